@@ -1,0 +1,3 @@
+from manycell.cli import main
+
+main()

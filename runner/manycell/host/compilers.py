@@ -1,0 +1,56 @@
+"""Asking a compiler what it is."""
+
+import os
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from manycell.platforms.axes import ARCHES
+from manycell.process import probe
+
+
+@dataclass(frozen=True)
+class Found:
+    path: Path
+    family: str
+    version: str
+    machine: str
+    """The triple that it builds for by default."""
+
+    @property
+    def major(self) -> int:
+        return int(self.version.partition(".")[0])
+
+    @property
+    def processor(self) -> tuple[str, str | None] | None:
+        name = self.machine.partition("-")[0]
+        return ("arm", "32") if name == "arm" else ARCHES.get(name)
+
+    def sibling(self, role: str) -> Path | None:
+        """The C++ or Fortran compiler that is installed beside this C compiler."""
+        names = {"gcc": "g++", "clang": "clang++", "cc": "c++"}
+        if role == "fortran":
+            names = {"gcc": "gfortran"}
+        for path in (self.path, self.path.resolve()):
+            if match := re.fullmatch(rf"(.*?)({'|'.join(names)})(?!.*cc)(.*)", path.name):
+                other = path.with_name(match[1] + names[match[2]] + match[3])
+                if other.exists():
+                    return other
+        return None
+
+
+@cache
+def identify(path: Path) -> Found | None:
+    """None if it is no working gcc or clang. The macros tell: Apple's `gcc` is a clang."""
+    macros = dict(
+        re.findall(r"#define (\w+) (\d+)", probe([path, "-dM", "-E", "-x", "c", os.devnull]) or "")
+    )
+    if "__clang_major__" in macros:
+        family, parts = "clang", ("__clang_major__", "__clang_minor__", "__clang_patchlevel__")
+    elif "__GNUC__" in macros:
+        family, parts = "gcc", ("__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__")
+    else:
+        return None
+    version = ".".join(macros.get(part, "0") for part in parts)
+    return Found(path, family, version, probe([path, "-dumpmachine"]) or "")

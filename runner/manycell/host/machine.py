@@ -1,0 +1,68 @@
+"""The machine itself, and the programs on it."""
+
+import os
+import platform
+import re
+import shutil
+import sys
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from manycell.errors import UsageError
+from manycell.files import digest
+from manycell.platforms.axes import ARCHES, SYSTEMS
+from manycell.platforms.platform import Platform
+
+
+@cache
+def host() -> Platform:
+    system = "windows" if os.name == "nt" else sys.platform
+    processor = os.environ.get("PROCESSOR_ARCHITECTURE", "") if os.name == "nt" else ""
+    processor = (processor or platform.machine()).lower()
+    if system not in SYSTEMS or processor not in ARCHES:
+        raise UsageError(
+            f"manycell does not know {system} on {processor}. "
+            "It runs on Linux, Windows and macOS, on x86, Arm and s390x."
+        )
+    arch, bits = ARCHES[processor]
+    return Platform(SYSTEMS[system], arch, int(bits or 32))
+
+
+def cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+@cache
+def description() -> str:
+    """Tells machines apart in timings, without publishing the host's name."""
+    model = ""
+    with suppress(OSError):
+        found = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
+        model = found[1] if found else ""
+    name = os.environ.get("MANYCELL_MACHINE") or digest(platform.node())[:6]
+    return f"{name}: {model or platform.processor() or host().processor}, {cores()} cores"
+
+
+def uses_host_tools() -> bool:
+    return os.environ.get("MANYCELL_HOST_TOOLS", "").lower() not in ("0", "no", "false", "off")
+
+
+def program(*names: str) -> Path | None:
+    """The first of these programs that is on PATH."""
+    found = next(filter(None, map(shutil.which, names)), None)
+    return Path(found).absolute() if found else None
+
+
+def tool(*names: str) -> Path | None:
+    """A compiler, toolkit or emulator on PATH, unless the user wants them all fetched."""
+    return program(*names) if uses_host_tools() else None
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("MANYCELL_CACHE"):
+        return Path(chosen).expanduser().resolve()
+    import platformdirs
+
+    return platformdirs.user_cache_path("manycell", appauthor=False).resolve()

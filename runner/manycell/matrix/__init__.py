@@ -1,0 +1,1 @@
+"""From the text of matrix.yaml to cells and their settings."""

@@ -1,0 +1,1 @@
+"""The axes' values, and which combinations can exist. Pure data."""

@@ -1,0 +1,45 @@
+"""The allow-list: which of the user's variables reach a program."""
+
+import os
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+_SYSTEM = """PATH HOME USER LOGNAME LANG LANGUAGE LC_* TZ CI
+SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT USERPROFILE USERNAME HOMEDRIVE HOMEPATH APPDATA
+LOCALAPPDATA PROGRAMDATA PROGRAMFILES* PROGRAMW6432 COMMONPROGRAM* NUMBER_OF_PROCESSORS
+PROCESSOR_* OS DEVELOPER_DIR"""
+_NETWORK = """*_PROXY *_proxy SSL_CERT_FILE SSL_CERT_DIR REQUESTS_CA_BUNDLE CURL_CA_BUNDLE
+GIT_SSL_CAINFO"""
+_GPU = "CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER"
+_REGISTRIES = """UV_INDEX* UV_DEFAULT_INDEX UV_EXTRA_INDEX_URL UV_FIND_LINKS UV_INSECURE_HOST
+UV_HTTP_* UV_KEYRING_PROVIDER UV_NATIVE_TLS UV_SYSTEM_CERTS UV_CONFIG_FILE UV_EXCLUDE_NEWER
+SSL_CLIENT_CERT NETRC XDG_CONFIG_* SSH_AUTH_SOCK APT_CONFIG CONDA_OVERRIDE_* RATTLER_AUTH_FILE
+TMPDIR TEMP TMP"""
+
+
+def matching(patterns: Iterable[str]) -> dict[str, str]:
+    """The user's variables whose names fit one of the globs."""
+    globs = [pattern.upper() if os.name == "nt" else pattern for pattern in patterns]
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if any(fnmatchcase(name, glob) for glob in globs)
+    }
+
+
+def for_cells() -> dict[str, str]:
+    """What every build and test may see."""
+    return matching(f"{_SYSTEM} {_NETWORK} {_GPU}".split())
+
+
+def for_registries() -> dict[str, str]:
+    """What the package clients may see: also the index settings, with their passwords."""
+    return matching(f"{_SYSTEM} {_NETWORK} {_REGISTRIES}".split())
+
+
+def prepend(
+    env: dict[str, str], name: str, folders: Iterable[object], sep: str = os.pathsep
+) -> None:
+    """Put `folders` at the front of the search path `name`."""
+    if parts := [*map(str, folders), *filter(None, [env.get(name)])]:
+        env[name] = sep.join(parts)

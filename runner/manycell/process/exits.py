@@ -1,0 +1,36 @@
+"""Names for the ways in which a process ends."""
+
+import signal
+
+WINDOWS_STATUS = {
+    0x80000003: "STATUS_BREAKPOINT",
+    0xC0000005: "STATUS_ACCESS_VIOLATION",
+    0xC0000006: "STATUS_IN_PAGE_ERROR",
+    0xC0000017: "STATUS_NO_MEMORY",
+    0xC000001D: "STATUS_ILLEGAL_INSTRUCTION",
+    0xC000007B: "STATUS_INVALID_IMAGE_FORMAT",
+    0xC000008E: "STATUS_FLOAT_DIVIDE_BY_ZERO",
+    0xC0000094: "STATUS_INTEGER_DIVIDE_BY_ZERO",
+    0xC0000095: "STATUS_INTEGER_OVERFLOW",
+    0xC0000096: "STATUS_PRIVILEGED_INSTRUCTION",
+    0xC00000FD: "STATUS_STACK_OVERFLOW",
+    0xC0000135: "STATUS_DLL_NOT_FOUND",
+    0xC0000139: "STATUS_ENTRYPOINT_NOT_FOUND",
+    0xC0000374: "STATUS_HEAP_CORRUPTION",
+    0xC0000409: "STATUS_STACK_BUFFER_OVERRUN",
+}
+
+
+def crash_name(code: int) -> str | None:
+    """The signal or Windows status behind an exit code, if it is one."""
+    if (status := code & 0xFFFFFFFF) in WINDOWS_STATUS:
+        return f"{WINDOWS_STATUS[status]} (0x{status:08X})"
+    if code == -9:
+        return "SIGKILL (out of memory, or killed from outside)"
+    if -code in set(signal.Signals):
+        return signal.Signals(-code).name
+    return f"status 0x{status:08X}" if status >= 0xC0000000 else None
+
+
+def describe(code: int) -> str:
+    return crash_name(code) or f"exit code {code}"

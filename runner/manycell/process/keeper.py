@@ -1,0 +1,111 @@
+"""Runs one command on POSIX, and ends everything that the command started.
+
+This file is run as a script, once for each command, so it imports little. It reads the command from
+a socket to manycell. When the command exits, or the socket closes because manycell asked or was
+killed, it kills every descendant. As a Linux subreaper it also inherits those that left their
+session, as Wine's processes and daemons do.
+"""
+
+import _thread
+import marshal
+import os
+import sys
+
+SIGKILL, SIGPIPE, SIGXFSZ = 9, 13, 25
+PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
+
+
+def prctl(option: int, value: int) -> None:
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0)))
+
+
+def descendants() -> list[int]:
+    children: dict[int, list[int]] = {}
+    for name in os.listdir("/proc") if sys.platform == "linux" else ():
+        if name.isdigit():
+            try:
+                with open(f"/proc/{name}/stat", "rb") as file:
+                    parent = int(file.read().rpartition(b")")[2].split()[1])
+            except (OSError, IndexError):
+                continue
+            children.setdefault(parent, []).append(int(name))
+    found = list(children.get(os.getpid(), ()))
+    for pid in found:
+        found.extend(children.get(pid, ()))
+    return found
+
+
+def kill(pids: list[int]) -> None:
+    for pid in pids:
+        try:
+            os.kill(pid, SIGKILL)
+        except OSError:
+            continue
+
+
+def start(argv: list[str], env: dict[str, str], cwd: str, line: int) -> int:
+    pid = os.fork()
+    if pid:
+        return pid
+    try:
+        os.setpgid(0, 0)
+        prctl(PR_SET_PDEATHSIG, SIGKILL)
+        restore_defaults()
+        os.chdir(cwd)
+        os.execvpe(argv[0], argv, env)
+    except (OSError, ValueError) as error:
+        os.write(line, f"!{getattr(error, 'strerror', error)}\n".encode())
+    os._exit(127)
+
+
+def restore_defaults() -> None:
+    import resource
+    import signal
+
+    # Python ignores these two, and a program would inherit that.
+    signal.signal(SIGPIPE, signal.SIG_DFL)
+    signal.signal(SIGXFSZ, signal.SIG_DFL)
+    # A crashing test must not drop a core file into the project.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+
+
+def kill_when_closed(line: int, pid: int) -> None:
+    try:
+        os.read(line, 1)
+    finally:
+        kill([pid, -pid])
+
+
+def sweep(pid: int) -> None:
+    kill([-pid])
+    try:
+        while True:
+            if os.waitpid(-1, os.WNOHANG)[0] == 0:
+                kill(descendants())
+                os.wait()
+    except ChildProcessError:
+        return
+
+
+def main() -> None:
+    line = int(sys.argv[1])
+    os.set_inheritable(line, False)
+    prctl(PR_SET_CHILD_SUBREAPER, 1)
+    with open(line, "rb", closefd=False) as file:
+        argv, env, cwd = marshal.load(file)
+    pid = start(argv, env, cwd, line)
+    _thread.start_new_thread(kill_when_closed, (line, pid))
+    while (ended := os.wait())[0] != pid:
+        pass
+    sweep(pid)
+    try:
+        os.write(line, f"{os.waitstatus_to_exitcode(ended[1])}\n".encode())
+    finally:
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The download cache and the lock: conda-forge, PyPI, Debian."""

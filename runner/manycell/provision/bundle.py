@@ -1,0 +1,57 @@
+"""A bundle is a set of packages that is unpacked into one folder of the cache."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from msgspec import Struct
+
+from manycell.process import Launcher
+
+Progress = Callable[[int], None]
+"""Takes the bytes of a file that have arrived so far."""
+
+
+class Package(Struct, frozen=True, omit_defaults=True):
+    name: str
+    version: str
+    file: str
+    sha256: str
+    size: int
+    subdir: str = ""
+    url: str = ""
+    """Known only after asking the registry, and never stored."""
+
+
+@dataclass(frozen=True)
+class Bundle:
+    name: str
+    registry: str
+    specs: tuple[str, ...]
+    platform: str
+    with_dependencies: bool = True
+    without: tuple[str, ...] = ()
+    """Globs of dependencies to leave out."""
+    finish: Callable[[Path, Launcher], None] | None = field(default=None, compare=False)
+    """Makes the unpacked folder usable. Raise `revision` when its effect changes."""
+    revision: int = 1
+    fallback: "Bundle | None" = None
+    """What to take when the registry has no such packages."""
+
+    @property
+    def request(self) -> str:
+        """How the lock and the cache's index know this bundle."""
+        return f"{self.registry} {self.platform} {' '.join(self.specs)}"
+
+
+class Registry(Protocol):
+    def resolve(self, bundle: Bundle, launcher: Launcher) -> list[Package]:
+        """The packages of a bundle. Unavailable if the registry does not have them."""
+
+    def download(self, package: Package, to: Path, launcher: Launcher, progress: Progress) -> None:
+        """One attempt."""
+
+    def unpack(
+        self, bundle: Bundle, files: Sequence[Path], folder: Path, launcher: Launcher
+    ) -> None: ...

@@ -1,0 +1,139 @@
+"""Debian's packages, through an apt that has private state and installs nothing."""
+
+import os
+import re
+import time
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from urllib.parse import unquote
+
+from manycell.errors import StageError, Unavailable
+from manycell.files import STAMP, digest, ensure_folder, locked, write_atomic
+from manycell.host import machine
+from manycell.process import Launcher, Running, environment
+from manycell.provision import apt_sources
+from manycell.provision.bundle import Bundle, Package, Progress
+from manycell.provision.limits import ATTEMPTS, download_seconds
+
+HELPER = Path("/usr/lib/apt/apt-helper")
+INDEX_SECONDS = 3600
+# Run as root, apt would switch to a user who cannot write to the cache.
+AS_THIS_USER = ("-o", "APT::Sandbox::User=root")
+_URI_LINE = re.compile(r"^'(\S+)' (\S+) (\d+) SHA256:(\w+)$", re.MULTILINE)
+
+
+class Debian:
+    def __init__(self, cache: Path) -> None:
+        self._cache = cache / "index" / "apt"
+
+    def resolve(self, bundle: Bundle, launcher: Launcher) -> list[Package]:
+        if not (machine.program("apt-get") and machine.program("dpkg-deb") and HELPER.exists()):
+            raise Unavailable(
+                f"{bundle.name} comes from Debian, and this host has no apt; install your "
+                f"distribution's apt and dpkg packages, and set {apt_sources.SETTING}"
+            )
+        sources = apt_sources.lines(bundle.platform)
+        state = self._cache / f"{bundle.platform}-{digest(sources)[:8]}"
+        with locked(state.with_suffix(".lock"), launcher.stop):
+            if (state / STAMP).exists() and _age(state / STAMP) > INDEX_SECONDS:
+                (state / STAMP).unlink()
+            ensure_folder(state, "1", lambda _: self._update(state, bundle, sources, launcher))
+            listing = self._list(state, bundle, launcher)
+        packages = [
+            Package(*unquote(file).split("_")[:2], file, checksum, int(size), url=url)
+            for url, file, size, checksum in _URI_LINE.findall(listing)
+        ]
+        return [p for p in packages if not any(fnmatchcase(p.name, g) for g in bundle.without)]
+
+    def _update(self, state: Path, bundle: Bundle, sources: list[str], launcher: Launcher) -> None:
+        for folder in ("lists/partial", "cache/archives/partial", "empty"):
+            (state / folder).mkdir(parents=True)
+        (state / "status").touch()
+        (state / "sources.list").write_text("\n".join(sources) + "\n")
+        self._apt(state, bundle, launcher, "-o", "APT::Update::Error-Mode=any", "update")
+
+    def _list(self, state: Path, bundle: Bundle, launcher: Launcher) -> str:
+        action = (
+            ["install", "--no-install-recommends"] if bundle.with_dependencies else ["download"]
+        )
+        try:
+            return self._apt(state, bundle, launcher, "--print-uris", *action, *bundle.specs)
+        except StageError as error:
+            absent = r"Unable to locate|no installation candidate|Couldn't find|unmet dependencies"
+            if re.search(absent, error.output):
+                raise Unavailable(f"Debian has no {bundle.name} for {bundle.platform}") from None
+            raise
+
+    def _apt(self, state: Path, bundle: Bundle, launcher: Launcher, *arguments: str) -> str:
+        # The host's hooks would refresh system caches after an update; a file can clear them.
+        hooks = ("Pre-Invoke", "Post-Invoke", "Post-Invoke-Success")
+        cleared = "".join(f"#clear APT::Update::{hook};\n" for hook in hooks)
+        write_atomic(state / "apt.conf", cleared + "#clear APT::Architectures;\n")
+        settings = {
+            "APT::Architecture": bundle.platform,
+            "APT::Architectures::": bundle.platform,
+            "Dir::State": state,
+            "Dir::State::status": state / "status",
+            "Dir::Cache": state / "cache",
+            "Dir::Cache::pkgcache": "pkgcache.bin",
+            "Dir::Etc::sourcelist": state / "sources.list",
+            "Dir::Etc::sourceparts": state / "empty",
+            "Dir::Etc::preferencesparts": state / "empty",
+            "Debug::NoLocking": 1,
+            "Acquire::Languages": "none",
+            "Acquire::ForceHash": "SHA256",
+            "Acquire::Retries": ATTEMPTS - 1,
+            "Acquire::IndexTargets::deb::DEP-11::DefaultEnabled": "false",
+            "Acquire::IndexTargets::deb::CNF::DefaultEnabled": "false",
+        }
+        options = [f"-o{name}={value}" for name, value in settings.items()]
+        return launcher.check(
+            f"looking up {bundle.name} in Debian",
+            ["apt-get", "-qq", "-c", state / "apt.conf", *AS_THIS_USER, *options, *arguments],
+            env=environment.for_registries() | {"LC_ALL": "C"},
+            cwd=state,
+            timeout=download_seconds(),
+        )
+
+    def download(self, package: Package, to: Path, launcher: Launcher, progress: Progress) -> None:
+        def watch(_: Running) -> None:
+            progress(to.stat().st_size if to.exists() else 0)
+
+        finished = launcher.run(
+            [HELPER, "-q", "-oAcquire::Retries=0", *AS_THIS_USER, "download-file", package.url, to],
+            env=environment.for_registries(),
+            cwd=to.parent,
+            timeout=download_seconds(),
+            watch=watch,
+        )
+        if not finished.ok:
+            raise StageError(finished.limit or finished.output.strip(), finished.output)
+
+    def unpack(
+        self, bundle: Bundle, files: Sequence[Path], folder: Path, launcher: Launcher
+    ) -> None:
+        for file in files:
+            env = environment.for_registries()
+            launcher.check(
+                f"unpacking {file.name}", ["dpkg-deb", "-x", file, folder], env=env, cwd=folder
+            )
+        _keep_links_inside(folder)
+
+
+def _age(file: Path) -> float:
+    return time.time() - file.stat().st_mtime
+
+
+def _keep_links_inside(root: Path) -> None:
+    """An absolute link would reach the host's file of that name, which is for another processor."""
+    for folder, folders, files in os.walk(root):
+        for name in folders + files:
+            link = Path(folder, name)
+            if link.is_symlink() and (target := os.readlink(link)).startswith("/"):
+                link.unlink()
+                link.symlink_to(os.path.relpath(f"{root}{target}", folder))
+    # Since Debian 13 and Ubuntu 24.04, packages count on /lib being /usr/lib.
+    for name in ("lib", "lib64"):
+        if not (root / name).exists() and (root / "usr" / name).exists():
+            (root / name).symlink_to(f"usr/{name}")

@@ -1,0 +1,179 @@
+"""The cache. A bundle's folder is named after its packages' hashes, so it never goes stale."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from manycell.errors import StageError, Unavailable
+from manycell.files import digest, ensure_folder, is_complete, locked, sha256, write_atomic
+from manycell.process import Launcher
+from manycell.provision.archive import Archives
+from manycell.provision.bundle import Bundle, Package, Registry
+from manycell.provision.conda import Conda
+from manycell.provision.debian import Debian
+from manycell.provision.limits import ATTEMPTS
+from manycell.provision.pypi import PyPI
+
+Pins = Mapping[str, list[Package]]
+Report = Callable[[str, int, int], None]
+"""Takes a bundle's name, the bytes that have arrived, and the bytes in all."""
+
+
+@dataclass(frozen=True)
+class Resolved:
+    bundle: Bundle
+    packages: list[Package]
+
+    @property
+    def key(self) -> str:
+        contents = sorted(package.sha256 or package.file for package in self.packages)
+        return digest(contents, self.bundle.revision)
+
+
+class Store:
+    def __init__(self, cache: Path, *, offline: bool = False, pins: Pins | None = None) -> None:
+        self.cache = cache
+        self.offline = offline
+        self._pins = pins or {}
+        self._registries: dict[str, Registry] = {
+            "conda": Conda(cache),
+            "pypi": PyPI(cache),
+            "debian": Debian(cache),
+            "archive": Archives(),
+        }
+        self._answers: dict[Bundle, Resolved | Unavailable | StageError] = {}
+        self._asking: dict[Bundle, threading.Lock] = defaultdict(threading.Lock)
+
+    def resolve(self, bundle: Bundle, launcher: Launcher) -> Resolved:
+        """The lock's packages, or those in the cache, or else the registry's newest."""
+        with self._asking[bundle]:
+            if bundle not in self._answers:
+                try:
+                    self._answers[bundle] = self._known(bundle) or self.look_up(bundle, launcher)
+                except (Unavailable, StageError) as error:
+                    self._answers[bundle] = error
+        if isinstance(answer := self._answers[bundle], Exception):
+            raise answer
+        return answer
+
+    def _known(self, bundle: Bundle) -> Resolved | None:
+        choices = [choice for choice in (bundle, bundle.fallback) if choice]
+        for choice in choices:
+            if choice.request in self._pins:
+                return Resolved(choice, self._pins[choice.request])
+        for choice in choices:
+            with suppress(OSError, msgspec.DecodeError):
+                noted = msgspec.json.decode(self._note(choice).read_bytes(), type=list[Package])
+                resolved = Resolved(choice, noted)
+                if self.has(resolved) or all(self._file(each).exists() for each in noted):
+                    return resolved
+        return None
+
+    def look_up(self, bundle: Bundle, launcher: Launcher) -> Resolved:
+        if self.offline and bundle.registry != "archive":
+            raise self._not_cached(bundle)
+        try:
+            return Resolved(bundle, self._registries[bundle.registry].resolve(bundle, launcher))
+        except Unavailable as first:
+            if not bundle.fallback:
+                raise
+            try:
+                return self.look_up(bundle.fallback, launcher)
+            except Unavailable as second:
+                raise Unavailable(f"{first}, and {second}") from None
+
+    def _not_cached(self, bundle: Bundle) -> StageError:
+        return StageError(f"{bundle.name} is not in the cache. Run once without --offline.")
+
+    def _note(self, bundle: Bundle) -> Path:
+        return self.cache / "index" / "resolved" / f"{digest(bundle.request, bundle.without)}.json"
+
+    def _file(self, package: Package) -> Path:
+        return self.cache / "downloads" / (package.sha256[:16] or "unhashed") / package.file
+
+    def folder(self, resolved: Resolved) -> Path:
+        name = "".join(c if c.isalnum() or c == "." else "-" for c in resolved.bundle.name.lower())
+        return self.cache / "tools" / f"{name[:30]}-{resolved.key[:10]}"
+
+    def has(self, resolved: Resolved) -> bool:
+        return is_complete(self.folder(resolved), resolved.key)
+
+    def to_download(self, resolved: Resolved) -> list[Package]:
+        if self.has(resolved):
+            return []
+        return [package for package in resolved.packages if not self._file(package).exists()]
+
+    def install(self, resolved: Resolved, launcher: Launcher, report: Report) -> Path:
+        folder = self.folder(resolved)
+        if not self.has(resolved):
+            with locked(folder.with_name(f"{folder.name}.lock"), launcher.stop):
+                ensure_folder(folder, resolved.key, partial(self._fill, resolved, launcher, report))
+        return folder
+
+    def _fill(self, resolved: Resolved, launcher: Launcher, report: Report, folder: Path) -> None:
+        bundle = resolved.bundle
+        total = sum(package.size for package in self.to_download(resolved))
+        arrived = dict.fromkeys((package.file for package in resolved.packages), 0)
+
+        def progress(package: Package, size: int) -> None:
+            arrived[package.file] = size
+            report(bundle.name, sum(arrived.values()), total)
+
+        def fetch(package: Package) -> Path:
+            return self._fetch(bundle, package, launcher, partial(progress, package))
+
+        with ThreadPoolExecutor(4) as pool:
+            files = list(pool.map(fetch, resolved.packages))
+        self._registries[bundle.registry].unpack(bundle, files, folder, launcher)
+        if bundle.finish:
+            bundle.finish(folder, launcher)
+        write_atomic(self._note(bundle), msgspec.json.encode(without_urls(resolved.packages)))
+
+    def _fetch(
+        self, bundle: Bundle, package: Package, launcher: Launcher, progress: Callable[[int], None]
+    ) -> Path:
+        file = self._file(package)
+        with locked(file.with_name("lock"), launcher.stop):
+            if file.exists() and package.sha256 in ("", sha256(file)):
+                return file
+            file.unlink(missing_ok=True)
+            if self.offline and not package.url.startswith("file:"):
+                raise self._not_cached(bundle)
+            for attempt in range(1, ATTEMPTS + 1):
+                try:
+                    self._download(bundle, package, launcher, progress)
+                    break
+                except StageError as error:
+                    launcher.log.note(f"attempt {attempt} for {package.file}: {error}")
+                    if attempt == ATTEMPTS:
+                        raise StageError(
+                            f"downloading {bundle.name} failed {ATTEMPTS} times: {error}",
+                            error.output,
+                        ) from None
+                    launcher.stop.wait(attempt / 2)
+        return file
+
+    def _download(
+        self, bundle: Bundle, package: Package, launcher: Launcher, progress: Callable[[int], None]
+    ) -> None:
+        draft = self._file(package).with_name("partial")
+        draft.unlink(missing_ok=True)
+        self._registries[bundle.registry].download(package, draft, launcher, progress)
+        if package.sha256 not in ("", found := sha256(draft)):
+            draft.unlink()
+            raise StageError(
+                f"{package.file} has SHA-256 {found}, and should have {package.sha256}"
+            )
+        progress(draft.stat().st_size)
+        draft.replace(self._file(package))
+
+
+def without_urls(packages: Iterable[Package]) -> list[Package]:
+    return [msgspec.structs.replace(package, url="") for package in packages]

@@ -1,0 +1,89 @@
+"""One download over HTTP, with the user's proxies, certificates and passwords."""
+
+import netrc
+import queue
+import shutil
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from manycell.errors import StageError
+from manycell.process import Launcher
+from manycell.provision.bundle import Progress
+from manycell.provision.limits import download_seconds, stall_seconds
+
+Login = tuple[str, str]
+
+
+def download(
+    url: str, to: Path, launcher: Launcher, progress: Progress, login: Login | None = None
+) -> None:
+    if urlsplit(url).scheme == "file":
+        from urllib.request import url2pathname
+
+        shutil.copyfile(url2pathname(urlsplit(url).path), to)
+        return
+    # The transfer has a thread of its own, so that a silent server cannot delay Ctrl-C.
+    chunks: queue.Queue[bytes | Exception | None] = queue.Queue(64)
+    abandoned = threading.Event()
+    arguments = (url, login or _from_netrc(url), chunks, abandoned)
+    threading.Thread(target=_transfer, args=arguments, daemon=True).start()
+    deadline = time.monotonic() + download_seconds()
+    try:
+        with to.open("wb") as file:
+            while (chunk := _next(chunks, launcher, deadline)) is not None:
+                file.write(chunk)
+                progress(file.tell())
+    finally:
+        abandoned.set()
+        with suppress(queue.Empty):
+            while True:
+                chunks.get_nowait()
+
+
+def _next(
+    chunks: "queue.Queue[bytes | Exception | None]", launcher: Launcher, deadline: float
+) -> bytes | None:
+    while time.monotonic() < deadline:
+        launcher.check_stop()
+        with suppress(queue.Empty):
+            chunk = chunks.get(timeout=0.1)
+            if isinstance(chunk, Exception):
+                raise StageError(f"{type(chunk).__name__}: {chunk}".splitlines()[0])
+            return chunk
+    raise StageError(f"no end within {download_seconds():g} s (MANYCELL_DOWNLOAD_TIMEOUT)")
+
+
+def _transfer(
+    url: str,
+    login: Login | None,
+    chunks: "queue.Queue[bytes | Exception | None]",
+    abandoned: threading.Event,
+) -> None:
+    import httpx
+
+    try:
+        with httpx.stream(
+            "GET",
+            url,
+            auth=login,
+            follow_redirects=True,
+            timeout=stall_seconds(),
+            headers={"Accept-Encoding": "identity"},
+        ) as response:
+            for chunk in response.raise_for_status().iter_raw():
+                if abandoned.is_set():
+                    return
+                chunks.put(chunk)
+        chunks.put(None)
+    except Exception as error:
+        chunks.put(error)
+
+
+def _from_netrc(url: str) -> Login | None:
+    with suppress(OSError, netrc.NetrcParseError):
+        if entry := netrc.netrc().hosts.get(urlsplit(url).hostname or ""):
+            return entry[0], entry[2] or ""
+    return None
