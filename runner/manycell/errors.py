@@ -32,9 +32,10 @@ class MatrixError(UsageError):
 class StageError(ManycellError):
     """A step of one cell failed. `output` holds the words of the tool that failed."""
 
-    def __init__(self, message: str, output: str = "") -> None:
+    def __init__(self, message: str, output: str = "", location: str = "") -> None:
         super().__init__(message)
         self.output = output
+        self.location = location
 
 
 class Unavailable(ManycellError):

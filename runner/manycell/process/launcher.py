@@ -47,7 +47,7 @@ class Running:
     def __init__(self, argv: Argv, env: Mapping[str, str], cwd: Path, launcher: "Launcher") -> None:
         self._name = str(argv[0])
         self._launcher = launcher
-        self._output = Excerpt()
+        self._output = Excerpt(launcher.limit)
         self._started = time.monotonic()
         self._finished: Finished | None = None
         self._exited = threading.Event()
@@ -120,6 +120,8 @@ class Launcher:
 
     stop: threading.Event = field(default_factory=threading.Event)
     log: Excerpt = field(default_factory=Excerpt)
+    limit: int = 1 << 20
+    """How many bytes of each program's output are kept."""
 
     def check_stop(self) -> None:
         if self.stop.is_set():

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from manycell.errors import StageError, Unavailable
 from manycell.files import STAMP, digest, ensure_folder, locked, write_atomic
 from manycell.host import machine
+from manycell.platforms.platform import Platform
 from manycell.process import Launcher, Running, environment
 from manycell.provision import apt_sources
 from manycell.provision.bundle import Bundle, Package, Progress
@@ -21,6 +22,23 @@ INDEX_SECONDS = 3600
 # Run as root, apt would switch to a user who cannot write to the cache.
 AS_THIS_USER = ("-o", "APT::Sandbox::User=root")
 _URI_LINE = re.compile(r"^'(\S+)' (\S+) (\d+) SHA256:(\w+)$", re.MULTILINE)
+_ABSENT = re.compile(
+    r"Unable to locate|no installation candidate|Couldn't find|unmet dependencies|was not found"
+)
+
+
+def for_host(name: str, *specs: str, fallback: Bundle | None = None) -> Bundle:
+    """Programs that run on this host, and so must use its own C and C++ libraries."""
+    own = ("libc6", "libgcc-s1", "libstdc++6", "dpkg", "tar")
+    return Bundle(name, "debian", specs, machine.host().debian, without=own, fallback=fallback)
+
+
+def library_folders(root: Path, platform: Platform) -> tuple[Path, ...]:
+    """Where unpacked packages keep their libraries. An installation would link BLAS into place."""
+    usual = root / "usr/lib" / platform.multiarch
+    folders = [root / "lib" / platform.multiarch, usual]
+    folders += [*sorted(usual.glob("openblas-*")), usual / "blas", usual / "lapack"]
+    return tuple(folder for folder in folders if folder.is_dir())
 
 
 class Debian:
@@ -40,10 +58,10 @@ class Debian:
                 (state / STAMP).unlink()
             ensure_folder(state, "1", lambda _: self._update(state, bundle, sources, launcher))
             listing = self._list(state, bundle, launcher)
-        packages = [
-            Package(*unquote(file).split("_")[:2], file, checksum, int(size), url=url)
-            for url, file, size, checksum in _URI_LINE.findall(listing)
-        ]
+        packages = []
+        for url, file, size, checksum in _URI_LINE.findall(listing):
+            name, version = unquote(file).split("_")[:2]
+            packages.append(Package(name, version, file, checksum, int(size), url=url))
         return [p for p in packages if not any(fnmatchcase(p.name, g) for g in bundle.without)]
 
     def _update(self, state: Path, bundle: Bundle, sources: list[str], launcher: Launcher) -> None:
@@ -60,8 +78,7 @@ class Debian:
         try:
             return self._apt(state, bundle, launcher, "--print-uris", *action, *bundle.specs)
         except StageError as error:
-            absent = r"Unable to locate|no installation candidate|Couldn't find|unmet dependencies"
-            if re.search(absent, error.output):
+            if _ABSENT.search(error.output):
                 raise Unavailable(f"Debian has no {bundle.name} for {bundle.platform}") from None
             raise
 

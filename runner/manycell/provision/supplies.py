@@ -2,10 +2,11 @@
 
 import shlex
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from manycell.files import digest, ensure_folder, is_complete, locked, write_atomic
+from manycell.files import STAMP, digest, ensure_folder, is_complete, locked, write_atomic
 from manycell.process import Launcher
 from manycell.process.launcher import Argv
 from manycell.provision.bundle import Bundle
@@ -23,14 +24,22 @@ class Supplies:
         resolved = self.store.resolve(bundle, self.launcher)
         return self.store.install(resolved, self.launcher, self.report)
 
-    def derive(self, name: str, inputs: object, make: Callable[[Path], object]) -> Path:
+    def derive(
+        self, name: str, inputs: object, make: Callable[[Path], object], *, renew_before: float = 0
+    ) -> Path:
         """A folder of the cache that `make` fills, once for these inputs."""
         key = digest(inputs)
         folder = self.store.cache / "derived" / f"{name}-{key[:10]}"
-        if not is_complete(folder, key):
-            with locked(folder.with_name(f"{folder.name}.lock"), self.launcher.stop):
+        if renew_before or not is_complete(folder, key):
+            with self.reading(folder):
+                if is_complete(folder, key) and (folder / STAMP).stat().st_mtime < renew_before:
+                    (folder / STAMP).unlink()
                 ensure_folder(folder, key, make)
         return folder
+
+    def reading(self, folder: Path) -> AbstractContextManager[None]:
+        """Keep other cells and runs from making a derived folder anew."""
+        return locked(folder.with_name(f"{folder.name}.lock"), self.launcher.stop)
 
     def scripts(self, name: str, texts: Mapping[str, str], inputs: object = None) -> Path:
         """A folder of executable scripts."""
@@ -40,6 +49,10 @@ class Supplies:
                 write_atomic(folder / file, text, executable=True)
 
         return self.derive(name, (texts, inputs), make)
+
+
+class Expanded(str):
+    """A word of a wrapper in which the shell expands variables."""
 
 
 def wrapper(
@@ -55,5 +68,5 @@ def wrapper(
     if libraries:
         folders = shlex.quote(":".join(map(str, libraries)))
         lines.append(f'export LD_LIBRARY_PATH={folders}"${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}"')
-    words = (f'"{word}"' if word == "$0" else shlex.quote(str(word)) for word in command)
+    words = (word if isinstance(word, Expanded) else shlex.quote(str(word)) for word in command)
     return "\n".join([*lines, f'exec {" ".join(words)} "$@"', ""])

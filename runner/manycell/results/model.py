@@ -24,6 +24,8 @@ class Agreement(Struct):
     kind: Literal["number", "numbers", "bytes"]
     values: list[str]
     ulps: int = 0
+    single: bool = False
+    """Whether an ULP is that of a 32-bit float."""
 
 
 class Test(Struct, omit_defaults=True, gc=False):
@@ -83,6 +85,7 @@ class Binary(Struct):
     exports: list[str] = field(default_factory=list)
     minimum_os: str | None = None
     sm_targets: list[str] = field(default_factory=list)
+    search_paths: list[str] = field(default_factory=list)
 
 
 class CellResult(Struct):

@@ -1,0 +1,55 @@
+"""Finding the first real error in a build's output."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from manycell.errors import StageError
+from manycell.process import Finished
+
+_FILE = r"(?P<file>(?:[A-Za-z]:)?[^:\n]+?)"
+# Each kind of tool, by how near it stands to the cause: a compiler's error explains make's.
+_PATTERNS = [
+    re.compile(pattern, re.MULTILINE)
+    for pattern in (
+        rf"^\s*{_FILE}[:(](?P<line>\d+)(?:[:,]\d+)?\)?: ?(?:fatal |catastrophic )?"
+        r"(?i:error)(?: \w+\d)?: (?P<text>.+)",
+        rf"^{_FILE}:(?P<line>\d+):\d+:\n(?:.*\n){{1,6}}?(?:Fatal )?Error: (?P<text>.+)",
+        r"^(?P<text>nvcc fatal.+)",
+        r"(?P<text>(?:undefined reference to|undefined symbol:|multiple definition of|cannot find"
+        r" -l|unable to find library|unresolved external symbol).+)",
+        r"^\s*(?:\S+: )?(?:\d+: |line \d+: )?(?P<text>\S+: (?:command )?not found)$",
+        r"^make\S*: (?P<text>\S+: No such file or directory)",
+        rf"^CMake Error at {_FILE}:(?P<line>\d+).*\n(?P<text>(?: +\S.*\n?)+)",
+        r"^\s*(?P<text>(?:\S+ ?:? )?(?:fatal error|[Ee]rror|ERROR|\w+Error):\s.+)",
+    )
+]
+CONTEXT_LINES = 25
+
+
+def explain(what: str, done: Finished, places: Sequence[Path], root: Path, mirror: Path) -> StageError:
+    """`places` are what a relative name may start from. A file of `mirror` is named as in `root`."""
+    for pattern in _PATTERNS:
+        if match := pattern.search(done.output):
+            groups = match.groupdict()
+            location = ""
+            if groups.get("file"):
+                location = f"{_shown(groups['file'].strip(), places, root, mirror)}:{groups['line']}"
+            start = done.output.rfind("\n", 0, match.start("text") if not location else match.start("file")) + 1
+            excerpt = "\n".join(done.output[start:].splitlines()[:CONTEXT_LINES])
+            text = " ".join(groups["text"].split())[:300]
+            return StageError(": ".join(filter(None, (what, location, text))), excerpt, location)
+    tail = "\n".join(done.output.splitlines()[-CONTEXT_LINES:])
+    return StageError(f"{what} ({done.how})", tail)
+
+
+def _shown(name: str, places: Sequence[Path], root: Path, mirror: Path) -> str:
+    paths = [Path(os.path.normpath(place / name)) for place in places]
+    path = next((path for path in paths if path.exists()), Path(name))
+    if path.is_relative_to(mirror):
+        parts = path.relative_to(mirror).parts
+        # The mirror can start above the root, at the top of the git repository.
+        originals = (root.joinpath(*parts[skip:]) for skip in range(len(parts)))
+        path = next((original for original in originals if original.exists()), path)
+    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()

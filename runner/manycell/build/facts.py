@@ -1,0 +1,58 @@
+"""What a cell's compiler really produces, measured without running anything."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from manycell.build.job import Job
+from manycell.errors import StageError, Unavailable
+from manycell.files import sha256
+from manycell.platforms.axes import FAMILIES, split_compiler, version_fits
+from manycell.results.model import Fact
+
+PROBE = Path(__file__).with_name("probe.c")
+_SIZES = ("pointer_bits", "long_bits", "wchar_bits", "long_double_bits")
+# Flags that can change a fact. With -flto the object file would hold no data.
+_RELEVANT = re.compile(r"-m.*|-f(?!lto|plugin|profile).*|-Ofast|[-/](arch:.*|fp:.*|J)")
+
+
+def measure(job: Job) -> dict[str, Fact]:
+    flags = [flag for flag in job.flags()["CFLAGS"] if _RELEVANT.fullmatch(flag) and flag != "-mllvm"]
+
+    def compile_probe(folder: Path) -> None:
+        output = ["/nologo", "/Foprobe.o"] if job.compilers.msvc_flags else ["-o", "probe.o"]
+        job.step("trying the compiler", [job.compilers.c, *flags, "-c", PROBE, *output], job.variables(), folder)
+
+    folder = job.supplies.derive("facts", (job.compilers.key, flags, sha256(PROBE)), compile_probe)
+    facts = read((folder / "probe.o").read_bytes())
+    return facts | ({"cuda": job.toolkit.version} if job.toolkit else {})
+
+
+def read(data: bytes) -> dict[str, Fact]:
+    numbers, words = re.search(rb"MCNUM\[([\d ]+)\]", data), re.search(rb"MCTXT\[(.*?)\]", data)
+    if not (numbers and words):
+        raise StageError("the compiler's object files cannot be read. Check the `cflags`")
+    *sizes, signed = map(int, numbers[1].split())
+    texts = dict(entry.split("=") for entry in words[1].decode().split(";"))
+    return {
+        **dict(zip(_SIZES, sizes, strict=True)),
+        "char_signed": bool(signed),
+        "byte_order": "big" if b"MCBIGEND" in data else "little",
+        **texts,
+        "fast_math": bool(texts["fast_math"]),
+        "cpu_features": texts["cpu_features"].split(),
+    }
+
+
+def check(facts: Mapping[str, Fact], axes: Mapping[str, str]) -> None:
+    """A cell must be what its id says."""
+    found = f"{facts['pointer_bits']}-bit {facts['arch']} {facts['os']}"
+    if found != (wanted := f"{axes['bits']}-bit {axes['arch']} {axes['os']}"):
+        raise StageError(
+            f"the compiler builds for {found}, and the cell is {wanted}. Check `cflags` for -m32 "
+            "or -m64, and `compilers:`"
+        )
+    family, version = split_compiler(axes["compiler"])
+    measured = str(facts["compiler"])
+    if family in FAMILIES and family != "msvc" and not version_fits(measured.split()[1], version):
+        raise Unavailable(f"the nearest compiler to be had is {measured}; install {axes['compiler']}")

@@ -1,0 +1,47 @@
+"""Run by forward.c, on the host: starts one tool with its Windows paths translated."""
+
+import os
+import re
+import shlex
+import sys
+
+_DRIVE = re.compile(r"(^-[A-Za-z]*?|^@|^|[=,])([A-Za-z]):[\\/]")
+
+
+def on_host(word: str) -> str:
+    if word.startswith("-D"):
+        return word
+    drives = f"{os.environ.get('WINEPREFIX')}/dosdevices"
+
+    def root(match: re.Match[str]) -> str:
+        letter = match[2].lower()
+        return match[1] + ("/" if letter == "z" else f"{drives}/{letter}:/")
+
+    word = _DRIVE.sub(root, word).replace("\\", "/")
+    # Python's headers are in `include`, and builds ask for `Include`.
+    if word.endswith("/Include") and not os.path.exists(word[word.index("/") :]):
+        return word.removesuffix("Include") + "include"
+    return word
+
+
+def expand(words: list[str]) -> list[str]:
+    expanded = []
+    for word in map(on_host, words):
+        if word.startswith("@") and os.path.isfile(word[1:]):
+            with open(word[1:], encoding="utf-8") as file:
+                expanded += expand(shlex.split(re.sub(r'\\+(?![" ])', "/", file.read())))
+        else:
+            expanded.append(word)
+    return expanded
+
+
+def main() -> None:
+    out, err, own = map(on_host, sys.argv[1:4])
+    for stream, (name, mode) in enumerate([(os.devnull, 0), (out, os.O_WRONLY), (err, os.O_WRONLY)]):
+        os.dup2(os.open(name, mode), stream)
+    tool = os.path.basename(own)[: -len(".exe")]
+    os.execvp(tool, [tool, *expand(sys.argv[4:])])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,47 @@
+"""MinGW for build backends that run in a Windows Python.
+
+Under Wine the compilers are still the host's. A small .exe stands in for each, and passes the
+command to forward.py, which translates the paths.
+"""
+
+import shutil
+import sys
+from pathlib import Path
+
+from manycell.build.job import Job, join
+from manycell.files import sha256, write_atomic
+from manycell.host import machine
+from manycell.targets.environments import Venv
+
+_HERE = Path(__file__).parent
+
+
+def for_mingw(job: Job, venv: Venv, env: dict[str, str]) -> dict[str, str]:
+    runtime, env = venv.python.runtime, dict(env)
+    write_atomic(settings := job.tree / "setuptools.cfg", "[build]\ncompiler = mingw32\n")
+    env["DIST_EXTRA_CONFIG"] = runtime.path(settings)
+    if job.platform.bits == 64:
+        # pyconfig.h defines it for MSVC alone, and Py_ssize_t would be 32 bits without it.
+        for name in ("CFLAGS", "CXXFLAGS"):
+            env[name] = f"{join(['-DMS_WIN64='])} {env.get(name, '')}"
+    if not venv.python.runs_on_host:
+        runtime.add_libraries(env, [_stand_ins(job)])
+        env["MANYCELL_FORWARD_PYTHON"] = sys.executable
+        env["MANYCELL_FORWARD_SCRIPT"] = str(_HERE / "forward.py")
+        env["CMAKE_GENERATOR"] = "Ninja"
+    return env
+
+
+def _stand_ins(job: Job) -> Path:
+    names = [path.name for path in job.compilers.c.parent.iterdir() if path.name[0] != "."]
+    names += ["git"] if machine.program("git") else []
+
+    def make(folder: Path) -> None:
+        first = folder / "forward.exe"
+        command = [job.compilers.c, "-O1", "-municode", _HERE / "forward.c", "-o", first]
+        job.supplies.launcher.check("compiling the forwarder", command, env=job.env, cwd=folder)
+        for name in names:
+            shutil.copy(first, folder / f"{name}.exe")
+
+    inputs = (job.compilers.key, sorted(names), sha256(_HERE / "forward.c"))
+    return job.supplies.derive("forward", inputs, make)

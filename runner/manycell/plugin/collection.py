@@ -1,0 +1,105 @@
+"""Which tests there are, what they are called, and which of them this process is to run."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from .journal import Journal
+
+
+def failure(report: Any) -> dict[str, Any]:
+    """What a report says went wrong."""
+    text, crash = report.longreprtext, getattr(report.longrepr, "reprcrash", None)
+    marked = [line[1:].strip() for line in text.splitlines() if line.startswith("E ")]
+    message = crash.message if crash else (marked or text.splitlines() or [""])[-1]
+    place = [str(crash.path), crash.lineno] if crash else None
+    return {"message": message[:2000], "details": _shorten(text), "place": place}
+
+
+def _shorten(text: str, half: int = 16000) -> str:
+    return text if len(text) <= 2 * half else f"{text[:half]}\n[...]\n{text[-half:]}"
+
+
+def skip_reason(report: Any) -> str:
+    reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
+    return str(reason).replace("Skipped: ", "", 1)
+
+
+@lru_cache(maxsize=None)
+def relative(path: str, root: str) -> str:
+    """The same in every cell, wherever pytest's own root folder is."""
+    inside_venv = path.replace("\\", "/").partition("/site-packages/")[2]
+    try:
+        return inside_venv or Path(os.path.relpath(path, root)).as_posix()
+    except ValueError:
+        return Path(path).as_posix()
+
+
+class Collection:
+    def __init__(self, orders: dict[str, Any], journal: Journal) -> None:
+        self._orders, self._journal = orders, journal
+        self._deselected = 0
+        self.names: dict[pytest.Item, str] = {}
+
+    def _name(self, node: Any) -> str:
+        _, colons, rest = node.nodeid.partition("::")
+        return relative(str(node.path), self._orders["root"]) + colons + str(rest)
+
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        return collection_path.name == ".manycell" or None
+
+    @pytest.hookimpl(tryfirst=True, specname="pytest_make_collect_report")
+    def pytest_leave_out(self, collector: pytest.Collector) -> Any:
+        if not isinstance(collector, pytest.Session) and self._name(collector) in self._orders["broken"]:
+            return pytest.CollectReport(collector.nodeid, "passed", None, [])
+        return None
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Iterator[None]:
+        name = "" if isinstance(collector, pytest.Session) else self._name(collector)
+        start = self._journal.position()
+        self._journal.write("collecting", id=name, at=start)
+        result: Any = yield
+        report, spans = result.get_result(), [start, self._journal.position()]
+        if report.failed:
+            self._journal.write("ended", id=name or ".", outcome="error", spans=spans, **failure(report))
+        elif report.skipped:
+            self._journal.write("ended", id=name, outcome="skipped", message=skip_reason(report))
+        self._journal.write("scanned")
+
+    def pytest_deselected(self, items: list[pytest.Item]) -> None:
+        self._deselected += len(items)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Iterator[None]:
+        yield
+        uses: Counter[str] = Counter()
+        for item in items:
+            uses[name := self._name(item)] += 1
+            self.names[item] = name if uses[name] == 1 else f"{name} ({uses[name]})"
+        only = self._orders["only"] and set(self._orders["only"])
+        kept = [it for it in items if self.names[it] in only] if only else self._chosen(items)
+        self._deselected += len(items) - len(kept)
+        items[:] = sorted(kept, key=self.names.__getitem__) if self._orders["lockstep"] else kept
+        for item in items:
+            if self._orders["no_gpu"] and item.get_closest_marker("gpu"):
+                item.add_marker(pytest.mark.skip(reason=self._orders["no_gpu"]), append=False)
+
+    def _chosen(self, items: list[pytest.Item]) -> list[pytest.Item]:
+        starts = tuple(it + end for it in self._orders["chosen"] for end in ("/", "::", "["))
+        return [it for it in items if not starts or f"{self.names[it]}/".startswith(starts)]
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._journal.write(
+            "collected",
+            ids=[self.names.setdefault(item, self._name(item)) for item in session.items],
+            deselected=self._deselected,
+            maxfail=session.config.getoption("maxfail") or 0,
+        )

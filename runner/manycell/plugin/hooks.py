@@ -1,0 +1,77 @@
+"""What `pytest -p` loads. PYTEST_DONT_REWRITE"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import pytest
+
+from .collection import Collection
+from .imports import keep_byte_code_out
+from .journal import Journal
+from .running import Running
+
+with open(os.environ["MANYCELL_ORDERS"], encoding="utf-8") as _file:
+    ORDERS: dict[str, Any] = json.load(_file)
+# Now, and not in a hook: a conftest.py can crash too.
+JOURNAL = Journal(ORDERS)
+keep_byte_code_out(ORDERS["root"], ORDERS["work"])
+if os.name == "nt" and "WINELOADER" in os.environ:
+    # Wine needs it to be a Unix path, which tempfile would prefer to Windows' own TEMP.
+    os.environ.pop("TMPDIR", None)
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_cmdline_main(config: pytest.Config) -> Iterator[None]:
+    """Set here, these beat a project's addopts, and do no harm where a plugin is turned off."""
+    option, measure = config.option, ORDERS["measure"]
+    option.maxworkerrestart = "0"
+    option.benchmark_disable, option.benchmark_enable = not measure, measure
+    option.benchmark_storage = os.path.join(ORDERS["work"], "benchmarks")
+    if ORDERS["serial"]:
+        option.numprocesses, option.dist, option.tx = 0, "no", []
+    if not measure:
+        option.benchmark_only = False
+    if getattr(option, "hypothesis_seed", "absent") is None:
+        option.hypothesis_seed = os.environ["MANYCELL_SEED"]
+    yield
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "gpu: needs an NVIDIA GPU, and a cell with CUDA")
+    collection = Collection(ORDERS, JOURNAL)
+    config.pluginmanager.register(collection, "manycell-collection")
+    config.pluginmanager.register(Running(ORDERS, JOURNAL, collection), "manycell-running")
+    # pytest takes faulthandler over at its start, and turns it off at its end.
+    config.add_cleanup(JOURNAL.watch_for_crashes)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_sessionstart() -> None:
+    JOURNAL.watch_for_crashes()
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_sessionfinish(session: pytest.Session) -> Iterator[None]:
+    yield
+    JOURNAL.write("finished", status=int(session.exitstatus), at=JOURNAL.position())
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node: Any, error: object) -> None:
+    """Only xdist's controller can learn how a worker ended."""
+    process = getattr(getattr(node.gateway, "_io", None), "popen", None)
+    if error and process:
+        with suppress(Exception):
+            JOURNAL.write("down", id=node.gateway.id, status=process.wait(5))
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_benchmark_generate_machine_info() -> dict[str, str]:
+    """Its own answer takes a second, and the results describe the machine anyway."""
+    return {"node": os.environ["MANYCELL_ID"]}

@@ -1,0 +1,78 @@
+"""This process's side of the record. Everything goes to files at once, since it may die."""
+
+from __future__ import annotations
+
+import atexit
+import ctypes
+import faulthandler
+import json
+import os
+import signal
+import sys
+from typing import Any, NoReturn
+
+_APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
+
+
+class Journal:
+    def __init__(self, orders: dict[str, Any]) -> None:
+        self._pid = os.getpid()
+        self._base = os.path.join(orders["folder"], os.environ.get("PYTEST_XDIST_WORKER", "main"))
+        self._output = os.open(f"{self._base}.output", _APPEND)
+        self._stack = os.open(f"{self._base}.stack", _APPEND)
+        self._events = os.open(f"{self._base}.events", _APPEND)
+        for stream in (1, 2):
+            os.dup2(self._output, stream)
+        self._helper = ctypes.CDLL(orders["helper"]) if orders["helper"] else None
+        self._callback = ctypes.CFUNCTYPE(None)(self.dump_stack)
+        self._high_addresses = orders["high_addresses"]
+        self._exit, os._exit = os._exit, self._traced_exit  # type: ignore[assignment]
+        atexit.register(self._disarm)
+        self.watch_for_crashes()
+        self.raise_heap()
+        self.write("alive", pid=self._pid)
+
+    def write(self, event: str, **details: object) -> None:
+        # A test can fork, and the child can go on through pytest's hooks.
+        if os.getpid() == self._pid:
+            data = f"{json.dumps({'event': event, **details})}\n".encode()
+            while data:
+                data = data[os.write(self._events, data) :]
+
+    def position(self) -> int:
+        """How much has been printed so far."""
+        return os.lseek(self._output, 0, os.SEEK_END)
+
+    def watch_for_crashes(self) -> None:
+        faulthandler.enable(self._stack)
+        if sys.platform != "win32":
+            # The supervisor sends this one to a test that hangs.
+            faulthandler.register(signal.SIGURG, self._stack)
+        if self._helper:
+            encode = str if sys.platform == "win32" else os.fsencode
+            files = [encode(f"{self._base}.{ending}") for ending in ("native", "output")]
+            self._helper.manycell_watch(*files, self._callback)
+
+    def expect_end(self, seconds: float | None) -> None:
+        """Windows has no signal for it, so a hanging test's stack is written just before its end."""
+        if sys.platform == "win32" and seconds:
+            faulthandler.dump_traceback_later(seconds * 0.9, file=self._stack)
+        elif sys.platform == "win32":
+            faulthandler.cancel_dump_traceback_later()
+
+    def raise_heap(self) -> None:
+        if self._helper and self._high_addresses:
+            self._helper.manycell_raise_heap()
+
+    def dump_stack(self) -> None:
+        if os.getpid() == self._pid:
+            faulthandler.dump_traceback(self._stack)
+
+    def _traced_exit(self, status: int) -> NoReturn:
+        self.dump_stack()
+        self._exit(status)
+
+    def _disarm(self) -> None:
+        """C's exit handlers run after Python has gone, and must not call it."""
+        if self._helper:
+            self._helper.manycell_forget_python()

@@ -1,0 +1,68 @@
+"""For `manycell compare`: a benchmark waits, and runs whenever manycell says so."""
+
+from __future__ import annotations
+
+import json
+import socket
+import time
+from collections.abc import Callable
+from typing import Any
+
+
+def _clocks() -> tuple[float, float, float]:
+    return time.perf_counter(), time.thread_time(), time.process_time()
+
+
+class Lockstep:
+    def __init__(self, port: int, token: str) -> None:
+        connection = socket.create_connection(("127.0.0.1", port))
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._line = connection.makefile("rw", encoding="ascii")
+        self._send(token)
+
+    def _send(self, message: object) -> None:
+        self._line.write(json.dumps(message) + "\n")
+        self._line.flush()
+
+    def _serve(self, name: str, measure: Callable[[int], list[float]]) -> None:
+        self._send(name)
+        while calls := int(self._line.readline() or 0):
+            self._send(measure(calls))
+
+    def take_over(self, fixture: Any, name: str) -> None:
+        """Replace the two ways in which pytest-benchmark's fixture times a function."""
+
+        def call(_: object, target: Any, /, *args: Any, **kwargs: Any) -> Any:
+            return pedantic(_, target, args, kwargs)
+
+        def pedantic(
+            _: object,
+            target: Any,
+            args: Any = (),
+            kwargs: Any = None,
+            setup: Any = None,
+            teardown: Any = None,
+            **counts: int,
+        ) -> Any:
+            last = [None]
+
+            def measure(calls: int) -> list[float]:
+                total = [0.0, 0.0, 0.0]
+                rounds, each = (calls, 1) if setup or teardown else (1, calls)
+                for _ in range(rounds):
+                    given, named = (setup and setup()) or (args, kwargs or {})
+                    before = _clocks()
+                    for _ in range(each):
+                        last[0] = target(*given, **named)
+                    total = [so_far + b - a for so_far, a, b in zip(total, before, _clocks())]
+                    if teardown:
+                        teardown(*given, **named)
+                return total
+
+            measure(1)
+            fixture._mode = "manycell compare"
+            self._serve(name, measure)
+            return last[0]
+
+        methods = {"__call__": call, "pedantic": pedantic}
+        fixture.__class__ = type("InLockstep", (type(fixture),), methods)

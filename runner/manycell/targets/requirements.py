@@ -1,0 +1,57 @@
+"""Requirement lines, and everything on disk that they stand for."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from manycell import trees
+from manycell.errors import StageError
+from manycell.files import digest
+
+_INCLUDE = re.compile(r"(-r|--requirement|-c|--constraint)[\s=]*(.+)")
+_LOCAL = re.compile(r"(?:-e\s*|--editable[\s=]+)?((?:\.|/|[\w.-]+/|[A-Za-z]:\\|[\w.+-]+\.whl)[^;\[]*)")
+
+
+@dataclass(frozen=True)
+class Requirements:
+    lines: tuple[str, ...]
+    root: Path
+
+    @property
+    def key(self) -> str:
+        """The same on every machine for the same lines and files."""
+        return digest(list(self._contents(self.lines, self.root, set())))
+
+    @property
+    def local_stamp(self) -> str:
+        """Changes with a folder or a wheel that a line names."""
+        matches = map(_LOCAL.match, self._contents(self.lines, self.root, set()))
+        paths = [self.root / match[1].strip() for match in matches if match]
+        return digest([trees.stamp(path) for path in paths if path.exists()])
+
+    def _contents(self, lines: Iterable[str], folder: Path, seen: set[Path]) -> Iterator[str]:
+        for line in lines:
+            yield (line := re.sub(r"(^|\s)#.*", "", line).strip())
+            if (match := _INCLUDE.fullmatch(line)) and "://" not in line:
+                file = (folder / match[2].strip("\"'")).resolve()
+                if file not in seen:
+                    seen.add(file)
+                    yield from self._contents(_read(file), file.parent, seen)
+
+    def arguments(self, folder: Path) -> list[str]:
+        """For uv, which runs in the root. It reads a file's `-r` lines relative to that file."""
+        includes = [match for line in self.lines if (match := _INCLUDE.fullmatch(line.strip()))]
+        plain = [line for line in self.lines if not _INCLUDE.fullmatch(line.strip())]
+        (file := folder / "requirements.txt").write_text("\n".join(plain) + "\n", "utf-8")
+        named = [word for it in includes for word in (it[1], it[2].strip("\"'"))]
+        return ["-r", str(file), *named]
+
+
+def _read(file: Path) -> list[str]:
+    try:
+        data = file.read_bytes()
+    except OSError as error:
+        raise StageError(f"cannot read {file}: {error.strerror}. Correct `deps`") from None
+    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+    return data.decode(encoding, "replace").splitlines()

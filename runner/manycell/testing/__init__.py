@@ -1,0 +1,1 @@
+"""Running suites from outside: pytest and its supervisor, ctest, and plain commands."""

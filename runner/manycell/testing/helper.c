@@ -1,0 +1,215 @@
+/* Loaded into each pytest process, and built with the cell's compiler so that it shares the C
+ * runtime of the code under test. It notes where native code crashed, as lines of
+ *   crash NAME_OR_STATUS
+ *   frame OFFSET FILE
+ */
+#define _GNU_SOURCE
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define FRAMES 32
+#ifdef _WIN32
+#define EXPORT __declspec(dllexport)
+#else
+#define EXPORT __attribute__((visibility("default")))
+#endif
+
+static void (*dump_python_stack)(void);
+static int installed;
+static void note_backtrace(const char *name, void *address);
+
+static void on_exit_call(void) {
+    if (dump_python_stack) {
+        note_backtrace("exit()", NULL);
+        dump_python_stack();
+    }
+}
+
+EXPORT void manycell_forget_python(void) { dump_python_stack = NULL; }
+
+#ifdef _WIN32
+#include <windows.h>
+
+static HANDLE notes;
+
+static void note(const char *format, const void *text, unsigned long number) {
+    char line[1024];
+    DWORD written;
+    int length = snprintf(line, sizeof line, format, number, text);
+    if (length > 0 && length < (int)sizeof line)
+        WriteFile(notes, line, length, &written, NULL);
+}
+
+static void note_frame(char *address) {
+    HMODULE module;
+    wchar_t wide[900];
+    char file[900];
+    DWORD how = GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_UNCHANGED_REFCOUNT;
+    if (GetModuleHandleExW(how, (wchar_t *)address, &module) && GetModuleFileNameW(module, wide, 900) &&
+        WideCharToMultiByte(CP_UTF8, 0, wide, -1, file, sizeof file, NULL, NULL))
+        note("frame %lx %s\n", file, (unsigned long)(address - (char *)module));
+}
+
+static void note_backtrace(const char *name, void *address) {
+    void *frames[FRAMES];
+    int count = CaptureStackBackTrace(0, FRAMES, frames, NULL);
+    note("crash %.0lu%s\n", name, 0);
+    if (address)
+        note_frame(address);
+    for (int i = 0; i < count; i++)
+        note_frame((char *)frames[i] - 1);
+}
+
+/* Wine passes on only the low byte of an exit code, so the status is noted here. */
+static LONG WINAPI on_exception(EXCEPTION_POINTERS *about) {
+    DWORD status = about->ExceptionRecord->ExceptionCode;
+    if (status >> 28 == 0xC) {
+        char name[16];
+        snprintf(name, sizeof name, "0x%08lX", status);
+        note_backtrace(name, about->ExceptionRecord->ExceptionAddress);
+    }
+    return EXCEPTION_CONTINUE_SEARCH;
+}
+
+static void on_abort(int number) {
+    void (*dump)(void) = dump_python_stack;
+    (void)number;
+    dump_python_stack = NULL;
+    note_backtrace("SIGABRT", NULL);
+    if (dump)
+        dump();
+}
+
+EXPORT void manycell_watch(const wchar_t *file, const wchar_t *output, void (*dump)(void)) {
+    signal(SIGABRT, on_abort);
+    if (installed++)
+        return;
+    dump_python_stack = dump;
+    notes = CreateFileW(file, FILE_APPEND_DATA, FILE_SHARE_READ, NULL, OPEN_ALWAYS, 0, NULL);
+    AddVectoredExceptionHandler(1, on_exception);
+    atexit(on_exit_call);
+    /* A crash must not wait for someone to close a dialog. */
+    SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX);
+#if !defined(_UCRT) && !defined(_MSC_VER)
+    /* msvcrt.dll has streams of its own, which Python neither redirects nor unbuffers. */
+    if (_wfreopen(output, L"ab", stdout))
+        setvbuf(stdout, NULL, _IONBF, 0);
+    if (_wfreopen(output, L"ab", stderr))
+        setvbuf(stderr, NULL, _IONBF, 0);
+#else
+    (void)output;
+#endif
+}
+
+/* Uses up the first 4 GB, so that a pointer cut to 32 bits never works by luck. */
+EXPORT void manycell_raise_heap(void) {
+#ifdef _WIN64
+    static int reserved;
+    char *const limit = (char *)((size_t)1 << 32);
+    MEMORY_BASIC_INFORMATION region;
+    HANDLE heaps[64];
+    DWORD count = GetProcessHeaps(64, heaps);
+    for (char *at = (char *)0x10000; !reserved && at < limit; at += region.RegionSize) {
+        char *start = (char *)(((size_t)at + 0xFFFF) & ~(size_t)0xFFFF), *end;
+        if (!VirtualQuery(at, &region, sizeof region))
+            break;
+        end = at + region.RegionSize < limit ? at + region.RegionSize : limit;
+        if (region.State == MEM_FREE && start < end)
+            VirtualAlloc(start, end - start, MEM_RESERVE, PAGE_NOACCESS);
+    }
+    reserved = 1;
+    for (DWORD i = 0; i < count && count <= 64; i++)
+        for (size_t size = 1 << 18; size >= 8; size /= 2) {
+            char *block;
+            while ((block = HeapAlloc(heaps[i], 0, size)) && block < limit)
+                continue;
+            HeapFree(heaps[i], 0, block);
+        }
+#endif
+}
+
+#else
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+static const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
+static const char *const names[] = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SIGABRT"};
+static struct sigaction before[5];
+static int notes;
+static pid_t owner;
+
+static void note_frame(char *address) {
+    Dl_info found;
+    char line[4200];
+    if (dladdr(address, &found) && found.dli_fname) {
+        unsigned long offset = address - (char *)found.dli_fbase;
+        int length = snprintf(line, sizeof line, "frame %lx %s\n", offset, found.dli_fname);
+        if (length >= (int)sizeof line || write(notes, line, length) < 0)
+            return;
+    }
+}
+
+static void note_backtrace(const char *name, void *address) {
+    void *frames[FRAMES];
+    char line[32];
+    if (getpid() != owner || write(notes, line, snprintf(line, sizeof line, "crash %s\n", name)) < 0)
+        return;
+    if (address)
+        note_frame(address);
+    /* A return address can lie just past the end of its function. */
+    for (int i = 0, count = backtrace(frames, FRAMES); i < count; i++)
+        if (frames[i] != address)
+            note_frame((char *)frames[i] - 1);
+}
+
+static void *instruction(ucontext_t *context) {
+#if !defined(__linux__)
+    return (void)context, NULL;
+#elif defined(__x86_64__)
+    return (void *)context->uc_mcontext.gregs[REG_RIP];
+#elif defined(__i386__)
+    return (void *)context->uc_mcontext.gregs[REG_EIP];
+#elif defined(__aarch64__)
+    return (void *)context->uc_mcontext.pc;
+#elif defined(__arm__)
+    return (void *)context->uc_mcontext.arm_pc;
+#else
+    return (void *)context->uc_mcontext.psw.addr;
+#endif
+}
+
+static void on_signal(int number, siginfo_t *about, void *context) {
+    (void)about;
+    for (int i = 0; i < 5; i++)
+        if (fatal[i] == number) {
+            sigaction(number, &before[i], NULL);
+            note_backtrace(names[i], instruction(context));
+        }
+    raise(number);
+}
+
+EXPORT void manycell_watch(const char *file, const char *output, void (*dump)(void)) {
+    struct sigaction action = {0}, old;
+    (void)output;
+    action.sa_sigaction = on_signal;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
+    for (int i = 0; i < 5; i++)
+        if (!sigaction(fatal[i], &action, &old) && old.sa_sigaction != on_signal)
+            before[i] = old;
+    if (!installed++) {
+        void *frame;
+        /* The first call loads the unwinder, which a signal handler must not do. */
+        backtrace(&frame, 1);
+        owner = getpid();
+        dump_python_stack = dump;
+        notes = open(file, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+        atexit(on_exit_call);
+    }
+}
+
+/* Here the supervisor sees to it, through malloc's own settings. */
+EXPORT void manycell_raise_heap(void) {}
+#endif

@@ -1,0 +1,114 @@
+"""clang for Linux and Windows. One clang serves every target, given that target's libraries."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from manycell.errors import StageError, Unavailable
+from manycell.host import machine
+from manycell.process import Launcher, probe
+from manycell.provision.bundle import Bundle
+from manycell.provision.supplies import Supplies
+from manycell.toolchains import gcc, installed, mingw, sysroot
+from manycell.toolchains.base import BINUTILS, Compilers, Toolchain, Wanted, prefixed, wrap
+
+USUAL_VERSION = 19
+Commands = dict[str, list[str | Path]]
+
+
+def choose(wanted: Wanted) -> Toolchain:
+    host, platform = machine.host(), wanted.platform
+    plain = replace(wanted, fortran=False)
+    if host.os != "linux":
+        if found := installed.find(plain):
+            return found
+        raise Unavailable(f"this host has no clang for {platform.triple}; MSYS2 has one")
+    own = installed.find(replace(plain, platform=host))
+    if own and platform != host and not own.found.path.resolve().with_name("ld.lld").exists():
+        own = None
+    gnu = None
+    if platform.os == "windows":
+        gnu = mingw.choose(Wanted(platform, "mingw", fortran=wanted.fortran))
+    elif wanted.fortran:
+        gnu = gcc.choose(Wanted(platform, "gcc", fortran=True))
+    return Clang(wanted, own, gnu)
+
+
+def _quote_prefix(folder: Path, launcher: Launcher) -> None:
+    """The configuration files name the folder, and clang would split it at a space."""
+    for file in folder.glob("bin/*.cfg"):
+        if not file.is_symlink():
+            escaped = "".join(f"\\{c}" if c in " '\"\\" else c for c in str(folder))
+            file.write_text(file.read_text("utf-8").replace(str(folder), escaped), "utf-8")
+
+
+@dataclass(frozen=True)
+class Clang:
+    wanted: Wanted
+    own: installed.Installed | None
+    gnu: Toolchain | None
+    """Lends its Fortran compiler, and for Windows its headers and libraries."""
+
+    def _from_conda(self) -> Bundle:
+        version, subdir = self.wanted.version_to_fetch(USUAL_VERSION), machine.host().conda
+        specs = [f"{name}={version}" for name in ("clang", "clangxx", "lld", "llvm-tools")]
+        # Every CUDA toolkit from 12.0 on can read the headers of this libstdc++.
+        specs += [f"{name}-devel_{subdir}=12" for name in ("libstdcxx", "libgcc")]
+        specs += [gcc.conda_sysroot()]
+        return Bundle(f"clang {version}", "conda", tuple(specs), subdir, finish=_quote_prefix)
+
+    @property
+    def _needs_sysroot(self) -> bool:
+        return self.wanted.platform.os == "linux" and self.wanted.platform != machine.host()
+
+    def bundles(self) -> list[Bundle]:
+        return [
+            *([] if self.own else [self._from_conda()]),
+            *(self.gnu.bundles() if self.gnu else []),
+            *([sysroot.bundle(self.wanted.platform)] if self._needs_sysroot else []),
+        ]
+
+    def prepare(self, supplies: Supplies) -> Compilers:
+        platform, commands = self.wanted.platform, self._commands(supplies)
+        gnu = self.gnu.prepare(supplies) if self.gnu else Compilers({}, "")
+        options: dict[str, list[str]] = {"c": [], "cxx": []}
+        if platform.os == "windows":
+            options = _borrow(gnu)
+        elif self._needs_sysroot:
+            root = supplies.get(sysroot.bundle(platform))
+            options = {role: [f"--sysroot={root}", f"--gcc-toolchain={root}/usr"] for role in options}
+        if platform != machine.host():
+            for role, more in options.items():
+                commands[role] += [f"--target={platform.triple}", "-fuse-ld=lld", *more]
+                commands[role] += ["-Qunused-arguments"]
+        for role in ("fortran", *BINUTILS):
+            if role in gnu.tools:
+                commands[role] = [gnu.tools[role]]
+        tools = wrap(supplies, platform, "clang", commands)
+        origin = "host" if self.own else "conda-forge"
+        return Compilers(tools, origin, gnu.libraries, ldflags=gnu.ldflags)
+
+    def _commands(self, supplies: Supplies) -> Commands:
+        if self.own and self.own.cxx:
+            c, cxx = self.own.found.path, self.own.cxx
+        else:
+            c = supplies.get(self._from_conda()) / "bin/clang"
+            cxx = c.with_name("clang++")
+        llvm = prefixed(c.resolve().parent, "llvm-", compilers=False)
+        commands: Commands = {role: [*llvm[role]] for role in BINUTILS[:5] if role in llvm}
+        return commands | {"c": [c], "cxx": [cxx]}
+
+
+def _borrow(gnu: Compilers) -> dict[str, list[str]]:
+    """The options that point clang at MinGW's files."""
+
+    def folder_of(library: str) -> Path:
+        answer = Path(probe([gnu.c, f"-print-file-name={library}"]) or "")
+        if not answer.is_absolute():
+            raise StageError(f"{gnu.c} cannot find its {library}. Reinstall that MinGW")
+        return answer.resolve().parent
+
+    own, system = folder_of("libgcc.a"), folder_of("libkernel32.a")
+    common = [f"--sysroot={system.parent}", f"-L{own}", f"-B{own}", "-rtlib=libgcc"]
+    headers = [path.parent.parent for path in own.glob("include/c++/*/bits/c++config.h")]
+    cxx = [f"-isystem{folder}" for folder in (own / "include/c++", *headers)]
+    return {"c": common, "cxx": [*common, "-stdlib=libstdc++", *cxx, "-pthread"]}

@@ -1,0 +1,101 @@
+"""A gcc or clang that is already on the host."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from manycell.errors import StageError
+from manycell.host import machine
+from manycell.host.compilers import Found, identify
+from manycell.matrix.settings import NamedCompiler
+from manycell.platforms.axes import version_fits
+from manycell.platforms.platform import Platform
+from manycell.process import probe
+from manycell.provision.bundle import Bundle
+from manycell.provision.supplies import Supplies
+from manycell.toolchains.base import BINUTILS, Compilers, Wanted, wrap
+
+_IN_TRIPLE = {"linux": ("linux",), "windows": ("mingw", "windows-gnu"), "macos": ("darwin",)}
+_MSYS2 = ("ucrt64", "mingw64", "mingw32", "clang64", "clangarm64")
+_RUNTIMES = ("libgcc_s_seh-1.dll", "libgcc_s_dw2-1.dll", "libwinpthread-1.dll")
+
+
+@dataclass(frozen=True)
+class Installed:
+    platform: Platform
+    found: Found
+    cxx: Path | None
+    fortran: Path | None
+
+    def bundles(self) -> list[Bundle]:
+        return []
+
+    def prepare(self, supplies: Supplies) -> Compilers:
+        paths = {"c": self.found.path, "cxx": self.cxx, "fortran": self.fortran}
+        for name in BINUTILS:
+            own = self.found.path.with_name(f"{self.found.machine}-{name}")
+            beside = self.found.path.with_name(name + machine.host().exe_suffix)
+            paths[name] = next((path for path in (own, beside) if path.exists()), None)
+        commands = {role: [path] for role, path in paths.items() if path}
+        tools = wrap(supplies, self.platform, self.found.family, commands)
+        return Compilers(tools, "host", self._dll_folders())
+
+    def _dll_folders(self) -> tuple[Path, ...]:
+        if self.platform.os != "windows":
+            return ()
+        answers = (probe([self.found.path, f"-print-file-name={name}"]) for name in _RUNTIMES)
+        folders = [Path(answer).parent for answer in answers if answer and os.path.isabs(answer)]
+        return (*folders, self.found.path.parent)
+
+
+def builds_for(found: Found, platform: Platform) -> bool:
+    right_system = any(word in found.machine for word in _IN_TRIPLE[platform.os])
+    return right_system and found.processor == (platform.arch, str(platform.bits))
+
+
+def find(wanted: Wanted) -> Installed | None:
+    """A compiler that builds for the platform with no options, and has every language."""
+    family = "clang" if wanted.family == "clang" else "gcc"
+    for path in _candidates(wanted, family):
+        found = identify(path)
+        if not (found and found.family == family and builds_for(found, wanted.platform)):
+            continue
+        cxx, fortran = found.sibling("cxx"), found.sibling("fortran")
+        accepted = found.major <= (wanted.newest or found.major)
+        complete = cxx and (fortran or not wanted.fortran)
+        if version_fits(found.version, wanted.version) and accepted and complete:
+            return Installed(wanted.platform, found, cxx, fortran)
+    return None
+
+
+def _candidates(wanted: Wanted, family: str) -> Iterator[Path]:
+    if wanted.version:
+        majors = [wanted.version.partition(".")[0]]
+    else:
+        majors = [str(major) for major in range(wanted.newest or 30, 7, -1)]
+    prefix = f"{wanted.platform.triple}-" if wanted.platform != machine.host() else ""
+    endings = ["-posix"] if wanted.family == "mingw" else []
+    for ending in [*endings, "", *(f"-{major}" for major in majors)]:
+        if path := machine.tool(f"{prefix}{family}{ending}"):
+            yield path
+    if os.name == "nt":
+        root = Path(os.environ.get("MSYS2_ROOT") or "C:/msys64")
+        paths = [machine.program(family), *(root / name / f"bin/{family}.exe" for name in _MSYS2)]
+        yield from (path for path in paths if path and path.exists())
+
+
+def named(name: str, compiler: NamedCompiler, platform: Platform, root: Path) -> Installed:
+    """A compiler that the matrix file gives by path."""
+
+    def locate(given: str) -> Path:
+        path = root / Path(given).expanduser()
+        if found := path if path.is_file() else machine.program(given):
+            return found
+        raise StageError(f"there is no {given}. Correct the path of '{name}' under `compilers:`")
+
+    if not (found := identify(locate(compiler.c))):
+        raise StageError(f"{compiler.c} does not answer like gcc or clang. Check that it runs")
+    cxx = locate(compiler.cxx) if compiler.cxx else found.sibling("cxx")
+    fortran = locate(compiler.fortran) if compiler.fortran else found.sibling("fortran")
+    return Installed(platform, found, cxx, fortran)

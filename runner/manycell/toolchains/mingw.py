@@ -1,0 +1,60 @@
+"""MinGW-w64, as a cross compiler."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from manycell.errors import Unavailable
+from manycell.host import machine
+from manycell.provision import debian
+from manycell.provision.bundle import Bundle
+from manycell.provision.supplies import Supplies
+from manycell.toolchains import installed
+from manycell.toolchains.base import Compilers, Toolchain, Wanted, prefixed, wrap
+
+# The same sources must give the same DLL, or `--changed` would never find one unchanged.
+REPRODUCIBLE = ("-Wl,--no-insert-timestamp",)
+
+
+def choose(wanted: Wanted) -> Toolchain:
+    if found := installed.find(wanted):
+        return found
+    if machine.host().os == "linux" and wanted.platform.arch == "x86":
+        return Fetched(wanted)
+    remedy = {
+        "windows": "install MSYS2 and its gcc for this width, or set MSYS2_ROOT",
+        "macos": "`brew install mingw-w64` installs one",
+    }.get(machine.host().os, "put one on PATH")
+    raise Unavailable(f"this host has no suitable {wanted.platform.triple}-gcc; {remedy}")
+
+
+@dataclass(frozen=True)
+class Fetched:
+    wanted: Wanted
+
+    def bundles(self) -> list[Bundle]:
+        version, platform = self.wanted.version, self.wanted.platform
+        name = " ".join(filter(None, ["MinGW", version, f"({platform.bits}-bit)"]))
+        fortran = ["gfortran"] if self.wanted.fortran else []
+        # Only the posix variant has std::thread and std::mutex.
+        ending = f"mingw-w64-{platform.processor.replace('_', '-')}-posix"
+        pin = f"={version}.*" if version else ""
+        bundle = debian.for_host(name, *(f"{it}-{ending}{pin}" for it in ["g++", *fortran]))
+        if version and platform.bits == 64:
+            specs = tuple(f"{it}_impl_win-64={version}" for it in ["gcc", "gxx", *fortran])
+            return [replace(bundle, fallback=Bundle(name, "conda", specs, machine.host().conda))]
+        return [bundle]
+
+    def prepare(self, supplies: Supplies) -> Compilers:
+        platform, folder = self.wanted.platform, supplies.get(self.bundles()[0])
+        from_debian = (folder / "usr/bin").exists()
+        prefix = folder / "usr" if from_debian else folder
+        commands = prefixed(prefix / "bin", f"{platform.triple}-")
+        libraries = debian.library_folders(folder, machine.host())
+        tools = wrap(supplies, platform, "gcc", commands, libraries=libraries)
+        origin = "Debian" if from_debian else "conda-forge"
+        return Compilers(tools, origin, _dll_folders(prefix, platform.triple), ldflags=REPRODUCIBLE)
+
+
+def _dll_folders(prefix: Path, triple: str) -> tuple[Path, ...]:
+    patterns = (f"lib/gcc/{triple}/*/*.dll", f"{triple}/**/*.dll")
+    return tuple(dict.fromkeys(dll.parent for it in patterns for dll in sorted(prefix.glob(it))))
