@@ -21,7 +21,7 @@ _EXTENSION_MODULES = (".pyd", ".abi3.so", "-gnu.so", "-darwin.so")
 
 def walk(root: Path) -> Iterator[Path]:
     """Every file, in a fixed order. Links to folders are followed, each folder once."""
-    seen = set()
+    seen: set[str] = set()
     for folder, folders, files in os.walk(root, followlinks=True):
         real = os.path.realpath(folder)
         if real in seen or (seen and _is_output(folder, folders + files)):

@@ -48,8 +48,12 @@ def _elf(name: str, elf: Any) -> Binary | None:
     if elf.header.file_type.name not in ("DYN", "EXEC"):
         return None
     entries = {entry.tag.name: entry for entry in elf.dynamic_entries}
-    needed = (it.name for need in elf.symbols_version_requirement for it in need.get_auxiliary_symbols())
-    glibc = [tuple(map(int, it[6:].split("."))) for it in needed if re.fullmatch(r"GLIBC_[\d.]+", it)]
+    needed = (
+        it.name for need in elf.symbols_version_requirement for it in need.get_auxiliary_symbols()
+    )
+    glibc = [
+        tuple(map(int, it[6:].split("."))) for it in needed if re.fullmatch(r"GLIBC_[\d.]+", it)
+    ]
     paths = [entries[tag].paths for tag in ("RPATH", "RUNPATH") if tag in entries]
     return Binary(
         name,

@@ -49,7 +49,7 @@ class CMake:
             write_atomic(job.tree / _API / "query/codemodel-v2", "")
             options["CMAKE_TOOLCHAIN_FILE"] = toolchain_file(job, emulator=True).as_posix()
             defines = [f"-D{name}={value}" for name, value in options.items()]
-            command = [cmake, "-GNinja", "--no-warn-unused-cli", *defines]
+            command: list[str | Path] = [cmake, "-GNinja", "--no-warn-unused-cli", *defines]
             job.step("configuring", [*command, "-S", job.source, "-B", job.tree], env)
             write_atomic(done, key)
         job.step("building", [ninja, f"-j{job.cores}"], env)
@@ -130,7 +130,9 @@ def _flags_again(flags: Mapping[str, list[str]]) -> str:
     lines = ["include_guard(GLOBAL)"]
     for variable, language in _LANGUAGES.items():
         for before, flag in zip(["", *flags[variable]], flags[variable], strict=False):
-            if _SET_BY_TYPE.fullmatch(flag) and not before.startswith(("-X", "--compiler-o", "--ptxas-o")):
+            if _SET_BY_TYPE.fullmatch(flag) and not before.startswith(
+                ("-X", "--compiler-o", "--ptxas-o")
+            ):
                 lines.append(f"add_compile_options($<$<COMPILE_LANGUAGE:{language}>:{flag}>)")
     return "\n".join(lines) + "\n"
 

@@ -11,7 +11,6 @@ from manycell.files import digest, ensure_folder
 from manycell.provision.bundle import Bundle
 
 
-
 class Command:
     def bundles(self) -> list[Bundle]:
         return []

@@ -28,15 +28,24 @@ _PATTERNS = [
 CONTEXT_LINES = 25
 
 
-def explain(what: str, done: Finished, places: Sequence[Path], root: Path, mirror: Path) -> StageError:
-    """`places` are what a relative name may start from. A file of `mirror` is named as in `root`."""
+def explain(
+    what: str, done: Finished, places: Sequence[Path], root: Path, mirror: Path
+) -> StageError:
+    """Relative names start from `places`. A file of `mirror` is named as in `root`."""
     for pattern in _PATTERNS:
         if match := pattern.search(done.output):
             groups = match.groupdict()
             location = ""
             if groups.get("file"):
-                location = f"{_shown(groups['file'].strip(), places, root, mirror)}:{groups['line']}"
-            start = done.output.rfind("\n", 0, match.start("text") if not location else match.start("file")) + 1
+                location = (
+                    f"{_shown(groups['file'].strip(), places, root, mirror)}:{groups['line']}"
+                )
+            start = (
+                done.output.rfind(
+                    "\n", 0, match.start("text") if not location else match.start("file")
+                )
+                + 1
+            )
             excerpt = "\n".join(done.output[start:].splitlines()[:CONTEXT_LINES])
             text = " ".join(groups["text"].split())[:300]
             return StageError(": ".join(filter(None, (what, location, text))), excerpt, location)

@@ -17,11 +17,18 @@ _RELEVANT = re.compile(r"-m.*|-f(?!lto|plugin|profile).*|-Ofast|[-/](arch:.*|fp:
 
 
 def measure(job: Job) -> dict[str, Fact]:
-    flags = [flag for flag in job.flags()["CFLAGS"] if _RELEVANT.fullmatch(flag) and flag != "-mllvm"]
+    flags = [
+        flag for flag in job.flags()["CFLAGS"] if _RELEVANT.fullmatch(flag) and flag != "-mllvm"
+    ]
 
     def compile_probe(folder: Path) -> None:
         output = ["/nologo", "/Foprobe.o"] if job.compilers.msvc_flags else ["-o", "probe.o"]
-        job.step("trying the compiler", [job.compilers.c, *flags, "-c", PROBE, *output], job.variables(), folder)
+        job.step(
+            "trying the compiler",
+            [job.compilers.c, *flags, "-c", PROBE, *output],
+            job.variables(),
+            folder,
+        )
 
     folder = job.supplies.derive("facts", (job.compilers.key, flags, sha256(PROBE)), compile_probe)
     facts = read((folder / "probe.o").read_bytes())
@@ -55,4 +62,6 @@ def check(facts: Mapping[str, Fact], axes: Mapping[str, str]) -> None:
     family, version = split_compiler(axes["compiler"])
     measured = str(facts["compiler"])
     if family in FAMILIES and family != "msvc" and not version_fits(measured.split()[1], version):
-        raise Unavailable(f"the nearest compiler to be had is {measured}; install {axes['compiler']}")
+        raise Unavailable(
+            f"the nearest compiler to be had is {measured}; install {axes['compiler']}"
+        )

@@ -37,7 +37,9 @@ def expand(words: list[str]) -> list[str]:
 
 def main() -> None:
     out, err, own = map(on_host, sys.argv[1:4])
-    for stream, (name, mode) in enumerate([(os.devnull, 0), (out, os.O_WRONLY), (err, os.O_WRONLY)]):
+    for stream, (name, mode) in enumerate(
+        [(os.devnull, 0), (out, os.O_WRONLY), (err, os.O_WRONLY)]
+    ):
         os.dup2(os.open(name, mode), stream)
     tool = os.path.basename(own)[: -len(".exe")]
     os.execvp(tool, [tool, *expand(sys.argv[4:])])

@@ -38,7 +38,14 @@ def _stand_ins(job: Job) -> Path:
 
     def make(folder: Path) -> None:
         first = folder / "forward.exe"
-        command = [job.compilers.c, "-O1", "-municode", _HERE / "forward.c", "-o", first]
+        command: list[str | Path] = [
+            job.compilers.c,
+            "-O1",
+            "-municode",
+            _HERE / "forward.c",
+            "-o",
+            first,
+        ]
         job.supplies.launcher.check("compiling the forwarder", command, env=job.env, cwd=folder)
         for name in names:
             shutil.copy(first, folder / f"{name}.exe")

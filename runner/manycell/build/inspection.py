@@ -34,7 +34,9 @@ def gather(job: Job, built: Built) -> None:
     empty_folder(job.lib)
     for file in built.files:
         real, stem = file.resolve(), file.name.partition(".")[0]
-        aliases = [it for it in file.parent.iterdir() if it.name.startswith(stem) and it.is_symlink()]
+        aliases = [
+            it for it in file.parent.iterdir() if it.name.startswith(stem) and it.is_symlink()
+        ]
         if not (job.lib / real.name).exists():
             link_or_copy(real, job.lib / real.name)
         for alias in aliases:

@@ -97,7 +97,9 @@ class Job:
 
     @property
     def type_flags(self) -> list[str]:
-        return (_MSVC_TYPES if self.compilers.msvc_flags else _GNU_TYPES)[self.settings.type].split()
+        return (_MSVC_TYPES if self.compilers.msvc_flags else _GNU_TYPES)[
+            self.settings.type
+        ].split()
 
     def flags(self) -> dict[str, list[str]]:
         """By the usual variable: what the cell's environment has in it, then the file's flags."""
@@ -111,7 +113,11 @@ class Job:
             "CFLAGS": [*includes, *build.cflags],
             "CXXFLAGS": [*includes, *build.cxxflags],
             "FFLAGS": [*build.fflags],
-            "CUDAFLAGS": [*(f"-I{it}" for it in self.prefixes.includes), *fast_math, *build.cudaflags],
+            "CUDAFLAGS": [
+                *(f"-I{it}" for it in self.prefixes.includes),
+                *fast_math,
+                *build.cudaflags,
+            ],
             "LDFLAGS": [*self.compilers.ldflags, *search, *build.ldflags],
         }
         try:
@@ -119,13 +125,20 @@ class Job:
         except ValueError as error:
             raise StageError(f"{error}. Correct that variable") from None
 
-    def variables(self, *, type_flags: Sequence[str] = (), tools: Sequence[Path] = ()) -> dict[str, str]:
-        """The environment of a build step, with `tools` on its PATH."""
-        env, roles = dict(self.env) | self.compilers.env, self.compilers.tools
-        fetched = [tool.parent for tool in tools if machine.program(tool.name) != tool]
-        environment.prepend(env, "PATH", [self.compilers.c.parent, *fetched])
+    def with_compilers(
+        self, env: Mapping[str, str], folders: Sequence[Path] = ()
+    ) -> dict[str, str]:
+        env, roles = {**self.compilers.env, **env}, self.compilers.tools
+        environment.prepend(env, "PATH", [self.compilers.c.parent, *folders])
         # Bare names, found on PATH: make and setuptools split a path at its spaces.
-        env |= {name: roles[role].name for role, name in _VARIABLES.items() if role in roles}
+        return env | {name: roles[role].name for role, name in _VARIABLES.items() if role in roles}
+
+    def variables(
+        self, *, type_flags: Sequence[str] = (), tools: Sequence[Path] = ()
+    ) -> dict[str, str]:
+        """The environment of a build step, with `tools` on its PATH."""
+        fetched = [tool.parent for tool in tools if machine.program(tool.name) != tool]
+        env, roles = self.with_compilers(self.env, fetched), self.compilers.tools
         for name, flags in self.flags().items():
             first = type_flags if name in ("CFLAGS", "CXXFLAGS", "FFLAGS") else ()
             env[name] = join([*first, *flags])

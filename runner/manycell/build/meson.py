@@ -15,7 +15,11 @@ TYPES = {
     "relwithdebinfo": "debugoptimized",
     "minsizerel": "minsize",
 }
-_TOOLS = {"c": "c", "cxx": "cpp", **{it: it for it in ("fortran", "ar", "ranlib", "strip", "windres")}}
+_TOOLS = {
+    "c": "c",
+    "cxx": "cpp",
+    **{it: it for it in ("fortran", "ar", "ranlib", "strip", "windres")},
+}
 _LANGUAGES = {"CFLAGS": "c", "CXXFLAGS": "cpp", "FFLAGS": "fortran", "CUDAFLAGS": "cuda"}
 # Ninja starts this file again when a meson.build changes.
 _STARTER = """import sys
@@ -31,12 +35,20 @@ class Meson:
 
     def build(self, job: Job) -> Built:
         ninja, package = NINJA.get(job.supplies), MESON.get(job.supplies)
-        starter = job.supplies.scripts("meson", {"meson.py": _STARTER.format(folder=str(package.parent))})
+        starter = job.supplies.scripts(
+            "meson", {"meson.py": _STARTER.format(folder=str(package.parent))}
+        )
         env = variables(job, job.variables(tools=[ninja]))
 
         def configure(tree: Path) -> None:
             options = [f"-D{name}={value}" for name, value in job.settings.options.items()]
-            command = [sys.executable, starter / "meson.py", "setup", *arguments(job), *options]
+            command: list[str | Path] = [
+                sys.executable,
+                starter / "meson.py",
+                "setup",
+                *arguments(job),
+                *options,
+            ]
             job.step("configuring", [*command, tree, job.source], env)
 
         ensure_folder(job.tree, digest(job.key, starter), configure)
@@ -63,7 +75,10 @@ def _machine_file(job: Job) -> str:
     binaries = {name: tools[role] for role, name in _TOOLS.items() if role in tools}
     if job.toolkit:
         binaries["cuda"] = job.toolkit.nvcc
-        flags["CUDAFLAGS"] += [f"-ccbin={tools['cxx']}", *job.toolkit.architecture_flags(job.settings.cuda_architectures)]
+        flags["CUDAFLAGS"] += [
+            f"-ccbin={tools['cxx']}",
+            *job.toolkit.architecture_flags(job.settings.cuda_architectures),
+        ]
     options: dict[str, object] = {}
     for variable, language in _LANGUAGES.items():
         options[f"{language}_args"] = flags[variable]

@@ -38,7 +38,9 @@ def bundles(wanted: NativeDeps, axes: Mapping[str, str]) -> list[Bundle]:
                 "conda-forge has no 32-bit packages; give this cell `native_deps: debian` instead"
             )
         cuda = [] if axes["cuda"] == "none" else [f"cuda-version={axes['cuda']}"]
-        found.append(Bundle(", ".join(wanted.conda), "conda", (*wanted.conda, *cuda), platform.conda))
+        found.append(
+            Bundle(", ".join(wanted.conda), "conda", (*wanted.conda, *cuda), platform.conda)
+        )
     if wanted.debian:
         # Debian's libraries for Windows are filed under the host's processor.
         architecture = (platform if platform.os == "linux" else machine.host()).debian

@@ -107,7 +107,12 @@ class PythonProject:
                 env["CMAKE_TOOLCHAIN_FILE"] = str(file)
         if venv.python.is_windows and not job.compilers.msvc_flags:
             env = forwarding.for_mingw(job, venv, env)
-        order = [action, runtime.path(source), runtime.path(job.tree), settings | job.settings.options]
+        order = [
+            action,
+            runtime.path(source),
+            runtime.path(job.tree),
+            settings | job.settings.options,
+        ]
         write_atomic(job.tree / "order.json", json.dumps(order))
         write_atomic(job.tree / "driver.py", _DRIVER)
         arguments = [runtime.path(job.tree / name) for name in ("driver.py", "order.json")]

@@ -14,7 +14,9 @@ _SIGNS = {
     "meson": ("meson.build",),
     "command": ("GNUmakefile", "Makefile", "makefile"),
 }
-_NATIVE_BACKENDS = re.compile(r"scikit[-_]build|mesonpy|meson-python|[Cc]ython|ext-modules|pybind11")
+_NATIVE_BACKENDS = re.compile(
+    r"scikit[-_]build|mesonpy|meson-python|[Cc]ython|ext-modules|pybind11"
+)
 _FORTRAN = (".f", ".for", ".f77", ".f90", ".f95", ".f03", ".f08")
 
 
@@ -32,7 +34,9 @@ def detect(build: Build, source: Path) -> str:
         return build.system or "command"
     project = source / "pyproject.toml"
     text = project.read_text("utf-8", "replace") if project.is_file() else ""
-    if (source / "setup.py").exists() or ("[build-system]" in text and _NATIVE_BACKENDS.search(text)):
+    if (source / "setup.py").exists() or (
+        "[build-system]" in text and _NATIVE_BACKENDS.search(text)
+    ):
         return "python"
     for system, names in _SIGNS.items():
         if any((source / name).exists() for name in names):

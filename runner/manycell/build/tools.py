@@ -34,16 +34,20 @@ class Tool:
         for name in (self.in_wheel, f"{self.in_wheel}.exe"):
             if (folder / name).exists():
                 return folder / name
-        raise StageError(f"PyPI's {self.name} holds no {self.in_wheel}. Install {self.name} yourself")
+        raise StageError(
+            f"PyPI's {self.name} holds no {self.in_wheel}. Install {self.name} yourself"
+        )
+
+
+def _installed(tool: Tool) -> Path | None:
+    path = machine.tool(tool.name) if tool.host_will_do else None
+    return path if path and _version(path) >= tool.oldest else None
 
 
 @cache
-def _installed(tool: Tool) -> Path | None:
-    if path := tool.host_will_do and machine.tool(tool.name):
-        version = re.search(r"\d+(\.\d+)+", probe([path, "--version"]) or "")
-        if version and tuple(map(int, version[0].split("."))) >= tool.oldest:
-            return path
-    return None
+def _version(program: Path) -> tuple[int, ...]:
+    found = re.search(r"\d+(\.\d+)+", probe([program, "--version"]) or "")
+    return tuple(map(int, found[0].split("."))) if found else ()
 
 
 # 3.21 brought `ctest --output-junit`.

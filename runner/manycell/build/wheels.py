@@ -28,7 +28,7 @@ def dependencies(wheel: Path, extras: Iterable[str]) -> list[str]:
     chosen.insert(0, canonicalize_name(""))
     for extra in chosen:
         for line in metadata.get_all("Requires-Dist", []):
-            if extra in ([*map(canonicalize_name, _EXTRA.findall(line))] or [""]):
+            if extra in ([*map(canonicalize_name, _EXTRA.findall(line))] or chosen[:1]):
                 if canonicalize_name((parsed := Requirement(line)).name) != own:
                     lines.append(_EXTRA.sub('python_version > "0"', line))
                 else:

@@ -42,7 +42,7 @@ class Cell:
             long = len(value) > LONGEST_BYTES
             text = f"sha256:{hashlib.sha256(value).hexdigest()}" if long else value.hex()
             kind, values = "bytes", [text]
-        elif isinstance(value, str) or not hasattr(value, "__iter__") and not _is_array(value):
+        elif isinstance(value, str) or (not hasattr(value, "__iter__") and not _is_array(value)):
             kind, values = "number", [_exact(value)]
         else:
             kind, values = "numbers", [_exact(item) for item in value]

@@ -50,14 +50,17 @@ class Collection:
 
     def _name(self, node: Any) -> str:
         _, colons, rest = node.nodeid.partition("::")
-        return relative(str(node.path), self._orders["root"]) + colons + str(rest)
+        return relative(str(node.path), self._orders["root"]) + f"{colons}{rest}"
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         return collection_path.name == ".manycell" or None
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_make_collect_report")
     def pytest_leave_out(self, collector: pytest.Collector) -> Any:
-        if not isinstance(collector, pytest.Session) and self._name(collector) in self._orders["broken"]:
+        if (
+            not isinstance(collector, pytest.Session)
+            and self._name(collector) in self._orders["broken"]
+        ):
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
         return None
 
@@ -69,7 +72,9 @@ class Collection:
         result: Any = yield
         report, spans = result.get_result(), [start, self._journal.position()]
         if report.failed:
-            self._journal.write("ended", id=name or ".", outcome="error", spans=spans, **failure(report))
+            self._journal.write(
+                "ended", id=name or ".", outcome="error", spans=spans, **failure(report)
+            )
         elif report.skipped:
             self._journal.write("ended", id=name, outcome="skipped", message=skip_reason(report))
         self._journal.write("scanned")
@@ -82,7 +87,8 @@ class Collection:
         yield
         uses: Counter[str] = Counter()
         for item in items:
-            uses[name := self._name(item)] += 1
+            name = self._name(item)
+            uses[name] += 1
             self.names[item] = name if uses[name] == 1 else f"{name} ({uses[name]})"
         only = self._orders["only"] and set(self._orders["only"])
         kept = [it for it in items if self.names[it] in only] if only else self._chosen(items)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 
-def _inside(path: Any, folder: str) -> bool:
+def _inside(path: str, folder: str) -> bool:
     return os.path.normcase(os.path.abspath(path) + os.sep).startswith(
         os.path.normcase(os.path.join(folder, ""))
     )

@@ -26,7 +26,7 @@ class Journal:
         self._helper = ctypes.CDLL(orders["helper"]) if orders["helper"] else None
         self._callback = ctypes.CFUNCTYPE(None)(self.dump_stack)
         self._high_addresses = orders["high_addresses"]
-        self._exit, os._exit = os._exit, self._traced_exit  # type: ignore[assignment]
+        self._exit, os._exit = os._exit, self._traced_exit
         atexit.register(self._disarm)
         self.watch_for_crashes()
         self.raise_heap()
@@ -54,7 +54,7 @@ class Journal:
             self._helper.manycell_watch(*files, self._callback)
 
     def expect_end(self, seconds: float | None) -> None:
-        """Windows has no signal for it, so a hanging test's stack is written just before its end."""
+        """Windows has no signal for it, so a hanging test's stack is written beforehand."""
         if sys.platform == "win32" and seconds:
             faulthandler.dump_traceback_later(seconds * 0.9, file=self._stack)
         elif sys.platform == "win32":

@@ -41,7 +41,13 @@ class Running:
             return
         self._journal.raise_heap()
         self._journal.expect_end(self._orders["timeout"])
-        test = self._test = {"id": name, "outcome": "not_run", "seconds": 0, "spans": [], "gpu": gpu}
+        test = self._test = {
+            "id": name,
+            "outcome": "not_run",
+            "seconds": 0,
+            "spans": [],
+            "gpu": gpu,
+        }
         result: Any = yield
         self._test = None
         self._journal.expect_end(None)
@@ -91,7 +97,9 @@ class Running:
         name = f"{fixturedef.baseid}::{fixturedef.argname}[{parameter}] for {request.node.nodeid}"
         original = fixturedef.func
         if name in self._orders["broken"]:
-            reason = f"the fixture '{fixturedef.argname}' broke earlier: {self._orders['broken'][name]}"
+            reason = (
+                f"the fixture '{fixturedef.argname}' broke earlier: {self._orders['broken'][name]}"
+            )
             fixturedef.func = lambda *args, **kwargs: pytest.fail(reason, pytrace=False)
         self._journal.write("fixture", id=name)
         yield
@@ -110,13 +118,19 @@ class Running:
         if not (test := self._test):
             return
         test["seconds"] += report.duration
-        if test["outcome"] in ("failed", "error") or (test["outcome"] == "crashed" and "place" in test):
+        if test["outcome"] in ("failed", "error") or (
+            test["outcome"] == "crashed" and "place" in test
+        ):
             if report.failed:
                 test["details"] += "\n\n" + failure(report)["details"]
         elif report.failed:
             kind = "failed" if report.when == "call" else "error"
-            test.update(failure(report), outcome="crashed" if test["outcome"] == "crashed" else kind)
-            test["details"] += "".join(f"\n--- {title} ---\n{text[-8000:]}" for title, text in report.sections)
+            test.update(
+                failure(report), outcome="crashed" if test["outcome"] == "crashed" else kind
+            )
+            test["details"] += "".join(
+                f"\n--- {title} ---\n{text[-8000:]}" for title, text in report.sections
+            )
             if test["place"]:
                 test["place"][0] = relative(test["place"][0], self._orders["root"])
         elif test["outcome"] == "crashed":
@@ -140,4 +154,10 @@ def _timing(fixture: Any) -> dict[str, float] | None:
     stats = fixture.stats.stats
     work = {name: fixture.extra_info.get(name) for name in ("bytes", "flops")}
     counted = {name: float(it) for name, it in work.items() if isinstance(it, (int, float))}
-    return {"median": stats.median, "min": stats.min, "iqr": stats.iqr, "rounds": stats.rounds, **counted}
+    return {
+        "median": stats.median,
+        "min": stats.min,
+        "iqr": stats.iqr,
+        "rounds": stats.rounds,
+        **counted,
+    }

@@ -173,16 +173,3 @@ def probe(argv: Argv, env: Mapping[str, str] | None = None) -> str | None:
     except (OSError, subprocess.TimeoutExpired):
         return None
     return decode(answer.stdout or answer.stderr).strip() if answer.returncode == 0 else None
-
-
-def interact(argv: Argv, *, env: Mapping[str, str], cwd: Path) -> int:
-    """Run a program on the user's terminal, and return its exit code as a shell would."""
-    try:
-        process = subprocess.Popen(argv, env=dict(env), cwd=cwd)
-    except OSError as error:
-        raise StageError(f"cannot start {argv[0]}: {error.strerror}") from None
-    while process.returncode is None:
-        # Ctrl-C belongs to the program: a shell uses it to cancel a line.
-        with suppress(KeyboardInterrupt):
-            process.wait()
-    return process.returncode if process.returncode >= 0 else 128 - process.returncode

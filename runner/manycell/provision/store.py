@@ -63,6 +63,10 @@ class Store:
             raise answer
         return answer
 
+    def knows(self, bundle: Bundle) -> bool:
+        """Whether resolving it needs no registry."""
+        return self._known(bundle) is not None
+
     def _known(self, bundle: Bundle) -> Resolved | None:
         choices = [choice for choice in (bundle, bundle.fallback) if choice]
         for choice in choices:

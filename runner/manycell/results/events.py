@@ -25,6 +25,12 @@ class Downloading(_Event):
     total: int
 
 
+class Noted(_Event):
+    """A warning for the user. The same words are shown once."""
+
+    message: str
+
+
 class Learned(_Event):
     """More is known about the cell."""
 
@@ -58,5 +64,5 @@ class CellReset(_Event):
     """The cell starts again from nothing, on another worker."""
 
 
-Event = Doing | Downloading | Learned | Tested | StageEnded | CellEnded | CellReset
+Event = Doing | Downloading | Noted | Learned | Tested | StageEnded | CellEnded | CellReset
 Emit = Callable[[Event], None]

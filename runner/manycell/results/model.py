@@ -1,6 +1,6 @@
 """The structure of results.json. Fields may be added; any other change needs a new FORMAT."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct, field
 
@@ -15,6 +15,7 @@ Fact = str | int | bool | list[str]
 
 BAD: frozenset[Outcome] = frozenset({"failed", "error", "crashed", "timeout"})
 GOOD: frozenset[Outcome] = frozenset({"passed", "flaky"})
+LETTERS: dict[Outcome, str] = dict(zip(get_args(Outcome), "pfesxkctn", strict=True))
 
 
 class Agreement(Struct):
@@ -67,6 +68,8 @@ class Stage(Struct, omit_defaults=True):
     location: str = ""
     log: str = ""
     """The log file, relative to the reports folder."""
+    kind: str = ""
+    """For a suite's stage, the suite's kind."""
 
     @property
     def suite(self) -> str | None:

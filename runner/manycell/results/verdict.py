@@ -56,7 +56,8 @@ def is_built(cell: CellResult) -> bool:
 
 
 def fails_run(cell: CellResult) -> bool:
-    return cell.status == "missing" or (cell.status == "failed" and not cell.allow_failure)
+    unaccounted = cell.status in ("missing", "interrupted")
+    return unaccounted or (cell.status == "failed" and not cell.allow_failure)
 
 
 def exit_code(run: Run) -> Exit:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from manycell.errors import StageError
 from manycell.platforms.platform import Platform
@@ -47,6 +47,9 @@ class Runtime:
     system_folders: tuple[Path, ...] = ()
     """Where the target's own libraries are, if that is not where the host's are."""
 
+    needs_pipes: ClassVar[bool] = False
+    """Whether its programs fail when a standard stream is a plain file."""
+
     def command(self, argv: Argv) -> list[str | Path]:
         """How to start a program, whether it is the target's or a script of the host's."""
         if self.emulator and is_program_for(Path(argv[0]), self.platform):
@@ -82,6 +85,10 @@ class Target(Protocol):
     @property
     def emulated(self) -> bool:
         """Whether timings would measure an emulator."""
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """Programs that the host itself must have."""
 
     def bundles(self) -> list[Bundle]: ...
 

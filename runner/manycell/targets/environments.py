@@ -77,7 +77,11 @@ class Environments:
             self.python.create_venv(folder / "venv", self.supplies, self.env)
             if pins:
                 write_atomic(folder / "locked.txt", "\n".join(pins))
-                installer.uv("installing matrix.lock's packages", "install", ["--no-deps", "--require-hashes", "-r", folder / "locked.txt"])
+                installer.uv(
+                    "installing matrix.lock's packages",
+                    "install",
+                    ["--no-deps", "--require-hashes", "-r", folder / "locked.txt"],
+                )
             installer.install(wanted.arguments(folder))
             packages, libraries = installer.installed(), list(map(str, installer.libraries))
             contents = Contents(packages, libraries, digest(identity(folder / "requirements.txt")))
@@ -90,7 +94,9 @@ class Environments:
         contents = msgspec.json.decode((folder / "contents.json").read_bytes(), type=Contents)
         return Venv(self.python, folder / "venv", contents)
 
-    def copy(self, shared: Venv, to: Path, inputs: object, finish: Callable[[Venv], object]) -> Venv:
+    def copy(
+        self, shared: Venv, to: Path, inputs: object, finish: Callable[[Venv], object]
+    ) -> Venv:
         """A cell's own copy: whatever its tests do to it reaches no other cell."""
         venv = Venv(self.python, to, shared.contents)
 

@@ -69,7 +69,11 @@ class Python:
         return venv / ("Scripts/python.exe" if self.traits.has_venv else self.exe.name)
 
     def site_packages(self, venv: Path) -> Path:
-        return venv / ("Lib" if self.is_windows else f"lib/python{self.traits.minor}") / "site-packages"
+        return (
+            venv
+            / ("Lib" if self.is_windows else f"lib/python{self.traits.minor}")
+            / "site-packages"
+        )
 
     def create_venv(self, venv: Path, supplies: Supplies, env: Mapping[str, str]) -> None:
         if self.is_windows and not self.traits.has_venv:
@@ -87,7 +91,7 @@ class Python:
             settings.write("relocatable = true\n")
 
     def _copy_embedded(self, venv: Path) -> None:
-        """python.org's embeddable package has no venv, and a ._pth file that hides site-packages."""
+        """python.org's embeddable package has no venv, and its ._pth file hides packages."""
         shutil.copytree(self.exe.parent, venv, dirs_exist_ok=True)
         for file in venv.glob("*._pth"):
             file.unlink()

@@ -24,7 +24,7 @@ class Started(Runtime):
     start_python: Sequence[str | Path] = ()
 
     def interpreter(self, python: Path, supplies: Supplies) -> Path:
-        """A script in a prefix of its own: without binfmt_misc, `sys.executable` could not start."""
+        """A script in a prefix of its own, since the host cannot start the real executable."""
         if not is_program_for(real := python.resolve(), self.platform):
             return python
         script = wrapper([*self.start_python, real])
@@ -64,6 +64,7 @@ class Narrow:
     name = "native"
     slowdown = 1
     emulated = False
+    needs = ("setarch",)
 
     def bundles(self) -> list[Bundle]:
         return [sysroot.bundle(self.platform)]
@@ -89,6 +90,7 @@ class Qemu:
     name = "qemu"
     slowdown = 10
     emulated = True
+    needs = ()
 
     @property
     def _installed(self) -> Path | None:

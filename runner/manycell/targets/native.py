@@ -22,6 +22,7 @@ class Native:
     name = "native"
     slowdown = 1
     emulated = False
+    needs = ()
 
     def bundles(self) -> list[Bundle]:
         return []
@@ -55,5 +56,7 @@ def from_conda(platform: Platform, version: str | None) -> PythonSource:
             "sha256: ...}`"
         )
     version = version or USUAL_PYTHON
-    bundle = Bundle(f"Python {version} ({platform.os})", "conda", (f"python={version}",), platform.conda)
+    bundle = Bundle(
+        f"Python {version} ({platform.os})", "conda", (f"python={version}",), platform.conda
+    )
     return PythonSource(bundle=bundle, globs=("python.exe", f"bin/python{version}"))

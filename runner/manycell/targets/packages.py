@@ -47,7 +47,13 @@ class Installer:
                 target += ["--target", str(self.python.site_packages(self.venv))]
         return uv.run(
             what,
-            ["pip", action, *(["--link-mode=copy"] if action == "install" else []), *arguments, *target],
+            [
+                "pip",
+                action,
+                *(["--link-mode=copy"] if action == "install" else []),
+                *arguments,
+                *target,
+            ],
             self.supplies.launcher,
             cache=store.cache,
             cwd=self.root,
@@ -98,7 +104,12 @@ class Installer:
             return False
         self.supplies.launcher.log.note(f"PyPI has no wheel of {name}; taking Debian's {package}")
         site = self.python.site_packages(self.venv)
-        shutil.copytree(folder / "usr/lib/python3/dist-packages", site, dirs_exist_ok=True, ignore_dangling_symlinks=True)
+        shutil.copytree(
+            folder / "usr/lib/python3/dist-packages",
+            site,
+            dirs_exist_ok=True,
+            ignore_dangling_symlinks=True,
+        )
         self.libraries += debian.library_folders(folder, platform)
         return True
 

@@ -10,7 +10,9 @@ from manycell.errors import StageError
 from manycell.files import digest
 
 _INCLUDE = re.compile(r"(-r|--requirement|-c|--constraint)[\s=]*(.+)")
-_LOCAL = re.compile(r"(?:-e\s*|--editable[\s=]+)?((?:\.|/|[\w.-]+/|[A-Za-z]:\\|[\w.+-]+\.whl)[^;\[]*)")
+_LOCAL = re.compile(
+    r"(?:-e\s*|--editable[\s=]+)?((?:\.|/|[\w.-]+/|[A-Za-z]:\\|[\w.+-]+\.whl)[^;\[]*)"
+)
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ _STAY_AWAKE = """#!/bin/sh
 @dataclass
 class InWine(Runtime):
     folder: Path = Path()
+    needs_pipes = True
 
     def path(self, path: Path) -> str:
         return "Z:" + str(path).replace("/", "\\")
@@ -50,6 +51,7 @@ class Wine:
     name = "wine"
     slowdown = 3
     emulated = False
+    needs = ("sleep",)
 
     def bundles(self) -> list[Bundle]:
         return [wine_install.bundle(self.platform.bits)]
@@ -64,7 +66,9 @@ class Wine:
             # Otherwise Wine would update the prefix, and write through to the shared files.
             write_atomic(folder / "prefix/.update-timestamp", "disable\n")
             for name, program in (("wine", wine.loader), ("wineserver", wine.server)):
-                write_atomic(folder / name, wine.script(program, folder / "prefix"), executable=True)
+                write_atomic(
+                    folder / name, wine.script(program, folder / "prefix"), executable=True
+                )
             write_atomic(folder / "stay-awake", _STAY_AWAKE, executable=True)
 
         ensure_folder(folder, f"{first} {wine.script(wine.loader, folder)}", clone)

@@ -129,6 +129,8 @@ def _set_interpreter(program: Path, interpreter: Path) -> None:
 
     binary = lief.ELF.parse(program)
     if not binary:
-        raise StageError(f"{program} is no {machine.host().os} program. Run `manycell clean --cache`")
+        raise StageError(
+            f"{program} is no {machine.host().os} program. Run `manycell clean --cache`"
+        )
     binary.interpreter = os.fspath(interpreter)
     binary.write(program)

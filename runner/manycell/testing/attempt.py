@@ -41,9 +41,14 @@ class Attempt:
         """Whether something other than pytest's own will left tests undone."""
         self.verdict: Verdict | None = None
 
-    def run(self, argv: Sequence[str | Path], env: Mapping[str, str], orders: dict[str, Any]) -> None:
+    def run(
+        self, argv: Sequence[str | Path], env: Mapping[str, str], orders: dict[str, Any]
+    ) -> None:
         path = self._run.runtime.path
-        write_atomic(file := self._folder / "orders.json", json.dumps(orders | {"folder": path(self._folder)}))
+        write_atomic(
+            file := self._folder / "orders.json",
+            json.dumps(orders | {"folder": path(self._folder)}),
+        )
         env = {**env, "MANYCELL_ORDERS": path(file)}
         try:
             with self._run.launcher.start(argv, env=env, cwd=self._run.job.root) as running:
@@ -98,7 +103,9 @@ class Attempt:
             self.deselected, self.maxfail = event["deselected"], event["maxfail"]
             if self._announce:
                 name = self._run.name
-                self._unsent[0].extend(Test(name, printable(it), "not_run", 0, "") for it in event["ids"])
+                self._unsent[0].extend(
+                    Test(name, printable(it), "not_run", 0, "") for it in event["ids"]
+                )
         elif event["event"] == "ended" and event["id"] not in self.tests:
             self._ended(event, process)
         elif event["event"] == "withdrawn":
@@ -113,11 +120,20 @@ class Attempt:
         if outcome == "crashed":
             crash = crashes.describe(process, None, self._run)
             message, details = crash.message, f"{crash.details}\n\n{details}"
-        output = process.output(event.get("spans", ()), OUTPUT_OF_BAD if outcome in BAD else OUTPUT_OF_GOOD)
+        output = process.output(
+            event.get("spans", ()), OUTPUT_OF_BAD if outcome in BAD else OUTPUT_OF_GOOD
+        )
         agreements = msgspec.convert(event.get("agreements") or (), tuple[Agreement, ...])
         test = Test(
-            self._run.name, printable(event["id"]), outcome, round(event.get("seconds", 0), 6),
-            message, details, output, printable(location), agreements,
+            self._run.name,
+            printable(event["id"]),
+            outcome,
+            round(event.get("seconds", 0), 6),
+            message,
+            details,
+            output,
+            printable(location),
+            agreements,
         )
         if outcome != "not_run":
             self._add(event["id"], test)
@@ -139,7 +155,16 @@ class Attempt:
         if culprit := process.fixture if process.test else name:
             self.broken[culprit] = crash.message
         self.disturbed = True
-        test = Test(self._run.name, printable(name), outcome, round(seconds, 3), message, crash.details, output, crash.location)
+        test = Test(
+            self._run.name,
+            printable(name),
+            outcome,
+            round(seconds, 3),
+            message,
+            crash.details,
+            output,
+            crash.location,
+        )
         self._add(name, test)
 
     def _hang(self, process: Follower, seconds: float) -> crashes.Crash:
@@ -147,7 +172,9 @@ class Attempt:
             with suppress(OSError):
                 os.kill(process.pid, signal.SIGURG)
             time.sleep(0.1 * self._run.slowdown)
-        return crashes.Crash(f"no end within {seconds:g} s", *crashes.python_stack(process, self._run))
+        return crashes.Crash(
+            f"no end within {seconds:g} s", *crashes.python_stack(process, self._run)
+        )
 
     def _time_out(self, process: Follower, name: str, seconds: float) -> None:
         self._blame(process, name, "timeout", self._hang(process, seconds))
@@ -175,17 +202,31 @@ class Attempt:
                 continue
             if where := process.test or (process.collecting[-1] if process.collecting else ""):
                 if where not in self.tests:
-                    self._blame(process, where, "crashed", crashes.describe(process, code, self._run))
+                    self._blame(
+                        process, where, "crashed", crashes.describe(process, code, self._run)
+                    )
             elif self._died_unannounced(process, code):
                 crash = crashes.describe(process, code, self._run)
-                when = "at its start" if self.collected is None else "at exit" if process.status is not None else "between tests"
+                when = (
+                    "at its start"
+                    if self.collected is None
+                    else "at exit"
+                    if process.status is not None
+                    else "between tests"
+                )
                 output = process.output([process.at, 1 << 62], OUTPUT_OF_BAD)
                 self._fail(f"pytest crashed {when}: {crash.message}", f"{crash.details}\n{output}")
         if finished.limit or self.disturbed:
             return
         explained = any(test.outcome in BAD for test in self.tests.values())
-        if main.status is None or (finished.code not in (0, 5) and not explained) or finished.code > 2 and finished.code != 5:
-            output = (main.output([0, 1 << 62], OUTPUT_OF_BAD) if main.pid else "") + finished.output
+        if (
+            main.status is None
+            or (finished.code not in (0, 5) and not explained)
+            or (finished.code > 2 and finished.code != 5)
+        ):
+            output = (
+                main.output([0, 1 << 62], OUTPUT_OF_BAD) if main.pid else ""
+            ) + finished.output
             self._fail(f"pytest failed ({finished.how}): {_complaint(output)}", output)
 
     def _died_unannounced(self, process: Follower, code: int | None) -> bool:
@@ -203,11 +244,21 @@ class Attempt:
 def _complaint(output: str) -> str:
     """The line of pytest's output that is most likely to name the trouble."""
     lines = [line.strip() for line in output.splitlines() if line.strip()]
-    marked = [it for it in lines if it.startswith(("E ", "ERROR", "FAIL", "!", "INTERNALERROR")) or "error:" in it]
-    return (marked or lines or ["it printed nothing"])[-1].strip("! ").removeprefix("E ").strip()[:300]
+    marked = [
+        it
+        for it in lines
+        if it.startswith(("E ", "ERROR", "FAIL", "!", "INTERNALERROR")) or "error:" in it
+    ]
+    return (
+        (marked or lines or ["it printed nothing"])[-1].strip("! ").removeprefix("E ").strip()[:300]
+    )
 
 
 def _benchmark(test: Test, timing: dict[str, float]) -> Benchmark:
     median = timing["median"]
-    rates = {unit: timing[it] / median / 1e9 for it, unit in _RATES.items() if it in timing and median}
-    return Benchmark(test.id, median, test.suite, timing["min"], timing["iqr"], int(timing["rounds"]), rates)
+    rates = {
+        unit: timing[it] / median / 1e9 for it, unit in _RATES.items() if it in timing and median
+    }
+    return Benchmark(
+        test.id, median, test.suite, timing["min"], timing["iqr"], int(timing["rounds"]), rates
+    )

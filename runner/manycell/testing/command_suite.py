@@ -15,6 +15,7 @@ from manycell.targets.environments import Venv
 from manycell.testing import junit_import
 from manycell.testing.suite import HIGH_MALLOC, SuiteRun, Verdict, after_retry
 
+PYTHONS = (("python",), ("python3",), ("pytest",))
 JUNIT_WORD = "{junit}"
 
 
@@ -23,15 +24,15 @@ def in_cell(
 ) -> list[str | Path]:
     """A command whose program is the cell's Python, something that it built, or the host's."""
     name, *arguments = words
-    if venv and name in ("python", "python3", "python.exe"):
-        return venv.command(*arguments)
-    if venv and name == "pytest":
-        return venv.command("-m", "pytest", *arguments)
-    if name in ("python", "python3", "pytest"):
-        raise StageError(f"this cell has no Python, so it cannot run {name}")
+    if (name,) in PYTHONS:
+        if not venv:
+            raise StageError(f"this cell has no Python, so it cannot run {name}")
+        return venv.command(*(["-m", name] if name == "pytest" else []), *arguments)
     folders = [job.lib, job.tree, *([job.root] if os.sep in name or "/" in name else [])]
     files = [folder / f"{name}{end}" for folder in folders for end in (job.platform.exe_suffix, "")]
-    found = next((file for file in files if file.is_file()), None) or shutil.which(name, path=env["PATH"])
+    found = next((file for file in files if file.is_file()), None) or shutil.which(
+        name, path=env["PATH"]
+    )
     if not found and runtime.emulator and job.platform.os == "windows":
         return [runtime.emulator, *words]
     if not found:
@@ -56,10 +57,17 @@ def run_suite(run: SuiteRun) -> Verdict:
 
 def _execute(run: SuiteRun) -> dict[str, Test]:
     own = run.folder / "junit.xml"
-    words = [it.replace(JUNIT_WORD, run.runtime.path(own)) for it in (*run.suite.command, *run.suite.args)]
-    expected = run.suite.junit or any(JUNIT_WORD in it for it in (*run.suite.command, *run.suite.args))
+    words = [
+        it.replace(JUNIT_WORD, run.runtime.path(own))
+        for it in (*run.suite.command, *run.suite.args)
+    ]
+    expected = run.suite.junit or any(
+        JUNIT_WORD in it for it in (*run.suite.command, *run.suite.args)
+    )
     junit = run.job.root / run.suite.junit if run.suite.junit else own
-    env = (run.venv.activate(run.env) if run.venv else run.env) | {"MANYCELL_JUNIT": run.runtime.path(junit)}
+    env = (run.venv.activate(run.env) if run.venv else run.env) | {
+        "MANYCELL_JUNIT": run.runtime.path(junit)
+    }
     env |= HIGH_MALLOC if run.high_addresses else {}
     command = in_cell(words, run.job, run.runtime, run.venv, env)
     # Cells share the project's folder, so they take turns at a file in it.

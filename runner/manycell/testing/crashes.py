@@ -30,7 +30,9 @@ def python_stack(process: Follower, run: SuiteRun) -> tuple[str, str]:
     """The last stack that it wrote, without pytest's own frames; and the project's top line."""
     text = process.text(".stack")
     text = text[max((match.start() for match in _LAST_DUMP.finditer(text)), default=0) :]
-    noise = re.compile(r"_pytest|pluggy|xdist|execnet|manycell_plugin|runpy|pytest.__main__|^Extension")
+    noise = re.compile(
+        r"_pytest|pluggy|xdist|execnet|manycell_plugin|runpy|pytest.__main__|^Extension"
+    )
     lines = [line for line in text.splitlines() if line.strip() and not noise.search(line)]
     # faulthandler writes every character outside ASCII as an escape.
     root = run.runtime.path(run.job.root).encode("ascii", "backslashreplace").decode()

@@ -36,7 +36,9 @@ function(add_test name program)
   cmake_language(EVAL CODE "_add_test([====[${name}]====] ${words})")
 endfunction()
 """
-_PROGRESS = re.compile(r"^ *\d+/\d+ Test +#\d+: (.+?) \.*(?: +|\*\*\*)(\S.*?) +([\d.]+) sec", re.MULTILINE)
+_PROGRESS = re.compile(
+    r"^ *\d+/\d+ Test +#\d+: (.+?) \.*(?: +|\*\*\*)(\S.*?) +([\d.]+) sec", re.MULTILINE
+)
 _SIGNALS = {
     "SEGFAULT": "SIGSEGV",
     "ILLEGAL": "SIGILL",
@@ -75,7 +77,9 @@ class Ctest:
         for number in range(2, run.suite.retries + 2):
             if bad := [name for name, test in tests.items() if test.outcome in BAD]:
                 again = self._execute([*options, "--rerun-failed"], live=False)
-                tests |= {it: after_retry(tests[it], again[it], number) for it in bad if it in again}
+                tests |= {
+                    it: after_retry(tests[it], again[it], number) for it in bad if it in again
+                }
         run.report(list(tests.values()), [])
         if undone := len(set(names) - set(tests)):
             return Verdict("failed", f"{plural(undone, 'test')} of '{run.name}' did not run")
@@ -104,7 +108,11 @@ class Ctest:
         return names, on_gpu
 
     def _execute(self, options: list[str], *, live: bool) -> dict[str, Test]:
-        run, log, junit = self._run, self._run.folder / "progress.log", self._run.folder / "junit.xml"
+        run, log, junit = (
+            self._run,
+            self._run.folder / "progress.log",
+            self._run.folder / "junit.xml",
+        )
         junit.unlink(missing_ok=True)
         workers = run.cores if run.suite.workers == "auto" else max(int(run.suite.workers), 1)
         options = [*options, "--timeout", f"{run.timeout:g}", f"-j{workers}"]
@@ -120,7 +128,9 @@ class Ctest:
                     file.seek(seen)
                     data = b"".join(file.read().rpartition(b"\n")[:2])
                 seen += len(data)
-                run.report([_from_progress(run.name, *it) for it in _PROGRESS.findall(decode(data))], [])
+                run.report(
+                    [_from_progress(run.name, *it) for it in _PROGRESS.findall(decode(data))], []
+                )
 
         finished = run.launcher.run(
             [*self._command, *options], env=self._env, cwd=run.folder, timeout=1e9, watch=watch

@@ -31,7 +31,9 @@ def read(file: Path, suite: str, *, with_class: bool = True) -> Iterator[Test]:
         output = "".join(case.findtext(tag) or "" for tag in ("system-out", "system-err"))
         texts = [shorten(printable(text), 1 << 15) for text in (message, details, output)]
         name += f" ({uses[name]})" if uses[name] > 1 else ""
-        yield Test(suite, name, outcome, _seconds(case.get("time", "")), texts[0], texts[1], texts[2])
+        yield Test(
+            suite, name, outcome, _seconds(case.get("time", "")), texts[0], texts[1], texts[2]
+        )
 
 
 def _seconds(text: str) -> float:

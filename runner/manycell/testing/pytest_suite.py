@@ -25,12 +25,18 @@ class Supervisor:
 
     def run(self) -> Verdict:
         if missing := [it for it in self._run.suite.path if not self._expand(it)]:
-            return Verdict("failed", f"there is no {missing[0]}. Correct the `path` of '{self._run.name}'")
+            return Verdict(
+                "failed", f"there is no {missing[0]}. Correct the `path` of '{self._run.name}'"
+            )
         tests, undone = self._run_all(None, quiet=False)
         firsts = list(self._attempts)
         collected = {name for attempt in firsts for name in attempt.collected or ()}
         for number in range(2, self._run.suite.retries + 2):
-            if not (bad := [name for name, it in tests.items() if it.outcome in BAD and name in collected]):
+            if not (
+                bad := [
+                    name for name, it in tests.items() if it.outcome in BAD and name in collected
+                ]
+            ):
                 break
             self._broken = {name: how for name, how in self._broken.items() if name in tests}
             again, _ = self._run_all(bad, quiet=True)
@@ -50,7 +56,11 @@ class Supervisor:
                 only = attempt.collected
             only = only and [name for name in only if name not in tests]
             failures = sum(test.outcome in BAD for test in tests.values())
-            if only == [] or not (attempt.disturbed and progress) or 0 < attempt.maxfail <= failures:
+            if (
+                only == []
+                or not (attempt.disturbed and progress)
+                or 0 < attempt.maxfail <= failures
+            ):
                 return tests, only or []
 
     def _attempt(self, only: list[str] | None, quiet: bool) -> Attempt:
@@ -85,8 +95,15 @@ class Supervisor:
     def _expand(self, given: str) -> list[str]:
         file, colons, rest = given.partition("::")
         root = self._run.job.root
-        found = [file] if (root / file).exists() else sorted(glob.glob(file, root_dir=root, recursive=True))
-        return [(self._run.runtime.path(Path(it)) if Path(it).is_absolute() else it) + colons + rest for it in found]
+        found = (
+            [file]
+            if (root / file).exists()
+            else sorted(glob.glob(file, root_dir=root, recursive=True))
+        )
+        return [
+            (self._run.runtime.path(Path(it)) if Path(it).is_absolute() else it) + colons + rest
+            for it in found
+        ]
 
     def _arguments(self, only: Sequence[str] | None) -> list[str]:
         run, workers = self._run, self._run.suite.workers
@@ -106,7 +123,9 @@ class Supervisor:
 
     def _judge(self, tests: dict[str, Test], undone: list[str], firsts: list[Attempt]) -> Verdict:
         run, name = self._run, self._run.name
-        if verdict := next((attempt.verdict for attempt in self._attempts if attempt.verdict), None):
+        if verdict := next(
+            (attempt.verdict for attempt in self._attempts if attempt.verdict), None
+        ):
             return verdict
         if undone:
             return Verdict("failed", f"{plural(len(undone), 'test')} of '{name}' did not run")
@@ -125,7 +144,9 @@ class Supervisor:
         if skipped := run.all_skipped(tests.values()):
             return skipped
         measured = any(attempt.benchmarks for attempt in firsts)
-        excused = any(it.outcome in BAD for it in tests.values()) or (firsts[0].deselected and (run.chosen or run.pytest_args))
+        excused = any(it.outcome in BAD for it in tests.values()) or (
+            firsts[0].deselected and (run.chosen or run.pytest_args)
+        )
         if self._is_benchmark and not measured and not excused:
             advice = "Call the `benchmark` fixture in its tests"
             return Verdict("failed", f"the benchmark suite '{name}' measured nothing. {advice}")

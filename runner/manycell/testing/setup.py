@@ -71,8 +71,8 @@ def crash_helper(job: Job) -> Path | None:
         options = ["/nologo", "/LD", "/MD", f"/Fe{name}"]
 
     def make(folder: Path) -> None:
-        command = [job.compilers.c, _HELPER, *options]
-        env = dict(job.env) | job.compilers.env
+        command: list[str | Path] = [job.compilers.c, _HELPER, *options]
+        env = job.with_compilers(job.env)
         job.supplies.launcher.check("compiling the crash helper", command, env=env, cwd=folder)
 
     try:

@@ -72,6 +72,13 @@ def after_retry(first: Test, again: Test, attempt: int) -> Test:
         return first
     message = f"passed on attempt {attempt}, after: {first.message}"
     return Test(
-        first.suite, first.id, "flaky", again.seconds, message, first.details, first.output,
-        first.location, again.agreements,
+        first.suite,
+        first.id,
+        "flaky",
+        again.seconds,
+        message,
+        first.details,
+        first.output,
+        first.location,
+        again.agreements,
     )

@@ -71,7 +71,9 @@ class Zig:
             "ar": [zig, "ar"],
             "ranlib": [zig, "ranlib"],
         }
-        env = dict.fromkeys(("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"), f"{supplies.store.cache}/zig")
+        env = dict.fromkeys(
+            ("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"), f"{supplies.store.cache}/zig"
+        )
         # zig drops these two options unless they are addressed to the linker.
         cmake = {
             f"CMAKE_{language}_OSX_{kind.upper()}_VERSION_FLAG": f"-Wl,-{kind}_version,"

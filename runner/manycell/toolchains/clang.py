@@ -75,7 +75,9 @@ class Clang:
             options = _borrow(gnu)
         elif self._needs_sysroot:
             root = supplies.get(sysroot.bundle(platform))
-            options = {role: [f"--sysroot={root}", f"--gcc-toolchain={root}/usr"] for role in options}
+            options = {
+                role: [f"--sysroot={root}", f"--gcc-toolchain={root}/usr"] for role in options
+            }
         if platform != machine.host():
             for role, more in options.items():
                 commands[role] += [f"--target={platform.triple}", "-fuse-ld=lld", *more]

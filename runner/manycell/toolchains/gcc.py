@@ -11,7 +11,7 @@ from manycell.provision import debian
 from manycell.provision.bundle import Bundle
 from manycell.provision.supplies import Supplies
 from manycell.toolchains import installed, sysroot
-from manycell.toolchains.base import Compilers, Toolchain, Wanted, prefixed, wrap
+from manycell.toolchains.base import BINUTILS, Compilers, Toolchain, Wanted, prefixed, wrap
 
 USUAL_VERSION = 14
 
@@ -103,8 +103,8 @@ class Cross:
     def prepare(self, supplies: Supplies) -> Compilers:
         platform, folder = self.wanted.platform, supplies.get(self.bundles()[0])
         found = prefixed(folder / "usr/bin", f"{platform.triple}-")
-        commands = {
-            role: [*path, f"--sysroot={folder}"] if role in ("c", "cxx", "fortran") else [*path]
+        commands: dict[str, list[str | Path]] = {
+            role: [*path, *([] if role in BINUTILS else [f"--sysroot={folder}"])]
             for role, path in found.items()
         }
         libraries = debian.library_folders(folder, machine.host())

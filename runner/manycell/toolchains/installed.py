@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from manycell.errors import StageError
@@ -56,6 +57,11 @@ def builds_for(found: Found, platform: Platform) -> bool:
 
 def find(wanted: Wanted) -> Installed | None:
     """A compiler that builds for the platform with no options, and has every language."""
+    return _find(wanted, machine.uses_host_tools())
+
+
+@cache
+def _find(wanted: Wanted, uses_host_tools: bool) -> Installed | None:
     family = "clang" if wanted.family == "clang" else "gcc"
     for path in _candidates(wanted, family):
         found = identify(path)

@@ -18,7 +18,9 @@ from manycell.toolchains.base import Compilers, Wanted
 
 _ARCH = {("x86", 64): "amd64", ("x86", 32): "x86", ("arm", 64): "arm64", ("arm", 32): "arm"}
 # A batch file avoids cmd's quoting rules, and `cmd /u` makes `set` write UTF-16.
-_SCRIPT = '@call "%MANYCELL_VCVARSALL%" %1\r\n@if errorlevel 1 exit /b 1\r\n@set > variables.txt\r\n'
+_SCRIPT = (
+    '@call "%MANYCELL_VCVARSALL%" %1\r\n@if errorlevel 1 exit /b 1\r\n@set > variables.txt\r\n'
+)
 
 
 def choose(wanted: Wanted) -> "Msvc":

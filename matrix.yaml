@@ -1,0 +1,36 @@
+# yaml-language-server: $schema=docs/matrix.schema.json
+matrix:
+  os: [linux, windows, macos]
+  bits: [32, 64]
+  compiler: [gcc, clang, msvc]
+  cuda: [none, 12.9, 13.0]
+  exclude:
+    - {os: macos, compiler: gcc}
+    - {compiler: clang, cuda: 13.0}
+  include:
+    - {os: macos, arch: x86_64}
+    - {os: linux, arch: aarch64}
+    - {os: linux, arch: arm, bits: 32}
+    - {os: linux, arch: s390x}
+    - {os: linux, cpu: Nehalem}
+    - {os: linux, compiler: gcc-9, python: 3.13}
+
+build:
+  source: kernels
+  options: {KERNELS_FAST_MATH: OFF}
+  cuda_architectures: [75, 90]
+  exports: [kern_axpy, kern_gemm, kern_tensor_load]
+
+suites:
+  correctness: {path: suites/correctness}
+  native: {kind: ctest}
+  performance: {path: suites/performance, kind: benchmark}
+
+overrides:
+  - when: {compiler: [gcc, clang]}
+    build: {cflags: [-Wall, -Wextra]}
+  - when: {os: linux, arch: x86, cpu: default}
+    suites: {correctness: {workers: 2}}
+
+ci:
+  install: [.]

@@ -1,0 +1,58 @@
+# /// script
+# requires-python = ">=3.11"
+# dependencies = [
+#     "click>=8.2",
+#     "filelock>=3.16",
+#     "httpx>=0.28",
+#     "jinja2>=3.1",
+#     "lief>=0.17",
+#     "msgspec>=0.19",
+#     "nox>=2025.5.1",
+#     "nvidia-ml-py>=12",
+#     "packaging>=24",
+#     "platformdirs>=4",
+#     "psutil>=6",
+#     "py-rattler>=0.30,<0.31",
+#     "pyyaml>=6",
+#     "rich>=14",
+#     "uv>=0.9",
+#     "virtualenv>=20.31",
+# ]
+# ///
+"""`nox` runs the matrix, and `nox -l` lists the other sessions."""
+
+import sys
+from pathlib import Path
+
+import nox
+
+sys.path.insert(0, str(Path(__file__).absolute().parent / "runner"))
+
+import manycell.sessions
+
+manycell.sessions.register()
+
+
+@nox.session(venv_backend="uv", reuse_venv=True, default=False)
+def tests(session: nox.Session) -> None:
+    """manycell's own tests. `-- tests/unit` runs only the quick ones."""
+    session.install("-e", ".[cluster]", "--group", "test")
+    session.run("pytest", "-n", "auto", "--dist", "loadgroup", *session.posargs)
+
+
+@nox.session(venv_backend="uv", reuse_venv=True, default=False)
+def lint(session: nox.Session) -> None:
+    """ruff, mypy and import-linter."""
+    session.install("-e", ".[cluster]", "--group", "lint")
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("mypy")
+    session.run("lint-imports")
+
+
+@nox.session(venv_backend="uv", reuse_venv=True, default=False)
+def bench(session: nox.Session) -> None:
+    """manycell against nox and tox. `-- scaling` measures its growth instead."""
+    session.install("--reinstall-package", "manycell", "--compile-bytecode", ".", "tox", "tox-uv")
+    script, *arguments = session.posargs or ["peers"]
+    session.run("python", f"benchmarks/{script}.py", *arguments)

@@ -1,0 +1,1 @@
+"""From results to findings: shared causes, remedies, agreement, regressions."""

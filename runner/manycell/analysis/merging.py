@@ -1,0 +1,88 @@
+"""One run from the runs of several jobs."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from manycell import __version__
+from manycell.analysis import agreement
+from manycell.matrix.cells import Cell, with_suffix
+from manycell.results.model import BAD, FORMAT, GOOD, CellResult, Run, Test
+from manycell.results.verdict import judge
+
+_FULLNESS = ("missing", "skipped", "interrupted", "built", "partial", "passed")
+
+
+def merge(runs: Sequence[Run], expected: Sequence[Cell]) -> tuple[Run, list[int | None]]:
+    """The merged run, and for each of its cells the run whose stages and logs it has."""
+    reported: dict[object, list[tuple[int, CellResult]]] = defaultdict(list)
+    for number, run in enumerate(runs):
+        for cell in run.cells:
+            # A job's own majority does not count: the merged run has another.
+            agreement.undo(cell)
+            judge(cell)
+            reported[cell.key].append((number, cell))
+    chosen = [_combine(results) for results in reported.values()]
+    # An id without `arch` means each host's own processor, so any of them answers for it.
+    keys, ids = set(reported), {cell.id for _, cell in chosen}
+    for it in expected:
+        if it.id not in ids and tuple(sorted(it.axes.items())) not in keys:
+            reason = "no job reported this cell; run it, and merge its reports too"
+            chosen.append((None, CellResult(it.id, it.axes, "missing", reason)))
+    order = {cell.id: n for n, cell in enumerate(expected)}
+    chosen.sort(key=lambda entry: order.get(entry[1].id, len(order)))
+    taken: set[str] = set()
+    for _, result in chosen:
+        if result.id in taken:
+            name = f"{result.id}-{result.axes['arch']}"
+            result.id = name if name not in taken | ids else with_suffix(name, result.axes)
+        taken.add(result.id)
+    merged = Run(
+        FORMAT,
+        runs[0].seed,
+        [cell for _, cell in chosen],
+        started=max(run.started for run in runs),
+        seconds=max(run.seconds for run in runs),
+        build_only=all(run.build_only for run in runs),
+        selection=list(dict.fromkeys(word for run in runs for word in run.selection)),
+        version=__version__,
+    )
+    for cell in merged.cells:
+        if cell.status == "interrupted":
+            cell.status, cell.reason = "missing", "its job ended before the cell did; run it again"
+    return merged, [number for number, _ in chosen]
+
+
+def _combine(results: list[tuple[int, CellResult]]) -> tuple[int | None, CellResult]:
+    """The fullest result, unless one failed; with every test that any of them ran."""
+
+    def weight(entry: tuple[int, CellResult]) -> tuple[int, bool]:
+        cell = entry[1]
+        rank = len(_FULLNESS) if cell.status == "failed" else _FULLNESS.index(cell.status)
+        return rank, cell.runtime == "native"
+
+    (number, best), *others = sorted(results, key=weight, reverse=True)
+    tests = {(test.suite, test.id): test for test in best.tests}
+    cell = replace(best, stages=list(best.stages))
+    suites = {stage.name for stage in best.stages}
+    for _, other in others:
+        for test in other.tests:
+            known = tests.get(key := (test.suite, test.id))
+            tests[key] = max(known, test, key=_gravity) if known else test
+        for stage in other.stages:
+            if (stage.suite and stage.name not in suites) or (
+                stage.status == "failed" and stage.message
+            ):
+                cell.stages.append(replace(stage, log=""))
+        timed = {(it.suite, it.id) for it in cell.benchmarks}
+        if other.machine == cell.machine:
+            cell.benchmarks += [it for it in other.benchmarks if (it.suite, it.id) not in timed]
+    cell.tests = list(tests.values())
+    judge(cell)
+    return number, cell
+
+
+def _gravity(test: Test) -> tuple[bool, ...]:
+    outcome = test.outcome
+    return outcome in BAD, outcome == "flaky", outcome in GOOD, outcome != "not_run"

@@ -1,0 +1,65 @@
+"""Whether one version is slower than another, from measurements taken in pairs."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+CONFIDENCE = 0.95
+Verdict = Literal["slower", "faster", "unchanged", "inconclusive"]
+
+
+class Sample(NamedTuple):
+    wall: float
+    thread: float
+    process: float
+
+
+class Comparison(Struct):
+    cell: str
+    id: str
+    verdict: Verdict
+    ratio: float
+    """The working tree's time over the revision's."""
+    low: float
+    high: float
+    clock: str
+    rounds: int
+
+
+def uses_cpu_time(samples: Sequence[Sample]) -> bool:
+    """CPU time ignores other load, but misses what other threads do and all that is waited for."""
+    if not all(sample.thread > 0 for sample in samples):
+        return False
+    threaded = sum(it.process for it in samples) > 1.1 * sum(it.thread for it in samples)
+    return (
+        not threaded
+        and statistics.median(it.thread / it.wall for it in samples) > 0.3
+        and max(it.thread / it.wall for it in samples) > 0.95
+    )
+
+
+def median_interval(values: Sequence[float], risk: float) -> tuple[float, float]:
+    """An interval for the median that assumes nothing about the distribution."""
+    ordered, count = sorted(values), len(values)
+    ways, rank, allowed = 0, 0, math.log(risk / 2) + count * math.log(2)
+    while math.log(ways := ways + math.comb(count, rank)) <= allowed:
+        rank += 1
+    return (ordered[rank - 1], ordered[-rank]) if rank else (0, math.inf)
+
+
+def judge(
+    ratios: Sequence[float], threshold: float, questions: int
+) -> tuple[Verdict, float, float, float]:
+    """`questions` counts every benchmark and every look at it, and they share the risk."""
+    low, high = median_interval(ratios, (1 - CONFIDENCE) / questions)
+    verdict: Verdict = "inconclusive"
+    if low > 1 + threshold:
+        verdict = "slower"
+    elif high < 1 / (1 + threshold):
+        verdict = "faster"
+    elif high <= 1 + threshold:
+        verdict = "unchanged"
+    return verdict, statistics.median(ratios), low, high

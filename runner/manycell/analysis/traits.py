@@ -1,0 +1,58 @@
+"""The ways in which cells differ, as statements that hold for a cell or do not."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from manycell.platforms.axes import BUILT_IN, split_compiler
+from manycell.results.model import Fact
+
+Traits = dict[str, str]
+_SIZES = {"long_bits": "long", "wchar_bits": "wchar_t", "long_double_bits": "long double"}
+
+
+class Statement(NamedTuple):
+    subject: str
+    value: str
+    negated: bool = False
+
+    def holds(self, traits: Traits) -> bool | None:
+        """None where the trait is not known."""
+        return (
+            None
+            if self.subject not in traits
+            else (traits[self.subject] == self.value) != self.negated
+        )
+
+    def __str__(self) -> str:
+        verb = "are" if self.subject == "pointers" else "is"
+        return f"{self.subject} {verb} {'not ' if self.negated else ''}{self.value}"
+
+
+def of(axes: Mapping[str, str], facts: Mapping[str, Fact]) -> Traits:
+    """Simplest first. A measured fact stands in for the axis that says the same."""
+    compiler = str(facts.get("compiler", axes["compiler"]))
+    traits = {"pointers": f"{facts.get('pointer_bits', axes['bits'])} bits"}
+    if "long_bits" in facts:
+        traits["long"] = f"{facts['long_bits']} bits"
+        traits["byte order"] = f"{facts['byte_order']}-endian"
+    traits |= {name: value for name, value in axes.items() if name not in BUILT_IN}
+    traits |= {"os": axes["os"], "arch": axes["arch"]}
+    traits["the compiler"] = split_compiler(compiler.split()[0])[0]
+    if "char_signed" in facts:
+        traits["char"] = "signed" if facts["char_signed"] else "unsigned"
+    traits |= {name: axes.get(name, "the default") for name in ("cuda", "cpu", "python")}
+    if "fast_math" in facts:
+        traits["fast math"] = "on" if facts["fast_math"] else "off"
+    return traits
+
+
+def finer(axes: Mapping[str, str], facts: Mapping[str, Fact]) -> Traits:
+    """What is offered only where none of the plain traits fits."""
+    traits = {"compiler": axes["compiler"]}
+    traits |= {name: f"{facts[key]} bits" for key, name in _SIZES.items() if key in facts}
+    names = {"compiler": "the compiler", "c_runtime": "the C runtime", "python": "Python"}
+    traits |= {name: str(facts[key]) for key, name in names.items() if key in facts}
+    if isinstance(features := facts.get("cpu_features"), list):
+        for name in ("sse2", "avx", "avx2", "fma", "avx512f", "neon"):
+            traits[name.upper()] = "assumed by the build" if name in features else "not assumed"
+    return traits

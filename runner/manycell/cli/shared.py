@@ -1,0 +1,71 @@
+"""What the commands have in common."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from manycell.engine.plan import Options, Plan
+    from manycell.matrix.file import Matrix
+
+
+@dataclass
+class Context:
+    config: Path | None = None
+    rest: list[str] = field(default_factory=list)
+    """The words after `--`."""
+    run_command: Sequence[str] = ("manycell", "run")
+    reports: Path | None = None
+    """Where a run that has ended left its results."""
+
+    def matrix(self) -> "Matrix":
+        from manycell.host import machine
+        from manycell.matrix import file
+
+        matrix = file.load(file.find(self.config, Path.cwd()), machine.host())
+        for warning in matrix.warnings:
+            click.echo(f"warning: {warning}", err=True)
+        return matrix
+
+    def matrix_if_any(self) -> "Matrix | None":
+        from manycell.matrix.file import NAMES
+
+        here = Path.cwd()
+        exists = any((folder / name).exists() for folder in (here, *here.parents) for name in NAMES)
+        return self.matrix() if self.config or exists else None
+
+
+def plans_for(
+    matrix: "Matrix", selectors: Sequence[str], options: "Options | None" = None
+) -> "list[Plan]":
+    from manycell.engine import plan
+    from manycell.errors import UsageError
+    from manycell.matrix.selectors import select
+
+    if not (cells := select(matrix, selectors)):
+        raise UsageError(f"{matrix.path.name} has no cell. `manycell list --all` says why.")
+    return plan.make(matrix, cells, options or plan.Options())
+
+
+def _remember(context: click.Context, parameter: click.Parameter, value: Path | None) -> None:
+    if value:
+        context.ensure_object(Context).config = value
+
+
+config_option = click.option(
+    "-c",
+    "--config",
+    type=Path,
+    metavar="FILE",
+    expose_value=False,
+    callback=_remember,
+    help="The matrix file. By default matrix.yaml, here or in a parent folder.",
+)
+selectors_argument = click.argument("selectors", nargs=-1, metavar="[SELECTOR]...")
+reports_option = click.option(
+    "--reports", type=Path, metavar="DIR", help="The reports folder; reports/ beside the matrix."
+)
+strict_option = click.option("--strict", is_flag=True, help="Exit 3 if anything fell short.")

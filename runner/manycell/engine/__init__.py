@@ -1,0 +1,1 @@
+"""The stages of one cell, and the schedulers that run many."""

@@ -1,0 +1,183 @@
+"""Running one cell, from its tools to its last suite."""
+
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+
+from manycell.engine import changed, secrets
+from manycell.engine.leases import Leases
+from manycell.engine.plan import Plan
+from manycell.engine.workshop import Workshop
+from manycell.errors import Interrupted, ManycellError, StageError, Unavailable, explain_os_error
+from manycell.files import locked
+from manycell.host import gpus
+from manycell.matrix.settings import Suite
+from manycell.process import Launcher, environment
+from manycell.process.output import printable, shorten
+from manycell.provision.store import Store
+from manycell.provision.supplies import Supplies
+from manycell.results import events
+from manycell.results.model import BAD, Benchmark, Stage, Test
+from manycell.results.verdict import NOT_EXECUTED
+from manycell.testing import kinds
+from manycell.testing.suite import Verdict
+
+
+def run_cell(plan: Plan, leases: Leases, emit: events.Emit, store: Store, rank: int = 0) -> None:
+    """Everything that happens becomes an event; nothing is raised."""
+    cell = CellRun(plan, leases, emit, store, rank)
+    with suppress(Interrupted), ExitStack() as held:
+        if cell.prepare(held):
+            cell.test()
+        emit(events.CellEnded(plan.id))
+    leases.cell_ended()
+
+
+class CellRun:
+    def __init__(
+        self, plan: Plan, leases: Leases, emit: events.Emit, store: Store, rank: int = 0
+    ) -> None:
+        self._plan, self._leases, self._rank = plan, leases, rank
+        self._send = secrets.hiding(emit, environment.matching(plan.settings.pass_env))
+        self._kept: list[events.Event] = []
+        supplies = Supplies(
+            store, Launcher(leases.stop), lambda *it: emit(events.Downloading(plan.id, *it))
+        )
+        self.shop = Workshop(plan, supplies, self._send)
+
+    def prepare(self, held: ExitStack) -> bool:
+        """Whether the cell got as far as its tests. Its folder is locked until `held` closes."""
+        shop = self.shop
+
+        def provision(cores: int) -> None:
+            waiting = events.Noted(self._plan.id, f"waiting for another run of {self._plan.id}")
+            lock = self._plan.work.parents[1] / "locks" / self._plan.id
+            held.enter_context(locked(lock, self._leases.stop, lambda: self._send(waiting)))
+            shop.provision()
+
+        if self._stage("provision", provision, self._leases.fetching()).status != "passed":
+            return False
+        with self._leases.cores(self._rank) as cores:
+            if self._stage("build", shop.build, nullcontext(cores)).status != "passed":
+                return False
+            if (
+                shop.recipe.needs_python
+                and shop.recipe.python
+                and shop.job.runtime
+                and self._plan.suites
+            ):
+                made = self._stage("environment", lambda _: shop.make_venv(), nullcontext(1))
+                if made.status == "failed":
+                    return False
+            return (
+                self._stage("inspect", lambda _: shop.inspect(), nullcontext(1)).status == "passed"
+            )
+
+    def test(self) -> None:
+        plan, shop = self._plan, self.shop
+        if plan.options.build_only or not shop.job.runtime:
+            reason = (
+                "--build-only; leave it out to run the tests"
+                if plan.options.build_only
+                else shop.recipe.shortfall
+            )
+            self._send(events.StageEnded(plan.id, Stage(NOT_EXECUTED, "skipped", 0, reason)))
+            return
+        memory = changed.Memory(shop)
+        if plan.options.changed and (earlier := memory.recall()):
+            for event in [events.Learned(plan.id, cached=True), *earlier]:
+                self._send(event)
+            return
+        memory.forget()
+        self._kept.clear()
+        stages = [self._suite(name, suite) for name, suite in plan.suites.items()]
+        if all(stage.status != "failed" for stage in stages):
+            memory.keep(self._kept)
+
+    def _suite(self, name: str, suite: Suite) -> Stage:
+        plan, shop, bad = self._plan, self.shop, set[str]()
+
+        def report(tests: list[Test], benchmarks: list[Benchmark]) -> None:
+            for test in tests:
+                (bad.add if test.outcome in BAD else bad.discard)(test.id)
+            self._kept.append(event := events.Tested(plan.id, tests, benchmarks))
+            self._send(event)
+
+        def execute(cores: int) -> Verdict:
+            if kinds.needs_python(suite) and not shop.venv:
+                raise Unavailable(shop.recipe.shortfall)
+            run = shop.suite_run(name, suite, report)
+            run.cores, run.env = (
+                cores,
+                run.env | ({"CUDA_VISIBLE_DEVICES": gpu.uuid} if gpu else {}),
+            )
+            verdict = kinds.run_suite(run)
+            return Verdict("failed") if bad and verdict.status != "failed" else verdict
+
+        timed = (
+            suite.kind == "benchmark"
+            and shop.venv
+            and shop.recipe.target
+            and not shop.recipe.target.emulated
+        )
+        with ExitStack() as leased:
+            # Quiet comes first and a GPU before cores, so that no two cells wait for each other.
+            cores = leased.enter_context(self._leases.quiet()) if timed else 0
+            usable = [] if shop.recipe.no_gpu else gpus.usable(plan.options.device)
+            gpu = (
+                usable[0]
+                if usable and timed
+                else leased.enter_context(self._leases.gpu(usable))
+                if usable
+                else None
+            )
+            lease = nullcontext(cores) if timed else self._leases.cores(self._rank)
+            return self._stage(f"test:{name}", execute, lease, suite.kind)
+
+    def _stage(
+        self,
+        name: str,
+        step: Callable[[int], Verdict | None],
+        lease: AbstractContextManager[int],
+        kind: str = "",
+    ) -> Stage:
+        launcher = self.shop.supplies.launcher = Launcher(self._leases.stop)
+        with lease as cores:
+            self._send(events.Doing(self._plan.id, name))
+            started, stage = time.monotonic(), Stage(name, "passed", 0, kind=kind)
+            try:
+                verdict = step(cores) or Verdict()
+                stage.status, stage.message, stage.output = (
+                    verdict.status,
+                    verdict.message,
+                    verdict.output,
+                )
+            except Exception as error:
+                _record(error, stage)
+            stage.seconds = round(time.monotonic() - started, 3)
+            stage.message, stage.output = (
+                printable(stage.message),
+                shorten(printable(stage.output), 1 << 15),
+            )
+            self._kept.append(events.StageEnded(self._plan.id, stage))
+            self._send(events.StageEnded(self._plan.id, stage, launcher.log.text()))
+        if stage.status == "interrupted":
+            raise Interrupted
+        return stage
+
+
+def _record(error: Exception, stage: Stage) -> None:
+    stage.status, stage.message = "failed", str(error)
+    if isinstance(error, Interrupted):
+        stage.status = "interrupted"
+    elif isinstance(error, Unavailable):
+        stage.status = "skipped"
+    elif isinstance(error, StageError):
+        stage.output, stage.location = error.output, error.location
+    elif isinstance(error, OSError):
+        stage.message = explain_os_error(error)
+    elif not isinstance(error, ManycellError):
+        # A fault of manycell's own must not cost the other cells their results.
+        stage.message = f"a bug in manycell: {error!r}. Please report it with this cell's log"
+        stage.output = "".join(traceback.format_exception(error))

@@ -1,0 +1,125 @@
+"""All that running one cell needs to know. A plan can be sent to another machine."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from manycell.build import systems
+from manycell.errors import UsageError, suggest
+from manycell.matrix.cells import Cell
+from manycell.matrix.file import Matrix
+from manycell.matrix.settings import Build, Settings, Suite
+from manycell.provision import lock
+from manycell.provision.lock import Lock
+
+USUAL_SEED = 666
+WORK = ".manycell"
+_TAKE_A_PATH = (
+    "-c",
+    "-k",
+    "-m",
+    "-o",
+    "-p",
+    "--deselect",
+    "--ignore",
+    "--rootdir",
+    "--basetemp",
+    "--cov",
+)
+
+
+class Options(Struct, frozen=True):
+    seed: int = USUAL_SEED
+    suites: tuple[str, ...] = ()
+    pytest_args: tuple[str, ...] = ()
+    chosen: tuple[str, ...] = ()
+    """Tests named on the command line."""
+    build_only: bool = False
+    changed: bool = False
+    offline: bool = False
+    recreate_before: float = 0
+    """With --recreate, when the run began."""
+    device: str | None = None
+
+    @property
+    def selection(self) -> list[str]:
+        suites = [word for name in self.suites for word in ("--suite", name)]
+        return [*suites, *self.pytest_args, *self.chosen]
+
+
+class Plan(Struct, frozen=True):
+    id: str
+    axes: dict[str, str]
+    settings: Settings
+    matrix_file: str
+    options: Options
+    lock: Lock | None = None
+
+    @property
+    def root(self) -> Path:
+        return Path(self.matrix_file).parent
+
+    @property
+    def work(self) -> Path:
+        return self.root / WORK / "cells" / self.id
+
+    @property
+    def suites(self) -> dict[str, Suite]:
+        """Those to run, with the benchmarks last: they wait for a quiet machine."""
+        every, wanted = self.settings.suites.items(), self.options.suites
+        kept = [(name, it) for name, it in every if it.enabled and (not wanted or name in wanted)]
+        ordered = sorted(kept, key=lambda entry: entry[1].kind == "benchmark")
+        return {} if self.options.build_only else dict(ordered)
+
+
+def make(matrix: Matrix, cells: Sequence[Cell], options: Options) -> list[Plan]:
+    pins, plans = lock.read(lock.path_for(matrix.path)), []
+    detected: dict[object, tuple[str, bool]] = {}
+    for cell in cells:
+        settings = matrix.settings(cell)
+        build = settings.build
+        if (
+            key := (build.source, build.system, build.command, build.fortran, build.fflags)
+        ) not in detected:
+            detected[key] = _detect(build, matrix.root / build.source)
+        build = replace(build, system=detected[key][0], fortran=detected[key][1])
+        suites = settings.suites or _usual_suites(matrix.root)
+        suites = {
+            name: replace(it, kind="command") if it.command else it for name, it in suites.items()
+        }
+        settings = replace(settings, build=build, suites=suites)
+        plans.append(Plan(cell.id, cell.axes, settings, str(matrix.path), options, pins))
+    known = {name for plan in plans for name in plan.settings.suites}
+    for name in options.suites:
+        if name not in known:
+            raise UsageError(
+                f"--suite {name}: these cells have no such suite. {suggest(name, sorted(known))}"
+            )
+    return plans
+
+
+def _detect(build: Build, source: Path) -> tuple[str, bool]:
+    return systems.detect(build, source), systems.needs_fortran(build, source)
+
+
+def _usual_suites(root: Path) -> dict[str, Suite]:
+    """Without a path, pytest follows the project's own `testpaths`."""
+    return {
+        "tests": Suite(path=tuple(name for name in ("tests", "test") if (root / name).is_dir()))
+    }
+
+
+def split_pytest_args(words: Sequence[str], root: Path) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """pytest's options, and the tests that are named: those narrow the suites, and add to none."""
+    options, chosen = [], []
+    for before, word in zip(["", *words], words, strict=False):
+        file, colons, rest = word.partition("::")
+        places = [place for place in (Path.cwd() / file, root / file) if os.path.exists(place)]
+        if word.startswith("-") or before in _TAKE_A_PATH or not file or not places:
+            options.append(word)
+        elif (name := Path(os.path.relpath(places[0].resolve(), root)).as_posix()) != ".":
+            chosen.append(name + colons + rest)
+    return tuple(options), tuple(chosen)

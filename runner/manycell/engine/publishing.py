@@ -1,0 +1,82 @@
+"""The end of `run`, `report` and `merge`: the findings, the files and the summary."""
+
+import shutil
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import click
+
+from manycell.analysis import merging
+from manycell.analysis.findings import analyse
+from manycell.errors import Exit, UsageError, explain_os_error
+from manycell.files import locked
+from manycell.matrix.cells import Cell
+from manycell.report import files, github, terminal
+from manycell.results.folder import LOCK, ReportFolder
+from manycell.results.model import Run
+from manycell.results.verdict import exit_code
+
+
+def warn(message: str) -> None:
+    click.echo(f"warning: {message}", err=True)
+
+
+@contextmanager
+def owning(reports: Path, stop: threading.Event) -> Iterator[ReportFolder]:
+    """Two runs with one reports folder take turns."""
+    try:
+        reports.mkdir(parents=True, exist_ok=True)
+        (reports / LOCK).touch()
+    except OSError as error:
+        raise UsageError(f"cannot use {reports} for reports: {explain_os_error(error)}") from None
+    with locked(reports / LOCK, stop, lambda: warn(f"waiting for the run that writes {reports}")):
+        yield ReportFolder(reports, warn)
+
+
+def publish(run: Run, folder: ReportFolder, root: Path, history: int) -> Exit:
+    analyse(run)
+    failed = files.write_all(run, folder, history)
+    here = Path.cwd()
+    shown = folder.path.relative_to(here) if folder.path.is_relative_to(here) else folder.path
+    with suppress(BrokenPipeError):
+        with github.commands_stopped():
+            click.echo("\n".join(terminal.summary(run, failed, shown)))
+        github.publish(folder.path / files.SUMMARY, failed, root)
+    return exit_code(run)
+
+
+def report(reports: Path, root: Path, history: int) -> Exit:
+    ReportFolder(reports).load()
+    with owning(reports, threading.Event()) as folder:
+        publish(folder.load(), folder, root, history)
+    return Exit.OK
+
+
+def merge(
+    sources: Sequence[Path],
+    reports: Path,
+    expected: Sequence[Cell],
+    root: Path,
+    history: int,
+    *,
+    strict: bool,
+) -> Exit:
+    if any(source.resolve() == reports.resolve() for source in sources):
+        raise UsageError(f"{reports} is both merged and written. Choose another --reports.")
+    runs = [ReportFolder(source).load() for source in sources]
+    if len({run.seed for run in runs}) > 1:
+        warn("the jobs used different seeds, so `cell.agree` may fail for that alone")
+    run, origins = merging.merge(runs, expected)
+    run.strict = strict
+    with owning(reports, threading.Event()) as folder:
+        folder.clear()
+        for cell, origin in zip(run.cells, origins, strict=True):
+            for stage in cell.stages if origin is not None else ():
+                source = sources[origin or 0].resolve()
+                log, stage.log = (source / stage.log).resolve(), ""
+                if log.is_file() and log.is_relative_to(source):
+                    stage.log = f"cells/{cell.id}/{log.name}"
+                    shutil.copyfile(log, folder.claim(stage.log))
+        return publish(run, folder, root, history)

@@ -1,0 +1,66 @@
+"""Where every cell's events meet: the record, the file that outlives a kill, and the display."""
+
+import threading
+from contextlib import suppress
+
+import msgspec
+
+from manycell.errors import explain_os_error
+from manycell.report.progress import Lines
+from manycell.results import events
+from manycell.results.folder import EVENTS, ReportFolder
+from manycell.results.model import Run
+from manycell.results.record import Record
+
+
+class Recorder:
+    def __init__(
+        self,
+        run: Run,
+        folder: ReportFolder,
+        display: Lines,
+        stop_at_failure: threading.Event | None,
+    ) -> None:
+        self.record = Record(run)
+        self._folder, self._display, self._stop = folder, display, stop_at_failure
+        self._journal = folder.claim(EVENTS).open("wb", buffering=0)
+        self._lock = threading.Lock()
+        self._said: set[str] = set()
+
+    def __call__(self, event: events.Event) -> None:
+        with self._lock:
+            if isinstance(event, events.Noted):
+                self._warn(event.message)
+            elif not isinstance(event, events.Doing | events.Downloading):
+                self._store(event)
+            cell = self.record.cells[event.cell]
+            # A reader that has gone, as `head` does, must not end the run.
+            with suppress(OSError):
+                self._display.show(event, cell)
+            failed = isinstance(event, events.StageEnded) and event.stage.status == "failed"
+            if self._stop and failed and not cell.allow_failure:
+                self._stop.set()
+
+    def _store(self, event: events.Event) -> None:
+        try:
+            if isinstance(event, events.StageEnded) and event.log:
+                name = f"cells/{event.cell}/{event.stage.name.replace(':', '-')}.log"
+                log, event = (
+                    event.log,
+                    events.StageEnded(event.cell, msgspec.structs.replace(event.stage, log=name)),
+                )
+                self._folder.write(name, log)
+            self._journal.write(msgspec.json.encode(event) + b"\n")
+        except OSError as error:
+            self._warn(f"cannot write a log: {explain_os_error(error)}")
+        self.record.apply(event)
+
+    def _warn(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            with suppress(OSError):
+                self._display.say(f"warning: {message}")
+
+    def close(self) -> None:
+        self._display.close()
+        self._journal.close()

@@ -1,0 +1,42 @@
+"""Keeping the values that `pass_env` lets in, and passwords in URLs, out of the record."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from manycell.results import events
+
+SHORTEST = 4
+"""A shorter value, such as 1 or gcc, is no secret and would be found everywhere."""
+_TEXTS = frozenset(("id", "message", "details", "output", "log", "location", "flags", "tools"))
+_PASSWORD = re.compile(r"(?<=://)[^/\s@]+(?=@)")
+
+
+def hiding(emit: events.Emit, passed: Mapping[str, str]) -> events.Emit:
+    names = {
+        form: name
+        for name, value in passed.items()
+        for line in (value, *value.splitlines())
+        for form in (line, repr(line)[1:-1])
+        if len(form.strip()) >= SHORTEST
+    }
+    pattern = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))))
+
+    def hide(value: Any, is_text: bool) -> Any:
+        if isinstance(value, dict):
+            return {key: hide(it, is_text or key in _TEXTS) for key, it in value.items()}
+        if isinstance(value, list | tuple):
+            return [hide(item, is_text) for item in value]
+        if not (is_text and isinstance(value, str)):
+            return value
+        value = pattern.sub(lambda match: f"[${names[match[0]]}]", value) if names else value
+        return _PASSWORD.sub("***", value)
+
+    def hidden(event: events.Event) -> None:
+        if names or isinstance(event, events.StageEnded):
+            event = msgspec.convert(hide(msgspec.to_builtins(event), False), type(event))
+        emit(event)
+
+    return hidden

@@ -1,0 +1,1 @@
+"""From results to the terminal, JUnit, HTML, Markdown and CI pipelines."""

@@ -1,0 +1,78 @@
+"""index.html: one file with its data, style and script inside. The script builds the page."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from manycell.analysis.trends import Trends
+from manycell.process.output import shorten
+from manycell.report import failures
+from manycell.report.failures import Failure
+from manycell.results.history import Past
+from manycell.results.model import LETTERS, CellResult, Run
+from manycell.results.verdict import exit_code
+
+_PARTS = Path(__file__).with_name("page")
+MOST_WITH_OUTPUT, MOST_FAILURES, MOST_EXPORTS = 1000, 20_000, 200
+
+
+def _cell(cell: CellResult, outcomes: str) -> dict[str, object]:
+    binaries = [
+        asdict(replace(it, exports=it.exports[:MOST_EXPORTS])) | {"export_count": len(it.exports)}
+        for it in cell.binaries
+    ]
+    notes = {
+        it.id: it.message[:300]
+        for it in cell.tests
+        if it.outcome in ("skipped", "xfailed", "flaky")
+    }
+    return asdict(replace(cell, tests=[])) | {
+        "label": failures.status(cell),
+        "counts": failures.counts(cell),
+        "outcomes": outcomes,
+        "binaries": binaries,
+        "notes": dict(list(notes.items())[:200]),
+    }
+
+
+def _failure(failure: Failure, limit: int) -> dict[str, object]:
+    texts = {
+        name: shorten(getattr(failure, name), limit) if limit else ""
+        for name in ("details", "output")
+    }
+    return vars(failure) | texts
+
+
+def page(run: Run, now: Past, failed: Sequence[Failure], trends: Trends) -> str:
+    data = {
+        "headline": failures.headline(run),
+        "exit": int(exit_code(run)),
+        "run": replace(run, cells=[], findings=[]),
+        "letters": {letter: outcome for outcome, letter in LETTERS.items()},
+        "tests": now.tests,
+        "cells": [
+            _cell(cell, past.outcomes) for cell, past in zip(run.cells, now.cells, strict=True)
+        ],
+        "findings": run.findings,
+        "failures": [
+            _failure(it, 8000 if n < MOST_WITH_OUTPUT else 0)
+            for n, it in enumerate(failed[:MOST_FAILURES])
+        ],
+        "failure_count": len(failed),
+        "changes": trends.changes[:MOST_FAILURES],
+        "history": trends.timings,
+    }
+    # No "<" is left, so no text of a test can end the element that holds the data.
+    encoded = msgspec.json.encode(data).decode().replace("<", "\\u003c")
+    script = "".join(file.read_text("utf-8") for file in sorted(_PARTS.glob("*.js")))
+    parts = {
+        "style": (_PARTS / "style.css").read_text("utf-8"),
+        "script": script,
+        "hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        "data": encoded,
+    }
+    return (_PARTS / "index.html").read_text("utf-8").format_map(parts)

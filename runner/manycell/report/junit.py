@@ -1,0 +1,105 @@
+"""JUnit XML, to Jenkins's schema. Whatever did not run is there too, and never as a pass."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+
+from manycell.process.output import printable
+from manycell.report.failures import Failure
+from manycell.results.model import CellResult, Test
+
+_TAGS = {
+    "failed": "failure",
+    **dict.fromkeys(("error", "crashed", "timeout"), "error"),
+    **dict.fromkeys(("skipped", "xfailed", "not_run"), "skipped"),
+    "flaky": "flakyFailure",
+}
+_SPECIAL = re.compile(r"[^ !#-%'-;=?-~]")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})
+_IN_ATTRIBUTE = str.maketrans({"\n": "&#10;", "\t": "&#9;"})
+Failures = Mapping[tuple[str, str, str], Failure]
+
+
+def _text(text: str) -> str:
+    return printable(text).translate(_ENTITIES) if _SPECIAL.search(text) else text
+
+
+def _attributes(**values: object) -> str:
+    return "".join(
+        f' {name}="{_text(str(it)).translate(_IN_ATTRIBUTE)}"' for name, it in values.items()
+    )
+
+
+def _case(cell: CellResult, test: Test, failure: Failure | None) -> str:
+    file, colons, name = test.id.partition("::")
+    # GitLab keeps only one of the tests with the same class and name.
+    group = ".".join(
+        filter(None, [cell.id, test.suite, colons and file.removesuffix(".py").replace("/", ".")])
+    )
+    head = (
+        f"<testcase{_attributes(classname=group, name=name or test.id, time=f'{test.seconds:.3f}')}"
+    )
+    body = ""
+    if tag := _TAGS.get(test.outcome):
+        message = test.message or test.outcome.replace("_", " ")
+        notes = [*failure.why, f"rerun: {failure.rerun}"] if failure else []
+        text = _text("\n\n".join(filter(None, [test.details, "\n".join(notes)])))
+        if tag == "flakyFailure":
+            text = f"<stackTrace>{text}</stackTrace>"
+        body = f"<{tag}{_attributes(type=test.outcome, message=message)}>{text}</{tag}>"
+    body += f"<system-out>{_text(test.output)}</system-out>" if test.output else ""
+    return f"{head}>{body}</testcase>\n" if body else f"{head}/>\n"
+
+
+def _about_the_cell(cell: CellResult) -> list[Test]:
+    """Failed stages, and whatever kept the cell from passing, as tests."""
+    cases = [
+        Test("", stage.name, "error", stage.seconds, stage.message, stage.output)
+        for stage in cell.stages
+        if stage.status == "failed" and stage.message
+    ]
+    if cell.status not in ("passed", "failed"):
+        unfinished = cell.status in ("interrupted", "missing")
+        reason = f"{cell.status}: {cell.reason}"
+        cases.append(Test("", "cell", "error" if unfinished else "skipped", 0, reason))
+    return cases
+
+
+def suites(cell: CellResult, failures: Failures) -> tuple[str, Counter[str]]:
+    """The cell's <testsuite> elements, and their totals."""
+    groups = defaultdict(list)
+    for test in [*_about_the_cell(cell), *cell.tests]:
+        groups[test.suite].append(test)
+    known = (
+        {"status": cell.status, "runtime": cell.runtime, "cached": cell.cached}
+        | cell.facts
+        | cell.axes
+    )
+    properties = "".join(
+        f"<property{_attributes(name=name, value=it)}/>" for name, it in known.items()
+    )
+    parts, totals = [], Counter[str]()
+    for suite, tests in groups.items():
+        tags = Counter(_TAGS.get(test.outcome, "") for test in tests)
+        numbers = {"tests": len(tests), "failures": tags["failure"], "errors": tags["error"]}
+        name, seconds = ".".join(filter(None, [cell.id, suite])), sum(it.seconds for it in tests)
+        about = _attributes(name=name, **numbers, skipped=tags["skipped"], time=f"{seconds:.3f}")
+        parts.append(f"<testsuite{about}>\n")
+        parts.append(f"<properties>{properties}</properties>\n")
+        parts += [_case(cell, it, failures.get((cell.id, it.suite, it.id))) for it in tests]
+        parts.append("</testsuite>\n")
+        totals.update(numbers)
+    return "".join(parts), totals
+
+
+def document(cells: Iterable[tuple[str, Counter[str]]]) -> str:
+    texts, totals = [], Counter[str]()
+    for text, numbers in cells:
+        texts.append(text)
+        totals.update(numbers)
+    head = _attributes(
+        name="manycell", **{it: totals[it] for it in ("tests", "failures", "errors")}
+    )
+    return "".join(
+        [f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites{head}>\n', *texts, "</testsuites>\n"]
+    )

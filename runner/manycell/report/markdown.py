@@ -1,0 +1,54 @@
+"""summary.md, which is also GitHub's step summary."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from manycell.process.output import shorten
+from manycell.report import failures
+from manycell.report.failures import Failure
+from manycell.results.model import Run
+
+# GitHub refuses a summary of more than 1 MiB.
+MOST_BYTES = 900_000
+MOST_ROWS = 500
+
+
+def code(text: str) -> str:
+    """Text that stays text, also in a table: no link, mention or markup can come of it."""
+    text = " ".join(shorten(text, 400).split()).replace("|", "\\|")
+    ticks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{ticks} {text} {ticks}" if text else ""
+
+
+def _block(text: str) -> str:
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}\n"
+
+
+def summary(run: Run, failed: Sequence[Failure]) -> str:
+    parts: list[str] = []
+    size = 0
+    for part in _parts(run, failed):
+        if (size := size + len(part.encode())) > MOST_BYTES:
+            return "\n".join([*parts, "\nThe rest is in index.html and results.json.\n"])
+        parts.append(part)
+    return "\n".join(parts) + "\n"
+
+
+def _parts(run: Run, failed: Sequence[Failure]) -> Iterator[str]:
+    yield f"# manycell\n\n{code(failures.headline(run))}\n"
+    for finding in run.findings[:MOST_ROWS]:
+        yield f"- {code(finding.message)} in {code(failures.some(finding.cells))}"
+    yield "\n| cell | status | tests | seconds | reason |\n|---|---|---|--:|---|"
+    many = len(run.cells) > MOST_ROWS
+    for cell in [it for it in run.cells if not (many and it.status == "passed")][:MOST_ROWS]:
+        status = failures.status(cell)
+        columns = [code(cell.id), status if cell.status == "passed" else f"**{status}**"]
+        columns += [failures.counts(cell), f"{cell.seconds:.1f}", code(cell.reason or "")]
+        yield f"| {' | '.join(columns)} |"
+    if many:
+        yield f"\nThe table has at most {MOST_ROWS} cells, and none that passed."
+    for it in failed:
+        text = "\n\n".join(filter(None, [it.message, it.details, it.output]))
+        title = f"### {code(it.cell)} {code(it.name)}"
+        yield f"\n{title}\n\n{_block(shorten(text, 3000))}\n{_block(it.rerun)}"

@@ -1,0 +1,102 @@
+"""What the terminal shows while cells run: a live view, or plain lines where none can be seen."""
+
+import os
+import sys
+from collections import Counter
+from typing import Any
+
+import click
+
+from manycell.report import failures
+from manycell.results import events
+from manycell.results.model import BAD, CellResult
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 1e6:,.0f} MB" if size >= 1e6 else f"{size / 1e3:,.0f} kB"
+
+
+class Lines:
+    def __init__(self, total: int) -> None:
+        self._total, self._done = total, 0
+        self._quarters: dict[str, int] = {}
+
+    def say(self, text: str) -> None:
+        click.echo(text)
+
+    def show(self, event: events.Event, cell: CellResult) -> None:
+        match event:
+            case events.Downloading(name=name, done=done, total=total) if total:
+                if (quarter := min(4 * done // total, 4)) > self._quarters.get(name, 0):
+                    self._quarters[name] = quarter
+                    self.say(f"downloading {name}: {25 * quarter}% of {megabytes(total)}")
+            case events.StageEnded(stage=stage):
+                self.say(f"{cell.id}: {stage.name} {stage.status} ({stage.seconds:.1f} s)")
+            case events.CellEnded():
+                self._done += 1
+                self.say(f"[{self._done}/{self._total}] {cell.id} {failures.status(cell)}")
+
+    def close(self) -> None:
+        pass
+
+
+class Live(Lines):
+    def __init__(self, total: int) -> None:
+        from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+        super().__init__(total)
+        words = [
+            TextColumn(it, markup=False) for it in ("{task.description}", "{task.fields[note]}")
+        ]
+        columns = (words[0], BarColumn(20), TimeElapsedColumn(), words[1])
+        self._bars = Progress(*columns, transient=True, refresh_per_second=4)
+        self._tasks: dict[str, Any] = {}
+        self._tests: dict[str, Counter[str]] = {}
+        self._bars.start()
+
+    def say(self, text: str) -> None:
+        self._bars.console.print(text, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+    def _update(self, name: str, **fields: Any) -> None:
+        if name not in self._tasks:
+            self._tasks[name] = self._bars.add_task(name, total=None, note="")
+        self._bars.update(self._tasks[name], **fields)
+
+    def _remove(self, name: str) -> None:
+        if name in self._tasks:
+            self._bars.remove_task(self._tasks.pop(name))
+
+    def show(self, event: events.Event, cell: CellResult) -> None:
+        match event:
+            case events.Downloading(name=name, done=done, total=total) if done < total:
+                self._update(
+                    name,
+                    completed=done,
+                    total=total,
+                    note=f"{megabytes(done)} of {megabytes(total)}",
+                )
+            case events.Downloading(name=name):
+                self._remove(name)
+            case events.Doing(activity=activity):
+                self._update(cell.id, note=activity)
+            case events.Tested(tests=tests):
+                seen = self._tests.setdefault(cell.id, Counter())
+                seen.update("all" if it.outcome == "not_run" else "done" for it in tests)
+                seen["bad"] += sum(test.outcome in BAD for test in tests)
+                note = f"{seen['done']} of {seen['all']} tests" + (
+                    f", {seen['bad']} failed" if seen["bad"] else ""
+                )
+                self._update(cell.id, completed=seen["done"], total=seen["all"] or None, note=note)
+            case events.StageEnded():
+                self._tests.pop(cell.id, None)
+                self._remove(cell.id)
+            case events.CellEnded():
+                super().show(event, cell)
+
+    def close(self) -> None:
+        self._bars.stop()
+
+
+def for_terminal(total: int) -> Lines:
+    live = sys.stdout.isatty() and not os.environ.get("CI") and os.environ.get("TERM") != "dumb"
+    return Live(total) if live else Lines(total)
