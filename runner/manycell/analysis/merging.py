@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
@@ -24,14 +25,17 @@ def merge(runs: Sequence[Run], expected: Sequence[Cell]) -> tuple[Run, list[int 
             judge(cell)
             reported[cell.key].append((number, cell))
     chosen = [_combine(results) for results in reported.values()]
-    # An id without `arch` means each host's own processor, so any of them answers for it.
+    # An id without `arch` means each host's own processor, so only the axes tell which cell it is.
+    names = {tuple(sorted(it.axes.items())): it.id for it in expected}
+    for _, cell in chosen:
+        cell.id = names.get(cell.key, cell.id)
     keys, ids = set(reported), {cell.id for _, cell in chosen}
     for it in expected:
-        if it.id not in ids and tuple(sorted(it.axes.items())) not in keys:
+        if tuple(sorted(it.axes.items())) not in keys:
             reason = "no job reported this cell; run it, and merge its reports too"
             chosen.append((None, CellResult(it.id, it.axes, "missing", reason)))
-    order = {cell.id: n for n, cell in enumerate(expected)}
-    chosen.sort(key=lambda entry: order.get(entry[1].id, len(order)))
+    order = {key: n for n, key in enumerate(names)}
+    chosen.sort(key=lambda entry: order.get(entry[1].key, len(order)))
     taken: set[str] = set()
     for _, result in chosen:
         if result.id in taken:
@@ -40,10 +44,10 @@ def merge(runs: Sequence[Run], expected: Sequence[Cell]) -> tuple[Run, list[int 
         taken.add(result.id)
     merged = Run(
         FORMAT,
-        runs[0].seed,
+        runs[0].seed if runs else 0,
         [cell for _, cell in chosen],
-        started=max(run.started for run in runs),
-        seconds=max(run.seconds for run in runs),
+        started=max((run.started for run in runs), default=datetime.now(UTC).isoformat()),
+        seconds=max((run.seconds for run in runs), default=0),
         build_only=all(run.build_only for run in runs),
         selection=list(dict.fromkeys(word for run in runs for word in run.selection)),
         version=__version__,

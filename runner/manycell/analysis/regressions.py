@@ -5,7 +5,9 @@ import statistics
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, field
+
+from manycell.errors import Exit
 
 CONFIDENCE = 0.95
 Verdict = Literal["slower", "faster", "unchanged", "inconclusive"]
@@ -29,16 +31,28 @@ class Comparison(Struct):
     rounds: int
 
 
+class Comparisons(Struct):
+    comparisons: list[Comparison] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    def exit_code(self, *, strict: bool) -> Exit:
+        verdicts = {it.verdict for it in self.comparisons}
+        if "slower" in verdicts or self.problems:
+            return Exit.FAILED
+        return (
+            Exit.INCOMPLETE if not verdicts or (strict and "inconclusive" in verdicts) else Exit.OK
+        )
+
+
 def uses_cpu_time(samples: Sequence[Sample]) -> bool:
     """CPU time ignores other load, but misses what other threads do and all that is waited for."""
     if not all(sample.thread > 0 for sample in samples):
         return False
     threaded = sum(it.process for it in samples) > 1.1 * sum(it.thread for it in samples)
-    return (
-        not threaded
-        and statistics.median(it.thread / it.wall for it in samples) > 0.3
-        and max(it.thread / it.wall for it in samples) > 0.95
-    )
+    # Load delays only some samples, whereas a wait is in all of them.
+    undisturbed = sum(it.thread > 0.95 * it.wall for it in samples)
+    return not threaded and undisturbed >= len(samples) / 4
 
 
 def median_interval(values: Sequence[float], risk: float) -> tuple[float, float]:

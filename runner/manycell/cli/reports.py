@@ -1,6 +1,5 @@
 """The commands that work on reports and on CI."""
 
-import json
 from pathlib import Path
 
 import click
@@ -27,8 +26,11 @@ def report(context: Context, reports: Path | None) -> int:
 @config_option
 @reports_option
 @strict_option
+@click.option("--find", is_flag=True, help="Merge whatever reports lie in or just below each DIR.")
 @click.pass_obj
-def merge(context: Context, folders: tuple[Path, ...], reports: Path | None, strict: bool) -> int:
+def merge(
+    context: Context, folders: tuple[Path, ...], reports: Path | None, strict: bool, find: bool
+) -> int:
     """Make one report from the reports of several jobs."""
     from manycell.engine import publishing
     from manycell.matrix.project import Project
@@ -37,6 +39,14 @@ def merge(context: Context, folders: tuple[Path, ...], reports: Path | None, str
     root, project = (matrix.root, matrix.project) if matrix else (Path.cwd(), Project())
     if not matrix:
         publishing.warn("there is no matrix.yaml here, so a missing cell cannot be noticed; use -c")
+    if find:
+        found = (
+            file
+            for it in folders
+            for depth in ("", "*/")
+            for file in it.glob(f"{depth}results.json")
+        )
+        folders = tuple(sorted(file.parent for file in found))
     target = (reports or root / "reports").absolute()
     return publishing.merge(
         folders, target, matrix.cells if matrix else [], root, project.history, strict=strict
@@ -46,24 +56,16 @@ def merge(context: Context, folders: tuple[Path, ...], reports: Path | None, str
 @click.command()
 @click.argument("service", type=click.Choice(["github", "gitlab"]))
 @config_option
-@click.option(
-    "--jobs", "as_jobs", is_flag=True, help="Print the jobs themselves; the pipeline calls this."
-)
-@click.option(
-    "--cells", "job", metavar="JOB", help="Print one job's cells; the pipeline calls this."
-)
+@click.option("--jobs", is_flag=True, help="Print only the jobs. The pipeline calls this.")
 @click.pass_obj
-def ci(context: Context, service: str, as_jobs: bool, job: str | None) -> None:
+def ci(context: Context, service: str, jobs: bool) -> None:
     """Print the CI pipeline for this matrix."""
-    from manycell.report import jobs, pipelines
+    from manycell.report import pipelines
 
-    matrix = context.matrix()
-    if job:
-        click.echo("\n".join(jobs.cells_of(matrix, service, job)))
-    elif as_jobs and service == "github":
-        click.echo(json.dumps(pipelines.github_jobs(matrix)))
-    else:
-        click.echo(pipelines.render(matrix, f"{service}-jobs" if as_jobs else service), nl=False)
+    matrix = context.matrix(as_in_ci=True)
+    if not pipelines.requirements(matrix):
+        click.echo(f"warning: {pipelines.NO_REQUIREMENT}", err=True)
+    click.echo(pipelines.render(matrix, service, only_jobs=jobs), nl=False)
 
 
 COMMANDS = (report, merge, ci)

@@ -70,6 +70,7 @@ def tls_options(command: Any) -> Any:
     "--scheduler", metavar="ADDRESS", help="Send the cells to this Dask scheduler's workers."
 )
 @tls_options
+@click.option("--ci-job", metavar="NAME", help="The cells of one job of `manycell ci`.")
 @click.pass_obj
 def run(context: Context, /, selectors: tuple[str, ...], **given: Any) -> int:
     """Provision, build, inspect, test, time and report. Words after `--` go to pytest."""
@@ -81,7 +82,11 @@ def run(context: Context, /, selectors: tuple[str, ...], **given: Any) -> int:
     from manycell.host import gpus
     from manycell.provision import limits
 
-    matrix = context.matrix()
+    matrix = context.matrix(as_in_ci=bool(given["ci_job"]))
+    if given["ci_job"]:
+        from manycell.report import jobs
+
+        selectors = (*selectors, *jobs.cells_of(matrix, given["ci_job"]))
     limits.download_seconds()
     if given["device"] and not given["scheduler"]:
         gpus.usable(given["device"])

@@ -21,11 +21,14 @@ class Context:
     reports: Path | None = None
     """Where a run that has ended left its results."""
 
-    def matrix(self) -> "Matrix":
+    def matrix(self, *, as_in_ci: bool = False) -> "Matrix":
+        """In CI the defaults are those of one kind of host, so that all jobs see the same cells."""
         from manycell.host import machine
         from manycell.matrix import file
+        from manycell.platforms.platform import Platform
 
-        matrix = file.load(file.find(self.config, Path.cwd()), machine.host())
+        host = Platform("linux", "x86", 64) if as_in_ci else machine.host()
+        matrix = file.load(file.find(self.config, Path.cwd()), host)
         for warning in matrix.warnings:
             click.echo(f"warning: {warning}", err=True)
         return matrix

@@ -24,21 +24,19 @@ from manycell.testing import kinds
 from manycell.testing.suite import Verdict
 
 
-def run_cell(plan: Plan, leases: Leases, emit: events.Emit, store: Store, rank: int = 0) -> None:
+def run_cell(plan: Plan, leases: Leases, emit: events.Emit, store: Store) -> None:
     """Everything that happens becomes an event; nothing is raised."""
-    cell = CellRun(plan, leases, emit, store, rank)
+    cell = CellRun(plan, leases, emit, store)
     with suppress(Interrupted), ExitStack() as held:
         if cell.prepare(held):
             cell.test()
         emit(events.CellEnded(plan.id))
-    leases.cell_ended()
+    leases.leave()
 
 
 class CellRun:
-    def __init__(
-        self, plan: Plan, leases: Leases, emit: events.Emit, store: Store, rank: int = 0
-    ) -> None:
-        self._plan, self._leases, self._rank = plan, leases, rank
+    def __init__(self, plan: Plan, leases: Leases, emit: events.Emit, store: Store) -> None:
+        self._plan, self._leases = plan, leases
         self._send = secrets.hiding(emit, environment.matching(plan.settings.pass_env))
         self._kept: list[events.Event] = []
         supplies = Supplies(
@@ -58,7 +56,7 @@ class CellRun:
 
         if self._stage("provision", provision, self._leases.fetching()).status != "passed":
             return False
-        with self._leases.cores(self._rank) as cores:
+        with self._leases.cores() as cores:
             if self._stage("build", shop.build, nullcontext(cores)).status != "passed":
                 return False
             if (
@@ -132,7 +130,7 @@ class CellRun:
                 if usable
                 else None
             )
-            lease = nullcontext(cores) if timed else self._leases.cores(self._rank)
+            lease = nullcontext(cores) if timed else self._leases.cores()
             return self._stage(f"test:{name}", execute, lease, suite.kind)
 
     def _stage(

@@ -20,6 +20,8 @@ REACHES = ("broken", "skipped", "built", "partial", "full")
 class Outlook:
     reach: str = "full"
     runtime: str = ""
+    times: bool = False
+    """Whether benchmarks would be measured."""
     notes: list[str] = field(default_factory=list)
     bundles: list[Resolved] = field(default_factory=list)
 
@@ -51,6 +53,7 @@ def examine(plan: Plan, store: Store | None, launcher: Launcher) -> Outlook:
 
 def _check(cell: Recipe, outlook: Outlook) -> None:
     outlook.runtime = cell.target.name if cell.target else ""
+    outlook.times = bool(cell.target and cell.python and not cell.target.emulated)
     if not cell.target:
         outlook.lower("built", cell.shortfall)
     elif not cell.python and cell.needs_python:

@@ -1,9 +1,9 @@
 """Sharing one machine among cells: its cores, its GPUs, and quiet for timing."""
 
-import itertools
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 from manycell.errors import Interrupted
 from manycell.host.gpus import Gpu
@@ -12,82 +12,92 @@ WAITING_ROOM = 24
 """How many cells may be fetching, or waiting for cores or for quiet, beside those that run."""
 
 
-class Leases:
-    def __init__(self, jobs: int, cores: int, cells: int, stop: threading.Event) -> None:
-        self._jobs, self._cores, self._unfinished = jobs, cores, cells
-        self.stop = stop
-        self._changed = threading.Condition()
-        self._tickets = itertools.count()
-        self._queue: list[tuple[int, int]] = []
-        self._running = self._fetching = 0
-        self._quiet = False
-        self._busy_gpus: set[Gpu] = set()
+@dataclass
+class Machine:
+    jobs: int
+    cores: int
+    unfinished: int = 0
+    """The cells that have not ended. When few are left, each gets more cores."""
+    changed: threading.Condition = field(default_factory=threading.Condition)
+    waiting: list["Leases"] = field(default_factory=list)
+    holders: dict[object, int] = field(default_factory=dict)
 
-    def _wait(self, until: Callable[[], object]) -> None:
-        while not self._changed.wait_for(until, 0.1):
-            if self.stop.is_set():
-                raise Interrupted
-        if self.stop.is_set():
-            raise Interrupted
+    def held(self, *kinds: object) -> int:
+        return sum(self.holders.get(kind, 0) for kind in kinds)
+
+
+@dataclass(eq=False)
+class Leases:
+    """One cell's access to a machine. `stop` ends every wait, and the lowest rank goes first."""
+
+    machine: Machine
+    stop: threading.Event
+    rank: int = 0
+
+    def _take(self, kind: object, when: Callable[[], object]) -> None:
+        machine = self.machine
+        while not self.stop.is_set():
+            if machine.changed.wait_for(when, 0.1):
+                machine.holders[kind] = machine.held(kind) + 1
+                return
+        raise Interrupted
 
     @contextmanager
-    def _held(self, release: Callable[[], object]) -> Iterator[None]:
+    def _holding(self, kind: object) -> Iterator[None]:
         try:
             yield
         finally:
-            with self._changed:
-                release()
-                self._changed.notify_all()
-
-    def _count(self, running: int = 0, fetching: int = 0) -> None:
-        self._running += running
-        self._fetching += fetching
+            with self.machine.changed:
+                self.machine.holders[kind] -= 1
+                self.machine.changed.notify_all()
 
     @contextmanager
     def fetching(self) -> Iterator[int]:
         """Mostly waiting for the network: it takes no core, but would disturb a timing."""
-        with self._changed:
-            self._wait(lambda: not self._quiet)
-            self._count(fetching=1)
-        with self._held(lambda: self._count(fetching=-1)):
+        with self.machine.changed:
+            self._take("fetching", lambda: not self.machine.held("quiet"))
+        with self._holding("fetching"):
             yield 1
 
     @contextmanager
-    def cores(self, rank: int) -> Iterator[int]:
-        """Yields how many cores to use. The lowest rank goes first."""
-        with self._changed:
-            self._queue.append(place := (rank, next(self._tickets)))
+    def cores(self) -> Iterator[int]:
+        """Yields how many cores to use."""
+        machine = self.machine
+
+        def is_my_turn() -> bool:
+            free = machine.held("cores") < machine.jobs and not machine.held("quiet")
+            return free and self is min(machine.waiting, key=lambda it: it.rank)
+
+        with machine.changed:
+            machine.waiting.append(self)
             try:
-                self._wait(
-                    lambda: (
-                        self._running < self._jobs and not self._quiet and place == min(self._queue)
-                    )
-                )
+                self._take("cores", is_my_turn)
             finally:
-                self._queue.remove(place)
-                self._changed.notify_all()
-            self._count(running=1)
-            share = max(1, self._cores // max(1, min(self._jobs, self._unfinished)))
-        with self._held(lambda: self._count(running=-1)):
-            yield share
+                machine.waiting.remove(self)
+                machine.changed.notify_all()
+        with self._holding("cores"):
+            yield max(1, machine.cores // max(1, min(machine.jobs, machine.unfinished)))
 
     @contextmanager
     def quiet(self) -> Iterator[int]:
         """The whole machine. It comes when no cell has other work, so no core idles before."""
-        with self._changed:
-            self._wait(lambda: not (self._running or self._fetching or self._queue or self._quiet))
-            self._quiet = True
-        with self._held(lambda: setattr(self, "_quiet", False)):
-            yield self._cores
+        machine = self.machine
+        with machine.changed:
+            self._take(
+                "quiet", lambda: not (machine.waiting or machine.held("cores", "fetching", "quiet"))
+            )
+        with self._holding("quiet"):
+            yield machine.cores
 
     @contextmanager
     def gpu(self, among: Sequence[Gpu]) -> Iterator[Gpu]:
-        with self._changed:
-            self._wait(lambda: set(among) - self._busy_gpus)
-            self._busy_gpus.add(gpu := next(it for it in among if it not in self._busy_gpus))
-        with self._held(lambda: self._busy_gpus.remove(gpu)):
+        machine = self.machine
+        with machine.changed:
+            self._take("some GPU", lambda: not all(map(machine.held, among)))
+            machine.holders[gpu := min(among, key=machine.held)] = 1
+        with self._holding("some GPU"), self._holding(gpu):
             yield gpu
 
-    def cell_ended(self) -> None:
-        with self._changed:
-            self._unfinished -= 1
+    def leave(self) -> None:
+        with self.machine.changed:
+            self.machine.unfinished -= 1

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from manycell.engine import downloads
 from manycell.engine.cell import run_cell
-from manycell.engine.leases import WAITING_ROOM, Leases
+from manycell.engine.leases import WAITING_ROOM, Leases, Machine
 from manycell.engine.plan import Plan
 from manycell.host import machine
 from manycell.process import Launcher
@@ -36,12 +36,13 @@ class Local:
         if wanted := downloads.describe(resolved, store):
             say(f"Downloading into {store.cache}, once, {wanted}")
         jobs = self.jobs or machine.cores()
-        leases = Leases(jobs, machine.cores(), len(plans), stop)
+        shared = Machine(jobs, machine.cores(), len(plans))
         # With one job the order is the matrix's, which --fail-fast makes visible.
         ordered = plans if jobs == 1 else sorted(plans, key=_last_duration, reverse=True)
         with ThreadPoolExecutor(1 if self.jobs == 1 else jobs + WAITING_ROOM) as pool:
             futures = [
-                pool.submit(run_cell, it, leases, emit, store, n) for n, it in enumerate(ordered)
+                pool.submit(run_cell, it, Leases(shared, stop, n), emit, store)
+                for n, it in enumerate(ordered)
             ]
             # Short waits, because on Windows a long one is deaf to Ctrl-C.
             while wait(futures, 0.5).not_done:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from manycell.engine import downloads
 from manycell.engine.cell import CellRun
-from manycell.engine.leases import Leases
+from manycell.engine.leases import Leases, Machine
 from manycell.engine.plan import Plan
 from manycell.engine.workshop import Workshop
 from manycell.errors import StageError, Unavailable
@@ -40,7 +40,7 @@ def opened(
     resolved = downloads.resolve_all(downloads.bundles_of([plan]), store, Launcher(stop))
     if wanted := downloads.describe(resolved, store):
         click.echo(f"Downloading {wanted}", err=True)
-    cell = CellRun(plan, Leases(1, machine.cores(), 1, stop), emit, store)
+    cell = CellRun(plan, Leases(Machine(1, machine.cores()), stop), emit, store)
     with ExitStack() as held:
         if not cell.prepare(held):
             last = stages[-1]

@@ -26,8 +26,12 @@ class Lockstep:
 
     def _serve(self, name: str, measure: Callable[[int], list[float]]) -> None:
         self._send(name)
-        while calls := int(self._line.readline() or 0):
-            self._send(measure(calls))
+        try:
+            while calls := int(self._line.readline() or 0):
+                self._send(measure(calls))
+        except Exception:
+            self._send(False)
+            raise
 
     def take_over(self, fixture: Any, name: str) -> None:
         """Replace the two ways in which pytest-benchmark's fixture times a function."""

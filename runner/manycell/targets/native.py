@@ -1,5 +1,7 @@
 """Programs that the host runs as they are."""
 
+import os
+import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,8 +42,10 @@ class Native:
     def _installed(self, version: str | None) -> PythonSource | None:
         """One on PATH, or one that Windows' launcher knows. A pyenv shim may answer nothing."""
         tag = f"-{version or 3}{'-32' if self.platform.bits == 32 else ''}"
-        for name, *options in ([f"python{version}"], ["py", tag]):
-            if program := machine.tool(name):
+        names = [f"python{version}", *(["python"] if os.name == "nt" else [])]
+        on_path = [(shutil.which(name, path=it), []) for name in names for it in os.get_exec_path()]
+        for program, options in [*on_path, (shutil.which("py"), [tag])]:
+            if program and machine.uses_host_tools():
                 found, wide, path = f"{probe([program, *options, '-c', _QUESTION])}  ".split(" ", 2)
                 if version in (None, found) and wide == str(self.platform.bits == 64):
                     return PythonSource(Path(path.strip()).resolve())

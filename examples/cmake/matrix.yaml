@@ -1,0 +1,2 @@
+matrix:
+  os: [linux, windows]

@@ -1,0 +1,5 @@
+matrix:
+  os: [linux, windows]
+suites:
+  tests: tests
+  check: {kind: command, command: [check]}

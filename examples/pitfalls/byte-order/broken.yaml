@@ -1,0 +1,4 @@
+matrix:
+  bits: [32, 64]
+  include: [{arch: s390x}]
+build: {options: {FORM: broken}}

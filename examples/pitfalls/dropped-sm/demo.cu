@@ -1,0 +1,3 @@
+extern "C" int answer() { return 42; }
+
+__global__ void fill(int *out) { *out = 42; }

@@ -1,0 +1,3 @@
+matrix:
+  opt: [O2, Ofast]
+build: {cflags: "-{opt}"}

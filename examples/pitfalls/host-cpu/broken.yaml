@@ -1,0 +1,3 @@
+matrix:
+  cpu: [default, Nehalem]
+build: {cflags: -march=native}

@@ -1,0 +1,2 @@
+def test_mask(cell):
+    assert cell.load("demo").is_below_mask(7)

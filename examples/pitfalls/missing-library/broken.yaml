@@ -1,0 +1,3 @@
+matrix:
+  os: [linux, windows]
+build: {options: {FORM: broken}}

@@ -1,0 +1,3 @@
+int half(void);
+
+int answer(void) { return 2 * half(); }

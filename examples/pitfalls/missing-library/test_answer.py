@@ -1,0 +1,2 @@
+def test_answer(cell):
+    assert cell.load("demo").answer() == 42

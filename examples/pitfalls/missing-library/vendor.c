@@ -1,0 +1,1 @@
+int half(void) { return 21; }

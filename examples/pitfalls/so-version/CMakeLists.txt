@@ -1,0 +1,4 @@
+cmake_minimum_required(VERSION 3.21)
+project(demo C)
+add_library(demo SHARED demo.c)
+set_target_properties(demo PROPERTIES VERSION 1.2.3)

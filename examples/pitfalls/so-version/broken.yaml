@@ -1,0 +1,3 @@
+matrix:
+  os: [linux, windows]
+suites: {tests: test_broken.py}

@@ -1,0 +1,3 @@
+matrix:
+  bits: [32, 64]
+build: {options: {FORM: broken}}

@@ -1,0 +1,3 @@
+from widths._native import long_bits
+
+__all__ = ["long_bits"]

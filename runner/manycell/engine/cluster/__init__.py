@@ -1,0 +1,13 @@
+"""Running cells on Dask workers. It needs the extra `manycell[cluster]`."""
+
+import importlib.util
+
+from manycell.errors import UsageError
+
+if not importlib.util.find_spec("distributed"):
+    raise UsageError('this needs Dask. Install manycell with its extra: pip install ".[cluster]"')
+
+from manycell.engine.cluster.connection import Tls, serve
+from manycell.engine.cluster.dispatch import connect
+
+__all__ = ["Tls", "connect", "serve"]

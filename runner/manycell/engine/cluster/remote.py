@@ -1,0 +1,110 @@
+"""What a worker does when it is called. Any Dask worker that has manycell can."""
+
+import threading
+import time
+import uuid
+from collections import deque
+from dataclasses import dataclass, field
+from functools import cache
+
+import msgspec
+from msgspec.structs import replace
+
+from manycell import __version__
+from manycell.engine import doctor, downloads
+from manycell.engine.cell import run_cell
+from manycell.engine.cluster import sources
+from manycell.engine.leases import Leases, Machine
+from manycell.engine.plan import Plan
+from manycell.errors import Interrupted
+from manycell.files import locked
+from manycell.host import machine
+from manycell.process import Launcher
+from manycell.results import events
+
+INSTANCE = uuid.uuid4().hex
+ABANDONED_SECONDS = 60
+"""A cell whose results nobody has fetched for this long is stopped: its run was killed."""
+
+
+class Offer(msgspec.Struct):
+    reach: str
+    runtime: str
+    why: str
+
+
+@dataclass
+class _Task:
+    stop: threading.Event = field(default_factory=threading.Event)
+    outbox: deque[events.Event] = field(default_factory=deque)
+    fetched: float = field(default_factory=time.monotonic)
+
+
+_tasks: dict[str, _Task] = {}
+
+
+@cache
+def _machine(jobs: int) -> Machine:
+    return Machine(jobs, machine.cores())
+
+
+def offers(encoded: bytes, version: str) -> bytes:
+    """How fully this host can run each cell. It needs none of the project's files for that."""
+    answers = []
+    (empty := machine.cache_folder() / "sources/none").mkdir(parents=True, exist_ok=True)
+    for plan in msgspec.json.decode(encoded, type=list[Plan]):
+        suites = {name: replace(suite, path=()) for name, suite in plan.settings.suites.items()}
+        build = replace(plan.settings.build, source=".", command=("cc",))
+        settings = replace(plan.settings, build=build, suites=suites)
+        bare = replace(plan, settings=settings, matrix_file=str(empty / "matrix.yaml"))
+        outlook = doctor.examine(bare, None, Launcher())
+        if version != __version__:
+            outlook.lower("skipped", f"it has manycell {__version__}, and the run has {version}")
+        answers.append(Offer(outlook.reach, outlook.runtime, "; ".join(outlook.notes)))
+    return msgspec.json.encode(answers)
+
+
+def run(name: str, encoded: bytes, jobs: int) -> None:
+    plan, snapshot = msgspec.json.decode(encoded, type=tuple[Plan, sources.Snapshot])
+    task, folder = _tasks.setdefault(name, _Task()), sources.folder_for(snapshot, plan.id)
+    threading.Thread(target=_watch, args=(name, task), daemon=True).start()
+    with _machine(jobs).changed:
+        _machine(jobs).unfinished += 1
+    try:
+        with locked(folder.with_suffix(".lock"), task.stop):
+            sources.lay_out(snapshot, folder)
+            plan = replace(plan, matrix_file=str(folder / snapshot.matrix_file))
+            run_cell(
+                plan,
+                Leases(_machine(jobs), task.stop),
+                task.outbox.append,
+                downloads.store_for(plan),
+            )
+    except Interrupted:
+        return
+
+
+def _watch(name: str, task: _Task) -> None:
+    while time.monotonic() - task.fetched < ABANDONED_SECONDS:
+        time.sleep(1)
+    task.stop.set()
+    _tasks.pop(name, None)
+
+
+def fetch(names: list[str], stop: bool) -> dict[str, bytes]:
+    """The events of these tasks since the last call."""
+    answers = {}
+    for name in names:
+        task = _tasks.setdefault(name, _Task())
+        task.fetched = time.monotonic()
+        if stop:
+            task.stop.set()
+        answers[name] = msgspec.json.encode(
+            [task.outbox.popleft() for _ in range(len(task.outbox))]
+        )
+    return answers
+
+
+def stop_all() -> None:
+    for task in list(_tasks.values()):
+        task.stop.set()
