@@ -134,10 +134,11 @@ def function_at(file: Path, offset: int) -> str | None:
     if parsed.format.name != "PE":
         return None
     # Exports alone would blame a neighbour for a static function, so they are the last resort.
+    sections = [section.virtual_address for section in parsed.sections]
     narrow = parsed.optional_header.magic.name == "PE32"
     starts = [
-        (it.section.virtual_address + it.value, it.name.removeprefix("_" if narrow else ""))
+        (sections[it.section_idx - 1] + it.value, it.name.removeprefix("_" if narrow else ""))
         for it in parsed.symbols
-        if it.is_function and it.section
+        if it.is_function and 0 < it.section_idx <= len(sections)
     ] or [(it.address, f"or after {it.name}") for it in parsed.exported_functions]
     return max(((at, str(name)) for at, name in starts if at <= offset), default=(0, None))[1]

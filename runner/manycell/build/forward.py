@@ -1,5 +1,6 @@
 """Run by forward.c, on the host: starts one tool with its Windows paths translated."""
 
+import json
 import os
 import re
 import shlex
@@ -35,6 +36,16 @@ def expand(words: list[str]) -> list[str]:
     return expanded
 
 
+def cell_flags(tool: str, words: list[str]) -> list[str]:
+    """They come last, so that they win over the backend's own."""
+    flags: dict[str, list[str]] = json.loads(os.environ["MANYCELL_FORWARD_FLAGS"])
+    if not re.search(r"(cc|clang|\+\+|fortran)$", tool) or not {"-o", "-E"} & set(words):
+        return []
+    is_cxx = tool.endswith("++") or any(it.endswith((".cc", ".cpp", ".cxx")) for it in words)
+    own = flags["FFLAGS" if tool.endswith("fortran") else "CXXFLAGS" if is_cxx else "CFLAGS"]
+    return own if {"-c", "-E", "-S"} & set(words) else own + flags["LDFLAGS"]
+
+
 def main() -> None:
     out, err, own = map(on_host, sys.argv[1:4])
     for stream, (name, mode) in enumerate(
@@ -42,7 +53,8 @@ def main() -> None:
     ):
         os.dup2(os.open(name, mode), stream)
     tool = os.path.basename(own)[: -len(".exe")]
-    os.execvp(tool, [tool, *expand(sys.argv[4:])])
+    words = expand(sys.argv[4:])
+    os.execvp(tool, [tool, *words, *cell_flags(tool, words)])
 
 
 if __name__ == "__main__":

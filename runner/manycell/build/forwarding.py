@@ -4,6 +4,7 @@ Under Wine the compilers are still the host's. A small .exe stands in for each, 
 command to forward.py, which translates the paths.
 """
 
+import json
 import shutil
 import sys
 from pathlib import Path
@@ -16,20 +17,27 @@ from manycell.targets.environments import Venv
 _HERE = Path(__file__).parent
 
 
-def for_mingw(job: Job, venv: Venv, env: dict[str, str]) -> dict[str, str]:
-    runtime, env = venv.python.runtime, dict(env)
+def for_mingw(job: Job, venv: Venv, env: dict[str, str], first: list[str]) -> dict[str, str]:
+    """setuptools gives MinGW none of CFLAGS, so the flags go another way, with `first` in front."""
+    runtime, flags = venv.python.runtime, job.flags()
+    env = {name: value for name, value in env.items() if name not in flags}
     write_atomic(settings := job.tree / "setuptools.cfg", "[build]\ncompiler = mingw32\n")
     env["DIST_EXTRA_CONFIG"] = runtime.path(settings)
-    if job.platform.bits == 64:
-        # pyconfig.h defines it for MSVC alone, and Py_ssize_t would be 32 bits without it.
-        for name in ("CFLAGS", "CXXFLAGS"):
-            env[name] = f"{join(['-DMS_WIN64='])} {env.get(name, '')}"
-    if not venv.python.runs_on_host:
-        runtime.add_libraries(env, [_stand_ins(job)])
-        env["MANYCELL_FORWARD_PYTHON"] = sys.executable
-        env["MANYCELL_FORWARD_SCRIPT"] = str(_HERE / "forward.py")
-        env["CMAKE_GENERATOR"] = "Ninja"
-    return env
+    # pyconfig.h defines it for MSVC alone, and would take size_t for 32 bits without it.
+    wide = ["-DMS_WIN64="] if job.platform.bits == 64 else []
+    for name in ("CFLAGS", "CXXFLAGS"):
+        flags[name] = [*first, *wide, *flags[name]]
+    if venv.python.runs_on_host:
+        for tool, name in (("CC", "CFLAGS"), ("CXX", "CXXFLAGS")):
+            env[tool] = join([env[tool], *flags[name], *flags["LDFLAGS"]])
+        return env
+    runtime.add_libraries(env, [_stand_ins(job)])
+    return env | {
+        "MANYCELL_FORWARD_PYTHON": sys.executable,
+        "MANYCELL_FORWARD_SCRIPT": str(_HERE / "forward.py"),
+        "MANYCELL_FORWARD_FLAGS": json.dumps(flags),
+        "CMAKE_GENERATOR": "Ninja",
+    }
 
 
 def _stand_ins(job: Job) -> Path:

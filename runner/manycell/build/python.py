@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tomllib
 import zipfile
 from pathlib import Path
@@ -67,7 +68,9 @@ class PythonProject:
             raise StageError(
                 "the wheel has no native code; an optional extension may have failed to compile, "
                 "which the build's log shows. To accept it, set `build: {allow_pure: true}`",
-                job.supplies.launcher.log.text()[-4000:],
+                "\n".join(
+                    re.findall(r"(?im)^.*(?:error|warning).*$", job.supplies.launcher.log.text())
+                ),
             )
         return Built(files, next(job.tree.glob("*.whl")))
 
@@ -79,7 +82,9 @@ class PythonProject:
             # The host's CMake and Ninja are many times faster than emulated ones.
             at_hand = {tool.name for tool in self._tools} if native else set()
             kept = [line for line in lines if _name(line) not in at_hand]
-            return environments.shared(Requirements(("build", *kept), job.source))
+            return environments.shared(
+                Requirements(("build", *kept), job.source, for_building=True)
+            )
 
         self._call("ask", job, venv_with(self._requires), source)
         needs = json.loads((job.tree / "needs.json").read_bytes())
@@ -91,8 +96,9 @@ class PythonProject:
         runtime, native = venv.python.runtime, venv.python.runs_on_host
         # Python is built with -fwrapv, and setuptools drops Python's flags when CFLAGS is set.
         usual = [*job.type_flags, *([] if job.compilers.msvc_flags else ["-fwrapv"])]
+        usual = [] if self._tools else usual
         tools = [tool.get(job.supplies) for tool in self._tools]
-        env = job.variables(type_flags=() if self._tools else usual, tools=tools)
+        env = job.variables(type_flags=usual, tools=tools)
         env = venv.activate(cmake.ANY_AGE | env | {"CMAKE_BUILD_PARALLEL_LEVEL": str(job.cores)})
         settings: dict[str, object] = {}
         if self._backend == "mesonpy":
@@ -106,7 +112,7 @@ class PythonProject:
                 file = cmake.toolchain_file(job, emulator=False, more_roots=own)
                 env["CMAKE_TOOLCHAIN_FILE"] = str(file)
         if venv.python.is_windows and not job.compilers.msvc_flags:
-            env = forwarding.for_mingw(job, venv, env)
+            env = forwarding.for_mingw(job, venv, env, usual)
         order = [
             action,
             runtime.path(source),

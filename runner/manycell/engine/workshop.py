@@ -49,8 +49,6 @@ class Workshop:
         self._make_folders()
         compilers = self.recipe.toolchain.prepare(supplies)
         toolkit = self.recipe.cuda.prepare(supplies) if self.recipe.cuda else None
-        if toolkit:
-            toolkit.check_architectures(plan.settings.build.cuda_architectures)
         for bundle in self.recipe.system.bundles():
             supplies.get(bundle)
         prefixes = native_deps.prepare(plan.settings.native_deps, plan.axes, supplies)
@@ -139,6 +137,8 @@ class Workshop:
 
     def build(self, cores: int) -> None:
         self.job.cores = cores
+        if self.job.toolkit:
+            self.job.toolkit.check_architectures(self.job.settings.cuda_architectures)
         self.built = self.recipe.system.build(self.job)
         inspection.gather(self.job, self.built)
 

@@ -14,12 +14,17 @@ import pytest
 from .journal import Journal
 
 
-def failure(report: Any) -> dict[str, Any]:
+def failure(report: Any, root: str) -> dict[str, Any]:
     """What a report says went wrong."""
     text, crash = report.longreprtext, getattr(report.longrepr, "reprcrash", None)
     marked = [line[1:].strip() for line in text.splitlines() if line.startswith("E ")]
     message = crash.message if crash else (marked or text.splitlines() or [""])[-1]
-    place = [str(crash.path), crash.lineno] if crash else None
+    entries = getattr(getattr(report.longrepr, "reprtraceback", None), "reprentries", [])
+    spots = filter(None, [*(getattr(entry, "reprfileloc", None) for entry in entries), crash])
+    places = [(os.path.join(root, str(spot.path)), spot.lineno) for spot in spots]
+    # The innermost line that is the project's own.
+    own = [(relative(path, root), line) for path, line in reversed(places)]
+    place = next((it for it in own if it[0][0] != "." and os.path.exists(f"{root}/{it[0]}")), None)
     return {"message": message[:2000], "details": _shorten(text), "place": place}
 
 
@@ -73,7 +78,11 @@ class Collection:
         report, spans = result.get_result(), [start, self._journal.position()]
         if report.failed:
             self._journal.write(
-                "ended", id=name or ".", outcome="error", spans=spans, **failure(report)
+                "ended",
+                id=name or ".",
+                outcome="error",
+                spans=spans,
+                **failure(report, self._orders["root"]),
             )
         elif report.skipped:
             self._journal.write("ended", id=name, outcome="skipped", message=skip_reason(report))

@@ -52,7 +52,10 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 @pytest.hookimpl(trylast=True)
-def pytest_sessionstart() -> None:
+def pytest_sessionstart(session: pytest.Session) -> None:
+    if reporter := session.config.pluginmanager.get_plugin("terminalreporter"):
+        # A file's name would be printed as part of its first test's output.
+        reporter.showfspath = False
     JOURNAL.watch_for_crashes()
 
 
@@ -60,6 +63,22 @@ def pytest_sessionstart() -> None:
 def pytest_sessionfinish(session: pytest.Session) -> Iterator[None]:
     yield
     JOURNAL.write("finished", status=int(session.exitstatus), at=JOURNAL.position())
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_report_to_serializable(report: Any) -> Iterator[None]:
+    """A lone surrogate in a failure's text would end the xdist worker that sends it."""
+    result: Any = yield
+    if report.failed and result.get_result():
+        result.force_result(_encodable(result.get_result()))
+
+
+def _encodable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _encodable(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(_encodable, value))
+    return value.encode("utf-8", "backslashreplace").decode() if isinstance(value, str) else value
 
 
 @pytest.hookimpl(optionalhook=True)

@@ -72,5 +72,6 @@ def keep_byte_code_out(project: str, work: str) -> None:
 
         setattr(module, name, redirected)
 
+    sys.dont_write_bytecode = False
     redirect(rewrite, "get_cache_dir")
     redirect(sys.modules["_frozen_importlib_external"], "cache_from_source")

@@ -21,14 +21,13 @@ class Journal:
         self._output = os.open(f"{self._base}.output", _APPEND)
         self._stack = os.open(f"{self._base}.stack", _APPEND)
         self._events = os.open(f"{self._base}.events", _APPEND)
-        for stream in (1, 2):
-            os.dup2(self._output, stream)
         self._helper = ctypes.CDLL(orders["helper"]) if orders["helper"] else None
-        self._callback = ctypes.CFUNCTYPE(None)(self.dump_stack)
         self._high_addresses = orders["high_addresses"]
         self._exit, os._exit = os._exit, self._traced_exit
         atexit.register(self._disarm)
         self.watch_for_crashes()
+        for stream in (1, 2):
+            os.dup2(self._output, stream)
         self.raise_heap()
         self.write("alive", pid=self._pid)
 
@@ -51,7 +50,7 @@ class Journal:
         if self._helper:
             encode = str if sys.platform == "win32" else os.fsencode
             files = [encode(f"{self._base}.{ending}") for ending in ("native", "output")]
-            self._helper.manycell_watch(*files, self._callback)
+            self._helper.manycell_watch(*files)
 
     def expect_end(self, seconds: float | None) -> None:
         """Windows has no signal for it, so a hanging test's stack is written beforehand."""
@@ -64,12 +63,9 @@ class Journal:
         if self._helper and self._high_addresses:
             self._helper.manycell_raise_heap()
 
-    def dump_stack(self) -> None:
+    def _traced_exit(self, status: int) -> NoReturn:
         if os.getpid() == self._pid:
             faulthandler.dump_traceback(self._stack)
-
-    def _traced_exit(self, status: int) -> NoReturn:
-        self.dump_stack()
         self._exit(status)
 
     def _disarm(self) -> None:

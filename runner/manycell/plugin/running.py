@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 
 from .cell import Cell
-from .collection import Collection, failure, relative, skip_reason
+from .collection import Collection, failure, skip_reason
 from .journal import Journal
 
 
@@ -122,21 +122,20 @@ class Running:
             test["outcome"] == "crashed" and "place" in test
         ):
             if report.failed:
-                test["details"] += "\n\n" + failure(report)["details"]
+                test["details"] += "\n\n" + failure(report, self._orders["root"])["details"]
         elif report.failed:
             kind = "failed" if report.when == "call" else "error"
             test.update(
-                failure(report), outcome="crashed" if test["outcome"] == "crashed" else kind
+                failure(report, self._orders["root"]),
+                outcome="crashed" if test["outcome"] == "crashed" else kind,
             )
             test["details"] += "".join(
                 f"\n--- {title} ---\n{text[-8000:]}" for title, text in report.sections
             )
-            if test["place"]:
-                test["place"][0] = relative(test["place"][0], self._orders["root"])
         elif test["outcome"] == "crashed":
             return
         elif report.outcome == "rerun":
-            test.update(failure(report), outcome="flaky", place=None)
+            test.update(failure(report, self._orders["root"]), outcome="flaky", place=None)
         elif hasattr(report, "context"):
             return  # A subtest that did not fail says nothing about the whole test.
         elif report.skipped and hasattr(report, "wasxfail"):

@@ -71,6 +71,8 @@ class Running:
             while chunk := os.read(pipe.fileno(), 1 << 16):
                 self._output.add(chunk)
                 self._launcher.log.add(chunk)
+                if self._launcher.tap:
+                    self._launcher.tap(chunk)
 
     def _await_exit(self) -> None:
         self._tree.process.wait()
@@ -122,6 +124,8 @@ class Launcher:
     log: Excerpt = field(default_factory=Excerpt)
     limit: int = 1 << 20
     """How many bytes of each program's output are kept."""
+    tap: Callable[[bytes], None] | None = None
+    """Is given the output as it comes."""
 
     def check_stop(self) -> None:
         if self.stop.is_set():

@@ -57,13 +57,12 @@ def summary(run: Run, failed: Sequence[Failure], reports: Path) -> Iterator[str]
 def _failures(failed: Sequence[Failure], reports: Path) -> Iterator[str]:
     shown: set[tuple[str, str]] = set()
     for it in failed[:MOST_LISTED]:
+        headline = it.message.partition("\n")[0] if it.details else it.message
         yield "\n" + style(f"{it.outcome.upper()} {it.cell} {it.name}", fg="red", bold=True)
-        yield from _quoted(
-            it.message if it.location in it.message else f"{it.location}: {it.message}"
-        )
+        yield from _quoted(headline if it.location in headline else f"{it.location}: {headline}")
         if len(shown) < MOST_IN_FULL and (it.name, it.message) not in shown:
             shown.add((it.name, it.message))
-            yield from _quoted(it.details)
+            yield from _quoted("" if it.details == it.message else it.details)
             yield from _quoted(it.output)
         if it.log and not it.suite:
             yield f"  log: {reports / it.log}"

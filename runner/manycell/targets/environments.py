@@ -74,6 +74,7 @@ class Environments:
 
         def make(folder: Path) -> None:
             installer = self.installer(folder / "venv", wanted.root)
+            installer.any_version = wanted.for_building
             self.python.create_venv(folder / "venv", self.supplies, self.env)
             if pins:
                 write_atomic(folder / "locked.txt", "\n".join(pins))
@@ -89,7 +90,13 @@ class Environments:
                 warm(Venv(self.python, folder / "venv", contents))
             write_atomic(folder / "contents.json", msgspec.json.encode(contents))
 
-        inputs = (identity(self.python.exe), wanted.key, wanted.local_stamp, pins)
+        inputs = (
+            identity(self.python.exe),
+            wanted.key,
+            wanted.local_stamp,
+            wanted.for_building,
+            pins,
+        )
         folder = self.supplies.derive("packages", inputs, make, renew_before=self.renew_before)
         contents = msgspec.json.decode((folder / "contents.json").read_bytes(), type=Contents)
         return Venv(self.python, folder / "venv", contents)

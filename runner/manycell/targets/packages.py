@@ -10,6 +10,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from manycell.errors import StageError, Unavailable
+from manycell.files import write_atomic
 from manycell.host import machine
 from manycell.process.launcher import Argv
 from manycell.provision import debian, uv
@@ -33,6 +34,8 @@ class Installer:
     root: Path
     build_env: Mapping[str, str]
     """For packages that have to be compiled."""
+    any_version: bool = False
+    """Whether Debian's package may stand in even if its version is not the one asked for."""
     libraries: list[Path] = field(default_factory=list)
     """Folders with the libraries that Debian's packages need."""
     _from_source: list[str] = field(default_factory=list)
@@ -65,8 +68,10 @@ class Installer:
         """On a foreign target: a wheel, or else Debian's package, and only then a build."""
         platform, tried = self.python.runtime.platform, set()
         wheels_first = platform.os == "linux" and platform != machine.host()
+        loosened: list[str] = []
         while True:
             options = ["--only-binary=:all:"] if wheels_first else []
+            options += [f"--override={(self.venv / 'loosened.txt').as_uri()}"] if loosened else []
             options += [f"--no-binary={name}" for name in self._from_source]
             try:
                 self.uv("installing packages", "install", [*options, *arguments])
@@ -74,6 +79,11 @@ class Installer:
             except StageError as error:
                 match = _NO_WHEEL.search(error.output)
                 name = canonicalize_name(match[1] or match[2]) if match else None
+                if name in tried and self.any_version and name not in loosened:
+                    loosened.append(str(name))
+                    write_atomic(self.venv / "loosened.txt", "\n".join(loosened))
+                    self.supplies.launcher.log.note(f"building with the {name} that is to be had")
+                    continue
                 if not name or name in tried or not wheels_first:
                     raise self._explained(error, name) from None
                 tried.add(name)

@@ -19,6 +19,8 @@ _LOCAL = re.compile(
 class Requirements:
     lines: tuple[str, ...]
     root: Path
+    for_building: bool = False
+    """Projects build with `numpy>=2` only so that their wheels run elsewhere, as these never do."""
 
     @property
     def key(self) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import time
 from collections.abc import Mapping, Sequence
@@ -244,11 +245,7 @@ class Attempt:
 def _complaint(output: str) -> str:
     """The line of pytest's output that is most likely to name the trouble."""
     lines = [line.strip() for line in output.splitlines() if line.strip()]
-    marked = [
-        it
-        for it in lines
-        if it.startswith(("E ", "ERROR", "FAIL", "!", "INTERNALERROR")) or "error:" in it
-    ]
+    marked = [it for it in lines if re.search(r"^E |^!|ERROR|FAIL|error:", it)]
     return (
         (marked or lines or ["it printed nothing"])[-1].strip("! ").removeprefix("E ").strip()[:300]
     )

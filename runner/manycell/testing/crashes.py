@@ -31,7 +31,7 @@ def python_stack(process: Follower, run: SuiteRun) -> tuple[str, str]:
     text = process.text(".stack")
     text = text[max((match.start() for match in _LAST_DUMP.finditer(text)), default=0) :]
     noise = re.compile(
-        r"_pytest|pluggy|xdist|execnet|manycell_plugin|runpy|pytest.__main__|^Extension"
+        r"_pytest|pluggy|xdist|execnet|manycell_plugin|runpy|pytest.__main__|^Extension|0xe04d4331"
     )
     lines = [line for line in text.splitlines() if line.strip() and not noise.search(line)]
     # faulthandler writes every character outside ASCII as an escape.
@@ -44,14 +44,15 @@ def python_stack(process: Follower, run: SuiteRun) -> tuple[str, str]:
 def describe(process: Follower, code: int | None, run: SuiteRun) -> Crash:
     stack, location = python_stack(process, run)
     name, *frames = process.text(".native").rpartition("crash ")[2].splitlines() or [""]
-    if name.startswith("0x"):
+    said = re.search(r"Fatal Python error: (.+)", process.text(".stack"))
+    if said and name in ("", "exit()"):
+        # Under Wine, abort() ends in an ordinary exit.
+        name = _FROM_PYTHON.get(said[1], said[1])
+    elif name.startswith("0x"):
         name = exits.describe(int(name, 16))
     elif name == "exit()":
         name = f"exit({'' if code is None else code}) was called"
-    elif not name:
-        said = re.search(r"Fatal Python error: (.+)", stack)
-        name = _FROM_PYTHON.get(said[1], "") if said else ""
-    if code is not None and (not name or code < 0):
+    if code is not None and (not name or (code < 0 and not name.startswith("SIG"))):
         name = exits.crash_name(code) or f"the process exited with code {code}"
     own = [place for frame in frames if (place := _own_frame(frame, run))][:SHOWN_FRAMES]
     native = "".join(f"  {place}\n" for place in own)

@@ -1,6 +1,7 @@
 """ctest suites. ctest itself runs them, so that every test property keeps its meaning."""
 
 import json
+import math
 import re
 from collections import Counter
 from pathlib import Path
@@ -11,7 +12,7 @@ from manycell.build.cmake import quote
 from manycell.build.tools import CMAKE
 from manycell.errors import StageError
 from manycell.files import write_atomic
-from manycell.process import Launcher, Running, exits
+from manycell.process import Launcher, exits
 from manycell.process.output import decode, printable
 from manycell.results.model import BAD, Outcome, Test
 from manycell.results.verdict import plural
@@ -22,6 +23,14 @@ from manycell.testing.suite import HIGH_MALLOC, SuiteRun, Verdict, after_retry
 _THROUGH_EMULATOR = """
 function(add_test name program)
   set(words "")
+  foreach(start "" "${CMAKE_CURRENT_LIST_DIR}/")
+    foreach(ending "" ".exe")
+      if(IS_ABSOLUTE "${start}${ARGV1}" AND EXISTS "${start}${ARGV1}${ending}")
+        set(program "${start}${ARGV1}${ending}")
+      endif()
+    endforeach()
+  endforeach()
+  set(ARGV1 "${program}")
   string(FIND "${program}" %(tree)s place)
   if(place EQUAL 0 AND EXISTS "${program}" AND NOT IS_DIRECTORY "${program}")
     file(READ "${program}" magic LIMIT 2 HEX)
@@ -108,36 +117,29 @@ class Ctest:
         return names, on_gpu
 
     def _execute(self, options: list[str], *, live: bool) -> dict[str, Test]:
-        run, log, junit = (
-            self._run,
-            self._run.folder / "progress.log",
-            self._run.folder / "junit.xml",
-        )
+        run, junit = self._run, self._run.folder / "junit.xml"
         junit.unlink(missing_ok=True)
         workers = run.cores if run.suite.workers == "auto" else max(int(run.suite.workers), 1)
         options = [*options, "--timeout", f"{run.timeout:g}", f"-j{workers}"]
-        options += ["--output-log", str(log), "--output-junit", str(junit), "--max-width", "1000"]
+        options += ["--output-junit", str(junit), "--max-width", "300"]
         options += ["--test-output-size-passed", "4096", "--test-output-size-failed", "32768"]
-        seen = 0
+        said: dict[str, str] = {}
+        unfinished = b""
 
-        def watch(_: Running) -> None:
+        def follow(chunk: bytes) -> None:
             """So that an interrupted run still has the results that ctest had."""
-            nonlocal seen
-            if live and log.exists() and log.stat().st_size > seen:
-                with log.open("rb") as file:
-                    file.seek(seen)
-                    data = b"".join(file.read().rpartition(b"\n")[:2])
-                seen += len(data)
-                run.report(
-                    [_from_progress(run.name, *it) for it in _PROGRESS.findall(decode(data))], []
-                )
+            nonlocal unfinished
+            lines, _, unfinished = (unfinished[-4096:] + chunk).rpartition(b"\n")
+            ended = _PROGRESS.findall(decode(lines))
+            said.update((name, words) for name, words, _ in ended)
+            if live and ended:
+                run.report([_from_progress(run.name, *it) for it in ended], [])
 
-        finished = run.launcher.run(
-            [*self._command, *options], env=self._env, cwd=run.folder, timeout=1e9, watch=watch
-        )
+        launcher = Launcher(run.launcher.stop, run.launcher.log, tap=follow)
+        command = [*self._command, *options]
+        finished = launcher.run(command, env=self._env, cwd=run.folder, timeout=math.inf)
         if not junit.exists():
             raise StageError(f"ctest failed ({finished.how})", finished.output)
-        said = {name: words for name, words, _ in _PROGRESS.findall(decode(log.read_bytes()))}
         tests = junit_import.read(junit, run.name, with_class=False)
         return {test.id: _refined(test, said.get(test.id, "")) for test in tests}
 
@@ -151,7 +153,7 @@ def _from_progress(suite: str, name: str, words: str, seconds: str) -> Test:
 
 def _refined(test: Test, words: str) -> Test:
     """ctest's JUnit file calls a crash a failure, and a test that could not start skipped."""
-    if test.outcome == "skipped" and words == "Not Run":
+    if test.outcome == "skipped" and not test.message.startswith("SKIP_") and test.message:
         return replace(test, outcome="error", message=f"it could not start: {test.message}")
     if test.outcome != "failed":
         return test

@@ -15,20 +15,23 @@
 #define EXPORT __attribute__((visibility("default")))
 #endif
 
-static void (*dump_python_stack)(void);
-static int installed;
+static int installed, python_is_alive;
 static void note_backtrace(const char *name, void *address);
+/* Through faulthandler, since the GIL may belong to a thread that will never run again. */
+static void dump_python_stack(void);
 
 static void on_exit_call(void) {
-    if (dump_python_stack) {
+    if (python_is_alive) {
         note_backtrace("exit()", NULL);
         dump_python_stack();
     }
 }
 
-EXPORT void manycell_forget_python(void) { dump_python_stack = NULL; }
+EXPORT void manycell_forget_python(void) { python_is_alive = 0; }
 
 #ifdef _WIN32
+#include <fcntl.h>
+#include <io.h>
 #include <windows.h>
 
 static HANDLE notes;
@@ -72,34 +75,53 @@ static LONG WINAPI on_exception(EXCEPTION_POINTERS *about) {
     return EXCEPTION_CONTINUE_SEARCH;
 }
 
-static void on_abort(int number) {
-    void (*dump)(void) = dump_python_stack;
-    (void)number;
-    dump_python_stack = NULL;
-    note_backtrace("SIGABRT", NULL);
-    if (dump)
-        dump();
+#define PLEASE_DUMP 0xE04D4331
+
+static LONG WINAPI after_dump(EXCEPTION_POINTERS *about) {
+    int ours = about->ExceptionRecord->ExceptionCode == PLEASE_DUMP;
+    return ours ? EXCEPTION_CONTINUE_EXECUTION : EXCEPTION_CONTINUE_SEARCH;
 }
 
-EXPORT void manycell_watch(const wchar_t *file, const wchar_t *output, void (*dump)(void)) {
+static void dump_python_stack(void) {
+    AddVectoredExceptionHandler(0, after_dump);
+    RaiseException(PLEASE_DUMP, 0, 0, NULL);
+}
+
+static void on_abort(int number) {
+    (void)number;
+    note_backtrace("SIGABRT", NULL);
+    if (python_is_alive)
+        dump_python_stack();
+    python_is_alive = 0;
+}
+
+/* msvcrt.dll has streams of its own, which Python neither redirects nor unbuffers. */
+static void redirect(const wchar_t *output) {
+#if !defined(_UCRT) && !defined(_MSC_VER)
+    int file = _wopen(output, _O_WRONLY | _O_APPEND | _O_BINARY);
+    for (int stream = 1; stream <= 2; stream++) {
+        /* Both C runtimes will close this handle, and by then its number could be another's. */
+        DWORD keep = HANDLE_FLAG_PROTECT_FROM_CLOSE;
+        SetHandleInformation((HANDLE)_get_osfhandle(stream), keep, keep);
+        _dup2(file, stream);
+        setvbuf(stream == 1 ? stdout : stderr, NULL, _IONBF, 0);
+    }
+#else
+    (void)output;
+#endif
+}
+
+EXPORT void manycell_watch(const wchar_t *file, const wchar_t *output) {
     signal(SIGABRT, on_abort);
     if (installed++)
         return;
-    dump_python_stack = dump;
+    python_is_alive = 1;
     notes = CreateFileW(file, FILE_APPEND_DATA, FILE_SHARE_READ, NULL, OPEN_ALWAYS, 0, NULL);
     AddVectoredExceptionHandler(1, on_exception);
     atexit(on_exit_call);
     /* A crash must not wait for someone to close a dialog. */
     SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX);
-#if !defined(_UCRT) && !defined(_MSC_VER)
-    /* msvcrt.dll has streams of its own, which Python neither redirects nor unbuffers. */
-    if (_wfreopen(output, L"ab", stdout))
-        setvbuf(stdout, NULL, _IONBF, 0);
-    if (_wfreopen(output, L"ab", stderr))
-        setvbuf(stderr, NULL, _IONBF, 0);
-#else
-    (void)output;
-#endif
+    redirect(output);
 }
 
 /* Uses up the first 4 GB, so that a pointer cut to 32 bits never works by luck. */
@@ -165,6 +187,11 @@ static void note_backtrace(const char *name, void *address) {
             note_frame((char *)frames[i] - 1);
 }
 
+static void dump_python_stack(void) {
+    if (getpid() == owner)
+        raise(SIGURG);
+}
+
 static void *instruction(ucontext_t *context) {
 #if !defined(__linux__)
     return (void)context, NULL;
@@ -181,6 +208,10 @@ static void *instruction(ucontext_t *context) {
 #endif
 }
 
+#ifdef __x86_64__
+/* QEMU 7 enters a signal handler with a misaligned stack. */
+__attribute__((force_align_arg_pointer))
+#endif
 static void on_signal(int number, siginfo_t *about, void *context) {
     (void)about;
     for (int i = 0; i < 5; i++)
@@ -191,7 +222,7 @@ static void on_signal(int number, siginfo_t *about, void *context) {
     raise(number);
 }
 
-EXPORT void manycell_watch(const char *file, const char *output, void (*dump)(void)) {
+EXPORT void manycell_watch(const char *file, const char *output) {
     struct sigaction action = {0}, old;
     (void)output;
     action.sa_sigaction = on_signal;
@@ -204,7 +235,7 @@ EXPORT void manycell_watch(const char *file, const char *output, void (*dump)(vo
         /* The first call loads the unwinder, which a signal handler must not do. */
         backtrace(&frame, 1);
         owner = getpid();
-        dump_python_stack = dump;
+        python_is_alive = 1;
         notes = open(file, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
         atexit(on_exit_call);
     }

@@ -15,6 +15,8 @@ from manycell.targets.requirements import Requirements
 
 PACKAGE = "manycell_plugin"
 ALWAYS = ("pytest>=7", "pytest-xdist", "pytest-benchmark")
+# Until the plugin takes over, and in processes that tests start, nothing is written beside sources.
+_TIDY = "import os, sys; sys.dont_write_bytecode = 'MANYCELL_SEED' in os.environ\n"
 _PLUGIN = Path(__file__).parents[1] / "plugin"
 _HELPER = Path(__file__).with_name("helper.c")
 
@@ -46,6 +48,7 @@ def own_venv(environments: Environments, shared: Venv, job: Job, wheel: Path | N
     def finish(venv: Venv) -> None:
         ignored = shutil.ignore_patterns("__pycache__")
         shutil.copytree(_PLUGIN, venv.site_packages / PACKAGE, ignore=ignored)
+        write_atomic(venv.site_packages / "manycell-tidy.pth", _TIDY)
         if wheel:
             installer = environments.installer(venv.folder, job.root)
             options = ["--no-deps", "--no-index", "--no-cache", "--reinstall"]

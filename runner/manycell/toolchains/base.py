@@ -13,6 +13,8 @@ from manycell.provision.bundle import Bundle
 from manycell.provision.supplies import Supplies, wrapper
 
 BINUTILS = ("ar", "ranlib", "strip", "nm", "objcopy", "windres", "dlltool")
+# The same sources must give the same DLL, or `--changed` would never find one unchanged.
+REPRODUCIBLE = ("-Wl,--no-insert-timestamp",)
 
 
 @dataclass(frozen=True)

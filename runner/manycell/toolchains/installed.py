@@ -15,7 +15,7 @@ from manycell.platforms.platform import Platform
 from manycell.process import probe
 from manycell.provision.bundle import Bundle
 from manycell.provision.supplies import Supplies
-from manycell.toolchains.base import BINUTILS, Compilers, Wanted, wrap
+from manycell.toolchains.base import BINUTILS, REPRODUCIBLE, Compilers, Wanted, wrap
 
 _IN_TRIPLE = {"linux": ("linux",), "windows": ("mingw", "windows-gnu"), "macos": ("darwin",)}
 _MSYS2 = ("ucrt64", "mingw64", "mingw32", "clang64", "clangarm64")
@@ -40,11 +40,11 @@ class Installed:
             paths[name] = next((path for path in (own, beside) if path.exists()), None)
         commands = {role: [path] for role, path in paths.items() if path}
         tools = wrap(supplies, self.platform, self.found.family, commands)
-        return Compilers(tools, "host", self._dll_folders())
+        if self.platform.os == "windows":
+            return Compilers(tools, "host", self._dll_folders(), ldflags=REPRODUCIBLE)
+        return Compilers(tools, "host")
 
     def _dll_folders(self) -> tuple[Path, ...]:
-        if self.platform.os != "windows":
-            return ()
         answers = (probe([self.found.path, f"-print-file-name={name}"]) for name in _RUNTIMES)
         folders = [Path(answer).parent for answer in answers if answer and os.path.isabs(answer)]
         return (*folders, self.found.path.parent)

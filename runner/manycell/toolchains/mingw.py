@@ -9,10 +9,7 @@ from manycell.provision import debian
 from manycell.provision.bundle import Bundle
 from manycell.provision.supplies import Supplies
 from manycell.toolchains import installed
-from manycell.toolchains.base import Compilers, Toolchain, Wanted, prefixed, wrap
-
-# The same sources must give the same DLL, or `--changed` would never find one unchanged.
-REPRODUCIBLE = ("-Wl,--no-insert-timestamp",)
+from manycell.toolchains.base import REPRODUCIBLE, Compilers, Toolchain, Wanted, prefixed, wrap
 
 
 def choose(wanted: Wanted) -> Toolchain:

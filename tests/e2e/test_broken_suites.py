@@ -1,0 +1,205 @@
+"""Suites that break outside their tests, or have nothing to show."""
+
+import os
+
+import pytest
+from harness import Project
+
+GOOD = "def test_good(): assert True\n"
+ABORT = "import os; os.abort()\n"
+BROKEN = {
+    "at_import/test_a.py": ABORT,
+    "at_import/test_b.py": GOOD,
+    "at_import/test_c.py": "import no_such_module\n",
+    "at_import/test_d.py": "while True: pass\n",
+    "in_conftest/conftest.py": ABORT,
+    "in_conftest/test_e.py": GOOD,
+    "in_fixture/test_f.py": """
+        import os, pytest
+
+        @pytest.fixture(scope="session")
+        def shared():
+            with open("fixture.runs", "a") as file:
+                file.write("x")
+            os.abort()
+
+        @pytest.mark.parametrize("n", range(20))
+        def test_shared(shared, n): assert n >= 0
+
+        def test_without(): assert True
+        """,
+    "at_exit/test_g.py": """
+        import atexit, os
+        def test_leaves_a_trap(): assert atexit.register(os.abort)
+        """,
+}
+
+
+@pytest.mark.parametrize(
+    ("system", "workers"), [("linux", 0), ("linux", 2), ("windows", 0), ("windows", 2)]
+)
+def test_crashes_outside_tests_fail_the_cell_and_do_not_loop(tmp_path, system, workers):
+    patience = 20 if system == "windows" else 8
+    suites = "".join(
+        f"  {name}: {{path: {name}, workers: {workers}, collect_timeout: {patience}}}\n"
+        for name in ("at_import", "in_conftest", "in_fixture", "at_exit")
+    )
+    ran = Project(tmp_path, f"matrix: {{os: {system}}}\nsuites:\n{suites}", BROKEN).run()
+    outcomes = ran.outcomes()
+    assert [outcomes.get(f"at_import/test_{it}.py") for it in "acd"] == [
+        "crashed",
+        "error",
+        "timeout",
+    ], ran
+    assert (
+        outcomes["test_good"]
+        == outcomes["test_without"]
+        == outcomes["test_leaves_a_trap"]
+        == "passed"
+    )
+    assert {outcomes[f"test_shared[{n}]"] for n in range(20)} == {"crashed", "error"}
+    assert len((tmp_path / "fixture.runs").read_text()) <= max(workers, 1)
+    stages = {stage["name"]: stage.get("message", "") for stage in ran.cell["stages"]}
+    assert "crashed at its start: SIGABRT" in stages["test:in_conftest"], ran
+    assert "crashed at exit: SIGABRT" in stages["test:at_exit"], ran
+    assert ran.code == 1
+
+
+@pytest.mark.parametrize(
+    ("source", "reason"),
+    [
+        ("x = 1", "collected no test"),
+        (
+            "import pytest\ndef test_a(): pytest.exit('enough', 0)\ndef test_b(): assert 1",
+            "did not run",
+        ),
+        ("def test_a(): raise KeyboardInterrupt\ndef test_b(): assert 1", "did not run"),
+        ("import threading\ndef test_a(): threading.Timer(999, print).start()", "did not exit"),
+    ],
+)
+def test_an_unfinished_suite_is_never_green(tmp_path, source, reason):
+    ran = Project(tmp_path, "suites: {a: {collect_timeout: 8}}", {"test_a.py": source}).run()
+    assert (ran.code, ran.cell["status"]) == (1, "failed"), ran
+    assert reason in ran.cell["reason"]
+    assert int(ran.junit.get("errors")) > 0
+
+
+def test_a_plugin_that_fails_the_session_fails_the_cell(tmp_path):
+    conftest = (
+        "def pytest_sessionfinish(session):\n    print('FAIL coverage')\n    session.exitstatus = 1"
+    )
+    ran = Project(tmp_path, "matrix:", {"test_a.py": GOOD, "conftest.py": conftest}).run()
+    assert ran.code == 1
+    assert "FAIL coverage" in ran.cell["reason"]
+
+
+def test_the_users_own_filter_may_empty_a_suite(tmp_path):
+    files = {"a/test_a.py": GOOD, "b/test_b.py": "def test_other(): assert True"}
+    project = Project(tmp_path, "suites: {a: a, b: b}", files)
+    some, none = project.run("--", "-k", "other"), project.run("--", "-m", "gpu")
+    assert (some.code, some.outcomes()) == (0, {"test_other": "passed"})
+    assert (none.code, none.cell["status"]) == (3, "partial")
+    assert project.run("--", "a/test_a.py::test_good").outcomes() == {"test_good": "passed"}
+    assert "unrecognized arguments: --nonsense" in project.run("--", "--nonsense").cell["reason"]
+
+
+def test_a_suite_that_skips_itself_is_partial(tmp_path):
+    files = {"a/test_a.py": GOOD, "b/test_b.py": "import pytest; pytest.importorskip('absent')"}
+    project = Project(tmp_path, "suites: {a: a, b: b}", files)
+    ran = project.run()
+    assert (ran.code, ran.cell["status"]) == (0, "partial")
+    assert "absent" in ran.cell["reason"]
+    assert project.run("--strict").code == 3
+
+
+def test_benchmarks_are_measured_despite_addopts(tmp_path):
+    files = {
+        "pytest.ini": "[pytest]\naddopts = -n 4 --benchmark-disable --benchmark-max-time=0.01",
+        "test_a.py": "def test_sum(benchmark):\n    benchmark.extra_info['bytes'] = 8\n    benchmark(sum, [1])",
+    }
+    project = Project(tmp_path, "suites: {speed: {kind: benchmark}}", files)
+    (measured,) = project.run().cell["benchmarks"]
+    assert measured["rates"]["GB/s"] == pytest.approx(8e-9 / measured["median_seconds"])
+    ran = project.write({"test_a.py": GOOD}).run()
+    assert ran.code == 1
+    assert "measured nothing" in ran.cell["reason"]
+
+
+@pytest.mark.parametrize("system", ["linux", "windows"])
+def test_a_late_pass_is_flaky(tmp_path, system):
+    source = """
+        import os
+        def is_first(name):
+            first = not os.path.exists(name)
+            open(name, "w").close()
+            return first
+        def test_fails_once(): assert not is_first("a")
+        def test_crashes_once():
+            if is_first("b"): os.abort()
+        def test_always(): assert 0
+        def test_good(): assert is_first("c")
+        """
+    ran = Project(
+        tmp_path, f"matrix: {{os: {system}}}\nsuites: {{a: {{retries: 2}}}}", {"test_a.py": source}
+    ).run()
+    assert list(ran.outcomes().values()) == ["flaky", "flaky", "failed", "passed"], ran
+    assert len(list(ran.junit.iter("flakyFailure"))) == 2
+
+
+def test_a_gigabyte_of_output_costs_little_memory(tmp_path):
+    source = """
+        import os
+        def test_shouts():
+            print("the head")
+            for _ in range(1024):
+                os.write(1, b"x" * (1 << 20))
+            print("the tail")
+            assert 0
+        """
+    project = Project(tmp_path, "matrix:", {"test_a.py": source})
+    process = project.start("run")
+    process.stdout.read()
+    assert os.wait4(process.pid, 0)[2].ru_maxrss < 300_000
+    output = project.call("report").tests()["test_shouts"]["output"]
+    assert output.startswith("the head")
+    assert output.endswith("the tail\n")
+    assert (
+        sum(file.stat().st_size for file in tmp_path.glob(".manycell/cells/*/suites/**/*.*")) < 1e6
+    )
+
+
+def test_the_projects_own_pytest_setup_works_and_its_tree_stays_clean(tmp_path):
+    files = {
+        "pyproject.toml": '[tool.pytest.ini_options]\ntestpaths = ["checks"]\npython_files = ["check_*.py"]\n'
+        'addopts = "-p helper --strict-markers --doctest-modules"\npythonpath = ["."]',
+        "helper.py": "import pytest\n@pytest.fixture\ndef five(): return 5",
+        "checks/conftest.py": "import pytest\n@pytest.fixture\ndef six(five): return five + 1",
+        "checks/check_a.py": '''
+            """>>> 1 + 1
+            2
+            """
+            import unittest, pytest
+            def test_fixtures(six, capsys, mocker):
+                print(six)
+                assert capsys.readouterr().out == "6\\n"
+            @pytest.mark.xfail(reason="known")
+            def test_known(): assert 0
+            class Old(unittest.TestCase):
+                def test_parts(self):
+                    for n in (1, 0, 2):
+                        with self.subTest(n): self.assertTrue(n)
+                @unittest.skip("no")
+                def test_skipped(self): self.fail()
+            ''',
+    }
+    project = Project(tmp_path, "deps: [pytest-mock]", files).commit()
+    ran = project.run()
+    assert list(ran.outcomes().values()) == ["passed", "passed", "xfailed", "failed", "skipped"], (
+        ran
+    )
+    assert project.git("status", "--porcelain", "--ignored").split() == [
+        "!!",
+        ".manycell/",
+        "!!",
+        "reports/",
+    ]

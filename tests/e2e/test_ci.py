@@ -1,0 +1,114 @@
+"""The generated pipelines: valid by the services' own rules, and with steps that work."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from harness import REPOSITORY, Project, environment, from_conda
+
+MATRIX = """
+    matrix:
+      n: [1, 2, 3, 4, 5]
+      include: [{os: windows, compiler: msvc}, {cuda: 12.9}]
+    ci:
+      install: ["pytest; python_version > '3'"]
+      runners: {gpu: [self-hosted, gpu]}
+    """
+NAME = "sub dir/it's $(ci).yaml"
+
+
+@pytest.fixture
+def project(tmp_path):
+    files = {
+        NAME: MATRIX,
+        "sub dir/test_a.py": "def test_a(cell): assert cell.axes['n'] != '5', '\\n::warning::x'",
+    }
+    return Project(tmp_path / "project", files=files).commit()
+
+
+def check(schema, text, folder):
+    (file := folder / "pipeline.yml").write_text(text)
+    subprocess.run(
+        [sys.executable, "-m", "check_jsonschema", "--builtin-schema", schema, file], check=True
+    )
+    return yaml.safe_load(text)
+
+
+def shell(project, script, **env):
+    """manycell is at hand already, so the step that installs it is passed over."""
+    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    command = ["bash", "-eo", "pipefail", "-c", script.replace("python -m pip install", ":")]
+    return subprocess.run(
+        command, cwd=project.root, env=environment(PATH=path, **env), text=True, capture_output=True
+    )
+
+
+def test_this_repository_uses_the_generated_workflow():
+    generated = Project(REPOSITORY).call("ci", "github").out
+    assert (REPOSITORY / ".github/workflows/manycell.yml").read_text() == generated
+
+
+def test_github(project, tmp_path):
+    workflow = check(
+        "vendor.github-workflows", project.call("ci", "github", "-c", NAME).out, tmp_path
+    )
+    subprocess.run(
+        [from_conda("actionlint") / "bin/actionlint", tmp_path / "pipeline.yml"], check=True
+    )
+    assert workflow["permissions"] == {}
+
+    def run(job, temp, **env):
+        env |= workflow["env"] | {
+            "RUNNER_TEMP": temp,
+            "GITHUB_ACTIONS": "true",
+            "GITHUB_WORKSPACE": project.root,
+        }
+        script = "\n".join(step["run"] for step in workflow["jobs"][job]["steps"] if "run" in step)
+        return shell(
+            project,
+            script,
+            GITHUB_OUTPUT=tmp_path / "output",
+            GITHUB_STEP_SUMMARY=tmp_path / "summary",
+            **env,
+        )
+
+    run("plan", tmp_path)
+    jobs = {
+        it["name"]: it["runner"]
+        for it in json.loads((tmp_path / "output").read_text().removeprefix("jobs="))
+    }
+    assert jobs == {
+        "linux-1": ["ubuntu-24.04"],
+        "linux-2": ["ubuntu-24.04"],
+        "windows-1": ["windows-2025"],
+        "gpu-1": ["self-hosted", "gpu"],
+    }
+    for name in ("linux-1", "linux-2", "windows-1"):
+        done = run("cells", tmp_path / name, JOB=name)
+        assert done.returncode == (name == "linux-2"), done
+        shutil.copytree(tmp_path / name / "reports", tmp_path / "last/jobs" / name)
+    merged = run("report", tmp_path / "last")
+    cells = json.loads((tmp_path / "last/site/results.json").read_text())["cells"]
+    assert [it["status"] for it in cells] == ["passed"] * 4 + ["failed", "skipped", "missing"]
+    assert merged.returncode == 1
+    stop, *_, resume, annotation = merged.stdout.splitlines()
+    assert resume == stop.replace("stop-commands::", "") + "::"
+    assert annotation.startswith("::error file=sub dir/test_a.py,line=1,")
+    assert "linux-64-gcc-n_5" in (tmp_path / "summary").read_text()
+    assert (tmp_path / "last/site/cells/linux-64-gcc-n_5/test-tests.log").exists()
+
+
+def test_gitlab(project, tmp_path):
+    parent = check("vendor.gitlab-ci", project.call("ci", "gitlab", "-c", NAME).out, tmp_path)
+    env = {name: value.replace("$$", "$") for name, value in parent["variables"].items()}
+    shell(project, *parent["plan"]["script"], **env)
+    child = check("vendor.gitlab-ci", (project.root / "manycell-jobs.yml").read_text(), tmp_path)
+    jobs = [job for job in child.values() if isinstance(job, dict) and "script" in job]
+    codes = [shell(project, "\n".join(job["script"]), **env).returncode for job in jobs]
+    assert codes == [0, 1, 3, 0, 1, 0]
+    assert len(list((project.root / "public/history").iterdir())) == 1

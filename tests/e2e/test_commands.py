@@ -1,0 +1,195 @@
+"""The options of `run`, and the commands around it."""
+
+import json
+import os
+import pty
+import re
+import subprocess
+import sys
+
+import pytest
+from harness import ANSWER, MANYCELL, Project, environment
+
+BY_AXIS = {"test_a.py": "def test_a(cell): assert cell.axes['n'] != 'bad'"}
+
+
+def test_fail_fast_and_last_failed(tmp_path):
+    project = Project(tmp_path, "matrix: {n: [a, bad, c]}", BY_AXIS)
+    assert project.run("--last-failed").code == 0
+    ran = project.run("--fail-fast", "-j1")
+    assert (ran.code, list(ran.statuses.values())) == (1, ["passed", "failed", "interrupted"])
+    project.run("n=a")
+    assert list(project.run("--last-failed").cells) == ["linux-64-gcc-n_bad"]
+    assert project.write({"test_a.py": "def test_a(): assert True"}).run("--last-failed").code == 0
+    assert "No cell failed" in project.run("--last-failed").out
+
+
+def test_allow_failure(tmp_path):
+    project = Project(
+        tmp_path,
+        "matrix: {n: [a, bad]}\noverrides: [{when: {n: bad}, allow_failure: true}]",
+        BY_AXIS,
+    )
+    assert [project.run(*words).code for words in ([], ["--strict"], ["n=bad"])] == [0, 3, 3]
+
+
+def test_the_printed_command_reruns_the_failure_with_its_seed(tmp_path):
+    test = "import pytest\n@pytest.mark.parametrize('word', ['a b', \"$x'\"])\ndef test_a(cell, word): assert word == 'a b', cell.seed"
+    project = Project(tmp_path, "matrix: {n: [1, 2]}", {"test_a.py": test})
+    first = project.run("--seed", "random")
+    command = re.search(r"rerun: manycell (.*)", first.out)[1]
+    again = project.finish(
+        project.start("-c", f'"$0" -m manycell {command}', sys.executable, program=["sh"])
+    )
+    (test,) = again.cell["tests"]
+    assert str(first.results["seed"]) in test["message"]
+
+
+def test_build_only(tmp_path):
+    project = Project(
+        tmp_path, "matrix: {include: [{os: linux}, {os: windows, compiler: msvc}]}", ANSWER
+    )
+    ran = project.run("--build-only")
+    assert (ran.code, list(ran.statuses.values())) == (0, ["built", "skipped"])
+    assert project.run("--build-only", "*msvc").code == 3
+
+
+def test_benchmarks_have_the_machine_to_themselves(tmp_path):
+    test = """
+        import os, time
+        def test_{0}(cell{1}):
+            start = time.time()
+            time.sleep(0.4){2}
+            with open("spans", "a") as file:
+                print("{0}", start, time.time(), file=file)
+        """
+    files = {
+        "a/test_a.py": test.format("work", "", ""),
+        "b/test_b.py": test.format("time", ", benchmark", "; benchmark.pedantic(int)"),
+    }
+    matrix = "matrix: {n: [1, 2, 3]}\nsuites: {b: {path: b, kind: benchmark}, a: a}"
+    assert Project(tmp_path, matrix, files).run("-j3").code == 0
+    spans = [
+        (kind, float(a), float(b))
+        for kind, a, b in map(str.split, (tmp_path / "spans").read_text().splitlines())
+    ]
+    overlaps = [
+        (x[0], y[0]) for x in spans for y in spans if x != y and x[1] < y[2] and y[1] < x[2]
+    ]
+    assert set(overlaps) == {("work", "work")}
+
+
+def test_changed_reruns_only_what_differs(tmp_path):
+    source = "int answer(void) { return 42; }\n#ifdef _WIN32\nint windows = 1;\n#endif\n"
+    project = Project(
+        tmp_path, "matrix: {os: [linux, windows]}", ANSWER | {"demo.c": source, "data.txt": "a"}
+    )
+
+    def rerun(*arguments):
+        ran = project.run("--changed", *arguments)
+        assert all(cell["tests"] for cell in ran.cells.values())
+        return [name.partition("-")[0] for name, cell in ran.cells.items() if not cell["cached"]]
+
+    assert (rerun(), rerun()) == (["linux", "windows"], [])
+    project.edit("demo.c", "windows = 1", "windows = 2")
+    assert rerun() == ["windows"]
+    project.edit("demo.c", "#endif", "#endif // a comment")
+    assert rerun() == []
+    for name, old, new in [
+        ("data.txt", "a", "b"),
+        ("tests/test_answer.py", "42", "6 * 7"),
+        ("matrix.yaml", "}", "}\nenv: {A: 1}"),
+    ]:
+        project.edit(name, old, new)
+        assert rerun("os=linux") == ["linux"]
+    assert rerun("os=linux", "--seed", "1") == ["linux"]
+    project.edit("demo.c", "42", "41")
+    assert rerun("os=linux") == rerun("os=linux") == ["linux"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "said"),
+    [
+        ("{bits: 32}", "linux i686"),
+        ("{arch: s390x}", "linux s390x"),
+        ("{os: windows}", "win32 AMD64"),
+    ],
+)
+def test_exec(tmp_path, cell, said):
+    project = Project(tmp_path, f"matrix: {cell}", ANSWER)
+    code = "import platform, sys; print(sys.platform, platform.machine()); sys.exit(7)"
+    with (tmp_path / "out").open("w") as out:
+        done = subprocess.run(
+            [*MANYCELL, "exec", "*", "--", "python", "-c", code], cwd=tmp_path, stdout=out
+        )
+    assert (done.returncode, (tmp_path / "out").read_text().strip()) == (7, said)
+    line = "echo %MANYCELL_ID%\nexit\n" if "windows" in cell else "echo $MANYCELL_ID\n"
+    shell = subprocess.run(
+        [*MANYCELL, "exec", "*"], cwd=tmp_path, input=line, text=True, capture_output=True
+    )
+    assert project.call("list").out.strip() in shell.stdout
+
+
+def test_doctor_finds_what_is_missing_and_fetches_nothing(tmp_path):
+    matrix = (
+        "matrix: {bits: [32, 64]}\noverrides: [{when: {bits: 64}, build: {command: no-such-make}}]"
+    )
+    ran = Project(tmp_path / "project", matrix).call("doctor", MANYCELL_CACHE=tmp_path / "cache")
+    assert ran.code == 1
+    assert "no-such-make, which is not on PATH" in ran.out
+    assert re.search(r"To download: \d+ MB: Debian i386", ran.out)
+    assert not (tmp_path / "cache/downloads").exists()
+
+
+def test_lock_offline_and_clean(tmp_path):
+    project = Project.copy_of("examples/meson", tmp_path / "project").write(
+        {"matrix.yaml": "deps: [six]"}
+    )
+    cache = {"MANYCELL_CACHE": tmp_path / "cache"}
+    assert "not in the cache" in project.run("--offline", **cache).cell["reason"]
+    assert project.call("lock", **cache).code == 0
+    text = (project.root / "matrix.lock").read_text()
+    assert "://" not in text
+    assert re.search(r'"six==[\d.]+ --hash=sha256:', text)
+    (pins,) = json.loads(text)["hosts"].values()
+    assert any("gcc_impl" in request for request in pins["tools"])
+    ran = project.run("--offline", **cache)
+    assert (ran.code, "warning" in ran.out) == (0, False), ran
+    six = (
+        "six==1.16.0 --hash=sha256:8abb2f1d86890a2dfb989f9a77cfcfd3e47c2a354b01111771326f8aa26e0254"
+    )
+    project.write({"matrix.lock": re.sub(r'six==[^"]+', six, text)})
+    assert "six==1.16.0" in project.run(**cache).cell["tools"]["packages"]
+    project.edit("matrix.lock", "8abb2f", "000000")
+    assert "Hash mismatch" in project.run(**cache).out
+    assert "out of date" in project.write({"matrix.yaml": "deps: [idna]"}).run(**cache).out
+    (tmp_path / "cache/mine").write_text("kept")
+    assert "Freed 0" in project.call("clean", "--cache", "-n", **cache).out
+    project.call("clean", "--cache", **cache)
+    assert os.listdir(tmp_path / "cache") == ["mine"]
+    assert not (project.root / ".manycell").exists()
+
+
+def test_a_terminal_gets_a_live_view(tmp_path):
+    Project(
+        tmp_path,
+        "matrix: {n: [a]}",
+        {"test_a.py": "import time\ndef test_a(): assert not time.sleep(1)"},
+    )
+    ours, theirs = pty.openpty()
+    with subprocess.Popen(
+        [*MANYCELL, "run"], cwd=tmp_path, stdout=theirs, env=environment(CI="", TERM="xterm")
+    ):
+        seen = b""
+        while b"Report:" not in seen:
+            seen += os.read(ours, 1 << 16)
+    assert b"0 of 1 tests" in seen
+    assert b"provision passed" not in seen
+
+
+def test_a_failing_cell_session_does_not_fail_the_others(tmp_path):
+    files = BY_AXIS | {"noxfile.py": "import manycell.sessions\nmanycell.sessions.register()"}
+    project = Project(tmp_path, "matrix: {n: [a, bad]}", files)
+    ran = project.finish(project.start("-s", "cell", program=[sys.executable, "-m", "nox"]))
+    assert ran.code == 1
+    assert re.search(r"n_a\): success.*n_bad\): (failed|aborted)", ran.out, re.DOTALL), ran

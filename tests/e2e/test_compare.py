@@ -1,0 +1,71 @@
+"""`manycell compare`, with real work of a known size."""
+
+import json
+
+import pytest
+from harness import CMAKE, Project
+
+SOURCE = """
+    #include <unistd.h>
+    static unsigned spin(int n) { volatile unsigned x = 1; while (n--) x = x * x + 7; return x | 1; }
+    unsigned steady(void) { return spin(100000); }
+    unsigned changing(void) { return spin(100001); }
+    unsigned waiting(void) { return usleep(2000) + 1; }
+    """
+TESTS = """
+    import pytest
+    @pytest.mark.parametrize("name", ["steady", "changing", "waiting"])
+    def test_speed(benchmark, cell, name): assert benchmark(getattr(cell.load("demo"), name))
+    def test_with_setup(benchmark, cell):
+        assert benchmark.pedantic(cell.load("demo").steady, setup=lambda: None, rounds=3)
+    """
+
+
+@pytest.fixture
+def project(tmp_path):
+    files = {"CMakeLists.txt": CMAKE, "demo.c": SOURCE, "test_speed.py": TESTS}
+    return Project(tmp_path, "suites: {speed: {kind: benchmark}}", files).commit()
+
+
+def compare(project, *arguments):
+    ran = project.call("compare", "HEAD", "--json", *arguments)
+    result = json.loads(ran.out.splitlines()[-1])
+    return ran.code, {it["id"].partition("::test_")[2]: it for it in result["comparisons"]}, result
+
+
+def test_a_regression_is_found_and_nothing_else(project):
+    project.edit("demo.c", "100001", "130000")
+    project.edit("demo.c", "2000", "4000")
+    project.write({"test_new.py": "def test_new(benchmark): assert benchmark(int) == 0"})
+    status = project.git("status", "--porcelain")
+    code, found, result = compare(project)
+    assert code == 1
+    slower = {name: it["clock"] for name, it in found.items() if it["verdict"] == "slower"}
+    assert slower == {"speed[changing]": "cpu", "speed[waiting]": "wall"}, result
+    assert found["speed[changing]"]["ratio"] == pytest.approx(1.3, rel=0.08)
+    assert "test_new is only in the working tree" in result["notes"][0]
+    assert (project.git("status", "--porcelain"), project.git("worktree", "list").count("\n")) == (
+        status,
+        1,
+    )
+
+
+def test_too_little_time_is_inconclusive(project):
+    code, found, _ = compare(project, "--max-seconds", "0.0001")
+    assert (code, {it["verdict"] for it in found.values()}) == (0, {"inconclusive"})
+    assert compare(project, "--max-seconds", "0.0001", "--strict")[0] == 3
+
+
+def test_under_wine_and_with_a_benchmark_that_crashes(project):
+    project.write({"matrix.yaml": "matrix: {os: windows}\nsuites: {speed: {kind: benchmark}}"})
+    project.edit(
+        "demo.c", "return usleep(2000) + 1", "static int calls; if (++calls > 9) _exit(0); return 1"
+    )
+    code, found, result = compare(project, "--max-seconds", "2")
+    assert (code, sorted(found)) == (1, ["speed[changing]", "speed[steady]", "with_setup"]), result
+    assert "waiting" in result["problems"][0]
+
+
+def test_an_unknown_revision(project):
+    ran = project.call("compare", "no-such")
+    assert (ran.code, "git knows no revision" in ran.out) == (2, True)

@@ -1,0 +1,78 @@
+"""Each broken example fails in just the right cells, and says why. Each fixed one passes."""
+
+import os
+
+import pytest
+from harness import REPOSITORY, Project, supplies
+
+from manycell.platforms.platform import Platform
+from manycell.toolchains import gcc
+from manycell.toolchains.base import Wanted
+
+WINDOWS = "windows-64-mingw"
+PITFALLS = {
+    "long": (["linux-32-gcc", WINDOWS], ["fails exactly where long is 32 bits", "int64_t"]),
+    "handle": (
+        ["linux-64-gcc", WINDOWS],
+        ["where pointers are 64 bits", "c_void_p", "in counter_next (libdemo.dll)"],
+    ),
+    "stored-long": (
+        ["linux-64-gcc"],
+        ["where long is 64 bits", "0201000000000000 (8 bytes) in linux-64-gcc"],
+    ),
+    "byte-order": (["linux-64-gcc-s390x"], ["where byte order is big-endian", "00000102"]),
+    "wrong-width": (
+        ["linux-32-gcc"],
+        ["libdemo.so is 64-bit x86 ELF, and the cell is 32-bit", "-m64"],
+    ),
+    "missing-library": (
+        ["linux-64-gcc", WINDOWS],
+        ["needs libvendor.dll", "needs libvendor.so", "native_deps"],
+    ),
+    "not-exported": ([WINDOWS], ["no library exports answer", "dllexport", "where os is windows"]),
+    "host-cpu": (
+        ["linux-64-gcc-nehalem"],
+        ["SIGILL in half", "where cpu is Nehalem", "-march=native"],
+    ),
+    "so-version": ([WINDOWS], ["where os is windows"]),
+    "windows-paths": ([WINDOWS], ["re.escape", "different drives", "test_broken.py:8"]),
+    "nvcc-compiler": (
+        ["linux-64-site-cuda12.9"],
+        ["unsupported GNU version", "refuses the host compiler", "where cuda is 12.9"],
+    ),
+    "dropped-sm": (["linux-64-gcc-cuda13.0"], ["cannot compile for sm_60", "where cuda is 13.0"]),
+    "missing-tool": (
+        ["linux-32-gcc", "linux-64-gcc"],
+        ["tablegen9: not found", "a tool that this host lacks"],
+    ),
+    "fast-math": (["linux-64-gcc-opt_Ofast"], ["where fast math is on"]),
+}
+
+
+def test_none_is_left_out():
+    assert {folder.name for folder in (REPOSITORY / "examples/pitfalls").iterdir()} == set(PITFALLS)
+
+
+@pytest.mark.parametrize("name", PITFALLS)
+def test_pitfall(tmp_path, name):
+    project, path = (
+        Project.copy_of(f"examples/pitfalls/{name}", tmp_path / "project"),
+        os.environ["PATH"],
+    )
+    if name == "nvcc-compiler":
+        tools = (
+            gcc.choose(Wanted(Platform("linux", "x86", 64), "gcc", "15")).prepare(supplies()).tools
+        )
+        (tmp_path / "gcc-15").symlink_to(tools["c"])
+        (tmp_path / "g++-15").symlink_to(tools["cxx"])
+        path = f"{tmp_path}:{path}"
+    failing, words = PITFALLS[name]
+    broken = project.run("-c", "broken.yaml", PATH=path)
+    assert {cell: it for cell, it in broken.statuses.items() if it != "passed"} == dict.fromkeys(
+        failing, "failed"
+    ), broken
+    assert [word for word in words if word not in broken.out] == [], broken
+    junit = (broken.reports / "junit.xml").read_text()
+    assert all(it["message"][:30] in junit for it in broken.results["findings"])
+    fixed = project.run("-c", "fixed.yaml", "--strict")
+    assert (fixed.code, fixed.findings) == (0, ""), fixed

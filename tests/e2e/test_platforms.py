@@ -1,0 +1,237 @@
+"""Languages, compilers, interpreters and CUDA beyond those of the project's own matrix."""
+
+import hashlib
+import os
+import shutil
+
+import pytest
+from harness import ANSWER, CMAKE, Project
+from python32 import make_archive
+
+from manycell.host import gpus
+
+
+def lists(languages, source):
+    return f"cmake_minimum_required(VERSION 3.21)\nproject(demo {languages})\nadd_library(demo SHARED {source})\n"
+
+
+def test_cxx_with_threads_and_exceptions(tmp_path):
+    source = """
+        #include <stdexcept>
+        #include <thread>
+        extern "C" int answer() {
+            int result = 0;
+            std::thread([&] {
+                try { throw std::runtime_error("42"); }
+                catch (const std::exception &error) { result = std::stoi(error.what()); }
+            }).join();
+            return result;
+        }
+        """
+    matrix = """
+        matrix:
+          os: [linux, windows]
+          compiler: [gcc, clang]
+          include: [{bits: 32, compiler: [gcc, clang]}, {arch: s390x, compiler: [gcc, clang]}]
+        """
+    ran = Project(
+        tmp_path, matrix, ANSWER | {"CMakeLists.txt": lists("CXX", "a.cpp"), "a.cpp": source}
+    ).run()
+    assert list(ran.statuses.values()) == ["passed"] * 8, ran
+    assert (tmp_path / ".manycell/cells/windows-64-mingw/lib/libwinpthread-1.dll").exists()
+
+
+def test_fortran(tmp_path):
+    source = """
+        integer function answer() bind(c)
+          character(8) :: text
+          write (text, '(i8)') 42
+          read (text, *) answer
+        end function
+        """
+    files = ANSWER | {"CMakeLists.txt": lists("Fortran", "a.f90"), "a.f90": source}
+    ran = Project(tmp_path, "matrix: {os: [linux, windows]}", files).run()
+    assert list(ran.statuses.values()) == ["passed"] * 2, ran
+
+
+def test_a_version_that_cannot_be_had_is_never_replaced(tmp_path):
+    matrix = """
+        matrix:
+          include:
+            - {compiler: gcc-3}
+            - {compiler: gcc-5, arch: s390x}
+            - {compiler: mingw-7, os: windows, bits: 32}
+            - {bits: 32, python: 3.8}
+        """
+    project = Project(tmp_path, matrix, ANSWER)
+    ran = project.run()
+    assert (ran.code, list(ran.statuses.values())) == (3, ["skipped"] * 3 + ["partial"]), ran
+    assert "not 3.8" in ran.cells["linux-32-gcc-py3.8"]["reason"]
+    doctor = project.call("doctor").out
+    assert (doctor.count("cannot be built here"), doctor.count("runs in part")) == (3, 1)
+
+
+def test_other_pythons(tmp_path):
+    test = "import platform\ndef test_version(cell): assert platform.python_version().startswith(cell.axes['python']) and platform.platform()"
+    matrix = "matrix: {include: [{python: 3.8}, {os: windows, python: 3.13}]}"
+    ran = Project(tmp_path, matrix, {"test_a.py": test}).run()
+    assert list(ran.statuses.values()) == ["passed"] * 2, ran
+
+
+def test_pytest_in_a_32_bit_windows_python(tmp_path):
+    test = "import struct, sys\ndef test_width(): assert (sys.platform, struct.calcsize('P')) == ('win32', 4)"
+    project = Project(
+        tmp_path / "project", "matrix: {os: windows, bits: 32}", ANSWER | {"tests/test_b.py": test}
+    )
+    assert "python.org" in project.run().cell["reason"]
+    archive = make_archive(tmp_path)
+    given = f"{{archive: '{archive}', sha256: {hashlib.sha256(archive.read_bytes()).hexdigest()}}}"
+    ran = project.write(
+        {"matrix.yaml": f"matrix: {{os: windows, bits: 32}}\ninterpreter: {given}"}
+    ).run()
+    assert ran.outcomes() == {"test_answer": "passed", "test_width": "passed"}, ran
+
+
+def test_an_interpreter_of_the_wrong_width_is_refused(tmp_path):
+    ran = Project(tmp_path, "matrix: {bits: 32}\ninterpreter: /usr/bin/python3", ANSWER).run()
+    assert "is a 64-bit Python" in ran.cell["reason"]
+
+
+@pytest.mark.parametrize(
+    "cell", ["{os: linux}", "{bits: 32}", "{arch: s390x}", "{os: windows, bits: 32}"]
+)
+def test_ctest_gives_each_test_its_outcome(tmp_path, cell):
+    source = """
+        #include <stdio.h>
+        #include <string.h>
+        int main(int count, char **words) {
+            printf("got %s", words[1]);
+            if (!strcmp(words[1], "crash")) *(volatile int *)8 = 1;
+            while (!strcmp(words[1], "hang")) {}
+            if (!strcmp(words[1], "once") && !fopen("mark", "r")) return !!fopen("mark", "w");
+            return !strcmp(words[1], "skip") ? 77 : !strcmp(words[1], "fail");
+        }
+        """
+    cmake = """
+        cmake_minimum_required(VERSION 3.21)
+        project(demo C)
+        enable_testing()
+        add_executable(check check.c)
+        foreach(name pass fail crash hang skip once)
+          add_test(NAME ${name} COMMAND check ${name})
+        endforeach()
+        add_test(NAME "by path" COMMAND $<TARGET_FILE:check> "a; b")
+        add_test(NAME expected COMMAND check fail)
+        add_test(NAME absent COMMAND no-such-program)
+        add_test(NAME kernel COMMAND check fail)
+        set_tests_properties(skip PROPERTIES SKIP_RETURN_CODE 77)
+        set_tests_properties(expected PROPERTIES WILL_FAIL ON)
+        set_tests_properties(kernel PROPERTIES LABELS gpu)
+        """
+    matrix = f"matrix: {cell}\nsuites: {{native: {{kind: ctest, timeout: 3, retries: 1}}}}"
+    ran = Project(tmp_path, matrix, {"CMakeLists.txt": cmake, "check.c": source}).run()
+    expected = "passed failed crashed timeout skipped flaky passed passed error skipped"
+    assert list(ran.outcomes().values()) == expected.split(), ran
+    assert ran.tests()["by path"]["output"].strip() == "got a; b"
+    assert ran.tests()["crash"]["message"].startswith(("SIGSEGV", "STATUS_ACCESS_VIOLATION"))
+
+
+def test_a_cell_without_cuda_finds_no_nvcc(tmp_path):
+    cmake = (
+        CMAKE
+        + """
+        include(CheckLanguage)
+        check_language(CUDA)
+        find_package(CUDAToolkit)
+        find_program(NVCC nvcc)
+        find_program(OTHER beside-nvcc REQUIRED)
+        if(CMAKE_CUDA_COMPILER OR CUDAToolkit_FOUND OR NVCC)
+          message(FATAL_ERROR found)
+        endif()
+        """
+    )
+    test = "import shutil\ndef test_path(): assert not shutil.which('nvcc')"
+    project = Project(
+        tmp_path, "matrix:", ANSWER | {"CMakeLists.txt": cmake, "tests/test_b.py": test}
+    )
+    (tmp_path / "bin").mkdir()
+    for name in ("nvcc", "beside-nvcc"):
+        shutil.copy("/bin/true", tmp_path / "bin" / name)
+    ran = project.run(PATH=f"{tmp_path}/bin:{os.environ['PATH']}")
+    assert ran.code == 0, ran
+
+
+def test_cuda_flags_and_a_toolkit_from_pypi(tmp_path):
+    source = """
+        #if !defined A || !defined B
+        #error a flag is missing
+        #endif
+        extern "C" int answer() { return __CUDACC_VER_MINOR__ == 4 ? 42 : 0; }
+        __global__ void fill(float *out) { *out = sinf(*out); }
+        """
+    matrix = """
+        matrix: {cuda: 13.4}
+        build:
+          cudaflags: [--define-macro=A, --define-macro B, -O0]
+          cuda_fast_math: true
+          cuda_architectures: sm_80
+        """
+    project = Project(
+        tmp_path, matrix, ANSWER | {"CMakeLists.txt": lists("CUDA", "a.cu"), "a.cu": source}
+    )
+    ran = project.run()
+    assert (ran.cell["status"], ran.cell["tools"]["cuda"][-6:]) == ("passed", "(PyPI)"), ran
+    assert (
+        "--use_fast_math"
+        in (tmp_path / ".manycell/cells/linux-64-gcc-cuda13.4/build/build.ninja").read_text()
+    )
+    ran = project.write({"matrix.yaml": "matrix: {cuda: 12.9}\ncuda_root: ."}).run()
+    assert "holds no working bin/nvcc" in ran.cell["reason"]
+
+
+FAKE_NVML = """
+    class NVMLError(Exception): pass
+    def nvmlInit(): pass
+    def nvmlShutdown(): pass
+    def nvmlSystemGetDriverVersion(): return "%s"
+    def nvmlDeviceGetCount(): return 2
+    def nvmlDeviceGetHandleByIndex(index): return index
+    def nvmlDeviceGetUUID(handle): return f"GPU-{handle}"
+    def nvmlDeviceGetName(handle): return "Stand-in"
+    """
+
+
+def test_gpus_are_leased_and_a_failure_restarts_the_process(tmp_path):
+    test = """
+        import os, time, pytest
+        pytestmark = pytest.mark.gpu
+        def test_alone_on_its_gpu():
+            print(os.environ["CUDA_VISIBLE_DEVICES"], end="")
+            os.mkdir(os.environ["CUDA_VISIBLE_DEVICES"])
+            time.sleep(1)
+            os.rmdir(os.environ["CUDA_VISIBLE_DEVICES"])
+        def test_poisons():
+            os.environ["POISONED"] = "1"
+            assert 0
+        def test_after(): assert "POISONED" not in os.environ
+        """
+    project = Project(
+        tmp_path,
+        "matrix: {cuda: 12.9, n: [1, 2, 3]}",
+        {"test_a.py": test, "fake/pynvml.py": FAKE_NVML % "570.1"},
+    )
+
+    def used(ran):
+        return {ran.tests(name)["test_alone_on_its_gpu"]["output"] for name in ran.cells}
+
+    ran = project.run("-j3", PYTHONPATH=tmp_path / "fake")
+    assert [list(ran.outcomes(it).values()) for it in ran.cells] == [
+        ["passed", "failed", "passed"]
+    ] * 3, ran
+    assert used(ran) == {"GPU-0", "GPU-1"}
+    assert used(project.run("-j3", "--device", "1", PYTHONPATH=tmp_path / "fake")) == {"GPU-1"}
+    ran = project.write({"fake/pynvml.py": FAKE_NVML % "470.57.02"}).run(
+        "n=1", PYTHONPATH=tmp_path / "fake"
+    )
+    assert "driver 470.57.02 is too old for CUDA 12.9" in ran.cell["reason"]
+    assert gpus.installed() or project.run("--device", "0").code == 2
