@@ -1,0 +1,108 @@
+"""The same four cells and 40 tests in manycell, nox with uv and tox-uv.
+
+python benchmarks/peers.py [ROUNDS]
+"""
+
+import shutil
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+
+from common import CMAKE, measure, write
+
+LEVELS = ("O0", "O1", "O2", "O3")
+PROJECT = {
+    "CMakeLists.txt": CMAKE,
+    "demo.c": "int square(int x) { return x * x; }\n",
+    "tests/test_demo.py": """\
+import ctypes, os, pytest
+demo = ctypes.CDLL(os.path.join(os.environ["MANYCELL_LIB_DIR"], "libdemo.so"))
+@pytest.mark.parametrize("n", range(40))
+def test_square(n): assert demo.square(n) == n * n
+""",
+}
+SETTINGS = {
+    "manycell": {
+        "matrix.yaml": f"matrix: {{opt: [{', '.join(LEVELS)}]}}\nbuild: {{cflags: '-{{opt}}'}}\n",
+        "many.yaml": f"matrix: {{a: {list(range(100))}, b: {list(range(100))}}}\n",
+    },
+    "nox": {
+        "noxfile.py": f"""\
+import os, nox
+@nox.session(venv_backend="uv", allow_parallel=True)
+@nox.parametrize("opt", {LEVELS})
+def cell(session, opt):
+    tree = os.path.abspath(f"build/{{opt}}")
+    session.install("pytest")
+    session.run_install("cmake", "-GNinja", "-B", tree, f"-DCMAKE_C_FLAGS=-{{opt}}", external=True)
+    session.run("cmake", "--build", tree, external=True)
+    session.run("pytest", "tests", f"--junitxml={{tree}}.xml", env={{"MANYCELL_LIB_DIR": tree}})
+""",
+        "many.py": """\
+import nox
+@nox.session
+@nox.parametrize("a", range(100))
+@nox.parametrize("b", range(100))
+def cell(session, a, b): ...
+""",
+    },
+    "tox": {
+        "tox.ini": f"""\
+[tox]
+env_list = {",".join(LEVELS)}
+no_package = true
+[testenv]
+deps = pytest
+allowlist_externals = cmake
+set_env = MANYCELL_LIB_DIR = {{tox_root}}/build/{{env_name}}
+commands =
+    cmake -GNinja -B build/{{env_name}} -DCMAKE_C_FLAGS=-{{env_name}}
+    cmake --build build/{{env_name}}
+    pytest tests --junitxml=build/{{env_name}}.xml
+""",
+        "many.ini": "[tox]\nenv_list = a{0-99}-b{0-99}\nno_package = true\n",
+    },
+}
+FLOOR = f"""\
+printf '%s\\n' {" ".join(LEVELS)} | xargs -P2 -I@ sh -c \\
+  'cmake --build build/@ && MANYCELL_LIB_DIR=$PWD/build/@ .tox/@/bin/pytest tests'
+"""
+RERUNS = {"nox": "nox -R -j 2", "tox": "tox p -p 2"}
+CASES = {
+    "new environments and builds": {"manycell": "manycell run -j 2", **RERUNS, "nox": "nox -j 2"},
+    "rerun": {"manycell": "manycell run -j 2", **RERUNS, "floor": "sh floor.sh"},
+    "`--changed`, nothing changed": {"manycell": "manycell run -j 2 --changed", **RERUNS},
+    "listing 10,000 cells": {
+        "manycell": "manycell list -c many.yaml",
+        "nox": "nox -l -f many.py",
+        "tox": "tox l -c many.ini --no-desc",
+    },
+}
+
+
+def main() -> None:
+    rounds = int(sys.argv[1]) if sys.argv[1:] else 7
+    with tempfile.TemporaryDirectory() as top:
+        folders = {name: write(Path(top, name), PROJECT | it) for name, it in SETTINGS.items()}
+        folders["floor"] = write(folders["tox"], {"floor.sh": FLOOR})
+        print(
+            "| case | manycell | nox | tox | floor | against the faster |\n|---|--:|--:|--:|--:|--:|"
+        )
+        for case, commands in CASES.items():
+            times: dict[str, list[float]] = {name: [] for name in commands}
+            # The first round fills the download caches, and does not count.
+            for number in range(rounds + 1):
+                for name in sorted(commands, reverse=bool(number % 2)):
+                    for made in (".manycell", ".nox", ".tox", "build") if "new" in case else ():
+                        shutil.rmtree(folders[name] / made, ignore_errors=True)
+                    if number < 3 or times[name][-1] < 10:
+                        times[name].append(measure(commands[name], folders[name]).seconds)
+            medians = {name: statistics.median(it[1:]) for name, it in times.items()}
+            shown = [f"{medians[it]:.2f} s" if it in medians else "" for it in (*SETTINGS, "floor")]
+            ratio = medians["manycell"] / min(medians["nox"], medians["tox"])
+            print(f"| {case} | {' | '.join(shown)} | {ratio:.2f}× |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,138 @@
+"""manycell itself in a Windows Python under Wine: job objects, MinGW, and a stand-in for MSVC."""
+
+import json
+import subprocess
+import sys
+import tomllib
+
+import pytest
+from harness import ANSWER, CMAKE, REPOSITORY, Project, supplies
+
+from manycell.platforms.platform import Platform
+from manycell.provision.bundle import Bundle
+from manycell.toolchains import clang, mingw
+from manycell.toolchains.base import Wanted
+
+pytestmark = pytest.mark.xdist_group("windows-host")
+FORWARD = REPOSITORY / "runner/manycell/build/forward"
+VCVARSALL = "@set PATH=%~dp0%1;%PATH%\r\n@set INCLUDE=from vcvarsall %1\r\n"
+
+
+def on_z(path):
+    return "Z:" + str(path).replace("/", "\\")
+
+
+@pytest.fixture(scope="module")
+def host(tmp_path_factory):
+    """A Windows cell whose packages are manycell's own dependencies."""
+    needs = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]["dependencies"]
+    settings = {
+        "matrix": {"os": "windows"},
+        "deps": [*needs, "cmake", "ninja"],
+        "pass_env": ["PYTHONPATH", "MSYS2_ROOT", "WINEPATH", "STAND_IN*"],
+    }
+    return Project(tmp_path_factory.mktemp("host"), json.dumps(settings))
+
+
+def on_windows(host, project, *arguments, folders=(), **env):
+    site = host.root / ".manycell/cells/windows-64-mingw/venv/Lib/site-packages"
+    path = ";".join(map(on_z, [*folders, site / "cmake/data/bin", site / "bin"]))
+    words = ["python", "-m", "manycell", *arguments, "-c", on_z(project.root / "matrix.yaml")]
+    ran = host.call(
+        "exec", "*", "--", *words, PYTHONPATH=on_z(REPOSITORY / "runner"), WINEPATH=path, **env
+    )
+    return type(ran)(ran.code, ran.out, project.root / "reports")
+
+
+def test_mingw_ctest_and_job_objects(host, tmp_path):
+    gcc = supplies().get(Bundle("m2w64-gcc", "conda", ("m2w64-gcc",), "win-64"))
+    (tmp_path / "msys64").mkdir()
+    (tmp_path / "msys64/mingw64").symlink_to(gcc / "Library/mingw-w64")
+    source = """
+        #include <process.h>
+        #include <windows.h>
+        int answer(void);
+        int main(int count, char **words) {
+            if (count == 2) _spawnl(_P_NOWAIT, words[0], "child", "a", "b", NULL);
+            if (count > 1) Sleep(INFINITE);
+            return answer() != 42;
+        }
+        """
+    cmake = (
+        CMAKE
+        + "enable_testing()\nadd_executable(check check.c)\ntarget_link_libraries(check demo)\nadd_test(NAME a COMMAND check)"
+    )
+    matrix = """
+        matrix: {include: [{os: windows}, {os: linux}]}
+        suites: {native: {kind: ctest}, tree: {command: check spawn, timeout: 2}, after: {command: check}}
+        """
+    project = Project(
+        tmp_path / "project", matrix, ANSWER | {"CMakeLists.txt": cmake, "check.c": source}
+    )
+    ran = on_windows(host, project, "run", MSYS2_ROOT=on_z(tmp_path / "msys64"))
+    assert ran.outcomes("windows-64-mingw") == {
+        "a": "passed",
+        "tree": "timeout",
+        "after": "passed",
+    }, ran
+    cell = ran.cells["windows-64-mingw"]
+    assert (cell["runtime"], cell["facts"]["compiler"]) == ("native", "gcc 5.3.0")
+    assert ran.statuses["linux-64-gcc"] == "skipped"
+    assert "AppData\\Local\\manycell" in on_windows(host, project, "doctor").out
+
+
+def test_msvc_is_found_through_vswhere_and_set_up_through_vcvarsall(host, tmp_path):
+    """vswhere and cl are stand-ins that start scripts of the host; cl's is clang in MSVC's mode."""
+    tools, studio = supplies(), tmp_path / "Visual Studio"
+    real = clang.choose(Wanted(Platform("linux", "x86", 64), "clang")).prepare(tools).c
+    build = studio / "VC/Auxiliary/Build"
+    scripts = (
+        Project(tmp_path / "scripts")
+        .write(
+            {
+                "vswhere": f"#!/bin/sh\necho \"$@\" >> '{tmp_path}/asked'\ncase \"$*\" in *'[16.0'*) ;; *) printf '%s\\n' '{on_z(studio)}';; esac",
+                "cl": f"#!/bin/sh\nexec '{real}' --driver-mode=cl -m64 -fuse-ld=lld '-I{tmp_path}/scripts' \"$@\"",
+                "cl32": f"#!/bin/sh\nexec '{real}' --driver-mode=cl -m32 -fuse-ld=lld '-I{tmp_path}/scripts' \"$@\"",
+                "stdlib.h": "",
+                "main.c": f"""
+            #include <stdlib.h>
+            #include <windows.h>
+            #define _wgetenv(name) (name[17] == 'P' ? L"{sys.executable}" : L"{tmp_path}/scripts/start.py")
+            #include "{FORWARD}.c"
+            """,
+                "start.py": f"""
+            import os, runpy, sys
+            os.environ.update(PATH="{tmp_path}/scripts:/usr/bin:/bin", MANYCELL_FORWARD_FLAGS="{{}}")
+            sys.argv[3] = sys.argv[3].replace("x86\\\\cl", "x86\\\\cl32")
+            runpy.run_path("{FORWARD}.py", run_name="__main__")
+            """,
+            }
+        )
+        .root
+    )
+    for name in ("vswhere", "cl", "cl32"):
+        (scripts / name).chmod(0o755)
+    compiler = mingw.choose(Wanted(Platform("windows", "x86", 64), "mingw")).prepare(tools).c
+    for program in (scripts / "vswhere.exe", build / "amd64/cl.exe", build / "amd64_x86/cl.exe"):
+        program.parent.mkdir(parents=True, exist_ok=True)
+        subprocess.run([compiler, "-municode", scripts / "main.c", "-o", program], check=True)
+    (build / "vcvarsall.bat").write_text(VCVARSALL)
+    matrix = """
+        matrix: {compiler: [msvc-2022, msvc-2019], bits: [32, 64]}
+        build:
+          command: cl /O2 /Zl /GS- /LD demo.c /link /nodefaultlib /noentry
+          exports: answer
+        """
+    project = Project(
+        tmp_path / "project",
+        matrix,
+        {"demo.c": "__declspec(dllexport) int answer(void) { return 42; }"},
+    )
+    ran = on_windows(host, project, "run", "--build-only", folders=[scripts])
+    assert list(ran.statuses.values()) == ["built", "built", "skipped", "skipped"], ran
+    assert [cell["binaries"][0]["bits"] for cell in ran.cells.values() if cell["binaries"]] == [
+        32,
+        64,
+    ]
+    assert "vswhere finds no Visual Studio 2019" in ran.cells["windows-64-msvc-2019"]["reason"]
+    assert "-version [17.0,18.0)" in (tmp_path / "asked").read_text()

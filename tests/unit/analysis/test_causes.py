@@ -1,0 +1,72 @@
+import pytest
+from samples import cell, run
+
+from manycell.analysis import causes
+from manycell.results.model import Stage, Test
+
+FOUR = ["linux-64-gcc", "linux-32-gcc", "windows-64-mingw", "linux-64-clang"]
+
+
+def explain(failing, names=FOUR):
+    cells = [cell(name, "failed" if name in failing else "passed") for name in names]
+    return [
+        finding.message.removeprefix("fails exactly where ") for finding in causes.find(run(*cells))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("failing", "expected"),
+    [
+        (["linux-32-gcc", "windows-64-mingw"], ["long is 32 bits"]),
+        (["linux-32-gcc"], ["pointers are 32 bits"]),
+        (["windows-64-mingw"], ["os is windows"]),
+        (["linux-64-clang"], ["the compiler is clang"]),
+        (["linux-64-gcc"], ["long is 64 bits and the compiler is gcc"]),
+        (["linux-32-gcc", "linux-64-clang"], []),
+        (FOUR, []),
+        ([], []),
+    ],
+)
+def test_the_simplest_separation(failing, expected):
+    assert explain(failing) == expected
+
+
+def test_several_fit_and_a_cell_would_tell_them_apart():
+    assert explain(["linux-32-gcc"], FOUR[:2]) == [
+        "pointers are 32 bits, or where long is 32 bits; windows-64-mingw would tell them apart"
+    ]
+
+
+def test_a_cell_that_skipped_the_test_is_no_evidence():
+    cells = [cell("linux-32-gcc", "failed"), cell("linux-64-gcc", "skipped")]
+    assert causes.find(run(*cells)) == []
+
+
+def test_users_axes_cuda_and_versions():
+    def only(*cells):
+        (finding,) = causes.find(run(*cells))
+        return finding.message.removeprefix("fails exactly where ")
+
+    assert (
+        only(cell("linux-64-gcc", "failed", opt="O3"), cell("linux-64-gcc", "passed", opt="O0"))
+        == "opt is O3"
+    )
+    with_cuda = [cell("linux-64-gcc", "failed", cuda=it) for it in ("12.9", "13.0")]
+    assert only(*with_cuda, cell("linux-64-gcc", "passed")) == "cuda is not none"
+    assert "gcc-9" in only(cell("linux-64-gcc-9", "failed"), cell("linux-64-gcc-13", "passed"))
+
+
+def test_the_same_failures_are_one_finding_and_two_kinds_are_two():
+    cells = [cell("linux-32-gcc", "failed", "failed"), cell("linux-64-clang", "passed", "crashed")]
+    cells += [cell(name, "passed", "passed") for name in ("linux-64-gcc", "windows-64-mingw")]
+    assert [(it.cells, it.tests) for it in causes.find(run(*cells))] == [
+        (["linux-32-gcc"], ["t.py::test_0", "t.py::test_1"]),
+        (["linux-64-clang"], ["t.py::test_1"]),
+    ]
+
+
+def test_builds_and_imports_have_causes_too():
+    broken = cell("windows-64-mingw", stages=[Stage("build", "failed", 1, "no such header")])
+    unimportable = cell("linux-32-gcc", Test("s", "t.py", "error", 0, "ImportError"))
+    found = causes.find(run(broken, unimportable, cell("linux-64-gcc", "passed")))
+    assert [it.cells for it in found] == [["windows-64-mingw"], ["linux-32-gcc"]]

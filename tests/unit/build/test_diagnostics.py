@@ -1,0 +1,30 @@
+from pathlib import Path
+
+import pytest
+
+from manycell.build.diagnostics import explain
+from manycell.process import Finished
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("/p/src/a b.c:3:9: error: no x", "src/a b.c:3: no x"),
+        ("/p/a.cu(7): error: no y", "a.cu:7: no y"),
+        ("/p/a.c(7,2): fatal error C1083: no z", "a.c:7: no z"),
+        ("/p/a.f90:4:2:\n\n    4 | x\n      | 1\nError: no w", "a.f90:4: no w"),
+        ("CMake Error at CMakeLists.txt:5 (message):\n  no\n  v\n", "CMakeLists.txt:5: no v"),
+        ("meson.build:2:0: ERROR: no u", "meson.build:2: no u"),
+        (
+            "a.c:(.text+0x5): undefined reference to `f'\ncollect2: error: ld returned 1",
+            "undefined reference to `f'",
+        ),
+    ],
+)
+def test_the_first_real_error_is_shown(line, message):
+    output = (
+        f"cc -Werror=format -c error.c\n/p/a.c:1:1: warning: error-prone\n{line}\n" + "noise\n" * 99
+    )
+    error = explain("failed", Finished(1, output, 0), [], Path("/p"), Path("/p/.manycell/src"))
+    assert str(error) == f"failed: {message}"
+    assert error.output.startswith(line.partition("\n")[0])

@@ -1,0 +1,98 @@
+import json
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+from samples import cell, run
+
+from manycell.analysis.findings import analyse
+from manycell.report import failures, files, github, junit, markdown
+from manycell.results.folder import ReportFolder
+from manycell.results.model import LETTERS, Benchmark, Stage, Test
+
+ANY_TEXT = st.text(st.characters(codec="utf-8") | st.sampled_from("<>&\"'`|\n\r\0%]"))
+
+
+def with_text(text):
+    return run(cell("linux-64-gcc", Test("s", f"t::{text}", "failed", 0, text, text, text)))
+
+
+@pytest.fixture
+def reports(tmp_path):
+    timed = cell("linux-64-gcc", *LETTERS)
+    timed.benchmarks, timed.flags, timed.machine = [Benchmark("b", 2e-6)], ["-O3"], "here"
+    analyse(
+        results := run(
+            timed, cell("windows-64-msvc", stages=[Stage("provision", "skipped", 0, "no MSVC")])
+        )
+    )
+    files.write_all(results, ReportFolder(tmp_path), 5)
+    return tmp_path
+
+
+def test_junit_fits_the_schema(reports, junit_schema):
+    for file in reports.rglob("junit.xml"):
+        junit_schema.validate(file)
+
+
+def test_only_a_pass_looks_like_one_in_junit(reports):
+    root = ElementTree.parse(reports / "junit.xml").getroot()
+    cases = [(it.get("classname"), [child.tag for child in it]) for it in root.iter("testcase")]
+    tags = [
+        [],
+        ["failure"],
+        ["error"],
+        ["skipped"],
+        ["skipped"],
+        ["flakyFailure"],
+        ["error"],
+        ["error"],
+        ["skipped"],
+    ]
+    assert cases == [*(("linux-64-gcc.s.t", it) for it in tags), ("windows-64-msvc", ["skipped"])]
+    assert [root.get(name) for name in ("tests", "failures", "errors")] == ["10", "1", "3"]
+
+
+def test_a_timing_says_how_it_was_taken(reports):
+    timed = json.loads((reports / "timings.json").read_text())["cells"][0]
+    assert [timed[key] for key in ("compiler", "flags", "runtime", "machine")] == [
+        "gcc",
+        ["-O3"],
+        "native",
+        "here",
+    ]
+    (entry,) = json.loads((reports / "benchmarks.json").read_text())
+    assert (entry["name"], entry["unit"], entry["value"]) == ("linux-64-gcc b", "ns", 2000)
+
+
+@given(ANY_TEXT)
+def test_any_text_stays_text(text):
+    results = with_text(text + "<b>[x](y)")
+    failed = list(failures.of(results))
+    assert (
+        len(
+            list(
+                ElementTree.fromstring(junit.document([junit.suites(results.cells[0], {})])).iter(
+                    "failure"
+                )
+            )
+        )
+        == 1
+    )
+    page = MarkdownIt().enable("table").render(markdown.summary(results, failed))
+    assert "<b>" not in page
+    assert "<a " not in page
+    (annotation,) = github.annotations(failed, Path())
+    assert not {"\n", "\r"} & set(annotation)
+    assert "," not in annotation.split("::")[1]
+
+
+def test_the_summary_and_annotations_keep_within_githubs_limits():
+    tests = [Test("s", f"t::{n}", "failed", 0, "é" * 5000) for n in range(400)]
+    results = run(cell("linux-64-gcc", *tests))
+    failed = list(failures.of(results))
+    assert len(markdown.summary(results, failed).encode()) < 2**20
+    assert len(list(github.annotations(failed, Path()))) == 10

@@ -1,0 +1,53 @@
+"""Matrices from text, and results made by hand."""
+
+from pathlib import Path
+from textwrap import dedent
+
+from manycell.matrix import file
+from manycell.matrix.cells import resolve
+from manycell.platforms.known import expected_facts
+from manycell.platforms.platform import Platform
+from manycell.results.model import FORMAT, CellResult, Run, Stage, Test
+from manycell.results.verdict import judge
+
+LINUX = Platform("linux", "x86", 64)
+
+
+def matrix(text, host=LINUX):
+    data = text if isinstance(text, bytes) else dedent(text).encode()
+    return file.read(data, Path("matrix.yaml"), host)
+
+
+def ids(text, host=LINUX):
+    return [cell.id for cell in matrix(text, host).cells]
+
+
+def cell(name, *outcomes, stages=None, **axes):
+    """`name` is os-bits-compiler. Each outcome is that of test_0, test_1 and so on."""
+    given = dict(zip(("os", "bits", "compiler"), name.split("-", 2), strict=True)) | axes
+    own = {axis: value for axis, value in axes.items() if axis not in ("arch", "cuda", "cpu")}
+    made = resolve(given, LINUX, own)
+    tests = [
+        it if isinstance(it, Test) else Test("s", f"t.py::test_{n}", it, 0.5, it)
+        for n, it in enumerate(outcomes)
+    ]
+    result = CellResult(
+        made.id,
+        made.axes,
+        facts=expected_facts(made.axes),
+        tests=tests,
+        finished=True,
+        runtime="native",
+    )
+    result.stages = (
+        [Stage("build", "passed", 1), Stage("test:s", "passed", 1, kind="pytest")]
+        if stages is None
+        else stages
+    )
+    result.rerun = ["manycell", "run", made.id]
+    judge(result)
+    return result
+
+
+def run(*cells, **fields):
+    return Run(FORMAT, 666, list(cells), **{"started": "2026-01-02T03:04:05.678+00:00"} | fields)

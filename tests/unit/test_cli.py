@@ -1,0 +1,76 @@
+import json
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from manycell import cli
+from manycell.matrix import project, settings
+
+REPOSITORY = Path(__file__).parents[2]
+
+
+@pytest.fixture(autouse=True)
+def in_a_project(tmp_path, monkeypatch):
+    (tmp_path / "matrix.yml").write_text("matrix: {compiler: [gcc, msvc], os: linux}")
+    (tmp_path / "below").mkdir()
+    monkeypatch.chdir(tmp_path / "below")
+
+
+def test_list(capsys):
+    assert cli.invoke(["list", "--json"]) == 0
+    assert [it["id"] for it in json.loads(capsys.readouterr().out)] == ["linux-64-gcc"]
+    cli.invoke(["list", "--all"])
+    assert "linux-64-msvc  (pruned: MSVC builds only for Windows)" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        ("run nothing", "matches no cell"),
+        ("run --suite test", "'tests'"),
+        ("run --seed x", "whole number"),
+        ("run -j 0", "range"),
+        ("run --reports ../matrix.yml", "cannot use"),
+        ("run --ci-job x", "github/linux-1"),
+        ("list -c absent.yaml", "cannot read"),
+        ("report", "Name a folder"),
+        ("merge absent", "Name a folder"),
+        ("compare HEAD", "no git repository"),
+        ("worker nonsense", "tcp://HOST:PORT"),
+        ("worker tcp://scheduler.invalid:8786", "--insecure"),
+        ("worker tls://127.0.0.1:1", "--tls-ca-file"),
+        ("dance", "No such command"),
+    ],
+)
+def test_a_wrong_command_line_exits_2_with_advice(capsys, words, advice):
+    assert cli.invoke(words.split()) == 2
+    assert advice in capsys.readouterr().err
+
+
+def test_the_noxfile_declares_the_packages_dependencies():
+    header = re.search(
+        r"# /// script\n(.*?)# ///", (REPOSITORY / "noxfile.py").read_text(), re.DOTALL
+    )[1]
+    declared = tomllib.loads(re.sub("(?m)^# ", "", header))["dependencies"]
+    assert (
+        declared
+        == tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]["dependencies"]
+    )
+
+
+def test_the_docs_name_every_option_and_key():
+    docs = "".join(file.read_text() for file in REPOSITORY.glob("docs/*.md"))
+    options = {
+        it
+        for command in cli.program.commands.values()
+        for param in command.params
+        for it in param.opts[-1:]
+    }
+    records = (settings.SETTINGS, settings.BUILD, settings.SUITE, project.PROJECT, project.CI)
+    names = [
+        *(it for it in options if it.startswith("-")),
+        *(key for it in records for key in it.fields),
+    ]
+    assert [name for name in names if f"`{name}" not in docs and f".{name}`" not in docs] == []
