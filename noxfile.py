@@ -2,6 +2,7 @@
 # requires-python = ">=3.11"
 # dependencies = [
 #     "click>=8.2",
+#     "distlib>=0.3.9",
 #     "filelock>=3.16",
 #     "httpx>=0.28",
 #     "jinja2>=3.1",

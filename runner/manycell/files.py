@@ -8,6 +8,7 @@ import stat
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
 from manycell.errors import Interrupted
@@ -30,6 +31,21 @@ def identity(path: Path) -> tuple[str, int, int]:
     """Changes when the file is replaced or edited, without reading it."""
     status = path.stat()
     return str(path.resolve()), status.st_size, status.st_mtime_ns
+
+
+def stamp(path: Path) -> tuple[int, int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns, status.st_ino
+
+
+def content_hash(path: Path) -> object:
+    """Read once for all cells. A large file is not read at all, and counts as new when touched."""
+    return _content_hash(path, stamp(path))
+
+
+@lru_cache(maxsize=1 << 16)
+def _content_hash(path: Path, stamp: tuple[int, int, int]) -> object:
+    return sha256(path) if stamp[0] <= 1 << 24 else identity(path)
 
 
 def write_atomic(path: Path, data: bytes | str, *, executable: bool = False) -> None:

@@ -68,7 +68,8 @@ def mirror(root: Path, copy: Path) -> None:
             # Perhaps left by a build for the host: make must not take it for up to date.
             os.utime(target, (1, 1))
     for folder, folders, _ in os.walk(copy):
+        folders[:] = set(folders) - _LEFT_BY_TOOLS
         original = root / os.path.relpath(folder, copy)
-        for entry in os.scandir(original):
-            if entry.is_symlink() and entry.is_dir() and entry.name not in folders:
+        for entry in os.scandir(original) if original.is_dir() else ():
+            if entry.is_symlink() and entry.is_dir() and not Path(folder, entry.name).exists():
                 Path(folder, entry.name).symlink_to(os.readlink(entry))

@@ -72,7 +72,7 @@ def test_the_first_screen_says_what_where_and_why(show):
         "fails exactly where pointers are 32 bits",
         "no MSVC here",
     ):
-        expect(page.locator("#overview").get_by_text(text)).to_be_in_viewport()
+        expect(page.locator("#overview").get_by_text(text).first).to_be_in_viewport()
     borders = [
         page.locator(f".grid .{it}").evaluate("it => getComputedStyle(it).borderStyle")
         for it in ("passed", "skipped")

@@ -128,7 +128,7 @@ def test_native_dependencies(tmp_path):
     matrix = """
         matrix: {os: [linux, windows], include: [{bits: 32}]}
         overrides:
-          - {when: {bits: 64}, native_deps: {conda: [zlib, openblas]}}
+          - {when: {bits: 64}, native_deps: {conda: [zlib, "liblapack=*=*openblas"]}}
           - {when: {bits: 32}, native_deps: {debian: [zlib1g-dev, liblapack-dev]}}
         """
     ran = Project(tmp_path, matrix, ANSWER | {"CMakeLists.txt": cmake, "demo.c": source}).run()

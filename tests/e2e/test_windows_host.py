@@ -104,6 +104,7 @@ def test_msvc_is_found_through_vswhere_and_set_up_through_vcvarsall(host, tmp_pa
             import os, runpy, sys
             os.environ.update(PATH="{tmp_path}/scripts:/usr/bin:/bin", MANYCELL_FORWARD_FLAGS="{{}}")
             sys.argv[3] = sys.argv[3].replace("x86\\\\cl", "x86\\\\cl32")
+            sys.argv[4:] = [os.path.relpath(it[2:].replace("\\\\", "/")) if it[:2] == "Z:" else it for it in sys.argv[4:]]
             runpy.run_path("{FORWARD}.py", run_name="__main__")
             """,
             }

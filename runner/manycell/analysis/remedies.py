@@ -123,13 +123,12 @@ FOR_CAUSES = {
 _CUT_POINTER = (
     "A pointer may be cut to 32 bits. With ctypes, declare restype and argtypes as c_void_p."
 )
-_PATTERNS = [(re.compile(pattern), advice) for pattern, advice in TABLE]
 
 
 def advice_for(*texts: str) -> str | None:
     for text in texts:
-        for pattern, advice in _PATTERNS:
-            if match := pattern.search(text):
+        for pattern, advice in TABLE:
+            if match := re.search(pattern, text):
                 return advice.replace(r"\1", match[1] or "") if r"\1" in advice else advice
     return None
 

@@ -39,6 +39,9 @@ class CMake:
     def build(self, job: Job) -> Built:
         cmake, ninja = CMAKE.get(job.supplies), NINJA.get(job.supplies)
         env = ANY_AGE | job.variables(tools=[cmake, ninja])
+        # ccache would tell compilers apart by the size and time of our small wrapper scripts.
+        env.setdefault("CCACHE_COMPILERCHECK", f"string:{digest(job.compilers.key)}")
+        env.setdefault("CCACHE_DIR", str(job.supplies.store.cache / "ccache"))
         ensure_folder(job.tree, digest(job.tools_key, identity(cmake)), lambda tree: None)
         options = _options(job, ninja)
         key, done = digest(job.key, options), job.tree / "manycell-configured"
@@ -58,6 +61,8 @@ class CMake:
 
 def _options(job: Job, ninja: Path) -> dict[str, str]:
     options = {"CMAKE_BUILD_TYPE": TYPES[job.settings.type], "CMAKE_MAKE_PROGRAM": ninja.as_posix()}
+    if launcher := machine.tool("ccache"):
+        options |= {f"CMAKE_{it}_COMPILER_LAUNCHER": launcher.as_posix() for it in ("C", "CXX")}
     return options | job.compilers.cmake | job.settings.options
 
 

@@ -21,10 +21,13 @@ _PATTERNS = [
         r" -l|unable to find library|unresolved external symbol).+)",
         r"^\s*(?:\S+: )?(?:\d+: |line \d+: )?(?P<text>\S+: (?:command )?not found)$",
         r"^make\S*: (?P<text>\S+: No such file or directory)",
-        rf"^CMake Error at {_FILE}:(?P<line>\d+).*\n(?P<text>(?: +\S.*\n?)+)",
-        r"^\s*(?P<text>(?:\S+ ?:? )?(?:fatal error|[Ee]rror|ERROR|\w+Error):\s.+)",
+        rf"^CMake Error at (?!.*/Modules/){_FILE}:(?P<line>\d+).*\n(?P<text>.+)",
+        r"^\s*(?P<text>(?:\S+ ?:? )?(?:[Ff]atal [Ee]rror|[Ee]rror|ERROR|\w+Error):\s.+)",
+        r"^CMake Error.*\n(?P<text>.+)",
     )
 ]
+# CMake wraps its messages, and with them a compiler's error that it quotes.
+_CMAKE_ERROR = re.compile(r"^(CMake Error.*\n)((?:(?:  .*)?\n)*)", re.MULTILINE)
 CONTEXT_LINES = 25
 
 
@@ -32,8 +35,11 @@ def explain(
     what: str, done: Finished, places: Sequence[Path], root: Path, mirror: Path
 ) -> StageError:
     """Relative names start from `places`. A file of `mirror` is named as in `root`."""
+    output = _CMAKE_ERROR.sub(
+        lambda it: it[1] + re.sub(r"(?<=\S)\n  (?=\S)", " ", it[2]), done.output
+    )
     for pattern in _PATTERNS:
-        if match := pattern.search(done.output):
+        if match := pattern.search(output):
             groups = match.groupdict()
             location = ""
             if groups.get("file"):
@@ -41,12 +47,10 @@ def explain(
                     f"{_shown(groups['file'].strip(), places, root, mirror)}:{groups['line']}"
                 )
             start = (
-                done.output.rfind(
-                    "\n", 0, match.start("text") if not location else match.start("file")
-                )
+                output.rfind("\n", 0, match.start("text") if not location else match.start("file"))
                 + 1
             )
-            excerpt = "\n".join(done.output[start:].splitlines()[:CONTEXT_LINES])
+            excerpt = "\n".join(output[start:].splitlines()[:CONTEXT_LINES])
             text = " ".join(groups["text"].split())[:300]
             return StageError(": ".join(filter(None, (what, location, text))), excerpt, location)
     tail = "\n".join(done.output.splitlines()[-CONTEXT_LINES:])

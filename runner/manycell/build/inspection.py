@@ -10,10 +10,11 @@ from pathlib import Path
 
 import msgspec
 
+from manycell import __version__
 from manycell.build import binaries
 from manycell.build.job import Built, Job
 from manycell.errors import suggest
-from manycell.files import digest, empty_folder, identity, link_or_copy, write_atomic
+from manycell.files import content_hash, digest, empty_folder, link_or_copy, write_atomic
 from manycell.host import machine
 from manycell.process import probe
 from manycell.results.model import Binary
@@ -53,13 +54,12 @@ class Inspection:
 
     def _read(self, file: Path) -> Binary | None:
         """Importing lief takes longer than a whole rerun's build, so answers are kept."""
-        note = self._job.work / "inspected" / f"{digest(file)}.json"
+        key = digest(file.name, content_hash(file), __version__)
+        note = self._job.supplies.store.cache / "derived/inspected" / f"{key}.json"
         with suppress(OSError, msgspec.DecodeError):
-            key, binary = msgspec.json.decode(note.read_bytes(), type=tuple[str, Binary | None])
-            if key == digest(identity(file)):
-                return binary
-        binary = binaries.read(file)
-        write_atomic(note, msgspec.json.encode((digest(identity(file)), binary)))
+            known: Binary | None = msgspec.json.decode(note.read_bytes(), type=Binary | None)
+            return known
+        write_atomic(note, msgspec.json.encode(binary := binaries.read(file)))
         return binary
 
     def problems(self) -> Iterator[str]:

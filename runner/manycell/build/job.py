@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from manycell.build import diagnostics
 from manycell.build.native_deps import Prefixes
 from manycell.errors import StageError
 from manycell.files import digest
@@ -158,6 +157,8 @@ class Job:
         if done.limit:
             raise StageError(f"{what}: {done.limit}; raise `build: timeout`", done.output)
         if not done.ok:
+            from manycell.build import diagnostics
+
             places = [cwd or self.tree, self.source]
             raise diagnostics.explain(f"{what} failed", done, places, self.root, self.tree / "src")
         return done.output

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs only when it runs, to start quickly."""
 
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -49,4 +50,10 @@ def invoke(arguments: Sequence[str], context: Context | None = None) -> int:
 
 
 def main() -> None:
-    sys.exit(invoke(sys.argv[1:]))
+    # Nearly all that a run allocates lives to its end, so looking for cycles often is wasted.
+    gc.set_threshold(100_000)
+    code = invoke(sys.argv[1:])
+    # This shortens the exit, but lief would print hundreds of lines about leaks.
+    if "lief" not in sys.modules:
+        gc.freeze()
+    sys.exit(code)

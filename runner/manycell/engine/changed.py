@@ -12,14 +12,13 @@ from manycell import __version__, trees
 from manycell.build.tools import NINJA
 from manycell.engine.plan import Plan
 from manycell.engine.workshop import Workshop
-from manycell.files import digest, identity, sha256, write_atomic
+from manycell.files import content_hash, digest, stamp, write_atomic
 from manycell.host import machine
 from manycell.process import environment, probe
 from manycell.results import events
 from manycell.testing import setup
 
 FORMAT = 1
-_HASHED_UP_TO = 1 << 24
 _SOURCE = re.compile(r"\.(c|cc|cpp|cxx|cu|h|hh|hpp|hxx|cuh|inc|inl|f\d*|s)$", re.IGNORECASE)
 _SCRIPTS = (".py", ".sh", ".bat", ".ps1")
 
@@ -57,7 +56,7 @@ class Memory:
     def keep(self, happened: list[events.Event]) -> None:
         tests = (it for event in happened if isinstance(event, events.Tested) for it in event.tests)
         with suppress(OSError):
-            steady = all(_stamp(file) == stamp for file, stamp in self._stamps.items())
+            steady = all(stamp(file) == before for file, before in self._stamps.items())
             if self._fingerprint and steady and not any(it.outcome == "flaky" for it in tests):
                 write_atomic(
                     self._file, msgspec.json.encode(_Pass(FORMAT, self._fingerprint, happened))
@@ -75,7 +74,7 @@ class Memory:
             for top in (plan.root, *outside)
             for file in ([top] if top.is_file() else trees.walk(top))
         ]
-        self._stamps = {file: _stamp(file) for file in files}
+        self._stamps = {file: stamp(file) for file in files}
         # The settings stand for the matrix file, and the binaries for what was compiled.
         spoken_for = {Path(plan.matrix_file)} | self._compiled(files, paths)
         built = [*job.lib.iterdir(), *job.tree.rglob("CTestTestfile.cmake")]
@@ -89,12 +88,8 @@ class Memory:
             ),
             (job.chosen_env, environment.matching(["LANG", "LC_*", "TZ", "CI"])),
             (job.runtime, job.prefixes, job.toolkit, shop.venv and shop.venv.contents.instance),
-            sorted((str(file), _content(file, _stamp(file))) for file in built),
-            [
-                (str(it), _content(it, stamp))
-                for it, stamp in self._stamps.items()
-                if it not in spoken_for
-            ],
+            sorted((str(file), content_hash(file)) for file in built),
+            [(str(it), content_hash(it)) for it in files if it not in spoken_for],
         )
 
     def _compiled(self, files: list[Path], suites: list[Path]) -> set[Path]:
@@ -117,18 +112,8 @@ class Memory:
         }
 
 
-def _stamp(file: Path) -> object:
-    status = file.stat()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
 @lru_cache(maxsize=1 << 16)
-def _content(file: Path, stamp: object) -> object:
-    return sha256(file) if file.stat().st_size <= _HASHED_UP_TO else identity(file)
-
-
-@lru_cache(maxsize=1 << 16)
-def _file_names(script: Path, stamp: object) -> frozenset[str]:
+def _file_names(script: Path, version: object) -> frozenset[str]:
     words = re.findall(
         r"(?<![\w.-])[\w.-]+\.\w+(?=[\"'\s]|$)", script.read_text("utf-8", "replace")
     )

@@ -208,6 +208,7 @@ class Workshop:
             report,
             slowdown=target.slowdown,
             emulated=target.emulated,
+            has_deps=bool(plan.settings.deps or self.built.wheel),
             high_addresses=plan.settings.high_addresses and self.job.platform.bits == 64,
             no_gpu=self.recipe.no_gpu,
             pytest_args=plan.options.pytest_args,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 from collections.abc import Iterator
@@ -44,6 +45,8 @@ def pytest_cmdline_main(config: pytest.Config) -> Iterator[None]:
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "gpu: needs an NVIDIA GPU, and a cell with CUDA")
+    # pytest ends with several full collections, and what it has imported holds no garbage.
+    gc.freeze()
     collection = Collection(ORDERS, JOURNAL)
     config.pluginmanager.register(collection, "manycell-collection")
     config.pluginmanager.register(Running(ORDERS, JOURNAL, collection), "manycell-running")
@@ -62,7 +65,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_sessionfinish(session: pytest.Session) -> Iterator[None]:
     yield
-    JOURNAL.write("finished", status=int(session.exitstatus), at=JOURNAL.position())
+    JOURNAL.finish(int(session.exitstatus))
 
 
 @pytest.hookimpl(hookwrapper=True)

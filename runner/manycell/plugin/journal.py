@@ -38,6 +38,10 @@ class Journal:
             while data:
                 data = data[os.write(self._events, data) :]
 
+    def finish(self, status: int) -> None:
+        os.write(self._stack, b"\nThe session has finished.\n")
+        self.write("finished", status=status, at=self.position())
+
     def position(self) -> int:
         """How much has been printed so far."""
         return os.lseek(self._output, 0, os.SEEK_END)

@@ -27,7 +27,7 @@ def crash_name(code: int) -> str | None:
         return f"{WINDOWS_STATUS[status]} (0x{status:08X})"
     if code == -9:
         return "SIGKILL (out of memory, or killed from outside)"
-    if -code in set(signal.Signals):
+    if code < 0 and -code in set(signal.Signals):
         return signal.Signals(-code).name
     return f"status 0x{status:08X}" if status >= 0xC0000000 else None
 

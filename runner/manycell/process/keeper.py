@@ -63,7 +63,9 @@ def start(argv: list[str], env: dict[str, str], cwd: str, line: int) -> int:
 
 def restore_defaults() -> None:
     import resource
-    import signal
+
+    # `signal` itself would import enum, which doubles the time that this script takes.
+    signal = __import__("_signal")
 
     # Python ignores these two, and a program would inherit that.
     signal.signal(SIGPIPE, signal.SIG_DFL)

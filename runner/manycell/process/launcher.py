@@ -164,12 +164,16 @@ class Launcher:
         return finished.output
 
 
-def probe(argv: Argv, env: Mapping[str, str] | None = None) -> str | None:
+def probe(argv: Argv) -> str | None:
     """The output of a quick question such as `gcc --version`, or None if it has no answer."""
+    env = {**environment.for_cells(), "LC_ALL": "C"}
+    if os.name == "nt" and os.path.isabs(argv[0]):
+        # MSYS2's gcc starts helpers that find their DLLs only through PATH.
+        environment.prepend(env, "PATH", [os.path.dirname(argv[0])])
     try:
         answer = subprocess.run(
             argv,
-            env={**environment.for_cells(), "LC_ALL": "C", **(env or {})},
+            env=env,
             input=b"",
             capture_output=True,
             timeout=60,

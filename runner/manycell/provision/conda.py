@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -62,7 +63,9 @@ class Conda:
         )
         if "unsolvable" in answer:
             launcher.log.note(answer["unsolvable"])
-            raise Unavailable(f"conda-forge has no {bundle.name} for {bundle.platform}")
+            absent = re.search(r"No candidates were found for ([\w.-]+) \*", answer["unsolvable"])
+            name = absent[1] if absent else bundle.name
+            raise Unavailable(f"conda-forge has no {name} for {bundle.platform}")
         return msgspec.convert(answer["packages"], list[Package])
 
     def download(self, package: Package, to: Path, launcher: Launcher, progress: Progress) -> None:

@@ -7,7 +7,15 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from rattler import Channel, Gateway, PackageRecord, RepoDataRecord, Subdir, VirtualPackage
+from rattler import (
+    Channel,
+    Gateway,
+    MatchSpec,
+    PackageRecord,
+    RepoDataRecord,
+    Subdir,
+    VirtualPackage,
+)
 from rattler import install as install_records
 from rattler import solve as solve_specs
 from rattler.exceptions import SolverError
@@ -34,7 +42,7 @@ async def solve(job: dict[str, Any]) -> dict[str, Any]:
     try:
         records = await solve_specs(
             [Channel(job["channel"])],
-            job["specs"],
+            [MatchSpec(spec, strict=False) for spec in job["specs"]],
             gateway=Gateway(cache_dir=job["cache"]),
             platforms=[job["platform"], "noarch"],
             virtual_packages=virtual_packages(job["platform"]),

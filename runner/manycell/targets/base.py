@@ -50,6 +50,9 @@ class Runtime:
     needs_pipes: ClassVar[bool] = False
     """Whether its programs fail when a standard stream is a plain file."""
 
+    python_fix: ClassVar[str] = ""
+    """A line that its Python must run first."""
+
     def command(self, argv: Argv) -> list[str | Path]:
         """How to start a program, whether it is the target's or a script of the host's."""
         if self.emulator and is_program_for(Path(argv[0]), self.platform):

@@ -5,15 +5,20 @@ import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
 from manycell.files import digest, ensure_folder, identity, write_atomic
+from manycell.host import machine
 from manycell.process import environment
+from manycell.process.launcher import Argv
 from manycell.provision.supplies import Supplies
 from manycell.targets.interpreter import Python
-from manycell.targets.packages import Installer
 from manycell.targets.requirements import Requirements
+
+if TYPE_CHECKING:
+    from manycell.targets.packages import Installer
 
 
 class Contents(msgspec.Struct):
@@ -65,11 +70,15 @@ class Environments:
         """How the lock knows these packages."""
         return f"{self.python.runtime.platform} python{self.python.traits.minor} {wanted.key}"
 
-    def installer(self, venv: Path, root: Path) -> Installer:
+    def installer(self, venv: Path, root: Path) -> "Installer":
+        from manycell.targets.packages import Installer
+
         return Installer(self.python, venv, self.supplies, root, self.build_env)
 
-    def shared(self, wanted: Requirements, warm: Callable[[Venv], object] | None = None) -> Venv:
-        """The cache's own copy. `warm` can import what is worth byte-compiling."""
+    def shared(
+        self, wanted: Requirements, finish: Callable[[Venv], object] | None = None, key: str = ""
+    ) -> Venv:
+        """The cache's own copy. `finish` can add to it, and `key` changes with what it adds."""
         pins = self.locked.get(self.request(wanted))
 
         def make(folder: Path) -> None:
@@ -86,8 +95,8 @@ class Environments:
             installer.install(wanted.arguments(folder))
             packages, libraries = installer.installed(), list(map(str, installer.libraries))
             contents = Contents(packages, libraries, digest(identity(folder / "requirements.txt")))
-            if warm:
-                warm(Venv(self.python, folder / "venv", contents))
+            if finish:
+                finish(Venv(self.python, folder / "venv", contents))
             write_atomic(folder / "contents.json", msgspec.json.encode(contents))
 
         inputs = (
@@ -96,6 +105,7 @@ class Environments:
             wanted.local_stamp,
             wanted.for_building,
             pins,
+            key,
         )
         folder = self.supplies.derive("packages", inputs, make, renew_before=self.renew_before)
         contents = msgspec.json.decode((folder / "contents.json").read_bytes(), type=Contents)
@@ -109,11 +119,19 @@ class Environments:
 
         def make(_: Path) -> None:
             with self.supplies.reading(shared.folder.parent):
-                shutil.copytree(shared.folder, to, symlinks=True, dirs_exist_ok=True)
+                self._copy_tree(shared.folder, to)
             finish(venv)
 
         ensure_folder(to, digest(shared.contents.instance, to, inputs), make)
         return venv
+
+    def _copy_tree(self, source: Path, to: Path) -> None:
+        if machine.host().os == "linux" and (cp := machine.program("cp")):
+            # Several times quicker, and it shares the blocks where the file system can.
+            command: Argv = [cp, "-RPp", f"{source}/.", to]
+            self.supplies.launcher.check("copying the virtualenv", command, env=self.env, cwd=to)
+        else:
+            shutil.copytree(source, to, symlinks=True, dirs_exist_ok=True)
 
     def hashes(self, shared: Venv) -> list[str]:
         """The installed versions as requirement lines, each with the hashes of its files."""

@@ -10,7 +10,6 @@ import msgspec
 
 from manycell.errors import StageError, Unavailable
 from manycell.files import identity, write_atomic
-from manycell.process.launcher import Argv
 from manycell.provision.supplies import Supplies
 from manycell.targets.base import Runtime
 
@@ -78,13 +77,21 @@ class Python:
     def create_venv(self, venv: Path, supplies: Supplies, env: Mapping[str, str]) -> None:
         if self.is_windows and not self.traits.has_venv:
             self._copy_embedded(venv)
-            return
-        command: Argv = [sys.executable, "-m", "virtualenv", "--no-seed", "--activators="]
-        command = [*command, f"--app-data={supplies.store.cache}/virtualenv", "-p", self.exe, venv]
-        if self.runtime.emulator:
-            # virtualenv would start the real executable, which the host cannot.
-            arguments = ["-m", "venv", "--without-pip", self.runtime.path(venv)]
+        else:
+            self._make_venv(venv, supplies, env)
+        if self.runtime.python_fix:
+            write_atomic(self.site_packages(venv) / "manycell-fix.pth", self.runtime.python_fix)
+
+    def _make_venv(self, venv: Path, supplies: Supplies, env: Mapping[str, str]) -> None:
+        # virtualenv would start the real executable, which the host cannot; and it has given up
+        # the oldest Pythons.
+        if self.runtime.emulator or int(self.traits.minor[2:]) < 10:
+            code = f"{self.runtime.python_fix}\nimport venv; venv.main()"
+            arguments = ["-c", code, "--without-pip", self.runtime.path(venv)]
             command = self.runtime.command([self.exe, *arguments])
+        else:
+            command = [sys.executable, "-m", "virtualenv", "--no-seed", "--activators="]
+            command += [f"--app-data={supplies.store.cache}/virtualenv", "-p", self.exe, venv]
         supplies.launcher.check("making a virtualenv", command, env=env, cwd=venv.parent)
         with (venv / "pyvenv.cfg").open("a") as settings:
             # Tells uv to write scripts that still work in a copy of the folder.

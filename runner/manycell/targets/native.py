@@ -43,7 +43,9 @@ class Native:
         """One on PATH, or one that Windows' launcher knows. A pyenv shim may answer nothing."""
         tag = f"-{version or 3}{'-32' if self.platform.bits == 32 else ''}"
         names = [f"python{version}", *(["python"] if os.name == "nt" else [])]
-        on_path = [(shutil.which(name, path=it), []) for name in names for it in os.get_exec_path()]
+        on_path: list[tuple[str | None, list[str]]] = [
+            (shutil.which(name, path=it), []) for name in names for it in os.get_exec_path()
+        ]
         for program, options in [*on_path, (shutil.which("py"), [tag])]:
             if program and machine.uses_host_tools():
                 found, wide, path = f"{probe([program, *options, '-c', _QUESTION])}  ".split(" ", 2)

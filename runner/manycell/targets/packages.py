@@ -16,6 +16,7 @@ from manycell.process.launcher import Argv
 from manycell.provision import debian, uv
 from manycell.provision.bundle import Bundle
 from manycell.provision.supplies import Supplies
+from manycell.targets import launchers
 from manycell.targets.interpreter import Python
 from manycell.toolchains import sysroot
 
@@ -48,7 +49,7 @@ class Installer:
             target += [f"--python-version={self.python.traits.version}"]
             if action == "install":
                 target += ["--target", str(self.python.site_packages(self.venv))]
-        return uv.run(
+        output = uv.run(
             what,
             [
                 "pip",
@@ -63,6 +64,12 @@ class Installer:
             offline=store.offline,
             env=dict(self.build_env) if self.python.runs_on_host else {},
         )
+
+        if action == "install" and not self.python.runs_on_host:
+            launchers.write_all(
+                self.python.site_packages(self.venv), self.python.in_venv(self.venv), platform.bits
+            )
+        return output
 
     def install(self, arguments: Argv) -> None:
         """On a foreign target: a wheel, or else Debian's package, and only then a build."""

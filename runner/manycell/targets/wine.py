@@ -28,6 +28,8 @@ _STAY_AWAKE = """#!/bin/sh
 class InWine(Runtime):
     folder: Path = Path()
     needs_pipes = True
+    # Wine 8 aborts in this function, which shutil uses from Python 3.12 on if it is there.
+    python_fix = "import _winapi; vars(_winapi).pop('CopyFile2', None)"
 
     def path(self, path: Path) -> str:
         return "Z:" + str(path).replace("/", "\\")

@@ -235,7 +235,7 @@ class Attempt:
             # A usage error also ends pytest without a session, but in good order.
             return bool(process.text(".native") or process.text(".stack")) or (code or 0) < 0
         if code is None:
-            return "crash SIG" in process.text(".native")
+            return crashes.after_the_session(process)
         return code != process.status
 
     def _fail(self, message: str, output: str) -> None:

@@ -41,6 +41,12 @@ def python_stack(process: Follower, run: SuiteRun) -> tuple[str, str]:
     return "\n".join(lines), location
 
 
+def after_the_session(process: Follower) -> bool:
+    """Whether it crashed on its way out. Nobody learns an xdist worker's exit code."""
+    later = process.text(".stack").partition("The session has finished.")[2]
+    return bool(re.search(r"Fatal Python error|Windows fatal exception: (?!code 0x[8e])", later))
+
+
 def describe(process: Follower, code: int | None, run: SuiteRun) -> Crash:
     stack, location = python_stack(process, run)
     name, *frames = process.text(".native").rpartition("crash ")[2].splitlines() or [""]

@@ -7,7 +7,7 @@ from pathlib import Path
 from manycell.host import machine
 from manycell.results.model import BAD, Test
 from manycell.results.verdict import plural
-from manycell.testing import setup
+from manycell.testing import setup, unused_plugins
 from manycell.testing.attempt import Attempt
 from manycell.testing.suite import HIGH_MALLOC, SuiteRun, Verdict, after_retry
 
@@ -113,7 +113,7 @@ class Supervisor:
         return [
             *("-p", f"{setup.PACKAGE}.hooks", "--continue-on-collection-errors"),
             *("-o", f"cache_dir={run.runtime.path(run.job.work / 'pytest-cache' / run.name)}"),
-            *([f"-n{workers}"] if parallel else []),
+            *([f"-n{workers}"] if parallel else unused_plugins.options(run)),
             *(path for given in run.suite.path for path in self._expand(given)),
             *run.suite.args,
             *run.pytest_args,

@@ -5,11 +5,9 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
-from manycell.build import wheels
 from manycell.build.job import Job
 from manycell.errors import StageError
 from manycell.files import digest, identity, sha256, write_atomic
-from manycell.process import Launcher
 from manycell.targets.environments import Environments, Venv
 from manycell.targets.requirements import Requirements
 
@@ -17,6 +15,11 @@ PACKAGE = "manycell_plugin"
 ALWAYS = ("pytest>=7", "pytest-xdist", "pytest-benchmark")
 # Until the plugin takes over, and in processes that tests start, nothing is written beside sources.
 _TIDY = "import os, sys; sys.dont_write_bytecode = 'MANYCELL_SEED' in os.environ\n"
+_WARM_UP = f"""
+import compileall, {PACKAGE}.running
+compileall.compile_dir({PACKAGE}.__path__[0], quiet=2)
+def test_fails(tmp_path): assert not tmp_path
+"""
 _PLUGIN = Path(__file__).parents[1] / "plugin"
 _HELPER = Path(__file__).with_name("helper.c")
 
@@ -27,29 +30,33 @@ def plugin_key() -> str:
 
 
 def requirements(deps: Iterable[str], job: Job, wheel: Path | None) -> Requirements:
-    needed = wheels.dependencies(wheel, job.settings.extras) if wheel else []
-    return Requirements((*ALWAYS, *deps, *needed), job.root)
+    if wheel:
+        from manycell.build import wheels
+
+        deps = [*deps, *wheels.dependencies(wheel, job.settings.extras)]
+    return Requirements((*ALWAYS, *deps), job.root)
 
 
 def shared_venv(environments: Environments, wanted: Requirements) -> Venv:
-    def warm(venv: Venv) -> None:
-        """One empty run byte-compiles what every run imports, and pytest's rewritten plugins."""
-        (empty := venv.folder.with_name("empty")).mkdir()
-        write_atomic(empty / "pytest.ini", "[pytest]\n")
-        write_atomic(empty / "test_nothing.py", "def test(tmp_path): assert not tmp_path\n")
-        command = venv.command("-m", "pytest", "-q", "-p", "no:cacheprovider")
-        launcher: Launcher = environments.supplies.launcher
-        launcher.run(command, env=venv.activate(environments.env), cwd=empty, timeout=600)
-
-    return environments.shared(wanted, warm)
-
-
-def own_venv(environments: Environments, shared: Venv, job: Job, wheel: Path | None) -> Venv:
-    def finish(venv: Venv) -> None:
+    def add_plugin(venv: Venv) -> None:
+        """One small run byte-compiles what every run imports, and pytest's rewritten plugins."""
         ignored = shutil.ignore_patterns("__pycache__")
         shutil.copytree(_PLUGIN, venv.site_packages / PACKAGE, ignore=ignored)
         write_atomic(venv.site_packages / "manycell-tidy.pth", _TIDY)
+        scratch = venv.folder.with_name("warm-up")
+        write_atomic(scratch / "pytest.ini", "[pytest]\n")
+        write_atomic(scratch / "test_warm_up.py", _WARM_UP)
+        command, env = venv.command("-m", "pytest", "-q"), venv.activate(environments.env)
+        environments.supplies.launcher.run(command, env=env, cwd=scratch, timeout=600)
+
+    return environments.shared(wanted, add_plugin, plugin_key())
+
+
+def own_venv(environments: Environments, shared: Venv, job: Job, wheel: Path | None) -> Venv:
+    def install_wheel(venv: Venv) -> None:
         if wheel:
+            from manycell.build import wheels
+
             installer = environments.installer(venv.folder, job.root)
             options = ["--no-deps", "--no-index", "--no-cache", "--reinstall"]
             installer.uv("installing the wheel", "install", [*options, wheel])
@@ -57,8 +64,7 @@ def own_venv(environments: Environments, shared: Venv, job: Job, wheel: Path | N
             line = f"import {PACKAGE}.imports as it; it.prefer_built({arguments})\n"
             write_atomic(venv.site_packages / "manycell.pth", line)
 
-    inputs = (plugin_key(), wheel and identity(wheel))
-    return environments.copy(shared, job.work / "venv", inputs, finish)
+    return environments.copy(shared, job.work / "venv", wheel and identity(wheel), install_wheel)
 
 
 def crash_helper(job: Job) -> Path | None:

@@ -41,6 +41,8 @@ class SuiteRun:
     slowdown: int = 1
     emulated: bool = False
     high_addresses: bool = False
+    has_deps: bool = True
+    """Whether packages beyond pytest's are installed."""
     cores: int = 1
     no_gpu: str | None = None
     """Why `gpu` tests cannot run."""

@@ -42,6 +42,13 @@ def _escape_prefix(folder: Path, launcher: Launcher) -> None:
         escaped = re.sub(r"([\s%{}|;\\])", r"\\\1", str(folder))
         text = specs.read_text("utf-8").replace(str(folder), escaped)
         specs.write_text(text, "utf-8")
+    _drop_preinclude(folder, launcher)
+
+
+def _drop_preinclude(folder: Path, launcher: Launcher) -> None:
+    """gfortran cannot name this optional header if its path has a space."""
+    for header in folder.rglob("math-vector-fortran.h") if " " in str(folder) else ():
+        header.unlink()
 
 
 @dataclass(frozen=True)
@@ -98,7 +105,8 @@ class Cross:
         major = f"-{version.partition('.')[0]}" if version else ""
         languages = ["g++", *(["gfortran"] if self.wanted.fortran else [])]
         specs = [f"{name}{major}-{triple.replace('_', '-')}" for name in languages]
-        return [debian.for_host(f"gcc{major} for {self.wanted.platform.processor}", *specs)]
+        bundle = debian.for_host(f"gcc{major} for {self.wanted.platform.processor}", *specs)
+        return [replace(bundle, finish=_drop_preinclude)]
 
     def prepare(self, supplies: Supplies) -> Compilers:
         platform, folder = self.wanted.platform, supplies.get(self.bundles()[0])

@@ -25,9 +25,9 @@ def _relocate_python(root: Path, launcher: Launcher) -> None:
     for config in root.glob("usr/include/*/python3*/pyconfig.h"):
         shutil.copy(config, root / "usr/include" / config.parent.name)
     moved = (
-        "\nfor _name in 'INCLUDEPY CONFINCLUDEPY INCLUDEDIR LIBDIR LIBPL'.split():\n"
+        "\nfor _name in 'INCLUDEPY CONFINCLUDEPY INCLUDEDIR LIBPL'.split():\n"
         f"    build_time_vars[_name] = {str(root)!a} + build_time_vars[_name]\n"
-        "build_time_vars['LIBPC'] = ''\n"
+        "build_time_vars.update(LIBPC='', LIBDIR=build_time_vars['LIBPL'])\n"
     )
     for data in root.glob("usr/lib/python3*/_sysconfigdata_*.py"):
         if not data.is_symlink():
