@@ -37,7 +37,8 @@ def walk(root: Path) -> Iterator[Path]:
 
 def _is_output(folder: str, names: Collection[str]) -> bool:
     if not _MARKERS.isdisjoint(names):
-        return True
+        # A build in the source folder leaves its marks among the sources.
+        return "CMakeLists.txt" not in names
     return os.path.basename(folder) == "build" and any(
         name.startswith(_SETUPTOOLS_OUTPUT) and os.path.isdir(f"{folder}/{name}") for name in names
     )
@@ -51,7 +52,9 @@ def is_compiled(file: Path) -> bool:
 
 def stamp(root: Path) -> str:
     """Changes when a file is added, removed or touched."""
-    files = [root] if root.is_file() else walk(root)
+    files = (
+        [root] if root.is_file() else [it for it in walk(root) if it.parent.suffix != ".egg-info"]
+    )
     return digest([(str(file), (it := file.stat()).st_size, it.st_mtime_ns) for file in files])
 
 

@@ -15,6 +15,7 @@ MATRIX = """
     matrix:
       n: [1, 2, 3, 4, 5]
       include: [{os: windows, compiler: msvc}, {cuda: 12.9}]
+    build: {system: none}
     ci:
       install: ["pytest; python_version > '3'"]
       runners: {gpu: [self-hosted, gpu]}

@@ -41,6 +41,13 @@ def test_cxx_with_threads_and_exceptions(tmp_path):
     assert (tmp_path / ".manycell/cells/windows-64-mingw/lib/libwinpthread-1.dll").exists()
 
 
+def test_openmp(tmp_path):
+    source = "int answer(void) { int n = 0;\n#pragma omp parallel num_threads(2) reduction(+:n)\nn += 21; return n; }"
+    matrix = "matrix: {bits: [32, 64], include: [{os: windows}]}\nbuild: {cflags: -fopenmp}"
+    ran = Project(tmp_path, matrix, ANSWER | {"demo.c": source}).run()
+    assert list(ran.statuses.values()) == ["passed"] * 3, ran
+
+
 def test_fortran(tmp_path):
     source = """
         integer function answer() bind(c)

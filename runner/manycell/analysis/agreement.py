@@ -38,6 +38,12 @@ def undo(cell: CellResult) -> None:
             test.message = test.message.partition(_MARK)[0].rstrip()
 
 
+def conflict(one: Test, other: Test) -> str | None:
+    """The name of a value on which two results of the same test differ."""
+    pairs = zip(one.agreements, other.agreements, strict=False)
+    return next((a.name for a, b in pairs if _differ_at(a, b) is not None), None)
+
+
 def _ballots(run: Run) -> Iterator[list[_Vote]]:
     """A name that a cell uses several times, as in a parametrized test, is compared per use."""
     by_name = defaultdict(list)

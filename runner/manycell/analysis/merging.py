@@ -73,7 +73,7 @@ def _combine(results: list[tuple[int, CellResult]]) -> tuple[int | None, CellRes
     for _, other in others:
         for test in other.tests:
             known = tests.get(key := (test.suite, test.id))
-            tests[key] = max(known, test, key=_gravity) if known else test
+            tests[key] = _graver(known, test) if known else test
         for stage in other.stages:
             if (stage.suite and stage.name not in suites) or (
                 stage.status == "failed" and stage.message
@@ -83,8 +83,19 @@ def _combine(results: list[tuple[int, CellResult]]) -> tuple[int | None, CellRes
         if other.machine == cell.machine:
             cell.benchmarks += [it for it in other.benchmarks if (it.suite, it.id) not in timed]
     cell.tests = list(tests.values())
+    # A job that was interrupted in a suite of its own leaves the cell unfinished.
+    cell.finished &= not any(stage.status == "interrupted" for stage in cell.stages)
     judge(cell)
     return number, cell
+
+
+def _graver(one: Test, other: Test) -> Test:
+    graver = max(one, other, key=_gravity)
+    if graver.outcome not in BAD and (name := agreement.conflict(one, other)):
+        return replace(
+            graver, outcome="failed", message=f"two jobs disagree on {name!r} in this cell"
+        )
+    return graver
 
 
 def _gravity(test: Test) -> tuple[bool, ...]:

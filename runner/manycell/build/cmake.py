@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from manycell import trees
 from manycell.build.job import Built, Job
 from manycell.build.tools import CMAKE, NINJA
 from manycell.files import digest, ensure_folder, identity, remove, write_atomic
@@ -55,6 +56,11 @@ class CMake:
             command: list[str | Path] = [cmake, "-GNinja", "--no-warn-unused-cli", *defines]
             job.step("configuring", [*command, "-S", job.source, "-B", job.tree], env)
             write_atomic(done, key)
+        names, listed = digest(list(trees.walk(job.source))), job.tree / "manycell-listed"
+        if listed.exists() and listed.read_text() != names:
+            # A new or deleted file may matter to a file(GLOB).
+            job.step("configuring", [cmake, "-S", job.source, "-B", job.tree], env)
+        write_atomic(listed, names)
         job.step("building", [ninja, f"-j{job.cores}"], env)
         return Built(_artifacts(job.tree))
 

@@ -46,8 +46,10 @@ class PythonProject:
         except ValueError as error:
             raise StageError(f"cannot read {source / 'pyproject.toml'}: {error}") from None
         system = table.get("build-system", {})
+        if not isinstance(system, dict) or not isinstance(system.get("requires", []), list):
+            raise StageError("pyproject.toml needs a table [build-system] with a list `requires`")
         self._requires: list[str] = system.get("requires", ["setuptools"])
-        self._backend: str = system.get("build-backend", "setuptools").partition(".")[0]
+        self._backend: str = str(system.get("build-backend", "setuptools")).partition(".")[0]
 
     @property
     def _tools(self) -> tuple[Tool, ...]:

@@ -2,8 +2,8 @@
 
 import time
 import traceback
-from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 
 from manycell.engine import changed, secrets
 from manycell.engine.leases import Leases
@@ -48,13 +48,16 @@ class CellRun:
         """Whether the cell got as far as its tests. Its folder is locked until `held` closes."""
         shop = self.shop
 
-        def provision(cores: int) -> None:
+        @contextmanager
+        def turn() -> Iterator[int]:
+            """No lease is held while waiting: the other run may be waiting for one of our cells."""
             waiting = events.Noted(self._plan.id, f"waiting for another run of {self._plan.id}")
             lock = self._plan.work.parents[1] / "locks" / self._plan.id
             held.enter_context(locked(lock, self._leases.stop, lambda: self._send(waiting)))
-            shop.provision()
+            with self._leases.fetching() as cores:
+                yield cores
 
-        if self._stage("provision", provision, self._leases.fetching()).status != "passed":
+        if self._stage("provision", lambda _: shop.provision(), turn()).status != "passed":
             return False
         with self._leases.cores() as cores:
             if self._stage("build", shop.build, nullcontext(cores)).status != "passed":
@@ -141,16 +144,15 @@ class CellRun:
         kind: str = "",
     ) -> Stage:
         launcher = self.shop.supplies.launcher = Launcher(self._leases.stop)
-        with lease as cores:
-            self._send(events.Doing(self._plan.id, name))
-            started, stage = time.monotonic(), Stage(name, "passed", 0, kind=kind)
+        started, stage = time.monotonic(), Stage(name, "passed", 0, kind=kind)
+        with ExitStack() as leased:
             try:
+                cores = leased.enter_context(lease)
+                self._send(events.Doing(self._plan.id, name))
+                started = time.monotonic()
                 verdict = step(cores) or Verdict()
-                stage.status, stage.message, stage.output = (
-                    verdict.status,
-                    verdict.message,
-                    verdict.output,
-                )
+                stage.status, stage.message = verdict.status, verdict.message
+                stage.output = verdict.output
             except Exception as error:
                 _record(error, stage)
             stage.seconds = round(time.monotonic() - started, 3)

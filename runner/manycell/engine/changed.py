@@ -68,16 +68,12 @@ class Memory:
         paths = [
             plan.root / path.partition("::")[0] for it in plan.suites.values() for path in it.path
         ]
-        outside = [it for it in (job.source, *paths) if not it.resolve().is_relative_to(plan.root)]
-        files = [
-            file
-            for top in (plan.root, *outside)
-            for file in ([top] if top.is_file() else trees.walk(top))
-        ]
+        tops = dict.fromkeys(it for it in (plan.root, job.source, *paths) if it.exists())
+        files = [file for top in tops for file in ([top] if top.is_file() else trees.walk(top))]
         self._stamps = {file: stamp(file) for file in files}
         # The settings stand for the matrix file, and the binaries for what was compiled.
         spoken_for = {Path(plan.matrix_file)} | self._compiled(files, paths)
-        built = [*job.lib.iterdir(), *job.tree.rglob("CTestTestfile.cmake")]
+        built = [*shop.built.files, *job.lib.iterdir(), *job.tree.rglob("CTestTestfile.cmake")]
         return digest(
             (__version__, setup.plugin_key(), machine.description(), shop.recipe.no_gpu),
             (
@@ -107,6 +103,10 @@ class Memory:
             if it.suffix in _SCRIPTS
             for word in _file_names(it, self._stamps[it])
         }
+        for listing_file in job.tree.rglob("CTestTestfile.cmake"):
+            named |= _file_names(listing_file, stamp(listing_file))
+        for suite in self._shop.plan.suites.values():
+            named |= _names_in(" ".join([*suite.command, *suite.args]))
         return {
             it for it in sources if it.name not in named and not any(map(it.is_relative_to, suites))
         }
@@ -114,7 +114,8 @@ class Memory:
 
 @lru_cache(maxsize=1 << 16)
 def _file_names(script: Path, version: object) -> frozenset[str]:
-    words = re.findall(
-        r"(?<![\w.-])[\w.-]+\.\w+(?=[\"'\s]|$)", script.read_text("utf-8", "replace")
-    )
-    return frozenset(filter(_SOURCE.search, words))
+    return _names_in(script.read_text("utf-8", "replace"))
+
+
+def _names_in(text: str) -> frozenset[str]:
+    return frozenset(filter(_SOURCE.search, re.findall(r"(?<![\w.-])[\w.-]+\.\w+(?![\w.-])", text)))

@@ -23,7 +23,7 @@ def bundles_of(plans: Iterable[Plan]) -> list[Bundle]:
     """A cell that cannot be planned says so itself, when it runs."""
     bundles: dict[Bundle, None] = {}
     for plan in plans:
-        with suppress(ManycellError, OSError):
+        with suppress(Exception):
             bundles |= dict.fromkeys(recipe.of(plan).bundles())
     return list(bundles)
 

@@ -32,6 +32,9 @@ def update(matrix_file: Path, run: Run) -> None:
     whole = not (run.selection or run.build_only)
     cleared = {cell.id for cell in run.cells if whole and cell.finished}
     cells = read(matrix_file) - cleared | {cell.id for cell in run.cells if cell.status == "failed"}
+    if any(finding.kind == "agreement" for finding in run.findings):
+        # Alone, an outvoted cell would pass.
+        cells |= {cell.id for cell in run.cells if any(test.agreements for test in cell.tests)}
     write_atomic(
         _file(matrix_file), msgspec.json.encode(_Failed(FORMAT, cells), order="deterministic")
     )

@@ -1,9 +1,11 @@
 """All that running one cell needs to know. A plan can be sent to another machine."""
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import click
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -17,18 +19,7 @@ from manycell.provision.lock import Lock
 
 USUAL_SEED = 666
 WORK = ".manycell"
-_TAKE_A_PATH = (
-    "-c",
-    "-k",
-    "-m",
-    "-o",
-    "-p",
-    "--deselect",
-    "--ignore",
-    "--rootdir",
-    "--basetemp",
-    "--cov",
-)
+_TAKES_A_PATH = re.compile(r"-[ckmop]|--(cov|deselect|ignore|basetemp|[\w-]*(dir|path|storage))")
 
 
 class Options(Struct, frozen=True):
@@ -71,12 +62,15 @@ class Plan(Struct, frozen=True):
         """Those to run, with the benchmarks last: they wait for a quiet machine."""
         every, wanted = self.settings.suites.items(), self.options.suites
         kept = [(name, it) for name, it in every if it.enabled and (not wanted or name in wanted)]
+        if self.options.chosen:
+            kept = [(name, it) for name, it in kept if it.kind in ("pytest", "benchmark")]
         ordered = sorted(kept, key=lambda entry: entry[1].kind == "benchmark")
         return {} if self.options.build_only else dict(ordered)
 
 
 def make(matrix: Matrix, cells: Sequence[Cell], options: Options) -> list[Plan]:
     pins, plans = lock.read(lock.path_for(matrix.path)), []
+    usual = _usual_suites(matrix.root)
     detected: dict[object, tuple[str, bool]] = {}
     for cell in cells:
         settings = matrix.settings(cell)
@@ -86,7 +80,7 @@ def make(matrix: Matrix, cells: Sequence[Cell], options: Options) -> list[Plan]:
         ) not in detected:
             detected[key] = _detect(build, matrix.root / build.source)
         build = replace(build, system=detected[key][0], fortran=detected[key][1])
-        suites = settings.suites or _usual_suites(matrix.root)
+        suites = settings.suites or usual
         suites = {
             name: replace(it, kind="command") if it.command else it for name, it in suites.items()
         }
@@ -102,14 +96,25 @@ def make(matrix: Matrix, cells: Sequence[Cell], options: Options) -> list[Plan]:
 
 
 def _detect(build: Build, source: Path) -> tuple[str, bool]:
-    return systems.detect(build, source), systems.needs_fortran(build, source)
+    if (system := systems.detect(build, source)) == "none" and not build.system:
+        click.echo(
+            f"warning: {source} has no CMakeLists.txt, meson.build, Makefile or Python package, so "
+            "nothing is built. Set `build: source`, or `build: {system: none}`.",
+            err=True,
+        )
+    return system, systems.needs_fortran(build, source)
+
+
+def has_testpaths(root: Path) -> bool:
+    names = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+    files = [root / name for name in names if (root / name).is_file()]
+    return any(re.search(rb"(?m)^\s*[\w.]*testpaths\s*[=:]", file.read_bytes()) for file in files)
 
 
 def _usual_suites(root: Path) -> dict[str, Suite]:
     """Without a path, pytest follows the project's own `testpaths`."""
-    return {
-        "tests": Suite(path=tuple(name for name in ("tests", "test") if (root / name).is_dir()))
-    }
+    folders = tuple(name for name in ("tests", "test") if (root / name).is_dir())
+    return {"tests": Suite(path=() if has_testpaths(root) else folders)}
 
 
 def split_pytest_args(words: Sequence[str], root: Path) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -118,7 +123,10 @@ def split_pytest_args(words: Sequence[str], root: Path) -> tuple[tuple[str, ...]
     for before, word in zip(["", *words], words, strict=False):
         file, colons, rest = word.partition("::")
         places = [place for place in (Path.cwd() / file, root / file) if os.path.exists(place)]
-        if word.startswith("-") or before in _TAKE_A_PATH or not file or not places:
+        is_test = file and places and (colons or file.endswith(".py") or places[0].is_dir())
+        if re.search("[\ud800-\udfff]", word):
+            raise UsageError(f"the argument {word!a} is not valid text. Type it again.")
+        if word.startswith("-") or _TAKES_A_PATH.fullmatch(before) or not is_test:
             options.append(word)
         elif (name := Path(os.path.relpath(places[0].resolve(), root)).as_posix()) != ".":
             chosen.append(name + colons + rest)

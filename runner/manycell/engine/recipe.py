@@ -1,7 +1,7 @@
 """What one cell takes on this host. Working it out fetches nothing and changes nothing."""
 
+import os
 from dataclasses import dataclass
-from pathlib import Path
 
 from manycell.build import native_deps, systems
 from manycell.build.job import BuildSystem
@@ -75,7 +75,7 @@ def of(plan: Plan) -> Recipe:
     )
     toolkit = None
     if axes["cuda"] != "none":
-        given = root / Path(settings.cuda_root).expanduser() if settings.cuda_root else None
+        given = root / os.path.expanduser(settings.cuda_root) if settings.cuda_root else None
         toolkit = cuda.choose(axes["cuda"], Platform.of(axes), given)
     system = systems.choose(settings.build.system or "none", root / settings.build.source)
     recipe = Recipe(plan, toolchain, toolkit, system)

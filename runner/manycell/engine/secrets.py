@@ -24,19 +24,20 @@ def hiding(emit: events.Emit, passed: Mapping[str, str]) -> events.Emit:
     }
     pattern = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))))
 
-    def hide(value: Any, is_text: bool) -> Any:
+    def hide(value: Any, field: str) -> Any:
         if isinstance(value, dict):
-            return {key: hide(it, is_text or key in _TEXTS) for key, it in value.items()}
+            return {key: hide(it, field if field in _TEXTS else key) for key, it in value.items()}
         if isinstance(value, list | tuple):
-            return [hide(item, is_text) for item in value]
-        if not (is_text and isinstance(value, str)):
+            return [hide(item, field) for item in value]
+        if not (field in _TEXTS and isinstance(value, str)):
             return value
         value = pattern.sub(lambda match: f"[${names[match[0]]}]", value) if names else value
-        return _PASSWORD.sub("***", value)
+        # Two tests must not end up with one id.
+        return value if field == "id" else _PASSWORD.sub("***", value)
 
     def hidden(event: events.Event) -> None:
         if names or isinstance(event, events.StageEnded):
-            event = msgspec.convert(hide(msgspec.to_builtins(event), False), type(event))
+            event = msgspec.convert(hide(msgspec.to_builtins(event), ""), type(event))
         emit(event)
 
     return hidden

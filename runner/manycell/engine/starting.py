@@ -10,6 +10,7 @@ from typing import Any
 
 from manycell import trees
 from manycell.build import systems
+from manycell.engine.plan import has_testpaths
 from manycell.matrix.settings import Build
 from manycell.origin import requirement
 
@@ -70,7 +71,7 @@ def _settings(root: Path) -> Iterator[str]:
     files = [file.relative_to(root) for file in trees.walk(root)]
     suites = {}
     if tests := _test_folders(files):
-        configured = re.search(r"testpaths", json.dumps(project.get("tool", {}).get("pytest", {})))
+        configured = has_testpaths(root)
         suites["tests"] = (
             "{}" if configured else f"{{path: {json.dumps(tests, ensure_ascii=False)}}}"
         )

@@ -62,7 +62,7 @@ def tool(*names: str) -> Path | None:
 
 def cache_folder() -> Path:
     if chosen := os.environ.get("MANYCELL_CACHE"):
-        return Path(chosen).expanduser().resolve()
+        return Path(os.path.expanduser(chosen)).resolve()
     import platformdirs
 
     return platformdirs.user_cache_path("manycell", appauthor=False).resolve()

@@ -75,6 +75,8 @@ class Running:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_teardown(self) -> Iterator[None]:
+        if self._orders["retries"]:
+            self._journal.write("teardown")
         yield from self._phase()
 
     @pytest.hookimpl(hookwrapper=True)
@@ -118,6 +120,7 @@ class Running:
         if not (test := self._test):
             return
         test["seconds"] += report.duration
+        test["in_teardown"] = report.failed and report.when == "teardown"
         if test["outcome"] in ("failed", "error") or (
             test["outcome"] == "crashed" and "place" in test
         ):
@@ -139,7 +142,7 @@ class Running:
         elif hasattr(report, "context"):
             return  # A subtest that did not fail says nothing about the whole test.
         elif report.skipped and hasattr(report, "wasxfail"):
-            test.update(outcome="xfailed", message=report.wasxfail)
+            test.update(outcome="xfailed", message=str(report.wasxfail or ""))
         elif report.skipped:
             test.update(outcome="skipped", message=skip_reason(report))
         elif report.when == "call" and test["outcome"] != "flaky":

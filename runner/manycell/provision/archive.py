@@ -1,5 +1,6 @@
 """An archive that the matrix file names, with its SHA-256."""
 
+import os
 import tarfile
 import zipfile
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from manycell.provision.bundle import Bundle, Package, Progress
 
 
 def bundle(name: str, where: str, sha256: str, root: Path) -> Bundle:
-    url = where if "://" in where else (root / Path(where).expanduser()).as_uri()
+    url = where if "://" in where else (root / os.path.expanduser(where)).as_uri()
     return Bundle(name, "archive", (url,), sha256)
 
 

@@ -48,7 +48,8 @@ def _failures(cell: CellResult) -> list[str]:
     counts = Counter(test.outcome for test in cell.tests if test.outcome in BAD)
     tests = ", ".join(f"{plural(n, 'test')} {_VERBS[outcome]}" for outcome, n in counts.items())
     stages = [s.message for s in cell.stages if s.status == "failed" and s.message]
-    return [*stages, tests] if tests else stages
+    silent = [f"{stage.name} failed" for stage in cell.stages if stage.status == "failed"]
+    return [*stages, tests] if tests else stages or silent
 
 
 def is_built(cell: CellResult) -> bool:

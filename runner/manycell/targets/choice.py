@@ -1,5 +1,6 @@
 """From a cell's axes to its target and its Python."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -40,6 +41,6 @@ def python(
         bundle = archive.bundle("interpreter", given.archive, given.sha256, root)
         return PythonSource(bundle=bundle, globs=(given.path,) if given.path else _IN_ARCHIVE)
     if given and given.path:
-        path = root / Path(given.path).expanduser()
+        path = root / os.path.expanduser(given.path)
         return PythonSource(path if path.exists() else machine.program(given.path) or path)
     return target.python(version)

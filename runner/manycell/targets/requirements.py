@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote
 
 from manycell import trees
 from manycell.errors import StageError
@@ -30,9 +31,13 @@ class Requirements:
     @property
     def local_stamp(self) -> str:
         """Changes with a folder or a wheel that a line names."""
-        matches = map(_LOCAL.match, self._contents(self.lines, self.root, set()))
-        paths = [self.root / match[1].strip() for match in matches if match]
-        return digest([trees.stamp(path) for path in paths if path.exists()])
+        return digest(list(map(trees.stamp, self._local())))
+
+    def _local(self) -> Iterator[Path]:
+        for line in self._contents(self.lines, self.root, set()):
+            line = unquote(line.partition("file://")[2]) or line.rpartition(" @ ")[2]
+            if (match := _LOCAL.match(line)) and (path := self.root / match[1].strip()).exists():
+                yield path
 
     def _contents(self, lines: Iterable[str], folder: Path, seen: set[Path]) -> Iterator[str]:
         for line in lines:
@@ -49,7 +54,9 @@ class Requirements:
         plain = [line for line in self.lines if not _INCLUDE.fullmatch(line.strip())]
         (file := folder / "requirements.txt").write_text("\n".join(plain) + "\n", "utf-8")
         named = [word for it in includes for word in (it[1], it[2].strip("\"'"))]
-        return ["-r", str(file), *named]
+        # uv would keep a folder's wheel although its sources have changed.
+        fresh = ["--no-cache"] if any(path.is_dir() for path in self._local()) else []
+        return ["-r", str(file), *named, *fresh]
 
 
 def _read(file: Path) -> list[str]:

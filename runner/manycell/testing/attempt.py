@@ -38,6 +38,8 @@ class Attempt:
         self.tests: dict[str, Test] = {}
         self.broken: dict[str, str] = {}
         """Collectors and shared fixtures that took the process with them, and how."""
+        self.in_teardown: set[str] = set()
+        """Tests that took the blame for a teardown, which may be that of another's fixture."""
         self.disturbed = False
         """Whether something other than pytest's own will left tests undone."""
         self.verdict: Verdict | None = None
@@ -124,7 +126,8 @@ class Attempt:
         output = process.output(
             event.get("spans", ()), OUTPUT_OF_BAD if outcome in BAD else OUTPUT_OF_GOOD
         )
-        agreements = msgspec.convert(event.get("agreements") or (), tuple[Agreement, ...])
+        given = [it | {"name": printable(it["name"])} for it in event.get("agreements", ())]
+        agreements = msgspec.convert(given, tuple[Agreement, ...])
         test = Test(
             self._run.name,
             printable(event["id"]),
@@ -138,6 +141,7 @@ class Attempt:
         )
         if outcome != "not_run":
             self._add(event["id"], test)
+        self.in_teardown.update([event["id"]] if event.get("in_teardown") else [])
         self.gpu_skips += bool(event.get("gpu") and self._run.no_gpu)
         if (timing := event.get("benchmark")) is not None:
             self.benchmarks += bool(timing) or self._run.emulated or bool(self._run.lockstep)
@@ -155,6 +159,7 @@ class Attempt:
         message = crash.message if process.test else f"{crash.message}, while importing"
         if culprit := process.fixture if process.test else name:
             self.broken[culprit] = crash.message
+        self.in_teardown.update([name] if process.in_teardown else [])
         self.disturbed = True
         test = Test(
             self._run.name,

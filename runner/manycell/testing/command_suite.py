@@ -51,6 +51,9 @@ def run_suite(run: SuiteRun) -> Verdict:
             # The record of the command itself exists only where it failed.
             whole = Test(run.name, run.name, "passed" if clean else "failed", 0, "")
             tests |= {it: after_retry(tests[it], again.get(it, whole), number) for it in bad}
+            tests |= {
+                name: it for name, it in again.items() if it.outcome in BAD and name not in bad
+            }
     run.report(list(tests.values()), [])
     return run.all_skipped(tests.values()) or Verdict()
 

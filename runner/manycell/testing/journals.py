@@ -22,6 +22,7 @@ class Follower:
     test: str | None = None
     collecting: list[str] = field(default_factory=list)
     fixture: str = ""
+    in_teardown: bool = False
     since: float = 0
     """When the present test began."""
     at: int = 0
@@ -55,7 +56,9 @@ class Follower:
             case "started":
                 self.test, self.since, self.fixture = event["id"], time.monotonic(), ""
             case "ended" | "withdrawn":
-                self.test = None
+                self.test, self.in_teardown = None, False
+            case "teardown":
+                self.in_teardown = True
             case "fixture":
                 self.fixture = event["id"]
             case "finished":

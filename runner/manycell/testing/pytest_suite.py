@@ -31,6 +31,8 @@ class Supervisor:
         tests, undone = self._run_all(None, quiet=False)
         firsts = list(self._attempts)
         collected = {name for attempt in firsts for name in attempt.collected or ()}
+        # Alone, such a test would pass without the fixture that failed.
+        collected -= {name for attempt in firsts for name in attempt.in_teardown}
         for number in range(2, self._run.suite.retries + 2):
             if not (
                 bad := [
@@ -78,6 +80,7 @@ class Supervisor:
             "broken": self._broken,
             "no_gpu": run.no_gpu,
             "timeout": run.timeout,
+            "retries": run.suite.retries,
             "serial": self._is_benchmark,
             "measure": self._is_benchmark and not run.emulated and not run.lockstep,
             "high_addresses": high,

@@ -34,7 +34,8 @@ def options(run: SuiteRun) -> list[str]:
     used = _mentioned_in(words).union(
         *(_mentioned(it, it.stat().st_mtime_ns) for it in files if it.suffix in _READ_BY_PYTEST)
     )
-    return [f"-pno:{name}" for name in _SIGNS if name not in used]
+    unused = [name for name in _SIGNS if name not in used]
+    return [f"-pno:{name}" for name in unused + ["xdist.looponfail"] * ("xdist" in unused)]
 
 
 def _mentioned_in(text: str) -> frozenset[str]:

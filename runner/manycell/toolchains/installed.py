@@ -95,7 +95,7 @@ def named(name: str, compiler: NamedCompiler, platform: Platform, root: Path) ->
     """A compiler that the matrix file gives by path."""
 
     def locate(given: str) -> Path:
-        path = root / Path(given).expanduser()
+        path = root / os.path.expanduser(given)
         if found := path if path.is_file() else machine.program(given):
             return found
         raise StageError(f"there is no {given}. Correct the path of '{name}' under `compilers:`")

@@ -17,10 +17,17 @@ UNUSED = (
 
 def bundle(platform: Platform) -> Bundle:
     name = f"Debian {platform.debian}"
-    return Bundle(name, "debian", SPECS, platform.debian, without=UNUSED, finish=_relocate_python)
+    return Bundle(name, "debian", SPECS, platform.debian, without=UNUSED, finish=_finish)
 
 
-def _relocate_python(root: Path, launcher: Launcher) -> None:
+def _finish(root: Path, launcher: Launcher) -> None:
+    _relocate_python(root)
+    # With -m32 -fopenmp the host's gcc would link its own 64-bit ones. ld accepts an empty file.
+    for name in ("crtoffloadbegin.o", "crtoffloadend.o"):
+        (gcc_folder(root) / name).touch()
+
+
+def _relocate_python(root: Path) -> None:
     """Extensions would otherwise be compiled, without a word, against the host's headers."""
     for config in root.glob("usr/include/*/python3*/pyconfig.h"):
         shutil.copy(config, root / "usr/include" / config.parent.name)

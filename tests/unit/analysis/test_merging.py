@@ -60,3 +60,22 @@ def test_agreement_is_decided_anew():
     merged, _ = merge([first, run(voter("macos-64-clang", "1"))], [])
     analyse(merged)
     assert [it.status for it in merged.cells] == ["passed", "failed", "passed"]
+
+
+def test_a_suite_that_one_job_did_not_finish_is_not_passed():
+    cut = cell(
+        "linux-64-gcc",
+        Test("b", "t", "not_run", 0, ""),
+        stages=[BUILT[0], Stage("test:b", "interrupted", 1)],
+    )
+    cut.finished = False
+    merged, _ = merge([run(cell("linux-64-gcc", "passed")), run(cut)], [])
+    assert merged.cells[0].status == "missing"
+
+
+def test_two_jobs_that_give_one_cell_different_values_fail_it():
+    tests = [
+        Test("s", "t", "passed", 0, "", agreements=(Agreement("x", "number", [it]),)) for it in "12"
+    ]
+    merged, _ = merge([run(cell("linux-64-gcc", test)) for test in tests], [])
+    assert merged.cells[0].status == "failed"
