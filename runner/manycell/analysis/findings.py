@@ -10,7 +10,7 @@ def analyse(run: Run) -> None:
     """Set the findings. Disagreement comes first, since it makes tests fail."""
     disagreements = agreement.compare(run)
     shared = causes.find(run)
-    run.findings = [*shared, *disagreements, *remedies.find(run, shared)]
+    run.findings = [*shared, *remedies.find(run, shared), *disagreements]
 
 
 def by_failure(run: Run) -> dict[tuple[str, str], list[str]]:

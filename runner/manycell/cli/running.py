@@ -26,6 +26,15 @@ def _seed(context: click.Context, parameter: click.Parameter, text: str) -> int:
     return int(text)
 
 
+jobs_option = click.option(
+    "-j",
+    "--jobs",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Cells at once; by default one for each core.",
+)
+
+
 def tls_options(command: Any) -> Any:
     file = click.Path(exists=True, dir_okay=False)
     for option in (
@@ -40,13 +49,7 @@ def tls_options(command: Any) -> Any:
 @click.command()
 @selectors_argument
 @config_option
-@click.option(
-    "-j",
-    "--jobs",
-    type=click.IntRange(1),
-    metavar="N",
-    help="Cells at once; by default one for each core.",
-)
+@jobs_option
 @click.option(
     "--suite", "suites", multiple=True, metavar="NAME", help="Run only this suite. Can be repeated."
 )
@@ -178,13 +181,7 @@ def compare(context: Context, /, revision: str, selectors: tuple[str, ...], **gi
 @click.command()
 @click.argument("address")
 @click.option("--name", help="What results call this worker; by default the host's name.")
-@click.option(
-    "-j",
-    "--jobs",
-    type=click.IntRange(1),
-    metavar="N",
-    help="Cells at once; by default one for each core.",
-)
+@jobs_option
 @tls_options
 @click.option("--insecure", is_flag=True, help="Join a scheduler off loopback without TLS.")
 def worker(

@@ -71,10 +71,6 @@ class Platform:
         return f"{system}-{self.processor if self.os == 'linux' else 'arm64'}"
 
     @property
-    def byte_order(self) -> str:
-        return "big" if self.arch == "s390x" else "little"
-
-    @property
     def binary_format(self) -> str:
         return {"linux": "ELF", "windows": "PE", "macos": "Mach-O"}[self.os]
 
@@ -87,5 +83,11 @@ class Platform:
         return {"linux": ".so", "windows": ".dll", "macos": ".dylib"}[self.os]
 
     @property
-    def path_separator(self) -> str:
-        return "\\" if self.os == "windows" else "/"
+    def shell(self) -> str | None:
+        """None where the user's own will do."""
+        return "cmd" if self.os == "windows" else None
+
+    @property
+    def has_fine_cpu_clock(self) -> bool:
+        """Windows counts CPU time in ticks of 16 ms."""
+        return self.os != "windows"

@@ -29,24 +29,24 @@ const cellBoxes = data.cells.map((cell) =>
   ]));
 
 function grid() {
-  const column = (axes) => axes.compiler + (axes.cuda === "none" ? "" : ` + CUDA ${axes.cuda}`);
+  const column = (axes) => axes.compiler;
   const row = ({ os, bits, arch, compiler, cuda, ...rest }) =>
-    [os, arch, `${bits}-bit`, ...Object.entries(rest).map(([name, value]) => `${name}=${value}`)].join(" ");
+    [os, arch, `${bits}-bit`, ...(cuda === "none" ? [] : [`CUDA ${cuda}`]), ...Object.entries(rest).map(([name, value]) => `${name}=${value}`)].join(" ");
   const columns = [...new Set(data.cells.map((cell) => column(cell.axes)))];
   const rows = new Map();
   data.cells.forEach((cell, n) => rows.set(row(cell.axes), (rows.get(row(cell.axes)) || new Map()).set(column(cell.axes), n)));
   const link = (n) => {
     const cell = data.cells[n];
     const about = { class: `badge ${cell.status}`, title: `${cell.id}: ${cell.reason || cell.counts}`, "aria-label": `${cell.id}: ${cell.label}` };
-    return opener(about, () => reveal(cellBoxes[n]), `${SIGNS[cell.status]} ${cell.label}`);
+    return opener(about, () => reveal(cellBoxes[n]), `${SIGNS[cell.status]} `, h("span", {}, cell.label));
   };
   const broken = ([, cells]) => [...cells.values()].some((n) => ["failed", "missing"].includes(data.cells[n].status));
-  const ordered = rows.size > 14 ? [...rows].sort((a, b) => broken(b) - broken(a)) : [...rows];
+  const ordered = rows.size > 16 ? [...rows].sort((a, b) => broken(b) - broken(a)) : [...rows];
   const body = h("tbody");
   const more = paged(body, ordered, ([name, cells]) =>
-    h("tr", {}, h("th", { scope: "row" }, name), columns.map((it) => h("td", {}, cells.has(it) && link(cells.get(it))))), 14);
+    h("tr", {}, h("th", { scope: "row" }, name), columns.map((it) => h("td", {}, cells.has(it) && link(cells.get(it))))), 16);
   const head = h("thead", {}, h("tr", {}, h("td"), columns.map((it) => h("th", { scope: "col" }, it))));
-  return [scroll("Cells by axis", h("table", { class: "grid" }, head, body)), more];
+  return h("div", {}, scroll("Cells by axis", h("table", { class: "grid" }, head, body)), more);
 }
 
 function findings() {
@@ -58,8 +58,8 @@ function findings() {
     .map((it) => ({ message: it.reason, cells: [it.id], tests: [], kind: "failed" }));
   const labels = { remedy: "Fix: ", cause: "Why: ", agreement: "Why: ", failed: "Failed: " };
   return [
-    list([...data.findings, ...rest], (it) => h("div", { class: "finding" }, h("strong", {}, labels[it.kind], it.message),
-      h("div", { class: "dim" }, some(it.cells, 6), it.tests.length > 0 && [" · ", h("code", {}, some(it.tests, 2))])), 8),
+    list([...data.findings, ...rest], (it) => h("div", { class: "finding" }, h(it.kind === "agreement" ? "span" : "strong", {}, labels[it.kind], it.message),
+      h("div", { class: "dim" }, some(it.cells, 6), it.tests.length > 0 && [" · ", h("code", {}, some(it.tests, 1))])), 8),
     list([...reasons], ([reason, cells]) => h("p", { class: "dim" }, h("strong", {}, some(cells, 4)), " – ", reason), 6),
   ];
 }

@@ -19,8 +19,8 @@ const allowed = data.exit === 0 && data.cells.some((cell) => cell.status === "fa
 document.title = `manycell: ${data.headline}`;
 document.body.append(
   h("header", {}, h("h1", {}, allowed ? badge("partial", "Allowed failures") : badge(kind, word), " ", data.headline),
-    h("span", { class: "dim" }, `${data.run.started.slice(0, 16).replace("T", " ")} UTC · ${duration(data.run.seconds)} · seed ${data.run.seed}`),
+    h("span", { class: "dim" }, `${data.run.started.slice(0, 16).replace("T", " ")} UTC · ${duration(data.run.seconds)} · seed ${data.run.seed}`)),
+  h("nav", { "aria-label": "Sections" }, sections.map(([name]) => h("a", { href: `#${name.toLowerCase()}` }, name)),
     h("button", { onclick: switchTheme }, "Light / dark")),
-  h("nav", { "aria-label": "Sections" }, sections.map(([name]) => h("a", { href: `#${name.toLowerCase()}` }, name))),
-  h("main", {}, h("section", { id: "overview", "aria-label": "Overview" }, grid(), findings()),
+  h("main", {}, h("section", { id: "overview", "aria-label": "Overview" }, grid(), h("div", {}, findings())),
     sections.map(([name, body]) => h("section", { id: name.toLowerCase() }, h("h2", {}, name), body))));
