@@ -26,6 +26,7 @@ RELEASES = {
     "bitarray": "suites: {tests: [bitarray/test_bitarray.py, bitarray/test_util.py]}",
     "cytoolz": "suites: {tests: cytoolz/tests}",
     "kiwisolver": "suites: {tests: py/tests}",
+    "bottleneck==1.5.0": "suites: {tests: bottleneck/tests}",
     "bottleneck": "suites: {tests: bottleneck/tests}",
 }
 

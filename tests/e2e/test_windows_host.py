@@ -7,9 +7,11 @@ import tomllib
 
 import pytest
 from harness import ANSWER, CMAKE, REPOSITORY, Project, supplies
+from uv import find_uv_bin
 
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
+from manycell.testing import setup
 from manycell.toolchains import clang, mingw
 from manycell.toolchains.base import Wanted
 
@@ -29,7 +31,7 @@ def host(tmp_path_factory):
     settings = {
         "matrix": {"os": "windows"},
         "deps": [*needs, "cmake", "ninja"],
-        "pass_env": ["PYTHONPATH", "MSYS2_ROOT", "WINEPATH", "STAND_IN*"],
+        "pass_env": ["PYTHONPATH", "WINEPATH"],
     }
     return Project(tmp_path_factory.mktemp("host"), json.dumps(settings))
 
@@ -37,14 +39,29 @@ def host(tmp_path_factory):
 def on_windows(host, project, *arguments, folders=(), **env):
     site = host.root / ".manycell/cells/windows-64-mingw/venv/Lib/site-packages"
     path = ";".join(map(on_z, [*folders, site / "cmake/data/bin", site / "bin"]))
-    words = ["python", "-m", "manycell", *arguments, "-c", on_z(project.root / "matrix.yaml")]
+    start = f"import os, manycell.cli; os.environ.update({env}); manycell.cli.main()"
+    words = ["python", "-c", start, *arguments, "-c", on_z(project.root / "matrix.yaml")]
     ran = host.call(
-        "exec", "*", "--", *words, PYTHONPATH=on_z(REPOSITORY / "runner"), WINEPATH=path, **env
+        "exec", "*", "--", *words, PYTHONPATH=on_z(REPOSITORY / "runner"), WINEPATH=path
     )
     return type(ran)(ran.code, ran.out, project.root / "reports")
 
 
-def test_mingw_ctest_and_job_objects(host, tmp_path):
+def what_uv_needs(folder):
+    """Wheels, so that it needs no network; and a DLL that Wine 8 lacks and Rust programs load."""
+    pip = [find_uv_bin(), "tool", "run", "--system-certs", "pip", "download", "-q", "-d", folder]
+    subprocess.run([*pip, *setup.ALWAYS, "colorama"], check=True)
+    source = "int SystemFunction036(void *, long);\nint ProcessPrng(void *to, long long n) { return SystemFunction036(to, n) & 1; }"
+    command = [mingw_gcc(), "-shared", "-xc", "-", "-o", folder / "bcryptprimitives.dll"]
+    subprocess.run(command, input=source, text=True, check=True)
+    return folder
+
+
+def mingw_gcc():
+    return mingw.choose(Wanted(Platform("windows", "x86", 64), "mingw")).prepare(supplies()).c
+
+
+def test_mingw_pytest_ctest_and_job_objects(host, tmp_path):
     gcc = supplies().get(Bundle("m2w64-gcc", "conda", ("m2w64-gcc",), "win-64"))
     (tmp_path / "msys64").mkdir()
     (tmp_path / "msys64/mingw64").symlink_to(gcc / "Library/mingw-w64")
@@ -64,16 +81,29 @@ def test_mingw_ctest_and_job_objects(host, tmp_path):
     )
     matrix = """
         matrix: {include: [{os: windows}, {os: linux}]}
-        suites: {native: {kind: ctest}, tree: {command: check spawn, timeout: 2}, after: {command: check}}
+        suites: {native: {kind: ctest}, tree: {command: check spawn, timeout: 2}, after: {command: check}, py: tests}
         """
     project = Project(
-        tmp_path / "project", matrix, ANSWER | {"CMakeLists.txt": cmake, "check.c": source}
+        tmp_path / "project",
+        matrix,
+        ANSWER
+        | {
+            "CMakeLists.txt": cmake,
+            "check.c": source,
+            "tests/test_a.py": "import os\ndef test_abort(): os.abort()",
+        },
     )
-    ran = on_windows(host, project, "run", MSYS2_ROOT=on_z(tmp_path / "msys64"))
+    settings = {
+        "MSYS2_ROOT": on_z(tmp_path / "msys64"),
+        "UV_FIND_LINKS": on_z(what_uv_needs(tmp_path / "uv")),
+    }
+    ran = on_windows(host, project, "run", "--offline", folders=[tmp_path / "uv"], **settings)
     assert ran.outcomes("windows-64-mingw") == {
         "a": "passed",
         "tree": "timeout",
         "after": "passed",
+        "test_abort": "crashed",
+        "test_answer": "passed",
     }, ran
     cell = ran.cells["windows-64-mingw"]
     assert (cell["runtime"], cell["facts"]["compiler"]) == ("native", "gcc 5.3.0")
@@ -113,7 +143,7 @@ def test_msvc_is_found_through_vswhere_and_set_up_through_vcvarsall(host, tmp_pa
     )
     for name in ("vswhere", "cl", "cl32"):
         (scripts / name).chmod(0o755)
-    compiler = mingw.choose(Wanted(Platform("windows", "x86", 64), "mingw")).prepare(tools).c
+    compiler = mingw_gcc()
     for program in (scripts / "vswhere.exe", build / "amd64/cl.exe", build / "amd64_x86/cl.exe"):
         program.parent.mkdir(parents=True, exist_ok=True)
         subprocess.run([compiler, "-municode", scripts / "main.c", "-o", program], check=True)

@@ -21,7 +21,8 @@ def for_mingw(job: Job, venv: Venv, env: dict[str, str], first: list[str]) -> di
     """setuptools gives MinGW none of CFLAGS, so the flags go another way, with `first` in front."""
     runtime, flags = venv.python.runtime, job.flags()
     env = {name: value for name, value in env.items() if name not in flags}
-    write_atomic(settings := job.tree / "setuptools.cfg", "[build]\ncompiler = mingw32\n")
+    sections = (f"[{name}]\ncompiler = mingw32\n" for name in ("build", "build_ext", "config"))
+    write_atomic(settings := job.tree / "setuptools.cfg", "".join(sections))
     env["DIST_EXTRA_CONFIG"] = runtime.path(settings)
     # pyconfig.h defines it for MSVC alone, and would take size_t for 32 bits without it.
     wide = ["-DMS_WIN64="] if job.platform.bits == 64 else []

@@ -71,6 +71,10 @@ class Platform:
         return f"{system}-{self.processor if self.os == 'linux' else 'arm64'}"
 
     @property
+    def byte_order(self) -> str:
+        return "big" if self.arch == "s390x" else "little"
+
+    @property
     def binary_format(self) -> str:
         return {"linux": "ELF", "windows": "PE", "macos": "Mach-O"}[self.os]
 

@@ -32,6 +32,7 @@ def python_stack(process: Follower, run: SuiteRun) -> tuple[str, str]:
     text = text[max((match.start() for match in _LAST_DUMP.finditer(text)), default=0) :]
     noise = re.compile(
         r"_pytest|pluggy|xdist|execnet|manycell_plugin|runpy|pytest.__main__|^Extension|0xe04d4331"
+        r"|^The session has finished"
     )
     lines = [line for line in text.splitlines() if line.strip() and not noise.search(line)]
     # faulthandler writes every character outside ASCII as an escape.
