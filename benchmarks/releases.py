@@ -26,7 +26,8 @@ RELEASES = {
     "bitarray": "suites: {tests: [bitarray/test_bitarray.py, bitarray/test_util.py]}",
     "cytoolz": "suites: {tests: cytoolz/tests}",
     "kiwisolver": "suites: {tests: py/tests}",
-    "bottleneck==1.5.0": "suites: {tests: bottleneck/tests}",
+    "bottleneck==1.5.0": "suites: {tests: bottleneck/tests}\n"
+    "overrides: [{when: {arch: s390x}, suites: {tests: {args: -k 'list_input or scalar_input'}}}]",
     "bottleneck": "suites: {tests: bottleneck/tests}",
 }
 

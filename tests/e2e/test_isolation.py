@@ -1,7 +1,10 @@
 """What reaches a cell, and what is rebuilt when."""
 
+import os
+import subprocess
+
 import pytest
-from harness import ANSWER, CMAKE, Project
+from harness import ANSWER, CMAKE, Project, from_conda
 
 LEAKS = {
     "CC": "/no/such/cc",
@@ -150,3 +153,20 @@ def test_allocations_are_above_4_gb_unless_switched_off(tmp_path, system):
         tmp_path, matrix, {"CMakeLists.txt": CMAKE, "demo.c": source, "test_a.py": test}
     ).run()
     assert list(ran.statuses.values()) == ["passed", "failed"], ran
+
+
+def test_ccache_is_used_where_present(tmp_path):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/ccache").symlink_to(from_conda("ccache") / "bin/ccache")
+    project = Project(tmp_path / "project", f"env: {{CCACHE_DIR: '{tmp_path}/kept'}}", ANSWER)
+    for _ in range(2):
+        assert (
+            project.run(
+                "--build-only", "--recreate", PATH=f"{tmp_path}/bin:{os.environ['PATH']}"
+            ).code
+            == 0
+        )
+    counts = subprocess.check_output(
+        [tmp_path / "bin/ccache", "-d", tmp_path / "kept", "--print-stats"], text=True
+    )
+    assert "direct_cache_hit\t1" in counts
