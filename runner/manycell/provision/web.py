@@ -6,13 +6,18 @@ import shutil
 import threading
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from manycell.errors import StageError
 from manycell.process import Launcher
 from manycell.provision.bundle import Progress
 from manycell.provision.limits import download_seconds, stall_seconds
+
+if TYPE_CHECKING:
+    import ssl
 
 Login = tuple[str, str]
 
@@ -69,6 +74,7 @@ def _transfer(
             "GET",
             url,
             auth=login,
+            verify=_trust(),
             follow_redirects=True,
             timeout=stall_seconds(),
             headers={"Accept-Encoding": "identity"},
@@ -80,6 +86,16 @@ def _transfer(
         chunks.put(None)
     except Exception as error:
         chunks.put(error)
+
+
+@cache
+def _trust() -> "ssl.SSLContext":
+    """httpx's own authorities, and the system's: a company's proxy is known only to the latter."""
+    import httpx
+
+    context = httpx.create_ssl_context()
+    context.load_default_certs()
+    return context
 
 
 def _from_netrc(url: str) -> Login | None:
