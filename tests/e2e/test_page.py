@@ -1,13 +1,16 @@
 """index.html in a real Chromium."""
 
-import shutil
 import time
 
 import pytest
+from harness import supplies
 from playwright.sync_api import expect, sync_playwright
 from samples import cell, run
 
 from manycell.analysis.findings import analyse
+from manycell.host import machine
+from manycell.provision import debian
+from manycell.provision.supplies import wrapper
 from manycell.report import files
 from manycell.results.folder import ReportFolder
 from manycell.results.model import Benchmark, Stage, Test
@@ -16,16 +19,25 @@ pytestmark = pytest.mark.xdist_group("page")
 MARKUP = "</script><img src=x onerror=alert(1)><!--"
 
 
+def debians_chromium():
+    """Unpacked into manycell's cache, as its own tools are."""
+    tools = supplies()
+    root = tools.get(debian.for_host("Chromium", "chromium", "fonts-dejavu-core"))
+    fonts = f"<fontconfig><dir>{root}/usr/share/fonts</dir></fontconfig>"
+    env = {"FONTCONFIG_FILE": str(tools.scripts("fonts", {"fonts.conf": fonts}) / "fonts.conf")}
+    folders = debian.library_folders(root, machine.host())
+    script = wrapper(
+        [root / "usr/lib/chromium/chromium"], env, [*folders, folders[-1] / "pulseaudio"]
+    )
+    return tools.scripts("chromium", {"chromium": script}) / "chromium"
+
+
 @pytest.fixture(scope="module")
 def browser():
-    program = (
-        shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or shutil.which("google-chrome")
-    )
-    assert program, "these tests need Chromium on PATH"
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(
+            executable_path=machine.tool("chromium") or debians_chromium()
+        )
 
 
 @pytest.fixture

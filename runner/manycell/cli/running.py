@@ -162,7 +162,7 @@ def compare(context: Context, /, revision: str, selectors: tuple[str, ...], **gi
     import msgspec
 
     from manycell.engine import comparing, plan
-    from manycell.report import comparisons
+    from manycell.report import comparisons, github
 
     matrix = context.matrix()
     options = plan.Options(
@@ -170,11 +170,12 @@ def compare(context: Context, /, revision: str, selectors: tuple[str, ...], **gi
     )
     plans = plans_for(matrix, selectors, options)
     result = comparing.compare(plans, revision, given["threshold"] / 100, given["max_seconds"])
-    click.echo(
-        msgspec.json.encode(result)
-        if given["as_json"]
-        else "\n".join(comparisons.lines(result, revision))
-    )
+    if given["as_json"]:
+        # JSON's own escape keeps GitHub's older form of command, `##[`, out of the line.
+        click.echo(msgspec.json.encode(result).replace(b"##[", b"#\\u0023["))
+    else:
+        with github.commands_stopped():
+            click.echo("\n".join(comparisons.lines(result, revision)))
     return result.exit_code(strict=given["strict"])
 
 
