@@ -89,7 +89,7 @@ class _OneRun:
 def _selected_cells(session: nox.Session) -> Sequence[str]:
     # nox has no public way to ask which other sessions will run.
     manifest = session._runner.manifest
-    chosen = [runner for runner, selected in manifest.list_all_sessions() if selected]
+    chosen = [session._runner, *(it for it, queued in manifest.list_all_sessions() if queued)]
     if any(runner.name == "matrix" for runner in chosen):
         return []
     return [runner.friendly_name[len("cell(") : -1] for runner in chosen if runner.name == "cell"]

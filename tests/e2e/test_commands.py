@@ -191,5 +191,5 @@ def test_a_failing_cell_session_does_not_fail_the_others(tmp_path):
     files = BY_AXIS | {"noxfile.py": "import manycell.sessions\nmanycell.sessions.register()"}
     project = Project(tmp_path, "matrix: {n: [a, bad]}", files)
     ran = project.finish(project.start("-s", "cell", program=[sys.executable, "-m", "nox"]))
-    assert ran.code == 1
+    assert (ran.code, list(ran.statuses.values())) == (1, ["passed", "failed"])
     assert re.search(r"n_a\): success.*n_bad\): (failed|aborted)", ran.out, re.DOTALL), ran

@@ -132,7 +132,7 @@ def _cross(job: Job, emulator: bool, more_roots: Iterable[Path]) -> dict[str, st
         settings["CMAKE_CROSSCOMPILING_EMULATOR"] = quote(job.runtime.emulator)
     if platform.os == "macos":
         # Only installing needs the tool, but CMake insists on a name.
-        settings |= {"CMAKE_INSTALL_NAME_TOOL": "install_name_tool", "CMAKE_SYSTEM_VERSION": "22"}
+        settings |= {"CMAKE_INSTALL_NAME_TOOL": "install_name_tool", "CMAKE_SYSTEM_VERSION": "22.0"}
     return settings
 
 
