@@ -102,6 +102,7 @@ def test_native_dependencies(tmp_path):
         cmake_minimum_required(VERSION 3.21)
         project(demo C)
         find_package(ZLIB REQUIRED)
+        list(APPEND CMAKE_FIND_LIBRARY_SUFFIXES .dll)
         find_package(LAPACK REQUIRED)
         find_package(Threads REQUIRED)
         add_library(demo SHARED demo.c)
@@ -128,7 +129,8 @@ def test_native_dependencies(tmp_path):
     matrix = """
         matrix: {os: [linux, windows], include: [{bits: 32}]}
         overrides:
-          - {when: {bits: 64}, native_deps: {conda: [zlib, "liblapack=*=*openblas"]}}
+          - {when: {os: linux, bits: 64}, native_deps: {conda: [zlib, "liblapack=*=*openblas"]}}
+          - {when: {os: windows}, native_deps: {conda: [zlib, libopenblas]}}
           - {when: {bits: 32}, native_deps: {debian: [zlib1g-dev, liblapack-dev]}}
         """
     ran = Project(tmp_path, matrix, ANSWER | {"CMakeLists.txt": cmake, "demo.c": source}).run()

@@ -133,8 +133,6 @@ def _cross(job: Job, emulator: bool, more_roots: Iterable[Path]) -> dict[str, st
     if platform.os == "macos":
         # Only installing needs the tool, but CMake insists on a name.
         settings |= {"CMAKE_INSTALL_NAME_TOOL": "install_name_tool", "CMAKE_SYSTEM_VERSION": "22.0"}
-        # CMake asks the host's sw_vers whether the system has @rpath.
-        settings["CMAKE_SHARED_LIBRARY_RUNTIME_C_FLAG"] = quote("-Wl,-rpath,")
     return settings
 
 

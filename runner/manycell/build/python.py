@@ -84,6 +84,7 @@ class PythonProject:
             # The host's CMake and Ninja are many times faster than emulated ones.
             at_hand = {tool.name for tool in self._tools} if native else set()
             kept = [line for line in lines if _name(line) not in at_hand]
+            kept += [] if native else filter(None, map(_for_wine, lines))
             return environments.shared(
                 Requirements(("build", *kept), job.source, for_building=True)
             )
@@ -133,6 +134,12 @@ def _name(line: str) -> str:
         return Requirement(line).name.lower()
     except InvalidRequirement:
         return line
+
+
+def _for_wine(line: str) -> str | None:
+    """Under Wine, CMake 4 can abort in AssignProcessToJobObject. Take 3.27 if it will do."""
+    is_cmake = _name(line) == "cmake"
+    return "cmake==3.27.9" if is_cmake and "3.27.9" in Requirement(line).specifier else None
 
 
 def _copy(job: Job, top: Path) -> Path:
