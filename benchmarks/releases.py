@@ -11,8 +11,8 @@ import tomllib
 from pathlib import Path
 
 from manycell.host import machine
-from manycell.process import Launcher
 from manycell.provision import uv, web
+from manycell.system.process import Launcher
 
 MATRIX = """\
 matrix:

@@ -8,12 +8,12 @@ import nox
 
 from manycell import cli
 from manycell.cli.shared import Context
-from manycell.errors import ManycellError
+from manycell.config import file
+from manycell.config.cells import Cell
 from manycell.host import machine
-from manycell.matrix import file
-from manycell.matrix.cells import Cell
-from manycell.results.folder import ReportFolder
-from manycell.results.verdict import fails_run
+from manycell.model.folder import ReportFolder
+from manycell.model.status import fails_run
+from manycell.system.errors import ManycellError
 
 
 def register(matrix: str | Path | None = None) -> None:

@@ -14,10 +14,10 @@ from xml.etree import ElementTree
 import psutil
 
 from manycell.host import machine
-from manycell.process import Launcher
 from manycell.provision.bundle import Bundle
+from manycell.provision.provisioner import Supplies
 from manycell.provision.store import Store
-from manycell.provision.supplies import Supplies
+from manycell.system.process import Launcher
 
 REPOSITORY = Path(__file__).parents[2]
 MANYCELL = (sys.executable, "-m", "manycell")

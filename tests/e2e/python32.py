@@ -13,7 +13,7 @@ from harness import supplies
 
 from manycell.platforms.platform import Platform
 from manycell.provision import uv
-from manycell.targets import native
+from manycell.runtimes import native
 from manycell.toolchains import mingw
 from manycell.toolchains.base import Wanted
 

@@ -9,11 +9,11 @@ from samples import cell, run
 
 from manycell.analysis.findings import analyse
 from manycell.host import machine
+from manycell.model.folder import ReportFolder
+from manycell.model.results import Benchmark, Stage, Test
 from manycell.provision import debian
-from manycell.provision.supplies import wrapper
+from manycell.provision.provisioner import wrapper
 from manycell.report import files
-from manycell.results.folder import ReportFolder
-from manycell.results.model import Benchmark, Stage, Test
 
 pytestmark = pytest.mark.xdist_group("page")
 MARKUP = "</script><img src=x onerror=alert(1)><!--"

@@ -11,7 +11,7 @@ from uv import find_uv_bin
 
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
-from manycell.testing import setup
+from manycell.suites.supervisor import setup
 from manycell.toolchains import clang, mingw
 from manycell.toolchains.base import Wanted
 

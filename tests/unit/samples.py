@@ -3,12 +3,12 @@
 from pathlib import Path
 from textwrap import dedent
 
-from manycell.matrix import file
-from manycell.matrix.cells import resolve
+from manycell.config import file
+from manycell.config.cells import resolve
+from manycell.model.results import FORMAT, CellResult, Run, Stage, Test
+from manycell.model.status import judge
 from manycell.platforms.known import expected_facts
 from manycell.platforms.platform import Platform
-from manycell.results.model import FORMAT, CellResult, Run, Stage, Test
-from manycell.results.verdict import judge
 
 LINUX = Platform("linux", "x86", 64)
 

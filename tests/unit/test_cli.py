@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from manycell import cli
-from manycell.matrix import project, settings
+from manycell.config import project, settings
 
 REPOSITORY = Path(__file__).parents[2]
 

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from manycell.results.model import BAD, Agreement, CellResult, Finding, Run, Test
-from manycell.results.verdict import judge
+from manycell.model.results import BAD, Agreement, CellResult, Finding, Run, Test
+from manycell.model.status import judge
 
 _MARK = "cell.agree("
 SHOWN_VALUES = 12

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 
 from manycell.analysis import traits
 from manycell.analysis.traits import Statement, Traits
-from manycell.matrix.cells import resolve
+from manycell.config.cells import resolve
+from manycell.model.results import BAD, GOOD, CellResult, Finding, Run
 from manycell.platforms import known
 from manycell.platforms.platform import Platform
-from manycell.results.model import BAD, GOOD, CellResult, Finding, Run
 
 MOST_LISTED = 4
 _PLATFORM_AXES = ("os", "bits", "compiler", "arch")

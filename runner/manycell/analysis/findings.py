@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from manycell.analysis import agreement, causes, remedies
-from manycell.results.model import Run
+from manycell.model.results import Run
 
 
 def analyse(run: Run) -> None:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct, field
 
-from manycell.errors import Exit
+from manycell.system.errors import Exit
 
 CONFIDENCE = 0.95
 Verdict = Literal["slower", "faster", "unchanged", "inconclusive"]

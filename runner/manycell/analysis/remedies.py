@@ -7,7 +7,7 @@ for the pattern's first group. The first row that fits is used.
 import re
 from collections.abc import Iterator
 
-from manycell.results.model import BAD, Finding, Run
+from manycell.model.results import BAD, Finding, Run
 
 TABLE = [
     (

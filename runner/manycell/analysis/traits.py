@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from manycell.model.results import Fact
 from manycell.platforms.axes import BUILT_IN, split_compiler
-from manycell.results.model import Fact
 
 Traits = dict[str, str]
 _SIZES = {"long_bits": "long", "wchar_bits": "wchar_t", "long_double_bits": "long double"}

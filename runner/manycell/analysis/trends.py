@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from manycell.results.history import Past
-from manycell.results.model import BAD, LETTERS, Run
+from manycell.model.history import Past
+from manycell.model.results import BAD, LETTERS, Run
 
 _BAD = {LETTERS[outcome] for outcome in BAD}
 _RAN = _BAD | {LETTERS["passed"], LETTERS["flaky"]}

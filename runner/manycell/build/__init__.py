@@ -1,1 +1,1 @@
-"""One module for each build system; and what is measured from compilers and binaries."""
+"""One module for each build system."""

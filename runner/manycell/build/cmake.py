@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from manycell import trees
 from manycell.build.job import Built, Job
 from manycell.build.tools import CMAKE, NINJA
-from manycell.files import digest, ensure_folder, identity, remove, write_atomic
 from manycell.host import machine
 from manycell.provision.bundle import Bundle
+from manycell.system import trees
+from manycell.system.files import digest, ensure_folder, identity, remove, write_atomic
 
 TYPES = {
     "release": "Release",

@@ -4,11 +4,11 @@ import os
 import shutil
 from pathlib import Path
 
-from manycell import trees
 from manycell.build.job import Built, Job, join
-from manycell.errors import StageError
-from manycell.files import digest, ensure_folder
 from manycell.provision.bundle import Bundle
+from manycell.system import trees
+from manycell.system.errors import StageError
+from manycell.system.files import digest, ensure_folder
 
 
 class Command:

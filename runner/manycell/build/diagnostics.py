@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from manycell.errors import StageError
-from manycell.process import Finished
+from manycell.system.errors import StageError
+from manycell.system.process import Finished
 
 _FILE = r"(?P<file>(?:[A-Za-z]:)?[^:\n]+?)"
 # Each kind of tool, by how near it stands to the cause: a compiler's error explains make's.

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from manycell.build.job import Job
-from manycell.errors import StageError, Unavailable
-from manycell.files import sha256
+from manycell.model.results import Fact
 from manycell.platforms.axes import FAMILIES, split_compiler, version_fits
-from manycell.results.model import Fact
+from manycell.system.errors import StageError, Unavailable
+from manycell.system.files import sha256
 
 PROBE = Path(__file__).with_name("probe.c")
 _SIZES = ("pointer_bits", "long_bits", "wchar_bits", "long_double_bits")

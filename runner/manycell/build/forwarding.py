@@ -10,9 +10,9 @@ import sys
 from pathlib import Path
 
 from manycell.build.job import Job, join
-from manycell.files import sha256, write_atomic
 from manycell.host import machine
-from manycell.targets.environments import Venv
+from manycell.pyenv.virtualenvs import Venv
+from manycell.system.files import sha256, write_atomic
 
 _HERE = Path(__file__).parent
 

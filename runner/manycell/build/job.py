@@ -7,19 +7,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from manycell.build.native_deps import Prefixes
-from manycell.errors import StageError
-from manycell.files import digest
+from manycell.config.settings import Build
+from manycell.config.shapes import split_words
 from manycell.host import machine
-from manycell.matrix.settings import Build
-from manycell.matrix.shapes import split_words
 from manycell.platforms.platform import Platform
-from manycell.process import environment
-from manycell.process.launcher import Argv
 from manycell.provision.bundle import Bundle
-from manycell.provision.supplies import Supplies
-from manycell.targets.base import Runtime
-from manycell.targets.environments import Environments
+from manycell.provision.native_deps import Prefixes
+from manycell.provision.provisioner import Supplies
+from manycell.pyenv.virtualenvs import Environments
+from manycell.runtimes.base import Runtime
+from manycell.system.errors import StageError
+from manycell.system.files import digest
+from manycell.system.process import environment
+from manycell.system.process.launcher import Argv
 from manycell.toolchains.base import Compilers
 from manycell.toolchains.cuda import Toolkit
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from manycell.build.job import Built, Job
 from manycell.build.tools import MESON, NINJA
-from manycell.files import digest, ensure_folder, write_atomic
 from manycell.provision.bundle import Bundle
+from manycell.system.files import digest, ensure_folder, write_atomic
 
 TYPES = {
     "release": "release",

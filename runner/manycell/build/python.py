@@ -9,17 +9,17 @@ from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from manycell import trees
 from manycell.build import cmake, forwarding, meson
 from manycell.build.job import Built, Job
 from manycell.build.tools import CMAKE, NINJA, PATCHELF, Tool
-from manycell.errors import StageError
-from manycell.files import digest, ensure_folder, identity, write_atomic
 from manycell.host import machine
-from manycell.process import probe
 from manycell.provision.bundle import Bundle
-from manycell.targets.environments import Environments, Venv
-from manycell.targets.requirements import Requirements
+from manycell.pyenv.requirements import Requirements
+from manycell.pyenv.virtualenvs import Environments, Venv
+from manycell.system import trees
+from manycell.system.errors import StageError
+from manycell.system.files import digest, ensure_folder, identity, write_atomic
+from manycell.system.process import probe
 
 _DRIVER = """
 import json, os, sys

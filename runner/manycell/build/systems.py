@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from manycell import trees
 from manycell.build.job import BuildSystem, Built, Job
-from manycell.errors import StageError
-from manycell.matrix.settings import Build
+from manycell.config.settings import Build
 from manycell.provision.bundle import Bundle
+from manycell.system import trees
+from manycell.system.errors import StageError
 
 _SIGNS = {
     "cmake": ("CMakeLists.txt",),

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from manycell.errors import StageError
 from manycell.host import machine
-from manycell.process import probe
 from manycell.provision.bundle import Bundle
-from manycell.provision.supplies import Supplies, wrapper
+from manycell.provision.provisioner import Supplies, wrapper
+from manycell.system.errors import StageError
+from manycell.system.process import probe
 from manycell.toolchains.base import Compilers
 from manycell.toolchains.cuda import Toolkit
 

@@ -10,7 +10,7 @@ import click
 from manycell import __version__
 from manycell.cli import cells, reports, running, upkeep
 from manycell.cli.shared import Context, config_option
-from manycell.errors import Exit, ManycellError, StageError, explain_os_error
+from manycell.system.errors import Exit, ManycellError, StageError, explain_os_error
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})

@@ -5,7 +5,7 @@ import json
 import click
 
 from manycell.cli.shared import Context, config_option, plans_for, selectors_argument, strict_option
-from manycell.errors import Exit
+from manycell.system.errors import Exit
 
 
 @click.command("list")
@@ -16,7 +16,7 @@ from manycell.errors import Exit
 @click.pass_obj
 def list_cells(context: Context, selectors: tuple[str, ...], pruned: bool, as_json: bool) -> None:
     """List the cells."""
-    from manycell.matrix.selectors import select
+    from manycell.config.selectors import select
 
     cells = select(context.matrix(), selectors, pruned=pruned)
     if as_json:
@@ -42,7 +42,7 @@ def doctor(context: Context, selectors: tuple[str, ...], offline: bool, strict: 
     from manycell.engine import doctor, downloads
     from manycell.engine.plan import Options
     from manycell.host import gpus, machine
-    from manycell.process import Launcher
+    from manycell.system.process import Launcher
 
     plans = plans_for(context.matrix(), selectors, Options(offline=offline))
     store, launcher = downloads.store_for(plans[0]), Launcher()
@@ -82,7 +82,7 @@ def doctor(context: Context, selectors: tuple[str, ...], offline: bool, strict: 
 @click.command()
 def schema() -> None:
     """Print the JSON Schema of matrix.yaml, for editors."""
-    from manycell.matrix.schema import json_schema
+    from manycell.config.schema import json_schema
 
     click.echo(json.dumps(json_schema(), indent=1))
 

@@ -13,8 +13,8 @@ from manycell.cli.shared import Context, config_option, reports_option, strict_o
 @click.pass_obj
 def report(context: Context, reports: Path | None) -> int:
     """Write the reports again from what is on disk, also after a killed run."""
+    from manycell.config.project import Project
     from manycell.engine import publishing
-    from manycell.matrix.project import Project
 
     matrix = context.matrix_if_any()
     root, project = (matrix.root, matrix.project) if matrix else (Path.cwd(), Project())
@@ -32,8 +32,8 @@ def merge(
     context: Context, folders: tuple[Path, ...], reports: Path | None, strict: bool, find: bool
 ) -> int:
     """Make one report from the reports of several jobs."""
+    from manycell.config.project import Project
     from manycell.engine import publishing
-    from manycell.matrix.project import Project
 
     matrix = context.matrix_if_any()
     root, project = (matrix.root, matrix.project) if matrix else (Path.cwd(), Project())
@@ -60,7 +60,7 @@ def merge(
 @click.pass_obj
 def ci(context: Context, service: str, jobs: bool) -> None:
     """Print the CI pipeline for this matrix."""
-    from manycell.report import pipelines
+    from manycell.ci import pipelines
 
     matrix = context.matrix(as_in_ci=True)
     if not pipelines.requirements(matrix):

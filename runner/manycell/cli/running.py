@@ -13,7 +13,7 @@ from manycell.cli.shared import (
     selectors_argument,
     strict_option,
 )
-from manycell.errors import Exit, UsageError
+from manycell.system.errors import Exit, UsageError
 
 
 def _seed(context: click.Context, parameter: click.Parameter, text: str) -> int:
@@ -87,7 +87,7 @@ def run(context: Context, /, selectors: tuple[str, ...], **given: Any) -> int:
 
     matrix = context.matrix(as_in_ci=bool(given["ci_job"]))
     if given["ci_job"]:
-        from manycell.report import jobs
+        from manycell.ci import jobs
 
         selectors = (*selectors, *jobs.cells_of(matrix, given["ci_job"]))
     limits.download_seconds()
@@ -161,8 +161,9 @@ def compare(context: Context, /, revision: str, selectors: tuple[str, ...], **gi
     """Time the working tree's benchmarks against those of a git REVISION."""
     import msgspec
 
+    from manycell.ci import github
     from manycell.engine import comparing, plan
-    from manycell.report import comparisons, github
+    from manycell.report import comparisons
 
     matrix = context.matrix()
     options = plan.Options(

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
+    from manycell.config.file import Matrix
     from manycell.engine.plan import Options, Plan
-    from manycell.matrix.file import Matrix
 
 
 @dataclass
@@ -23,8 +23,8 @@ class Context:
 
     def matrix(self, *, as_in_ci: bool = False) -> "Matrix":
         """In CI the defaults are those of one kind of host, so that all jobs see the same cells."""
+        from manycell.config import file
         from manycell.host import machine
-        from manycell.matrix import file
         from manycell.platforms.platform import Platform
 
         host = Platform("linux", "x86", 64) if as_in_ci else machine.host()
@@ -34,7 +34,7 @@ class Context:
         return matrix
 
     def matrix_if_any(self) -> "Matrix | None":
-        from manycell.matrix.file import NAMES
+        from manycell.config.file import NAMES
 
         here = Path.cwd()
         exists = any((folder / name).exists() for folder in (here, *here.parents) for name in NAMES)
@@ -44,9 +44,9 @@ class Context:
 def plans_for(
     matrix: "Matrix", selectors: Sequence[str], options: "Options | None" = None
 ) -> "list[Plan]":
+    from manycell.config.selectors import select
     from manycell.engine import plan
-    from manycell.errors import UsageError
-    from manycell.matrix.selectors import select
+    from manycell.system.errors import UsageError
 
     if not (cells := select(matrix, selectors)):
         raise UsageError(f"{matrix.path.name} has no cell. `manycell list --all` says why.")

@@ -25,12 +25,13 @@ def init(context: Context) -> None:
 @click.pass_obj
 def lock(context: Context, selectors: tuple[str, ...], upgrade: bool) -> None:
     """Pin toolchains and test packages by version and hash, in matrix.lock."""
-    from manycell.engine import locking, stopping
+    from manycell.engine import locking
+    from manycell.model.status import plural
     from manycell.provision.lock import path_for
-    from manycell.results.verdict import plural
+    from manycell.system import signals
 
     matrix = context.matrix()
-    with stopping.on_signals() as stop:
+    with signals.on_signals() as stop:
         pins = locking.write(
             plans_for(matrix, selectors), stop, upgrade=upgrade, whole=not selectors
         )

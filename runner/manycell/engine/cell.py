@@ -5,23 +5,29 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 
-from manycell.engine import changed, secrets
+from manycell.config.settings import Suite
+from manycell.engine import changed
 from manycell.engine.leases import Leases
 from manycell.engine.plan import Plan
 from manycell.engine.workshop import Workshop
-from manycell.errors import Interrupted, ManycellError, StageError, Unavailable, explain_os_error
-from manycell.files import locked
 from manycell.host import gpus
-from manycell.matrix.settings import Suite
-from manycell.process import Launcher, environment
-from manycell.process.output import printable, shorten
+from manycell.model import events, masking
+from manycell.model.results import BAD, Benchmark, Stage, Test
+from manycell.model.status import NOT_EXECUTED
+from manycell.provision.provisioner import Supplies
 from manycell.provision.store import Store
-from manycell.provision.supplies import Supplies
-from manycell.results import events
-from manycell.results.model import BAD, Benchmark, Stage, Test
-from manycell.results.verdict import NOT_EXECUTED
-from manycell.testing import kinds
-from manycell.testing.suite import Verdict
+from manycell.suites import kinds
+from manycell.suites.base import Verdict
+from manycell.system.errors import (
+    Interrupted,
+    ManycellError,
+    StageError,
+    Unavailable,
+    explain_os_error,
+)
+from manycell.system.files import locked
+from manycell.system.process import Launcher, environment
+from manycell.system.process.output import printable, shorten
 
 
 def run_cell(plan: Plan, leases: Leases, emit: events.Emit, store: Store) -> None:
@@ -37,7 +43,7 @@ def run_cell(plan: Plan, leases: Leases, emit: events.Emit, store: Store) -> Non
 class CellRun:
     def __init__(self, plan: Plan, leases: Leases, emit: events.Emit, store: Store) -> None:
         self._plan, self._leases = plan, leases
-        self._send = secrets.hiding(emit, environment.matching(plan.settings.pass_env))
+        self._send = masking.hiding(emit, environment.matching(plan.settings.pass_env))
         self._kept: list[events.Event] = []
         supplies = Supplies(
             store, Launcher(leases.stop), lambda *it: emit(events.Downloading(plan.id, *it))

@@ -8,15 +8,16 @@ from pathlib import Path
 
 import msgspec
 
-from manycell import __version__, trees
+from manycell import __version__
 from manycell.build.tools import NINJA
 from manycell.engine.plan import Plan
 from manycell.engine.workshop import Workshop
-from manycell.files import content_hash, digest, stamp, write_atomic
 from manycell.host import machine
-from manycell.process import environment, probe
-from manycell.results import events
-from manycell.testing import setup
+from manycell.model import events
+from manycell.suites.supervisor import setup
+from manycell.system import trees
+from manycell.system.files import content_hash, digest, stamp, write_atomic
+from manycell.system.process import environment, probe
 
 FORMAT = 1
 _SOURCE = re.compile(r"\.(c|cc|cpp|cxx|cu|h|hh|hpp|hxx|cuh|inc|inl|f\d*|s)$", re.IGNORECASE)

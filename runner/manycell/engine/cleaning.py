@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from manycell.errors import UsageError
-from manycell.files import STAMP, remove
+from manycell.system.errors import UsageError
+from manycell.system.files import STAMP, remove
 
 # Only these are manycell's: MANYCELL_CACHE may name a folder that has other things in it.
 IN_CACHE = (

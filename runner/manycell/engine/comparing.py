@@ -12,15 +12,16 @@ from msgspec.structs import replace
 
 from manycell.analysis import regressions
 from manycell.analysis.regressions import Comparison, Comparisons, Sample
-from manycell.engine import doctor, stopping
+from manycell.engine import doctor
 from manycell.engine.lockstep import Partner
 from manycell.engine.opening import opened
 from manycell.engine.plan import WORK, Plan
 from manycell.engine.workshop import Workshop
-from manycell.errors import StageError, Unavailable, UsageError
-from manycell.files import ensure_folder, locked
 from manycell.host import gpus
-from manycell.process import Launcher, environment, probe
+from manycell.system import signals
+from manycell.system.errors import StageError, Unavailable, UsageError
+from manycell.system.files import ensure_folder, locked
+from manycell.system.process import Launcher, environment, probe
 
 SAMPLE_SECONDS = 0.0003
 """Short samples mostly escape the scheduler, so their median does."""
@@ -30,7 +31,7 @@ Row = tuple[list[Sample], list[Sample]]
 
 def compare(plans: Sequence[Plan], revision: str, threshold: float, seconds: float) -> Comparisons:
     result = Comparisons()
-    with stopping.on_signals() as stop, locked(plans[0].root / WORK / "locks/compare", stop):
+    with signals.on_signals() as stop, locked(plans[0].root / WORK / "locks/compare", stop):
         old_root = _check_out(revision, plans[0].root, Launcher(stop))
         timed = [plan for it in plans if (plan := _timed(it, result))]
         for plan in timed:

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from manycell.engine import recipe
 from manycell.engine.plan import Plan
 from manycell.engine.recipe import Recipe
-from manycell.errors import StageError, Unavailable
 from manycell.host import machine
-from manycell.process import Launcher
 from manycell.provision.store import Resolved, Store
-from manycell.testing import kinds
+from manycell.suites import kinds
+from manycell.system.errors import StageError, Unavailable
+from manycell.system.process import Launcher
 
 REACHES = ("broken", "skipped", "built", "partial", "full")
 

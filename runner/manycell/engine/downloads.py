@@ -7,12 +7,12 @@ from contextlib import suppress
 from manycell.engine import recipe
 from manycell.engine.plan import Plan
 from manycell.engine.workshop import STALE_LOCK, pins_of
-from manycell.errors import ManycellError
 from manycell.host import machine
-from manycell.process import Launcher
 from manycell.provision.bundle import Bundle
 from manycell.provision.store import Resolved, Store
 from manycell.report.progress import megabytes
+from manycell.system.errors import ManycellError
+from manycell.system.process import Launcher
 
 
 def store_for(plan: Plan) -> Store:

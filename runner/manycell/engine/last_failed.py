@@ -6,8 +6,8 @@ from pathlib import Path
 import msgspec
 
 from manycell.engine.plan import WORK
-from manycell.files import write_atomic
-from manycell.results.model import Run
+from manycell.model.results import Run
+from manycell.system.files import write_atomic
 
 FORMAT = 1
 

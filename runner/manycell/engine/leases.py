@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from manycell.errors import Interrupted
 from manycell.host.gpus import Gpu
+from manycell.system.errors import Interrupted
 
 WAITING_ROOM = 24
 """How many cells may be fetching, or waiting for cores or for quiet, beside those that run."""

@@ -11,8 +11,8 @@ from manycell.engine.cell import run_cell
 from manycell.engine.leases import WAITING_ROOM, Leases, Machine
 from manycell.engine.plan import Plan
 from manycell.host import machine
-from manycell.process import Launcher
-from manycell.results import events
+from manycell.model import events
+from manycell.system.process import Launcher
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,11 @@ from manycell.engine import downloads
 from manycell.engine.opening import opened
 from manycell.engine.plan import Plan
 from manycell.engine.workshop import pins_of
-from manycell.errors import Unavailable
 from manycell.host import machine
-from manycell.process import Launcher
 from manycell.provision import lock
 from manycell.provision.store import Store, without_urls
+from manycell.system.errors import Unavailable
+from manycell.system.process import Launcher
 
 
 @contextmanager

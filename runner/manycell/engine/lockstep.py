@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from manycell.analysis.regressions import Sample
 from manycell.engine.workshop import Workshop
-from manycell.errors import ManycellError
-from manycell.results.model import BAD, Benchmark, Test
-from manycell.testing import kinds
-from manycell.testing.suite import SuiteRun
+from manycell.model.results import BAD, Benchmark, Test
+from manycell.suites import kinds
+from manycell.suites.base import SuiteRun
+from manycell.system.errors import ManycellError
 
 _NO_LIMIT = 10**6
 

@@ -8,19 +8,19 @@ from contextlib import ExitStack, contextmanager
 import click
 from msgspec.structs import replace
 
+from manycell.config.settings import Suite
 from manycell.engine import downloads
 from manycell.engine.cell import CellRun
 from manycell.engine.leases import Leases, Machine
 from manycell.engine.plan import Plan
 from manycell.engine.workshop import Workshop
-from manycell.errors import StageError, Unavailable
 from manycell.host import machine
-from manycell.matrix.settings import Suite
-from manycell.process import Launcher, environment, interact
+from manycell.model import events
+from manycell.model.results import Stage
 from manycell.provision.store import Store
-from manycell.results import events
-from manycell.results.model import Stage
-from manycell.testing.command_suite import in_cell
+from manycell.suites.command import in_cell
+from manycell.system.errors import StageError, Unavailable
+from manycell.system.process import Launcher, environment, interact
 
 
 @contextmanager

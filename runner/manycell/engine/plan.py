@@ -10,12 +10,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.build import systems
-from manycell.errors import UsageError, suggest
-from manycell.matrix.cells import Cell
-from manycell.matrix.file import Matrix
-from manycell.matrix.settings import Build, Settings, Suite
+from manycell.config.cells import Cell
+from manycell.config.file import Matrix
+from manycell.config.settings import Build, Settings, Suite
 from manycell.provision import lock
 from manycell.provision.lock import Lock
+from manycell.system.errors import UsageError, suggest
 
 USUAL_SEED = 666
 WORK = ".manycell"

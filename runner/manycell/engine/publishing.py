@@ -8,15 +8,16 @@ from pathlib import Path
 
 import click
 
-from manycell.analysis import merging
 from manycell.analysis.findings import analyse
-from manycell.errors import Exit, UsageError, explain_os_error
-from manycell.files import locked
-from manycell.matrix.cells import Cell
-from manycell.report import files, github, terminal
-from manycell.results.folder import LOCK, ReportFolder
-from manycell.results.model import Run
-from manycell.results.verdict import exit_code
+from manycell.analysis.merge import merge_runs
+from manycell.ci import github
+from manycell.config.cells import Cell
+from manycell.model.folder import LOCK, ReportFolder
+from manycell.model.results import Run
+from manycell.model.status import exit_code
+from manycell.report import files, terminal
+from manycell.system.errors import Exit, UsageError, explain_os_error
+from manycell.system.files import locked
 
 
 def warn(message: str) -> None:
@@ -68,7 +69,7 @@ def merge(
     runs = [ReportFolder(source).load() for source in sources]
     if len({run.seed for run in runs}) > 1:
         warn("the jobs used different seeds, so `cell.agree` may fail for that alone")
-    run, origins = merging.merge(runs, expected)
+    run, origins = merge_runs(runs, expected)
     run.strict = strict
     with owning(reports, threading.Event()) as folder:
         folder.clear()

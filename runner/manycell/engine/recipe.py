@@ -3,16 +3,17 @@
 import os
 from dataclasses import dataclass
 
-from manycell.build import native_deps, systems
+from manycell.build import systems
 from manycell.build.job import BuildSystem
 from manycell.engine.plan import Plan
-from manycell.errors import Unavailable
 from manycell.host import gpus
 from manycell.platforms.platform import Platform
+from manycell.provision import native_deps
 from manycell.provision.bundle import Bundle
-from manycell.targets import choice as targets
-from manycell.targets.base import PythonSource, Target
-from manycell.testing import kinds
+from manycell.runtimes import choice as targets
+from manycell.runtimes.base import PythonSource, Target
+from manycell.suites import kinds
+from manycell.system.errors import Unavailable
 from manycell.toolchains import choice as toolchains
 from manycell.toolchains import cuda
 from manycell.toolchains.base import Toolchain

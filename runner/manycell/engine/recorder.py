@@ -5,12 +5,12 @@ from contextlib import suppress
 
 import msgspec
 
-from manycell.errors import explain_os_error
+from manycell.model import events
+from manycell.model.builder import Record
+from manycell.model.folder import EVENTS, ReportFolder
+from manycell.model.results import Run
 from manycell.report.progress import Lines
-from manycell.results import events
-from manycell.results.folder import EVENTS, ReportFolder
-from manycell.results.model import Run
-from manycell.results.record import Record
+from manycell.system.errors import explain_os_error
 
 
 class Recorder:

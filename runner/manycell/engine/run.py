@@ -9,16 +9,18 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from manycell import __version__
-from manycell.engine import changed, last_failed, publishing, stopping
+from manycell.ci import github
+from manycell.config.file import Matrix
+from manycell.engine import changed, last_failed, publishing
 from manycell.engine.plan import USUAL_SEED, Plan
 from manycell.engine.recorder import Recorder
-from manycell.errors import Exit
-from manycell.matrix.file import Matrix
-from manycell.report import files, github, progress
-from manycell.results import events
-from manycell.results.folder import EVENTS, ReportFolder
-from manycell.results.model import FORMAT, CellResult, Run
-from manycell.results.record import Record
+from manycell.model import events
+from manycell.model.builder import Record
+from manycell.model.folder import EVENTS, ReportFolder
+from manycell.model.results import FORMAT, CellResult, Run
+from manycell.report import files, progress
+from manycell.system import signals
+from manycell.system.errors import Exit
 
 Scheduler = Callable[[Sequence[Plan], events.Emit, threading.Event, Callable[[str], None]], None]
 
@@ -37,7 +39,7 @@ class Request:
 
 def execute(request: Request) -> Exit:
     started = time.monotonic()
-    with stopping.on_signals() as stop, publishing.owning(request.reports, stop) as folder:
+    with signals.on_signals() as stop, publishing.owning(request.reports, stop) as folder:
         run = _begin(request, folder)
         display = progress.for_terminal(len(run.cells))
         recorder = Recorder(run, folder, display, stop if request.fail_fast else None)

@@ -8,11 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from manycell import trees
 from manycell.build import systems
+from manycell.config.settings import Build
 from manycell.engine.plan import has_testpaths
-from manycell.matrix.settings import Build
-from manycell.origin import requirement
+from manycell.host.origin import requirement
+from manycell.system import trees
 
 _MATRIX = """\
 matrix:

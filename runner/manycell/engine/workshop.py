@@ -3,27 +3,29 @@
 from collections.abc import Callable
 from functools import cached_property
 
-from manycell.build import facts, inspection, native_deps, tools
+from manycell.artifacts import inspection
+from manycell.build import facts, tools
 from manycell.build.job import Built, Job
+from manycell.config.grid import axis_variable
+from manycell.config.settings import Suite
 from manycell.engine import recipe
 from manycell.engine.plan import Plan
-from manycell.errors import StageError, Unavailable
-from manycell.files import empty_folder, remove, write_atomic
 from manycell.host import machine
-from manycell.matrix.grid import axis_variable
-from manycell.matrix.settings import Suite
+from manycell.model import events
+from manycell.model.results import Benchmark, Test
 from manycell.platforms.platform import Platform
-from manycell.process import environment
+from manycell.provision import native_deps
 from manycell.provision.lock import Pins
-from manycell.provision.supplies import Supplies
-from manycell.results import events
-from manycell.results.model import Benchmark, Test
-from manycell.targets import interpreter
-from manycell.targets.base import Runtime
-from manycell.targets.environments import Environments, Venv
-from manycell.targets.requirements import Requirements
-from manycell.testing import setup
-from manycell.testing.suite import SuiteRun
+from manycell.provision.provisioner import Supplies
+from manycell.pyenv import interpreter
+from manycell.pyenv.requirements import Requirements
+from manycell.pyenv.virtualenvs import Environments, Venv
+from manycell.runtimes.base import Runtime
+from manycell.suites.base import SuiteRun
+from manycell.suites.supervisor import setup
+from manycell.system.errors import StageError, Unavailable
+from manycell.system.files import empty_folder, remove, write_atomic
+from manycell.system.process import environment
 
 STALE_LOCK = "the lock is out of date: it lacks {}. Run `manycell lock`."
 

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from manycell.platforms.axes import ARCHES
-from manycell.process import probe
+from manycell.system.process import probe
 
 
 @dataclass(frozen=True)

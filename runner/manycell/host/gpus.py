@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass
 from functools import cache
 
-from manycell.errors import UsageError
 from manycell.platforms import cuda
+from manycell.system.errors import UsageError
 
 
 @dataclass(frozen=True)

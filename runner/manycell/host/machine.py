@@ -9,10 +9,10 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from manycell.errors import UsageError
-from manycell.files import digest
 from manycell.platforms.axes import ARCHES, SYSTEMS
 from manycell.platforms.platform import Platform
+from manycell.system.errors import UsageError
+from manycell.system.files import digest
 
 
 @cache

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Mapping
 
-from manycell.errors import suggest
+from manycell.system.errors import suggest
 
 BUILT_IN = ("os", "bits", "compiler", "cuda", "arch", "python", "cpu")
 RESERVED = ("libc", "abi", "sanitizer", "gpu")

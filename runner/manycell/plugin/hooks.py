@@ -14,7 +14,7 @@ import pytest
 from .collection import Collection
 from .imports import keep_byte_code_out
 from .journal import Journal
-from .running import Running
+from .outcomes import Outcomes
 
 with open(os.environ["MANYCELL_ORDERS"], encoding="utf-8") as _file:
     ORDERS: dict[str, Any] = json.load(_file)
@@ -49,7 +49,7 @@ def pytest_configure(config: pytest.Config) -> None:
     gc.freeze()
     collection = Collection(ORDERS, JOURNAL)
     config.pluginmanager.register(collection, "manycell-collection")
-    config.pluginmanager.register(Running(ORDERS, JOURNAL, collection), "manycell-running")
+    config.pluginmanager.register(Outcomes(ORDERS, JOURNAL, collection), "manycell-outcomes")
     # pytest takes faulthandler over at its start, and turns it off at its end.
     config.add_cleanup(JOURNAL.watch_for_crashes)
 

@@ -6,10 +6,10 @@ import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from manycell.errors import StageError
-from manycell.process import Launcher
 from manycell.provision import web
 from manycell.provision.bundle import Bundle, Package, Progress
+from manycell.system.errors import StageError
+from manycell.system.process import Launcher
 
 
 def bundle(name: str, where: str, sha256: str, root: Path) -> Bundle:

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from manycell.process import Launcher
+from manycell.system.process import Launcher
 
 Progress = Callable[[int], None]
 """Takes the bytes of a file that have arrived so far."""

@@ -13,12 +13,12 @@ from typing import Any
 import msgspec
 import yaml
 
-from manycell.errors import Unavailable
-from manycell.files import remove
-from manycell.process import Launcher, environment
 from manycell.provision import web
 from manycell.provision.bundle import Bundle, Package, Progress
 from manycell.provision.limits import download_seconds
+from manycell.system.errors import Unavailable
+from manycell.system.files import remove
+from manycell.system.process import Launcher, environment
 
 CHILD = Path(__file__).with_name("conda_child.py")
 

@@ -8,14 +8,13 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from urllib.parse import unquote
 
-from manycell.errors import StageError, Unavailable
-from manycell.files import STAMP, digest, ensure_folder, locked, write_atomic
-from manycell.host import machine
+from manycell.host import apt_sources, machine
 from manycell.platforms.platform import Platform
-from manycell.process import Launcher, Running, environment
-from manycell.provision import apt_sources
 from manycell.provision.bundle import Bundle, Package, Progress
 from manycell.provision.limits import ATTEMPTS, download_seconds
+from manycell.system.errors import StageError, Unavailable
+from manycell.system.files import STAMP, digest, ensure_folder, locked, write_atomic
+from manycell.system.process import Launcher, Running, environment
 
 HELPER = Path("/usr/lib/apt/apt-helper")
 INDEX_SECONDS = 3600

@@ -2,7 +2,7 @@
 
 import os
 
-from manycell.errors import UsageError
+from manycell.system.errors import UsageError
 
 ATTEMPTS = 3
 

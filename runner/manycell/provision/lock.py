@@ -5,9 +5,9 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, field
 
-from manycell.errors import UsageError
-from manycell.files import write_atomic
 from manycell.provision.bundle import Package
+from manycell.system.errors import UsageError
+from manycell.system.files import write_atomic
 
 FORMAT = 1
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from manycell.errors import StageError, Unavailable
-from manycell.process import Launcher
 from manycell.provision import uv, web
 from manycell.provision.bundle import Bundle, Package, Progress
+from manycell.system.errors import StageError, Unavailable
+from manycell.system.process import Launcher
 
 
 class PyPI:

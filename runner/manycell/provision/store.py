@@ -11,15 +11,15 @@ from pathlib import Path
 
 import msgspec
 
-from manycell.errors import StageError, Unavailable
-from manycell.files import digest, ensure_folder, is_complete, locked, sha256, write_atomic
-from manycell.process import Launcher
 from manycell.provision.archive import Archives
 from manycell.provision.bundle import Bundle, Package, Registry
 from manycell.provision.conda import Conda
 from manycell.provision.debian import Debian
 from manycell.provision.limits import ATTEMPTS
 from manycell.provision.pypi import PyPI
+from manycell.system.errors import StageError, Unavailable
+from manycell.system.files import digest, ensure_folder, is_complete, locked, sha256, write_atomic
+from manycell.system.process import Launcher
 
 Pins = Mapping[str, list[Package]]
 Report = Callable[[str, int, int], None]

@@ -6,9 +6,9 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from manycell.process import Launcher, environment
-from manycell.process.launcher import Argv
 from manycell.provision.limits import download_seconds, stall_seconds
+from manycell.system.process import Launcher, environment
+from manycell.system.process.launcher import Argv
 
 _FROM_PIP = {
     "PIP_EXTRA_INDEX_URL": "UV_EXTRA_INDEX_URL",

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from manycell.errors import StageError
-from manycell.process import Launcher
 from manycell.provision.bundle import Progress
 from manycell.provision.limits import download_seconds, stall_seconds
+from manycell.system.errors import StageError
+from manycell.system.process import Launcher
 
 if TYPE_CHECKING:
     import ssl

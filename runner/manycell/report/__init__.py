@@ -1,1 +1,1 @@
-"""From results to the terminal, JUnit, HTML, Markdown and CI pipelines."""
+"""From a run to the terminal, JUnit, Markdown and the page."""

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from manycell.analysis.findings import by_failure
-from manycell.results.model import BAD, CellResult, Run
-from manycell.results.verdict import exit_code, plural, why_incomplete
+from manycell.model.results import BAD, CellResult, Run
+from manycell.model.status import exit_code, plural, why_incomplete
 
 
 @dataclass(frozen=True)

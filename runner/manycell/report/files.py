@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import msgspec
 
 from manycell.analysis import trends
+from manycell.model import history
+from manycell.model.folder import ReportFolder
+from manycell.model.results import Run
 from manycell.report import failures, html, junit, markdown, timings
 from manycell.report.failures import Failure
-from manycell.results import history
-from manycell.results.folder import ReportFolder
-from manycell.results.model import Run
 
 SUMMARY = "summary.md"
 

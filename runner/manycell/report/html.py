@@ -9,12 +9,12 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from manycell.analysis.trends import Trends
-from manycell.process.output import shorten
+from manycell.model.history import Past
+from manycell.model.results import LETTERS, CellResult, Run
+from manycell.model.status import exit_code
 from manycell.report import failures
 from manycell.report.failures import Failure
-from manycell.results.history import Past
-from manycell.results.model import LETTERS, CellResult, Run
-from manycell.results.verdict import exit_code
+from manycell.system.process.output import shorten
 
 _PARTS = Path(__file__).with_name("page")
 MOST_WITH_OUTPUT, MOST_FAILURES, MOST_EXPORTS = 1000, 20_000, 200

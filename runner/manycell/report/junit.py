@@ -4,9 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
-from manycell.process.output import printable
+from manycell.model.results import CellResult, Test
 from manycell.report.failures import Failure
-from manycell.results.model import CellResult, Test
+from manycell.system.process.output import printable
 
 _TAGS = {
     "failed": "failure",

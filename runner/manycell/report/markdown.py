@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from manycell.process.output import shorten
+from manycell.model.results import Run
 from manycell.report import failures
 from manycell.report.failures import Failure
-from manycell.results.model import Run
+from manycell.system.process.output import shorten
 
 # GitHub refuses a summary of more than 1 MiB.
 MOST_BYTES = 900_000

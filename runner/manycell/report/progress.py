@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
+from manycell.model import events
+from manycell.model.results import BAD, CellResult
 from manycell.report import failures
-from manycell.results import events
-from manycell.results.model import BAD, CellResult
 
 
 def megabytes(size: int) -> str:

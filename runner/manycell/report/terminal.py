@@ -5,10 +5,10 @@ from pathlib import Path
 
 from click import style
 
+from manycell.model.results import Run
+from manycell.model.status import plural
 from manycell.report import failures
 from manycell.report.failures import Failure
-from manycell.results.model import Run
-from manycell.results.verdict import plural
 
 COLOURS = {"passed": "green", "failed": "red", "missing": "red", "interrupted": "magenta"}
 MOST_IN_FULL, MOST_LISTED, MOST_LINES = 10, 100, 30

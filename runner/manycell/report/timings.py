@@ -1,6 +1,6 @@
 """timings.json, and the same benchmarks for github-action-benchmark."""
 
-from manycell.results.model import Run
+from manycell.model.results import Run
 
 FORMAT = 1
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from manycell.errors import Unavailable
 from manycell.host import machine
 from manycell.provision.bundle import Bundle
-from manycell.provision.supplies import Supplies
+from manycell.provision.provisioner import Supplies
+from manycell.system.errors import Unavailable
 from manycell.toolchains import installed
 from manycell.toolchains.base import Compilers, Toolchain, Wanted, wrap
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from manycell.files import identity
 from manycell.platforms.platform import Platform
-from manycell.process.launcher import Argv
 from manycell.provision.bundle import Bundle
-from manycell.provision.supplies import Supplies, wrapper
+from manycell.provision.provisioner import Supplies, wrapper
+from manycell.system.files import identity
+from manycell.system.process.launcher import Argv
 
 BINUTILS = ("ar", "ranlib", "strip", "nm", "objcopy", "windres", "dlltool")
 # The same sources must give the same DLL, or `--changed` would never find one unchanged.

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from manycell.errors import Unavailable
+from manycell.config.settings import NamedCompiler
 from manycell.host import machine
-from manycell.matrix.settings import NamedCompiler
 from manycell.platforms import cuda
 from manycell.platforms.axes import split_compiler
 from manycell.platforms.platform import Platform
+from manycell.system.errors import Unavailable
 from manycell.toolchains import apple, clang, gcc, installed, mingw, msvc
 from manycell.toolchains.base import Toolchain, Wanted
 

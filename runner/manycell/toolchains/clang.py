@@ -3,12 +3,13 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from manycell.errors import StageError, Unavailable
 from manycell.host import machine
-from manycell.process import Launcher, probe
+from manycell.provision import sysroot
 from manycell.provision.bundle import Bundle
-from manycell.provision.supplies import Supplies
-from manycell.toolchains import gcc, installed, mingw, sysroot
+from manycell.provision.provisioner import Supplies
+from manycell.system.errors import StageError, Unavailable
+from manycell.system.process import Launcher, probe
+from manycell.toolchains import gcc, installed, mingw
 from manycell.toolchains.base import BINUTILS, Compilers, Toolchain, Wanted, prefixed, wrap
 
 USUAL_VERSION = 19

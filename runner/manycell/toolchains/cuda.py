@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from manycell.errors import StageError, Unavailable
 from manycell.host import machine
 from manycell.platforms.platform import Platform
-from manycell.process import Launcher, probe
 from manycell.provision.bundle import Bundle
-from manycell.provision.supplies import Supplies
+from manycell.provision.provisioner import Supplies
+from manycell.system.errors import StageError, Unavailable
+from manycell.system.process import Launcher, probe
 
 ROOT_VARIABLES = ("CUDA_ROOT", "CUDA_PATH", "CUDA_HOME")
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from platform import libc_ver
 
 from manycell.host import machine
-from manycell.process import Launcher
-from manycell.provision import debian
+from manycell.provision import debian, sysroot
 from manycell.provision.bundle import Bundle
-from manycell.provision.supplies import Supplies
-from manycell.toolchains import installed, sysroot
+from manycell.provision.provisioner import Supplies
+from manycell.system.process import Launcher
+from manycell.toolchains import installed
 from manycell.toolchains.base import BINUTILS, Compilers, Toolchain, Wanted, prefixed, wrap
 
 USUAL_VERSION = 14

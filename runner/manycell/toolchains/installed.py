@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from manycell.errors import StageError
+from manycell.config.settings import NamedCompiler
 from manycell.host import machine
 from manycell.host.compilers import Found, identify
-from manycell.matrix.settings import NamedCompiler
 from manycell.platforms.axes import version_fits
 from manycell.platforms.platform import Platform
-from manycell.process import probe
 from manycell.provision.bundle import Bundle
-from manycell.provision.supplies import Supplies
+from manycell.provision.provisioner import Supplies
+from manycell.system.errors import StageError
+from manycell.system.process import probe
 from manycell.toolchains.base import BINUTILS, REPRODUCIBLE, Compilers, Wanted, wrap
 
 _IN_TRIPLE = {"linux": ("linux",), "windows": ("mingw", "windows-gnu"), "macos": ("darwin",)}

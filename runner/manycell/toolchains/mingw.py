@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from manycell.errors import Unavailable
 from manycell.host import machine
 from manycell.provision import debian
 from manycell.provision.bundle import Bundle
-from manycell.provision.supplies import Supplies
+from manycell.provision.provisioner import Supplies
+from manycell.system.errors import Unavailable
 from manycell.toolchains import installed
 from manycell.toolchains.base import REPRODUCIBLE, Compilers, Toolchain, Wanted, prefixed, wrap
 

@@ -6,14 +6,14 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from manycell.errors import StageError, Unavailable
-from manycell.files import identity, write_atomic
 from manycell.host import machine
 from manycell.platforms.axes import VISUAL_STUDIOS
 from manycell.platforms.platform import Platform
-from manycell.process import environment, probe
 from manycell.provision.bundle import Bundle
-from manycell.provision.supplies import Supplies
+from manycell.provision.provisioner import Supplies
+from manycell.system.errors import StageError, Unavailable
+from manycell.system.files import identity, write_atomic
+from manycell.system.process import environment, probe
 from manycell.toolchains.base import Compilers, Wanted
 
 _ARCH = {("x86", 64): "amd64", ("x86", 32): "x86", ("arm", 64): "arm64", ("arm", 32): "arm"}

@@ -8,8 +8,8 @@ import pytest
 from samples import cell, run
 
 from manycell.analysis import agreement
+from manycell.model.results import Agreement, Test
 from manycell.plugin.cell import Cell
-from manycell.results.model import Agreement, Test
 
 
 @mock.patch.dict(os.environ, MANYCELL_ID="a", MANYCELL_SEED="1", MANYCELL_LIB_DIR=".")

@@ -2,7 +2,7 @@ import pytest
 from samples import cell, run
 
 from manycell.analysis import causes
-from manycell.results.model import Stage, Test
+from manycell.model.results import Stage, Test
 
 FOUR = ["linux-64-gcc", "linux-32-gcc", "windows-64-mingw", "linux-64-clang"]
 

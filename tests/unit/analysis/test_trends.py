@@ -1,8 +1,8 @@
 from samples import cell, run
 
 from manycell.analysis import trends
-from manycell.results.history import History, condense
-from manycell.results.model import Benchmark
+from manycell.model.history import History, condense
+from manycell.model.results import Benchmark
 
 
 def timed(machine, seconds, second):

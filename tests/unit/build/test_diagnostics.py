@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from manycell.build.diagnostics import explain
-from manycell.process import Finished
+from manycell.system.process import Finished
 
 
 @pytest.mark.parametrize(

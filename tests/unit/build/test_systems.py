@@ -1,7 +1,7 @@
 import pytest
 
 from manycell.build import systems
-from manycell.matrix.settings import Build
+from manycell.config.settings import Build
 
 BACKEND = '[build-system]\nrequires = ["%s"]'
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from manycell.engine.leases import Leases, Machine
-from manycell.errors import Interrupted
+from manycell.system.errors import Interrupted
 
 
 def test_cores_are_limited_and_quiet_is_alone():

@@ -9,9 +9,10 @@ from markdown_it import MarkdownIt
 from samples import cell, run
 
 from manycell.analysis.findings import analyse
-from manycell.report import failures, files, github, junit, markdown
-from manycell.results.folder import ReportFolder
-from manycell.results.model import LETTERS, Benchmark, Stage, Test
+from manycell.ci import github
+from manycell.model.folder import ReportFolder
+from manycell.model.results import LETTERS, Benchmark, Stage, Test
+from manycell.report import failures, files, junit, markdown
 
 ANY_TEXT = st.text(st.characters(codec="utf-8") | st.sampled_from("<>&\"'`|\n\r\0%]"))
 

@@ -4,9 +4,9 @@ import subprocess
 
 from manycell.host import machine
 from manycell.platforms.platform import Platform
-from manycell.process import Launcher
+from manycell.provision.provisioner import Supplies
 from manycell.provision.store import Store
-from manycell.provision.supplies import Supplies
+from manycell.system.process import Launcher
 from manycell.toolchains import apple
 from manycell.toolchains.base import Wanted
 

@@ -2,7 +2,7 @@
 
 import importlib.util
 
-from manycell.errors import UsageError
+from manycell.system.errors import UsageError
 
 if not importlib.util.find_spec("distributed"):
     raise UsageError('this needs Dask. Install manycell with its extra: pip install ".[cluster]"')

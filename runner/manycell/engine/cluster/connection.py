@@ -14,8 +14,8 @@ import click
 import distributed
 
 from manycell.engine.cluster import remote
-from manycell.errors import Exit, ManycellError, UsageError
 from manycell.host import machine
+from manycell.system.errors import Exit, ManycellError, UsageError
 
 CONNECT_SECONDS = 15
 

@@ -21,9 +21,9 @@ from manycell.engine.cluster import connection, remote, sources
 from manycell.engine.cluster.remote import Offer
 from manycell.engine.plan import Plan
 from manycell.engine.run import Scheduler
+from manycell.model import events
+from manycell.model.results import Stage, StageStatus
 from manycell.report.progress import megabytes
-from manycell.results import events
-from manycell.results.model import Stage, StageStatus
 
 MOST_STARTS = 3
 STOP_SECONDS = 10

@@ -16,11 +16,11 @@ from manycell.engine.cell import run_cell
 from manycell.engine.cluster import sources
 from manycell.engine.leases import Leases, Machine
 from manycell.engine.plan import Plan
-from manycell.errors import Interrupted
-from manycell.files import locked
 from manycell.host import machine
-from manycell.process import Launcher
-from manycell.results import events
+from manycell.model import events
+from manycell.system.errors import Interrupted
+from manycell.system.files import locked
+from manycell.system.process import Launcher
 
 INSTANCE = uuid.uuid4().hex
 ABANDONED_SECONDS = 60

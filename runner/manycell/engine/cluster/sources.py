@@ -8,10 +8,10 @@ from pathlib import Path
 
 import msgspec
 
-from manycell import trees
 from manycell.engine.plan import Plan
-from manycell.files import digest, sha256, write_atomic
 from manycell.host import machine
+from manycell.system import trees
+from manycell.system.files import digest, sha256, write_atomic
 
 
 class Snapshot(msgspec.Struct):

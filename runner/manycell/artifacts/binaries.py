@@ -1,0 +1,144 @@
+"""Reading ELF, PE and Mach-O files."""
+
+import re
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from manycell.model.results import Binary
+
+_ARCHES = {
+    **dict.fromkeys(("X86_64", "I386", "AMD64", "X86"), "x86"),
+    **dict.fromkeys(("AARCH64", "ARM", "ARM64", "ARMNT"), "arm"),
+    "S390": "s390x",
+}
+_FATBIN_MAGIC = 0xBA55ED50
+
+
+def _parse(file: Path) -> Any:
+    import lief
+
+    lief.logging.disable()
+    return lief.parse(file)
+
+
+def read(file: Path) -> Binary | None:
+    """None if it is no linked program or shared library."""
+    if not (parsed := _parse(file)) or parsed.format.name not in _READERS:
+        return None
+    binary = _READERS[parsed.format.name](file.name, parsed)
+    if binary:
+        binary.exports = sorted(set(binary.exports))
+        sections = (it for it in parsed.sections if str(it.name).startswith(".nv_fatb"))
+        binary.sm_targets = sorted({sm for it in sections for sm in _sm_targets(bytes(it.content))})
+    return binary
+
+
+def _arch(machine: Any) -> str:
+    name = getattr(machine, "name", str(machine))
+    return _ARCHES.get(name, name.lower())
+
+
+def _dotted(numbers: Any) -> str:
+    return ".".join(map(str, numbers))
+
+
+def _elf(name: str, elf: Any) -> Binary | None:
+    if elf.header.file_type.name not in ("DYN", "EXEC"):
+        return None
+    entries = {entry.tag.name: entry for entry in elf.dynamic_entries}
+    needed = (
+        it.name for need in elf.symbols_version_requirement for it in need.get_auxiliary_symbols()
+    )
+    glibc = [
+        tuple(map(int, it[6:].split("."))) for it in needed if re.fullmatch(r"GLIBC_[\d.]+", it)
+    ]
+    paths = [entries[tag].paths for tag in ("RPATH", "RUNPATH") if tag in entries]
+    return Binary(
+        name,
+        "executable" if elf.has_interpreter or elf.header.file_type.name == "EXEC" else "library",
+        "ELF",
+        _arch(elf.header.machine_type),
+        64 if elf.header.identity_class.name == "ELF64" else 32,
+        soname=entries["SONAME"].name if "SONAME" in entries else None,
+        version=name.partition(".so.")[2] or None,
+        dependencies=list(elf.libraries),
+        exports=[symbol.name for symbol in elf.dynamic_symbols if symbol.exported and symbol.shndx],
+        minimum_os=f"glibc {_dotted(max(glibc))}" if glibc else None,
+        search_paths=[folder for folders in paths for folder in folders],
+    )
+
+
+def _pe(name: str, pe: Any) -> Binary:
+    header, table = pe.optional_header, pe.get_export()
+    version = (header.major_image_version, header.minor_image_version)
+    return Binary(
+        name,
+        "library" if pe.header.characteristics & 0x2000 else "executable",
+        "PE",
+        _arch(pe.header.machine),
+        64 if header.magic.name == "PE32_PLUS" else 32,
+        soname=table.name if table else None,
+        version=_dotted(version) if any(version) else None,
+        dependencies=[library.name for library in pe.imports],
+        exports=[entry.name for entry in table.entries if entry.name] if table else [],
+    )
+
+
+def _macho(name: str, macho: Any) -> Binary | None:
+    if (kind := macho.header.file_type.name) not in ("EXECUTE", "DYLIB", "BUNDLE"):
+        return None
+    # lief lists a library's own name among those that it loads.
+    own = next((it for it in macho.libraries if it.command.name == "ID_DYLIB"), None)
+    minimum = macho.build_version.minos if macho.has_build_version else None
+    return Binary(
+        name,
+        "executable" if kind == "EXECUTE" else "library",
+        "Mach-O",
+        _arch(macho.header.cpu_type),
+        64 if macho.header.is_64bit else 32,
+        soname=own.name if own else None,
+        version=_dotted(own.current_version) if own else None,
+        dependencies=[it.name for it in macho.libraries if it.command.name != "ID_DYLIB"],
+        exports=[symbol.name.removeprefix("_") for symbol in macho.exported_symbols],
+        minimum_os=f"macOS {_dotted(minimum[:2])}" if minimum else None,
+    )
+
+
+_READERS = {"ELF": _elf, "PE": _pe, "MACHO": _macho}
+
+
+def _sm_targets(data: bytes) -> Iterator[str]:
+    """A fat binary is a header and then entries, each with its kind, size and architecture."""
+    start = 0
+    while (start := data.find(struct.pack("<I", _FATBIN_MAGIC), start)) >= 0:
+        header_size, size = struct.unpack_from("<HQ", data, start + 6)
+        entry, start = start + header_size, start + max(header_size + size, 4)
+        while entry + 32 <= min(start, len(data)):
+            kind, own_size, payload, number = struct.unpack_from("<H2xIQ12xI", data, entry)
+            yield f"{'compute' if kind == 1 else 'sm'}_{number}"
+            entry += max(own_size + payload, 32)
+
+
+def function_at(file: Path, offset: int) -> str | None:
+    """The function that holds an address, given as an offset from where the file was loaded."""
+    if not file.is_file() or not (parsed := _parse(file)):
+        return None
+    if parsed.format.name == "ELF":
+        for symbol in parsed.symbols:
+            # On 32-bit Arm the lowest bit of the address marks Thumb code.
+            if symbol.is_function and 0 <= offset - (symbol.value & ~1) < symbol.size:
+                return str(symbol.demangled_name or symbol.name)
+        return None
+    if parsed.format.name != "PE":
+        return None
+    # Exports alone would blame a neighbour for a static function, so they are the last resort.
+    sections = [section.virtual_address for section in parsed.sections]
+    narrow = parsed.optional_header.magic.name == "PE32"
+    starts = [
+        (sections[it.section_idx - 1] + it.value, it.name.removeprefix("_" if narrow else ""))
+        for it in parsed.symbols
+        if it.is_function and 0 < it.section_idx <= len(sections)
+    ] or [(it.address, f"or after {it.name}") for it in parsed.exported_functions]
+    return max(((at, str(name)) for at, name in starts if at <= offset), default=(0, None))[1]

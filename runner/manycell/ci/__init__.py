@@ -1,0 +1,1 @@
+"""GitHub and GitLab: pipelines, jobs and annotations."""

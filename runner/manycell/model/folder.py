@@ -1,0 +1,102 @@
+"""The reports folder. manycell lists each file that it writes there, and deletes no other."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from manycell.model.builder import Record
+from manycell.model.events import Event
+from manycell.model.results import FORMAT, Run
+from manycell.system.errors import UsageError
+from manycell.system.files import write_atomic
+
+RESULTS = "results.json"
+EVENTS = "events.jsonl"
+MANIFEST = "manycell-files.txt"
+LOCK = ".manycell-lock"
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+class ReportFolder:
+    def __init__(self, path: Path, warn: Callable[[str], object] = print) -> None:
+        self.path = path
+        self._warn = warn
+        self._owned: set[str] = set()
+        with suppress(FileNotFoundError):
+            self._owned = set((path / MANIFEST).read_text("utf-8", "replace").splitlines())
+
+    def clear(self) -> None:
+        """Delete the earlier run's files. The list goes last, so a kill cannot orphan one."""
+        root = self.path.resolve()
+        for name in self._owned:
+            file = self.path / name
+            if file.is_file() and file.parent.resolve().is_relative_to(root):
+                file.unlink()
+                for parent in Path(name).parents[:-1]:
+                    with suppress(OSError):
+                        (self.path / parent).rmdir()
+        (self.path / MANIFEST).unlink(missing_ok=True)
+        self._owned.clear()
+
+    def claim(self, name: str) -> Path:
+        """Take a file name for manycell. Someone else's file of that name is renamed, not lost."""
+        file = self.path / name
+        if name not in self._owned:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            if file.exists():
+                spares = (file.with_name(f"{file.name}.kept-{n}") for n in itertools.count(1))
+                kept = file.rename(next(spare for spare in spares if not spare.exists()))
+                self._warn(f"manycell did not write {file}, so it is kept as {kept.name}.")
+            with (self.path / MANIFEST).open("a", encoding="utf-8") as manifest:
+                manifest.write(name + "\n")
+            self._owned.add(name)
+        return file
+
+    def write(self, name: str, data: bytes | str) -> None:
+        write_atomic(self.claim(name), data.encode() if isinstance(data, str) else data)
+
+    def save(self, run: Run) -> None:
+        self.write(RESULTS, msgspec.json.encode(run) + b"\n")
+
+    def load(self) -> Run:
+        """The latest run. If it was killed, everything that it had finished."""
+        run = read_results(self.path / RESULTS)
+        if run.interrupted and (self.path / EVENTS).exists() and not _has_begun(run):
+            record = Record(run)
+            for event in self._events():
+                record.apply(event)
+            record.snapshot()
+        return run
+
+    def _events(self) -> Iterator[Event]:
+        decoder = msgspec.json.Decoder(Event)
+        with (self.path / EVENTS).open("rb") as file:
+            for line in file:
+                # A kill or a full disk can cut the last line short.
+                with suppress(msgspec.DecodeError):
+                    yield decoder.decode(line)
+
+
+def _has_begun(run: Run) -> bool:
+    return any(cell.stages or cell.tests for cell in run.cells)
+
+
+def read_results(file: Path) -> Run:
+    try:
+        data = file.read_bytes()
+        found = msgspec.json.decode(data, type=_Versioned).format
+        if found > FORMAT:
+            raise UsageError(f"{file} has format {found}, from a newer manycell. Upgrade manycell.")
+        return msgspec.json.decode(data, type=Run)
+    except OSError as error:
+        raise UsageError(
+            f"cannot read {file}: {error.strerror}. Name a folder that `manycell run` wrote."
+        ) from None
+    except msgspec.DecodeError as error:
+        raise UsageError(f"{file} is damaged, or not manycell's ({error}). Run again.") from None

@@ -1,0 +1,75 @@
+"""Earlier runs' outcomes and timings: one small file each, in reports/history."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from manycell.model.results import LETTERS, Run, Status
+from manycell.system.files import digest, write_atomic
+
+FORMAT = 1
+NO_RECORD = " "
+_NAME = re.compile(r"run-\d{8}T\d{9}-[0-9a-f]{8}\.json")
+
+
+class PastCell(Struct):
+    id: str
+    axes: dict[str, str]
+    status: Status
+    machine: str
+    runtime: str | None
+    outcomes: str
+    """One letter for each of the run's tests."""
+    timings: dict[str, float]
+
+
+class Past(Struct):
+    format: int
+    started: str
+    tests: list[tuple[str, str]]
+    cells: list[PastCell]
+
+
+def condense(run: Run) -> Past:
+    tests = list(dict.fromkeys((it.suite, it.id) for cell in run.cells for it in cell.tests))
+    cells = []
+    for cell in run.cells:
+        letters = {(test.suite, test.id): LETTERS[test.outcome] for test in cell.tests}
+        outcomes = "".join(letters.get(test, NO_RECORD) for test in tests)
+        timings = {} if cell.cached else {it.id: it.median_seconds for it in cell.benchmarks}
+        cells.append(
+            PastCell(cell.id, cell.axes, cell.status, cell.machine, cell.runtime, outcomes, timings)
+        )
+    return Past(FORMAT, run.started, tests, cells)
+
+
+class History:
+    def __init__(self, reports: Path) -> None:
+        self._folder = reports / "history"
+
+    def _files(self) -> list[Path]:
+        return sorted(it for it in self._folder.glob("*.json") if _NAME.fullmatch(it.name))
+
+    def _file(self, run: Run) -> Path:
+        digits = re.sub(r"\D", "", run.started)[:17].ljust(17, "0")
+        which = digest([cell.id for cell in run.cells])[:8]
+        return self._folder / f"run-{digits[:8]}T{digits[8:]}-{which}.json"
+
+    def before(self, run: Run) -> Iterator[Past]:
+        """Oldest first. A file that this version cannot read is passed over."""
+        own = self._file(run)
+        for file in self._files():
+            with suppress(OSError, msgspec.DecodeError):
+                past = msgspec.json.decode(file.read_bytes(), type=Past)
+                if file != own and past.format <= FORMAT:
+                    yield past
+
+    def add(self, run: Run, past: Past, keep: int) -> None:
+        if keep:
+            write_atomic(self._file(run), msgspec.json.encode(past))
+        for file in self._files()[: -keep or None]:
+            file.unlink()

@@ -1,0 +1,43 @@
+"""Keeping the values that `pass_env` lets in, and passwords in URLs, out of the record."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from manycell.model import events
+
+SHORTEST = 4
+"""A shorter value, such as 1 or gcc, is no secret and would be found everywhere."""
+_TEXTS = frozenset(("id", "message", "details", "output", "log", "location", "flags", "tools"))
+_PASSWORD = re.compile(r"(?<=://)[^/\s@]+(?=@)")
+
+
+def hiding(emit: events.Emit, passed: Mapping[str, str]) -> events.Emit:
+    names = {
+        form: name
+        for name, value in passed.items()
+        for line in (value, *value.splitlines())
+        for form in (line, repr(line)[1:-1])
+        if len(form.strip()) >= SHORTEST
+    }
+    pattern = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))))
+
+    def hide(value: Any, field: str) -> Any:
+        if isinstance(value, dict):
+            return {key: hide(it, field if field in _TEXTS else key) for key, it in value.items()}
+        if isinstance(value, list | tuple):
+            return [hide(item, field) for item in value]
+        if not (field in _TEXTS and isinstance(value, str)):
+            return value
+        value = pattern.sub(lambda match: f"[${names[match[0]]}]", value) if names else value
+        # Two tests must not end up with one id.
+        return value if field == "id" else _PASSWORD.sub("***", value)
+
+    def hidden(event: events.Event) -> None:
+        if names or isinstance(event, events.StageEnded):
+            event = msgspec.convert(hide(msgspec.to_builtins(event), ""), type(event))
+        emit(event)
+
+    return hidden

@@ -1,0 +1,83 @@
+"""A cell's status and a run's exit code. Both follow from the record, and from nothing else."""
+
+from collections import Counter
+
+from manycell.model.results import BAD, GOOD, CellResult, Run, Status
+from manycell.system.errors import Exit
+
+NOT_EXECUTED = "execute"
+"""The name of the stage that says why a built cell's programs were not started."""
+
+_VERBS = {
+    "failed": "failed",
+    "error": "had an error",
+    "crashed": "crashed",
+    "timeout": "timed out",
+}
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def judge(cell: CellResult) -> None:
+    """Set the cell's status and reason."""
+    if cell.status != "missing":
+        cell.status, cell.reason = _verdict(cell)
+
+
+def _verdict(cell: CellResult) -> tuple[Status, str | None]:
+    if failures := _failures(cell):
+        return "failed", "; ".join(failures)
+    if not cell.finished:
+        return "interrupted", "the run ended before this cell did; run it again"
+    short = {s.name: s.message for s in cell.stages if s.status in ("skipped", "partial")}
+    reason = "; ".join(dict.fromkeys(short.values()))
+    if not is_built(cell):
+        return "skipped", reason
+    if NOT_EXECUTED in short:
+        return "built", reason
+    if short:
+        return "partial", reason
+    if not any(test.outcome in GOOD or test.outcome == "xfailed" for test in cell.tests):
+        return "partial", "no test ran in this cell; check `suites`, --suite, -k and -m"
+    return "passed", None
+
+
+def _failures(cell: CellResult) -> list[str]:
+    counts = Counter(test.outcome for test in cell.tests if test.outcome in BAD)
+    tests = ", ".join(f"{plural(n, 'test')} {_VERBS[outcome]}" for outcome, n in counts.items())
+    stages = [s.message for s in cell.stages if s.status == "failed" and s.message]
+    silent = [f"{stage.name} failed" for stage in cell.stages if stage.status == "failed"]
+    return [*stages, tests] if tests else stages or silent
+
+
+def is_built(cell: CellResult) -> bool:
+    return any(stage.name == "build" and stage.status == "passed" for stage in cell.stages)
+
+
+def fails_run(cell: CellResult) -> bool:
+    unaccounted = cell.status in ("missing", "interrupted")
+    return unaccounted or (cell.status == "failed" and not cell.allow_failure)
+
+
+def exit_code(run: Run) -> Exit:
+    if run.interrupted:
+        return Exit.INTERRUPTED
+    if any(map(fails_run, run.cells)):
+        return Exit.FAILED
+    return Exit.INCOMPLETE if why_incomplete(run) else Exit.OK
+
+
+def why_incomplete(run: Run) -> str | None:
+    if run.build_only and not any(map(is_built, run.cells)):
+        return "nothing was built"
+    if not run.build_only and not any(t.outcome in GOOD for c in run.cells for t in c.tests):
+        return "no test passed"
+    goal = "built" if run.build_only else "passed"
+    short = sum(cell.status != goal for cell in run.cells)
+    return (
+        f"--strict, and {plural(short, 'cell')} fell short of {goal}"
+        if run.strict and short
+        else None
+    )

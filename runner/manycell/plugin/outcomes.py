@@ -1,0 +1,165 @@
+"""An event before and after each test."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import pytest
+
+from .cell import Cell
+from .collection import Collection, failure, skip_reason
+from .journal import Journal
+
+
+class Outcomes:
+    def __init__(self, orders: dict[str, Any], journal: Journal, collection: Collection) -> None:
+        self._orders, self._journal, self._names = orders, journal, collection.names
+        self._stop = os.path.join(orders["folder"], "stop")
+        self._cell = Cell(orders["axes"])
+        self._test: dict[str, Any] | None = None
+        self._lockstep = None
+        if orders["lockstep"]:
+            from .lockstep import Lockstep
+
+            self._lockstep = Lockstep(*orders["lockstep"])
+
+    @pytest.fixture(scope="session")
+    def cell(self) -> Cell:
+        """The matrix cell that this test runs in."""
+        return self._cell
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Iterator[None]:
+        name, gpu = self._names[item], bool(item.get_closest_marker("gpu"))
+        # In this order: once the supervisor has made the file, it knows of every test that runs.
+        self._journal.write("started", id=name, at=self._journal.position())
+        if os.path.exists(self._stop):
+            self._journal.write("withdrawn")
+            yield
+            return
+        self._journal.raise_heap()
+        self._journal.expect_end(self._orders["timeout"])
+        test = self._test = {
+            "id": name,
+            "outcome": "not_run",
+            "seconds": 0,
+            "spans": [],
+            "gpu": gpu,
+        }
+        result: Any = yield
+        self._test = None
+        self._journal.expect_end(None)
+        if result.excinfo:
+            test.update(outcome="error", message=f"it ended the session: {result.excinfo[1]!r}")
+        # After a fault, or a bad kernel on the GPU, the process is not to be trusted.
+        if test["outcome"] == "crashed" or (gpu and test["outcome"] in ("failed", "error")):
+            open(self._stop, "w").close()
+        self._journal.write("ended", **test, agreements=self._cell.take_agreements())
+
+    @pytest.hookimpl(tryfirst=True, specname="pytest_runtest_protocol")
+    def pytest_withdraw(self) -> bool | None:
+        return self._test is None or None
+
+    def _phase(self) -> Iterator[None]:
+        start = self._journal.position()
+        yield
+        end = self._journal.position()
+        if self._test and end > start:
+            self._test["spans"] += [start, end]
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_setup(self) -> Iterator[None]:
+        yield from self._phase()
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_teardown(self) -> Iterator[None]:
+        if self._orders["retries"]:
+            self._journal.write("teardown")
+        yield from self._phase()
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Iterator[None]:
+        fixture: Any = getattr(item, "funcargs", {}).get("benchmark")
+        timed = hasattr(fixture, "pedantic")
+        if timed and self._lockstep:
+            self._lockstep.take_over(fixture, self._names[item])
+        yield from self._phase()
+        if timed and self._test:
+            self._test["benchmark"] = _timing(fixture)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Iterator[None]:
+        if fixturedef.scope == "function":
+            yield
+            return
+        # Many tests share this one. If it crashed before, it would for each of them.
+        parameter = getattr(request, "param_index", 0)
+        name = f"{fixturedef.baseid}::{fixturedef.argname}[{parameter}] for {request.node.nodeid}"
+        original = fixturedef.func
+        if name in self._orders["broken"]:
+            reason = (
+                f"the fixture '{fixturedef.argname}' broke earlier: {self._orders['broken'][name]}"
+            )
+            fixturedef.func = lambda *args, **kwargs: pytest.fail(reason, pytrace=False)
+        self._journal.write("fixture", id=name)
+        yield
+        self._journal.write("fixture", id="")
+        fixturedef.func = original
+
+    def pytest_runtest_makereport(self, call: Any) -> None:
+        # On Windows, ctypes turns a fault in native code into an ordinary exception.
+        error = call.excinfo and call.excinfo.value
+        if self._test and isinstance(error, OSError) and os.name == "nt":
+            status = (getattr(error, "winerror", 0) or 0) & 0xFFFFFFFF
+            if str(error).startswith("exception: ") or status >> 28 == 0xC:
+                self._test["outcome"] = "crashed"
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if not (test := self._test):
+            return
+        test["seconds"] += report.duration
+        test["in_teardown"] = report.failed and report.when == "teardown"
+        if test["outcome"] in ("failed", "error") or (
+            test["outcome"] == "crashed" and "place" in test
+        ):
+            if report.failed:
+                test["details"] += "\n\n" + failure(report, self._orders["root"])["details"]
+        elif report.failed:
+            kind = "failed" if report.when == "call" else "error"
+            test.update(
+                failure(report, self._orders["root"]),
+                outcome="crashed" if test["outcome"] == "crashed" else kind,
+            )
+            test["details"] += "".join(
+                f"\n--- {title} ---\n{text[-8000:]}" for title, text in report.sections
+            )
+        elif test["outcome"] == "crashed":
+            return
+        elif report.outcome == "rerun":
+            test.update(failure(report, self._orders["root"]), outcome="flaky", place=None)
+        elif hasattr(report, "context"):
+            return  # A subtest that did not fail says nothing about the whole test.
+        elif report.skipped and hasattr(report, "wasxfail"):
+            test.update(outcome="xfailed", message=str(report.wasxfail or ""))
+        elif report.skipped:
+            test.update(outcome="skipped", message=skip_reason(report))
+        elif report.when == "call" and test["outcome"] != "flaky":
+            test["outcome"] = "passed"
+
+
+def _timing(fixture: Any) -> dict[str, float] | None:
+    """Empty if the function ran without being timed, and None if the fixture was not used."""
+    if not (fixture.stats and fixture.stats.stats.data):
+        return {} if fixture._mode else None
+    stats = fixture.stats.stats
+    work = {name: fixture.extra_info.get(name) for name in ("bytes", "flops")}
+    counted = {name: float(it) for name, it in work.items() if isinstance(it, (int, float))}
+    return {
+        "median": stats.median,
+        "min": stats.min,
+        "iqr": stats.iqr,
+        "rounds": stats.rounds,
+        **counted,
+    }

@@ -1,6 +1,0 @@
-"""The one place that starts programs, and makes sure that they end."""
-
-from manycell.process.interactive import interact
-from manycell.process.launcher import Finished, Launcher, Running, probe
-
-__all__ = ["Finished", "Launcher", "Running", "interact", "probe"]

@@ -1,0 +1,1 @@
+"""A cell's Python, its virtualenv and its packages."""

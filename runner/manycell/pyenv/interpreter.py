@@ -1,0 +1,131 @@
+"""The target's Python: what it is, and how to make an empty virtualenv of it."""
+
+import shutil
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from manycell.provision.provisioner import Supplies
+from manycell.runtimes.base import Runtime
+from manycell.system.errors import StageError, Unavailable
+from manycell.system.files import identity, write_atomic
+
+_QUESTION = """
+import importlib.util, json, struct, sys
+try:
+    import ctypes
+    malloc = ctypes.CDLL(None).malloc
+    malloc.restype = ctypes.c_void_p
+    low = malloc(4000) < 2**32
+except Exception:
+    low = False
+with open(sys.argv[1], "w") as file:
+    json.dump({
+        "version": "%d.%d.%d" % sys.version_info[:3], "bits": 8 * struct.calcsize("P"),
+        "low_heap": low, "has_venv": bool(importlib.util.find_spec("venv")),
+    }, file)
+"""
+
+
+class Traits(msgspec.Struct, frozen=True):
+    version: str
+    bits: int
+    low_heap: bool
+    """Whether malloc answers below 4 GB, as in a Python that is not position-independent."""
+    has_venv: bool
+
+    @property
+    def minor(self) -> str:
+        return self.version.rpartition(".")[0]
+
+
+@dataclass(frozen=True)
+class Python:
+    exe: Path
+    traits: Traits
+    runtime: Runtime
+
+    @property
+    def is_windows(self) -> bool:
+        return self.runtime.platform.os == "windows"
+
+    @property
+    def runs_on_host(self) -> bool:
+        """Whether the host's tools can start it like any program."""
+        return len(self.runtime.command([self.exe])) == 1
+
+    @property
+    def libraries(self) -> list[Path]:
+        """A conda Python on Windows finds ffi and OpenSSL only through PATH."""
+        return [it for it in [self.exe.parent / "Library/bin"] if self.is_windows and it.is_dir()]
+
+    def in_venv(self, venv: Path) -> Path:
+        if not self.is_windows:
+            return venv / "bin/python"
+        return venv / ("Scripts/python.exe" if self.traits.has_venv else self.exe.name)
+
+    def site_packages(self, venv: Path) -> Path:
+        return (
+            venv
+            / ("Lib" if self.is_windows else f"lib/python{self.traits.minor}")
+            / "site-packages"
+        )
+
+    def create_venv(self, venv: Path, supplies: Supplies, env: Mapping[str, str]) -> None:
+        if self.is_windows and not self.traits.has_venv:
+            self._copy_embedded(venv)
+        else:
+            self._make_venv(venv, supplies, env)
+        if self.runtime.python_fix:
+            write_atomic(self.site_packages(venv) / "manycell-fix.pth", self.runtime.python_fix)
+
+    def _make_venv(self, venv: Path, supplies: Supplies, env: Mapping[str, str]) -> None:
+        # virtualenv would start the real executable, which the host cannot; and it has given up
+        # the oldest Pythons.
+        if self.runtime.emulator or int(self.traits.minor[2:]) < 10:
+            code = f"{self.runtime.python_fix}\nimport venv; venv.main()"
+            arguments = ["-c", code, "--without-pip", self.runtime.path(venv)]
+            command = self.runtime.command([self.exe, *arguments])
+        else:
+            command = [sys.executable, "-m", "virtualenv", "--no-seed", "--activators="]
+            command += [f"--app-data={supplies.store.cache}/virtualenv", "-p", self.exe, venv]
+        supplies.launcher.check("making a virtualenv", command, env=env, cwd=venv.parent)
+        with (venv / "pyvenv.cfg").open("a") as settings:
+            # Tells uv to write scripts that still work in a copy of the folder.
+            settings.write("relocatable = true\n")
+
+    def _copy_embedded(self, venv: Path) -> None:
+        """python.org's embeddable package has no venv, and its ._pth file hides packages."""
+        shutil.copytree(self.exe.parent, venv, dirs_exist_ok=True)
+        for file in venv.glob("*._pth"):
+            file.unlink()
+        self.site_packages(venv).mkdir(parents=True, exist_ok=True)
+
+
+def examine(
+    exe: Path, runtime: Runtime, supplies: Supplies, env: Mapping[str, str], version: str | None
+) -> Python:
+    """Ask the interpreter what it is, once, and check that against the cell."""
+    exe = runtime.interpreter(exe, supplies)
+
+    def ask(folder: Path) -> None:
+        write_atomic(script := folder / "question.py", _QUESTION)
+        arguments = [runtime.path(script), runtime.path(folder / "traits.json")]
+        command = runtime.command([exe, *arguments])
+        output = supplies.launcher.check(f"starting {exe}", command, env=env, cwd=folder)
+        if not (folder / "traits.json").exists():
+            raise StageError(f"{exe} does not behave like Python. Correct `interpreter:`", output)
+
+    folder = supplies.derive("traits", (identity(exe), _QUESTION), ask)
+    traits = msgspec.json.decode((folder / "traits.json").read_bytes(), type=Traits)
+    if traits.bits != runtime.platform.bits:
+        raise StageError(f"{exe} is a {traits.bits}-bit Python. Correct `interpreter:`")
+    if version not in (None, traits.minor):
+        raise Unavailable(
+            f"the Python to be had for {runtime.platform} is {traits.minor} and not {version}; "
+            "give one with `interpreter:`"
+        )
+    return Python(exe, traits, runtime)

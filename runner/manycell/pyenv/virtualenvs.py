@@ -1,0 +1,145 @@
+"""Virtualenvs. Each set of packages is installed once in the cache, and copied into each cell."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from manycell.host import machine
+from manycell.provision.provisioner import Supplies
+from manycell.pyenv.interpreter import Python
+from manycell.pyenv.requirements import Requirements
+from manycell.system.files import digest, ensure_folder, identity, write_atomic
+from manycell.system.process import environment
+from manycell.system.process.launcher import Argv
+
+if TYPE_CHECKING:
+    from manycell.pyenv.installer import Installer
+
+
+class Contents(msgspec.Struct):
+    packages: list[str]
+    libraries: list[str]
+    instance: str
+    """Tells apart two installations of the same requirements."""
+
+
+@dataclass(frozen=True)
+class Venv:
+    python: Python
+    folder: Path
+    contents: Contents
+
+    @property
+    def exe(self) -> Path:
+        return self.python.in_venv(self.folder)
+
+    @property
+    def site_packages(self) -> Path:
+        return self.python.site_packages(self.folder)
+
+    def command(self, *arguments: str) -> list[str | Path]:
+        return self.python.runtime.command([self.exe, *arguments])
+
+    def activate(self, env: Mapping[str, str]) -> dict[str, str]:
+        runtime, active = self.python.runtime, dict(env)
+        runtime.add_libraries(active, [*map(Path, self.contents.libraries), *self.python.libraries])
+        if self.python.runs_on_host:
+            environment.prepend(active, "PATH", [self.exe.parent])
+        else:
+            runtime.add_libraries(active, [self.exe.parent])
+        return active | {"VIRTUAL_ENV": runtime.path(self.folder)}
+
+
+@dataclass(frozen=True)
+class Environments:
+    python: Python
+    supplies: Supplies
+    env: Mapping[str, str]
+    """What starts the target's programs. Nothing of one cell's settings may be in it."""
+    build_env: Mapping[str, str]
+    locked: Mapping[str, list[str]]
+    renew_before: float = 0
+    """Install again if the cache's copy is older than this time."""
+
+    def request(self, wanted: Requirements) -> str:
+        """How the lock knows these packages."""
+        return f"{self.python.runtime.platform} python{self.python.traits.minor} {wanted.key}"
+
+    def installer(self, venv: Path, root: Path) -> "Installer":
+        from manycell.pyenv.installer import Installer
+
+        return Installer(self.python, venv, self.supplies, root, self.build_env)
+
+    def shared(
+        self, wanted: Requirements, finish: Callable[[Venv], object] | None = None, key: str = ""
+    ) -> Venv:
+        """The cache's own copy. `finish` can add to it, and `key` changes with what it adds."""
+        pins = self.locked.get(self.request(wanted))
+
+        def make(folder: Path) -> None:
+            installer = self.installer(folder / "venv", wanted.root)
+            installer.any_version = wanted.for_building
+            self.python.create_venv(folder / "venv", self.supplies, self.env)
+            if pins:
+                write_atomic(folder / "locked.txt", "\n".join(pins))
+                installer.uv(
+                    "installing matrix.lock's packages",
+                    "install",
+                    ["--no-deps", "--require-hashes", "-r", folder / "locked.txt"],
+                )
+            installer.install(wanted.arguments(folder))
+            packages, libraries = installer.installed(), list(map(str, installer.libraries))
+            contents = Contents(packages, libraries, digest(identity(folder / "requirements.txt")))
+            if finish:
+                finish(Venv(self.python, folder / "venv", contents))
+            write_atomic(folder / "contents.json", msgspec.json.encode(contents))
+
+        inputs = (
+            identity(self.python.exe),
+            wanted.key,
+            wanted.local_stamp,
+            wanted.for_building,
+            pins,
+            key,
+        )
+        folder = self.supplies.derive("packages", inputs, make, renew_before=self.renew_before)
+        contents = msgspec.json.decode((folder / "contents.json").read_bytes(), type=Contents)
+        return Venv(self.python, folder / "venv", contents)
+
+    def copy(
+        self, shared: Venv, to: Path, inputs: object, finish: Callable[[Venv], object]
+    ) -> Venv:
+        """A cell's own copy: whatever its tests do to it reaches no other cell."""
+        venv = Venv(self.python, to, shared.contents)
+
+        def make(_: Path) -> None:
+            with self.supplies.reading(shared.folder.parent):
+                self._copy_tree(shared.folder, to)
+            finish(venv)
+
+        ensure_folder(to, digest(shared.contents.instance, to, inputs), make)
+        return venv
+
+    def _copy_tree(self, source: Path, to: Path) -> None:
+        if machine.host().os == "linux" and (cp := machine.program("cp")):
+            # Several times quicker, and it shares the blocks where the file system can.
+            command: Argv = [cp, "-RPp", f"{source}/.", to]
+            self.supplies.launcher.check("copying the virtualenv", command, env=self.env, cwd=to)
+        else:
+            shutil.copytree(source, to, symlinks=True, dirs_exist_ok=True)
+
+    def hashes(self, shared: Venv) -> list[str]:
+        """The installed versions as requirement lines, each with the hashes of its files."""
+        with tempfile.TemporaryDirectory(dir=self.supplies.store.cache) as folder:
+            wanted, answer = Path(folder, "wanted.in"), Path(folder, "answer.txt")
+            wanted.write_text("\n".join(shared.contents.packages))
+            options = ["-q", "--no-deps", "--generate-hashes", "--no-header", "--no-annotate"]
+            installer = self.installer(shared.folder, Path(folder))
+            installer.uv("looking up hashes", "compile", [*options, wanted, "-o", answer])
+            lines = answer.read_text().replace("\\\n", " ").splitlines()
+        return [" ".join(line.split()) for line in lines if "==" in line]

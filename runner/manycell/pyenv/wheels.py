@@ -1,0 +1,43 @@
+"""What a built wheel needs, and what it provides."""
+
+import re
+import zipfile
+from collections.abc import Iterable
+from email import message_from_bytes
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from manycell.system.errors import StageError, suggest
+
+_EXTRA = re.compile(r"""extra\s*==\s*["']([^"']+)["']""")
+
+
+def dependencies(wheel: Path, extras: Iterable[str]) -> list[str]:
+    """Requirement lines. Their other markers stay, for the target's Python to decide."""
+    with zipfile.ZipFile(wheel) as archive:
+        name = next(it for it in archive.namelist() if re.fullmatch(r"[^/]+-info/METADATA", it))
+        metadata = message_from_bytes(archive.read(name))
+    known = [canonicalize_name(it) for it in metadata.get_all("Provides-Extra", [])]
+    chosen = [canonicalize_name(extra) for extra in extras]
+    for extra in set(chosen) - set(known):
+        raise StageError(f"the package has no extra '{extra}'. {suggest(extra, known)}")
+    lines, own = [], canonicalize_name(metadata["Name"])
+    # An extra can name other extras of the same package, so `chosen` grows meanwhile.
+    chosen.insert(0, canonicalize_name(""))
+    for extra in chosen:
+        for line in metadata.get_all("Requires-Dist", []):
+            if extra in ([*map(canonicalize_name, _EXTRA.findall(line))] or chosen[:1]):
+                if canonicalize_name((parsed := Requirement(line)).name) != own:
+                    lines.append(_EXTRA.sub('python_version > "0"', line))
+                else:
+                    chosen += sorted(set(map(canonicalize_name, parsed.extras)) - set(chosen))
+    return lines
+
+
+def top_level_names(wheel: Path) -> list[str]:
+    with zipfile.ZipFile(wheel) as archive:
+        firsts = {name.partition("/")[0] for name in archive.namelist()}
+    names = {it.partition(".")[0] for it in firsts if not it.endswith(("-info", ".data", ".libs"))}
+    return sorted(name for name in names if name.isidentifier())

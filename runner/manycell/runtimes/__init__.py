@@ -1,0 +1,1 @@
+"""How a cell's programs start: natively, under QEMU or under Wine."""

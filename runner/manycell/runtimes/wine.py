@@ -1,0 +1,93 @@
+"""Windows programs under Wine, with a prefix for each cell."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from manycell.platforms.platform import Platform
+from manycell.provision.bundle import Bundle
+from manycell.provision.provisioner import Supplies
+from manycell.runtimes import native, wine_install
+from manycell.runtimes.base import PythonSource, Runtime
+from manycell.system.errors import StageError
+from manycell.system.files import ensure_folder, write_atomic
+from manycell.system.process import Launcher, environment
+
+WAKE_SECONDS = 120
+# With the server and Wine's services up, a program starts in a seventh of the time.
+_STAY_AWAKE = """#!/bin/sh
+./wineserver -p && ./wine cmd /c exit && : > awake && exec sleep 2147483647
+"""
+
+
+@dataclass
+class InWine(Runtime):
+    folder: Path = Path()
+    needs_pipes = True
+    # Wine 8 aborts in this function, which shutil uses from Python 3.12 on if it is there.
+    python_fix = "import _winapi; vars(_winapi).pop('CopyFile2', None)"
+
+    def path(self, path: Path) -> str:
+        return "Z:" + str(path).replace("/", "\\")
+
+    def add_libraries(self, env: dict[str, str], folders: Iterable[Path]) -> None:
+        environment.prepend(env, "WINEPATH", map(self.path, folders), ";")
+
+    @contextmanager
+    def awake(self, launcher: Launcher, env: Mapping[str, str]) -> Iterator[None]:
+        (signal := self.folder / "awake").unlink(missing_ok=True)
+        with launcher.start([self.folder / "stay-awake"], env=env, cwd=self.folder) as holder:
+            while not signal.exists():
+                if holder.wait(0.02) or holder.seconds > WAKE_SECONDS:
+                    raise StageError("Wine does not start. Try --recreate", holder.finish().output)
+            yield
+
+
+@dataclass(frozen=True)
+class Wine:
+    platform: Platform
+    name = "wine"
+    slowdown = 3
+    emulated = False
+    needs = ("sleep",)
+
+    def bundles(self) -> list[Bundle]:
+        return [wine_install.bundle(self.platform.bits)]
+
+    def prepare(self, supplies: Supplies, work: Path) -> Runtime:
+        wine = wine_install.Installation(supplies.get(self.bundles()[0]), self.platform.bits)
+        first = supplies.derive("wine", wine, partial(wine.boot, launcher=supplies.launcher))
+        folder = work / "wine"
+
+        def clone(_: Path) -> None:
+            shutil.copytree(first / "prefix", folder / "prefix", True, copy_function=_share)
+            # Otherwise Wine would update the prefix, and write through to the shared files.
+            write_atomic(folder / "prefix/.update-timestamp", "disable\n")
+            for name, program in (("wine", wine.loader), ("wineserver", wine.server)):
+                write_atomic(
+                    folder / name, wine.script(program, folder / "prefix"), executable=True
+                )
+            write_atomic(folder / "stay-awake", _STAY_AWAKE, executable=True)
+
+        ensure_folder(folder, f"{first} {wine.script(wine.loader, folder)}", clone)
+        # This file names the server's folder inside TMPDIR, which each run empties.
+        (folder / "prefix/wineserver").unlink(missing_ok=True)
+        return InWine(self.platform, folder / "wine", (wine.dlls,), folder)
+
+    def python(self, version: str | None) -> PythonSource:
+        return native.from_conda(self.platform, version)
+
+
+def _share(source: str, target: str) -> None:
+    """A prefix has 700 MB of DLLs, and a few small files that programs change."""
+    if source.endswith((".reg", ".ini")):
+        shutil.copy2(source, target)
+        return
+    try:
+        os.link(source, target)
+    except OSError:
+        os.symlink(source, target)

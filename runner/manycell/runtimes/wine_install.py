@@ -1,0 +1,136 @@
+"""Debian's Wine in a private folder, and a first prefix for it."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from manycell.host import machine
+from manycell.platforms.platform import Platform
+from manycell.provision import debian
+from manycell.provision.bundle import Bundle
+from manycell.provision.provisioner import wrapper
+from manycell.system.errors import StageError
+from manycell.system.files import remove, write_atomic
+from manycell.system.process import Launcher, Running, environment, probe
+
+BOOT_SECONDS = 600
+BOOT_PROCESSES = 60
+# Without `wbemprox=d` Python 3.12 crashes in platform.platform(); without Microsoft's ucrtbase,
+# NumPy 2 does. The rest would open windows or look for downloads.
+OVERRIDES = "mscoree,mshtml=;winemenubuilder.exe=d;winedbg.exe=d;wbemprox=d;ucrtbase=n,b"
+_COMMON = ("libwine", "libz-mingw-w64", "libfontconfig1", "libexpat1")
+# Without libgcc_s a 32-bit program dies when a thread exits, and returns 0.
+_BY_WIDTH = {64: ("wine64", "libunwind8"), 32: ("wine32", "libc6", "libgcc-s1")}
+
+
+def bundle(bits: int) -> Bundle:
+    return Bundle(
+        f"Wine ({bits}-bit)",
+        "debian",
+        (*_BY_WIDTH[bits], *_COMMON),
+        Platform("linux", "x86", bits).debian,
+        with_dependencies=False,
+        finish=lambda folder, launcher: Installation(folder, bits).finish(),
+    )
+
+
+@dataclass(frozen=True)
+class Installation:
+    root: Path
+    bits: int
+
+    @property
+    def loader(self) -> Path:
+        return self.root / "usr/lib/wine" / ("wine64" if self.bits == 64 else "wine")
+
+    @property
+    def server(self) -> Path:
+        return self.root / f"usr/lib/wine/wineserver{self.bits}"
+
+    @property
+    def libraries(self) -> tuple[Path, ...]:
+        return debian.library_folders(self.root, Platform("linux", "x86", self.bits))
+
+    @property
+    def dlls(self) -> Path:
+        return next(self.root.glob("usr/lib/*/wine/*-windows/ntdll.dll")).parent
+
+    @property
+    def _dynamic_loader(self) -> Path:
+        own = (file for folder in self.libraries for file in folder.glob("ld-linux.so.2"))
+        return next(own, Path("/lib64/ld-linux-x86-64.so.2"))
+
+    def finish(self) -> None:
+        # This script starts the system's wineserver by its absolute path.
+        self.server.with_name("wineserver").unlink(missing_ok=True)
+        # Debian's installer marks MinGW's zlib as one of Wine's own DLLs.
+        triple = Platform("windows", "x86", self.bits).triple
+        zlib = (self.root / "usr" / triple / "lib/zlib1.dll").read_bytes()
+        marked = zlib[:64] + b"Wine builtin DLL".ljust(32, b"\0") + zlib[96:]
+        write_atomic(self.dlls / "zlib1.dll", marked)
+        if self.bits == 32:
+            for program in (self.loader, self.server):
+                _set_interpreter(program, self._dynamic_loader)
+
+    def script(self, program: Path, prefix: Path) -> str:
+        env = {
+            "WINEPREFIX": str(prefix),
+            "WINEARCH": f"win{self.bits}",
+            "WINELOADER": str(self.loader),
+            "WINESERVER": str(self.server),
+            "WINEDEBUG": "-all",
+            "WINEDLLOVERRIDES": OVERRIDES,
+            # Wine translates file names through the locale.
+            "LC_ALL": "C.UTF-8",
+            "PYTHONUTF8": "1",
+        }
+        return wrapper([program], env, self.libraries)
+
+    def can_load(self, library: str) -> bool:
+        search = ":".join(map(str, self.libraries))
+        options = ["--library-path", search, "--preload", library, "--list", str(self.server)]
+        listing = probe([self._dynamic_loader, *options]) or ""
+        return f"{library} => /" in listing and "not found" not in listing
+
+    def boot(self, folder: Path, launcher: Launcher) -> None:
+        """Make `folder`/prefix."""
+        check_fonts(self.can_load)
+        for name, program in (("wine", self.loader), ("wineserver", self.server)):
+            write_atomic(folder / name, self.script(program, folder / "prefix"), executable=True)
+        (scratch := folder / "scratch").mkdir()
+        env = environment.for_cells() | {"HOME": str(scratch), "TMPDIR": str(scratch)}
+        steps = "./wine wineboot -i && ./wine winecfg -v win10 && ./wineserver -w"
+        write_atomic(folder / "boot", f"#!/bin/sh\n{steps}\n", executable=True)
+        finished = launcher.run(
+            [folder / "boot"], env=env, cwd=folder, timeout=BOOT_SECONDS, watch=too_many_processes
+        )
+        if not finished.ok or not (folder / "prefix/system.reg").exists():
+            raise StageError(f"Wine's first start failed ({finished.how})", finished.output)
+        remove(scratch)
+
+
+def check_fonts(can_load: Callable[[str], bool]) -> None:
+    if can_load("libfreetype.so.6") and not can_load("libfontconfig.so.1"):
+        raise StageError(
+            "Wine can load FreeType but not fontconfig, and would start processes without end. "
+            "Install fontconfig for each width that has FreeType"
+        )
+
+
+def too_many_processes(running: Running) -> str | None:
+    count = running.count_processes()
+    return f"it started {count} processes" if count > BOOT_PROCESSES else None
+
+
+def _set_interpreter(program: Path, interpreter: Path) -> None:
+    """Wine starts itself by its real path, so a wrapper could not choose the dynamic loader."""
+    import lief
+
+    binary = lief.ELF.parse(program)
+    if not binary:
+        raise StageError(
+            f"{program} is no {machine.host().os} program. Run `manycell clean --cache`"
+        )
+    binary.interpreter = os.fspath(interpreter)
+    binary.write(program)

@@ -1,0 +1,1 @@
+"""Watching pytest from outside its process."""

@@ -1,0 +1,81 @@
+"""Saying how and where a process died."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+
+from manycell.artifacts import binaries
+from manycell.suites.base import SuiteRun
+from manycell.suites.supervisor.journals import Follower
+from manycell.system.process import exits
+
+_FROM_PYTHON = {
+    "Aborted": "SIGABRT",
+    "Segmentation fault": "SIGSEGV",
+    "Illegal instruction": "SIGILL",
+    "Bus error": "SIGBUS",
+}
+_LAST_DUMP = re.compile(r"^(?:Fatal Python error|Windows fatal exception|Timeout \()", re.MULTILINE)
+SHOWN_FRAMES = 8
+
+
+@dataclass(frozen=True)
+class Crash:
+    message: str
+    details: str
+    location: str
+
+
+def python_stack(process: Follower, run: SuiteRun) -> tuple[str, str]:
+    """The last stack that it wrote, without pytest's own frames; and the project's top line."""
+    text = process.text(".stack")
+    text = text[max((match.start() for match in _LAST_DUMP.finditer(text)), default=0) :]
+    noise = re.compile(
+        r"_pytest|pluggy|xdist|execnet|manycell_plugin|runpy|pytest.__main__|^Extension|0xe04d4331"
+        r"|^The session has finished"
+    )
+    lines = [line for line in text.splitlines() if line.strip() and not noise.search(line)]
+    # faulthandler writes every character outside ASCII as an escape.
+    root = run.runtime.path(run.job.root).encode("ascii", "backslashreplace").decode()
+    places = re.findall(rf'File "{re.escape(root)}.([^."][^"]*)", line (\d+)', text)
+    location = ":".join(places[0]).replace("\\", "/") if places else ""
+    return "\n".join(lines), location
+
+
+def after_the_session(process: Follower) -> bool:
+    """Whether it crashed on its way out. Nobody learns an xdist worker's exit code."""
+    later = process.text(".stack").partition("The session has finished.")[2]
+    return bool(re.search(r"Fatal Python error|Windows fatal exception: (?!code 0x[8e])", later))
+
+
+def describe(process: Follower, code: int | None, run: SuiteRun) -> Crash:
+    stack, location = python_stack(process, run)
+    name, *frames = process.text(".native").rpartition("crash ")[2].splitlines() or [""]
+    said = re.search(r"Fatal Python error: (.+)", process.text(".stack"))
+    if said and name in ("", "exit()"):
+        # Under Wine, abort() ends in an ordinary exit.
+        name = _FROM_PYTHON.get(said[1], said[1])
+    elif name.startswith("0x"):
+        name = exits.describe(int(name, 16))
+    elif name == "exit()":
+        name = f"exit({'' if code is None else code}) was called"
+    if code is not None and (not name or (code < 0 and not name.startswith("SIG"))):
+        name = exits.crash_name(code) or f"the process exited with code {code}"
+    own = [place for frame in frames if (place := _own_frame(frame, run))][:SHOWN_FRAMES]
+    native = "".join(f"  {place}\n" for place in own)
+    details = (f"Native stack, innermost first:\n{native}\n" if own else "") + stack
+    message = name or "the process vanished"
+    return Crash(f"{message} in {own[0]}" if own else message, details, location)
+
+
+def _own_frame(line: str, run: SuiteRun) -> str | None:
+    """A frame in something that this cell built or installed, as `function (library)`."""
+    _, offset, name = line.split(" ", 2) if line.count(" ") >= 2 else ("", "", "")
+    work = run.runtime.path(run.job.work)
+    if not name.lower().startswith(work.lower()) or "dosdevices" in name:
+        return None
+    file = run.job.work.joinpath(*PureWindowsPath(name[len(work) + 1 :]).parts)
+    if file.is_relative_to(run.job.work / "venv") and "site-packages" not in name:
+        return None
+    function = binaries.function_at(Path(file), int(offset, 16))
+    return f"{function} ({file.name})" if function else f"{file.name}+0x{offset}"

@@ -1,0 +1,50 @@
+"""pytest-xdist and pytest-benchmark cost a small suite a fifth of its time, needed or not."""
+
+import itertools
+import re
+from functools import lru_cache
+from pathlib import Path
+
+from manycell.suites.base import SuiteRun
+from manycell.system import trees
+
+_SIGNS = {
+    "benchmark": r"benchmark",
+    "xdist": r"xdist|worker_id|testrun_uid|pytest_\w*node"
+    r"|--(numproc|dist|tx|max|loop)|[\s'\"=]-[ndf]",
+}
+_READ_BY_PYTEST = (".py", ".ini", ".toml", ".cfg")
+MOST_FILES = 300
+
+
+def options(run: SuiteRun) -> list[str]:
+    """Only what nothing in the project mentions is left out. In doubt, everything loads."""
+    words = " ".join(["", *run.suite.args, *run.pytest_args, *run.job.chosen_env.values()])
+    elsewhere = any(".." in path or Path(path).is_absolute() for path in run.suite.path)
+    if run.has_deps or elsewhere or run.suite.workers or run.suite.kind == "benchmark":
+        return []
+    files = list(itertools.islice(trees.walk(run.job.root), MOST_FILES + 1))
+    # pytest also looks for its settings in the folders above.
+    above = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+    files += [
+        it for folder in run.job.root.parents for name in above if (it := folder / name).exists()
+    ]
+    if len(files) > MOST_FILES:
+        return []
+    used = _mentioned_in(words).union(
+        *(_mentioned(it, it.stat().st_mtime_ns) for it in files if it.suffix in _READ_BY_PYTEST)
+    )
+    unused = [name for name in _SIGNS if name not in used]
+    return [f"-pno:{name}" for name in unused + ["xdist.looponfail"] * ("xdist" in unused)]
+
+
+def _mentioned_in(text: str) -> frozenset[str]:
+    return frozenset(name for name, sign in _SIGNS.items() if re.search(sign, text))
+
+
+@lru_cache(maxsize=4096)
+def _mentioned(file: Path, changed: int) -> frozenset[str]:
+    try:
+        return _mentioned_in(file.read_text("utf-8", "replace"))
+    except OSError:
+        return frozenset(_SIGNS)

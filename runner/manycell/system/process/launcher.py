@@ -1,0 +1,183 @@
+"""Starting programs with a time limit, a log and a way to stop them. No shell is involved."""
+
+import os
+import shlex
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from manycell.system.errors import Interrupted, StageError
+from manycell.system.process import environment, exits
+from manycell.system.process.output import Excerpt, decode
+
+if sys.platform == "win32":
+    from manycell.system.process.windows import Tree
+else:
+    from manycell.system.process.posix import Tree
+
+Argv = Sequence[str | Path]
+POLL_SECONDS = 0.05
+
+
+@dataclass(frozen=True)
+class Finished:
+    code: int
+    output: str
+    seconds: float
+    limit: str | None = None
+    """The limit that it overran, in words, if manycell had to end it."""
+
+    @property
+    def ok(self) -> bool:
+        return self.code == 0 and self.limit is None
+
+    @property
+    def how(self) -> str:
+        return self.limit or exits.describe(self.code)
+
+
+class Running:
+    """A started program. Leaving its `with` block ends it and all its descendants."""
+
+    def __init__(self, argv: Argv, env: Mapping[str, str], cwd: Path, launcher: "Launcher") -> None:
+        self._name = str(argv[0])
+        self._launcher = launcher
+        self._output = Excerpt(launcher.limit)
+        self._started = time.monotonic()
+        self._finished: Finished | None = None
+        self._exited = threading.Event()
+        try:
+            self._tree = Tree([str(argument) for argument in argv], env, cwd)
+        except OSError as error:
+            raise self._cannot_start(error) from None
+        # Python under Wine dies unless its input is a pipe; an empty one cannot block a test.
+        assert self._tree.process.stdin
+        self._tree.process.stdin.close()
+        self._pump = threading.Thread(target=self._read, daemon=True)
+        self._pump.start()
+        threading.Thread(target=self._await_exit, daemon=True).start()
+
+    def _cannot_start(self, error: OSError) -> StageError:
+        return StageError(f"cannot start {self._name}: {error.strerror or error}")
+
+    def _read(self) -> None:
+        assert self._tree.process.stdout
+        with self._tree.process.stdout as pipe:
+            while chunk := os.read(pipe.fileno(), 1 << 16):
+                self._output.add(chunk)
+                self._launcher.log.add(chunk)
+                if self._launcher.tap:
+                    self._launcher.tap(chunk)
+
+    def _await_exit(self) -> None:
+        self._tree.process.wait()
+        self._exited.set()
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    def count_processes(self) -> int:
+        import psutil
+
+        with suppress(psutil.Error):
+            return len(psutil.Process(self._tree.process.pid).children(recursive=True))
+        return 0
+
+    def wait(self, seconds: float = POLL_SECONDS) -> bool:
+        """Whether it ended within `seconds`."""
+        ended = self._exited.wait(seconds)
+        self._launcher.check_stop()
+        return ended
+
+    def finish(self, limit: str | None = None) -> Finished:
+        """End whatever is left of it, and say how it went."""
+        if self._finished is None:
+            self._finished = Finished(-1, "", 0)
+            self._tree.kill()
+            try:
+                code = self._tree.close()
+            except OSError as error:
+                raise self._cannot_start(error) from None
+            # On macOS a process that left its group can keep the pipe open for ever.
+            self._pump.join(2)
+            self._finished = Finished(code, self._output.text(), self.seconds, limit)
+        return self._finished
+
+    def __enter__(self) -> "Running":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.finish()
+
+
+@dataclass
+class Launcher:
+    """Starts the programs of one stage: they share its log, and `stop` ends them."""
+
+    stop: threading.Event = field(default_factory=threading.Event)
+    log: Excerpt = field(default_factory=Excerpt)
+    limit: int = 1 << 20
+    """How many bytes of each program's output are kept."""
+    tap: Callable[[bytes], None] | None = None
+    """Is given the output as it comes."""
+
+    def check_stop(self) -> None:
+        if self.stop.is_set():
+            raise Interrupted
+
+    def start(self, argv: Argv, *, env: Mapping[str, str], cwd: Path) -> Running:
+        self.check_stop()
+        self.log.note(f"$ {shlex.join(map(str, argv))}")
+        return Running(argv, env, cwd, self)
+
+    def run(
+        self,
+        argv: Argv,
+        *,
+        env: Mapping[str, str],
+        cwd: Path,
+        timeout: float,
+        watch: Callable[[Running], str | None] | None = None,
+    ) -> Finished:
+        """Run to the end. `watch` is called meanwhile, and can name a limit that was overrun."""
+        with self.start(argv, env=env, cwd=cwd) as running:
+            while not running.wait():
+                if running.seconds > timeout:
+                    return running.finish(f"no end within {timeout:g} s")
+                if watch and (limit := watch(running)):
+                    return running.finish(limit)
+            return running.finish()
+
+    def check(
+        self, what: str, argv: Argv, *, env: Mapping[str, str], cwd: Path, timeout: float = 600
+    ) -> str:
+        """Run to the end and return the output; anything but success fails the stage."""
+        finished = self.run(argv, env=env, cwd=cwd, timeout=timeout)
+        if not finished.ok:
+            raise StageError(f"{what} failed ({finished.how})", finished.output)
+        return finished.output
+
+
+def probe(argv: Argv) -> str | None:
+    """The output of a quick question such as `gcc --version`, or None if it has no answer."""
+    env = {**environment.for_cells(), "LC_ALL": "C"}
+    if os.name == "nt" and os.path.isabs(argv[0]):
+        # MSYS2's gcc starts helpers that find their DLLs only through PATH.
+        environment.prepend(env, "PATH", [os.path.dirname(argv[0])])
+    try:
+        answer = subprocess.run(
+            argv,
+            env=env,
+            input=b"",
+            capture_output=True,
+            timeout=60,
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return decode(answer.stdout or answer.stderr).strip() if answer.returncode == 0 else None

@@ -1,1 +1,0 @@
-"""How a cell's programs start (natively, under Wine, under QEMU); its Python and virtualenv."""

@@ -1,1 +1,0 @@
-"""Running suites from outside: pytest and its supervisor, ctest, and plain commands."""

@@ -1,0 +1,31 @@
+from samples import matrix
+
+from manycell.ci import jobs, pipelines
+
+
+def test_every_cell_is_in_one_job_within_githubs_limit():
+    read = matrix(
+        f"matrix: {{os: [linux, windows, macos], compiler: [clang, msvc], arch: [x86, arm], n: {list(range(400))}}}\nci: {{jobs: 9999}}"
+    )
+    planned = jobs.of(read, "github")
+    assert len(planned) <= 256
+    assert sorted(name for job in planned for name in job.cells) == sorted(
+        cell.id for cell in read.cells
+    )
+    assert {job.runner for job in planned} == {
+        "linux",
+        "linux-arm",
+        "windows",
+        "macos",
+        "macos-intel",
+    }
+
+
+def test_a_runner_can_be_turned_off():
+    (job,) = jobs.of(matrix("matrix: {os: macos}\nci: {runners: {macos: []}}"), "github")
+    assert job.labels == ("ubuntu-24.04",)
+
+
+def test_users_text_is_no_expression():
+    text = pipelines.render(matrix("ci: {install: '${{ secrets.X }}'}"), "github")
+    assert "\"${{ '${{' }} secrets.X }}\"" in text
