@@ -7,9 +7,9 @@ from pathlib import Path
 import nox
 
 from manycell import cli
+from manycell.axes.cell import Cell
 from manycell.cli.shared import Context
 from manycell.config import file
-from manycell.config.cells import Cell
 from manycell.host import machine
 from manycell.model.folder import ReportFolder
 from manycell.model.status import fails_run

@@ -11,7 +11,7 @@ import zlib
 
 from harness import supplies
 
-from manycell.platforms.platform import Platform
+from manycell.platforms.platform import PLATFORMS
 from manycell.provision import uv
 from manycell.runtimes import native
 from manycell.toolchains import mingw
@@ -57,11 +57,11 @@ def make_archive(folder):
             and not name.startswith(("api-ms", "ucrt"))
         ):
             (python / name).write_bytes(content)
-    compiler = mingw.choose(Wanted(Platform("windows", "x86", 32), "mingw")).prepare(tools).c
+    compiler = mingw.choose(Wanted(PLATFORMS["windows", "x86", 32], "mingw")).prepare(tools).c
     command = [compiler, "-municode", "-xc", "-", "-xnone", "python314.dll", "-o", "python.exe"]
     subprocess.run(command, input=LAUNCHER, text=True, cwd=python, check=True)
     library = (
-        native.from_conda(Platform("windows", "x86", 64), "3.14").locate(tools).with_name("Lib")
+        native.from_conda(PLATFORMS["windows", "x86", 64], "3.14").locate(tools).with_name("Lib")
     )
     with zipfile.ZipFile(python / "python314.zip", "w") as archive:
         for file in library.rglob("*.py"):

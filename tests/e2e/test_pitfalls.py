@@ -5,7 +5,7 @@ import os
 import pytest
 from harness import REPOSITORY, Project, supplies
 
-from manycell.platforms.platform import Platform
+from manycell.platforms.platform import PLATFORMS
 from manycell.toolchains import gcc
 from manycell.toolchains.base import Wanted
 
@@ -61,7 +61,7 @@ def test_pitfall(tmp_path, name):
     )
     if name == "nvcc-compiler":
         tools = (
-            gcc.choose(Wanted(Platform("linux", "x86", 64), "gcc", "15")).prepare(supplies()).tools
+            gcc.choose(Wanted(PLATFORMS["linux", "x86", 64], "gcc", "15")).prepare(supplies()).tools
         )
         (tmp_path / "gcc-15").symlink_to(tools["c"])
         (tmp_path / "g++-15").symlink_to(tools["cxx"])

@@ -9,7 +9,7 @@ import pytest
 from harness import ANSWER, CMAKE, REPOSITORY, Project, supplies
 from uv import find_uv_bin
 
-from manycell.platforms.platform import Platform
+from manycell.platforms.platform import PLATFORMS
 from manycell.provision.bundle import Bundle
 from manycell.suites.supervisor import setup
 from manycell.toolchains import clang, mingw
@@ -58,7 +58,7 @@ def what_uv_needs(folder):
 
 
 def mingw_gcc():
-    return mingw.choose(Wanted(Platform("windows", "x86", 64), "mingw")).prepare(supplies()).c
+    return mingw.choose(Wanted(PLATFORMS["windows", "x86", 64], "mingw")).prepare(supplies()).c
 
 
 def test_mingw_pytest_ctest_and_job_objects(host, tmp_path):
@@ -114,7 +114,7 @@ def test_mingw_pytest_ctest_and_job_objects(host, tmp_path):
 def test_msvc_is_found_through_vswhere_and_set_up_through_vcvarsall(host, tmp_path):
     """vswhere and cl are stand-ins that start scripts of the host; cl's is clang in MSVC's mode."""
     tools, studio = supplies(), tmp_path / "Visual Studio"
-    real = clang.choose(Wanted(Platform("linux", "x86", 64), "clang")).prepare(tools).c
+    real = clang.choose(Wanted(PLATFORMS["linux", "x86", 64], "clang")).prepare(tools).c
     build = studio / "VC/Auxiliary/Build"
     scripts = (
         Project(tmp_path / "scripts")

@@ -3,14 +3,14 @@
 from pathlib import Path
 from textwrap import dedent
 
+from manycell.axes.compiler import COMPILER
+from manycell.axes.registry import resolve
 from manycell.config import file
-from manycell.config.cells import resolve
 from manycell.model.results import FORMAT, CellResult, Run, Stage, Test
 from manycell.model.status import judge
-from manycell.platforms.known import expected_facts
-from manycell.platforms.platform import Platform
+from manycell.platforms.platform import PLATFORMS
 
-LINUX = Platform("linux", "x86", 64)
+LINUX = PLATFORMS["linux", "x86", 64]
 
 
 def matrix(text, host=LINUX):
@@ -34,7 +34,7 @@ def cell(name, *outcomes, stages=None, **axes):
     result = CellResult(
         made.id,
         made.axes,
-        facts=expected_facts(made.axes),
+        facts=made.platform.expected_facts | {"compiler": made[COMPILER].reports_as},
         tests=tests,
         finished=True,
         runtime="native",

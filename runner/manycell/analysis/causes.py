@@ -7,13 +7,12 @@ from collections.abc import Iterator, Sequence
 
 from manycell.analysis import traits
 from manycell.analysis.traits import Statement, Traits
-from manycell.config.cells import resolve
+from manycell.axes import usual
+from manycell.axes.cell import Cell
+from manycell.axes.compiler import COMPILER
 from manycell.model.results import BAD, GOOD, CellResult, Finding, Run
-from manycell.platforms import known
-from manycell.platforms.platform import Platform
 
 MOST_LISTED = 4
-_PLATFORM_AXES = ("os", "bits", "compiler", "arch")
 Group = tuple[int, ...]
 Rule = tuple[Statement, ...]
 
@@ -73,7 +72,10 @@ def explain(failing: Sequence[CellResult], passing: Sequence[CellResult]) -> str
     if not passing:
         return None
     for describe, pairs in ((traits.of, False), (traits.finer, False), (traits.of, True)):
-        bad, good = ([describe(it.axes, it.facts) for it in cells] for cells in (failing, passing))
+        bad, good = (
+            [describe(Cell(cell.id, cell.axes), cell.facts) for cell in cells]
+            for cells in (failing, passing)
+        )
         if rules := _separating(bad, good, pairs=pairs):
             return _wording(rules[:MOST_LISTED], failing, passing)
     return None
@@ -105,19 +107,10 @@ def _wording(
     rules: list[Rule], failing: Sequence[CellResult], passing: Sequence[CellResult]
 ) -> str:
     listed = ", or where ".join(" and ".join(map(str, rule)) for rule in rules)
-    for name, guess in _other_cells(failing[0], passing[0]) if len(rules) > 1 else ():
+    for cell in usual.cells_like(failing[0].axes, passing[0].axes) if len(rules) > 1 else ():
+        guess = traits.of(
+            cell, cell.platform.expected_facts | {"compiler": cell[COMPILER].reports_as}
+        )
         if {True, False} <= {_holds(rule, guess) for rule in rules}:
-            return f"fails exactly where {listed}; {name} would tell them apart"
+            return f"fails exactly where {listed}; {cell.id} would tell them apart"
     return f"fails exactly where {listed}"
-
-
-def _other_cells(*seen: CellResult) -> Iterator[tuple[str, Traits]]:
-    """Usual platforms, with the other axes of a cell that failed, of one that passed, or mixed."""
-    rests = [{k: v for k, v in it.axes.items() if k not in _PLATFORM_AXES} for it in seen]
-    rests += [rests[1] | {name: value} for name, value in rests[0].items()]
-    for platform, rest in itertools.product(known.USUAL_CELLS, rests):
-        cell = resolve(platform | rest, Platform("linux", "x86", 64), {})
-        own = {name: value for name, value in rest.items() if name not in cell.axes}
-        if not cell.pruned:
-            name = "-".join([cell.id, *(f"{axis}_{value}" for axis, value in own.items())])
-            yield name, traits.of(cell.axes | own, known.expected_facts(cell.axes))

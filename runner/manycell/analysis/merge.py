@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from manycell import __version__
 from manycell.analysis import agreement
-from manycell.config.cells import Cell, with_suffix
+from manycell.axes.arch import ARCH
+from manycell.axes.cell import Cell, with_suffix
 from manycell.model.results import BAD, FORMAT, GOOD, CellResult, Run, Test
 from manycell.model.status import judge
 
@@ -39,7 +40,7 @@ def merge_runs(runs: Sequence[Run], expected: Sequence[Cell]) -> tuple[Run, list
     taken: set[str] = set()
     for _, result in chosen:
         if result.id in taken:
-            name = f"{result.id}-{result.axes['arch']}"
+            name = f"{result.id}-{Cell(result.id, result.axes)[ARCH]}"
             result.id = name if name not in taken | ids else with_suffix(name, result.axes)
         taken.add(result.id)
     merged = Run(

@@ -3,8 +3,13 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from manycell.axes.arch import ARCH
+from manycell.axes.bits import BITS
+from manycell.axes.cell import Cell
+from manycell.axes.compiler import COMPILER
+from manycell.axes.os import OS
+from manycell.axes.registry import AXES
 from manycell.model.results import Fact
-from manycell.platforms.axes import BUILT_IN, split_compiler
 
 Traits = dict[str, str]
 _SIZES = {"long_bits": "long", "wchar_bits": "wchar_t", "long_double_bits": "long double"}
@@ -28,27 +33,28 @@ class Statement(NamedTuple):
         return f"{self.subject} {verb} {'not ' if self.negated else ''}{self.value}"
 
 
-def of(axes: Mapping[str, str], facts: Mapping[str, Fact]) -> Traits:
+def of(cell: Cell, facts: Mapping[str, Fact]) -> Traits:
     """Simplest first. A measured fact stands in for the axis that says the same."""
-    compiler = str(facts.get("compiler", axes["compiler"]))
-    traits = {"pointers": f"{facts.get('pointer_bits', axes['bits'])} bits"}
+    compiler = str(facts.get("compiler", cell[COMPILER].family))
+    traits = {"pointers": f"{facts.get('pointer_bits', cell[BITS])} bits"}
     if "long_bits" in facts:
         traits["long"] = f"{facts['long_bits']} bits"
         traits["byte order"] = f"{facts['byte_order']}-endian"
-    traits |= {name: value for name, value in axes.items() if name not in BUILT_IN}
-    traits |= {"os": axes["os"], "arch": axes["arch"]}
-    traits["the compiler"] = split_compiler(compiler.split()[0])[0]
+    traits |= {name: value for name, value in cell.axes.items() if name not in AXES}
+    traits |= {"os": cell.text(OS), "arch": cell[ARCH], "the compiler": compiler.split()[0]}
     if "char_signed" in facts:
         traits["char"] = "signed" if facts["char_signed"] else "unsigned"
-    traits |= {name: axes.get(name, "the default") for name in ("cuda", "cpu", "python")}
+    for axis in AXES.values():
+        if axis not in (OS, BITS, COMPILER, ARCH):
+            traits[axis.name] = cell.text(axis).replace("default", "the default")
     if "fast_math" in facts:
         traits["fast math"] = "on" if facts["fast_math"] else "off"
     return traits
 
 
-def finer(axes: Mapping[str, str], facts: Mapping[str, Fact]) -> Traits:
+def finer(cell: Cell, facts: Mapping[str, Fact]) -> Traits:
     """What is offered only where none of the plain traits fits."""
-    traits = {"compiler": axes["compiler"]}
+    traits = {"compiler": cell.text(COMPILER)}
     traits |= {name: f"{facts[key]} bits" for key, name in _SIZES.items() if key in facts}
     names = {"compiler": "the compiler", "c_runtime": "the C runtime", "python": "Python"}
     traits |= {name: str(facts[key]) for key, name in names.items() if key in facts}

@@ -15,7 +15,7 @@ from manycell.artifacts import binaries
 from manycell.build.job import Built, Job
 from manycell.host import machine
 from manycell.model.results import Binary
-from manycell.runtimes.base import is_program_for
+from manycell.platforms.headers import is_binary_for
 from manycell.system.errors import suggest
 from manycell.system.files import content_hash, digest, empty_folder, link_or_copy, write_atomic
 from manycell.system.process import probe
@@ -64,7 +64,7 @@ class Inspection:
 
     def problems(self) -> Iterator[str]:
         platform = self._job.platform
-        wanted = f"{platform.bits}-bit {platform.arch} {platform.binary_format}"
+        wanted = f"{platform.bits}-bit {platform.arch} {platform.system.binary_format}"
         seen: set[str] = set()
         for file, binary in self.binaries.items():
             if (found := f"{binary.bits}-bit {binary.arch} {binary.format}") != wanted:
@@ -110,7 +110,7 @@ class Inspection:
         for folder in filter(Path.is_dir, folders):
             for entry in os.listdir(folder):
                 if entry.lower() == wanted and (
-                    platform.os == "macos" or is_program_for(folder / entry, platform)
+                    platform.os == "macos" or is_binary_for(folder / entry, platform)
                 ):
                     return folder / entry
         return None

@@ -37,8 +37,8 @@ class Command:
             # Relative, because make cannot name a file that has a space in its path.
             "MANYCELL_OUT": os.path.relpath(out, cwd),
             "MANYCELL_LIB_DIR": str(out),
-            "MANYCELL_LIB_SUFFIX": job.platform.library_suffix,
-            "MANYCELL_EXE_SUFFIX": job.platform.exe_suffix,
+            "MANYCELL_LIB_SUFFIX": job.platform.system.library_suffix,
+            "MANYCELL_EXE_SUFFIX": job.platform.system.exe_suffix,
             "MANYCELL_JOBS": str(job.cores),
         } | job.settings.options
         program, *arguments = job.settings.command or ["make"]

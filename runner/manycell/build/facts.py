@@ -4,9 +4,11 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from manycell.axes.cell import Cell
+from manycell.axes.compiler import COMPILER
 from manycell.build.job import Job
 from manycell.model.results import Fact
-from manycell.platforms.axes import FAMILIES, split_compiler, version_fits
+from manycell.platforms.headers import arch_of_object
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.files import sha256
 
@@ -46,22 +48,22 @@ def read(data: bytes) -> dict[str, Fact]:
         "char_signed": bool(signed),
         "byte_order": "big" if b"MCBIGEND" in data else "little",
         **texts,
+        "arch": arch_of_object(data) or "other",
         "fast_math": bool(texts["fast_math"]),
         "cpu_features": texts["cpu_features"].split(),
     }
 
 
-def check(facts: Mapping[str, Fact], axes: Mapping[str, str]) -> None:
+def check(facts: Mapping[str, Fact], cell: Cell) -> None:
     """A cell must be what its id says."""
+    platform, compiler, measured = cell.platform, cell[COMPILER], str(facts["compiler"])
     found = f"{facts['pointer_bits']}-bit {facts['arch']} {facts['os']}"
-    if found != (wanted := f"{axes['bits']}-bit {axes['arch']} {axes['os']}"):
+    if found != (wanted := f"{platform.bits}-bit {platform.arch} {platform.os}"):
         raise StageError(
             f"the compiler builds for {found}, and the cell is {wanted}. Check `cflags` for -m32 "
             "or -m64, and `compilers:`"
         )
-    family, version = split_compiler(axes["compiler"])
-    measured = str(facts["compiler"])
-    if family in FAMILIES and family != "msvc" and not version_fits(measured.split()[1], version):
+    if compiler.family != "msvc" and not compiler.admits(measured.split()[1]):
         raise Unavailable(
-            f"the nearest compiler to be had is {measured}; install {axes['compiler']}"
+            f"the nearest compiler to be had is {measured}; install {cell.text(COMPILER)}"
         )

@@ -31,16 +31,6 @@ const char manycell_words[] = "MCTXT[compiler="
 #else
     "linux;path_separator=/"
 #endif
-    ";arch="
-#if defined(__x86_64__) || defined(__i386__) || defined(_M_X64) || defined(_M_IX86)
-    "x86"
-#elif defined(__aarch64__) || defined(__arm__) || defined(_M_ARM64) || defined(_M_ARM)
-    "arm"
-#elif defined(__s390x__)
-    "s390x"
-#else
-    "other"
-#endif
     ";c_runtime="
 #if defined(__GLIBC__)
     "glibc " TEXT(__GLIBC__) "." TEXT(__GLIBC_MINOR__)

@@ -62,7 +62,7 @@ def search_path(
 ) -> tuple[str, list[str]]:
     """PATH with this cell's nvcc or with none; and the folders that it had to replace."""
     folders = path.split(os.pathsep)
-    nvcc = f"nvcc{machine.host().exe_suffix}"
+    nvcc = f"nvcc{machine.host().system.exe_suffix}"
     hidden = [folder for folder in folders if os.path.isfile(os.path.join(folder, nvcc))]
     if os.name == "nt":
         kept = [folder for folder in folders if folder not in hidden]

@@ -8,6 +8,7 @@ import jinja2
 from manycell.ci import jobs
 from manycell.config.file import Matrix
 from manycell.host import origin
+from manycell.platforms import runners
 
 NO_REQUIREMENT = (
     "the pipeline needs to know where to get manycell. Add `ci: {install: git+URL}` to the matrix "
@@ -57,9 +58,10 @@ def render(matrix: Matrix, service: str, *, only_jobs: bool = False) -> str:
     install = {f"MANYCELL_INSTALL_{number}": line for number, line in enumerate(wanted, 1)}
     return environment.get_template(f"{service}{'-jobs' if only_jobs else ''}.yml.j2").render(
         jobs=planned,
-        linux=jobs.labels(matrix, service)["linux"],
+        general=jobs.labels(matrix, service)[runners.GENERAL],
+        runs_linux=runners.runs_linux,
         variables={"MANYCELL_MATRIX": file.as_posix(), **install},
         install="python -m pip install "
-        + " ".join(f'"${it}"' for it in install or ["MANYCELL_INSTALL"]),
+        + " ".join(f'"${name}"' for name in install or ["MANYCELL_INSTALL"]),
         from_settings=not wanted,
     )

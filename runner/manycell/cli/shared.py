@@ -25,9 +25,9 @@ class Context:
         """In CI the defaults are those of one kind of host, so that all jobs see the same cells."""
         from manycell.config import file
         from manycell.host import machine
-        from manycell.platforms.platform import Platform
+        from manycell.platforms.platform import REFERENCE
 
-        host = Platform("linux", "x86", 64) if as_in_ci else machine.host()
+        host = REFERENCE if as_in_ci else machine.host()
         matrix = file.load(file.find(self.config, Path.cwd()), host)
         for warning in matrix.warnings:
             click.echo(f"warning: {warning}", err=True)

@@ -4,7 +4,8 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from manycell.config.cells import Cell, resolve, with_suffix
+from manycell.axes.cell import Cell, with_suffix
+from manycell.axes.registry import resolve
 from manycell.config.grid import Grid
 from manycell.config.rules import Index
 from manycell.platforms.platform import Platform

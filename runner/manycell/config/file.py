@@ -6,15 +6,16 @@ from typing import Any
 
 import msgspec
 
+from manycell.axes.base import Schema
+from manycell.axes.cell import Cell
+from manycell.axes.compiler import COMPILER
 from manycell.config import document, shapes
-from manycell.config.cells import Cell
 from manycell.config.document import Node
 from manycell.config.expansion import expand
 from manycell.config.grid import Grid, read_grid
 from manycell.config.project import PROJECT, Project
 from manycell.config.rules import Index, Rule
 from manycell.config.settings import SETTINGS, Settings
-from manycell.platforms.axes import FAMILIES, split_compiler
 from manycell.platforms.platform import Platform
 from manycell.system.errors import UsageError
 
@@ -29,7 +30,7 @@ class _Kept:
     def read(self, node: Node, name: str) -> Node:
         return node
 
-    def schema(self) -> shapes.Schema:
+    def schema(self) -> Schema:
         return {}
 
 
@@ -60,7 +61,7 @@ class Matrix:
     def settings(self, cell: Cell) -> Settings:
         values = self.base
         for rule, change in self.overrides:
-            if rule.matches(cell.axes):
+            if rule.matches(cell):
                 values = shapes.merge(values, change)
         return msgspec.convert(shapes.fill(values, cell.axes), Settings)
 
@@ -122,7 +123,7 @@ def _override(node: Node, grid: Grid) -> tuple[Rule, dict[str, Any]]:
 def _check_compilers(values: dict[str, Any], parent: Node) -> None:
     for name, compiler in values.get("compilers", {}).items():
         key = shapes.entries(shapes.entries(parent, "")["compilers"][1], "")[name][0]
-        if split_compiler(name.lower())[0] in FAMILIES:
+        if COMPILER.value(name.lower()).is_built_in:
             raise key.error(f"'{name}' is a built-in compiler. Call yours 'my-{name}', say.")
         if "c" not in compiler:
             raise key.error(f"the compiler '{name}' has no path. Write `{name}: /path/to/cc`.")

@@ -5,10 +5,11 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from manycell.axes.cell import axis_variable
+from manycell.axes.registry import AXES, RESERVED, parse
 from manycell.config.document import Node, Scalar, is_null
 from manycell.config.rules import Rule
 from manycell.config.shapes import entries, items, scalar
-from manycell.platforms.axes import BUILT_IN, RESERVED, normalise
 from manycell.system.errors import suggest
 
 MAX_CELLS = 200_000
@@ -26,20 +27,20 @@ class Grid:
 
     @property
     def user_axes(self) -> list[str]:
-        return [name for name in self.axes if name not in BUILT_IN]
+        return [name for name in self.axes if name not in AXES]
 
     def read_values(self, axis: str, node: Node) -> list[str]:
         nodes = [node] if is_null(node) and axis == "cuda" else items(node)
         values = []
         for item in nodes:
             try:
-                values.append(normalise(axis, scalar(item, axis).text, self.compilers))
+                values.append(parse(axis, scalar(item, axis).text, self.compilers))
             except ValueError as error:
                 raise item.error(str(error)) from None
         return list(dict.fromkeys(values))
 
     def read_rule(self, node: Node, name: str) -> Rule:
-        known = [*BUILT_IN, *self.user_axes]
+        known = [*AXES, *self.user_axes]
         values = {}
         for key, value in entries(node, name).values():
             if key.text not in known:
@@ -62,7 +63,7 @@ def read_grid(node: Node, compilers: Collection[str]) -> Grid:
             _check_axis_name(key, grid.axes)
             if values := grid.read_values(key.text, value):
                 grid.axes[key.text] = values
-            elif not is_null(value) or key.text not in BUILT_IN:
+            elif not is_null(value) or key.text not in AXES:
                 raise key.error(f"the axis '{key.text}' has no values. Add one, or remove it.")
     for name, rules in (("exclude", grid.exclude), ("include", grid.include)):
         if name in section:
@@ -77,15 +78,11 @@ def read_grid(node: Node, compilers: Collection[str]) -> Grid:
     return grid
 
 
-def axis_variable(name: str) -> str:
-    return "MANYCELL_AXIS_" + name.upper().replace("-", "_")
-
-
 def _check_axis_name(key: Scalar, earlier: Collection[str]) -> None:
     name = key.text
     if len(earlier) >= MAX_AXES:
         raise key.error(f"a matrix has at most {MAX_AXES} axes. Remove one.")
-    if name in BUILT_IN:
+    if name in AXES:
         return
     if name.lower() in RESERVED:
         raise key.error(f"the axis name '{name}' is reserved. Choose another, such as 'my_{name}'.")
@@ -93,7 +90,7 @@ def _check_axis_name(key: Scalar, earlier: Collection[str]) -> None:
         raise key.error(
             f"'{name}' cannot name an axis. Use a letter, then letters, digits, _ or -."
         )
-    for word in (*BUILT_IN, *_KEYWORDS):
+    for word in (*AXES, *_KEYWORDS):
         if _within_one_typo(name.lower(), word):
             raise key.error(
                 f"unknown axis '{name}'. Did you mean '{word}'? "

@@ -3,6 +3,7 @@
 from msgspec import Struct, field
 
 from manycell.config.shapes import COUNT, ListOf, Record
+from manycell.platforms.runners import RUNNERS
 
 
 class Ci(Struct, frozen=True):
@@ -16,7 +17,6 @@ class Project(Struct, frozen=True):
     ci: Ci = Ci()
 
 
-RUNNERS = ("linux", "linux-arm", "windows", "macos", "macos-intel", "gpu", "windows-gpu")
 CI = Record(
     {
         "runners": (

@@ -3,10 +3,9 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 
-from manycell.config.cells import Cell
-from manycell.platforms.axes import ARCHES, UNSET, split_compiler
+from manycell.axes.cell import Cell
+from manycell.axes.registry import spellings
 
 
 @dataclass(frozen=True)
@@ -16,33 +15,11 @@ class Rule:
     values: Mapping[str, Sequence[str]]
     line: int = 0
 
-    def matches(self, axes: Mapping[str, str]) -> bool:
+    def matches(self, cell: Cell) -> bool:
         return all(
-            not _names(axis, axes).isdisjoint(values) for axis, values in self.values.items()
+            any(name in values for name in spellings(axis, cell))
+            for axis, values in self.values.items()
         )
-
-
-def _names(axis: str, axes: Mapping[str, str]) -> frozenset[str]:
-    """Every value that matches this cell on one axis."""
-    if axis == "compiler":
-        return _compiler_names(axes[axis])
-    if axis == "arch":
-        return _arch_names(axes[axis], axes["bits"])
-    return frozenset([axes.get(axis, UNSET)])
-
-
-@cache
-def _compiler_names(compiler: str) -> frozenset[str]:
-    family, version = split_compiler(compiler)
-    parts = version.split(".") if version else []
-    endings = ["", *("-" + ".".join(parts[: n + 1]) for n in range(len(parts)))]
-    families = ("mingw", "gcc") if family == "mingw" else (family,)
-    return frozenset(name + ending for name in families for ending in endings)
-
-
-@cache
-def _arch_names(arch: str, bits: str) -> frozenset[str]:
-    return frozenset(name for name, it in ARCHES.items() if it in ((arch, None), (arch, bits)))
 
 
 class Index:
@@ -56,7 +33,7 @@ class Index:
         if axis not in self._axes:
             positions = self._axes[axis] = defaultdict(set)
             for position, cell in enumerate(self._cells):
-                for name in _names(axis, cell.axes):
+                for name in spellings(axis, cell):
                     positions[name].add(position)
         return self._axes[axis]
 

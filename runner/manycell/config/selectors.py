@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from manycell.config.cells import Cell, resolve
+from manycell.axes.cell import Cell
+from manycell.axes.registry import AXES, parse, resolve
 from manycell.config.file import Matrix
 from manycell.config.rules import Index, Rule
-from manycell.platforms.axes import BUILT_IN, normalise
 from manycell.system.errors import UsageError, suggest
 
 
@@ -30,7 +30,7 @@ def select(matrix: Matrix, selectors: Sequence[str], *, pruned: bool = False) ->
 
 
 def _rule(selector: str, matrix: Matrix) -> Rule:
-    known = [*BUILT_IN, *matrix.grid.user_axes]
+    known = [*AXES, *matrix.grid.user_axes]
     values: dict[str, list[str]] = {}
     for part in selector.split(","):
         axis, equals, value = part.strip().partition("=")
@@ -39,7 +39,7 @@ def _rule(selector: str, matrix: Matrix) -> Rule:
         if axis not in known:
             raise UsageError(f"'{selector}' names no axis '{axis}'. {suggest(axis, known)}")
         try:
-            values.setdefault(axis, []).append(normalise(axis, value, matrix.grid.compilers))
+            values.setdefault(axis, []).append(parse(axis, value, matrix.grid.compilers))
         except ValueError as error:
             raise UsageError(f"in '{selector}': {error}") from None
     return Rule(values)
@@ -60,7 +60,7 @@ def _impossible(name: str, matrix: Matrix) -> Cell | None:
     start, _, cuda = name.partition("-cuda")
     try:
         parts = zip(("os", "bits", "compiler"), start.split("-", 2), strict=True)
-        given = {axis: normalise(axis, value) for axis, value in [*parts, ("cuda", cuda)]}
+        given = {axis: parse(axis, value) for axis, value in [*parts, ("cuda", cuda)]}
     except ValueError:
         return None
     cell = resolve(given, matrix.host, {})

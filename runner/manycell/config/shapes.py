@@ -3,17 +3,16 @@
 import math
 import re
 import shlex
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from manycell.axes.base import SCALAR_TYPES, Schema, one_of
 from manycell.config import document
 from manycell.config.document import QUOTE_BRACES, Node, Scalar, is_null
 from manycell.system.errors import suggest
 
-Schema = dict[str, Any]
 PLACEHOLDER = re.compile(r"\{([\w-]+)\}")
-SCALAR_TYPES = ["string", "number", "boolean", "null"]
 
 
 class Shape(Protocol):
@@ -82,19 +81,13 @@ class Value:
         return {"anyOf": [self.described, {"type": "string", "pattern": PLACEHOLDER.pattern}]}
 
 
-def any_case(words: Iterable[str]) -> str:
-    """A JSON Schema pattern for these words in any letter case."""
-    return "|".join(re.sub("[a-z]", lambda m: f"[{m[0]}{m[0].upper()}]", w.lower()) for w in words)
-
-
 def choice(*words: str) -> Value:
     def convert(text: str) -> str:
         if text.lower() not in words:
             raise ValueError(f"unknown value '{text}'. {suggest(text, words)}")
         return text.lower()
 
-    pattern = {"type": "string", "pattern": f"^({any_case(words)})$"}
-    return Value(convert, {"anyOf": [{"enum": list(words)}, pattern]})
+    return Value(convert, one_of(words))
 
 
 def _boolean(text: str) -> bool:

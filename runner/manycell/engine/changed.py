@@ -78,7 +78,7 @@ class Memory:
         return digest(
             (__version__, setup.plugin_key(), machine.description(), shop.recipe.no_gpu),
             (
-                plan.axes,
+                plan.cell.axes,
                 msgspec.to_builtins(plan.settings),
                 plan.options.seed,
                 plan.options.selection,

@@ -87,7 +87,7 @@ class _Match:
         self._cell, self._result = new.plan.id, result
         usable = [] if new.recipe.no_gpu else gpus.usable()
         env = {"CUDA_VISIBLE_DEVICES": usable[0].uuid} if usable else {}
-        self._only_wall = bool(usable) or not new.job.platform.has_fine_cpu_clock
+        self._only_wall = bool(usable) or not new.job.platform.system.has_fine_cpu_clock
         self._partners = Partner(old, suite, env), Partner(new, suite, env)
         self._order = random.Random(new.plan.options.seed)
 

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from manycell.axes.python import PYTHON
 from manycell.engine import recipe
 from manycell.engine.plan import Plan
 from manycell.engine.recipe import Recipe
@@ -60,7 +61,7 @@ def _check(cell: Recipe, outlook: Outlook) -> None:
         outlook.lower("partial", cell.shortfall)
     if cell.cuda and cell.no_gpu:
         outlook.lower("partial", f"gpu tests would be skipped: {cell.no_gpu}")
-    wanted = cell.plan.axes.get("python")
+    wanted = cell.plan.cell[PYTHON]
     for package in (it for each in outlook.bundles for it in each.packages if it.name == "python3"):
         if (
             wanted

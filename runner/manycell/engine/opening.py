@@ -63,7 +63,7 @@ def execute(plan: Plan, command: Sequence[str]) -> int:
             raise Unavailable(f"{plan.id}: {shop.recipe.shortfall}")
         env = job.with_compilers(shop.test_env()) | environment.matching(["TERM", "COLORTERM"])
         env = shop.venv.activate(env) if shop.venv else env
-        shell = job.platform.shell or os.environ.get("SHELL") or "sh"
+        shell = job.platform.system.shell or os.environ.get("SHELL") or "sh"
         argv = in_cell(command or [shell], job, runtime, shop.venv, env)
         with runtime.awake(Launcher(stop), env):
             return interact(argv, env=env, cwd=job.root, piped=runtime.needs_pipes)

@@ -9,8 +9,8 @@ import click
 from msgspec import Struct
 from msgspec.structs import replace
 
+from manycell.axes.cell import Cell
 from manycell.build import systems
-from manycell.config.cells import Cell
 from manycell.config.file import Matrix
 from manycell.config.settings import Build, Settings, Suite
 from manycell.provision import lock
@@ -42,12 +42,15 @@ class Options(Struct, frozen=True):
 
 
 class Plan(Struct, frozen=True):
-    id: str
-    axes: dict[str, str]
+    cell: Cell
     settings: Settings
     matrix_file: str
     options: Options
     lock: Lock | None = None
+
+    @property
+    def id(self) -> str:
+        return self.cell.id
 
     @property
     def root(self) -> Path:
@@ -85,7 +88,7 @@ def make(matrix: Matrix, cells: Sequence[Cell], options: Options) -> list[Plan]:
             name: replace(it, kind="command") if it.command else it for name, it in suites.items()
         }
         settings = replace(settings, build=build, suites=suites)
-        plans.append(Plan(cell.id, cell.axes, settings, str(matrix.path), options, pins))
+        plans.append(Plan(cell, settings, str(matrix.path), options, pins))
     known = {name for plan in plans for name in plan.settings.suites}
     for name in options.suites:
         if name not in known:

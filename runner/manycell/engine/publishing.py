@@ -10,8 +10,8 @@ import click
 
 from manycell.analysis.findings import analyse
 from manycell.analysis.merge import merge_runs
+from manycell.axes.cell import Cell
 from manycell.ci import github
-from manycell.config.cells import Cell
 from manycell.model.folder import LOCK, ReportFolder
 from manycell.model.results import Run
 from manycell.model.status import exit_code

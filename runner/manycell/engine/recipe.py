@@ -3,11 +3,12 @@
 import os
 from dataclasses import dataclass
 
+from manycell.axes.cuda import CUDA
+from manycell.axes.python import PYTHON
 from manycell.build import systems
 from manycell.build.job import BuildSystem
 from manycell.engine.plan import Plan
 from manycell.host import gpus
-from manycell.platforms.platform import Platform
 from manycell.provision import native_deps
 from manycell.provision.bundle import Bundle
 from manycell.runtimes import choice as targets
@@ -53,7 +54,7 @@ class Recipe:
             *self.toolchain.bundles(),
             *(self.cuda.bundles() if self.cuda else []),
             *self.system.bundles(),
-            *native_deps.bundles(self.plan.settings.native_deps, self.plan.axes),
+            *native_deps.bundles(self.plan.settings.native_deps, self.plan.cell),
         ]
 
     def to_execute(self) -> list[Bundle]:
@@ -70,21 +71,19 @@ class Recipe:
 
 def of(plan: Plan) -> Recipe:
     """Unavailable if this host cannot build the cell."""
-    settings, axes, root = plan.settings, plan.axes, plan.root
+    settings, cell, root = plan.settings, plan.cell, plan.root
     toolchain = toolchains.choose(
-        axes, settings.compilers, root, fortran=bool(settings.build.fortran)
+        cell, settings.compilers, root, fortran=bool(settings.build.fortran)
     )
     toolkit = None
-    if axes["cuda"] != "none":
+    if version := cell[CUDA]:
         given = root / os.path.expanduser(settings.cuda_root) if settings.cuda_root else None
-        toolkit = cuda.choose(axes["cuda"], Platform.of(axes), given)
+        toolkit = cuda.choose(version, cell.platform, given)
     system = systems.choose(settings.build.system or "none", root / settings.build.source)
     recipe = Recipe(plan, toolchain, toolkit, system)
     try:
-        recipe.target = targets.choose(axes)
-        recipe.python = targets.python(
-            recipe.target, axes.get("python"), settings.interpreter, root
-        )
+        recipe.target = targets.choose(cell)
+        recipe.python = targets.python(recipe.target, cell[PYTHON], settings.interpreter, root)
     except Unavailable as error:
         if recipe.builds_in_python:
             raise Unavailable(

@@ -65,7 +65,7 @@ def _begin(request: Request, folder: ReportFolder) -> Run:
     cells = [
         CellResult(
             it.id,
-            it.axes,
+            it.cell.axes,
             allow_failure=it.settings.allow_failure,
             rerun=[*request.command, it.id, *seed],
         )

@@ -4,16 +4,16 @@ from collections.abc import Callable
 from functools import cached_property
 
 from manycell.artifacts import inspection
+from manycell.axes.cell import axis_variable
+from manycell.axes.python import PYTHON
 from manycell.build import facts, tools
 from manycell.build.job import Built, Job
-from manycell.config.grid import axis_variable
 from manycell.config.settings import Suite
 from manycell.engine import recipe
 from manycell.engine.plan import Plan
 from manycell.host import machine
 from manycell.model import events
 from manycell.model.results import Benchmark, Test
-from manycell.platforms.platform import Platform
 from manycell.provision import native_deps
 from manycell.provision.lock import Pins
 from manycell.provision.provisioner import Supplies
@@ -53,7 +53,7 @@ class Workshop:
         toolkit = self.recipe.cuda.prepare(supplies) if self.recipe.cuda else None
         for bundle in self.recipe.system.bundles():
             supplies.get(bundle)
-        prefixes = native_deps.prepare(plan.settings.native_deps, plan.axes, supplies)
+        prefixes = native_deps.prepare(plan.settings.native_deps, plan.cell, supplies)
         runtime = self._runtime()
         chosen = environment.matching(plan.settings.pass_env) | plan.settings.env
         self._plain_env = environment.for_cells() | dict.fromkeys(
@@ -64,7 +64,7 @@ class Workshop:
         env["PATH"], hidden = tools.search_path(path, compilers, toolkit, supplies)
         self.job = Job(
             plan.settings.build,
-            Platform.of(plan.axes),
+            plan.cell.platform,
             plan.root,
             plan.work,
             compilers,
@@ -102,7 +102,7 @@ class Workshop:
         return runtime
 
     def _about_the_cell(self, runtime: Runtime | None) -> dict[str, str]:
-        env = {axis_variable(name): value for name, value in self.plan.axes.items()}
+        env = {axis_variable(name): value for name, value in self.plan.cell.axes.items()}
         if runtime and runtime.emulator:
             env["MANYCELL_EMULATOR"] = str(runtime.emulator)
         return env | {"MANYCELL_ID": self.plan.id}
@@ -110,7 +110,7 @@ class Workshop:
     def _describe(self) -> None:
         job, target, build = self.job, self.recipe.target, self.plan.settings.build
         measured = facts.measure(job)
-        facts.check(measured, self.plan.axes)
+        facts.check(measured, self.plan.cell)
         used = {
             "compiler": f"{measured['compiler']} ({job.compilers.origin})",
             "build system": str(build.system),
@@ -150,9 +150,7 @@ class Workshop:
         if not (job.runtime and source):
             raise Unavailable(self.recipe.shortfall)
         exe = source.locate(self.supplies)
-        python = interpreter.examine(
-            exe, job.runtime, self.supplies, env, self.plan.axes.get("python")
-        )
+        python = interpreter.examine(exe, job.runtime, self.supplies, env, self.plan.cell[PYTHON])
         self._emit(events.Learned(self.plan.id, facts={"python": python.traits.version}))
         locked, renew = pins_of(self.plan).packages, self.plan.options.recreate_before
         return Environments(python, self.supplies, env, job.with_compilers(env), locked, renew)
@@ -200,7 +198,7 @@ class Workshop:
         return SuiteRun(
             name,
             suite,
-            plan.axes,
+            plan.cell.axes,
             self.job,
             self.job.runtime,
             self.venv,

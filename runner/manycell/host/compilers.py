@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from manycell.platforms.axes import ARCHES
+from manycell.axes import arch
 from manycell.system.process import probe
 
 
@@ -23,9 +23,9 @@ class Found:
         return int(self.version.partition(".")[0])
 
     @property
-    def processor(self) -> tuple[str, str | None] | None:
+    def processor(self) -> tuple[str, int | None] | None:
         name = self.machine.partition("-")[0]
-        return ("arm", "32") if name == "arm" else ARCHES.get(name)
+        return ("arm", 32) if name == "arm" else arch.SPELLINGS.get(name)
 
     def sibling(self, role: str) -> Path | None:
         """The C++ or Fortran compiler that is installed beside this C compiler."""

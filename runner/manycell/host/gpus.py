@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from functools import cache
 
-from manycell.platforms import cuda
+from manycell.axes.cuda import OLDEST_DRIVER
 from manycell.system.errors import UsageError
 
 
@@ -70,7 +70,7 @@ def why_unusable(toolkit: str, gpus: list[Gpu]) -> str | None:
         return "CUDA_VISIBLE_DEVICES hides every GPU; name one in it"
     if not gpus:
         return "this host has no NVIDIA GPU; run the cell on one that has"
-    oldest = cuda.oldest_driver(toolkit)
+    oldest = OLDEST_DRIVER.get(toolkit.partition(".")[0])
     if oldest and int(gpus[0].driver.partition(".")[0]) < oldest:
         return f"driver {gpus[0].driver} is too old for CUDA {toolkit}; install {oldest} or newer"
     return None

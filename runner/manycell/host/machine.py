@@ -9,8 +9,9 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from manycell.platforms.axes import ARCHES, SYSTEMS
-from manycell.platforms.platform import Platform
+from manycell.axes import arch
+from manycell.axes import os as os_axis
+from manycell.platforms.platform import PLATFORMS, Platform
 from manycell.system.errors import UsageError
 from manycell.system.files import digest
 
@@ -20,13 +21,11 @@ def host() -> Platform:
     system = "windows" if os.name == "nt" else sys.platform
     processor = os.environ.get("PROCESSOR_ARCHITECTURE", "") if os.name == "nt" else ""
     processor = (processor or platform.machine()).lower()
-    if system not in SYSTEMS or processor not in ARCHES:
-        raise UsageError(
-            f"manycell does not know {system} on {processor}. "
-            "It runs on Linux, Windows and macOS, on x86, Arm and s390x."
-        )
-    arch, bits = ARCHES[processor]
-    return Platform(SYSTEMS[system], arch, int(bits or 32))
+    family, bits = arch.SPELLINGS.get(processor, ("", None))
+    if found := PLATFORMS.get((os_axis.SPELLINGS.get(system, ""), family, bits or 32)):
+        return found
+    known = ", ".join(map(str, PLATFORMS.values()))
+    raise UsageError(f"manycell does not know {system} on {processor}. It runs on {known}.")
 
 
 def cores() -> int:

@@ -1,1 +1,1 @@
-"""The axes' values, and which combinations can exist. Pure data."""
+"""The target platforms, as data. Code asks a platform for a property and compares no names."""

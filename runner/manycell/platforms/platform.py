@@ -1,24 +1,12 @@
-"""An OS, a processor family and a width, and what the tools call that combination."""
+"""An OS, a processor family and a width. Each is a row of table.txt, where `-` is the default."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from pathlib import Path
+from typing import Literal
 
+import msgspec
 
-class _Names(NamedTuple):
-    processor: str
-    linux_triple: str
-    debian: str
-    qemu: str
-
-
-_NAMES = {
-    ("x86", 64): _Names("x86_64", "x86_64-linux-gnu", "amd64", "x86_64"),
-    ("x86", 32): _Names("i686", "i686-linux-gnu", "i386", "i386"),
-    ("arm", 64): _Names("aarch64", "aarch64-linux-gnu", "arm64", "aarch64"),
-    ("arm", 32): _Names("armv7l", "arm-linux-gnueabihf", "armhf", "arm"),
-    ("s390x", 64): _Names("s390x", "s390x-linux-gnu", "s390x", "s390x"),
-}
+from manycell.platforms.systems import SYSTEMS, System
 
 
 @dataclass(frozen=True)
@@ -26,72 +14,61 @@ class Platform:
     os: str
     arch: str
     bits: int
-
-    @classmethod
-    def of(cls, axes: Mapping[str, str]) -> "Platform":
-        return cls(axes["os"], axes["arch"], int(axes["bits"]))
+    processor: str
+    """As `uname -m` prints it on Linux."""
+    byte_order: Literal["little", "big"]
+    machine: str
+    """The processor's number in the header of a binary."""
+    triple: str
+    cmake: str
+    """CMAKE_SYSTEM_PROCESSOR on such a host, which is what projects compare with."""
+    meson: str
+    char_signed: bool
+    long_double: int
+    aliases: str = ""
+    """More spellings of the processor, with commas between them."""
+    debian: str = ""
+    """Debian's architecture. A platform that has one takes its sysroot and Python from there."""
+    qemu: str = ""
+    conda: str = ""
+    wheels: str = ""
+    """uv's name for the wheel tags, where uv cannot start the cell's Python and ask."""
+    ci_runner: str = ""
 
     def __str__(self) -> str:
         return f"{self.os}-{self.processor}"
 
     @property
-    def _names(self) -> _Names:
-        return _NAMES[self.arch, self.bits]
-
-    @property
-    def processor(self) -> str:
-        return self._names.processor
-
-    @property
-    def triple(self) -> str:
-        if self.os == "windows":
-            return f"{self.processor}-w64-mingw32"
-        if self.os == "macos":
-            return f"{self.processor}-apple-darwin"
-        return self._names.linux_triple
+    def system(self) -> System:
+        return SYSTEMS[self.os]
 
     @property
     def multiarch(self) -> str:
         """The folder under /usr/lib in Debian's packages for this processor."""
-        return self._names.linux_triple.replace("i686", "i386")
+        return self.triple.replace("i686", "i386")
 
     @property
-    def debian(self) -> str:
-        return self._names.debian
+    def expected_facts(self) -> dict[str, str | int | bool]:
+        """Only for suggesting a cell: results never copy from it."""
+        return {
+            "pointer_bits": self.bits,
+            "long_bits": self.system.long_bits or self.bits,
+            "wchar_bits": self.system.wchar_bits,
+            "long_double_bits": self.long_double,
+            "char_signed": self.char_signed,
+            "byte_order": self.byte_order,
+        }
 
-    @property
-    def qemu(self) -> str:
-        return self._names.qemu
 
-    @property
-    def conda(self) -> str:
-        system = {"linux": "linux", "windows": "win", "macos": "osx"}[self.os]
-        if self.arch == "x86":
-            return f"{system}-{self.bits}"
-        return f"{system}-{self.processor if self.os == 'linux' else 'arm64'}"
+def _read_table() -> dict[tuple[str, str, int], Platform]:
+    header, *rows = map(str.split, Path(__file__).with_name("table.txt").read_text().splitlines())
+    entries = [
+        {key: text for key, text in zip(header, row, strict=True) if text != "-"} for row in rows
+    ]
+    platforms = msgspec.convert(entries, list[Platform], strict=False)
+    return {(platform.os, platform.arch, platform.bits): platform for platform in platforms}
 
-    @property
-    def byte_order(self) -> str:
-        return "big" if self.arch == "s390x" else "little"
 
-    @property
-    def binary_format(self) -> str:
-        return {"linux": "ELF", "windows": "PE", "macos": "Mach-O"}[self.os]
-
-    @property
-    def exe_suffix(self) -> str:
-        return ".exe" if self.os == "windows" else ""
-
-    @property
-    def library_suffix(self) -> str:
-        return {"linux": ".so", "windows": ".dll", "macos": ".dylib"}[self.os]
-
-    @property
-    def shell(self) -> str | None:
-        """None where the user's own will do."""
-        return "cmd" if self.os == "windows" else None
-
-    @property
-    def has_fine_cpu_clock(self) -> bool:
-        """Windows counts CPU time in ticks of 16 ms."""
-        return self.os != "windows"
+PLATFORMS = _read_table()
+REFERENCE = PLATFORMS["linux", "x86", 64]
+"""The host whose defaults hold where all machines must see the same cells, as in CI."""

@@ -1,12 +1,13 @@
 """Native libraries for one cell's target, from conda-forge or Debian."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from manycell.axes.cell import Cell
+from manycell.axes.registry import contribution
 from manycell.config.settings import NativeDeps
 from manycell.host import machine
-from manycell.platforms.platform import Platform
 from manycell.provision import debian
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Supplies
@@ -30,17 +31,15 @@ class Prefixes:
         return _existing(folder / "pkgconfig" for folder in self.libraries)
 
 
-def bundles(wanted: NativeDeps, axes: Mapping[str, str]) -> list[Bundle]:
-    platform, found = Platform.of(axes), []
+def bundles(wanted: NativeDeps, cell: Cell) -> list[Bundle]:
+    platform, found = cell.platform, []
     if wanted.conda:
         if platform.bits == 32:
             raise Unavailable(
                 "conda-forge has no 32-bit packages; give this cell `native_deps: debian` instead"
             )
-        cuda = [] if axes["cuda"] == "none" else [f"cuda-version={axes['cuda']}"]
-        found.append(
-            Bundle(", ".join(wanted.conda), "conda", (*wanted.conda, *cuda), platform.conda)
-        )
+        specs = (*wanted.conda, *contribution(cell).constraints)
+        found.append(Bundle(", ".join(wanted.conda), "conda", specs, platform.conda))
     if wanted.debian:
         # Debian's libraries for Windows are filed under the host's processor.
         architecture = (platform if platform.os == "linux" else machine.host()).debian
@@ -49,12 +48,12 @@ def bundles(wanted: NativeDeps, axes: Mapping[str, str]) -> list[Bundle]:
     return found
 
 
-def prepare(wanted: NativeDeps, axes: Mapping[str, str], supplies: Supplies) -> Prefixes:
-    platform = Platform.of(axes)
+def prepare(wanted: NativeDeps, cell: Cell, supplies: Supplies) -> Prefixes:
+    platform = cell.platform
     roots: list[Path] = []
     includes: list[Path] = []
     libraries: list[Path] = []
-    for bundle in bundles(wanted, axes):
+    for bundle in bundles(wanted, cell):
         folder = supplies.get(bundle)
         if bundle.registry == "conda":
             own = [folder / "Library"] if platform.os == "windows" else [folder]

@@ -1,22 +1,18 @@
 """What every target offers. `Runtime` is also the whole of it for programs that the host runs."""
 
-import os
-import struct
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Protocol
 
+from manycell.platforms.headers import is_binary_for
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Supplies
 from manycell.system.errors import StageError
 from manycell.system.process import Launcher, environment
 from manycell.system.process.launcher import Argv
-
-_ELF_MACHINES = {3: "x86", 62: "x86", 40: "arm", 183: "arm", 22: "s390x"}
-_LIBRARY_PATH = {"linux": "LD_LIBRARY_PATH", "macos": "DYLD_LIBRARY_PATH", "windows": "PATH"}
 
 
 @dataclass(frozen=True)
@@ -55,7 +51,7 @@ class Runtime:
 
     def command(self, argv: Argv) -> list[str | Path]:
         """How to start a program, whether it is the target's or a script of the host's."""
-        if self.emulator and is_program_for(Path(argv[0]), self.platform):
+        if self.emulator and is_binary_for(Path(argv[0]), self.platform):
             return [self.emulator, *argv]
         return [*argv]
 
@@ -64,7 +60,7 @@ class Runtime:
         return str(path)
 
     def add_libraries(self, env: dict[str, str], folders: Iterable[Path]) -> None:
-        environment.prepend(env, _LIBRARY_PATH[self.platform.os], folders)
+        environment.prepend(env, self.platform.system.library_variable, folders)
 
     def interpreter(self, python: Path, supplies: Supplies) -> Path:
         """A form of the target's Python whose child processes start as well."""
@@ -99,15 +95,3 @@ class Target(Protocol):
 
     def python(self, version: str | None) -> PythonSource:
         """Unavailable if no registry has one."""
-
-
-def is_program_for(file: Path, platform: Platform) -> bool:
-    head = b""
-    with suppress(OSError), open(file, "rb") as opened:
-        head = os.read(opened.fileno(), 20)
-    if platform.os == "windows":
-        return head.startswith(b"MZ")
-    if not head.startswith(b"\x7fELF") or len(head) < 20:
-        return False
-    (machine,) = struct.unpack("<H" if head[5] == 1 else ">H", head[18:])
-    return (_ELF_MACHINES.get(machine), 32 * head[4]) == (platform.arch, platform.bits)

@@ -1,12 +1,12 @@
 """From a cell's axes to its target and its Python."""
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
 
+from manycell.axes.cell import Cell
+from manycell.axes.cpu import CPU
 from manycell.config.settings import Interpreter
 from manycell.host import machine
-from manycell.platforms.platform import Platform
 from manycell.provision import archive
 from manycell.runtimes.base import PythonSource, Target
 from manycell.runtimes.linux import Narrow, Qemu
@@ -17,9 +17,9 @@ from manycell.system.errors import StageError, Unavailable
 _IN_ARCHIVE = ("python.exe", "*/python.exe", "bin/python3", "*/bin/python3", "*/*/bin/python3")
 
 
-def choose(axes: Mapping[str, str]) -> Target:
+def choose(cell: Cell) -> Target:
     """Unavailable if this host cannot execute the cell's programs."""
-    platform, host, cpu = Platform.of(axes), machine.host(), axes.get("cpu")
+    platform, host, cpu = cell.platform, machine.host(), cell[CPU]
     both_x86 = platform.arch == host.arch == "x86"
     if platform.os == host.os == "linux" and (cpu or platform != host):
         return Narrow(platform) if both_x86 and not cpu else Qemu(platform, cpu)

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from manycell.host import machine
+from manycell.platforms.headers import is_binary_for
 from manycell.platforms.platform import Platform
 from manycell.provision import debian, sysroot
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Expanded, Supplies, wrapper
-from manycell.runtimes.base import PythonSource, Runtime, is_program_for
+from manycell.runtimes.base import PythonSource, Runtime
 from manycell.runtimes.native import Native
 from manycell.system.errors import StageError
 from manycell.system.files import identity, write_atomic
@@ -24,7 +25,7 @@ class Started(Runtime):
 
     def interpreter(self, python: Path, supplies: Supplies) -> Path:
         """A script in a prefix of its own, since the host cannot start the real executable."""
-        if not is_program_for(real := python.resolve(), self.platform):
+        if not is_binary_for(real := python.resolve(), self.platform):
             return python
         script = wrapper([*self.start_python, real])
 

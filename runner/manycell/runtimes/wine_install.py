@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from manycell.host import machine
-from manycell.platforms.platform import Platform
+from manycell.platforms.platform import PLATFORMS
 from manycell.provision import debian
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import wrapper
@@ -29,7 +29,7 @@ def bundle(bits: int) -> Bundle:
         f"Wine ({bits}-bit)",
         "debian",
         (*_BY_WIDTH[bits], *_COMMON),
-        Platform("linux", "x86", bits).debian,
+        PLATFORMS["linux", "x86", bits].debian,
         with_dependencies=False,
         finish=lambda folder, launcher: Installation(folder, bits).finish(),
     )
@@ -50,7 +50,7 @@ class Installation:
 
     @property
     def libraries(self) -> tuple[Path, ...]:
-        return debian.library_folders(self.root, Platform("linux", "x86", self.bits))
+        return debian.library_folders(self.root, PLATFORMS["linux", "x86", self.bits])
 
     @property
     def dlls(self) -> Path:
@@ -65,7 +65,7 @@ class Installation:
         # This script starts the system's wineserver by its absolute path.
         self.server.with_name("wineserver").unlink(missing_ok=True)
         # Debian's installer marks MinGW's zlib as one of Wine's own DLLs.
-        triple = Platform("windows", "x86", self.bits).triple
+        triple = PLATFORMS["windows", "x86", self.bits].triple
         zlib = (self.root / "usr" / triple / "lib/zlib1.dll").read_bytes()
         marked = zlib[:64] + b"Wine builtin DLL".ljust(32, b"\0") + zlib[96:]
         write_atomic(self.dlls / "zlib1.dll", marked)

@@ -29,7 +29,11 @@ def in_cell(
             raise StageError(f"this cell has no Python, so it cannot run {name}")
         return venv.command(*(["-m", name] if name == "pytest" else []), *arguments)
     folders = [job.lib, job.tree, *([job.root] if os.sep in name or "/" in name else [])]
-    files = [folder / f"{name}{end}" for folder in folders for end in (job.platform.exe_suffix, "")]
+    files = [
+        folder / f"{name}{end}"
+        for folder in folders
+        for end in (job.platform.system.exe_suffix, "")
+    ]
     found = next((file for file in files if file.is_file()), None) or shutil.which(
         name, path=env["PATH"]
     )

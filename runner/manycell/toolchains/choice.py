@@ -1,13 +1,13 @@
-"""From a cell's axes to its toolchain."""
+"""From a cell to its toolchain."""
 
 from collections.abc import Mapping
 from pathlib import Path
 
+from manycell.axes.cell import Cell
+from manycell.axes.compiler import COMPILER
+from manycell.axes.cuda import CUDA, surely_accepted
 from manycell.config.settings import NamedCompiler
 from manycell.host import machine
-from manycell.platforms import cuda
-from manycell.platforms.axes import split_compiler
-from manycell.platforms.platform import Platform
 from manycell.system.errors import Unavailable
 from manycell.toolchains import apple, clang, gcc, installed, mingw, msvc
 from manycell.toolchains.base import Toolchain, Wanted
@@ -16,15 +16,13 @@ _FAMILIES = {"gcc": gcc.choose, "clang": clang.choose, "mingw": mingw.choose, "m
 
 
 def choose(
-    axes: Mapping[str, str], named: Mapping[str, NamedCompiler], root: Path, *, fortran: bool
+    cell: Cell, named: Mapping[str, NamedCompiler], root: Path, *, fortran: bool
 ) -> Toolchain:
     """Unavailable if this host cannot build the cell."""
-    platform, name = Platform.of(axes), axes["compiler"]
-    if name in named:
-        return installed.named(name, named[name], platform, root)
-    family, version = split_compiler(name)
-    limited = axes["cuda"] != "none" and not version
-    newest = cuda.surely_accepted(axes["cuda"], family) if limited else None
+    platform, (family, version), toolkit = cell.platform, cell[COMPILER], cell[CUDA]
+    if family in named:
+        return installed.named(family, named[family], platform, root)
+    newest = surely_accepted(toolkit, family) if toolkit and not version else None
     wanted = Wanted(platform, family, version, newest, fortran)
     if platform.os == "macos":
         return apple.choose(wanted)

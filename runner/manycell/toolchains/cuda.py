@@ -71,7 +71,7 @@ def _ask(nvcc: Path, origin: str) -> Toolkit | None:
 
 
 def _nvcc_in(root: Path | str) -> Path:
-    return Path(root, "bin", f"nvcc{machine.host().exe_suffix}")
+    return Path(root, "bin", f"nvcc{machine.host().system.exe_suffix}")
 
 
 def _on_host(version: str) -> Iterator[Path]:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from manycell.axes.compiler import Compiler
 from manycell.config.settings import NamedCompiler
 from manycell.host import machine
 from manycell.host.compilers import Found, identify
-from manycell.platforms.axes import version_fits
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Supplies
@@ -36,7 +36,7 @@ class Installed:
         paths = {"c": self.found.path, "cxx": self.cxx, "fortran": self.fortran}
         for name in BINUTILS:
             own = self.found.path.with_name(f"{self.found.machine}-{name}")
-            beside = self.found.path.with_name(name + machine.host().exe_suffix)
+            beside = self.found.path.with_name(name + machine.host().system.exe_suffix)
             paths[name] = next((path for path in (own, beside) if path.exists()), None)
         commands = {role: [path] for role, path in paths.items() if path}
         tools = wrap(supplies, self.platform, self.found.family, commands)
@@ -52,7 +52,7 @@ class Installed:
 
 def builds_for(found: Found, platform: Platform) -> bool:
     right_system = any(word in found.machine for word in _IN_TRIPLE[platform.os])
-    return right_system and found.processor == (platform.arch, str(platform.bits))
+    return right_system and found.processor == (platform.arch, platform.bits)
 
 
 def find(wanted: Wanted) -> Installed | None:
@@ -70,7 +70,7 @@ def _find(wanted: Wanted, uses_host_tools: bool) -> Installed | None:
         cxx, fortran = found.sibling("cxx"), found.sibling("fortran")
         accepted = found.major <= (wanted.newest or found.major)
         complete = cxx and (fortran or not wanted.fortran)
-        if version_fits(found.version, wanted.version) and accepted and complete:
+        if Compiler(family, wanted.version).admits(found.version) and accepted and complete:
             return Installed(wanted.platform, found, cxx, fortran)
     return None
 

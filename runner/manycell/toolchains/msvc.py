@@ -6,8 +6,8 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from manycell.axes.compiler import VISUAL_STUDIOS
 from manycell.host import machine
-from manycell.platforms.axes import VISUAL_STUDIOS
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Supplies

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from samples import ids, matrix
 
 from manycell.config.selectors import select
-from manycell.platforms.platform import Platform
+from manycell.platforms.platform import PLATFORMS
 from manycell.system.errors import UsageError
 
 VALUES = {
@@ -63,7 +63,7 @@ def test_against_a_brute_force_model(axes, order, exclude, include):
 
 def test_defaults_follow_the_host():
     text = "matrix: {os: [linux, windows, macos], include: [{os: linux, arch: i686}]}"
-    cells = matrix(text, Platform("linux", "arm", 64)).cells
+    cells = matrix(text, PLATFORMS["linux", "arm", 64]).cells
     assert [(cell.id, cell.axes["arch"]) for cell in cells] == [
         ("linux-64-gcc", "arm"),
         ("windows-64-mingw", "x86"),

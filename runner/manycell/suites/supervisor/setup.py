@@ -69,7 +69,7 @@ def own_venv(environments: Environments, shared: Venv, job: Job, wheel: Path | N
 
 def crash_helper(job: Job) -> Path | None:
     """Without it a crash is still found; only the native function's name is missing."""
-    name = f"manycell_helper{job.platform.library_suffix}"
+    name = f"manycell_helper{job.platform.system.library_suffix}"
     flags: Mapping[str, list[str]] = {
         "linux": ["-fPIC", "-ldl"],
         "macos": [],

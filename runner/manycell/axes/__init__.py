@@ -1,0 +1,1 @@
+"""One module for each axis. `registry` lists them, and `cell` combines their values."""

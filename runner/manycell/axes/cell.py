@@ -1,0 +1,36 @@
+"""A cell: one value of each axis."""
+
+from msgspec import Struct
+
+from manycell.axes.base import Axis, Value
+from manycell.platforms.platform import PLATFORMS, Platform
+from manycell.system.files import digest
+
+MAX_ID = 100
+
+
+class Cell(Struct, frozen=True):
+    id: str
+    axes: dict[str, str]
+    """The values as results store them. `cell[AXIS]` gives one with its type."""
+    pruned: str | None = None
+    """Why the cell is not run, if it was excluded or cannot exist."""
+
+    def __getitem__(self, axis: Axis[Value]) -> Value:
+        return axis.value(self.text(axis))
+
+    def text(self, axis: Axis[object]) -> str:
+        return self.axes.get(axis.name, axis.unset)
+
+    @property
+    def platform(self) -> Platform:
+        return PLATFORMS[self.axes["os"], self.axes["arch"], int(self.axes["bits"])]
+
+
+def with_suffix(name: str, axes: dict[str, str]) -> str:
+    """An id that no cell with other axes has."""
+    return f"{name[: MAX_ID - 9]}-{digest(axes)[:8]}"
+
+
+def axis_variable(name: str) -> str:
+    return "MANYCELL_AXIS_" + name.upper().replace("-", "_")

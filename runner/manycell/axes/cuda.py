@@ -1,0 +1,85 @@
+"""The CUDA toolkit, and what each accepts and needs."""
+
+import re
+
+from manycell.axes.arch import ARCH
+from manycell.axes.base import NOTHING, SCALAR_TYPES, Axis, Contribution, Texts
+from manycell.axes.bits import BITS
+from manycell.axes.cell import Cell
+from manycell.axes.compiler import COMPILER
+from manycell.platforms.platform import Platform
+
+# The newest gcc and clang, from each toolkit's crt/host_config.h.
+_NEWEST = {
+    "11.8": (11, 14),
+    "12.0": (12, 14),
+    "12.1": (12, 15),
+    "12.2": (12, 16),
+    "12.4": (13, 17),
+    "12.6": (13, 18),
+    "12.8": (14, 19),
+    "12.9": (14, 19),
+    "13.0": (15, 20),
+    "13.1": (15, 21),
+    "13.2": (15, 21),
+    "13.4": (16, 22),
+    "13.5": (16, 22),
+}
+OLDEST_DRIVER = {"11": 450, "12": 525, "13": 580}
+
+
+def surely_accepted(toolkit: str, family: str) -> int:
+    """The newest major version of gcc or clang that the toolkit is known to accept."""
+    known = [limits for version, limits in _NEWEST.items() if version <= toolkit]
+    return known[-1][family == "clang"] if known else 9
+
+
+class CudaAxis(Axis[str | None]):
+    name = "cuda"
+    schema = {"type": SCALAR_TYPES, "examples": ["none", "12.9", "13.0"]}
+    always_in_id = True
+
+    def parse(self, text: str) -> str:
+        if text.lower() in NOTHING:
+            return "none"
+        if match := re.fullmatch(r"(?:cuda[- ]?)?([1-9]\d\.\d)", text.lower()):
+            return match[1]
+        raise ValueError(f"unknown cuda '{text}'. Write none, or a major and minor version: 12.9.")
+
+    def value(self, text: str) -> str | None:
+        return None if text == "none" else text
+
+    def settle(self, given: Texts, host: Platform) -> str:
+        return given.get("cuda", "none")
+
+    def label(self, text: str) -> str:
+        return "" if text == "none" else f"cuda{text}"
+
+    def why_impossible(self, cell: Cell, given: Texts) -> str | None:
+        if not (toolkit := cell[CUDA]):
+            return None
+        family, version = cell[COMPILER]
+        if cell.axes["os"] == "macos":
+            return "there is no CUDA for macOS"
+        if cell[BITS] == 32:
+            return "there is no 32-bit CUDA"
+        if cell[ARCH] not in ("x86", "arm"):
+            return f"there is no CUDA for {cell[ARCH]}"
+        if cell.axes["os"] == "windows" and family in ("mingw", "clang"):
+            return "CUDA on Windows needs MSVC"
+        # Limits only rise, so an unlisted toolkit refuses whatever the next listed one does.
+        later = [limits[family == "clang"] for known, limits in _NEWEST.items() if known >= toolkit]
+        if (
+            version
+            and family in ("gcc", "clang")
+            and later
+            and int(version.split(".")[0]) > later[0]
+        ):
+            return f"CUDA {toolkit} accepts no {family} newer than {later[0]}"
+        return None
+
+    def contribute(self, cell: Cell) -> Contribution:
+        return Contribution(constraints=(f"cuda-version={cell[CUDA]}",) if cell[CUDA] else ())
+
+
+CUDA = CudaAxis()

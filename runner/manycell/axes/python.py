@@ -1,0 +1,27 @@
+"""The version of the cell's Python."""
+
+import re
+
+from manycell.axes.base import NOTHING, SCALAR_TYPES, Axis
+
+
+class PythonAxis(Axis[str | None]):
+    name = "python"
+    schema = {"type": SCALAR_TYPES, "examples": ["3.12"]}
+
+    def parse(self, text: str) -> str:
+        if text.lower() in (self.unset, *NOTHING):
+            return self.unset
+        match = re.fullmatch(r"(?:py(?:thon)?)?(3\.(\d+))", text.lower())
+        if match and int(match[2]) >= 8:
+            return match[1]
+        raise ValueError(f"unknown python '{text}'. Write a version from 3.8 on, such as 3.12.")
+
+    def value(self, text: str) -> str | None:
+        return None if text == self.unset else text
+
+    def label(self, text: str) -> str:
+        return f"py{text}"
+
+
+PYTHON = PythonAxis()

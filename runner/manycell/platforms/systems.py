@@ -1,0 +1,99 @@
+"""What all platforms of one operating system have in common."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    title: str
+    aliases: tuple[str, ...]
+    usual_compiler: str
+    binary_format: str
+    library_suffix: str
+    library_variable: str
+    """The search path for shared libraries."""
+    cmake: str
+    meson: str
+    conda_virtual: dict[str, str]
+    """What conda's solver is to assume of such a machine."""
+    usual_arch: str = "x86"
+    exe_suffix: str = ""
+    pic_flags: tuple[str, ...] = ("-fPIC",)
+    cmake_variables: dict[str, str] = field(default_factory=dict)
+    """What CMake cannot find out about the system from another."""
+    conda_prefix: str = "."
+    """Where conda puts native packages."""
+    library_folders: tuple[str, ...] = ("lib",)
+    venv_python: str = "bin/python"
+    site_packages: str = "lib/python{version}/site-packages"
+    embeddable_python: bool = False
+    """Whether a Python without `venv` is python.org's embeddable package."""
+    libraries_beside: bool = False
+    """Whether a library finds those that it needs only in its own folder."""
+    system_paths_recorded: bool = False
+    """Whether a binary names the system's libraries by their full paths."""
+    shell: str | None = None
+    """None where the user's own will do."""
+    has_signals: bool = True
+    has_fine_cpu_clock: bool = True
+    long_bits: int | None = None
+    """None where a long is as wide as a pointer."""
+    wchar_bits: int = 32
+
+
+SYSTEMS = {
+    "linux": System(
+        title="Linux",
+        aliases=(),
+        usual_compiler="gcc",
+        binary_format="ELF",
+        library_suffix=".so",
+        library_variable="LD_LIBRARY_PATH",
+        cmake="Linux",
+        meson="linux",
+        conda_virtual={"__unix": "0", "__linux": "5.10", "__glibc": "2.28"},
+    ),
+    "windows": System(
+        title="Windows",
+        aliases=("win",),
+        usual_compiler="mingw",
+        binary_format="PE",
+        library_suffix=".dll",
+        library_variable="PATH",
+        cmake="Windows",
+        meson="windows",
+        conda_virtual={"__win": "10"},
+        exe_suffix=".exe",
+        pic_flags=(),
+        conda_prefix="Library",
+        library_folders=("lib", "bin"),
+        venv_python="Scripts/python.exe",
+        site_packages="Lib/site-packages",
+        embeddable_python=True,
+        libraries_beside=True,
+        shell="cmd",
+        has_signals=False,
+        # It counts CPU time in ticks of 16 ms.
+        has_fine_cpu_clock=False,
+        long_bits=32,
+        wchar_bits=16,
+    ),
+    "macos": System(
+        title="macOS",
+        aliases=("mac", "osx", "macosx", "darwin"),
+        usual_compiler="clang",
+        binary_format="Mach-O",
+        library_suffix=".dylib",
+        library_variable="DYLD_LIBRARY_PATH",
+        cmake="Darwin",
+        meson="darwin",
+        conda_virtual={"__unix": "0", "__osx": "13"},
+        usual_arch="arm",
+        # Only installing needs the tool, but CMake insists on a name. The version brings @rpath.
+        cmake_variables={
+            "CMAKE_INSTALL_NAME_TOOL": "install_name_tool",
+            "CMAKE_SYSTEM_VERSION": "22.0",
+        },
+        system_paths_recorded=True,
+    ),
+}
