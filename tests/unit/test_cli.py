@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from manycell import cli
-from manycell.config import project, settings
+from manycell.config.schema import json_schema
 
 REPOSITORY = Path(__file__).parents[2]
 
@@ -68,9 +68,7 @@ def test_the_docs_name_every_option_and_key():
         for param in command.params
         for it in param.opts[-1:]
     }
-    records = (settings.SETTINGS, settings.BUILD, settings.SUITE, project.PROJECT, project.CI)
-    names = [
-        *(it for it in options if it.startswith("-")),
-        *(key for it in records for key in it.fields),
-    ]
+    keys = re.findall(r'"(\w+)": \{"description"', json.dumps(json_schema()))
+    assert {"cflags", "retries", "sha256", "history"} < set(keys)
+    names = [*(option for option in options if option.startswith("-")), *keys]
     assert [name for name in names if f"`{name}" not in docs and f".{name}`" not in docs] == []

@@ -13,7 +13,7 @@ from manycell.cli.shared import Context, config_option, reports_option, strict_o
 @click.pass_obj
 def report(context: Context, reports: Path | None) -> int:
     """Write the reports again from what is on disk, also after a killed run."""
-    from manycell.config.project import Project
+    from manycell.config.settings import Project
     from manycell.engine import publishing
 
     matrix = context.matrix_if_any()
@@ -32,7 +32,7 @@ def merge(
     context: Context, folders: tuple[Path, ...], reports: Path | None, strict: bool, find: bool
 ) -> int:
     """Make one report from the reports of several jobs."""
-    from manycell.config.project import Project
+    from manycell.config.settings import Project
     from manycell.engine import publishing
 
     matrix = context.matrix_if_any()

@@ -13,9 +13,8 @@ from manycell.config import document, shapes
 from manycell.config.document import Node
 from manycell.config.expansion import expand
 from manycell.config.grid import Grid, read_grid
-from manycell.config.project import PROJECT, Project
 from manycell.config.rules import Index, Rule
-from manycell.config.settings import SETTINGS, Settings
+from manycell.config.settings import PROJECT, SETTINGS, Project, Settings
 from manycell.platforms.platform import Platform
 from manycell.system.errors import UsageError
 
@@ -35,8 +34,8 @@ class _Kept:
 
 
 _KEPT = (_Kept(), "")
-_TOP = shapes.Record({"matrix": _KEPT, "overrides": _KEPT, **SETTINGS.fields, **PROJECT.fields})
-_OVERRIDE = shapes.Record({"when": _KEPT, **SETTINGS.fields})
+_TOP = shapes.Section({"matrix": _KEPT, "overrides": _KEPT, **SETTINGS.fields, **PROJECT.fields})
+_OVERRIDE = shapes.Section({"when": _KEPT, **SETTINGS.fields})
 
 
 @dataclass(frozen=True)

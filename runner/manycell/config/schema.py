@@ -3,8 +3,7 @@
 from manycell.axes.base import SCALAR_TYPES, Schema
 from manycell.axes.registry import AXES, RESERVED
 from manycell.config.grid import AXIS_NAME
-from manycell.config.project import PROJECT
-from manycell.config.settings import SETTINGS
+from manycell.config.settings import PROJECT, SETTINGS
 
 
 def _one_or_many(value: Schema) -> Schema:

@@ -1,86 +1,15 @@
-"""What a cell is told to do, once the overrides are applied; and the YAML keys that say it."""
+"""Every setting of the matrix file, declared once: its type, its line of help and its default.
+
+`shapes.section` derives the reading and the JSON Schema from these classes.
+"""
 
 import re
+from typing import Annotated, ClassVar, Literal
 
-from msgspec import Struct, field
+from msgspec import Struct
 
-from manycell.config.shapes import (
-    BOOLEAN,
-    COUNT,
-    SECONDS,
-    TEXT,
-    ListOf,
-    Named,
-    Record,
-    Value,
-    Words,
-    choice,
-    count,
-)
-
-
-class Build(Struct, frozen=True):
-    system: str | None = None
-    source: str = "."
-    type: str = "release"
-    cflags: tuple[str, ...] = ()
-    cxxflags: tuple[str, ...] = ()
-    fflags: tuple[str, ...] = ()
-    cudaflags: tuple[str, ...] = ()
-    ldflags: tuple[str, ...] = ()
-    options: dict[str, str] = field(default_factory=dict)
-    fortran: bool | None = None
-    cuda_architectures: tuple[str, ...] = ()
-    cuda_fast_math: bool = False
-    command: tuple[str, ...] = ()
-    extras: tuple[str, ...] = ()
-    allow_pure: bool = False
-    exports: tuple[str, ...] = ()
-    timeout: float = 3600
-
-
-class Suite(Struct, frozen=True):
-    kind: str = "pytest"
-    path: tuple[str, ...] = ()
-    args: tuple[str, ...] = ()
-    command: tuple[str, ...] = ()
-    junit: str | None = None
-    timeout: float | None = None
-    collect_timeout: float | None = None
-    workers: int | str = 0
-    retries: int = 0
-    enabled: bool = True
-
-
-class Interpreter(Struct, frozen=True):
-    path: str | None = None
-    archive: str | None = None
-    sha256: str | None = None
-
-
-class NamedCompiler(Struct, frozen=True):
-    c: str
-    cxx: str | None = None
-    fortran: str | None = None
-
-
-class NativeDeps(Struct, frozen=True):
-    conda: tuple[str, ...] = ()
-    debian: tuple[str, ...] = ()
-
-
-class Settings(Struct, frozen=True):
-    build: Build = Build()
-    deps: tuple[str, ...] = ()
-    native_deps: NativeDeps = NativeDeps()
-    env: dict[str, str] = field(default_factory=dict)
-    pass_env: tuple[str, ...] = ()
-    suites: dict[str, Suite] = field(default_factory=dict)
-    compilers: dict[str, NamedCompiler] = field(default_factory=dict)
-    interpreter: Interpreter | None = None
-    cuda_root: str | None = None
-    high_addresses: bool = True
-    allow_failure: bool = False
+from manycell.config.shapes import TEXT, ListOf, Named, Section, Value, Words, count, section
+from manycell.platforms.runners import RUNNERS
 
 
 def _workers(text: str) -> int | str:
@@ -105,99 +34,103 @@ def _architectures(text: str) -> list[str]:
     return words
 
 
-_NAME = r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,59}"
-_NAME_ADVICE = "Use up to 60 letters, digits, dots, dashes and underscores."
-_FLAGS = Words()
-_COMMAND = Words(TEXT, replaces=True)
+Lines = tuple[str, ...]
+Flags = Annotated[Lines, Words()]
+Command = Annotated[Lines, Words(TEXT, replaces=True)]
+Architectures = Annotated[Lines, ListOf(Value(_architectures))]
+Variables = Annotated[dict[str, str], Named(TEXT, r"[^\s=]+", "Use no spaces and no `=`.")]
+Workers = Annotated[
+    int | str, Value(_workers, {"anyOf": [{"type": "integer", "minimum": 0}, {"const": "auto"}]})
+]
+Sha256 = Annotated[str | None, Value(_sha256, {"type": "string"})]
+Runners = Annotated[
+    dict[str, Lines], Section(dict.fromkeys(RUNNERS, (ListOf(), "The runner's labels or tags.")))
+]
+BuildSystemName = Literal["cmake", "meson", "python", "command", "none"]
+BuildType = Literal["release", "debug", "relwithdebinfo", "minsizerel"]
+SuiteKindName = Literal["pytest", "benchmark", "ctest", "command"]
 
-BUILD = Record(
-    {
-        "system": (
-            choice("cmake", "meson", "python", "command", "none"),
-            "The build system; detected when absent.",
-        ),
-        "source": (TEXT, "The folder to build; by default that of this file."),
-        "type": (
-            choice("release", "debug", "relwithdebinfo", "minsizerel"),
-            "The build type; release by default.",
-        ),
-        "cflags": (_FLAGS, "Flags for C, after the build type's."),
-        "cxxflags": (_FLAGS, "Flags for C++."),
-        "fflags": (_FLAGS, "Flags for Fortran."),
-        "cudaflags": (_FLAGS, "Flags for nvcc."),
-        "ldflags": (_FLAGS, "Flags for linking."),
-        "options": (
-            Named(TEXT, r"[^\s=]+", "Use no spaces and no `=`."),
-            "Options of the build system.",
-        ),
-        "fortran": (BOOLEAN, "Whether a Fortran compiler is needed; detected when absent."),
-        "cuda_architectures": (
-            ListOf(Value(_architectures)),
-            "The sm targets, such as [80, 90].",
-        ),
-        "cuda_fast_math": (BOOLEAN, "Pass --use_fast_math to nvcc."),
-        "command": (_COMMAND, "For system: command, what builds; make by default."),
-        "extras": (ListOf(), "For system: python, the package's extras to install."),
-        "allow_pure": (BOOLEAN, "For system: python, accept a wheel without native code."),
-        "exports": (ListOf(), "Symbols that a built library must export."),
-        "timeout": (SECONDS, "Seconds for each build step."),
-    }
-)
-SUITE = Record(
-    {
-        "kind": (choice("pytest", "benchmark", "ctest", "command"), "pytest by default."),
-        "path": (ListOf(), "A file, a folder or a list of them."),
-        "args": (Words(TEXT), "More arguments for pytest, or ctest's selection options."),
-        "command": (_COMMAND, "For kind: command, the program and its arguments."),
-        "junit": (TEXT, "For kind: command, the JUnit file that it writes."),
-        "timeout": (SECONDS, "Seconds for one test."),
-        "collect_timeout": (SECONDS, "Seconds for pytest to start and collect, and to exit."),
-        "workers": (
-            Value(_workers, {"anyOf": [{"type": "integer", "minimum": 0}, {"const": "auto"}]}),
-            "The number of pytest-xdist workers, or auto.",
-        ),
-        "retries": (COUNT, "How often to run a failed test again. A late pass is flaky."),
-        "enabled": (BOOLEAN, "Set to false in an override to leave the suite out of some cells."),
-    },
-    lone="path",
-)
-INTERPRETER = Record(
-    {
-        "path": (TEXT, "The Python executable."),
-        "archive": (TEXT, "A path or URL of a zip or tar file that holds the Python."),
-        "sha256": (Value(_sha256, {"type": "string"}), "The archive's SHA-256."),
-    },
-    lone="path",
-)
-COMPILER = Record(
-    {
-        "c": (TEXT, "The C compiler."),
-        "cxx": (TEXT, "The C++ compiler; by default the one beside the C compiler."),
-        "fortran": (TEXT, "The Fortran compiler."),
-    },
-    lone="c",
-)
-NATIVE_DEPS = Record(
-    {
-        "conda": (ListOf(), "Packages from conda-forge, for the cell's target."),
-        "debian": (ListOf(), "Packages from Debian, for the cell's target."),
-    }
-)
-SETTINGS = Record(
-    {
-        "build": (BUILD, "How to build."),
-        "deps": (ListOf(), "Requirement lines, or `-r FILE`."),
-        "native_deps": (NATIVE_DEPS, "Native libraries for the build and the tests."),
-        "env": (
-            Named(TEXT, r"[^\s=]+", "Use no spaces and no `=`."),
-            "Variables for the build and the tests.",
-        ),
-        "pass_env": (Words(), "Names or globs of your variables to let in."),
-        "suites": (Named(SUITE, _NAME, _NAME_ADVICE), "The test suites, by name."),
-        "compilers": (Named(COMPILER, _NAME, _NAME_ADVICE), "Compilers given by path, by name."),
-        "interpreter": (INTERPRETER, "The cell's Python."),
-        "cuda_root": (TEXT, "An installed CUDA toolkit."),
-        "high_addresses": (BOOLEAN, "Keep allocations above 4 GB in 64-bit cells; on by default."),
-        "allow_failure": (BOOLEAN, "A failure of the cell does not fail the run."),
-    }
-)
+
+class Build(Struct, frozen=True):
+    system: Annotated[BuildSystemName | None, "The build system; detected when absent."] = None
+    source: Annotated[str, "The folder to build; by default that of this file."] = "."
+    type: Annotated[BuildType, "The build type; release by default."] = "release"
+    cflags: Annotated[Flags, "Flags for C, after the build type's."] = ()
+    cxxflags: Annotated[Flags, "Flags for C++."] = ()
+    fflags: Annotated[Flags, "Flags for Fortran."] = ()
+    cudaflags: Annotated[Flags, "Flags for nvcc."] = ()
+    ldflags: Annotated[Flags, "Flags for linking."] = ()
+    options: Annotated[Variables, "Options of the build system."] = {}
+    fortran: Annotated[bool | None, "Whether Fortran is needed; detected when absent."] = None
+    cuda_architectures: Annotated[Architectures, "The sm targets, such as [80, 90]."] = ()
+    cuda_fast_math: Annotated[bool, "Pass --use_fast_math to nvcc."] = False
+    command: Annotated[Command, "For system: command, what builds; make by default."] = ()
+    extras: Annotated[Lines, "For system: python, the package's extras to install."] = ()
+    allow_pure: Annotated[bool, "For system: python, accept a wheel without native code."] = False
+    exports: Annotated[Lines, "Symbols that a built library must export."] = ()
+    timeout: Annotated[float, "Seconds for each build step."] = 3600
+
+
+class Suite(Struct, frozen=True):
+    lone_key: ClassVar[str] = "path"
+    kind: Annotated[SuiteKindName, "pytest by default."] = "pytest"
+    path: Annotated[Lines, "A file, a folder or a list of them."] = ()
+    args: Annotated[Lines, Words(TEXT), "More arguments for pytest, ctest or the command."] = ()
+    command: Annotated[Command, "For kind: command, the program and its arguments."] = ()
+    junit: Annotated[str | None, "For kind: command, the JUnit file that it writes."] = None
+    timeout: Annotated[float | None, "Seconds for one test."] = None
+    collect_timeout: Annotated[float | None, "Seconds for pytest to start, collect or exit."] = None
+    workers: Annotated[Workers, "The number of pytest-xdist workers, or auto."] = 0
+    retries: Annotated[int, "How often to run a failed test again. A late pass is flaky."] = 0
+    enabled: Annotated[bool, "false in an override leaves the suite out of some cells."] = True
+
+
+class Interpreter(Struct, frozen=True):
+    lone_key: ClassVar[str] = "path"
+    path: Annotated[str | None, "The Python executable."] = None
+    archive: Annotated[str | None, "A path or URL of a zip or tar file with the Python."] = None
+    sha256: Annotated[Sha256, "The archive's SHA-256."] = None
+
+
+class NamedCompiler(Struct, frozen=True):
+    lone_key: ClassVar[str] = "c"
+    c: Annotated[str, "The C compiler."]
+    cxx: Annotated[str | None, "The C++ compiler; by default the one beside the C compiler."] = None
+    fortran: Annotated[str | None, "The Fortran compiler."] = None
+
+
+class NativeDeps(Struct, frozen=True):
+    conda: Annotated[Lines, "Packages from conda-forge, for the cell's target."] = ()
+    debian: Annotated[Lines, "Packages from Debian, for the cell's target."] = ()
+
+
+class Settings(Struct, frozen=True):
+    """Of one cell, once the overrides are applied."""
+
+    build: Annotated[Build, "How to build."] = Build()
+    deps: Annotated[Lines, "Requirement lines, or `-r FILE`."] = ()
+    native_deps: Annotated[NativeDeps, "Libraries for the build and the tests."] = NativeDeps()
+    env: Annotated[Variables, "Variables for the build and the tests."] = {}
+    pass_env: Annotated[Flags, "Names or globs of your variables to let in."] = ()
+    suites: Annotated[dict[str, Suite], "The test suites, by name."] = {}
+    compilers: Annotated[dict[str, NamedCompiler], "Compilers given by path, by name."] = {}
+    interpreter: Annotated[Interpreter | None, "The cell's Python."] = None
+    cuda_root: Annotated[str | None, "An installed CUDA toolkit."] = None
+    high_addresses: Annotated[bool, "Keep allocations above 4 GB in 64-bit cells."] = True
+    allow_failure: Annotated[bool, "A failure of the cell does not fail the run."] = False
+
+
+class Ci(Struct, frozen=True):
+    runners: Annotated[Runners, "The machines that jobs run on."] = {}
+    install: Annotated[Lines, "What pip installs to get manycell, such as a git URL."] = ()
+    jobs: Annotated[int, "Among how many jobs each runner's cells are shared at most."] = 4
+
+
+class Project(Struct, frozen=True):
+    """Of the project as a whole. No override changes them."""
+
+    history: Annotated[int, "How many runs reports/history keeps."] = 50
+    ci: Annotated[Ci, "What `manycell ci` needs to know."] = Ci()
+
+
+SETTINGS, PROJECT = section(Settings), section(Project)

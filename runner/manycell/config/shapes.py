@@ -5,7 +5,10 @@ import re
 import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from types import NoneType
+from typing import Any, Literal, Protocol, get_args, get_origin, get_type_hints
+
+from msgspec import Struct
 
 from manycell.axes.base import SCALAR_TYPES, Schema, one_of
 from manycell.config import document
@@ -50,7 +53,7 @@ def _kept_null(node: Node) -> list[Node]:
     return [node] if is_null(node) else []
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Template:
     """A value with `{axis}` in it, which can be read only once the cell is known."""
 
@@ -66,7 +69,7 @@ class Template:
             raise self.node.error(f"`{self.name}`: {error}") from None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Value:
     convert: Callable[[str], Any] = str
     described: Schema = field(default_factory=lambda: {"type": SCALAR_TYPES})
@@ -109,9 +112,12 @@ def count(text: str) -> int:
 
 
 TEXT = Value()
-BOOLEAN = Value(_boolean, {"enum": [True, False, 0, 1, "yes", "no", "on", "off"]})
-SECONDS = Value(_seconds, {"type": "number", "exclusiveMinimum": 0})
-COUNT = Value(count, {"type": "integer", "minimum": 0})
+_SCALARS = {
+    str: TEXT,
+    bool: Value(_boolean, {"enum": [True, False, 0, 1, "yes", "no", "on", "off"]}),
+    float: Value(_seconds, {"type": "number", "exclusiveMinimum": 0}),
+    int: Value(count, {"type": "integer", "minimum": 0}),
+}
 
 
 def split_words(text: str) -> list[str]:
@@ -133,7 +139,7 @@ def _flag_item(text: str) -> list[str]:
     return [text] if first else []
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ListOf:
     item: Shape = TEXT
 
@@ -145,7 +151,7 @@ class ListOf:
         return {"anyOf": [{"type": "array", "items": item}, item, {"type": "null"}]}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Words:
     """Arguments, as one string or as a list."""
 
@@ -162,13 +168,13 @@ class Words:
         return ListOf().schema()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Named:
     """A mapping whose keys the user chooses."""
 
     value: Shape
-    key_pattern: str
-    key_advice: str
+    key_pattern: str = r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,59}"
+    key_advice: str = "Use up to 60 letters, digits, dots, dashes and underscores."
 
     def read(self, node: Node, name: str) -> dict[str, Any]:
         found = entries(node, name)
@@ -185,8 +191,8 @@ class Named:
         }
 
 
-@dataclass(frozen=True)
-class Record:
+@dataclass(frozen=True, eq=False)
+class Section:
     """A mapping with fixed keys, each with its shape and a line of help."""
 
     fields: dict[str, tuple[Shape, str]]
@@ -206,7 +212,7 @@ class Record:
 
     def _advice(self, key: str) -> str:
         for parent, (shape, _) in self.fields.items():
-            if isinstance(shape, Record) and key in shape.fields:
+            if isinstance(shape, Section) and key in shape.fields:
                 return f"Did you mean to indent it under `{parent}:`?"
         return suggest(key, self.fields)
 
@@ -217,6 +223,28 @@ class Record:
         }
         full = {"type": ["object", "null"], "properties": properties, "additionalProperties": False}
         return {"anyOf": [full, self.fields[self.lone][0].schema()]} if self.lone else full
+
+
+def section(settings: type[Struct]) -> Section:
+    """Each field is annotated with its help, and before that with a shape if its type has none."""
+    fields, hints = {}, get_type_hints(settings, include_extras=True)
+    for name in settings.__struct_fields__:
+        declared, *shape, help_text = get_args(hints[name])
+        fields[name] = shape[0] if shape else _shape_of(declared), help_text
+    return Section(fields, getattr(settings, "lone_key", None))
+
+
+def _shape_of(declared: Any) -> Shape:
+    origin, arguments = get_origin(declared), get_args(declared)
+    if NoneType in arguments:
+        return _shape_of(arguments[0])
+    if origin is Literal:
+        return choice(*arguments)
+    if origin is tuple:
+        return ListOf(_shape_of(arguments[0]))
+    if origin is dict:
+        return Named(_shape_of(arguments[1]))
+    return _SCALARS.get(declared) or section(declared)
 
 
 def merge(base: Any, change: Any) -> Any:

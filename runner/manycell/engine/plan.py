@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 from msgspec import Struct
@@ -74,7 +75,7 @@ class Plan(Struct, frozen=True):
 def make(matrix: Matrix, cells: Sequence[Cell], options: Options) -> list[Plan]:
     pins, plans = lock.read(lock.path_for(matrix.path)), []
     usual = _usual_suites(matrix.root)
-    detected: dict[object, tuple[str, bool]] = {}
+    detected: dict[object, tuple[Any, bool]] = {}
     for cell in cells:
         settings = matrix.settings(cell)
         build = settings.build
