@@ -4,10 +4,11 @@ import time
 
 import pytest
 from harness import supplies
+from msgspec.structs import replace
 from playwright.sync_api import expect, sync_playwright
 from samples import cell, run
 
-from manycell.analysis.findings import analyse
+from manycell.analysis.findings import analysed
 from manycell.host import machine
 from manycell.model.folder import ReportFolder
 from manycell.model.results import Benchmark, Stage, Test
@@ -46,8 +47,7 @@ def show(browser, tmp_path):
 
     def show(*runs, **options):
         for results in runs:
-            analyse(results)
-            files.write_all(results, ReportFolder(tmp_path), 9)
+            files.write_all(analysed(results), ReportFolder(tmp_path), 9)
         page = browser.new_page(**options)
         page.on("pageerror", lambda error: problems.append(error))
         page.on("console", lambda message: problems.append(message.text))
@@ -70,7 +70,8 @@ def sample(second=0, outcome="failed"):
         cell("linux-32-gcc", "passed", odd),
         cell("linux-64-gcc", "passed", Test("s", odd.id, "passed", 0, "")),
     ]
-    cells[1].benchmarks = [Benchmark("dot", 1e-6 * (second + 1), rates={"GB/s": 12.5})]
+    timing = Benchmark("dot", 1e-6 * (second + 1), rates={"GB/s": 12.5})
+    cells[1] = replace(cells[1], benchmarks=[timing])
     cells.append(cell("windows-64-msvc", stages=[Stage("provision", "skipped", 0, "no MSVC here")]))
     return run(*cells, started=f"2026-01-01T00:00:0{second}.000+00:00")
 

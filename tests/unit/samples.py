@@ -7,7 +7,7 @@ from manycell.axes.compiler import COMPILER
 from manycell.axes.registry import resolve
 from manycell.config import file
 from manycell.model.results import FORMAT, CellResult, Run, Stage, Test
-from manycell.model.status import judge
+from manycell.model.status import judged
 from manycell.platforms.platform import PLATFORMS
 
 LINUX = PLATFORMS["linux", "x86", 64]
@@ -31,22 +31,18 @@ def cell(name, *outcomes, stages=None, **axes):
         it if isinstance(it, Test) else Test("s", f"t.py::test_{n}", it, 0.5, it)
         for n, it in enumerate(outcomes)
     ]
+    usual = [Stage("build", "passed", 1), Stage("test:s", "passed", 1, kind="pytest")]
     result = CellResult(
         made.id,
         made.axes,
         facts=made.platform.expected_facts | {"compiler": made[COMPILER].reports_as},
+        stages=usual if stages is None else stages,
         tests=tests,
         finished=True,
         runtime="native",
+        rerun=["manycell", "run", made.id],
     )
-    result.stages = (
-        [Stage("build", "passed", 1), Stage("test:s", "passed", 1, kind="pytest")]
-        if stages is None
-        else stages
-    )
-    result.rerun = ["manycell", "run", made.id]
-    judge(result)
-    return result
+    return judged(result)
 
 
 def run(*cells, **fields):

@@ -6,10 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from manycell.model.results import BAD, Agreement, CellResult, Finding, Run, Test
-from manycell.model.status import judge
+from msgspec.structs import replace
 
-_MARK = "cell.agree("
+from manycell.model.results import BAD, Agreement, CellResult, Finding, Run, Test
+from manycell.model.status import judged
+from manycell.system.failures import UNCLASSIFIED, Failure, Kind
+
 SHOWN_VALUES = 12
 
 
@@ -20,22 +22,44 @@ class _Vote:
     value: Agreement
 
 
-def compare(run: Run) -> list[Finding]:
+def compare(run: Run) -> tuple[Run, list[Finding]]:
     """Fail the tests whose values are outside the majority. Running it again changes nothing."""
-    for cell in run.cells:
-        undo(cell)
-    findings = [finding for votes in _ballots(run) if (finding := _count(votes))]
-    for cell in run.cells:
-        judge(cell)
-    return findings
+    cells, findings = list(map(alone, run.cells)), []
+    outvoted: dict[int, Test] = {}
+    for votes in _ballots(cells):
+        if dispute := _count(votes):
+            outside, message = dispute
+            tests = list(dict.fromkeys(vote.test.id for vote in outside))
+            findings.append(
+                Finding([vote.cell.id for vote in outside], tests, message, "agreement")
+            )
+            for vote in (vote for vote in outside if vote.test.outcome not in BAD):
+                outvoted[id(vote.test)] = _failed(outvoted.get(id(vote.test)), vote, message)
+    cells = [replace(cell, tests=[outvoted.get(id(t), t) for t in cell.tests]) for cell in cells]
+    return replace(run, cells=list(map(judged, cells))), findings
 
 
-def undo(cell: CellResult) -> None:
-    """Give the cell's tests the outcomes that they had on their own."""
-    for test in cell.tests:
-        if test.outcome_alone:
-            test.outcome, test.outcome_alone = test.outcome_alone, None
-            test.message = test.message.partition(_MARK)[0].rstrip()
+def _failed(so_far: Test | None, vote: _Vote, message: str) -> Test:
+    return replace(
+        vote.test,
+        outcome="failed",
+        message=f"{(so_far or vote.test).message}\n{message}".lstrip(),
+        outcome_alone=vote.test.outcome,
+        message_alone=vote.test.message,
+        failure=Failure(Kind.DISAGREEMENT, vote.value.name),
+    )
+
+
+def alone(cell: CellResult) -> CellResult:
+    """The cell with the outcomes that its tests had on their own."""
+
+    def restored(test: Test) -> Test:
+        if not test.outcome_alone:
+            return test
+        own = replace(test, outcome=test.outcome_alone, message=test.message_alone)
+        return replace(own, outcome_alone=None, message_alone="", failure=UNCLASSIFIED)
+
+    return replace(cell, tests=list(map(restored, cell.tests)))
 
 
 def conflict(one: Test, other: Test) -> str | None:
@@ -44,10 +68,10 @@ def conflict(one: Test, other: Test) -> str | None:
     return next((a.name for a, b in pairs if _differ_at(a, b) is not None), None)
 
 
-def _ballots(run: Run) -> Iterator[list[_Vote]]:
+def _ballots(cells: list[CellResult]) -> Iterator[list[_Vote]]:
     """A name that a cell uses several times, as in a parametrized test, is compared per use."""
     by_name = defaultdict(list)
-    for cell in run.cells:
+    for cell in cells:
         for test in cell.tests:
             for value in test.agreements:
                 by_name[value.name].append(_Vote(cell, test, value))
@@ -63,36 +87,29 @@ def _ballots(run: Run) -> Iterator[list[_Vote]]:
         yield from by_use.values()
 
 
-def _count(votes: list[_Vote]) -> Finding | None:
+def _count(votes: list[_Vote]) -> tuple[list[_Vote], str] | None:
+    """The votes outside the majority, and what each party said."""
     groups = defaultdict(list)
     for vote in votes:
         groups[vote.value.kind, tuple(vote.value.values)].append(vote)
     parties = sorted(groups.values(), key=len, reverse=True)
     near = [
-        [it for it in parties if _differ_at(it[0].value, one[0].value) is None] for one in parties
+        [n for n, party in enumerate(parties) if _differ_at(party[0].value, one[0].value) is None]
+        for one in parties
     ]
-    best = max(near, key=lambda allies: sum(map(len, allies)))
-    if len(best) == len(parties):
+    sizes = [sum(len(parties[n]) for n in allies) for allies in near]
+    best = sizes.index(max(sizes))
+    if not (others := [party for n, party in enumerate(parties) if n not in near[best]]):
         return None
-    majority = best if 2 * sum(map(len, best)) > len(votes) else []
     outside = [
-        vote for party in parties if not any(party is it for it in majority) for vote in party
+        vote for party in (others if 2 * sizes[best] > len(votes) else parties) for vote in party
     ]
-    other = next(party for party in parties if not any(party is it for it in best))
-    centre = parties[near.index(best)][0].value
-    index = _differ_at(centre, other[0].value) or 0
+    index = _differ_at(parties[best][0].value, others[0][0].value) or 0
     shown = [
         f"{_show(party[0].value, index)} in {', '.join(vote.cell.id for vote in party)}"
         for party in parties[:SHOWN_VALUES]
     ]
-    message = f"{_MARK}{votes[0].value.name!r}) differs: {'; '.join(shown)}"
-    for vote in outside:
-        if vote.test.outcome not in BAD:
-            vote.test.outcome_alone, vote.test.outcome = vote.test.outcome, "failed"
-        if vote.test.outcome_alone:
-            vote.test.message = f"{vote.test.message}\n{message}".lstrip()
-    tests = list(dict.fromkeys(vote.test.id for vote in outside))
-    return Finding([vote.cell.id for vote in outside], tests, message, "agreement")
+    return outside, f"cell.agree({votes[0].value.name!r}) differs: {'; '.join(shown)}"
 
 
 def _number(text: str) -> int | float:

@@ -2,15 +2,18 @@
 
 from collections import defaultdict
 
+from msgspec.structs import replace
+
 from manycell.analysis import agreement, causes, remedies
 from manycell.model.results import Run
 
 
-def analyse(run: Run) -> None:
-    """Set the findings. Disagreement comes first, since it makes tests fail."""
-    disagreements = agreement.compare(run)
+def analysed(run: Run) -> Run:
+    """The run with its findings. Disagreement comes first, since it makes tests fail."""
+    run, disagreements = agreement.compare(run)
     shared = causes.find(run)
-    run.findings = [*shared, *remedies.find(run, shared), *disagreements]
+    findings = [*(cause.finding for cause in shared), *remedies.find(run, shared), *disagreements]
+    return replace(run, findings=findings)
 
 
 def by_failure(run: Run) -> dict[tuple[str, str], list[str]]:

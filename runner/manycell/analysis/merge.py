@@ -1,7 +1,7 @@
 """One run from the runs of several jobs."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
@@ -11,9 +11,10 @@ from manycell.analysis import agreement
 from manycell.axes.arch import ARCH
 from manycell.axes.cell import Cell, with_suffix
 from manycell.model.results import BAD, FORMAT, GOOD, CellResult, Run, Test
-from manycell.model.status import judge
+from manycell.model.status import judged
+from manycell.system.failures import Failure, Kind
 
-_FULLNESS = ("missing", "skipped", "interrupted", "built", "partial", "passed")
+_FULLNESS = ("missing", "skipped", "interrupted", "built", "partial", "passed", "failed")
 
 
 def merge_runs(runs: Sequence[Run], expected: Sequence[Cell]) -> tuple[Run, list[int | None]]:
@@ -22,80 +23,77 @@ def merge_runs(runs: Sequence[Run], expected: Sequence[Cell]) -> tuple[Run, list
     for number, run in enumerate(runs):
         for cell in run.cells:
             # A job's own majority does not count: the merged run has another.
-            agreement.undo(cell)
-            judge(cell)
-            reported[cell.key].append((number, cell))
-    chosen = [_combine(results) for results in reported.values()]
+            reported[cell.key].append((number, judged(agreement.alone(cell))))
+    chosen = {key: _combine(results) for key, results in reported.items()}
     # An id without `arch` means each host's own processor, so only the axes tell which cell it is.
-    names = {tuple(sorted(it.axes.items())): it.id for it in expected}
-    for _, cell in chosen:
-        cell.id = names.get(cell.key, cell.id)
-    keys, ids = set(reported), {cell.id for _, cell in chosen}
-    for it in expected:
-        if tuple(sorted(it.axes.items())) not in keys:
-            reason = "no job reported this cell; run it, and merge its reports too"
-            chosen.append((None, CellResult(it.id, it.axes, "missing", reason)))
-    order = {key: n for n, key in enumerate(names)}
-    chosen.sort(key=lambda entry: order.get(entry[1].key, len(order)))
-    taken: set[str] = set()
-    for _, result in chosen:
-        if result.id in taken:
-            name = f"{result.id}-{Cell(result.id, result.axes)[ARCH]}"
-            result.id = name if name not in taken | ids else with_suffix(name, result.axes)
-        taken.add(result.id)
+    ordered: list[tuple[int | None, CellResult]] = []
+    for listed in expected:
+        reason = "no job reported this cell; run it, and merge its reports too"
+        absent = CellResult(listed.id, listed.axes, "missing", reason)
+        origin, cell = chosen.pop(absent.key, (None, absent))
+        ordered.append((origin, replace(cell, id=listed.id)))
+    ordered += chosen.values()
     merged = Run(
         FORMAT,
         runs[0].seed if runs else 0,
-        [cell for _, cell in chosen],
+        list(_with_own_ids([cell for _, cell in ordered])),
         started=max((run.started for run in runs), default=datetime.now(UTC).isoformat()),
         seconds=max((run.seconds for run in runs), default=0),
         build_only=all(run.build_only for run in runs),
         selection=list(dict.fromkeys(word for run in runs for word in run.selection)),
         version=__version__,
     )
-    for cell in merged.cells:
-        if cell.status == "interrupted":
-            cell.status, cell.reason = "missing", "its job ended before the cell did; run it again"
-    return merged, [number for number, _ in chosen]
+    return merged, [origin for origin, _ in ordered]
+
+
+def _with_own_ids(cells: list[CellResult]) -> Iterator[CellResult]:
+    ids, taken = {cell.id for cell in cells}, set[str]()
+    for cell in cells:
+        if cell.id in taken:
+            name = f"{cell.id}-{Cell(cell.id, cell.axes)[ARCH]}"
+            cell = replace(cell, id=with_suffix(name, cell.axes) if name in taken | ids else name)
+        taken.add(cell.id)
+        yield cell
 
 
 def _combine(results: list[tuple[int, CellResult]]) -> tuple[int | None, CellResult]:
     """The fullest result, unless one failed; with every test that any of them ran."""
 
     def weight(entry: tuple[int, CellResult]) -> tuple[int, bool]:
-        cell = entry[1]
-        rank = len(_FULLNESS) if cell.status == "failed" else _FULLNESS.index(cell.status)
-        return rank, cell.runtime == "native"
+        return _FULLNESS.index(entry[1].status), entry[1].runtime == "native"
 
     (number, best), *others = sorted(results, key=weight, reverse=True)
     tests = {(test.suite, test.id): test for test in best.tests}
-    cell = replace(best, stages=list(best.stages))
-    suites = {stage.name for stage in best.stages}
+    timings = {(timing.suite, timing.id): timing for timing in best.benchmarks}
+    stages, own = list(best.stages), {stage.name for stage in best.stages}
     for _, other in others:
         for test in other.tests:
             known = tests.get(key := (test.suite, test.id))
             tests[key] = _graver(known, test) if known else test
         for stage in other.stages:
-            if (stage.suite and stage.name not in suites) or (
+            if (stage.suite and stage.name not in own) or (
                 stage.status == "failed" and stage.message
             ):
-                cell.stages.append(replace(stage, log=""))
-        timed = {(it.suite, it.id) for it in cell.benchmarks}
-        if other.machine == cell.machine:
-            cell.benchmarks += [it for it in other.benchmarks if (it.suite, it.id) not in timed]
-    cell.tests = list(tests.values())
+                stages.append(replace(stage, log=""))
+        for timing in other.benchmarks if other.machine == best.machine else ():
+            timings.setdefault((timing.suite, timing.id), timing)
     # A job that was interrupted in a suite of its own leaves the cell unfinished.
-    cell.finished &= not any(stage.status == "interrupted" for stage in cell.stages)
-    judge(cell)
+    finished = best.finished and not any(stage.status == "interrupted" for stage in stages)
+    cell = replace(best, stages=stages, tests=[*tests.values()], benchmarks=[*timings.values()])
+    if (cell := judged(replace(cell, finished=finished))).status == "interrupted":
+        reason = "its job ended before the cell did; run it again"
+        cell = replace(cell, status="missing", reason=reason)
     return number, cell
 
 
 def _graver(one: Test, other: Test) -> Test:
     graver = max(one, other, key=_gravity)
     if graver.outcome not in BAD and (name := agreement.conflict(one, other)):
-        return replace(
-            graver, outcome="failed", message=f"two jobs disagree on {name!r} in this cell"
+        message, failure = (
+            f"two jobs disagree on {name!r} in this cell",
+            Failure(Kind.DISAGREEMENT, name),
         )
+        return replace(graver, outcome="failed", message=message, failure=failure)
     return graver
 
 

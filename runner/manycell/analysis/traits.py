@@ -12,6 +12,7 @@ from manycell.axes.registry import AXES
 from manycell.model.results import Fact
 
 Traits = dict[str, str]
+UNSET = "the default"
 _SIZES = {"long_bits": "long", "wchar_bits": "wchar_t", "long_double_bits": "long double"}
 
 
@@ -22,11 +23,9 @@ class Statement(NamedTuple):
 
     def holds(self, traits: Traits) -> bool | None:
         """None where the trait is not known."""
-        return (
-            None
-            if self.subject not in traits
-            else (traits[self.subject] == self.value) != self.negated
-        )
+        if self.subject not in traits:
+            return None
+        return (traits[self.subject] == self.value) != self.negated
 
     def __str__(self) -> str:
         verb = "are" if self.subject == "pointers" else "is"
@@ -46,7 +45,7 @@ def of(cell: Cell, facts: Mapping[str, Fact]) -> Traits:
         traits["char"] = "signed" if facts["char_signed"] else "unsigned"
     for axis in AXES.values():
         if axis not in (OS, BITS, COMPILER, ARCH):
-            traits[axis.name] = cell.text(axis).replace("default", "the default")
+            traits[axis.name] = cell.axes.get(axis.name, UNSET)
     if "fast_math" in facts:
         traits["fast math"] = "on" if facts["fast_math"] else "off"
     return traits

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from manycell.model.history import Past
+from manycell.model.history import PastRun
 from manycell.model.results import BAD, LETTERS, Run
 
 _BAD = {LETTERS[outcome] for outcome in BAD}
@@ -19,7 +19,7 @@ class Trends:
     """By benchmark and cell: when, and the median, on the machine that the cell ran on now."""
 
 
-def since(run: Run, earlier: Iterable[Past]) -> Trends:
+def since(run: Run, earlier: Iterable[PastRun]) -> Trends:
     now = {cell.key: cell for cell in run.cells}
     numbers = {
         key: n

@@ -6,13 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from manycell.model.results import Binary
+from msgspec.structs import replace
 
-_ARCHES = {
-    **dict.fromkeys(("X86_64", "I386", "AMD64", "X86"), "x86"),
-    **dict.fromkeys(("AARCH64", "ARM", "ARM64", "ARMNT"), "arm"),
-    "S390": "s390x",
-}
+from manycell.model.results import Binary
+from manycell.platforms.headers import arch_of
+
 _FATBIN_MAGIC = 0xBA55ED50
 
 
@@ -28,16 +26,15 @@ def read(file: Path) -> Binary | None:
     if not (parsed := _parse(file)) or parsed.format.name not in _READERS:
         return None
     binary = _READERS[parsed.format.name](file.name, parsed)
-    if binary:
-        binary.exports = sorted(set(binary.exports))
-        sections = (it for it in parsed.sections if str(it.name).startswith(".nv_fatb"))
-        binary.sm_targets = sorted({sm for it in sections for sm in _sm_targets(bytes(it.content))})
-    return binary
+    fat = [bytes(part.content) for part in parsed.sections if str(part.name).startswith(".nv_fatb")]
+    targets = sorted({target for data in fat for target in _sm_targets(data)})
+    return binary and replace(binary, exports=sorted(set(binary.exports)), sm_targets=targets)
 
 
-def _arch(machine: Any) -> str:
-    name = getattr(machine, "name", str(machine))
-    return _ARCHES.get(name, name.lower())
+def _arch(binary_format: str, machine: Any) -> str:
+    """lief gives a bare number for a processor that it has no name for."""
+    known = arch_of(binary_format, getattr(machine, "value", machine))
+    return known or getattr(machine, "name", str(machine)).lower()
 
 
 def _dotted(numbers: Any) -> str:
@@ -59,7 +56,7 @@ def _elf(name: str, elf: Any) -> Binary | None:
         name,
         "executable" if elf.has_interpreter or elf.header.file_type.name == "EXEC" else "library",
         "ELF",
-        _arch(elf.header.machine_type),
+        _arch("ELF", elf.header.machine_type),
         64 if elf.header.identity_class.name == "ELF64" else 32,
         soname=entries["SONAME"].name if "SONAME" in entries else None,
         version=name.partition(".so.")[2] or None,
@@ -77,7 +74,7 @@ def _pe(name: str, pe: Any) -> Binary:
         name,
         "library" if pe.header.characteristics & 0x2000 else "executable",
         "PE",
-        _arch(pe.header.machine),
+        _arch("PE", pe.header.machine),
         64 if header.magic.name == "PE32_PLUS" else 32,
         soname=table.name if table else None,
         version=_dotted(version) if any(version) else None,
@@ -96,7 +93,7 @@ def _macho(name: str, macho: Any) -> Binary | None:
         name,
         "executable" if kind == "EXECUTE" else "library",
         "Mach-O",
-        _arch(macho.header.cpu_type),
+        _arch("Mach-O", macho.header.cpu_type),
         64 if macho.header.is_64bit else 32,
         soname=own.name if own else None,
         version=_dotted(own.current_version) if own else None,

@@ -16,7 +16,8 @@ from manycell.build.job import Built, Job
 from manycell.host import machine
 from manycell.model.results import Binary
 from manycell.platforms.headers import is_binary_for
-from manycell.system.errors import suggest
+from manycell.system.errors import nearest
+from manycell.system.failures import Failure, Kind
 from manycell.system.files import content_hash, digest, empty_folder, link_or_copy, write_atomic
 from manycell.system.process import probe
 
@@ -62,22 +63,25 @@ class Inspection:
         write_atomic(note, msgspec.json.encode(binary := binaries.read(file)))
         return binary
 
-    def problems(self) -> Iterator[str]:
+    def problems(self) -> Iterator[tuple[str, Failure]]:
         platform = self._job.platform
         wanted = f"{platform.bits}-bit {platform.arch} {platform.system.binary_format}"
         seen: set[str] = set()
         for file, binary in self.binaries.items():
             if (found := f"{binary.bits}-bit {binary.arch} {binary.format}") != wanted:
-                yield f"{binary.name} is {found}, and the cell is {wanted}"
+                message = f"{binary.name} is {found}, and the cell is {wanted}"
+                yield message, Failure(Kind.WRONG_PLATFORM, binary.name)
             else:
                 yield from self._unresolved(file, binary, seen)
         exported = {name for binary in self.binaries.values() for name in binary.exports}
         for name in self._job.settings.exports:
             if name not in exported:
-                hint = suggest(name, exported)
-                yield f"no library exports {name}" + (f" ({hint})" if "mean" in hint else "")
+                hint = f" (Did you mean '{near}'?)" if (near := nearest(name, exported)) else ""
+                yield f"no library exports {name}{hint}", Failure(Kind.NOT_EXPORTED, name)
 
-    def _unresolved(self, file: Path, binary: Binary, seen: set[str]) -> Iterator[str]:
+    def _unresolved(
+        self, file: Path, binary: Binary, seen: set[str]
+    ) -> Iterator[tuple[str, Failure]]:
         for name in binary.dependencies:
             if name in seen or _ALWAYS_THERE.fullmatch(name):
                 continue
@@ -90,7 +94,8 @@ class Inspection:
                     if needed := self._read(found):
                         yield from self._unresolved(found, needed, seen)
             elif not self._is_the_systems(name) and not self._is_in_a_package(name):
-                yield f"{binary.name} needs {name}, which will not be found"
+                message = f"{binary.name} needs {name}, which will not be found"
+                yield message, Failure(Kind.MISSING_DEPENDENCY, name)
 
     @property
     def _provided(self) -> list[Path]:

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from manycell.report.failures import Failure, some
+from manycell.report.failures import FailureEntry
+from manycell.system.words import some
 
 MOST_ANNOTATIONS = 10
 
@@ -38,23 +39,23 @@ def _property(text: str) -> str:
     return _data(text).replace(":", "%3A").replace(",", "%2C")
 
 
-def annotations(failed: Sequence[Failure], root: Path) -> Iterator[str]:
+def annotations(failed: Sequence[FailureEntry], root: Path) -> Iterator[str]:
     """One for each place, however many cells failed there."""
-    groups: dict[tuple[str, str], list[Failure]] = {}
+    groups: dict[tuple[str, str], list[FailureEntry]] = {}
     for failure in failed:
-        groups.setdefault((failure.location, failure.name), []).append(failure)
+        groups.setdefault((failure.test.location, failure.test.id), []).append(failure)
     workspace = Path(os.environ.get("GITHUB_WORKSPACE") or root).resolve()
     for (location, name), group in list(groups.items())[:MOST_ANNOTATIONS]:
-        properties = {"title": f"{name} in {some([it.cell for it in group], 3)}"}
+        properties = {"title": f"{name} in {some([entry.cell for entry in group], 3)}"}
         file, _, line = location.rpartition(":")
         if file and (path := (root / file).resolve()).is_relative_to(workspace):
             properties = {"file": path.relative_to(workspace).as_posix(), "line": line} | properties
         listed = ",".join(f"{key}={_property(value)}" for key, value in properties.items())
-        message = "\n".join([group[0].message[:1000], *group[0].why])
+        message = "\n".join([group[0].test.message[:1000], *group[0].why])
         yield f"::error {listed}::{_data(message)}"
 
 
-def publish(summary: Path, failed: Sequence[Failure], root: Path) -> None:
+def publish(summary: Path, failed: Sequence[FailureEntry], root: Path) -> None:
     if is_active():
         for line in annotations(failed, root):
             print(line, flush=True)

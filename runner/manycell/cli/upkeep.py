@@ -26,9 +26,9 @@ def init(context: Context) -> None:
 def lock(context: Context, selectors: tuple[str, ...], upgrade: bool) -> None:
     """Pin toolchains and test packages by version and hash, in matrix.lock."""
     from manycell.engine import locking
-    from manycell.model.status import plural
     from manycell.provision.lock import path_for
     from manycell.system import signals
+    from manycell.system.words import plural
 
     matrix = context.matrix()
     with signals.on_signals() as stop:
@@ -52,7 +52,7 @@ def clean(context: Context, cache_too: bool, dry_run: bool) -> None:
     from manycell.engine import cleaning
     from manycell.engine.plan import WORK
     from manycell.host import machine
-    from manycell.report.progress import megabytes
+    from manycell.system.words import megabytes
 
     matrix, freed = context.matrix_if_any(), 0
     seen: set[tuple[int, int]] = set()

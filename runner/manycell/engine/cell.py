@@ -5,6 +5,8 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 
+from msgspec.structs import replace
+
 from manycell.config.settings import Suite
 from manycell.engine import changed
 from manycell.engine.leases import Leases
@@ -12,12 +14,12 @@ from manycell.engine.plan import Plan
 from manycell.engine.workshop import Workshop
 from manycell.host import gpus
 from manycell.model import events, masking
-from manycell.model.results import BAD, Benchmark, Stage, Test
+from manycell.model.results import BAD, Benchmark, Conclusion, Stage, Test
 from manycell.model.status import NOT_EXECUTED
+from manycell.model.symptoms import classify
 from manycell.provision.provisioner import Supplies
 from manycell.provision.store import Store
 from manycell.suites import kinds
-from manycell.suites.base import Verdict
 from manycell.system.errors import (
     Interrupted,
     ManycellError,
@@ -25,6 +27,7 @@ from manycell.system.errors import (
     Unavailable,
     explain_os_error,
 )
+from manycell.system.failures import UNCLASSIFIED
 from manycell.system.files import locked
 from manycell.system.process import Launcher, environment
 from manycell.system.process.output import printable, shorten
@@ -43,7 +46,7 @@ def run_cell(plan: Plan, leases: Leases, emit: events.Emit, store: Store) -> Non
 class CellRun:
     def __init__(self, plan: Plan, leases: Leases, emit: events.Emit, store: Store) -> None:
         self._plan, self._leases = plan, leases
-        self._send = masking.hiding(emit, environment.matching(plan.settings.pass_env))
+        self._send = masking.masked(emit, environment.matching(plan.settings.pass_env))
         self._kept: list[events.Event] = []
         supplies = Supplies(
             store, Launcher(leases.stop), lambda *it: emit(events.Downloading(plan.id, *it))
@@ -106,12 +109,18 @@ class CellRun:
         plan, shop, bad = self._plan, self.shop, set[str]()
 
         def report(tests: list[Test], benchmarks: list[Benchmark]) -> None:
+            tests = [
+                replace(t, failure=classify(t.message, otherwise=t.failure))
+                if t.outcome in BAD
+                else t
+                for t in tests
+            ]
             for test in tests:
                 (bad.add if test.outcome in BAD else bad.discard)(test.id)
-            self._kept.append(event := events.Tested(plan.id, tests, benchmarks))
+            self._kept.append(event := events.TestsRecorded(plan.id, tests, benchmarks))
             self._send(event)
 
-        def execute(cores: int) -> Verdict:
+        def execute(cores: int) -> Conclusion:
             if kinds.needs_python(suite) and not shop.venv:
                 raise Unavailable(shop.recipe.shortfall)
             run = shop.suite_run(name, suite, report)
@@ -119,8 +128,8 @@ class CellRun:
                 cores,
                 run.env | ({"CUDA_VISIBLE_DEVICES": gpu.uuid} if gpu else {}),
             )
-            verdict = kinds.run_suite(run)
-            return Verdict("failed") if bad and verdict.status != "failed" else verdict
+            conclusion = kinds.run_suite(run)
+            return Conclusion("failed") if bad and conclusion.status != "failed" else conclusion
 
         timed = (
             suite.kind == "benchmark"
@@ -145,26 +154,29 @@ class CellRun:
     def _stage(
         self,
         name: str,
-        step: Callable[[int], Verdict | None],
+        step: Callable[[int], Conclusion | None],
         lease: AbstractContextManager[int],
         kind: str = "",
     ) -> Stage:
         launcher = self.shop.supplies.launcher = Launcher(self._leases.stop)
-        started, stage = time.monotonic(), Stage(name, "passed", 0, kind=kind)
+        started = time.monotonic()
         with ExitStack() as leased:
             try:
                 cores = leased.enter_context(lease)
                 self._send(events.Doing(self._plan.id, name))
                 started = time.monotonic()
-                verdict = step(cores) or Verdict()
-                stage.status, stage.message = verdict.status, verdict.message
-                stage.output = verdict.output
+                ended = step(cores) or Conclusion()
             except Exception as error:
-                _record(error, stage)
-            stage.seconds = round(time.monotonic() - started, 3)
-            stage.message, stage.output = (
-                printable(stage.message),
-                shorten(printable(stage.output), 1 << 15),
+                ended = _concluded(error)
+            message, output = printable(ended.message), shorten(printable(ended.output), 1 << 15)
+            failure = (
+                ended.failure or classify(message, output)
+                if ended.status == "failed"
+                else UNCLASSIFIED
+            )
+            seconds = round(time.monotonic() - started, 3)
+            stage = Stage(
+                name, ended.status, seconds, message, output, ended.location, "", kind, failure
             )
             self._kept.append(events.StageEnded(self._plan.id, stage))
             self._send(events.StageEnded(self._plan.id, stage, launcher.log.text()))
@@ -173,17 +185,17 @@ class CellRun:
         return stage
 
 
-def _record(error: Exception, stage: Stage) -> None:
-    stage.status, stage.message = "failed", str(error)
-    if isinstance(error, Interrupted):
-        stage.status = "interrupted"
-    elif isinstance(error, Unavailable):
-        stage.status = "skipped"
-    elif isinstance(error, StageError):
-        stage.output, stage.location = error.output, error.location
-    elif isinstance(error, OSError):
-        stage.message = explain_os_error(error)
-    elif not isinstance(error, ManycellError):
-        # A fault of manycell's own must not cost the other cells their results.
-        stage.message = f"a bug in manycell: {error!r}. Please report it with this cell's log"
-        stage.output = "".join(traceback.format_exception(error))
+def _concluded(error: Exception) -> Conclusion:
+    if isinstance(error, Interrupted | Unavailable):
+        return Conclusion(
+            "skipped" if isinstance(error, Unavailable) else "interrupted", str(error)
+        )
+    if isinstance(error, StageError):
+        return Conclusion("failed", str(error), error.output, error.location, error.failure)
+    if isinstance(error, ManycellError):
+        return Conclusion("failed", str(error))
+    if isinstance(error, OSError):
+        return Conclusion("failed", explain_os_error(error))
+    # A fault of manycell's own must not cost the other cells their results.
+    message = f"a bug in manycell: {error!r}. Please report it with this cell's log"
+    return Conclusion("failed", message, "".join(traceback.format_exception(error)))

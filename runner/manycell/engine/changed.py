@@ -55,7 +55,12 @@ class Memory:
         forget(self._shop.plan)
 
     def keep(self, happened: list[events.Event]) -> None:
-        tests = (it for event in happened if isinstance(event, events.Tested) for it in event.tests)
+        tests = (
+            it
+            for event in happened
+            if isinstance(event, events.TestsRecorded)
+            for it in event.tests
+        )
         with suppress(OSError):
             steady = all(stamp(file) == before for file, before in self._stamps.items())
             if self._fingerprint and steady and not any(it.outcome == "flaky" for it in tests):

@@ -10,9 +10,9 @@ from manycell.engine.workshop import STALE_LOCK, pins_of
 from manycell.host import machine
 from manycell.provision.bundle import Bundle
 from manycell.provision.store import Resolved, Store
-from manycell.report.progress import megabytes
 from manycell.system.errors import ManycellError
 from manycell.system.process import Launcher
+from manycell.system.words import megabytes
 
 
 def store_for(plan: Plan) -> Store:

@@ -43,8 +43,8 @@ class Partner:
 
     def _supervise(self, run: SuiteRun) -> None:
         try:
-            verdict = kinds.run_suite(run)
-            self.problems += [verdict.message] if verdict.status == "failed" else []
+            conclusion = kinds.run_suite(run)
+            self.problems += [conclusion.message] if conclusion.status == "failed" else []
         except (ManycellError, OSError) as error:
             self.problems.append(str(error))
 

@@ -7,13 +7,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
-from manycell.analysis.findings import analyse
+from manycell.analysis.findings import analysed
 from manycell.analysis.merge import merge_runs
 from manycell.axes.cell import Cell
 from manycell.ci import github
 from manycell.model.folder import LOCK, ReportFolder
-from manycell.model.results import Run
+from manycell.model.results import CellResult, Run
 from manycell.model.status import exit_code
 from manycell.report import files, terminal
 from manycell.system.errors import Exit, UsageError, explain_os_error
@@ -37,7 +38,6 @@ def owning(reports: Path, stop: threading.Event) -> Iterator[ReportFolder]:
 
 
 def publish(run: Run, folder: ReportFolder, root: Path, history: int) -> Exit:
-    analyse(run)
     failed = files.write_all(run, folder, history)
     here = Path.cwd()
     shown = folder.path.relative_to(here) if folder.path.is_relative_to(here) else folder.path
@@ -51,7 +51,7 @@ def publish(run: Run, folder: ReportFolder, root: Path, history: int) -> Exit:
 def report(reports: Path, root: Path, history: int) -> Exit:
     ReportFolder(reports).load()
     with owning(reports, threading.Event()) as folder:
-        publish(folder.load(), folder, root, history)
+        publish(analysed(folder.load()), folder, root, history)
     return Exit.OK
 
 
@@ -70,14 +70,21 @@ def merge(
     if len({run.seed for run in runs}) > 1:
         warn("the jobs used different seeds, so `cell.agree` may fail for that alone")
     run, origins = merge_runs(runs, expected)
-    run.strict = strict
     with owning(reports, threading.Event()) as folder:
         folder.clear()
-        for cell, origin in zip(run.cells, origins, strict=True):
-            for stage in cell.stages if origin is not None else ():
-                source = sources[origin or 0].resolve()
-                log, stage.log = (source / stage.log).resolve(), ""
-                if log.is_file() and log.is_relative_to(source):
-                    stage.log = f"cells/{cell.id}/{log.name}"
-                    shutil.copyfile(log, folder.claim(stage.log))
-        return publish(run, folder, root, history)
+        cells = [
+            cell if origin is None else _with_logs(cell, sources[origin].resolve(), folder)
+            for cell, origin in zip(run.cells, origins, strict=True)
+        ]
+        return publish(analysed(replace(run, cells=cells, strict=strict)), folder, root, history)
+
+
+def _with_logs(cell: CellResult, source: Path, folder: ReportFolder) -> CellResult:
+    def copied(log: Path) -> str:
+        if not (log.is_file() and log.is_relative_to(source)):
+            return ""
+        shutil.copyfile(log, folder.claim(name := f"cells/{cell.id}/{log.name}"))
+        return name
+
+    stages = [replace(stage, log=copied((source / stage.log).resolve())) for stage in cell.stages]
+    return replace(cell, stages=stages)

@@ -6,7 +6,7 @@ from contextlib import suppress
 import msgspec
 
 from manycell.model import events
-from manycell.model.builder import Record
+from manycell.model.builder import RunBuilder
 from manycell.model.folder import EVENTS, ReportFolder
 from manycell.model.results import Run
 from manycell.report.progress import Lines
@@ -21,7 +21,7 @@ class Recorder:
         display: Lines,
         stop_at_failure: threading.Event | None,
     ) -> None:
-        self.record = Record(run)
+        self.record = RunBuilder(run)
         self._folder, self._display, self._stop = folder, display, stop_at_failure
         self._journal = folder.claim(EVENTS).open("wb", buffering=0)
         self._lock = threading.Lock()

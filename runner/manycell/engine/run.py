@@ -8,14 +8,17 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from manycell import __version__
+from manycell.analysis.findings import analysed
 from manycell.ci import github
 from manycell.config.file import Matrix
 from manycell.engine import changed, last_failed, publishing
 from manycell.engine.plan import USUAL_SEED, Plan
 from manycell.engine.recorder import Recorder
 from manycell.model import events
-from manycell.model.builder import Record
+from manycell.model.builder import RunBuilder
 from manycell.model.folder import EVENTS, ReportFolder
 from manycell.model.results import FORMAT, CellResult, Run
 from manycell.report import files, progress
@@ -49,8 +52,10 @@ def execute(request: Request) -> Exit:
         finally:
             stop.set()
             recorder.close()
-        recorder.record.snapshot()
-        run.interrupted, run.seconds = stop.by_signal, round(time.monotonic() - started, 3)
+        seconds = round(time.monotonic() - started, 3)
+        run = analysed(
+            replace(recorder.record.snapshot(), interrupted=stop.by_signal, seconds=seconds)
+        )
         code = publishing.publish(run, folder, request.matrix.root, request.matrix.project.history)
         (folder.path / EVENTS).unlink()
         with suppress(OSError):
@@ -83,7 +88,7 @@ def _begin(request: Request, folder: ReportFolder) -> Run:
         version=__version__,
     )
     folder.clear()
-    folder.save(Record(run).snapshot())
+    folder.save(run := RunBuilder(run).snapshot())
     files.write_junit(run, folder, [], each=False)
     return run
 

@@ -175,9 +175,12 @@ class Workshop:
             self.job, self.built, self.venv.site_packages if self.venv else None
         )
         self._emit(events.Learned(self.plan.id, binaries=list(found.binaries.values())))
-        if problems := list(found.problems()):
+        if kinds := dict(found.problems()):
+            problems = list(kinds)
             more = f"; and {len(problems) - 3} more" if len(problems) > 3 else ""
-            raise StageError("; ".join(problems[:3]) + more, "\n".join(problems))
+            raise StageError(
+                "; ".join(problems[:3]) + more, "\n".join(problems), failure=kinds[problems[0]]
+            )
 
     def test_env(self) -> dict[str, str]:
         job, seed = self.job, self.plan.options.seed

@@ -1,53 +1,46 @@
 """Building the record of a run from its events."""
 
+from collections import defaultdict
+
+from msgspec.structs import asdict, replace
+
 from manycell.model import events
 from manycell.model.results import Benchmark, CellResult, Run, Test
-from manycell.model.status import judge
+from manycell.model.status import judged
 
 
-class Record:
+class RunBuilder:
     def __init__(self, run: Run) -> None:
         self._run = run
         self.cells = {cell.id: cell for cell in run.cells}
-        self._tests: dict[str, dict[tuple[str, str], Test]] = {}
-        self._benchmarks: dict[str, dict[tuple[str, str], Benchmark]] = {}
+        self._tests: dict[str, dict[tuple[str, str], Test]] = defaultdict(dict)
+        self._benchmarks: dict[str, dict[tuple[str, str], Benchmark]] = defaultdict(dict)
 
     def apply(self, event: events.Event) -> None:
         cell = self.cells[event.cell]
         match event:
             case events.Learned():
-                self._learn(cell, event)
-            case events.Tested():
-                tests = self._tests.setdefault(cell.id, {})
-                tests.update(((test.suite, test.id), test) for test in event.tests)
-                benchmarks = self._benchmarks.setdefault(cell.id, {})
-                benchmarks.update(((each.suite, each.id), each) for each in event.benchmarks)
+                news = {name: value for name, value in asdict(event).items() if value is not None}
+                del news["cell"]
+                news |= {"facts": cell.facts | event.facts, "tools": cell.tools | event.tools}
+                cell = replace(cell, **news)
+            case events.TestsRecorded(tests=tests, benchmarks=timings):
+                self._tests[cell.id] |= {(test.suite, test.id): test for test in tests}
+                self._benchmarks[cell.id] |= {(each.suite, each.id): each for each in timings}
             case events.StageEnded():
-                cell.stages.append(event.stage)
+                cell = replace(cell, stages=[*cell.stages, event.stage])
             case events.CellEnded():
-                cell.finished = True
-                self._settle(cell)
+                cell = self._settled(replace(cell, finished=True))
             case events.CellReset():
-                cell.stages, cell.binaries, cell.facts, cell.tools = [], [], {}, {}
-                self._tests.pop(cell.id, None)
-                self._benchmarks.pop(cell.id, None)
+                cell = replace(cell, stages=[], binaries=[], facts={}, tools={})
+                self._tests[cell.id], self._benchmarks[cell.id] = {}, {}
+        self.cells[cell.id] = cell
 
-    @staticmethod
-    def _learn(cell: CellResult, event: events.Learned) -> None:
-        for name in ("runtime", "machine", "worker", "cached", "flags", "binaries"):
-            if (value := getattr(event, name)) is not None:
-                setattr(cell, name, value)
-        cell.facts |= event.facts or {}
-        cell.tools |= event.tools or {}
-
-    def _settle(self, cell: CellResult) -> None:
-        cell.tests = list(self._tests.get(cell.id, {}).values())
-        cell.benchmarks = list(self._benchmarks.get(cell.id, {}).values())
-        judge(cell)
+    def _settled(self, cell: CellResult) -> CellResult:
+        tests, benchmarks = self._tests[cell.id].values(), self._benchmarks[cell.id].values()
+        return judged(replace(cell, tests=list(tests), benchmarks=list(benchmarks)))
 
     def snapshot(self) -> Run:
         """The run as far as it has come."""
-        for cell in self._run.cells:
-            if not cell.finished:
-                self._settle(cell)
-        return self._run
+        cells = [cell if cell.finished else self._settled(cell) for cell in self.cells.values()]
+        return replace(self._run, cells=cells)

@@ -7,17 +7,17 @@ from msgspec import Struct
 from manycell.model.results import Benchmark, Binary, Fact, Stage, Test
 
 
-class _Event(Struct, tag=True, omit_defaults=True):
+class _Event(Struct, frozen=True, tag=True, omit_defaults=True):
     cell: str
 
 
-class Doing(_Event):
+class Doing(_Event, frozen=True):
     """For the progress display only."""
 
     activity: str
 
 
-class Downloading(_Event):
+class Downloading(_Event, frozen=True):
     """For the progress display only."""
 
     name: str
@@ -25,13 +25,13 @@ class Downloading(_Event):
     total: int
 
 
-class Noted(_Event):
+class Noted(_Event, frozen=True):
     """A warning for the user. The same words are shown once."""
 
     message: str
 
 
-class Learned(_Event):
+class Learned(_Event, frozen=True):
     """More is known about the cell."""
 
     runtime: str | None = None
@@ -40,29 +40,29 @@ class Learned(_Event):
     cached: bool | None = None
     flags: list[str] | None = None
     binaries: list[Binary] | None = None
-    facts: dict[str, Fact] | None = None
-    tools: dict[str, str] | None = None
+    facts: dict[str, Fact] = {}
+    tools: dict[str, str] = {}
 
 
-class Tested(_Event):
+class TestsRecorded(_Event, frozen=True, tag="Tested"):
     """Records of tests. A later record of a test replaces an earlier one."""
 
     tests: list[Test]
     benchmarks: list[Benchmark] = []
 
 
-class StageEnded(_Event):
+class StageEnded(_Event, frozen=True):
     stage: Stage
     log: str = ""
 
 
-class CellEnded(_Event):
+class CellEnded(_Event, frozen=True):
     pass
 
 
-class CellReset(_Event):
+class CellReset(_Event, frozen=True):
     """The cell starts again from nothing, on another worker."""
 
 
-Event = Doing | Downloading | Noted | Learned | Tested | StageEnded | CellEnded | CellReset
+Event = Doing | Downloading | Noted | Learned | TestsRecorded | StageEnded | CellEnded | CellReset
 Emit = Callable[[Event], None]

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import msgspec
 
-from manycell.model.builder import Record
+from manycell.model.builder import RunBuilder
 from manycell.model.events import Event
 from manycell.model.results import FORMAT, Run
+from manycell.model.upgrade import upgraded
 from manycell.system.errors import UsageError
 from manycell.system.files import write_atomic
 
@@ -68,11 +69,11 @@ class ReportFolder:
         """The latest run. If it was killed, everything that it had finished."""
         run = read_results(self.path / RESULTS)
         if run.interrupted and (self.path / EVENTS).exists() and not _has_begun(run):
-            record = Record(run)
+            builder = RunBuilder(run)
             for event in self._events():
-                record.apply(event)
-            record.snapshot()
-        return run
+                builder.apply(event)
+            run = builder.snapshot()
+        return upgraded(run)
 
     def _events(self) -> Iterator[Event]:
         decoder = msgspec.json.Decoder(Event)

@@ -16,7 +16,7 @@ NO_RECORD = " "
 _NAME = re.compile(r"run-\d{8}T\d{9}-[0-9a-f]{8}\.json")
 
 
-class PastCell(Struct):
+class PastCell(Struct, frozen=True):
     id: str
     axes: dict[str, str]
     status: Status
@@ -27,14 +27,14 @@ class PastCell(Struct):
     timings: dict[str, float]
 
 
-class Past(Struct):
+class PastRun(Struct, frozen=True):
     format: int
     started: str
     tests: list[tuple[str, str]]
     cells: list[PastCell]
 
 
-def condense(run: Run) -> Past:
+def condense(run: Run) -> PastRun:
     tests = list(dict.fromkeys((it.suite, it.id) for cell in run.cells for it in cell.tests))
     cells = []
     for cell in run.cells:
@@ -44,7 +44,7 @@ def condense(run: Run) -> Past:
         cells.append(
             PastCell(cell.id, cell.axes, cell.status, cell.machine, cell.runtime, outcomes, timings)
         )
-    return Past(FORMAT, run.started, tests, cells)
+    return PastRun(FORMAT, run.started, tests, cells)
 
 
 class History:
@@ -59,16 +59,16 @@ class History:
         which = digest([cell.id for cell in run.cells])[:8]
         return self._folder / f"run-{digits[:8]}T{digits[8:]}-{which}.json"
 
-    def before(self, run: Run) -> Iterator[Past]:
+    def before(self, run: Run) -> Iterator[PastRun]:
         """Oldest first. A file that this version cannot read is passed over."""
         own = self._file(run)
         for file in self._files():
             with suppress(OSError, msgspec.DecodeError):
-                past = msgspec.json.decode(file.read_bytes(), type=Past)
+                past = msgspec.json.decode(file.read_bytes(), type=PastRun)
                 if file != own and past.format <= FORMAT:
                     yield past
 
-    def add(self, run: Run, past: Past, keep: int) -> None:
+    def add(self, run: Run, past: PastRun, keep: int) -> None:
         if keep:
             write_atomic(self._file(run), msgspec.json.encode(past))
         for file in self._files()[: -keep or None]:

@@ -10,11 +10,11 @@ from manycell.model import events
 
 SHORTEST = 4
 """A shorter value, such as 1 or gcc, is no secret and would be found everywhere."""
-_TEXTS = frozenset(("id", "message", "details", "output", "log", "location", "flags", "tools"))
+_TEXTS = {"id", "message", "details", "output", "log", "location", "subject", "flags", "tools"}
 _PASSWORD = re.compile(r"(?<=://)[^/\s@]+(?=@)")
 
 
-def hiding(emit: events.Emit, passed: Mapping[str, str]) -> events.Emit:
+def masked(emit: events.Emit, passed: Mapping[str, str]) -> events.Emit:
     names = {
         form: name
         for name, value in passed.items()
@@ -26,7 +26,9 @@ def hiding(emit: events.Emit, passed: Mapping[str, str]) -> events.Emit:
 
     def hide(value: Any, field: str) -> Any:
         if isinstance(value, dict):
-            return {key: hide(it, field if field in _TEXTS else key) for key, it in value.items()}
+            return {
+                key: hide(item, field if field in _TEXTS else key) for key, item in value.items()
+            }
         if isinstance(value, list | tuple):
             return [hide(item, field) for item in value]
         if not (field in _TEXTS and isinstance(value, str)):

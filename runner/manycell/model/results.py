@@ -1,8 +1,11 @@
 """The structure of results.json. Fields may be added; any other change needs a new FORMAT."""
 
+import re
 from typing import Literal, get_args
 
-from msgspec import Struct, field
+from msgspec import Struct
+
+from manycell.system.failures import UNCLASSIFIED, Failure, Kind
 
 FORMAT = 1
 
@@ -18,7 +21,7 @@ GOOD: frozenset[Outcome] = frozenset({"passed", "flaky"})
 LETTERS: dict[Outcome, str] = dict(zip(get_args(Outcome), "pfesxkctn", strict=True))
 
 
-class Agreement(Struct):
+class Agreement(Struct, frozen=True):
     """A value given to `cell.agree`, as text that loses no bit."""
 
     name: str
@@ -29,7 +32,7 @@ class Agreement(Struct):
     """Whether an ULP is that of a 32-bit float."""
 
 
-class Test(Struct, omit_defaults=True, gc=False):
+class Test(Struct, frozen=True, omit_defaults=True, gc=False):
     __test__ = False
 
     suite: str
@@ -45,20 +48,37 @@ class Test(Struct, omit_defaults=True, gc=False):
     agreements: tuple[Agreement, ...] = ()
     outcome_alone: Outcome | None = None
     """The outcome before the comparison with other cells changed it."""
+    message_alone: str = ""
+    failure: Failure = UNCLASSIFIED
 
 
-class Benchmark(Struct):
+def signature(record: "Test | Stage") -> tuple[Kind, str]:
+    """Equal for two records that failed in the same way, whatever addresses and numbers differ."""
+    return record.failure.kind, re.sub(r"0x\w+|\d+", "", record.message.partition("\n")[0])[:60]
+
+
+class Benchmark(Struct, frozen=True):
     id: str
     median_seconds: float
     suite: str = ""
     min_seconds: float = 0
     iqr_seconds: float = 0
     rounds: int = 0
-    rates: dict[str, float] = field(default_factory=dict)
+    rates: dict[str, float] = {}
     """Work per second by unit: GB/s, GFLOP/s."""
 
 
-class Stage(Struct, omit_defaults=True):
+class Conclusion(Struct, frozen=True):
+    """How a stage ended. In a suite's, failed tests speak for themselves."""
+
+    status: StageStatus = "passed"
+    message: str = ""
+    output: str = ""
+    location: str = ""
+    failure: Failure | None = None
+
+
+class Stage(Struct, frozen=True, omit_defaults=True):
     name: str
     status: StageStatus
     seconds: float
@@ -70,13 +90,14 @@ class Stage(Struct, omit_defaults=True):
     """The log file, relative to the reports folder."""
     kind: str = ""
     """For a suite's stage, the suite's kind."""
+    failure: Failure = UNCLASSIFIED
 
     @property
     def suite(self) -> str | None:
         return self.name.removeprefix("test:") if self.name.startswith("test:") else None
 
 
-class Binary(Struct):
+class Binary(Struct, frozen=True):
     name: str
     kind: Literal["library", "executable"]
     format: str
@@ -84,14 +105,14 @@ class Binary(Struct):
     bits: int
     soname: str | None = None
     version: str | None = None
-    dependencies: list[str] = field(default_factory=list)
-    exports: list[str] = field(default_factory=list)
+    dependencies: list[str] = []
+    exports: list[str] = []
     minimum_os: str | None = None
-    sm_targets: list[str] = field(default_factory=list)
-    search_paths: list[str] = field(default_factory=list)
+    sm_targets: list[str] = []
+    search_paths: list[str] = []
 
 
-class CellResult(Struct):
+class CellResult(Struct, frozen=True):
     id: str
     axes: dict[str, str]
     status: Status = "interrupted"
@@ -99,17 +120,17 @@ class CellResult(Struct):
     runtime: str | None = None
     cached: bool = False
     worker: str | None = None
-    facts: dict[str, Fact] = field(default_factory=dict)
-    stages: list[Stage] = field(default_factory=list)
-    tests: list[Test] = field(default_factory=list)
-    benchmarks: list[Benchmark] = field(default_factory=list)
-    binaries: list[Binary] = field(default_factory=list)
-    tools: dict[str, str] = field(default_factory=dict)
-    flags: list[str] = field(default_factory=list)
+    facts: dict[str, Fact] = {}
+    stages: list[Stage] = []
+    tests: list[Test] = []
+    benchmarks: list[Benchmark] = []
+    binaries: list[Binary] = []
+    tools: dict[str, str] = {}
+    flags: list[str] = []
     machine: str = ""
     allow_failure: bool = False
     finished: bool = False
-    rerun: list[str] = field(default_factory=list)
+    rerun: list[str] = []
     """The command that runs this cell again."""
 
     @property
@@ -122,23 +143,23 @@ class CellResult(Struct):
         return tuple(sorted(self.axes.items()))
 
 
-class Finding(Struct):
+class Finding(Struct, frozen=True):
     cells: list[str]
     tests: list[str]
     message: str
     kind: str = "cause"
 
 
-class Run(Struct):
+class Run(Struct, frozen=True):
     format: int
     seed: int
     cells: list[CellResult]
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[Finding] = []
     started: str = ""
     seconds: float = 0
     interrupted: bool = False
     build_only: bool = False
     strict: bool = False
-    selection: list[str] = field(default_factory=list)
+    selection: list[str] = []
     """The options that narrowed the tests, such as --suite or -k."""
     version: str = ""

@@ -2,8 +2,11 @@
 
 from collections import Counter
 
+from msgspec.structs import replace
+
 from manycell.model.results import BAD, GOOD, CellResult, Run, Status
 from manycell.system.errors import Exit
+from manycell.system.words import plural
 
 NOT_EXECUTED = "execute"
 """The name of the stage that says why a built cell's programs were not started."""
@@ -16,17 +19,15 @@ _VERBS = {
 }
 
 
-def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def judged(cell: CellResult) -> CellResult:
+    """The cell with its status and reason."""
+    if cell.status == "missing":
+        return cell
+    status, reason = _status(cell)
+    return replace(cell, status=status, reason=reason)
 
 
-def judge(cell: CellResult) -> None:
-    """Set the cell's status and reason."""
-    if cell.status != "missing":
-        cell.status, cell.reason = _verdict(cell)
-
-
-def _verdict(cell: CellResult) -> tuple[Status, str | None]:
+def _status(cell: CellResult) -> tuple[Status, str | None]:
     if failures := _failures(cell):
         return "failed", "; ".join(failures)
     if not cell.finished:

@@ -6,67 +6,44 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from manycell.analysis.findings import by_failure
-from manycell.model.results import BAD, CellResult, Run
-from manycell.model.status import exit_code, plural, why_incomplete
+from manycell.model.results import BAD, CellResult, Run, Stage, Test
+from manycell.model.status import exit_code, why_incomplete
+from manycell.suites.kinds import KINDS
+from manycell.system.words import plural
 
 
 @dataclass(frozen=True)
-class Failure:
+class FailureEntry:
     cell: str
-    suite: str
-    """Empty for a failed stage."""
-    name: str
-    outcome: str
-    message: str
-    location: str
-    details: str
-    output: str
+    test: Test
+    """A failed stage stands here as a test of no suite."""
     why: list[str]
     rerun: str
     log: str
 
 
-def of(run: Run) -> Iterator[Failure]:
+def as_test(stage: Stage) -> Test:
+    return Test(
+        "", stage.name, "error", stage.seconds, stage.message, stage.output, "", stage.location
+    )
+
+
+def of(run: Run) -> Iterator[FailureEntry]:
     why = by_failure(run)
     for cell in run.cells:
-        logs = {stage.suite: stage.log for stage in cell.stages}
-        by_pytest = {stage.suite for stage in cell.stages if stage.kind in ("pytest", "benchmark")}
-        for it in cell.stages:
-            if it.status == "failed" and it.message:
+        stages = {stage.suite: stage for stage in cell.stages}
+        for stage in cell.stages:
+            if stage.status == "failed" and stage.message:
                 notes, rerun = why.get((cell.id, ""), []), shlex.join(cell.rerun)
-                yield Failure(
-                    cell.id,
-                    "",
-                    it.name,
-                    "error",
-                    it.message,
-                    it.location,
-                    it.output,
-                    "",
-                    notes,
-                    rerun,
-                    it.log,
-                )
-        for test in cell.tests:
-            if test.outcome in BAD:
-                words = [*cell.rerun, "--suite", test.suite]
-                if test.outcome_alone:
-                    # A disagreement needs the other cells too.
-                    words = [word for word in words if word != cell.id]
-                words += ["--", test.id] if test.suite in by_pytest else []
-                yield Failure(
-                    cell.id,
-                    test.suite,
-                    test.id,
-                    test.outcome,
-                    test.message,
-                    test.location,
-                    test.details,
-                    test.output,
-                    why.get((cell.id, test.id), []),
-                    shlex.join(words),
-                    logs.get(test.suite, ""),
-                )
+                yield FailureEntry(cell.id, as_test(stage), notes, rerun, stage.log)
+        for test in (test for test in cell.tests if test.outcome in BAD):
+            stage = stages.get(test.suite) or Stage("", "interrupted", 0)
+            # A disagreement needs the other cells too.
+            words = [word for word in cell.rerun if word != cell.id or not test.outcome_alone]
+            words += ["--suite", test.suite]
+            words += ["--", test.id] if stage.kind in KINDS and KINDS[stage.kind].is_pytest else []
+            notes = why.get((cell.id, test.id), [])
+            yield FailureEntry(cell.id, test, notes, shlex.join(words), stage.log)
 
 
 def counts(cell: CellResult) -> str:
@@ -81,12 +58,7 @@ def status(cell: CellResult) -> str:
 
 def headline(run: Run) -> str:
     statuses = Counter(cell.status for cell in run.cells).most_common()
-    text = f"{plural(len(run.cells), 'cell')}: {', '.join(f'{n:,} {it}' for it, n in statuses)}"
+    text = f"{plural(len(run.cells), 'cell')}: {', '.join(f'{n:,} {name}' for name, n in statuses)}"
     if exit_code(run) == 3:
         text += f"; {why_incomplete(run)}"
     return text + (f"; only {shlex.join(run.selection)}" if run.selection else "")
-
-
-def some(names: list[str], most: int = 6) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more

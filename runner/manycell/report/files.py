@@ -9,20 +9,22 @@ from manycell.model import history
 from manycell.model.folder import ReportFolder
 from manycell.model.results import Run
 from manycell.report import failures, html, junit, markdown, timings
-from manycell.report.failures import Failure
+from manycell.report.failures import FailureEntry
 
 SUMMARY = "summary.md"
 
 
-def write_junit(run: Run, folder: ReportFolder, failed: Sequence[Failure], *, each: bool) -> None:
-    by_test = {(it.cell, it.suite, it.name): it for it in failed}
+def write_junit(
+    run: Run, folder: ReportFolder, failed: Sequence[FailureEntry], *, each: bool
+) -> None:
+    by_test = {(entry.cell, entry.test.suite, entry.test.id): entry for entry in failed}
     cells = [junit.suites(cell, by_test) for cell in run.cells]
     folder.write("junit.xml", junit.document(cells))
     for cell, suites in zip(run.cells, cells, strict=True) if each else ():
         folder.write(f"cells/{cell.id}/junit.xml", junit.document([suites]))
 
 
-def write_all(run: Run, folder: ReportFolder, keep_history: int) -> list[Failure]:
+def write_all(run: Run, folder: ReportFolder, keep_history: int) -> list[FailureEntry]:
     folder.save(run)
     failed = list(failures.of(run))
     write_junit(run, folder, failed, each=True)

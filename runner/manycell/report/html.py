@@ -9,11 +9,11 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from manycell.analysis.trends import Trends
-from manycell.model.history import Past
+from manycell.model.history import PastRun
 from manycell.model.results import LETTERS, CellResult, Run
 from manycell.model.status import exit_code
 from manycell.report import failures
-from manycell.report.failures import Failure
+from manycell.report.failures import FailureEntry
 from manycell.system.process.output import shorten
 
 _PARTS = Path(__file__).with_name("page")
@@ -39,15 +39,17 @@ def _cell(cell: CellResult, outcomes: str) -> dict[str, object]:
     }
 
 
-def _failure(failure: Failure, limit: int) -> dict[str, object]:
-    texts = {
-        name: shorten(getattr(failure, name), limit) if limit else ""
-        for name in ("details", "output")
-    }
-    return vars(failure) | texts
+def _failure(entry: FailureEntry, limit: int) -> dict[str, object]:
+    test = entry.test
+    shown = {"cell": entry.cell, "why": entry.why, "rerun": entry.rerun, "log": entry.log}
+    shown |= {name: getattr(test, name) for name in ("suite", "outcome", "message", "location")}
+    details, output = (
+        shorten(text, limit) if limit else "" for text in (test.details, test.output)
+    )
+    return {**shown, "name": test.id, "details": details, "output": output}
 
 
-def page(run: Run, now: Past, failed: Sequence[Failure], trends: Trends) -> str:
+def page(run: Run, now: PastRun, failed: Sequence[FailureEntry], trends: Trends) -> str:
     data = {
         "headline": failures.headline(run),
         "exit": int(exit_code(run)),

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
 from manycell.model.results import CellResult, Test
-from manycell.report.failures import Failure
+from manycell.report.failures import FailureEntry, as_test
 from manycell.system.process.output import printable
 
 _TAGS = {
@@ -17,7 +17,7 @@ _TAGS = {
 _SPECIAL = re.compile(r"[^ !#-%'-;=?-~]")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})
 _IN_ATTRIBUTE = str.maketrans({"\n": "&#10;", "\t": "&#9;"})
-Failures = Mapping[tuple[str, str, str], Failure]
+Failures = Mapping[tuple[str, str, str], FailureEntry]
 
 
 def _text(text: str) -> str:
@@ -30,7 +30,7 @@ def _attributes(**values: object) -> str:
     )
 
 
-def _case(cell: CellResult, test: Test, failure: Failure | None) -> str:
+def _case(cell: CellResult, test: Test, failure: FailureEntry | None) -> str:
     file, colons, name = test.id.partition("::")
     # GitLab keeps only one of the tests with the same class and name.
     group = ".".join(
@@ -53,11 +53,7 @@ def _case(cell: CellResult, test: Test, failure: Failure | None) -> str:
 
 def _about_the_cell(cell: CellResult) -> list[Test]:
     """Failed stages, and whatever kept the cell from passing, as tests."""
-    cases = [
-        Test("", stage.name, "error", stage.seconds, stage.message, stage.output)
-        for stage in cell.stages
-        if stage.status == "failed" and stage.message
-    ]
+    cases = [as_test(stage) for stage in cell.stages if stage.status == "failed" and stage.message]
     if cell.status not in ("passed", "failed"):
         unfinished = cell.status in ("interrupted", "missing")
         reason = f"{cell.status}: {cell.reason}"

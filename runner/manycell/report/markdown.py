@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from manycell.model.results import Run
 from manycell.report import failures
-from manycell.report.failures import Failure
+from manycell.report.failures import FailureEntry
 from manycell.system.process.output import shorten
+from manycell.system.words import some
 
 # GitHub refuses a summary of more than 1 MiB.
 MOST_BYTES = 900_000
@@ -25,7 +26,7 @@ def _block(text: str) -> str:
     return f"{fence}text\n{text}\n{fence}\n"
 
 
-def summary(run: Run, failed: Sequence[Failure]) -> str:
+def summary(run: Run, failed: Sequence[FailureEntry]) -> str:
     parts: list[str] = []
     size = 0
     for part in _parts(run, failed):
@@ -35,20 +36,22 @@ def summary(run: Run, failed: Sequence[Failure]) -> str:
     return "\n".join(parts) + "\n"
 
 
-def _parts(run: Run, failed: Sequence[Failure]) -> Iterator[str]:
+def _parts(run: Run, failed: Sequence[FailureEntry]) -> Iterator[str]:
     yield f"# manycell\n\n{code(failures.headline(run))}\n"
     for finding in run.findings[:MOST_ROWS]:
-        yield f"- {code(finding.message)} in {code(failures.some(finding.cells))}"
+        yield f"- {code(finding.message)} in {code(some(finding.cells))}"
     yield "\n| cell | status | tests | seconds | reason |\n|---|---|---|--:|---|"
     many = len(run.cells) > MOST_ROWS
-    for cell in [it for it in run.cells if not (many and it.status == "passed")][:MOST_ROWS]:
+    for cell in [cell for cell in run.cells if not (many and cell.status == "passed")][:MOST_ROWS]:
         status = failures.status(cell)
         columns = [code(cell.id), status if cell.status == "passed" else f"**{status}**"]
         columns += [failures.counts(cell), f"{cell.seconds:.1f}", code(cell.reason or "")]
         yield f"| {' | '.join(columns)} |"
     if many:
         yield f"\nThe table has at most {MOST_ROWS} cells, and none that passed."
-    for it in failed:
-        text = "\n\n".join(filter(None, [it.message, it.details, it.output]))
-        title = f"### {code(it.cell)} {code(it.name)}"
-        yield f"\n{title}\n\n{_block(shorten(text, 3000))}\n{_block(it.rerun)}"
+    for entry in failed:
+        text = "\n\n".join(
+            filter(None, [entry.test.message, entry.test.details, entry.test.output])
+        )
+        title = f"### {code(entry.cell)} {code(entry.test.id)}"
+        yield f"\n{title}\n\n{_block(shorten(text, 3000))}\n{_block(entry.rerun)}"

@@ -10,10 +10,7 @@ import click
 from manycell.model import events
 from manycell.model.results import BAD, CellResult
 from manycell.report import failures
-
-
-def megabytes(size: int) -> str:
-    return f"{size / 1e6:,.0f} MB" if size >= 1e6 else f"{size / 1e3:,.0f} kB"
+from manycell.system.words import megabytes
 
 
 class Lines:
@@ -79,7 +76,7 @@ class Live(Lines):
                 self._remove(name)
             case events.Doing(activity=activity):
                 self._update(cell.id, note=activity)
-            case events.Tested(tests=tests):
+            case events.TestsRecorded(tests=tests):
                 seen = self._tests.setdefault(cell.id, Counter())
                 seen.update("all" if it.outcome == "not_run" else "done" for it in tests)
                 seen["bad"] += sum(test.outcome in BAD for test in tests)

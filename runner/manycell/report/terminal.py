@@ -3,15 +3,19 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from click import style
-
 from manycell.model.results import Run
-from manycell.model.status import plural
 from manycell.report import failures
-from manycell.report.failures import Failure
+from manycell.report.failures import FailureEntry
+from manycell.system.words import plural, some
 
 COLOURS = {"passed": "green", "failed": "red", "missing": "red", "interrupted": "magenta"}
 MOST_IN_FULL, MOST_LISTED, MOST_LINES = 10, 100, 30
+_ANSI = {None: 39, "red": 31, "green": 32, "yellow": 33, "magenta": 35, "cyan": 36}
+
+
+def _bold(text: str, colour: str | None = None) -> str:
+    """The console takes the codes out again where it is no terminal."""
+    return f"\x1b[1;{_ANSI[colour]}m{text}\x1b[0m"
 
 
 def table(rows: Sequence[Sequence[str]], colours: Sequence[str | None] = ()) -> Iterator[str]:
@@ -20,22 +24,15 @@ def table(rows: Sequence[Sequence[str]], colours: Sequence[str | None] = ()) -> 
     for number, row in enumerate(rows):
         cells = [text.ljust(width) for text, width in zip(row, widths, strict=True)]
         if number < len(colours) and colours[number]:
-            cells[1] = style(cells[1], fg=colours[number], bold=True)
+            cells[1] = _bold(cells[1], colours[number])
         yield "  ".join(cells).rstrip()
 
 
-def summary(run: Run, failed: Sequence[Failure], reports: Path) -> Iterator[str]:
+def summary(run: Run, failed: Sequence[FailureEntry], reports: Path) -> Iterator[str]:
     rows = [["cell", "status", "runtime", "time", "tests"]]
-    for it in run.cells:
-        rows.append(
-            [
-                it.id,
-                failures.status(it),
-                it.runtime or "",
-                f"{it.seconds:.1f} s",
-                failures.counts(it),
-            ]
-        )
+    for cell in run.cells:
+        status, seconds = failures.status(cell), f"{cell.seconds:.1f} s"
+        rows.append([cell.id, status, cell.runtime or "", seconds, failures.counts(cell)])
     yield ""
     yield from table(rows, [None, *(COLOURS.get(cell.status, "yellow") for cell in run.cells)])
     reasons: dict[tuple[str, str], list[str]] = {}
@@ -43,30 +40,31 @@ def summary(run: Run, failed: Sequence[Failure], reports: Path) -> Iterator[str]
         if cell.reason and cell.status != "failed":
             reasons.setdefault((cell.status, cell.reason), []).append(cell.id)
     for (status, reason), cells in reasons.items():
-        yield f"\n{status}: {failures.some(cells)}\n  {reason}"
+        yield f"\n{status}: {some(cells)}\n  {reason}"
     yield from _failures(failed, reports)
     for finding in run.findings[:MOST_LISTED]:
-        label = style("fix:" if finding.kind == "remedy" else "why:", fg="cyan", bold=True)
-        yield f"\n{label} {finding.message}\n  cells: {failures.some(finding.cells)}"
+        label = _bold("fix:" if finding.kind == "remedy" else "why:", "cyan")
+        yield f"\n{label} {finding.message}\n  cells: {some(finding.cells)}"
         if finding.tests:
-            yield f"  tests: {failures.some(finding.tests, 3)}"
-    yield f"\n{style(failures.headline(run), bold=True)} ({run.seconds:.1f} s, seed {run.seed})"
+            yield f"  tests: {some(finding.tests, 3)}"
+    yield f"\n{_bold(failures.headline(run))} ({run.seconds:.1f} s, seed {run.seed})"
     yield f"Report: {reports / 'index.html'}"
 
 
-def _failures(failed: Sequence[Failure], reports: Path) -> Iterator[str]:
+def _failures(failed: Sequence[FailureEntry], reports: Path) -> Iterator[str]:
     shown: set[tuple[str, str]] = set()
-    for it in failed[:MOST_LISTED]:
-        headline = it.message.partition("\n")[0] if it.details else it.message
-        yield "\n" + style(f"{it.outcome.upper()} {it.cell} {it.name}", fg="red", bold=True)
-        yield from _quoted(headline if it.location in headline else f"{it.location}: {headline}")
-        if len(shown) < MOST_IN_FULL and (it.name, it.message) not in shown:
-            shown.add((it.name, it.message))
-            yield from _quoted("" if it.details == it.message else it.details)
-            yield from _quoted(it.output)
-        if it.log and not it.suite:
-            yield f"  log: {reports / it.log}"
-        yield f"  rerun: {it.rerun}"
+    for entry in failed[:MOST_LISTED]:
+        test = entry.test
+        first = test.message.partition("\n")[0] if test.details else test.message
+        yield "\n" + _bold(f"{test.outcome.upper()} {entry.cell} {test.id}", "red")
+        yield from _quoted(first if test.location in first else f"{test.location}: {first}")
+        if len(shown) < MOST_IN_FULL and (test.id, test.message) not in shown:
+            shown.add((test.id, test.message))
+            yield from _quoted("" if test.details == test.message else test.details)
+            yield from _quoted(test.output)
+        if entry.log and not test.suite:
+            yield f"  log: {reports / entry.log}"
+        yield f"  rerun: {entry.rerun}"
     if len(failed) > MOST_LISTED:
         yield f"\nThe report has {plural(len(failed) - MOST_LISTED, 'more failure')}."
 

@@ -4,25 +4,19 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from manycell.build.job import Job
 from manycell.config.settings import Suite
-from manycell.model.results import Benchmark, StageStatus, Test
+from manycell.model.results import Benchmark, Conclusion, Test
 from manycell.pyenv.virtualenvs import Venv
 from manycell.runtimes.base import Runtime
+from manycell.system.failures import UNCLASSIFIED
 from manycell.system.process import Launcher
 
 USUAL_SECONDS = 300
 # Each block from its own mmap, since the ordinary heap of such a program lies below 4 GB.
 HIGH_MALLOC = {"MALLOC_MMAP_THRESHOLD_": "0", "MALLOC_MMAP_MAX_": str(2**31 - 1)}
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """About the suite itself. Failed tests speak for themselves."""
-
-    status: StageStatus = "passed"
-    message: str = ""
-    output: str = ""
 
 
 @dataclass
@@ -60,12 +54,12 @@ class SuiteRun:
         """For a start, a collection or an exit."""
         return self.suite.collect_timeout or USUAL_SECONDS * self.slowdown
 
-    def all_skipped(self, tests: Iterable[Test]) -> Verdict | None:
+    def all_skipped(self, tests: Iterable[Test]) -> Conclusion | None:
         reasons = {test.message if test.outcome == "skipped" else None for test in tests}
         if not reasons or None in reasons:
             return None
         first = min(filter(None, reasons), default="no reason given").splitlines()[0]
-        return Verdict("partial", f"every test of '{self.name}' skipped itself ({first})")
+        return Conclusion("partial", f"every test of '{self.name}' skipped itself ({first})")
 
 
 def after_retry(first: Test, again: Test, attempt: int) -> Test:
@@ -73,14 +67,5 @@ def after_retry(first: Test, again: Test, attempt: int) -> Test:
     if again.outcome not in ("passed", "flaky"):
         return first
     message = f"passed on attempt {attempt}, after: {first.message}"
-    return Test(
-        first.suite,
-        first.id,
-        "flaky",
-        again.seconds,
-        message,
-        first.details,
-        first.output,
-        first.location,
-        again.agreements,
-    )
+    late = replace(first, outcome="flaky", message=message, failure=UNCLASSIFIED)
+    return replace(late, seconds=again.seconds, agreements=again.agreements)

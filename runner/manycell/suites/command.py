@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from manycell.build.job import Job
-from manycell.model.results import BAD, Outcome, Test
+from manycell.model.results import BAD, Conclusion, Outcome, Test
 from manycell.pyenv.virtualenvs import Venv
 from manycell.runtimes.base import Runtime
-from manycell.suites.base import HIGH_MALLOC, SuiteRun, Verdict, after_retry
+from manycell.suites.base import HIGH_MALLOC, SuiteRun, after_retry
 from manycell.suites.junit import read_junit
 from manycell.system.errors import StageError
 from manycell.system.process import exits
@@ -44,9 +44,9 @@ def in_cell(
     return runtime.command([Path(found), *arguments])
 
 
-def run_suite(run: SuiteRun) -> Verdict:
+def run_suite(run: SuiteRun) -> Conclusion:
     if not run.suite.command:
-        return Verdict("failed", f"the suite '{run.name}' has no `command`. Add one")
+        return Conclusion("failed", f"the suite '{run.name}' has no `command`. Add one")
     tests = _execute(run)
     for number in range(2, run.suite.retries + 2):
         if bad := [name for name, test in tests.items() if test.outcome in BAD]:
@@ -59,7 +59,7 @@ def run_suite(run: SuiteRun) -> Verdict:
                 name: it for name, it in again.items() if it.outcome in BAD and name not in bad
             }
     run.report(list(tests.values()), [])
-    return run.all_skipped(tests.values()) or Verdict()
+    return run.all_skipped(tests.values()) or Conclusion()
 
 
 def _execute(run: SuiteRun) -> dict[str, Test]:

@@ -10,14 +10,14 @@ from msgspec.structs import replace
 
 from manycell.build.cmake import quote
 from manycell.build.tools import CMAKE
-from manycell.model.results import BAD, Outcome, Test
-from manycell.model.status import plural
-from manycell.suites.base import HIGH_MALLOC, SuiteRun, Verdict, after_retry
+from manycell.model.results import BAD, Conclusion, Outcome, Test
+from manycell.suites.base import HIGH_MALLOC, SuiteRun, after_retry
 from manycell.suites.junit import read_junit
 from manycell.system.errors import StageError
 from manycell.system.files import write_atomic
 from manycell.system.process import Launcher, exits
 from manycell.system.process.output import decode, printable
+from manycell.system.words import plural
 
 # CMake adds the emulator only where a test names a target, and not for $<TARGET_FILE:...>.
 _THROUGH_EMULATOR = """
@@ -67,10 +67,12 @@ class Ctest:
         self._command: list[str | Path] = [cmake.with_name(f"ctest{cmake.suffix}"), *run.suite.args]
         self._env = run.env | (HIGH_MALLOC if run.high_addresses else {})
 
-    def run(self) -> Verdict:
+    def run(self) -> Conclusion:
         run = self._run
         if not (run.job.tree / "CMakeCache.txt").exists():
-            return Verdict("failed", f"'{run.name}' is a ctest suite, and the build is not CMake's")
+            return Conclusion(
+                "failed", f"'{run.name}' is a ctest suite, and the build is not CMake's"
+            )
         emulator = run.runtime.emulator
         text = _THROUGH_EMULATOR % {"tree": quote(run.job.tree), "emulator": quote(emulator)}
         included = f"subdirs({quote(run.job.tree)})\n"
@@ -78,7 +80,7 @@ class Ctest:
         names, on_gpu = self._list()
         if not names:
             advice = "Call enable_testing() and add_test() in CMakeLists.txt"
-            return Verdict("failed", f"the suite '{run.name}' has no test. {advice}")
+            return Conclusion("failed", f"the suite '{run.name}' has no test. {advice}")
         run.report([Test(run.name, name, "not_run", 0, "") for name in names], [])
         skipped = {it: Test(run.name, it, "skipped", 0, run.no_gpu) for it in on_gpu if run.no_gpu}
         options = ["--label-exclude", "^gpu$"] if skipped else []
@@ -91,10 +93,10 @@ class Ctest:
                 }
         run.report(list(tests.values()), [])
         if undone := len(set(names) - set(tests)):
-            return Verdict("failed", f"{plural(undone, 'test')} of '{run.name}' did not run")
+            return Conclusion("failed", f"{plural(undone, 'test')} of '{run.name}' did not run")
         if skipped and run.axes["cuda"] != "none":
-            return Verdict("partial", f"gpu tests skipped: {run.no_gpu}")
-        return run.all_skipped(it for it in tests.values() if it.id not in skipped) or Verdict()
+            return Conclusion("partial", f"gpu tests skipped: {run.no_gpu}")
+        return run.all_skipped(it for it in tests.values() if it.id not in skipped) or Conclusion()
 
     def _list(self) -> tuple[list[str], list[str]]:
         """Every test's name, and the names of those with the label `gpu`."""
@@ -169,5 +171,5 @@ def _refined(test: Test, words: str) -> Test:
     return replace(test, message=": ".join(filter(None, [" ".join(words.split()), last])))
 
 
-def run_suite(run: SuiteRun) -> Verdict:
+def run_suite(run: SuiteRun) -> Conclusion:
     return Ctest(run).run()

@@ -1,21 +1,35 @@
 """The kinds of suite."""
 
-from manycell.config.settings import Suite
-from manycell.suites import command, ctest, pytest
-from manycell.suites.base import SuiteRun, Verdict
+from collections.abc import Callable
+from dataclasses import dataclass
 
-_RUNNERS = {
-    "pytest": pytest.run_suite,
-    "benchmark": pytest.run_suite,
-    "ctest": ctest.run_suite,
-    "command": command.run_suite,
+from manycell.config.settings import Suite
+from manycell.model.results import Conclusion
+from manycell.suites import command, ctest, pytest
+from manycell.suites.base import SuiteRun
+
+
+@dataclass(frozen=True)
+class SuiteKind:
+    run: Callable[[SuiteRun], Conclusion]
+    is_pytest: bool = False
+    """Whether it takes pytest's arguments and test ids."""
+    timed: bool = False
+    """Whether it comes last, and has the machine to itself."""
+
+
+KINDS = {
+    "pytest": SuiteKind(pytest.run_suite, is_pytest=True),
+    "benchmark": SuiteKind(pytest.run_suite, is_pytest=True, timed=True),
+    "ctest": SuiteKind(ctest.run_suite),
+    "command": SuiteKind(command.run_suite),
 }
 
 
 def needs_python(suite: Suite) -> bool:
-    return suite.kind in ("pytest", "benchmark") or suite.command[:1] in command.PYTHONS
+    return KINDS[suite.kind].is_pytest or suite.command[:1] in command.PYTHONS
 
 
-def run_suite(run: SuiteRun) -> Verdict:
+def run_suite(run: SuiteRun) -> Conclusion:
     with run.runtime.awake(run.launcher, run.env):
-        return _RUNNERS[run.suite.kind](run)
+        return KINDS[run.suite.kind].run(run)

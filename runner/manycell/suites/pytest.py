@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from manycell.host import machine
-from manycell.model.results import BAD, Test
-from manycell.model.status import plural
-from manycell.suites.base import HIGH_MALLOC, SuiteRun, Verdict, after_retry
+from manycell.model.results import BAD, Conclusion, Test
+from manycell.suites.base import HIGH_MALLOC, SuiteRun, after_retry
 from manycell.suites.supervisor import setup, unused_plugins
 from manycell.suites.supervisor.attempt import Attempt
+from manycell.system.words import plural
 
 _FILTERS = ("-k", "-m", "--deselect", "--lf", "--last-failed", "--ignore")
 
@@ -23,9 +23,9 @@ class Supervisor:
         self._broken: dict[str, str] = {}
         self._attempts: list[Attempt] = []
 
-    def run(self) -> Verdict:
+    def run(self) -> Conclusion:
         if missing := [it for it in self._run.suite.path if not self._expand(it)]:
-            return Verdict(
+            return Conclusion(
                 "failed", f"there is no {missing[0]}. Correct the `path` of '{self._run.name}'"
             )
         tests, undone = self._run_all(None, quiet=False)
@@ -124,24 +124,26 @@ class Supervisor:
             "--capture=no",
         ]
 
-    def _judge(self, tests: dict[str, Test], undone: list[str], firsts: list[Attempt]) -> Verdict:
+    def _judge(
+        self, tests: dict[str, Test], undone: list[str], firsts: list[Attempt]
+    ) -> Conclusion:
         run, name = self._run, self._run.name
-        if verdict := next(
-            (attempt.verdict for attempt in self._attempts if attempt.verdict), None
+        if conclusion := next(
+            (attempt.conclusion for attempt in self._attempts if attempt.conclusion), None
         ):
-            return verdict
+            return conclusion
         if undone:
-            return Verdict("failed", f"{plural(len(undone), 'test')} of '{name}' did not run")
+            return Conclusion("failed", f"{plural(len(undone), 'test')} of '{name}' did not run")
         if not tests:
             narrowed = run.chosen or any(it.startswith(_FILTERS) for it in run.pytest_args)
             if narrowed and firsts[-1].deselected:
-                return Verdict()
-            return Verdict("failed", f"the suite '{name}' collected no test. Check its `path`")
+                return Conclusion()
+            return Conclusion("failed", f"the suite '{name}' collected no test. Check its `path`")
         gpu_skips = sum(attempt.gpu_skips for attempt in firsts)
         if gpu_skips and run.axes["cuda"] != "none":
-            shortfall = Verdict("partial", f"gpu tests skipped: {run.no_gpu}")
+            shortfall = Conclusion("partial", f"gpu tests skipped: {run.no_gpu}")
         else:
-            shortfall = Verdict()
+            shortfall = Conclusion()
         if gpu_skips >= len(tests):
             return shortfall
         if skipped := run.all_skipped(tests.values()):
@@ -152,9 +154,9 @@ class Supervisor:
         )
         if self._is_benchmark and not measured and not excused:
             advice = "Call the `benchmark` fixture in its tests"
-            return Verdict("failed", f"the benchmark suite '{name}' measured nothing. {advice}")
+            return Conclusion("failed", f"the benchmark suite '{name}' measured nothing. {advice}")
         return shortfall
 
 
-def run_suite(run: SuiteRun) -> Verdict:
+def run_suite(run: SuiteRun) -> Conclusion:
     return Supervisor(run).run()

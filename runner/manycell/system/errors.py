@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from enum import IntEnum
 
+from manycell.system.failures import Failure
+
 
 class Exit(IntEnum):
     OK = 0
@@ -32,10 +34,11 @@ class MatrixError(UsageError):
 class StageError(ManycellError):
     """A step of one cell failed. `output` holds the words of the tool that failed."""
 
-    def __init__(self, message: str, output: str = "", location: str = "") -> None:
+    def __init__(
+        self, message: str, output: str = "", location: str = "", failure: Failure | None = None
+    ) -> None:
         super().__init__(message)
-        self.output = output
-        self.location = location
+        self.output, self.location, self.failure = output, location, failure
 
 
 class Unavailable(ManycellError):
@@ -49,14 +52,17 @@ class Interrupted(ManycellError):
         super().__init__("interrupted")
 
 
-def suggest(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the choice nearest to `word`, or lists the choices."""
+def nearest(word: str, choices: Iterable[str]) -> str | None:
     import difflib
 
     by_lower = {choice.lower(): choice for choice in choices}
-    if close := difflib.get_close_matches(word.lower(), by_lower, n=1):
-        return f"Did you mean '{by_lower[close[0]]}'?"
-    names = list(by_lower.values())
+    return next(map(by_lower.get, difflib.get_close_matches(word.lower(), by_lower, n=1)), None)
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the choice nearest to `word`, or lists the choices."""
+    if close := nearest(word, names := list(choices)):
+        return f"Did you mean '{close}'?"
     more = ", ..." if len(names) > 20 else ""
     return f"Choose from: {', '.join(names[:20])}{more}." if names else "There are none."
 

@@ -12,6 +12,7 @@ from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Supplies
 from manycell.system.errors import StageError, Unavailable
+from manycell.system.failures import Failure, Kind
 from manycell.system.process import Launcher, probe
 
 ROOT_VARIABLES = ("CUDA_ROOT", "CUDA_PATH", "CUDA_HOME")
@@ -53,7 +54,8 @@ class Toolkit:
             if (number := re.match(r"\d+", architecture)) and known and number[0] not in known:
                 raise StageError(
                     f"CUDA {self.version} cannot compile for sm_{number[0]}. In "
-                    f"`cuda_architectures`, choose from: {', '.join(sorted(known, key=int))}"
+                    f"`cuda_architectures`, choose from: {', '.join(sorted(known, key=int))}",
+                    failure=Failure(Kind.UNKNOWN_SM, number[0]),
                 )
 
 

@@ -10,6 +10,7 @@ from samples import cell, run
 from manycell.analysis import agreement
 from manycell.model.results import Agreement, Test
 from manycell.plugin.cell import Cell
+from manycell.system.failures import Failure, Kind
 
 
 @mock.patch.dict(os.environ, MANYCELL_ID="a", MANYCELL_SEED="1", MANYCELL_LIB_DIR=".")
@@ -48,18 +49,17 @@ NEXT = math.nextafter(1.0, 2)
     ],
 )
 def test_cells_outside_the_majority_fail(values, ulps, failing):
-    results = voting(values, ulps)
-    findings = agreement.compare(results)
+    results, findings = agreement.compare(voting(values, ulps))
     assert [n for n, it in enumerate(results.cells) if it.status == "failed"] == failing
     assert len(findings) == bool(failing)
 
 
 def test_each_value_is_shown_and_comparing_again_changes_nothing():
-    results = voting([[0, 1.5], [0, 1.5], [0, 2.5]])
-    agreement.compare(results)
-    once = msgspec.json.encode(results)
-    agreement.compare(results)
-    assert msgspec.json.encode(results) == once
+    before = voting([[0, 1.5], [0, 1.5], [0, 2.5]])
+    results, findings = agreement.compare(before)
+    assert agreement.compare(results) == (results, findings)
+    assert agreement.alone(results.cells[2]).tests == before.cells[2].tests
+    assert results.cells[2].tests[0].failure == Failure(Kind.DISAGREEMENT, "x")
     assert results.cells[2].tests[0].message == (
         "cell.agree('x') differs: [1] = 1.5 (of 2) in linux-64-gcc-n_0, linux-64-gcc-n_1; "
         "[1] = 2.5 (of 2) in linux-64-gcc-n_2"

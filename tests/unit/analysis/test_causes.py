@@ -7,11 +7,13 @@ from manycell.model.results import Stage, Test
 FOUR = ["linux-64-gcc", "linux-32-gcc", "windows-64-mingw", "linux-64-clang"]
 
 
+def find(*cells):
+    return [cause.finding for cause in causes.find(run(*cells))]
+
+
 def explain(failing, names=FOUR):
     cells = [cell(name, "failed" if name in failing else "passed") for name in names]
-    return [
-        finding.message.removeprefix("fails exactly where ") for finding in causes.find(run(*cells))
-    ]
+    return [finding.message.removeprefix("fails exactly where ") for finding in find(*cells)]
 
 
 @pytest.mark.parametrize(
@@ -39,12 +41,12 @@ def test_several_fit_and_a_cell_would_tell_them_apart():
 
 def test_a_cell_that_skipped_the_test_is_no_evidence():
     cells = [cell("linux-32-gcc", "failed"), cell("linux-64-gcc", "skipped")]
-    assert causes.find(run(*cells)) == []
+    assert find(*cells) == []
 
 
 def test_users_axes_cuda_and_versions():
     def only(*cells):
-        (finding,) = causes.find(run(*cells))
+        (finding,) = find(*cells)
         return finding.message.removeprefix("fails exactly where ")
 
     assert (
@@ -59,7 +61,7 @@ def test_users_axes_cuda_and_versions():
 def test_the_same_failures_are_one_finding_and_two_kinds_are_two():
     cells = [cell("linux-32-gcc", "failed", "failed"), cell("linux-64-clang", "passed", "crashed")]
     cells += [cell(name, "passed", "passed") for name in ("linux-64-gcc", "windows-64-mingw")]
-    assert [(it.cells, it.tests) for it in causes.find(run(*cells))] == [
+    assert [(it.cells, it.tests) for it in find(*cells)] == [
         (["linux-32-gcc"], ["t.py::test_0", "t.py::test_1"]),
         (["linux-64-clang"], ["t.py::test_1"]),
     ]
@@ -68,5 +70,5 @@ def test_the_same_failures_are_one_finding_and_two_kinds_are_two():
 def test_builds_and_imports_have_causes_too():
     broken = cell("windows-64-mingw", stages=[Stage("build", "failed", 1, "no such header")])
     unimportable = cell("linux-32-gcc", Test("s", "t.py", "error", 0, "ImportError"))
-    found = causes.find(run(broken, unimportable, cell("linux-64-gcc", "passed")))
+    found = find(broken, unimportable, cell("linux-64-gcc", "passed"))
     assert [it.cells for it in found] == [["windows-64-mingw"], ["linux-32-gcc"]]

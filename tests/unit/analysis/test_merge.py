@@ -1,8 +1,9 @@
 import itertools
 
+from msgspec.structs import replace
 from samples import cell, matrix, run
 
-from manycell.analysis.findings import analyse
+from manycell.analysis.findings import analysed
 from manycell.analysis.merge import merge_runs
 from manycell.model.results import Agreement, Stage, Test
 from manycell.model.status import exit_code
@@ -29,20 +30,18 @@ def test_a_pass_never_hides_a_failure():
 
 
 def test_a_cell_that_nobody_finished_is_missing_and_fails():
-    unfinished = cell("linux-32-clang", "passed")
-    unfinished.finished = False
+    unfinished = replace(cell("linux-32-clang", "passed"), finished=False)
     expected = matrix("matrix: {bits: [32, 64], compiler: clang, include: [{os: macos}]}").cells
     merged, _ = merge_runs(
         [run(cell("linux-64-clang", "passed"), unfinished, interrupted=True)], expected
     )
-    analyse(merged)
+    merged = analysed(merged)
     assert [it.status for it in merged.cells] == ["missing", "passed", "missing"]
     assert exit_code(merged) == 1
 
 
 def test_one_id_on_two_processors_is_two_cells():
-    on_arm = cell("linux-64-gcc", "failed", arch="arm")
-    on_arm.id = "linux-64-gcc"
+    on_arm = replace(cell("linux-64-gcc", "failed", arch="arm"), id="linux-64-gcc")
     merged, _ = merge_runs(
         [run(on_arm), run(cell("linux-64-gcc", "passed"))], matrix("matrix:").cells
     )
@@ -58,9 +57,9 @@ def test_agreement_is_decided_anew():
             name, Test("s", "t", "passed", 0, "", agreements=(Agreement("x", "number", [value]),))
         )
 
-    analyse(first := run(voter("linux-64-gcc", "1"), voter("linux-32-gcc", "2")))
+    first = analysed(run(voter("linux-64-gcc", "1"), voter("linux-32-gcc", "2")))
     merged, _ = merge_runs([first, run(voter("macos-64-clang", "1"))], [])
-    analyse(merged)
+    merged = analysed(merged)
     assert [it.status for it in merged.cells] == ["passed", "failed", "passed"]
 
 
@@ -70,7 +69,7 @@ def test_a_suite_that_one_job_did_not_finish_is_not_passed():
         Test("b", "t", "not_run", 0, ""),
         stages=[BUILT[0], Stage("test:b", "interrupted", 1)],
     )
-    cut.finished = False
+    cut = replace(cut, finished=False)
     merged, _ = merge_runs([run(cell("linux-64-gcc", "passed")), run(cut)], [])
     assert merged.cells[0].status == "missing"
 

@@ -1,12 +1,29 @@
 import re
 
 import pytest
+from samples import cell, run
 
-from manycell.analysis.remedies import TABLE, advice_for
+from manycell.analysis.findings import analysed
+from manycell.analysis.remedies import FOR_KINDS
+from manycell.model.results import Stage, Test
+from manycell.model.symptoms import SYMPTOMS, classify
+from manycell.system.failures import Failure, Kind
+
+
+def advice(*cells):
+    return [
+        finding.message for finding in analysed(run(*cells)).findings if finding.kind == "remedy"
+    ]
+
+
+def advice_for(*texts):
+    return advice(
+        cell("linux-64-gcc", stages=[Stage("build", "failed", 0, "-", failure=classify(*texts))])
+    )
 
 
 @pytest.mark.parametrize(
-    ("error", "advice"),
+    ("error", "words"),
     [
         ("a.c:1:10: fatal error: sys/mman.h: No such file or directory", "no sys/mman.h"),
         ("a.c:1:10: fatal error: 'immintrin.h' file not found", "one processor family"),
@@ -18,15 +35,36 @@ from manycell.analysis.remedies import TABLE, advice_for
         ("/bin/sh: 1: ./generate: Exec format error", "emulator"),
     ],
 )
-def test_known_errors(error, advice):
-    assert advice in advice_for(error)
+def test_known_errors(error, words):
+    (only,) = advice_for(error)
+    assert words in only
 
 
 def test_an_ordinary_failure_gets_no_advice():
-    assert advice_for("assert 1 == 2", "KeyError: key not found") is None
+    assert advice_for("assert 1 == 2", "KeyError: key not found") == []
 
 
-def test_each_row_has_the_group_that_its_advice_uses():
-    assert [
-        advice for pattern, advice in TABLE if r"\1" in advice and not re.compile(pattern).groups
-    ] == []
+def test_the_kind_decides_and_the_words_do_not():
+    worded = Test("s", "a", "failed", 0, "undefined reference to `helper'")
+    classified = Test("s", "b", "failed", 0, "", failure=Failure(Kind.MISSING_HEADER, "x.h"))
+    (only,) = advice(cell("linux-64-gcc", worded, classified))
+    assert only.startswith("This platform has no x.h.")
+
+
+def test_each_symptom_has_a_remedy_and_the_subject_that_this_names():
+    for kind, pattern in SYMPTOMS.items():
+        assert "{}" not in FOR_KINDS[kind] or re.compile(pattern).groups, kind
+
+
+@pytest.mark.parametrize(
+    ("failing", "outcome", "words"),
+    [
+        (["linux-32-gcc", "windows-64-mingw"], "failed", ["int64_t"]),
+        (["linux-64-gcc", "windows-64-mingw"], "crashed", ["c_void_p"]),
+        (["linux-64-gcc", "windows-64-mingw"], "failed", []),
+    ],
+)
+def test_a_cause_has_a_remedy_of_its_own(failing, outcome, words):
+    names = ("linux-64-gcc", "linux-32-gcc", "windows-64-mingw")
+    given = advice(*(cell(name, outcome if name in failing else "passed") for name in names))
+    assert all(word in text for word, text in zip(words, given, strict=True))

@@ -1,3 +1,4 @@
+from msgspec.structs import replace
 from samples import cell, run
 
 from manycell.analysis import trends
@@ -7,7 +8,7 @@ from manycell.model.results import Benchmark
 
 def timed(machine, seconds, second):
     result = cell("linux-64-gcc", "passed")
-    result.machine, result.benchmarks = machine, [Benchmark("b", seconds)]
+    result = replace(result, machine=machine, benchmarks=[Benchmark("b", seconds)])
     return run(result, started=f"2026-01-01T00:00:0{second}.000+00:00")
 
 

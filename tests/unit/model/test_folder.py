@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from manycell import cli
 from manycell.model.folder import ReportFolder
@@ -22,8 +23,7 @@ def test_what_format_1_stored_opens_whole(tmp_path, monkeypatch):
     assert all(
         new.items() >= old.items() for old, new in zip(before["cells"], after["cells"], strict=True)
     )
-    run = ReportFolder(Path()).load()
-    run.started = "2099"
+    run = replace(ReportFolder(Path()).load(), started="2099")
     assert [past.cells[0].outcomes for past in History(STORED).before(run)] == ["pf"]
     assert lock.read(Path("matrix.lock")).hosts["linux-x86_64"].tools
 

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 from samples import cell, run
 
-from manycell.analysis.findings import analyse
+from manycell.analysis.findings import analysed
 from manycell.ci import github
 from manycell.model.folder import ReportFolder
 from manycell.model.results import LETTERS, Benchmark, Stage, Test
@@ -24,12 +25,9 @@ def with_text(text):
 @pytest.fixture
 def reports(tmp_path):
     timed = cell("linux-64-gcc", *LETTERS)
-    timed.benchmarks, timed.flags, timed.machine = [Benchmark("b", 2e-6)], ["-O3"], "here"
-    analyse(
-        results := run(
-            timed, cell("windows-64-msvc", stages=[Stage("provision", "skipped", 0, "no MSVC")])
-        )
-    )
+    timed = replace(timed, benchmarks=[Benchmark("b", 2e-6)], flags=["-O3"], machine="here")
+    skipped = cell("windows-64-msvc", stages=[Stage("provision", "skipped", 0, "no MSVC")])
+    results = analysed(run(timed, skipped))
     files.write_all(results, ReportFolder(tmp_path), 5)
     return tmp_path
 

@@ -23,7 +23,7 @@ from manycell.engine.plan import Plan
 from manycell.engine.run import Scheduler
 from manycell.model import events
 from manycell.model.results import Stage, StageStatus
-from manycell.report.progress import megabytes
+from manycell.system.words import megabytes
 
 MOST_STARTS = 3
 STOP_SECONDS = 10

@@ -12,8 +12,8 @@ from typing import Any
 
 import msgspec
 
-from manycell.model.results import BAD, Agreement, Benchmark, Outcome, Test
-from manycell.suites.base import SuiteRun, Verdict
+from manycell.model.results import BAD, Agreement, Benchmark, Conclusion, Outcome, Test
+from manycell.suites.base import SuiteRun
 from manycell.suites.supervisor import crashes
 from manycell.suites.supervisor.journals import Follower
 from manycell.system.files import empty_folder, write_atomic
@@ -42,7 +42,7 @@ class Attempt:
         """Tests that took the blame for a teardown, which may be that of another's fixture."""
         self.disturbed = False
         """Whether something other than pytest's own will left tests undone."""
-        self.verdict: Verdict | None = None
+        self.conclusion: Conclusion | None = None
 
     def run(
         self, argv: Sequence[str | Path], env: Mapping[str, str], orders: dict[str, Any]
@@ -194,7 +194,7 @@ class Attempt:
             hangs = [self._hang(process, limit) for process in self._processes.values()]
             stage = "start" if self.collected is None else "exit"
             message = f"pytest did not {stage} within {limit:g} s; see `collect_timeout`"
-            self.verdict = Verdict("failed", message, "\n\n".join(it.details for it in hangs))
+            self.conclusion = Conclusion("failed", message, "\n\n".join(it.details for it in hangs))
         return running.finish(f"no progress within {limit:g} s")
 
     def _account_for(self, finished: Finished) -> None:
@@ -244,7 +244,7 @@ class Attempt:
         return code != process.status
 
     def _fail(self, message: str, output: str) -> None:
-        self.verdict = self.verdict or Verdict("failed", message, output.strip())
+        self.conclusion = self.conclusion or Conclusion("failed", message, output.strip())
 
 
 def _complaint(output: str) -> str:

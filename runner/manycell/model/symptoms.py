@@ -1,0 +1,50 @@
+"""The words by which other programs report a known kind of failure."""
+
+import re
+from collections.abc import Mapping
+
+from manycell.system.failures import UNCLASSIFIED, Failure, Kind
+
+# The first that fits is used. A pattern's group is the failure's subject.
+SYMPTOMS = {
+    Kind.HOST_COMPILER_REFUSED: r"unsupported (?:GNU|clang|Microsoft Visual Studio) version",
+    Kind.UNKNOWN_SM: r"Unsupported gpu architecture '\w+?_(\d+)",
+    Kind.NO_KERNEL_IMAGE: r"no kernel image is available",
+    Kind.NO_NVCC: r"No CMAKE_CUDA_COMPILER could be found|CUDA_COMPILER:\s+NOTFOUND"
+    r"|nvcc: (?:No such|not)",
+    Kind.NO_FORTRAN: r"No CMAKE_Fortran_COMPILER could be found",
+    Kind.MISSING_TOOL: r"(?<![\w.+-])([\w.+-]+): (?:command )?not found"
+    r"|make\S*: ([\w.+-]+): No such file|Program '(.+)' not found",
+    Kind.FOREIGN_PROGRAM: r"Exec format error|cannot execute binary file",
+    Kind.WRONG_PLATFORM: r"wrong ELF class|WinError 193|file in wrong format|is incompatible with",
+    Kind.LOAD_FAILED: r"Could not find module|DLL load failed|cannot open shared object"
+    r"|STATUS_DLL_NOT_FOUND",
+    Kind.NOT_EXPORTED: r"(?:function '|: undefined symbol: )(\w+)",
+    Kind.UNDEFINED_PTHREAD: r"undefined reference to .(pthread_\w+)",
+    Kind.UNDEFINED_ATOMIC: r"undefined reference to .(__atomic_\w+)",
+    Kind.UNDEFINED_SYMBOL: r"(?:undefined reference to .|undefined symbol: "
+    r"|unresolved external symbol )([\w:@]+)",
+    Kind.MISSING_LIBRARY: r"(?:cannot find|unable to find library) -l(\S+?):?\s"
+    r"|Could NOT find (\w+)",
+    Kind.FOREIGN_HEADER: r"(\w+intrin\.h|cpuid\.h|arm_neon\.h)'?:? (?:No such file|file not found)",
+    Kind.MISSING_HEADER: r"fatal error: '?([\w/.+-]+)'?:? (?:No such file|file not found)",
+    Kind.UNKNOWN_FLAG: r"(?:unrecognized command.line option|unsupported option"
+    r"|unknown argument:?) .(-[\w=+-]+)",
+    Kind.NOT_PIC: r"recompile with -fPIC",
+    Kind.NO_INT128: r"__int128",
+    Kind.ILLEGAL_INSTRUCTION: r"(SIGILL|STATUS_ILLEGAL_INSTRUCTION)",
+    Kind.PATH_IN_PATTERN: r"(?:bad|incomplete) escape \\",
+    Kind.OTHER_DRIVE: r"Paths don't have the same drive|path is on mount",
+    Kind.LONG_OVERFLOW: r"int too large to convert to C long",
+}
+
+
+def classify(
+    *texts: str, otherwise: Failure = UNCLASSIFIED, symptoms: Mapping[Kind, str] = SYMPTOMS
+) -> Failure:
+    """By the first of the texts that shows a symptom."""
+    for text in texts:
+        for kind, pattern in symptoms.items():
+            if match := re.search(pattern, text):
+                return Failure(kind, next(filter(None, match.groups()), ""))
+    return otherwise

@@ -1,0 +1,54 @@
+"""What went wrong, as data. Causes and remedies key on this, and never on a message."""
+
+from enum import StrEnum, auto
+
+from msgspec import Struct
+
+
+class Kind(StrEnum):
+    """The names are stored in results.json."""
+
+    OTHER = auto()
+    CRASH = auto()
+    COMPILE_ERROR = auto()
+    LINK_ERROR = auto()
+    CONFIGURE_ERROR = auto()
+    DISAGREEMENT = auto()
+    HOST_COMPILER_REFUSED = auto()
+    UNKNOWN_SM = auto()
+    NO_KERNEL_IMAGE = auto()
+    NO_NVCC = auto()
+    NO_FORTRAN = auto()
+    MISSING_TOOL = auto()
+    FOREIGN_PROGRAM = auto()
+    WRONG_PLATFORM = auto()
+    MISSING_DEPENDENCY = auto()
+    LOAD_FAILED = auto()
+    NOT_EXPORTED = auto()
+    UNDEFINED_PTHREAD = auto()
+    UNDEFINED_ATOMIC = auto()
+    UNDEFINED_SYMBOL = auto()
+    MISSING_LIBRARY = auto()
+    FOREIGN_HEADER = auto()
+    MISSING_HEADER = auto()
+    UNKNOWN_FLAG = auto()
+    NOT_PIC = auto()
+    NO_INT128 = auto()
+    ILLEGAL_INSTRUCTION = auto()
+    PATH_IN_PATTERN = auto()
+    OTHER_DRIVE = auto()
+    LONG_OVERFLOW = auto()
+
+    @classmethod
+    def _missing_(cls, value: object) -> "Kind":
+        """A later release may have more kinds."""
+        return cls.OTHER
+
+
+class Failure(Struct, frozen=True, omit_defaults=True):
+    kind: Kind
+    subject: str = ""
+    """The symbol, file, flag or signal that it concerns."""
+
+
+UNCLASSIFIED = Failure(Kind.OTHER)
