@@ -1,10 +1,11 @@
 # /// script
 # requires-python = ">=3.11"
 # dependencies = [
+#     "certifi",
 #     "click>=8.2",
-#     "distlib>=0.3.9",
 #     "filelock>=3.16",
 #     "httpx>=0.28",
+#     "installer>=0.7",
 #     "jinja2>=3.1",
 #     "lief>=0.17",
 #     "msgspec>=0.19",
@@ -14,8 +15,11 @@
 #     "platformdirs>=4",
 #     "psutil>=6",
 #     "py-rattler>=0.30,<0.31",
+#     "python-debian>=1",
+#     "python-discovery>=1.1",
 #     "pyyaml>=6",
 #     "rich>=14",
+#     "truststore>=0.10",
 #     "uv>=0.9",
 #     "virtualenv>=20.31",
 # ]

@@ -2,16 +2,16 @@
 
 import inspect
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import nox
 
 from manycell import cli
 from manycell.axes.cell import Cell
-from manycell.cli.shared import Context
 from manycell.config import file
 from manycell.host import machine
-from manycell.model.folder import ReportFolder
+from manycell.model.results import Run
 from manycell.model.status import fails_run
 from manycell.system.errors import ManycellError
 
@@ -25,17 +25,25 @@ def register(matrix: str | Path | None = None) -> None:
     assert caller and caller.f_back
     folder = Path(caller.f_back.f_code.co_filename).absolute().parent
     config = folder / matrix if matrix else None
-    runs = _OneRun(config)
+    call = replace(cli.TERMINAL, config=config)
+    codes, runs = list[int](), list[Run]()
+
+    def run_once(session: nox.Session) -> int:
+        """However many cells one nox invocation selects, they run together and share a report."""
+        if not codes:
+            own = replace(call, run_command=("nox", "-s", "matrix", "--"), on_results=runs.append)
+            codes.append(cli.invoke(["run", *_selected_cells(session), *session.posargs], own))
+        return codes[0]
 
     @nox.session(name="matrix", venv_backend="none")
     def whole_matrix(session: nox.Session) -> None:
         """Build and test every cell. Words after `--` go to `manycell run`."""
-        _finish(session, runs.code(session))
+        _finish(session, run_once(session))
 
     @nox.session(name="manycell", venv_backend="none", default=False)
     def any_command(session: nox.Session) -> None:
         """Any manycell command, as in `nox -s manycell -- doctor`."""
-        _finish(session, cli.invoke(session.posargs or ["--help"], Context(config)))
+        _finish(session, cli.invoke(session.posargs or ["--help"], call))
 
     try:
         cells = file.load(file.find(config, folder), machine.host()).cells
@@ -44,11 +52,12 @@ def register(matrix: str | Path | None = None) -> None:
         return
 
     @nox.session(name="cell", venv_backend="none", default=False)
-    @nox.parametrize("name", [nox.param(it.id, id=it.id, tags=_tags(it)) for it in cells])
+    @nox.parametrize("name", [nox.param(cell.id, id=cell.id, tags=_tags(cell)) for cell in cells])
     def one_cell(session: nox.Session, name: str) -> None:
         """Build and test this cell."""
-        code = runs.code(session)
-        _finish(session, 0 if code == 1 and runs.spared(name) else code)
+        code = run_once(session)
+        failed = [cell.id for run in runs for cell in run.cells if fails_run(cell)]
+        _finish(session, 0 if code == 1 and failed and name not in failed else code)
 
 
 def _tags(cell: Cell) -> list[str]:
@@ -62,34 +71,10 @@ def _finish(session: nox.Session, code: int) -> None:
         session.error(f"manycell exited with {code}")
 
 
-class _OneRun:
-    """However many cells one nox invocation selects, they run together and share a report."""
-
-    def __init__(self, config: Path | None) -> None:
-        self._context = Context(config, run_command=("nox", "-s", "matrix", "--"))
-        self._code: int | None = None
-
-    def code(self, session: nox.Session) -> int:
-        if self._code is None:
-            self._code = cli.invoke(
-                ["run", *_selected_cells(session), *session.posargs], self._context
-            )
-        return self._code
-
-    def spared(self, name: str) -> bool:
-        """Whether the run's failure was another cell's."""
-        if not self._context.reports:
-            return False
-        cells = ReportFolder(self._context.reports).load().cells
-        return any(map(fails_run, cells)) and not any(
-            fails_run(it) for it in cells if it.id == name
-        )
-
-
 def _selected_cells(session: nox.Session) -> Sequence[str]:
     # nox has no public way to ask which other sessions will run.
     manifest = session._runner.manifest
-    chosen = [session._runner, *(it for it, queued in manifest.list_all_sessions() if queued)]
+    chosen = [session._runner, *(other for other, queued in manifest.list_all_sessions() if queued)]
     if any(runner.name == "matrix" for runner in chosen):
         return []
     return [runner.friendly_name[len("cell(") : -1] for runner in chosen if runner.name == "cell"]

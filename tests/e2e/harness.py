@@ -15,7 +15,7 @@ import psutil
 
 from manycell.host import machine
 from manycell.provision.bundle import Bundle
-from manycell.provision.provisioner import Supplies
+from manycell.provision.provisioner import Provisioner
 from manycell.provision.store import Store
 from manycell.system.process import Launcher
 
@@ -156,9 +156,9 @@ def eventually(condition, seconds=300):
     return answer
 
 
-def supplies():
-    return Supplies(Store(machine.cache_folder()), Launcher())
+def provisioner():
+    return Provisioner(Store(machine.cache_folder()), Launcher())
 
 
 def from_conda(*specs):
-    return supplies().get(Bundle(specs[0], "conda", specs, machine.host().conda))
+    return provisioner().get(Bundle(specs[0], "conda", specs, machine.host().conda))

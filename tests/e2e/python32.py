@@ -9,13 +9,13 @@ import subprocess
 import zipfile
 import zlib
 
-from harness import supplies
+from harness import provisioner
 
 from manycell.platforms.platform import PLATFORMS
 from manycell.provision import uv
-from manycell.runtimes import native
+from manycell.pyenv import sources
 from manycell.toolchains import mingw
-from manycell.toolchains.base import Wanted
+from manycell.toolchains.base import CompilerRequest
 
 LAUNCHER = (
     "int Py_Main(int, void *);\nint wmain(int count, void *words) { return Py_Main(count, words); }"
@@ -39,7 +39,7 @@ def frozen_files(data):
 
 
 def make_archive(folder):
-    tools, python = supplies(), folder / "python"
+    tools, python = provisioner(), folder / "python"
     options = ["--no-deps", "--python-platform=i686-pc-windows-msvc", f"--target={folder}/wheel"]
     uv.run(
         "fetching",
@@ -57,11 +57,15 @@ def make_archive(folder):
             and not name.startswith(("api-ms", "ucrt"))
         ):
             (python / name).write_bytes(content)
-    compiler = mingw.choose(Wanted(PLATFORMS["windows", "x86", 32], "mingw")).prepare(tools).c
+    compiler = (
+        mingw.choose(CompilerRequest(PLATFORMS["windows", "x86", 32], "mingw")).prepare(tools).c
+    )
     command = [compiler, "-municode", "-xc", "-", "-xnone", "python314.dll", "-o", "python.exe"]
     subprocess.run(command, input=LAUNCHER, text=True, cwd=python, check=True)
     library = (
-        native.from_conda(PLATFORMS["windows", "x86", 64], "3.14").locate(tools).with_name("Lib")
+        sources.usual(PLATFORMS["windows", "x86", 64], "3.14", host_tools=False)
+        .locate(tools)
+        .with_name("Lib")
     )
     with zipfile.ZipFile(python / "python314.zip", "w") as archive:
         for file in library.rglob("*.py"):

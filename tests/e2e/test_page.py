@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from harness import supplies
+from harness import provisioner
 from msgspec.structs import replace
 from playwright.sync_api import expect, sync_playwright
 from samples import cell, run
@@ -13,8 +13,8 @@ from manycell.host import machine
 from manycell.model.folder import ReportFolder
 from manycell.model.results import Benchmark, Stage, Test
 from manycell.provision import debian
-from manycell.provision.provisioner import wrapper
 from manycell.report import files
+from manycell.system.scripts import wrapper
 
 pytestmark = pytest.mark.xdist_group("page")
 MARKUP = "</script><img src=x onerror=alert(1)><!--"
@@ -22,7 +22,7 @@ MARKUP = "</script><img src=x onerror=alert(1)><!--"
 
 def debians_chromium():
     """Unpacked into manycell's cache, as its own tools are."""
-    tools = supplies()
+    tools = provisioner()
     root = tools.get(debian.for_host("Chromium", "chromium", "fonts-dejavu-core"))
     fonts = f"<fontconfig><dir>{root}/usr/share/fonts</dir></fontconfig>"
     env = {"FONTCONFIG_FILE": str(tools.scripts("fonts", {"fonts.conf": fonts}) / "fonts.conf")}

@@ -3,11 +3,11 @@
 import os
 
 import pytest
-from harness import REPOSITORY, Project, supplies
+from harness import REPOSITORY, Project, provisioner
 
 from manycell.platforms.platform import PLATFORMS
 from manycell.toolchains import gcc
-from manycell.toolchains.base import Wanted
+from manycell.toolchains.base import CompilerRequest
 
 WINDOWS = "windows-64-mingw"
 PITFALLS = {
@@ -61,7 +61,9 @@ def test_pitfall(tmp_path, name):
     )
     if name == "nvcc-compiler":
         tools = (
-            gcc.choose(Wanted(PLATFORMS["linux", "x86", 64], "gcc", "15")).prepare(supplies()).tools
+            gcc.choose(CompilerRequest(PLATFORMS["linux", "x86", 64], "gcc", "15"))
+            .prepare(provisioner())
+            .tools
         )
         (tmp_path / "gcc-15").symlink_to(tools["c"])
         (tmp_path / "g++-15").symlink_to(tools["cxx"])

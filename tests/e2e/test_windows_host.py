@@ -6,17 +6,17 @@ import sys
 import tomllib
 
 import pytest
-from harness import ANSWER, CMAKE, REPOSITORY, Project, supplies
+from harness import ANSWER, CMAKE, REPOSITORY, Project, provisioner
 from uv import find_uv_bin
 
 from manycell.platforms.platform import PLATFORMS
 from manycell.provision.bundle import Bundle
 from manycell.suites.supervisor import setup
 from manycell.toolchains import clang, mingw
-from manycell.toolchains.base import Wanted
+from manycell.toolchains.base import CompilerRequest
 
 pytestmark = pytest.mark.xdist_group("windows-host")
-FORWARD = REPOSITORY / "runner/manycell/build/forward"
+FORWARD = REPOSITORY / "runner/manycell/runtimes/forwarder/forward"
 VCVARSALL = "@set PATH=%~dp0%1;%PATH%\r\n@set INCLUDE=from vcvarsall %1\r\n"
 
 
@@ -58,11 +58,15 @@ def what_uv_needs(folder):
 
 
 def mingw_gcc():
-    return mingw.choose(Wanted(PLATFORMS["windows", "x86", 64], "mingw")).prepare(supplies()).c
+    return (
+        mingw.choose(CompilerRequest(PLATFORMS["windows", "x86", 64], "mingw"))
+        .prepare(provisioner())
+        .c
+    )
 
 
 def test_mingw_pytest_ctest_and_job_objects(host, tmp_path):
-    gcc = supplies().get(Bundle("m2w64-gcc", "conda", ("m2w64-gcc",), "win-64"))
+    gcc = provisioner().get(Bundle("m2w64-gcc", "conda", ("m2w64-gcc",), "win-64"))
     (tmp_path / "msys64").mkdir()
     (tmp_path / "msys64/mingw64").symlink_to(gcc / "Library/mingw-w64")
     source = """
@@ -113,8 +117,8 @@ def test_mingw_pytest_ctest_and_job_objects(host, tmp_path):
 
 def test_msvc_is_found_through_vswhere_and_set_up_through_vcvarsall(host, tmp_path):
     """vswhere and cl are stand-ins that start scripts of the host; cl's is clang in MSVC's mode."""
-    tools, studio = supplies(), tmp_path / "Visual Studio"
-    real = clang.choose(Wanted(PLATFORMS["linux", "x86", 64], "clang")).prepare(tools).c
+    tools, studio = provisioner(), tmp_path / "Visual Studio"
+    real = clang.choose(CompilerRequest(PLATFORMS["linux", "x86", 64], "clang")).prepare(tools).c
     build = studio / "VC/Auxiliary/Build"
     scripts = (
         Project(tmp_path / "scripts")

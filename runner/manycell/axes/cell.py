@@ -9,7 +9,7 @@ from manycell.system.files import digest
 MAX_ID = 100
 
 
-class Cell(Struct, frozen=True):
+class Cell(Struct, frozen=True, omit_defaults=True):
     id: str
     axes: dict[str, str]
     """The values as results store them. `cell[AXIS]` gives one with its type."""

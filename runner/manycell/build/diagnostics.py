@@ -5,54 +5,50 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from manycell.model.symptoms import classify
 from manycell.system.errors import StageError
-from manycell.system.process import Finished
+from manycell.system.failures import Failure, Kind
+from manycell.system.process import ProcessResult
 
 _FILE = r"(?P<file>(?:[A-Za-z]:)?[^:\n]+?)"
 # Each kind of tool, by how near it stands to the cause: a compiler's error explains make's.
-_PATTERNS = [
-    re.compile(pattern, re.MULTILINE)
-    for pattern in (
-        rf"^\s*{_FILE}[:(](?P<line>\d+)(?:[:,]\d+)?\)?: ?(?:fatal |catastrophic )?"
-        r"(?i:error)(?: \w+\d)?: (?P<text>.+)",
-        rf"^{_FILE}:(?P<line>\d+):\d+:\n(?:.*\n){{1,6}}?(?:Fatal )?Error: (?P<text>.+)",
-        r"^(?P<text>nvcc fatal.+)",
-        r"(?P<text>(?:undefined reference to|undefined symbol:|multiple definition of|cannot find"
-        r" -l|unable to find library|unresolved external symbol).+)",
-        r"^\s*(?:\S+: )?(?:\d+: |line \d+: )?(?P<text>\S+: (?:command )?not found)$",
-        r"^make\S*: (?P<text>\S+: No such file or directory)",
-        rf"^CMake Error at (?!.*/Modules/){_FILE}:(?P<line>\d+).*\n(?P<text>.+)",
-        r"^\s*(?P<text>(?:\S+ ?:? )?(?:[Ff]atal [Ee]rror|[Ee]rror|ERROR|\w+Error):\s.+)",
-        r"^CMake Error.*\n(?P<text>.+)",
-    )
-]
+_PATTERNS = {
+    rf"^\s*{_FILE}[:(](?P<line>\d+)(?:[:,]\d+)?\)?: ?(?:fatal |catastrophic )?"
+    r"(?i:error)(?: \w+\d)?: (?P<text>.+)": Kind.COMPILE_ERROR,
+    rf"^{_FILE}:(?P<line>\d+):\d+:\n(?:.*\n){{1,6}}?"
+    r"(?:Fatal )?Error: (?P<text>.+)": Kind.COMPILE_ERROR,
+    r"^(?P<text>nvcc fatal.+)": Kind.COMPILE_ERROR,
+    r"(?P<text>(?:undefined reference to|undefined symbol:|multiple definition of|cannot find"
+    r" -l|unable to find library|unresolved external symbol).+)": Kind.LINK_ERROR,
+    r"^\s*(?:\S+: )?(?:\d+: |line \d+: )?(?P<text>\S+: (?:command )?not found)$": Kind.MISSING_TOOL,
+    r"^make\S*: (?P<text>\S+: No such file or directory)": Kind.OTHER,
+    rf"^CMake Error at (?!.*/Modules/){_FILE}:(?P<line>\d+).*\n(?P<text>.+)": Kind.CONFIGURE_ERROR,
+    r"^\s*(?P<text>(?:\S+ ?:? )?(?:[Ff]atal [Ee]rror|[Ee]rror|ERROR|\w+Error):\s.+)": Kind.OTHER,
+    r"^CMake Error.*\n(?P<text>.+)": Kind.CONFIGURE_ERROR,
+}
 # CMake wraps its messages, and with them a compiler's error that it quotes.
 _CMAKE_ERROR = re.compile(r"^(CMake Error.*\n)((?:(?:  .*)?\n)*)", re.MULTILINE)
 CONTEXT_LINES = 25
 
 
 def explain(
-    what: str, done: Finished, places: Sequence[Path], root: Path, mirror: Path
+    what: str, done: ProcessResult, places: Sequence[Path], root: Path, mirror: Path
 ) -> StageError:
     """Relative names start from `places`. A file of `mirror` is named as in `root`."""
-    output = _CMAKE_ERROR.sub(
-        lambda it: it[1] + re.sub(r"(?<=\S)\n  (?=\S)", " ", it[2]), done.output
-    )
-    for pattern in _PATTERNS:
-        if match := pattern.search(output):
-            groups = match.groupdict()
-            location = ""
-            if groups.get("file"):
-                location = (
-                    f"{_shown(groups['file'].strip(), places, root, mirror)}:{groups['line']}"
-                )
-            start = (
-                output.rfind("\n", 0, match.start("text") if not location else match.start("file"))
-                + 1
+    output = _CMAKE_ERROR.sub(lambda m: m[1] + re.sub(r"(?<=\S)\n  (?=\S)", " ", m[2]), done.output)
+    for pattern, kind in _PATTERNS.items():
+        if match := re.search(pattern, output, re.MULTILINE):
+            file = match.groupdict().get("file")
+            location = (
+                f"{_shown(file.strip(), places, root, mirror)}:{match['line']}" if file else ""
             )
+            start = output.rfind("\n", 0, match.start("file" if file else "text")) + 1
             excerpt = "\n".join(output[start:].splitlines()[:CONTEXT_LINES])
-            text = " ".join(groups["text"].split())[:300]
-            return StageError(": ".join(filter(None, (what, location, text))), excerpt, location)
+            message = ": ".join(
+                filter(None, (what, location, " ".join(match["text"].split())[:300]))
+            )
+            failure = classify(message, excerpt, otherwise=Failure(kind))
+            return StageError(message, excerpt, location, failure)
     tail = "\n".join(done.output.splitlines()[-CONTEXT_LINES:])
     return StageError(f"{what} ({done.how})", tail)
 

@@ -4,10 +4,11 @@ import json
 import sys
 from pathlib import Path
 
-from manycell.build.job import Built, Job
+from manycell.build.base import BuildOutput, BuildSteps, BuildSystem
+from manycell.build.environment import BuildEnvironment
 from manycell.build.tools import MESON, NINJA
-from manycell.provision.bundle import Bundle
 from manycell.system.files import digest, ensure_folder, write_atomic
+from manycell.system.process import Argv
 
 TYPES = {
     "release": "release",
@@ -15,11 +16,10 @@ TYPES = {
     "relwithdebinfo": "debugoptimized",
     "minsizerel": "minsize",
 }
-_TOOLS = {
-    "c": "c",
-    "cxx": "cpp",
-    **{it: it for it in ("fortran", "ar", "ranlib", "strip", "windres")},
+_TOOLS = {"cxx": "cpp"} | {
+    role: role for role in ("c", "fortran", "ar", "ranlib", "strip", "windres")
 }
+_LINKED = ("library", "module", "executable")
 _LANGUAGES = {"CFLAGS": "c", "CXXFLAGS": "cpp", "FFLAGS": "fortran", "CUDAFLAGS": "cuda"}
 # Ninja starts this file again when a meson.build changes.
 _STARTER = """import sys
@@ -29,76 +29,70 @@ sys.exit(main())
 """
 
 
-class Meson:
-    def bundles(self) -> list[Bundle]:
-        return [*MESON.bundles(), *NINJA.bundles()]
+class Meson(BuildSystem):
+    tools = MESON, NINJA
 
-    def build(self, job: Job) -> Built:
-        ninja, package = NINJA.get(job.supplies), MESON.get(job.supplies)
-        starter = job.supplies.scripts(
-            "meson", {"meson.py": _STARTER.format(folder=str(package.parent))}
-        )
-        env = variables(job, job.variables(tools=[ninja]))
+    def run(self, build: BuildEnvironment, steps: BuildSteps) -> BuildOutput:
+        package, ninja = (tool.get(steps.provisioner) for tool in self.tools)
+        script, tree = _STARTER.format(folder=str(package.parent)), build.folders.tree
+        meson = steps.provisioner.scripts("meson", {"meson.py": script}) / "meson.py"
+        env = variables(build, build.variables(tools=[ninja]))
 
-        def configure(tree: Path) -> None:
-            options = [f"-D{name}={value}" for name, value in job.settings.options.items()]
-            command: list[str | Path] = [
-                sys.executable,
-                starter / "meson.py",
-                "setup",
-                *arguments(job),
-                *options,
+        def configure(_: Path) -> None:
+            options = [
+                *arguments(build),
+                *(f"-D{k}={v}" for k, v in build.settings.options.items()),
             ]
-            job.step("configuring", [*command, tree, job.source], env)
+            command: Argv = [sys.executable, meson, "setup", *options, tree, build.folders.source]
+            steps.run("configuring", command, env)
 
-        ensure_folder(job.tree, digest(job.key, starter), configure)
-        job.step("building", [ninja, f"-j{job.cores}"], env)
-        targets = json.loads((job.tree / "meson-info/intro-targets.json").read_bytes())
-        made = [it for it in targets if it["type"].endswith(("library", "module", "executable"))]
-        return Built([file for it in made if (file := Path(it["filename"][0])).exists()])
-
-
-def variables(job: Job, env: dict[str, str]) -> dict[str, str]:
-    """The machine file has the flags; Meson would add those of the environment a second time."""
-    return {name: value for name, value in env.items() if name not in job.flags()}
-
-
-def arguments(job: Job) -> list[str]:
-    file = job.work / "meson.ini"
-    write_atomic(file, _machine_file(job))
-    kind = "cross" if job.foreign else "native"
-    return [f"--{kind}-file={file}", f"-Dbuildtype={TYPES[job.settings.type]}"]
-
-
-def _machine_file(job: Job) -> str:
-    platform, tools, flags = job.platform, job.compilers.tools, job.flags()
-    binaries = {name: tools[role] for role, name in _TOOLS.items() if role in tools}
-    if job.toolkit:
-        binaries["cuda"] = job.toolkit.nvcc
-        flags["CUDAFLAGS"] += [
-            f"-ccbin={tools['cxx']}",
-            *job.toolkit.architecture_flags(job.settings.cuda_architectures),
+        ensure_folder(tree, digest(build.key, meson), configure)
+        steps.run("building", [ninja, f"-j{steps.cores}"], env)
+        targets = json.loads((tree / "meson-info/intro-targets.json").read_bytes())
+        files = [
+            Path(target["filename"][0]) for target in targets if target["type"].endswith(_LINKED)
         ]
+        return BuildOutput([file for file in files if file.exists()])
+
+
+def variables(build: BuildEnvironment, env: dict[str, str]) -> dict[str, str]:
+    """The machine file has the flags; Meson would add those of the environment a second time."""
+    return {name: value for name, value in env.items() if name not in build.flags()}
+
+
+def arguments(build: BuildEnvironment) -> list[str]:
+    file = build.folders.work / "meson.ini"
+    write_atomic(file, _machine_file(build))
+    kind = "cross" if build.foreign else "native"
+    return [f"--{kind}-file={file}", f"-Dbuildtype={TYPES[build.settings.type]}"]
+
+
+def _machine_file(build: BuildEnvironment) -> str:
+    platform, tools, flags = build.platform, build.compilers.tools, build.flags()
+    binaries = {name: tools[role] for role, name in _TOOLS.items() if role in tools}
+    if build.toolkit:
+        binaries["cuda"] = build.toolkit.nvcc
+        targets = build.toolkit.architecture_flags(build.settings.cuda_architectures)
+        flags["CUDAFLAGS"] += [f"-ccbin={tools['cxx']}", *targets]
     options: dict[str, object] = {}
     for variable, language in _LANGUAGES.items():
         options[f"{language}_args"] = flags[variable]
         if language != "cuda":
             options[f"{language}_link_args"] = flags["LDFLAGS"]
     sections: dict[str, dict[str, object]] = {"binaries": {**binaries}, "built-in options": options}
-    if job.foreign:
-        families = {"i686": "x86", "armv7l": "arm"}
+    if build.foreign:
         sections["host_machine"] = {
-            "system": "darwin" if platform.os == "macos" else platform.os,
-            "cpu_family": families.get(platform.processor, platform.processor),
+            "system": platform.system.meson,
+            "cpu_family": platform.meson,
             "cpu": platform.processor,
             "endian": platform.byte_order,
         }
         sections["properties"] = {"needs_exe_wrapper": True}
         sections["binaries"]["pkg-config"] = "pkg-config"
-        if job.runtime and job.runtime.emulator:
-            sections["binaries"]["exe_wrapper"] = job.runtime.emulator
+        if build.runtime and build.runtime.emulator:
+            sections["binaries"]["exe_wrapper"] = build.runtime.emulator
     return "".join(
-        f"[{title}]\n" + "".join(f"{name} = {_literal(it)}\n" for name, it in entries.items())
+        f"[{title}]\n" + "".join(f"{name} = {_literal(value)}\n" for name, value in entries.items())
         for title, entries in sections.items()
     )
 

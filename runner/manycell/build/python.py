@@ -3,23 +3,24 @@
 import json
 import os
 import re
+import shutil
 import tomllib
-import zipfile
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from manycell.build import cmake, forwarding, meson
-from manycell.build.job import Built, Job
-from manycell.build.tools import CMAKE, NINJA, PATCHELF, Tool
+from manycell.build import cmake, meson
+from manycell.build.base import BuildOutput, BuildSteps, BuildSystem
+from manycell.build.environment import BuildEnvironment
+from manycell.build.tools import CMAKE, NINJA, PATCHELF
 from manycell.host import machine
-from manycell.provision.bundle import Bundle
 from manycell.pyenv.requirements import Requirements
-from manycell.pyenv.virtualenvs import Environments, Venv
+from manycell.pyenv.virtualenvs import Venv, Virtualenvs
+from manycell.runtimes import forwarder
 from manycell.system import trees
 from manycell.system.errors import StageError
-from manycell.system.files import digest, ensure_folder, identity, write_atomic
-from manycell.system.process import probe
+from manycell.system.files import digest, ensure_folder, identity, read_text, write_atomic
+from manycell.system.process import environment, probe
 
 _DRIVER = """
 import json, os, sys
@@ -37,10 +38,12 @@ except BuildBackendException as error:
 _HOST_TOOLS = {"scikit_build_core": (CMAKE, NINJA), "mesonpy": (NINJA, PATCHELF)}
 
 
-class PythonProject:
+class PythonProject(BuildSystem):
+    needs_python = True
+
     def __init__(self, source: Path) -> None:
         try:
-            table = tomllib.loads((source / "pyproject.toml").read_text("utf-8-sig"))
+            table = tomllib.loads(read_text(source / "pyproject.toml"))
         except FileNotFoundError:
             table = {}
         except ValueError as error:
@@ -50,83 +53,90 @@ class PythonProject:
             raise StageError("pyproject.toml needs a table [build-system] with a list `requires`")
         self._requires: list[str] = system.get("requires", ["setuptools"])
         self._backend: str = str(system.get("build-backend", "setuptools")).partition(".")[0]
+        is_elf = machine.host().system.binary_format == "ELF"
+        self.tools = tuple(t for t in _HOST_TOOLS.get(self._backend, ()) if is_elf or t != PATCHELF)
 
-    @property
-    def _tools(self) -> tuple[Tool, ...]:
-        on_linux = machine.host().os == "linux"
-        return tuple(it for it in _HOST_TOOLS.get(self._backend, ()) if on_linux or it != PATCHELF)
-
-    def bundles(self) -> list[Bundle]:
-        return [bundle for tool in self._tools for bundle in tool.bundles()]
-
-    def build(self, job: Job) -> Built:
-        environments = job.environments()
-        top = job.root if job.source.is_relative_to(job.root) else job.source
+    def run(self, build: BuildEnvironment, steps: BuildSteps) -> BuildOutput:
+        virtualenvs, top, tree = steps.virtualenvs, build.folders.to_copy, build.folders.tree
+        assert virtualenvs
         revision = probe(["git", "-C", top, "describe", "--tags", "--always"])
-        key = digest(job.key, trees.stamp(top), revision, identity(environments.python.exe))
-        ensure_folder(job.tree, key, lambda _: self._make_wheel(job, environments, top))
-        files = [file for file in trees.walk(job.tree / "wheel") if trees.is_compiled(file)]
-        if not files and not job.settings.allow_pure:
+        key = digest(build.key, trees.stamp(top), revision, identity(virtualenvs.python.exe))
+        ensure_folder(tree, key, lambda _: self._make_wheel(steps, virtualenvs))
+        files = [file for file in trees.walk(tree / "wheel") if trees.is_compiled(file)]
+        if not files and not build.settings.allow_pure:
+            log = steps.provisioner.launcher.log.text()
             raise StageError(
                 "the wheel has no native code; an optional extension may have failed to compile, "
                 "which the build's log shows. To accept it, set `build: {allow_pure: true}`",
-                "\n".join(
-                    re.findall(r"(?im)^.*(?:error|warning).*$", job.supplies.launcher.log.text())
-                ),
+                "\n".join(re.findall(r"(?im)^.*(?:error|warning).*$", log)),
             )
-        return Built(files, next(job.tree.glob("*.whl")))
+        return BuildOutput(files, next(tree.glob("*.whl")))
 
-    def _make_wheel(self, job: Job, environments: Environments, top: Path) -> None:
-        source = _copy(job, top) / job.source.relative_to(top)
-        native = environments.python.runs_on_host
+    def _make_wheel(self, steps: BuildSteps, virtualenvs: Virtualenvs) -> None:
+        folders, native = steps.build.folders, virtualenvs.python.runs_on_host
+        source = _copy(steps, folders.to_copy) / folders.source.relative_to(folders.to_copy)
 
         def venv_with(lines: list[str]) -> Venv:
             # The host's CMake and Ninja are many times faster than emulated ones.
-            at_hand = {tool.name for tool in self._tools} if native else set()
-            kept = [line for line in lines if _name(line) not in at_hand]
+            at_hand = {tool.name for tool in self.tools} if native else set()
+            kept = ["build", *(line for line in lines if _name(line) not in at_hand)]
             kept += [] if native else filter(None, map(_for_wine, lines))
-            return environments.shared(
-                Requirements(("build", *kept), job.source, for_building=True)
-            )
+            return virtualenvs.shared(Requirements(tuple(kept), folders.source, for_building=True))
 
-        self._call("ask", job, venv_with(self._requires), source)
-        needs = json.loads((job.tree / "needs.json").read_bytes())
-        self._call("build", job, venv_with([*self._requires, *needs]), source)
-        with zipfile.ZipFile(next(job.tree.glob("*.whl"))) as wheel:
-            wheel.extractall(job.tree / "wheel")
+        self._call("ask", steps, venv_with(self._requires), source)
+        needs = json.loads((folders.tree / "needs.json").read_bytes())
+        self._call("build", steps, venv_with([*self._requires, *needs]), source)
+        shutil.unpack_archive(next(folders.tree.glob("*.whl")), folders.tree / "wheel", "zip")
 
-    def _call(self, action: str, job: Job, venv: Venv, source: Path) -> None:
-        runtime, native = venv.python.runtime, venv.python.runs_on_host
+    def _call(self, action: str, steps: BuildSteps, venv: Venv, source: Path) -> None:
+        build, runtime, native = steps.build, venv.python.runtime, venv.python.runs_on_host
         # Python is built with -fwrapv, and setuptools drops Python's flags when CFLAGS is set.
-        usual = [*job.type_flags, *([] if job.compilers.msvc_flags else ["-fwrapv"])]
-        usual = [] if self._tools else usual
-        tools = [tool.get(job.supplies) for tool in self._tools]
-        env = job.variables(type_flags=usual, tools=tools)
-        env = venv.activate(cmake.ANY_AGE | env | {"CMAKE_BUILD_PARALLEL_LEVEL": str(job.cores)})
+        usual = [] if self.tools else [*build.type_flags, *build.dialect.wrapv.split()]
+        env = build.variables(first=usual, tools=[t.get(steps.provisioner) for t in self.tools])
+        env = venv.activate(cmake.ANY_AGE | env | {"CMAKE_BUILD_PARALLEL_LEVEL": str(steps.cores)})
         settings: dict[str, object] = {}
         if self._backend == "mesonpy":
-            settings["setup-args"] = [f"-Dbuildtype={meson.TYPES[job.settings.type]}"]
+            settings["setup-args"] = [f"-Dbuildtype={meson.TYPES[build.settings.type]}"]
             if native:
-                settings["setup-args"], env = meson.arguments(job), meson.variables(job, env)
+                settings["setup-args"], env = meson.arguments(build), meson.variables(build, env)
         elif self._backend == "scikit_build_core":
-            settings["cmake.build-type"] = cmake.TYPES[job.settings.type]
+            settings["cmake.build-type"] = cmake.TYPES[build.settings.type]
             if native:
                 own = [venv.folder, venv.python.exe.parents[1]]
-                file = cmake.toolchain_file(job, emulator=False, more_roots=own)
+                file = cmake.toolchain_file(build, emulator=False, more_roots=own)
                 env["CMAKE_TOOLCHAIN_FILE"] = str(file)
-        if venv.python.is_windows and not job.compilers.msvc_flags:
-            env = forwarding.for_mingw(job, venv, env, usual)
-        order = [
-            action,
-            runtime.path(source),
-            runtime.path(job.tree),
-            settings | job.settings.options,
-        ]
-        write_atomic(job.tree / "order.json", json.dumps(order))
-        write_atomic(job.tree / "driver.py", _DRIVER)
-        arguments = [runtime.path(job.tree / name) for name in ("driver.py", "order.json")]
-        with runtime.awake(job.supplies.launcher, env):
-            job.step("building the wheel", venv.command(*arguments), env, source)
+        if build.dialect.setuptools:
+            env = _for_mingw(steps, venv, env, usual)
+        tree, settings = build.folders.tree, settings | build.settings.options
+        order = [action, runtime.path(source), runtime.path(tree), settings]
+        write_atomic(tree / "order.json", json.dumps(order))
+        write_atomic(tree / "driver.py", _DRIVER)
+        arguments = [runtime.path(tree / name) for name in ("driver.py", "order.json")]
+        with runtime.awake(steps.provisioner.launcher, env):
+            steps.run("building the wheel", venv.command(*arguments), env, source)
+
+
+def _for_mingw(
+    steps: BuildSteps, venv: Venv, env: dict[str, str], first: list[str]
+) -> dict[str, str]:
+    """setuptools gives MinGW none of CFLAGS, so the flags go another way, with `first` in front."""
+    build, runtime, flags = steps.build, venv.python.runtime, steps.build.flags()
+    env = {name: value for name, value in env.items() if name not in flags}
+    choice, file = f"compiler = {build.dialect.setuptools}", build.folders.tree / "setuptools.cfg"
+    write_atomic(
+        file, "".join(f"[{name}]\n{choice}\n" for name in ("build", "build_ext", "config"))
+    )
+    env["DIST_EXTRA_CONFIG"] = runtime.path(file)
+    # pyconfig.h defines it for MSVC alone, and would take size_t for 32 bits without it.
+    wide = ["-DMS_WIN64="] if build.platform.bits == 64 else []
+    for name in ("CFLAGS", "CXXFLAGS"):
+        flags[name] = [*first, *wide, *flags[name]]
+    if venv.python.runs_on_host:
+        for tool, name in (("CC", "CFLAGS"), ("CXX", "CXXFLAGS")):
+            env[tool] = environment.join([env[tool], *flags[name], *flags["LDFLAGS"]])
+        return env
+    runtime.add_libraries(env, [forwarder.stand_ins(build.compilers, steps.provisioner, build.env)])
+    return env | forwarder.variables(flags)
 
 
 def _name(line: str) -> str:
@@ -142,19 +152,19 @@ def _for_wine(line: str) -> str | None:
     return "cmake==3.27.9" if is_cmake and "3.27.9" in Requirement(line).specifier else None
 
 
-def _copy(job: Job, top: Path) -> Path:
+def _copy(steps: BuildSteps, top: Path) -> Path:
     """A copy of `top` to build in. It has a repository of its own, for a version from git."""
-    outer = job.tree / "src"
+    outer, env = steps.build.folders.tree / "src", steps.build.env
     repository = probe(["git", "-C", top, "rev-parse", "--show-toplevel"])
     tracked = repository and probe(["git", "-C", top, "ls-tree", "--name-only", "HEAD"])
     if not (repository and tracked):
         trees.mirror(top, outer)
         # A backend must not take an unrelated repository further up for the project's.
         if repository:
-            job.step("copying", ["git", "init", "-q", outer], job.env)
+            steps.run("copying", ["git", "init", "-q", outer], env)
         return outer
     copy = outer / os.path.relpath(top, repository)
-    job.step("copying", ["git", "clone", "-q", "--shared", "-n", repository, outer], job.env)
-    job.step("copying", ["git", "-C", outer, "reset", "-q"], job.env)
+    steps.run("copying", ["git", "clone", "-q", "--shared", "-n", repository, outer], env)
+    steps.run("copying", ["git", "-C", outer, "reset", "-q"], env)
     trees.mirror(top, copy)
     return copy

@@ -1,6 +1,5 @@
 """CMake, Ninja and their like: the host's where they are new enough, and otherwise PyPI's."""
 
-import os
 import re
 from dataclasses import dataclass
 from functools import cache
@@ -8,11 +7,9 @@ from pathlib import Path
 
 from manycell.host import machine
 from manycell.provision.bundle import Bundle
-from manycell.provision.provisioner import Supplies, wrapper
+from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import StageError
 from manycell.system.process import probe
-from manycell.toolchains.base import Compilers
-from manycell.toolchains.cuda import Toolkit
 
 
 @dataclass(frozen=True)
@@ -23,25 +20,26 @@ class Tool:
     """Where the wheel puts the program."""
     host_will_do: bool = True
 
-    def bundles(self) -> list[Bundle]:
+    @property
+    def bundle(self) -> Bundle:
         spec = f"{self.name}>={'.'.join(map(str, self.oldest))}"
-        return [] if _installed(self) else [Bundle(self.name, "pypi", (spec,), str(machine.host()))]
+        return Bundle(self.name, "pypi", (spec,), str(machine.host()))
 
-    def get(self, supplies: Supplies) -> Path:
-        if found := _installed(self):
+    @property
+    def installed(self) -> Path | None:
+        path = machine.tool(self.name) if self.host_will_do else None
+        return path if path and _version(path) >= self.oldest else None
+
+    def get(self, provisioner: Provisioner) -> Path:
+        if found := self.installed:
             return found
-        folder = supplies.get(self.bundles()[0])
+        folder = provisioner.get(self.bundle)
         for name in (self.in_wheel, f"{self.in_wheel}.exe"):
             if (folder / name).exists():
                 return folder / name
         raise StageError(
             f"PyPI's {self.name} holds no {self.in_wheel}. Install {self.name} yourself"
         )
-
-
-def _installed(tool: Tool) -> Path | None:
-    path = machine.tool(tool.name) if tool.host_will_do else None
-    return path if path and _version(path) >= tool.oldest else None
 
 
 @cache
@@ -55,30 +53,3 @@ CMAKE = Tool("cmake", (3, 21), "cmake/data/bin/cmake")
 NINJA = Tool("ninja", (1, 10), "bin/ninja")
 PATCHELF = Tool("patchelf", (0, 11), "bin/patchelf")
 MESON = Tool("meson", (1, 3), "mesonbuild", host_will_do=False)
-
-
-def search_path(
-    path: str, compilers: Compilers, toolkit: Toolkit | None, supplies: Supplies
-) -> tuple[str, list[str]]:
-    """PATH with this cell's nvcc or with none; and the folders that it had to replace."""
-    folders = path.split(os.pathsep)
-    nvcc = f"nvcc{machine.host().system.exe_suffix}"
-    hidden = [folder for folder in folders if os.path.isfile(os.path.join(folder, nvcc))]
-    if os.name == "nt":
-        kept = [folder for folder in folders if folder not in hidden]
-        return os.pathsep.join([*([str(toolkit.nvcc.parent)] if toolkit else []), *kept]), hidden
-    kept = [str(_without_nvcc(Path(it), supplies)) if it in hidden else it for it in folders]
-    if toolkit:
-        script = wrapper([toolkit.nvcc], {"NVCC_CCBIN": str(compilers.tools["cxx"])})
-        kept.insert(0, str(supplies.scripts("nvcc", {"nvcc": script})))
-    return os.pathsep.join(kept), hidden
-
-
-def _without_nvcc(folder: Path, supplies: Supplies) -> Path:
-    """The folder may be /usr/bin, so it cannot simply leave PATH."""
-
-    def make(links: Path) -> None:
-        for name in set(os.listdir(folder)) - {"nvcc"}:
-            (links / name).symlink_to(folder.absolute() / name)
-
-    return supplies.derive("path", (folder, folder.stat().st_mtime_ns), make)

@@ -1,40 +1,53 @@
-"""The command line. Each command imports what it needs only when it runs, to start quickly."""
+"""The command line. A command's module is imported only when it runs, to start quickly."""
 
 import gc
 import io
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from pathlib import Path
 
 import click
 
 from manycell import __version__
-from manycell.cli import cells, reports, running, upkeep
-from manycell.cli.shared import Context, config_option
+from manycell.cli.options import COMMANDS, CONFIG
+from manycell.commands.invocation import Invocation
+from manycell.system.console import Console
 from manycell.system.errors import Exit, ManycellError, StageError, explain_os_error
 
+TERMINAL = Invocation(Console(click.echo, partial(click.echo, err=True)))
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+
+@click.group(params=[CONFIG], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="manycell")
-@config_option
-def program() -> None:
+@click.pass_context
+def program(context: click.Context, config: Path | None) -> None:
     """Build and test native code across OS, bitness, compiler and CUDA."""
+    context.obj = replace(context.obj, config=config or context.obj.config)
 
 
-for _module in (cells, reports, running, upkeep):
-    for _command in _module.COMMANDS:
-        program.add_command(_command)
+@click.pass_context
+def _call(context: click.Context, /, config: Path | None = None, **options: object) -> object:
+    call = replace(context.obj, config=config or context.obj.config)
+    return import_module(f"manycell.commands.{context.command.name}").main(call, **options)
 
 
-def invoke(arguments: Sequence[str], context: Context | None = None) -> int:
+for _name, (_help, *_parameters) in COMMANDS.items():
+    program.add_command(click.Command(_name, callback=_call, params=_parameters, help=_help))
+
+
+def invoke(arguments: Sequence[str], call: Invocation = TERMINAL) -> int:
     """Run a command line, and return its exit code."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    context, words = context or Context(), list(arguments)
+    words = list(arguments)
     if "--" in words:
-        words, context.rest = words[: words.index("--")], words[words.index("--") + 1 :]
+        words, call = words[: (end := words.index("--"))], replace(call, rest=words[end + 1 :])
     try:
-        return int(program.main(words, "manycell", standalone_mode=False, obj=context) or 0)
+        return int(program.main(words, "manycell", standalone_mode=False, obj=call) or 0)
     except click.ClickException as error:
         error.show()
         return Exit.USAGE

@@ -1,12 +1,15 @@
 """Where Debian's packages come from: the distribution's own entries in the host's apt settings."""
 
+import itertools
 import os
 import platform
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 from manycell.system.errors import Unavailable
+from manycell.system.files import read_text
 
 SETTING = "MANYCELL_APT_SOURCES"
 
@@ -47,6 +50,8 @@ def _for(architecture: str, uri: str) -> str:
 
 
 def _entries(settings: Path) -> Iterator[tuple[str, str, str, list[str]]]:
+    from debian.deb822 import Deb822
+
     parts = settings / "sources.list.d"
     for file in [*settings.glob("sources.list"), *sorted(parts.glob("*.list"))]:
         pattern = r"^\s*deb\s+(?:\[(.*?)\]\s+)?(\S+)\s+(\S+)([^#\n]*)"
@@ -54,15 +59,14 @@ def _entries(settings: Path) -> Iterator[tuple[str, str, str, list[str]]]:
             key = re.search(r"signed-by=(\S+)", options)
             yield key[1] if key else "", uri, suite, rest.split()
     for file in sorted(parts.glob("*.sources")):
-        for stanza in re.split(r"\n\s*\n", _text(file)):
-            pairs = re.findall(r"^([\w-]+):(.*(?:\n[ \t].*)*)", stanza, re.MULTILINE)
-            fields = {name.lower(): value.split() for name, value in pairs}
-            if "deb" in fields.get("types", []) and fields.get("enabled") != ["no"]:
-                for uri in fields.get("uris", []):
-                    for suite in fields.get("suites", []):
-                        signer = " ".join(fields.get("signed-by", []))
-                        yield signer, uri, suite, fields.get("components", [])
+        for stanza in Deb822.iter_paragraphs(_text(file).splitlines(), use_apt_pkg=False):
+            fields = defaultdict(
+                list, {name.lower(): text.split() for name, text in stanza.items()}
+            )
+            if "deb" in fields["types"] and fields["enabled"] != ["no"]:
+                for uri, suite in itertools.product(fields["uris"], fields["suites"]):
+                    yield " ".join(fields["signed-by"]), uri, suite, fields["components"]
 
 
 def _text(file: Path) -> str:
-    return file.read_text("utf-8", "replace") if os.access(file, os.R_OK) else ""
+    return read_text(file) if os.access(file, os.R_OK) else ""

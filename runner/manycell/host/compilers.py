@@ -11,7 +11,7 @@ from manycell.system.process import probe
 
 
 @dataclass(frozen=True)
-class Found:
+class CompilerInfo:
     path: Path
     family: str
     version: str
@@ -41,7 +41,7 @@ class Found:
 
 
 @cache
-def identify(path: Path) -> Found | None:
+def identify(path: Path) -> CompilerInfo | None:
     """None if it is no working gcc or clang. The macros tell: Apple's `gcc` is a clang."""
     macros = dict(
         re.findall(r"#define (\w+) (\d+)", probe([path, "-dM", "-E", "-x", "c", os.devnull]) or "")
@@ -53,4 +53,4 @@ def identify(path: Path) -> Found | None:
     else:
         return None
     version = ".".join(macros.get(part, "0") for part in parts)
-    return Found(path, family, version, probe([path, "-dumpmachine"]) or "")
+    return CompilerInfo(path, family, version, probe([path, "-dumpmachine"]) or "")

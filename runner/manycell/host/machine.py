@@ -59,6 +59,11 @@ def tool(*names: str) -> Path | None:
     return program(*names) if uses_host_tools() else None
 
 
+def fast_copier() -> Path | None:
+    """GNU's cp is several times quicker than Python, and shares blocks where it can."""
+    return program("cp") if host().os == "linux" else None
+
+
 def cache_folder() -> Path:
     if chosen := os.environ.get("MANYCELL_CACHE"):
         return Path(os.path.expanduser(chosen)).resolve()

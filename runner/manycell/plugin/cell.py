@@ -8,12 +8,13 @@ import hashlib
 import numbers
 import os
 import re
+from collections.abc import Iterable
 from typing import Any
 
 LONGEST_BYTES = 4096
 
 
-class Cell:
+class CellFixture:
     def __init__(self, axes: dict[str, str]) -> None:
         self.id = os.environ["MANYCELL_ID"]
         self.seed = int(os.environ["MANYCELL_SEED"])
@@ -42,7 +43,7 @@ class Cell:
             long = len(value) > LONGEST_BYTES
             text = f"sha256:{hashlib.sha256(value).hexdigest()}" if long else value.hex()
             kind, values = "bytes", [text]
-        elif isinstance(value, str) or (not hasattr(value, "__iter__") and not _is_array(value)):
+        elif isinstance(value, str) or not isinstance(value, (Iterable, ctypes.Array)):
             kind, values = "number", [_exact(value)]
         else:
             kind, values = "numbers", [_exact(item) for item in value]
@@ -52,10 +53,6 @@ class Cell:
     def take_agreements(self) -> list[dict[str, Any]]:
         taken, self._agreements = self._agreements, []
         return taken
-
-
-def _is_array(value: object) -> bool:
-    return isinstance(value, ctypes.Array)
 
 
 def _exact(number: Any) -> str:

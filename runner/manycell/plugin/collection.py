@@ -23,8 +23,9 @@ def failure(report: Any, root: str) -> dict[str, Any]:
     spots = filter(None, [*(getattr(entry, "reprfileloc", None) for entry in entries), crash])
     places = [(os.path.join(root, str(spot.path)), spot.lineno) for spot in spots]
     # The innermost line that is the project's own.
-    own = [(relative(path, root), line) for path, line in reversed(places)]
-    place = next((it for it in own if it[0][0] != "." and os.path.exists(f"{root}/{it[0]}")), None)
+    named = [(relative(path, root), line) for path, line in places]
+    own = [(path, n) for path, n in named if path[0] != "." and os.path.exists(f"{root}/{path}")]
+    place = own[-1] if own else None
     return {"message": message[:2000], "details": _shorten(text), "place": place}
 
 
@@ -62,10 +63,8 @@ class Collection:
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_make_collect_report")
     def pytest_leave_out(self, collector: pytest.Collector) -> Any:
-        if (
-            not isinstance(collector, pytest.Session)
-            and self._name(collector) in self._orders["broken"]
-        ):
+        is_session = isinstance(collector, pytest.Session)
+        if not is_session and self._name(collector) in self._orders["broken"]:
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
         return None
 
@@ -77,13 +76,8 @@ class Collection:
         result: Any = yield
         report, spans = result.get_result(), [start, self._journal.position()]
         if report.failed:
-            self._journal.write(
-                "ended",
-                id=name or ".",
-                outcome="error",
-                spans=spans,
-                **failure(report, self._orders["root"]),
-            )
+            problem = failure(report, self._orders["root"])
+            self._journal.write("ended", id=name or ".", outcome="error", spans=spans, **problem)
         elif report.skipped:
             self._journal.write("ended", id=name, outcome="skipped", message=skip_reason(report))
         self._journal.write("scanned")
@@ -100,7 +94,7 @@ class Collection:
             uses[name] += 1
             self.names[item] = name if uses[name] == 1 else f"{name} ({uses[name]})"
         only = self._orders["only"] and set(self._orders["only"])
-        kept = [it for it in items if self.names[it] in only] if only else self._chosen(items)
+        kept = [t for t in items if self.names[t] in only] if only else self._chosen(items)
         self._deselected += len(items) - len(kept)
         items[:] = sorted(kept, key=self.names.__getitem__) if self._orders["lockstep"] else kept
         for item in items:
@@ -108,8 +102,8 @@ class Collection:
                 item.add_marker(pytest.mark.skip(reason=self._orders["no_gpu"]), append=False)
 
     def _chosen(self, items: list[pytest.Item]) -> list[pytest.Item]:
-        starts = tuple(it + end for it in self._orders["chosen"] for end in ("/", "::", "["))
-        return [it for it in items if not starts or f"{self.names[it]}/".startswith(starts)]
+        starts = tuple(name + end for name in self._orders["chosen"] for end in ("/", "::", "["))
+        return [item for item in items if not starts or f"{self.names[item]}/".startswith(starts)]
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._journal.write(

@@ -11,6 +11,7 @@ from typing import Any
 
 import pytest
 
+from .cell import CellFixture
 from .collection import Collection
 from .imports import keep_byte_code_out
 from .journal import Journal
@@ -20,10 +21,22 @@ with open(os.environ["MANYCELL_ORDERS"], encoding="utf-8") as _file:
     ORDERS: dict[str, Any] = json.load(_file)
 # Now, and not in a hook: a conftest.py can crash too.
 JOURNAL = Journal(ORDERS)
-keep_byte_code_out(ORDERS["root"], ORDERS["work"])
+CELL = CellFixture(ORDERS["axes"])
 if os.name == "nt" and "WINELOADER" in os.environ:
     # Wine needs it to be a Unix path, which tempfile would prefer to Windows' own TEMP.
     os.environ.pop("TMPDIR", None)
+
+
+@pytest.fixture(scope="session")
+def cell() -> CellFixture:
+    """The matrix cell that this test runs in."""
+    return CELL
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests() -> None:
+    """Not sooner: by now pytest has read its plugins' rewritten byte code from where it lies."""
+    keep_byte_code_out(ORDERS["root"], ORDERS["work"])
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -49,7 +62,7 @@ def pytest_configure(config: pytest.Config) -> None:
     gc.freeze()
     collection = Collection(ORDERS, JOURNAL)
     config.pluginmanager.register(collection, "manycell-collection")
-    config.pluginmanager.register(Outcomes(ORDERS, JOURNAL, collection), "manycell-outcomes")
+    config.pluginmanager.register(Outcomes(ORDERS, JOURNAL, collection, CELL), "manycell-outcomes")
     # pytest takes faulthandler over at its start, and turns it off at its end.
     config.add_cleanup(JOURNAL.watch_for_crashes)
 

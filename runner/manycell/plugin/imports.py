@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import importlib.machinery
 import os
 import sys
 from collections.abc import Sequence
+from importlib import machinery
+from types import CodeType
 from typing import Any
 
 
 def _inside(path: str, folder: str) -> bool:
-    return os.path.normcase(os.path.abspath(path) + os.sep).startswith(
-        os.path.normcase(os.path.join(folder, ""))
-    )
+    start = os.path.normcase(os.path.join(folder, ""))
+    return os.path.normcase(os.path.abspath(path) + os.sep).startswith(start)
 
 
 class BuiltFirst:
@@ -24,7 +24,7 @@ class BuiltFirst:
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if name in self._names:
-            return importlib.machinery.PathFinder.find_spec(name, [self._site])
+            return machinery.PathFinder.find_spec(name, [self._site])
         return None
 
 
@@ -38,13 +38,13 @@ class TestsLast:
         first, *rest = name.split(".")
         if first in self._names and any("test" in part for part in rest):
             folders = [os.path.join(entry, first, *rest[:-1]) for entry in sys.path]
-            return importlib.machinery.PathFinder.find_spec(name, folders)
+            return machinery.PathFinder.find_spec(name, folders)
         return None
 
 
 def prefer_built(names: Sequence[str], libraries: str) -> None:
     """Called from a .pth file, so that it also holds in the processes that tests start."""
-    place = sys.meta_path.index(importlib.machinery.PathFinder)
+    place = sys.meta_path.index(machinery.PathFinder)
     sys.meta_path.insert(place, BuiltFirst(names))
     sys.meta_path.append(TestsLast(names))
     if sys.platform == "win32":
@@ -55,23 +55,24 @@ _dll_folders: list[object] = []
 
 
 def keep_byte_code_out(project: str, work: str) -> None:
-    """Like sys.pycache_prefix, but packages go on using the byte code that they came with."""
-    from _pytest.assertion import rewrite
+    """Send the project's byte code to the cell's folder. pytest's rewritten modules follow."""
+    prefix = os.path.join(work, "pycache")
 
-    def redirect(module: Any, name: str) -> None:
-        original = getattr(module, name)
-
-        def redirected(path: Any, *arguments: Any, **options: Any) -> Any:
-            if not _inside(path, project) or _inside(path, work):
-                return original(path, *arguments, **options)
-            before, sys.pycache_prefix = sys.pycache_prefix, os.path.join(work, "pycache")
+    class SourceLoader(machinery.SourceFileLoader):
+        def get_code(self, fullname: str) -> CodeType | None:
+            """Packages go on using the byte code that they came with."""
+            if not _inside(self.path, project) or _inside(self.path, work):
+                sys.pycache_prefix = None
             try:
-                return original(path, *arguments, **options)
+                return super().get_code(fullname)
             finally:
-                sys.pycache_prefix = before
+                sys.pycache_prefix = prefix
 
-        setattr(module, name, redirected)
-
-    sys.dont_write_bytecode = False
-    redirect(rewrite, "get_cache_dir")
-    redirect(sys.modules["_frozen_importlib_external"], "cache_from_source")
+    hook = machinery.FileFinder.path_hook(
+        (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
+        (SourceLoader, machinery.SOURCE_SUFFIXES),
+        (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
+    )
+    sys.path_hooks.insert(0, hook)
+    sys.path_importer_cache.clear()
+    sys.pycache_prefix, sys.dont_write_bytecode = prefix, False

@@ -8,27 +8,24 @@ from typing import Any
 
 import pytest
 
-from .cell import Cell
+from .cell import CellFixture
 from .collection import Collection, failure, skip_reason
 from .journal import Journal
 
 
 class Outcomes:
-    def __init__(self, orders: dict[str, Any], journal: Journal, collection: Collection) -> None:
+    def __init__(
+        self, orders: dict[str, Any], journal: Journal, collection: Collection, cell: CellFixture
+    ) -> None:
         self._orders, self._journal, self._names = orders, journal, collection.names
         self._stop = os.path.join(orders["folder"], "stop")
-        self._cell = Cell(orders["axes"])
+        self._cell = cell
         self._test: dict[str, Any] | None = None
         self._lockstep = None
         if orders["lockstep"]:
             from .lockstep import Lockstep
 
             self._lockstep = Lockstep(*orders["lockstep"])
-
-    @pytest.fixture(scope="session")
-    def cell(self) -> Cell:
-        """The matrix cell that this test runs in."""
-        return self._cell
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Iterator[None]:
@@ -41,13 +38,7 @@ class Outcomes:
             return
         self._journal.raise_heap()
         self._journal.expect_end(self._orders["timeout"])
-        test = self._test = {
-            "id": name,
-            "outcome": "not_run",
-            "seconds": 0,
-            "spans": [],
-            "gpu": gpu,
-        }
+        test = self._test = {"outcome": "not_run", "seconds": 0, "spans": [], "gpu": gpu}
         result: Any = yield
         self._test = None
         self._journal.expect_end(None)
@@ -56,7 +47,7 @@ class Outcomes:
         # After a fault, or a bad kernel on the GPU, the process is not to be trusted.
         if test["outcome"] == "crashed" or (gpu and test["outcome"] in ("failed", "error")):
             open(self._stop, "w").close()
-        self._journal.write("ended", **test, agreements=self._cell.take_agreements())
+        self._journal.write("ended", id=name, **test, agreements=self._cell.take_agreements())
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_runtest_protocol")
     def pytest_withdraw(self) -> bool | None:
@@ -99,9 +90,8 @@ class Outcomes:
         name = f"{fixturedef.baseid}::{fixturedef.argname}[{parameter}] for {request.node.nodeid}"
         original = fixturedef.func
         if name in self._orders["broken"]:
-            reason = (
-                f"the fixture '{fixturedef.argname}' broke earlier: {self._orders['broken'][name]}"
-            )
+            how = self._orders["broken"][name]
+            reason = f"the fixture '{fixturedef.argname}' broke earlier: {how}"
             fixturedef.func = lambda *args, **kwargs: pytest.fail(reason, pytrace=False)
         self._journal.write("fixture", id=name)
         yield
@@ -121,21 +111,16 @@ class Outcomes:
             return
         test["seconds"] += report.duration
         test["in_teardown"] = report.failed and report.when == "teardown"
-        if test["outcome"] in ("failed", "error") or (
-            test["outcome"] == "crashed" and "place" in test
-        ):
+        crashed = test["outcome"] == "crashed"
+        if test["outcome"] in ("failed", "error") or (crashed and "place" in test):
             if report.failed:
                 test["details"] += "\n\n" + failure(report, self._orders["root"])["details"]
         elif report.failed:
-            kind = "failed" if report.when == "call" else "error"
-            test.update(
-                failure(report, self._orders["root"]),
-                outcome="crashed" if test["outcome"] == "crashed" else kind,
-            )
-            test["details"] += "".join(
-                f"\n--- {title} ---\n{text[-8000:]}" for title, text in report.sections
-            )
-        elif test["outcome"] == "crashed":
+            outcome = "crashed" if crashed else "failed" if report.when == "call" else "error"
+            test.update(failure(report, self._orders["root"]), outcome=outcome)
+            for title, text in report.sections:
+                test["details"] += f"\n--- {title} ---\n{text[-8000:]}"
+        elif crashed:
             return
         elif report.outcome == "rerun":
             test.update(failure(report, self._orders["root"]), outcome="flaky", place=None)
@@ -153,13 +138,10 @@ def _timing(fixture: Any) -> dict[str, float] | None:
     """Empty if the function ran without being timed, and None if the fixture was not used."""
     if not (fixture.stats and fixture.stats.stats.data):
         return {} if fixture._mode else None
-    stats = fixture.stats.stats
-    work = {name: fixture.extra_info.get(name) for name in ("bytes", "flops")}
-    counted = {name: float(it) for name, it in work.items() if isinstance(it, (int, float))}
-    return {
-        "median": stats.median,
-        "min": stats.min,
-        "iqr": stats.iqr,
-        "rounds": stats.rounds,
-        **counted,
+    timing = {
+        name: getattr(fixture.stats.stats, name) for name in ("median", "min", "iqr", "rounds")
     }
+    for name in ("bytes", "flops"):
+        if isinstance(amount := fixture.extra_info.get(name), (int, float)):
+            timing[name] = float(amount)
+    return timing

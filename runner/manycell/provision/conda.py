@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 import yaml
 
+from manycell.platforms.platform import PLATFORMS
 from manycell.provision import web
 from manycell.provision.bundle import Bundle, Package, Progress
 from manycell.provision.limits import download_seconds
@@ -38,10 +39,12 @@ class Conda:
         self._cache = cache / "index" / "conda"
         self._url = ""
 
-    def _ask(self, what: str, launcher: Launcher, **job: object) -> Any:
+    def _ask(self, what: str, launcher: Launcher, **request: object) -> Any:
         self._cache.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self._cache) as folder:
-            (file := Path(folder, "job.json")).write_text(json.dumps(job, default=str), "utf-8")
+            (file := Path(folder, "request.json")).write_text(
+                json.dumps(request, default=str), "utf-8"
+            )
             launcher.check(
                 what,
                 [sys.executable, "-P", CHILD, file],
@@ -52,6 +55,7 @@ class Conda:
             return json.loads(file.with_name("answer.json").read_text("utf-8"))
 
     def resolve(self, bundle: Bundle, launcher: Launcher) -> list[Package]:
+        systems = {platform.conda: platform.system for platform in PLATFORMS.values()}
         answer = self._ask(
             f"looking up {bundle.name} on conda-forge",
             launcher,
@@ -59,6 +63,7 @@ class Conda:
             channel=channel(),
             specs=bundle.specs,
             platform=bundle.platform,
+            system=systems[bundle.platform].conda_virtual,
             cache=self._cache,
         )
         if "unsolvable" in answer:

@@ -7,45 +7,30 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from rattler import (
-    Channel,
-    Gateway,
-    MatchSpec,
-    PackageRecord,
-    RepoDataRecord,
-    Subdir,
-    VirtualPackage,
-)
-from rattler import install as install_records
-from rattler import solve as solve_specs
+import rattler
 from rattler.exceptions import SolverError
 from rattler.virtual_package import GenericVirtualPackage
 
 
-def virtual_packages(platform: str) -> list[Any]:
-    from rattler import BuildString, PackageName, Version
-
-    if platform == str(Subdir.current()):
-        return VirtualPackage.detect()
-    system = {
-        "win": {"__win": "10"},
-        "osx": {"__unix": "0", "__osx": "13"},
-        "linux": {"__unix": "0", "__linux": "5.10", "__glibc": "2.28"},
-    }[platform.partition("-")[0]]
+def virtual_packages(request: dict[str, Any]) -> list[Any]:
+    if request["platform"] == str(rattler.Subdir.current()):
+        return rattler.VirtualPackage.detect()
     return [
-        GenericVirtualPackage(PackageName(name), Version(version), BuildString("0"))
-        for name, version in system.items()
+        GenericVirtualPackage(
+            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+        )
+        for name, version in request["system"].items()
     ]
 
 
-async def solve(job: dict[str, Any]) -> dict[str, Any]:
+async def solve(request: dict[str, Any]) -> dict[str, Any]:
     try:
-        records = await solve_specs(
-            [Channel(job["channel"])],
-            [MatchSpec(spec, strict=False) for spec in job["specs"]],
-            gateway=Gateway(cache_dir=job["cache"]),
-            platforms=[job["platform"], "noarch"],
-            virtual_packages=virtual_packages(job["platform"]),
+        records = await rattler.solve(
+            [rattler.Channel(request["channel"])],
+            [rattler.MatchSpec(spec, strict=False) for spec in request["specs"]],
+            gateway=rattler.Gateway(cache_dir=request["cache"]),
+            platforms=[request["platform"], "noarch"],
+            virtual_packages=virtual_packages(request),
         )
     except SolverError as error:
         return {"unsolvable": str(error)}
@@ -63,33 +48,31 @@ async def solve(job: dict[str, Any]) -> dict[str, Any]:
     return {"packages": packages}
 
 
-async def install(job: dict[str, Any]) -> dict[str, Any]:
-    records = []
-    for file in map(Path, job["files"]):
-        found = await RepoDataRecord.from_package_archive(file)
-        assert isinstance(found, PackageRecord)
-        records.append(found)
-    await install_records(
+async def install(request: dict[str, Any]) -> dict[str, Any]:
+    records = [
+        await rattler.RepoDataRecord.from_package_archive(Path(file)) for file in request["files"]
+    ]
+    await rattler.install(
         records,
-        job["prefix"],
-        cache_dir=job["cache"],
-        platform=Subdir(job["platform"]),
+        request["prefix"],
+        cache_dir=request["cache"],
+        platform=rattler.Subdir(request["platform"]),
         execute_link_scripts=False,
         show_progress=False,
     )
     return {}
 
 
-async def locate(job: dict[str, Any]) -> dict[str, Any]:
-    return {"url": Channel(job["channel"]).base_url}
+async def locate(request: dict[str, Any]) -> dict[str, Any]:
+    return {"url": rattler.Channel(request["channel"]).base_url}
 
 
 def main() -> None:
     file = Path(sys.argv[1])
-    job = json.loads(file.read_text("utf-8"))
-    action = {"solve": solve, "install": install, "locate": locate}[job["action"]]
+    request = json.loads(file.read_text("utf-8"))
+    action = {"solve": solve, "install": install, "locate": locate}[request["action"]]
     try:
-        answer = asyncio.run(action(job))
+        answer = asyncio.run(action(request))
     except Exception as error:
         print(f"{type(error).__name__}: {error}", flush=True)
         os._exit(1)

@@ -14,7 +14,7 @@ from manycell.provision.bundle import Bundle, Package, Progress
 from manycell.provision.limits import ATTEMPTS, download_seconds
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.files import STAMP, digest, ensure_folder, locked, write_atomic
-from manycell.system.process import Launcher, Running, environment
+from manycell.system.process import Launcher, Process, environment
 
 HELPER = Path("/usr/lib/apt/apt-helper")
 INDEX_SECONDS = 3600
@@ -113,7 +113,7 @@ class Debian:
         )
 
     def download(self, package: Package, to: Path, launcher: Launcher, progress: Progress) -> None:
-        def watch(_: Running) -> None:
+        def watch(_: Process) -> None:
             progress(to.stat().st_size if to.exists() else 0)
 
         finished = launcher.run(

@@ -3,25 +3,25 @@
 from pathlib import Path
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import Struct
 
 from manycell.provision.bundle import Package
 from manycell.system.errors import UsageError
-from manycell.system.files import write_atomic
+from manycell.system.files import read_text, write_atomic
 
 FORMAT = 1
 
 
-class Pins(Struct):
-    tools: dict[str, list[Package]] = field(default_factory=dict)
-    packages: dict[str, list[str]] = field(default_factory=dict)
-    debian: dict[str, list[str]] = field(default_factory=dict)
+class HostPins(Struct, frozen=True):
+    tools: dict[str, list[Package]] = {}
+    packages: dict[str, list[str]] = {}
+    debian: dict[str, list[str]] = {}
     """Only recorded: old versions leave Debian's mirrors."""
 
 
-class Lock(Struct):
+class Lock(Struct, frozen=True):
     format: int
-    hosts: dict[str, Pins] = field(default_factory=dict)
+    hosts: dict[str, HostPins] = {}
 
 
 def path_for(matrix_file: Path) -> Path:
@@ -30,13 +30,13 @@ def path_for(matrix_file: Path) -> Path:
 
 def read(file: Path) -> Lock | None:
     try:
-        data = file.read_text("utf-8-sig")
+        data = read_text(file)
         if (found := msgspec.json.decode(data, type=dict[str, object]).get("format")) != FORMAT:
             raise UsageError(f"{file} has format {found}, from another manycell. Upgrade manycell.")
         return msgspec.json.decode(data, type=Lock)
     except FileNotFoundError:
         return None
-    except (msgspec.DecodeError, UnicodeError) as error:
+    except msgspec.DecodeError as error:
         raise UsageError(
             f"{file} is damaged ({error}). Delete it, and run `manycell lock`."
         ) from None

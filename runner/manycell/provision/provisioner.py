@@ -1,23 +1,21 @@
-"""What one cell uses to get its tools."""
+"""What one stage of a cell uses to get its tools."""
 
-import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from manycell.provision.bundle import Bundle
-from manycell.provision.store import Report, Store
+from manycell.provision.store import DownloadReport, Store
 from manycell.system.files import STAMP, digest, ensure_folder, is_complete, locked, write_atomic
 from manycell.system.process import Launcher
-from manycell.system.process.launcher import Argv
 
 
-@dataclass
-class Supplies:
+@dataclass(frozen=True)
+class Provisioner:
     store: Store
     launcher: Launcher
-    report: Report = field(default=lambda name, done, total: None)
+    report: DownloadReport = field(default=lambda name, done, total: None)
 
     def get(self, bundle: Bundle) -> Path:
         """The bundle's folder, fetched if need be."""
@@ -49,24 +47,3 @@ class Supplies:
                 write_atomic(folder / file, text, executable=True)
 
         return self.derive(name, (texts, inputs), make)
-
-
-class Expanded(str):
-    """A word of a wrapper in which the shell expands variables."""
-
-
-def wrapper(
-    command: Argv, env: Mapping[str, str] | None = None, libraries: Sequence[Path] = ()
-) -> str:
-    """A script that adds its arguments to `command`.
-
-    Build systems want one program where we have a program with options; and many of them split
-    such a value at the spaces in its paths.
-    """
-    lines = ["#!/bin/sh"]
-    lines += [f"export {name}={shlex.quote(value)}" for name, value in (env or {}).items()]
-    if libraries:
-        folders = shlex.quote(":".join(map(str, libraries)))
-        lines.append(f'export LD_LIBRARY_PATH={folders}"${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}"')
-    words = (word if isinstance(word, Expanded) else shlex.quote(str(word)) for word in command)
-    return "\n".join([*lines, f'exec {" ".join(words)} "$@"', ""])

@@ -21,13 +21,12 @@ from manycell.system.errors import StageError, Unavailable
 from manycell.system.files import digest, ensure_folder, is_complete, locked, sha256, write_atomic
 from manycell.system.process import Launcher
 
-Pins = Mapping[str, list[Package]]
-Report = Callable[[str, int, int], None]
+DownloadReport = Callable[[str, int, int], None]
 """Takes a bundle's name, the bytes that have arrived, and the bytes in all."""
 
 
 @dataclass(frozen=True)
-class Resolved:
+class ResolvedBundle:
     bundle: Bundle
     packages: list[Package]
 
@@ -38,7 +37,9 @@ class Resolved:
 
 
 class Store:
-    def __init__(self, cache: Path, *, offline: bool = False, pins: Pins | None = None) -> None:
+    def __init__(
+        self, cache: Path, *, offline: bool = False, pins: Mapping[str, list[Package]] | None = None
+    ) -> None:
         self.cache = cache
         self.offline = offline
         self._pins = pins or {}
@@ -48,10 +49,10 @@ class Store:
             "debian": Debian(cache),
             "archive": Archives(),
         }
-        self._answers: dict[Bundle, Resolved | Unavailable | StageError] = {}
+        self._answers: dict[Bundle, ResolvedBundle | Unavailable | StageError] = {}
         self._asking: dict[Bundle, threading.Lock] = defaultdict(threading.Lock)
 
-    def resolve(self, bundle: Bundle, launcher: Launcher) -> Resolved:
+    def resolve(self, bundle: Bundle, launcher: Launcher) -> ResolvedBundle:
         """The lock's packages, or those in the cache, or else the registry's newest."""
         with self._asking[bundle]:
             if bundle not in self._answers:
@@ -67,24 +68,26 @@ class Store:
         """Whether resolving it needs no registry."""
         return self._known(bundle) is not None
 
-    def _known(self, bundle: Bundle) -> Resolved | None:
+    def _known(self, bundle: Bundle) -> ResolvedBundle | None:
         choices = [choice for choice in (bundle, bundle.fallback) if choice]
         for choice in choices:
             if choice.request in self._pins:
-                return Resolved(choice, self._pins[choice.request])
+                return ResolvedBundle(choice, self._pins[choice.request])
         for choice in choices:
             with suppress(OSError, msgspec.DecodeError):
                 noted = msgspec.json.decode(self._note(choice).read_bytes(), type=list[Package])
-                resolved = Resolved(choice, noted)
+                resolved = ResolvedBundle(choice, noted)
                 if self.has(resolved) or all(self._file(each).exists() for each in noted):
                     return resolved
         return None
 
-    def look_up(self, bundle: Bundle, launcher: Launcher) -> Resolved:
+    def look_up(self, bundle: Bundle, launcher: Launcher) -> ResolvedBundle:
         if self.offline and bundle.registry != "archive":
             raise self._not_cached(bundle)
         try:
-            return Resolved(bundle, self._registries[bundle.registry].resolve(bundle, launcher))
+            return ResolvedBundle(
+                bundle, self._registries[bundle.registry].resolve(bundle, launcher)
+            )
         except Unavailable as first:
             if not bundle.fallback:
                 raise
@@ -102,26 +105,28 @@ class Store:
     def _file(self, package: Package) -> Path:
         return self.cache / "downloads" / (package.sha256[:16] or "unhashed") / package.file
 
-    def folder(self, resolved: Resolved) -> Path:
+    def folder(self, resolved: ResolvedBundle) -> Path:
         name = "".join(c if c.isalnum() or c == "." else "-" for c in resolved.bundle.name.lower())
         return self.cache / "tools" / f"{name[:30]}-{resolved.key[:10]}"
 
-    def has(self, resolved: Resolved) -> bool:
+    def has(self, resolved: ResolvedBundle) -> bool:
         return is_complete(self.folder(resolved), resolved.key)
 
-    def to_download(self, resolved: Resolved) -> list[Package]:
+    def to_download(self, resolved: ResolvedBundle) -> list[Package]:
         if self.has(resolved):
             return []
         return [package for package in resolved.packages if not self._file(package).exists()]
 
-    def install(self, resolved: Resolved, launcher: Launcher, report: Report) -> Path:
+    def install(self, resolved: ResolvedBundle, launcher: Launcher, report: DownloadReport) -> Path:
         folder = self.folder(resolved)
         if not self.has(resolved):
             with locked(folder.with_name(f"{folder.name}.lock"), launcher.stop):
                 ensure_folder(folder, resolved.key, partial(self._fill, resolved, launcher, report))
         return folder
 
-    def _fill(self, resolved: Resolved, launcher: Launcher, report: Report, folder: Path) -> None:
+    def _fill(
+        self, resolved: ResolvedBundle, launcher: Launcher, report: DownloadReport, folder: Path
+    ) -> None:
         bundle = resolved.bundle
         total = sum(package.size for package in self.to_download(resolved))
         arrived = dict.fromkeys((package.file for package in resolved.packages), 0)

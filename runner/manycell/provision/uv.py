@@ -3,12 +3,15 @@
 import configparser
 import os
 import sys
+import sysconfig
 from contextlib import suppress
 from pathlib import Path
 
 from manycell.provision.limits import download_seconds, stall_seconds
-from manycell.system.process import Launcher, environment
-from manycell.system.process.launcher import Argv
+from manycell.system.process import Argv, Launcher, environment
+
+# Before Python 3.12, a thread that finds uv while another loads these sees half of them.
+sysconfig.get_config_vars()
 
 _FROM_PIP = {
     "PIP_EXTRA_INDEX_URL": "UV_EXTRA_INDEX_URL",

@@ -1,6 +1,7 @@
 """One download over HTTP, with the user's proxies, certificates and passwords."""
 
 import netrc
+import os
 import queue
 import shutil
 import threading
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     import ssl
 
 Login = tuple[str, str]
+Chunks = queue.Queue[bytes | Exception | None]
+"""None ends them."""
 
 
 def download(
@@ -31,8 +34,7 @@ def download(
         shutil.copyfile(url2pathname(urlsplit(url).path), to)
         return
     # The transfer has a thread of its own, so that a silent server cannot delay Ctrl-C.
-    chunks: queue.Queue[bytes | Exception | None] = queue.Queue(64)
-    abandoned = threading.Event()
+    chunks, abandoned = Chunks(64), threading.Event()
     arguments = (url, login or _from_netrc(url), chunks, abandoned)
     threading.Thread(target=_transfer, args=arguments, daemon=True).start()
     deadline = time.monotonic() + download_seconds()
@@ -48,9 +50,7 @@ def download(
                 chunks.get_nowait()
 
 
-def _next(
-    chunks: "queue.Queue[bytes | Exception | None]", launcher: Launcher, deadline: float
-) -> bytes | None:
+def _next(chunks: Chunks, launcher: Launcher, deadline: float) -> bytes | None:
     while time.monotonic() < deadline:
         launcher.check_stop()
         with suppress(queue.Empty):
@@ -61,12 +61,7 @@ def _next(
     raise StageError(f"no end within {download_seconds():g} s (MANYCELL_DOWNLOAD_TIMEOUT)")
 
 
-def _transfer(
-    url: str,
-    login: Login | None,
-    chunks: "queue.Queue[bytes | Exception | None]",
-    abandoned: threading.Event,
-) -> None:
+def _transfer(url: str, login: Login | None, chunks: Chunks, abandoned: threading.Event) -> None:
     import httpx
 
     try:
@@ -90,11 +85,14 @@ def _transfer(
 
 @cache
 def _trust() -> "ssl.SSLContext":
-    """httpx's own authorities, and the system's: a company's proxy is known only to the latter."""
-    import httpx
+    """The usual authorities, and the system's: a company's proxy is known only to the latter."""
+    import ssl
 
-    context = httpx.create_ssl_context()
-    context.load_default_certs()
+    import certifi
+    import truststore
+
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.load_verify_locations(os.environ.get("SSL_CERT_FILE") or certifi.where())
     return context
 
 

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -12,12 +12,12 @@ from packaging.utils import canonicalize_name
 from manycell.host import machine
 from manycell.provision import debian, sysroot, uv
 from manycell.provision.bundle import Bundle
-from manycell.provision.provisioner import Supplies
+from manycell.provision.provisioner import Provisioner
 from manycell.pyenv import launchers
 from manycell.pyenv.interpreter import Python
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.files import write_atomic
-from manycell.system.process.launcher import Argv
+from manycell.system.process import Argv
 
 _NO_WHEEL = re.compile(
     r"(?:[Ww]heels are required for|[Ww]heels are available for|wheels? for) `([\w.-]+)`"
@@ -26,77 +26,68 @@ _NO_WHEEL = re.compile(
 _DEBIAN_NAMES = {"pyyaml": "yaml", "pillow": "pil", "scikit-learn": "sklearn", "pyzmq": "zmq"}
 
 
-@dataclass
+@dataclass(frozen=True)
 class Installer:
     python: Python
     venv: Path
-    supplies: Supplies
+    provisioner: Provisioner
     root: Path
     build_env: Mapping[str, str]
     """For packages that have to be compiled."""
-    any_version: bool = False
-    """Whether Debian's package may stand in even if its version is not the one asked for."""
-    libraries: list[Path] = field(default_factory=list)
-    """Folders with the libraries that Debian's packages need."""
-    _from_source: list[str] = field(default_factory=list)
 
-    def uv(self, what: str, action: str, arguments: Argv) -> str:
-        store, platform = self.supplies.store, self.python.runtime.platform
-        target = ["--python", str(self.python.in_venv(self.venv))]
-        if not self.python.runs_on_host:
-            target = [f"--python-platform={platform.processor}-pc-windows-msvc"]
-            target += [f"--python-version={self.python.traits.version}"]
-            if action == "install":
-                target += ["--target", str(self.python.site_packages(self.venv))]
-        output = uv.run(
-            what,
-            [
-                "pip",
-                action,
-                *(["--link-mode=copy"] if action == "install" else []),
-                *arguments,
-                *target,
-            ],
-            self.supplies.launcher,
-            cache=store.cache,
-            cwd=self.root,
-            offline=store.offline,
-            env=dict(self.build_env) if self.python.runs_on_host else {},
+    def uv(self, what: str, action: str, arguments: Argv) -> None:
+        store, platform = self.provisioner.store, self.python.runtime.platform
+        exe, site = self.python.in_venv(self.venv), self.python.site_packages(self.venv)
+        native, version, installs = (
+            self.python.runs_on_host,
+            self.python.traits.version,
+            action == "install",
         )
+        words = ["pip", action, *(["--link-mode=copy"] if installs else []), *arguments]
+        if native:
+            words += ["--python", exe]
+        else:
+            words += [f"--python-platform={platform.wheels}", f"--python-version={version}"]
+            words += [f"--target={site}"] if installs else []
+        launcher, env = self.provisioner.launcher, dict(self.build_env) if native else {}
+        uv.run(
+            what, words, launcher, cache=store.cache, cwd=self.root, offline=store.offline, env=env
+        )
+        if installs and not native:
+            launchers.write_all(site, exe, platform.bits)
 
-        if action == "install" and not self.python.runs_on_host:
-            launchers.write_all(
-                self.python.site_packages(self.venv), self.python.in_venv(self.venv), platform.bits
-            )
-        return output
+    def install(self, arguments: Argv, *, any_version: bool) -> list[Path]:
+        """On a foreign target: a wheel, or else Debian's package, and only then a build.
 
-    def install(self, arguments: Argv) -> None:
-        """On a foreign target: a wheel, or else Debian's package, and only then a build."""
-        platform, tried = self.python.runtime.platform, set()
-        wheels_first = platform.os == "linux" and platform != machine.host()
-        loosened: list[str] = []
+        With `any_version`, Debian's package stands in even if another version is asked for. The
+        answer is the folders with the libraries that Debian's packages need.
+        """
+        platform, note = self.python.runtime.platform, self.provisioner.launcher.log.note
+        wheels_first = platform.debian and platform != machine.host()
+        options = ["--only-binary=:all:"] if wheels_first else []
+        tried, loosened, libraries = set[str](), list[str](), list[Path]()
         while True:
-            options = ["--only-binary=:all:"] if wheels_first else []
-            options += [f"--override={(self.venv / 'loosened.txt').as_uri()}"] if loosened else []
-            options += [f"--no-binary={name}" for name in self._from_source]
+            override = [f"--override={(self.venv / 'loosened.txt').as_uri()}"] if loosened else []
             try:
-                self.uv("installing packages", "install", [*options, *arguments])
-                return
+                self.uv("installing packages", "install", [*options, *override, *arguments])
+                return libraries
             except StageError as error:
                 match = _NO_WHEEL.search(error.output)
-                name = canonicalize_name(match[1] or match[2]) if match else None
-                if name in tried and self.any_version and name not in loosened:
-                    loosened.append(str(name))
+                name = canonicalize_name(match[1] or match[2]) if match else ""
+                if name in tried and any_version and name not in loosened:
+                    loosened.append(name)
                     write_atomic(self.venv / "loosened.txt", "\n".join(loosened))
-                    self.supplies.launcher.log.note(f"building with the {name} that is to be had")
+                    note(f"building with the {name} that is available")
                     continue
                 if not name or name in tried or not wheels_first:
                     raise self._explained(error, name) from None
                 tried.add(name)
-                if not self._take_from_debian(name):
-                    self._from_source.append(name)
+                try:
+                    libraries += self._take_from_debian(name)
+                except Unavailable:
+                    options.append(f"--no-binary={name}")
 
-    def _explained(self, error: StageError, lacking: str | None) -> StageError:
+    def _explained(self, error: StageError, lacking: str) -> StageError:
         platform = self.python.runtime.platform
         built = re.search(r"Failed to (?:download and )?build `([\w.-]+)", error.output)
         if platform == machine.host() or not (name := lacking or (built and built[1])):
@@ -108,26 +99,18 @@ class Installer:
             error.output,
         )
 
-    def _take_from_debian(self, name: str) -> bool:
+    def _take_from_debian(self, name: str) -> tuple[Path, ...]:
         platform = self.python.runtime.platform
         package = f"python3-{_DEBIAN_NAMES.get(name, name.removeprefix('python-'))}"
         present = (*sysroot.UNUSED, "libc6", "python3", "python3.[0-9]*", "libpython3*")
-        try:
-            folder = self.supplies.get(
-                Bundle(package, "debian", (package,), platform.debian, without=present)
-            )
-        except Unavailable:
-            return False
-        self.supplies.launcher.log.note(f"PyPI has no wheel of {name}; taking Debian's {package}")
-        site = self.python.site_packages(self.venv)
-        shutil.copytree(
-            folder / "usr/lib/python3/dist-packages",
-            site,
-            dirs_exist_ok=True,
-            ignore_dangling_symlinks=True,
+        bundle = Bundle(package, "debian", (package,), platform.debian, without=present)
+        folder, site = self.provisioner.get(bundle), self.python.site_packages(self.venv)
+        self.provisioner.launcher.log.note(
+            f"PyPI has no wheel of {name}; taking Debian's {package}"
         )
-        self.libraries += debian.library_folders(folder, platform)
-        return True
+        packages = folder / "usr/lib/python3/dist-packages"
+        shutil.copytree(packages, site, dirs_exist_ok=True, ignore_dangling_symlinks=True)
+        return debian.library_folders(folder, platform)
 
     def installed(self) -> list[str]:
         """What came from an index, as `name==version`."""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from manycell.provision.provisioner import Supplies
+from manycell.provision.provisioner import Provisioner
 from manycell.runtimes.base import Runtime
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.files import identity, write_atomic
@@ -30,7 +30,7 @@ with open(sys.argv[1], "w") as file:
 """
 
 
-class Traits(msgspec.Struct, frozen=True):
+class PythonTraits(msgspec.Struct, frozen=True):
     version: str
     bits: int
     low_heap: bool
@@ -45,12 +45,8 @@ class Traits(msgspec.Struct, frozen=True):
 @dataclass(frozen=True)
 class Python:
     exe: Path
-    traits: Traits
+    traits: PythonTraits
     runtime: Runtime
-
-    @property
-    def is_windows(self) -> bool:
-        return self.runtime.platform.os == "windows"
 
     @property
     def runs_on_host(self) -> bool:
@@ -60,29 +56,30 @@ class Python:
     @property
     def libraries(self) -> list[Path]:
         """A conda Python on Windows finds ffi and OpenSSL only through PATH."""
-        return [it for it in [self.exe.parent / "Library/bin"] if self.is_windows and it.is_dir()]
+        system = self.runtime.platform.system
+        folder = self.exe.parent / system.conda_prefix / "bin"
+        return [folder] if system.library_variable == "PATH" and folder.is_dir() else []
+
+    @property
+    def _is_embeddable(self) -> bool:
+        return self.runtime.platform.system.embeddable_python and not self.traits.has_venv
 
     def in_venv(self, venv: Path) -> Path:
-        if not self.is_windows:
-            return venv / "bin/python"
-        return venv / ("Scripts/python.exe" if self.traits.has_venv else self.exe.name)
+        usual = self.runtime.platform.system.venv_python
+        return venv / (self.exe.name if self._is_embeddable else usual)
 
     def site_packages(self, venv: Path) -> Path:
-        return (
-            venv
-            / ("Lib" if self.is_windows else f"lib/python{self.traits.minor}")
-            / "site-packages"
-        )
+        return venv / self.runtime.platform.system.site_packages.format(version=self.traits.minor)
 
-    def create_venv(self, venv: Path, supplies: Supplies, env: Mapping[str, str]) -> None:
-        if self.is_windows and not self.traits.has_venv:
+    def create_venv(self, venv: Path, provisioner: Provisioner, env: Mapping[str, str]) -> None:
+        if self._is_embeddable:
             self._copy_embedded(venv)
         else:
-            self._make_venv(venv, supplies, env)
+            self._make_venv(venv, provisioner, env)
         if self.runtime.python_fix:
             write_atomic(self.site_packages(venv) / "manycell-fix.pth", self.runtime.python_fix)
 
-    def _make_venv(self, venv: Path, supplies: Supplies, env: Mapping[str, str]) -> None:
+    def _make_venv(self, venv: Path, provisioner: Provisioner, env: Mapping[str, str]) -> None:
         # virtualenv would start the real executable, which the host cannot; and it has given up
         # the oldest Pythons.
         if self.runtime.emulator or int(self.traits.minor[2:]) < 10:
@@ -91,8 +88,8 @@ class Python:
             command = self.runtime.command([self.exe, *arguments])
         else:
             command = [sys.executable, "-m", "virtualenv", "--no-seed", "--activators="]
-            command += [f"--app-data={supplies.store.cache}/virtualenv", "-p", self.exe, venv]
-        supplies.launcher.check("making a virtualenv", command, env=env, cwd=venv.parent)
+            command += [f"--app-data={provisioner.store.cache}/virtualenv", "-p", self.exe, venv]
+        provisioner.launcher.check("making a virtualenv", command, env=env, cwd=venv.parent)
         with (venv / "pyvenv.cfg").open("a") as settings:
             # Tells uv to write scripts that still work in a copy of the folder.
             settings.write("relocatable = true\n")
@@ -106,21 +103,25 @@ class Python:
 
 
 def examine(
-    exe: Path, runtime: Runtime, supplies: Supplies, env: Mapping[str, str], version: str | None
+    exe: Path,
+    runtime: Runtime,
+    provisioner: Provisioner,
+    env: Mapping[str, str],
+    version: str | None,
 ) -> Python:
     """Ask the interpreter what it is, once, and check that against the cell."""
-    exe = runtime.interpreter(exe, supplies)
+    exe = runtime.interpreter(exe, provisioner)
 
     def ask(folder: Path) -> None:
         write_atomic(script := folder / "question.py", _QUESTION)
         arguments = [runtime.path(script), runtime.path(folder / "traits.json")]
         command = runtime.command([exe, *arguments])
-        output = supplies.launcher.check(f"starting {exe}", command, env=env, cwd=folder)
+        output = provisioner.launcher.check(f"starting {exe}", command, env=env, cwd=folder)
         if not (folder / "traits.json").exists():
             raise StageError(f"{exe} does not behave like Python. Correct `interpreter:`", output)
 
-    folder = supplies.derive("traits", (identity(exe), _QUESTION), ask)
-    traits = msgspec.json.decode((folder / "traits.json").read_bytes(), type=Traits)
+    folder = provisioner.derive("traits", (identity(exe), _QUESTION), ask)
+    traits = msgspec.json.decode((folder / "traits.json").read_bytes(), type=PythonTraits)
     if traits.bits != runtime.platform.bits:
         raise StageError(f"{exe} is a {traits.bits}-bit Python. Correct `interpreter:`")
     if version not in (None, traits.minor):

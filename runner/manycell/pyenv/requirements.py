@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from manycell.system import trees
 from manycell.system.errors import StageError
-from manycell.system.files import digest
+from manycell.system.files import digest, read_text
 
 _INCLUDE = re.compile(r"(-r|--requirement|-c|--constraint)[\s=]*(.+)")
 _LOCAL = re.compile(
@@ -61,8 +61,6 @@ class Requirements:
 
 def _read(file: Path) -> list[str]:
     try:
-        data = file.read_bytes()
+        return read_text(file).splitlines()
     except OSError as error:
         raise StageError(f"cannot read {file}: {error.strerror}. Correct `deps`") from None
-    encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-    return data.decode(encoding, "replace").splitlines()

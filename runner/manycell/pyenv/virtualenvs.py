@@ -10,18 +10,17 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from manycell.host import machine
-from manycell.provision.provisioner import Supplies
+from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.interpreter import Python
 from manycell.pyenv.requirements import Requirements
 from manycell.system.files import digest, ensure_folder, identity, write_atomic
-from manycell.system.process import environment
-from manycell.system.process.launcher import Argv
+from manycell.system.process import Argv, environment
 
 if TYPE_CHECKING:
     from manycell.pyenv.installer import Installer
 
 
-class Contents(msgspec.Struct):
+class VenvContents(msgspec.Struct, frozen=True):
     packages: list[str]
     libraries: list[str]
     instance: str
@@ -32,7 +31,7 @@ class Contents(msgspec.Struct):
 class Venv:
     python: Python
     folder: Path
-    contents: Contents
+    contents: VenvContents
 
     @property
     def exe(self) -> Path:
@@ -56,9 +55,9 @@ class Venv:
 
 
 @dataclass(frozen=True)
-class Environments:
+class Virtualenvs:
     python: Python
-    supplies: Supplies
+    provisioner: Provisioner
     env: Mapping[str, str]
     """What starts the target's programs. Nothing of one cell's settings may be in it."""
     build_env: Mapping[str, str]
@@ -73,7 +72,7 @@ class Environments:
     def installer(self, venv: Path, root: Path) -> "Installer":
         from manycell.pyenv.installer import Installer
 
-        return Installer(self.python, venv, self.supplies, root, self.build_env)
+        return Installer(self.python, venv, self.provisioner, root, self.build_env)
 
     def shared(
         self, wanted: Requirements, finish: Callable[[Venv], object] | None = None, key: str = ""
@@ -83,32 +82,24 @@ class Environments:
 
         def make(folder: Path) -> None:
             installer = self.installer(folder / "venv", wanted.root)
-            installer.any_version = wanted.for_building
-            self.python.create_venv(folder / "venv", self.supplies, self.env)
+            self.python.create_venv(folder / "venv", self.provisioner, self.env)
             if pins:
                 write_atomic(folder / "locked.txt", "\n".join(pins))
-                installer.uv(
-                    "installing matrix.lock's packages",
-                    "install",
-                    ["--no-deps", "--require-hashes", "-r", folder / "locked.txt"],
-                )
-            installer.install(wanted.arguments(folder))
-            packages, libraries = installer.installed(), list(map(str, installer.libraries))
-            contents = Contents(packages, libraries, digest(identity(folder / "requirements.txt")))
+                options: Argv = ["--no-deps", "--require-hashes", "-r", folder / "locked.txt"]
+                installer.uv("installing matrix.lock's packages", "install", options)
+            needed = installer.install(wanted.arguments(folder), any_version=wanted.for_building)
+            packages, libraries = installer.installed(), list(map(str, needed))
+            contents = VenvContents(
+                packages, libraries, digest(identity(folder / "requirements.txt"))
+            )
             if finish:
                 finish(Venv(self.python, folder / "venv", contents))
             write_atomic(folder / "contents.json", msgspec.json.encode(contents))
 
-        inputs = (
-            identity(self.python.exe),
-            wanted.key,
-            wanted.local_stamp,
-            wanted.for_building,
-            pins,
-            key,
-        )
-        folder = self.supplies.derive("packages", inputs, make, renew_before=self.renew_before)
-        contents = msgspec.json.decode((folder / "contents.json").read_bytes(), type=Contents)
+        asked = wanted.key, wanted.local_stamp, wanted.for_building
+        inputs = (identity(self.python.exe), *asked, pins, key)
+        folder = self.provisioner.derive("packages", inputs, make, renew_before=self.renew_before)
+        contents = msgspec.json.decode((folder / "contents.json").read_bytes(), type=VenvContents)
         return Venv(self.python, folder / "venv", contents)
 
     def copy(
@@ -118,7 +109,7 @@ class Environments:
         venv = Venv(self.python, to, shared.contents)
 
         def make(_: Path) -> None:
-            with self.supplies.reading(shared.folder.parent):
+            with self.provisioner.reading(shared.folder.parent):
                 self._copy_tree(shared.folder, to)
             finish(venv)
 
@@ -126,16 +117,15 @@ class Environments:
         return venv
 
     def _copy_tree(self, source: Path, to: Path) -> None:
-        if machine.host().os == "linux" and (cp := machine.program("cp")):
-            # Several times quicker, and it shares the blocks where the file system can.
+        if cp := machine.fast_copier():
             command: Argv = [cp, "-RPp", f"{source}/.", to]
-            self.supplies.launcher.check("copying the virtualenv", command, env=self.env, cwd=to)
+            self.provisioner.launcher.check("copying the virtualenv", command, env=self.env, cwd=to)
         else:
             shutil.copytree(source, to, symlinks=True, dirs_exist_ok=True)
 
     def hashes(self, shared: Venv) -> list[str]:
         """The installed versions as requirement lines, each with the hashes of its files."""
-        with tempfile.TemporaryDirectory(dir=self.supplies.store.cache) as folder:
+        with tempfile.TemporaryDirectory(dir=self.provisioner.store.cache) as folder:
             wanted, answer = Path(folder, "wanted.in"), Path(folder, "answer.txt")
             wanted.write_text("\n".join(shared.contents.packages))
             options = ["-q", "--no-deps", "--generate-hashes", "--no-header", "--no-annotate"]

@@ -3,7 +3,7 @@
 import re
 import zipfile
 from collections.abc import Iterable
-from email import message_from_bytes
+from importlib.metadata import distributions
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -16,10 +16,8 @@ _EXTRA = re.compile(r"""extra\s*==\s*["']([^"']+)["']""")
 
 def dependencies(wheel: Path, extras: Iterable[str]) -> list[str]:
     """Requirement lines. Their other markers stay, for the target's Python to decide."""
-    with zipfile.ZipFile(wheel) as archive:
-        name = next(it for it in archive.namelist() if re.fullmatch(r"[^/]+-info/METADATA", it))
-        metadata = message_from_bytes(archive.read(name))
-    known = [canonicalize_name(it) for it in metadata.get_all("Provides-Extra", [])]
+    metadata = next(iter(distributions(path=[str(wheel)]))).metadata
+    known = list(map(canonicalize_name, metadata.get_all("Provides-Extra", [])))
     chosen = [canonicalize_name(extra) for extra in extras]
     for extra in set(chosen) - set(known):
         raise StageError(f"the package has no extra '{extra}'. {suggest(extra, known)}")

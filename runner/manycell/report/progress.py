@@ -3,9 +3,8 @@
 import os
 import sys
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
-
-import click
 
 from manycell.model import events
 from manycell.model.results import BAD, CellResult
@@ -13,13 +12,10 @@ from manycell.report import failures
 from manycell.system.words import megabytes
 
 
-class Lines:
-    def __init__(self, total: int) -> None:
-        self._total, self._done = total, 0
+class PlainProgress:
+    def __init__(self, total: int, say: Callable[[str], None]) -> None:
+        self._total, self._done, self.say = total, 0, say
         self._quarters: dict[str, int] = {}
-
-    def say(self, text: str) -> None:
-        click.echo(text)
 
     def show(self, event: events.Event, cell: CellResult) -> None:
         match event:
@@ -37,21 +33,20 @@ class Lines:
         pass
 
 
-class Live(Lines):
+class LiveProgress(PlainProgress):
     def __init__(self, total: int) -> None:
         from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-        super().__init__(total)
-        words = [
-            TextColumn(it, markup=False) for it in ("{task.description}", "{task.fields[note]}")
-        ]
-        columns = (words[0], BarColumn(20), TimeElapsedColumn(), words[1])
+        super().__init__(total, self._print)
+        name = TextColumn("{task.description}", markup=False)
+        note = TextColumn("{task.fields[note]}", markup=False)
+        columns = name, BarColumn(20), TimeElapsedColumn(), note
         self._bars = Progress(*columns, transient=True, refresh_per_second=4)
         self._tasks: dict[str, Any] = {}
         self._tests: dict[str, Counter[str]] = {}
         self._bars.start()
 
-    def say(self, text: str) -> None:
+    def _print(self, text: str) -> None:
         self._bars.console.print(text, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
     def _update(self, name: str, **fields: Any) -> None:
@@ -66,23 +61,18 @@ class Live(Lines):
     def show(self, event: events.Event, cell: CellResult) -> None:
         match event:
             case events.Downloading(name=name, done=done, total=total) if done < total:
-                self._update(
-                    name,
-                    completed=done,
-                    total=total,
-                    note=f"{megabytes(done)} of {megabytes(total)}",
-                )
+                note = f"{megabytes(done)} of {megabytes(total)}"
+                self._update(name, completed=done, total=total, note=note)
             case events.Downloading(name=name):
                 self._remove(name)
             case events.Doing(activity=activity):
                 self._update(cell.id, note=activity)
             case events.TestsRecorded(tests=tests):
                 seen = self._tests.setdefault(cell.id, Counter())
-                seen.update("all" if it.outcome == "not_run" else "done" for it in tests)
+                seen.update("all" if test.outcome == "not_run" else "done" for test in tests)
                 seen["bad"] += sum(test.outcome in BAD for test in tests)
-                note = f"{seen['done']} of {seen['all']} tests" + (
-                    f", {seen['bad']} failed" if seen["bad"] else ""
-                )
+                note = f"{seen['done']} of {seen['all']} tests"
+                note += f", {seen['bad']} failed" if seen["bad"] else ""
                 self._update(cell.id, completed=seen["done"], total=seen["all"] or None, note=note)
             case events.StageEnded():
                 self._tests.pop(cell.id, None)
@@ -94,6 +84,6 @@ class Live(Lines):
         self._bars.stop()
 
 
-def for_terminal(total: int) -> Lines:
+def for_terminal(total: int, say: Callable[[str], None]) -> PlainProgress:
     live = sys.stdout.isatty() and not os.environ.get("CI") and os.environ.get("TERM") != "dumb"
-    return Live(total) if live else Lines(total)
+    return LiveProgress(total) if live else PlainProgress(total, say)

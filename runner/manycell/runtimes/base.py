@@ -1,51 +1,30 @@
-"""What every target offers. `Runtime` is also the whole of it for programs that the host runs."""
+"""What every runtime offers. As they stand, these classes serve programs that the host runs."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Protocol
+from typing import ClassVar
 
 from manycell.platforms.headers import is_binary_for
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
-from manycell.provision.provisioner import Supplies
-from manycell.system.errors import StageError
-from manycell.system.process import Launcher, environment
-from manycell.system.process.launcher import Argv
+from manycell.provision.provisioner import Provisioner
+from manycell.runtimes import libraries
+from manycell.system.process import Argv, Launcher, environment
 
 
 @dataclass(frozen=True)
-class PythonSource:
-    """An executable on the host, or the globs that find one in a bundle."""
-
-    path: Path | None = None
-    bundle: Bundle | None = None
-    globs: tuple[str, ...] = ()
-
-    def locate(self, supplies: Supplies) -> Path:
-        if not self.bundle:
-            if not (self.path and self.path.is_file()):
-                raise StageError(f"there is no {self.path}. Correct `interpreter:`")
-            return self.path
-        folder = supplies.get(self.bundle)
-        for pattern in self.globs:
-            if found := sorted(folder.glob(pattern)):
-                return found[0]
-        raise StageError(f"{self.bundle.name} holds no {self.globs[0]}. Check `interpreter:`")
-
-
-@dataclass
 class Runtime:
     platform: Platform
     emulator: Path | None = None
     """A script that runs the program named by its first argument."""
     system_folders: tuple[Path, ...] = ()
     """Where the target's own libraries are, if that is not where the host's are."""
-
     needs_pipes: ClassVar[bool] = False
     """Whether its programs fail when a standard stream is a plain file."""
-
+    has_own_programs: ClassVar[bool] = False
+    """Whether the emulator finds programs, such as a shell, that are not on the host's PATH."""
     python_fix: ClassVar[str] = ""
     """A line that its Python must run first."""
 
@@ -62,36 +41,38 @@ class Runtime:
     def add_libraries(self, env: dict[str, str], folders: Iterable[Path]) -> None:
         environment.prepend(env, self.platform.system.library_variable, folders)
 
-    def interpreter(self, python: Path, supplies: Supplies) -> Path:
+    def has_library(self, name: str) -> bool:
+        if self.system_folders:
+            return bool(libraries.find(name, self.system_folders, self.platform))
+        return libraries.host_has(name, self.platform)
+
+    def interpreter(self, python: Path, provisioner: Provisioner) -> Path:
         """A form of the target's Python whose child processes start as well."""
         return python
 
-    @contextmanager
-    def awake(self, launcher: Launcher, env: Mapping[str, str]) -> Iterator[None]:
+    def crash_in(self, output: str) -> str | None:
+        """The name of a crash that only the output shows, and not the exit code."""
+        return None
+
+    def awake(self, launcher: Launcher, env: Mapping[str, str]) -> AbstractContextManager[None]:
         """Keep running whatever makes programs start quickly, and end it afterwards."""
-        yield
+        return nullcontext()
 
 
-class Target(Protocol):
-    @property
-    def name(self) -> str:
-        """The `runtime` in the results."""
+@dataclass(frozen=True)
+class RuntimeSource:
+    platform: Platform
+    name: ClassVar[str] = "native"
+    """The `runtime` in the results."""
+    slowdown: ClassVar[int] = 1
+    """What default time limits are multiplied by."""
+    emulated: ClassVar[bool] = False
+    """Whether timings would measure an emulator."""
+    needs: ClassVar[tuple[str, ...]] = ()
+    """Programs that the host itself must have."""
 
-    @property
-    def slowdown(self) -> int:
-        """What default time limits are multiplied by."""
+    def bundles(self) -> list[Bundle]:
+        return []
 
-    @property
-    def emulated(self) -> bool:
-        """Whether timings would measure an emulator."""
-
-    @property
-    def needs(self) -> tuple[str, ...]:
-        """Programs that the host itself must have."""
-
-    def bundles(self) -> list[Bundle]: ...
-
-    def prepare(self, supplies: Supplies, work: Path) -> Runtime: ...
-
-    def python(self, version: str | None) -> PythonSource:
-        """Unavailable if no registry has one."""
+    def prepare(self, provisioner: Provisioner, work: Path) -> Runtime:
+        return Runtime(self.platform)

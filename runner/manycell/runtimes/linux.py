@@ -7,23 +7,22 @@ from pathlib import Path
 
 from manycell.host import machine
 from manycell.platforms.headers import is_binary_for
-from manycell.platforms.platform import Platform
 from manycell.provision import debian, sysroot
 from manycell.provision.bundle import Bundle
-from manycell.provision.provisioner import Expanded, Supplies, wrapper
-from manycell.runtimes.base import PythonSource, Runtime
-from manycell.runtimes.native import Native
+from manycell.provision.provisioner import Provisioner
+from manycell.runtimes.base import Runtime, RuntimeSource
 from manycell.system.errors import StageError
 from manycell.system.files import identity, write_atomic
+from manycell.system.scripts import Expanded, wrapper
 
 _OWN_NAME = Expanded('"$0"')
 
 
-@dataclass
-class Started(Runtime):
+@dataclass(frozen=True)
+class LinuxRuntime(Runtime):
     start_python: Sequence[str | Path] = ()
 
-    def interpreter(self, python: Path, supplies: Supplies) -> Path:
+    def interpreter(self, python: Path, provisioner: Provisioner) -> Path:
         """A script in a prefix of its own, since the host cannot start the real executable."""
         if not is_binary_for(real := python.resolve(), self.platform):
             return python
@@ -35,7 +34,7 @@ class Started(Runtime):
                 if (folder := real.parent.with_name(name)).exists():
                     (prefix / name).symlink_to(folder)
 
-        return supplies.derive("python", (script, identity(real)), make) / "bin/python3"
+        return provisioner.derive("python", (script, identity(real)), make) / "bin/python3"
 
 
 def _loader(root: Path, folders: Sequence[Path]) -> list[str | Path]:
@@ -48,79 +47,55 @@ def _loader(root: Path, folders: Sequence[Path]) -> list[str | Path]:
     return [loaders[0], "--inhibit-cache", "--library-path", search]
 
 
-def _debian_python(platform: Platform) -> PythonSource:
-    return PythonSource(bundle=sysroot.bundle(platform), globs=("usr/bin/python3",))
-
-
-def _script(supplies: Supplies, command: Sequence[str | Path]) -> Path:
-    return supplies.scripts("run", {"run": wrapper(command)}) / "run"
+def _script(provisioner: Provisioner, command: Sequence[str | Path]) -> Path:
+    return provisioner.scripts("run", {"run": wrapper(command)}) / "run"
 
 
 @dataclass(frozen=True)
-class Narrow:
+class Native32(RuntimeSource):
     """32-bit x86 on a 64-bit kernel, which runs it without any emulator."""
 
-    platform: Platform
-    name = "native"
-    slowdown = 1
-    emulated = False
     needs = ("setarch",)
 
     def bundles(self) -> list[Bundle]:
         return [sysroot.bundle(self.platform)]
 
-    def prepare(self, supplies: Supplies, work: Path) -> Runtime:
-        root = supplies.get(sysroot.bundle(self.platform))
+    def prepare(self, provisioner: Provisioner, work: Path) -> Runtime:
+        root = provisioner.get(sysroot.bundle(self.platform))
         folders = debian.library_folders(root, self.platform)
         if not (setarch := machine.program("setarch")):
             raise StageError("32-bit cells need `setarch`. Install util-linux")
         # Without setarch, `platform.machine()` would say x86_64.
         start = [setarch, "i686", *_loader(root, folders)]
-        emulator = _script(supplies, start)
-        return Started(self.platform, emulator, folders, [*start, "--argv0", _OWN_NAME])
-
-    def python(self, version: str | None) -> PythonSource:
-        return _debian_python(self.platform)
+        emulator = _script(provisioner, start)
+        return LinuxRuntime(self.platform, emulator, folders, [*start, "--argv0", _OWN_NAME])
 
 
 @dataclass(frozen=True)
-class Qemu:
-    platform: Platform
+class Qemu(RuntimeSource):
     cpu: str | None
+    installed: Path | None
     name = "qemu"
     slowdown = 10
     emulated = True
-    needs = ()
-
-    @property
-    def _installed(self) -> Path | None:
-        return machine.tool(f"qemu-{self.platform.qemu}-static", f"qemu-{self.platform.qemu}")
-
-    @property
-    def _foreign(self) -> bool:
-        return self.platform != machine.host()
-
-    def _qemu(self) -> Bundle:
-        return debian.for_host("QEMU", "qemu-user-static")
 
     def bundles(self) -> list[Bundle]:
-        root = [sysroot.bundle(self.platform)] if self._foreign else []
-        return root if self._installed else [self._qemu(), *root]
+        root = [sysroot.bundle(self.platform)] if self.platform != machine.host() else []
+        return root if self.installed else [debian.for_host("QEMU", "qemu-user-static"), *root]
 
-    def prepare(self, supplies: Supplies, work: Path) -> Runtime:
-        name = f"qemu-{self.platform.qemu}-static"
-        qemu: list[str | Path] = [self._installed or supplies.get(self._qemu()) / "usr/bin" / name]
+    def prepare(self, provisioner: Provisioner, work: Path) -> Runtime:
+        fetched = f"usr/bin/qemu-{self.platform.qemu}-static"
+        qemu: list[str | Path] = [self.installed or provisioner.get(self.bundles()[0]) / fetched]
         # With the check on, each start would warn of features that concern only kernels.
         qemu += ["-cpu", f"{self.cpu},check=off"] if self.cpu else []
-        if not self._foreign:
-            return Started(self.platform, _script(supplies, qemu), (), [*qemu, "-0", _OWN_NAME])
-        root = supplies.get(sysroot.bundle(self.platform))
+        if self.platform == machine.host():
+            return LinuxRuntime(
+                self.platform, _script(provisioner, qemu), (), [*qemu, "-0", _OWN_NAME]
+            )
+        root = provisioner.get(sysroot.bundle(self.platform))
         folders = debian.library_folders(root, self.platform)
         # Python goes without -L, which would also redirect the files that its tests open.
         python = [*qemu, *_loader(root, folders), "--argv0", _OWN_NAME]
-        return Started(self.platform, _script(supplies, [*qemu, "-L", root]), folders, python)
-
-    def python(self, version: str | None) -> PythonSource:
-        if self._foreign:
-            return _debian_python(self.platform)
-        return Native(self.platform).python(version)
+        return LinuxRuntime(
+            self.platform, _script(provisioner, [*qemu, "-L", root]), folders, python
+        )

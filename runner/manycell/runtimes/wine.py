@@ -1,6 +1,7 @@
 """Windows programs under Wine, with a prefix for each cell."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -8,26 +9,30 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
-from manycell.provision.provisioner import Supplies
-from manycell.runtimes import native, wine_install
-from manycell.runtimes.base import PythonSource, Runtime
+from manycell.provision.provisioner import Provisioner
+from manycell.runtimes import wine_install
+from manycell.runtimes.base import Runtime, RuntimeSource
 from manycell.system.errors import StageError
 from manycell.system.files import ensure_folder, write_atomic
-from manycell.system.process import Launcher, environment
+from manycell.system.process import Launcher, environment, exits
 
 WAKE_SECONDS = 120
+_FAULTS = {
+    "page fault": 0xC0000005,
+    "illegal instruction": 0xC000001D,
+    "stack overflow": 0xC00000FD,
+}
 # With the server and Wine's services up, a program starts in a seventh of the time.
 _STAY_AWAKE = """#!/bin/sh
 ./wineserver -p && ./wine cmd /c exit && : > awake && exec sleep 2147483647
 """
 
 
-@dataclass
-class InWine(Runtime):
+@dataclass(frozen=True)
+class WineRuntime(Runtime):
     folder: Path = Path()
-    needs_pipes = True
+    needs_pipes = has_own_programs = True
     # Wine 8 aborts in this function, which shutil uses from Python 3.12 on if it is there.
     python_fix = "import _winapi; vars(_winapi).pop('CopyFile2', None)"
 
@@ -36,6 +41,18 @@ class InWine(Runtime):
 
     def add_libraries(self, env: dict[str, str], folders: Iterable[Path]) -> None:
         environment.prepend(env, "WINEPATH", map(self.path, folders), ";")
+
+    def has_library(self, name: str) -> bool:
+        # Wine has this DLL, and Windows does not.
+        return name.lower() != "zlib1.dll" and super().has_library(name)
+
+    def crash_in(self, output: str) -> str | None:
+        """Wine's exit code keeps too little of the status, but it says what happened."""
+        if not (
+            found := re.search(rf"wine: Unhandled ({'|'.join(_FAULTS)}|.+?(?= at)|.*)", output)
+        ):
+            return None
+        return exits.describe(_FAULTS[found[1]]) if found[1] in _FAULTS else found[1]
 
     @contextmanager
     def awake(self, launcher: Launcher, env: Mapping[str, str]) -> Iterator[None]:
@@ -48,19 +65,17 @@ class InWine(Runtime):
 
 
 @dataclass(frozen=True)
-class Wine:
-    platform: Platform
+class Wine(RuntimeSource):
     name = "wine"
     slowdown = 3
-    emulated = False
     needs = ("sleep",)
 
     def bundles(self) -> list[Bundle]:
         return [wine_install.bundle(self.platform.bits)]
 
-    def prepare(self, supplies: Supplies, work: Path) -> Runtime:
-        wine = wine_install.Installation(supplies.get(self.bundles()[0]), self.platform.bits)
-        first = supplies.derive("wine", wine, partial(wine.boot, launcher=supplies.launcher))
+    def prepare(self, provisioner: Provisioner, work: Path) -> Runtime:
+        wine = wine_install.Installation(provisioner.get(self.bundles()[0]), self.platform.bits)
+        first = provisioner.derive("wine", wine, partial(wine.boot, launcher=provisioner.launcher))
         folder = work / "wine"
 
         def clone(_: Path) -> None:
@@ -76,10 +91,7 @@ class Wine:
         ensure_folder(folder, f"{first} {wine.script(wine.loader, folder)}", clone)
         # This file names the server's folder inside TMPDIR, which each run empties.
         (folder / "prefix/wineserver").unlink(missing_ok=True)
-        return InWine(self.platform, folder / "wine", (wine.dlls,), folder)
-
-    def python(self, version: str | None) -> PythonSource:
-        return native.from_conda(self.platform, version)
+        return WineRuntime(self.platform, folder / "wine", (wine.dlls,), folder)
 
 
 def _share(source: str, target: str) -> None:

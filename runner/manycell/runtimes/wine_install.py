@@ -9,10 +9,10 @@ from manycell.host import machine
 from manycell.platforms.platform import PLATFORMS
 from manycell.provision import debian
 from manycell.provision.bundle import Bundle
-from manycell.provision.provisioner import wrapper
 from manycell.system.errors import StageError
 from manycell.system.files import remove, write_atomic
-from manycell.system.process import Launcher, Running, environment, probe
+from manycell.system.process import Launcher, Process, environment, probe
+from manycell.system.scripts import wrapper
 
 BOOT_SECONDS = 600
 BOOT_PROCESSES = 60
@@ -118,8 +118,8 @@ def check_fonts(can_load: Callable[[str], bool]) -> None:
         )
 
 
-def too_many_processes(running: Running) -> str | None:
-    count = running.count_processes()
+def too_many_processes(process: Process) -> str | None:
+    count = process.count_processes()
     return f"it started {count} processes" if count > BOOT_PROCESSES else None
 
 

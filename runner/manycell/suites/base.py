@@ -6,37 +6,39 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from manycell.build.job import Job
+from manycell.axes.cell import Cell
+from manycell.axes.cuda import CUDA
+from manycell.build.environment import CellFolders
 from manycell.config.settings import Suite
-from manycell.model.results import Benchmark, Conclusion, Test
+from manycell.model.results import BAD, Benchmark, Conclusion, Test
+from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.virtualenvs import Venv
 from manycell.runtimes.base import Runtime
 from manycell.system.failures import UNCLASSIFIED
 from manycell.system.process import Launcher
 
 USUAL_SECONDS = 300
-# Each block from its own mmap, since the ordinary heap of such a program lies below 4 GB.
-HIGH_MALLOC = {"MALLOC_MMAP_THRESHOLD_": "0", "MALLOC_MMAP_MAX_": str(2**31 - 1)}
 
 
-@dataclass
-class SuiteRun:
+@dataclass(frozen=True, kw_only=True)
+class SuiteContext:
     name: str
     suite: Suite
-    axes: Mapping[str, str]
-    job: Job
+    cell: Cell
+    folders: CellFolders
     runtime: Runtime
-    venv: Venv | None
+    provisioner: Provisioner
     env: dict[str, str]
-    launcher: Launcher
-    folder: Path
-    """Empty, for this suite's files."""
     report: Callable[[list[Test], list[Benchmark]], None]
+    venv: Venv | None = None
+    crash_helper: Callable[[], Path | None] = lambda: None
+    prefix: Sequence[str] = ()
+    """What the axes put in front of the suite's command."""
     slowdown: int = 1
     emulated: bool = False
     high_addresses: bool = False
-    has_deps: bool = True
-    """Whether packages beyond pytest's are installed."""
+    may_use_plugins: bool = True
+    """Whether packages or variables of the project's own may call for pytest's plugins."""
     cores: int = 1
     no_gpu: str | None = None
     """Why `gpu` tests cannot run."""
@@ -44,6 +46,27 @@ class SuiteRun:
     chosen: Sequence[str] = ()
     """Test ids or their beginnings, from the command line."""
     lockstep: tuple[int, str] | None = None
+
+    @property
+    def launcher(self) -> Launcher:
+        return self.provisioner.launcher
+
+    @property
+    def folder(self) -> Path:
+        """For this suite's files. It starts empty."""
+        return self.folders.work / "suites" / self.name
+
+    @property
+    def gpu_shortfall(self) -> Conclusion:
+        """For a suite that has skipped `gpu` tests. Without CUDA that is as it should be."""
+        reason = f"gpu tests skipped: {self.no_gpu}"
+        return Conclusion("partial", reason) if self.cell[CUDA] else Conclusion()
+
+    @property
+    def high_malloc(self) -> dict[str, str]:
+        """Each block from its own mmap, since the ordinary heap can lie below 4 GB."""
+        variables = {"MALLOC_MMAP_THRESHOLD_": "0", "MALLOC_MMAP_MAX_": str(2**31 - 1)}
+        return variables if self.high_addresses else {}
 
     @property
     def timeout(self) -> float:
@@ -60,6 +83,10 @@ class SuiteRun:
             return None
         first = min(filter(None, reasons), default="no reason given").splitlines()[0]
         return Conclusion("partial", f"every test of '{self.name}' skipped itself ({first})")
+
+
+def failed(tests: Mapping[str, Test]) -> list[str]:
+    return [name for name, test in tests.items() if test.outcome in BAD]
 
 
 def after_retry(first: Test, again: Test, attempt: int) -> Test:

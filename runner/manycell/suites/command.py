@@ -2,16 +2,19 @@
 
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from manycell.build.job import Job
-from manycell.model.results import BAD, Conclusion, Outcome, Test
+from msgspec.structs import replace
+
+from manycell.build.environment import CellFolders
+from manycell.model.results import Conclusion, Test
 from manycell.pyenv.virtualenvs import Venv
 from manycell.runtimes.base import Runtime
-from manycell.suites.base import HIGH_MALLOC, SuiteRun, after_retry
+from manycell.suites.base import SuiteContext, after_retry, failed
 from manycell.suites.junit import read_junit
 from manycell.system.errors import StageError
+from manycell.system.failures import Failure, Kind
 from manycell.system.process import exits
 from manycell.system.process.output import shorten
 
@@ -20,7 +23,7 @@ JUNIT_WORD = "{junit}"
 
 
 def in_cell(
-    words: Sequence[str], job: Job, runtime: Runtime, venv: Venv | None, env: Mapping[str, str]
+    words: Sequence[str], folders: CellFolders, runtime: Runtime, venv: Venv | None, path: str
 ) -> list[str | Path]:
     """A command whose program is the cell's Python, something that it built, or the host's."""
     name, *arguments = words
@@ -28,69 +31,56 @@ def in_cell(
         if not venv:
             raise StageError(f"this cell has no Python, so it cannot run {name}")
         return venv.command(*(["-m", name] if name == "pytest" else []), *arguments)
-    folders = [job.lib, job.tree, *([job.root] if os.sep in name or "/" in name else [])]
-    files = [
-        folder / f"{name}{end}"
-        for folder in folders
-        for end in (job.platform.system.exe_suffix, "")
-    ]
-    found = next((file for file in files if file.is_file()), None) or shutil.which(
-        name, path=env["PATH"]
-    )
-    if not found and runtime.emulator and job.platform.os == "windows":
+    places = [folders.lib, folders.tree, *([folders.root] if os.sep in name or "/" in name else [])]
+    endings = runtime.platform.system.exe_suffix, ""
+    files = [place / f"{name}{ending}" for place in places for ending in endings]
+    if found := next(filter(Path.is_file, files), None) or shutil.which(name, path=path):
+        return runtime.command([Path(found), *arguments])
+    if runtime.emulator and runtime.has_own_programs:
         return [runtime.emulator, *words]
-    if not found:
-        raise StageError(f"{name}: not found among the built programs, nor on PATH")
-    return runtime.command([Path(found), *arguments])
+    message = f"{name}: not found among the built programs, nor on PATH"
+    raise StageError(message, failure=Failure(Kind.MISSING_TOOL, name))
 
 
-def run_suite(run: SuiteRun) -> Conclusion:
+def run_suite(run: SuiteContext) -> Conclusion:
     if not run.suite.command:
         return Conclusion("failed", f"the suite '{run.name}' has no `command`. Add one")
     tests = _execute(run)
     for number in range(2, run.suite.retries + 2):
-        if bad := [name for name, test in tests.items() if test.outcome in BAD]:
-            again = _execute(run)
-            clean = not any(test.outcome in BAD for test in again.values())
+        if bad := failed(tests):
+            now_bad = failed(again := _execute(run))
             # The record of the command itself exists only where it failed.
-            whole = Test(run.name, run.name, "passed" if clean else "failed", 0, "")
-            tests |= {it: after_retry(tests[it], again.get(it, whole), number) for it in bad}
+            whole = Test(run.name, run.name, "failed" if now_bad else "passed", 0, "")
             tests |= {
-                name: it for name, it in again.items() if it.outcome in BAD and name not in bad
+                name: after_retry(tests[name], again.get(name, whole), number) for name in bad
             }
+            tests |= {name: again[name] for name in now_bad if name not in bad}
     run.report(list(tests.values()), [])
     return run.all_skipped(tests.values()) or Conclusion()
 
 
-def _execute(run: SuiteRun) -> dict[str, Test]:
-    own = run.folder / "junit.xml"
-    words = [
-        it.replace(JUNIT_WORD, run.runtime.path(own))
-        for it in (*run.suite.command, *run.suite.args)
-    ]
-    expected = run.suite.junit or any(
-        JUNIT_WORD in it for it in (*run.suite.command, *run.suite.args)
-    )
-    junit = run.job.root / run.suite.junit if run.suite.junit else own
-    env = (run.venv.activate(run.env) if run.venv else run.env) | {
-        "MANYCELL_JUNIT": run.runtime.path(junit)
-    }
-    env |= HIGH_MALLOC if run.high_addresses else {}
-    command = in_cell(words, run.job, run.runtime, run.venv, env)
+def _execute(run: SuiteContext) -> dict[str, Test]:
+    own, given = run.folder / "junit.xml", (*run.suite.command, *run.suite.args)
+    words = [word.replace(JUNIT_WORD, run.runtime.path(own)) for word in given]
+    expected = run.suite.junit or any(JUNIT_WORD in word for word in given)
+    junit = run.folders.root / run.suite.junit if run.suite.junit else own
+    env = run.venv.activate(run.env) if run.venv else run.env
+    env = env | {"MANYCELL_JUNIT": run.runtime.path(junit)} | run.high_malloc
+    command = [*run.prefix, *in_cell(words, run.folders, run.runtime, run.venv, env["PATH"])]
     # Cells share the project's folder, so they take turns at a file in it.
-    with run.job.supplies.reading(run.job.work.parent / "junit" if run.suite.junit else own):
+    with run.provisioner.reading(run.folders.work.parent / "junit" if run.suite.junit else own):
         junit.unlink(missing_ok=True)
-        done = run.launcher.run(command, env=env, cwd=run.job.root, timeout=run.timeout)
+        done = run.launcher.run(command, env=env, cwd=run.folders.root, timeout=run.timeout)
         written = junit.exists()
-        tests = {it.id: it for it in read_junit(junit, run.name)} if written else {}
-    outcome: Outcome = "passed" if done.ok else "failed"
-    message = "" if done.ok else done.how
-    if done.limit or exits.crash_name(done.code) or "wine: Unhandled" in done.output:
-        outcome = "timeout" if done.limit else "crashed"
+        tests = {test.id: test for test in read_junit(junit, run.name)} if written else {}
+    output = shorten(done.output, 1 << 15)
+    whole = Test(run.name, run.name, "failed", done.seconds, done.how, output=output)
+    if done.limit:
+        whole = replace(whole, outcome="timeout")
+    elif crash := exits.crash_name(done.code) or run.runtime.crash_in(done.output):
+        whole = replace(whole, outcome="crashed", failure=Failure(Kind.CRASH, crash))
     elif done.ok and not tests and (expected or written):
-        outcome, message = "error", "it wrote no JUnit file with a test in it"
-    explained = outcome == "failed" and any(test.outcome in BAD for test in tests.values())
-    if not tests or (outcome != "passed" and not explained):
-        output = shorten(done.output, 1 << 15)
-        tests[run.name] = Test(run.name, run.name, outcome, done.seconds, message, output=output)
-    return tests
+        whole = replace(whole, outcome="error", message="it wrote no JUnit file with a test in it")
+    elif done.ok:
+        return tests or {run.name: replace(whole, outcome="passed", message="")}
+    return tests if whole.outcome == "failed" and failed(tests) else tests | {run.name: whole}

@@ -10,10 +10,11 @@ from msgspec.structs import replace
 
 from manycell.build.cmake import quote
 from manycell.build.tools import CMAKE
-from manycell.model.results import BAD, Conclusion, Outcome, Test
-from manycell.suites.base import HIGH_MALLOC, SuiteRun, after_retry
+from manycell.model.results import Conclusion, Outcome, Test
+from manycell.suites.base import SuiteContext, after_retry, failed
 from manycell.suites.junit import read_junit
 from manycell.system.errors import StageError
+from manycell.system.failures import Failure, Kind
 from manycell.system.files import write_atomic
 from manycell.system.process import Launcher, exits
 from manycell.system.process.output import decode, printable
@@ -56,47 +57,45 @@ _SIGNALS = {
     "Subprocess killed": exits.describe(-9),
     "Bus error": "SIGBUS",
 }
-# Wine's exit code keeps too little of the status, but it says what happened.
-_WINE = {"page fault": 0xC0000005, "illegal instruction": 0xC000001D, "stack overflow": 0xC00000FD}
 
 
 class Ctest:
-    def __init__(self, run: SuiteRun) -> None:
+    def __init__(self, run: SuiteContext) -> None:
         self._run = run
-        cmake = CMAKE.get(run.job.supplies)
+        cmake = CMAKE.get(run.provisioner)
         self._command: list[str | Path] = [cmake.with_name(f"ctest{cmake.suffix}"), *run.suite.args]
-        self._env = run.env | (HIGH_MALLOC if run.high_addresses else {})
+        self._env = run.env | run.high_malloc
 
     def run(self) -> Conclusion:
         run = self._run
-        if not (run.job.tree / "CMakeCache.txt").exists():
+        if not (run.folders.tree / "CMakeCache.txt").exists():
             return Conclusion(
                 "failed", f"'{run.name}' is a ctest suite, and the build is not CMake's"
             )
         emulator = run.runtime.emulator
-        text = _THROUGH_EMULATOR % {"tree": quote(run.job.tree), "emulator": quote(emulator)}
-        included = f"subdirs({quote(run.job.tree)})\n"
+        text = _THROUGH_EMULATOR % {"tree": quote(run.folders.tree), "emulator": quote(emulator)}
+        included = f"subdirs({quote(run.folders.tree)})\n"
         write_atomic(run.folder / "CTestTestfile.cmake", (text if emulator else "") + included)
         names, on_gpu = self._list()
         if not names:
             advice = "Call enable_testing() and add_test() in CMakeLists.txt"
             return Conclusion("failed", f"the suite '{run.name}' has no test. {advice}")
         run.report([Test(run.name, name, "not_run", 0, "") for name in names], [])
-        skipped = {it: Test(run.name, it, "skipped", 0, run.no_gpu) for it in on_gpu if run.no_gpu}
+        why = run.no_gpu
+        skipped = {name: Test(run.name, name, "skipped", 0, why) for name in on_gpu if why}
         options = ["--label-exclude", "^gpu$"] if skipped else []
         tests = self._execute(options, live=True) | skipped
         for number in range(2, run.suite.retries + 2):
-            if bad := [name for name, test in tests.items() if test.outcome in BAD]:
+            if bad := failed(tests):
                 again = self._execute([*options, "--rerun-failed"], live=False)
-                tests |= {
-                    it: after_retry(tests[it], again[it], number) for it in bad if it in again
-                }
+                for name in again.keys() & bad:
+                    tests[name] = after_retry(tests[name], again[name], number)
         run.report(list(tests.values()), [])
         if undone := len(set(names) - set(tests)):
             return Conclusion("failed", f"{plural(undone, 'test')} of '{run.name}' did not run")
-        if skipped and run.axes["cuda"] != "none":
-            return Conclusion("partial", f"gpu tests skipped: {run.no_gpu}")
-        return run.all_skipped(it for it in tests.values() if it.id not in skipped) or Conclusion()
+        if skipped and run.gpu_shortfall.status == "partial":
+            return run.gpu_shortfall
+        return run.all_skipped(tests[name] for name in tests if name not in skipped) or Conclusion()
 
     def _list(self) -> tuple[list[str], list[str]]:
         """Every test's name, and the names of those with the label `gpu`."""
@@ -114,7 +113,7 @@ class Ctest:
         for test in tests:
             uses[name := printable(test["name"])] += 1
             names.append(name if uses[name] == 1 else f"{name} ({uses[name]})")
-            properties = {it["name"]: it["value"] for it in test.get("properties", [])}
+            properties = {entry["name"]: entry["value"] for entry in test.get("properties", [])}
             on_gpu += names[-1:] if "gpu" in properties.get("LABELS", []) else []
         return names, on_gpu
 
@@ -135,25 +134,25 @@ class Ctest:
             ended = _PROGRESS.findall(decode(lines))
             said.update((name, words) for name, words, _ in ended)
             if live and ended:
-                run.report([_from_progress(run.name, *it) for it in ended], [])
+                run.report([_from_progress(run, *line) for line in ended], [])
 
         launcher = Launcher(run.launcher.stop, run.launcher.log, tap=follow)
-        command = [*self._command, *options]
+        command = [*run.prefix, *self._command, *options]
         finished = launcher.run(command, env=self._env, cwd=run.folder, timeout=math.inf)
         if not junit.exists():
             raise StageError(f"ctest failed ({finished.how})", finished.output)
         tests = read_junit(junit, run.name, with_class=False)
-        return {test.id: _refined(test, said.get(test.id, "")) for test in tests}
+        return {test.id: _refined(run, test, said.get(test.id, "")) for test in tests}
 
 
-def _from_progress(suite: str, name: str, words: str, seconds: str) -> Test:
+def _from_progress(run: SuiteContext, name: str, words: str, seconds: str) -> Test:
     outcome: Outcome = "passed" if words == "Passed" else "failed"
     if words.startswith(("Skipped", "Not Run (Disabled)")):
         outcome = "skipped"
-    return _refined(Test(suite, name, outcome, float(seconds), ""), words)
+    return _refined(run, Test(run.name, name, outcome, float(seconds), ""), words)
 
 
-def _refined(test: Test, words: str) -> Test:
+def _refined(run: SuiteContext, test: Test, words: str) -> Test:
     """ctest's JUnit file calls a crash a failure, and a test that could not start skipped."""
     if test.outcome == "skipped" and not test.message.startswith("SKIP_") and test.message:
         return replace(test, outcome="error", message=f"it could not start: {test.message}")
@@ -161,15 +160,12 @@ def _refined(test: Test, words: str) -> Test:
         return test
     if words == "Timeout":
         return replace(test, outcome="timeout", message=f"no end within {test.seconds:.0f} s")
-    if wine := re.search(rf"wine: Unhandled ({'|'.join(_WINE)}|.+? at)", test.output):
-        name = exits.describe(_WINE[wine[1]]) if wine[1] in _WINE else wine[1].removesuffix(" at")
-        return replace(test, outcome="crashed", message=name)
-    if "Exception" in words:
-        known = (name for word, name in _SIGNALS.items() if word.lower() in words.lower())
-        return replace(test, outcome="crashed", message=next(known, words))
+    known = (name for word, name in _SIGNALS.items() if word.lower() in words.lower())
+    if crash := run.runtime.crash_in(test.output) or ("Exception" in words and next(known, words)):
+        return replace(test, outcome="crashed", message=crash, failure=Failure(Kind.CRASH, crash))
     last = test.output.strip().rpartition("\n")[2][:300]
     return replace(test, message=": ".join(filter(None, [" ".join(words.split()), last])))
 
 
-def run_suite(run: SuiteRun) -> Conclusion:
+def run_suite(run: SuiteContext) -> Conclusion:
     return Ctest(run).run()

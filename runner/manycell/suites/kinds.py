@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from manycell.config.settings import Suite
 from manycell.model.results import Conclusion
 from manycell.suites import command, ctest, pytest
-from manycell.suites.base import SuiteRun
+from manycell.suites.base import SuiteContext
+from manycell.system.files import empty_folder
 
 
 @dataclass(frozen=True)
 class SuiteKind:
-    run: Callable[[SuiteRun], Conclusion]
+    run: Callable[[SuiteContext], Conclusion]
     is_pytest: bool = False
     """Whether it takes pytest's arguments and test ids."""
     timed: bool = False
@@ -30,6 +31,7 @@ def needs_python(suite: Suite) -> bool:
     return KINDS[suite.kind].is_pytest or suite.command[:1] in command.PYTHONS
 
 
-def run_suite(run: SuiteRun) -> Conclusion:
+def run_suite(run: SuiteContext) -> Conclusion:
+    empty_folder(run.folder)
     with run.runtime.awake(run.launcher, run.env):
         return KINDS[run.suite.kind].run(run)

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from manycell.host import machine
-from manycell.model.results import BAD, Conclusion, Test
-from manycell.suites.base import HIGH_MALLOC, SuiteRun, after_retry
+from manycell.model.results import Conclusion, Test
+from manycell.suites.base import SuiteContext, after_retry, failed
 from manycell.suites.supervisor import setup, unused_plugins
 from manycell.suites.supervisor.attempt import Attempt
 from manycell.system.words import plural
@@ -15,36 +15,31 @@ _FILTERS = ("-k", "-m", "--deselect", "--lf", "--last-failed", "--ignore")
 
 
 class Supervisor:
-    def __init__(self, run: SuiteRun) -> None:
+    def __init__(self, run: SuiteContext) -> None:
         assert run.venv
         self._run, self._venv = run, run.venv
         self._is_benchmark = run.suite.kind == "benchmark"
-        self._helper = setup.crash_helper(run.job)
+        self._helper = run.crash_helper()
         self._broken: dict[str, str] = {}
         self._attempts: list[Attempt] = []
 
     def run(self) -> Conclusion:
-        if missing := [it for it in self._run.suite.path if not self._expand(it)]:
-            return Conclusion(
-                "failed", f"there is no {missing[0]}. Correct the `path` of '{self._run.name}'"
-            )
+        if missing := [path for path in self._run.suite.path if not self._expand(path)]:
+            advice = f"Correct the `path` of '{self._run.name}'"
+            return Conclusion("failed", f"there is no {missing[0]}. {advice}")
         tests, undone = self._run_all(None, quiet=False)
         firsts = list(self._attempts)
         collected = {name for attempt in firsts for name in attempt.collected or ()}
         # Alone, such a test would pass without the fixture that failed.
         collected -= {name for attempt in firsts for name in attempt.in_teardown}
         for number in range(2, self._run.suite.retries + 2):
-            if not (
-                bad := [
-                    name for name, it in tests.items() if it.outcome in BAD and name in collected
-                ]
-            ):
+            if not (bad := [name for name in failed(tests) if name in collected]):
                 break
             self._broken = {name: how for name, how in self._broken.items() if name in tests}
             again, _ = self._run_all(bad, quiet=True)
-            changed = {it: after_retry(tests[it], again[it], number) for it in bad if it in again}
-            tests |= changed
-            self._run.report(list(changed.values()), [])
+            retried = [name for name in bad if name in again]
+            tests |= {name: after_retry(tests[name], again[name], number) for name in retried}
+            self._run.report([tests[name] for name in retried], [])
         return self._judge(tests, undone, firsts)
 
     def _run_all(self, only: list[str] | None, *, quiet: bool) -> tuple[dict[str, Test], list[str]]:
@@ -57,12 +52,8 @@ class Supervisor:
             if only is None and attempt.collected is not None:
                 only = attempt.collected
             only = only and [name for name in only if name not in tests]
-            failures = sum(test.outcome in BAD for test in tests.values())
-            if (
-                only == []
-                or not (attempt.disturbed and progress)
-                or 0 < attempt.maxfail <= failures
-            ):
+            enough = 0 < attempt.maxfail <= len(failed(tests))
+            if only == [] or enough or not (attempt.disturbed and progress):
                 return tests, only or []
 
     def _attempt(self, only: list[str] | None, quiet: bool) -> Attempt:
@@ -71,9 +62,9 @@ class Supervisor:
         self._attempts.append(attempt := Attempt(run, folder, announce=only is None, quiet=quiet))
         high = run.high_addresses and not self._is_benchmark
         orders = {
-            "root": path(run.job.root),
-            "work": path(run.job.work),
-            "axes": dict(run.axes),
+            "root": path(run.folders.root),
+            "work": path(run.folders.work),
+            "axes": run.cell.axes,
             "helper": self._helper and path(self._helper),
             "only": only,
             "chosen": run.chosen,
@@ -87,26 +78,21 @@ class Supervisor:
             "lockstep": run.lockstep,
         }
         env = self._venv.activate(run.env) | {"PYTHONUNBUFFERED": "1", "PY_COLORS": "0"}
-        env |= HIGH_MALLOC if high and self._venv.python.traits.low_heap else {}
+        env |= run.high_malloc if high and self._venv.python.traits.low_heap else {}
         if (self._venv.site_packages / "manycell.pth").exists():
             # Tests inside the package are imported from the wheel, which has the same files.
             env["PY_IGNORE_IMPORTMISMATCH"] = "1"
-        attempt.run(self._venv.command("-m", "pytest", *self._arguments(only)), env, orders)
+        command = self._venv.command("-m", "pytest", *self._arguments(only))
+        attempt.run([*run.prefix, *command], env, orders)
         self._broken |= attempt.broken
         return attempt
 
     def _expand(self, given: str) -> list[str]:
         file, colons, rest = given.partition("::")
-        root = self._run.job.root
-        found = (
-            [file]
-            if (root / file).exists()
-            else sorted(glob.glob(file, root_dir=root, recursive=True))
-        )
-        return [
-            (self._run.runtime.path(Path(it)) if Path(it).is_absolute() else it) + colons + rest
-            for it in found
-        ]
+        root, spelt = self._run.folders.root, self._run.runtime.path
+        found = [file] if (root / file).exists() else glob.glob(file, root_dir=root, recursive=True)
+        names = [spelt(Path(name)) if Path(name).is_absolute() else name for name in sorted(found)]
+        return [name + colons + rest for name in names]
 
     def _arguments(self, only: Sequence[str] | None) -> list[str]:
         run, workers = self._run, self._run.suite.workers
@@ -115,7 +101,7 @@ class Supervisor:
         parallel = workers and not self._is_benchmark and (only is None or len(only) > 1)
         return [
             *("-p", f"{setup.PACKAGE}.hooks", "--continue-on-collection-errors"),
-            *("-o", f"cache_dir={run.runtime.path(run.job.work / 'pytest-cache' / run.name)}"),
+            *("-o", f"cache_dir={run.runtime.path(run.folders.work / 'pytest-cache' / run.name)}"),
             *([f"-n{workers}"] if parallel else unused_plugins.options(run)),
             *(path for given in run.suite.path for path in self._expand(given)),
             *run.suite.args,
@@ -128,35 +114,29 @@ class Supervisor:
         self, tests: dict[str, Test], undone: list[str], firsts: list[Attempt]
     ) -> Conclusion:
         run, name = self._run, self._run.name
-        if conclusion := next(
-            (attempt.conclusion for attempt in self._attempts if attempt.conclusion), None
-        ):
-            return conclusion
+        for attempt in self._attempts:
+            if attempt.conclusion:
+                return attempt.conclusion
         if undone:
             return Conclusion("failed", f"{plural(len(undone), 'test')} of '{name}' did not run")
         if not tests:
-            narrowed = run.chosen or any(it.startswith(_FILTERS) for it in run.pytest_args)
+            narrowed = run.chosen or any(word.startswith(_FILTERS) for word in run.pytest_args)
             if narrowed and firsts[-1].deselected:
                 return Conclusion()
             return Conclusion("failed", f"the suite '{name}' collected no test. Check its `path`")
         gpu_skips = sum(attempt.gpu_skips for attempt in firsts)
-        if gpu_skips and run.axes["cuda"] != "none":
-            shortfall = Conclusion("partial", f"gpu tests skipped: {run.no_gpu}")
-        else:
-            shortfall = Conclusion()
+        shortfall = run.gpu_shortfall if gpu_skips else Conclusion()
         if gpu_skips >= len(tests):
             return shortfall
         if skipped := run.all_skipped(tests.values()):
             return skipped
         measured = any(attempt.benchmarks for attempt in firsts)
-        excused = any(it.outcome in BAD for it in tests.values()) or (
-            firsts[0].deselected and (run.chosen or run.pytest_args)
-        )
+        excused = failed(tests) or (firsts[0].deselected and (run.chosen or run.pytest_args))
         if self._is_benchmark and not measured and not excused:
             advice = "Call the `benchmark` fixture in its tests"
             return Conclusion("failed", f"the benchmark suite '{name}' measured nothing. {advice}")
         return shortfall
 
 
-def run_suite(run: SuiteRun) -> Conclusion:
+def run_suite(run: SuiteContext) -> Conclusion:
     return Supervisor(run).run()

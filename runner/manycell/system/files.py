@@ -48,6 +48,12 @@ def _content_hash(path: Path, stamp: tuple[int, int, int]) -> object:
     return sha256(path) if stamp[0] <= 1 << 24 else identity(path)
 
 
+def read_text(path: Path) -> str:
+    """A file that an editor or another program saved, in any form of Unicode."""
+    data = path.read_bytes()
+    return data.decode(json.detect_encoding(data), "replace")
+
+
 def write_atomic(path: Path, data: bytes | str, *, executable: bool = False) -> None:
     """Readers see the old content or the new, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -21,6 +21,7 @@ _EXTENSION_MODULES = (".pyd", ".abi3.so", "-gnu.so", "-darwin.so")
 
 def walk(root: Path) -> Iterator[Path]:
     """Every file, in a fixed order. Links to folders are followed, each folder once."""
+    yield from [root] if root.is_file() else []
     seen: set[str] = set()
     for folder, folders, files in os.walk(root, followlinks=True):
         real = os.path.realpath(folder)
@@ -52,10 +53,8 @@ def is_compiled(file: Path) -> bool:
 
 def stamp(root: Path) -> str:
     """Changes when a file is added, removed or touched."""
-    files = (
-        [root] if root.is_file() else [it for it in walk(root) if it.parent.suffix != ".egg-info"]
-    )
-    return digest([(str(file), (it := file.stat()).st_size, it.st_mtime_ns) for file in files])
+    statuses = {file: file.stat() for file in walk(root) if file.parent.suffix != ".egg-info"}
+    return digest([(file, status.st_size, status.st_mtime_ns) for file, status in statuses.items()])
 
 
 def mirror(root: Path, copy: Path) -> None:

@@ -5,55 +5,52 @@ from pathlib import Path
 
 from manycell.host import machine
 from manycell.provision.bundle import Bundle
-from manycell.provision.provisioner import Supplies
+from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import Unavailable
 from manycell.toolchains import installed
-from manycell.toolchains.base import Compilers, Toolchain, Wanted, wrap
+from manycell.toolchains.base import CompilerRequest, Compilers, Toolchain, wrap
 
 # The major version of clang in each release of zig.
 _ZIG_FOR_CLANG = {"18": "0.13", "19": "0.14", "20": "0.15", "21": "0.16"}
 _USUAL_CLANG = 20
 
 
-def choose(wanted: Wanted) -> Toolchain:
+def choose(request: CompilerRequest) -> Toolchain:
     host = machine.host()
     if host.os == "macos":
-        if found := installed.find(replace(wanted, platform=host)):
-            return OnMac(wanted, found)
+        if found := installed.find(replace(request, platform=host)):
+            return OnMac(request, found)
         raise Unavailable(
             "this Mac has no such compiler; `xcode-select --install` installs clang, and "
             "Homebrew has gcc and gfortran"
         )
-    if host.os == "linux" and wanted.family == "clang" and not wanted.fortran:
-        return Zig(wanted)
-    what = "Fortran" if wanted.fortran else wanted.family
+    if host.os == "linux" and request.family == "clang" and not request.fortran:
+        return Zig(request)
+    what = "Fortran" if request.fortran else request.family
     raise Unavailable(f"{what} for macOS needs a Mac; run the cell on one")
 
 
 @dataclass(frozen=True)
-class OnMac:
-    wanted: Wanted
-    own: installed.Installed
+class OnMac(Toolchain):
+    request: CompilerRequest
+    own: installed.HostCompiler
 
-    def bundles(self) -> list[Bundle]:
-        return []
-
-    def prepare(self, supplies: Supplies) -> Compilers:
-        platform, own = self.wanted.platform, self.own.prepare(supplies)
+    def prepare(self, provisioner: Provisioner) -> Compilers:
+        platform, own = self.request.platform, self.own.prepare(provisioner)
         arch = "arm64" if platform.arch == "arm" else "x86_64"
         commands: dict[str, list[str | Path]] = {role: [it] for role, it in own.tools.items()}
         for role in ("c", "cxx"):
             commands[role] += ["-arch", arch]
-        tools = wrap(supplies, platform, self.own.found.family, commands)
+        tools = wrap(provisioner, platform, self.own.found.family, commands)
         return Compilers(tools, "host", cmake={"CMAKE_OSX_ARCHITECTURES": arch})
 
 
 @dataclass(frozen=True)
-class Zig:
-    wanted: Wanted
+class Zig(Toolchain):
+    request: CompilerRequest
 
     def bundles(self) -> list[Bundle]:
-        version = self.wanted.version_to_fetch(_USUAL_CLANG)
+        version = self.request.version_to_fetch(_USUAL_CLANG)
         if not (zig := _ZIG_FOR_CLANG.get(version.partition(".")[0])):
             raise Unavailable(
                 f"off a Mac, clang for macOS comes as {', '.join(_ZIG_FOR_CLANG)} and not as "
@@ -61,8 +58,8 @@ class Zig:
             )
         return [Bundle(f"zig {zig}", "pypi", (f"ziglang=={zig}.*",), str(machine.host()))]
 
-    def prepare(self, supplies: Supplies) -> Compilers:
-        platform, zig = self.wanted.platform, supplies.get(self.bundles()[0]) / "ziglang/zig"
+    def prepare(self, provisioner: Provisioner) -> Compilers:
+        platform, zig = self.request.platform, provisioner.get(self.bundles()[0]) / "ziglang/zig"
         # Without -O, zig would turn UBSan on.
         options = ["-target", f"{platform.processor}-macos", "-fno-sanitize=undefined"]
         commands: dict[str, list[str | Path]] = {
@@ -72,7 +69,7 @@ class Zig:
             "ranlib": [zig, "ranlib"],
         }
         env = dict.fromkeys(
-            ("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"), f"{supplies.store.cache}/zig"
+            ("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"), f"{provisioner.store.cache}/zig"
         )
         # zig drops these two options unless they are addressed to the linker.
         cmake = {
@@ -80,4 +77,6 @@ class Zig:
             for language in ("C", "CXX")
             for kind in ("current", "compatibility")
         }
-        return Compilers(wrap(supplies, platform, "clang", commands, env=env), "zig", cmake=cmake)
+        return Compilers(
+            wrap(provisioner, platform, "clang", commands, env=env), "zig", cmake=cmake
+        )

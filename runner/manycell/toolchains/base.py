@@ -1,30 +1,36 @@
 """What a toolchain is asked for, and what it gives."""
 
 import os
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
 
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
-from manycell.provision.provisioner import Supplies, wrapper
+from manycell.provision.provisioner import Provisioner
 from manycell.system.files import identity
-from manycell.system.process.launcher import Argv
+from manycell.system.process import Argv, environment
+from manycell.system.scripts import wrapper
 
+PROGRAMS = ("cc", "c++", "gcc", "g++", "clang", "clang++", "gfortran", "nvcc")
+"""What a cell itself can put on PATH."""
 BINUTILS = ("ar", "ranlib", "strip", "nm", "objcopy", "windres", "dlltool")
 # The same sources must give the same DLL, or `--changed` would never find one unchanged.
 REPRODUCIBLE = ("-Wl,--no-insert-timestamp",)
+_VARIABLES = {"c": "CC", "cxx": "CXX", "fortran": "FC", "ar": "AR", "ranlib": "RANLIB"}
 
 
 @dataclass(frozen=True)
-class Wanted:
+class CompilerRequest:
     platform: Platform
     family: str
     version: str | None = None
     newest: int | None = None
     """The newest major version that the cell's CUDA toolkit accepts."""
     fortran: bool = False
+    host_tools: bool = True
+    """Whether a compiler on PATH will do."""
 
     def version_to_fetch(self, usual: int) -> str:
         return self.version or str(min(usual, self.newest or usual))
@@ -40,7 +46,6 @@ class Compilers:
     env: dict[str, str] = field(default_factory=dict)
     ldflags: tuple[str, ...] = ()
     cmake: dict[str, str] = field(default_factory=dict)
-    msvc_flags: bool = False
 
     @property
     def c(self) -> Path:
@@ -51,16 +56,25 @@ class Compilers:
         """Changes when a compiler does."""
         return {role: identity(path) for role, path in self.tools.items()}, self.env
 
+    def added_to(self, env: Mapping[str, str], folders: Sequence[Path] = ()) -> dict[str, str]:
+        env = {**self.env, **env}
+        environment.prepend(env, "PATH", [self.c.parent, *folders])
+        # Bare names, found on PATH: make and setuptools split a path at its spaces.
+        roles = _VARIABLES.keys() & self.tools.keys()
+        return env | {_VARIABLES[role]: self.tools[role].name for role in roles}
 
-class Toolchain(Protocol):
+
+class Toolchain(ABC):
     def bundles(self) -> list[Bundle]:
         """What `prepare` will fetch."""
+        return []
 
-    def prepare(self, supplies: Supplies) -> Compilers: ...
+    @abstractmethod
+    def prepare(self, provisioner: Provisioner) -> Compilers: ...
 
 
 def wrap(
-    supplies: Supplies,
+    provisioner: Provisioner,
     platform: Platform,
     family: str,
     commands: Mapping[str, Argv],
@@ -80,7 +94,7 @@ def wrap(
         for prefix in ("", f"{platform.triple}-")
     }
     real = [identity(Path(command[0])) for command in commands.values()]
-    folder = supplies.scripts(f"{family}-{platform}", texts, real)
+    folder = provisioner.scripts(f"{family}-{platform}", texts, real)
     return {role: folder / names.get(role, (role,))[0] for role in commands}
 
 

@@ -6,19 +6,19 @@ from pathlib import Path
 from manycell.host import machine
 from manycell.provision import sysroot
 from manycell.provision.bundle import Bundle
-from manycell.provision.provisioner import Supplies
+from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.process import Launcher, probe
 from manycell.toolchains import gcc, installed, mingw
-from manycell.toolchains.base import BINUTILS, Compilers, Toolchain, Wanted, prefixed, wrap
+from manycell.toolchains.base import BINUTILS, CompilerRequest, Compilers, Toolchain, prefixed, wrap
 
 USUAL_VERSION = 19
 Commands = dict[str, list[str | Path]]
 
 
-def choose(wanted: Wanted) -> Toolchain:
-    host, platform = machine.host(), wanted.platform
-    plain = replace(wanted, fortran=False)
+def choose(request: CompilerRequest) -> Toolchain:
+    host, platform = machine.host(), request.platform
+    plain = replace(request, fortran=False)
     if host.os != "linux":
         if found := installed.find(plain):
             return found
@@ -28,10 +28,10 @@ def choose(wanted: Wanted) -> Toolchain:
         own = None
     gnu = None
     if platform.os == "windows":
-        gnu = mingw.choose(Wanted(platform, "mingw", fortran=wanted.fortran))
-    elif wanted.fortran:
-        gnu = gcc.choose(Wanted(platform, "gcc", fortran=True))
-    return Clang(wanted, own, gnu)
+        gnu = mingw.choose(replace(request, family="mingw", version=None, newest=None))
+    elif request.fortran:
+        gnu = gcc.choose(replace(request, family="gcc", version=None, newest=None))
+    return Clang(request, own, gnu)
 
 
 def _quote_prefix(folder: Path, launcher: Launcher) -> None:
@@ -43,14 +43,14 @@ def _quote_prefix(folder: Path, launcher: Launcher) -> None:
 
 
 @dataclass(frozen=True)
-class Clang:
-    wanted: Wanted
-    own: installed.Installed | None
+class Clang(Toolchain):
+    request: CompilerRequest
+    own: installed.HostCompiler | None
     gnu: Toolchain | None
     """Lends its Fortran compiler, and for Windows its headers and libraries."""
 
     def _from_conda(self) -> Bundle:
-        version, subdir = self.wanted.version_to_fetch(USUAL_VERSION), machine.host().conda
+        version, subdir = self.request.version_to_fetch(USUAL_VERSION), machine.host().conda
         specs = [f"{name}={version}" for name in ("clang", "clangxx", "lld", "llvm-tools")]
         # Every CUDA toolkit from 12.0 on can read the headers of this libstdc++.
         specs += [f"{name}-devel_{subdir}=12" for name in ("libstdcxx", "libgcc")]
@@ -59,23 +59,23 @@ class Clang:
 
     @property
     def _needs_sysroot(self) -> bool:
-        return self.wanted.platform.os == "linux" and self.wanted.platform != machine.host()
+        return self.request.platform.os == "linux" and self.request.platform != machine.host()
 
     def bundles(self) -> list[Bundle]:
         return [
             *([] if self.own else [self._from_conda()]),
             *(self.gnu.bundles() if self.gnu else []),
-            *([sysroot.bundle(self.wanted.platform)] if self._needs_sysroot else []),
+            *([sysroot.bundle(self.request.platform)] if self._needs_sysroot else []),
         ]
 
-    def prepare(self, supplies: Supplies) -> Compilers:
-        platform, commands = self.wanted.platform, self._commands(supplies)
-        gnu = self.gnu.prepare(supplies) if self.gnu else Compilers({}, "")
+    def prepare(self, provisioner: Provisioner) -> Compilers:
+        platform, commands = self.request.platform, self._commands(provisioner)
+        gnu = self.gnu.prepare(provisioner) if self.gnu else Compilers({}, "")
         options: dict[str, list[str]] = {"c": [], "cxx": []}
         if platform.os == "windows":
             options = _borrow(gnu)
         elif self._needs_sysroot:
-            root = supplies.get(sysroot.bundle(platform))
+            root = provisioner.get(sysroot.bundle(platform))
             options = {
                 role: [f"--sysroot={root}", f"--gcc-toolchain={root}/usr"] for role in options
             }
@@ -86,15 +86,15 @@ class Clang:
         for role in ("fortran", *BINUTILS):
             if role in gnu.tools:
                 commands[role] = [gnu.tools[role]]
-        tools = wrap(supplies, platform, "clang", commands)
+        tools = wrap(provisioner, platform, "clang", commands)
         origin = "host" if self.own else "conda-forge"
         return Compilers(tools, origin, gnu.libraries, ldflags=gnu.ldflags)
 
-    def _commands(self, supplies: Supplies) -> Commands:
+    def _commands(self, provisioner: Provisioner) -> Commands:
         if self.own and self.own.cxx:
             c, cxx = self.own.found.path, self.own.cxx
         else:
-            c = supplies.get(self._from_conda()) / "bin/clang"
+            c = provisioner.get(self._from_conda()) / "bin/clang"
             cxx = c.with_name("clang++")
         llvm = prefixed(c.resolve().parent, "llvm-", compilers=False)
         commands: Commands = {role: [*llvm[role]] for role in BINUTILS[:5] if role in llvm}

@@ -10,7 +10,7 @@ from pathlib import Path
 from manycell.host import machine
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
-from manycell.provision.provisioner import Supplies
+from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.failures import Failure, Kind
 from manycell.system.process import Launcher, probe
@@ -85,7 +85,7 @@ def _on_host(version: str) -> Iterator[Path]:
 
 
 @dataclass(frozen=True)
-class Cuda:
+class ToolkitSource:
     version: str
     installed: Toolkit | None
 
@@ -100,10 +100,10 @@ class Cuda:
         specs = (f"cuda-version={self.version}", "cuda-nvcc-impl")
         return [Bundle(name, "conda", specs, host.conda, fallback=other)]
 
-    def prepare(self, supplies: Supplies) -> Toolkit:
+    def prepare(self, provisioner: Provisioner) -> Toolkit:
         if self.installed:
             return self.installed
-        folder = supplies.get(self.bundles()[0])
+        folder = provisioner.get(self.bundles()[0])
         wheels = next(folder.glob("nvidia/cu*/bin"), None)
         nvcc = _nvcc_in(wheels.parent if wheels else folder)
         toolkit = _ask(nvcc, "PyPI" if wheels else "conda-forge")
@@ -122,7 +122,9 @@ def _link(folder: Path, launcher: Launcher) -> None:
                 plain.symlink_to(library.name)
 
 
-def choose(version: str, platform: Platform, cuda_root: Path | None) -> Cuda:
+def choose(
+    version: str, platform: Platform, cuda_root: Path | None, host_tools: bool
+) -> ToolkitSource:
     if platform != machine.host():
         raise Unavailable(f"CUDA for {platform} builds only on such a host; run the cell on one")
     if cuda_root:
@@ -133,10 +135,10 @@ def choose(version: str, platform: Platform, cuda_root: Path | None) -> Cuda:
                 f"cuda_root {cuda_root} holds {holds}, and the cell needs {version}. Correct it; "
                 'it may contain "{cuda}"'
             )
-        return Cuda(version, toolkit)
-    for nvcc in _on_host(version) if machine.uses_host_tools() else ():
+        return ToolkitSource(version, toolkit)
+    for nvcc in _on_host(version) if host_tools else ():
         if (toolkit := _ask(nvcc, "host")) and toolkit.version.startswith(f"{version}."):
-            return Cuda(version, toolkit)
+            return ToolkitSource(version, toolkit)
     if platform.os != "linux" or version.startswith("11."):
         raise Unavailable(f"CUDA {version} is not installed; install it, or set `cuda_root`")
-    return Cuda(version, None)
+    return ToolkitSource(version, None)

@@ -8,26 +8,26 @@ from platform import libc_ver
 from manycell.host import machine
 from manycell.provision import debian, sysroot
 from manycell.provision.bundle import Bundle
-from manycell.provision.provisioner import Supplies
+from manycell.provision.provisioner import Provisioner
 from manycell.system.process import Launcher
 from manycell.toolchains import installed
-from manycell.toolchains.base import BINUTILS, Compilers, Toolchain, Wanted, prefixed, wrap
+from manycell.toolchains.base import BINUTILS, CompilerRequest, Compilers, Toolchain, prefixed, wrap
 
 USUAL_VERSION = 14
 
 
-def choose(wanted: Wanted) -> Toolchain:
-    if found := installed.find(wanted):
+def choose(request: CompilerRequest) -> Toolchain:
+    if found := installed.find(request):
         return found
     host = machine.host()
-    if wanted.platform == host:
-        return FromConda(wanted)
-    if host.arch == wanted.platform.arch == "x86" and not wanted.fortran:
-        wide = choose(replace(wanted, platform=host))
+    if request.platform == host:
+        return FromConda(request)
+    if host.arch == request.platform.arch == "x86" and not request.fortran:
+        wide = choose(replace(request, platform=host))
         # Unless a version is asked for, Debian's own compiler is the smaller download.
-        if wanted.version or not wide.bundles():
-            return Narrowed(wanted, wide)
-    return Cross(wanted)
+        if request.version or not wide.bundles():
+            return Multilib(request, wide)
+    return Cross(request)
 
 
 def conda_sysroot() -> str:
@@ -52,35 +52,35 @@ def _drop_preinclude(folder: Path, launcher: Launcher) -> None:
 
 
 @dataclass(frozen=True)
-class FromConda:
-    wanted: Wanted
+class FromConda(Toolchain):
+    request: CompilerRequest
 
     def bundles(self) -> list[Bundle]:
-        version, subdir = self.wanted.version_to_fetch(USUAL_VERSION), machine.host().conda
-        languages = ["gcc", "gxx", *(["gfortran"] if self.wanted.fortran else [])]
+        version, subdir = self.request.version_to_fetch(USUAL_VERSION), machine.host().conda
+        languages = ["gcc", "gxx", *(["gfortran"] if self.request.fortran else [])]
         specs = (*(f"{name}_impl_{subdir}={version}" for name in languages), conda_sysroot())
-        name = f"gcc {version}{' with gfortran' if self.wanted.fortran else ''}"
+        name = f"gcc {version}{' with gfortran' if self.request.fortran else ''}"
         return [Bundle(name, "conda", specs, subdir, finish=_escape_prefix)]
 
-    def prepare(self, supplies: Supplies) -> Compilers:
-        folder = supplies.get(self.bundles()[0])
+    def prepare(self, provisioner: Provisioner) -> Compilers:
+        folder = provisioner.get(self.bundles()[0])
         commands = prefixed(folder / "bin", f"{machine.host().processor}-conda-linux-gnu-")
-        return Compilers(wrap(supplies, self.wanted.platform, "gcc", commands), "conda-forge")
+        return Compilers(wrap(provisioner, self.request.platform, "gcc", commands), "conda-forge")
 
 
 @dataclass(frozen=True)
-class Narrowed:
+class Multilib(Toolchain):
     """A 64-bit compiler, with -m32 and Debian's 32-bit libraries."""
 
-    wanted: Wanted
+    request: CompilerRequest
     wide: Toolchain
 
     def bundles(self) -> list[Bundle]:
-        return [*self.wide.bundles(), sysroot.bundle(self.wanted.platform)]
+        return [*self.wide.bundles(), sysroot.bundle(self.request.platform)]
 
-    def prepare(self, supplies: Supplies) -> Compilers:
-        platform, wide = self.wanted.platform, self.wide.prepare(supplies)
-        root = supplies.get(sysroot.bundle(platform))
+    def prepare(self, provisioner: Provisioner) -> Compilers:
+        platform, wide = self.request.platform, self.wide.prepare(provisioner)
+        root = provisioner.get(sysroot.bundle(platform))
         include, own = root / "usr/include", sysroot.gcc_folder(root)
         folders = (own, *debian.library_folders(root, platform))
         options = ["-m32", f"--sysroot={root}", f"-idirafter{include / platform.multiarch}"]
@@ -91,29 +91,31 @@ class Narrowed:
         commands.pop("fortran", None)
         commands["c"] += options
         commands["cxx"] += [*options, *cxx]
-        tools = wrap(supplies, platform, "gcc", commands)
+        tools = wrap(provisioner, platform, "gcc", commands)
         # ld looks for the libraries of libraries only where it is told.
         return Compilers(tools, wide.origin, ldflags=tuple(f"-Wl,-rpath-link,{f}" for f in folders))
 
 
 @dataclass(frozen=True)
-class Cross:
-    wanted: Wanted
+class Cross(Toolchain):
+    request: CompilerRequest
 
     def bundles(self) -> list[Bundle]:
-        version, triple = self.wanted.version, self.wanted.platform.triple
+        version, triple = self.request.version, self.request.platform.triple
         major = f"-{version.partition('.')[0]}" if version else ""
-        languages = ["g++", *(["gfortran"] if self.wanted.fortran else [])]
+        languages = ["g++", *(["gfortran"] if self.request.fortran else [])]
         specs = [f"{name}{major}-{triple.replace('_', '-')}" for name in languages]
-        bundle = debian.for_host(f"gcc{major} for {self.wanted.platform.processor}", *specs)
+        bundle = debian.for_host(f"gcc{major} for {self.request.platform.processor}", *specs)
         return [replace(bundle, finish=_drop_preinclude)]
 
-    def prepare(self, supplies: Supplies) -> Compilers:
-        platform, folder = self.wanted.platform, supplies.get(self.bundles()[0])
+    def prepare(self, provisioner: Provisioner) -> Compilers:
+        platform, folder = self.request.platform, provisioner.get(self.bundles()[0])
         found = prefixed(folder / "usr/bin", f"{platform.triple}-")
         commands: dict[str, list[str | Path]] = {
             role: [*path, *([] if role in BINUTILS else [f"--sysroot={folder}"])]
             for role, path in found.items()
         }
         libraries = debian.library_folders(folder, machine.host())
-        return Compilers(wrap(supplies, platform, "gcc", commands, libraries=libraries), "Debian")
+        return Compilers(
+            wrap(provisioner, platform, "gcc", commands, libraries=libraries), "Debian"
+        )

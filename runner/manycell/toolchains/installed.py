@@ -9,13 +9,19 @@ from pathlib import Path
 from manycell.axes.compiler import Compiler
 from manycell.config.settings import NamedCompiler
 from manycell.host import machine
-from manycell.host.compilers import Found, identify
+from manycell.host.compilers import CompilerInfo, identify
 from manycell.platforms.platform import Platform
-from manycell.provision.bundle import Bundle
-from manycell.provision.provisioner import Supplies
+from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import StageError
 from manycell.system.process import probe
-from manycell.toolchains.base import BINUTILS, REPRODUCIBLE, Compilers, Wanted, wrap
+from manycell.toolchains.base import (
+    BINUTILS,
+    REPRODUCIBLE,
+    CompilerRequest,
+    Compilers,
+    Toolchain,
+    wrap,
+)
 
 _IN_TRIPLE = {"linux": ("linux",), "windows": ("mingw", "windows-gnu"), "macos": ("darwin",)}
 _MSYS2 = ("ucrt64", "mingw64", "mingw32", "clang64", "clangarm64")
@@ -23,23 +29,20 @@ _RUNTIMES = ("libgcc_s_seh-1.dll", "libgcc_s_dw2-1.dll", "libwinpthread-1.dll")
 
 
 @dataclass(frozen=True)
-class Installed:
+class HostCompiler(Toolchain):
     platform: Platform
-    found: Found
+    found: CompilerInfo
     cxx: Path | None
     fortran: Path | None
 
-    def bundles(self) -> list[Bundle]:
-        return []
-
-    def prepare(self, supplies: Supplies) -> Compilers:
+    def prepare(self, provisioner: Provisioner) -> Compilers:
         paths = {"c": self.found.path, "cxx": self.cxx, "fortran": self.fortran}
         for name in BINUTILS:
             own = self.found.path.with_name(f"{self.found.machine}-{name}")
             beside = self.found.path.with_name(name + machine.host().system.exe_suffix)
             paths[name] = next((path for path in (own, beside) if path.exists()), None)
         commands = {role: [path] for role, path in paths.items() if path}
-        tools = wrap(supplies, self.platform, self.found.family, commands)
+        tools = wrap(provisioner, self.platform, self.found.family, commands)
         if self.platform.os == "windows":
             return Compilers(tools, "host", self._dll_folders(), ldflags=REPRODUCIBLE)
         return Compilers(tools, "host")
@@ -50,40 +53,36 @@ class Installed:
         return (*folders, self.found.path.parent)
 
 
-def builds_for(found: Found, platform: Platform) -> bool:
+def builds_for(found: CompilerInfo, platform: Platform) -> bool:
     right_system = any(word in found.machine for word in _IN_TRIPLE[platform.os])
     return right_system and found.processor == (platform.arch, platform.bits)
 
 
-def find(wanted: Wanted) -> Installed | None:
-    """A compiler that builds for the platform with no options, and has every language."""
-    return _find(wanted, machine.uses_host_tools())
-
-
 @cache
-def _find(wanted: Wanted, uses_host_tools: bool) -> Installed | None:
-    family = "clang" if wanted.family == "clang" else "gcc"
-    for path in _candidates(wanted, family):
+def find(request: CompilerRequest) -> HostCompiler | None:
+    """A compiler that builds for the platform with no options, and has every language."""
+    family = "clang" if request.family == "clang" else "gcc"
+    for path in _candidates(request, family):
         found = identify(path)
-        if not (found and found.family == family and builds_for(found, wanted.platform)):
+        if not (found and found.family == family and builds_for(found, request.platform)):
             continue
         cxx, fortran = found.sibling("cxx"), found.sibling("fortran")
-        accepted = found.major <= (wanted.newest or found.major)
-        complete = cxx and (fortran or not wanted.fortran)
-        if Compiler(family, wanted.version).admits(found.version) and accepted and complete:
-            return Installed(wanted.platform, found, cxx, fortran)
+        accepted = found.major <= (request.newest or found.major)
+        complete = cxx and (fortran or not request.fortran)
+        if Compiler(family, request.version).admits(found.version) and accepted and complete:
+            return HostCompiler(request.platform, found, cxx, fortran)
     return None
 
 
-def _candidates(wanted: Wanted, family: str) -> Iterator[Path]:
-    if wanted.version:
-        majors = [wanted.version.partition(".")[0]]
+def _candidates(request: CompilerRequest, family: str) -> Iterator[Path]:
+    if request.version:
+        majors = [request.version.partition(".")[0]]
     else:
-        majors = [str(major) for major in range(wanted.newest or 30, 7, -1)]
-    prefix = f"{wanted.platform.triple}-" if wanted.platform != machine.host() else ""
-    endings = ["-posix"] if wanted.family == "mingw" else []
+        majors = [str(major) for major in range(request.newest or 30, 7, -1)]
+    prefix = f"{request.platform.triple}-" if request.platform != machine.host() else ""
+    endings = ["-posix"] if request.family == "mingw" else []
     for ending in [*endings, "", *(f"-{major}" for major in majors)]:
-        if path := machine.tool(f"{prefix}{family}{ending}"):
+        if request.host_tools and (path := machine.tool(f"{prefix}{family}{ending}")):
             yield path
     if os.name == "nt":
         root = Path(os.environ.get("MSYS2_ROOT") or "C:/msys64")
@@ -91,7 +90,7 @@ def _candidates(wanted: Wanted, family: str) -> Iterator[Path]:
         yield from (path for path in paths if path and path.exists())
 
 
-def named(name: str, compiler: NamedCompiler, platform: Platform, root: Path) -> Installed:
+def named(name: str, compiler: NamedCompiler, platform: Platform, root: Path) -> HostCompiler:
     """A compiler that the matrix file gives by path."""
 
     def locate(given: str) -> Path:
@@ -104,4 +103,4 @@ def named(name: str, compiler: NamedCompiler, platform: Platform, root: Path) ->
         raise StageError(f"{compiler.c} does not answer like gcc or clang. Check that it runs")
     cxx = locate(compiler.cxx) if compiler.cxx else found.sibling("cxx")
     fortran = locate(compiler.fortran) if compiler.fortran else found.sibling("fortran")
-    return Installed(platform, found, cxx, fortran)
+    return HostCompiler(platform, found, cxx, fortran)

@@ -6,32 +6,39 @@ from pathlib import Path
 from manycell.host import machine
 from manycell.provision import debian
 from manycell.provision.bundle import Bundle
-from manycell.provision.provisioner import Supplies
+from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import Unavailable
 from manycell.toolchains import installed
-from manycell.toolchains.base import REPRODUCIBLE, Compilers, Toolchain, Wanted, prefixed, wrap
+from manycell.toolchains.base import (
+    REPRODUCIBLE,
+    CompilerRequest,
+    Compilers,
+    Toolchain,
+    prefixed,
+    wrap,
+)
 
 
-def choose(wanted: Wanted) -> Toolchain:
-    if found := installed.find(wanted):
+def choose(request: CompilerRequest) -> Toolchain:
+    if found := installed.find(request):
         return found
-    if machine.host().os == "linux" and wanted.platform.arch == "x86":
-        return Fetched(wanted)
+    if machine.host().os == "linux" and request.platform.arch == "x86":
+        return Fetched(request)
     remedy = {
         "windows": "install MSYS2 and its gcc for this width, or set MSYS2_ROOT",
         "macos": "`brew install mingw-w64` installs one",
     }.get(machine.host().os, "put one on PATH")
-    raise Unavailable(f"this host has no suitable {wanted.platform.triple}-gcc; {remedy}")
+    raise Unavailable(f"this host has no suitable {request.platform.triple}-gcc; {remedy}")
 
 
 @dataclass(frozen=True)
-class Fetched:
-    wanted: Wanted
+class Fetched(Toolchain):
+    request: CompilerRequest
 
     def bundles(self) -> list[Bundle]:
-        version, platform = self.wanted.version, self.wanted.platform
+        version, platform = self.request.version, self.request.platform
         name = " ".join(filter(None, ["MinGW", version, f"({platform.bits}-bit)"]))
-        fortran = ["gfortran"] if self.wanted.fortran else []
+        fortran = ["gfortran"] if self.request.fortran else []
         # Only the posix variant has std::thread and std::mutex.
         ending = f"mingw-w64-{platform.processor.replace('_', '-')}-posix"
         pin = f"={version}.*" if version else ""
@@ -41,13 +48,13 @@ class Fetched:
             return [replace(bundle, fallback=Bundle(name, "conda", specs, machine.host().conda))]
         return [bundle]
 
-    def prepare(self, supplies: Supplies) -> Compilers:
-        platform, folder = self.wanted.platform, supplies.get(self.bundles()[0])
+    def prepare(self, provisioner: Provisioner) -> Compilers:
+        platform, folder = self.request.platform, provisioner.get(self.bundles()[0])
         from_debian = (folder / "usr/bin").exists()
         prefix = folder / "usr" if from_debian else folder
         commands = prefixed(prefix / "bin", f"{platform.triple}-")
         libraries = debian.library_folders(folder, machine.host())
-        tools = wrap(supplies, platform, "gcc", commands, libraries=libraries)
+        tools = wrap(provisioner, platform, "gcc", commands, libraries=libraries)
         origin = "Debian" if from_debian else "conda-forge"
         return Compilers(tools, origin, _dll_folders(prefix, platform.triple), ldflags=REPRODUCIBLE)
 

@@ -9,7 +9,7 @@ from samples import cell, run
 
 from manycell.analysis import agreement
 from manycell.model.results import Agreement, Test
-from manycell.plugin.cell import Cell
+from manycell.plugin.cell import CellFixture
 from manycell.system.failures import Failure, Kind
 
 
@@ -17,7 +17,7 @@ from manycell.system.failures import Failure, Kind
 def voting(values, ulps=0):
     cells = []
     for number, value in enumerate(values):
-        (inside := Cell({})).agree("x", value, ulps)
+        (inside := CellFixture({})).agree("x", value, ulps)
         stored = msgspec.convert(inside.take_agreements(), tuple[Agreement, ...])
         cells.append(
             cell("linux-64-gcc", Test("s", "t", "passed", 0, "", agreements=stored), n=str(number))

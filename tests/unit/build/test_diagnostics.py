@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from manycell.build.diagnostics import explain
-from manycell.system.process import Finished
+from manycell.system.process import ProcessResult
 
 
 @pytest.mark.parametrize(
@@ -25,6 +25,6 @@ def test_the_first_real_error_is_shown(line, message):
     output = (
         f"cc -Werror=format -c error.c\n/p/a.c:1:1: warning: error-prone\n{line}\n" + "noise\n" * 99
     )
-    error = explain("failed", Finished(1, output, 0), [], Path("/p"), Path("/p/.manycell/src"))
+    error = explain("failed", ProcessResult(1, output, 0), [], Path("/p"), Path("/p/.manycell/src"))
     assert str(error) == f"failed: {message}"
     assert error.output.startswith(line.partition("\n")[0])

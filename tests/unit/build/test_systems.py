@@ -1,7 +1,6 @@
 import pytest
 
 from manycell.build import systems
-from manycell.config.settings import Build
 
 BACKEND = '[build-system]\nrequires = ["%s"]'
 
@@ -20,4 +19,4 @@ BACKEND = '[build-system]\nrequires = ["%s"]'
 def test_detection(tmp_path, files, system):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    assert systems.detect(Build(), tmp_path) == system
+    assert systems.detect(tmp_path) == system

@@ -4,11 +4,11 @@ import subprocess
 
 from manycell.host import machine
 from manycell.platforms.platform import PLATFORMS
-from manycell.provision.provisioner import Supplies
+from manycell.provision.provisioner import Provisioner
 from manycell.provision.store import Store
 from manycell.system.process import Launcher
 from manycell.toolchains import apple
-from manycell.toolchains.base import Wanted
+from manycell.toolchains.base import CompilerRequest
 
 CLANG = """#!/bin/sh
 case $1 in
@@ -26,7 +26,7 @@ def test_apples_clang_builds_for_the_other_processor(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setenv("MANYCELL_HOST_TOOLS", "1")
     monkeypatch.setattr(machine, "host", lambda: PLATFORMS["macos", "arm", 64])
-    toolchain = apple.choose(Wanted(PLATFORMS["macos", "x86", 64], "clang", "17"))
-    compilers = toolchain.prepare(Supplies(Store(tmp_path / "cache"), Launcher()))
+    toolchain = apple.choose(CompilerRequest(PLATFORMS["macos", "x86", 64], "clang", "17"))
+    compilers = toolchain.prepare(Provisioner(Store(tmp_path / "cache"), Launcher()))
     assert subprocess.check_output([compilers.c, "a.c"], text=True) == "-arch x86_64 a.c\n"
     assert (toolchain.bundles(), compilers.cmake) == ([], {"CMAKE_OSX_ARCHITECTURES": "x86_64"})

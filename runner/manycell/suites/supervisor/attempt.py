@@ -11,13 +11,16 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from manycell.model.results import BAD, Agreement, Benchmark, Conclusion, Outcome, Test
-from manycell.suites.base import SuiteRun
+from manycell.model.symptoms import classify
+from manycell.suites.base import SuiteContext, failed
 from manycell.suites.supervisor import crashes
-from manycell.suites.supervisor.journals import Follower
+from manycell.suites.supervisor.journals import END, JournalReader
+from manycell.system.failures import Failure
 from manycell.system.files import empty_folder, write_atomic
-from manycell.system.process import Finished, Running
+from manycell.system.process import Process, ProcessResult
 from manycell.system.process.output import printable
 
 OUTPUT_OF_BAD, OUTPUT_OF_GOOD = 1 << 15, 1 << 12
@@ -25,11 +28,11 @@ _RATES = {"bytes": "GB/s", "flops": "GFLOP/s"}
 
 
 class Attempt:
-    def __init__(self, run: SuiteRun, folder: Path, *, announce: bool, quiet: bool) -> None:
+    def __init__(self, run: SuiteContext, folder: Path, *, announce: bool, quiet: bool) -> None:
         """`announce` reports the collected tests as not run; `quiet` reports nothing at all."""
         self._run, self._folder = run, empty_folder(folder)
         self._announce, self._quiet = announce, quiet
-        self._processes: dict[str, Follower] = {}
+        self._processes: dict[str, JournalReader] = {}
         self._codes: dict[str, int] = {}
         self._heard = time.monotonic()
         self._unsent: tuple[list[Test], list[Benchmark]] = [], []
@@ -48,25 +51,23 @@ class Attempt:
         self, argv: Sequence[str | Path], env: Mapping[str, str], orders: dict[str, Any]
     ) -> None:
         path = self._run.runtime.path
-        write_atomic(
-            file := self._folder / "orders.json",
-            json.dumps(orders | {"folder": path(self._folder)}),
-        )
+        file = self._folder / "orders.json"
+        write_atomic(file, json.dumps(orders | {"folder": path(self._folder)}))
         env = {**env, "MANYCELL_ORDERS": path(file)}
         try:
-            with self._run.launcher.start(argv, env=env, cwd=self._run.job.root) as running:
-                finished = self._watch(running)
+            with self._run.launcher.start(argv, env=env, cwd=self._run.folders.root) as pytest:
+                finished = self._watch(pytest)
             self._read()
             self._account_for(finished)
         finally:
             self._read()
             for name, process in self._processes.items():
-                self._run.launcher.log.note(f"--- {name}\n{process.output([0, 1 << 62], 1 << 18)}")
+                self._run.launcher.log.note(f"--- {name}\n{process.output([0, END], 1 << 18)}")
                 process.base.with_suffix(".output").unlink()
 
-    def _watch(self, running: Running) -> Finished:
+    def _watch(self, pytest: Process) -> ProcessResult:
         late: set[str] = set()
-        while not running.wait():
+        while not pytest.wait():
             self._read()
             now, busy = time.monotonic(), {n: p for n, p in self._processes.items() if p.test}
             for name, process in busy.items():
@@ -79,19 +80,21 @@ class Attempt:
                     self._read()
             hung = {name for name in late if self._processes[name].test}
             dead = set(self._codes)
-            active = {name for name, it in self._processes.items() if it.test} - hung - dead
+            active = (
+                {name for name, process in self._processes.items() if process.test} - hung - dead
+            )
             if hung and not active:
                 for name in hung:
                     self._processes[name].test = None
-                return running.finish("a test timed out")
+                return pytest.finish("a test timed out")
             if not active and now - self._heard > self._run.patience:
-                return self._give_up(running)
-        return running.finish()
+                return self._give_up(pytest)
+        return pytest.finish()
 
     def _read(self) -> None:
         for name in os.listdir(self._folder):
             if name.endswith(".events") and name[:-7] not in self._processes:
-                self._processes[name[:-7]] = Follower(self._folder / name[:-7])
+                self._processes[name[:-7]] = JournalReader(self._folder / name[:-7])
         for process in self._processes.values():
             for event in process.events():
                 self._heard = time.monotonic()
@@ -100,15 +103,12 @@ class Attempt:
             self._run.report(*self._unsent)
         self._unsent = [], []
 
-    def _take(self, event: dict[str, Any], process: Follower) -> None:
+    def _take(self, event: dict[str, Any], process: JournalReader) -> None:
         if event["event"] == "collected" and self.collected is None:
             self.collected = event["ids"]
             self.deselected, self.maxfail = event["deselected"], event["maxfail"]
-            if self._announce:
-                name = self._run.name
-                self._unsent[0].extend(
-                    Test(name, printable(it), "not_run", 0, "") for it in event["ids"]
-                )
+            names = map(printable, event["ids"]) if self._announce else ()
+            self._unsent[0].extend(Test(self._run.name, name, "not_run", 0, "") for name in names)
         elif event["event"] == "ended" and event["id"] not in self.tests:
             self._ended(event, process)
         elif event["event"] == "withdrawn":
@@ -116,32 +116,28 @@ class Attempt:
         elif event["event"] == "down":
             self._codes[event["id"]] = event["status"]
 
-    def _ended(self, event: dict[str, Any], process: Follower) -> None:
-        outcome, message = event["outcome"], printable(event.get("message", ""))
-        details = printable(event.get("details", ""))
-        location = ":".join(map(str, event.get("place") or ()))
-        if outcome == "crashed":
-            crash = crashes.describe(process, None, self._run)
-            message, details = crash.message, f"{crash.details}\n\n{details}"
-        output = process.output(
-            event.get("spans", ()), OUTPUT_OF_BAD if outcome in BAD else OUTPUT_OF_GOOD
-        )
-        given = [it | {"name": printable(it["name"])} for it in event.get("agreements", ())]
-        agreements = msgspec.convert(given, tuple[Agreement, ...])
+    def _ended(self, event: dict[str, Any], process: JournalReader) -> None:
+        name, outcome, seconds = event["id"], event["outcome"], round(event.get("seconds", 0), 6)
+        limit = OUTPUT_OF_BAD if outcome in BAD else OUTPUT_OF_GOOD
+        given = [each | {"name": printable(each["name"])} for each in event.get("agreements", ())]
         test = Test(
             self._run.name,
-            printable(event["id"]),
+            printable(name),
             outcome,
-            round(event.get("seconds", 0), 6),
-            message,
-            details,
-            output,
-            printable(location),
-            agreements,
+            seconds,
+            message=printable(event.get("message", "")),
+            details=printable(event.get("details", "")),
+            output=process.output(event.get("spans", ()), limit),
+            location=printable(":".join(map(str, event.get("place") or ()))),
+            agreements=msgspec.convert(given, tuple[Agreement, ...]),
         )
+        if outcome == "crashed":
+            crash = crashes.describe(process, None, self._run)
+            details = f"{crash.details}\n\n{test.details}"
+            test = replace(test, message=crash.message, details=details, failure=crash.failure)
         if outcome != "not_run":
-            self._add(event["id"], test)
-        self.in_teardown.update([event["id"]] if event.get("in_teardown") else [])
+            self._add(name, test)
+        self.in_teardown.update([name] if event.get("in_teardown") else [])
         self.gpu_skips += bool(event.get("gpu") and self._run.no_gpu)
         if (timing := event.get("benchmark")) is not None:
             self.benchmarks += bool(timing) or self._run.emulated or bool(self._run.lockstep)
@@ -152,90 +148,76 @@ class Attempt:
         self.tests[name] = test
         self._unsent[0].append(test)
 
-    def _blame(self, process: Follower, name: str, outcome: Outcome, crash: crashes.Crash) -> None:
+    def _blame(
+        self, process: JournalReader, name: str, outcome: Outcome, crash: crashes.Crash
+    ) -> None:
         """Record the test or the collector that a process was in when it died or hung."""
         seconds = time.monotonic() - process.since if process.test else 0
-        output = process.output([process.at, 1 << 62], OUTPUT_OF_BAD)
+        output = process.output([process.at, END], OUTPUT_OF_BAD)
         message = crash.message if process.test else f"{crash.message}, while importing"
         if culprit := process.fixture if process.test else name:
             self.broken[culprit] = crash.message
         self.in_teardown.update([name] if process.in_teardown else [])
         self.disturbed = True
         test = Test(
-            self._run.name,
-            printable(name),
-            outcome,
-            round(seconds, 3),
-            message,
-            crash.details,
-            output,
-            crash.location,
+            self._run.name, printable(name), outcome, round(seconds, 3), message, crash.details
         )
-        self._add(name, test)
+        self._add(
+            name, replace(test, output=output, location=crash.location, failure=crash.failure)
+        )
 
-    def _hang(self, process: Follower, seconds: float) -> crashes.Crash:
-        if self._run.runtime.platform.os != "windows" and process.pid:
+    def _hang(self, process: JournalReader, seconds: float) -> crashes.Crash:
+        if self._run.runtime.platform.system.has_signals and process.pid:
             with suppress(OSError):
                 os.kill(process.pid, signal.SIGURG)
             time.sleep(0.1 * self._run.slowdown)
-        return crashes.Crash(
-            f"no end within {seconds:g} s", *crashes.python_stack(process, self._run)
-        )
+        stack, location = crashes.python_stack(process, self._run)
+        return crashes.Crash(f"no end within {seconds:g} s", stack, location)
 
-    def _time_out(self, process: Follower, name: str, seconds: float) -> None:
+    def _time_out(self, process: JournalReader, name: str, seconds: float) -> None:
         self._blame(process, name, "timeout", self._hang(process, seconds))
 
-    def _give_up(self, running: Running) -> Finished:
+    def _give_up(self, pytest: Process) -> ProcessResult:
         limit = self._run.patience
-        stuck = [it for it in self._processes.values() if it.collecting and it.collecting[-1]]
+        stuck = [process for process in self._processes.values() if any(process.collecting[-1:])]
         for process in stuck:
             self._time_out(process, process.collecting[-1], limit)
         if not stuck:
             hangs = [self._hang(process, limit) for process in self._processes.values()]
             stage = "start" if self.collected is None else "exit"
             message = f"pytest did not {stage} within {limit:g} s; see `collect_timeout`"
-            self.conclusion = Conclusion("failed", message, "\n\n".join(it.details for it in hangs))
-        return running.finish(f"no progress within {limit:g} s")
+            self.conclusion = Conclusion(
+                "failed", message, "\n\n".join(hang.details for hang in hangs)
+            )
+        return pytest.finish(f"no progress within {limit:g} s")
 
-    def _account_for(self, finished: Finished) -> None:
+    def _account_for(self, finished: ProcessResult) -> None:
         """Every process must have ended the way that its journal announced."""
         if not finished.limit:
             self._codes["main"] = finished.code
-        main = self._processes.get("main") or Follower(self._folder / "main")
+        main = self._processes.get("main") or JournalReader(self._folder / "main")
         for name, process in self._processes.items():
             code = self._codes.get(name)
             if finished.limit and code is None:
                 continue
             if where := process.test or (process.collecting[-1] if process.collecting else ""):
                 if where not in self.tests:
-                    self._blame(
-                        process, where, "crashed", crashes.describe(process, code, self._run)
-                    )
+                    crash = crashes.describe(process, code, self._run)
+                    self._blame(process, where, "crashed", crash)
             elif self._died_unannounced(process, code):
                 crash = crashes.describe(process, code, self._run)
-                when = (
-                    "at its start"
-                    if self.collected is None
-                    else "at exit"
-                    if process.status is not None
-                    else "between tests"
-                )
-                output = process.output([process.at, 1 << 62], OUTPUT_OF_BAD)
-                self._fail(f"pytest crashed {when}: {crash.message}", f"{crash.details}\n{output}")
-        if finished.limit or self.disturbed:
-            return
-        explained = any(test.outcome in BAD for test in self.tests.values())
-        if (
-            main.status is None
-            or (finished.code not in (0, 5) and not explained)
-            or (finished.code > 2 and finished.code != 5)
-        ):
-            output = (
-                main.output([0, 1 << 62], OUTPUT_OF_BAD) if main.pid else ""
-            ) + finished.output
+                when = "between tests" if process.status is None else "at exit"
+                message = f"pytest crashed {'at its start' if self.collected is None else when}"
+                output = f"{crash.details}\n{process.output([process.at, END], OUTPUT_OF_BAD)}"
+                failure = classify(crash.message, output, otherwise=crash.failure)
+                self._fail(f"{message}: {crash.message}", output, failure)
+        # 1 stands for failed tests, 2 for an interruption, and 5 for no test.
+        accounted_for = finished.code in (0, 5) or (finished.code <= 2 and failed(self.tests))
+        if not (finished.limit or self.disturbed) and (main.status is None or not accounted_for):
+            output = (main.output([0, END], OUTPUT_OF_BAD) if main.pid else "") + finished.output
             self._fail(f"pytest failed ({finished.how}): {_complaint(output)}", output)
 
-    def _died_unannounced(self, process: Follower, code: int | None) -> bool:
+    def _died_unannounced(self, process: JournalReader, code: int | None) -> bool:
         if process.status is None:
             # A usage error also ends pytest without a session, but in good order.
             return bool(process.text(".native") or process.text(".stack")) or (code or 0) < 0
@@ -243,24 +225,23 @@ class Attempt:
             return crashes.after_the_session(process)
         return code != process.status
 
-    def _fail(self, message: str, output: str) -> None:
-        self.conclusion = self.conclusion or Conclusion("failed", message, output.strip())
+    def _fail(self, message: str, output: str, failure: Failure | None = None) -> None:
+        self.conclusion = self.conclusion or Conclusion(
+            "failed", message, output.strip(), "", failure
+        )
 
 
 def _complaint(output: str) -> str:
     """The line of pytest's output that is most likely to name the trouble."""
     lines = [line.strip() for line in output.splitlines() if line.strip()]
-    marked = [it for it in lines if re.search(r"^E |^!|ERROR|FAIL|error:", it)]
-    return (
-        (marked or lines or ["it printed nothing"])[-1].strip("! ").removeprefix("E ").strip()[:300]
-    )
+    marked = [line for line in lines if re.search(r"^E |^!|ERROR|FAIL|error:", line)]
+    last = (marked or lines or ["it printed nothing"])[-1]
+    return last.strip("! ").removeprefix("E ").strip()[:300]
 
 
 def _benchmark(test: Test, timing: dict[str, float]) -> Benchmark:
-    median = timing["median"]
+    median, rounds = timing["median"], int(timing["rounds"])
     rates = {
-        unit: timing[it] / median / 1e9 for it, unit in _RATES.items() if it in timing and median
+        _RATES[work]: timing[work] / median / 1e9 for work in _RATES if work in timing and median
     }
-    return Benchmark(
-        test.id, median, test.suite, timing["min"], timing["iqr"], int(timing["rounds"]), rates
-    )
+    return Benchmark(test.id, median, test.suite, timing["min"], timing["iqr"], rounds, rates)

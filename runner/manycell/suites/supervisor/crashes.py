@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from manycell.artifacts import binaries
-from manycell.suites.base import SuiteRun
-from manycell.suites.supervisor.journals import Follower
+from manycell.suites.base import SuiteContext
+from manycell.suites.supervisor.journals import JournalReader
+from manycell.system.failures import UNCLASSIFIED, Failure, Kind
 from manycell.system.process import exits
 
 _FROM_PYTHON = {
@@ -24,9 +25,10 @@ class Crash:
     message: str
     details: str
     location: str
+    failure: Failure = UNCLASSIFIED
 
 
-def python_stack(process: Follower, run: SuiteRun) -> tuple[str, str]:
+def python_stack(process: JournalReader, run: SuiteContext) -> tuple[str, str]:
     """The last stack that it wrote, without pytest's own frames; and the project's top line."""
     text = process.text(".stack")
     text = text[max((match.start() for match in _LAST_DUMP.finditer(text)), default=0) :]
@@ -36,19 +38,19 @@ def python_stack(process: Follower, run: SuiteRun) -> tuple[str, str]:
     )
     lines = [line for line in text.splitlines() if line.strip() and not noise.search(line)]
     # faulthandler writes every character outside ASCII as an escape.
-    root = run.runtime.path(run.job.root).encode("ascii", "backslashreplace").decode()
+    root = run.runtime.path(run.folders.root).encode("ascii", "backslashreplace").decode()
     places = re.findall(rf'File "{re.escape(root)}.([^."][^"]*)", line (\d+)', text)
     location = ":".join(places[0]).replace("\\", "/") if places else ""
     return "\n".join(lines), location
 
 
-def after_the_session(process: Follower) -> bool:
+def after_the_session(process: JournalReader) -> bool:
     """Whether it crashed on its way out. Nobody learns an xdist worker's exit code."""
     later = process.text(".stack").partition("The session has finished.")[2]
     return bool(re.search(r"Fatal Python error|Windows fatal exception: (?!code 0x[8e])", later))
 
 
-def describe(process: Follower, code: int | None, run: SuiteRun) -> Crash:
+def describe(process: JournalReader, code: int | None, run: SuiteContext) -> Crash:
     stack, location = python_stack(process, run)
     name, *frames = process.text(".native").rpartition("crash ")[2].splitlines() or [""]
     said = re.search(r"Fatal Python error: (.+)", process.text(".stack"))
@@ -64,18 +66,18 @@ def describe(process: Follower, code: int | None, run: SuiteRun) -> Crash:
     own = [place for frame in frames if (place := _own_frame(frame, run))][:SHOWN_FRAMES]
     native = "".join(f"  {place}\n" for place in own)
     details = (f"Native stack, innermost first:\n{native}\n" if own else "") + stack
-    message = name or "the process vanished"
-    return Crash(f"{message} in {own[0]}" if own else message, details, location)
+    message = (name or "the process vanished") + (f" in {own[0]}" if own else "")
+    return Crash(message, details, location, Failure(Kind.CRASH, name))
 
 
-def _own_frame(line: str, run: SuiteRun) -> str | None:
+def _own_frame(line: str, run: SuiteContext) -> str | None:
     """A frame in something that this cell built or installed, as `function (library)`."""
     _, offset, name = line.split(" ", 2) if line.count(" ") >= 2 else ("", "", "")
-    work = run.runtime.path(run.job.work)
+    work = run.runtime.path(run.folders.work)
     if not name.lower().startswith(work.lower()) or "dosdevices" in name:
         return None
-    file = run.job.work.joinpath(*PureWindowsPath(name[len(work) + 1 :]).parts)
-    if file.is_relative_to(run.job.work / "venv") and "site-packages" not in name:
+    file = run.folders.work.joinpath(*PureWindowsPath(name[len(work) + 1 :]).parts)
+    if file.is_relative_to(run.folders.work / "venv") and "site-packages" not in name:
         return None
     function = binaries.function_at(Path(file), int(offset, 16))
     return f"{function} ({file.name})" if function else f"{file.name}+0x{offset}"

@@ -12,11 +12,11 @@ from typing import Any
 
 from manycell.system.process.output import decode
 
-KEPT_ON_DISK = 1 << 24
+KEPT_ON_DISK, END = 1 << 24, 1 << 62
 
 
 @dataclass
-class Follower:
+class JournalReader:
     base: Path
     pid: int = 0
     test: str | None = None
@@ -66,7 +66,7 @@ class Follower:
 
     def text(self, ending: str) -> str:
         with suppress(OSError):
-            return excerpt(self.base.with_suffix(ending), [0, 1 << 62], 1 << 16)
+            return excerpt(self.base.with_suffix(ending), [0, END], 1 << 16)
         return ""
 
     def output(self, spans: Sequence[int], limit: int) -> str:

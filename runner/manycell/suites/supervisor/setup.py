@@ -1,15 +1,17 @@
 """What a cell needs before pytest can start in it: packages, the plugin and the crash helper."""
 
 import shutil
-from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
-from manycell.build.job import Job
+from manycell.build.environment import BuildEnvironment, CellFolders
+from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.requirements import Requirements
-from manycell.pyenv.virtualenvs import Environments, Venv
+from manycell.pyenv.virtualenvs import Venv, Virtualenvs
 from manycell.system.errors import StageError
 from manycell.system.files import digest, identity, sha256, write_atomic
+from manycell.system.process import Argv
+from manycell.toolchains.dialects import words
 
 PACKAGE = "manycell_plugin"
 ALWAYS = ("pytest>=7", "pytest-xdist", "pytest-benchmark")
@@ -29,15 +31,7 @@ def plugin_key() -> str:
     return digest([sha256(file) for file in [*sorted(_PLUGIN.glob("*.py")), _HELPER]])
 
 
-def requirements(deps: Iterable[str], job: Job, wheel: Path | None) -> Requirements:
-    if wheel:
-        from manycell.pyenv import wheels
-
-        deps = [*deps, *wheels.dependencies(wheel, job.settings.extras)]
-    return Requirements((*ALWAYS, *deps), job.root)
-
-
-def shared_venv(environments: Environments, wanted: Requirements) -> Venv:
+def shared_venv(virtualenvs: Virtualenvs, wanted: Requirements) -> Venv:
     def add_plugin(venv: Venv) -> None:
         """One small run byte-compiles what every run imports, and pytest's rewritten plugins."""
         ignored = shutil.ignore_patterns("__pycache__")
@@ -46,45 +40,41 @@ def shared_venv(environments: Environments, wanted: Requirements) -> Venv:
         scratch = venv.folder.with_name("warm-up")
         write_atomic(scratch / "pytest.ini", "[pytest]\n")
         write_atomic(scratch / "test_warm_up.py", _WARM_UP)
-        command, env = venv.command("-m", "pytest", "-q"), venv.activate(environments.env)
-        environments.supplies.launcher.run(command, env=env, cwd=scratch, timeout=600)
+        command, env = venv.command("-m", "pytest", "-q"), venv.activate(virtualenvs.env)
+        virtualenvs.provisioner.launcher.run(command, env=env, cwd=scratch, timeout=600)
 
-    return environments.shared(wanted, add_plugin, plugin_key())
+    return virtualenvs.shared(wanted, add_plugin, plugin_key())
 
 
-def own_venv(environments: Environments, shared: Venv, job: Job, wheel: Path | None) -> Venv:
+def own_venv(
+    virtualenvs: Virtualenvs, shared: Venv, folders: CellFolders, wheel: Path | None
+) -> Venv:
     def install_wheel(venv: Venv) -> None:
         if wheel:
             from manycell.pyenv import wheels
 
-            installer = environments.installer(venv.folder, job.root)
+            installer = virtualenvs.installer(venv.folder, folders.root)
             options = ["--no-deps", "--no-index", "--no-cache", "--reinstall"]
             installer.uv("installing the wheel", "install", [*options, wheel])
-            arguments = f"{wheels.top_level_names(wheel)!a}, {venv.python.runtime.path(job.lib)!a}"
-            line = f"import {PACKAGE}.imports as it; it.prefer_built({arguments})\n"
+            arguments = (
+                f"{wheels.top_level_names(wheel)!a}, {venv.python.runtime.path(folders.lib)!a}"
+            )
+            line = f"import {PACKAGE}.imports as imports; imports.prefer_built({arguments})\n"
             write_atomic(venv.site_packages / "manycell.pth", line)
 
-    return environments.copy(shared, job.work / "venv", wheel and identity(wheel), install_wheel)
+    return virtualenvs.copy(shared, folders.work / "venv", wheel and identity(wheel), install_wheel)
 
 
-def crash_helper(job: Job) -> Path | None:
+def crash_helper(build: BuildEnvironment, provisioner: Provisioner) -> Path | None:
     """Without it a crash is still found; only the native function's name is missing."""
-    name = f"manycell_helper{job.platform.system.library_suffix}"
-    flags: Mapping[str, list[str]] = {
-        "linux": ["-fPIC", "-ldl"],
-        "macos": [],
-        "windows": ["-static-libgcc"],
-    }
-    options = ["-shared", "-O1", "-o", name, *flags[job.platform.os]]
-    if job.compilers.msvc_flags:
-        options = ["/nologo", "/LD", "/MD", f"/Fe{name}"]
+    name = f"manycell_helper{build.platform.system.library_suffix}"
 
     def make(folder: Path) -> None:
-        command: list[str | Path] = [job.compilers.c, _HELPER, *options]
-        env = job.with_compilers(job.env)
-        job.supplies.launcher.check("compiling the crash helper", command, env=env, cwd=folder)
+        command: Argv = [build.compilers.c, _HELPER, *words(build.dialect.shared_library, name)]
+        env = build.compilers.added_to(build.env)
+        provisioner.launcher.check("compiling the crash helper", command, env=env, cwd=folder)
 
     try:
-        return job.supplies.derive("helper", (job.compilers.key, plugin_key()), make) / name
+        return provisioner.derive("helper", (build.compilers.key, plugin_key()), make) / name
     except StageError:
         return None

@@ -5,8 +5,9 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
-from manycell.suites.base import SuiteRun
+from manycell.suites.base import SuiteContext
 from manycell.system import trees
+from manycell.system.files import read_text
 
 _SIGNS = {
     "benchmark": r"benchmark",
@@ -17,23 +18,24 @@ _READ_BY_PYTEST = (".py", ".ini", ".toml", ".cfg")
 MOST_FILES = 300
 
 
-def options(run: SuiteRun) -> list[str]:
+def pytest_settings(folder: Path) -> list[Path]:
+    names = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+    return [folder / name for name in names if (folder / name).is_file()]
+
+
+def options(run: SuiteContext) -> list[str]:
     """Only what nothing in the project mentions is left out. In doubt, everything loads."""
-    words = " ".join(["", *run.suite.args, *run.pytest_args, *run.job.chosen_env.values()])
+    words = " ".join(["", *run.suite.args, *run.pytest_args])
     elsewhere = any(".." in path or Path(path).is_absolute() for path in run.suite.path)
-    if run.has_deps or elsewhere or run.suite.workers or run.suite.kind == "benchmark":
+    if run.may_use_plugins or elsewhere or run.suite.workers or run.suite.kind == "benchmark":
         return []
-    files = list(itertools.islice(trees.walk(run.job.root), MOST_FILES + 1))
+    files = list(itertools.islice(trees.walk(run.folders.root), MOST_FILES + 1))
     # pytest also looks for its settings in the folders above.
-    above = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
-    files += [
-        it for folder in run.job.root.parents for name in above if (it := folder / name).exists()
-    ]
+    files += [file for folder in run.folders.root.parents for file in pytest_settings(folder)]
     if len(files) > MOST_FILES:
         return []
-    used = _mentioned_in(words).union(
-        *(_mentioned(it, it.stat().st_mtime_ns) for it in files if it.suffix in _READ_BY_PYTEST)
-    )
+    read = [file for file in files if file.suffix in _READ_BY_PYTEST]
+    used = _mentioned_in(words).union(*(_mentioned(file, file.stat().st_mtime_ns) for file in read))
     unused = [name for name in _SIGNS if name not in used]
     return [f"-pno:{name}" for name in unused + ["xdist.looponfail"] * ("xdist" in unused)]
 
@@ -45,6 +47,6 @@ def _mentioned_in(text: str) -> frozenset[str]:
 @lru_cache(maxsize=4096)
 def _mentioned(file: Path, changed: int) -> frozenset[str]:
     try:
-        return _mentioned_in(file.read_text("utf-8", "replace"))
+        return _mentioned_in(read_text(file))
     except OSError:
         return frozenset(_SIGNS)

@@ -1,6 +1,7 @@
 """The allow-list: which of the user's variables reach a program."""
 
 import os
+import shlex
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
@@ -43,3 +44,11 @@ def prepend(
     """Put `folders` at the front of the search path `name`."""
     if parts := [*map(str, folders), *filter(None, [env.get(name)])]:
         env[name] = sep.join(parts)
+
+
+def join(words: Iterable[str]) -> str:
+    """Flags as one variable, which the host's shell splits again."""
+    if os.name != "nt":
+        return shlex.join(words)
+    escaped = (word.replace('"', '\\"') for word in words)
+    return " ".join(f'"{word}"' if " " in word else word for word in escaped)

@@ -16,16 +16,16 @@ from manycell.system.process import environment, exits
 from manycell.system.process.output import Excerpt, decode
 
 if sys.platform == "win32":
-    from manycell.system.process.windows import Tree
+    from manycell.system.process.windows import ProcessTree
 else:
-    from manycell.system.process.posix import Tree
+    from manycell.system.process.posix import ProcessTree
 
 Argv = Sequence[str | Path]
 POLL_SECONDS = 0.05
 
 
 @dataclass(frozen=True)
-class Finished:
+class ProcessResult:
     code: int
     output: str
     seconds: float
@@ -41,7 +41,7 @@ class Finished:
         return self.limit or exits.describe(self.code)
 
 
-class Running:
+class Process:
     """A started program. Leaving its `with` block ends it and all its descendants."""
 
     def __init__(self, argv: Argv, env: Mapping[str, str], cwd: Path, launcher: "Launcher") -> None:
@@ -49,10 +49,10 @@ class Running:
         self._launcher = launcher
         self._output = Excerpt(launcher.limit)
         self._started = time.monotonic()
-        self._finished: Finished | None = None
+        self._finished: ProcessResult | None = None
         self._exited = threading.Event()
         try:
-            self._tree = Tree([str(argument) for argument in argv], env, cwd)
+            self._tree = ProcessTree([str(argument) for argument in argv], env, cwd)
         except OSError as error:
             raise self._cannot_start(error) from None
         # Python under Wine dies unless its input is a pipe; an empty one cannot block a test.
@@ -95,10 +95,10 @@ class Running:
         self._launcher.check_stop()
         return ended
 
-    def finish(self, limit: str | None = None) -> Finished:
+    def finish(self, limit: str | None = None) -> ProcessResult:
         """End whatever is left of it, and say how it went."""
         if self._finished is None:
-            self._finished = Finished(-1, "", 0)
+            self._finished = ProcessResult(-1, "", 0)
             self._tree.kill()
             try:
                 code = self._tree.close()
@@ -106,10 +106,10 @@ class Running:
                 raise self._cannot_start(error) from None
             # On macOS a process that left its group can keep the pipe open for ever.
             self._pump.join(2)
-            self._finished = Finished(code, self._output.text(), self.seconds, limit)
+            self._finished = ProcessResult(code, self._output.text(), self.seconds, limit)
         return self._finished
 
-    def __enter__(self) -> "Running":
+    def __enter__(self) -> "Process":
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -131,10 +131,10 @@ class Launcher:
         if self.stop.is_set():
             raise Interrupted
 
-    def start(self, argv: Argv, *, env: Mapping[str, str], cwd: Path) -> Running:
+    def start(self, argv: Argv, *, env: Mapping[str, str], cwd: Path) -> Process:
         self.check_stop()
         self.log.note(f"$ {shlex.join(map(str, argv))}")
-        return Running(argv, env, cwd, self)
+        return Process(argv, env, cwd, self)
 
     def run(
         self,
@@ -143,16 +143,16 @@ class Launcher:
         env: Mapping[str, str],
         cwd: Path,
         timeout: float,
-        watch: Callable[[Running], str | None] | None = None,
-    ) -> Finished:
+        watch: Callable[[Process], str | None] | None = None,
+    ) -> ProcessResult:
         """Run to the end. `watch` is called meanwhile, and can name a limit that was overrun."""
-        with self.start(argv, env=env, cwd=cwd) as running:
-            while not running.wait():
-                if running.seconds > timeout:
-                    return running.finish(f"no end within {timeout:g} s")
-                if watch and (limit := watch(running)):
-                    return running.finish(limit)
-            return running.finish()
+        with self.start(argv, env=env, cwd=cwd) as process:
+            while not process.wait():
+                if process.seconds > timeout:
+                    return process.finish(f"no end within {timeout:g} s")
+                if watch and (limit := watch(process)):
+                    return process.finish(limit)
+            return process.finish()
 
     def check(
         self, what: str, argv: Argv, *, env: Mapping[str, str], cwd: Path, timeout: float = 600

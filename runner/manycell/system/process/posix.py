@@ -11,7 +11,7 @@ from pathlib import Path
 KEEPER = Path(__file__).with_name("keeper.py")
 
 
-class Tree:
+class ProcessTree:
     def __init__(self, argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> None:
         self._line, theirs = socket.socketpair()
         with theirs:

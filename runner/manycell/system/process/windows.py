@@ -46,7 +46,7 @@ def _call(name: str, *arguments: Any) -> ctypes.c_void_p:
         return ctypes.c_void_p(result)
 
 
-class Tree:
+class ProcessTree:
     def __init__(self, argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> None:
         limits = _ExtendedLimits()
         limits.basic.flags = KILL_ON_JOB_CLOSE | DIE_ON_UNHANDLED_EXCEPTION

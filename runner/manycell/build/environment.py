@@ -1,0 +1,117 @@
+"""What one cell's build is given: its folders, tools, flags and variables."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from manycell.config.settings import Build
+from manycell.config.shapes import split_words
+from manycell.host import machine
+from manycell.platforms.platform import Platform
+from manycell.provision.native_deps import SearchPaths
+from manycell.runtimes.base import Runtime
+from manycell.system.errors import StageError
+from manycell.system.files import digest
+from manycell.system.process import environment
+from manycell.toolchains.base import Compilers
+from manycell.toolchains.cuda import Toolkit
+from manycell.toolchains.dialects import Dialect, words
+
+
+@dataclass(frozen=True)
+class CellFolders:
+    root: Path
+    """The matrix file's."""
+    source: Path
+    work: Path
+
+    @property
+    def tree(self) -> Path:
+        return self.work / "build"
+
+    @property
+    def lib(self) -> Path:
+        return self.work / "lib"
+
+    @property
+    def to_copy(self) -> Path:
+        """For a build that writes beside its sources."""
+        return self.root if self.source.is_relative_to(self.root) else self.source
+
+
+@dataclass(frozen=True)
+class BuildEnvironment:
+    settings: Build
+    platform: Platform
+    folders: CellFolders
+    compilers: Compilers
+    dialect: Dialect
+    toolkit: Toolkit | None
+    runtime: Runtime | None
+    deps: SearchPaths
+    env: Mapping[str, str]
+    chosen_env: Mapping[str, str]
+    """The part of `env` that the settings and the axes give."""
+    axis_flags: Sequence[str] = ()
+    other_nvccs: Sequence[str] = ()
+    """The folders of PATH that had one."""
+
+    @property
+    def foreign(self) -> bool:
+        return self.platform != machine.host()
+
+    @property
+    def tools_key(self) -> str:
+        """Changes when nothing that was compiled can be kept."""
+        return digest(self.compilers.key, self.toolkit, self.folders.source, self.folders.tree)
+
+    @property
+    def key(self) -> str:
+        """Changes with anything but the sources."""
+        settings = self.settings
+        relevant = (settings.type, settings.options, settings.command, settings.cuda_architectures)
+        emulator = self.runtime and self.runtime.emulator
+        return digest(self.tools_key, self.flags(), relevant, self.chosen_env, emulator)
+
+    @property
+    def type_flags(self) -> list[str]:
+        return self.dialect.types[self.settings.type].split()
+
+    def flags(self) -> dict[str, list[str]]:
+        """By the usual variable: what the cell's environment has in it, then the file's flags."""
+        settings, includes = self.settings, words(self.dialect.include, *self.deps.includes)
+        search = words(self.dialect.library, *self.deps.libraries)
+        fast_math = ["--use_fast_math"] if settings.cuda_fast_math else []
+        flags = {
+            "CFLAGS": [*includes, *self.axis_flags, *settings.cflags],
+            "CXXFLAGS": [*includes, *self.axis_flags, *settings.cxxflags],
+            "FFLAGS": [*self.axis_flags, *settings.fflags],
+            "CUDAFLAGS": [*words("-I{}", *self.deps.includes), *fast_math, *settings.cudaflags],
+            "LDFLAGS": [*self.compilers.ldflags, *search, *self.axis_flags, *settings.ldflags],
+        }
+        try:
+            return {name: split_words(self.env.get(name, "")) + flags[name] for name in flags}
+        except ValueError as error:
+            raise StageError(f"{error}. Correct that variable") from None
+
+    def variables(self, *, first: Sequence[str] = (), tools: Sequence[Path] = ()) -> dict[str, str]:
+        """For a build step, with `tools` on its PATH and `first` before the compilers' flags."""
+        fetched = [tool.parent for tool in tools if machine.program(tool.name) != tool]
+        env = self.compilers.added_to(self.env, fetched)
+        for name, flags in self.flags().items():
+            env[name] = environment.join(
+                flags if name in ("CUDAFLAGS", "LDFLAGS") else [*first, *flags]
+            )
+        if self.toolkit:
+            env |= dict.fromkeys(("CUDA_PATH", "CUDA_HOME"), str(self.toolkit.root))
+            env |= {
+                "CUDACXX": str(self.toolkit.nvcc),
+                "CUDAHOSTCXX": str(self.compilers.tools["cxx"]),
+            }
+        if self.foreign:
+            env["PKG_CONFIG_LIBDIR"] = os.pathsep.join(
+                map(str, self.deps.pkg_config or [self.folders.tree])
+            )
+        environment.prepend(env, "PKG_CONFIG_PATH", self.deps.pkg_config)
+        return {name: value for name, value in env.items() if value or name in self.env}

@@ -1,0 +1,1 @@
+"""One module for each command, named after it. Its `main` takes an Invocation and the options."""

@@ -1,0 +1,39 @@
+"""`manycell doctor`."""
+
+from collections.abc import Sequence
+
+from manycell.commands.invocation import Invocation
+from manycell.host import gpus, machine
+from manycell.pipeline import downloads
+from manycell.pipeline.forecast import forecast
+from manycell.pipeline.plan import Options
+from manycell.system.errors import Exit
+from manycell.system.process import Launcher
+
+_WORDS = {
+    "full": "runs",
+    "partial": "runs in part",
+    "built": "builds only",
+    "skipped": "cannot be built here",
+    "broken": "will fail",
+}
+
+
+def main(call: Invocation, selectors: Sequence[str], offline: bool, strict: bool) -> Exit:
+    plans = call.plans(call.matrix(), selectors, Options(offline=offline))
+    store, say, reaches = downloads.store_for(plans[0]), call.console.say, set()
+    cards = ", ".join(f"{gpu.name} (driver {gpu.driver})" for gpu in gpus.installed()) or "no GPU"
+    say(f"{machine.host()}, {machine.cores()} cores, {cards}; cache in {store.cache}\n")
+    resolved = downloads.resolve_all(downloads.bundles_of(plans), store, Launcher())
+    for plan in plans:
+        reaches.add((cell := forecast(plan, store)).reach)
+        say(f"{plan.id}: {_WORDS[cell.reach]}" + (f" ({cell.runtime})" if cell.runtime else ""))
+        wanted = downloads.describe(cell.bundles, store)
+        for note in [*cell.notes, *([f"downloads {wanted}"] if wanted else [])]:
+            say(f"  {note}")
+    say(f"\nTo download: {downloads.describe(resolved, store) or 'nothing'}")
+    if warning := downloads.stale_lock(plans[0], resolved):
+        call.console.warn(warning)
+    if "broken" in reaches:
+        return Exit.FAILED
+    return Exit.INCOMPLETE if strict and reaches != {"full"} else Exit.OK

@@ -1,0 +1,31 @@
+"""`manycell exec`: a command, or a shell, as the cell's tests would be run."""
+
+import os
+import threading
+
+from manycell.commands.invocation import Invocation
+from manycell.config.settings import Suite
+from manycell.pipeline.plan import Options
+from manycell.pipeline.suites import suite_context
+from manycell.schedulers.single import opened
+from manycell.suites.command import in_cell
+from manycell.system.errors import Unavailable, UsageError
+from manycell.system.process import environment, interact
+
+
+def main(call: Invocation, cell: str) -> int:
+    plans = call.plans(call.matrix(), [cell], Options())
+    if len(plans) > 1:
+        raise UsageError(f"'{cell}' selects {len(plans)} cells. Name one, such as {plans[0].id}.")
+    # Whatever the cell's own suites are, it gets its Python.
+    plan = plans[0].with_suites({"exec": Suite()})
+    with opened(plan, threading.Event(), call.console) as (inspected, context):
+        if not (build := inspected.provisioned.build).runtime:
+            raise Unavailable(f"{plan.id}: {inspected.provisioned.shortfall}")
+        run = suite_context("exec", inspected, context)
+        env = build.compilers.added_to(run.env) | environment.matching(["TERM", "COLORTERM"])
+        env = run.venv.activate(env) if run.venv else env
+        words = call.rest or [build.platform.system.shell or os.environ.get("SHELL") or "sh"]
+        argv = [*run.prefix, *in_cell(words, run.folders, run.runtime, run.venv, env["PATH"])]
+        with run.runtime.awake(run.launcher, env):
+            return interact(argv, env=env, cwd=plan.root, piped=run.runtime.needs_pipes)

@@ -1,0 +1,20 @@
+"""`manycell list`."""
+
+import json
+from collections.abc import Sequence
+
+import msgspec
+
+from manycell.commands.invocation import Invocation
+from manycell.config.selectors import select
+
+
+def main(call: Invocation, selectors: Sequence[str], pruned: bool, as_json: bool) -> None:
+    cells = select(call.matrix(), selectors, pruned=pruned)
+    if as_json:
+        call.console.say(json.dumps(msgspec.to_builtins(cells)))
+    elif cells:
+        lines = (
+            f"{cell.id}  (pruned: {cell.pruned})" if cell.pruned else cell.id for cell in cells
+        )
+        call.console.say("\n".join(lines))

@@ -1,0 +1,55 @@
+"""`manycell report`, which is also how `run` and `merge` end."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from manycell.analysis.findings import analysed
+from manycell.ci import github
+from manycell.commands.invocation import Invocation
+from manycell.config.file import Matrix
+from manycell.config.settings import Project
+from manycell.model.folder import LOCK, ReportFolder
+from manycell.model.results import Run
+from manycell.model.status import exit_code
+from manycell.report import files, terminal
+from manycell.system.console import Console
+from manycell.system.errors import Exit, UsageError, explain_os_error
+from manycell.system.files import locked
+
+
+def main(call: Invocation, reports: Path | None) -> None:
+    path = reports_folder(reports, matrix := call.matrix_if_any())
+    # A folder that holds no results is refused before anything is made in it.
+    ReportFolder(path).load()
+    with owning(path, threading.Event(), call.console) as folder:
+        publish(analysed(folder.load()), folder, matrix, call.console)
+
+
+def reports_folder(given: Path | None, matrix: Matrix | None) -> Path:
+    return (given or (matrix.root if matrix else Path()) / "reports").absolute()
+
+
+@contextmanager
+def owning(reports: Path, stop: threading.Event, console: Console) -> Iterator[ReportFolder]:
+    """Two runs with one reports folder take turns."""
+    try:
+        reports.mkdir(parents=True, exist_ok=True)
+        (reports / LOCK).touch()
+    except OSError as error:
+        raise UsageError(f"cannot use {reports} for reports: {explain_os_error(error)}") from None
+    waiting = f"waiting for the run that writes {reports}"
+    with locked(reports / LOCK, stop, lambda: console.warn(waiting)):
+        yield ReportFolder(reports, console.warn)
+
+
+def publish(run: Run, folder: ReportFolder, matrix: Matrix | None, console: Console) -> Exit:
+    failed = files.write_all(run, folder, (matrix.project if matrix else Project()).history)
+    here = Path.cwd()
+    shown = folder.path.relative_to(here) if folder.path.is_relative_to(here) else folder.path
+    with suppress(BrokenPipeError):
+        with github.commands_stopped():
+            console.say("\n".join(terminal.summary(run, failed, shown)))
+        github.publish(folder.path / files.SUMMARY, failed, matrix.root if matrix else here)
+    return exit_code(run)

@@ -1,1 +1,0 @@
-"""The stages of one cell, and the schedulers that run many."""

@@ -1,0 +1,1 @@
+"""One cell from its plan to its results. `cell` lists the stages."""

@@ -1,0 +1,119 @@
+"""`--changed`: a cell's last pass stands for as long as nothing that it depended on differs."""
+
+import os
+import re
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+
+from manycell import __version__
+from manycell.axes.registry import contribution
+from manycell.build.tools import NINJA
+from manycell.host import machine
+from manycell.model import events
+from manycell.pipeline.plan import Plan
+from manycell.provision.provisioner import Provisioner
+from manycell.system import trees
+from manycell.system.files import content_hash, digest, read_text, stamp, write_atomic
+from manycell.system.process import environment, probe
+
+FORMAT, FILE = 1, "last-pass.json"
+_SOURCE = re.compile(r"\.(c|cc|cpp|cxx|cu|h|hh|hpp|hxx|cuh|inc|inl|f\d*|s)$", re.IGNORECASE)
+_SCRIPTS = (".py", ".sh", ".bat", ".ps1")
+
+
+class _Pass(msgspec.Struct):
+    format: int
+    fingerprint: str
+    events: list[events.Event]
+
+
+class PassCache:
+    def __init__(
+        self, plan: Plan, binaries: list[Path], surroundings: object, provisioner: Provisioner
+    ) -> None:
+        """`surroundings` is whatever else the tests run with, such as packages and variables."""
+        self._plan, self._folders, self._provisioner = plan, plan.folders, provisioner
+        self._stamps: dict[Path, object] = {}
+        self._fingerprint = ""
+        # A file that cannot be read is doubt, and doubt means that the tests run.
+        with suppress(OSError):
+            self._fingerprint = digest(self._measure(binaries), surroundings)
+
+    def recall(self) -> list[events.Event] | None:
+        with suppress(OSError, msgspec.DecodeError):
+            last = msgspec.json.decode((self._plan.work / FILE).read_bytes(), type=_Pass)
+            if (last.format, last.fingerprint) == (FORMAT, self._fingerprint):
+                return last.events
+        return None
+
+    @staticmethod
+    def forget(plan: Plan) -> None:
+        with suppress(OSError):
+            (plan.work / FILE).unlink()
+
+    def keep(self, happened: list[events.Event]) -> None:
+        """Only a clean pass, and only if no file changed meanwhile."""
+        kept: list[events.Event] = []
+        for event in happened:
+            if isinstance(event, events.TestsRecorded):
+                if any(test.outcome == "flaky" for test in event.tests):
+                    return
+                kept.append(event)
+            elif isinstance(event, events.StageEnded):
+                if event.stage.status == "failed":
+                    return
+                kept.append(events.StageEnded(event.cell, event.stage))
+        with suppress(OSError):
+            if self._fingerprint and all(stamp(file) == was for file, was in self._stamps.items()):
+                data = msgspec.json.encode(_Pass(FORMAT, self._fingerprint, kept))
+                write_atomic(self._plan.work / FILE, data)
+
+    def _measure(self, binaries: list[Path]) -> object:
+        plan, folders = self._plan, self._folders
+        named = [path for suite in plan.suites.values() for path in suite.path]
+        paths = [plan.root / path.partition("::")[0] for path in named]
+        tops = dict.fromkeys([plan.root, folders.source, *paths])
+        files = [file for top in tops for file in trees.walk(top)]
+        self._stamps = {file: stamp(file) for file in files}
+        listings = list(folders.tree.rglob("CTestTestfile.cmake"))
+        # The settings stand for the matrix file, and the binaries for what was compiled.
+        spoken_for = {Path(plan.matrix_file)} | self._compiled(files, paths, listings)
+        built = sorted([*binaries, *folders.lib.iterdir(), *listings])
+        return (
+            (
+                __version__,
+                machine.description(),
+                environment.matching(["LANG", "LC_*", "TZ", "CI"]),
+            ),
+            (contribution(plan.cell), msgspec.to_builtins(plan.settings)),
+            (plan.options.seed, plan.options.selection),
+            [(file, content_hash(file)) for file in (*built, *files) if file not in spoken_for],
+        )
+
+    def _compiled(self, files: list[Path], suites: list[Path], listings: list[Path]) -> set[Path]:
+        """Sources that Ninja compiled, unless they lie in a suite or a script names them."""
+        if not ((tree := self._folders.tree) / ".ninja_deps").exists():
+            return set()
+        listing = probe([NINJA.get(self._provisioner), "-C", tree, "-t", "deps"]) or ""
+        names = {line.strip() for line in listing.splitlines() if line.startswith("    ")}
+        used = {os.path.normpath(os.path.join(tree, name)) for name in names}
+        scripts = [*listings, *(file for file in files if file.suffix in _SCRIPTS)]
+        named = {name for script in scripts for name in _file_names(script, stamp(script))}
+        for suite in self._plan.suites.values():
+            named |= _names_in(" ".join([*suite.command, *suite.args]))
+        sources = (file for file in files if str(file) in used and _SOURCE.search(file.name))
+        return {
+            f for f in sources if f.name not in named and not any(map(f.is_relative_to, suites))
+        }
+
+
+@lru_cache(maxsize=1 << 16)
+def _file_names(script: Path, version: object) -> frozenset[str]:
+    return _names_in(read_text(script))
+
+
+def _names_in(text: str) -> frozenset[str]:
+    return frozenset(filter(_SOURCE.search, re.findall(r"(?<![\w.-])[\w.-]+\.\w+(?![\w.-])", text)))

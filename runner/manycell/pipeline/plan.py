@@ -1,0 +1,77 @@
+"""All that running one cell needs to know. A plan can be sent to another machine."""
+
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from manycell.axes.cell import Cell
+from manycell.build.environment import CellFolders
+from manycell.config.settings import Settings, Suite
+from manycell.host import machine
+from manycell.provision.lock import HostPins, Lock
+from manycell.suites.kinds import KINDS
+
+USUAL_SEED = 666
+WORK = ".manycell"
+
+
+class Options(Struct, frozen=True):
+    seed: int = USUAL_SEED
+    suites: tuple[str, ...] = ()
+    pytest_args: tuple[str, ...] = ()
+    chosen: tuple[str, ...] = ()
+    """Tests named on the command line."""
+    build_only: bool = False
+    changed: bool = False
+    offline: bool = False
+    recreate_before: float = 0
+    """With --recreate, when the run began."""
+    device: str | None = None
+
+    @property
+    def selection(self) -> list[str]:
+        suites = [word for name in self.suites for word in ("--suite", name)]
+        return [*suites, *self.pytest_args, *self.chosen]
+
+
+class Plan(Struct, frozen=True):
+    cell: Cell
+    settings: Settings
+    matrix_file: str
+    options: Options
+    lock: Lock | None = None
+
+    @property
+    def id(self) -> str:
+        return self.cell.id
+
+    @property
+    def root(self) -> Path:
+        return Path(self.matrix_file).parent
+
+    @property
+    def work(self) -> Path:
+        return self.root / WORK / "cells" / self.id
+
+    @property
+    def folders(self) -> CellFolders:
+        return CellFolders(self.root, (self.root / self.settings.build.source).resolve(), self.work)
+
+    @property
+    def pins(self) -> HostPins:
+        return (self.lock.hosts if self.lock else {}).get(str(machine.host()), HostPins())
+
+    @property
+    def suites(self) -> dict[str, Suite]:
+        """Those to run, with the timed ones last: they wait for a quiet machine."""
+        options, every = self.options, self.settings.suites
+        names = [
+            name for name in every if name in (options.suites or every) and every[name].enabled
+        ]
+        names = [name for name in names if KINDS[every[name].kind].is_pytest or not options.chosen]
+        names.sort(key=lambda name: KINDS[every[name].kind].timed)
+        return {} if options.build_only else {name: every[name] for name in names}
+
+    def with_suites(self, suites: dict[str, Suite]) -> "Plan":
+        return replace(self, settings=replace(self.settings, suites=suites))

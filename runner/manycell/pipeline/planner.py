@@ -1,0 +1,76 @@
+"""From the matrix file and the command line to plans."""
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from manycell.axes.cell import Cell
+from manycell.build import systems
+from manycell.config.file import Matrix
+from manycell.config.settings import BuildSystemName, Suite
+from manycell.pipeline.plan import Options, Plan
+from manycell.provision import lock
+from manycell.suites.supervisor.unused_plugins import pytest_settings
+from manycell.system.errors import UsageError, suggest
+from manycell.system.files import read_text
+
+_TAKES_A_PATH = re.compile(r"-[ckmop]|--(cov|deselect|ignore|basetemp|[\w-]*(dir|path|storage))")
+_NO_BUILD = (
+    "{} has no CMakeLists.txt, meson.build, Makefile or Python package, so nothing is built. "
+    "Set `build: source`, or `build: {{system: none}}`."
+)
+
+
+def make(
+    matrix: Matrix, cells: Sequence[Cell], options: Options, warn: Callable[[str], None]
+) -> list[Plan]:
+    @cache
+    def detected(source: str) -> BuildSystemName:
+        if (system := systems.detect(matrix.root / source)) == "none":
+            warn(_NO_BUILD.format(matrix.root / source))
+        return system
+
+    pins, plans = lock.read(lock.path_for(matrix.path)), []
+    # Without a path, pytest follows the project's own `testpaths`.
+    folders = tuple(name for name in ("tests", "test") if (matrix.root / name).is_dir())
+    usual = {"tests": Suite(path=() if has_testpaths(matrix.root) else folders)}
+    has_fortran = cache(lambda source: systems.has_fortran(matrix.root / source))
+    for cell in cells:
+        settings = matrix.settings(cell)
+        build, suites = settings.build, dict(settings.suites or usual)
+        if not build.system:
+            build = replace(build, system="command" if build.command else detected(build.source))
+        if build.fortran is None:
+            build = replace(build, fortran=bool(build.fflags) or has_fortran(build.source))
+        suites |= {name: replace(s, kind="command") for name, s in suites.items() if s.command}
+        settings = replace(settings, build=build, suites=suites)
+        plans.append(Plan(cell, settings, str(matrix.path), options, pins))
+    known = sorted({name for plan in plans for name in plan.settings.suites})
+    for name in (name for name in options.suites if name not in known):
+        raise UsageError(f"--suite {name}: these cells have no such suite. {suggest(name, known)}")
+    return plans
+
+
+def has_testpaths(root: Path) -> bool:
+    texts = map(read_text, pytest_settings(root))
+    return any(re.search(r"(?m)^\s*[\w.]*testpaths\s*[=:]", text) for text in texts)
+
+
+def split_pytest_args(words: Sequence[str], root: Path) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """pytest's options, and the tests that are named: those narrow the suites, and add to none."""
+    options, chosen = [], []
+    for before, word in zip(["", *words], words, strict=False):
+        file, colons, rest = word.partition("::")
+        places = [place for place in (Path.cwd() / file, root / file) if os.path.exists(place)]
+        is_test = file and places and (colons or file.endswith(".py") or places[0].is_dir())
+        if re.search("[\ud800-\udfff]", word):
+            raise UsageError(f"the argument {word!a} is not valid text. Type it again.")
+        if word.startswith("-") or _TAKES_A_PATH.fullmatch(before) or not is_test:
+            options.append(word)
+        elif (name := Path(os.path.relpath(places[0].resolve(), root)).as_posix()) != ".":
+            chosen.append(name + colons + rest)
+    return tuple(options), tuple(chosen)

@@ -1,0 +1,110 @@
+"""The first stage: a cell's tools, its folders and its variables, and what its compiler makes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from manycell.axes.registry import contribution
+from manycell.build.base import BuildSteps
+from manycell.build.environment import BuildEnvironment
+from manycell.host import machine
+from manycell.model import events
+from manycell.pipeline.plan import WORK, Plan
+from manycell.pipeline.recipe import Recipe, recipe_for
+from manycell.pipeline.stages import StageContext, StageValue
+from manycell.provision import native_deps
+from manycell.provision.provisioner import Provisioner
+from manycell.runtimes.base import Runtime
+from manycell.system.errors import Unavailable
+from manycell.system.files import empty_folder, remove, write_atomic
+from manycell.system.process import Argv, environment
+from manycell.toolchains import dialects, facts, nvcc_path
+
+
+@dataclass(frozen=True)
+class Provisioned(StageValue):
+    recipe: Recipe
+    build: BuildEnvironment
+    plain_env: dict[str, str]
+    """What starts the target's programs, with nothing of the cell's settings."""
+    shortfall: str
+    """Why there is no runtime, or no Python."""
+
+    @property
+    def needs_venv(self) -> bool:
+        return not self.shortfall and self.recipe.needs_python and bool(self.recipe.plan.suites)
+
+
+def provision(plan: Plan, context: StageContext) -> Provisioned:
+    recipe, provisioner, axes = recipe_for(plan), context.provisioner, contribution(plan.cell)
+    if plan.options.recreate_before:
+        remove(plan.work)
+    temporary = str(empty_folder(plan.work / "tmp"))
+    if not (ignore := plan.root / WORK / ".gitignore").exists():
+        write_atomic(ignore, "*\n")
+    for bundle in recipe.to_build:
+        provisioner.get(bundle)
+    compilers = recipe.toolchain.prepare(provisioner)
+    toolkit = recipe.cuda.prepare(provisioner) if recipe.cuda else None
+    runtime, shortfall = _runtime(recipe, provisioner)
+    plain = environment.for_cells() | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), temporary)
+    chosen = {**environment.matching(plan.settings.pass_env), **plan.settings.env, **axes.env}
+    env = plain | chosen | {"MANYCELL_ID": plan.id}
+    if runtime and runtime.emulator:
+        env["MANYCELL_EMULATOR"] = str(runtime.emulator)
+    path = compilers.env.get("PATH") or env.get("PATH", "")
+    env["PATH"], other_nvccs = nvcc_path.search_path(path, compilers, toolkit, provisioner)
+    if recipe.axis_tools:
+        for variables in (env, chosen):
+            environment.prepend(variables, "PATH", [provisioner.get(recipe.axis_tools) / "bin"])
+    build = BuildEnvironment(
+        settings=plan.settings.build,
+        platform=plan.cell.platform,
+        folders=plan.folders,
+        compilers=compilers,
+        dialect=dialects.of(plan.cell),
+        toolkit=toolkit,
+        runtime=runtime,
+        deps=native_deps.prepare(plan.settings.native_deps, plan.cell, provisioner),
+        env=env,
+        chosen_env=chosen,
+        axis_flags=axes.flags,
+        other_nvccs=other_nvccs,
+    )
+    context.emit(_described(recipe, build, provisioner))
+    return Provisioned(recipe, build, plain, shortfall)
+
+
+def _runtime(recipe: Recipe, provisioner: Provisioner) -> tuple[Runtime | None, str]:
+    """A tool that no registry has for this host lowers what the cell can reach."""
+    runtime = None
+    try:
+        runtime = recipe.runtime.prepare(provisioner, recipe.plan.work) if recipe.runtime else None
+        for bundle in recipe.for_python:
+            provisioner.get(bundle)
+    except Unavailable as error:
+        if recipe.system.needs_python:
+            raise
+        return runtime, str(error)
+    return runtime, recipe.shortfall
+
+
+def _described(recipe: Recipe, build: BuildEnvironment, provisioner: Provisioner) -> events.Learned:
+    def compile_in(command: Argv, folder: Path) -> None:
+        command = [*command, *dialects.words(build.dialect.object_file, facts.OBJECT)]
+        BuildSteps(build, provisioner).run(
+            "trying the compiler", command, build.variables(), folder
+        )
+
+    measured = facts.measure(build.compilers, build.flags()["CFLAGS"], provisioner, compile_in)
+    facts.check(measured, recipe.plan.cell)
+    settings, compiler = build.settings, f"{measured['compiler']} ({build.compilers.origin})"
+    tools = {"compiler": compiler, "build system": str(settings.system)}
+    if toolkit := build.toolkit:
+        measured["cuda"], tools["cuda"] = toolkit.version, f"{toolkit.version} ({toolkit.origin})"
+    flags = [*build.type_flags, *build.axis_flags, *settings.cflags, *settings.cxxflags]
+    flags += [*settings.fflags, *settings.cudaflags, *settings.ldflags]
+    runtime, host = (
+        recipe.runtime.name if recipe.runtime and build.runtime else None,
+        machine.description(),
+    )
+    return events.Learned(recipe.plan.id, runtime, host, flags=flags, facts=measured, tools=tools)

@@ -1,0 +1,86 @@
+"""What one cell takes on this host. Working it out fetches nothing and changes nothing."""
+
+import os
+from dataclasses import dataclass
+
+from manycell.axes.cuda import CUDA
+from manycell.axes.python import PYTHON
+from manycell.axes.registry import contribution
+from manycell.build import systems
+from manycell.build.base import BuildSystem
+from manycell.host import gpus, machine
+from manycell.pipeline.plan import Plan
+from manycell.provision import native_deps
+from manycell.provision.bundle import Bundle
+from manycell.pyenv import sources
+from manycell.runtimes import choice as runtimes
+from manycell.runtimes.base import RuntimeSource
+from manycell.suites import kinds
+from manycell.system.errors import Unavailable
+from manycell.toolchains import choice as toolchains
+from manycell.toolchains import cuda
+from manycell.toolchains.base import Toolchain
+
+
+@dataclass(frozen=True)
+class Recipe:
+    plan: Plan
+    toolchain: Toolchain
+    cuda: cuda.ToolkitSource | None
+    system: BuildSystem
+    axis_tools: Bundle | None
+    to_build: list[Bundle]
+    runtime: RuntimeSource | None
+    python: sources.PythonSource | None
+    shortfall: str
+    """Why there is no runtime, or no Python."""
+
+    @property
+    def needs_python(self) -> bool:
+        suites = self.plan.suites.values()
+        # A script can start the cell's Python too.
+        scripted = bool(self.plan.settings.deps) and any(suite.command for suite in suites)
+        return self.system.needs_python or scripted or any(map(kinds.needs_python, suites))
+
+    @property
+    def no_gpu(self) -> str | None:
+        """Why `gpu` tests cannot run."""
+        if not self.cuda:
+            return "this cell has no CUDA"
+        return gpus.why_unusable(self.cuda.version, gpus.usable(self.plan.options.device))
+
+    @property
+    def to_execute(self) -> list[Bundle]:
+        return self.runtime.bundles() if self.runtime else []
+
+    @property
+    def for_python(self) -> list[Bundle]:
+        bundle = self.python and self.python.bundle
+        return [bundle] if bundle and self.needs_python else []
+
+
+def recipe_for(plan: Plan, host_tools: bool = True) -> Recipe:
+    """Unavailable if this host cannot build the cell."""
+    settings, cell, root = plan.settings, plan.cell, plan.root
+    host_tools = host_tools and machine.uses_host_tools()
+    fortran, toolkit = bool(settings.build.fortran), None
+    toolchain = toolchains.choose(cell, settings.compilers, root, fortran, host_tools)
+    if version := cell[CUDA]:
+        given = root / os.path.expanduser(settings.cuda_root) if settings.cuda_root else None
+        toolkit = cuda.choose(version, cell.platform, given, host_tools)
+    system = systems.choose(settings.build.system or "none", root / settings.build.source)
+    runtime, python, shortfall = None, None, ""
+    try:
+        runtime = runtimes.choose(cell, host_tools)
+        python = sources.given(settings.interpreter, root)
+        python = python or sources.usual(cell.platform, cell[PYTHON], host_tools)
+    except Unavailable as error:
+        shortfall = str(error)
+    if shortfall and system.needs_python:
+        raise Unavailable(f"a Python package is built in the target's Python, and {shortfall}")
+    specs = contribution(cell).tools
+    tools = Bundle(", ".join(specs), "conda", specs, machine.host().conda) if specs else None
+    bundles = [*toolchain.bundles(), *(toolkit.bundles() if toolkit else [])]
+    bundles += [tool.bundle for tool in system.tools if not (host_tools and tool.installed)]
+    bundles += [*native_deps.bundles(settings.native_deps, cell), *filter(None, [tools])]
+    return Recipe(plan, toolchain, toolkit, system, tools, bundles, runtime, python, shortfall)

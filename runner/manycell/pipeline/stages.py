@@ -1,0 +1,125 @@
+"""Running one stage: its lease, its log, its time and its record."""
+
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from dataclasses import dataclass
+from threading import Event
+from typing import NamedTuple, Protocol, TypeVar
+
+from manycell.host.gpus import Gpu
+from manycell.model import events
+from manycell.model.masking import masked
+from manycell.model.results import Conclusion, Stage
+from manycell.model.symptoms import classify
+from manycell.pipeline.plan import Plan
+from manycell.provision.provisioner import Provisioner
+from manycell.provision.store import Store
+from manycell.system import errors
+from manycell.system.failures import UNCLASSIFIED
+from manycell.system.process import Launcher, environment
+from manycell.system.process.output import printable, shorten
+
+
+class Share(NamedTuple):
+    """What a stage may use of the machine."""
+
+    cores: int = 1
+    gpu: Gpu | None = None
+
+
+Lease = AbstractContextManager[Share]
+
+
+class Leases(Protocol):
+    """A scheduler's way of sharing its machine among cells. `stop` ends every wait."""
+
+    stop: Event
+
+    def fetching(self) -> Lease: ...
+
+    def cores(self) -> Lease: ...
+
+    def for_suite(self, gpus: Sequence[Gpu], *, timed: bool) -> Lease: ...
+
+
+@dataclass(frozen=True)
+class StageContext:
+    provisioner: Provisioner
+    share: Share
+    emit: events.Emit
+
+
+@dataclass(frozen=True, kw_only=True)
+class StageValue:
+    conclusion: Conclusion = Conclusion()
+    """Where a stage falls short, but leaves something to go on with."""
+
+
+class StageStopped(Exception):
+    """A stage ended without a value."""
+
+
+Before = TypeVar("Before")
+After = TypeVar("After", bound=StageValue)
+
+
+class StageRunner:
+    def __init__(self, plan: Plan, leases: Leases, store: Store, send: events.Emit) -> None:
+        """`send` takes events that have been masked."""
+        self.cell, self.leases, self.store, self.send = plan.id, leases, store, send
+        self.emit = masked(send, environment.matching(plan.settings.pass_env))
+
+    def context(self, share: Share) -> StageContext:
+        def report(name: str, done: int, total: int) -> None:
+            self.emit(events.Downloading(self.cell, name, done, total))
+
+        return StageContext(
+            Provisioner(self.store, Launcher(self.leases.stop), report), share, self.emit
+        )
+
+    def run(
+        self,
+        name: str,
+        step: Callable[[Before, StageContext], After],
+        before: Before,
+        lease: Lease = nullcontext(Share()),
+        kind: str = "",
+    ) -> After:
+        started, after, context = time.monotonic(), None, self.context(Share())
+        with ExitStack() as leased:
+            try:
+                context = self.context(leased.enter_context(lease))
+                self.emit(events.Doing(self.cell, name))
+                started = time.monotonic()
+                ended = (after := step(before, context)).conclusion
+            except Exception as error:
+                ended = _concluded(error)
+            message, output = printable(ended.message), shorten(printable(ended.output), 1 << 15)
+            failed, seconds = ended.status == "failed", round(time.monotonic() - started, 3)
+            failure = ended.failure or (classify(message, output) if failed else UNCLASSIFIED)
+            stage = Stage(
+                name, ended.status, seconds, message, output, ended.location, "", kind, failure
+            )
+            self.emit(events.StageEnded(self.cell, stage, context.provisioner.launcher.log.text()))
+        if not after:
+            raise errors.Interrupted if stage.status == "interrupted" else StageStopped
+        return after
+
+
+def _concluded(error: Exception) -> Conclusion:
+    match error:
+        case errors.Interrupted():
+            return Conclusion("interrupted", str(error))
+        case errors.Unavailable():
+            return Conclusion("skipped", str(error))
+        case errors.StageError():
+            return Conclusion("failed", str(error), error.output, error.location, error.failure)
+        case errors.ManycellError():
+            return Conclusion("failed", str(error))
+        case OSError():
+            return Conclusion("failed", errors.explain_os_error(error))
+    # A fault of manycell's own must not cost the other cells their results.
+    message = f"a bug in manycell: {error!r}. Please report it with this cell's log"
+    return Conclusion("failed", message, "".join(traceback.format_exception(error)))

@@ -1,0 +1,80 @@
+"""Where a cell's Python comes from: the matrix file, the host, Debian or conda-forge."""
+
+import os
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from manycell.config.settings import Interpreter
+from manycell.host import machine
+from manycell.platforms.platform import Platform
+from manycell.provision import archive, sysroot
+from manycell.provision.bundle import Bundle
+from manycell.provision.provisioner import Provisioner
+from manycell.system.errors import StageError, Unavailable
+
+USUAL_VERSION = "3.11"
+_IN_ARCHIVE = ("python.exe", "*/python.exe", "bin/python3", "*/bin/python3", "*/*/bin/python3")
+
+
+@dataclass(frozen=True)
+class PythonSource:
+    """An executable on the host, or the globs that find one in a bundle."""
+
+    path: Path | None = None
+    bundle: Bundle | None = None
+    globs: tuple[str, ...] = ()
+
+    def locate(self, provisioner: Provisioner) -> Path:
+        if not self.bundle:
+            if not (self.path and self.path.is_file()):
+                raise StageError(f"there is no {self.path}. Correct `interpreter:`")
+            return self.path
+        folder = provisioner.get(self.bundle)
+        for pattern in self.globs:
+            if found := sorted(folder.glob(pattern)):
+                return found[0]
+        raise StageError(f"{self.bundle.name} holds no {self.globs[0]}. Check `interpreter:`")
+
+
+def given(interpreter: Interpreter | None, root: Path) -> PythonSource | None:
+    if interpreter and interpreter.archive:
+        if not interpreter.sha256:
+            raise StageError("`interpreter: archive` needs a `sha256`. `sha256sum FILE` prints it")
+        bundle = archive.bundle("interpreter", interpreter.archive, interpreter.sha256, root)
+        return PythonSource(None, bundle, (interpreter.path,) if interpreter.path else _IN_ARCHIVE)
+    if interpreter and interpreter.path:
+        path = root / os.path.expanduser(interpreter.path)
+        return PythonSource(path if path.exists() else machine.program(interpreter.path) or path)
+    return None
+
+
+def usual(platform: Platform, version: str | None, host_tools: bool) -> PythonSource:
+    """The cheapest to get. Unavailable if no registry has one."""
+    if platform.debian and platform != machine.host():
+        return PythonSource(bundle=sysroot.bundle(platform), globs=("usr/bin/python3",))
+    if platform.system is machine.host().system:
+        own = "{}.{}".format(*sys.version_info), 64 if sys.maxsize > 2**32 else 32
+        if (version or own[0], platform.bits) == own:
+            return PythonSource(Path(getattr(sys, "_base_executable", sys.executable)).resolve())
+        if host_tools and (found := _installed(version, platform.bits)):
+            return PythonSource(found)
+    if platform.bits == 32:
+        raise Unavailable(
+            f"no registry has a 32-bit Python for {platform.os}. Download the 32-bit embeddable "
+            "package from python.org, and add an override with `interpreter: {archive: FILE.zip, "
+            "sha256: ...}`"
+        )
+    version = version or USUAL_VERSION
+    name, globs = f"Python {version} ({platform.os})", ("python.exe", f"bin/python{version}")
+    return PythonSource(None, Bundle(name, "conda", (f"python={version}",), platform.conda), globs)
+
+
+@cache
+def _installed(version: str | None, bits: int) -> Path | None:
+    from python_discovery import DiskCache, get_interpreter
+
+    known = DiskCache(machine.cache_folder() / "virtualenv")
+    found = get_interpreter(f"cpython{version or 3}-{bits}", cache=known)
+    return Path(found.system_executable).resolve() if found and found.system_executable else None

@@ -1,0 +1,40 @@
+"""The host's compilers, for a build backend that runs under Wine.
+
+A small .exe stands in for each, and passes the command to forward.py, which translates the paths.
+"""
+
+import json
+import shutil
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from manycell.host import machine
+from manycell.provision.provisioner import Provisioner
+from manycell.system.files import sha256
+from manycell.system.process import Argv
+from manycell.toolchains.base import Compilers
+
+_SOURCE = Path(__file__).with_name("forward.c")
+
+
+def variables(flags: Mapping[str, list[str]]) -> dict[str, str]:
+    return {
+        "MANYCELL_FORWARD_PYTHON": sys.executable,
+        "MANYCELL_FORWARD_SCRIPT": str(_SOURCE.with_suffix(".py")),
+        "MANYCELL_FORWARD_FLAGS": json.dumps(flags),
+        "CMAKE_GENERATOR": "Ninja",
+    }
+
+
+def stand_ins(compilers: Compilers, provisioner: Provisioner, env: Mapping[str, str]) -> Path:
+    names = [path.name for path in compilers.c.parent.iterdir() if path.name[0] != "."]
+    names += ["git"] if machine.program("git") else []
+
+    def make(folder: Path) -> None:
+        command: Argv = [compilers.c, "-O1", "-municode", _SOURCE, "-o", "forward.exe"]
+        provisioner.launcher.check("compiling the forwarder", command, env=env, cwd=folder)
+        for name in names:
+            shutil.copy(folder / "forward.exe", folder / f"{name}.exe")
+
+    return provisioner.derive("forward", (compilers.key, sorted(names), sha256(_SOURCE)), make)

@@ -1,0 +1,68 @@
+"""A project's files on their way to a worker. Each content travels once, and is kept there."""
+
+import os
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from manycell.host import machine
+from manycell.pipeline.plan import Plan
+from manycell.system import trees
+from manycell.system.files import digest, sha256, write_atomic
+
+
+class Snapshot(msgspec.Struct):
+    project: str
+    """The same for one checkout, so that a worker can keep its builds."""
+    matrix_file: str
+    files: dict[str, tuple[str, bool]]
+    """By relative path: the content's hash, and whether it is executable."""
+
+
+def take(plans: Sequence[Plan]) -> tuple[Snapshot, dict[str, Path]]:
+    """The matrix's folder and what the cells name beside it; and a file for each content."""
+    root = plans[0].root
+    named = {plan.settings.build.source for plan in plans}
+    suites = [suite for plan in plans for suite in plan.suites.values()]
+    named |= {path.partition("::")[0] for suite in suites for path in suite.path}
+    beside = {Path(os.path.normpath(root / name)) for name in named if name.startswith("..")}
+    top = Path(os.path.commonpath([root, *beside]))
+    hashes = {file: sha256(file) for place in (root, *beside) for file in trees.walk(place)}
+    files = {f.relative_to(top).as_posix(): (hashes[f], os.access(f, os.X_OK)) for f in hashes}
+    matrix_file = Path(plans[0].matrix_file).relative_to(top).as_posix()
+    snapshot = Snapshot(digest(machine.description(), top), matrix_file, files)
+    return snapshot, {content: file for file, content in hashes.items()}
+
+
+def _stored(content: str) -> Path:
+    return machine.cache_folder() / "sources/contents" / content
+
+
+def lacking(contents: Iterable[str]) -> list[str]:
+    return [content for content in contents if not _stored(content).exists()]
+
+
+def keep(contents: Mapping[str, bytes]) -> None:
+    for content, data in contents.items():
+        write_atomic(_stored(content), data)
+
+
+def folder_for(snapshot: Snapshot, cell: str) -> Path:
+    return machine.cache_folder() / "sources" / snapshot.project / digest(cell)[:8]
+
+
+def lay_out(snapshot: Snapshot, folder: Path) -> None:
+    """Files that have not changed keep their times, so that the build redoes nothing."""
+    for file in list(trees.walk(folder)):
+        if file.relative_to(folder).as_posix() not in snapshot.files:
+            file.unlink()
+    for name, (content, executable) in snapshot.files.items():
+        with suppress(FileNotFoundError):
+            if sha256(folder / name) == content:
+                continue
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(_stored(content), folder / name)
+        (folder / name).chmod(0o755 if executable else 0o644)

@@ -1,0 +1,14 @@
+"""Where a command's words go. The command line supplies the two streams."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Console:
+    say: Callable[[str], None]
+    note: Callable[[str], None]
+    """On standard error."""
+
+    def warn(self, message: str) -> None:
+        self.note(f"warning: {message}")

@@ -1,0 +1,66 @@
+"""What a cell's compiler really produces, measured without running anything."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from pathlib import Path
+
+from manycell.axes.cell import Cell
+from manycell.axes.compiler import COMPILER
+from manycell.model.results import Fact
+from manycell.platforms.headers import arch_of_object
+from manycell.provision.provisioner import Provisioner
+from manycell.system.errors import StageError, Unavailable
+from manycell.system.files import sha256
+from manycell.system.process import Argv
+from manycell.toolchains.base import Compilers
+
+PROBE, OBJECT = Path(__file__).with_name("probe.c"), "probe.o"
+_SIZES = ("pointer_bits", "long_bits", "wchar_bits", "long_double_bits")
+# Flags that can change a fact. With -flto the object file would hold no data.
+_RELEVANT = re.compile(r"-m.*|-f(?!lto|plugin|profile).*|-Ofast|[-/](arch:.*|fp:.*|J)")
+
+
+def measure(
+    compilers: Compilers,
+    cflags: Iterable[str],
+    provisioner: Provisioner,
+    compile_in: Callable[[Argv, Path], object],
+) -> dict[str, Fact]:
+    """`compile_in` runs a command, to which it adds that the output is OBJECT, in a folder."""
+    flags = [flag for flag in cflags if _RELEVANT.fullmatch(flag) and flag != "-mllvm"]
+    make = partial(compile_in, [compilers.c, *flags, "-c", PROBE])
+    folder = provisioner.derive("facts", (compilers.key, flags, sha256(PROBE)), make)
+    return read((folder / OBJECT).read_bytes())
+
+
+def read(data: bytes) -> dict[str, Fact]:
+    numbers, words = re.search(rb"MCNUM\[([\d ]+)\]", data), re.search(rb"MCTXT\[(.*?)\]", data)
+    if not (numbers and words):
+        raise StageError("the compiler's object files cannot be read. Check the `cflags`")
+    *sizes, signed = map(int, numbers[1].split())
+    texts = dict(entry.split("=") for entry in words[1].decode().split(";"))
+    return {
+        **dict(zip(_SIZES, sizes, strict=True)),
+        "char_signed": bool(signed),
+        "byte_order": "big" if b"MCBIGEND" in data else "little",
+        **texts,
+        "arch": arch_of_object(data) or "other",
+        "fast_math": bool(texts["fast_math"]),
+        "cpu_features": texts["cpu_features"].split(),
+    }
+
+
+def check(facts: Mapping[str, Fact], cell: Cell) -> None:
+    """A cell must be what its id says."""
+    platform, compiler, measured = cell.platform, cell[COMPILER], str(facts["compiler"])
+    found = f"{facts['pointer_bits']}-bit {facts['arch']} {facts['os']}"
+    if found != (wanted := f"{platform.bits}-bit {platform.arch} {platform.os}"):
+        raise StageError(
+            f"the compiler builds for {found}, and the cell is {wanted}. Check `cflags` for -m32 "
+            "or -m64, and `compilers:`"
+        )
+    if compiler.family != "msvc" and not compiler.admits(measured.split()[1]):
+        raise Unavailable(
+            f"the nearest compiler to be had is {measured}; install {cell.text(COMPILER)}"
+        )

@@ -1,0 +1,39 @@
+"""A cell's PATH has its own nvcc, or none."""
+
+import os
+from pathlib import Path
+
+from manycell.host import machine
+from manycell.provision.provisioner import Provisioner
+from manycell.system.scripts import wrapper
+from manycell.toolchains.base import Compilers
+from manycell.toolchains.cuda import Toolkit
+
+
+def search_path(
+    path: str, compilers: Compilers, toolkit: Toolkit | None, provisioner: Provisioner
+) -> tuple[str, list[str]]:
+    """PATH with this cell's nvcc or with none; and the folders that it had to replace."""
+    folders = path.split(os.pathsep)
+    nvcc = f"nvcc{machine.host().system.exe_suffix}"
+    hidden = [folder for folder in folders if os.path.isfile(os.path.join(folder, nvcc))]
+    if os.name == "nt":
+        kept = [folder for folder in folders if folder not in hidden]
+        return os.pathsep.join([*([str(toolkit.nvcc.parent)] if toolkit else []), *kept]), hidden
+    kept = [
+        str(_without_nvcc(Path(name), provisioner)) if name in hidden else name for name in folders
+    ]
+    if toolkit:
+        script = wrapper([toolkit.nvcc], {"NVCC_CCBIN": str(compilers.tools["cxx"])})
+        kept.insert(0, str(provisioner.scripts("nvcc", {"nvcc": script})))
+    return os.pathsep.join(kept), hidden
+
+
+def _without_nvcc(folder: Path, provisioner: Provisioner) -> Path:
+    """The folder may be /usr/bin, so it cannot simply leave PATH."""
+
+    def make(links: Path) -> None:
+        for name in set(os.listdir(folder)) - {"nvcc"}:
+            (links / name).symlink_to(folder.absolute() / name)
+
+    return provisioner.derive("path", (folder, folder.stat().st_mtime_ns), make)

@@ -1,0 +1,48 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from manycell.host.gpus import Gpu
+from manycell.schedulers.leases import CellLeases, SharedMachine
+from manycell.system.errors import Interrupted
+
+
+def test_two_cells_run_at_once_and_never_three_and_quiet_is_alone():
+    machine, inside, seen = SharedMachine(2, 8, 12), [], []
+    # It breaks unless a second cell gets its cores while the first still holds them.
+    pair = threading.Barrier(2, timeout=20)
+
+    def cell(number):
+        leases = CellLeases(machine, threading.Event(), number)
+        for kind, meet in (("cores", pair.wait), ("quiet", int)):
+            with getattr(leases, kind)():
+                inside.append(kind)
+                meet()
+                threading.Event().wait(0.005)
+                seen.append(tuple(inside))
+                meet()
+                inside.remove(kind)
+
+    with ThreadPoolExecutor(12) as pool:
+        list(pool.map(cell, range(12)))
+    assert sorted(seen) == [("cores", "cores")] * 12 + [("quiet",)] * 12
+
+
+@pytest.mark.parametrize(("unfinished", "cores"), [(9, 2), (2, 4), (1, 8)])
+def test_the_last_cells_get_more_cores(unfinished, cores):
+    with CellLeases(SharedMachine(4, 8, unfinished), threading.Event()).cores() as share:
+        assert share.cores == cores
+
+
+def test_each_gpu_serves_one_suite_and_a_stop_ends_a_wait():
+    leases = CellLeases(SharedMachine(4, 8), threading.Event())
+    gpus = [Gpu(number, f"GPU-{number}", "card", "580") for number in range(2)]
+    with (
+        leases.for_suite(gpus, timed=False) as first,
+        leases.for_suite(gpus, timed=False) as second,
+    ):
+        assert [first.gpu, second.gpu] == gpus
+        threading.Timer(0.05, leases.stop.set).start()
+        with pytest.raises(Interrupted), leases.for_suite(gpus, timed=False):
+            pass
