@@ -8,7 +8,7 @@ from pathlib import Path
 import nox
 
 from manycell import cli
-from manycell.axes.cell import Cell
+from manycell.axes import Cell
 from manycell.config import file
 from manycell.host import machine
 from manycell.model.results import Run

@@ -3,8 +3,7 @@
 from pathlib import Path
 from textwrap import dedent
 
-from manycell.axes.compiler import COMPILER
-from manycell.axes.registry import resolve
+from manycell.axes import COMPILER, resolve
 from manycell.config import file
 from manycell.model.results import FORMAT, CellResult, Run, Stage, Test
 from manycell.model.status import judged

@@ -30,13 +30,13 @@ def compare(run: Run) -> tuple[Run, list[Finding]]:
         if dispute := _count(votes):
             outside, message = dispute
             tests = list(dict.fromkeys(vote.test.id for vote in outside))
-            findings.append(
-                Finding([vote.cell.id for vote in outside], tests, message, "agreement")
-            )
+            cell_ids = [vote.cell.id for vote in outside]
+            findings.append(Finding(cell_ids, tests, message, "agreement"))
             for vote in (vote for vote in outside if vote.test.outcome not in BAD):
                 outvoted[id(vote.test)] = _failed(outvoted.get(id(vote.test)), vote, message)
-    cells = [replace(cell, tests=[outvoted.get(id(t), t) for t in cell.tests]) for cell in cells]
-    return replace(run, cells=list(map(judged, cells))), findings
+    for n, cell in enumerate(cells):
+        cells[n] = judged(replace(cell, tests=[outvoted.get(id(own), own) for own in cell.tests]))
+    return replace(run, cells=cells), findings
 
 
 def _failed(so_far: Test | None, vote: _Vote, message: str) -> Test:
@@ -101,9 +101,8 @@ def _count(votes: list[_Vote]) -> tuple[list[_Vote], str] | None:
     best = sizes.index(max(sizes))
     if not (others := [party for n, party in enumerate(parties) if n not in near[best]]):
         return None
-    outside = [
-        vote for party in (others if 2 * sizes[best] > len(votes) else parties) for vote in party
-    ]
+    outvoted = others if 2 * sizes[best] > len(votes) else parties
+    outside = [vote for party in outvoted for vote in party]
     index = _differ_at(parties[best][0].value, others[0][0].value) or 0
     shown = [
         f"{_show(party[0].value, index)} in {', '.join(vote.cell.id for vote in party)}"

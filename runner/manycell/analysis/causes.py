@@ -8,9 +8,7 @@ from typing import NamedTuple
 
 from manycell.analysis import traits
 from manycell.analysis.traits import Statement, Traits
-from manycell.axes import usual
-from manycell.axes.cell import Cell
-from manycell.axes.compiler import COMPILER
+from manycell.axes import COMPILER, Cell, usual
 from manycell.model.results import BAD, GOOD, CellResult, Finding, Run, signature
 
 MOST_LISTED = 4
@@ -88,10 +86,11 @@ def _separating(bad: list[Traits], good: list[Traits], *, pairs: bool) -> list[C
     shared, denials = true_of_bad(bad[0], negated=False), true_of_bad(good[0], negated=True)
     # "cuda is not none" is as simple as any statement; other denials are mere lists of the rest.
     natural = [denial for denial in denials if denial.value in ("none", traits.UNSET)]
-    shared += [denial for denial in natural if all(denial.subject != s.subject for s in shared)]
+    subjects = {statement.subject for statement in shared}
+    shared += [denial for denial in natural if denial.subject not in subjects]
     for statements, size in [(shared, 2)] if pairs else [(shared, 1), (denials, 1)]:
-        conditions = itertools.combinations(statements, size)
-        if fitting := [c for c in conditions if all(_holds(c, cell) is False for cell in good)]:
+        tried = itertools.combinations(statements, size)
+        if fitting := [each for each in tried if all(_holds(each, cell) is False for cell in good)]:
             return fitting
     return []
 

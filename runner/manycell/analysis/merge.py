@@ -8,8 +8,7 @@ from msgspec.structs import replace
 
 from manycell import __version__
 from manycell.analysis import agreement
-from manycell.axes.arch import ARCH
-from manycell.axes.cell import Cell, with_suffix
+from manycell.axes import ARCH, Cell, with_suffix
 from manycell.model.results import BAD, FORMAT, GOOD, CellResult, Run, Test
 from manycell.model.status import judged
 from manycell.system.failures import Failure, Kind
@@ -71,9 +70,8 @@ def _combine(results: list[tuple[int, CellResult]]) -> tuple[int | None, CellRes
             known = tests.get(key := (test.suite, test.id))
             tests[key] = _graver(known, test) if known else test
         for stage in other.stages:
-            if (stage.suite and stage.name not in own) or (
-                stage.status == "failed" and stage.message
-            ):
+            broke = stage.status == "failed" and stage.message
+            if broke or (stage.suite and stage.name not in own):
                 stages.append(replace(stage, log=""))
         for timing in other.benchmarks if other.machine == best.machine else ():
             timings.setdefault((timing.suite, timing.id), timing)
@@ -89,10 +87,8 @@ def _combine(results: list[tuple[int, CellResult]]) -> tuple[int | None, CellRes
 def _graver(one: Test, other: Test) -> Test:
     graver = max(one, other, key=_gravity)
     if graver.outcome not in BAD and (name := agreement.conflict(one, other)):
-        message, failure = (
-            f"two jobs disagree on {name!r} in this cell",
-            Failure(Kind.DISAGREEMENT, name),
-        )
+        message = f"two jobs disagree on {name!r} in this cell"
+        failure = Failure(Kind.DISAGREEMENT, name)
         return replace(graver, outcome="failed", message=message, failure=failure)
     return graver
 

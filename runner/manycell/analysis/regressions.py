@@ -37,21 +37,20 @@ class Comparisons(Struct):
     problems: list[str] = field(default_factory=list)
 
     def exit_code(self, *, strict: bool) -> Exit:
-        verdicts = {it.verdict for it in self.comparisons}
+        verdicts = {comparison.verdict for comparison in self.comparisons}
         if "slower" in verdicts or self.problems:
             return Exit.FAILED
-        return (
-            Exit.INCOMPLETE if not verdicts or (strict and "inconclusive" in verdicts) else Exit.OK
-        )
+        unsure = not verdicts or (strict and "inconclusive" in verdicts)
+        return Exit.INCOMPLETE if unsure else Exit.OK
 
 
 def uses_cpu_time(samples: Sequence[Sample]) -> bool:
     """CPU time ignores other load, but misses what other threads do and all that is waited for."""
     if not all(sample.thread > 0 for sample in samples):
         return False
-    threaded = sum(it.process for it in samples) > 1.1 * sum(it.thread for it in samples)
+    threaded = sum(sample.process - 1.1 * sample.thread for sample in samples) > 0
     # Load delays only some samples, whereas a wait is in all of them.
-    undisturbed = sum(it.thread > 0.95 * it.wall for it in samples)
+    undisturbed = sum(sample.thread > 0.95 * sample.wall for sample in samples)
     return not threaded and undisturbed >= len(samples) / 4
 
 

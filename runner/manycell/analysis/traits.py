@@ -3,12 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from manycell.axes.arch import ARCH
-from manycell.axes.bits import BITS
-from manycell.axes.cell import Cell
-from manycell.axes.compiler import COMPILER
-from manycell.axes.os import OS
-from manycell.axes.registry import AXES
+from manycell.axes import ARCH, AXES, BITS, COMPILER, OS, Cell
 from manycell.model.results import Fact
 
 Traits = dict[str, str]

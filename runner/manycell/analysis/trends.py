@@ -21,10 +21,8 @@ class Trends:
 
 def since(run: Run, earlier: Iterable[PastRun]) -> Trends:
     now = {cell.key: cell for cell in run.cells}
-    numbers = {
-        key: n
-        for n, key in enumerate(dict.fromkeys((t.suite, t.id) for c in run.cells for t in c.tests))
-    }
+    tests = dict.fromkeys((test.suite, test.id) for cell in run.cells for test in cell.tests)
+    numbers = {key: n for n, key in enumerate(tests)}
     # For each cell and test, the outcome of the latest run that executed it.
     last = {key: [""] * len(numbers) for key in now}
     timings: dict[str, dict[str, list[tuple[str, float]]]] = defaultdict(lambda: defaultdict(list))

@@ -45,12 +45,9 @@ def _elf(name: str, elf: Any) -> Binary | None:
     if elf.header.file_type.name not in ("DYN", "EXEC"):
         return None
     entries = {entry.tag.name: entry for entry in elf.dynamic_entries}
-    needed = (
-        it.name for need in elf.symbols_version_requirement for it in need.get_auxiliary_symbols()
-    )
-    glibc = [
-        tuple(map(int, it[6:].split("."))) for it in needed if re.fullmatch(r"GLIBC_[\d.]+", it)
-    ]
+    libraries = elf.symbols_version_requirement
+    needed = " ".join(need.name for each in libraries for need in each.get_auxiliary_symbols())
+    glibc = [tuple(map(int, text.split("."))) for text in re.findall(r"\bGLIBC_([\d.]+)", needed)]
     paths = [entries[tag].paths for tag in ("RPATH", "RUNPATH") if tag in entries]
     return Binary(
         name,
@@ -87,7 +84,7 @@ def _macho(name: str, macho: Any) -> Binary | None:
     if (kind := macho.header.file_type.name) not in ("EXECUTE", "DYLIB", "BUNDLE"):
         return None
     # lief lists a library's own name among those that it loads.
-    own = next((it for it in macho.libraries if it.command.name == "ID_DYLIB"), None)
+    own = next((dylib for dylib in macho.libraries if dylib.command.name == "ID_DYLIB"), None)
     minimum = macho.build_version.minos if macho.has_build_version else None
     return Binary(
         name,
@@ -97,7 +94,7 @@ def _macho(name: str, macho: Any) -> Binary | None:
         64 if macho.header.is_64bit else 32,
         soname=own.name if own else None,
         version=_dotted(own.current_version) if own else None,
-        dependencies=[it.name for it in macho.libraries if it.command.name != "ID_DYLIB"],
+        dependencies=[dylib.name for dylib in macho.libraries if dylib.command.name != "ID_DYLIB"],
         exports=[symbol.name.removeprefix("_") for symbol in macho.exported_symbols],
         minimum_os=f"macOS {_dotted(minimum[:2])}" if minimum else None,
     )
@@ -132,10 +129,10 @@ def function_at(file: Path, offset: int) -> str | None:
         return None
     # Exports alone would blame a neighbour for a static function, so they are the last resort.
     sections = [section.virtual_address for section in parsed.sections]
-    narrow = parsed.optional_header.magic.name == "PE32"
+    prefix = "_" if parsed.optional_header.magic.name == "PE32" else ""
     starts = [
-        (sections[it.section_idx - 1] + it.value, it.name.removeprefix("_" if narrow else ""))
-        for it in parsed.symbols
-        if it.is_function and 0 < it.section_idx <= len(sections)
-    ] or [(it.address, f"or after {it.name}") for it in parsed.exported_functions]
+        (sections[symbol.section_idx - 1] + symbol.value, symbol.name.removeprefix(prefix))
+        for symbol in parsed.symbols
+        if symbol.is_function and 0 < symbol.section_idx <= len(sections)
+    ] or [(export.address, f"or after {export.name}") for export in parsed.exported_functions]
     return max(((at, str(name)) for at, name in starts if at <= offset), default=(0, None))[1]

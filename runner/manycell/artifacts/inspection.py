@@ -36,10 +36,8 @@ def gather(files: Iterable[Path], lib: Path) -> None:
         if not (lib / real.name).exists():
             link_or_copy(real, lib / real.name)
         for alias in file.parent.iterdir():
-            is_alias = (
-                alias.name.startswith(stem) and alias.is_symlink() and alias.resolve() == real
-            )
-            if is_alias and not (lib / alias.name).exists():
+            is_link = alias.name.startswith(stem) and alias.is_symlink()
+            if is_link and alias.resolve() == real and not (lib / alias.name).exists():
                 (lib / alias.name).symlink_to(real.name)
 
 

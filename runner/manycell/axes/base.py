@@ -1,6 +1,5 @@
 """What an axis is."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -80,7 +79,5 @@ class Axis(ABC, Generic[Value]):
 def one_of(words: Iterable[str]) -> Schema:
     """The JSON Schema for these words in any letter case."""
     words = list(words)
-    pattern = re.sub(
-        "[a-z]", lambda match: f"[{match[0]}{match[0].upper()}]", "|".join(words).lower()
-    )
+    pattern = "".join(f"[{c}{c.upper()}]" if c.isalpha() else c for c in "|".join(words).lower())
     return {"anyOf": [{"enum": words}, {"type": "string", "pattern": f"^({pattern})$"}]}

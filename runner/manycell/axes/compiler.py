@@ -80,10 +80,8 @@ class CompilerAxis(Axis[Compiler]):
         return [name + end for name in (compiler.family, compiler.reports_as) for end in endings]
 
     def why_impossible(self, cell: Cell, given: Texts) -> str | None:
-        title = _ONLY_FOR_WINDOWS.get(cell[COMPILER].family)
-        return (
-            f"{title} builds only for Windows" if title and cell.axes["os"] != "windows" else None
-        )
+        title = cell.axes["os"] != "windows" and _ONLY_FOR_WINDOWS.get(cell[COMPILER].family)
+        return f"{title} builds only for Windows" if title else None
 
 
 COMPILER = CompilerAxis()

@@ -69,12 +69,8 @@ class CudaAxis(Axis[str | None]):
             return "CUDA on Windows needs MSVC"
         # Limits only rise, so an unlisted toolkit refuses whatever the next listed one does.
         later = [limits[family == "clang"] for known, limits in _NEWEST.items() if known >= toolkit]
-        if (
-            version
-            and family in ("gcc", "clang")
-            and later
-            and int(version.split(".")[0]) > later[0]
-        ):
+        major = int(version.partition(".")[0]) if version and family in ("gcc", "clang") else 0
+        if later and major > later[0]:
             return f"CUDA {toolkit} accepts no {family} newer than {later[0]}"
         return None
 

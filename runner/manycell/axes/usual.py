@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from manycell.axes import AXES, resolve
 from manycell.axes.base import Texts
 from manycell.axes.cell import Cell
-from manycell.axes.registry import AXES, resolve
 from manycell.platforms.platform import REFERENCE
 
 _NAMES = ("os", "bits", "compiler", "arch")

@@ -11,13 +11,9 @@ from manycell.build.tools import CMAKE, NINJA
 from manycell.host import machine
 from manycell.system import trees
 from manycell.system.files import digest, ensure_folder, identity, remove, write_atomic
+from manycell.system.process import Argv
+from manycell.toolchains.dialects import BUILD_TYPES
 
-TYPES = {
-    "release": "Release",
-    "debug": "Debug",
-    "relwithdebinfo": "RelWithDebInfo",
-    "minsizerel": "MinSizeRel",
-}
 # CMake 4 refuses projects that ask for an older one, although nearly all of them work.
 ANY_AGE = {"CMAKE_POLICY_VERSION_MINIMUM": "3.5"}
 _TOOLS = {
@@ -52,12 +48,9 @@ class CMake(BuildSystem):
             remove(tree / "CMakeCache.txt")
             write_atomic(tree / _API / "query/codemodel-v2", "")
             options["CMAKE_TOOLCHAIN_FILE"] = toolchain_file(build, emulator=True).as_posix()
-            defines = [
-                "-GNinja",
-                "--no-warn-unused-cli",
-                *(f"-D{k}={v}" for k, v in options.items()),
-            ]
-            steps.run("configuring", [cmake, *defines, "-S", source, "-B", tree], env)
+            defines = [f"-D{name}={value}" for name, value in options.items()]
+            command: Argv = [cmake, "-GNinja", "--no-warn-unused-cli", *defines]
+            steps.run("configuring", [*command, "-S", source, "-B", tree], env)
             write_atomic(done, key)
         names, listed = digest(list(trees.walk(source))), tree / "manycell-listed"
         if listed.exists() and listed.read_text() != names:
@@ -69,10 +62,8 @@ class CMake(BuildSystem):
 
 
 def _options(build: BuildEnvironment, ninja: Path) -> dict[str, str]:
-    options = {
-        "CMAKE_BUILD_TYPE": TYPES[build.settings.type],
-        "CMAKE_MAKE_PROGRAM": ninja.as_posix(),
-    }
+    kind = BUILD_TYPES[build.settings.type].cmake
+    options = {"CMAKE_BUILD_TYPE": kind, "CMAKE_MAKE_PROGRAM": ninja.as_posix()}
     if launcher := machine.tool("ccache"):
         options |= {f"CMAKE_{name}_COMPILER_LAUNCHER": launcher.as_posix() for name in ("C", "CXX")}
     return options | build.compilers.cmake | build.settings.options

@@ -38,15 +38,12 @@ def explain(
     output = _CMAKE_ERROR.sub(lambda m: m[1] + re.sub(r"(?<=\S)\n  (?=\S)", " ", m[2]), done.output)
     for pattern, kind in _PATTERNS.items():
         if match := re.search(pattern, output, re.MULTILINE):
-            file = match.groupdict().get("file")
-            location = (
-                f"{_shown(file.strip(), places, root, mirror)}:{match['line']}" if file else ""
-            )
+            file = match.groupdict().get("file", "").strip()
+            location = f"{_shown(file, places, root, mirror)}:{match['line']}" if file else ""
             start = output.rfind("\n", 0, match.start("file" if file else "text")) + 1
             excerpt = "\n".join(output[start:].splitlines()[:CONTEXT_LINES])
-            message = ": ".join(
-                filter(None, (what, location, " ".join(match["text"].split())[:300]))
-            )
+            text = " ".join(match["text"].split())[:300]
+            message = ": ".join(filter(None, (what, location, text)))
             failure = classify(message, excerpt, otherwise=Failure(kind))
             return StageError(message, excerpt, location, failure)
     tail = "\n".join(done.output.splitlines()[-CONTEXT_LINES:])

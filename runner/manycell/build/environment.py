@@ -16,7 +16,7 @@ from manycell.system.files import digest
 from manycell.system.process import environment
 from manycell.toolchains.base import Compilers
 from manycell.toolchains.cuda import Toolkit
-from manycell.toolchains.dialects import Dialect, words
+from manycell.toolchains.dialects import BUILD_TYPES, Dialect, words
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class BuildEnvironment:
 
     @property
     def type_flags(self) -> list[str]:
-        return self.dialect.types[self.settings.type].split()
+        return self.dialect.type_flags(BUILD_TYPES[self.settings.type]).split()
 
     def flags(self) -> dict[str, list[str]]:
         """By the usual variable: what the cell's environment has in it, then the file's flags."""
@@ -100,18 +100,14 @@ class BuildEnvironment:
         fetched = [tool.parent for tool in tools if machine.program(tool.name) != tool]
         env = self.compilers.added_to(self.env, fetched)
         for name, flags in self.flags().items():
-            env[name] = environment.join(
-                flags if name in ("CUDAFLAGS", "LDFLAGS") else [*first, *flags]
-            )
+            before = () if name in ("CUDAFLAGS", "LDFLAGS") else first
+            env[name] = environment.join([*before, *flags])
         if self.toolkit:
             env |= dict.fromkeys(("CUDA_PATH", "CUDA_HOME"), str(self.toolkit.root))
-            env |= {
-                "CUDACXX": str(self.toolkit.nvcc),
-                "CUDAHOSTCXX": str(self.compilers.tools["cxx"]),
-            }
+            env["CUDACXX"] = str(self.toolkit.nvcc)
+            env["CUDAHOSTCXX"] = str(self.compilers.tools["cxx"])
         if self.foreign:
-            env["PKG_CONFIG_LIBDIR"] = os.pathsep.join(
-                map(str, self.deps.pkg_config or [self.folders.tree])
-            )
+            own = self.deps.pkg_config or [self.folders.tree]
+            env["PKG_CONFIG_LIBDIR"] = os.pathsep.join(map(str, own))
         environment.prepend(env, "PKG_CONFIG_PATH", self.deps.pkg_config)
         return {name: value for name, value in env.items() if value or name in self.env}

@@ -9,13 +9,8 @@ from manycell.build.environment import BuildEnvironment
 from manycell.build.tools import MESON, NINJA
 from manycell.system.files import digest, ensure_folder, write_atomic
 from manycell.system.process import Argv
+from manycell.toolchains.dialects import BUILD_TYPES
 
-TYPES = {
-    "release": "release",
-    "debug": "debug",
-    "relwithdebinfo": "debugoptimized",
-    "minsizerel": "minsize",
-}
 _TOOLS = {"cxx": "cpp"} | {
     role: role for role in ("c", "fortran", "ar", "ranlib", "strip", "windres")
 }
@@ -39,20 +34,15 @@ class Meson(BuildSystem):
         env = variables(build, build.variables(tools=[ninja]))
 
         def configure(_: Path) -> None:
-            options = [
-                *arguments(build),
-                *(f"-D{k}={v}" for k, v in build.settings.options.items()),
-            ]
-            command: Argv = [sys.executable, meson, "setup", *options, tree, build.folders.source]
-            steps.run("configuring", command, env)
+            defines = [f"-D{name}={value}" for name, value in build.settings.options.items()]
+            command: Argv = [sys.executable, meson, "setup", *arguments(build), *defines]
+            steps.run("configuring", [*command, tree, build.folders.source], env)
 
         ensure_folder(tree, digest(build.key, meson), configure)
         steps.run("building", [ninja, f"-j{steps.cores}"], env)
         targets = json.loads((tree / "meson-info/intro-targets.json").read_bytes())
-        files = [
-            Path(target["filename"][0]) for target in targets if target["type"].endswith(_LINKED)
-        ]
-        return BuildOutput([file for file in files if file.exists()])
+        made = [target["filename"][0] for target in targets if target["type"].endswith(_LINKED)]
+        return BuildOutput(list(filter(Path.exists, map(Path, made))))
 
 
 def variables(build: BuildEnvironment, env: dict[str, str]) -> dict[str, str]:
@@ -64,7 +54,7 @@ def arguments(build: BuildEnvironment) -> list[str]:
     file = build.folders.work / "meson.ini"
     write_atomic(file, _machine_file(build))
     kind = "cross" if build.foreign else "native"
-    return [f"--{kind}-file={file}", f"-Dbuildtype={TYPES[build.settings.type]}"]
+    return [f"--{kind}-file={file}", f"-Dbuildtype={BUILD_TYPES[build.settings.type].meson}"]
 
 
 def _machine_file(build: BuildEnvironment) -> str:

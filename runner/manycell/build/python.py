@@ -21,6 +21,7 @@ from manycell.system import trees
 from manycell.system.errors import StageError
 from manycell.system.files import digest, ensure_folder, identity, read_text, write_atomic
 from manycell.system.process import environment, probe
+from manycell.toolchains.dialects import BUILD_TYPES
 
 _DRIVER = """
 import json, os, sys
@@ -35,7 +36,7 @@ try:
 except BuildBackendException as error:
     sys.exit(str(error))
 """
-_HOST_TOOLS = {"scikit_build_core": (CMAKE, NINJA), "mesonpy": (NINJA, PATCHELF)}
+_HOST_TOOLS = {"scikit_build_core": (CMAKE, NINJA), "mesonpy": (NINJA,)}
 
 
 class PythonProject(BuildSystem):
@@ -53,8 +54,9 @@ class PythonProject(BuildSystem):
             raise StageError("pyproject.toml needs a table [build-system] with a list `requires`")
         self._requires: list[str] = system.get("requires", ["setuptools"])
         self._backend: str = str(system.get("build-backend", "setuptools")).partition(".")[0]
-        is_elf = machine.host().system.binary_format == "ELF"
-        self.tools = tuple(t for t in _HOST_TOOLS.get(self._backend, ()) if is_elf or t != PATCHELF)
+        self.tools = _HOST_TOOLS.get(self._backend, ())
+        if self._backend == "mesonpy" and machine.host().system.binary_format == "ELF":
+            self.tools += (PATCHELF,)
 
     def run(self, build: BuildEnvironment, steps: BuildSteps) -> BuildOutput:
         virtualenvs, top, tree = steps.virtualenvs, build.folders.to_copy, build.folders.tree
@@ -92,15 +94,16 @@ class PythonProject(BuildSystem):
         build, runtime, native = steps.build, venv.python.runtime, venv.python.runs_on_host
         # Python is built with -fwrapv, and setuptools drops Python's flags when CFLAGS is set.
         usual = [] if self.tools else [*build.type_flags, *build.dialect.wrapv.split()]
-        env = build.variables(first=usual, tools=[t.get(steps.provisioner) for t in self.tools])
+        tools = [tool.get(steps.provisioner) for tool in self.tools]
+        env = build.variables(first=usual, tools=tools)
         env = venv.activate(cmake.ANY_AGE | env | {"CMAKE_BUILD_PARALLEL_LEVEL": str(steps.cores)})
-        settings: dict[str, object] = {}
+        settings, build_type = dict[str, object](), BUILD_TYPES[build.settings.type]
         if self._backend == "mesonpy":
-            settings["setup-args"] = [f"-Dbuildtype={meson.TYPES[build.settings.type]}"]
+            settings["setup-args"] = [f"-Dbuildtype={build_type.meson}"]
             if native:
                 settings["setup-args"], env = meson.arguments(build), meson.variables(build, env)
         elif self._backend == "scikit_build_core":
-            settings["cmake.build-type"] = cmake.TYPES[build.settings.type]
+            settings["cmake.build-type"] = build_type.cmake
             if native:
                 own = [venv.folder, venv.python.exe.parents[1]]
                 file = cmake.toolchain_file(build, emulator=False, more_roots=own)
@@ -123,9 +126,7 @@ def _for_mingw(
     build, runtime, flags = steps.build, venv.python.runtime, steps.build.flags()
     env = {name: value for name, value in env.items() if name not in flags}
     choice, file = f"compiler = {build.dialect.setuptools}", build.folders.tree / "setuptools.cfg"
-    write_atomic(
-        file, "".join(f"[{name}]\n{choice}\n" for name in ("build", "build_ext", "config"))
-    )
+    write_atomic(file, f"[build]\n{choice}\n[build_ext]\n{choice}\n[config]\n{choice}\n")
     env["DIST_EXTRA_CONFIG"] = runtime.path(file)
     # pyconfig.h defines it for MSVC alone, and would take size_t for 32 bits without it.
     wide = ["-DMS_WIN64="] if build.platform.bits == 64 else []

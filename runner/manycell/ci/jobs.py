@@ -4,9 +4,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass
 
-from manycell.axes.cell import Cell
-from manycell.axes.compiler import COMPILER
-from manycell.axes.cuda import CUDA
+from manycell.axes import COMPILER, CUDA, Cell
 from manycell.config.file import Matrix
 from manycell.platforms.runners import GENERAL, HOSTED, RUNNERS
 from manycell.system.errors import UsageError, suggest
@@ -27,9 +25,8 @@ class CiJob:
 def labels(matrix: Matrix, service: str) -> dict[str, tuple[str, ...]]:
     """An empty list in the file means that there is no such runner. Linux is always there."""
     merged = HOSTED[service] | matrix.project.ci.runners
-    return {GENERAL: HOSTED[service][GENERAL]} | {
-        name: tags for name, tags in merged.items() if tags
-    }
+    present = {name: tags for name, tags in merged.items() if tags}
+    return {GENERAL: HOSTED[service][GENERAL]} | present
 
 
 def _suitable(cell: Cell) -> list[str]:
@@ -49,9 +46,8 @@ def of(matrix: Matrix, service: str) -> list[CiJob]:
         # Neighbours in the matrix tend to share their tools.
         size = max(FEWEST_CELLS, math.ceil(len(cells) / most))
         for number, start in enumerate(range(0, len(cells), size), 1):
-            jobs.append(
-                CiJob(f"{runner}-{number}", runner, known[runner], cells[start : start + size])
-            )
+            share = cells[start : start + size]
+            jobs.append(CiJob(f"{runner}-{number}", runner, known[runner], share))
     return jobs
 
 

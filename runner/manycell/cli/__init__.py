@@ -31,6 +31,8 @@ def program(context: click.Context, config: Path | None) -> None:
 @click.pass_context
 def _call(context: click.Context, /, config: Path | None = None, **options: object) -> object:
     call = replace(context.obj, config=config or context.obj.config)
+    if files := [name for name in options if name.startswith("tls_")]:
+        options["tls"] = {name.removeprefix("tls_"): options.pop(name) for name in files}
     return import_module(f"manycell.commands.{context.command.name}").main(call, **options)
 
 

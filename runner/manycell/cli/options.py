@@ -1,4 +1,4 @@
-"""The commands and their options. Each option reaches the command's `main` under its name."""
+"""The commands and their options. Each option reaches the command's `main` by its name."""
 
 import secrets
 from pathlib import Path
@@ -35,9 +35,9 @@ JOBS = option(
     "-j --jobs", "N", "Cells at once; by default one for each core.", type=click.IntRange(1)
 )
 TLS = (
-    option("--tls-ca-file ca_file", None, "The certificate that the cluster trusts.", type=_FILE),
-    option("--tls-cert cert", None, "This side's certificate.", type=_FILE),
-    option("--tls-key key", None, "Its private key.", type=_FILE),
+    option("--tls-ca-file", None, "The certificate that the cluster trusts.", type=_FILE),
+    option("--tls-cert", None, "This side's certificate.", type=_FILE),
+    option("--tls-key", None, "Its private key.", type=_FILE),
 )
 COMMANDS: dict[str, tuple[str, *tuple[click.Parameter, ...]]] = {
     "run": (
@@ -49,7 +49,7 @@ COMMANDS: dict[str, tuple[str, *tuple[click.Parameter, ...]]] = {
         REPORTS,
         STRICT,
         flag("--fail-fast", "Stop everything when a stage of a cell fails."),
-        flag("--last-failed", "Only the cells that failed when they last ran."),
+        flag("--last-failed only_failed", "Only the cells that failed when they last ran."),
         flag("--changed", "Reuse a cell's last pass if nothing differs."),
         flag("--recreate", "Make the builds and virtualenvs anew."),
         flag("--offline", "Use only the cache."),

@@ -6,6 +6,7 @@ import random
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
+from operator import attrgetter
 from pathlib import Path
 
 import msgspec
@@ -48,20 +49,22 @@ def main(
     as_json: bool,
     strict: bool,
 ) -> Exit:
-    matrix, result = call.matrix(), Comparisons()
+    matrix, result, console = call.matrix(), Comparisons(), call.console
     options = Options(USUAL_SEED, suites, *split_pytest_args(call.rest, matrix.root))
     plans = call.plans(matrix, selectors, options)
     with signals.on_signals() as stop, locked(matrix.root / WORK / "locks/compare", stop):
         old_file = _check_out(revision, matrix.root, Launcher(stop)) / matrix.path.name
         timed = [kept for plan in plans if (kept := _timed(plan, result))]
         for plan in timed:
-            call.console.note(f"{plan.id}: building both versions")
+            console.note(f"{plan.id}: building both versions")
             versions = replace(plan, matrix_file=str(old_file)), plan
             try:
                 with ExitStack() as held:
-                    cells = [held.enter_context(opened(v, stop, call.console)) for v in versions]
-                    for suite in plan.suites if all(c.installed.venv for c, _ in cells) else ():
-                        match = _Match([_context(suite, *cell) for cell in cells], result)
+                    old, new = (
+                        held.enter_context(opened(side, stop, console)) for side in versions
+                    )
+                    for suite in plan.suites if old[0].venv and new[0].venv else ():
+                        match = _Match([_context(suite, *old), _context(suite, *new)], result)
                         match.play(threshold / 100, max_seconds, len(timed) * len(plan.suites))
             except Unavailable as error:
                 result.notes.append(str(error))
@@ -69,10 +72,10 @@ def main(
                 result.problems.append(f"{error}\n{error.output}".strip())
     if as_json:
         # JSON's own escape keeps GitHub's older form of command, `##[`, out of the line.
-        call.console.say(msgspec.json.encode(result).decode().replace("##[", "#\\u0023["))
+        console.say(msgspec.json.encode(result).decode().replace("##[", "#\\u0023["))
     else:
         with github.commands_stopped():
-            call.console.say("\n".join(comparisons.lines(result, revision)))
+            console.say("\n".join(comparisons.lines(result, revision)))
     return result.exit_code(strict=strict)
 
 
@@ -87,7 +90,7 @@ def _timed(plan: Plan, result: Comparisons) -> Plan | None:
 
 
 def _context(suite: str, cell: Inspected, context: StageContext) -> SuiteContext:
-    gpu = None if cell.provisioned.recipe.no_gpu else gpus.usable()[0]
+    gpu = None if cell.recipe.no_gpu else gpus.usable()[0]
     return suite_context(suite, cell, dataclasses.replace(context, share=Share(1, gpu)))
 
 
@@ -136,9 +139,8 @@ class _Match:
                     self._result.notes.append(f"{self._cell} {name} is only in {where}")
                 for side in present:
                     side.advance()
-        self._result.notes += [
-            f"{self._cell}, at the revision: {problem}" for problem in old.problems
-        ]
+        for problem in old.problems:
+            self._result.notes.append(f"{self._cell}, at the revision: {problem}")
         self._result.problems += [f"{self._cell}: {problem}" for problem in new.problems]
 
     def _measure(self, name: str, threshold: float, seconds: float, questions: int) -> None:
@@ -148,9 +150,8 @@ class _Match:
             samples: Samples = [], []
             deadline = time.monotonic() + seconds
             for look in range(MOST_LOOKS):
-                while len(samples[0]) < FIRST_ROUNDS << look and (
-                    time.monotonic() < deadline or not samples[0]
-                ):
+                wanted = FIRST_ROUNDS << look
+                while len(samples[0]) < wanted and (time.monotonic() < deadline or not samples[0]):
                     for side in self._order.sample((0, 1), 2):
                         samples[side].append(Sample(*self._sides[side].measure(calls)))
                 found = self._judge(name, samples, threshold, questions)
@@ -162,7 +163,8 @@ class _Match:
 
     def _judge(self, name: str, samples: Samples, threshold: float, questions: int) -> Comparison:
         cpu = not self._only_wall and all(map(regressions.uses_cpu_time, samples))
-        old, new = ([max(s.thread if cpu else s.wall, 1e-9) for s in side] for side in samples)
+        clock = attrgetter("thread" if cpu else "wall")
+        old, new = ([max(clock(sample), 1e-9) for sample in side] for side in samples)
         ratios = [after / before for before, after in zip(old, new, strict=True)]
         verdict = regressions.judge(ratios, threshold, questions)
         return Comparison(self._cell, name, *verdict, "cpu" if cpu else "wall", len(old))

@@ -20,8 +20,8 @@ def main(call: Invocation, cell: str) -> int:
     # Whatever the cell's own suites are, it gets its Python.
     plan = plans[0].with_suites({"exec": Suite()})
     with opened(plan, threading.Event(), call.console) as (inspected, context):
-        if not (build := inspected.provisioned.build).runtime:
-            raise Unavailable(f"{plan.id}: {inspected.provisioned.shortfall}")
+        if not (build := inspected.build).runtime:
+            raise Unavailable(f"{plan.id}: {inspected.shortfall}")
         run = suite_context("exec", inspected, context)
         env = build.compilers.added_to(run.env) | environment.matching(["TERM", "COLORTERM"])
         env = run.venv.activate(env) if run.venv else env

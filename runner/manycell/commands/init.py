@@ -88,12 +88,8 @@ def _deps(root: Path, project: dict[str, Any], *, installed: bool) -> list[str]:
         extras = table.get("optional-dependencies", {})
         lines += table.get("dependencies", [])
         lines += [line for name in _FOR_TESTS for line in extras.get(name, [])]
-    patterns = (
-        "requirements[-_]test*",
-        "test*[-_]requirements",
-        "test*/requirements",
-        "requirements/test*",
-    )
+    patterns = ["requirements[-_]test*", "test*[-_]requirements"]
+    patterns += ["test*/requirements", "requirements/test*"]
     files = [file for pattern in patterns for file in sorted(root.glob(f"{pattern}.txt"))]
     return [*lines, *(f"-r {file.relative_to(root).as_posix()}" for file in files[:1])]
 

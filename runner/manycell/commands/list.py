@@ -14,7 +14,5 @@ def main(call: Invocation, selectors: Sequence[str], pruned: bool, as_json: bool
     if as_json:
         call.console.say(json.dumps(msgspec.to_builtins(cells)))
     elif cells:
-        lines = (
-            f"{cell.id}  (pruned: {cell.pruned})" if cell.pruned else cell.id for cell in cells
-        )
-        call.console.say("\n".join(lines))
+        notes = (f"  (pruned: {cell.pruned})" if cell.pruned else "" for cell in cells)
+        call.console.say("\n".join(cell.id + note for cell, note in zip(cells, notes, strict=True)))

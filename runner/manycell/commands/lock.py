@@ -1,5 +1,6 @@
 """`manycell lock`."""
 
+import dataclasses
 import threading
 import time
 from collections.abc import Sequence
@@ -24,8 +25,8 @@ from manycell.system.words import plural
 
 def main(call: Invocation, selectors: Sequence[str], upgrade: bool) -> None:
     """What is pinned stays pinned, unless `upgrade`. Without selectors, what is unused goes."""
-    matrix, options = call.matrix(), Options(recreate_before=time.time() if upgrade else 0)
-    plans = call.plans(matrix, selectors, options)
+    options = Options(recreate_before=time.time() if upgrade else 0, locking=True)
+    plans = call.plans(matrix := call.matrix(), selectors, options)
     kept = plans[0].pins if selectors else HostPins()
     with signals.on_signals() as stop:
         pins = _with_tools(kept, plans, Launcher(stop), upgrade)
@@ -48,7 +49,8 @@ def _with_tools(
             fresh = upgrade and bundle.registry != "debian"
             found = (store.look_up if fresh else store.resolve)(bundle, launcher)
             if found.bundle.registry == "debian":
-                debian[found.bundle.request] = [f"{p.name}={p.version}" for p in found.packages]
+                versions = [f"{package.name}={package.version}" for package in found.packages]
+                debian[found.bundle.request] = versions
             elif found.bundle.registry != "archive":
                 tools[found.bundle.request] = without_urls(found.packages)
     return replace(pins, tools=tools, debian=debian)
@@ -60,24 +62,15 @@ def _packages(
     """Each set of test packages, with its hashes. Only a built cell can tell what they are."""
     store, found = Store(machine.cache_folder(), pins=known.tools), dict[str, list[str]]()
 
-    def with_pins(plan: Plan, packages: dict[str, list[str]]) -> Plan:
-        hosts = {str(machine.host()): replace(known, packages=known.packages | packages)}
+    def pinned(plan: Plan) -> Plan:
+        hosts = {str(machine.host()): replace(known, packages=known.packages | found)}
         return replace(plan, lock=lock.Lock(lock.FORMAT, hosts))
 
     for plan in plans:
-        with suppress(Unavailable):
-            with opened(with_pins(plan, found), stop, console, store, quiet=True) as (
-                cell,
-                context,
-            ):
-                venv, request = cell.installed.venv, cell.installed.request
-                if not venv or request in found:
-                    continue
-                maker = prepare.virtualenvs(cell.provisioned, context)
-                found[request] = known.packages.get(request) or maker.hashes(venv)
-            # Install from the pins now, so that the next run needs no index.
-            with opened(
-                replace(with_pins(plan, found), options=Options()), stop, console, store, True
-            ):
-                pass
+        with suppress(Unavailable), opened(pinned(plan), stop, console, store) as (cell, context):
+            if cell.venv and cell.request not in found:
+                maker = prepare.virtualenvs(cell, context)
+                found[cell.request] = known.packages.get(cell.request) or maker.hashes(cell.venv)
+                # Install from the pins now, so that the next run needs no index.
+                prepare.install(dataclasses.replace(cell, plan=pinned(plan)), context)
     return found

@@ -1,9 +1,8 @@
 """`manycell run`."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -13,10 +12,10 @@ from msgspec.structs import replace
 
 from manycell import __version__
 from manycell.analysis.findings import analysed
-from manycell.ci import github, jobs
+from manycell.ci import github
+from manycell.ci.jobs import cells_of
 from manycell.commands.invocation import Invocation
 from manycell.commands.report import owning, publish, reports_folder
-from manycell.config.file import Matrix
 from manycell.host import gpus
 from manycell.model import last_failed
 from manycell.model.builder import RunBuilder
@@ -25,7 +24,7 @@ from manycell.model.results import FORMAT, CellResult, Run
 from manycell.pipeline.pass_cache import PassCache
 from manycell.pipeline.plan import USUAL_SEED, WORK, Options, Plan
 from manycell.pipeline.planner import split_pytest_args
-from manycell.provision import limits
+from manycell.provision import clients
 from manycell.report import files, progress
 from manycell.report.recorder import Recorder
 from manycell.schedulers import local
@@ -33,47 +32,45 @@ from manycell.system import signals
 from manycell.system.errors import Exit
 
 
-@dataclass(frozen=True)
-class RunArguments:
-    selectors: tuple[str, ...]
-    jobs: int | None
-    suites: tuple[str, ...]
-    build_only: bool
-    reports: Path | None
-    strict: bool
-    fail_fast: bool
-    last_failed: bool
-    changed: bool
-    recreate: bool
-    offline: bool
-    seed: int
-    device: str | None
-    scheduler: str | None
-    ca_file: str | None
-    cert: str | None
-    key: str | None
-    ci_job: str | None
-
-
-def main(call: Invocation, **options: Any) -> Exit:
-    given = RunArguments(**options)
-    matrix = call.matrix(as_in_ci=bool(given.ci_job))
+def main(
+    call: Invocation,
+    selectors: tuple[str, ...],
+    ci_job: str | None,
+    only_failed: bool,
+    reports: Path | None,
+    strict: bool,
+    fail_fast: bool,
+    recreate: bool,
+    jobs: int | None,
+    scheduler: str | None,
+    tls: Mapping[str, str],
+    **for_cells: Any,
+) -> Exit:
+    matrix = call.matrix(as_in_ci=bool(ci_job))
+    words, chosen = split_pytest_args(call.rest, matrix.root)
+    renew = time.time() if recreate else 0
+    options = Options(pytest_args=words, chosen=chosen, recreate_before=renew, **for_cells)
+    # Mistakes in these two are better reported now than by every cell.
+    clients.download_seconds()
+    if options.device and not scheduler:
+        gpus.usable(options.device)
     failed_file = matrix.root / WORK / f"{matrix.path.name}.failed.json"
-    plans = _plans(call, matrix, given)
-    if given.last_failed:
+    selectors += tuple(cells_of(matrix, ci_job) if ci_job else ())
+    plans = call.plans(matrix, selectors, options)
+    if only_failed:
         failed = last_failed.read(failed_file)
         if not (plans := [plan for plan in plans if plan.id in failed]):
             call.console.say("No cell failed when it last ran.")
             return Exit.OK
-    schedule, started = _scheduler(given), time.monotonic()
-    reports = reports_folder(given.reports, matrix)
+    schedule, started = _scheduler(scheduler, jobs, tls), time.monotonic()
+    reports = reports_folder(reports, matrix)
     with signals.on_signals() as stop, owning(reports, stop, call.console) as folder:
         # Reports that say that nothing has run, in case nothing more is ever written.
         folder.clear()
-        folder.save(run := RunBuilder(_not_begun(call, plans, given.strict)).snapshot())
+        folder.save(run := RunBuilder(_not_begun(call, plans, strict)).snapshot())
         files.write_junit(run, folder, [], each=False)
         display = progress.for_terminal(len(plans), call.console.say)
-        recorder = Recorder(run, folder, display, stop if given.fail_fast else None)
+        recorder = Recorder(run, folder, display, stop if fail_fast else None)
         try:
             with github.commands_stopped():
                 schedule(plans, recorder, stop, display.say)
@@ -91,28 +88,12 @@ def main(call: Invocation, **options: Any) -> Exit:
     return code
 
 
-def _plans(call: Invocation, matrix: Matrix, given: RunArguments) -> list[Plan]:
-    selectors = [*given.selectors, *(jobs.cells_of(matrix, given.ci_job) if given.ci_job else ())]
-    # Mistakes in these two are better reported now than by every cell.
-    limits.download_seconds()
-    if given.device and not given.scheduler:
-        gpus.usable(given.device)
-    words, chosen = split_pytest_args(call.rest, matrix.root)
-    options = Options(
-        given.seed, given.suites, words, chosen, given.build_only, given.changed, given.offline
-    )
-    renew = time.time() if given.recreate else 0
-    return call.plans(
-        matrix, selectors, replace(options, recreate_before=renew, device=given.device)
-    )
-
-
-def _scheduler(given: RunArguments) -> local.Scheduler:
-    if not given.scheduler:
-        return partial(local.schedule, given.jobs)
+def _scheduler(address: str | None, jobs: int | None, tls: Mapping[str, str]) -> local.Scheduler:
+    if not address:
+        return partial(local.schedule, jobs)
     from manycell.schedulers.cluster import connection, dispatch
 
-    return dispatch.connect(given.scheduler, connection.Tls(given.ca_file, given.cert, given.key))
+    return dispatch.connect(address, connection.Tls(**tls))
 
 
 def _not_begun(call: Invocation, plans: Sequence[Plan], strict: bool) -> Run:

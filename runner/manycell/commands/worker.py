@@ -13,7 +13,12 @@ from manycell.system.errors import UsageError
 
 
 def main(
-    call: Invocation, address: str, name: str | None, jobs: int | None, insecure: bool, **tls: str
+    call: Invocation,
+    address: str,
+    name: str | None,
+    jobs: int | None,
+    insecure: bool,
+    tls: dict[str, str],
 ) -> None:
     import distributed
 

@@ -4,8 +4,7 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from manycell.axes.cell import Cell, with_suffix
-from manycell.axes.registry import resolve
+from manycell.axes import Cell, resolve, with_suffix
 from manycell.config.grid import Grid
 from manycell.config.rules import Index
 from manycell.platforms.platform import Platform
@@ -43,7 +42,7 @@ def _product(axes: Mapping[str, Sequence[str]], grid: Grid, host: Platform) -> I
 
 def _distinct(cells: list[Cell]) -> list[Cell]:
     """One cell for each set of axes, and one id for each cell even where letter case is ignored."""
-    by_axes: dict[tuple[object, ...], Cell] = {}
+    by_axes: dict[tuple[str, ...], Cell] = {}
     for cell in cells:
         key = tuple(cell.axes.values())
         if cell.pruned:
@@ -52,9 +51,7 @@ def _distinct(cells: list[Cell]) -> list[Cell]:
             by_axes.pop((*key, cell.id), None)
             by_axes[key] = cell
     uses = Counter(cell.id.lower() for cell in by_axes.values() if not cell.pruned)
-    return [
-        cell
-        if uses[cell.id.lower()] < 2
-        else Cell(with_suffix(cell.id, cell.axes), cell.axes, cell.pruned)
-        for cell in by_axes.values()
-    ]
+    for key, cell in by_axes.items():
+        if uses[cell.id.lower()] > 1:
+            by_axes[key] = Cell(with_suffix(cell.id, cell.axes), cell.axes, cell.pruned)
+    return list(by_axes.values())

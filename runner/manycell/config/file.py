@@ -6,9 +6,8 @@ from typing import Any
 
 import msgspec
 
+from manycell.axes import COMPILER, Cell
 from manycell.axes.base import Schema
-from manycell.axes.cell import Cell
-from manycell.axes.compiler import COMPILER
 from manycell.config import document, shapes
 from manycell.config.document import Node
 from manycell.config.expansion import expand
@@ -101,11 +100,8 @@ def read(data: bytes, path: Path, host: Platform) -> Matrix:
     project = {key: base.pop(key) for key in PROJECT.fields if key in base}
     cells, warnings = expand(grid, host, root.file)
     index = Index([cell for cell in cells if not cell.pruned])
-    warnings += [
-        f"{root.file}:{rule.line}: this `when` matches no cell."
-        for rule, _ in overrides
-        if not index.matching(rule)
-    ]
+    unused = [rule.line for rule, _ in overrides if not index.matching(rule)]
+    warnings += [f"{root.file}:{line}: this `when` matches no cell." for line in unused]
     absolute = path.absolute().parent.resolve() / path.name
     settled = msgspec.convert(shapes.fill(project, {}), Project)
     return Matrix(absolute, host, grid, cells, warnings, settled, base, overrides)

@@ -5,8 +5,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from manycell.axes.cell import axis_variable
-from manycell.axes.registry import AXES, RESERVED, parse
+from manycell.axes import AXES, RESERVED, axis_variable, parse
 from manycell.config.document import Node, Scalar, is_null
 from manycell.config.rules import Rule
 from manycell.config.shapes import entries, items, scalar

@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from manycell.axes.cell import Cell
-from manycell.axes.registry import spellings
+from manycell.axes import Cell, spellings
 
 
 @dataclass(frozen=True)
@@ -16,10 +15,7 @@ class Rule:
     line: int = 0
 
     def matches(self, cell: Cell) -> bool:
-        return all(
-            any(name in values for name in spellings(axis, cell))
-            for axis, values in self.values.items()
-        )
+        return all(spellings(axis, cell).intersection(self.values[axis]) for axis in self.values)
 
 
 class Index:

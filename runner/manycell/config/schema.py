@@ -1,7 +1,7 @@
 """The JSON Schema of matrix.yaml, for editors. It comes from the shapes that read the file."""
 
+from manycell.axes import AXES, RESERVED
 from manycell.axes.base import SCALAR_TYPES, Schema
-from manycell.axes.registry import AXES, RESERVED
 from manycell.config.grid import AXIS_NAME
 from manycell.config.settings import PROJECT, SETTINGS
 

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from manycell.axes.cell import Cell
-from manycell.axes.registry import AXES, parse, resolve
+from manycell.axes import AXES, Cell, parse, resolve
 from manycell.config.file import Matrix
 from manycell.config.rules import Index, Rule
 from manycell.system.errors import UsageError, suggest

@@ -4,7 +4,6 @@ import itertools
 import os
 import platform
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from manycell.system.errors import Unavailable
 from manycell.system.files import read_text
 
 SETTING = "MANYCELL_APT_SOURCES"
+_FIELDS = ("types", "enabled", "uris", "suites", "components", "signed-by")
 
 
 def lines(architecture: str, settings: Path = Path("/etc/apt")) -> list[str]:
@@ -60,9 +60,7 @@ def _entries(settings: Path) -> Iterator[tuple[str, str, str, list[str]]]:
             yield key[1] if key else "", uri, suite, rest.split()
     for file in sorted(parts.glob("*.sources")):
         for stanza in Deb822.iter_paragraphs(_text(file).splitlines(), use_apt_pkg=False):
-            fields = defaultdict(
-                list, {name.lower(): text.split() for name, text in stanza.items()}
-            )
+            fields = {name: stanza.get(name, "").split() for name in _FIELDS}
             if "deb" in fields["types"] and fields["enabled"] != ["no"]:
                 for uri, suite in itertools.product(fields["uris"], fields["suites"]):
                     yield " ".join(fields["signed-by"]), uri, suite, fields["components"]

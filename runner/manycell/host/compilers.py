@@ -43,9 +43,8 @@ class CompilerInfo:
 @cache
 def identify(path: Path) -> CompilerInfo | None:
     """None if it is no working gcc or clang. The macros tell: Apple's `gcc` is a clang."""
-    macros = dict(
-        re.findall(r"#define (\w+) (\d+)", probe([path, "-dM", "-E", "-x", "c", os.devnull]) or "")
-    )
+    defined = probe([path, "-dM", "-E", "-x", "c", os.devnull]) or ""
+    macros = dict(re.findall(r"#define (\w+) (\d+)", defined))
     if "__clang_major__" in macros:
         family, parts = "clang", ("__clang_major__", "__clang_minor__", "__clang_patchlevel__")
     elif "__GNUC__" in macros:

@@ -25,10 +25,8 @@ def installed() -> tuple[Gpu, ...]:
         try:
             driver = pynvml.nvmlSystemGetDriverVersion()
             handles = map(pynvml.nvmlDeviceGetHandleByIndex, range(pynvml.nvmlDeviceGetCount()))
-            return tuple(
-                Gpu(n, pynvml.nvmlDeviceGetUUID(it), pynvml.nvmlDeviceGetName(it), driver)
-                for n, it in enumerate(handles)
-            )
+            uuid, name = pynvml.nvmlDeviceGetUUID, pynvml.nvmlDeviceGetName
+            return tuple(Gpu(n, uuid(card), name(card), driver) for n, card in enumerate(handles))
         finally:
             pynvml.nvmlShutdown()
     except pynvml.NVMLError:

@@ -35,15 +35,14 @@ class PastRun(Struct, frozen=True):
 
 
 def condense(run: Run) -> PastRun:
-    tests = list(dict.fromkeys((it.suite, it.id) for cell in run.cells for it in cell.tests))
+    tests = [*dict.fromkeys((test.suite, test.id) for cell in run.cells for test in cell.tests)]
     cells = []
     for cell in run.cells:
         letters = {(test.suite, test.id): LETTERS[test.outcome] for test in cell.tests}
         outcomes = "".join(letters.get(test, NO_RECORD) for test in tests)
-        timings = {} if cell.cached else {it.id: it.median_seconds for it in cell.benchmarks}
-        cells.append(
-            PastCell(cell.id, cell.axes, cell.status, cell.machine, cell.runtime, outcomes, timings)
-        )
+        timings = {row.id: row.median_seconds for row in cell.benchmarks if not cell.cached}
+        about = cell.id, cell.axes, cell.status, cell.machine, cell.runtime
+        cells.append(PastCell(*about, outcomes, timings))
     return PastRun(FORMAT, run.started, tests, cells)
 
 
@@ -52,7 +51,7 @@ class History:
         self._folder = reports / "history"
 
     def _files(self) -> list[Path]:
-        return sorted(it for it in self._folder.glob("*.json") if _NAME.fullmatch(it.name))
+        return sorted(file for file in self._folder.glob("*.json") if _NAME.fullmatch(file.name))
 
     def _file(self, run: Run) -> Path:
         digits = re.sub(r"\D", "", run.started)[:17].ljust(17, "0")

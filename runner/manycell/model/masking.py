@@ -26,9 +26,7 @@ def masked(emit: events.Emit, passed: Mapping[str, str]) -> events.Emit:
 
     def hide(value: Any, field: str) -> Any:
         if isinstance(value, dict):
-            return {
-                key: hide(item, field if field in _TEXTS else key) for key, item in value.items()
-            }
+            return {key: hide(value[key], field if field in _TEXTS else key) for key in value}
         if isinstance(value, list | tuple):
             return [hide(item, field) for item in value]
         if not (field in _TEXTS and isinstance(value, str)):

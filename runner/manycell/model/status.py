@@ -77,8 +77,6 @@ def why_incomplete(run: Run) -> str | None:
         return "no test passed"
     goal = "built" if run.build_only else "passed"
     short = sum(cell.status != goal for cell in run.cells)
-    return (
-        f"--strict, and {plural(short, 'cell')} fell short of {goal}"
-        if run.strict and short
-        else None
-    )
+    if run.strict and short:
+        return f"--strict, and {plural(short, 'cell')} fell short of {goal}"
+    return None

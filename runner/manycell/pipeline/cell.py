@@ -30,8 +30,8 @@ def prepare(plan: Plan, stages: StageRunner, held: ExitStack) -> Inspected:
     provisioned = stages.run("provision", provision, plan, _turn(plan, stages, held))
     with stages.leases.cores() as share:
         built = stages.run("build", build, provisioned, nullcontext(share))
-        needed = provisioned.needs_venv
-        installed = stages.run("environment", install, built) if needed else Installed(built)
+        needed = built.needs_venv
+        installed = stages.run("environment", install, built) if needed else built.then(Installed)
         return stages.run("inspect", inspect, installed)
 
 

@@ -51,9 +51,8 @@ def describe(resolved: Iterable[ResolvedBundle], store: Store) -> str | None:
         if new := [package for package in store.to_download(each) if package.file not in seen]:
             seen |= {package.file for package in new}
             sizes[each.bundle.name] += sum(package.size for package in new)
-    parts = [
-        f"{name} ({megabytes(size) if size else 'size unknown'})" for name, size in sizes.items()
-    ]
+    shown = {name: megabytes(size) if size else "size unknown" for name, size in sizes.items()}
+    parts = [f"{name} ({size})" for name, size in shown.items()]
     return f"{megabytes(sum(sizes.values()))}: {', '.join(parts)}" if sizes else None
 
 

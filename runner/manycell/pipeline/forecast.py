@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from manycell.axes.python import PYTHON
+from manycell.axes import PYTHON
 from manycell.host import machine
 from manycell.pipeline.plan import Plan
 from manycell.pipeline.recipe import Recipe, recipe_for
@@ -41,12 +41,8 @@ def forecast(plan: Plan, store: Store | None = None) -> CellForecast:
     limits, found = list[Limit](), list[ResolvedBundle]()
     try:
         recipe = recipe_for(plan)
-        steps = {
-            "skipped": recipe.to_build,
-            "built": recipe.to_execute,
-            "partial": recipe.for_python,
-        }
-        for reach, bundles in steps.items():
+        needs = recipe.to_build, recipe.to_execute, recipe.for_python
+        for reach, bundles in zip(("skipped", "built", "partial"), needs, strict=True):
             try:
                 found += [store.resolve(bundle, Launcher()) for bundle in bundles] if store else []
             except Unavailable as error:
@@ -69,10 +65,8 @@ def _shortfalls(recipe: Recipe, bundles: list[ResolvedBundle]) -> Iterator[Limit
     wanted = None if recipe.plan.settings.interpreter else recipe.plan.cell[PYTHON]
     for package in (package for bundle in bundles for package in bundle.packages):
         if wanted and package.name == "python3" and not package.version.startswith(f"{wanted}."):
-            yield (
-                "partial",
-                f"Debian has Python {package.version}, not {wanted}; set `interpreter:`",
-            )
+            advice = f"Debian has Python {package.version}, not {wanted}; set `interpreter:`"
+            yield "partial", advice
 
 
 def _missing(recipe: Recipe) -> Iterator[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from manycell import __version__
-from manycell.axes.registry import contribution
+from manycell.axes import contribution
 from manycell.build.tools import NINJA
 from manycell.host import machine
 from manycell.model import events
@@ -105,9 +105,8 @@ class PassCache:
         for suite in self._plan.suites.values():
             named |= _names_in(" ".join([*suite.command, *suite.args]))
         sources = (file for file in files if str(file) in used and _SOURCE.search(file.name))
-        return {
-            f for f in sources if f.name not in named and not any(map(f.is_relative_to, suites))
-        }
+        unnamed = (file for file in sources if file.name not in named)
+        return {file for file in unnamed if not any(map(file.is_relative_to, suites))}
 
 
 @lru_cache(maxsize=1 << 16)

@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manycell.axes.cell import Cell
+from manycell.axes import Cell
 from manycell.build.environment import CellFolders
 from manycell.config.settings import Settings, Suite
 from manycell.host import machine
@@ -28,6 +28,8 @@ class Options(Struct, frozen=True):
     recreate_before: float = 0
     """With --recreate, when the run began."""
     device: str | None = None
+    locking: bool = False
+    """Whether the lock is being made, and so is bound to be out of date."""
 
     @property
     def selection(self) -> list[str]:
@@ -67,7 +69,7 @@ class Plan(Struct, frozen=True):
         """Those to run, with the timed ones last: they wait for a quiet machine."""
         options, every = self.options, self.settings.suites
         names = [
-            name for name in every if name in (options.suites or every) and every[name].enabled
+            name for name in every if every[name].enabled and name in (options.suites or every)
         ]
         names = [name for name in names if KINDS[every[name].kind].is_pytest or not options.chosen]
         names.sort(key=lambda name: KINDS[every[name].kind].timed)

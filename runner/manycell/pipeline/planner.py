@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from manycell.axes.cell import Cell
+from manycell.axes import Cell
 from manycell.build import systems
 from manycell.config.file import Matrix
 from manycell.config.settings import BuildSystemName, Suite
@@ -46,7 +46,8 @@ def make(
             build = replace(build, system="command" if build.command else detected(build.source))
         if build.fortran is None:
             build = replace(build, fortran=bool(build.fflags) or has_fortran(build.source))
-        suites |= {name: replace(s, kind="command") for name, s in suites.items() if s.command}
+        for name, suite in suites.items():
+            suites[name] = replace(suite, kind="command") if suite.command else suite
         settings = replace(settings, build=build, suites=suites)
         plans.append(Plan(cell, settings, str(matrix.path), options, pins))
     known = sorted({name for plan in plans for name in plan.settings.suites})

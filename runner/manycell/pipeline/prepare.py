@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 
 from manycell.artifacts.inspection import Inspection, gather
-from manycell.axes.python import PYTHON
+from manycell.axes import PYTHON
 from manycell.build.base import BuildOutput, BuildSteps
 from manycell.model import events
 from manycell.model.results import Conclusion
 from manycell.pipeline.downloads import STALE_LOCK
 from manycell.pipeline.provision import Provisioned
-from manycell.pipeline.stages import StageContext, StageValue
+from manycell.pipeline.stages import StageContext
 from manycell.pyenv import interpreter
 from manycell.pyenv.requirements import Requirements
 from manycell.pyenv.virtualenvs import Venv, Virtualenvs
@@ -18,82 +18,68 @@ from manycell.system.errors import Unavailable
 
 
 @dataclass(frozen=True)
-class Built(StageValue):
-    provisioned: Provisioned
+class Built(Provisioned):
     output: BuildOutput
 
 
 @dataclass(frozen=True)
-class Installed(StageValue):
-    built: Built
+class Installed(Built):
     venv: Venv | None = None
     request: str = ""
     """How the lock knows the virtualenv's packages."""
 
 
 @dataclass(frozen=True)
-class Inspected(StageValue):
-    provisioned: Provisioned
-    output: BuildOutput
-    installed: Installed
+class Inspected(Installed):
+    """Its conclusion says whether the binaries are fit to be tested."""
 
 
-def build(provisioned: Provisioned, context: StageContext) -> Built:
-    environment, system = provisioned.build, provisioned.recipe.system
-    if environment.toolkit:
-        environment.toolkit.check_architectures(environment.settings.cuda_architectures)
-    python = virtualenvs(provisioned, context) if system.needs_python else None
-    steps = BuildSteps(environment, context.provisioner, context.share.cores, python)
-    output = system.run(environment, steps)
-    gather(output.files, environment.folders.lib)
-    return Built(provisioned, output)
+def build(cell: Provisioned, context: StageContext) -> Built:
+    if cell.build.toolkit:
+        cell.build.toolkit.check_architectures(cell.build.settings.cuda_architectures)
+    python = virtualenvs(cell, context) if cell.recipe.system.needs_python else None
+    steps = BuildSteps(cell.build, context.provisioner, context.share.cores, python)
+    output = cell.recipe.system.run(cell.build, steps)
+    gather(output.files, cell.build.folders.lib)
+    return cell.then(Built, output=output)
 
 
-def install(built: Built, context: StageContext) -> Installed:
-    plan, wheel = built.provisioned.recipe.plan, built.output.wheel
+def install(cell: Built, context: StageContext) -> Installed:
+    plan, wheel = cell.plan, cell.output.wheel
     try:
-        maker = virtualenvs(built.provisioned, context)
-    except Unavailable as error:
-        return Installed(built, conclusion=Conclusion("skipped", str(error)))
+        maker = virtualenvs(cell, context)
+    except Unavailable as why:
+        return cell.then(Installed, shortfall=str(why), conclusion=Conclusion("skipped", str(why)))
     lines = [*setup.ALWAYS, *plan.settings.deps]
     if wheel:
         from manycell.pyenv import wheels
 
         lines += wheels.dependencies(wheel, plan.settings.build.extras)
     request = maker.request(requirements := Requirements(tuple(lines), plan.root))
-    if plan.lock and request not in maker.locked:
+    if plan.lock and not plan.options.locking and request not in maker.locked:
         context.emit(events.Noted(plan.id, STALE_LOCK.format("some test packages")))
-    shared = setup.shared_venv(maker, requirements)
-    venv = setup.own_venv(maker, shared, built.provisioned.build.folders, wheel)
-    context.emit(events.Learned(plan.id, tools={"packages": " ".join(shared.contents.packages)}))
-    return Installed(built, venv, request)
+    venv = setup.own_venv(maker, setup.shared_venv(maker, requirements), cell.build.folders, wheel)
+    context.emit(events.Learned(plan.id, tools={"packages": " ".join(venv.contents.packages)}))
+    return cell.then(Installed, venv=venv, request=request)
 
 
-def inspect(installed: Installed, context: StageContext) -> Inspected:
-    provisioned, output = installed.built.provisioned, installed.built.output
-    packages = installed.venv.site_packages if installed.venv else None
-    found = Inspection(provisioned.build, output, packages, context.provisioner.store.cache)
-    context.emit(events.Learned(provisioned.recipe.plan.id, binaries=[*found.binaries.values()]))
-    conclusion = Conclusion()
-    if problems := dict(found.problems()):
-        lines = list(problems)
-        more = f"; and {len(lines) - 3} more" if len(lines) > 3 else ""
-        message = "; ".join(lines[:3]) + more
-        conclusion = Conclusion("failed", message, "\n".join(lines), failure=problems[lines[0]])
-    return Inspected(provisioned, output, installed, conclusion=conclusion)
+def inspect(cell: Installed, context: StageContext) -> Inspected:
+    packages = cell.venv.site_packages if cell.venv else None
+    found = Inspection(cell.build, cell.output, packages, context.provisioner.store.cache)
+    context.emit(events.Learned(cell.plan.id, binaries=list(found.binaries.values())))
+    if not (lines := list(problems := dict(found.problems()))):
+        return cell.then(Inspected)
+    message = "; ".join(lines[:3]) + (f"; and {len(lines) - 3} more" if len(lines) > 3 else "")
+    refusal = Conclusion("failed", message, "\n".join(lines), failure=problems[lines[0]])
+    return cell.then(Inspected, conclusion=refusal)
 
 
-def virtualenvs(provisioned: Provisioned, context: StageContext) -> Virtualenvs:
+def virtualenvs(cell: Provisioned, context: StageContext) -> Virtualenvs:
     """Of the cell's Python. Unavailable if that is not the version that the cell names."""
-    plan, source = provisioned.recipe.plan, provisioned.recipe.python
-    provisioner, env, runtime = (
-        context.provisioner,
-        provisioned.plain_env,
-        provisioned.build.runtime,
-    )
-    assert runtime and source
-    exe = source.locate(provisioner)
-    python = interpreter.examine(exe, runtime, provisioner, env, plan.cell[PYTHON])
+    plan, provisioner, env = cell.plan, context.provisioner, cell.plain_env
+    assert cell.build.runtime and cell.recipe.python
+    exe = cell.recipe.python.locate(provisioner)
+    python = interpreter.examine(exe, cell.build.runtime, provisioner, env, plan.cell[PYTHON])
     context.emit(events.Learned(plan.id, facts={"python": python.traits.version}))
-    build_env, renew = provisioned.build.compilers.added_to(env), plan.options.recreate_before
+    build_env, renew = cell.build.compilers.added_to(env), plan.options.recreate_before
     return Virtualenvs(python, provisioner, env, build_env, plan.pins.packages, renew)

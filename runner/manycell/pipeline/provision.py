@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from manycell.axes.registry import contribution
+from manycell.axes import contribution
 from manycell.build.base import BuildSteps
 from manycell.build.environment import BuildEnvironment
 from manycell.host import machine
@@ -22,6 +22,7 @@ from manycell.toolchains import dialects, facts, nvcc_path
 
 @dataclass(frozen=True)
 class Provisioned(StageValue):
+    plan: Plan
     recipe: Recipe
     build: BuildEnvironment
     plain_env: dict[str, str]
@@ -31,7 +32,7 @@ class Provisioned(StageValue):
 
     @property
     def needs_venv(self) -> bool:
-        return not self.shortfall and self.recipe.needs_python and bool(self.recipe.plan.suites)
+        return not self.shortfall and self.recipe.needs_python and bool(self.plan.suites)
 
 
 def provision(plan: Plan, context: StageContext) -> Provisioned:
@@ -71,7 +72,7 @@ def provision(plan: Plan, context: StageContext) -> Provisioned:
         other_nvccs=other_nvccs,
     )
     context.emit(_described(recipe, build, provisioner))
-    return Provisioned(recipe, build, plain, shortfall)
+    return Provisioned(plan, recipe, build, plain, shortfall)
 
 
 def _runtime(recipe: Recipe, provisioner: Provisioner) -> tuple[Runtime | None, str]:
@@ -91,9 +92,8 @@ def _runtime(recipe: Recipe, provisioner: Provisioner) -> tuple[Runtime | None, 
 def _described(recipe: Recipe, build: BuildEnvironment, provisioner: Provisioner) -> events.Learned:
     def compile_in(command: Argv, folder: Path) -> None:
         command = [*command, *dialects.words(build.dialect.object_file, facts.OBJECT)]
-        BuildSteps(build, provisioner).run(
-            "trying the compiler", command, build.variables(), folder
-        )
+        steps = BuildSteps(build, provisioner)
+        steps.run("trying the compiler", command, build.variables(), folder)
 
     measured = facts.measure(build.compilers, build.flags()["CFLAGS"], provisioner, compile_in)
     facts.check(measured, recipe.plan.cell)
@@ -103,8 +103,6 @@ def _described(recipe: Recipe, build: BuildEnvironment, provisioner: Provisioner
         measured["cuda"], tools["cuda"] = toolkit.version, f"{toolkit.version} ({toolkit.origin})"
     flags = [*build.type_flags, *build.axis_flags, *settings.cflags, *settings.cxxflags]
     flags += [*settings.fflags, *settings.cudaflags, *settings.ldflags]
-    runtime, host = (
-        recipe.runtime.name if recipe.runtime and build.runtime else None,
-        machine.description(),
-    )
+    runtime = recipe.runtime.name if recipe.runtime and build.runtime else None
+    host = machine.description()
     return events.Learned(recipe.plan.id, runtime, host, flags=flags, facts=measured, tools=tools)

@@ -3,9 +3,7 @@
 import os
 from dataclasses import dataclass
 
-from manycell.axes.cuda import CUDA
-from manycell.axes.python import PYTHON
-from manycell.axes.registry import contribution
+from manycell.axes import CUDA, PYTHON, contribution
 from manycell.build import systems
 from manycell.build.base import BuildSystem
 from manycell.host import gpus, machine

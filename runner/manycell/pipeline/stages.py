@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from threading import Event
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from msgspec.structs import replace
 
 from manycell.host.gpus import Gpu
 from manycell.model import events
@@ -30,6 +32,8 @@ class Share(NamedTuple):
 
 
 Lease = AbstractContextManager[Share]
+Before = TypeVar("Before")
+After = TypeVar("After", bound="StageValue")
 
 
 class Leases(Protocol):
@@ -56,13 +60,13 @@ class StageValue:
     conclusion: Conclusion = Conclusion()
     """Where a stage falls short, but leaves something to go on with."""
 
+    def then(self, kind: type[After], **more: Any) -> After:
+        """The next stage's value: what this one holds, and more."""
+        return kind(**{**vars(self), "conclusion": Conclusion(), **more})
+
 
 class StageStopped(Exception):
     """A stage ended without a value."""
-
-
-Before = TypeVar("Before")
-After = TypeVar("After", bound=StageValue)
 
 
 class StageRunner:
@@ -75,9 +79,8 @@ class StageRunner:
         def report(name: str, done: int, total: int) -> None:
             self.emit(events.Downloading(self.cell, name, done, total))
 
-        return StageContext(
-            Provisioner(self.store, Launcher(self.leases.stop), report), share, self.emit
-        )
+        provisioner = Provisioner(self.store, Launcher(self.leases.stop), report)
+        return StageContext(provisioner, share, self.emit)
 
     def run(
         self,
@@ -99,9 +102,8 @@ class StageRunner:
             message, output = printable(ended.message), shorten(printable(ended.output), 1 << 15)
             failed, seconds = ended.status == "failed", round(time.monotonic() - started, 3)
             failure = ended.failure or (classify(message, output) if failed else UNCLASSIFIED)
-            stage = Stage(
-                name, ended.status, seconds, message, output, ended.location, "", kind, failure
-            )
+            stage = Stage(name, ended.status, seconds, message, output, ended.location, kind=kind)
+            stage = replace(stage, failure=failure)
             self.emit(events.StageEnded(self.cell, stage, context.provisioner.launcher.log.text()))
         if not after:
             raise errors.Interrupted if stage.status == "interrupted" else StageStopped

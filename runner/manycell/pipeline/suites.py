@@ -1,12 +1,12 @@
 """The last stages: one for each suite."""
 
-from collections.abc import Callable
+import dataclasses
 from contextlib import suppress
 from functools import partial
 
 from msgspec.structs import replace
 
-from manycell.axes.registry import contribution
+from manycell.axes import contribution
 from manycell.host import gpus
 from manycell.model import events
 from manycell.model.results import BAD, Benchmark, Conclusion, Stage, Test
@@ -21,60 +21,55 @@ from manycell.suites.supervisor import setup
 from manycell.system.errors import Unavailable
 
 
-def test(inspected: Inspected, stages: StageRunner) -> None:
-    recipe, plan = inspected.provisioned.recipe, inspected.provisioned.recipe.plan
-    if plan.options.build_only or not (recipe.runtime and inspected.provisioned.build.runtime):
+def test(cell: Inspected, stages: StageRunner) -> None:
+    plan, build = cell.plan, cell.build
+    if plan.options.build_only or not build.runtime:
         only = plan.options.build_only and "--build-only; leave it out to run the tests"
-        stage = Stage(NOT_EXECUTED, "skipped", 0, only or inspected.provisioned.shortfall)
+        stage = Stage(NOT_EXECUTED, "skipped", 0, only or cell.shortfall)
         stages.emit(events.StageEnded(plan.id, stage))
         return
-    cache = _pass_cache(inspected, stages.context(Share()))
+    tools = build.runtime, build.deps, build.toolkit, cell.venv and cell.venv.contents
+    around = tools, build.chosen_env, cell.recipe.no_gpu, setup.plugin_key()
+    cache = PassCache(plan, cell.output.files, around, stages.context(Share()).provisioner)
     if plan.options.changed and (earlier := cache.recall()):
         for event in [events.Learned(plan.id, cached=True), *earlier]:
             stages.send(event)
-        return
-    happened: list[events.Event] = []
+    else:
+        PassCache.forget(plan)
+        cache.keep(_run_suites(cell, stages))
 
-    def emit(event: events.Event) -> None:
+
+def _run_suites(cell: Inspected, stages: StageRunner) -> list[events.Event]:
+    """The results go out as they come, so that a killed run keeps them. They are also returned."""
+    plan, recipe, happened = cell.plan, cell.recipe, list[events.Event]()
+
+    def send(event: events.Event) -> None:
         happened.append(event)
         stages.send(event)
 
-    recording = StageRunner(plan, stages.leases, stages.store, emit)
-    PassCache.forget(plan)
+    recording = StageRunner(plan, stages.leases, stages.store, send)
     usable = [] if recipe.no_gpu else gpus.usable(plan.options.device)
-    can_time = bool(inspected.installed.venv) and not recipe.runtime.emulated
+    can_time = bool(cell.venv and recipe.runtime and not recipe.runtime.emulated)
     for name, suite in plan.suites.items():
         lease = stages.leases.for_suite(usable, timed=can_time and kinds.KINDS[suite.kind].timed)
         with suppress(StageStopped):
-            recording.run(f"test:{name}", partial(_run_suite, name), inspected, lease, suite.kind)
-    cache.keep(happened)
+            recording.run(f"test:{name}", partial(_run_suite, name), cell, lease, suite.kind)
+    return happened
 
 
-def _pass_cache(inspected: Inspected, context: StageContext) -> PassCache:
-    recipe, build, venv = (
-        inspected.provisioned.recipe,
-        inspected.provisioned.build,
-        inspected.installed.venv,
-    )
-    tools = build.runtime, build.deps, build.toolkit, venv and venv.contents.instance
-    surroundings = tools, build.chosen_env, recipe.no_gpu, setup.plugin_key()
-    return PassCache(recipe.plan, inspected.output.files, surroundings, context.provisioner)
-
-
-def _run_suite(name: str, inspected: Inspected, context: StageContext) -> StageValue:
-    plan, installed, bad = inspected.provisioned.recipe.plan, inspected.installed, set[str]()
-    if kinds.needs_python(plan.suites[name]) and not installed.venv:
-        raise Unavailable(installed.conclusion.message or inspected.provisioned.shortfall)
+def _run_suite(name: str, cell: Inspected, context: StageContext) -> StageValue:
+    plan, bad = cell.plan, set[str]()
+    if kinds.needs_python(plan.suites[name]) and not cell.venv:
+        raise Unavailable(cell.shortfall)
 
     def report(tests: list[Test], benchmarks: list[Benchmark]) -> None:
         for test in tests:
             (bad.add if test.outcome in BAD else bad.discard)(test.id)
         context.emit(events.TestsRecorded(plan.id, list(map(_classified, tests)), benchmarks))
 
-    ended = kinds.run_suite(suite_context(name, inspected, context, report))
-    return StageValue(
-        conclusion=Conclusion("failed") if bad and ended.status != "failed" else ended
-    )
+    ended = kinds.run_suite(dataclasses.replace(suite_context(name, cell, context), report=report))
+    has_failed_tests = bad and ended.status != "failed"
+    return StageValue(conclusion=Conclusion("failed") if has_failed_tests else ended)
 
 
 def _classified(test: Test) -> Test:
@@ -83,18 +78,9 @@ def _classified(test: Test) -> Test:
     return replace(test, failure=classify(test.message, otherwise=test.failure))
 
 
-def suite_context(
-    name: str,
-    inspected: Inspected,
-    context: StageContext,
-    report: Callable[[list[Test], list[Benchmark]], None] = lambda tests, benchmarks: None,
-) -> SuiteContext:
-    recipe, build, (cores, gpu) = (
-        inspected.provisioned.recipe,
-        inspected.provisioned.build,
-        context.share,
-    )
-    plan, settings, runtime = recipe.plan, recipe.plan.settings, build.runtime
+def suite_context(name: str, cell: Inspected, context: StageContext) -> SuiteContext:
+    plan, recipe, build, (cores, gpu) = cell.plan, cell.recipe, cell.build, context.share
+    settings, runtime = plan.settings, build.runtime
     assert recipe.runtime and runtime
     seed, work = plan.options.seed, build.folders.work
     env = {"PYTHONHASHSEED": str(seed % 2**32), **build.env, "MANYCELL_SEED": str(seed)}
@@ -111,16 +97,13 @@ def suite_context(
         runtime=runtime,
         provisioner=context.provisioner,
         env=env | ({"CUDA_VISIBLE_DEVICES": gpu.uuid} if gpu else {}),
-        report=report,
-        venv=inspected.installed.venv,
+        venv=cell.venv,
         crash_helper=partial(setup.crash_helper, build, context.provisioner),
         prefix=contribution(plan.cell).prefix,
         slowdown=recipe.runtime.slowdown,
         emulated=recipe.runtime.emulated,
         high_addresses=settings.high_addresses and build.platform.bits == 64,
-        may_use_plugins=any(
-            (settings.deps, settings.env, settings.pass_env, inspected.output.wheel)
-        ),
+        has_deps=bool(settings.deps or cell.output.wheel),
         cores=cores,
         no_gpu=recipe.no_gpu,
         pytest_args=plan.options.pytest_args,

@@ -1,5 +1,6 @@
 """Which processor a binary is for, from its first bytes. Importing lief would take 0.5 s."""
 
+import struct
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,9 +17,7 @@ def arch_of(binary_format: str, machine: int) -> str | None:
 def arch_of_object(data: bytes) -> str | None:
     """An object file for Windows has no magic number, and starts with its machine."""
     if data.startswith(_ELF):
-        return arch_of(
-            "ELF", int.from_bytes(data[18:20], "big" if data[5:6] == b"\2" else "little")
-        )
+        return arch_of("ELF", struct.unpack_from(">H" if data[5] == 2 else "<H", data, 18)[0])
     if data.startswith(_MACH_O):
         return arch_of("Mach-O", int.from_bytes(data[4:8], "little"))
     return arch_of("PE", int.from_bytes(data[:2], "little"))
@@ -33,4 +32,4 @@ def is_binary_for(file: Path, platform: Platform) -> bool:
     if platform.system.binary_format == "Mach-O":
         return head.startswith((_MACH_O, _FAT_MACH_O))
     start = _ELF + bytes([platform.bits // 32])
-    return head.startswith(start) and arch_of_object(head) == platform.arch
+    return head.startswith(start) and len(head) == 20 and arch_of_object(head) == platform.arch

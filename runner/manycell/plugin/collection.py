@@ -94,7 +94,7 @@ class Collection:
             uses[name] += 1
             self.names[item] = name if uses[name] == 1 else f"{name} ({uses[name]})"
         only = self._orders["only"] and set(self._orders["only"])
-        kept = [t for t in items if self.names[t] in only] if only else self._chosen(items)
+        kept = [item for item in items if self.names[item] in only] if only else self._chosen(items)
         self._deselected += len(items) - len(kept)
         items[:] = sorted(kept, key=self.names.__getitem__) if self._orders["lockstep"] else kept
         for item in items:

@@ -138,9 +138,8 @@ def _timing(fixture: Any) -> dict[str, float] | None:
     """Empty if the function ran without being timed, and None if the fixture was not used."""
     if not (fixture.stats and fixture.stats.stats.data):
         return {} if fixture._mode else None
-    timing = {
-        name: getattr(fixture.stats.stats, name) for name in ("median", "min", "iqr", "rounds")
-    }
+    stats = fixture.stats.stats
+    timing = {name: getattr(stats, name) for name in ("median", "min", "iqr", "rounds")}
     for name in ("bytes", "flops"):
         if isinstance(amount := fixture.extra_info.get(name), (int, float)):
             timing[name] = float(amount)

@@ -16,10 +16,10 @@ import yaml
 from manycell.platforms.platform import PLATFORMS
 from manycell.provision import web
 from manycell.provision.bundle import Bundle, Package, Progress
-from manycell.provision.limits import download_seconds
+from manycell.provision.clients import run_client
 from manycell.system.errors import Unavailable
-from manycell.system.files import remove
-from manycell.system.process import Launcher, environment
+from manycell.system.files import remove, write_atomic
+from manycell.system.process import Launcher
 
 CHILD = Path(__file__).with_name("conda_child.py")
 
@@ -39,33 +39,19 @@ class Conda:
         self._cache = cache / "index" / "conda"
         self._url = ""
 
-    def _ask(self, what: str, launcher: Launcher, **request: object) -> Any:
+    def _ask(self, what: str, launcher: Launcher, action: str, **request: object) -> Any:
         self._cache.mkdir(parents=True, exist_ok=True)
+        request = {"action": action, "channel": channel(), "cache": self._cache} | request
         with tempfile.TemporaryDirectory(dir=self._cache) as folder:
-            (file := Path(folder, "request.json")).write_text(
-                json.dumps(request, default=str), "utf-8"
-            )
-            launcher.check(
-                what,
-                [sys.executable, "-P", CHILD, file],
-                env=environment.for_registries(),
-                cwd=self._cache,
-                timeout=download_seconds(),
-            )
-            return json.loads(file.with_name("answer.json").read_text("utf-8"))
+            write_atomic(file := Path(folder, "request.json"), json.dumps(request, default=str))
+            run_client(what, [sys.executable, "-P", CHILD, file], launcher, self._cache, {})
+            return json.loads(file.with_name("answer.json").read_bytes())
 
     def resolve(self, bundle: Bundle, launcher: Launcher) -> list[Package]:
-        systems = {platform.conda: platform.system for platform in PLATFORMS.values()}
-        answer = self._ask(
-            f"looking up {bundle.name} on conda-forge",
-            launcher,
-            action="solve",
-            channel=channel(),
-            specs=bundle.specs,
-            platform=bundle.platform,
-            system=systems[bundle.platform].conda_virtual,
-            cache=self._cache,
-        )
+        systems = {platform.conda: platform.system.conda_virtual for platform in PLATFORMS.values()}
+        what = f"looking up {bundle.name} on conda-forge"
+        target = {"platform": bundle.platform, "system": systems[bundle.platform]}
+        answer = self._ask(what, launcher, "solve", specs=bundle.specs, **target)
         if "unsolvable" in answer:
             launcher.log.note(answer["unsolvable"])
             absent = re.search(r"No candidates were found for ([\w.-]+) \*", answer["unsolvable"])
@@ -74,9 +60,7 @@ class Conda:
         return msgspec.convert(answer["packages"], list[Package])
 
     def download(self, package: Package, to: Path, launcher: Launcher, progress: Progress) -> None:
-        if not self._url:
-            found = self._ask("finding conda-forge", launcher, action="locate", channel=channel())
-            self._url = found["url"].rstrip("/")
+        self._url = self._url or self._ask("finding conda-forge", launcher, "locate")["url"]
         web.download(f"{self._url}/{package.subdir}/{package.file}", to, launcher, progress)
 
     def unpack(
@@ -84,13 +68,8 @@ class Conda:
     ) -> None:
         # A package cache of its own: nothing half-extracted can outlive this folder.
         extracted = folder / ".extracted"
+        places = {"files": files, "prefix": folder, "cache": extracted}
         self._ask(
-            f"unpacking {bundle.name}",
-            launcher,
-            action="install",
-            files=files,
-            prefix=folder,
-            platform=bundle.platform,
-            cache=extracted,
+            f"unpacking {bundle.name}", launcher, "install", platform=bundle.platform, **places
         )
         remove(extracted)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import rattler
+from rattler import BuildString, PackageName, Version
 from rattler.exceptions import SolverError
 from rattler.virtual_package import GenericVirtualPackage
 
@@ -15,12 +16,8 @@ from rattler.virtual_package import GenericVirtualPackage
 def virtual_packages(request: dict[str, Any]) -> list[Any]:
     if request["platform"] == str(rattler.Subdir.current()):
         return rattler.VirtualPackage.detect()
-    return [
-        GenericVirtualPackage(
-            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
-        )
-        for name, version in request["system"].items()
-    ]
+    versions = {PackageName(name): Version(text) for name, text in request["system"].items()}
+    return [GenericVirtualPackage(*entry, BuildString("0")) for entry in versions.items()]
 
 
 async def solve(request: dict[str, Any]) -> dict[str, Any]:
@@ -49,9 +46,8 @@ async def solve(request: dict[str, Any]) -> dict[str, Any]:
 
 
 async def install(request: dict[str, Any]) -> dict[str, Any]:
-    records = [
-        await rattler.RepoDataRecord.from_package_archive(Path(file)) for file in request["files"]
-    ]
+    files = map(Path, request["files"])
+    records = [await rattler.RepoDataRecord.from_package_archive(file) for file in files]
     await rattler.install(
         records,
         request["prefix"],
@@ -64,7 +60,7 @@ async def install(request: dict[str, Any]) -> dict[str, Any]:
 
 
 async def locate(request: dict[str, Any]) -> dict[str, Any]:
-    return {"url": rattler.Channel(request["channel"]).base_url}
+    return {"url": rattler.Channel(request["channel"]).base_url.rstrip("/")}
 
 
 def main() -> None:

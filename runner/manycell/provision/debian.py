@@ -11,10 +11,10 @@ from urllib.parse import unquote
 from manycell.host import apt_sources, machine
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle, Package, Progress
-from manycell.provision.limits import ATTEMPTS, download_seconds
+from manycell.provision.clients import ATTEMPTS, download_seconds, run_client
 from manycell.system.errors import StageError, Unavailable
-from manycell.system.files import STAMP, digest, ensure_folder, locked, write_atomic
-from manycell.system.process import Launcher, Process, environment
+from manycell.system.files import digest, ensure_folder, expire, locked, write_atomic
+from manycell.system.process import Argv, Launcher, Process, environment
 
 HELPER = Path("/usr/lib/apt/apt-helper")
 INDEX_SECONDS = 3600
@@ -53,15 +53,15 @@ class Debian:
         sources = apt_sources.lines(bundle.platform)
         state = self._cache / f"{bundle.platform}-{digest(sources)[:8]}"
         with locked(state.with_suffix(".lock"), launcher.stop):
-            if (state / STAMP).exists() and _age(state / STAMP) > INDEX_SECONDS:
-                (state / STAMP).unlink()
+            expire(state, time.time() - INDEX_SECONDS)
             ensure_folder(state, "1", lambda _: self._update(state, bundle, sources, launcher))
             listing = self._list(state, bundle, launcher)
         packages = []
         for url, file, size, checksum in _URI_LINE.findall(listing):
             name, version = unquote(file).split("_")[:2]
-            packages.append(Package(name, version, file, checksum, int(size), url=url))
-        return [p for p in packages if not any(fnmatchcase(p.name, g) for g in bundle.without)]
+            if not any(fnmatchcase(name, pattern) for pattern in bundle.without):
+                packages.append(Package(name, version, file, checksum, int(size), url=url))
+        return packages
 
     def _update(self, state: Path, bundle: Bundle, sources: list[str], launcher: Launcher) -> None:
         for folder in ("lists/partial", "cache/archives/partial", "empty"):
@@ -71,9 +71,8 @@ class Debian:
         self._apt(state, bundle, launcher, "-o", "APT::Update::Error-Mode=any", "update")
 
     def _list(self, state: Path, bundle: Bundle, launcher: Launcher) -> str:
-        action = (
-            ["install", "--no-install-recommends"] if bundle.with_dependencies else ["download"]
-        )
+        whole = bundle.with_dependencies
+        action = ["install", "--no-install-recommends"] if whole else ["download"]
         try:
             return self._apt(state, bundle, launcher, "--print-uris", *action, *bundle.specs)
         except StageError as error:
@@ -104,13 +103,9 @@ class Debian:
             "Acquire::IndexTargets::deb::CNF::DefaultEnabled": "false",
         }
         options = [f"-o{name}={value}" for name, value in settings.items()]
-        return launcher.check(
-            f"looking up {bundle.name} in Debian",
-            ["apt-get", "-qq", "-c", state / "apt.conf", *AS_THIS_USER, *options, *arguments],
-            env=environment.for_registries() | {"LC_ALL": "C"},
-            cwd=state,
-            timeout=download_seconds(),
-        )
+        command: Argv = ["apt-get", "-qq", "-c", state / "apt.conf", *AS_THIS_USER, *options]
+        what = f"looking up {bundle.name} in Debian"
+        return run_client(what, [*command, *arguments], launcher, state, {"LC_ALL": "C"})
 
     def download(self, package: Package, to: Path, launcher: Launcher, progress: Progress) -> None:
         def watch(_: Process) -> None:
@@ -130,15 +125,10 @@ class Debian:
         self, bundle: Bundle, files: Sequence[Path], folder: Path, launcher: Launcher
     ) -> None:
         for file in files:
-            env = environment.for_registries()
-            launcher.check(
-                f"unpacking {file.name}", ["dpkg-deb", "-x", file, folder], env=env, cwd=folder
+            run_client(
+                f"unpacking {file.name}", ["dpkg-deb", "-x", file, folder], launcher, folder, {}
             )
         _keep_links_inside(folder)
-
-
-def _age(file: Path) -> float:
-    return time.time() - file.stat().st_mtime
 
 
 def _keep_links_inside(root: Path) -> None:

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from manycell.axes.cell import Cell
-from manycell.axes.registry import contribution
+from manycell.axes import Cell, contribution
 from manycell.config.settings import NativeDeps
 from manycell.host import machine
 from manycell.provision import debian

@@ -7,7 +7,14 @@ from pathlib import Path
 
 from manycell.provision.bundle import Bundle
 from manycell.provision.store import DownloadReport, Store
-from manycell.system.files import STAMP, digest, ensure_folder, is_complete, locked, write_atomic
+from manycell.system.files import (
+    digest,
+    ensure_folder,
+    expire,
+    is_complete,
+    locked,
+    write_atomic,
+)
 from manycell.system.process import Launcher
 
 
@@ -30,8 +37,7 @@ class Provisioner:
         folder = self.store.cache / "derived" / f"{name}-{key[:10]}"
         if renew_before or not is_complete(folder, key):
             with self.reading(folder):
-                if is_complete(folder, key) and (folder / STAMP).stat().st_mtime < renew_before:
-                    (folder / STAMP).unlink()
+                expire(folder, renew_before)
                 ensure_folder(folder, key, make)
         return folder
 

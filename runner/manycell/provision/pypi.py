@@ -32,7 +32,7 @@ class PyPI:
             wanted, locked = Path(folder, "wanted.in"), Path(folder, "pylock.toml")
             wanted.write_text("\n".join(specs))
             arguments = ["pip", "compile", "-q", "--only-binary=:all:", f"-o{locked}", str(wanted)]
-            uv.run(f"looking up {name} on PyPI", arguments, launcher, cache=self._cache)
+            uv.run(f"looking up {name} on PyPI", arguments, launcher, self._cache)
             return list(tomllib.loads(locked.read_text("utf-8"))["packages"])
 
     def download(self, package: Package, to: Path, launcher: Launcher, progress: Progress) -> None:
@@ -56,7 +56,7 @@ class PyPI:
     ) -> None:
         options = ["--no-index", "--no-deps", "--no-cache", f"--target={folder}"]
         arguments = ["pip", "install", *options, *map(str, files)]
-        uv.run(f"unpacking {bundle.name}", arguments, launcher, cache=self._cache)
+        uv.run(f"unpacking {bundle.name}", arguments, launcher, self._cache)
 
 
 def _wheels(entry: Any) -> list[Package]:

@@ -13,9 +13,9 @@ import msgspec
 
 from manycell.provision.archive import Archives
 from manycell.provision.bundle import Bundle, Package, Registry
+from manycell.provision.clients import ATTEMPTS
 from manycell.provision.conda import Conda
 from manycell.provision.debian import Debian
-from manycell.provision.limits import ATTEMPTS
 from manycell.provision.pypi import PyPI
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.files import digest, ensure_folder, is_complete, locked, sha256, write_atomic

@@ -7,7 +7,7 @@ import sysconfig
 from contextlib import suppress
 from pathlib import Path
 
-from manycell.provision.limits import download_seconds, stall_seconds
+from manycell.provision.clients import run_client, stall_seconds
 from manycell.system.process import Argv, Launcher, environment
 
 # Before Python 3.12, a thread that finds uv while another loads these sees half of them.
@@ -54,20 +54,12 @@ def run(
     what: str,
     arguments: Argv,
     launcher: Launcher,
-    *,
     cache: Path,
     cwd: Path | None = None,
-    offline: bool = False,
     env: dict[str, str] | None = None,
 ) -> str:
     from uv import find_uv_bin
 
-    cache.mkdir(parents=True, exist_ok=True)
     python = [] if "--python" in arguments else ["--python", sys.executable]
-    return launcher.check(
-        what,
-        [find_uv_bin(), *(["--offline"] if offline else []), *arguments, *python],
-        env=(env or {}) | variables(cache),
-        cwd=cwd or cache,
-        timeout=download_seconds(),
-    )
+    command: Argv = [find_uv_bin(), *arguments, *python]
+    return run_client(what, command, launcher, cwd or cache, (env or {}) | variables(cache))

@@ -2,18 +2,18 @@
 
 import netrc
 import os
-import queue
 import shutil
 import threading
 import time
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 from urllib.parse import urlsplit
 
 from manycell.provision.bundle import Progress
-from manycell.provision.limits import download_seconds, stall_seconds
+from manycell.provision.clients import download_seconds, stall_seconds
 from manycell.system.errors import StageError
 from manycell.system.process import Launcher
 
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     import ssl
 
 Login = tuple[str, str]
-Chunks = queue.Queue[bytes | Exception | None]
-"""None ends them."""
 
 
 def download(
@@ -34,53 +32,33 @@ def download(
         shutil.copyfile(url2pathname(urlsplit(url).path), to)
         return
     # The transfer has a thread of its own, so that a silent server cannot delay Ctrl-C.
-    chunks, abandoned = Chunks(64), threading.Event()
-    arguments = (url, login or _from_netrc(url), chunks, abandoned)
-    threading.Thread(target=_transfer, args=arguments, daemon=True).start()
-    deadline = time.monotonic() + download_seconds()
-    try:
-        with to.open("wb") as file:
-            while (chunk := _next(chunks, launcher, deadline)) is not None:
-                file.write(chunk)
-                progress(file.tell())
-    finally:
-        abandoned.set()
-        with suppress(queue.Empty):
-            while True:
-                chunks.get_nowait()
+    ended, deadline = Future[None](), time.monotonic() + download_seconds()
+    with to.open("wb") as file:
+        arguments = url, login or _from_netrc(url), file, ended
+        threading.Thread(target=_transfer, args=arguments, daemon=True).start()
+        while not wait([ended], 0.1).done:
+            launcher.check_stop()
+            progress(file.tell())
+            if time.monotonic() > deadline:
+                limit = f"{download_seconds():g} s (MANYCELL_DOWNLOAD_TIMEOUT)"
+                raise StageError(f"no end within {limit}")
+    ended.result()
 
 
-def _next(chunks: Chunks, launcher: Launcher, deadline: float) -> bytes | None:
-    while time.monotonic() < deadline:
-        launcher.check_stop()
-        with suppress(queue.Empty):
-            chunk = chunks.get(timeout=0.1)
-            if isinstance(chunk, Exception):
-                raise StageError(f"{type(chunk).__name__}: {chunk}".splitlines()[0])
-            return chunk
-    raise StageError(f"no end within {download_seconds():g} s (MANYCELL_DOWNLOAD_TIMEOUT)")
-
-
-def _transfer(url: str, login: Login | None, chunks: Chunks, abandoned: threading.Event) -> None:
+def _transfer(url: str, login: Login | None, file: BinaryIO, ended: Future[None]) -> None:
+    """A transfer that is given up ends at its next write, since the file is closed."""
     import httpx
 
     try:
-        with httpx.stream(
-            "GET",
-            url,
-            auth=login,
-            verify=_trust(),
-            follow_redirects=True,
-            timeout=stall_seconds(),
-            headers={"Accept-Encoding": "identity"},
-        ) as response:
+        client = httpx.Client(auth=login, verify=_trust(), timeout=stall_seconds())
+        whole = {"Accept-Encoding": "identity"}
+        with client, client.stream("GET", url, headers=whole, follow_redirects=True) as response:
             for chunk in response.raise_for_status().iter_raw():
-                if abandoned.is_set():
-                    return
-                chunks.put(chunk)
-        chunks.put(None)
+                file.write(chunk)
+        ended.set_result(None)
     except Exception as error:
-        chunks.put(error)
+        words = f"{type(error).__name__}: {error}".splitlines()[0]
+        ended.set_exception(error if isinstance(error, OSError) else StageError(words))
 
 
 @cache

@@ -1,6 +1,5 @@
 """Installing Python packages for a target, for which PyPI may have no wheels."""
 
-import os
 import re
 import shutil
 from collections.abc import Mapping
@@ -38,21 +37,17 @@ class Installer:
     def uv(self, what: str, action: str, arguments: Argv) -> None:
         store, platform = self.provisioner.store, self.python.runtime.platform
         exe, site = self.python.in_venv(self.venv), self.python.site_packages(self.venv)
-        native, version, installs = (
-            self.python.runs_on_host,
-            self.python.traits.version,
-            action == "install",
-        )
+        native, installs = self.python.runs_on_host, action == "install"
         words = ["pip", action, *(["--link-mode=copy"] if installs else []), *arguments]
         if native:
             words += ["--python", exe]
         else:
-            words += [f"--python-platform={platform.wheels}", f"--python-version={version}"]
+            words += [f"--python-platform={platform.wheels}"]
+            words += [f"--python-version={self.python.traits.version}"]
             words += [f"--target={site}"] if installs else []
         launcher, env = self.provisioner.launcher, dict(self.build_env) if native else {}
-        uv.run(
-            what, words, launcher, cache=store.cache, cwd=self.root, offline=store.offline, env=env
-        )
+        words += ["--offline"] if store.offline else []
+        uv.run(what, words, launcher, store.cache, self.root, env)
         if installs and not native:
             launchers.write_all(site, exe, platform.bits)
 
@@ -105,9 +100,8 @@ class Installer:
         present = (*sysroot.UNUSED, "libc6", "python3", "python3.[0-9]*", "libpython3*")
         bundle = Bundle(package, "debian", (package,), platform.debian, without=present)
         folder, site = self.provisioner.get(bundle), self.python.site_packages(self.venv)
-        self.provisioner.launcher.log.note(
-            f"PyPI has no wheel of {name}; taking Debian's {package}"
-        )
+        log = self.provisioner.launcher.log
+        log.note(f"PyPI has no wheel of {name}; taking Debian's {package}")
         packages = folder / "usr/lib/python3/dist-packages"
         shutil.copytree(packages, site, dirs_exist_ok=True, ignore_dangling_symlinks=True)
         return debian.library_folders(folder, platform)
@@ -115,10 +109,6 @@ class Installer:
     def installed(self) -> list[str]:
         """What came from an index, as `name==version`."""
         site = self.python.site_packages(self.venv)
-        return sorted(
-            "==".join(entry.removesuffix(".dist-info").split("-"))
-            for entry in os.listdir(site)
-            if entry.endswith(".dist-info")
-            and (site / entry / "INSTALLER").exists()
-            and not (site / entry / "direct_url.json").exists()
-        )
+        installed = (file.parent for file in site.glob("*.dist-info/INSTALLER"))
+        from_index = (info for info in installed if not (info / "direct_url.json").exists())
+        return sorted(info.stem.replace("-", "==") for info in from_index)

@@ -53,7 +53,7 @@ class Requirements:
         includes = [match for line in self.lines if (match := _INCLUDE.fullmatch(line.strip()))]
         plain = [line for line in self.lines if not _INCLUDE.fullmatch(line.strip())]
         (file := folder / "requirements.txt").write_text("\n".join(plain) + "\n", "utf-8")
-        named = [word for it in includes for word in (it[1], it[2].strip("\"'"))]
+        named = [word for match in includes for word in (match[1], match[2].strip("\"'"))]
         # uv would keep a folder's wheel although its sources have changed.
         fresh = ["--no-cache"] if any(path.is_dir() for path in self._local()) else []
         return ["-r", str(file), *named, *fresh]

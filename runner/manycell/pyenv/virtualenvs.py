@@ -89,9 +89,8 @@ class Virtualenvs:
                 installer.uv("installing matrix.lock's packages", "install", options)
             needed = installer.install(wanted.arguments(folder), any_version=wanted.for_building)
             packages, libraries = installer.installed(), list(map(str, needed))
-            contents = VenvContents(
-                packages, libraries, digest(identity(folder / "requirements.txt"))
-            )
+            instance = digest(identity(folder / "requirements.txt"))
+            contents = VenvContents(packages, libraries, instance)
             if finish:
                 finish(Venv(self.python, folder / "venv", contents))
             write_atomic(folder / "contents.json", msgspec.json.encode(contents))

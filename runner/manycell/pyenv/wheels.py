@@ -37,5 +37,5 @@ def dependencies(wheel: Path, extras: Iterable[str]) -> list[str]:
 def top_level_names(wheel: Path) -> list[str]:
     with zipfile.ZipFile(wheel) as archive:
         firsts = {name.partition("/")[0] for name in archive.namelist()}
-    names = {it.partition(".")[0] for it in firsts if not it.endswith(("-info", ".data", ".libs"))}
-    return sorted(name for name in names if name.isidentifier())
+    modules = (name for name in firsts if not name.endswith(("-info", ".data", ".libs")))
+    return sorted(filter(str.isidentifier, {name.partition(".")[0] for name in modules}))

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from manycell.analysis.findings import by_failure
 from manycell.model.results import BAD, CellResult, Run, Stage, Test
 from manycell.model.status import exit_code, why_incomplete
@@ -23,9 +25,8 @@ class FailureEntry:
 
 
 def as_test(stage: Stage) -> Test:
-    return Test(
-        "", stage.name, "error", stage.seconds, stage.message, stage.output, "", stage.location
-    )
+    test = Test("", stage.name, "error", stage.seconds, stage.message, stage.output)
+    return replace(test, location=stage.location)
 
 
 def of(run: Run) -> Iterator[FailureEntry]:

@@ -22,20 +22,16 @@ MOST_WITH_OUTPUT, MOST_FAILURES, MOST_EXPORTS = 1000, 20_000, 200
 
 def _cell(cell: CellResult, outcomes: str) -> dict[str, object]:
     binaries = [
-        asdict(replace(it, exports=it.exports[:MOST_EXPORTS])) | {"export_count": len(it.exports)}
-        for it in cell.binaries
+        asdict(file) | {"exports": file.exports[:MOST_EXPORTS], "export_count": len(file.exports)}
+        for file in cell.binaries
     ]
-    notes = {
-        it.id: it.message[:300]
-        for it in cell.tests
-        if it.outcome in ("skipped", "xfailed", "flaky")
-    }
+    noted = [test for test in cell.tests if test.outcome in ("skipped", "xfailed", "flaky")]
     return asdict(replace(cell, tests=[])) | {
         "label": failures.status(cell),
         "counts": failures.counts(cell),
         "outcomes": outcomes,
         "binaries": binaries,
-        "notes": dict(list(notes.items())[:200]),
+        "notes": {test.id: test.message[:300] for test in noted[:200]},
     }
 
 
@@ -43,10 +39,9 @@ def _failure(entry: FailureEntry, limit: int) -> dict[str, object]:
     test = entry.test
     shown = {"cell": entry.cell, "why": entry.why, "rerun": entry.rerun, "log": entry.log}
     shown |= {name: getattr(test, name) for name in ("suite", "outcome", "message", "location")}
-    details, output = (
-        shorten(text, limit) if limit else "" for text in (test.details, test.output)
-    )
-    return {**shown, "name": test.id, "details": details, "output": output}
+    for name in ("details", "output"):
+        shown[name] = shorten(getattr(test, name), limit) if limit else ""
+    return {**shown, "name": test.id}
 
 
 def page(run: Run, now: PastRun, failed: Sequence[FailureEntry], trends: Trends) -> str:
@@ -61,8 +56,8 @@ def page(run: Run, now: PastRun, failed: Sequence[FailureEntry], trends: Trends)
         ],
         "findings": run.findings,
         "failures": [
-            _failure(it, 8000 if n < MOST_WITH_OUTPUT else 0)
-            for n, it in enumerate(failed[:MOST_FAILURES])
+            _failure(entry, 8000 if n < MOST_WITH_OUTPUT else 0)
+            for n, entry in enumerate(failed[:MOST_FAILURES])
         ],
         "failure_count": len(failed),
         "changes": trends.changes[:MOST_FAILURES],

@@ -25,20 +25,16 @@ def _text(text: str) -> str:
 
 
 def _attributes(**values: object) -> str:
-    return "".join(
-        f' {name}="{_text(str(it)).translate(_IN_ATTRIBUTE)}"' for name, it in values.items()
-    )
+    texts = {name: _text(str(value)).translate(_IN_ATTRIBUTE) for name, value in values.items()}
+    return "".join(f' {name}="{text}"' for name, text in texts.items())
 
 
 def _case(cell: CellResult, test: Test, failure: FailureEntry | None) -> str:
     file, colons, name = test.id.partition("::")
     # GitLab keeps only one of the tests with the same class and name.
-    group = ".".join(
-        filter(None, [cell.id, test.suite, colons and file.removesuffix(".py").replace("/", ".")])
-    )
-    head = (
-        f"<testcase{_attributes(classname=group, name=name or test.id, time=f'{test.seconds:.3f}')}"
-    )
+    module = colons and file.removesuffix(".py").replace("/", ".")
+    group, seconds = ".".join(filter(None, [cell.id, test.suite, module])), f"{test.seconds:.3f}"
+    head = f"<testcase{_attributes(classname=group, name=name or test.id, time=seconds)}"
     body = ""
     if tag := _TAGS.get(test.outcome):
         message = test.message or test.outcome.replace("_", " ")
@@ -66,23 +62,18 @@ def suites(cell: CellResult, failures: Failures) -> tuple[str, Counter[str]]:
     groups = defaultdict(list)
     for test in [*_about_the_cell(cell), *cell.tests]:
         groups[test.suite].append(test)
-    known = (
-        {"status": cell.status, "runtime": cell.runtime, "cached": cell.cached}
-        | cell.facts
-        | cell.axes
-    )
-    properties = "".join(
-        f"<property{_attributes(name=name, value=it)}/>" for name, it in known.items()
-    )
+    known: dict[str, object] = {"status": cell.status, "runtime": cell.runtime}
+    known |= {"cached": cell.cached, **cell.facts, **cell.axes}
+    properties = "".join(f"<property{_attributes(name=key, value=known[key])}/>" for key in known)
     parts, totals = [], Counter[str]()
     for suite, tests in groups.items():
         tags = Counter(_TAGS.get(test.outcome, "") for test in tests)
         numbers = {"tests": len(tests), "failures": tags["failure"], "errors": tags["error"]}
-        name, seconds = ".".join(filter(None, [cell.id, suite])), sum(it.seconds for it in tests)
+        name = ".".join(filter(None, [cell.id, suite]))
+        seconds = sum(test.seconds for test in tests)
         about = _attributes(name=name, **numbers, skipped=tags["skipped"], time=f"{seconds:.3f}")
-        parts.append(f"<testsuite{about}>\n")
-        parts.append(f"<properties>{properties}</properties>\n")
-        parts += [_case(cell, it, failures.get((cell.id, it.suite, it.id))) for it in tests]
+        parts.append(f"<testsuite{about}>\n<properties>{properties}</properties>\n")
+        parts += [_case(cell, test, failures.get((cell.id, suite, test.id))) for test in tests]
         parts.append("</testsuite>\n")
         totals.update(numbers)
     return "".join(parts), totals
@@ -93,9 +84,6 @@ def document(cells: Iterable[tuple[str, Counter[str]]]) -> str:
     for text, numbers in cells:
         texts.append(text)
         totals.update(numbers)
-    head = _attributes(
-        name="manycell", **{it: totals[it] for it in ("tests", "failures", "errors")}
-    )
-    return "".join(
-        [f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites{head}>\n', *texts, "</testsuites>\n"]
-    )
+    sums = {name: totals[name] for name in ("tests", "failures", "errors")}
+    head = f"<testsuites{_attributes(name='manycell', **sums)}>\n"
+    return "".join(['<?xml version="1.0" encoding="UTF-8"?>\n', head, *texts, "</testsuites>\n"])

@@ -50,8 +50,7 @@ def _parts(run: Run, failed: Sequence[FailureEntry]) -> Iterator[str]:
     if many:
         yield f"\nThe table has at most {MOST_ROWS} cells, and none that passed."
     for entry in failed:
-        text = "\n\n".join(
-            filter(None, [entry.test.message, entry.test.details, entry.test.output])
-        )
+        test = entry.test
+        text = "\n\n".join(filter(None, [test.message, test.details, test.output]))
         title = f"### {code(entry.cell)} {code(entry.test.id)}"
         yield f"\n{title}\n\n{_block(shorten(text, 3000))}\n{_block(entry.rerun)}"

@@ -1,7 +1,6 @@
 """From a cell to what starts its programs."""
 
-from manycell.axes.cell import Cell
-from manycell.axes.cpu import CPU
+from manycell.axes import CPU, Cell
 from manycell.host import machine
 from manycell.runtimes.base import RuntimeSource
 from manycell.runtimes.linux import Native32, Qemu

@@ -89,13 +89,11 @@ class Qemu(RuntimeSource):
         # With the check on, each start would warn of features that concern only kernels.
         qemu += ["-cpu", f"{self.cpu},check=off"] if self.cpu else []
         if self.platform == machine.host():
-            return LinuxRuntime(
-                self.platform, _script(provisioner, qemu), (), [*qemu, "-0", _OWN_NAME]
-            )
+            emulator = _script(provisioner, qemu)
+            return LinuxRuntime(self.platform, emulator, (), [*qemu, "-0", _OWN_NAME])
         root = provisioner.get(sysroot.bundle(self.platform))
         folders = debian.library_folders(root, self.platform)
         # Python goes without -L, which would also redirect the files that its tests open.
         python = [*qemu, *_loader(root, folders), "--argv0", _OWN_NAME]
-        return LinuxRuntime(
-            self.platform, _script(provisioner, [*qemu, "-L", root]), folders, python
-        )
+        emulator = _script(provisioner, [*qemu, "-L", root])
+        return LinuxRuntime(self.platform, emulator, folders, python)

@@ -48,9 +48,8 @@ class WineRuntime(Runtime):
 
     def crash_in(self, output: str) -> str | None:
         """Wine's exit code keeps too little of the status, but it says what happened."""
-        if not (
-            found := re.search(rf"wine: Unhandled ({'|'.join(_FAULTS)}|.+?(?= at)|.*)", output)
-        ):
+        pattern = rf"wine: Unhandled ({'|'.join(_FAULTS)}|.+?(?= at)|.+)"
+        if not (found := re.search(pattern, output)):
             return None
         return exits.describe(_FAULTS[found[1]]) if found[1] in _FAULTS else found[1]
 
@@ -74,7 +73,7 @@ class Wine(RuntimeSource):
         return [wine_install.bundle(self.platform.bits)]
 
     def prepare(self, provisioner: Provisioner, work: Path) -> Runtime:
-        wine = wine_install.Installation(provisioner.get(self.bundles()[0]), self.platform.bits)
+        wine = wine_install.WineInstallation(provisioner.get(self.bundles()[0]), self.platform.bits)
         first = provisioner.derive("wine", wine, partial(wine.boot, launcher=provisioner.launcher))
         folder = work / "wine"
 
@@ -82,10 +81,7 @@ class Wine(RuntimeSource):
             shutil.copytree(first / "prefix", folder / "prefix", True, copy_function=_share)
             # Otherwise Wine would update the prefix, and write through to the shared files.
             write_atomic(folder / "prefix/.update-timestamp", "disable\n")
-            for name, program in (("wine", wine.loader), ("wineserver", wine.server)):
-                write_atomic(
-                    folder / name, wine.script(program, folder / "prefix"), executable=True
-                )
+            wine.write_scripts(folder)
             write_atomic(folder / "stay-awake", _STAY_AWAKE, executable=True)
 
         ensure_folder(folder, f"{first} {wine.script(wine.loader, folder)}", clone)

@@ -31,12 +31,12 @@ def bundle(bits: int) -> Bundle:
         (*_BY_WIDTH[bits], *_COMMON),
         PLATFORMS["linux", "x86", bits].debian,
         with_dependencies=False,
-        finish=lambda folder, launcher: Installation(folder, bits).finish(),
+        finish=lambda folder, launcher: WineInstallation(folder, bits).finish(),
     )
 
 
 @dataclass(frozen=True)
-class Installation:
+class WineInstallation:
     root: Path
     bits: int
 
@@ -87,6 +87,10 @@ class Installation:
         }
         return wrapper([program], env, self.libraries)
 
+    def write_scripts(self, folder: Path) -> None:
+        for name, program in (("wine", self.loader), ("wineserver", self.server)):
+            write_atomic(folder / name, self.script(program, folder / "prefix"), executable=True)
+
     def can_load(self, library: str) -> bool:
         search = ":".join(map(str, self.libraries))
         options = ["--library-path", search, "--preload", library, "--list", str(self.server)]
@@ -96,8 +100,7 @@ class Installation:
     def boot(self, folder: Path, launcher: Launcher) -> None:
         """Make `folder`/prefix."""
         check_fonts(self.can_load)
-        for name, program in (("wine", self.loader), ("wineserver", self.server)):
-            write_atomic(folder / name, self.script(program, folder / "prefix"), executable=True)
+        self.write_scripts(folder)
         (scratch := folder / "scratch").mkdir()
         env = environment.for_cells() | {"HOME": str(scratch), "TMPDIR": str(scratch)}
         steps = "./wine wineboot -i && ./wine winecfg -v win10 && ./wineserver -w"

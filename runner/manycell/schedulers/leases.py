@@ -87,9 +87,8 @@ class CellLeases:
         """The whole machine. It comes when no cell has other work, so no core idles before."""
         machine = self.machine
         with machine.changed:
-            self._take(
-                "quiet", lambda: not (machine.waiting or machine.held("cores", "fetching", "quiet"))
-            )
+            busy = "cores", "fetching", "quiet"
+            self._take("quiet", lambda: not (machine.waiting or machine.held(*busy)))
         with self._holding("quiet"):
             yield Share(machine.cores)
 

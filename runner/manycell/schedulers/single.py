@@ -21,20 +21,15 @@ from manycell.system.process import Launcher
 
 @contextmanager
 def opened(
-    plan: Plan,
-    stop: threading.Event,
-    console: Console,
-    store: Store | None = None,
-    quiet: bool = False,
+    plan: Plan, stop: threading.Event, console: Console, store: Store | None = None
 ) -> Iterator[tuple[Inspected, StageContext]]:
     """Unavailable if this host cannot build the cell, and StageError if that fails."""
-
     ended: list[Stage] = []
 
     def emit(event: events.Event) -> None:
         if isinstance(event, events.StageEnded):
             ended.append(event.stage)
-        elif isinstance(event, events.Noted) and not quiet:
+        elif isinstance(event, events.Noted):
             console.warn(event.message)
 
     store = store or downloads.store_for(plan)
@@ -46,10 +41,10 @@ def opened(
         try:
             inspected = prepare(plan, stages, held)
         except StageStopped:
-            message, skipped = f"{plan.id}: {ended[-1].message}", ended[-1].status == "skipped"
-            raise (
-                Unavailable(message) if skipped else StageError(message, ended[-1].output)
-            ) from None
+            message = f"{plan.id}: {ended[-1].message}"
+            if ended[-1].status == "skipped":
+                raise Unavailable(message) from None
+            raise StageError(message, ended[-1].output) from None
         # Looking into a binary that inspection refused is a reason to open its cell.
         if ended[-1].message:
             console.warn(ended[-1].message)

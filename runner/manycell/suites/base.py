@@ -6,8 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from manycell.axes.cell import Cell
-from manycell.axes.cuda import CUDA
+from manycell.axes import CUDA, Cell
 from manycell.build.environment import CellFolders
 from manycell.config.settings import Suite
 from manycell.model.results import BAD, Benchmark, Conclusion, Test
@@ -29,7 +28,7 @@ class SuiteContext:
     runtime: Runtime
     provisioner: Provisioner
     env: dict[str, str]
-    report: Callable[[list[Test], list[Benchmark]], None]
+    report: Callable[[list[Test], list[Benchmark]], None] = lambda tests, benchmarks: None
     venv: Venv | None = None
     crash_helper: Callable[[], Path | None] = lambda: None
     prefix: Sequence[str] = ()
@@ -37,8 +36,8 @@ class SuiteContext:
     slowdown: int = 1
     emulated: bool = False
     high_addresses: bool = False
-    may_use_plugins: bool = True
-    """Whether packages or variables of the project's own may call for pytest's plugins."""
+    has_deps: bool = True
+    """Whether packages beyond pytest's are installed."""
     cores: int = 1
     no_gpu: str | None = None
     """Why `gpu` tests cannot run."""

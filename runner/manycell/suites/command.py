@@ -51,9 +51,8 @@ def run_suite(run: SuiteContext) -> Conclusion:
             now_bad = failed(again := _execute(run))
             # The record of the command itself exists only where it failed.
             whole = Test(run.name, run.name, "failed" if now_bad else "passed", 0, "")
-            tests |= {
-                name: after_retry(tests[name], again.get(name, whole), number) for name in bad
-            }
+            for name in bad:
+                tests[name] = after_retry(tests[name], again.get(name, whole), number)
             tests |= {name: again[name] for name in now_bad if name not in bad}
     run.report(list(tests.values()), [])
     return run.all_skipped(tests.values()) or Conclusion()

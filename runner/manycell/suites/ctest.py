@@ -69,9 +69,7 @@ class Ctest:
     def run(self) -> Conclusion:
         run = self._run
         if not (run.folders.tree / "CMakeCache.txt").exists():
-            return Conclusion(
-                "failed", f"'{run.name}' is a ctest suite, and the build is not CMake's"
-            )
+            raise StageError(f"'{run.name}' is a ctest suite, and the build is not CMake's")
         emulator = run.runtime.emulator
         text = _THROUGH_EMULATOR % {"tree": quote(run.folders.tree), "emulator": quote(emulator)}
         included = f"subdirs({quote(run.folders.tree)})\n"

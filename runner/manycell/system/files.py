@@ -109,6 +109,13 @@ def is_complete(folder: Path, key: str) -> bool:
     return False
 
 
+def expire(folder: Path, before: float) -> None:
+    """A folder that was completed before that time no longer counts as complete."""
+    with suppress(FileNotFoundError):
+        if (folder / STAMP).stat().st_mtime < before:
+            (folder / STAMP).unlink()
+
+
 def ensure_folder(folder: Path, key: str, make: Callable[[Path], object]) -> Path:
     """Have `make` fill `folder` from nothing, unless it was completed for this `key` before."""
     if not is_complete(folder, key):

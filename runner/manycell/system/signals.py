@@ -23,9 +23,8 @@ def on_signals() -> Iterator[Stop]:
 
     numbers = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
     # Under nohup a hang-up is to be ignored.
-    numbers = [
-        it for it in numbers if it.name != "SIGHUP" or signal.getsignal(it) != signal.SIG_IGN
-    ]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        numbers.remove(signal.SIGHUP)
     is_main = threading.current_thread() is threading.main_thread()
     before = {number: signal.signal(number, handle) for number in numbers if is_main}
     try:

@@ -40,9 +40,8 @@ def _is_output(folder: str, names: Collection[str]) -> bool:
     if not _MARKERS.isdisjoint(names):
         # A build in the source folder leaves its marks among the sources.
         return "CMakeLists.txt" not in names
-    return os.path.basename(folder) == "build" and any(
-        name.startswith(_SETUPTOOLS_OUTPUT) and os.path.isdir(f"{folder}/{name}") for name in names
-    )
+    outputs = (f"{folder}/{name}" for name in names if name.startswith(_SETUPTOOLS_OUTPUT))
+    return os.path.basename(folder) == "build" and any(map(os.path.isdir, outputs))
 
 
 def is_compiled(file: Path) -> bool:

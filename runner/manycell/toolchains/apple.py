@@ -1,14 +1,13 @@
 """clang for macOS: Apple's own on a Mac, and zig's anywhere else."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from manycell.host import machine
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import Unavailable
 from manycell.toolchains import installed
-from manycell.toolchains.base import CompilerRequest, Compilers, Toolchain, wrap
+from manycell.toolchains.base import Commands, CompilerRequest, Compilers, Toolchain, wrap
 
 # The major version of clang in each release of zig.
 _ZIG_FOR_CLANG = {"18": "0.13", "19": "0.14", "20": "0.15", "21": "0.16"}
@@ -38,7 +37,7 @@ class OnMac(Toolchain):
     def prepare(self, provisioner: Provisioner) -> Compilers:
         platform, own = self.request.platform, self.own.prepare(provisioner)
         arch = "arm64" if platform.arch == "arm" else "x86_64"
-        commands: dict[str, list[str | Path]] = {role: [it] for role, it in own.tools.items()}
+        commands: Commands = {role: [path] for role, path in own.tools.items()}
         for role in ("c", "cxx"):
             commands[role] += ["-arch", arch]
         tools = wrap(provisioner, platform, self.own.found.family, commands)
@@ -62,21 +61,15 @@ class Zig(Toolchain):
         platform, zig = self.request.platform, provisioner.get(self.bundles()[0]) / "ziglang/zig"
         # Without -O, zig would turn UBSan on.
         options = ["-target", f"{platform.processor}-macos", "-fno-sanitize=undefined"]
-        commands: dict[str, list[str | Path]] = {
-            "c": [zig, "cc", *options],
-            "cxx": [zig, "c++", *options],
-            "ar": [zig, "ar"],
-            "ranlib": [zig, "ranlib"],
-        }
-        env = dict.fromkeys(
-            ("ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"), f"{provisioner.store.cache}/zig"
-        )
+        commands: Commands = {"c": [zig, "cc", *options], "cxx": [zig, "c++", *options]}
+        commands |= {"ar": [zig, "ar"], "ranlib": [zig, "ranlib"]}
+        cache = str(provisioner.store.cache / "zig")
+        env = {"ZIG_GLOBAL_CACHE_DIR": cache, "ZIG_LOCAL_CACHE_DIR": cache}
         # zig drops these two options unless they are addressed to the linker.
         cmake = {
             f"CMAKE_{language}_OSX_{kind.upper()}_VERSION_FLAG": f"-Wl,-{kind}_version,"
             for language in ("C", "CXX")
             for kind in ("current", "compatibility")
         }
-        return Compilers(
-            wrap(provisioner, platform, "clang", commands, env=env), "zig", cmake=cmake
-        )
+        tools = wrap(provisioner, platform, "clang", commands, env=env)
+        return Compilers(tools, "zig", cmake=cmake)

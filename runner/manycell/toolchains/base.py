@@ -19,6 +19,7 @@ BINUTILS = ("ar", "ranlib", "strip", "nm", "objcopy", "windres", "dlltool")
 # The same sources must give the same DLL, or `--changed` would never find one unchanged.
 REPRODUCIBLE = ("-Wl,--no-insert-timestamp",)
 _VARIABLES = {"c": "CC", "cxx": "CXX", "fortran": "FC", "ar": "AR", "ranlib": "RANLIB"}
+Commands = dict[str, list[str | Path]]
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,6 @@ def wrap(
     platform: Platform,
     family: str,
     commands: Mapping[str, Argv],
-    *,
     libraries: tuple[Path, ...] = (),
     env: Mapping[str, str] | None = None,
 ) -> dict[str, Path]:

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from manycell.axes.cell import Cell
-from manycell.axes.compiler import COMPILER
+from manycell.axes import COMPILER, Cell
 from manycell.axes.cuda import CUDA, surely_accepted
 from manycell.config.settings import NamedCompiler
 from manycell.host import machine

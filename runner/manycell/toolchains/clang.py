@@ -1,5 +1,6 @@
 """clang for Linux and Windows. One clang serves every target, given that target's libraries."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,10 +11,17 @@ from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.process import Launcher, probe
 from manycell.toolchains import gcc, installed, mingw
-from manycell.toolchains.base import BINUTILS, CompilerRequest, Compilers, Toolchain, prefixed, wrap
+from manycell.toolchains.base import (
+    BINUTILS,
+    Commands,
+    CompilerRequest,
+    Compilers,
+    Toolchain,
+    prefixed,
+    wrap,
+)
 
 USUAL_VERSION = 19
-Commands = dict[str, list[str | Path]]
 
 
 def choose(request: CompilerRequest) -> Toolchain:
@@ -71,14 +79,12 @@ class Clang(Toolchain):
     def prepare(self, provisioner: Provisioner) -> Compilers:
         platform, commands = self.request.platform, self._commands(provisioner)
         gnu = self.gnu.prepare(provisioner) if self.gnu else Compilers({}, "")
-        options: dict[str, list[str]] = {"c": [], "cxx": []}
+        options: Mapping[str, Sequence[str]] = {"c": [], "cxx": []}
         if platform.os == "windows":
             options = _borrow(gnu)
         elif self._needs_sysroot:
             root = provisioner.get(sysroot.bundle(platform))
-            options = {
-                role: [f"--sysroot={root}", f"--gcc-toolchain={root}/usr"] for role in options
-            }
+            options = dict.fromkeys(options, (f"--sysroot={root}", f"--gcc-toolchain={root}/usr"))
         if platform != machine.host():
             for role, more in options.items():
                 commands[role] += [f"--target={platform.triple}", "-fuse-ld=lld", *more]

@@ -1,16 +1,35 @@
 """How each kind of compiler spells the options that manycell itself gives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from operator import attrgetter
+from typing import NamedTuple
 
-from manycell.axes.cell import Cell
-from manycell.axes.compiler import COMPILER
+from manycell.axes import COMPILER, Cell
+
+
+class BuildType(NamedTuple):
+    cmake: str
+    meson: str
+    gnu: str
+    cl: str
+
+
+BUILD_TYPES = {
+    "release": BuildType("Release", "release", "-O3 -DNDEBUG", "/O2 /DNDEBUG"),
+    "debug": BuildType("Debug", "debug", "-g", "/Od /Z7"),
+    "relwithdebinfo": BuildType(
+        "RelWithDebInfo", "debugoptimized", "-O2 -g -DNDEBUG", "/O2 /Z7 /DNDEBUG"
+    ),
+    "minsizerel": BuildType("MinSizeRel", "minsize", "-Os -DNDEBUG", "/O1 /DNDEBUG"),
+}
 
 
 @dataclass(frozen=True)
 class Dialect:
     """Each text is words with spaces between them. `{}` stands for a file or a folder."""
 
-    types: dict[str, str]
+    type_flags: Callable[[BuildType], str]
     include: str
     library: str
     object_file: str
@@ -24,31 +43,8 @@ def words(text: str, *paths: object) -> list[str]:
     return [word.format(path) for word in text.split() for path in paths]
 
 
-_GNU = Dialect(
-    types={
-        "release": "-O3 -DNDEBUG",
-        "debug": "-g",
-        "relwithdebinfo": "-O2 -g -DNDEBUG",
-        "minsizerel": "-Os -DNDEBUG",
-    },
-    include="-isystem{}",
-    library="-L{}",
-    object_file="-o {}",
-    shared_library="-shared -O1 -o {}",
-    wrapv="-fwrapv",
-)
-_MSVC = Dialect(
-    types={
-        "release": "/O2 /DNDEBUG",
-        "debug": "/Od /Z7",
-        "relwithdebinfo": "/O2 /Z7 /DNDEBUG",
-        "minsizerel": "/O1 /DNDEBUG",
-    },
-    include="-I{}",
-    library="/LIBPATH:{}",
-    object_file="/nologo /Fo{}",
-    shared_library="/nologo /LD /MD /Fe{}",
-)
+_GNU = Dialect(attrgetter("gnu"), "-isystem{}", "-L{}", "-o {}", "-shared -O1 -o {}", "-fwrapv")
+_MSVC = Dialect(attrgetter("cl"), "-I{}", "/LIBPATH:{}", "/nologo /Fo{}", "/nologo /LD /MD /Fe{}")
 _BY_SYSTEM = {
     # ld looks for the libraries of libraries only where it is told.
     "linux": replace(

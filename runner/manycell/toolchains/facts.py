@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
-from manycell.axes.cell import Cell
-from manycell.axes.compiler import COMPILER
+from manycell.axes import COMPILER, Cell
 from manycell.model.results import Fact
 from manycell.platforms.headers import arch_of_object
 from manycell.provision.provisioner import Provisioner

@@ -11,7 +11,15 @@ from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.system.process import Launcher
 from manycell.toolchains import installed
-from manycell.toolchains.base import BINUTILS, CompilerRequest, Compilers, Toolchain, prefixed, wrap
+from manycell.toolchains.base import (
+    BINUTILS,
+    Commands,
+    CompilerRequest,
+    Compilers,
+    Toolchain,
+    prefixed,
+    wrap,
+)
 
 USUAL_VERSION = 14
 
@@ -87,7 +95,7 @@ class Multilib(Toolchain):
         options += [f"-B{folder}/" for folder in folders]
         headers = (include / "c++", include / platform.multiarch / "c++")
         cxx = ["-nostdinc++", *(f"-isystem{folder / own.name}" for folder in headers)]
-        commands: dict[str, list[str | Path]] = {role: [it] for role, it in wide.tools.items()}
+        commands: Commands = {role: [path] for role, path in wide.tools.items()}
         commands.pop("fortran", None)
         commands["c"] += options
         commands["cxx"] += [*options, *cxx]
@@ -111,11 +119,10 @@ class Cross(Toolchain):
     def prepare(self, provisioner: Provisioner) -> Compilers:
         platform, folder = self.request.platform, provisioner.get(self.bundles()[0])
         found = prefixed(folder / "usr/bin", f"{platform.triple}-")
-        commands: dict[str, list[str | Path]] = {
+        commands: Commands = {
             role: [*path, *([] if role in BINUTILS else [f"--sysroot={folder}"])]
             for role, path in found.items()
         }
         libraries = debian.library_folders(folder, machine.host())
-        return Compilers(
-            wrap(provisioner, platform, "gcc", commands, libraries=libraries), "Debian"
-        )
+        tools = wrap(provisioner, platform, "gcc", commands, libraries=libraries)
+        return Compilers(tools, "Debian")

@@ -42,9 +42,9 @@ class Fetched(Toolchain):
         # Only the posix variant has std::thread and std::mutex.
         ending = f"mingw-w64-{platform.processor.replace('_', '-')}-posix"
         pin = f"={version}.*" if version else ""
-        bundle = debian.for_host(name, *(f"{it}-{ending}{pin}" for it in ["g++", *fortran]))
+        bundle = debian.for_host(name, *(f"{tool}-{ending}{pin}" for tool in ["g++", *fortran]))
         if version and platform.bits == 64:
-            specs = tuple(f"{it}_impl_win-64={version}" for it in ["gcc", "gxx", *fortran])
+            specs = tuple(f"{tool}_impl_win-64={version}" for tool in ["gcc", "gxx", *fortran])
             return [replace(bundle, fallback=Bundle(name, "conda", specs, machine.host().conda))]
         return [bundle]
 
@@ -61,4 +61,5 @@ class Fetched(Toolchain):
 
 def _dll_folders(prefix: Path, triple: str) -> tuple[Path, ...]:
     patterns = (f"lib/gcc/{triple}/*/*.dll", f"{triple}/**/*.dll")
-    return tuple(dict.fromkeys(dll.parent for it in patterns for dll in sorted(prefix.glob(it))))
+    dlls = (dll for pattern in patterns for dll in sorted(prefix.glob(pattern)))
+    return tuple(dict.fromkeys(dll.parent for dll in dlls))

@@ -78,9 +78,8 @@ class Msvc(Toolchain):
             write_atomic(folder / "ask.bat", _SCRIPT)
             command = [before.get("COMSPEC", "cmd.exe"), "/d", "/u", "/c", ".\\ask.bat", argument]
             provisioner.launcher.check("vcvarsall", command, env=before, cwd=folder)
-            pairs = [
-                line.partition("=") for line in read_text(folder / "variables.txt").splitlines()
-            ]
+            lines = read_text(folder / "variables.txt").splitlines()
+            pairs = (line.partition("=") for line in lines)
             (folder / "variables.txt").unlink()
             after = {name.upper(): value for name, _, value in pairs if name}
             changed = {name: value for name, value in after.items() if before.get(name) != value}

@@ -20,9 +20,8 @@ def search_path(
     if os.name == "nt":
         kept = [folder for folder in folders if folder not in hidden]
         return os.pathsep.join([*([str(toolkit.nvcc.parent)] if toolkit else []), *kept]), hidden
-    kept = [
-        str(_without_nvcc(Path(name), provisioner)) if name in hidden else name for name in folders
-    ]
+    copies = {folder: str(_without_nvcc(Path(folder), provisioner)) for folder in hidden}
+    kept = [copies.get(folder, folder) for folder in folders]
     if toolkit:
         script = wrapper([toolkit.nvcc], {"NVCC_CCBIN": str(compilers.tools["cxx"])})
         kept.insert(0, str(provisioner.scripts("nvcc", {"nvcc": script})))

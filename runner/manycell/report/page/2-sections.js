@@ -1,26 +1,26 @@
-function failureBox(it) {
-  return folded([badge(it.outcome), ` ${it.cell} `, h("code", {}, it.name), h("span", { class: "dim" }, ` ${it.message.split("\n")[0].slice(0, 160)}`)], () => [
-    it.why.map((line) => h("p", { class: "finding" }, line)),
-    it.location && h("p", {}, h("code", {}, it.location)),
-    [it.message, it.details].filter(Boolean).map((text) => h("pre", { tabindex: 0 }, text)),
-    it.output && [h("h3", {}, "Output"), h("pre", { tabindex: 0 }, it.output)],
-    h("h3", {}, "Run it again"), h("pre", {}, it.rerun), logLink(it.log),
+function failureBox(failure) {
+  return folded([badge(failure.outcome), ` ${failure.cell} `, h("code", {}, failure.name), h("span", { class: "dim" }, ` ${failure.message.split("\n")[0].slice(0, 160)}`)], () => [
+    failure.why.map((line) => h("p", { class: "finding" }, line)),
+    failure.location && h("p", {}, h("code", {}, failure.location)),
+    [failure.message, failure.details].filter(Boolean).map((text) => h("pre", { tabindex: 0 }, text)),
+    failure.output && [h("h3", {}, "Output"), h("pre", { tabindex: 0 }, failure.output)],
+    h("h3", {}, "Run it again"), h("pre", {}, failure.rerun), logLink(failure.log),
   ]);
 }
 
-function binaryBox(it) {
-  const exported = some(it.exports, 200) + (it.export_count > 200 ? ` (of ${it.export_count})` : "");
-  const rows = [["soname", it.soname], ["version", it.version], ["needs at least", it.minimum_os],
-    ["dependencies", it.dependencies.join(", ")], ["sm targets", it.sm_targets.join(", ")], ["exports", exported]];
-  return folded(`${it.name}: ${it.bits}-bit ${it.arch} ${it.format} ${it.kind}`, () => pairs(rows.filter((row) => row[1])));
+function binaryBox(binary) {
+  const exported = some(binary.exports, 200) + (binary.export_count > 200 ? ` (of ${binary.export_count})` : "");
+  const rows = [["soname", binary.soname], ["version", binary.version], ["needs at least", binary.minimum_os],
+    ["dependencies", binary.dependencies.join(", ")], ["sm targets", binary.sm_targets.join(", ")], ["exports", exported]];
+  return folded(`${binary.name}: ${binary.bits}-bit ${binary.arch} ${binary.format} ${binary.kind}`, () => pairs(rows.filter((row) => row[1])));
 }
 
 const cellBoxes = data.cells.map((cell) =>
   folded([badge(cell.status, cell.label), ` ${cell.id} `, h("span", { class: "dim" }, cell.counts)], () => [
     cell.reason && h("p", { class: "finding" }, cell.reason),
-    data.failures.filter((it) => it.cell === cell.id).slice(0, 20).map(failureBox),
+    data.failures.filter((failure) => failure.cell === cell.id).slice(0, 20).map(failureBox),
     h("h3", {}, "Stages"),
-    bars(cell.stages.map((it) => ({ name: `${it.name}: ${it.status}`, value: it.seconds, note: [duration(it.seconds), " ", logLink(it.log)] }))),
+    bars(cell.stages.map((stage) => ({ name: `${stage.name}: ${stage.status}`, value: stage.seconds, note: [duration(stage.seconds), " ", logLink(stage.log)] }))),
     h("h3", {}, "Toolchain"),
     pairs([...Object.entries(cell.tools), ["flags", cell.flags.join(" ")], ["runtime", cell.runtime], ["machine", cell.machine], ["worker", cell.worker]].filter((row) => row[1])),
     h("h3", {}, "Facts"), pairs(Object.entries(cell.facts)),
@@ -44,31 +44,31 @@ function grid() {
   const ordered = rows.size > 16 ? [...rows].sort((a, b) => broken(b) - broken(a)) : [...rows];
   const body = h("tbody");
   const more = paged(body, ordered, ([name, cells]) =>
-    h("tr", {}, h("th", { scope: "row" }, name), columns.map((it) => h("td", {}, cells.has(it) && link(cells.get(it))))), 16);
-  const head = h("thead", {}, h("tr", {}, h("td"), columns.map((it) => h("th", { scope: "col" }, it))));
+    h("tr", {}, h("th", { scope: "row" }, name), columns.map((compiler) => h("td", {}, cells.has(compiler) && link(cells.get(compiler))))), 16);
+  const head = h("thead", {}, h("tr", {}, h("td"), columns.map((compiler) => h("th", { scope: "col" }, compiler))));
   return h("div", {}, scroll("Cells by axis", h("table", { class: "grid" }, head, body)), more);
 }
 
 function findings() {
   const reasons = new Map();
-  for (const cell of data.cells.filter((it) => it.reason && it.status !== "failed"))
+  for (const cell of data.cells.filter((cell) => cell.reason && cell.status !== "failed"))
     reasons.set(`${cell.status}: ${cell.reason}`, [...(reasons.get(`${cell.status}: ${cell.reason}`) || []), cell.id]);
-  const explained = new Set(data.findings.flatMap((it) => it.cells));
-  const rest = data.cells.filter((it) => it.status === "failed" && !explained.has(it.id))
-    .map((it) => ({ message: it.reason, cells: [it.id], tests: [], kind: "failed" }));
+  const explained = new Set(data.findings.flatMap((finding) => finding.cells));
+  const rest = data.cells.filter((cell) => cell.status === "failed" && !explained.has(cell.id))
+    .map((cell) => ({ message: cell.reason, cells: [cell.id], tests: [], kind: "failed" }));
   const labels = { remedy: "Fix: ", cause: "Why: ", agreement: "Why: ", failed: "Failed: " };
   return [
-    list([...data.findings, ...rest], (it) => h("div", { class: "finding" }, h(it.kind === "agreement" ? "span" : "strong", {}, labels[it.kind], it.message),
-      h("div", { class: "dim" }, some(it.cells, 6), it.tests.length > 0 && [" · ", h("code", {}, some(it.tests, 1))])), 8),
+    list([...data.findings, ...rest], (finding) => h("div", { class: "finding" }, h(finding.kind === "agreement" ? "span" : "strong", {}, labels[finding.kind], finding.message),
+      h("div", { class: "dim" }, some(finding.cells, 6), finding.tests.length > 0 && [" · ", h("code", {}, some(finding.tests, 1))])), 8),
     list([...reasons], ([reason, cells]) => h("p", { class: "dim" }, h("strong", {}, some(cells, 4)), " – ", reason), 6),
   ];
 }
 
 function tests() {
-  const failures = new Map(data.failures.map((it) => [JSON.stringify([it.cell, it.suite, it.name]), it]));
+  const failures = new Map(data.failures.map((failure) => [JSON.stringify([failure.cell, failure.suite, failure.name]), failure]));
   const filters = { "all tests": /./, failing: /[fect]/, flaky: /k/, "skipped or not run": /[sxn]/, "differing between cells": /^ *(\S)(?:\1| )*(?!\1)\S/ };
   const search = h("input", { type: "search", oninput: () => draw() });
-  const kind = h("select", { onchange: () => draw() }, Object.keys(filters).map((it) => h("option", {}, it)));
+  const kind = h("select", { onchange: () => draw() }, Object.keys(filters).map((filter) => h("option", {}, filter)));
   const where = h("input", { type: "search", oninput: () => draw() });
   const holder = h("div"), chosen = h("div"), count = h("p", { class: "dim", role: "status" });
   function square(cell, [suite, name], letter) {
@@ -79,7 +79,7 @@ function tests() {
       failure ? opener({ "aria-label": `${outcome} in ${cell.id}` }, show, SIGNS[outcome]) : SIGNS[outcome]);
   }
   function draw() {
-    const cells = data.cells.filter((it) => it.outcomes.trim() && it.id.toLowerCase().includes(where.value.toLowerCase()));
+    const cells = data.cells.filter((cell) => cell.outcomes.trim() && cell.id.toLowerCase().includes(where.value.toLowerCase()));
     const words = search.value.toLowerCase().split(/\s+/), rows = [];
     data.tests.forEach((test, n) => {
       const text = test.join(" ").toLowerCase();
@@ -91,8 +91,8 @@ function tests() {
     const body = h("tbody");
     const more = paged(body, rows, ({ test, letters }) =>
       h("tr", {}, h("th", { scope: "row" }, h("code", {}, test[1])), cells.map((cell, n) => square(cell, test, letters[n]))), 30);
-    const head = h("thead", {}, h("tr", {}, h("th", {}, "test"), cells.map((it) => h("th", { scope: "col" }, it.id))));
-    count.textContent = `${rows.length} of ${data.tests.length} tests. ` + Object.values(data.letters).map((it) => `${SIGNS[it]} ${it.replace("_", " ")}`).join("  ");
+    const head = h("thead", {}, h("tr", {}, h("th", {}, "test"), cells.map((cell) => h("th", { scope: "col" }, cell.id))));
+    count.textContent = `${rows.length} of ${data.tests.length} tests. ` + Object.values(data.letters).map((outcome) => `${SIGNS[outcome]} ${outcome.replace("_", " ")}`).join("  ");
     holder.replaceChildren(scroll("Tests by cell", h("table", { class: "matrix" }, head, body)), more);
   }
   draw();
@@ -101,26 +101,26 @@ function tests() {
 
 function trend(points) {
   const [svg, line] = ["svg", "polyline"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
-  const longest = Math.max(...points.map((it) => it[1]));
-  line.setAttribute("points", points.map((it, n) => `${(200 * n) / (points.length - 1)},${30 - (28 * it[1]) / longest}`).join(" "));
+  const longest = Math.max(...points.map((point) => point[1]));
+  line.setAttribute("points", points.map((point, n) => `${(200 * n) / (points.length - 1)},${30 - (28 * point[1]) / longest}`).join(" "));
   svg.setAttribute("viewBox", "0 0 200 32");
   svg.setAttribute("role", "img");
-  svg.setAttribute("aria-label", points.map((it) => duration(it[1])).join(", "));
+  svg.setAttribute("aria-label", points.map((point) => duration(point[1])).join(", "));
   svg.append(line);
   return svg;
 }
 
 function benchmarks(names) {
   const holder = h("div");
-  const choice = h("select", { onchange: () => draw() }, names.map((it, n) => h("option", { value: n }, it)));
+  const choice = h("select", { onchange: () => draw() }, names.map((label, n) => h("option", { value: n }, label)));
   function draw() {
     const name = names[choice.value];
-    const timed = data.cells.flatMap((cell) => cell.benchmarks.filter((it) => it.id === name).map((it) => ({ cell, ...it })));
-    const rates = (it) => Object.entries(it.rates).map(([unit, rate]) => `, ${Number(rate.toPrecision(3))} ${unit}`).join("");
+    const timed = data.cells.flatMap((cell) => cell.benchmarks.filter((timing) => timing.id === name).map((timing) => ({ cell, ...timing })));
+    const rates = (timing) => Object.entries(timing.rates).map(([unit, rate]) => `, ${Number(rate.toPrecision(3))} ${unit}`).join("");
     const past = Object.entries(data.history[name] || {}).filter(([, points]) => points.length > 1);
     holder.replaceChildren(h("div", {},
-      [...Map.groupBy(timed, (it) => it.cell.machine)].map(([machine, rows]) => [h("h3", {}, `Median time on ${machine}`),
-        bars(rows.map((it) => ({ name: it.cell.id, value: it.median_seconds, note: duration(it.median_seconds) + rates(it) })))]),
+      [...Map.groupBy(timed, (timing) => timing.cell.machine)].map(([machine, rows]) => [h("h3", {}, `Median time on ${machine}`),
+        bars(rows.map((timing) => ({ name: timing.cell.id, value: timing.median_seconds, note: duration(timing.median_seconds) + rates(timing) })))]),
       past.length > 0 && [h("h3", {}, "Over earlier runs of the same cell on the same machine"),
         h("table", { class: "bars" }, past.map(([cell, points]) => h("tr", {}, h("th", { scope: "row" }, cell), h("td", {}, trend(points)),
           h("td", {}, `${duration(points[0][1])} → ${duration(points.at(-1)[1])} in ${points.length} runs`))))]));

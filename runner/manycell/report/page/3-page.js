@@ -4,7 +4,7 @@ function switchTheme() {
   root.theme = dark ? "light" : "dark";
 }
 
-const timedNames = [...new Set(data.cells.flatMap((cell) => cell.benchmarks.map((it) => it.id)))];
+const timedNames = [...new Set(data.cells.flatMap((cell) => cell.benchmarks.map((timing) => timing.id)))];
 const left = data.failure_count - data.failures.length;
 const sections = [
   data.changes.length && ["Changes", list(data.changes, ([kind, cell, test]) => h("p", {}, badge(kind), ` ${cell} `, h("code", {}, test)), 10)],

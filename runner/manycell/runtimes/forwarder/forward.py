@@ -41,17 +41,15 @@ def cell_flags(tool: str, words: list[str]) -> list[str]:
     flags: dict[str, list[str]] = json.loads(os.environ["MANYCELL_FORWARD_FLAGS"])
     if not re.search(r"(cc|clang|\+\+|fortran)$", tool) or not {"-o", "-E"} & set(words):
         return []
-    is_cxx = tool.endswith("++") or any(it.endswith((".cc", ".cpp", ".cxx")) for it in words)
+    is_cxx = tool.endswith("++") or any(word.endswith((".cc", ".cpp", ".cxx")) for word in words)
     own = flags["FFLAGS" if tool.endswith("fortran") else "CXXFLAGS" if is_cxx else "CFLAGS"]
     return own if {"-c", "-E", "-S"} & set(words) else own + flags["LDFLAGS"]
 
 
 def main() -> None:
     out, err, own = map(on_host, sys.argv[1:4])
-    for stream, (name, mode) in enumerate(
-        [(os.devnull, 0), (out, os.O_WRONLY), (err, os.O_WRONLY)]
-    ):
-        os.dup2(os.open(name, mode), stream)
+    for stream, name in enumerate((os.devnull, out, err)):
+        os.dup2(os.open(name, os.O_WRONLY if stream else os.O_RDONLY), stream)
     tool = os.path.basename(own)[: -len(".exe")]
     words = expand(sys.argv[4:])
     os.execvp(tool, [tool, *words, *cell_flags(tool, words)])

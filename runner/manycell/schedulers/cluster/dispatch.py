@@ -138,14 +138,13 @@ class _Dispatch:
             self._end(plan, "failed", "its worker was lost, and no other finished it; run it again")
             return True
         if not able:
-            why = "; ".join(
-                f"{self._workers[at].name}: {offer.why}" for at, offer in offers.items()
-            )
+            why = "; ".join(f"{self._workers[at].name}: {offers[at].why}" for at in offers)
             why = why or "none has joined; start `manycell worker`"
             self._end(plan, "skipped", f"no worker can build it ({why})")
             return True
         best = max(worker.fitness(plan) for worker in able.values())
-        loads = {at: len(w.running) / w.slots for at, w in able.items() if w.fitness(plan) == best}
+        fittest = [at for at in able if able[at].fitness(plan) == best]
+        loads = {at: len(able[at].running) / able[at].slots for at in fittest}
         if loads[address := min(loads, key=loads.__getitem__)] < 1:
             self._start(plan, address)
         return loads[address] < 1
@@ -158,9 +157,8 @@ class _Dispatch:
         self._emit(events.CellReset(plan.id))
         self._emit(events.Learned(plan.id, worker=worker.name))
         order = msgspec.json.encode((plan, self._snapshot))
-        future = self._client.submit(
-            remote.run, name, order, worker.slots, key=name, workers=[address]
-        )
+        task = remote.run, name, order, worker.slots
+        future = self._client.submit(*task, key=name, workers=[address])
         worker.running[name] = plan, future
 
     def _send_sources(self, address: str) -> None:
@@ -177,9 +175,8 @@ class _Dispatch:
                 self._call(address, sources.keep, batch)
                 batch, sent = {}, total
         worker.has_sources = True
-        self._say(
-            f"sent {worker.name} {len(lacking)} of {len(self._contents)} files ({megabytes(total)})"
-        )
+        files = f"{len(lacking)} of {len(self._contents)} files"
+        self._say(f"sent {worker.name} {files} ({megabytes(total)})")
 
     def _gather(self, stop: bool) -> None:
         for address, worker in self._workers.items():

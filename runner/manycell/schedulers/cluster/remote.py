@@ -92,9 +92,8 @@ def fetch(names: list[str], stop: bool) -> dict[str, bytes]:
         task.fetched = time.monotonic()
         if stop:
             task.stop.set()
-        answers[name] = msgspec.json.encode(
-            [task.outbox.popleft() for _ in range(len(task.outbox))]
-        )
+        taken = [task.outbox.popleft() for _ in range(len(task.outbox))]
+        answers[name] = msgspec.json.encode(taken)
     return answers
 
 

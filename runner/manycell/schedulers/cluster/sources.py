@@ -31,7 +31,8 @@ def take(plans: Sequence[Plan]) -> tuple[Snapshot, dict[str, Path]]:
     beside = {Path(os.path.normpath(root / name)) for name in named if name.startswith("..")}
     top = Path(os.path.commonpath([root, *beside]))
     hashes = {file: sha256(file) for place in (root, *beside) for file in trees.walk(place)}
-    files = {f.relative_to(top).as_posix(): (hashes[f], os.access(f, os.X_OK)) for f in hashes}
+    names = {file.relative_to(top).as_posix(): file for file in hashes}
+    files = {name: (hashes[file], os.access(file, os.X_OK)) for name, file in names.items()}
     matrix_file = Path(plans[0].matrix_file).relative_to(top).as_posix()
     snapshot = Snapshot(digest(machine.description(), top), matrix_file, files)
     return snapshot, {content: file for file, content in hashes.items()}

@@ -79,10 +79,8 @@ class Attempt:
                     self._time_out(process, str(process.test), self._run.timeout)
                     self._read()
             hung = {name for name in late if self._processes[name].test}
-            dead = set(self._codes)
-            active = (
-                {name for name, process in self._processes.items() if process.test} - hung - dead
-            )
+            working = {name for name, process in self._processes.items() if process.test}
+            active = working - hung - self._codes.keys()
             if hung and not active:
                 for name in hung:
                     self._processes[name].test = None
@@ -159,12 +157,9 @@ class Attempt:
             self.broken[culprit] = crash.message
         self.in_teardown.update([name] if process.in_teardown else [])
         self.disturbed = True
-        test = Test(
-            self._run.name, printable(name), outcome, round(seconds, 3), message, crash.details
-        )
-        self._add(
-            name, replace(test, output=output, location=crash.location, failure=crash.failure)
-        )
+        test = Test(self._run.name, printable(name), outcome, round(seconds, 3), message)
+        test = replace(test, details=crash.details, output=output, location=crash.location)
+        self._add(name, replace(test, failure=crash.failure))
 
     def _hang(self, process: JournalReader, seconds: float) -> crashes.Crash:
         if self._run.runtime.platform.system.has_signals and process.pid:
@@ -186,9 +181,7 @@ class Attempt:
             hangs = [self._hang(process, limit) for process in self._processes.values()]
             stage = "start" if self.collected is None else "exit"
             message = f"pytest did not {stage} within {limit:g} s; see `collect_timeout`"
-            self.conclusion = Conclusion(
-                "failed", message, "\n\n".join(hang.details for hang in hangs)
-            )
+            self._fail(message, "\n\n".join(hang.details for hang in hangs))
         return pytest.finish(f"no progress within {limit:g} s")
 
     def _account_for(self, finished: ProcessResult) -> None:
@@ -226,9 +219,8 @@ class Attempt:
         return code != process.status
 
     def _fail(self, message: str, output: str, failure: Failure | None = None) -> None:
-        self.conclusion = self.conclusion or Conclusion(
-            "failed", message, output.strip(), "", failure
-        )
+        if not self.conclusion:
+            self.conclusion = Conclusion("failed", message, output.strip(), failure=failure)
 
 
 def _complaint(output: str) -> str:
@@ -241,7 +233,6 @@ def _complaint(output: str) -> str:
 
 def _benchmark(test: Test, timing: dict[str, float]) -> Benchmark:
     median, rounds = timing["median"], int(timing["rounds"])
-    rates = {
-        _RATES[work]: timing[work] / median / 1e9 for work in _RATES if work in timing and median
-    }
+    amounts = {unit: timing[work] for work, unit in _RATES.items() if work in timing}
+    rates = {unit: amount / median / 1e9 for unit, amount in amounts.items() if median}
     return Benchmark(test.id, median, test.suite, timing["min"], timing["iqr"], rounds, rates)

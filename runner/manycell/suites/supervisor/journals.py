@@ -79,10 +79,7 @@ class JournalReader:
         with suppress(OSError, AttributeError, ValueError):
             length = (file.stat().st_size - KEPT_ON_DISK - start) // mmap.PAGESIZE * mmap.PAGESIZE
             if length > KEPT_ON_DISK:
-                with (
-                    file.open("r+b") as opened,
-                    mmap.mmap(opened.fileno(), length, offset=start) as part,
-                ):
+                with file.open("r+b") as log, mmap.mmap(log.fileno(), length, offset=start) as part:
                     part.madvise(mmap.MADV_REMOVE)
 
 

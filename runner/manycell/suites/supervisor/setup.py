@@ -56,10 +56,8 @@ def own_venv(
             installer = virtualenvs.installer(venv.folder, folders.root)
             options = ["--no-deps", "--no-index", "--no-cache", "--reinstall"]
             installer.uv("installing the wheel", "install", [*options, wheel])
-            arguments = (
-                f"{wheels.top_level_names(wheel)!a}, {venv.python.runtime.path(folders.lib)!a}"
-            )
-            line = f"import {PACKAGE}.imports as imports; imports.prefer_built({arguments})\n"
+            arguments = wheels.top_level_names(wheel), venv.python.runtime.path(folders.lib)
+            line = f"import {PACKAGE}.imports as imports; imports.prefer_built{arguments!a}\n"
             write_atomic(venv.site_packages / "manycell.pth", line)
 
     return virtualenvs.copy(shared, folders.work / "venv", wheel and identity(wheel), install_wheel)

@@ -25,9 +25,9 @@ def pytest_settings(folder: Path) -> list[Path]:
 
 def options(run: SuiteContext) -> list[str]:
     """Only what nothing in the project mentions is left out. In doubt, everything loads."""
-    words = " ".join(["", *run.suite.args, *run.pytest_args])
+    words = " ".join(["", *run.suite.args, *run.pytest_args, run.env.get("PYTEST_ADDOPTS", "")])
     elsewhere = any(".." in path or Path(path).is_absolute() for path in run.suite.path)
-    if run.may_use_plugins or elsewhere or run.suite.workers or run.suite.kind == "benchmark":
+    if run.has_deps or elsewhere or run.suite.workers or run.suite.kind == "benchmark":
         return []
     files = list(itertools.islice(trees.walk(run.folders.root), MOST_FILES + 1))
     # pytest also looks for its settings in the folders above.

@@ -21,11 +21,8 @@ TMPDIR TEMP TMP"""
 def matching(patterns: Iterable[str]) -> dict[str, str]:
     """The user's variables whose names fit one of the globs."""
     globs = [pattern.upper() if os.name == "nt" else pattern for pattern in patterns]
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if any(fnmatchcase(name, glob) for glob in globs)
-    }
+    names = (name for name in os.environ if any(fnmatchcase(name, glob) for glob in globs))
+    return {name: os.environ[name] for name in names}
 
 
 def for_cells() -> dict[str, str]:

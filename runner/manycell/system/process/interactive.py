@@ -24,7 +24,7 @@ def interact(
     except OSError as error:
         raise StageError(f"cannot start {argv[0]}: {error.strerror}") from None
     pipes = enumerate((process.stdin, process.stdout, process.stderr))
-    pumps = [threading.Thread(target=_pump, args=it, daemon=True) for it in pipes if it[1]]
+    pumps = [threading.Thread(target=_pump, args=pair, daemon=True) for pair in pipes if pair[1]]
     for pump in pumps:
         pump.start()
     while process.returncode is None:

@@ -171,13 +171,7 @@ def probe(argv: Argv) -> str | None:
         # MSYS2's gcc starts helpers that find their DLLs only through PATH.
         environment.prepend(env, "PATH", [os.path.dirname(argv[0])])
     try:
-        answer = subprocess.run(
-            argv,
-            env=env,
-            input=b"",
-            capture_output=True,
-            timeout=60,
-        )
+        answer = subprocess.run(argv, env=env, input=b"", capture_output=True, timeout=60)
     except (OSError, subprocess.TimeoutExpired):
         return None
     return decode(answer.stdout or answer.stderr).strip() if answer.returncode == 0 else None

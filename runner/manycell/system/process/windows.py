@@ -51,14 +51,8 @@ class ProcessTree:
         limits = _ExtendedLimits()
         limits.basic.flags = KILL_ON_JOB_CLOSE | DIE_ON_UNHANDLED_EXCEPTION
         self._job = _call("CreateJobObjectW", None, None)
-        size = ctypes.sizeof(limits)
-        _call(
-            "SetInformationJobObject",
-            self._job,
-            EXTENDED_LIMIT_INFORMATION,
-            ctypes.byref(limits),
-            size,
-        )
+        given = EXTENDED_LIMIT_INFORMATION, ctypes.byref(limits), ctypes.sizeof(limits)
+        _call("SetInformationJobObject", self._job, *given)
         # CreateProcess would search manycell's PATH and not the command's.
         program = shutil.which(argv[0], path=env.get("PATH")) or argv[0]
         # Suspended, so that it starts no child before it belongs to the job.

@@ -1,8 +1,11 @@
-"""How long a registry may take."""
+"""Running a registry's client, and how long it may take."""
 
 import os
+from collections.abc import Mapping
+from pathlib import Path
 
 from manycell.system.errors import UsageError
+from manycell.system.process import Argv, Launcher, environment
 
 ATTEMPTS = 3
 
@@ -18,3 +21,9 @@ def download_seconds() -> float:
 def stall_seconds() -> float:
     """For a server to send anything at all."""
     return min(180, download_seconds())
+
+
+def run_client(what: str, argv: Argv, launcher: Launcher, cwd: Path, env: Mapping[str, str]) -> str:
+    cwd.mkdir(parents=True, exist_ok=True)
+    env = {**environment.for_registries(), **env}
+    return launcher.check(what, argv, env=env, cwd=cwd, timeout=download_seconds())
