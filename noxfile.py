@@ -40,9 +40,9 @@ manycell.sessions.register()
 
 @nox.session(venv_backend="uv", reuse_venv=True, default=False)
 def tests(session: nox.Session) -> None:
-    """manycell's own tests. `-- tests/unit` runs only the quick ones."""
+    """manycell's own tests, with coverage. `-- tests/unit` runs only the quick ones."""
     session.install("-e", ".[cluster]", "--group", "test")
-    session.run("pytest", "-n", "auto", "--dist", "loadgroup", *session.posargs)
+    session.run("pytest", "-n", "auto", "--dist", "loadgroup", *(session.posargs or ["--cov"]))
 
 
 @nox.session(venv_backend="uv", reuse_venv=True, default=False)

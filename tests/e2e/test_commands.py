@@ -4,8 +4,11 @@ import json
 import os
 import pty
 import re
+import select
 import subprocess
 import sys
+import time
+from contextlib import suppress
 
 import pytest
 from harness import ANSWER, MANYCELL, Project, environment
@@ -177,12 +180,20 @@ def test_a_terminal_gets_a_live_view(tmp_path):
         {"test_a.py": "import time\ndef test_a(): assert not time.sleep(1)"},
     )
     ours, theirs = pty.openpty()
-    with subprocess.Popen(
-        [*MANYCELL, "run"], cwd=tmp_path, stdout=theirs, env=environment(CI="", TERM="xterm")
-    ):
-        seen = b""
-        while b"Report:" not in seen:
-            seen += os.read(ours, 1 << 16)
+    env, seen = environment(CI="", TERM="xterm"), b""
+    process = subprocess.Popen([*MANYCELL, "run"], cwd=tmp_path, stdout=theirs, env=env)
+    os.close(theirs)
+    deadline = time.monotonic() + 300
+    # Once the run has closed its side of the terminal, a read fails.
+    with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+        while time.monotonic() < deadline:
+            if select.select([terminal], [], [], 1)[0]:
+                seen += terminal.read(1 << 16)
+    try:
+        assert process.wait(10) == 0
+    finally:
+        process.kill()
+    assert b"Report:" in seen
     assert b"0 of 1 tests" in seen
     assert b"provision passed" not in seen
 

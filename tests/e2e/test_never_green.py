@@ -36,13 +36,18 @@ def test_a_local_dependency_follows_its_sources(tmp_path):
         files | {"tests/test_a.py": "import helper\ndef test_a(): assert helper.V == 1"},
     )
     assert project.run().code == 0
-    assert project.write({"h/helper.py": "V = 22"}).run().code == 1
+    ran = project.write({"h/helper.py": "V = 22"}).run()
+    assert (ran.code, ran.tests()["test_a"]["message"].partition("\n")[0]) == (
+        1,
+        "assert 22 == 1",
+    ), ran
 
 
-@pytest.mark.parametrize("ending", ["os.abort()", "assert 0"])
-def test_a_retry_hides_no_shared_teardown(tmp_path, ending):
+@pytest.mark.parametrize(("ending", "outcome"), [("os.abort()", "crashed"), ("assert 0", "error")])
+def test_a_retry_hides_no_shared_teardown(tmp_path, ending, outcome):
     test = f"import os, pytest\n@pytest.fixture(scope='session')\ndef shared():\n    yield 1\n    {ending}\ndef test_a(shared): assert shared\ndef test_z(): assert True"
-    assert Project(tmp_path, "suites: {a: {retries: 1}}", {"test_a.py": test}).run().code == 1
+    ran = Project(tmp_path, "suites: {a: {retries: 1}}", {"test_a.py": test}).run()
+    assert (ran.code, ran.outcomes()) == (1, {"test_a": "passed", "test_z": outcome}), ran
 
 
 def test_a_commands_retry_can_fail_in_a_new_way(tmp_path):
@@ -116,4 +121,4 @@ def test_a_cell_that_waits_for_another_run_holds_up_no_benchmark(tmp_path):
     )
     eventually((tmp_path / "held").exists)
     assert project.finish(project.start("run"), timeout=90).code == 0
-    holder.communicate()
+    assert project.finish(holder, timeout=60).code == 0

@@ -74,7 +74,11 @@ def test_pitfall(tmp_path, name):
         failing, "failed"
     ), broken
     assert [word for word in words if word not in broken.out] == [], broken
-    junit = (broken.reports / "junit.xml").read_text()
-    assert all(it["message"][:30] in junit for it in broken.results["findings"])
+    in_junit = "\n".join(
+        [*broken.junit.itertext(), *(node.get("message", "") for node in broken.junit.iter())]
+    )
+    findings = broken.findings.splitlines()
+    assert findings
+    assert [finding for finding in findings if finding not in in_junit] == []
     fixed = project.run("-c", "fixed.yaml", "--strict")
     assert (fixed.code, fixed.findings) == (0, ""), fixed

@@ -17,6 +17,13 @@ def matrix(text, host=LINUX):
     return file.read(data, Path("matrix.yaml"), host)
 
 
+def write(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(dedent(text).lstrip("\n"))
+    return root
+
+
 def ids(text, host=LINUX):
     return [cell.id for cell in matrix(text, host).cells]
 

@@ -17,7 +17,7 @@ from manycell.platforms.platform import Platform
 
 _IN_ORDER: list[Axis[object]] = [OS, BITS, COMPILER, CUDA, ARCH, PYTHON, CPU]
 AXES = {axis.name: axis for axis in _IN_ORDER}
-RESERVED = [name for name in ("libc", "abi", "sanitizer", "gpu") if name not in AXES]
+RESERVED = ("libc", "abi", "sanitizer", "gpu")
 # Of several reasons why a cell cannot exist, the most basic is given.
 _BY_REASON = list(dict.fromkeys([COMPILER, BITS, ARCH, CPU, *_IN_ORDER]))
 _UNSAFE = re.compile(r"[^A-Za-z0-9_.+-]|\.$")

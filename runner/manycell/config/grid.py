@@ -90,7 +90,8 @@ def _check_axis_name(key: Scalar, earlier: Collection[str]) -> None:
             f"'{name}' cannot name an axis. Use a letter, then letters, digits, _ or -."
         )
     for word in (*AXES, *_KEYWORDS):
-        if _within_one_typo(name.lower(), word):
+        # Files may have an axis `lib` from before `libc` had a meaning.
+        if word not in RESERVED and _within_one_typo(name.lower(), word):
             raise key.error(
                 f"unknown axis '{name}'. Did you mean '{word}'? "
                 "An axis of your own needs a name that is less alike."

@@ -12,10 +12,11 @@ def _one_or_many(value: Schema) -> Schema:
 
 def json_schema() -> Schema:
     values = {name: _one_or_many(axis.schema) for name, axis in AXES.items()}
+    unused = [name for name in RESERVED if name not in AXES]
     axes = {
         "type": "object",
         "properties": values,
-        "propertyNames": {"pattern": f"^{AXIS_NAME}$", "not": {"enum": RESERVED}},
+        "propertyNames": {"pattern": f"^{AXIS_NAME}$", "not": {"enum": unused}},
         "additionalProperties": _one_or_many({"type": SCALAR_TYPES}),
     }
     rule = {"$ref": "#/definitions/rule"}

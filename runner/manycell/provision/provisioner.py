@@ -7,14 +7,7 @@ from pathlib import Path
 
 from manycell.provision.bundle import Bundle
 from manycell.provision.store import DownloadReport, Store
-from manycell.system.files import (
-    digest,
-    ensure_folder,
-    expire,
-    is_complete,
-    locked,
-    write_atomic,
-)
+from manycell.system.files import digest, ensure_folder, expire, is_complete, locked, write_atomic
 from manycell.system.process import Launcher
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from manycell.host import machine
-from manycell.provision import debian, sysroot, uv
+from manycell.provision import debian, uv
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.pyenv import launchers
@@ -17,6 +17,7 @@ from manycell.pyenv.interpreter import Python
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.files import write_atomic
 from manycell.system.process import Argv
+from manycell.toolchains import sysroot
 
 _NO_WHEEL = re.compile(
     r"(?:[Ww]heels are required for|[Ww]heels are available for|wheels? for) `([\w.-]+)`"

@@ -9,10 +9,11 @@ from pathlib import Path
 from manycell.config.settings import Interpreter
 from manycell.host import machine
 from manycell.platforms.platform import Platform
-from manycell.provision import archive, sysroot
+from manycell.provision import archive
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import StageError, Unavailable
+from manycell.toolchains import sysroot
 
 USUAL_VERSION = "3.11"
 _IN_ARCHIVE = ("python.exe", "*/python.exe", "bin/python3", "*/bin/python3", "*/*/bin/python3")

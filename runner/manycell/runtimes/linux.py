@@ -7,13 +7,14 @@ from pathlib import Path
 
 from manycell.host import machine
 from manycell.platforms.headers import is_binary_for
-from manycell.provision import debian, sysroot
+from manycell.provision import debian
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.runtimes.base import Runtime, RuntimeSource
 from manycell.system.errors import StageError
 from manycell.system.files import identity, write_atomic
 from manycell.system.scripts import Expanded, wrapper
+from manycell.toolchains import sysroot
 
 _OWN_NAME = Expanded('"$0"')
 

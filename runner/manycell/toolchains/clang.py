@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from manycell.host import machine
-from manycell.provision import sysroot
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.process import Launcher, probe
-from manycell.toolchains import gcc, installed, mingw
+from manycell.toolchains import gcc, installed, mingw, sysroot
 from manycell.toolchains.base import (
     BINUTILS,
     Commands,

@@ -6,11 +6,11 @@ from pathlib import Path
 from platform import libc_ver
 
 from manycell.host import machine
-from manycell.provision import debian, sysroot
+from manycell.provision import debian
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.system.process import Launcher
-from manycell.toolchains import installed
+from manycell.toolchains import installed, sysroot
 from manycell.toolchains.base import (
     BINUTILS,
     Commands,

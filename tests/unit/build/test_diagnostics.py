@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from manycell.build.diagnostics import explain
+from manycell.system.failures import Failure, Kind
 from manycell.system.process import ProcessResult
 
 
@@ -28,3 +29,19 @@ def test_the_first_real_error_is_shown(line, message):
     error = explain("failed", ProcessResult(1, output, 0), [], Path("/p"), Path("/p/.manycell/src"))
     assert str(error) == f"failed: {message}"
     assert error.output.startswith(line.partition("\n")[0])
+
+
+@pytest.mark.parametrize(
+    ("line", "kind", "subject"),
+    [
+        ("/p/a.c:3:9: error: no x", Kind.COMPILE_ERROR, ""),
+        ("/p/a.c:1:10: fatal error: sys/mman.h: No such file", Kind.MISSING_HEADER, "sys/mman.h"),
+        ("a.c:(.text+0x5): undefined reference to `f'", Kind.UNDEFINED_SYMBOL, "f"),
+        ("ld: b.o: multiple definition of `f'", Kind.LINK_ERROR, ""),
+        ("/bin/sh: 1: flex: not found", Kind.MISSING_TOOL, "flex"),
+        ("CMake Error at CMakeLists.txt:5 (message):\n  no\n", Kind.CONFIGURE_ERROR, ""),
+    ],
+)
+def test_it_is_classified_where_it_is_found(line, kind, subject):
+    error = explain("failed", ProcessResult(1, line, 0), [], Path("/p"), Path("/p/.manycell/src"))
+    assert error.failure == Failure(kind, subject)

@@ -40,7 +40,7 @@ class JournalReader:
         *lines, self._rest = (self._rest + data).split(b"\n") if data else [self._rest]
         for line in lines:
             # Only a test that writes to a descriptor that is not its own can spoil a line.
-            with suppress(ValueError, KeyError, TypeError):
+            with suppress(ValueError, KeyError, TypeError, AttributeError):
                 self._follow(event := json.loads(line))
                 yield event
 

@@ -1,0 +1,56 @@
+import msgspec
+import pytest
+
+from manycell.model import events
+from manycell.model.masking import masked
+from manycell.model.results import Stage, Test
+from manycell.system.failures import Failure, Kind
+
+
+def through(event, **passed):
+    masked((seen := []).append, passed)(event)
+    return seen[0]
+
+
+def message(text, **passed):
+    return through(
+        events.StageEnded("c", Stage("build", "failed", 0, text)), **passed
+    ).stage.message
+
+
+def test_no_text_of_an_event_keeps_a_passed_value():
+    word, failure = "hunter22", Failure(Kind.MISSING_TOOL, "hunter22")
+    for event in (
+        events.TestsRecorded(
+            "c", [Test("s", word, "failed", 0.5, word, word, word, word, failure=failure)]
+        ),
+        events.StageEnded(
+            "c", Stage("build", "failed", 0.5, word, word, word, failure=failure), word
+        ),
+        events.Learned("c", flags=[f"-D{word}"], tools={"packages": word}),
+        events.Noted("c", word),
+    ):
+        before = msgspec.json.encode(event).decode()
+        assert msgspec.json.encode(through(event, KEY=word)).decode() == before.replace(
+            word, "[$KEY]"
+        )
+
+
+@pytest.mark.parametrize(
+    ("text", "passed", "shown"),
+    [
+        ("gcc -j1", {"CC": "gcc", "N": "1"}, "gcc -j1"),
+        ("abcd abcdef", {"A": "abcd", "B": "abcdef"}, "[$A] [$B]"),
+        ("got second", {"PEM": "first\nsecond"}, "got [$PEM]"),
+        (repr("a\\b\tc"), {"A": "a\\b\tc"}, "'[$A]'"),
+        ("a.+b axb", {"A": "a.+b"}, "[$A] axb"),
+        ("https://me:pw@host/x", {}, "https://***@host/x"),
+    ],
+)
+def test_what_is_hidden(text, passed, shown):
+    assert message(text, **passed) == shown
+
+
+def test_a_value_that_is_also_an_outcome_or_a_cell_breaks_no_record():
+    event = events.TestsRecorded("linux", [Test("s", "t[http://a@h]", "passed", 0, "")])
+    assert through(event, A="passed", B="linux") == event

@@ -1,0 +1,64 @@
+import os
+import shutil
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from samples import LINUX, matrix, write
+
+from manycell import plugin
+from manycell.build.environment import CellFolders
+from manycell.config.settings import Suite
+from manycell.provision.provisioner import Provisioner
+from manycell.provision.store import Store
+from manycell.runtimes.base import Runtime
+from manycell.suites import kinds
+from manycell.suites.base import SuiteContext
+from manycell.suites.supervisor.setup import PACKAGE
+from manycell.system.process import Launcher
+
+
+class ThisPython:
+    """In the place of a cell's virtualenv. It has pytest already."""
+
+    python = SimpleNamespace(traits=SimpleNamespace(low_heap=False))
+
+    def __init__(self, site_packages):
+        self.site_packages = site_packages
+        shutil.copytree(Path(plugin.__file__).parent, site_packages / PACKAGE)
+
+    def command(self, *arguments):
+        return [sys.executable, *arguments]
+
+    def activate(self, env):
+        return env | {"PYTHONPATH": str(self.site_packages), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+
+
+@pytest.fixture
+def run_suite(tmp_path):
+    """Runs one suite on these files. It gives the conclusion, and the last record of each test."""
+
+    def run(files, **settings):
+        root, tests = write(tmp_path / "project", files), {}
+        context = SuiteContext(
+            name="s",
+            suite=Suite(**settings),
+            cell=matrix("matrix:").cells[0],
+            folders=CellFolders(root, root, tmp_path / "work"),
+            runtime=Runtime(LINUX),
+            provisioner=Provisioner(Store(tmp_path / "cache"), Launcher()),
+            env={
+                "PATH": os.defpath,
+                "MANYCELL_ID": "c",
+                "MANYCELL_SEED": "1",
+                "MANYCELL_LIB_DIR": ".",
+            },
+            report=lambda new, timings: tests.update(
+                {test.id.rpartition("::")[2]: test for test in new}
+            ),
+            venv=ThisPython(tmp_path / "site"),
+        )
+        return kinds.run_suite(context), tests
+
+    return run
