@@ -43,8 +43,8 @@ def main() -> None:
                 command = ["manycell", "compare", "HEAD", "--json"]
                 done = subprocess.run(command, cwd=project, env=environment(), capture_output=True)
                 verdicts.update(
-                    (it["id"][-5:-1], it["verdict"])
-                    for it in json.loads(done.stdout)["comparisons"]
+                    (row["id"][-5:-1], row["verdict"])
+                    for row in json.loads(done.stdout)["comparisons"]
                 )
         finally:
             for process in load:

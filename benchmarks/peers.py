@@ -84,7 +84,9 @@ CASES = {
 def main() -> None:
     rounds = int(sys.argv[1]) if sys.argv[1:] else 7
     with tempfile.TemporaryDirectory() as top:
-        folders = {name: write(Path(top, name), PROJECT | it) for name, it in SETTINGS.items()}
+        folders = {
+            name: write(Path(top, name), PROJECT | files) for name, files in SETTINGS.items()
+        }
         folders["floor"] = write(folders["tox"], {"floor.sh": FLOOR})
         print(
             "| case | manycell | nox | tox | floor | against the faster |\n|---|--:|--:|--:|--:|--:|"
@@ -98,8 +100,10 @@ def main() -> None:
                         shutil.rmtree(folders[name] / made, ignore_errors=True)
                     if number < 3 or times[name][-1] < 10:
                         times[name].append(measure(commands[name], folders[name]).seconds)
-            medians = {name: statistics.median(it[1:]) for name, it in times.items()}
-            shown = [f"{medians[it]:.2f} s" if it in medians else "" for it in (*SETTINGS, "floor")]
+            medians = {name: statistics.median(seconds[1:]) for name, seconds in times.items()}
+            shown = [
+                f"{medians[tool]:.2f} s" if tool in medians else "" for tool in (*SETTINGS, "floor")
+            ]
             ratio = medians["manycell"] / min(medians["nox"], medians["tox"])
             print(f"| {case} | {' | '.join(shown)} | {ratio:.2f}× |", flush=True)
 

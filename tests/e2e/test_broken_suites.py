@@ -46,7 +46,7 @@ def test_crashes_outside_tests_fail_the_cell_and_do_not_loop(tmp_path, system, w
     )
     ran = Project(tmp_path, f"matrix: {{os: {system}}}\nsuites:\n{suites}", BROKEN).run()
     outcomes = ran.outcomes()
-    assert [outcomes.get(f"at_import/test_{it}.py") for it in "acd"] == [
+    assert [outcomes.get(f"at_import/test_{letter}.py") for letter in "acd"] == [
         "crashed",
         "error",
         "timeout",

@@ -80,8 +80,8 @@ def test_github(project, tmp_path):
 
     run("plan", tmp_path)
     jobs = {
-        it["name"]: it["runner"]
-        for it in json.loads((tmp_path / "output").read_text().removeprefix("jobs="))
+        job["name"]: job["runner"]
+        for job in json.loads((tmp_path / "output").read_text().removeprefix("jobs="))
     }
     assert jobs == {
         "linux-1": ["ubuntu-24.04"],
@@ -95,7 +95,7 @@ def test_github(project, tmp_path):
         shutil.copytree(tmp_path / name / "reports", tmp_path / "last/jobs" / name)
     merged = run("report", tmp_path / "last")
     cells = json.loads((tmp_path / "last/site/results.json").read_text())["cells"]
-    assert [it["status"] for it in cells] == ["passed"] * 4 + ["failed", "skipped", "missing"]
+    assert [cell["status"] for cell in cells] == ["passed"] * 4 + ["failed", "skipped", "missing"]
     assert merged.returncode == 1
     stop, *_, resume, annotation = merged.stdout.splitlines()
     assert resume == stop.replace("stop-commands::", "") + "::"

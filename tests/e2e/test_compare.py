@@ -30,7 +30,11 @@ def project(tmp_path):
 def compare(project, *arguments):
     ran = project.call("compare", "HEAD", "--json", *arguments)
     result = json.loads(ran.out.splitlines()[-1])
-    return ran.code, {it["id"].partition("::test_")[2]: it for it in result["comparisons"]}, result
+    return (
+        ran.code,
+        {row["id"].partition("::test_")[2]: row for row in result["comparisons"]},
+        result,
+    )
 
 
 def test_a_regression_is_found_and_nothing_else(project):
@@ -40,7 +44,7 @@ def test_a_regression_is_found_and_nothing_else(project):
     status = project.git("status", "--porcelain")
     code, found, result = compare(project)
     assert code == 1
-    slower = {name: it["clock"] for name, it in found.items() if it["verdict"] == "slower"}
+    slower = {name: row["clock"] for name, row in found.items() if row["verdict"] == "slower"}
     assert slower == {"speed[changing]": "cpu", "speed[waiting]": "wall"}, result
     assert found["speed[changing]"]["ratio"] == pytest.approx(1.3, rel=0.08)
     assert "test_new is only in the working tree" in result["notes"][0]
@@ -52,7 +56,7 @@ def test_a_regression_is_found_and_nothing_else(project):
 
 def test_too_little_time_is_inconclusive(project):
     code, found, _ = compare(project, "--max-seconds", "0.0001")
-    assert (code, {it["verdict"] for it in found.values()}) == (0, {"inconclusive"})
+    assert (code, {row["verdict"] for row in found.values()}) == (0, {"inconclusive"})
     assert compare(project, "--max-seconds", "0.0001", "--strict")[0] == 3
 
 

@@ -181,7 +181,7 @@ def test_ten_cells_and_three_runs_share_a_cold_cache(tmp_path):
         (second, second.start("run", "n=1", **env)),
     ]
     outcomes = [project.finish(process) for project, process in started]
-    assert [list(it.statuses.values()) for it in outcomes] == [
+    assert [list(outcome.statuses.values()) for outcome in outcomes] == [
         ["passed"] * 10,
         ["passed"],
         ["passed"],

@@ -114,7 +114,7 @@ def test_output_of_c_reaches_the_record(ran):
 
 def test_any_bytes_give_valid_readable_xml(ran, junit_schema):
     junit_schema.validate(ran.reports / "junit.xml")
-    case = next(it for it in ran.junit.iter("testcase") if "noise" in it.get("name"))
+    case = next(case for case in ran.junit.iter("testcase") if "noise" in case.get("name"))
     assert case.findtext("system-out") == r"nul\x00 red bad\xff ]]>"
 
 

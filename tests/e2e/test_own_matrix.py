@@ -41,7 +41,7 @@ def test_every_cell_is_accounted_for(whole, junit_schema):
         "passed": {
             *(f"linux-{bits}-{compiler}" for bits in (32, 64) for compiler in ("gcc", "clang")),
             *("windows-64-mingw", "windows-64-clang", "linux-32-gcc-arm", *on_gpu),
-            *(f"linux-64-gcc-{it}" for it in ("aarch64", "s390x", "nehalem", "9-py3.13")),
+            *(f"linux-64-gcc-{ending}" for ending in ("aarch64", "s390x", "nehalem", "9-py3.13")),
         },
         "partial": {"windows-32-mingw", "windows-32-clang"} | with_cuda - on_gpu,
         "built": {"macos-64-clang", "macos-64-clang-x86_64"},
@@ -81,7 +81,9 @@ def test_the_built_code_reports_its_platform(whole, name, runtime, facts, said):
 
 def test_binaries_are_described(whole):
     def library(cell, name):
-        return next(it for it in whole.cells[cell]["binaries"] if it["name"].startswith(name))
+        return next(
+            binary for binary in whole.cells[cell]["binaries"] if binary["name"].startswith(name)
+        )
 
     elf, mac = library("linux-64-gcc", "libkern.so"), library("macos-64-clang", "libkern.")
     assert (elf["soname"], elf["version"], elf["dependencies"]) == (
@@ -140,5 +142,5 @@ def test_without_the_hosts_tools_everything_is_fetched(project, whole):
     ran = project.run(*cells, "--suite", "correctness", MANYCELL_HOST_TOOLS=0)
     assert ran.code == 0, ran
     assert not [
-        it for cell in ran.cells.values() for it in cell["tools"].values() if "(host)" in it
+        tool for cell in ran.cells.values() for tool in cell["tools"].values() if "(host)" in tool
     ]

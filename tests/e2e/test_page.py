@@ -52,7 +52,10 @@ def show(browser, tmp_path):
         page.on("pageerror", lambda error: problems.append(error))
         page.on("console", lambda message: problems.append(message.text))
         page.on(
-            "request", lambda it: it.url.startswith(("file:", "data:")) or problems.append(it.url)
+            "request",
+            lambda request: (
+                request.url.startswith(("file:", "data:")) or problems.append(request.url)
+            ),
         )
         started = time.monotonic()
         page.goto((tmp_path / "index.html").as_uri())
@@ -87,8 +90,8 @@ def test_the_first_screen_says_what_where_and_why(show):
     ):
         expect(page.locator("#overview").get_by_text(text).first).to_be_in_viewport()
     borders = [
-        page.locator(f".grid .{it}").evaluate("it => getComputedStyle(it).borderStyle")
-        for it in ("passed", "skipped")
+        page.locator(f".grid .{status}").evaluate("square => getComputedStyle(square).borderStyle")
+        for status in ("passed", "skipped")
     ]
     assert borders == ["solid", "dashed"]
 
@@ -136,13 +139,16 @@ def test_a_hundred_cells_of_two_thousand_tests_open_quickly(show):
     outcomes = [
         ["failed" if (n + k) % 97 == 0 else "passed" for k in range(2000)] for n in range(100)
     ]
-    page = show(run(*(cell("linux-64-gcc", *it, n=str(n)) for n, it in enumerate(outcomes))))
+    page = show(run(*(cell("linux-64-gcc", *row, n=str(n)) for n, row in enumerate(outcomes))))
     expect(page.get_by_role("status")).to_contain_text("2000 of 2000 tests")
     # The main thread's own time, since other tests share the machine.
     devtools = page.context.new_cdp_session(page)
     devtools.send("Performance.enable", {"timeDomain": "threadTicks"})
     page.reload()
     page.evaluate("new Promise(requestAnimationFrame)")
-    metrics = {it["name"]: it["value"] for it in devtools.send("Performance.getMetrics")["metrics"]}
+    metrics = {
+        metric["name"]: metric["value"]
+        for metric in devtools.send("Performance.getMetrics")["metrics"]
+    }
     print(f"opened in {page.seconds:.2f} s")
     assert 0 < metrics["TaskDuration"] < 2

@@ -70,9 +70,9 @@ def test_pitfall(tmp_path, name):
         path = f"{tmp_path}:{path}"
     failing, words = PITFALLS[name]
     broken = project.run("-c", "broken.yaml", PATH=path)
-    assert {cell: it for cell, it in broken.statuses.items() if it != "passed"} == dict.fromkeys(
-        failing, "failed"
-    ), broken
+    assert {
+        cell: status for cell, status in broken.statuses.items() if status != "passed"
+    } == dict.fromkeys(failing, "failed"), broken
     assert [word for word in words if word not in broken.out] == [], broken
     in_junit = "\n".join(
         [*broken.junit.itertext(), *(node.get("message", "") for node in broken.junit.iter())]

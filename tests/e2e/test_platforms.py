@@ -232,7 +232,7 @@ def test_gpus_are_leased_and_a_failure_restarts_the_process(tmp_path):
         return {ran.tests(name)["test_alone_on_its_gpu"]["output"] for name in ran.cells}
 
     ran = project.run("-j3", PYTHONPATH=tmp_path / "fake")
-    assert [list(ran.outcomes(it).values()) for it in ran.cells] == [
+    assert [list(ran.outcomes(name).values()) for name in ran.cells] == [
         ["passed", "failed", "passed"]
     ] * 3, ran
     assert used(ran) == {"GPU-0", "GPU-1"}

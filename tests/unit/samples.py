@@ -34,8 +34,10 @@ def cell(name, *outcomes, stages=None, **axes):
     own = {axis: value for axis, value in axes.items() if axis not in ("arch", "cuda", "cpu")}
     made = resolve(given, LINUX, own)
     tests = [
-        it if isinstance(it, Test) else Test("s", f"t.py::test_{n}", it, 0.5, it)
-        for n, it in enumerate(outcomes)
+        outcome
+        if isinstance(outcome, Test)
+        else Test("s", f"t.py::test_{n}", outcome, 0.5, outcome)
+        for n, outcome in enumerate(outcomes)
     ]
     usual = [Stage("build", "passed", 1), Stage("test:s", "passed", 1, kind="pytest")]
     result = CellResult(

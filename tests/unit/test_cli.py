@@ -6,7 +6,10 @@ from pathlib import Path
 import pytest
 
 from manycell import cli
+from manycell.axes import AXES, RESERVED
 from manycell.config.schema import json_schema
+from manycell.platforms.platform import PLATFORMS
+from manycell.suites.kinds import KINDS
 
 REPOSITORY = Path(__file__).parents[2]
 
@@ -20,7 +23,7 @@ def in_a_project(tmp_path, monkeypatch):
 
 def test_list(capsys):
     assert cli.invoke(["list", "--json"]) == 0
-    assert [it["id"] for it in json.loads(capsys.readouterr().out)] == ["linux-64-gcc"]
+    assert [entry["id"] for entry in json.loads(capsys.readouterr().out)] == ["linux-64-gcc"]
     cli.invoke(["list", "--all"])
     assert "linux-64-msvc  (pruned: MSVC builds only for Windows)" in capsys.readouterr().out
 
@@ -60,15 +63,23 @@ def test_the_noxfile_declares_the_packages_dependencies():
     )
 
 
+def test_the_docs_list_the_axes_and_the_names_that_are_still_reserved():
+    text = (REPOSITORY / "docs/matrix.md").read_text()
+    assert [name for name in AXES if f"| `{name}` |" not in text] == []
+    reserved = re.findall(r"`(\w+)`", re.search(r"value\. ([^.]+) are reserved", text)[1])
+    assert reserved == [name for name in RESERVED if name not in AXES]
+
+
 def test_the_docs_name_every_option_and_key():
     docs = "".join(file.read_text() for file in REPOSITORY.glob("docs/*.md"))
     options = {
-        it
+        option
         for command in cli.program.commands.values()
         for param in command.params
-        for it in param.opts[-1:]
+        for option in param.opts[-1:]
     }
     keys = re.findall(r'"(\w+)": \{"description"', json.dumps(json_schema()))
     assert {"cflags", "retries", "sha256", "history"} < set(keys)
-    names = [*(option for option in options if option.startswith("-")), *keys]
+    choices = [*AXES, *KINDS, *(row.arch for row in PLATFORMS.values())]
+    names = [*choices, *(option for option in options if option.startswith("-")), *keys]
     assert [name for name in names if f"`{name}" not in docs and f".{name}`" not in docs] == []

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from manycell.axes import ARCH, AXES, BITS, COMPILER, OS, Cell
+from manycell.axes import ARCH, AXES, BITS, COMPILER, CUDA, OS, Cell
 from manycell.model.results import Fact
 
 Traits = dict[str, str]
@@ -38,7 +38,7 @@ def of(cell: Cell, facts: Mapping[str, Fact]) -> Traits:
     traits |= {"os": cell.text(OS), "arch": cell[ARCH], "the compiler": compiler.split()[0]}
     if "char_signed" in facts:
         traits["char"] = "signed" if facts["char_signed"] else "unsigned"
-    for axis in AXES.values():
+    for axis in (CUDA, *sorted(AXES.values(), key=lambda axis: axis.name)):
         if axis not in (OS, BITS, COMPILER, ARCH):
             traits[axis.name] = cell.axes.get(axis.name, UNSET)
     if "fast_math" in facts:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from manycell.model.symptoms import classify
 from manycell.system.errors import StageError
 from manycell.system.failures import Failure, Kind
 from manycell.system.process import ProcessResult
@@ -20,7 +19,7 @@ _PATTERNS = {
     r"^(?P<text>nvcc fatal.+)": Kind.COMPILE_ERROR,
     r"(?P<text>(?:undefined reference to|undefined symbol:|multiple definition of|cannot find"
     r" -l|unable to find library|unresolved external symbol).+)": Kind.LINK_ERROR,
-    r"^\s*(?:\S+: )?(?:\d+: |line \d+: )?(?P<text>\S+: (?:command )?not found)$": Kind.MISSING_TOOL,
+    r"^\s*(?:\S+: )?(?:\d+: |line \d+: )?(?P<text>\S+: (?:command )?not found)$": Kind.OTHER,
     r"^make\S*: (?P<text>\S+: No such file or directory)": Kind.OTHER,
     rf"^CMake Error at (?!.*/Modules/){_FILE}:(?P<line>\d+).*\n(?P<text>.+)": Kind.CONFIGURE_ERROR,
     r"^\s*(?P<text>(?:\S+ ?:? )?(?:[Ff]atal [Ee]rror|[Ee]rror|ERROR|\w+Error):\s.+)": Kind.OTHER,
@@ -44,8 +43,7 @@ def explain(
             excerpt = "\n".join(output[start:].splitlines()[:CONTEXT_LINES])
             text = " ".join(match["text"].split())[:300]
             message = ": ".join(filter(None, (what, location, text)))
-            failure = classify(message, excerpt, otherwise=Failure(kind))
-            return StageError(message, excerpt, location, failure)
+            return StageError(message, excerpt, location, Failure(kind))
     tail = "\n".join(done.output.splitlines()[-CONTEXT_LINES:])
     return StageError(f"{what} ({done.how})", tail)
 

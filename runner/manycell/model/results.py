@@ -75,7 +75,7 @@ class Conclusion(Struct, frozen=True):
     message: str = ""
     output: str = ""
     location: str = ""
-    failure: Failure | None = None
+    failure: Failure = UNCLASSIFIED
 
 
 class Stage(Struct, frozen=True, omit_defaults=True):

@@ -2,9 +2,15 @@
 
 import re
 from collections.abc import Mapping
+from typing import TypeVar
 
+from msgspec.structs import replace
+
+from manycell.model.results import Stage, Test
 from manycell.system.failures import UNCLASSIFIED, Failure, Kind
 
+Failed = TypeVar("Failed", Stage, Test)
+_GENERAL = Kind.OTHER, Kind.CRASH, Kind.COMPILE_ERROR, Kind.LINK_ERROR, Kind.CONFIGURE_ERROR
 # The first that fits is used. A pattern's group is the failure's subject.
 SYMPTOMS = {
     Kind.HOST_COMPILER_REFUSED: r"unsupported (?:GNU|clang|Microsoft Visual Studio) version",
@@ -37,6 +43,14 @@ SYMPTOMS = {
     Kind.OTHER_DRIVE: r"Paths don't have the same drive|path is on mount",
     Kind.LONG_OVERFLOW: r"int too large to convert to C long",
 }
+
+
+def classified(record: Failed) -> Failed:
+    """A failed test or stage with its kind. What manycell found out itself is not reconsidered."""
+    if record.failure.kind not in _GENERAL:
+        return record
+    texts = [record.message, record.output] if isinstance(record, Stage) else [record.message]
+    return replace(record, failure=classify(*texts, otherwise=record.failure))
 
 
 def classify(

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from manycell.model.results import BAD, CellResult, Run, Stage, Test
-from manycell.model.symptoms import classify
+from manycell.model.symptoms import classified, classify
 from manycell.system.failures import Failure, Kind
 
 _OWN_WORDS = {
@@ -25,12 +25,11 @@ def _cell(cell: CellResult) -> CellResult:
 def _stage(stage: Stage) -> Stage:
     if stage.status != "failed":
         return stage
-    usual = classify(stage.message, stage.output)
-    return replace(stage, failure=classify(stage.message, otherwise=usual, symptoms=_OWN_WORDS))
+    return classified(replace(stage, failure=classify(stage.message, symptoms=_OWN_WORDS)))
 
 
 def _test(test: Test) -> Test:
     if test.outcome_alone:
         alone = test.message.partition("cell.agree(")[0].rstrip()
         return replace(test, failure=Failure(Kind.DISAGREEMENT), message_alone=alone)
-    return replace(test, failure=classify(test.message)) if test.outcome in BAD else test
+    return classified(test) if test.outcome in BAD else test

@@ -30,8 +30,10 @@ def prepare(plan: Plan, stages: StageRunner, held: ExitStack) -> Inspected:
     provisioned = stages.run("provision", provision, plan, _turn(plan, stages, held))
     with stages.leases.cores() as share:
         built = stages.run("build", build, provisioned, nullcontext(share))
-        needed = built.needs_venv
-        installed = stages.run("environment", install, built) if needed else built.then(Installed)
+        if built.needs_venv:
+            installed = stages.run("environment", install, built)
+        else:
+            installed = Installed(**built.carried)
         return stages.run("inspect", inspect, installed)
 
 

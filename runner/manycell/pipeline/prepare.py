@@ -1,6 +1,6 @@
 """The stages between the tools and the tests: build, install and inspect."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from manycell.artifacts.inspection import Inspection, gather
 from manycell.axes import PYTHON
@@ -41,7 +41,7 @@ def build(cell: Provisioned, context: StageContext) -> Built:
     steps = BuildSteps(cell.build, context.provisioner, context.share.cores, python)
     output = cell.recipe.system.run(cell.build, steps)
     gather(output.files, cell.build.folders.lib)
-    return cell.then(Built, output=output)
+    return Built(**cell.carried, output=output)
 
 
 def install(cell: Built, context: StageContext) -> Installed:
@@ -49,7 +49,8 @@ def install(cell: Built, context: StageContext) -> Installed:
     try:
         maker = virtualenvs(cell, context)
     except Unavailable as why:
-        return cell.then(Installed, shortfall=str(why), conclusion=Conclusion("skipped", str(why)))
+        without = Installed(**cell.carried, conclusion=Conclusion("skipped", str(why)))
+        return replace(without, shortfall=str(why))
     lines = [*setup.ALWAYS, *plan.settings.deps]
     if wheel:
         from manycell.pyenv import wheels
@@ -60,7 +61,7 @@ def install(cell: Built, context: StageContext) -> Installed:
         context.emit(events.Noted(plan.id, STALE_LOCK.format("some test packages")))
     venv = setup.own_venv(maker, setup.shared_venv(maker, requirements), cell.build.folders, wheel)
     context.emit(events.Learned(plan.id, tools={"packages": " ".join(venv.contents.packages)}))
-    return cell.then(Installed, venv=venv, request=request)
+    return Installed(**cell.carried, venv=venv, request=request)
 
 
 def inspect(cell: Installed, context: StageContext) -> Inspected:
@@ -68,10 +69,10 @@ def inspect(cell: Installed, context: StageContext) -> Inspected:
     found = Inspection(cell.build, cell.output, packages, context.provisioner.store.cache)
     context.emit(events.Learned(cell.plan.id, binaries=list(found.binaries.values())))
     if not (lines := list(problems := dict(found.problems()))):
-        return cell.then(Inspected)
+        return Inspected(**cell.carried)
     message = "; ".join(lines[:3]) + (f"; and {len(lines) - 3} more" if len(lines) > 3 else "")
     refusal = Conclusion("failed", message, "\n".join(lines), failure=problems[lines[0]])
-    return cell.then(Inspected, conclusion=refusal)
+    return Inspected(**cell.carried, conclusion=refusal)
 
 
 def virtualenvs(cell: Provisioned, context: StageContext) -> Virtualenvs:

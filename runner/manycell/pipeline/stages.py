@@ -13,13 +13,12 @@ from msgspec.structs import replace
 from manycell.host.gpus import Gpu
 from manycell.model import events
 from manycell.model.masking import masked
-from manycell.model.results import Conclusion, Stage
-from manycell.model.symptoms import classify
+from manycell.model.results import BAD, Conclusion, Stage
+from manycell.model.symptoms import classified
 from manycell.pipeline.plan import Plan
 from manycell.provision.provisioner import Provisioner
 from manycell.provision.store import Store
 from manycell.system import errors
-from manycell.system.failures import UNCLASSIFIED
 from manycell.system.process import Launcher, environment
 from manycell.system.process.output import printable, shorten
 
@@ -60,9 +59,10 @@ class StageValue:
     conclusion: Conclusion = Conclusion()
     """Where a stage falls short, but leaves something to go on with."""
 
-    def then(self, kind: type[After], **more: Any) -> After:
-        """The next stage's value: what this one holds, and more."""
-        return kind(**{**vars(self), "conclusion": Conclusion(), **more})
+    @property
+    def carried(self) -> dict[str, Any]:
+        """What the next stage's value takes over."""
+        return {name: value for name, value in vars(self).items() if name != "conclusion"}
 
 
 class StageStopped(Exception):
@@ -71,9 +71,18 @@ class StageStopped(Exception):
 
 class StageRunner:
     def __init__(self, plan: Plan, leases: Leases, store: Store, send: events.Emit) -> None:
-        """`send` takes events that have been masked."""
+        """`send` takes events that have been masked and classified."""
         self.cell, self.leases, self.store, self.send = plan.id, leases, store, send
-        self.emit = masked(send, environment.matching(plan.settings.pass_env))
+        self.emit = masked(self._classify, environment.matching(plan.settings.pass_env))
+
+    def _classify(self, event: events.Event) -> None:
+        """After masking, or a subject could be a part of a secret."""
+        if isinstance(event, events.StageEnded) and event.stage.status == "failed":
+            event = replace(event, stage=classified(event.stage))
+        elif isinstance(event, events.TestsRecorded):
+            tests = [classified(test) if test.outcome in BAD else test for test in event.tests]
+            event = replace(event, tests=tests)
+        self.send(event)
 
     def context(self, share: Share) -> StageContext:
         def report(name: str, done: int, total: int) -> None:
@@ -100,10 +109,8 @@ class StageRunner:
             except Exception as error:
                 ended = _concluded(error)
             message, output = printable(ended.message), shorten(printable(ended.output), 1 << 15)
-            failed, seconds = ended.status == "failed", round(time.monotonic() - started, 3)
-            failure = ended.failure or (classify(message, output) if failed else UNCLASSIFIED)
-            stage = Stage(name, ended.status, seconds, message, output, ended.location, kind=kind)
-            stage = replace(stage, failure=failure)
+            stage = Stage(name, ended.status, round(time.monotonic() - started, 3), message, output)
+            stage = replace(stage, location=ended.location, kind=kind, failure=ended.failure)
             self.emit(events.StageEnded(self.cell, stage, context.provisioner.launcher.log.text()))
         if not after:
             raise errors.Interrupted if stage.status == "interrupted" else StageStopped

@@ -4,14 +4,11 @@ import dataclasses
 from contextlib import suppress
 from functools import partial
 
-from msgspec.structs import replace
-
 from manycell.axes import contribution
 from manycell.host import gpus
 from manycell.model import events
 from manycell.model.results import BAD, Benchmark, Conclusion, Stage, Test
 from manycell.model.status import NOT_EXECUTED
-from manycell.model.symptoms import classify
 from manycell.pipeline.pass_cache import PassCache
 from manycell.pipeline.prepare import Inspected
 from manycell.pipeline.stages import Share, StageContext, StageRunner, StageStopped, StageValue
@@ -65,17 +62,11 @@ def _run_suite(name: str, cell: Inspected, context: StageContext) -> StageValue:
     def report(tests: list[Test], benchmarks: list[Benchmark]) -> None:
         for test in tests:
             (bad.add if test.outcome in BAD else bad.discard)(test.id)
-        context.emit(events.TestsRecorded(plan.id, list(map(_classified, tests)), benchmarks))
+        context.emit(events.TestsRecorded(plan.id, tests, benchmarks))
 
     ended = kinds.run_suite(dataclasses.replace(suite_context(name, cell, context), report=report))
     has_failed_tests = bad and ended.status != "failed"
     return StageValue(conclusion=Conclusion("failed") if has_failed_tests else ended)
-
-
-def _classified(test: Test) -> Test:
-    if test.outcome not in BAD:
-        return test
-    return replace(test, failure=classify(test.message, otherwise=test.failure))
 
 
 def suite_context(name: str, cell: Inspected, context: StageContext) -> SuiteContext:

@@ -13,7 +13,7 @@ import pytest
 
 from .cell import CellFixture
 from .collection import Collection
-from .imports import keep_byte_code_out
+from .imports import ByteCodeElsewhere
 from .journal import Journal
 from .outcomes import Outcomes
 
@@ -21,6 +21,7 @@ with open(os.environ["MANYCELL_ORDERS"], encoding="utf-8") as _file:
     ORDERS: dict[str, Any] = json.load(_file)
 # Now, and not in a hook: a conftest.py can crash too.
 JOURNAL = Journal(ORDERS)
+BYTE_CODE = ByteCodeElsewhere(ORDERS["root"], ORDERS["work"])
 CELL = CellFixture(ORDERS["axes"])
 if os.name == "nt" and "WINELOADER" in os.environ:
     # Wine needs it to be a Unix path, which tempfile would prefer to Windows' own TEMP.
@@ -33,10 +34,8 @@ def cell() -> CellFixture:
     return CELL
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_load_initial_conftests() -> None:
-    """Not sooner: by now pytest has read its plugins' rewritten byte code from where it lies."""
-    keep_byte_code_out(ORDERS["root"], ORDERS["work"])
+def pytest_runtest_setup() -> None:
+    BYTE_CODE.redirect(False)
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)

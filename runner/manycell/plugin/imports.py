@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import machinery
-from types import CodeType
 from typing import Any
 
 
@@ -54,25 +53,21 @@ def prefer_built(names: Sequence[str], libraries: str) -> None:
 _dll_folders: list[object] = []
 
 
-def keep_byte_code_out(project: str, work: str) -> None:
-    """Send the project's byte code to the cell's folder. pytest's rewritten modules follow."""
-    prefix = os.path.join(work, "pycache")
+class ByteCodeElsewhere:
+    """Finds nothing. It points sys.pycache_prefix, which pytest obeys too, at the cell's folder
+    while a module of the project loads. Packages go on using the byte code that they came with."""
 
-    class SourceLoader(machinery.SourceFileLoader):
-        def get_code(self, fullname: str) -> CodeType | None:
-            """Packages go on using the byte code that they came with."""
-            if not _inside(self.path, project) or _inside(self.path, work):
-                sys.pycache_prefix = None
-            try:
-                return super().get_code(fullname)
-            finally:
-                sys.pycache_prefix = prefix
+    def __init__(self, project: str, work: str) -> None:
+        self._project, self._work = project, work
+        self._prefix = os.path.join(work, "pycache")
+        sys.meta_path.insert(0, self)
+        sys.dont_write_bytecode = False
 
-    hook = machinery.FileFinder.path_hook(
-        (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
-        (SourceLoader, machinery.SOURCE_SUFFIXES),
-        (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
-    )
-    sys.path_hooks.insert(0, hook)
-    sys.path_importer_cache.clear()
-    sys.pycache_prefix, sys.dont_write_bytecode = prefix, False
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
+        inside = [str(entry) for entry in path or sys.path if _inside(str(entry), self._project)]
+        own = [folder for folder in inside if not _inside(folder, self._work)]
+        self.redirect(bool(own and machinery.PathFinder.find_spec(name, own)))
+
+    def redirect(self, wanted: bool) -> None:
+        if sys.pycache_prefix in (None, self._prefix):
+            sys.pycache_prefix = self._prefix if wanted else None

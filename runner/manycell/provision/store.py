@@ -40,9 +40,7 @@ class Store:
     def __init__(
         self, cache: Path, *, offline: bool = False, pins: Mapping[str, list[Package]] | None = None
     ) -> None:
-        self.cache = cache
-        self.offline = offline
-        self._pins = pins or {}
+        self.cache, self.offline, self._pins = cache, offline, pins or {}
         self._registries: dict[str, Registry] = {
             "conda": Conda(cache),
             "pypi": PyPI(cache),

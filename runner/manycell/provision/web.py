@@ -9,16 +9,13 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import Any, BinaryIO
 from urllib.parse import urlsplit
 
 from manycell.provision.bundle import Progress
 from manycell.provision.clients import download_seconds, stall_seconds
 from manycell.system.errors import StageError
 from manycell.system.process import Launcher
-
-if TYPE_CHECKING:
-    import ssl
 
 Login = tuple[str, str]
 
@@ -62,7 +59,7 @@ def _transfer(url: str, login: Login | None, file: BinaryIO, ended: Future[None]
 
 
 @cache
-def _trust() -> "ssl.SSLContext":
+def _trust() -> Any:
     """The usual authorities, and the system's: a company's proxy is known only to the latter."""
     import ssl
 

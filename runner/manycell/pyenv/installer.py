@@ -12,7 +12,6 @@ from manycell.host import machine
 from manycell.provision import debian, uv
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
-from manycell.pyenv import launchers
 from manycell.pyenv.interpreter import Python
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.files import write_atomic
@@ -50,6 +49,8 @@ class Installer:
         words += ["--offline"] if store.offline else []
         uv.run(what, words, launcher, store.cache, self.root, env)
         if installs and not native:
+            from manycell.pyenv import launchers
+
             launchers.write_all(site, exe, platform.bits)
 
     def install(self, arguments: Argv, *, any_version: bool) -> list[Path]:

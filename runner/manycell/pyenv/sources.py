@@ -1,5 +1,6 @@
 """Where a cell's Python comes from: the matrix file, the host, Debian or conda-forge."""
 
+import logging
 import os
 import sys
 from dataclasses import dataclass
@@ -76,6 +77,7 @@ def usual(platform: Platform, version: str | None, host_tools: bool) -> PythonSo
 def _installed(version: str | None, bits: int) -> Path | None:
     from python_discovery import DiskCache, get_interpreter
 
+    logging.getLogger("python_discovery").setLevel(logging.CRITICAL)
     known = DiskCache(machine.cache_folder() / "virtualenv")
     found = get_interpreter(f"cpython{version or 3}-{bits}", cache=known)
     return Path(found.system_executable).resolve() if found and found.system_executable else None

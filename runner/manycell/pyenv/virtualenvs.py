@@ -5,19 +5,16 @@ import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import msgspec
 
 from manycell.host import machine
 from manycell.provision.provisioner import Provisioner
+from manycell.pyenv.installer import Installer
 from manycell.pyenv.interpreter import Python
 from manycell.pyenv.requirements import Requirements
 from manycell.system.files import digest, ensure_folder, identity, write_atomic
 from manycell.system.process import Argv, environment
-
-if TYPE_CHECKING:
-    from manycell.pyenv.installer import Installer
 
 
 class VenvContents(msgspec.Struct, frozen=True):
@@ -69,9 +66,7 @@ class Virtualenvs:
         """How the lock knows these packages."""
         return f"{self.python.runtime.platform} python{self.python.traits.minor} {wanted.key}"
 
-    def installer(self, venv: Path, root: Path) -> "Installer":
-        from manycell.pyenv.installer import Installer
-
+    def installer(self, venv: Path, root: Path) -> Installer:
         return Installer(self.python, venv, self.provisioner, root, self.build_env)
 
     def shared(

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from enum import IntEnum
 
-from manycell.system.failures import Failure
+from manycell.system.failures import UNCLASSIFIED, Failure
 
 
 class Exit(IntEnum):
@@ -35,7 +35,7 @@ class StageError(ManycellError):
     """A step of one cell failed. `output` holds the words of the tool that failed."""
 
     def __init__(
-        self, message: str, output: str = "", location: str = "", failure: Failure | None = None
+        self, message: str, output: str = "", location: str = "", failure: Failure = UNCLASSIFIED
     ) -> None:
         super().__init__(message)
         self.output, self.location, self.failure = output, location, failure

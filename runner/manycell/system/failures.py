@@ -1,4 +1,4 @@
-"""What went wrong, as data. Causes and remedies key on this, and never on a message."""
+"""What went wrong, as data. Remedies key on this, and never on a message."""
 
 from enum import StrEnum, auto
 

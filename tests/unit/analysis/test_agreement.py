@@ -50,7 +50,7 @@ NEXT = math.nextafter(1.0, 2)
 )
 def test_cells_outside_the_majority_fail(values, ulps, failing):
     results, findings = agreement.compare(voting(values, ulps))
-    assert [n for n, it in enumerate(results.cells) if it.status == "failed"] == failing
+    assert [n for n, result in enumerate(results.cells) if result.status == "failed"] == failing
     assert len(findings) == bool(failing)
 
 

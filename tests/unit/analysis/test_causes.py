@@ -53,7 +53,7 @@ def test_users_axes_cuda_and_versions():
         only(cell("linux-64-gcc", "failed", opt="O3"), cell("linux-64-gcc", "passed", opt="O0"))
         == "opt is O3"
     )
-    with_cuda = [cell("linux-64-gcc", "failed", cuda=it) for it in ("12.9", "13.0")]
+    with_cuda = [cell("linux-64-gcc", "failed", cuda=version) for version in ("12.9", "13.0")]
     assert only(*with_cuda, cell("linux-64-gcc", "passed")) == "cuda is not none"
     assert "gcc-9" in only(cell("linux-64-gcc-9", "failed"), cell("linux-64-gcc-13", "passed"))
 
@@ -61,7 +61,7 @@ def test_users_axes_cuda_and_versions():
 def test_the_same_failures_are_one_finding_and_two_kinds_are_two():
     cells = [cell("linux-32-gcc", "failed", "failed"), cell("linux-64-clang", "passed", "crashed")]
     cells += [cell(name, "passed", "passed") for name in ("linux-64-gcc", "windows-64-mingw")]
-    assert [(it.cells, it.tests) for it in find(*cells)] == [
+    assert [(finding.cells, finding.tests) for finding in find(*cells)] == [
         (["linux-32-gcc"], ["t.py::test_0", "t.py::test_1"]),
         (["linux-64-clang"], ["t.py::test_1"]),
     ]
@@ -71,4 +71,4 @@ def test_builds_and_imports_have_causes_too():
     broken = cell("windows-64-mingw", stages=[Stage("build", "failed", 1, "no such header")])
     unimportable = cell("linux-32-gcc", Test("s", "t.py", "error", 0, "ImportError"))
     found = find(broken, unimportable, cell("linux-64-gcc", "passed"))
-    assert [it.cells for it in found] == [["windows-64-mingw"], ["linux-32-gcc"]]
+    assert [finding.cells for finding in found] == [["windows-64-mingw"], ["linux-32-gcc"]]

@@ -15,8 +15,8 @@ def test_a_cell_that_ran_beats_one_that_was_built():
     for pair in itertools.permutations(
         [cell("macos-64-clang", stages=BUILT), cell("macos-64-clang", "passed")]
     ):
-        merged, _ = merge_runs([run(it) for it in pair], [])
-        assert [it.status for it in merged.cells] == ["passed"]
+        merged, _ = merge_runs([run(result) for result in pair], [])
+        assert [result.status for result in merged.cells] == ["passed"]
 
 
 def test_a_pass_never_hides_a_failure():
@@ -25,7 +25,7 @@ def test_a_pass_never_hides_a_failure():
         cell("linux-64-gcc", "failed", "passed", "passed"),
     ]
     for order in itertools.permutations([*results, cell("linux-64-gcc", "passed", "passed")]):
-        (merged,) = merge_runs([run(it) for it in order], [])[0].cells
+        (merged,) = merge_runs([run(result) for result in order], [])[0].cells
         assert [test.outcome for test in merged.tests] == ["failed", "crashed", "passed"]
 
 
@@ -36,7 +36,7 @@ def test_a_cell_that_nobody_finished_is_missing_and_fails():
         [run(cell("linux-64-clang", "passed"), unfinished, interrupted=True)], expected
     )
     merged = analysed(merged)
-    assert [it.status for it in merged.cells] == ["missing", "passed", "missing"]
+    assert [result.status for result in merged.cells] == ["missing", "passed", "missing"]
     assert exit_code(merged) == 1
 
 
@@ -45,7 +45,7 @@ def test_one_id_on_two_processors_is_two_cells():
     merged, _ = merge_runs(
         [run(on_arm), run(cell("linux-64-gcc", "passed"))], matrix("matrix:").cells
     )
-    assert [(it.id, it.status) for it in merged.cells] == [
+    assert [(result.id, result.status) for result in merged.cells] == [
         ("linux-64-gcc", "passed"),
         ("linux-64-gcc-arm", "failed"),
     ]
@@ -60,7 +60,7 @@ def test_agreement_is_decided_anew():
     first = analysed(run(voter("linux-64-gcc", "1"), voter("linux-32-gcc", "2")))
     merged, _ = merge_runs([first, run(voter("macos-64-clang", "1"))], [])
     merged = analysed(merged)
-    assert [it.status for it in merged.cells] == ["passed", "failed", "passed"]
+    assert [result.status for result in merged.cells] == ["passed", "failed", "passed"]
 
 
 def test_a_suite_that_one_job_did_not_finish_is_not_passed():
@@ -76,7 +76,8 @@ def test_a_suite_that_one_job_did_not_finish_is_not_passed():
 
 def test_two_jobs_that_give_one_cell_different_values_fail_it():
     tests = [
-        Test("s", "t", "passed", 0, "", agreements=(Agreement("x", "number", [it]),)) for it in "12"
+        Test("s", "t", "passed", 0, "", agreements=(Agreement("x", "number", [value]),))
+        for value in "12"
     ]
     merged, _ = merge_runs([run(cell("linux-64-gcc", test)) for test in tests], [])
     assert merged.cells[0].status == "failed"

@@ -33,6 +33,6 @@ def test_history_is_bounded_and_trends_stay_on_one_machine(tmp_path):
     for second, machine in enumerate("aabaa"):
         history.add(now := timed(machine, second, second), condense(now), keep=4)
     assert [
-        it[1] for it in trends.since(now, history.before(now)).timings["b"]["linux-64-gcc"]
+        point[1] for point in trends.since(now, history.before(now)).timings["b"]["linux-64-gcc"]
     ] == [1, 3, 4]
     assert len(list((tmp_path / "history").iterdir())) == 5

@@ -3,6 +3,8 @@ from pathlib import Path
 import pytest
 
 from manycell.build.diagnostics import explain
+from manycell.model.results import Stage
+from manycell.model.symptoms import classified
 from manycell.system.failures import Failure, Kind
 from manycell.system.process import ProcessResult
 
@@ -42,6 +44,7 @@ def test_the_first_real_error_is_shown(line, message):
         ("CMake Error at CMakeLists.txt:5 (message):\n  no\n", Kind.CONFIGURE_ERROR, ""),
     ],
 )
-def test_it_is_classified_where_it_is_found(line, kind, subject):
+def test_the_error_has_a_kind(line, kind, subject):
     error = explain("failed", ProcessResult(1, line, 0), [], Path("/p"), Path("/p/.manycell/src"))
-    assert error.failure == Failure(kind, subject)
+    stage = Stage("build", "failed", 0, str(error), error.output, failure=error.failure)
+    assert classified(stage).failure == Failure(kind, subject)

@@ -19,7 +19,7 @@ def test_it_finds_sources_tests_and_their_requirements(tmp_path):
     read = matrix(text)
     settings = read.settings(read.cells[0])
     assert (settings.build.source, settings.deps) == ("native", ("six", "-r requirements-test.txt"))
-    assert {name: (it.kind, it.path) for name, it in settings.suites.items()} == {
+    assert {name: (suite.kind, suite.path) for name, suite in settings.suites.items()} == {
         "tests": ("pytest", ("pkg/tests",)),
         "native": ("ctest", ()),
     }

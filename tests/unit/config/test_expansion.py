@@ -18,7 +18,8 @@ VALUES = {
     "opt": ["a", "b"],
 }
 SUBSETS = {
-    axis: st.lists(st.sampled_from(it), min_size=1, unique=True) for axis, it in VALUES.items()
+    axis: st.lists(st.sampled_from(choices), min_size=1, unique=True)
+    for axis, choices in VALUES.items()
 }
 
 
@@ -44,7 +45,7 @@ def matches(rule, cell):
     st.permutations(list(VALUES)),
     st.lists(st.fixed_dictionaries({}, optional=SUBSETS).filter(bool), max_size=3),
     st.lists(
-        st.fixed_dictionaries({axis: st.sampled_from(it) for axis, it in VALUES.items()}),
+        st.fixed_dictionaries({axis: st.sampled_from(choices) for axis, choices in VALUES.items()}),
         max_size=3,
     ),
 )
@@ -52,7 +53,9 @@ def test_against_a_brute_force_model(axes, order, exclude, include):
     axes, include = {axis: axes[axis] for axis in order}, list(filter(exists, include))
     product = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
     expected = [
-        it for it in product if exists(it) and not any(matches(rule, it) for rule in exclude)
+        cell
+        for cell in product
+        if exists(cell) and not any(matches(rule, cell) for rule in exclude)
     ]
     for cell in include:
         expected += [] if cell in expected else [cell]

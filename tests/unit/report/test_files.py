@@ -39,7 +39,9 @@ def test_junit_fits_the_schema(reports, junit_schema):
 
 def test_only_a_pass_looks_like_one_in_junit(reports):
     root = ElementTree.parse(reports / "junit.xml").getroot()
-    cases = [(it.get("classname"), [child.tag for child in it]) for it in root.iter("testcase")]
+    cases = [
+        (case.get("classname"), [child.tag for child in case]) for case in root.iter("testcase")
+    ]
     tags = [
         [],
         ["failure"],
@@ -51,7 +53,10 @@ def test_only_a_pass_looks_like_one_in_junit(reports):
         ["error"],
         ["skipped"],
     ]
-    assert cases == [*(("linux-64-gcc.s.t", it) for it in tags), ("windows-64-msvc", ["skipped"])]
+    assert cases == [
+        *(("linux-64-gcc.s.t", expected) for expected in tags),
+        ("windows-64-msvc", ["skipped"]),
+    ]
     assert [root.get(name) for name in ("tests", "failures", "errors")] == ["10", "1", "3"]
 
 

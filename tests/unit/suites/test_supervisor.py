@@ -100,19 +100,24 @@ def test_only_the_projects_byte_code_goes_to_the_cells_folder(run_suite, tmp_pat
     (tmp_path / "elsewhere").mkdir()
     (tmp_path / "elsewhere/package.py").write_text("")
     source = f"""
-        import importlib.util, sys
+        import compileall, os, pickle, sys
         sys.path[:0] = [{str(tmp_path / "elsewhere")!r}, "."]
         import package, own
-        def test_a():
-            spec = importlib.util.spec_from_file_location("by_path", "by_path.py")
-            spec.loader.exec_module(importlib.util.module_from_spec(spec))
+        def test_a(tmp_path):
+            (tmp_path / "made.py").touch()
+            assert compileall.compile_dir(tmp_path) and (tmp_path / "__pycache__").exists()
+            assert all(os.path.exists(module.__cached__) for module in (package, own))
+            assert type(pickle.loads(pickle.dumps(own.__spec__)).loader).__name__ == "SourceFileLoader"
+            sys.pycache_prefix = chosen = str(tmp_path / "mine")
+            import late
+            assert sys.pycache_prefix == chosen
         """
-    files = {"test_a.py": source, "conftest.py": "", "own.py": "", "by_path.py": ""}
+    files = {"test_a.py": source, "conftest.py": "", "own.py": "", "late.py": ""}
     assert outcomes(run_suite(files, args=(f"--import-mode={mode}",))[1]) == {"test_a": "passed"}
     assert not list((tmp_path / "project").rglob("*.pyc"))
     assert (tmp_path / f"elsewhere/__pycache__/package.{sys.implementation.cache_tag}.pyc").exists()
     kept = {file.name.partition(".")[0] for file in (tmp_path / "work/pycache").rglob("*.pyc")}
-    assert kept == {"test_a", "conftest", "own", "by_path"}
+    assert kept == {"test_a", "conftest", "own"}
 
 
 def test_a_journal_is_read_as_it_grows_and_a_spoilt_line_costs_only_itself(tmp_path):

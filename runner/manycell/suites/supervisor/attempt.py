@@ -14,11 +14,10 @@ import msgspec
 from msgspec.structs import replace
 
 from manycell.model.results import BAD, Agreement, Benchmark, Conclusion, Outcome, Test
-from manycell.model.symptoms import classify
 from manycell.suites.base import SuiteContext, failed
 from manycell.suites.supervisor import crashes
 from manycell.suites.supervisor.journals import END, JournalReader
-from manycell.system.failures import Failure
+from manycell.system.failures import UNCLASSIFIED, Failure
 from manycell.system.files import empty_folder, write_atomic
 from manycell.system.process import Process, ProcessResult
 from manycell.system.process.output import printable
@@ -202,8 +201,7 @@ class Attempt:
                 when = "between tests" if process.status is None else "at exit"
                 message = f"pytest crashed {'at its start' if self.collected is None else when}"
                 output = f"{crash.details}\n{process.output([process.at, END], OUTPUT_OF_BAD)}"
-                failure = classify(crash.message, output, otherwise=crash.failure)
-                self._fail(f"{message}: {crash.message}", output, failure)
+                self._fail(f"{message}: {crash.message}", output, crash.failure)
         # 1 stands for failed tests, 2 for an interruption, and 5 for no test.
         accounted_for = finished.code in (0, 5) or (finished.code <= 2 and failed(self.tests))
         if not (finished.limit or self.disturbed) and (main.status is None or not accounted_for):
@@ -218,7 +216,7 @@ class Attempt:
             return crashes.after_the_session(process)
         return code != process.status
 
-    def _fail(self, message: str, output: str, failure: Failure | None = None) -> None:
+    def _fail(self, message: str, output: str, failure: Failure = UNCLASSIFIED) -> None:
         if not self.conclusion:
             self.conclusion = Conclusion("failed", message, output.strip(), failure=failure)
 
