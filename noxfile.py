@@ -8,6 +8,7 @@
 #     "installer>=0.7",
 #     "jinja2>=3.1",
 #     "lief>=0.17",
+#     "lxml>=5",
 #     "msgspec>=0.19",
 #     "nox>=2025.5.1",
 #     "nvidia-ml-py>=12",

@@ -3,12 +3,16 @@ import re
 import tomllib
 from pathlib import Path
 
+import msgspec
 import pytest
+from msgspec.structs import replace
+from samples import cell, run, write
 
 from manycell import cli
 from manycell.axes import AXES, RESERVED
 from manycell.config.schema import json_schema
 from manycell.platforms.platform import PLATFORMS
+from manycell.provision.layout import client_folder
 from manycell.suites.kinds import KINDS
 
 REPOSITORY = Path(__file__).parents[2]
@@ -43,6 +47,7 @@ def test_list(capsys):
         ("compare HEAD", "no git repository"),
         ("worker nonsense", "tcp://HOST:PORT"),
         ("worker tcp://scheduler.invalid:8786", "--insecure"),
+        ("run --scheduler tcp://scheduler.invalid:8786", "in the clear"),
         ("worker tls://127.0.0.1:1", "--tls-ca-file"),
         ("dance", "No such command"),
     ],
@@ -50,6 +55,37 @@ def test_list(capsys):
 def test_a_wrong_command_line_exits_2_with_advice(capsys, words, advice):
     assert cli.invoke(words.split()) == 2
     assert advice in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", ["../../outside", "..", "/outside", "a\\..\\b"])
+def test_a_cells_id_cannot_lead_out_of_the_reports(tmp_path, capsys, name):
+    results = msgspec.json.encode(run(replace(cell("linux-64-gcc", "passed"), id=name))).decode()
+    before = set(write(tmp_path, {"job/results.json": results}).rglob("*"))
+    assert cli.invoke(["merge", "../job", "--reports", "out"]) == 2
+    assert ("cannot be a cell's id" in capsys.readouterr().err, set(tmp_path.rglob("*"))) == (
+        True,
+        before,
+    )
+
+
+def test_clean_deletes_only_what_manycell_made(tmp_path, monkeypatch):
+    monkeypatch.setenv("MANYCELL_CACHE", str(cache := tmp_path / "home"))
+    users = [
+        "downloads/photo.jpg",
+        "index/notes",
+        "sources/app/a.c",
+        "tools/hammer/a",
+        "uv/wheels/a",
+    ]
+    ours = ["downloads/0123456789abcdef/a.deb", "index/apt/a", "tools/gcc-14-0123456789/a"]
+    write(cache, dict.fromkeys([*users, *ours], ""))
+    for name in ("uv", "zig"):
+        write(client_folder(cache, name), {"wheels/a": ""})
+    assert cli.invoke(["clean", "--cache"]) == 0
+    assert (
+        sorted(file.relative_to(cache).as_posix() for file in cache.rglob("*") if file.is_file())
+        == users
+    )
 
 
 def test_the_noxfile_declares_the_packages_dependencies():

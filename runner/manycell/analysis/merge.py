@@ -14,16 +14,18 @@ from manycell.model.status import judged
 from manycell.system.failures import Failure, Kind
 
 _FULLNESS = ("missing", "skipped", "interrupted", "built", "partial", "passed", "failed")
+Reported = tuple[int, CellResult]
+"""The number of a job, and what it says of a cell."""
 
 
 def merge_runs(runs: Sequence[Run], expected: Sequence[Cell]) -> tuple[Run, list[int | None]]:
     """The merged run, and for each of its cells the run whose stages and logs it has."""
-    reported: dict[object, list[tuple[int, CellResult]]] = defaultdict(list)
+    reported: dict[object, list[Reported]] = defaultdict(list)
     for number, run in enumerate(runs):
         for cell in run.cells:
             # A job's own majority does not count: the merged run has another.
             reported[cell.key].append((number, judged(agreement.alone(cell))))
-    chosen = {key: _combine(results) for key, results in reported.items()}
+    chosen = {key: _combine(results, runs) for key, results in reported.items()}
     # An id without `arch` means each host's own processor, so only the axes tell which cell it is.
     ordered: list[tuple[int | None, CellResult]] = []
     for listed in expected:
@@ -41,6 +43,7 @@ def merge_runs(runs: Sequence[Run], expected: Sequence[Cell]) -> tuple[Run, list
         build_only=all(run.build_only for run in runs),
         selection=list(dict.fromkeys(word for run in runs for word in run.selection)),
         version=__version__,
+        ignored_by=sorted({name for run in runs for name in run.ignored_by}),
     )
     return merged, [origin for origin, _ in ordered]
 
@@ -55,33 +58,63 @@ def _with_own_ids(cells: list[CellResult]) -> Iterator[CellResult]:
         yield cell
 
 
-def _combine(results: list[tuple[int, CellResult]]) -> tuple[int | None, CellResult]:
+def _combine(results: list[Reported], runs: Sequence[Run]) -> tuple[int | None, CellResult]:
     """The fullest result, unless one failed; with every test that any of them ran."""
 
-    def weight(entry: tuple[int, CellResult]) -> tuple[int, bool]:
+    def weight(entry: Reported) -> tuple[int, bool]:
         return _FULLNESS.index(entry[1].status), entry[1].runtime == "native"
 
     (number, best), *others = sorted(results, key=weight, reverse=True)
     tests = {(test.suite, test.id): test for test in best.tests}
     timings = {(timing.suite, timing.id): timing for timing in best.benchmarks}
-    stages, own = list(best.stages), {stage.name for stage in best.stages}
+    stages = list(best.stages)
     for _, other in others:
         for test in other.tests:
             known = tests.get(key := (test.suite, test.id))
             tests[key] = _graver(known, test) if known else test
+        own = {stage.name for stage in stages if stage.status != "interrupted"}
         for stage in other.stages:
             broke = stage.status == "failed" and stage.message
             if broke or (stage.suite and stage.name not in own):
                 stages.append(replace(stage, log=""))
         for timing in other.benchmarks if other.machine == best.machine else ():
             timings.setdefault((timing.suite, timing.id), timing)
-    # A job that was interrupted in a suite of its own leaves the cell unfinished.
-    finished = best.finished and not any(stage.status == "interrupted" for stage in stages)
+    jobs = [(runs[number], cell) for number, cell in results]
+    finished = any(cell.finished for _, cell in jobs) and all(_made_up(*job, jobs) for job in jobs)
+    stages = [stage for stage in stages if stage.status != "interrupted" or not finished]
     cell = replace(best, stages=stages, tests=[*tests.values()], benchmarks=[*timings.values()])
     if (cell := judged(replace(cell, finished=finished))).status == "interrupted":
         reason = "its job ended before the cell did; run it again"
         cell = replace(cell, status="missing", reason=reason)
     return number, cell
+
+
+def _made_up(run: Run, cell: CellResult, jobs: list[tuple[Run, CellResult]]) -> bool:
+    """Whether all that a job set out to do in the cell was done, by it or by others."""
+    suites, words = _scope(run, cell)
+    begun = {stage.suite for stage in cell.stages if stage.suite and stage.status == "interrupted"}
+    undone = begun | ({"*"} if suites is None else set(suites))
+    for other_run, other in jobs:
+        other_suites, other_words = _scope(other_run, other)
+        if other_words in ([], words):
+            ran = [
+                stage for stage in other.stages if stage.status not in ("interrupted", "skipped")
+            ]
+            undone -= {stage.suite for stage in ran}
+            # What one host could not run, another may have been about to.
+            if other.finished and (other_run.host == run.host or other.status == "passed"):
+                undone -= undone - begun if other_suites is None else set(other_suites)
+    return cell.finished or not undone
+
+
+def _scope(run: Run, cell: CellResult) -> tuple[list[str] | None, list[str]]:
+    """The suites of a job, where they are known, and the words that narrowed them."""
+    named, words = list[str](), run.selection
+    while words[:1] == ["--suite"]:
+        named, words = [*named, *words[1:2]], words[2:]
+    if cell.suites is not None or run.build_only:
+        return cell.suites or [], words
+    return named or None, words
 
 
 def _graver(one: Test, other: Test) -> Test:

@@ -35,7 +35,11 @@ def since(run: Run, earlier: Iterable[PastRun]) -> Trends:
             for place, letter in zip(places, old.outcomes, strict=False):
                 if letter in _RAN and place is not None:
                     letters[place] = letter
-            if (old.machine, old.runtime) == (cell.machine, cell.runtime):
+            # manycell 0.1.0 recorded nothing here, and never turned `assert` back on.
+            alike = (
+                "-UNDEBUG" not in cell.flags if old.asserts is None else old.asserts == cell.asserts
+            )
+            if alike and (old.machine, old.runtime) == (cell.machine, cell.runtime):
                 for name, seconds in old.timings.items():
                     timings[name][cell.id].append((past.started, seconds))
     changes = []

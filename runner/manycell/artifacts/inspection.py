@@ -9,7 +9,6 @@ from pathlib import Path
 
 import msgspec
 
-from manycell import __version__
 from manycell.artifacts import binaries
 from manycell.build.base import BuildOutput
 from manycell.build.environment import BuildEnvironment
@@ -17,7 +16,14 @@ from manycell.model.results import Binary
 from manycell.runtimes import libraries
 from manycell.system.errors import nearest
 from manycell.system.failures import Failure, Kind
-from manycell.system.files import content_hash, digest, empty_folder, link_or_copy, write_atomic
+from manycell.system.files import (
+    code_key,
+    content_hash,
+    digest,
+    empty_folder,
+    link_or_copy,
+    write_atomic,
+)
 
 # What is there wherever the binary can be used at all: the system, Python, NVIDIA's driver.
 _ALWAYS_THERE = re.compile(
@@ -52,7 +58,7 @@ class Inspection:
 
     def _read(self, file: Path) -> Binary | None:
         """Importing lief takes longer than a whole rerun's build, so answers are kept."""
-        key = digest(file.name, content_hash(file), __version__)
+        key = digest(file.name, content_hash(file), code_key())
         note = self._cache / "derived/inspected" / f"{key}.json"
         with suppress(OSError, msgspec.DecodeError):
             known: Binary | None = msgspec.json.decode(note.read_bytes(), type=Binary | None)

@@ -1,14 +1,16 @@
 """What a build system is. As it stands, it builds nothing."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from manycell.build.environment import BuildEnvironment
+from manycell.build.source_paths import SourcePaths
 from manycell.build.tools import Tool
 from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.virtualenvs import Virtualenvs
 from manycell.system.errors import StageError
+from manycell.system.files import ensure_folder, read_text, write_atomic
 from manycell.system.process import Argv
 
 
@@ -17,6 +19,11 @@ class BuildOutput:
     files: list[Path]
     """The libraries and programs."""
     wheel: Path | None = None
+    sources: SourcePaths | None = None
+    compiled: Sequence[Path] = ()
+    """The project's files that a compiler is known to have read."""
+    with_ndebug: Sequence[Path] = ()
+    """Those that were compiled with NDEBUG, or may have been."""
 
 
 @dataclass(frozen=True)
@@ -26,18 +33,42 @@ class BuildSteps:
     cores: int = 1
     virtualenvs: Virtualenvs | None = None
     """For a build system that needs the cell's Python."""
+    sources: SourcePaths | None = None
 
-    def run(self, what: str, argv: Argv, env: Mapping[str, str], cwd: Path | None = None) -> None:
+    def run(
+        self,
+        what: str,
+        argv: Argv,
+        env: Mapping[str, str],
+        cwd: Path | None = None,
+        on_output: Callable[[str], object] = len,
+    ) -> None:
         """Run one tool. If it fails, the error says what its first real complaint was."""
         folders, limit = self.build.folders, self.build.settings.timeout
         done = self.provisioner.launcher.run(argv, env=env, cwd=cwd or folders.tree, timeout=limit)
+        sources = self.sources or SourcePaths(folders, folders.to_copy)
+        on_output(done.output)
         if done.limit:
             raise StageError(f"{what}: {done.limit}; raise `build: timeout`", done.output)
         if not done.ok:
             from manycell.build import diagnostics
 
-            places, mirror = [cwd or folders.tree, folders.source], folders.tree / "src"
-            raise diagnostics.explain(f"{what} failed", done, places, folders.root, mirror)
+            done = replace(done, output=sources.as_original(done.output))
+            raise diagnostics.explain(f"{what} failed", done, sources.shown)
+
+    def once(self, key: str, make: Callable[[], object]) -> str:
+        """For a build that starts from nothing whenever anything has changed. It gives its log."""
+        log, file = self.provisioner.launcher.log, self.build.folders.tree / "manycell-log.txt"
+        made = []
+
+        def fill(_: Path) -> None:
+            made.append(make())
+            write_atomic(file, log.text())
+
+        ensure_folder(self.build.folders.tree, key, fill, on_damage=log.note)
+        if not made:
+            log.note(f"Nothing has changed since this build:\n{read_text(file)}")
+        return read_text(file)
 
 
 class BuildSystem:

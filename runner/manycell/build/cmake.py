@@ -3,16 +3,17 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 
+from manycell.build import ninja
 from manycell.build.base import BuildOutput, BuildSteps, BuildSystem
 from manycell.build.environment import BuildEnvironment
+from manycell.build.source_paths import SourcePaths
 from manycell.build.tools import CMAKE, NINJA
 from manycell.host import machine
-from manycell.system import trees
-from manycell.system.files import digest, ensure_folder, identity, remove, write_atomic
-from manycell.system.process import Argv
-from manycell.toolchains.dialects import BUILD_TYPES
+from manycell.provision.layout import client_folder
+from manycell.system.files import digest, identity, write_atomic
 
 # CMake 4 refuses projects that ask for an older one, although nearly all of them work.
 ANY_AGE = {"CMAKE_POLICY_VERSION_MINIMUM": "3.5"}
@@ -33,37 +34,42 @@ class CMake(BuildSystem):
     tools = CMAKE, NINJA
 
     def run(self, build: BuildEnvironment, steps: BuildSteps) -> BuildOutput:
-        cmake, ninja = (tool.get(steps.provisioner) for tool in self.tools)
-        source, tree = build.folders.source, build.folders.tree
-        env = ANY_AGE | build.variables(tools=[cmake, ninja])
+        cmake, program = (tool.get(steps.provisioner) for tool in self.tools)
+        env, tree = ANY_AGE | build.variables(tools=[cmake, program]), build.folders.tree
         # ccache would tell compilers apart by the size and time of our small wrapper scripts.
         env.setdefault("CCACHE_COMPILERCHECK", f"string:{digest(build.compilers.key)}")
-        env.setdefault("CCACHE_DIR", str(steps.provisioner.store.cache / "ccache"))
-        ensure_folder(tree, digest(build.tools_key, identity(cmake)), lambda _: None)
-        options = _options(build, ninja)
-        key, done = digest(build.key, options), tree / "manycell-configured"
-        if not done.exists() or done.read_text() != key:
-            # The cache would keep an option that is gone. Ninja still knows which objects hold.
-            done.unlink(missing_ok=True)
-            remove(tree / "CMakeCache.txt")
-            write_atomic(tree / _API / "query/codemodel-v2", "")
-            options["CMAKE_TOOLCHAIN_FILE"] = toolchain_file(build, emulator=True).as_posix()
-            defines = [f"-D{name}={value}" for name, value in options.items()]
-            command: Argv = [cmake, "-GNinja", "--no-warn-unused-cli", *defines]
-            steps.run("configuring", [*command, "-S", source, "-B", tree], env)
-            write_atomic(done, key)
-        names, listed = digest(list(trees.walk(source))), tree / "manycell-listed"
-        if listed.exists() and listed.read_text() != names:
-            # A new or deleted file may matter to a file(GLOB).
-            steps.run("configuring", [cmake, "-S", source, "-B", tree], env)
-        write_atomic(listed, names)
-        steps.run("building", [ninja, f"-j{steps.cores}"], env)
-        return BuildOutput(_artifacts(tree))
+        if machine.tool("ccache"):
+            env.setdefault(
+                "CCACHE_DIR", str(client_folder(steps.provisioner.store.cache, "ccache"))
+            )
+        options = _options(build, program)
+
+        def configure(sources: SourcePaths, is_new: bool) -> list[str | Path]:
+            defines = []
+            if is_new:
+                write_atomic(tree / _API / "query/codemodel-v2", "")
+                file = toolchain_file(build, emulator=True, more_roots=[sources.copy]).as_posix()
+                given = options | {"CMAKE_TOOLCHAIN_FILE": file}
+                defines = [f"-D{name}={value}" for name, value in given.items()]
+            return [
+                cmake,
+                "-GNinja",
+                "--no-warn-unused-cli",
+                *defines,
+                "-S",
+                sources.source,
+                "-B",
+                tree,
+            ]
+
+        artifacts = partial(_artifacts, tree)
+        project = ninja.NinjaProject(program, env, identity(cmake), options, configure, artifacts)
+        return ninja.build(project, steps)
 
 
-def _options(build: BuildEnvironment, ninja: Path) -> dict[str, str]:
-    kind = BUILD_TYPES[build.settings.type].cmake
-    options = {"CMAKE_BUILD_TYPE": kind, "CMAKE_MAKE_PROGRAM": ninja.as_posix()}
+def _options(build: BuildEnvironment, program: Path) -> dict[str, str]:
+    kind = build.build_type.cmake
+    options = {"CMAKE_BUILD_TYPE": kind, "CMAKE_MAKE_PROGRAM": program.as_posix()}
     if launcher := machine.tool("ccache"):
         options |= {f"CMAKE_{name}_COMPILER_LAUNCHER": launcher.as_posix() for name in ("C", "CXX")}
     return options | build.compilers.cmake | build.settings.options

@@ -2,35 +2,46 @@
 
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
+from manycell.build import asserts
 from manycell.build.base import BuildOutput, BuildSteps, BuildSystem
 from manycell.build.environment import BuildEnvironment
+from manycell.build.source_paths import SourcePaths
 from manycell.system import trees
 from manycell.system.errors import StageError
 from manycell.system.failures import Failure, Kind
-from manycell.system.files import digest, ensure_folder
+from manycell.system.files import digest, survey
 from manycell.system.process import environment
 
 
 class Command(BuildSystem):
     def run(self, build: BuildEnvironment, steps: BuildSteps) -> BuildOutput:
-        tree, key = build.folders.tree, digest(build.key, trees.stamp(build.folders.to_copy))
-        ensure_folder(tree, key, lambda _: self._make(build, steps))
-        found = [file for file in sorted(tree.rglob("*")) if _was_built(file)]
-        return BuildOutput(sorted(found, key=lambda file: not file.is_relative_to(tree / "out")))
+        folders, exclude = build.folders, build.settings.exclude
+        steps = replace(steps, sources=(sources := SourcePaths(folders, folders.tree / "src")))
+        key = digest(build.key, trees.stamp(folders.to_copy, exclude))
+        log = steps.once(key, lambda: self._make(build, steps, sources))
+        names = sorted(survey(folders.tree), key=lambda name: (not name.startswith("out/"), name))
+        found = [folders.tree / name for name in names if _was_built(folders.tree / name)]
+        lines = [line for line in log.splitlines() if "NDEBUG" in line]
+        lines = lines or [" ".join([*build.type_flags, *build.flags()["CFLAGS"]])]
+        silenced = list(trees.walk(folders.source)) if any(map(asserts.are_off, lines)) else []
+        return BuildOutput(found, sources=sources, with_ndebug=silenced)
 
-    def _make(self, build: BuildEnvironment, steps: BuildSteps) -> None:
-        folders = build.folders
-        trees.mirror(folders.to_copy, folders.tree / "src")
-        (out := folders.tree / "out").mkdir()
-        cwd = folders.tree / "src" / folders.source.relative_to(folders.to_copy)
+    def _make(self, build: BuildEnvironment, steps: BuildSteps, sources: SourcePaths) -> None:
+        trees.mirror(build.folders.to_copy, sources.copy, build.settings.exclude)
+        (out := build.folders.tree / "out").mkdir()
+        cwd = sources.source
         env = build.variables(first=[*build.type_flags, *build.platform.system.pic_flags])
         if build.toolkit:
             targets = build.toolkit.architecture_flags(build.settings.cuda_architectures)
             env["CUDAFLAGS"] = environment.join([*targets, *build.flags()["CUDAFLAGS"]])
         # A Makefile's own `CC = gcc` beats the environment, but not MAKEFLAGS.
-        forced = [f"{name}={env[name]}" for name in ("CC", "CXX", "FC", "AR") if name in env]
+        names = [
+            name for name in ("CC", "CXX", "FC", "AR", *build.compilers.for_build) if name in env
+        ]
+        forced = [f"{name}={env[name]}".replace(" ", "\\ ") for name in names]
         env |= {
             "MAKEFLAGS": " ".join(["--", *forced]),
             # Relative, because make cannot name a file that has a space in its path.
@@ -51,6 +62,6 @@ class Command(BuildSystem):
 
 def _was_built(file: Path) -> bool:
     """The copy's own binaries have the time stamp 1."""
-    if not file.is_file() or file.suffix in (".o", ".obj") or file.stat().st_mtime <= 1:
+    if not os.path.isfile(file) or file.suffix in (".o", ".obj") or file.stat().st_mtime <= 1:
         return False
     return trees.is_compiled(file)

@@ -1,9 +1,7 @@
 """Finding the first real error in a build's output."""
 
-import os
 import re
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable
 
 from manycell.system.errors import StageError
 from manycell.system.failures import Failure, Kind
@@ -30,15 +28,13 @@ _CMAKE_ERROR = re.compile(r"^(CMake Error.*\n)((?:(?:  .*)?\n)*)", re.MULTILINE)
 CONTEXT_LINES = 25
 
 
-def explain(
-    what: str, done: ProcessResult, places: Sequence[Path], root: Path, mirror: Path
-) -> StageError:
-    """Relative names start from `places`. A file of `mirror` is named as in `root`."""
+def explain(what: str, done: ProcessResult, shown: Callable[[str], str]) -> StageError:
+    """`shown` gives a file's name for the user."""
     output = _CMAKE_ERROR.sub(lambda m: m[1] + re.sub(r"(?<=\S)\n  (?=\S)", " ", m[2]), done.output)
     for pattern, kind in _PATTERNS.items():
         if match := re.search(pattern, output, re.MULTILINE):
             file = match.groupdict().get("file", "").strip()
-            location = f"{_shown(file, places, root, mirror)}:{match['line']}" if file else ""
+            location = f"{shown(file)}:{match['line']}" if file else ""
             start = output.rfind("\n", 0, match.start("file" if file else "text")) + 1
             excerpt = "\n".join(output[start:].splitlines()[:CONTEXT_LINES])
             text = " ".join(match["text"].split())[:300]
@@ -46,14 +42,3 @@ def explain(
             return StageError(message, excerpt, location, Failure(kind))
     tail = "\n".join(done.output.splitlines()[-CONTEXT_LINES:])
     return StageError(f"{what} ({done.how})", tail)
-
-
-def _shown(name: str, places: Sequence[Path], root: Path, mirror: Path) -> str:
-    paths = [Path(os.path.normpath(place / name)) for place in places]
-    path = next((path for path in paths if path.exists()), Path(name))
-    if path.is_relative_to(mirror):
-        parts = path.relative_to(mirror).parts
-        # The mirror can start above the root, at the top of the git repository.
-        originals = (root.joinpath(*parts[skip:]) for skip in range(len(parts)))
-        path = next((original for original in originals if original.exists()), path)
-    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()

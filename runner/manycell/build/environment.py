@@ -12,11 +12,13 @@ from manycell.platforms.platform import Platform
 from manycell.provision.native_deps import SearchPaths
 from manycell.runtimes.base import Runtime
 from manycell.system.errors import StageError
-from manycell.system.files import digest
+from manycell.system.files import code_key, digest
 from manycell.system.process import environment
 from manycell.toolchains.base import Compilers
 from manycell.toolchains.cuda import Toolkit
-from manycell.toolchains.dialects import BUILD_TYPES, Dialect, words
+from manycell.toolchains.dialects import BUILD_TYPES, BuildType, Dialect, words
+
+_PREPROCESSED = ("CFLAGS", "CXXFLAGS", "CUDAFLAGS")
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class CellFolders:
 
     @property
     def to_copy(self) -> Path:
-        """For a build that writes beside its sources."""
+        """What a build gets a copy of, since it may write beside its sources."""
         return self.root if self.source.is_relative_to(self.root) else self.source
 
 
@@ -64,19 +66,31 @@ class BuildEnvironment:
     @property
     def tools_key(self) -> str:
         """Changes when nothing that was compiled can be kept."""
-        return digest(self.compilers.key, self.toolkit, self.folders.source, self.folders.tree)
+        return digest(self.compilers.key, self.toolkit, self.folders, code_key("build"))
 
     @property
     def key(self) -> str:
         """Changes with anything but the sources."""
         settings = self.settings
         relevant = (settings.type, settings.options, settings.command, settings.cuda_architectures)
-        emulator = self.runtime and self.runtime.emulator
-        return digest(self.tools_key, self.flags(), relevant, self.chosen_env, emulator)
+        emulator, helpers = self.runtime and self.runtime.emulator, self.compilers.for_build
+        return digest(self.tools_key, self.flags(), relevant, self.chosen_env, emulator, helpers)
+
+    @property
+    def build_type(self) -> BuildType:
+        return BUILD_TYPES[self.settings.type or "release"]
+
+    @property
+    def assert_flags(self) -> list[str]:
+        return {None: [], True: ["-UNDEBUG"], False: ["-DNDEBUG"]}[self.settings.asserts]
 
     @property
     def type_flags(self) -> list[str]:
-        return self.dialect.type_flags(BUILD_TYPES[self.settings.type]).split()
+        """With no word on NDEBUG where `asserts` has one. Meson's types leave it alone."""
+        flags = self.dialect.type_flags(self.build_type).split()
+        by_option = self.settings.options.get("b_ndebug", "false") != "false"
+        decides = not self.assert_flags and (self.settings.system != "meson" or by_option)
+        return [flag for flag in flags if decides or not flag.endswith("NDEBUG")]
 
     def flags(self) -> dict[str, list[str]]:
         """By the usual variable: what the cell's environment has in it, then the file's flags."""
@@ -91,9 +105,10 @@ class BuildEnvironment:
             "LDFLAGS": [*self.compilers.ldflags, *search, *self.axis_flags, *settings.ldflags],
         }
         try:
-            return {name: split_words(self.env.get(name, "")) + flags[name] for name in flags}
+            flags = {name: split_words(self.env.get(name, "")) + flags[name] for name in flags}
         except ValueError as error:
             raise StageError(f"{error}. Correct that variable") from None
+        return flags | {name: self.assert_flags + flags[name] for name in _PREPROCESSED}
 
     def variables(self, *, first: Sequence[str] = (), tools: Sequence[Path] = ()) -> dict[str, str]:
         """For a build step, with `tools` on its PATH and `first` before the compilers' flags."""

@@ -4,12 +4,12 @@ import json
 import sys
 from pathlib import Path
 
+from manycell.build import ninja
 from manycell.build.base import BuildOutput, BuildSteps, BuildSystem
 from manycell.build.environment import BuildEnvironment
+from manycell.build.source_paths import SourcePaths
 from manycell.build.tools import MESON, NINJA
-from manycell.system.files import digest, ensure_folder, write_atomic
-from manycell.system.process import Argv
-from manycell.toolchains.dialects import BUILD_TYPES
+from manycell.system.files import write_atomic
 
 _TOOLS = {"cxx": "cpp"} | {
     role: role for role in ("c", "fortran", "ar", "ranlib", "strip", "windres")
@@ -28,21 +28,24 @@ class Meson(BuildSystem):
     tools = MESON, NINJA
 
     def run(self, build: BuildEnvironment, steps: BuildSteps) -> BuildOutput:
-        package, ninja = (tool.get(steps.provisioner) for tool in self.tools)
+        package, program = (tool.get(steps.provisioner) for tool in self.tools)
         script, tree = _STARTER.format(folder=str(package.parent)), build.folders.tree
         meson = steps.provisioner.scripts("meson", {"meson.py": script}) / "meson.py"
-        env = variables(build, build.variables(tools=[ninja]))
+        env = variables(build, build.variables(tools=[program]))
 
-        def configure(_: Path) -> None:
+        def configure(sources: SourcePaths, is_new: bool) -> list[str | Path]:
             defines = [f"-D{name}={value}" for name, value in build.settings.options.items()]
-            command: Argv = [sys.executable, meson, "setup", *arguments(build), *defines]
-            steps.run("configuring", [*command, tree, build.folders.source], env)
+            options = [*arguments(build), *defines] if is_new else ["--reconfigure"]
+            return [sys.executable, meson, "setup", *options, tree, sources.source]
 
-        ensure_folder(tree, digest(build.key, meson), configure)
-        steps.run("building", [ninja, f"-j{steps.cores}"], env)
-        targets = json.loads((tree / "meson-info/intro-targets.json").read_bytes())
-        made = [target["filename"][0] for target in targets if target["type"].endswith(_LINKED)]
-        return BuildOutput(list(filter(Path.exists, map(Path, made))))
+        def artifacts() -> list[Path]:
+            targets = json.loads((tree / "meson-info/intro-targets.json").read_bytes())
+            made = [target["filename"][0] for target in targets if target["type"].endswith(_LINKED)]
+            return list(filter(Path.exists, map(Path, made)))
+
+        return ninja.build(
+            ninja.NinjaProject(program, env, meson, None, configure, artifacts), steps
+        )
 
 
 def variables(build: BuildEnvironment, env: dict[str, str]) -> dict[str, str]:
@@ -51,10 +54,16 @@ def variables(build: BuildEnvironment, env: dict[str, str]) -> dict[str, str]:
 
 
 def arguments(build: BuildEnvironment) -> list[str]:
-    file = build.folders.work / "meson.ini"
+    file = build.folders.tree / "manycell-machine.ini"
     write_atomic(file, _machine_file(build))
     kind = "cross" if build.foreign else "native"
-    return [f"--{kind}-file={file}", f"-Dbuildtype={BUILD_TYPES[build.settings.type].meson}"]
+    return [f"--{kind}-file={file}", *type_options(build)]
+
+
+def type_options(build: BuildEnvironment) -> list[str]:
+    asserts = build.settings.asserts
+    ndebug = [] if asserts is None else [f"-Db_ndebug={str(not asserts).lower()}"]
+    return [f"-Dbuildtype={build.build_type.meson}", *ndebug]
 
 
 def _machine_file(build: BuildEnvironment) -> str:

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -12,6 +13,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from manycell.build import cmake, meson
 from manycell.build.base import BuildOutput, BuildSteps, BuildSystem
 from manycell.build.environment import BuildEnvironment
+from manycell.build.source_paths import SourcePaths
 from manycell.build.tools import CMAKE, NINJA, PATCHELF
 from manycell.host import machine
 from manycell.pyenv.requirements import Requirements
@@ -19,9 +21,8 @@ from manycell.pyenv.virtualenvs import Venv, Virtualenvs
 from manycell.runtimes import forwarder
 from manycell.system import trees
 from manycell.system.errors import StageError
-from manycell.system.files import digest, ensure_folder, identity, read_text, write_atomic
+from manycell.system.files import digest, identity, read_text, write_atomic
 from manycell.system.process import environment, probe
-from manycell.toolchains.dialects import BUILD_TYPES
 
 _DRIVER = """
 import json, os, sys
@@ -62,11 +63,15 @@ class PythonProject(BuildSystem):
         virtualenvs, top, tree = steps.virtualenvs, build.folders.to_copy, build.folders.tree
         assert virtualenvs
         revision = probe(["git", "-C", top, "describe", "--tags", "--always"])
-        key = digest(build.key, trees.stamp(top), revision, identity(virtualenvs.python.exe))
-        ensure_folder(tree, key, lambda _: self._make_wheel(steps, virtualenvs))
+        key = digest(
+            build.key,
+            trees.stamp(top, build.settings.exclude),
+            revision,
+            identity(virtualenvs.python.exe),
+        )
+        log = steps.once(key, lambda: self._make_wheel(steps, virtualenvs))
         files = [file for file in trees.walk(tree / "wheel") if trees.is_compiled(file)]
         if not files and not build.settings.allow_pure:
-            log = steps.provisioner.launcher.log.text()
             raise StageError(
                 "the wheel has no native code; an optional extension may have failed to compile, "
                 "which the build's log shows. To accept it, set `build: {allow_pure: true}`",
@@ -76,7 +81,8 @@ class PythonProject(BuildSystem):
 
     def _make_wheel(self, steps: BuildSteps, virtualenvs: Virtualenvs) -> None:
         folders, native = steps.build.folders, virtualenvs.python.runs_on_host
-        source = _copy(steps, folders.to_copy) / folders.source.relative_to(folders.to_copy)
+        sources = SourcePaths(folders, _copy(steps, folders.to_copy))
+        steps, source = replace(steps, sources=sources), sources.source
 
         def venv_with(lines: list[str]) -> Venv:
             # The host's CMake and Ninja are many times faster than emulated ones.
@@ -97,9 +103,9 @@ class PythonProject(BuildSystem):
         tools = [tool.get(steps.provisioner) for tool in self.tools]
         env = build.variables(first=usual, tools=tools)
         env = venv.activate(cmake.ANY_AGE | env | {"CMAKE_BUILD_PARALLEL_LEVEL": str(steps.cores)})
-        settings, build_type = dict[str, object](), BUILD_TYPES[build.settings.type]
+        settings, build_type = dict[str, object](), build.build_type
         if self._backend == "mesonpy":
-            settings["setup-args"] = [f"-Dbuildtype={build_type.meson}"]
+            settings["setup-args"] = meson.type_options(build)
             if native:
                 settings["setup-args"], env = meson.arguments(build), meson.variables(build, env)
         elif self._backend == "scikit_build_core":
@@ -156,10 +162,11 @@ def _for_wine(line: str) -> str | None:
 def _copy(steps: BuildSteps, top: Path) -> Path:
     """A copy of `top` to build in. It has a repository of its own, for a version from git."""
     outer, env = steps.build.folders.tree / "src", steps.build.env
+    exclude = steps.build.settings.exclude
     repository = probe(["git", "-C", top, "rev-parse", "--show-toplevel"])
     tracked = repository and probe(["git", "-C", top, "ls-tree", "--name-only", "HEAD"])
     if not (repository and tracked):
-        trees.mirror(top, outer)
+        trees.mirror(top, outer, exclude)
         # A backend must not take an unrelated repository further up for the project's.
         if repository:
             steps.run("copying", ["git", "init", "-q", outer], env)
@@ -167,5 +174,5 @@ def _copy(steps: BuildSteps, top: Path) -> Path:
     copy = outer / os.path.relpath(top, repository)
     steps.run("copying", ["git", "clone", "-q", "--shared", "-n", repository, outer], env)
     steps.run("copying", ["git", "-C", outer, "reset", "-q"], env)
-    trees.mirror(top, copy)
+    trees.mirror(top, copy, exclude)
     return copy

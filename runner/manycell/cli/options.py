@@ -59,6 +59,7 @@ COMMANDS: dict[str, tuple[str, *tuple[click.Parameter, ...]]] = {
         option("--device", "GPU", "Use only this GPU, by index or UUID."),
         option("--scheduler", "ADDRESS", "Send the cells to this Dask scheduler's workers."),
         *TLS,
+        flag("--insecure", "Send the project to a scheduler off loopback without TLS."),
         option("--ci-job", "NAME", "The cells of one job of `manycell ci`."),
     ),
     "list": (

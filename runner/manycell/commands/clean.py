@@ -1,58 +1,64 @@
 """`manycell clean`: what takes space, and giving it back."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from manycell.commands.invocation import Invocation
 from manycell.host import machine
-from manycell.pipeline.plan import WORK
+from manycell.pipeline.plan import work_root
+from manycell.provision.layout import own_parts
 from manycell.system.errors import UsageError
-from manycell.system.files import STAMP, remove
+from manycell.system.files import STAMP, remove, survey
 from manycell.system.words import megabytes
-
-# Only these are manycell's: MANYCELL_CACHE may name a folder that has other things in it.
-IN_CACHE = "tools derived downloads index uv virtualenv zig ccache sources".split()  # noqa: SIM905
 
 
 def main(call: Invocation, cache_too: bool, dry_run: bool) -> None:
     matrix, seen, freed = call.matrix_if_any(), set[tuple[int, int]](), 0
-    folders = {machine.cache_folder() / name: cache_too for name in IN_CACHE}
-    folders |= {matrix.root / WORK: True} if matrix else {}
-    sizes = {folder: _size(folder, seen) for folder in folders if folder.exists()}
-    for folder, size in reversed(sizes.items()):
-        fate = "would be deleted" if folders[folder] else "kept; --cache deletes it"
-        if folders[folder] and not dry_run:
-            _delete(folder)
+    parts = [(folder, own, cache_too) for folder, own in own_parts(machine.cache_folder())]
+    if matrix and (work := work_root(matrix.root)).exists():
+        parts.append((work, list(work.iterdir()), True))
+    sizes = [sum(_size(path, seen) for path in own) for _, own, _ in parts]
+    for (folder, own, chosen), size in reversed(list(zip(parts, sizes, strict=True))):
+        fate = "would be deleted" if chosen else "kept; --cache deletes it"
+        others = folder.exists() and len(os.listdir(folder)) > len(own)
+        if chosen and not dry_run:
+            _delete(folder, own)
             fate, freed = "deleted", freed + size
+        fate += ", but for what manycell did not make" if others else ""
         call.console.say(f"{megabytes(size):>10}  {folder}  ({fate})")
     call.console.say(f"Freed {megabytes(freed)}.")
 
 
-def _size(folder: Path, seen: set[tuple[int, int]]) -> int:
+def _size(path: Path, seen: set[tuple[int, int]]) -> int:
     """Bytes, counting a file with several names once."""
-    total = 0
-    for parent, _, files in os.walk(folder):
-        for name in files:
-            status = os.lstat(os.path.join(parent, name))
-            if (key := (status.st_dev, status.st_ino)) not in seen:
-                seen.add(key)
-                total += status.st_size
-    return total
+    below = survey(path) if path.is_dir() and not path.is_symlink() else {"": path.lstat()}
+    sizes = {
+        (file.st_dev, file.st_ino): file.st_size for name, file in below.items() if name[-1:] != "/"
+    }
+    new = sizes.keys() - seen
+    seen |= new
+    return sum(sizes[key] for key in new)
 
 
-def _delete(folder: Path) -> None:
+def _delete(folder: Path, own: list[Path]) -> None:
     """The marks go first, so that whatever a kill leaves behind counts as incomplete."""
-    _refuse_if_busy(folder)
-    for depth in range(4):
-        for stamp in folder.glob("*/" * depth + STAMP):
-            stamp.unlink()
-    remove(folder)
+    _refuse_if_busy(
+        folder, [*folder.glob("locks/*"), *(path for path in own if path.suffix == ".lock")]
+    )
+    for path in own:
+        for depth in range(3 if path.is_dir() and not path.is_symlink() else 0):
+            for stamp in path.glob("*/" * depth + STAMP):
+                stamp.unlink()
+        remove(path)
+    with suppress(OSError):
+        folder.rmdir()
 
 
-def _refuse_if_busy(folder: Path) -> None:
+def _refuse_if_busy(folder: Path, locks: list[Path]) -> None:
     import filelock
 
-    for file in [*folder.glob("locks/*"), *folder.glob("*.lock")]:
+    for file in locks:
         try:
             with filelock.FileLock(file, timeout=0):
                 continue

@@ -18,7 +18,7 @@ from manycell.ci import github
 from manycell.commands.invocation import Invocation
 from manycell.host import gpus
 from manycell.pipeline.forecast import forecast
-from manycell.pipeline.plan import USUAL_SEED, WORK, Options, Plan
+from manycell.pipeline.plan import USUAL_SEED, Options, Plan, made_work_root
 from manycell.pipeline.planner import split_pytest_args
 from manycell.pipeline.prepare import Inspected
 from manycell.pipeline.stages import Share, StageContext
@@ -52,7 +52,7 @@ def main(
     matrix, result, console = call.matrix(), Comparisons(), call.console
     options = Options(USUAL_SEED, suites, *split_pytest_args(call.rest, matrix.root))
     plans = call.plans(matrix, selectors, options)
-    with signals.on_signals() as stop, locked(matrix.root / WORK / "locks/compare", stop):
+    with signals.on_signals() as stop, locked(made_work_root(matrix.root) / "locks/compare", stop):
         old_file = _check_out(revision, matrix.root, Launcher(stop)) / matrix.path.name
         timed = [kept for plan in plans if (kept := _timed(plan, result))]
         for plan in timed:
@@ -111,7 +111,7 @@ def _check_out(revision: str, root: Path, launcher: Launcher) -> Path:
         ):
             launcher.check("checking out", ["git", *words], env=environment.for_cells(), cwd=folder)
 
-    folder = ensure_folder(root / WORK / "revision", commit, clone)
+    folder = ensure_folder(made_work_root(root) / "revision", commit, clone)
     return folder / "tree" / root.relative_to(Path(top).resolve())
 
 

@@ -23,7 +23,7 @@ def main(call: Invocation, cell: str) -> int:
         if not (build := inspected.build).runtime:
             raise Unavailable(f"{plan.id}: {inspected.shortfall}")
         run = suite_context("exec", inspected, context)
-        env = build.compilers.added_to(run.env) | environment.matching(["TERM", "COLORTERM"])
+        env = run.env | environment.matching(["TERM", "COLORTERM"])
         env = run.venv.activate(env) if run.venv else env
         words = call.rest or [build.platform.system.shell or os.environ.get("SHELL") or "sh"]
         argv = [*run.prefix, *in_cell(words, run.folders, run.runtime, run.venv, env["PATH"])]

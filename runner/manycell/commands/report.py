@@ -41,7 +41,8 @@ def owning(reports: Path, stop: threading.Event, console: Console) -> Iterator[R
         raise UsageError(f"cannot use {reports} for reports: {explain_os_error(error)}") from None
     waiting = f"waiting for the run that writes {reports}"
     with locked(reports / LOCK, stop, lambda: console.warn(waiting)):
-        yield ReportFolder(reports, console.warn)
+        (folder := ReportFolder(reports, console.warn)).hide_from_git()
+        yield folder
 
 
 def publish(run: Run, folder: ReportFolder, matrix: Matrix | None, console: Console) -> Exit:

@@ -1,5 +1,6 @@
 """`manycell run`."""
 
+import shlex
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -16,20 +17,23 @@ from manycell.ci import github
 from manycell.ci.jobs import cells_of
 from manycell.commands.invocation import Invocation
 from manycell.commands.report import owning, publish, reports_folder
-from manycell.host import gpus
+from manycell.host import gpus, machine
 from manycell.model import last_failed
 from manycell.model.builder import RunBuilder
 from manycell.model.folder import EVENTS
 from manycell.model.results import FORMAT, CellResult, Run
 from manycell.pipeline.pass_cache import PassCache
-from manycell.pipeline.plan import USUAL_SEED, WORK, Options, Plan
+from manycell.pipeline.plan import USUAL_SEED, Options, Plan, made_work_root, work_root
 from manycell.pipeline.planner import split_pytest_args
 from manycell.provision import clients
 from manycell.report import files, progress
 from manycell.report.recorder import Recorder
 from manycell.schedulers import local
+from manycell.suites.kinds import KINDS
 from manycell.system import signals
 from manycell.system.errors import Exit
+
+_FOR_PYTEST = "no suite of this run takes `{}`, since only pytest does. Other kinds have `args`."
 
 
 def main(
@@ -44,6 +48,7 @@ def main(
     jobs: int | None,
     scheduler: str | None,
     tls: Mapping[str, str],
+    insecure: bool,
     **for_cells: Any,
 ) -> Exit:
     matrix = call.matrix(as_in_ci=bool(ci_job))
@@ -54,7 +59,7 @@ def main(
     clients.download_seconds()
     if options.device and not scheduler:
         gpus.usable(options.device)
-    failed_file = matrix.root / WORK / f"{matrix.path.name}.failed.json"
+    failed_file = work_root(matrix.root) / f"{matrix.path.name}.failed.json"
     selectors += tuple(cells_of(matrix, ci_job) if ci_job else ())
     plans = call.plans(matrix, selectors, options)
     if only_failed:
@@ -62,11 +67,11 @@ def main(
         if not (plans := [plan for plan in plans if plan.id in failed]):
             call.console.say("No cell failed when it last ran.")
             return Exit.OK
-    schedule, started = _scheduler(scheduler, jobs, tls), time.monotonic()
+    schedule, started = _scheduler(scheduler, jobs, tls, insecure), time.monotonic()
     reports = reports_folder(reports, matrix)
     with signals.on_signals() as stop, owning(reports, stop, call.console) as folder:
         # Reports that say that nothing has run, in case nothing more is ever written.
-        folder.clear()
+        folder.clear(keep_logs_of={cell.id for cell in matrix.cells} - {plan.id for plan in plans})
         folder.save(run := RunBuilder(_not_begun(call, plans, strict)).snapshot())
         files.write_junit(run, folder, [], each=False)
         display = progress.for_terminal(len(plans), call.console.say)
@@ -82,18 +87,21 @@ def main(
         code = publish(run, folder, matrix, call.console)
         (folder.path / EVENTS).unlink()
         with suppress(OSError):
+            made_work_root(matrix.root)
             last_failed.update(failed_file, run)
             _remember(plans, run)
     call.on_results(run)
     return code
 
 
-def _scheduler(address: str | None, jobs: int | None, tls: Mapping[str, str]) -> local.Scheduler:
+def _scheduler(
+    address: str | None, jobs: int | None, tls: Mapping[str, str], insecure: bool
+) -> local.Scheduler:
     if not address:
         return partial(local.schedule, jobs)
     from manycell.schedulers.cluster import connection, dispatch
 
-    return dispatch.connect(address, connection.Tls(**tls))
+    return dispatch.connect(address, connection.Tls(**tls), insecure=insecure)
 
 
 def _not_begun(call: Invocation, plans: Sequence[Plan], strict: bool) -> Run:
@@ -101,11 +109,28 @@ def _not_begun(call: Invocation, plans: Sequence[Plan], strict: bool) -> Run:
     seed = [] if options.seed == USUAL_SEED else ["--seed", str(options.seed)]
     command = [*call.run_command, *(["-c", str(call.config)] if call.config else [])]
     for plan in plans:
-        allowed, rerun = plan.settings.allow_failure, [*command, plan.id, *seed]
-        cells.append(CellResult(plan.id, plan.cell.axes, allow_failure=allowed, rerun=rerun))
-    now = datetime.now(UTC).isoformat(timespec="milliseconds")
-    run = Run(FORMAT, options.seed, cells, started=now, interrupted=True, version=__version__)
-    return replace(run, build_only=options.build_only, strict=strict, selection=options.selection)
+        cell = CellResult(plan.id, plan.cell.axes, allow_failure=plan.settings.allow_failure)
+        cells.append(replace(cell, rerun=[*command, plan.id, *seed], suites=list(plan.suites)))
+    takers = {
+        (name, KINDS[suite.kind].is_pytest) for plan in plans for name, suite in plan.suites.items()
+    }
+    ignored_by = sorted(name for name, takes in takers if options.pytest_args and not takes)
+    if options.pytest_args and len(ignored_by) == len(takers):
+        call.console.warn(_FOR_PYTEST.format(shlex.join(options.pytest_args)))
+        options, ignored_by = replace(options, pytest_args=()), []
+    return Run(
+        FORMAT,
+        options.seed,
+        cells,
+        started=datetime.now(UTC).isoformat(timespec="milliseconds"),
+        interrupted=True,
+        build_only=options.build_only,
+        strict=strict,
+        selection=options.selection,
+        version=__version__,
+        host=str(machine.host()),
+        ignored_by=ignored_by,
+    )
 
 
 def _remember(plans: Sequence[Plan], run: Run) -> None:

@@ -8,8 +8,13 @@ import signal
 from manycell.commands.invocation import Invocation
 from manycell.host import machine
 from manycell.schedulers.cluster import remote
-from manycell.schedulers.cluster.connection import CONNECT_SECONDS, Tls, is_loopback, unreachable
-from manycell.system.errors import UsageError
+from manycell.schedulers.cluster.connection import (
+    CONNECT_SECONDS,
+    Tls,
+    checked_security,
+    is_loopback,
+    unreachable,
+)
 
 
 def main(
@@ -22,12 +27,8 @@ def main(
 ) -> None:
     import distributed
 
-    local, security = is_loopback(address), Tls(**tls).security(address)
-    if not (local or security or insecure):
-        raise UsageError(
-            f"a worker runs whatever {address} sends, and nothing proves who that is. Use tls:// "
-            "with --tls-ca-file, --tls-cert and --tls-key, or pass --insecure."
-        )
+    risk = f"a worker runs whatever {address} sends"
+    security = checked_security(address, Tls(**tls), risk, insecure=insecure)
     logging.getLogger("distributed").setLevel(logging.ERROR)
 
     async def work() -> None:
@@ -36,7 +37,7 @@ def main(
             name=name or f"{platform.node()}-{remote.INSTANCE[:4]}",
             nthreads=jobs or machine.cores(),
             security=security,
-            host="127.0.0.1" if local else None,
+            host="127.0.0.1" if is_loopback(address) else None,
             # Dask opens an HTTP port even without a dashboard.
             dashboard_address="127.0.0.1:0",
             memory_limit=0,

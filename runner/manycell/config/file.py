@@ -1,5 +1,7 @@
 """A whole matrix file."""
 
+import itertools
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +17,7 @@ from manycell.config.grid import Grid, read_grid
 from manycell.config.rules import Index, Rule
 from manycell.config.settings import PROJECT, SETTINGS, Project, Settings
 from manycell.platforms.platform import Platform
-from manycell.system.errors import UsageError
+from manycell.system.errors import MatrixError, UsageError
 
 NAMES = ("matrix.yaml", "matrix.yml")
 SPARE_KEY = ("x-", ".")
@@ -88,6 +90,30 @@ def load(path: Path, host: Platform) -> Matrix:
 
 
 def read(data: bytes, path: Path, host: Platform) -> Matrix:
+    try:
+        return _read(data, path, host)
+    except MatrixError as error:
+        raise _real_cause(error, data, path, host) from None
+
+
+def _real_cause(error: MatrixError, data: bytes, path: Path, host: Platform) -> MatrixError:
+    """A character that cannot be seen, if the file's error is another one without it."""
+    from manycell.config import pasted
+
+    text = data[: document.MAX_BYTES].decode(json.detect_encoding(data), "replace")
+    if "\ufffd" in text or len(data) > document.MAX_BYTES:
+        return error
+    for suspect, mended in itertools.islice(pasted.suspects(text, str(path)), 20):
+        try:
+            _read(mended.encode(), path, host)
+        except MatrixError as other:
+            if str(other) == str(error):
+                continue
+        return suspect
+    return error
+
+
+def _read(data: bytes, path: Path, host: Platform) -> Matrix:
     root = document.parse(data, str(path))
     if not isinstance(root, document.Mapping):
         raise root.error("this is no matrix file. Start it with `matrix:`, or run `manycell init`.")

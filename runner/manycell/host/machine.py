@@ -67,6 +67,10 @@ def fast_copier() -> Path | None:
 def cache_folder() -> Path:
     if chosen := os.environ.get("MANYCELL_CACHE"):
         return Path(os.path.expanduser(chosen)).resolve()
+    return usual_cache_folder()
+
+
+def usual_cache_folder() -> Path:
     import platformdirs
 
     return platformdirs.user_cache_path("manycell", appauthor=False).resolve()

@@ -38,6 +38,7 @@ class Learned(_Event, frozen=True):
     machine: str | None = None
     worker: str | None = None
     cached: bool | None = None
+    asserts: bool | None = None
     flags: list[str] | None = None
     binaries: list[Binary] | None = None
     facts: dict[str, Fact] = {}

@@ -1,7 +1,8 @@
 """The reports folder. manycell lists each file that it writes there, and deletes no other."""
 
 import itertools
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +19,17 @@ RESULTS = "results.json"
 EVENTS = "events.jsonl"
 MANIFEST = "manycell-files.txt"
 LOCK = ".manycell-lock"
+_FOR_GIT = (
+    *(".gitignore", RESULTS, EVENTS, MANIFEST, LOCK, "index.html", "junit.xml", "summary.md"),
+    *(
+        "timings.json",
+        "benchmarks.json",
+        "cells/*/*.log",
+        "cells/*/junit.xml",
+        "history/run-*.json",
+    ),
+)
+_PLAIN_NAME = re.compile(r"[\w+-][\w.+-]*")
 
 
 class _Versioned(msgspec.Struct):
@@ -32,22 +44,33 @@ class ReportFolder:
         with suppress(FileNotFoundError):
             self._owned = set((path / MANIFEST).read_text("utf-8", "replace").splitlines())
 
-    def clear(self) -> None:
+    def clear(self, keep_logs_of: Collection[str] = ()) -> None:
         """Delete the earlier run's files. The list goes last, so a kill cannot orphan one."""
         root = self.path.resolve()
-        for name in self._owned:
+        logs = {
+            name: name.split("/")[1] for name in self._owned if re.match(r"cells/.*\.log$", name)
+        }
+        kept = {name for name, cell in logs.items() if cell in keep_logs_of}
+        for name in self._owned - kept:
             file = self.path / name
             if file.is_file() and file.parent.resolve().is_relative_to(root):
                 file.unlink()
                 for parent in Path(name).parents[:-1]:
                     with suppress(OSError):
                         (self.path / parent).rmdir()
-        (self.path / MANIFEST).unlink(missing_ok=True)
-        self._owned.clear()
+        write_atomic(self.path / MANIFEST, "".join(f"{name}\n" for name in sorted(kept)))
+        self._owned = kept
+
+    def hide_from_git(self) -> None:
+        """Only manycell's own files: the folder may hold the user's too."""
+        with suppress(FileExistsError), (self.path / ".gitignore").open("x") as file:
+            file.writelines(f"/{name}\n" for name in _FOR_GIT)
 
     def claim(self, name: str) -> Path:
         """Take a file name for manycell. Someone else's file of that name is renamed, not lost."""
         file = self.path / name
+        if not file.parent.resolve().is_relative_to(self.path.resolve()):
+            raise UsageError(f"{file} lies outside {self.path}. Choose another --reports.")
         if name not in self._owned:
             file.parent.mkdir(parents=True, exist_ok=True)
             if file.exists():
@@ -94,7 +117,10 @@ def read_results(file: Path) -> Run:
         found = msgspec.json.decode(data, type=_Versioned).format
         if found > FORMAT:
             raise UsageError(f"{file} has format {found}, from a newer manycell. Upgrade manycell.")
-        return msgspec.json.decode(data, type=Run)
+        run = msgspec.json.decode(data, type=Run)
+        for cell in (cell for cell in run.cells if not _PLAIN_NAME.fullmatch(cell.id)):
+            raise msgspec.DecodeError(f"{cell.id!r} cannot be a cell's id")
+        return run
     except OSError as error:
         raise UsageError(
             f"cannot read {file}: {error.strerror}. Name a folder that `manycell run` wrote."

@@ -25,6 +25,7 @@ class PastCell(Struct, frozen=True):
     outcomes: str
     """One letter for each of the run's tests."""
     timings: dict[str, float]
+    asserts: bool | None = None
 
 
 class PastRun(Struct, frozen=True):
@@ -42,7 +43,7 @@ def condense(run: Run) -> PastRun:
         outcomes = "".join(letters.get(test, NO_RECORD) for test in tests)
         timings = {row.id: row.median_seconds for row in cell.benchmarks if not cell.cached}
         about = cell.id, cell.axes, cell.status, cell.machine, cell.runtime
-        cells.append(PastCell(*about, outcomes, timings))
+        cells.append(PastCell(*about, outcomes, timings, cell.asserts))
     return PastRun(FORMAT, run.started, tests, cells)
 
 

@@ -1,5 +1,7 @@
 """Keeping the values that `pass_env` lets in, and passwords in URLs, out of the record."""
 
+import html
+import json
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -14,17 +16,24 @@ _TEXTS = {"id", "message", "details", "output", "log", "location", "subject", "f
 _PASSWORD = re.compile(r"(?<=://)[^/\s@]+(?=@)")
 
 
-def masked(emit: events.Emit, passed: Mapping[str, str]) -> events.Emit:
-    names = {
+def forms_of(passed: Mapping[str, str]) -> dict[str, str]:
+    """The variable's name for each text that would give its value away."""
+    return {
         form: name
         for name, value in passed.items()
         for line in (value, *value.splitlines())
-        for form in (line, repr(line)[1:-1])
+        for form in (line, repr(line)[1:-1], json.dumps(line)[1:-1], html.escape(line))
         if len(form.strip()) >= SHORTEST
     }
+
+
+def masked(emit: events.Emit, passed: Mapping[str, str]) -> events.Emit:
+    names = forms_of(passed)
     pattern = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))))
 
     def hide(value: Any, field: str) -> Any:
+        if field == "agreements":
+            return [each | {"name": hide(each["name"], "id")} for each in value]
         if isinstance(value, dict):
             return {key: hide(value[key], field if field in _TEXTS else key) for key in value}
         if isinstance(value, list | tuple):

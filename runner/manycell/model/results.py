@@ -132,6 +132,10 @@ class CellResult(Struct, frozen=True):
     finished: bool = False
     rerun: list[str] = []
     """The command that runs this cell again."""
+    suites: list[str] | None = None
+    """Those that the run set out to run in this cell."""
+    asserts: bool | None = None
+    """Whether the build left NDEBUG undefined."""
 
     @property
     def seconds(self) -> float:
@@ -163,3 +167,6 @@ class Run(Struct, frozen=True):
     selection: list[str] = []
     """The options that narrowed the tests, such as --suite or -k."""
     version: str = ""
+    host: str = ""
+    ignored_by: list[str] = []
+    """The suites that do not take the words after `--`, and so ran whole."""

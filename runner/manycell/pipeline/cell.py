@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 
 from manycell.model import events
-from manycell.pipeline.plan import WORK, Plan
+from manycell.pipeline.plan import Plan, made_work_root
 from manycell.pipeline.prepare import Inspected, Installed, build, inspect, install
 from manycell.pipeline.provision import provision
+from manycell.pipeline.secrets import scrub
 from manycell.pipeline.stages import Leases, Share, StageRunner, StageStopped
 from manycell.pipeline.suites import test
 from manycell.provision.store import Store
@@ -41,7 +42,8 @@ def prepare(plan: Plan, stages: StageRunner, held: ExitStack) -> Inspected:
 def _turn(plan: Plan, stages: StageRunner, held: ExitStack) -> Iterator[Share]:
     """No lease is held while waiting: the other run may be waiting for one of our cells."""
     waiting = events.Noted(plan.id, f"waiting for another run of {plan.id}")
-    lock = plan.root / WORK / "locks" / plan.id
+    lock = made_work_root(plan.root) / "locks" / plan.id
     held.enter_context(locked(lock, stages.leases.stop, lambda: stages.emit(waiting)))
+    held.callback(scrub, plan)
     with stages.leases.fetching() as share:
         yield share

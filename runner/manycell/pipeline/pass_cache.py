@@ -1,6 +1,5 @@
 """`--changed`: a cell's last pass stands for as long as nothing that it depended on differs."""
 
-import os
 import re
 from contextlib import suppress
 from functools import lru_cache
@@ -8,19 +7,25 @@ from pathlib import Path
 
 import msgspec
 
-from manycell import __version__
 from manycell.axes import contribution
-from manycell.build.tools import NINJA
+from manycell.build.base import BuildOutput
 from manycell.host import machine
 from manycell.model import events
 from manycell.pipeline.plan import Plan
-from manycell.provision.provisioner import Provisioner
 from manycell.system import trees
-from manycell.system.files import content_hash, digest, read_text, stamp, write_atomic
-from manycell.system.process import environment, probe
+from manycell.system.files import (
+    code_key,
+    content_hash,
+    digest,
+    read_text,
+    stamp,
+    survey,
+    write_atomic,
+)
+from manycell.system.process import environment
 
 FORMAT, FILE = 1, "last-pass.json"
-_SOURCE = re.compile(r"\.(c|cc|cpp|cxx|cu|h|hh|hpp|hxx|cuh|inc|inl|f\d*|s)$", re.IGNORECASE)
+_FOR_CTEST = re.compile(r"(CTest\w+|_tests|_include)\.cmake$")
 _SCRIPTS = (".py", ".sh", ".bat", ".ps1")
 
 
@@ -31,16 +36,14 @@ class _Pass(msgspec.Struct):
 
 
 class PassCache:
-    def __init__(
-        self, plan: Plan, binaries: list[Path], surroundings: object, provisioner: Provisioner
-    ) -> None:
+    def __init__(self, plan: Plan, output: BuildOutput, surroundings: object) -> None:
         """`surroundings` is whatever else the tests run with, such as packages and variables."""
-        self._plan, self._folders, self._provisioner = plan, plan.folders, provisioner
+        self._plan, self._folders = plan, plan.folders
         self._stamps: dict[Path, object] = {}
         self._fingerprint = ""
         # A file that cannot be read is doubt, and doubt means that the tests run.
         with suppress(OSError):
-            self._fingerprint = digest(self._measure(binaries), surroundings)
+            self._fingerprint = digest(self._measure(output), surroundings)
 
     def recall(self) -> list[events.Event] | None:
         with suppress(OSError, msgspec.DecodeError):
@@ -71,41 +74,47 @@ class PassCache:
                 data = msgspec.json.encode(_Pass(FORMAT, self._fingerprint, kept))
                 write_atomic(self._plan.work / FILE, data)
 
-    def _measure(self, binaries: list[Path]) -> object:
+    def _measure(self, output: BuildOutput) -> object:
         plan, folders = self._plan, self._folders
         named = [path for suite in plan.suites.values() for path in suite.path]
         paths = [plan.root / path.partition("::")[0] for path in named]
         tops = dict.fromkeys([plan.root, folders.source, *paths])
-        files = [file for top in tops for file in trees.walk(top)]
+        listed = [entry for top in tops for entry in trees.entries(top)]
+        files, large = [entry.path for entry in listed if entry.kind == "file"], trees.bulk(listed)
         self._stamps = {file: stamp(file) for file in files}
-        listings = list(folders.tree.rglob("CTestTestfile.cmake"))
+        listings = [folders.tree / name for name in survey(folders.tree) if _FOR_CTEST.search(name)]
         # The settings stand for the matrix file, and the binaries for what was compiled.
-        spoken_for = {Path(plan.matrix_file)} | self._compiled(files, paths, listings)
-        built = sorted([*binaries, *folders.lib.iterdir(), *listings])
+        spoken_for = {Path(plan.matrix_file)} | self._compiled(output, files, paths, listings)
+
+        def content(entry: trees.Entry) -> object:
+            if entry.kind != "file" or entry.name in large:
+                return entry.signature
+            return content_hash(entry.path), entry.path.stat().st_mode
+
+        built = sorted([*output.files, *folders.lib.iterdir(), *listings])
+        own = (entry for entry in listed if entry.kind != "output" and entry.path not in spoken_for)
         return (
-            (
-                __version__,
-                machine.description(),
-                environment.matching(["LANG", "LC_*", "TZ", "CI"]),
-            ),
+            (code_key(), machine.description(), environment.matching(["LANG", "LC_*", "TZ", "CI"])),
             (contribution(plan.cell), msgspec.to_builtins(plan.settings)),
             (plan.options.seed, plan.options.selection),
-            [(file, content_hash(file)) for file in (*built, *files) if file not in spoken_for],
+            [(file, content_hash(file)) for file in built],
+            [(entry.path, content(entry)) for entry in own],
         )
 
-    def _compiled(self, files: list[Path], suites: list[Path], listings: list[Path]) -> set[Path]:
+    def _compiled(
+        self, output: BuildOutput, files: list[Path], suites: list[Path], listings: list[Path]
+    ) -> set[Path]:
         """Sources that Ninja compiled, unless they lie in a suite or a script names them."""
-        if not ((tree := self._folders.tree) / ".ninja_deps").exists():
-            return set()
-        listing = probe([NINJA.get(self._provisioner), "-C", tree, "-t", "deps"]) or ""
-        names = {line.strip() for line in listing.splitlines() if line.startswith("    ")}
-        used = {os.path.normpath(os.path.join(tree, name)) for name in names}
         scripts = [*listings, *(file for file in files if file.suffix in _SCRIPTS)]
+        scripts = scripts if output.compiled else []
         named = {name for script in scripts for name in _file_names(script, stamp(script))}
         for suite in self._plan.suites.values():
             named |= _names_in(" ".join([*suite.command, *suite.args]))
-        sources = (file for file in files if str(file) in used and _SOURCE.search(file.name))
-        unnamed = (file for file in sources if file.name not in named)
+        unnamed = (
+            file
+            for file in output.compiled
+            if trees.is_source(file.name) and file.name not in named
+        )
         return {file for file in unnamed if not any(map(file.is_relative_to, suites))}
 
 
@@ -115,4 +124,6 @@ def _file_names(script: Path, version: object) -> frozenset[str]:
 
 
 def _names_in(text: str) -> frozenset[str]:
-    return frozenset(filter(_SOURCE.search, re.findall(r"(?<![\w.-])[\w.-]+\.\w+(?![\w.-])", text)))
+    return frozenset(
+        filter(trees.is_source, re.findall(r"(?<![\w.-])[\w.-]+\.\w+(?![\w.-])", text))
+    )

@@ -1,5 +1,7 @@
 """All that running one cell needs to know. A plan can be sent to another machine."""
 
+import os
+from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -11,9 +13,23 @@ from manycell.config.settings import Settings, Suite
 from manycell.host import machine
 from manycell.provision.lock import HostPins, Lock
 from manycell.suites.kinds import KINDS
+from manycell.system.files import digest, write_atomic
 
 USUAL_SEED = 666
-WORK = ".manycell"
+
+
+@cache
+def work_root(root: Path) -> Path:
+    """Where a project's cells have their folders. A read-only project's are in the cache."""
+    own = root / ".manycell"
+    writable = os.access(own if own.exists() else root, os.W_OK)
+    return own if writable else machine.cache_folder() / "work" / digest(root)
+
+
+def made_work_root(root: Path) -> Path:
+    if not (ignore := work_root(root) / ".gitignore").exists():
+        write_atomic(ignore, "*\n")
+    return ignore.parent
 
 
 class Options(Struct, frozen=True):
@@ -54,7 +70,7 @@ class Plan(Struct, frozen=True):
 
     @property
     def work(self) -> Path:
-        return self.root / WORK / "cells" / self.id
+        return work_root(self.root) / "cells" / self.id
 
     @property
     def folders(self) -> CellFolders:

@@ -14,6 +14,7 @@ from manycell.config.file import Matrix
 from manycell.config.settings import BuildSystemName, Suite
 from manycell.pipeline.plan import Options, Plan
 from manycell.provision import lock
+from manycell.suites import kinds
 from manycell.suites.supervisor.unused_plugins import pytest_settings
 from manycell.system.errors import UsageError, suggest
 from manycell.system.files import read_text
@@ -49,6 +50,10 @@ def make(
         for name, suite in suites.items():
             suites[name] = replace(suite, kind="command") if suite.command else suite
         settings = replace(settings, build=build, suites=suites)
+        if build.asserts is None and not build.type and build.system != "python":
+            # A wheel is built as it ships.
+            build = replace(build, asserts=kinds.has_native_tests(settings) or None)
+            settings = replace(settings, build=build)
         plans.append(Plan(cell, settings, str(matrix.path), options, pins))
     known = sorted({name for plan in plans for name in plan.settings.suites})
     for name in (name for name in options.suites if name not in known):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from manycell.artifacts.inspection import Inspection, gather
 from manycell.axes import PYTHON
+from manycell.build import asserts
 from manycell.build.base import BuildOutput, BuildSteps
 from manycell.model import events
 from manycell.model.results import Conclusion
@@ -13,8 +14,16 @@ from manycell.pipeline.stages import StageContext
 from manycell.pyenv import interpreter
 from manycell.pyenv.requirements import Requirements
 from manycell.pyenv.virtualenvs import Venv, Virtualenvs
+from manycell.suites import kinds
 from manycell.suites.supervisor import setup
 from manycell.system.errors import Unavailable
+from manycell.system.files import digest
+from manycell.system.words import some
+
+_NO_ASSERTS = (
+    "NDEBUG is defined, so `assert` checks nothing in {}. Set `build: {{asserts: true}}`, and take "
+    "-DNDEBUG out of any flags of your own."
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +49,9 @@ def build(cell: Provisioned, context: StageContext) -> Built:
     python = virtualenvs(cell, context) if cell.recipe.system.needs_python else None
     steps = BuildSteps(cell.build, context.provisioner, context.share.cores, python)
     output = cell.recipe.system.run(cell.build, steps)
+    native = kinds.has_native_tests(cell.plan.settings)
+    if names := asserts.in_tests(output.with_ndebug, cell.plan.root, any_program=native):
+        context.emit(events.Noted(cell.plan.id, _NO_ASSERTS.format(some(names, 3))))
     gather(output.files, cell.build.folders.lib)
     return Built(**cell.carried, output=output)
 
@@ -83,4 +95,5 @@ def virtualenvs(cell: Provisioned, context: StageContext) -> Virtualenvs:
     python = interpreter.examine(exe, cell.build.runtime, provisioner, env, plan.cell[PYTHON])
     context.emit(events.Learned(plan.id, facts={"python": python.traits.version}))
     build_env, renew = cell.build.compilers.added_to(env), plan.options.recreate_before
-    return Virtualenvs(python, provisioner, env, build_env, plan.pins.packages, renew)
+    compiler = digest(cell.build.compilers.key)
+    return Virtualenvs(python, provisioner, env, build_env, compiler, plan.pins.packages, renew)

@@ -3,21 +3,24 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from manycell.axes import contribution
+from manycell.build import asserts
 from manycell.build.base import BuildSteps
 from manycell.build.environment import BuildEnvironment
 from manycell.host import machine
 from manycell.model import events
-from manycell.pipeline.plan import WORK, Plan
+from manycell.pipeline.plan import Plan
 from manycell.pipeline.recipe import Recipe, recipe_for
 from manycell.pipeline.stages import StageContext, StageValue
 from manycell.provision import native_deps
 from manycell.provision.provisioner import Provisioner
 from manycell.runtimes.base import Runtime
 from manycell.system.errors import Unavailable
-from manycell.system.files import empty_folder, remove, write_atomic
+from manycell.system.files import empty_folder, remove
 from manycell.system.process import Argv, environment
-from manycell.toolchains import dialects, facts, nvcc_path
+from manycell.toolchains import dialects, facts, for_build, nvcc_path
 
 
 @dataclass(frozen=True)
@@ -40,11 +43,13 @@ def provision(plan: Plan, context: StageContext) -> Provisioned:
     if plan.options.recreate_before:
         remove(plan.work)
     temporary = str(empty_folder(plan.work / "tmp"))
-    if not (ignore := plan.root / WORK / ".gitignore").exists():
-        write_atomic(ignore, "*\n")
     for bundle in recipe.to_build:
         provisioner.get(bundle)
     compilers = recipe.toolchain.prepare(provisioner)
+    for_host = recipe.for_host.prepare(provisioner) if recipe.for_host else None
+    compilers = for_build.added(
+        compilers, compilers if plan.cell.platform == machine.host() else for_host
+    )
     toolkit = recipe.cuda.prepare(provisioner) if recipe.cuda else None
     runtime, shortfall = _runtime(recipe, provisioner)
     plain = environment.for_cells() | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), temporary)
@@ -101,8 +106,10 @@ def _described(recipe: Recipe, build: BuildEnvironment, provisioner: Provisioner
     tools = {"compiler": compiler, "build system": str(settings.system)}
     if toolkit := build.toolkit:
         measured["cuda"], tools["cuda"] = toolkit.version, f"{toolkit.version} ({toolkit.origin})"
-    flags = [*build.type_flags, *build.axis_flags, *settings.cflags, *settings.cxxflags]
-    flags += [*settings.fflags, *settings.cudaflags, *settings.ldflags]
+    flags = [*build.type_flags, *build.assert_flags, *build.axis_flags, *settings.cflags]
+    flags += [*settings.cxxflags, *settings.fflags, *settings.cudaflags, *settings.ldflags]
     runtime = recipe.runtime.name if recipe.runtime and build.runtime else None
     host = machine.description()
-    return events.Learned(recipe.plan.id, runtime, host, flags=flags, facts=measured, tools=tools)
+    checks = not asserts.are_off(" ".join([*build.type_flags, *build.flags()["CFLAGS"]]))
+    learned = events.Learned(recipe.plan.id, runtime, host, asserts=checks, flags=flags)
+    return replace(learned, facts=measured, tools=tools)

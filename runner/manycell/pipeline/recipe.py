@@ -16,7 +16,7 @@ from manycell.runtimes.base import RuntimeSource
 from manycell.suites import kinds
 from manycell.system.errors import Unavailable
 from manycell.toolchains import choice as toolchains
-from manycell.toolchains import cuda
+from manycell.toolchains import cuda, for_build
 from manycell.toolchains.base import Toolchain
 
 
@@ -24,6 +24,8 @@ from manycell.toolchains.base import Toolchain
 class Recipe:
     plan: Plan
     toolchain: Toolchain
+    for_host: Toolchain | None
+    """In a cell for another platform, for the programs that the build itself runs."""
     cuda: cuda.ToolkitSource | None
     system: BuildSystem
     axis_tools: Bundle | None
@@ -78,7 +80,12 @@ def recipe_for(plan: Plan, host_tools: bool = True) -> Recipe:
         raise Unavailable(f"a Python package is built in the target's Python, and {shortfall}")
     specs = contribution(cell).tools
     tools = Bundle(", ".join(specs), "conda", specs, machine.host().conda) if specs else None
-    bundles = [*toolchain.bundles(), *(toolkit.bundles() if toolkit else [])]
+    for_host = for_build.choose(cell.platform, root / settings.build.source, host_tools)
+    bundles = [
+        bundle for each in (toolchain, for_host, toolkit) if each for bundle in each.bundles()
+    ]
     bundles += [tool.bundle for tool in system.tools if not (host_tools and tool.installed)]
     bundles += [*native_deps.bundles(settings.native_deps, cell), *filter(None, [tools])]
-    return Recipe(plan, toolchain, toolkit, system, tools, bundles, runtime, python, shortfall)
+    return Recipe(
+        plan, toolchain, for_host, toolkit, system, tools, bundles, runtime, python, shortfall
+    )

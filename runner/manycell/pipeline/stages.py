@@ -88,7 +88,10 @@ class StageRunner:
         def report(name: str, done: int, total: int) -> None:
             self.emit(events.Downloading(self.cell, name, done, total))
 
-        provisioner = Provisioner(self.store, Launcher(self.leases.stop), report)
+        def warn(message: str) -> None:
+            self.emit(events.Noted(self.cell, message))
+
+        provisioner = Provisioner(self.store, Launcher(self.leases.stop), report, warn)
         return StageContext(provisioner, share, self.emit)
 
     def run(

@@ -4,14 +4,17 @@ import dataclasses
 from contextlib import suppress
 from functools import partial
 
+from msgspec.structs import replace
+
 from manycell.axes import contribution
+from manycell.build.source_paths import SourcePaths
 from manycell.host import gpus
 from manycell.model import events
 from manycell.model.results import BAD, Benchmark, Conclusion, Stage, Test
 from manycell.model.status import NOT_EXECUTED
 from manycell.pipeline.pass_cache import PassCache
 from manycell.pipeline.prepare import Inspected
-from manycell.pipeline.stages import Share, StageContext, StageRunner, StageStopped, StageValue
+from manycell.pipeline.stages import StageContext, StageRunner, StageStopped, StageValue
 from manycell.suites import kinds
 from manycell.suites.base import SuiteContext
 from manycell.suites.supervisor import setup
@@ -26,8 +29,8 @@ def test(cell: Inspected, stages: StageRunner) -> None:
         stages.emit(events.StageEnded(plan.id, stage))
         return
     tools = build.runtime, build.deps, build.toolkit, cell.venv and cell.venv.contents
-    around = tools, build.chosen_env, cell.recipe.no_gpu, setup.plugin_key()
-    cache = PassCache(plan, cell.output.files, around, stages.context(Share()).provisioner)
+    around = tools, build.chosen_env, cell.recipe.no_gpu, build.compilers.key
+    cache = PassCache(plan, cell.output, around)
     if plan.options.changed and (earlier := cache.recall()):
         for event in [events.Learned(plan.id, cached=True), *earlier]:
             stages.send(event)
@@ -62,11 +65,18 @@ def _run_suite(name: str, cell: Inspected, context: StageContext) -> StageValue:
     def report(tests: list[Test], benchmarks: list[Benchmark]) -> None:
         for test in tests:
             (bad.add if test.outcome in BAD else bad.discard)(test.id)
+        if sources := cell.output.sources:
+            tests = [_with_paths(test, sources) if test.outcome in BAD else test for test in tests]
         context.emit(events.TestsRecorded(plan.id, tests, benchmarks))
 
     ended = kinds.run_suite(dataclasses.replace(suite_context(name, cell, context), report=report))
     has_failed_tests = bad and ended.status != "failed"
     return StageValue(conclusion=Conclusion("failed") if has_failed_tests else ended)
+
+
+def _with_paths(test: Test, sources: SourcePaths) -> Test:
+    message, details, output = map(sources.as_original, (test.message, test.details, test.output))
+    return replace(test, message=message, details=details, output=output)
 
 
 def suite_context(name: str, cell: Inspected, context: StageContext) -> SuiteContext:
@@ -75,6 +85,8 @@ def suite_context(name: str, cell: Inspected, context: StageContext) -> SuiteCon
     assert recipe.runtime and runtime
     seed, work = plan.options.seed, build.folders.work
     env = {"PYTHONHASHSEED": str(seed % 2**32), **build.env, "MANYCELL_SEED": str(seed)}
+    # A suite may compile too.
+    env = build.compilers.added_to(env)
     env["MANYCELL_LIB_DIR"] = runtime.path(build.folders.lib)
     env["HYPOTHESIS_STORAGE_DIRECTORY"] = runtime.path(work / "hypothesis")
     env.setdefault("COVERAGE_FILE", runtime.path(work / "coverage"))
@@ -89,6 +101,7 @@ def suite_context(name: str, cell: Inspected, context: StageContext) -> SuiteCon
         provisioner=context.provisioner,
         env=env | ({"CUDA_VISIBLE_DEVICES": gpu.uuid} if gpu else {}),
         venv=cell.venv,
+        shown=cell.output.sources.shown if cell.output.sources else str,
         crash_helper=partial(setup.crash_helper, build, context.provisioner),
         prefix=contribution(plan.cell).prefix,
         slowdown=recipe.runtime.slowdown,

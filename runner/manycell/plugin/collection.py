@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import lru_cache
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import pytest
 
-from .journal import Journal
+from .journal import REAL, Journal
 
 
 def failure(report: Any, root: str) -> dict[str, Any]:
@@ -21,11 +21,16 @@ def failure(report: Any, root: str) -> dict[str, Any]:
     message = crash.message if crash else (marked or text.splitlines() or [""])[-1]
     entries = getattr(getattr(report.longrepr, "reprtraceback", None), "reprentries", [])
     spots = filter(None, [*(getattr(entry, "reprfileloc", None) for entry in entries), crash])
-    places = [(os.path.join(root, str(spot.path)), spot.lineno) for spot in spots]
-    # The innermost line that is the project's own.
-    named = [(relative(path, root), line) for path, line in places]
-    own = [(path, n) for path, n in named if path[0] != "." and os.path.exists(f"{root}/{path}")]
-    place = own[-1] if own else None
+    place = None
+    # The innermost line that is the project's own. A test may have replaced anything in `os.path`.
+    for spot in spots:
+        with suppress(Exception):
+            path = relative(os.path.join(root, str(spot.path)), root)
+            place = (
+                (path, spot.lineno)
+                if path[0] != "." and REAL.access(f"{root}/{path}", 0)
+                else place
+            )
     return {"message": message[:2000], "details": _shorten(text), "place": place}
 
 
@@ -38,7 +43,6 @@ def skip_reason(report: Any) -> str:
     return str(reason).replace("Skipped: ", "", 1)
 
 
-@lru_cache(maxsize=None)
 def relative(path: str, root: str) -> str:
     """The same in every cell, wherever pytest's own root folder is."""
     inside_venv = path.replace("\\", "/").partition("/site-packages/")[2]
@@ -52,11 +56,14 @@ class Collection:
     def __init__(self, orders: dict[str, Any], journal: Journal) -> None:
         self._orders, self._journal = orders, journal
         self._deselected = 0
+        self._files: dict[Path, str] = {}
         self.names: dict[pytest.Item, str] = {}
 
     def _name(self, node: Any) -> str:
         _, colons, rest = node.nodeid.partition("::")
-        return relative(str(node.path), self._orders["root"]) + f"{colons}{rest}"
+        if node.path not in self._files:
+            self._files[node.path] = relative(str(node.path), self._orders["root"])
+        return f"{self._files[node.path]}{colons}{rest}"
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         return collection_path.name == ".manycell" or None
@@ -93,6 +100,7 @@ class Collection:
             name = self._name(item)
             uses[name] += 1
             self.names[item] = name if uses[name] == 1 else f"{name} ({uses[name]})"
+        self._rename(items)
         only = self._orders["only"] and set(self._orders["only"])
         kept = [item for item in items if self.names[item] in only] if only else self._chosen(items)
         self._deselected += len(items) - len(kept)
@@ -100,6 +108,19 @@ class Collection:
         for item in items:
             if self._orders["no_gpu"] and item.get_closest_marker("gpu"):
                 item.add_marker(pytest.mark.skip(reason=self._orders["no_gpu"]), append=False)
+
+    def _rename(self, items: list[pytest.Item]) -> None:
+        """Ids from a clock or a UUID differ in each process, and then only their places tell."""
+        earlier, now = defaultdict(list), defaultdict(list)
+        for name in self._orders["earlier"] or ():
+            earlier[name.partition("[")[0]].append(name)
+        for item in items if earlier else ():
+            now[self.names[item].partition("[")[0]].append(item)
+        for function, cases in now.items():
+            known = {self.names[item] for item in cases}.intersection(earlier[function])
+            gone = [name for name in earlier[function] if name not in known]
+            new = [item for item in cases if self.names[item] not in known]
+            self.names.update(zip(new, gone) if len(new) == len(gone) else ())
 
     def _chosen(self, items: list[pytest.Item]) -> list[pytest.Item]:
         starts = tuple(name + end for name in self._orders["chosen"] for end in ("/", "::", "["))

@@ -10,8 +10,9 @@ from typing import Any
 
 
 def _inside(path: str, folder: str) -> bool:
-    start = os.path.normcase(os.path.join(folder, ""))
-    return os.path.normcase(os.path.abspath(path) + os.sep).startswith(start)
+    """Without `os.path`, which a test may have replaced."""
+    path, folder = (text.replace("\\", "/").lower().rstrip("/") + "/" for text in (path, folder))
+    return path.startswith(folder)
 
 
 class BuiltFirst:
@@ -64,9 +65,12 @@ class ByteCodeElsewhere:
         sys.dont_write_bytecode = False
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
-        inside = [str(entry) for entry in path or sys.path if _inside(str(entry), self._project)]
-        own = [folder for folder in inside if not _inside(folder, self._work)]
+        own = [folder for folder in map(str, path or sys.path) if self._is_own(folder)]
         self.redirect(bool(own and machinery.PathFinder.find_spec(name, own)))
+
+    def _is_own(self, folder: str) -> bool:
+        is_relative = folder[:1] not in ("/", "\\") and folder[1:2] != ":"
+        return is_relative or (_inside(folder, self._project) and not _inside(folder, self._work))
 
     def redirect(self, wanted: bool) -> None:
         if sys.pycache_prefix in (None, self._prefix):

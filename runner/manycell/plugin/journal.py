@@ -9,15 +9,24 @@ import json
 import os
 import signal
 import sys
+from types import SimpleNamespace
 from typing import Any, NoReturn
 
 _APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
+# Tests replace these, and pyfakefs even finds them among a module's own names.
+REAL = SimpleNamespace(
+    **{name: getattr(os, name) for name in ("open", "close", "write", "lseek", "dup2", "fstat")},
+    **{name: getattr(os, name) for name in ("access", "getpid", "name")},
+    platform=sys.platform,
+    encode=json.JSONEncoder().encode,
+)
 
 
 class Journal:
     def __init__(self, orders: dict[str, Any]) -> None:
         self._pid = os.getpid()
         self._base = os.path.join(orders["folder"], os.environ.get("PYTEST_XDIST_WORKER", "main"))
+        self._stop = os.path.join(orders["folder"], "stop")
         self._output = os.open(f"{self._base}.output", _APPEND)
         self._stack = os.open(f"{self._base}.stack", _APPEND)
         self._events = os.open(f"{self._base}.events", _APPEND)
@@ -33,18 +42,34 @@ class Journal:
 
     def write(self, event: str, **details: object) -> None:
         # A test can fork, and the child can go on through pytest's hooks.
-        if os.getpid() == self._pid:
-            data = f"{json.dumps({'event': event, **details})}\n".encode()
+        if REAL.getpid() == self._pid:
+            data = f"{REAL.encode({'event': event, **details})}\n".encode()
             while data:
-                data = data[os.write(self._events, data) :]
+                data = data[REAL.write(self._events, data) :]
 
     def finish(self, status: int) -> None:
-        os.write(self._stack, b"\nThe session has finished.\n")
+        REAL.write(self._stack, b"\nThe session has finished.\n")
         self.write("finished", status=status, at=self.position())
+
+    @property
+    def must_stop(self) -> bool:
+        return bool(REAL.access(self._stop, 0))
+
+    def stop(self) -> None:
+        """No process of this pytest starts another test."""
+        REAL.close(REAL.open(self._stop, _APPEND))
+
+    def reopen_streams(self) -> None:
+        """pytest itself would fail at its next word, if a test has closed one."""
+        for stream in (1, 2):
+            try:
+                REAL.fstat(stream)
+            except OSError:
+                REAL.dup2(self._output, stream)
 
     def position(self) -> int:
         """How much has been printed so far."""
-        return os.lseek(self._output, 0, os.SEEK_END)
+        return int(REAL.lseek(self._output, 0, 2))
 
     def watch_for_crashes(self) -> None:
         faulthandler.enable(self._stack)
@@ -58,9 +83,9 @@ class Journal:
 
     def expect_end(self, seconds: float | None) -> None:
         """Windows has no signal for it, so a hanging test's stack is written beforehand."""
-        if sys.platform == "win32" and seconds:
+        if REAL.platform == "win32" and seconds:
             faulthandler.dump_traceback_later(seconds * 0.9, file=self._stack)
-        elif sys.platform == "win32":
+        elif REAL.platform == "win32":
             faulthandler.cancel_dump_traceback_later()
 
     def raise_heap(self) -> None:
@@ -68,7 +93,7 @@ class Journal:
             self._helper.manycell_raise_heap()
 
     def _traced_exit(self, status: int) -> NoReturn:
-        if os.getpid() == self._pid:
+        if REAL.getpid() == self._pid:
             faulthandler.dump_traceback(self._stack)
         self._exit(status)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +9,7 @@ import pytest
 
 from .cell import CellFixture
 from .collection import Collection, failure, skip_reason
-from .journal import Journal
+from .journal import REAL, Journal
 
 
 class Outcomes:
@@ -18,7 +17,7 @@ class Outcomes:
         self, orders: dict[str, Any], journal: Journal, collection: Collection, cell: CellFixture
     ) -> None:
         self._orders, self._journal, self._names = orders, journal, collection.names
-        self._stop = os.path.join(orders["folder"], "stop")
+        self._failures = 0
         self._cell = cell
         self._test: dict[str, Any] | None = None
         self._lockstep = None
@@ -32,7 +31,7 @@ class Outcomes:
         name, gpu = self._names[item], bool(item.get_closest_marker("gpu"))
         # In this order: once the supervisor has made the file, it knows of every test that runs.
         self._journal.write("started", id=name, at=self._journal.position())
-        if os.path.exists(self._stop):
+        if self._journal.must_stop:
             self._journal.write("withdrawn")
             yield
             return
@@ -46,7 +45,7 @@ class Outcomes:
             test.update(outcome="error", message=f"it ended the session: {result.excinfo[1]!r}")
         # After a fault, or a bad kernel on the GPU, the process is not to be trusted.
         if test["outcome"] == "crashed" or (gpu and test["outcome"] in ("failed", "error")):
-            open(self._stop, "w").close()
+            self._journal.stop()
         self._journal.write("ended", id=name, **test, agreements=self._cell.take_agreements())
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_runtest_protocol")
@@ -56,6 +55,7 @@ class Outcomes:
     def _phase(self) -> Iterator[None]:
         start = self._journal.position()
         yield
+        self._journal.reopen_streams()
         end = self._journal.position()
         if self._test and end > start:
             self._test["spans"] += [start, end]
@@ -101,12 +101,31 @@ class Outcomes:
     def pytest_runtest_makereport(self, call: Any) -> None:
         # On Windows, ctypes turns a fault in native code into an ordinary exception.
         error = call.excinfo and call.excinfo.value
-        if self._test and isinstance(error, OSError) and os.name == "nt":
+        if self._test and isinstance(error, OSError) and REAL.name == "nt":
             status = (getattr(error, "winerror", 0) or 0) & 0xFFFFFFFF
             if str(error).startswith("exception: ") or status >> 28 == 0xC:
                 self._test["outcome"] = "crashed"
 
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Iterator[None]:
+        """A retry may yet pass these tests, so the session is judged as if it had.
+
+        Its exit status is then the verdict of plugins and conftest files alone.
+        """
+        result: Any = yield
+        if (
+            self._orders["retries"]
+            and not result.excinfo
+            and not hasattr(session.config, "workerinput")
+        ):
+            session.testsfailed = max(session.testsfailed - self._failures, 0)
+            self._journal.write("excused")
+
+    def pytest_collectreport(self, report: Any) -> None:
+        self._failures += report.failed
+
     def pytest_runtest_logreport(self, report: Any) -> None:
+        self._failures += report.failed and not hasattr(report, "wasxfail")
         if not (test := self._test):
             return
         test["seconds"] += report.duration

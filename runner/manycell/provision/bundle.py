@@ -38,6 +38,8 @@ class Bundle:
     revision: int = 1
     fallback: "Bundle | None" = None
     """What to take when the registry has no such packages."""
+    setting: str = ""
+    """The key of the matrix file that names the packages, if they are the user's choice."""
 
     @property
     def request(self) -> str:

@@ -17,7 +17,7 @@ from manycell.platforms.platform import PLATFORMS
 from manycell.provision import web
 from manycell.provision.bundle import Bundle, Package, Progress
 from manycell.provision.clients import run_client
-from manycell.system.errors import Unavailable
+from manycell.system.errors import NotInRegistry
 from manycell.system.files import remove, write_atomic
 from manycell.system.process import Launcher
 
@@ -56,7 +56,7 @@ class Conda:
             launcher.log.note(answer["unsolvable"])
             absent = re.search(r"No candidates were found for ([\w.-]+) \*", answer["unsolvable"])
             name = absent[1] if absent else bundle.name
-            raise Unavailable(f"conda-forge has no {name} for {bundle.platform}")
+            raise NotInRegistry(f"conda-forge has no {name} for {bundle.platform}")
         return msgspec.convert(answer["packages"], list[Package])
 
     def download(self, package: Package, to: Path, launcher: Launcher, progress: Progress) -> None:

@@ -12,7 +12,7 @@ from manycell.host import apt_sources, machine
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle, Package, Progress
 from manycell.provision.clients import ATTEMPTS, download_seconds, run_client
-from manycell.system.errors import StageError, Unavailable
+from manycell.system.errors import NotInRegistry, StageError, Unavailable
 from manycell.system.files import digest, ensure_folder, expire, locked, write_atomic
 from manycell.system.process import Argv, Launcher, Process, environment
 
@@ -77,7 +77,7 @@ class Debian:
             return self._apt(state, bundle, launcher, "--print-uris", *action, *bundle.specs)
         except StageError as error:
             if _ABSENT.search(error.output):
-                raise Unavailable(f"Debian has no {bundle.name} for {bundle.platform}") from None
+                raise NotInRegistry(f"Debian has no {bundle.name} for {bundle.platform}") from None
             raise
 
     def _apt(self, state: Path, bundle: Bundle, launcher: Launcher, *arguments: str) -> str:

@@ -38,11 +38,18 @@ def bundles(deps: NativeDeps, cell: Cell) -> Iterator[Bundle]:
         )
     if deps.conda:
         specs = (*deps.conda, *contribution(cell).constraints)
-        yield Bundle(", ".join(deps.conda), "conda", specs, platform.conda)
+        yield Bundle(", ".join(deps.conda), "conda", specs, platform.conda, setting="native_deps")
     if deps.debian:
         # Debian's libraries for another system are filed under the host's processor.
         name, architecture = ", ".join(deps.debian), platform.debian or machine.host().debian
-        yield Bundle(name, "debian", deps.debian, architecture, without=_FROM_TOOLCHAIN)
+        yield Bundle(
+            name,
+            "debian",
+            deps.debian,
+            architecture,
+            without=_FROM_TOOLCHAIN,
+            setting="native_deps",
+        )
 
 
 def prepare(deps: NativeDeps, cell: Cell, provisioner: Provisioner) -> SearchPaths:

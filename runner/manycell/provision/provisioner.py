@@ -7,7 +7,12 @@ from pathlib import Path
 
 from manycell.provision.bundle import Bundle
 from manycell.provision.store import DownloadReport, Store
-from manycell.system.files import digest, ensure_folder, expire, is_complete, locked, write_atomic
+from manycell.system.files import (
+    code_key,
+    digest,
+    locked,
+    write_atomic,
+)
 from manycell.system.process import Launcher
 
 
@@ -16,23 +21,21 @@ class Provisioner:
     store: Store
     launcher: Launcher
     report: DownloadReport = field(default=lambda name, done, total: None)
+    warn: Callable[[str], object] = field(default=lambda message: None)
 
     def get(self, bundle: Bundle) -> Path:
         """The bundle's folder, fetched if need be."""
         resolved = self.store.resolve(bundle, self.launcher)
-        return self.store.install(resolved, self.launcher, self.report)
+        return self.store.install(resolved, self.launcher, self.report, self.warn)
 
     def derive(
         self, name: str, inputs: object, make: Callable[[Path], object], *, renew_before: float = 0
     ) -> Path:
-        """A folder of the cache that `make` fills, once for these inputs."""
-        key = digest(inputs)
+        """A folder of the cache that `make` fills, once for these inputs and for its own code."""
+        package = str(getattr(make, "func", make).__module__).split(".")[1:2]
+        key = digest(inputs, code_key("".join(package)))
         folder = self.store.cache / "derived" / f"{name}-{key[:10]}"
-        if renew_before or not is_complete(folder, key):
-            with self.reading(folder):
-                expire(folder, renew_before)
-                ensure_folder(folder, key, make)
-        return folder
+        return self.store.ensure(folder, key, make, self.launcher, self.warn, renew_before)
 
     def reading(self, folder: Path) -> AbstractContextManager[None]:
         """Keep other cells and runs from making a derived folder anew."""

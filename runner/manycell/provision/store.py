@@ -5,22 +5,32 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import msgspec
 
+from manycell.platforms.platform import REFERENCE
 from manycell.provision.archive import Archives
 from manycell.provision.bundle import Bundle, Package, Registry
 from manycell.provision.clients import ATTEMPTS
 from manycell.provision.conda import Conda
 from manycell.provision.debian import Debian
 from manycell.provision.pypi import PyPI
-from manycell.system.errors import StageError, Unavailable
-from manycell.system.files import digest, ensure_folder, is_complete, locked, sha256, write_atomic
+from manycell.system.errors import NotInRegistry, StageError, Unavailable
+from manycell.system.files import (
+    digest,
+    ensure_folder,
+    expire,
+    is_complete,
+    locked,
+    sha256,
+    write_atomic,
+)
 from manycell.system.process import Launcher
 
+Warn = Callable[[str], object]
 DownloadReport = Callable[[str, int, int], None]
 """Takes a bundle's name, the bytes that have arrived, and the bytes in all."""
 
@@ -48,6 +58,7 @@ class Store:
             "archive": Archives(),
         }
         self._answers: dict[Bundle, ResolvedBundle | Unavailable | StageError] = {}
+        self._checked: set[Path] = set()
         self._asking: dict[Bundle, threading.Lock] = defaultdict(threading.Lock)
 
     def resolve(self, bundle: Bundle, launcher: Launcher) -> ResolvedBundle:
@@ -87,12 +98,27 @@ class Store:
                 bundle, self._registries[bundle.registry].resolve(bundle, launcher)
             )
         except Unavailable as first:
+            if bundle.setting and isinstance(first, NotInRegistry):
+                self._check_spelling(bundle, launcher)
             if not bundle.fallback:
                 raise
             try:
                 return self.look_up(bundle.fallback, launcher)
             except Unavailable as second:
                 raise Unavailable(f"{first}, and {second}") from None
+
+    def _check_spelling(self, bundle: Bundle, launcher: Launcher) -> None:
+        """A name that not even the best-served platform has is a mistake, and no gap."""
+        usual = REFERENCE.conda if bundle.registry == "conda" else REFERENCE.debian
+        with suppress(NotInRegistry):
+            if bundle.platform != usual:
+                self._registries[bundle.registry].resolve(replace(bundle, platform=usual), launcher)
+                return
+        source = "conda-forge" if bundle.registry == "conda" else "Debian"
+        raise StageError(
+            f"{source} has nothing that fits `{bundle.name}`, for this cell or for {usual}. "
+            f"Correct the name or the version in `{bundle.setting}`"
+        )
 
     def _not_cached(self, bundle: Bundle) -> StageError:
         return StageError(f"{bundle.name} is not in the cache. Run once without --offline.")
@@ -115,11 +141,31 @@ class Store:
             return []
         return [package for package in resolved.packages if not self._file(package).exists()]
 
-    def install(self, resolved: ResolvedBundle, launcher: Launcher, report: DownloadReport) -> Path:
-        folder = self.folder(resolved)
-        if not self.has(resolved):
+    def install(
+        self, resolved: ResolvedBundle, launcher: Launcher, report: DownloadReport, warn: Warn
+    ) -> Path:
+        fill = partial(self._fill, resolved, launcher, report)
+        return self.ensure(self.folder(resolved), resolved.key, fill, launcher, warn)
+
+    def ensure(
+        self,
+        folder: Path,
+        key: str,
+        make: Callable[[Path], object],
+        launcher: Launcher,
+        warn: Warn,
+        renew_before: float = 0,
+    ) -> Path:
+        """A folder of the cache, checked for damage once in each run."""
+
+        def on_damage(what: str) -> None:
+            warn(f"{folder} was damaged ({what}), so it is fetched or made again.")
+
+        if renew_before or folder not in self._checked or not is_complete(folder, key):
             with locked(folder.with_name(f"{folder.name}.lock"), launcher.stop):
-                ensure_folder(folder, resolved.key, partial(self._fill, resolved, launcher, report))
+                expire(folder, renew_before)
+                if folder not in self._checked or not is_complete(folder, key):
+                    self._checked.add(ensure_folder(folder, key, make, on_damage))
         return folder
 
     def _fill(

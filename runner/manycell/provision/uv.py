@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from manycell.provision.clients import run_client, stall_seconds
+from manycell.provision.layout import client_folder
 from manycell.system.process import Argv, Launcher, environment
 
 # Before Python 3.12, a thread that finds uv while another loads these sees half of them.
@@ -42,7 +43,7 @@ def variables(cache: Path) -> dict[str, str]:
         env.setdefault("UV_DEFAULT_INDEX", index)
     env.setdefault("UV_HTTP_TIMEOUT", f"{stall_seconds():g}")
     return env | {
-        "UV_CACHE_DIR": str(cache / "uv"),
+        "UV_CACHE_DIR": str(client_folder(cache, "uv")),
         "UV_SYSTEM_CERTS": "1",
         "UV_PYTHON_DOWNLOADS": "never",
         "UV_NO_PROGRESS": "1",
@@ -62,4 +63,4 @@ def run(
 
     python = [] if "--python" in arguments else ["--python", sys.executable]
     command: Argv = [find_uv_bin(), *arguments, *python]
-    return run_client(what, command, launcher, cwd or cache, (env or {}) | variables(cache))
+    return run_client(what, command, launcher, cwd or cache, variables(cache) | (env or {}))

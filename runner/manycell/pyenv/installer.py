@@ -114,3 +114,8 @@ class Installer:
         installed = (file.parent for file in site.glob("*.dist-info/INSTALLER"))
         from_index = (info for info in installed if not (info / "direct_url.json").exists())
         return sorted(info.stem.replace("-", "==") for info in from_index)
+
+    def built_from_source(self) -> set[str]:
+        """uv leaves this note with each package that it did not get as a wheel."""
+        notes = self.python.site_packages(self.venv).glob("*.dist-info/uv_build.json")
+        return {canonicalize_name(note.parent.name.partition("-")[0]) for note in notes}

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from manycell.provision.layout import client_folder
 from manycell.provision.provisioner import Provisioner
 from manycell.runtimes.base import Runtime
 from manycell.system.errors import StageError, Unavailable
@@ -88,7 +89,13 @@ class Python:
             command = self.runtime.command([self.exe, *arguments])
         else:
             command = [sys.executable, "-m", "virtualenv", "--no-seed", "--activators="]
-            command += [f"--app-data={provisioner.store.cache}/virtualenv", "-p", self.exe, venv]
+            command += [
+                "--app-data",
+                client_folder(provisioner.store.cache, "virtualenv"),
+                "-p",
+                self.exe,
+                venv,
+            ]
         provisioner.launcher.check("making a virtualenv", command, env=env, cwd=venv.parent)
         with (venv / "pyvenv.cfg").open("a") as settings:
             # Tells uv to write scripts that still work in a copy of the folder.

@@ -33,6 +33,10 @@ class Requirements:
         """Changes with a folder or a wheel that a line names."""
         return digest(list(map(trees.stamp, self._local())))
 
+    @property
+    def has_folder(self) -> bool:
+        return any(path.is_dir() for path in self._local())
+
     def _local(self) -> Iterator[Path]:
         for line in self._contents(self.lines, self.root, set()):
             line = unquote(line.partition("file://")[2]) or line.rpartition(" @ ")[2]
@@ -55,7 +59,7 @@ class Requirements:
         (file := folder / "requirements.txt").write_text("\n".join(plain) + "\n", "utf-8")
         named = [word for match in includes for word in (match[1], match[2].strip("\"'"))]
         # uv would keep a folder's wheel although its sources have changed.
-        fresh = ["--no-cache"] if any(path.is_dir() for path in self._local()) else []
+        fresh = ["--no-cache"] if self.has_folder else []
         return ["-r", str(file), *named, *fresh]
 
 

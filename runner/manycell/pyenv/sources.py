@@ -12,6 +12,7 @@ from manycell.host import machine
 from manycell.platforms.platform import Platform
 from manycell.provision import archive
 from manycell.provision.bundle import Bundle
+from manycell.provision.layout import client_folder
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import StageError, Unavailable
 from manycell.toolchains import sysroot
@@ -78,6 +79,6 @@ def _installed(version: str | None, bits: int) -> Path | None:
     from python_discovery import DiskCache, get_interpreter
 
     logging.getLogger("python_discovery").setLevel(logging.CRITICAL)
-    known = DiskCache(machine.cache_folder() / "virtualenv")
+    known = DiskCache(client_folder(machine.cache_folder(), "virtualenv"))
     found = get_interpreter(f"cpython{version or 3}-{bits}", cache=known)
     return Path(found.system_executable).resolve() if found and found.system_executable else None

@@ -1,14 +1,18 @@
 """Virtualenvs. Each set of packages is installed once in the cache, and copied into each cell."""
 
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
+from packaging.utils import canonicalize_name
 
 from manycell.host import machine
+from manycell.provision.layout import client_folder
 from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.installer import Installer
 from manycell.pyenv.interpreter import Python
@@ -22,6 +26,8 @@ class VenvContents(msgspec.Struct, frozen=True):
     libraries: list[str]
     instance: str
     """Tells apart two installations of the same requirements."""
+    compiler: str = ""
+    """The key of the one that built packages from source. Empty if there was no need."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,8 @@ class Virtualenvs:
     env: Mapping[str, str]
     """What starts the target's programs. Nothing of one cell's settings may be in it."""
     build_env: Mapping[str, str]
+    compiler: str
+    """Changes with the compilers in `build_env`."""
     locked: Mapping[str, list[str]]
     renew_before: float = 0
     """Install again if the cache's copy is older than this time."""
@@ -73,28 +81,57 @@ class Virtualenvs:
         self, wanted: Requirements, finish: Callable[[Venv], object] | None = None, key: str = ""
     ) -> Venv:
         """The cache's own copy. `finish` can add to it, and `key` changes with what it adds."""
-        pins = self.locked.get(self.request(wanted))
+        for_all = self._shared(wanted, finish, key, "")
+        if for_all.contents.compiler in ("", self.compiler):
+            return for_all
+        return self._shared(wanted, finish, key, self.compiler)
+
+    def _shared(
+        self, wanted: Requirements, finish: Callable[[Venv], object] | None, key: str, compiler: str
+    ) -> Venv:
+        """With `compiler`, for that one alone."""
+        pins, env = self.locked.get(self.request(wanted)), dict(self.build_env)
+        if compiler:
+            # uv keeps what it has built, whichever compiler did that.
+            uv_cache = client_folder(self.provisioner.store.cache, "uv")
+            env["UV_CACHE_DIR"] = str(uv_cache / f"with-{compiler}")
 
         def make(folder: Path) -> None:
-            installer = self.installer(folder / "venv", wanted.root)
+            # In a local folder, setuptools would keep the objects of another cell.
+            write_atomic(folder / "setuptools.cfg", "[build]\nforce = 1\n[build_ext]\nforce = 1\n")
+            env["DIST_EXTRA_CONFIG"] = str(folder / "setuptools.cfg")
+            installer = replace(self.installer(folder / "venv", wanted.root), build_env=env)
             self.python.create_venv(folder / "venv", self.provisioner, self.env)
             if pins:
                 write_atomic(folder / "locked.txt", "\n".join(pins))
                 options: Argv = ["--no-deps", "--require-hashes", "-r", folder / "locked.txt"]
                 installer.uv("installing matrix.lock's packages", "install", options)
-            needed = installer.install(wanted.arguments(folder), any_version=wanted.for_building)
+            turn = self.provisioner.store.cache / "derived" / f"local-{digest(wanted.root)[:10]}"
+            with self.provisioner.reading(turn) if wanted.has_folder else nullcontext():
+                needed = installer.install(
+                    wanted.arguments(folder), any_version=wanted.for_building
+                )
             packages, libraries = installer.installed(), list(map(str, needed))
             instance = digest(identity(folder / "requirements.txt"))
-            contents = VenvContents(packages, libraries, instance)
+            contents = VenvContents(
+                packages, libraries, instance, self._builder(installer, compiler)
+            )
             if finish:
                 finish(Venv(self.python, folder / "venv", contents))
             write_atomic(folder / "contents.json", msgspec.json.encode(contents))
 
         asked = wanted.key, wanted.local_stamp, wanted.for_building
-        inputs = (identity(self.python.exe), *asked, pins, key)
+        inputs = (identity(self.python.exe), *asked, pins, key, compiler)
         folder = self.provisioner.derive("packages", inputs, make, renew_before=self.renew_before)
         contents = msgspec.json.decode((folder / "contents.json").read_bytes(), type=VenvContents)
         return Venv(self.python, folder / "venv", contents)
+
+    def _builder(self, installer: Installer, compiler: str) -> str:
+        if not (built := installer.built_from_source()):
+            return ""
+        log = self.provisioner.launcher.log.text()
+        now = set(map(canonicalize_name, re.findall(r"(?m)^ *Built ([\w.-]+)", log)))
+        return self.compiler if compiler or now >= built else "another"
 
     def copy(
         self, shared: Venv, to: Path, inputs: object, finish: Callable[[Venv], object]
@@ -107,7 +144,7 @@ class Virtualenvs:
                 self._copy_tree(shared.folder, to)
             finish(venv)
 
-        ensure_folder(to, digest(shared.contents.instance, to, inputs), make)
+        ensure_folder(to, digest(shared.contents.instance, to, inputs), make, on_damage=str)
         return venv
 
     def _copy_tree(self, source: Path, to: Path) -> None:

@@ -11,7 +11,7 @@ from manycell.analysis.findings import by_failure
 from manycell.model.results import BAD, CellResult, Run, Stage, Test
 from manycell.model.status import exit_code, why_incomplete
 from manycell.suites.kinds import KINDS
-from manycell.system.words import plural
+from manycell.system.words import plural, some
 
 
 @dataclass(frozen=True)
@@ -62,4 +62,5 @@ def headline(run: Run) -> str:
     text = f"{plural(len(run.cells), 'cell')}: {', '.join(f'{n:,} {name}' for name, n in statuses)}"
     if exit_code(run) == 3:
         text += f"; {why_incomplete(run)}"
-    return text + (f"; only {shlex.join(run.selection)}" if run.selection else "")
+    text += f"; only {shlex.join(run.selection)}" if run.selection else ""
+    return text + (f", but all of {some(run.ignored_by)}" if run.ignored_by else "")

@@ -12,6 +12,7 @@ def timings(run: Run) -> object:
             "axes": cell.axes,
             "compiler": cell.facts.get("compiler"),
             "flags": cell.flags,
+            "asserts": cell.asserts,
             "runtime": cell.runtime,
             "machine": cell.machine,
             "cached": cell.cached,
@@ -27,7 +28,8 @@ def timings(run: Run) -> object:
 def for_github_action(run: Run) -> object:
     return [
         {
-            "name": f"{cell.id} {benchmark.id}",
+            "name": f"{cell.id} {benchmark.id}"
+            + (" (asserts)" if "-UNDEBUG" in cell.flags else ""),
             "unit": "ns",
             "value": round(benchmark.median_seconds * 1e9, 3),
             "range": f"± {benchmark.iqr_seconds * 1e9 / 2:.3f}",

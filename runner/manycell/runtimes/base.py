@@ -50,7 +50,7 @@ class Runtime:
         """A form of the target's Python whose child processes start as well."""
         return python
 
-    def crash_in(self, output: str) -> str | None:
+    def crash_in(self, output: str, code: int | None = None) -> str | None:
         """The name of a crash that only the output shows, and not the exit code."""
         return None
 

@@ -14,7 +14,7 @@ from manycell.provision.provisioner import Provisioner
 from manycell.runtimes import wine_install
 from manycell.runtimes.base import Runtime, RuntimeSource
 from manycell.system.errors import StageError
-from manycell.system.files import ensure_folder, write_atomic
+from manycell.system.files import STAMP, ensure_folder, identity, write_atomic
 from manycell.system.process import Launcher, environment, exits
 
 WAKE_SECONDS = 120
@@ -46,11 +46,14 @@ class WineRuntime(Runtime):
         # Wine has this DLL, and Windows does not.
         return name.lower() != "zlib1.dll" and super().has_library(name)
 
-    def crash_in(self, output: str) -> str | None:
+    def crash_in(self, output: str, code: int | None = None) -> str | None:
         """Wine's exit code keeps too little of the status, but it says what happened."""
         pattern = rf"wine: Unhandled ({'|'.join(_FAULTS)}|.+?(?= at)|.+)"
         if not (found := re.search(pattern, output)):
-            return None
+            aborted = code != 0 and re.search(
+                r"abnormal program termination|Assertion failed: ", output
+            )
+            return "SIGABRT" if aborted else None
         return exits.describe(_FAULTS[found[1]]) if found[1] in _FAULTS else found[1]
 
     @contextmanager
@@ -84,7 +87,9 @@ class Wine(RuntimeSource):
             wine.write_scripts(folder)
             write_atomic(folder / "stay-awake", _STAY_AWAKE, executable=True)
 
-        ensure_folder(folder, f"{first} {wine.script(wine.loader, folder)}", clone)
+        ensure_folder(
+            folder, f"{identity(first / STAMP)} {wine.script(wine.loader, folder)}", clone
+        )
         # This file names the server's folder inside TMPDIR, which each run empties.
         (folder / "prefix/wineserver").unlink(missing_ok=True)
         return WineRuntime(self.platform, folder / "wine", (wine.dlls,), folder)

@@ -79,7 +79,8 @@ class WineInstallation:
             "WINEARCH": f"win{self.bits}",
             "WINELOADER": str(self.loader),
             "WINESERVER": str(self.server),
-            "WINEDEBUG": "-all",
+            # Otherwise a program that lacks a DLL ends without a word.
+            "WINEDEBUG": "-all,err+module",
             "WINEDLLOVERRIDES": OVERRIDES,
             # Wine translates file names through the locale.
             "LC_ALL": "C.UTF-8",

@@ -30,6 +30,8 @@ class SuiteContext:
     env: dict[str, str]
     report: Callable[[list[Test], list[Benchmark]], None] = lambda tests, benchmarks: None
     venv: Venv | None = None
+    shown: Callable[[str], str] = str
+    """A source file as the compiler named it, relative to the matrix file."""
     crash_helper: Callable[[], Path | None] = lambda: None
     prefix: Sequence[str] = ()
     """What the axes put in front of the suite's command."""

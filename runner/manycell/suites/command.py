@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -11,12 +12,15 @@ from manycell.build.environment import CellFolders
 from manycell.model.results import Conclusion, Test
 from manycell.pyenv.virtualenvs import Venv
 from manycell.runtimes.base import Runtime
+from manycell.suites import endings
 from manycell.suites.base import SuiteContext, after_retry, failed
-from manycell.suites.junit import read_junit
 from manycell.system.errors import StageError
 from manycell.system.failures import Failure, Kind
 from manycell.system.process import exits
 from manycell.system.process.output import shorten
+
+if TYPE_CHECKING:
+    from manycell.suites.junit import JunitFile
 
 PYTHONS = (("python",), ("python3",), ("pytest",))
 JUNIT_WORD = "{junit}"
@@ -49,11 +53,12 @@ def run_suite(run: SuiteContext) -> Conclusion:
     for number in range(2, run.suite.retries + 2):
         if bad := failed(tests):
             now_bad = failed(again := _execute(run))
-            # The record of the command itself exists only where it failed.
-            whole = Test(run.name, run.name, "failed" if now_bad else "passed", 0, "")
-            for name in bad:
-                tests[name] = after_retry(tests[name], again.get(name, whole), number)
-            tests |= {name: again[name] for name in now_bad if name not in bad}
+            if run.name in bad and not now_bad:
+                # Beside a JUnit file, the command has a record of its own only where it failed.
+                again.setdefault(run.name, Test(run.name, run.name, "passed", 0, ""))
+            for name in again.keys() & bad:
+                tests[name] = after_retry(tests[name], again[name], number)
+            tests = again | tests | {name: again[name] for name in now_bad if name not in bad}
     run.report(list(tests.values()), [])
     return run.all_skipped(tests.values()) or Conclusion()
 
@@ -70,16 +75,31 @@ def _execute(run: SuiteContext) -> dict[str, Test]:
     with run.provisioner.reading(run.folders.work.parent / "junit" if run.suite.junit else own):
         junit.unlink(missing_ok=True)
         done = run.launcher.run(command, env=env, cwd=run.folders.root, timeout=run.timeout)
-        written = junit.exists()
-        tests = {test.id: test for test in read_junit(junit, run.name)} if written else {}
+        written = _read(junit, run.name)
+    tests = {test.id: test for test in written.tests} if written else {}
     output = shorten(done.output, 1 << 15)
     whole = Test(run.name, run.name, "failed", done.seconds, done.how, output=output)
     if done.limit:
         whole = replace(whole, outcome="timeout")
-    elif crash := exits.crash_name(done.code) or run.runtime.crash_in(done.output):
-        whole = replace(whole, outcome="crashed", failure=Failure(Kind.CRASH, crash))
+    elif crash := exits.crash_name(done.code) or run.runtime.crash_in(done.output, done.code):
+        whole = endings.crashed(run, whole, crash)
+    elif written and written.damage:
+        how = "" if done.ok else f"{done.how}, and "
+        whole = replace(whole, outcome="error", message=how + written.damage)
     elif done.ok and not tests and (expected or written):
         whole = replace(whole, outcome="error", message="it wrote no JUnit file with a test in it")
     elif done.ok:
         return tests or {run.name: replace(whole, outcome="passed", message="")}
-    return tests if whole.outcome == "failed" and failed(tests) else tests | {run.name: whole}
+    if whole.outcome == "failed" and failed(tests):
+        return tests
+    # A test or a group of the file may have the suite's name.
+    name = run.name if run.name not in tests else f"{run.name} (the command)"
+    return tests | {name: replace(whole, id=name)}
+
+
+def _read(junit: Path, suite: str) -> "JunitFile | None":
+    if not junit.exists():
+        return None
+    from manycell.suites.junit import read_junit
+
+    return read_junit(junit, suite)

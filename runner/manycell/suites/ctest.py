@@ -2,21 +2,22 @@
 
 import json
 import math
+import os
 import re
 from collections import Counter
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from manycell.build.cmake import quote
 from manycell.build.tools import CMAKE
 from manycell.model.results import Conclusion, Outcome, Test
+from manycell.suites import endings
 from manycell.suites.base import SuiteContext, after_retry, failed
-from manycell.suites.junit import read_junit
 from manycell.system.errors import StageError
-from manycell.system.failures import Failure, Kind
 from manycell.system.files import write_atomic
-from manycell.system.process import Launcher, exits
+from manycell.system.process import Argv, Launcher, exits
 from manycell.system.process.output import decode, printable
 from manycell.system.words import plural
 
@@ -46,9 +47,16 @@ function(add_test name program)
   cmake_language(EVAL CODE "_add_test([====[${name}]====] ${words})")
 endfunction()
 """
-_PROGRESS = re.compile(
-    r"^ *\d+/\d+ Test +#\d+: (.+?) \.*(?: +|\*\*\*)(\S.*?) +([\d.]+) sec", re.MULTILINE
-)
+# ctest reads this file in its own folder only, and the commands in it expect the build's.
+_CUSTOM = """
+include(%(file)s)
+foreach(when PRE POST)
+  list(TRANSFORM CTEST_CUSTOM_${when}_TEST PREPEND %(start)s)
+endforeach()
+"""
+_PROGRESS = re.compile(r"^ *\d+/\d+ Test +#\d+: (.+?) \.+[ *]*(\S.*?) +([\d.]+) sec", re.MULTILINE)
+# With these, ctest does not take a bad exit code for a failure.
+_LENIENT = ("WILL_FAIL", "PASS_REGULAR_EXPRESSION", "SKIP_RETURN_CODE", "SKIP_REGULAR_EXPRESSION")
 _SIGNALS = {
     "SEGFAULT": "SIGSEGV",
     "ILLEGAL": "SIGILL",
@@ -59,44 +67,74 @@ _SIGNALS = {
 }
 
 
+@dataclass(frozen=True)
+class _Listed:
+    name: str
+    command: list[str]
+    on_gpu: bool
+    lenient: bool
+
+
 class Ctest:
     def __init__(self, run: SuiteContext) -> None:
-        self._run = run
-        cmake = CMAKE.get(run.provisioner)
-        self._command: list[str | Path] = [cmake.with_name(f"ctest{cmake.suffix}"), *run.suite.args]
+        self._run, self._cmake = run, CMAKE.get(run.provisioner)
+        self._command: Argv = [self._cmake.with_name(f"ctest{self._cmake.suffix}"), *run.suite.args]
         self._env = run.env | run.high_malloc
+        self._listed: dict[str, _Listed] = {}
 
     def run(self) -> Conclusion:
-        run = self._run
+        run, why = self._run, self._run.no_gpu
         if not (run.folders.tree / "CMakeCache.txt").exists():
             raise StageError(f"'{run.name}' is a ctest suite, and the build is not CMake's")
-        emulator = run.runtime.emulator
-        text = _THROUGH_EMULATOR % {"tree": quote(run.folders.tree), "emulator": quote(emulator)}
-        included = f"subdirs({quote(run.folders.tree)})\n"
-        write_atomic(run.folder / "CTestTestfile.cmake", (text if emulator else "") + included)
-        names, on_gpu = self._list()
-        if not names:
+        self._write_files(listing=True)
+        self._listed = listed = self._list()
+        if not listed:
             advice = "Call enable_testing() and add_test() in CMakeLists.txt"
             return Conclusion("failed", f"the suite '{run.name}' has no test. {advice}")
-        run.report([Test(run.name, name, "not_run", 0, "") for name in names], [])
-        why = run.no_gpu
+        run.report([Test(run.name, name, "not_run", 0, "") for name in listed], [])
+        on_gpu = [name for name in listed if listed[name].on_gpu]
         skipped = {name: Test(run.name, name, "skipped", 0, why) for name in on_gpu if why}
-        options = ["--label-exclude", "^gpu$"] if skipped else []
-        tests = self._execute(options, live=True) | skipped
+        # Not by label: ctest would exclude only what both our filter and the user's match.
+        self._write_files(disabled=[listed[name].name for name in skipped])
+        tests, trouble = self._execute([], live=True)
+        tests |= skipped
         for number in range(2, run.suite.retries + 2):
             if bad := failed(tests):
-                again = self._execute([*options, "--rerun-failed"], live=False)
+                again, more_trouble = self._execute(["--rerun-failed"], live=False)
                 for name in again.keys() & bad:
                     tests[name] = after_retry(tests[name], again[name], number)
+                # A fixture's setup or cleanup runs again with the tests that need it.
+                tests |= {name: again[name] for name in failed(again) if name not in bad}
+                trouble = trouble or more_trouble
         run.report(list(tests.values()), [])
-        if undone := len(set(names) - set(tests)):
-            return Conclusion("failed", f"{plural(undone, 'test')} of '{run.name}' did not run")
-        if skipped and run.gpu_shortfall.status == "partial":
-            return run.gpu_shortfall
-        return run.all_skipped(tests[name] for name in tests if name not in skipped) or Conclusion()
+        if undone := len(listed.keys() - tests.keys()):
+            missed = f"{plural(undone, 'test')} of '{run.name}' did not run"
+            return trouble or Conclusion("failed", missed)
+        if trouble or (skipped and run.gpu_shortfall.status == "partial"):
+            return trouble or run.gpu_shortfall
+        others = (test for name, test in tests.items() if name not in skipped)
+        return run.all_skipped(others) or Conclusion()
 
-    def _list(self) -> tuple[list[str], list[str]]:
-        """Every test's name, and the names of those with the label `gpu`."""
+    def _write_files(self, disabled: Sequence[str] = (), *, listing: bool = False) -> None:
+        """ctest runs in a folder of the suite's, whose files lead it to the build's."""
+        run, tree, emulator = self._run, self._run.folders.tree, self._run.runtime.emulator
+        lines = [_THROUGH_EMULATOR % {"tree": quote(tree), "emulator": quote(emulator)}] * bool(
+            emulator
+        )
+        lines += [f"subdirs({quote(tree)})"]
+        lines += [
+            f"set_tests_properties({quote(name)} PROPERTIES DISABLED ON)" for name in disabled
+        ]
+        write_atomic(run.folder / "CTestTestfile.cmake", "\n".join(lines) + "\n")
+        # It would run the custom commands even for a list.
+        action = "true" if listing else f'chdir "{tree.as_posix()}"'
+        start = quote(f'"{self._cmake.as_posix()}" -E {action} ')
+        for file in (tree / "CTestCustom.ctest", tree / "CTestCustom.cmake"):
+            if file.exists():
+                text = _CUSTOM % {"file": quote(file), "start": start}
+                write_atomic(run.folder / "CTestCustom.cmake", text)
+
+    def _list(self) -> dict[str, _Listed]:
         run, command = self._run, [*self._command, "--show-only=json-v1"]
         # Kept whole, and out of the log.
         output = Launcher(run.launcher.stop, limit=1 << 30).check(
@@ -106,16 +144,24 @@ class Ctest:
             tests = json.loads(output[output.find("{") :], strict=False)["tests"]
         except ValueError:
             raise StageError("ctest's list of tests cannot be read", output) from None
-        uses: Counter[str] = Counter()
-        names, on_gpu = [], []
+        uses, listed = Counter[str](), {}
         for test in tests:
             uses[name := printable(test["name"])] += 1
-            names.append(name if uses[name] == 1 else f"{name} ({uses[name]})")
             properties = {entry["name"]: entry["value"] for entry in test.get("properties", [])}
-            on_gpu += names[-1:] if "gpu" in properties.get("LABELS", []) else []
-        return names, on_gpu
+            on_gpu, lenient = (
+                "gpu" in properties.get("LABELS", []),
+                any(map(properties.get, _LENIENT)),
+            )
+            own = name if uses[name] == 1 else f"{name} ({uses[name]})"
+            listed[own] = _Listed(test["name"], test.get("command", []), on_gpu, lenient)
+        return listed
 
-    def _execute(self, options: list[str], *, live: bool) -> dict[str, Test]:
+    def _execute(
+        self, options: list[str], *, live: bool
+    ) -> tuple[dict[str, Test], Conclusion | None]:
+        """The tests, and what went wrong beside them."""
+        from manycell.suites.junit import read_junit
+
         run, junit = self._run, self._run.folder / "junit.xml"
         junit.unlink(missing_ok=True)
         workers = run.cores if run.suite.workers == "auto" else max(int(run.suite.workers), 1)
@@ -131,38 +177,54 @@ class Ctest:
             lines, _, unfinished = (unfinished[-4096:] + chunk).rpartition(b"\n")
             ended = _PROGRESS.findall(decode(lines))
             said.update((name, words) for name, words, _ in ended)
-            if live and ended:
-                run.report([_from_progress(run, *line) for line in ended], [])
+            if live and (known := [line for line in ended if line[0] in self._listed]):
+                run.report([self._from_progress(*line) for line in known], [])
 
         launcher = Launcher(run.launcher.stop, run.launcher.log, tap=follow)
         command = [*run.prefix, *self._command, *options]
         finished = launcher.run(command, env=self._env, cwd=run.folder, timeout=math.inf)
-        if not junit.exists():
-            raise StageError(f"ctest failed ({finished.how})", finished.output)
-        tests = read_junit(junit, run.name, with_class=False)
-        return {test.id: _refined(run, test, said.get(test.id, "")) for test in tests}
+        problem = re.search("Problem executing.*", finished.output)
+        last = problem[0] if problem else finished.output.strip().rpartition("\n")[2][:300]
+        trouble = Conclusion("failed", f"ctest failed ({finished.how}): {last}", finished.output)
+        if (written := read_junit(junit, run.name, with_class=False)).damage:
+            return {}, trouble
+        tests = {test.id: self._refined(test, said.get(test.id, "")) for test in written.tests}
+        explained = failed(tests) and not problem
+        return tests, None if finished.ok or explained else trouble
 
+    def _from_progress(self, name: str, words: str, seconds: str) -> Test:
+        outcome: Outcome = "passed" if words == "Passed" else "failed"
+        if words.startswith(("Skipped", "Not Run (Disabled)")):
+            outcome = "skipped"
+        return self._refined(Test(self._run.name, name, outcome, float(seconds), ""), words)
 
-def _from_progress(run: SuiteContext, name: str, words: str, seconds: str) -> Test:
-    outcome: Outcome = "passed" if words == "Passed" else "failed"
-    if words.startswith(("Skipped", "Not Run (Disabled)")):
-        outcome = "skipped"
-    return _refined(run, Test(run.name, name, outcome, float(seconds), ""), words)
+    def _refined(self, test: Test, words: str) -> Test:
+        """ctest's JUnit file calls a crash a failure, and a test that could not start skipped."""
+        run, listed = self._run, self._listed.get(test.id)
+        if test.outcome == "skipped" and not test.message.startswith("SKIP_") and test.message:
+            return replace(test, outcome="error", message=f"it could not start: {test.message}")
+        if test.outcome != "failed" and not (listed and listed.lenient):
+            return test
+        if listed and (why := self._why_not_started(listed, test)):
+            return replace(test, outcome="error", message=f"it could not start: {why}")
+        if words == "Timeout":
+            return replace(test, outcome="timeout", message=f"no end within {test.seconds:.0f} s")
+        known = (name for word, name in _SIGNALS.items() if word.lower() in words.lower())
+        signal = "Exception" in words and next(known, words.partition("***")[0])
+        if crash := signal or run.runtime.crash_in(test.output):
+            return endings.crashed(run, test, crash)
+        if test.outcome != "failed":
+            return test
+        last = test.output.strip().rpartition("\n")[2][:300]
+        return replace(test, message=": ".join(filter(None, [" ".join(words.split()), last])))
 
-
-def _refined(run: SuiteContext, test: Test, words: str) -> Test:
-    """ctest's JUnit file calls a crash a failure, and a test that could not start skipped."""
-    if test.outcome == "skipped" and not test.message.startswith("SKIP_") and test.message:
-        return replace(test, outcome="error", message=f"it could not start: {test.message}")
-    if test.outcome != "failed":
-        return test
-    if words == "Timeout":
-        return replace(test, outcome="timeout", message=f"no end within {test.seconds:.0f} s")
-    known = (name for word, name in _SIGNALS.items() if word.lower() in words.lower())
-    if crash := run.runtime.crash_in(test.output) or ("Exception" in words and next(known, words)):
-        return replace(test, outcome="crashed", message=crash, failure=Failure(Kind.CRASH, crash))
-    last = test.output.strip().rpartition("\n")[2][:300]
-    return replace(test, message=": ".join(filter(None, [" ".join(words.split()), last])))
+    def _why_not_started(self, listed: _Listed, test: Test) -> str | None:
+        """To ctest the emulator is the program, and that always starts."""
+        emulated = listed.command[:1] == [str(self._run.runtime.emulator)]
+        program = listed.command[1] if emulated and listed.command[1:] else ""
+        if os.path.isabs(program) and not os.path.isfile(program):
+            return f"there is no {program}"
+        return endings.why_not_started(test.output) if test.outcome != "failed" else None
 
 
 def run_suite(run: SuiteContext) -> Conclusion:

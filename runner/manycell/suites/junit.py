@@ -1,42 +1,95 @@
 """Reading a JUnit file that another program wrote."""
 
 from collections import Counter
-from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from xml.etree import ElementTree
 
-from manycell.model.results import Outcome, Test
-from manycell.system.errors import StageError
+from lxml import etree
+from msgspec.structs import replace
+
+from manycell.model.results import BAD, Outcome, Test
 from manycell.system.process.output import printable, shorten
 
-_OUTCOMES: dict[str, Outcome] = {"failure": "failed", "error": "error", "skipped": "skipped"}
+_CHILDREN: dict[str, Outcome] = {
+    "failure": "failed",
+    "error": "error",
+    "skipped": "skipped",
+    "flakyFailure": "flaky",
+    "flakyError": "flaky",
+}
+# By the start of a `status` or a `result`.
+_STATUSES: dict[tuple[str, ...], Outcome] = {
+    ("fail",): "failed",
+    ("err", "crash", "abort", "time"): "error",
+    ("notrun", "disabled", "skip", "suppressed", "ignored", "pending", "untested"): "skipped",
+}
+_TAGS = ("{*}testcase", "{*}testsuite", "{*}testsuites")
 
 
-def read_junit(file: Path, suite: str, *, with_class: bool = True) -> Iterator[Test]:
+@dataclass(frozen=True)
+class JunitFile:
+    tests: list[Test]
+    damage: str = ""
+    """Why the rest of the file cannot be read. The tests before that place are kept."""
+
+
+def read_junit(file: Path, suite: str, *, with_class: bool = True) -> JunitFile:
+    tests, starts, damage = list[Test](), list[int](), ""
+    parser = etree.XMLPullParser(
+        ("start", "end"), tag=_TAGS, resolve_entities=False, huge_tree=True
+    )
     try:
-        cases = list(ElementTree.parse(file).iter("testcase"))
-    except (OSError, ElementTree.ParseError) as error:
-        raise StageError(f"cannot read the JUnit file {file.name}: {error}") from None
+        parser.feed(file.read_bytes())
+        parser.close()
+    except (OSError, etree.XMLSyntaxError) as error:
+        damage = f"cannot read all of the JUnit file {file.name}: {printable(str(error))}"
+    for event, element in parser.read_events():
+        if event == "start":
+            starts.append(len(tests))
+            continue
+        inside, is_case = tests[starts.pop() :], str(element.tag).endswith("testcase")
+        test = _record(element, suite, with_class and is_case)
+        tests += [test] if is_case else _of_the_group(element, test, inside)
     uses: Counter[str] = Counter()
-    for case in cases:
-        parts = [case.get("classname") if with_class else "", case.get("name") or "unnamed"]
-        uses[name := printable("::".join(filter(None, parts)))] += 1
-        outcome: Outcome = "skipped" if case.get("status") in ("notrun", "disabled") else "passed"
-        message = details = ""
-        for tag, meaning in _OUTCOMES.items():
-            if (element := case.find(tag)) is not None:
-                outcome, details = meaning, element.text or ""
-                message = element.get("message") or details.strip().partition("\n")[0]
-                break
-        output = "".join(case.findtext(tag) or "" for tag in ("system-out", "system-err"))
-        texts = [shorten(printable(text), 1 << 15) for text in (message, details, output)]
-        name += f" ({uses[name]})" if uses[name] > 1 else ""
-        yield Test(
-            suite, name, outcome, _seconds(case.get("time", "")), texts[0], texts[1], texts[2]
-        )
+    for number, test in enumerate(tests):
+        uses[test.id] += 1
+        if uses[test.id] > 1:
+            tests[number] = replace(test, id=f"{test.id} ({uses[test.id]})")
+    return JunitFile(tests, damage)
 
 
-def _seconds(text: str) -> float:
+def _record(element: etree._Element, suite: str, with_class: bool) -> Test:
+    parts = [element.get("classname") if with_class else "", element.get("name") or "unnamed"]
+    said = [element.get(name, "").lower() for name in ("status", "result")]
+    fitting = (word for word in _STATUSES if any(text.startswith(word) for text in said))
+    outcome: Outcome = next(map(_STATUSES.__getitem__, fitting), "passed")
+    message, details = f"its status is {' '.join(said).strip()}" if outcome in BAD else "", ""
+    for tag, meaning in _CHILDREN.items():
+        child = element.find(f"{{*}}{tag}")
+        if child is not None and (meaning in BAD or outcome not in BAD):
+            outcome, details = meaning, child.text or ""
+            message = child.get("message") or details.strip().partition("\n")[0]
+            break
+    output = "".join(element.findtext(f"{{*}}{tag}") or "" for tag in ("system-out", "system-err"))
+    texts = [shorten(printable(text), 1 << 15) for text in (message, details, output)]
+    name = printable("::".join(filter(None, parts)))
+    return Test(
+        suite, name, outcome, _number(element.get("time", "")), texts[0], texts[1], texts[2]
+    )
+
+
+def _of_the_group(element: etree._Element, own: Test, inside: list[Test]) -> list[Test]:
+    """A group of tests has a record if it failed in a way that none of them shows."""
+    counted = sum(_number(element.get(name, "")) for name in ("failures", "errors"))
+    if any(element.find(f"{{*}}{tag}") is not None for tag in ("failure", "error")):
+        return [own]
+    if (counted or own.outcome in BAD) and not any(test.outcome in BAD for test in inside):
+        message = "the JUnit file counts a failure here that none of its tests shows"
+        return [replace(own, outcome="error", message=message)]
+    return []
+
+
+def _number(text: str) -> float:
     try:
         return min(max(0.0, float(text)), 1e9)
     except ValueError:

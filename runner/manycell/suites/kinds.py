@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from manycell.config.settings import Suite
+from manycell.config.settings import Settings, Suite
 from manycell.model.results import Conclusion
 from manycell.suites import command, ctest, pytest
 from manycell.suites.base import SuiteContext
@@ -29,6 +29,10 @@ KINDS = {
 
 def needs_python(suite: Suite) -> bool:
     return KINDS[suite.kind].is_pytest or suite.command[:1] in command.PYTHONS
+
+
+def has_native_tests(settings: Settings) -> bool:
+    return any(suite.enabled and not needs_python(suite) for suite in settings.suites.values())
 
 
 def run_suite(run: SuiteContext) -> Conclusion:

@@ -9,6 +9,7 @@ from manycell.model.results import Conclusion, Test
 from manycell.suites.base import SuiteContext, after_retry, failed
 from manycell.suites.supervisor import setup, unused_plugins
 from manycell.suites.supervisor.attempt import Attempt
+from manycell.system.process.output import printable
 from manycell.system.words import plural
 
 _FILTERS = ("-k", "-m", "--deselect", "--lf", "--last-failed", "--ignore")
@@ -22,6 +23,7 @@ class Supervisor:
         self._helper = run.crash_helper()
         self._broken: dict[str, str] = {}
         self._attempts: list[Attempt] = []
+        self._serial = self._is_benchmark
 
     def run(self) -> Conclusion:
         if missing := [path for path in self._run.suite.path if not self._expand(path)]:
@@ -29,6 +31,7 @@ class Supervisor:
             return Conclusion("failed", f"there is no {missing[0]}. {advice}")
         tests, undone = self._run_all(None, quiet=False)
         firsts = list(self._attempts)
+        self._explain(undone, tests)
         collected = {name for attempt in firsts for name in attempt.collected or ()}
         # Alone, such a test would pass without the fixture that failed.
         collected -= {name for attempt in firsts for name in attempt.in_teardown}
@@ -42,11 +45,29 @@ class Supervisor:
             self._run.report([tests[name] for name in retried], [])
         return self._judge(tests, undone, firsts)
 
+    def _explain(self, undone: list[str], tests: dict[str, Test]) -> None:
+        last = self._attempts[-1]
+        if last.conclusion:
+            why = last.conclusion.message
+        elif 0 < last.maxfail <= len(failed(tests)):
+            why = "pytest stopped at the failure that --maxfail or -x allows"
+        else:
+            why = "the session ended before it"
+        gone = "pytest did not collect it again; its id or its module changes between starts"
+        present = set(undone if last.collected is None else last.collected)
+        reasons = {printable(name): why if name in present else gone for name in undone}
+        records = [Test(self._run.name, name, "not_run", 0, reasons[name]) for name in reasons]
+        self._run.report(records, [])
+
     def _run_all(self, only: list[str] | None, *, quiet: bool) -> tuple[dict[str, Test], list[str]]:
         """Each attempt either gets further or is the last, so this cannot loop."""
         tests: dict[str, Test] = {}
         while True:
             attempt = self._attempt(only, quiet)
+            if attempt.ids_vary and not self._serial:
+                self._serial, only = True, only or attempt.collected
+                self._run.launcher.log.note("the workers collect different tests; using none")
+                continue
             progress = not attempt.tests.keys() <= tests.keys()
             tests = attempt.tests | tests
             if only is None and attempt.collected is not None:
@@ -67,12 +88,14 @@ class Supervisor:
             "axes": run.cell.axes,
             "helper": self._helper and path(self._helper),
             "only": only,
+            # A retry with other parameters would say nothing about those that failed.
+            "earlier": None if quiet else self._attempts[0].collected,
             "chosen": run.chosen,
             "broken": self._broken,
             "no_gpu": run.no_gpu,
             "timeout": run.timeout,
             "retries": run.suite.retries,
-            "serial": self._is_benchmark,
+            "serial": self._serial,
             "measure": self._is_benchmark and not run.emulated and not run.lockstep,
             "high_addresses": high,
             "lockstep": run.lockstep,
@@ -98,7 +121,7 @@ class Supervisor:
         run, workers = self._run, self._run.suite.workers
         if workers == "auto":
             workers = max(run.cores, min(2, machine.cores()))
-        parallel = workers and not self._is_benchmark and (only is None or len(only) > 1)
+        parallel = workers and not self._serial and (only is None or len(only) > 1)
         return [
             *("-p", f"{setup.PACKAGE}.hooks", "--continue-on-collection-errors"),
             *("-o", f"cache_dir={run.runtime.path(run.folders.work / 'pytest-cache' / run.name)}"),

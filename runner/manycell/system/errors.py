@@ -45,6 +45,10 @@ class Unavailable(ManycellError):
     """This host cannot do something, and no registry can change that. It is not a failure."""
 
 
+class NotInRegistry(Unavailable):
+    """A registry was asked, and has no such package for this platform."""
+
+
 class Interrupted(ManycellError):
     exit_code = Exit.INTERRUPTED
 

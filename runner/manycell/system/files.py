@@ -6,6 +6,7 @@ import os
 import shutil
 import stat
 import threading
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -13,7 +14,7 @@ from pathlib import Path
 
 from manycell.system.errors import Interrupted
 
-STAMP = ".manycell-complete"
+STAMP, SIZES = ".manycell-complete", ".manycell-sizes"
 
 
 def digest(*inputs: object) -> str:
@@ -33,9 +34,12 @@ def identity(path: Path) -> tuple[str, int, int]:
     return str(path.resolve()), status.st_size, status.st_mtime_ns
 
 
-def stamp(path: Path) -> tuple[int, int, int]:
+def stamp(path: Path) -> tuple[int, ...]:
+    """Changes with the content or the mode, even if the file's old time is put back."""
     status = path.stat()
-    return status.st_size, status.st_mtime_ns, status.st_ino
+    # One more hard link changes that time too, and each run links what was built.
+    changed = status.st_ctime_ns if status.st_nlink == 1 else 0
+    return status.st_size, status.st_mtime_ns, changed, status.st_ino, status.st_mode
 
 
 def content_hash(path: Path) -> object:
@@ -44,8 +48,8 @@ def content_hash(path: Path) -> object:
 
 
 @lru_cache(maxsize=1 << 16)
-def _content_hash(path: Path, stamp: tuple[int, int, int]) -> object:
-    return sha256(path) if stamp[0] <= 1 << 24 else identity(path)
+def _content_hash(path: Path, stamp: tuple[int, ...]) -> object:
+    return sha256(path) if stamp[0] <= 1 << 24 else stamp
 
 
 def read_text(path: Path) -> str:
@@ -116,13 +120,73 @@ def expire(folder: Path, before: float) -> None:
             (folder / STAMP).unlink()
 
 
-def ensure_folder(folder: Path, key: str, make: Callable[[Path], object]) -> Path:
-    """Have `make` fill `folder` from nothing, unless it was completed for this `key` before."""
+def ensure_folder(
+    folder: Path,
+    key: str,
+    make: Callable[[Path], object],
+    on_damage: Callable[[str], object] | None = None,
+) -> Path:
+    """Have `make` fill `folder` from nothing, unless it was completed for this `key` before.
+
+    With `on_damage`, a folder that has lost something since is made again, and that is told why.
+    """
+    if on_damage and is_complete(folder, key) and (damage := _damage(folder)) is not None:
+        (folder / STAMP).unlink()
+        if damage:
+            on_damage(damage)
     if not is_complete(folder, key):
         (folder / STAMP).unlink(missing_ok=True)
         make(empty_folder(folder))
+        if on_damage:
+            sizes = {name: status.st_size for name, status in survey(folder).items()}
+            write_atomic(folder / SIZES, json.dumps(sizes))
         write_atomic(folder / STAMP, key)
     return folder
+
+
+def survey(folder: Path, prefix: str = "") -> dict[str, os.stat_result]:
+    """All that is below a folder, by relative name. A folder's name ends in a slash."""
+    found = {}
+    with suppress(FileNotFoundError), os.scandir(folder) as entries:
+        for entry in entries:
+            is_folder = entry.is_dir(follow_symlinks=False)
+            found[name := prefix + entry.name + "/" * is_folder] = entry.stat(follow_symlinks=False)
+            found |= survey(Path(entry.path), name) if is_folder else {}
+    return found
+
+
+def _damage(folder: Path) -> str | None:
+    """What is missing or cut short. Empty if the folder has no list to tell by."""
+    try:
+        sizes: dict[str, int] = json.loads((folder / SIZES).read_bytes())
+    except (OSError, ValueError):
+        return ""
+    for name, size in sizes.items():
+        try:
+            if os.lstat(f"{folder}/{name}").st_size >= size or name.endswith("/"):
+                continue
+        except OSError:
+            if "__pycache__" not in name:
+                return f"{name} is missing"
+            continue
+        if "__pycache__" not in name:
+            return f"{name} is cut short"
+        # Python makes it again, and may well have made it shorter itself.
+        (folder / name).unlink()
+        write_atomic(folder / SIZES, json.dumps(sizes := sizes | {name: 0}))
+    return None
+
+
+def code_key(package: str = "") -> str:
+    """Changes with manycell's own code, or with that of one of its packages."""
+    return digest([entry for entry in _own_code() if entry[0].startswith(package)])
+
+
+@lru_cache(maxsize=1)
+def _own_code() -> list[tuple[str, int]]:
+    top = Path(__file__).parents[1]
+    names = sorted(name for name in survey(top) if name[-1] != "/" and "__pycache__" not in name)
+    return [(name, zlib.crc32((top / name).read_bytes())) for name in names]
 
 
 @contextmanager

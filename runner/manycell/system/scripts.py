@@ -12,15 +12,24 @@ class Expanded(str):
 
 
 def wrapper(
-    command: Argv, env: Mapping[str, str] | None = None, libraries: Sequence[Path] = ()
+    command: Argv,
+    env: Mapping[str, str] | None = None,
+    libraries: Sequence[Path] = (),
+    off_path: str = "",
 ) -> str:
     """A script that adds its arguments to `command`.
 
     Build systems want one program where we have a program with options; and many of them split
-    such a value at the spaces in its paths.
+    such a value at the spaces in its paths. `off_path` names a variable with a folder that the
+    command must not find on PATH.
     """
     lines = ["#!/bin/sh"]
     lines += [f"export {name}={shlex.quote(value)}" for name, value in (env or {}).items()]
+    if off_path:
+        folder = f'"${{{off_path}:-/nowhere}}:"'
+        lines.append(
+            f"case $PATH in *{folder}*) PATH=${{PATH%%{folder}*}}${{PATH#*{folder}}};; esac"
+        )
     if libraries:
         folders = shlex.quote(":".join(map(str, libraries)))
         lines.append(f'export LD_LIBRARY_PATH={folders}"${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}"')

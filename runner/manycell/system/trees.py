@@ -1,11 +1,16 @@
 """A project's own files: those of its folder, without what tools leave there."""
 
 import os
+import re
 import shutil
-from collections.abc import Collection, Iterator
+import stat
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Literal, NamedTuple
 
-from manycell.system.files import digest
+from manycell.system import files
 
 _LEFT_BY_TOOLS = frozenset(
     """.git .hg .svn .manycell .nox .tox .eggs __pycache__ .pytest_cache .mypy_cache .ruff_cache
@@ -17,23 +22,70 @@ _MARKERS = frozenset(
 _SETUPTOOLS_OUTPUT = ("lib.", "temp.", "bdist.")
 _MAGIC = (b"\x7fELF", b"MZ\x90", b"MZx", b"\xcf\xfa\xed\xfe", b"!<arch>")
 _EXTENSION_MODULES = (".pyd", ".abi3.so", "-gnu.so", "-darwin.so")
+_COMPILED = re.compile(r"\.(c|cc|cpp|cxx|cu|f\d*|s)$", re.IGNORECASE)
+_INCLUDED = re.compile(r"\.(h|hh|hpp|hxx|cuh|inc|inl|ipp|tcc)$", re.IGNORECASE)
+LARGE, MOST_COPIED = 1 << 18, 1 << 26
+
+
+class Entry(NamedTuple):
+    name: str
+    """Relative to the root, with forward slashes."""
+    path: Path
+    kind: Literal["file", "folder", "link", "output"]
+    """A link that is followed counts as what it points to. An output is a tool's folder."""
+
+    @property
+    def signature(self) -> str:
+        """Changes with a file's content or mode, and with a link's target."""
+        if self.kind == "link":
+            return os.readlink(self.path)
+        return str(files.stamp(self.path)) if self.kind == "file" else self.kind
+
+
+def entries(root: Path, exclude: Collection[str] = ()) -> Iterator[Entry]:
+    """In a fixed order. A link to a folder is followed only if that lies elsewhere, and once."""
+    globs = [pattern.strip("/").removeprefix("./") for pattern in exclude]
+    seen = [root.resolve()]
+
+    def below(folder: Path, prefix: str) -> Iterator[Entry]:
+        try:
+            with os.scandir(folder) as listing:
+                found = sorted(listing, key=lambda item: item.name)
+        except OSError:
+            return
+        if prefix and _is_output(str(folder), [item.name for item in found]):
+            yield Entry(prefix[:-1], folder, "output")
+            return
+        yield from [Entry(prefix[:-1], folder, "folder")] if prefix else []
+        inner = []
+        for item in found:
+            name, path = prefix + item.name, folder / item.name
+            if item.name in _LEFT_BY_TOOLS or any(
+                fnmatchcase(name, glob) or fnmatchcase(item.name, glob) for glob in globs
+            ):
+                continue
+            if not item.is_symlink():
+                inner += [path] if item.is_dir() else []
+                yield from [Entry(name, path, "file")] if item.is_file() else []
+            elif os.path.isfile(path):
+                yield Entry(name, path, "file")
+            elif os.path.isdir(path) and not any(_nested(path.resolve(), other) for other in seen):
+                seen.append(path.resolve())
+                inner.append(path)
+            else:
+                yield Entry(name, path, "link")
+        for path in inner:
+            yield from below(path, f"{prefix}{path.name}/")
+
+    yield from [Entry(root.name, root, "file")] if os.path.isfile(root) else below(root, "")
+
+
+def _nested(one: Path, other: Path) -> bool:
+    return one.is_relative_to(other) or other.is_relative_to(one)
 
 
 def walk(root: Path) -> Iterator[Path]:
-    """Every file, in a fixed order. Links to folders are followed, each folder once."""
-    yield from [root] if root.is_file() else []
-    seen: set[str] = set()
-    for folder, folders, files in os.walk(root, followlinks=True):
-        real = os.path.realpath(folder)
-        if real in seen or (seen and _is_output(folder, folders + files)):
-            folders.clear()
-            continue
-        seen.add(real)
-        # A folder's own name comes before that of a link to it.
-        kept = sorted(set(folders) - _LEFT_BY_TOOLS)
-        folders[:] = sorted(kept, key=lambda name: os.path.islink(f"{folder}/{name}"))
-        paths = (Path(folder, name) for name in sorted(files) if name != ".git")
-        yield from (path for path in paths if path.is_file())
+    return (entry.path for entry in entries(root) if entry.kind == "file")
 
 
 def _is_output(folder: str, names: Collection[str]) -> bool:
@@ -46,31 +98,70 @@ def _is_output(folder: str, names: Collection[str]) -> bool:
 
 def is_compiled(file: Path) -> bool:
     """Whether it is a program or a library, for any platform."""
-    with file.open("rb") as opened:
+    with suppress(PermissionError), file.open("rb") as opened:
         return opened.read(8).startswith(_MAGIC)
+    return False
 
 
-def stamp(root: Path) -> str:
+def is_source(name: str) -> bool:
+    """Whether a compiler reads such a file: C, C++, CUDA, Fortran or assembly, or a header."""
+    return is_header(name) or bool(_COMPILED.search(name))
+
+
+def is_header(name: str) -> bool:
+    return bool(_INCLUDED.search(name))
+
+
+def stamp(root: Path, exclude: Collection[str] = ()) -> str:
     """Changes when a file is added, removed or touched."""
-    statuses = {file: file.stat() for file in walk(root) if file.parent.suffix != ".egg-info"}
-    return digest([(file, status.st_size, status.st_mtime_ns) for file, status in statuses.items()])
+    own = (entry for entry in entries(root, exclude) if ".egg-info" not in entry.name)
+    return files.digest([(entry.name, entry.signature) for entry in own if entry.kind != "output"])
 
 
-def mirror(root: Path, copy: Path) -> None:
+def bulk(listed: Iterable[Entry]) -> set[str]:
+    """The large files that are no sources, if there is so much of them that reading takes long."""
+    data = (entry for entry in listed if entry.kind == "file" and not is_source(entry.name))
+    large = {entry.name: size for entry in data if (size := entry.path.stat().st_size) >= LARGE}
+    return set(large) if sum(large.values()) > MOST_COPIED else set()
+
+
+def place(entry: Entry, root: Path, copy: Path, *, linked: bool = False) -> None:
+    """Give the copy its form of one entry. A file keeps its time."""
+    target = copy / entry.name
+    if entry.kind == "folder":
+        target.mkdir(parents=True, exist_ok=True)
+        return
+    files.remove(target)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if entry.kind == "link":
+        real, top = Path(os.path.realpath(entry.path)), root.resolve()
+        inside = real.is_relative_to(top)
+        goal = os.path.relpath(copy / real.relative_to(top), target.parent) if inside else real
+        with suppress(OSError):
+            target.symlink_to(goal, entry.path.is_dir())
+        return
+    if linked or not os.access(entry.path, os.R_OK):
+        # Windows lets few users make links.
+        with suppress(OSError):
+            target.symlink_to(entry.path, entry.kind == "output")
+            return
+    if entry.kind == "file":
+        shutil.copy2(entry.path, target)
+        target.chmod(target.stat().st_mode | stat.S_IWUSR)
+
+
+def mirror(root: Path, copy: Path, exclude: Collection[str] = ()) -> None:
     """Copy the project so that a build can write beside its sources."""
     copy.mkdir(parents=True, exist_ok=True)
-    for file in walk(root):
-        if file.name.endswith(_EXTENSION_MODULES):
-            continue
-        target = copy / file.relative_to(root)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy2(file, target)
-        if file.suffix in (".o", ".obj") or is_compiled(file):
+    listed = [
+        entry for entry in entries(root, exclude) if not entry.name.endswith(_EXTENSION_MODULES)
+    ]
+    large = bulk(listed)
+    for entry in (entry for entry in listed if entry.kind != "output"):
+        is_built = entry.kind == "file" and (
+            entry.path.suffix in (".o", ".obj") or is_compiled(entry.path)
+        )
+        place(entry, root, copy, linked=entry.name in large and not is_built)
+        if is_built:
             # Perhaps left by a build for the host: make must not take it for up to date.
-            os.utime(target, (1, 1))
-    for folder, folders, _ in os.walk(copy):
-        folders[:] = set(folders) - _LEFT_BY_TOOLS
-        original = root / os.path.relpath(folder, copy)
-        for entry in os.scandir(original) if original.is_dir() else ():
-            if entry.is_symlink() and entry.is_dir() and not Path(folder, entry.name).exists():
-                Path(folder, entry.name).symlink_to(os.readlink(entry))
+            os.utime(copy / entry.name, (1, 1))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from manycell.host import machine
 from manycell.provision.bundle import Bundle
+from manycell.provision.layout import client_folder
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import Unavailable
 from manycell.toolchains import installed
@@ -63,7 +64,7 @@ class Zig(Toolchain):
         options = ["-target", f"{platform.processor}-macos", "-fno-sanitize=undefined"]
         commands: Commands = {"c": [zig, "cc", *options], "cxx": [zig, "c++", *options]}
         commands |= {"ar": [zig, "ar"], "ranlib": [zig, "ranlib"]}
-        cache = str(provisioner.store.cache / "zig")
+        cache = str(client_folder(provisioner.store.cache, "zig"))
         env = {"ZIG_GLOBAL_CACHE_DIR": cache, "ZIG_LOCAL_CACHE_DIR": cache}
         # zig drops these two options unless they are addressed to the linker.
         cmake = {

@@ -4,6 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from manycell.platforms.platform import Platform
@@ -16,6 +17,7 @@ from manycell.system.scripts import wrapper
 PROGRAMS = ("cc", "c++", "gcc", "g++", "clang", "clang++", "gfortran", "nvcc")
 """What a cell itself can put on PATH."""
 BINUTILS = ("ar", "ranlib", "strip", "nm", "objcopy", "windres", "dlltool")
+OWN_FOLDER = "MANYCELL_COMPILERS"
 # The same sources must give the same DLL, or `--changed` would never find one unchanged.
 REPRODUCIBLE = ("-Wl,--no-insert-timestamp",)
 _VARIABLES = {"c": "CC", "cxx": "CXX", "fortran": "FC", "ar": "AR", "ranlib": "RANLIB"}
@@ -47,6 +49,8 @@ class Compilers:
     env: dict[str, str] = field(default_factory=dict)
     ldflags: tuple[str, ...] = ()
     cmake: dict[str, str] = field(default_factory=dict)
+    for_build: dict[str, str] = field(default_factory=dict)
+    """CC_FOR_BUILD and its kin."""
 
     @property
     def c(self) -> Path:
@@ -58,7 +62,7 @@ class Compilers:
         return {role: identity(path) for role, path in self.tools.items()}, self.env
 
     def added_to(self, env: Mapping[str, str], folders: Sequence[Path] = ()) -> dict[str, str]:
-        env = {**self.env, **env}
+        env = {**self.env, **self.for_build, **env, OWN_FOLDER: str(self.c.parent)}
         environment.prepend(env, "PATH", [self.c.parent, *folders])
         # Bare names, found on PATH: make and setuptools split a path at its spaces.
         roles = _VARIABLES.keys() & self.tools.keys()
@@ -85,10 +89,10 @@ def wrap(
     """One program for each role, all in one folder, under every name that builds look for."""
     if os.name == "nt":
         return {role: Path(command[0]) for role, command in commands.items()}
-    c, cxx = ("clang", "clang++") if family == "clang" else ("gcc", "g++")
-    names = {"c": (c, "cc"), "cxx": (cxx, "c++"), "fortran": ("gfortran",)}
+    names = _names(family)
+    # A compiler may be a script or ccache, which looks for `gcc` on PATH, and must not find this.
     texts = {
-        f"{prefix}{name}": wrapper(command, env, libraries)
+        f"{prefix}{name}": wrapper(command, env, libraries, OWN_FOLDER if role in names else "")
         for role, command in commands.items()
         for name in names.get(role, (role,))
         for prefix in ("", f"{platform.triple}-")
@@ -96,6 +100,25 @@ def wrap(
     real = [identity(Path(command[0])) for command in commands.values()]
     folder = provisioner.scripts(f"{family}-{platform}", texts, real)
     return {role: folder / names.get(role, (role,))[0] for role in commands}
+
+
+@cache
+def _names(family: str) -> dict[str, list[str]]:
+    """Its own name first. Under any other that the host answers to, the cell's compiler must."""
+    names = {
+        "c": ["gcc", "clang", "cc"],
+        "cxx": ["g++", "clang++", "c++"],
+        "fortran": ["gfortran", "f95"],
+    }
+    folders = filter(os.path.isdir, os.get_exec_path())
+    present = [
+        name for folder in folders if os.access(folder, os.R_OK) for name in os.listdir(folder)
+    ]
+    versioned = sorted({name for name in present if name[-1:].isdigit() and "-" in name})
+    for plain in names.values():
+        plain.sort(key=lambda name: family == "clang" and not name.startswith("clang"))
+        plain += [name for name in versioned if name.rstrip("0123456789.")[:-1] in plain]
+    return names
 
 
 def prefixed(folder: Path, prefix: str, *, compilers: bool = True) -> dict[str, list[Path]]:

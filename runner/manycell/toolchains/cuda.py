@@ -88,9 +88,11 @@ def _on_host(version: str) -> Iterator[Path]:
 class ToolkitSource:
     version: str
     installed: Toolkit | None
+    root: Path | None = None
+    """From the matrix file. Its nvcc may be the project's, so only a build starts it."""
 
     def bundles(self) -> list[Bundle]:
-        if self.installed:
+        if self.installed or self.root:
             return []
         name, host = f"CUDA {self.version}", machine.host()
         wheels = (f"cuda-toolkit[nvcc,cudart,cccl]=={self.version}.*",)
@@ -103,6 +105,12 @@ class ToolkitSource:
     def prepare(self, provisioner: Provisioner) -> Toolkit:
         if self.installed:
             return self.installed
+        if self.root:
+            given = _ask(_nvcc_in(self.root), "host")
+            if given and given.version.startswith(f"{self.version}."):
+                return given
+            holds = f"CUDA {given.version}" if given else "no working bin/nvcc"
+            raise _wrong_root(self.root, holds, self.version)
         folder = provisioner.get(self.bundles()[0])
         wheels = next(folder.glob("nvidia/cu*/bin"), None)
         nvcc = _nvcc_in(wheels.parent if wheels else folder)
@@ -110,6 +118,11 @@ class ToolkitSource:
         if not toolkit or not toolkit.version.startswith(f"{self.version}."):
             raise StageError(f"the fetched {nvcc} does not run as CUDA {self.version}")
         return toolkit
+
+
+def _wrong_root(root: Path, holds: str, version: str) -> StageError:
+    advice = 'Correct it; it may contain "{cuda}"'
+    return StageError(f"cuda_root {root} holds {holds}, and the cell needs {version}. {advice}")
 
 
 def _link(folder: Path, launcher: Launcher) -> None:
@@ -128,14 +141,9 @@ def choose(
     if platform != machine.host():
         raise Unavailable(f"CUDA for {platform} builds only on such a host; run the cell on one")
     if cuda_root:
-        toolkit = _ask(_nvcc_in(cuda_root), "host")
-        if not toolkit or not toolkit.version.startswith(f"{version}."):
-            holds = f"CUDA {toolkit.version}" if toolkit else "no working bin/nvcc"
-            raise StageError(
-                f"cuda_root {cuda_root} holds {holds}, and the cell needs {version}. Correct it; "
-                'it may contain "{cuda}"'
-            )
-        return ToolkitSource(version, toolkit)
+        if not _nvcc_in(cuda_root).is_file():
+            raise _wrong_root(cuda_root, "no working bin/nvcc", version)
+        return ToolkitSource(version, None, cuda_root)
     for nvcc in _on_host(version) if host_tools else ():
         if (toolkit := _ask(nvcc, "host")) and toolkit.version.startswith(f"{version}."):
             return ToolkitSource(version, toolkit)

@@ -90,17 +90,28 @@ def _candidates(request: CompilerRequest, family: str) -> Iterator[Path]:
         yield from (path for path in paths if path and path.exists())
 
 
-def named(name: str, compiler: NamedCompiler, platform: Platform, root: Path) -> HostCompiler:
-    """A compiler that the matrix file gives by path."""
+@dataclass(frozen=True)
+class ByPath(Toolchain):
+    """A compiler that the matrix file names. It may be the project's, so only a build starts it."""
 
+    platform: Platform
+    c: Path
+    cxx: Path | None
+    fortran: Path | None
+
+    def prepare(self, provisioner: Provisioner) -> Compilers:
+        if not (found := identify(self.c)):
+            raise StageError(f"{self.c} does not answer like gcc or clang. Check that it runs")
+        cxx, fortran = self.cxx or found.sibling("cxx"), self.fortran or found.sibling("fortran")
+        return HostCompiler(self.platform, found, cxx, fortran).prepare(provisioner)
+
+
+def named(name: str, compiler: NamedCompiler, platform: Platform, root: Path) -> ByPath:
     def locate(given: str) -> Path:
         path = root / os.path.expanduser(given)
         if found := path if path.is_file() else machine.program(given):
             return found
         raise StageError(f"there is no {given}. Correct the path of '{name}' under `compilers:`")
 
-    if not (found := identify(locate(compiler.c))):
-        raise StageError(f"{compiler.c} does not answer like gcc or clang. Check that it runs")
-    cxx = locate(compiler.cxx) if compiler.cxx else found.sibling("cxx")
-    fortran = locate(compiler.fortran) if compiler.fortran else found.sibling("fortran")
-    return HostCompiler(platform, found, cxx, fortran)
+    cxx, fortran = (locate(given) if given else None for given in (compiler.cxx, compiler.fortran))
+    return ByPath(platform, locate(compiler.c), cxx, fortran)

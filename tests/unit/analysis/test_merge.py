@@ -1,5 +1,6 @@
 import itertools
 
+import pytest
 from msgspec.structs import replace
 from samples import cell, matrix, run
 
@@ -81,3 +82,45 @@ def test_two_jobs_that_give_one_cell_different_values_fail_it():
     ]
     merged, _ = merge_runs([run(cell("linux-64-gcc", test)) for test in tests], [])
     assert merged.cells[0].status == "failed"
+
+
+def job(planned, ended, *words, host="linux"):
+    """It set out to run the suites `planned`, and was killed unless it `ended` them all."""
+    stages = [BUILT[0], *(Stage(f"test:{name}", "passed", 1) for name in ended)]
+    result = cell(
+        "linux-64-gcc", *(Test(name, "t", "passed", 0, "") for name in ended), stages=stages
+    )
+    result = replace(result, suites=list(planned), finished=planned == ended)
+    return run(result, selection=list(words), host=host)
+
+
+@pytest.mark.parametrize(
+    ("jobs", "status"),
+    [
+        ([job("a", "a"), job("b", "")], "missing"),
+        ([job("a", "a"), job("ab", "a")], "missing"),
+        ([job("a", "a"), job("b", ""), job("b", "b")], "passed"),
+        ([job("ab", "a"), job("b", "b")], "passed"),
+        ([job("ab", ""), job("ab", "ab", host="other")], "passed"),
+        ([job("a", "a", "-k", "x"), job("a", "", "-k", "y")], "missing"),
+        ([job("a", "a"), job("a", "", "-k", "y")], "passed"),
+    ],
+)
+def test_a_killed_job_is_missing_until_others_have_done_its_work(jobs, status):
+    for order in itertools.permutations(jobs):
+        assert merge_runs(order, [])[0].cells[0].status == status
+
+
+@pytest.mark.parametrize(("host", "status"), [("mac", "missing"), ("linux", "built")])
+def test_only_the_same_kind_of_host_makes_up_for_a_job_by_building(host, status):
+    built = run(replace(cell("linux-64-gcc", stages=BUILT), suites=["a"]), host="linux")
+    assert merge_runs([built, job("a", "", host=host)], [])[0].cells[0].status == status
+
+
+def test_a_killed_job_of_the_first_release_is_known_by_its_options():
+    def old(name, ended):
+        (result,) = job(name, ended).cells
+        return run(replace(result, suites=None), selection=["--suite", name])
+
+    jobs = [old("a", "a"), old("b", ""), old("b", "b")]
+    assert [merge_runs(jobs[:n], [])[0].cells[0].status for n in (2, 3)] == ["missing", "passed"]

@@ -36,3 +36,17 @@ def test_history_is_bounded_and_trends_stay_on_one_machine(tmp_path):
         point[1] for point in trends.since(now, history.before(now)).timings["b"]["linux-64-gcc"]
     ] == [1, 3, 4]
     assert len(list((tmp_path / "history").iterdir())) == 5
+
+
+def test_timings_with_asserts_are_not_compared_with_those_without():
+    def built(second, asserts, flags=()):
+        (result,) = (earlier := timed("a", second, second)).cells
+        return replace(earlier, cells=[replace(result, asserts=asserts, flags=list(flags))])
+
+    earlier = [
+        condense(built(second, asserts)) for second, asserts in enumerate((None, False, True))
+    ]
+    for now, expected in ((built(3, False), [0, 1, 3]), (built(3, True, ["-UNDEBUG"]), [2, 3])):
+        assert [
+            point[1] for point in trends.since(now, earlier).timings["b"]["linux-64-gcc"]
+        ] == expected

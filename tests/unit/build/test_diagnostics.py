@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 
 from manycell.build.diagnostics import explain
@@ -28,7 +26,7 @@ def test_the_first_real_error_is_shown(line, message):
     output = (
         f"cc -Werror=format -c error.c\n/p/a.c:1:1: warning: error-prone\n{line}\n" + "noise\n" * 99
     )
-    error = explain("failed", ProcessResult(1, output, 0), [], Path("/p"), Path("/p/.manycell/src"))
+    error = explain("failed", ProcessResult(1, output, 0), lambda name: name.removeprefix("/p/"))
     assert str(error) == f"failed: {message}"
     assert error.output.startswith(line.partition("\n")[0])
 
@@ -45,6 +43,6 @@ def test_the_first_real_error_is_shown(line, message):
     ],
 )
 def test_the_error_has_a_kind(line, kind, subject):
-    error = explain("failed", ProcessResult(1, line, 0), [], Path("/p"), Path("/p/.manycell/src"))
+    error = explain("failed", ProcessResult(1, line, 0), lambda name: name.removeprefix("/p/"))
     stage = Stage("build", "failed", 0, str(error), error.output, failure=error.failure)
     assert classified(stage).failure == Failure(kind, subject)

@@ -59,6 +59,14 @@ def test_files_as_people_write_them(variant):
         ("env:\n  A: {os}", 2, "uote"),
         ("matrix:\n  include:\n    - {os: macos, bits: 32}", 3, "no 32-bit"),
         ("suites:\n  a: {timeout: soon}", 2, "seconds"),
+        ("```yaml\nmatrix:\n  os: linux\n```\n", 1, "Markdown fence"),
+        ("matrix:\r\n  os: linux\r\n```\r\n", 3, "Markdown fence"),
+        ("matrix:\n\xa0\xa0os: linux\n\xa0\xa0bits: 32", 2, "no-break space"),
+        ("matrix:\n  os:\xa0[linux, windows]\n  bits: 32", 2, "no-break space"),
+        ("matrix:\n  \u200bos: linux", 2, "zero width space"),
+        ("matrix:\n  python: \u201c3.10\u201d", 2, "quotation mark"),
+        ("matrix:\n  include:\n    \u2013 {os: linux}", 3, "en dash"),
+        ("env: {A: 'a\xa0b'}  # \u2013\nbiuld: {}", 2, "'build'"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(text, line, advice):

@@ -1,21 +1,16 @@
 import os
-import subprocess
 
 import pytest
 from msgspec.structs import replace
 from samples import matrix, write
 
-from manycell.build.tools import NINJA
-from manycell.host import machine
+from manycell.build.base import BuildOutput
 from manycell.model import events
 from manycell.model.results import Stage, Test
 from manycell.pipeline.pass_cache import FILE, PassCache
 from manycell.pipeline.plan import Options, Plan
-from manycell.provision.provisioner import Provisioner
-from manycell.provision.store import Store
-from manycell.system.process import Launcher
+from manycell.system import files
 
-TOOLS = Provisioner(Store(machine.cache_folder()), Launcher())
 WORK = ".manycell/cells/linux-64-gcc"
 
 
@@ -34,7 +29,11 @@ def cache(tmp_path):
         plan = Plan(
             read.cells[0], read.settings(read.cells[0]), str(root / "matrix.yaml"), Options()
         )
-        return PassCache(replace(plan, options=Options(**options)), [], surroundings, TOOLS)
+        return PassCache(
+            replace(plan, options=Options(**options)),
+            BuildOutput([], compiled=[root / "compiled.c"]),
+            surroundings,
+        )
 
     cache.root = root
     return cache
@@ -49,7 +48,7 @@ def test_a_pass_is_recalled_without_its_logs_whatever_only_looks_different(cache
 
 
 @pytest.mark.parametrize(
-    "files",
+    "change",
     [
         {"a.c": "int b;"},
         {"data.bin": ""},
@@ -58,10 +57,10 @@ def test_a_pass_is_recalled_without_its_logs_whatever_only_looks_different(cache
         {f"{WORK}/{FILE}": "{"},
     ],
 )
-def test_a_changed_file_ends_a_pass(cache, files):
+def test_a_changed_file_ends_a_pass(cache, change):
     cache().keep(happened())
     assert cache().recall()
-    write(cache.root, files)
+    write(cache.root, change)
     assert cache().recall() is None
 
 
@@ -93,11 +92,15 @@ def test_a_file_that_changed_during_the_tests_leaves_no_pass(cache):
     assert cache().recall() is None
 
 
-@pytest.mark.parametrize(("script", "recalled"), [("", True), ("open('a.c')", False)])
+@pytest.mark.parametrize(("script", "recalled"), [("", True), ("open('compiled.c')", False)])
 def test_a_compiled_source_stands_behind_its_binary_unless_a_test_names_it(cache, script, recalled):
-    rules = f"rule c\n command = cc -MD -MF a.d -c $in\n depfile = a.d\n deps = gcc\nbuild a.o: c {cache.root}/a.c\n"
-    write(cache.root, {f"{WORK}/build/build.ninja": rules, "tests/t.py": script})
-    subprocess.run([NINJA.get(TOOLS), "-C", cache.root / WORK / "build"], check=True)
+    write(cache.root, {"compiled.c": "int a;", "tests/t.py": script})
     cache().keep(happened())
-    write(cache.root, {"a.c": "int a; /* a comment */"})
+    write(cache.root, {"compiled.c": "int a; /* a comment */"})
     assert bool(cache().recall()) == recalled
+
+
+def test_another_manycell_trusts_no_pass(cache, monkeypatch):
+    cache().keep(happened())
+    monkeypatch.setattr(files, "_own_code", lambda: [("suites/ctest.py", 1)])
+    assert cache().recall() is None

@@ -8,6 +8,7 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
@@ -15,8 +16,9 @@ from manycell.provision import archive
 from manycell.provision.bundle import Bundle, Package
 from manycell.provision.provisioner import Provisioner
 from manycell.provision.store import Store
+from manycell.system import files
 from manycell.system.errors import Interrupted, StageError
-from manycell.system.files import STAMP, remove
+from manycell.system.files import SIZES, STAMP, remove
 from manycell.system.process import Launcher
 
 with zipfile.ZipFile(_packed := io.BytesIO(), "w") as _archive:
@@ -88,7 +90,7 @@ def test_a_folder_counts_only_once_it_is_finished(server, tmp_path):
         provisioner(tmp_path).get(replace(server.bundle, finish=fail))
     folder = provisioner(tmp_path).get(server.bundle)
     assert (sorted(entry.name for entry in folder.iterdir()), server.requests) == (
-        [STAMP, "bin"],
+        [STAMP, SIZES, "bin"],
         1,
     )
 
@@ -132,3 +134,33 @@ def test_a_derived_folder_follows_its_inputs_and_can_be_renewed(tmp_path):
     tools.derive("a", 1, made.append, renew_before=1)
     tools.derive("a", 2, made.append, renew_before=time.time() + 9)
     assert made == [folders[0], folders[2], folders[2]]
+
+
+@pytest.mark.parametrize(
+    ("harm", "words"),
+    [(Path.unlink, "is missing"), (lambda file: file.write_text("co"), "is cut short")],
+)
+def test_a_folder_that_was_damaged_is_unpacked_again_with_a_word(server, tmp_path, harm, words):
+    harm(provisioner(tmp_path).get(server.bundle) / "bin/tool")
+    said = []
+    for _ in range(2):
+        folder = Provisioner(Store(tmp_path), Launcher(), warn=said.append).get(server.bundle)
+        assert (folder / "bin/tool").read_text() == "content"
+    assert ([f"bin/tool {words}" in text for text in said], server.requests) == ([True], 1)
+
+
+def test_a_folder_of_the_first_release_has_no_list_and_is_unpacked_again(server, tmp_path):
+    folder = provisioner(tmp_path).get(server.bundle)
+    for name in (SIZES, "bin/tool"):
+        (folder / name).unlink()
+    assert (provisioner(tmp_path, offline=True).get(server.bundle) / "bin/tool").exists()
+
+
+def test_what_other_code_derived_is_not_used(tmp_path, monkeypatch):
+    def derived(code):
+        monkeypatch.setattr(files, "_own_code", lambda: code)
+        return provisioner(tmp_path).scripts("run", {"run": ""})
+
+    first = derived([("provision/a.py", 1), ("report/b.py", 1)])
+    assert derived([("provision/a.py", 1), ("report/b.py", 2)]) == first
+    assert derived([("provision/a.py", 2), ("report/b.py", 1)]) != first

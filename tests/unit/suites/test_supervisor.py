@@ -86,6 +86,33 @@ def test_a_late_pass_is_flaky_and_has_no_failure(run_suite):
     assert tests["test_late"].failure.kind == Kind.OTHER
 
 
+@pytest.mark.parametrize(
+    ("hook", "status"),
+    [
+        ("", "passed"),
+        ("    if len(session.items) > 1: session.exitstatus = 1", "failed"),
+        ("    if len(session.items) > 1 and exitstatus == 0: session.exitstatus = 1", "failed"),
+    ],
+)
+def test_a_retry_hides_no_failure_of_the_session(run_suite, hook, status):
+    source = """
+        import os
+        def test_late(): assert os.path.exists("again") or not open("again", "w")
+        def test_other(): pass
+        """
+    conftest = f"def pytest_sessionfinish(session, exitstatus):\n{hook or '    pass'}"
+    conclusion, tests = run_suite({"test_a.py": source, "conftest.py": conftest}, retries=1)
+    assert (conclusion.status, tests["test_late"].outcome) == (status, "flaky"), conclusion
+
+
+def test_what_did_not_run_says_why(run_suite):
+    _, tests = run_suite({"test_a.py": "def test_a(): assert 0\ndef test_b(): pass"}, args=("-x",))
+    assert (tests["test_b"].outcome, "--maxfail or -x" in tests["test_b"].message) == (
+        "not_run",
+        True,
+    )
+
+
 def test_the_plugin_raises_no_warning(run_suite):
     files = {
         "test_a.py": "def test_a(cell): assert cell.seed == 1",

@@ -1,4 +1,5 @@
 import os
+import time
 
 import pytest
 from samples import write
@@ -37,9 +38,17 @@ def test_folders_that_only_look_like_output_are_kept(tmp_path):
 
 def test_links_are_followed_and_each_folder_is_seen_once(tmp_path):
     write(tmp_path, {"project/z/own.c": "", "outside/far.c": ""})
-    for name, target in {"a": "z", "far": "../outside", "z/up": "..", "gone": "absent"}.items():
+    (tmp_path / "project/b").mkdir()
+    for name, target in {
+        "a": "z",
+        "far": "../outside",
+        "z/up": "..",
+        "gone": "absent",
+        "loop": "loop",
+        "b/in": "../z",
+    }.items():
         (tmp_path / "project" / name).symlink_to(target)
-    assert names(tmp_path / "project") == ["z/own.c", "far/far.c"]
+    assert names(tmp_path / "project") == ["far/far.c", "z/own.c"]
 
 
 def test_a_file_is_a_tree_of_one_and_an_absent_path_of_none(tmp_path):
@@ -67,3 +76,32 @@ def test_a_mirror_makes_the_hosts_binaries_stale_and_keeps_links(tmp_path):
     assert times["x.c"] == (root / "x.c").stat().st_mtime
     assert "m.abi3.so" not in times
     assert os.readlink(copy / "link") == "d"
+
+
+def test_the_stamp_sees_a_mode_a_link_and_an_edit_that_keeps_size_and_time(tmp_path):
+    write(tmp_path, {"a/x": "1", "b/x": "1"})
+    (link := tmp_path / "link").symlink_to("a")
+    stamps, before = [trees.stamp(tmp_path)], (tmp_path / "a/x").stat()
+    time.sleep(0.02)
+    os.utime(write(tmp_path, {"a/x": "2"}) / "a/x", ns=(before.st_atime_ns, before.st_mtime_ns))
+    stamps.append(trees.stamp(tmp_path))
+    (tmp_path / "b/x").chmod(0o755)
+    stamps.append(trees.stamp(tmp_path))
+    link.unlink()
+    link.symlink_to("b")
+    assert len({*stamps, trees.stamp(tmp_path)}) == 4
+
+
+@pytest.mark.parametrize(
+    ("exclude", "kept"),
+    [
+        (["data/"], ["a.bin"]),
+        (["*.bin"], ["data/c", "src/data/d"]),
+        (["./src/data"], ["a.bin", "data/b.bin", "data/c"]),
+    ],
+)
+def test_exclusions_go_by_name_or_by_path(tmp_path, exclude, kept):
+    write(tmp_path, dict.fromkeys(("a.bin", "data/b.bin", "data/c", "src/data/d"), ""))
+    assert [
+        entry.name for entry in trees.entries(tmp_path, exclude) if entry.kind == "file"
+    ] == kept

@@ -48,6 +48,17 @@ def is_loopback(address: str) -> bool:
     return host == "localhost"
 
 
+def checked_security(address: str, tls: Tls, risk: str, *, insecure: bool) -> Any:
+    """Off loopback, both sides must prove themselves, unless the user accepts the `risk`."""
+    local, security = is_loopback(address), tls.security(address)
+    if not (local or security or insecure):
+        raise UsageError(
+            f"{risk}, and nothing proves who that is. Use tls:// with --tls-ca-file, --tls-cert "
+            "and --tls-key, or pass --insecure."
+        )
+    return security
+
+
 def unreachable(address: str, error: BaseException) -> ManycellError:
     return ManycellError(
         f"cannot reach the scheduler at {address} ({error.__cause__ or error}). Check that "

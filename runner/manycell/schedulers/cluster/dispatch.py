@@ -46,13 +46,14 @@ class _Worker:
         return _REACHES.index(offer.reach), _RUNTIMES.index(offer.runtime)
 
 
-def connect(address: str, tls: connection.Tls) -> Scheduler:
-    connection.is_loopback(address)
+def connect(address: str, tls: connection.Tls, *, insecure: bool) -> Scheduler:
+    risk = f"a run sends the project's files to {address} in the clear"
+    security = connection.checked_security(address, tls, risk, insecure=insecure)
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(
             address,
-            security=tls.security(address),
+            security=security,
             timeout=connection.CONNECT_SECONDS,
             set_as_default=False,
         )

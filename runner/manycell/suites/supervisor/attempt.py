@@ -45,6 +45,9 @@ class Attempt:
         self.disturbed = False
         """Whether something other than pytest's own will left tests undone."""
         self.conclusion: Conclusion | None = None
+        self.ids_vary = False
+        """Whether xdist's workers collected different tests, after which it runs none."""
+        self._excused = False
 
     def run(
         self, argv: Sequence[str | Path], env: Mapping[str, str], orders: dict[str, Any]
@@ -108,6 +111,10 @@ class Attempt:
             self._unsent[0].extend(Test(self._run.name, name, "not_run", 0, "") for name in names)
         elif event["event"] == "ended" and event["id"] not in self.tests:
             self._ended(event, process)
+        elif event["event"] == "collected":
+            self.ids_vary |= event["ids"] != self.collected
+        elif event["event"] == "excused":
+            self._excused = True
         elif event["event"] == "withdrawn":
             self.disturbed = True
         elif event["event"] == "down":
@@ -203,10 +210,16 @@ class Attempt:
                 output = f"{crash.details}\n{process.output([process.at, END], OUTPUT_OF_BAD)}"
                 self._fail(f"{message}: {crash.message}", output, crash.failure)
         # 1 stands for failed tests, 2 for an interruption, and 5 for no test.
-        accounted_for = finished.code in (0, 5) or (finished.code <= 2 and failed(self.tests))
+        for_tests = finished.code <= 2 and failed(self.tests) and not self._excused
+        accounted_for = finished.code in (0, 5) or for_tests or self.ids_vary
         if not (finished.limit or self.disturbed) and (main.status is None or not accounted_for):
             output = (main.output([0, END], OUTPUT_OF_BAD) if main.pid else "") + finished.output
-            self._fail(f"pytest failed ({finished.how}): {_complaint(output)}", output)
+            why = (
+                "a plugin or a conftest.py failed the session"
+                if self._excused
+                else _complaint(output)
+            )
+            self._fail(f"pytest failed ({finished.how}): {why}", output)
 
     def _died_unannounced(self, process: JournalReader, code: int | None) -> bool:
         if process.status is None:

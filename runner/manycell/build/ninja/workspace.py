@@ -1,0 +1,115 @@
+"""A cell's copy of the sources and its build folder, and the record of how a build left them."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from manycell.build.environment import CellFolders
+from manycell.build.source_paths import SourcePaths
+from manycell.system import trees
+from manycell.system.files import remove, sha256, stamp, survey, write_atomic
+
+# What belongs to the objects, and what was downloaded.
+_KEPT = re.compile(r"\.(gcno|dwo|pdb)$|/_deps/[^/]+-(src|subbuild)/|/packagecache/")
+
+
+class BuildState(msgspec.Struct, frozen=True):
+    tools: str = ""
+    settings: str = ""
+    """Empty unless the configure step ended well."""
+    complete: bool = False
+    wrote_sources: bool = False
+    reach: int = 0
+    """How many folders above the project the copy has."""
+    sources: dict[str, str] = {}
+    made: dict[str, tuple[int, int]] = {}
+    """Every file's size and time, by its name in the cell's folder."""
+    outside: dict[str, str] = {}
+    compiled: list[str] = []
+    with_ndebug: list[str] = []
+    messages: dict[str, str] = {}
+
+
+def stamps(names: Iterable[str]) -> dict[str, str]:
+    return {name: str(os.path.exists(name) and stamp(Path(name))) for name in names}
+
+
+@dataclass(frozen=True)
+class Workspace:
+    folders: CellFolders
+
+    def take_state(self) -> BuildState:
+        """Until the next one is saved there is none, so a build that is killed starts afresh."""
+        file = self.folders.work / "build-state.json"
+        try:
+            return msgspec.json.decode(file.read_bytes(), type=BuildState)
+        except (OSError, msgspec.DecodeError):
+            return BuildState()
+        finally:
+            file.unlink(missing_ok=True)
+
+    def save(self, state: BuildState) -> None:
+        state = msgspec.structs.replace(state, made=self.survey("src", "build"))
+        write_atomic(self.folders.work / "build-state.json", msgspec.json.encode(state))
+
+    def paths(self, reach: int) -> SourcePaths:
+        names = self.folders.to_copy.parts[len(self.folders.to_copy.parts) - reach :]
+        return SourcePaths(self.folders, self.folders.work.joinpath("src", *names))
+
+    def survey(self, *folders: str) -> dict[str, tuple[int, int]]:
+        return {
+            name: (0, 0) if name.endswith("/") else (status.st_size, status.st_mtime_ns)
+            for folder in folders
+            for name, status in survey(self.folders.work / folder, f"{folder}/").items()
+            if not name.startswith("build/.ninja_")
+        }
+
+    def empty(self) -> None:
+        for name in ("src", "build"):
+            remove(self.folders.work / name)
+
+    def tidy(self, last: BuildState) -> set[str]:
+        """Delete what tests have left, and say what they, or anyone, changed or deleted."""
+        now = self.survey("src", "build")
+        for name in sorted(now.keys() - last.made.keys()):
+            remove(self.folders.work / name)
+        return {name for name, status in last.made.items() if now.get(name) != status}
+
+    def keep_only_objects(
+        self, last: BuildState, spoilt: Collection[str], paths: SourcePaths
+    ) -> None:
+        """And the project's own files in the copy."""
+        own = {paths.copy / name for name in last.sources}
+        for name in sorted(last.made, reverse=True):
+            path = self.folders.work / name
+            is_object = name.startswith("build/") and name.endswith((".o", ".obj"))
+            if name.endswith("/"):
+                with suppress(OSError):
+                    path.rmdir()
+            elif name in spoilt or not (is_object or _KEPT.search(name) or path in own):
+                remove(path)
+        for folder in (paths.copy, self.folders.tree):
+            folder.mkdir(parents=True, exist_ok=True)
+
+    def generated(self, last: BuildState, paths: SourcePaths) -> dict[Path, tuple[str, int]]:
+        """The content and the time of each source that the last build wrote."""
+        names = (name for name in last.made if trees.is_source(name) and not _KEPT.search(name))
+        files = {self.folders.work / name for name in names}
+        files -= {paths.copy / name for name in last.sources}
+        return {
+            file: (sha256(file), file.stat().st_mtime_ns)
+            for file in files
+            if file.is_file() and not file.is_symlink()
+        }
+
+    @staticmethod
+    def restore(times: Mapping[Path, tuple[str, int]]) -> None:
+        """What was written again just as it was gives no reason to compile anything."""
+        for file, (content, time) in times.items():
+            if file.is_file() and not file.is_symlink() and sha256(file) == content:
+                os.utime(file, ns=(time, time))

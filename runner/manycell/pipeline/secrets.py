@@ -1,0 +1,44 @@
+"""Leaving no value from `pass_env` in a cell's folder."""
+
+import mmap
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from manycell.model.masking import forms_of
+from manycell.pipeline.plan import Plan
+from manycell.system.files import remove
+from manycell.system.process import environment
+
+
+def scrub(plan: Plan) -> None:
+    """Delete each file that holds one. The next run notices what its build lacks, and makes it."""
+    # What every cell sees anyway, such as HOME, is no secret, and would be in every file.
+    public = environment.for_cells()
+    passed = environment.matching(plan.settings.pass_env)
+    forms = forms_of({name: value for name, value in passed.items() if name not in public})
+    if not (secrets := [os.fsencode(form) for form in forms if form not in str(plan.work)]):
+        return
+    for name in ("suites", "tmp"):
+        with suppress(OSError):
+            remove(plan.work / name)
+    for folder, folders, files in os.walk(plan.work):
+        # Packages and Wine's own files come from the cache, which sees no passed variable.
+        skipped = {plan.work / "venv", plan.work / "wine/prefix/drive_c/windows"}
+        folders[:] = [name for name in folders if Path(folder, name) not in skipped]
+        for file in (Path(folder, name) for name in files):
+            with suppress(OSError, ValueError):
+                if _holds(file, secrets) and _may_go(file, plan.work):
+                    file.unlink()
+
+
+def _holds(file: Path, secrets: list[bytes]) -> bool:
+    if file.is_symlink() or not file.is_file():
+        return False
+    with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return any(data.find(secret) >= 0 for secret in secrets)
+
+
+def _may_go(file: Path, work: Path) -> bool:
+    """Wine needs its scripts and its registry. Tests write only to the user's folder."""
+    return not file.is_relative_to(work / "wine") or "users" in file.relative_to(work).parts

@@ -1,0 +1,44 @@
+"""What in the cache's folder is manycell's. MANYCELL_CACHE may name one that holds other things."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from manycell.host import machine
+
+_KEYED = r"[\w.-]+-[0-9a-f]{10}(\.lock)?"
+# By folder: the names that manycell gives to what it puts there.
+_ENTRIES = {
+    "tools": _KEYED,
+    "derived": f"{_KEYED}|inspected",
+    "downloads": r"[0-9a-f]{16}|unhashed",
+    "index": r"apt|conda|resolved",
+    "sources": r"[0-9a-f]{16}|contents|none|dask-(worker|scratch)-space(-\d+)?",
+    "work": r"[0-9a-f]{16}",
+}
+# Other programs fill these, and the user may have had a folder of the same name for them.
+_FOR_CLIENTS = ("uv", "virtualenv", "zig", "ccache")
+_MARK = ".made-by-manycell"
+
+
+def client_folder(cache: Path, name: str) -> Path:
+    with suppress(FileExistsError):
+        (cache / name).mkdir(parents=True)
+        (cache / name / _MARK).touch()
+    return cache / name
+
+
+def own_parts(cache: Path) -> Iterator[tuple[Path, list[Path]]]:
+    """Each folder that exists, with what may be deleted of it."""
+    for name in (*_ENTRIES, *_FOR_CLIENTS):
+        if not (folder := cache / name).is_dir():
+            continue
+        if name in _ENTRIES:
+            yield (
+                folder,
+                [path for path in folder.iterdir() if re.fullmatch(_ENTRIES[name], path.name)],
+            )
+        else:
+            is_own = (folder / _MARK).exists() or cache == machine.usual_cache_folder()
+            yield folder, list(folder.iterdir()) if is_own else []

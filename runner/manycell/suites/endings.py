@@ -1,0 +1,38 @@
+"""How a native test program ended, where its exit code does not tell."""
+
+import re
+
+from msgspec.structs import replace
+
+from manycell.model.results import Test
+from manycell.suites.base import SuiteContext
+from manycell.system.failures import Failure, Kind
+
+# In the words of glibc and musl, of Microsoft's runtime, and of macOS.
+_ASSERTIONS = (
+    r"^\S[^:\n]*: (?P<file>[^:\n]+):(?P<line>\d+): (?:.*: )?Assertion .(?P<claim>.*). failed\.$",
+    r"Assertion failed: (?P<claim>.*?), (?:function \S+ )?file (?P<file>.+), line (?P<line>\d+)",
+)
+# The loader, the shell, QEMU and Wine, when a program never got to its first instruction.
+_NO_START = re.compile(
+    r"^.*(?:error while loading shared libraries|symbol lookup error|: version `.*' not found"
+    r"|Exec format error|cannot execute|^(?:\S*sh|\S*env): .*(?:not found|No such file or directory"
+    r"|Permission denied)$|^qemu.*Could not open|Error while loading |err:module:import_dll"
+    r"|^wine: (?:cannot find|failed to open)|^Application could not be started).*",
+    re.MULTILINE,
+)
+
+
+def crashed(run: SuiteContext, test: Test, name: str) -> Test:
+    """With the place of the `assert`, if one ended the program."""
+    test = replace(test, outcome="crashed", message=name, failure=Failure(Kind.CRASH, name))
+    for pattern in _ASSERTIONS if name.startswith("SIGABRT") else ():
+        if found := [*re.finditer(pattern, test.output, re.MULTILINE)][-1:]:
+            place = f"{run.shown(found[0]['file'])}:{found[0]['line']}"
+            return replace(test, message=f"{name}: assert({found[0]['claim']})", location=place)
+    return test
+
+
+def why_not_started(output: str) -> str | None:
+    found = _NO_START.search(output)
+    return found[0].strip()[:300] if found else None
