@@ -15,6 +15,14 @@ from manycell.system.process import Argv
 
 
 @dataclass(frozen=True)
+class MakeContext:
+    """Where and how a suite's `make` goes on from the build."""
+
+    folder: Path
+    variables: dict[str, str]
+
+
+@dataclass(frozen=True)
 class BuildOutput:
     files: list[Path]
     """The libraries and programs."""
@@ -24,6 +32,7 @@ class BuildOutput:
     """The project's files that a compiler is known to have read."""
     with_ndebug: Sequence[Path] = ()
     """Those that were compiled with NDEBUG, or may have been."""
+    for_make: MakeContext | None = None
 
 
 @dataclass(frozen=True)

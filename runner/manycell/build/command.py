@@ -1,12 +1,13 @@
 """Make, or any script. It builds in a copy of the project, so that cells share no object file."""
 
 import os
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
 from manycell.build import asserts
-from manycell.build.base import BuildOutput, BuildSteps, BuildSystem
+from manycell.build.base import BuildOutput, BuildSteps, BuildSystem, MakeContext
 from manycell.build.environment import BuildEnvironment
 from manycell.build.source_paths import SourcePaths
 from manycell.system import trees
@@ -14,6 +15,14 @@ from manycell.system.errors import StageError
 from manycell.system.failures import Failure, Kind
 from manycell.system.files import digest, survey
 from manycell.system.process import environment
+
+_IGNORED = (
+    "the build does not pass {} to the compiler. Let it use CFLAGS and CXXFLAGS: a Makefile adds "
+    "to them with `+=`."
+)
+_COMPILING = re.compile(
+    r"^(?:\S*[/-])?(?:cc|gcc|clang|c\+\+|g\+\+|clang\+\+) .*\.c\w*\b.*", re.MULTILINE
+)
 
 
 class Command(BuildSystem):
@@ -27,30 +36,19 @@ class Command(BuildSystem):
         lines = [line for line in log.splitlines() if "NDEBUG" in line]
         lines = lines or [" ".join([*build.type_flags, *build.flags()["CFLAGS"]])]
         silenced = list(trees.walk(folders.source)) if any(map(asserts.are_off, lines)) else []
-        return BuildOutput(found, sources=sources, with_ndebug=silenced)
+        if flags := _ignored_flags(build, log):
+            steps.provisioner.warn(_IGNORED.format(" ".join(flags)))
+        variables = _variables(build, steps.cores, sources.copy)
+        for_make = MakeContext(sources.copy, variables) if folders.to_copy == folders.root else None
+        return BuildOutput(found, sources=sources, with_ndebug=silenced, for_make=for_make)
 
     def _make(self, build: BuildEnvironment, steps: BuildSteps, sources: SourcePaths) -> None:
         trees.mirror(build.folders.to_copy, sources.copy, build.settings.exclude)
         (out := build.folders.tree / "out").mkdir()
         cwd = sources.source
-        env = build.variables(first=[*build.type_flags, *build.platform.system.pic_flags])
-        if build.toolkit:
-            targets = build.toolkit.architecture_flags(build.settings.cuda_architectures)
-            env["CUDAFLAGS"] = environment.join([*targets, *build.flags()["CUDAFLAGS"]])
-        # A Makefile's own `CC = gcc` beats the environment, but not MAKEFLAGS.
-        names = [
-            name for name in ("CC", "CXX", "FC", "AR", *build.compilers.for_build) if name in env
-        ]
-        forced = [f"{name}={env[name]}".replace(" ", "\\ ") for name in names]
-        env |= {
-            "MAKEFLAGS": " ".join(["--", *forced]),
-            # Relative, because make cannot name a file that has a space in its path.
-            "MANYCELL_OUT": os.path.relpath(out, cwd),
-            "MANYCELL_LIB_DIR": str(out),
-            "MANYCELL_LIB_SUFFIX": build.platform.system.library_suffix,
-            "MANYCELL_EXE_SUFFIX": build.platform.system.exe_suffix,
-            "MANYCELL_JOBS": str(steps.cores),
-        } | build.settings.options
+        env = (
+            build.variables() | {"MANYCELL_LIB_DIR": str(out)} | _variables(build, steps.cores, cwd)
+        )
         program, *arguments = build.settings.command or ["make"]
         if (cwd / program).is_file() and os.access(cwd / program, os.X_OK):
             program = str(cwd / program)
@@ -58,6 +56,35 @@ class Command(BuildSystem):
             message = f"building failed: {program}: not found, or not executable"
             raise StageError(message, failure=Failure(Kind.MISSING_TOOL, program))
         steps.run("building", [program, *arguments], env, cwd)
+
+
+def _variables(build: BuildEnvironment, cores: int, cwd: Path) -> dict[str, str]:
+    """Those that tell a build what to make."""
+    env = build.variables(first=[*build.type_flags, *build.platform.system.pic_flags])
+    if build.toolkit:
+        targets = build.toolkit.architecture_flags(build.settings.cuda_architectures)
+        env["CUDAFLAGS"] = environment.join([*targets, *build.flags()["CUDAFLAGS"]])
+    # A Makefile's own `CC = gcc` beats the environment, but not MAKEFLAGS.
+    names = [name for name in ("CC", "CXX", "FC", "AR", *build.compilers.for_build) if name in env]
+    forced = [f"{name}={env[name]}".replace(" ", "\\ ") for name in names]
+    return {
+        **{name: env[name] for name in env if name != "PATH" and env[name] != build.env.get(name)},
+        "MAKEFLAGS": " ".join(["--", *forced]),
+        # Relative, because make cannot name a file that has a space in its path.
+        "MANYCELL_OUT": os.path.relpath(build.folders.tree / "out", cwd),
+        "MANYCELL_LIB_SUFFIX": build.platform.system.library_suffix,
+        "MANYCELL_EXE_SUFFIX": build.platform.system.exe_suffix,
+        "MANYCELL_JOBS": str(cores),
+        **build.settings.options,
+    }
+
+
+def _ignored_flags(build: BuildEnvironment, log: str) -> list[str]:
+    """The file's and the axes' flags, if the log shows compilers at work and none of them."""
+    settings, commands = build.settings, " ".join(_COMPILING.findall(log))
+    flags = [*build.axis_flags, *settings.cflags, *settings.cxxflags]
+    plain = [flag for flag in dict.fromkeys(flags) if re.fullmatch(r"-[\w=+-]+", flag)]
+    return plain if commands and not any(flag in commands for flag in plain) else []
 
 
 def _was_built(file: Path) -> bool:

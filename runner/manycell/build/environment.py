@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from manycell.build import outside
 from manycell.config.settings import Build
 from manycell.config.shapes import split_words
 from manycell.host import machine
@@ -74,7 +75,9 @@ class BuildEnvironment:
         settings = self.settings
         relevant = (settings.type, settings.options, settings.command, settings.cuda_architectures)
         emulator, helpers = self.runtime and self.runtime.emulator, self.compilers.for_build
-        return digest(self.tools_key, self.flags(), relevant, self.chosen_env, emulator, helpers)
+        given = [*settings.cflags, *settings.cxxflags, *settings.cudaflags, *settings.ldflags]
+        around = self.chosen_env, emulator, helpers, outside.signatures(given, self.folders.to_copy)
+        return digest(self.tools_key, self.flags(), relevant, around)
 
     @property
     def build_type(self) -> BuildType:

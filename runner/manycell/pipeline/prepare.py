@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 
 from manycell.artifacts.inspection import Inspection, gather
-from manycell.axes import PYTHON
+from manycell.artifacts.provenance import other_compiler
+from manycell.axes import COMPILER, PYTHON
 from manycell.build import asserts
 from manycell.build.base import BuildOutput, BuildSteps
 from manycell.model import events
@@ -17,6 +18,7 @@ from manycell.pyenv.virtualenvs import Venv, Virtualenvs
 from manycell.suites import kinds
 from manycell.suites.supervisor import setup
 from manycell.system.errors import Unavailable
+from manycell.system.failures import Failure, Kind
 from manycell.system.files import digest
 from manycell.system.words import some
 
@@ -80,7 +82,13 @@ def inspect(cell: Installed, context: StageContext) -> Inspected:
     packages = cell.venv.site_packages if cell.venv else None
     found = Inspection(cell.build, cell.output, packages, context.provisioner.store.cache)
     context.emit(events.Learned(cell.plan.id, binaries=list(found.binaries.values())))
-    if not (lines := list(problems := dict(found.problems()))):
+    problems = dict(found.problems())
+    if not problems and (
+        other := other_compiler(found.binaries, cell.plan.cell[COMPILER], cell.build)
+    ):
+        message = f"the binaries were made by {other}, and none by {cell.plan.cell.text(COMPILER)}"
+        problems[message] = Failure(Kind.WRONG_COMPILER, other)
+    if not (lines := list(problems)):
         return Inspected(**cell.carried)
     message = "; ".join(lines[:3]) + (f"; and {len(lines) - 3} more" if len(lines) > 3 else "")
     refusal = Conclusion("failed", message, "\n".join(lines), failure=problems[lines[0]])

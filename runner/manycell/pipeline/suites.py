@@ -102,6 +102,7 @@ def suite_context(name: str, cell: Inspected, context: StageContext) -> SuiteCon
         env=env | ({"CUDA_VISIBLE_DEVICES": gpu.uuid} if gpu else {}),
         venv=cell.venv,
         shown=cell.output.sources.shown if cell.output.sources else str,
+        for_make=cell.output.for_make,
         crash_helper=partial(setup.crash_helper, build, context.provisioner),
         prefix=contribution(plan.cell).prefix,
         slowdown=recipe.runtime.slowdown,

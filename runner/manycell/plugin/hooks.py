@@ -22,6 +22,7 @@ with open(os.environ["MANYCELL_ORDERS"], encoding="utf-8") as _file:
 # Now, and not in a hook: a conftest.py can crash too.
 JOURNAL = Journal(ORDERS)
 BYTE_CODE = ByteCodeElsewhere(ORDERS["root"], ORDERS["work"])
+_PROJECT = os.path.realpath(ORDERS["root"])
 CELL = CellFixture(ORDERS["axes"])
 if os.name == "nt" and "WINELOADER" in os.environ:
     # Wine needs it to be a Unix path, which tempfile would prefer to Windows' own TEMP.
@@ -77,6 +78,7 @@ def pytest_sessionstart(session: pytest.Session) -> None:
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_sessionfinish(session: pytest.Session) -> Iterator[None]:
     yield
+    JOURNAL.note_libraries(_PROJECT)
     JOURNAL.finish(int(session.exitstatus))
 
 

@@ -16,7 +16,7 @@ _APPEND = os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
 # Tests replace these, and pyfakefs even finds them among a module's own names.
 REAL = SimpleNamespace(
     **{name: getattr(os, name) for name in ("open", "close", "write", "lseek", "dup2", "fstat")},
-    **{name: getattr(os, name) for name in ("access", "getpid", "name")},
+    **{name: getattr(os, name) for name in ("access", "getpid", "name", "read")},
     platform=sys.platform,
     encode=json.JSONEncoder().encode,
 )
@@ -46,6 +46,17 @@ class Journal:
             data = f"{REAL.encode({'event': event, **details})}\n".encode()
             while data:
                 data = data[REAL.write(self._events, data) :]
+
+    def note_libraries(self, folder: str) -> None:
+        """The files below `folder` whose code this process has loaded."""
+        if REAL.platform != "linux" or not REAL.access("/proc/self/maps", 0):
+            return
+        maps = REAL.open("/proc/self/maps", 0)
+        text = b"".join(iter(lambda: REAL.read(maps, 1 << 16), b"")).decode("utf-8", "replace")
+        REAL.close(maps)
+        rows = (line.split(None, 5) for line in text.splitlines())
+        files = {row[-1] for row in rows if row[-1].startswith(folder) and "x" in row[1]}
+        self.write("loaded", files=sorted(files))
 
     def finish(self, status: int) -> None:
         REAL.write(self._stack, b"\nThe session has finished.\n")

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from manycell.axes import CUDA, Cell
+from manycell.build.base import MakeContext
 from manycell.build.environment import CellFolders
 from manycell.config.settings import Suite
 from manycell.model.results import BAD, Benchmark, Conclusion, Test
@@ -32,6 +33,7 @@ class SuiteContext:
     venv: Venv | None = None
     shown: Callable[[str], str] = str
     """A source file as the compiler named it, relative to the matrix file."""
+    for_make: MakeContext | None = None
     crash_helper: Callable[[], Path | None] = lambda: None
     prefix: Sequence[str] = ()
     """What the axes put in front of the suite's command."""

@@ -12,8 +12,9 @@ from manycell.build.environment import CellFolders
 from manycell.model.results import Conclusion, Test
 from manycell.pyenv.virtualenvs import Venv
 from manycell.runtimes.base import Runtime
-from manycell.suites import endings
+from manycell.suites import endings, strays
 from manycell.suites.base import SuiteContext, after_retry, failed
+from manycell.system import trees
 from manycell.system.errors import StageError
 from manycell.system.failures import Failure, Kind
 from manycell.system.process import exits
@@ -60,21 +61,24 @@ def run_suite(run: SuiteContext) -> Conclusion:
                 tests[name] = after_retry(tests[name], again[name], number)
             tests = again | tests | {name: again[name] for name in now_bad if name not in bad}
     run.report(list(tests.values()), [])
-    return run.all_skipped(tests.values()) or Conclusion()
+    program = [run.folders.root / word for word in run.suite.command[:1] if "/" in word]
+    program = [file for file in program if not (run.folders.lib / run.suite.command[0]).exists()]
+    stray = strays.judge(run, program, are_programs=True)
+    return stray or run.all_skipped(tests.values()) or Conclusion()
 
 
 def _execute(run: SuiteContext) -> dict[str, Test]:
     own, given = run.folder / "junit.xml", (*run.suite.command, *run.suite.args)
     words = [word.replace(JUNIT_WORD, run.runtime.path(own)) for word in given]
     expected = run.suite.junit or any(JUNIT_WORD in word for word in given)
-    junit = run.folders.root / run.suite.junit if run.suite.junit else own
-    env = run.venv.activate(run.env) if run.venv else run.env
+    folder, env = _place(run)
+    junit = folder / run.suite.junit if run.suite.junit else own
     env = env | {"MANYCELL_JUNIT": run.runtime.path(junit)} | run.high_malloc
     command = [*run.prefix, *in_cell(words, run.folders, run.runtime, run.venv, env["PATH"])]
     # Cells share the project's folder, so they take turns at a file in it.
     with run.provisioner.reading(run.folders.work.parent / "junit" if run.suite.junit else own):
         junit.unlink(missing_ok=True)
-        done = run.launcher.run(command, env=env, cwd=run.folders.root, timeout=run.timeout)
+        done = run.launcher.run(command, env=env, cwd=folder, timeout=run.timeout)
         written = _read(junit, run.name)
     tests = {test.id: test for test in written.tests} if written else {}
     output = shorten(done.output, 1 << 15)
@@ -95,6 +99,18 @@ def _execute(run: SuiteContext) -> dict[str, Test]:
     # A test or a group of the file may have the suite's name.
     name = run.name if run.name not in tests else f"{run.name} (the command)"
     return tests | {name: replace(whole, id=name)}
+
+
+def _place(run: SuiteContext) -> tuple[Path, dict[str, str]]:
+    """In the project's own folder, make would find the objects of another cell, or of the host."""
+    env = run.venv.activate(run.env) if run.venv else run.env
+    is_make = run.suite.command[0] in ("make", "gmake")
+    if is_make and run.for_make:
+        return run.for_make.folder, env | run.for_make.variables
+    if is_make and not any(run.folders.lib.iterdir()):
+        trees.mirror(run.folders.root, run.folder / "src")
+        return run.folder / "src", env
+    return run.folders.root, env
 
 
 def _read(junit: Path, suite: str) -> "JunitFile | None":

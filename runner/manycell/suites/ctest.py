@@ -7,13 +7,14 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from manycell.build.cmake import quote
 from manycell.build.tools import CMAKE
 from manycell.model.results import Conclusion, Outcome, Test
-from manycell.suites import endings
+from manycell.suites import endings, strays
 from manycell.suites.base import SuiteContext, after_retry, failed
 from manycell.system.errors import StageError
 from manycell.system.files import write_atomic
@@ -110,6 +111,8 @@ class Ctest:
         if undone := len(listed.keys() - tests.keys()):
             missed = f"{plural(undone, 'test')} of '{run.name}' did not run"
             return trouble or Conclusion("failed", missed)
+        programs = [Path(word) for test in listed.values() for word in self._program(test)]
+        trouble = trouble or strays.judge(run, programs, are_programs=True)
         if trouble or (skipped and run.gpu_shortfall.status == "partial"):
             return trouble or run.gpu_shortfall
         others = (test for name, test in tests.items() if name not in skipped)
@@ -217,6 +220,10 @@ class Ctest:
             return test
         last = test.output.strip().rpartition("\n")[2][:300]
         return replace(test, message=": ".join(filter(None, [" ".join(words.split()), last])))
+
+    def _program(self, listed: _Listed) -> list[str]:
+        emulator = str(self._run.runtime.emulator)
+        return [word for word in listed.command[:2] if word != emulator][:1]
 
     def _why_not_started(self, listed: _Listed, test: Test) -> str | None:
         """To ctest the emulator is the program, and that always starts."""

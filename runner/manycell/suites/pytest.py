@@ -6,8 +6,9 @@ from pathlib import Path
 
 from manycell.host import machine
 from manycell.model.results import Conclusion, Test
+from manycell.suites import strays
 from manycell.suites.base import SuiteContext, after_retry, failed
-from manycell.suites.supervisor import setup, unused_plugins
+from manycell.suites.supervisor import memory, setup, unused_plugins
 from manycell.suites.supervisor.attempt import Attempt
 from manycell.system.process.output import printable
 from manycell.system.words import plural
@@ -29,6 +30,7 @@ class Supervisor:
         if missing := [path for path in self._run.suite.path if not self._expand(path)]:
             advice = f"Correct the `path` of '{self._run.name}'"
             return Conclusion("failed", f"there is no {missing[0]}. {advice}")
+        memory.forget(self._run)
         tests, undone = self._run_all(None, quiet=False)
         firsts = list(self._attempts)
         self._explain(undone, tests)
@@ -124,7 +126,7 @@ class Supervisor:
         parallel = workers and not self._serial and (only is None or len(only) > 1)
         return [
             *("-p", f"{setup.PACKAGE}.hooks", "--continue-on-collection-errors"),
-            *("-o", f"cache_dir={run.runtime.path(run.folders.work / 'pytest-cache' / run.name)}"),
+            *("-o", f"cache_dir={run.runtime.path(memory.pytest_cache(run))}"),
             *([f"-n{workers}"] if parallel else unused_plugins.options(run)),
             *(path for given in run.suite.path for path in self._expand(given)),
             *run.suite.args,
@@ -140,6 +142,9 @@ class Supervisor:
         for attempt in self._attempts:
             if attempt.conclusion:
                 return attempt.conclusion
+        loaded = (file for attempt in self._attempts for file in attempt.libraries)
+        if stray := strays.judge(run, loaded, are_programs=False):
+            return stray
         if undone:
             return Conclusion("failed", f"{plural(len(undone), 'test')} of '{name}' did not run")
         if not tests:

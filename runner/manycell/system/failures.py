@@ -22,6 +22,8 @@ class Kind(StrEnum):
     MISSING_TOOL = auto()
     FOREIGN_PROGRAM = auto()
     WRONG_PLATFORM = auto()
+    WRONG_COMPILER = auto()
+    NOT_THE_CELLS = auto()
     MISSING_DEPENDENCY = auto()
     LOAD_FAILED = auto()
     NOT_EXPORTED = auto()

@@ -47,6 +47,8 @@ class Attempt:
         self.conclusion: Conclusion | None = None
         self.ids_vary = False
         """Whether xdist's workers collected different tests, after which it runs none."""
+        self.libraries: set[Path] = set()
+        """What its processes had loaded from the project's folder. Known only on Linux."""
         self._excused = False
 
     def run(
@@ -115,6 +117,8 @@ class Attempt:
             self.ids_vary |= event["ids"] != self.collected
         elif event["event"] == "excused":
             self._excused = True
+        elif event["event"] == "loaded":
+            self.libraries.update(map(Path, event["files"]))
         elif event["event"] == "withdrawn":
             self.disturbed = True
         elif event["event"] == "down":
