@@ -20,6 +20,8 @@ class Snapshot(msgspec.Struct):
     matrix_file: str
     files: dict[str, tuple[str, bool]]
     """By relative path: the content's hash, and whether it is executable."""
+    links: dict[str, str] = {}
+    """Links to folders of the project, each with its relative target."""
 
 
 def take(plans: Sequence[Plan]) -> tuple[Snapshot, dict[str, Path]]:
@@ -30,11 +32,17 @@ def take(plans: Sequence[Plan]) -> tuple[Snapshot, dict[str, Path]]:
     named |= {path.partition("::")[0] for suite in suites for path in suite.path}
     beside = {Path(os.path.normpath(root / name)) for name in named if name.startswith("..")}
     top = Path(os.path.commonpath([root, *beside]))
-    hashes = {file: sha256(file) for place in (root, *beside) for file in trees.walk(place)}
+    listed = [entry for place in (root, *beside) for entry in trees.entries(place)]
+    hashes = {entry.path: sha256(entry.path) for entry in listed if entry.kind == "file"}
+    links = {
+        path.relative_to(top).as_posix(): os.path.relpath(path.resolve(), path.parent.resolve())
+        for _, path, kind in listed
+        if kind == "link" and os.path.isdir(path) and path.resolve().is_relative_to(top.resolve())
+    }
     names = {file.relative_to(top).as_posix(): file for file in hashes}
     files = {name: (hashes[file], os.access(file, os.X_OK)) for name, file in names.items()}
     matrix_file = Path(plans[0].matrix_file).relative_to(top).as_posix()
-    snapshot = Snapshot(digest(machine.description(), top), matrix_file, files)
+    snapshot = Snapshot(digest(machine.description(), top), matrix_file, files, links)
     return snapshot, {content: file for file, content in hashes.items()}
 
 
@@ -57,13 +65,21 @@ def folder_for(snapshot: Snapshot, cell: str) -> Path:
 
 def lay_out(snapshot: Snapshot, folder: Path) -> None:
     """Files that have not changed keep their times, so that the build redoes nothing."""
-    for file in list(trees.walk(folder)):
-        if file.relative_to(folder).as_posix() not in snapshot.files:
-            file.unlink()
+    for name, path, kind in reversed(list(trees.entries(folder))):
+        if kind == "link" or (kind == "file" and name not in snapshot.files):
+            path.unlink()
+        elif kind == "folder":
+            with suppress(OSError):
+                path.rmdir()
     for name, (content, executable) in snapshot.files.items():
-        with suppress(FileNotFoundError):
-            if sha256(folder / name) == content:
-                continue
+        file = folder / name
+        if not file.exists() or sha256(file) != content:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(_stored(content), file)
+        if os.access(file, os.X_OK) != executable:
+            file.chmod(0o755 if executable else 0o644)
+    for name, target in snapshot.links.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(_stored(content), folder / name)
-        (folder / name).chmod(0o755 if executable else 0o644)
+        # Windows lets few users make links.
+        with suppress(OSError):
+            (folder / name).symlink_to(target, target_is_directory=True)
