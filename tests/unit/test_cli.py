@@ -74,10 +74,11 @@ def test_clean_deletes_only_what_manycell_made(tmp_path, monkeypatch):
         "downloads/photo.jpg",
         "index/notes",
         "sources/app/a.c",
+        "tools/backup-2026122601/a",
         "tools/hammer/a",
         "uv/wheels/a",
     ]
-    ours = ["downloads/0123456789abcdef/a.deb", "index/apt/a", "tools/gcc-14-0123456789/a"]
+    ours = ["downloads/0123456789abcdef/a.deb", "index/apt/a", "tools/gcc-14-012345678f/a"]
     write(cache, dict.fromkeys([*users, *ours], ""))
     for name in ("uv", "zig"):
         write(client_folder(cache, name), {"wheels/a": ""})

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from manycell.host import machine
+from manycell.system.files import STAMP
 
 _KEYED = r"[\w.-]+-[0-9a-f]{10}(\.lock)?"
 # By folder: the names that manycell gives to what it puts there.
@@ -29,16 +30,21 @@ def client_folder(cache: Path, name: str) -> Path:
     return cache / name
 
 
+def _lacks_marks(path: Path) -> bool:
+    """A name that ends in a date looks like one that ends in a key."""
+    marks = path / STAMP, path.with_name(f"{path.name}.lock")
+    return bool(re.search(r"-\d{10}$", path.name)) and not any(map(Path.exists, marks))
+
+
 def own_parts(cache: Path) -> Iterator[tuple[Path, list[Path]]]:
     """Each folder that exists, with what may be deleted of it."""
+    is_usual = cache == machine.usual_cache_folder()
     for name in (*_ENTRIES, *_FOR_CLIENTS):
         if not (folder := cache / name).is_dir():
             continue
         if name in _ENTRIES:
-            yield (
-                folder,
-                [path for path in folder.iterdir() if re.fullmatch(_ENTRIES[name], path.name)],
-            )
+            named = (path for path in folder.iterdir() if re.fullmatch(_ENTRIES[name], path.name))
+            yield folder, [path for path in named if is_usual or not _lacks_marks(path)]
         else:
-            is_own = (folder / _MARK).exists() or cache == machine.usual_cache_folder()
+            is_own = is_usual or (folder / _MARK).exists()
             yield folder, list(folder.iterdir()) if is_own else []
