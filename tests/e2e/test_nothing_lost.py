@@ -38,6 +38,20 @@ def test_no_file_keeps_a_passed_value(tmp_path, system):
     assert project.run("--changed", TOKEN="another").cell["cached"] is False
 
 
+def test_a_wheel_with_a_passed_value_in_it_is_not_kept(tmp_path):
+    project = Project.copy_of("examples/python", tmp_path).write(
+        {"matrix.yaml": "pass_env: CPPFLAGS"}
+    )
+    project.edit(
+        "widths/native.c",
+        "#include <Python.h>",
+        '#include <Python.h>\n#define TEXT(x) #x\n#define OF(x) TEXT(x)\nconst char *built_in = OF(T) "-DT=" OF(T);',
+    )
+    for _ in range(2):
+        assert project.run(CPPFLAGS="-DT=s3cret").code == 0
+        assert (holders(tmp_path, "-DT=s3cret"), list(tmp_path.rglob("*.whl"))) == ([], [])
+
+
 def test_looking_runs_none_of_the_projects_programs(tmp_path):
     matrix = "matrix: {compiler: mine, cuda: [none, 12.9]}\ncompilers: {mine: bin/cc}\ncuda_root: .\ninterpreter: bin/python\nbuild: {command: bin/make}"
     names = ("cc", "nvcc", "python", "make")

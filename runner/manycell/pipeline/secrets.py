@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,6 +23,12 @@ def scrub(plan: Plan) -> None:
     for name in ("suites", "tmp"):
         with suppress(OSError):
             remove(plan.work / name)
+    for wheel in plan.folders.tree.glob("*.whl"):
+        with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(wheel) as archive:
+            contents = map(archive.read, archive.namelist())
+            if any(secret in content for content in contents for secret in secrets):
+                remove(plan.work / "venv")
+                wheel.unlink()
     for folder, folders, files in os.walk(plan.work):
         # Packages and Wine's own files come from the cache, which sees no passed variable.
         skipped = {plan.work / "venv", plan.work / "wine/prefix/drive_c/windows"}
