@@ -49,7 +49,9 @@ def test_crashes_and_programs_that_cannot_start(tmp_path, axes):
     add_test(NAME unbuilt COMMAND unbuilt)
     add_test(NAME needy COMMAND needy)
     add_test(NAME script COMMAND sh -c "no-such-tool")
-    set_tests_properties(as_expected crash_is_no_failure unbuilt needy script PROPERTIES WILL_FAIL ON)
+    add_test(NAME wrapped COMMAND ${CMAKE_COMMAND} -E env A=1 ${CMAKE_BINARY_DIR}/gone)
+    add_test(NAME own_words COMMAND sh -c "echo Error while loading a.ini: cannot execute query && false")
+    set_tests_properties(as_expected crash_is_no_failure unbuilt needy script wrapped own_words PROPERTIES WILL_FAIL ON)
     set_tests_properties(needy PROPERTIES ENVIRONMENT "LD_LIBRARY_PATH=;WINEPATH=" WORKING_DIRECTORY /)
     add_test(NAME crash_after_the_words COMMAND act segv)
     set_tests_properties(crash_after_the_words PROPERTIES PASS_REGULAR_EXPRESSION fine)
@@ -61,12 +63,13 @@ def test_crashes_and_programs_that_cannot_start(tmp_path, axes):
     ran = project(tmp_path, lists, f"matrix: {axes}", files).run()
     assert ran.outcomes() == {
         **dict.fromkeys(("segv", "crash_is_no_failure", "crash_after_the_words"), "crashed"),
-        **dict.fromkeys(("unbuilt", "needy", "script"), "error"),
+        **dict.fromkeys(("unbuilt", "needy", "script", "wrapped"), "error"),
         # On Windows, abort() is a plain exit with code 3.
         "abort": "failed" if "windows" in axes else "crashed",
         "bus": "passed" if "windows" in axes else "crashed",
         "fails": "failed",
         "as_expected": "passed",
+        "own_words": "passed",
     }, ran
     assert "windows" in axes or [ran.tests()[name]["message"] for name in ("abort", "bus")] == [
         "SIGABRT",

@@ -222,14 +222,21 @@ class Ctest:
         return replace(test, message=": ".join(filter(None, [" ".join(words.split()), last])))
 
     def _program(self, listed: _Listed) -> list[str]:
-        emulator = str(self._run.runtime.emulator)
-        return [word for word in listed.command[:2] if word != emulator][:1]
+        """The first word after those that only start it, and that always start themselves."""
+        starters = (
+            str(self._run.runtime.emulator),
+            str(self._cmake),
+            "-E",
+            "--",
+            "env",
+            "/usr/bin/env",
+        )
+        words = (word for word in listed.command if word not in starters)
+        return [word for word in words if not re.match(r"[\w-]+=", word)][:1]
 
     def _why_not_started(self, listed: _Listed, test: Test) -> str | None:
-        """To ctest the emulator is the program, and that always starts."""
-        emulated = listed.command[:1] == [str(self._run.runtime.emulator)]
-        program = listed.command[1] if emulated and listed.command[1:] else ""
-        if os.path.isabs(program) and not os.path.isfile(program):
+        program = "".join(self._program(listed))
+        if os.path.isabs(program) and not any(map(os.path.isfile, (program, f"{program}.exe"))):
             return f"there is no {program}"
         return endings.why_not_started(test.output) if test.outcome != "failed" else None
 

@@ -15,10 +15,11 @@ _ASSERTIONS = (
 )
 # The loader, the shell, QEMU and Wine, when a program never got to its first instruction.
 _NO_START = re.compile(
-    r"^.*(?:error while loading shared libraries|symbol lookup error|: version `.*' not found"
-    r"|Exec format error|cannot execute|^(?:\S*sh|\S*env): .*(?:not found|No such file or directory"
-    r"|Permission denied)$|^qemu.*Could not open|Error while loading |err:module:import_dll"
-    r"|^wine: (?:cannot find|failed to open)|^Application could not be started).*",
+    r"^(?:.*: (?:error while loading shared libraries:|symbol lookup error:|version `.*' not found)"
+    r"|(?:\S*sh|\S*env): .*: (?:(?:command )?not found|No such file or directory|Permission denied"
+    r"|Exec format error|cannot execute)|qemu.*Could not open|Error while loading /\S+: "
+    r"|.*err:module:import_dll|wine: (?:cannot find|failed to open)"
+    r"|Application could not be started).*",
     re.MULTILINE,
 )
 
