@@ -78,7 +78,7 @@ def test_a_failed_install_is_an_error_in_the_installers_words(tmp_path):
     assert "pytest==0.0.0.1" in next(ran.junit.iter("error")).text
 
 
-def test_reports_hold_only_the_latest_run_and_what_is_not_ours(tmp_path):
+def test_reports_hold_only_the_latest_run_other_cells_logs_and_what_is_not_ours(tmp_path):
     project = Project(tmp_path, "matrix: {n: [1, 2]}", ANSWER)
     project.write(
         {
@@ -90,7 +90,8 @@ def test_reports_hold_only_the_latest_run_and_what_is_not_ours(tmp_path):
     project.run("--reports", "out")
     assert (tmp_path / "out/cells/linux-64-gcc-n_1/junit.xml").exists()
     project.run("n=2", "--reports", "out")
-    assert [file.name for file in (tmp_path / "out/cells/linux-64-gcc-n_1").iterdir()] == ["mine"]
+    left = sorted(file.name for file in (tmp_path / "out/cells/linux-64-gcc-n_1").iterdir())
+    assert left == ["build.log", "environment.log", "mine", "test-tests.log"]
     assert (tmp_path / "out/notes.txt").read_text() == "mine"
     assert (tmp_path / "out/index.html.kept-1").read_text() == "site"
 

@@ -131,6 +131,20 @@ def test_the_choice_is_obeyed_recorded_and_warned_of(tmp_path, build, asserts):
     assert recorded == (asserts or "meson" in build)
 
 
+@pytest.mark.parametrize("system", ["cmake", "command"])
+def test_an_assert_behind_a_macro_or_in_a_silent_build_is_warned_of(tmp_path, system):
+    files = {
+        "Makefile": "check: check.c\n\t@$(CC) -DNDEBUG $< -o $@",
+        "check.h": "#include <assert.h>\n#define CHECK(claim) assert(claim)",
+        "check.c": '#include "check.h"\nint main(void) { CHECK(0); return 0; }',
+    }
+    build = "{type: release}" if system == "cmake" else "{system: command}"
+    ran = Project(
+        tmp_path, f"build: {build}\nsuites: {{a: {{command: check}}}}", CHECK | files
+    ).run()
+    assert "`assert` checks nothing in check.c" in ran.out, ran
+
+
 def test_a_wheel_and_a_library_for_pytest_alone_are_built_as_they_ship(tmp_path):
     source = "#ifndef NDEBUG\n#error\n#endif\n"
     library = Project(

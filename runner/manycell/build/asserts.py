@@ -9,6 +9,7 @@ from manycell.system import trees
 from manycell.system.files import read_text
 
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
+_ALIAS = re.compile(r"#\s*define\s+(\w+)(?:\([^)]*\))?[\s\\(]+(?:do\s*\{[\s\\]*)?assert\b")
 
 
 def are_off(command: str) -> bool:
@@ -16,17 +17,36 @@ def are_off(command: str) -> bool:
     return re.findall(r"""[\s'"][-/]([DU]) ?NDEBUG\b""", f" {command}")[-1:] == ["D"]
 
 
-def in_tests(sources: Iterable[Path], top: Path, *, any_program: bool) -> list[str]:
+def in_tests(
+    sources: Iterable[Path], headers: Iterable[Path], top: Path, *, any_program: bool
+) -> list[str]:
     """The test sources that rely on it: those named for tests, and perhaps all with a `main`."""
-    found = []
+    found, call = [], None
     for file in sources:
         if trees.is_source(file.name) and not trees.is_header(file.name):
             name = (
                 file.relative_to(top) if file.is_relative_to(top) else Path(file.name)
             ).as_posix()
             is_named = bool(re.search("test|check", name, re.IGNORECASE))
-            with suppress(OSError):
-                text = _COMMENT.sub("", read_text(file)) if is_named or any_program else ""
-                uses = re.search(r"(?<![\w.])assert\s*\(", text) and "undef NDEBUG" not in text
-                found += [name] if uses and (is_named or re.search(r"\bmain\s*\(", text)) else []
+            text = _code(file) if is_named or any_program else ""
+            if (
+                text
+                and (is_named or re.search(r"\bmain\s*\(", text))
+                and "undef NDEBUG" not in text
+            ):
+                call = call or _call_of_any(headers)
+                found += [name] if call.search(text) else []
     return found
+
+
+def _call_of_any(files: Iterable[Path]) -> re.Pattern[str]:
+    """Of `assert`, or of a macro of these headers that is nothing else."""
+    texts = (_code(file) for file in files if trees.is_header(file.name))
+    macros = {name for text in texts if "undef NDEBUG" not in text for name in _ALIAS.findall(text)}
+    return re.compile(rf"(?<![\w.])(?:{'|'.join(['assert', *macros])})\s*\(")
+
+
+def _code(file: Path) -> str:
+    with suppress(OSError):
+        return _COMMENT.sub("", read_text(file))
+    return ""

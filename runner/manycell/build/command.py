@@ -33,7 +33,10 @@ class Command(BuildSystem):
         log = steps.once(key, lambda: self._make(build, steps, sources))
         names = sorted(survey(folders.tree), key=lambda name: (not name.startswith("out/"), name))
         found = [folders.tree / name for name in names if _was_built(folders.tree / name)]
-        lines = [line for line in log.splitlines() if "NDEBUG" in line]
+        # A silent build leaves only its scripts to go by.
+        scripts = (entry.text for entry in trees.entries(folders.source) if entry.is_script)
+        commands = log if _COMPILING.search(log) else re.sub("#.*", "", "\n".join([log, *scripts]))
+        lines = [line for line in commands.splitlines() if "NDEBUG" in line]
         lines = lines or [" ".join([*build.type_flags, *build.flags()["CFLAGS"]])]
         silenced = list(trees.walk(folders.source)) if any(map(asserts.are_off, lines)) else []
         if flags := _ignored_flags(build, log):

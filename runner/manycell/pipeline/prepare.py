@@ -52,7 +52,8 @@ def build(cell: Provisioned, context: StageContext) -> Built:
     steps = BuildSteps(cell.build, context.provisioner, context.share.cores, python)
     output = cell.recipe.system.run(cell.build, steps)
     native = kinds.has_native_tests(cell.plan.settings)
-    if names := asserts.in_tests(output.with_ndebug, cell.plan.root, any_program=native):
+    headers = output.compiled or output.with_ndebug
+    if names := asserts.in_tests(output.with_ndebug, headers, cell.plan.root, any_program=native):
         context.emit(events.Noted(cell.plan.id, _NO_ASSERTS.format(some(names, 3))))
     gather(output.files, cell.build.folders.lib)
     return Built(**cell.carried, output=output)
@@ -75,7 +76,7 @@ def install(cell: Built, context: StageContext) -> Installed:
         context.emit(events.Noted(plan.id, STALE_LOCK.format("some test packages")))
     venv = setup.own_venv(maker, setup.shared_venv(maker, requirements), cell.build.folders, wheel)
     context.emit(events.Learned(plan.id, tools={"packages": " ".join(venv.contents.packages)}))
-    return Installed(**cell.carried, venv=venv, request=request)
+    return replace(Installed(**cell.carried), venv=venv, request=request)
 
 
 def inspect(cell: Installed, context: StageContext) -> Inspected:
