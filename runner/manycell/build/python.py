@@ -19,7 +19,7 @@ from manycell.host import machine
 from manycell.pyenv.requirements import Requirements
 from manycell.pyenv.virtualenvs import Venv, Virtualenvs
 from manycell.runtimes import forwarder
-from manycell.system import trees
+from manycell.system import repositories, trees
 from manycell.system.errors import StageError
 from manycell.system.files import digest, identity, read_text, write_atomic
 from manycell.system.process import environment, probe
@@ -172,7 +172,6 @@ def _copy(steps: BuildSteps, top: Path) -> Path:
             steps.run("copying", ["git", "init", "-q", outer], env)
         return outer
     copy = outer / os.path.relpath(top, repository)
-    steps.run("copying", ["git", "clone", "-q", "--shared", "-n", repository, outer], env)
-    steps.run("copying", ["git", "-C", outer, "reset", "-q"], env)
+    repositories.stand_in(Path(repository, ".git"), outer / ".git")
     trees.mirror(top, copy, exclude)
     return copy

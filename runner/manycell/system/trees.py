@@ -10,15 +10,20 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from manycell.system import files
+from manycell.system import files, repositories
 
 _LEFT_BY_TOOLS = frozenset(
     """.git .hg .svn .manycell .nox .tox .eggs __pycache__ .pytest_cache .mypy_cache .ruff_cache
     .hypothesis .benchmarks .import_linter_cache""".split()  # noqa: SIM905
 )
-_MARKERS = frozenset(
-    ("pyvenv.cfg", "conda-meta", "CMakeCache.txt", "meson-private", "manycell-files.txt")
-) | {".manycell-lock"}
+_MARKERS = frozenset(("pyvenv.cfg", "conda-meta", "CMakeCache.txt", "meson-private"))
+_REPORT_MARKERS = frozenset(("manycell-files.txt", ".manycell-lock"))
+_IN_REPORTS = re.compile(
+    r"\..*|cells|history|manycell-files.txt|(index|junit|summary|results|events|timings|benchmarks"
+    r"|compare)\.(html|xml|md|jsonl?)\b.*"
+)
+_SCRIPT = re.compile(r"(CMakeLists\.txt|\.cmake|meson\.build|[Mm]akefile|\.mk|\.sh|configure)$")
+_GIT = re.compile(r"\bgit\b|GIT_EXECUTABLE|vcs_tag")
 _SETUPTOOLS_OUTPUT = ("lib.", "temp.", "bdist.")
 _MAGIC = (b"\x7fELF", b"MZ\x90", b"MZx", b"\xcf\xfa\xed\xfe", b"!<arch>")
 _EXTENSION_MODULES = (".pyd", ".abi3.so", "-gnu.so", "-darwin.so")
@@ -31,7 +36,7 @@ class Entry(NamedTuple):
     name: str
     """Relative to the root, with forward slashes."""
     path: Path
-    kind: Literal["file", "folder", "link", "output"]
+    kind: Literal["file", "folder", "link", "output", "repository"]
     """A link that is followed counts as what it points to. An output is a tool's folder."""
 
     @property
@@ -41,8 +46,23 @@ class Entry(NamedTuple):
             return os.readlink(self.path)
         return str(files.stamp(self.path)) if self.kind == "file" else self.kind
 
+    @property
+    def is_script(self) -> bool:
+        """Whether it tells a build what to do."""
+        return self.kind == "file" and bool(_SCRIPT.search(self.name))
 
-def entries(root: Path, exclude: Collection[str] = ()) -> Iterator[Entry]:
+    @property
+    def text(self) -> str:
+        """Of a small file."""
+        with suppress(OSError):
+            if self.kind == "file" and self.path.stat().st_size < LARGE:
+                return files.read_text(self.path)
+        return ""
+
+
+def entries(
+    root: Path, exclude: Collection[str] = (), *, with_git: bool = False
+) -> Iterator[Entry]:
     """In a fixed order. A link to a folder is followed only if that lies elsewhere, and once."""
     globs = [pattern.strip("/").removeprefix("./") for pattern in exclude]
     seen = [root.resolve()]
@@ -53,13 +73,21 @@ def entries(root: Path, exclude: Collection[str] = ()) -> Iterator[Entry]:
                 found = sorted(listing, key=lambda item: item.name)
         except OSError:
             return
-        if prefix and _is_output(str(folder), [item.name for item in found]):
+        is_for_reports = any(item.name in _REPORT_MARKERS for item in found)
+        found = [
+            item
+            for item in found
+            if not (prefix and is_for_reports and _IN_REPORTS.fullmatch(item.name))
+        ]
+        if prefix and _is_output(str(folder), [item.name for item in found], is_for_reports):
             yield Entry(prefix[:-1], folder, "output")
             return
         yield from [Entry(prefix[:-1], folder, "folder")] if prefix else []
         inner = []
         for item in found:
             name, path = prefix + item.name, folder / item.name
+            if with_git and item.name == ".git":
+                yield Entry(name, path, "repository")
             if item.name in _LEFT_BY_TOOLS or any(
                 fnmatchcase(name, glob) or fnmatchcase(item.name, glob) for glob in globs
             ):
@@ -88,7 +116,10 @@ def walk(root: Path) -> Iterator[Path]:
     return (entry.path for entry in entries(root) if entry.kind == "file")
 
 
-def _is_output(folder: str, names: Collection[str]) -> bool:
+def _is_output(folder: str, names: Collection[str], is_for_reports: bool) -> bool:
+    if is_for_reports:
+        # The project may have had a folder of that name for sources.
+        return not any(is_source(name) or _SCRIPT.search(name) for name in names)
     if not _MARKERS.isdisjoint(names):
         # A build in the source folder leaves its marks among the sources.
         return "CMakeLists.txt" not in names
@@ -114,8 +145,18 @@ def is_header(name: str) -> bool:
 
 def stamp(root: Path, exclude: Collection[str] = ()) -> str:
     """Changes when a file is added, removed or touched."""
-    own = (entry for entry in entries(root, exclude) if ".egg-info" not in entry.name)
-    return files.digest([(entry.name, entry.signature) for entry in own if entry.kind != "output"])
+    own = (entry for entry in entries(root, exclude, with_git=True) if entry.kind != "output")
+    listed = [entry for entry in own if ".egg-info" not in entry.name]
+    plain = [(entry.name, entry.signature) for entry in listed if entry.kind != "repository"]
+    return files.digest(plain, git_state(root, listed))
+
+
+def git_state(root: Path, listed: Collection[Entry]) -> list[str]:
+    """Of the repositories in and around a project, if its build speaks of git."""
+    inner = [entry.path for entry in listed if entry.kind == "repository"]
+    outer = [up / ".git" for up in root.parents if os.path.exists(up / ".git")][:1]
+    asks = inner + outer and any(entry.is_script and _GIT.search(entry.text) for entry in listed)
+    return list(map(repositories.signature, inner + outer)) if asks else []
 
 
 def bulk(listed: Iterable[Entry]) -> set[str]:
@@ -133,6 +174,9 @@ def place(entry: Entry, root: Path, copy: Path, *, linked: bool = False) -> None
         return
     files.remove(target)
     target.parent.mkdir(parents=True, exist_ok=True)
+    if entry.kind == "repository":
+        repositories.stand_in(entry.path, target)
+        return
     if entry.kind == "link":
         real, top = Path(os.path.realpath(entry.path)), root.resolve()
         inside = real.is_relative_to(top)
@@ -154,7 +198,9 @@ def mirror(root: Path, copy: Path, exclude: Collection[str] = ()) -> None:
     """Copy the project so that a build can write beside its sources."""
     copy.mkdir(parents=True, exist_ok=True)
     listed = [
-        entry for entry in entries(root, exclude) if not entry.name.endswith(_EXTENSION_MODULES)
+        entry
+        for entry in entries(root, exclude, with_git=True)
+        if not entry.name.endswith(_EXTENSION_MODULES)
     ]
     large = bulk(listed)
     for entry in (entry for entry in listed if entry.kind != "output"):

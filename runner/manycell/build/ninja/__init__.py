@@ -16,6 +16,7 @@ from pathlib import Path
 from msgspec import structs
 
 from manycell.build.base import BuildOutput, BuildSteps
+from manycell.build.ninja import surroundings
 from manycell.build.ninja.messages import Messages
 from manycell.build.ninja.queries import NinjaQueries
 from manycell.build.ninja.source_copy import SourceCopy
@@ -41,32 +42,40 @@ class NinjaProject:
 
 def build(project: NinjaProject, steps: BuildSteps) -> BuildOutput:
     folders = steps.build.folders
-    space, copy = Workspace(folders), SourceCopy(folders.to_copy, steps.build.settings.exclude)
+    space, top, exclude = Workspace(folders), folders.to_copy, steps.build.settings.exclude
     last = space.take_state()
-    tools, settings = (
-        digest(steps.build.tools_key, project.tools),
-        digest(steps.build.key, project.settings),
-    )
-    changed, spoilt = copy.differing(last.sources, space.paths(last.reach).copy), space.tidy(last)
+    copy = SourceCopy(top, exclude, last.around.copied)
+    tools = digest(steps.build.tools_key, project.tools)
+    settings = digest(steps.build.key, project.settings, copy.git_state)
+    changed = copy.differing(last.sources, space.paths(last.around.levels).copy)
+    spoilt = space.tidy(last)
     in_place = (
         last.settings == settings and not spoilt and copy.only_sources_in(changed, last.sources)
     )
     is_current = in_place and last.complete and not changed
     # A build that writes to its sources may not survive meeting what it wrote.
-    in_place = is_current or (in_place and not last.wrote_sources)
-    reach = max(last.reach, copy.reach(changed)) if in_place else copy.reach(copy.entries)
-    if (last.tools, last.reach) != (tools, reach) or last.outside != stamps(last.outside):
+    in_place = is_current or (in_place and not last.wrote_sources and not last.has_inner_builds)
+    around = surroundings.of(
+        map(copy.entries.__getitem__, changed if in_place else copy.entries), top
+    )
+    around = around | last.around if in_place else around
+    is_outdated = (last.tools, last.around) != (tools, around) or last.outside != stamps(
+        last.outside
+    )
+    if is_outdated or (changed and copy.embeds_files()):
         space.empty()
+        copy = copy if around == last.around else SourceCopy(top, exclude, around.copied)
         last, in_place, is_current = BuildState(), False, False
-    paths = space.paths(reach)
+    paths = space.paths(around.levels)
     run = _Rebuild(project, replace(steps, sources=paths), space, last)
     times = {} if is_current else space.generated(last, paths)
     if not in_place:
-        space.keep_only_objects(last, spoilt, paths)
-        changed = copy.differing(dict.fromkeys([*copy.entries, *last.sources], ""), paths.copy)
+        kept = last.own_files(paths).union(run.queries.targets()[0] if last.made else ())
+        space.keep_only(last, kept, spoilt, downloads=copy.downloads_hold(changed))
+        changed = copy.differing(dict.fromkeys([*copy.entries, *last.sources], "?"), paths.copy)
     copy.update(changed, paths.copy)
-    copy.link_neighbours(paths.copy, reach)
-    state = structs.replace(last, tools=tools, settings="", reach=reach, sources=copy.signatures)
+    around.link(top, paths.copy, afresh=not in_place)
+    state = structs.replace(last, tools=tools, settings="", around=around, sources=copy.signatures)
     state, before = structs.replace(state, complete=False), space.survey("src")
     try:
         if not is_current:
@@ -120,11 +129,7 @@ class _Rebuild:
     def examined(self, state: BuildState, paths: SourcePaths) -> BuildState:
         """With what the build read, inside the project and outside it."""
         read, work = self.queries.inputs(), self._folders.work.resolve()
-        own = [
-            file
-            for file in read
-            if file.is_relative_to(paths.copy) or file.is_relative_to(self._folders.tree)
-        ]
+        own = [file for file in read if file.is_relative_to(self._folders.work)]
         # A link in the copy leads to a file that was not copied.
         inside = {file for file in own if file.resolve().is_relative_to(work)}
         return structs.replace(

@@ -2,33 +2,64 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 
 from manycell.system import trees
-from manycell.system.files import read_text, remove, sha256
+from manycell.system.files import digest, remove, sha256
 
-_SCRIPT = re.compile(r"(CMakeLists\.txt|\.cmake|meson\.build)$")
-_UPWARDS = re.compile(
-    r"(SOURCE_DIR\}\"?/)?(?<![\w.])((?:\.\.[/\\])*\.\.)(?![\w.])(?:[/\\]([\w.+-]+))?"
-)
-_PARENT_OF = re.compile(r"_DIR\}?\"?\s+(?:DIRECTORY|PATH|PARENT_PATH)\b|\.parent\(")
 _CHECK = re.compile(r"(?i)(?:try_compile|try_run|\.compiles|\.links|\.run)\s*\([^)]*\)")
-_MAY_REFER = (".yaml", ".yml", ".txt", ".py", ".sh")
+_INCLUDES_UPWARDS = re.compile(r'include\s*"\.\./')
+_ARCHIVES = (".tar", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip", ".7z")
 
 
 class SourceCopy:
-    def __init__(self, top: Path, exclude: Collection[str]) -> None:
+    def __init__(self, top: Path, exclude: Collection[str], beside: Iterable[str]) -> None:
+        """`beside` names folders outside the project that are copied with it."""
         self.top = top
-        listed = {entry.name: entry for entry in trees.entries(top, exclude)}
-        # A build folder at the top is where a project's own settings would have ours write.
-        self.entries = {
-            name: entry
-            for name, entry in listed.items()
-            if entry.kind != "output" or "/" in name or _is_environment(entry.path)
-        }
+        listed = list(trees.entries(top, exclude, with_git=True))
+        for name in beside:
+            below = trees.entries(Path(os.path.normpath(top / name)), exclude, with_git=True)
+            listed += [entry._replace(name=f"{name}/{entry.name}") for entry in below]
+        self._scripts = [entry for entry in listed if entry.is_script]
+        self.entries = {kept.name: kept for entry in listed for kept in self._kept_of(entry)}
         self.signatures = {name: entry.signature for name, entry in self.entries.items()}
+        self.git_state = trees.git_state(top, listed)
+        for entry in listed:
+            if entry.kind == "folder" and entry.name in self.entries and entry.path.is_symlink():
+                self._keep_link(entry)
+
+    @cached_property
+    def _script_text(self) -> str:
+        return "\n".join(entry.text for entry in self._scripts)
+
+    def _kept_of(self, entry: trees.Entry) -> Iterator[trees.Entry]:
+        """A build folder at the top is not linked, since a project may have its builds write there.
+
+        It may also keep scripts of its own there.
+        """
+        if entry.kind != "output" or "/" in entry.name or _is_environment(entry.path):
+            yield entry
+            return
+        named = set(
+            re.findall(rf"(?<![\w.-]){re.escape(entry.name)}/([\w+-][\w.+-]*)", self._script_text)
+        )
+        for word in sorted(named):
+            folder = f"{entry.name}/{word}" if (entry.path / word).is_dir() else entry.name
+            for inner in trees.entries(entry.path / word):
+                if inner.kind == "file" and not trees.is_compiled(inner.path):
+                    yield inner._replace(name=f"{folder}/{inner.name}")
+
+    def _keep_link(self, folder: trees.Entry) -> None:
+        """Where a file behind a link goes up with `..`, it must arrive where the link leads."""
+        below = [
+            entry for name, entry in self.entries.items() if name.startswith(f"{folder.name}/")
+        ]
+        if any(map(_goes_upwards, below)):
+            inner = [self.signatures.pop(self.entries.pop(entry.name).name) for entry in below]
+            self.entries[folder.name] = link = folder._replace(kind="link")
+            self.signatures[folder.name] = digest(link.signature, inner)
 
     def differing(self, earlier: Mapping[str, str], copy: Path) -> set[str]:
         """What is new, gone or changed. A file that was only touched is none of these."""
@@ -40,11 +71,18 @@ class SourceCopy:
         plain = (trees.is_source(name) or name.endswith((".py", ".md", ".rst")) for name in changed)
         if earlier.keys() != self.entries.keys() or not all(plain):
             return False
-        scripts = [
-            entry for entry in self.entries.values() if changed and _SCRIPT.search(entry.name)
-        ]
-        checks = " ".join(call for entry in scripts for call in _CHECK.findall(_text(entry)))
+        checks = " ".join(_CHECK.findall(self._script_text if changed else ""))
         return not any(name.rpartition("/")[2] in checks for name in changed)
+
+    def embeds_files(self) -> bool:
+        """No compiler reports what the assembler reads."""
+        sources = (entry for entry in self.entries.values() if trees.is_source(entry.name))
+        return any(".incbin" in entry.text for entry in sources)
+
+    def downloads_hold(self, changed: Collection[str]) -> bool:
+        """Whether what FetchContent unpacked before is what it would unpack now."""
+        is_patched = "PATCH_COMMAND" in self._script_text
+        return not is_patched and not any(name.endswith(_ARCHIVES) for name in changed)
 
     def _is_same(self, name: str, copy: Path) -> bool:
         entry, other = self.entries.get(name), copy / name
@@ -56,6 +94,7 @@ class SourceCopy:
     def update(self, names: Collection[str], copy: Path) -> None:
         """Each file gets the present time, so that one with an older time is still rebuilt."""
         large = trees.bulk(self.entries.values()) if names else set()
+        copy.mkdir(parents=True, exist_ok=True)
         for name in sorted(names, reverse=True):
             if name not in self.entries or (copy / name).is_symlink() or (copy / name).is_file():
                 remove(copy / name)
@@ -65,45 +104,11 @@ class SourceCopy:
                 if entry.kind == "file" and not (copy / name).is_symlink():
                     os.utime(copy / name)
 
-    def reach(self, names: Iterable[str]) -> int:
-        """How many folders above the project these files of it may refer to."""
-        most, above = 0, self.top.parents
-        for name in names:
-            entry, is_script = self.entries.get(name), bool(_SCRIPT.search(name))
-            relevant = is_script or trees.is_source(name) or name.endswith(_MAY_REFER)
-            text = _text(entry) if entry and relevant else ""
-            most = max(most, min(len(_PARENT_OF.findall(text)), 3) if is_script else 0)
-            for from_top, steps, word in set(_UPWARDS.findall(text)) if ".." in text else ():
-                levels = min(steps.count(".."), len(above))
-                if word:
-                    fitting = (n + 1 for n in range(levels) if os.path.lexists(above[n] / word))
-                    most = max(most, max(fitting, default=0))
-                elif is_script:
-                    most = max(most, levels - (0 if from_top else name.count("/")))
-        if most:
-            # What lies there may refer to more, anywhere in the repository.
-            most = max(
-                most, next((n + 1 for n, up in enumerate(above) if (up / ".git").exists()), 0)
-            )
-        return min(most, len(above))
 
-    def link_neighbours(self, copy: Path, levels: int) -> None:
-        """Beside the copy and each folder above it, links stand for what is beside the project."""
-        ours, theirs = copy, self.top
-        for _ in range(levels):
-            with suppress(OSError):
-                for name in (
-                    set(os.listdir(theirs.parent)) - set(os.listdir(ours.parent)) - {".git"}
-                ):
-                    ours.with_name(name).symlink_to(theirs.with_name(name))
-            ours, theirs = ours.parent, theirs.parent
-
-
-def _text(entry: trees.Entry) -> str:
-    with suppress(OSError):
-        if entry.kind == "file" and entry.path.stat().st_size < trees.LARGE:
-            return read_text(entry.path)
-    return ""
+def _goes_upwards(entry: trees.Entry) -> bool:
+    if trees.is_source(entry.name):
+        return bool(_INCLUDES_UPWARDS.search(entry.text))
+    return entry.is_script and "../" in entry.text
 
 
 def _is_environment(folder: Path) -> bool:

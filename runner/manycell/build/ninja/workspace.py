@@ -10,12 +10,13 @@ from pathlib import Path
 import msgspec
 
 from manycell.build.environment import CellFolders
+from manycell.build.ninja.surroundings import Surroundings
 from manycell.build.source_paths import SourcePaths
 from manycell.system import trees
 from manycell.system.files import remove, sha256, stamp, survey, write_atomic
 
-# What belongs to the objects, and what was downloaded.
-_KEPT = re.compile(r"\.(gcno|dwo|pdb)$|/_deps/[^/]+-(src|subbuild)/|/packagecache/")
+_WITH_OBJECTS = (".gcno", ".dwo", ".pdb")
+_DOWNLOADED = re.compile(r"/_deps/[^/]+-(src|subbuild)/|/packagecache/")
 
 
 class BuildState(msgspec.Struct, frozen=True):
@@ -24,8 +25,7 @@ class BuildState(msgspec.Struct, frozen=True):
     """Empty unless the configure step ended well."""
     complete: bool = False
     wrote_sources: bool = False
-    reach: int = 0
-    """How many folders above the project the copy has."""
+    around: Surroundings = Surroundings()
     sources: dict[str, str] = {}
     made: dict[str, tuple[int, int]] = {}
     """Every file's size and time, by its name in the cell's folder."""
@@ -33,6 +33,14 @@ class BuildState(msgspec.Struct, frozen=True):
     compiled: list[str] = []
     with_ndebug: list[str] = []
     messages: dict[str, str] = {}
+
+    @property
+    def has_inner_builds(self) -> bool:
+        """Ninja knows nothing of what an ExternalProject reads."""
+        return any("-stamp/" in name and not _DOWNLOADED.search(name) for name in self.made)
+
+    def own_files(self, paths: SourcePaths) -> set[Path]:
+        return {Path(os.path.normpath(paths.copy / name)) for name in self.sources}
 
 
 def stamps(names: Iterable[str]) -> dict[str, str]:
@@ -66,7 +74,7 @@ class Workspace:
             name: (0, 0) if name.endswith("/") else (status.st_size, status.st_mtime_ns)
             for folder in folders
             for name, status in survey(self.folders.work / folder, f"{folder}/").items()
-            if not name.startswith("build/.ninja_")
+            if not name.startswith("build/.ninja_") and not (folder == "src" and "/.git/" in name)
         }
 
     def empty(self) -> None:
@@ -80,27 +88,26 @@ class Workspace:
             remove(self.folders.work / name)
         return {name for name, status in last.made.items() if now.get(name) != status}
 
-    def keep_only_objects(
-        self, last: BuildState, spoilt: Collection[str], paths: SourcePaths
+    def keep_only(
+        self, last: BuildState, kept: Collection[Path], spoilt: Collection[str], *, downloads: bool
     ) -> None:
-        """And the project's own files in the copy."""
-        own = {paths.copy / name for name in last.sources}
         for name in sorted(last.made, reverse=True):
             path = self.folders.work / name
-            is_object = name.startswith("build/") and name.endswith((".o", ".obj"))
+            stays = name.endswith(_WITH_OBJECTS) or (downloads and _DOWNLOADED.search(name))
             if name.endswith("/"):
                 with suppress(OSError):
                     path.rmdir()
-            elif name in spoilt or not (is_object or _KEPT.search(name) or path in own):
+            elif name in spoilt or not (stays or path in kept):
                 remove(path)
-        for folder in (paths.copy, self.folders.tree):
-            folder.mkdir(parents=True, exist_ok=True)
+        self.folders.tree.mkdir(parents=True, exist_ok=True)
 
     def generated(self, last: BuildState, paths: SourcePaths) -> dict[Path, tuple[str, int]]:
         """The content and the time of each source that the last build wrote."""
-        names = (name for name in last.made if trees.is_source(name) and not _KEPT.search(name))
+        names = (
+            name for name in last.made if trees.is_source(name) and not _DOWNLOADED.search(name)
+        )
         files = {self.folders.work / name for name in names}
-        files -= {paths.copy / name for name in last.sources}
+        files -= last.own_files(paths)
         return {
             file: (sha256(file), file.stat().st_mtime_ns)
             for file in files
