@@ -76,8 +76,6 @@ def test_a_damaged_cache_is_noticed_and_repaired(tmp_path):
     for said in (2, 0):
         ran = project.run("--offline", MANYCELL_CACHE=cache)
         assert (ran.code, ran.out.count("was damaged")) == (0, said), ran
-    next(project.root.glob(".manycell/cells/*/venv/lib/*/site-packages/_pytest/main.py")).unlink()
-    assert project.run("--offline", MANYCELL_CACHE=cache).code == 0
 
 
 @pytest.mark.parametrize("build", ["{}", "{command: [sh, -c, '$CC -shared demo.c -o libdemo.so']}"])

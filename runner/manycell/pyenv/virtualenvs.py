@@ -144,7 +144,7 @@ class Virtualenvs:
                 self._copy_tree(shared.folder, to)
             finish(venv)
 
-        ensure_folder(to, digest(shared.contents.instance, to, inputs), make, on_damage=str)
+        ensure_folder(to, digest(shared.contents.instance, to, inputs), make)
         return venv
 
     def _copy_tree(self, source: Path, to: Path) -> None:

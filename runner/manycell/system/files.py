@@ -9,12 +9,13 @@ import threading
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from manycell.system.errors import Interrupted
 
 STAMP, SIZES = ".manycell-complete", ".manycell-sizes"
+_READING_CODE = threading.Lock()
 
 
 def digest(*inputs: object) -> str:
@@ -179,14 +180,19 @@ def _damage(folder: Path) -> str | None:
 
 def code_key(package: str = "") -> str:
     """Changes with manycell's own code, or with that of one of its packages."""
-    return digest([entry for entry in _own_code() if entry[0].startswith(package)])
+    with _READING_CODE:
+        return digest([entry for entry in _own_code() if entry[0].startswith(package)])
 
 
-@lru_cache(maxsize=1)
+@cache
 def _own_code() -> list[tuple[str, int]]:
-    top = Path(__file__).parents[1]
-    names = sorted(name for name in survey(top) if name[-1] != "/" and "__pycache__" not in name)
-    return [(name, zlib.crc32((top / name).read_bytes())) for name in names]
+    top, sums = str(Path(__file__).parents[1]), []
+    for folder, folders, names in os.walk(top):
+        folders[:] = set(folders) - {"__pycache__"}
+        for path in (os.path.join(folder, name) for name in names):
+            with open(path, "rb", buffering=0) as file:
+                sums.append((path[len(top) + 1 :], zlib.crc32(file.readall())))
+    return sorted(sums)
 
 
 @contextmanager

@@ -1,9 +1,10 @@
 """The allow-list: which of the user's variables reach a program."""
 
+import fnmatch
 import os
+import re
 import shlex
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 
 _SYSTEM = """PATH HOME USER LOGNAME LANG LANGUAGE LC_* TZ CI
 SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT USERPROFILE USERNAME HOMEDRIVE HOMEPATH APPDATA
@@ -21,8 +22,8 @@ TMPDIR TEMP TMP"""
 def matching(patterns: Iterable[str]) -> dict[str, str]:
     """The user's variables whose names fit one of the globs."""
     globs = [pattern.upper() if os.name == "nt" else pattern for pattern in patterns]
-    names = (name for name in os.environ if any(fnmatchcase(name, glob) for glob in globs))
-    return {name: os.environ[name] for name in names}
+    fits = re.compile("|".join(map(fnmatch.translate, globs)) or "(?!)").match
+    return {name: os.environ[name] for name in filter(fits, os.environ)}
 
 
 def for_cells() -> dict[str, str]:
