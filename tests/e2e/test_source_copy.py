@@ -110,6 +110,18 @@ def test_a_layout_builds_twice_and_stays_clean(tmp_path, layout):
     assert list(trees.walk(tmp_path)) == before
 
 
+def test_a_folder_in_a_links_place_leaves_the_links_target_alone(tmp_path):
+    upwards = '#if 0\n#include "../i.h"\n#endif\n'
+    Project(tmp_path, files={"shared/unused.c": upwards, "shared/v.txt": "1"})
+    lists = START + PROGRAM + "add_test(NAME v COMMAND grep 1 ${CMAKE_SOURCE_DIR}/link/v.txt)"
+    project = Project(tmp_path / "app", CTEST, {"CMakeLists.txt": lists, "t.c": MAIN})
+    (project.root / "link").symlink_to("../shared")
+    assert project.run().code == 0
+    (project.root / "link").unlink()
+    assert project.write({"link/v.txt": "2"}).run().outcomes() == {"t": "passed", "v": "failed"}
+    assert (tmp_path / "shared/v.txt").read_text() == "1"
+
+
 UNSEEN_BY_NINJA = {
     "incbin": {
         "CMakeLists.txt": START + "add_compile_options(-Wa,-I${CMAKE_SOURCE_DIR})\n" + PROGRAM,

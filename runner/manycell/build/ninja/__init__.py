@@ -55,13 +55,10 @@ def build(project: NinjaProject, steps: BuildSteps) -> BuildOutput:
     is_current = in_place and last.complete and not changed
     # A build that writes to its sources may not survive meeting what it wrote.
     in_place = is_current or (in_place and not last.wrote_sources and not last.has_inner_builds)
-    around = surroundings.of(
-        map(copy.entries.__getitem__, changed if in_place else copy.entries), top
-    )
+    unread = changed if in_place else copy.entries
+    around = surroundings.of([copy.entries[name] for name in unread], top)
     around = around | last.around if in_place else around
-    is_outdated = (last.tools, last.around) != (tools, around) or last.outside != stamps(
-        last.outside
-    )
+    is_outdated = (last.tools, last.around, last.outside) != (tools, around, stamps(last.outside))
     if is_outdated or (changed and copy.embeds_files()):
         space.empty()
         copy = copy if around == last.around else SourceCopy(top, exclude, around.copied)

@@ -97,7 +97,8 @@ class Workspace:
             if name.endswith("/"):
                 with suppress(OSError):
                     path.rmdir()
-            elif name in spoilt or not (stays or path in kept):
+            # A folder may take a link's place, and nothing must then be done through the link.
+            elif name in spoilt or not (stays or (path in kept and not path.is_symlink())):
                 remove(path)
         self.folders.tree.mkdir(parents=True, exist_ok=True)
 
