@@ -1,6 +1,7 @@
 """All that running one cell needs to know. A plan can be sent to another machine."""
 
 import os
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from manycell.config.settings import Settings, Suite
 from manycell.host import machine
 from manycell.provision.lock import HostPins, Lock
 from manycell.suites.kinds import KINDS
-from manycell.system.files import digest, write_atomic
+from manycell.system.files import digest
 
 USUAL_SEED = 666
 
@@ -27,9 +28,11 @@ def work_root(root: Path) -> Path:
 
 
 def made_work_root(root: Path) -> Path:
-    if not (ignore := work_root(root) / ".gitignore").exists():
-        write_atomic(ignore, "*\n")
-    return ignore.parent
+    (folder := work_root(root)).mkdir(parents=True, exist_ok=True)
+    # Cells start together, and Windows lets only one of them replace a file.
+    with suppress(FileExistsError), (folder / ".gitignore").open("x") as file:
+        file.write("*\n")
+    return folder
 
 
 class Options(Struct, frozen=True):
