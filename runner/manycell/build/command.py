@@ -15,13 +15,14 @@ from manycell.system.errors import StageError
 from manycell.system.failures import Failure, Kind
 from manycell.system.files import digest, survey
 from manycell.system.process import environment
+from manycell.toolchains.base import PROGRAMS
 
 _IGNORED = (
     "the build does not pass {} to the compiler. Let it use CFLAGS and CXXFLAGS: a Makefile adds "
     "to them with `+=`."
 )
 _COMPILING = re.compile(
-    r"^(?:\S*[/-])?(?:cc|gcc|clang|c\+\+|g\+\+|clang\+\+) .*\.c\w*\b.*", re.MULTILINE
+    rf"^(?:\S*[/-])?(?:{'|'.join(map(re.escape, PROGRAMS))}) .*\.c\w*\b.*", re.MULTILINE
 )
 
 

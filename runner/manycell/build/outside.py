@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from manycell.platforms.systems import SYSTEMS
 from manycell.system import trees
 
 _ABSOLUTE = re.compile(r"(?:-[IL]|-isystem|-iquote|-idirafter|-include)?((?:/|[A-Za-z]:[/\\]).+)")
-_LIBRARY = re.compile(r"\.(a|so[.\d]*|lib|dll|dylib|o|obj)$")
+_SHARED = "|".join(re.escape(system.library_suffix) for system in SYSTEMS.values())
+_LIBRARY = re.compile(rf"(\.(a|lib|o|obj)|({_SHARED})[.\d]*)$")
 _MOST = 20_000
 
 

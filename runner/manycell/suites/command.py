@@ -61,9 +61,9 @@ def run_suite(run: SuiteContext) -> Conclusion:
                 tests[name] = after_retry(tests[name], again[name], number)
             tests = again | tests | {name: again[name] for name in now_bad if name not in bad}
     run.report(list(tests.values()), [])
-    program = [run.folders.root / word for word in run.suite.command[:1] if "/" in word]
-    program = [file for file in program if not (run.folders.lib / run.suite.command[0]).exists()]
-    stray = strays.judge(run, program, are_programs=True)
+    name = run.suite.command[0]
+    is_the_projects = "/" in name and not (run.folders.lib / name).exists()
+    stray = strays.judge(run, [run.folders.root / name] * is_the_projects, are_programs=True)
     return stray or run.all_skipped(tests.values()) or Conclusion()
 
 

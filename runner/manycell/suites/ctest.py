@@ -1,5 +1,6 @@
 """ctest suites. ctest itself runs them, so that every test property keeps its meaning."""
 
+import itertools
 import json
 import math
 import os
@@ -56,6 +57,7 @@ foreach(when PRE POST)
 endforeach()
 """
 _PROGRESS = re.compile(r"^ *\d+/\d+ Test +#\d+: (.+?) \.+[ *]*(\S.*?) +([\d.]+) sec", re.MULTILINE)
+_OF_ENV = re.compile(r"-E|--|(/usr/bin/)?env|[\w-]+=.*", re.DOTALL)
 # With these, ctest does not take a bad exit code for a failure.
 _LENIENT = ("WILL_FAIL", "PASS_REGULAR_EXPRESSION", "SKIP_RETURN_CODE", "SKIP_REGULAR_EXPRESSION")
 _SIGNALS = {
@@ -111,7 +113,7 @@ class Ctest:
         if undone := len(listed.keys() - tests.keys()):
             missed = f"{plural(undone, 'test')} of '{run.name}' did not run"
             return trouble or Conclusion("failed", missed)
-        programs = [Path(word) for test in listed.values() for word in self._program(test)]
+        programs = map(Path, filter(None, map(self._program, listed.values())))
         trouble = trouble or strays.judge(run, programs, are_programs=True)
         if trouble or (skipped and run.gpu_shortfall.status == "partial"):
             return trouble or run.gpu_shortfall
@@ -221,22 +223,15 @@ class Ctest:
         last = test.output.strip().rpartition("\n")[2][:300]
         return replace(test, message=": ".join(filter(None, [" ".join(words.split()), last])))
 
-    def _program(self, listed: _Listed) -> list[str]:
+    def _program(self, listed: _Listed) -> str:
         """The first word after those that only start it, and that always start themselves."""
-        starters = (
-            str(self._run.runtime.emulator),
-            str(self._cmake),
-            "-E",
-            "--",
-            "env",
-            "/usr/bin/env",
-        )
+        starters = (str(self._run.runtime.emulator), str(self._cmake))
         words = (word for word in listed.command if word not in starters)
-        return [word for word in words if not re.match(r"[\w-]+=", word)][:1]
+        return next(itertools.filterfalse(_OF_ENV.fullmatch, words), "")
 
     def _why_not_started(self, listed: _Listed, test: Test) -> str | None:
-        program = "".join(self._program(listed))
-        if os.path.isabs(program) and not any(map(os.path.isfile, (program, f"{program}.exe"))):
+        program, suffix = self._program(listed), self._run.runtime.platform.system.exe_suffix
+        if os.path.isabs(program) and not any(map(os.path.isfile, (program, program + suffix))):
             return f"there is no {program}"
         return endings.why_not_started(test.output) if test.outcome != "failed" else None
 

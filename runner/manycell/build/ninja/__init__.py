@@ -4,7 +4,7 @@ Ninja can be trusted with object files, whose commands and inputs it knows. All 
 what no build file declares, so it is made again:
 
 - after a change in sources alone, the configure step runs again, and so does each generator;
-- after any other change, the objects are all that is kept;
+- after any other change, only the objects and unpatched downloads are kept;
 - after a change of compiler, of a file outside the project or of the set of headers, nothing is.
 """
 
