@@ -315,3 +315,29 @@ def test_a_script_that_loads_the_library_gets_the_cells_python(tmp_path):
     matrix = "matrix: {include: [{bits: 32}, {sanitizer: asan}]}\nsuites: {native: {kind: ctest}}"
     ran = Project(tmp_path, matrix, files).run()
     assert list(ran.statuses.values()) == ["passed"] * 2, ran
+
+
+def test_a_test_can_run_cmake_and_call_a_built_program_by_its_name(tmp_path):
+    files = {
+        "CMakeLists.txt": """
+            cmake_minimum_required(VERSION 3.21)
+            project(demo C)
+            enable_testing()
+            add_executable(demo-tool tool.c)
+            add_executable(sh tool.c)
+            add_test(NAME by_name COMMAND /bin/sh -c "demo-tool$<TARGET_FILE_SUFFIX:sh> && ! sh -c false")
+            add_test(NAME inner COMMAND ${CMAKE_COMMAND} -S ${CMAKE_SOURCE_DIR}/user -B user)
+            add_test(NAME inner_build COMMAND ${CMAKE_COMMAND} --build user)
+            set_tests_properties(inner_build PROPERTIES DEPENDS inner)
+        """,
+        "tool.c": "int main(void) { return 0; }",
+        "user/CMakeLists.txt": "cmake_minimum_required(VERSION 3.21)\nproject(user C)\nadd_executable(user user.c)",
+        "user/user.c": "int main(void) { return FROM_THE_CELL; }",
+    }
+    matrix = """
+        matrix: {os: [linux, windows]}
+        build: {cflags: -DFROM_THE_CELL=0}
+        suites: {native: {kind: ctest}}
+    """
+    ran = Project(tmp_path, matrix, files).run()
+    assert list(ran.statuses.values()) == ["passed"] * 2, ran

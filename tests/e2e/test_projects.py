@@ -100,6 +100,16 @@ def test_numpy_comes_from_debian_where_pypi_has_no_wheel(tmp_path):
     assert "no fitting wheel of numpy for linux-i686" in reason and "`python: 3.13`" in reason
 
 
+def test_a_build_that_fails_with_debians_numpy_says_that_it_is_too_old(tmp_path):
+    files = {
+        "pyproject.toml": "[build-system]\nrequires = ['setuptools', 'numpy>=2']",
+        "setup.py": "from setuptools import *\nsetup(name='a', ext_modules=[Extension('a', ['a.c'])])",
+        "a.c": "#error this needs NumPy 2",
+    }
+    reason = Project(tmp_path, "matrix: {bits: 32}", files).run().cell["reason"]
+    assert "no fitting wheel of numpy" in reason and "a.c:1" in reason
+
+
 def test_a_package_is_built_where_debians_is_too_old(tmp_path):
     test = """
         import importlib.metadata, markupsafe._speedups

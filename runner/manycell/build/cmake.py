@@ -15,6 +15,7 @@ from manycell.build.tools import CMAKE, NINJA
 from manycell.host import machine
 from manycell.provision.layout import client_folder
 from manycell.system.files import digest, identity, write_atomic
+from manycell.system.process import environment
 
 # CMake 4 refuses projects that ask for an older one, although nearly all of them work.
 ANY_AGE = {"CMAKE_POLICY_VERSION_MINIMUM": "3.5"}
@@ -29,6 +30,7 @@ _LANGUAGES = {"CFLAGS": "C", "CXXFLAGS": "CXX", "FFLAGS": "Fortran", "CUDAFLAGS"
 _SET_BY_TYPE = re.compile(r"[-/](O\w*|g\d?|[DU]NDEBUG|Z[7iI])")
 _PASSES_ON = ("-X", "--compiler-o", "--ptxas-o")
 _FOR_TESTS = re.compile(r"(?i)((build|all|unit)[-_]?)*(check|tests?)")
+_FOR_INNER_BUILDS = "manycell-for-tests.cmake"
 _API = Path(".cmake/api/v1")
 
 
@@ -52,6 +54,7 @@ class CMake(BuildSystem):
             if is_new:
                 write_atomic(tree / _API / "query/codemodel-v2", "")
                 file = toolchain_file(build, emulator=True, more_roots=[sources.copy]).as_posix()
+                _write_for_inner_builds(build, file)
                 moved = {
                     name: sources.as_copied(value) if name in preset.options else value
                     for name, value in options.items()
@@ -121,6 +124,20 @@ def toolchain_file(
         lines += [f"list(APPEND CMAKE_{name}_PATH {quote(*folders)})"] if folders else []
     write_atomic(file := build.folders.tree / "manycell-toolchain.cmake", "\n".join(lines) + "\n")
     return file
+
+
+def _write_for_inner_builds(build: BuildEnvironment, toolchain: str) -> None:
+    flags, lines = build.flags(), [f"include({quote(toolchain)})"]
+    uses = {"C": "CFLAGS", "CXX": "CXXFLAGS", "EXE_LINKER": "LDFLAGS", "SHARED_LINKER": "LDFLAGS"}
+    for use, variable in uses.items():
+        lines.append(f"set(CMAKE_{use}_FLAGS_INIT {quote(environment.join(flags[variable]))})")
+    write_atomic(build.folders.tree / _FOR_INNER_BUILDS, "\n".join(lines) + "\n")
+
+
+def for_inner_builds(tree: Path) -> dict[str, str]:
+    """The variables with which a test that runs CMake itself builds for the cell."""
+    file = tree / _FOR_INNER_BUILDS
+    return ANY_AGE | {"CMAKE_TOOLCHAIN_FILE": file.as_posix()} if file.exists() else {}
 
 
 def _cuda(build: BuildEnvironment) -> dict[str, str]:

@@ -127,7 +127,14 @@ class PythonProject(BuildSystem):
 
         self._call("ask", steps, venv_with(self._requires), source)
         needs = json.loads((folders.tree / "needs.json").read_bytes())
-        self._call("build", steps, venv_with([*self._requires, *needs]), source)
+        venv = venv_with([*self._requires, *needs])
+        try:
+            self._call("build", steps, venv, source)
+        except StageError as error:
+            if not venv.contents.shortfall:
+                raise
+            message = f"{venv.contents.shortfall}. With Debian's package, {error}"
+            raise StageError(message, error.output, error.location, error.failure) from None
         shutil.unpack_archive(next(folders.tree.glob("*.whl")), folders.tree / "wheel", "zip")
 
     def _call(self, action: str, steps: BuildSteps, venv: Venv, source: Path) -> None:

@@ -1,6 +1,7 @@
 """The last stages: one for each suite."""
 
 import dataclasses
+import os
 from contextlib import suppress
 from functools import partial
 
@@ -119,6 +120,8 @@ def suite_context(name: str, cell: Inspected, context: StageContext) -> SuiteCon
     env = {"PYTHONHASHSEED": str(seed % 2**32), **build.env, "MANYCELL_SEED": str(seed)}
     # A suite may compile too.
     env = build.compilers.added_to(env)
+    # Last, so that a built program with the name of a tool does not take that tool's place.
+    env["PATH"] += f"{os.pathsep}{build.folders.lib}"
     env["MANYCELL_LIB_DIR"] = runtime.path(build.folders.lib)
     env["HYPOTHESIS_STORAGE_DIRECTORY"] = runtime.path(work / "hypothesis")
     env.setdefault("COVERAGE_FILE", runtime.path(work / "coverage"))

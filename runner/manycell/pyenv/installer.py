@@ -1,7 +1,6 @@
 """Installing Python packages for a target, for which PyPI may have no wheels."""
 
 import re
-import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,33 +10,26 @@ from packaging.utils import canonicalize_name
 
 from manycell.host import machine
 from manycell.platforms.platform import NEWER_PYTHON
-from manycell.provision import debian, uv
-from manycell.provision.bundle import Bundle
+from manycell.provision import uv
 from manycell.provision.provisioner import Provisioner
+from manycell.pyenv.from_debian import DebianPackage
 from manycell.pyenv.interpreter import Python
 from manycell.system.errors import StageError, Unavailable
-from manycell.system.files import remove, write_atomic
+from manycell.system.files import write_atomic
 from manycell.system.process import Argv
-from manycell.toolchains import sysroot
 
 _NO_WHEEL = re.compile(
     r"(?:[Ww]heels are required for|[Ww]heels are available for|wheels? for) `([\w.-]+)`"
     r"|([\w.-]+)\S*\s+ha(?:s|ve)\s+no\s+(?:usable\s+)?wheels"
 )
-_DEBIAN_NAMES = {"pyyaml": "yaml", "pillow": "pil", "scikit-learn": "sklearn", "pyzmq": "zmq"}
-
-
-def _broken_links(folder: str, names: list[str]) -> list[str]:
-    """copytree's own option for this also drops every link that is relative."""
-    return [name for name in names if not Path(folder, name).exists()]
 
 
 @dataclass(frozen=True)
-class _FromDebian:
-    added: set[Path]
-    """To the virtualenv."""
-    libraries: tuple[Path, ...]
-    """Folders with those that it and Python need."""
+class Installation:
+    libraries: list[Path]
+    """The folders with those that Debian's packages need."""
+    shortfall: str
+    """Which packages are older than was asked for, and why."""
 
 
 @dataclass(frozen=True)
@@ -70,17 +62,17 @@ class Installer:
             launchers.write_all(site, exe, platform.bits)
         return said
 
-    def install(self, arguments: Argv, *, any_version: bool) -> list[Path]:
+    def install(self, arguments: Argv, *, any_version: bool) -> Installation:
         """On a foreign target: a wheel, or else Debian's package, and only then a build.
 
-        With `any_version`, Debian's package stands in even if another version is asked for. The
-        answer is the folders with the libraries that Debian's packages need.
+        With `any_version`, Debian's package stands in even if another version is asked for.
         """
         platform, note = self.python.runtime.platform, self.provisioner.launcher.log.note
         has_debians = platform.debian and platform != machine.host()
         wheels_first = has_debians or self.python.runtime.libc
         options = ["--only-binary=:all:"] if wheels_first else []
-        taken, loosened = dict[str, _FromDebian](), list[str]()
+        taken, loosened = dict[str, DebianPackage](), list[str]()
+        site = self.python.site_packages(self.venv)
         # Unless asked for it, uv avoids a package without wheels by taking older ones of the rest.
         indirect = self._needed(arguments) if wheels_first else []
         while True:
@@ -88,7 +80,7 @@ class Installer:
             try:
                 wanted: Argv = [*options, *override, *arguments, *indirect]
                 self.uv("installing packages", "install", wanted)
-                return [folder for package in taken.values() for folder in package.libraries]
+                break
             except StageError as error:
                 match = _NO_WHEEL.search(error.output)
                 name = canonicalize_name(match[1] or match[2]) if match else ""
@@ -107,15 +99,19 @@ class Installer:
                 if name in taken:
                     # A build would need the headers of those libraries, and take very long.
                     if self._needs_more_than_python(taken[name]):
-                        raise self._too_old(error, name) from None
+                        raise StageError(self._too_old(name), error.output) from None
                     note(f"Debian's {name} is not the version that is asked for; building that")
-                    for path in taken.pop(name).added:
-                        remove(path)
+                    taken.pop(name).withdraw(site)
                 elif has_debians:
                     with suppress(Unavailable):
-                        taken[name] = self._take_from_debian(name)
+                        taken[name] = DebianPackage.fetch(name, platform, self.provisioner)
+                        taken[name].announce(site)
                         continue
                 options.append(f"--no-binary={name}")
+        for package in taken.values():
+            package.complete(site)
+        libraries = [folder for package in taken.values() for folder in package.libraries]
+        return Installation(libraries, ". ".join(map(self._too_old, loosened)))
 
     def _needed(self, arguments: Argv) -> list[str]:
         """The packages that would be installed if each had a wheel."""
@@ -125,7 +121,7 @@ class Installer:
             return []
         return re.findall(r"(?m)^ \+ ([\w.-]+)==", said)
 
-    def _needs_more_than_python(self, package: _FromDebian) -> bool:
+    def _needs_more_than_python(self, package: DebianPackage) -> bool:
         names = (file.name for folder in package.libraries for file in folder.glob("lib*.so.*"))
         return not all(map(self.python.runtime.has_library, names))
 
@@ -133,14 +129,13 @@ class Installer:
         platform, python = self.python.runtime.platform, self.python.traits.name
         return f"PyPI has no fitting wheel of {name} for {platform} and Python {python}"
 
-    def _too_old(self, error: StageError, name: str) -> StageError:
+    def _too_old(self, name: str) -> str:
         platform = self.python.runtime.platform
         newer = f"give this cell `python: {NEWER_PYTHON}`, which brings Debian's next release, or "
-        return StageError(
+        return (
             f"{self._no_wheel(name)}, and Debian's package is not the version that is asked for. "
             f"To run the cell, {newer * (platform.with_python(NEWER_PYTHON) != platform)}loosen "
-            f"the requirement of {name}",
-            error.output,
+            f"the requirement of {name}"
         )
 
     def _explained(self, error: StageError, lacking: str) -> StageError:
@@ -153,20 +148,6 @@ class Installer:
             "version of it, or leave it out of this cell's `deps` or `extras`",
             error.output,
         )
-
-    def _take_from_debian(self, name: str) -> _FromDebian:
-        platform = self.python.runtime.platform
-        package = f"python3-{_DEBIAN_NAMES.get(name, name.removeprefix('python-'))}"
-        present = (*sysroot.UNUSED, "libc6", "python3", "python3.[0-9]*", "libpython3*")
-        bundle = Bundle(
-            package, "debian", (package,), platform.debian, platform.release, without=present
-        )
-        folder, site = self.provisioner.get(bundle), self.python.site_packages(self.venv)
-        log = self.provisioner.launcher.log
-        log.note(f"PyPI has no wheel of {name}; taking Debian's {package}")
-        packages, before = folder / "usr/lib/python3/dist-packages", set(site.iterdir())
-        shutil.copytree(packages, site, dirs_exist_ok=True, ignore=_broken_links)
-        return _FromDebian(set(site.iterdir()) - before, debian.library_folders(folder, platform))
 
     def installed(self) -> list[str]:
         """What came from an index, as `name==version`."""

@@ -28,6 +28,8 @@ class VenvContents(msgspec.Struct, frozen=True):
     """Tells apart two installations of the same requirements."""
     compiler: str = ""
     """The key of the one that built packages from source. Empty if there was no need."""
+    shortfall: str = ""
+    """Which packages are older than was asked for, and why."""
 
 
 @dataclass(frozen=True)
@@ -110,13 +112,11 @@ class Virtualenvs:
                 installer.uv("installing matrix.lock's packages", "install", options)
             turn = self.provisioner.store.cache / "derived" / f"local-{digest(wanted.root)[:10]}"
             with self.provisioner.reading(turn) if wanted.has_folder else nullcontext():
-                needed = installer.install(
-                    wanted.arguments(folder), any_version=wanted.for_building
-                )
-            packages, libraries = installer.installed(), list(map(str, needed))
+                done = installer.install(wanted.arguments(folder), any_version=wanted.for_building)
+            packages, libraries = installer.installed(), list(map(str, done.libraries))
             instance = digest(identity(folder / "requirements.txt"))
             contents = VenvContents(
-                packages, libraries, instance, self._builder(installer, compiler)
+                packages, libraries, instance, self._builder(installer, compiler), done.shortfall
             )
             if finish:
                 finish(Venv(self.python, folder / "venv", contents))

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from manycell.build.cmake import quote
+from manycell.build.cmake import for_inner_builds, quote
 from manycell.build.tools import CMAKE
 from manycell.model.results import Conclusion, Outcome, Test
 from manycell.suites import endings, native_stacks, selection, strays
@@ -96,7 +96,9 @@ class Ctest:
     def __init__(self, run: SuiteContext) -> None:
         self._run, self._cmake = run, CMAKE.get(run.provisioner)
         self._command: Argv = [self._cmake.with_name(f"ctest{self._cmake.suffix}"), *run.suite.args]
-        self._env = run.for_scripts(run.env) | run.native_malloc
+        self._env = (
+            for_inner_builds(run.folders.tree) | run.for_scripts(run.env) | run.native_malloc
+        )
         # With a sanitizer each test gets the prefix, and ctest itself does not.
         self._prefix = () if run.watch else run.prefix
         self._every: dict[str, _Listed] = {}

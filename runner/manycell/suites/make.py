@@ -14,7 +14,17 @@ from manycell.suites.base import SuiteContext
 from manycell.system.errors import StageError
 from manycell.system.process import Launcher
 
-TARGETS = ("check", "test", "tests")
+TARGETS = (
+    "check",
+    "test",
+    "tests",
+    "runtest",
+    "runtests",
+    "run-tests",
+    "run_tests",
+    "selftest",
+    "tst",
+)
 _IDLE = re.compile(
     r"make: (Nothing to be done for .*|.* is up to date)\.|(?s:.*)No tests were found!!!(?s:.*)"
 )

@@ -188,7 +188,9 @@ def has_extension(files: ProjectFiles, build: NativeBuild) -> bool:
         f"{build.source}/setup.py"
     )
     return bool(
-        re.search(r"ext[-_]modules|cffi_modules|mypyc|maturin|setuptools.rust", text)
+        re.search(
+            r"ext[-_]modules|extension.helpers|cffi_modules|mypyc|maturin|setuptools.rust", text
+        )
         or (has_sources and not is_plain)
     )
 
