@@ -98,6 +98,8 @@ def test_changed_reruns_only_what_differs(tmp_path):
     assert rerun() == ["windows"]
     project.edit("demo.c", "#endif", "#endif // a comment")
     assert rerun() == []
+    project.edit("demo.c", "int answer", "/* lines move */\n\n\nint answer")
+    assert rerun() == []
     for name, old, new in [
         ("data.txt", "a", "b"),
         ("tests/test_answer.py", "42", "6 * 7"),

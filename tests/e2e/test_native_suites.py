@@ -118,6 +118,8 @@ def test_each_test_has_its_record_its_stack_and_its_rerun(tmp_path, kind):
         assert ran.outcomes(cell) == OUTCOMES, ran
         tests = ran.tests(cell)
         assert " in unpack" in tests["crash"]["message"] and "(libwork" in tests["crash"]["message"]
+        assert tests["crash"]["native_location"] == "work.c:1", cell
+        assert ") at work.c:2" in tests["crash"]["details"], cell
         assert "two is not three" in tests["bad"]["message"]
         assert "`expect_fail` names it" in tests["locale_b"]["message"]
     assert "no_symlink" not in log.read_text()
@@ -322,7 +324,9 @@ def test_a_test_can_run_cmake_and_call_a_built_program_by_its_name(tmp_path):
         "CMakeLists.txt": """
             cmake_minimum_required(VERSION 3.21)
             project(demo C)
-            enable_testing()
+            if(NOT CMAKE_CROSSCOMPILING)
+              enable_testing()
+            endif()
             add_executable(demo-tool tool.c)
             add_executable(sh tool.c)
             add_test(NAME by_name COMMAND /bin/sh -c "demo-tool$<TARGET_FILE_SUFFIX:sh> && ! sh -c false")

@@ -38,6 +38,7 @@ def merge_runs(runs: Sequence[Run], expected: Sequence[Cell]) -> tuple[Run, list
         FORMAT,
         runs[0].seed if runs else 0,
         list(_with_own_ids([cell for _, cell in ordered])),
+        [finding for run in runs for finding in run.findings if finding.is_by_experiment],
         started=max((run.started for run in runs), default=datetime.now(UTC).isoformat()),
         seconds=max((run.seconds for run in runs), default=0),
         build_only=all(run.build_only for run in runs),

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from manycell.analysis.causes import Cause
 from manycell.analysis.traits import Statement
-from manycell.model.results import Finding, Run, Stage, Test
+from manycell.axes import CPU, LIBC, Cell
+from manycell.model.results import CellResult, Finding, Run, Stage, Test
 from manycell.system.failures import Kind
 
-# `{}` stands for the failure's subject.
+# `{}` stands for the failure's subject. `_for_failure` fills the other fields.
 FOR_KINDS = {
     Kind.HOST_COMPILER_REFUSED: "This nvcc refuses the host compiler. Name an older one, or write "
     "the compiler without a version and manycell picks one that the toolkit accepts. An older "
@@ -44,12 +45,17 @@ FOR_KINDS = {
     "statically.",
     Kind.LOAD_FAILED: "A library, or one that it needs, is not where the loader looks. Use "
     "cell.load(), and see the `binaries` in the results for what each needs.",
-    Kind.NOT_EXPORTED: "{} is not exported. A DLL exports only what is marked "
-    '__declspec(dllexport), once anything is; C++ also needs extern "C".',
+    Kind.NOT_EXPORTED: '{} is not exported. {exporting}; C++ also needs extern "C".',
+    Kind.MISSING_FUNCTION: "{system} has no {}{caller}. Guard the call with #if, and give that "
+    "platform another way.",
+    Kind.UNDECLARED: "No header declares {} here. Include the one that does, or guard its use "
+    "with #if where this platform lacks it.",
+    Kind.UNDEFINED_SOCKET: "{} is in Winsock. Link with -lws2_32.",
+    Kind.NO_SANITIZER_LIBRARY: "The build asks for {}, which this cell's compiler lacks. Take "
+    "-fsanitize out of the build, and use the axis `sanitizer`, which fetches the libraries.",
     Kind.UNDEFINED_PTHREAD: "Link with -pthread; in CMake, with Threads::Threads.",
     Kind.UNDEFINED_ATOMIC: "This processor has no such atomic instruction. Link with -latomic.",
-    Kind.UNDEFINED_SYMBOL: "Nothing that is linked defines {}. Add its source or library; a DLL "
-    "can leave no symbol undefined.",
+    Kind.UNDEFINED_SYMBOL: "Nothing that is linked defines {}. Add its source or library.",
     Kind.MISSING_LIBRARY: "The cell's target lacks a library. Add its package to `native_deps`.",
     Kind.FOREIGN_HEADER: "{} exists for one processor family only. Guard it with #if, and keep a "
     "portable path.",
@@ -92,16 +98,33 @@ def _for_failures(run: Run) -> Iterator[tuple[str, list[str], list[str]]]:
     for cell in run.cells:
         records: list[Stage | Test] = [*cell.stages, *cell.tests]
         for record in records:
-            if advice := FOR_KINDS.get(record.failure.kind):
-                tests = [record.id] if isinstance(record, Test) else []
-                yield advice.replace("{}", record.failure.subject), [cell.id], tests
+            if advice := _for_failure(record, Cell(cell.id, cell.axes)):
+                yield advice, [cell.id], [record.id] if isinstance(record, Test) else []
+
+
+def _for_failure(record: Stage | Test, cell: Cell) -> str | None:
+    kind, system = record.failure.kind, cell.platform.system
+    # Compilers also emit such an instruction on purpose, for a trap.
+    if kind not in FOR_KINDS or (kind is Kind.ILLEGAL_INSTRUCTION and not cell[CPU]):
+        return None
+    return FOR_KINDS[kind].format(
+        record.failure.subject,
+        system=cell[LIBC] or system.title,
+        caller=f", which {record.location} calls" * bool(record.location),
+        exporting=system.exporting,
+    )
 
 
 def _for_causes(run: Run, causes: list[Cause]) -> Iterator[tuple[str, list[str], list[str]]]:
-    crashed = {test.id for cell in run.cells for test in cell.tests if test.outcome == "crashed"}
-    for finding, conditions in causes:
+    crashed = {test.id for cell in run.cells for test in _crashes_in_pytest(cell)}
+    for finding, found in causes:
         crashes = [name for name in finding.tests if name in crashed]
-        if conditions == [conditions[0][:1]] and (advice := FOR_CAUSES.get(conditions[0][0])):
+        if found == [found[0][:1]] and (advice := FOR_CAUSES.get(found[0][0])):
             yield advice, finding.cells, finding.tests
-        elif crashes and any(Statement("pointers", "64 bits") in each for each in conditions):
+        elif crashes and any(Statement("pointers", "64 bits") in each for each in found):
             yield _CUT, finding.cells, crashes
+
+
+def _crashes_in_pytest(cell: CellResult) -> list[Test]:
+    suites = {stage.suite for stage in cell.stages if stage.kind == "pytest"}
+    return [test for test in cell.tests if test.outcome == "crashed" and test.suite in suites]

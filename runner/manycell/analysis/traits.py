@@ -8,6 +8,7 @@ from manycell.model.results import Fact
 
 Traits = dict[str, str]
 UNSET = "the default"
+_OF_VALUES = ("pointers", "long", "byte order", "char", "fast math", "wchar_t", "long double")
 _SIZES = {"long_bits": "long", "wchar_bits": "wchar_t", "long_double_bits": "long double"}
 
 
@@ -56,3 +57,9 @@ def finer(cell: Cell, facts: Mapping[str, Fact]) -> Traits:
         for name in ("sse2", "avx", "avx2", "fma", "avx512f", "neon"):
             traits[name.upper()] = "assumed by the build" if name in features else "not assumed"
     return traits
+
+
+def without_types(traits: Traits) -> Traits:
+    """For a failure that no data type explains, such as a link error or a missing file."""
+    width = {"the target": traits["pointers"].replace(" bits", "-bit")} if "os" in traits else {}
+    return width | {name: value for name, value in traits.items() if name not in _OF_VALUES}

@@ -15,7 +15,7 @@ from manycell.runtimes import launchers
 _FATBIN_MAGIC, _ONE_ARCHITECTURE, _ONE_FAMILY = 0xBA55ED50, 1 << 20, 1 << 21
 _SANITIZER_CALLS = {"asan": "__asan_init", "tsan": "__tsan_init", "ubsan": "__ubsan_handle_"}
 # The compiler's own endings, for a part or a variant of a function.
-_CLONE = re.compile(r"( \[clone )?\.(cold|part|isra|constprop|lto_priv)\b.*")
+CLONE = re.compile(r"( \[clone )?\.(cold|part|isra|constprop|lto_priv)\b.*")
 
 
 def _parse(file: Path) -> Any:
@@ -134,6 +134,11 @@ def _sm_targets(data: bytes) -> Iterator[str]:
             entry += max(own_size + payload, 32)
 
 
+def image_base(file: Path) -> int:
+    """The address that its debug information takes it to be loaded at."""
+    return int(parsed.imagebase) if file.is_file() and (parsed := _parse(file)) else 0
+
+
 def function_at(file: Path, offset: int) -> str | None:
     """The function that holds an address, given as an offset from where the file was loaded."""
     if not file.is_file() or not (parsed := _parse(file)):
@@ -145,7 +150,7 @@ def function_at(file: Path, offset: int) -> str | None:
                 symbol.is_function
                 and 0 <= parsed.imagebase + offset - (symbol.value & ~1) < symbol.size
             ):
-                return _CLONE.sub("", str(symbol.demangled_name or symbol.name))
+                return CLONE.sub("", str(symbol.demangled_name or symbol.name))
         return None
     if parsed.format.name != "PE":
         return None
@@ -158,5 +163,5 @@ def function_at(file: Path, offset: int) -> str | None:
         if symbol.is_function and 0 < symbol.section_idx <= len(sections)
     ] or [(export.address, f"or after {export.name}") for export in parsed.exported_functions]
     return max(
-        ((at, _CLONE.sub("", str(name))) for at, name in starts if at <= offset), default=(0, None)
+        ((at, CLONE.sub("", str(name))) for at, name in starts if at <= offset), default=(0, None)
     )[1]

@@ -14,6 +14,7 @@ from manycell.build.source_paths import SourcePaths
 from manycell.build.tools import CMAKE, NINJA
 from manycell.host import machine
 from manycell.provision.layout import client_folder
+from manycell.system import trees
 from manycell.system.files import digest, identity, write_atomic
 from manycell.system.process import environment
 
@@ -30,6 +31,10 @@ _LANGUAGES = {"CFLAGS": "C", "CXXFLAGS": "CXX", "FFLAGS": "Fortran", "CUDAFLAGS"
 _SET_BY_TYPE = re.compile(r"[-/](O\w*|g\d?|[DU]NDEBUG|Z[7iI])")
 _PASSES_ON = ("-X", "--compiler-o", "--ptxas-o")
 _FOR_TESTS = re.compile(r"(?i)((build|all|unit)[-_]?)*(check|tests?)")
+# Such a project takes it that the target's programs cannot start, and they can.
+_ONLY_NATIVELY = (
+    r"(?i)\bif\s*\((?![^)]*EMULATOR)[^)]*NOT\s+CMAKE_CROSSCOMPILING\b(?:.*\n){0,4}.*test"
+)
 _FOR_INNER_BUILDS = "manycell-for-tests.cmake"
 _API = Path(".cmake/api/v1")
 
@@ -109,6 +114,8 @@ def toolchain_file(
         cached |= {f"{name}_EXECUTABLE": quote(python) for name in ("PYTHON", "Python", "Python3")}
     plain = _cuda(build) | (_cross(build, emulator, more_roots) if build.has_own_system else {})
     text = _flags_again(build.flags())
+    if emulator and build.runtime and trees.scripts_mention(build.folders.source, _ONLY_NATIVELY):
+        text = f"set(CMAKE_CROSSCOMPILING FALSE)\n{text}"
     if build.runtime and build.runtime.adapter and build.runtime.adapter.hides_programs:
         text += Path(__file__).with_name("launchers.cmake").read_text()
     write_atomic(last := build.folders.tree / "manycell-flags.cmake", text)

@@ -15,12 +15,17 @@ _PATTERNS = {
     rf"^{_FILE}:(?P<line>\d+):\d+:\n(?:.*\n){{1,6}}?"
     r"(?:Fatal )?Error: (?P<text>.+)": Kind.COMPILE_ERROR,
     r"^(?P<text>nvcc fatal.+)": Kind.COMPILE_ERROR,
+    r"(?:^|: |\.obj:)(?P<file>(?:[A-Za-z]:)?[^:\n]+):(?P<line>\d+):(?:\(\S+\):)? "
+    r"(?P<text>undefined reference to.+)": Kind.LINK_ERROR,
+    r"(?P<text>undefined symbol:.+)\n>>> referenced by (?:.*\()?"
+    r"(?P<file>[^(\n]+):(?P<line>\d+)\)?$": Kind.LINK_ERROR,
     r"(?P<text>(?:undefined reference to|undefined symbol:|multiple definition of|cannot find"
     r" -l|unable to find library|unresolved external symbol).+)": Kind.LINK_ERROR,
     r"^\s*(?:\S+: )?(?:\d+: |line \d+: )?(?P<text>\S+: (?:command )?not found)$": Kind.OTHER,
     r"^make\S*: (?P<text>\S+: No such file or directory)": Kind.OTHER,
     rf"^CMake Error at (?!.*/Modules/){_FILE}:(?P<line>\d+).*\n(?P<text>.+)": Kind.CONFIGURE_ERROR,
-    r"^\s*(?P<text>(?:\S+ ?:? )?(?:[Ff]atal [Ee]rror|[Ee]rror|ERROR|\w+Error):\s.+)": Kind.OTHER,
+    r"^\s*(?P<text>(?:\S+ ?:? )?(?:[Ff]atal [Ee]rror|[Ee]rror|ERROR|\w+Error):\s+"
+    r"(?!in [`'].*':$).+)": Kind.OTHER,
     r"^CMake Error.*\n(?P<text>.+)": Kind.CONFIGURE_ERROR,
 }
 # CMake wraps its messages, and with them a compiler's error that it quotes.
@@ -35,7 +40,15 @@ def explain(what: str, done: ProcessResult, shown: Callable[[str], str]) -> Stag
         if match := re.search(pattern, output, re.MULTILINE):
             file = match.groupdict().get("file", "").strip()
             location = f"{shown(file)}:{match['line']}" if file else ""
-            start = output.rfind("\n", 0, match.start("file" if file else "text")) + 1
+            is_linkers = kind is Kind.LINK_ERROR
+            start = (
+                output.rfind(
+                    "\n",
+                    0,
+                    match.start("text") if is_linkers else match.start("file" if file else "text"),
+                )
+                + 1
+            )
             excerpt = "\n".join(output[start:].splitlines()[:CONTEXT_LINES])
             text = " ".join(match["text"].split())[:300]
             message = ": ".join(filter(None, (what, location, text)))

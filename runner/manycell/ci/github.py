@@ -43,8 +43,7 @@ def annotations(failed: Sequence[FailureEntry], root: Path) -> Iterator[str]:
     """One for each place, however many cells failed there."""
     groups: dict[tuple[str, str], list[FailureEntry]] = {}
     for failure in failed:
-        place = failure.test.native_location or failure.test.location
-        groups.setdefault((place, failure.test.id), []).append(failure)
+        groups.setdefault((failure.place, failure.test.id), []).append(failure)
     workspace = Path(os.environ.get("GITHUB_WORKSPACE") or root).resolve()
     for (location, name), group in list(groups.items())[:MOST_ANNOTATIONS]:
         properties = {"title": f"{name} in {some([entry.cell for entry in group], 3)}"}

@@ -78,3 +78,12 @@ def usual_cache_folder() -> Path:
     import platformdirs
 
     return platformdirs.user_cache_path("manycell", appauthor=False).resolve()
+
+
+def libc_has(function: str) -> bool:
+    """Whether glibc defines it, on a host that has glibc."""
+    import ctypes
+
+    with suppress(OSError):
+        return hasattr(ctypes.CDLL("libc.so.6"), function)
+    return False

@@ -160,6 +160,27 @@ class Finding(Struct, frozen=True):
     tests: list[str]
     message: str
     kind: str = "cause"
+    location: str = ""
+    """FILE:LINE, where an experiment has found one."""
+    source: str = ""
+    """The text of that line."""
+    evidence: list[str] = []
+    """The experiments behind it, each with its result."""
+
+    @property
+    def is_by_experiment(self) -> bool:
+        """Then it is stored, and cannot be worked out again from the results."""
+        return self.kind in ("explanation", "flaky", "unexplained")
+
+    @property
+    def headline(self) -> str:
+        return f"{self.location}: {self.message}" if self.location else self.message
+
+    @property
+    def lines(self) -> list[str]:
+        """All of it, for plain text."""
+        quoted = [f"    {self.source}"] if self.source else []
+        return [self.headline, *quoted, *(f"  - {line}" for line in self.evidence)]
 
 
 class Run(Struct, frozen=True):

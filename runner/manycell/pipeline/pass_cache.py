@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from manycell.artifacts.code_hash import code_hash
 from manycell.axes import contribution
 from manycell.build.base import BuildOutput
 from manycell.host import machine
@@ -98,7 +99,7 @@ class PassCache:
             (code_key(), machine.description(), environment.matching(["LANG", "LC_*", "TZ", "CI"])),
             (contribution(plan.cell), msgspec.to_builtins(plan.settings)),
             (plan.options.seed, plan.options.selection),
-            [(file, content_hash(file)) for file in built],
+            [(file, code_hash(file)) for file in built],
             [(entry.path, content(entry)) for entry in own],
         )
 

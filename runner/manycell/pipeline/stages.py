@@ -10,15 +10,18 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 
 from msgspec.structs import replace
 
+from manycell.axes import LIBC
+from manycell.host import machine
 from manycell.host.gpus import Gpu
 from manycell.model import events
 from manycell.model.masking import masked
 from manycell.model.results import BAD, Conclusion, Stage
-from manycell.model.symptoms import classified
+from manycell.model.symptoms import Failed, classified
 from manycell.pipeline.plan import Plan
 from manycell.provision.provisioner import Provisioner
 from manycell.provision.store import Store
 from manycell.system import errors
+from manycell.system.failures import Failure, Kind
 from manycell.system.process import Launcher, environment
 from manycell.system.process.output import printable, shorten
 
@@ -73,16 +76,26 @@ class StageRunner:
     def __init__(self, plan: Plan, leases: Leases, store: Store, send: events.Emit) -> None:
         """`send` takes events that have been masked and classified."""
         self.cell, self.leases, self.store, self.send = plan.id, leases, store, send
+        platform = plan.cell.platform
+        is_apart = platform.system is not machine.host().system or plan.cell[LIBC]
+        self._other_libc = bool(is_apart)
         self.emit = masked(self._classify, environment.matching(plan.settings.pass_env))
 
     def _classify(self, event: events.Event) -> None:
         """After masking, or a subject could be a part of a secret."""
         if isinstance(event, events.StageEnded) and event.stage.status == "failed":
-            event = replace(event, stage=classified(event.stage))
+            event = replace(event, stage=self._classified(event.stage))
         elif isinstance(event, events.TestsRecorded):
-            tests = [classified(test) if test.outcome in BAD else test for test in event.tests]
+            tests = [self._classified(t) if t.outcome in BAD else t for t in event.tests]
             event = replace(event, tests=tests)
         self.send(event)
+
+    def _classified(self, record: Failed) -> Failed:
+        name = (record := classified(record)).failure.subject
+        is_unlinked = record.failure.kind is Kind.UNDEFINED_SYMBOL
+        if is_unlinked and self._other_libc and machine.libc_has(name):
+            return replace(record, failure=Failure(Kind.MISSING_FUNCTION, name))
+        return record
 
     def context(self, share: Share) -> StageContext:
         def report(name: str, done: int, total: int) -> None:

@@ -42,6 +42,10 @@ class System:
     ignores_case: bool = False
     """Whether its users' builds find a header under a name in another letter case."""
     has_fine_cpu_clock: bool = True
+    exporting: str = "A library exports nothing that is static or has hidden visibility"
+    """What to know when a function is not exported."""
+    embeds_lines: bool = True
+    """Whether debug information lies in the binary itself, and not in its object files."""
     long_bits: int | None = None
     """None where a long is as wide as a pointer."""
     wchar_bits: int = 32
@@ -81,6 +85,7 @@ SYSTEMS = {
         embeddable_python=True,
         libraries_beside=True,
         shell="cmd",
+        exporting="A DLL exports only what is marked __declspec(dllexport), once anything is",
         has_signals=False,
         has_posix_tools=False,
         ignores_case=True,
@@ -108,5 +113,6 @@ SYSTEMS = {
             "CMAKE_SYSTEM_VERSION": "22.0",
         },
         system_paths_recorded=True,
+        embeds_lines=False,
     ),
 }

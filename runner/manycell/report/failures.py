@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from msgspec.structs import replace
-
 from manycell.analysis.findings import by_failure
-from manycell.model.results import BAD, CellResult, Run, Stage, Test
+from manycell.analysis.problems import as_test
+from manycell.model.results import BAD, CellResult, Finding, Run, Stage, Test
 from manycell.model.status import exit_code, why_incomplete
 from manycell.suites.kinds import KINDS
+from manycell.system.failures import OF_VALUES
 from manycell.system.words import plural, some
 
 
@@ -20,14 +20,21 @@ class FailureEntry:
     cell: str
     test: Test
     """A failed stage stands here as a test of no suite."""
-    why: list[str]
+    findings: list[Finding]
     rerun: str
     log: str
+    explain: str = ""
+    """The command that looks for its cause, if experiments could find one."""
 
+    @property
+    def why(self) -> list[str]:
+        return ["\n".join(finding.lines) for finding in self.findings]
 
-def as_test(stage: Stage) -> Test:
-    test = Test("", stage.name, "error", stage.seconds, stage.message, stage.output)
-    return replace(test, location=stage.location)
+    @property
+    def place(self) -> str:
+        """The nearest to the cause that is known."""
+        explained = (finding.location for finding in self.findings)
+        return next(filter(None, explained), self.test.native_location or self.test.location)
 
 
 def of(run: Run) -> Iterator[FailureEntry]:
@@ -48,7 +55,13 @@ def of(run: Run) -> Iterator[FailureEntry]:
             elif test.id != test.suite:
                 words += ["--test", glob.escape(test.id)]
             notes = why.get((cell.id, test.id), [])
-            yield FailureEntry(cell.id, test, notes, shlex.join(words), stage.log)
+            explain = _explain_command(cell, test) if test.failure.kind in OF_VALUES else ""
+            yield FailureEntry(cell.id, test, notes, shlex.join(words), stage.log, explain)
+
+
+def _explain_command(cell: CellResult, test: Test) -> str:
+    config = cell.rerun[cell.rerun.index("-c") :][:2] if "-c" in cell.rerun else []
+    return shlex.join(["manycell", "explain", *config, cell.id, "--test", glob.escape(test.id)])
 
 
 def counts(cell: CellResult) -> str:

@@ -38,7 +38,8 @@ def _cell(cell: CellResult, outcomes: str) -> dict[str, object]:
 def _failure(entry: FailureEntry, limit: int) -> dict[str, object]:
     test = entry.test
     shown = {"cell": entry.cell, "why": entry.why, "rerun": entry.rerun, "log": entry.log}
-    shown |= {name: getattr(test, name) for name in ("suite", "outcome", "message", "location")}
+    names = "suite", "outcome", "message", "location", "native_location"
+    shown |= {name: getattr(test, name) for name in names}
     for name in ("details", "output"):
         shown[name] = shorten(getattr(test, name), limit) if limit else ""
     return {**shown, "name": test.id}

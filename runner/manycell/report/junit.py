@@ -4,8 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
+from manycell.analysis.problems import as_test
 from manycell.model.results import CellResult, Test
-from manycell.report.failures import FailureEntry, as_test
+from manycell.report.failures import FailureEntry
 from manycell.system.process.output import printable
 
 _TAGS = {

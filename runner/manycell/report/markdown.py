@@ -39,7 +39,8 @@ def summary(run: Run, failed: Sequence[FailureEntry]) -> str:
 def _parts(run: Run, failed: Sequence[FailureEntry]) -> Iterator[str]:
     yield f"# manycell\n\n{code(failures.headline(run))}\n"
     for finding in run.findings[:MOST_ROWS]:
-        yield f"- {code(finding.message)} in {code(some(finding.cells))}"
+        yield f"- {code(finding.headline)} in {code(some(finding.cells))}"
+        yield from (f"  - {code(line)}" for line in (finding.source, *finding.evidence) if line)
     yield "\n| cell | status | tests | seconds | reason |\n|---|---|---|--:|---|"
     many = len(run.cells) > MOST_ROWS
     for cell in [cell for cell in run.cells if not (many and cell.status == "passed")][:MOST_ROWS]:

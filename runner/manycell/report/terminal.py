@@ -1,15 +1,17 @@
-"""The end of a run in the terminal: the cells, then the failures, then why."""
+"""The end of a run in the terminal: the cells, then one block for each problem."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from manycell.model.results import Run
+from manycell.analysis import problems
+from manycell.analysis.problems import Problem
+from manycell.model.results import Finding, Run, Test
 from manycell.report import failures
 from manycell.report.failures import FailureEntry
 from manycell.system.words import plural, some
 
 COLOURS = {"passed": "green", "failed": "red", "missing": "red", "interrupted": "magenta"}
-MOST_IN_FULL, MOST_LISTED, MOST_LINES = 10, 100, 30
+MOST_IN_FULL, MOST_LISTED, MOST_LINES, MOST_WORDINGS = 10, 100, 30, 4
 _ANSI = {None: 39, "red": 31, "green": 32, "yellow": 33, "magenta": 35, "cyan": 36}
 
 
@@ -41,32 +43,57 @@ def summary(run: Run, failed: Sequence[FailureEntry], reports: Path) -> Iterator
             reasons.setdefault((cell.status, cell.reason), []).append(cell.id)
     for (status, reason), cells in reasons.items():
         yield f"\n{status}: {some(cells)}\n  {reason}"
-    yield from _failures(failed, reports)
-    for finding in run.findings[:MOST_LISTED]:
-        label = _bold("fix:" if finding.kind == "remedy" else "why:", "cyan")
-        yield f"\n{label} {finding.message}\n  cells: {some(finding.cells)}"
-        if finding.tests:
-            yield f"  tests: {some(finding.tests, 3)}"
+    entries = {(entry.cell, entry.test.suite, entry.test.id): entry for entry in failed}
+    found = problems.find(run)
+    for number, problem in enumerate(found[:MOST_LISTED]):
+        own = [entries[cell.id, test.suite, test.id] for cell, test in problem.failures]
+        yield from _block(problem, own, reports, in_full=number < MOST_IN_FULL)
+    if len(found) > MOST_LISTED:
+        yield f"\nThe report has {plural(len(found) - MOST_LISTED, 'more problem')}."
     yield f"\n{_bold(failures.headline(run))} ({run.seconds:.1f} s, seed {run.seed})"
     yield f"Report: {reports / 'index.html'}"
 
 
-def _failures(failed: Sequence[FailureEntry], reports: Path) -> Iterator[str]:
-    shown: set[tuple[str, str]] = set()
-    for entry in failed[:MOST_LISTED]:
-        test = entry.test
-        first = test.message.partition("\n")[0] if test.details else test.message
-        yield "\n" + _bold(f"{test.outcome.upper()} {entry.cell} {test.id}", "red")
-        yield from _quoted(first if test.location in first else f"{test.location}: {first}")
-        if len(shown) < MOST_IN_FULL and (test.id, test.message) not in shown:
-            shown.add((test.id, test.message))
-            yield from _quoted("" if test.details == test.message else test.details)
-            yield from _quoted(test.output)
-        if entry.log and not test.suite:
-            yield f"  log: {reports / entry.log}"
-        yield f"  rerun: {entry.rerun}"
-    if len(failed) > MOST_LISTED:
-        yield f"\nThe report has {plural(len(failed) - MOST_LISTED, 'more failure')}."
+def _block(
+    problem: Problem, entries: Sequence[FailureEntry], reports: Path, *, in_full: bool
+) -> Iterator[str]:
+    first, test = entries[0], entries[0].test
+    yield "\n" + _bold(f"{test.outcome.upper()} {first.cell} {test.id}", "red")
+    yield from _quoted(_headline(test))
+    if in_full:
+        yield from _quoted("" if test.details == test.message else test.details)
+        yield from _quoted(test.output)
+    others = {_headline(entry.test): entry.cell for entry in entries if entry.test.id == test.id}
+    for words, cell in list(others.items())[1:MOST_WORDINGS]:
+        yield f"  in {cell}:"
+        yield from _quoted(words)
+    if len(problem.cells) > 1:
+        yield f"  cells: {some(problem.cells)}"
+    if len(problem.tests) > 1:
+        yield f"  tests: {some(problem.tests, 3)}"
+    if test.native_location:
+        yield f"  at: {test.native_location}"
+    findings = {id(finding): finding for entry in entries for finding in entry.findings}.values()
+    for finding in list(findings)[:MOST_IN_FULL]:
+        is_partial = not set(problem.cells) <= set(finding.cells)
+        yield from described(finding, f" (in {some(finding.cells, 3)})" * is_partial)
+    if first.log and not test.suite:
+        yield f"  log: {reports / first.log}"
+    yield f"  rerun: {first.rerun}"
+    if first.explain and not any(finding.is_by_experiment for finding in findings):
+        yield f"  next: {first.explain}"
+
+
+def described(finding: Finding, ending: str = "") -> Iterator[str]:
+    headline, *rest = finding.lines
+    label = _bold("fix:" if finding.kind == "remedy" else "why:", "cyan")
+    yield f"  {label} {headline}{ending}"
+    yield from (f"     {line}" for line in rest)
+
+
+def _headline(test: Test) -> str:
+    first = test.message.partition("\n")[0] if test.details else test.message
+    return first if test.location in first else f"{test.location}: {first}"
 
 
 def _quoted(text: str) -> Iterator[str]:

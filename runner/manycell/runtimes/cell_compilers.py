@@ -16,7 +16,6 @@ from manycell.runtimes.linking import ProgramAdapter, main
 main({adapter!r})
 """
 _WRITERS = ("strip", "objcopy")
-_KEEP_ALL = ("--keep-section=.debug_*", "--wildcard", "--keep-symbol=*")
 _COPIERS = ("cp", "mv", "install")
 _READERS = ("nm", "objdump", "readelf", "size", "file")
 
@@ -33,14 +32,13 @@ def adapted(compilers: Compilers, adapter: ProgramAdapter, folder: Path) -> Comp
         own = {path.name: path for path in compilers.c.parent.iterdir() if path.name[0] != "."}
         for name, path in (of_host | own).items():
             role = name.rpartition("-")[2]
-            keeping = _KEEP_ALL if role == "strip" and adapter.flags else ()
             if role in looking:
-                script = wrapper([*python, "look", path, *keeping])
+                script = wrapper([*python, "look", path])
             elif role in copiers:
                 quick = f'case "$* " in *".exe "*) ;; *) exec {quoted([path])} "$@";; esac'
                 script = wrapper([*python, "look", path], before=quick)
             elif role in BINUTILS:
-                script = wrapper([path, *keeping])
+                script = wrapper([path])
             else:
                 compile_only = f'exec {quoted([path])} "$@" {quoted(adapter.flags)}'
                 quick = f'for mc_word do [ "$mc_word" != -c ] || {compile_only}; done'
@@ -51,4 +49,4 @@ def adapted(compilers: Compilers, adapter: ProgramAdapter, folder: Path) -> Comp
         folder, digest(starter, python, compilers.key, of_host, code_key("runtimes")), make
     )
     tools = {role: folder / path.name for role, path in compilers.tools.items()}
-    return replace(compilers, tools=tools, inner=compilers)
+    return replace(compilers, tools=tools, inner=compilers.plain)

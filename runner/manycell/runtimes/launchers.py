@@ -47,7 +47,7 @@ class ProgramAdapter:
         self.refused = refused
         """Sanitizers whose shadow memory would make QEMU take all of the machine's."""
         self.flags = flags
-        """The last words of each call of a compiler. With any, nothing is stripped either."""
+        """The last words of each call of a compiler."""
         self.link_first = link_first
         """The first words of each link."""
         self.in_programs = in_programs

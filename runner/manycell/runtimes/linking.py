@@ -13,7 +13,6 @@ _SIGPIPE, _SIGXFSZ = 13, 25
 _NO_LINK = {"-c", "-E", "-S", "-M", "-MM", "-fsyntax-only"}
 _NO_LOADER = {"-static", "--static", "-static-pie", "-r"}
 _WITH_VALUE = {"-o", "-MF", "-MT", "-include", "-imacros", "-isystem", "-I", "-L", "-x", "-specs"}
-_STRIPPING = {"-s", "-Wl,-s", "-Wl,-S", "-Wl,--strip-all", "-Wl,--strip-debug"}
 _HEADERS = (".h", ".hh", ".hpp", ".hxx")
 
 
@@ -23,8 +22,7 @@ def link(adapter: ProgramAdapter, command: list[str]) -> int:
         return _run([*command, *adapter.flags])
     if adapter.flags and "-r" not in words:
         first = [*adapter.link_first, *(() if "-shared" in words else adapter.in_programs)]
-        kept = [word for word in command[1:] if word not in _STRIPPING]
-        command = [command[0], *first, *kept, *adapter.flags]
+        command = [command[0], *first, *command[1:], *adapter.flags]
     asked = ",".join(word.partition("=")[2] for word in words if word.startswith("-fsanitize="))
     for name in set(asked.split(",")).intersection(adapter.refused):
         print(

@@ -109,7 +109,8 @@ def crashed(run: SuiteContext, test: Test, name: str) -> Test:
     for pattern in _ASSERTIONS if name.startswith("SIGABRT") else ():
         if found := [*re.finditer(pattern, test.output, re.MULTILINE)][-1:]:
             place = f"{run.shown(found[0]['file'])}:{found[0]['line']}"
-            return replace(test, message=f"{name}: assert({found[0]['claim']})", location=place)
+            message = f"{name}: assert({found[0]['claim']})"
+            return replace(test, message=message, location=place, native_location=place)
     return test
 
 

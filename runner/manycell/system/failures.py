@@ -46,6 +46,12 @@ class Kind(StrEnum):
     SANITIZER = auto()
     NOT_INSTRUMENTED = auto()
     DEVICE_FAULT = auto()
+    MISSING_FUNCTION = auto()
+    UNDECLARED = auto()
+    UNDEFINED_SOCKET = auto()
+    NO_SANITIZER_LIBRARY = auto()
+    WRONG_WIDTH = auto()
+    ENVIRONMENT = auto()
 
     @classmethod
     def _missing_(cls, value: object) -> "Kind":
@@ -62,3 +68,8 @@ class Failure(Struct, frozen=True, omit_defaults=True):
 UNCLASSIFIED = Failure(Kind.OTHER)
 NEVER_RAN = Kind.FOREIGN_PROGRAM, Kind.NOT_STARTED
 """Such a failure says nothing about the code."""
+OF_VALUES = (
+    *(Kind.OTHER, Kind.CRASH, Kind.DISAGREEMENT, Kind.SANITIZER),
+    *(Kind.LONG_OVERFLOW, Kind.WRONG_WIDTH),
+)
+"""A test that fails in one of these ways may have computed a wrong value."""

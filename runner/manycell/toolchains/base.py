@@ -15,6 +15,7 @@ from manycell.provision.provisioner import Provisioner
 from manycell.system.files import identity
 from manycell.system.process import Argv, environment, probe
 from manycell.system.scripts import wrapper
+from manycell.toolchains import line_tables
 
 PROGRAMS = ("cc", "c++", "gcc", "g++", "clang", "clang++", "gfortran", "nvcc")
 """What a cell itself can put on PATH."""
@@ -24,6 +25,7 @@ BINUTILS = (
     "strip",
     "nm",
     "objcopy",
+    "addr2line",
     "windres",
     "dlltool",
     "objdump",
@@ -114,9 +116,18 @@ def wrap(
         return {role: Path(command[0]) for role, command in commands.items()}
     names = _names(family)
     # A compiler may be a script or ccache, which looks for `gcc` on PATH, and must not find this.
-    texts = {
-        f"{prefix}{name}": wrapper(command, env, OWN_FOLDER if role in names else "")
+    scripts = {
+        role: wrapper(
+            command,
+            env,
+            OWN_FOLDER if role in names else "",
+            line_tables.keeping(role, command) if platform.system.embeds_lines else "",
+        )
         for role, command in commands.items()
+    }
+    texts = {
+        f"{prefix}{name}": script
+        for role, script in scripts.items()
         for name in names.get(role, (role,))
         for prefix in ("", f"{platform.triple}-")
     }

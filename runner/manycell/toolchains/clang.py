@@ -114,7 +114,7 @@ class Clang(Toolchain):
             c = provisioner.get(self._from_conda()) / "bin/clang"
             cxx = c.with_name("clang++")
         llvm = prefixed(c.resolve().parent, "llvm-", compilers=False)
-        commands: Commands = {role: [*llvm[role]] for role in BINUTILS[:5] if role in llvm}
+        commands: Commands = {role: [*llvm[role]] for role in BINUTILS[:6] if role in llvm}
         return commands | {"c": [c], "cxx": [cxx]}
 
 

@@ -3,6 +3,7 @@ from samples import cell, run
 
 from manycell.analysis import causes
 from manycell.model.results import Stage, Test
+from manycell.model.symptoms import classified
 
 FOUR = ["linux-64-gcc", "linux-32-gcc", "windows-64-mingw", "linux-64-clang"]
 
@@ -72,3 +73,45 @@ def test_builds_and_imports_have_causes_too():
     unimportable = cell("linux-32-gcc", Test("s", "t.py", "error", 0, "ImportError"))
     found = find(broken, unimportable, cell("linux-64-gcc", "passed"))
     assert [finding.cells for finding in found] == [["windows-64-mingw"], ["linux-32-gcc"]]
+
+
+def failing(name, message, outcome="failed"):
+    return cell(name, classified(Test("s", "t.py::test_0", outcome, 0, message)))
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "sh: 1: ./t: No such file",
+        "./t: No such file or directory",
+        "ld: cannot find -lasan",
+        "a.c:2: undefined reference to `f'",
+        "flex: not found",
+        "ModuleNotFoundError: No module named 'fcntl'",
+        "OSError: [Errno 38] Function not implemented",
+    ],
+)
+def test_no_data_type_is_blamed_for_what_it_cannot_cause(message):
+    good, names = cell("linux-64-gcc", "passed"), ("linux-32-gcc", "windows-64-mingw")
+    assert find(good, *(failing(name, message) for name in names)) == []
+    broken = classified(Stage("build", "failed", 1, message))
+    assert find(good, *(cell(name, stages=[broken]) for name in names)) == []
+    alone = [finding.message for finding in find(good, failing(names[1], message))]
+    assert alone in ([], ["fails exactly where os is windows"])
+
+
+def test_a_wrong_value_and_a_missing_file_share_no_cause():
+    cells = [failing("linux-32-gcc", "assert 1 == 2"), failing(FOUR[2], "FileNotFoundError: a")]
+    messages = [finding.message for finding in find(cell("linux-64-gcc", "passed"), *cells)]
+    assert messages[1:] == ["fails exactly where os is windows"]
+
+
+def test_a_timeout_under_an_emulator_is_not_blamed_on_byte_order():
+    (only,) = find(cell("linux-64-gcc", "passed"), cell("linux-64-gcc", "timeout", arch="s390x"))
+    assert only.message == "fails exactly where arch is s390x"
+
+
+def test_a_cell_that_has_run_is_not_suggested():
+    cells = [cell("linux-32-gcc", "failed"), cell("linux-64-gcc", "passed")]
+    (only,) = find(*cells, cell("windows-64-mingw", "skipped"))
+    assert only.message.endswith("; windows-64-clang would tell them apart")

@@ -6,7 +6,7 @@ from samples import cell, run
 from manycell.analysis.findings import analysed
 from manycell.analysis.remedies import FOR_KINDS
 from manycell.model.results import Stage, Test
-from manycell.model.symptoms import SYMPTOMS, classify
+from manycell.model.symptoms import SYMPTOMS, classified, classify
 from manycell.system.failures import Failure, Kind
 
 
@@ -34,6 +34,13 @@ def advice_for(*texts):
         ("the provided PTX was compiled with an unsupported toolchain.", "update the driver"),
         ("AttributeError: function 'answer' not found", "answer is not exported"),
         ("/bin/sh: 1: ./generate: Exec format error", "$MANYCELL_EMULATOR"),
+        ("error: implicit declaration of function 'sysconf'", "No header declares sysconf"),
+        ("error: call to undeclared function 'f'; ISO C99", "No header declares f"),
+        ("ld.lld: error: undefined symbol: helper", "defines helper"),
+        ("ImportError: a.so: undefined symbol: helper", "defines helper"),
+        ("AttributeError: a.so: undefined symbol: answer", "hidden visibility"),
+        ("undefined reference to `__imp_WSAStartup'", "-lws2_32"),
+        ("ld: cannot find -lasan: No such file or directory", "the axis `sanitizer`"),
     ],
 )
 def test_known_errors(error, words):
@@ -45,16 +52,36 @@ def test_an_ordinary_failure_gets_no_advice():
     assert advice_for("assert 1 == 2", "KeyError: key not found") == []
 
 
+@pytest.mark.parametrize(
+    "output",
+    [
+        "-- Could NOT find Doxygen",
+        "checking for yacc... yacc: not found",
+        "a.c:1:1: warning: implicit declaration of function 'f'",
+        "   3 | unsigned __int128 x; /* not supported */",
+    ],
+)
+def test_what_a_build_only_mentions_gets_no_advice(output):
+    stage = classified(Stage("build", "failed", 0, "building failed", f"{output}\nit broke"))
+    assert advice(cell("linux-64-gcc", stages=[stage])) == []
+
+
+def test_only_an_old_cpu_is_said_to_lack_an_instruction():
+    test = classified(Test("s", "a", "crashed", 0, "SIGILL in f (liba.so)"))
+    assert advice(cell("linux-64-gcc", test)) == []
+    assert "this CPU lacks" in advice(cell("linux-64-gcc", test, cpu="Nehalem"))[0]
+
+
 def test_the_kind_decides_and_the_words_do_not():
     worded = Test("s", "a", "failed", 0, "undefined reference to `helper'")
-    classified = Test("s", "b", "failed", 0, "", failure=Failure(Kind.MISSING_HEADER, "x.h"))
-    (only,) = advice(cell("linux-64-gcc", worded, classified))
+    known = Test("s", "b", "failed", 0, "", failure=Failure(Kind.MISSING_HEADER, "x.h"))
+    (only,) = advice(cell("linux-64-gcc", worded, known))
     assert only.startswith("This platform has no x.h.")
 
 
-def test_each_symptom_has_a_remedy_and_the_subject_that_this_names():
+def test_each_symptom_has_the_subject_that_its_remedy_names():
     for kind, pattern in SYMPTOMS.items():
-        assert "{}" not in FOR_KINDS[kind] or re.compile(pattern).groups, kind
+        assert "{}" not in FOR_KINDS.get(kind, "") or re.compile(pattern).groups, kind
 
 
 @pytest.mark.parametrize(

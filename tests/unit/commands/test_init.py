@@ -123,11 +123,11 @@ def test_foreign_cells_get_the_debian_whose_numpy_will_do(written, name, text, r
         (
             {
                 "CMakeLists.txt": "# add_test(a b)",
-                "configure.ac": "AC_ARG_ENABLE(tests, [--enable-tests])",
+                "configure.ac": "AC_ARG_ENABLE(tests, [--enable-tests]) [--without-cython]",
                 "Makefile.am": "",
                 "t/Makefile.am": "TESTS = a",
             },
-            *("autotools", ".", "make", {"--enable-tests": "yes"}),
+            *("autotools", ".", "make", {"--enable-tests": "yes", "--without-cython": "yes"}),
         ),
         ({"Makefile": "all: a\ntst: a\n\t./a"}, "command", ".", "make", {}),
         (

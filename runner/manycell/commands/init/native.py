@@ -148,10 +148,11 @@ def _autotools(files: ProjectFiles, build: NativeBuild) -> NativeBuild:
         for name in re.findall(r"--enable-([\w-]+)", text)
         if _is_for_tests(name.removesuffix("-build"))
     ]
+    options = [f"--enable-{name}" for name in names]
+    # Bindings would link with the host's Python, which a cell for another platform cannot.
+    options += re.findall(r"--(?:without|disable)-[cp]ython(?:[-_]bindings?)?(?![\w-])", text)
     return replace(
-        build,
-        suite="make" if has_tests else None,
-        options={f"--enable-{name}": "yes" for name in names},
+        build, suite="make" if has_tests else None, options=dict.fromkeys(options, "yes")
     )
 
 

@@ -1,7 +1,7 @@
 function failureBox(failure) {
   return folded([badge(failure.outcome), ` ${failure.cell} `, h("code", {}, failure.name), h("span", { class: "dim" }, ` ${failure.message.split("\n")[0].slice(0, 160)}`)], () => [
-    failure.why.map((line) => h("p", { class: "finding" }, line)),
-    failure.location && h("p", {}, h("code", {}, failure.location)),
+    failure.why.map((lines) => h("p", { class: "finding lines" }, lines)),
+    [failure.location, failure.native_location].filter(Boolean).map((place) => h("p", {}, h("code", {}, place))),
     [failure.message, failure.details].filter(Boolean).map((text) => h("pre", { tabindex: 0 }, text)),
     failure.output && [h("h3", {}, "Output"), h("pre", { tabindex: 0 }, failure.output)],
     h("h3", {}, "Run it again"), h("pre", {}, failure.rerun), logLink(failure.log),
@@ -56,9 +56,11 @@ function findings() {
   const explained = new Set(data.findings.flatMap((finding) => finding.cells));
   const rest = data.cells.filter((cell) => cell.status === "failed" && !explained.has(cell.id))
     .map((cell) => ({ message: cell.reason, cells: [cell.id], tests: [], kind: "failed" }));
-  const labels = { remedy: "Fix: ", cause: "Why: ", agreement: "Why: ", failed: "Failed: " };
+  const labels = { remedy: "Fix: ", cause: "Why: ", agreement: "Why: ", failed: "Failed: ", explanation: "Why: " };
   return [
-    list([...data.findings, ...rest], (finding) => h("div", { class: "finding" }, h(finding.kind === "agreement" ? "span" : "strong", {}, labels[finding.kind], finding.message),
+    list([...data.findings, ...rest], (finding) => h("div", { class: "finding" }, h(finding.kind === "agreement" ? "span" : "strong", {}, labels[finding.kind], finding.location && `${finding.location}: `, finding.message),
+      finding.source && h("pre", { tabindex: 0 }, finding.source),
+      finding.evidence?.length > 0 && h("ul", {}, finding.evidence.map((line) => h("li", {}, line))),
       h("div", { class: "dim" }, some(finding.cells, 6), finding.tests.length > 0 && [" · ", h("code", {}, some(finding.tests, 1))])), 8),
     list([...reasons], ([reason, cells]) => h("p", { class: "dim" }, h("strong", {}, some(cells, 4)), " – ", reason), 6),
   ];

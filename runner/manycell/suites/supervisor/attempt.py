@@ -163,6 +163,7 @@ class Attempt:
             crash = crashes.describe(process, None, self._run)
             details = f"{crash.details}\n\n{test.details}"
             test = replace(test, message=crash.message, details=details, failure=crash.failure)
+            test = replace(test, native_location=crash.native_location)
         if outcome != "not_run":
             self._add(name, test)
         self.in_teardown.update([name] if event.get("in_teardown") else [])
@@ -191,7 +192,7 @@ class Attempt:
         self.disturbed = True
         test = Test(self._run.name, printable(name), outcome, round(seconds, 3), message)
         test = replace(test, details=crash.details, output=output, location=crash.location)
-        self._add(name, replace(test, failure=crash.failure))
+        self._add(name, replace(test, failure=crash.failure, native_location=crash.native_location))
 
     def _hang(self, process: JournalReader, seconds: float) -> crashes.Crash:
         if self._run.runtime.platform.system.has_signals and process.pid:

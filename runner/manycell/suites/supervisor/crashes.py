@@ -19,6 +19,7 @@ class Crash:
     details: str
     location: str
     failure: Failure = UNCLASSIFIED
+    native_location: str = ""
 
 
 def python_stack(process: JournalReader, run: SuiteContext) -> tuple[str, str]:
@@ -56,7 +57,8 @@ def describe(process: JournalReader, code: int | None, run: SuiteContext) -> Cra
         name = f"exit({'' if code is None else code}) was called"
     if code is not None and (not name or (code < 0 and not name.startswith("SIG"))):
         name = exits.crash_name(code) or f"the process exited with code {code}"
-    own = native_stacks.functions(list(native_stacks.noted_frames(frames, run)))
-    details = (f"{native_stacks.listing(own)}\n" if own else "") + stack
-    message = (name or "the process vanished") + (f" in {own[0]}" if own else "")
-    return Crash(message, details, location, Failure(Kind.CRASH, name))
+    message, failure = name or "the process vanished", Failure(Kind.CRASH, name)
+    if not (own := native_stacks.resolve(list(native_stacks.noted_frames(frames, run)), run)):
+        return Crash(message, stack, location, failure)
+    details = f"{own.listing}\n{stack}"
+    return Crash(f"{message} in {own.function}", details, location, failure, own.location)

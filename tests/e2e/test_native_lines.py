@@ -1,0 +1,58 @@
+"""Every binary knows its lines, and moving them changes nothing."""
+
+import pytest
+from harness import CMAKE, Project
+
+from manycell.artifacts.code_hash import code_hash
+
+CELLS = (
+    "matrix: {include: [{bits: 64}, {bits: 32}, {compiler: clang}, {arch: s390x}, {os: windows}]}\n"
+)
+CRASHING = """
+    static inline int unpack(volatile int *at) {
+        return *at + 1;
+    }
+    int work(int *at) {
+        return unpack(at) * 2;
+    }
+"""
+MAKEFILE = """
+    CFLAGS = -O2 -fPIC
+    all:
+    \t$(CC) $(CFLAGS) -c src/demo.c
+    \t$(AR) rcD libdemo.a demo.o
+    \t$(CC) -shared -s demo.o -o libdemo$(MANYCELL_LIB_SUFFIX) $(LDFLAGS)
+    \tstrip libdemo$(MANYCELL_LIB_SUFFIX)
+"""
+
+
+def test_a_crash_has_its_line_though_the_makefile_drops_flags_and_strips(tmp_path):
+    test = "import sys\ndef test_work(cell):\n    cell.load('demo').work(None)"
+    files = {"src/demo.c": CRASHING, "Makefile": MAKEFILE, "test_a.py": test}
+    project = Project(tmp_path, CELLS, files)
+    ran = project.run()
+    for cell in ran.cells:
+        (test,) = ran.tests(cell).values()
+        assert (test["native_location"], test["location"]) == ("src/demo.c:2", "test_a.py:3"), ran
+        assert "work (libdemo" in test["details"] and ") at src/demo.c:5" in test["details"]
+    assert ran.out.count("CRASHED") == 1 and "at: src/demo.c:2" in ran.out
+
+    def hashes(old, new):
+        project.edit("src/demo.c", old, new)
+        assert project.run("--build-only").code == 0
+        files = sorted(tmp_path.glob(".manycell/cells/*/lib/libdemo.*"))
+        assert len(files) == 10
+        return [(code_hash(file), file.read_bytes()) for file in files]
+
+    first, moved = hashes("* 2", "* 2"), hashes("int work", "\n" * 300 + "int work")
+    for before, after, changed in zip(first, moved, hashes("* 2", "* 4"), strict=True):
+        assert before[0] == after[0] != changed[0] and before[1] != after[1]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_function_that_windows_lacks_is_named_with_its_caller(tmp_path, compiler):
+    source = "long sysconf(int);\nlong page_size(void) { return sysconf(30); }"
+    matrix = f"matrix: {{os: [linux, windows], compiler: {compiler}}}"
+    ran = Project(tmp_path, matrix, {"CMakeLists.txt": CMAKE, "demo.c": source}).run("--build-only")
+    assert "Windows has no sysconf, which demo.c:2 calls" in ran.findings, ran
+    assert "long" not in ran.findings

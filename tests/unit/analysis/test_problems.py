@@ -1,0 +1,64 @@
+from pathlib import Path
+
+from samples import cell, run
+
+from manycell.analysis import problems
+from manycell.analysis.findings import analysed
+from manycell.model.results import Finding, Stage, Test
+from manycell.report import failures, terminal
+
+LONG = ("linux-32-gcc", "windows-64-mingw")
+
+
+def failed(name, message="assert 1 == 2", outcome="failed", **more):
+    return Test("s", name, outcome, 0, message, **more)
+
+
+def grouped(*cells):
+    return [(problem.cells, problem.tests) for problem in problems.find(run(*cells))]
+
+
+def shown(whole):
+    whole = analysed(whole)
+    return "\n".join(terminal.summary(whole, list(failures.of(whole)), Path("reports")))
+
+
+def test_the_worst_come_first_and_each_is_there_once():
+    crashes = [failed(name, "SIGSEGV", "crashed", native_location="a.c:3") for name in "bc"]
+    broken = cell("linux-64-clang", stages=[Stage("build", "failed", 1, "no such header")])
+    cells = [cell(LONG[0], failed("a"), *crashes), cell(LONG[1], failed("a", "assert 7 == 2"))]
+    assert grouped(*cells, broken) == [
+        (["linux-64-clang"], []),
+        ([LONG[0]], ["b", "c"]),
+        ([*LONG], ["a"]),
+    ]
+
+
+def test_tests_are_one_problem_only_if_they_fail_at_one_place():
+    tests = [failed(name, location="t.py:4") for name in ("a[1]", "a[2]")]
+    tests += [failed(name, "exit code 1") for name in "bc"]
+    assert [tests for _, tests in grouped(cell(LONG[0], *tests))] == [
+        ["a[1]", "a[2]"],
+        ["b"],
+        ["c"],
+    ]
+
+
+def test_a_block_says_what_where_why_and_what_to_run():
+    cells = [cell(name, failed("t.py::a", location="t.py:4")) for name in LONG]
+    cells.append(cell("linux-64-gcc", failed("t.py::a", "", "passed")))
+    text = shown(run(*cells))
+    assert text.count("FAILED") == 1
+    parts = (
+        "t.py:4: assert 1 == 2",
+        ", ".join(LONG),
+        "long is 32 bits",
+        "int64_t",
+        "rerun: manycell",
+    )
+    places = [text.index(part) for part in (*parts, "next: manycell explain linux-32-gcc --test")]
+    assert places == sorted(places)
+    found = Finding([*LONG], ["t.py::a"], "`n` is 0", "explanation", "a.c:3", "n++;", ["tried"])
+    text = shown(run(*cells, findings=[found]))
+    assert all(part in text for part in ("a.c:3: `n` is 0", "n++;", "- tried"))
+    assert "fails exactly" not in text and "next:" not in text
