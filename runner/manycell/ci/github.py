@@ -18,15 +18,15 @@ def is_active() -> bool:
 
 
 @contextmanager
-def commands_stopped() -> Iterator[None]:
+def commands_stopped(*, is_wanted: bool = True) -> Iterator[None]:
     """Meanwhile the runner takes no line of output for a command."""
     token = secrets.token_hex(16)
-    if is_active():
+    if is_wanted and is_active():
         print(f"::stop-commands::{token}", flush=True)
     try:
         yield
     finally:
-        if is_active():
+        if is_wanted and is_active():
             sys.stderr.flush()
             print(f"::{token}::", flush=True)
 

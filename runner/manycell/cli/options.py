@@ -31,6 +31,10 @@ CONFIG = option("-c --config", "FILE", f"The matrix file. {_ABOVE}", type=Path)
 CELLS = Argument(["selectors"], nargs=-1, metavar="[SELECTOR]..."), CONFIG
 REPORTS = option("--reports", "DIR", "The reports folder; reports/ beside the matrix.", type=Path)
 STRICT = flag("--strict", "Exit 3 if anything fell short.")
+OFFLINE = flag("--offline", "Use only the cache.")
+TESTS = option(
+    "--test tests", "GLOB", "Only tests with such an id. Can be repeated.", multiple=True
+)
 JOBS = option(
     "-j --jobs", "N", "Cells at once; by default one for each core.", type=click.IntRange(1)
 )
@@ -45,12 +49,7 @@ COMMANDS: dict[str, tuple[str, *tuple[click.Parameter, ...]]] = {
         *CELLS,
         JOBS,
         option("--suite suites", "NAME", "Run only this suite. Can be repeated.", multiple=True),
-        option(
-            "--test tests",
-            "GLOB",
-            "Run only tests with such an id. Can be repeated.",
-            multiple=True,
-        ),
+        TESTS,
         option("--wheels", "DIR", "Test the wheels in this folder, and build none."),
         flag("--build-only", "Build and inspect, and run no test."),
         REPORTS,
@@ -59,7 +58,8 @@ COMMANDS: dict[str, tuple[str, *tuple[click.Parameter, ...]]] = {
         flag("--last-failed only_failed", "Only the cells that failed when they last ran."),
         flag("--changed", "Reuse a cell's last pass if nothing differs."),
         flag("--recreate", "Make the builds and virtualenvs anew."),
-        flag("--offline", "Use only the cache."),
+        OFFLINE,
+        flag("--explain", "Then find the causes of the failures, as `manycell explain` does."),
         option(
             "--seed", "N|random", "The tests' seed; 666 by default.", default="666", callback=_seed
         ),
@@ -68,6 +68,21 @@ COMMANDS: dict[str, tuple[str, *tuple[click.Parameter, ...]]] = {
         *TLS,
         flag("--insecure", "Send the project to a scheduler off loopback without TLS."),
         option("--ci-job", "NAME", "The cells of one job of `manycell ci`."),
+    ),
+    "explain": (
+        "Find the causes of the last run's failures by experiment, and add them to the reports.",
+        *CELLS,
+        TESTS,
+        flag("--json as_json", "Print the findings alone, as JSON."),
+        option(
+            "--max-seconds",
+            "N",
+            "The time for all experiments; 600 by default.",
+            type=_POSITIVE,
+            default=600.0,
+        ),
+        REPORTS,
+        OFFLINE,
     ),
     "list": (
         "List the cells.",

@@ -12,15 +12,17 @@ from typing import Any
 from msgspec.structs import replace
 
 from manycell import __version__
+from manycell.analysis import problems
 from manycell.analysis.findings import analysed
 from manycell.ci import github
 from manycell.ci.jobs import cells_of
 from manycell.commands.invocation import Invocation
 from manycell.commands.report import owning, publish, reports_folder
+from manycell.config.file import Matrix
 from manycell.host import gpus, machine
 from manycell.model import last_failed
 from manycell.model.builder import RunBuilder
-from manycell.model.folder import EVENTS
+from manycell.model.folder import EVENTS, ReportFolder
 from manycell.model.results import FORMAT, CellResult, Run
 from manycell.pipeline.pass_cache import PassCache
 from manycell.pipeline.plan import USUAL_SEED, Options, Plan, made_work_root, work_root
@@ -50,6 +52,7 @@ def main(
     tls: Mapping[str, str],
     insecure: bool,
     wheels: str | None,
+    explain: bool,
     **for_cells: Any,
 ) -> Exit:
     matrix = call.matrix(as_in_ci=bool(ci_job))
@@ -87,6 +90,8 @@ def main(
             recorder.close()
         run, seconds = recorder.builder.snapshot(), round(time.monotonic() - started, 3)
         run = analysed(replace(run, interrupted=stop.by_signal, seconds=seconds))
+        if explain and not stop.by_signal:
+            run = _explained(call, matrix, run, folder, options.offline)
         code = publish(run, folder, matrix, call.console)
         (folder.path / EVENTS).unlink()
         with suppress(OSError):
@@ -95,6 +100,19 @@ def main(
             _remember(plans, run)
     call.on_results(run)
     return code
+
+
+def _explained(
+    call: Invocation, matrix: Matrix, run: Run, folder: ReportFolder, offline: bool
+) -> Run:
+    from manycell.commands import explain
+
+    if not (found := problems.find(run)):
+        return run
+    # Experiments take long, and a kill meanwhile must lose no result.
+    files.write_all(run, folder, matrix.project.history)
+    with signals.on_signals() as stop, github.commands_stopped():
+        return explain.explained(call, matrix, run, found, stop, offline=offline)[0]
 
 
 def _wheels(given: str, root: Path, *, is_sent: bool) -> str:

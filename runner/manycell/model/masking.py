@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from manycell.model import events
+from manycell.model.results import Finding
 
 SHORTEST = 4
 """A shorter value, such as 1 or gcc, is no secret and would be found everywhere."""
@@ -25,6 +26,20 @@ def forms_of(passed: Mapping[str, str]) -> dict[str, str]:
         for form in (line, repr(line)[1:-1], json.dumps(line)[1:-1], html.escape(line))
         if len(form.strip()) >= SHORTEST
     }
+
+
+def masked_finding(finding: Finding, passed: Mapping[str, str]) -> Finding:
+    """A trace can show the bytes of a passed value, and a line of source can hold one."""
+    forms = forms_of(passed)
+    forms |= {form.encode()[:8].hex(" "): name for form, name in forms.items()}
+
+    def hide(text: str) -> str:
+        for form in sorted(forms, key=len, reverse=True):
+            text = text.replace(form, f"[${forms[form]}]")
+        return text
+
+    texts = {"message": hide(finding.message), "source": hide(finding.source)}
+    return msgspec.structs.replace(finding, evidence=list(map(hide, finding.evidence)), **texts)
 
 
 def masked(emit: events.Emit, passed: Mapping[str, str]) -> events.Emit:

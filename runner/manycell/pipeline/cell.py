@@ -42,7 +42,8 @@ def prepare(plan: Plan, stages: StageRunner, held: ExitStack) -> Inspected:
 def _turn(plan: Plan, stages: StageRunner, held: ExitStack) -> Iterator[Share]:
     """No lease is held while waiting: the other run may be waiting for one of our cells."""
     waiting = events.Noted(plan.id, f"waiting for another run of {plan.id}")
-    lock = made_work_root(plan.root) / "locks" / plan.id
+    locks = made_work_root(plan.root) / (plan.variant.purpose if plan.variant else "") / "locks"
+    lock = locks / plan.work.name
     held.enter_context(locked(lock, stages.leases.stop, lambda: stages.emit(waiting)))
     held.callback(scrub, plan)
     with stages.leases.fetching() as share:

@@ -15,6 +15,7 @@ from manycell.host import machine
 from manycell.provision.lock import HostPins, Lock
 from manycell.suites.kinds import KINDS
 from manycell.system.files import digest
+from manycell.toolchains.variants import Variant
 
 USUAL_SEED = 666
 
@@ -67,6 +68,8 @@ class Plan(Struct, frozen=True):
     matrix_file: str
     options: Options
     lock: Lock | None = None
+    variant: Variant | None = None
+    """What an experiment changes. It has a folder of its own, and leaves the cell's alone."""
 
     @property
     def id(self) -> str:
@@ -78,6 +81,9 @@ class Plan(Struct, frozen=True):
 
     @property
     def work(self) -> Path:
+        if self.variant:
+            name = f"{self.id[:40]}-{digest(self.cell.axes, self.variant)[:8]}"
+            return work_root(self.root) / self.variant.purpose / name
         return work_root(self.root) / "cells" / self.id
 
     @property

@@ -24,7 +24,7 @@ from manycell.runtimes.base import Runtime
 from manycell.system.errors import Unavailable
 from manycell.system.files import empty_folder, remove
 from manycell.system.process import Argv, environment
-from manycell.toolchains import any_case, dialects, facts, for_build, search_path
+from manycell.toolchains import any_case, dialects, facts, for_build, search_path, variants
 from manycell.toolchains.base import Compilers
 
 
@@ -65,12 +65,17 @@ def provision(plan: Plan, context: StageContext) -> Provisioned:
     if runtime and runtime.adapter and (runtime.libc or recipe.sanitizer):
         adapter = runtime.adapter.changed(search=(*runtime.adapter.search, str(plan.folders.lib)))
         runtime = dataclasses.replace(runtime, adapter=adapter, shields_host=not runtime.emulator)
+    if plan.variant and runtime and variants.are_possible(plan.cell):
+        folders = plan.work, plan.folders.to_copy
+        compilers = variants.applied(plan.variant, compilers, folders, runtime.path, provisioner)
     if runtime and runtime.adapter:
         compilers = cell_compilers.adapted(compilers, runtime.adapter, plan.work / "compilers")
     if runtime and runtime.libc:
         compilers = for_build.added(compilers, compilers)
     plain = environment.for_cells() | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), temporary)
     plain |= dialects.own_servers(plan.cell, plan.work)
+    # ccache cannot see what a variant's compilers add.
+    plain |= {"CCACHE_DISABLE": "1"} if plan.variant else {}
     passed = [*plan.settings.pass_env, *(SETTINGS if recipe.sanitizer else ())]
     chosen = {**environment.matching(passed), **plan.settings.env, **axes.env}
     env = plain | chosen | {"MANYCELL_ID": plan.id}
@@ -155,7 +160,8 @@ def _described(recipe: Recipe, build: BuildEnvironment, provisioner: Provisioner
         steps = BuildSteps(build, provisioner)
         steps.run("trying the compiler", command, build.variables(), folder)
 
-    measured = facts.measure(build.compilers, build.flags()["CFLAGS"], provisioner, compile_in)
+    plain = build.compilers.plain
+    measured = facts.measure(plain, build.flags()["CFLAGS"], provisioner, compile_in)
     facts.check(measured, recipe.plan.cell)
     settings, compiler = build.settings, f"{measured['compiler']} ({build.compilers.origin})"
     tools = {"compiler": compiler, "build system": str(settings.system)}

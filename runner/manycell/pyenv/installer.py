@@ -82,8 +82,9 @@ class Installer:
                 self.uv("installing packages", "install", wanted)
                 break
             except StageError as error:
-                match = _NO_WHEEL.search(error.output)
-                name = canonicalize_name(match[1] or match[2]) if match else ""
+                named = [canonicalize_name("".join(m)) for m in _NO_WHEEL.findall(error.output)]
+                # One that is already there is named too, if it needs another that has no wheel.
+                name = min(named, key=taken.__contains__, default="")
                 is_stuck = not name or not wheels_first or f"--no-binary={name}" in options
                 if is_stuck and indirect:
                     note("trying older versions, which may need fewer packages")

@@ -84,6 +84,13 @@ def _block(
         yield f"  next: {first.explain}"
 
 
+def explanations(findings: Sequence[Finding]) -> Iterator[str]:
+    for finding in findings:
+        subject = some(finding.tests, 3) or "the build"
+        yield "\n" + _bold(f"{subject} in {some(finding.cells)}", "red")
+        yield from described(finding)
+
+
 def described(finding: Finding, ending: str = "") -> Iterator[str]:
     headline, *rest = finding.lines
     label = _bold("fix:" if finding.kind == "remedy" else "why:", "cyan")

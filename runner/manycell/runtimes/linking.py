@@ -8,18 +8,15 @@ import os
 import sys
 
 from manycell.runtimes.launchers import ProgramAdapter, program_in
+from manycell.toolchains.command_line import expanded, links, run
 
-_SIGPIPE, _SIGXFSZ = 13, 25
-_NO_LINK = {"-c", "-E", "-S", "-M", "-MM", "-fsyntax-only"}
 _NO_LOADER = {"-static", "--static", "-static-pie", "-r"}
-_WITH_VALUE = {"-o", "-MF", "-MT", "-include", "-imacros", "-isystem", "-I", "-L", "-x", "-specs"}
-_HEADERS = (".h", ".hh", ".hpp", ".hxx")
 
 
 def link(adapter: ProgramAdapter, command: list[str]) -> int:
-    words = _expanded(command[1:])
-    if not _links(words):
-        return _run([*command, *adapter.flags])
+    words = expanded(command[1:])
+    if not links(words):
+        return run([*command, *adapter.flags])
     if adapter.flags and "-r" not in words:
         first = [*adapter.link_first, *(() if "-shared" in words else adapter.in_programs)]
         command = [command[0], *first, *command[1:], *adapter.flags]
@@ -36,7 +33,7 @@ def link(adapter: ProgramAdapter, command: list[str]) -> int:
         command = _libraries_in_any_case(command, words)
     output = _output(words)
     files = [output, f"{output}.exe"] if output else ["a.out", "a.exe"]
-    before, code = list(map(_state, files)), _run(command)
+    before, code = list(map(_state, files)), run(command)
     # From its first trial, CMake learns that programs are ELF files.
     is_trial = os.path.basename(os.getcwd()).startswith("CompilerId")
     # A build under Wine starts programs itself, and could not delete a link whose file has gone.
@@ -72,34 +69,10 @@ def _run_and_adapt(adapter: ProgramAdapter, command: list[str]) -> int:
     files += [
         os.path.join(folder, name) for folder in files if os.path.isdir(folder) for name in names
     ]
-    before, code = list(map(_state, files)), _run(command)
+    before, code = list(map(_state, files)), run(command)
     for file in _changed(files, before):
         adapter.adapt(os.path.realpath(file))
     return code
-
-
-def _expanded(words: list[str]) -> list[str]:
-    expanded = []
-    for word in words:
-        if word.startswith("@") and os.path.isfile(word[1:]):
-            import shlex
-
-            with open(word[1:], "rb") as file:
-                expanded += shlex.split(os.fsdecode(file.read()))
-        else:
-            expanded.append(word)
-    return expanded
-
-
-def _links(words: list[str]) -> bool:
-    """An option for the linker would turn `cc -v`, or a precompiled header, into a link."""
-    plain = [
-        word for last, word in zip(["", *words], words, strict=False) if last not in _WITH_VALUE
-    ]
-    inputs = [word for word in plain if word == "-" or os.path.isfile(word) or word[:2] == "-l"]
-    is_header = any(word.endswith(("c-header", "c++-header")) for word in words)
-    has_code = not is_header and any(not word.endswith(_HEADERS) for word in inputs)
-    return has_code and not _NO_LINK.intersection(words)
 
 
 def _first(adapter: ProgramAdapter, words: list[str]) -> list[str]:
@@ -157,13 +130,6 @@ def _state(file: str) -> object:
 
 def _changed(files: list[str], before: list[object]) -> list[str]:
     return [file for file, state in zip(files, before, strict=True) if _state(file) != state]
-
-
-def _run(command: list[str]) -> int:
-    # Python ignores these two signals, and the tool would inherit that.
-    child = os.posix_spawn(command[0], command, os.environ, setsigdef=(_SIGPIPE, _SIGXFSZ))
-    code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    return code if code >= 0 else 128 - code
 
 
 def main(adapter: ProgramAdapter) -> None:

@@ -129,6 +129,7 @@ def test_foreign_cells_get_the_debian_whose_numpy_will_do(written, name, text, r
             },
             *("autotools", ".", "make", {"--enable-tests": "yes", "--without-cython": "yes"}),
         ),
+        ({"Makefile": "check: a", "setup.py": "", "a.c": ""}, "command", ".", "make", {}),
         ({"Makefile": "all: a\ntst: a\n\t./a"}, "command", ".", "make", {}),
         (
             {"Makefile": "all check: a", "tests/test_a.py": "def test_a(): pass"},

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from manycell.build import systems
+from manycell.commands.init import pytests
 from manycell.commands.init.project_files import ProjectFiles
 from manycell.suites import automake
 from manycell.suites.make import TARGETS
@@ -58,11 +59,9 @@ def choose(files: ProjectFiles) -> NativeBuild:
         for each in _candidates(files)
     ]
     found = found or _inner_packages(files) or [NativeBuild("none", ".")]
-    return (
-        found[0]
-        if found[0].system == "python"
-        else next((each for each in found if each.suite), found[0])
-    )
+    if found[0].system == "python" and pytests.places(files):
+        return found[0]
+    return next((each for each in found if each.suite), found[0])
 
 
 def _candidates(files: ProjectFiles) -> Iterator[NativeBuild]:

@@ -63,7 +63,7 @@ class PythonTests:
 
 def find(files: ProjectFiles, package: str | None, *, has_others: bool) -> PythonTests | None:
     """`package` is the folder of the Python package, if the project is one."""
-    if not (paths := _places(files)):
+    if not (paths := places(files)):
         return None
     code = "\n".join(files.text(name) for name in files.matching(r"\.py$") if _is_in(name, paths))
     is_package, is_inner = bool(package), package not in (None, ".")
@@ -102,9 +102,9 @@ def find(files: ProjectFiles, package: str | None, *, has_others: bool) -> Pytho
     return PythonTests(settings, extras, deps, required)
 
 
-def _places(files: ProjectFiles) -> list[str]:
+def places(files: ProjectFiles) -> list[str]:
     """The outermost folders named for tests; and test files that lie in none, one by one."""
-    places = set()
+    found = set()
     for file in map(PurePosixPath, files.matching(_TEST_FILE)):
         named = [path for path in file.parents if path.name in (*_FOR_TESTS, "suites")]
         is_collected = file.name not in ("test.py", "tests.py")
@@ -112,9 +112,9 @@ def _places(files: ProjectFiles) -> list[str]:
         if re.search(r"(?m)^\s*(async )?def test|^class .*Test", files.text(str(file))) or (
             named and is_collected
         ):
-            places.add(str(named[-1] if named and is_collected else file))
-    folders = tuple(f"{place}/" for place in places)
-    return sorted(place for place in places if not place.startswith(folders))
+            found.add(str(named[-1] if named and is_collected else file))
+    folders = tuple(f"{place}/" for place in found)
+    return sorted(place for place in found if not place.startswith(folders))
 
 
 def _is_in(name: str, paths: list[str]) -> bool:

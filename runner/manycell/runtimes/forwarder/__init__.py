@@ -40,7 +40,7 @@ def stand_ins(
     names += [name for name in ("git", "make", *tools) if shutil.which(name, path=env.get("PATH"))]
 
     def make(folder: Path) -> None:
-        command: Argv = [compilers.c, "-O1", "-municode", _SOURCE, "-o", "forward.exe"]
+        command: Argv = [compilers.plain.c, "-O1", "-municode", _SOURCE, "-o", "forward.exe"]
         provisioner.launcher.check("compiling the forwarder", command, env=env, cwd=folder)
         for name in names:
             shutil.copy(folder / "forward.exe", folder / f"{name}.exe")

@@ -1,6 +1,5 @@
 """Making a cell's programs run under its sanitizer, however they are built and started."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,7 +12,7 @@ from manycell.runtimes.launchers import ProgramAdapter
 from manycell.runtimes.sanitized import programs
 from manycell.system.errors import Unavailable
 from manycell.system.files import identity, sha256
-from manycell.system.process import Argv
+from manycell.toolchains import helpers
 from manycell.toolchains.base import Compilers
 from manycell.toolchains.sanitizers import LibrarySource, SanitizerLibraries, symbolizer
 
@@ -98,23 +97,13 @@ class _Compiling:
 
     def make(self, name: str, defines: Mapping[str, object], action: str = "-c") -> Path:
         source = Path(__file__).with_name(name)
-        options = [f"-D{key}={_literal(key, value)}" for key, value in defines.items()]
-        command: Argv = [self.compilers.c, "-O1", "-fPIC", "-std=gnu99", *options, action, source]
 
         def fill(folder: Path) -> None:
-            env, launcher = self.compilers.added_to({"PATH": os.defpath}), self.provisioner.launcher
-            launcher.check(f"compiling {name}", [*command, "-omade"], env=env, cwd=folder)
+            tools = self.compilers, self.provisioner
+            helpers.compile_into(folder / "made", source, defines, *tools, action)
 
-        inputs = identity(self.compilers.c), command, sha256(source)
+        inputs = identity(self.compilers.c), defines, action, sha256(source)
         return self.provisioner.derive("sanitized", inputs, fill) / "made"
-
-
-def _literal(key: str, value: object) -> object:
-    """The name of a header has no escapes."""
-    if isinstance(value, int):
-        return value
-    escaped = "".join(f"\\{byte:03o}" for byte in os.fsencode(str(value)))
-    return f'"{value if key.endswith("_H") else escaped}"'
 
 
 def choose(cell: Cell, runtime: RuntimeSource | None, host_tools: bool) -> SanitizerSource | None:

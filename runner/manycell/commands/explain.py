@@ -1,0 +1,133 @@
+"""`manycell explain`."""
+
+import threading
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from manycell.analysis import problems
+from manycell.analysis.findings import analysed
+from manycell.analysis.problems import Problem
+from manycell.axes import Cell
+from manycell.ci import github
+from manycell.commands.invocation import Invocation
+from manycell.commands.report import owning, reports_folder
+from manycell.config.file import Matrix
+from manycell.config.selectors import select
+from manycell.explain import problems as explaining
+from manycell.explain.lab import Lab
+from manycell.model.folder import ReportFolder
+from manycell.model.masking import masked_finding
+from manycell.model.results import Finding, Run
+from manycell.pipeline import downloads, planner
+from manycell.pipeline.plan import Options, Plan, made_work_root
+from manycell.report import files, terminal
+from manycell.suites.selection import covers
+from manycell.system import signals
+from manycell.system.errors import Exit
+from manycell.system.files import locked, remove
+from manycell.system.process import environment
+from manycell.toolchains.variants import Variant
+
+USUAL_SECONDS = 600
+
+
+def main(
+    call: Invocation,
+    selectors: tuple[str, ...],
+    tests: tuple[str, ...],
+    as_json: bool,
+    reports: Path | None,
+    max_seconds: float,
+    offline: bool,
+) -> Exit:
+    matrix, console = call.matrix(), call.console
+    cells = {cell.id for cell in select(matrix, selectors)}
+    # A folder that holds no results is refused before anything is made in it.
+    ReportFolder(path := reports_folder(reports, matrix)).load()
+    with signals.on_signals() as stop, owning(path, stop, console) as folder:
+        run, found = analysed(folder.load()), list[Finding]()
+        if chosen := _chosen(run, cells, tests):
+            run, found = explained(call, matrix, run, chosen, stop, max_seconds, offline)
+            failed = files.write_all(run, folder, matrix.project.history)
+        else:
+            narrowed = " among those that you named" * bool(selectors or tests)
+            console.note(
+                f"Nothing failed in the last run{narrowed}, so there is nothing to explain."
+            )
+        with github.commands_stopped(is_wanted=not as_json):
+            if as_json:
+                console.say(msgspec.json.format(msgspec.json.encode(found)).decode())
+            elif found:
+                console.say("\n".join(terminal.explanations(found)))
+        if chosen and not as_json:
+            github.publish(folder.path / files.SUMMARY, failed, matrix.root)
+    if stop.by_signal:
+        return Exit.INTERRUPTED
+    return Exit.OK if any(each.kind == "explanation" for each in found) else Exit.INCOMPLETE
+
+
+def _chosen(run: Run, cells: set[str], tests: Sequence[str]) -> list[Problem]:
+    narrowed = (
+        [
+            failure
+            for failure in problem.failures
+            if failure.cell.id in cells and (not tests or covers(failure.test.id, tests))
+        ]
+        for problem in problems.find(run)
+    )
+    return [Problem(failures) for failures in narrowed if failures]
+
+
+def explained(
+    call: Invocation,
+    matrix: Matrix,
+    run: Run,
+    chosen: Sequence[Problem],
+    stop: threading.Event,
+    seconds: float = USUAL_SECONDS,
+    offline: bool = False,
+) -> tuple[Run, list[Finding]]:
+    """The run, and the new findings. They replace earlier ones on the same failures."""
+    options, console = _options(run, matrix, offline), call.console
+
+    @cache
+    def plan_of(name: str, axes: tuple[tuple[str, str], ...]) -> Plan:
+        return planner.make(matrix, [Cell(name, dict(axes))], options, lambda warning: None)[0]
+
+    def plan_for(cell: Cell) -> Plan:
+        return plan_of(cell.id, tuple(cell.axes.items()))
+
+    first, work = chosen[0].failures[0].cell, made_work_root(matrix.root)
+    plan = plan_for(Cell(first.id, first.axes))
+    lab, own = Lab(downloads.store_for(plan), stop, console.note), work / Variant().purpose
+    waiting = "waiting for another `manycell explain`"
+    with locked(work / "locks" / own.name, stop, lambda: console.warn(waiting)):
+        remove(own)
+        try:
+            with lab.within(seconds):
+                found = explaining.merged(list(explaining.explain(run, chosen, lab, plan_for)))
+        finally:
+            remove(own)
+    secrets = environment.matching(plan.settings.pass_env)
+    found = [masked_finding(finding, secrets) for finding in found]
+    kept = [old for old in run.findings if not any(_overlap(old, new) for new in found)]
+    return replace(run, findings=[*found, *kept]), found
+
+
+def _overlap(old: Finding, new: Finding) -> bool:
+    is_same = set(old.cells) & set(new.cells) and set(old.tests or [""]) & set(new.tests or [""])
+    return old.is_by_experiment and bool(is_same)
+
+
+def _options(run: Run, matrix: Matrix, offline: bool) -> Options:
+    """Those of the run, without what chose its tests."""
+    words, rerun = run.selection, run.cells[0].rerun
+    while words[:1] in (["--suite"], ["--test"]):
+        words = words[2:]
+    wheels = rerun[rerun.index("--wheels") + 1] if "--wheels" in rerun else None
+    for_pytest = planner.split_pytest_args(words, matrix.root)[0]
+    return Options(run.seed, pytest_args=for_pytest, wheels=wheels, offline=offline)

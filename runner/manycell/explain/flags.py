@@ -1,0 +1,66 @@
+"""The second experiment: one flag at a time, and then the source file that needs it."""
+
+import os
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from manycell.explain.subject import Subject, Trial
+from manycell.model.results import CellResult
+from manycell.suites.sanitizers.places import OwnCode
+from manycell.suites.sanitizers.reports import StackFrame
+from manycell.toolchains import variants
+from manycell.toolchains.variants import Variant
+from manycell.toolchains.variants.changes import Change, worth_trying
+
+
+@dataclass(frozen=True)
+class Cure:
+    change: Change
+    file: str
+    """The one source that needs it, relative to the matrix file; or empty."""
+
+
+def find(subject: Subject, baseline: Trial, passing: list[CellResult]) -> Cure | None:
+    compiled = variants.compiled(baseline.plan.work)
+    words = {word for each in compiled.values() for word in each}
+    changes = worth_trying(
+        baseline.plan.cell, baseline.cell.facts, words, [c.facts for c in passing]
+    )
+
+    def is_cured(change: Change) -> bool:
+        plan = replace(baseline.plan, variant=Variant(change.flags))
+        # Once could be luck.
+        trial = subject.run(plan)
+        trial = subject.run(plan) if trial.verdict == "passes" else trial
+        verb = {"fails": "still fails", "passes": "passes", "unclear": "gives no answer"}
+        subject.note(
+            f"{verb[trial.verdict]} with {change}" + f": {trial.trouble}" * bool(trial.trouble)
+        )
+        return trial.verdict == "passes"
+
+    cured = subject.lab.each(is_cured, changes if compiled else [])
+    if not (change := next((c for c, works in zip(changes, cured, strict=False) if works), None)):
+        return None
+    return Cure(change, _bisect(subject, baseline, change, list(compiled)))
+
+
+def _bisect(subject: Subject, baseline: Trial, change: Change, sources: list[str]) -> str:
+    """The shortest start of the list that cures it ends in a file that needs the flag."""
+
+    def cures(only: list[str]) -> bool | None:
+        verdict = subject.run(replace(baseline.plan, variant=Variant(change.flags, tuple(only))))
+        return {"passes": True, "fails": False}.get(verdict.verdict)
+
+    low, high = 0, len(sources)
+    while high - low > 1:
+        if (works := cures(sources[: (middle := (low + high) // 2)])) is None:
+            return ""
+        low, high = (low, middle) if works else (middle, high)
+    path = os.path.normpath(baseline.plan.work / sources[low])
+    name = OwnCode(baseline.plan.folders).place(StackFrame("", path, 1)).removesuffix(":1")
+    if not name or not (high == 1 < len(sources) or cures([sources[low]])):
+        subject.note(f"no single file is enough to compile with {change}")
+        return ""
+    subject.note(f"passes with {change} on {name} alone")
+    return name

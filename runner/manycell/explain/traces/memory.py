@@ -1,0 +1,138 @@
+"""Which event wrote the memory that another reads, and where a pointer came from."""
+
+import re
+from array import array
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from heapq import merge
+from itertools import islice
+from typing import NamedTuple
+
+from manycell.explain.traces.trace import NONE, Trace
+
+_SMALL, _MOST_LOOKED_AT, _LONGEST_CHAIN = 256, 20_000, 60
+_FILLING = re.compile(
+    r".*(s(n|w)?printf|read|gets|str(n?cpy|n?cat|ftime)|mbs\w+|wcs\w+s|time\w*_r)\w*"
+)
+
+
+class Byte(NamedTuple):
+    writer: int
+    """A store, a memset, or the pointer given to a function that is not traced; or NONE."""
+    offset: int
+    copies: tuple[int, ...]
+    """Those that it has passed through since, the last first."""
+    value: int | None
+
+
+class Memory:
+    def __init__(self, trace: Trace) -> None:
+        self._trace, self._large = trace, array("I")
+        self._words: dict[int, array[int]] = defaultdict(lambda: array("I"))
+        writing = {
+            number
+            for number, site in trace.code.sites.items()
+            if site.role in ("store", "copy") or (site.role, site.kind) == ("argument", "pointer")
+        }
+        for event in (event for event, site in enumerate(trace.ids) if site in writing):
+            span = self._span(event)
+            if len(span) > _SMALL:
+                self._large.append(event)
+                continue
+            for word in range(span.start >> 3, span.stop + 7 >> 3) if span else ():
+                self._words[word].append(event)
+
+    def _span(self, event: int) -> range:
+        trace, site = self._trace, self._trace.site(event)
+        if site.role != "argument":
+            return range(start := trace.addresses[event], start + min(trace.size(event), 1 << 31))
+        call, start = trace.call_of(event), trace.values[event]
+        if trace.site(call).role != "call" or trace.enters(call):
+            return range(0)
+        if site.name in ("0", "1") and _FILLING.fullmatch(name := trace.site(call).name):
+            return range(start, start + _SMALL * (site.name == ("1" if name == "read" else "0")))
+        return range(start, start + (site.variable.bits // 8 or 8)) if site.variable else range(0)
+
+    def read_by(self, event: int, most: int = 4096) -> list[Byte]:
+        """For a load or a `bytes`. A text has its end too."""
+        trace = self._trace
+        seen, start = trace.image(event), trace.addresses[event]
+        size = min(trace.size(event), most)
+        return [self.byte(event, start + n, seen[n] if seen else None) for n in range(size)]
+
+    def byte(self, before: int, address: int, seen: int | None = None) -> Byte:
+        """A function that was given the address has written it, unless a store explains it."""
+        trace, maybe = self._trace, NONE
+        for event in self._writes(before, address):
+            if address not in (span := self._span(event)):
+                continue
+            site, offset = trace.site(event), address - span.start
+            if site.role == "argument":
+                maybe = event if maybe == NONE else maybe
+                continue
+            found = self._of_copy(event, offset, seen)
+            if site.role == "store":
+                image = trace.image(event)
+                found = Byte(event, offset, (), image[offset] if image else None)
+            if maybe == NONE or (seen is not None and found.value == seen):
+                return found
+            break
+        return Byte(maybe, 0, (), seen)
+
+    def _of_copy(self, event: int, offset: int, seen: int | None) -> Byte:
+        trace = self._trace
+        if trace.site(event).role != "copy" or trace.site(event - 1).role != "bytes":
+            return Byte(event, 0, (), seen)
+        found = self.byte(event, trace.addresses[event - 1] + offset, seen)
+        return found._replace(copies=(event, *found.copies))
+
+    def _writes(self, before: int, address: int) -> Iterator[int]:
+        def backwards(events: "array[int]") -> Iterator[int]:
+            return map(events.__getitem__, reversed(range(bisect_left(events, before))))
+
+        lists = self._words.get(address >> 3, array("I")), self._large
+        return islice(merge(*map(backwards, lists), reverse=True), _MOST_LOOKED_AT)
+
+    def is_whole(self, found: list[Byte]) -> bool:
+        """Whether these bytes are just those of one store."""
+        writer = found[0].writer if found else NONE
+        if writer == NONE or self._trace.site(writer).role != "store":
+            return False
+        own = [(writer, offset) for offset in range(self._trace.size(writer))]
+        return [byte[:2] for byte in found] == own
+
+    def sources(self, event: int) -> list[int]:
+        """The events that its value comes straight from."""
+        trace, site = self._trace, self._trace.site(event)
+        if site.role in ("load", "bytes"):
+            return list({byte.writer: 0 for byte in self.read_by(event, 64) if byte.writer != NONE})
+        if site.role == "param":
+            given = trace.operands(call) if (call := trace.caller(event)) != NONE else []
+            return [each for each in given if trace.site(each).name == site.name]
+        if site.role == "result" and self.is_from_traced_code(event):
+            return [event - 1]
+        if site.name == "phi" and trace.site(last := self._before_joining(event)).role == "branch":
+            return [*trace.operands(event), last]
+        return trace.operands(event)
+
+    def _before_joining(self, event: int) -> int:
+        trace = self._trace
+        near = range(event - 1, max(event - 40, -1), -1)
+        own = (n for n in near if trace.frames[n] == trace.frames[event])
+        return next((n for n in own if trace.site(n).role == "branch"), event)
+
+    def is_from_traced_code(self, result: int) -> bool:
+        trace = self._trace
+        return trace.site(result - 1).role == "return" and trace.caller(result - 1) != NONE
+
+    def lineage(self, access: int) -> Iterator[int]:
+        """The events that the address of an access has come through, nearest first."""
+        trace, events = self._trace, self._trace.pointers(access)
+        for _ in range(_LONGEST_CHAIN):
+            if not (events := [each for each in events if trace.site(each).kind == "pointer"]):
+                return
+            yield (event := events[0])
+            if trace.site(event).role == "result" and not self.is_from_traced_code(event):
+                return
+            events = self.sources(event)

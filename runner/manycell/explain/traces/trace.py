@@ -1,0 +1,125 @@
+"""The events of one traced run, as toolchains/tracing/tracer.c wrote them."""
+
+import struct
+import sys
+from array import array
+from pathlib import Path
+
+from manycell.explain.traces.code import TracedCode
+from manycell.toolchains.tracing.sites import UNIT_SHIFT, Site
+
+MOST_EVENTS, EVENT_BYTES = 3_000_000, 32
+NONE = -1
+"""In the place of an event's number."""
+
+
+def create(file: Path, byte_order: str, each_site: int) -> None:
+    """The file is sparse, so only what is written takes space."""
+    with file.open("wb") as opened:
+        opened.write(struct.pack(f"{_mark(byte_order)}3I", 0, MOST_EVENTS, each_site))
+        opened.truncate((MOST_EVENTS + 1) * EVENT_BYTES)
+
+
+def _mark(byte_order: str) -> str:
+    return ">" if byte_order == "big" else "<"
+
+
+class Trace:
+    """An event is known by its number. Each thread's follow those of the one that began before."""
+
+    def __init__(self, file: Path, code: TracedCode, byte_order: str) -> None:
+        self.code, self.is_big_endian = code, byte_order == "big"
+        with file.open("rb") as opened:
+            head = opened.read(EVENT_BYTES)
+            used, room, self.each_site = struct.unpack_from(f"{_mark(byte_order)}3I", head)
+            data = opened.read(min(used, room) * EVENT_BYTES)
+        self.is_cut = used > room
+        narrow, wide = array("I", data), array("Q", data)
+        if byte_order != sys.byteorder:
+            narrow.byteswap()
+            wide.byteswap()
+        columns, threads = [narrow[0::8], narrow[1::8], wide[2::4], wide[3::4]], narrow[2::8]
+        ranks = {thread: rank for rank, thread in enumerate(dict.fromkeys(threads))}
+        if len(ranks) > 1 or not code.sites.keys() >= set(columns[0]):
+            # A process that is killed can leave an event half written.
+            whole = [n for n, site in enumerate(columns[0]) if site in code.sites]
+            whole.sort(key=lambda n: ranks[threads[n]])
+            columns = [array(each.typecode, map(each.__getitem__, whole)) for each in columns]
+            threads = array("I", map(threads.__getitem__, whole))
+        self.ids, self.frames, self.values, self.addresses = columns
+        starts = [threads.index(thread) for thread in dict.fromkeys(threads)]
+        self.threads = list(map(range, starts, [*starts[1:], len(threads)]))
+        pairs = array("I", bytes(8 * len(self.ids)))
+        pairs[0::2], pairs[1::2] = self.ids, self.frames
+        self._pairs = pairs.tobytes()
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def site(self, event: int) -> Site:
+        return self.code.sites[self.ids[event]]
+
+    def latest(self, event: int, site: int) -> int:
+        """The last event before it, in the same call, of another site of its function."""
+        unit = self.ids[event] >> UNIT_SHIFT << UNIT_SHIFT
+        wanted, end = struct.pack("=2I", unit | site, self.frames[event]), 8 * event
+        while (found := self._pairs.rfind(wanted, 0, end)) > 0 and found % 8:
+            end = found + 7
+        return found // 8
+
+    def operands(self, event: int) -> list[int]:
+        site = self.site(event)
+        found = [n for each in site.operands if (n := self.latest(event, each)) != NONE]
+        return sorted(found)[-1:] if site.name == "phi" else found
+
+    def pointers(self, event: int) -> list[int]:
+        found = (self.latest(event, site) for site in self.site(event).pointers)
+        return [each for each in found if each != NONE]
+
+    def entry(self, event: int) -> int:
+        site = self.site(event)
+        return event if site.role == "enter" else self.latest(event, site.entry)
+
+    def caller(self, event: int) -> int:
+        """The `call` of its function. NONE if that came from code that is not traced."""
+        call = self.entry(event) - 1
+        return call if call >= 0 and self.enters(call) else NONE
+
+    def enters(self, call: int) -> bool:
+        """Whether it is a call of a traced function, and not of one that calls such a one back."""
+        if call + 1 >= len(self) or self.site(call).role != "call":
+            return False
+        name, inner = self.site(call).name, self.site(call + 1)
+        is_named = not name or name.startswith("_Z") or name == inner.function
+        return inner.role == "enter" and self.frames[call + 1] < self.frames[call] and is_named
+
+    def call_of(self, argument: int) -> int:
+        events = range(argument, min(argument + 200, len(self)))
+        return next((n for n in events if self.site(n).role in ("call", "copy")), argument)
+
+    def size(self, event: int) -> int:
+        """Of the memory that it reads or writes."""
+        site = self.site(event)
+        if site.role in ("copy", "bytes"):
+            return self.values[event - (site.role == "bytes")]
+        return (site.bits + 7) // 8 or self.code.pointer_bytes
+
+    def number(self, event: int, signed: bool | None) -> int | float:
+        site, value = self.site(event), self.values[event]
+        if site.kind == "float":
+            return float(struct.unpack("<d", value.to_bytes(8, "little"))[0])
+        bits = min(site.bits, 64)
+        return value - (1 << bits) if signed and bits > 1 and value >> bits - 1 else value
+
+    def image(self, event: int) -> bytes:
+        """Its value as it lies in memory, where the trace tells."""
+        site, size = self.site(event), self.size(event)
+        if site.role == "bytes" or size > 8:
+            return self.values[event].to_bytes(8, "little")[:size] if size <= 8 else b""
+        data = self.values[event].to_bytes(8, "little")[:size]
+        data = struct.pack("<f", self.number(event, None)) if site.type == "float" else data
+        return data[::-1] if self.is_big_endian else data
+
+    def text(self, event: int) -> str:
+        site = self.site(event)
+        return self.code.text(site.file, site.line)

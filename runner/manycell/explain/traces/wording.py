@@ -1,0 +1,130 @@
+"""An origin in words: where it is, and the two values."""
+
+import math
+import re
+from typing import NamedTuple
+
+from manycell.explain.traces.comparison import Comparison, Use
+from manycell.explain.traces.origins import Origin, Reason
+from manycell.explain.traces.trace import NONE, Trace
+
+_RESULTS = {"add": "the sum", "sub": "the difference", "mul": "the product", "div": "the quotient"}
+_RESULTS |= {"rem": "the remainder", "shl": "the shifted value", "shr": "the shifted value"}
+_ASSIGNED = re.compile(r"([\w.*\[\]()>+-]+?)\s*(?:[-+*/%|&^]|<<|>>)?$")
+_WHY = {
+    Reason.SHIFT: "a shift by the type's whole width or more is undefined",
+    Reason.CONVERSION: "the number does not fit the integer type, which is undefined",
+    Reason.CUT_POINTER: "a pointer is cut to 32 bits",
+    Reason.LAYOUT: "the data lies at another offset",
+    Reason.OWN_CODE: "only this cell compiles this line",
+    Reason.UNSET: "it is read before it is set",
+    Reason.INPUT: "it differs already as it comes into the native code",
+}
+
+
+class Parting(NamedTuple):
+    location: str
+    """Empty if it is in no file that the user can edit."""
+    function: str
+    values: str
+    """Such as "`n` is 0 here in f(), and 4 in linux-64-gcc"."""
+    why: str = ""
+    """Where the trace alone tells."""
+    about: str = ""
+    """The trait of the cells that would explain it."""
+
+
+def place_of(event: int, trace: Trace) -> tuple[str, str]:
+    """The location and the function. Inside a library's template, those of its caller."""
+    while event != NONE:
+        site = trace.site(event)
+        if location := trace.code.location(site.file, site.line):
+            return location, re.sub(r"^__pyx_\w+_\d+(?=[A-Za-z_])", "", site.function)
+        event = trace.caller(event)
+    return "", ""
+
+
+def describe(origin: Origin, both: Comparison, other_cell: str) -> Parting:
+    trace, reason = both.failing, origin.reason
+    location, function = place_of(origin.blamed, trace)
+    use, site = _on_its_line(origin, both), trace.site(origin.blamed)
+    if site.role == "load" and site.variable and reason in (Reason.WIDTH, Reason.CONSTANT):
+        location = trace.code.location(site.variable.file, site.variable.line) or location
+    subject, other = _subject(use.event, trace), both.other[use.event]
+    signed = both.signedness(use)
+    values = [_value(use.event, trace, signed), _value(other, both.passing, signed)]
+    if values[0] == values[1] and reason is Reason.BYTES:
+        subject = subject.removesuffix(" is") + " has the bytes"
+        values = [trace.image(use.event).hex(" "), both.passing.image(other).hex(" ")]
+    elif values[0] == values[1]:
+        values = [_value(use.event, trace, False), _value(other, both.passing, False)]
+    words = f"{subject} {values[0]} here in {function}(), and {values[1]} in {other_cell}"
+    if reason is Reason.CUT_POINTER:
+        whole = max(trace.values[each] for each in trace.operands(origin.blamed))
+        words = f"{whole:#x} becomes {trace.values[origin.blamed]:#x} here in {function}()"
+    why = _WHY.get(reason) or _sized_type(use.event, both) * (reason is Reason.WIDTH)
+    is_swapped = reason is Reason.BYTES and trace.is_big_endian != both.passing.is_big_endian
+    about = "char" if reason is Reason.SIGN else "byte order" * is_swapped
+    return Parting("" if reason is Reason.INPUT else location, function, words, why, about)
+
+
+def _on_its_line(origin: Origin, both: Comparison) -> Use:
+    """A variable says more than a part of the expression that is assigned to it."""
+    trace, use = both.failing, origin.shown
+    site = trace.site(use.event)
+    for event in range(use.event, min(use.event + 40, len(trace))) if site.role != "param" else ():
+        later = trace.site(event)
+        if trace.frames[event] != trace.frames[use.event] or later.line != site.line:
+            break
+        if later.role in ("store", "return"):
+            return Use(event, use.signed) if both.differs(Use(event, use.signed)) else use
+    return use
+
+
+def _subject(event: int, trace: Trace) -> str:
+    site, text = trace.site(event), trace.text(event)
+    if site.role == "argument":
+        callee = trace.site(trace.call_of(event)).name.removeprefix("llvm.").partition(".")[0]
+        return f"argument {int(site.name) + 1} of {_called(callee)} is"
+    if site.variable and site.role != "bytes":
+        return f"`{site.variable.name.removeprefix('__pyx_v_')}` is"
+    if site.role == "return" or (
+        site.role == "store" and text[site.column - 1 :].startswith("return")
+    ):
+        return "the result is"
+    if site.role == "store" and (found := _ASSIGNED.search(text[: site.column - 1])):
+        return f"`{found[1]}` is"
+    if site.role == "result":
+        return f"{_called(site.name)} gives"
+    by_role = {"load": "the value read is", "bytes": "the bytes are", "length": "the length is"}
+    by_role |= dict.fromkeys(("compare", "branch"), "the condition is")
+    named = (f"{words} is" for name, words in _RESULTS.items() if name in site.name)
+    return by_role.get(site.role) or next(named, "the value is")
+
+
+def _called(name: str) -> str:
+    return "the call" if not name or name.startswith("_Z") else f"`{name}`"
+
+
+def _value(event: int, trace: Trace, signed: bool | None) -> str:
+    site = trace.site(event)
+    if site.role == "bytes":
+        return (
+            trace.image(event).hex(" ")
+            or f"{trace.size(event)} with the hash {trace.values[event]:x}"
+        )
+    if site.variable and site.variable.bits == site.bits and site.role != "argument":
+        signed = site.variable.signed
+    number = trace.number(event, signed is not False)
+    if site.type == "i1":
+        return str(bool(number)).lower()
+    if site.kind == "pointer":
+        return f"{number:#x}" if number else "NULL"
+    return "-nan" if math.isnan(number) and math.copysign(1, number) < 0 else repr(number)
+
+
+def _sized_type(event: int, both: Comparison) -> str:
+    own, other = both.failing.site(event).variable, both.passing.site(both.other[event]).variable
+    if not (own and other and own.bits != other.bits):
+        return ""
+    return f"{own.type.removeprefix('unsigned ')} is {own.bits} bits"

@@ -1,0 +1,96 @@
+/* Linked into each library and program of a traced build. All their processes and threads add to
+ * the one file PATH, through memory that they share, so a crash loses nothing. While there is no
+ * such file, as during the build, nothing is noted. explain/traces/trace.py reads it.
+ */
+#define _GNU_SOURCE
+#include <errno.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define HIDDEN __attribute__((visibility("hidden")))
+#define LONGEST 4096
+
+struct event { uint32_t site, frame, thread, spare; uint64_t value, address; };
+struct trace { uint32_t used, room, each_site, spare[5]; struct event events[]; };
+
+static struct trace *trace;
+static int tried;
+
+#ifdef _WIN32
+#include <windows.h>
+
+static uint32_t thread(void) { return GetCurrentThreadId(); }
+
+static void *mapped(void) {
+    wchar_t path[2048];
+    DWORD error = GetLastError();
+    HANDLE file, mapping;
+    void *view;
+    MultiByteToWideChar(CP_UTF8, 0, PATH, -1, path, 2048);
+    file = CreateFileW(path, GENERIC_READ | GENERIC_WRITE, 7, NULL, OPEN_EXISTING, 0, NULL);
+    mapping = file == INVALID_HANDLE_VALUE ? NULL : CreateFileMappingW(file, NULL, PAGE_READWRITE, 0, 0, NULL);
+    view = mapping ? MapViewOfFile(mapping, FILE_MAP_WRITE, 0, 0, 0) : NULL;
+    SetLastError(error);
+    return view;
+}
+#else
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* An old glibc has pthread_atfork only in a library that the project may not link. */
+int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *) __attribute__((weak));
+static __thread uint32_t own_thread;
+
+static void forget_thread(void) { own_thread = 0; }
+
+static uint32_t thread(void) { return own_thread ? own_thread : (own_thread = syscall(SYS_gettid)); }
+
+static void *mapped(void) {
+    extern HIDDEN void *__dso_handle __attribute__((weak));
+    int file = open(PATH, O_RDWR);
+    void *view;
+    if (file < 0)
+        return NULL;
+    view = mmap(NULL, lseek(file, 0, SEEK_END), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
+    if (__register_atfork)
+        __register_atfork(NULL, NULL, forget_thread, &__dso_handle ? __dso_handle : NULL);
+    return view == MAP_FAILED ? NULL : view;
+}
+#endif
+
+static int is_wanted(const uint32_t *count) {
+    if (!tried) {
+        int error = errno;
+        trace = mapped();
+        tried = 1;
+        errno = error;
+    }
+    return trace && *count < trace->each_site && trace->used <= trace->room;
+}
+
+HIDDEN void manycell_note(uint64_t site, uint32_t *count, void *frame, uint64_t value, void *address) {
+    if (is_wanted(count)) {
+        uint32_t place = __atomic_fetch_add(&trace->used, 1, __ATOMIC_RELAXED);
+        struct event event = {site, (uintptr_t)frame, thread(), 0, value, (uintptr_t)address};
+        ++*count;
+        if (place < trace->room)
+            trace->events[place] = event;
+    }
+}
+
+/* Two events: the length, and then up to eight bytes as they are or more as a hash. */
+HIDDEN void manycell_note_bytes(uint64_t site, uint32_t *count, void *frame, unsigned char *bytes,
+                                uint64_t most, uint64_t is_text) {
+    uint64_t length = 0, first = 0, hash = 0;
+    if (!is_wanted(count))
+        return;
+    for (; bytes && length < most && length < LONGEST && (!is_text || bytes[length]); length++) {
+        first |= length < 8 ? (uint64_t)bytes[length] << 8 * length : 0;
+        hash = (hash ^ bytes[length]) * 0x100000001b3u + 1;
+    }
+    manycell_note(site, count, frame, length, NULL);
+    manycell_note(site + 1, count + 1, frame, length <= 8 ? first : hash, bytes);
+}
