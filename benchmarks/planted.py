@@ -113,7 +113,8 @@ def try_out(project: Path) -> tuple[dict, float]:
     subprocess.run([*MANYCELL, "run"], cwd=project, capture_output=True, check=False)
     cell = json.loads((project / "reports/results.json").read_bytes())["cells"][0]
     bad = [test for test in cell["tests"] if test["outcome"] in ("failed", "crashed", "timeout")]
-    assert bad, f"{project.name} fails no test: {cell['reason']}"
+    if not bad:
+        return {"location": "", "message": f"it fails no test: {cell['reason']}"}, 0
     started, command = time.monotonic(), [*MANYCELL, "explain", cell["id"], "--json"]
     with project.with_suffix(".log").open("w") as log:
         command += ["--test", bad[0]["id"]]

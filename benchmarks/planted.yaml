@@ -415,3 +415,54 @@ year-2038:
   check: |
     int year_of(int64_t);
     assert(year_of(2500000000) == 2049);
+
+jansson-integer:
+  {kind: long, fails: {bits: 32}, project: jansson, file: src/load.c,
+   old: "lex->value.integer = intval;", new: "lex->value.integer = (long)intval;"}
+
+jansson-lead-byte:
+  {kind: char's sign, fails: {}, passes: {arch: aarch64}, project: jansson, file: src/utf.c,
+   old: "unsigned char u = (unsigned char)byte;", new: "char u = byte;"}
+
+json-c-getter:
+  {kind: size_t, fails: {bits: 32}, project: json-c, file: json_object.c,
+   old: "int64: return jsoint->cint.c_int64;", new: "int64: return (ssize_t)jsoint->cint.c_int64;"}
+
+http-parser-length:
+  {kind: size_t, fails: {bits: 32}, project: http-parser, file: http_parser.c,
+   old: "parser->content_length = t;", new: "parser->content_length = (size_t)t;"}
+
+libmaxminddb-integer:
+  {kind: shifts, fails: {bits: 32}, project: libmaxminddb, file: src/maxminddb.c,
+   old: "value <<= 8;\n        value += *p++;", new: "value = (unsigned long)value << 8;\n        value += *p++;"}
+
+tinyxml2-integer:
+  {kind: long, fails: {os: windows}, project: tinyxml2, file: tinyxml2.cpp,
+   old: "*value = static_cast<int64_t>(v);\n            return true;\n        }\n    }\n\treturn false;",
+   new: "*value = static_cast<long>(v);\n            return true;\n        }\n    }\n\treturn false;"}
+
+cmark-code-point:
+  {kind: wchar_t, fails: {os: windows}, project: cmark, file: src/houdini_html_u.c,
+   old: "cmark_utf8proc_encode_char(codepoint, ob);",
+   new: "cmark_utf8proc_encode_char((wchar_t)(codepoint + 0x10000) - 0x10000, ob);"}
+
+xxhash-read:
+  {kind: byte order, fails: {arch: s390x}, project: xxhash, file: xxhash.h,
+   old: "return XXH_CPU_LITTLE_ENDIAN ? XXH_read32(ptr) : XXH_swap32(XXH_read32(ptr));",
+   new: "{ xxh_u32 word; memcpy(&word, ptr, 4); return word; }"}
+
+msgpack-timestamp:
+  {kind: time_t, fails: {bits: 32}, project: py-msgpack, file: msgpack/pack_template.h,
+   old: "<< 34) | (uint64_t)seconds;", new: "<< 34) | (uint64_t)(time_t)seconds;"}
+
+msgpack-store:
+  {kind: byte order, fails: {arch: s390x}, project: py-msgpack, file: msgpack/pack_template.h,
+   old: "_msgpack_store32(buf, data32);", new: "data32 = __builtin_bswap32(data32); memcpy(buf, &data32, 4);"}
+
+msgpack-unsigned:
+  {kind: long, fails: {os: windows}, project: py-msgpack, file: msgpack/unpack.h,
+   old: "PyLong_FromUnsignedLongLong((unsigned PY_LONG_LONG)d);", new: "PyLong_FromUnsignedLong(d);"}
+
+simplejson-escape:
+  {kind: wchar_t, fails: {os: windows}, project: py-simplejson, file: simplejson/_speedups.c,
+   old: "JSON_UNICHR v = c - 0x10000;", new: "JSON_UNICHR v = (wchar_t)c - 0x10000;"}

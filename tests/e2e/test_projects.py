@@ -127,6 +127,12 @@ def test_a_wheel_built_with_rust_loads_under_wine(tmp_path):
     assert ran.outcomes() == {"test_hashing": "passed"}, ran
 
 
+def test_a_program_that_windows_lacks_is_named(tmp_path):
+    test = "import subprocess\ndef test_diff(): subprocess.run(['diff', 'a', 'b'])"
+    ran = Project(tmp_path, "matrix: {os: windows}", {"test_a.py": test}).run()
+    assert ran.tests()["test_diff"]["message"].endswith("'diff'"), ran
+
+
 def test_native_dependencies(tmp_path):
     cmake = """
         cmake_minimum_required(VERSION 3.21)

@@ -131,6 +131,10 @@ class Outcomes:
             status = (getattr(error, "winerror", 0) or 0) & 0xFFFFFFFF
             if str(error).startswith("exception: ") or status >> 28 == 0xC:
                 self._test["outcome"] = "crashed"
+            # Windows does not say which program it could not find.
+            frame = call.excinfo.traceback[-1]
+            if status == 2 and not error.filename and frame.name == "_execute_child":
+                error.filename = str(frame.locals.get("args")).partition(" ")[0]
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Iterator[None]:
