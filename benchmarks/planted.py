@@ -96,6 +96,7 @@ def write_real(bug: dict, project: Path, corpus: Path) -> str:
     (project / bug["file"]).write_text(before + bug["new"] + after)
     subprocess.run([*MANYCELL, "init"], cwd=project, capture_output=True, check=True)
     matrix = yaml.safe_load((project / "matrix.yaml").read_text()) | {"matrix": cells_of(bug)}
+    matrix["build"] |= bug.get("build", {})
     (project / "matrix.yaml").write_text(json.dumps(matrix))
     line = before.count("\n") + 1
     return f"{bug['file']}:{line}"
@@ -111,10 +112,11 @@ def judge(planted: str, found: str) -> str:
 def try_out(project: Path) -> tuple[dict, float]:
     """The finding on the first test that fails, and the seconds that it took."""
     subprocess.run([*MANYCELL, "run"], cwd=project, capture_output=True, check=False)
-    cell = json.loads((project / "reports/results.json").read_bytes())["cells"][0]
+    cell, *others = json.loads((project / "reports/results.json").read_bytes())["cells"]
     bad = [test for test in cell["tests"] if test["outcome"] in ("failed", "crashed", "timeout")]
-    if not bad:
-        return {"location": "", "message": f"it fails no test: {cell['reason']}"}, 0
+    if not bad or any(other["status"] != "passed" for other in others):
+        reasons = [each["reason"] for each in (cell, *others)]
+        return {"location": "", "message": f"it does not fail as planned: {reasons}"}, 0
     started, command = time.monotonic(), [*MANYCELL, "explain", cell["id"], "--json"]
     with project.with_suffix(".log").open("w") as log:
         command += ["--test", bad[0]["id"]]

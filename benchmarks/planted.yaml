@@ -35,7 +35,7 @@ hash-in-long:
   check: |
     uint64_t fingerprint(const char *);
     assert(fingerprint("ab") == 5863208);
-    assert(fingerprint("portable") == 7572807800151006u);
+    assert(fingerprint("portable") == 7572805995910718u);
 
 parse-with-strtol:
   kind: long
@@ -416,9 +416,9 @@ year-2038:
     int year_of(int64_t);
     assert(year_of(2500000000) == 2049);
 
-jansson-integer:
-  {kind: long, fails: {bits: 32}, project: jansson, file: src/load.c,
-   old: "lex->value.integer = intval;", new: "lex->value.integer = (long)intval;"}
+yajl-integer:
+  {kind: long, fails: {bits: 32}, project: yajl, file: src/yajl_parser.c,
+   old: "return sign * ret;", new: "return sign * (long)ret;"}
 
 jansson-lead-byte:
   {kind: char's sign, fails: {}, passes: {arch: aarch64}, project: jansson, file: src/utf.c,
@@ -430,11 +430,13 @@ json-c-getter:
 
 http-parser-length:
   {kind: size_t, fails: {bits: 32}, project: http-parser, file: http_parser.c,
-   old: "parser->content_length = t;", new: "parser->content_length = (size_t)t;"}
+   old: "parser->content_length = t;", new: "parser->content_length = (size_t)t;",
+   build: {command: make package}}
 
-libmaxminddb-integer:
-  {kind: shifts, fails: {bits: 32}, project: libmaxminddb, file: src/maxminddb.c,
-   old: "value <<= 8;\n        value += *p++;", new: "value = (unsigned long)value << 8;\n        value += *p++;"}
+libmaxminddb-node:
+  {kind: byte order, fails: {arch: s390x}, project: libmaxminddb, file: src/maxminddb.c,
+   old: "return p[0] * 16777216U + p[1] * 65536 + p[2] * 256 + p[3];",
+   new: "uint32_t word; memcpy(&word, p, 4); return __builtin_bswap32(word);"}
 
 tinyxml2-integer:
   {kind: long, fails: {os: windows}, project: tinyxml2, file: tinyxml2.cpp,

@@ -84,6 +84,12 @@ COMMANDS: dict[str, tuple[str, *tuple[click.Parameter, ...]]] = {
         REPORTS,
         OFFLINE,
     ),
+    "debug": (
+        "Run one test of CELL under gdb. Words after `--` go to gdb.",
+        Argument(["cell"]),
+        CONFIG,
+        TESTS,
+    ),
     "list": (
         "List the cells.",
         *CELLS,

@@ -9,16 +9,13 @@ from manycell.pipeline.plan import Options
 from manycell.pipeline.suites import suite_context
 from manycell.schedulers.single import opened
 from manycell.suites.command import in_cell
-from manycell.system.errors import Unavailable, UsageError
+from manycell.system.errors import Unavailable
 from manycell.system.process import environment, interact
 
 
 def main(call: Invocation, cell: str) -> int:
-    plans = call.plans(call.matrix(), [cell], Options())
-    if len(plans) > 1:
-        raise UsageError(f"'{cell}' selects {len(plans)} cells. Name one, such as {plans[0].id}.")
     # Whatever the cell's own suites are, it gets its Python.
-    plan = plans[0].with_suites({"exec": Suite()})
+    plan = call.plan_of(cell, Options()).with_suites({"exec": Suite()})
     with opened(plan, threading.Event(), call.console) as (inspected, context):
         if not (build := inspected.build).runtime:
             raise Unavailable(f"{plan.id}: {inspected.shortfall}")

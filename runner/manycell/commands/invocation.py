@@ -48,3 +48,11 @@ class Invocation:
         if not (cells := select(matrix, selectors)):
             raise UsageError(f"{matrix.path.name} has no cell. `manycell list --all` says why.")
         return planner.make(matrix, cells, options, self.console.warn)
+
+    def plan_of(self, selector: str, options: "Options") -> "Plan":
+        """For a command that takes one cell."""
+        if len(plans := self.plans(self.matrix(), [selector], options)) > 1:
+            raise UsageError(
+                f"'{selector}' selects {len(plans)} cells. Name one, such as {plans[0].id}."
+            )
+        return plans[0]

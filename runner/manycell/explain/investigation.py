@@ -182,7 +182,7 @@ def _is_its_cause(report: Test, test: Test, cure: Cure | None) -> bool:
     if cure:
         is_there = not cure.file or report.native_location.startswith(f"{cure.file}:")
         return is_there and bool(
-            cure.change.undefined and re.search(cure.change.undefined, report.failure.subject)
+            cure.change.undefined and re.search(cure.change.undefined, report.message)
         )
     is_of_memory = re.search("buffer|use-after|free|bounds", report.failure.subject)
     return bool(is_of_memory) or report.native_location == test.native_location

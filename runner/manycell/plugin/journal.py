@@ -39,7 +39,7 @@ class Journal:
         self._exit, os._exit = os._exit, self._traced_exit
         atexit.register(self._disarm)
         self.watch_for_crashes()
-        for stream in (1, 2):
+        for stream in () if orders.get("attended") else (1, 2):
             os.dup2(self._output, stream)
         self.raise_heap()
         self.write("alive", pid=self._pid)

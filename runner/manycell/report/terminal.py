@@ -47,7 +47,7 @@ def summary(run: Run, failed: Sequence[FailureEntry], reports: Path) -> Iterator
     found = problems.find(run)
     for number, problem in enumerate(found[:MOST_LISTED]):
         own = [entries[cell.id, test.suite, test.id] for cell, test in problem.failures]
-        yield from _block(problem, own, reports, in_full=number < MOST_IN_FULL)
+        yield from _block(problem, own, reports, is_whole=number < MOST_IN_FULL)
     if len(found) > MOST_LISTED:
         yield f"\nThe report has {plural(len(found) - MOST_LISTED, 'more problem')}."
     yield f"\n{_bold(failures.headline(run))} ({run.seconds:.1f} s, seed {run.seed})"
@@ -55,14 +55,11 @@ def summary(run: Run, failed: Sequence[FailureEntry], reports: Path) -> Iterator
 
 
 def _block(
-    problem: Problem, entries: Sequence[FailureEntry], reports: Path, *, in_full: bool
+    problem: Problem, entries: Sequence[FailureEntry], reports: Path, *, is_whole: bool
 ) -> Iterator[str]:
     first, test = entries[0], entries[0].test
     yield "\n" + _bold(f"{test.outcome.upper()} {first.cell} {test.id}", "red")
-    yield from _quoted(_headline(test))
-    if in_full:
-        yield from _quoted("" if test.details == test.message else test.details)
-        yield from _quoted(test.output)
+    yield from in_full(test) if is_whole else _quoted(_headline(test))
     others = {_headline(entry.test): entry.cell for entry in entries if entry.test.id == test.id}
     for words, cell in list(others.items())[1:MOST_WORDINGS]:
         yield f"  in {cell}:"
@@ -82,6 +79,12 @@ def _block(
     yield f"  rerun: {first.rerun}"
     if first.explain and not any(finding.is_by_experiment for finding in findings):
         yield f"  next: {first.explain}"
+
+
+def in_full(test: Test) -> Iterator[str]:
+    yield from _quoted(_headline(test))
+    yield from _quoted("" if test.details == test.message else test.details)
+    yield from _quoted(test.output)
 
 
 def explanations(findings: Sequence[Finding]) -> Iterator[str]:

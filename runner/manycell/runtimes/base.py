@@ -18,6 +18,18 @@ from manycell.toolchains.base import Compilers
 
 
 @dataclass(frozen=True)
+class Stub:
+    """How a debugger reaches a program that an emulator runs."""
+
+    env: dict[str, str]
+    """With these variables the emulator waits for it."""
+    loaded: Path
+    """The file that the emulator loads."""
+    root: Path | None = None
+    """Where the absolute paths of the program's libraries start."""
+
+
+@dataclass(frozen=True)
 class Runtime:
     platform: Platform
     emulator: Path | None = None
@@ -103,6 +115,10 @@ class Runtime:
             self.add_libraries(env, [library.parent])
             env[name] = library.name
         return env
+
+    def for_a_stub(self, program: Path, socket: Path) -> Stub | None:
+        """None where a debugger starts the program itself."""
+        return None
 
     def preloading(self, files: Sequence[Path], env: Mapping[str, str]) -> dict[str, str]:
         """The variables with which its Python loads these libraries before all others."""

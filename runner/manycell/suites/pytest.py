@@ -110,9 +110,26 @@ class Supervisor:
                 return tests, only or []
 
     def _attempt(self, only: list[str] | None, quiet: bool) -> Attempt:
-        run, path = self._run, self._run.runtime.path
+        run = self._run
         folder = run.folder / str(len(self._attempts) + 1)
         self._attempts.append(attempt := Attempt(run, folder, announce=only is None, quiet=quiet))
+        command = self._venv.command("-m", "pytest", *self._arguments(only))
+        attempt.run([*run.prefix, *command], self._variables(attempt, only, quiet))
+        self._broken |= attempt.broken
+        return attempt
+
+    def for_a_debugger(self) -> tuple[list[str], dict[str, str]]:
+        """Python's arguments and variables, for a start that nobody supervises."""
+        run = self._run
+        self._attempts.append(Attempt(run, run.folder / "debugged", announce=False, quiet=True))
+        self._serial, self._helper = True, None
+        env = self._variables(self._attempts[0], None, True, attended=True, reports=None, leaks="")
+        return ["-m", "pytest", *self._arguments(None)], env
+
+    def _variables(
+        self, attempt: Attempt, only: list[str] | None, quiet: bool, **more: object
+    ) -> dict[str, str]:
+        run, path = self._run, self._run.runtime.path
         high = run.high_addresses and not self._is_benchmark
         orders = {
             "root": path(run.folders.root),
@@ -141,10 +158,7 @@ class Supervisor:
         if (self._venv.site_packages / "manycell.pth").exists():
             # Tests inside the package are imported from the wheel, which has the same files.
             env["PY_IGNORE_IMPORTMISMATCH"] = "1"
-        command = self._venv.command("-m", "pytest", *self._arguments(only))
-        attempt.run([*run.prefix, *command], env, orders)
-        self._broken |= attempt.broken
-        return attempt
+        return env | attempt.ordered(orders | more)
 
     def _expand(self, given: str) -> list[str]:
         file, colons, rest = given.partition("::")

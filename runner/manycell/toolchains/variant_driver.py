@@ -86,7 +86,11 @@ def _traced(
         _instrument(orders, file)
     pairs = zip(["", *words], words, strict=False)
     kept = [replaced.get(w, w) for last, w in pairs if not (sources and "-x" in (last, w[:2]))]
-    return command_line.run([compiler, *kept, *_FROM_IR])
+    # lld would refuse a version script that GNU ld takes.
+    has_versions = any("version-script" in word for word in words)
+    return command_line.run(
+        [compiler, *kept, *_FROM_IR, *["-Wl,--undefined-version"] * has_versions]
+    )
 
 
 def _instrument(orders: Orders, file: str) -> None:

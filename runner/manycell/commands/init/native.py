@@ -189,7 +189,8 @@ def has_extension(files: ProjectFiles, build: NativeBuild) -> bool:
     )
     return bool(
         re.search(
-            r"ext[-_]modules|tool.extension-helpers|cffi_modules|mypyc|maturin|setuptools.rust", text
+            r"ext[-_]modules|tool.extension-helpers|cffi_modules|mypyc|maturin|setuptools.rust",
+            text,
         )
         or (has_sources and not is_plain)
     )

@@ -35,8 +35,8 @@ class _Side:
     def branch_before(self, place: int) -> int:
         """One between the last event that both traces have and the next."""
         events = range(self.events[place - 1], self.events[place]) if place else range(0)
-        found = (n for n in reversed(events) if self.trace.site(n).role == "branch")
-        return next(found, NONE)
+        found = [n for n in events if self.trace.site(n).role == "branch"]
+        return max(found, key=lambda n: (self.trace.frames[n], n), default=NONE)
 
     def after_branch(self, place: int, branch: int) -> int:
         """Where the two ways meet again, or else the function has ended."""

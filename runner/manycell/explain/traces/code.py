@@ -32,12 +32,14 @@ class TracedCode:
             listed = msgspec.json.decode(file.read_bytes() or b"[]", type=list[Site])
             self.sites.update(enumerate(listed, int(file.stem) << UNIT_SHIFT))
         self.keys = self._keys()
-        """What a site is called in any build. Conversions and addresses depend on the target."""
+        """What a site is called in any build. Casts, addresses and system headers have no name."""
 
     def _keys(self) -> dict[int, tuple[object, ...]]:
+        homes = str(self._folders.work), str(self._folders.to_copy)
         places, seen = {}, Counter[object]()
         for number, site in self.sites.items():
-            if site.column >= 0 and site.role not in ("cast", "address"):
+            is_alike = site.column >= 0 and site.role not in ("cast", "address")
+            if is_alike and site.file.startswith(homes):
                 spot = (
                     number >> UNIT_SHIFT,
                     site.entry,

@@ -8,7 +8,7 @@ from manycell.explain.traces.alignment import Alignment
 from manycell.explain.traces.memory import Byte, Memory
 from manycell.explain.traces.trace import NONE, Trace
 
-_MOST_PASSED = 400
+_MOST_PASSED = 1000
 _SIGNED = re.compile(r"sext|sitofp|sdiv|srem|ashr|icmp s..|.* nsw")
 _UNSIGNED = re.compile(r"zext|uitofp|udiv|urem|lshr|icmp u..")
 
@@ -61,8 +61,8 @@ class Comparison:
             elif differs is None and use.event not in passed and len(passed) < _MOST_PASSED:
                 passed[use.event] = None
                 branch = self.alignment.first.branch_of(use.event)
-                is_decided = branch != NONE and self.differs(Use(branch)) is not False
-                waiting += [Use(branch)] if is_decided else self.inputs(use)
+                waiting += [Use(branch)] if branch != NONE else []
+                waiting += [] if branch != NONE and self.differs(Use(branch)) else self.inputs(use)
         return found, list(passed)
 
     def inputs(self, use: Use) -> list[Use]:

@@ -12,9 +12,11 @@ from typing import NamedTuple
 from manycell.explain.traces.trace import NONE, Trace
 
 _SMALL, _MOST_LOOKED_AT, _LONGEST_CHAIN = 256, 20_000, 60
-_FILLING = re.compile(
-    r".*(s(n|w)?printf|read|gets|str(n?cpy|n?cat|ftime)|mbs\w+|wcs\w+s|time\w*_r)\w*"
-)
+_FILLING = {
+    "0": re.compile(r".*(sn?w?printf|fread|gets|str(n?cpy|n?cat|ftime)|mbstowcs|wcstombs).*"),
+    "1": re.compile(r"_?read|.*time\w*_r"),
+}
+"""By the number of the argument through which they write."""
 
 
 class Byte(NamedTuple):
@@ -48,11 +50,17 @@ class Memory:
         if site.role != "argument":
             return range(start := trace.addresses[event], start + min(trace.size(event), 1 << 31))
         call, start = trace.call_of(event), trace.values[event]
-        if trace.site(call).role != "call" or trace.enters(call):
+        read = (trace.addresses[n] for n in range(event, call) if trace.site(n).role == "bytes")
+        if trace.site(call).role != "call" or trace.enters(call) or start in read:
             return range(0)
-        if site.name in ("0", "1") and _FILLING.fullmatch(name := trace.site(call).name):
-            return range(start, start + _SMALL * (site.name == ("1" if name == "read" else "0")))
-        return range(start, start + (site.variable.bits // 8 or 8)) if site.variable else range(0)
+        size = site.variable.size if site.variable else 0
+        return range(start, start + (size or _SMALL * self._is_filled(event)))
+
+    def _is_filled(self, argument: int) -> bool:
+        pattern = _FILLING.get(self._trace.site(argument).name)
+        return bool(
+            pattern and pattern.fullmatch(self._trace.site(self._trace.call_of(argument)).name)
+        )
 
     def read_by(self, event: int, most: int = 4096) -> list[Byte]:
         """For a load or a `bytes`. A text has its end too."""
@@ -69,7 +77,8 @@ class Memory:
                 continue
             site, offset = trace.site(event), address - span.start
             if site.role == "argument":
-                maybe = event if maybe == NONE else maybe
+                is_likely = seen is not None or self._is_filled(event)
+                maybe = event if maybe == NONE and is_likely else maybe
                 continue
             found = self._of_copy(event, offset, seen)
             if site.role == "store":
@@ -112,7 +121,12 @@ class Memory:
             return [each for each in given if trace.site(each).name == site.name]
         if site.role == "result" and self.is_from_traced_code(event):
             return [event - 1]
-        if site.name == "phi" and trace.site(last := self._before_joining(event)).role == "branch":
+        # In a template such as std::max, a branch chooses which store sets the result.
+        is_chosen = (
+            site.role == "store" and site.column >= 0 and not (site.variable or site.pointers)
+        )
+        is_chosen = site.name == "phi" or (is_chosen and trace.ids[event] not in trace.code.keys)
+        if is_chosen and (last := self._before_joining(event)) != event:
             return [*trace.operands(event), last]
         return trace.operands(event)
 

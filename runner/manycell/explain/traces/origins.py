@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from manycell.explain.traces import punning
 from manycell.explain.traces.comparison import Comparison, Use
+from manycell.explain.traces.memory import Byte
 from manycell.explain.traces.trace import NONE
 
 MOST_STEPS = 200_000
@@ -128,10 +129,13 @@ class Origins:
         is_alike = not (trace.values[event] - self._both.passing.values[other]) % (
             1 << min(site.bits, twin.bits, 32) if site.bits else 1
         )
-        if site.name.startswith(("shl", "lshr", "ashr")):
-            is_beyond = len(given) == 2 and trace.values[given[1]] >= site.bits
-            if is_beyond or site.bits != twin.bits or not site.has_constant:
-                return Reason.SHIFT if is_beyond or site.bits == twin.bits else Reason.WIDTH
+        if site.name.startswith(("shl", "lshr", "ashr")) and site.bits != twin.bits:
+            return Reason.WIDTH
+        if (
+            site.name.startswith(("shl", "lshr", "ashr"))
+            and trace.values[(given or [event])[-1]] >= site.bits
+        ):
+            return Reason.SHIFT
         if site.kind == "float" or site.name.startswith("fcmp"):
             return Reason.ROUNDING if given else Reason.CONSTANT
         is_cut = site.bits != twin.bits and is_alike
@@ -180,6 +184,8 @@ class Origins:
         if site.variable and not is_local and byte.writer == NONE and site.role == "load":
             return Origin(Reason.WIDTH if is_resized else Reason.CONSTANT, event, use)
         if unlike and (strays or byte.writer == NONE):
+            if self._is_moved_in_a_copy(event, byte):
+                return Origin(Reason.LAYOUT, event, use)
             for access in (event, *(copy - 1 for copy in byte.copies), *byte.copies, *strays):
                 if (moved := self._moved(access)) != NONE:
                     return Origin(Reason.LAYOUT, moved, use)
@@ -195,6 +201,13 @@ class Origins:
         found = self._both.nearest_differences([Use(store)])[1]
         casts = [each for each in found if self._is_near_cast(each, store)]
         return next(filter(None, (self._of_cast(use, cast) for cast in casts)), None)
+
+    def _is_moved_in_a_copy(self, read: int, byte: Byte) -> bool:
+        trace, passing, other = self._trace, self._both.passing, self._both.other
+        if not byte.copies or other[copy := byte.copies[0]] == NONE:
+            return False
+        offset = trace.addresses[read] - trace.addresses[copy]
+        return offset != passing.addresses[other[read]] - passing.addresses[other[copy]]
 
     def _moved(self, access: int) -> int:
         """Where its address was put at another distance from the pointer that it comes from."""

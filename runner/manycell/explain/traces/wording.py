@@ -10,13 +10,14 @@ from manycell.explain.traces.trace import NONE, Trace
 
 _RESULTS = {"add": "the sum", "sub": "the difference", "mul": "the product", "div": "the quotient"}
 _RESULTS |= {"rem": "the remainder", "shl": "the shifted value", "shr": "the shifted value"}
-_ASSIGNED = re.compile(r"([\w.*\[\]()>+-]+?)\s*(?:[-+*/%|&^]|<<|>>)?$")
+_ASSIGNED = re.compile(r"(?:^|[;{]|\belse)\s*(?!if|for|while|case)([^;{=]{1,40}?)\s*[-+*/%|&^<>]*$")
 _WHY = {
     Reason.SHIFT: "a shift by the type's whole width or more is undefined",
     Reason.CONVERSION: "the number does not fit the integer type, which is undefined",
     Reason.CUT_POINTER: "a pointer is cut to 32 bits",
     Reason.LAYOUT: "the data lies at another offset",
     Reason.OWN_CODE: "only this cell compiles this line",
+    Reason.CONSTANT: "a constant, such as a sizeof, has another value",
     Reason.UNSET: "it is read before it is set",
     Reason.INPUT: "it differs already as it comes into the native code",
 }
@@ -72,7 +73,9 @@ def _on_its_line(origin: Origin, both: Comparison) -> Use:
     """A variable says more than a part of the expression that is assigned to it."""
     trace, use = both.failing, origin.shown
     site = trace.site(use.event)
-    for event in range(use.event, min(use.event + 40, len(trace))) if site.role != "param" else ():
+    if site.variable and site.line == trace.site(origin.blamed).line and site.role == "load":
+        site = site._replace(variable=None) if origin.reason is Reason.BYTES else site
+    for event in range(use.event, min(use.event + 40, len(trace))) if not site.variable else ():
         later = trace.site(event)
         if trace.frames[event] != trace.frames[use.event] or later.line != site.line:
             break

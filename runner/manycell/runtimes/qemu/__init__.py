@@ -11,9 +11,10 @@ from manycell.provision import debian
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.runtimes import lookalikes, namespaces, native32, prefix
-from manycell.runtimes.base import Runtime, RuntimeSource
+from manycell.runtimes.base import Runtime, RuntimeSource, Stub
 from manycell.runtimes.launchers import ProgramAdapter
 from manycell.runtimes.qemu import cpu_model, scripts
+from manycell.system import trees
 from manycell.system.files import empty_folder, write_atomic
 from manycell.system.process import Argv, MachineView
 from manycell.toolchains import sysroot
@@ -25,6 +26,7 @@ class QemuRuntime(Runtime):
     for_python: Argv = ()
     loader: Argv = ()
     store: Path = Path()
+    root: Path | None = None
 
     def variables(self, env: Mapping[str, str]) -> dict[str, str]:
         return super().variables(env) | {scripts.PROGRAMS: str(self.store)}
@@ -32,6 +34,15 @@ class QemuRuntime(Runtime):
     def _to_preload(self, names: str) -> dict[str, str]:
         """The shell that starts QEMU must not get them."""
         return {"QEMU_SET_ENV": f"LD_PRELOAD={names}"}
+
+    def for_a_stub(self, program: Path, socket: Path) -> Stub:
+        """Its children must not wait too. A Python is a script that has QEMU load a file."""
+        env = {"QEMU_GDB": str(socket), "QEMU_UNSET_ENV": "QEMU_GDB"}
+        if trees.is_compiled(program):
+            return Stub(env, program, self.root)
+        # Otherwise the loader would go by /proc/self/fd/N, and gdb would read a pipe of its own.
+        env[scripts.PROGRAMS] = ""
+        return Stub(env, Path(self.loader[0]) if self.loader else scripts.python_in(program))
 
     def interpreter(self, python: Path, provisioner: Provisioner) -> Path:
         if not is_binary_for(real := python.resolve(), self.platform):
@@ -99,7 +110,7 @@ class Qemu(RuntimeSource):
         folders = debian.library_folders(root, platform) if root else ()
         loader = native32.through_loader(root, platform) if root else ()
         common = platform, folder / "run", folders, view, adapter, shims, origin
-        return QemuRuntime(*common, for_python, loader, store)
+        return QemuRuntime(*common, for_python, loader, store, root)
 
     def _program(self, provisioner: Provisioner) -> tuple[Argv, str]:
         # With the check on, each start would warn of features that concern only kernels.

@@ -3,10 +3,12 @@
 A variable of theirs would overwrite one of that name in the program's environment, hence `mc_`.
 """
 
+import shlex
 from pathlib import Path
 
 from manycell.platforms.platform import Platform
 from manycell.runtimes.lookalikes import passing_the_hosts
+from manycell.system.files import read_text
 from manycell.system.process import Argv
 from manycell.system.scripts import Expanded, quoted, wrapper
 
@@ -66,3 +68,8 @@ def python(qemu: Argv, loader: Argv, real: Path) -> str:
     start = f"mc_store=${PROGRAMS} mc_file={quoted(loader[:1])} mc_program=$0\n"
     command: Argv = [*qemu, Expanded('"$mc_file"'), *loader[1:], "--argv0", own_name, real]
     return wrapper(command, before=start + _ABSOLUTE + _POSE)
+
+
+def python_in(script: Path) -> Path:
+    """The real one, which is the last word before the arguments."""
+    return Path(shlex.split(read_text(script).splitlines()[-1])[-2])

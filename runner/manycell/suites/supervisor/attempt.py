@@ -56,13 +56,13 @@ class Attempt:
         self._excused = False
         self.reported = Reported(run.watch, run.name, run.provisioner.warn) if run.watch else None
 
-    def run(
-        self, argv: Sequence[str | Path], env: Mapping[str, str], orders: dict[str, Any]
-    ) -> None:
-        path = self._run.runtime.path
-        file = self._folder / "orders.json"
+    def ordered(self, orders: dict[str, Any]) -> dict[str, str]:
+        """The variable that leads the plugin to these orders."""
+        path, file = self._run.runtime.path, self._folder / "orders.json"
         write_atomic(file, json.dumps(orders | {"folder": path(self._folder)}))
-        env = {**env, "MANYCELL_ORDERS": path(file)}
+        return {"MANYCELL_ORDERS": path(file)}
+
+    def run(self, argv: Sequence[str | Path], env: Mapping[str, str]) -> None:
         try:
             with self._run.launcher.start(argv, env=env, cwd=self._run.folders.root) as pytest:
                 finished = self._watch(pytest)

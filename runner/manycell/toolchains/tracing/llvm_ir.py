@@ -121,9 +121,10 @@ class Metadata:
             kind = self.fields(kind.get("baseType", ""))
         name = next(filter(None, names), kind.get("name", ""))
         encoding, line = kind.get("encoding", ""), int(own.get("line", 0))
-        bits = int(kind.get("size", 0)) if encoding else 0
+        size = int(kind.get("size", 0))
+        bits = size if encoding else 0
         signed = "_signed" in encoding if "signed" in encoding else None
-        return Variable(own["name"], self.file(node), line, name, bits, signed, is_local)
+        return Variable(own["name"], self.file(node), line, name, bits, size // 8, signed, is_local)
 
 
 def _plain(text: str) -> str:

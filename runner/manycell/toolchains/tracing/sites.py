@@ -13,6 +13,8 @@ class Variable(NamedTuple):
     type: str
     bits: int
     """0 for an array, a struct or a pointer."""
+    size: int
+    """In bytes."""
     signed: bool | None
     is_local: bool
 

@@ -16,7 +16,7 @@ class Change(NamedTuple):
     precision: str = ""
     """How a traced build imitates what it turns off."""
     undefined: str = ""
-    """A pattern for the kinds of sanitizer report that it would hide."""
+    """A pattern for the words of the sanitizer reports that it would hide."""
 
     def __str__(self) -> str:
         return " ".join(self.flags)

@@ -32,8 +32,6 @@ __attribute__((constructor(101))) static void note_start(void) {
         size = readlink("/proc/self/exe", text, sizeof text);
         fwrite(text, 1, size > 0 ? size : 0, file);
         fprintf(file, "%c%s%c", 0, getcwd(text, sizeof text) ? text : "/", 0);
-        size = readlink("/proc/self/fd/0", text, sizeof text);
-        fwrite(text, 1, size > 0 ? size : 0, file);
         fclose(file);
     }
     if ((file = created("words"))) {

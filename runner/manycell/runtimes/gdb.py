@@ -1,0 +1,77 @@
+"""A gdb that reads a cell's programs, and the commands that bring one of them under it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from manycell.host import machine
+from manycell.platforms.platform import Platform
+from manycell.provision import debian
+from manycell.provision.debian import tree
+from manycell.provision.provisioner import Provisioner
+from manycell.system.errors import Unavailable
+
+_RESUMING = re.compile(r"(?:--?(?:ex|eval-command)=)?(r|run|c|cont|continue|starti?)( .*)?")
+# Python and test frameworks use these signals themselves.
+_SETTINGS = ("set breakpoint pending on", "handle SIGPIPE SIGURG SIGUSR1 SIGUSR2 nostop noprint")
+
+
+@dataclass(frozen=True)
+class Gdb:
+    command: list[str | Path]
+    env: dict[str, str] = field(default_factory=dict)
+
+
+def why_not(platform: Platform) -> str | None:
+    if machine.host().os != "linux":
+        return (
+            "`manycell debug` needs a Linux host. `manycell exec` opens a shell for your debugger"
+        )
+    if platform.os != "linux":
+        return "gdb cannot follow a program under Wine, so the test cannot be stopped or stepped"
+    return None
+
+
+def choose(platform: Platform, provisioner: Provisioner) -> Gdb:
+    """conda-forge's gdb reads no foreign program, so Debian's is fetched."""
+    host = machine.host()
+    if found := machine.tool(*["gdb"] * (platform.arch == host.arch), "gdb-multiarch"):
+        return Gdb([found])
+    if not host.debian:
+        raise Unavailable("this host has no gdb. Install gdb-multiarch")
+    root = provisioner.get(debian.for_host("gdb", host.release, "gdb-multiarch"))
+    command: list[str | Path] = [root / "usr/bin/gdb-multiarch", "-D", root / "usr/share/gdb"]
+    return Gdb(command, tree.variables(root, host) | {"PYTHONHOME": str(root / "usr")})
+
+
+def _quoted(path: Path) -> str:
+    return '"' + re.sub(r'(["\\])', r"\\\1", str(path)) + '"'
+
+
+def with_sources(copies: Mapping[Path, Path]) -> list[str]:
+    """So that it shows the files that the user edits, and not the build's copies."""
+    lines = [f"set substitute-path {_quoted(copy)} {_quoted(own)}" for copy, own in copies.items()]
+    return [*_SETTINGS, *lines]
+
+
+def to_start(env: Mapping[str, str], folder: Path) -> list[str]:
+    """For a program that the host runs. A line break would end a command."""
+    variables = [f"set environment {name}={value}" for name, value in env.items() if value]
+    lines = ["unset environment", *variables, f"set cwd {folder}", "set disable-randomization off"]
+    return [line for line in lines if "\n" not in line]
+
+
+def to_attach(stub: Path, root: Path | None, libraries: list[Path]) -> list[str]:
+    """For one that waits in QEMU. It has started already, so `run` is made to go on with it."""
+    return [
+        f"set sysroot {root or '/'}",
+        f"set solib-search-path {':'.join(map(str, libraries))}",
+        f"target remote {stub}",
+        *("set confirm off", "define run", "continue", "end"),
+    ]
+
+
+def with_users_words(words: list[str]) -> list[str]:
+    """The test runs first, unless the user's own commands run it."""
+    return words if any(map(_RESUMING.fullmatch, words)) else ["-ex", "run", *words]
