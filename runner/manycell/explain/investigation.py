@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -18,7 +19,7 @@ from manycell.system.files import read_text
 from manycell.toolchains import variants
 from manycell.toolchains.variants.changes import ALIASING
 
-RERUNS = 3
+FEWEST_RERUNS, MOST_RERUNS, SECONDS_FOR_RERUNS = 2, 6, 3
 
 
 @dataclass(frozen=True)
@@ -78,9 +79,9 @@ def _finding(subject: Subject, kind: str, message: str) -> Finding:
 
 def _reproduced(subject: Subject, cell: Cell) -> tuple[Subject, list[Trial]]:
     """A failure that comes and goes would make any flag look like its cure."""
-    trials = [subject.run(subject.plan(cell))]
-    while len(trials) < RERUNS and trials[-1].verdict != "unclear" and subject.test.suite:
-        if trials[-1].test and trials[-1].test.seconds > 5:
+    trials, started = [subject.run(subject.plan(cell))], time.monotonic()
+    while len(trials) < MOST_RERUNS and trials[-1].verdict != "unclear" and subject.test.suite:
+        if len(trials) >= FEWEST_RERUNS and time.monotonic() - started > SECONDS_FOR_RERUNS:
             break
         trials.append(subject.run(subject.plan(cell)))
     failures = sum(trial.verdict == "fails" for trial in trials)

@@ -50,7 +50,7 @@ def _record(subject: Subject, each: Side, limit: int) -> tuple[Trial, Trace | No
     trace.create(file := plan.work / TRACE, order, limit)
     try:
         trial = subject.run(plan)
-        if trial.verdict == "unclear":
+        if not (trial.test and trial.cell.finished):
             return trial, None
         return trial, Trace(file, TracedCode(plan.folders, trial.cell.facts), order)
     finally:
@@ -59,7 +59,9 @@ def _record(subject: Subject, each: Side, limit: int) -> tuple[Trial, Trace | No
 
 def _usable(subject: Subject, each: Side, recorded: tuple[Trial, Trace | None]) -> Trace | None:
     trial, found = recorded
-    if found is None:
+    if found and found.is_cut:
+        return found
+    if found is None or trial.verdict == "unclear":
         subject.note(f"{each.name} cannot be traced: {trial.trouble}")
     elif trial.verdict != each.expected:
         subject.note(f"{trial.verdict} in {each.name} when clang builds it unoptimised for tracing")
@@ -76,8 +78,13 @@ def compare(
     bad, good = (_usable(subject, *pair) for pair in zip(sides, recorded, strict=True))
     if not bad or not good:
         return None
-    # A test that hangs fills any trace, and has parted from the other long before.
-    if limits[1:] and (good.is_cut or (bad.is_cut and subject.test.outcome != "timeout")):
+    # A test that hangs fills any trace, and has parted from the other long before. One that stops
+    # at its failure needs only the start of the other's.
+    hangs = subject.test.outcome == "timeout"
+    if (bad.is_cut and not hangs) or (good.is_cut and 2 * len(bad) > len(good)):
+        if not limits[1:]:
+            subject.note(f"computes more than the {trace.MOST_EVENTS:,} values that a trace holds")
+            return None
         del bad, good, recorded
         return compare(subject, failing, passing, limits[1:])
     again = _usable(subject, passing, _record(subject, passing, limit))

@@ -11,6 +11,7 @@ from manycell.provision import debian
 from manycell.provision.debian import tree
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import Unavailable
+from manycell.system.scripts import quoted
 
 _RESUMING = re.compile(r"(?:--?(?:ex|eval-command)=)?(r|run|c|cont|continue|starti?)( .*)?")
 # Python and test frameworks use these signals themselves.
@@ -62,13 +63,26 @@ def to_start(env: Mapping[str, str], folder: Path) -> list[str]:
     return [line for line in lines if "\n" not in line]
 
 
-def to_attach(stub: Path, root: Path | None, libraries: list[Path]) -> list[str]:
+def to_attach(
+    platform: Platform, stub: Path, root: Path | None, libraries: list[Path]
+) -> list[str]:
     """For one that waits in QEMU. It has started already, so `run` is made to go on with it."""
+    sysroot = f"set sysroot {root or '/'}"
+    lines = [sysroot, f"set solib-search-path {':'.join(map(str, [*libraries, '/']))}"]
+    lines += [f"target remote {stub}", "set confirm off", "define run", "continue", "end"]
+    if platform.arch != "x86":
+        return lines
+    return [*lines, *_with_libraries(platform, stub.with_name("registers.xml")), sysroot]
+
+
+def _with_libraries(platform: Platform, file: Path) -> list[str]:
+    """gdb looks for no library of an x86 target that lacks one register, as QEMU's does."""
+    name = "orig_rax" if platform.bits == 64 else "orig_eax"
+    feature = f'<feature name="org.gnu.gdb.i386.linux"><reg name="{name}" bitsize="{platform.bits}"/></feature>'
+    edit = quoted(["sed", f"/i386.linux/,$b; s,</target>,{feature}&,"])
     return [
-        f"set sysroot {root or '/'}",
-        f"set solib-search-path {':'.join(map(str, libraries))}",
-        f"target remote {stub}",
-        *("set confirm off", "define run", "continue", "end"),
+        f"pipe maint print xml-tdesc | {edit} > {quoted([file])}",
+        f"set tdesc filename {file}",
     ]
 
 

@@ -86,7 +86,10 @@ def _under_gdb(cell: Inspected, run: SuiteContext, start: Start, words: list[str
         if hidden := launchers.program_in(str(loaded)):
             write_atomic(loaded := Path(temporary, loaded.name), hidden)
         folders = [run.folders.lib, *cell.build.deps.libraries, *runtime.system_folders]
-        write_atomic(script, "\n".join([*lines, *gdb.to_attach(stub, remote.root, folders), ""]))
+        write_atomic(
+            script,
+            "\n".join([*lines, *gdb.to_attach(runtime.platform, stub, remote.root, folders), ""]),
+        )
         launcher = Launcher(tap=_show, view=runtime.view)
         argv = runtime.command([start.program, *start.arguments])
         with launcher.start(argv, env=start.env | remote.env, cwd=start.folder) as emulator:

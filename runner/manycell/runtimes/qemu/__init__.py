@@ -27,6 +27,7 @@ class QemuRuntime(Runtime):
     loader: Argv = ()
     store: Path = Path()
     root: Path | None = None
+    """Where QEMU looks first for a file that a program opens."""
 
     def variables(self, env: Mapping[str, str]) -> dict[str, str]:
         return super().variables(env) | {scripts.PROGRAMS: str(self.store)}
@@ -110,7 +111,7 @@ class Qemu(RuntimeSource):
         folders = debian.library_folders(root, platform) if root else ()
         loader = native32.through_loader(root, platform) if root else ()
         common = platform, folder / "run", folders, view, adapter, shims, origin
-        return QemuRuntime(*common, for_python, loader, store, root)
+        return QemuRuntime(*common, for_python, loader, store, Path(for_programs[-1]))
 
     def _program(self, provisioner: Provisioner) -> tuple[Argv, str]:
         # With the check on, each start would warn of features that concern only kernels.

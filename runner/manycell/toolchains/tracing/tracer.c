@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <unistd.h>
 
 #define HIDDEN __attribute__((visibility("hidden")))
 #define LONGEST 4096
@@ -37,7 +38,6 @@ static void *mapped(void) {
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 /* An old glibc has pthread_atfork only in a library that the project may not link. */
 int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *) __attribute__((weak));
@@ -68,7 +68,10 @@ static int is_wanted(const uint32_t *count) {
         tried = 1;
         errno = error;
     }
-    return trace && *count < trace->each_site && trace->used <= trace->room;
+    /* What follows would not be noted, and is many times slower than it should be. */
+    if (trace && trace->used > trace->room)
+        _exit(1);
+    return trace && *count < trace->each_site;
 }
 
 HIDDEN void manycell_note(uint64_t site, uint32_t *count, void *frame, uint64_t value, void *address) {
