@@ -39,7 +39,7 @@ def find(subject: Subject, baseline: Trial, passing: list[CellResult]) -> Cure |
         )
         return trial.verdict == "passes"
 
-    cured = subject.lab.each(is_cured, changes if compiled else [])
+    cured = subject.lab.each(is_cured, changes)
     if not (change := next((c for c, works in zip(changes, cured, strict=False) if works), None)):
         return None
     return Cure(change, _bisect(subject, baseline, change, list(compiled)))

@@ -1,5 +1,6 @@
 """From the problems of a run to one finding for each."""
 
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from manycell.explain.lab import Lab
 from manycell.explain.subject import Subject
 from manycell.model.results import GOOD, CellResult, Finding, Run, Test
 from manycell.pipeline.plan import Plan
+from manycell.system.errors import explain_os_error
 
 SHORTEST_TIMEOUT, TIMES_A_PASS = 5, 200
 
@@ -31,8 +33,22 @@ def explain(
         subject = Subject(lab, test, plan_for, right, timeout=_timeout(test, known))
         # Each of the others is left some time, and what one does not use goes to the next.
         with lab.within(lab.seconds_left / min(len(parts) - number + 1, 2)):
-            found = investigate(subject, known)
+            found = _guarded(subject, known)
         yield replace(found, cells=cells, tests=tests)
+
+
+def _guarded(subject: Subject, known: Known) -> Finding:
+    """A fault in the work on one problem must not cost the others their findings."""
+    try:
+        return investigate(subject, known)
+    except OSError as error:
+        message = explain_os_error(error)
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        message = f"a bug in manycell: {error!r} in {place.name}:{place.lineno}. Please report it"
+    return Finding(
+        [], [], f"no cause was found: {message}", "unexplained", evidence=subject.evidence
+    )
 
 
 def _twin(cell: CellResult, test: Test) -> Test | None:

@@ -146,6 +146,7 @@ def suite_context(name: str, cell: Inspected, context: StageContext) -> SuiteCon
         for_make=cell.output.for_make,
         for_meson=cell.output.for_meson,
         crash_helper=partial(setup.crash_helper, build, context.provisioner),
+        names_crashes=not plan.variant or plan.variant.names_crashes,
         addr2line=build.compilers.plain.tools.get("addr2line"),
         prefix=[*contribution(plan.cell).prefix, *(watch.settings.gpu_prefix if watch else ())],
         slowdown=recipe.runtime.slowdown * plan.cell[SANITIZER].slowdown,

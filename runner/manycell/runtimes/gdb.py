@@ -78,7 +78,8 @@ def to_attach(
 def _with_libraries(platform: Platform, file: Path) -> list[str]:
     """gdb looks for no library of an x86 target that lacks one register, as QEMU's does."""
     name = "orig_rax" if platform.bits == 64 else "orig_eax"
-    feature = f'<feature name="org.gnu.gdb.i386.linux"><reg name="{name}" bitsize="{platform.bits}"/></feature>'
+    register = f'<reg name="{name}" bitsize="{platform.bits}"/>'
+    feature = f'<feature name="org.gnu.gdb.i386.linux">{register}</feature>'
     edit = quoted(["sed", f"/i386.linux/,$b; s,</target>,{feature}&,"])
     return [
         f"pipe maint print xml-tdesc | {edit} > {quoted([file])}",

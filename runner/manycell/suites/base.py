@@ -39,6 +39,7 @@ class SuiteContext:
     for_make: MakeContext | None = None
     for_meson: MesonContext | None = None
     crash_helper: Callable[[], Path | None] = lambda: None
+    names_crashes: bool = True
     addr2line: Path | None = None
     prefix: Sequence[str] = ()
     """What the axes put in front of the suite's command."""

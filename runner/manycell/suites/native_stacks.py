@@ -59,7 +59,7 @@ def name_crashes(
 
 def _is_worth_it(run: SuiteContext, test: Test) -> bool:
     """The other sanitizers report a crash themselves."""
-    if run.watch and run.watch.settings.active.names != ("ubsan",):
+    if not run.names_crashes or (run.watch and run.watch.settings.active.names != ("ubsan",)):
         return False
     return not run.selection.expects_failure(test) and not test.message.startswith("SIGKILL")
 

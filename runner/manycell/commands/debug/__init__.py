@@ -36,7 +36,7 @@ def main(call: Invocation, cell: str, tests: tuple[str, ...]) -> int:
     plan, stop = call.plan_of(cell, Options(tests=tests)), threading.Event()
     suites = {name: replace(suite, workers=0, retries=0) for name, suite in plan.suites.items()}
     why_not = gdb.why_not(plan.cell.platform)
-    variant = replace(WITH_SYMBOLS, notes_starts=not why_not)
+    variant = replace(WITH_SYMBOLS, notes_starts=not why_not, names_crashes=bool(why_not))
     plan = replace(plan.with_suites(suites), variant=variant)
     turn = made_work_root(plan.root) / "locks" / f"debug-{plan.id}"
     call.console.note(f"Building {plan.id} with symbols")

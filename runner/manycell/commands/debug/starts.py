@@ -40,7 +40,7 @@ def of(run: SuiteContext, test: Test) -> Start:
         return Start(run.venv.exe, arguments, env, run.folders.root)
     notes = empty_folder(run.folders.work / STARTS)
     try:
-        run_tests(dataclasses.replace(run, crash_helper=lambda: None))
+        run_tests(run)
         if not (stems := sorted(file.with_suffix("") for file in notes.glob("*.variables"))):
             raise StageError(
                 f"{test.id} starts no program that the cell has linked. Start yours with "

@@ -26,6 +26,7 @@ class TracedCode:
             facts["char_signed"],
         )
         self._folders, self._own = folders, OwnCode(folders)
+        self._homes = str(folders.work), str(folders.to_copy)
         self._original, self._lines = cache(self._find_original), cache(self._read_lines)
         self.sites: dict[int, Site] = {}
         for file in (folders.work / SITES).glob("*.json"):
@@ -35,11 +36,10 @@ class TracedCode:
         """What a site is called in any build. Casts, addresses and system headers have no name."""
 
     def _keys(self) -> dict[int, tuple[object, ...]]:
-        homes = str(self._folders.work), str(self._folders.to_copy)
         places, seen = {}, Counter[object]()
         for number, site in self.sites.items():
             is_alike = site.column >= 0 and site.role not in ("cast", "address")
-            if is_alike and site.file.startswith(homes):
+            if is_alike and self.is_own(site):
                 spot = (
                     number >> UNIT_SHIFT,
                     site.entry,
@@ -55,6 +55,10 @@ class TracedCode:
             number: (self.name(spot[2]), *spot[3:], place, seen[spot])
             for number, (spot, place) in places.items()
         }
+
+    def is_own(self, site: Site) -> bool:
+        """Whether it is in the project, or in what its build has generated."""
+        return site.file.startswith(self._homes)
 
     def name(self, file: str) -> str:
         return self._original(file) or file.rpartition("/")[2]

@@ -50,6 +50,8 @@ class Comparison:
         site = self.failing.site(use.event)
         if site.variable and site.variable.bits == site.bits and site.role != "argument":
             return site.variable.signed
+        if site.signed is not None:
+            return site.signed
         return True if site.name.endswith(" nsw") else use.signed
 
     def nearest_differences(self, uses: Iterable[Use]) -> tuple[list[Use], list[int]]:
@@ -83,7 +85,14 @@ class Comparison:
         sources = self.memory.sources(event)
         if site.role in ("load", "bytes"):
             sources = list(self._as_inputs(sources))
+            sources += [] if self.failing.code.is_own(site) else self._copies_behind(event)
         return [Use(each, signed) for each in sources]
+
+    def _copies_behind(self, event: int) -> list[int]:
+        """Only as far as a branch chose them: what they copy is followed by its bytes."""
+        copies = {copy for byte in self.memory.read_by(event, 8) for copy in byte.copies}
+        sources = (each for copy in sorted(copies) for each in self.memory.sources(copy))
+        return [each for each in sources if self.failing.site(each).role == "branch"]
 
     def given_to(self, call: int) -> Iterator[int]:
         """For a function that is not traced: its numbers, and the values that it may have read."""
@@ -136,7 +145,9 @@ class Comparison:
         branches = [*map(first.branch_of, copies), *map(second.branch_of, others)]
         yield from (branch for branch in branches if branch != NONE)
         # Where the two were written by different events, an address or a length has differed.
-        if (strays := self.strays(own, others)) or not own:
+        # A template of the system has no twins, so there that cannot be told.
+        is_unknown = not any(self.failing.code.is_own(self.failing.site(each)) for each in own)
+        if (strays := self.strays(own, others)) or is_unknown:
             yield from (
                 each for each in (*strays, *copies) if self.failing.site(each).role == "copy"
             )

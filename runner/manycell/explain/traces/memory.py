@@ -69,7 +69,7 @@ class Memory:
         size = min(trace.size(event), most)
         return [self.byte(event, start + n, seen[n] if seen else None) for n in range(size)]
 
-    def byte(self, before: int, address: int, seen: int | None = None) -> Byte:
+    def byte(self, before: int, address: int, seen: int | None = None, depth: int = 0) -> Byte:
         """A function that was given the address has written it, unless a store explains it."""
         trace, maybe = self._trace, NONE
         for event in self._writes(before, address):
@@ -80,7 +80,7 @@ class Memory:
                 is_likely = seen is not None or self._is_filled(event)
                 maybe = event if maybe == NONE and is_likely else maybe
                 continue
-            found = self._of_copy(event, offset, seen)
+            found = self._of_copy(event, offset, seen, depth)
             if site.role == "store":
                 image = trace.image(event)
                 found = Byte(event, offset, (), image[offset] if image else None)
@@ -89,11 +89,15 @@ class Memory:
             break
         return Byte(maybe, 0, (), seen)
 
-    def _of_copy(self, event: int, offset: int, seen: int | None) -> Byte:
+    def _of_copy(self, event: int, offset: int, seen: int | None, depth: int) -> Byte:
         trace = self._trace
-        if trace.site(event).role != "copy" or trace.site(event - 1).role != "bytes":
+        if (
+            trace.site(event).role != "copy"
+            or trace.site(event - 1).role != "bytes"
+            or depth > _LONGEST_CHAIN
+        ):
             return Byte(event, 0, (), seen)
-        found = self.byte(event, trace.addresses[event - 1] + offset, seen)
+        found = self.byte(event, trace.addresses[event - 1] + offset, seen, depth + 1)
         return found._replace(copies=(event, *found.copies))
 
     def _writes(self, before: int, address: int) -> Iterator[int]:
@@ -121,18 +125,15 @@ class Memory:
             return [each for each in given if trace.site(each).name == site.name]
         if site.role == "result" and self.is_from_traced_code(event):
             return [event - 1]
-        # In a template such as std::max, a branch chooses which store sets the result.
-        is_chosen = (
-            site.role == "store" and site.column >= 0 and not (site.variable or site.pointers)
-        )
-        is_chosen = site.name == "phi" or (is_chosen and trace.ids[event] not in trace.code.keys)
-        if is_chosen and (last := self._before_joining(event)) != event:
+        # In a template such as std::max, a branch chooses the result by whether a store runs.
+        is_chosen = site.role in ("store", "copy") and not trace.code.is_own(site)
+        if (is_chosen or site.name == "phi") and (last := self._before_joining(event)) != event:
             return [*trace.operands(event), last]
         return trace.operands(event)
 
     def _before_joining(self, event: int) -> int:
         trace = self._trace
-        near = range(event - 1, max(event - 40, -1), -1)
+        near = range(event - 1, max(event - 100, -1), -1)
         own = (n for n in near if trace.frames[n] == trace.frames[event])
         return next((n for n in own if trace.site(n).role == "branch"), event)
 

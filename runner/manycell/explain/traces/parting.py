@@ -1,49 +1,67 @@
-"""Of all the places where two traces part, the one that the failure depends on."""
+"""Of all the places where two traces part, the one that the failure depends on.
 
+It goes back from each symptom through the values that differ. A difference that has healed on the
+way, as a byte swap that is meant, is never reached.
+"""
+
+import heapq
 from collections.abc import Iterable, Iterator
 
+from manycell.explain.traces import of_memory, of_numbers, symptoms
 from manycell.explain.traces.alignment import Alignment
 from manycell.explain.traces.comparison import Comparison, Use
-from manycell.explain.traces.origins import Origin, Origins, Reason
-from manycell.explain.traces.symptoms import Symptoms
+from manycell.explain.traces.origin import Origin, Reason
+from manycell.explain.traces.symptoms import Symptom
 from manycell.explain.traces.trace import NONE, Trace
 
+MOST_STEPS = 200_000
+_SEEN_IN_ONE_TRACE = Reason.CUT_POINTER, Reason.CUT_BY_CALLER, Reason.UNSET
 
-def find(comparison: Comparison, again: Trace) -> Origin | None:
+
+def find(both: Comparison, again: Trace) -> Origin | None:
     """`again` is a second passing run. What differs in that too is chance, as a time is."""
-    origins, symptoms = Origins(comparison), Symptoms(comparison)
-    repeated = Alignment(comparison.passing, again).first.other
+    repeated, seen = Alignment(both.passing, again).first.other, set[int]()
 
-    def is_chance(origin: Origin) -> bool:
-        if origin.reason in (Reason.CUT_POINTER, Reason.UNSET):
-            return False
-        event = comparison.other[origin.shown.event]
-        if comparison.passing.site(event).kind == "pointer":
-            return False
-        return (
-            repeated[event] == NONE
-            or again.values[repeated[event]] != comparison.passing.values[event]
-        )
+    def is_real(origin: Origin) -> bool:
+        event = both.other[origin.shown.event]
+        if origin.reason in _SEEN_IN_ONE_TRACE or both.passing.site(event).kind == "pointer":
+            return True
+        return (twin := repeated[event]) != NONE and again.values[twin] == both.passing.values[
+            event
+        ]
 
-    def likeliest(groups: Iterable[list[Use] | Origin]) -> Iterator[Origin]:
-        """Of each symptom. A harmless constant lies far from it more often than near."""
-        for group in groups:
-            found = [group] if isinstance(group, Origin) else origins.behind(group)
-            if real := [origin for origin in found if not is_chance(origin)]:
-                yield min(
-                    real,
-                    key=lambda each: (
-                        each.reason.rank,
-                        each.blamed * (-1 if each.reason.rank else 1),
-                    ),
-                )
+    def likeliest(found: Iterable[Symptom]) -> Iterator[Origin]:
+        for symptom in found:
+            origins = [symptom] if isinstance(symptom, Origin) else _behind(symptom, both, seen)
+            if real := list(filter(is_real, origins)):
+                yield min(real, key=_preference)
 
-    tiers = (
-        lambda: symptoms.of_the_verdict(),
-        lambda: [*symptoms.of_results(), *symptoms.in_memory(given=True)],
-        lambda: symptoms.in_memory(given=False),
-    )
-    for tier in tiers:
-        if found := min(likeliest(tier()), key=lambda origin: origin.reason.rank, default=None):
-            return found
+    for kind in (symptoms.of_the_verdict, symptoms.of_results, symptoms.in_own_memory):
+        if origins := list(likeliest(kind(both))):
+            return min(origins, key=lambda origin: origin.reason.rank)
     return None
+
+
+def _preference(origin: Origin) -> tuple[int, int]:
+    """The first of the sure ones. A harmless constant is more often far from the symptom."""
+    return (rank := origin.reason.rank), -origin.blamed if rank else origin.blamed
+
+
+def _behind(uses: list[Use], both: Comparison, seen: set[int]) -> Iterator[Origin]:
+    waiting: list[Use] = []
+
+    def add(found: list[Use]) -> None:
+        for use in (use for use in found if use.event not in seen):
+            seen.add(use.event)
+            heapq.heappush(waiting, use)
+
+    add(both.nearest_differences(uses)[0])
+    while waiting and len(seen) < MOST_STEPS:
+        use = heapq.heappop(waiting)
+        earlier, passed = both.nearest_differences(both.inputs(use))
+        origin = of_numbers.cut_pointer(use, passed, both)
+        if not origin and not earlier:
+            is_read = both.failing.site(use.event).role in ("load", "bytes")
+            origin = (of_memory.origin_of if is_read else of_numbers.origin_of)(use, passed, both)
+        yield from filter(None, [origin])
+        add(earlier)

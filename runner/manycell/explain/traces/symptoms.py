@@ -6,128 +6,125 @@ from collections.abc import Callable, Iterator
 
 from manycell.explain.traces import punning
 from manycell.explain.traces.comparison import Comparison, Use
-from manycell.explain.traces.origins import Origin, Reason
+from manycell.explain.traces.origin import Origin, Reason
 from manycell.explain.traces.trace import NONE, Trace
+from manycell.toolchains.tracing.sites import UNIT_SHIFT
 
-MOST, OF_ONE_SITE = 100, 3
+MOST, OF_ONE_SITE, TRIES_OF_A_SITE, MOST_PARAMETERS = 100, 3, 5000, 20
+Symptom = list[Use] | Origin
 _EXITS = re.compile(r"_?[eE]xit")
 _OUTPUT = re.compile(
     r"(?!.*sn?printf).*(printf|puts|putc|write|send).*|_?Py(?!Mem|.*alloc).*|_ZNSo.*"
 )
 
 
-class Symptoms:
-    def __init__(self, comparison: Comparison) -> None:
-        self._both, self._trace = comparison, comparison.failing
+def of_the_verdict(both: Comparison) -> Iterator[Symptom]:
+    """A crash, a failed assert, or an exit code."""
+    trace, side = both.failing, both.alignment.first
+    for last in (thread[-1] for thread in reversed(trace.threads)):
+        if _EXITS.fullmatch(trace.site(last).name):
+            yield list(map(Use, [last, *trace.operands(last)]))
+        elif trace.site(last).role != "return":
+            yield from _cut_by_the_caller(last, trace)
+            branch = side.branch_of(last)
+            yield list(map(Use, _inputs_of_the_next(last, trace) if branch == NONE else [branch]))
+    ends = _latest(trace, ("return",), lambda n: _is_exit_code(n, both))
+    yield list(map(Use, ends))
 
-    def of_the_verdict(self) -> Iterator[list[Use]]:
-        """A crash, a failed assert, or an exit code."""
-        trace, first = self._trace, self._both.alignment.first
-        for last in (thread[-1] for thread in reversed(trace.threads)):
-            site = trace.site(last)
-            branches = [
-                first.branch_of(last),
-                *(gap.branch for gap in first.gaps[-1:] if gap.start == last + 1),
-            ]
-            if site.role != "return" and not _EXITS.fullmatch(site.name):
-                yield (
-                    [Use(each) for each in self._next_inputs(last)]
-                    if max(branches) == NONE
-                    else [Use(max(branches))]
-                )
-            elif site.role != "return":
-                yield [Use(last), *map(Use, trace.operands(last))]
-        ends = (
-            n
-            for n, site in trace.code.sites.items()
-            if (site.role, site.function) == ("return", "main")
-        )
-        for number in set(ends):
-            yield [
-                Use(event, True)
-                for event in _events_of(trace, number)
-                if self._both.differs(Use(event))
-            ]
 
-    def _next_inputs(self, last: int) -> list[int]:
-        """An access is noted once it has succeeded, so the one that crashed is the next site."""
-        trace = self._trace
-        if trace.site(last).role in ("call", "copy"):
-            return trace.operands(last)
-        site = trace.code.sites.get(trace.ids[last] + 1, trace.site(last))
-        numbers = site.pointers if site.role in ("load", "store", "bytes") else site.operands
-        found = (last if trace.ids[last] & 0xFFFFF == n else trace.latest(last, n) for n in numbers)
-        return [each for each in found if each != NONE] or [last]
+def _is_exit_code(event: int, both: Comparison) -> bool:
+    return both.failing.site(event).function == "main" and bool(both.differs(Use(event)))
 
-    def of_results(self) -> Iterator[list[Use]]:
-        """What is returned to code that is not traced, is printed, or becomes a Python object."""
-        trace, both = self._trace, self._both
-        for event in _latest(trace, ("return", "argument", "bytes", "call"), self._is_result):
+
+def _cut_by_the_caller(last: int, trace: Trace) -> Iterator[Origin]:
+    """The function that crashed was given half of a pointer that another had returned."""
+    while (call := trace.caller(last)) != NONE:
+        last = call
+    start = trace.entry(last) + 1
+    sites = {n: trace.site(n) for n in range(start, min(start + MOST_PARAMETERS, len(trace)))}
+    given = [n for n, site in sites.items() if (site.role, site.kind) == ("param", "pointer")]
+    for result in _latest(trace, ("return",), lambda n: trace.site(n).kind == "pointer", tries=9):
+        for event in given:
+            if (lost := trace.values[result] - trace.values[event]) and not lost % (1 << 32):
+                yield Origin(Reason.CUT_BY_CALLER, event, Use(result))
+
+
+def _inputs_of_the_next(last: int, trace: Trace) -> list[int]:
+    """An access is noted once it has succeeded, so the one that crashed is the next site."""
+    if trace.site(last).role in ("call", "copy"):
+        return trace.operands(last)
+    own, site = trace.ids[last] % (1 << UNIT_SHIFT), trace.code.sites.get(trace.ids[last] + 1)
+    numbers = (site.pointers or site.operands) if site else ()
+    found = (last if number == own else trace.latest(last, number) for number in numbers)
+    return [event for event in found if event != NONE] or [last]
+
+
+def of_results(both: Comparison) -> Iterator[Symptom]:
+    """What is returned to code that is not traced, is printed, or is left in its memory."""
+    roles = "return", "argument", "bytes", "call"
+    yield from ([Use(n)] for n in _latest(both.failing, roles, lambda n: _is_result(n, both)))
+    yield from _left_out(both, "call", lambda n: bool(_OUTPUT.fullmatch(both.passing.site(n).name)))
+    yield from _in_memory(both, of_the_caller=True)
+
+
+def in_own_memory(both: Comparison) -> Iterator[Symptom]:
+    yield from _in_memory(both, of_the_caller=False)
+    yield from _left_out(both, "store", lambda n: not both.passing.site(n).variable)
+
+
+def _is_result(event: int, both: Comparison) -> bool:
+    trace, site = both.failing, both.failing.site(event)
+    if site.role == "call":
+        return both.alignment.first.branch_of(event) != NONE and bool(_OUTPUT.fullmatch(site.name))
+    differs = both.differs(Use(event))
+    # Which object is returned, such as True or False, shows only in how it was chosen.
+    if site.role == "return":
+        return bool(site.kind) and differs is not False and trace.caller(event) == NONE
+    if not differs or trace.enters(call := trace.call_of(event)):
+        return False
+    return bool(_OUTPUT.fullmatch(trace.site(call).name))
+
+
+def _left_out(both: Comparison, role: str, is_seen: Callable[[int], bool]) -> Iterator[Symptom]:
+    """The branches by which the failing run has missed something that the passing one does."""
+    branch_of = both.alignment.second.branch_of
+    for event in _latest(both.passing, (role,), lambda n: branch_of(n) != NONE and is_seen(n)):
+        yield [Use(branch_of(event))]
+
+
+def _in_memory(both: Comparison, *, of_the_caller: bool) -> Iterator[Symptom]:
+    trace = both.failing
+    for event in _latest(trace, ("store", "copy"), lambda n: _leaves_other_bytes(n, both)):
+        source = trace.site([event, *both.memory.lineage(event)][-1])
+        is_the_callers = source.role in ("param", "load") or "Py" in source.name
+        if source.role not in ("param", "load", "result") or is_the_callers != of_the_caller:
+            continue
+        if trace.site(event).role == "copy":
+            yield [Use(event), Use(event - 1)]
+        elif both.differs(Use(event)) is not False:
             yield [Use(event)]
-        for event in _latest(both.passing, ("call",), lambda n: self._is_left_out(n, True)):
-            yield [Use(both.alignment.second.branch_of(event))]
-
-    def _is_result(self, event: int) -> bool:
-        trace, site = self._trace, self._trace.site(event)
-        if site.role == "call":
-            is_extra = self._both.alignment.first.branch_of(event) != NONE
-            return is_extra and bool(_OUTPUT.fullmatch(site.name))
-        if (differs := self._both.differs(Use(event, True))) is False and self._both.differs(
-            Use(event, False)
-        ) is False:
-            return False
-        if site.role == "return":
-            return bool(site.kind) and trace.caller(event) == NONE
-        is_output = _OUTPUT.fullmatch(trace.site(call := trace.call_of(event)).name)
-        return differs is not None and bool(is_output) and not trace.enters(call)
-
-    def _is_left_out(self, event: int, is_call: bool) -> bool:
-        site = self._both.passing.site(event)
-        is_seen = _OUTPUT.fullmatch(site.name) if is_call else not site.variable
-        return bool(is_seen) and self._both.alignment.second.branch_of(event) != NONE
-
-    def in_memory(self, *, given: bool) -> Iterator[list[Use] | Origin]:
-        """What is left in the caller's memory, or else in memory that the code has allocated."""
-        trace, both = self._trace, self._both
-        for event in _latest(trace, ("store", "copy"), self._may_matter):
-            lineage = list(both.memory.lineage(event))
-            source = trace.site(lineage[-1]) if lineage else None
-            is_given = source and (
-                source.role == "param" or "Py" in source.name or source.role == "load"
-            )
-            if (
-                not source
-                or source.role not in ("param", "result", "load")
-                or bool(is_given) != given
-            ):
-                continue
-            if trace.site(event).role == "copy":
-                yield [Use(event), Use(event - 1)]
-            elif both.differs(Use(event)) is not False:
-                yield [Use(event)]
-            elif (cast := punning.cast_behind(event, trace, both.memory)) != NONE:
-                yield Origin(Reason.BYTES, cast, Use(event))
-        for event in _latest(both.passing, ("store",), lambda n: self._is_left_out(n, False)):
-            yield [] if given else [Use(both.alignment.second.branch_of(event))]
-
-    def _may_matter(self, event: int) -> bool:
-        trace, both, site = self._trace, self._both, self._trace.site(event)
-        if site.variable or not site.pointers or site.kind == "pointer":
-            return False
-        if (other := both.other[event]) == NONE:
-            return both.alignment.first.branch_of(event) != NONE
-        if site.role == "copy":
-            return bool(both.differs(Use(event)) or both.differs(Use(event - 1)))
-        return trace.image(event) != both.passing.image(other)
+        elif (cast := punning.cast_behind(event, trace, both.memory)) != NONE:
+            yield Origin(Reason.BYTES, cast, Use(event))
 
 
-def _events_of(trace: Trace, number: int) -> list[int]:
-    return [event for event, site in enumerate(trace.ids) if site == number][-MOST:]
+def _leaves_other_bytes(event: int, both: Comparison) -> bool:
+    site = both.failing.site(event)
+    if site.variable or not site.pointers or site.kind == "pointer":
+        return False
+    if (other := both.other[event]) == NONE:
+        return both.alignment.first.branch_of(event) != NONE
+    if site.role == "copy":
+        return bool(both.differs(Use(event)) or both.differs(Use(event - 1)))
+    return both.failing.image(event) != both.passing.image(other)
 
 
 def _latest(
-    trace: Trace, roles: tuple[str, ...], is_wanted: Callable[[int], bool]
+    trace: Trace,
+    roles: tuple[str, ...],
+    is_wanted: Callable[[int], bool],
+    tries: int = TRIES_OF_A_SITE,
 ) -> Iterator[int]:
+    """A few of each site, the last first: a test stops at its first wrong result."""
     sites = {number for number, site in trace.code.sites.items() if site.role in roles}
     found, tried = Counter[int](), Counter[int]()
     for event in reversed(range(len(trace))):
@@ -136,7 +133,7 @@ def _latest(
             if is_wanted(event):
                 found[number] += 1
                 yield event
-            if found[number] >= OF_ONE_SITE or tried[number] >= 5000:
+                if found.total() >= MOST:
+                    return
+            if found[number] >= OF_ONE_SITE or tried[number] >= tries:
                 sites.remove(number)
-            if found.total() >= MOST:
-                return

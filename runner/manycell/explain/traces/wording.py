@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from manycell.explain.traces.comparison import Comparison, Use
-from manycell.explain.traces.origins import Origin, Reason
+from manycell.explain.traces.origin import Origin, Reason
 from manycell.explain.traces.trace import NONE, Trace
 
 _RESULTS = {"add": "the sum", "sub": "the difference", "mul": "the product", "div": "the quotient"}
@@ -15,6 +15,7 @@ _WHY = {
     Reason.SHIFT: "a shift by the type's whole width or more is undefined",
     Reason.CONVERSION: "the number does not fit the integer type, which is undefined",
     Reason.CUT_POINTER: "a pointer is cut to 32 bits",
+    Reason.CUT_BY_CALLER: "the caller cuts the pointer to 32 bits",
     Reason.LAYOUT: "the data lies at another offset",
     Reason.OWN_CODE: "only this cell compiles this line",
     Reason.CONSTANT: "a constant, such as a sizeof, has another value",
@@ -33,6 +34,8 @@ class Parting(NamedTuple):
     """Where the trace alone tells."""
     about: str = ""
     """The trait of the cells that would explain it."""
+    is_the_callers: bool = False
+    """Whether the fault is in the code that calls the native code."""
 
 
 def place_of(event: int, trace: Trace) -> tuple[str, str]:
@@ -48,6 +51,11 @@ def place_of(event: int, trace: Trace) -> tuple[str, str]:
 def describe(origin: Origin, both: Comparison, other_cell: str) -> Parting:
     trace, reason = both.failing, origin.reason
     location, function = place_of(origin.blamed, trace)
+    if reason is Reason.CUT_BY_CALLER:
+        whole, cut = trace.values[origin.shown.event], trace.values[origin.blamed]
+        maker = trace.site(origin.shown.event).function
+        words = f"{maker}() returns {whole:#x}, and {function}() gets {cut:#x}"
+        return Parting("", function, words, _WHY[reason], is_the_callers=True)
     use, site = _on_its_line(origin, both), trace.site(origin.blamed)
     if site.role == "load" and site.variable and reason in (Reason.WIDTH, Reason.CONSTANT):
         location = trace.code.location(site.variable.file, site.variable.line) or location

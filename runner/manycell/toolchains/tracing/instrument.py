@@ -70,6 +70,7 @@ class _Function:
         # An `invoke` and a `switch` go on over several lines.
         self._body = re.sub(r"\n(?= {4}[^#]|  \])\s*", " ", "\n".join(lines[1:])).split("\n")
         scope = re.findall(r"!dbg (!\d+)", self._head)[0]
+        self._signed = metadata.returns_signed(scope)
         self._name = metadata.fields(scope).get("name", "")
         self._place = metadata.file(scope), int(metadata.fields(scope).get("line", 0)), 0
         declared = re.findall(rf"#dbg_declare\(ptr ({NAME}), (!\d+)", "\n".join(lines))
@@ -136,7 +137,7 @@ class _Function:
     def _leaving(self, found: Instruction) -> None:
         value = llvm_ir.scalar(llvm_ir.split(found.body)[0])
         if found.op == "ret":
-            self._note("return", value, sources=[value.text] if value else [])
+            self._note("return", value, sources=[value.text] if value else [], signed=self._signed)
         elif value:
             joins = f"{self._joins[self._block]:x}"
             self._note("branch", value, sources=[value.text], joins=joins)

@@ -115,16 +115,28 @@ class Metadata:
         node = self.fields(node).get("var", node)
         if "name" not in (own := self.fields(node)):
             return None
-        kind, names = self.fields(own.get("type", "")), []
+        name, kind = self._resolved(own.get("type", ""))
+        size, line = int(kind.get("size", 0)), int(own.get("line", 0))
+        about = size if "encoding" in kind else 0, size // 8, _is_signed(kind)
+        return Variable(own["name"], self.file(node), line, name, *about, is_local)
+
+    def returns_signed(self, function: str) -> bool | None:
+        types = self.fields(self.fields(function).get("type", "")).get("types", "")
+        first = re.match(r"!\{(!\d+)", self._nodes.get(types, ""))
+        return _is_signed(self._resolved(first[1])[1]) if first else None
+
+    def _resolved(self, node: str) -> tuple[str, dict[str, str]]:
+        """A type's name as it was written, and the type behind its typedefs."""
+        kind, names = self.fields(node), []
         while re.search("typedef|const|volatile|enum", kind.get("tag", "")):
             names.append(kind.get("name", ""))
             kind = self.fields(kind.get("baseType", ""))
-        name = next(filter(None, names), kind.get("name", ""))
-        encoding, line = kind.get("encoding", ""), int(own.get("line", 0))
-        size = int(kind.get("size", 0))
-        bits = size if encoding else 0
-        signed = "_signed" in encoding if "signed" in encoding else None
-        return Variable(own["name"], self.file(node), line, name, bits, size // 8, signed, is_local)
+        return next(filter(None, names), kind.get("name", "")), kind
+
+
+def _is_signed(kind: dict[str, str]) -> bool | None:
+    encoding = kind.get("encoding", "")
+    return "_signed" in encoding if "signed" in encoding else None
 
 
 def _plain(text: str) -> str:

@@ -46,6 +46,8 @@ class Site(NamedTuple):
     joins: str = "0"
     """For a branch, a bit for each block that comes after it whichever way it goes; in hex."""
     has_constant: bool = False
+    signed: bool | None = None
+    """For a `return`, as its function is declared."""
 
     @property
     def bits(self) -> int:

@@ -35,6 +35,8 @@ class Variant(Struct, frozen=True):
     precision: str = ""
     """For a traced build, one of the models in tracing/precision.py."""
     notes_starts: bool = False
+    names_crashes: bool = False
+    """Whether a test that crashes runs once more, for its stack."""
     purpose: str = "explain"
     """The folder under .manycell that has such variants."""
 
