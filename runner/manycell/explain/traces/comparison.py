@@ -1,14 +1,16 @@
 """A failing and a passing trace side by side, and what each difference between them comes from."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from manycell.explain.traces.alignment import Alignment
 from manycell.explain.traces.memory import Byte, Memory
 from manycell.explain.traces.trace import NONE, Trace
 
-_MOST_PASSED = 1000
+_MOST_PASSED = 3000
 _SIGNED = re.compile(r"sext|sitofp|sdiv|srem|ashr|icmp s..|.* nsw")
 _UNSIGNED = re.compile(r"zext|uitofp|udiv|urem|lshr|icmp u..")
 
@@ -85,14 +87,33 @@ class Comparison:
         sources = self.memory.sources(event)
         if site.role in ("load", "bytes"):
             sources = list(self._as_inputs(sources))
-            sources += [] if self.failing.code.is_own(site) else self._copies_behind(event)
+        if not self.failing.code.is_own(site):
+            sources += self._choices_behind(event)
         return [Use(each, signed) for each in sources]
 
-    def _copies_behind(self, event: int) -> list[int]:
-        """Only as far as a branch chose them: what they copy is followed by its bytes."""
-        copies = {copy for byte in self.memory.read_by(event, 8) for copy in byte.copies}
-        sources = (each for copy in sorted(copies) for each in self.memory.sources(copy))
-        return [each for each in sources if self.failing.site(each).role == "branch"]
+    def _choices_behind(self, event: int) -> list[int]:
+        """In a template such as std::max_element, all branches since the project's code called it.
+
+        Its events have no twins, so a branch that has gone the other way leaves no gap.
+        """
+        role = self.failing.site(event).role
+        copies = self.memory.read_by(event, 1)[0].copies if role == "load" else ()
+        own, branches = self._own_events, self._branches_of_templates
+        found = list[int]()
+        for each in (*copies, *[event] * (role in ("store", "return"))):
+            start = own[place - 1] if (place := bisect_right(own, each)) else 0
+            end = bisect_right(branches, own[place]) if place < len(own) else len(branches)
+            found += branches[max(bisect_right(branches, start), end - 50) : end]
+        return found
+
+    @cached_property
+    def _own_events(self) -> list[int]:
+        return self.failing.events_of(self.failing.code.is_own)
+
+    @cached_property
+    def _branches_of_templates(self) -> list[int]:
+        is_own = self.failing.code.is_own
+        return self.failing.events_of(lambda site: site.role == "branch" and not is_own(site))
 
     def given_to(self, call: int) -> Iterator[int]:
         """For a function that is not traced: its numbers, and the values that it may have read."""

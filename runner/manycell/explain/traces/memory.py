@@ -10,6 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from manycell.explain.traces.trace import NONE, Trace
+from manycell.toolchains.tracing.sites import Site
 
 _SMALL, _MOST_LOOKED_AT, _LONGEST_CHAIN = 256, 20_000, 60
 _FILLING = {
@@ -28,16 +29,15 @@ class Byte(NamedTuple):
     value: int | None
 
 
+def _may_write(site: Site) -> bool:
+    return site.role in ("store", "copy") or (site.role, site.kind) == ("argument", "pointer")
+
+
 class Memory:
     def __init__(self, trace: Trace) -> None:
         self._trace, self._large = trace, array("I")
         self._words: dict[int, array[int]] = defaultdict(lambda: array("I"))
-        writing = {
-            number
-            for number, site in trace.code.sites.items()
-            if site.role in ("store", "copy") or (site.role, site.kind) == ("argument", "pointer")
-        }
-        for event in (event for event, site in enumerate(trace.ids) if site in writing):
+        for event in trace.events_of(_may_write):
             span = self._span(event)
             if len(span) > _SMALL:
                 self._large.append(event)
@@ -125,15 +125,13 @@ class Memory:
             return [each for each in given if trace.site(each).name == site.name]
         if site.role == "result" and self.is_from_traced_code(event):
             return [event - 1]
-        # In a template such as std::max, a branch chooses the result by whether a store runs.
-        is_chosen = site.role in ("store", "copy") and not trace.code.is_own(site)
-        if (is_chosen or site.name == "phi") and (last := self._before_joining(event)) != event:
+        if site.name == "phi" and (last := self._before_joining(event)) != event:
             return [*trace.operands(event), last]
         return trace.operands(event)
 
     def _before_joining(self, event: int) -> int:
         trace = self._trace
-        near = range(event - 1, max(event - 100, -1), -1)
+        near = range(event - 1, max(event - 40, -1), -1)
         own = (n for n in near if trace.frames[n] == trace.frames[event])
         return next((n for n in own if trace.site(n).role == "branch"), event)
 

@@ -3,6 +3,7 @@
 import struct
 import sys
 from array import array
+from collections.abc import Callable
 from pathlib import Path
 
 from manycell.explain.traces.code import TracedCode
@@ -58,6 +59,10 @@ class Trace:
 
     def site(self, event: int) -> Site:
         return self.code.sites[self.ids[event]]
+
+    def events_of(self, is_wanted: Callable[[Site], bool]) -> list[int]:
+        wanted = {number for number, site in self.code.sites.items() if is_wanted(site)}
+        return [event for event, number in enumerate(self.ids) if number in wanted]
 
     def latest(self, event: int, site: int) -> int:
         """The last event before it, in the same call, of another site of its function."""

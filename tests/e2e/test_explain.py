@@ -1,0 +1,166 @@
+"""`manycell explain` on planted bugs, and on failures that have no line."""
+
+import json
+import sys
+
+import pytest
+import yaml
+from harness import CMAKE, REPOSITORY, Project
+
+sys.path.append(str(REPOSITORY / "benchmarks"))
+import planted
+
+BUGS = yaml.safe_load((REPOSITORY / "benchmarks/planted.yaml").read_text())
+SAID = {
+    "area-in-size_t": "`whole` is 262144 here in measure(), and 4295229440 in linux-64-gcc: size_t",
+    "offset-in-a-vector": "`start` is 1705032704 here in add()",
+    "pointer-in-long": "a pointer is cut to 32 bits",
+    "read-a-header": "`length` is 83886080 here in length_of(), and 5 in",
+    "end-of-input-in-char": "`letter` is 255 here in count(), and -1 in linux-64-gcc: char is",
+    "overflow-check-removed": "it passes with -fwrapv",
+    "rounding-trick": "with -msse2 -mfpmath=sse: x87",
+    "float-through-int": "float is read as int",
+}
+NO_BUILD = "build: {system: none}\n"
+
+
+def explain(project, *arguments, **env):
+    """The outcome, and the findings that it printed."""
+    done = project.call("explain", "--json", *arguments, **env)
+    return done, json.loads(done.out[done.out.index("[\n") :] if "[\n" in done.out else "[]")
+
+
+def contents(root):
+    files = (file for file in root.rglob("*") if file.is_file() and "reports" not in file.parts)
+    return {file: file.stat().st_mtime_ns for file in files if "locks" not in file.parts}
+
+
+@pytest.mark.parametrize("name", SAID)
+def test_a_planted_bug_is_found(tmp_path, name):
+    line = planted.write_small(BUGS[name], tmp_path)
+    assert (project := Project(tmp_path)).run().code == 1
+    done, (finding,) = explain(project)
+    assert (done.code, planted.judge(line, finding["location"])) == (0, "right"), done
+    assert SAID[name] in finding["message"]
+
+
+def test_the_finding_is_in_every_report_and_nothing_else_changes(tmp_path):
+    source = """
+        long long sum(const int *sizes) {
+            long total = sizes[0];
+            total += sizes[1]; /* <b>&</b> */
+            return total;
+        }
+    """
+    test = """
+        from ctypes import *
+        def test_sum(cell):
+            (function := cell.load("demo").sum).restype = c_longlong
+            assert function((c_int * 2)(2**30, 2**30)) == 2**31
+    """
+    files = {"CMakeLists.txt": CMAKE, "demo.c": source, "test_a.py": test}
+    project = Project(tmp_path / "a b", "matrix: {bits: [32, 64]}", files)
+    ran, before = project.run(), contents(project.root)
+    assert "next: manycell explain linux-32-gcc --test test_a.py::test_sum" in ran.out
+    done = project.call("explain", "linux-32-gcc", "--test", "*_sum", GITHUB_ACTIONS="true")
+    said = "`total` is -2147483648 here in sum(), and 2147483648 in linux-64-gcc: long is 32 bits"
+    finding = done.results["findings"][0]
+    assert (done.code, finding["location"], finding["message"]) == (0, "demo.c:3", said), done
+    assert {"fails in windows-64-mingw too", "still fails with -O0"} <= set(finding["evidence"])
+    assert done.results["cells"] == ran.results["cells"] and contents(project.root) == before
+    assert "::error file=demo.c,line=3," in done.out and "total += sizes[1];" in done.out
+    for shown in (done, project.call("report"), project.call("merge", "reports", "--reports", "m")):
+        assert said in shown.out and "total += sizes[1]; /* <b>&</b> */" in "".join(
+            shown.junit.itertext()
+        )
+        assert all(
+            said in (shown.reports / name).read_text() for name in ("index.html", "summary.md")
+        )
+    assert len(list((project.root / "reports/history").iterdir())) == 1
+    assert project.call("explain", "linux-64-gcc").code == 3
+
+
+def test_a_flag_is_bisected_to_its_file_in_one_command_of_a_makefile(tmp_path):
+    files = {f"{name}.c": f"int {name}(void) {{ return 1; }}" for name in "abyz"} | {
+        "main.c": "int lost(double);\nint main(void) { volatile double big = 1e16; return !lost(big); }",
+        "sum.c": "int lost(double big) { return (1 + big) - big == 0; }",
+        "Makefile": "t:\n\t$(CC) -O2 -ffast-math *.c -o t\ncheck: t\n\t./t",
+    }
+    done = Project(tmp_path, "suites: {native: {kind: make}}", files).run("--explain")
+    assert done.code == 1 and "passes with -fno-fast-math on sum.c: fast math" in done.out, done
+
+
+def test_a_handle_that_python_cuts_is_blamed_on_python(tmp_path):
+    project = Project.copy_of("examples/pitfalls/handle", tmp_path / "project")
+    done = project.run("-c", "broken.yaml", "os=linux", "--explain")
+    finding = done.results["findings"][0]
+    assert finding["location"] == "test_broken.py:4" and "caller cuts" in finding["message"], done
+
+
+def test_a_disagreement_and_a_hang_are_explained(tmp_path):
+    source = """
+        int width(void) {
+            return sizeof(long);
+        }
+        int spin(volatile int *once) {
+            unsigned long long count = 0;
+            unsigned long place = 1;
+            for (; count < 1ull << 40; count = place)
+                place *= 2 * *once;
+            return 1;
+        }
+    """
+    test = """
+        import ctypes
+        def test_width(cell): cell.agree("width", cell.load("demo").width())
+        def test_spin(cell): assert cell.load("demo").spin(ctypes.byref(ctypes.c_int(1)))
+    """
+    matrix = "matrix: {bits: [64, 32]}\nsuites: {tests: {timeout: 2}}"
+    files = {"CMakeLists.txt": CMAKE, "demo.c": source, "test_a.py": test}
+    done = Project(tmp_path, matrix, files).run("--explain")
+    found = {each["location"]: each["tests"] for each in done.results["findings"][:2]}
+    assert found == {"demo.c:2": ["test_a.py::test_width"], "demo.c:8": ["test_a.py::test_spin"]}, (
+        done
+    )
+
+
+def test_what_has_no_cause_in_the_code_says_what_was_tried(tmp_path):
+    test = f"""
+        import pathlib
+        def test_once():
+            mark = pathlib.Path({str(tmp_path / "mark")!r})
+            assert mark.exists() or mark.touch()
+        def test_wrong(cell):
+            assert cell.load("demo").answer() == 41
+    """
+    files = {
+        "CMakeLists.txt": CMAKE,
+        "demo.c": "int answer(void) { return 42; }",
+        "test_a.py": test,
+    }
+    project = Project(tmp_path / "project", "matrix:", files)
+    assert project.call("explain").code == 2
+    project.run()
+    done, (flaky, wrong) = explain(project)
+    assert (done.code, flaky["kind"], wrong["kind"]) == (3, "flaky", "unexplained"), done
+    assert "still fails with -O0" in wrong["evidence"] and not wrong["location"]
+    done, (late,) = explain(project, "--test", "*wrong", "--max-seconds", "0.2")
+    assert done.code == 3 and "the time ran out" in str(late) and not project.processes()
+    assert [each["kind"] for each in done.results["findings"]] == ["unexplained", "flaky"]
+
+
+def test_a_test_that_needs_another_to_fail_is_not_called_flaky(tmp_path):
+    test = "seen = []\ndef test_a(): seen.append(1)\ndef test_b(): assert not seen"
+    done = Project(tmp_path, NO_BUILD, {"test_a.py": test}).run("--explain")
+    assert "fails only beside other tests" in done.findings, done
+
+
+def test_a_link_error_is_explained_by_its_line(tmp_path):
+    source = "long sysconf(int);\nlong page_size(void) { return sysconf(30); }"
+    project = Project(
+        tmp_path, "matrix: {os: windows}", {"CMakeLists.txt": CMAKE, "demo.c": source}
+    )
+    project.run("--build-only")
+    done, (finding,) = explain(project)
+    assert (done.code, finding["location"]) == (0, "demo.c:2"), done
+    assert "passes in linux-64-gcc" in finding["evidence"]
