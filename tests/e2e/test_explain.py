@@ -38,7 +38,8 @@ def contents(root):
 @pytest.mark.parametrize("name", SAID)
 def test_a_planted_bug_is_found(tmp_path, name):
     line = planted.write_small(BUGS[name], tmp_path)
-    assert (project := Project(tmp_path)).run().code == 1
+    project = Project(tmp_path)
+    assert project.run().code == 1
     done, (finding,) = explain(project)
     assert (done.code, planted.judge(line, finding["location"])) == (0, "right"), done
     assert SAID[name] in finding["message"]
