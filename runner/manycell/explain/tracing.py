@@ -1,5 +1,6 @@
 """The third experiment: the values in a failing cell beside those in a passing one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -17,6 +18,7 @@ from manycell.toolchains.tracing import CLANG
 from manycell.toolchains.tracing.sites import UNIT_SHIFT
 from manycell.toolchains.variants import TRACE, Variant
 
+MOST_PROCESSES = 8
 LIMITS_OF_A_SITE = (2**32 - 1, 20_000, 1000)
 """Where a trace overflows, the test runs again with only the first events of each site."""
 
@@ -41,13 +43,15 @@ def side(
     return Side(name, replace(plan, cell=usual.with_compiler(cell, CLANG)), expected)
 
 
-def _record(subject: Subject, each: Side, limit: int) -> tuple[Trial, Trace | None]:
+def _record(
+    subject: Subject, each: Side, limit: int, only: Sequence[int] = ()
+) -> tuple[Trial, Trace | None]:
     plan, order = each.plan, each.plan.cell.platform.byte_order
     # Programs that the build runs must find no file to write to.
     if not plan.work.exists():
         subject.lab.run(replace(plan, options=replace(plan.options, build_only=True)))
     plan.work.mkdir(parents=True, exist_ok=True)
-    trace.create(file := plan.work / TRACE, order, limit)
+    trace.create(file := plan.work / TRACE, order, limit, only)
     try:
         trial = subject.run(plan)
         if not (trial.test and trial.cell.finished):
@@ -71,10 +75,14 @@ def _usable(subject: Subject, each: Side, recorded: tuple[Trial, Trace | None]) 
 
 
 def compare(
-    subject: Subject, failing: Side, passing: Side, limits: tuple[int, ...] = LIMITS_OF_A_SITE
+    subject: Subject,
+    failing: Side,
+    passing: Side,
+    limits: tuple[int, ...] = LIMITS_OF_A_SITE,
+    only: Sequence[int] = (),
 ) -> Parting | None:
     sides, limit = (failing, passing), limits[0]
-    recorded = subject.lab.each(lambda each: _record(subject, each, limit), sides)
+    recorded = subject.lab.each(lambda each: _record(subject, each, limit, only), sides)
     bad, good = (_usable(subject, *pair) for pair in zip(sides, recorded, strict=True))
     if not bad or not good:
         return None
@@ -82,12 +90,15 @@ def compare(
     # at its failure needs only the start of the other's.
     hangs = subject.test.outcome == "timeout"
     if (bad.is_cut and not hangs) or (good.is_cut and 2 * len(bad) > len(good)):
-        if not limits[1:]:
-            subject.note(f"computes more than the {trace.MOST_EVENTS:,} values that a trace holds")
-            return None
+        may_choose = limit == LIMITS_OF_A_SITE[0] and not only and len(good.outputs) > 1
         del bad, good, recorded
-        return compare(subject, failing, passing, limits[1:])
-    again = _usable(subject, passing, _record(subject, passing, limit))
+        if may_choose and (chosen := _with_other_output(subject, sides)):
+            return compare(subject, failing, passing, limits, chosen)
+        if limits[1:]:
+            return compare(subject, failing, passing, limits[1:], only)
+        subject.note(f"computes more than the {trace.MOST_EVENTS:,} values that a trace holds")
+        return None
+    again = _usable(subject, passing, _record(subject, passing, limit, only))
     both = Comparison(bad, good)
     counts = f"{len(bad):,} values in {failing.name} and {len(good):,} in {passing.name}"
     counts += f", the first {limit:,} of each operation" * (limit != LIMITS_OF_A_SITE[0])
@@ -97,6 +108,17 @@ def compare(
     found = wording.describe(origin, both, passing.name)
     subject.note(f"of {counts}, those that the result depends on first part in {found.function}()")
     return found
+
+
+def _with_other_output(subject: Subject, sides: tuple[Side, Side]) -> list[int]:
+    """Of the many programs that a script starts, the first few that print something else."""
+    bad, good = (found for _, found in subject.lab.each(lambda s: _record(subject, s, 0), sides))
+    if bad is None or good is None:
+        return []
+    pairs = enumerate(zip(bad.outputs, good.outputs, strict=False))
+    if unlike := [number for number, (own, other) in pairs if own != other]:
+        subject.note(f"the output of {len(unlike)} of its {len(bad.outputs)} processes differs")
+    return unlike[:MOST_PROCESSES]
 
 
 def against_aliasing(subject: Subject, unoptimised: Side, file: str) -> Parting | None:

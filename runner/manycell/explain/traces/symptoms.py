@@ -1,6 +1,5 @@
 """The events by which a failure shows: what the traced code hands to whoever judges it."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 
@@ -8,21 +7,17 @@ from manycell.explain.traces import punning
 from manycell.explain.traces.comparison import Comparison, Use
 from manycell.explain.traces.origin import Origin, Reason
 from manycell.explain.traces.trace import NONE, Trace
-from manycell.toolchains.tracing.sites import UNIT_SHIFT
+from manycell.toolchains.tracing.sites import EXITS, OUTPUTS, UNIT_SHIFT
 
 MOST, OF_ONE_SITE, TRIES_OF_A_SITE, MOST_PARAMETERS = 100, 3, 5000, 20
 Symptom = list[Use] | Origin
-_EXITS = re.compile(r"_?[eE]xit")
-_OUTPUT = re.compile(
-    r"(?!.*sn?printf).*(printf|puts|putc|write|send).*|_?Py(?!Mem|.*alloc).*|_ZNSo.*"
-)
 
 
 def of_the_verdict(both: Comparison) -> Iterator[Symptom]:
     """A crash, a failed assert, or an exit code."""
     trace, side = both.failing, both.alignment.first
     for last in (thread[-1] for thread in reversed(trace.threads)):
-        if _EXITS.fullmatch(trace.site(last).name):
+        if EXITS.fullmatch(trace.site(last).name):
             yield list(map(Use, [last, *trace.operands(last)]))
         elif trace.site(last).role != "return":
             yield from _cut_by_the_caller(last, trace)
@@ -63,7 +58,7 @@ def of_results(both: Comparison) -> Iterator[Symptom]:
     """What is returned to code that is not traced, is printed, or is left in its memory."""
     roles = "return", "argument", "bytes", "call"
     yield from ([Use(n)] for n in _latest(both.failing, roles, lambda n: _is_result(n, both)))
-    yield from _left_out(both, "call", lambda n: bool(_OUTPUT.fullmatch(both.passing.site(n).name)))
+    yield from _left_out(both, "call", lambda n: bool(OUTPUTS.fullmatch(both.passing.site(n).name)))
     yield from _in_memory(both, of_the_caller=True)
 
 
@@ -75,14 +70,14 @@ def in_own_memory(both: Comparison) -> Iterator[Symptom]:
 def _is_result(event: int, both: Comparison) -> bool:
     trace, site = both.failing, both.failing.site(event)
     if site.role == "call":
-        return both.alignment.first.branch_of(event) != NONE and bool(_OUTPUT.fullmatch(site.name))
+        return both.alignment.first.branch_of(event) != NONE and bool(OUTPUTS.fullmatch(site.name))
     differs = both.differs(Use(event))
     # Which object is returned, such as True or False, shows only in how it was chosen.
     if site.role == "return":
         return bool(site.kind) and differs is not False and trace.caller(event) == NONE
     if not differs or trace.enters(call := trace.call_of(event)):
         return False
-    return bool(_OUTPUT.fullmatch(trace.site(call).name))
+    return bool(OUTPUTS.fullmatch(trace.site(call).name))
 
 
 def _left_out(both: Comparison, role: str, is_seen: Callable[[int], bool]) -> Iterator[Symptom]:

@@ -3,22 +3,25 @@
 import struct
 import sys
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from manycell.explain.traces.code import TracedCode
 from manycell.toolchains.tracing.sites import UNIT_SHIFT, Site
 
-MOST_EVENTS, EVENT_BYTES = 3_000_000, 32
+MOST_EVENTS, EVENT_BYTES, PROCESSES = 3_000_000, 32, 4096
 NONE = -1
 """In the place of an event's number."""
+_HEADER = f"4I16x{4 * PROCESSES}I"
 
 
-def create(file: Path, byte_order: str, each_site: int) -> None:
-    """The file is sparse, so only what is written takes space."""
+def create(file: Path, byte_order: str, each_site: int, only: Collection[int] = ()) -> None:
+    """`only` numbers the processes to trace, by their starts. The file is sparse."""
+    table = [word for n in range(PROCESSES) for word in (0, 0, bool(only) and n not in only, 0)]
+    header = struct.pack(_mark(byte_order) + _HEADER, 0, MOST_EVENTS, each_site, 0, *table)
     with file.open("wb") as opened:
-        opened.write(struct.pack(f"{_mark(byte_order)}3I", 0, MOST_EVENTS, each_site))
-        opened.truncate((MOST_EVENTS + 1) * EVENT_BYTES)
+        opened.write(header)
+        opened.truncate(len(header) + MOST_EVENTS * EVENT_BYTES)
 
 
 def _mark(byte_order: str) -> str:
@@ -31,9 +34,11 @@ class Trace:
     def __init__(self, file: Path, code: TracedCode, byte_order: str) -> None:
         self.code, self.is_big_endian = code, byte_order == "big"
         with file.open("rb") as opened:
-            head = opened.read(EVENT_BYTES)
-            used, room, self.each_site = struct.unpack_from(f"{_mark(byte_order)}3I", head)
+            header = struct.Struct(_mark(byte_order) + _HEADER)
+            used, room, _, started, *table = header.unpack(opened.read(header.size))
             data = opened.read(min(used, room) * EVENT_BYTES)
+        self.outputs: list[int] = table[1::4][:started]
+        """For each process, a hash of what it has printed, whether or not it was traced."""
         self.is_cut = used > room
         narrow, wide = array("I", data), array("Q", data)
         if byte_order != sys.byteorder:

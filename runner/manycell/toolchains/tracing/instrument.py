@@ -7,7 +7,7 @@ from typing import Any
 from manycell.toolchains.tracing import llvm_ir, readers
 from manycell.toolchains.tracing.llvm_ir import LABEL, NAME, SCALAR, Instruction, Metadata, Value
 from manycell.toolchains.tracing.precision import ExtraPrecision
-from manycell.toolchains.tracing.sites import UNIT_SHIFT, Site, Variable
+from manycell.toolchains.tracing.sites import EXITS, OUTPUTS, UNIT_SHIFT, Site, Variable
 
 LONGEST_WITH_TEMPLATES = 120_000
 """In a module of more lines, C++ from outside the project is left as it is, to save time."""
@@ -81,6 +81,8 @@ class _Function:
             len(module.sites),
         )
         self._precision = ExtraPrecision(module.model, self._body) if module.model else None
+        self._is_output = False
+        """Whether the arguments that are being noted leave the native code."""
         self._made: dict[str, int] = {}
         self._waiting: dict[str, list[Callable[[], object]]] = {}
         """By block: what is to be noted once its `phi`s are done."""
@@ -197,7 +199,9 @@ class _Function:
             self._out.append(line)
             return
         arguments = list(map(llvm_ir.scalar, llvm_ir.split(found.body[callee.end() :])))
+        self._is_output = bool(OUTPUTS.fullmatch(name) or EXITS.fullmatch(name))
         inputs = [*self._arguments(arguments), *self._readings(name, arguments)]
+        self._is_output = False
         target = arguments[0] if _COPIES.fullmatch(name) and len(arguments) > 2 else None
         if target:
             self._note(
@@ -270,7 +274,11 @@ class _Function:
 
     def _identity(self, site: int) -> str:
         count = f"getelementptr (i32, ptr @manycell.counts, i32 {site})"
-        return f"i64 {self._module.unit << UNIT_SHIFT | site}, ptr {count}, ptr %manycell.frame"
+        own = self._module.sites[site]
+        is_exit_code = (own.role, own.function) == ("return", "main")
+        is_output = is_exit_code or (self._is_output and own.kind != "pointer")
+        number = is_output << 32 | self._module.unit << UNIT_SHIFT | site
+        return f"i64 {number}, ptr {count}, ptr %manycell.frame"
 
     def _add(self, instruction: str) -> str:
         self._count += 1

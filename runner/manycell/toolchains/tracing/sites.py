@@ -1,9 +1,15 @@
 """A site is a place in the code that writes an event each time that it runs."""
 
+import re
 from typing import NamedTuple
 
 UNIT_SHIFT = 20
 """An event names its site by the number of the source file, and then by its place in that."""
+EXITS = re.compile(r"_?[eE]xit")
+OUTPUTS = re.compile(
+    r"(?!.*sn?printf).*(printf|puts|putc|write|send).*|_?Py(?!Mem|.*alloc).*|_ZNSo.*"
+)
+"""The functions through which a value leaves the native code."""
 
 
 class Variable(NamedTuple):

@@ -10,17 +10,32 @@
 
 #define HIDDEN __attribute__((visibility("hidden")))
 #define LONGEST 4096
+#define PROCESSES 4096
 
 struct event { uint32_t site, frame, thread, spare; uint64_t value, address; };
-struct trace { uint32_t used, room, each_site, spare[5]; struct event events[]; };
+/* `output` is a hash of what it has printed. It tells which of a script's processes to trace. */
+struct process { uint32_t identity, output, is_muted, spare; };
+struct trace {
+    uint32_t used, room, each_site, started, spare[4];
+    struct process processes[PROCESSES];
+    struct event events[];
+};
 
 static struct trace *trace;
+static struct process *process;
 static int tried;
 
 #ifdef _WIN32
 #include <windows.h>
 
 static uint32_t thread(void) { return GetCurrentThreadId(); }
+
+/* Wine gives the next process the same id at once. */
+static uint32_t identity(void) {
+    FILETIME times[4];
+    GetProcessTimes(GetCurrentProcess(), times, times + 1, times + 2, times + 3);
+    return GetCurrentProcessId() ^ times[0].dwLowDateTime;
+}
 
 static void *mapped(void) {
     wchar_t path[2048];
@@ -47,6 +62,8 @@ static void forget_thread(void) { own_thread = 0; }
 
 static uint32_t thread(void) { return own_thread ? own_thread : (own_thread = syscall(SYS_gettid)); }
 
+static uint32_t identity(void) { return getpid(); }
+
 static void *mapped(void) {
     extern HIDDEN void *__dso_handle __attribute__((weak));
     int file = open(PATH, O_RDWR);
@@ -61,21 +78,41 @@ static void *mapped(void) {
 }
 #endif
 
-static int is_wanted(const uint32_t *count) {
+/* Each library of a process has its own copy of this file's variables. */
+static struct process *own_process(void) {
+    uint32_t own = identity(), place = trace->started < PROCESSES ? trace->started : PROCESSES;
+    while (place--)
+        if (trace->processes[place].identity == own)
+            return &trace->processes[place];
+    place = __atomic_fetch_add(&trace->started, 1, __ATOMIC_RELAXED);
+    place = place < PROCESSES ? place : PROCESSES - 1;
+    trace->processes[place].identity = own;
+    return &trace->processes[place];
+}
+
+static int is_tracing(void) {
     if (!tried) {
         int error = errno;
-        trace = mapped();
+        if ((trace = mapped()))
+            process = own_process();
         tried = 1;
         errno = error;
     }
     /* What follows would not be noted, and is many times slower than it should be. */
-    if (trace && trace->used > trace->room)
+    if (process && trace->used > trace->room)
         _exit(1);
-    return trace && *count < trace->each_site;
+    return process != NULL;
 }
 
+/* The upper half of `site` says whether the value is output. */
 HIDDEN void manycell_note(uint64_t site, uint32_t *count, void *frame, uint64_t value, void *address) {
-    if (is_wanted(count)) {
+    if (!is_tracing())
+        return;
+    if (site >> 32) {
+        uint32_t upper = value >> 32;
+        process->output = process->output * 31 + (uint32_t)value + (upper == UINT32_MAX ? 0 : upper * 7);
+    }
+    if (*count < trace->each_site && !process->is_muted) {
         uint32_t place = __atomic_fetch_add(&trace->used, 1, __ATOMIC_RELAXED);
         struct event event = {site, (uintptr_t)frame, thread(), 0, value, (uintptr_t)address};
         ++*count;
@@ -88,7 +125,7 @@ HIDDEN void manycell_note(uint64_t site, uint32_t *count, void *frame, uint64_t 
 HIDDEN void manycell_note_bytes(uint64_t site, uint32_t *count, void *frame, unsigned char *bytes,
                                 uint64_t most, uint64_t is_text) {
     uint64_t length = 0, first = 0, hash = 0;
-    if (!is_wanted(count))
+    if (!is_tracing() || (*count >= trace->each_site && !(site >> 32)))
         return;
     for (; bytes && length < most && length < LONGEST && (!is_text || bytes[length]); length++) {
         first |= length < 8 ? (uint64_t)bytes[length] << 8 * length : 0;
