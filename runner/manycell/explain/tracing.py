@@ -9,8 +9,8 @@ from manycell.axes import Cell, usual
 from manycell.explain.subject import Subject, Trial, Verdict
 from manycell.explain.traces import parting, punning, trace, wording
 from manycell.explain.traces.code import TracedCode
-from manycell.explain.traces.comparison import Comparison
 from manycell.explain.traces.memory import Memory
+from manycell.explain.traces.pair import TracePair
 from manycell.explain.traces.trace import Trace
 from manycell.explain.traces.wording import Parting
 from manycell.pipeline.plan import Plan
@@ -99,7 +99,7 @@ def compare(
         subject.note(f"computes more than the {trace.MOST_EVENTS:,} values that a trace holds")
         return None
     again = _usable(subject, passing, _record(subject, passing, limit, only))
-    both = Comparison(bad, good)
+    both = TracePair(bad, good)
     counts = f"{len(bad):,} values in {failing.name} and {len(good):,} in {passing.name}"
     counts += f", the first {limit:,} of each operation" * (limit != LIMITS_OF_A_SITE[0])
     if not again or not (origin := parting.find(both, again)):

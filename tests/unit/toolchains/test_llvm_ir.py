@@ -1,7 +1,7 @@
 import pytest
 
 from manycell.toolchains.tracing import llvm_ir, readers
-from manycell.toolchains.tracing.llvm_ir import Value
+from manycell.toolchains.tracing.llvm_ir import Operand
 
 
 @pytest.mark.parametrize(
@@ -44,5 +44,5 @@ def test_two_ways_meet_behind_a_loop_and_never_at_an_abort():
 )
 def test_only_what_a_format_surely_reads_is_read(function, text, pointers):
     kinds = ["ptr", "i32", "ptr", "ptr" if "%" in text else "i64"]
-    arguments = [Value(kind, f"@{number}") for number, kind in enumerate(kinds)]
+    arguments = [Operand(kind, f"@{number}") for number, kind in enumerate(kinds)]
     assert [each.pointer for each in readers.of(function, arguments, {"@0": text})] == pointers

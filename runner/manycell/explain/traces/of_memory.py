@@ -1,13 +1,13 @@
 """Why what is read from memory differs, where no value that was written there does."""
 
 from manycell.explain.traces import of_numbers, punning
-from manycell.explain.traces.comparison import Comparison, Use
 from manycell.explain.traces.memory import Byte
 from manycell.explain.traces.origin import Origin, Reason
+from manycell.explain.traces.pair import TracePair, Use
 from manycell.explain.traces.trace import NONE
 
 
-def origin_of(use: Use, passed: list[int], both: Comparison) -> Origin | None:
+def origin_of(use: Use, passed: list[int], both: TracePair) -> Origin | None:
     trace, event = both.failing, use.event
     site, other = trace.site(event), both.other[event]
     unlike, whole = both.unlike_bytes(event, other)[0], both.memory.read_by(event)
@@ -34,7 +34,7 @@ def origin_of(use: Use, passed: list[int], both: Comparison) -> Origin | None:
     return Origin(Reason.BYTES, punning.blamed(event, byte, trace, both.memory), use)
 
 
-def _misplaced(read: int, byte: Byte, both: Comparison) -> int:
+def _misplaced(read: int, byte: Byte, both: TracePair) -> int:
     """A field at another offset is harmless while each access agrees on it."""
     if not (strays := both.strays(*both.writers(read))) and byte.writer != NONE:
         return NONE
@@ -46,7 +46,7 @@ def _misplaced(read: int, byte: Byte, both: Comparison) -> int:
     return next((found for each in accesses if (found := _moved(each, both)) != NONE), NONE)
 
 
-def _moved(access: int, both: Comparison) -> int:
+def _moved(access: int, both: TracePair) -> int:
     """Where its address was put at another distance from the pointer that it comes from."""
     if (other := both.other[access]) == NONE:
         return NONE

@@ -1,7 +1,7 @@
 """Why a computed value differs, where its inputs do not."""
 
-from manycell.explain.traces.comparison import Comparison, Use
 from manycell.explain.traces.origin import Origin, Reason
+from manycell.explain.traces.pair import TracePair, Use
 from manycell.explain.traces.trace import NONE, Trace
 
 NEAR = 60
@@ -12,7 +12,7 @@ def casts_among(passed: list[int], user: int, trace: Trace) -> list[int]:
     return [each for each in passed if trace.site(each).role == "cast" and user - each < NEAR]
 
 
-def origin_of(use: Use, passed: list[int], both: Comparison) -> Origin | None:
+def origin_of(use: Use, passed: list[int], both: TracePair) -> Origin | None:
     """None for a difference that is only one of addresses."""
     trace, event = both.failing, use.event
     site, casts = trace.site(event), casts_among(passed, event, trace)
@@ -27,7 +27,7 @@ def origin_of(use: Use, passed: list[int], both: Comparison) -> Origin | None:
     return Origin(_reason(event, both), event, use)
 
 
-def _reason(event: int, both: Comparison) -> Reason:
+def _reason(event: int, both: TracePair) -> Reason:
     trace, other = both.failing, both.other[event]
     site, given = trace.site(event), trace.operands(event)
     is_resized = site.bits != both.passing.site(other).bits
@@ -42,7 +42,7 @@ def _reason(event: int, both: Comparison) -> Reason:
     return Reason.WIDTH if is_cut or (given and not site.has_constant) else Reason.CONSTANT
 
 
-def by_a_cast(use: Use, casts: list[int], both: Comparison) -> Origin | None:
+def by_a_cast(use: Use, casts: list[int], both: TracePair) -> Origin | None:
     trace = both.failing
     for cast, source in [(each, given) for each in casts for given in trace.operands(each)]:
         if (name := trace.site(cast).name) in ("fptosi", "fptoui"):
@@ -56,7 +56,7 @@ def by_a_cast(use: Use, casts: list[int], both: Comparison) -> Origin | None:
     return None
 
 
-def _where_it_is_set(load: int, both: Comparison) -> Origin | None:
+def _where_it_is_set(load: int, both: TracePair) -> Origin | None:
     """The value of a `char` variable differs from there on, though its bits do not."""
     variable = both.failing.site(load).variable
     for store in both.memory.sources(load) if variable and variable.is_local else ():
@@ -74,7 +74,7 @@ def _loses_bits(cast: int, trace: Trace) -> bool:
     )
 
 
-def cut_pointer(use: Use, passed: list[int], both: Comparison) -> Origin | None:
+def cut_pointer(use: Use, passed: list[int], both: TracePair) -> Origin | None:
     """An address differs anyway, so this is seen in the failing trace alone."""
     trace, event = both.failing, use.event
     suspects = [cast for cast in casts_among(passed, event, trace) if _loses_bits(cast, trace)]
@@ -87,7 +87,7 @@ def cut_pointer(use: Use, passed: list[int], both: Comparison) -> Origin | None:
     return None
 
 
-def _is_address(event: int, both: Comparison) -> bool:
+def _is_address(event: int, both: TracePair) -> bool:
     values, value = both.failing.values, both.failing.values[event]
     for _ in range(NEAR):
         if both.failing.site(event).kind == "pointer":

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 
 from manycell.explain.traces import of_memory, of_numbers, symptoms
 from manycell.explain.traces.alignment import Alignment
-from manycell.explain.traces.comparison import Comparison, Use
 from manycell.explain.traces.origin import Origin, Reason
+from manycell.explain.traces.pair import TracePair, Use
 from manycell.explain.traces.symptoms import Symptom
 from manycell.explain.traces.trace import NONE, Trace
 
@@ -18,7 +18,7 @@ MOST_STEPS = 200_000
 _SEEN_IN_ONE_TRACE = Reason.CUT_POINTER, Reason.CUT_BY_CALLER, Reason.UNSET
 
 
-def find(both: Comparison, again: Trace) -> Origin | None:
+def find(both: TracePair, again: Trace) -> Origin | None:
     """`again` is a second passing run. What differs in that too is chance, as a time is."""
     repeated, seen = Alignment(both.passing, again).first.other, set[int]()
 
@@ -47,7 +47,7 @@ def _preference(origin: Origin) -> tuple[int, int]:
     return (rank := origin.reason.rank), -origin.blamed if rank else origin.blamed
 
 
-def _behind(uses: list[Use], both: Comparison, seen: set[int]) -> Iterator[Origin]:
+def _behind(uses: list[Use], both: TracePair, seen: set[int]) -> Iterator[Origin]:
     waiting: list[Use] = []
 
     def add(found: list[Use]) -> None:

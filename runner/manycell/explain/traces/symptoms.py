@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from manycell.explain.traces import punning
-from manycell.explain.traces.comparison import Comparison, Use
 from manycell.explain.traces.origin import Origin, Reason
+from manycell.explain.traces.pair import TracePair, Use
 from manycell.explain.traces.trace import NONE, Trace
 from manycell.toolchains.tracing.sites import EXITS, OUTPUTS, UNIT_SHIFT
 
@@ -13,7 +13,7 @@ MOST, OF_ONE_SITE, TRIES_OF_A_SITE, MOST_PARAMETERS = 100, 3, 5000, 20
 Symptom = list[Use] | Origin
 
 
-def of_the_verdict(both: Comparison) -> Iterator[Symptom]:
+def of_the_verdict(both: TracePair) -> Iterator[Symptom]:
     """A crash, a failed assert, or an exit code."""
     trace, side = both.failing, both.alignment.first
     for last in (thread[-1] for thread in reversed(trace.threads)):
@@ -27,7 +27,7 @@ def of_the_verdict(both: Comparison) -> Iterator[Symptom]:
     yield list(map(Use, ends))
 
 
-def _is_exit_code(event: int, both: Comparison) -> bool:
+def _is_exit_code(event: int, both: TracePair) -> bool:
     return both.failing.site(event).function == "main" and bool(both.differs(Use(event)))
 
 
@@ -54,7 +54,7 @@ def _inputs_of_the_next(last: int, trace: Trace) -> list[int]:
     return [event for event in found if event != NONE] or [last]
 
 
-def of_results(both: Comparison) -> Iterator[Symptom]:
+def of_results(both: TracePair) -> Iterator[Symptom]:
     """What is returned to code that is not traced, is printed, or is left in its memory."""
     roles = "return", "argument", "bytes", "call"
     yield from ([Use(n)] for n in _latest(both.failing, roles, lambda n: _is_result(n, both)))
@@ -62,12 +62,12 @@ def of_results(both: Comparison) -> Iterator[Symptom]:
     yield from _in_memory(both, of_the_caller=True)
 
 
-def in_own_memory(both: Comparison) -> Iterator[Symptom]:
+def in_own_memory(both: TracePair) -> Iterator[Symptom]:
     yield from _in_memory(both, of_the_caller=False)
     yield from _left_out(both, "store", lambda n: not both.passing.site(n).variable)
 
 
-def _is_result(event: int, both: Comparison) -> bool:
+def _is_result(event: int, both: TracePair) -> bool:
     trace, site = both.failing, both.failing.site(event)
     if site.role == "call":
         return both.alignment.first.branch_of(event) != NONE and bool(OUTPUTS.fullmatch(site.name))
@@ -80,14 +80,14 @@ def _is_result(event: int, both: Comparison) -> bool:
     return bool(OUTPUTS.fullmatch(trace.site(call).name))
 
 
-def _left_out(both: Comparison, role: str, is_seen: Callable[[int], bool]) -> Iterator[Symptom]:
+def _left_out(both: TracePair, role: str, is_seen: Callable[[int], bool]) -> Iterator[Symptom]:
     """The branches by which the failing run has missed something that the passing one does."""
     branch_of = both.alignment.second.branch_of
     for event in _latest(both.passing, (role,), lambda n: branch_of(n) != NONE and is_seen(n)):
         yield [Use(branch_of(event))]
 
 
-def _in_memory(both: Comparison, *, of_the_caller: bool) -> Iterator[Symptom]:
+def _in_memory(both: TracePair, *, of_the_caller: bool) -> Iterator[Symptom]:
     trace = both.failing
     for event in _latest(trace, ("store", "copy"), lambda n: _leaves_other_bytes(n, both)):
         source = trace.site([event, *both.memory.lineage(event)][-1])
@@ -102,7 +102,7 @@ def _in_memory(both: Comparison, *, of_the_caller: bool) -> Iterator[Symptom]:
             yield Origin(Reason.BYTES, cast, Use(event))
 
 
-def _leaves_other_bytes(event: int, both: Comparison) -> bool:
+def _leaves_other_bytes(event: int, both: TracePair) -> bool:
     site = both.failing.site(event)
     if site.variable or not site.pointers or site.kind == "pointer":
         return False

@@ -4,8 +4,8 @@ import math
 import re
 from typing import NamedTuple
 
-from manycell.explain.traces.comparison import Comparison, Use
 from manycell.explain.traces.origin import Origin, Reason
+from manycell.explain.traces.pair import TracePair, Use
 from manycell.explain.traces.trace import NONE, Trace
 
 _RESULTS = {"add": "the sum", "sub": "the difference", "mul": "the product", "div": "the quotient"}
@@ -48,7 +48,7 @@ def place_of(event: int, trace: Trace) -> tuple[str, str]:
     return "", ""
 
 
-def describe(origin: Origin, both: Comparison, other_cell: str) -> Parting:
+def describe(origin: Origin, both: TracePair, other_cell: str) -> Parting:
     trace, reason = both.failing, origin.reason
     location, function = place_of(origin.blamed, trace)
     if reason is Reason.CUT_BY_CALLER:
@@ -77,7 +77,7 @@ def describe(origin: Origin, both: Comparison, other_cell: str) -> Parting:
     return Parting("" if reason is Reason.INPUT else location, function, words, why, about)
 
 
-def _on_its_line(origin: Origin, both: Comparison) -> Use:
+def _on_its_line(origin: Origin, both: TracePair) -> Use:
     """A variable says more than a part of the expression that is assigned to it."""
     trace, use = both.failing, origin.shown
     site = trace.site(use.event)
@@ -134,7 +134,7 @@ def _value(event: int, trace: Trace, signed: bool | None) -> str:
     return "-nan" if math.isnan(number) and math.copysign(1, number) < 0 else repr(number)
 
 
-def _sized_type(event: int, both: Comparison) -> str:
+def _sized_type(event: int, both: TracePair) -> str:
     own, other = both.failing.site(event).variable, both.passing.site(both.other[event]).variable
     if not (own and other and own.bits != other.bits):
         return ""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from manycell.toolchains.tracing import llvm_ir, readers
-from manycell.toolchains.tracing.llvm_ir import LABEL, NAME, SCALAR, Instruction, Metadata, Value
+from manycell.toolchains.tracing.llvm_ir import LABEL, NAME, SCALAR, Instruction, Metadata, Operand
 from manycell.toolchains.tracing.precision import ExtraPrecision
 from manycell.toolchains.tracing.sites import EXITS, OUTPUTS, UNIT_SHIFT, Site, Variable
 
@@ -186,7 +186,7 @@ class _Function:
         place = self._place
 
         def note() -> None:
-            self._place, value = place, Value(kind, found.result)
+            self._place, value = place, Operand(kind, found.result)
             self._made[found.result] = self._note(role, value, sources=sources, name=op)
 
         if re.fullmatch(SCALAR, kind):
@@ -220,7 +220,7 @@ class _Function:
 
         def note() -> None:
             assert kind
-            self._place, value = place, Value(kind[1], found.result)
+            self._place, value = place, Operand(kind[1], found.result)
             site = self._note("result", value, name=name, operands=tuple(inputs))
             self._made[found.result] = site
 
@@ -229,7 +229,7 @@ class _Function:
         elif kind and found.result:
             self._waiting.setdefault(re.findall(rf"to label ({NAME})", line)[0], []).append(note)
 
-    def _arguments(self, arguments: Sequence[Value | None]) -> Iterator[int]:
+    def _arguments(self, arguments: Sequence[Operand | None]) -> Iterator[int]:
         for number, value in enumerate(arguments):
             if value:
                 variable = self._variable(value.text)
@@ -237,7 +237,7 @@ class _Function:
                     "argument", value, sources=[value.text], name=str(number), variable=variable
                 )
 
-    def _readings(self, name: str, arguments: Sequence[Value | None]) -> Iterator[int]:
+    def _readings(self, name: str, arguments: Sequence[Operand | None]) -> Iterator[int]:
         for reading in readers.of(name, arguments, self._module.texts):
             pointer, size = arguments[reading.pointer], "1" if reading.factors else "-1"
             factors = list(filter(None, (arguments[number] for number in reading.factors)))
@@ -262,7 +262,7 @@ class _Function:
     def _note(
         self,
         role: str,
-        value: Value | None = None,
+        value: Operand | None = None,
         address: str = "",
         sources: Sequence[str] = (),
         **more: Any,
@@ -285,7 +285,7 @@ class _Function:
         self._out.append(f"  %manycell.{self._count} = {instruction}")
         return f"%manycell.{self._count}"
 
-    def _as_number(self, value: Value) -> str:
+    def _as_number(self, value: Operand) -> str:
         """Each floating-point number is noted as a double."""
         kind, text = value
         if kind == "ptr":

@@ -21,7 +21,7 @@ _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]+)')
 LABEL = re.compile(r'("[^"]*"|[\w.$-]+):')
 
 
-class Value(NamedTuple):
+class Operand(NamedTuple):
     type: str
     text: str
 
@@ -55,10 +55,10 @@ def split(text: str) -> list[str]:
     return [*parts, text[start:].strip()]
 
 
-def scalar(text: str) -> Value | None:
+def scalar(text: str) -> Operand | None:
     """None for a vector or a struct."""
     found = _TYPED.fullmatch(text)
-    return Value(found[1], found[2]) if found else None
+    return Operand(found[1], found[2]) if found else None
 
 
 def without_flags(body: str) -> str:

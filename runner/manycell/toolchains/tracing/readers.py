@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from manycell.toolchains.tracing.llvm_ir import Value
+from manycell.toolchains.tracing.llvm_ir import Operand
 
 
 class Reading(NamedTuple):
@@ -30,7 +30,7 @@ _KNOWN = {
 }
 
 
-def of(function: str, arguments: Sequence[Value | None], texts: dict[str, str]) -> list[Reading]:
+def of(function: str, arguments: Sequence[Operand | None], texts: dict[str, str]) -> list[Reading]:
     """`texts` has the string constants by their names."""
     known = next((each for name, each in _KNOWN.items() if re.fullmatch(name, function)), ())
     formats = [

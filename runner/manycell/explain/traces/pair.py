@@ -23,7 +23,7 @@ class Use(NamedTuple):
     """How its user reads its highest bit. That matters where the two builds' widths differ."""
 
 
-class Comparison:
+class TracePair:
     def __init__(self, failing: Trace, passing: Trace) -> None:
         self.failing, self.passing = failing, passing
         self.alignment = Alignment(failing, passing)
