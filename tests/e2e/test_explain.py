@@ -165,3 +165,27 @@ def test_a_link_error_is_explained_by_its_line(tmp_path):
     done, (finding,) = explain(project)
     assert (done.code, finding["location"]) == (0, "demo.c:2"), done
     assert "passes in linux-64-gcc" in finding["evidence"]
+
+
+def test_a_harmless_size_and_an_unrelated_overrun_are_not_blamed(tmp_path):
+    source = """
+        #include <stdlib.h>
+        int size(void) { return sizeof(void *); }
+        int number(int place) {
+            volatile char *block = malloc(2);
+            block[place] = 0;
+            free((void *)block);
+            return 7;
+        }
+    """
+    test = """
+        import ctypes, struct
+        def test_packed(cell):
+            ctypes.create_string_buffer(cell.load("demo").size())
+            assert len(struct.pack("P", cell.load("demo").number(2))) == 8
+    """
+    files = {"CMakeLists.txt": CMAKE, "demo.c": source, "test_a.py": test}
+    done = Project(tmp_path, "matrix: {bits: [64, 32]}", files).run("--explain")
+    finding = done.results["findings"][0]
+    assert finding["message"].endswith("pointers are 32 bits; no line was found"), done
+    assert "demo.c:5" in str(finding["evidence"])

@@ -47,6 +47,9 @@ def test_a_crash_has_its_line_though_the_makefile_drops_flags_and_strips(tmp_pat
     first, moved = hashes("* 2", "* 2"), hashes("int work", "\n" * 300 + "int work")
     for before, after, changed in zip(first, moved, hashes("* 2", "* 4"), strict=True):
         assert before[0] == after[0] != changed[0] and before[1] != after[1]
+    for file in tmp_path.glob(".manycell/cells/*/lib/libdemo.[sd]*"):
+        (longer := tmp_path / f"{file.parts[-3]}.bin").write_bytes(file.read_bytes() + b"payload")
+        assert code_hash(longer) != code_hash(file)
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
@@ -56,3 +59,23 @@ def test_a_function_that_windows_lacks_is_named_with_its_caller(tmp_path, compil
     ran = Project(tmp_path, matrix, {"CMakeLists.txt": CMAKE, "demo.c": source}).run("--build-only")
     assert "Windows has no sysconf, which demo.c:2 calls" in ran.findings, ran
     assert "long" not in ran.findings
+
+
+def test_strip_still_removes_what_it_is_told_to(tmp_path):
+    files = {
+        "app.c": "int twice(int n) { return 2 * n; }\nint main(void) { return 1; }",
+        "t.c": "int twice(int);\nint main(void) { return twice(2) - 4; }",
+        "Makefile": "t: app.o\n\tstrip -N main app.o\n\t$(CC) t.c app.o -o t\ncheck: t\n\t./t",
+    }
+    assert Project(tmp_path, "suites: {native: {kind: make}}", files).run().code == 0
+
+
+def test_a_call_of_a_null_pointer_has_its_callers_line(tmp_path):
+    source = "int work(int (*step)(void)) {\n    return step() + 1;\n}"
+    test = "def test_work(cell):\n    cell.load('demo').work(None)"
+    files = {"CMakeLists.txt": CMAKE, "demo.c": source, "test_a.py": test}
+    ran = Project(
+        tmp_path, "matrix: {include: [{bits: 64}, {bits: 32}, {arch: s390x}]}", files
+    ).run()
+    places = [ran.tests(cell)["test_work"].get("native_location") for cell in ran.cells]
+    assert places == ["demo.c:2"] * 3, ran

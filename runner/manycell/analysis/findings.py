@@ -29,3 +29,25 @@ def by_failure(run: Run) -> dict[tuple[str, str], list[Finding]]:
         if any(finding.kind in ("explanation", "flaky") for finding in found):
             index[key] = [finding for finding in found if finding.kind != "cause"]
     return dict(index)
+
+
+def updated(earlier: list[Finding], found: list[Finding]) -> list[Finding]:
+    """New experiments replace old ones on the same failures, unless they have found less."""
+    kept = list(earlier)
+    for new in reversed(found):
+        rivals = [old for old in kept if old.is_by_experiment and _failures(old) & _failures(new)]
+        if new.kind != "unexplained" or all(old.kind == new.kind for old in rivals):
+            rests = (_without(old, new) if old in rivals else old for old in kept)
+            kept = [new, *filter(None, rests)]
+    return kept
+
+
+def _failures(finding: Finding) -> set[tuple[str, str]]:
+    return {(cell, test) for cell in finding.cells for test in finding.tests or [""]}
+
+
+def _without(old: Finding, new: Finding) -> Finding | None:
+    left = _failures(old) - _failures(new)
+    cells, tests = {cell for cell, _ in left}, {test for _, test in left}
+    own = [cell for cell in old.cells if cell in cells], [t for t in old.tests if t in tests]
+    return replace(old, cells=own[0], tests=own[1]) if left else None

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from manycell import __version__
 from manycell.analysis import agreement
+from manycell.analysis.findings import updated
 from manycell.axes import ARCH, Cell, with_suffix
 from manycell.model.results import BAD, FORMAT, GOOD, CellResult, Run, Test
 from manycell.model.status import judged
@@ -38,7 +39,7 @@ def merge_runs(runs: Sequence[Run], expected: Sequence[Cell]) -> tuple[Run, list
         FORMAT,
         runs[0].seed if runs else 0,
         list(_with_own_ids([cell for _, cell in ordered])),
-        [finding for run in runs for finding in run.findings if finding.is_by_experiment],
+        updated([], [each for run in runs for each in run.findings if each.is_by_experiment]),
         started=max((run.started for run in runs), default=datetime.now(UTC).isoformat()),
         seconds=max((run.seconds for run in runs), default=0),
         build_only=all(run.build_only for run in runs),

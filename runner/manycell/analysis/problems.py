@@ -70,7 +70,10 @@ def _marks(test: Test) -> Iterator[object]:
     """Two failures that share one of these are the same problem."""
     kind, words = signature(test)
     if test.native_location:
-        yield test.native_location
+        yield test.suite, test.id, test.native_location
+        # One `assert` in a helper serves many tests, which fail for reasons of their own.
+        is_abort = test.failure.subject == "SIGABRT"
+        yield test.native_location, is_abort and (test.details or test.id)
     elif test.outcome == "crashed" and may_be_of_values(test):
         yield test.suite, test.id, test.outcome
     else:

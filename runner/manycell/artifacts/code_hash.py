@@ -51,15 +51,23 @@ def _name_at(data: bytes, start: int) -> bytes:
     return data[start : data.index(b"\0", start)]
 
 
+def _between(data: bytes, spans: list[tuple[int, int]]) -> Iterator[bytes]:
+    """What no span covers, without the padding, whose length follows from theirs."""
+    end = 0
+    for start, length in [*sorted(spans), (len(data), 0)]:
+        yield from filter(None, [data[end:start].rstrip(b"\0")])
+        end = max(end, start + length)
+
+
 def _of_elf(data: bytes) -> Iterator[bytes]:
     order, word = ">" if data[5] == 2 else "<", "Q" if data[4] == 2 else "I"
-    entry, segments, start, flags, *sizes, names = struct.unpack_from(
-        f"{order}24x3{word}I2x5H", data
-    )
-    segment_size, segment_count, size, count = sizes
+    header = f"{order}24x{word}{struct.calcsize(word)}x{word}IH4x3H"
+    entry, start, flags, own_size, size, count, names = struct.unpack_from(header, data)
     rows = [struct.unpack_from(f"{order}2I4{word}", data, start + n * size) for n in range(count)]
     yield from (data[:24], b"%d %d" % (entry, flags))
-    yield data[segments : segments + segment_size * segment_count]
+    stored = [(row[4], row[5]) for row in rows if row[1] != _ELF_NO_BITS]
+    # The program headers, a payload behind the end, or all of a file that has no sections.
+    yield from _between(data, [(0, own_size), (start, size * count), *stored])
     for name_start, kind, uses, address, offset, length in rows:
         if not (name := _name_at(data, rows[names][4] + name_start)).startswith(_FOR_DEBUGGERS):
             yield b"%s %d %d %d" % (name, uses, address, length)
@@ -75,16 +83,21 @@ def _of_coff(data: bytes, start: int) -> Iterator[bytes]:
     # An object's relocations name what they refer to by its place among these.
     rows = (data[at : at + 18] for at in range(symbols, texts, 18))
     yield from (row[:12] for row in rows if row[16] == 2 and not optional)
+    spans = [(0, table + 40 * count)]
+    if symbols:
+        spans.append((symbols, 18 * symbol_count + struct.unpack_from("<I", data, texts)[0]))
     yield b"" if optional else data[texts:]
     for at in range(table, table + 40 * count, 40):
         row = struct.unpack_from("<8s5I4xH", data, at)
         name, size, address, length, offset, fixes, fix_count = row
         name = name.rstrip(b"\0")
         name = _name_at(data, texts + int(name[1:])) if name.startswith(b"/") else name
+        spans += [(offset, length * bool(offset)), (fixes, 10 * fix_count)]
         if not name.startswith(_FOR_DEBUGGERS):
             yield b"%s %d %d %d" % (name, size, address, length)
             yield data[offset : offset + length] if offset else b""
             yield data[fixes : fixes + 10 * fix_count]
+    yield from _between(data, spans)
 
 
 def _of_archive(data: bytes) -> Iterator[bytes]:

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from manycell.analysis import problems
-from manycell.analysis.findings import analysed
+from manycell.analysis.findings import analysed, updated
 from manycell.analysis.problems import Problem
 from manycell.axes import Cell
 from manycell.ci import github
@@ -27,7 +27,7 @@ from manycell.pipeline.plan import Options, Plan, made_work_root
 from manycell.report import files, terminal
 from manycell.suites.selection import covers
 from manycell.system import signals
-from manycell.system.errors import Exit
+from manycell.system.errors import Exit, UsageError
 from manycell.system.files import locked, remove
 from manycell.system.process import environment
 from manycell.toolchains.variants import Variant
@@ -45,7 +45,9 @@ def main(
     offline: bool,
 ) -> Exit:
     matrix, console = call.matrix(), call.console
-    cells = {cell.id for cell in select(matrix, selectors)}
+    if call.rest:
+        raise UsageError("`explain` takes no words after `--`. Choose tests with --test GLOB.")
+    cells = {cell.id for cell in select(matrix, selectors)} if selectors else set()
     # A folder that holds no results is refused before anything is made in it.
     ReportFolder(path := reports_folder(reports, matrix)).load()
     with signals.on_signals() as stop, owning(path, stop, console) as folder:
@@ -75,7 +77,8 @@ def _chosen(run: Run, cells: set[str], tests: Sequence[str]) -> list[Problem]:
         [
             failure
             for failure in problem.failures
-            if failure.cell.id in cells and (not tests or covers(failure.test.id, tests))
+            if (not cells or failure.cell.id in cells)
+            and (not tests or covers(failure.test.id, tests))
         ]
         for problem in problems.find(run)
     )
@@ -114,13 +117,7 @@ def explained(
             remove(own)
     secrets = environment.matching(plan.settings.pass_env)
     found = [masked_finding(finding, secrets) for finding in found]
-    kept = [old for old in run.findings if not any(_overlap(old, new) for new in found)]
-    return replace(run, findings=[*found, *kept]), found
-
-
-def _overlap(old: Finding, new: Finding) -> bool:
-    is_same = set(old.cells) & set(new.cells) and set(old.tests or [""]) & set(new.tests or [""])
-    return old.is_by_experiment and bool(is_same)
+    return replace(run, findings=updated(run.findings, found)), found
 
 
 def _options(run: Run, matrix: Matrix, offline: bool) -> Options:

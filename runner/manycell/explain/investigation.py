@@ -33,7 +33,7 @@ def investigate(subject: Subject, known: Known) -> Finding:
         return Finding([], [], message, kind, location, source, [*subject.evidence])
 
     if "unclear" in verdicts:
-        return finding("unexplained", "no cause was found: it could not be made to fail again")
+        return finding("unexplained", "no cause was found: it could not be run again")
     if verdicts == {"passes"}:
         return finding("flaky", "flaky, or fixed since the run: it did not fail again")
     if "passes" in verdicts:
@@ -62,7 +62,8 @@ def _of_the_build(stage: Test) -> Answer | None:
 
 
 def _of_the_cells(subject: Subject, separation: Separation) -> Answer | None:
-    if len(separation.conditions) == 1:
+    # A missing file in one cell is no better understood for knowing which cell that is.
+    if len(separation.conditions) == 1 and causes.may_be_of_values(subject.test):
         return Answer(
             f"fails exactly where {causes.listed(separation.conditions)}; no line was found"
         )

@@ -34,6 +34,10 @@ class Lab:
         return self.seconds_left > 0 and not self._stop.is_set()
 
     @property
+    def is_interrupted(self) -> bool:
+        return self._stop.is_set()
+
+    @property
     def seconds_left(self) -> float:
         return self._deadline - time.monotonic()
 

@@ -46,7 +46,8 @@ def find(subject: Subject, baseline: Trial, separation: Separation) -> Answer | 
         return Answer(_in_words(found, separation, cure), test.location)
     if found and found.location:
         return Answer(_in_words(found, separation, cure), found.location)
-    if (report := sanitizer.report(subject, baseline)) and _is_its_cause(report, test, cure):
+    report = sanitizer.report(subject, baseline.plan.cell)
+    if report and _is_its_cause(subject, report, separation, cure):
         cured = f"; it passes with {cure.change}" if cure else ""
         return Answer(_headline(report) + cured, report.native_location)
     if cure:
@@ -65,16 +66,16 @@ def _traced(
     subject: Subject, baseline: Trial, separation: Separation, cure: Cure | None
 ) -> Parting | None:
     cell = baseline.plan.cell
-    failing = tracing.side(subject, cell, "fails", precision=cure.change.precision if cure else "")
+    failing = tracing.side(subject, cell, precision=cure.change.precision if cure else "")
     if cure and cure.change is ALIASING:
         return tracing.against_aliasing(subject, failing, cure.file)
     if cure and cure.change.precision:
-        strict = tracing.side(subject, cell, "passes")
+        strict = tracing.side(subject, cell)
         passing = dataclasses.replace(strict, name=f"{cell.id} with {cure.change}")
     elif nearest := next(iter(separation.nearest), None):
-        passing = tracing.side(subject, Cell(nearest.id, nearest.axes), "passes")
+        passing = tracing.side(subject, Cell(nearest.id, nearest.axes))
     elif cure and not cure.change.undefined:
-        passing = tracing.side(subject, cell, "passes", cure.change.flags)
+        passing = tracing.side(subject, cell, cure.change.flags)
     else:
         subject.note("it passes in no known cell, so there is nothing to compare a trace with")
         return None
@@ -92,11 +93,17 @@ def _in_words(found: Parting, separation: Separation, cure: Cure | None) -> str:
     return f"{found.values}: {why}" if why else found.values
 
 
-def _is_its_cause(report: Test, test: Test, cure: Cure | None) -> bool:
+def _is_its_cause(
+    subject: Subject, report: Test, separation: Separation, cure: Cure | None
+) -> bool:
     """Most projects have some undefined behaviour that does no harm."""
+    test = subject.test
+    if not cure and test.outcome == "crashed" and test.failure.subject != "SIGABRT":
+        return report.native_location == test.native_location or bool(
+            _OF_MEMORY.search(report.message)
+        )
     if not cure:
-        is_at_the_crash = report.native_location == test.native_location
-        return is_at_the_crash or bool(_OF_MEMORY.search(report.message))
+        return any(sanitizer.is_absent(subject, report, cell) for cell in separation.nearest[:1])
     is_there = not cure.file or report.native_location.startswith(f"{cure.file}:")
     pattern = cure.change.undefined
     return is_there and bool(pattern and re.search(pattern, report.message))

@@ -34,6 +34,8 @@ def explain(
         # Each of the others is left some time, and what one does not use goes to the next.
         with lab.within(lab.seconds_left / min(len(parts) - number + 1, 2)):
             found = _guarded(subject, known)
+        if lab.is_interrupted:
+            return
         yield replace(found, cells=cells, tests=tests)
 
 

@@ -1,31 +1,40 @@
-"""The experiment with a sanitizer, in the failing cell or in the nearest one that can have it."""
+"""The experiment with a sanitizer, in a cell or in the nearest one that can have it."""
 
 from msgspec.structs import replace
 
-from manycell.axes import SANITIZER, usual
-from manycell.explain.subject import AS_IT_IS, Subject, Trial
-from manycell.model.results import Test
+from manycell.axes import Cell, usual
+from manycell.explain.subject import Subject, Trial
+from manycell.model.results import CellResult, Test
 from manycell.system.failures import Kind
 
 
-def report(subject: Subject, baseline: Trial) -> Test | None:
+def report(subject: Subject, cell: Cell) -> Test | None:
     """The test as it fails under a sanitizer, if that has found something in the project."""
-    if baseline.plan.cell[SANITIZER]:
-        return baseline.test if baseline.test and _is_reported(baseline.test) else None
-    if not (cell := usual.sanitized(baseline.plan.cell)):
+    return _reported(trial) if (trial := _try(subject, cell)) else None
+
+
+def is_absent(subject: Subject, found: Test, passing: CellResult) -> bool:
+    """Whether a cell in which the test passes is known to be free of that report."""
+    if not (trial := _try(subject, Cell(passing.id, passing.axes))):
+        return False
+    if other := _reported(trial):
+        return other.native_location != found.native_location
+    return trial.verdict == "passes"
+
+
+def _try(subject: Subject, cell: Cell) -> Trial | None:
+    if not (watched := usual.sanitized(cell)):
         return None
-    trial = subject.run(replace(baseline.plan, cell=cell, variant=AS_IT_IS))
-    if trial.test and _is_reported(trial.test):
-        subject.note(f"in {cell.id}, {trial.test.message.splitlines()[0]}")
-        return trial.test
-    is_clean = trial.verdict != "unclear"
-    subject.note(
-        f"no sanitizer's report in {cell.id}"
-        if is_clean
-        else f"gives no answer in {cell.id}: {trial.trouble}"
-    )
-    return None
+    trial = subject.run(replace(subject.plan(cell), cell=watched))
+    if test := _reported(trial):
+        subject.note(f"in {watched.id}, {test.message.splitlines()[0]}")
+    elif trial.verdict == "unclear":
+        subject.note(f"gives no answer in {watched.id}: {trial.trouble}")
+    else:
+        subject.note(f"no sanitizer's report in {watched.id}")
+    return trial
 
 
-def _is_reported(test: Test) -> bool:
-    return test.failure.kind is Kind.SANITIZER and bool(test.native_location)
+def _reported(trial: Trial) -> Test | None:
+    test = trial.test
+    return test if test and test.failure.kind is Kind.SANITIZER and test.native_location else None

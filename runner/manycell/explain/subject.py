@@ -19,6 +19,7 @@ from manycell.toolchains.variants import Variant
 
 Verdict = Literal["fails", "passes", "unclear"]
 AS_IT_IS = Variant()
+_OUT_OF_TIME = "the time ran out for some experiments; see --max-seconds"
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ class Subject:
     evidence: list[str] = field(default_factory=list)
 
     def note(self, words: str) -> None:
-        if words not in self.evidence:
+        words = _OUT_OF_TIME if words.endswith(_OUT_OF_TIME) else words
+        if words not in self.evidence and not self.lab.is_interrupted:
             self.evidence.append(words)
             self.lab.say(f"  {words}")
 
@@ -80,7 +82,7 @@ class Subject:
         if test and test.outcome in BAD and self._is_alike(test):
             return Trial(plan, cell, "fails", test)
         trouble = (test and f"{test.outcome}: {test.message}") or cell.reason or "it did not run"
-        trouble = "the time ran out" if not cell.finished else trouble.partition("\n")[0][:200]
+        trouble = _OUT_OF_TIME if not cell.finished else trouble.partition("\n")[0][:200]
         return Trial(plan, cell, "unclear", test, trouble)
 
     def _is_alike(self, test: Test) -> bool:

@@ -1,5 +1,6 @@
 """The end of a run in the terminal: the cells, then one block for each problem."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -78,7 +79,8 @@ def _block(
         yield f"  log: {reports / first.log}"
     yield f"  rerun: {first.rerun}"
     if first.explain and not any(finding.is_by_experiment for finding in findings):
-        yield f"  next: {first.explain}"
+        folder = "" if reports == Path("reports") else f" --reports {shlex.quote(str(reports))}"
+        yield f"  next: {first.explain}{folder}"
 
 
 def in_full(test: Test) -> Iterator[str]:

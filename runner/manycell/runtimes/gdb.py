@@ -58,9 +58,10 @@ def with_sources(copies: Mapping[Path, Path]) -> list[str]:
 
 def to_start(env: Mapping[str, str], folder: Path) -> list[str]:
     """For a program that the host runs. A line break would end a command."""
-    variables = [f"set environment {name}={value}" for name, value in env.items() if value]
-    lines = ["unset environment", *variables, f"set cwd {folder}", "set disable-randomization off"]
-    return [line for line in lines if "\n" not in line]
+    # gdb's own `set environment` would trim the values, and give them to its shell too.
+    variables = [f"{name}={value}" for name, value in env.items() if "\n" not in value]
+    wrapper = f"set exec-wrapper {quoted(['env', '-i', *variables])}"
+    return [wrapper, f"set cwd {folder}", "set disable-randomization off"]
 
 
 def to_attach(

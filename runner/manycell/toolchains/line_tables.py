@@ -8,19 +8,27 @@ from manycell.system.scripts import quoted
 
 # First, so that the build's own -g wins. Text that a script may read stays as it is.
 _ASKING = 'case " $* " in *" -"[ESM]" "*|*" -MM "*) ;; *) [ $# -lt 2 ] || set -- -g1 "$@";; esac'
-_STRIPPING = ("-s", "-Wl,-s", "-Wl,-S", "-Wl,--strip-all", "-Wl,--strip-debug")
-# The word may follow -Xlinker, so it is replaced by one that ld ignores.
-_UNSTRIPPED = f"""case " $* " in {"|".join(f'*" {word} "*' for word in _STRIPPING)})
+# A word may follow -Xlinker, so it is replaced by one that ld ignores.
+_UNSTRIPPED = """case " $* " in *[\\ ,]-[sS][\\ ,]*|*,--strip-*)
     for mc_word do
         shift
-        case $mc_word in {"|".join(_STRIPPING)}) mc_word=-g;; esac
+        case $mc_word in
+            -s|-Wl,-[sS]|-Wl,--strip-all|-Wl,--strip-debug) mc_word=-g;;
+            -Wl,*,-[sS]|-Wl,*,--strip-all) mc_word=${mc_word%,*};;
+            -Wl,-[sS],*|-Wl,--strip-all,*) mc_word=-Wl,${mc_word#-Wl,*,};;
+        esac
         set -- "$@" "$mc_word"
     done
 esac"""
-_KEEP = "'--keep-section=.debug_*' --wildcard '--keep-symbol=*'"
+# Which symbols an object file has decides how it links.
+_KEEPING = """case " $* " in *" -"[NKRw]*|*-symbol*|*-section*|*.[oa]" "*|*".obj "*) ;;
+    *) case $({} --help) in *keep-section*)
+        set -- '--keep-section=.debug_*' --wildcard '--keep-symbol=*' "$@"
+    esac
+esac"""
 
 
 def keeping(role: str, command: Argv) -> str:
     if role == "strip":
-        return f'case $({quoted(command)} --help) in *keep-section*) set -- {_KEEP} "$@";; esac'
+        return _KEEPING.format(quoted(command))
     return f"{_UNSTRIPPED}\n{_ASKING}" if role in ("c", "cxx", "fortran") else ""

@@ -6,6 +6,7 @@ from manycell.analysis import problems
 from manycell.analysis.findings import analysed
 from manycell.model.results import Finding, Stage, Test
 from manycell.report import failures, terminal
+from manycell.system.failures import Failure, Kind
 
 LONG = ("linux-32-gcc", "windows-64-mingw")
 
@@ -62,3 +63,10 @@ def test_a_block_says_what_where_why_and_what_to_run():
     text = shown(run(*cells, findings=[found]))
     assert all(part in text for part in ("a.c:3: `n` is 0", "n++;", "- tried"))
     assert "fails exactly" not in text and "next:" not in text
+
+
+def test_aborts_in_one_helper_are_told_apart_by_their_stacks():
+    abort = {"native_location": "a.c:3", "failure": Failure(Kind.CRASH, "SIGABRT")}
+    stacks = {"a": "expect\ntotal", "b": "expect\nmask", "c": "expect\nmask"}
+    tests = [failed(name, "", "crashed", details=stacks[name], **abort) for name in stacks]
+    assert [tests for _, tests in grouped(cell(LONG[0], *tests))] == [["b", "c"], ["a"]]

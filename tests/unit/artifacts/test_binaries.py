@@ -7,6 +7,7 @@ import lief
 import pytest
 
 from manycell.artifacts import binaries
+from manycell.artifacts.code_hash import code_hash
 from manycell.host import machine
 
 SOURCE = """
@@ -84,3 +85,12 @@ def test_sm_targets_come_from_the_fat_binary(compiled):
     )
     found = binaries.read(compiled("k.so", "-shared", source=source))
     assert found.sm_targets == ["compute_75", "sm_75", "sm_90"]
+
+
+def test_a_file_without_sections_is_hashed_whole(compiled, tmp_path):
+    data = bytearray(compiled("a.so", "-shared", "-fPIC").read_bytes())
+    data[40:48], data[60:64] = bytes(8), bytes(4)
+    (tmp_path / "first").write_bytes(data)
+    data[lief.parse(tmp_path / "a.so").get_symbol("inner").value] ^= 1
+    (tmp_path / "second").write_bytes(data)
+    assert code_hash(tmp_path / "first") != code_hash(tmp_path / "second")

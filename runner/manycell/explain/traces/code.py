@@ -32,6 +32,7 @@ class TracedCode:
         for file in (folders.work / SITES).glob("*.json"):
             listed = msgspec.json.decode(file.read_bytes() or b"[]", type=list[Site])
             self.sites.update(enumerate(listed, int(file.stem) << UNIT_SHIFT))
+        self.functions = {site.function for site in self.sites.values()}
         self.keys = self._keys()
         """What a site is called in any build. Casts, addresses and system headers have no name."""
 

@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from manycell.explain.traces.comparison import Use
+from manycell.explain.traces.pair import Use
 
 
 class Reason(Enum):

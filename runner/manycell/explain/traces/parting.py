@@ -33,13 +33,27 @@ def find(both: TracePair, again: Trace) -> Origin | None:
     def likeliest(found: Iterable[Symptom]) -> Iterator[Origin]:
         for symptom in found:
             origins = [symptom] if isinstance(symptom, Origin) else _behind(symptom, both, seen)
-            if real := list(filter(is_real, origins)):
+            real = list(filter(is_real, origins))
+            # A caller may ask for a size and merely allocate it. Then it goes on to other calls.
+            if isinstance(symptom, list) and symptom and _is_followed(symptom[0].event, both):
+                real = [origin for origin in real if origin.reason is not Reason.CONSTANT]
+            if real:
                 yield min(real, key=_preference)
 
     for kind in (symptoms.of_the_verdict, symptoms.of_results, symptoms.in_own_memory):
         if origins := list(likeliest(kind(both))):
             return min(origins, key=lambda origin: origin.reason.rank)
     return None
+
+
+def _is_followed(event: int, both: TracePair) -> bool:
+    """Whether it is a result after which the same thread calls the native code again."""
+    is_last = any(event == thread[-1] for thread in both.failing.threads)
+    return (
+        (site := both.failing.site(event)).role == "return"
+        and site.function != "main"
+        and not is_last
+    )
 
 
 def _preference(origin: Origin) -> tuple[int, int]:
@@ -60,8 +74,28 @@ def _behind(uses: list[Use], both: TracePair, seen: set[int]) -> Iterator[Origin
         use = heapq.heappop(waiting)
         earlier, passed = both.nearest_differences(both.inputs(use))
         origin = of_numbers.cut_pointer(use, passed, both)
-        if not origin and not earlier:
+        if not origin and not earlier and not _may_lack_an_input(use.event, both):
             is_read = both.failing.site(use.event).role in ("load", "bytes")
             origin = (of_memory.origin_of if is_read else of_numbers.origin_of)(use, passed, both)
         yield from filter(None, [origin])
         add(earlier)
+
+
+def _may_lack_an_input(event: int, both: TracePair) -> bool:
+    trace, site = both.failing, both.failing.site(event)
+    if not trace.has_holes:
+        return False
+    if site.role in ("load", "bytes"):
+        found = both.memory.read_by(event, 8)
+        is_stale = any(
+            byte.value != seen for byte, seen in zip(found, trace.image(event), strict=False)
+        )
+        is_unwritten = all(byte.writer == NONE for byte in found)
+        return is_stale or (
+            is_unwritten and bool(both.unlike_bytes(event, both.other[event])[0] or site.variable)
+        )
+    if site.role == "result" and not both.memory.is_from_traced_code(event):
+        return not site.name or site.name.startswith("_Z") or site.name in trace.code.functions
+    if site.role == "param":
+        return trace.caller(event) == NONE
+    return site.name != "phi" and len(trace.operands(event)) < len(site.operands)

@@ -17,7 +17,9 @@ def of_the_verdict(both: TracePair) -> Iterator[Symptom]:
     """A crash, a failed assert, or an exit code."""
     trace, side = both.failing, both.alignment.first
     for last in (thread[-1] for thread in reversed(trace.threads)):
-        if EXITS.fullmatch(trace.site(last).name):
+        if trace.is_cut:
+            yield [Use(branch) for branch in [side.branch_of(last)] if branch != NONE]
+        elif EXITS.fullmatch(trace.site(last).name):
             yield list(map(Use, [last, *trace.operands(last)]))
         elif trace.site(last).role != "return":
             yield from _cut_by_the_caller(last, trace)
@@ -74,7 +76,8 @@ def _is_result(event: int, both: TracePair) -> bool:
     differs = both.differs(Use(event))
     # Which object is returned, such as True or False, shows only in how it was chosen.
     if site.role == "return":
-        return bool(site.kind) and differs is not False and trace.caller(event) == NONE
+        is_outermost = trace.entry(event) != NONE and trace.caller(event) == NONE
+        return bool(site.kind) and differs is not False and is_outermost
     if not differs or trace.enters(call := trace.call_of(event)):
         return False
     return bool(OUTPUTS.fullmatch(trace.site(call).name))

@@ -3,8 +3,10 @@
 import struct
 import sys
 from array import array
-from collections.abc import Callable, Collection
+from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from manycell.explain.traces.code import TracedCode
 from manycell.toolchains.tracing.sites import UNIT_SHIFT, Site
@@ -12,20 +14,49 @@ from manycell.toolchains.tracing.sites import UNIT_SHIFT, Site
 MOST_EVENTS, EVENT_BYTES, PROCESSES = 3_000_000, 32, 4096
 NONE = -1
 """In the place of an event's number."""
-_HEADER = f"4I16x{4 * PROCESSES}I"
+ALL = 2**32 - 1
+_HEADER, _OF_A_PROCESS = "6I2Q", 6
 
 
-def create(file: Path, byte_order: str, each_site: int, only: Collection[int] = ()) -> None:
-    """`only` numbers the processes to trace, by their starts. The file is sparse."""
-    table = [word for n in range(PROCESSES) for word in (0, 0, bool(only) and n not in only, 0)]
-    header = struct.pack(_mark(byte_order) + _HEADER, 0, MOST_EVENTS, each_site, 0, *table)
+class Landmark(NamedTuple):
+    """A site's event, by how many it has had before in that process."""
+
+    process: int
+    site: int
+    before: int
+
+
+class Extent(NamedTuple):
+    """Which events a run is to note."""
+
+    each_site: int = ALL
+    processes: tuple[int, ...] = ()
+    """By the order of their starts; by default all."""
+    start: Landmark | None = None
+    is_survey: bool = False
+    """Then an event's frame is its process, and its address the number of events before it."""
+    until: int = 2**64 - 1
+    """After how many events a survey ends the test."""
+
+
+def create(file: Path, byte_order: str, extent: Extent) -> None:
+    """The file is sparse, so only what is written takes space."""
+    rows = [[0] * _OF_A_PROCESS for _ in range(PROCESSES)]
+    for number, row in enumerate(rows):
+        row[2] = bool(extent.start or (extent.processes and number not in extent.processes))
+    if extent.start:
+        rows[extent.start.process][3:5] = extent.start[1:]
+    first = 0, MOST_EVENTS, extent.each_site, 0, extent.is_survey, 0, 0, extent.until
+    header = _header(byte_order).pack(*first, *chain(*rows))
     with file.open("wb") as opened:
         opened.write(header)
         opened.truncate(len(header) + MOST_EVENTS * EVENT_BYTES)
 
 
-def _mark(byte_order: str) -> str:
-    return ">" if byte_order == "big" else "<"
+def _header(byte_order: str) -> struct.Struct:
+    return struct.Struct(
+        f"{'>' if byte_order == 'big' else '<'}{_HEADER}{_OF_A_PROCESS * PROCESSES}I"
+    )
 
 
 class Trace:
@@ -34,17 +65,24 @@ class Trace:
     def __init__(self, file: Path, code: TracedCode, byte_order: str) -> None:
         self.code, self.is_big_endian = code, byte_order == "big"
         with file.open("rb") as opened:
-            header = struct.Struct(_mark(byte_order) + _HEADER)
-            used, room, _, started, *table = header.unpack(opened.read(header.size))
+            header = _header(byte_order)
+            used, room, each_site, started, _, is_ended, _, _, *table = header.unpack(
+                opened.read(header.size)
+            )
             data = opened.read(min(used, room) * EVENT_BYTES)
-        self.outputs: list[int] = table[1::4][:started]
+        self.outputs: list[int] = table[1::_OF_A_PROCESS][:started]
         """For each process, a hash of what it has printed, whether or not it was traced."""
-        self.is_cut = used > room
+        self.has_holes = each_site != ALL or any(table[3::_OF_A_PROCESS])
+        """Whether events that others depend on may be left out."""
+        self.is_cut = bool(is_ended or used > room)
         narrow, wide = array("I", data), array("Q", data)
         if byte_order != sys.byteorder:
             narrow.byteswap()
             wide.byteswap()
-        columns, threads = [narrow[0::8], narrow[1::8], wide[2::4], wide[3::4]], narrow[2::8]
+        columns, threads = (
+            [narrow[0::8], narrow[1::8], wide[2::4], wide[3::4], narrow[3::8]],
+            narrow[2::8],
+        )
         ranks = {thread: rank for rank, thread in enumerate(dict.fromkeys(threads))}
         if len(ranks) > 1 or not code.sites.keys() >= set(columns[0]):
             # A process that is killed can leave an event half written.
@@ -52,7 +90,7 @@ class Trace:
             whole.sort(key=lambda n: ranks[threads[n]])
             columns = [array(each.typecode, map(each.__getitem__, whole)) for each in columns]
             threads = array("I", map(threads.__getitem__, whole))
-        self.ids, self.frames, self.values, self.addresses = columns
+        self.ids, self.frames, self.values, self.addresses, self.counts = columns
         starts = [threads.index(thread) for thread in dict.fromkeys(threads)]
         self.threads = list(map(range, starts, [*starts[1:], len(threads)]))
         pairs = array("I", bytes(8 * len(self.ids)))

@@ -65,14 +65,23 @@ def describe(origin: Origin, both: TracePair, other_cell: str) -> Parting:
     if values[0] == values[1] and reason is Reason.BYTES:
         subject = subject.removesuffix(" is") + " has the bytes"
         values = [trace.image(use.event).hex(" "), both.passing.image(other).hex(" ")]
+    elif trace.site(use.event).role == "bytes" and not trace.image(use.event):
+        subject, values = "the data has", _of_long_data(use.event, both)
     elif values[0] == values[1]:
         values = [_value(use.event, trace, False), _value(other, both.passing, False)]
     words = f"{subject} {values[0]} here in {function}(), and {values[1]} in {other_cell}"
+    if (user := place_of(use.event, trace)[1]) != function:
+        words = f"{subject} {values[0]} in {user}(), and {values[1]} in {other_cell}"
+        words += f", from this line of {function}()"
     if reason is Reason.CUT_POINTER:
         whole = max(trace.values[each] for each in trace.operands(origin.blamed))
         words = f"{whole:#x} becomes {trace.values[origin.blamed]:#x} here in {function}()"
     why = _WHY.get(reason) or _sized_type(use.event, both) * (reason is Reason.WIDTH)
+    if reason is Reason.WIDTH and not why and site.role == "cast" and site.bits < 32:
+        why = f"it is cut to {site.bits} bits"
     is_swapped = reason is Reason.BYTES and trace.is_big_endian != both.passing.is_big_endian
+    if reason is Reason.BYTES and not is_swapped:
+        why = "the memory has another size or layout"
     about = "char" if reason is Reason.SIGN else "byte order" * is_swapped
     return Parting("" if reason is Reason.INPUT else location, function, words, why, about)
 
@@ -120,10 +129,7 @@ def _called(name: str) -> str:
 def _value(event: int, trace: Trace, signed: bool | None) -> str:
     site = trace.site(event)
     if site.role == "bytes":
-        return (
-            trace.image(event).hex(" ")
-            or f"{trace.size(event)} with the hash {trace.values[event]:x}"
-        )
+        return trace.image(event).hex(" ") or f"{trace.size(event)} others"
     if site.variable and site.variable.bits == site.bits and site.role != "argument":
         signed = site.variable.signed
     number = trace.number(event, signed is not False)
@@ -132,6 +138,15 @@ def _value(event: int, trace: Trace, signed: bool | None) -> str:
     if site.kind == "pointer":
         return f"{number:#x}" if number else "NULL"
     return "-nan" if math.isnan(number) and math.copysign(1, number) < 0 else repr(number)
+
+
+def _of_long_data(event: int, both: TracePair) -> list[str]:
+    sizes = both.failing.size(event), both.passing.size(both.other[event])
+    own, others = both.unlike_bytes(event, both.other[event])
+    if sizes[0] == sizes[1] and own and all(byte.value is not None for byte in (*own, *others)):
+        first, second = (bytes(byte.value or 0 for byte in each).hex(" ") for each in (own, others))
+        return [f"the bytes {first}", second]
+    return [f"{sizes[0]} bytes", f"{sizes[1]} others"]
 
 
 def _sized_type(event: int, both: TracePair) -> str:

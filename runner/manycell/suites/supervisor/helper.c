@@ -233,8 +233,26 @@ static void dump_python_stack(void) {
         raise(SIGURG);
 }
 
+/* After a call of a bad pointer nothing can be unwound, so the call is taken back. */
+static void back_to_the_call(mcontext_t *registers) {
+    (void)registers;
+#if defined(__linux__) && defined(__x86_64__)
+    registers->gregs[REG_RIP] = *(long *)registers->gregs[REG_RSP] - 1;
+    registers->gregs[REG_RSP] += 8;
+#elif defined(__linux__) && defined(__i386__)
+    registers->gregs[REG_EIP] = *(long *)registers->gregs[REG_ESP] - 1;
+    registers->gregs[REG_ESP] += 4;
+#elif defined(__linux__) && defined(__s390x__)
+    registers->psw.addr = registers->gregs[14] - 2;
+#elif defined(__linux__) && defined(__aarch64__)
+    registers->pc = registers->regs[30] - 4;
+#endif
+}
+
 static void *instruction(ucontext_t *context) {
 #ifdef COUNTER
+    if ((unsigned long)context->uc_mcontext.COUNTER < 4096)
+        back_to_the_call(&context->uc_mcontext);
     return (void *)context->uc_mcontext.COUNTER;
 #else
     return (void)context, NULL;

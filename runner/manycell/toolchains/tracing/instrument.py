@@ -277,7 +277,9 @@ class _Function:
         own = self._module.sites[site]
         is_exit_code = (own.role, own.function) == ("return", "main")
         is_output = is_exit_code or (self._is_output and own.kind != "pointer")
-        number = is_output << 32 | self._module.unit << UNIT_SHIFT | site
+        number = (
+            (own.role == "call") << 33 | is_output << 32 | self._module.unit << UNIT_SHIFT | site
+        )
         return f"i64 {number}, ptr {count}, ptr %manycell.frame"
 
     def _add(self, instruction: str) -> str:

@@ -11,12 +11,15 @@
 #define HIDDEN __attribute__((visibility("hidden")))
 #define LONGEST 4096
 #define PROCESSES 4096
+#define IS_OUTPUT (1ull << 32)
+#define IS_LANDMARK (1ull << 33)
 
-struct event { uint32_t site, frame, thread, spare; uint64_t value, address; };
-/* `output` is a hash of what it has printed. It tells which of a script's processes to trace. */
-struct process { uint32_t identity, output, is_muted, spare; };
+struct event { uint32_t site, frame, thread, count; uint64_t value, address; };
+/* `output` is a hash of what it has printed. A muted one begins when `site` has run `count` times. */
+struct process { uint32_t identity, output, is_muted, site, count, spare; };
 struct trace {
-    uint32_t used, room, each_site, started, spare[4];
+    uint32_t used, room, each_site, started, is_survey, is_ended;
+    uint64_t clock, until;
     struct process processes[PROCESSES];
     struct event events[];
 };
@@ -99,25 +102,36 @@ static int is_tracing(void) {
         errno = error;
     }
     /* What follows would not be noted, and is many times slower than it should be. */
-    if (process && trace->used > trace->room)
+    if (process && (trace->used > trace->room || trace->clock > trace->until)) {
+        trace->is_ended = 1;
         _exit(1);
+    }
     return process != NULL;
 }
 
-/* The upper half of `site` says whether the value is output. */
+static void add(struct event event) {
+    uint32_t place = __atomic_fetch_add(&trace->used, 1, __ATOMIC_RELAXED);
+    if (place < trace->room)
+        trace->events[place] = event;
+}
+
+/* A survey has only the output and a few landmarks, each with its process and its time. */
 HIDDEN void manycell_note(uint64_t site, uint32_t *count, void *frame, uint64_t value, void *address) {
+    uint32_t before, upper = value >> 32;
     if (!is_tracing())
         return;
-    if (site >> 32) {
-        uint32_t upper = value >> 32;
+    before = (*count)++;
+    if (site & IS_OUTPUT)
         process->output = process->output * 31 + (uint32_t)value + (upper == UINT32_MAX ? 0 : upper * 7);
-    }
-    if (*count < trace->each_site && !process->is_muted) {
-        uint32_t place = __atomic_fetch_add(&trace->used, 1, __ATOMIC_RELAXED);
-        struct event event = {site, (uintptr_t)frame, thread(), 0, value, (uintptr_t)address};
-        ++*count;
-        if (place < trace->room)
-            trace->events[place] = event;
+    if (process->site == (uint32_t)site && process->count == before)
+        process->is_muted = 0;
+    if (trace->is_survey) {
+        int is_landmark = site & IS_LANDMARK && (before < 64 || before % 1024 == 0);
+        trace->clock++;
+        if (is_landmark || (site & IS_OUTPUT && before < trace->each_site))
+            add((struct event){site, process - trace->processes, thread(), before, value, trace->clock});
+    } else if (before < trace->each_site && !process->is_muted) {
+        add((struct event){site, (uintptr_t)frame, thread(), before, value, (uintptr_t)address});
     }
 }
 
@@ -125,8 +139,10 @@ HIDDEN void manycell_note(uint64_t site, uint32_t *count, void *frame, uint64_t 
 HIDDEN void manycell_note_bytes(uint64_t site, uint32_t *count, void *frame, unsigned char *bytes,
                                 uint64_t most, uint64_t is_text) {
     uint64_t length = 0, first = 0, hash = 0;
-    if (!is_tracing() || (*count >= trace->each_site && !(site >> 32)))
+    if (!is_tracing())
         return;
+    if (!(site & IS_OUTPUT) && (trace->is_survey || process->is_muted || *count >= trace->each_site))
+        most = 0;
     for (; bytes && length < most && length < LONGEST && (!is_text || bytes[length]); length++) {
         first |= length < 8 ? (uint64_t)bytes[length] << 8 * length : 0;
         hash = (hash ^ bytes[length]) * 0x100000001b3u + 1;
