@@ -141,9 +141,9 @@ def against_aliasing(subject: Subject, unoptimised: Side, file: str) -> Parting 
     if not (events := punning.against_aliasing(found, Memory(found), own)):
         return None
     load, store, blamed = events
-    location, function = wording.place_of(blamed, found)
+    location, function = found.place(blamed)
     read, written = (found.site(event).alias for event in (load, store))
-    places = [wording.place_of(event, found)[0] for event in (store, load)]
+    places = [found.place(event)[0] for event in (store, load)]
     subject.note(f"a trace shows {written} written at {places[0]}, and {read} read at {places[1]}")
     words = f"{written} is read as {read} in {function}()"
     return Parting(location, function, words, "that breaks the aliasing rule")

@@ -31,14 +31,15 @@ def _reason(event: int, both: TracePair) -> Reason:
     trace, other = both.failing, both.other[event]
     site, given = trace.site(event), trace.operands(event)
     is_resized = site.bits != both.passing.site(other).bits
+    narrow = min(site.bits, both.passing.site(other).bits)
+    is_cut = is_resized and not (trace.values[event] - both.passing.values[other]) % (1 << narrow)
     if site.role == "param" and trace.caller(event) == NONE:
-        return Reason.WIDTH if is_resized else Reason.INPUT
+        return Reason.WIDTH if is_cut else Reason.INPUT
     if given and site.name.startswith(("shl", "lshr", "ashr")):
         is_beyond = trace.values[given[-1]] >= site.bits
         return Reason.WIDTH if is_resized else Reason.SHIFT if is_beyond else Reason.CONSTANT
     if site.kind == "float" or site.name.startswith("fcmp"):
         return Reason.ROUNDING if given else Reason.CONSTANT
-    is_cut = is_resized and not (trace.values[event] - both.passing.values[other]) % (1 << 16)
     return Reason.WIDTH if is_cut or (given and not site.has_constant) else Reason.CONSTANT
 
 

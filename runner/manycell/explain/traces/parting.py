@@ -26,14 +26,14 @@ def find(both: TracePair, again: Trace) -> Origin | None:
         event = both.other[origin.shown.event]
         if origin.reason in _SEEN_IN_ONE_TRACE or both.passing.site(event).kind == "pointer":
             return True
-        return (twin := repeated[event]) != NONE and again.values[twin] == both.passing.values[
-            event
-        ]
+        if (twin := repeated[event]) == NONE:
+            return origin.reason not in (Reason.LIBRARY, Reason.INPUT, Reason.ROUNDING)
+        return again.values[twin] == both.passing.values[event]
 
     def likeliest(found: Iterable[Symptom]) -> Iterator[Origin]:
         for symptom in found:
             origins = [symptom] if isinstance(symptom, Origin) else _behind(symptom, both, seen)
-            real = list(filter(is_real, origins))
+            real = [each for each in origins if is_real(each) and _is_the_users(each, both)]
             # A caller may ask for a size and merely allocate it. Then it goes on to other calls.
             if isinstance(symptom, list) and symptom and _is_followed(symptom[0].event, both):
                 real = [origin for origin in real if origin.reason is not Reason.CONSTANT]
@@ -44,6 +44,14 @@ def find(both: TracePair, again: Trace) -> Origin | None:
         if origins := list(likeliest(kind(both))):
             return min(origins, key=lambda origin: origin.reason.rank)
     return None
+
+
+def _is_the_users(origin: Origin, both: TracePair) -> bool:
+    """Generated code has constants of its own, such as the flags of Python's calls."""
+    site, code = both.failing.site(origin.blamed), both.failing.code
+    if origin.reason.rank and code.is_generated(site):
+        return False
+    return bool(both.failing.place(origin.blamed)[0])
 
 
 def _is_followed(event: int, both: TracePair) -> bool:

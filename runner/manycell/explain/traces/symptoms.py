@@ -7,7 +7,7 @@ from manycell.explain.traces import punning
 from manycell.explain.traces.origin import Origin, Reason
 from manycell.explain.traces.pair import TracePair, Use
 from manycell.explain.traces.trace import NONE, Trace
-from manycell.toolchains.tracing.sites import EXITS, OUTPUTS, UNIT_SHIFT
+from manycell.toolchains.tracing.sites import BYTE_POINTER, EXITS, FIELD, OUTPUTS, UNIT_SHIFT
 
 MOST, OF_ONE_SITE, TRIES_OF_A_SITE, MOST_PARAMETERS = 100, 3, 5000, 20
 Symptom = list[Use] | Origin
@@ -101,8 +101,17 @@ def _in_memory(both: TracePair, *, of_the_caller: bool) -> Iterator[Symptom]:
             yield [Use(event), Use(event - 1)]
         elif both.differs(Use(event)) is not False:
             yield [Use(event)]
-        elif (cast := punning.cast_behind(event, trace, both.memory)) != NONE:
-            yield Origin(Reason.BYTES, cast, Use(event))
+        elif _may_be_for_a_reader_of_bytes(event, both):
+            cast = punning.cast_behind(event, trace, both.memory)
+            yield from [Origin(Reason.BYTES, cast, Use(event))] * (cast != NONE)
+
+
+def _may_be_for_a_reader_of_bytes(store: int, both: TracePair) -> bool:
+    """A handle is cast to its struct too, and nobody outside reads that."""
+    sites = list(map(both.failing.site, both.memory.lineage(store)))
+    is_buffer = any(site.variable and site.variable.type == BYTE_POINTER for site in sites)
+    is_swapped = both.failing.is_big_endian != both.passing.is_big_endian
+    return is_swapped and (is_buffer or sites[0].name != FIELD)
 
 
 def _leaves_other_bytes(event: int, both: TracePair) -> bool:

@@ -1,5 +1,6 @@
 """The events of one traced run, as toolchains/tracing/tracer.c wrote them."""
 
+import re
 import struct
 import sys
 from array import array
@@ -171,3 +172,12 @@ class Trace:
     def text(self, event: int) -> str:
         site = self.site(event)
         return self.code.text(site.file, site.line)
+
+    def place(self, event: int) -> tuple[str, str]:
+        """The location and the function. Inside a library's template, those of its caller."""
+        while event != NONE:
+            site = self.site(event)
+            if location := self.code.location(site.file, site.line):
+                return location, re.sub(r"^__pyx_\w+_\d+(?=[A-Za-z_])", "", site.function)
+            event = NONE if self.code.is_own(site) else self.caller(event)
+        return "", ""

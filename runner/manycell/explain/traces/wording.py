@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from manycell.explain.traces.origin import Origin, Reason
 from manycell.explain.traces.pair import TracePair, Use
-from manycell.explain.traces.trace import NONE, Trace
+from manycell.explain.traces.trace import Trace
 
 _RESULTS = {"add": "the sum", "sub": "the difference", "mul": "the product", "div": "the quotient"}
 _RESULTS |= {"rem": "the remainder", "shl": "the shifted value", "shr": "the shifted value"}
@@ -38,19 +38,9 @@ class Parting(NamedTuple):
     """Whether the fault is in the code that calls the native code."""
 
 
-def place_of(event: int, trace: Trace) -> tuple[str, str]:
-    """The location and the function. Inside a library's template, those of its caller."""
-    while event != NONE:
-        site = trace.site(event)
-        if location := trace.code.location(site.file, site.line):
-            return location, re.sub(r"^__pyx_\w+_\d+(?=[A-Za-z_])", "", site.function)
-        event = trace.caller(event)
-    return "", ""
-
-
 def describe(origin: Origin, both: TracePair, other_cell: str) -> Parting:
     trace, reason = both.failing, origin.reason
-    location, function = place_of(origin.blamed, trace)
+    location, function = trace.place(origin.blamed)
     if reason is Reason.CUT_BY_CALLER:
         whole, cut = trace.values[origin.shown.event], trace.values[origin.blamed]
         maker = trace.site(origin.shown.event).function
@@ -70,7 +60,7 @@ def describe(origin: Origin, both: TracePair, other_cell: str) -> Parting:
     elif values[0] == values[1]:
         values = [_value(use.event, trace, False), _value(other, both.passing, False)]
     words = f"{subject} {values[0]} here in {function}(), and {values[1]} in {other_cell}"
-    if (user := place_of(use.event, trace)[1]) != function:
+    if (user := trace.place(use.event)[1]) not in (function, ""):
         words = f"{subject} {values[0]} in {user}(), and {values[1]} in {other_cell}"
         words += f", from this line of {function}()"
     if reason is Reason.CUT_POINTER:

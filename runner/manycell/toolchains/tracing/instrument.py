@@ -7,7 +7,7 @@ from typing import Any
 from manycell.toolchains.tracing import llvm_ir, readers
 from manycell.toolchains.tracing.llvm_ir import LABEL, NAME, SCALAR, Instruction, Metadata, Operand
 from manycell.toolchains.tracing.precision import ExtraPrecision
-from manycell.toolchains.tracing.sites import EXITS, OUTPUTS, UNIT_SHIFT, Site, Variable
+from manycell.toolchains.tracing.sites import EXITS, FIELD, OUTPUTS, UNIT_SHIFT, Site, Variable
 
 LONGEST_WITH_TEMPLATES = 120_000
 """In a module of more lines, C++ from outside the project is left as it is, to save time."""
@@ -58,6 +58,11 @@ class _Module:
         """A value is followed through C++'s containers only if those are traced too."""
         found = re.search(r"(#\d+) .*!dbg (!\d+)", body[0])
         if not found or "naked" in self.attributes[found[1]] or any(map(_UNTOUCHABLE.search, body)):
+            return False
+        # Python's garbage collector calls such a function at other times in each run.
+        declared = re.findall(r"#dbg_declare\(ptr \S+, (!\d+)", "".join(body[:40]))
+        variables = (self.metadata.variable(node, is_local=True) for node in declared)
+        if any(variable and variable.type == "visitproc" for variable in variables):
             return False
         is_template = with_templates and " @_Z" in body[0] and " linkonce_odr " in body[0]
         has_room = len(self.sites) + 8 * len(body) < 1 << UNIT_SHIFT
@@ -177,6 +182,7 @@ class _Function:
             role, kind, op = "compare", "i1", f"{op} {found.body.split()[0]}"
         elif op == "getelementptr" and parts[1].startswith("ptr ") and "<" not in str(parts[1:]):
             role, kind, sources = "address", "ptr", sources[1:]
+            op = FIELD if parts[0].startswith("%") else op
         elif op == "select" and kind == "i1":
             role, kind = "choice", parts[1].partition(" ")[0]
         elif op == "phi":

@@ -7,7 +7,7 @@ from functools import cache, reduce
 from operator import and_
 from typing import NamedTuple
 
-from manycell.toolchains.tracing.sites import Variable
+from manycell.toolchains.tracing.sites import BYTE_POINTER, Variable
 
 SCALAR = r"(?:i\d+|ptr|float|double|x86_fp80|fp128|ppc_fp128)"
 NAME = r'[%@](?:"[^"]*"|[\w.$-]+)'
@@ -116,6 +116,9 @@ class Metadata:
         if "name" not in (own := self.fields(node)):
             return None
         name, kind = self._resolved(own.get("type", ""))
+        if kind.get("tag") == "DW_TAG_pointer_type":
+            is_of_bytes = self._resolved(kind.get("baseType", ""))[1].get("size") == "8"
+            name = BYTE_POINTER if is_of_bytes else name
         size, line = int(kind.get("size", 0)), int(own.get("line", 0))
         about = size if "encoding" in kind else 0, size // 8, _is_signed(kind)
         return Variable(own["name"], self.file(node), line, name, *about, is_local)

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 UNIT_SHIFT = 20
 """An event names its site by the number of the source file, and then by its place in that."""
+BYTE_POINTER, FIELD = "char *", "field"
+"""The type of a variable that points at bytes; the name of an `address` inside a struct."""
 EXITS = re.compile(r"_?[eE]xit")
 OUTPUTS = re.compile(
     r"(?!.*sn?printf).*(printf|puts|putc|write|send).*|_?Py(?!Mem|.*alloc).*|_ZNSo.*"
