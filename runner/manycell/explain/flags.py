@@ -18,7 +18,7 @@ from manycell.toolchains.variants.changes import Change, worth_trying
 class Cure:
     change: Change
     file: str
-    """The one source that needs it, relative to the matrix file; or empty."""
+    """The one source that needs it, as the user knows it; or empty."""
 
 
 def find(subject: Subject, baseline: Trial, passing: list[CellResult]) -> Cure | None:
@@ -59,7 +59,9 @@ def _bisect(subject: Subject, baseline: Trial, change: Change, sources: list[str
         low, high = (low, middle) if works else (middle, high)
     path = os.path.normpath(baseline.plan.work / sources[low])
     name = OwnCode(baseline.plan.folders).place(StackFrame("", path, 1)).removesuffix(":1")
-    if not name or not (high == 1 < len(sources) or cures([sources[low]])):
+    if not name or (baseline.plan.root / name).is_relative_to(baseline.plan.work):
+        name = f"the generated {os.path.basename(path)}"
+    if not (high == 1 < len(sources) or cures([sources[low]])):
         subject.note(f"no single file is enough to compile with {change}")
         return ""
     subject.note(f"passes with {change} on {name} alone")

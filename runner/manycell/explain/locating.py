@@ -12,6 +12,7 @@ from manycell.explain.flags import Cure
 from manycell.explain.subject import Subject, Trial
 from manycell.explain.traces.wording import Parting
 from manycell.model.results import Test
+from manycell.system import trees
 from manycell.system.failures import NEVER_RAN, Kind
 from manycell.toolchains import variants
 from manycell.toolchains.variants.changes import ALIASING
@@ -104,7 +105,9 @@ def _is_its_cause(
         )
     if not cure:
         return any(sanitizer.is_absent(subject, report, cell) for cell in separation.nearest[:1])
-    is_there = not cure.file or report.native_location.startswith(f"{cure.file}:")
+    file = report.native_location.rpartition(":")[0]
+    # A header's code is compiled into the file that needs the flag.
+    is_there = cure.file in ("", file) or trees.is_header(file)
     pattern = cure.change.undefined
     return is_there and bool(pattern and re.search(pattern, report.message))
 

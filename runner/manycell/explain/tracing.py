@@ -137,7 +137,7 @@ def against_aliasing(subject: Subject, unoptimised: Side, file: str) -> Parting 
         return None
     sites, name = found.code.sites, found.code.name
     units = {number >> UNIT_SHIFT for number, site in sites.items() if name(site.file) == file}
-    own = {number for number in sites if not file or number >> UNIT_SHIFT in units}
+    own = {number for number in sites if not units or number >> UNIT_SHIFT in units}
     if not (events := punning.against_aliasing(found, Memory(found), own)):
         return None
     load, store, blamed = events
