@@ -16,6 +16,8 @@ from manycell.runtimes.linking import ProgramAdapter, main
 main({adapter!r})
 """
 _WRITERS = ("strip", "objcopy")
+# valgrind takes the names of functions from the symbols.
+_KEEP_ALL = ("--keep-section=.debug_*", "--wildcard", "--keep-symbol=*")
 _COPIERS = ("cp", "mv", "install")
 _READERS = ("nm", "objdump", "readelf", "size", "file")
 
@@ -32,13 +34,14 @@ def adapted(compilers: Compilers, adapter: ProgramAdapter, folder: Path) -> Comp
         own = {path.name: path for path in compilers.c.parent.iterdir() if path.name[0] != "."}
         for name, path in (of_host | own).items():
             role = name.rpartition("-")[2]
+            keeping = _KEEP_ALL if role == "strip" and adapter.flags else ()
             if role in looking:
-                script = wrapper([*python, "look", path])
+                script = wrapper([*python, "look", path, *keeping])
             elif role in copiers:
                 quick = f'case "$* " in *".exe "*) ;; *) exec {quoted([path])} "$@";; esac'
                 script = wrapper([*python, "look", path], before=quick)
             elif role in BINUTILS:
-                script = wrapper([path])
+                script = wrapper([path, *keeping])
             else:
                 compile_only = f'exec {quoted([path])} "$@" {quoted(adapter.flags)}'
                 quick = f'for mc_word do [ "$mc_word" != -c ] || {compile_only}; done'

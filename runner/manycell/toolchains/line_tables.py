@@ -23,7 +23,7 @@ esac"""
 # Which symbols an object file has decides how it links.
 _KEEPING = """case " $* " in *" -"[NKRw]*|*-symbol*|*-section*|*.[oa]" "*|*".obj "*) ;;
     *) case $({} --help) in *keep-section*)
-        set -- '--keep-section=.debug_*' --wildcard '--keep-symbol=*' "$@"
+        set -- '--keep-section=.debug_*' "$@"
     esac
 esac"""
 
