@@ -1,7 +1,7 @@
 """Debian's build of a Python package, in a virtualenv whose other packages are PyPI's."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import Distribution
 from pathlib import Path
 
@@ -38,6 +38,10 @@ class DebianPackage:
         provisioner.launcher.log.note(f"PyPI has no wheel of {name}; taking Debian's {package}")
         folder = root / "usr/lib/python3/dist-packages"
         return cls(name, folder, debian.library_folders(root, platform))
+
+    def brings(self, name: str) -> "DebianPackage | None":
+        """Another that came with it. Debian may know that by another name, as pyerfa by erfa."""
+        return replace(self, name=name) if _metadata(self.folder, name) else None
 
     def announce(self, site: Path) -> None:
         """Its metadata alone, so that the installer takes what it needs from PyPI."""

@@ -105,7 +105,9 @@ class Installer:
                     taken.pop(name).withdraw(site)
                 elif has_debians:
                     with suppress(Unavailable):
-                        taken[name] = DebianPackage.fetch(name, platform, self.provisioner)
+                        brought = (package.brings(name) for package in taken.values())
+                        found = next(filter(None, brought), None)
+                        taken[name] = found or DebianPackage.fetch(name, platform, self.provisioner)
                         taken[name].announce(site)
                         continue
                 options.append(f"--no-binary={name}")

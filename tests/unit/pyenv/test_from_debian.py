@@ -42,3 +42,9 @@ def test_a_package_that_the_installer_replaced_is_there_once(package, tmp_path):
         "sky.py",
         "sky-2.dist-info/METADATA",
     }
+
+
+def test_what_came_with_a_package_can_stand_in_too(package, tmp_path):
+    package.brings("data").announce(site := tmp_path / "site")
+    assert list(contents(site)) == ["data-1.dist-info/METADATA"]
+    assert package.brings("absent") is None
