@@ -28,8 +28,7 @@ def origin_of(use: Use, passed: list[int], both: TracePair) -> Origin | None:
     if both.memory.is_whole(whole) and site.role == "load" and not is_resized:
         # Its store has no twin to differ from, as that of a parameter.
         return of_numbers.by_a_cast(use, of_numbers.casts_among(passed, byte.writer, trace), both)
-    is_swapped = trace.is_big_endian != both.passing.is_big_endian
-    if byte.writer == NONE and not is_resized and (unlike or not is_swapped):
+    if byte.writer == NONE and not is_resized and (unlike or not both.is_swapped):
         return Origin(Reason.INPUT, event, use)
     return Origin(Reason.BYTES, punning.blamed(event, byte, trace, both.memory), use)
 

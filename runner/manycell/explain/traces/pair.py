@@ -26,6 +26,7 @@ class Use(NamedTuple):
 class TracePair:
     def __init__(self, failing: Trace, passing: Trace) -> None:
         self.failing, self.passing = failing, passing
+        self.is_swapped = failing.is_big_endian != passing.is_big_endian
         self.alignment = Alignment(failing, passing)
         self.memory, self.other_memory = Memory(failing), Memory(passing)
         self.other, self._back = self.alignment.first.other, self.alignment.second.other

@@ -110,8 +110,7 @@ def _may_be_for_a_reader_of_bytes(store: int, both: TracePair) -> bool:
     """A handle is cast to its struct too, and nobody outside reads that."""
     sites = list(map(both.failing.site, both.memory.lineage(store)))
     is_buffer = any(site.variable and site.variable.type == BYTE_POINTER for site in sites)
-    is_swapped = both.failing.is_big_endian != both.passing.is_big_endian
-    return is_swapped and (is_buffer or sites[0].name != FIELD)
+    return both.is_swapped and (is_buffer or sites[0].name != FIELD)
 
 
 def _leaves_other_bytes(event: int, both: TracePair) -> bool:

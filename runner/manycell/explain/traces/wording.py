@@ -69,7 +69,7 @@ def describe(origin: Origin, both: TracePair, other_cell: str) -> Parting:
     why = _WHY.get(reason) or _sized_type(use.event, both) * (reason is Reason.WIDTH)
     if reason is Reason.WIDTH and not why and site.role == "cast" and site.bits < 32:
         why = f"it is cut to {site.bits} bits"
-    is_swapped = reason is Reason.BYTES and trace.is_big_endian != both.passing.is_big_endian
+    is_swapped = reason is Reason.BYTES and both.is_swapped
     if reason is Reason.BYTES and not is_swapped:
         why = "the memory has another size or layout"
     about = "char" if reason is Reason.SIGN else "byte order" * is_swapped
