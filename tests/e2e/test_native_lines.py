@@ -70,12 +70,29 @@ def test_strip_still_removes_what_it_is_told_to(tmp_path):
     assert Project(tmp_path, "suites: {native: {kind: make}}", files).run().code == 0
 
 
-def test_a_call_of_a_null_pointer_has_its_callers_line(tmp_path):
-    source = "int work(int (*step)(void)) {\n    return step() + 1;\n}"
-    test = "def test_work(cell):\n    cell.load('demo').work(None)"
-    files = {"CMakeLists.txt": CMAKE, "demo.c": source, "test_a.py": test}
-    ran = Project(
-        tmp_path, "matrix: {include: [{bits: 64}, {bits: 32}, {arch: s390x}]}", files
-    ).run()
-    places = [ran.tests(cell)["test_work"].get("native_location") for cell in ran.cells]
-    assert places == ["demo.c:2"] * 3, ran
+def test_a_call_of_a_null_pointer_and_endless_recursion_have_their_lines(tmp_path):
+    source = """
+        int work(int (*step)(void)) {
+            return step() + 1;
+        }
+        int deep(volatile char *old) { volatile char new[99] = {1}; return deep(new) + *new; }
+    """
+    test = "def test_{0}(cell):\n    cell.load('demo').{0}(None)\n"
+    files = {"CMakeLists.txt": CMAKE, "demo.c": source}
+    files["test_a.py"] = test.format("work") + test.format("deep")
+    cells = "{bits: 64}, {bits: 32}, {arch: s390x}, {os: windows}"
+    ran = Project(tmp_path, f"matrix: {{include: [{cells}]}}", files).run()
+    for name, place in {"test_work": "demo.c:2", "test_deep": "demo.c:4"}.items():
+        tests = [ran.tests(cell)[name] for cell in ran.cells]
+        assert [test.get("native_location") for test in tests] == [place] * 4, ran
+
+
+def test_clang_links_with_lto_and_writes_lines_that_an_old_valgrind_reads(tmp_path):
+    files = {
+        "t.c": "int main(void) { return 0; }",
+        "Makefile": "t:\n\t$(CC) -Werror -flto -c t.c\n\t$(CC) -flto t.o -o t\n"
+        "check: t\n\t./t && readelf -wi t | grep -B9 'clang version' | grep 'Version: *4'",
+    }
+    matrix = "matrix: {compiler: clang}\nsuites: {native: {kind: make}}"
+    ran = Project(tmp_path, matrix, files).run()
+    assert ran.code == 0, ran

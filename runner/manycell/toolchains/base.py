@@ -110,8 +110,13 @@ def wrap(
     family: str,
     commands: Mapping[str, Argv],
     env: Mapping[str, str] | None = None,
+    *,
+    before: Mapping[str, str] = {},
 ) -> dict[str, Path]:
-    """One program for each role, all in one folder, under every name that builds look for."""
+    """One program for each role, all in one folder, under every name that builds look for.
+
+    `before` has, by role, lines of shell to run first.
+    """
     if os.name == "nt":
         return {role: Path(command[0]) for role, command in commands.items()}
     names = _names(family)
@@ -121,7 +126,8 @@ def wrap(
             command,
             env,
             OWN_FOLDER if role in names else "",
-            line_tables.keeping(role, command) if platform.system.embeds_lines else "",
+            before.get(role, "")
+            + (line_tables.keeping(family, role, command) if platform.system.embeds_lines else ""),
         )
         for role, command in commands.items()
     }

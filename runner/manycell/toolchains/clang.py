@@ -21,6 +21,8 @@ from manycell.toolchains.base import (
 )
 
 USUAL_VERSION = 19
+# conda-forge's clang has no plugin for GNU ld.
+_LLD_FOR_LTO = 'case " $* " in *" -flto"*) set -- -fuse-ld=lld -Qunused-arguments "$@";; esac\n'
 
 
 def choose(request: CompilerRequest) -> Toolchain:
@@ -100,7 +102,8 @@ class Clang(Toolchain):
         for role in ("fortran", *BINUTILS):
             if role in gnu.tools:
                 commands[role] = [gnu.tools[role]]
-        tools = wrap(provisioner, platform, "clang", commands)
+        before = {} if self.own else dict.fromkeys(options, _LLD_FOR_LTO)
+        tools = wrap(provisioner, platform, "clang", commands, before=before)
         origin = "host" if self.own else "conda-forge"
         ldflags = gnu.ldflags
         if platform == machine.host() and not self.own:

@@ -7,7 +7,9 @@ from manycell.system.process import Argv
 from manycell.system.scripts import quoted
 
 # First, so that the build's own -g wins. Text that a script may read stays as it is.
-_ASKING = 'case " $* " in *" -"[ESM]" "*|*" -MM "*) ;; *) [ $# -lt 2 ] || set -- -g1 "$@";; esac'
+_ASKING = 'case " $* " in *" -"[ESM]" "*|*" -MM "*) ;; *) [ $# -lt 2 ] || set -- {} "$@";; esac'
+# valgrind before 3.20, which some projects' tests start, stops at clang's DWARF 5.
+_FLAGS = {"clang": "-gdwarf-4 -g1"}
 # A word may follow -Xlinker, so it is replaced by one that ld ignores.
 _UNSTRIPPED = """case " $* " in *[\\ ,]-[sS][\\ ,]*|*,--strip-*)
     for mc_word do
@@ -28,7 +30,8 @@ _KEEPING = """case " $* " in *" -"[NKRw]*|*-symbol*|*-section*|*.[oa]" "*|*".obj
 esac"""
 
 
-def keeping(role: str, command: Argv) -> str:
+def keeping(family: str, role: str, command: Argv) -> str:
     if role == "strip":
         return _KEEPING.format(quoted(command))
-    return f"{_UNSTRIPPED}\n{_ASKING}" if role in ("c", "cxx", "fortran") else ""
+    asking = _ASKING.format(_FLAGS.get(family, "-g1"))
+    return f"{_UNSTRIPPED}\n{asking}" if role in ("c", "cxx", "fortran") else ""

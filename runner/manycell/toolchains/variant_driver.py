@@ -14,9 +14,9 @@ COMPILED, SITES = "compiled.jsonl", "sites"
 _SOURCES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".C")
 _INPUTS = (*_SOURCES, ".o", ".obj", ".lo", ".a", ".so", ".dll", ".s", ".S", ".def")
 _TRIAL = re.compile(r"conftest|/CMake(Tmp|Scratch)/|/CompilerId|meson-private|/share/cmake")
-_TO_IR = """-S -emit-llvm -g -gcolumn-info -O1 -Xclang -disable-llvm-passes -fno-lto -fno-fast-math
+_TO_IR = """-S -emit-llvm -gdwarf-4 -gcolumn-info -O1 -Xclang -disable-llvm-passes -fno-fast-math
 -Xclang -disable-lifetime-markers -U__OPTIMIZE__ -U_FORTIFY_SOURCE -D__NO_INLINE__ -ffp-contract=off
--fno-sanitize=all -Wno-everything -Qunused-arguments"""
+-g -fno-lto -fno-sanitize=all -Wno-everything -Qunused-arguments"""
 _FROM_IR = ["-O0", "-fno-lto", "-w", "-Qunused-arguments"]
 
 

@@ -65,13 +65,25 @@ static void note_backtrace(const char *name, void *address) {
         note_frame((char *)frames[i] - 1);
 }
 
+#if defined(_M_ARM64) || defined(__aarch64__)
+#define CALLER(context) ((char *)(context)->Lr)
+#elif defined(_WIN64)
+#define CALLER(context) (*(char **)(context)->Rsp)
+#else
+#define CALLER(context) (*(char **)(context)->Esp)
+#endif
+
 /* Wine passes on only the low byte of an exit code, so the status is noted here. */
 static LONG WINAPI on_exception(EXCEPTION_POINTERS *about) {
     DWORD status = about->ExceptionRecord->ExceptionCode;
     if (status >> 28 == 0xC) {
         char name[16];
         snprintf(name, sizeof name, "0x%08lX", status);
-        note_backtrace(name, about->ExceptionRecord->ExceptionAddress);
+        char *address = about->ExceptionRecord->ExceptionAddress;
+        /* After a call of a null pointer, the stack cannot be walked. */
+        if ((size_t)address < 4096)
+            address = CALLER(about->ContextRecord) - 1;
+        note_backtrace(name, address);
     }
     return EXCEPTION_CONTINUE_SEARCH;
 }
@@ -112,12 +124,23 @@ static void redirect(const wchar_t *output) {
 #endif
 }
 
+/* At an overflow Wine has one page left, and ends the thread without a word. The process would hang. */
+static void keep_stack_for_handlers(void) {
+    MEMORY_BASIC_INFORMATION stack;
+    ULONG room = 1 << 16;
+    DWORD old;
+    VirtualQuery(&stack, &stack, sizeof stack);
+    VirtualProtect((char *)stack.AllocationBase + room, 1, PAGE_READWRITE | PAGE_GUARD, &old);
+    SetThreadStackGuarantee(&room);
+}
+
 EXPORT void manycell_watch(const wchar_t *file, const wchar_t *output) {
     signal(SIGABRT, on_abort);
     if (installed++)
         return;
     python_is_alive = 1;
     notes = CreateFileW(file, FILE_APPEND_DATA, FILE_SHARE_READ, NULL, OPEN_ALWAYS, 0, NULL);
+    keep_stack_for_handlers();
     AddVectoredExceptionHandler(1, on_exception);
     atexit(on_exit_call);
     /* A crash must not wait for someone to close a dialog. */
