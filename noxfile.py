@@ -30,6 +30,7 @@
 # ///
 """`nox` runs the matrix, and `nox -l` lists the other sessions."""
 
+import shutil
 import sys
 from pathlib import Path
 
@@ -53,12 +54,19 @@ def tests(session: nox.Session) -> None:
 
 @nox.session(venv_backend="uv", reuse_venv=True, default=False)
 def lint(session: nox.Session) -> None:
-    """ruff, mypy and import-linter."""
+    """ruff, mypy and import-linter; for the report's page, TypeScript and Biome."""
     session.install("-e", ".[cluster]", "--group", "lint")
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     session.run("mypy")
     session.run("lint-imports")
+    tools = shutil.copytree(".ci/page", session.create_tmp(), dirs_exist_ok=True)
+    session.run("npm", "ci", "--prefix", tools, external=True)
+    programs, page = Path(tools, "node_modules/.bin"), Path("runner/manycell/report/page")
+    sources = [*page.glob("*.js"), *page.glob("*.css")]
+    session.run(programs / "tsc", "--project", ".ci/page", external=True)
+    strictly = "ci", "--error-on-warnings", "--config-path=.ci/page"
+    session.run(programs / "biome", *strictly, *sources, external=True)
 
 
 @nox.session(venv_backend="uv", reuse_venv=True, default=False)

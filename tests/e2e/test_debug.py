@@ -35,6 +35,7 @@ def test_gdb_stops_at_the_crash_with_its_source(tmp_path, cell, test):
     project = Project(tmp_path, MATRIX, FILES)
     done = project.call("debug", cell, "--test", test, "--", "-batch", "-ex", "print at")
     assert "2\t    return *at + 1;" in done.out and "(volatile int *) 0x0" in done.out, done
+    assert f"at {tmp_path}/demo.c:2" in done.out, done
     assert not project.processes() and not (tmp_path / ".manycell/cells").exists()
 
 

@@ -46,7 +46,12 @@ def merge_runs(runs: Sequence[Run], expected: Sequence[Cell]) -> tuple[Run, list
         selection=list(dict.fromkeys(word for run in runs for word in run.selection)),
         version=__version__,
         ignored_by=sorted({name for run in runs for name in run.ignored_by}),
+        project=next((run.project for run in runs if run.project), ""),
+        dirty=any(run.dirty for run in runs),
+        snippets={place: lines for run in runs for place, lines in run.snippets.items()},
     )
+    if len(commits := {run.commit: run.commit_title for run in runs if run.commit}) == 1:
+        merged = replace(merged, commit=min(commits), commit_title=min(commits.values()))
     return merged, [origin for origin, _ in ordered]
 
 

@@ -1,5 +1,6 @@
 """What to do about each kind of failure, and about some causes."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from manycell.analysis.causes import Cause
@@ -86,12 +87,16 @@ _CUT = "A pointer may be cut to 32 bits. With ctypes, declare restype and argtyp
 
 
 def find(run: Run, causes: list[Cause]) -> list[Finding]:
-    found: dict[str, tuple[dict[str, None], dict[str, None]]] = {}
+    """A finding holds for each of its tests in each of its cells, so those must have the same."""
+    tests_of: dict[tuple[str, bool, str], dict[str, None]] = defaultdict(dict)
     for advice, cells, tests in [*_for_failures(run), *_for_causes(run, causes)]:
-        known_cells, known_tests = found.setdefault(advice, ({}, {}))
-        known_cells |= dict.fromkeys(cells)
-        known_tests |= dict.fromkeys(tests)
-    return [Finding([*cells], [*tests], text, "remedy") for text, (cells, tests) in found.items()]
+        for cell in cells:
+            tests_of[advice, bool(tests), cell] |= dict.fromkeys(tests)
+    found: dict[object, Finding] = {}
+    for (advice, _, cell), names in tests_of.items():
+        new = Finding([], [*names], advice, "remedy")
+        found.setdefault((advice, frozenset(names)), new).cells.append(cell)
+    return list(found.values())
 
 
 def _for_failures(run: Run) -> Iterator[tuple[str, list[str], list[str]]]:

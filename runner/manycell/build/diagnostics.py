@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 from manycell.system.errors import StageError
 from manycell.system.failures import Failure, Kind
@@ -33,25 +34,35 @@ _CMAKE_ERROR = re.compile(r"^(CMake Error.*\n)((?:(?:  .*)?\n)*)", re.MULTILINE)
 CONTEXT_LINES = 25
 
 
+class FirstError(NamedTuple):
+    kind: Kind
+    match: re.Match[str]
+
+    @property
+    def file(self) -> str:
+        return (self.match.groupdict().get("file") or "").strip()
+
+    @property
+    def offset(self) -> int:
+        """Of the line to show first."""
+        part = "file" if self.file and self.kind is not Kind.LINK_ERROR else "text"
+        return self.match.string.rfind("\n", 0, self.match.start(part)) + 1
+
+
+def first_error(output: str) -> FirstError | None:
+    for pattern, kind in _PATTERNS.items():
+        if match := re.search(pattern, output, re.MULTILINE):
+            return FirstError(kind, match)
+    return None
+
+
 def explain(what: str, done: ProcessResult, shown: Callable[[str], str]) -> StageError:
     """`shown` gives a file's name for the user."""
     output = _CMAKE_ERROR.sub(lambda m: m[1] + re.sub(r"(?<=\S)\n  (?=\S)", " ", m[2]), done.output)
-    for pattern, kind in _PATTERNS.items():
-        if match := re.search(pattern, output, re.MULTILINE):
-            file = match.groupdict().get("file", "").strip()
-            location = f"{shown(file)}:{match['line']}" if file else ""
-            is_linkers = kind is Kind.LINK_ERROR
-            start = (
-                output.rfind(
-                    "\n",
-                    0,
-                    match.start("text") if is_linkers else match.start("file" if file else "text"),
-                )
-                + 1
-            )
-            excerpt = "\n".join(output[start:].splitlines()[:CONTEXT_LINES])
-            text = " ".join(match["text"].split())[:300]
-            message = ": ".join(filter(None, (what, location, text)))
-            return StageError(message, excerpt, location, Failure(kind))
-    tail = "\n".join(done.output.splitlines()[-CONTEXT_LINES:])
-    return StageError(f"{what} ({done.how})", tail)
+    if not (found := first_error(output)):
+        tail = "\n".join(done.output.splitlines()[-CONTEXT_LINES:])
+        return StageError(f"{what} ({done.how})", tail)
+    location = f"{shown(found.file)}:{found.match['line']}" if found.file else ""
+    excerpt = "\n".join(output[found.offset :].splitlines()[:CONTEXT_LINES])
+    message = ": ".join(filter(None, (what, location, " ".join(found.match["text"].split())[:300])))
+    return StageError(message, excerpt, location, Failure(found.kind))

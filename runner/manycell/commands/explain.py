@@ -24,7 +24,7 @@ from manycell.model.masking import masked_finding
 from manycell.model.results import Finding, Run
 from manycell.pipeline import downloads, planner
 from manycell.pipeline.plan import Options, Plan, made_work_root
-from manycell.report import files, terminal
+from manycell.report import files, snippets, terminal
 from manycell.suites.selection import covers
 from manycell.system import signals
 from manycell.system.errors import Exit, UsageError
@@ -54,7 +54,7 @@ def main(
         run, found = analysed(folder.load()), list[Finding]()
         if chosen := _chosen(run, cells, tests):
             run, found = explained(call, matrix, run, chosen, stop, max_seconds, offline)
-            failed = files.write_all(run, folder, matrix.project.history)
+            failed = files.write_all(run, folder, matrix.project.history).failed
         else:
             narrowed = " among those that you named" * bool(selectors or tests)
             console.note(
@@ -117,7 +117,7 @@ def explained(
             remove(own)
     secrets = environment.matching(plan.settings.pass_env)
     found = [masked_finding(finding, secrets) for finding in found]
-    return replace(run, findings=updated(run.findings, found)), found
+    return snippets.added(replace(run, findings=updated(run.findings, found)), [plan]), found
 
 
 def _options(run: Run, matrix: Matrix, offline: bool) -> Options:

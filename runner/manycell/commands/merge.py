@@ -14,6 +14,7 @@ from manycell.commands.report import owning, publish, reports_folder
 from manycell.model.folder import RESULTS, ReportFolder
 from manycell.model.results import CellResult
 from manycell.system.errors import Exit, UsageError
+from manycell.system.words import some
 
 
 def main(
@@ -31,6 +32,8 @@ def main(
     runs = [ReportFolder(folder).load() for folder in folders]
     if len({run.seed for run in runs}) > 1:
         warn("the jobs used different seeds, so `cell.agree` may fail for that alone")
+    if len(commits := sorted({run.commit[:7] for run in runs if run.commit})) > 1:
+        warn(f"the jobs ran different commits ({some(commits)}), so the report names none")
     run, origins = merge_runs(runs, matrix.cells if matrix else [])
     with owning(target, threading.Event(), call.console) as merged:
         merged.clear()

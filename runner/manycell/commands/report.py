@@ -46,11 +46,13 @@ def owning(reports: Path, stop: threading.Event, console: Console) -> Iterator[R
 
 
 def publish(run: Run, folder: ReportFolder, matrix: Matrix | None, console: Console) -> Exit:
-    failed = files.write_all(run, folder, (matrix.project if matrix else Project()).history)
+    contents = files.write_all(run, folder, (matrix.project if matrix else Project()).history)
     here = Path.cwd()
     shown = folder.path.relative_to(here) if folder.path.is_relative_to(here) else folder.path
     with suppress(BrokenPipeError):
         with github.commands_stopped():
-            console.say("\n".join(terminal.summary(run, failed, shown)))
-        github.publish(folder.path / files.SUMMARY, failed, matrix.root if matrix else here)
+            console.say("\n".join(terminal.summary(contents, shown)))
+        github.publish(
+            folder.path / files.SUMMARY, contents.failed, matrix.root if matrix else here
+        )
     return exit_code(run)

@@ -19,7 +19,7 @@ from manycell.ci.jobs import cells_of
 from manycell.commands.invocation import Invocation
 from manycell.commands.report import owning, publish, reports_folder
 from manycell.config.file import Matrix
-from manycell.host import gpus, machine
+from manycell.host import gpus, machine, revision
 from manycell.model import last_failed
 from manycell.model.builder import RunBuilder
 from manycell.model.folder import EVENTS, ReportFolder
@@ -28,7 +28,7 @@ from manycell.pipeline.pass_cache import PassCache
 from manycell.pipeline.plan import USUAL_SEED, Options, Plan, made_work_root, work_root
 from manycell.pipeline.planner import split_pytest_args
 from manycell.provision import clients
-from manycell.report import files, progress
+from manycell.report import files, progress, snippets
 from manycell.report.recorder import Recorder
 from manycell.schedulers import local
 from manycell.suites.kinds import KINDS
@@ -90,6 +90,7 @@ def main(
             recorder.close()
         run, seconds = recorder.builder.snapshot(), round(time.monotonic() - started, 3)
         run = analysed(replace(run, interrupted=stop.by_signal, seconds=seconds))
+        run = snippets.added(run, plans)
         if explain and not stop.by_signal:
             run = _explained(call, matrix, run, folder, options.offline)
         code = publish(run, folder, matrix, call.console)
@@ -149,6 +150,7 @@ def _not_begun(call: Invocation, plans: Sequence[Plan], strict: bool) -> Run:
     if options.pytest_args and len(ignored_by) == len(takers):
         call.console.warn(_FOR_PYTEST.format(shlex.join(options.pytest_args)))
         options, ignored_by = replace(options, pytest_args=()), []
+    commit, title, dirty = revision.of(plans[0].root)
     return Run(
         FORMAT,
         options.seed,
@@ -161,6 +163,10 @@ def _not_begun(call: Invocation, plans: Sequence[Plan], strict: bool) -> Run:
         version=__version__,
         host=str(machine.host()),
         ignored_by=ignored_by,
+        project=revision.project_name(plans[0].root),
+        commit=commit,
+        commit_title=title,
+        dirty=dirty,
     )
 
 

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from manycell.build.source_finder import SourceFinder
 from manycell.explain.subject import Subject, Trial
 from manycell.model.results import CellResult
-from manycell.suites.sanitizers.places import OwnCode
-from manycell.suites.sanitizers.reports import StackFrame
 from manycell.toolchains import variants
 from manycell.toolchains.variants import Variant
 from manycell.toolchains.variants.changes import Change, worth_trying
@@ -58,7 +57,7 @@ def _bisect(subject: Subject, baseline: Trial, change: Change, sources: list[str
             return ""
         low, high = (low, middle) if works else (middle, high)
     path = os.path.normpath(baseline.plan.work / sources[low])
-    name = OwnCode(baseline.plan.folders).place(StackFrame("", path, 1)).removesuffix(":1")
+    name = SourceFinder(baseline.plan.folders).find(path)
     if not name or (baseline.plan.root / name).is_relative_to(baseline.plan.work):
         name = f"the generated {os.path.basename(path)}"
     if not (high == 1 < len(sources) or cures([sources[low]])):

@@ -32,7 +32,7 @@ class RunBuilder:
             case events.CellEnded():
                 cell = self._settled(replace(cell, finished=True))
             case events.CellReset():
-                cell = replace(cell, stages=[], binaries=[], facts={}, tools={})
+                cell = replace(cell, stages=[], binaries=[], warnings=[], facts={}, tools={})
                 self._tests[cell.id], self._benchmarks[cell.id] = {}, {}
         self.cells[cell.id] = cell
 

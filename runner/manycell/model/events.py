@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from manycell.model.results import Benchmark, Binary, Fact, Stage, Test
+from manycell.model.results import Benchmark, Binary, CompilerWarning, Fact, Stage, Test
 
 
 class _Event(Struct, frozen=True, tag=True, omit_defaults=True):
@@ -41,6 +41,8 @@ class Learned(_Event, frozen=True):
     asserts: bool | None = None
     flags: list[str] | None = None
     binaries: list[Binary] | None = None
+    warnings: list[CompilerWarning] | None = None
+    more_warnings: bool | None = None
     facts: dict[str, Fact] = {}
     tools: dict[str, str] = {}
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from manycell.model.results import LETTERS, Run, Status
+from manycell.model.results import LETTERS, CellResult, Run, Status
 from manycell.system.files import digest, write_atomic
 
 FORMAT = 1
@@ -26,6 +26,13 @@ class PastCell(Struct, frozen=True):
     """One letter for each of the run's tests."""
     timings: dict[str, float]
     asserts: bool | None = None
+    stages: dict[str, bool] | None = None
+
+    @property
+    def known_stages(self) -> dict[str, bool]:
+        """Whether each was sound. An older file tells only that a cell was built."""
+        was_built = self.status in ("passed", "partial", "built") or self.outcomes.strip()
+        return self.stages or ({"build": True, "inspect": True} if was_built else {})
 
 
 class PastRun(Struct, frozen=True):
@@ -33,6 +40,15 @@ class PastRun(Struct, frozen=True):
     started: str
     tests: list[tuple[str, str]]
     cells: list[PastCell]
+    commit: str | None = None
+    commit_title: str = ""
+    dirty: bool = False
+
+
+def stage_results(cell: CellResult) -> dict[str, bool]:
+    """For each stage that ran to its end, whether it was sound, whatever its tests did."""
+    ended = (stage for stage in cell.stages if stage.status not in ("skipped", "interrupted"))
+    return {stage.name: not (stage.status == "failed" and stage.message) for stage in ended}
 
 
 def condense(run: Run) -> PastRun:
@@ -43,8 +59,8 @@ def condense(run: Run) -> PastRun:
         outcomes = "".join(letters.get(test, NO_RECORD) for test in tests)
         timings = {row.id: row.median_seconds for row in cell.benchmarks if not cell.cached}
         about = cell.id, cell.axes, cell.status, cell.machine, cell.runtime
-        cells.append(PastCell(*about, outcomes, timings, cell.asserts))
-    return PastRun(FORMAT, run.started, tests, cells)
+        cells.append(PastCell(*about, outcomes, timings, cell.asserts, stage_results(cell)))
+    return PastRun(FORMAT, run.started, tests, cells, run.commit, run.commit_title, run.dirty)
 
 
 class History:

@@ -3,7 +3,7 @@
 import html
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import msgspec
@@ -28,7 +28,7 @@ def forms_of(passed: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def masked_finding(finding: Finding, passed: Mapping[str, str]) -> Finding:
+def hider(passed: Mapping[str, str]) -> Callable[[str], str]:
     """A trace can show the bytes of a passed value, and a line of source can hold one."""
     forms = forms_of(passed)
     forms |= {form.encode()[:8].hex(" "): name for form, name in forms.items()}
@@ -36,8 +36,13 @@ def masked_finding(finding: Finding, passed: Mapping[str, str]) -> Finding:
     def hide(text: str) -> str:
         for form in sorted(forms, key=len, reverse=True):
             text = text.replace(form, f"[${forms[form]}]")
-        return text
+        return _PASSWORD.sub("***", text)
 
+    return hide
+
+
+def masked_finding(finding: Finding, passed: Mapping[str, str]) -> Finding:
+    hide = hider(passed)
     texts = {"message": hide(finding.message), "source": hide(finding.source)}
     return msgspec.structs.replace(finding, evidence=list(map(hide, finding.evidence)), **texts)
 

@@ -72,6 +72,22 @@ class Benchmark(Struct, frozen=True):
     """The GPU that it waited for."""
     peak_bandwidth: float = 0
     """Of that GPU's memory, in GB/s."""
+    q1_seconds: float = 0
+    """The lower quartile."""
+
+
+class CompilerWarning(Struct, frozen=True, order=True):
+    location: str
+    message: str
+    flag: str = ""
+    """The option or the number by which the compiler knows it."""
+
+
+class Snippet(Struct, frozen=True):
+    """The lines around a location."""
+
+    first: int
+    lines: list[str]
 
 
 class Conclusion(Struct, frozen=True):
@@ -97,6 +113,8 @@ class Stage(Struct, frozen=True, omit_defaults=True):
     kind: str = ""
     """For a suite's stage, the suite's kind."""
     failure: Failure = UNCLASSIFIED
+    waiting_seconds: float = 0
+    """Beside `seconds`: for its turn on the machine, and for what all cells share."""
 
     @property
     def suite(self) -> str | None:
@@ -144,6 +162,13 @@ class CellResult(Struct, frozen=True):
     """Those that the run set out to run in this cell."""
     asserts: bool | None = None
     """Whether the build left NDEBUG undefined."""
+    warnings: list[CompilerWarning] = []
+    more_warnings: bool = False
+    """Whether there may be others, since the list or the log was cut short."""
+
+    @property
+    def waiting_seconds(self) -> float:
+        return sum(stage.waiting_seconds for stage in self.stages)
 
     @property
     def seconds(self) -> float:
@@ -199,3 +224,9 @@ class Run(Struct, frozen=True):
     host: str = ""
     ignored_by: list[str] = []
     """The suites that do not take the words after `--`, and so ran whole."""
+    project: str = ""
+    commit: str | None = None
+    commit_title: str = ""
+    dirty: bool = False
+    snippets: dict[str, Snippet] = {}
+    """By location."""

@@ -46,7 +46,8 @@ SYMPTOMS = {
     Kind.MISSING_LIBRARY: r"(?:cannot find|unable to find library) -l(\S+?):?\s"
     r"|Could NOT find (\w+)",
     Kind.FOREIGN_HEADER: r"(\w+intrin\.h|cpuid\.h|arm_neon\.h)'?:? (?:No such file|file not found)",
-    Kind.MISSING_HEADER: r"fatal error: '?([\w/.+-]+)'?:? (?:No such file|file not found)",
+    Kind.MISSING_HEADER: r"(?:fatal error|failed: .+:\d+): (?:Cannot open include file: )?"
+    r"'?([\w/.+-]+)'?:? (?:No such file|file not found)",
     Kind.UNKNOWN_FLAG: r"(?:unrecognized command.line option|unsupported option"
     r"|unknown argument:?) .(-[\w=+-]+)",
     Kind.NOT_PIC: r"recompile with -fPIC",

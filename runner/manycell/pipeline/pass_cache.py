@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from manycell.artifacts.code_hash import code_hash
 from manycell.axes import contribution
@@ -69,7 +70,7 @@ class PassCache:
             elif isinstance(event, events.StageEnded):
                 if event.stage.status == "failed":
                     return
-                kept.append(events.StageEnded(event.cell, event.stage))
+                kept.append(events.StageEnded(event.cell, replace(event.stage, waiting_seconds=0)))
         with suppress(OSError):
             if self._fingerprint and all(stamp(file) == was for file, was in self._stamps.items()):
                 data = msgspec.json.encode(_Pass(FORMAT, self._fingerprint, kept))

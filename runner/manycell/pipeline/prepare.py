@@ -7,11 +7,13 @@ from pathlib import Path
 from manycell.artifacts.inspection import Inspection, gather
 from manycell.artifacts.provenance import other_compiler
 from manycell.axes import COMPILER, PYTHON, SANITIZER
-from manycell.build import asserts
+from manycell.build import asserts, warnings
 from manycell.build.base import BuildOutput, BuildSteps
 from manycell.build.environment import BuildEnvironment
+from manycell.build.source_finder import SourceFinder
 from manycell.host import machine
 from manycell.model import events
+from manycell.model.masking import hider
 from manycell.model.results import Binary, Conclusion, Fact
 from manycell.pipeline.downloads import STALE_LOCK
 from manycell.pipeline.provision import Provisioned
@@ -26,9 +28,12 @@ from manycell.system import elf
 from manycell.system.errors import Unavailable
 from manycell.system.failures import Failure, Kind
 from manycell.system.files import digest
+from manycell.system.process import environment
+from manycell.system.process.output import has_gap
 from manycell.system.words import some
 from manycell.toolchains import for_build
 
+MOST_WARNINGS = 1000
 _NO_ASSERTS = (
     "NDEBUG is defined, so `assert` checks nothing in {}. Set `build: {{asserts: true}}`, and take "
     "-DNDEBUG out of any flags of your own."
@@ -61,7 +66,10 @@ def build(cell: Provisioned, context: StageContext) -> Built:
     steps = BuildSteps(cell.build, context.provisioner, context.share.cores, python)
     kinds_run = {suite.kind for suite in cell.plan.settings.suites.values() if suite.enabled}
     steps = replace(steps, with_tests=bool(kinds_run & {"ctest", "meson", "make"}))
-    output = cell.recipe.system.run(cell.build, steps)
+    try:
+        output = cell.recipe.system.run(cell.build, steps)
+    finally:
+        _report_warnings(cell, context)
     output = replace(output, files=_without_generators(output.files, cell.build))
     native = kinds.has_native_tests(cell.plan.settings)
     headers = output.compiled or output.with_ndebug
@@ -71,6 +79,18 @@ def build(cell: Provisioned, context: StageContext) -> Built:
         cell.build.runtime.adapt(output.files)
     gather(output.files, cell.build.folders.lib)
     return Built(**cell.carried, output=output)
+
+
+def _report_warnings(cell: Provisioned, context: StageContext) -> None:
+    """The log also has the output of the steps that a rerun has left out."""
+    log = context.provisioner.launcher.log.text()
+    # Masked first: a message that is cut short could end in a part of a secret.
+    hidden = hider(environment.matching(cell.plan.settings.pass_env))(log)
+    found = warnings.in_log(hidden, SourceFinder(cell.build.folders).find)
+    more = len(found) > MOST_WARNINGS or has_gap(log)
+    if found or more:
+        news = events.Learned(cell.plan.id, warnings=found[:MOST_WARNINGS], more_warnings=more)
+        context.emit(news)
 
 
 def _without_generators(files: list[Path], build: BuildEnvironment) -> list[Path]:

@@ -80,6 +80,7 @@ class StageRunner:
         is_apart = platform.system is not machine.host().system or plan.cell[LIBC]
         self._other_libc = bool(is_apart)
         self.emit = masked(self._classify, environment.matching(plan.settings.pass_env))
+        self._last_end = time.monotonic()
 
     def _classify(self, event: events.Event) -> None:
         """After masking, or a subject could be a part of a secret."""
@@ -115,7 +116,7 @@ class StageRunner:
         lease: Lease = nullcontext(Share()),
         kind: str = "",
     ) -> After:
-        started, after, context = time.monotonic(), None, self.context(Share())
+        started, after, context = None, None, self.context(Share())
         with ExitStack() as leased:
             try:
                 context = self.context(leased.enter_context(lease))
@@ -125,12 +126,20 @@ class StageRunner:
             except Exception as error:
                 ended = _concluded(error)
             message, output = printable(ended.message), shorten(printable(ended.output), 1 << 15)
-            stage = Stage(name, ended.status, round(time.monotonic() - started, 3), message, output)
+            launcher = context.provisioner.launcher
+            work, waiting = self._times(started, launcher.waiting.seconds)
+            stage = Stage(name, ended.status, work, message, output, waiting_seconds=waiting)
             stage = replace(stage, location=ended.location, kind=kind, failure=ended.failure)
-            self.emit(events.StageEnded(self.cell, stage, context.provisioner.launcher.log.text()))
+            self.emit(events.StageEnded(self.cell, stage, launcher.log.text()))
         if not after:
             raise errors.Interrupted if stage.status == "interrupted" else StageStopped
         return after
+
+    def _times(self, started: float | None, paused: float) -> tuple[float, float]:
+        """Work, and waiting: all other time since the last stage, whoever asked for the lease."""
+        last, self._last_end = self._last_end, time.monotonic()
+        work = max(self._last_end - started - paused, 0) if started else 0
+        return round(work, 3), round(max(self._last_end - last - work, 0), 3)
 
 
 def _concluded(error: Exception) -> Conclusion:

@@ -188,7 +188,7 @@ def _timing(fixture: Any) -> dict[str, float] | None:
     if not (fixture.stats and fixture.stats.stats.data):
         return {} if fixture._mode else None
     stats = fixture.stats.stats
-    timing = {name: getattr(stats, name) for name in ("median", "min", "iqr", "rounds")}
+    timing = {name: getattr(stats, name) for name in ("median", "min", "iqr", "q1", "rounds")}
     for name in ("bytes", "flops"):
         if isinstance(amount := fixture.extra_info.get(name), (int, float)):
             timing[name] = float(amount)

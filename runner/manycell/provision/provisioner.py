@@ -1,8 +1,8 @@
 """What one stage of a cell uses to get its tools."""
 
 import re
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -44,9 +44,14 @@ class Provisioner:
         folder = self.store.cache / "derived" / f"{name}-{key[:10]}"
         return self.store.ensure(folder, key, make, self.launcher, self.warn, renew_before)
 
-    def reading(self, folder: Path) -> AbstractContextManager[None]:
+    @contextmanager
+    def reading(self, folder: Path) -> Iterator[None]:
         """Keep other cells and runs from making a derived folder anew."""
-        return locked(folder.with_name(f"{folder.name}.lock"), self.launcher.stop)
+        lock = locked(folder.with_name(f"{folder.name}.lock"), self.launcher.stop)
+        with ExitStack() as held:
+            with self.launcher.waiting:
+                held.enter_context(lock)
+            yield
 
     def scripts(self, name: str, texts: Mapping[str, str], inputs: object = None) -> Path:
         """A folder of executable scripts."""

@@ -64,7 +64,7 @@ class Store:
 
     def resolve(self, bundle: Bundle, launcher: Launcher) -> ResolvedBundle:
         """The lock's packages, or those in the cache, or else the registry's newest."""
-        with self._asking[bundle]:
+        with launcher.waiting, self._asking[bundle]:
             if bundle not in self._answers:
                 try:
                     self._answers[bundle] = self._known(bundle) or self.look_up(bundle, launcher)
@@ -169,7 +169,7 @@ class Store:
             warn(f"{folder} was damaged ({what}), so it is fetched or made again.")
 
         if renew_before or folder not in self._checked or not is_complete(folder, key):
-            with locked(folder.with_name(f"{folder.name}.lock"), launcher.stop):
+            with launcher.waiting, locked(folder.with_name(f"{folder.name}.lock"), launcher.stop):
                 expire(folder, renew_before)
                 if folder not in self._checked or not is_complete(folder, key):
                     self._checked.add(ensure_folder(folder, key, make, on_damage))

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import msgspec
 
-from manycell.analysis import trends
-from manycell.model import history
 from manycell.model.folder import ReportFolder
+from manycell.model.history import History
 from manycell.model.results import Run
-from manycell.report import failures, html, junit, markdown, timings
+from manycell.report import contents, html, junit, markdown, timings
+from manycell.report.contents import Contents
 from manycell.report.failures import FailureEntry
 
 SUMMARY = "summary.md"
@@ -24,14 +24,14 @@ def write_junit(
         folder.write(f"cells/{cell.id}/junit.xml", junit.document([suites]))
 
 
-def write_all(run: Run, folder: ReportFolder, keep_history: int) -> list[FailureEntry]:
+def write_all(run: Run, folder: ReportFolder, keep_history: int) -> Contents:
     folder.save(run)
-    failed = list(failures.of(run))
-    write_junit(run, folder, failed, each=True)
+    history = History(folder.path)
+    shown = contents.of(run, list(history.before(run)))
+    write_junit(run, folder, shown.failed, each=True)
     folder.write("timings.json", msgspec.json.format(msgspec.json.encode(timings.timings(run))))
     folder.write("benchmarks.json", msgspec.json.encode(timings.for_github_action(run)))
-    folder.write(SUMMARY, markdown.summary(run, failed))
-    earlier, now = history.History(folder.path), history.condense(run)
-    folder.write("index.html", html.page(run, now, failed, trends.since(run, earlier.before(run))))
-    earlier.add(run, now, keep_history)
-    return failed
+    folder.write(SUMMARY, markdown.summary(shown))
+    folder.write("index.html", html.page(shown, folder.path))
+    history.add(run, shown.now, keep_history)
+    return shown

@@ -1,17 +1,18 @@
-"""summary.md, which is also GitHub's step summary."""
+"""summary.md, which is also GitHub's step summary. It has the order of the page."""
 
 import re
 from collections.abc import Iterator, Sequence
 
-from manycell.model.results import Run
+from manycell.analysis.warnings import WarnedLine
+from manycell.model.results import Run, Snippet
 from manycell.report import failures
-from manycell.report.failures import FailureEntry
+from manycell.report.contents import Contents, ProblemEntry, revision
 from manycell.system.process.output import shorten
-from manycell.system.words import some
+from manycell.system.words import plural, some
 
-# GitHub refuses a summary of more than 1 MiB.
-MOST_BYTES = 900_000
-MOST_ROWS = 500
+# GitHub refuses a summary of more than 1 MiB. The problems must leave room for the rest.
+MOST_BYTES, FOR_PROBLEMS = 900_000, 400_000
+MOST_ROWS, MOST_ITEMS, MOST_FINDINGS = 500, 50, 10
 
 
 def code(text: str) -> str:
@@ -21,37 +22,102 @@ def code(text: str) -> str:
     return f"{ticks} {text} {ticks}" if text else ""
 
 
+def _span(text: str) -> str:
+    """Outside a table, a backslash before `|` would be shown."""
+    return code(text).replace("\\|", "|")
+
+
 def _block(text: str) -> str:
     fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", text))])
-    return f"{fence}text\n{text}\n{fence}\n"
+    return f"\n{fence}text\n{text}\n{fence}\n"
 
 
-def summary(run: Run, failed: Sequence[FailureEntry]) -> str:
-    parts: list[str] = []
-    size = 0
-    for part in _parts(run, failed):
-        if (size := size + len(part.encode())) > MOST_BYTES:
-            return "\n".join([*parts, "\nThe rest is in index.html and results.json.\n"])
-        parts.append(part)
-    return "\n".join(parts) + "\n"
+def summary(contents: Contents) -> str:
+    parts = _within(MOST_BYTES, everything := list(_parts(contents)))
+    rest = ["\nThe rest is in index.html and results.json."] * (len(parts) < len(everything))
+    return "\n".join([*parts, *rest]) + "\n"
 
 
-def _parts(run: Run, failed: Sequence[FailureEntry]) -> Iterator[str]:
-    yield f"# manycell\n\n{code(failures.headline(run))}\n"
-    for finding in run.findings[:MOST_ROWS]:
-        yield f"- {code(finding.headline)} in {code(some(finding.cells))}"
-        yield from (f"  - {code(line)}" for line in (finding.source, *finding.evidence) if line)
-    yield "\n| cell | status | tests | seconds | reason |\n|---|---|---|--:|---|"
+def _within(size: int, parts: Sequence[str]) -> list[str]:
+    return [part for part in parts if (size := size - len(part.encode())) >= 0]
+
+
+def _section(title: str, items: Sequence[str], total: int) -> Iterator[str]:
+    yield from [f"\n## {title}\n", *items] if total else ()
+    if total > len(items):
+        yield f"\nThese are {len(items):,} of {total:,}. index.html has the others."
+
+
+def _list(title: str, items: Sequence[str]) -> Iterator[str]:
+    return _section(title, [f"- {item}" for item in items[:MOST_ITEMS]], len(items))
+
+
+def _parts(contents: Contents) -> Iterator[str]:
+    run, trends = contents.run, contents.trends
+    about = [run.project, run.commit and f"at {revision(contents.now)}"]
+    yield f"# manycell\n\n{_span(failures.headline(run))}"
+    yield from [f"\n{_span(' '.join(filter(None, about)))}"] if any(about) else ()
+    problems = ["\n".join(_problem(each, run)) for each in contents.problems[:MOST_ROWS]]
+    yield from _section("Problems", _within(FOR_PROBLEMS, problems), len(contents.problems))
+    short = [
+        f"**{status}**: {_span(some(cells))}: {_span(reason)}"
+        for status, reason, cells in contents.shortfalls
+    ]
+    yield from _list("Not run", short)
+    changes = [
+        f"**{each.kind}**: {_span(each.name)} in {_span(some(each.cells))}"
+        + ("" if each.since is None else f", since {_span(revision(trends.runs[each.since]))}")
+        for each in trends.changes
+    ]
+    yield from _list("Changes", changes)
+    yield from _list("Compiler warnings", list(map(_warning, contents.warnings)))
+    yield from _cells(run)
+
+
+def _problem(problem: ProblemEntry, run: Run) -> Iterator[str]:
+    test = problem.first.test
+    title = ": ".join(filter(None, problem.title))
+    yield f"### {_span(title)}\n\n- Cells: {_span(some(problem.cells))}"
+    yield from [f"- Tests: {_span(some(problem.tests, 3))}"] if problem.tests else ()
+    for finding in problem.findings[:MOST_FINDINGS]:
+        label = "Fix" if finding.kind == "remedy" else "Why"
+        yield f"- **{label}**: {_span(finding.headline + problem.scope(finding))}"
+        quoted = "" if finding.location in run.snippets else finding.source
+        yield from (f"  - {_span(line)}" for line in (quoted, *finding.evidence) if line)
+    if (left := len(problem.findings) - MOST_FINDINGS) > 0:
+        yield f"- index.html has {plural(left, 'more finding')}."
+    yield from (f"- Warning: {_warning(line)}" for line in problem.warnings[:1])
+    if snippet := run.snippets.get(problem.place):
+        yield _block(_numbered(problem.place, snippet))
+    elif problem.place:
+        yield f"- At: {_span(problem.place)}"
+    texts = dict.fromkeys(filter(None, [test.message, test.details, test.output]))
+    if (text := "\n\n".join(texts)) not in title:
+        yield f"\n<details><summary>Output</summary>\n{_block(shorten(text, 3000))}\n</details>"
+    yield _block("\n".join(filter(None, [problem.first.rerun, problem.explain])))
+
+
+def _numbered(location: str, snippet: Snippet) -> str:
+    lines = (
+        f"{'>' if location.endswith(f':{number}') else ' '} {number:4} | {text}".rstrip()
+        for number, text in enumerate(snippet.lines, snippet.first)
+    )
+    return "\n".join([location, *lines])
+
+
+def _warning(line: WarnedLine) -> str:
+    where = "in every cell" if line.everywhere else f"only in {_span(some(line.cells, 3))}"
+    return f"{_span(f'{line.location}: {line.warnings[0].message}')} {where}"
+
+
+def _cells(run: Run) -> Iterator[str]:
+    yield "\n## Cells\n\n| cell | status | tests | work (s) | waiting (s) | reason |"
+    yield "|---|---|---|--:|--:|---|"
     many = len(run.cells) > MOST_ROWS
     for cell in [cell for cell in run.cells if not (many and cell.status == "passed")][:MOST_ROWS]:
         status = failures.status(cell)
         columns = [code(cell.id), status if cell.status == "passed" else f"**{status}**"]
-        columns += [failures.counts(cell), f"{cell.seconds:.1f}", code(cell.reason or "")]
-        yield f"| {' | '.join(columns)} |"
+        columns += [failures.counts(cell), f"{cell.seconds:.1f}", f"{cell.waiting_seconds:.1f}"]
+        yield f"| {' | '.join(columns)} | {code(cell.reason or '')} |"
     if many:
         yield f"\nThe table has at most {MOST_ROWS} cells, and none that passed."
-    for entry in failed:
-        test = entry.test
-        text = "\n\n".join(filter(None, [test.message, test.details, test.output]))
-        title = f"### {code(entry.cell)} {code(entry.test.id)}"
-        yield f"\n{title}\n\n{_block(shorten(text, 3000))}\n{_block(entry.rerun)}"

@@ -4,15 +4,13 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from manycell.analysis import problems
-from manycell.analysis.problems import Problem
-from manycell.model.results import Finding, Run, Test
+from manycell.model.results import Finding, Test
 from manycell.report import failures
-from manycell.report.failures import FailureEntry
+from manycell.report.contents import Contents, ProblemEntry, headline
 from manycell.system.words import plural, some
 
 COLOURS = {"passed": "green", "failed": "red", "missing": "red", "interrupted": "magenta"}
-MOST_IN_FULL, MOST_LISTED, MOST_LINES, MOST_WORDINGS = 10, 100, 30, 4
+MOST_IN_FULL, MOST_LISTED, MOST_LINES, MOST_WORDINGS = 10, 100, 30, 3
 _ANSI = {None: 39, "red": 31, "green": 32, "yellow": 33, "magenta": 35, "cyan": 36}
 
 
@@ -31,38 +29,29 @@ def table(rows: Sequence[Sequence[str]], colours: Sequence[str | None] = ()) -> 
         yield "  ".join(cells).rstrip()
 
 
-def summary(run: Run, failed: Sequence[FailureEntry], reports: Path) -> Iterator[str]:
+def summary(contents: Contents, reports: Path) -> Iterator[str]:
+    run, found = contents.run, contents.problems
     rows = [["cell", "status", "runtime", "time", "tests"]]
     for cell in run.cells:
         status, seconds = failures.status(cell), f"{cell.seconds:.1f} s"
         rows.append([cell.id, status, cell.runtime or "", seconds, failures.counts(cell)])
     yield ""
     yield from table(rows, [None, *(COLOURS.get(cell.status, "yellow") for cell in run.cells)])
-    reasons: dict[tuple[str, str], list[str]] = {}
-    for cell in run.cells:
-        if cell.reason and cell.status != "failed":
-            reasons.setdefault((cell.status, cell.reason), []).append(cell.id)
-    for (status, reason), cells in reasons.items():
+    for status, reason, cells in contents.shortfalls:
         yield f"\n{status}: {some(cells)}\n  {reason}"
-    entries = {(entry.cell, entry.test.suite, entry.test.id): entry for entry in failed}
-    found = problems.find(run)
     for number, problem in enumerate(found[:MOST_LISTED]):
-        own = [entries[cell.id, test.suite, test.id] for cell, test in problem.failures]
-        yield from _block(problem, own, reports, is_whole=number < MOST_IN_FULL)
+        yield from _block(problem, reports, is_whole=number < MOST_IN_FULL)
     if len(found) > MOST_LISTED:
         yield f"\nThe report has {plural(len(found) - MOST_LISTED, 'more problem')}."
     yield f"\n{_bold(failures.headline(run))} ({run.seconds:.1f} s, seed {run.seed})"
     yield f"Report: {reports / 'index.html'}"
 
 
-def _block(
-    problem: Problem, entries: Sequence[FailureEntry], reports: Path, *, is_whole: bool
-) -> Iterator[str]:
-    first, test = entries[0], entries[0].test
+def _block(problem: ProblemEntry, reports: Path, *, is_whole: bool) -> Iterator[str]:
+    first, test = problem.first, problem.first.test
     yield "\n" + _bold(f"{test.outcome.upper()} {first.cell} {test.id}", "red")
-    yield from in_full(test) if is_whole else _quoted(_headline(test))
-    others = {_headline(entry.test): entry.cell for entry in entries if entry.test.id == test.id}
-    for words, cell in list(others.items())[1:MOST_WORDINGS]:
+    yield from in_full(test) if is_whole else _quoted(headline(test))
+    for cell, words in problem.wordings[:MOST_WORDINGS]:
         yield f"  in {cell}:"
         yield from _quoted(words)
     if len(problem.cells) > 1:
@@ -71,20 +60,18 @@ def _block(
         yield f"  tests: {some(problem.tests, 3)}"
     if test.native_location:
         yield f"  at: {test.native_location}"
-    findings = {id(finding): finding for entry in entries for finding in entry.findings}.values()
-    for finding in list(findings)[:MOST_IN_FULL]:
-        is_partial = not set(problem.cells) <= set(finding.cells)
-        yield from described(finding, f" (in {some(finding.cells, 3)})" * is_partial)
+    for finding in problem.findings[:MOST_IN_FULL]:
+        yield from described(finding, problem.scope(finding))
     if first.log and not test.suite:
         yield f"  log: {reports / first.log}"
     yield f"  rerun: {first.rerun}"
-    if first.explain and not any(finding.is_by_experiment for finding in findings):
+    if problem.explain:
         folder = "" if reports == Path("reports") else f" --reports {shlex.quote(str(reports))}"
-        yield f"  next: {first.explain}{folder}"
+        yield f"  next: {problem.explain}{folder}"
 
 
 def in_full(test: Test) -> Iterator[str]:
-    yield from _quoted(_headline(test))
+    yield from _quoted(headline(test))
     yield from _quoted("" if test.details == test.message else test.details)
     yield from _quoted(test.output)
 
@@ -101,11 +88,6 @@ def described(finding: Finding, ending: str = "") -> Iterator[str]:
     label = _bold("fix:" if finding.kind == "remedy" else "why:", "cyan")
     yield f"  {label} {headline}{ending}"
     yield from (f"     {line}" for line in rest)
-
-
-def _headline(test: Test) -> str:
-    first = test.message.partition("\n")[0] if test.details else test.message
-    return first if test.location in first else f"{test.location}: {first}"
 
 
 def _quoted(text: str) -> Iterator[str]:

@@ -17,6 +17,7 @@ def timings(run: Run) -> object:
             "machine": cell.machine,
             "cached": cell.cached,
             "seconds": round(cell.seconds, 3),
+            "waiting_seconds": round(cell.waiting_seconds, 3),
             "stages": {stage.name: stage.seconds for stage in cell.stages},
             "benchmarks": cell.benchmarks,
         }

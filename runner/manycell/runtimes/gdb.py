@@ -15,7 +15,12 @@ from manycell.system.scripts import quoted
 
 _RESUMING = re.compile(r"(?:--?(?:ex|eval-command)=)?(r|run|c|cont|continue|starti?)( .*)?")
 # Python and test frameworks use these signals themselves.
-_SETTINGS = ("set breakpoint pending on", "handle SIGPIPE SIGURG SIGUSR1 SIGUSR2 nostop noprint")
+_SETTINGS = (
+    "set breakpoint pending on",
+    "handle SIGPIPE SIGURG SIGUSR1 SIGUSR2 nostop noprint",
+    # Otherwise a frame names the build's copy of its file.
+    "set filename-display absolute",
+)
 
 
 @dataclass(frozen=True)

@@ -124,3 +124,11 @@ def test_a_killed_job_of_the_first_release_is_known_by_its_options():
 
     jobs = [old("a", "a"), old("b", ""), old("b", "b")]
     assert [merge_runs(jobs[:n], [])[0].cells[0].status for n in (2, 3)] == ["missing", "passed"]
+
+
+def test_a_merge_names_a_commit_only_if_every_job_ran_it():
+    one = run(cell("linux-64-gcc", "passed"), project="demo", commit="a", commit_title="First")
+    other = replace(one, cells=[cell("linux-32-gcc", "passed")], dirty=True)
+    merged, _ = merge_runs([one, other], [])
+    assert (merged.project, merged.commit, merged.commit_title) == ("demo", "a", "First")
+    assert merged.dirty and merge_runs([one, replace(other, commit="b")], [])[0].commit is None

@@ -5,7 +5,7 @@ from samples import cell, run
 from manycell.analysis import problems
 from manycell.analysis.findings import analysed
 from manycell.model.results import Finding, Stage, Test
-from manycell.report import failures, terminal
+from manycell.report import contents, terminal
 from manycell.system.failures import Failure, Kind
 
 LONG = ("linux-32-gcc", "windows-64-mingw")
@@ -20,8 +20,7 @@ def grouped(*cells):
 
 
 def shown(whole):
-    whole = analysed(whole)
-    return "\n".join(terminal.summary(whole, list(failures.of(whole)), Path("reports")))
+    return "\n".join(terminal.summary(contents.of(analysed(whole)), Path("reports")))
 
 
 def test_the_worst_come_first_and_each_is_there_once():

@@ -2,51 +2,61 @@ from msgspec.structs import replace
 from samples import cell, run
 
 from manycell.analysis import trends
-from manycell.model.history import History, condense
-from manycell.model.results import Benchmark
+from manycell.model.history import condense
+from manycell.model.results import Stage, Test
+
+BROKEN = [Stage("build", "failed", 1, "no such header")]
 
 
-def timed(machine, seconds, second):
-    result = cell("linux-64-gcc", "passed")
-    result = replace(result, machine=machine, benchmarks=[Benchmark("b", seconds)])
-    return run(result, started=f"2026-01-01T00:00:0{second}.000+00:00")
+def after(*runs):
+    return trends.since(runs[-1], condense(runs[-1]), list(map(condense, runs[:-1])))
+
+
+def changes(*runs):
+    return [(change.kind, change.name, change.since) for change in after(*runs).changes]
+
+
+def one(*outcomes, stages=None, **fields):
+    return run(cell("linux-64-gcc", *outcomes, stages=stages), **fields)
 
 
 def test_changes_go_by_the_last_run_that_executed_a_test():
-    earlier = [
-        run(cell("linux-64-gcc", "passed", "failed", "failed")),
-        run(cell("linux-64-gcc", "skipped")),
-    ]
-    now = run(cell("linux-64-gcc", "crashed", "passed", "failed", "flaky"))
-    changes = trends.since(now, map(condense, earlier)).changes
-    assert [(kind, test[-1]) for kind, _, test in changes] == [
-        ("newly failing", "0"),
-        ("fixed", "1"),
-        ("flaky", "3"),
+    now = one("crashed", "passed", "failed", "flaky")
+    assert changes(one("passed", "failed", "failed"), one("skipped"), now) == [
+        ("newly failing", "t.py::test_0", 0),
+        ("flaky", "t.py::test_3", None),
+        ("fixed", "t.py::test_1", 0),
     ]
 
 
-def test_history_is_bounded_and_trends_stay_on_one_machine(tmp_path):
-    history = History(tmp_path)
-    (tmp_path / "history").mkdir()
-    (tmp_path / "history/mine.json").write_text("kept")
-    for second, machine in enumerate("aabaa"):
-        history.add(now := timed(machine, second, second), condense(now), keep=4)
-    assert [
-        point[1] for point in trends.since(now, history.before(now)).timings["b"]["linux-64-gcc"]
-    ] == [1, 3, 4]
-    assert len(list((tmp_path / "history").iterdir())) == 5
+def test_tests_are_matched_by_name_and_not_by_place():
+    good, bad = Test("s", "good", "passed", 0, ""), Test("s", "bad", "failed", 0, "")
+    assert changes(one(good, bad), one(bad, Test("s", "new", "failed", 0, ""), good)) == []
 
 
-def test_timings_with_asserts_are_not_compared_with_those_without():
-    def built(second, asserts, flags=()):
-        (result,) = (earlier := timed("a", second, second)).cells
-        return replace(earlier, cells=[replace(result, asserts=asserts, flags=list(flags))])
+def test_a_build_breaks_once_and_is_fixed():
+    sound, broken = one("passed"), one(stages=BROKEN)
+    skipped = one(stages=[Stage("provision", "skipped", 0, "offline")])
+    assert changes(sound, skipped, broken) == [("newly broken", "build", 0)]
+    assert changes(sound, broken, broken) == []
+    assert changes(sound, broken, sound) == [("fixed", "build", 1)]
 
-    earlier = [
-        condense(built(second, asserts)) for second, asserts in enumerate((None, False, True))
-    ]
-    for now, expected in ((built(3, False), [0, 1, 3]), (built(3, True, ["-UNDEBUG"]), [2, 3])):
-        assert [
-            point[1] for point in trends.since(now, earlier).timings["b"]["linux-64-gcc"]
-        ] == expected
+
+def test_history_without_stages_still_tells_that_a_cell_was_built():
+    past, now = condense(one("passed")), one(stages=BROKEN)
+    past = replace(past, cells=[replace(past.cells[0], stages=None)])
+    (change,) = trends.since(now, condense(now), [past]).changes
+    assert (change.kind, change.cells) == ("newly broken", ["linux-64-gcc"])
+
+
+def test_only_two_results_of_one_clean_commit_or_a_retry_make_a_test_flaky():
+    passed = one("passed", "failed", commit="a")
+    assert after(passed, one("failed", "failed", commit="a")).flaky == {
+        0: "passed and failed at commit a in linux-64-gcc"
+    }
+    assert not after(passed, one("failed", commit="b")).flaky
+    assert not after(passed, one("failed", commit="a", dirty=True)).flaky
+    assert not after(one("passed"), one("failed")).flaky
+    assert after(one("flaky"), one("passed")).flaky == {
+        0: "passed only on a retry in 1 of 2 runs in linux-64-gcc"
+    }

@@ -45,6 +45,12 @@ def test_the_first_real_error_is_shown(line, message):
     [
         ("/p/a.c:3:9: error: no x", Kind.COMPILE_ERROR, ""),
         ("/p/a.c:1:10: fatal error: sys/mman.h: No such file", Kind.MISSING_HEADER, "sys/mman.h"),
+        ("/p/a.c:1:10: fatal error: 'bit' file not found", Kind.MISSING_HEADER, "bit"),
+        (
+            "a.c(1): fatal error C1083: Cannot open include file: 'u.h': No such file or directory",
+            Kind.MISSING_HEADER,
+            "u.h",
+        ),
         ("a.c:(.text+0x5): undefined reference to `f'", Kind.UNDEFINED_SYMBOL, "f"),
         ("ld: b.o: multiple definition of `f'", Kind.LINK_ERROR, ""),
         ("/bin/sh: 1: flex: not found", Kind.MISSING_TOOL, "flex"),

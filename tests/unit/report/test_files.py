@@ -12,14 +12,17 @@ from samples import cell, run
 from manycell.analysis.findings import analysed
 from manycell.ci import github
 from manycell.model.folder import ReportFolder
-from manycell.model.results import LETTERS, Benchmark, Stage, Test
-from manycell.report import failures, files, junit, markdown
+from manycell.model.history import condense
+from manycell.model.results import LETTERS, Benchmark, CompilerWarning, Snippet, Stage, Test
+from manycell.report import contents, failures, files, junit, markdown
 
 ANY_TEXT = st.text(st.characters(codec="utf-8") | st.sampled_from("<>&\"'`|\n\r\0%]"))
 
 
 def with_text(text):
-    return run(cell("linux-64-gcc", Test("s", f"t::{text}", "failed", 0, text, text, text)))
+    failed = cell("linux-64-gcc", Test("s", f"t::{text}", "failed", 0, text, text, text, text))
+    warned = replace(failed, warnings=[CompilerWarning(text, text)])
+    return run(warned, project=text, snippets={text: Snippet(1, [text])})
 
 
 @pytest.fixture
@@ -86,7 +89,7 @@ def test_any_text_stays_text(text):
         )
         == 1
     )
-    page = MarkdownIt().enable("table").render(markdown.summary(results, failed))
+    page = MarkdownIt().enable("table").render(markdown.summary(contents.of(results)))
     assert "<b>" not in page
     assert "<a " not in page
     (annotation,) = github.annotations(failed, Path())
@@ -95,8 +98,32 @@ def test_any_text_stays_text(text):
 
 
 def test_the_summary_and_annotations_keep_within_githubs_limits():
-    tests = [Test("s", f"t::{n}", "failed", 0, "é" * 5000) for n in range(400)]
+    tests = [Test("s", f"t::{n}", "failed", 0, "é" * 5000, location=f"t:{n}") for n in range(400)]
     results = run(cell("linux-64-gcc", *tests))
     failed = list(failures.of(results))
-    assert len(markdown.summary(results, failed).encode()) < 2**20
+    assert len(markdown.summary(contents.of(results)).encode()) < 2**20
     assert len(list(github.annotations(failed, Path()))) == 10
+
+
+def test_the_summary_has_the_pages_order_and_says_what_it_leaves_out():
+    broken = Stage("build", "failed", 1, "building failed: a.c:2: no x", location="a.c:2")
+    warned = [CompilerWarning(f"a.c:{line}", "unused") for line in range(60)]
+    earlier = run(cell("windows-64-mingw", "passed"), commit="abcdef123")
+    now = run(
+        replace(cell("linux-64-gcc", "failed"), warnings=warned),
+        cell("windows-64-mingw", stages=[broken]),
+        cell("windows-64-msvc", stages=[Stage("provision", "skipped", 0, "no MSVC")]),
+        snippets={"a.c:2": Snippet(1, ["int y;", "int z = x;"])},
+    )
+    text = markdown.summary(contents.of(analysed(now), [condense(earlier)]))
+    assert [line for line in text.splitlines() if line.startswith("##")] == [
+        "## Problems",
+        "### ` building failed: a.c:2: no x `",
+        "### ` failed: failed `",
+        "## Not run",
+        "## Changes",
+        "## Compiler warnings",
+        "## Cells",
+    ]
+    assert ">    2 | int z = x;" in text and "These are 50 of 60." in text
+    assert "**newly broken**: ` build ` in ` windows-64-mingw `, since ` commit abcdef1 `" in text

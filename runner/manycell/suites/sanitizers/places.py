@@ -1,17 +1,13 @@
 """Which frames of a stack are in the project's own code."""
 
-import os
 import re
-from collections import defaultdict
 from collections.abc import Sequence
-from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 from manycell.build.environment import CellFolders
+from manycell.build.source_finder import SourceFinder
 from manycell.suites.sanitizers.reports import LEAK, SanitizerReport, StackFrame
-from manycell.system import trees
-from manycell.system.files import survey
 
 _INTERPRETER = re.compile(r"_PyEval_|PyEval_Eval|_TAIL_CALL_")
 _OF_PYTHON = re.compile(
@@ -21,48 +17,15 @@ _OF_PYTHON = re.compile(
 
 class OwnCode:
     def __init__(self, folders: CellFolders) -> None:
-        self._folders = folders
-
-    @cached_property
-    def _sources(self) -> dict[str, list[Path]]:
-        """By name. What the build has generated, as Cython does, comes last."""
-        folders, named = self._folders, defaultdict(list)
-        tops = dict.fromkeys([folders.source, folders.root])
-        own = [file for top in tops for file in trees.walk(top)]
-        for file in [*own, *(folders.tree / name for name in survey(folders.tree))]:
-            if trees.is_source(file.name) or file.suffix == ".pyx":
-                named[file.name].append(file)
-        return named
+        self._folders, self.files = folders, SourceFinder(folders)
 
     def place(self, frame: StackFrame) -> str:
         """FILE:LINE, relative to the matrix file. Empty for any other code."""
-        folders, path = self._folders, Path(os.path.normpath(frame.file))
-        homes = folders.root, folders.source, folders.work
-        if not frame.line or (path.is_absolute() and not any(map(path.is_relative_to, homes))):
+        module = Path(frame.module)
+        if frame.module.startswith("/") and not module.is_relative_to(self._folders.work):
             return ""
-        if frame.module.startswith("/") and not Path(frame.module).is_relative_to(folders.work):
-            return ""
-        # Builds work in a copy, and name files from whatever folder they are in.
-        ending, named = tuple(part for part in path.parts if part != ".."), self._sources[path.name]
-        copy = Path(os.path.normpath(folders.tree / path))
-        in_copy = (file for file in named if self._is_copied_to(file, copy))
-        fitting = (file for file in named if file.parts[-len(ending) :] == ending)
-        file = next(in_copy, None) or next(fitting, None)
-        return (
-            f"{Path(os.path.relpath(file, folders.root)).as_posix()}:{frame.line}" if file else ""
-        )
-
-    def _is_copied_to(self, file: Path, copy: Path) -> bool:
-        """The longest such name wins, so that src/util.c is not taken for util.c."""
-        top, work = self._folders.to_copy, self._folders.work
-        if (
-            not copy.is_relative_to(work)
-            or file.is_relative_to(work)
-            or not file.is_relative_to(top)
-        ):
-            return False
-        endings = (Path(*copy.parts[start:]) for start in range(len(work.parts), len(copy.parts)))
-        return next((top / end for end in endings if (top / end).is_file()), None) == file
+        file = self.files.find(frame.file) if frame.line else ""
+        return f"{file}:{frame.line}" if file else ""
 
     def is_own(self, frame: StackFrame) -> bool:
         """Also without debug information."""

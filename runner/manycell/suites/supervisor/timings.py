@@ -16,4 +16,6 @@ def benchmark(test: Test, timing: dict[str, Any]) -> Benchmark:
     if peak and "GB/s" in rates:
         rates[OF_PEAK] = 100 * rates["GB/s"] / peak
     spread, device = (timing["min"], timing["iqr"]), printable(timing.get("device", ""))
-    return Benchmark(test.id, median, test.suite, *spread, rounds, rates, device, peak)
+    return Benchmark(
+        test.id, median, test.suite, *spread, rounds, rates, device, peak, timing["q1"]
+    )

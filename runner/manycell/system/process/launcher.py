@@ -15,6 +15,7 @@ from manycell.system.errors import Interrupted, StageError
 from manycell.system.process import environment, exits
 from manycell.system.process.output import Excerpt, decode
 from manycell.system.process.view import AS_IT_IS, MachineView
+from manycell.system.stopwatch import Stopwatch
 
 if sys.platform == "win32":
     from manycell.system.process.windows import ProcessTree
@@ -126,6 +127,8 @@ class Launcher:
     tap: Callable[[bytes], None] | None = None
     """Is given the output as it comes."""
     view: MachineView = AS_IT_IS
+    waiting: Stopwatch = field(default_factory=Stopwatch)
+    """Runs while the stage fetches or makes what all cells share, or waits for another to."""
 
     def inside(self, view: MachineView) -> "Launcher":
         return replace(self, view=view)

@@ -24,6 +24,11 @@ def shorten(text: str, limit: int) -> str:
     return f"{text[:half]}\n[... {len(text) - 2 * half:,} characters left out ...]\n{text[-half:]}"
 
 
+def has_gap(text: str) -> bool:
+    """Whether an Excerpt has left out a part of it."""
+    return " bytes left out ...]\n" in text
+
+
 class Excerpt:
     """The head and the tail of a stream of any length."""
 

@@ -1,0 +1,70 @@
+"""A benchmark's times from commit to commit, and the steps in them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+from statistics import median
+from typing import NamedTuple
+
+from manycell.analysis.trends import Sighting, Trends
+from manycell.model.history import PastCell, PastRun
+from manycell.model.results import CellResult, Run
+
+SMALLEST_STEP, TIMES_THE_NOISE = 0.1, 5
+FEWEST_BEFORE, MOST_BEFORE, MOST_AFTER = 2, 5, 3
+
+
+class Point(NamedTuple):
+    """All the runs in a row of one clean commit, or else one run."""
+
+    run: int
+    """The last of them."""
+    median: float
+    low: float
+    high: float
+    step: float = 0
+    """The ratio of the new level to the old, where one begins here."""
+
+
+def by_benchmark(run: Run, now: PastRun, trends: Trends) -> dict[str, dict[str, list[Point]]]:
+    """For each cell, on the machine that it ran on now."""
+    runs, found = [*trends.runs, now], defaultdict[str, dict[str, list[Point]]](dict)
+    for cell, own, earlier in zip(run.cells, now.cells, trends.sightings, strict=True):
+        alike = [each for each in earlier if _is_comparable(each.cell, cell)]
+        alike.append(Sighting(len(runs) - 1, own, ""))
+        for name in (benchmark.id for benchmark in cell.benchmarks):
+            timed = [(s.run, s.cell.timings[name]) for s in alike if name in s.cell.timings]
+            found[name][cell.id] = with_steps(list(_points(timed, runs)))
+    return dict(found)
+
+
+def _is_comparable(old: PastCell, cell: CellResult) -> bool:
+    # manycell 0.1.0 recorded nothing here, and never turned `assert` back on.
+    alike = "-UNDEBUG" not in cell.flags if old.asserts is None else old.asserts == cell.asserts
+    return alike and (old.machine, old.runtime) == (cell.machine, cell.runtime)
+
+
+def _points(timed: list[tuple[int, float]], runs: Sequence[PastRun]) -> Iterator[Point]:
+    def state(entry: tuple[int, float]) -> object:
+        past = runs[entry[0]]
+        return past.commit if past.commit and not past.dirty else entry[0]
+
+    for _, group in groupby(timed, state):
+        numbers, seconds = zip(*group, strict=True)
+        yield Point(numbers[-1], median(seconds), min(seconds), max(seconds))
+
+
+def with_steps(points: list[Point]) -> list[Point]:
+    """A step stands out from the noise, and the points after it keep to their side."""
+    values, marked, start = [point.median for point in points], list(points), 0
+    jumps = [abs(new / old - 1) for old, new in pairwise(values) if old]
+    for number in range(len(values)):
+        before = values[max(start, number - MOST_BEFORE) : number]
+        if len(before) < FEWEST_BEFORE or not all(values):
+            continue
+        noise = median(jumps[: number - 1] + jumps[number:])
+        limit = 1 + max(SMALLEST_STEP, TIMES_THE_NOISE * noise)
+        ratios = [value / median(before) for value in values[number : number + MOST_AFTER]]
+        if min(ratios) > limit or max(ratios) < 1 / limit:
+            marked[number], start = points[number]._replace(step=median(ratios)), number
+    return marked

@@ -1,0 +1,68 @@
+import random
+
+import pytest
+from msgspec.structs import replace
+from samples import cell, run
+
+from manycell.analysis import series, trends
+from manycell.analysis.series import Point
+from manycell.model.history import History, condense
+from manycell.model.results import Benchmark
+
+
+def timed(second, commit=None, **fields):
+    result = replace(cell("linux-64-gcc", "passed"), benchmarks=[Benchmark("b", second)], **fields)
+    return run(result, started=f"2026-01-01T00:00:0{second}.000+00:00", commit=commit)
+
+
+def points(now, earlier):
+    own = condense(now)
+    return series.by_benchmark(now, own, trends.since(now, own, list(earlier)))["b"]["linux-64-gcc"]
+
+
+def steps(values):
+    marked = series.with_steps([Point(n, value, value, value) for n, value in enumerate(values)])
+    return {point.run: round(point.step, 1) for point in marked if point.step}
+
+
+def test_history_is_bounded_and_trends_stay_on_one_machine(tmp_path):
+    history = History(tmp_path)
+    (tmp_path / "history").mkdir()
+    (tmp_path / "history/mine.json").write_text("kept")
+    for second, machine in enumerate("aabaa"):
+        history.add(now := timed(second, machine=machine), condense(now), keep=4)
+    assert [point.median for point in points(now, history.before(now))] == [1, 3, 4]
+    assert len(list((tmp_path / "history").iterdir())) == 5
+
+
+def test_timings_with_asserts_are_not_compared_with_those_without():
+    earlier = [condense(timed(n, asserts=each)) for n, each in enumerate((None, False, True))]
+    without, with_ = timed(3, asserts=False), timed(3, asserts=True, flags=["-UNDEBUG"])
+    assert [point.median for point in points(without, earlier)] == [0, 1, 3]
+    assert [point.median for point in points(with_, earlier)] == [2, 3]
+
+
+def test_the_runs_of_one_commit_are_one_point():
+    earlier = [condense(timed(second, "a")) for second in (1, 2, 6)]
+    assert points(timed(7, "b"), earlier) == [Point(2, 2, 1, 6), Point(3, 7, 7, 7)]
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([10, 10.1, 9.9, 20, 20.2, 19.9], {3: 2}),
+        ([10, 10.1, 20, 20.1, 20, 10, 10], {2: 2, 5: 0.5}),
+        ([10, 10.1, 9.9, 15], {3: 1.5}),
+        ([10, 10.1, 9.9, 20, 10, 10.1], {}),
+        ([10, 13, 9, 12, 14], {}),
+        ([10, 20], {}),
+    ],
+)
+def test_a_step_lasts_and_stands_out_from_the_noise(values, expected):
+    assert steps(values) == expected
+
+
+def test_noise_seldom_looks_like_a_step():
+    dice = random.Random(1)
+    alarms = [steps([dice.gauss(10, 0.5) for _ in range(20)]) for _ in range(200)]
+    assert sum(map(bool, alarms)) <= 4
