@@ -70,6 +70,13 @@ def lint(session: nox.Session) -> None:
 
 
 @nox.session(venv_backend="uv", reuse_venv=True, default=False)
+def docs(session: nox.Session) -> None:
+    """Build the manual in site/, and check its links. `-- serve` shows it as you write."""
+    session.install("--group", "docs")
+    session.run("mkdocs", *(session.posargs or ["build", "--strict"]))
+
+
+@nox.session(venv_backend="uv", reuse_venv=True, default=False)
 def bench(session: nox.Session) -> None:
     """manycell against nox and tox. `-- scaling` measures its growth instead."""
     session.install("--reinstall-package", "manycell", "--compile-bytecode", ".", "tox", "tox-uv")

@@ -1,5 +1,8 @@
 import json
+import os
 import re
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
@@ -120,3 +123,24 @@ def test_the_docs_name_every_option_and_key():
     choices = [*AXES, *KINDS, *(row.arch for row in PLATFORMS.values())]
     names = [*choices, *(option for option in options if option.startswith("-")), *keys]
     assert [name for name in names if f"`{name}" not in docs and f".{name}`" not in docs] == []
+
+
+@pytest.mark.parametrize(
+    ("line", "offered"),
+    [
+        ("manycell doc", ["doctor"]),
+        ("manycell run --last", ["--last-failed"]),
+        ("manycell run li", ["linux-64-gcc"]),
+        ("manycell debug -c other.yaml w", ["windows-64-mingw"]),
+        ("manycell -c other.yaml run --suite u", ["unit"]),
+        ("manycell run -c absent.yaml li", []),
+    ],
+)
+def test_bash_completes_commands_options_cells_and_suites(line, offered):
+    Path("other.yaml").write_text("matrix: {os: windows}\nsuites: {unit: tests}")
+    script = f"""eval "$(manycell --completion bash)"
+        COMP_WORDS=({line}) COMP_CWORD={line.count(" ")}
+        _manycell_completion manycell && echo "${{COMPREPLY[@]}}" """
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    done = subprocess.run(["bash", "-c", script], env=env, capture_output=True, text=True)
+    assert (done.stdout.split(), done.stderr) == (offered, "")

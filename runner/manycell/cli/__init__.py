@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 from manycell import __version__
-from manycell.cli.options import COMMANDS, CONFIG
+from manycell.cli.options import COMMANDS, COMPLETION, CONFIG
 from manycell.commands.invocation import Invocation
 from manycell.system.console import Console
 from manycell.system.errors import Exit, ManycellError, StageError, explain_os_error
@@ -20,7 +20,7 @@ from manycell.system.errors import Exit, ManycellError, StageError, explain_os_e
 TERMINAL = Invocation(Console(click.echo, partial(click.echo, err=True)))
 
 
-@click.group(params=[CONFIG], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(params=[CONFIG, COMPLETION], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="manycell")
 @click.pass_context
 def program(context: click.Context, config: Path | None) -> None:

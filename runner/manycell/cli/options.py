@@ -7,6 +7,8 @@ from typing import Any
 import click
 from click import Argument, Option
 
+from manycell.cli import completion
+
 
 def flag(names: str, text: str) -> Option:
     return Option(names.split(), is_flag=True, help=text)
@@ -25,11 +27,31 @@ def _seed(context: click.Context, parameter: click.Parameter, text: str) -> int:
 
 
 _FILE = click.Path(exists=True, dir_okay=False)
+_PATH = click.Path(readable=False, path_type=Path)
 _POSITIVE = click.FloatRange(0, min_open=True)
 _ABOVE = "By default matrix.yaml, here or in a parent folder."
-CONFIG = option("-c --config", "FILE", f"The matrix file. {_ABOVE}", type=Path)
-CELLS = Argument(["selectors"], nargs=-1, metavar="[SELECTOR]..."), CONFIG
-REPORTS = option("--reports", "DIR", "The reports folder; reports/ beside the matrix.", type=Path)
+CONFIG = option("-c --config", "FILE", f"The matrix file. {_ABOVE}", type=_PATH)
+COMPLETION = option(
+    "--completion",
+    None,
+    "Print the script that makes Tab complete in this shell.",
+    type=click.Choice(completion.SHELLS),
+    callback=completion.print_script,
+    expose_value=False,
+)
+CELL = Argument(["cell"], shell_complete=completion.cells)
+CELLS = (
+    Argument(["selectors"], nargs=-1, metavar="[SELECTOR]...", shell_complete=completion.cells),
+    CONFIG,
+)
+SUITES = option(
+    "--suite suites",
+    "NAME",
+    "Only this suite. Can be repeated.",
+    multiple=True,
+    shell_complete=completion.suites,
+)
+REPORTS = option("--reports", "DIR", "The reports folder; reports/ beside the matrix.", type=_PATH)
 STRICT = flag("--strict", "Exit 3 if anything fell short.")
 OFFLINE = flag("--offline", "Use only the cache.")
 TESTS = option(
@@ -48,9 +70,14 @@ COMMANDS: dict[str, tuple[str, *tuple[click.Parameter, ...]]] = {
         "Provision, build, inspect, test, time and report. Words after `--` go to pytest.",
         *CELLS,
         JOBS,
-        option("--suite suites", "NAME", "Run only this suite. Can be repeated.", multiple=True),
+        SUITES,
         TESTS,
-        option("--wheels", "DIR", "Test the wheels in this folder, and build none."),
+        option(
+            "--wheels",
+            "DIR",
+            "Test the wheels in this folder, and build none.",
+            type=click.Path(readable=False),
+        ),
         flag("--build-only", "Build and inspect, and run no test."),
         REPORTS,
         STRICT,
@@ -86,7 +113,7 @@ COMMANDS: dict[str, tuple[str, *tuple[click.Parameter, ...]]] = {
     ),
     "debug": (
         "Run one test of CELL under gdb. Words after `--` go to gdb.",
-        Argument(["cell"]),
+        CELL,
         CONFIG,
         TESTS,
     ),
@@ -104,7 +131,7 @@ COMMANDS: dict[str, tuple[str, *tuple[click.Parameter, ...]]] = {
     ),
     "exec": (
         "Run the command after `--`, or a shell, in the built CELL.",
-        Argument(["cell"]),
+        CELL,
         CONFIG,
     ),
     "compare": (
@@ -125,7 +152,7 @@ COMMANDS: dict[str, tuple[str, *tuple[click.Parameter, ...]]] = {
             type=_POSITIVE,
             default=20.0,
         ),
-        option("--suite suites", "NAME", "Compare only this suite.", multiple=True),
+        SUITES,
         flag("--json as_json", "Print the comparisons as JSON."),
         STRICT,
     ),
@@ -136,7 +163,7 @@ COMMANDS: dict[str, tuple[str, *tuple[click.Parameter, ...]]] = {
     ),
     "merge": (
         "Make one report from the reports of several jobs.",
-        Argument(["folders"], nargs=-1, required=True, type=Path, metavar="DIR..."),
+        Argument(["folders"], nargs=-1, required=True, type=_PATH, metavar="DIR..."),
         CONFIG,
         REPORTS,
         STRICT,

@@ -36,7 +36,7 @@ def main(call: Invocation) -> None:
     say(_create(file, "".join(f"{line}\n" for line in _lines(ProjectFiles(root))), ""))
     advice = " For the sessions, add: import manycell.sessions; manycell.sessions.register()"
     say(_create(file.with_name("noxfile.py"), noxfile, advice))
-    say("Next: `manycell doctor` says what will be downloaded, and `nox -s matrix` runs it.")
+    say("Next: `manycell doctor` says what will be downloaded, and `manycell run` runs the cells.")
 
 
 def _create(file: Path, text: str, advice: str) -> str:
