@@ -24,7 +24,7 @@ MARKUP = "</script><img/src=x/onerror=alert(1)><!--&#?%"
 LONG_NAME = "tests/of/the/reader.py::test_reads_a_header_that_is_longer_than_the_buffer[utf8]"
 LOG = "$ make\n" + "cc -c other.c\n" * 700 + "map.c:2:1: error: no mmap\n" + "more\n" * 700 + "end"
 VIEWS = [
-    *("problems", "problem?n=2", "tests", "test?suite=s&id=crash", "cells", "warnings", "changes"),
+    *("problems", "tests", "test?suite=s&id=crash", "cells", "warnings", "changes"),
     *("cell?id=linux-32-gcc", "log?cell=windows-64-mingw&stage=build", "benchmarks", "nonsense"),
 ]
 
@@ -115,7 +115,7 @@ def test_the_first_screen_has_every_problem_and_the_first_ones_remedy(page, url)
     ]
     assert all(map(page.sees, page.all(".index li, .square, article:first-child .fact")))
     build, crash, failure = page.texts("article")
-    assert "Fix This platform has no mman.h" in build and "New since commit 2222222" in build
+    assert "Fix This platform has no mman.h" in build and "Passed last at commit 2222222" in build
     assert "a pointer is cut" in crash and page.texts("article mark") == ["return *at;"]
     assert "pointers are 32 bits" in failure and "mman.h" not in crash + failure
     assert page.shows("– skipped windows-64-msvc no MSVC here")
@@ -189,7 +189,7 @@ def test_a_log_opens_at_its_error_and_whole_where_it_is_served(page, url, report
 
 def test_changes_history_flaky_tests_and_warnings(page, url):
     page.open(f"{url}#changes")
-    assert page.shows("newly broken build in windows-64-mingw, since commit 2222222")
+    assert page.shows("newly broken build in windows-64-mingw, since it passed at commit 2222222")
     assert page.shows("moody passed only on a retry in 1 of 4 runs")
     page.click("crash")
     assert page.shows("linux-64-clang ↯ ✓ ✓ ✓", "tbody tr")
@@ -202,7 +202,9 @@ def test_variants_and_cells_share_a_scale_and_a_step_is_marked(page, url):
     page.open(f"{url}#benchmarks")
     widths = [bar.rect["width"] for bar in page.all("rect")]
     assert [round(width / widths[0]) for width in widths] == [1, 2, 4, 8]
-    ticks = [tick.get_property("textContent") for tick in page.all("thead text")]
+    ticks = [
+        tick.get_property("textContent").replace("\xa0", " ") for tick in page.all("thead text")
+    ]
     assert ticks == ["0 s", "5 µs", "10 µs", "15 µs", "20 µs"]
     assert page.shows("2 µs (1.5 µs to 2.5 µs), 12.5 GB/s")
     assert page.shows("Step: 2× slower from commit 2222222") and len(page.all(".step")) == 4
@@ -215,7 +217,7 @@ def test_every_view_is_accessible_in_both_themes_and_keeps_text_as_text(page, ur
     check = "return axe.run().then(r => r.violations.map(v => v.id + ': ' + v.nodes[0].html))"
     page.open(url).js(axe)
     for _ in ("light", "dark"):
-        for view in VIEWS:
+        for view in [*VIEWS, page.go("problems").one(".index a").get_dom_attribute("href")]:
             assert page.go(view).js(check) == [], view
             assert not page.all("img")
         page.click("theme")
@@ -239,6 +241,7 @@ def test_a_phone_shows_the_failures_and_breaks_no_word(page, url):
         assert page.go(view).js("return document.documentElement.scrollWidth") <= 360, view
         assert page.js(broken_words) == [], view
     assert all(map(page.sees, page.go("cells").all(".square.bad")))
+    assert page.go("cells").one(".results .words").rect["x"] < 100
     assert page.sees(page.go("tests").one(".words .bad"))
 
 
@@ -281,6 +284,10 @@ def test_long_lists_say_that_they_are_cut_and_headers_stay_in_view(page, large):
     assert len(page.all("article")) == 40
     page.go("tests").js("document.querySelector('.frame').scrollTop = 900")
     assert page.sees(page.one("thead th")) and not page.sees(page.one("tbody th"))
+    page.js("document.querySelector('tbody tr:nth-child(20) a').click()")
+    assert page.shows("History")
+    page.driver.back()
+    assert page.one(".frame").get_property("scrollTop") == 900
 
 
 @pytest.mark.parametrize("view", ["problems", "tests"])

@@ -47,7 +47,10 @@ def test_a_build_that_breaks_is_a_change_since_a_commit_and_keeps_its_lines(tmp_
     (tmp_path / "demo.c").unlink()
     project.call("report")
     summary = (tmp_path / "reports/summary.md").read_text()
-    assert f"` build ` in ` linux-32-gcc, linux-64-gcc `, since ` commit {commit[:7]} `" in summary
+    assert (
+        "` build ` in ` linux-32-gcc, linux-64-gcc `, ` since it passed" in summary
+        and commit[:7] in summary
+    )
     assert ">    3 | #include <gone.h>" in summary
 
 

@@ -11,7 +11,7 @@ from manycell.model.results import Finding, Run
 def analysed(run: Run) -> Run:
     """The run with its findings. Disagreement comes first, since it makes tests fail."""
     run, disagreements = agreement.compare(run)
-    shared = causes.find(run)
+    shared = [] if run.mixed_commits else causes.find(run)
     findings = [*(cause.finding for cause in shared), *remedies.find(run, shared), *disagreements]
     tried = [finding for finding in run.findings if finding.is_by_experiment]
     return replace(run, findings=[*tried, *findings])

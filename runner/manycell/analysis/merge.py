@@ -47,11 +47,14 @@ def merge_runs(runs: Sequence[Run], expected: Sequence[Cell]) -> tuple[Run, list
         version=__version__,
         ignored_by=sorted({name for run in runs for name in run.ignored_by}),
         project=next((run.project for run in runs if run.project), ""),
+        untracked="".join(sorted({run.untracked for run in runs})),
         dirty=any(run.dirty for run in runs),
         snippets={place: lines for run in runs for place, lines in run.snippets.items()},
     )
     if len(commits := {run.commit: run.commit_title for run in runs if run.commit}) == 1:
         merged = replace(merged, commit=min(commits), commit_title=min(commits.values()))
+    if len(mixed := {*commits, *(each for run in runs for each in run.mixed_commits)}) > 1:
+        merged = replace(merged, commit=None, commit_title="", mixed_commits=sorted(mixed))
     return merged, [origin for origin, _ in ordered]
 
 

@@ -81,6 +81,8 @@ def _marks(test: Test) -> Iterator[object]:
         # A bare "exit code 1" says nothing about what two tests have in common.
         if test.location or kind is not Kind.OTHER or not test.suite:
             yield test.location, test.failure, words if test.suite else test.message
+        elif test.output.strip():
+            yield test.outcome, test.message, test.output
 
 
 def _gravity(failure: FailedTest) -> tuple[bool, bool, int]:

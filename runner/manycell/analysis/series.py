@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 from statistics import median
 from typing import NamedTuple
 
-from manycell.analysis.trends import Sighting, Trends
+from manycell.analysis.trends import NewResult, Sighting, Trends
 from manycell.model.history import PastCell, PastRun
 from manycell.model.results import CellResult, Run
 
@@ -26,7 +26,11 @@ class Point(NamedTuple):
     """The ratio of the new level to the old, where one begins here."""
 
 
-def by_benchmark(run: Run, now: PastRun, trends: Trends) -> dict[str, dict[str, list[Point]]]:
+Series = dict[str, dict[str, list[Point]]]
+"""By benchmark and cell."""
+
+
+def by_benchmark(run: Run, now: PastRun, trends: Trends) -> Series:
     """For each cell, on the machine that it ran on now."""
     runs, found = [*trends.runs, now], defaultdict[str, dict[str, list[Point]]](dict)
     for cell, own, earlier in zip(run.cells, now.cells, trends.sightings, strict=True):
@@ -38,6 +42,22 @@ def by_benchmark(run: Run, now: PastRun, trends: Trends) -> dict[str, dict[str, 
     return dict(found)
 
 
+def recent_steps(run: Run, found: Series) -> list[NewResult]:
+    """Those that begin at this run's point."""
+    suites = {each.id: each.suite for cell in run.cells for each in cell.benchmarks}
+    grouped = defaultdict(list)
+    for name, cells in found.items():
+        for cell, points in cells.items():
+            if points and points[-1].step:
+                grouped["slower" if points[-1].step > 1 else "faster", name].append(
+                    (cell, points[-2].run)
+                )
+    return [
+        NewResult(kind, suites[name], name, [cell for cell, _ in own], max(n for _, n in own))
+        for (kind, name), own in sorted(grouped.items(), reverse=True)
+    ]
+
+
 def _is_comparable(old: PastCell, cell: CellResult) -> bool:
     # manycell 0.1.0 recorded nothing here, and never turned `assert` back on.
     alike = "-UNDEBUG" not in cell.flags if old.asserts is None else old.asserts == cell.asserts
@@ -46,8 +66,7 @@ def _is_comparable(old: PastCell, cell: CellResult) -> bool:
 
 def _points(timed: list[tuple[int, float]], runs: Sequence[PastRun]) -> Iterator[Point]:
     def state(entry: tuple[int, float]) -> object:
-        past = runs[entry[0]]
-        return past.commit if past.commit and not past.dirty else entry[0]
+        return runs[entry[0]].clean_commit or entry[0]
 
     for _, group in groupby(timed, state):
         numbers, seconds = zip(*group, strict=True)

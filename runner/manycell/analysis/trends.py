@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from manycell.model.history import NO_RECORD, PastCell, PastRun, stage_results
-from manycell.model.results import BAD, LETTERS, CellResult, Run
+from manycell.model.results import BAD, LETTERS, Run
 from manycell.system.words import plural
 
 _BAD = {LETTERS[outcome] for outcome in BAD}
 _PASSED, _FLAKY = LETTERS["passed"], LETTERS["flaky"]
 _RAN = _BAD | {_PASSED, _FLAKY}
 _ORDER = ("newly broken", "newly failing", "flaky", "fixed")
+_Result = tuple[int, bool]
+"""An earlier run, and whether something was sound in it."""
 
 
 class Sighting(NamedTuple):
@@ -32,7 +34,7 @@ class NewResult:
     """A test's, or where there is no suite a stage's."""
     cells: list[str]
     since: int | None
-    """The last run that had another result."""
+    """The last run of the last commit that had another result."""
 
 
 @dataclass(frozen=True)
@@ -45,15 +47,39 @@ class Trends:
     flaky: dict[int, str]
     """The evidence, by the test's number."""
 
+    def last_pass(self, cell: int, stage: str, test: int | None) -> int | None:
+        """The last run in which the test, or without one the stage, was sound in that cell."""
+        seen = self.sightings[cell]
+        results = _of_stage(seen, stage) if test is None else _of_test(seen, test)
+        return next((run for run, was_sound in results if was_sound), None)
+
 
 def since(run: Run, now: PastRun, earlier: Sequence[PastRun]) -> Trends:
     """`now` is the run in the form of history."""
     seen = _sightings(run, now, earlier)
     numbers = {test: number for number, test in enumerate(now.tests)}
+    latest = {past.clean_commit or number: number for number, past in enumerate(earlier)}
     grouped: dict[tuple[str, str, str, int | None], list[str]] = defaultdict(list)
+
+    def note(cell: str, what: tuple[str, str], is_sound: bool, results: Iterator[_Result]) -> None:
+        for number, was_sound in results:
+            commit = earlier[number].clean_commit
+            if was_sound != is_sound:
+                kind = "fixed" if is_sound else "newly failing" if what[0] else "newly broken"
+                grouped[kind, *what, latest[commit or number]].append(cell)
+            # A change stays news through reruns of its commit.
+            if was_sound != is_sound or not commit or commit != now.clean_commit:
+                return
+
     for cell, sightings in zip(run.cells, seen, strict=True):
-        for change in (*_of_stages(cell, sightings), *_of_tests(cell, sightings, numbers)):
-            grouped[change].append(cell.id)
+        for name, is_sound in stage_results(cell).items():
+            note(cell.id, ("", name), is_sound, _of_stage(sightings, name))
+        for test in cell.tests:
+            what = test.suite, test.id
+            if test.outcome == "flaky":
+                grouped["flaky", *what, None].append(cell.id)
+            elif sightings and LETTERS[test.outcome] in _RAN:
+                note(cell.id, what, test.outcome not in BAD, _of_test(sightings, numbers[what]))
     changes = [NewResult(*key[:3], cells, key[3]) for key, cells in grouped.items()]
     changes.sort(key=lambda change: _ORDER.index(change.kind))
     return Trends(earlier, seen, changes, _flaky(run, [*earlier, now], seen))
@@ -73,29 +99,15 @@ def _sightings(run: Run, now: PastRun, earlier: Sequence[PastRun]) -> list[list[
     return [seen[cell.key] for cell in run.cells]
 
 
-def _of_stages(
-    cell: CellResult, sightings: list[Sighting]
-) -> Iterator[tuple[str, str, str, int | None]]:
-    for name, is_sound in stage_results(cell).items():
-        known = (each for each in reversed(sightings) if name in each.cell.known_stages)
-        if (last := next(known, None)) and last.cell.known_stages[name] != is_sound:
-            yield "fixed" if is_sound else "newly broken", "", name, last.run
+def _of_stage(sightings: list[Sighting], name: str) -> Iterator[_Result]:
+    """Newest first, from the runs that executed it."""
+    known = ((each.run, each.cell.known_stages) for each in reversed(sightings))
+    return ((run, stages[name]) for run, stages in known if name in stages)
 
 
-def _of_tests(
-    cell: CellResult, sightings: list[Sighting], numbers: dict[tuple[str, str], int]
-) -> Iterator[tuple[str, str, str, int | None]]:
-    """Against the latest run that executed each."""
-    for test in cell.tests:
-        number, letter = numbers[test.suite, test.id], LETTERS[test.outcome]
-        if letter == _FLAKY:
-            yield "flaky", test.suite, test.id, None
-        elif letter in _RAN and sightings:
-            executed = (each for each in reversed(sightings) if each.outcomes[number] in _RAN)
-            if (last := next(executed, None)) and (last.outcomes[number] in _BAD) != (
-                letter in _BAD
-            ):
-                yield "newly failing" if letter in _BAD else "fixed", test.suite, test.id, last.run
+def _of_test(sightings: list[Sighting], test: int) -> Iterator[_Result]:
+    letters = ((each.run, each.outcomes[test]) for each in reversed(sightings))
+    return ((run, letter not in _BAD) for run, letter in letters if letter in _RAN)
 
 
 def _flaky(run: Run, runs: Sequence[PastRun], seen: list[list[Sighting]]) -> dict[int, str]:
@@ -106,9 +118,9 @@ def _flaky(run: Run, runs: Sequence[PastRun], seen: list[list[Sighting]]) -> dic
         sightings = [*earlier, Sighting(len(runs) - 1, cell, cell.outcomes)]
         by_commit = defaultdict(set)
         for each in sightings:
-            if (past := runs[each.run]).commit and not past.dirty:
-                by_commit[past.commit].add(each.outcomes)
-        for commit, rows in by_commit.items():
+            if commit := runs[each.run].clean_commit:
+                by_commit[commit, runs[each.run].inputs].add(each.outcomes)
+        for (commit, _), rows in by_commit.items():
             for number, letters in enumerate(zip(*rows, strict=True)) if len(rows) > 1 else ():
                 is_mixed = _PASSED in letters and not _BAD.isdisjoint(letters)
                 if is_mixed and now.tests[number][1] not in compared:

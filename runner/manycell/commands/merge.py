@@ -13,8 +13,8 @@ from manycell.commands.invocation import Invocation
 from manycell.commands.report import owning, publish, reports_folder
 from manycell.model.folder import RESULTS, ReportFolder
 from manycell.model.results import CellResult
+from manycell.report import failures
 from manycell.system.errors import Exit, UsageError
-from manycell.system.words import some
 
 
 def main(
@@ -32,9 +32,9 @@ def main(
     runs = [ReportFolder(folder).load() for folder in folders]
     if len({run.seed for run in runs}) > 1:
         warn("the jobs used different seeds, so `cell.agree` may fail for that alone")
-    if len(commits := sorted({run.commit[:7] for run in runs if run.commit})) > 1:
-        warn(f"the jobs ran different commits ({some(commits)}), so the report names none")
     run, origins = merge_runs(runs, matrix.cells if matrix else [])
+    if run.mixed_commits:
+        warn(failures.on_mixed_commits(run))
     with owning(target, threading.Event(), call.console) as merged:
         merged.clear()
         cells = [

@@ -150,7 +150,7 @@ def _not_begun(call: Invocation, plans: Sequence[Plan], strict: bool) -> Run:
     if options.pytest_args and len(ignored_by) == len(takers):
         call.console.warn(_FOR_PYTEST.format(shlex.join(options.pytest_args)))
         options, ignored_by = replace(options, pytest_args=()), []
-    commit, title, dirty = revision.of(plans[0].root)
+    commit, title, dirty, untracked = revision.of(plans[0].root)
     return Run(
         FORMAT,
         options.seed,
@@ -167,6 +167,7 @@ def _not_begun(call: Invocation, plans: Sequence[Plan], strict: bool) -> Run:
         commit=commit,
         commit_title=title,
         dirty=dirty,
+        untracked=untracked,
     )
 
 

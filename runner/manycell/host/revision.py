@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from manycell.system import trees
-from manycell.system.files import read_text
+from manycell.system.files import digest, read_text
 from manycell.system.process import probe
 
 _NAMES = {
@@ -20,6 +20,8 @@ class Revision(NamedTuple):
     commit: str | None = None
     title: str = ""
     dirty: bool = False
+    untracked: str = ""
+    """A hash of the names of the files that git does not know."""
 
 
 def project_name(root: Path) -> str:
@@ -38,10 +40,12 @@ def of(root: Path) -> Revision:
     if not probe([*git, "ls-tree", "--name-only", "HEAD"]):
         return Revision()
     last = probe([*git, "log", "-1", "--no-show-signature", "--format=%H %s"]) or ""
-    status = probe([*git, "status", "--porcelain", "--untracked-files=normal"])
+    status = probe([*git, "status", "--porcelain", "--untracked-files=all"])
     commit, _, title = last.partition(" ")
-    dirty = status is None or any(map(_matters, status.splitlines()))
-    return Revision(commit or None, title[:200], dirty)
+    lines = [line for line in (status or "").splitlines() if ".manycell/" not in line]
+    dirty = status is None or any(map(_matters, lines))
+    names = [line for line in lines if line.startswith("??")]
+    return Revision(commit or None, title[:200], dirty, digest(names)[:16] if names else "")
 
 
 def _matters(line: str) -> bool:

@@ -43,6 +43,12 @@ class PastRun(Struct, frozen=True):
     commit: str | None = None
     commit_title: str = ""
     dirty: bool = False
+    inputs: str = ""
+    """A hash of what else can change a result: the seed, options and untracked files."""
+
+    @property
+    def clean_commit(self) -> str | None:
+        return None if self.dirty else self.commit
 
 
 def stage_results(cell: CellResult) -> dict[str, bool]:
@@ -60,7 +66,9 @@ def condense(run: Run) -> PastRun:
         timings = {row.id: row.median_seconds for row in cell.benchmarks if not cell.cached}
         about = cell.id, cell.axes, cell.status, cell.machine, cell.runtime
         cells.append(PastCell(*about, outcomes, timings, cell.asserts, stage_results(cell)))
-    return PastRun(FORMAT, run.started, tests, cells, run.commit, run.commit_title, run.dirty)
+    revision = run.commit, run.commit_title, run.dirty
+    inputs = digest(run.seed, run.selection, run.untracked)[:16]
+    return PastRun(FORMAT, run.started, tests, cells, *revision, inputs)
 
 
 class History:

@@ -228,5 +228,9 @@ class Run(Struct, frozen=True):
     commit: str | None = None
     commit_title: str = ""
     dirty: bool = False
+    untracked: str = ""
+    """Differs between two runs whose trees had other untracked files."""
+    mixed_commits: list[str] = []
+    """In a merge, those that the jobs ran, if they were not the same."""
     snippets: dict[str, Snippet] = {}
     """By location."""

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from manycell.analysis import problems, trends, warnings
-from manycell.analysis.trends import Trends
+from manycell.analysis import problems, series, trends, warnings
+from manycell.analysis.series import Series
+from manycell.analysis.trends import NewResult, Trends
 from manycell.analysis.warnings import WarnedLine
-from manycell.model.history import PastRun, condense
+from manycell.model.history import NO_RECORD, PastRun, condense
 from manycell.model.results import Finding, Run, Test
 from manycell.report import failures
 from manycell.report.failures import FailureEntry
@@ -35,7 +36,7 @@ class ProblemEntry:
     def title(self) -> tuple[str, str]:
         """What befell it, and its error in one line."""
         test = self.first.test
-        line = test.message.partition("\n")[0]
+        line = _error_line(test)
         if test.suite:
             return test.outcome, line
         if found := re.fullmatch(r"(\w+ failed): (.+)", line):
@@ -56,6 +57,14 @@ class ProblemEntry:
         return [(cell, words) for words, cell in said.items()][1:]
 
     @property
+    def other_errors(self) -> list[tuple[FailureEntry, str]]:
+        """The first failure with each error that differs from the one that is shown."""
+        said: dict[str, FailureEntry] = {}
+        for entry in self.failures:
+            said.setdefault(_error_line(entry.test), entry)
+        return [(entry, words) for words, entry in said.items()][1:]
+
+    @property
     def explain(self) -> str:
         is_tried = any(finding.is_by_experiment for finding in self.findings)
         return "" if is_tried else self.first.explain
@@ -70,10 +79,16 @@ class ProblemEntry:
 class Contents:
     run: Run
     now: PastRun
+    """With the tests that only history knows, because this run did not get to them."""
     failed: list[FailureEntry]
     problems: list[ProblemEntry]
     warnings: list[WarnedLine]
     trends: Trends
+    series: Series
+
+    @property
+    def changes(self) -> list[NewResult]:
+        return [*self.trends.changes, *series.recent_steps(self.run, self.series)]
 
     @property
     def shortfalls(self) -> list[tuple[str, str, list[str]]]:
@@ -90,9 +105,24 @@ class Contents:
 
 
 def of(run: Run, earlier: Sequence[PastRun] = ()) -> Contents:
-    now, failed, warned = condense(run), list(failures.of(run)), warnings.by_line(run)
+    now, failed, warned = _with_unrun(run, earlier), list(failures.of(run)), warnings.by_line(run)
     entries = list(_problems(run, failed, [line for line in warned if not line.everywhere]))
-    return Contents(run, now, failed, entries, warned, trends.since(run, now, earlier))
+    since = trends.since(run, now, earlier)
+    return Contents(run, now, failed, entries, warned, since, series.by_benchmark(run, now, since))
+
+
+def _with_unrun(run: Run, earlier: Sequence[PastRun]) -> PastRun:
+    """A test that is absent from a suite that ran whole has been removed, and is not among them."""
+    now = condense(run)
+    fullest = max(reversed(earlier[-20:]), key=lambda past: len(past.tests), default=now)
+    unreached = {name for cell in run.cells for name in cell.suites or ()}
+    unreached -= {suite for suite, _ in now.tests}
+    unrun = (test for test in fullest.tests if run.selection or test[0] in unreached)
+    tests = list(dict.fromkeys([*now.tests, *unrun]))
+    cells = [
+        replace(each, outcomes=each.outcomes.ljust(len(tests), NO_RECORD)) for each in now.cells
+    ]
+    return replace(now, tests=tests, cells=cells)
 
 
 def _problems(
@@ -120,6 +150,12 @@ def _joined(findings: Iterable[Finding]) -> list[Finding]:
     return list(said.values())
 
 
+def _error_line(test: Test) -> str:
+    first, _, rest = test.message.strip().partition("\n")
+    more = rest.strip().partition("\n")[0] if first.rstrip().endswith(":") else ""
+    return f"{first.rstrip()} {more}".rstrip()
+
+
 def headline(test: Test) -> str:
     first = test.message.partition("\n")[0] if test.details else test.message
     return first if test.location in first else f"{test.location}: {first}"
@@ -130,3 +166,14 @@ def revision(past: PastRun) -> str:
     if not past.commit:
         return f"the run of {past.started[:16].replace('T', ' ')} UTC"
     return f"commit {past.commit[:7]}" + " with uncommitted changes" * past.dirty
+
+
+def since_when(change: NewResult, trends: Trends) -> str:
+    verbs = {
+        "fixed": "it failed at ",
+        "newly broken": "it passed at ",
+        "newly failing": "it passed at ",
+    }
+    if change.since is None:
+        return ""
+    return f"since {verbs.get(change.kind, '')}{revision(trends.runs[change.since])}"

@@ -81,3 +81,11 @@ def headline(run: Run) -> str:
         text += f"; {why_incomplete(run)}"
     text += f"; only {shlex.join(run.selection)}" if run.selection else ""
     return text + (f", but all of {some(run.ignored_by)}" if run.ignored_by else "")
+
+
+def on_mixed_commits(run: Run) -> str:
+    commits = some([commit[:7] for commit in run.mixed_commits])
+    return (
+        commits
+        and f"the jobs ran different commits ({commits}), so cells are not compared for causes"
+    )

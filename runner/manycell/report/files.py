@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 
 from manycell.model.folder import ReportFolder
-from manycell.model.history import History
+from manycell.model.history import History, condense
 from manycell.model.results import Run
 from manycell.report import contents, html, junit, markdown, timings
 from manycell.report.contents import Contents
@@ -33,5 +33,5 @@ def write_all(run: Run, folder: ReportFolder, keep_history: int) -> Contents:
     folder.write("benchmarks.json", msgspec.json.encode(timings.for_github_action(run)))
     folder.write(SUMMARY, markdown.summary(shown))
     folder.write("index.html", html.page(shown, folder.path))
-    history.add(run, shown.now, keep_history)
+    history.add(run, condense(run), keep_history)
     return shown

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +11,10 @@ from manycell.model.results import BAD, CellResult, Stage
 from manycell.system.files import read_text
 
 BEFORE, AFTER, LONGEST_LINE = 60, 140, 1000
-_TROUBLE = re.compile(r"(?m)^(?!\$ ).*(?:\bFAIL|\bERROR\b|\*\*\*Failed|\bnot ok\b|\w+Error:)")
+_TROUBLE = re.compile(
+    r"(?m)^(?!\$ ).*(?:\bFAIL|\bERROR\b"
+    r"|\*\*\*(?:Failed|Exception|Timeout|Not Run)|\bnot ok\b|\w+Error:)"
+)
 
 
 class LogPart(NamedTuple):
@@ -46,7 +50,9 @@ def _first_error(text: str, cell: CellResult, stage: Stage) -> int:
         if found := diagnostics.first_error(text[start:]):
             return start + found.offset
     bad = (test for test in cell.tests if test.suite == stage.suite and test.outcome in BAD)
-    places = [match.end() for match in [_TROUBLE.search(text)] if match]
+    retried = [f" {test.id} " for test in cell.tests if test.outcome == "flaky"]
+    lasting = (line for line in _TROUBLE.finditer(text) if not any(map(line[0].count, retried)))
+    places = [line.end() for line in islice(lasting, 1)]
     if (test := next(bad, None)) and (words := test.message.partition("\n")[0]):
         places += [text.index(words)] if words in text else []
     return min(places, default=len(text))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from manycell.analysis.warnings import WarnedLine
 from manycell.model.results import Run, Snippet
 from manycell.report import failures
-from manycell.report.contents import Contents, ProblemEntry, revision
+from manycell.report.contents import Contents, ProblemEntry, revision, since_when
 from manycell.system.process.output import shorten
 from manycell.system.words import plural, some
 
@@ -54,7 +54,11 @@ def _list(title: str, items: Sequence[str]) -> Iterator[str]:
 
 def _parts(contents: Contents) -> Iterator[str]:
     run, trends = contents.run, contents.trends
-    about = [run.project, run.commit and f"at {revision(contents.now)}"]
+    about = [
+        run.project,
+        run.commit and f"at {revision(contents.now)}",
+        failures.on_mixed_commits(run),
+    ]
     yield f"# manycell\n\n{_span(failures.headline(run))}"
     yield from [f"\n{_span(' '.join(filter(None, about)))}"] if any(about) else ()
     problems = ["\n".join(_problem(each, run)) for each in contents.problems[:MOST_ROWS]]
@@ -66,10 +70,12 @@ def _parts(contents: Contents) -> Iterator[str]:
     yield from _list("Not run", short)
     changes = [
         f"**{each.kind}**: {_span(each.name)} in {_span(some(each.cells))}"
-        + ("" if each.since is None else f", since {_span(revision(trends.runs[each.since]))}")
-        for each in trends.changes
+        + ("" if each.since is None else f", {_span(since_when(each, trends))}")
+        for each in contents.changes
     ]
     yield from _list("Changes", changes)
+    flaky = [f"{_span(contents.now.tests[n][1])}: {_span(why)}" for n, why in trends.flaky.items()]
+    yield from _list("Flaky tests", flaky)
     yield from _list("Compiler warnings", list(map(_warning, contents.warnings)))
     yield from _cells(run)
 
@@ -86,6 +92,9 @@ def _problem(problem: ProblemEntry, run: Run) -> Iterator[str]:
         yield from (f"  - {_span(line)}" for line in (quoted, *finding.evidence) if line)
     if (left := len(problem.findings) - MOST_FINDINGS) > 0:
         yield f"- index.html has {plural(left, 'more finding')}."
+    others = problem.other_errors
+    yield from (f"- Also: {_span(f'{e.cell} {e.test.id}: {words}')}" for e, words in others[:3])
+    yield from [f"- index.html has {plural(len(others) - 3, 'more error')}."] * (len(others) > 3)
     yield from (f"- Warning: {_warning(line)}" for line in problem.warnings[:1])
     if snippet := run.snippets.get(problem.place):
         yield _block(_numbered(problem.place, snippet))
@@ -106,8 +115,10 @@ def _numbered(location: str, snippet: Snippet) -> str:
 
 
 def _warning(line: WarnedLine) -> str:
-    where = "in every cell" if line.everywhere else f"only in {_span(some(line.cells, 3))}"
-    return f"{_span(f'{line.location}: {line.warnings[0].message}')} {where}"
+    only = f"only in {_span(some(line.cells, 3))}"
+    words = some([warning.message for warning in line.warnings], 3)
+    where = "in every cell that was built" if line.everywhere else only
+    return f"{_span(f'{line.location}: {words}')} {where}"
 
 
 def _cells(run: Run) -> Iterator[str]:

@@ -6,16 +6,17 @@ from pathlib import Path
 
 from msgspec.structs import asdict, replace
 
-from manycell.analysis import series
 from manycell.model.history import PastRun
-from manycell.model.results import LETTERS, CellResult, Test
+from manycell.model.results import LETTERS, CellResult, Test, signature
 from manycell.model.status import exit_code
 from manycell.report import failures, logs
-from manycell.report.contents import Contents, ProblemEntry, revision
+from manycell.report.contents import Contents, ProblemEntry, revision, since_when
 from manycell.report.failures import FailureEntry
+from manycell.system.files import digest
 from manycell.system.process.output import shorten
 
 MOST_EXPORTS, MOST_RUNS, MOST_WARNINGS = 200, 20, 2000
+MOST_PROBLEMS, MOST_FAILURES, MOST_ERRORS = 2000, 10_000, 20
 LONGEST_TEXT, LONGEST_NOTE = 8000, 1000
 ROOM_FOR_OUTPUT, ROOM_FOR_LOGS = 6_000_000, 3_000_000
 
@@ -37,13 +38,13 @@ def of(contents: Contents, reports: Path) -> dict[str, object]:
     run, now, trends, texts = contents.run, contents.now, contents.trends, _Texts()
     numbers = {test: number for number, test in enumerate(now.tests)}
     # Each problem's first failure comes before any problem's second, while there is room.
-    problems = list(enumerate(contents.problems))
+    problems = list(enumerate(contents.problems[:MOST_PROBLEMS]))
     entries = [(number, problem.first) for number, problem in problems]
     entries += [(number, entry) for number, problem in problems for entry in problem.failures[1:]]
     failed = [
         _failure(entry, texts)
         | {"problem": number, "test": numbers.get((entry.test.suite, entry.test.id))}
-        for number, entry in entries
+        for number, entry in entries[:MOST_FAILURES]
     ]
     parts, cells = dict(_logs(contents, reports)), []
     for cell, own, seen in zip(run.cells, now.cells, trends.sightings, strict=True):
@@ -53,20 +54,23 @@ def of(contents: Contents, reports: Path) -> dict[str, object]:
         "headline": failures.headline(run),
         "exit": int(exit_code(run)),
         "run": {"project": run.project, "seconds": run.seconds, "seed": run.seed},
+        "selection": shlex.join(run.selection),
+        "caution": failures.on_mixed_commits(run),
         "snippets": run.snippets,
         "runs": list(map(_run, [*trends.runs, now])),
         "letters": {letter: outcome for outcome, letter in LETTERS.items()},
         "tests": now.tests,
         "cells": cells,
-        "problems": list(map(_problem, contents.problems)),
+        "problems": [_problem(problem, contents, numbers) for _, problem in problems],
+        "problem_count": len(contents.problems),
         "failures": failed,
         "shortfalls": contents.shortfalls,
         "logs": parts,
         "warnings": contents.warnings[:MOST_WARNINGS],
         "warning_count": len(contents.warnings),
-        "changes": trends.changes,
+        "changes": [vars(each) | {"when": since_when(each, trends)} for each in contents.changes],
         "flaky": trends.flaky,
-        "series": series.by_benchmark(run, now, trends),
+        "series": contents.series,
         "texts": list(texts.numbers),
     }
 
@@ -114,8 +118,22 @@ def _failure(entry: FailureEntry, texts: _Texts) -> dict[str, object]:
     }
 
 
-def _problem(problem: ProblemEntry) -> dict[str, object]:
+def _problem(
+    problem: ProblemEntry, contents: Contents, numbers: dict[tuple[str, str], int]
+) -> dict[str, object]:
+    first, others = problem.first.test, problem.other_errors
+    cell = next(n for n, each in enumerate(contents.run.cells) if each.id == problem.first.cell)
+    tests = dict.fromkeys((entry.test.suite, entry.test.id) for entry in problem.failures)
     return {
+        # For its address, which must not lead to another problem in a later report.
+        "id": digest(
+            first.suite, first.id, first.location, first.native_location, signature(first)
+        )[:8],
+        "tests": [numbers[test] for test in tests if test in numbers],
+        "failure_count": len(problem.failures),
+        "last_pass": contents.trends.last_pass(
+            cell, first.id, numbers.get((first.suite, first.id))
+        ),
         "kind": problem.title[0],
         "error": problem.title[1][:LONGEST_NOTE],
         "cells": problem.cells,
@@ -124,7 +142,11 @@ def _problem(problem: ProblemEntry) -> dict[str, object]:
             asdict(replace(each, cells=[], tests=[])) | {"scope": problem.scope(each)}
             for each in problem.findings
         ],
-        "wordings": [(cell, shorten(words, LONGEST_NOTE)) for cell, words in problem.wordings],
+        "other_errors": [
+            (entry.cell, numbers.get((entry.test.suite, entry.test.id)), words[:LONGEST_NOTE])
+            for entry, words in others[:MOST_ERRORS]
+        ],
+        "other_error_count": len(others),
         "warnings": problem.warnings[:3],
         "warning_count": len(problem.warnings),
         "explain": problem.explain,

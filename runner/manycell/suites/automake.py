@@ -222,7 +222,7 @@ class Automake:
         if worst == "XPASS":
             return replace(test, message="it passed, although XFAIL_TESTS names it")
         if test.outcome not in BAD:
-            last = output.strip().rpartition("\n")[2][:300] if test.outcome != "passed" else ""
+            last = endings.last_line(output) if test.outcome != "passed" else ""
             return replace(
                 test, message=last, output=endings.kept_output(run, test.outcome, output)
             )
@@ -230,6 +230,5 @@ class Automake:
         signal = exits.crash_name(128 - code) if 128 < code < 160 else None
         if crash := signal or run.runtime.crash_in(output, code):
             return endings.crashed(run, test, crash)
-        return endings.by_last_words(
-            run, replace(test, message=why or endings.with_last_line(f"exit code {code}", output))
-        )
+        worded = endings.with_complaint(run, test, f"exit code {code}", output)
+        return endings.by_last_words(run, replace(test, message=why) if why else worded)

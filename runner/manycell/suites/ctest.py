@@ -268,6 +268,8 @@ class Ctest:
         run, listed = self._run, self._listed.get(test.id)
         if test.outcome == "skipped" and not test.message.startswith("SKIP_") and test.message:
             return replace(test, outcome="error", message=f"it could not start: {test.message}")
+        if test.outcome == "skipped" and test.output.strip():
+            test = replace(test, message=endings.last_line(test.output))
         if test.outcome != "failed" and not (listed and listed.lenient):
             return test
         if listed and (why := self._why_not_started(listed, test)):
@@ -282,7 +284,7 @@ class Ctest:
             return test
         if (by_words := endings.by_last_words(run, test)).outcome != "failed":
             return by_words
-        return replace(test, message=endings.with_last_line(" ".join(words.split()), test.output))
+        return endings.with_complaint(run, test, " ".join(words.split()), test.output)
 
     def _program(self, listed: _Listed) -> str:
         """The first word after those that only start it, and that always start themselves."""

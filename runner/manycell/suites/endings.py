@@ -1,7 +1,9 @@
 """How a native test program ended, where its exit code does not tell."""
 
 import dataclasses
+import os
 import re
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -37,6 +39,14 @@ SIGNAL_WORDS = {
 _SHELL_ON_SIGNAL = re.compile(
     r"(?m)(?:^|: line \d+: +\d+ |\*\*\* \[.*\] )"
     rf"({'|'.join(SIGNAL_WORDS)})(?: \(core dumped\)|$|  )"
+)
+_CHECK = re.compile(
+    r"(?m)^[ \t]*(?P<file>(?:[A-Za-z]:)?[^\s:(]+\.\w+)[:(](?P<line>\d+)\)?: ?(?P<text>.*\S)"
+)
+_COMPLAINT = re.compile(r"(?i)\b(?:fail|error\b|assert|expected\b|mismatch|not ok\b)")
+_NO_COMPLAINT = re.compile(
+    r"(?i)\b(?:(?:0|no) (?:tests? )?(?:fail|error)|(?:fail\w*|errors?):? +0\b"
+    r"|pass(?:ed)?$|warning:)"
 )
 _BY_MAKE = re.compile(r"(?m)^g?make(\[\d+\])?: (\*\*\*|Leaving|Target ).*\n?")
 _OF_STARTING = {
@@ -79,7 +89,7 @@ def _of_make(run: SuiteContext, test: Test, done: ProcessResult) -> Test:
     )
     if error.failure.kind in (Kind.COMPILE_ERROR, Kind.LINK_ERROR):
         return replace(test, message=str(error), location=error.location, failure=error.failure)
-    return replace(test, message=with_last_line(done.how, "".join(last[-1:])))
+    return with_complaint(run, test, done.how, _BY_MAKE.sub("", test.output))
 
 
 def by_last_words(run: SuiteContext, test: Test) -> Test:
@@ -99,8 +109,30 @@ def of_building(run: SuiteContext, test: Test, done: ProcessResult) -> Test:
     return replace(test, message=str(error), location=error.location, output=output)
 
 
-def with_last_line(words: str, output: str) -> str:
-    return ": ".join(filter(None, [words, output.strip().rpartition("\n")[2][:300]]))
+def last_line(output: str) -> str:
+    return output.strip().rpartition("\n")[2][:300]
+
+
+def with_complaint(run: SuiteContext, test: Test, how: str, output: str) -> Test:
+    """With the first failed check that names a line, or else the test's last words."""
+    for found in _CHECK.finditer(output):
+        if _COMPLAINT.search(found["text"]) and not _NO_COMPLAINT.search(found[0]):
+            file = run.shown(found["file"])
+            if not os.path.isabs(file) and (run.folders.root / file).is_file():
+                # GoogleTest's own line says only "Failure".
+                rest = output[found.end() :].split("\n", 5)[1:5] if " " not in found["text"] else []
+                words = " ".join(" ".join([found["text"], *takewhile(_is_detail, rest)]).split())
+                return replace(
+                    test, message=f"{how}: {words[:300]}", location=f"{file}:{found['line']}"
+                )
+    last = output.strip().splitlines()[-5:]
+    telling = [line for line in last if _COMPLAINT.search(line) and not _NO_COMPLAINT.search(line)]
+    words = last_line("\n".join(telling or last))
+    return replace(test, message=": ".join(filter(None, [how, words])))
+
+
+def _is_detail(line: str) -> bool:
+    return line.strip()[:1] not in ("", "[")
 
 
 def crashed(run: SuiteContext, test: Test, name: str) -> Test:

@@ -146,7 +146,7 @@ class MesonTests:
         )
         read()
         if not done.ok and not failed(tests) and len(tests) == seen.total():
-            words = endings.with_last_line(f"meson test failed ({done.how})", done.output)
+            words = f"meson test failed ({done.how}): {endings.last_line(done.output)}"
             self._trouble = Conclusion("failed", words, done.output)
         return tests
 
@@ -169,13 +169,11 @@ class MesonTests:
         if outcome == "xfailed" and (not_started := endings.if_not_started(test)):
             return not_started
         if outcome not in BAD:
-            return replace(
-                test, message=endings.with_last_line("", output) * (outcome == "skipped")
-            )
+            return replace(test, message=endings.last_line(output) * (outcome == "skipped"))
         if crash := exits.crash_name(code) or run.runtime.crash_in(output, code):
             return endings.crashed(run, test, crash)
-        message = endings.with_last_line(f"exit code {code}" if code else result, output)
-        return endings.by_last_words(run, replace(test, message=message))
+        test = endings.with_complaint(run, test, f"exit code {code}" if code else result, output)
+        return endings.by_last_words(run, test)
 
 
 def _name_in(title: str, names: list[str]) -> str | None:

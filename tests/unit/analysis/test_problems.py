@@ -69,3 +69,9 @@ def test_aborts_in_one_helper_are_told_apart_by_their_stacks():
     stacks = {"a": "expect\ntotal", "b": "expect\nmask", "c": "expect\nmask"}
     tests = [failed(name, "", "crashed", details=stacks[name], **abort) for name in stacks]
     assert [tests for _, tests in grouped(cell(LONG[0], *tests))] == [["b", "c"], ["a"]]
+
+
+def test_native_tests_with_the_same_output_are_one_problem():
+    outputs = {"a": "cannot open config", "b": "cannot open config", "c": "3 is not 4"}
+    tests = [failed(name, "exit code 1", output=text) for name, text in outputs.items()]
+    assert [tests for _, tests in grouped(cell(LONG[0], *tests))] == [["a", "b"], ["c"]]

@@ -60,3 +60,23 @@ def test_only_two_results_of_one_clean_commit_or_a_retry_make_a_test_flaky():
     assert after(one("flaky"), one("passed")).flaky == {
         0: "passed only on a retry in 1 of 2 runs in linux-64-gcc"
     }
+
+
+def test_another_seed_or_another_untracked_file_is_no_sign_of_flakiness():
+    passed, failed = one("passed", commit="a"), one("failed", commit="a")
+    assert not after(passed, replace(failed, seed=1)).flaky
+    assert not after(passed, replace(failed, untracked="golden.txt")).flaky
+
+
+def test_a_change_is_news_through_reruns_of_its_commit_and_its_last_pass_for_longer():
+    good, bad = one("passed", commit="a"), one(stages=BROKEN, commit="b")
+    assert changes(good, bad, bad) == [("newly broken", "build", 0)]
+    later = after(good, bad, replace(bad, commit="c"))
+    assert not later.changes and later.last_pass(0, "build", None) == 0
+
+
+def test_the_runs_of_one_commit_give_one_change():
+    names = "linux-64-gcc", "linux-32-gcc"
+    whole = run(*(cell(name, "passed") for name in names), commit="a")
+    now = run(*(cell(name, "failed") for name in names), commit="b")
+    assert changes(whole, one("passed", commit="a"), now) == [("newly failing", "t.py::test_0", 1)]

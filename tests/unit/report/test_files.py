@@ -126,4 +126,4 @@ def test_the_summary_has_the_pages_order_and_says_what_it_leaves_out():
         "## Cells",
     ]
     assert ">    2 | int z = x;" in text and "These are 50 of 60." in text
-    assert "**newly broken**: ` build ` in ` windows-64-mingw `, since ` commit abcdef1 `" in text
+    assert "**newly broken**: ` build ` in ` windows-64-mingw `, ` since it passed at" in text

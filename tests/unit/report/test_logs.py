@@ -1,6 +1,6 @@
 from samples import cell
 
-from manycell.model.results import Stage
+from manycell.model.results import Stage, Test
 from manycell.report import logs
 
 
@@ -23,6 +23,14 @@ def test_a_suites_log_opens_at_its_first_failure_and_any_other_at_its_end(tmp_pa
     assert part(tmp_path, "$ t --no-FAIL\nok 1\nnot ok 2\nok 3\n", "test:s", "").error == 3
     assert part(tmp_path, "one\n" + "x" * 9999).lines == ["one", "x" * 1000 + " [...]"]
     assert part(tmp_path, "one\ntwo\n").error == 2
+
+
+def test_a_crash_is_an_error_and_a_test_that_passed_on_its_retry_is_not(tmp_path):
+    (tmp_path / "a.log").write_text(
+        "#1: moody ..***Failed\n#2: crash ..***Exception: SegFault\nend"
+    )
+    flaky = cell("linux-64-gcc", Test("s", "moody", "flaky", 0, ""))
+    assert logs.part(tmp_path, flaky, Stage("test:s", "failed", 0, log="a.log")).error == 2
 
 
 def test_a_log_that_is_gone_or_outside_the_folder_is_left_out(tmp_path):

@@ -102,8 +102,13 @@ def _may_lack_an_input(event: int, both: TracePair) -> bool:
         return is_stale or (
             is_unwritten and bool(both.unlike_bytes(event, both.other[event])[0] or site.variable)
         )
-    if site.role == "result" and not both.memory.is_from_traced_code(event):
+    if site.role == "result" and not _has_both_returns(event, both):
         return not site.name or site.name.startswith("_Z") or site.name in trace.code.functions
     if site.role == "param":
         return trace.caller(event) == NONE
     return site.name != "phi" and len(trace.operands(event)) < len(site.operands)
+
+
+def _has_both_returns(result: int, both: TracePair) -> bool:
+    """Either trace may have stopped noting the function that it comes from."""
+    return both.memory.is_from_traced_code(result) and both.other[result - 1] != NONE

@@ -23,17 +23,38 @@ export function address(view, settings = {}) {
  */
 export function remember(changes, isStep = false) {
   const url = address(currentView(), { ...Object.fromEntries(currentSettings()), ...changes });
-  if (isStep) history.pushState("seen", "", url);
-  else history.replaceState("seen", "", url);
+  if (isStep) history.pushState(null, "", url);
+  else history.replaceState(history.state, "", url);
 }
 
-/** @param {(isNew: boolean) => void} draw A visit is new unless it comes from history. */
+const scrollers = () => [
+  document.documentElement,
+  ...Array.from(document.querySelectorAll(".frame")),
+];
+
+/** @param {() => void} draw Back and reload return to where the page and its tables were scrolled. */
 export function followAddress(draw) {
+  const keepPlace = () =>
+    history.replaceState(
+      scrollers().map((each) => [each.scrollLeft, each.scrollTop]),
+      "",
+    );
   const visit = () => {
-    const isNew = history.state === null;
-    history.replaceState("seen", "");
-    draw(isNew);
+    draw();
+    for (const [n, each] of scrollers().entries()) {
+      const [left, top] = history.state?.[n] ?? [0, 0];
+      each.scrollTo(left, top);
+    }
   };
+  history.scrollRestoration = "manual";
+  let timer = 0;
+  // Browsers refuse to change an entry of history many times a second.
+  const soon = () => {
+    clearTimeout(timer);
+    timer = setTimeout(keepPlace, 200);
+  };
+  addEventListener("scroll", soon, true);
+  addEventListener("click", keepPlace, true);
   addEventListener("popstate", visit);
   visit();
 }

@@ -12,7 +12,9 @@ import { duration, rounded } from "./words.js";
 /** @import { Scale } from "./scale.js" */
 /** @typedef {Benchmark & {cell: Cell, variant: string}} Timing */
 
-/** By the id without its parameters. */
+/** @param {string} id */
+export const familyOf = (id) => id.replace(/\[.*\]$/s, "");
+
 export const families = grouped(
   data.cells.flatMap((cell) =>
     cell.benchmarks.map((each) => ({
@@ -21,7 +23,7 @@ export const families = grouped(
       variant: /\[(.*)\]$/s.exec(each.id)?.[1] ?? "",
     })),
   ),
-  (timing) => timing.id.replace(/\[.*\]$/s, ""),
+  (timing) => familyOf(timing.id),
 );
 
 /** @param {Timing} timing Results of manycell 0.1.0 have the range's width, and not its start. */

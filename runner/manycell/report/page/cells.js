@@ -30,7 +30,9 @@ const times = (stages) =>
   [
     stages.reduce((sum, stage) => sum + stage.seconds, 0),
     stages.reduce((sum, stage) => sum + stage.waiting_seconds, 0),
-  ].map((seconds) => h("td", { class: "number" }, `${seconds.toFixed(1)} s`));
+  ].map((seconds, n) =>
+    h("td", { class: "number", "data-label": TIME_COLUMNS[n] }, `${seconds.toFixed(1)} s`),
+  );
 
 /** @param {string} first @param {string} last */
 const timedHead = (first, last) => [
@@ -48,7 +50,13 @@ export function cellsView() {
     times(cell.stages),
     h("td", { class: "words" }, cell.counts, cell.reason && aside(wrappable(cell.reason))),
   ];
-  const all = table("cells", timedHead("Cell", "Results"), leading(data.cells, isBroken), row, 100);
+  const all = table(
+    "results",
+    timedHead("Cell", "Results"),
+    leading(data.cells, isBroken),
+    row,
+    100,
+  );
   return [title("Cells"), grid(), all, aside(ON_WAITING)];
 }
 

@@ -1,7 +1,10 @@
+import { address } from "./address.js";
+import { familyOf } from "./benchmarks.js";
 import { listed } from "./controls.js";
 import { data } from "./data.js";
-import { h } from "./dom.js";
+import { h, wrappable } from "./dom.js";
 import { aside, badge, cellLinks, logLink, testLink, title } from "./parts.js";
+import { runName } from "./runs.js";
 
 /** @import { Change } from "./data.js" */
 
@@ -10,14 +13,13 @@ export const testNumber = (suite, id) =>
   data.tests.findIndex((test) => test[0] === suite && test[1] === id);
 
 /** @param {Change} change */
-export function changeLine({ kind, suite, name, cells, since }) {
+export function changeLine({ kind, suite, name, cells, since, when }) {
+  const isTiming = kind === "slower" || kind === "faster";
+  const chart =
+    isTiming && h("a", { href: address("benchmarks", { name: familyOf(name) }) }, wrappable(name));
   const what = suite ? testLink(testNumber(suite, name), cells[0]) : logLink(cells[0], name, name);
-  const before = since !== null && data.runs[since];
-  const when = before && [
-    `, since ${before.name}`,
-    before.title && [" ", h("q", {}, before.title)],
-  ];
-  return [badge(kind), " ", what || name, aside("in ", cellLinks(cells, 2), when)];
+  const where = aside("in ", cellLinks(cells, 2), since !== null && [", ", runName(since, when)]);
+  return [badge(kind), " ", chart || what || name, where];
 }
 
 export function changesView() {

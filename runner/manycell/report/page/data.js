@@ -100,13 +100,27 @@
  * @property {string[]} cells
  * @property {string} place
  * @property {Finding[]} findings
- * @property {[cell: string, words: string][]} wordings
+ * @property {string} id
+ * @property {number[]} tests
+ * @property {number} failure_count
+ * @property {number?} last_pass
+ * @property {[cell: string, test: number | null, words: string][]} other_errors
+ * @property {number} other_error_count
  * @property {WarnedLine[]} warnings
  * @property {number} warning_count
  * @property {string} explain
  */
 
-/** @typedef {{kind: string, suite: string, name: string, cells: string[], since: number?}} Change */
+/**
+ * @typedef {object} Change
+ * @property {string} kind
+ * @property {string} suite
+ * @property {string} name
+ * @property {string[]} cells
+ * @property {number?} since
+ * @property {string} when
+ */
+
 /** @typedef {{started: string, commit: string?, dirty: boolean, title: string, name: string}} Run */
 /** @typedef {[first: number, lines: string[], error: number, total: number]} LogPart */
 /** @typedef {[run: number, median: number, low: number, high: number, step: number]} Point */
@@ -121,7 +135,10 @@
  * @property {Record<string, string>} letters
  * @property {[suite: string, id: string][]} tests
  * @property {Cell[]} cells
+ * @property {string} selection
+ * @property {string} caution
  * @property {Problem[]} problems
+ * @property {number} problem_count
  * @property {Failure[]} failures Each problem's first has that problem's number.
  * @property {[status: string, reason: string, cells: string[]][]} shortfalls
  * @property {Record<string, LogPart>} logs

@@ -21,7 +21,7 @@ import { digits, duration, moment } from "./words.js";
 const TABS = [
   {
     name: "Problems",
-    count: data.problems.length,
+    count: data.problem_count,
     views: { problems: overview, problem: problemView },
   },
   { name: "Tests", count: data.tests.length, views: { tests: testsView, test: testView } },
@@ -49,6 +49,7 @@ function aboutTheRun() {
   const parts = [
     data.run.project && h("b", {}, data.run.project),
     commit && [`commit ${commit.slice(0, 7)} `, subject && h("q", {}, subject)],
+    data.caution && h("b", {}, data.caution),
     dirty && "with uncommitted changes",
     started && h("span", { class: "id" }, moment(started)),
     duration(data.run.seconds),
@@ -77,7 +78,7 @@ document.body.append(
   content,
 );
 let isOpening = true;
-followAddress((isNew) => {
+followAddress(() => {
   // Reports of manycell 0.1.0 had these sections.
   const view = currentView().replace(/^(overview|failures)$/, "problems");
   const tab = TABS.findIndex(({ views }) => Object.keys(views).includes(view));
@@ -86,6 +87,5 @@ followAddress((isNew) => {
   const heading = content.querySelector("h2");
   document.title = [heading?.textContent, data.run.project, "manycell"].filter(Boolean).join(" · ");
   if (!isOpening) heading?.focus({ preventScroll: true });
-  if (isNew) scrollTo(0, 0);
   isOpening = false;
 });

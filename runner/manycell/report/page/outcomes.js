@@ -20,6 +20,8 @@ function reason(cell, test) {
   if (cell.outcomes[test] !== " ") return firstLine(data.texts[cell.notes[test] ?? 0]);
   const [suite] = data.tests[test];
   const stage = cell.stages.find((each) => each.name === `test:${suite}`);
+  const isLeftOut = data.selection && (stage ? !stage.message : !cell.suites?.includes(suite));
+  if (isLeftOut) return `the run took only ${data.selection}`;
   if (cell.suites && !cell.suites.includes(suite)) return `the cell has no suite ${suite}`;
   if (stage) return stage.message || `its suite ${suite} did not report this test`;
   return cell.reason ?? `the suite ${suite} did not run`;

@@ -6,14 +6,20 @@ import { h, wrappable } from "./dom.js";
 import { grid } from "./grid.js";
 import { aside, badge, cellLinks, title } from "./parts.js";
 import { problemBody, problemLink } from "./problem.js";
-import { plural } from "./words.js";
+import { digits, plural } from "./words.js";
 
 /** @param {number} number */
 export function problemLine(number) {
-  const { cells, place, error } = data.problems[number];
+  const { cells, place, error, tests } = data.problems[number];
   const at = place && !error.includes(place);
   const where = [
     at && [" at ", wrappable(place)],
+    !place &&
+      tests.length > 0 && [
+        " in ",
+        tests.length > 1 ? plural(tests.length, "test") : wrappable(data.tests[tests[0]][1]),
+        ",",
+      ],
     " in ",
     h("span", { class: "id" }, cells.length > 1 ? plural(cells.length, "cell") : cells[0]),
   ];
@@ -30,6 +36,8 @@ function problems() {
     numbers.length > 1 && h("div", { class: "index" }, listed(numbers, problemLine, "titles", 8)),
     entries,
     inParts(entries, numbers, entry, "problems", 20),
+    data.problem_count > numbers.length &&
+      aside(`The page holds the worst ${digits(numbers.length)}, and results.json all.`),
   ];
 }
 
@@ -62,7 +70,7 @@ function hints() {
 }
 
 export function overview() {
-  const count = data.problems.length;
+  const count = data.problem_count;
   const cells = [h("h3", {}, "Cells"), grid()];
   const notes = [shortfalls(), hints()];
   const [main, side] = count ? [problems(), [cells, notes]] : [notes, cells];

@@ -11,6 +11,8 @@ import { digits, spoken } from "./words.js";
 const MARKS = {
   passed: ["✓", "good"],
   fixed: ["✓", "good"],
+  faster: ["↓", "good"],
+  slower: ["↑", "doubtful"],
   error: ["!", "bad"],
   crashed: ["↯", "bad"],
   timeout: ["T", "bad"],

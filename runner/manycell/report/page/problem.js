@@ -3,7 +3,7 @@ import { address, setting } from "./address.js";
 import { command, listed } from "./controls.js";
 import { data, snippets } from "./data.js";
 import { h, joined, wrappable } from "./dom.js";
-import { distinct, grouped } from "./lists.js";
+import { grouped } from "./lists.js";
 import {
   aside,
   badge,
@@ -17,10 +17,11 @@ import {
   testLink,
   title,
 } from "./parts.js";
+import { runName } from "./runs.js";
 import { warningWords } from "./warnings.js";
-import { clipped, plural } from "./words.js";
+import { clipped, digits, plural } from "./words.js";
 
-/** @import { Failure, Finding } from "./data.js" */
+/** @import { Failure, Finding, Problem } from "./data.js" */
 /** @import { Child } from "./dom.js" */
 
 const failuresByProblem = grouped(data.failures, (failure) => failure.problem);
@@ -34,7 +35,7 @@ const errorLine = (number) => wrappable(clipped(data.problems[number].error || "
 export const problemLink = (number) => [
   badge(data.problems[number].kind),
   " ",
-  h("a", { href: address("problem", { n: number + 1 }) }, errorLine(number)),
+  h("a", { href: address("problem", { id: data.problems[number].id }) }, errorLine(number)),
 ];
 
 /** @param {Failure} failure */
@@ -64,26 +65,25 @@ function findingFact({ kind, message, location, scope, evidence, source: line },
   ]);
 }
 
-/** @param {Failure} failure */
-function novelty({ cell, stage, test }) {
-  const [suite, name] = test === null ? ["", stage] : data.tests[test];
-  const since = data.changes.find(
-    (change) => change.suite === suite && change.name === name && change.cells.includes(cell),
-  )?.since;
-  return typeof since === "number" && fact("New", `since ${data.runs[since].name}`);
-}
+/** @param {Problem["other_errors"][0]} error */
+const otherError = ([cell, test, words]) =>
+  fact("Also", [
+    wrappable(words),
+    aside(test !== null && [testLink(test, cell), " "], "in ", cellLink(cell)),
+  ]);
 
-/** @param {number} number @param {boolean} isAlone Then nothing is folded or left out. */
+/** @param {number} number @param {boolean} isAlone Then nothing is folded. */
 export function problemBody(number, isAlone) {
   const problem = data.problems[number];
   const first = data.failures[number];
-  const tests = distinct(failuresByProblem.get(number)?.flatMap((each) => each.test ?? []) ?? []);
+  const { tests, last_pass } = problem;
   const most = isAlone ? Number.POSITIVE_INFINITY : 4;
-  const left = [...problem.findings.slice(most), ...problem.wordings.slice(most)].length;
+  const others = problem.other_errors.slice(0, most / 2);
+  const left = problem.findings.slice(most).length + problem.other_error_count - others.length;
   const unlisted = problem.warning_count - problem.warnings.length;
   const whole = h(
     "a",
-    { href: address("problem", { n: number + 1 }) },
+    { href: address("problem", { id: data.problems[number].id }) },
     `See ${plural(left, "more note")}`,
   );
   const summary = h("summary", {}, "The whole error");
@@ -94,16 +94,14 @@ export function problemBody(number, isAlone) {
         tests.length > 1 ? "Tests" : "Test",
         few(tests, (test) => testLink(test), 2),
       ),
-    novelty(first),
+    last_pass !== null && fact("Passed", ["last at ", runName(last_pass)]),
     first.test !== null && data.flaky[first.test] && fact("Flaky", data.flaky[first.test]),
     problem.findings.slice(0, most).map((finding) => findingFact(finding, problem.place)),
     problem.warnings.map((line) => fact("Warning", warningWords(line))),
     unlisted > 0 &&
       fact("", h("a", { href: "#warnings" }, `See ${plural(unlisted, "more warning")}`)),
-    problem.wordings
-      .slice(0, most)
-      .map(([cell, words]) => fact("Also", [cellLink(cell), `: ${words}`])),
-    left > 0 && fact("", whole),
+    others.map(otherError),
+    left > 0 && fact("", isAlone ? `${plural(left, "more error")}, in the failures below` : whole),
     source(problem.place),
     isAlone && first.location !== problem.place && source(first.location),
     h(
@@ -119,18 +117,18 @@ export function problemBody(number, isAlone) {
 }
 
 export function problemView() {
-  const number = Number(setting("n")) - 1;
+  const number = data.problems.findIndex((problem) => problem.id === setting("id"));
   const failures = failuresByProblem.get(number);
   if (!failures) return notFound("problem");
+  const count = data.problems[number].failure_count;
   /** @param {Failure} failure */
   const line = ({ cell, stage, test }) =>
     joined([cellLink(cell), test === null ? logLink(cell, stage) : testLink(test, cell)], " · ");
   return [
     title(badge(data.problems[number].kind), " ", errorLine(number)),
     problemBody(number, true),
-    failures.length > 1 && [
-      h("h3", {}, plural(failures.length, "failure")),
-      listed(failures, line, "failures"),
-    ],
+    count > 1 && [h("h3", {}, plural(count, "failure")), listed(failures, line, "failures")],
+    count > failures.length &&
+      aside(`The page holds ${digits(failures.length)} of them, and results.json all.`),
   ];
 }

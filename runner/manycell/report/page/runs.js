@@ -1,5 +1,12 @@
 import { data } from "./data.js";
+import { h } from "./dom.js";
 import { moment } from "./words.js";
+
+/** @param {number} run @param {string} words */
+export function runName(run, words = data.runs[run].name) {
+  const subject = data.runs[run].title;
+  return [words, subject && [" ", h("q", {}, subject)]];
+}
 
 /**
  * A run's name where there is little room.

@@ -65,6 +65,7 @@ export function testView() {
   const test = testNumber(setting("suite"), setting("id"));
   if (test < 0) return notFound("test");
   const failures = data.failures.filter((failure) => failure.test === test);
+  const failing = data.cells.filter((cell) => /[fect]/.test(cell.outcomes[test]));
   const shown = failures.find((failure) => failure.cell === setting("cell")) ?? failures[0];
   /** @param {Cell} cell */
   function place({ id, milliseconds }) {
@@ -89,6 +90,8 @@ export function testView() {
     data.flaky[test] && h("p", {}, badge("flaky"), ` ${data.flaky[test]}`),
     listed(verdicts(data.cells, test), line, "results", 10),
     shown && failureInFull(shown),
+    failures.length < failing.length &&
+      aside("The page is full. results.json has the output of every failure."),
     h("h3", {}, "History"),
     pastOutcomes(test),
   ];

@@ -21,8 +21,8 @@ export const moment = (started) => `${started.slice(0, 16).replace("T", " ")} UT
 
 /** @param {number} seconds */
 export function duration(seconds) {
-  const near = rounded(seconds);
-  if (near >= 1 || !near) return `${digits(near)} s`;
-  if (near >= 1e-3) return `${rounded(near * 1e3)} ms`;
-  return near >= 1e-6 ? `${rounded(near * 1e6)} µs` : `${rounded(near * 1e9)} ns`;
+  const near = rounded(seconds) || 1;
+  const step = [1, 1e-3, 1e-6].findIndex((least) => near >= least);
+  const [unit, scale] = [["s", "ms", "µs"][step] ?? "ns", 1000 ** (step < 0 ? 3 : step)];
+  return `${digits(rounded(seconds * scale))}\u00a0${unit}`;
 }
