@@ -115,7 +115,7 @@ def test_the_first_screen_has_every_problem_and_the_first_ones_remedy(page, url)
     ]
     assert all(map(page.sees, page.all(".index li, .square, article:first-child .fact")))
     build, crash, failure = page.texts("article")
-    assert "Fix This platform has no mman.h" in build and "Passed last at commit 2222222" in build
+    assert "Fix This platform has no mman.h" in build and "Last pass commit 2222222" in build
     assert "a pointer is cut" in crash and page.texts("article mark") == ["return *at;"]
     assert "pointers are 32 bits" in failure and "mman.h" not in crash + failure
     assert page.shows("– skipped windows-64-msvc no MSVC here")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from manycell.analysis.trends import NewResult, Sighting, Trends
 from manycell.model.history import PastCell, PastRun
-from manycell.model.results import CellResult, Run
+from manycell.model.results import Benchmark, CellResult, Run
 
 SMALLEST_STEP, TIMES_THE_NOISE = 0.1, 5
 FEWEST_BEFORE, MOST_BEFORE, MOST_AFTER = 2, 5, 3
@@ -36,9 +36,12 @@ def by_benchmark(run: Run, now: PastRun, trends: Trends) -> Series:
     for cell, own, earlier in zip(run.cells, now.cells, trends.sightings, strict=True):
         alike = [each for each in earlier if _is_comparable(each.cell, cell)]
         alike.append(Sighting(len(runs) - 1, own, ""))
-        for name in (benchmark.id for benchmark in cell.benchmarks):
+        for benchmark in cell.benchmarks:
+            name = benchmark.id
             timed = [(s.run, s.cell.timings[name]) for s in alike if name in s.cell.timings]
-            found[name][cell.id] = with_steps(list(_points(timed, runs)))
+            found[name][cell.id] = points = with_steps(list(_points(timed, runs)))
+            if points and points[-1].step and not _bears_out(benchmark, points[-1]):
+                points[-1] = points[-1]._replace(step=0)
     return dict(found)
 
 
@@ -56,6 +59,13 @@ def recent_steps(run: Run, found: Series) -> list[NewResult]:
         NewResult(kind, suites[name], name, [cell for cell, _ in own], max(n for _, n in own))
         for (kind, name), own in sorted(grouped.items(), reverse=True)
     ]
+
+
+def _bears_out(benchmark: Benchmark, last: Point) -> bool:
+    """No later point can confirm this step, so most rounds must. A busy machine slows only some."""
+    low, before = benchmark.q1_seconds or benchmark.median_seconds, last.median / last.step
+    limit = 1 + SMALLEST_STEP
+    return low > before * limit if last.step > 1 else low + benchmark.iqr_seconds < before / limit
 
 
 def _is_comparable(old: PastCell, cell: CellResult) -> bool:

@@ -66,3 +66,10 @@ def test_noise_seldom_looks_like_a_step():
     dice = random.Random(1)
     alarms = [steps([dice.gauss(10, 0.5) for _ in range(20)]) for _ in range(200)]
     assert sum(map(bool, alarms)) <= 4
+
+
+@pytest.mark.parametrize(("lower_quartile", "step"), [(1, 0), (1.9, 2)])
+def test_a_step_at_the_last_point_must_show_in_most_rounds(lower_quartile, step):
+    now, slow = timed(2, "c"), Benchmark("b", 2, q1_seconds=lower_quartile)
+    now = replace(now, cells=[replace(now.cells[0], benchmarks=[slow])])
+    assert points(now, [condense(timed(1, commit)) for commit in "ab"])[-1].step == step

@@ -94,7 +94,7 @@ export function problemBody(number, isAlone) {
         tests.length > 1 ? "Tests" : "Test",
         few(tests, (test) => testLink(test), 2),
       ),
-    last_pass !== null && fact("Passed", ["last at ", runName(last_pass)]),
+    last_pass !== null && fact("Last pass", runName(last_pass)),
     first.test !== null && data.flaky[first.test] && fact("Flaky", data.flaky[first.test]),
     problem.findings.slice(0, most).map((finding) => findingFact(finding, problem.place)),
     problem.warnings.map((line) => fact("Warning", warningWords(line))),
