@@ -43,7 +43,7 @@ def test_a_regression_is_found_and_nothing_else(project):
     project.write({"test_new.py": "def test_new(benchmark): assert benchmark(int) == 0"})
     status = project.git("status", "--porcelain")
     code, found, result = compare(project)
-    assert code == 1
+    assert code == 1 and not result["identical"]
     slower = {name: row["clock"] for name, row in found.items() if row["verdict"] == "slower"}
     assert slower == {"speed[changing]": "cpu", "speed[waiting]": "wall"}, result
     assert found["speed[changing]"]["ratio"] == pytest.approx(1.3, rel=0.08)
@@ -55,7 +55,9 @@ def test_a_regression_is_found_and_nothing_else(project):
 
 
 def test_too_little_time_is_inconclusive(project):
-    code, found, _ = compare(project, "--max-seconds", "0.0001")
+    project.edit("demo.c", "unsigned steady", "/* A comment. */\n\nunsigned steady")
+    code, found, result = compare(project, "--max-seconds", "0.0001")
+    assert result["identical"] == ["linux-64-gcc"]
     assert (code, {row["verdict"] for row in found.values()}) == (0, {"inconclusive"})
     assert compare(project, "--max-seconds", "0.0001", "--strict")[0] == 3
 

@@ -16,7 +16,10 @@ from manycell.axes import AXES, RESERVED
 from manycell.config.schema import json_schema
 from manycell.platforms.platform import PLATFORMS
 from manycell.provision.layout import client_folder
+from manycell.provision.provisioner import Provisioner
+from manycell.provision.store import Store
 from manycell.suites.kinds import KINDS
+from manycell.system.process import Launcher
 
 REPOSITORY = Path(__file__).parents[2]
 
@@ -90,6 +93,22 @@ def test_clean_deletes_only_what_manycell_made(tmp_path, monkeypatch):
         sorted(file.relative_to(cache).as_posix() for file in cache.rglob("*") if file.is_file())
         == users
     )
+
+
+def test_clean_can_drop_only_what_no_recent_run_has_used(tmp_path, monkeypatch):
+    def use(name):
+        return Provisioner(Store(cache), Launcher()).scripts(name, {"a": ""})
+
+    monkeypatch.setenv("MANYCELL_CACHE", str(cache := tmp_path / "cache"))
+    old, used = use("old"), use("used")
+    write(cache, {"downloads/0123456789abcdef/a.deb": "", "tools/hammer/a": ""})
+    for path in cache.rglob("*"):
+        os.utime(path, (0, 0))
+    use("used")
+    assert cli.invoke(["clean", "--unused", "30", "-n"]) == 0 and old.exists()
+    assert cli.invoke(["clean", "--unused", "30"]) == 0 and not old.exists()
+    assert (used / "a").exists() and (cache / "tools/hammer/a").exists()
+    assert not list(cache.glob("downloads/*"))
 
 
 def test_the_noxfile_declares_the_packages_dependencies():

@@ -35,6 +35,8 @@ class Comparisons(Struct):
     comparisons: list[Comparison] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    identical: list[str] = field(default_factory=list)
+    """The cells in which both versions have the same machine code."""
 
     def exit_code(self, *, strict: bool) -> Exit:
         verdicts = {comparison.verdict for comparison in self.comparisons}

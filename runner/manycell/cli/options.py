@@ -193,6 +193,12 @@ COMMANDS: dict[str, tuple[str, *tuple[click.Parameter, ...]]] = {
         "Show what takes disk space, and delete the cells' work folders.",
         CONFIG,
         flag("--cache cache_too", "Also delete the downloads and toolchains."),
+        option(
+            "--unused days",
+            "DAYS",
+            "Delete only what no run has used in the cache for so long.",
+            type=_POSITIVE,
+        ),
         flag("-n --dry-run", "Show the sizes, and delete nothing."),
     ),
     "schema": ("Print the JSON Schema of matrix.yaml, for editors.",),

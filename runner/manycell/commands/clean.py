@@ -1,19 +1,24 @@
 """`manycell clean`: what takes space, and giving it back."""
 
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 
 from manycell.commands.invocation import Invocation
 from manycell.host import machine
 from manycell.pipeline.plan import work_root
-from manycell.provision.layout import own_parts
+from manycell.provision.layout import own_parts, unused
 from manycell.system.errors import UsageError
 from manycell.system.files import STAMP, remove, survey
 from manycell.system.words import megabytes
 
 
-def main(call: Invocation, cache_too: bool, dry_run: bool) -> None:
+def main(call: Invocation, cache_too: bool, dry_run: bool, days: float | None) -> None:
+    if days is not None and cache_too:
+        raise UsageError("--cache deletes the whole cache, and --unused a part. Give one of them.")
+    if days is not None:
+        return _drop_unused(call, days, dry_run)
     matrix, seen, freed = call.matrix_if_any(), set[tuple[int, int]](), 0
     parts = [(folder, own, cache_too) for folder, own in own_parts(machine.cache_folder())]
     if matrix and (work := work_root(matrix.root)).exists():
@@ -27,7 +32,20 @@ def main(call: Invocation, cache_too: bool, dry_run: bool) -> None:
             fate, freed = "deleted", freed + size
         fate += ", but for what manycell did not make" if others else ""
         call.console.say(f"{megabytes(size):>10}  {folder}  ({fate})")
-    call.console.say(f"Freed {megabytes(freed)}.")
+    return call.console.say(f"Freed {megabytes(freed)}.")
+
+
+def _drop_unused(call: Invocation, days: float, dry_run: bool) -> None:
+    seen, freed = set[tuple[int, int]](), 0
+    for folder, own in own_parts(machine.cache_folder()):
+        for entry in unused(folder, own, time.time() - days * 24 * 3600):
+            freed += (size := _size(entry, seen))
+            call.console.say(f"{megabytes(size):>10}  {entry}")
+            if not dry_run:
+                _refuse_if_busy(entry, [*folder.glob(f"{entry.name}.lock"), *entry.glob("lock")])
+                (entry / STAMP).unlink(missing_ok=True)
+                remove(entry)
+    call.console.say(f"{'Would free' if dry_run else 'Freed'} {megabytes(freed)}.")
 
 
 def _size(path: Path, seen: set[tuple[int, int]]) -> int:

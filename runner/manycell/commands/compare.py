@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from manycell.analysis import regressions
 from manycell.analysis.regressions import Comparison, Comparisons, Sample
+from manycell.artifacts.code_hash import code_hash
 from manycell.ci import github
 from manycell.commands.invocation import Invocation
 from manycell.pipeline.forecast import forecast
@@ -62,6 +63,8 @@ def main(
                     old, new = (
                         held.enter_context(opened(side, stop, console)) for side in versions
                     )
+                    if (code := _machine_code(new[0])) and code == _machine_code(old[0]):
+                        result.identical.append(plan.id)
                     for suite in plan.suites if old[0].venv and new[0].venv else ():
                         match = _Match([_context(suite, *old), _context(suite, *new)], result)
                         match.play(threshold / 100, max_seconds, len(timed) * len(plan.suites))
@@ -90,6 +93,13 @@ def _timed(plan: Plan, result: Comparisons) -> Plan | None:
     )
     result.notes.append(f"{plan.id} is not compared: {why}")
     return None
+
+
+def _machine_code(cell: Inspected) -> dict[str, object]:
+    """Of the libraries, if there are any. A test program names the folder that it was built in."""
+    programs = {each.name for each in cell.binaries if each.kind == "executable"}
+    libraries = [file for file in cell.output.files if file.name not in programs]
+    return {file.name: code_hash(file) for file in libraries or cell.output.files}
 
 
 def _context(suite: str, cell: Inspected, context: StageContext) -> SuiteContext:

@@ -1,12 +1,13 @@
 """What in the cache's folder is manycell's. MANYCELL_CACHE may name one that holds other things."""
 
+import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from manycell.host import machine
-from manycell.system.files import STAMP
+from manycell.system.files import SIZES, STAMP
 
 _KEYED = r"[\w.-]+-[0-9a-f]{10}(\.lock)?"
 # By folder: the names that manycell gives to what it puts there.
@@ -48,3 +49,17 @@ def own_parts(cache: Path) -> Iterator[tuple[Path, list[Path]]]:
         else:
             is_own = is_usual or (folder / _MARK).exists()
             yield folder, list(folder.iterdir()) if is_own else []
+
+
+def note_use(entry: Path) -> None:
+    # The stamp's own time says when the entry was made, and others depend on that.
+    with suppress(OSError):
+        os.utime(entry / SIZES)
+
+
+def unused(folder: Path, own: list[Path], since: float) -> list[Path]:
+    """A download serves only to unpack its tool again, so it counts as used when it arrived."""
+    if folder.name == "downloads":
+        return [entry for entry in own if entry.stat().st_mtime < since]
+    marks = (entry / SIZES for entry in own if folder.name in ("tools", "derived"))
+    return [mark.parent for mark in marks if mark.exists() and mark.stat().st_mtime < since]

@@ -13,6 +13,7 @@ import msgspec
 
 from manycell.host import apt_sources
 from manycell.platforms.platform import REFERENCE
+from manycell.provision import layout
 from manycell.provision.archive import Archives
 from manycell.provision.bundle import Bundle, Package, Registry
 from manycell.provision.clients import with_attempts
@@ -173,6 +174,7 @@ class Store:
                 expire(folder, renew_before)
                 if folder not in self._checked or not is_complete(folder, key):
                     self._checked.add(ensure_folder(folder, key, make, on_damage))
+                    layout.note_use(folder)
         return folder
 
     def _fill(

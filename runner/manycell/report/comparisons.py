@@ -7,6 +7,7 @@ from manycell.analysis.regressions import Comparisons
 from manycell.report.terminal import table
 
 _COLOURS = {"slower": "red", "faster": "green", "inconclusive": "yellow"}
+_IDENTICAL = "the machine code of both versions is identical, so no difference comes from it"
 
 
 def lines(result: Comparisons, revision: str) -> Iterator[str]:
@@ -16,6 +17,7 @@ def lines(result: Comparisons, revision: str) -> Iterator[str]:
         rows.append([row.cell, row.verdict, *figures, row.clock, str(row.rounds), row.id])
     if result.comparisons:
         yield from table(rows, [None, *(_COLOURS.get(row.verdict) for row in result.comparisons)])
+    yield from (f"note: {cell}: {_IDENTICAL}" for cell in result.identical)
     yield from (f"note: {note}" for note in result.notes)
     yield from (f"error: {problem}" for problem in result.problems)
     verdicts = Counter(row.verdict for row in result.comparisons).most_common()

@@ -1,5 +1,6 @@
 """Debian's Wine in a private folder, and a first prefix for it."""
 
+import filecmp
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ from manycell.provision.bundle import Bundle
 from manycell.provision.debian import tree
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import StageError
-from manycell.system.files import remove, write_atomic
+from manycell.system.files import link_or_copy, remove, write_atomic
 from manycell.system.process import Argv, Launcher, Process, environment, probe
 from manycell.system.scripts import wrapper
 from manycell.toolchains.base import Compilers
@@ -128,6 +129,15 @@ class WineInstallation:
         if not finished.ok or not (folder / "prefix/system.reg").exists():
             raise StageError(f"Wine's first start failed ({finished.how})", finished.output)
         remove(scratch)
+        self._link_copies(folder / "prefix/drive_c")
+
+    def _link_copies(self, drive: Path) -> None:
+        """Nearly all of a new prefix is copies of Wine's own DLLs, 600 MB or more."""
+        originals = {file.name: file for file in self.dlls.iterdir()}
+        for copy in [file for file in drive.rglob("*.*") if file.name in originals]:
+            if filecmp.cmp(originals[copy.name], copy, shallow=False):
+                copy.unlink()
+                link_or_copy(originals[copy.name], copy)
 
 
 def lacking_dlls(compilers: Compilers, provisioner: Provisioner) -> Path:
