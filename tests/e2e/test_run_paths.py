@@ -58,3 +58,15 @@ def test_origin_may_have_braces(tmp_path):
     )
     ran = project.run("--build-only")
     assert ran.cell["status"] == "built", ran
+
+
+def test_a_built_library_is_found_by_its_soname_without_the_link_that_installing_makes(tmp_path):
+    files = {
+        "a.c": "int a(void) { return 0; }",
+        "t.c": "int a(void);\nint main(void) { return a(); }",
+        "Makefile": "t:\n\t$(CC) -shared -fPIC -Wl,-soname,liba.so.2 a.c -o liba.so\n"
+        "\t$(CC) t.c liba.so -o t\ncheck: t\n\t./t",
+    }
+    project = Project(tmp_path, "suites: {native: {kind: make}}", files)
+    for ran in (project.run(), project.run()):
+        assert ran.outcomes() == {"native": "passed"}, ran

@@ -91,7 +91,7 @@ class Inspection:
             if name in seen or _ALWAYS_THERE.fullmatch(name):
                 continue
             seen.add(name)
-            if found := self._find(name, file, binary):
+            if found := self._find(name, file, binary) or self._linked_by_soname(name):
                 if build.platform.system.libraries_beside and found.parent != lib:
                     shutil.copy(found, lib)
                     if needed := self._read(found):
@@ -112,6 +112,14 @@ class Inspection:
         names = [Path(name).name, name] if is_for_dyld else [name]
         found = (libraries.find(each, folders, build.platform) for each in names)
         return next(filter(None, found), None)
+
+    def _linked_by_soname(self, name: str) -> Path | None:
+        """Many Makefiles leave that link to `make install` or to ldconfig."""
+        for file, binary in self.binaries.items():
+            if (binary.format, binary.soname) == ("ELF", name) and "/" not in name:
+                (link := self._build.folders.lib / name).symlink_to(file.name)
+                return link
+        return None
 
     def _is_the_systems(self, name: str) -> bool:
         """Without the system at hand, only a full path says what belongs to it."""

@@ -48,7 +48,7 @@ _NO_COMPLAINT = re.compile(
     r"(?i)\b(?:(?:0|no) (?:tests? )?(?:fail|error)|(?:fail\w*|errors?):? +0\b"
     r"|pass(?:ed)?$|warning:)"
 )
-_BY_MAKE = re.compile(r"(?m)^g?make(\[\d+\])?: (\*\*\*|Leaving|Target ).*\n?")
+_BY_MAKE = re.compile(r"(?m)^g?make(\[\d+\])?: (\*\*\*|Leaving|Target ).*\n?|^rm .*\n?\Z")
 _OF_STARTING = {
     Kind.FOREIGN_PROGRAM: SYMPTOMS[Kind.FOREIGN_PROGRAM],
     Kind.NOT_STARTED: rf"{SYMPTOMS[Kind.NOT_STARTED]}|error while loading shared libraries: (\S+):"

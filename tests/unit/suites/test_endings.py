@@ -1,9 +1,12 @@
 from types import SimpleNamespace
 
 import pytest
+from samples import LINUX
 
 from manycell.model.results import Test
+from manycell.runtimes.base import Runtime
 from manycell.suites import endings
+from manycell.system.process import ProcessResult
 
 
 @pytest.mark.parametrize(
@@ -26,3 +29,9 @@ def test_a_failed_programs_message_is_its_complaint(tmp_path, output, words, loc
     run = SimpleNamespace(shown=str, folders=SimpleNamespace(root=tmp_path))
     test = endings.with_complaint(run, Test("s", "t", "failed", 0, ""), "Failed", output)
     assert (test.message, test.location) == (f"Failed: {words}", location)
+
+
+def test_makes_own_last_lines_are_not_the_tests():
+    output = "make: ./t.sh: Permission denied\nmake: *** [Makefile:2: check] Error 127\nrm t.o\n"
+    run = SimpleNamespace(name="s", shown=str, runtime=Runtime(LINUX))
+    assert "Permission denied" in endings.of_program(run, "s", ProcessResult(2, output, 0)).message
