@@ -49,14 +49,6 @@ class ProblemEntry:
         return next(filter(None, explained), self.first.place)
 
     @property
-    def wordings(self) -> list[tuple[str, str]]:
-        """The cells where the same test fails in other words, and those words."""
-        said: dict[str, str] = {}
-        for entry in (entry for entry in self.failures if entry.test.id == self.first.test.id):
-            said.setdefault(headline(entry.test), entry.cell)
-        return [(cell, words) for words, cell in said.items()][1:]
-
-    @property
     def other_errors(self) -> list[tuple[FailureEntry, str]]:
         """The first failure with each error that differs from the one that is shown."""
         said: dict[str, FailureEntry] = {}
@@ -154,11 +146,6 @@ def _error_line(test: Test) -> str:
     first, _, rest = test.message.strip().partition("\n")
     more = rest.strip().partition("\n")[0] if first.rstrip().endswith(":") else ""
     return f"{first.rstrip()} {more}".rstrip()
-
-
-def headline(test: Test) -> str:
-    first = test.message.partition("\n")[0] if test.details else test.message
-    return first if test.location in first else f"{test.location}: {first}"
 
 
 def revision(past: PastRun) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from manycell.model.results import Finding, Test
 from manycell.report import failures
-from manycell.report.contents import Contents, ProblemEntry, headline
+from manycell.report.contents import Contents, ProblemEntry
 from manycell.system.words import plural, some
 
 COLOURS = {"passed": "green", "failed": "red", "missing": "red", "interrupted": "magenta"}
@@ -50,10 +50,11 @@ def summary(contents: Contents, reports: Path) -> Iterator[str]:
 def _block(problem: ProblemEntry, reports: Path, *, is_whole: bool) -> Iterator[str]:
     first, test = problem.first, problem.first.test
     yield "\n" + _bold(f"{test.outcome.upper()} {first.cell} {test.id}", "red")
-    yield from in_full(test) if is_whole else _quoted(headline(test))
-    for cell, words in problem.wordings[:MOST_WORDINGS]:
-        yield f"  in {cell}:"
-        yield from _quoted(words)
+    yield from in_full(test) if is_whole else _quoted(_headline(test))
+    others = [entry for entry, _ in problem.other_errors if entry.test.id == test.id]
+    for entry in others[:MOST_WORDINGS]:
+        yield f"  in {entry.cell}:"
+        yield from _quoted(_headline(entry.test))
     if len(problem.cells) > 1:
         yield f"  cells: {some(problem.cells)}"
     if len(problem.tests) > 1:
@@ -71,7 +72,7 @@ def _block(problem: ProblemEntry, reports: Path, *, is_whole: bool) -> Iterator[
 
 
 def in_full(test: Test) -> Iterator[str]:
-    yield from _quoted(headline(test))
+    yield from _quoted(_headline(test))
     yield from _quoted("" if test.details == test.message else test.details)
     yield from _quoted(test.output)
 
@@ -88,6 +89,11 @@ def described(finding: Finding, ending: str = "") -> Iterator[str]:
     label = _bold("fix:" if finding.kind == "remedy" else "why:", "cyan")
     yield f"  {label} {headline}{ending}"
     yield from (f"     {line}" for line in rest)
+
+
+def _headline(test: Test) -> str:
+    first = test.message.partition("\n")[0] if test.details else test.message
+    return first if test.location in first else f"{test.location}: {first}"
 
 
 def _quoted(text: str) -> Iterator[str]:
