@@ -2,10 +2,10 @@
 
 import inspect
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import nox
+from msgspec.structs import replace
 
 from manycell import cli
 from manycell.axes import Cell

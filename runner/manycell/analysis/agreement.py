@@ -4,8 +4,8 @@ import math
 import struct
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.model.results import BAD, Agreement, CellResult, Finding, Run, Test
@@ -15,8 +15,7 @@ from manycell.system.failures import UNCLASSIFIED, Failure, Kind
 SHOWN_VALUES = 12
 
 
-@dataclass(frozen=True)
-class _Vote:
+class _Vote(Struct, frozen=True):
     cell: CellResult
     test: Test
     value: Agreement

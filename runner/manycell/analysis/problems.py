@@ -1,9 +1,9 @@
 """The distinct problems of a run, however many tests and cells share each."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.analysis.causes import may_be_of_values
@@ -19,8 +19,7 @@ class FailedTest(NamedTuple):
     """A failed stage stands here as a test of no suite."""
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(Struct, frozen=True):
     failures: list[FailedTest]
     """The first is the one to show."""
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
-from statistics import median
 from typing import NamedTuple
 
 from manycell.analysis.trends import NewResult, Sighting, Trends
@@ -12,6 +11,13 @@ from manycell.model.results import Benchmark, CellResult, Run
 
 SMALLEST_STEP, TIMES_THE_NOISE = 0.1, 5
 FEWEST_BEFORE, MOST_BEFORE, MOST_AFTER = 2, 5, 3
+
+
+def median(values: Sequence[float]) -> float:
+    # It brings `decimal`, `fractions` and `random`, which a run without benchmarks can spare.
+    import statistics
+
+    return statistics.median(values)
 
 
 class Point(NamedTuple):

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from manycell.model.history import NO_RECORD, PastCell, PastRun, stage_results
 from manycell.model.results import BAD, LETTERS, Run
@@ -26,8 +27,7 @@ class Sighting(NamedTuple):
     """One letter for each test of the present run."""
 
 
-@dataclass(frozen=True)
-class NewResult:
+class NewResult(Struct, frozen=True):
     kind: str
     suite: str
     name: str
@@ -37,8 +37,7 @@ class NewResult:
     """The last run of the last commit that had another result."""
 
 
-@dataclass(frozen=True)
-class Trends:
+class Trends(Struct, frozen=True):
     runs: Sequence[PastRun]
     """The earlier ones, oldest first."""
     sightings: list[list[Sighting]]

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
+
+from msgspec import Struct
 
 from manycell.analysis import causes
 from manycell.axes import COMPILER, Cell
@@ -14,8 +15,7 @@ Said = dict[int, list[CompilerWarning]]
 """By the number of the cell."""
 
 
-@dataclass(frozen=True)
-class WarnedLine:
+class WarnedLine(Struct, frozen=True):
     """Compilers word one fault differently, so warnings are grouped by their line."""
 
     location: str

@@ -11,11 +11,12 @@ from msgspec.structs import replace
 from manycell.model.results import Binary
 from manycell.platforms.headers import arch_of
 from manycell.runtimes import launchers
+from manycell.system.patterns import lazy
 
 _FATBIN_MAGIC, _ONE_ARCHITECTURE, _ONE_FAMILY = 0xBA55ED50, 1 << 20, 1 << 21
 _SANITIZER_CALLS = {"asan": "__asan_init", "tsan": "__tsan_init", "ubsan": "__ubsan_handle_"}
 # The compiler's own endings, for a part or a variant of a function.
-CLONE = re.compile(r"( \[clone )?\.(cold|part|isra|constprop|lto_priv)\b.*")
+CLONE = lazy(r"( \[clone )?\.(cold|part|isra|constprop|lto_priv)\b.*")
 
 
 def _parse(file: Path) -> Any:

@@ -24,9 +24,10 @@ from manycell.system.files import (
     link_or_copy,
     write_atomic,
 )
+from manycell.system.patterns import lazy
 
 # What is there wherever the binary can be used at all: the system, Python, NVIDIA's driver.
-_ALWAYS_THERE = re.compile(
+_ALWAYS_THERE = lazy(
     r"(api|ext)-ms-.*|python3\d*t?\.dll|vcruntime.*|libpython3.*|nvcuda\.dll|libcuda\.so.*"
     r"|libnvidia-.*|/usr/lib/.*|/System/.*",
     re.IGNORECASE,

@@ -1,12 +1,12 @@
 """Where a binary itself tells the loader to look for a library."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from manycell.model.results import Binary
+from manycell.system.patterns import lazy
 
-_OWN_FOLDER = re.compile(r"\$ORIGIN|\$\{ORIGIN\}|^@loader_path")
+_OWN_FOLDER = lazy(r"\$ORIGIN|\$\{ORIGIN\}|^@loader_path")
 
 
 def folders(name: str, file: Path, binary: Binary, built: Mapping[Path, Binary]) -> list[Path]:

@@ -1,7 +1,6 @@
 """The function, the file and the line of an address."""
 
 import re
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +18,8 @@ class Call(NamedTuple):
 
 def calls_at(file: Path, offset: int, addr2line: Path | None) -> list[Call]:
     """Innermost first: inlining puts several at one address. `offset` is from the file's start."""
+    import tempfile
+
     tool = addr2line or machine.program("llvm-addr2line", "addr2line")
     with tempfile.TemporaryDirectory() as folder:
         readable = file

@@ -1,8 +1,7 @@
 """The built-in axes, one module each, and what they say together."""
 
-import re
 from collections.abc import Collection
-from functools import cache
+from functools import cache, lru_cache
 
 from manycell.axes.arch import ARCH
 from manycell.axes.base import Axis, Contribution, Texts
@@ -16,13 +15,14 @@ from manycell.axes.os import OS
 from manycell.axes.python import PYTHON
 from manycell.axes.sanitizer import SANITIZER
 from manycell.platforms.platform import Platform
+from manycell.system.patterns import lazy
 
 _IN_ORDER: list[Axis[object]] = [OS, BITS, COMPILER, CUDA, ARCH, PYTHON, CPU, LIBC, SANITIZER]
 AXES = {axis.name: axis for axis in _IN_ORDER}
 RESERVED = ("libc", "abi", "sanitizer", "gpu")
 # Of several reasons why a cell cannot exist, the most basic is given.
 _BY_REASON = list(dict.fromkeys([COMPILER, BITS, ARCH, CPU, *_IN_ORDER]))
-_UNSAFE = re.compile(r"[^A-Za-z0-9_.+-]|\.$")
+_UNSAFE = lazy(r"[^A-Za-z0-9_.+-]|\.$")
 
 
 def parse(name: str, text: str, named_compilers: Collection[str] = ()) -> str:
@@ -61,6 +61,12 @@ def spellings(name: str, cell: Cell) -> set[str]:
 
 
 def contribution(cell: Cell) -> Contribution:
+    return _contribution(tuple(cell.axes.items()))
+
+
+@lru_cache(maxsize=256)
+def _contribution(axes: tuple[tuple[str, str], ...]) -> Contribution:
+    cell = Cell("", dict(axes))
     parts = [axis.contribute(cell) for axis in _IN_ORDER]
     env = {axis_variable(name): text for name, text in cell.axes.items()}
     return Contribution(

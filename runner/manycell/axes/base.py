@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from msgspec import Struct
 
 from manycell.platforms.platform import Platform
 from manycell.system.errors import suggest
@@ -18,13 +19,12 @@ SCALAR_TYPES = ["string", "number", "boolean", "null"]
 NOTHING = ("none", "off", "no", "false", "null", "~", "")
 
 
-@dataclass(frozen=True)
-class Contribution:
+class Contribution(Struct, frozen=True):
     """What a value adds to its cell. All of it enters the keys of the build and of `--changed`."""
 
     flags: tuple[str, ...] = ()
     """For compiling and for linking."""
-    env: Texts = field(default_factory=dict)
+    env: Texts = {}
     prefix: tuple[str, ...] = ()
     """The words in front of each suite's command."""
     tools: tuple[str, ...] = ()

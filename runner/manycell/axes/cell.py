@@ -1,5 +1,7 @@
 """A cell: one value of each axis."""
 
+from functools import cached_property
+
 from msgspec import Struct
 
 from manycell.axes.base import Axis, Value
@@ -9,7 +11,7 @@ from manycell.system.files import digest
 MAX_ID = 100
 
 
-class Cell(Struct, frozen=True, omit_defaults=True):
+class Cell(Struct, frozen=True, omit_defaults=True, dict=True):
     id: str
     axes: dict[str, str]
     """The values as results store them. `cell[AXIS]` gives one with its type."""
@@ -22,7 +24,7 @@ class Cell(Struct, frozen=True, omit_defaults=True):
     def text(self, axis: Axis[object]) -> str:
         return self.axes.get(axis.name, axis.unset)
 
-    @property
+    @cached_property
     def platform(self) -> Platform:
         usual = PLATFORMS[self.axes["os"], self.axes["arch"], int(self.axes["bits"])]
         # With another C library, Python is not Debian's.

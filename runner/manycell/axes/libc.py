@@ -1,7 +1,8 @@
 """The C library that a Linux cell builds against and runs on."""
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from manycell.axes.base import Axis, Contribution, Texts
 from manycell.axes.cell import Cell
@@ -11,8 +12,7 @@ from manycell.axes.sanitizer import SANITIZER
 VALUES = ("glibc", "glibc-2.17", "glibc-2.28", "musl")
 
 
-@dataclass(frozen=True)
-class Libc:
+class Libc(Struct, frozen=True):
     """False for the usual one, which is whatever glibc the host or the sysroot has."""
 
     family: str = "glibc"

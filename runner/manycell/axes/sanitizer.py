@@ -1,7 +1,8 @@
 """The tool that watches a cell's code for memory errors, undefined behaviour or races."""
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from manycell.axes.base import NOTHING, Axis, Contribution, Texts
 from manycell.axes.cell import Cell
@@ -19,8 +20,7 @@ _ALIASES = {"address": "asan", "undefined": "ubsan", "thread": "tsan"}
 _SLOWDOWNS = {"asan": 3, "ubsan": 2, "tsan": 10, "valgrind": 20} | dict.fromkeys(FOR_GPUS, 20)
 
 
-@dataclass(frozen=True)
-class Sanitizers:
+class Sanitizers(Struct, frozen=True):
     names: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:

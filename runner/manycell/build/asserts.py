@@ -7,9 +7,10 @@ from pathlib import Path
 
 from manycell.system import trees
 from manycell.system.files import read_text
+from manycell.system.patterns import lazy
 
-_COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
-_ALIAS = re.compile(r"#\s*define\s+(\w+)(?:\([^)]*\))?[\s\\(]+(?:do\s*\{[\s\\]*)?assert\b")
+_COMMENT = lazy(r"/\*.*?\*/|//[^\n]*", re.DOTALL)
+_ALIAS = lazy(r"#\s*define\s+(\w+)(?:\([^)]*\))?[\s\\(]+(?:do\s*\{[\s\\]*)?assert\b")
 
 
 def are_off(command: str) -> bool:

@@ -13,6 +13,7 @@ from manycell.config.settings import Build
 from manycell.system import trees
 from manycell.system.errors import StageError
 from manycell.system.files import read_text, remove, survey
+from manycell.system.patterns import lazy
 
 DESCRIPTIONS = ("configure.ac", "configure.in")
 _SCRIPTS = ("autogen.sh", "bootstrap", "bootstrap.sh", "buildconf", "autogen")
@@ -22,8 +23,8 @@ _MACROS = {
     r"\bPKG_": ("pkg-config", "pkg-config"),
     r"\bAX_": ("autoconf-archive", "/usr/share/aclocal/ax_pthread.m4"),
 }
-_OF_A_BUILD = re.compile(r"(\.(o|lo|la|trs)|(^|/)(config\.(status|cache)|\.libs/|\.deps/))$")
-_GENERATED = re.compile(r"(^|/)(configure|aclocal\.m4)$|\.(in|hin|pin)$")
+_OF_A_BUILD = lazy(r"(\.(o|lo|la|trs)|(^|/)(config\.(status|cache)|\.libs/|\.deps/))$")
+_GENERATED = lazy(r"(^|/)(configure|aclocal\.m4)$|\.(in|hin|pin)$")
 
 
 def _description(source: Path) -> Path | None:

@@ -1,8 +1,10 @@
 """What a build system is. As it stands, it builds nothing."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from manycell.build.environment import BuildEnvironment
 from manycell.build.source_paths import SourcePaths
@@ -17,8 +19,7 @@ from manycell.system.files import ensure_folder, read_text, write_atomic
 from manycell.system.process import Argv
 
 
-@dataclass(frozen=True)
-class MakeContext:
+class MakeContext(Struct, frozen=True):
     """Where and how a suite's `make` goes on from the build."""
 
     top: Path | None
@@ -27,14 +28,12 @@ class MakeContext:
     variables: dict[str, str]
 
 
-@dataclass(frozen=True)
-class MesonContext:
+class MesonContext(Struct, frozen=True):
     command: Argv
     ninja: Path
 
 
-@dataclass(frozen=True)
-class BuildOutput:
+class BuildOutput(Struct, frozen=True):
     files: list[Path]
     """The libraries and programs."""
     wheel: Path | None = None
@@ -47,8 +46,7 @@ class BuildOutput:
     for_meson: MesonContext | None = None
 
 
-@dataclass(frozen=True)
-class BuildSteps:
+class BuildSteps(Struct, frozen=True):
     build: BuildEnvironment
     provisioner: Provisioner
     cores: int = 1

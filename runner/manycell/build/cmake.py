@@ -15,7 +15,8 @@ from manycell.build.tools import CMAKE, NINJA
 from manycell.host import machine
 from manycell.provision.layout import client_folder
 from manycell.system import trees
-from manycell.system.files import digest, identity, write_atomic
+from manycell.system.files import identity, write_atomic
+from manycell.system.patterns import lazy
 from manycell.system.process import environment
 
 # CMake 4 refuses projects that ask for an older one, although nearly all of them work.
@@ -28,9 +29,9 @@ _TOOLS = {
     **{name: name.upper() for name in ("ar", "ranlib", "strip", "nm", "objcopy", "dlltool")},
 }
 _LANGUAGES = {"CFLAGS": "C", "CXXFLAGS": "CXX", "FFLAGS": "Fortran", "CUDAFLAGS": "CUDA"}
-_SET_BY_TYPE = re.compile(r"[-/](O\w*|g\d?|[DU]NDEBUG|Z[7iI])")
+_SET_BY_TYPE = lazy(r"[-/](O\w*|g\d?|[DU]NDEBUG|Z[7iI])")
 _PASSES_ON = ("-X", "--compiler-o", "--ptxas-o")
-_FOR_TESTS = re.compile(r"(?i)((build|all|unit)[-_]?)*(check|tests?)")
+_FOR_TESTS = lazy(r"(?i)((build|all|unit)[-_]?)*(check|tests?)")
 # Such a project takes it that the target's programs cannot start, and they can.
 _ONLY_NATIVELY = (
     r"(?i)\bif\s*\((?![^)]*EMULATOR)[^)]*NOT\s+CMAKE_CROSSCOMPILING\b(?:.*\n){0,4}.*test"
@@ -46,7 +47,7 @@ class CMake(BuildSystem):
         cmake, program = (tool.get(steps.provisioner) for tool in self.tools)
         env, tree = ANY_AGE | build.variables(tools=[cmake, program]), build.folders.tree
         # ccache would tell compilers apart by the size and time of our small wrapper scripts.
-        env.setdefault("CCACHE_COMPILERCHECK", f"string:{digest(build.compilers.key)}")
+        env.setdefault("CCACHE_COMPILERCHECK", f"string:{build.compilers.key}")
         if machine.tool("ccache"):
             env.setdefault(
                 "CCACHE_DIR", str(client_folder(steps.provisioner.store.cache, "ccache"))

@@ -3,8 +3,9 @@
 import os
 import re
 import shutil
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from manycell.build import asserts, tools
 from manycell.build.base import BuildOutput, BuildSteps, BuildSystem, MakeContext
@@ -15,6 +16,7 @@ from manycell.system import trees
 from manycell.system.errors import StageError
 from manycell.system.failures import Failure, Kind
 from manycell.system.files import digest, survey
+from manycell.system.patterns import lazy
 from manycell.system.process import environment
 from manycell.toolchains import makeflags
 from manycell.toolchains.base import PROGRAMS
@@ -23,7 +25,7 @@ _IGNORED = (
     "the build does not pass {} to the compiler. Let it use CFLAGS and CXXFLAGS: a Makefile adds "
     "to them with `+=`."
 )
-_COMPILING = re.compile(
+_COMPILING = lazy(
     rf"^(?:\S*[/-])?(?:{'|'.join(map(re.escape, PROGRAMS))}) .*\.c\w*\b.*", re.MULTILINE
 )
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from manycell.system.errors import StageError
 from manycell.system.failures import Failure, Kind
+from manycell.system.patterns import lazy
 from manycell.system.process import ProcessResult
 
 _FILE = r"(?P<file>(?:[A-Za-z]:)?[^:\n]+?)"
@@ -30,7 +31,7 @@ _PATTERNS = {
     r"^CMake Error.*\n(?P<text>.+)": Kind.CONFIGURE_ERROR,
 }
 # CMake wraps its messages, and with them a compiler's error that it quotes.
-_CMAKE_ERROR = re.compile(r"^(CMake Error.*\n)((?:(?:  .*)?\n)*)", re.MULTILINE)
+_CMAKE_ERROR = lazy(r"^(CMake Error.*\n)((?:(?:  .*)?\n)*)", re.MULTILINE)
 CONTEXT_LINES = 25
 
 

@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+
+from msgspec import Struct
 
 from manycell.build import outside
 from manycell.config.settings import Build
@@ -22,29 +24,27 @@ from manycell.toolchains.dialects import BUILD_TYPES, BuildType, Dialect, words
 _PREPROCESSED = ("CFLAGS", "CXXFLAGS", "CUDAFLAGS")
 
 
-@dataclass(frozen=True)
-class CellFolders:
+class CellFolders(Struct, frozen=True, dict=True):
     root: Path
     """The matrix file's."""
     source: Path
     work: Path
 
-    @property
+    @cached_property
     def tree(self) -> Path:
         return self.work / "build"
 
-    @property
+    @cached_property
     def lib(self) -> Path:
         return self.work / "lib"
 
-    @property
+    @cached_property
     def to_copy(self) -> Path:
         """What a build gets a copy of, since it may write beside its sources."""
         return self.root if self.source.is_relative_to(self.root) else self.source
 
 
-@dataclass(frozen=True)
-class BuildEnvironment:
+class BuildEnvironment(Struct, frozen=True):
     settings: Build
     platform: Platform
     folders: CellFolders

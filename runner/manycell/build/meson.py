@@ -2,8 +2,9 @@
 
 import json
 import sys
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from manycell.build import ninja
 from manycell.build.base import BuildOutput, BuildSteps, BuildSystem, MesonContext

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from manycell.platforms.systems import SYSTEMS
 from manycell.system import trees
+from manycell.system.patterns import lazy
 
-_ABSOLUTE = re.compile(r"(?:-[IL]|-isystem|-iquote|-idirafter|-include)?((?:/|[A-Za-z]:[/\\]).+)")
+_ABSOLUTE = lazy(r"(?:-[IL]|-isystem|-iquote|-idirafter|-include)?((?:/|[A-Za-z]:[/\\]).+)")
 _SHARED = "|".join(re.escape(system.library_suffix) for system in SYSTEMS.values())
-_LIBRARY = re.compile(rf"(\.(a|lib|o|obj)|({_SHARED})[.\d]*)$")
+_LIBRARY = lazy(rf"(\.(a|lib|o|obj)|({_SHARED})[.\d]*)$")
 _MOST = 20_000
 
 

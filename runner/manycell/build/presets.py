@@ -8,9 +8,10 @@ from typing import NamedTuple
 from manycell.build.base import BuildSteps
 from manycell.build.environment import BuildEnvironment
 from manycell.system.errors import StageError
+from manycell.system.patterns import lazy
 from manycell.system.process import Argv
 
-_THE_CELLS = re.compile(
+_THE_CELLS = lazy(
     r"CMAKE_(\w+_COMPILER(_TARGET)?|TOOLCHAIN_FILE|MAKE_PROGRAM|SYSROOT|SYSTEM_\w+|GENERATOR\w*"
     r"|CONFIGURATION_TYPES|OSX_ARCHITECTURES)|CC|CXX|FC|PATH"
 )

@@ -5,9 +5,9 @@ import os
 import re
 import shutil
 import tomllib
-from dataclasses import replace
 from pathlib import Path
 
+from msgspec.structs import replace
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 

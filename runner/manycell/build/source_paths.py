@@ -2,14 +2,14 @@
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from manycell.build.environment import CellFolders
 
 
-@dataclass(frozen=True)
-class SourcePaths:
+class SourcePaths(Struct, frozen=True):
     folders: CellFolders
     copy: Path
     """Stands for `folders.to_copy`."""

@@ -1,6 +1,5 @@
 """Which build system a project has, and which languages."""
 
-import re
 from pathlib import Path
 
 from manycell.build.autotools import DESCRIPTIONS, Autotools
@@ -12,6 +11,7 @@ from manycell.config.settings import BuildSystemName
 from manycell.system import trees
 from manycell.system.errors import StageError
 from manycell.system.files import read_text
+from manycell.system.patterns import lazy
 
 _SIGNS: dict[BuildSystemName, tuple[str, ...]] = {
     "cmake": ("CMakeLists.txt",),
@@ -19,11 +19,11 @@ _SIGNS: dict[BuildSystemName, tuple[str, ...]] = {
     "autotools": DESCRIPTIONS,
     "command": ("GNUmakefile", "Makefile", "makefile"),
 }
-_NATIVE_BACKENDS = re.compile(
+_NATIVE_BACKENDS = lazy(
     r"scikit[-_]build|mesonpy|meson-python|[Cc]ython|ext-modules|pybind11|nanobind|maturin|setuptools[-_]rust"
 )
-_PROJECT = re.compile(r"(?im)^\s*project\s*\(")
-_NOT_THE_PROJECT = re.compile(
+_PROJECT = lazy(r"(?im)^\s*project\s*\(")
+_NOT_THE_PROJECT = lazy(
     r"(?i)(example|sample|test|doc|bench|fuzz|third|3rd|vendor|extern|dep|subproject|contrib).*"
 )
 _FORTRAN = (".f", ".for", ".f77", ".f90", ".f95", ".f03", ".f08")

@@ -2,19 +2,18 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from manycell.host import machine
+from msgspec import Struct
+
+from manycell.host import answers, machine
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import StageError
-from manycell.system.process import probe
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(Struct, frozen=True):
     name: str
     oldest: tuple[int, ...]
     in_wheel: str
@@ -45,7 +44,7 @@ class Tool:
 
 @cache
 def _version(program: Path) -> tuple[int, ...]:
-    found = re.search(r"\d+(\.\d+)+", probe([program, "--version"]) or "")
+    found = re.search(r"\d+(\.\d+)+", answers.ask(program, "--version") or "")
     return tuple(map(int, found[0].split("."))) if found else ()
 
 

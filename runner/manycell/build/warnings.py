@@ -8,9 +8,10 @@ from pathlib import PurePath
 
 from manycell.model.results import CompilerWarning
 from manycell.system import trees
+from manycell.system.patterns import lazy
 
 _PLACE = r"[ \t]*(?P<file>(?:[A-Za-z]:)?[^:\n]+?)[:(](?P<line>\d+)(?P<column>[:,][\d-]+)?\)? ?:"
-_WARNING = re.compile(
+_WARNING = lazy(
     rf"^(?:{_PLACE}(?: warning(?: (?P<code>#?\w[\w-]*))?"
     r"|\n(?:[ \t]*(?:\d* \|.*)?\n)+[ \t]*Warning): "
     r"(?P<text>.+?)(?: \[(?P<flag>-W[^\]\n]+)\])?"

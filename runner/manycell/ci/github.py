@@ -1,7 +1,6 @@
 """Talking to GitHub Actions, and keeping tests from doing so."""
 
 import os
-import secrets
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -20,7 +19,7 @@ def is_active() -> bool:
 @contextmanager
 def commands_stopped(*, is_wanted: bool = True) -> Iterator[None]:
     """Meanwhile the runner takes no line of output for a command."""
-    token = secrets.token_hex(16)
+    token = os.urandom(16).hex()
     if is_wanted and is_active():
         print(f"::stop-commands::{token}", flush=True)
     try:

@@ -3,7 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from manycell.axes import COMPILER, CUDA, Cell
 from manycell.config.file import Matrix
@@ -16,8 +17,7 @@ FEWEST_CELLS = 4
 """A job fetches its tools anew, so it should have several cells to use them for."""
 
 
-@dataclass(frozen=True)
-class CiJob:
+class CiJob(Struct, frozen=True):
     name: str
     runner: str
     labels: tuple[str, ...]

@@ -4,12 +4,12 @@ import gc
 import io
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from manycell import __version__
 from manycell.cli.options import COMMANDS, COMPLETION, CONFIG

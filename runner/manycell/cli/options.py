@@ -1,6 +1,6 @@
 """The commands and their options. Each option reaches the command's `main` by its name."""
 
-import secrets
+import os
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ def option(names: str, metavar: str | None, text: str, **more: Any) -> Option:
 
 def _seed(context: click.Context, parameter: click.Parameter, text: str) -> int:
     if text.lower() == "random":
-        return secrets.randbelow(2**32)
+        return int.from_bytes(os.urandom(4))
     if not (text.isascii() and text.isdigit() and len(text) <= 20 and int(text) < 2**64):
         raise click.BadParameter("give a whole number from 0 to 2**64 - 1, or `random`.")
     return int(text)

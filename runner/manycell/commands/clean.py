@@ -2,7 +2,7 @@
 
 import os
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from manycell.commands.invocation import Invocation
@@ -11,6 +11,7 @@ from manycell.pipeline.plan import work_root
 from manycell.provision.layout import own_parts, unused
 from manycell.system.errors import UsageError
 from manycell.system.files import STAMP, remove, survey
+from manycell.system.locks import try_to_lock
 from manycell.system.words import megabytes
 
 
@@ -74,11 +75,7 @@ def _delete(folder: Path, own: list[Path]) -> None:
 
 
 def _refuse_if_busy(folder: Path, locks: list[Path]) -> None:
-    import filelock
-
     for file in locks:
-        try:
-            with filelock.FileLock(file, timeout=0):
-                continue
-        except filelock.Timeout:
-            raise UsageError(f"a run is using {folder}. Clean when it has ended.") from None
+        with ExitStack() as held:
+            if not try_to_lock(file, held):
+                raise UsageError(f"a run is using {folder}. Clean when it has ended.")

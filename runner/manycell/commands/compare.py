@@ -1,6 +1,5 @@
 """`manycell compare`: two versions of the same cell, measured in turns."""
 
-import dataclasses
 import math
 import random
 import time
@@ -30,7 +29,8 @@ from manycell.suites.kinds import KINDS
 from manycell.suites.lockstep import LockstepSuite
 from manycell.system import signals
 from manycell.system.errors import Exit, StageError, Unavailable, UsageError
-from manycell.system.files import ensure_folder, locked
+from manycell.system.files import ensure_folder
+from manycell.system.locks import locked
 from manycell.system.process import Launcher, environment, probe
 
 SAMPLE_SECONDS = 0.0003
@@ -104,7 +104,7 @@ def _machine_code(cell: Inspected) -> dict[str, object]:
 
 def _context(suite: str, cell: Inspected, context: StageContext) -> SuiteContext:
     gpu = next(iter(cell.recipe.gpus), None)
-    return suite_context(suite, cell, dataclasses.replace(context, share=Share(1, gpu)))
+    return suite_context(suite, cell, replace(context, share=Share(1, gpu)))
 
 
 def _check_out(revision: str, root: Path, launcher: Launcher) -> Path:

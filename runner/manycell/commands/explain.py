@@ -28,7 +28,8 @@ from manycell.report import files, snippets, terminal
 from manycell.suites.selection import covers
 from manycell.system import signals
 from manycell.system.errors import Exit, UsageError
-from manycell.system.files import locked, remove
+from manycell.system.files import remove
+from manycell.system.locks import locked
 from manycell.system.process import environment
 from manycell.toolchains.variants import Variant
 

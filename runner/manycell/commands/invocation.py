@@ -1,9 +1,10 @@
 """What every command is called with."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 from manycell.config import file
 from manycell.config.selectors import select
@@ -17,8 +18,7 @@ if TYPE_CHECKING:
     from manycell.pipeline.plan import Options, Plan
 
 
-@dataclass(frozen=True)
-class Invocation:
+class Invocation(Struct, frozen=True):
     console: Console
     config: Path | None = None
     rest: Sequence[str] = ()

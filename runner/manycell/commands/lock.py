@@ -1,6 +1,5 @@
 """`manycell lock`."""
 
-import dataclasses
 import threading
 import time
 from collections.abc import Sequence
@@ -72,7 +71,7 @@ def _packages(
                 maker = prepare.virtualenvs(cell, context)
                 found[cell.request] = known.packages.get(cell.request) or maker.hashes(cell.venv)
                 # Install from the pins now, so that the next run needs no index.
-                names = {field.name for field in dataclasses.fields(prepare.Built)}
+                names = prepare.Built.__struct_fields__
                 built = prepare.Built(**{k: v for k, v in cell.carried.items() if k in names})
-                prepare.install(dataclasses.replace(built, plan=pinned(plan)), context)
+                prepare.install(replace(built, plan=pinned(plan)), context)
     return found

@@ -16,7 +16,7 @@ from manycell.model.status import exit_code
 from manycell.report import files, terminal
 from manycell.system.console import Console
 from manycell.system.errors import Exit, UsageError, explain_os_error
-from manycell.system.files import locked
+from manycell.system.locks import locked
 
 
 def main(call: Invocation, reports: Path | None) -> None:

@@ -32,7 +32,7 @@ from manycell.report import files, progress, snippets
 from manycell.report.recorder import Recorder
 from manycell.schedulers import local
 from manycell.suites.kinds import KINDS
-from manycell.system import signals
+from manycell.system import process, signals
 from manycell.system.errors import Exit, UsageError
 
 _FOR_PYTEST = "no suite of this run takes `{}`, since only pytest does. Other kinds have `args`."
@@ -55,6 +55,7 @@ def main(
     explain: bool,
     **for_cells: Any,
 ) -> Exit:
+    process.get_ready()
     matrix = call.matrix(as_in_ci=bool(ci_job))
     words, chosen = split_pytest_args(call.rest, matrix.root)
     renew = time.time() if recreate else 0

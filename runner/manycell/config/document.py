@@ -3,10 +3,10 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import yaml
+from msgspec import Struct
 
 from manycell.system.errors import MatrixError
 
@@ -16,8 +16,7 @@ MAX_NODES = 200_000
 QUOTE_BRACES = 'Put quotes around a value that has braces: "{name}".'
 
 
-@dataclass(frozen=True, slots=True)
-class Node:
+class Node(Struct, frozen=True):
     file: str
     line: int
 
@@ -25,8 +24,7 @@ class Node:
         return MatrixError(self.file, self.line, message)
 
 
-@dataclass(frozen=True, slots=True)
-class Scalar(Node):
+class Scalar(Node, frozen=True):
     text: str
     plain: bool
 
@@ -35,13 +33,11 @@ class Scalar(Node):
         return self.plain and self.text in ("", "~", "null", "Null", "NULL")
 
 
-@dataclass(frozen=True, slots=True)
-class Sequence(Node):
+class Sequence(Node, frozen=True):
     items: list[Node]
 
 
-@dataclass(frozen=True, slots=True)
-class Mapping(Node):
+class Mapping(Node, frozen=True):
     entries: dict[str, tuple[Scalar, Node]]
 
 

@@ -2,11 +2,11 @@
 
 import itertools
 import json
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from manycell.axes import COMPILER, Cell
 from manycell.axes.base import Schema
@@ -39,8 +39,7 @@ _TOP = shapes.Section({"matrix": _KEPT, "overrides": _KEPT, **SETTINGS.fields, *
 _OVERRIDE = shapes.Section({"when": _KEPT, **SETTINGS.fields})
 
 
-@dataclass(frozen=True)
-class Matrix:
+class Matrix(Struct, frozen=True):
     path: Path
     host: Platform
     grid: Grid

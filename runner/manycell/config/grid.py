@@ -3,7 +3,8 @@
 import math
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from manycell.axes import AXES, RESERVED, axis_variable, parse
 from manycell.config.document import Node, Scalar, is_null
@@ -17,12 +18,11 @@ AXIS_NAME = r"[A-Za-z][A-Za-z0-9_-]*"
 _KEYWORDS = ("exclude", "include")
 
 
-@dataclass
-class Grid:
+class Grid(Struct):
     compilers: Collection[str] = ()
-    axes: dict[str, list[str]] = field(default_factory=dict)
-    exclude: list[Rule] = field(default_factory=list)
-    include: list[Rule] = field(default_factory=list)
+    axes: dict[str, list[str]] = {}
+    exclude: list[Rule] = []
+    include: list[Rule] = []
 
     @property
     def user_axes(self) -> list[str]:

@@ -4,18 +4,18 @@ import math
 import re
 import shlex
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from types import NoneType
 from typing import Any, Literal, Protocol, get_args, get_origin, get_type_hints
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from manycell.axes.base import SCALAR_TYPES, Schema, one_of
 from manycell.config import document
 from manycell.config.document import QUOTE_BRACES, Node, Scalar, is_null
 from manycell.system.errors import suggest
+from manycell.system.patterns import lazy
 
-PLACEHOLDER = re.compile(r"\{([\w-]+)\}")
+PLACEHOLDER = lazy(r"\{([\w-]+)\}")
 
 
 class Shape(Protocol):
@@ -53,8 +53,7 @@ def _kept_null(node: Node) -> list[Node]:
     return [node] if is_null(node) else []
 
 
-@dataclass(frozen=True, eq=False)
-class Template:
+class Template(Struct, frozen=True, eq=False):
     """A value with `{axis}` in it, which can be read only once the cell is known."""
 
     node: Scalar
@@ -69,8 +68,7 @@ class Template:
             raise self.node.error(f"`{self.name}`: {error}") from None
 
 
-@dataclass(frozen=True, eq=False)
-class Value:
+class Value(Struct, frozen=True, eq=False):
     convert: Callable[[str], Any] = str
     described: Schema = field(default_factory=lambda: {"type": SCALAR_TYPES})
 
@@ -139,8 +137,7 @@ def _flag_item(text: str) -> list[str]:
     return [text] if first else []
 
 
-@dataclass(frozen=True, eq=False)
-class ListOf:
+class ListOf(Struct, frozen=True, eq=False):
     item: Shape = TEXT
 
     def read(self, node: Node, name: str) -> list[Any]:
@@ -151,8 +148,7 @@ class ListOf:
         return {"anyOf": [{"type": "array", "items": item}, item, {"type": "null"}]}
 
 
-@dataclass(frozen=True, eq=False)
-class Words:
+class Words(Struct, frozen=True, eq=False):
     """Arguments, as one string or as a list."""
 
     item: Shape = field(default_factory=lambda: Value(_flag_item))
@@ -168,8 +164,7 @@ class Words:
         return ListOf().schema()
 
 
-@dataclass(frozen=True, eq=False)
-class Named:
+class Named(Struct, frozen=True, eq=False):
     """A mapping whose keys the user chooses."""
 
     value: Shape
@@ -191,8 +186,7 @@ class Named:
         }
 
 
-@dataclass(frozen=True, eq=False)
-class Section:
+class Section(Struct, frozen=True, eq=False):
     """A mapping with fixed keys, each with its shape and a line of help."""
 
     fields: dict[str, tuple[Shape, str]]

@@ -1,7 +1,8 @@
 """The first experiment: the cells that tell the candidate causes apart."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from manycell.analysis import causes, traits
 from manycell.analysis.causes import Condition
@@ -12,8 +13,7 @@ from manycell.model.results import CellResult
 MOST_ADDED = 4
 
 
-@dataclass(frozen=True)
-class Separation:
+class Separation(Struct, frozen=True):
     failing: list[CellResult]
     passing: list[CellResult]
     conditions: list[Condition]

@@ -1,8 +1,8 @@
 """The second experiment: one flag at a time, and then the source file that needs it."""
 
 import os
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.build.source_finder import SourceFinder
@@ -13,8 +13,7 @@ from manycell.toolchains.variants import Variant
 from manycell.toolchains.variants.changes import Change, worth_trying
 
 
-@dataclass(frozen=True)
-class Cure:
+class Cure(Struct, frozen=True):
     change: Change
     file: str
     """The one source that needs it, as the user knows it; or empty."""

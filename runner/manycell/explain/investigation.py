@@ -1,8 +1,9 @@
 """The experiments on one failing test, in their order, and the finding that they give."""
 
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from manycell.analysis import causes
 from manycell.axes import Cell
@@ -14,8 +15,7 @@ from manycell.model.results import CellResult, Finding, Test
 from manycell.system.files import read_text
 
 
-@dataclass(frozen=True)
-class Known:
+class Known(Struct, frozen=True):
     """The cells of the run, by what the test did in each."""
 
     failing: list[CellResult]

@@ -75,10 +75,10 @@ class Lab:
 
     def each(self, step: Callable[[Given], Answer], items: Iterable[Given]) -> list[Answer]:
         """Side by side, as far as the cores go."""
-        self._machine.unfinished = len(items := list(items))
+        self._machine.count_cells(more := len(items := list(items)) - 1)
         with ThreadPoolExecutor(machine.cores()) as pool:
             answers = list(pool.map(step, items))
-        self._machine.unfinished = 1
+        self._machine.count_cells(-more)
         return answers
 
     def _announce(self, plan: Plan) -> None:

@@ -1,8 +1,9 @@
 """The experiments that look for a line of native code, and which of their answers to believe."""
 
-import dataclasses
 import re
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from manycell.analysis import causes
 from manycell.axes import Cell
@@ -72,7 +73,7 @@ def _traced(
         return tracing.against_aliasing(subject, failing, cure.file)
     if cure and cure.change.precision:
         strict = tracing.side(subject, cell)
-        passing = dataclasses.replace(strict, name=f"{cell.id} with {cure.change}")
+        passing = replace(strict, name=f"{cell.id} with {cure.change}")
     elif nearest := next(iter(separation.nearest), None):
         passing = tracing.side(subject, Cell(nearest.id, nearest.axes))
     elif cure and not cure.change.undefined:

@@ -1,7 +1,8 @@
 """Whether a failure repeats. One that comes and goes would make any flag look like its cure."""
 
-import dataclasses
 import time
+
+from msgspec.structs import replace
 
 from manycell.axes import Cell
 from manycell.explain.subject import Subject, Trial
@@ -27,4 +28,4 @@ def repeat(subject: Subject, cell: Cell) -> tuple[Subject, list[Trial]]:
     subject.note(f"fails {failures} of {len(trials)} times {company} in {cell.id}")
     if failures or subject.with_the_rest or subject.test.suite == subject.test.id:
         return subject, trials
-    return repeat(dataclasses.replace(subject, with_the_rest=True), cell)
+    return repeat(replace(subject, with_the_rest=True), cell)

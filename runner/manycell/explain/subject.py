@@ -2,9 +2,9 @@
 
 import glob
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Literal
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.analysis import agreement
@@ -22,8 +22,7 @@ AS_IT_IS = Variant()
 _OUT_OF_TIME = "the time ran out for some experiments; see --max-seconds"
 
 
-@dataclass(frozen=True)
-class Trial:
+class Trial(Struct, frozen=True):
     plan: Plan
     cell: CellResult
     verdict: Verdict
@@ -32,8 +31,7 @@ class Trial:
     """Why it is unclear."""
 
 
-@dataclass(frozen=True)
-class Subject:
+class Subject(Struct, frozen=True):
     lab: Lab
     test: Test
     """As it failed. A failed stage is a test of no suite."""
@@ -43,7 +41,7 @@ class Subject:
     with_the_rest: bool = False
     """Whether the whole suite must run for it to fail."""
     timeout: float | None = None
-    evidence: list[str] = field(default_factory=list)
+    evidence: list[str] = []
 
     def note(self, words: str) -> None:
         words = _OUT_OF_TIME if words.endswith(_OUT_OF_TIME) else words

@@ -1,8 +1,8 @@
 """The experiment with traces: the values in a failing cell beside those in a passing one."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.axes import Cell, usual
@@ -23,14 +23,12 @@ from manycell.toolchains.variants import TRACE, Variant
 _WHOLE = Extent(), Extent()
 
 
-@dataclass(frozen=True)
-class Side:
+class Side(Struct, frozen=True):
     name: str
     plan: Plan
 
 
-@dataclass(frozen=True)
-class _Recording:
+class _Recording(Struct, frozen=True):
     side: Side
     trial: Trial
     trace: Trace | None

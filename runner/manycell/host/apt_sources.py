@@ -6,21 +6,22 @@ import platform
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from msgspec import Struct
+
 from manycell.system.errors import UsageError
 from manycell.system.files import read_text
+from manycell.system.patterns import lazy
 
 SETTING = "MANYCELL_APT_SOURCES"
 APT_FOLDER = Path("/etc/apt")
-_LINE = re.compile(r"\s*deb\s+(?:\[(.*?)\]\s+)?(\S+:\S+)\s+([^\s#]+)([^#]*)")
-_ADDRESS = re.compile(r"file:/\S+|https?://([^\s/\[\]]*@)?([\w.-]+|\[[\da-f:]+\])(:\d+)?(/\S*)?")
+_LINE = lazy(r"\s*deb\s+(?:\[(.*?)\]\s+)?(\S+:\S+)\s+([^\s#]+)([^#]*)")
+_ADDRESS = lazy(r"file:/\S+|https?://([^\s/\[\]]*@)?([\w.-]+|\[[\da-f:]+\])(:\d+)?(/\S*)?")
 
 
-@dataclass(frozen=True)
-class AptSource:
+class AptSource(Struct, frozen=True):
     mirror: str
     suite: str
     components: tuple[str, ...] = ("main",)

@@ -2,16 +2,17 @@
 
 import os
 import re
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from msgspec import Struct
+
 from manycell.axes import arch
+from manycell.host import answers
 from manycell.system.process import probe
 
 
-@dataclass(frozen=True)
-class CompilerInfo:
+class CompilerInfo(Struct, frozen=True):
     path: Path
     family: str
     version: str
@@ -43,7 +44,7 @@ class CompilerInfo:
 @cache
 def identify(path: Path) -> CompilerInfo | None:
     """None if it is no working gcc or clang. The macros tell: Apple's `gcc` is a clang."""
-    defined = probe([path, "-dM", "-E", "-x", "c", os.devnull]) or ""
+    defined = answers.ask(path, "-dM", "-E", "-x", "c", os.devnull) or ""
     macros = dict(re.findall(r"#define (\w+) (\d+)", defined))
     if "__clang_major__" in macros:
         family, parts = "clang", ("__clang_major__", "__clang_minor__", "__clang_patchlevel__")
@@ -52,7 +53,7 @@ def identify(path: Path) -> CompilerInfo | None:
     else:
         return None
     version = ".".join(macros.get(part, "0") for part in parts)
-    return CompilerInfo(path, family, version, probe([path, "-dumpmachine"]) or "")
+    return CompilerInfo(path, family, version, answers.ask(path, "-dumpmachine") or "")
 
 
 @cache

@@ -4,18 +4,19 @@ import json
 import os
 import sys
 from collections.abc import Collection
-from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from manycell.axes.cuda import OLDEST_DRIVER
 from manycell.system.errors import UsageError
 from manycell.system.process import probe
 
 
-@dataclass(frozen=True)
-class Gpu:
+class Gpu(Struct, frozen=True):
     index: int
     uuid: str
     name: str

@@ -15,6 +15,8 @@ from manycell.platforms.platform import PLATFORMS, Platform
 from manycell.system.errors import UsageError
 from manycell.system.files import digest
 
+_FOUND: dict[tuple[str, str | None], Path] = {}
+
 
 @cache
 def host() -> Platform:
@@ -54,8 +56,18 @@ def uses_host_tools() -> bool:
 
 def program(*names: str) -> Path | None:
     """The first of these programs that is on PATH."""
-    found = next(filter(None, map(shutil.which, names)), None)
-    return Path(found).absolute() if found else None
+    return next(filter(None, (which(name, os.environ.get("PATH")) for name in names)), None)
+
+
+def which(name: str, path: str | None) -> Path | None:
+    """Every cell asks again, so a program is looked for only if it has left its last place."""
+    if not ((found := _FOUND.get((name, path))) and os.access(found, os.X_OK)):
+        if not (text := shutil.which(name, path=path)):
+            return None
+        if not (found := Path(text)).is_absolute():
+            return found.absolute()
+        _FOUND[name, path] = found
+    return found
 
 
 def tool(*names: str) -> Path | None:

@@ -1,6 +1,7 @@
 """The reports folder. manycell lists each file that it writes there, and deletes no other."""
 
 import itertools
+import os
 import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
@@ -14,6 +15,7 @@ from manycell.model.results import FORMAT, Run
 from manycell.model.upgrade import upgraded
 from manycell.system.errors import UsageError
 from manycell.system.files import write_atomic
+from manycell.system.patterns import lazy
 
 RESULTS = "results.json"
 EVENTS = "events.jsonl"
@@ -29,7 +31,7 @@ _FOR_GIT = (
         "history/run-*.json",
     ),
 )
-_PLAIN_NAME = re.compile(r"[\w+-][\w.+-]*")
+_PLAIN_NAME = lazy(r"[\w+-][\w.+-]*")
 
 
 class _Versioned(msgspec.Struct):
@@ -38,7 +40,7 @@ class _Versioned(msgspec.Struct):
 
 class ReportFolder:
     def __init__(self, path: Path, warn: Callable[[str], object] = print) -> None:
-        self.path = path
+        self.path, self._real = path, os.path.join(os.path.realpath(path), "")
         self._warn = warn
         self._owned: set[str] = set()
         with suppress(FileNotFoundError):
@@ -46,20 +48,23 @@ class ReportFolder:
 
     def clear(self, keep_logs_of: Collection[str] = ()) -> None:
         """Delete the earlier run's files. The list goes last, so a kill cannot orphan one."""
-        root = self.path.resolve()
         logs = {
             name: name.split("/")[1] for name in self._owned if re.match(r"cells/.*\.log$", name)
         }
         kept = {name for name, cell in logs.items() if cell in keep_logs_of}
         for name in self._owned - kept:
             file = self.path / name
-            if file.is_file() and file.parent.resolve().is_relative_to(root):
+            if file.is_file() and self._holds(file):
                 file.unlink()
                 for parent in Path(name).parents[:-1]:
                     with suppress(OSError):
                         (self.path / parent).rmdir()
         write_atomic(self.path / MANIFEST, "".join(f"{name}\n" for name in sorted(kept)))
         self._owned = kept
+
+    def _holds(self, file: Path) -> bool:
+        """Whether it lies inside, whatever links and `..` its name has."""
+        return os.path.join(os.path.realpath(file.parent), "").startswith(self._real)
 
     def hide_from_git(self) -> None:
         """Only manycell's own files: the folder may hold the user's too."""
@@ -69,7 +74,7 @@ class ReportFolder:
     def claim(self, name: str) -> Path:
         """Take a file name for manycell. Someone else's file of that name is renamed, not lost."""
         file = self.path / name
-        if not file.parent.resolve().is_relative_to(self.path.resolve()):
+        if not self._holds(file):
             raise UsageError(f"{file} lies outside {self.path}. Choose another --reports.")
         if name not in self._owned:
             file.parent.mkdir(parents=True, exist_ok=True)

@@ -10,10 +10,11 @@ from msgspec import Struct
 
 from manycell.model.results import LETTERS, CellResult, Run, Status
 from manycell.system.files import digest, write_atomic
+from manycell.system.patterns import lazy
 
 FORMAT = 1
 NO_RECORD = " "
-_NAME = re.compile(r"run-\d{8}T\d{9}-[0-9a-f]{8}\.json")
+_NAME = lazy(r"run-\d{8}T\d{9}-[0-9a-f]{8}\.json")
 
 
 class PastCell(Struct, frozen=True):

@@ -1,6 +1,5 @@
 """Keeping the values that `pass_env` lets in, and passwords in URLs, out of the record."""
 
-import html
 import json
 import re
 from collections.abc import Callable, Mapping
@@ -10,15 +9,20 @@ import msgspec
 
 from manycell.model import events
 from manycell.model.results import Finding
+from manycell.system.patterns import lazy
 
 SHORTEST = 4
 """A shorter value, such as 1 or gcc, is no secret and would be found everywhere."""
 _TEXTS = {"id", "message", "details", "output", "log", "location", "subject", "flags", "tools"}
-_PASSWORD = re.compile(r"(?<=://)[^/\s@]+(?=@)")
+_PASSWORD = lazy(r"(?<=://)[^/\s@]+(?=@)")
 
 
 def forms_of(passed: Mapping[str, str]) -> dict[str, str]:
     """The variable's name for each text that would give its value away."""
+    if not passed:
+        return {}
+    import html
+
     return {
         form: name
         for name, value in passed.items()
@@ -65,7 +69,7 @@ def masked(emit: events.Emit, passed: Mapping[str, str]) -> events.Emit:
         return value if field == "id" else _PASSWORD.sub("***", value)
 
     def hidden(event: events.Event) -> None:
-        if names or isinstance(event, events.StageEnded):
+        if names or (isinstance(event, events.StageEnded) and "://" in repr(event)):
             event = msgspec.convert(hide(msgspec.to_builtins(event), ""), type(event))
         emit(event)
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from manycell.model.results import Stage, Test
 from manycell.system.failures import UNCLASSIFIED, Failure, Kind
+from manycell.system.patterns import lazy
 
 Failed = TypeVar("Failed", Stage, Test)
 _GENERAL = Kind.OTHER, Kind.CRASH, Kind.COMPILE_ERROR, Kind.LINK_ERROR, Kind.CONFIGURE_ERROR
@@ -63,7 +64,7 @@ SYMPTOMS = {
     r"|\b(?:ModuleNotFound|Import|FileNotFound|Permission|NotImplemented|Connection\w*)Error\b",
 }
 # Progress, warnings and quoted source lines have the same words, and are not what failed.
-_HARMLESS = re.compile(r"(?m)^(?:-- |checking | *\d* \|| *(?:.*: )?(?i:warning|note):).*")
+_HARMLESS = lazy(r"(?m)^(?:-- |checking | *\d* \|| *(?:.*: )?(?i:warning|note):).*")
 
 
 def classified(record: Failed) -> Failed:

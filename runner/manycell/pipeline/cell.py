@@ -12,7 +12,7 @@ from manycell.pipeline.stages import Leases, Share, StageRunner, StageStopped
 from manycell.pipeline.suites import test
 from manycell.provision.store import Store
 from manycell.system.errors import Interrupted
-from manycell.system.files import locked
+from manycell.system.locks import locked
 
 
 def run_cell(plan: Plan, leases: Leases, store: Store, emit: events.Emit) -> None:

@@ -2,7 +2,8 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from manycell.axes import PYTHON
 from manycell.host import machine
@@ -20,8 +21,7 @@ Limit = tuple[str, str]
 """What a cell can reach at most, and why."""
 
 
-@dataclass(frozen=True)
-class CellForecast:
+class CellForecast(Struct, frozen=True):
     limits: list[Limit]
     runtime: str = ""
     times: bool = False

@@ -24,10 +24,11 @@ from manycell.system.files import (
     survey,
     write_atomic,
 )
+from manycell.system.patterns import lazy
 from manycell.system.process import environment
 
 FORMAT, FILE = 1, "last-pass.json"
-_FOR_CTEST = re.compile(r"(CTest\w+|_tests|_include)\.cmake$")
+_FOR_CTEST = lazy(r"(CTest\w+|_tests|_include)\.cmake$")
 _SCRIPTS = (".py", ".sh", ".bat", ".ps1")
 
 

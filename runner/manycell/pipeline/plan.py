@@ -2,7 +2,7 @@
 
 import os
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from msgspec import Struct
@@ -29,7 +29,9 @@ def work_root(root: Path) -> Path:
 
 
 def made_work_root(root: Path) -> Path:
-    (folder := work_root(root)).mkdir(parents=True, exist_ok=True)
+    if os.path.exists((folder := work_root(root)) / ".gitignore"):
+        return folder
+    folder.mkdir(parents=True, exist_ok=True)
     # Cells start together, and Windows lets only one of them replace a file.
     with suppress(FileExistsError), (folder / ".gitignore").open("x") as file:
         file.write("*\n")
@@ -62,7 +64,7 @@ class Options(Struct, frozen=True):
         return [*suites, *tests, *self.pytest_args, *self.chosen]
 
 
-class Plan(Struct, frozen=True):
+class Plan(Struct, frozen=True, dict=True):
     cell: Cell
     settings: Settings
     matrix_file: str
@@ -75,18 +77,18 @@ class Plan(Struct, frozen=True):
     def id(self) -> str:
         return self.cell.id
 
-    @property
+    @cached_property
     def root(self) -> Path:
         return Path(self.matrix_file).parent
 
-    @property
+    @cached_property
     def work(self) -> Path:
         if self.variant:
             name = f"{self.id[:40]}-{digest(self.cell.axes, self.variant)[:8]}"
             return work_root(self.root) / self.variant.purpose / name
         return work_root(self.root) / "cells" / self.id
 
-    @property
+    @cached_property
     def folders(self) -> CellFolders:
         return CellFolders(self.root, (self.root / self.settings.build.source).resolve(), self.work)
 
@@ -94,7 +96,7 @@ class Plan(Struct, frozen=True):
     def pins(self) -> HostPins:
         return (self.lock.hosts if self.lock else {}).get(str(machine.host()), HostPins())
 
-    @property
+    @cached_property
     def suites(self) -> dict[str, Suite]:
         """Those to run, with the timed ones last: they wait for a quiet machine."""
         options, every = self.options, self.settings.suites

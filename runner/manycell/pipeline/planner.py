@@ -18,8 +18,9 @@ from manycell.suites import kinds
 from manycell.suites.supervisor.unused_plugins import pytest_settings
 from manycell.system.errors import UsageError, suggest
 from manycell.system.files import read_text
+from manycell.system.patterns import lazy
 
-_TAKES_A_PATH = re.compile(r"-[ckmop]|--(cov|deselect|ignore|basetemp|[\w-]*(dir|path|storage))")
+_TAKES_A_PATH = lazy(r"-[ckmop]|--(cov|deselect|ignore|basetemp|[\w-]*(dir|path|storage))")
 _NO_BUILD = (
     "{} has no CMakeLists.txt, meson.build, configure.ac, Makefile or Python package, so nothing "
     "is built. Set `build: source`, or `build: {{system: none}}`."

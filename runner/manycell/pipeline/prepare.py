@@ -1,8 +1,9 @@
 """The stages between the tools and the tests: build, install and inspect."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from manycell.artifacts.inspection import Inspection, gather
 from manycell.artifacts.provenance import other_compiler
@@ -27,7 +28,6 @@ from manycell.suites.supervisor import setup
 from manycell.system import elf
 from manycell.system.errors import Unavailable
 from manycell.system.failures import Failure, Kind
-from manycell.system.files import digest
 from manycell.system.process import environment
 from manycell.system.process.output import has_gap
 from manycell.system.words import some
@@ -40,20 +40,17 @@ _NO_ASSERTS = (
 )
 
 
-@dataclass(frozen=True)
-class Built(Provisioned):
+class Built(Provisioned, frozen=True):
     output: BuildOutput
 
 
-@dataclass(frozen=True)
-class Installed(Built):
+class Installed(Built, frozen=True):
     venv: Venv | None = None
     request: str = ""
     """How the lock knows the virtualenv's packages."""
 
 
-@dataclass(frozen=True)
-class Inspected(Installed):
+class Inspected(Installed, frozen=True):
     """Its conclusion says whether the binaries are fit to be tested."""
 
     binaries: Sequence[Binary] = ()
@@ -172,5 +169,5 @@ def virtualenvs(cell: Provisioned, context: StageContext) -> Virtualenvs:
     # The compilers' own PATH has the Windows SDK's tools, without which MSVC cannot link.
     build_env = cell.build.compilers.plain.added_to(env | cell.build.compilers.env)
     renew = plan.options.recreate_before
-    compiler = digest(cell.build.compilers.key)
+    compiler = cell.build.compilers.key
     return Virtualenvs(python, provisioner, env, build_env, compiler, plan.pins.packages, renew)

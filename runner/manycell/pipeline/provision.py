@@ -1,7 +1,5 @@
 """The first stage: a cell's tools, its folders and its variables, and what its compiler makes."""
 
-import dataclasses
-from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -28,8 +26,7 @@ from manycell.toolchains import any_case, dialects, facts, for_build, search_pat
 from manycell.toolchains.base import Compilers
 
 
-@dataclass(frozen=True)
-class Provisioned(StageValue):
+class Provisioned(StageValue, frozen=True):
     plan: Plan
     recipe: Recipe
     build: BuildEnvironment
@@ -51,8 +48,8 @@ def provision(plan: Plan, context: StageContext) -> Provisioned:
     temporary = str(empty_folder(plan.work / "tmp"))
     for bundle in recipe.to_build:
         provisioner.get(bundle)
-    compilers = recipe.toolchain.prepare(provisioner)
-    for_host = recipe.for_host.prepare(provisioner) if recipe.for_host else None
+    compilers = provisioner.once(recipe.toolchain, recipe.toolchain.prepare)
+    for_host = provisioner.once(own, own.prepare) if (own := recipe.for_host) else None
     compilers = for_build.added(
         compilers, compilers if plan.cell.platform == machine.host() else for_host
     )
@@ -64,7 +61,7 @@ def provision(plan: Plan, context: StageContext) -> Provisioned:
         sanitizer, runtime = recipe.sanitizer.prepare(provisioner, plan.work, compilers, runtime)
     if runtime and runtime.adapter and (runtime.libc or recipe.sanitizer):
         adapter = runtime.adapter.changed(search=(*runtime.adapter.search, str(plan.folders.lib)))
-        runtime = dataclasses.replace(runtime, adapter=adapter, shields_host=not runtime.emulator)
+        runtime = replace(runtime, adapter=adapter, shields_host=not runtime.emulator)
     if plan.variant and runtime and variants.are_possible(plan.cell):
         folders = plan.work, plan.folders.to_copy
         compilers = variants.applied(plan.variant, compilers, folders, runtime.path, provisioner)

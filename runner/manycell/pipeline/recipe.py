@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from functools import cached_property
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from manycell.axes import CPU, CUDA, LIBC, PYTHON, SANITIZER, contribution
 from manycell.build import systems
@@ -28,8 +30,7 @@ from manycell.toolchains.base import Toolchain
 _PKG_CONFIG = r"pkg-config|PKG_CHECK_|PkgConfig|\bdependency\("
 
 
-@dataclass(frozen=True)
-class Recipe:
+class Recipe(Struct, frozen=True, dict=True):
     plan: Plan
     toolchain: Toolchain
     for_host: Toolchain | None

@@ -2,7 +2,6 @@
 
 import mmap
 import os
-import zipfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,12 +13,15 @@ from manycell.system.process import environment
 
 def scrub(plan: Plan) -> None:
     """Delete each file that holds one. The next run notices what its build lacks, and makes it."""
+    if not (passed := environment.matching(plan.settings.pass_env)):
+        return
     # What every cell sees anyway, such as HOME, is no secret, and would be in every file.
     public = environment.for_cells()
-    passed = environment.matching(plan.settings.pass_env)
     forms = forms_of({name: value for name, value in passed.items() if name not in public})
     if not (secrets := [os.fsencode(form) for form in forms if form not in str(plan.work)]):
         return
+    import zipfile
+
     for name in ("suites", "tmp"):
         with suppress(OSError):
             remove(plan.work / name)

@@ -4,11 +4,11 @@ import time
 import traceback
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
-from dataclasses import dataclass
 from threading import Event
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from msgspec.structs import replace
+from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from manycell.axes import LIBC
 from manycell.host import machine
@@ -41,7 +41,8 @@ After = TypeVar("After", bound="StageValue")
 class Leases(Protocol):
     """A scheduler's way of sharing its machine among cells. `stop` ends every wait."""
 
-    stop: Event
+    @property
+    def stop(self) -> Event: ...
 
     def fetching(self) -> Lease: ...
 
@@ -50,22 +51,20 @@ class Leases(Protocol):
     def for_suite(self, gpus: Sequence[Gpu], *, timed: bool) -> Lease: ...
 
 
-@dataclass(frozen=True)
-class StageContext:
+class StageContext(Struct, frozen=True):
     provisioner: Provisioner
     share: Share
     emit: events.Emit
 
 
-@dataclass(frozen=True, kw_only=True)
-class StageValue:
+class StageValue(Struct, frozen=True, kw_only=True):
     conclusion: Conclusion = Conclusion()
     """Where a stage falls short, but leaves something to go on with."""
 
     @property
     def carried(self) -> dict[str, Any]:
         """What the next stage's value takes over."""
-        return {name: value for name, value in vars(self).items() if name != "conclusion"}
+        return {name: value for name, value in asdict(self).items() if name != "conclusion"}
 
 
 class StageStopped(Exception):

@@ -1,6 +1,5 @@
 """The last stages: one for each suite."""
 
-import dataclasses
 import os
 from contextlib import suppress
 from functools import partial
@@ -81,7 +80,7 @@ def _run_suite(name: str, cell: Inspected, context: StageContext) -> StageValue:
             tests = [_with_paths(test, sources) if test.outcome in BAD else test for test in tests]
         context.emit(events.TestsRecorded(plan.id, tests, benchmarks))
 
-    ended = kinds.run_suite(dataclasses.replace(run, report=report))
+    ended = kinds.run_suite(replace(run, report=report))
     if watch:
         report(watch.unclaimed(name, set(seen)), [])
         ended = _unless_unchecked(ended, watch, name) if seen else ended

@@ -1,12 +1,13 @@
 """An OS, a processor family and a width. Each is a row of table.txt, where `-` is the default."""
 
 import re
-from dataclasses import dataclass, replace
 from pathlib import Path
 from platform import machine
 from typing import Literal
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from manycell.platforms.systems import SYSTEMS, System
 
@@ -16,8 +17,7 @@ OLDER_NUMPY = "1.24.2"
 """Debian 12's."""
 
 
-@dataclass(frozen=True)
-class Platform:
+class Platform(Struct, frozen=True):
     os: str
     arch: str
     bits: int

@@ -1,10 +1,9 @@
 """What all platforms of one operating system have in common."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 
-@dataclass(frozen=True, eq=False)
-class System:
+class System(Struct, frozen=True, eq=False):
     title: str
     aliases: tuple[str, ...]
     usual_compiler: str
@@ -22,7 +21,7 @@ class System:
     exe_suffix: str = ""
     preload_variable: str = ""
     pic_flags: tuple[str, ...] = ("-fPIC",)
-    cmake_variables: dict[str, str] = field(default_factory=dict)
+    cmake_variables: dict[str, str] = {}
     """What CMake cannot find out about the system from another."""
     conda_prefix: str = "."
     """Where conda puts native packages."""

@@ -1,11 +1,11 @@
 """A bundle is a set of packages that is unpacked into one folder of the cache."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
 from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from manycell.system.process import Launcher
 
@@ -24,8 +24,7 @@ class Package(Struct, frozen=True, omit_defaults=True):
     """Known only after asking the registry, and never stored."""
 
 
-@dataclass(frozen=True)
-class Bundle:
+class Bundle(Struct, frozen=True):
     name: str
     registry: str
     specs: tuple[str, ...]
@@ -36,7 +35,7 @@ class Bundle:
     """Those of `specs` whose dependencies are not wanted. For conda, parts of the names to keep."""
     without: tuple[str, ...] = ()
     """Globs of dependencies to leave out."""
-    finish: Callable[[Path, Launcher], None] | None = field(default=None, compare=False)
+    finish: Callable[[Path, Launcher], None] | None = None
     """Makes the unpacked folder usable. Raise `revision` when its effect changes."""
     revision: int = 1
     fallback: "Bundle | None" = None
@@ -48,6 +47,17 @@ class Bundle:
     def request(self) -> str:
         """How the lock and the cache's index know this bundle."""
         return f"{self.registry} {self.platform} {' '.join(self.specs)}"
+
+    def __eq__(self, other: object) -> bool:
+        """Two cells that ask for the same bundle each bring a `finish` of their own."""
+        return isinstance(other, Bundle) and self._compared == other._compared
+
+    def __hash__(self) -> int:
+        return hash(self._compared)
+
+    @property
+    def _compared(self) -> tuple[object, ...]:
+        return astuple(replace(self, finish=None))
 
 
 class Registry(Protocol):

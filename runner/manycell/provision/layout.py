@@ -15,7 +15,7 @@ _ENTRIES = {
     "tools": _KEYED,
     "derived": f"{_KEYED}|inspected",
     "downloads": r"[0-9a-f]{16}|unhashed",
-    "index": r"apt|conda|resolved",
+    "index": r"apt|conda|resolved|answers",
     "sources": r"[0-9a-f]{16}|contents|none|dask-(worker|scratch)-space(-\d+)?",
     "work": r"[0-9a-f]{16}",
 }

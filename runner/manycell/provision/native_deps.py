@@ -1,8 +1,9 @@
 """Native libraries for one cell's target, from conda-forge or Debian."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from manycell.axes import LIBC, Cell, contribution
 from manycell.config.settings import NativeDeps
@@ -20,8 +21,7 @@ _FROM_TOOLCHAIN = (
 )
 
 
-@dataclass(frozen=True)
-class SearchPaths:
+class SearchPaths(Struct, frozen=True):
     roots: tuple[Path, ...] = ()
     includes: tuple[Path, ...] = ()
     libraries: tuple[Path, ...] = ()

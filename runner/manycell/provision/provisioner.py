@@ -1,33 +1,39 @@
 """What one stage of a cell uses to get its tools."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
+
+from msgspec import Struct
 
 from manycell.provision.bundle import Bundle
 from manycell.provision.store import DownloadReport, Store
-from manycell.system.files import (
-    code_key,
-    digest,
-    locked,
-    write_atomic,
-)
+from manycell.system.files import code_key, digest, write_atomic
+from manycell.system.locks import locked
 from manycell.system.process import Launcher
 
+Tool = TypeVar("Tool")
 
-@dataclass(frozen=True)
-class Provisioner:
+
+class Provisioner(Struct, frozen=True):
     store: Store
     launcher: Launcher
-    report: DownloadReport = field(default=lambda name, done, total: None)
-    warn: Callable[[str], object] = field(default=lambda message: None)
+    report: DownloadReport = lambda name, done, total: None
+    warn: Callable[[str], object] = lambda message: None
 
     def get(self, bundle: Bundle) -> Path:
         """The bundle's folder, fetched if need be."""
         resolved = self.store.resolve(bundle, self.launcher)
         return self.store.install(resolved, self.launcher, self.report, self.warn)
+
+    def once(self, source: Hashable, prepare: Callable[["Provisioner"], Tool]) -> Tool:
+        """What `prepare` gives, for all cells of this run that have the same source."""
+        if source not in self.store.prepared:
+            self.store.prepared[source] = prepare(self)
+        tool: Tool = self.store.prepared[source]
+        return tool
 
     def version(self, bundle: Bundle) -> str:
         """Of the first package that the bundle names, without Debian's additions."""

@@ -2,34 +2,25 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from manycell.host import apt_sources
 from manycell.platforms.platform import REFERENCE
 from manycell.provision import layout
-from manycell.provision.archive import Archives
 from manycell.provision.bundle import Bundle, Package, Registry
 from manycell.provision.clients import with_attempts
-from manycell.provision.conda import Conda
-from manycell.provision.debian import Debian
-from manycell.provision.pypi import PyPI
 from manycell.system.errors import NotInRegistry, StageError, Unavailable
-from manycell.system.files import (
-    digest,
-    ensure_folder,
-    expire,
-    is_complete,
-    locked,
-    sha256,
-    write_atomic,
-)
+from manycell.system.files import digest, ensure_folder, expire, is_complete, sha256, write_atomic
+from manycell.system.locks import locked
 from manycell.system.process import Launcher
 
 Warn = Callable[[str], object]
@@ -37,8 +28,7 @@ DownloadReport = Callable[[str, int, int], None]
 """Takes a bundle's name, the bytes that have arrived, and the bytes in all."""
 
 
-@dataclass(frozen=True)
-class ResolvedBundle:
+class ResolvedBundle(Struct, frozen=True):
     bundle: Bundle
     packages: list[Package]
 
@@ -53,15 +43,23 @@ class Store:
         self, cache: Path, *, offline: bool = False, pins: Mapping[str, list[Package]] | None = None
     ) -> None:
         self.cache, self.offline, self._pins = cache, offline, pins or {}
-        self._registries: dict[str, Registry] = {
-            "conda": Conda(cache),
-            "pypi": PyPI(cache),
-            "debian": Debian(cache),
-            "archive": Archives(),
-        }
+        self._registries: dict[str, Registry] = {}
         self._answers: dict[Bundle, ResolvedBundle | Unavailable | StageError] = {}
         self._checked: set[Path] = set()
+        self.prepared: dict[Hashable, Any] = {}
         self._asking: dict[Bundle, threading.Lock] = defaultdict(threading.Lock)
+
+    def _registry(self, bundle: Bundle) -> Registry:
+        """A run that has all its tools imports no client."""
+        from manycell.provision import archive, conda, debian, pypi
+
+        clients: dict[str, Registry] = {
+            "conda": conda.Conda(self.cache),
+            "pypi": pypi.PyPI(self.cache),
+            "debian": debian.Debian(self.cache),
+            "archive": archive.Archives(),
+        }
+        return self._registries.setdefault(bundle.registry, clients[bundle.registry])
 
     def resolve(self, bundle: Bundle, launcher: Launcher) -> ResolvedBundle:
         """The lock's packages, or those in the cache, or else the registry's newest."""
@@ -96,9 +94,7 @@ class Store:
         if self.offline and bundle.registry != "archive":
             raise self._not_cached(bundle)
         try:
-            return ResolvedBundle(
-                bundle, self._registries[bundle.registry].resolve(bundle, launcher)
-            )
+            return ResolvedBundle(bundle, self._registry(bundle).resolve(bundle, launcher))
         except Unavailable as first:
             if bundle.setting and isinstance(first, NotInRegistry):
                 self._check_spelling(bundle, launcher)
@@ -114,7 +110,7 @@ class Store:
         usual = REFERENCE.conda if bundle.registry == "conda" else REFERENCE.debian
         with suppress(NotInRegistry):
             if bundle.platform != usual:
-                self._registries[bundle.registry].resolve(replace(bundle, platform=usual), launcher)
+                self._registry(bundle).resolve(replace(bundle, platform=usual), launcher)
                 return
         source = "conda-forge" if bundle.registry == "conda" else "Debian"
         raise StageError(
@@ -193,7 +189,7 @@ class Store:
 
         with ThreadPoolExecutor(4) as pool:
             files = list(pool.map(fetch, resolved.packages))
-        self._registries[bundle.registry].unpack(bundle, files, folder, launcher)
+        self._registry(bundle).unpack(bundle, files, folder, launcher)
         if bundle.finish:
             bundle.finish(folder, launcher)
         write_atomic(self._note(bundle), msgspec.json.encode(without_urls(resolved.packages)))
@@ -217,7 +213,7 @@ class Store:
     ) -> None:
         draft = self._file(package).with_name("partial")
         draft.unlink(missing_ok=True)
-        self._registries[bundle.registry].download(package, draft, launcher, progress)
+        self._registry(bundle).download(package, draft, launcher, progress)
         if package.sha256 not in ("", found := sha256(draft)):
             draft.unlink()
             raise StageError(
@@ -228,4 +224,4 @@ class Store:
 
 
 def without_urls(packages: Iterable[Package]) -> list[Package]:
-    return [msgspec.structs.replace(package, url="") for package in packages]
+    return [replace(package, url="") for package in packages]

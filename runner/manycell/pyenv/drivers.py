@@ -4,7 +4,6 @@ A build notes which Python it has found, and also runs generators with it. So it
 is the host's Python during the build, and the cell's during a suite.
 """
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -12,11 +11,12 @@ from manycell.host import machine
 from manycell.pyenv.virtualenvs import Venv
 from manycell.system import trees
 from manycell.system.files import write_atomic
+from manycell.system.patterns import lazy
 from manycell.system.scripts import wrapper
 
 NAME = "python3"
 _VARIABLE = "MANYCELL_DRIVER_PYTHON"
-_LOADS = re.compile(r"\b(CDLL|cdll\.LoadLibrary|ffi\.dlopen)\(")
+_LOADS = lazy(r"\b(CDLL|cdll\.LoadLibrary|ffi\.dlopen)\(")
 
 
 def are_in(root: Path) -> bool:

@@ -1,10 +1,11 @@
 """Debian's build of a Python package, in a virtualenv whose other packages are PyPI's."""
 
 import shutil
-from dataclasses import dataclass, replace
 from importlib.metadata import Distribution
 from pathlib import Path
 
+from msgspec import Struct
+from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from manycell.platforms.platform import Platform
@@ -18,8 +19,7 @@ _NAMES = {"pyyaml": "yaml", "pillow": "pil", "scikit-learn": "sklearn", "pyzmq":
 _METADATA = ".dist-info", ".egg-info"
 
 
-@dataclass(frozen=True)
-class DebianPackage:
+class DebianPackage(Struct, frozen=True):
     name: str
     folder: Path
     """It has the package and all that Debian installs with it."""

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 from packaging.utils import canonicalize_name
 
 from manycell.host import machine
@@ -16,24 +16,23 @@ from manycell.pyenv.from_debian import DebianPackage
 from manycell.pyenv.interpreter import Python
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.files import write_atomic
+from manycell.system.patterns import lazy
 from manycell.system.process import Argv
 
-_NO_WHEEL = re.compile(
+_NO_WHEEL = lazy(
     r"(?:[Ww]heels are required for|[Ww]heels are available for|wheels? for) `([\w.-]+)`"
     r"|([\w.-]+)\S*\s+ha(?:s|ve)\s+no\s+(?:usable\s+)?wheels"
 )
 
 
-@dataclass(frozen=True)
-class Installation:
+class Installation(Struct, frozen=True):
     libraries: list[Path]
     """The folders with those that Debian's packages need."""
     shortfall: str
     """Which packages are older than was asked for, and why."""
 
 
-@dataclass(frozen=True)
-class Installer:
+class Installer(Struct, frozen=True):
     python: Python
     venv: Path
     provisioner: Provisioner

@@ -3,10 +3,10 @@
 import shutil
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
 from manycell.provision.layout import client_folder
 from manycell.provision.provisioner import Provisioner
@@ -55,8 +55,7 @@ class PythonTraits(msgspec.Struct, frozen=True):
         return self.minor + "t" * self.free_threaded
 
 
-@dataclass(frozen=True)
-class Python:
+class Python(Struct, frozen=True):
     exe: Path
     traits: PythonTraits
     runtime: Runtime

@@ -2,22 +2,21 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
+
+from msgspec import Struct
 
 from manycell.system import trees
 from manycell.system.errors import StageError
 from manycell.system.files import digest, read_text
+from manycell.system.patterns import lazy
 
-_INCLUDE = re.compile(r"(-r|--requirement|-c|--constraint)[\s=]*(.+)")
-_LOCAL = re.compile(
-    r"(?:-e\s*|--editable[\s=]+)?((?:\.|/|[\w.-]+/|[A-Za-z]:\\|[\w.+-]+\.whl)[^;\[]*)"
-)
+_INCLUDE = lazy(r"(-r|--requirement|-c|--constraint)[\s=]*(.+)")
+_LOCAL = lazy(r"(?:-e\s*|--editable[\s=]+)?((?:\.|/|[\w.-]+/|[A-Za-z]:\\|[\w.+-]+\.whl)[^;\[]*)")
 
 
-@dataclass(frozen=True)
-class Requirements:
+class Requirements(Struct, frozen=True):
     lines: tuple[str, ...]
     root: Path
     for_building: bool = False

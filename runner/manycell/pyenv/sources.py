@@ -1,19 +1,18 @@
 """Where a cell's Python comes from: the matrix file, the host, Debian or conda-forge."""
 
-import logging
 import os
 import sys
 import sysconfig
 from collections.abc import Collection
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+
+from msgspec import Struct
 
 from manycell.axes.libc import Libc
 from manycell.config.settings import Interpreter
 from manycell.host import machine
 from manycell.platforms.platform import USUAL_PYTHON, Platform
-from manycell.provision import archive
 from manycell.provision.bundle import Bundle
 from manycell.provision.layout import client_folder
 from manycell.provision.provisioner import Provisioner
@@ -25,8 +24,7 @@ VERSIONS = ("3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15")
 _IN_ARCHIVE = ("python.exe", "*/python.exe", "bin/python3", "*/bin/python3", "*/*/bin/python3")
 
 
-@dataclass(frozen=True)
-class PythonSource:
+class PythonSource(Struct, frozen=True):
     """An executable on the host, or the globs that find one in a bundle."""
 
     path: Path | None = None
@@ -55,6 +53,8 @@ def given(interpreter: Interpreter | None, root: Path) -> PythonSource | None:
     if interpreter and interpreter.archive:
         if not interpreter.sha256:
             raise StageError("`interpreter: archive` needs a `sha256`. `sha256sum FILE` prints it")
+        from manycell.provision import archive
+
         bundle = archive.bundle("interpreter", interpreter.archive, interpreter.sha256, root)
         return PythonSource(None, bundle, (interpreter.path,) if interpreter.path else _IN_ARCHIVE)
     if interpreter and interpreter.path:
@@ -77,7 +77,7 @@ def usual(platform: Platform, version: str | None, host_tools: bool, libc: Libc)
         flag = "t" if sysconfig.get_config_var("Py_GIL_DISABLED") else ""
         own = "{}.{}".format(*sys.version_info) + flag, 64 if sys.maxsize > 2**32 else 32
         if (version or own[0], platform.bits) == own:
-            return PythonSource(Path(getattr(sys, "_base_executable", sys.executable)).resolve())
+            return PythonSource(_own())
         if host_tools and (found := _installed(version, platform.bits)):
             return PythonSource(found)
     if platform.bits == 32:
@@ -98,9 +98,16 @@ def _from_conda(platform: Platform, version: str, libc: Libc) -> PythonSource:
 
 @cache
 def _installed(version: str | None, bits: int) -> Path | None:
+    import logging
+
     from python_discovery import DiskCache, get_interpreter
 
     logging.getLogger("python_discovery").setLevel(logging.CRITICAL)
     known = DiskCache(client_folder(machine.cache_folder(), "virtualenv"))
     found = get_interpreter(f"cpython{version or 3}-{bits}", cache=known)
     return Path(found.system_executable).resolve() if found and found.system_executable else None
+
+
+@cache
+def _own() -> Path:
+    return Path(getattr(sys, "_base_executable", sys.executable)).resolve()

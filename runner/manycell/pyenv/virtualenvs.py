@@ -2,23 +2,25 @@
 
 import re
 import shutil
-import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
-from packaging.utils import canonicalize_name
+from msgspec import Struct
+from msgspec.structs import replace
 
 from manycell.host import machine
 from manycell.provision.layout import client_folder
 from manycell.provision.provisioner import Provisioner
-from manycell.pyenv.installer import Installer
 from manycell.pyenv.interpreter import Python
 from manycell.pyenv.requirements import Requirements
 from manycell.system.files import digest, ensure_folder, identity, write_atomic
 from manycell.system.process import Argv, environment
+
+if TYPE_CHECKING:
+    from manycell.pyenv.installer import Installer
 
 
 class VenvContents(msgspec.Struct, frozen=True):
@@ -32,8 +34,7 @@ class VenvContents(msgspec.Struct, frozen=True):
     """Which packages are older than was asked for, and why."""
 
 
-@dataclass(frozen=True)
-class Venv:
+class Venv(Struct, frozen=True):
     python: Python
     folder: Path
     contents: VenvContents
@@ -59,8 +60,7 @@ class Venv:
         return active | {"VIRTUAL_ENV": runtime.path(self.folder)}
 
 
-@dataclass(frozen=True)
-class Virtualenvs:
+class Virtualenvs(Struct, frozen=True):
     python: Python
     provisioner: Provisioner
     env: Mapping[str, str]
@@ -78,7 +78,9 @@ class Virtualenvs:
         target = f"{runtime.platform} {runtime.libc}" if runtime.libc else runtime.platform
         return f"{target} python{self.python.traits.name} {wanted.key}"
 
-    def installer(self, venv: Path, root: Path) -> Installer:
+    def installer(self, venv: Path, root: Path) -> "Installer":
+        from manycell.pyenv.installer import Installer
+
         return Installer(self.python, venv, self.provisioner, root, self.build_env)
 
     def shared(
@@ -128,9 +130,11 @@ class Virtualenvs:
         contents = msgspec.json.decode((folder / "contents.json").read_bytes(), type=VenvContents)
         return Venv(self.python, folder / "venv", contents)
 
-    def _builder(self, installer: Installer, compiler: str) -> str:
+    def _builder(self, installer: "Installer", compiler: str) -> str:
         if not (built := installer.built_from_source()):
             return ""
+        from packaging.utils import canonicalize_name
+
         log = self.provisioner.launcher.log.text()
         now = set(map(canonicalize_name, re.findall(r"(?m)^ *Built ([\w.-]+)", log)))
         return self.compiler if compiler or now >= built else "another"
@@ -158,6 +162,8 @@ class Virtualenvs:
 
     def hashes(self, shared: Venv) -> list[str]:
         """The installed versions as requirement lines, each with the hashes of its files."""
+        import tempfile
+
         with tempfile.TemporaryDirectory(dir=self.provisioner.store.cache) as folder:
             wanted, answer = Path(folder, "wanted.in"), Path(folder, "answer.txt")
             wanted.write_text("\n".join(shared.contents.packages))

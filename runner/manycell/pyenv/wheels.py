@@ -1,6 +1,5 @@
 """What a built wheel needs, and what it provides."""
 
-import re
 import zipfile
 from collections.abc import Iterable
 from importlib.metadata import distributions
@@ -10,8 +9,9 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from manycell.system.errors import StageError, suggest
+from manycell.system.patterns import lazy
 
-_EXTRA = re.compile(r"""extra\s*==\s*["']([^"']+)["']""")
+_EXTRA = lazy(r"""extra\s*==\s*["']([^"']+)["']""")
 
 
 def dependencies(wheel: Path, extras: Iterable[str]) -> list[str]:

@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.analysis import problems, series, trends, warnings
@@ -18,8 +18,7 @@ from manycell.report.failures import FailureEntry
 from manycell.system.words import some
 
 
-@dataclass(frozen=True)
-class ProblemEntry:
+class ProblemEntry(Struct, frozen=True):
     failures: list[FailureEntry]
     """The first is the one to show."""
     cells: list[str]
@@ -67,8 +66,7 @@ class ProblemEntry:
         return "" if own == self.cells else f" (in {some(own, 3)})"
 
 
-@dataclass(frozen=True)
-class Contents:
+class Contents(Struct, frozen=True):
     run: Run
     now: PastRun
     """With the tests that only history knows, because this run did not get to them."""

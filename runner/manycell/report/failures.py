@@ -4,7 +4,8 @@ import glob
 import shlex
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from manycell.analysis.findings import by_failure
 from manycell.analysis.problems import as_test
@@ -15,8 +16,7 @@ from manycell.system.failures import OF_VALUES
 from manycell.system.words import plural, some
 
 
-@dataclass(frozen=True)
-class FailureEntry:
+class FailureEntry(Struct, frozen=True):
     cell: str
     test: Test
     """A failed stage stands here as a test of no suite."""

@@ -1,12 +1,12 @@
 """JUnit XML, to Jenkins's schema. Whatever did not run is there too, and never as a pass."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
 from manycell.analysis.problems import as_test
 from manycell.model.results import CellResult, Test
 from manycell.report.failures import FailureEntry
+from manycell.system.patterns import lazy
 from manycell.system.process.output import printable
 
 _TAGS = {
@@ -15,7 +15,7 @@ _TAGS = {
     **dict.fromkeys(("skipped", "xfailed", "not_run"), "skipped"),
     "flaky": "flakyFailure",
 }
-_SPECIAL = re.compile(r"[^ !#-%'-;=?-~]")
+_SPECIAL = lazy(r"[^ !#-%'-;=?-~]")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})
 _IN_ATTRIBUTE = str.maketrans({"\n": "&#10;", "\t": "&#9;"})
 Failures = Mapping[tuple[str, str, str], FailureEntry]
@@ -25,9 +25,12 @@ def _text(text: str) -> str:
     return printable(text).translate(_ENTITIES) if _SPECIAL.search(text) else text
 
 
+def _value(text: str) -> str:
+    return _text(text).translate(_IN_ATTRIBUTE) if _SPECIAL.search(text) else text
+
+
 def _attributes(**values: object) -> str:
-    texts = {name: _text(str(value)).translate(_IN_ATTRIBUTE) for name, value in values.items()}
-    return "".join(f' {name}="{text}"' for name, text in texts.items())
+    return "".join([f' {name}="{_value(str(value))}"' for name, value in values.items()])
 
 
 def _case(cell: CellResult, test: Test, failure: FailureEntry | None) -> str:
@@ -35,7 +38,9 @@ def _case(cell: CellResult, test: Test, failure: FailureEntry | None) -> str:
     # GitLab keeps only one of the tests with the same class and name.
     module = colons and file.removesuffix(".py").replace("/", ".")
     group, seconds = ".".join(filter(None, [cell.id, test.suite, module])), f"{test.seconds:.3f}"
-    head = f"<testcase{_attributes(classname=group, name=name or test.id, time=seconds)}"
+    head = (
+        f'<testcase classname="{_value(group)}" name="{_value(name or test.id)}" time="{seconds}"'
+    )
     body = ""
     if tag := _TAGS.get(test.outcome):
         message = test.message or test.outcome.replace("_", " ")

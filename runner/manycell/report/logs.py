@@ -1,6 +1,5 @@
 """The part of a failed stage's log that goes into the page."""
 
-import re
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -9,9 +8,10 @@ from typing import NamedTuple
 from manycell.build import diagnostics
 from manycell.model.results import BAD, CellResult, Stage
 from manycell.system.files import read_text
+from manycell.system.patterns import lazy
 
 BEFORE, AFTER, LONGEST_LINE = 60, 140, 1000
-_TROUBLE = re.compile(
+_TROUBLE = lazy(
     r"(?m)^(?!\$ ).*(?:\bFAIL|\bERROR\b"
     r"|\*\*\*(?:Failed|Exception|Timeout|Not Run)|\bnot ok\b|\w+Error:)"
 )

@@ -68,7 +68,7 @@ def of(contents: Contents, reports: Path) -> dict[str, object]:
         "logs": parts,
         "warnings": contents.warnings[:MOST_WARNINGS],
         "warning_count": len(contents.warnings),
-        "changes": [vars(each) | {"when": since_when(each, trends)} for each in contents.changes],
+        "changes": [asdict(each) | {"when": since_when(each, trends)} for each in contents.changes],
         "flaky": trends.flaky,
         "series": contents.series,
         "texts": list(texts.numbers),

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
+
+from msgspec import Struct
 
 from manycell.axes.libc import Libc
 from manycell.platforms.headers import is_binary_for
@@ -17,8 +18,7 @@ from manycell.system.process import AS_IT_IS, Argv, Launcher, MachineView, envir
 from manycell.toolchains.base import Compilers
 
 
-@dataclass(frozen=True)
-class Stub:
+class Stub(Struct, frozen=True):
     """How a debugger reaches a program that an emulator runs."""
 
     env: dict[str, str]
@@ -29,8 +29,7 @@ class Stub:
     """Where the absolute paths of the program's libraries start."""
 
 
-@dataclass(frozen=True)
-class Runtime:
+class Runtime(Struct, frozen=True):
     platform: Platform
     emulator: Path | None = None
     """A script that runs the program named by its first argument."""
@@ -40,12 +39,12 @@ class Runtime:
     """For each process of the cell."""
     adapter: ProgramAdapter | None = None
     """What a built program needs before it starts by its path, if anything."""
-    lookalikes: Mapping[str, str] = field(default_factory=dict)
+    lookalikes: Mapping[str, str] = {}
     """Scripts by name, to come first on PATH."""
     origin: str = ""
     """The emulator's name and version, and where it is from."""
-    libc: Libc = field(default_factory=Libc, kw_only=True)
-    shields_host: bool = field(default=False, kw_only=True)
+    libc: Libc = Libc()
+    shields_host: bool = False
     """Whether the host's programs would take the cell's libraries, and could not run with them."""
     needs_pipes: ClassVar[bool] = False
     """Whether its programs fail when a standard stream is a plain file."""
@@ -143,8 +142,7 @@ class Runtime:
         return nullcontext()
 
 
-@dataclass(frozen=True)
-class RuntimeSource:
+class RuntimeSource(Struct, frozen=True):
     platform: Platform
     name: ClassVar[str] = "native"
     """The `runtime` in the results."""

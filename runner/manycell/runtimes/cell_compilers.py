@@ -1,8 +1,9 @@
 """A cell's own wrappers of its compilers, which pass each link through `linking`."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from manycell.host import machine
 from manycell.runtimes.launchers import ProgramAdapter

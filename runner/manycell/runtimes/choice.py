@@ -1,13 +1,9 @@
-"""From a cell to what starts its programs."""
+"""From a cell to what starts its programs. A runtime is imported only if a cell has it."""
 
 from manycell.axes import CPU, Cell
 from manycell.axes.libc import Libc
 from manycell.host import apt_sources, machine
 from manycell.runtimes.base import RuntimeSource
-from manycell.runtimes.native32 import Native32
-from manycell.runtimes.own_libc import OwnLibc
-from manycell.runtimes.qemu import Qemu
-from manycell.runtimes.wine import Wine
 from manycell.system.errors import Unavailable
 
 
@@ -16,10 +12,16 @@ def choose(cell: Cell, host_tools: bool, libc: Libc) -> RuntimeSource:
     platform, host, cpu = cell.platform, machine.host(), cell[CPU]
     both_x86 = platform.arch == host.arch == "x86"
     if libc:
+        from manycell.runtimes.own_libc import OwnLibc
+
         return OwnLibc(platform, libc)
     if platform.os == host.os == "linux" and (cpu or platform != host):
         if both_x86 and not cpu:
+            from manycell.runtimes.native32 import Native32
+
             return Native32(platform)
+        from manycell.runtimes.qemu import Qemu
+
         names = f"qemu-{platform.qemu}-static", f"qemu-{platform.qemu}"
         # Before 7.2 QEMU has no AVX, and the scripts count on details of the fetched version.
         is_known = host_tools and apt_sources.is_the_hosts(platform.release)
@@ -29,5 +31,7 @@ def choose(cell: Cell, host_tools: bool, libc: Libc) -> RuntimeSource:
     if platform == host or (platform.os == host.os == "windows" and both_x86):
         return RuntimeSource(platform)
     if (platform.os, host.os) == ("windows", "linux") and both_x86:
+        from manycell.runtimes.wine import Wine
+
         return Wine(platform)
     raise Unavailable(f"this host cannot execute {platform} programs; run the cell on such a host")

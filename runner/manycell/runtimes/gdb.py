@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
+
+from msgspec import Struct
 
 from manycell.host import machine
 from manycell.platforms.platform import Platform
@@ -11,9 +12,10 @@ from manycell.provision import debian
 from manycell.provision.debian import tree
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import Unavailable
+from manycell.system.patterns import lazy
 from manycell.system.scripts import quoted
 
-_RESUMING = re.compile(r"(?:--?(?:ex|eval-command)=)?(r|run|c|cont|continue|starti?)( .*)?")
+_RESUMING = lazy(r"(?:--?(?:ex|eval-command)=)?(r|run|c|cont|continue|starti?)( .*)?")
 # Python and test frameworks use these signals themselves.
 _SETTINGS = (
     "set breakpoint pending on",
@@ -23,10 +25,9 @@ _SETTINGS = (
 )
 
 
-@dataclass(frozen=True)
-class Gdb:
+class Gdb(Struct, frozen=True):
     command: list[str | Path]
-    env: dict[str, str] = field(default_factory=dict)
+    env: dict[str, str] = {}
 
 
 def why_not(platform: Platform) -> str | None:

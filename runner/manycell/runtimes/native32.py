@@ -3,7 +3,6 @@
 import os
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 
 from manycell.platforms.headers import is_binary_for
@@ -46,8 +45,7 @@ def check_kernel(loader: Path) -> None:
         )
 
 
-@dataclass(frozen=True)
-class Runtime32(Runtime):
+class Runtime32(Runtime, frozen=True):
     root: Path = Path()
 
     def command(self, argv: Argv) -> list[str | Path]:
@@ -73,8 +71,7 @@ class Runtime32(Runtime):
         return prefix.with_executable(real, write, self.root, provisioner)
 
 
-@dataclass(frozen=True)
-class Native32(RuntimeSource):
+class Native32(RuntimeSource, frozen=True):
     def bundles(self) -> list[Bundle]:
         return [sysroot.bundle(self.platform)]
 

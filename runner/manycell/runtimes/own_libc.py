@@ -1,7 +1,6 @@
 """musl or an old glibc, on the host's processor. Programs name that library's own loader."""
 
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
 
 from manycell.axes.libc import Libc
@@ -16,8 +15,7 @@ from manycell.toolchains import musl
 from manycell.toolchains.base import Compilers, own_file
 
 
-@dataclass(frozen=True)
-class OwnLibcRuntime(Runtime):
+class OwnLibcRuntime(Runtime, frozen=True):
     loader: Path = Path()
 
     def is_for_another_libc(self, program: Path) -> bool:
@@ -38,8 +36,7 @@ class OwnLibcRuntime(Runtime):
         return prefix.with_executable(real, write, self.loader, provisioner)
 
 
-@dataclass(frozen=True)
-class OwnLibc(RuntimeSource):
+class OwnLibc(RuntimeSource, frozen=True):
     libc: Libc
 
     @property

@@ -5,7 +5,6 @@ import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -37,8 +36,7 @@ _WITH_ENDING = """mc_program=$1; shift 2
 [ ! "$mc_program" -ef "$mc_program.exe" ] || mc_program=$mc_program.exe"""
 
 
-@dataclass(frozen=True)
-class WineRuntime(Runtime):
+class WineRuntime(Runtime, frozen=True):
     folder: Path = Path()
     for_building: tuple[Path, ...] = ()
     """Folders with DLLs that a program needs when the build starts it."""
@@ -94,8 +92,7 @@ class WineRuntime(Runtime):
             yield
 
 
-@dataclass(frozen=True)
-class Wine(RuntimeSource):
+class Wine(RuntimeSource, frozen=True):
     name = "wine"
     slowdown = 3
     needs = ("sleep",)
@@ -151,8 +148,8 @@ class Wine(RuntimeSource):
             ),
             lookalikes.uname(self.platform) | by_name,
             f"Wine {provisioner.version(self.bundles()[0])} (Debian)",
-            folder,
-            (work / "dlls", *compilers.libraries),
+            folder=folder,
+            for_building=(work / "dlls", *compilers.libraries),
         )
 
 

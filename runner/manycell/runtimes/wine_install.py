@@ -2,8 +2,9 @@
 
 import filecmp
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from manycell.platforms.platform import PLATFORMS, Platform
 from manycell.provision.bundle import Bundle
@@ -43,8 +44,7 @@ def bundle(platform: Platform) -> Bundle:
     )
 
 
-@dataclass(frozen=True)
-class WineInstallation:
+class WineInstallation(Struct, frozen=True):
     root: Path
     bits: int
 

@@ -1,9 +1,13 @@
 """Sharing one machine among cells: its cores, its GPUs, and quiet for timing."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from bisect import insort
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass, field
+from operator import attrgetter
+
+from msgspec import Struct, field
 
 from manycell.host.gpus import Gpu
 from manycell.model.events import Emit
@@ -15,91 +19,98 @@ from manycell.system.errors import Interrupted
 
 WAITING_ROOM = 24
 """How many cells may be fetching, or waiting for cores or for quiet, beside those that run."""
+_FETCHING, _CORES, _QUIET = "fetching", "cores", "quiet"
+
+Resource = str | Gpu
 
 
-@dataclass
+class _Request(Struct, eq=False):
+    rank: int
+    choices: Sequence[Resource]
+    granted: Resource | None = None
+    ready: threading.Event = field(default_factory=threading.Event)
+
+
 class SharedMachine:
-    jobs: int
-    cores: int
-    unfinished: int = 0
-    """The cells that have not ended. When few are left, each gets more cores."""
-    changed: threading.Condition = field(default_factory=threading.Condition)
-    waiting: list["CellLeases"] = field(default_factory=list)
-    holders: dict[object, int] = field(default_factory=dict)
+    """Whoever gives something back hands it on, so that only the cell that gets it wakes up."""
 
-    def held(self, *kinds: object) -> int:
-        return sum(self.holders.get(kind, 0) for kind in kinds)
+    def __init__(self, jobs: int, cores: int, unfinished: int = 0) -> None:
+        self._jobs, self.cores, self._unfinished = jobs, cores, unfinished
+        self._lock, self._held = threading.Lock(), Counter[Resource]()
+        self._waiting: list[_Request] = []
+
+    @property
+    def cores_for_each(self) -> int:
+        """When few cells are left, each gets more."""
+        return max(1, self.cores // max(1, min(self._jobs, self._unfinished)))
+
+    def count_cells(self, more: int) -> None:
+        with self._lock:
+            self._unfinished += more
+
+    def _is_free(self, resource: Resource) -> bool:
+        held = self._held
+        if resource == _QUIET:
+            return not (held[_CORES] or held[_FETCHING] or held[_QUIET])
+        if resource in (_CORES, _FETCHING):
+            return not held[_QUIET] and (resource == _FETCHING or held[_CORES] < self._jobs)
+        return not held[resource]
+
+    def _hand_out(self) -> None:
+        """Quiet comes when no cell has other work, so that no core idles before it."""
+        for request in sorted(self._waiting, key=lambda request: _QUIET in request.choices):
+            if resource := next(filter(self._is_free, request.choices), None):
+                self._held[resource] += 1
+                self._waiting.remove(request)
+                request.granted = resource
+                request.ready.set()
+
+    @contextmanager
+    def holding(
+        self, choices: Sequence[Resource], rank: int, stop: threading.Event
+    ) -> Iterator[Resource]:
+        """One of the choices. The lowest rank goes first."""
+        with self._lock:
+            insort(self._waiting, request := _Request(rank, choices), key=attrgetter("rank"))
+            self._hand_out()
+        try:
+            while not stop.is_set() and not request.ready.wait(0.1):
+                continue
+            if stop.is_set() or not request.granted:
+                raise Interrupted
+            yield request.granted
+        finally:
+            with self._lock:
+                if request.granted:
+                    self._held[request.granted] -= 1
+                else:
+                    self._waiting.remove(request)
+                self._hand_out()
 
 
-@dataclass(eq=False)
-class CellLeases:
-    """One cell's access to a machine. `stop` ends every wait, and the lowest rank goes first."""
+class CellLeases(Struct, frozen=True):
+    """One cell's access to a machine. `stop` ends every wait."""
 
     machine: SharedMachine
     stop: threading.Event
     rank: int = 0
 
-    def _take(self, kind: object, when: Callable[[], object]) -> None:
-        machine = self.machine
-        while not self.stop.is_set():
-            if machine.changed.wait_for(when, 0.1):
-                machine.holders[kind] = machine.held(kind) + 1
-                return
-        raise Interrupted
-
-    @contextmanager
-    def _holding(self, kind: object) -> Iterator[None]:
-        try:
-            yield
-        finally:
-            with self.machine.changed:
-                self.machine.holders[kind] -= 1
-                self.machine.changed.notify_all()
-
     @contextmanager
     def fetching(self) -> Iterator[Share]:
         """Mostly waiting for the network: it takes no core, but would disturb a timing."""
-        with self.machine.changed:
-            self._take("fetching", lambda: not self.machine.held("quiet"))
-        with self._holding("fetching"):
+        with self.machine.holding([_FETCHING], self.rank, self.stop):
             yield Share()
 
     @contextmanager
     def cores(self) -> Iterator[Share]:
-        machine = self.machine
-
-        def is_my_turn() -> bool:
-            free = machine.held("cores") < machine.jobs and not machine.held("quiet")
-            return free and self is min(machine.waiting, key=lambda leases: leases.rank)
-
-        with machine.changed:
-            machine.waiting.append(self)
-            try:
-                self._take("cores", is_my_turn)
-            finally:
-                machine.waiting.remove(self)
-                machine.changed.notify_all()
-        with self._holding("cores"):
-            yield Share(max(1, machine.cores // max(1, min(machine.jobs, machine.unfinished))))
+        with self.machine.holding([_CORES], self.rank, self.stop):
+            yield Share(self.machine.cores_for_each)
 
     @contextmanager
     def quiet(self) -> Iterator[Share]:
-        """The whole machine. It comes when no cell has other work, so no core idles before."""
-        machine = self.machine
-        with machine.changed:
-            busy = "cores", "fetching", "quiet"
-            self._take("quiet", lambda: not (machine.waiting or machine.held(*busy)))
-        with self._holding("quiet"):
-            yield Share(machine.cores)
-
-    @contextmanager
-    def gpu(self, among: Sequence[Gpu]) -> Iterator[Gpu]:
-        machine = self.machine
-        with machine.changed:
-            self._take("some GPU", lambda: not all(map(machine.held, among)))
-            machine.holders[gpu := min(among, key=machine.held)] = 1
-        with self._holding("some GPU"), self._holding(gpu):
-            yield gpu
+        """The whole machine."""
+        with self.machine.holding([_QUIET], self.rank, self.stop):
+            yield Share(self.machine.cores)
 
     @contextmanager
     def for_suite(self, gpus: Sequence[Gpu], *, timed: bool) -> Iterator[Share]:
@@ -107,11 +118,11 @@ class CellLeases:
         if timed:
             with self.quiet() as share:
                 yield Share(share.cores, next(iter(gpus), None))
-        else:
-            with self.gpu(gpus) if gpus else nullcontext() as gpu, self.cores() as share:
-                yield Share(share.cores, gpu)
+            return
+        turn = self.machine.holding(gpus, self.rank, self.stop) if gpus else nullcontext()
+        with turn as gpu, self.cores() as share:
+            yield Share(share.cores, gpu if isinstance(gpu, Gpu) else None)
 
     def run(self, plan: Plan, store: Store, emit: Emit) -> None:
         run_cell(plan, self, store, emit)
-        with self.machine.changed:
-            self.machine.unfinished -= 1
+        self.machine.count_cells(-1)

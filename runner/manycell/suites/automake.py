@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.model.results import BAD, Conclusion, Outcome, Test
@@ -16,6 +16,7 @@ from manycell.suites.base import SuiteContext, with_retries
 from manycell.suites.selection import SKIPPED
 from manycell.system import trees
 from manycell.system.files import read_text, write_atomic
+from manycell.system.patterns import lazy
 from manycell.system.process import Launcher, ProcessResult, exits
 from manycell.system.process.output import shorten
 
@@ -27,16 +28,15 @@ _OUTCOMES: dict[str, Outcome] = {
     "XPASS": "failed",
     "ERROR": "error",
 }
-_RESULT_LINE = re.compile(rf"(?m)^({'|'.join(_OUTCOMES)}): (\S+)(.*)")
-_LISTS_TESTS = re.compile(r"(?m)^[^#\n]*\bTESTS\s*\+?=")
-_OWN_RULE = re.compile(r"(?m)^(check(-local|-am)?\s*:|DEJATOOL)")
+_RESULT_LINE = lazy(rf"(?m)^({'|'.join(_OUTCOMES)}): (\S+)(.*)")
+_LISTS_TESTS = lazy(r"(?m)^[^#\n]*\bTESTS\s*\+?=")
+_OWN_RULE = lazy(r"(?m)^(check(-local|-am)?\s*:|DEJATOOL)")
 _QUESTION = "manycell-list:\n\t@:$(info TESTS $(TESTS))$(info LOGS $(TEST_LOGS))\n"
 # Each make reads this first. A project can turn off make's own "Entering directory".
 _ON_ENTERING = '$(shell pwd -P >> "$$MANYCELL_ENTERED")\n'
 
 
-@dataclass(frozen=True)
-class _Program:
+class _Program(Struct, frozen=True):
     folder: Path
     name: str
     log: str | None

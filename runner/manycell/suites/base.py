@@ -1,9 +1,9 @@
 """What every kind of suite is given, and what it answers."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.axes import CUDA, Cell
@@ -21,10 +21,11 @@ from manycell.system.failures import UNCLASSIFIED
 from manycell.system.process import Launcher
 
 USUAL_SECONDS = 300
+PYTHONS = (("python",), ("python3",), ("pytest",))
+"""The first words of commands that need the cell's Python."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class SuiteContext:
+class SuiteContext(Struct, frozen=True, kw_only=True):
     name: str
     suite: Suite
     cell: Cell

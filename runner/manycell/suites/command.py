@@ -2,19 +2,20 @@
 
 import os
 import re
-import shutil
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from manycell.build.environment import CellFolders
+from manycell.host import machine
 from manycell.model.results import Conclusion, Test
 from manycell.pyenv.virtualenvs import Venv
 from manycell.runtimes.base import Runtime
 from manycell.suites import endings, native_stacks, strays
-from manycell.suites.base import SuiteContext, failed, with_retries
+from manycell.suites.base import PYTHONS, SuiteContext, failed, with_retries
 from manycell.suites.selection import SKIPPED
 from manycell.system import trees
 from manycell.system.errors import StageError
@@ -23,7 +24,6 @@ from manycell.system.failures import Failure, Kind
 if TYPE_CHECKING:
     from manycell.suites.junit import JunitFile
 
-PYTHONS = (("python",), ("python3",), ("pytest",))
 JUNIT_WORD = "{junit}"
 
 
@@ -39,8 +39,8 @@ def in_cell(
     places = [folders.lib, folders.tree, *([folders.root] if os.sep in name or "/" in name else [])]
     endings = runtime.platform.system.exe_suffix, ""
     files = [place / f"{name}{ending}" for place in places for ending in endings]
-    if found := next(filter(Path.is_file, files), None) or shutil.which(name, path=path):
-        return runtime.command([Path(found), *arguments])
+    if found := next(filter(Path.is_file, files), None) or machine.which(name, path):
+        return runtime.command([found, *arguments])
     if runtime.emulator and runtime.has_own_programs:
         return [runtime.emulator, *words]
     message = f"{name}: not found among the built programs, nor on PATH"
@@ -105,7 +105,8 @@ def _execute(run: SuiteContext, folder: Path, env: dict[str, str]) -> dict[str, 
     env = env | {"MANYCELL_JUNIT": spelt(junit)} | run.native_malloc
     command = [*run.prefix, *(str(word).replace(JUNIT_WORD, spelt(own)) for word in words)]
     # Cells share the project's folder, so they take turns at a file in it.
-    with run.provisioner.reading(run.folders.work.parent / "junit" if run.suite.junit else own):
+    shared = run.folders.work.parent / "junit"
+    with run.provisioner.reading(shared) if run.suite.junit else nullcontext():
         junit.unlink(missing_ok=True)
         done = run.launcher.run(command, env=env, cwd=folder, timeout=run.timeout)
         written = _read(junit, run.name)

@@ -7,9 +7,9 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.build.cmake import for_inner_builds, quote
@@ -19,6 +19,7 @@ from manycell.suites import endings, native_stacks, selection, strays
 from manycell.suites.base import SuiteContext, failed, with_retries
 from manycell.system.errors import StageError
 from manycell.system.files import write_atomic
+from manycell.system.patterns import lazy
 from manycell.system.process import Argv, Launcher, exits
 from manycell.system.process.output import decode, printable
 from manycell.system.words import plural
@@ -66,8 +67,8 @@ foreach(when PRE POST)
   list(TRANSFORM CTEST_CUSTOM_${when}_TEST PREPEND %(start)s)
 endforeach()
 """
-_PROGRESS = re.compile(r"^ *\d+/\d+ Test +#\d+: (.+?) \.+[ *]*(\S.*?) +([\d.]+) sec", re.MULTILINE)
-_OF_ENV = re.compile(r"-E|--|(/usr/bin/)?env|[\w-]+=.*", re.DOTALL)
+_PROGRESS = lazy(r"^ *\d+/\d+ Test +#\d+: (.+?) \.+[ *]*(\S.*?) +([\d.]+) sec", re.MULTILINE)
+_OF_ENV = lazy(r"-E|--|(/usr/bin/)?env|[\w-]+=.*", re.DOTALL)
 # With these, ctest does not take a bad exit code for a failure.
 _LENIENT = ("WILL_FAIL", "PASS_REGULAR_EXPRESSION", "SKIP_RETURN_CODE", "SKIP_REGULAR_EXPRESSION")
 _FIXTURES = ("FIXTURES_REQUIRED", "FIXTURES_SETUP", "FIXTURES_CLEANUP")
@@ -81,8 +82,7 @@ _SIGNALS = {
 }
 
 
-@dataclass(frozen=True)
-class _Listed:
+class _Listed(Struct, frozen=True):
     name: str
     command: list[str]
     on_gpu: bool

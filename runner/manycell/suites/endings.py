@@ -1,6 +1,5 @@
 """How a native test program ended, where its exit code does not tell."""
 
-import dataclasses
 import os
 import re
 from itertools import takewhile
@@ -11,6 +10,7 @@ from manycell.model.results import BAD, Outcome, Test
 from manycell.model.symptoms import SYMPTOMS, classify
 from manycell.suites.base import SuiteContext
 from manycell.system.failures import UNCLASSIFIED, Failure, Kind
+from manycell.system.patterns import lazy
 from manycell.system.process import ProcessResult, exits
 from manycell.system.process.output import shorten
 
@@ -20,7 +20,7 @@ _ASSERTIONS = (
     r"Assertion failed: (?P<claim>.*?), (?:function \S+ )?file (?P<file>.+), line (?P<line>\d+)",
 )
 # The loader, the shell, QEMU and Wine, when a program never got to its first instruction.
-_NO_START = re.compile(
+_NO_START = lazy(
     r"^(?:.*: (?:error while loading shared libraries:|symbol lookup error:|version `.*' not found)"
     r"|(?:\S*sh|\S*env): .*: (?:(?:command )?not found|No such file or directory|Permission denied"
     r"|Exec format error|cannot execute)|qemu.*Could not open|Error while loading /\S+: "
@@ -36,19 +36,19 @@ SIGNAL_WORDS = {
     "Aborted": "SIGABRT",
 }
 # dash, bash and make, in that order.
-_SHELL_ON_SIGNAL = re.compile(
+_SHELL_ON_SIGNAL = lazy(
     r"(?m)(?:^|: line \d+: +\d+ |\*\*\* \[.*\] )"
     rf"({'|'.join(SIGNAL_WORDS)})(?: \(core dumped\)|$|  )"
 )
-_CHECK = re.compile(
+_CHECK = lazy(
     r"(?m)^[ \t]*(?P<file>(?:[A-Za-z]:)?[^\s:(]+\.\w+)[:(](?P<line>\d+)\)?: ?(?P<text>.*\S)"
 )
-_COMPLAINT = re.compile(r"(?i)\b(?:fail|error\b|assert|expected\b|mismatch|not ok\b)")
-_NO_COMPLAINT = re.compile(
+_COMPLAINT = lazy(r"(?i)\b(?:fail|error\b|assert|expected\b|mismatch|not ok\b)")
+_NO_COMPLAINT = lazy(
     r"(?i)\b(?:(?:0|no) (?:tests? )?(?:fail|error)|(?:fail\w*|errors?):? +0\b"
     r"|pass(?:ed)?$|warning:)"
 )
-_BY_MAKE = re.compile(r"(?m)^g?make(\[\d+\])?: (\*\*\*|Leaving|Target ).*\n?|^rm .*\n?\Z")
+_BY_MAKE = lazy(r"(?m)^g?make(\[\d+\])?: (\*\*\*|Leaving|Target ).*\n?|^rm .*\n?\Z")
 _OF_STARTING = {
     Kind.FOREIGN_PROGRAM: SYMPTOMS[Kind.FOREIGN_PROGRAM],
     Kind.NOT_STARTED: rf"{SYMPTOMS[Kind.NOT_STARTED]}|error while loading shared libraries: (\S+):"
@@ -84,9 +84,7 @@ def _of_make(run: SuiteContext, test: Test, done: ProcessResult) -> Test:
     from manycell.build import diagnostics
 
     last = _BY_MAKE.sub("", done.output).strip().splitlines()[-diagnostics.CONTEXT_LINES :]
-    error = diagnostics.explain(
-        "make failed", dataclasses.replace(done, output="\n".join(last)), run.shown
-    )
+    error = diagnostics.explain("make failed", replace(done, output="\n".join(last)), run.shown)
     if error.failure.kind in (Kind.COMPILE_ERROR, Kind.LINK_ERROR):
         return replace(test, message=str(error), location=error.location, failure=error.failure)
     return with_complaint(run, test, done.how, _BY_MAKE.sub("", test.output))

@@ -1,10 +1,11 @@
 """Reading a JUnit file that another program wrote."""
 
 from collections import Counter
-from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from lxml import etree
+from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.model.results import BAD, Outcome, Test
@@ -23,11 +24,11 @@ _STATUSES: dict[tuple[str, ...], Outcome] = {
     ("err", "crash", "abort", "time"): "error",
     ("notrun", "disabled", "skip", "suppressed", "ignored", "pending", "untested"): "skipped",
 }
+_OUTPUTS = ("system-out", "system-err")
 _TAGS = ("{*}testcase", "{*}testsuite", "{*}testsuites")
 
 
-@dataclass(frozen=True)
-class JunitFile:
+class JunitFile(Struct, frozen=True):
     tests: list[Test]
     damage: str = ""
     """Why the rest of the file cannot be read. The tests before that place are kept."""
@@ -60,22 +61,28 @@ def read_junit(file: Path, suite: str, *, with_class: bool = True) -> JunitFile:
 
 def _record(element: etree._Element, suite: str, with_class: bool) -> Test:
     parts = [element.get("classname") if with_class else "", element.get("name") or "unnamed"]
-    said = [element.get(name, "").lower() for name in ("status", "result")]
-    fitting = (word for word in _STATUSES if any(text.startswith(word) for text in said))
-    outcome: Outcome = next(map(_STATUSES.__getitem__, fitting), "passed")
-    message, details = f"its status is {' '.join(said).strip()}" if outcome in BAD else "", ""
+    outcome, message = _by_status(element.get("status", ""), element.get("result", ""))
+    details = ""
+    children = {str(child.tag).rpartition("}")[2]: child for child in reversed(element)}
     for tag, meaning in _CHILDREN.items():
-        child = element.find(f"{{*}}{tag}")
-        if child is not None and (meaning in BAD or outcome not in BAD):
-            outcome, details = meaning, child.text or ""
-            message = child.get("message") or details.strip().partition("\n")[0]
+        if tag in children and (meaning in BAD or outcome not in BAD):
+            outcome, details = meaning, children[tag].text or ""
+            message = children[tag].get("message") or details.strip().partition("\n")[0]
             break
-    output = "".join(element.findtext(f"{{*}}{tag}") or "" for tag in ("system-out", "system-err"))
-    texts = [shorten(printable(text), 1 << 15) for text in (message, details, output)]
+    output = "".join(children[tag].text or "" for tag in _OUTPUTS if tag in children)
+    texts = [text and shorten(printable(text), 1 << 15) for text in (message, details, output)]
     name = printable("::".join(filter(None, parts)))
     return Test(
         suite, name, outcome, _number(element.get("time", "")), texts[0], texts[1], texts[2]
     )
+
+
+@lru_cache
+def _by_status(*words: str) -> tuple[Outcome, str]:
+    said = [word.lower() for word in words]
+    fitting = (word for word in _STATUSES if any(text.startswith(word) for text in said))
+    outcome: Outcome = next(map(_STATUSES.__getitem__, fitting), "passed")
+    return outcome, f"its status is {' '.join(said).strip()}" if outcome in BAD else ""
 
 
 def _of_the_group(element: etree._Element, own: Test, inside: list[Test]) -> list[Test]:
@@ -91,6 +98,6 @@ def _of_the_group(element: etree._Element, own: Test, inside: list[Test]) -> lis
 
 def _number(text: str) -> float:
     try:
-        return min(max(0.0, float(text)), 1e9)
+        return min(max(0.0, float(text or 0)), 1e9)
     except ValueError:
         return 0

@@ -1,19 +1,19 @@
 """The kinds of suite."""
 
-from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass
+from importlib import import_module
+
+from msgspec import Struct
 
 from manycell.config.settings import Settings, Suite
 from manycell.model.results import Conclusion
-from manycell.suites import command, ctest, make, meson, pytest
-from manycell.suites.base import SuiteContext
+from manycell.suites.base import PYTHONS, SuiteContext
 from manycell.system.files import empty_folder
 
 
-@dataclass(frozen=True)
-class SuiteKind:
-    run: Callable[[SuiteContext], Conclusion]
+class SuiteKind(Struct, frozen=True):
+    module: str
+    """It has a function `run_suite`, and is imported only when such a suite runs."""
     is_pytest: bool = False
     """Whether it takes pytest's arguments and test ids."""
     timed: bool = False
@@ -23,17 +23,17 @@ class SuiteKind:
 
 
 KINDS = {
-    "pytest": SuiteKind(pytest.run_suite, is_pytest=True),
-    "benchmark": SuiteKind(pytest.run_suite, is_pytest=True, timed=True),
-    "ctest": SuiteKind(ctest.run_suite, takes_wheels=False),
-    "meson": SuiteKind(meson.run_suite, takes_wheels=False),
-    "make": SuiteKind(make.run_suite, takes_wheels=False),
-    "command": SuiteKind(command.run_suite),
+    "pytest": SuiteKind("pytest", is_pytest=True),
+    "benchmark": SuiteKind("pytest", is_pytest=True, timed=True),
+    "ctest": SuiteKind("ctest", takes_wheels=False),
+    "meson": SuiteKind("meson", takes_wheels=False),
+    "make": SuiteKind("make", takes_wheels=False),
+    "command": SuiteKind("command"),
 }
 
 
 def needs_python(suite: Suite) -> bool:
-    return KINDS[suite.kind].is_pytest or suite.command[:1] in command.PYTHONS
+    return KINDS[suite.kind].is_pytest or suite.command[:1] in PYTHONS
 
 
 def has_native_tests(settings: Settings) -> bool:
@@ -41,7 +41,9 @@ def has_native_tests(settings: Settings) -> bool:
 
 
 def run_suite(run: SuiteContext) -> Conclusion:
+    module = import_module(f"manycell.suites.{KINDS[run.suite.kind].module}")
     empty_folder(run.folder)
     watching = run.watch.watching(run.name) if run.watch else nullcontext()
     with run.runtime.awake(run.launcher, run.env), watching:
-        return KINDS[run.suite.kind].run(run)
+        conclusion: Conclusion = module.run_suite(run)
+    return conclusion

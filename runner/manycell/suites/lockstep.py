@@ -1,6 +1,5 @@
 """A benchmark suite in a long-lived process that measures only when it is told to."""
 
-import dataclasses
 import json
 import secrets
 import socket
@@ -33,7 +32,7 @@ class LockstepSuite:
         self._patience, self._launcher = run.timeout, run.launcher
         suite = replace(run.suite, timeout=_NO_LIMIT, retries=0)
         address = self._listener.getsockname()[1], self._token
-        run = dataclasses.replace(run, suite=suite, report=self._note, lockstep=address)
+        run = replace(run, suite=suite, report=self._note, lockstep=address)
         self._thread = threading.Thread(target=self._supervise, args=[run])
 
     def _note(self, tests: list[Test], benchmarks: list[Benchmark]) -> None:

@@ -1,10 +1,9 @@
 """`make check`, or `make test`. Automake's tests each get a record; any other target is one."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from manycell.build.ninja.queries import NinjaQueries
 from manycell.build.tools import NINJA
@@ -12,6 +11,7 @@ from manycell.model.results import Benchmark, Conclusion, Test
 from manycell.suites import automake, command
 from manycell.suites.base import SuiteContext
 from manycell.system.errors import StageError
+from manycell.system.patterns import lazy
 from manycell.system.process import Launcher
 
 TARGETS = (
@@ -25,7 +25,7 @@ TARGETS = (
     "selftest",
     "tst",
 )
-_IDLE = re.compile(
+_IDLE = lazy(
     r"make: (Nothing to be done for .*|.* is up to date)\.|(?s:.*)No tests were found!!!(?s:.*)"
 )
 
@@ -35,7 +35,7 @@ def run_suite(run: SuiteContext) -> Conclusion:
         return _as_one_test(run, _for_cmake(run))
     if not run.for_make and any(run.folders.lib.iterdir()):
         raise StageError(f"'{run.name}' is a make suite, and the build is not make's")
-    run = replace(run, suite=structs.replace(run.suite, command=("make",)))
+    run = replace(run, suite=replace(run.suite, command=("make",)))
     folder, env = command.place(run)
     has_target = _names_target(run)
     if not has_target and automake.has_tests(folder):
@@ -50,7 +50,7 @@ def _as_one_test(run: SuiteContext, words: list[str]) -> Conclusion:
         outputs.extend(test.output.strip() for test in tests)
         run.report(tests, benchmarks)
 
-    whole = replace(run, suite=structs.replace(run.suite, command=tuple(words)), report=report)
+    whole = replace(run, suite=replace(run.suite, command=tuple(words)), report=report)
     ended = command.run_suite(whole)
     if any(map(_IDLE.fullmatch, outputs)):
         return Conclusion("failed", f"`{' '.join(words)}` ran nothing: {outputs[0]}")

@@ -4,7 +4,6 @@ The test runs once more for that. Had the helper been there from the start, a te
 signal handlers or its loaded libraries could have got another verdict.
 """
 
-import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path, PureWindowsPath
@@ -18,6 +17,7 @@ from manycell.suites.base import SuiteContext
 from manycell.suites.sanitizers.places import OwnCode
 from manycell.suites.sanitizers.reports import StackFrame
 from manycell.system.files import read_text, survey
+from manycell.system.patterns import lazy
 from manycell.system.process.output import printable
 
 SHOWN_FRAMES = 8
@@ -25,8 +25,8 @@ ALWAYS_RUN_AGAIN, SECONDS_FOR_MORE = 10, 60
 RunAgain = Callable[[Test, dict[str, str]], str]
 """Runs one test with these variables, and gives its output."""
 Frame = tuple[Path, int]
-_WINE_FRAME = re.compile(r"(?m)^(?:=>|  ) ?\d+ 0x([\da-f]+) ")
-_WINE_MODULE = re.compile(r"(?m)^PE\s+([\da-f]+)- *([\da-f]+)\s+\S+\s+(\S.*?)\s*$")
+_WINE_FRAME = lazy(r"(?m)^(?:=>|  ) ?\d+ 0x([\da-f]+) ")
+_WINE_MODULE = lazy(r"(?m)^PE\s+([\da-f]+)- *([\da-f]+)\s+\S+\s+(\S.*?)\s*$")
 
 
 class NativeStack(NamedTuple):

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.config.settings import Suite
@@ -26,8 +26,7 @@ def covers(name: str, patterns: Sequence[str]) -> bool:
     return any(matches(each, patterns) for each in (name, *groups)) if patterns else False
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(Struct, frozen=True):
     suite: Suite
     only: Sequence[str] = ()
 
@@ -47,6 +46,8 @@ class Selection:
 
     def judged(self, test: Test) -> Test:
         """A test that a suite could not leave out counts as skipped all the same."""
+        if not self.suite.skip and not self.suite.expect_fail:
+            return test
         if self.skips(test.id):
             return Test(test.suite, test.id, "skipped", 0, SKIPPED)
         if test.outcome in BAD and self.expects_failure(test):

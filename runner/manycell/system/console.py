@@ -1,11 +1,11 @@
 """Where a command's words go. The command line supplies the two streams."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 
-@dataclass(frozen=True)
-class Console:
+class Console(Struct, frozen=True):
     say: Callable[[str], None]
     note: Callable[[str], None]
     """On standard error."""

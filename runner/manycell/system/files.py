@@ -7,21 +7,19 @@ import shutil
 import stat
 import threading
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 
-from manycell.system.errors import Interrupted
-
 STAMP, SIZES = ".manycell-complete", ".manycell-sizes"
 _READING_CODE = threading.Lock()
+_AS_TEXT = json.JSONEncoder(sort_keys=True, default=str).encode
 
 
 def digest(*inputs: object) -> str:
     """A short key for `inputs`."""
-    text = json.dumps(inputs, sort_keys=True, default=str)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    return hashlib.sha256(_AS_TEXT(inputs).encode()).hexdigest()[:16]
 
 
 def sha256(path: Path) -> str:
@@ -32,12 +30,18 @@ def sha256(path: Path) -> str:
 def identity(path: Path) -> tuple[str, int, int]:
     """Changes when the file is replaced or edited, without reading it."""
     status = path.stat()
-    return str(path.resolve()), status.st_size, status.st_mtime_ns
+    real = _real_path(str(path), status.st_ino, status.st_ctime_ns)
+    return real, status.st_size, status.st_mtime_ns
 
 
-def stamp(path: Path) -> tuple[int, ...]:
+@lru_cache(maxsize=1 << 12)
+def _real_path(path: str, *version: int) -> str:
+    return os.path.realpath(path)
+
+
+def stamp(path: Path | str) -> tuple[int, ...]:
     """Changes with the content or the mode, even if the file's old time is put back."""
-    status = path.stat()
+    status = os.stat(path)
     # One more hard link changes that time too, and each run links what was built.
     changed = status.st_ctime_ns if status.st_nlink == 1 else 0
     return status.st_size, status.st_mtime_ns, changed, status.st_ino, status.st_mode
@@ -61,30 +65,38 @@ def read_text(path: Path) -> str:
 
 def write_atomic(path: Path, data: bytes | str, *, executable: bool = False) -> None:
     """Readers see the old content or the new, never a part."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}-{threading.get_ident()}.tmp")
+    folder, name = os.path.split(path)
+    if folder and not os.path.isdir(folder):
+        os.makedirs(folder, exist_ok=True)
+    draft = os.path.join(folder, f".{name}.{os.getpid()}-{threading.get_ident()}.tmp")
     try:
-        draft.write_bytes(data if isinstance(data, bytes) else os.fsencode(data))
+        with open(draft, "wb") as file:
+            file.write(data if isinstance(data, bytes) else os.fsencode(data))
         if executable:
-            draft.chmod(0o755)
-        draft.replace(path)
-    except OSError as error:
-        error.filename = str(path)
+            os.chmod(draft, 0o755)
+        os.replace(draft, path)
+    except BaseException as error:
+        with suppress(OSError):
+            os.unlink(draft)
+        if isinstance(error, OSError):
+            error.filename = str(path)
         raise
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def remove(path: Path) -> None:
     """Delete a file or a tree, also one that a test made read-only."""
-    if path.is_symlink() or path.is_file():
+    try:
+        is_folder = stat.S_ISDIR(os.lstat(path).st_mode)
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    if not is_folder:
         path.unlink()
-    elif path.exists():
-        try:
-            shutil.rmtree(path)
-        except PermissionError:
-            _make_writable(path)
-            shutil.rmtree(path)
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        _make_writable(path)
+        shutil.rmtree(path)
 
 
 def _make_writable(tree: Path) -> None:
@@ -96,6 +108,14 @@ def _make_writable(tree: Path) -> None:
 
 
 def empty_folder(path: Path) -> Path:
+    """A folder that is there stays, since deleting one waits for the disk."""
+    with suppress(OSError):
+        mode = os.lstat(path).st_mode
+        if stat.S_ISDIR(mode) and mode & stat.S_IRWXU == stat.S_IRWXU:
+            for name in os.listdir(path):
+                remove(path / name)
+            os.utime(path)
+            return path
     remove(path)
     path.mkdir(parents=True)
     return path
@@ -145,14 +165,15 @@ def ensure_folder(
     return folder
 
 
-def survey(folder: Path, prefix: str = "") -> dict[str, os.stat_result]:
+def survey(folder: Path | str, prefix: str = "") -> dict[str, os.stat_result]:
     """All that is below a folder, by relative name. A folder's name ends in a slash."""
     found = {}
     with suppress(FileNotFoundError), os.scandir(folder) as entries:
         for entry in entries:
             is_folder = entry.is_dir(follow_symlinks=False)
             found[name := prefix + entry.name + "/" * is_folder] = entry.stat(follow_symlinks=False)
-            found |= survey(Path(entry.path), name) if is_folder else {}
+            if is_folder:
+                found |= survey(entry.path, name)
     return found
 
 
@@ -178,42 +199,21 @@ def _damage(folder: Path) -> str | None:
     return None
 
 
+@cache
 def code_key(package: str = "") -> str:
     """Changes with manycell's own code, or with that of one of its packages."""
     with _READING_CODE:
-        return digest([entry for entry in _own_code() if entry[0].startswith(package)])
+        return digest(_own_code(os.path.join(os.path.dirname(os.path.dirname(__file__)), package)))
 
 
 @cache
-def _own_code() -> list[tuple[str, int]]:
-    top, sums = str(Path(__file__).parents[1]), []
-    for folder, folders, names in os.walk(top):
-        folders[:] = set(folders) - {"__pycache__"}
-        for path in (os.path.join(folder, name) for name in names):
-            with open(path, "rb", buffering=0) as file:
-                sums.append((path[len(top) + 1 :], zlib.crc32(file.readall())))
+def _own_code(folder: str) -> list[tuple[str, object]]:
+    sums: list[tuple[str, object]] = []
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if not entry.is_dir():
+                with open(entry, "rb", buffering=0) as file:
+                    sums.append((entry.name, zlib.crc32(file.readall())))
+            elif entry.name != "__pycache__":
+                sums.append((entry.name, _own_code(entry.path)))
     return sorted(sums)
-
-
-@contextmanager
-def locked(
-    path: Path, stop: threading.Event, on_wait: Callable[[], object] | None = None
-) -> Iterator[None]:
-    """Hold a lock that the system releases if this process dies. `stop` ends the wait."""
-    import filelock
-
-    path.parent.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(path)
-    while True:
-        with suppress(filelock.Timeout):
-            lock.acquire(timeout=0.1, poll_interval=0.02)
-            break
-        if stop.is_set():
-            raise Interrupted
-        if on_wait:
-            on_wait()
-            on_wait = None
-    try:
-        yield
-    finally:
-        lock.release()

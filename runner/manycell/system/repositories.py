@@ -7,9 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from manycell.system import files
+from manycell.system.patterns import lazy
 
 _STATE = ("HEAD", "index", "sharedindex.*", "packed-refs", "refs", "reftable", "shallow", "info")
-_EXTENSIONS = re.compile(r"^\[extensions\][^\[]*", re.MULTILINE)
+_EXTENSIONS = lazy(r"^\[extensions\][^\[]*", re.MULTILINE)
 
 
 def _folders(dot_git: Path) -> list[Path]:

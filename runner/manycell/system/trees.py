@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple
 
 from manycell.system import files, repositories
 from manycell.system.elf import LAUNCHER
+from manycell.system.patterns import lazy
 
 _LEFT_BY_TOOLS = frozenset(
     """.git .hg .svn .manycell .nox .tox .eggs __pycache__ .pytest_cache .mypy_cache .ruff_cache
@@ -20,19 +21,19 @@ _LEFT_BY_TOOLS = frozenset(
 )
 _MARKERS = frozenset(("pyvenv.cfg", "conda-meta", "CMakeCache.txt", "meson-private"))
 _REPORT_MARKERS = frozenset(("manycell-files.txt", ".manycell-lock"))
-_IN_REPORTS = re.compile(
+_IN_REPORTS = lazy(
     r"\..*|cells|history|manycell-files.txt|(index|junit|summary|results|events|timings|benchmarks"
     r"|compare)\.(html|xml|md|jsonl?)\b.*"
 )
-_SCRIPT = re.compile(
+_SCRIPT = lazy(
     r"(CMakeLists\.txt|\.cmake|meson\.build|[Mm]akefile(\.\w+)?|\.mk|\.sh|\.m4|configure(\.ac|\.in)?)$"
 )
-_GIT = re.compile(r"\bgit\b|GIT_EXECUTABLE|vcs_tag")
+_GIT = lazy(r"\bgit\b|GIT_EXECUTABLE|vcs_tag")
 _SETUPTOOLS_OUTPUT = ("lib.", "temp.", "bdist.")
 _MAGIC = (b"\x7fELF", b"MZ=;", b"MZ\x90", b"MZx", b"\xcf\xfa\xed\xfe", b"!<arch>")
 _EXTENSION_MODULES = (".pyd", ".abi3.so", "-gnu.so", "-darwin.so")
-_COMPILED = re.compile(r"\.(c|cc|cpp|cxx|cu|f\d*|s)$", re.IGNORECASE)
-_INCLUDED = re.compile(r"\.(h|hh|hpp|hxx|cuh|inc|inl|ipp|tcc)$", re.IGNORECASE)
+_COMPILED = lazy(r"\.(c|cc|cpp|cxx|cu|f\d*|s)$", re.IGNORECASE)
+_INCLUDED = lazy(r"\.(h|hh|hpp|hxx|cuh|inc|inl|ipp|tcc)$", re.IGNORECASE)
 LARGE, MOST_COPIED = 1 << 18, 1 << 26
 
 

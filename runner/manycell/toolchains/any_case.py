@@ -9,6 +9,7 @@ from pathlib import Path
 from manycell.provision.provisioner import Provisioner
 from manycell.system import trees
 from manycell.system.files import read_text, write_atomic
+from manycell.system.patterns import lazy
 from manycell.system.process import environment, probe
 from manycell.toolchains.base import Compilers
 
@@ -23,7 +24,7 @@ _USUAL = (
     "python.h",
 )
 _VARIABLES = ("C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
-_HEADER = re.compile(r"""[<"'\s(]((?:[\w-]+[/\\])*[\w-]+\.[hH](?:pp)?)[>"'\s)]""")
+_HEADER = lazy(r"""[<"'\s(]((?:[\w-]+[/\\])*[\w-]+\.[hH](?:pp)?)[>"'\s)]""")
 
 
 def variables(

@@ -2,8 +2,9 @@
 
 import os
 import re
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from manycell.host import machine
 from manycell.host.compilers import identify
@@ -57,8 +58,7 @@ def _gfortran(platform: Platform) -> Path:
     )
 
 
-@dataclass(frozen=True)
-class OnMac(Toolchain):
+class OnMac(Toolchain, frozen=True):
     request: CompilerRequest
     own: installed.HostCompiler
 
@@ -72,8 +72,7 @@ class OnMac(Toolchain):
         return Compilers(tools, "host", cmake={"CMAKE_OSX_ARCHITECTURES": arch})
 
 
-@dataclass(frozen=True)
-class Zig(Toolchain):
+class Zig(Toolchain, frozen=True):
     request: CompilerRequest
 
     def bundles(self) -> list[Bundle]:

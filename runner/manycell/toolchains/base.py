@@ -1,18 +1,19 @@
 """What a toolchain is asked for, and what it gives."""
 
 import os
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
+
+from msgspec import Struct
 
 from manycell.axes.libc import Libc
 from manycell.platforms.headers import is_binary_for
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
-from manycell.system.files import identity
+from manycell.system.files import digest, identity
 from manycell.system.process import Argv, environment, probe
 from manycell.system.scripts import wrapper
 from manycell.toolchains import line_tables
@@ -40,8 +41,7 @@ _VARIABLES = {"c": "CC", "cxx": "CXX", "fortran": "FC", "ar": "AR", "ranlib": "R
 Commands = dict[str, list[str | Path]]
 
 
-@dataclass(frozen=True)
-class CompilerRequest:
+class CompilerRequest(Struct, frozen=True):
     platform: Platform
     family: str
     version: str | None = None
@@ -50,23 +50,22 @@ class CompilerRequest:
     fortran: bool = False
     host_tools: bool = True
     """Whether a compiler on PATH will do."""
-    libc: Libc = field(default_factory=Libc)
+    libc: Libc = Libc()
 
     def version_to_fetch(self, usual: int) -> str:
         return self.version or str(min(usual, self.newest or usual))
 
 
-@dataclass(frozen=True)
-class Compilers:
+class Compilers(Struct, frozen=True, dict=True):
     tools: dict[str, Path]
     """By role: `c`, and where there are such, `cxx`, `fortran` and those of BINUTILS."""
     origin: str
     libraries: tuple[Path, ...] = ()
     """Folders with the run-time libraries that built code may need."""
-    env: dict[str, str] = field(default_factory=dict)
+    env: dict[str, str] = {}
     ldflags: tuple[str, ...] = ()
-    cmake: dict[str, str] = field(default_factory=dict)
-    for_build: dict[str, str] = field(default_factory=dict)
+    cmake: dict[str, str] = {}
+    for_build: dict[str, str] = {}
     """CC_FOR_BUILD and its kin."""
     are_mixed: bool = False
     """Whether C++ comes from another family than C."""
@@ -77,10 +76,10 @@ class Compilers:
     def c(self) -> Path:
         return self.tools["c"]
 
-    @property
-    def key(self) -> object:
+    @cached_property
+    def key(self) -> str:
         """Changes when a compiler does."""
-        return {role: identity(path) for role, path in self.plain.tools.items()}, self.env
+        return digest({role: identity(path) for role, path in self.plain.tools.items()}, self.env)
 
     @property
     def plain(self) -> "Compilers":
@@ -95,7 +94,7 @@ class Compilers:
         return env | {_VARIABLES[role]: self.tools[role].name for role in roles}
 
 
-class Toolchain(ABC):
+class Toolchain(Struct, frozen=True):
     def bundles(self) -> list[Bundle]:
         """What `prepare` will fetch."""
         return []

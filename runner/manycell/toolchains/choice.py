@@ -1,8 +1,10 @@
 """From a cell to its toolchain."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from manycell.axes import COMPILER, CPU, CUDA, LIBC, SANITIZER, Cell
 from manycell.axes.cuda import surely_accepted
@@ -11,11 +13,9 @@ from manycell.config.settings import NamedCompiler
 from manycell.host import machine
 from manycell.system import trees
 from manycell.system.errors import Unavailable
-from manycell.toolchains import apple, clang, gcc, installed, mingw, msvc, musl
+from manycell.toolchains import installed
 from manycell.toolchains.base import CompilerRequest, Toolchain, own_file
 from manycell.toolchains.cuda import ToolkitSource
-
-_FAMILIES = {"gcc": gcc.choose, "clang": clang.choose, "mingw": mingw.choose, "msvc": msvc.choose}
 
 
 def choose(
@@ -41,6 +41,8 @@ def choose(
         platform, family, version, newest, fortran, host_tools and not libc, libc
     )
     if platform.os == "macos":
+        from manycell.toolchains import apple
+
         return apple.choose(request)
     if platform.os == "linux" and machine.host().os != "linux":
         raise Unavailable("Linux cells need a Linux host; run the cell on one, or in WSL")
@@ -50,9 +52,17 @@ def choose(
     if cell[SANITIZER].compiled and not _has_sanitizers(request, cell[SANITIZER].compiled):
         request = replace(request, host_tools=False)
     if libc.is_musl:
+        from manycell.toolchains import musl
+
         has_cxx = any(file.suffix in musl.CXX_ENDINGS for file in trees.walk(source))
-        return musl.ForMusl(request, _FAMILIES[family](request), has_cxx)
-    return _FAMILIES[family](request)
+        return musl.ForMusl(request, _of_family(request), has_cxx)
+    return _of_family(request)
+
+
+def _of_family(request: CompilerRequest) -> Toolchain:
+    """Each family has a module of its name, which is imported only if a cell needs it."""
+    toolchain: Toolchain = import_module(f"manycell.toolchains.{request.family}").choose(request)
+    return toolchain
 
 
 def _why_not_with_libc(cell: Cell, fortran: bool) -> str | None:

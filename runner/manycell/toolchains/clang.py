@@ -1,8 +1,9 @@
 """clang for Linux and Windows. One clang serves every target, given that target's libraries."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from manycell.host import apt_sources, machine
 from manycell.provision.bundle import Bundle
@@ -60,8 +61,7 @@ def _quote_prefix(folder: Path, launcher: Launcher) -> None:
             file.write_text(file.read_text("utf-8").replace(str(folder), escaped), "utf-8")
 
 
-@dataclass(frozen=True)
-class Clang(Toolchain):
+class Clang(Toolchain, frozen=True):
     request: CompilerRequest
     own: installed.HostCompiler | None
     gnu: Toolchain | None

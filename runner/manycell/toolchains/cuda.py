@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+
+from msgspec import Struct
 
 from manycell.axes.cuda import newest_glibc
 from manycell.host import machine
@@ -20,8 +21,7 @@ from manycell.system.process import Launcher, probe
 ROOT_VARIABLES = ("CUDA_ROOT", "CUDA_PATH", "CUDA_HOME")
 
 
-@dataclass(frozen=True)
-class Toolkit:
+class Toolkit(Struct, frozen=True):
     nvcc: Path
     version: str
     """As nvcc reports it, such as 12.9.86."""
@@ -91,8 +91,7 @@ def _on_host(version: str) -> Iterator[Path]:
     yield _nvcc_in(f"/usr/local/cuda-{version}")
 
 
-@dataclass(frozen=True)
-class ToolkitSource:
+class ToolkitSource(Struct, frozen=True):
     version: str
     installed: Toolkit | None
     root: Path | None = None

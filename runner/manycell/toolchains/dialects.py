@@ -1,10 +1,12 @@
 """How each kind of compiler spells the options that manycell itself gives."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from manycell.axes import COMPILER, Cell
 from manycell.system.files import digest
@@ -27,8 +29,7 @@ BUILD_TYPES = {
 }
 
 
-@dataclass(frozen=True)
-class Dialect:
+class Dialect(Struct, frozen=True):
     """Each text is words with spaces between them. `{}` stands for a file or a folder."""
 
     type_flags: Callable[[BuildType], str]

@@ -10,14 +10,15 @@ from manycell.model.results import Fact
 from manycell.platforms.headers import arch_of_object
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import StageError, Unavailable
-from manycell.system.files import sha256
+from manycell.system.files import code_key
+from manycell.system.patterns import lazy
 from manycell.system.process import Argv
 from manycell.toolchains.base import Compilers
 
 PROBE, OBJECT = Path(__file__).with_name("probe.c"), "probe.o"
 _SIZES = ("pointer_bits", "long_bits", "wchar_bits", "long_double_bits")
 # Flags that can change a fact. With -flto the object file would hold no data.
-_RELEVANT = re.compile(r"-m.*|-f(?!lto|plugin|profile).*|-Ofast|[-/](arch:.*|fp:.*|J)")
+_RELEVANT = lazy(r"-m.*|-f(?!lto|plugin|profile).*|-Ofast|[-/](arch:.*|fp:.*|J)")
 
 
 def measure(
@@ -29,8 +30,12 @@ def measure(
     """`compile_in` runs a command, to which it adds that the output is OBJECT, in a folder."""
     flags = [flag for flag in cflags if _RELEVANT.fullmatch(flag) and flag != "-mllvm"]
     make = partial(compile_in, [compilers.c, *flags, "-c", PROBE])
-    folder = provisioner.derive("facts", (compilers.key, flags, sha256(PROBE)), make)
-    return read((folder / OBJECT).read_bytes())
+    inputs = compilers.key, *flags, code_key("toolchains")
+
+    def look(_: Provisioner) -> dict[str, Fact]:
+        return read((provisioner.derive("facts", inputs, make) / OBJECT).read_bytes())
+
+    return dict(provisioner.once(inputs, look))
 
 
 def read(data: bytes) -> dict[str, Fact]:

@@ -1,8 +1,9 @@
 """The compiler for programs that a build runs itself. By name, `cc` and `gcc` are the cell's."""
 
 import shlex
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from manycell.host import machine
 from manycell.platforms.platform import Platform

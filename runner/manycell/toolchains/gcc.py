@@ -1,9 +1,10 @@
 """gcc for Linux: conda-forge's, any x86-64 one with -m32, and Debian's cross compilers."""
 
 import re
-from dataclasses import dataclass, replace
 from pathlib import Path
 from platform import libc_ver
+
+from msgspec.structs import replace
 
 from manycell.axes.libc import Libc
 from manycell.host import apt_sources, machine
@@ -73,8 +74,7 @@ def _finish_cross(folder: Path, launcher: Launcher) -> None:
     _drop_preinclude(folder, launcher)
 
 
-@dataclass(frozen=True)
-class FromConda(Toolchain):
+class FromConda(Toolchain, frozen=True):
     request: CompilerRequest
 
     def bundles(self) -> list[Bundle]:
@@ -94,8 +94,7 @@ class FromConda(Toolchain):
         return Compilers(tools, "conda-forge", ldflags=conda_ldflags(folder))
 
 
-@dataclass(frozen=True)
-class Multilib(Toolchain):
+class Multilib(Toolchain, frozen=True):
     """A 64-bit compiler, with -m32 and Debian's 32-bit libraries."""
 
     request: CompilerRequest
@@ -122,8 +121,7 @@ class Multilib(Toolchain):
         return Compilers(tools, wide.origin, ldflags=tuple(f"-Wl,-rpath-link,{f}" for f in folders))
 
 
-@dataclass(frozen=True)
-class Cross(Toolchain):
+class Cross(Toolchain, frozen=True):
     request: CompilerRequest
 
     def bundles(self) -> list[Bundle]:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -28,8 +27,7 @@ _MSYS2 = ("ucrt64", "mingw64", "mingw32", "clang64", "clangarm64")
 _RUNTIMES = ("libgcc_s_seh-1.dll", "libgcc_s_dw2-1.dll", "libwinpthread-1.dll")
 
 
-@dataclass(frozen=True)
-class HostCompiler(Toolchain):
+class HostCompiler(Toolchain, frozen=True):
     platform: Platform
     found: CompilerInfo
     cxx: Path | None
@@ -90,8 +88,7 @@ def _candidates(request: CompilerRequest, family: str) -> Iterator[Path]:
         yield from (path for path in paths if path and path.exists())
 
 
-@dataclass(frozen=True)
-class ByPath(Toolchain):
+class ByPath(Toolchain, frozen=True):
     """A compiler that the matrix file names. It may be the project's, so only a build starts it."""
 
     platform: Platform

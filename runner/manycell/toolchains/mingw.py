@@ -1,7 +1,8 @@
 """MinGW-w64, as a cross compiler."""
 
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from manycell.host import apt_sources, machine
 from manycell.provision import debian
@@ -37,8 +38,7 @@ def choose(request: CompilerRequest) -> Toolchain:
     raise Unavailable(f"this host has no suitable {request.platform.triple}-gcc; {remedy}")
 
 
-@dataclass(frozen=True)
-class Fetched(Toolchain):
+class Fetched(Toolchain, frozen=True):
     request: CompilerRequest
 
     def bundles(self) -> list[Bundle]:

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from manycell.axes.compiler import VISUAL_STUDIOS
@@ -71,8 +70,7 @@ def vcvarsall_argument(host: Platform, target: Platform) -> str:
     return "_".join(dict.fromkeys(names))
 
 
-@dataclass(frozen=True)
-class Msvc(Toolchain):
+class Msvc(Toolchain, frozen=True):
     request: CompilerRequest
     installation: Path
     toolset: str = ""

@@ -1,7 +1,6 @@
 """Compiling for musl: C with the cell's compiler and Debian's musl, and C++ with zig."""
 
 import shutil
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -47,8 +46,7 @@ def _arrange(platform: Platform, folder: Path, launcher: Launcher) -> None:
     include.with_name("lib").symlink_to("../lib")
 
 
-@dataclass(frozen=True)
-class ForMusl(Toolchain):
+class ForMusl(Toolchain, frozen=True):
     request: CompilerRequest
     for_glibc: Toolchain
     has_cxx: bool

@@ -3,8 +3,9 @@
 import os
 import shutil
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from manycell.axes import COMPILER, SANITIZER, Cell
 from manycell.host import machine
@@ -22,8 +23,7 @@ _OF_CLANG = {"asan": "asan", "ubsan": "ubsan_standalone", "tsan": "tsan"}
 _OF_DEBIANS_GCC = {"asan": "libasan8", "ubsan": "libubsan1", "tsan": "libtsan2"}
 
 
-@dataclass(frozen=True)
-class SanitizerLibraries:
+class SanitizerLibraries(Struct, frozen=True):
     files: tuple[Path, ...] = ()
     """In the order in which a process must load them."""
     link_first: tuple[str, ...] = ()
@@ -68,8 +68,7 @@ def of_compiler(names: Sequence[str], compilers: Compilers, platform: Platform) 
     return list(filter(None, found))
 
 
-@dataclass(frozen=True)
-class LibrarySource:
+class LibrarySource(Struct, frozen=True):
     cell: Cell
 
     @property

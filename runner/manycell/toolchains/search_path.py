@@ -1,6 +1,7 @@
 """A cell's PATH has its own nvcc or none, and no other program that would be wrong for it."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 from manycell.host import machine
@@ -14,6 +15,13 @@ def with_nvcc(
     path: str, compilers: Compilers, toolkit: Toolkit | None, provisioner: Provisioner
 ) -> tuple[str, list[str]]:
     """PATH with this cell's nvcc or with none; and the folders that it had to replace."""
+    own = toolkit and (toolkit, compilers.tools["cxx"])
+    return provisioner.once((path, own), partial(_with_nvcc, path, compilers, toolkit))
+
+
+def _with_nvcc(
+    path: str, compilers: Compilers, toolkit: Toolkit | None, provisioner: Provisioner
+) -> tuple[str, list[str]]:
     folders = path.split(os.pathsep)
     nvcc = f"nvcc{machine.host().system.exe_suffix}"
     hidden = [folder for folder in folders if os.path.isfile(os.path.join(folder, nvcc))]

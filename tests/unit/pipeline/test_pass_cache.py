@@ -9,7 +9,6 @@ from manycell.model import events
 from manycell.model.results import Stage, Test
 from manycell.pipeline.pass_cache import FILE, PassCache
 from manycell.pipeline.plan import Options, Plan
-from manycell.system import files
 
 WORK = ".manycell/cells/linux-64-gcc"
 
@@ -102,5 +101,5 @@ def test_a_compiled_source_stands_behind_its_binary_unless_a_test_names_it(cache
 
 def test_another_manycell_trusts_no_pass(cache, monkeypatch):
     cache().keep(happened())
-    monkeypatch.setattr(files, "_own_code", lambda: [("suites/ctest.py", 1)])
+    monkeypatch.setattr("manycell.pipeline.pass_cache.code_key", lambda: "another")
     assert cache().recall() is None

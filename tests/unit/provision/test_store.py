@@ -2,15 +2,16 @@
 
 import hashlib
 import io
+import os
 import threading
 import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from manycell.provision import archive
 from manycell.provision.bundle import Bundle, Package
@@ -159,9 +160,10 @@ def test_a_folder_of_the_first_release_has_no_list_and_is_unpacked_again(server,
 
 def test_what_other_code_derived_is_not_used(tmp_path, monkeypatch):
     def derived(code):
-        monkeypatch.setattr(files, "_own_code", lambda: code)
+        monkeypatch.setattr(files, "_own_code", lambda folder: code[os.path.basename(folder)])
+        monkeypatch.setattr("manycell.provision.provisioner.code_key", files.code_key.__wrapped__)
         return provisioner(tmp_path).scripts("run", {"run": ""})
 
-    first = derived([("provision/a.py", 1), ("report/b.py", 1)])
-    assert derived([("provision/a.py", 1), ("report/b.py", 2)]) == first
-    assert derived([("provision/a.py", 2), ("report/b.py", 1)]) != first
+    first = derived({"provision": 1, "report": 1})
+    assert derived({"provision": 1, "report": 2}) == first
+    assert derived({"provision": 2, "report": 1}) != first

@@ -32,3 +32,22 @@ def test_output_keeps_its_head_and_tail(tmp_path):
 def test_a_missing_program(tmp_path):
     with pytest.raises(StageError, match="cannot start no-such: No such file"):
         Launcher().run(["no-such"], env=os.environ, cwd=tmp_path, timeout=9)
+
+
+def test_programs_still_start_after_one_has_killed_its_keepers(tmp_path):
+    code = """import psutil, time
+keeper = psutil.Process().parent()
+keeper.parent().kill()
+while keeper.ppid() == {} or keeper.parent().cmdline() == keeper.cmdline(): time.sleep(0.01)
+keeper.kill()
+time.sleep(99)"""
+    forker = int(python("import psutil; print(psutil.Process().parent().ppid())", tmp_path).output)
+    assert python(code.format(forker), tmp_path).code == -9
+    assert python("print('again')", tmp_path).output == "again\n"
+
+
+def test_a_program_inherits_only_its_three_streams(tmp_path):
+    with Launcher().start(["sleep", "9"], env=os.environ, cwd=tmp_path):
+        listed = Launcher().check("ls", ["ls", "/proc/self/fd"], env=os.environ, cwd=tmp_path)
+    # The last is that of the listing itself.
+    assert listed.split() == ["0", "1", "2", "3"]

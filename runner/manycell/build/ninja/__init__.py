@@ -10,10 +10,10 @@ what no build file declares, so it is made again:
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
 
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from manycell.build.base import BuildOutput, BuildSteps
 from manycell.build.ninja import surroundings
@@ -27,8 +27,7 @@ from manycell.system.files import digest, remove
 from manycell.system.process import Argv
 
 
-@dataclass(frozen=True)
-class NinjaProject:
+class NinjaProject(Struct, frozen=True):
     """What differs between CMake and Meson."""
 
     ninja: Path
@@ -74,22 +73,22 @@ def build(project: NinjaProject, steps: BuildSteps) -> BuildOutput:
         changed = copy.differing(dict.fromkeys([*copy.entries, *last.sources], "?"), paths.copy)
     copy.update(changed, paths.copy)
     around.link(top, paths.copy, afresh=not in_place)
-    state = structs.replace(last, tools=tools, settings="", around=around, sources=copy.signatures)
-    state, before = structs.replace(state, complete=False), space.survey("src")
+    state = replace(last, tools=tools, settings="", around=around, sources=copy.signatures)
+    state, before = replace(state, complete=False), space.survey("src")
     try:
         if not is_current:
             run.step("configuring", project.configure(paths, not in_place))
-        state = structs.replace(state, settings=settings)
+        state = replace(state, settings=settings)
         if last.made and not is_current:
             run.renew(times, generators=in_place)
         run.ninja()
         if steps.with_tests and not is_current and (targets := project.for_tests()):
             run.ninja(*targets)
-        state = structs.replace(state if is_current else run.examined(state, paths), complete=True)
+        state = replace(state if is_current else run.examined(state, paths), complete=True)
     finally:
         wrote = space.survey("src") != before or (in_place and last.wrote_sources)
         messages = run.messages.with_earlier(last.messages, run.queries, steps.provisioner.launcher)
-        space.save(structs.replace(state, wrote_sources=wrote, messages=messages))
+        space.save(replace(state, wrote_sources=wrote, messages=messages))
     compiled, with_ndebug = list(map(Path, state.compiled)), list(map(Path, state.with_ndebug))
     return BuildOutput(project.artifacts(), None, paths, compiled, with_ndebug)
 
@@ -133,7 +132,7 @@ class _Rebuild:
         own = [file for file in read if file.is_relative_to(self._folders.work)]
         # A link in the copy leads to a file that was not copied.
         inside = {file for file in own if file.resolve().is_relative_to(work)}
-        return structs.replace(
+        return replace(
             state,
             outside=stamps(map(str, read - inside)),
             compiled=sorted(str(paths.original(file)) for file in own),

@@ -3,15 +3,15 @@
 import json
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from manycell.build import asserts
 from manycell.system.process import probe
 
 
-@dataclass(frozen=True)
-class NinjaQueries:
+class NinjaQueries(Struct, frozen=True):
     ninja: Path
     tree: Path
 

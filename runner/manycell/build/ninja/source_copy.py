@@ -8,9 +8,10 @@ from pathlib import Path
 
 from manycell.system import trees
 from manycell.system.files import digest, remove, sha256
+from manycell.system.patterns import lazy
 
-_CHECK = re.compile(r"(?i)(?:try_compile|try_run|\.compiles|\.links|\.run)\s*\([^)]*\)")
-_INCLUDES_UPWARDS = re.compile(r'include\s*"\.\./')
+_CHECK = lazy(r"(?i)(?:try_compile|try_run|\.compiles|\.links|\.run)\s*\([^)]*\)")
+_INCLUDES_UPWARDS = lazy(r'include\s*"\.\./')
 _ARCHIVES = (".tar", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".zip", ".7z")
 
 

@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -10,11 +9,10 @@ from pathlib import Path
 import msgspec
 
 from manycell.system import repositories, trees
+from manycell.system.patterns import lazy
 
-_UPWARDS = re.compile(
-    r"(SOURCE_DIR\}\"?/)?(?<![\w.])((?:\.\.[/\\])*\.\.)(?![\w.])(?:[/\\]([\w.+-]+))?"
-)
-_PARENT_OF = re.compile(r"_DIR\}?\"?\s+(?:DIRECTORY|PATH|PARENT_PATH)\b|\.parent\(")
+_UPWARDS = lazy(r"(SOURCE_DIR\}\"?/)?(?<![\w.])((?:\.\.[/\\])*\.\.)(?![\w.])(?:[/\\]([\w.+-]+))?")
+_PARENT_OF = lazy(r"_DIR\}?\"?\s+(?:DIRECTORY|PATH|PARENT_PATH)\b|\.parent\(")
 _PROSE = (".md", ".rst", ".html")
 _MOST_COPIED = 5000
 

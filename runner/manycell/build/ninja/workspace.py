@@ -1,22 +1,23 @@
 """A cell's copy of the sources and its build folder, and the record of how a build left them."""
 
 import os
-import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from manycell.build.environment import CellFolders
 from manycell.build.ninja.surroundings import Surroundings
 from manycell.build.source_paths import SourcePaths
 from manycell.system import trees
 from manycell.system.files import remove, sha256, stamp, survey, write_atomic
+from manycell.system.patterns import lazy
 
 _WITH_OBJECTS = (".gcno", ".dwo", ".pdb")
-_DOWNLOADED = re.compile(r"/_deps/[^/]+-(src|subbuild)/|/packagecache/")
+_DOWNLOADED = lazy(r"/_deps/[^/]+-(src|subbuild)/|/packagecache/")
 
 
 class BuildState(msgspec.Struct, frozen=True):
@@ -44,11 +45,10 @@ class BuildState(msgspec.Struct, frozen=True):
 
 
 def stamps(names: Iterable[str]) -> dict[str, str]:
-    return {name: str(os.path.exists(name) and stamp(Path(name))) for name in names}
+    return {name: str(os.path.exists(name) and stamp(name)) for name in names}
 
 
-@dataclass(frozen=True)
-class Workspace:
+class Workspace(Struct, frozen=True):
     folders: CellFolders
 
     def take_state(self) -> BuildState:
@@ -62,7 +62,7 @@ class Workspace:
             file.unlink(missing_ok=True)
 
     def save(self, state: BuildState) -> None:
-        state = msgspec.structs.replace(state, made=self.survey("src", "build"))
+        state = replace(state, made=self.survey("src", "build"))
         write_atomic(self.folders.work / "build-state.json", msgspec.json.encode(state))
 
     def paths(self, reach: int) -> SourcePaths:

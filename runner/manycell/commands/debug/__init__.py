@@ -1,6 +1,5 @@
 """`manycell debug`: one test under gdb."""
 
-import dataclasses
 import glob
 import sys
 import tempfile
@@ -23,7 +22,8 @@ from manycell.schedulers.single import opened
 from manycell.suites import kinds
 from manycell.suites.base import SuiteContext
 from manycell.system.errors import Exit, StageError, Unavailable, UsageError
-from manycell.system.files import locked, write_atomic
+from manycell.system.files import write_atomic
+from manycell.system.locks import locked
 from manycell.system.process import Launcher, environment, interact
 from manycell.toolchains.variants import Variant
 
@@ -49,7 +49,7 @@ def main(call: Invocation, cell: str, tests: tuple[str, ...]) -> int:
             call.console.say("\n".join(terminal.in_full(test)))
             call.console.note(f"{why_not}. `manycell explain {plan.id}` works for this cell.")
             return Exit.INCOMPLETE
-        start = starts.of(dataclasses.replace(run, only=(glob.escape(test.id),)), test)
+        start = starts.of(replace(run, only=(glob.escape(test.id),)), test)
         return _under_gdb(inspected, run, start, list(call.rest))
 
 

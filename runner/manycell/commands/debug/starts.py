@@ -1,9 +1,10 @@
 """How one test's process is started, whatever kind of suite starts it."""
 
-import dataclasses
 import os
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from manycell.model.results import Test
 from manycell.suites import kinds
@@ -14,8 +15,7 @@ from manycell.system.files import empty_folder, remove
 from manycell.toolchains.variants import STARTS
 
 
-@dataclass(frozen=True)
-class Start:
+class Start(Struct, frozen=True):
     program: Path
     arguments: list[str]
     env: dict[str, str]
@@ -25,7 +25,7 @@ class Start:
 def run_tests(run: SuiteContext) -> list[Test]:
     tests: dict[str, Test] = {}
     ended = kinds.run_suite(
-        dataclasses.replace(run, report=lambda new, _: tests.update({t.id: t for t in new}))
+        replace(run, report=lambda new, _: tests.update({t.id: t for t in new}))
     )
     if ended.status == "failed" and ended.message and not tests:
         raise StageError(ended.message, ended.output)

@@ -3,7 +3,9 @@
 import os
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from manycell.build import systems
 from manycell.commands.init import pytests
@@ -42,13 +44,12 @@ _BUILD_FILES = {
 }
 
 
-@dataclass(frozen=True)
-class NativeBuild:
+class NativeBuild(Struct, frozen=True):
     system: str
     source: str
     suite: str | None = None
     """The kind that runs its own tests, if it has any."""
-    options: dict[str, str] = field(default_factory=dict)
+    options: dict[str, str] = {}
     command: tuple[str, ...] = ()
 
 

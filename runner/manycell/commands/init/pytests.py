@@ -5,10 +5,10 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
+from msgspec import Struct
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
@@ -43,8 +43,7 @@ _STARTS_UNITTEST = re.compile(
 _PYTEST_SETTINGS = r"^(pytest\.ini|\.?pytest\.toml|setup\.cfg|pyproject\.toml|tox\.ini)$"
 
 
-@dataclass(frozen=True)
-class PythonTests:
+class PythonTests(Struct, frozen=True):
     suite: dict[str, list[str]]
     """Its settings."""
     extras: list[str]

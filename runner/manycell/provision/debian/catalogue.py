@@ -3,13 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
 from debian.deb822 import Deb822, PkgRelation
 from debian.debian_support import Version, version_compare
+from msgspec import Struct
 
 from manycell.provision.bundle import Package
 
@@ -20,8 +20,7 @@ Relation = Any
 """python-debian's: a name, and perhaps an operator with a version."""
 
 
-@dataclass(frozen=True)
-class PackageList:
+class PackageList(Struct, frozen=True):
     text: str
     mirror: str
     suite: str
@@ -29,8 +28,7 @@ class PackageList:
     """False for backports, which count only where nothing else will do."""
 
 
-@dataclass
-class _Stanza:
+class _Stanza(Struct, dict=True):
     """Parsing all 60,000 of an index would take ten seconds, so each waits until it is needed."""
 
     name: str

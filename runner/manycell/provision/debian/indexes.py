@@ -6,13 +6,13 @@ import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from functools import cached_property
 from pathlib import Path
 
 import msgspec
 from debian.deb822 import Release
+from msgspec import Struct
 from pysequoia import Cert
 
 from manycell.host import apt_sources
@@ -24,7 +24,8 @@ from manycell.provision.clients import NoSuchFile, with_attempts
 from manycell.provision.debian import SOURCE, keys, tree
 from manycell.provision.debian.catalogue import Catalogue, PackageList
 from manycell.system.errors import StageError
-from manycell.system.files import digest, ensure_folder, expire, is_complete, locked, remove, sha256
+from manycell.system.files import digest, ensure_folder, expire, is_complete, remove, sha256
+from manycell.system.locks import locked
 from manycell.system.process import Launcher
 
 INDEX_SECONDS = 3600
@@ -61,8 +62,7 @@ def read(release: str, architecture: str, cache: Path, launcher: Launcher) -> Ca
     )
 
 
-@dataclass
-class _Fetch:
+class _Fetch(Struct, dict=True):
     sources: list[AptSource]
     architecture: str
     cache: Path

@@ -3,20 +3,23 @@
 import os
 import shutil
 import sysconfig
-import tarfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from manycell.platforms.headers import is_binary_for
 from manycell.platforms.platform import Platform
-from manycell.system import archives, elf
+from manycell.system import elf
 from manycell.system.errors import StageError
 from manycell.system.process import Argv, Launcher
 
 
 def unpack(file: Path, root: Path) -> None:
+    import tarfile
+
     from debian.arfile import ArError
     from debian.debfile import DebFile
+
+    from manycell.system import archives
 
     try:
         with file.open("rb") as opened:

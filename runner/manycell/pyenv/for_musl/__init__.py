@@ -3,7 +3,6 @@
 import re
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from manycell.axes.libc import Libc
@@ -29,11 +28,10 @@ _OPTIONS = """--disable-test-modules --without-ensurepip --without-static-libpyt
 --with-openssl=static MODULE_BUILDTYPE=static OPT=-O1 CFLAGS_NODIST=-w"""
 
 
-@dataclass(frozen=True)
-class BuiltPython(PythonSource):
+class BuiltPython(PythonSource, frozen=True):
     platform: Platform = REFERENCE
     free_threaded: bool = False
-    make: list[Bundle] = field(default_factory=list)
+    make: list[Bundle] = []
 
     @property
     def _toolchain(self) -> musl.ForMusl:

@@ -1,7 +1,6 @@
 """Linux programs for another processor, or for an older model of the host's, under QEMU."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -21,8 +20,7 @@ from manycell.toolchains import sysroot
 from manycell.toolchains.base import Compilers
 
 
-@dataclass(frozen=True)
-class QemuRuntime(Runtime):
+class QemuRuntime(Runtime, frozen=True):
     for_python: Argv = ()
     loader: Argv = ()
     store: Path = Path()
@@ -53,8 +51,7 @@ class QemuRuntime(Runtime):
         return prefix.with_executable(real, write, script, provisioner)
 
 
-@dataclass(frozen=True)
-class Qemu(RuntimeSource):
+class Qemu(RuntimeSource, frozen=True):
     cpu: str | None
     installed: Path | None
     name = "qemu"
@@ -111,7 +108,9 @@ class Qemu(RuntimeSource):
         folders = debian.library_folders(root, platform) if root else ()
         loader = native32.through_loader(root, platform) if root else ()
         common = platform, folder / "run", folders, view, adapter, shims, origin
-        return QemuRuntime(*common, for_python, loader, store, Path(for_programs[-1]))
+        return QemuRuntime(
+            *common, for_python=for_python, loader=loader, store=store, root=Path(for_programs[-1])
+        )
 
     def _program(self, provisioner: Provisioner) -> tuple[Argv, str]:
         # With the check on, each start would warn of features that concern only kernels.

@@ -1,8 +1,9 @@
 """What makes a `cpu` cell look like its model, and keeps its programs off the real processor."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from manycell.host import machine
 from manycell.platforms.platform import Platform
@@ -32,8 +33,7 @@ _FLAGS = (
 )
 
 
-@dataclass(frozen=True)
-class CpuModel:
+class CpuModel(Struct, frozen=True):
     folder: Path
     plain: Argv
     """QEMU, without the option that shows it the files of this folder."""

@@ -1,8 +1,10 @@
 """Making a cell's programs run under its sanitizer, however they are built and started."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from manycell.axes import SANITIZER, Cell, contribution
 from manycell.provision.bundle import Bundle
@@ -20,8 +22,7 @@ REPORTS, FOR_PROGRAMS, FOR_PYTHON = "sanitizer", "sanitizer-command", "sanitizer
 """Names in the cell's folder. They exist only while a suite runs, so builds are left alone."""
 
 
-@dataclass(frozen=True)
-class SanitizerTools:
+class SanitizerTools(Struct, frozen=True):
     libraries: SanitizerLibraries | None = None
     program: Path | None = None
     """valgrind or compute-sanitizer."""
@@ -40,8 +41,7 @@ def quoted_option(path: Path) -> str:
     return f"{quote}{path}{quote}"
 
 
-@dataclass(frozen=True)
-class SanitizerSource:
+class SanitizerSource(Struct, frozen=True):
     cell: Cell
     program: programs.ProgramSource | None
     is_emulated: bool
@@ -90,8 +90,7 @@ class SanitizerSource:
         }
 
 
-@dataclass(frozen=True)
-class _Compiling:
+class _Compiling(Struct, frozen=True):
     compilers: Compilers
     provisioner: Provisioner
 

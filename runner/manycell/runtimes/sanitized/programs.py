@@ -1,7 +1,8 @@
 """The sanitizers that are programs: valgrind and compute-sanitizer."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from manycell.axes import COMPILER, CUDA, LIBC, SANITIZER, Cell
 from manycell.axes.libc import Libc
@@ -20,8 +21,7 @@ def installed_valgrind(host_tools: bool) -> Path | None:
     return found if found and valgrind_header(found).exists() else None
 
 
-@dataclass(frozen=True)
-class ProgramSource:
+class ProgramSource(Struct, frozen=True):
     name: str
     installed: Path | None
     bundle: Bundle

@@ -2,19 +2,18 @@
 
 import ipaddress
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
 
 import distributed
+from msgspec import Struct
 
 from manycell.system.errors import ManycellError, UsageError
 
 CONNECT_SECONDS = 15
 
 
-@dataclass(frozen=True)
-class Tls:
+class Tls(Struct, frozen=True):
     ca_file: str | None = None
     cert: str | None = None
     key: str | None = None

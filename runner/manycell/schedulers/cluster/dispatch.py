@@ -10,11 +10,11 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import distributed
 import msgspec
+from msgspec import Struct
 
 from manycell import __version__
 from manycell.model import events
@@ -33,13 +33,12 @@ _REACHES = ("skipped", "broken", "built", "partial", "full")
 _RUNTIMES = ("", "qemu", "wine", "native")
 
 
-@dataclass
-class _Worker:
+class _Worker(Struct):
     name: str
     slots: int
     offers: dict[str, Offer]
     has_sources: bool = False
-    running: dict[str, tuple[Plan, Any]] = field(default_factory=dict)
+    running: dict[str, tuple[Plan, Any]] = {}
 
     def fitness(self, plan: Plan) -> tuple[int, int]:
         offer = self.offers[plan.id]

@@ -5,10 +5,10 @@ import time
 import uuid
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import cache
 
 import msgspec
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from manycell import __version__
@@ -20,7 +20,7 @@ from manycell.pipeline.plan import Plan
 from manycell.schedulers.cluster import sources
 from manycell.schedulers.leases import CellLeases, SharedMachine
 from manycell.system.errors import Interrupted
-from manycell.system.files import locked
+from manycell.system.locks import locked
 
 INSTANCE = uuid.uuid4().hex
 ABANDONED_SECONDS = 60
@@ -33,8 +33,7 @@ class Offer(msgspec.Struct):
     why: str
 
 
-@dataclass
-class _Task:
+class _Task(Struct):
     stop: threading.Event = field(default_factory=threading.Event)
     outbox: deque[events.Event] = field(default_factory=deque)
     fetched: float = field(default_factory=time.monotonic)
@@ -68,8 +67,7 @@ def run(name: str, encoded: bytes, jobs: int) -> None:
     plan, snapshot = msgspec.json.decode(encoded, type=tuple[Plan, sources.Snapshot])
     task, folder = _tasks.setdefault(name, _Task()), sources.folder_for(snapshot, plan.id)
     threading.Thread(target=_watch, args=(name, task), daemon=True).start()
-    with _machine(jobs).changed:
-        _machine(jobs).unfinished += 1
+    _machine(jobs).count_cells(1)
     with suppress(Interrupted), locked(folder.with_suffix(".lock"), task.stop):
         sources.lay_out(snapshot, folder)
         plan = replace(plan, matrix_file=str(folder / snapshot.matrix_file))

@@ -8,11 +8,10 @@ from pathlib import Path
 from manycell.build.environment import CellFolders
 from manycell.build.source_finder import SourceFinder
 from manycell.suites.sanitizers.reports import LEAK, SanitizerReport, StackFrame
+from manycell.system.patterns import lazy
 
-_INTERPRETER = re.compile(r"_PyEval_|PyEval_Eval|_TAIL_CALL_")
-_OF_PYTHON = re.compile(
-    r"^_?Py|[/ ](lib)?python[\d.t]*(\.so[\d.]*)?( |$)|(Objects|Python)/\w+\.[ch] "
-)
+_INTERPRETER = lazy(r"_PyEval_|PyEval_Eval|_TAIL_CALL_")
+_OF_PYTHON = lazy(r"^_?Py|[/ ](lib)?python[\d.t]*(\.so[\d.]*)?( |$)|(Objects|Python)/\w+\.[ch] ")
 
 
 class OwnCode:

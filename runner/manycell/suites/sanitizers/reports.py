@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
+
+from manycell.system.patterns import lazy
 
 BEGIN, END = "manycell-begin", "manycell-end"
 LEAK, SIGNAL, TROUBLE = "leak", "signal", "trouble"
@@ -16,8 +19,7 @@ class StackFrame(NamedTuple):
     module: str = ""
 
 
-@dataclass(frozen=True)
-class SanitizerReport:
+class SanitizerReport(Struct, frozen=True):
     tool: str
     kind: str
     """The tool's own short name for the error; or LEAK, SIGNAL, or TROUBLE of the tool itself."""
@@ -29,7 +31,7 @@ class SanitizerReport:
     """The bytes of a leak."""
 
 
-_HEADER = re.compile(
+_HEADER = lazy(
     r"^(?:(?P<place>.+?): runtime error: (?P<undefined>.*)"
     r"|(?P<direct>Direct|Indirect) leak of (?P<size>\d+) byte.*"
     r"|(?:==\d+== ?)?(?P<level>ERROR|WARNING|FATAL): (?P<tool>\w+Sanitizer): (?P<error>.*)"
@@ -38,17 +40,17 @@ _HEADER = re.compile(
     r"|ERROR: \w+Sanitizer failed to ).*))$",
     re.MULTILINE,
 )
-_FRAME = re.compile(
+_FRAME = lazy(
     r"^ +#\d+ (?:0x[\da-f]+ +(?:in )?)?(?P<function>[^/]*?) ?"
     r"(?:(?P<file>/.+?|[^ ]+?):(?P<line>\d+)(?::\d+)?|<null>|/[^(]*?)? ?"
     r"(?:\((?P<module>[^()]*)\+0x[\da-f]+\))?(?: \(BuildId: \w+\))?$"
 )
 _SIGNALS = ("SEGV", "BUS", "ILL", "FPE", "ABRT", "TRAP", "stack-overflow")
-_OF_VALGRIND = re.compile(
+_OF_VALGRIND = lazy(
     r"^ +(?:at|by) 0x[\dA-F]+: (?P<function>.*?)"
     r"(?: \((?:in (?P<module>/.*)|(?P<file>/.*|[^ ()]*):(?P<line>\d+))\))?$"
 )
-_ON_DEVICE = re.compile(
+_ON_DEVICE = lazy(
     r"\bat 0x[\da-f]+ in (?P<old_file>[^:]+):(?P<old_line>\d+):(?P<old_function>.+)"
     r"|(?:\bat|Device Frame:) ?(?:0x[\da-f]+ in )?(?P<function>.+?)(?:\+0x[\da-f]+)? in "
     r"(?P<file>.+?):(?P<line>\d+)(?P<module>)"

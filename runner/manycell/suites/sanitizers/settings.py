@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
+
+from msgspec import Struct
 
 from manycell.axes import CUDA, SANITIZER, Cell
 from manycell.axes.sanitizer import Sanitizers
@@ -27,8 +28,7 @@ _FOR_VALGRIND = """-q --vgdb=no --num-callers=30 --fullpath-after= --track-origi
 --show-leak-kinds=definite --errors-for-leak-kinds=definite --keep-debuginfo=yes"""
 
 
-@dataclass(frozen=True)
-class SanitizerSettings:
+class SanitizerSettings(Struct, frozen=True):
     cell: Cell
     active: Sanitizers
     """Also those that the project's own flags have asked for."""

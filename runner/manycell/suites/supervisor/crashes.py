@@ -1,20 +1,21 @@
 """Saying how and where a process died."""
 
 import re
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from manycell.suites import native_stacks
 from manycell.suites.base import SuiteContext
 from manycell.suites.endings import SIGNAL_WORDS
 from manycell.suites.supervisor.journals import JournalReader
 from manycell.system.failures import UNCLASSIFIED, Failure, Kind
+from manycell.system.patterns import lazy
 from manycell.system.process import exits
 
-_LAST_DUMP = re.compile(r"^(?:Fatal Python error|Windows fatal exception|Timeout \()", re.MULTILINE)
+_LAST_DUMP = lazy(r"^(?:Fatal Python error|Windows fatal exception|Timeout \()", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class Crash:
+class Crash(Struct, frozen=True):
     message: str
     details: str
     location: str

@@ -6,21 +6,21 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from msgspec import Struct
 
 from manycell.system.process.output import decode
 
 KEPT_ON_DISK, END = 1 << 24, 1 << 62
 
 
-@dataclass
-class JournalReader:
+class JournalReader(Struct):
     base: Path
     pid: int = 0
     test: str | None = None
-    collecting: list[str] = field(default_factory=list)
+    collecting: list[str] = []
     fixture: str = ""
     in_teardown: bool = False
     since: float = 0

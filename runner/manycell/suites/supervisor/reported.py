@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from manycell.suites.sanitizers import SanitizerWatch, records
 from manycell.suites.sanitizers.reports import LEAK, SIGNAL, SanitizerReport

@@ -1,7 +1,14 @@
 """The one place that starts programs, and makes sure that they end."""
 
 from manycell.system.process.interactive import interact
-from manycell.system.process.launcher import Argv, Launcher, Process, ProcessResult, probe
+from manycell.system.process.launcher import (
+    Argv,
+    Launcher,
+    Process,
+    ProcessResult,
+    get_ready,
+    probe,
+)
 from manycell.system.process.view import AS_IT_IS, MachineView
 
 __all__ = [
@@ -11,6 +18,7 @@ __all__ = [
     "MachineView",
     "Process",
     "ProcessResult",
+    "get_ready",
     "interact",
     "probe",
 ]

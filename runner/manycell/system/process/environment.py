@@ -1,10 +1,10 @@
 """The allow-list: which of the user's variables reach a program."""
 
-import fnmatch
 import os
-import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
+from functools import cache
 
 _SYSTEM = """PATH HOME USER LOGNAME LANG LANGUAGE LC_* TZ CI
 SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT USERPROFILE USERNAME HOMEDRIVE HOMEPATH APPDATA
@@ -17,18 +17,30 @@ _REGISTRIES = """UV_INDEX* UV_DEFAULT_INDEX UV_EXTRA_INDEX_URL UV_FIND_LINKS UV_
 UV_HTTP_* UV_KEYRING_PROVIDER UV_NATIVE_TLS UV_SYSTEM_CERTS UV_CONFIG_FILE UV_EXCLUDE_NEWER
 SSL_CLIENT_CERT NETRC XDG_CONFIG_* SSH_AUTH_SOCK APT_CONFIG CONDA_OVERRIDE_* RATTLER_AUTH_FILE
 TMPDIR TEMP TMP"""
+_FOR_CELLS = f"{_SYSTEM} {_NETWORK} {_GPU}".split()
 
 
 def matching(patterns: Iterable[str]) -> dict[str, str]:
     """The user's variables whose names fit one of the globs."""
-    globs = [pattern.upper() if os.name == "nt" else pattern for pattern in patterns]
-    fits = re.compile("|".join(map(fnmatch.translate, globs)) or "(?!)").match
-    return {name: os.environ[name] for name in filter(fits, os.environ)}
+    fits = _fitting(*patterns)
+    return {name: os.environ[name] for name in filter(fits, os.environ)} if fits else {}
+
+
+@cache
+def _fitting(*patterns: str) -> Callable[[str], bool] | None:
+    globs = {pattern.upper() if os.name == "nt" else pattern for pattern in patterns}
+    wild = [glob for glob in globs if not glob.isidentifier()]
+
+    @cache
+    def fits(name: str) -> bool:
+        return name in globs or any(fnmatchcase(name, glob) for glob in wild)
+
+    return fits if patterns else None
 
 
 def for_cells() -> dict[str, str]:
     """What every build and test may see."""
-    return matching(f"{_SYSTEM} {_NETWORK} {_GPU}".split())
+    return matching(_FOR_CELLS)
 
 
 def for_registries() -> dict[str, str]:

@@ -1,25 +1,27 @@
-"""Runs one command on POSIX, and ends everything that the command started.
+"""Runs commands on POSIX, and ends everything that each of them started.
 
-This file is run as a script, once for each command, so it imports little. It reads the command from
+This file is run as a script, and forks a keeper for each command. The keeper reads its command from
 a socket to manycell. When the command exits, or the socket closes because manycell asked or was
 killed, it kills every descendant. As a Linux subreaper it also inherits those that left their
 session, as Wine's processes and daemons do.
 """
 
+import _socket
 import _thread
+import ctypes
 import marshal
 import os
+import resource
 import sys
 
 SIGKILL, SIGPIPE, SIGXFSZ = 9, 13, 25
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
+LIBC = ctypes.CDLL(None)
 
 
 def prctl(option: int, value: int) -> None:
     if sys.platform == "linux":
-        import ctypes
-
-        ctypes.CDLL(None).prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0)))
+        LIBC.prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0)))
 
 
 def descendants() -> list[int]:
@@ -67,8 +69,6 @@ def start(
 
 
 def restore_defaults() -> None:
-    import resource
-
     # `signal` itself would import enum, which doubles the time that this script takes.
     signal = __import__("_signal")
 
@@ -97,21 +97,49 @@ def sweep(pid: int) -> None:
         return
 
 
-def main() -> None:
-    line = int(sys.argv[1])
+def keep(line: int, output: int) -> None:
+    os.setsid()
     os.set_inheritable(line, False)
+    # Python under Wine dies unless its input is a pipe; an empty one cannot block a test.
+    reading, writing = os.pipe()
+    for stream, source in enumerate((reading, output, output)):
+        os.dup2(source, stream)
+    for descriptor in (reading, writing, output):
+        os.close(descriptor)
     prctl(PR_SET_CHILD_SUBREAPER, 1)
     with open(line, "rb", closefd=False) as file:
         argv, env, cwd, view = marshal.load(file)
+    os.write(line, b"%10d" % os.getpid())
     pid = start(argv, env, cwd, view, line)
     _thread.start_new_thread(kill_when_closed, (line, pid))
     while (ended := os.wait())[0] != pid:
         pass
     sweep(pid)
+    os.write(line, f"{os.waitstatus_to_exitcode(ended[1])}\n".encode())
+
+
+def collect(options: int) -> None:
     try:
-        os.write(line, f"{os.waitstatus_to_exitcode(ended[1])}\n".encode())
-    finally:
-        os._exit(0)
+        while os.waitpid(-1, options)[0]:
+            pass
+    except ChildProcessError:
+        return
+
+
+def main() -> None:
+    orders = _socket.socket(fileno=0)
+    while parts := orders.recvmsg(1, _socket.CMSG_SPACE(8))[1]:
+        line, output = memoryview(parts[0][2]).cast("i")
+        if os.fork() == 0:
+            try:
+                keep(line, output)
+            finally:
+                os._exit(0)
+        os.close(line)
+        os.close(output)
+        collect(os.WNOHANG)
+    collect(0)
+    os._exit(0)
 
 
 if __name__ == "__main__":

@@ -8,8 +8,10 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 from pathlib import Path
+
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from manycell.system.errors import Interrupted, StageError
 from manycell.system.process import environment, exits
@@ -24,10 +26,11 @@ else:
 
 Argv = Sequence[str | Path]
 POLL_SECONDS = 0.05
+get_ready = ProcessTree.get_ready
+"""Called early, it lets the first program start sooner."""
 
 
-@dataclass(frozen=True)
-class ProcessResult:
+class ProcessResult(Struct, frozen=True):
     code: int
     output: str
     seconds: float
@@ -50,33 +53,23 @@ class Process:
         self._name, self._launcher, self._output = str(argv[0]), launcher, Excerpt(launcher.limit)
         self._started = time.monotonic()
         self._finished: ProcessResult | None = None
-        self._exited = threading.Event()
         try:
             self._tree = ProcessTree([str(argument) for argument in argv], env, cwd, launcher.view)
         except OSError as error:
             raise self._cannot_start(error) from None
-        # Python under Wine dies unless its input is a pipe; an empty one cannot block a test.
-        assert self._tree.process.stdin
-        self._tree.process.stdin.close()
         self._pump = threading.Thread(target=self._read, daemon=True)
         self._pump.start()
-        threading.Thread(target=self._await_exit, daemon=True).start()
 
     def _cannot_start(self, error: OSError) -> StageError:
         return StageError(f"cannot start {self._name}: {error.strerror or error}")
 
     def _read(self) -> None:
-        assert self._tree.process.stdout
-        with self._tree.process.stdout as pipe:
+        with self._tree.output as pipe:
             while chunk := os.read(pipe.fileno(), 1 << 16):
                 self._output.add(chunk)
                 self._launcher.log.add(chunk)
                 if self._launcher.tap:
                     self._launcher.tap(chunk)
-
-    def _await_exit(self) -> None:
-        self._tree.process.wait()
-        self._exited.set()
 
     @property
     def seconds(self) -> float:
@@ -86,12 +79,12 @@ class Process:
         import psutil
 
         with suppress(psutil.Error):
-            return len(psutil.Process(self._tree.process.pid).children(recursive=True))
+            return len(psutil.Process(self._tree.pid).children(recursive=True))
         return 0
 
     def wait(self, seconds: float = POLL_SECONDS) -> bool:
         """Whether it ended within `seconds`."""
-        ended = self._exited.wait(seconds)
+        ended = self._tree.has_ended(seconds)
         self._launcher.check_stop()
         return ended
 
@@ -116,8 +109,7 @@ class Process:
         self.finish()
 
 
-@dataclass
-class Launcher:
+class Launcher(Struct):
     """Starts the programs of one stage: they share its log, and `stop` ends them."""
 
     stop: threading.Event = field(default_factory=threading.Event)

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +59,7 @@ class ProcessTree:
         # CreateProcess would search manycell's PATH and not the command's.
         program = shutil.which(argv[0], path=env.get("PATH")) or argv[0]
         # Suspended, so that it starts no child before it belongs to the job.
-        self.process = subprocess.Popen(
+        self._process = subprocess.Popen(
             [program, *argv[1:]],
             env=dict(env),
             cwd=cwd,
@@ -70,21 +71,34 @@ class ProcessTree:
         try:
             self._adopt()
         except OSError:
-            self.process.kill()
+            self._process.kill()
             raise
+        assert self._process.stdin and self._process.stdout
+        # An empty pipe cannot block a test.
+        self._process.stdin.close()
+        self.pid, self.output = self._process.pid, self._process.stdout
+
+    @staticmethod
+    def get_ready() -> None:
+        """A job object needs nothing beforehand."""
+
+    def has_ended(self, seconds: float) -> bool:
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(seconds)
+        return self._process.returncode is not None
 
     def _adopt(self) -> None:
         access = PROCESS_TERMINATE | PROCESS_SET_QUOTA
-        handle = _call("OpenProcess", access, False, self.process.pid)
+        handle = _call("OpenProcess", access, False, self._process.pid)
         _call("AssignProcessToJobObject", self._job, handle)
         _call("CloseHandle", handle)
-        psutil.Process(self.process.pid).resume()
+        psutil.Process(self._process.pid).resume()
 
     def kill(self) -> None:
         _call("TerminateJobObject", self._job, 1)
 
     def close(self) -> int:
-        code = self.process.wait()
+        code = self._process.wait()
         self.kill()
         _call("CloseHandle", self._job)
         return code
