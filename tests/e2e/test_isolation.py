@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import zipfile
 
 import pytest
 from harness import ANSWER, CMAKE, Project, from_conda
@@ -170,3 +171,33 @@ def test_ccache_is_used_where_present(tmp_path):
         [tmp_path / "bin/ccache", "-d", tmp_path / "kept", "--print-stats"], text=True
     )
     assert "direct_cache_hit\t1" in counts
+
+
+def test_recreate_reuses_the_caches_packages_only_while_they_are_untouched_and_newest(tmp_path):
+    def publish(version, value):
+        with zipfile.ZipFile(
+            tmp_path / f"wheels/manycell_own-{version}-py3-none-any.whl", "w"
+        ) as wheel:
+            info = f"manycell_own-{version}.dist-info"
+            wheel.writestr("own.py", f"VALUE = {value}")
+            wheel.writestr(
+                f"{info}/METADATA", f"Metadata-Version: 2.1\nName: manycell_own\nVersion: {version}"
+            )
+            wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
+            wheel.writestr(f"{info}/RECORD", "")
+
+    def recreated():
+        run = project.run("--recreate", MANYCELL_CACHE=tmp_path / "cache", **index)
+        log = (run.reports / "cells/linux-64-gcc/environment.log").read_text()
+        return run.tests()["test_value"]["output"].strip(), "-m virtualenv" in log
+
+    (tmp_path / "wheels").mkdir()
+    index = {"UV_FIND_LINKS": tmp_path / "wheels"}
+    test = {"test_a.py": "import own\ndef test_value(): print(own.VALUE)"}
+    project = Project(tmp_path / "project", "build: {system: none}\ndeps: [manycell_own]", test)
+    publish(1, 1)
+    assert [recreated(), recreated()] == [("1", True), ("1", False)]
+    next(tmp_path.glob("cache/derived/*/venv/lib/*/*/own.py")).write_text("VALUE = 7")
+    assert recreated() == ("1", True)
+    publish(1, 22)
+    assert recreated() == ("22", True)

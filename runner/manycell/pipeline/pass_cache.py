@@ -16,6 +16,7 @@ from manycell.model import events
 from manycell.pipeline.plan import Plan
 from manycell.system import trees
 from manycell.system.files import (
+    SCANNING,
     code_key,
     content_hash,
     digest,
@@ -45,7 +46,7 @@ class PassCache:
         self._stamps: dict[Path, object] = {}
         self._fingerprint = ""
         # A file that cannot be read is doubt, and doubt means that the tests run.
-        with suppress(OSError):
+        with SCANNING, suppress(OSError):
             self._fingerprint = digest(self._measure(output), surroundings)
 
     def recall(self) -> list[events.Event] | None:
@@ -72,7 +73,7 @@ class PassCache:
                 if event.stage.status == "failed":
                     return
                 kept.append(events.StageEnded(event.cell, replace(event.stage, waiting_seconds=0)))
-        with suppress(OSError):
+        with SCANNING, suppress(OSError):
             if self._fingerprint and all(stamp(file) == was for file, was in self._stamps.items()):
                 data = msgspec.json.encode(_Pass(FORMAT, self._fingerprint, kept))
                 write_atomic(self._plan.work / FILE, data)

@@ -31,6 +31,8 @@ class Share(NamedTuple):
 
     cores: int = 1
     gpu: Gpu | None = None
+    await_quiet: Callable[[], object] | None = None
+    """For a timed suite. It trades the cores for the whole machine, which stays until its end."""
 
 
 Lease = AbstractContextManager[Share]

@@ -112,7 +112,7 @@ def _with_paths(test: Test, sources: SourcePaths) -> Test:
 
 
 def suite_context(name: str, cell: Inspected, context: StageContext) -> SuiteContext:
-    plan, recipe, build, (cores, gpu) = cell.plan, cell.recipe, cell.build, context.share
+    plan, recipe, build, share = cell.plan, cell.recipe, cell.build, context.share
     settings, runtime = plan.settings, build.runtime
     assert recipe.runtime and runtime
     seed, work = plan.options.seed, build.folders.work
@@ -139,7 +139,7 @@ def suite_context(name: str, cell: Inspected, context: StageContext) -> SuiteCon
         folders=build.folders,
         runtime=runtime,
         provisioner=context.provisioner,
-        env=env | ({"CUDA_VISIBLE_DEVICES": gpu.uuid} if gpu else {}),
+        env=env | ({"CUDA_VISIBLE_DEVICES": share.gpu.uuid} if share.gpu else {}),
         venv=cell.venv,
         shown=cell.output.sources.shown if cell.output.sources else str,
         for_make=cell.output.for_make,
@@ -153,7 +153,8 @@ def suite_context(name: str, cell: Inspected, context: StageContext) -> SuiteCon
         watch=watch,
         high_addresses=settings.high_addresses and build.platform.bits == 64,
         has_deps=bool(settings.deps or cell.output.wheel),
-        cores=cores,
+        cores=share.cores,
+        await_quiet=share.await_quiet,
         no_gpu=recipe.no_gpu,
         pytest_args=plan.options.pytest_args,
         chosen=plan.options.chosen,

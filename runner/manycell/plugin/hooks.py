@@ -81,6 +81,13 @@ def pytest_sessionstart(session: pytest.Session) -> None:
     JOURNAL.watch_for_crashes()
 
 
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtestloop(session: pytest.Session) -> Iterator[None]:
+    if ORDERS["waits"] and session.items:
+        JOURNAL.await_turn()
+    yield
+
+
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_sessionfinish(session: pytest.Session) -> Iterator[None]:
     yield

@@ -31,6 +31,7 @@ class Journal:
         self._pid = os.getpid()
         self._base = os.path.join(orders["folder"], os.environ.get("PYTEST_XDIST_WORKER", "main"))
         self._stop = os.path.join(orders["folder"], "stop")
+        self._go = os.path.join(orders["folder"], "go")
         self._output = os.open(f"{self._base}.output", _APPEND)
         self._stack = os.open(f"{self._base}.stack", _APPEND)
         self._events = os.open(f"{self._base}.events", _APPEND)
@@ -69,6 +70,12 @@ class Journal:
     @property
     def must_stop(self) -> bool:
         return bool(REAL.access(self._stop, 0))
+
+    def await_turn(self) -> None:
+        """Until the machine is quiet. It looks seldom, since another cell is being timed."""
+        self.write("ready")
+        while not REAL.access(self._go, 0):
+            REAL.sleep(0.1)
 
     def stop(self) -> None:
         """No process of this pytest starts another test."""

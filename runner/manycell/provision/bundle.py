@@ -37,7 +37,7 @@ class Bundle(Struct, frozen=True):
     """Globs of dependencies to leave out."""
     finish: Callable[[Path, Launcher], None] | None = None
     """Makes the unpacked folder usable. Raise `revision` when its effect changes."""
-    revision: int = 1
+    revision: int | str = 1
     fallback: "Bundle | None" = None
     """What to take when the registry has no such packages."""
     setting: str = ""

@@ -42,13 +42,18 @@ class Provisioner(Struct, frozen=True):
         return re.sub(r"^\d+:|[+~-].*", "", "".join(texts))
 
     def derive(
-        self, name: str, inputs: object, make: Callable[[Path], object], *, renew_before: float = 0
+        self,
+        name: str,
+        inputs: object,
+        make: Callable[[Path], object],
+        *,
+        renew: Callable[[Path], object] | None = None,
     ) -> Path:
         """A folder of the cache that `make` fills, once for these inputs and for its own code."""
         package = str(getattr(make, "func", make).__module__).split(".")[1:2]
         key = digest(inputs, code_key("".join(package)))
         folder = self.store.cache / "derived" / f"{name}-{key[:10]}"
-        return self.store.ensure(folder, key, make, self.launcher, self.warn, renew_before)
+        return self.store.ensure(folder, key, make, self.launcher, self.warn, renew)
 
     @contextmanager
     def reading(self, folder: Path) -> Iterator[None]:

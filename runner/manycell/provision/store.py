@@ -15,11 +15,11 @@ from msgspec.structs import replace
 
 from manycell.host import apt_sources
 from manycell.platforms.platform import REFERENCE
-from manycell.provision import layout
+from manycell.provision import layout, pruning
 from manycell.provision.bundle import Bundle, Package, Registry
 from manycell.provision.clients import with_attempts
 from manycell.system.errors import NotInRegistry, StageError, Unavailable
-from manycell.system.files import digest, ensure_folder, expire, is_complete, sha256, write_atomic
+from manycell.system.files import digest, ensure_folder, is_complete, sha256, write_atomic
 from manycell.system.locks import locked
 from manycell.system.process import Launcher
 
@@ -158,16 +158,17 @@ class Store:
         make: Callable[[Path], object],
         launcher: Launcher,
         warn: Warn,
-        renew_before: float = 0,
+        renew: Callable[[Path], object] | None = None,
     ) -> Path:
-        """A folder of the cache, checked for damage once in each run."""
+        """A folder of the cache, checked for damage once in each run. `renew` may expire it."""
 
         def on_damage(what: str) -> None:
             warn(f"{folder} was damaged ({what}), so it is fetched or made again.")
 
-        if renew_before or folder not in self._checked or not is_complete(folder, key):
+        if renew or folder not in self._checked or not is_complete(folder, key):
             with launcher.waiting, locked(folder.with_name(f"{folder.name}.lock"), launcher.stop):
-                expire(folder, renew_before)
+                if renew:
+                    renew(folder)
                 if folder not in self._checked or not is_complete(folder, key):
                     self._checked.add(ensure_folder(folder, key, make, on_damage))
                     layout.note_use(folder)
@@ -190,6 +191,8 @@ class Store:
         with ThreadPoolExecutor(4) as pool:
             files = list(pool.map(fetch, resolved.packages))
         self._registry(bundle).unpack(bundle, files, folder, launcher)
+        if not bundle.setting and bundle.registry != "archive":
+            pruning.prune(folder)
         if bundle.finish:
             bundle.finish(folder, launcher)
         write_atomic(self._note(bundle), msgspec.json.encode(without_urls(resolved.packages)))

@@ -5,6 +5,7 @@ is the host's Python during the build, and the cell's during a suite.
 """
 
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 from manycell.host import machine
@@ -19,6 +20,7 @@ _VARIABLE = "MANYCELL_DRIVER_PYTHON"
 _LOADS = lazy(r"\b(CDLL|cdll\.LoadLibrary|ffi\.dlopen)\(")
 
 
+@cache
 def are_in(root: Path) -> bool:
     files = (entry for entry in trees.entries(root) if entry.kind == "file")
     tests = (entry for entry in files if entry.name.endswith(".py") and "test" in entry.name)

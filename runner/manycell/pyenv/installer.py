@@ -115,6 +115,15 @@ class Installer(Struct, frozen=True):
         libraries = [folder for package in taken.values() for folder in package.libraries]
         return Installation(libraries, ". ".join(map(self._too_old, loosened)))
 
+    def would_change_nothing(self, arguments: Argv) -> bool:
+        with suppress(StageError):
+            # For another target, a dry run would still write the launchers.
+            said = self.python.runs_on_host and self.uv(
+                "checking", "install", ["--dry-run", *arguments]
+            )
+            return "Would make no changes" in str(said)
+        return False
+
     def _needed(self, arguments: Argv) -> list[str]:
         """The packages that would be installed if each had a wheel."""
         try:

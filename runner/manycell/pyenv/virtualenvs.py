@@ -1,9 +1,11 @@
 """Virtualenvs. Each set of packages is installed once in the cache, and copied into each cell."""
 
+import os
 import re
 import shutil
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +18,7 @@ from manycell.provision.layout import client_folder
 from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.interpreter import Python
 from manycell.pyenv.requirements import Requirements
-from manycell.system.files import digest, ensure_folder, identity, write_atomic
+from manycell.system.files import digest, ensure_folder, expire, identity, survey, write_atomic
 from manycell.system.process import Argv, environment
 
 if TYPE_CHECKING:
@@ -70,7 +72,7 @@ class Virtualenvs(Struct, frozen=True):
     """Changes with the compilers in `build_env`."""
     locked: Mapping[str, list[str]]
     renew_before: float = 0
-    """Install again if the cache's copy is older than this time."""
+    """A copy in the cache that is older than this time is checked against the index."""
 
     def request(self, wanted: Requirements) -> str:
         """How the lock knows these packages."""
@@ -126,9 +128,32 @@ class Virtualenvs(Struct, frozen=True):
 
         asked = wanted.key, wanted.local_stamp, wanted.for_building
         inputs = (identity(self.python.exe), *asked, pins, key, compiler)
-        folder = self.provisioner.derive("packages", inputs, make, renew_before=self.renew_before)
-        contents = msgspec.json.decode((folder / "contents.json").read_bytes(), type=VenvContents)
-        return Venv(self.python, folder / "venv", contents)
+        holds = partial(self._is_newest, wanted, bool(pins))
+        renew = (
+            partial(expire, before=self.renew_before, holds=holds) if self.renew_before else None
+        )
+        folder = self.provisioner.derive("packages", inputs, make, renew=renew)
+        return Venv(self.python, folder / "venv", _contents(folder))
+
+    def _is_newest(self, wanted: Requirements, is_pinned: bool, folder: Path) -> bool:
+        """Whether an installation has only wheels, and the index would give the same ones again."""
+        contents, installer = _contents(folder), self.installer(folder / "venv", wanted.root)
+        if contents.compiler or contents.libraries or contents.shortfall or wanted.has_folder:
+            return False
+        import tempfile
+
+        from manycell.provision import uv
+
+        # A folder of wheels can get another build under the same version.
+        made, cache = (folder / "contents.json").stat().st_ctime_ns, self.provisioner.store.cache
+        links = filter(os.path.isdir, uv.variables(cache).get("UV_FIND_LINKS", "").split(","))
+        wheels = (status for link in links for status in survey(link).values())
+        if wanted.has_links or any(status.st_ctime_ns >= made for status in wheels):
+            return False
+        with tempfile.TemporaryDirectory() as scratch:
+            return installer.would_change_nothing(
+                [*["--upgrade"] * (not is_pinned), *wanted.arguments(Path(scratch))]
+            )
 
     def _builder(self, installer: "Installer", compiler: str) -> str:
         if not (built := installer.built_from_source()):
@@ -172,3 +197,7 @@ class Virtualenvs(Struct, frozen=True):
             installer.uv("looking up hashes", "compile", [*options, wanted, "-o", answer])
             lines = answer.read_text().replace("\\\n", " ").splitlines()
         return [" ".join(line.split()) for line in lines if "==" in line]
+
+
+def _contents(folder: Path) -> VenvContents:
+    return msgspec.json.decode((folder / "contents.json").read_bytes(), type=VenvContents)

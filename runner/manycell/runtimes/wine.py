@@ -154,7 +154,7 @@ class Wine(RuntimeSource, frozen=True):
 
 
 def _share(source: str, target: str) -> None:
-    """A prefix has 700 MB of DLLs, and a few small files that programs change."""
+    """A prefix has hundreds of DLLs, and a few small files that programs change."""
     if source.endswith((".reg", ".ini")):
         shutil.copy2(source, target)
         return

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from manycell.platforms.platform import PLATFORMS, Platform
+from manycell.provision import pruning
 from manycell.provision.bundle import Bundle
 from manycell.provision.debian import tree
 from manycell.provision.provisioner import Provisioner
@@ -69,6 +70,8 @@ class WineInstallation(Struct, frozen=True):
         return tree.loader(self.root, self._linux)
 
     def finish(self, launcher: Launcher) -> None:
+        for file in self.dlls.iterdir():
+            pruning.drop_debug_sections(file)
         # This script starts the system's wineserver by its absolute path.
         self.server.with_name("wineserver").unlink(missing_ok=True)
         # Debian's installer marks MinGW's zlib as one of Wine's own DLLs.
@@ -132,7 +135,7 @@ class WineInstallation(Struct, frozen=True):
         self._link_copies(folder / "prefix/drive_c")
 
     def _link_copies(self, drive: Path) -> None:
-        """Nearly all of a new prefix is copies of Wine's own DLLs, 600 MB or more."""
+        """Nearly all of a new prefix is copies of Wine's own DLLs."""
         originals = {file.name: file for file in self.dlls.iterdir()}
         for copy in [file for file in drive.rglob("*.*") if file.name in originals]:
             if filecmp.cmp(originals[copy.name], copy, shallow=False):

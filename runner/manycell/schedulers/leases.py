@@ -4,7 +4,8 @@ import threading
 from bisect import insort
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
+from functools import cache
 from operator import attrgetter
 
 from msgspec import Struct, field
@@ -19,7 +20,9 @@ from manycell.system.errors import Interrupted
 
 WAITING_ROOM = 24
 """How many cells may be fetching, or waiting for cores or for quiet, beside those that run."""
-_FETCHING, _CORES, _QUIET = "fetching", "cores", "quiet"
+STARTED_PER_JOB = 4
+"""How many timed suites may have started and be waiting for quiet. Each holds its memory."""
+_FETCHING, _CORES, _QUIET, _STARTED = "fetching", "cores", "quiet", "started"
 
 Resource = str | Gpu
 
@@ -54,7 +57,7 @@ class SharedMachine:
             return not (held[_CORES] or held[_FETCHING] or held[_QUIET])
         if resource in (_CORES, _FETCHING):
             return not held[_QUIET] and (resource == _FETCHING or held[_CORES] < self._jobs)
-        return not held[resource]
+        return held[resource] < (self._jobs * STARTED_PER_JOB if resource == _STARTED else 1)
 
     def _hand_out(self) -> None:
         """Quiet comes when no cell has other work, so that no core idles before it."""
@@ -114,14 +117,27 @@ class CellLeases(Struct, frozen=True):
 
     @contextmanager
     def for_suite(self, gpus: Sequence[Gpu], *, timed: bool) -> Iterator[Share]:
-        """Quiet comes first and a GPU before cores, so that no two cells wait for each other."""
+        """A GPU comes before cores, so that no two cells wait for each other."""
         if timed:
-            with self.quiet() as share:
-                yield Share(share.cores, next(iter(gpus), None))
+            with self._for_timing(gpus) as share:
+                yield share
             return
         turn = self.machine.holding(gpus, self.rank, self.stop) if gpus else nullcontext()
         with turn as gpu, self.cores() as share:
             yield Share(share.cores, gpu if isinstance(gpu, Gpu) else None)
+
+    @contextmanager
+    def _for_timing(self, gpus: Sequence[Gpu]) -> Iterator[Share]:
+        """A suite starts beside other work, unless its imports could hold memory of the GPU."""
+        with self.machine.holding([_STARTED], self.rank, self.stop), ExitStack() as held:
+
+            @cache
+            def await_quiet() -> None:
+                held.close()
+                held.enter_context(self.quiet())
+
+            held.enter_context(self.quiet() if gpus else self.cores())
+            yield Share(self.machine.cores, next(iter(gpus), None), None if gpus else await_quiet)
 
     def run(self, plan: Plan, store: Store, emit: Emit) -> None:
         run_cell(plan, self, store, emit)

@@ -52,6 +52,8 @@ class SuiteContext(Struct, frozen=True, kw_only=True):
     has_deps: bool = True
     """Whether packages beyond pytest's are installed."""
     cores: int = 1
+    await_quiet: Callable[[], object] | None = None
+    """To be called before anything is timed."""
     no_gpu: str | None = None
     """Why `gpu` tests cannot run."""
     pytest_args: Sequence[str] = ()

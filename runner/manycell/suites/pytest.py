@@ -152,6 +152,7 @@ class Supervisor:
             "leaks": self._leaks,
             "high_addresses": high,
             "lockstep": run.lockstep,
+            "waits": bool(run.await_quiet),
         }
         env = self._venv.activate(run.env) | {"PYTHONUNBUFFERED": "1", "PY_COLORS": "0"}
         env |= run.high_malloc if high and self._venv.python.traits.low_heap else {}

@@ -13,7 +13,9 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 STAMP, SIZES = ".manycell-complete", ".manycell-sizes"
-_READING_CODE = threading.Lock()
+SCANNING = threading.RLock()
+"""Held by code that only looks at many files. Side by side, such threads would hand Python's lock
+back and forth at each file, and take twice as long as one after the other."""
 _AS_TEXT = json.JSONEncoder(sort_keys=True, default=str).encode
 
 
@@ -134,10 +136,20 @@ def is_complete(folder: Path, key: str) -> bool:
     return False
 
 
-def expire(folder: Path, before: float) -> None:
-    """A folder that was completed before that time no longer counts as complete."""
+def expire(folder: Path, before: float, holds: Callable[[Path], bool] | None = None) -> None:
+    """A folder that was completed before that time no longer counts as complete.
+
+    It does if nothing in it has been touched since, and `holds` finds that it would come out alike.
+    """
     with suppress(FileNotFoundError):
-        if (folder / STAMP).stat().st_mtime < before:
+        if (made := (folder / STAMP).stat()).st_mtime >= before:
+            return
+        files = (
+            (status for name, status in survey(folder).items() if name != SIZES) if holds else ()
+        )
+        if holds and all(each.st_ctime_ns <= made.st_ctime_ns for each in files) and holds(folder):
+            os.utime(folder / STAMP)
+        else:
             (folder / STAMP).unlink()
 
 
@@ -151,7 +163,9 @@ def ensure_folder(
 
     With `on_damage`, a folder that has lost something since is made again, and that is told why.
     """
-    if on_damage and is_complete(folder, key) and (damage := _damage(folder)) is not None:
+    with SCANNING:
+        damage = _damage(folder) if on_damage and is_complete(folder, key) else None
+    if on_damage and damage is not None:
         (folder / STAMP).unlink()
         if damage:
             on_damage(damage)
@@ -168,7 +182,7 @@ def ensure_folder(
 def survey(folder: Path | str, prefix: str = "") -> dict[str, os.stat_result]:
     """All that is below a folder, by relative name. A folder's name ends in a slash."""
     found = {}
-    with suppress(FileNotFoundError), os.scandir(folder) as entries:
+    with SCANNING, suppress(FileNotFoundError), os.scandir(folder) as entries:
         for entry in entries:
             is_folder = entry.is_dir(follow_symlinks=False)
             found[name := prefix + entry.name + "/" * is_folder] = entry.stat(follow_symlinks=False)
@@ -183,9 +197,10 @@ def _damage(folder: Path) -> str | None:
         sizes: dict[str, int] = json.loads((folder / SIZES).read_bytes())
     except (OSError, ValueError):
         return ""
+    top = os.path.join(folder, "")
     for name, size in sizes.items():
         try:
-            if os.lstat(f"{folder}/{name}").st_size >= size or name.endswith("/"):
+            if os.lstat(top + name).st_size >= size or name.endswith("/"):
                 continue
         except OSError:
             if "__pycache__" not in name:
@@ -202,7 +217,7 @@ def _damage(folder: Path) -> str | None:
 @cache
 def code_key(package: str = "") -> str:
     """Changes with manycell's own code, or with that of one of its packages."""
-    with _READING_CODE:
+    with SCANNING:
         return digest(_own_code(os.path.join(os.path.dirname(os.path.dirname(__file__)), package)))
 
 

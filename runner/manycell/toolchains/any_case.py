@@ -4,11 +4,12 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
 from manycell.provision.provisioner import Provisioner
 from manycell.system import trees
-from manycell.system.files import read_text, write_atomic
+from manycell.system.files import SCANNING, read_text, write_atomic
 from manycell.system.patterns import lazy
 from manycell.system.process import environment, probe
 from manycell.toolchains.base import Compilers
@@ -31,17 +32,23 @@ def variables(
     compilers: Compilers, source: Path, env: Mapping[str, str], provisioner: Provisioner
 ) -> dict[str, str]:
     """Each other spelling gets a header that includes the right one."""
+    plain = compilers.plain
+    folder = provisioner.once((source, plain.key), partial(_spellings, plain, source))
+    added = {name: env[name] for name in _VARIABLES if name in env}
+    for name in _VARIABLES:
+        environment.prepend(added, name, [folder])
+    return added
 
+
+def _spellings(compilers: Compilers, source: Path, provisioner: Provisioner) -> Path:
     def list_headers(folder: Path) -> None:
         write_atomic(folder / "names", "\n".join(_system_headers(compilers)))
 
     names = read_text(provisioner.derive("headers", compilers.key, list_headers) / "names")
     of_system = {name.lower(): name for name in [*names.splitlines(), "Python.h"]}
-    folder = provisioner.scripts("spellings", dict(_stand_ins(source, of_system)))
-    added = {name: env[name] for name in _VARIABLES if name in env}
-    for name in _VARIABLES:
-        environment.prepend(added, name, [folder])
-    return added
+    with SCANNING:
+        texts = dict(_stand_ins(source, of_system))
+    return provisioner.scripts("spellings", texts)
 
 
 def _stand_ins(source: Path, of_system: Mapping[str, str]) -> Iterator[tuple[str, str]]:
@@ -50,7 +57,10 @@ def _stand_ins(source: Path, of_system: Mapping[str, str]) -> Iterator[tuple[str
     for entry in (entry for entry in listed if trees.is_header(entry.name)):
         own[entry.path.name.lower()].append(entry.path)
     texts = (entry.text for entry in listed if entry.is_script or _may_include(entry.name))
-    for name in sorted({name for text in texts for name in _HEADER.findall(text)}.union(_USUAL)):
+    texts = (line for text in texts for line in text.split("\n") if ".h" in line or ".H" in line)
+    for name in sorted(
+        {name for text in texts for name in _HEADER.findall(f" {text} ")}.union(_USUAL)
+    ):
         plain = name.replace("\\", "/").lower()
         fitting = [
             path

@@ -7,6 +7,7 @@ import threading
 import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -133,8 +134,8 @@ def test_the_lock_decides_and_no_registry_is_asked(tmp_path):
 def test_a_derived_folder_follows_its_inputs_and_can_be_renewed(tmp_path):
     made, tools = [], provisioner(tmp_path)
     folders = [tools.derive("a", inputs, made.append) for inputs in (1, 1, 2)]
-    tools.derive("a", 1, made.append, renew_before=1)
-    tools.derive("a", 2, made.append, renew_before=time.time() + 9)
+    tools.derive("a", 1, made.append, renew=partial(files.expire, before=1))
+    tools.derive("a", 2, made.append, renew=partial(files.expire, before=time.time() + 9))
     assert made == [folders[0], folders[2], folders[2]]
 
 

@@ -46,3 +46,23 @@ def test_each_gpu_serves_one_suite_and_a_stop_ends_a_wait():
         threading.Timer(0.05, leases.stop.set).start()
         with pytest.raises(Interrupted), leases.for_suite(gpus, timed=False):
             pass
+
+
+def test_timed_suites_start_together_and_measure_alone():
+    machine, measuring, seen = SharedMachine(2, 2, 2), [], []
+    started = threading.Barrier(2, timeout=20)
+
+    def cell(number):
+        with CellLeases(machine, threading.Event(), number).for_suite([], timed=True) as share:
+            started.wait()
+            # A suite that starts again after a crash asks again.
+            for _ in range(2):
+                share.await_quiet()
+                measuring.append(number)
+                threading.Event().wait(0.01)
+                seen.append(tuple(measuring))
+                measuring.remove(number)
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(cell, range(2)))
+    assert seen in ([(0,), (0,), (1,), (1,)], [(1,), (1,), (0,), (0,)])

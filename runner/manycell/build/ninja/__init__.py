@@ -23,7 +23,7 @@ from manycell.build.ninja.source_copy import SourceCopy
 from manycell.build.ninja.workspace import BuildState, Workspace, stamps
 from manycell.build.source_paths import SourcePaths
 from manycell.system import trees
-from manycell.system.files import digest, remove
+from manycell.system.files import SCANNING, digest, remove
 from manycell.system.process import Argv
 
 
@@ -45,7 +45,8 @@ def build(project: NinjaProject, steps: BuildSteps) -> BuildOutput:
     folders = steps.build.folders
     space, top, exclude = Workspace(folders), folders.to_copy, steps.build.settings.exclude
     last = space.take_state()
-    copy = SourceCopy(top, exclude, last.around.copied)
+    with SCANNING:
+        copy, outside = SourceCopy(top, exclude, last.around.copied), stamps(last.outside)
     tools = digest(steps.build.tools_key, project.tools)
     settings = digest(steps.build.key, project.settings, steps.with_tests, copy.git_state)
     changed = copy.differing(last.sources, space.paths(last.around.levels).copy)
@@ -59,7 +60,7 @@ def build(project: NinjaProject, steps: BuildSteps) -> BuildOutput:
     unread = changed if in_place else copy.entries
     around = surroundings.of([copy.entries[name] for name in unread], top)
     around = around | last.around if in_place else around
-    is_outdated = (last.tools, last.around, last.outside) != (tools, around, stamps(last.outside))
+    is_outdated = (last.tools, last.around, last.outside) != (tools, around, outside)
     if is_outdated or (changed and copy.embeds_files()):
         space.empty()
         copy = copy if around == last.around else SourceCopy(top, exclude, around.copied)

@@ -4,8 +4,11 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from manycell.host import machine
 from manycell.platforms.headers import is_binary_for
+from manycell.platforms.platform import PLATFORMS
 from manycell.provision import debian
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
@@ -15,9 +18,11 @@ from manycell.runtimes.launchers import ProgramAdapter
 from manycell.runtimes.qemu import cpu_model, scripts
 from manycell.system import trees
 from manycell.system.files import empty_folder, write_atomic
-from manycell.system.process import Argv, MachineView
+from manycell.system.process import Argv, Launcher, MachineView
 from manycell.toolchains import sysroot
 from manycell.toolchains.base import Compilers
+
+_PROCESSORS = sorted({platform.qemu for platform in PLATFORMS.values() if platform.qemu})
 
 
 class QemuRuntime(Runtime, frozen=True):
@@ -60,7 +65,8 @@ class Qemu(RuntimeSource, frozen=True):
 
     @property
     def _fetched(self) -> Bundle:
-        return debian.for_host("QEMU", self.platform.release, "qemu-user-static")
+        bundle = debian.for_host("QEMU", self.platform.release, "qemu-user-static")
+        return replace(bundle, finish=partial(_finish, bundle), revision=" ".join(_PROCESSORS))
 
     @property
     def _host_could_run_them(self) -> bool:
@@ -119,3 +125,12 @@ class Qemu(RuntimeSource, frozen=True):
             return [self.installed, *options], "QEMU (host)"
         program = provisioner.get(self._fetched) / f"usr/bin/qemu-{self.platform.qemu}-static"
         return [program, *options], f"QEMU {provisioner.version(self._fetched)} (Debian)"
+
+
+def _finish(bundle: Bundle, folder: Path, launcher: Launcher) -> None:
+    """The package has 10 MB for each of over thirty processors."""
+    for program in list(folder.glob("usr/bin/qemu-*")):
+        if program.name.split("-")[1] not in _PROCESSORS:
+            program.unlink()
+    if bundle.finish:
+        bundle.finish(folder, launcher)

@@ -17,8 +17,10 @@ from manycell.model import events
 from manycell.pipeline import downloads
 from manycell.pipeline.forecast import forecast
 from manycell.pipeline.plan import Plan
+from manycell.pyenv import drivers
 from manycell.schedulers.cluster import sources
 from manycell.schedulers.leases import CellLeases, SharedMachine
+from manycell.system import trees
 from manycell.system.errors import Interrupted
 from manycell.system.locks import locked
 
@@ -70,6 +72,9 @@ def run(name: str, encoded: bytes, jobs: int) -> None:
     _machine(jobs).count_cells(1)
     with suppress(Interrupted), locked(folder.with_suffix(".lock"), task.stop):
         sources.lay_out(snapshot, folder)
+        # A worker outlives a run, and the folder may have held other files before.
+        trees.scripts_mention.cache_clear()
+        drivers.are_in.cache_clear()
         plan = replace(plan, matrix_file=str(folder / snapshot.matrix_file))
         leases = CellLeases(_machine(jobs), task.stop)
         leases.run(plan, downloads.store_for(plan), task.outbox.append)

@@ -53,7 +53,7 @@ class Attempt:
         """Whether xdist's workers collected different tests, after which it runs none."""
         self.libraries: set[Path] = set()
         """What its processes had loaded from the project's folder. Known only on Linux."""
-        self._excused = False
+        self._excused = self._is_ready = False
         self.reported = Reported(run.watch, run.name, run.provisioner.warn) if run.watch else None
 
     def ordered(self, orders: dict[str, Any]) -> dict[str, str]:
@@ -80,6 +80,8 @@ class Attempt:
         late: set[str] = set()
         while not pytest.wait():
             self._read()
+            if self._is_ready:
+                self._let_it_measure()
             now, busy = time.monotonic(), {n: p for n, p in self._processes.items() if p.test}
             for name, process in busy.items():
                 process.free_disk()
@@ -99,6 +101,13 @@ class Attempt:
             if not active and now - self._heard > self._run.patience:
                 return self._give_up(pytest)
         return pytest.finish()
+
+    def _let_it_measure(self) -> None:
+        assert self._run.await_quiet
+        with self._run.launcher.waiting:
+            self._run.await_quiet()
+        self._is_ready, self._heard = False, time.monotonic()
+        (self._folder / "go").touch()
 
     def _read(self) -> None:
         for name in os.listdir(self._folder):
@@ -122,6 +131,8 @@ class Attempt:
             self._ended(event, process)
         elif event["event"] == "collected":
             self.ids_vary |= event["ids"] != self.collected
+        elif event["event"] == "ready":
+            self._is_ready = True
         elif event["event"] == "excused":
             self._excused = True
         elif event["event"] == "loaded":

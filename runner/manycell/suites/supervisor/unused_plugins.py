@@ -7,7 +7,7 @@ from pathlib import Path
 
 from manycell.suites.base import SuiteContext
 from manycell.system import trees
-from manycell.system.files import read_text
+from manycell.system.files import SCANNING, read_text
 
 _SIGNS = {
     "benchmark": r"benchmark",
@@ -29,7 +29,8 @@ def options(run: SuiteContext) -> list[str]:
     elsewhere = any(".." in path or Path(path).is_absolute() for path in run.suite.path)
     if run.has_deps or elsewhere or run.suite.workers or run.suite.kind == "benchmark":
         return []
-    files = list(itertools.islice(trees.walk(run.folders.root), MOST_FILES + 1))
+    with SCANNING:
+        files = list(itertools.islice(trees.walk(run.folders.root), MOST_FILES + 1))
     # pytest also looks for its settings in the folders above.
     files += [file for folder in run.folders.root.parents for file in pytest_settings(folder)]
     if len(files) > MOST_FILES:
