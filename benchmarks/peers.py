@@ -66,18 +66,35 @@ commands =
 }
 FLOOR = f"""\
 printf '%s\\n' {" ".join(LEVELS)} | xargs -P2 -I@ sh -c \\
-  'cmake --build build/@ && MANYCELL_LIB_DIR=$PWD/build/@ .tox/@/bin/pytest tests'
+  '$0 cmake --build build/@ && MANYCELL_LIB_DIR=$PWD/build/@ ../tox/.tox/@/bin/pytest tests'
 """
+FLOORS = {
+    "rerun.sh": FLOOR.replace("$0 ", ""),
+    "new.sh": FLOOR.replace("$0", "cmake -GNinja -B build/@ -DCMAKE_C_FLAGS=-@ &&"),
+}
 RERUNS = {"nox": "nox -R -j 2", "tox": "tox p -p 2"}
 CASES = {
-    "new environments and builds": {"manycell": "manycell run -j 2", **RERUNS, "nox": "nox -j 2"},
-    "rerun": {"manycell": "manycell run -j 2", **RERUNS, "floor": "sh floor.sh"},
+    "new environments and builds": {
+        "manycell": "manycell run -j 2",
+        "nox": "nox -j 2",
+        "tox": "tox p -p 2",
+        "floor": "sh new.sh",
+    },
+    "the same through `--recreate`": {
+        "manycell": "manycell run -j 2 --recreate",
+        "nox": "nox -j 2",
+    },
+    "rerun": {"manycell": "manycell run -j 2", **RERUNS, "floor": "sh rerun.sh"},
     "`--changed`, nothing changed": {"manycell": "manycell run -j 2 --changed", **RERUNS},
     "listing 10,000 cells": {
         "manycell": "manycell list -c many.yaml",
         "nox": "nox -l -f many.py",
         "tox": "tox l -c many.ini --no-desc",
     },
+}
+REMOVED = {
+    "new environments and builds": (".manycell", ".nox", ".tox", "build"),
+    "the same through `--recreate`": ("build",),
 }
 
 
@@ -87,16 +104,16 @@ def main() -> None:
         folders = {
             name: write(Path(top, name), PROJECT | files) for name, files in SETTINGS.items()
         }
-        folders["floor"] = write(folders["tox"], {"floor.sh": FLOOR})
+        folders["floor"] = write(Path(top, "floor"), PROJECT | FLOORS)
         print(
-            "| case | manycell | nox | tox | floor | against the faster |\n|---|--:|--:|--:|--:|--:|"
+            "| case | manycell | nox | tox | floor | against the faster | against the floor |\n|---|--:|--:|--:|--:|--:|--:|"
         )
         for case, commands in CASES.items():
             times: dict[str, list[float]] = {name: [] for name in commands}
             # The first round fills the download caches, and does not count.
             for number in range(rounds + 1):
-                for name in sorted(commands, reverse=bool(number % 2)):
-                    for made in (".manycell", ".nox", ".tox", "build") if "new" in case else ():
+                for name in sorted(commands, reverse=not number % 2):
+                    for made in REMOVED.get(case, ()):
                         shutil.rmtree(folders[name] / made, ignore_errors=True)
                     if number < 3 or times[name][-1] < 10:
                         times[name].append(measure(commands[name], folders[name]).seconds)
@@ -104,8 +121,10 @@ def main() -> None:
             shown = [
                 f"{medians[tool]:.2f} s" if tool in medians else "" for tool in (*SETTINGS, "floor")
             ]
-            ratio = medians["manycell"] / min(medians["nox"], medians["tox"])
-            print(f"| {case} | {' | '.join(shown)} | {ratio:.2f}× |", flush=True)
+            faster = min(medians["nox"], medians.get("tox", medians["nox"]))
+            bases = faster, medians.get("floor")
+            shown += [f"{medians['manycell'] / base:.2f}×" if base else "" for base in bases]
+            print(f"| {case} | {' | '.join(shown)} |", flush=True)
 
 
 if __name__ == "__main__":

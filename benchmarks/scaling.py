@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 from common import environment, measure, write
 
+NO_BUILD = "build: {system: none}"
 TESTS = "import pytest\n@pytest.mark.parametrize('n', range({}))\ndef test_n(n): assert n >= 0\n"
 # The cells are cheap, so that the runner's own cost shows: each imports 40 results.
 CASES = "".join(f'<testcase name="test_{n}"/>' for n in range(40))
@@ -34,14 +35,12 @@ def main() -> None:
         "| cells | tests | wall time | the runner's CPU time | its peak memory |\n|--:|--:|--:|--:|--:|"
     )
     with tempfile.TemporaryDirectory() as top:
-        project = write(
-            Path(top, "tests"), {"matrix.yaml": "matrix:", "test_n.py": TESTS.format(1)}
-        )
+        project = write(Path(top, "tests"), {"matrix.yaml": NO_BUILD, "test_n.py": TESTS.format(1)})
         measure("manycell run", project)
         for tests in (10_000, 100_000):
             print(runner_alone(write(project, {"test_n.py": TESTS.format(tests)})), flush=True)
         for cells in (100, 1000):
-            matrix = f"matrix: {{n: {list(range(cells))}}}\nsuites: {{a: {{command: 'cp cases.xml {{junit}}'}}}}"
+            matrix = f"{NO_BUILD}\nmatrix: {{n: {list(range(cells))}}}\nsuites: {{a: {{command: 'cp cases.xml {{junit}}'}}}}"
             files = {"matrix.yaml": matrix, "cases.xml": f"<testsuite>{CASES}</testsuite>"}
             print(runner_alone(write(Path(top, str(cells)), files)), flush=True)
 

@@ -3,13 +3,21 @@
 import math
 import statistics
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from msgspec import Struct, field
 
 from manycell.system.errors import Exit
 
-CONFIDENCE = 0.95
+CONFIDENCE, MARGIN = 0.95, 0.01
+# Student's t by the number of starts. It is that of 98%, since each start brings another look.
+_STUDENT = {3: 6.965, 4: 4.541, 5: 3.747, 6: 3.365}
+MOST_STARTS = max(_STUDENT)
+CALL_SECONDS = 3e-7
+"""What Python and ctypes may take of each call."""
+_TOO_BRIEF = "a call is so short that Python's part could hide a change; time a loop in native code"
+_MORE_WORK = "its threads use more CPU time, which a busy machine can keep out of the wall time"
 Verdict = Literal["slower", "faster", "unchanged", "inconclusive"]
 
 
@@ -17,6 +25,37 @@ class Sample(NamedTuple):
     wall: float
     thread: float
     process: float
+    sleeps: float = -1
+    """How often the thread gave up its core of its own will. Negative where that is not known."""
+
+
+class Round(NamedTuple):
+    old: Sample
+    new: Sample
+    calls: int = 1
+
+
+class Question(NamedTuple):
+    threshold: float
+    has_cpu_clock: bool = True
+    is_identical: bool = False
+    """Whether both versions have the same machine code."""
+
+    @property
+    def limit(self) -> float:
+        """Just below the threshold, since no measurement could place a ratio right on it."""
+        return 1 + self.threshold - min(MARGIN, self.threshold / 5)
+
+
+class Judgement(NamedTuple):
+    verdict: Verdict
+    ratio: float
+    low: float
+    high: float
+    clock: str
+    rounds: int
+    why: str = ""
+    """Why more measuring would not end the doubt."""
 
 
 class Comparison(Struct):
@@ -29,6 +68,7 @@ class Comparison(Struct):
     high: float
     clock: str
     rounds: int
+    why: str = ""
 
 
 class Comparisons(Struct):
@@ -46,14 +86,17 @@ class Comparisons(Struct):
         return Exit.INCOMPLETE if unsure else Exit.OK
 
 
+def is_threaded(samples: Sequence[Sample]) -> bool:
+    return sum(sample.process - 1.1 * sample.thread for sample in samples) > 0
+
+
 def uses_cpu_time(samples: Sequence[Sample]) -> bool:
     """CPU time ignores other load, but misses what other threads do and all that is waited for."""
-    if not all(sample.thread > 0 for sample in samples):
+    if not all(sample.thread > 0 for sample in samples) or is_threaded(samples):
         return False
-    threaded = sum(sample.process - 1.1 * sample.thread for sample in samples) > 0
-    # Load delays only some samples, whereas a wait is in all of them.
-    undisturbed = sum(sample.thread > 0.95 * sample.wall for sample in samples)
-    return not threaded and undisturbed >= len(samples) / 4
+    # Load delays only some samples, or at least puts none to sleep. A wait is in all of them.
+    undisturbed = sum(each.sleeps == 0 or each.thread > 0.95 * each.wall for each in samples)
+    return undisturbed >= len(samples) / 4
 
 
 def median_interval(values: Sequence[float], risk: float) -> tuple[float, float]:
@@ -65,16 +108,55 @@ def median_interval(values: Sequence[float], risk: float) -> tuple[float, float]
     return (ordered[rank - 1], ordered[-rank]) if rank else (0, math.inf)
 
 
-def judge(
-    ratios: Sequence[float], threshold: float, questions: int
-) -> tuple[Verdict, float, float, float]:
-    """`questions` counts every benchmark and every look at it, and they share the risk."""
-    low, high = median_interval(ratios, (1 - CONFIDENCE) / questions)
-    verdict: Verdict = "inconclusive"
-    if low > 1 + threshold:
-        verdict = "slower"
-    elif high < 1 / (1 + threshold):
-        verdict = "faster"
-    elif high <= 1 + threshold:
-        verdict = "unchanged"
-    return verdict, statistics.median(ratios), low, high
+def _clock(rounds: Sequence[Round], question: Question) -> str:
+    sides = [each.old for each in rounds], [each.new for each in rounds]
+    return "thread" if question.has_cpu_clock and all(map(uses_cpu_time, sides)) else "wall"
+
+
+def _ratios(rounds: Sequence[Round], clock: str) -> list[float]:
+    read = attrgetter(clock)
+    return [max(read(each.new), 1e-9) / max(read(each.old), 1e-9) for each in rounds]
+
+
+def are_enough(rounds: Sequence[Round], question: Question) -> bool:
+    """Whether one start's median is precise, for how far it lies from the limit."""
+    ratios = _ratios(rounds, _clock(rounds, question))
+    low, high = median_interval(ratios, 1 - CONFIDENCE)
+    distance = abs(statistics.median(ratios) - question.limit)
+    return high - low < max(distance, question.threshold / 2) / 5
+
+
+def _estimate(
+    starts: Sequence[Sequence[Round]], clock: str, looks: int
+) -> tuple[float, float, float]:
+    """The ratio, and an interval that covers the noise within each start and between them.
+
+    Where its memory happens to lie can make a process faster by several percent, for life.
+    """
+    each = [_ratios(rounds, clock) for rounds in starts]
+    low, high = median_interval([ratio for own in each for ratio in own], (1 - CONFIDENCE) / looks)
+    levels = [math.log(statistics.median(own)) for own in each]
+    middle = statistics.fmean(levels)
+    if len(levels) not in _STUDENT:
+        return math.exp(middle), 0, math.inf
+    error = _STUDENT[len(levels)] * statistics.stdev(levels) / math.sqrt(len(levels))
+    return math.exp(middle), min(low, math.exp(middle - error)), max(high, math.exp(middle + error))
+
+
+def judge(starts: Sequence[Sequence[Round]], question: Question, looks: int) -> Judgement:
+    """`starts` has the rounds of each pair of processes. All `looks` of a run share the risk."""
+    rounds, limit = [each for own in starts for each in own], question.limit
+    ratio, low, high = _estimate(starts, clock := _clock(rounds, question), looks)
+    found = Judgement("inconclusive", ratio, low, high, clock.replace("thread", "cpu"), len(rounds))
+    if low > limit or high < 1 / limit:
+        return found._replace(verdict="slower" if low > limit else "faster")
+    # Of a slower kernel, only its share of the call shows.
+    call = statistics.median(each.old.wall / each.calls for each in rounds)
+    share = 1 if question.is_identical else 1 - CALL_SECONDS / max(call, CALL_SECONDS)
+    if high > 1 + (limit - 1) * share or not share:
+        return found._replace(why=_TOO_BRIEF * (share < 0.5 and high <= limit))
+    if question.has_cpu_clock and is_threaded([each.new for each in rounds]):
+        _, least, most = _estimate(starts, "process", looks)
+        if most > limit:
+            return found._replace(why=_MORE_WORK * (least > limit))
+    return found._replace(verdict="unchanged")

@@ -3,15 +3,39 @@
 from __future__ import annotations
 
 import json
+import os
 import socket
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
-def _clocks(settle: Callable[[], object]) -> tuple[float, float, float]:
+def _sleeps() -> int:
+    if sys.platform != "linux":
+        return 0
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
+
+
+def _clocks(settle: Callable[[], object]) -> tuple[float, ...]:
     settle()
-    return time.perf_counter(), time.thread_time(), time.process_time()
+    return time.perf_counter(), time.thread_time(), time.process_time(), _sleeps()
+
+
+@contextmanager
+def _on_core(number: int | None) -> Iterator[None]:
+    if number is None or sys.platform != "linux":
+        yield
+        return
+    cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, [cores[number % len(cores)]])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 class Lockstep:
@@ -20,6 +44,10 @@ class Lockstep:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._line = connection.makefile("rw", encoding="ascii")
         self._send(token)
+        # Some sandboxes count none.
+        before = _sleeps()
+        time.sleep(0.001)
+        self._counts_sleeps = _sleeps() > before
 
     def _send(self, message: object) -> None:
         self._line.write(json.dumps(message) + "\n")
@@ -28,8 +56,10 @@ class Lockstep:
     def _serve(self, name: str, measure: Callable[[int], list[float]]) -> None:
         self._send(name)
         try:
-            while calls := int(self._line.readline() or 0):
-                self._send(measure(calls))
+            while (order := json.loads(self._line.readline() or "[0]"))[0]:
+                with _on_core(order[1]):
+                    figures = measure(order[0])
+                self._send(figures[: 4 if self._counts_sleeps else 3])
         except Exception:
             self._send(False)
             raise
@@ -52,7 +82,7 @@ class Lockstep:
             last = [None]
 
             def measure(calls: int) -> list[float]:
-                total = [0.0, 0.0, 0.0]
+                total = [0.0] * 4
                 rounds, each = (calls, 1) if setup or teardown else (1, calls)
                 for _ in range(rounds):
                     given, named = (setup and setup()) or (args, kwargs or {})

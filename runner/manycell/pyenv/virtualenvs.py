@@ -116,7 +116,8 @@ class Virtualenvs(Struct, frozen=True):
                 installer.uv("installing matrix.lock's packages", "install", options)
             turn = self.provisioner.store.cache / "derived" / f"local-{digest(wanted.root)[:10]}"
             with self.provisioner.reading(turn) if wanted.has_folder else nullcontext():
-                done = installer.install(wanted.arguments(folder), any_version=wanted.for_building)
+                arguments = [*wanted.arguments(folder), *self._refreshing]
+                done = installer.install(arguments, any_version=wanted.for_building)
             packages, libraries = installer.installed(), list(map(str, done.libraries))
             instance = digest(identity(folder / "requirements.txt"))
             contents = VenvContents(
@@ -134,6 +135,11 @@ class Virtualenvs(Struct, frozen=True):
         )
         folder = self.provisioner.derive("packages", inputs, make, renew=renew)
         return Venv(self.python, folder / "venv", _contents(folder))
+
+    @property
+    def _refreshing(self) -> list[str]:
+        """uv would go by the index and the wheels as it last saw them."""
+        return ["--refresh"] if self.renew_before and not self.provisioner.store.offline else []
 
     def _is_newest(self, wanted: Requirements, is_pinned: bool, folder: Path) -> bool:
         """Whether an installation has only wheels, and the index would give the same ones again."""

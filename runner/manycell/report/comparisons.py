@@ -18,6 +18,7 @@ def lines(result: Comparisons, revision: str) -> Iterator[str]:
     if result.comparisons:
         yield from table(rows, [None, *(_COLOURS.get(row.verdict) for row in result.comparisons)])
     yield from (f"note: {cell}: {_IDENTICAL}" for cell in result.identical)
+    yield from (f"note: {row.cell} {row.id}: {row.why}" for row in result.comparisons if row.why)
     yield from (f"note: {note}" for note in result.notes)
     yield from (f"error: {problem}" for problem in result.problems)
     verdicts = Counter(row.verdict for row in result.comparisons).most_common()

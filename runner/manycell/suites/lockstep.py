@@ -69,10 +69,10 @@ class LockstepSuite:
             f"{self.benchmark or 'a benchmark'} gave no answer within {self._patience:g} s"
         )
 
-    def _send(self, calls: int) -> None:
+    def _send(self, calls: int, core: int | None = None) -> None:
         with suppress(OSError):
             if self._connection:
-                self._connection.sendall(b"%d\n" % calls)
+                self._connection.sendall(f"{json.dumps([calls, core])}\n".encode())
 
     def advance(self) -> None:
         """On to the next benchmark. After a crash, that is in the supervisor's next process."""
@@ -95,9 +95,9 @@ class LockstepSuite:
                 self._connection.close()
                 self._connection = None
 
-    def measure(self, calls: int) -> list[float]:
-        """Wall, thread and process time. EOFError if the benchmark failed or crashed."""
-        self._send(calls)
+    def measure(self, calls: int, core: int | None = None) -> list[float]:
+        """The fields of a Sample. EOFError if the benchmark failed or crashed."""
+        self._send(calls, core)
         answer = self._read() if self._connection else None
         if not isinstance(answer, list):
             self.benchmark = None

@@ -1,20 +1,16 @@
 """`manycell compare`: two versions of the same cell, measured in turns."""
 
-import math
-import random
-import time
 from collections.abc import Sequence
 from contextlib import ExitStack
-from operator import attrgetter
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from manycell.analysis import regressions
-from manycell.analysis.regressions import Comparison, Comparisons, Sample
+from manycell.analysis.regressions import Comparisons
 from manycell.artifacts.code_hash import code_hash
 from manycell.ci import github
+from manycell.commands.compare.match import Match
 from manycell.commands.invocation import Invocation
 from manycell.pipeline.forecast import forecast
 from manycell.pipeline.plan import USUAL_SEED, Options, Plan, made_work_root
@@ -26,17 +22,11 @@ from manycell.report import comparisons
 from manycell.schedulers.single import opened
 from manycell.suites.base import SuiteContext
 from manycell.suites.kinds import KINDS
-from manycell.suites.lockstep import LockstepSuite
 from manycell.system import signals
 from manycell.system.errors import Exit, StageError, Unavailable, UsageError
 from manycell.system.files import ensure_folder
 from manycell.system.locks import locked
 from manycell.system.process import Launcher, environment, probe
-
-SAMPLE_SECONDS = 0.0003
-"""Short samples mostly escape the scheduler, so their median does."""
-FIRST_ROUNDS, MOST_LOOKS = 40, 9
-Samples = tuple[list[Sample], list[Sample]]
 
 
 def main(
@@ -66,8 +56,9 @@ def main(
                     if (code := _machine_code(new[0])) and code == _machine_code(old[0]):
                         result.identical.append(plan.id)
                     for suite in plan.suites if old[0].venv and new[0].venv else ():
-                        match = _Match([_context(suite, *old), _context(suite, *new)], result)
-                        match.play(threshold / 100, max_seconds, len(timed) * len(plan.suites))
+                        sides = [_context(suite, *old), _context(suite, *new)]
+                        match = Match(sides, result, threshold / 100, max_seconds)
+                        match.play(len(timed) * len(plan.suites))
             except Unavailable as error:
                 result.notes.append(str(error))
             except StageError as error:
@@ -126,58 +117,3 @@ def _check_out(revision: str, root: Path, launcher: Launcher) -> Path:
 
     folder = ensure_folder(made_work_root(root) / "revision", commit, clone)
     return folder / "tree" / root.relative_to(Path(top).resolve())
-
-
-class _Match:
-    def __init__(self, versions: list[SuiteContext], result: Comparisons) -> None:
-        new = versions[1]
-        self._cell, self._result, self._order = new.cell.id, result, random.Random(USUAL_SEED)
-        self._only_wall = not (new.no_gpu and new.runtime.platform.system.has_fine_cpu_clock)
-        self._sides = list(map(LockstepSuite, versions))
-
-    def play(self, threshold: float, seconds: float, share: int) -> None:
-        """`share` is among how many matches the risk of a false alarm is divided."""
-        old, new = self._sides
-        with ExitStack() as running:
-            for side in self._sides:
-                running.enter_context(side.started()).advance()
-            # Both go through their benchmarks in the order of the names.
-            while name := min(filter(None, (old.benchmark, new.benchmark)), default=None):
-                present = [side for side in self._sides if side.benchmark == name]
-                if len(present) == 2:
-                    questions = share * max(new.collected, 1) * MOST_LOOKS
-                    self._measure(name, threshold, seconds, questions)
-                else:
-                    where = "the working tree" if new in present else "the revision"
-                    self._result.notes.append(f"{self._cell} {name} is only in {where}")
-                for side in present:
-                    side.advance()
-        for problem in old.problems:
-            self._result.notes.append(f"{self._cell}, at the revision: {problem}")
-        self._result.problems += [f"{self._cell}: {problem}" for problem in new.problems]
-
-    def _measure(self, name: str, threshold: float, seconds: float, questions: int) -> None:
-        try:
-            slower = max(min(side.measure(1)[0] for _ in range(3)) for side in self._sides)
-            calls = max(1, math.ceil(SAMPLE_SECONDS / max(slower, 1e-7)))
-            samples: Samples = [], []
-            deadline = time.monotonic() + seconds
-            for look in range(MOST_LOOKS):
-                wanted = FIRST_ROUNDS << look
-                while len(samples[0]) < wanted and (time.monotonic() < deadline or not samples[0]):
-                    for side in self._order.sample((0, 1), 2):
-                        samples[side].append(Sample(*self._sides[side].measure(calls)))
-                found = self._judge(name, samples, threshold, questions)
-                if found.verdict != "inconclusive" or time.monotonic() > deadline:
-                    break
-        except EOFError:
-            return
-        self._result.comparisons.append(found)
-
-    def _judge(self, name: str, samples: Samples, threshold: float, questions: int) -> Comparison:
-        cpu = not self._only_wall and all(map(regressions.uses_cpu_time, samples))
-        clock = attrgetter("thread" if cpu else "wall")
-        old, new = ([max(clock(sample), 1e-9) for sample in side] for side in samples)
-        ratios = [after / before for before, after in zip(old, new, strict=True)]
-        verdict = regressions.judge(ratios, threshold, questions)
-        return Comparison(self._cell, name, *verdict, "cpu" if cpu else "wall", len(old))
