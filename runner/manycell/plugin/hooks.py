@@ -18,6 +18,8 @@ from .imports import ByteCodeElsewhere
 from .journal import Journal
 from .outcomes import Outcomes
 
+gc.freeze()
+gc.enable()
 with open(os.environ["MANYCELL_ORDERS"], encoding="utf-8") as _file:
     ORDERS: dict[str, Any] = json.load(_file)
 # Now, and not in a hook: a conftest.py can crash too.

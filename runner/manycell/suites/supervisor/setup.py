@@ -18,6 +18,8 @@ PACKAGE = "manycell_plugin"
 ALWAYS = ("pytest>=7", "pytest-xdist", "pytest-benchmark")
 # Until the plugin takes over, and in processes that tests start, nothing is written beside sources.
 _TIDY = "import os, sys; sys.dont_write_bytecode = 'MANYCELL_SEED' in os.environ\n"
+# Importing pytest makes no garbage, and looking for some takes a twentieth of a small suite's time.
+_TIDY += f"import gc, sys; '{PACKAGE}.hooks' in getattr(sys, 'orig_argv', ()) and gc.disable()\n"
 _SANITIZED = (
     f"import os, sys; file = sys.prefix + '/../{FOR_PYTHON}'; os.path.exists(file) and "
     f"__import__('{PACKAGE}.sanitized').sanitized.enter(file)\n"
@@ -33,7 +35,7 @@ _HELPER = Path(__file__).with_name("helper.c")
 
 @cache
 def plugin_key() -> str:
-    return digest([sha256(file) for file in [*sorted(_PLUGIN.glob("*.py")), _HELPER]])
+    return digest(_TIDY, [sha256(file) for file in [*sorted(_PLUGIN.glob("*.py")), _HELPER]])
 
 
 def shared_venv(virtualenvs: Virtualenvs, wanted: Requirements) -> Venv:
