@@ -3,6 +3,8 @@
 import ast
 import inspect
 import re
+import subprocess
+import sys
 from collections import Counter
 from importlib import import_module
 from pathlib import Path
@@ -138,3 +140,11 @@ def test_a_commands_module_takes_its_options(name):
     options = {"tls" if option.startswith("tls_") else option for option in options}
     signature = inspect.signature(import_module(f"manycell.commands.{name}").main)
     assert signature.bind("the invocation", **dict.fromkeys(options)).arguments
+
+
+def test_starting_a_run_imports_nothing_that_few_runs_need():
+    code = "import sys, manycell.cli, manycell.commands.run; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    costly = {"lief", "lxml", "rich", "httpx", "jinja2", "filelock", "packaging", "dataclasses"}
+    assert "manycell.pipeline.cell" in loaded
+    assert not {*costly, "importlib.metadata", "tarfile", "tomllib"}.intersection(loaded)

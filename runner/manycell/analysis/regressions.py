@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from manycell.system.errors import Exit
 
@@ -47,20 +48,7 @@ class Question(NamedTuple):
         return 1 + self.threshold - min(MARGIN, self.threshold / 5)
 
 
-class Judgement(NamedTuple):
-    verdict: Verdict
-    ratio: float
-    low: float
-    high: float
-    clock: str
-    rounds: int
-    why: str = ""
-    """Why more measuring would not end the doubt."""
-
-
-class Comparison(Struct):
-    cell: str
-    id: str
+class Judgement(Struct, frozen=True):
     verdict: Verdict
     ratio: float
     """The working tree's time over the revision's."""
@@ -69,6 +57,12 @@ class Comparison(Struct):
     clock: str
     rounds: int
     why: str = ""
+    """Why more measuring would not end the doubt."""
+
+
+class Comparison(Judgement, frozen=True, kw_only=True):
+    cell: str
+    id: str
 
 
 class Comparisons(Struct):
@@ -149,14 +143,14 @@ def judge(starts: Sequence[Sequence[Round]], question: Question, looks: int) -> 
     ratio, low, high = _estimate(starts, clock := _clock(rounds, question), looks)
     found = Judgement("inconclusive", ratio, low, high, clock.replace("thread", "cpu"), len(rounds))
     if low > limit or high < 1 / limit:
-        return found._replace(verdict="slower" if low > limit else "faster")
+        return replace(found, verdict="slower" if low > limit else "faster")
     # Of a slower kernel, only its share of the call shows.
     call = statistics.median(each.old.wall / each.calls for each in rounds)
     share = 1 if question.is_identical else 1 - CALL_SECONDS / max(call, CALL_SECONDS)
     if high > 1 + (limit - 1) * share or not share:
-        return found._replace(why=_TOO_BRIEF * (share < 0.5 and high <= limit))
+        return replace(found, why=_TOO_BRIEF * (share < 0.5 and high <= limit))
     if question.has_cpu_clock and is_threaded([each.new for each in rounds]):
         _, least, most = _estimate(starts, "process", looks)
         if most > limit:
-            return found._replace(why=_MORE_WORK * (least > limit))
-    return found._replace(verdict="unchanged")
+            return replace(found, why=_MORE_WORK * (least > limit))
+    return replace(found, verdict="unchanged")

@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from manycell.system import elf
-from manycell.system.files import content_hash, stamp
+from manycell.system.keys import content_hash, stamp
 
 LARGEST = 1 << 26
 _ARCHIVE, _ELF_NO_BITS = b"!<arch>\n", 8

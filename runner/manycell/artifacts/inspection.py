@@ -16,14 +16,8 @@ from manycell.model.results import Binary
 from manycell.runtimes import libraries
 from manycell.system.errors import nearest
 from manycell.system.failures import Failure, Kind
-from manycell.system.files import (
-    code_key,
-    content_hash,
-    digest,
-    empty_folder,
-    link_or_copy,
-    write_atomic,
-)
+from manycell.system.files import empty_folder, link_or_copy, write_atomic
+from manycell.system.keys import code_key, content_hash, digest
 from manycell.system.patterns import lazy
 
 # What is there wherever the binary can be used at all: the system, Python, NVIDIA's driver.

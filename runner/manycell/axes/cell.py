@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from manycell.axes.base import Axis, Value
 from manycell.platforms.platform import PLATFORMS, Platform
-from manycell.system.files import digest
+from manycell.system.keys import digest
 
 MAX_ID = 100
 

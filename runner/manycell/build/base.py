@@ -15,7 +15,8 @@ from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.virtualenvs import Virtualenvs
 from manycell.runtimes.base import Runtime
 from manycell.system.errors import StageError
-from manycell.system.files import ensure_folder, read_text, write_atomic
+from manycell.system.files import read_text, write_atomic
+from manycell.system.folders import ensure_folder
 from manycell.system.process import Argv
 
 

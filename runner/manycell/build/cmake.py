@@ -15,7 +15,8 @@ from manycell.build.tools import CMAKE, NINJA
 from manycell.host import machine
 from manycell.provision.layout import client_folder
 from manycell.system import trees
-from manycell.system.files import identity, write_atomic
+from manycell.system.files import write_atomic
+from manycell.system.keys import identity
 from manycell.system.patterns import lazy
 from manycell.system.process import environment
 

@@ -15,7 +15,8 @@ from manycell.config.settings import Build
 from manycell.system import trees
 from manycell.system.errors import StageError
 from manycell.system.failures import Failure, Kind
-from manycell.system.files import digest, survey
+from manycell.system.files import survey
+from manycell.system.keys import digest
 from manycell.system.patterns import lazy
 from manycell.system.process import environment
 from manycell.toolchains import makeflags

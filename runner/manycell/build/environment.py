@@ -15,7 +15,7 @@ from manycell.platforms.platform import Platform
 from manycell.provision.native_deps import SearchPaths
 from manycell.runtimes.base import Runtime
 from manycell.system.errors import StageError
-from manycell.system.files import code_key, digest
+from manycell.system.keys import code_key, digest
 from manycell.system.process import environment
 from manycell.toolchains.base import Compilers
 from manycell.toolchains.cuda import Toolkit

@@ -25,7 +25,8 @@ from manycell.pyenv.virtualenvs import Venv, Virtualenvs
 from manycell.runtimes import forwarder
 from manycell.system import repositories, trees
 from manycell.system.errors import StageError, Unavailable
-from manycell.system.files import digest, identity, read_text, write_atomic
+from manycell.system.files import read_text, write_atomic
+from manycell.system.keys import digest, identity
 from manycell.system.process import environment, probe
 from manycell.toolchains import cl_variables
 

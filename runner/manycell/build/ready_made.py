@@ -15,7 +15,7 @@ from manycell.platforms.platform import Platform
 from manycell.pyenv.interpreter import PythonTraits
 from manycell.system import trees
 from manycell.system.errors import StageError, Unavailable
-from manycell.system.files import digest, sha256
+from manycell.system.keys import digest, sha256
 from manycell.system.words import some
 
 

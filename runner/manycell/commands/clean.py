@@ -10,7 +10,8 @@ from manycell.host import machine
 from manycell.pipeline.plan import work_root
 from manycell.provision.layout import own_parts, unused
 from manycell.system.errors import UsageError
-from manycell.system.files import STAMP, remove, survey
+from manycell.system.files import remove, survey
+from manycell.system.folders import STAMP
 from manycell.system.locks import try_to_lock
 from manycell.system.words import megabytes
 

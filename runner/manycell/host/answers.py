@@ -6,7 +6,8 @@ from pathlib import Path
 
 from manycell.host import machine
 from manycell.system import trees
-from manycell.system.files import digest, stamp, write_atomic
+from manycell.system.files import write_atomic
+from manycell.system.keys import digest, stamp
 from manycell.system.process import probe
 
 

@@ -13,7 +13,7 @@ from manycell.axes import arch
 from manycell.axes import os as os_axis
 from manycell.platforms.platform import PLATFORMS, Platform
 from manycell.system.errors import UsageError
-from manycell.system.files import digest
+from manycell.system.keys import digest
 
 _FOUND: dict[tuple[str, str | None], Path] = {}
 

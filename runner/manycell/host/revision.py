@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from manycell.system import trees
-from manycell.system.files import digest, read_text
+from manycell.system.files import read_text
+from manycell.system.keys import digest
 from manycell.system.process import probe
 
 _NAMES = {

@@ -9,7 +9,8 @@ import msgspec
 from msgspec import Struct
 
 from manycell.model.results import LETTERS, CellResult, Run, Status
-from manycell.system.files import digest, write_atomic
+from manycell.system.files import write_atomic
+from manycell.system.keys import digest
 from manycell.system.patterns import lazy
 
 FORMAT = 1

@@ -15,16 +15,8 @@ from manycell.host import machine
 from manycell.model import events
 from manycell.pipeline.plan import Plan
 from manycell.system import trees
-from manycell.system.files import (
-    SCANNING,
-    code_key,
-    content_hash,
-    digest,
-    read_text,
-    stamp,
-    survey,
-    write_atomic,
-)
+from manycell.system.files import SCANNING, read_text, survey, write_atomic
+from manycell.system.keys import code_key, content_hash, digest, stamp
 from manycell.system.patterns import lazy
 from manycell.system.process import environment
 

@@ -14,7 +14,7 @@ from manycell.config.settings import Settings, Suite
 from manycell.host import machine
 from manycell.provision.lock import HostPins, Lock
 from manycell.suites.kinds import KINDS
-from manycell.system.files import digest
+from manycell.system.keys import digest
 from manycell.toolchains.variants import Variant
 
 USUAL_SEED = 666

@@ -5,24 +5,23 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from manycell.axes import contribution
-from manycell.axes.sanitizer import SETTINGS
 from manycell.build import asserts
 from manycell.build.base import BuildSteps
 from manycell.build.environment import BuildEnvironment
 from manycell.host import machine
 from manycell.model import events
+from manycell.pipeline import variables
 from manycell.pipeline.plan import Plan
 from manycell.pipeline.recipe import Recipe, recipe_for
 from manycell.pipeline.stages import StageContext, StageValue
 from manycell.provision import native_deps
 from manycell.provision.provisioner import Provisioner
-from manycell.pyenv import drivers
-from manycell.runtimes import cell_compilers, python_config, sanitized
+from manycell.runtimes import cell_compilers, sanitized
 from manycell.runtimes.base import Runtime
 from manycell.system.errors import Unavailable
 from manycell.system.files import empty_folder, remove
-from manycell.system.process import Argv, environment
-from manycell.toolchains import any_case, dialects, facts, for_build, search_path, variants
+from manycell.system.process import Argv
+from manycell.toolchains import dialects, facts, for_build, variants
 from manycell.toolchains.base import Compilers
 
 
@@ -31,7 +30,6 @@ class Provisioned(StageValue, frozen=True):
     recipe: Recipe
     build: BuildEnvironment
     plain_env: dict[str, str]
-    """What starts the target's programs, with nothing of the cell's settings."""
     shortfall: str
     """Why there is no runtime, or no Python."""
     sanitizer: sanitized.SanitizerTools
@@ -45,7 +43,7 @@ def provision(plan: Plan, context: StageContext) -> Provisioned:
     recipe, provisioner, axes = recipe_for(plan), context.provisioner, contribution(plan.cell)
     if plan.options.recreate_before:
         remove(plan.work)
-    temporary = str(empty_folder(plan.work / "tmp"))
+    empty_folder(plan.work / "tmp")
     for bundle in recipe.to_build:
         provisioner.get(bundle)
     compilers = provisioner.once(recipe.toolchain, recipe.toolchain.prepare)
@@ -69,33 +67,7 @@ def provision(plan: Plan, context: StageContext) -> Provisioned:
         compilers = cell_compilers.adapted(compilers, runtime.adapter, plan.work / "compilers")
     if runtime and runtime.libc:
         compilers = for_build.added(compilers, compilers)
-    plain = environment.for_cells() | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), temporary)
-    plain |= dialects.own_servers(plan.cell, plan.work)
-    # ccache cannot see what a variant's compilers add.
-    plain |= {"CCACHE_DISABLE": "1"} if plan.variant else {}
-    passed = [*plan.settings.pass_env, *(SETTINGS if recipe.sanitizer else ())]
-    chosen = {**environment.matching(passed), **plan.settings.env, **axes.env}
-    env = plain | chosen | {"MANYCELL_ID": plan.id}
-    env |= runtime.variables(env) if runtime else {}
-    path = compilers.env.get("PATH") or env.get("PATH", "")
-    env["PATH"], other_nvccs = search_path.with_nvcc(path, compilers, toolkit, provisioner)
-    if runtime and (runtime.emulator or runtime.libc or recipe.sanitizer):
-        # Test scripts use it if they find it, and it cannot start this cell's programs.
-        env["PATH"] = search_path.hiding("valgrind", env["PATH"], provisioner)
-    if runtime and (scripts := _lookalikes(recipe, runtime, provisioner, shortfall)):
-        environment.prepend(env, "PATH", [provisioner.scripts("lookalikes", scripts)])
-    driver = None
-    if recipe.has_drivers and (scripts := drivers.scripts()):
-        driver = provisioner.scripts("drivers", scripts) / drivers.NAME
-        environment.prepend(env, "PATH", [driver.parent])
-    if recipe.programs:
-        for variables in (env, chosen):
-            environment.prepend(variables, "PATH", [provisioner.get(recipe.programs) / "bin"])
-    if (
-        plan.cell.platform.system.ignores_case
-        and plan.cell.platform.system is not machine.host().system
-    ):
-        env |= any_case.variables(compilers, plan.folders.to_copy, env, provisioner)
+    env = variables.of(recipe, compilers, toolkit, runtime, shortfall, provisioner)
     build = BuildEnvironment(
         settings=plan.settings.build,
         platform=plan.cell.platform,
@@ -105,33 +77,16 @@ def provision(plan: Plan, context: StageContext) -> Provisioned:
         toolkit=toolkit,
         runtime=runtime,
         deps=native_deps.prepare(plan.settings.native_deps, plan.cell, provisioner),
-        env=env,
-        chosen_env=chosen,
+        env=env.whole,
+        chosen_env=env.chosen,
         axis_flags=axes.flags,
-        other_nvccs=other_nvccs,
-        driver_python=driver,
+        other_nvccs=env.other_nvccs,
+        driver_python=env.driver_python,
     )
     context.emit(_described(recipe, build, provisioner))
     if sanitizer.origin:
         context.emit(events.Learned(plan.id, tools={"sanitizer": sanitizer.origin}))
-    return Provisioned(plan, recipe, build, plain, shortfall, sanitizer)
-
-
-def _lookalikes(
-    recipe: Recipe, runtime: Runtime, provisioner: Provisioner, shortfall: str
-) -> dict[str, str]:
-    """The host's `python3-config` serves only a native cell that has no Python of its own."""
-    scripts = dict(runtime.lookalikes)
-    if not (recipe.needs_python or runtime.emulator):
-        return scripts
-    python = None
-    if (
-        recipe.python
-        and not shortfall
-        and recipe.python.is_at_hand([*recipe.to_execute, *recipe.for_python])
-    ):
-        python = runtime.interpreter(recipe.python.locate(provisioner), provisioner)
-    return scripts | python_config.scripts(python, runtime)
+    return Provisioned(plan, recipe, build, env.plain, shortfall, sanitizer)
 
 
 def _runtime(

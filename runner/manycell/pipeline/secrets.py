@@ -31,13 +31,15 @@ def scrub(plan: Plan) -> None:
             if any(secret in content for content in contents for secret in secrets):
                 remove(plan.work / "venv")
                 wheel.unlink()
+    from manycell.runtimes import wine
+
+    # The cache sees no passed variable.
+    from_cache = plan.work / "venv", plan.work / wine.SYSTEM_FOLDER
     for folder, folders, files in os.walk(plan.work):
-        # Packages and Wine's own files come from the cache, which sees no passed variable.
-        skipped = {plan.work / "venv", plan.work / "wine/prefix/drive_c/windows"}
-        folders[:] = [name for name in folders if Path(folder, name) not in skipped]
+        folders[:] = [name for name in folders if Path(folder, name) not in from_cache]
         for file in (Path(folder, name) for name in files):
             with suppress(OSError, ValueError):
-                if _holds(file, secrets) and _may_go(file, plan.work):
+                if _holds(file, secrets) and not wine.needs(file.relative_to(plan.work)):
                     file.unlink()
 
 
@@ -46,8 +48,3 @@ def _holds(file: Path, secrets: list[bytes]) -> bool:
         return False
     with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
         return any(data.find(secret) >= 0 for secret in secrets)
-
-
-def _may_go(file: Path, work: Path) -> bool:
-    """Wine needs its scripts and its registry. Tests write only to the user's folder."""
-    return not file.is_relative_to(work / "wine") or "users" in file.relative_to(work).parts

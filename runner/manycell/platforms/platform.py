@@ -13,6 +13,7 @@ from manycell.platforms.systems import SYSTEMS, System
 
 USUAL_PYTHON, NEWER_PYTHON = "3.11", "3.13"
 """Those of Debian 12 and 13, which are all that is to be had for most other processors."""
+NEWER_RELEASE = "trixie"
 OLDER_NUMPY = "1.24.2"
 """Debian 12's."""
 
@@ -63,7 +64,9 @@ class Platform(Struct, frozen=True):
     def with_python(self, version: str | None) -> "Platform":
         """Another processor's Python comes with the whole release of Debian that has it."""
         is_foreign = self.debian and self.processor != machine()
-        return replace(self, release="trixie") if is_foreign and version == NEWER_PYTHON else self
+        return (
+            replace(self, release=NEWER_RELEASE) if is_foreign and version == NEWER_PYTHON else self
+        )
 
     def takes_wheel(self, tag: str) -> bool:
         """By a wheel's platform tag, whatever version of the system that asks for."""

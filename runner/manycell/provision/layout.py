@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from manycell.host import machine
-from manycell.system.files import SIZES, STAMP
+from manycell.system.folders import SIZES, STAMP
 
 _KEYED = r"[\w.-]+-[0-9a-f]{10}(\.lock)?"
 # By folder: the names that manycell gives to what it puts there.

@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from manycell.provision.bundle import Bundle
 from manycell.provision.store import DownloadReport, Store
-from manycell.system.files import code_key, digest, write_atomic
+from manycell.system.files import write_atomic
+from manycell.system.keys import code_key, digest
 from manycell.system.locks import locked
 from manycell.system.process import Launcher
 

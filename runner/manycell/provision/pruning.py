@@ -1,6 +1,7 @@
 """Deleting from an unpacked tool what no build and no test reads."""
 
 import struct
+from collections.abc import Iterable
 from pathlib import Path
 
 from manycell.system.files import remove, write_atomic
@@ -16,14 +17,11 @@ _UNREAD = (
     "usr/lib/python3*/config-*/libpython*-pic.a",
     # Only Microsoft's debuggers read these, and Python's own are of no use for a project's crash.
     *("python*.pdb", "DLLs/*.pdb", "Library/bin/*.pdb"),
-    # zig serves only macOS and musl.
-    *(f"ziglang/lib/libc/include/*{name}*" for name in ("windows", "bsd", "wasi", "gnu", "glibc")),
-    *(f"ziglang/lib/libc/{name}" for name in ("mingw", "glibc", "wasi", "freebsd", "netbsd")),
 )
 
 
-def prune(folder: Path) -> None:
-    for path in [path for pattern in _UNREAD for path in folder.glob(pattern)]:
+def prune(folder: Path, patterns: Iterable[str] = _UNREAD) -> None:
+    for path in [path for pattern in patterns for path in folder.glob(pattern)]:
         remove(path)
 
 

@@ -19,7 +19,9 @@ from manycell.provision import layout, pruning
 from manycell.provision.bundle import Bundle, Package, Registry
 from manycell.provision.clients import with_attempts
 from manycell.system.errors import NotInRegistry, StageError, Unavailable
-from manycell.system.files import digest, ensure_folder, is_complete, sha256, write_atomic
+from manycell.system.files import write_atomic
+from manycell.system.folders import ensure_folder, is_complete
+from manycell.system.keys import digest, sha256
 from manycell.system.locks import locked
 from manycell.system.process import Launcher
 

@@ -12,7 +12,8 @@ from manycell.provision.layout import client_folder
 from manycell.provision.provisioner import Provisioner
 from manycell.runtimes.base import Runtime
 from manycell.system.errors import StageError, Unavailable
-from manycell.system.files import identity, write_atomic
+from manycell.system.files import write_atomic
+from manycell.system.keys import identity
 
 _QUESTION = """
 import importlib.util, json, os, struct, sys, sysconfig

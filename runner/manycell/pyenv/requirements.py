@@ -9,7 +9,8 @@ from msgspec import Struct
 
 from manycell.system import trees
 from manycell.system.errors import StageError
-from manycell.system.files import digest, read_text
+from manycell.system.files import read_text
+from manycell.system.keys import digest
 from manycell.system.patterns import lazy
 
 _INCLUDE = lazy(r"(-r|--requirement|-c|--constraint)[\s=]*(.+)")

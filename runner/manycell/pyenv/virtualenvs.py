@@ -18,7 +18,9 @@ from manycell.provision.layout import client_folder
 from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.interpreter import Python
 from manycell.pyenv.requirements import Requirements
-from manycell.system.files import digest, ensure_folder, expire, identity, survey, write_atomic
+from manycell.system.files import survey, write_atomic
+from manycell.system.folders import ensure_folder, expire
+from manycell.system.keys import digest, identity
 from manycell.system.process import Argv, environment
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from manycell.model.status import exit_code
 from manycell.report import failures, logs
 from manycell.report.contents import Contents, ProblemEntry, revision, since_when
 from manycell.report.failures import FailureEntry
-from manycell.system.files import digest
+from manycell.system.keys import digest
 from manycell.system.process.output import shorten
 
 MOST_EXPORTS, MOST_RUNS, MOST_WARNINGS = 200, 20, 2000

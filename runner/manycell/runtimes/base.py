@@ -115,6 +115,10 @@ class Runtime(Struct, frozen=True):
             env[name] = library.name
         return env
 
+    def frames_in(self, output: str, tree: Path) -> Iterable[tuple[Path, int]]:
+        """Of a stack that such a crash has printed, each binary below `tree` with its offset."""
+        return ()
+
     def for_a_stub(self, program: Path, socket: Path) -> Stub | None:
         """None where a debugger starts the program itself."""
         return None

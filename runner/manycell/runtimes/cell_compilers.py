@@ -7,7 +7,9 @@ from msgspec.structs import replace
 
 from manycell.host import machine
 from manycell.runtimes.launchers import ProgramAdapter
-from manycell.system.files import code_key, digest, ensure_folder, write_atomic
+from manycell.system.files import write_atomic
+from manycell.system.folders import ensure_folder
+from manycell.system.keys import code_key, digest
 from manycell.system.scripts import quoted, wrapper
 from manycell.toolchains.base import BINUTILS, Compilers
 

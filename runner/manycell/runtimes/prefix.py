@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from manycell.provision.provisioner import Provisioner
-from manycell.system.files import identity
+from manycell.system.keys import identity
 
 
 def with_executable(

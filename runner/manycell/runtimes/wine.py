@@ -14,12 +14,17 @@ from manycell.runtimes import lookalikes, namespaces, native32, wine_install
 from manycell.runtimes.base import Runtime, RuntimeSource
 from manycell.runtimes.launchers import ProgramAdapter
 from manycell.system.errors import StageError
-from manycell.system.files import STAMP, digest, ensure_folder, identity, write_atomic
+from manycell.system.files import survey, write_atomic
+from manycell.system.folders import STAMP, ensure_folder
+from manycell.system.keys import digest, identity
+from manycell.system.patterns import lazy
 from manycell.system.process import AS_IT_IS, Launcher, MachineView, environment, exits
 from manycell.system.scripts import Expanded, quoted, wrapper
 from manycell.toolchains.base import Compilers
 
 WAKE_SECONDS = 120
+SYSTEM_FOLDER = Path("wine/prefix/drive_c/windows")
+"""In the cell's folder."""
 _FAULTS = {
     "page fault": 0xC0000005,
     "illegal instruction": 0xC000001D,
@@ -34,6 +39,8 @@ _WAKE = """! {server} -p < /dev/null > /dev/null 2>&1 ||
     {wine} cmd /c exit < /dev/null > /dev/null 2>&1"""
 _WITH_ENDING = """mc_program=$1; shift 2
 [ ! "$mc_program" -ef "$mc_program.exe" ] || mc_program=$mc_program.exe"""
+_FRAME = lazy(r"(?m)^(?:=>|  ) ?\d+ 0x([\da-f]+) ")
+_MODULE = lazy(r"(?m)^PE\s+([\da-f]+)- *([\da-f]+)\s+\S+\s+(\S.*?)\s*$")
 
 
 class WineRuntime(Runtime, frozen=True):
@@ -68,6 +75,19 @@ class WineRuntime(Runtime, frozen=True):
         self, env: Mapping[str, str], helper: Callable[[], Path | None], notes: Path
     ) -> dict[str, str]:
         return {**env, wine_install.WITH_DEBUGGER: "1"}
+
+    def frames_in(self, output: str, tree: Path) -> Iterator[tuple[Path, int]]:
+        stack, _, modules = output.rpartition("Backtrace:")[2].partition("Modules:")
+        names = [
+            name for name in (survey(tree) if modules else ()) if name.endswith((".exe", ".dll"))
+        ]
+        # libtool's program of the same name, above .libs, only starts the real one.
+        names.sort(key=lambda name: ".libs/" in name)
+        files = {Path(name).stem.lower(): tree / name for name in names}
+        for address in (int(text, 16) for text in _FRAME.findall(stack)):
+            for start, end, module in _MODULE.findall(modules):
+                if int(start, 16) <= address < int(end, 16) and module.lower() in files:
+                    yield files[module.lower()], address - int(start, 16)
 
     def crash_in(self, output: str, code: int | None = None) -> str | None:
         """Wine's exit code keeps too little of the status, but it says what happened."""
@@ -121,7 +141,7 @@ class Wine(RuntimeSource, frozen=True):
         def clone(_: Path) -> None:
             shutil.copytree(first / "prefix", folder / "prefix", True, copy_function=_share)
             for dll in lacking.glob("*.dll"):
-                if not (target := folder / "prefix/drive_c/windows/system32" / dll.name).exists():
+                if not (target := work / SYSTEM_FOLDER / "system32" / dll.name).exists():
                     shutil.copy(dll, target)
             # Otherwise Wine would update the prefix, and write through to the shared files.
             write_atomic(folder / "prefix/.update-timestamp", "disable\n")
@@ -151,6 +171,11 @@ class Wine(RuntimeSource, frozen=True):
             folder=folder,
             for_building=(work / "dlls", *compilers.libraries),
         )
+
+
+def needs(file: Path) -> bool:
+    """Whether a file of the cell's folder is Wine's own. Tests write only to the user's folder."""
+    return file.parts[0] == SYSTEM_FOLDER.parts[0] and "users" not in file.parts
 
 
 def _share(source: str, target: str) -> None:

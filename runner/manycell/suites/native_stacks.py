@@ -16,8 +16,7 @@ from manycell.model.results import Test
 from manycell.suites.base import SuiteContext
 from manycell.suites.sanitizers.places import OwnCode
 from manycell.suites.sanitizers.reports import StackFrame
-from manycell.system.files import read_text, survey
-from manycell.system.patterns import lazy
+from manycell.system.files import read_text
 from manycell.system.process.output import printable
 
 SHOWN_FRAMES = 8
@@ -25,8 +24,6 @@ ALWAYS_RUN_AGAIN, SECONDS_FOR_MORE = 10, 60
 RunAgain = Callable[[Test, dict[str, str]], str]
 """Runs one test with these variables, and gives its output."""
 Frame = tuple[Path, int]
-_WINE_FRAME = lazy(r"(?m)^(?:=>|  ) ?\d+ 0x([\da-f]+) ")
-_WINE_MODULE = lazy(r"(?m)^PE\s+([\da-f]+)- *([\da-f]+)\s+\S+\s+(\S.*?)\s*$")
 
 
 class NativeStack(NamedTuple):
@@ -49,7 +46,7 @@ def name_crashes(
         run.launcher.log.note(f"{test.id} runs once more, to find where it crashes")
         output = again(test, run.runtime.for_backtraces(env, run.crash_helper, notes))
         noted = read_text(notes).rpartition("crash ")[2].splitlines() if notes.exists() else []
-        frames = [*noted_frames(noted, run), *_from_winedbg(output, run)]
+        frames = [*noted_frames(noted, run), *run.runtime.frames_in(output, run.folders.tree)]
         if stack := resolve(frames, run):
             # A failed assert has said all that its message needs.
             message = test.message if test.location else f"{test.message} in {stack.function}"
@@ -72,23 +69,6 @@ def noted_frames(lines: list[str], run: SuiteContext) -> Iterator[Frame]:
             file = run.folders.work.joinpath(*PureWindowsPath(name[len(work) + 1 :]).parts)
             if not file.is_relative_to(run.folders.work / "venv") or "site-packages" in name:
                 yield file, int(offset, 16)
-
-
-def _from_winedbg(output: str, run: SuiteContext) -> Iterator[Frame]:
-    stack, _, modules = output.rpartition("Backtrace:")[2].partition("Modules:")
-    names = (
-        (name for name in survey(run.folders.tree) if name.endswith((".exe", ".dll")))
-        if modules
-        else ()
-    )
-    # libtool's program of the same name, above .libs, only starts the real one.
-    files = {
-        Path(name).stem.lower(): name for name in sorted(names, key=lambda name: ".libs/" in name)
-    }
-    for address in (int(text, 16) for text in _WINE_FRAME.findall(stack)):
-        for start, end, module in _WINE_MODULE.findall(modules):
-            if int(start, 16) <= address < int(end, 16) and module.lower() in files:
-                yield run.folders.tree / files[module.lower()], address - int(start, 16)
 
 
 def resolve(frames: list[Frame], run: SuiteContext) -> NativeStack | None:

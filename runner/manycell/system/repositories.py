@@ -6,7 +6,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from manycell.system import files
+from manycell.system import files, keys
 from manycell.system.patterns import lazy
 
 _STATE = ("HEAD", "index", "sharedindex.*", "packed-refs", "refs", "reftable", "shallow", "info")
@@ -38,7 +38,7 @@ def signature(dot_git: Path) -> str:
                         status.st_size,
                         path.name == "index" or status.st_mtime_ns,
                     )
-    return files.digest(sorted(known.items()))
+    return keys.digest(sorted(known.items()))
 
 
 def stand_in(dot_git: Path, target: Path) -> None:

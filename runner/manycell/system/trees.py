@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from manycell.system import files, repositories
+from manycell.system import files, keys, repositories
 from manycell.system.elf import LAUNCHER
 from manycell.system.patterns import lazy
 
@@ -49,7 +49,7 @@ class Entry(NamedTuple):
         """Changes with a file's content or mode, and with a link's target."""
         if self.kind == "link":
             return os.readlink(self.path)
-        return str(files.stamp(self.path)) if self.kind == "file" else self.kind
+        return str(keys.stamp(self.path)) if self.kind == "file" else self.kind
 
     @property
     def is_script(self) -> bool:
@@ -162,7 +162,7 @@ def stamp(root: Path, exclude: Collection[str] = ()) -> str:
     own = (entry for entry in entries(root, exclude, with_git=True) if entry.kind != "output")
     listed = [entry for entry in own if ".egg-info" not in entry.name]
     plain = [(entry.name, entry.signature) for entry in listed if entry.kind != "repository"]
-    return files.digest(plain, git_state(root, listed))
+    return keys.digest(plain, git_state(root, listed))
 
 
 def git_state(root: Path, listed: Collection[Entry]) -> list[str]:

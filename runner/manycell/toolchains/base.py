@@ -13,7 +13,7 @@ from manycell.platforms.headers import is_binary_for
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
-from manycell.system.files import digest, identity
+from manycell.system.keys import digest, identity
 from manycell.system.process import Argv, environment, probe
 from manycell.system.scripts import wrapper
 from manycell.toolchains import line_tables

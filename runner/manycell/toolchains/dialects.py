@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.axes import COMPILER, Cell
-from manycell.system.files import digest
+from manycell.system.keys import digest
 
 
 class BuildType(NamedTuple):

@@ -10,7 +10,7 @@ from manycell.model.results import Fact
 from manycell.platforms.headers import arch_of_object
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import StageError, Unavailable
-from manycell.system.files import code_key
+from manycell.system.keys import code_key
 from manycell.system.patterns import lazy
 from manycell.system.process import Argv
 from manycell.toolchains.base import Compilers

@@ -11,7 +11,8 @@ from manycell.host import machine
 from manycell.platforms.platform import Platform
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import StageError, Unavailable
-from manycell.system.files import identity, read_text, write_atomic
+from manycell.system.files import read_text, write_atomic
+from manycell.system.keys import identity
 from manycell.system.process import environment, probe
 from manycell.toolchains.base import CompilerRequest, Compilers, Toolchain
 

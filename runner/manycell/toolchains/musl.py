@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from manycell.axes.libc import Libc
-from manycell.platforms.platform import Platform
+from manycell.platforms.platform import NEWER_RELEASE, Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.system.process import Launcher
@@ -13,7 +13,7 @@ from manycell.toolchains import gcc, zig
 from manycell.toolchains.base import Commands, CompilerRequest, Compilers, Toolchain, wrap
 
 # NumPy's wheels need the musl 1.2.5 of this one.
-RELEASE = "trixie"
+RELEASE = NEWER_RELEASE
 CXX_ENDINGS = (".cc", ".cpp", ".cxx", ".C", ".pyx")
 
 

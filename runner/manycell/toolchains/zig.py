@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from manycell.host import machine
+from manycell.provision import pruning
 from manycell.provision.bundle import Bundle
 from manycell.provision.layout import client_folder
 from manycell.provision.provisioner import Provisioner
@@ -10,10 +11,20 @@ from manycell.provision.provisioner import Provisioner
 # By the major version of the clang in it.
 RELEASES = {"18": "0.13", "19": "0.14", "20": "0.15", "21": "0.16"}
 USUAL_CLANG = 20
+_OTHER_TARGETS = (
+    *(f"ziglang/lib/libc/include/*{name}*" for name in ("windows", "bsd", "wasi", "gnu", "glibc")),
+    *(f"ziglang/lib/libc/{name}" for name in ("mingw", "glibc", "wasi", "freebsd", "netbsd")),
+)
 
 
 def bundle(release: str = RELEASES[str(USUAL_CLANG)]) -> Bundle:
-    return Bundle(f"zig {release}", "pypi", (f"ziglang=={release}.*",), str(machine.host()))
+    return Bundle(
+        f"zig {release}",
+        "pypi",
+        (f"ziglang=={release}.*",),
+        str(machine.host()),
+        finish=lambda folder, _: pruning.prune(folder, _OTHER_TARGETS),
+    )
 
 
 def options(target: str) -> list[str]:

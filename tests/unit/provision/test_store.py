@@ -18,9 +18,10 @@ from manycell.provision import archive
 from manycell.provision.bundle import Bundle, Package
 from manycell.provision.provisioner import Provisioner
 from manycell.provision.store import Store
-from manycell.system import files
+from manycell.system import keys
 from manycell.system.errors import Interrupted, StageError
-from manycell.system.files import SIZES, STAMP, remove
+from manycell.system.files import remove
+from manycell.system.folders import SIZES, STAMP, expire
 from manycell.system.process import Launcher
 
 with zipfile.ZipFile(_packed := io.BytesIO(), "w") as _archive:
@@ -134,8 +135,8 @@ def test_the_lock_decides_and_no_registry_is_asked(tmp_path):
 def test_a_derived_folder_follows_its_inputs_and_can_be_renewed(tmp_path):
     made, tools = [], provisioner(tmp_path)
     folders = [tools.derive("a", inputs, made.append) for inputs in (1, 1, 2)]
-    tools.derive("a", 1, made.append, renew=partial(files.expire, before=1))
-    tools.derive("a", 2, made.append, renew=partial(files.expire, before=time.time() + 9))
+    tools.derive("a", 1, made.append, renew=partial(expire, before=1))
+    tools.derive("a", 2, made.append, renew=partial(expire, before=time.time() + 9))
     assert made == [folders[0], folders[2], folders[2]]
 
 
@@ -161,8 +162,8 @@ def test_a_folder_of_the_first_release_has_no_list_and_is_unpacked_again(server,
 
 def test_what_other_code_derived_is_not_used(tmp_path, monkeypatch):
     def derived(code):
-        monkeypatch.setattr(files, "_own_code", lambda folder: code[os.path.basename(folder)])
-        monkeypatch.setattr("manycell.provision.provisioner.code_key", files.code_key.__wrapped__)
+        monkeypatch.setattr(keys, "_own_code", lambda folder: code[os.path.basename(folder)])
+        monkeypatch.setattr("manycell.provision.provisioner.code_key", keys.code_key.__wrapped__)
         return provisioner(tmp_path).scripts("run", {"run": ""})
 
     first = derived({"provision": 1, "report": 1})

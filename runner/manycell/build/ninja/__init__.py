@@ -23,7 +23,8 @@ from manycell.build.ninja.source_copy import SourceCopy
 from manycell.build.ninja.workspace import BuildState, Workspace, stamps
 from manycell.build.source_paths import SourcePaths
 from manycell.system import trees
-from manycell.system.files import SCANNING, digest, remove
+from manycell.system.files import SCANNING, remove
+from manycell.system.keys import digest
 from manycell.system.process import Argv
 
 

@@ -7,7 +7,8 @@ from functools import cached_property
 from pathlib import Path
 
 from manycell.system import trees
-from manycell.system.files import digest, remove, sha256
+from manycell.system.files import remove
+from manycell.system.keys import digest, sha256
 from manycell.system.patterns import lazy
 
 _CHECK = lazy(r"(?i)(?:try_compile|try_run|\.compiles|\.links|\.run)\s*\([^)]*\)")

@@ -13,7 +13,8 @@ from manycell.build.environment import CellFolders
 from manycell.build.ninja.surroundings import Surroundings
 from manycell.build.source_paths import SourcePaths
 from manycell.system import trees
-from manycell.system.files import remove, sha256, stamp, survey, write_atomic
+from manycell.system.files import remove, survey, write_atomic
+from manycell.system.keys import sha256, stamp
 from manycell.system.patterns import lazy
 
 _WITH_OBJECTS = (".gcno", ".dwo", ".pdb")

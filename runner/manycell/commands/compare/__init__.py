@@ -24,7 +24,7 @@ from manycell.suites.base import SuiteContext
 from manycell.suites.kinds import KINDS
 from manycell.system import signals
 from manycell.system.errors import Exit, StageError, Unavailable, UsageError
-from manycell.system.files import ensure_folder
+from manycell.system.folders import ensure_folder
 from manycell.system.locks import locked
 from manycell.system.process import Launcher, environment, probe
 

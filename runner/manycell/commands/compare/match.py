@@ -6,6 +6,8 @@ import time
 from collections import defaultdict
 from contextlib import ExitStack
 
+from msgspec.structs import astuple
+
 from manycell.analysis import regressions
 from manycell.analysis.regressions import Comparison, Comparisons, Question, Round, Sample
 from manycell.pipeline.plan import USUAL_SEED
@@ -36,7 +38,7 @@ class Match:
             looks = share * self._play_once(start) * regressions.MOST_STARTS
             for name in self._starts.keys() - self._settled:
                 judged = regressions.judge(self._starts[name], self._question, looks)
-                found[name] = Comparison(self._cell, name, *judged)
+                found[name] = Comparison(*astuple(judged), cell=self._cell, id=name)
                 if (
                     judged.verdict != "inconclusive"
                     or judged.why

@@ -24,7 +24,9 @@ from manycell.provision.clients import NoSuchFile, with_attempts
 from manycell.provision.debian import SOURCE, keys, tree
 from manycell.provision.debian.catalogue import Catalogue, PackageList
 from manycell.system.errors import StageError
-from manycell.system.files import digest, ensure_folder, expire, is_complete, remove, sha256
+from manycell.system.files import remove
+from manycell.system.folders import ensure_folder, expire, is_complete
+from manycell.system.keys import digest, sha256
 from manycell.system.locks import locked
 from manycell.system.process import Launcher
 

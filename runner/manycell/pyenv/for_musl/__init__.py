@@ -7,18 +7,19 @@ from pathlib import Path
 
 from manycell.axes.libc import Libc
 from manycell.host import machine
-from manycell.platforms.platform import REFERENCE, Platform
+from manycell.platforms.platform import NEWER_PYTHON, REFERENCE, Platform
 from manycell.provision import debian
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.sources import PythonSource
 from manycell.system.errors import Unavailable
-from manycell.system.files import remove, sha256, write_atomic
+from manycell.system.files import remove, write_atomic
+from manycell.system.keys import sha256
 from manycell.system.process import environment, probe
 from manycell.system.scripts import wrapper
 from manycell.toolchains import musl
 
-VERSION = "3.13"
+VERSION = NEWER_PYTHON
 _GLUE = Path(__file__).with_name("glue.c")
 # Debian builds these for glibc. They are linked into the program, with glue.c.
 _PACKAGES = ("libffi", "zlib1g", "libbz2", "liblzma", "libssl", "libsqlite3")

@@ -10,7 +10,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from manycell.provision.provisioner import Provisioner
-from manycell.system.files import read_text, sha256
+from manycell.system.files import read_text
+from manycell.system.keys import sha256
 from manycell.system.process import Argv
 from manycell.toolchains.base import Compilers
 

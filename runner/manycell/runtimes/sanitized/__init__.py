@@ -13,7 +13,7 @@ from manycell.runtimes.base import Runtime, RuntimeSource
 from manycell.runtimes.launchers import ProgramAdapter
 from manycell.runtimes.sanitized import programs
 from manycell.system.errors import Unavailable
-from manycell.system.files import identity, sha256
+from manycell.system.keys import identity, sha256
 from manycell.toolchains import helpers
 from manycell.toolchains.base import Compilers
 from manycell.toolchains.sanitizers import LibrarySource, SanitizerLibraries, symbolizer

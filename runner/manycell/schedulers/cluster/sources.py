@@ -11,7 +11,8 @@ import msgspec
 from manycell.host import machine
 from manycell.pipeline.plan import Plan
 from manycell.system import trees
-from manycell.system.files import digest, sha256, write_atomic
+from manycell.system.files import write_atomic
+from manycell.system.keys import digest, sha256
 
 
 class Snapshot(msgspec.Struct):

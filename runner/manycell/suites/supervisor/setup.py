@@ -10,7 +10,8 @@ from manycell.pyenv.requirements import Requirements
 from manycell.pyenv.virtualenvs import Venv, Virtualenvs
 from manycell.runtimes.sanitized import FOR_PYTHON
 from manycell.system.errors import StageError
-from manycell.system.files import digest, identity, sha256, write_atomic
+from manycell.system.files import write_atomic
+from manycell.system.keys import digest, identity, sha256
 from manycell.system.process import Argv
 from manycell.toolchains.dialects import words
 

@@ -11,7 +11,9 @@ from msgspec.structs import replace
 from manycell.axes import COMPILER, Cell
 from manycell.host import machine
 from manycell.provision.provisioner import Provisioner
-from manycell.system.files import code_key, digest, ensure_folder, read_text, write_atomic
+from manycell.system.files import read_text, write_atomic
+from manycell.system.folders import ensure_folder
+from manycell.system.keys import code_key, digest
 from manycell.system.scripts import wrapper
 from manycell.toolchains import helpers
 from manycell.toolchains.base import Compilers

@@ -1,0 +1,72 @@
+"""Short values that change when a file, a setting or manycell's own code does."""
+
+import hashlib
+import json
+import os
+import zlib
+from functools import cache, lru_cache
+from pathlib import Path
+
+from manycell.system.files import SCANNING
+
+_AS_TEXT = json.JSONEncoder(sort_keys=True, default=str).encode
+
+
+def digest(*inputs: object) -> str:
+    """A short key for `inputs`."""
+    return hashlib.sha256(_AS_TEXT(inputs).encode()).hexdigest()[:16]
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def identity(path: Path) -> tuple[str, int, int]:
+    """Changes when the file is replaced or edited, without reading it."""
+    status = path.stat()
+    real = _real_path(str(path), status.st_ino, status.st_ctime_ns)
+    return real, status.st_size, status.st_mtime_ns
+
+
+@lru_cache(maxsize=1 << 12)
+def _real_path(path: str, *version: int) -> str:
+    return os.path.realpath(path)
+
+
+def stamp(path: Path | str) -> tuple[int, ...]:
+    """Changes with the content or the mode, even if the file's old time is put back."""
+    status = os.stat(path)
+    # One more hard link changes that time too, and each run links what was built.
+    changed = status.st_ctime_ns if status.st_nlink == 1 else 0
+    return status.st_size, status.st_mtime_ns, changed, status.st_ino, status.st_mode
+
+
+def content_hash(path: Path) -> object:
+    """Read once for all cells. A large file is not read at all, and counts as new when touched."""
+    return _content_hash(path, stamp(path))
+
+
+@lru_cache(maxsize=1 << 16)
+def _content_hash(path: Path, stamp: tuple[int, ...]) -> object:
+    return sha256(path) if stamp[0] <= 1 << 24 else stamp
+
+
+@cache
+def code_key(package: str = "") -> str:
+    """Changes with manycell's own code, or with that of one of its packages."""
+    with SCANNING:
+        return digest(_own_code(os.path.join(os.path.dirname(os.path.dirname(__file__)), package)))
+
+
+@cache
+def _own_code(folder: str) -> list[tuple[str, object]]:
+    sums: list[tuple[str, object]] = []
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if not entry.is_dir():
+                with open(entry, "rb", buffering=0) as file:
+                    sums.append((entry.name, zlib.crc32(file.readall())))
+            elif entry.name != "__pycache__":
+                sums.append((entry.name, _own_code(entry.path)))
+    return sorted(sums)
