@@ -1,6 +1,7 @@
 """`manycell compare`, with real work of a known size."""
 
 import json
+import os
 
 import pytest
 from harness import CMAKE, Project
@@ -75,3 +76,15 @@ def test_under_wine_and_with_a_benchmark_that_crashes(project):
 def test_an_unknown_revision(project):
     ran = project.call("compare", "no-such")
     assert (ran.code, "git knows no revision" in ran.out) == (2, True)
+
+
+def test_a_benchmarks_child_processes_keep_every_core(tmp_path):
+    test = f"""
+        import subprocess
+        def cores(): assert int(subprocess.check_output("nproc")) == {len(os.sched_getaffinity(0))}
+        def test_child(benchmark): benchmark(cores)
+        """
+    matrix = "build: {system: none}\nsuites: {speed: {kind: benchmark}}"
+    project = Project(tmp_path, matrix, {"test_speed.py": test}).commit()
+    _, found, result = compare(project, "--max-seconds", "0.5")
+    assert found["child"]["rounds"] > 3 and not result["problems"]

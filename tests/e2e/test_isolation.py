@@ -192,7 +192,7 @@ def test_recreate_reuses_the_caches_packages_only_while_they_are_untouched_and_n
         return run.tests()["test_value"]["output"].strip(), "-m virtualenv" in log
 
     (tmp_path / "wheels").mkdir()
-    index = {"UV_FIND_LINKS": tmp_path / "wheels"}
+    index = {"UV_FIND_LINKS": (tmp_path / "wheels").as_uri()}
     test = {"test_a.py": "import own\ndef test_value(): print(own.VALUE)"}
     project = Project(tmp_path / "project", "build: {system: none}\ndeps: [manycell_own]", test)
     publish(1, 1)
@@ -200,4 +200,8 @@ def test_recreate_reuses_the_caches_packages_only_while_they_are_untouched_and_n
     next(tmp_path.glob("cache/derived/*/venv/lib/*/*/own.py")).write_text("VALUE = 7")
     assert recreated() == ("1", True)
     publish(1, 22)
+    assert recreated() == ("22", True)
+    publish(2, 3)
+    assert recreated() == ("3", True)
+    next(tmp_path.glob("wheels/*-2-*")).unlink()
     assert recreated() == ("22", True)

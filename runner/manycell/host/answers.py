@@ -12,14 +12,19 @@ from manycell.system.process import probe
 
 
 def ask(program: Path, *words: str) -> str | None:
-    """A script, or a link to a launcher such as ccache, may stand for another program each day."""
     note = None
     with suppress(OSError):
         real = program.resolve()
-        if program.name in real.name and trees.is_compiled(real):
+        if _is_itself(program.name, real):
             note = machine.cache_folder() / "index/answers" / digest(program, stamp(real), words)
             return os.fsdecode(note.read_bytes())
     if (answer := probe([program, *words])) and note and note.parents[2].is_dir():
         with suppress(OSError):
             write_atomic(note, answer)
     return answer
+
+
+def _is_itself(name: str, real: Path) -> bool:
+    """A script, a link to ccache or a shim of Xcode may stand for another program each day."""
+    is_no_launcher = f"-{name}-" in f"-{real.name}-" and real.stat().st_nlink == 1
+    return machine.host().os == "linux" and is_no_launcher and trees.is_compiled(real)

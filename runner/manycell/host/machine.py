@@ -56,10 +56,10 @@ def uses_host_tools() -> bool:
 
 def program(*names: str) -> Path | None:
     """The first of these programs that is on PATH."""
-    return next(filter(None, (which(name, os.environ.get("PATH")) for name in names)), None)
+    return next(filter(None, (_which(name, os.environ.get("PATH")) for name in names)), None)
 
 
-def which(name: str, path: str | None) -> Path | None:
+def _which(name: str, path: str | None) -> Path | None:
     """Every cell asks again, so a program is looked for only if it has left its last place."""
     if not ((found := _FOUND.get((name, path))) and os.access(found, os.X_OK)):
         if not (text := shutil.which(name, path=path)):
@@ -68,6 +68,10 @@ def which(name: str, path: str | None) -> Path | None:
             return found.absolute()
         _FOUND[name, path] = found
     return found
+
+
+def forget_programs() -> None:
+    _FOUND.clear()
 
 
 def tool(*names: str) -> Path | None:

@@ -1,7 +1,7 @@
 """The stages of one cell, in their order."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 
 from manycell.model import events
 from manycell.pipeline.plan import Plan, made_work_root
@@ -29,12 +29,12 @@ def run_cell(plan: Plan, leases: Leases, store: Store, emit: events.Emit) -> Non
 def prepare(plan: Plan, stages: StageRunner, held: ExitStack) -> Inspected:
     """The stages before the tests. The cell's folder is locked until `held` closes."""
     provisioned = stages.run("provision", provision, plan, _turn(plan, stages, held))
-    built = stages.run("build", build, provisioned, stages.leases.cores())
-    installed = Installed(**built.carried)
-    if built.needs_venv:
-        # Most cells only wait here for the first to install the packages, so it takes no core.
-        installed = stages.run("environment", install, built, stages.leases.fetching())
-    return stages.run("inspect", inspect, installed, stages.leases.cores())
+    with stages.leases.cores() as share:
+        built = stages.run("build", build, provisioned, nullcontext(share))
+        installed = Installed(**built.carried)
+        if built.needs_venv:
+            installed = stages.run("environment", install, built)
+        return stages.run("inspect", inspect, installed)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Installing Python packages for a target, for which PyPI may have no wheels."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.from_debian import DebianPackage
 from manycell.pyenv.interpreter import Python
 from manycell.system.errors import StageError, Unavailable
-from manycell.system.files import write_atomic
+from manycell.system.files import survey, write_atomic
 from manycell.system.patterns import lazy
 from manycell.system.process import Argv
 
@@ -115,13 +115,22 @@ class Installer(Struct, frozen=True):
         libraries = [folder for package in taken.values() for folder in package.libraries]
         return Installation(libraries, ". ".join(map(self._too_old, loosened)))
 
-    def would_change_nothing(self, arguments: Argv) -> bool:
-        with suppress(StageError):
-            # For another target, a dry run would still write the launchers.
-            said = self.python.runs_on_host and self.uv(
-                "checking", "install", ["--dry-run", *arguments]
+    def comes_out_alike(self, steps: Iterable[Argv], prefix: Path) -> bool:
+        """Whether installing into that empty folder gives the packages and files of the venv."""
+        if not self.python.runs_on_host:
+            return False
+        try:
+            for step in steps:
+                self.uv("checking", "install", ["--prefix", prefix, *step])
+        except StageError:
+            return False
+        sites = map(self.python.site_packages, (prefix, self.venv))
+        new, old = ({info.name for info in site.glob("*.dist-info")} for site in sites)
+        names = (name for name in survey(prefix) if not name.endswith(("/", ".lock")))
+        with suppress(OSError):
+            return new == old and all(
+                _portable(prefix / name) == _portable(self.venv / name) for name in names
             )
-            return "Would make no changes" in str(said)
         return False
 
     def _needed(self, arguments: Argv) -> list[str]:
@@ -171,3 +180,11 @@ class Installer(Struct, frozen=True):
         """uv leaves this note with each package that it did not get as a wheel."""
         notes = self.python.site_packages(self.venv).glob("*.dist-info/uv_build.json")
         return {canonicalize_name(note.parent.name.partition("-")[0]) for note in notes}
+
+
+def _portable(file: Path) -> bytes:
+    """Without what depends on where it is installed. A RECORD still names its package's files."""
+    data = file.read_bytes()
+    if file.name == "RECORD":
+        return re.sub(rb",sha256=.*", b"", data)
+    return re.sub(rb"\A(#!.*\n)'{3}exec' .*", rb"\1", data, count=1) if data[:2] == b"#!" else data

@@ -37,11 +37,6 @@ class Requirements(Struct, frozen=True):
     def has_folder(self) -> bool:
         return any(path.is_dir() for path in self._local())
 
-    @property
-    def has_links(self) -> bool:
-        lines = self._contents(self.lines, self.root, set())
-        return any(line.startswith(("-f", "--find-links")) for line in lines)
-
     def _local(self) -> Iterator[Path]:
         for line in self._contents(self.lines, self.root, set()):
             line = unquote(line.partition("file://")[2]) or line.rpartition(" @ ")[2]

@@ -1,6 +1,5 @@
 """Virtualenvs. Each set of packages is installed once in the cache, and copied into each cell."""
 
-import os
 import re
 import shutil
 from collections.abc import Callable, Mapping
@@ -18,7 +17,7 @@ from manycell.provision.layout import client_folder
 from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.interpreter import Python
 from manycell.pyenv.requirements import Requirements
-from manycell.system.files import survey, write_atomic
+from manycell.system.files import write_atomic
 from manycell.system.folders import ensure_folder, expire
 from manycell.system.keys import digest, identity
 from manycell.system.process import Argv, environment
@@ -114,8 +113,7 @@ class Virtualenvs(Struct, frozen=True):
             self.python.create_venv(folder / "venv", self.provisioner, self.env)
             if pins:
                 write_atomic(folder / "locked.txt", "\n".join(pins))
-                options: Argv = ["--no-deps", "--require-hashes", "-r", folder / "locked.txt"]
-                installer.uv("installing matrix.lock's packages", "install", options)
+                installer.uv("installing matrix.lock's packages", "install", _pinned(folder))
             turn = self.provisioner.store.cache / "derived" / f"local-{digest(wanted.root)[:10]}"
             with self.provisioner.reading(turn) if wanted.has_folder else nullcontext():
                 arguments = [*wanted.arguments(folder), *self._refreshing]
@@ -131,7 +129,7 @@ class Virtualenvs(Struct, frozen=True):
 
         asked = wanted.key, wanted.local_stamp, wanted.for_building
         inputs = (identity(self.python.exe), *asked, pins, key, compiler)
-        holds = partial(self._is_newest, wanted, bool(pins))
+        holds = partial(self._would_be_alike, wanted, bool(pins))
         renew = (
             partial(expire, before=self.renew_before, holds=holds) if self.renew_before else None
         )
@@ -143,25 +141,17 @@ class Virtualenvs(Struct, frozen=True):
         """uv would go by the index and the wheels as it last saw them."""
         return ["--refresh"] if self.renew_before and not self.provisioner.store.offline else []
 
-    def _is_newest(self, wanted: Requirements, is_pinned: bool, folder: Path) -> bool:
-        """Whether an installation has only wheels, and the index would give the same ones again."""
+    def _would_be_alike(self, wanted: Requirements, is_pinned: bool, folder: Path) -> bool:
+        """Whether an installation has only wheels, and a new one would have the same files."""
         contents, installer = _contents(folder), self.installer(folder / "venv", wanted.root)
         if contents.compiler or contents.libraries or contents.shortfall or wanted.has_folder:
             return False
         import tempfile
 
-        from manycell.provision import uv
-
-        # A folder of wheels can get another build under the same version.
-        made, cache = (folder / "contents.json").stat().st_ctime_ns, self.provisioner.store.cache
-        links = filter(os.path.isdir, uv.variables(cache).get("UV_FIND_LINKS", "").split(","))
-        wheels = (status for link in links for status in survey(link).values())
-        if wanted.has_links or any(status.st_ctime_ns >= made for status in wheels):
-            return False
-        with tempfile.TemporaryDirectory() as scratch:
-            return installer.would_change_nothing(
-                [*["--upgrade"] * (not is_pinned), *wanted.arguments(Path(scratch))]
-            )
+        with tempfile.TemporaryDirectory(dir=self.provisioner.store.cache) as scratch:
+            steps = [*[_pinned(folder)] * is_pinned, wanted.arguments(Path(scratch))]
+            refreshed = [[*step, *self._refreshing] for step in steps]
+            return installer.comes_out_alike(refreshed, Path(scratch, "prefix"))
 
     def _builder(self, installer: "Installer", compiler: str) -> str:
         if not (built := installer.built_from_source()):
@@ -209,3 +199,7 @@ class Virtualenvs(Struct, frozen=True):
 
 def _contents(folder: Path) -> VenvContents:
     return msgspec.json.decode((folder / "contents.json").read_bytes(), type=VenvContents)
+
+
+def _pinned(folder: Path) -> Argv:
+    return ["--no-deps", "--require-hashes", "-r", folder / "locked.txt"]

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -10,7 +11,6 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from manycell.build.environment import CellFolders
-from manycell.host import machine
 from manycell.model.results import Conclusion, Test
 from manycell.pyenv.virtualenvs import Venv
 from manycell.runtimes.base import Runtime
@@ -39,7 +39,7 @@ def in_cell(
     places = [folders.lib, folders.tree, *([folders.root] if os.sep in name or "/" in name else [])]
     endings = runtime.platform.system.exe_suffix, ""
     files = [place / f"{name}{ending}" for place in places for ending in endings]
-    if found := next(filter(Path.is_file, files), None) or machine.which(name, path):
+    if found := next(filter(Path.is_file, files), None) or shutil.which(name, path=path):
         return runtime.command([found, *arguments])
     if runtime.emulator and runtime.has_own_programs:
         return [runtime.emulator, *words]

@@ -16,5 +16,8 @@ def test_a_script_or_a_launcher_is_asked_each_time(tmp_path, monkeypatch):
     (script := tmp_path / "cmake").write_text('#!/bin/sh\ndate "$@"\n')
     script.chmod(0o755)
     (link := tmp_path / "gcc").symlink_to(shutil.which("date"))
-    for program in (script, link):
+    shutil.copy(shutil.which("date"), tmp_path / "ccache")
+    (tmp_path / "cc").symlink_to("ccache")
+    (tmp_path / "clang").hardlink_to(tmp_path / "ccache")
+    for program in (script, link, tmp_path / "cc", tmp_path / "clang"):
         assert answers.ask(program, "+%N") != answers.ask(program, "+%N")

@@ -1,4 +1,6 @@
 import os
+import signal
+import subprocess
 import sys
 
 import psutil
@@ -51,3 +53,13 @@ def test_a_program_inherits_only_its_three_streams(tmp_path):
         listed = Launcher().check("ls", ["ls", "/proc/self/fd"], env=os.environ, cwd=tmp_path)
     # The last is that of the listing itself.
     assert listed.split() == ["0", "1", "2", "3"]
+
+
+def test_a_command_ignores_no_signal_although_the_shell_made_the_run_ignore_some():
+    code = """if True:
+        from manycell.system.process import Launcher
+        print(Launcher().check("asking", ["grep", "SigIgn", "/proc/self/status"], env={}, cwd="/"))
+        """
+    shell = ["sh", "-c", '"$0" -c "$1" & wait', sys.executable, code]
+    ignored = int(subprocess.check_output(shell).split()[-1], 16)
+    assert not ignored & (1 << signal.SIGINT - 1 | 1 << signal.SIGQUIT - 1)

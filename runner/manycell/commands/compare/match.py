@@ -74,7 +74,7 @@ class Match:
 
     def _measure(self, name: str, sides: list[LockstepSuite]) -> None:
         try:
-            calls, is_threaded = _calibrated(sides)
+            calls, is_one_thread = _calibrated(sides)
             started, rounds = time.monotonic(), list[Round]()
             deadline = started + self._seconds / regressions.MOST_STARTS
             for doublings in range(MOST_DOUBLINGS + 1):
@@ -82,7 +82,7 @@ class Match:
                     if rounds and time.monotonic() > deadline:
                         break
                     # Two cores differ, and a process tends to stay on one.
-                    core = None if is_threaded else len(rounds) // 10
+                    core = len(rounds) // 10 if is_one_thread else None
                     order = self._order.sample(sides, 2)
                     samples = {side: Sample(*side.measure(calls, core)) for side in order}
                     rounds.append(Round(samples[sides[0]], samples[sides[1]], calls))
@@ -97,7 +97,7 @@ class Match:
 
 
 def _calibrated(sides: list[LockstepSuite]) -> tuple[int, bool]:
-    """How many calls make a sample, and whether they use other threads."""
+    """How many calls make a sample, and whether one thread does all their work."""
     calls = 1
     for _ in range(2):
         tried = [[Sample(*side.measure(calls)) for _ in range(3)] for side in sides]
@@ -105,4 +105,4 @@ def _calibrated(sides: list[LockstepSuite]) -> tuple[int, bool]:
         if slower > SAMPLE_SECONDS:
             break
         calls = math.ceil(calls * SAMPLE_SECONDS / max(slower, 1e-7))
-    return calls, any(map(regressions.is_threaded, tried))
+    return calls, all(map(regressions.uses_cpu_time, tried))

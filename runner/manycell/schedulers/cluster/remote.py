@@ -75,6 +75,7 @@ def run(name: str, encoded: bytes, jobs: int) -> None:
         # A worker outlives a run, and the folder may have held other files before.
         trees.scripts_mention.cache_clear()
         drivers.are_in.cache_clear()
+        machine.forget_programs()
         plan = replace(plan, matrix_file=str(folder / snapshot.matrix_file))
         leases = CellLeases(_machine(jobs), task.stop)
         leases.run(plan, downloads.store_for(plan), task.outbox.append)

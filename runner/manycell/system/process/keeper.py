@@ -14,7 +14,7 @@ import os
 import resource
 import sys
 
-SIGKILL, SIGPIPE, SIGXFSZ = 9, 13, 25
+SIGKILL = 9
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
 LIBC = ctypes.CDLL(None)
 
@@ -72,9 +72,9 @@ def restore_defaults() -> None:
     # `signal` itself would import enum, which doubles the time that this script takes.
     signal = __import__("_signal")
 
-    # Python ignores these two, and a program would inherit that.
-    signal.signal(SIGPIPE, signal.SIG_DFL)
-    signal.signal(SIGXFSZ, signal.SIG_DFL)
+    # Python ignores the first two, and a shell's `&` the next two. A program would inherit that.
+    for name in ("SIGPIPE", "SIGXFSZ", "SIGINT", "SIGQUIT", "SIGTERM"):
+        signal.signal(getattr(signal, name), signal.SIG_DFL)
     # A crashing test must not drop a core file into the project.
     resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
 
