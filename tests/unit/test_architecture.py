@@ -142,7 +142,9 @@ def test_a_commands_module_takes_its_options(name):
     assert signature.bind("the invocation", **dict.fromkeys(options)).arguments
 
 
-def test_starting_a_run_imports_nothing_that_few_runs_need():
+def test_starting_a_run_imports_nothing_that_few_runs_need(monkeypatch):
+    # Coverage would start in the child, and import some of them itself.
+    monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
     code = "import sys, manycell.cli, manycell.commands.run; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     costly = {"lief", "lxml", "rich", "httpx", "jinja2", "filelock", "packaging", "dataclasses"}
