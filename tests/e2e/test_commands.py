@@ -142,7 +142,7 @@ def test_doctor_finds_what_is_missing_and_fetches_nothing(tmp_path):
     ran = Project(tmp_path / "project", matrix).call("doctor", MANYCELL_CACHE=tmp_path / "cache")
     assert ran.code == 1
     assert "no-such-make, which is not on PATH" in ran.out
-    assert re.search(r"To download: \d+ MB: Debian i386", ran.out)
+    assert re.search(r"To download: \d+ MB: .*Debian i386", ran.out)
     assert not (tmp_path / "cache/downloads").exists()
 
 
