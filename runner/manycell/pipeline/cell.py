@@ -31,6 +31,7 @@ def prepare(plan: Plan, stages: StageRunner, held: ExitStack) -> Inspected:
     provisioned = stages.run("provision", provision, plan, _turn(plan, stages, held))
     with stages.leases.cores() as share:
         built = stages.run("build", build, provisioned, nullcontext(share))
+    with stages.leases.installing():
         installed = Installed(**built.carried)
         if built.needs_venv:
             installed = stages.run("environment", install, built)

@@ -22,7 +22,8 @@ WAITING_ROOM = 24
 """How many cells may be fetching, or waiting for cores or for quiet, beside those that run."""
 STARTED_PER_JOB = 4
 """How many timed suites may have started and be waiting for quiet. Each holds its memory."""
-_FETCHING, _CORES, _QUIET, _STARTED = "fetching", "cores", "quiet", "started"
+_FETCHING, _INSTALLING, _CORES = "fetching", "installing", "cores"
+_QUIET, _STARTED = "quiet", "started"
 
 Resource = str | Gpu
 
@@ -54,9 +55,9 @@ class SharedMachine:
     def _is_free(self, resource: Resource) -> bool:
         held = self._held
         if resource == _QUIET:
-            return not (held[_CORES] or held[_FETCHING] or held[_QUIET])
-        if resource in (_CORES, _FETCHING):
-            return not held[_QUIET] and (resource == _FETCHING or held[_CORES] < self._jobs)
+            return not (held[_CORES] or held[_FETCHING] or held[_INSTALLING] or held[_QUIET])
+        if resource in (_CORES, _FETCHING, _INSTALLING):
+            return not held[_QUIET] and (resource == _FETCHING or held[resource] < self._jobs)
         return held[resource] < (self._jobs * STARTED_PER_JOB if resource == _STARTED else 1)
 
     def _hand_out(self) -> None:
@@ -102,6 +103,12 @@ class CellLeases(Struct, frozen=True):
     def fetching(self) -> Iterator[Share]:
         """Mostly waiting for the network: it takes no core, but would disturb a timing."""
         with self.machine.holding([_FETCHING], self.rank, self.stop):
+            yield Share()
+
+    @contextmanager
+    def installing(self) -> Iterator[Share]:
+        """Mostly waiting too, so it takes no core. It may compile, so it has a limit."""
+        with self.machine.holding([_INSTALLING], self.rank, self.stop):
             yield Share()
 
     @contextmanager

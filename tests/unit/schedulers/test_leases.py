@@ -1,5 +1,6 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -27,6 +28,26 @@ def test_two_cells_run_at_once_and_never_three_and_quiet_is_alone():
     with ThreadPoolExecutor(12) as pool:
         list(pool.map(cell, range(12)))
     assert sorted(seen) == [("cores", "cores")] * 12 + [("quiet",)] * 12
+
+
+@pytest.mark.parametrize(
+    ("held", "asked", "waits"),
+    [
+        ("installing", "cores", False),
+        ("cores", "installing", False),
+        ("installing", "installing", True),
+        ("installing", "quiet", True),
+        ("quiet", "installing", True),
+    ],
+)
+def test_installing_takes_no_core_but_has_a_limit_and_disturbs_no_timing(held, asked, waits):
+    leases, granted = CellLeases(SharedMachine(1, 1), threading.Event()), False
+    with getattr(leases, held)():
+        (timer := threading.Timer(0.05 if waits else 20, leases.stop.set)).start()
+        with suppress(Interrupted), getattr(leases, asked)():
+            granted = True
+    timer.cancel()
+    assert granted != waits
 
 
 @pytest.mark.parametrize(("unfinished", "cores"), [(9, 2), (2, 4), (1, 8)])
