@@ -31,11 +31,10 @@ def prepare(plan: Plan, stages: StageRunner, held: ExitStack) -> Inspected:
     provisioned = stages.run("provision", provision, plan, _turn(plan, stages, held))
     with stages.leases.cores() as share:
         built = stages.run("build", build, provisioned, nullcontext(share))
+        if not built.needs_venv:
+            return stages.run("inspect", inspect, Installed(**built.carried))
     with stages.leases.installing():
-        installed = Installed(**built.carried)
-        if built.needs_venv:
-            installed = stages.run("environment", install, built)
-        return stages.run("inspect", inspect, installed)
+        return stages.run("inspect", inspect, stages.run("environment", install, built))
 
 
 @contextmanager
