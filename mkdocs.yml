@@ -21,6 +21,7 @@ nav:
       - matrix.md
       - builds.md
       - tests.md
+      - files.md
       - platforms.md
       - sanitizers.md
       - gpus.md

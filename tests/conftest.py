@@ -1,4 +1,5 @@
 import os
+import socket
 from pathlib import Path
 
 import pytest
@@ -16,3 +17,9 @@ def junit_schema():
     if not file.exists() and not os.environ.get("CI"):
         pytest.skip("Jenkins's junit-10.xsd is not in ../shared")
     return xmlschema.XMLSchema(file)
+
+
+@pytest.fixture
+def unused_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]

@@ -101,6 +101,10 @@ class Project:
         assert old in text
         (self.root / name).write_text(text.replace(old, new), "utf-8")
 
+    def in_copies(self, pattern):
+        """The files of that name in the cells' copies, as the last suite has left them."""
+        return sorted(self.root.glob(f".manycell/cells/*/src/**/{pattern}"))
+
     def start(self, *arguments, program=MANYCELL, **env):
         return subprocess.Popen(
             [*program, *map(str, arguments)],

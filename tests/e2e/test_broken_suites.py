@@ -47,7 +47,7 @@ BROKEN = {
 def test_crashes_outside_tests_fail_the_cell_and_do_not_loop(tmp_path, system, workers):
     patience = 20 if system == "windows" else 8
     suites = "".join(
-        f"  {name}: {{path: {name}, workers: {workers}, collect_timeout: {patience}}}\n"
+        f"  {name}: {{path: {name}, workers: {workers}, collect_timeout: {patience}, keep: fixture.runs}}\n"
         for name in ("at_import", "in_conftest", "in_fixture", "at_exit")
     )
     ran = Project(tmp_path, f"matrix: {{os: {system}}}\nsuites:\n{suites}", BROKEN).run()
@@ -64,7 +64,8 @@ def test_crashes_outside_tests_fail_the_cell_and_do_not_loop(tmp_path, system, w
         == "passed"
     )
     assert {outcomes[f"test_shared[{n}]"] for n in range(20)} == {"crashed", "error"}
-    assert len((tmp_path / "fixture.runs").read_text()) <= max(workers, 1)
+    (runs,) = ran.reports.glob("cells/*/files/fixture.runs")
+    assert len(runs.read_text()) <= max(workers, 1)
     stages = {stage["name"]: stage.get("message", "") for stage in ran.cell["stages"]}
     assert "crashed at its start: SIGABRT" in stages["test:in_conftest"], ran
     assert "crashed at exit: SIGABRT" in stages["test:at_exit"], ran

@@ -63,7 +63,7 @@ def test_benchmarks_have_the_machine_to_themselves(tmp_path):
         def test_{0}(cell{1}):
             start = time.time()
             time.sleep(0.4){2}
-            with open("spans", "a") as file:
+            with open(os.environ["SPANS"], "a") as file:
                 print("{0}", start, time.time(), file=file)
         """
     files = {
@@ -71,7 +71,8 @@ def test_benchmarks_have_the_machine_to_themselves(tmp_path):
         "b/test_b.py": test.format("time", ", benchmark", "; benchmark.pedantic(int)"),
     }
     matrix = "matrix: {n: [1, 2, 3]}\nsuites: {b: {path: b, kind: benchmark}, a: a}"
-    assert Project(tmp_path, matrix, files).run("-j3").code == 0
+    matrix += f"\nenv: {{SPANS: {tmp_path}/spans}}"
+    assert Project(tmp_path / "project", matrix, files).run("-j3").code == 0
     spans = [
         (kind, float(a), float(b))
         for kind, a, b in map(str.split, (tmp_path / "spans").read_text().splitlines())

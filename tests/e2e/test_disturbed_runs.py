@@ -33,7 +33,7 @@ STUBBORN = """
 def test_a_signal_ends_every_descendant_and_keeps_the_results(tmp_path, system, name):
     project = Project(tmp_path, f"matrix: {{os: {system}}}", {"test_a.py": STUBBORN})
     process = project.start("run")
-    eventually((tmp_path / "waiting").exists)
+    eventually(lambda: project.in_copies("waiting"))
     eventually(
         lambda: (
             b'"passed","seconds"'

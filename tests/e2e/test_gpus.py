@@ -173,7 +173,7 @@ def test_compute_sanitizers_error_goes_to_the_test_and_the_line(tmp_path):
     assert test["native_location"] == "native/k.cu:4"
     assert "Invalid __global__ write of size 4 bytes in over(int *, int)" in test["message"]
     real = next(from_conda("cuda-sanitizer-api", "cuda-version=12.9").glob("bin/compute-sanitizer"))
-    options = json.loads((tmp_path / "options.json").read_text())
+    options = json.loads(project.in_copies("options.json")[0].read_text())
     command = [real, *options[:-1], tmp_path / "real.log", "/bin/true"]
     # Without a driver it gets no further than to accept its options.
     subprocess.run(command, check=False)

@@ -55,7 +55,8 @@ def test_a_library_left_in_the_project_is_not_the_cells(tmp_path):
     test = 'import ctypes\ndef test_a():\n    assert ctypes.CDLL("./libdemo.so").answer() == 42\n'
     project = Project(tmp_path, "{}", ANSWER | {"tests/test_by_path.py": test})
     shell(tmp_path, "gcc -shared demo.c -o libdemo.so")
-    assert kinds(project.run()) == ["not_the_cells"]
+    test = project.run().tests()["test_a"]
+    assert (test["outcome"], "lacks libdemo.so" in test["message"]) == ("failed", True)
     conftest = 'import os\nos.system("gcc -shared demo.c -o libdemo.so")'
     assert project.write({"tests/conftest.py": conftest}).run().code == 0
 
@@ -66,10 +67,10 @@ def test_a_program_left_in_the_project_is_not_the_cells(tmp_path):
     project = Project(tmp_path, matrix, {"t.c": NOT_CLANG, "CMakeLists.txt": lists})
     shell(tmp_path, "gcc t.c -o t && cp t tool")
     ran = project.run()
-    assert (kinds(ran), "'b' runs tool, which no cell has built" in ran.out) == (
-        ["not_the_cells"],
-        True,
-    ), ran
+    assert ran.outcomes() == {"t": "error", "c": "passed"}
+    assert "lacks tool, since it is compiled" in ran.cell["reason"]
+    ran = project.commit().run()
+    assert (ran.code, "the project has a compiled t," in ran.out) == (0, True), ran
 
 
 @pytest.mark.parametrize(

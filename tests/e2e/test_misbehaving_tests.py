@@ -81,7 +81,7 @@ def test_every_test_has_its_own_outcome(ran):
 
 
 def test_the_others_run_exactly_once(ran):
-    counts = [len(file.read_text().split()) for file in ran.project.root.glob("*.runs")]
+    counts = [len(file.read_text().split()) for file in ran.project.in_copies("*.runs")]
     assert counts == [1, 1, 1]
 
 

@@ -112,7 +112,7 @@ def test_a_named_test_that_does_not_exist_is_no_pass(tmp_path):
 
 
 def test_a_cell_that_waits_for_another_run_holds_up_no_benchmark(tmp_path):
-    test = "def test_a(benchmark, cell):\n    benchmark.pedantic(int)\n    open(cell.axes['n'], 'w').close()"
+    test = f"def test_a(benchmark, cell):\n    benchmark.pedantic(int)\n    open('{tmp_path}/' + cell.axes['n'], 'w').close()"
     project = Project(
         tmp_path, "matrix: {n: [a, b]}\nsuites: {s: {kind: benchmark}}", {"test_a.py": test}
     )

@@ -240,7 +240,7 @@ def test_sources_beside_the_project_are_found_and_followed(tmp_path, in_reposito
     lists = "cmake_minimum_required(VERSION 3.21)\nproject(demo C)\nadd_subdirectory(../../common common)"
     project = Project(
         tmp_path / "bindings/python",
-        "matrix:",
+        "matrix:" if in_repository else "root: ../..",
         {"CMakeLists.txt": lists, "test_a.py": ANSWER["tests/test_answer.py"]},
     )
     if in_repository:
@@ -250,7 +250,7 @@ def test_sources_beside_the_project_are_found_and_followed(tmp_path, in_reposito
     os.utime(tmp_path / "common/demo.c", (1, 1))
     assert project.run("--changed").outcomes() == {"test_answer": "failed"}
     ran = top.write({"common/demo.c": "wrong"}) and project.run()
-    assert f"{tmp_path}/common/demo.c:1" in ran.cell["reason"], ran
+    assert " ../../common/demo.c:1" in ran.cell["reason"], ran
 
 
 def test_changed_sees_a_link_that_points_elsewhere_and_a_mode(tmp_path):

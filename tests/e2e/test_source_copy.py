@@ -102,12 +102,16 @@ LAYOUTS = {
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_layout_builds_twice_and_stays_clean(tmp_path, layout):
     Project(tmp_path, files=LAYOUTS[layout])
-    project = Project(tmp_path / "app", CTEST)
+    project = Project(tmp_path / "app", f"{CTEST}\nroot: ..\nbuild: {{include: build/mine.cmake}}")
     if "link" in layout:
         (project.root / "link").symlink_to("../shared/src")
-    before = list(trees.walk(tmp_path))
+
+    def list_sources():
+        return [file for file in trees.walk(tmp_path) if "reports" not in file.parts]
+
+    before = list_sources()
     assert [project.run().outcomes() for _ in range(2)] == [{"t": "passed"}] * 2
-    assert list(trees.walk(tmp_path)) == before
+    assert list_sources() == before
 
 
 def test_a_folder_in_a_links_place_leaves_the_links_target_alone(tmp_path):

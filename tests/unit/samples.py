@@ -1,5 +1,7 @@
 """Matrices from text, and results made by hand."""
 
+import subprocess
+import threading
 from pathlib import Path
 from textwrap import dedent
 
@@ -7,7 +9,11 @@ from manycell.axes import COMPILER, resolve
 from manycell.config import file
 from manycell.model.results import FORMAT, CellResult, Run, Stage, Test
 from manycell.model.status import judged
+from manycell.pipeline import planner
+from manycell.pipeline.plan import Options, work_root
 from manycell.platforms.platform import PLATFORMS
+from manycell.workspace.copy import CellCopy
+from manycell.workspace.shared_data import SharedData
 
 LINUX = PLATFORMS["linux", "x86", 64]
 
@@ -22,6 +28,35 @@ def write(root, files):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(dedent(text).lstrip("\n"))
     return root
+
+
+def plan_in(folder, text=None, warn=print, **options):
+    """The plan of the first cell of the matrix file in that folder."""
+    if text is not None or not (folder / "matrix.yaml").exists():
+        write(folder, {"matrix.yaml": text or "{}"})
+    read = file.load(folder / "matrix.yaml", LINUX)
+    return planner.make(read, read.cells, Options(**options), warn)[0]
+
+
+def updated_copy(plan, keeps_times=True):
+    plan.work.mkdir(parents=True, exist_ok=True)
+    data = SharedData(work_root(plan.matrix_folder) / "data", threading.Event())
+    copy = CellCopy(plan.folders, data, keeps_times=keeps_times, shares_data=plan.shares_data)
+    copy.update()
+    return copy
+
+
+def git(folder, *words):
+    who = ["-c", "user.name=Test", "-c", "user.email=test@example.invalid"]
+    command = ["git", *who, "-c", "protocol.file.allow=always", *words]
+    return subprocess.check_output(command, cwd=folder, text=True).strip()
+
+
+def commit(folder, files=()):
+    write(folder, dict(files))
+    for words in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "a state"]):
+        git(folder, *words)
+    return folder
 
 
 def ids(text, host=LINUX):

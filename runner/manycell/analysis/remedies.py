@@ -40,8 +40,6 @@ FOR_KINDS = {
     "-m32, -m64 or compiler from the build, or a prebuilt library.",
     Kind.WRONG_COMPILER: "The build names a compiler by its path. Let it use $CC, or CMake's own "
     "choice, or give that path a name under `compilers:`.",
-    Kind.NOT_THE_CELLS: "{} is left from another build. Take the cell's from cell.load() or from "
-    "$MANYCELL_LIB_DIR, or name its target in add_test().",
     Kind.MISSING_DEPENDENCY: "Build {} as part of the project, add it to `native_deps`, or link it "
     "statically.",
     Kind.LOAD_FAILED: "A library, or one that it needs, is not where the loader looks. Use "

@@ -102,7 +102,7 @@ class Inspection:
         folders = [build.folders.lib, *recorded_paths.folders(name, file, binary, self.binaries)]
         folders += [*build.deps.libraries, *build.compilers.libraries]
         folders += build.toolkit.libraries if build.toolkit else ()
-        folders += [build.folders.root / folder for folder in chosen]
+        folders += [build.folders.project / folder for folder in chosen]
         # dyld tries the last part of any name in the folders of its variable, even of a full path.
         names = [Path(name).name, name] if is_for_dyld else [name]
         found = (libraries.find(each, folders, build.platform) for each in names)

@@ -1,7 +1,6 @@
 """Which compiler made a build's binaries. A project can name one by its path, past the cell's."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 from manycell.axes.compiler import Compiler
@@ -26,10 +25,8 @@ def other_compiler(files: Iterable[Path], compiler: Compiler, build: BuildEnviro
 
 
 def _would_be_marked(build: BuildEnvironment) -> bool:
-    files = list(trees.walk(build.folders.to_copy))
-    for file in (file for file in files if not trees.is_source(file.name)):
-        with suppress(OSError):
-            if file.stat().st_size < trees.LARGE and b"-fno-ident" in file.read_bytes():
-                return False
-    has_c = any(file.suffix in (".c", ".cc", ".cpp", ".cxx", ".pyx") for file in files)
+    files = build.folders.project_files
+    if any("-fno-ident" in files.read_text(name) for name in files if not trees.is_source(name)):
+        return False
+    has_c = not files.endings.isdisjoint((".c", ".cc", ".cpp", ".cxx", ".pyx"))
     return has_c and not any("-fno-ident" in flags for flags in build.flags().values())

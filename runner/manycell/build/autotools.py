@@ -10,10 +10,10 @@ from manycell.build.base import BuildSteps
 from manycell.build.command import Command, for_make
 from manycell.build.environment import BuildEnvironment
 from manycell.config.settings import Build
-from manycell.system import trees
 from manycell.system.errors import StageError
 from manycell.system.files import read_text, remove, survey
 from manycell.system.patterns import lazy
+from manycell.workspace.snapshot import FileList
 
 DESCRIPTIONS = ("configure.ac", "configure.in")
 _SCRIPTS = ("autogen.sh", "bootstrap", "bootstrap.sh", "buildconf", "autogen")
@@ -27,30 +27,32 @@ _OF_A_BUILD = lazy(r"(\.(o|lo|la|trs)|(^|/)(config\.(status|cache)|\.libs/|\.dep
 _GENERATED = lazy(r"(^|/)(configure|aclocal\.m4)$|\.(in|hin|pin)$")
 
 
-def _description(source: Path) -> Path | None:
-    return next(filter(Path.is_file, (source / name for name in DESCRIPTIONS)), None)
+def _find_description(source: FileList) -> str | None:
+    return next((name for name in DESCRIPTIONS if name in source), None)
 
 
-def needs_autoreconf(source: Path) -> bool:
+def needs_autoreconf(source: FileList) -> bool:
     """Also where the files that it made are older than those that they were made from."""
-    if not (description := _description(source)):
+    description = _find_description(source)
+    if not description:
         return False
-    pairs = [(description, source / "configure")]
-    if not pairs[0][1].exists():
+    if "configure" not in source:
         return True
-    others = [file for file in trees.walk(source) if file.name == "Makefile.am"]
-    pairs += [
-        (file, file.with_suffix(".in")) for file in others if file.with_suffix(".in").exists()
-    ]
+    made_from = {name: f"{name[:-3]}.in" for name in source if name.endswith("Makefile.am")}
+    made_from[description] = "configure"
     # A checkout writes the files of one commit in some order, within moments.
-    return any(given.stat().st_mtime > made.stat().st_mtime + 2 for given, made in pairs)
+    return any(
+        source.files[given].mtime_ns > source.files[made].mtime_ns + 2 * 10**9
+        for given, made in made_from.items()
+        if made in source
+    )
 
 
 class Autotools(Command):
-    def programs(self, settings: Build, source: Path, host_tools: bool) -> list[str]:
+    def programs(self, settings: Build, source: FileList, host_tools: bool) -> list[str]:
         names = tools.lacking(["make"], host_tools)
-        if (description := _description(source)) and needs_autoreconf(source):
-            text = read_text(description)
+        if (description := _find_description(source)) and needs_autoreconf(source):
+            text = read_text(source.folder / description)
             wanted = {"autoconf": "autoreconf", "automake": "automake", "libtool": "libtoolize"}
             wanted |= dict(pair for macros, pair in _MACROS.items() if re.search(macros, text))
             absent = [
@@ -69,7 +71,7 @@ class Autotools(Command):
     def make(self, steps: BuildSteps, cwd: Path, env: dict[str, str]) -> None:
         build = steps.build
         _drop_earlier_build(cwd)
-        if needs_autoreconf(build.folders.source):
+        if needs_autoreconf(build.folders.source_files):
             _autoreconf(steps, cwd, env)
         elif not (cwd / "configure").exists():
             raise StageError(f"{build.folders.source} has no configure.ac. Correct `build: system`")
@@ -95,7 +97,7 @@ def _autoreconf(steps: BuildSteps, cwd: Path, env: dict[str, str]) -> None:
 
 
 def _drop_earlier_build(folder: Path) -> None:
-    """make would take the objects of a build in the user's folder for up to date."""
+    """Where git does not ignore them, make would take an earlier build's files for up to date."""
     if (folder / "config.status").exists():
         for name in filter(_OF_A_BUILD.search, survey(folder)):
             remove(folder / name)

@@ -4,10 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from manycell.build.environment import BuildEnvironment
-from manycell.build.source_paths import SourcePaths
 from manycell.build.tools import Tool
 from manycell.config.settings import Build
 from manycell.platforms.platform import Platform
@@ -16,17 +14,11 @@ from manycell.pyenv.virtualenvs import Virtualenvs
 from manycell.runtimes.base import Runtime
 from manycell.system.errors import StageError
 from manycell.system.files import read_text, write_atomic
-from manycell.system.folders import ensure_folder
+from manycell.system.folders import STAMP, is_complete
+from manycell.system.keys import digest
 from manycell.system.process import Argv
-
-
-class MakeContext(Struct, frozen=True):
-    """Where and how a suite's `make` goes on from the build."""
-
-    top: Path | None
-    """The copy's form of the matrix file's folder, if it has one."""
-    source: Path
-    variables: dict[str, str]
+from manycell.workspace.copy import CellCopy
+from manycell.workspace.snapshot import FileList
 
 
 class MesonContext(Struct, frozen=True):
@@ -38,22 +30,22 @@ class BuildOutput(Struct, frozen=True):
     files: list[Path]
     """The libraries and programs."""
     wheel: Path | None = None
-    sources: SourcePaths | None = None
     compiled: Sequence[Path] = ()
-    """The project's files that a compiler is known to have read."""
+    """The files of the cell's folder that a compiler is known to have read."""
     with_ndebug: Sequence[Path] = ()
     """Those that were compiled with NDEBUG, or may have been."""
-    for_make: MakeContext | None = None
+    make_variables: dict[str, str] | None = None
+    """With these a suite's `make` goes on from a build that was make's."""
     for_meson: MesonContext | None = None
 
 
 class BuildSteps(Struct, frozen=True):
     build: BuildEnvironment
     provisioner: Provisioner
+    copy: CellCopy
     cores: int = 1
     virtualenvs: Virtualenvs | None = None
     """For a build system that needs the cell's Python."""
-    sources: SourcePaths | None = None
     with_tests: bool = False
     """Whether a suite will run the build system's own tests, which `all` may leave out."""
 
@@ -71,28 +63,25 @@ class BuildSteps(Struct, frozen=True):
         launcher = self.provisioner.launcher.inside(runtime.view)
         env = env if runtime.is_emulated(argv) else runtime.for_scripts(env)
         done = launcher.run(argv, env=env, cwd=cwd or folders.tree, timeout=limit)
-        sources = self.sources or SourcePaths(folders, folders.to_copy)
         on_output(done.output)
         if done.limit:
             raise StageError(f"{what}: {done.limit}; raise `build: timeout`", done.output)
         if not done.ok:
             from manycell.build import diagnostics
 
-            done = replace(done, output=sources.as_original(done.output))
-            raise diagnostics.explain(f"{what} failed", done, sources.shown)
+            raise diagnostics.explain(f"{what} failed", done, folders.shown)
 
     def once(self, key: str, make: Callable[[], object]) -> str:
-        """For a build that starts from nothing whenever anything has changed. It gives its log."""
-        log, file = self.provisioner.launcher.log, self.build.folders.tree / "manycell-log.txt"
-        made = []
-
-        def fill(_: Path) -> None:
-            made.append(make())
-            write_atomic(file, log.text())
-
-        ensure_folder(self.build.folders.tree, key, fill, on_damage=log.note)
-        if not made:
+        """Build from nothing if the key or any file has changed, and return the build's log."""
+        log, tree = self.provisioner.launcher.log, self.build.folders.tree
+        key, file = digest(key, self.copy.compute_version()), tree / "manycell-log.txt"
+        if is_complete(tree, key) and not self.copy.edits.names:
             log.note(f"Nothing has changed since this build:\n{read_text(file)}")
+        else:
+            self.copy.discard_build()
+            make()
+            write_atomic(file, log.text())
+            write_atomic(tree / STAMP, key)
         return read_text(file)
 
 
@@ -100,13 +89,16 @@ class BuildSystem:
     tools: tuple[Tool, ...] = ()
     needs_python = False
     compiles = True
+    keeps_times = True
+    """Whether the copy's files have the user's times. Otherwise an edited file is the newest."""
 
     def check(self, platform: Platform, settings: Build) -> None:
         """Unavailable if the project cannot be built for that platform on this host."""
 
-    def programs(self, settings: Build, source: Path, host_tools: bool) -> list[str]:
+    def programs(self, settings: Build, source: FileList, host_tools: bool) -> list[str]:
         """conda-forge's names for those that it needs and the host lacks."""
         return []
 
     def run(self, build: BuildEnvironment, steps: BuildSteps) -> BuildOutput:
+        steps.copy.discard_build()
         return BuildOutput([])

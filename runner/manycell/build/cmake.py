@@ -10,11 +10,9 @@ from typing import Any
 from manycell.build import ninja, presets
 from manycell.build.base import BuildOutput, BuildSteps, BuildSystem
 from manycell.build.environment import BuildEnvironment
-from manycell.build.source_paths import SourcePaths
 from manycell.build.tools import CMAKE, NINJA
 from manycell.host import machine
 from manycell.provision.layout import client_folder
-from manycell.system import trees
 from manycell.system.files import write_atomic
 from manycell.system.keys import identity
 from manycell.system.patterns import lazy
@@ -43,6 +41,7 @@ _API = Path(".cmake/api/v1")
 
 class CMake(BuildSystem):
     tools = CMAKE, NINJA
+    keeps_times = False
 
     def run(self, build: BuildEnvironment, steps: BuildSteps) -> BuildOutput:
         cmake, program = (tool.get(steps.provisioner) for tool in self.tools)
@@ -56,28 +55,16 @@ class CMake(BuildSystem):
         preset = presets.read(cmake, build, env, steps)
         options = _options(build, program, preset.options)
 
-        def configure(sources: SourcePaths, is_new: bool) -> list[str | Path]:
+        def configure(is_new: bool) -> list[str | Path]:
             defines = []
             if is_new:
                 write_atomic(tree / _API / "query/codemodel-v2", "")
-                file = toolchain_file(build, emulator=True, more_roots=[sources.copy]).as_posix()
+                file = toolchain_file(build, emulator=True).as_posix()
                 _write_for_inner_builds(build, file)
-                moved = {
-                    name: sources.as_copied(value) if name in preset.options else value
-                    for name, value in options.items()
-                }
-                given = moved | {"CMAKE_TOOLCHAIN_FILE": file}
+                given = options | {"CMAKE_TOOLCHAIN_FILE": file}
                 defines = [f"-D{name}={value}" for name, value in given.items()]
-            return [
-                cmake,
-                "-GNinja",
-                "--no-warn-unused-cli",
-                *defines,
-                "-S",
-                sources.source,
-                "-B",
-                tree,
-            ]
+            folders: list[str | Path] = ["-S", build.folders.source, "-B", tree]
+            return [cmake, "-GNinja", "--no-warn-unused-cli", *defines, *folders]
 
         artifacts = partial(_artifacts, tree)
         project = ninja.NinjaProject(
@@ -116,7 +103,7 @@ def toolchain_file(
         cached |= {f"{name}_EXECUTABLE": quote(python) for name in ("PYTHON", "Python", "Python3")}
     plain = _cuda(build) | (_cross(build, emulator, more_roots) if build.has_own_system else {})
     text = _flags_again(build.flags())
-    if emulator and build.runtime and trees.scripts_mention(build.folders.source, _ONLY_NATIVELY):
+    if emulator and build.runtime and build.folders.source_files.scripts_mention(_ONLY_NATIVELY):
         text = f"set(CMAKE_CROSSCOMPILING FALSE)\n{text}"
     if build.runtime and build.runtime.adapter and build.runtime.adapter.hides_programs:
         text += Path(__file__).with_name("launchers.cmake").read_text()
@@ -167,7 +154,8 @@ def _cross(build: BuildEnvironment, emulator: bool, more_roots: Iterable[Path]) 
         return settings
     if build.foreign:
         settings |= {"CMAKE_SYSTEM_NAME": platform.system.cmake, **platform.system.cmake_variables}
-    own = [folders.root, folders.source, folders.tree, *build.deps.roots, *more_roots]
+    own = [folders.project, folders.source, folders.copy, folders.tree]
+    own += [folders.users_project, *build.deps.roots, *more_roots]
     own += [folder.parent for folder in (*build.deps.libraries, *build.compilers.libraries)]
     if build.runtime and build.runtime.libc:
         own += [folder.parent for folder in build.runtime.system_folders]

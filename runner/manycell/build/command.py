@@ -2,25 +2,22 @@
 
 import os
 import re
-import shutil
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from manycell.build import asserts, tools
-from manycell.build.base import BuildOutput, BuildSteps, BuildSystem, MakeContext
+from manycell.build.base import BuildOutput, BuildSteps, BuildSystem
 from manycell.build.environment import BuildEnvironment
-from manycell.build.source_paths import SourcePaths
 from manycell.config.settings import Build
 from manycell.system import trees
 from manycell.system.errors import StageError
 from manycell.system.failures import Failure, Kind
-from manycell.system.files import survey
 from manycell.system.keys import digest
 from manycell.system.patterns import lazy
 from manycell.system.process import environment
 from manycell.toolchains import makeflags
 from manycell.toolchains.base import PROGRAMS
+from manycell.workspace.placing import STALE_NS
+from manycell.workspace.snapshot import FileList
 
 _IGNORED = (
     "the build does not pass {} to the compiler. Let it use CFLAGS and CXXFLAGS: a Makefile adds "
@@ -32,7 +29,7 @@ _COMPILING = lazy(
 
 
 class Command(BuildSystem):
-    def programs(self, settings: Build, source: Path, host_tools: bool) -> list[str]:
+    def programs(self, settings: Build, source: FileList, host_tools: bool) -> list[str]:
         return (
             tools.lacking(["make"], host_tools)
             if "make" in " ".join(settings.command or ["make"])
@@ -40,23 +37,26 @@ class Command(BuildSystem):
         )
 
     def run(self, build: BuildEnvironment, steps: BuildSteps) -> BuildOutput:
-        folders, exclude = build.folders, build.settings.exclude
-        steps = replace(steps, sources=(sources := SourcePaths(folders, folders.tree / "src")))
-        key = digest(build.key, trees.stamp(folders.to_copy, exclude))
-        log = steps.once(key, lambda: self._start(build, steps, sources))
-        names = sorted(survey(folders.tree), key=lambda name: (not name.startswith("out/"), name))
-        found = [folders.tree / name for name in names if _was_built(folders.tree / name)]
+        folders = build.folders
+        log = steps.once(
+            digest(build.key, folders.describe_git_state()), lambda: self._start(steps)
+        )
+        steps.copy.save()
+        names = sorted(steps.copy.list_made())
+        names.sort(key=lambda name: not name.startswith("build/out/"))
+        found = [folders.work / name for name in names if _was_built(folders.work / name)]
         # A silent build leaves only its scripts to go by.
-        scripts = (entry.text for entry in trees.entries(folders.source) if entry.is_script)
-        commands = log if _COMPILING.search(log) else re.sub("#.*", "", "\n".join([log, *scripts]))
+        scripts = folders.source_files.script_text
+        commands = log if _COMPILING.search(log) else re.sub("#.*", "", f"{log}\n{scripts}")
         lines = [line for line in commands.splitlines() if "NDEBUG" in line]
         lines = lines or [" ".join([*build.type_flags, *build.flags()["CFLAGS"]])]
-        silenced = list(trees.walk(folders.source)) if any(map(asserts.are_off, lines)) else []
+        silenced = []
+        if any(map(asserts.are_off, lines)):
+            silenced = [folders.source / name for name in folders.source_files]
         if flags := _ignored_flags(build, log):
             steps.provisioner.warn(_IGNORED.format(" ".join(flags)))
-        top = sources.copy if folders.to_copy == folders.root else None
-        context = MakeContext(top, sources.source, self.variables(build, steps.cores, sources.copy))
-        return BuildOutput(found, sources=sources, with_ndebug=silenced, for_make=context)
+        variables = self.variables(build, steps.cores, folders.source)
+        return BuildOutput(found, with_ndebug=silenced, make_variables=variables)
 
     def variables(self, build: BuildEnvironment, cores: int, cwd: Path) -> dict[str, str]:
         env = for_make(build, cores, cwd)
@@ -70,17 +70,18 @@ class Command(BuildSystem):
             | build.settings.options
         )
 
-    def _start(self, build: BuildEnvironment, steps: BuildSteps, sources: SourcePaths) -> None:
-        trees.mirror(build.folders.to_copy, sources.copy, build.settings.exclude)
-        (out := build.folders.tree / "out").mkdir()
-        own = self.variables(build, steps.cores, sources.source)
-        self.make(steps, sources.source, build.variables() | {"MANYCELL_LIB_DIR": str(out)} | own)
+    def _start(self, steps: BuildSteps) -> None:
+        build, source = steps.build, steps.build.folders.source
+        out = build.folders.tree / "out"
+        out.mkdir()
+        own = self.variables(build, steps.cores, source)
+        self.make(steps, source, build.variables() | {"MANYCELL_LIB_DIR": str(out)} | own)
 
     def make(self, steps: BuildSteps, cwd: Path, env: dict[str, str]) -> None:
         program, *arguments = steps.build.settings.command or ["make"]
         if (cwd / program).is_file() and os.access(cwd / program, os.X_OK):
             program = str(cwd / program)
-        elif not shutil.which(program, path=env["PATH"]):
+        elif not environment.find_program(program, env["PATH"]):
             message = f"building failed: {program}: not found, or not executable"
             raise StageError(message, failure=Failure(Kind.MISSING_TOOL, program))
         steps.run("building", [program, *arguments], env, cwd)
@@ -115,7 +116,7 @@ def _ignored_flags(build: BuildEnvironment, log: str) -> list[str]:
 
 
 def _was_built(file: Path) -> bool:
-    """The copy's own binaries have the time stamp 1."""
-    if not os.path.isfile(file) or file.suffix in (".o", ".obj") or file.stat().st_mtime <= 1:
+    """A link that the build has made may lead to a binary of the user's."""
+    if not os.path.isfile(file) or trees.is_named_like_object(file.name):
         return False
-    return trees.is_compiled(file)
+    return file.stat().st_mtime_ns != STALE_NS and trees.is_compiled(file)

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
@@ -20,28 +19,9 @@ from manycell.system.process import environment
 from manycell.toolchains.base import Compilers
 from manycell.toolchains.cuda import Toolkit
 from manycell.toolchains.dialects import BUILD_TYPES, BuildType, Dialect, words
+from manycell.workspace.folders import CellFolders
 
 _PREPROCESSED = ("CFLAGS", "CXXFLAGS", "CUDAFLAGS")
-
-
-class CellFolders(Struct, frozen=True, dict=True):
-    root: Path
-    """The matrix file's."""
-    source: Path
-    work: Path
-
-    @cached_property
-    def tree(self) -> Path:
-        return self.work / "build"
-
-    @cached_property
-    def lib(self) -> Path:
-        return self.work / "lib"
-
-    @cached_property
-    def to_copy(self) -> Path:
-        """What a build gets a copy of, since it may write beside its sources."""
-        return self.root if self.source.is_relative_to(self.root) else self.source
 
 
 class BuildEnvironment(Struct, frozen=True):
@@ -84,7 +64,7 @@ class BuildEnvironment(Struct, frozen=True):
     @property
     def tools_key(self) -> str:
         """Changes when nothing that was compiled can be kept."""
-        return digest(self.compilers.key, self.toolkit, self.folders, code_key("build"))
+        return digest(self.compilers.key, self.toolkit, self.folders.source, code_key("build"))
 
     @property
     def key(self) -> str:
@@ -101,7 +81,7 @@ class BuildEnvironment(Struct, frozen=True):
         emulator = self.runtime and (self.runtime.emulator, self.runtime.adapter)
         helpers = self.compilers.for_build
         given = [*settings.cflags, *settings.cxxflags, *settings.cudaflags, *settings.ldflags]
-        around = self.chosen_env, emulator, helpers, outside.signatures(given, self.folders.to_copy)
+        around = self.chosen_env, emulator, helpers, outside.signatures(given)
         return digest(self.tools_key, self.flags(), relevant, around)
 
     @property

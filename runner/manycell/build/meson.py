@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from manycell.build import ninja
 from manycell.build.base import BuildOutput, BuildSteps, BuildSystem, MesonContext
 from manycell.build.environment import BuildEnvironment
-from manycell.build.source_paths import SourcePaths
 from manycell.build.tools import MESON, NINJA
 from manycell.system.files import write_atomic
 
@@ -28,6 +27,7 @@ sys.exit(main())
 
 class Meson(BuildSystem):
     tools = MESON, NINJA
+    keeps_times = False
 
     def run(self, build: BuildEnvironment, steps: BuildSteps) -> BuildOutput:
         package, program = (tool.get(steps.provisioner) for tool in self.tools)
@@ -35,10 +35,10 @@ class Meson(BuildSystem):
         meson = steps.provisioner.scripts("meson", {"meson.py": script}) / "meson.py"
         env = variables(build, build.variables(tools=[program]))
 
-        def configure(sources: SourcePaths, is_new: bool) -> list[str | Path]:
+        def configure(is_new: bool) -> list[str | Path]:
             defines = [f"-D{name}={value}" for name, value in build.settings.options.items()]
             options = [*arguments(build), *defines] if is_new else ["--reconfigure"]
-            return [sys.executable, meson, "setup", *options, tree, sources.source]
+            return [sys.executable, meson, "setup", *options, tree, build.folders.source]
 
         def artifacts() -> list[Path]:
             targets = json.loads((tree / "meson-info/intro-targets.json").read_bytes())

@@ -1,4 +1,4 @@
-"""Headers and libraries outside the project that a build's flags point to."""
+"""Headers and libraries that a build's flags name by absolute paths, outside the cell's copy."""
 
 import itertools
 import re
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from manycell.platforms.systems import SYSTEMS
 from manycell.system import trees
+from manycell.system.keys import stamp
 from manycell.system.patterns import lazy
 
 _ABSOLUTE = lazy(r"(?:-[IL]|-isystem|-iquote|-idirafter|-include)?((?:/|[A-Za-z]:[/\\]).+)")
@@ -15,14 +16,12 @@ _LIBRARY = lazy(rf"(\.(a|lib|o|obj)|({_SHARED})[.\d]*)$")
 _MOST = 20_000
 
 
-def signatures(flags: Iterable[str], project: Path) -> list[tuple[str, str]]:
+def signatures(flags: Iterable[str]) -> list[tuple[Path, tuple[int, ...]]]:
     """Make does not say what it read, nor does a linker say which library `-l` led it to."""
     paths = {Path(found[1]) for found in map(_ABSOLUTE.fullmatch, flags) if found}
     return [
-        (str(entry.path), entry.signature)
+        (file, stamp(file))
         for path in sorted(paths)
-        if not path.is_relative_to(project)
-        for entry in itertools.islice(trees.entries(path), _MOST)
-        if trees.is_header(entry.name) or _LIBRARY.search(entry.name)
-        if not entry.path.is_relative_to(project)
+        for file in itertools.islice(trees.walk(path), _MOST)
+        if trees.is_header(file.name) or _LIBRARY.search(file.name)
     ]

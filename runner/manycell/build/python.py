@@ -1,20 +1,17 @@
 """Any PEP 517 project. Its backend runs in the target's Python, with the cell's compilers."""
 
 import json
-import os
 import re
 import shutil
 import tomllib
 from pathlib import Path
 
-from msgspec.structs import replace
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from manycell.build import cmake, meson
 from manycell.build.base import BuildOutput, BuildSteps, BuildSystem
 from manycell.build.environment import BuildEnvironment
-from manycell.build.source_paths import SourcePaths
 from manycell.build.tools import CMAKE, NINJA, PATCHELF
 from manycell.config.settings import Build
 from manycell.host import machine
@@ -23,11 +20,11 @@ from manycell.pyenv.metadata import supported_pythons
 from manycell.pyenv.requirements import Requirements
 from manycell.pyenv.virtualenvs import Venv, Virtualenvs
 from manycell.runtimes import forwarder
-from manycell.system import repositories, trees
+from manycell.system import trees
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.files import read_text, write_atomic
 from manycell.system.keys import digest, identity
-from manycell.system.process import environment, probe
+from manycell.system.process import environment
 from manycell.toolchains import cl_variables
 
 _DRIVER = """
@@ -82,16 +79,12 @@ class PythonProject(BuildSystem):
         return [*(line for line in lines if _name(line) not in replaced), *settings.requires]
 
     def run(self, build: BuildEnvironment, steps: BuildSteps) -> BuildOutput:
-        virtualenvs, top, tree = steps.virtualenvs, build.folders.to_copy, build.folders.tree
+        virtualenvs, tree = steps.virtualenvs, build.folders.tree
         assert virtualenvs
         self._check_version(virtualenvs.python.traits.version)
-        revision = probe(["git", "-C", top, "describe", "--tags", "--always"])
-        key = digest(
-            build.key,
-            trees.stamp(top, build.settings.exclude),
-            revision,
-            identity(virtualenvs.python.exe),
-        )
+        # A backend may take the version from git.
+        repositories = build.folders.snapshot.repositories
+        key = digest(build.key, repositories, identity(virtualenvs.python.exe))
         log = steps.once(key, lambda: self._make_wheel(steps, virtualenvs))
         if dropped := forwarder.dropped_flags(tree):
             steps.provisioner.warn(
@@ -115,8 +108,7 @@ class PythonProject(BuildSystem):
 
     def _make_wheel(self, steps: BuildSteps, virtualenvs: Virtualenvs) -> None:
         folders, native = steps.build.folders, virtualenvs.python.runs_on_host
-        sources = SourcePaths(folders, _copy(steps, folders.to_copy))
-        steps, source = replace(steps, sources=sources), sources.source
+        source = folders.source
 
         def venv_with(lines: list[str]) -> Venv:
             # The host's CMake and Ninja are many times faster than emulated ones.
@@ -124,7 +116,8 @@ class PythonProject(BuildSystem):
             at_hand = {tool.name for tool in self.tools} if native else set()
             kept = ["build", *(line for line in lines if _name(line) not in at_hand)]
             kept += [] if native else filter(None, map(_for_wine, lines))
-            return virtualenvs.shared(Requirements(tuple(kept), folders.source, for_building=True))
+            wanted = Requirements(tuple(kept), source, for_building=True, copy=steps.copy)
+            return virtualenvs.shared(wanted)
 
         self._call("ask", steps, venv_with(self._requires), source)
         needs = json.loads((folders.tree / "needs.json").read_bytes())
@@ -204,21 +197,3 @@ def _for_wine(line: str) -> str | None:
     """Under Wine, CMake 4 can abort in AssignProcessToJobObject. Take 3.27 if it will do."""
     is_cmake = _name(line) == "cmake"
     return "cmake==3.27.9" if is_cmake and "3.27.9" in Requirement(line).specifier else None
-
-
-def _copy(steps: BuildSteps, top: Path) -> Path:
-    """A copy of `top` to build in. It has a repository of its own, for a version from git."""
-    outer, env = steps.build.folders.tree / "src", steps.build.env
-    exclude = steps.build.settings.exclude
-    repository = probe(["git", "-C", top, "rev-parse", "--show-toplevel"])
-    tracked = repository and probe(["git", "-C", top, "ls-tree", "--name-only", "HEAD"])
-    if not (repository and tracked):
-        trees.mirror(top, outer, exclude)
-        # A backend must not take an unrelated repository further up for the project's.
-        if repository:
-            steps.run("copying", ["git", "init", "-q", outer], env)
-        return outer
-    copy = outer / os.path.relpath(top, repository)
-    repositories.stand_in(Path(repository, ".git"), outer / ".git")
-    trees.mirror(top, copy, exclude)
-    return copy

@@ -8,10 +8,10 @@ from manycell.build.cmake import CMake
 from manycell.build.command import Command
 from manycell.build.meson import Meson
 from manycell.config.settings import BuildSystemName
-from manycell.system import trees
 from manycell.system.errors import StageError
 from manycell.system.files import read_text
 from manycell.system.patterns import lazy
+from manycell.workspace.snapshot import FileList
 
 _SIGNS: dict[BuildSystemName, tuple[str, ...]] = {
     "cmake": ("CMakeLists.txt",),
@@ -44,16 +44,15 @@ def native_systems(source: Path) -> list[BuildSystemName]:
     return [name for name in _SIGNS if any((source / file).is_file() for file in _SIGNS[name])]
 
 
-def elsewhere(root: Path) -> list[Path]:
+def elsewhere(files: FileList) -> list[Path]:
     """Subfolders that describe a project of their own, the nearest first."""
     found = []
-    for file in trees.walk(root):
-        parts = file.relative_to(root).parts[:-1]
+    for name in files:
+        *parts, base_name = name.split("/")
         if 0 < len(parts) <= 3 and not any(map(_NOT_THE_PROJECT.fullmatch, parts)):
-            is_top = file.name in ("CMakeLists.txt", "meson.build") and _PROJECT.search(
-                read_text(file)
-            )
-            found += [file.parent] if is_top or file.name in DESCRIPTIONS else []
+            is_script = base_name in ("CMakeLists.txt", "meson.build")
+            if base_name in DESCRIPTIONS or (is_script and _PROJECT.search(files.read_text(name))):
+                found.append(files.folder.joinpath(*parts))
     return sorted(dict.fromkeys(found), key=lambda folder: len(folder.parts))
 
 
@@ -68,5 +67,5 @@ def choose(system: str, source: Path) -> BuildSystem:
     return known.get(system, BuildSystem)()
 
 
-def has_fortran(source: Path) -> bool:
-    return any(file.suffix.lower() in _FORTRAN for file in trees.walk(source))
+def has_fortran(source: FileList) -> bool:
+    return any(ending.lower() in _FORTRAN for ending in source.endings)

@@ -23,7 +23,7 @@ def main(call: Invocation, cache_too: bool, dry_run: bool, days: float | None) -
         return _drop_unused(call, days, dry_run)
     matrix, seen, freed = call.matrix_if_any(), set[tuple[int, int]](), 0
     parts = [(folder, own, cache_too) for folder, own in own_parts(machine.cache_folder())]
-    if matrix and (work := work_root(matrix.root)).exists():
+    if matrix and (work := work_root(matrix.folder)).exists():
         parts.append((work, list(work.iterdir()), True))
     sizes = [sum(_size(path, seen) for path in own) for _, own, _ in parts]
     for (folder, own, chosen), size in reversed(list(zip(parts, sizes, strict=True))):

@@ -11,6 +11,7 @@ from manycell.schedulers.single import opened
 from manycell.suites.command import in_cell
 from manycell.system.errors import Unavailable
 from manycell.system.process import environment, interact
+from manycell.workspace import home
 
 
 def main(call: Invocation, cell: str) -> int:
@@ -21,10 +22,14 @@ def main(call: Invocation, cell: str) -> int:
             raise Unavailable(f"{plan.id}: {inspected.shortfall}")
         run = suite_context("exec", inspected, context)
         env = run.env | environment.matching(["TERM", "COLORTERM"])
+        # This is the user's own shell, in the user's own folder.
+        env |= {name: build.env[name] for name in home.VARIABLES if name in build.env}
         env = run.venv.activate(env) if run.venv else env
         words = call.rest or [build.platform.system.shell or os.environ.get("SHELL") or "sh"]
-        command = in_cell(words, run.folders, run.runtime, run.venv, env["PATH"])
+        command = in_cell(words, run, plan.matrix_folder, env["PATH"])
         env = env if run.runtime.is_emulated(command) else run.for_scripts(env)
         with run.runtime.awake(run.launcher, env):
             view, piped = run.runtime.view, run.runtime.needs_pipes
-            return interact([*run.prefix, *command], env=env, cwd=plan.root, view=view, piped=piped)
+            return interact(
+                [*run.prefix, *command], env=env, cwd=plan.matrix_folder, view=view, piped=piped
+            )

@@ -32,6 +32,7 @@ from manycell.system.files import remove
 from manycell.system.locks import locked
 from manycell.system.process import environment
 from manycell.toolchains.variants import Variant
+from manycell.workspace.root import Scanner
 
 USUAL_SECONDS = 600
 
@@ -67,7 +68,7 @@ def main(
             elif found:
                 console.say("\n".join(terminal.explanations(found)))
         if chosen and not as_json:
-            github.publish(folder.path / files.SUMMARY, failed, matrix.root)
+            github.publish(folder.path / files.SUMMARY, failed, matrix.folder)
     if stop.by_signal:
         return Exit.INTERRUPTED
     return Exit.OK if any(each.kind == "explanation" for each in found) else Exit.INCOMPLETE
@@ -98,14 +99,17 @@ def explained(
     """The run, and the new findings. They replace earlier ones on the same failures."""
     options, console = _options(run, matrix, offline), call.console
 
+    # All experiments are made on the files as they are now.
+    scanner = Scanner(matrix.folder, matrix.project.root, _ignore_warning)
+
     @cache
     def plan_of(name: str, axes: tuple[tuple[str, str], ...]) -> Plan:
-        return planner.make(matrix, [Cell(name, dict(axes))], options, lambda warning: None)[0]
+        return planner.make(matrix, [Cell(name, dict(axes))], options, _ignore_warning, scanner)[0]
 
     def plan_for(cell: Cell) -> Plan:
         return plan_of(cell.id, tuple(cell.axes.items()))
 
-    first, work = chosen[0].failures[0].cell, made_work_root(matrix.root)
+    first, work = chosen[0].failures[0].cell, made_work_root(matrix.folder)
     plan = plan_for(Cell(first.id, first.axes))
     lab, own = Lab(downloads.store_for(plan), stop, console.note), work / Variant().purpose
     waiting = "waiting for another `manycell explain`"
@@ -116,9 +120,13 @@ def explained(
                 found = explaining.merged(list(explaining.explain(run, chosen, lab, plan_for)))
         finally:
             remove(own)
-    secrets = environment.matching(plan.settings.pass_env)
+    secrets = environment.find_secrets(plan.settings.pass_env)
     found = [masked_finding(finding, secrets) for finding in found]
     return snippets.added(replace(run, findings=updated(run.findings, found)), [plan]), found
+
+
+def _ignore_warning(message: str) -> None:
+    """The run itself has shown it."""
 
 
 def _options(run: Run, matrix: Matrix, offline: bool) -> Options:
@@ -127,5 +135,5 @@ def _options(run: Run, matrix: Matrix, offline: bool) -> Options:
     while words[:1] in (["--suite"], ["--test"]):
         words = words[2:]
     wheels = rerun[rerun.index("--wheels") + 1] if "--wheels" in rerun else None
-    for_pytest = planner.split_pytest_args(words, matrix.root)[0]
+    for_pytest = planner.split_pytest_args(words, matrix.folder)[0]
     return Options(run.seed, pytest_args=for_pytest, wheels=wheels, offline=offline)

@@ -1,5 +1,6 @@
 """`manycell merge`."""
 
+import os
 import shutil
 import threading
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from manycell.analysis.findings import analysed
 from manycell.analysis.merge import merge_runs
 from manycell.commands.invocation import Invocation
 from manycell.commands.report import owning, publish, reports_folder
-from manycell.model.folder import RESULTS, ReportFolder
+from manycell.model.folder import RESULTS, ReportFolder, name_kept_file
 from manycell.model.results import CellResult
 from manycell.report import failures
 from manycell.system.errors import Exit, UsageError
@@ -38,14 +39,14 @@ def main(
     with owning(target, threading.Event(), call.console) as merged:
         merged.clear()
         cells = [
-            cell if origin is None else _with_logs(cell, folders[origin].resolve(), merged)
+            cell if origin is None else _with_files(cell, folders[origin].resolve(), merged)
             for cell, origin in zip(run.cells, origins, strict=True)
         ]
         run = analysed(replace(run, cells=cells, strict=strict))
         return publish(run, merged, matrix, call.console)
 
 
-def _with_logs(cell: CellResult, source: Path, folder: ReportFolder) -> CellResult:
+def _with_files(cell: CellResult, source: Path, folder: ReportFolder) -> CellResult:
     def copied(log: Path) -> str:
         if not (log.is_file() and log.is_relative_to(source)):
             return ""
@@ -53,4 +54,16 @@ def _with_logs(cell: CellResult, source: Path, folder: ReportFolder) -> CellResu
         return name
 
     stages = [replace(stage, log=copied((source / stage.log).resolve())) for stage in cell.stages]
-    return replace(cell, stages=stages)
+    files = [name for name in cell.files if _copy_kept_file(cell.id, name, source, folder)]
+    return replace(cell, stages=stages, files=files)
+
+
+def _copy_kept_file(cell: str, name: str, source: Path, folder: ReportFolder) -> bool:
+    """Return whether the job has that file. results.json may be someone else's, and name any."""
+    place = name_kept_file(cell, name)
+    file = source / place
+    if not (name.isprintable() and ".." not in file.parts and file.resolve() == file):
+        return False
+    if os.path.isfile(file):
+        shutil.copyfile(file, folder.claim(place))
+    return os.path.isfile(file)

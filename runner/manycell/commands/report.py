@@ -28,7 +28,7 @@ def main(call: Invocation, reports: Path | None) -> None:
 
 
 def reports_folder(given: Path | None, matrix: Matrix | None) -> Path:
-    return (given or (matrix.root if matrix else Path()) / "reports").absolute()
+    return (given or (matrix.folder if matrix else Path()) / "reports").absolute()
 
 
 @contextmanager
@@ -53,6 +53,6 @@ def publish(run: Run, folder: ReportFolder, matrix: Matrix | None, console: Cons
         with github.commands_stopped():
             console.say("\n".join(terminal.summary(contents, shown)))
         github.publish(
-            folder.path / files.SUMMARY, contents.failed, matrix.root if matrix else here
+            folder.path / files.SUMMARY, contents.failed, matrix.folder if matrix else here
         )
     return exit_code(run)

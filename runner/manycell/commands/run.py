@@ -33,7 +33,9 @@ from manycell.report.recorder import Recorder
 from manycell.schedulers import local
 from manycell.suites.kinds import KINDS
 from manycell.system import process, signals
+from manycell.system.console import Console
 from manycell.system.errors import Exit, UsageError
+from manycell.workspace import left_out
 
 _FOR_PYTEST = "no suite of this run takes `{}`, since only pytest does. Other kinds have `args`."
 
@@ -57,16 +59,16 @@ def main(
 ) -> Exit:
     process.get_ready()
     matrix = call.matrix(as_in_ci=bool(ci_job))
-    words, chosen = split_pytest_args(call.rest, matrix.root)
+    words, chosen = split_pytest_args(call.rest, matrix.folder)
     renew = time.time() if recreate else 0
     options = Options(pytest_args=words, chosen=chosen, recreate_before=renew, **for_cells)
     if wheels is not None:
-        options = replace(options, wheels=_wheels(wheels, matrix.root, is_sent=bool(scheduler)))
+        options = replace(options, wheels=_wheels(wheels, matrix.folder, is_sent=bool(scheduler)))
     # Mistakes in these two are better reported now than by every cell.
     clients.download_seconds()
     if options.device and not scheduler:
         gpus.usable(options.device)
-    failed_file = work_root(matrix.root) / f"{matrix.path.name}.failed.json"
+    failed_file = work_root(matrix.folder) / f"{matrix.path.name}.failed.json"
     selectors += tuple(cells_of(matrix, ci_job) if ci_job else ())
     plans = call.plans(matrix, selectors, options)
     if only_failed:
@@ -92,16 +94,25 @@ def main(
         run, seconds = recorder.builder.snapshot(), round(time.monotonic() - started, 3)
         run = analysed(replace(run, interrupted=stop.by_signal, seconds=seconds))
         run = snippets.added(run, plans)
+        _warn_of_left_out_data(run, call.console)
         if explain and not stop.by_signal:
             run = _explained(call, matrix, run, folder, options.offline)
         code = publish(run, folder, matrix, call.console)
         (folder.path / EVENTS).unlink()
         with suppress(OSError):
-            made_work_root(matrix.root)
+            made_work_root(matrix.folder)
             last_failed.update(failed_file, run)
             _remember(plans, run)
     call.on_results(run)
     return code
+
+
+def _warn_of_left_out_data(run: Run, console: Console) -> None:
+    """Without its data, a test may skip itself or find no case to run."""
+    names = sorted({name for cell in run.cells for name in cell.left_out})
+    if names:
+        with github.commands_stopped():
+            console.warn(left_out.describe_unmade_data(names))
 
 
 def _explained(
@@ -140,7 +151,7 @@ def _not_begun(call: Invocation, plans: Sequence[Plan], strict: bool) -> Run:
     options, cells = plans[0].options, []
     seed = [] if options.seed == USUAL_SEED else ["--seed", str(options.seed)]
     command = [*call.run_command, *(["-c", str(call.config)] if call.config else [])]
-    command += ["--wheels", str(plans[0].root / options.wheels)] if options.wheels else []
+    command += ["--wheels", str(plans[0].matrix_folder / options.wheels)] if options.wheels else []
     for plan in plans:
         cell = CellResult(plan.id, plan.cell.axes, allow_failure=plan.settings.allow_failure)
         cells.append(replace(cell, rerun=[*command, plan.id, *seed], suites=list(plan.suites)))
@@ -151,7 +162,7 @@ def _not_begun(call: Invocation, plans: Sequence[Plan], strict: bool) -> Run:
     if options.pytest_args and len(ignored_by) == len(takers):
         call.console.warn(_FOR_PYTEST.format(shlex.join(options.pytest_args)))
         options, ignored_by = replace(options, pytest_args=()), []
-    commit, title, dirty, untracked = revision.of(plans[0].root)
+    commit, title, dirty, untracked = revision.of(plans[0].matrix_folder)
     return Run(
         FORMAT,
         options.seed,
@@ -164,7 +175,7 @@ def _not_begun(call: Invocation, plans: Sequence[Plan], strict: bool) -> Run:
         version=__version__,
         host=str(machine.host()),
         ignored_by=ignored_by,
-        project=revision.project_name(plans[0].root),
+        project=revision.project_name(plans[0].matrix_folder),
         commit=commit,
         commit_title=title,
         dirty=dirty,

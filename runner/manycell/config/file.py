@@ -50,7 +50,7 @@ class Matrix(Struct, frozen=True):
     overrides: list[tuple[Rule, dict[str, Any]]]
 
     @property
-    def root(self) -> Path:
+    def folder(self) -> Path:
         return self.path.parent
 
     @property

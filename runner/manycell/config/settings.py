@@ -54,7 +54,8 @@ SuiteKindName = Literal["pytest", "benchmark", "ctest", "meson", "make", "comman
 class Build(Struct, frozen=True):
     system: Annotated[BuildSystemName | None, "The build system; detected when absent."] = None
     source: Annotated[str, "The folder to build; by default that of this file."] = "."
-    exclude: Annotated[Lines, "Globs of files and folders that the build does not need."] = ()
+    include: Annotated[Lines, "Globs of files that git ignores and the cells need."] = ()
+    exclude: Annotated[Lines, "Globs of files and folders that no build and no test needs."] = ()
     type: Annotated[BuildType | None, "The build type; release by default."] = None
     asserts: Annotated[bool | None, "true leaves NDEBUG undefined, and false defines it."] = None
     cflags: Annotated[Flags, "Flags for C, after the build type's."] = ()
@@ -89,6 +90,8 @@ class Suite(Struct, frozen=True):
     retries: Annotated[int, "How often to run a failed test again. A late pass is flaky."] = 0
     expect_fail: Annotated[Lines, "Globs on the ids of tests that must fail."] = ()
     skip: Annotated[Lines, "Globs on the ids of tests that are not to run."] = ()
+    keep: Annotated[Lines, "Globs of output files to copy into the reports."] = ()
+    exclusive: Annotated[bool, "true lets no other cell test while this suite runs."] = False
     enabled: Annotated[bool, "false in an override leaves the suite out of some cells."] = True
 
 
@@ -136,6 +139,7 @@ class Ci(Struct, frozen=True):
 class Project(Struct, frozen=True):
     """Of the project as a whole. No override changes them."""
 
+    root: Annotated[str | None, "The folder that each cell gets a copy of; git's top one."] = None
     history: Annotated[int, "How many runs reports/history keeps."] = 50
     ci: Annotated[Ci, "What `manycell ci` needs to know."] = Ci()
 

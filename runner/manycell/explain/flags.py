@@ -5,12 +5,12 @@ import os
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manycell.build.source_finder import SourceFinder
 from manycell.explain.subject import Subject, Trial
 from manycell.model.results import CellResult
 from manycell.toolchains import variants
 from manycell.toolchains.variants import Variant
 from manycell.toolchains.variants.changes import Change, worth_trying
+from manycell.workspace.source_finder import SourceFinder
 
 
 class Cure(Struct, frozen=True):
@@ -57,7 +57,7 @@ def _bisect(subject: Subject, baseline: Trial, change: Change, sources: list[str
         low, high = (low, middle) if works else (middle, high)
     path = os.path.normpath(baseline.plan.work / sources[low])
     name = SourceFinder(baseline.plan.folders).find(path)
-    if not name or (baseline.plan.root / name).is_relative_to(baseline.plan.work):
+    if not name or (baseline.plan.matrix_folder / name).is_relative_to(baseline.plan.work):
         name = f"the generated {os.path.basename(path)}"
     if not (high == 1 < len(sources) or cures([sources[low]])):
         subject.note(f"no single file is enough to compile with {change}")

@@ -29,7 +29,7 @@ def investigate(subject: Subject, known: Known) -> Finding:
     verdicts, baseline = {trial.verdict for trial in trials}, trials[0]
 
     def finding(kind: str, message: str, location: str = "") -> Finding:
-        source = _line(baseline.plan.root, location)
+        source = _line(baseline.plan.matrix_folder, location)
         return Finding([], [], message, kind, location, source, [*subject.evidence])
 
     if "unclear" in verdicts:

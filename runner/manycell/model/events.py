@@ -43,6 +43,7 @@ class Learned(_Event, frozen=True):
     binaries: list[Binary] | None = None
     warnings: list[CompilerWarning] | None = None
     more_warnings: bool | None = None
+    left_out: list[str] | None = None
     facts: dict[str, Fact] = {}
     tools: dict[str, str] = {}
 
@@ -52,6 +53,19 @@ class TestsRecorded(_Event, frozen=True, tag="Tested"):
 
     tests: list[Test]
     benchmarks: list[Benchmark] = []
+
+
+class FileKept(_Event, frozen=True):
+    """An output file that a suite's `keep` has chosen for the reports."""
+
+    name: str
+    content: bytes = b""
+
+
+class SuiteReset(_Event, frozen=True):
+    """A suite starts again, and what it has recorded so far does not count."""
+
+    suite: str
 
 
 class StageEnded(_Event, frozen=True):
@@ -64,8 +78,19 @@ class CellEnded(_Event, frozen=True):
 
 
 class CellReset(_Event, frozen=True):
-    """The cell starts again from nothing, on another worker."""
+    """The cell starts again from nothing, on another worker or with private copies of its data."""
 
 
-Event = Doing | Downloading | Noted | Learned | TestsRecorded | StageEnded | CellEnded | CellReset
+Event = (
+    Doing
+    | Downloading
+    | Noted
+    | Learned
+    | TestsRecorded
+    | FileKept
+    | SuiteReset
+    | StageEnded
+    | CellEnded
+    | CellReset
+)
 Emit = Callable[[Event], None]

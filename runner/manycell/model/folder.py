@@ -14,7 +14,7 @@ from manycell.model.events import Event
 from manycell.model.results import FORMAT, Run
 from manycell.model.upgrade import upgraded
 from manycell.system.errors import UsageError
-from manycell.system.files import write_atomic
+from manycell.system.files import read_text, write_atomic
 from manycell.system.patterns import lazy
 
 RESULTS = "results.json"
@@ -29,9 +29,15 @@ _FOR_GIT = (
         "cells/*/*.log",
         "cells/*/junit.xml",
         "history/run-*.json",
+        "cells/*/files/",
     ),
 )
 _PLAIN_NAME = lazy(r"[\w+-][\w.+-]*")
+
+
+def name_kept_file(cell: str, name: str) -> str:
+    """Return where in the reports a file that `keep` has chosen lies."""
+    return f"cells/{cell}/files/{name}"
 
 
 class _Versioned(msgspec.Struct):
@@ -49,7 +55,9 @@ class ReportFolder:
     def clear(self, keep_logs_of: Collection[str] = ()) -> None:
         """Delete the earlier run's files. The list goes last, so a kill cannot orphan one."""
         logs = {
-            name: name.split("/")[1] for name in self._owned if re.match(r"cells/.*\.log$", name)
+            name: name.split("/")[1]
+            for name in self._owned
+            if re.match(r"cells/[^/]+/[^/]+\.log$", name)
         }
         kept = {name for name, cell in logs.items() if cell in keep_logs_of}
         for name in self._owned - kept:
@@ -68,8 +76,11 @@ class ReportFolder:
 
     def hide_from_git(self) -> None:
         """Only manycell's own files: the folder may hold the user's too."""
-        with suppress(FileExistsError), (self.path / ".gitignore").open("x") as file:
-            file.writelines(f"/{name}\n" for name in _FOR_GIT)
+        file, text = self.path / ".gitignore", "".join(f"/{name}\n" for name in _FOR_GIT)
+        present = read_text(file) if file.exists() else None
+        # One that is the start of ours is an earlier release's, and any other is the user's.
+        if present is None or (present and present != text and text.startswith(present)):
+            write_atomic(file, text)
 
     def claim(self, name: str) -> Path:
         """Take a file name for manycell. Someone else's file of that name is renamed, not lost."""

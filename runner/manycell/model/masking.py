@@ -1,6 +1,7 @@
 """Keeping the values that `pass_env` lets in, and passwords in URLs, out of the record."""
 
 import json
+import os
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -51,6 +52,13 @@ def masked_finding(finding: Finding, passed: Mapping[str, str]) -> Finding:
     return msgspec.structs.replace(finding, evidence=list(map(hide, finding.evidence)), **texts)
 
 
+def _hide_bytes(file: events.FileKept, names: Mapping[str, str]) -> bytes:
+    content = file.content
+    for form in sorted(names, key=len, reverse=True):
+        content = content.replace(os.fsencode(form), f"[${names[form]}]".encode())
+    return content
+
+
 def masked(emit: events.Emit, passed: Mapping[str, str]) -> events.Emit:
     names = forms_of(passed)
     pattern = re.compile("|".join(map(re.escape, sorted(names, key=len, reverse=True))))
@@ -69,7 +77,9 @@ def masked(emit: events.Emit, passed: Mapping[str, str]) -> events.Emit:
         return value if field == "id" else _PASSWORD.sub("***", value)
 
     def hidden(event: events.Event) -> None:
-        if names or (isinstance(event, events.StageEnded) and "://" in repr(event)):
+        if isinstance(event, events.FileKept):
+            event = events.FileKept(event.cell, hide(event.name, "id"), _hide_bytes(event, names))
+        elif names or (isinstance(event, events.StageEnded) and "://" in repr(event)):
             event = msgspec.convert(hide(msgspec.to_builtins(event), ""), type(event))
         emit(event)
 

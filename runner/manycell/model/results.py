@@ -165,6 +165,10 @@ class CellResult(Struct, frozen=True):
     warnings: list[CompilerWarning] = []
     more_warnings: bool = False
     """Whether there may be others, since the list or the log was cut short."""
+    files: list[str] = []
+    """Those that `keep` has chosen, relative to the cell's folder `files` in the reports."""
+    left_out: list[str] = []
+    """The user's files that the cell's copy lacked, and that no build has made."""
 
     @property
     def waiting_seconds(self) -> float:

@@ -1,7 +1,10 @@
 """The stages of one cell, in their order."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from typing import TypeVar
+
+from msgspec.structs import replace
 
 from manycell.model import events
 from manycell.pipeline.plan import Plan, made_work_root
@@ -13,17 +16,45 @@ from manycell.pipeline.suites import test
 from manycell.provision.store import Store
 from manycell.system.errors import Interrupted
 from manycell.system.locks import locked
+from manycell.system.words import some
+from manycell.workspace.copy import SharedDataWritten
+
+_WRITTEN = (
+    "a cell wrote to {}, which cells share as large data. The cells that shared it run again, "
+    "each on a copy of its own."
+)
+Answer = TypeVar("Answer")
 
 
 def run_cell(plan: Plan, leases: Leases, store: Store, emit: events.Emit) -> None:
     """Everything that happens becomes an event; nothing is raised."""
-    stages = StageRunner(plan, leases, store, emit)
-    with suppress(Interrupted), ExitStack() as held:
-        with suppress(StageStopped):
-            inspected = prepare(plan, stages, held)
-            if inspected.conclusion.status == "passed":
-                test(inspected, stages)
-        emit(events.CellEnded(plan.id))
+
+    def run_stages(attempt: Plan) -> None:
+        stages = StageRunner(attempt, leases, store, emit)
+        with ExitStack() as held:
+            with suppress(StageStopped):
+                inspected = prepare(attempt, stages, held)
+                if inspected.conclusion.status == "passed":
+                    test(inspected, stages)
+            emit(events.CellEnded(plan.id))
+
+    with suppress(Interrupted):
+        repeat_if_data_was_written(plan, run_stages, emit)
+
+
+def repeat_if_data_was_written(
+    plan: Plan, run_stages: Callable[[Plan], Answer], emit: events.Emit
+) -> Answer:
+    """Run a cell again after a write to shared data: with that file private, and then with all."""
+    for _ in range(2):
+        try:
+            return run_stages(plan)
+        except SharedDataWritten as written:
+            paths = [plan.folders.copy / name for name in written.names]
+            names = some(list(map(plan.folders.name_for_user, paths)), 3)
+            emit(events.Noted(plan.id, _WRITTEN.format(names)))
+            emit(events.CellReset(plan.id))
+    return run_stages(replace(plan, shares_data=False))
 
 
 def prepare(plan: Plan, stages: StageRunner, held: ExitStack) -> Inspected:
@@ -41,7 +72,11 @@ def prepare(plan: Plan, stages: StageRunner, held: ExitStack) -> Inspected:
 def _turn(plan: Plan, stages: StageRunner, held: ExitStack) -> Iterator[Share]:
     """No lease is held while waiting: the other run may be waiting for one of our cells."""
     waiting = events.Noted(plan.id, f"waiting for another run of {plan.id}")
-    locks = made_work_root(plan.root) / (plan.variant.purpose if plan.variant else "") / "locks"
+    locks = (
+        made_work_root(plan.matrix_folder)
+        / (plan.variant.purpose if plan.variant else "")
+        / "locks"
+    )
     lock = locks / plan.work.name
     held.enter_context(locked(lock, stages.leases.stop, lambda: stages.emit(waiting)))
     held.callback(scrub, plan)

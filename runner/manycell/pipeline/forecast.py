@@ -79,7 +79,7 @@ def _missing(recipe: Recipe) -> Iterator[str]:
         program = (build.command or ["make"])[0]
         fetched = recipe.programs.specs if recipe.programs else ()
         at_hand = program in (*PROGRAMS, *fetched) or shutil.which(program)
-        if not (at_hand or (plan.root / build.source / program).exists()):
+        if not (at_hand or (plan.matrix_folder / build.source / program).exists()):
             yield f"the build calls {program}, which is not on PATH; install it"
     if recipe.python and recipe.python.path and not recipe.python.path.is_file():
         yield f"there is no {recipe.python.path}; correct `interpreter:`"
@@ -88,5 +88,5 @@ def _missing(recipe: Recipe) -> Iterator[str]:
             yield f"this cell needs {name}, which is not on PATH; install it"
     for name, suite in plan.suites.items():
         for path in suite.path if kinds.needs_python(suite) else ():
-            if "*" not in path and not (plan.root / path.partition("::")[0]).exists():
+            if "*" not in path and not (plan.matrix_folder / path.partition("::")[0]).exists():
                 yield f"there is no {path}; correct the `path` of '{name}'"

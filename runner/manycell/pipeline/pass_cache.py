@@ -1,8 +1,11 @@
-"""`--changed`: a cell's last pass stands for as long as nothing that it depended on differs."""
+"""`--changed`: a cell's last pass stands for as long as nothing that its tests can read differs.
 
-import re
+Any change in the user's files ends a pass, with one exception. A source that the build has
+compiled stands behind its binary, if no test has opened it. The files' access times show that.
+"""
+
+import os
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -15,27 +18,40 @@ from manycell.host import machine
 from manycell.model import events
 from manycell.pipeline.plan import Plan
 from manycell.system import trees
-from manycell.system.files import SCANNING, read_text, survey, write_atomic
-from manycell.system.keys import code_key, content_hash, digest, stamp
+from manycell.system.files import SCANNING, write_atomic
+from manycell.system.keys import code_key, digest
 from manycell.system.patterns import lazy
 from manycell.system.process import environment
+from manycell.workspace.copy import CellCopy
 
-FORMAT, FILE = 1, "last-pass.json"
+FORMAT, FILE = 2, "last-pass.json"
 _FOR_CTEST = lazy(r"(CTest\w+|_tests|_include)\.cmake$")
-_SCRIPTS = (".py", ".sh", ".bat", ".ps1")
+# Which files are here differs between a first build and a later one.
+_BOOKKEEPING = lazy(r"^build/(\.cmake|meson-(private|logs|info))/|/CMakeFiles/|/\.git/")
 
 
 class _Pass(msgspec.Struct):
     format: int
     fingerprint: str
+    read: dict[str, str]
+    """The watched files that the tests have opened: by a hash of its name, each one's version."""
     events: list[events.Event]
 
 
 class PassCache:
-    def __init__(self, plan: Plan, output: BuildOutput, surroundings: object) -> None:
+    def __init__(
+        self, plan: Plan, copy: CellCopy, output: BuildOutput, surroundings: object
+    ) -> None:
         """`surroundings` is whatever else the tests run with, such as packages and variables."""
-        self._plan, self._folders = plan, plan.folders
-        self._stamps: dict[Path, object] = {}
+        self._plan = plan
+        self._copy = copy
+        self._version = copy.compute_version()
+        self._made = [name for name in copy.list_made() if not _BOOKKEEPING.search(name)]
+        self._excused = self._list_excused(output)
+        self._versions = self._list_versions()
+        self._watched = [*self._versions, *self._list_generated(output)]
+        """These count only if a test opens them. They have their names in the cell's folder."""
+        self._unread: set[str] = set()
         self._fingerprint = ""
         # A file that cannot be read is doubt, and doubt means that the tests run.
         with SCANNING, suppress(OSError):
@@ -45,7 +61,8 @@ class PassCache:
         with suppress(OSError, msgspec.DecodeError):
             last = msgspec.json.decode((self._plan.work / FILE).read_bytes(), type=_Pass)
             if (last.format, last.fingerprint) == (FORMAT, self._fingerprint):
-                return last.events
+                read = [name for name in self._watched if digest(name) in last.read]
+                return last.events if self._describe(read) == last.read else None
         return None
 
     @staticmethod
@@ -53,74 +70,93 @@ class PassCache:
         with suppress(OSError):
             (plan.work / FILE).unlink()
 
+    def watch_reads(self) -> None:
+        """Begin to note which files the tests open. Where that cannot be seen, all count."""
+        with SCANNING, suppress(OSError):
+            if self._copy.checkpoint.can_see_reads():
+                self._copy.mark_unread(self._watched)
+                self._unread = set(self._watched)
+
+    def note_reads(self) -> None:
+        """Note what a suite has opened, before the next one resets the files."""
+        with SCANNING:
+            was_read = self._copy.checkpoint.was_read
+            self._unread = {name for name in self._unread if not was_read(name)}
+
     def keep(self, happened: list[events.Event]) -> None:
-        """Only a clean pass, and only if no file changed meanwhile."""
+        """Only a clean pass, and only if each suite had the files that the build had."""
         kept: list[events.Event] = []
         for event in happened:
-            if isinstance(event, events.TestsRecorded):
-                if any(test.outcome == "flaky" for test in event.tests):
-                    return
-                kept.append(event)
+            if isinstance(event, events.SuiteReset):
+                kept = [each for each in kept if not _is_of_suite(each, event.suite)]
             elif isinstance(event, events.StageEnded):
-                if event.stage.status == "failed":
-                    return
                 kept.append(events.StageEnded(event.cell, replace(event.stage, waiting_seconds=0)))
-        with SCANNING, suppress(OSError):
-            if self._fingerprint and all(stamp(file) == was for file, was in self._stamps.items()):
-                data = msgspec.json.encode(_Pass(FORMAT, self._fingerprint, kept))
-                write_atomic(self._plan.work / FILE, data)
+            elif isinstance(event, events.TestsRecorded | events.FileKept | events.Learned):
+                kept.append(event)
+        if all(map(_is_clean, kept)) and self._copy.compute_version() == self._version:
+            with SCANNING, suppress(OSError):
+                read = self._describe([name for name in self._watched if name not in self._unread])
+                if self._fingerprint:
+                    last = _Pass(FORMAT, self._fingerprint, read, kept)
+                    write_atomic(self._plan.work / FILE, msgspec.json.encode(last))
+
+    def _list_excused(self, output: BuildOutput) -> set[str]:
+        """The settings stand for the matrix file, and the binaries for the compiled sources."""
+        folders = self._plan.folders
+        files = [file for file in output.compiled if trees.is_source(file.name)]
+        files.append(folders.find_copy(Path(self._plan.matrix_file)))
+        prefix = os.path.join(folders.copy, "")
+        names = {str(file).removeprefix(prefix).replace(os.sep, "/") for file in files}
+        made = set(self._made)
+        return {
+            name
+            for name in names.intersection(self._copy.files)
+            if self._copy.name_in_cell(name) not in made and self._copy.has_file(name)
+        }
+
+    def _list_versions(self) -> dict[str, str]:
+        """Return those of the excused files, and of each repository: git always opens its HEAD."""
+        copy = self._copy
+        versions = {name: copy.files[name].version for name in self._excused}
+        for name, signature in self._plan.snapshot.repositories.items():
+            if copy.has_file(f"{name}/HEAD"):
+                versions[f"{name}/HEAD"] = signature
+        return {copy.name_in_cell(name): version for name, version in versions.items()}
+
+    def _list_generated(self, output: BuildOutput) -> list[str]:
+        """Return what the build has made beside its binaries. It may come from an excused file."""
+        work, backups = self._plan.work, self._copy.checkpoint.record.backups
+        binaries = {os.path.relpath(file, work).replace(os.sep, "/") for file in output.files}
+        return [name for name in self._made if name in backups and name not in binaries]
+
+    def _describe(self, names: list[str]) -> dict[str, str]:
+        checkpoint = self._copy.checkpoint
+        return {
+            digest(name): self._versions.get(name) or checkpoint.hash_backup(name) for name in names
+        }
 
     def _measure(self, output: BuildOutput) -> object:
-        plan, folders = self._plan, self._folders
-        named = [path for suite in plan.suites.values() for path in suite.path]
-        paths = [plan.root / path.partition("::")[0] for path in named]
-        tops = dict.fromkeys([plan.root, folders.source, *paths])
-        listed = [entry for top in tops for entry in trees.entries(top)]
-        files, large = [entry.path for entry in listed if entry.kind == "file"], trees.bulk(listed)
-        self._stamps = {file: stamp(file) for file in files}
-        listings = [folders.tree / name for name in survey(folders.tree) if _FOR_CTEST.search(name)]
-        # The settings stand for the matrix file, and the binaries for what was compiled.
-        spoken_for = {Path(plan.matrix_file)} | self._compiled(output, files, paths, listings)
-
-        def content(entry: trees.Entry) -> object:
-            if entry.kind != "file" or entry.name in large:
-                return entry.signature
-            return content_hash(entry.path), entry.path.stat().st_mode
-
-        built = sorted([*output.files, *folders.lib.iterdir(), *listings])
+        plan = self._plan
+        listings = [plan.work / name for name in self._made if _FOR_CTEST.search(name)]
+        built = sorted([*output.files, *plan.folders.lib.iterdir(), *listings])
         built += [output.wheel] if output.wheel and plan.options.wheels else []
-        own = (entry for entry in listed if entry.kind != "output" and entry.path not in spoken_for)
         return (
             (code_key(), machine.description(), environment.matching(["LANG", "LC_*", "TZ", "CI"])),
             (contribution(plan.cell), msgspec.to_builtins(plan.settings)),
             (plan.options.seed, plan.options.selection),
             [(file, code_hash(file)) for file in built],
-            [(entry.path, content(entry)) for entry in own],
+            (self._copy.compute_version(without=self._excused), sorted(self._made)),
+            (list(plan.snapshot.repositories), plan.snapshot.left_out_data),
         )
 
-    def _compiled(
-        self, output: BuildOutput, files: list[Path], suites: list[Path], listings: list[Path]
-    ) -> set[Path]:
-        """Sources that Ninja compiled, unless they lie in a suite or a script names them."""
-        scripts = [*listings, *(file for file in files if file.suffix in _SCRIPTS)]
-        scripts = scripts if output.compiled else []
-        named = {name for script in scripts for name in _file_names(script, stamp(script))}
-        for suite in self._plan.suites.values():
-            named |= _names_in(" ".join([*suite.command, *suite.args]))
-        unnamed = (
-            file
-            for file in output.compiled
-            if trees.is_source(file.name) and file.name not in named
-        )
-        return {file for file in unnamed if not any(map(file.is_relative_to, suites))}
+
+def _is_of_suite(event: events.Event, suite: str) -> bool:
+    if not isinstance(event, events.TestsRecorded):
+        return False
+    return any(test.suite == suite for test in event.tests)
 
 
-@lru_cache(maxsize=1 << 16)
-def _file_names(script: Path, version: object) -> frozenset[str]:
-    return _names_in(read_text(script))
-
-
-def _names_in(text: str) -> frozenset[str]:
-    return frozenset(
-        filter(trees.is_source, re.findall(r"(?<![\w.-])[\w.-]+\.\w+(?![\w.-])", text))
-    )
+def _is_clean(event: events.Event) -> bool:
+    if isinstance(event, events.TestsRecorded):
+        return not any(test.outcome == "flaky" for test in event.tests)
+    return not (isinstance(event, events.StageEnded) and event.stage.status == "failed")

@@ -9,27 +9,29 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.axes import Cell
-from manycell.build.environment import CellFolders
 from manycell.config.settings import Settings, Suite
 from manycell.host import machine
 from manycell.provision.lock import HostPins, Lock
 from manycell.suites.kinds import KINDS
 from manycell.system.keys import digest
 from manycell.toolchains.variants import Variant
+from manycell.workspace.folders import CellFolders
+from manycell.workspace.scan import WORK_FOLDER
+from manycell.workspace.snapshot import Snapshot
 
 USUAL_SEED = 666
 
 
 @cache
-def work_root(root: Path) -> Path:
+def work_root(project: Path) -> Path:
     """Where a project's cells have their folders. A read-only project's are in the cache."""
-    own = root / ".manycell"
-    writable = os.access(own if own.exists() else root, os.W_OK)
-    return own if writable else machine.cache_folder() / "work" / digest(root)
+    own = project / WORK_FOLDER
+    writable = os.access(own if own.exists() else project, os.W_OK)
+    return own if writable else machine.cache_folder() / "work" / digest(project)
 
 
-def made_work_root(root: Path) -> Path:
-    if os.path.exists((folder := work_root(root)) / ".gitignore"):
+def made_work_root(project: Path) -> Path:
+    if os.path.exists((folder := work_root(project)) / ".gitignore"):
         return folder
     folder.mkdir(parents=True, exist_ok=True)
     # Cells start together, and Windows lets only one of them replace a file.
@@ -69,28 +71,34 @@ class Plan(Struct, frozen=True, dict=True):
     settings: Settings
     matrix_file: str
     options: Options
+    snapshot: Snapshot
     lock: Lock | None = None
     variant: Variant | None = None
     """What an experiment changes. It has a folder of its own, and leaves the cell's alone."""
+    shares_data: bool = True
+    """Whether large files may be links to the one copy that all cells have."""
+    data_folder: str = ""
+    """Where that copy is, if not beside the cells' folders."""
 
     @property
     def id(self) -> str:
         return self.cell.id
 
     @cached_property
-    def root(self) -> Path:
+    def matrix_folder(self) -> Path:
         return Path(self.matrix_file).parent
 
     @cached_property
     def work(self) -> Path:
         if self.variant:
             name = f"{self.id[:40]}-{digest(self.cell.axes, self.variant)[:8]}"
-            return work_root(self.root) / self.variant.purpose / name
-        return work_root(self.root) / "cells" / self.id
+            return work_root(self.matrix_folder) / self.variant.purpose / name
+        return work_root(self.matrix_folder) / "cells" / self.id
 
     @cached_property
     def folders(self) -> CellFolders:
-        return CellFolders(self.root, (self.root / self.settings.build.source).resolve(), self.work)
+        source = Path(os.path.normpath(self.matrix_folder / self.settings.build.source))
+        return CellFolders(self.snapshot, self.matrix_folder, source, self.work)
 
     @property
     def pins(self) -> HostPins:

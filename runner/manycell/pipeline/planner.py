@@ -11,14 +11,18 @@ from msgspec.structs import replace
 from manycell.axes import Cell
 from manycell.build import systems
 from manycell.config.file import Matrix
-from manycell.config.settings import BuildSystemName, Suite
+from manycell.config.settings import BuildSystemName, Settings, Suite
 from manycell.pipeline.plan import Options, Plan
 from manycell.provision import lock
+from manycell.pyenv.requirements import Requirements
 from manycell.suites import kinds
 from manycell.suites.supervisor.unused_plugins import pytest_settings
 from manycell.system.errors import UsageError, suggest
 from manycell.system.files import read_text
 from manycell.system.patterns import lazy
+from manycell.workspace.request import read_request
+from manycell.workspace.root import Scanner
+from manycell.workspace.snapshot import FileList, Snapshot
 
 _TAKES_A_PATH = lazy(r"-[ckmop]|--(cov|deselect|ignore|basetemp|[\w-]*(dir|path|storage))")
 _NO_BUILD = (
@@ -28,32 +32,41 @@ _NO_BUILD = (
 
 
 def make(
-    matrix: Matrix, cells: Sequence[Cell], options: Options, warn: Callable[[str], None]
+    matrix: Matrix,
+    cells: Sequence[Cell],
+    options: Options,
+    warn: Callable[[str], None],
+    scanner: Scanner | None = None,
 ) -> list[Plan]:
     @cache
-    def detected(source: str) -> tuple[BuildSystemName, str]:
-        if (system := systems.detect(folder := matrix.root / source)) != "none":
+    def detect_system(source: str, files: FileList) -> tuple[BuildSystemName, str]:
+        if (system := systems.detect(files.folder)) != "none":
             return system, source
-        if len(inner := systems.elsewhere(folder)) == 1:
-            return systems.detect(inner[0]), os.path.relpath(inner[0], matrix.root)
-        warn(_NO_BUILD.format(folder))
+        if len(inner := systems.elsewhere(files)) == 1:
+            return systems.detect(inner[0]), os.path.relpath(inner[0], matrix.folder)
+        warn(_NO_BUILD.format(files.folder))
         return system, source
 
     pins, plans = lock.read(lock.path_for(matrix.path)), []
+    scanner = scanner or Scanner(matrix.folder, matrix.project.root, warn)
     # Without a path, pytest follows the project's own `testpaths`.
-    folders = tuple(name for name in ("tests", "test") if (matrix.root / name).is_dir())
-    usual = {"tests": Suite(path=() if has_testpaths(matrix.root) else folders)}
-    has_fortran = cache(lambda source: systems.has_fortran(matrix.root / source))
+    folders = tuple(name for name in ("tests", "test") if (matrix.folder / name).is_dir())
+    usual = {"tests": Suite(path=() if has_testpaths(matrix.folder) else folders)}
     for cell in cells:
         settings = matrix.settings(cell)
         build, suites = settings.build, dict(settings.suites or usual)
+        snapshot = take_snapshot(scanner, replace(settings, suites=suites), matrix.path)
         if options.wheels:
             build = replace(build, system="python", fortran=False)
-        if not build.system:
-            system, source = ("command", build.source) if build.command else detected(build.source)
+        if not build.system and build.command:
+            build = replace(build, system="command")
+        elif not build.system:
+            files = snapshot.list_files(matrix.folder / build.source)
+            system, source = detect_system(build.source, files)
             build = replace(build, system=system, source=source)
         if build.fortran is None:
-            build = replace(build, fortran=bool(build.fflags) or has_fortran(build.source))
+            files = snapshot.list_files(matrix.folder / build.source)
+            build = replace(build, fortran=bool(build.fflags) or systems.has_fortran(files))
         for name, suite in suites.items():
             suites[name] = replace(suite, kind="command") if suite.command else suite
         settings = replace(settings, build=build, suites=suites)
@@ -61,11 +74,21 @@ def make(
             # A wheel is built as it ships.
             build = replace(build, asserts=kinds.has_native_tests(settings) or None)
             settings = replace(settings, build=build)
-        plans.append(Plan(cell, settings, str(matrix.path), options, pins))
+        plans.append(Plan(cell, settings, str(matrix.path), options, snapshot, pins))
     known = sorted({name for plan in plans for name in plan.settings.suites})
     for name in (name for name in options.suites if name not in known):
         raise UsageError(f"--suite {name}: these cells have no such suite. {suggest(name, known)}")
     return plans
+
+
+def take_snapshot(scanner: Scanner, settings: Settings, matrix_file: Path) -> Snapshot:
+    """Return the files that a cell with these settings gets a copy of."""
+    folder = matrix_file.parent
+    dependencies = Requirements(settings.deps, folder).list_paths()
+    dependencies += Requirements(
+        settings.build.requires, folder / settings.build.source
+    ).list_paths()
+    return scanner.take_snapshot(read_request(settings, matrix_file, dependencies))
 
 
 def has_testpaths(root: Path) -> bool:

@@ -11,7 +11,6 @@ from manycell.axes import COMPILER, PYTHON, SANITIZER
 from manycell.build import asserts, warnings
 from manycell.build.base import BuildOutput, BuildSteps
 from manycell.build.environment import BuildEnvironment
-from manycell.build.source_finder import SourceFinder
 from manycell.host import machine
 from manycell.model import events
 from manycell.model.masking import hider
@@ -25,18 +24,23 @@ from manycell.pyenv.requirements import Requirements
 from manycell.pyenv.virtualenvs import Venv, Virtualenvs
 from manycell.suites import kinds
 from manycell.suites.supervisor import setup
-from manycell.system import elf
+from manycell.system import elf, trees
 from manycell.system.errors import Unavailable
 from manycell.system.failures import Failure, Kind
 from manycell.system.process import environment
 from manycell.system.process.output import has_gap
 from manycell.system.words import some
 from manycell.toolchains import for_build
+from manycell.workspace.source_finder import SourceFinder
 
 MOST_WARNINGS = 1000
 _NO_ASSERTS = (
     "NDEBUG is defined, so `assert` checks nothing in {}. Set `build: {{asserts: true}}`, and take "
     "-DNDEBUG out of any flags of your own."
+)
+_NAMESAKES = (
+    "the project has a compiled {}, and the cell builds one of that name elsewhere. A test that "
+    "uses the project's does not test the cell. Take it out of git, or out of `build: include`."
 )
 
 
@@ -60,29 +64,54 @@ def build(cell: Provisioned, context: StageContext) -> Built:
     if cell.build.toolkit:
         cell.build.toolkit.check_architectures(cell.build.settings.cuda_architectures)
     python = virtualenvs(cell, context) if cell.recipe.system.needs_python else None
-    steps = BuildSteps(cell.build, context.provisioner, context.share.cores, python)
+    steps = BuildSteps(cell.build, context.provisioner, cell.copy, context.share.cores, python)
     kinds_run = {suite.kind for suite in cell.plan.settings.suites.values() if suite.enabled}
     steps = replace(steps, with_tests=bool(kinds_run & {"ctest", "meson", "make"}))
-    try:
-        output = cell.recipe.system.run(cell.build, steps)
-    finally:
-        _report_warnings(cell, context)
-    output = replace(output, files=_without_generators(output.files, cell.build))
+    cell.copy.update()
+    with cell.copy.watching_shared_data():
+        try:
+            output = _run_build(cell, steps)
+        finally:
+            # Also after a failure, so that the next run keeps what did compile.
+            cell.copy.save()
+            _report_warnings(cell, context)
     native = kinds.has_native_tests(cell.plan.settings)
-    headers = output.compiled or output.with_ndebug
-    if names := asserts.in_tests(output.with_ndebug, headers, cell.plan.root, any_program=native):
+    headers, project = output.compiled or output.with_ndebug, cell.build.folders.project
+    if names := asserts.in_tests(output.with_ndebug, headers, project, any_program=native):
         context.emit(events.Noted(cell.plan.id, _NO_ASSERTS.format(some(names, 3))))
+    if names := _find_namesakes(cell, output):
+        context.emit(events.Noted(cell.plan.id, _NAMESAKES.format(some(names, 3))))
+    return Built(**cell.carried, output=output)
+
+
+def _run_build(cell: Provisioned, steps: BuildSteps) -> BuildOutput:
+    output = cell.recipe.system.run(cell.build, steps)
+    output = replace(output, files=_without_generators(output.files, cell.build))
     if cell.build.runtime:
         cell.build.runtime.adapt(output.files)
     gather(output.files, cell.build.folders.lib)
-    return Built(**cell.carried, output=output)
+    return output
+
+
+def _find_namesakes(cell: Provisioned, output: BuildOutput) -> list[str]:
+    """Return the user's compiled files in the copy that are named like one of the cell's own."""
+    folders = cell.build.folders
+    by_base_name = folders.snapshot.by_base_name
+    files = (
+        folders.copy / name for file in output.files for name in by_base_name.get(file.name, ())
+    )
+    return [
+        folders.name_for_user(file)
+        for file in files
+        if file not in output.files and trees.is_compiled(file)
+    ]
 
 
 def _report_warnings(cell: Provisioned, context: StageContext) -> None:
     """The log also has the output of the steps that a rerun has left out."""
     log = context.provisioner.launcher.log.text()
     # Masked first: a message that is cut short could end in a part of a secret.
-    hidden = hider(environment.matching(cell.plan.settings.pass_env))(log)
+    hidden = hider(environment.find_secrets(cell.plan.settings.pass_env))(log)
     found = warnings.in_log(hidden, SourceFinder(cell.build.folders).find)
     more = len(found) > MOST_WARNINGS or has_gap(log)
     if found or more:
@@ -97,7 +126,7 @@ def _without_generators(files: list[Path], build: BuildEnvironment) -> list[Path
     ):
         return files
     generators = [file for file in hosts if elf.interpreter(file) is not None]
-    is_meant = len(hosts) < len(files) and for_build.is_asked_for(build.folders.source)
+    is_meant = len(hosts) < len(files) and for_build.is_asked_for(build.folders.source_files)
     return [file for file in files if file not in generators] if is_meant else files
 
 
@@ -108,15 +137,23 @@ def install(cell: Built, context: StageContext) -> Installed:
     except Unavailable as why:
         without = Installed(**cell.carried, conclusion=Conclusion("skipped", str(why)))
         return replace(without, shortfall=str(why))
+    folders = cell.build.folders
     lines = [*setup.ALWAYS, *plan.settings.deps]
     if wheel:
         from manycell.pyenv import wheels
 
         lines += wheels.dependencies(wheel, plan.settings.build.extras)
-    request = maker.request(requirements := Requirements(tuple(lines), plan.root))
+    request = maker.request(Requirements(tuple(lines), folders.project))
+    # pip builds a local package in its folder, which must not be the user's.
+    in_copy = tuple(map(folders.with_copied_paths, lines))
+    requirements = Requirements(in_copy, folders.project, copy=cell.copy)
     if plan.lock and not plan.options.locking and request not in maker.locked:
         context.emit(events.Noted(plan.id, STALE_LOCK.format("some test packages")))
-    venv = setup.own_venv(maker, setup.shared_venv(maker, requirements), cell.build.folders, wheel)
+    venv = setup.own_venv(maker, setup.shared_venv(maker, requirements), folders, wheel)
+    if requirements.is_editable:
+        cell.copy.save()
+    elif requirements.has_folder:
+        cell.copy.restore()
     context.emit(events.Learned(plan.id, tools={"packages": " ".join(venv.contents.packages)}))
     return replace(Installed(**cell.carried), venv=venv, request=request)
 
@@ -127,6 +164,8 @@ def inspect(cell: Installed, context: StageContext) -> Inspected:
     context.emit(events.Learned(cell.plan.id, binaries=list(found.binaries.values())))
     cell = replace(cell, recipe=cell.recipe.having_built(found.binaries.values()))
     problems = dict(found.problems())
+    # It has put there what the binaries need beside them.
+    cell.copy.save(["lib"])
     if (
         not problems
         and cell.recipe.system.compiles

@@ -11,7 +11,7 @@ from manycell.build.environment import BuildEnvironment
 from manycell.host import machine
 from manycell.model import events
 from manycell.pipeline import variables
-from manycell.pipeline.plan import Plan
+from manycell.pipeline.plan import Plan, work_root
 from manycell.pipeline.recipe import Recipe, recipe_for
 from manycell.pipeline.stages import StageContext, StageValue
 from manycell.provision import native_deps
@@ -23,11 +23,14 @@ from manycell.system.files import empty_folder, remove
 from manycell.system.process import Argv
 from manycell.toolchains import dialects, facts, for_build, variants
 from manycell.toolchains.base import Compilers
+from manycell.workspace.copy import CellCopy
+from manycell.workspace.shared_data import SharedData
 
 
 class Provisioned(StageValue, frozen=True):
     plan: Plan
     recipe: Recipe
+    copy: CellCopy
     build: BuildEnvironment
     plain_env: dict[str, str]
     shortfall: str
@@ -43,7 +46,7 @@ def provision(plan: Plan, context: StageContext) -> Provisioned:
     recipe, provisioner, axes = recipe_for(plan), context.provisioner, contribution(plan.cell)
     if plan.options.recreate_before:
         remove(plan.work)
-    empty_folder(plan.work / "tmp")
+    empty_folder(plan.folders.tmp)
     for bundle in recipe.to_build:
         provisioner.get(bundle)
     compilers = provisioner.once(recipe.toolchain, recipe.toolchain.prepare)
@@ -61,8 +64,7 @@ def provision(plan: Plan, context: StageContext) -> Provisioned:
         adapter = runtime.adapter.changed(search=(*runtime.adapter.search, str(plan.folders.lib)))
         runtime = replace(runtime, adapter=adapter, shields_host=not runtime.emulator)
     if plan.variant and runtime and variants.are_possible(plan.cell):
-        folders = plan.work, plan.folders.to_copy
-        compilers = variants.applied(plan.variant, compilers, folders, runtime.path, provisioner)
+        compilers = variants.applied(plan.variant, compilers, plan.work, runtime.path, provisioner)
     if runtime and runtime.adapter:
         compilers = cell_compilers.adapted(compilers, runtime.adapter, plan.work / "compilers")
     if runtime and runtime.libc:
@@ -83,10 +85,17 @@ def provision(plan: Plan, context: StageContext) -> Provisioned:
         other_nvccs=env.other_nvccs,
         driver_python=env.driver_python,
     )
-    context.emit(_described(recipe, build, provisioner))
+    data_folder = Path(plan.data_folder or work_root(plan.matrix_folder) / "data")
+    copy = CellCopy(
+        plan.folders,
+        SharedData(data_folder, provisioner.launcher.stop),
+        keeps_times=recipe.system.keeps_times,
+        shares_data=plan.shares_data,
+    )
+    context.emit(_described(recipe, BuildSteps(build, provisioner, copy)))
     if sanitizer.origin:
         context.emit(events.Learned(plan.id, tools={"sanitizer": sanitizer.origin}))
-    return Provisioned(plan, recipe, build, env.plain, shortfall, sanitizer)
+    return Provisioned(plan, recipe, copy, build, env.plain, shortfall, sanitizer)
 
 
 def _runtime(
@@ -106,10 +115,11 @@ def _runtime(
     return runtime, recipe.shortfall
 
 
-def _described(recipe: Recipe, build: BuildEnvironment, provisioner: Provisioner) -> events.Learned:
+def _described(recipe: Recipe, steps: BuildSteps) -> events.Learned:
+    build, provisioner = steps.build, steps.provisioner
+
     def compile_in(command: Argv, folder: Path) -> None:
         command = [*command, *dialects.words(build.dialect.object_file, facts.OBJECT)]
-        steps = BuildSteps(build, provisioner)
         steps.run("trying the compiler", command, build.variables(), folder)
 
     plain = build.compilers.plain

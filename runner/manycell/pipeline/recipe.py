@@ -21,7 +21,6 @@ from manycell.runtimes import choice as runtimes
 from manycell.runtimes import sanitized
 from manycell.runtimes.base import RuntimeSource
 from manycell.suites import kinds
-from manycell.system import trees
 from manycell.system.errors import Unavailable
 from manycell.toolchains import choice as toolchains
 from manycell.toolchains import cuda, for_build
@@ -59,7 +58,8 @@ class Recipe(Struct, frozen=True, dict=True):
         is_apart = cell.platform != machine.host() or cell[CPU] or cell[LIBC] or self.sanitizer
         is_native = any(not (kinds.needs_python(suite) or suite.command) for suite in suites)
         is_possible = self.python and machine.host().system.has_posix_tools
-        return bool(is_apart and is_native and is_possible) and drivers.are_in(self.plan.root)
+        files = self.plan.snapshot.list_files(self.plan.matrix_folder)
+        return bool(is_apart and is_native and is_possible) and drivers.are_in(files)
 
     @property
     def needs_python(self) -> bool:
@@ -109,9 +109,11 @@ def _system(plan: Plan) -> BuildSystem:
     if plan.options.wheels:
         from manycell.build.ready_made import ReadyMade
 
-        return ReadyMade(plan.root / plan.options.wheels, plan.cell.platform, plan.cell[LIBC])
+        return ReadyMade(
+            plan.matrix_folder / plan.options.wheels, plan.cell.platform, plan.cell[LIBC]
+        )
     build = plan.settings.build
-    system = systems.choose(build.system or "none", plan.root / build.source)
+    system = systems.choose(build.system or "none", plan.matrix_folder / build.source)
     system.check(plan.cell.platform, build)
     return system
 
@@ -119,11 +121,11 @@ def _system(plan: Plan) -> BuildSystem:
 def _programs(plan: Plan, system: BuildSystem, host_tools: bool) -> Bundle | None:
     build = plan.settings.build
     source, has_make = (
-        plan.root / build.source,
+        plan.folders.source_files,
         any(suite.kind == "make" for suite in plan.suites.values()),
     )
     usual = [*system.programs(build, source, host_tools), *lacking(["make"] * has_make, host_tools)]
-    if lacking(["pkg-config"], host_tools) and trees.scripts_mention(source, _PKG_CONFIG):
+    if lacking(["pkg-config"], host_tools) and source.scripts_mention(_PKG_CONFIG):
         usual.append("pkg-config")
     specs = tuple(
         dict.fromkeys([*contribution(plan.cell).tools, *build.tools * system.compiles, *usual])
@@ -138,13 +140,13 @@ def _programs(plan: Plan, system: BuildSystem, host_tools: bool) -> Bundle | Non
 
 def recipe_for(plan: Plan, host_tools: bool = True) -> Recipe:
     """Unavailable if this host cannot build the cell."""
-    settings, cell, root = plan.settings, plan.cell, plan.root
+    settings, cell, root = plan.settings, plan.cell, plan.matrix_folder
     host_tools = host_tools and machine.uses_host_tools()
     fortran, toolkit = bool(settings.build.fortran), None
     if version := cell[CUDA]:
         given = root / os.path.expanduser(settings.cuda_root) if settings.cuda_root else None
         toolkit = cuda.choose(version, cell.platform, given, host_tools)
-    libc, source = sanitized.programs.libc_for(cell, host_tools), root / settings.build.source
+    libc, source = sanitized.programs.libc_for(cell, host_tools), plan.folders.source_files
     toolchain = toolchains.choose(
         cell, settings.compilers, root, fortran, host_tools, toolkit, libc, source
     )

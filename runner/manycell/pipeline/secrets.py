@@ -9,20 +9,21 @@ from manycell.model.masking import forms_of
 from manycell.pipeline.plan import Plan
 from manycell.system.files import remove
 from manycell.system.process import environment
+from manycell.workspace.checkpoint import BACKUPS
 
 
 def scrub(plan: Plan) -> None:
     """Delete each file that holds one. The next run notices what its build lacks, and makes it."""
-    if not (passed := environment.matching(plan.settings.pass_env)):
+    if not (passed := environment.find_secrets(plan.settings.pass_env)):
         return
-    # What every cell sees anyway, such as HOME, is no secret, and would be in every file.
+    # What every cell sees anyway, such as PATH, is no secret, and would be in every file.
     public = environment.for_cells()
     forms = forms_of({name: value for name, value in passed.items() if name not in public})
     if not (secrets := [os.fsencode(form) for form in forms if form not in str(plan.work)]):
         return
     import zipfile
 
-    for name in ("suites", "tmp"):
+    for name in ("suites", "tmp", "home"):
         with suppress(OSError):
             remove(plan.work / name)
     for wheel in plan.folders.tree.glob("*.whl"):
@@ -30,6 +31,7 @@ def scrub(plan: Plan) -> None:
             contents = map(archive.read, archive.namelist())
             if any(secret in content for content in contents for secret in secrets):
                 remove(plan.work / "venv")
+                remove(plan.work / BACKUPS)
                 wheel.unlink()
     from manycell.runtimes import wine
 

@@ -18,6 +18,7 @@ from manycell.model.masking import masked
 from manycell.model.results import BAD, Conclusion, Stage
 from manycell.model.symptoms import Failed, classified
 from manycell.pipeline.plan import Plan
+from manycell.pipeline.users_paths import UsersPaths
 from manycell.provision.provisioner import Provisioner
 from manycell.provision.store import Store
 from manycell.system import errors
@@ -54,6 +55,8 @@ class Leases(Protocol):
 
     def for_suite(self, gpus: Sequence[Gpu], *, timed: bool) -> Lease: ...
 
+    def alone(self, gpus: Sequence[Gpu]) -> Lease: ...
+
 
 class StageContext(Struct, frozen=True):
     provisioner: Provisioner
@@ -82,8 +85,13 @@ class StageRunner:
         platform = plan.cell.platform
         is_apart = platform.system is not machine.host().system or plan.cell[LIBC]
         self._other_libc = bool(is_apart)
-        self.emit = masked(self._classify, environment.matching(plan.settings.pass_env))
+        self._users_paths = UsersPaths(plan.folders)
+        self._mask = masked(self._classify, environment.find_secrets(plan.settings.pass_env))
         self._last_end = time.monotonic()
+
+    def emit(self, event: events.Event) -> None:
+        """Send an event out of the cell: with the user's paths, masked, and classified."""
+        self._mask(self._users_paths.translate(event))
 
     def _classify(self, event: events.Event) -> None:
         """After masking, or a subject could be a part of a secret."""
@@ -126,6 +134,8 @@ class StageRunner:
                 self.emit(events.Doing(self.cell, name))
                 started = time.monotonic()
                 ended = (after := step(before, context)).conclusion
+            except errors.StartOver:
+                raise
             except Exception as error:
                 ended = _concluded(error)
             message, output = printable(ended.message), shorten(printable(ended.output), 1 << 15)

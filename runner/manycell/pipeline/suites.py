@@ -7,23 +7,31 @@ from functools import partial
 from msgspec.structs import replace
 
 from manycell.axes import SANITIZER, contribution
-from manycell.build.source_paths import SourcePaths
 from manycell.model import events
 from manycell.model.results import BAD, Benchmark, Conclusion, Stage, Test
 from manycell.model.status import NOT_EXECUTED
+from manycell.pipeline import kept_files, ports
 from manycell.pipeline.pass_cache import PassCache
 from manycell.pipeline.prepare import Inspected
-from manycell.pipeline.stages import StageContext, StageRunner, StageStopped, StageValue
+from manycell.pipeline.stages import Lease, StageContext, StageRunner, StageStopped, StageValue
 from manycell.pipeline.watching import watch_for
 from manycell.pyenv import drivers
 from manycell.suites import kinds
 from manycell.suites.base import SuiteContext
 from manycell.suites.sanitizers import SanitizerWatch
 from manycell.suites.sanitizers.settings import HALTING
-from manycell.suites.selection import Selection
 from manycell.suites.supervisor import setup
 from manycell.system.errors import Unavailable
+from manycell.system.files import empty_folder
+from manycell.system.process import environment
 from manycell.system.words import some
+from manycell.workspace import home, left_out
+
+MOST_LEFT_OUT = 1000
+_PORT_IN_USE = (
+    "the suite '{}' met a port that is in use, so it runs again while no other cell tests. "
+    "Give it `exclusive: true` to save the first try."
+)
 
 
 def test(cell: Inspected, stages: StageRunner) -> None:
@@ -35,49 +43,82 @@ def test(cell: Inspected, stages: StageRunner) -> None:
         return
     tools = build.runtime, build.deps, build.toolkit, cell.venv and cell.venv.contents
     around = tools, build.chosen_env, cell.recipe.no_gpu, build.compilers.key
-    cache = PassCache(plan, cell.output, around)
+    cache = PassCache(plan, cell.copy, cell.output, around)
     if plan.options.changed and (earlier := cache.recall()):
         for event in [events.Learned(plan.id, cached=True), *earlier]:
             stages.send(event)
     else:
         PassCache.forget(plan)
-        cache.keep(_run_suites(cell, stages))
+        cache.watch_reads()
+        cache.keep(_run_suites(cell, stages, cache))
 
 
-def _run_suites(cell: Inspected, stages: StageRunner) -> list[events.Event]:
+def _run_suites(cell: Inspected, stages: StageRunner, cache: PassCache) -> list[events.Event]:
     """The results go out as they come, so that a killed run keeps them. They are also returned."""
-    plan, recipe, happened = cell.plan, cell.recipe, list[events.Event]()
+    plan, happened = cell.plan, list[events.Event]()
 
     def send(event: events.Event) -> None:
         happened.append(event)
         stages.send(event)
 
     recording = StageRunner(plan, stages.leases, stages.store, send)
-    usable = recipe.gpus
-    can_time = bool(cell.venv and recipe.can_time)
-    for name, suite in plan.suites.items():
-        lease = stages.leases.for_suite(usable, timed=can_time and kinds.KINDS[suite.kind].timed)
+    keeper = kept_files.FileKeeper(plan)
+    unmade = left_out.list_unmade_data(plan.folders)
+    for name in plan.suites:
         with suppress(StageStopped):
-            recording.run(f"test:{name}", partial(_run_suite, name), cell, lease, suite.kind)
+            _run_suite_stage(name, cell, recording, keeper)
+        cache.note_reads()
+        still_unmade = set(left_out.list_unmade_data(plan.folders))
+        unmade = [file for file in unmade if file in still_unmade]
+    if unmade:
+        recording.emit(events.Learned(plan.id, left_out=unmade[:MOST_LEFT_OUT]))
     return happened
 
 
-def _run_suite(name: str, cell: Inspected, context: StageContext) -> StageValue:
+def _run_suite_stage(
+    name: str, cell: Inspected, stages: StageRunner, keeper: kept_files.FileKeeper
+) -> None:
+    """Run a suite beside the other cells, and again alone if it meets a port in use."""
+    suite, gpus = cell.plan.suites[name], cell.recipe.gpus
+
+    def run(lease: Lease, *, is_alone: bool) -> None:
+        def step(cell: Inspected, context: StageContext) -> StageValue:
+            watch = ports.PortWatch()
+            with cell.copy.watching_shared_data():
+                ended = _run_suite(name, cell, context, watch)
+            if not is_alone and watch.has_met_used_port(context.provisioner.launcher.log.text()):
+                raise ports.PortInUse
+            keeper.keep(name, context)
+            return ended
+
+        stages.run(f"test:{name}", step, cell, lease, suite.kind)
+
+    if not suite.exclusive:
+        is_timed = bool(cell.venv) and cell.recipe.can_time and kinds.KINDS[suite.kind].timed
+        try:
+            return run(stages.leases.for_suite(gpus, timed=is_timed), is_alone=False)
+        except ports.PortInUse:
+            stages.emit(events.SuiteReset(cell.plan.id, name))
+            stages.emit(events.Noted(cell.plan.id, _PORT_IN_USE.format(name)))
+    return run(stages.leases.alone(gpus), is_alone=True)
+
+
+def _run_suite(
+    name: str, cell: Inspected, context: StageContext, ports_watch: ports.PortWatch
+) -> StageValue:
     plan, bad, seen = cell.plan, set[str](), list[str]()
-    selection = Selection(plan.suites[name], plan.options.tests)
     if kinds.needs_python(plan.suites[name]) and not cell.venv:
         raise Unavailable(cell.shortfall)
 
     run = suite_context(name, cell, context)
-    watch = run.watch
+    watch, selection = run.watch, run.selection
 
     def report(tests: list[Test], benchmarks: list[Benchmark]) -> None:
+        ports_watch.look_at(tests)
         tests = list(map(selection.judged, map(watch.judged, tests) if watch else tests))
         seen.extend(test.id for test in tests)
         for test in tests:
             (bad.add if test.outcome in BAD else bad.discard)(test.id)
-        if sources := cell.output.sources:
-            tests = [_with_paths(test, sources) if test.outcome in BAD else test for test in tests]
         context.emit(events.TestsRecorded(plan.id, tests, benchmarks))
 
     ended = kinds.run_suite(replace(run, report=report))
@@ -106,9 +147,22 @@ def _unless_unchecked(ended: Conclusion, watch: SanitizerWatch, name: str) -> Co
     return ended
 
 
-def _with_paths(test: Test, sources: SourcePaths) -> Test:
-    message, details, output = map(sources.as_original, (test.message, test.details, test.output))
-    return replace(test, message=message, details=details, output=output)
+def _start_afresh(cell: Inspected) -> None:
+    """Take away all that earlier suites and runs have left."""
+    build = cell.build
+    assert build.runtime
+    cell.copy.reset_for_tests()
+    empty_folder(build.folders.tmp)
+    home.make_home(build.folders.home, build.env)
+    build.runtime.reset_home()
+
+
+def _list_home_variables(cell: Inspected) -> dict[str, str]:
+    """Tests have a home of their own, unless `pass_env` or `env` gives them one."""
+    build = cell.build
+    if not build.chosen_env.keys().isdisjoint(environment.HOME_VARIABLES):
+        return {}
+    return home.list_home_variables(build.folders.home, build.env)
 
 
 def suite_context(name: str, cell: Inspected, context: StageContext) -> SuiteContext:
@@ -117,12 +171,13 @@ def suite_context(name: str, cell: Inspected, context: StageContext) -> SuiteCon
     assert recipe.runtime and runtime
     seed, work = plan.options.seed, build.folders.work
     env = {"PYTHONHASHSEED": str(seed % 2**32), **build.env, "MANYCELL_SEED": str(seed)}
+    env |= _list_home_variables(cell)
     # A suite may compile too.
     env = build.compilers.added_to(env)
     # Last, so that a built program with the name of a tool does not take that tool's place.
     env["PATH"] += f"{os.pathsep}{build.folders.lib}"
     env["MANYCELL_LIB_DIR"] = runtime.path(build.folders.lib)
-    env["HYPOTHESIS_STORAGE_DIRECTORY"] = runtime.path(work / "hypothesis")
+    env["HYPOTHESIS_STORAGE_DIRECTORY"] = runtime.path(build.folders.tmp / "hypothesis")
     env.setdefault("COVERAGE_FILE", runtime.path(work / "coverage"))
     of_toolkit = build.toolkit.libraries if build.toolkit else ()
     runtime.add_libraries(env, [build.folders.lib, *build.deps.libraries, *of_toolkit])
@@ -141,8 +196,8 @@ def suite_context(name: str, cell: Inspected, context: StageContext) -> SuiteCon
         provisioner=context.provisioner,
         env=env | ({"CUDA_VISIBLE_DEVICES": share.gpu.uuid} if share.gpu else {}),
         venv=cell.venv,
-        shown=cell.output.sources.shown if cell.output.sources else str,
-        for_make=cell.output.for_make,
+        start_afresh=partial(_start_afresh, cell),
+        make_variables=cell.output.make_variables,
         for_meson=cell.output.for_meson,
         crash_helper=partial(setup.crash_helper, build, context.provisioner),
         names_crashes=not plan.variant or plan.variant.names_crashes,

@@ -38,7 +38,7 @@ def of(
 ) -> CellVariables:
     plan = recipe.plan
     plain = environment.for_cells() | dict.fromkeys(
-        ("TMPDIR", "TEMP", "TMP"), str(plan.work / "tmp")
+        ("TMPDIR", "TEMP", "TMP"), str(plan.folders.tmp)
     )
     plain |= dialects.own_servers(plan.cell, plan.work)
     # ccache cannot see what a variant's compilers add.
@@ -46,6 +46,8 @@ def of(
     passed = [*plan.settings.pass_env, *(SETTINGS if recipe.sanitizer else ())]
     chosen = {**environment.matching(passed), **plan.settings.env, **contribution(plan.cell).env}
     env = plain | chosen | {"MANYCELL_ID": plan.id}
+    # The cell's folder lies in the user's repository, which git must not find from there.
+    environment.prepend(env, "GIT_CEILING_DIRECTORIES", [plan.work])
     env |= runtime.variables(env) if runtime else {}
     path = compilers.env.get("PATH") or env.get("PATH", "")
     env["PATH"], other_nvccs = search_path.with_nvcc(path, compilers, toolkit, provisioner)
@@ -62,7 +64,7 @@ def of(
         for variables in (env, chosen):
             environment.prepend(variables, "PATH", [provisioner.get(recipe.programs) / "bin"])
     if (system := plan.cell.platform.system).ignores_case and system is not machine.host().system:
-        env |= any_case.variables(compilers, plan.folders.to_copy, env, provisioner)
+        env |= any_case.variables(compilers, plan.folders, env, provisioner)
     return CellVariables(plain, chosen, env, other_nvccs, driver)
 
 

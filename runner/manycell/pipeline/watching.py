@@ -58,7 +58,7 @@ def _for_python(
         "leaks": settings.finds_leaks and uses_malloc and bool(files or active.valgrind),
         "helper": cell.sanitizer.leak_helper and str(cell.sanitizer.leak_helper),
         "second": second and [second, str(settings.folders.work / REPORTS / "python-second")],
-        "root": str(settings.folders.root),
+        "root": str(settings.folders.copy),
     }
 
 

@@ -15,6 +15,8 @@ import pytest
 from .imports import import_in_namespace
 from .journal import REAL, Journal
 
+_NOT_FOR_PYTEST = (".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hpp", ".f", ".f90", ".yaml")
+
 
 def failure(report: Any, root: str) -> dict[str, Any]:
     """What a report says went wrong."""
@@ -54,6 +56,11 @@ def relative(path: str, root: str) -> str:
         return Path(path).as_posix()
 
 
+def _escape(text: str) -> str:
+    """Return text as pytest writes it into an id, but for its backslashes."""
+    return text.encode("ascii", "backslashreplace").decode()
+
+
 def _covers(name: str, patterns: list[str]) -> bool:
     """As in suites/selection.py, which the plugin cannot import."""
     parts = name.split("::") if patterns else []
@@ -70,12 +77,26 @@ class Collection:
 
     def _name(self, node: Any) -> str:
         _, colons, rest = node.nodeid.partition("::")
+        # A parameter may be a path, and its test must have the same id in every cell.
+        for copy, original in self._orders["users_spellings"].items() if "[" in rest else ():
+            rest = rest.replace(_escape(copy), _escape(original))
         if node.path not in self._files:
             self._files[node.path] = relative(str(node.path), self._orders["root"])
         return f"{self._files[node.path]}{colons}{rest}"
 
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        self._session = session
+
+    @pytest.hookimpl(tryfirst=True)
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        return collection_path.name == ".manycell" or None
+        """Pass over the sources that lie beside the folders to collect.
+
+        pytest would ask whether each is a folder. Wine reads a file's start to answer that, and
+        `--changed` would then take the file for one that a test has opened.
+        """
+        if collection_path.suffix not in _NOT_FOR_PYTEST:
+            return None
+        return not any(map(self._session.isinitpath, collection_path.parents)) or None
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_make_collect_report")
     def pytest_leave_out(self, collector: pytest.Collector) -> Any:

@@ -14,7 +14,7 @@ import pytest
 from . import gil
 from .cell import CellFixture
 from .collection import Collection
-from .imports import ByteCodeElsewhere
+from .imports import ByteCodeElsewhere, is_inside
 from .journal import Journal
 from .outcomes import Outcomes
 
@@ -24,8 +24,7 @@ with open(os.environ["MANYCELL_ORDERS"], encoding="utf-8") as _file:
     ORDERS: dict[str, Any] = json.load(_file)
 # Now, and not in a hook: a conftest.py can crash too.
 JOURNAL = Journal(ORDERS)
-BYTE_CODE = ByteCodeElsewhere(ORDERS["root"], ORDERS["work"])
-_PROJECT = os.path.realpath(ORDERS["root"])
+BYTE_CODE = ByteCodeElsewhere(ORDERS["copy"], ORDERS["work"])
 CELL = CellFixture(ORDERS["axes"])
 gil.watch(lambda module: JOURNAL.write("gil", module=module))
 if os.name == "nt" and "WINELOADER" in os.environ:
@@ -37,6 +36,14 @@ if os.name == "nt" and "WINELOADER" in os.environ:
 def cell() -> CellFixture:
     """The matrix cell that this test runs in."""
     return CELL
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """The user's folder lies above the copy. With settings further up, its conftest would load."""
+    options = early_config.known_args_namespace
+    if not is_inside(os.path.abspath(options.confcutdir or "."), ORDERS["work"]):
+        options.confcutdir = ORDERS["copy"]
 
 
 def pytest_runtest_setup() -> None:
@@ -93,7 +100,6 @@ def pytest_runtestloop(session: pytest.Session) -> Iterator[None]:
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_sessionfinish(session: pytest.Session) -> Iterator[None]:
     yield
-    JOURNAL.note_libraries(_PROJECT)
     JOURNAL.finish(int(session.exitstatus))
 
 

@@ -9,7 +9,7 @@ from importlib import import_module, machinery
 from typing import Any
 
 
-def _inside(path: str, folder: str) -> bool:
+def is_inside(path: str, folder: str) -> bool:
     """Without `os.path`, which a test may have replaced."""
     path, folder = (text.replace("\\", "/").lower().rstrip("/") + "/" for text in (path, folder))
     return path.startswith(folder)
@@ -89,10 +89,11 @@ def import_in_namespace(file: str) -> None:
 
 class ByteCodeElsewhere:
     """Finds nothing. It points sys.pycache_prefix, which pytest obeys too, at the cell's folder
-    while a module of the project loads. Packages go on using the byte code that they came with."""
+    while a module of the project loads, so that its byte code outlasts the copy's next reset.
+    Packages go on using the byte code that they came with."""
 
     def __init__(self, project: str, work: str) -> None:
-        self._project, self._work = project, work
+        self._project = project
         self._prefix = os.path.join(work, "pycache")
         sys.meta_path.insert(0, self)
         sys.dont_write_bytecode = False
@@ -103,7 +104,7 @@ class ByteCodeElsewhere:
 
     def _is_own(self, folder: str) -> bool:
         is_relative = folder[:1] not in ("/", "\\") and folder[1:2] != ":"
-        return is_relative or (_inside(folder, self._project) and not _inside(folder, self._work))
+        return is_relative or is_inside(folder, self._project)
 
     def redirect(self, wanted: bool) -> None:
         if sys.pycache_prefix in (None, self._prefix):

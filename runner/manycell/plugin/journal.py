@@ -52,17 +52,6 @@ class Journal:
             while data:
                 data = data[REAL.write(self._events, data) :]
 
-    def note_libraries(self, folder: str) -> None:
-        """The files below `folder` whose code this process has loaded."""
-        if REAL.platform != "linux" or not REAL.access("/proc/self/maps", 0):
-            return
-        maps = REAL.open("/proc/self/maps", 0)
-        text = b"".join(iter(lambda: REAL.read(maps, 1 << 16), b"")).decode("utf-8", "replace")
-        REAL.close(maps)
-        rows = (line.split(None, 5) for line in text.splitlines())
-        files = {row[-1] for row in rows if row[-1].startswith(folder) and "x" in row[1]}
-        self.write("loaded", files=sorted(files))
-
     def finish(self, status: int) -> None:
         REAL.write(self._stack, b"\nThe session has finished.\n")
         self.write("finished", status=status, at=self.position())

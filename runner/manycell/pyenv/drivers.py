@@ -5,26 +5,25 @@ is the host's Python during the build, and the cell's during a suite.
 """
 
 from collections.abc import Mapping
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 from manycell.host import machine
 from manycell.pyenv.virtualenvs import Venv
-from manycell.system import trees
 from manycell.system.files import write_atomic
 from manycell.system.patterns import lazy
 from manycell.system.scripts import wrapper
+from manycell.workspace.snapshot import FileList
 
 NAME = "python3"
 _VARIABLE = "MANYCELL_DRIVER_PYTHON"
 _LOADS = lazy(r"\b(CDLL|cdll\.LoadLibrary|ffi\.dlopen)\(")
 
 
-@cache
-def are_in(root: Path) -> bool:
-    files = (entry for entry in trees.entries(root) if entry.kind == "file")
-    tests = (entry for entry in files if entry.name.endswith(".py") and "test" in entry.name)
-    return any(_LOADS.search(entry.text) for entry in tests)
+@lru_cache(maxsize=8)
+def are_in(files: FileList) -> bool:
+    tests = (name for name in files if name.endswith(".py") and "test" in name)
+    return any(_LOADS.search(files.read_text(name)) for name in tests)
 
 
 def scripts() -> dict[str, str]:

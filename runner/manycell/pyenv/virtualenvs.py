@@ -1,9 +1,10 @@
 """Virtualenvs. Each set of packages is installed once in the cache, and copied into each cell."""
 
+import os
 import re
 import shutil
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,13 +18,15 @@ from manycell.provision.layout import client_folder
 from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.interpreter import Python
 from manycell.pyenv.requirements import Requirements
-from manycell.system.files import write_atomic
-from manycell.system.folders import ensure_folder, expire
-from manycell.system.keys import digest, identity
+from manycell.system.files import SCANNING, write_atomic
+from manycell.system.folders import STAMP, ensure_folder, expire
+from manycell.system.keys import describe_status, digest, identity
 from manycell.system.process import Argv, environment
 
 if TYPE_CHECKING:
     from manycell.pyenv.installer import Installer
+
+_AS_MADE = ".manycell-as-made"
 
 
 class VenvContents(msgspec.Struct, frozen=True):
@@ -109,15 +112,13 @@ class Virtualenvs(Struct, frozen=True):
             # In a local folder, setuptools would keep the objects of another cell.
             write_atomic(folder / "setuptools.cfg", "[build]\nforce = 1\n[build_ext]\nforce = 1\n")
             env["DIST_EXTRA_CONFIG"] = str(folder / "setuptools.cfg")
-            installer = replace(self.installer(folder / "venv", wanted.root), build_env=env)
+            installer = replace(self.installer(folder / "venv", wanted.folder), build_env=env)
             self.python.create_venv(folder / "venv", self.provisioner, self.env)
             if pins:
                 write_atomic(folder / "locked.txt", "\n".join(pins))
                 installer.uv("installing matrix.lock's packages", "install", _pinned(folder))
-            turn = self.provisioner.store.cache / "derived" / f"local-{digest(wanted.root)[:10]}"
-            with self.provisioner.reading(turn) if wanted.has_folder else nullcontext():
-                arguments = [*wanted.arguments(folder), *self._refreshing]
-                done = installer.install(arguments, any_version=wanted.for_building)
+            arguments = [*wanted.arguments(folder), *self._refreshing]
+            done = installer.install(arguments, any_version=wanted.for_building)
             packages, libraries = installer.installed(), list(map(str, done.libraries))
             instance = digest(identity(folder / "requirements.txt"))
             contents = VenvContents(
@@ -143,7 +144,7 @@ class Virtualenvs(Struct, frozen=True):
 
     def _would_be_alike(self, wanted: Requirements, is_pinned: bool, folder: Path) -> bool:
         """Whether an installation has only wheels, and a new one would have the same files."""
-        contents, installer = _contents(folder), self.installer(folder / "venv", wanted.root)
+        contents, installer = _contents(folder), self.installer(folder / "venv", wanted.folder)
         if contents.compiler or contents.libraries or contents.shortfall or wanted.has_folder:
             return False
         import tempfile
@@ -165,15 +166,19 @@ class Virtualenvs(Struct, frozen=True):
     def copy(
         self, shared: Venv, to: Path, inputs: object, finish: Callable[[Venv], object]
     ) -> Venv:
-        """A cell's own copy: whatever its tests do to it reaches no other cell."""
+        """A cell's own copy: whatever its tests do to it reaches no other cell or later run."""
         venv = Venv(self.python, to, shared.contents)
 
         def make(_: Path) -> None:
             with self.provisioner.reading(shared.folder.parent):
                 self._copy_tree(shared.folder, to)
             finish(venv)
+            write_atomic(to / _AS_MADE, _stamp_venv(to))
 
-        ensure_folder(to, digest(shared.contents.instance, to, inputs), make)
+        with suppress(FileNotFoundError):
+            if (to / _AS_MADE).read_text() != _stamp_venv(to):
+                (to / STAMP).unlink()
+        ensure_folder(to, digest(shared.contents.instance, to, inputs, _AS_MADE), make)
         return venv
 
     def _copy_tree(self, source: Path, to: Path) -> None:
@@ -195,6 +200,18 @@ class Virtualenvs(Struct, frozen=True):
             installer.uv("looking up hashes", "compile", [*options, wanted, "-o", answer])
             lines = answer.read_text().replace("\\\n", " ").splitlines()
         return [" ".join(line.split()) for line in lines if "==" in line]
+
+
+def _stamp_venv(venv: Path) -> str:
+    """Return a hash that changes when a test changes a package. Byte code may come and go."""
+    stamps = []
+    with SCANNING:
+        # The top folder has no package, and it has manycell's own notes.
+        for folder, folders, files in os.walk(venv):
+            folders[:] = sorted(name for name in folders if name != "__pycache__")
+            for name in sorted(files) if folder != str(venv) else ():
+                stamps.append((name, describe_status(os.lstat(os.path.join(folder, name)))))
+    return digest(stamps)
 
 
 def _contents(folder: Path) -> VenvContents:

@@ -74,7 +74,7 @@ class LiveProgress(PlainProgress):
                 note = f"{seen['done']} of {seen['all']} tests"
                 note += f", {seen['bad']} failed" if seen["bad"] else ""
                 self._update(cell.id, completed=seen["done"], total=seen["all"] or None, note=note)
-            case events.StageEnded():
+            case events.StageEnded() | events.SuiteReset() | events.CellReset():
                 self._tests.pop(cell.id, None)
                 self._remove(cell.id)
             case events.CellEnded():

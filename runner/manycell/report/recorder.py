@@ -7,7 +7,7 @@ import msgspec
 
 from manycell.model import events
 from manycell.model.builder import RunBuilder
-from manycell.model.folder import EVENTS, ReportFolder
+from manycell.model.folder import EVENTS, ReportFolder, name_kept_file
 from manycell.model.results import Run
 from manycell.report.progress import PlainProgress
 from manycell.system.errors import explain_os_error
@@ -45,9 +45,15 @@ class Recorder:
                 log, stage = event.log, msgspec.structs.replace(event.stage, log=name)
                 event = events.StageEnded(event.cell, stage)
                 self._folder.write(name, log)
+            elif isinstance(event, events.FileKept):
+                content, event = event.content, events.FileKept(event.cell, event.name)
+                self._folder.write(name_kept_file(event.cell, event.name), content)
+            elif isinstance(event, events.CellReset):
+                for name in self.builder.cells[event.cell].files:
+                    self._folder.claim(name_kept_file(event.cell, name)).unlink(missing_ok=True)
             self._journal.write(msgspec.json.encode(event) + b"\n")
         except OSError as error:
-            self._warn(f"cannot write a log: {explain_os_error(error)}")
+            self._warn(f"cannot write to the reports: {explain_os_error(error)}")
         self.builder.apply(event)
 
     def _warn(self, message: str) -> None:

@@ -21,9 +21,9 @@ AROUND, LONGEST_LINE, MOST_SNIPPETS = 2, 300, 2000
 
 def added(run: Run, plans: Sequence[Plan]) -> Run:
     """A test can name any file as its location, so only the project's are read."""
-    root = plans[0].root
-    homes = {root.resolve(), *(plan.folders.source for plan in plans)}
-    hide = hider(environment.matching({name for p in plans for name in p.settings.pass_env}))
+    root = plans[0].matrix_folder
+    homes = {root.resolve(), *(Path(top) for plan in plans for top in plan.snapshot.scanned)}
+    hide = hider(environment.find_secrets({name for p in plans for name in p.settings.pass_env}))
 
     @cache
     def lines_of(name: str) -> list[str]:

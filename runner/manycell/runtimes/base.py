@@ -115,8 +115,8 @@ class Runtime(Struct, frozen=True):
             env[name] = library.name
         return env
 
-    def frames_in(self, output: str, tree: Path) -> Iterable[tuple[Path, int]]:
-        """Of a stack that such a crash has printed, each binary below `tree` with its offset."""
+    def frames_in(self, output: str, folders: Sequence[Path]) -> Iterable[tuple[Path, int]]:
+        """Of a stack that such a crash has printed, each binary in `folders` with its offset."""
         return ()
 
     def for_a_stub(self, program: Path, socket: Path) -> Stub | None:
@@ -140,6 +140,9 @@ class Runtime(Struct, frozen=True):
     def crash_in(self, output: str, code: int | None = None) -> str | None:
         """The name of a crash that only the output shows, and not the exit code."""
         return None
+
+    def reset_home(self) -> None:
+        """Empty the target's own home folder, if it has one beside `HOME`."""
 
     def awake(self, launcher: Launcher, env: Mapping[str, str]) -> AbstractContextManager[None]:
         """Keep running whatever makes programs start quickly, and end it afterwards."""

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -13,8 +13,9 @@ from manycell.provision.provisioner import Provisioner
 from manycell.runtimes import lookalikes, namespaces, native32, wine_install
 from manycell.runtimes.base import Runtime, RuntimeSource
 from manycell.runtimes.launchers import ProgramAdapter
+from manycell.system import trees
 from manycell.system.errors import StageError
-from manycell.system.files import survey, write_atomic
+from manycell.system.files import remove, write_atomic
 from manycell.system.folders import STAMP, ensure_folder
 from manycell.system.keys import digest, identity
 from manycell.system.patterns import lazy
@@ -25,6 +26,7 @@ from manycell.toolchains.base import Compilers
 WAKE_SECONDS = 120
 SYSTEM_FOLDER = Path("wine/prefix/drive_c/windows")
 """In the cell's folder."""
+_USERS = "drive_c/users"
 _FAULTS = {
     "page fault": 0xC0000005,
     "illegal instruction": 0xC000001D,
@@ -45,6 +47,8 @@ _MODULE = lazy(r"(?m)^PE\s+([\da-f]+)- *([\da-f]+)\s+\S+\s+(\S.*?)\s*$")
 
 class WineRuntime(Runtime, frozen=True):
     folder: Path = Path()
+    first_prefix: Path = Path()
+    """The one in the cache, of which each cell has a clone."""
     for_building: tuple[Path, ...] = ()
     """Folders with DLLs that a program needs when the build starts it."""
     needs_pipes = has_own_programs = True
@@ -76,14 +80,13 @@ class WineRuntime(Runtime, frozen=True):
     ) -> dict[str, str]:
         return {**env, wine_install.WITH_DEBUGGER: "1"}
 
-    def frames_in(self, output: str, tree: Path) -> Iterator[tuple[Path, int]]:
+    def frames_in(self, output: str, folders: Sequence[Path]) -> Iterator[tuple[Path, int]]:
         stack, _, modules = output.rpartition("Backtrace:")[2].partition("Modules:")
-        names = [
-            name for name in (survey(tree) if modules else ()) if name.endswith((".exe", ".dll"))
-        ]
+        found = (file for folder in folders if modules for file in trees.walk(folder))
+        binaries = [file for file in found if file.suffix in (".exe", ".dll")]
         # libtool's program of the same name, above .libs, only starts the real one.
-        names.sort(key=lambda name: ".libs/" in name)
-        files = {Path(name).stem.lower(): tree / name for name in names}
+        binaries.sort(key=lambda file: ".libs" in file.parts)
+        files = {file.stem.lower(): file for file in binaries}
         for address in (int(text, 16) for text in _FRAME.findall(stack)):
             for start, end, module in _MODULE.findall(modules):
                 if int(start, 16) <= address < int(end, 16) and module.lower() in files:
@@ -98,6 +101,18 @@ class WineRuntime(Runtime, frozen=True):
             )
             return "SIGABRT" if aborted else None
         return exits.describe(_FAULTS[found[1]]) if found[1] in _FAULTS else found[1]
+
+    def reset_home(self) -> None:
+        prefix = self.folder / "prefix"
+        remove(prefix / _USERS)
+        # Wine's links such as Documents lead out of the prefix, so they become folders.
+        for folder, folders, links in os.walk(self.first_prefix / _USERS):
+            for name in (*folders, *links):
+                (prefix / Path(folder, name).relative_to(self.first_prefix)).mkdir(parents=True)
+        for name in ("user.reg", "system.reg"):
+            shutil.copy2(self.first_prefix / name, prefix / name)
+        # This file names the server's folder inside TMPDIR, which is emptied too.
+        (prefix / "wineserver").unlink(missing_ok=True)
 
     @contextmanager
     def awake(self, launcher: Launcher, env: Mapping[str, str]) -> Iterator[None]:
@@ -169,6 +184,7 @@ class Wine(RuntimeSource, frozen=True):
             lookalikes.uname(self.platform) | by_name,
             f"Wine {provisioner.version(self.bundles()[0])} (Debian)",
             folder=folder,
+            first_prefix=first / "prefix",
             for_building=(work / "dlls", *compilers.libraries),
         )
 

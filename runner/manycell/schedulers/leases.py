@@ -134,6 +134,12 @@ class CellLeases(Struct, frozen=True):
             yield Share(share.cores, gpu if isinstance(gpu, Gpu) else None)
 
     @contextmanager
+    def alone(self, gpus: Sequence[Gpu]) -> Iterator[Share]:
+        """The whole machine, for a suite beside which no other may run."""
+        with self.quiet() as share:
+            yield Share(share.cores, next(iter(gpus), None))
+
+    @contextmanager
     def _for_timing(self, gpus: Sequence[Gpu]) -> Iterator[Share]:
         """A suite starts beside other work, unless its imports could hold memory of the GPU."""
         with self.machine.holding([_STARTED], self.rank, self.stop), ExitStack() as held:

@@ -8,7 +8,7 @@ from manycell.host import machine
 from manycell.model import events
 from manycell.model.results import Stage
 from manycell.pipeline import downloads
-from manycell.pipeline.cell import prepare
+from manycell.pipeline.cell import prepare, repeat_if_data_was_written
 from manycell.pipeline.plan import Plan
 from manycell.pipeline.prepare import Inspected
 from manycell.pipeline.stages import Share, StageContext, StageRunner, StageStopped
@@ -36,10 +36,16 @@ def opened(
     resolved = downloads.resolve_all(downloads.bundles_of([plan]), store, Launcher(stop))
     if wanted := downloads.describe(resolved, store):
         console.note(f"Downloading {wanted}")
-    stages = StageRunner(plan, CellLeases(SharedMachine(1, machine.cores()), stop), store, emit)
+    leases = CellLeases(SharedMachine(1, machine.cores()), stop)
     with ExitStack() as held:
+
+        def run_stages(attempt: Plan) -> tuple[Inspected, StageRunner]:
+            held.close()
+            stages = StageRunner(attempt, leases, store, emit)
+            return prepare(attempt, stages, held), stages
+
         try:
-            inspected = prepare(plan, stages, held)
+            inspected, stages = repeat_if_data_was_written(plan, run_stages, emit)
         except StageStopped:
             message = f"{plan.id}: {ended[-1].message}"
             if ended[-1].status == "skipped":

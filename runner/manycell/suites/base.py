@@ -7,8 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.axes import CUDA, Cell
-from manycell.build.base import MakeContext, MesonContext
-from manycell.build.environment import CellFolders
+from manycell.build.base import MesonContext
 from manycell.config.settings import Suite
 from manycell.model.results import BAD, Benchmark, Conclusion, Test
 from manycell.provision.provisioner import Provisioner
@@ -19,6 +18,7 @@ from manycell.suites.selection import Selection
 from manycell.system import elf
 from manycell.system.failures import UNCLASSIFIED
 from manycell.system.process import Launcher
+from manycell.workspace.folders import CellFolders
 
 USUAL_SECONDS = 300
 PYTHONS = (("python",), ("python3",), ("pytest",))
@@ -35,9 +35,9 @@ class SuiteContext(Struct, frozen=True, kw_only=True):
     env: dict[str, str]
     report: Callable[[list[Test], list[Benchmark]], None] = lambda tests, benchmarks: None
     venv: Venv | None = None
-    shown: Callable[[str], str] = str
-    """A source file as the compiler named it, relative to the matrix file."""
-    for_make: MakeContext | None = None
+    start_afresh: Callable[[], None] = lambda: None
+    """Brings back the files as the build left them."""
+    make_variables: dict[str, str] | None = None
     for_meson: MesonContext | None = None
     crash_helper: Callable[[], Path | None] = lambda: None
     names_crashes: bool = True
@@ -65,7 +65,7 @@ class SuiteContext(Struct, frozen=True, kw_only=True):
 
     @property
     def selection(self) -> Selection:
-        return Selection(self.suite, self.only)
+        return Selection(self.suite, self.only, self.folders.with_users_paths)
 
     @property
     def workers(self) -> int:

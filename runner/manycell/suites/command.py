@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -10,16 +9,14 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from manycell.build.environment import CellFolders
 from manycell.model.results import Conclusion, Test
-from manycell.pyenv.virtualenvs import Venv
-from manycell.runtimes.base import Runtime
-from manycell.suites import endings, native_stacks, strays
+from manycell.suites import endings, native_stacks
 from manycell.suites.base import PYTHONS, SuiteContext, failed, with_retries
 from manycell.suites.selection import SKIPPED
-from manycell.system import trees
 from manycell.system.errors import StageError
 from manycell.system.failures import Failure, Kind
+from manycell.system.process import environment
+from manycell.workspace.request import MAKE_PROGRAMS
 
 if TYPE_CHECKING:
     from manycell.suites.junit import JunitFile
@@ -27,19 +24,21 @@ if TYPE_CHECKING:
 JUNIT_WORD = "{junit}"
 
 
-def in_cell(
-    words: Sequence[str], folders: CellFolders, runtime: Runtime, venv: Venv | None, path: str
-) -> list[str | Path]:
-    """A command whose program is the cell's Python, something that it built, or the host's."""
+def in_cell(words: Sequence[str], run: SuiteContext, folder: Path, path: str) -> list[str | Path]:
+    """Return a command that is to start in `folder`, with its program found.
+
+    That is the cell's Python, something that the cell has built, or a program of the host's.
+    """
     name, *arguments = words
+    folders, runtime, venv = run.folders, run.runtime, run.venv
     if (name,) in PYTHONS:
         if not venv:
             raise StageError(f"this cell has no Python, so it cannot run {name}")
         return venv.command(*(["-m", name] if name == "pytest" else []), *arguments)
-    places = [folders.lib, folders.tree, *([folders.root] if os.sep in name or "/" in name else [])]
+    places = [folders.lib, folders.tree, *([folder] if os.path.dirname(name) else [])]
     endings = runtime.platform.system.exe_suffix, ""
     files = [place / f"{name}{ending}" for place in places for ending in endings]
-    if found := next(filter(Path.is_file, files), None) or shutil.which(name, path=path):
+    if found := next(filter(Path.is_file, files), None) or environment.find_program(name, path):
         return runtime.command([found, *arguments])
     if runtime.emulator and runtime.has_own_programs:
         return [runtime.emulator, *words]
@@ -70,10 +69,7 @@ def run_suite(run: SuiteContext) -> Conclusion:
     native_stacks.name_crashes(
         run, tests, env, lambda test, env: _execute(run, folder, env).get(test.id, test).output
     )
-    name = run.suite.command[0]
-    is_the_projects = "/" in name and not (run.folders.lib / name).exists()
-    stray = strays.judge(run, [run.folders.root / name] * is_the_projects, are_programs=True)
-    return stray or run.all_skipped(tests.values()) or Conclusion()
+    return run.all_skipped(tests.values()) or Conclusion()
 
 
 def _writes_junit(run: SuiteContext) -> bool:
@@ -96,17 +92,18 @@ def _for_googletest(run: SuiteContext) -> dict[str, str]:
 
 
 def _execute(run: SuiteContext, folder: Path, env: dict[str, str]) -> dict[str, Test]:
-    own, given = run.folder / "junit.xml", (*run.suite.command, *run.suite.args)
-    junit = folder / run.suite.junit if run.suite.junit else own
-    words = in_cell(given, run.folders, run.runtime, run.venv, env["PATH"])
+    own = run.folder / "junit.xml"
+    given = list(map(run.folders.with_copied_paths, (*run.suite.command, *run.suite.args)))
+    junit = folder / run.folders.with_copied_paths(run.suite.junit) if run.suite.junit else own
+    words = in_cell(given, run, folder, env["PATH"])
     spelt: Callable[[Path], str] = run.runtime.path
     if not run.runtime.is_emulated(words):
         env, spelt = run.for_scripts(env), os.fspath
     env = env | {"MANYCELL_JUNIT": spelt(junit)} | run.native_malloc
     command = [*run.prefix, *(str(word).replace(JUNIT_WORD, spelt(own)) for word in words)]
-    # Cells share the project's folder, so they take turns at a file in it.
-    shared = run.folders.work.parent / "junit"
-    with run.provisioner.reading(shared) if run.suite.junit else nullcontext():
+    # Cells take turns at a file that lies outside their own folders.
+    is_shared = not Path(os.path.normpath(junit)).is_relative_to(run.folders.work)
+    with run.provisioner.reading(run.folders.work.parent / "junit") if is_shared else nullcontext():
         junit.unlink(missing_ok=True)
         done = run.launcher.run(command, env=env, cwd=folder, timeout=run.timeout)
         written = _read(junit, run.name)
@@ -130,17 +127,13 @@ def _execute(run: SuiteContext, folder: Path, env: dict[str, str]) -> dict[str, 
 
 
 def place(run: SuiteContext) -> tuple[Path, dict[str, str]]:
-    """In the project's own folder, make would find the objects of another cell, or of the host."""
+    """Return the folder in which the suite's command starts, and its variables."""
     env = run.venv.activate(run.env) if run.venv else run.env
-    is_make = run.suite.command[0] in ("make", "gmake", "nmake")
-    if run.for_make and (
-        folder := run.for_make.source if run.suite.kind == "make" else is_make and run.for_make.top
-    ):
-        return folder, env | run.for_make.variables
-    if is_make and not any(run.folders.lib.iterdir()):
-        trees.mirror(run.folders.root, run.folder / "src")
-        return run.folder / "src", env
-    return run.folders.root, env
+    if run.make_variables is None or run.suite.command[0] not in MAKE_PROGRAMS:
+        return run.folders.project, env
+    folder = run.folders.source if run.suite.kind == "make" else run.folders.project
+    out = os.path.relpath(run.folders.tree / "out", folder)
+    return folder, env | run.make_variables | {"MANYCELL_OUT": out}
 
 
 def _read(junit: Path, suite: str) -> "JunitFile | None":

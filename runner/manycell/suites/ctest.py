@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from manycell.build.cmake import for_inner_builds, quote
 from manycell.build.tools import CMAKE
 from manycell.model.results import Conclusion, Outcome, Test
-from manycell.suites import endings, native_stacks, selection, strays
+from manycell.suites import endings, native_stacks, selection
 from manycell.suites.base import SuiteContext, failed, with_retries
 from manycell.system.errors import StageError
 from manycell.system.files import write_atomic
@@ -136,8 +136,6 @@ class Ctest:
         if undone := len(listed.keys() - tests.keys()):
             missed = f"{plural(undone, 'test')} of '{run.name}' did not run"
             return trouble or Conclusion("failed", missed)
-        programs = map(Path, filter(None, map(self._program, listed.values())))
-        trouble = trouble or strays.judge(run, programs, are_programs=True)
         if trouble or (on_gpu and run.gpu_shortfall.status == "partial"):
             return trouble or run.gpu_shortfall
         others = (test for name, test in tests.items() if name not in on_gpu)

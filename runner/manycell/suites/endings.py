@@ -84,7 +84,9 @@ def _of_make(run: SuiteContext, test: Test, done: ProcessResult) -> Test:
     from manycell.build import diagnostics
 
     last = _BY_MAKE.sub("", done.output).strip().splitlines()[-diagnostics.CONTEXT_LINES :]
-    error = diagnostics.explain("make failed", replace(done, output="\n".join(last)), run.shown)
+    error = diagnostics.explain(
+        "make failed", replace(done, output="\n".join(last)), run.folders.shown
+    )
     if error.failure.kind in (Kind.COMPILE_ERROR, Kind.LINK_ERROR):
         return replace(test, message=str(error), location=error.location, failure=error.failure)
     return with_complaint(run, test, done.how, _BY_MAKE.sub("", test.output))
@@ -102,7 +104,7 @@ def of_building(run: SuiteContext, test: Test, done: ProcessResult) -> Test:
     """For a suite that compiles its own programs."""
     from manycell.build import diagnostics
 
-    error = diagnostics.explain("make failed", done, run.shown)
+    error = diagnostics.explain("make failed", done, run.folders.shown)
     output = f"{error.output}\n[...]\n{shorten(done.output, 1 << 14)}"
     return replace(test, message=str(error), location=error.location, output=output)
 
@@ -115,8 +117,8 @@ def with_complaint(run: SuiteContext, test: Test, how: str, output: str) -> Test
     """With the first failed check that names a line, or else the test's last words."""
     for found in _CHECK.finditer(output):
         if _COMPLAINT.search(found["text"]) and not _NO_COMPLAINT.search(found[0]):
-            file = run.shown(found["file"])
-            if not os.path.isabs(file) and (run.folders.root / file).is_file():
+            file = run.folders.shown(found["file"])
+            if not os.path.isabs(file) and (run.folders.users_project / file).is_file():
                 # GoogleTest's own line says only "Failure".
                 rest = output[found.end() :].split("\n", 5)[1:5] if " " not in found["text"] else []
                 words = " ".join(" ".join([found["text"], *takewhile(_is_detail, rest)]).split())
@@ -138,7 +140,7 @@ def crashed(run: SuiteContext, test: Test, name: str) -> Test:
     test = replace(test, outcome="crashed", message=name, failure=Failure(Kind.CRASH, name))
     for pattern in _ASSERTIONS if name.startswith("SIGABRT") else ():
         if found := [*re.finditer(pattern, test.output, re.MULTILINE)][-1:]:
-            place = f"{run.shown(found[0]['file'])}:{found[0]['line']}"
+            place = f"{run.folders.shown(found[0]['file'])}:{found[0]['line']}"
             message = f"{name}: assert({found[0]['claim']})"
             return replace(test, message=message, location=place, native_location=place)
     return test

@@ -42,6 +42,7 @@ def has_native_tests(settings: Settings) -> bool:
 
 def run_suite(run: SuiteContext) -> Conclusion:
     module = import_module(f"manycell.suites.{KINDS[run.suite.kind].module}")
+    run.start_afresh()
     empty_folder(run.folder)
     watching = run.watch.watching(run.name) if run.watch else nullcontext()
     with run.runtime.awake(run.launcher, run.env), watching:

@@ -31,9 +31,9 @@ _IDLE = lazy(
 
 
 def run_suite(run: SuiteContext) -> Conclusion:
-    if not run.for_make and (run.folders.tree / "CMakeCache.txt").exists():
+    if run.make_variables is None and (run.folders.tree / "CMakeCache.txt").exists():
         return _as_one_test(run, _for_cmake(run))
-    if not run.for_make and any(run.folders.lib.iterdir()):
+    if run.make_variables is None and any(run.folders.lib.iterdir()):
         raise StageError(f"'{run.name}' is a make suite, and the build is not make's")
     run = replace(run, suite=replace(run.suite, command=("make",)))
     folder, env = command.place(run)

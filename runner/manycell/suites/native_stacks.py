@@ -46,7 +46,8 @@ def name_crashes(
         run.launcher.log.note(f"{test.id} runs once more, to find where it crashes")
         output = again(test, run.runtime.for_backtraces(env, run.crash_helper, notes))
         noted = read_text(notes).rpartition("crash ")[2].splitlines() if notes.exists() else []
-        frames = [*noted_frames(noted, run), *run.runtime.frames_in(output, run.folders.tree)]
+        built_in = run.folders.source, run.folders.tree
+        frames = [*noted_frames(noted, run), *run.runtime.frames_in(output, built_in)]
         if stack := resolve(frames, run):
             # A failed assert has said all that its message needs.
             message = test.message if test.location else f"{test.message} in {stack.function}"

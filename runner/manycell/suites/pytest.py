@@ -7,7 +7,7 @@ from pathlib import Path
 from manycell.host import machine
 from manycell.model.results import GOOD, Conclusion, Test
 from manycell.runtimes.sanitized import REPORTS
-from manycell.suites import selection, strays
+from manycell.suites import selection
 from manycell.suites.base import SuiteContext, after_retry, failed
 from manycell.suites.supervisor import memory, setup, unused_plugins
 from manycell.suites.supervisor.attempt import Attempt
@@ -132,7 +132,9 @@ class Supervisor:
         run, path = self._run, self._run.runtime.path
         high = run.high_addresses and not self._is_benchmark
         orders = {
-            "root": path(run.folders.root),
+            "root": path(run.folders.project),
+            "copy": path(run.folders.copy),
+            "users_spellings": run.folders.users_spellings,
             "work": path(run.folders.work),
             "axes": run.cell.axes,
             "helper": self._helper and path(self._helper),
@@ -162,8 +164,8 @@ class Supervisor:
         return env | attempt.ordered(orders | more)
 
     def _expand(self, given: str) -> list[str]:
-        file, colons, rest = given.partition("::")
-        root, spelt = self._run.folders.root, self._run.runtime.path
+        file, colons, rest = self._run.folders.with_copied_paths(given).partition("::")
+        root, spelt = self._run.folders.project, self._run.runtime.path
         found = [file] if (root / file).exists() else glob.glob(file, root_dir=root, recursive=True)
         names = [spelt(Path(name)) if Path(name).is_absolute() else name for name in sorted(found)]
         return [name + colons + rest for name in names]
@@ -191,9 +193,6 @@ class Supervisor:
         for attempt in self._attempts:
             if attempt.conclusion:
                 return attempt.conclusion
-        loaded = (file for attempt in self._attempts for file in attempt.libraries)
-        if stray := strays.judge(run, loaded, are_programs=False):
-            return stray
         if undone:
             return Conclusion("failed", f"{plural(len(undone), 'test')} of '{name}' did not run")
         if not tests:

@@ -1,7 +1,7 @@
 """`--test`, `skip` and `expect_fail`, which mean the same in every kind of suite."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from msgspec import Struct
@@ -29,9 +29,11 @@ def covers(name: str, patterns: Sequence[str]) -> bool:
 class Selection(Struct, frozen=True):
     suite: Suite
     only: Sequence[str] = ()
+    show: Callable[[str], str] = str
+    """Gives an id as the user knows it, in case it holds a path of the cell's copy."""
 
     def wants(self, name: str) -> bool:
-        return not self.only or covers(name, self.only)
+        return not self.only or covers(self.show(name), self.only)
 
     def may_want_part_of(self, name: str) -> bool:
         """For a program whose tests are known only once it has run."""
@@ -39,10 +41,11 @@ class Selection(Struct, frozen=True):
         return self.wants(name) or any(own.startswith(s) or s.startswith(own) for s in starts)
 
     def skips(self, name: str) -> bool:
-        return covers(name, self.suite.skip)
+        return covers(self.show(name), self.suite.skip)
 
     def expects_failure(self, test: Test) -> bool:
-        return covers(test.id, self.suite.expect_fail) and test.failure.kind not in NEVER_RAN
+        is_named = covers(self.show(test.id), self.suite.expect_fail)
+        return is_named and test.failure.kind not in NEVER_RAN
 
     def judged(self, test: Test) -> Test:
         """A test that a suite could not leave out counts as skipped all the same."""
@@ -53,11 +56,12 @@ class Selection(Struct, frozen=True):
         if test.outcome in BAD and self.expects_failure(test):
             message = f"expected to fail: {test.message or test.outcome}"
             return replace(test, outcome="xfailed", message=message, failure=UNCLASSIFIED)
-        if test.outcome == "passed" and matches(test.id, self.suite.expect_fail):
+        if test.outcome == "passed" and matches(self.show(test.id), self.suite.expect_fail):
             return replace(test, outcome="failed", message=_UNEXPECTED)
         return test
 
     def unused(self, names: Sequence[str]) -> list[str]:
         """The suite's patterns that match none of its tests."""
         patterns = () if self.only else (*self.suite.expect_fail, *self.suite.skip)
-        return [each for each in patterns if not any(covers(name, [each]) for name in names)]
+        shown = list(map(self.show, names if patterns else ()))
+        return [each for each in patterns if not any(covers(name, [each]) for name in shown)]

@@ -49,6 +49,10 @@ class NotInRegistry(Unavailable):
     """A registry was asked, and has no such package for this platform."""
 
 
+class StartOver(Exception):
+    """Another cell may have disturbed a stage, which therefore gets no record and runs again."""
+
+
 class Interrupted(ManycellError):
     exit_code = Exit.INTERRUPTED
 

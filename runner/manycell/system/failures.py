@@ -27,6 +27,7 @@ class Kind(StrEnum):
     WRONG_PLATFORM = auto()
     WRONG_COMPILER = auto()
     NOT_THE_CELLS = auto()
+    """Only in results that release 0.2.0 has stored."""
     MISSING_DEPENDENCY = auto()
     LOAD_FAILED = auto()
     NOT_EXPORTED = auto()
@@ -52,6 +53,7 @@ class Kind(StrEnum):
     NO_SANITIZER_LIBRARY = auto()
     WRONG_WIDTH = auto()
     ENVIRONMENT = auto()
+    LEFT_OUT = auto()
 
     @classmethod
     def _missing_(cls, value: object) -> "Kind":

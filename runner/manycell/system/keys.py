@@ -36,7 +36,15 @@ def _real_path(path: str, *version: int) -> str:
 
 def stamp(path: Path | str) -> tuple[int, ...]:
     """Changes with the content or the mode, even if the file's old time is put back."""
-    status = os.stat(path)
+    return _stamp_status(os.stat(path))
+
+
+def describe_status(status: os.stat_result) -> str:
+    """Return a file's stamp as text, which can be stored and can name a file."""
+    return "{}-{}-{}-{}-{}".format(*_stamp_status(status))
+
+
+def _stamp_status(status: os.stat_result) -> tuple[int, ...]:
     # One more hard link changes that time too, and each run links what was built.
     changed = status.st_ctime_ns if status.st_nlink == 1 else 0
     return status.st_size, status.st_mtime_ns, changed, status.st_ino, status.st_mode

@@ -13,6 +13,8 @@ from manycell.system.files import SCANNING, read_text, write_atomic
 from manycell.system.patterns import lazy
 from manycell.system.process import environment, probe
 from manycell.toolchains.base import Compilers
+from manycell.workspace.folders import CellFolders
+from manycell.workspace.snapshot import FileList
 
 # Other people's headers ask for these, and only the project's own files are searched.
 _USUAL = (
@@ -29,37 +31,49 @@ _HEADER = lazy(r"""[<"'\s(]((?:[\w-]+[/\\])*[\w-]+\.[hH](?:pp)?)[>"'\s)]""")
 
 
 def variables(
-    compilers: Compilers, source: Path, env: Mapping[str, str], provisioner: Provisioner
+    compilers: Compilers, folders: CellFolders, env: Mapping[str, str], provisioner: Provisioner
 ) -> dict[str, str]:
     """Each other spelling gets a header that includes the right one."""
-    plain = compilers.plain
-    folder = provisioner.once((source, plain.key), partial(_spellings, plain, source))
+    plain, files = compilers.plain, folders.project_files
+    headers = provisioner.once((files, plain.key), partial(_find_spellings, plain, files))
+    texts = {
+        name: f'#include "{folders.find_copy(header)}"\n'
+        if isinstance(header, Path)
+        else f"#include <{header}>\n"
+        for name, header in headers.items()
+    }
+    folder = provisioner.scripts("spellings", texts)
     added = {name: env[name] for name in _VARIABLES if name in env}
     for name in _VARIABLES:
         environment.prepend(added, name, [folder])
     return added
 
 
-def _spellings(compilers: Compilers, source: Path, provisioner: Provisioner) -> Path:
+def _find_spellings(
+    compilers: Compilers, files: FileList, provisioner: Provisioner
+) -> dict[str, str | Path]:
+    """Return what each wrong spelling stands for: a system header's name, or a project's file."""
+
     def list_headers(folder: Path) -> None:
         write_atomic(folder / "names", "\n".join(_system_headers(compilers)))
 
     names = read_text(provisioner.derive("headers", compilers.key, list_headers) / "names")
     of_system = {name.lower(): name for name in [*names.splitlines(), "Python.h"]}
     with SCANNING:
-        texts = dict(_stand_ins(source, of_system))
-    return provisioner.scripts("spellings", texts)
+        return dict(_match_spellings(files, of_system))
 
 
-def _stand_ins(source: Path, of_system: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    listed = [entry for entry in trees.entries(source) if entry.kind == "file"]
+def _match_spellings(
+    files: FileList, of_system: Mapping[str, str]
+) -> Iterator[tuple[str, str | Path]]:
     own = defaultdict(list)
-    for entry in (entry for entry in listed if trees.is_header(entry.name)):
-        own[entry.path.name.lower()].append(entry.path)
-    texts = (entry.text for entry in listed if entry.is_script or _may_include(entry.name))
-    texts = (line for text in texts for line in text.split("\n") if ".h" in line or ".H" in line)
+    for header in (files.folder / name for name in files if trees.is_header(name)):
+        own[header.name.lower()].append(header)
+    searched = (name for name in files if trees.is_build_script(name) or _may_include(name))
+    texts = map(files.read_text, searched)
+    lines = (line for text in texts for line in text.split("\n") if ".h" in line or ".H" in line)
     for name in sorted(
-        {name for text in texts for name in _HEADER.findall(f" {text} ")}.union(_USUAL)
+        {name for line in lines for name in _HEADER.findall(f" {line} ")}.union(_USUAL)
     ):
         plain = name.replace("\\", "/").lower()
         fitting = [
@@ -70,9 +84,9 @@ def _stand_ins(source: Path, of_system: Mapping[str, str]) -> Iterator[tuple[str
         if any(str(path).endswith(name) for path in fitting):
             continue
         if of_system.get(plain, name) != name:
-            yield name, f"#include <{of_system[plain]}>\n"
+            yield name, of_system[plain]
         elif len(fitting) == 1 and plain not in of_system:
-            yield name, f'#include "{fitting[0]}"\n'
+            yield name, fitting[0]
 
 
 def _may_include(name: str) -> bool:

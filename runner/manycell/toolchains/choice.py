@@ -11,11 +11,11 @@ from manycell.axes.cuda import surely_accepted
 from manycell.axes.libc import Libc
 from manycell.config.settings import NamedCompiler
 from manycell.host import machine
-from manycell.system import trees
 from manycell.system.errors import Unavailable
 from manycell.toolchains import installed
 from manycell.toolchains.base import CompilerRequest, Toolchain, own_file
 from manycell.toolchains.cuda import ToolkitSource
+from manycell.workspace.snapshot import FileList
 
 
 def choose(
@@ -26,7 +26,7 @@ def choose(
     host_tools: bool,
     toolkit: ToolkitSource | None,
     libc: Libc,
-    source: Path,
+    source: FileList,
 ) -> Toolchain:
     """Unavailable if this host cannot build the cell."""
     platform, (family, version) = cell.platform, cell[COMPILER]
@@ -54,7 +54,7 @@ def choose(
     if libc.is_musl:
         from manycell.toolchains import musl
 
-        has_cxx = any(file.suffix in musl.CXX_ENDINGS for file in trees.walk(source))
+        has_cxx = not source.endings.isdisjoint(musl.CXX_ENDINGS)
         return musl.ForMusl(request, _of_family(request), has_cxx)
     return _of_family(request)
 

@@ -1,22 +1,21 @@
 """The compiler for programs that a build runs itself. By name, `cc` and `gcc` are the cell's."""
 
 import shlex
-from pathlib import Path
 
 from msgspec.structs import replace
 
 from manycell.host import machine
 from manycell.platforms.platform import Platform
-from manycell.system import trees
 from manycell.toolchains import gcc, installed
 from manycell.toolchains.base import CompilerRequest, Compilers, Toolchain
+from manycell.workspace.snapshot import FileList
 
 _SPELLINGS = ("{}_FOR_BUILD", "BUILD_{}", "BUILD{}", "{}_BUILD", "HOST{}", "HOST_{}")
 _TOOLS = {"c": "CC", "cxx": "CXX", "ar": "AR"}
 _ASKS = "|".join(form.format("(CC|CXX)") for form in _SPELLINGS) + r"|native *: *true"
 
 
-def choose(platform: Platform, source: Path, host_tools: bool) -> Toolchain | None:
+def choose(platform: Platform, source: FileList, host_tools: bool) -> Toolchain | None:
     """The host's own. One is fetched only for a project that asks for it."""
     host = machine.host()
     if platform == host:
@@ -28,8 +27,8 @@ def choose(platform: Platform, source: Path, host_tools: bool) -> Toolchain | No
     return gcc.FromConda(CompilerRequest(host, "gcc")) if fetchable else None
 
 
-def is_asked_for(source: Path) -> bool:
-    return trees.scripts_mention(source, _ASKS)
+def is_asked_for(source: FileList) -> bool:
+    return source.scripts_mention(_ASKS)
 
 
 def added(compilers: Compilers, for_host: Compilers | None) -> Compilers:

@@ -22,7 +22,6 @@ _FROM_IR = ["-O0", "-fno-lto", "-w", "-Qunused-arguments"]
 
 class Orders(NamedTuple):
     work: str
-    root: str
     flags: tuple[str, ...]
     only: tuple[str, ...] | None
     is_traced: bool
@@ -97,7 +96,7 @@ def _instrument(orders: Orders, file: str) -> None:
     from manycell.toolchains.tracing.instrument import instrumented
 
     def is_own(name: str) -> bool:
-        return name.startswith((orders.work, orders.root)) and "site-packages" not in name
+        return name.startswith(orders.work) and "site-packages" not in name
 
     os.makedirs(folder := os.path.join(orders.work, SITES), exist_ok=True)
     for unit in itertools.count(len(os.listdir(folder)) + 1):

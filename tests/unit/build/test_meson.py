@@ -1,9 +1,10 @@
 from pathlib import Path
 
 import pytest
+from samples import plan_in
 
 from manycell.build import meson
-from manycell.build.environment import BuildEnvironment, CellFolders
+from manycell.build.environment import BuildEnvironment
 from manycell.config.settings import Build
 from manycell.platforms.platform import PLATFORMS
 from manycell.provision.native_deps import SearchPaths
@@ -19,7 +20,7 @@ NARROW = PLATFORMS["windows", "x86", 32]
     [(Runtime(NARROW), "false"), (Runtime(NARROW, Path("wine")), "true"), (None, "true")],
 )
 def test_only_programs_that_the_host_cannot_start_need_a_wrapper(tmp_path, runtime, needed):
-    folders, compilers = CellFolders(*[tmp_path] * 3), Compilers({"c": Path("cl")}, "host")
+    folders, compilers = plan_in(tmp_path).folders, Compilers({"c": Path("cl")}, "host")
     tools = compilers, dialects._MSVC, None, runtime, SearchPaths()
     option, *_ = meson.arguments(BuildEnvironment(Build(), NARROW, folders, *tools, {}, {}))
     text = Path(option.removeprefix("--cross-file=")).read_text()

@@ -2,15 +2,16 @@ import os
 
 import pytest
 from msgspec.structs import replace
-from samples import matrix, write
+from samples import commit, git, plan_in, updated_copy, write
 
 from manycell.build.base import BuildOutput
 from manycell.model import events
 from manycell.model.results import Stage, Test
 from manycell.pipeline.pass_cache import FILE, PassCache
-from manycell.pipeline.plan import Options, Plan
+from manycell.workspace.checkpoint import Checkpoint
 
 WORK = ".manycell/cells/linux-64-gcc"
+MATRIX = "suites: {s: [tests, ../more]}"
 
 
 def happened(outcome="passed", status="passed"):
@@ -18,49 +19,58 @@ def happened(outcome="passed", status="passed"):
     return [events.TestsRecorded("c", [test]), events.StageEnded("c", stage)]
 
 
+class Cell:
+    """Its build compiles compiled.c into a library that stays the same, and also copies it."""
+
+    def __init__(self, root):
+        self.root, self.library = root, "code"
+
+    def build(self, text=MATRIX, surroundings="same", **options):
+        plan = plan_in(self.root, text, **options)
+        copy, self.folders = updated_copy(plan, keeps_times=False), plan.folders
+        source = self.folders.project / "compiled.c"
+        write(self.folders.tree, {"copied.c": source.read_text()})
+        write(self.folders.lib, {"a.so": self.library})
+        copy.save()
+        return PassCache(plan, copy, BuildOutput([], compiled=[source]), surroundings)
+
+    def run(self, result=None, tests=lambda folders: None):
+        cache = self.build()
+        cache.watch_reads()
+        tests(self.folders)
+        cache.note_reads()
+        cache.keep(result or happened())
+
+
 @pytest.fixture
-def cache(tmp_path):
-    root = write(tmp_path / "project", {"a.c": "int a;", "tests/t.py": "", f"{WORK}/lib/a.so": "1"})
-
-    def cache(text="suites: {s: [tests, ../more]}", surroundings="same", **options):
-        read = matrix(text)
-        write(root, {"matrix.yaml": text})
-        plan = Plan(
-            read.cells[0], read.settings(read.cells[0]), str(root / "matrix.yaml"), Options()
-        )
-        return PassCache(
-            replace(plan, options=Options(**options)),
-            BuildOutput([], compiled=[root / "compiled.c"]),
-            surroundings,
-        )
-
-    cache.root = root
-    return cache
+def cell(tmp_path):
+    files = {"a.c": "int a;", "compiled.c": "int c;", "tests/t.py": ""}
+    write(tmp_path, {"more/t.py": ""})
+    return Cell(commit(tmp_path / "project", files))
 
 
-def test_a_pass_is_recalled_without_its_logs_whatever_only_looks_different(cache):
+def test_a_pass_is_recalled_without_its_logs_whatever_only_looks_different(cell):
     tests, ended = happened()
-    cache().keep([events.Doing("c", "test:s"), tests, replace(ended, log="long")])
-    os.utime(cache.root / "a.c", (5, 5))
-    write(cache.root, {".git/index": "", "tests/__pycache__/t.pyc": ""})
-    assert cache("suites: {s: [tests, ../more]}  # a comment", changed=True).recall() == happened()
+    cell.run([events.Doing("c", "test:s"), tests, replace(ended, log="long")])
+    os.utime(cell.root / "a.c", (5, 5))
+    write(cell.root, {"tests/__pycache__/t.pyc": ""})
+    assert cell.build(f"{MATRIX}  # a comment", changed=True).recall() == happened()
 
 
 @pytest.mark.parametrize(
-    "change",
-    [
-        {"a.c": "int b;"},
-        {"data.bin": ""},
-        {f"{WORK}/lib/a.so": "22"},
-        {"../more/t.py": ""},
-        {f"{WORK}/{FILE}": "{"},
-    ],
+    "change", [{"a.c": "int b;"}, {"data.bin": ""}, {"../more/t.py": "1"}, {f"{WORK}/{FILE}": "{"}]
 )
-def test_a_changed_file_ends_a_pass(cache, change):
-    cache().keep(happened())
-    assert cache().recall()
-    write(cache.root, change)
-    assert cache().recall() is None
+def test_a_changed_file_ends_a_pass(cell, change):
+    cell.run()
+    assert cell.build().recall()
+    write(cell.root, change)
+    assert cell.build().recall() is None
+
+
+def test_another_binary_ends_a_pass(cell):
+    cell.run()
+    cell.library = "other code"
+    assert cell.build().recall() is None
 
 
 @pytest.mark.parametrize(
@@ -69,37 +79,58 @@ def test_a_changed_file_ends_a_pass(cache, change):
         {"seed": 1},
         {"pytest_args": ("-k", "a")},
         {"surroundings": "other"},
-        {"text": "suites: {s: [tests, ../more]}\nenv: {A: 1}"},
+        {"text": f"{MATRIX}\nenv: {{A: 1}}"},
     ],
 )
-def test_another_way_of_running_ends_a_pass(cache, change):
-    cache().keep(happened())
-    assert (cache(**change).recall(), cache().recall()) == (None, happened())
+def test_another_way_of_running_ends_a_pass(cell, change):
+    cell.run()
+    assert (cell.build(**change).recall(), cell.build().recall()) == (None, happened())
 
 
 @pytest.mark.parametrize("result", [happened("flaky"), happened("failed", "failed")])
-def test_only_a_clean_pass_is_kept(cache, result):
-    cache().keep(result)
-    assert cache().recall() is None
+def test_only_a_clean_pass_is_kept(cell, result):
+    cell.run(result)
+    assert cell.build().recall() is None
 
 
-def test_a_file_that_changed_during_the_tests_leaves_no_pass(cache):
-    before = cache()
-    write(cache.root, {"a.c": "int other;"})
-    before.keep(happened())
-    write(cache.root, {"a.c": "int a;"})
-    assert cache().recall() is None
+def test_a_try_that_does_not_count_is_not_kept(cell):
+    cell.run([happened("flaky")[0], events.SuiteReset("c", "s"), *happened()])
+    assert cell.build().recall() == happened()
 
 
-@pytest.mark.parametrize(("script", "recalled"), [("", True), ("open('compiled.c')", False)])
-def test_a_compiled_source_stands_behind_its_binary_unless_a_test_names_it(cache, script, recalled):
-    write(cache.root, {"compiled.c": "int a;", "tests/t.py": script})
-    cache().keep(happened())
-    write(cache.root, {"compiled.c": "int a; /* a comment */"})
-    assert bool(cache().recall()) == recalled
+@pytest.mark.parametrize(
+    ("tests", "recalled"),
+    [
+        (lambda folders: (folders.project / "a.c").read_text(), True),
+        (lambda folders: (folders.project / "compiled.c").read_text(), False),
+        (lambda folders: (folders.project / "compiled.c").rename(folders.project / "x"), False),
+        (lambda folders: (folders.tree / "copied.c").read_text(), False),
+    ],
+)
+def test_a_compiled_source_stands_behind_its_binary_unless_a_test_opens_it(cell, tests, recalled):
+    for _ in range(2):
+        cell.run(tests=tests)
+    assert cell.build().recall()
+    write(cell.root, {"compiled.c": "int c; /* a comment */"})
+    assert bool(cell.build().recall()) == recalled
 
 
-def test_another_manycell_trusts_no_pass(cache, monkeypatch):
-    cache().keep(happened())
+def test_where_reads_cannot_be_seen_every_source_counts(cell, monkeypatch):
+    monkeypatch.setattr(Checkpoint, "can_see_reads", lambda self: False)
+    cell.run()
+    assert cell.build().recall()
+    write(cell.root, {"compiled.c": "int c; /* a comment */"})
+    assert cell.build().recall() is None
+
+
+@pytest.mark.parametrize("asks_git", [False, True])
+def test_a_tag_ends_a_pass_only_if_a_test_has_asked_git(cell, asks_git):
+    cell.run(tests=lambda folders: asks_git and git(folders.project, "tag"))
+    git(cell.root, "tag", "v1")
+    assert bool(cell.build().recall()) != asks_git
+
+
+def test_another_manycell_trusts_no_pass(cell, monkeypatch):
+    cell.run()
     monkeypatch.setattr("manycell.pipeline.pass_cache.code_key", lambda: "another")
-    assert cache().recall() is None
+    assert cell.build().recall() is None

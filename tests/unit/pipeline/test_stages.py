@@ -1,11 +1,11 @@
+import os
 import threading
 
 import pytest
-from samples import matrix
+from samples import plan_in
 
 from manycell.model import events
 from manycell.model.results import Test
-from manycell.pipeline.plan import Options, Plan
 from manycell.pipeline.stages import StageRunner, StageStopped
 from manycell.provision.store import Store
 from manycell.schedulers.leases import CellLeases, SharedMachine
@@ -16,12 +16,11 @@ from manycell.system.failures import Failure, Kind
 @pytest.fixture
 def stages(tmp_path, monkeypatch):
     monkeypatch.setenv("TOKEN", "first/second")
-    read, seen = matrix("pass_env: TOKEN"), []
-    plan = Plan(read.cells[0], read.settings(read.cells[0]), "matrix.yaml", Options())
+    plan, seen = plan_in(tmp_path, "pass_env: [TOKEN, HOME]"), []
     runner = StageRunner(
         plan, CellLeases(SharedMachine(1, 1), threading.Event()), Store(tmp_path), seen.append
     )
-    runner.seen = seen
+    runner.seen, runner.folders = seen, plan.folders
     return runner
 
 
@@ -49,3 +48,23 @@ def test_no_part_of_a_secret_becomes_a_subject(stages):
     messages = "function 'first/second' not found", "function 'answer' not found"
     stages.emit(events.TestsRecorded("c", [Test("s", "t", "failed", 0, text) for text in messages]))
     assert [test.failure.subject for test in stages.seen[0].tests] == ["", "answer"]
+
+
+def test_the_home_folder_is_not_masked(stages):
+    path = f"{os.environ['HOME']}/x"
+    stages.emit(events.TestsRecorded("c", [Test("s", "t", "passed", 0, path)]))
+    assert stages.seen[0].tests[0].message == path
+
+
+def test_a_kept_file_is_masked(stages):
+    stages.emit(events.FileKept("c", "a.bin", b"\xff first/second"))
+    assert stages.seen[0].content == b"\xff [$TOKEN]"
+
+
+def test_what_leaves_a_cell_has_the_users_paths(stages, tmp_path):
+    copy = stages.folders.project
+    test = Test("s", f"t[{copy}/a]", "failed", 0, f"in {copy}", output=f"{copy}/a.c:1 {copy}/../b")
+    stages.emit(events.TestsRecorded("c", [test]))
+    (test,) = stages.seen[0].tests
+    assert (test.id, test.message) == (f"t[{tmp_path}/a]", f"in {tmp_path}")
+    assert test.output == f"{tmp_path}/a.c:1 {tmp_path}/../b"

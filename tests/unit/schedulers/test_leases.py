@@ -87,3 +87,11 @@ def test_timed_suites_start_together_and_measure_alone():
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(cell, range(2)))
     assert seen in ([(0,), (0,), (1,), (1,)], [(1,), (1,), (0,), (0,)])
+
+
+def test_an_exclusive_suite_waits_for_every_other():
+    leases = CellLeases(SharedMachine(4, 4), threading.Event())
+    with leases.for_suite([], timed=False):
+        threading.Timer(0.05, leases.stop.set).start()
+        with pytest.raises(Interrupted), leases.alone([]):
+            pass

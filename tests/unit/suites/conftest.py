@@ -5,10 +5,9 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from samples import LINUX, matrix, write
+from samples import LINUX, matrix, plan_in, updated_copy, write
 
 from manycell import plugin
-from manycell.build.environment import CellFolders
 from manycell.config.settings import Suite
 from manycell.provision.provisioner import Provisioner
 from manycell.provision.store import Store
@@ -40,12 +39,13 @@ def run_suite(tmp_path):
     """Runs one suite on these files. It gives the conclusion, and the last record of each test."""
 
     def run(files, **settings):
-        root, tests = write(tmp_path / "project", files), {}
+        plan, tests = plan_in(write(tmp_path / "project", files)), {}
+        updated_copy(plan)
         context = SuiteContext(
             name="s",
             suite=Suite(**settings),
             cell=matrix("matrix:").cells[0],
-            folders=CellFolders(root, root, tmp_path / "work"),
+            folders=plan.folders,
             runtime=Runtime(LINUX),
             provisioner=Provisioner(Store(tmp_path / "cache"), Launcher()),
             env={

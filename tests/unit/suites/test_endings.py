@@ -26,12 +26,12 @@ from manycell.system.process import ProcessResult
 )
 def test_a_failed_programs_message_is_its_complaint(tmp_path, output, words, location):
     (tmp_path / "t.c").touch()
-    run = SimpleNamespace(shown=str, folders=SimpleNamespace(root=tmp_path))
+    run = SimpleNamespace(folders=SimpleNamespace(shown=str, users_project=tmp_path))
     test = endings.with_complaint(run, Test("s", "t", "failed", 0, ""), "Failed", output)
     assert (test.message, test.location) == (f"Failed: {words}", location)
 
 
 def test_makes_own_last_lines_are_not_the_tests():
     output = "make: ./t.sh: Permission denied\nmake: *** [Makefile:2: check] Error 127\nrm t.o\n"
-    run = SimpleNamespace(name="s", shown=str, runtime=Runtime(LINUX))
+    run = SimpleNamespace(name="s", folders=SimpleNamespace(shown=str), runtime=Runtime(LINUX))
     assert "Permission denied" in endings.of_program(run, "s", ProcessResult(2, output, 0)).message

@@ -53,7 +53,7 @@ def test_a_module_or_a_fixture_that_crashes_is_not_run_again(run_suite, tmp_path
         "test_two": "error",
         "test_free": "passed",
     }
-    assert (tmp_path / "project/tries").read_text() == "x"
+    assert next(tmp_path.rglob("tries")).read_text() == "x"
 
 
 @pytest.mark.parametrize(
@@ -146,9 +146,10 @@ def test_only_the_projects_byte_code_goes_to_the_cells_folder(run_suite, tmp_pat
         """
     files = {"test_a.py": source, "conftest.py": "", "own.py": "", "late.py": ""}
     assert outcomes(run_suite(files, args=(f"--import-mode={mode}",))[1]) == {"test_a": "passed"}
-    assert not list((tmp_path / "project").rglob("*.pyc"))
+    work = tmp_path / "project/.manycell/cells/linux-64-gcc"
+    assert not list((work / "src").rglob("*.pyc"))
     assert (tmp_path / f"elsewhere/__pycache__/package.{sys.implementation.cache_tag}.pyc").exists()
-    kept = {file.name.partition(".")[0] for file in (tmp_path / "work/pycache").rglob("*.pyc")}
+    kept = {file.name.partition(".")[0] for file in (work / "pycache").rglob("*.pyc")}
     assert kept == {"test_a", "conftest", "own"}
 
 

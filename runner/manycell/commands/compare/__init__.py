@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
@@ -11,6 +10,7 @@ from manycell.analysis.regressions import Comparisons
 from manycell.artifacts.code_hash import code_hash
 from manycell.ci import github
 from manycell.commands.compare.match import Match
+from manycell.commands.compare.revision import OldVersion
 from manycell.commands.invocation import Invocation
 from manycell.pipeline.forecast import forecast
 from manycell.pipeline.plan import USUAL_SEED, Options, Plan, made_work_root
@@ -23,10 +23,9 @@ from manycell.schedulers.single import opened
 from manycell.suites.base import SuiteContext
 from manycell.suites.kinds import KINDS
 from manycell.system import signals
-from manycell.system.errors import Exit, StageError, Unavailable, UsageError
-from manycell.system.folders import ensure_folder
+from manycell.system.errors import Exit, StageError, Unavailable
 from manycell.system.locks import locked
-from manycell.system.process import Launcher, environment, probe
+from manycell.system.process import Launcher
 
 
 def main(
@@ -40,14 +39,17 @@ def main(
     strict: bool,
 ) -> Exit:
     matrix, result, console = call.matrix(), Comparisons(), call.console
-    options = Options(USUAL_SEED, suites, *split_pytest_args(call.rest, matrix.root))
+    options = Options(USUAL_SEED, suites, *split_pytest_args(call.rest, matrix.folder))
     plans = call.plans(matrix, selectors, options)
-    with signals.on_signals() as stop, locked(made_work_root(matrix.root) / "locks/compare", stop):
-        old_file = _check_out(revision, matrix.root, Launcher(stop)) / matrix.path.name
+    with (
+        signals.on_signals() as stop,
+        locked(made_work_root(matrix.folder) / "locks/compare", stop),
+    ):
+        old_version = OldVersion(revision, matrix, plans, Launcher(stop))
         timed = [kept for plan in plans if (kept := _timed(plan, result))]
         for plan in timed:
             console.note(f"{plan.id}: building both versions")
-            versions = replace(plan, matrix_file=str(old_file)), plan
+            versions = old_version.make_plan(plan), plan
             try:
                 with ExitStack() as held:
                     old, new = (
@@ -96,24 +98,3 @@ def _machine_code(cell: Inspected) -> dict[str, object]:
 def _context(suite: str, cell: Inspected, context: StageContext) -> SuiteContext:
     gpu = next(iter(cell.recipe.gpus), None)
     return suite_context(suite, cell, replace(context, share=Share(1, gpu)))
-
-
-def _check_out(revision: str, root: Path, launcher: Launcher) -> Path:
-    """The matrix's folder in a clone at that revision. The user's repository is only read."""
-    if not (top := probe(["git", "-C", root, "rev-parse", "--show-toplevel"])):
-        raise UsageError(
-            f"{root} is in no git repository, so there is no revision to compare with."
-        )
-    ask = ["rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}"]
-    if not (commit := probe(["git", "-C", root, *ask])):
-        raise UsageError(f"git knows no revision '{revision}'. Name a branch, a tag or a commit.")
-
-    def clone(folder: Path) -> None:
-        for words in (
-            ["clone", "-q", "--shared", "-n", top, "tree"],
-            ["-C", "tree", "checkout", "-q", commit],
-        ):
-            launcher.check("checking out", ["git", *words], env=environment.for_cells(), cwd=folder)
-
-    folder = ensure_folder(made_work_root(root) / "revision", commit, clone)
-    return folder / "tree" / root.relative_to(Path(top).resolve())

@@ -38,18 +38,19 @@ def main(call: Invocation, cell: str, tests: tuple[str, ...]) -> int:
     why_not = gdb.why_not(plan.cell.platform)
     variant = replace(WITH_SYMBOLS, notes_starts=not why_not, names_crashes=bool(why_not))
     plan = replace(plan.with_suites(suites), variant=variant)
-    turn = made_work_root(plan.root) / "locks" / f"debug-{plan.id}"
+    turn = made_work_root(plan.matrix_folder) / "locks" / f"debug-{plan.id}"
     call.console.note(f"Building {plan.id} with symbols")
     with locked(turn, stop), opened(plan, stop, call.console) as (inspected, context):
         if not inspected.build.runtime:
             raise Unavailable(f"{plan.id}: {inspected.shortfall}")
         run, test = _chosen(inspected, context)
-        call.console.note(f"{test.id}: {test.outcome}")
+        shown = run.folders.with_users_paths
+        call.console.note(f"{shown(test.id)}: {test.outcome}")
         if why_not:
-            call.console.say("\n".join(terminal.in_full(test)))
+            call.console.say(shown("\n".join(terminal.in_full(test))))
             call.console.note(f"{why_not}. `manycell explain {plan.id}` works for this cell.")
             return Exit.INCOMPLETE
-        start = starts.of(replace(run, only=(glob.escape(test.id),)), test)
+        start = starts.of(replace(run, only=(glob.escape(shown(test.id)),)), test)
         return _under_gdb(inspected, run, start, list(call.rest))
 
 
@@ -67,10 +68,9 @@ def _chosen(cell: Inspected, context: StageContext) -> tuple[SuiteContext, Test]
 
 
 def _under_gdb(cell: Inspected, run: SuiteContext, start: Start, words: list[str]) -> int:
-    runtime, sources = run.runtime, cell.output.sources
+    runtime = run.runtime
     debugger = gdb.choose(runtime.platform, run.provisioner)
-    copy = sources.copy if sources else run.folders.tree / "src"
-    lines = gdb.with_sources({copy: run.folders.to_copy})
+    lines = gdb.with_sources({run.folders.copy: Path(run.folders.snapshot.top)})
     env = environment.for_cells() | environment.matching(["TERM", "COLORTERM"]) | debugger.env
     # A socket's path must be short.
     with tempfile.TemporaryDirectory() as temporary:
@@ -80,7 +80,7 @@ def _under_gdb(cell: Inspected, run: SuiteContext, start: Start, words: list[str
             write_atomic(script, "\n".join([*lines, *gdb.to_start(start.env, start.folder), ""]))
             command += ["--args", start.program, *start.arguments]
             return interact(
-                command, env=env | {"SHELL": "/bin/sh"}, cwd=cell.plan.root, view=runtime.view
+                command, env=env | {"SHELL": "/bin/sh"}, cwd=run.folders.project, view=runtime.view
             )
         loaded = remote.loaded
         if hidden := launchers.program_in(str(loaded)):
@@ -96,7 +96,7 @@ def _under_gdb(cell: Inspected, run: SuiteContext, start: Start, words: list[str
             while not stub.exists():
                 if emulator.wait():
                     raise StageError("QEMU did not wait for gdb", emulator.finish().output)
-            return interact([*command, loaded], env=env, cwd=cell.plan.root)
+            return interact([*command, loaded], env=env, cwd=run.folders.project)
 
 
 def _show(output: bytes) -> None:

@@ -36,8 +36,9 @@ def of(run: SuiteContext, test: Test) -> Start:
     """`run` is narrowed to that test."""
     if kinds.KINDS[run.suite.kind].is_pytest:
         assert run.venv
+        run.start_afresh()
         arguments, env = Supervisor(run).for_a_debugger()
-        return Start(run.venv.exe, arguments, env, run.folders.root)
+        return Start(run.venv.exe, arguments, env, run.folders.project)
     notes = empty_folder(run.folders.work / STARTS)
     try:
         run_tests(run)

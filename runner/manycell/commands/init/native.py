@@ -67,7 +67,11 @@ def choose(files: ProjectFiles) -> NativeBuild:
 
 def _candidates(files: ProjectFiles) -> Iterator[NativeBuild]:
     root = files.root
-    folders = [root, *(root / name for name in _USUAL_FOLDERS), *systems.elsewhere(root)]
+    folders = [
+        root,
+        *(root / name for name in _USUAL_FOLDERS),
+        *systems.elsewhere(files.everything),
+    ]
     for folder in dict.fromkeys(folders):
         source, names = folder.relative_to(root).as_posix(), systems.native_systems(folder)
         if systems.detect(folder) == "python":
@@ -76,7 +80,7 @@ def _candidates(files: ProjectFiles) -> Iterator[NativeBuild]:
         is_part = (
             source in _USUAL_FOLDERS
             and systems.native_systems(root)
-            and folder not in systems.elsewhere(root)
+            and folder not in systems.elsewhere(files.everything)
         )
         for name in () if is_part else names:
             yield NativeBuild(name, source)
@@ -207,4 +211,4 @@ def tools(files: ProjectFiles, build: NativeBuild) -> list[str]:
 
 
 def _has_inputs(files: ProjectFiles, pattern: str) -> bool:
-    return any(re.search(pattern, file.name) for file in trees.walk(files.root))
+    return any(re.search(pattern, name.rpartition("/")[2]) for name in files.everything)

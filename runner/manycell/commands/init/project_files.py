@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from manycell.build import systems
-from manycell.system import trees
 from manycell.system.files import read_text
+from manycell.workspace.root import list_project
 
 _OF_OTHERS = re.compile(
     r"(?i)(^|/)(examples?|samples?|docs?|bench\w*|third[-_]?party|3rdparty"
@@ -21,7 +21,8 @@ _LICENCE = re.compile(r"(?i)(.+)/(licen[cs]e|copying)[^/]*")
 class ProjectFiles:
     def __init__(self, root: Path) -> None:
         self.root = root
-        names = [file.relative_to(root).as_posix() for file in trees.walk(root)]
+        self.everything = list_project(root)
+        names = list(self.everything)
         bundled = tuple(f"{folder}/" for folder in self._bundled(names))
         self.names = [
             name for name in names if not _OF_OTHERS.search(name) and not name.startswith(bundled)

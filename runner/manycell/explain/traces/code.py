@@ -8,13 +8,13 @@ from pathlib import Path
 
 import msgspec
 
-from manycell.build.environment import CellFolders
 from manycell.model.results import Fact
 from manycell.suites.sanitizers.places import OwnCode
 from manycell.suites.sanitizers.reports import StackFrame
 from manycell.system.files import read_text
 from manycell.toolchains.tracing.sites import UNIT_SHIFT, Site
 from manycell.toolchains.variant_driver import SITES
+from manycell.workspace.folders import CellFolders
 
 _FROM_CYTHON = re.compile(r'\s*/\* "(.+\.p(?:yx|xi|xd))":(\d+)')
 
@@ -26,7 +26,6 @@ class TracedCode:
             facts["char_signed"],
         )
         self._folders, self._own = folders, OwnCode(folders)
-        self._homes = str(folders.work), str(folders.to_copy)
         self._original, self._lines = cache(self._find_original), cache(self._read_lines)
         self.sites: dict[int, Site] = {}
         for file in (folders.work / SITES).glob("*.json"):
@@ -59,7 +58,7 @@ class TracedCode:
 
     def is_own(self, site: Site) -> bool:
         """Whether it is in the project, or in what its build has generated."""
-        return site.file.startswith(self._homes)
+        return site.file.startswith(str(self._folders.work))
 
     def is_generated(self, site: Site) -> bool:
         return self.is_own(site) and (self._is_cythons(site.file) or not self._original(site.file))
@@ -72,8 +71,8 @@ class TracedCode:
 
     def _find_original(self, file: str) -> str:
         name = self._own.place(StackFrame("", file, 1)).removesuffix(":1")
-        is_generated = (self._folders.root / name).resolve().is_relative_to(self._folders.work)
-        return "" if is_generated else name
+        path = (self._folders.users_project / name).resolve()
+        return "" if path.is_relative_to(self._folders.work) else name
 
     def _read_lines(self, file: str) -> list[str]:
         return read_text(Path(file)).split("\n") if Path(file).is_file() else []

@@ -24,6 +24,7 @@ import { digits, plural } from "./words.js";
 
 const TIME_COLUMNS = ["Work", "Waiting"];
 const ON_WAITING = "Waiting is for a core, a quiet machine, or a download that cells share.";
+const ON_LEFT_OUT = "If a test needs one of these, name it in the setting build: include.";
 
 /** @param {Stage[]} stages */
 const times = (stages) =>
@@ -75,6 +76,12 @@ function binaryEntry(binary) {
   return h("details", {}, h("summary", {}, name), about);
 }
 
+/** @param {string} id @param {string} name */
+function keptFile(id, name) {
+  const href = ["cells", id, "files", ...name.split("/")].map(encodeURIComponent).join("/");
+  return h("p", {}, h("a", { href }, name));
+}
+
 export function cellView() {
   const cell = cellsById.get(setting("id"));
   if (!cell) return notFound("cell");
@@ -98,6 +105,11 @@ export function cellView() {
     "Stages and their logs": cell.stages.length > 0 && [
       table("stages", timedHead("Stage", "Note"), cell.stages, row),
       aside(ON_WAITING),
+    ],
+    "Kept files": listed(cell.files, (name) => keptFile(id, name), "files", 50),
+    "Left out of its copy": cell.left_out.length > 0 && [
+      h("p", {}, cell.left_out.join(", ")),
+      aside(ON_LEFT_OUT),
     ],
     Axes: pairs(Object.entries(cell.axes)),
     Toolchain: pairs(Object.entries({ ...cell.tools, flags, runtime, machine, worker })),

@@ -55,6 +55,8 @@
  * @property {Benchmark[]} benchmarks
  * @property {Binary[]} binaries
  * @property {boolean} more_warnings
+ * @property {string[]} files
+ * @property {string[]} left_out
  * @property {string} rerun
  * @property {string} outcomes A letter for each test, or a space where it has no record.
  * @property {number[]} milliseconds

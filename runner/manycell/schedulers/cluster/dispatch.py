@@ -77,7 +77,7 @@ class _Dispatch:
         self._workers: dict[str, _Worker] = {}
         self._unusable: set[str] = set()
         self._starts: Counter[str] = Counter()
-        self._snapshot, self._contents = sources.take(plans)
+        self._shipments, self._contents = sources.pack(plans)
 
     def run(self, stop: threading.Event) -> None:
         deadline = float("inf")
@@ -109,7 +109,7 @@ class _Dispatch:
         for address in sorted(set(present) - set(self._workers) - self._unusable):
             about = self._client.scheduler_info(n_workers=-1)["workers"].get(address, {})
             name = str(about.get("name", address))
-            plans = msgspec.json.encode(self._plans)
+            plans = msgspec.json.encode(list(map(sources.without_files, self._plans)))
             answer = self._call(address, remote.offers, plans, __version__)
             if isinstance(answer, Exception):
                 self._unusable.add(address)
@@ -156,8 +156,8 @@ class _Dispatch:
         self._starts[plan.id] += 1
         self._emit(events.CellReset(plan.id))
         self._emit(events.Learned(plan.id, worker=worker.name))
-        order = msgspec.json.encode((plan, self._snapshot))
-        task = remote.run, name, order, worker.slots
+        order = msgspec.json.encode(sources.without_files(plan))
+        task = remote.run, name, order, self._shipments[plan.id], worker.slots
         future = self._client.submit(*task, key=name, workers=[address])
         worker.running[name] = plan, future
 

@@ -17,12 +17,11 @@ from manycell.model import events
 from manycell.pipeline import downloads
 from manycell.pipeline.forecast import forecast
 from manycell.pipeline.plan import Plan
-from manycell.pyenv import drivers
 from manycell.schedulers.cluster import sources
 from manycell.schedulers.leases import CellLeases, SharedMachine
-from manycell.system import trees
 from manycell.system.errors import Interrupted
 from manycell.system.locks import locked
+from manycell.workspace.snapshot import Snapshot
 
 INSTANCE = uuid.uuid4().hex
 ABANDONED_SECONDS = 60
@@ -58,6 +57,7 @@ def offers(encoded: bytes, version: str) -> bytes:
         build = replace(plan.settings.build, source=".", command=("cc",))
         settings = replace(plan.settings, build=build, suites=suites)
         bare = replace(plan, settings=settings, matrix_file=str(empty / "matrix.yaml"))
+        bare = replace(bare, snapshot=Snapshot(str(empty)))
         found = forecast(bare)
         offer = Offer(found.reach, found.runtime, "; ".join(found.notes))
         other = f"it has manycell {__version__}, and the run has {version}"
@@ -65,18 +65,15 @@ def offers(encoded: bytes, version: str) -> bytes:
     return msgspec.json.encode(answers)
 
 
-def run(name: str, encoded: bytes, jobs: int) -> None:
-    plan, snapshot = msgspec.json.decode(encoded, type=tuple[Plan, sources.Snapshot])
-    task, folder = _tasks.setdefault(name, _Task()), sources.folder_for(snapshot, plan.id)
+def run(name: str, encoded: bytes, shipment: sources.Shipment, jobs: int) -> None:
+    plan = msgspec.json.decode(encoded, type=Plan)
+    task, folder = _tasks.setdefault(name, _Task()), sources.folder_for(shipment, plan.id)
     threading.Thread(target=_watch, args=(name, task), daemon=True).start()
     _machine(jobs).count_cells(1)
     with suppress(Interrupted), locked(folder.with_suffix(".lock"), task.stop):
-        sources.lay_out(snapshot, folder)
-        # A worker outlives a run, and the folder may have held other files before.
-        trees.scripts_mention.cache_clear()
-        drivers.are_in.cache_clear()
+        plan = sources.unpack(shipment, plan, folder)
+        # A worker outlives a run.
         machine.forget_programs()
-        plan = replace(plan, matrix_file=str(folder / snapshot.matrix_file))
         leases = CellLeases(_machine(jobs), task.stop)
         leases.run(plan, downloads.store_for(plan), task.outbox.append)
 

@@ -2,49 +2,79 @@
 
 import os
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
-import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from manycell.host import machine
 from manycell.pipeline.plan import Plan
 from manycell.system import trees
-from manycell.system.files import write_atomic
+from manycell.system.files import link_or_copy, remove, write_atomic
 from manycell.system.keys import digest, sha256
+from manycell.workspace.scan import WORK_FOLDER
+from manycell.workspace.snapshot import Snapshot
 
 
-class Snapshot(msgspec.Struct):
+class Shipment(Struct, frozen=True):
+    """What a worker needs to lay out one cell's files. Names are relative to the snapshot's top."""
+
     project: str
     """The same for one checkout, so that a worker can keep its builds."""
+    snapshot: Snapshot
     matrix_file: str
-    files: dict[str, tuple[str, bool]]
-    """By relative path: the content's hash, and whether it is executable."""
-    links: dict[str, str] = {}
-    """Links to folders of the project, each with its relative target."""
+    contents: dict[str, str]
+    """Each file's hash."""
+    programs: set[str]
 
 
-def take(plans: Sequence[Plan]) -> tuple[Snapshot, dict[str, Path]]:
-    """The matrix's folder and what the cells name beside it; and a file for each content."""
-    root = plans[0].root
-    named = {plan.settings.build.source for plan in plans}
-    suites = [suite for plan in plans for suite in plan.suites.values()]
-    named |= {path.partition("::")[0] for suite in suites for path in suite.path}
-    beside = {Path(os.path.normpath(root / name)) for name in named if name.startswith("..")}
-    top = Path(os.path.commonpath([root, *beside]))
-    listed = [entry for place in (root, *beside) for entry in trees.entries(place)]
-    hashes = {entry.path: sha256(entry.path) for entry in listed if entry.kind == "file"}
-    links = {
-        path.relative_to(top).as_posix(): os.path.relpath(path.resolve(), path.parent.resolve())
-        for _, path, kind in listed
-        if kind == "link" and os.path.isdir(path) and path.resolve().is_relative_to(top.resolve())
-    }
-    names = {file.relative_to(top).as_posix(): file for file in hashes}
-    files = {name: (hashes[file], os.access(file, os.X_OK)) for name, file in names.items()}
-    matrix_file = Path(plans[0].matrix_file).relative_to(top).as_posix()
-    snapshot = Snapshot(digest(machine.description(), top), matrix_file, files, links)
-    return snapshot, {content: file for file, content in hashes.items()}
+def pack(plans: Sequence[Plan]) -> tuple[dict[str, Shipment], dict[str, Path]]:
+    """Return each cell's shipment, and a file for each content."""
+    originals: dict[str, Path] = {}
+
+    @cache
+    def hash_file(file: Path) -> str:
+        content = sha256(file)
+        originals[content] = file
+        return content
+
+    @cache
+    def make_shipment(snapshot: Snapshot, tools: tuple[Path, ...]) -> Shipment:
+        top = Path(snapshot.top)
+        contents = {}
+        programs = set()
+        for file in (*(top / name for name in snapshot.files), *tools):
+            name = file.relative_to(top).as_posix()
+            with suppress(FileNotFoundError, PermissionError):
+                contents[name] = hash_file(file)
+            if os.access(file, os.X_OK):
+                programs.add(name)
+        project = digest(machine.description(), plans[0].matrix_folder)
+        matrix_file = Path(plans[0].matrix_file).relative_to(top).as_posix()
+        return Shipment(project, snapshot, matrix_file, contents, programs)
+
+    shipments = {plan.id: make_shipment(plan.snapshot, tuple(_list_tools(plan))) for plan in plans}
+    return shipments, originals
+
+
+def _list_tools(plan: Plan) -> Iterator[Path]:
+    """Yield the project's files that a cell takes from beside the matrix file, and not its copy."""
+    settings = plan.settings
+    names = [plan.options.wheels, settings.interpreter.archive if settings.interpreter else None]
+    for compiler in settings.compilers.values():
+        names += [compiler.c, compiler.cxx, compiler.fortran]
+    for name in filter(None, names):
+        path = Path(os.path.normpath(plan.matrix_folder / name))
+        if path.is_relative_to(plan.snapshot.top):
+            yield from trees.walk(path)
+
+
+def without_files(plan: Plan) -> Plan:
+    """Return a plan that is quick to send. Its shipment has the snapshot."""
+    return replace(plan, snapshot=Snapshot())
 
 
 def _stored(content: str) -> Path:
@@ -60,27 +90,41 @@ def keep(contents: Mapping[str, bytes]) -> None:
         write_atomic(_stored(content), data)
 
 
-def folder_for(snapshot: Snapshot, cell: str) -> Path:
-    return machine.cache_folder() / "sources" / snapshot.project / digest(cell)[:8]
+def folder_for(shipment: Shipment, cell: str) -> Path:
+    return machine.cache_folder() / "sources" / shipment.project / digest(cell)[:8]
 
 
-def lay_out(snapshot: Snapshot, folder: Path) -> None:
-    """Files that have not changed keep their times, so that the build redoes nothing."""
-    for name, path, kind in reversed(list(trees.entries(folder))):
-        if kind == "link" or (kind == "file" and name not in snapshot.files):
-            path.unlink()
-        elif kind == "folder":
-            with suppress(OSError):
-                path.rmdir()
-    for name, (content, executable) in snapshot.files.items():
-        file = folder / name
-        if not file.exists() or sha256(file) != content:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(_stored(content), file)
-        if os.access(file, os.X_OK) != executable:
-            file.chmod(0o755 if executable else 0o644)
-    for name, target in snapshot.links.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+def unpack(shipment: Shipment, plan: Plan, folder: Path) -> Plan:
+    """Lay out the files in `folder`, and return the plan for a project that lies there.
+
+    No cell works in these files, so they are links to the stored contents.
+    """
+    users = shipment.snapshot
+    top = folder / Path(users.top).name
+    matrix_file = top / shipment.matrix_file
+    _remove_all_but(top, matrix_file.parent / WORK_FOLDER)
+    for name in (".", *users.folders):
+        (top / name).mkdir(parents=True, exist_ok=True)
+    for name, content in shipment.contents.items():
+        (top / name).parent.mkdir(parents=True, exist_ok=True)
+        if name in shipment.programs:
+            shutil.copy2(_stored(content), top / name)
+            (top / name).chmod(0o755)
+        else:
+            link_or_copy(_stored(content), top / name)
+    for name, text in users.links.items():
         # Windows lets few users make links.
         with suppress(OSError):
-            (folder / name).symlink_to(target, target_is_directory=True)
+            (top / name).symlink_to(text)
+    scanned = [os.path.normpath(top / os.path.relpath(path, users.top)) for path in users.scanned]
+    snapshot = replace(users, top=str(top), scanned=scanned, repositories={}, users_top=users.top)
+    data = folder.with_name("data")
+    return replace(plan, matrix_file=str(matrix_file), snapshot=snapshot, data_folder=str(data))
+
+
+def _remove_all_but(folder: Path, spared: Path) -> None:
+    for path in folder.iterdir() if folder.exists() else ():
+        if path in spared.parents and not path.is_symlink():
+            _remove_all_but(path, spared)
+        elif path != spared:
+            remove(path)

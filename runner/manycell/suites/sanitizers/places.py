@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
-from manycell.build.environment import CellFolders
-from manycell.build.source_finder import SourceFinder
 from manycell.suites.sanitizers.reports import LEAK, SanitizerReport, StackFrame
 from manycell.system.patterns import lazy
+from manycell.workspace.folders import CellFolders
+from manycell.workspace.source_finder import SourceFinder
 
 _INTERPRETER = lazy(r"_PyEval_|PyEval_Eval|_TAIL_CALL_")
 _OF_PYTHON = lazy(r"^_?Py|[/ ](lib)?python[\d.t]*(\.so[\d.]*)?( |$)|(Objects|Python)/\w+\.[ch] ")

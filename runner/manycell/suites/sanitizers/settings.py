@@ -9,11 +9,11 @@ from msgspec import Struct
 
 from manycell.axes import CUDA, SANITIZER, Cell
 from manycell.axes.sanitizer import Sanitizers
-from manycell.build.environment import CellFolders
 from manycell.config.shapes import split_words
 from manycell.runtimes.sanitized import REPORTS, SanitizerTools, quoted_option
 from manycell.suites.sanitizers.reports import BEGIN, END
 from manycell.system.errors import StageError
+from manycell.workspace.folders import CellFolders
 
 _USUAL = {
     # A test may ask for too much memory on purpose.
@@ -85,7 +85,7 @@ class SanitizerSettings(Struct, frozen=True):
         return re.sub(f"suppressions={_VALUE}", absolute, text)
 
     def _file(self, variable: str, name: str) -> Path:
-        if not (file := self.folders.root / name).is_file():
+        if not (file := self.folders.users_project / name).is_file():
             raise StageError(f"there is no {file}. Correct `suppressions` in {variable}")
         return file
 

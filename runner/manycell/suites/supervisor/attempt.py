@@ -51,8 +51,6 @@ class Attempt:
         self.conclusion: Conclusion | None = None
         self.ids_vary = False
         """Whether xdist's workers collected different tests, after which it runs none."""
-        self.libraries: set[Path] = set()
-        """What its processes had loaded from the project's folder. Known only on Linux."""
         self._excused = self._is_ready = False
         self.reported = Reported(run.watch, run.name, run.provisioner.warn) if run.watch else None
 
@@ -64,7 +62,7 @@ class Attempt:
 
     def run(self, argv: Sequence[str | Path], env: Mapping[str, str]) -> None:
         try:
-            with self._run.launcher.start(argv, env=env, cwd=self._run.folders.root) as pytest:
+            with self._run.launcher.start(argv, env=env, cwd=self._run.folders.project) as pytest:
                 finished = self._watch(pytest)
             self._read()
             self._account_for(finished)
@@ -135,8 +133,6 @@ class Attempt:
             self._is_ready = True
         elif event["event"] == "excused":
             self._excused = True
-        elif event["event"] == "loaded":
-            self.libraries.update(map(Path, event["files"]))
         elif event["event"] == "reported":
             self._hear_sanitizer(event, process)
         elif event["event"] == "gil":

@@ -33,7 +33,7 @@ def python_stack(process: JournalReader, run: SuiteContext) -> tuple[str, str]:
     )
     lines = [line for line in text.splitlines() if line.strip() and not noise.search(line)]
     # faulthandler writes every character outside ASCII as an escape.
-    root = run.runtime.path(run.folders.root).encode("ascii", "backslashreplace").decode()
+    root = run.runtime.path(run.folders.project).encode("ascii", "backslashreplace").decode()
     places = re.findall(rf'File "{re.escape(root)}.([^."][^"]*)", line (\d+)', text)
     location = ":".join(places[0]).replace("\\", "/") if places else ""
     return "\n".join(lines), location

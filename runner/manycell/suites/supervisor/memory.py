@@ -13,12 +13,12 @@ def pytest_cache(run: SuiteContext) -> Path:
 
 def forget(run: SuiteContext) -> None:
     # With `--lf` or `--sw` in a project's addopts, a whole run would leave tests out.
-    for name in () if run.pytest_args else ("lastfailed", "stepwise"):
-        remove(pytest_cache(run) / "v/cache" / name)
+    if not run.pytest_args:
+        remove(pytest_cache(run))
     # Python trusts byte code while its source has the same size, and time to the second.
     folder = run.folders.work / "pycache"
     for name, status in survey(folder).items():
-        file = Path(run.folders.root.anchor, name)
+        file = Path(run.folders.project.anchor, name)
         source = file.with_name(f"{file.name.partition('.')[0]}.py")
         with suppress(OSError):
             if name.endswith(".pyc") and source.stat().st_ctime_ns >= status.st_mtime_ns:

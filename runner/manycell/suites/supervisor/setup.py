@@ -4,7 +4,7 @@ import shutil
 from functools import cache
 from pathlib import Path
 
-from manycell.build.environment import BuildEnvironment, CellFolders
+from manycell.build.environment import BuildEnvironment
 from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.requirements import Requirements
 from manycell.pyenv.virtualenvs import Venv, Virtualenvs
@@ -14,6 +14,7 @@ from manycell.system.files import write_atomic
 from manycell.system.keys import digest, identity, sha256
 from manycell.system.process import Argv
 from manycell.toolchains.dialects import words
+from manycell.workspace.folders import CellFolders
 
 PACKAGE = "manycell_plugin"
 ALWAYS = ("pytest>=7", "pytest-xdist", "pytest-benchmark")
@@ -63,7 +64,7 @@ def own_venv(
         if wheel:
             from manycell.pyenv import wheels
 
-            installer = virtualenvs.installer(venv.folder, folders.root)
+            installer = virtualenvs.installer(venv.folder, folders.project)
             options = ["--no-deps", "--no-index", "--no-cache", "--reinstall"]
             installer.uv("installing the wheel", "install", [*options, wheel])
             venv.python.runtime.adapt(wheels.installed_files(wheel, venv.site_packages))

@@ -1,13 +1,12 @@
 """pytest-xdist and pytest-benchmark cost a small suite a fifth of its time, needed or not."""
 
-import itertools
 import re
 from functools import lru_cache
 from pathlib import Path
 
 from manycell.suites.base import SuiteContext
-from manycell.system import trees
-from manycell.system.files import SCANNING, read_text
+from manycell.system.files import read_text
+from manycell.workspace.snapshot import FileList
 
 _SIGNS = {
     "benchmark": r"benchmark",
@@ -29,14 +28,14 @@ def options(run: SuiteContext) -> list[str]:
     elsewhere = any(".." in path or Path(path).is_absolute() for path in run.suite.path)
     if run.has_deps or elsewhere or run.suite.workers or run.suite.kind == "benchmark":
         return []
-    with SCANNING:
-        files = list(itertools.islice(trees.walk(run.folders.root), MOST_FILES + 1))
-    # pytest also looks for its settings in the folders above.
-    files += [file for folder in run.folders.root.parents for file in pytest_settings(folder)]
-    if len(files) > MOST_FILES:
+    own = run.folders.snapshot.list_files(run.folders.users_project)
+    if len(own.files) > MOST_FILES:
         return []
+    files = [own.folder / name for name in own]
+    # pytest also looks for its settings in the folders above.
+    files += [file for folder in own.folder.parents for file in pytest_settings(folder)]
     read = [file for file in files if file.suffix in _READ_BY_PYTEST]
-    used = _mentioned_in(words).union(*(_mentioned(file, file.stat().st_mtime_ns) for file in read))
+    used = _mentioned_in(words).union(*(_mentioned(file, own) for file in read))
     unused = [name for name in _SIGNS if name not in used]
     return [f"-pno:{name}" for name in unused + ["xdist.looponfail"] * ("xdist" in unused)]
 
@@ -46,7 +45,8 @@ def _mentioned_in(text: str) -> frozenset[str]:
 
 
 @lru_cache(maxsize=4096)
-def _mentioned(file: Path, changed: int) -> frozenset[str]:
+def _mentioned(file: Path, run: FileList) -> frozenset[str]:
+    """`run` is new in each run, so that the file is read once for all of its cells."""
     try:
         return _mentioned_in(read_text(file))
     except OSError:

@@ -8,6 +8,7 @@ from manycell.system.process.launcher import (
     ProcessResult,
     get_ready,
     probe,
+    read_output,
 )
 from manycell.system.process.view import AS_IT_IS, MachineView
 
@@ -21,4 +22,5 @@ __all__ = [
     "get_ready",
     "interact",
     "probe",
+    "read_output",
 ]

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from functools import cache
@@ -17,6 +18,7 @@ _REGISTRIES = """UV_INDEX* UV_DEFAULT_INDEX UV_EXTRA_INDEX_URL UV_FIND_LINKS UV_
 UV_HTTP_* UV_KEYRING_PROVIDER UV_NATIVE_TLS UV_SYSTEM_CERTS UV_CONFIG_FILE UV_EXCLUDE_NEWER
 SSL_CLIENT_CERT NETRC XDG_CONFIG_* SSH_AUTH_SOCK APT_CONFIG CONDA_OVERRIDE_* RATTLER_AUTH_FILE
 TMPDIR TEMP TMP"""
+HOME_VARIABLES = ("HOME", "USERPROFILE")
 _FOR_CELLS = f"{_SYSTEM} {_NETWORK} {_GPU}".split()
 
 
@@ -38,6 +40,12 @@ def _fitting(*patterns: str) -> Callable[[str], bool] | None:
     return fits if patterns else None
 
 
+def find_secrets(pass_env: Iterable[str]) -> dict[str, str]:
+    """Return the passed variables whose values must be masked. A home folder starts most paths."""
+    passed = matching(pass_env)
+    return {name: value for name, value in passed.items() if name not in HOME_VARIABLES}
+
+
 def for_cells() -> dict[str, str]:
     """What every build and test may see."""
     return matching(_FOR_CELLS)
@@ -46,6 +54,13 @@ def for_cells() -> dict[str, str]:
 def for_registries() -> dict[str, str]:
     """What the package clients may see: also the index settings, with their passwords."""
     return matching(f"{_SYSTEM} {_NETWORK} {_REGISTRIES}".split())
+
+
+def find_program(name: str, path: str) -> str | None:
+    """Return a program by its absolute path, or from a search path. No relative path counts."""
+    is_relative = bool(os.path.dirname(name)) and not os.path.isabs(name)
+    folders = filter(os.path.isabs, path.split(os.pathsep))
+    return None if is_relative else shutil.which(name, path=os.pathsep.join(folders))
 
 
 def prepend(

@@ -162,6 +162,16 @@ class Launcher(Struct):
         return finished.output
 
 
+def read_output(argv: Argv, more_env: Mapping[str, str]) -> bytes | None:
+    """Return the exact output of a question such as `git ls-files`, or None if it has no answer."""
+    env = {**environment.for_cells(), **more_env}
+    try:
+        answer = subprocess.run(argv, env=env, input=b"", capture_output=True)
+    except OSError:
+        return None
+    return answer.stdout if answer.returncode == 0 else None
+
+
 def probe(argv: Argv) -> str | None:
     """The output of a quick question such as `gcc --version`, or None if it has no answer."""
     env = {**environment.for_cells(), "LC_ALL": "C"}

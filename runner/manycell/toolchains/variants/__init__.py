@@ -51,12 +51,12 @@ def are_possible(cell: Cell) -> bool:
 def applied(
     variant: Variant,
     compilers: Compilers,
-    folders: tuple[Path, Path],
+    work: Path,
     spelt: Callable[[Path], str],
     provisioner: Provisioner,
 ) -> Compilers:
-    """`folders` are the variant's and the project's. `spelt` gives a path as the target has it."""
-    (work, root), here, linked = folders, Path(__file__).parent, ""
+    """`work` is the variant's folder. `spelt` gives a path as the target has it."""
+    here, linked = Path(__file__).parent, ""
     if variant.is_traced or variant.notes_starts:
         source = here.with_name("tracing") / "tracer.c" if variant.is_traced else here / "starts.c"
         defines = {"PATH": spelt(work / (TRACE if variant.is_traced else STARTS))}
@@ -64,7 +64,7 @@ def applied(
             helpers.compile_into(work / "linked.o", source, defines, compilers, provisioner)
         )
     settings = variant.flags, variant.only, variant.is_traced, variant.precision
-    orders, folder = Orders(str(work), str(root), *settings, linked), work / "variant"
+    orders, folder = Orders(str(work), *settings, linked), work / "variant"
     starter = _STARTER.format(root=str(here.parents[2]), orders=orders)
     roles = [role for role in ("c", "cxx", "fortran") if role in compilers.tools]
     scripts = {compilers.tools[role].read_bytes() for role in roles}

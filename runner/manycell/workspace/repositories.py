@@ -1,6 +1,7 @@
 """Git in a copy of a project. Without a repository there, git would find and change the user's."""
 
 import json
+import os
 import re
 import shutil
 from contextlib import suppress
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from manycell.system import files, keys
 from manycell.system.patterns import lazy
+from manycell.system.process import read_output
 
 _STATE = ("HEAD", "index", "sharedindex.*", "packed-refs", "refs", "reftable", "shallow", "info")
 _EXTENSIONS = lazy(r"^\[extensions\][^\[]*", re.MULTILINE)
@@ -41,8 +43,16 @@ def signature(dot_git: Path) -> str:
     return keys.digest(sorted(known.items()))
 
 
-def stand_in(dot_git: Path, target: Path) -> None:
-    """A repository in the same state, which reads the original's objects and writes its own."""
+def make_barrier(dot_git: Path) -> None:
+    """Make an empty repository without files, at which git's search upwards ends."""
+    for name in ("objects", "refs"):
+        (dot_git / name).mkdir(parents=True, exist_ok=True)
+    files.write_atomic(dot_git / "config", "[core]\nbare = true\n")
+    files.write_atomic(dot_git / "HEAD", "ref: refs/heads/main\n")
+
+
+def make_stand_in(dot_git: Path, target: Path) -> None:
+    """Make a repository in the same state. It reads the original's objects, and writes its own."""
     files.remove(target)
     (target / "objects/info").mkdir(parents=True)
     with suppress(OSError):
@@ -59,7 +69,20 @@ def stand_in(dot_git: Path, target: Path) -> None:
         included = json.dumps((shared / "config").as_posix(), ensure_ascii=False)
         lines = [
             f"[include]\npath = {included}",
-            "[core]\nrepositoryformatversion = 1\nbare = false",
+            "[core]\nrepositoryformatversion = 1\nbare = false\nworktree = ..\nfsmonitor =",
+            # The tests' home has no key to sign with.
+            "[commit]\ngpgsign = false\n[tag]\ngpgsign = false",
         ]
         lines += _EXTENSIONS.findall(files.read_text(shared / "config"))
         files.write_atomic(target / "config", "\n".join(lines) + "\n")
+
+
+def keep_git_off(links: list[str], folder: Path) -> None:
+    """Stop a `git reset --hard` in the copy from putting back links that lead out of it."""
+    patterns = ["/" + re.sub(r"[\\*?[ ]", r"\\\g<0>", name) for name in links]
+    (folder / ".git/info").mkdir(exist_ok=True)
+    with (folder / ".git/info/exclude").open("ab") as file:
+        file.write(os.fsencode("\n".join(["", *patterns, ""])))
+    # One by one, since git refuses all if one of them is a submodule's.
+    for name in links:
+        read_output(["git", "-C", folder, "update-index", "--skip-worktree", "--", name], {})
