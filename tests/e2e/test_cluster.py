@@ -129,3 +129,17 @@ def test_a_killed_worker_and_ctrl_c(tmp_path, victim):
         assert [stage["name"] for stage in ran.cell["stages"]].count("build") == 1
     else:
         assert (ran.code, ran.outcomes()["test_waits"]) == (130, "not_run"), ran
+
+
+def test_a_worker_runs_cells_in_copies_and_sends_back_what_they_keep(tmp_path):
+    script = "mkdir out && cat ../spec.txt > out/a.txt && echo x >> ../spec.txt; pwd; cat data.bin"
+    matrix = "matrix: {n: [1, 2]}\nsuites: {a: {command: sh go.sh, keep: out}}"
+    top = Project(tmp_path / "top", files={"spec.txt": "spec", "app/go.sh": script}).commit()
+    project = Project(top.root / "app", matrix, {".gitignore": "*.bin", "data.bin": ""})
+    with cluster(tmp_path) as running:
+        running.join("one")
+        for ran in (project.run(*running.options), project.run(*running.options)):
+            test = ran.tests("linux-64-gcc-n_2")["a"]
+            assert test["output"].startswith(f"{project.root}\n")
+            assert "lacks data.bin, since git ignores it" in test["message"]
+            assert (ran.reports / "cells/linux-64-gcc-n_2/files/out/a.txt").read_text() == "spec"

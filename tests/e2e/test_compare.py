@@ -88,3 +88,15 @@ def test_a_benchmarks_child_processes_keep_every_core(tmp_path):
     project = Project(tmp_path, matrix, {"test_speed.py": test}).commit()
     _, found, result = compare(project, "--max-seconds", "0.5")
     assert found["child"]["rounds"] > 3 and not result["problems"]
+
+
+def test_both_versions_work_in_copies_and_get_the_included_data(tmp_path):
+    tests = (
+        "import os\ndef test_a(benchmark):\n    os.rename('data.bin', 'used')\n    benchmark(int)"
+    )
+    matrix = "build: {system: none, include: data.bin}\nsuites: {speed: {kind: benchmark}}"
+    project = Project(tmp_path / "app", matrix, {"test_a.py": tests, ".gitignore": "*.bin"})
+    Project(tmp_path).commit()
+    _, found, result = compare(project.write({"data.bin": ""}), "--max-seconds", "1")
+    assert (list(found), result["problems"], result["notes"]) == (["a"], [], [])
+    assert (project.root / "data.bin").exists()

@@ -51,13 +51,14 @@ def test_flags_that_a_makefile_drops_get_a_warning(tmp_path):
         assert ("does not pass -funsigned-char" in ran.out) == warned, ran
 
 
-def test_a_library_left_in_the_project_is_not_the_cells(tmp_path):
-    test = 'import ctypes\ndef test_a():\n    assert ctypes.CDLL("./libdemo.so").answer() == 42\n'
+@pytest.mark.parametrize("library", ["./libdemo.so", "out/libdemo.so"])
+def test_a_library_left_in_the_project_is_not_the_cells(tmp_path, library):
+    test = f'import ctypes\ndef test_a():\n    assert ctypes.CDLL("{library}").answer() == 42\n'
     project = Project(tmp_path, "{}", ANSWER | {"tests/test_by_path.py": test})
-    shell(tmp_path, "gcc -shared demo.c -o libdemo.so")
+    shell(tmp_path, f"mkdir out; gcc -shared demo.c -o {library}")
     test = project.run().tests()["test_a"]
-    assert (test["outcome"], "lacks libdemo.so" in test["message"]) == ("failed", True)
-    conftest = 'import os\nos.system("gcc -shared demo.c -o libdemo.so")'
+    assert (test["outcome"], f"lacks {library.strip('./')}" in test["message"]) == ("failed", True)
+    conftest = f'import os\nos.system("gcc -shared demo.c -o {library}")'
     assert project.write({"tests/conftest.py": conftest}).run().code == 0
 
 

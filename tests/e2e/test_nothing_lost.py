@@ -98,7 +98,7 @@ def test_loops_of_links_and_much_data_cost_nothing(tmp_path, build):
     project.edit("matrix.yaml", "build: {", "build: {exclude: [more], ")
     assert project.run().code == 0
     (copy,) = (file.parent for file in (tmp_path / ".manycell").rglob("demo.c"))
-    assert [(copy / "data" / name).is_symlink() for name in ("0.bin", "small.txt")] == [True, False]
+    assert sum(file.stat().st_nlink > 1 for file in copy.glob("data/*.bin")) == 25
     assert ((copy / "data/0.bin").stat().st_size, (copy / "more").exists()) == (2 << 20, False)
 
 

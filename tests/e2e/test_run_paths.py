@@ -58,6 +58,7 @@ def test_origin_may_have_braces(tmp_path):
     )
     ran = project.run("--build-only")
     assert ran.cell["status"] == "built", ran
+    assert "the cells use vendor/libinner.so as you have compiled it" in ran.out
 
 
 def test_a_built_library_is_found_by_its_soname_without_the_link_that_installing_makes(tmp_path):

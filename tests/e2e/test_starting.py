@@ -63,7 +63,7 @@ sed s/hello/HELLO/ < small$MANYCELL_EXE_SUFFIX > changed
 chmod +x changed
 test "$(./changed)" = HELLO
 ./tool exit 3 || test $? = 3
-uname -m > "$MANYCELL_LIB_DIR/machine"
+uname -m > machine
 mkdir -p 'other place'
 cp tool$MANYCELL_EXE_SUFFIX 'other place'
 cp tool renamed
@@ -136,14 +136,13 @@ FILES = {
 
 @WAYS
 def test_programs_start_from_configure_make_scripts_tests_and_each_other(tmp_path, binfmt):
-    suites = "suites: {check: {command: make check}, tests: {path: tests}}"
+    suites = "suites: {check: {command: make check, keep: '**/machine'}, tests: {path: tests}}"
     project = Project(tmp_path / "a project", MATRIX + suites, FILES)
     ran = project.run(MANYCELL_BINFMT=binfmt)
     assert ran.statuses == dict.fromkeys(MACHINES, "passed"), ran
     for name, machine in MACHINES.items():
-        assert (
-            project.root / ".manycell/cells" / name / "lib/machine"
-        ).read_text() == f"{machine}\n"
+        (kept,) = (ran.reports / "cells" / name).rglob("machine")
+        assert kept.read_text() == f"{machine}\n"
         assert len(ran.cells[name]["binaries"]) == 3
     way = "launchers, since MANYCELL_BINFMT is 0" if binfmt == "0" else namespaces.way_to_start()
     tools = ran.cells["linux-64-gcc-s390x"]["tools"]
@@ -184,7 +183,7 @@ def test_a_build_tree_serves_each_way_in_turn(tmp_path, system):
     files = {
         "word.c": 'const char *word(void) { return "hello"; }\n',
         "greet.c": '#include <stdio.h>\nconst char *word(void);\nint main(void) { printf("%s%d", word(), SHORT); }\n',
-        "check.sh": 'cd "$(dirname "$0")/.manycell/cells/$MANYCELL_ID" && grep hello2 build/said.txt && lib/greet | grep hello2',
+        "check.sh": 'cd "$MANYCELL_LIB_DIR/.." && grep hello2 build/said.txt && lib/greet | grep hello2',
     }
     settings = f"build: {{system: {system}}}\nsuites: {{script: {{command: sh check.sh}}}}"
     project = Project(tmp_path, MATRIX + settings, builds | files)

@@ -24,23 +24,20 @@ from manycell.pyenv.requirements import Requirements
 from manycell.pyenv.virtualenvs import Venv, Virtualenvs
 from manycell.suites import kinds
 from manycell.suites.supervisor import setup
-from manycell.system import elf, trees
+from manycell.system import elf
 from manycell.system.errors import Unavailable
 from manycell.system.failures import Failure, Kind
 from manycell.system.process import environment
 from manycell.system.process.output import has_gap
 from manycell.system.words import some
 from manycell.toolchains import for_build
+from manycell.workspace import compiled_files
 from manycell.workspace.source_finder import SourceFinder
 
 MOST_WARNINGS = 1000
 _NO_ASSERTS = (
     "NDEBUG is defined, so `assert` checks nothing in {}. Set `build: {{asserts: true}}`, and take "
     "-DNDEBUG out of any flags of your own."
-)
-_NAMESAKES = (
-    "the project has a compiled {}, and the cell builds one of that name elsewhere. A test that "
-    "uses the project's does not test the cell. Take it out of git, or out of `build: include`."
 )
 
 
@@ -79,8 +76,8 @@ def build(cell: Provisioned, context: StageContext) -> Built:
     headers, project = output.compiled or output.with_ndebug, cell.build.folders.project
     if names := asserts.in_tests(output.with_ndebug, headers, project, any_program=native):
         context.emit(events.Noted(cell.plan.id, _NO_ASSERTS.format(some(names, 3))))
-    if names := _find_namesakes(cell, output):
-        context.emit(events.Noted(cell.plan.id, _NAMESAKES.format(some(names, 3))))
+    for warning in compiled_files.list_warnings(cell.build.folders, output.files):
+        context.provisioner.warn(warning)
     return Built(**cell.carried, output=output)
 
 
@@ -89,22 +86,9 @@ def _run_build(cell: Provisioned, steps: BuildSteps) -> BuildOutput:
     output = replace(output, files=_without_generators(output.files, cell.build))
     if cell.build.runtime:
         cell.build.runtime.adapt(output.files)
+    compiled_files.drop_leftover_libraries(cell.build.folders, output.files)
     gather(output.files, cell.build.folders.lib)
     return output
-
-
-def _find_namesakes(cell: Provisioned, output: BuildOutput) -> list[str]:
-    """Return the user's compiled files in the copy that are named like one of the cell's own."""
-    folders = cell.build.folders
-    by_base_name = folders.snapshot.by_base_name
-    files = (
-        folders.copy / name for file in output.files for name in by_base_name.get(file.name, ())
-    )
-    return [
-        folders.name_for_user(file)
-        for file in files
-        if file not in output.files and trees.is_compiled(file)
-    ]
 
 
 def _report_warnings(cell: Provisioned, context: StageContext) -> None:

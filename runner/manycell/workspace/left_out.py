@@ -167,6 +167,8 @@ class MissingFileFinder:
         for each in (path, *path.parents):
             if self._folders.copy in each.parents:
                 name = each.relative_to(self._folders.copy).as_posix()
+                if name in self._snapshot.vendored:
+                    return LeftOut.COMPILED
                 if name in self._snapshot.left_out:
                     return self._snapshot.left_out[name]
         return None

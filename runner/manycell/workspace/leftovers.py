@@ -24,6 +24,7 @@ _NO_DATA = lazy(
     r"|\.(deps|libs|dirstamp|cache|idea|vscode|vs|DS_Store|coverage.*)|autom4te\.cache|CMakeFiles"
     r"|node_modules|htmlcov|Testing|tags|TAGS|compile_commands\.json|config\.(status|cache)"
 )
+_LIBRARY = lazy(r"\.(a|lib|dll|dylib|so[.\d]*)$")
 _MOST_LOOKED_AT = 200
 _MOST_LISTED = 3
 
@@ -47,6 +48,17 @@ def find_reports(names: Collection[str]) -> set[str]:
     if _REPORT_MARKERS.isdisjoint(names):
         return set()
     return set(filter(_IN_REPORTS.fullmatch, names))
+
+
+def looks_vendored(path: str, neighbours: Collection[str]) -> bool:
+    """Return whether a compiled file is a library, in a folder where no build seems to work."""
+    if not _LIBRARY.search(path) or "/.libs/" in path:
+        return False
+    for name in neighbours:
+        is_compilable = trees.is_source(name) and not trees.is_header(name)
+        if is_compilable or trees.is_build_script(name) or name.endswith((".o", ".obj", ".py")):
+            return False
+    return True
 
 
 def list_data(path: str) -> list[str]:

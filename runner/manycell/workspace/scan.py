@@ -186,7 +186,10 @@ class _Scan:
         if git and path in git.ignored:
             return _Rules(git, LeftOut.IGNORED)
         if entry.is_file(follow_symlinks=False) and self._disk.is_compiler_output(path):
-            return _Rules(git, LeftOut.COMPILED)
+            neighbours = self._disk.list_folder(posixpath.dirname(path))
+            if git or not leftovers.looks_vendored(path, neighbours):
+                return _Rules(git, LeftOut.COMPILED)
+            self._snapshot.vendored.append(self._name(path))
         return outer
 
     def _may_hold_wanted(self, path: str, entry: os.DirEntry[str], rules: _Rules) -> bool:
@@ -207,7 +210,7 @@ class _Scan:
         if rules.left_out is LeftOut.IGNORED:
             data = self._disk.list_data(path)
         elif rules.left_out is LeftOut.COMPILED and not outer.git:
-            # Without git, nothing tells a vendored library from the host's last build.
+            # Without git, nothing proves that it is the host's last build, and no test's data.
             data = [] if trees.is_named_like_object(path) else [path]
         self._snapshot.left_out_data.extend(map(self._name, data))
 

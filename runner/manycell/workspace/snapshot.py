@@ -100,6 +100,8 @@ class Snapshot(Struct, frozen=True, dict=True, eq=False):
     """Those that do not look like a build's output. A folder's name ends in a slash."""
     included: list[str] = []
     """The files that are here only because the matrix asks for them."""
+    vendored: list[str] = []
+    """Outside git, the compiled libraries that are here because they do not look like leftovers."""
     users_top: str = ""
     """On a Dask worker, what `top` is on the user's machine."""
 

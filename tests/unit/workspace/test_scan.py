@@ -114,9 +114,13 @@ def test_paths_outside_the_root_are_copied_only_if_the_matrix_names_them(tmp_pat
 def test_a_folder_that_git_ignores_whole_is_a_project_without_git(tmp_path, ignored):
     commit(tmp_path, {".gitignore": ignored, "other.c": ""})
     folder = write(tmp_path / "release", {"a.c": "", "a.o": ELF, "libv.a": "!<arch>\n"})
+    write(folder, {"vendor/libw.so": ELF, "vendor/w.h": "", "bin/tool": ELF})
     snapshot = plan_in(folder).snapshot
-    assert (copied(folder), snapshot.repositories) == (["a.c"], {})
-    assert snapshot.left_out_data == ["libv.a"]
+    assert (copied(folder), snapshot.repositories) == (["a.c", "vendor/libw.so", "vendor/w.h"], {})
+    assert (snapshot.left_out_data, snapshot.vendored) == (
+        ["bin/tool", "libv.a"],
+        ["vendor/libw.so"],
+    )
 
 
 def test_only_ignored_files_that_no_tool_has_made_are_listed(tmp_path):
