@@ -27,7 +27,7 @@ _ADVICE = {
 }
 _SAYS_MISSING = lazy(
     r"(?i)no such file|not found|no rule to make|no module named|not (an )?exist|doesn't exist"
-    r"|missing|nonexistent"
+    r"|missing|nonexistent|no makefile found"
     r"|(cannot|can't|could ?not|couldn't|unable to|failed to) (open|find|read|load|stat|access)"
 )
 # CMake names the file two lines below its complaint.
@@ -188,6 +188,8 @@ def _list_words(text: str) -> list[str]:
     """Return the words of a complaint that may name a file, and are not just its prose."""
     words = [*_QUOTED.findall(text), *filter(_is_like_path, _WORD.findall(text))]
     words += map("".join, _NAMED_AS_FILE.findall(text))
+    if "no makefile found" in text:
+        words.append("Makefile")
     return list(dict.fromkeys(words))[:_MOST_WORDS]
 
 

@@ -24,6 +24,12 @@ _NO_DATA = lazy(
     r"|\.(deps|libs|dirstamp|cache|idea|vscode|vs|DS_Store|coverage.*)|autom4te\.cache|CMakeFiles"
     r"|node_modules|htmlcov|Testing|tags|TAGS|compile_commands\.json|config\.(status|cache)"
 )
+# What autotools, and CMake in the source folder, write under the same name in every project.
+_FROM_CONFIGURING = lazy(
+    r"Makefile(\.in)?|configure|config\.(guess|sub)|.*\.h\.in|stamp-h\d*|aclocal\.m4|lt.*\.m4"
+    r"|libtool(\.m4)?|ltmain\.sh|compile|depcomp|install-sh|missing|test-driver|ar-lib|ylwrap"
+    r"|CMakeCache\.txt|(cmake_install|CTestTestfile|CPack\w*Config)\.cmake|build\.ninja|\.ninja_\w+"
+)
 _LIBRARY = lazy(r"\.(a|lib|dll|dylib|so[.\d]*)$")
 _MOST_LOOKED_AT = 200
 _MOST_LISTED = 3
@@ -66,24 +72,29 @@ def list_data(path: str) -> list[str]:
 
     A folder of many files stands for them, with a slash at its end.
     """
+    if not os.path.isdir(path):
+        return [] if _is_output_file(path) else [path]
     if _is_named_like_output(os.path.basename(path)):
         return []
-    if not os.path.isdir(path):
-        return [] if trees.is_compiler_output(path) else [path]
     files = list(itertools.islice(walk_data(path), _MOST_LOOKED_AT))
     if any(file.endswith(".o") for file in files):
         return []
-    data = [
-        file
-        for file in files
-        if not _is_named_like_output(os.path.basename(file)) and not trees.is_compiler_output(file)
-    ]
+    data = [file for file in files if not _is_output_file(file)]
     return data if len(data) <= _MOST_LISTED else [f"{path}/"]
 
 
 def is_build_folder(folder: Path) -> bool:
     """Return whether a folder holds only what a tool has made."""
     return not list_data(folder.as_posix())
+
+
+def _is_output_file(path: str) -> bool:
+    folder, name = os.path.split(path)
+    if _is_named_like_output(name) or _FROM_CONFIGURING.fullmatch(name):
+        return True
+    # It is a template's result, or libtool's script that starts the real program.
+    origins = f"{path}.in", f"{path}.cmake", f"{folder}/.libs/{name}"
+    return any(map(os.path.exists, origins)) or trees.is_compiler_output(path)
 
 
 def _is_named_like_output(name: str) -> bool:

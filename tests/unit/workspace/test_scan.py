@@ -127,6 +127,7 @@ def test_only_ignored_files_that_no_tool_has_made_are_listed(tmp_path):
     commit(tmp_path, {".gitignore": "*\n!.gitignore"})
     outputs = ["a.o", "a.lo", "t.log", ".deps/a.Po", "build/CMakeCache.txt", "env/pyvenv.cfg"]
     outputs += ["env/lib/x.py", "obj/a.o", "obj/made.h", "pkg.egg-info/PKG-INFO"]
+    outputs += ["Makefile.in", "config/config.sub", "config.h", "config.h.in", "t", ".libs/t"]
     data = ["a.csv", "few/a.bin", *(f"many/{number}.png" for number in range(9))]
     write(tmp_path, dict.fromkeys(outputs + data, "") | {"tool": ELF})
     assert plan_in(tmp_path).snapshot.left_out_data == ["a.csv", "few/a.bin", "many/"]
