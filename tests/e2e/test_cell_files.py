@@ -82,8 +82,9 @@ def test_ids_and_messages_have_the_users_paths_in_every_cell(tmp_path, system):
     assert project.run("--test", test["id"]).cell["tests"][0]["outcome"] == "failed"
 
 
-def test_the_users_conftest_is_not_loaded_through_settings_above_the_root(tmp_path):
-    Project(tmp_path, files={"pytest.ini": "[pytest]"})
+@pytest.mark.parametrize("above", [{"pytest.ini": "[pytest]\npythonpath = app"}, {"setup.py": ""}])
+def test_pytest_is_not_led_to_the_users_files_from_above_the_root(tmp_path, above):
+    Project(tmp_path, files=above)
     conftest = "import pathlib\npathlib.Path(__file__).with_name('loaded').touch()"
     files = {
         "conftest.py": conftest,
@@ -101,8 +102,9 @@ def test_tests_start_with_an_empty_home_and_their_packages_as_installed(tmp_path
             for folder in (pathlib.Path.home(), os.environ.get("APPDATA", "."), pytest.__path__[0]):
                 pathlib.Path(folder, f"mark-{len(str(folder))}").touch(exist_ok=False)
         """
-    project = Project(tmp_path, f"matrix: {{os: {system}}}\n{NOTHING}", {"test_a.py": tests})
-    assert [project.run().outcomes() for _ in range(2)] == [{"test_a": "passed"}] * 2
+    matrix = f"matrix: {{os: {system}}}\n{NOTHING}suites: {{a: ., b: .}}"
+    project = Project(tmp_path, matrix, {"test_a.py": tests})
+    assert [project.run().code for _ in range(2)] == [0, 0]
 
 
 def test_builds_keep_the_users_home_and_tests_get_it_only_through_pass_env(tmp_path):
@@ -235,3 +237,12 @@ def test_only_exec_works_in_the_users_folder(tmp_path):
     assert not (tmp_path / "out.txt").exists()
     project.call("exec", "linux-64-gcc", "--", "pytest", "-q", "test_a.py")
     assert (tmp_path / "out.txt").read_text() == "linux-64-gcc"
+
+
+def test_an_ignored_path_in_a_flag_is_copied_with_a_warning(tmp_path):
+    files = {"Makefile": "all:\n\ttest -e gen/config.h", ".git/info/exclude": "gen"}
+    project = (
+        Project(tmp_path, "build: {cflags: -Igen}").commit().write(files | {"gen/config.h": ""})
+    )
+    ran = project.run("--build-only")
+    assert (ran.code, "the cells get your gen, which git ignores" in ran.out) == (0, True), ran

@@ -200,7 +200,7 @@ def test_cuda_flags_and_a_toolkit_from_pypi(tmp_path):
     assert (ran.cell["status"], ran.cell["tools"]["cuda"][-6:]) == ("passed", "(PyPI)"), ran
     assert (
         "--use_fast_math"
-        in (tmp_path / ".manycell/cells/linux-64-gcc-cuda13.4/build/build.ninja").read_text()
+        in next(tmp_path.glob(".manycell/cells/*-cuda13.4/build/**/build.ninja")).read_text()
     )
     ran = project.write({"matrix.yaml": "matrix: {cuda: 12.9}\ncuda_root: ."}).run()
     assert "holds no working bin/nvcc" in ran.cell["reason"]

@@ -185,7 +185,7 @@ def test_ready_made_wheels_are_tested_in_the_cells_that_they_claim(tmp_path):
     )
     assert maker.run("--build-only").code == 0
     (folder := tmp_path / "wheel house").mkdir()
-    for wheel in maker.root.glob(".manycell/cells/*/build/*.whl"):
+    for wheel in maker.root.glob(".manycell/cells/*/build/**/*.whl"):
         shutil.copy(wheel, folder / wheel.name.replace("-linux_", "-manylinux_2_17_"))
     cells = "{cpu: Haswell}, {cpu: Nehalem}, {os: windows}, {bits: 32}"
     matrix = f"matrix: {{include: [{cells.replace('}', ', python: 3.11}')}, {{python: 3.13}}]}}\nsuites: {{tests: tests, native: {{kind: ctest}}}}"

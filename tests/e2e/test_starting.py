@@ -183,7 +183,7 @@ def test_a_build_tree_serves_each_way_in_turn(tmp_path, system):
     files = {
         "word.c": 'const char *word(void) { return "hello"; }\n',
         "greet.c": '#include <stdio.h>\nconst char *word(void);\nint main(void) { printf("%s%d", word(), SHORT); }\n',
-        "check.sh": 'cd "$MANYCELL_LIB_DIR/.." && grep hello2 build/said.txt && lib/greet | grep hello2',
+        "check.sh": 'cd "$MANYCELL_LIB_DIR/.." && grep -r --include=said.txt hello2 build && lib/greet | grep hello2',
     }
     settings = f"build: {{system: {system}}}\nsuites: {{script: {{command: sh check.sh}}}}"
     project = Project(tmp_path, MATRIX + settings, builds | files)

@@ -1,4 +1,4 @@
-"""What a build system is. As it stands, it builds nothing."""
+"""The base class of the build systems, and what they are given and return."""
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path

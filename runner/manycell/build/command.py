@@ -42,9 +42,9 @@ class Command(BuildSystem):
             digest(build.key, folders.describe_git_state()), lambda: self._start(steps)
         )
         steps.copy.save()
-        names = sorted(steps.copy.list_made())
-        names.sort(key=lambda name: not name.startswith("build/out/"))
-        found = [folders.work / name for name in names if _was_built(folders.work / name)]
+        made = (folders.work / name for name in sorted(steps.copy.list_made()))
+        found = list(filter(_was_built, made))
+        found.sort(key=lambda file: not file.is_relative_to(folders.tree / "out"))
         # A silent build leaves only its scripts to go by.
         scripts = folders.source_files.script_text
         commands = log if _COMPILING.search(log) else re.sub("#.*", "", f"{log}\n{scripts}")

@@ -1,6 +1,5 @@
 """`keep`: bringing a suite's output files into the reports, before the next suite resets them."""
 
-import glob
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,9 +10,11 @@ from manycell.pipeline.stages import StageContext
 from manycell.system import trees
 from manycell.system.process.output import printable
 from manycell.system.words import megabytes
+from manycell.workspace.checkpoint import AREAS
 
 MOST_BYTES = 100_000_000
 """For each suite of each cell."""
+_OWN_FILES = ("manycell-", ".manycell", ".git")
 
 
 class FileKeeper:
@@ -45,10 +46,12 @@ class FileKeeper:
     def _find(self, pattern: str) -> Iterator[tuple[str, Path]]:
         """Yield the files that match in a folder where tests start, each with its name there."""
         folders = self._plan.folders
+        areas = [(folders.work / area).resolve() for area in AREAS]
         for folder in dict.fromkeys([folders.project, folders.source, folders.tree]):
-            for match in sorted(glob.glob(pattern, root_dir=folder, recursive=True)):
+            for match in trees.expand_glob(pattern, folder):
                 for file in trees.walk(folder / match):
-                    if file.resolve().is_relative_to(folders.work.resolve()):
+                    is_inside = any(map(file.resolve().is_relative_to, areas))
+                    if is_inside and not file.name.startswith(_OWN_FILES):
                         yield _name_file(file, folder), file
 
 

@@ -1,11 +1,14 @@
 """`--changed`: a cell's last pass stands for as long as nothing that its tests can read differs.
 
 Any change in the user's files ends a pass, with one exception. A source that the build has
-compiled stands behind its binary, if no test has opened it. The files' access times show that.
+compiled stands behind its binary, if no test has opened it or names it. The files' access times
+show the first.
 """
 
 import os
 from contextlib import suppress
+from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
 import msgspec
@@ -18,16 +21,20 @@ from manycell.host import machine
 from manycell.model import events
 from manycell.pipeline.plan import Plan
 from manycell.system import trees
-from manycell.system.files import SCANNING, write_atomic
-from manycell.system.keys import code_key, digest
+from manycell.system.files import SCANNING, read_text, write_atomic
+from manycell.system.keys import code_key, digest, stamp
 from manycell.system.patterns import lazy
 from manycell.system.process import environment
 from manycell.workspace.copy import CellCopy
+from manycell.workspace.snapshot import FileList
 
 FORMAT, FILE = 2, "last-pass.json"
 _FOR_CTEST = lazy(r"(CTest\w+|_tests|_include)\.cmake$")
+_FILE_NAME = lazy(r"(?<![\w.-])[\w.-]+\.\w+(?![\w.-])")
+_SCRIPT_ENDINGS = (".py", ".sh", ".bat", ".ps1")
+_MOST_OUTSIDE = 100_000
 # Which files are here differs between a first build and a later one.
-_BOOKKEEPING = lazy(r"^build/(\.cmake|meson-(private|logs|info))/|/CMakeFiles/|/\.git/")
+_BOOKKEEPING = lazy(r"/(\.cmake|meson-(private|logs|info)|CMakeFiles|\.git)/")
 
 
 class _Pass(msgspec.Struct):
@@ -108,11 +115,31 @@ class PassCache:
         prefix = os.path.join(folders.copy, "")
         names = {str(file).removeprefix(prefix).replace(os.sep, "/") for file in files}
         made = set(self._made)
+        # A test can ask for a file's size without opening it.
+        named = self._list_named_sources() if output.compiled else set()
         return {
             name
             for name in names.intersection(self._copy.files)
+            if name.rpartition("/")[2] not in named
             if self._copy.name_in_cell(name) not in made and self._copy.has_file(name)
         }
+
+    def _list_named_sources(self) -> set[str]:
+        """Return the base names of the sources that occur in a test's command or in a script."""
+        texts = [read_text(file) for file in self._list_ctest_files()]
+        texts += [" ".join([*suite.command, *suite.args]) for suite in self._plan.suites.values()]
+        in_scripts = _find_sources_in_scripts(self._plan.folders.all_files)
+        return _find_source_names("\n".join(texts)) | in_scripts
+
+    def _list_ctest_files(self) -> list[Path]:
+        names = (name for name in self._made if _FOR_CTEST.search(name))
+        return [self._plan.work / name for name in names]
+
+    def _stamp_outside_data(self) -> list[object]:
+        """Return the stamps of the files that `env` names by their absolute paths."""
+        paths = [Path(value) for value in self._plan.settings.env.values() if os.path.isabs(value)]
+        files = (file for path in paths for file in islice(trees.walk(path), _MOST_OUTSIDE))
+        return [(file, stamp(file)) for file in files]
 
     def _list_versions(self) -> dict[str, str]:
         """Return those of the excused files, and of each repository: git always opens its HEAD."""
@@ -137,8 +164,7 @@ class PassCache:
 
     def _measure(self, output: BuildOutput) -> object:
         plan = self._plan
-        listings = [plan.work / name for name in self._made if _FOR_CTEST.search(name)]
-        built = sorted([*output.files, *plan.folders.lib.iterdir(), *listings])
+        built = sorted([*output.files, *plan.folders.lib.iterdir(), *self._list_ctest_files()])
         built += [output.wheel] if output.wheel and plan.options.wheels else []
         return (
             (code_key(), machine.description(), environment.matching(["LANG", "LC_*", "TZ", "CI"])),
@@ -147,7 +173,18 @@ class PassCache:
             [(file, code_hash(file)) for file in built],
             (self._copy.compute_version(without=self._excused), sorted(self._made)),
             (list(plan.snapshot.repositories), plan.snapshot.left_out_data),
+            self._stamp_outside_data(),
         )
+
+
+@lru_cache(maxsize=8)
+def _find_sources_in_scripts(files: FileList) -> frozenset[str]:
+    scripts = (name for name in files if name.endswith(_SCRIPT_ENDINGS))
+    return frozenset(_find_source_names("\n".join(map(files.read_text, scripts))))
+
+
+def _find_source_names(text: str) -> set[str]:
+    return set(filter(trees.is_source, _FILE_NAME.findall(text)))
 
 
 def _is_of_suite(event: events.Event, suite: str) -> bool:

@@ -16,7 +16,7 @@ from manycell.pipeline.plan import Options, Plan
 from manycell.provision import lock
 from manycell.pyenv.requirements import Requirements
 from manycell.suites import kinds
-from manycell.suites.supervisor.unused_plugins import pytest_settings
+from manycell.suites.supervisor.settings_files import pytest_settings
 from manycell.system.errors import UsageError, suggest
 from manycell.system.files import read_text
 from manycell.system.patterns import lazy

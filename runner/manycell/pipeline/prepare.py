@@ -1,6 +1,7 @@
 """The stages between the tools and the tests: build, install and inspect."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -31,7 +32,7 @@ from manycell.system.process import environment
 from manycell.system.process.output import has_gap
 from manycell.system.words import some
 from manycell.toolchains import for_build
-from manycell.workspace import compiled_files
+from manycell.workspace import suspects
 from manycell.workspace.source_finder import SourceFinder
 
 MOST_WARNINGS = 1000
@@ -49,6 +50,8 @@ class Installed(Built, frozen=True):
     venv: Venv | None = None
     request: str = ""
     """How the lock knows the virtualenv's packages."""
+    restore_venv: Callable[[], object] = lambda: None
+    """Makes the virtualenv again if a test has changed it."""
 
 
 class Inspected(Installed, frozen=True):
@@ -76,7 +79,7 @@ def build(cell: Provisioned, context: StageContext) -> Built:
     headers, project = output.compiled or output.with_ndebug, cell.build.folders.project
     if names := asserts.in_tests(output.with_ndebug, headers, project, any_program=native):
         context.emit(events.Noted(cell.plan.id, _NO_ASSERTS.format(some(names, 3))))
-    for warning in compiled_files.list_warnings(cell.build.folders, output.files):
+    for warning in suspects.list_warnings(cell.build.folders, output.files):
         context.provisioner.warn(warning)
     return Built(**cell.carried, output=output)
 
@@ -86,7 +89,7 @@ def _run_build(cell: Provisioned, steps: BuildSteps) -> BuildOutput:
     output = replace(output, files=_without_generators(output.files, cell.build))
     if cell.build.runtime:
         cell.build.runtime.adapt(output.files)
-    compiled_files.drop_leftover_libraries(cell.build.folders, output.files)
+    suspects.drop_leftover_libraries(cell.build.folders, output.files)
     gather(output.files, cell.build.folders.lib)
     return output
 
@@ -133,13 +136,16 @@ def install(cell: Built, context: StageContext) -> Installed:
     requirements = Requirements(in_copy, folders.project, copy=cell.copy)
     if plan.lock and not plan.options.locking and request not in maker.locked:
         context.emit(events.Noted(plan.id, STALE_LOCK.format("some test packages")))
-    venv = setup.own_venv(maker, setup.shared_venv(maker, requirements), folders, wheel)
+    ensure_venv = partial(
+        setup.own_venv, maker, setup.shared_venv(maker, requirements), folders, wheel
+    )
+    venv = ensure_venv()
     if requirements.is_editable:
         cell.copy.save()
     elif requirements.has_folder:
         cell.copy.restore()
     context.emit(events.Learned(plan.id, tools={"packages": " ".join(venv.contents.packages)}))
-    return replace(Installed(**cell.carried), venv=venv, request=request)
+    return replace(Installed(**cell.carried), venv=venv, request=request, restore_venv=ensure_venv)
 
 
 def inspect(cell: Installed, context: StageContext) -> Inspected:
@@ -158,8 +164,11 @@ def inspect(cell: Installed, context: StageContext) -> Inspected:
         message = f"the binaries were made by {other}, and none by {cell.plan.cell.text(COMPILER)}"
         problems[message] = Failure(Kind.WRONG_COMPILER, other)
     binaries = list(found.binaries.values())
-    if not (lines := list(problems := problems or _instrumentation(cell, binaries, context))):
+    if not problems:
+        problems = _instrumentation(cell, binaries, context)
+    if not problems:
         return Inspected(**cell.carried, binaries=binaries)
+    lines = list(problems)
     message = "; ".join(lines[:3]) + (f"; and {len(lines) - 3} more" if len(lines) > 3 else "")
     refusal = Conclusion("failed", message, "\n".join(lines), failure=problems[lines[0]])
     return Inspected(**cell.carried, conclusion=refusal)

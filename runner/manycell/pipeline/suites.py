@@ -151,7 +151,8 @@ def _start_afresh(cell: Inspected) -> None:
     """Take away all that earlier suites and runs have left."""
     build = cell.build
     assert build.runtime
-    cell.copy.reset_for_tests()
+    if cell.copy.reset_for_tests():
+        cell.restore_venv()
     empty_folder(build.folders.tmp)
     home.make_home(build.folders.home, build.env)
     build.runtime.reset_home()

@@ -1,11 +1,14 @@
 """What leaves a cell speaks of the user's files, and not of their copies."""
 
+from functools import partial
+
 from msgspec.structs import replace
 
 from manycell.model import events
 from manycell.model.results import BAD, Stage, Test
 from manycell.model.symptoms import Failed
 from manycell.system.failures import Failure, Kind
+from manycell.system.process.output import printable
 from manycell.workspace.folders import CellFolders
 from manycell.workspace.left_out import MissingFileFinder
 
@@ -29,7 +32,7 @@ class UsersPaths:
             case events.StageEnded():
                 return replace(event, stage=self._translate_stage(event.stage), log=show(event.log))
             case events.Noted():
-                return replace(event, message=show(event.message))
+                return replace(event, message=printable(show(event.message)))
         return event
 
     def _translate_test(self, test: Test) -> Test:
@@ -56,10 +59,14 @@ class UsersPaths:
     def _name_missing_file(self, record: Failed, *more_texts: str) -> Failed:
         if record.failure.kind in _OF_OTHER_CAUSES:
             return record
-        text = "\n\n\n".join([record.message, *more_texts])
-        missing = self._finder.find(text, any_mention=isinstance(record, Test))
+        find = partial(self._finder.find, is_of_test=isinstance(record, Test))
+        in_message = find(record.message)
+        missing = in_message or find("\n".join(more_texts))
         if not missing:
             return record
+        # Deep in a test's output, the complaint may not be why it failed.
+        is_the_cause = in_message or isinstance(record, Stage)
+        failure = Failure(Kind.LEFT_OUT, missing.name) if is_the_cause else record.failure
         first_line, newline, rest = record.message.partition("\n")
         message = f"{first_line} ({missing.describe()}){newline}{rest}"
-        return replace(record, message=message, failure=Failure(Kind.LEFT_OUT, missing.name))
+        return replace(record, message=message, failure=failure)

@@ -40,7 +40,7 @@ def cell() -> CellFixture:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    """The user's folder lies above the copy. With settings further up, its conftest would load."""
+    """The user's folder lies above the copy. With a package further up, its conftest would load."""
     options = early_config.known_args_namespace
     if not is_inside(os.path.abspath(options.confcutdir or "."), ORDERS["work"]):
         options.confcutdir = ORDERS["copy"]

@@ -1,6 +1,5 @@
 """pytest and benchmark suites: start pytest again and again, until every test has a result."""
 
-import glob
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,8 +8,9 @@ from manycell.model.results import GOOD, Conclusion, Test
 from manycell.runtimes.sanitized import REPORTS
 from manycell.suites import selection
 from manycell.suites.base import SuiteContext, after_retry, failed
-from manycell.suites.supervisor import memory, setup, unused_plugins
+from manycell.suites.supervisor import memory, settings_files, setup, unused_plugins
 from manycell.suites.supervisor.attempt import Attempt
+from manycell.system import trees
 from manycell.system.process.output import printable
 from manycell.system.words import plural
 
@@ -166,7 +166,7 @@ class Supervisor:
     def _expand(self, given: str) -> list[str]:
         file, colons, rest = self._run.folders.with_copied_paths(given).partition("::")
         root, spelt = self._run.folders.project, self._run.runtime.path
-        found = [file] if (root / file).exists() else glob.glob(file, root_dir=root, recursive=True)
+        found = trees.expand_glob(file, root)
         names = [spelt(Path(name)) if Path(name).is_absolute() else name for name in sorted(found)]
         return [name + colons + rest for name in names]
 
@@ -175,11 +175,13 @@ class Supervisor:
         if workers == "auto":
             workers = max(run.cores, min(2, machine.cores()))
         parallel = workers and not self._serial and (only is None or len(only) > 1)
+        paths = [path for given in run.suite.path for path in self._expand(given)]
         return [
             *("-p", f"{setup.PACKAGE}.hooks", "--continue-on-collection-errors"),
             *("-o", f"cache_dir={run.runtime.path(memory.pytest_cache(run))}"),
             *([f"-n{workers}"] if parallel else unused_plugins.options(run)),
-            *(path for given in run.suite.path for path in self._expand(given)),
+            *settings_files.options(run, paths),
+            *paths,
             *run.suite.args,
             *run.pytest_args,
             # The plugin has all output in a file, where it outlives a crash.

@@ -3,7 +3,7 @@
 import os
 import shutil
 import stat
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,6 +23,7 @@ class CheckpointRecord(Struct):
     """Names are relative to the cell's folder. That of a folder ends in a slash."""
 
     stamps: dict[str, str] = {}
+    """A folder's is its mode, or empty if that is the usual one."""
     backups: dict[str, str] = {}
     """For each file that the build has made or changed, the name of its backup."""
 
@@ -30,9 +31,7 @@ class CheckpointRecord(Struct):
 def stamp_entry(path: Path | str) -> str:
     """Return text that changes with a file's content or mode, or with a link's target."""
     status = os.lstat(path)
-    if stat.S_ISLNK(status.st_mode):
-        return LINK_TO + os.readlink(path)
-    return "" if stat.S_ISDIR(status.st_mode) else describe_status(status)
+    return LINK_TO + os.readlink(path) if stat.S_ISLNK(status.st_mode) else describe_status(status)
 
 
 class Checkpoint:
@@ -41,11 +40,26 @@ class Checkpoint:
         self._work = work
         self._backups = work / BACKUPS
 
-    def stamp_areas(self, areas: Iterable[str] = AREAS) -> dict[str, str]:
+    def stamp_areas(self, areas: Collection[str] = AREAS) -> dict[str, str]:
         """Return the present stamp of all that is in these areas."""
         stamps: dict[str, str] = {}
+        usual_mode = self._work.stat().st_mode
+
+        def add(entry: os.DirEntry[str], name: str) -> None:
+            if entry.is_symlink():
+                stamps[name] = LINK_TO + os.readlink(entry.path)
+            elif entry.is_dir():
+                mode = _make_accessible(entry)
+                stamps[f"{name}/"] = "" if mode == usual_mode else str(mode)
+                for inner in _list_entries(entry.path):
+                    add(inner, f"{name}/{inner.name}")
+            else:
+                stamps[name] = describe_status(os.lstat(entry.path))
+
         with SCANNING:
-            _stamp_folder(str(self._work), "", stamps, only=tuple(areas))
+            for entry in _list_entries(self._work):
+                if entry.name in areas:
+                    add(entry, entry.name)
         return stamps
 
     def save(self, areas: Collection[str], is_users: Callable[[str, str], bool]) -> bool:
@@ -64,7 +78,7 @@ class Checkpoint:
         backups = {}
         copied = set()
         for name, stamp in stamps.items():
-            if not stamp or stamp.startswith(LINK_TO) or is_users(name, stamp):
+            if name.endswith("/") or stamp.startswith(LINK_TO) or is_users(name, stamp):
                 continue
             if stamp == record.stamps.get(name) and name in record.backups:
                 backups[name] = record.backups[name]
@@ -87,13 +101,15 @@ class Checkpoint:
         if found == expected:
             return []
         for name, stamp in found.items():
-            if expected.get(name) != stamp:
+            is_known_folder = name.endswith("/") and name in expected
+            if expected.get(name) != stamp and not is_known_folder:
                 remove(self._work / name)
         lacking = []
         for name in sorted(name for name in expected if found.get(name) != expected[name]):
             path, backup = self._work / name, self.record.backups.get(name)
             if name.endswith("/"):
-                path.mkdir()
+                path.mkdir(exist_ok=True)
+                path.chmod(stat.S_IMODE(int(expected[name] or self._work.stat().st_mode)))
             elif expected[name].startswith(LINK_TO):
                 path.symlink_to(expected[name].removeprefix(LINK_TO))
             elif backup and (self._backups / backup).exists():
@@ -131,21 +147,14 @@ def _mark_unread(file: Path) -> None:
     os.utime(file, ns=(_NEVER_READ_NS, file.stat().st_mtime_ns))
 
 
-def _stamp_folder(
-    folder: str, prefix: str, stamps: dict[str, str], only: Collection[str] = ()
-) -> None:
-    with os.scandir(folder) as listing:
-        entries = [entry for entry in listing if not only or entry.name in only]
-    for entry in entries:
-        name = prefix + entry.name
-        if entry.is_symlink():
-            stamps[name] = LINK_TO + os.readlink(entry.path)
-        elif entry.is_dir():
-            mode = entry.stat().st_mode
-            # A test may have taken away the rights to list the folder, or to change it.
-            if mode & stat.S_IRWXU != stat.S_IRWXU:
-                os.chmod(entry.path, mode | stat.S_IRWXU)
-            stamps[f"{name}/"] = ""
-            _stamp_folder(entry.path, f"{name}/", stamps)
-        else:
-            stamps[name] = describe_status(os.lstat(entry.path))
+def _list_entries(folder: Path | str) -> list[os.DirEntry[str]]:
+    with os.scandir(folder) as entries:
+        return list(entries)
+
+
+def _make_accessible(folder: os.DirEntry[str]) -> int:
+    """Give back the rights to list and change a folder, and return its mode."""
+    mode = folder.stat().st_mode
+    if mode & stat.S_IRWXU != stat.S_IRWXU:
+        os.chmod(folder.path, mode | stat.S_IRWXU)
+    return mode | stat.S_IRWXU

@@ -19,7 +19,7 @@ from msgspec import Struct, field
 from manycell.system.errors import Interrupted, StageError, StartOver
 from manycell.system.files import remove, write_atomic
 from manycell.system.keys import digest
-from manycell.workspace import repositories
+from manycell.workspace import repositories, stand_ins
 from manycell.workspace.checkpoint import (
     AREAS,
     BACKUPS,
@@ -207,11 +207,13 @@ class CellCopy:
         (self.folders.work / _UNSAVED).unlink(missing_ok=True)
         self._is_as_saved = True
 
-    def reset_for_tests(self) -> None:
-        """Return to the saved state, before a suite starts."""
-        if not self._is_as_saved:
+    def reset_for_tests(self) -> bool:
+        """Return to the saved state before a suite starts, and say whether one has run since."""
+        was_used = not self._is_as_saved
+        if was_used:
             self.restore()
         self._is_as_saved = False
+        return was_used
 
     def restore(self) -> None:
         """Return to the saved state."""
@@ -417,31 +419,21 @@ class CellCopy:
         self._record.checkpoint.stamps[self._prefix + name] = placed.stamp
 
     def _place_repositories(self, present: dict[str, str]) -> None:
-        """Give each repository a stand-in, unless that in `present` has its state."""
-        snapshot, folders = self._snapshot, self.folders
-        wanted = {
-            name: digest(signature, snapshot.replaced_links)
-            for name, signature in snapshot.repositories.items()
-        }
+        """Give each repository a stand-in, unless that in `present` still fits."""
+        wanted = self._snapshot.repositories
+        has_same_names = not (self.edits.added or self.edits.removed)
+        has_same_links = self.edits.changed.isdisjoint(self._snapshot.links)
         for name in present.keys() - wanted.keys():
             self._remove(name)
         for name in wanted:
-            if present.get(name) != wanted[name]:
+            fits = has_same_names and has_same_links and present.get(name) == wanted[name]
+            if not fits:
                 self._make_folder(posixpath.dirname(name))
                 self._remove(name)
-                repositories.make_stand_in(Path(snapshot.top, name), folders.copy / name)
-                inside = name.removesuffix(".git")
-                links = [link for link in snapshot.replaced_links if link.startswith(inside)]
-                if links:
-                    own = [link.removeprefix(inside) for link in links]
-                    repositories.keep_git_off(own, folders.copy / inside)
-        self._record.repositories = wanted
-        folders.tree.mkdir(exist_ok=True)
-        # A build's folder usually lies in the repository, and its steps may ask git from there.
-        pointer = folders.tree / ".git"
-        homes = [folders.copy / posixpath.dirname(name) for name in wanted]
-        around = [home for home in homes if folders.source.is_relative_to(home)]
-        if not around:
-            remove(pointer)
-        elif present != wanted:
-            write_atomic(pointer, f"gitdir: {max(around).as_posix()}/.git\n")
+                stand_ins.place_stand_in(self.folders, name)
+            if not fits or self.edits.changed:
+                stand_ins.refresh_index(self.folders, name)
+        self.folders.tree.mkdir(parents=True, exist_ok=True)
+        if present != wanted:
+            stand_ins.link_build_folder(self.folders)
+        self._record.repositories = dict(wanted)

@@ -54,8 +54,13 @@ class CellFolders(Struct, frozen=True, dict=True, eq=False):
 
     @cached_property
     def tree(self) -> Path:
-        """The build system's own folder."""
-        return self.work / "build"
+        """The build system's own folder.
+
+        It lies as deep as one in the source folder would, so that a path which goes up from it
+        stays in the part of the cell's folder that is reset.
+        """
+        levels = len(self.source.relative_to(self.copy).parts) + 2
+        return self.work.joinpath("build", *["_"] * levels)
 
     @cached_property
     def lib(self) -> Path:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from manycell.system import trees
 from manycell.system.patterns import lazy
+from manycell.system.process.output import printable
 from manycell.system.words import some
 from manycell.workspace import leftovers
 from manycell.workspace.folders import CellFolders
@@ -30,6 +31,8 @@ _SAYS_MISSING = lazy(
     r"|missing|nonexistent|no makefile found"
     r"|(cannot|can't|could ?not|couldn't|unable to|failed to) (open|find|read|load|stat|access)"
 )
+_GOES_ON = lazy(r"(?i)\W*(warning|optional|defaults?|fallback)\W*$")
+_USES_A_FILE = lazy(r"(?i)(\b|_)(f?open|load|read|exist|is_?(file|dir))")
 # CMake names the file two lines below its complaint.
 _CONTINUED_LINE = lazy(r":\n\n +")
 _WORD = lazy(r"[\w@.+~/-]*[\w+]")
@@ -72,7 +75,8 @@ def describe_unmade_data(names: Sequence[str]) -> str:
 
 
 def _name_for_user(folders: CellFolders, path: Path) -> str:
-    return Path(os.path.relpath(folders.find_original(path), folders.users_project)).as_posix()
+    name = os.path.relpath(folders.find_original(path), folders.users_project)
+    return printable(Path(name).as_posix())
 
 
 class MissingFileFinder:
@@ -82,18 +86,22 @@ class MissingFileFinder:
         self._folders = folders
         self._snapshot = folders.snapshot
 
-    def find(self, text: str, *, any_mention: bool) -> MissingFile | None:
-        """With `any_mention`, ignored data counts even where the text does not call it missing."""
-        text = self._mark_paths(text)
-        complaints = filter(_SAYS_MISSING.search, _CONTINUED_LINE.sub(": ", text).split("\n"))
+    def find(self, text: str, *, is_of_test: bool) -> MissingFile | None:
+        """Return the file whose absence a failure complains of.
+
+        A test has words of its own, so there it is enough that it tried to use ignored data.
+        """
+        lines = _CONTINUED_LINE.sub(": ", self._mark_paths(text)).split("\n")
+        complaints = [line for line in filter(_SAYS_MISSING.search, lines) if not _goes_on(line)]
         found = [
             missing
             for word in _list_words("\n".join(complaints))
             for name in _list_file_names(word)
             for missing in self._look_up(name)
         ]
-        if not found and any_mention:
-            return next(self._find_mentioned_data(text), None)
+        if not found and is_of_test and self._snapshot.left_out_data:
+            uses = [line for line in filter(_USES_A_FILE.search, lines) if not _goes_on(line)]
+            return next(self._find_mentioned_data("\n".join(uses)), None)
         # A leftover of the host's build is seldom what is wanted, if anything else is missing too.
         return min(found, key=lambda missing: missing.reason is LeftOut.COMPILED, default=None)
 
@@ -178,6 +186,13 @@ class MissingFileFinder:
         is_scanned = any(map(original.is_relative_to, self._snapshot.scanned))
         is_above = Path(self._snapshot.top).is_relative_to(original)
         return os.path.exists(original) and not is_scanned and not is_above
+
+
+def _goes_on(line: str) -> bool:
+    """Return whether a program says that it can do without. No word of a path counts."""
+    return any(
+        _GOES_ON.match(word) for word in line.split() if "/" not in word and "." not in word[:-1]
+    )
 
 
 def _is_like_path(word: str) -> bool:

@@ -20,9 +20,10 @@ _IN_REPORTS = lazy(
     r"|compare)\.(html|xml|md|jsonl?)\b.*"
 )
 _NO_DATA = lazy(
-    r".*(\.(o|lo|la|lai|d|Po|Plo|trs|log|pyc|pyo|gcda|gcno|dSYM|pdb|egg-info|whl|sw[op]|orig|rej)|~)"
+    r".*(\.(o|lo|la|lai|d|Po|Plo|trs|pyc|pyo|gcda|gcno|dSYM|pdb|egg-info|whl|sw[op]|orig|rej)|~)"
     r"|\.(deps|libs|dirstamp|cache|idea|vscode|vs|DS_Store|coverage.*)|autom4te\.cache|CMakeFiles"
-    r"|node_modules|htmlcov|Testing|tags|TAGS|compile_commands\.json|config\.(status|cache)"
+    r"|test-suite\.log"
+    r"|node_modules|htmlcov|Testing|tags|TAGS|compile_commands\.json|config\.(status|cache|log)"
 )
 # What autotools, and CMake in the source folder, write under the same name in every project.
 _FROM_CONFIGURING = lazy(
@@ -77,7 +78,7 @@ def list_data(path: str) -> list[str]:
     if _is_named_like_output(os.path.basename(path)):
         return []
     files = list(itertools.islice(walk_data(path), _MOST_LOOKED_AT))
-    if any(file.endswith(".o") for file in files):
+    if any(file.endswith(".o") and trees.is_compiler_output(file) for file in files):
         return []
     data = [file for file in files if not _is_output_file(file)]
     return data if len(data) <= _MOST_LISTED else [f"{path}/"]
@@ -92,8 +93,10 @@ def _is_output_file(path: str) -> bool:
     folder, name = os.path.split(path)
     if _is_named_like_output(name) or _FROM_CONFIGURING.fullmatch(name):
         return True
-    # It is a template's result, or libtool's script that starts the real program.
-    origins = f"{path}.in", f"{path}.cmake", f"{folder}/.libs/{name}"
+    # It is a template's result, libtool's script that starts the real program, or Automake's log.
+    origins = [f"{path}.in", f"{path}.cmake", f"{folder}/.libs/{name}"]
+    if name.endswith(".log"):
+        origins.append(f"{path.removesuffix('.log')}.trs")
     return any(map(os.path.exists, origins)) or trees.is_compiler_output(path)
 
 

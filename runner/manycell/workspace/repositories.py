@@ -1,7 +1,6 @@
 """Git in a copy of a project. Without a repository there, git would find and change the user's."""
 
 import json
-import os
 import re
 import shutil
 from contextlib import suppress
@@ -9,9 +8,11 @@ from pathlib import Path
 
 from manycell.system import files, keys
 from manycell.system.patterns import lazy
-from manycell.system.process import read_output
 
 _STATE = ("HEAD", "index", "sharedindex.*", "packed-refs", "refs", "reftable", "shallow", "info")
+_REMOTE = lazy(r'^\[remote ".*"\]', re.MULTILINE)
+_PUSH_ADDRESS = lazy(r"^\s*pushurl\s*=\s*(\S.*)", re.MULTILINE | re.IGNORECASE)
+_NOWHERE = "/manycell-lets-no-cell-push"
 _EXTENSIONS = lazy(r"^\[extensions\][^\[]*", re.MULTILINE)
 
 
@@ -70,19 +71,19 @@ def make_stand_in(dot_git: Path, target: Path) -> None:
         lines = [
             f"[include]\npath = {included}",
             "[core]\nrepositoryformatversion = 1\nbare = false\nworktree = ..\nfsmonitor =",
+            # A file that is put back has its old time and size, but is another file.
+            "[core]\ncheckStat = minimal\ntrustctime = false",
             # The tests' home has no key to sign with.
             "[commit]\ngpgsign = false\n[tag]\ngpgsign = false",
         ]
-        lines += _EXTENSIONS.findall(files.read_text(shared / "config"))
+        config = files.read_text(shared / "config")
+        lines += [*_forbid_pushes(config), *_EXTENSIONS.findall(config)]
         files.write_atomic(target / "config", "\n".join(lines) + "\n")
 
 
-def keep_git_off(links: list[str], folder: Path) -> None:
-    """Stop a `git reset --hard` in the copy from putting back links that lead out of it."""
-    patterns = ["/" + re.sub(r"[\\*?[ ]", r"\\\g<0>", name) for name in links]
-    (folder / ".git/info").mkdir(exist_ok=True)
-    with (folder / ".git/info/exclude").open("ab") as file:
-        file.write(os.fsencode("\n".join(["", *patterns, ""])))
-    # One by one, since git refuses all if one of them is a submodule's.
-    for name in links:
-        read_output(["git", "-C", folder, "update-index", "--skip-worktree", "--", name], {})
+def _forbid_pushes(config: str) -> list[str]:
+    """Return the settings that send a push to any of the user's remotes nowhere."""
+    lines = [f"{section}\npushurl = {_NOWHERE}" for section in _REMOTE.findall(config)]
+    for address in _PUSH_ADDRESS.findall(config):
+        lines.append(f'[url "{_NOWHERE}"]\ninsteadOf = {address}')
+    return lines

@@ -104,9 +104,7 @@ def _join(folder: Path, name: str) -> Path:
 
 
 def _expand(pattern: str, folder: Path) -> list[Path]:
-    if os.path.exists(folder / pattern):
-        return [_join(folder, pattern)]
-    return [_join(folder, name) for name in glob.glob(pattern, root_dir=folder, recursive=True)]
+    return [_join(folder, name) for name in trees.expand_glob(pattern, folder)]
 
 
 def _list_build_words(settings: Settings) -> Iterator[str]:

@@ -91,11 +91,18 @@ class _Scan:
         """For each real folder that is being copied, the path by which the copy has it."""
         self._snapshot = Snapshot(str(top), scanned=list(map(str, starts)))
         self._folders: set[str] = set()
+        self._untracked_links: dict[str, Path] = {}
         self._entries = 0
         self._bytes = 0
 
     def make_snapshot(self) -> Snapshot:
         snapshot = self._snapshot
+        # A build makes links such as libdemo.so beside its library, and cannot if they are there.
+        for name, real in self._untracked_links.items():
+            is_left_out = self._name(real.as_posix()) in snapshot.left_out
+            if is_left_out and self._disk.is_compiler_output(real):
+                del snapshot.links[name]
+                snapshot.left_out[name] = LeftOut.COMPILED
         for name in (*snapshot.files, *snapshot.links, *snapshot.repositories, *self._folders):
             parent = posixpath.dirname(name)
             while parent and parent not in self._folders:
@@ -146,7 +153,10 @@ class _Scan:
     def _add_entry(self, path: str, entry: os.DirEntry[str], outer: _Rules) -> bool:
         """Add what the copy gets of an entry, and return whether that is anything."""
         rules = self._decide(path, entry, outer)
-        is_named = path in self._named or path in self._mentioned
+        is_mentioned = path in self._mentioned and rules.left_out is not LeftOut.EXCLUDED
+        is_named = is_mentioned or path in self._named
+        if is_mentioned and rules.left_out and path not in self._named:
+            self._snapshot.mentioned.append(self._name(path))
         is_requested = rules.is_included or (is_named and bool(rules.left_out))
         if is_named and rules.left_out:
             rules = _Rules(git=None)
@@ -156,17 +166,18 @@ class _Scan:
         self._entries += 1
         if self._entries > MOST_FILES:
             raise TooLarge(f"{MOST_FILES:,} files")
-        if entry.is_symlink():
-            return self._add_link(path, rules, is_requested=is_requested)
-        if entry.is_dir():
-            return self._add_folder(path, rules, is_named=is_named)
-        if not entry.is_file():
-            return False
         try:
-            self._add_file(path, entry.stat(), is_requested=is_requested)
-        except FileNotFoundError:
-            return False
-        return True
+            if entry.is_symlink():
+                return self._add_link(path, rules, is_requested=is_requested)
+            if entry.is_dir():
+                return self._add_folder(path, rules, is_named=is_named)
+            if entry.is_file():
+                self._add_file(path, entry.stat(), is_requested=is_requested)
+                return True
+        except OSError:
+            # It has gone meanwhile, or this user may not look at it.
+            pass
+        return False
 
     def _decide(self, path: str, entry: os.DirEntry[str], outer: _Rules) -> _Rules:
         """Return the rules for an entry. Of `include` and `exclude`, the deeper match wins."""
@@ -232,10 +243,10 @@ class _Scan:
         """A link within the copy stays a link. What any other leads to is copied in its place."""
         real = Path(os.path.realpath(path))
         text = self._find_link_text(path, real)
-        if text != os.readlink(path) and _is_tracked(path, rules):
-            self._snapshot.replaced_links.append(self._name(path))
         if text is not None:
             self._snapshot.links[self._name(path)] = text
+            if not is_requested and not _is_tracked(path, rules):
+                self._untracked_links[self._name(path)] = real
         elif real.is_dir():
             self._places[real] = Path(path)
             # A fresh clone would reach all that lies behind a tracked link.

@@ -90,8 +90,6 @@ class Snapshot(Struct, frozen=True, dict=True, eq=False):
     files: dict[str, ProjectFile] = {}
     links: dict[str, str] = {}
     """Each link's text. None leads out of the copy, except to a device."""
-    replaced_links: list[str] = []
-    """Those that git tracks, and that the copy has in another form."""
     folders: list[str] = []
     repositories: dict[str, str] = {}
     """The signature of each `.git`."""
@@ -100,6 +98,8 @@ class Snapshot(Struct, frozen=True, dict=True, eq=False):
     """Those that do not look like a build's output. A folder's name ends in a slash."""
     included: list[str] = []
     """The files that are here only because the matrix asks for them."""
+    mentioned: list[str] = []
+    """What is here only because a command, a flag or `env` has its path."""
     vendored: list[str] = []
     """Outside git, the compiled libraries that are here because they do not look like leftovers."""
     users_top: str = ""

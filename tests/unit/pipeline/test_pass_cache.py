@@ -134,3 +134,18 @@ def test_another_manycell_trusts_no_pass(cell, monkeypatch):
     cell.run()
     monkeypatch.setattr("manycell.pipeline.pass_cache.code_key", lambda: "another")
     assert cell.build().recall() is None
+
+
+def test_a_source_that_a_script_names_counts_although_nothing_opens_it(cell):
+    write(cell.root, {"tests/t.py": "os.path.getsize('compiled.c')"})
+    cell.run()
+    write(cell.root, {"compiled.c": "int c; /* a comment */"})
+    assert cell.build().recall() is None
+
+
+def test_data_that_env_names_by_its_absolute_path_counts(cell, tmp_path):
+    text = f"{MATRIX}\nenv: {{DATA: {write(tmp_path / 'data', {'a': '1'})}}}"
+    cell.build(text).keep(happened())
+    assert cell.build(text).recall()
+    write(tmp_path, {"data/a": "22"})
+    assert cell.build(text).recall() is None

@@ -29,3 +29,21 @@ def test_a_file_is_a_tree_of_one_and_an_absent_path_of_none(tmp_path):
 def test_a_compilers_output_is_known_by_its_content(tmp_path, name, content, is_output):
     (tmp_path / name).write_bytes(content)
     assert trees.is_compiler_output(tmp_path / name) == is_output
+
+
+@pytest.mark.parametrize(
+    ("pattern", "found"),
+    [
+        ("**/*.png", ["a.png", "d/b.png"]),
+        ("d/../a.*", ["d/../a.png"]),
+        (".h*/**.png", [".hidden/c.png"]),
+        (".", ["."]),
+        ("{}/d/*.png", ["{}/d/b.png"]),
+    ],
+)
+def test_a_glob_follows_no_loop_of_links(tmp_path, pattern, found):
+    write(tmp_path, dict.fromkeys(["a.png", "d/b.png", ".hidden/c.png"], ""))
+    for name in "xy":
+        (tmp_path / "d" / name).symlink_to("..")
+    expected = [name.format(tmp_path) for name in found]
+    assert trees.expand_glob(pattern.format(tmp_path), tmp_path) == expected

@@ -20,21 +20,22 @@ MISDEEDS = [
     "rm -r ./* $TREE",
     "echo x >> a.o; echo x >> a.c; chmod +x go.sh; touch $TREE/t",
     "mv d moved; ln -s moved d; rm go.sh; mkdir go.sh; ln -sf /nowhere made/link",
+    "chmod 700 d; mkdir $TREE/../results",
     "mkdir -p new/er; echo x > ../above; echo x > ../../higher; mkfifo pipe; chmod 0 new d",
 ]
 
 
 def shell(copy, script):
-    env = os.environ | {"TREE": str(copy.folders.tree)}
+    env = os.environ | {"TREE": str(copy.folders.tree), "WORK": str(copy.folders.work)}
     subprocess.run(["sh", "-ec", script], cwd=copy.folders.project, env=env, check=True)
 
 
 def look(copy, times=True):
     found = {}
-    for top in (copy.folders.copy_area, copy.folders.tree):
+    for top in (copy.folders.copy_area, copy.folders.work / "build"):
         for path in top.rglob("*"):
             status = path.lstat()
-            found[path] = os.readlink(path) if path.is_symlink() else None
+            found[path] = os.readlink(path) if path.is_symlink() else status.st_mode
             if path.is_file() and not path.is_symlink():
                 found[path] = path.read_bytes(), status.st_mode, times and status.st_mtime_ns
     return found
@@ -109,11 +110,11 @@ def test_a_state_that_cannot_be_trusted_is_dropped(tmp_path, mishap):
     if mishap == "killed":
         updated_copy(plan_in(tmp_path))
     elif mishap == "no backup":
-        shell(copy, "rm -r a.o $TREE/../backups")
+        shell(copy, "rm -r a.o $WORK/backups")
         with pytest.raises(StageError, match="destroyed"):
             copy.restore()
     else:
-        shell(copy, "echo { > $TREE/../files.json")
+        shell(copy, "echo { > $WORK/files.json")
     copy = updated_copy(plan_in(tmp_path))
     assert (copy.edits.earlier_version, (copy.folders.project / "a.c").read_text()) == (
         "",
@@ -144,6 +145,37 @@ def test_git_never_finds_the_users_repository(tmp_path, place, root):
     for words in (["reset", "--hard"], ["clean", "-xdff"], ["tag", "made"]):
         subprocess.run(["git", *words], cwd=folder, capture_output=True, check=False)
     assert ((tmp_path / "work.txt").read_text(), git(tmp_path, "tag")) == ("edited", "")
+
+
+@pytest.mark.parametrize("keeps_times", [False, True])
+def test_git_calls_the_copy_clean_when_the_project_is(tmp_path, keeps_times):
+    (tmp_path / "link").symlink_to(tmp_path / "a.c")
+    commit(tmp_path, FILES | {"t": "\x7fELF", "matrix.yaml": "build: {exclude: d}"})
+    copy = updated_copy(plan_in(tmp_path), keeps_times)
+    copy.save()
+    shell(copy, "git diff-index --quiet HEAD --; rm a.c")
+    copy.restore()
+    assert git(copy.folders.project, "diff-index", "HEAD", "--") == ""
+    copy = updated_copy(plan_in(write(tmp_path, {"a.c": "edited"})), keeps_times)
+    assert git(copy.folders.project, "diff-index", "--name-only", "HEAD", "--") == "a.c"
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_git_puts_back_no_link_to_the_users_files(tmp_path, is_deleted):
+    (tmp_path / "link").symlink_to(tmp_path / "a.c")
+    commit(tmp_path, FILES)
+    if is_deleted:
+        (tmp_path / "link").unlink()
+    shell(updated_copy(plan_in(tmp_path)), "git reset -q --hard; echo x > link")
+    assert (tmp_path / "a.c").read_text() == "int a;"
+
+
+@pytest.mark.parametrize("setting", ["url", "pushurl"])
+def test_a_push_reaches_none_of_the_users_remotes(tmp_path, setting):
+    remote, project = commit(tmp_path / "remote", FILES), commit(tmp_path / "project", FILES)
+    git(project, "config", f"remote.origin.{setting}", str(remote))
+    shell(updated_copy(plan_in(project)), "! git push origin HEAD:refs/heads/pushed")
+    assert git(remote, "branch", "--list", "pushed") == ""
 
 
 class TestSharedData:

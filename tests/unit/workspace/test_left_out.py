@@ -1,5 +1,7 @@
 """Naming the file, and the setting, when a cell fails for want of one."""
 
+import os
+
 import pytest
 from samples import commit, plan_in, updated_copy, write
 
@@ -48,7 +50,7 @@ def folders(tmp_path_factory):
 def test_the_missing_file_is_named(folders, output, name, setting):
     windows = str(folders.copy).replace("/", "\\\\")
     text = output.format(copy=folders.copy, windows=windows)
-    missing = MissingFileFinder(folders).find(text, any_mention=True)
+    missing = MissingFileFinder(folders).find(text, is_of_test=True)
     assert (missing.name, setting in missing.describe()) == (name, True)
 
 
@@ -60,13 +62,15 @@ def test_the_missing_file_is_named(folders, output, name, setting):
         "../never.txt: No such file or directory",
         "/usr/bin/env: 'python9': No such file or directory",
         "cannot open src/a.c: Permission denied",
+        "--- want.txt\n+++ data/x.bin",
+        "could not open data/x.bin, using defaults",
         "key not found in the data of the test",
         "sh: 1: nasm: not found\nmake: *** [Makefile:2: t] Error 127",
         "src/a.c:1:10: fatal error: zlib.h: No such file or directory\nmake: *** [Makefile:2: t] Error 1",
     ],
 )
 def test_nothing_is_blamed_that_would_not_have_helped(folders, output):
-    assert MissingFileFinder(folders).find(output, any_mention=True) is None
+    assert MissingFileFinder(folders).find(output, is_of_test=True) is None
 
 
 def test_what_the_cell_has_made_itself_is_not_listed(tmp_path):
@@ -76,3 +80,8 @@ def test_what_the_cell_has_made_itself_is_not_listed(tmp_path):
     write(folders.project, {"config.h": ""})
     write(folders.tree, {"CTestTestfile.cmake": ""})
     assert list_unmade_data(folders) == ["cases.csv"]
+
+
+def test_a_name_that_is_no_utf_8_is_spelt_out(tmp_path):
+    write(commit(tmp_path, {".gitignore": "*.dat"}), {os.fsdecode(b"x\xe9.dat"): ""})
+    assert list_unmade_data(updated_copy(plan_in(tmp_path)).folders) == ["x\\udce9.dat"]

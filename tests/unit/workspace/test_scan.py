@@ -80,6 +80,7 @@ def test_what_git_tracks_is_kept_wherever_it_lies(tmp_path):
         ("suites: {a: {command: [sh, data/c.txt]}}", ["data/c.txt"]),
         ("env: {ASAN_OPTIONS: 'a=1:suppressions=data/c.txt'}", ["data/c.txt"]),
         ("build: {cflags: -Idata/deep, ldflags: ./tool}", ["data/deep/b.bin", "tool"]),
+        ("build: {cflags: -Idata/deep, exclude: deep}", []),
         ("suites: {a: {command: [./tool, data]}}", []),
         ("suites: {a: {kind: make, args: [data/c.txt]}}", []),
     ],
@@ -125,12 +126,26 @@ def test_a_folder_that_git_ignores_whole_is_a_project_without_git(tmp_path, igno
 
 def test_only_ignored_files_that_no_tool_has_made_are_listed(tmp_path):
     commit(tmp_path, {".gitignore": "*\n!.gitignore"})
-    outputs = ["a.o", "a.lo", "t.log", ".deps/a.Po", "build/CMakeCache.txt", "env/pyvenv.cfg"]
+    outputs = [
+        "a.o",
+        "a.lo",
+        "t.log",
+        "t.trs",
+        ".deps/a.Po",
+        "build/CMakeCache.txt",
+        "env/pyvenv.cfg",
+    ]
     outputs += ["env/lib/x.py", "obj/a.o", "obj/made.h", "pkg.egg-info/PKG-INFO"]
     outputs += ["Makefile.in", "config/config.sub", "config.h", "config.h.in", "t", ".libs/t"]
-    data = ["a.csv", "few/a.bin", *(f"many/{number}.png" for number in range(9))]
-    write(tmp_path, dict.fromkeys(outputs + data, "") | {"tool": ELF})
-    assert plan_in(tmp_path).snapshot.left_out_data == ["a.csv", "few/a.bin", "many/"]
+    data = [
+        "a.csv",
+        "case.log",
+        "few/a.bin",
+        "few/text.o",
+        *(f"many/{number}.png" for number in range(9)),
+    ]
+    write(tmp_path, dict.fromkeys(outputs + data, "") | {"tool": ELF, "obj/a.o": ELF})
+    assert plan_in(tmp_path).snapshot.left_out_data == ["a.csv", "case.log", "few/a.bin", "many/"]
 
 
 def test_no_link_leads_out_of_the_copy(tmp_path):
@@ -198,3 +213,9 @@ def test_reading_a_repository_runs_none_of_its_programs(tmp_path):
     commit(tmp_path, {"a.c": ""})
     git(tmp_path, "config", "core.fsmonitor", f"touch {tmp_path}/started #")
     assert (copied(tmp_path), (tmp_path / "started").exists()) == (["a.c"], False)
+
+
+def test_a_hosts_link_goes_with_its_library(tmp_path):
+    write(tmp_path, {"u.c": "", "libu.so.1": ELF})
+    (tmp_path / "libu.so").symlink_to("libu.so.1")
+    assert plan_in(tmp_path).snapshot.links == {}

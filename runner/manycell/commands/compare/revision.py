@@ -31,6 +31,7 @@ class OldVersion:
             for words in (
                 ["clone", "-q", "--shared", "-n", str(top), top.name],
                 ["-C", top.name, "checkout", "-q", commit],
+                ["-C", top.name, "remote", "remove", "origin"],
             ):
                 env = environment.for_cells()
                 launcher.check("checking out", ["git", *words], env=env, cwd=folder)

@@ -5,6 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from manycell.suites.base import SuiteContext
+from manycell.suites.supervisor.settings_files import pytest_settings
 from manycell.system.files import read_text
 from manycell.workspace.snapshot import FileList
 
@@ -15,11 +16,6 @@ _SIGNS = {
 }
 _READ_BY_PYTEST = (".py", ".ini", ".toml", ".cfg")
 MOST_FILES = 300
-
-
-def pytest_settings(folder: Path) -> list[Path]:
-    names = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
-    return [folder / name for name in names if (folder / name).is_file()]
 
 
 def options(run: SuiteContext) -> list[str]:

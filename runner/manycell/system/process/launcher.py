@@ -162,11 +162,13 @@ class Launcher(Struct):
         return finished.output
 
 
-def read_output(argv: Argv, more_env: Mapping[str, str]) -> bytes | None:
+def read_output(
+    argv: Argv, more_env: Mapping[str, str] | None = None, given: bytes = b""
+) -> bytes | None:
     """Return the exact output of a question such as `git ls-files`, or None if it has no answer."""
-    env = {**environment.for_cells(), **more_env}
+    env = {**environment.for_cells(), **(more_env or {})}
     try:
-        answer = subprocess.run(argv, env=env, input=b"", capture_output=True)
+        answer = subprocess.run(argv, env=env, input=given, capture_output=True)
     except OSError:
         return None
     return answer.stdout if answer.returncode == 0 else None

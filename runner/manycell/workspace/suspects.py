@@ -1,5 +1,6 @@
-"""The user's compiled files in a cell's copy, none of which may decide a verdict unnoticed."""
+"""The files in a cell's copy that may be leftovers. None may decide a verdict unnoticed."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -11,9 +12,13 @@ _VENDORED = (
     "the cells use {} as you have compiled it. Without git, nothing tells a vendored library from "
     "a leftover. Name it in `build: include` or in `build: exclude`."
 )
+_MENTIONED = (
+    "the cells get your {}, which git ignores, because the matrix file has its path. If a build "
+    "or a test makes it, name it in `build: exclude`, and otherwise in `build: include`."
+)
 _NAMESAKES = (
     "the project has a compiled {}, and the cell builds one of that name elsewhere. A test that "
-    "uses the project's does not test the cell. Take it out of git, or out of `build: include`."
+    "uses the project's does not test the cell. Name it in `build: exclude`."
 )
 
 
@@ -26,7 +31,12 @@ def drop_leftover_libraries(folders: CellFolders, built: Sequence[Path]) -> None
 
 
 def list_warnings(folders: CellFolders, built: Sequence[Path]) -> Iterator[str]:
-    """Yield warnings of the user's compiled files that a test could take for the cell's."""
+    """Yield warnings of the user's files that a test could take for the cell's own work."""
+    top = folders.snapshot.top
+    mentioned = [Path(top, name) for name in folders.snapshot.mentioned]
+    if mentioned:
+        names = [os.path.relpath(path, folders.users_project) for path in mentioned]
+        yield _MENTIONED.format(some(names, 3))
     vendored = _list_vendored(folders, built)
     if vendored:
         yield _VENDORED.format(some(list(map(folders.name_for_user, vendored)), 3))
