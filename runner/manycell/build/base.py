@@ -74,7 +74,7 @@ class BuildSteps(Struct, frozen=True):
     def once(self, key: str, make: Callable[[], object]) -> str:
         """Build from nothing if the key or any file has changed, and return the build's log."""
         log, tree = self.provisioner.launcher.log, self.build.folders.tree
-        key, file = digest(key, self.copy.compute_version()), tree / "manycell-log.txt"
+        key, file = digest(key, self.copy.mirror.compute_version()), tree / "manycell-log.txt"
         if is_complete(tree, key) and not self.copy.edits.names:
             log.note(f"Nothing has changed since this build:\n{read_text(file)}")
         else:
@@ -100,5 +100,8 @@ class BuildSystem:
         return []
 
     def run(self, build: BuildEnvironment, steps: BuildSteps) -> BuildOutput:
-        steps.copy.discard_build()
+        # Another build system may have worked here before.
+        if not is_complete(build.folders.tree, "none"):
+            steps.copy.discard_build()
+            write_atomic(build.folders.tree / STAMP, "none")
         return BuildOutput([])

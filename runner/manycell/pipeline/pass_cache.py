@@ -52,7 +52,7 @@ class PassCache:
         """`surroundings` is whatever else the tests run with, such as packages and variables."""
         self._plan = plan
         self._copy = copy
-        self._version = copy.compute_version()
+        self._version = copy.mirror.compute_version()
         self._made = [name for name in copy.list_made() if not _BOOKKEEPING.search(name)]
         self._excused = self._list_excused(output)
         self._versions = self._list_versions()
@@ -100,7 +100,7 @@ class PassCache:
                 kept.append(events.StageEnded(event.cell, replace(event.stage, waiting_seconds=0)))
             elif isinstance(event, events.TestsRecorded | events.FileKept | events.Learned):
                 kept.append(event)
-        if all(map(_is_clean, kept)) and self._copy.compute_version() == self._version:
+        if all(map(_is_clean, kept)) and self._copy.mirror.compute_version() == self._version:
             with SCANNING, suppress(OSError):
                 read = self._describe([name for name in self._watched if name not in self._unread])
                 if self._fingerprint:
@@ -121,7 +121,7 @@ class PassCache:
             name
             for name in names.intersection(self._copy.files)
             if name.rpartition("/")[2] not in named
-            if self._copy.name_in_cell(name) not in made and self._copy.has_file(name)
+            if self._copy.mirror.prefix + name not in made and self._copy.mirror.is_present(name)
         }
 
     def _list_named_sources(self) -> set[str]:
@@ -146,9 +146,9 @@ class PassCache:
         copy = self._copy
         versions = {name: copy.files[name].version for name in self._excused}
         for name, signature in self._plan.snapshot.repositories.items():
-            if copy.has_file(f"{name}/HEAD"):
+            if copy.mirror.is_present(f"{name}/HEAD"):
                 versions[f"{name}/HEAD"] = signature
-        return {copy.name_in_cell(name): version for name, version in versions.items()}
+        return {copy.mirror.prefix + name: version for name, version in versions.items()}
 
     def _list_generated(self, output: BuildOutput) -> list[str]:
         """Return what the build has made beside its binaries. It may come from an excused file."""
@@ -171,7 +171,7 @@ class PassCache:
             (contribution(plan.cell), msgspec.to_builtins(plan.settings)),
             (plan.options.seed, plan.options.selection),
             [(file, code_hash(file)) for file in built],
-            (self._copy.compute_version(without=self._excused), sorted(self._made)),
+            (self._copy.mirror.compute_version(without=self._excused), sorted(self._made)),
             (list(plan.snapshot.repositories), plan.snapshot.left_out_data),
             self._stamp_outside_data(),
         )

@@ -60,7 +60,7 @@ class Requirements(Struct, frozen=True):
 
     def _stamp_path(self, path: Path) -> object:
         if self.copy and path.is_relative_to(self.copy.folders.copy):
-            return self.copy.list_versions(path)
+            return self.copy.mirror.list_versions(path)
         return [(file, stamp(file)) for file in trees.walk(path) if not _is_left_by_pip(file, path)]
 
     def _local(self, seen: set[Path] | None = None) -> Iterator[Path]:

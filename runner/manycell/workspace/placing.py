@@ -66,7 +66,9 @@ class FilePlacer(Struct, frozen=True):
         file, target = self.folders.snapshot.files[name], self.folders.copy / name
         store.link(key, self._find_original(name), target, partial(_settle_shared, file))
         mtime_ns = target.stat().st_mtime_ns
-        return PlacedFile(file.signature, file.signature, mtime_ns, stamp_entry(target), key)
+        # A file system without hard links has given the cell a copy of its own.
+        shared_key = key if store.is_linked(key, target) else ""
+        return PlacedFile(file.signature, file.signature, mtime_ns, stamp_entry(target), shared_key)
 
     def _find_original(self, name: str) -> Path:
         return Path(self.folders.snapshot.top, name)

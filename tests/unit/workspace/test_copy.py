@@ -93,11 +93,11 @@ def test_edits_go_by_content_where_times_do_not_matter(tmp_path):
 def test_an_edit_during_the_tests_is_an_edit_in_the_next_run_even_if_it_is_undone(tmp_path):
     copy = updated_copy(plan_in(write(tmp_path, FILES)), keeps_times=False)
     copy.save()
-    version = copy.compute_version()
+    version = copy.mirror.compute_version()
     shell(copy, "rm a.c")
     write(tmp_path, {"a.c": "int other;"})
     copy.restore()
-    assert copy.compute_version() != version
+    assert copy.mirror.compute_version() != version
     copy = updated_copy(plan_in(write(tmp_path, FILES)), keeps_times=False)
     assert (copy.folders.project / "a.c").read_text() == "int a;"
 

@@ -68,7 +68,9 @@ def build(project: NinjaProject, steps: BuildSteps) -> BuildOutput:
     times = {} if is_current else run.note_generated_sources()
     if not in_place and last.tools:
         run.keep_only_objects()
-    state = replace(last, tools=tools, settings="", sources=copy.compute_version(), complete=False)
+    state = replace(
+        last, tools=tools, settings="", sources=copy.mirror.compute_version(), complete=False
+    )
     try:
         if not is_current:
             run.step("configuring", project.configure(not in_place))
