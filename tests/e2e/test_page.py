@@ -298,3 +298,13 @@ def test_a_hundred_cells_of_two_thousand_tests_open_in_two_seconds(page, large, 
     tries = (page.open(f"{large}#{view}").js(painted) for _ in range(10))
     assert any(seconds < 2 for seconds in tries)
     assert page.shows("2,000")
+
+
+def test_a_cell_links_to_its_kept_files_and_lists_what_its_copy_lacked(page, tmp_path):
+    name = "out/a <b>#?%.txt"
+    Project(tmp_path / "cells/linux-64-gcc/files", files={name: "what was kept"})
+    result = replace(cell("linux-64-gcc", "passed"), files=[name], left_out=[MARKUP])
+    page.open(written(tmp_path, run(result)) + "#cell?id=linux-64-gcc")
+    assert page.shows(MARKUP)
+    page.click(name)
+    assert page.shows("what was kept", "body")
