@@ -22,6 +22,7 @@ _ADVICE = {
     LeftOut.IGNORED: f"git ignores it; {_INCLUDE_IT}",
     LeftOut.COMPILED: f"it is compiled and not in git; let the build make it, or {_INCLUDE_IT}",
     LeftOut.TOOL_OUTPUT: f"it lies in a folder that a tool has made; {_INCLUDE_IT}",
+    LeftOut.CONFIGURED: f"your own run of CMake seems to have made it; {_INCLUDE_IT}",
     LeftOut.EMPTY: f"a fresh clone has no empty folder; let the build make it, or {_INCLUDE_IT}",
     LeftOut.EXCLUDED: "`build: exclude` names it; take it out of that list",
     LeftOut.OUTSIDE_ROOT: "it lies outside `root`; set `root` to a folder that holds it",

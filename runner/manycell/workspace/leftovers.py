@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from manycell.system import trees
@@ -31,6 +31,7 @@ _FROM_CONFIGURING = lazy(
     r"|libtool(\.m4)?|ltmain\.sh|compile|depcomp|install-sh|missing|test-driver|ar-lib|ylwrap"
     r"|CMakeCache\.txt|(cmake_install|CTestTestfile|CPack\w*Config)\.cmake|build\.ninja|\.ninja_\w+"
 )
+_TEMPLATE = lazy(r"(.+)\.(in|cmakein|cmake)")
 _LIBRARY = lazy(r"\.(a|lib|dll|dylib|so[.\d]*)$")
 _MOST_LOOKED_AT = 200
 _MOST_LISTED = 3
@@ -48,6 +49,12 @@ def find_output_marker(folder: str, names: Collection[str]) -> str | None:
             if name.startswith(_SETUPTOOLS_OUTPUT) and os.path.isdir(f"{folder}/{name}"):
                 return name
     return None
+
+
+def list_template_results(paths: Iterable[str]) -> set[str]:
+    """Return the base names of the files that CMake would make from the templates among these."""
+    templates = (_TEMPLATE.fullmatch(os.path.basename(path)) for path in paths)
+    return {template[1] for template in templates if template}
 
 
 def find_reports(names: Collection[str]) -> set[str]:

@@ -92,6 +92,8 @@ class _Scan:
         self._snapshot = Snapshot(str(top), scanned=list(map(str, starts)))
         self._folders: set[str] = set()
         self._untracked_links: dict[str, Path] = {}
+        self._configured: dict[str, set[str]] = {}
+        """For each folder in which the user has run CMake in place, the names that it has made."""
         self._entries = 0
         self._bytes = 0
 
@@ -135,6 +137,8 @@ class _Scan:
             marker = leftovers.find_output_marker(path, entries)
             if marker and not _is_tracked(f"{path}/{marker}", rules):
                 rules = rules._replace(left_out=LeftOut.TOOL_OUTPUT)
+        if rules.git and "CMakeCache.txt" in entries and "CMakeLists.txt" in entries:
+            self._configured[f"{path}/"] = leftovers.list_template_results(rules.git.tracked)
         reports = leftovers.find_reports(entries)
         has_content = False
         for name, entry in entries.items():
@@ -196,12 +200,21 @@ class _Scan:
             return _Rules(git, LeftOut.TOOL_OUTPUT)
         if git and path in git.ignored:
             return _Rules(git, LeftOut.IGNORED)
+        if git and self._is_configured(path, entry):
+            return _Rules(git, LeftOut.CONFIGURED)
         if entry.is_file(follow_symlinks=False) and self._disk.is_compiler_output(path):
             neighbours = self._disk.list_folder(posixpath.dirname(path))
             if git or not leftovers.looks_vendored(path, neighbours):
                 return _Rules(git, LeftOut.COMPILED)
             self._snapshot.vendored.append(self._name(path))
         return outer
+
+    def _is_configured(self, path: str, entry: os.DirEntry[str]) -> bool:
+        """The host's config.h among the sources would hide the one in the cell's build folder."""
+        return entry.is_file(follow_symlinks=False) and any(
+            path.startswith(folder) and entry.name in names
+            for folder, names in self._configured.items()
+        )
 
     def _may_hold_wanted(self, path: str, entry: os.DirEntry[str], rules: _Rules) -> bool:
         """Return whether a folder that is left out must be searched all the same."""

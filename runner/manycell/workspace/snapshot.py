@@ -26,6 +26,7 @@ class LeftOut(Enum):
     IGNORED = auto()
     COMPILED = auto()
     TOOL_OUTPUT = auto()
+    CONFIGURED = auto()
     EMPTY = auto()
     EXCLUDED = auto()
     OUTSIDE_ROOT = auto()

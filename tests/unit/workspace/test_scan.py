@@ -58,6 +58,16 @@ def test_folders_that_only_look_like_output_are_kept(tmp_path):
     assert copied(write(tmp_path, dict.fromkeys(files, ""))) == files
 
 
+def test_headers_of_a_cmake_run_in_place_stay_out_though_git_does_not_ignore_them(tmp_path):
+    tracked = ["CMakeLists.txt", "cmake/a.h.in", "cmake/b.h.cmake", "kept.h", "kept.h.in"]
+    commit(tmp_path, dict.fromkeys(tracked, "") | {".gitignore": "CMakeCache.txt"})
+    write(tmp_path, {"a.h": "", "src/b.h": "", "new.h": ""})
+    assert copied(tmp_path) == sorted([*tracked, "a.h", "src/b.h", "new.h"])
+    write(tmp_path, {"CMakeCache.txt": ""})
+    assert copied(tmp_path) == [*tracked, "new.h"]
+    assert copied(tmp_path, "build: {include: a.h}") == sorted([*tracked, "a.h", "new.h"])
+
+
 def test_what_git_tracks_is_kept_wherever_it_lies(tmp_path):
     files = [".benchmarks/a", "build/mine.cmake", "fixture/pyvenv.cfg", "fixture/x"]
     commit(tmp_path, dict.fromkeys(files, ""))
