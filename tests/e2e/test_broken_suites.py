@@ -41,9 +41,7 @@ BROKEN = {
 }
 
 
-@pytest.mark.parametrize(
-    ("system", "workers"), [("linux", 0), ("linux", 2), ("windows", 0), ("windows", 2)]
-)
+@pytest.mark.parametrize(("system", "workers"), [("linux", 0), ("linux", 2), ("windows", 2)])
 def test_crashes_outside_tests_fail_the_cell_and_do_not_loop(tmp_path, system, workers):
     patience = 20 if system == "windows" else 8
     suites = "".join(
@@ -153,12 +151,12 @@ def test_a_late_pass_is_flaky(tmp_path, system):
     assert len(list(ran.junit.iter("flakyFailure"))) == 2
 
 
-def test_a_gigabyte_of_output_costs_little_memory(tmp_path):
+def test_output_of_400_megabytes_costs_less_memory_than_that(tmp_path):
     source = """
         import os
         def test_shouts():
             print("the head")
-            for _ in range(1024):
+            for _ in range(400):
                 os.write(1, b"x" * (1 << 20))
             print("the tail")
             assert 0

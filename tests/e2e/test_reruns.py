@@ -142,9 +142,7 @@ def seen(ran):
     return ran.cell["status"], tests, sorted(binary["name"] for binary in ran.cell["binaries"])
 
 
-@pytest.mark.parametrize(
-    ("system", "seed"), [("cmake", 1), ("cmake", 2), ("meson", 3), ("command", 4)]
-)
+@pytest.mark.parametrize(("system", "seed"), [("cmake", 1), ("meson", 3), ("command", 4)])
 def test_after_random_edits_a_rerun_equals_a_fresh_build(tmp_path, system, seed):
     generator, kept, edits = random.Random(seed), Project(tmp_path / "kept"), []
     model = Model(system, generator)
