@@ -34,12 +34,8 @@ def test_a_signal_ends_every_descendant_and_keeps_the_results(tmp_path, system, 
     project = Project(tmp_path, f"matrix: {{os: {system}}}", {"test_a.py": STUBBORN})
     process = project.start("run")
     eventually(lambda: project.in_copies("waiting"))
-    eventually(
-        lambda: (
-            b'"passed","seconds"'
-            in (tmp_path / "reports/events.jsonl").read_bytes().rpartition(b"test_done")[2]
-        )
-    )
+    journal = tmp_path / "reports/events.jsonl"
+    eventually(lambda: b'::test_done","outcome":"passed"' in journal.read_bytes())
     assert len(project.processes()) >= 2
     process.send_signal(getattr(signal, name))
     ran = project.finish(process, timeout=10)
