@@ -62,7 +62,8 @@ def lint(session: nox.Session) -> None:
     session.run("lint-imports")
     tools = shutil.copytree(".ci/page", session.create_tmp(), dirs_exist_ok=True)
     session.run("npm", "ci", "--prefix", tools, external=True)
-    programs, page = Path(tools, "node_modules/.bin"), Path("runner/manycell/report/page")
+    programs = Path(tools, "node_modules/.bin")
+    page = Path("runner/manycell/report/page")
     sources = [*page.glob("*.js"), *page.glob("*.css")]
     session.run(programs / "tsc", "--project", ".ci/page", external=True)
     strictly = "ci", "--error-on-warnings", "--config-path=.ci/page"

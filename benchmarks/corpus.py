@@ -33,7 +33,8 @@ _OTHER_LANGUAGES = re.compile(r"cargo|rustc|dh-(ocaml|golang)|ghc|default-jdk|gn
 
 class Corpus:
     def __init__(self, folder: Path) -> None:
-        self.folder, self._mirror = folder, next(apt_sources.choices("bookworm"))[0].mirror
+        self.folder = folder
+        self._mirror = next(apt_sources.choices("bookworm"))[0].mirror
         index = self._download(f"{self._mirror}/dists/bookworm/main/source/Sources.xz")
         texts = lzma.decompress(index.read_bytes()).decode().strip().split("\n\n")
         uses = Counter(name for text in texts for name in set(_needs(text)))
@@ -63,7 +64,8 @@ class Corpus:
     def _self_contained(self, binary: str) -> Iterator[str]:
         seen = set()
         for text in self._ranked:
-            needs, (name,) = _needs(text), _field(text, "Package")
+            needs = _needs(text)
+            (name,) = _field(text, "Package")
             libraries = [need for need in needs if need.endswith("-dev") and "python" not in need]
             is_plain = set(libraries) <= {"dpkg-dev", "autotools-dev"}
             is_plain = is_plain and not any(map(_OTHER_LANGUAGES.match, needs))
@@ -73,7 +75,8 @@ class Corpus:
                 yield text
 
     def _release(self, name: str) -> str | None:
-        wanted, listing = self.folder / "wanted.in", self.folder / "pylock.toml"
+        wanted = self.folder / "wanted.in"
+        listing = self.folder / "pylock.toml"
         wanted.write_text(name)
         arguments = ["pip", "compile", "--no-deps", "--upgrade", str(wanted), "-o", str(listing)]
         try:

@@ -31,7 +31,8 @@ def prepare(top: Path, name: str) -> str:
         subprocess.run(["git", *words], check=True)
     program = TOOLS / "manycell"
     if name == RELEASE:
-        venv, program = top / "venv", top / "venv/bin/manycell"
+        venv = top / "venv"
+        program = top / "venv/bin/manycell"
         for words in (
             ["venv", "-q", "--python", sys.executable, venv],
             ["pip", "install", "-q", "--compile-bytecode", "--python", venv, top / name],
@@ -43,7 +44,8 @@ def prepare(top: Path, name: str) -> str:
 def main() -> None:
     rounds = int(sys.argv[1]) if sys.argv[1:] else 3
     with tempfile.TemporaryDirectory() as folder:
-        top, rows = Path(folder), dict[str, list[str]]()
+        top = Path(folder)
+        rows = dict[str, list[str]]()
         commands = {name: prepare(top, name) for name in (RELEASE, "now")}
         for case, option, count in (
             ("empty cache", "", 1),

@@ -65,7 +65,8 @@ def cells_of(bug: dict) -> dict:
 
 
 def write_small(bug: dict, project: Path) -> str:
-    system, ending = bug.get("system", "cmake"), f".{bug.get('language', 'c')}"
+    system = bug.get("system", "cmake")
+    ending = f".{bug.get('language', 'c')}"
     kind, files = SYSTEMS[system]
     is_package = system == "python"
     code = "#include <Python.h>\n" * is_package + HEADERS + bug["code"] + MODULE * is_package
@@ -105,7 +106,8 @@ def write_real(bug: dict, project: Path, corpus: Path) -> str:
 def judge(planted: str, found: str) -> str:
     if not found:
         return "none"
-    (file, line), (other_file, other_line) = planted.split(":"), found.split(":")
+    (file, line) = planted.split(":")
+    (other_file, other_line) = found.split(":")
     return "right" if file == other_file and abs(int(line) - int(other_line)) <= 1 else "wrong"
 
 
@@ -117,7 +119,8 @@ def try_out(project: Path) -> tuple[dict, float]:
     if not bad or any(other["status"] != "passed" for other in others):
         reasons = [each["reason"] for each in (cell, *others)]
         return {"location": "", "message": f"it does not fail as planned: {reasons}"}, 0
-    started, command = time.monotonic(), [*MANYCELL, "explain", cell["id"], "--json"]
+    started = time.monotonic()
+    command = [*MANYCELL, "explain", cell["id"], "--json"]
     with project.with_suffix(".log").open("w") as log:
         command += ["--test", bad[0]["id"]]
         done = subprocess.run(command, cwd=project, stdout=subprocess.PIPE, stderr=log, check=False)
@@ -129,7 +132,8 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", action="append")
     parser.add_argument("--bugs", type=Path, default=Path(__file__).with_suffix(".yaml"))
-    options, score = parser.parse_args(), Counter[str]()
+    options = parser.parse_args()
+    score = Counter[str]()
     (folder := options.folder.absolute()).mkdir(parents=True, exist_ok=True)
     for name, bug in yaml.safe_load(options.bugs.read_text()).items():
         if options.only and name not in options.only:

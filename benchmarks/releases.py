@@ -25,7 +25,8 @@ COUNTS = dict(zip(GROUPS, [(6, 2), (5, 2), (4, 0), (5, 2)], strict=True)) | {"py
 def choose(folder: Path, fresh: int) -> list[tuple[str, str]]:
     """Kept in the folder, so that later runs see the same releases."""
     if not (file := folder / (f"fresh-{fresh}.json" if fresh else "corpus.json")).exists():
-        corpus, chosen = Corpus(folder), []
+        corpus = Corpus(folder)
+        chosen = []
         for group, (count, more) in COUNTS.items():
             projects = corpus.python() if group == "python" else corpus.native(group)
             places = (count + more * (fresh - 1), count + more * fresh) if fresh else (0, count)

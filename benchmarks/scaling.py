@@ -17,12 +17,15 @@ CASES = "".join(f'<testcase name="test_{n}"/>' for n in range(40))
 
 def runner_alone(folder: Path) -> str:
     """The wall time, and the CPU time and peak memory of manycell's own process."""
-    started, peak, cpu = time.perf_counter(), 0, 0.0
+    started = time.perf_counter()
+    peak = 0
+    cpu = 0.0
     child = psutil.Popen(
         ["manycell", "run"], cwd=folder, env=environment(), stdout=subprocess.DEVNULL
     )
     while child.status() != psutil.STATUS_ZOMBIE:
-        peak, cpu = max(peak, child.memory_info().rss), sum(child.cpu_times()[:2])
+        peak = max(peak, child.memory_info().rss)
+        cpu = sum(child.cpu_times()[:2])
         time.sleep(0.02)
     assert child.wait() == 0
     cells = json.loads((folder / "reports/results.json").read_bytes())["cells"]

@@ -37,7 +37,8 @@ class Library:
     def __init__(self, loaded, prefix, functions):
         for name, (result, arguments) in functions.items():
             function = getattr(loaded, prefix + name)
-            function.restype, function.argtypes = result, arguments
+            function.restype = result
+            function.argtypes = arguments
             setattr(self, name, function)
 
 

@@ -26,7 +26,8 @@ def register(matrix: str | Path | None = None) -> None:
     folder = Path(caller.f_back.f_code.co_filename).absolute().parent
     config = folder / matrix if matrix else None
     call = replace(cli.TERMINAL, config=config)
-    codes, runs = list[int](), list[Run]()
+    codes = list[int]()
+    runs = list[Run]()
 
     def run_once(session: nox.Session) -> int:
         """However many cells one nox invocation selects, they run together and share a report."""

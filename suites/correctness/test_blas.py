@@ -10,7 +10,8 @@ shapes = pytest.mark.parametrize(("n", "shift"), [(0, 0), (3, 0), (8, 0), (17, 1
 
 @shapes
 def test_axpy(path, integers, n, shift):
-    x, y = integers(n), integers(n + 1)
+    x = integers(n)
+    y = integers(n + 1)
     result = floats(y, shift)
     path.axpy(n, -3, floats(x, shift), result)
     assert list(result) == [y[i] - 3 * x[i] for i in range(n)] + y[n:]
@@ -18,7 +19,8 @@ def test_axpy(path, integers, n, shift):
 
 @shapes
 def test_dot(path, integers, n, shift):
-    x, y = integers(n), integers(n)
+    x = integers(n)
+    y = integers(n)
     assert path.dot(n, floats(x, shift), floats(y)) == sum(x[i] * y[i] for i in range(n))
 
 
@@ -37,7 +39,8 @@ def test_dot_rounds_no_more_than_theory_allows(path, cell):
 
 def test_nan_spreads_from_every_position(path):
     for position in range(11):
-        x, y = floats(nan if i == position else 1 for i in range(11)), floats([1] * 11)
+        x = floats(nan if i == position else 1 for i in range(11))
+        y = floats([1] * 11)
         assert isnan(path.sum(11, x))
         assert isnan(path.dot(11, x, y))
         path.axpy(11, 0, x, y)
@@ -55,6 +58,8 @@ def test_isamax(kern, x, expected):
 
 @pytest.mark.parametrize(("m", "n", "k"), [(0, 3, 2), (2, 3, 0), (5, 7, 3), (2, 259, 67)])
 def test_gemm(path, integers, m, n, k):
-    a, b, c = integers(m * k), integers(k * n), floats([nan] * (m * n), 1)
+    a = integers(m * k)
+    b = integers(k * n)
+    c = floats([nan] * (m * n), 1)
     path.gemm(m, n, k, floats(a), floats(b, 1), c)
     assert list(c) == product(m, n, k, a, b)

@@ -12,7 +12,8 @@ def test_the_runtime_is_the_cells(cuda, cell):
 @pytest.mark.gpu
 @lengths
 def test_axpy(cuda, integers, n):
-    x, y = integers(n), integers(n)
+    x = integers(n)
+    y = integers(n)
     assert cuda.axpy(n, 5, floats(x), result := floats(y)) == 0
     assert list(result) == [y[i] + 5 * x[i] for i in range(n)]
 
@@ -28,6 +29,8 @@ def test_sum(cuda, integers, n):
 @pytest.mark.gpu
 @pytest.mark.parametrize(("m", "n", "k"), [(2, 3, 0), (16, 16, 16), (17, 35, 33)])
 def test_gemm(cuda, integers, m, n, k):
-    a, b, c = integers(m * k), integers(k * n), floats([-1] * (m * n))
+    a = integers(m * k)
+    b = integers(k * n)
+    c = floats([-1] * (m * n))
     assert cuda.gemm(m, n, k, floats(a), floats(b), c) == 0
     assert list(c) == product(m, n, k, a, b)

@@ -4,7 +4,8 @@ import pytest
 from bindings import floats
 
 pytestmark = pytest.mark.benchmark(max_time=0.05)
-N, SIDE = 1 << 15, 96
+N = 1 << 15
+SIDE = 96
 
 
 @pytest.fixture(scope="module")

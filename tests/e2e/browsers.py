@@ -9,13 +9,13 @@ from selenium import webdriver
 from selenium.webdriver.common.by import By
 
 from manycell.host import machine
-from manycell.provision import debian
+from manycell.provision.debian.bundles import for_host
 from manycell.system.scripts import wrapper
 
 
 def _from_debian(title, packages, programs):
     tools = provisioner()
-    root = tools.get(debian.for_host(title, "bookworm", *packages, "fonts-dejavu-core"))
+    root = tools.get(for_host(title, "bookworm", *packages, "fonts-dejavu-core"))
     fonts = f"<fontconfig><dir>{root}/usr/share/fonts</dir></fontconfig>"
     libraries = root / "usr/lib" / machine.host().multiarch
     env = {
@@ -33,7 +33,8 @@ def chromium():
         paths = ["usr/lib/chromium/chromium", "usr/bin/chromedriver"]
         programs = _from_debian("Chromium", ["chromium", "chromium-driver"], paths)
     options = webdriver.ChromeOptions()
-    options.binary_location, options.enable_bidi = str(programs[0]), True
+    options.binary_location = str(programs[0])
+    options.enable_bidi = True
     for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage"):
         options.add_argument(flag)
     return webdriver.Chrome(options, webdriver.ChromeService(str(programs[1])))
@@ -43,7 +44,8 @@ def firefox():
     if not (program := machine.tool("firefox-esr")):
         (program,) = _from_debian("Firefox", ["firefox-esr"], ["usr/lib/firefox-esr/firefox-esr"])
     options = webdriver.FirefoxOptions()
-    options.binary_location, options.enable_bidi = str(program), True
+    options.binary_location = str(program)
+    options.enable_bidi = True
     options.add_argument("--headless")
     driver = from_conda("geckodriver") / "bin/geckodriver"
     return webdriver.Firefox(options, webdriver.FirefoxService(str(driver)))
@@ -60,7 +62,9 @@ def axe_script(folder):
 
 class Page:
     def __init__(self, driver):
-        self.driver, self.errors, self.js = driver, [], driver.execute_script
+        self.driver = driver
+        self.errors = []
+        self.js = driver.execute_script
         driver.script.add_javascript_error_handler(self.errors.append)
 
     def open(self, url, width=1280, height=720):

@@ -26,8 +26,10 @@ CACHE = "/home/user/.cache/manycell"
 
 class OtherHost:
     def __init__(self, release, folder, *more_packages):
-        self.root, self.python = Path(folder), from_conda("python=3.12")
-        specs, absent = PACKAGES + more_packages, ("dpkg", "apt", "gpg*")
+        self.root = Path(folder)
+        self.python = from_conda("python=3.12")
+        specs = PACKAGES + more_packages
+        absent = ("dpkg", "apt", "gpg*")
         bundle = Bundle(
             f"a {release} host", "debian", specs, machine.host().debian, release, without=absent
         )
@@ -39,10 +41,8 @@ class OtherHost:
             os.environ.get("SSL_CERT_FILE") or certifi.where(), self.root / "etc/authorities.pem"
         )
         # Only to save time: each file's hash is checked against an index that this host fetches.
-        downloads, ignored = (
-            machine.cache_folder() / "downloads",
-            shutil.ignore_patterns("lock", "partial"),
-        )
+        downloads = machine.cache_folder() / "downloads"
+        ignored = shutil.ignore_patterns("lock", "partial")
         shutil.copytree(
             downloads, f"{self.root}{CACHE}/downloads", ignore=ignored, copy_function=link_or_copy
         )

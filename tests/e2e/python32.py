@@ -40,7 +40,8 @@ def frozen_files(data):
 
 
 def make_archive(folder):
-    tools, python = provisioner(), folder / "python"
+    tools = provisioner()
+    python = folder / "python"
     options = ["--no-deps", "--python-platform=i686-pc-windows-msvc", f"--target={folder}/wheel"]
     uv.run(
         "fetching",

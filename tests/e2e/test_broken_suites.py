@@ -101,7 +101,8 @@ def test_a_plugin_that_fails_the_session_fails_the_cell(tmp_path):
 def test_the_users_own_filter_may_empty_a_suite(tmp_path):
     files = {"a/test_a.py": GOOD, "b/test_b.py": "def test_other(): assert True"}
     project = Project(tmp_path, "suites: {a: a, b: b}", files)
-    some, none = project.run("--", "-k", "other"), project.run("--", "-m", "gpu")
+    some = project.run("--", "-k", "other")
+    none = project.run("--", "-m", "gpu")
     assert (some.code, some.outcomes()) == (0, {"test_other": "passed"})
     assert (none.code, none.cell["status"]) == (3, "partial")
     assert project.run("--", "a/test_a.py::test_good").outcomes() == {"test_good": "passed"}

@@ -192,7 +192,8 @@ def test_a_write_to_shared_data_changes_no_other_cells_verdict(tmp_path):
     project = Project(tmp_path / "project", TWO_CELLS + "suites: {a: {command: sh go.sh}}", files)
     for name in ("large.bin", "other.bin"):
         os.truncate(project.root / name, 40_000_000)
-    first, second = project.run("-j2", "--fail-fast"), project.run("-j2")
+    first = project.run("-j2", "--fail-fast")
+    second = project.run("-j2")
     assert (first.code, second.code, (project.root / "large.bin").stat().st_size) == (
         0,
         0,

@@ -15,7 +15,9 @@ from manycell.host import machine
 
 class Cluster:
     def __init__(self, folder, tls):
-        self.folder, self.tls, self.processes = folder, tls, {}
+        self.folder = folder
+        self.tls = tls
+        self.processes = {}
         file = folder / "scheduler.json"
         options = [
             "--host",

@@ -183,7 +183,8 @@ def test_a_terminal_gets_a_live_view(tmp_path):
         {"test_a.py": "import time\ndef test_a(): assert not time.sleep(1)"},
     )
     ours, theirs = pty.openpty()
-    env, seen = environment(CI="", TERM="xterm"), b""
+    env = environment(CI="", TERM="xterm")
+    seen = b""
     process = subprocess.Popen([*MANYCELL, "run"], cwd=tmp_path, stdout=theirs, env=env)
     os.close(theirs)
     deadline = time.monotonic() + 300

@@ -42,7 +42,8 @@ def test_a_platform_is_one_row(follow):
         "qemu",
     ), ran
     assert ran.outcomes() == {"tool": "passed"}
-    facts, (library, _) = ran.cell["facts"], ran.cell["binaries"]
+    facts = ran.cell["facts"]
+    (library, _) = ran.cell["binaries"]
     assert (facts["arch"], facts["char_signed"], library["arch"]) == ("mips64el", True, "mips64el")
 
 
@@ -68,7 +69,8 @@ def test_all_that_an_axis_gives_reaches_the_suites_and_ends_a_cached_pass(follow
     )
     suites = "{py: tests, native: {kind: ctest}, shell: {command: [sh, -c, 'test $A$B = 11']}}"
     project.write({"matrix.yaml": f"suites: {suites}"})
-    source, old = Project(env["PYTHONPATH"]), "flags=_FLAGS[cell[ABI]]"
+    source = Project(env["PYTHONPATH"])
+    old = "flags=_FLAGS[cell[ABI]]"
     for a, b, outcome in (
         (1, 1, "passed"),
         (1, 22, "failed"),

@@ -40,7 +40,8 @@ def test_gdb_stops_at_the_crash_with_its_source(tmp_path, cell, test):
 
 
 def test_the_users_own_commands_can_come_first(tmp_path):
-    project, words = Project(tmp_path, MATRIX, FILES), ["-batch", "-ex", "break main", "-ex", "run"]
+    project = Project(tmp_path, MATRIX, FILES)
+    words = ["-batch", "-ex", "break main", "-ex", "run"]
     done = project.call("debug", "linux-64-gcc-s390x", "--test", "crash", "--", *words)
     assert "Breakpoint 1, main" in done.out and "SIGSEGV" not in done.out, done
     assert project.call("debug", "linux-32-gcc").code == 2

@@ -129,7 +129,8 @@ def server():
 def test_downloads_are_verified_retried_and_limited(tmp_path, server, faults, complaint):
     with zipfile.ZipFile(tmp_path / "python.zip", "w") as archive:
         archive.writestr("bin/python3", "")
-    server.data, server.faults = (tmp_path / "python.zip").read_bytes(), faults
+    server.data = (tmp_path / "python.zip").read_bytes()
+    server.faults = faults
     where = f"http://127.0.0.1:{server.server_port}/python.zip"
     matrix = (
         f"interpreter: {{archive: '{where}', sha256: {hashlib.sha256(server.data).hexdigest()}}}"
@@ -149,7 +150,8 @@ def test_downloads_are_verified_retried_and_limited(tmp_path, server, faults, co
 
 
 def test_kills_and_a_full_disk_leave_a_cache_that_repairs_itself(tmp_path):
-    project, cache = Project(tmp_path / "project", "matrix: {bits: 32}", ANSWER), tmp_path / "cache"
+    project = Project(tmp_path / "project", "matrix: {bits: 32}", ANSWER)
+    cache = tmp_path / "cache"
     # A limit on the size of files stands in for the full disk, which would need root.
     limit = "import os, resource, sys; resource.setrlimit(1, (2**21, 2**21)); os.execv(sys.argv[1], sys.argv[1:])"
     full = project.finish(

@@ -61,7 +61,8 @@ def test_the_finding_is_in_every_report_and_nothing_else_changes(tmp_path):
     """
     files = {"CMakeLists.txt": CMAKE, "demo.c": source, "test_a.py": test}
     project = Project(tmp_path / "a b", "matrix: {bits: [32, 64]}", files)
-    ran, before = project.run(), contents(project.root)
+    ran = project.run()
+    before = contents(project.root)
     assert "next: manycell explain linux-32-gcc --test test_a.py::test_sum" in ran.out
     done = project.call("explain", "linux-32-gcc", "--test", "*_sum", GITHUB_ACTIONS="true")
     said = "`total` is -2147483648 here in sum(), and 2147483648 in linux-64-gcc: long is 32 bits"

@@ -69,7 +69,8 @@ def test_exactly_what_depends_on_a_change_is_redone(tmp_path):
         tmp_path, "matrix: {compiler: gcc}\ndeps: [-r a.txt]\nbuild: {cflags: -DA}", files
     )
     assert project.run().code == 0
-    before, marker = built(project), tmp_path / ".manycell/cells/linux-64-gcc/venv/marker"
+    before = built(project)
+    marker = tmp_path / ".manycell/cells/linux-64-gcc/venv/marker"
     marker.touch()
     project.edit("other.c", "other", "changed")
     project.edit("matrix.yaml", "cflags: -DA", "cflags: -DA, ldflags: -s")
@@ -173,7 +174,7 @@ def test_ccache_is_used_where_present(tmp_path):
     assert "direct_cache_hit\t1" in counts
 
 
-def test_recreate_reuses_the_caches_packages_only_while_they_are_untouched_and_newest(tmp_path):
+def test_recreate_installs_the_newest_packages_anew(tmp_path):
     def publish(version, value):
         with zipfile.ZipFile(
             tmp_path / f"wheels/manycell_own-{version}-py3-none-any.whl", "w"
@@ -188,20 +189,19 @@ def test_recreate_reuses_the_caches_packages_only_while_they_are_untouched_and_n
 
     def recreated():
         run = project.run("--recreate", MANYCELL_CACHE=tmp_path / "cache", **index)
-        log = (run.reports / "cells/linux-64-gcc/environment.log").read_text()
-        return run.tests()["test_value"]["output"].strip(), "-m virtualenv" in log
+        return run.tests()["test_value"]["output"].strip()
 
     (tmp_path / "wheels").mkdir()
     index = {"UV_FIND_LINKS": (tmp_path / "wheels").as_uri()}
     test = {"test_a.py": "import own\ndef test_value(): print(own.VALUE)"}
     project = Project(tmp_path / "project", "build: {system: none}\ndeps: [manycell_own]", test)
     publish(1, 1)
-    assert [recreated(), recreated()] == [("1", True), ("1", False)]
+    assert recreated() == "1"
     next(tmp_path.glob("cache/derived/*/venv/lib/*/*/own.py")).write_text("VALUE = 7")
-    assert recreated() == ("1", True)
+    assert recreated() == "1"
     publish(1, 22)
-    assert recreated() == ("22", True)
+    assert recreated() == "22"
     publish(2, 3)
-    assert recreated() == ("3", True)
+    assert recreated() == "3"
     next(tmp_path.glob("wheels/*-2-*")).unlink()
-    assert recreated() == ("22", True)
+    assert recreated() == "22"

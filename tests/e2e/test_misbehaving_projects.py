@@ -166,13 +166,15 @@ SEEDS = range(int(os.environ.get("MISDEED_SEEDS", 6)))
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_users_files_stay_and_each_verdict_is_that_of_a_fresh_clone(tmp_path, seed):
-    generator, system = random.Random(seed), list(BUILDS)[seed % len(BUILDS)]
+    generator = random.Random(seed)
+    system = list(BUILDS)[seed % len(BUILDS)]
     top = make_project(tmp_path / "user", system, generator)
     project = edit_as_the_user(top)
     build_on_the_host(project)
     (home := tmp_path / "user/home").mkdir()
     cache = {"HOME": home, "MANYCELL_CACHE": machine.cache_folder()}
-    before, expected = read_everything(tmp_path / "user"), {}
+    before = read_everything(tmp_path / "user")
+    expected = {}
     for value in ("good", "bad", "fine"):
         top.git("clone", "-q", ".", tmp_path / "fresh/top")
         clone = Project(tmp_path / "fresh/top")

@@ -63,7 +63,8 @@ def ran(request, tmp_path_factory):
     files = {"CMakeLists.txt": CMAKE, "demo.c": LIBRARY, "test_all.py": TESTS}
     project = Project(tmp_path_factory.mktemp("misbehaving"), matrix, files)
     outcome = project.run()
-    outcome.project, outcome.windows = project, system == "windows"
+    outcome.project = project
+    outcome.windows = system == "windows"
     return outcome
 
 

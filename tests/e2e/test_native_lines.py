@@ -44,7 +44,8 @@ def test_a_crash_has_its_line_though_the_makefile_drops_flags_and_strips(tmp_pat
         assert len(files) == 10
         return [(code_hash(file), file.read_bytes()) for file in files]
 
-    first, moved = hashes("* 2", "* 2"), hashes("int work", "\n" * 300 + "int work")
+    first = hashes("* 2", "* 2")
+    moved = hashes("int work", "\n" * 300 + "int work")
     for before, after, changed in zip(first, moved, hashes("* 2", "* 4"), strict=True):
         assert before[0] == after[0] != changed[0] and before[1] != after[1]
     for file in tmp_path.glob(".manycell/cells/*/lib/libdemo.[sd]*"):

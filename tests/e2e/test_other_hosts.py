@@ -49,7 +49,8 @@ suites: {native: {kind: ctest}, tests: {path: tests}}
 
 @pytest.mark.parametrize("release", os.environ.get("OTHER_HOSTS", "bullseye").split())
 def test_a_host_without_compilers_or_apt_runs_the_same_cells(tmp_path, release):
-    host, project = OtherHost(release, tmp_path / "host"), Project(tmp_path / "demo", MATRIX, FILES)
+    host = OtherHost(release, tmp_path / "host")
+    project = Project(tmp_path / "demo", MATRIX, FILES)
     for has_namespaces in (True, False):
         command = host.command(project, namespaces=has_namespaces)
         ran = project.finish(project.start("run", program=command))

@@ -92,7 +92,8 @@ def test_binaries_are_described(whole):
             binary for binary in whole.cells[cell]["binaries"] if binary["name"].startswith(name)
         )
 
-    elf, mac = library("linux-64-gcc", "libkern.so"), library("macos-64-clang", "libkern.")
+    elf = library("linux-64-gcc", "libkern.so")
+    mac = library("macos-64-clang", "libkern.")
     assert (elf["soname"], elf["version"], elf["dependencies"]) == (
         "libkern.so.1",
         "1.0.0",

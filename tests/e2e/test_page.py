@@ -14,10 +14,10 @@ from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.select import Select
 
 from manycell.analysis.findings import analysed
-from manycell.model.folder import ReportFolder
+from manycell.model.failures import Failure, Kind
 from manycell.model.results import Benchmark, CompilerWarning, Snippet, Stage, Test
 from manycell.report import files
-from manycell.system.failures import Failure, Kind
+from manycell.report.folder import ReportFolder
 
 pytestmark = pytest.mark.xdist_group("page")
 MARKUP = "</script><img/src=x/onerror=alert(1)><!--&#?%"
@@ -54,7 +54,8 @@ def sample(number):
     broken = Stage("build", "failed", 1, "building failed: map.c:2: no mmap", location="map.c:2")
     broken = replace(broken, failure=Failure(Kind.MISSING_HEADER, "mman.h"), log="build.log")
     waited = [Stage("build", "passed", 1, waiting_seconds=40), Stage("test:s", "passed", 1)]
-    common, cut = CompilerWarning("a.c:1", MARKUP), CompilerWarning("pack.c:8", "a pointer is cut")
+    common = CompilerWarning("a.c:1", MARKUP)
+    cut = CompilerWarning("pack.c:8", "a pointer is cut")
     cells = [
         replace(timed(cell("linux-64-gcc", *tests(), stages=waited), 1), warnings=[common]),
         replace(cell("linux-64-clang", *tests(crashes=is_last)), warnings=[common, cut]),

@@ -65,10 +65,8 @@ def test_none_is_left_out():
 
 @pytest.mark.parametrize("name", PITFALLS)
 def test_pitfall(tmp_path, name):
-    project, path = (
-        Project.copy_of(f"examples/pitfalls/{name}", tmp_path / "project"),
-        os.environ["PATH"],
-    )
+    project = Project.copy_of(f"examples/pitfalls/{name}", tmp_path / "project")
+    path = os.environ["PATH"]
     if name == "nvcc-compiler":
         tools = (
             gcc.choose(CompilerRequest(PLATFORMS["linux", "x86", 64], "gcc", "15"))

@@ -3,19 +3,21 @@ import subprocess
 import lief
 from harness import provisioner
 
+from manycell.artifacts import pe
 from manycell.platforms.platform import PLATFORMS
-from manycell.provision import pruning
 from manycell.toolchains import mingw
 from manycell.toolchains.base import CompilerRequest
 
 
 def test_a_dll_loses_its_debug_sections_and_nothing_else(tmp_path):
     request = CompilerRequest(PLATFORMS["windows", "x86", 32], "mingw")
-    compiler, dll = mingw.choose(request).prepare(provisioner()).c, tmp_path / "a.dll"
+    compiler = mingw.choose(request).prepare(provisioner()).c
+    dll = tmp_path / "a.dll"
     source = b"int answer(void) { return 42; }"
     subprocess.run([compiler, "-g", "-shared", "-xc", "-", "-o", dll], input=source, check=True)
-    before, size = lief.parse(dll), dll.stat().st_size
-    pruning.drop_debug_sections(dll)
+    before = lief.parse(dll)
+    size = dll.stat().st_size
+    dll.write_bytes(pe.strip_debug_sections(dll.read_bytes()))
     after = lief.parse(dll)
     assert dll.stat().st_size < size / 2
     contents = [[bytes(part.content) for part in each.sections] for each in (before, after)]

@@ -3,7 +3,7 @@
 import pytest
 from harness import CMAKE, Project
 
-from manycell.model.folder import ReportFolder
+from manycell.report.folder import ReportFolder
 
 SOURCE = "int answer(void) { return 42; }\nint handle(void *p) { return (int)p; }\n"
 SETUP = (

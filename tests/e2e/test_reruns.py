@@ -74,8 +74,10 @@ class Model:
     """A small project whose programs print all that went into them."""
 
     def __init__(self, system, generator):
-        self.system, self.random = system, generator
-        self.programs, self.untested = {"a": 1, "b": 2}, set()
+        self.system = system
+        self.random = generator
+        self.programs = {"a": 1, "b": 2}
+        self.untested = set()
         self.values = dict.fromkeys(
             ("option", "generated", "read", "made", "template", "second"), 1
         )
@@ -85,7 +87,8 @@ class Model:
         kind = self.random.choice(
             [*self.values, "add", "remove", "source", "source", "test", "first"]
         )
-        name, number = self.random.choice("abcd"), self.random.randrange(2, 10)
+        name = self.random.choice("abcd")
+        number = self.random.randrange(2, 10)
         if kind in ("option", "generated"):
             self.values[kind] ^= 1
         elif kind in self.values:
@@ -126,7 +129,8 @@ def restore(root, files, generator):
         if file.relative_to(root).as_posix() not in files:
             file.unlink()
     for name, text in files.items():
-        file, text = root / name, dedent(text).lstrip("\n")
+        file = root / name
+        text = dedent(text).lstrip("\n")
         if not file.exists() or file.read_text() != text:
             before = file.stat().st_mtime_ns if file.exists() else None
             Project(root).write({name: text})
@@ -144,7 +148,9 @@ def seen(ran):
 
 @pytest.mark.parametrize(("system", "seed"), [("cmake", 1), ("meson", 3), ("command", 4)])
 def test_after_random_edits_a_rerun_equals_a_fresh_build(tmp_path, system, seed):
-    generator, kept, edits = random.Random(seed), Project(tmp_path / "kept"), []
+    generator = random.Random(seed)
+    kept = Project(tmp_path / "kept")
+    edits = []
     model = Model(system, generator)
     for _ in range(int(os.environ.get("RERUN_EDITS", 12))):
         restore(kept.root, model.files(), generator)
@@ -173,10 +179,8 @@ def test_objects_and_their_warnings_outlast_what_does_not_concern_them(tmp_path)
         "config.h.in": "",
         "other.c": '#include "config.h"\n#warning "look here"\n',
     }
-    project, log = (
-        Project(tmp_path, "matrix: {n: [1, 2]}", ANSWER | files),
-        tmp_path / "reports/cells/linux-64-gcc-n_1/build.log",
-    )
+    project = Project(tmp_path, "matrix: {n: [1, 2]}", ANSWER | files)
+    log = tmp_path / "reports/cells/linux-64-gcc-n_1/build.log"
     assert project.run().code == 0
     before = objects(project)
     for change in ({}, {"data.txt": ""}, {"CMakeLists.txt": lists + "# a comment"}):

@@ -128,7 +128,8 @@ def expected(*, ubsan=False, memory=False, leaks=False, tsan=False, pytest=True)
 )
 def test_each_fault_fails_its_own_test(tmp_path, axes, finds):
     ran = Project(tmp_path / "a project", f"matrix: {{{axes}}}\n{BOTH}", FILES).run()
-    wanted, found = expected(**dict.fromkeys(finds.split(), True)), blamed(ran)
+    wanted = expected(**dict.fromkeys(finds.split(), True))
+    found = blamed(ran)
     # The child has two faults for these.
     assert found.pop("test_in_child") in (wanted.pop("test_in_child"), line_of("overflow")), ran
     assert found == wanted, ran

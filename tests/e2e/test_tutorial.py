@@ -10,7 +10,8 @@ from harness import REPOSITORY, Project
 def test_the_tutorial(tmp_path):
     text = (REPOSITORY / "docs/tutorial.md").read_text("utf-8")
     files = re.findall(r"(?ms)^`([\w.]+)`:\n\n```\w+\n(.*?)^```", text)
-    project, path = Project(tmp_path, files=files), os.path.dirname(sys.executable)
+    project = Project(tmp_path, files=files)
+    path = os.path.dirname(sys.executable)
     steps = re.findall(r"(?ms)^\$ (.*?)\n(.*?)(?=^\$ |^```)", text)
     assert (len(files), len(steps)) == (3, text.count("\n$ "))
     for command, shown in steps:

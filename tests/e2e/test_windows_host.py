@@ -133,7 +133,8 @@ def test_mingw_pytest_ctest_and_job_objects(host, tmp_path):
 @pytest.fixture
 def scripts(tmp_path):
     """vswhere and cl are stand-ins that start scripts of the host; cl's is clang in MSVC's mode."""
-    tools, studio = provisioner(), tmp_path / "Visual Studio"
+    tools = provisioner()
+    studio = tmp_path / "Visual Studio"
     real = clang.choose(CompilerRequest(PLATFORMS["linux", "x86", 64], "clang")).prepare(tools).c
     build = studio / "VC/Auxiliary/Build"
     scripts = (
@@ -204,7 +205,8 @@ def test_python_packages_are_built_with_msvcs_variables(host, scripts, tmp_path)
     for folder, name in ((".", "own"), ("dependency", "dependency")):
         files[f"{folder}/pyproject.toml"] = PYPROJECT
         files[f"{folder}/noting.py"] = NOTING % (on_z(tmp_path), name)
-    project, wheels = Project(tmp_path / "project", matrix, files), what_uv_needs(tmp_path / "uv")
+    project = Project(tmp_path / "project", matrix, files)
+    wheels = what_uv_needs(tmp_path / "uv")
     ran = on_windows(
         host, project, "run", "--offline", folders=[scripts, wheels], UV_FIND_LINKS=on_z(wheels)
     )

@@ -100,7 +100,8 @@ def test_clean_can_drop_only_what_no_recent_run_has_used(tmp_path, monkeypatch):
         return Provisioner(Store(cache), Launcher()).scripts(name, {"a": ""})
 
     monkeypatch.setenv("MANYCELL_CACHE", str(cache := tmp_path / "cache"))
-    old, used = use("old"), use("used")
+    old = use("old")
+    used = use("used")
     write(cache, {"downloads/0123456789abcdef/a.deb": "", "tools/hammer/a": ""})
     for path in cache.rglob("*"):
         os.utime(path, (0, 0))

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
+from manycell.model.failures import UNCLASSIFIED, Failure, Kind
 from manycell.model.results import BAD, Agreement, CellResult, Finding, Run, Test
 from manycell.model.status import judged
-from manycell.system.failures import UNCLASSIFIED, Failure, Kind
 
 SHOWN_VALUES = 12
 
@@ -23,7 +23,8 @@ class _Vote(Struct, frozen=True):
 
 def compare(run: Run) -> tuple[Run, list[Finding]]:
     """Fail the tests whose values are outside the majority. Running it again changes nothing."""
-    cells, findings = list(map(alone, run.cells)), []
+    cells = list(map(alone, run.cells))
+    findings = []
     outvoted: dict[int, Test] = {}
     for votes in _ballots(cells):
         if dispute := _count(votes):
@@ -140,7 +141,8 @@ def _differ_at(a: Agreement, b: Agreement) -> int | None:
             return None
         pairs = zip(a.values[0], b.values[0], strict=False)
         return next((n // 2 for n, (x, y) in enumerate(pairs) if x != y), 0)
-    ulps, single = min(a.ulps, b.ulps), a.single and b.single
+    ulps = min(a.ulps, b.ulps)
+    single = a.single and b.single
     for index, (x, y) in enumerate(zip(a.values, b.values, strict=False)):
         if x != y and not _same(_number(x), _number(y), ulps, single):
             return index

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from manycell.analysis import traits
 from manycell.analysis.traits import Statement, Traits
 from manycell.axes import COMPILER, Cell, usual
+from manycell.model.failures import NEVER_RAN, OF_VALUES, Kind
 from manycell.model.results import BAD, GOOD, CellResult, Finding, Run, Stage, Test, signature
-from manycell.system.failures import NEVER_RAN, OF_VALUES, Kind
 
 MOST_LISTED = 4
 Group = tuple[int, ...]
@@ -114,7 +114,8 @@ def _separating(bad: list[Traits], good: list[Traits], *, pairs: bool) -> list[C
         statements = (Statement(*item, negated) for item in source.items())
         return [statement for statement in statements if all(map(statement.holds, bad))]
 
-    shared, denials = true_of_bad(bad[0], negated=False), true_of_bad(good[0], negated=True)
+    shared = true_of_bad(bad[0], negated=False)
+    denials = true_of_bad(good[0], negated=True)
     # "cuda is not none" is as simple as any statement; other denials are mere lists of the rest.
     natural = [denial for denial in denials if denial.value in ("none", traits.UNSET)]
     subjects = {statement.subject for statement in shared}

@@ -48,6 +48,7 @@ def _failures(finding: Finding) -> set[tuple[str, str]]:
 
 def _without(old: Finding, new: Finding) -> Finding | None:
     left = _failures(old) - _failures(new)
-    cells, tests = {cell for cell, _ in left}, {test for _, test in left}
+    cells = {cell for cell, _ in left}
+    tests = {test for _, test in left}
     own = [cell for cell in old.cells if cell in cells], [t for t in old.tests if t in tests]
     return replace(old, cells=own[0], tests=own[1]) if left else None

@@ -10,9 +10,9 @@ from manycell import __version__
 from manycell.analysis import agreement
 from manycell.analysis.findings import updated
 from manycell.axes import ARCH, Cell, with_suffix
+from manycell.model.failures import Failure, Kind
 from manycell.model.results import BAD, FORMAT, GOOD, CellResult, Run, Test
 from manycell.model.status import judged
-from manycell.system.failures import Failure, Kind
 
 _FULLNESS = ("missing", "skipped", "interrupted", "built", "partial", "passed", "failed")
 Reported = tuple[int, CellResult]
@@ -59,7 +59,8 @@ def merge_runs(runs: Sequence[Run], expected: Sequence[Cell]) -> tuple[Run, list
 
 
 def _with_own_ids(cells: list[CellResult]) -> Iterator[CellResult]:
-    ids, taken = {cell.id for cell in cells}, set[str]()
+    ids = {cell.id for cell in cells}
+    taken = set[str]()
     for cell in cells:
         if cell.id in taken:
             name = f"{cell.id}-{Cell(cell.id, cell.axes)[ARCH]}"
@@ -119,9 +120,11 @@ def _made_up(run: Run, cell: CellResult, jobs: list[tuple[Run, CellResult]]) -> 
 
 def _scope(run: Run, cell: CellResult) -> tuple[list[str] | None, list[str]]:
     """The suites of a job, where they are known, and the words that narrowed them."""
-    named, words = list[str](), run.selection
+    named = list[str]()
+    words = run.selection
     while words[:1] == ["--suite"]:
-        named, words = [*named, *words[1:2]], words[2:]
+        named = [*named, *words[1:2]]
+        words = words[2:]
     if cell.suites is not None or run.build_only:
         return cell.suites or [], words
     return named or None, words

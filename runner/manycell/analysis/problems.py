@@ -7,8 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.analysis.causes import may_be_of_values
+from manycell.model.failures import Kind
 from manycell.model.results import BAD, CellResult, Run, Stage, Test, signature
-from manycell.system.failures import Kind
 
 _WORST_FIRST = ("crashed", "timeout", "failed", "error")
 
@@ -40,7 +40,8 @@ def as_test(stage: Stage) -> Test:
 def find(run: Run) -> list[Problem]:
     """Worst first."""
     failures = sorted(_failures(run), key=_gravity)
-    leaders, firsts = list(range(len(failures))), dict[object, int]()
+    leaders = list(range(len(failures)))
+    firsts = dict[object, int]()
 
     def leader(number: int) -> int:
         while leaders[number] != number:

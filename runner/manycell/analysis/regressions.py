@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from manycell.system.errors import Exit
 
-CONFIDENCE, MARGIN = 0.95, 0.01
+CONFIDENCE = 0.95
+MARGIN = 0.01
 # Student's t by the number of starts. It is that of 98%, since each start brings another look.
 _STUDENT = {3: 6.965, 4: 4.541, 5: 3.747, 6: 3.365}
 MOST_STARTS = max(_STUDENT)
@@ -95,8 +96,11 @@ def uses_cpu_time(samples: Sequence[Sample]) -> bool:
 
 def median_interval(values: Sequence[float], risk: float) -> tuple[float, float]:
     """An interval for the median that assumes nothing about the distribution."""
-    ordered, count = sorted(values), len(values)
-    ways, rank, allowed = 0, 0, math.log(risk / 2) + count * math.log(2)
+    ordered = sorted(values)
+    count = len(values)
+    ways = 0
+    rank = 0
+    allowed = math.log(risk / 2) + count * math.log(2)
     while math.log(ways := ways + math.comb(count, rank)) <= allowed:
         rank += 1
     return (ordered[rank - 1], ordered[-rank]) if rank else (0, math.inf)
@@ -139,7 +143,8 @@ def _estimate(
 
 def judge(starts: Sequence[Sequence[Round]], question: Question, looks: int) -> Judgement:
     """`starts` has the rounds of each pair of processes. All `looks` of a run share the risk."""
-    rounds, limit = [each for own in starts for each in own], question.limit
+    rounds = [each for own in starts for each in own]
+    limit = question.limit
     ratio, low, high = _estimate(starts, clock := _clock(rounds, question), looks)
     found = Judgement("inconclusive", ratio, low, high, clock.replace("thread", "cpu"), len(rounds))
     if low > limit or high < 1 / limit:

@@ -9,8 +9,11 @@ from manycell.analysis.trends import NewResult, Sighting, Trends
 from manycell.model.history import PastCell, PastRun
 from manycell.model.results import Benchmark, CellResult, Run
 
-SMALLEST_STEP, TIMES_THE_NOISE = 0.1, 5
-FEWEST_BEFORE, MOST_BEFORE, MOST_AFTER = 2, 5, 3
+SMALLEST_STEP = 0.1
+TIMES_THE_NOISE = 5
+FEWEST_BEFORE = 2
+MOST_BEFORE = 5
+MOST_AFTER = 3
 
 
 def median(values: Sequence[float]) -> float:
@@ -38,7 +41,8 @@ Series = dict[str, dict[str, list[Point]]]
 
 def by_benchmark(run: Run, now: PastRun, trends: Trends) -> Series:
     """For each cell, on the machine that it ran on now."""
-    runs, found = [*trends.runs, now], defaultdict[str, dict[str, list[Point]]](dict)
+    runs = [*trends.runs, now]
+    found = defaultdict[str, dict[str, list[Point]]](dict)
     for cell, own, earlier in zip(run.cells, now.cells, trends.sightings, strict=True):
         alike = [each for each in earlier if _is_comparable(each.cell, cell)]
         alike.append(Sighting(len(runs) - 1, own, ""))
@@ -69,7 +73,8 @@ def recent_steps(run: Run, found: Series) -> list[NewResult]:
 
 def _bears_out(benchmark: Benchmark, last: Point) -> bool:
     """No later point can confirm this step, so most rounds must. A busy machine slows only some."""
-    low, before = benchmark.q1_seconds or benchmark.median_seconds, last.median / last.step
+    low = benchmark.q1_seconds or benchmark.median_seconds
+    before = last.median / last.step
     limit = 1 + SMALLEST_STEP
     return low > before * limit if last.step > 1 else low + benchmark.iqr_seconds < before / limit
 
@@ -91,7 +96,9 @@ def _points(timed: list[tuple[int, float]], runs: Sequence[PastRun]) -> Iterator
 
 def with_steps(points: list[Point]) -> list[Point]:
     """A step stands out from the noise, and the points after it keep to their side."""
-    values, marked, start = [point.median for point in points], list(points), 0
+    values = [point.median for point in points]
+    marked = list(points)
+    start = 0
     jumps = [abs(new / old - 1) for old, new in pairwise(values) if old]
     for number in range(len(values)):
         before = values[max(start, number - MOST_BEFORE) : number]
@@ -101,5 +108,6 @@ def with_steps(points: list[Point]) -> list[Point]:
         limit = 1 + max(SMALLEST_STEP, TIMES_THE_NOISE * noise)
         ratios = [value / median(before) for value in values[number : number + MOST_AFTER]]
         if min(ratios) > limit or max(ratios) < 1 / limit:
-            marked[number], start = points[number]._replace(step=median(ratios)), number
+            marked[number] = points[number]._replace(step=median(ratios))
+            start = number
     return marked

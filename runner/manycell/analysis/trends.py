@@ -11,7 +11,8 @@ from manycell.model.results import BAD, LETTERS, Run
 from manycell.system.words import plural
 
 _BAD = {LETTERS[outcome] for outcome in BAD}
-_PASSED, _FLAKY = LETTERS["passed"], LETTERS["flaky"]
+_PASSED = LETTERS["passed"]
+_FLAKY = LETTERS["flaky"]
 _RAN = _BAD | {_PASSED, _FLAKY}
 _ORDER = ("newly broken", "newly failing", "flaky", "fixed")
 _Result = tuple[int, bool]
@@ -110,7 +111,8 @@ def _of_test(sightings: list[Sighting], test: int) -> Iterator[_Result]:
 
 
 def _flaky(run: Run, runs: Sequence[PastRun], seen: list[list[Sighting]]) -> dict[int, str]:
-    now, found = runs[-1], dict[int, str]()
+    now = runs[-1]
+    found = dict[int, str]()
     # These fail or pass with the choice of cells that they are compared with.
     compared = {test.id for cell in run.cells for test in cell.tests if test.agreements}
     for cell, earlier in zip(now.cells, seen, strict=True):

@@ -1,1 +1,1 @@
-"""Reading what a build made."""
+"""Reading binaries. No other package knows the formats ELF, PE and Mach-O."""

@@ -8,22 +8,25 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from manycell.artifacts import magic
+from manycell.artifacts.headers import find_arch
 from manycell.model.results import Binary
-from manycell.platforms.headers import arch_of
-from manycell.runtimes import launchers
-from manycell.system.patterns import lazy
 
-_FATBIN_MAGIC, _ONE_ARCHITECTURE, _ONE_FAMILY = 0xBA55ED50, 1 << 20, 1 << 21
+READER_VERSION = 1
+"""Raise it when `read` gives another answer for the same file, since answers are cached."""
+_FATBIN_MAGIC = 0xBA55ED50
+_ONE_ARCHITECTURE = 1 << 20
+_ONE_FAMILY = 1 << 21
 _SANITIZER_CALLS = {"asan": "__asan_init", "tsan": "__tsan_init", "ubsan": "__ubsan_handle_"}
 # The compiler's own endings, for a part or a variant of a function.
-CLONE = lazy(r"( \[clone )?\.(cold|part|isra|constprop|lto_priv)\b.*")
+CLONE = re.compile(r"( \[clone )?\.(cold|part|isra|constprop|lto_priv)\b.*")
 
 
 def _parse(file: Path) -> Any:
     import lief
 
     lief.logging.disable()
-    return lief.parse(launchers.program_in(str(file)) or file)
+    return lief.parse(magic.read_launched_program(str(file)) or file)
 
 
 def read(file: Path) -> Binary | None:
@@ -38,7 +41,7 @@ def read(file: Path) -> Binary | None:
 
 def _arch(binary_format: str, machine: Any) -> str:
     """lief gives a bare number for a processor that it has no name for."""
-    known = arch_of(binary_format, getattr(machine, "value", machine))
+    known = find_arch(binary_format, getattr(machine, "value", machine))
     return known or getattr(machine, "name", str(machine)).lower()
 
 
@@ -82,7 +85,8 @@ def _sanitizers(elf: Any) -> list[str]:
 
 
 def _pe(name: str, pe: Any) -> Binary:
-    header, table = pe.optional_header, pe.get_export()
+    header = pe.optional_header
+    table = pe.get_export()
     version = (header.major_image_version, header.minor_image_version)
     return Binary(
         name,
@@ -126,7 +130,8 @@ def _sm_targets(data: bytes) -> Iterator[str]:
     start = 0
     while (start := data.find(struct.pack("<I", _FATBIN_MAGIC), start)) >= 0:
         header_size, size = struct.unpack_from("<HQ", data, start + 6)
-        entry, start = start + header_size, start + max(header_size + size, 4)
+        entry = start + header_size
+        start = start + max(header_size + size, 4)
         while entry + 32 <= min(start, len(data)):
             kind, own_size, payload, number = struct.unpack_from("<H2xIQ12xI", data, entry)
             flags = int.from_bytes(data[entry + 40 : entry + 44], "little")

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
-from manycell.system import elf
+from manycell.artifacts import magic
 from manycell.system.keys import content_hash, stamp
 
 LARGEST = 1 << 26
-_ARCHIVE, _ELF_NO_BITS = b"!<arch>\n", 8
+_ELF_NO_BITS = 8
 _FOR_DEBUGGERS = (b".debug", b".rela.debug", b".rel.debug", b".note.gnu.build-id", b".buildid")
 
 
@@ -25,7 +25,8 @@ def code_hash(file: Path) -> object:
 def _code_hash(file: Path, version: tuple[int, ...]) -> object:
     if version[0] > LARGEST:
         return version
-    data, whole = file.read_bytes(), hashlib.sha256()
+    data = file.read_bytes()
+    whole = hashlib.sha256()
     try:
         for part in _parts(data):
             whole.update(hashlib.sha256(part).digest())
@@ -35,13 +36,13 @@ def _code_hash(file: Path, version: tuple[int, ...]) -> object:
 
 
 def _parts(data: bytes) -> Iterator[bytes]:
-    if data.startswith(elf.LAUNCHER):
-        yield from _parts(data.split(b"\n", 3)[-1])
-    elif data.startswith(elf.MAGIC):
+    if data.startswith(magic.LAUNCHER):
+        yield from _parts(magic.extract_program(data))
+    elif data.startswith(magic.ELF):
         yield from _of_elf(data)
-    elif data.startswith(b"MZ"):
+    elif data.startswith(magic.PE):
         yield from _of_coff(data, struct.unpack_from("<I", data, 60)[0] + 4)
-    elif data.startswith(_ARCHIVE):
+    elif data.startswith(magic.ARCHIVE):
         yield from _of_archive(data)
     else:
         yield data
@@ -60,7 +61,8 @@ def _between(data: bytes, spans: list[tuple[int, int]]) -> Iterator[bytes]:
 
 
 def _of_elf(data: bytes) -> Iterator[bytes]:
-    order, word = ">" if data[5] == 2 else "<", "Q" if data[4] == 2 else "I"
+    order = ">" if data[5] == 2 else "<"
+    word = "Q" if data[4] == 2 else "I"
     header = f"{order}24x{word}{struct.calcsize(word)}x{word}IH4x3H"
     entry, start, flags, own_size, size, count, names = struct.unpack_from(header, data)
     rows = [struct.unpack_from(f"{order}2I4{word}", data, start + n * size) for n in range(count)]
@@ -76,7 +78,8 @@ def _of_elf(data: bytes) -> Iterator[bytes]:
 
 def _of_coff(data: bytes, start: int) -> Iterator[bytes]:
     count, symbols, symbol_count, optional = struct.unpack_from("<2xH4xIIH", data, start)
-    table, texts = start + 20 + optional, symbols + 18 * symbol_count
+    table = start + 20 + optional
+    texts = symbols + 18 * symbol_count
     # Left out are the sizes and the checksum, which count the debug information too.
     yield from (data[start + 18 : start + 22], data[start + 36 : start + 76][:optional])
     yield data[start + 88 : table]
@@ -101,10 +104,12 @@ def _of_coff(data: bytes, start: int) -> Iterator[bytes]:
 
 
 def _of_archive(data: bytes) -> Iterator[bytes]:
-    start = len(_ARCHIVE)
+    start = len(magic.ARCHIVE)
     while start < len(data):
-        name, size = data[start : start + 16].strip(), int(data[start + 48 : start + 58])
-        member, start = data[start + 60 : start + 60 + size], start + 60 + size + size % 2
+        name = data[start : start + 16].strip()
+        size = int(data[start + 48 : start + 58])
+        member = data[start + 60 : start + 60 + size]
+        start = start + 60 + size + size % 2
         # The index holds the members' places, which move with their debug information.
         if name not in (b"/", b"/SYM64/"):
             is_coff = member[:2] in (b"\x64\x86", b"\x4c\x01")

@@ -1,12 +1,12 @@
 """Where a binary itself tells the loader to look for a library."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from manycell.model.results import Binary
-from manycell.system.patterns import lazy
 
-_OWN_FOLDER = lazy(r"\$ORIGIN|\$\{ORIGIN\}|^@loader_path")
+_OWN_FOLDER = re.compile(r"\$ORIGIN|\$\{ORIGIN\}|^@loader_path")
 
 
 def folders(name: str, file: Path, binary: Binary, built: Mapping[Path, Binary]) -> list[Path]:
@@ -36,7 +36,8 @@ def _expanded(text: str, file: Path, programs: list[Path]) -> list[Path]:
 
 
 def _with_loaders(file: Path, binary: Binary, built: Mapping[Path, Binary]) -> dict[Path, Binary]:
-    found, waiting = {file: binary}, [binary]
+    found = {file: binary}
+    waiting = [binary]
     while waiting:
         name = waiting.pop().soname
         more = {path: each for path, each in built.items() if name in each.dependencies}

@@ -1,5 +1,6 @@
 """The built-in axes, one module each, and what they say together."""
 
+import re
 from collections.abc import Collection
 from functools import cache, lru_cache
 
@@ -15,14 +16,13 @@ from manycell.axes.os import OS
 from manycell.axes.python import PYTHON
 from manycell.axes.sanitizer import SANITIZER
 from manycell.platforms.platform import Platform
-from manycell.system.patterns import lazy
 
 _IN_ORDER: list[Axis[object]] = [OS, BITS, COMPILER, CUDA, ARCH, PYTHON, CPU, LIBC, SANITIZER]
 AXES = {axis.name: axis for axis in _IN_ORDER}
 RESERVED = ("libc", "abi", "sanitizer", "gpu")
 # Of several reasons why a cell cannot exist, the most basic is given.
 _BY_REASON = list(dict.fromkeys([COMPILER, BITS, ARCH, CPU, *_IN_ORDER]))
-_UNSAFE = lazy(r"[^A-Za-z0-9_.+-]|\.$")
+_UNSAFE = re.compile(r"[^A-Za-z0-9_.+-]|\.$")
 
 
 def parse(name: str, text: str, named_compilers: Collection[str] = ()) -> str:

@@ -39,7 +39,8 @@ class ArchAxis(Axis[str]):
         return [name for name, meaning in SPELLINGS.items() if meaning in fitting]
 
     def why_impossible(self, cell: Cell, given: Texts) -> str | None:
-        typed, bits = given.get("arch", cell[ARCH]), int(cell.axes["bits"])
+        typed = given.get("arch", cell[ARCH])
+        bits = int(cell.axes["bits"])
         if (implied := SPELLINGS[typed][1]) not in (None, bits):
             return f"{typed} is a {implied}-bit processor"
         if (cell.axes["os"], cell[ARCH], bits) in PLATFORMS:

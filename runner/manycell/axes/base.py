@@ -2,17 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic
 
 from msgspec import Struct
 
+from manycell.axes.cell import Cell, Value
 from manycell.platforms.platform import Platform
 from manycell.system.errors import suggest
 
-if TYPE_CHECKING:
-    from manycell.axes.cell import Cell
-
-Value = TypeVar("Value", covariant=True)
 Texts = Mapping[str, str]
 Schema = dict[str, Any]
 SCALAR_TYPES = ["string", "number", "boolean", "null"]
@@ -59,15 +56,15 @@ class Axis(ABC, Generic[Value]):
         """Its part of a cell's id. It may be empty."""
         return text.lower()
 
-    def spellings(self, cell: "Cell") -> Iterable[str]:
+    def spellings(self, cell: Cell) -> Iterable[str]:
         """The values in a rule or a selector that match the cell."""
         return [cell.text(self)]
 
-    def why_impossible(self, cell: "Cell", given: Texts) -> str | None:
+    def why_impossible(self, cell: Cell, given: Texts) -> str | None:
         """Why no machine can have this cell."""
         return None
 
-    def contribute(self, cell: "Cell") -> Contribution:
+    def contribute(self, cell: Cell) -> Contribution:
         return Contribution()
 
     def choose(self, text: str, spellings: Texts) -> str:

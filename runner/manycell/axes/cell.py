@@ -1,14 +1,24 @@
 """A cell: one value of each axis."""
 
 from functools import cached_property
+from typing import Protocol, TypeVar
 
 from msgspec import Struct
 
-from manycell.axes.base import Axis, Value
 from manycell.platforms.platform import PLATFORMS, Platform
 from manycell.system.keys import digest
 
 MAX_ID = 100
+Value = TypeVar("Value", covariant=True)
+
+
+class AxisKey(Protocol[Value]):
+    """The part of an axis that a cell needs in order to look up its value."""
+
+    name: str
+    unset: str
+
+    def value(self, text: str) -> Value: ...
 
 
 class Cell(Struct, frozen=True, omit_defaults=True, dict=True):
@@ -18,10 +28,10 @@ class Cell(Struct, frozen=True, omit_defaults=True, dict=True):
     pruned: str | None = None
     """Why the cell is not run, if it was excluded or cannot exist."""
 
-    def __getitem__(self, axis: Axis[Value]) -> Value:
+    def __getitem__(self, axis: AxisKey[Value]) -> Value:
         return axis.value(self.text(axis))
 
-    def text(self, axis: Axis[object]) -> str:
+    def text(self, axis: AxisKey[object]) -> str:
         return self.axes.get(axis.name, axis.unset)
 
     @cached_property

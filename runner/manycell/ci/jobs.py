@@ -39,7 +39,8 @@ def _suitable(cell: Cell) -> list[str]:
 
 
 def of(matrix: Matrix, service: str) -> list[CiJob]:
-    known, groups = labels(matrix, service), defaultdict(list)
+    known = labels(matrix, service)
+    groups = defaultdict(list)
     for cell in matrix.cells:
         groups[next((name for name in _suitable(cell) if name in known), GENERAL)].append(cell.id)
     jobs = []

@@ -54,7 +54,8 @@ def render(matrix: Matrix, service: str, *, only_jobs: bool = False) -> str:
         undefined=jinja2.StrictUndefined,
     )
     environment.filters["text"] = lambda value: _text(value, service)
-    file, wanted = _in_repository(matrix.path), requirements(matrix)
+    file = _in_repository(matrix.path)
+    wanted = requirements(matrix)
     install = {f"MANYCELL_INSTALL_{number}": line for number, line in enumerate(wanted, 1)}
     return environment.get_template(f"{service}{'-jobs' if only_jobs else ''}.yml.j2").render(
         jobs=planned,

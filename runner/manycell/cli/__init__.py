@@ -1,6 +1,5 @@
 """The command line. A command's module is imported only when it runs, to start quickly."""
 
-import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -47,7 +46,9 @@ def invoke(arguments: Sequence[str], call: Invocation = TERMINAL) -> int:
             stream.reconfigure(errors="backslashreplace")
     words = list(arguments)
     if "--" in words:
-        words, call = words[: (end := words.index("--"))], replace(call, rest=words[end + 1 :])
+        end = words.index("--")
+        call = replace(call, rest=words[end + 1 :])
+        words = words[:end]
     try:
         return int(program.main(words, "manycell", standalone_mode=False, obj=call) or 0)
     except click.ClickException as error:
@@ -65,10 +66,4 @@ def invoke(arguments: Sequence[str], call: Invocation = TERMINAL) -> int:
 
 
 def main() -> None:
-    # Nearly all that a run allocates lives to its end, so looking for cycles often is wasted.
-    gc.set_threshold(100_000)
-    code = invoke(sys.argv[1:])
-    # This shortens the exit, but lief would print hundreds of lines about leaks.
-    if "lief" not in sys.modules:
-        gc.freeze()
-    sys.exit(code)
+    sys.exit(invoke(sys.argv[1:]))

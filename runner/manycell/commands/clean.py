@@ -2,7 +2,7 @@
 
 import os
 import time
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from manycell.commands.invocation import Invocation
@@ -12,7 +12,7 @@ from manycell.provision.layout import own_parts, unused
 from manycell.system.errors import UsageError
 from manycell.system.files import remove, survey
 from manycell.system.folders import STAMP
-from manycell.system.locks import try_to_lock
+from manycell.system.locks import is_locked
 from manycell.system.words import megabytes
 
 
@@ -21,7 +21,9 @@ def main(call: Invocation, cache_too: bool, dry_run: bool, days: float | None) -
         raise UsageError("--cache deletes the whole cache, and --unused a part. Give one of them.")
     if days is not None:
         return _drop_unused(call, days, dry_run)
-    matrix, seen, freed = call.matrix_if_any(), set[tuple[int, int]](), 0
+    matrix = call.matrix_if_any()
+    seen = set[tuple[int, int]]()
+    freed = 0
     parts = [(folder, own, cache_too) for folder, own in own_parts(machine.cache_folder())]
     if matrix and (work := work_root(matrix.folder)).exists():
         parts.append((work, list(work.iterdir()), True))
@@ -31,14 +33,16 @@ def main(call: Invocation, cache_too: bool, dry_run: bool, days: float | None) -
         others = folder.exists() and len(os.listdir(folder)) > len(own)
         if chosen and not dry_run:
             _delete(folder, own)
-            fate, freed = "deleted", freed + size
+            fate = "deleted"
+            freed = freed + size
         fate += ", but for what manycell did not make" if others else ""
         call.console.say(f"{megabytes(size):>10}  {folder}  ({fate})")
     return call.console.say(f"Freed {megabytes(freed)}.")
 
 
 def _drop_unused(call: Invocation, days: float, dry_run: bool) -> None:
-    seen, freed = set[tuple[int, int]](), 0
+    seen = set[tuple[int, int]]()
+    freed = 0
     for folder, own in own_parts(machine.cache_folder()):
         for entry in unused(folder, own, time.time() - days * 24 * 3600):
             freed += (size := _size(entry, seen))
@@ -77,6 +81,5 @@ def _delete(folder: Path, own: list[Path]) -> None:
 
 def _refuse_if_busy(folder: Path, locks: list[Path]) -> None:
     for file in locks:
-        with ExitStack() as held:
-            if not try_to_lock(file, held):
-                raise UsageError(f"a run is using {folder}. Clean when it has ended.")
+        if is_locked(file):
+            raise UsageError(f"a run is using {folder}. Clean when it has ended.")

@@ -21,7 +21,9 @@ _WORDS = {
 
 def main(call: Invocation, selectors: Sequence[str], offline: bool, strict: bool) -> Exit:
     plans = call.plans(call.matrix(), selectors, Options(offline=offline))
-    store, say, reaches = downloads.store_for(plans[0]), call.console.say, set()
+    store = downloads.store_for(plans[0])
+    say = call.console.say
+    reaches = set()
     cards = ", ".join(f"{gpu.name} (driver {gpu.driver})" for gpu in gpus.installed()) or "no GPU"
     say(f"{machine.host()}, {machine.cores()} cores, {cards}; cache in {store.cache}\n")
     resolved = downloads.resolve_all(downloads.bundles_of(plans), store, Launcher())

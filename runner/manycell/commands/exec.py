@@ -29,7 +29,8 @@ def main(call: Invocation, cell: str) -> int:
         command = in_cell(words, run, plan.matrix_folder, env["PATH"])
         env = env if run.runtime.is_emulated(command) else run.for_scripts(env)
         with run.runtime.awake(run.launcher, env):
-            view, piped = run.runtime.view, run.runtime.needs_pipes
+            view = run.runtime.view
+            piped = run.runtime.needs_pipes
             return interact(
                 [*run.prefix, *command], env=env, cwd=plan.matrix_folder, view=view, piped=piped
             )

@@ -19,17 +19,17 @@ from manycell.config.file import Matrix
 from manycell.config.selectors import select
 from manycell.explain import problems as explaining
 from manycell.explain.lab import Lab
-from manycell.model.folder import ReportFolder
 from manycell.model.masking import masked_finding
 from manycell.model.results import Finding, Run
 from manycell.pipeline import downloads, planner
 from manycell.pipeline.plan import Options, Plan, made_work_root
 from manycell.report import files, snippets, terminal
+from manycell.report.folder import ReportFolder
 from manycell.suites.selection import covers
 from manycell.system import signals
 from manycell.system.errors import Exit, UsageError
 from manycell.system.files import remove
-from manycell.system.locks import locked
+from manycell.system.locks import hold_lock
 from manycell.system.process import environment
 from manycell.toolchains.variants import Variant
 from manycell.workspace.root import Scanner
@@ -46,14 +46,16 @@ def main(
     max_seconds: float,
     offline: bool,
 ) -> Exit:
-    matrix, console = call.matrix(), call.console
+    matrix = call.matrix()
+    console = call.console
     if call.rest:
         raise UsageError("`explain` takes no words after `--`. Choose tests with --test GLOB.")
     cells = {cell.id for cell in select(matrix, selectors)} if selectors else set()
     # A folder that holds no results is refused before anything is made in it.
     ReportFolder(path := reports_folder(reports, matrix)).load()
     with signals.on_signals() as stop, owning(path, stop, console) as folder:
-        run, found = analysed(folder.load()), list[Finding]()
+        run = analysed(folder.load())
+        found = list[Finding]()
         if chosen := _chosen(run, cells, tests):
             run, found = explained(call, matrix, run, chosen, stop, max_seconds, offline)
             failed = files.write_all(run, folder, matrix.project.history).failed
@@ -97,7 +99,8 @@ def explained(
     offline: bool = False,
 ) -> tuple[Run, list[Finding]]:
     """The run, and the new findings. They replace earlier ones on the same failures."""
-    options, console = _options(run, matrix, offline), call.console
+    options = _options(run, matrix, offline)
+    console = call.console
 
     # All experiments are made on the files as they are now.
     scanner = Scanner(matrix.folder, matrix.project.root, _ignore_warning)
@@ -109,11 +112,13 @@ def explained(
     def plan_for(cell: Cell) -> Plan:
         return plan_of(cell.id, tuple(cell.axes.items()))
 
-    first, work = chosen[0].failures[0].cell, made_work_root(matrix.folder)
+    first = chosen[0].failures[0].cell
+    work = made_work_root(matrix.folder)
     plan = plan_for(Cell(first.id, first.axes))
-    lab, own = Lab(downloads.store_for(plan), stop, console.note), work / Variant().purpose
+    lab = Lab(downloads.store_for(plan), stop, console.note)
+    own = work / Variant().purpose
     waiting = "waiting for another `manycell explain`"
-    with locked(work / "locks" / own.name, stop, lambda: console.warn(waiting)):
+    with hold_lock(work / "locks" / own.name, stop, lambda: console.warn(waiting)):
         remove(own)
         try:
             with lab.within(seconds):
@@ -131,7 +136,8 @@ def _ignore_warning(message: str) -> None:
 
 def _options(run: Run, matrix: Matrix, offline: bool) -> Options:
     """Those of the run, without what chose its tests."""
-    words, rerun = run.selection, run.cells[0].rerun
+    words = run.selection
+    rerun = run.cells[0].rerun
     while words[:1] in (["--suite"], ["--test"]):
         words = words[2:]
     wheels = rerun[rerun.index("--wheels") + 1] if "--wheels" in rerun else None

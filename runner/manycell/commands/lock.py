@@ -33,14 +33,17 @@ def main(call: Invocation, selectors: Sequence[str], upgrade: bool) -> None:
         pins = replace(pins, packages=kept.packages | _packages(known, plans, stop, call.console))
     hosts = (plans[0].lock.hosts if plans[0].lock else {}) | {str(machine.host()): pins}
     lock.write(file := lock.path_for(matrix.path), lock.Lock(lock.FORMAT, hosts))
-    tools, sets = plural(len(pins.tools), "tool"), plural(len(pins.packages), "set")
+    tools = plural(len(pins.tools), "tool")
+    sets = plural(len(pins.packages), "set")
     call.console.say(f"{file} pins {tools} and {sets} of test packages.")
 
 
 def _with_tools(
     pins: HostPins, plans: Sequence[Plan], launcher: Launcher, upgrade: bool
 ) -> HostPins:
-    store, tools, debian = downloads.store_for(plans[0]), dict(pins.tools), dict(pins.debian)
+    store = downloads.store_for(plans[0])
+    tools = dict(pins.tools)
+    debian = dict(pins.debian)
     # Also what this host has of its own: the next one may not.
     bundles = [*downloads.bundles_of(plans, host_tools=False), *downloads.bundles_of(plans)]
     for bundle in dict.fromkeys(bundles):
@@ -59,7 +62,8 @@ def _packages(
     known: HostPins, plans: Sequence[Plan], stop: threading.Event, console: Console
 ) -> dict[str, list[str]]:
     """Each set of test packages, with its hashes. Only a built cell can tell what they are."""
-    store, found = Store(machine.cache_folder(), pins=known.tools), dict[str, list[str]]()
+    store = Store(machine.cache_folder(), pins=known.tools)
+    found = dict[str, list[str]]()
 
     def pinned(plan: Plan) -> Plan:
         hosts = {str(machine.host()): replace(known, packages=known.packages | found)}

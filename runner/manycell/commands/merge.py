@@ -12,16 +12,17 @@ from manycell.analysis.findings import analysed
 from manycell.analysis.merge import merge_runs
 from manycell.commands.invocation import Invocation
 from manycell.commands.report import owning, publish, reports_folder
-from manycell.model.folder import RESULTS, ReportFolder, name_kept_file
 from manycell.model.results import CellResult
 from manycell.report import failures
+from manycell.report.folder import RESULTS, ReportFolder, name_kept_file
 from manycell.system.errors import Exit, UsageError
 
 
 def main(
     call: Invocation, folders: Sequence[Path], reports: Path | None, strict: bool, find: bool
 ) -> Exit:
-    matrix, warn = call.matrix_if_any(), call.console.warn
+    matrix = call.matrix_if_any()
+    warn = call.console.warn
     if not matrix:
         warn("there is no matrix.yaml here, so a missing cell cannot be noticed; use -c")
     if find:

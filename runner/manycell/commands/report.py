@@ -10,13 +10,13 @@ from manycell.ci import github
 from manycell.commands.invocation import Invocation
 from manycell.config.file import Matrix
 from manycell.config.settings import Project
-from manycell.model.folder import LOCK, ReportFolder
 from manycell.model.results import Run
 from manycell.model.status import exit_code
 from manycell.report import files, terminal
+from manycell.report.folder import LOCK, ReportFolder
 from manycell.system.console import Console
 from manycell.system.errors import Exit, UsageError, explain_os_error
-from manycell.system.locks import locked
+from manycell.system.locks import hold_lock
 
 
 def main(call: Invocation, reports: Path | None) -> None:
@@ -40,7 +40,7 @@ def owning(reports: Path, stop: threading.Event, console: Console) -> Iterator[R
     except OSError as error:
         raise UsageError(f"cannot use {reports} for reports: {explain_os_error(error)}") from None
     waiting = f"waiting for the run that writes {reports}"
-    with locked(reports / LOCK, stop, lambda: console.warn(waiting)):
+    with hold_lock(reports / LOCK, stop, lambda: console.warn(waiting)):
         (folder := ReportFolder(reports, console.warn)).hide_from_git()
         yield folder
 

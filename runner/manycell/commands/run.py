@@ -19,23 +19,23 @@ from manycell.ci.jobs import cells_of
 from manycell.commands.invocation import Invocation
 from manycell.commands.report import owning, publish, reports_folder
 from manycell.config.file import Matrix
-from manycell.host import gpus, machine, revision
+from manycell.host import gpus, machine
 from manycell.model import last_failed
 from manycell.model.builder import RunBuilder
-from manycell.model.folder import EVENTS, ReportFolder
 from manycell.model.results import FORMAT, CellResult, Run
 from manycell.pipeline.pass_cache import PassCache
 from manycell.pipeline.plan import USUAL_SEED, Options, Plan, made_work_root, work_root
 from manycell.pipeline.planner import split_pytest_args
 from manycell.provision import clients
 from manycell.report import files, progress, snippets
+from manycell.report.folder import EVENTS, ReportFolder
 from manycell.report.recorder import Recorder
 from manycell.schedulers import local
 from manycell.suites.kinds import KINDS
 from manycell.system import process, signals
 from manycell.system.console import Console
 from manycell.system.errors import Exit, UsageError
-from manycell.workspace import left_out
+from manycell.workspace import left_out, revision
 
 _FOR_PYTEST = "no suite of this run takes `{}`, since only pytest does. Other kinds have `args`."
 
@@ -76,7 +76,8 @@ def main(
         if not (plans := [plan for plan in plans if plan.id in failed]):
             call.console.say("No cell failed when it last ran.")
             return Exit.OK
-    schedule, started = _scheduler(scheduler, jobs, tls, insecure), time.monotonic()
+    schedule = _scheduler(scheduler, jobs, tls, insecure)
+    started = time.monotonic()
     reports = reports_folder(reports, matrix)
     with signals.on_signals() as stop, owning(reports, stop, call.console) as folder:
         # Reports that say that nothing has run, in case nothing more is ever written.
@@ -91,7 +92,8 @@ def main(
         finally:
             stop.set()
             recorder.close()
-        run, seconds = recorder.builder.snapshot(), round(time.monotonic() - started, 3)
+        run = recorder.builder.snapshot()
+        seconds = round(time.monotonic() - started, 3)
         run = analysed(replace(run, interrupted=stop.by_signal, seconds=seconds))
         run = snippets.added(run, plans)
         _warn_of_left_out_data(run, call.console)
@@ -148,7 +150,8 @@ def _scheduler(
 
 
 def _not_begun(call: Invocation, plans: Sequence[Plan], strict: bool) -> Run:
-    options, cells = plans[0].options, []
+    options = plans[0].options
+    cells = []
     seed = [] if options.seed == USUAL_SEED else ["--seed", str(options.seed)]
     command = [*call.run_command, *(["-c", str(call.config)] if call.config else [])]
     command += ["--wheels", str(plans[0].matrix_folder / options.wheels)] if options.wheels else []
@@ -161,7 +164,8 @@ def _not_begun(call: Invocation, plans: Sequence[Plan], strict: bool) -> Run:
     ignored_by = sorted(name for name, takes in takers if options.pytest_args and not takes)
     if options.pytest_args and len(ignored_by) == len(takers):
         call.console.warn(_FOR_PYTEST.format(shlex.join(options.pytest_args)))
-        options, ignored_by = replace(options, pytest_args=()), []
+        options = replace(options, pytest_args=())
+        ignored_by = []
     commit, title, dirty, untracked = revision.of(plans[0].matrix_folder)
     return Run(
         FORMAT,

@@ -104,6 +104,7 @@ def _check_axis_name(key: Scalar, earlier: Collection[str]) -> None:
 def _within_one_typo(a: str, b: str) -> bool:
     """Equal but for one letter added, dropped, changed, or swapped with its neighbour."""
     while a and b and a[0] == b[0]:
-        a, b = a[1:], b[1:]
+        a = a[1:]
+        b = b[1:]
     swapped = a[:2] == b[1::-1] and a[2:] == b[2:]
     return swapped or a[1:] == b[1:] or a[1:] == b or a == b[1:]

@@ -5,9 +5,8 @@ import unicodedata
 from collections.abc import Iterator
 
 from manycell.system.errors import MatrixError
-from manycell.system.patterns import lazy
 
-_FENCE = lazy(r"\s*(`{3,}|~{3,})[\w ]*\r?")
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})[\w ]*\r?")
 _SPACES = "\u00a0\u2000-\u200a\u202f\u205f\u3000"
 _UNSEEN = "\u00ad\u200b-\u200f\u2060\ufeff"
 _LOOK_ALIKE = {"\u2018\u2019": "'", "\u201c\u201d": '"', "\u2010-\u2014\u2212": "-", "\uff1a": ":"}

@@ -144,4 +144,5 @@ class Project(Struct, frozen=True):
     ci: Annotated[Ci, "What `manycell ci` needs to know."] = Ci()
 
 
-SETTINGS, PROJECT = section(Settings), section(Project)
+SETTINGS = section(Settings)
+PROJECT = section(Project)

@@ -13,9 +13,8 @@ from manycell.axes.base import SCALAR_TYPES, Schema, one_of
 from manycell.config import document
 from manycell.config.document import QUOTE_BRACES, Node, Scalar, is_null
 from manycell.system.errors import suggest
-from manycell.system.patterns import lazy
 
-PLACEHOLDER = lazy(r"\{([\w-]+)\}")
+PLACEHOLDER = re.compile(r"\{([\w-]+)\}")
 
 
 class Shape(Protocol):
@@ -121,7 +120,9 @@ _SCALARS = {
 def split_words(text: str) -> list[str]:
     """Split as a shell would, but keep backslashes: they are in Windows paths."""
     lexer = shlex.shlex(text, posix=True)
-    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
+    lexer.whitespace_split = True
+    lexer.commenters = ""
+    lexer.escape = ""
     try:
         return list(lexer)
     except ValueError:
@@ -221,7 +222,8 @@ class Section(Struct, frozen=True, eq=False):
 
 def section(settings: type[Struct]) -> Section:
     """Each field is annotated with its help, and before that with a shape if its type has none."""
-    fields, hints = {}, get_type_hints(settings, include_extras=True)
+    fields = {}
+    hints = get_type_hints(settings, include_extras=True)
     for name in settings.__struct_fields__:
         declared, *shape, help_text = get_args(hints[name])
         fields[name] = shape[0] if shape else _shape_of(declared), help_text
@@ -229,7 +231,8 @@ def section(settings: type[Struct]) -> Section:
 
 
 def _shape_of(declared: Any) -> Shape:
-    origin, arguments = get_origin(declared), get_args(declared)
+    origin = get_origin(declared)
+    arguments = get_args(declared)
     if NoneType in arguments:
         return _shape_of(arguments[0])
     if origin is Literal:

@@ -38,7 +38,9 @@ def separate(
 ) -> Separation:
     """`others` are the cells of the run in which it did neither."""
     of_values = causes.may_be_of_values(subject.test) or subject.test.outcome == "timeout"
-    failing, passing, others = [*failing], [*passing], [*others]
+    failing = [*failing]
+    passing = [*passing]
+    others = [*others]
     for cell in failing[1:3]:
         subject.note(f"fails in {cell.id} too")
     for cell in Separation(failing, passing, []).nearest[:3]:

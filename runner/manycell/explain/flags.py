@@ -50,7 +50,8 @@ def _bisect(subject: Subject, baseline: Trial, change: Change, sources: list[str
         verdict = subject.run(replace(baseline.plan, variant=Variant(change.flags, tuple(only))))
         return {"passes": True, "fails": False}.get(verdict.verdict)
 
-    low, high = 0, len(sources)
+    low = 0
+    high = len(sources)
     while high - low > 1:
         if (works := cures(sources[: (middle := (low + high) // 2)])) is None:
             return ""

@@ -26,7 +26,8 @@ class Known(Struct, frozen=True):
 def investigate(subject: Subject, known: Known) -> Finding:
     """The finding names no cells or tests yet."""
     subject, trials = reruns.repeat(subject, Cell(known.failing[0].id, known.failing[0].axes))
-    verdicts, baseline = {trial.verdict for trial in trials}, trials[0]
+    verdicts = {trial.verdict for trial in trials}
+    baseline = trials[0]
 
     def finding(kind: str, message: str, location: str = "") -> Finding:
         source = _line(baseline.plan.matrix_folder, location)

@@ -24,10 +24,14 @@ Answer = TypeVar("Answer")
 
 class Lab:
     def __init__(self, store: Store, stop: threading.Event, say: Callable[[str], None]) -> None:
-        self._store, self._stop, self.say = store, stop, say
+        self._store = store
+        self._stop = stop
+        self.say = say
         self._machine = SharedMachine(machine.cores(), machine.cores(), 1)
-        self._ending, self._deadline = threading.Event(), float("inf")
-        self._announcing, self._announced = threading.Lock(), set[object]()
+        self._ending = threading.Event()
+        self._deadline = float("inf")
+        self._announcing = threading.Lock()
+        self._announced = set[object]()
 
     @property
     def has_time(self) -> bool:
@@ -44,7 +48,8 @@ class Lab:
     @contextmanager
     def within(self, seconds: float) -> Iterator[None]:
         """Experiments that are still running after that time are ended."""
-        before, done = (self._ending, self._deadline), threading.Event()
+        before = (self._ending, self._deadline)
+        done = threading.Event()
         self._ending = ending = threading.Event()
         self._deadline = deadline = min(self._deadline, time.monotonic() + seconds)
 

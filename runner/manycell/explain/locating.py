@@ -12,11 +12,11 @@ from manycell.explain.cells import Separation
 from manycell.explain.flags import Cure
 from manycell.explain.subject import Subject, Trial
 from manycell.explain.traces.wording import Parting
+from manycell.model.failures import NEVER_RAN, Kind
 from manycell.model.results import Test
-from manycell.system import trees
-from manycell.system.failures import NEVER_RAN, Kind
 from manycell.toolchains import variants
 from manycell.toolchains.variants.changes import ALIASING
+from manycell.workspace import file_kinds
 
 _OF_MEMORY = re.compile("buffer|use-after|free|bounds")
 
@@ -28,7 +28,8 @@ class Answer(NamedTuple):
 
 def applies(baseline: Trial) -> bool:
     """Whether the cell's own code has run, and can be built in other ways."""
-    test, plan = baseline.test, baseline.plan
+    test = baseline.test
+    plan = baseline.plan
     if not test or not test.suite or test.failure.kind in NEVER_RAN or plan.options.wheels:
         return False
     is_of_values = causes.may_be_of_values(test) or test.outcome in ("timeout", "crashed")
@@ -108,7 +109,7 @@ def _is_its_cause(
         return any(sanitizer.is_absent(subject, report, cell) for cell in separation.nearest[:1])
     file = report.native_location.rpartition(":")[0]
     # A header's code is compiled into the file that needs the flag.
-    is_there = cure.file in ("", file) or trees.is_header(file)
+    is_there = cure.file in ("", file) or file_kinds.is_header(file)
     pattern = cure.change.undefined
     return is_there and bool(pattern and re.search(pattern, report.message))
 

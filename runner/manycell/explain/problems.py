@@ -15,7 +15,8 @@ from manycell.model.results import GOOD, CellResult, Finding, Run, Test
 from manycell.pipeline.plan import Plan
 from manycell.system.errors import explain_os_error
 
-SHORTEST_TIMEOUT, TIMES_A_PASS = 5, 200
+SHORTEST_TIMEOUT = 5
+TIMES_A_PASS = 200
 
 
 def explain(
@@ -23,7 +24,8 @@ def explain(
 ) -> Iterator[Finding]:
     parts = [part for problem in problems for part in _parts(run, problem)]
     for number, (failures, known) in enumerate(parts, 1):
-        test, cells = failures[0].test, list(dict.fromkeys(cell.id for cell, _ in failures))
+        test = failures[0].test
+        cells = list(dict.fromkeys(cell.id for cell, _ in failures))
         tests = list(dict.fromkeys(each.id for _, each in failures if each.suite))
         if not lab.has_time:
             yield Finding(cells, tests, "not tried: the time ran out before", "unexplained")
@@ -71,7 +73,8 @@ def _parts(run: Run, problem: Problem) -> Iterator[tuple[list[FailedTest], Known
     while left:
         test = left[0].test
         same = [failure for failure in left if failure.test.id == test.id]
-        failing, passing = [cell for cell, _ in same], [c for c in run.cells if _passes(c, test)]
+        failing = [cell for cell, _ in same]
+        passing = [c for c in run.cells if _passes(c, test)]
         if test.outcome_alone and not passing:
             # With no majority all cells fail. The first one's value is taken for the right one.
             right = next(each for cell, each in problem.failures if each.id == test.id)
@@ -83,7 +86,8 @@ def _parts(run: Run, problem: Problem) -> Iterator[tuple[list[FailedTest], Known
         of_values = causes.may_be_of_values(test)
         if passing and not causes.conditions(failing, passing, of_values=of_values):
             failing = failing[:1]
-        ids, known = {cell.id for cell in failing}, {cell.id for cell in (*failing, *passing)}
+        ids = {cell.id for cell in failing}
+        known = {cell.id for cell in (*failing, *passing)}
         others = [cell for cell in run.cells if cell.id not in known]
         yield [each for each in left if each.cell.id in ids], Known(failing, passing, others)
         left = [each for each in left if each.cell.id not in ids]

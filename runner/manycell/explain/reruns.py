@@ -7,12 +7,15 @@ from msgspec.structs import replace
 from manycell.axes import Cell
 from manycell.explain.subject import Subject, Trial
 
-FEWEST, MOST, SECONDS_FOR_MORE = 2, 6, 3
+FEWEST = 2
+MOST = 6
+SECONDS_FOR_MORE = 3
 
 
 def repeat(subject: Subject, cell: Cell) -> tuple[Subject, list[Trial]]:
     """A test that passes alone is tried with the rest of its suite."""
-    trials, started = [subject.run(subject.plan(cell))], time.monotonic()
+    trials = [subject.run(subject.plan(cell))]
+    started = time.monotonic()
     while len(trials) < (MOST if subject.test.suite else 1) and trials[-1].verdict != "unclear":
         if len(trials) >= FEWEST and time.monotonic() - started > SECONDS_FOR_MORE:
             break

@@ -4,8 +4,8 @@ from msgspec.structs import replace
 
 from manycell.axes import Cell, usual
 from manycell.explain.subject import Subject, Trial
+from manycell.model.failures import Kind
 from manycell.model.results import CellResult, Test
-from manycell.system.failures import Kind
 
 
 def report(subject: Subject, cell: Cell) -> Test | None:

@@ -11,10 +11,10 @@ from manycell.analysis import agreement
 from manycell.analysis.problems import as_test
 from manycell.axes import Cell
 from manycell.explain.lab import Lab
+from manycell.model.failures import OF_VALUES
 from manycell.model.results import BAD, GOOD, CellResult, Test
 from manycell.pipeline.plan import Plan
 from manycell.suites.kinds import KINDS
-from manycell.system.failures import OF_VALUES
 from manycell.toolchains.variants import Variant
 
 Verdict = Literal["fails", "passes", "unclear"]
@@ -50,7 +50,8 @@ class Subject(Struct, frozen=True):
             self.lab.say(f"  {words}")
 
     def plan(self, cell: Cell, variant: Variant = AS_IT_IS) -> Plan:
-        plan, test = self.plan_for(cell), self.test
+        plan = self.plan_for(cell)
+        test = self.test
         options = replace(plan.options, suites=(test.suite,), build_only=not test.suite)
         if not (suite := plan.settings.suites.get(test.suite)):
             return replace(plan, options=options, variant=variant)
@@ -63,7 +64,8 @@ class Subject(Struct, frozen=True):
         return replace(plan, settings=settings, options=options, variant=variant)
 
     def run(self, plan: Plan) -> Trial:
-        cell, wanted = self.lab.run(plan), self.test
+        cell = self.lab.run(plan)
+        wanted = self.test
         stages = [stage for stage in cell.stages if stage.name == wanted.id and not wanted.suite]
         records = [
             test for test in cell.tests if (test.suite, test.id) == (wanted.suite, wanted.id)

@@ -14,10 +14,10 @@ from manycell.explain.traces.memory import Memory
 from manycell.explain.traces.pair import TracePair
 from manycell.explain.traces.trace import Extent, Trace
 from manycell.explain.traces.wording import Parting
+from manycell.instruments.tracing import CLANG
+from manycell.instruments.tracing.sites import UNIT_SHIFT
 from manycell.pipeline.plan import Plan
 from manycell.suites.kinds import KINDS
-from manycell.toolchains.tracing import CLANG
-from manycell.toolchains.tracing.sites import UNIT_SHIFT
 from manycell.toolchains.variants import TRACE, Variant
 
 _WHOLE = Extent(), Extent()
@@ -42,14 +42,16 @@ def side(subject: Subject, cell: Cell, flags: tuple[str, ...] = (), precision: s
 
 
 def _record(subject: Subject, each: Side, extent: Extent) -> _Recording:
-    plan, order = each.plan, each.plan.cell.platform.byte_order
+    plan = each.plan
+    order = each.plan.cell.platform.byte_order
     # Programs that the build runs must find no file to write to.
     if not plan.work.exists():
         subject.lab.run(replace(plan, options=replace(plan.options, build_only=True)))
     plan.work.mkdir(parents=True, exist_ok=True)
     trace.create(file := plan.work / TRACE, order, extent)
     try:
-        trial, found = subject.run(plan), None
+        trial = subject.run(plan)
+        found = None
         if trial.test and trial.cell.finished:
             found = Trace(file, TracedCode(plan.folders, trial.cell.facts), order)
     finally:
@@ -111,7 +113,8 @@ def _parting(
     subject: Subject, bad: _Recording, good: _Recording, wanted: Extents, where: str
 ) -> Parting | None:
     assert bad.trace and good.trace
-    again, both = _record(subject, good.side, wanted[1]).trace, TracePair(bad.trace, good.trace)
+    again = _record(subject, good.side, wanted[1]).trace
+    both = TracePair(bad.trace, good.trace)
     origin = parting.find(both, again) if again else None
     if good.trial.verdict == "fails" and not good.trace.is_cut:
         subject.note(f"fails in {good.side.name} too when clang builds it for tracing")
@@ -133,7 +136,8 @@ def against_aliasing(subject: Subject, unoptimised: Side, file: str) -> Parting 
     """One trace is enough, and it may pass: the rule is broken whether or not that shows."""
     if not (found := _record(subject, unoptimised, Extent(20_000)).trace):
         return None
-    sites, name = found.code.sites, found.code.name
+    sites = found.code.sites
+    name = found.code.name
     units = {number >> UNIT_SHIFT for number, site in sites.items() if name(site.file) == file}
     own = {number for number in sites if not units or number >> UNIT_SHIFT in units}
     if not (events := punning.against_aliasing(found, Memory(found), own)):

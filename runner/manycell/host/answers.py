@@ -4,8 +4,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from manycell.artifacts import magic
 from manycell.host import machine
-from manycell.system import trees
 from manycell.system.files import write_atomic
 from manycell.system.keys import digest, stamp
 from manycell.system.process import probe
@@ -27,4 +27,4 @@ def ask(program: Path, *words: str) -> str | None:
 def _is_itself(name: str, real: Path) -> bool:
     """A script, a link to ccache or a shim of Xcode may stand for another program each day."""
     is_no_launcher = f"-{name}-" in f"-{real.name}-" and real.stat().st_nlink == 1
-    return machine.host().os == "linux" and is_no_launcher and trees.is_compiled(real)
+    return machine.host().os == "linux" and is_no_launcher and magic.is_compiled(real)

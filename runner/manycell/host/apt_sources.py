@@ -13,12 +13,11 @@ from msgspec import Struct
 
 from manycell.system.errors import UsageError
 from manycell.system.files import read_text
-from manycell.system.patterns import lazy
 
 SETTING = "MANYCELL_APT_SOURCES"
 APT_FOLDER = Path("/etc/apt")
-_LINE = lazy(r"\s*deb\s+(?:\[(.*?)\]\s+)?(\S+:\S+)\s+([^\s#]+)([^#]*)")
-_ADDRESS = lazy(r"file:/\S+|https?://([^\s/\[\]]*@)?([\w.-]+|\[[\da-f:]+\])(:\d+)?(/\S*)?")
+_LINE = re.compile(r"\s*deb\s+(?:\[(.*?)\]\s+)?(\S+:\S+)\s+([^\s#]+)([^#]*)")
+_ADDRESS = re.compile(r"file:/\S+|https?://([^\s/\[\]]*@)?([\w.-]+|\[[\da-f:]+\])(:\d+)?(/\S*)?")
 
 
 class AptSource(Struct, frozen=True):

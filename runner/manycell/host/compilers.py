@@ -47,9 +47,11 @@ def identify(path: Path) -> CompilerInfo | None:
     defined = answers.ask(path, "-dM", "-E", "-x", "c", os.devnull) or ""
     macros = dict(re.findall(r"#define (\w+) (\d+)", defined))
     if "__clang_major__" in macros:
-        family, parts = "clang", ("__clang_major__", "__clang_minor__", "__clang_patchlevel__")
+        family = "clang"
+        parts = ("__clang_major__", "__clang_minor__", "__clang_patchlevel__")
     elif "__GNUC__" in macros:
-        family, parts = "gcc", ("__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__")
+        family = "gcc"
+        parts = ("__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__")
     else:
         return None
     version = ".".join(macros.get(part, "0") for part in parts)

@@ -24,7 +24,8 @@ def check(status: int) -> None:
 
 
 def uuid_of(driver: ctypes.CDLL, number: int) -> str:
-    device, raw = ctypes.c_int(), ctypes.create_string_buffer(16)
+    device = ctypes.c_int()
+    raw = ctypes.create_string_buffer(16)
     check(driver.cuDeviceGet(ctypes.byref(device), number))
     # Only the second version tells MIG instances apart; drivers before 470 lack it.
     ask = getattr(driver, "cuDeviceGetUuid_v2", None) or driver.cuDeviceGetUuid
@@ -33,7 +34,8 @@ def uuid_of(driver: ctypes.CDLL, number: int) -> str:
 
 
 def main() -> None:
-    driver, count = load(sys.argv[1:]), ctypes.c_int()
+    driver = load(sys.argv[1:])
+    count = ctypes.c_int()
     if (status := driver.cuInit(0)) != NO_DEVICE:
         check(status)
         check(driver.cuDeviceGetCount(ctypes.byref(count)))

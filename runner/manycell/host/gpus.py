@@ -28,7 +28,8 @@ class Gpu(Struct, frozen=True):
 
 
 def _described(nvml: Any, index: int) -> Gpu:
-    card, driver = nvml.nvmlDeviceGetHandleByIndex(index), nvml.nvmlSystemGetDriverVersion()
+    card = nvml.nvmlDeviceGetHandleByIndex(index)
+    driver = nvml.nvmlSystemGetDriverVersion()
     gpu = Gpu(index, nvml.nvmlDeviceGetUUID(card), nvml.nvmlDeviceGetName(card), driver)
     try:
         major, minor = nvml.nvmlDeviceGetCudaComputeCapability(card)

@@ -48,11 +48,13 @@ class RunBuilder:
             case events.CellReset():
                 cell = replace(cell, stages=[], binaries=[], warnings=[], facts={}, tools={})
                 cell = replace(cell, files=[], left_out=[])
-                self._tests[cell.id], self._benchmarks[cell.id] = {}, {}
+                self._tests[cell.id] = {}
+                self._benchmarks[cell.id] = {}
         self.cells[cell.id] = cell
 
     def _settled(self, cell: CellResult) -> CellResult:
-        tests, benchmarks = self._tests[cell.id].values(), self._benchmarks[cell.id].values()
+        tests = self._tests[cell.id].values()
+        benchmarks = self._benchmarks[cell.id].values()
         return judged(replace(cell, tests=list(tests), benchmarks=list(benchmarks)))
 
     def snapshot(self) -> Run:

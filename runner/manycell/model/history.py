@@ -11,11 +11,10 @@ from msgspec import Struct
 from manycell.model.results import LETTERS, CellResult, Run, Status
 from manycell.system.files import write_atomic
 from manycell.system.keys import digest
-from manycell.system.patterns import lazy
 
 FORMAT = 1
 NO_RECORD = " "
-_NAME = lazy(r"run-\d{8}T\d{9}-[0-9a-f]{8}\.json")
+_NAME = re.compile(r"run-\d{8}T\d{9}-[0-9a-f]{8}\.json")
 
 
 class PastCell(Struct, frozen=True):

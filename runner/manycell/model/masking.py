@@ -10,12 +10,11 @@ import msgspec
 
 from manycell.model import events
 from manycell.model.results import Finding
-from manycell.system.patterns import lazy
 
 SHORTEST = 4
 """A shorter value, such as 1 or gcc, is no secret and would be found everywhere."""
 _TEXTS = {"id", "message", "details", "output", "log", "location", "subject", "flags", "tools"}
-_PASSWORD = lazy(r"(?<=://)[^/\s@]+(?=@)")
+_PASSWORD = re.compile(r"(?<=://)[^/\s@]+(?=@)")
 
 
 def forms_of(passed: Mapping[str, str]) -> dict[str, str]:

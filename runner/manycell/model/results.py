@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
-from manycell.system.failures import UNCLASSIFIED, Failure, Kind
+from manycell.model.failures import UNCLASSIFIED, Failure, Kind
 
 FORMAT = 1
 

@@ -15,7 +15,7 @@ from manycell.pipeline.stages import Leases, Share, StageRunner, StageStopped
 from manycell.pipeline.suites import test
 from manycell.provision.store import Store
 from manycell.system.errors import Interrupted
-from manycell.system.locks import locked
+from manycell.system.locks import hold_lock
 from manycell.system.words import some
 from manycell.workspace.copy import SharedDataWritten
 
@@ -78,7 +78,7 @@ def _turn(plan: Plan, stages: StageRunner, held: ExitStack) -> Iterator[Share]:
         / "locks"
     )
     lock = locks / plan.work.name
-    held.enter_context(locked(lock, stages.leases.stop, lambda: stages.emit(waiting)))
+    held.enter_context(hold_lock(lock, stages.leases.stop, lambda: stages.emit(waiting)))
     held.callback(scrub, plan)
     with stages.leases.fetching() as share:
         yield share

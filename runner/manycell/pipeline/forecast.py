@@ -40,7 +40,8 @@ class CellForecast(Struct, frozen=True):
 
 def forecast(plan: Plan, store: Store | None = None) -> CellForecast:
     """Without a store, no registry is asked whether it has the tools."""
-    limits, found = list[Limit](), list[ResolvedBundle]()
+    limits = list[Limit]()
+    found = list[ResolvedBundle]()
     try:
         recipe = recipe_for(plan)
         needs = recipe.to_build, recipe.to_execute, recipe.for_python
@@ -74,7 +75,8 @@ def _shortfalls(recipe: Recipe, bundles: list[ResolvedBundle]) -> Iterator[Limit
 
 
 def _missing(recipe: Recipe) -> Iterator[str]:
-    plan, build = recipe.plan, recipe.plan.settings.build
+    plan = recipe.plan
+    build = recipe.plan.settings.build
     if build.system == "command":
         program = (build.command or ["make"])[0]
         fetched = recipe.programs.specs if recipe.programs else ()

@@ -24,7 +24,8 @@ class FileKeeper:
 
     def keep(self, suite: str, context: StageContext) -> None:
         """Send out the files that a suite's globs match."""
-        plan, warn = self._plan, context.provisioner.warn
+        plan = self._plan
+        warn = context.provisioner.warn
         files: dict[str, Path] = {}
         for pattern in plan.suites[suite].keep:
             found = list(self._find(pattern))

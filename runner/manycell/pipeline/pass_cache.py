@@ -6,6 +6,7 @@ show the first.
 """
 
 import os
+import re
 from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
@@ -16,25 +17,26 @@ from msgspec.structs import replace
 
 from manycell.artifacts.code_hash import code_hash
 from manycell.axes import contribution
-from manycell.build.base import BuildOutput
+from manycell.builders.base import BuildOutput
 from manycell.host import machine
 from manycell.model import events
 from manycell.pipeline.plan import Plan
 from manycell.system import trees
 from manycell.system.files import SCANNING, read_text, write_atomic
-from manycell.system.keys import code_key, digest, stamp
-from manycell.system.patterns import lazy
+from manycell.system.keys import digest, hash_own_source, stamp
 from manycell.system.process import environment
+from manycell.workspace import file_kinds
 from manycell.workspace.copy import CellCopy
 from manycell.workspace.snapshot import FileList
 
-FORMAT, FILE = 2, "last-pass.json"
-_FOR_CTEST = lazy(r"(CTest\w+|_tests|_include)\.cmake$")
-_FILE_NAME = lazy(r"(?<![\w.-])[\w.-]+\.\w+(?![\w.-])")
+FORMAT = 2
+FILE = "last-pass.json"
+_FOR_CTEST = re.compile(r"(CTest\w+|_tests|_include)\.cmake$")
+_FILE_NAME = re.compile(r"(?<![\w.-])[\w.-]+\.\w+(?![\w.-])")
 _SCRIPT_ENDINGS = (".py", ".sh", ".bat", ".ps1")
 _MOST_OUTSIDE = 100_000
 # Which files are here differs between a first build and a later one.
-_BOOKKEEPING = lazy(r"/(\.cmake|meson-(private|logs|info)|CMakeFiles|\.git)/")
+_BOOKKEEPING = re.compile(r"/(\.cmake|meson-(private|logs|info)|CMakeFiles|\.git)/")
 
 
 class _Pass(msgspec.Struct):
@@ -110,7 +112,7 @@ class PassCache:
     def _list_excused(self, output: BuildOutput) -> set[str]:
         """The settings stand for the matrix file, and the binaries for the compiled sources."""
         folders = self._plan.folders
-        files = [file for file in output.compiled if trees.is_source(file.name)]
+        files = [file for file in output.compiled if file_kinds.is_source(file.name)]
         files.append(folders.find_copy(Path(self._plan.matrix_file)))
         prefix = os.path.join(folders.copy, "")
         names = {str(file).removeprefix(prefix).replace(os.sep, "/") for file in files}
@@ -152,7 +154,8 @@ class PassCache:
 
     def _list_generated(self, output: BuildOutput) -> list[str]:
         """Return what the build has made beside its binaries. It may come from an excused file."""
-        work, backups = self._plan.work, self._copy.checkpoint.record.backups
+        work = self._plan.work
+        backups = self._copy.checkpoint.record.backups
         binaries = {os.path.relpath(file, work).replace(os.sep, "/") for file in output.files}
         return [name for name in self._made if name in backups and name not in binaries]
 
@@ -167,7 +170,11 @@ class PassCache:
         built = sorted([*output.files, *plan.folders.lib.iterdir(), *self._list_ctest_files()])
         built += [output.wheel] if output.wheel and plan.options.wheels else []
         return (
-            (code_key(), machine.description(), environment.matching(["LANG", "LC_*", "TZ", "CI"])),
+            (
+                hash_own_source(),
+                machine.description(),
+                environment.matching(["LANG", "LC_*", "TZ", "CI"]),
+            ),
             (contribution(plan.cell), msgspec.to_builtins(plan.settings)),
             (plan.options.seed, plan.options.selection),
             [(file, code_hash(file)) for file in built],
@@ -184,7 +191,7 @@ def _find_sources_in_scripts(files: FileList) -> frozenset[str]:
 
 
 def _find_source_names(text: str) -> set[str]:
-    return set(filter(trees.is_source, _FILE_NAME.findall(text)))
+    return set(filter(file_kinds.is_source, _FILE_NAME.findall(text)))
 
 
 def _is_of_suite(event: events.Event, suite: str) -> bool:

@@ -107,7 +107,8 @@ class Plan(Struct, frozen=True, dict=True):
     @cached_property
     def suites(self) -> dict[str, Suite]:
         """Those to run, with the timed ones last: they wait for a quiet machine."""
-        options, every = self.options, self.settings.suites
+        options = self.options
+        every = self.settings.suites
         names = [
             name for name in every if every[name].enabled and name in (options.suites or every)
         ]

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from manycell.axes import Cell
-from manycell.build import systems
+from manycell.builders import systems
 from manycell.config.file import Matrix
 from manycell.config.settings import BuildSystemName, Settings, Suite
 from manycell.pipeline.plan import Options, Plan
@@ -19,12 +19,11 @@ from manycell.suites import kinds
 from manycell.suites.supervisor.settings_files import pytest_settings
 from manycell.system.errors import UsageError, suggest
 from manycell.system.files import read_text
-from manycell.system.patterns import lazy
 from manycell.workspace.request import read_request
 from manycell.workspace.root import Scanner
 from manycell.workspace.snapshot import FileList, Snapshot
 
-_TAKES_A_PATH = lazy(r"-[ckmop]|--(cov|deselect|ignore|basetemp|[\w-]*(dir|path|storage))")
+_TAKES_A_PATH = re.compile(r"-[ckmop]|--(cov|deselect|ignore|basetemp|[\w-]*(dir|path|storage))")
 _NO_BUILD = (
     "{} has no CMakeLists.txt, meson.build, configure.ac, Makefile or Python package, so nothing "
     "is built. Set `build: source`, or `build: {{system: none}}`."
@@ -47,14 +46,16 @@ def make(
         warn(_NO_BUILD.format(files.folder))
         return system, source
 
-    pins, plans = lock.read(lock.path_for(matrix.path)), []
+    pins = lock.read(lock.path_for(matrix.path))
+    plans = []
     scanner = scanner or Scanner(matrix.folder, matrix.project.root, warn)
     # Without a path, pytest follows the project's own `testpaths`.
     folders = tuple(name for name in ("tests", "test") if (matrix.folder / name).is_dir())
     usual = {"tests": Suite(path=() if has_testpaths(matrix.folder) else folders)}
     for cell in cells:
         settings = matrix.settings(cell)
-        build, suites = settings.build, dict(settings.suites or usual)
+        build = settings.build
+        suites = dict(settings.suites or usual)
         snapshot = take_snapshot(scanner, replace(settings, suites=suites), matrix.path)
         if options.wheels:
             build = replace(build, system="python", fortran=False)
@@ -98,7 +99,8 @@ def has_testpaths(root: Path) -> bool:
 
 def split_pytest_args(words: Sequence[str], root: Path) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """pytest's options, and the tests that are named: those narrow the suites, and add to none."""
-    options, chosen = [], []
+    options = []
+    chosen = []
     for before, word in zip(["", *words], words, strict=False):
         file, colons, rest = word.partition("::")
         places = [place for place in (Path.cwd() / file, root / file) if os.path.exists(place)]

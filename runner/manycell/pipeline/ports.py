@@ -1,18 +1,18 @@
 """Noticing that a suite has met a port in use, which another cell's tests may have held."""
 
+import re
 from collections.abc import Iterable
 
 from manycell.model.results import GOOD, Test
 from manycell.system.errors import StartOver
-from manycell.system.patterns import lazy
 
 # In the words of glibc, musl, Windows and some servers.
-_IN_USE = lazy(
+_IN_USE = re.compile(
     r"(?i)(address|port( \d+)?)( is)?( already)? in use|Only one usage of each socket address"
     r"|WinError 10048"
 )
 # These also occur in the names and the output of tests that provoke the error, and pass.
-_ERROR_CODE = lazy(
+_ERROR_CODE = re.compile(
     r"(?i)E?ADDR_?INUSE|\b10048\b|\b(errno|error)\W{1,3}98\b|\bbind\b.*\b(fail|98\b)"
 )
 

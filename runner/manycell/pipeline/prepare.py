@@ -6,28 +6,28 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from manycell.artifacts.inspection import Inspection, gather
-from manycell.artifacts.provenance import other_compiler
+from manycell.artifacts import elf
+from manycell.artifacts.headers import is_binary_for
 from manycell.axes import COMPILER, PYTHON, SANITIZER
-from manycell.build import asserts, warnings
-from manycell.build.base import BuildOutput, BuildSteps
-from manycell.build.environment import BuildEnvironment
+from manycell.builders import asserts, warnings
+from manycell.builders.base import BuildOutput, BuildSteps
+from manycell.builders.environment import BuildEnvironment
 from manycell.host import machine
 from manycell.model import events
+from manycell.model.failures import Failure, Kind
 from manycell.model.masking import hider
 from manycell.model.results import Binary, Conclusion, Fact
 from manycell.pipeline.downloads import STALE_LOCK
+from manycell.pipeline.inspection import Inspection, gather
+from manycell.pipeline.provenance import other_compiler
 from manycell.pipeline.provision import Provisioned
 from manycell.pipeline.stages import StageContext
-from manycell.platforms.headers import is_binary_for
 from manycell.pyenv import interpreter
 from manycell.pyenv.requirements import Requirements
 from manycell.pyenv.virtualenvs import Venv, Virtualenvs
 from manycell.suites import kinds
 from manycell.suites.supervisor import setup
-from manycell.system import elf
 from manycell.system.errors import Unavailable
-from manycell.system.failures import Failure, Kind
 from manycell.system.process import environment
 from manycell.system.process.output import has_gap
 from manycell.system.words import some
@@ -76,7 +76,8 @@ def build(cell: Provisioned, context: StageContext) -> Built:
             cell.copy.save()
             _report_warnings(cell, context)
     native = kinds.has_native_tests(cell.plan.settings)
-    headers, project = output.compiled or output.with_ndebug, cell.build.folders.project
+    headers = output.compiled or output.with_ndebug
+    project = cell.build.folders.project
     if names := asserts.in_tests(output.with_ndebug, headers, project, any_program=native):
         context.emit(events.Noted(cell.plan.id, _NO_ASSERTS.format(some(names, 3))))
     for warning in suspects.list_warnings(cell.build.folders, output.files):
@@ -112,13 +113,14 @@ def _without_generators(files: list[Path], build: BuildEnvironment) -> list[Path
         hosts := [file for file in files if is_binary_for(file, machine.host())]
     ):
         return files
-    generators = [file for file in hosts if elf.interpreter(file) is not None]
+    generators = [file for file in hosts if elf.read_interpreter(file) is not None]
     is_meant = len(hosts) < len(files) and for_build.is_asked_for(build.folders.source_files)
     return [file for file in files if file not in generators] if is_meant else files
 
 
 def install(cell: Built, context: StageContext) -> Installed:
-    plan, wheel = cell.plan, cell.output.wheel
+    plan = cell.plan
+    wheel = cell.output.wheel
     try:
         maker = virtualenvs(cell, context)
     except Unavailable as why:
@@ -178,7 +180,8 @@ def _instrumentation(
     cell: Installed, binaries: Sequence[Binary], context: StageContext
 ) -> dict[str, Failure]:
     """A cell that is named after a sanitizer would pass without it."""
-    plan, problems = cell.plan, {}
+    plan = cell.plan
+    problems = {}
     if measured := sorted({name for binary in binaries for name in binary.sanitizers}):
         context.emit(events.Learned(plan.id, facts={"sanitizers": measured}))
     for name in plan.cell[SANITIZER].compiled if binaries else ():
@@ -191,7 +194,9 @@ def _instrumentation(
 
 def virtualenvs(cell: Provisioned, context: StageContext) -> Virtualenvs:
     """Of the cell's Python. Unavailable if that is not the version that the cell names."""
-    plan, provisioner, env = cell.plan, context.provisioner, cell.plain_env
+    plan = cell.plan
+    provisioner = context.provisioner
+    env = cell.plain_env
     assert cell.build.runtime and cell.recipe.python
     exe = cell.recipe.python.locate(provisioner)
     python = interpreter.examine(exe, cell.build.runtime, provisioner, env, plan.cell[PYTHON])

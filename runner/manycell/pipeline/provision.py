@@ -5,9 +5,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from manycell.axes import contribution
-from manycell.build import asserts
-from manycell.build.base import BuildSteps
-from manycell.build.environment import BuildEnvironment
+from manycell.builders import asserts
+from manycell.builders.base import BuildSteps
+from manycell.builders.environment import BuildEnvironment
 from manycell.host import machine
 from manycell.model import events
 from manycell.pipeline import variables
@@ -43,7 +43,9 @@ class Provisioned(StageValue, frozen=True):
 
 
 def provision(plan: Plan, context: StageContext) -> Provisioned:
-    recipe, provisioner, axes = recipe_for(plan), context.provisioner, contribution(plan.cell)
+    recipe = recipe_for(plan)
+    provisioner = context.provisioner
+    axes = contribution(plan.cell)
     if plan.options.recreate_before:
         remove(plan.work)
     empty_folder(plan.folders.tmp)
@@ -116,7 +118,8 @@ def _runtime(
 
 
 def _described(recipe: Recipe, steps: BuildSteps) -> events.Learned:
-    build, provisioner = steps.build, steps.provisioner
+    build = steps.build
+    provisioner = steps.provisioner
 
     def compile_in(command: Argv, folder: Path) -> None:
         command = [*command, *dialects.words(build.dialect.object_file, facts.OBJECT)]
@@ -125,10 +128,12 @@ def _described(recipe: Recipe, steps: BuildSteps) -> events.Learned:
     plain = build.compilers.plain
     measured = facts.measure(plain, build.flags()["CFLAGS"], provisioner, compile_in)
     facts.check(measured, recipe.plan.cell)
-    settings, compiler = build.settings, f"{measured['compiler']} ({build.compilers.origin})"
+    settings = build.settings
+    compiler = f"{measured['compiler']} ({build.compilers.origin})"
     tools = {"compiler": compiler, "build system": str(settings.system)}
     if toolkit := build.toolkit:
-        measured["cuda"], tools["cuda"] = toolkit.version, f"{toolkit.version} ({toolkit.origin})"
+        measured["cuda"] = toolkit.version
+        tools["cuda"] = f"{toolkit.version} ({toolkit.origin})"
     if recipe.runtime and build.runtime:
         running = {"emulator": build.runtime.origin, "programs start through": recipe.runtime.start}
         tools |= {name: words for name, words in running.items() if words}

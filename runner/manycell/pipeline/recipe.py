@@ -8,15 +8,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.axes import CPU, CUDA, LIBC, PYTHON, SANITIZER, contribution
-from manycell.build import systems
-from manycell.build.base import BuildSystem
-from manycell.build.tools import lacking
+from manycell.builders import systems
+from manycell.builders.base import BuildSystem
+from manycell.builders.tools import lacking
 from manycell.host import gpus, machine
 from manycell.model.results import Binary
 from manycell.pipeline.plan import Plan
 from manycell.provision import native_deps
 from manycell.provision.bundle import Bundle
-from manycell.pyenv import drivers, sources
+from manycell.pyenv import drivers, python_source, sources
 from manycell.runtimes import choice as runtimes
 from manycell.runtimes import sanitized
 from manycell.runtimes.base import RuntimeSource
@@ -40,7 +40,7 @@ class Recipe(Struct, frozen=True, dict=True):
     """For the build machine's PATH."""
     to_build: list[Bundle]
     runtime: RuntimeSource | None
-    python: sources.PythonSource | None
+    python: python_source.PythonSource | None
     shortfall: str
     """Why there is no runtime, or no Python."""
     sanitizer: sanitized.SanitizerSource | None = None
@@ -54,7 +54,8 @@ class Recipe(Struct, frozen=True, dict=True):
     @cached_property
     def has_drivers(self) -> bool:
         """Whether a build system's tests need the cell's Python in the place of the host's."""
-        cell, suites = self.plan.cell, self.plan.suites.values()
+        cell = self.plan.cell
+        suites = self.plan.suites.values()
         is_apart = cell.platform != machine.host() or cell[CPU] or cell[LIBC] or self.sanitizer
         is_native = any(not (kinds.needs_python(suite) or suite.command) for suite in suites)
         is_possible = self.python and machine.host().system.has_posix_tools
@@ -82,7 +83,8 @@ class Recipe(Struct, frozen=True, dict=True):
         """Those that can run the cell's device code."""
         if not self.cuda or self.no_gpu:
             return []
-        usable, toolkit = gpus.usable(self.plan.options.device), self.cuda.version
+        usable = gpus.usable(self.plan.options.device)
+        toolkit = self.cuda.version
         return [gpu for gpu in usable if not gpus.why_no_code(toolkit, gpu, self.sm_targets)]
 
     @property
@@ -107,7 +109,7 @@ class Recipe(Struct, frozen=True, dict=True):
 
 def _system(plan: Plan) -> BuildSystem:
     if plan.options.wheels:
-        from manycell.build.ready_made import ReadyMade
+        from manycell.builders.ready_made import ReadyMade
 
         return ReadyMade(
             plan.matrix_folder / plan.options.wheels, plan.cell.platform, plan.cell[LIBC]
@@ -120,10 +122,8 @@ def _system(plan: Plan) -> BuildSystem:
 
 def _programs(plan: Plan, system: BuildSystem, host_tools: bool) -> Bundle | None:
     build = plan.settings.build
-    source, has_make = (
-        plan.folders.source_files,
-        any(suite.kind == "make" for suite in plan.suites.values()),
-    )
+    source = plan.folders.source_files
+    has_make = any(suite.kind == "make" for suite in plan.suites.values())
     usual = [*system.programs(build, source, host_tools), *lacking(["make"] * has_make, host_tools)]
     if lacking(["pkg-config"], host_tools) and source.scripts_mention(_PKG_CONFIG):
         usual.append("pkg-config")
@@ -140,18 +140,24 @@ def _programs(plan: Plan, system: BuildSystem, host_tools: bool) -> Bundle | Non
 
 def recipe_for(plan: Plan, host_tools: bool = True) -> Recipe:
     """Unavailable if this host cannot build the cell."""
-    settings, cell, root = plan.settings, plan.cell, plan.matrix_folder
+    settings = plan.settings
+    cell = plan.cell
+    root = plan.matrix_folder
     host_tools = host_tools and machine.uses_host_tools()
-    fortran, toolkit = bool(settings.build.fortran), None
+    fortran = bool(settings.build.fortran)
+    toolkit = None
     if version := cell[CUDA]:
         given = root / os.path.expanduser(settings.cuda_root) if settings.cuda_root else None
         toolkit = cuda.choose(version, cell.platform, given, host_tools)
-    libc, source = sanitized.programs.libc_for(cell, host_tools), plan.folders.source_files
+    libc = sanitized.programs.libc_for(cell, host_tools)
+    source = plan.folders.source_files
     toolchain = toolchains.choose(
         cell, settings.compilers, root, fortran, host_tools, toolkit, libc, source
     )
     system = _system(plan)
-    runtime, python, shortfall = None, None, ""
+    runtime = None
+    python = None
+    shortfall = ""
     try:
         runtime = runtimes.choose(cell, host_tools, libc)
         python = sources.given(settings.interpreter, root)

@@ -11,18 +11,18 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from manycell.axes import LIBC
+from manycell.diagnosis.symptoms import Failed, classified
 from manycell.host import machine
 from manycell.host.gpus import Gpu
 from manycell.model import events
+from manycell.model.failures import Failure, Kind, get_failure
 from manycell.model.masking import masked
 from manycell.model.results import BAD, Conclusion, Stage
-from manycell.model.symptoms import Failed, classified
 from manycell.pipeline.plan import Plan
 from manycell.pipeline.users_paths import UsersPaths
 from manycell.provision.provisioner import Provisioner
 from manycell.provision.store import Store
 from manycell.system import errors
-from manycell.system.failures import Failure, Kind
 from manycell.system.process import Launcher, environment
 from manycell.system.process.output import printable, shorten
 
@@ -81,7 +81,10 @@ class StageStopped(Exception):
 class StageRunner:
     def __init__(self, plan: Plan, leases: Leases, store: Store, send: events.Emit) -> None:
         """`send` takes events that have been masked and classified."""
-        self.cell, self.leases, self.store, self.send = plan.id, leases, store, send
+        self.cell = plan.id
+        self.leases = leases
+        self.store = store
+        self.send = send
         platform = plan.cell.platform
         is_apart = platform.system is not machine.host().system or plan.cell[LIBC]
         self._other_libc = bool(is_apart)
@@ -127,7 +130,9 @@ class StageRunner:
         lease: Lease = nullcontext(Share()),
         kind: str = "",
     ) -> After:
-        started, after, context = None, None, self.context(Share())
+        started = None
+        after = None
+        context = self.context(Share())
         with ExitStack() as leased:
             try:
                 context = self.context(leased.enter_context(lease))
@@ -138,7 +143,8 @@ class StageRunner:
                 raise
             except Exception as error:
                 ended = _concluded(error)
-            message, output = printable(ended.message), shorten(printable(ended.output), 1 << 15)
+            message = printable(ended.message)
+            output = shorten(printable(ended.output), 1 << 15)
             launcher = context.provisioner.launcher
             work, waiting = self._times(started, launcher.waiting.seconds)
             stage = Stage(name, ended.status, work, message, output, waiting_seconds=waiting)
@@ -150,7 +156,8 @@ class StageRunner:
 
     def _times(self, started: float | None, paused: float) -> tuple[float, float]:
         """Work, and waiting: all other time since the last stage, whoever asked for the lease."""
-        last, self._last_end = self._last_end, time.monotonic()
+        last = self._last_end
+        self._last_end = time.monotonic()
         work = max(self._last_end - started - paused, 0) if started else 0
         return round(work, 3), round(max(self._last_end - last - work, 0), 3)
 
@@ -162,7 +169,9 @@ def _concluded(error: Exception) -> Conclusion:
         case errors.Unavailable():
             return Conclusion("skipped", str(error))
         case errors.StageError():
-            return Conclusion("failed", str(error), error.output, error.location, error.failure)
+            return Conclusion(
+                "failed", str(error), error.output, error.location, get_failure(error)
+            )
         case errors.ManycellError():
             return Conclusion("failed", str(error))
         case OSError():

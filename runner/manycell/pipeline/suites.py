@@ -35,7 +35,8 @@ _PORT_IN_USE = (
 
 
 def test(cell: Inspected, stages: StageRunner) -> None:
-    plan, build = cell.plan, cell.build
+    plan = cell.plan
+    build = cell.build
     if plan.options.build_only or not build.runtime:
         only = plan.options.build_only and "--build-only; leave it out to run the tests"
         stage = Stage(NOT_EXECUTED, "skipped", 0, only or cell.shortfall)
@@ -55,7 +56,8 @@ def test(cell: Inspected, stages: StageRunner) -> None:
 
 def _run_suites(cell: Inspected, stages: StageRunner, cache: PassCache) -> list[events.Event]:
     """The results go out as they come, so that a killed run keeps them. They are also returned."""
-    plan, happened = cell.plan, list[events.Event]()
+    plan = cell.plan
+    happened = list[events.Event]()
 
     def send(event: events.Event) -> None:
         happened.append(event)
@@ -79,7 +81,8 @@ def _run_suite_stage(
     name: str, cell: Inspected, stages: StageRunner, keeper: kept_files.FileKeeper
 ) -> None:
     """Run a suite beside the other cells, and again alone if it meets a port in use."""
-    suite, gpus = cell.plan.suites[name], cell.recipe.gpus
+    suite = cell.plan.suites[name]
+    gpus = cell.recipe.gpus
 
     def run(lease: Lease, *, is_alone: bool) -> None:
         def step(cell: Inspected, context: StageContext) -> StageValue:
@@ -106,12 +109,15 @@ def _run_suite_stage(
 def _run_suite(
     name: str, cell: Inspected, context: StageContext, ports_watch: ports.PortWatch
 ) -> StageValue:
-    plan, bad, seen = cell.plan, set[str](), list[str]()
+    plan = cell.plan
+    bad = set[str]()
+    seen = list[str]()
     if kinds.needs_python(plan.suites[name]) and not cell.venv:
         raise Unavailable(cell.shortfall)
 
     run = suite_context(name, cell, context)
-    watch, selection = run.watch, run.selection
+    watch = run.watch
+    selection = run.selection
 
     def report(tests: list[Test], benchmarks: list[Benchmark]) -> None:
         ports_watch.look_at(tests)
@@ -167,10 +173,15 @@ def _list_home_variables(cell: Inspected) -> dict[str, str]:
 
 
 def suite_context(name: str, cell: Inspected, context: StageContext) -> SuiteContext:
-    plan, recipe, build, share = cell.plan, cell.recipe, cell.build, context.share
-    settings, runtime = plan.settings, build.runtime
+    plan = cell.plan
+    recipe = cell.recipe
+    build = cell.build
+    share = context.share
+    settings = plan.settings
+    runtime = build.runtime
     assert recipe.runtime and runtime
-    seed, work = plan.options.seed, build.folders.work
+    seed = plan.options.seed
+    work = build.folders.work
     env = {"PYTHONHASHSEED": str(seed % 2**32), **build.env, "MANYCELL_SEED": str(seed)}
     env |= _list_home_variables(cell)
     # A suite may compile too.

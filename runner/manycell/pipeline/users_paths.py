@@ -4,10 +4,10 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from manycell.diagnosis.symptoms import Failed
 from manycell.model import events
+from manycell.model.failures import Failure, Kind
 from manycell.model.results import BAD, Stage, Test
-from manycell.model.symptoms import Failed
-from manycell.system.failures import Failure, Kind
 from manycell.system.process.output import printable
 from manycell.workspace.folders import CellFolders
 from manycell.workspace.left_out import MissingFileFinder

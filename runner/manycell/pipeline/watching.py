@@ -19,7 +19,8 @@ _WHOLE_STACKS = "fast_unwind_on_malloc=0:malloc_context_size=12:start_deactivate
 
 
 def watch_for(cell: Inspected, env: Mapping[str, str]) -> SanitizerWatch | None:
-    build, chosen = cell.build, cell.plan.cell[SANITIZER]
+    build = cell.build
+    chosen = cell.plan.cell[SANITIZER]
     built_with = {name for binary in cell.binaries for name in binary.sanitizers}
     compiled = [name for name in COMPILED if name in built_with or name in chosen.names]
     others = () if chosen.gpu_tool and cell.recipe.no_gpu else chosen.names
@@ -44,7 +45,9 @@ def _for_python(
 ) -> dict[str, object]:
     """plugin/sanitized.py reads this."""
     assert cell.venv
-    active, python, files = settings.active, cell.venv.python, _libraries(cell, settings.active)
+    active = settings.active
+    python = cell.venv.python
+    files = _libraries(cell, settings.active)
     # A free-threaded Python has a heap of its own, in which no pointer would be seen.
     uses_malloc = not python.traits.free_threaded
     env = settings.variables("python", options)
@@ -71,6 +74,7 @@ def _libraries(cell: Inspected, active: Sanitizers) -> list[Path]:
 
 def _with_cxx(cell: Inspected, files: list[Path]) -> list[Path]:
     """ASan looks for C++'s `throw` as it starts, and aborts at the first if there was none."""
-    name, build = "libstdc++.so.6", cell.build
+    name = "libstdc++.so.6"
+    build = cell.build
     own = not build.foreign and own_file(build.compilers.plain.c, name, build.platform)
     return [*files, own or Path(name)]

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from manycell.platforms.systems import SYSTEMS, System
 
-USUAL_PYTHON, NEWER_PYTHON = "3.11", "3.13"
+USUAL_PYTHON = "3.11"
+NEWER_PYTHON = "3.13"
 """Those of Debian 12 and 13, which are all that is to be had for most other processors."""
 NEWER_RELEASE = "trixie"
 OLDER_NUMPY = "1.24.2"

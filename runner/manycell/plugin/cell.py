@@ -42,16 +42,20 @@ class CellFixture:
         if isinstance(value, (bytes, bytearray)):
             long = len(value) > LONGEST_BYTES
             text = f"sha256:{hashlib.sha256(value).hexdigest()}" if long else value.hex()
-            kind, values = "bytes", [text]
+            kind = "bytes"
+            values = [text]
         elif isinstance(value, str) or not isinstance(value, (Iterable, ctypes.Array)):
-            kind, values = "number", [_exact(value)]
+            kind = "number"
+            values = [_exact(value)]
         else:
-            kind, values = "numbers", [_exact(item) for item in value]
+            kind = "numbers"
+            values = [_exact(item) for item in value]
         entry = {"name": str(name), "kind": kind, "values": values, "ulps": ulps}
         self._agreements.append({**entry, "single": _is_single(value)})
 
     def take_agreements(self) -> list[dict[str, Any]]:
-        taken, self._agreements = self._agreements, []
+        taken = self._agreements
+        self._agreements = []
         return taken
 
 

@@ -20,7 +20,8 @@ _NOT_FOR_PYTEST = (".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hpp", ".f", ".f90
 
 def failure(report: Any, root: str) -> dict[str, Any]:
     """What a report says went wrong."""
-    text, crash = report.longreprtext, getattr(report.longrepr, "reprcrash", None)
+    text = report.longreprtext
+    crash = getattr(report.longrepr, "reprcrash", None)
     marked = [line[1:].strip() for line in text.splitlines() if line.startswith("E ")]
     message = crash.message if crash else (marked or text.splitlines() or [""])[-1]
     entries = getattr(getattr(report.longrepr, "reprtraceback", None), "reprentries", [])
@@ -70,7 +71,8 @@ def _covers(name: str, patterns: list[str]) -> bool:
 
 class Collection:
     def __init__(self, orders: dict[str, Any], journal: Journal) -> None:
-        self._orders, self._journal = orders, journal
+        self._orders = orders
+        self._journal = journal
         self._deselected = 0
         self._files: dict[Path, str] = {}
         self.names: dict[pytest.Item, str] = {}
@@ -123,7 +125,8 @@ class Collection:
         start = self._journal.position()
         self._journal.write("collecting", id=name, at=start)
         result: Any = yield
-        report, spans = result.get_result(), [start, self._journal.position()]
+        report = result.get_result()
+        spans = [start, self._journal.position()]
         if report.failed:
             problem = failure(report, self._orders["root"])
             self._journal.write("ended", id=name or ".", outcome="error", spans=spans, **problem)
@@ -156,7 +159,8 @@ class Collection:
 
     def _rename(self, items: list[pytest.Item]) -> None:
         """Ids from a clock or a UUID differ in each process, and then only their places tell."""
-        earlier, now = defaultdict(list), defaultdict(list)
+        earlier = defaultdict(list)
+        now = defaultdict(list)
         for name in self._orders["earlier"] or ():
             earlier[name.partition("[")[0]].append(name)
         for item in items if earlier else ():

@@ -9,7 +9,8 @@ from contextlib import suppress
 from ctypes import byref, c_char_p, c_int, c_void_p
 from typing import Any
 
-_MEMORY_KHZ, _BUS_BITS = 36, 37
+_MEMORY_KHZ = 36
+_BUS_BITS = 37
 # After cudaDeviceReset, the context that it has ended is still the thread's current one.
 _CONTEXT_IS_GONE = 201, 709
 
@@ -43,13 +44,15 @@ class Driver:
         ]
 
     def _is_active(self, device: c_int) -> bool:
-        flags, active = c_int(), c_int()
+        flags = c_int()
+        active = c_int()
         failed = self._cuda.cuDevicePrimaryCtxGetState(device, byref(flags), byref(active))
         return bool(active.value) and not failed
 
     def _wait_for_primary(self, device: c_int) -> int:
         """The CUDA runtime, and all that is built on it, works in this context."""
-        cuda, context = self._cuda, c_void_p()
+        cuda = self._cuda
+        context = c_void_p()
         if code := cuda.cuDevicePrimaryCtxRetain(byref(context), device):
             return int(code)
         if not (code := cuda.cuCtxPushCurrent_v2(context)):
@@ -60,7 +63,8 @@ class Driver:
 
     def _wait_for_stack(self) -> int:
         """The contexts that this thread has made or pushed."""
-        cuda, context = self._cuda, c_void_p()
+        cuda = self._cuda
+        context = c_void_p()
         if cuda.cuCtxGetCurrent(byref(context)) or not context:
             return 0
         if (code := cuda.cuCtxSynchronize()) in _CONTEXT_IS_GONE:
@@ -79,7 +83,8 @@ class Driver:
             raise DeviceFault(self._described(code))
 
     def _described(self, code: int) -> str:
-        name, words = c_char_p(), c_char_p()
+        name = c_char_p()
+        words = c_char_p()
         self._cuda.cuGetErrorName(code, byref(name))
         self._cuda.cuGetErrorString(code, byref(words))
         said = b": ".join(filter(None, [name.value, words.value])).decode("ascii", "replace")
@@ -98,7 +103,9 @@ class Driver:
         """The name of the one in use, and the bytes that its memory can move in a second."""
         devices = self._devices()
         for device in [*filter(self._is_active, devices), *devices][:1]:
-            name, khz, bits = ctypes.create_string_buffer(256), c_int(), c_int()
+            name = ctypes.create_string_buffer(256)
+            khz = c_int()
+            bits = c_int()
             self._cuda.cuDeviceGetName(name, len(name), device)
             self._cuda.cuDeviceGetAttribute(byref(khz), _MEMORY_KHZ, device)
             self._cuda.cuDeviceGetAttribute(byref(bits), _BUS_BITS, device)

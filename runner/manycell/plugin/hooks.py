@@ -53,12 +53,16 @@ def pytest_runtest_setup() -> None:
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_cmdline_main(config: pytest.Config) -> Iterator[None]:
     """Set here, these beat a project's addopts, and do no harm where a plugin is turned off."""
-    option, measure = config.option, ORDERS["measure"]
+    option = config.option
+    measure = ORDERS["measure"]
     option.maxworkerrestart = "0"
-    option.benchmark_disable, option.benchmark_enable = not measure, measure
+    option.benchmark_disable = not measure
+    option.benchmark_enable = measure
     option.benchmark_storage = os.path.join(ORDERS["work"], "benchmarks")
     if ORDERS["serial"]:
-        option.numprocesses, option.dist, option.tx = 0, "no", []
+        option.numprocesses = 0
+        option.dist = "no"
+        option.tx = []
     if not measure:
         option.benchmark_only = False
     if getattr(option, "hypothesis_seed", "absent") is None:

@@ -37,7 +37,8 @@ class Journal:
         self._events = os.open(f"{self._base}.events", _APPEND)
         self._helper = ctypes.CDLL(orders["helper"]) if orders["helper"] else None
         self._high_addresses = orders["high_addresses"]
-        self._exit, os._exit = os._exit, self._traced_exit
+        self._exit = os._exit
+        os._exit = self._traced_exit
         atexit.register(self._disarm)
         self.watch_for_crashes()
         for stream in () if orders.get("attended") else (1, 2):

@@ -17,7 +17,9 @@ class Outcomes:
     def __init__(
         self, orders: dict[str, Any], journal: Journal, collection: Collection, cell: CellFixture
     ) -> None:
-        self._orders, self._journal, self._names = orders, journal, collection.names
+        self._orders = orders
+        self._journal = journal
+        self._names = collection.names
         self._failures = 0
         self._cell = cell
         self._test: dict[str, Any] | None = None
@@ -30,7 +32,8 @@ class Outcomes:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Iterator[None]:
-        name, gpu = self._names[item], bool(item.get_closest_marker("gpu"))
+        name = self._names[item]
+        gpu = bool(item.get_closest_marker("gpu"))
         # In this order: once the supervisor has made the file, it knows of every test that runs.
         self._journal.write("started", id=name, at=self._journal.position())
         if self._journal.must_stop:

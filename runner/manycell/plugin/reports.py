@@ -14,8 +14,10 @@ from .journal import REAL, Journal
 
 class Reports:
     def __init__(self, orders: dict[str, Any], journal: Journal) -> None:
-        self._folder, self._leaks = orders["reports"], orders["leaks"]
-        self._answers, self._journal = orders["folder"], journal
+        self._folder = orders["reports"]
+        self._leaks = orders["leaks"]
+        self._answers = orders["folder"]
+        self._journal = journal
         self._size = self._asked = 0
         atexit.unregister(sanitized.find_leaks)
 
@@ -23,7 +25,8 @@ class Reports:
         names = REAL.listdir(self._folder)
         size = sum(REAL.stat(f"{self._folder}/{name}").st_size for name in names)
         if size != self._size or leaks:
-            self._size, self._asked = size, self._asked + 1
+            self._size = size
+            self._asked = self._asked + 1
             self._journal.write("reported", number=self._asked, leaks=leaks)
             while not REAL.access(f"{self._answers}/read-{self._asked}", 0):
                 REAL.sleep(0.005)

@@ -54,7 +54,8 @@ def _addresses() -> list[int]:
     modules = (getattr(module, "__dict__", {}) for module in list(sys.modules.values()))
     own = [names for names in modules if str(names.get("__file__")).startswith(_orders["root"])]
     own = [names for names in own if "site-packages" not in names["__file__"]]
-    waiting, found = [*gc.get_objects(), *own, *(x for names in own for x in names.values())], []
+    waiting = [*gc.get_objects(), *own, *(x for names in own for x in names.values())]
+    found = []
     while waiting:
         inner = gc.get_referents(*waiting)
         found += [each for each in inner if type(each) is int and 4096 < each <= 2 * sys.maxsize]

@@ -9,8 +9,8 @@ from manycell.axes import LIBC, Cell, contribution
 from manycell.config.settings import NativeDeps
 from manycell.host import machine
 from manycell.platforms.platform import REFERENCE
-from manycell.provision import debian
 from manycell.provision.bundle import Bundle
+from manycell.provision.debian import tree
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import Unavailable
 
@@ -47,7 +47,8 @@ def bundles(deps: NativeDeps, cell: Cell) -> Iterator[Bundle]:
         yield Bundle(", ".join(deps.conda), "conda", specs, platform.conda, setting="native_deps")
     if deps.debian:
         # Debian's libraries for another system are filed under the host's processor.
-        name, architecture = ", ".join(deps.debian), platform.debian or machine.host().debian
+        name = ", ".join(deps.debian)
+        architecture = platform.debian or machine.host().debian
         yield Bundle(
             name,
             "debian",
@@ -61,15 +62,18 @@ def bundles(deps: NativeDeps, cell: Cell) -> Iterator[Bundle]:
 
 def prepare(deps: NativeDeps, cell: Cell, provisioner: Provisioner) -> SearchPaths:
     platform = cell.platform
-    roots, includes, libraries = list[Path](), list[Path](), list[Path]()
+    roots = list[Path]()
+    includes = list[Path]()
+    libraries = list[Path]()
     for bundle in bundles(deps, cell):
         folder = provisioner.get(bundle)
         if bundle.registry == "conda":
             own = [folder / platform.system.conda_prefix, *sorted(folder.glob("targets/*"))]
         elif platform.debian:
-            own, multiarch = [folder / "usr"], folder / "usr/include" / platform.multiarch
+            own = [folder / "usr"]
+            multiarch = folder / "usr/include" / platform.multiarch
             includes += [multiarch, *sorted(multiarch.glob("openblas-*"))]
-            libraries += debian.library_folders(folder, platform)
+            libraries += tree.library_folders(folder, platform)
         else:
             own = [folder / "usr" / platform.triple]
         roots += own

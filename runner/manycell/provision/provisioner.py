@@ -11,8 +11,8 @@ from msgspec import Struct
 from manycell.provision.bundle import Bundle
 from manycell.provision.store import DownloadReport, Store
 from manycell.system.files import write_atomic
-from manycell.system.keys import code_key, digest
-from manycell.system.locks import locked
+from manycell.system.keys import digest
+from manycell.system.locks import hold_lock
 from manycell.system.process import Launcher
 
 Tool = TypeVar("Tool")
@@ -48,18 +48,22 @@ class Provisioner(Struct, frozen=True):
         inputs: object,
         make: Callable[[Path], object],
         *,
-        renew: Callable[[Path], object] | None = None,
+        version: int,
+        made_after: float = 0,
     ) -> Path:
-        """A folder of the cache that `make` fills, once for these inputs and for its own code."""
-        package = str(getattr(make, "func", make).__module__).split(".")[1:2]
-        key = digest(inputs, code_key("".join(package)))
+        """Return a folder of the cache that `make` fills, once for these inputs and this version.
+
+        `inputs` names all that the result depends on. Raise `version` when `make` changes it.
+        A folder that is older than the time `made_after` is made again.
+        """
+        key = digest(name, version, inputs)
         folder = self.store.cache / "derived" / f"{name}-{key[:10]}"
-        return self.store.ensure(folder, key, make, self.launcher, self.warn, renew)
+        return self.store.ensure(folder, key, make, self.launcher, self.warn, made_after)
 
     @contextmanager
     def reading(self, folder: Path) -> Iterator[None]:
         """Keep other cells and runs from making a derived folder anew."""
-        lock = locked(folder.with_name(f"{folder.name}.lock"), self.launcher.stop)
+        lock = hold_lock(folder.with_name(f"{folder.name}.lock"), self.launcher.stop)
         with ExitStack() as held:
             with self.launcher.waiting:
                 held.enter_context(lock)
@@ -72,4 +76,4 @@ class Provisioner(Struct, frozen=True):
             for file, text in texts.items():
                 write_atomic(folder / file, text, executable=True)
 
-        return self.derive(name, (texts, inputs), make)
+        return self.derive(name, (texts, inputs), make, version=1)

@@ -29,7 +29,8 @@ class PyPI:
     def _compile(self, name: str, specs: Sequence[str], launcher: Launcher) -> list[Any]:
         self._cache.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=self._cache) as folder:
-            wanted, locked = Path(folder, "wanted.in"), Path(folder, "pylock.toml")
+            wanted = Path(folder, "wanted.in")
+            locked = Path(folder, "pylock.toml")
             wanted.write_text("\n".join(specs))
             arguments = ["pip", "compile", "-q", "--only-binary=:all:", f"-o{locked}", str(wanted)]
             uv.run(f"looking up {name} on PyPI", arguments, launcher, self._cache)

@@ -20,9 +20,9 @@ from manycell.provision.bundle import Bundle, Package, Registry
 from manycell.provision.clients import with_attempts
 from manycell.system.errors import NotInRegistry, StageError, Unavailable
 from manycell.system.files import write_atomic
-from manycell.system.folders import ensure_folder, is_complete
+from manycell.system.folders import ensure_folder, expire, is_complete
 from manycell.system.keys import digest, sha256
-from manycell.system.locks import locked
+from manycell.system.locks import hold_lock
 from manycell.system.process import Launcher
 
 Warn = Callable[[str], object]
@@ -44,7 +44,9 @@ class Store:
     def __init__(
         self, cache: Path, *, offline: bool = False, pins: Mapping[str, list[Package]] | None = None
     ) -> None:
-        self.cache, self.offline, self._pins = cache, offline, pins or {}
+        self.cache = cache
+        self.offline = offline
+        self._pins = pins or {}
         self._registries: dict[str, Registry] = {}
         self._answers: dict[Bundle, ResolvedBundle | Unavailable | StageError] = {}
         self._checked: set[Path] = set()
@@ -53,12 +55,13 @@ class Store:
 
     def _registry(self, bundle: Bundle) -> Registry:
         """A run that has all its tools imports no client."""
-        from manycell.provision import archive, conda, debian, pypi
+        from manycell.provision import archive, conda, pypi
+        from manycell.provision.debian import registry
 
         clients: dict[str, Registry] = {
             "conda": conda.Conda(self.cache),
             "pypi": pypi.PyPI(self.cache),
-            "debian": debian.Debian(self.cache),
+            "debian": registry.Debian(self.cache),
             "archive": archive.Archives(),
         }
         return self._registries.setdefault(bundle.registry, clients[bundle.registry])
@@ -160,17 +163,19 @@ class Store:
         make: Callable[[Path], object],
         launcher: Launcher,
         warn: Warn,
-        renew: Callable[[Path], object] | None = None,
+        made_after: float = 0,
     ) -> Path:
-        """A folder of the cache, checked for damage once in each run. `renew` may expire it."""
+        """Return a folder of the cache, which is checked for damage once in each run."""
 
         def on_damage(what: str) -> None:
             warn(f"{folder} was damaged ({what}), so it is fetched or made again.")
 
-        if renew or folder not in self._checked or not is_complete(folder, key):
-            with launcher.waiting, locked(folder.with_name(f"{folder.name}.lock"), launcher.stop):
-                if renew:
-                    renew(folder)
+        if made_after or folder not in self._checked or not is_complete(folder, key):
+            with (
+                launcher.waiting,
+                hold_lock(folder.with_name(f"{folder.name}.lock"), launcher.stop),
+            ):
+                expire(folder, made_after)
                 if folder not in self._checked or not is_complete(folder, key):
                     self._checked.add(ensure_folder(folder, key, make, on_damage))
                     layout.note_use(folder)
@@ -203,7 +208,7 @@ class Store:
         self, bundle: Bundle, package: Package, launcher: Launcher, progress: Callable[[int], None]
     ) -> Path:
         file = self._file(package)
-        with locked(file.with_name("lock"), launcher.stop):
+        with hold_lock(file.with_name("lock"), launcher.stop):
             if file.exists() and package.sha256 in ("", sha256(file)):
                 return file
             file.unlink(missing_ok=True)

@@ -22,7 +22,8 @@ _FROM_PIP = {
 
 
 def _pip_index() -> str | None:
-    home, settings = Path.home(), configparser.RawConfigParser()
+    home = Path.home()
+    settings = configparser.RawConfigParser()
     files = ["/etc/pip.conf", home / ".pip/pip.conf", home / ".config/pip/pip.conf"]
     files += [Path(os.environ.get("APPDATA", home), "pip/pip.ini")]
     with suppress(configparser.Error, UnicodeError):

@@ -40,7 +40,8 @@ def download(
         shutil.copyfile(url2pathname(urlsplit(url).path), to)
         return
     # The transfer has a thread of its own, so that a silent server cannot delay Ctrl-C.
-    ended, deadline = Future[None](), time.monotonic() + download_seconds()
+    ended = Future[None]()
+    deadline = time.monotonic() + download_seconds()
     with to.open("wb") as file:
         arguments = shown(url), _in_address(url) or login or _from_netrc(url), proxy, file, ended
         threading.Thread(target=_transfer, args=arguments, daemon=True).start()

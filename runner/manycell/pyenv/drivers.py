@@ -4,6 +4,7 @@ A build notes which Python it has found, and also runs generators with it. So it
 is the host's Python during the build, and the cell's during a suite.
 """
 
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -11,13 +12,12 @@ from pathlib import Path
 from manycell.host import machine
 from manycell.pyenv.virtualenvs import Venv
 from manycell.system.files import write_atomic
-from manycell.system.patterns import lazy
 from manycell.system.scripts import wrapper
 from manycell.workspace.snapshot import FileList
 
 NAME = "python3"
 _VARIABLE = "MANYCELL_DRIVER_PYTHON"
-_LOADS = lazy(r"\b(CDLL|cdll\.LoadLibrary|ffi\.dlopen)\(")
+_LOADS = re.compile(r"\b(CDLL|cdll\.LoadLibrary|ffi\.dlopen)\(")
 
 
 @lru_cache(maxsize=8)

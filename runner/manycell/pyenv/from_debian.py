@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from packaging.utils import canonicalize_name
 
 from manycell.platforms.platform import Platform
-from manycell.provision import debian
 from manycell.provision.bundle import Bundle
+from manycell.provision.debian import tree
 from manycell.provision.provisioner import Provisioner
 from manycell.system.files import remove
 from manycell.toolchains import sysroot
@@ -37,7 +37,7 @@ class DebianPackage(Struct, frozen=True):
         )
         provisioner.launcher.log.note(f"PyPI has no wheel of {name}; taking Debian's {package}")
         folder = root / "usr/lib/python3/dist-packages"
-        return cls(name, folder, debian.library_folders(root, platform))
+        return cls(name, folder, tree.library_folders(root, platform))
 
     def brings(self, name: str) -> "DebianPackage | None":
         """Another that came with it. Debian may know that by another name, as pyerfa by erfa."""

@@ -1,7 +1,7 @@
 """Installing Python packages for a target, for which PyPI may have no wheels."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,11 +15,10 @@ from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.from_debian import DebianPackage
 from manycell.pyenv.interpreter import Python
 from manycell.system.errors import StageError, Unavailable
-from manycell.system.files import survey, write_atomic
-from manycell.system.patterns import lazy
+from manycell.system.files import write_atomic
 from manycell.system.process import Argv
 
-_NO_WHEEL = lazy(
+_NO_WHEEL = re.compile(
     r"(?:[Ww]heels are required for|[Ww]heels are available for|wheels? for) `([\w.-]+)`"
     r"|([\w.-]+)\S*\s+ha(?:s|ve)\s+no\s+(?:usable\s+)?wheels"
 )
@@ -41,9 +40,12 @@ class Installer(Struct, frozen=True):
     """For packages that have to be compiled."""
 
     def uv(self, what: str, action: str, arguments: Argv) -> str:
-        store, platform = self.provisioner.store, self.python.runtime.platform
-        exe, site = self.python.in_venv(self.venv), self.python.site_packages(self.venv)
-        native, installs = self.python.runs_on_host, action == "install"
+        store = self.provisioner.store
+        platform = self.python.runtime.platform
+        exe = self.python.in_venv(self.venv)
+        site = self.python.site_packages(self.venv)
+        native = self.python.runs_on_host
+        installs = action == "install"
         words = ["pip", action, *(["--link-mode=copy"] if installs else []), *arguments]
         if native:
             words += ["--python", exe]
@@ -66,11 +68,13 @@ class Installer(Struct, frozen=True):
 
         With `any_version`, Debian's package stands in even if another version is asked for.
         """
-        platform, note = self.python.runtime.platform, self.provisioner.launcher.log.note
+        platform = self.python.runtime.platform
+        note = self.provisioner.launcher.log.note
         has_debians = platform.debian and platform != machine.host()
         wheels_first = has_debians or self.python.runtime.libc
         options = ["--only-binary=:all:"] if wheels_first else []
-        taken, loosened = dict[str, DebianPackage](), list[str]()
+        taken = dict[str, DebianPackage]()
+        loosened = list[str]()
         site = self.python.site_packages(self.venv)
         # Unless asked for it, uv avoids a package without wheels by taking older ones of the rest.
         indirect = self._needed(arguments) if wheels_first else []
@@ -87,7 +91,8 @@ class Installer(Struct, frozen=True):
                 is_stuck = not name or not wheels_first or f"--no-binary={name}" in options
                 if is_stuck and indirect:
                     note("trying older versions, which may need fewer packages")
-                    options, indirect = options[:1], []
+                    options = options[:1]
+                    indirect = []
                     continue
                 if is_stuck:
                     raise self._explained(error, name) from None
@@ -115,24 +120,6 @@ class Installer(Struct, frozen=True):
         libraries = [folder for package in taken.values() for folder in package.libraries]
         return Installation(libraries, ". ".join(map(self._too_old, loosened)))
 
-    def comes_out_alike(self, steps: Iterable[Argv], prefix: Path) -> bool:
-        """Whether installing into that empty folder gives the packages and files of the venv."""
-        if not self.python.runs_on_host:
-            return False
-        try:
-            for step in steps:
-                self.uv("checking", "install", ["--prefix", prefix, *step])
-        except StageError:
-            return False
-        sites = map(self.python.site_packages, (prefix, self.venv))
-        new, old = ({info.name for info in site.glob("*.dist-info")} for site in sites)
-        names = (name for name in survey(prefix) if not name.endswith(("/", ".lock")))
-        with suppress(OSError):
-            return new == old and all(
-                _portable(prefix / name) == _portable(self.venv / name) for name in names
-            )
-        return False
-
     def _needed(self, arguments: Argv) -> list[str]:
         """The packages that would be installed if each had a wheel."""
         try:
@@ -146,7 +133,8 @@ class Installer(Struct, frozen=True):
         return not all(map(self.python.runtime.has_library, names))
 
     def _no_wheel(self, name: str) -> str:
-        platform, python = self.python.runtime.platform, self.python.traits.name
+        platform = self.python.runtime.platform
+        python = self.python.traits.name
         return f"PyPI has no fitting wheel of {name} for {platform} and Python {python}"
 
     def _too_old(self, name: str) -> str:
@@ -180,11 +168,3 @@ class Installer(Struct, frozen=True):
         """uv leaves this note with each package that it did not get as a wheel."""
         notes = self.python.site_packages(self.venv).glob("*.dist-info/uv_build.json")
         return {canonicalize_name(note.parent.name.partition("-")[0]) for note in notes}
-
-
-def _portable(file: Path) -> bytes:
-    """Without what depends on where it is installed. A RECORD still names its package's files."""
-    data = file.read_bytes()
-    if file.name == "RECORD":
-        return re.sub(rb",sha256=.*", b"", data)
-    return re.sub(rb"\A(#!.*\n)'{3}exec' .*", rb"\1", data, count=1) if data[:2] == b"#!" else data

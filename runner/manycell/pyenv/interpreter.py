@@ -139,7 +139,7 @@ def examine(
         if not (folder / "traits.json").exists():
             raise StageError(f"{exe} does not behave like Python. Correct `interpreter:`", output)
 
-    folder = provisioner.derive("traits", (identity(exe), _QUESTION), ask)
+    folder = provisioner.derive("traits", (identity(exe), _QUESTION), ask, version=1)
     traits = msgspec.json.decode((folder / "traits.json").read_bytes(), type=PythonTraits)
     if traits.bits != runtime.platform.bits:
         raise StageError(f"{exe} is a {traits.bits}-bit Python. Correct `interpreter:`")

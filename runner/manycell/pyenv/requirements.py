@@ -13,11 +13,12 @@ from manycell.system import trees
 from manycell.system.errors import StageError
 from manycell.system.files import read_text
 from manycell.system.keys import digest, stamp
-from manycell.system.patterns import lazy
 from manycell.workspace.copy import CellCopy
 
-_INCLUDE = lazy(r"(-r|--requirement|-c|--constraint)[\s=]*(.+)")
-_LOCAL = lazy(r"(?:-e\s*|--editable[\s=]+)?((?:\.|/|[\w.-]+/|[A-Za-z]:\\|[\w.+-]+\.whl)[^;\[]*)")
+_INCLUDE = re.compile(r"(-r|--requirement|-c|--constraint)[\s=]*(.+)")
+_LOCAL = re.compile(
+    r"(?:-e\s*|--editable[\s=]+)?((?:\.|/|[\w.-]+/|[A-Za-z]:\\|[\w.+-]+\.whl)[^;\[]*)"
+)
 
 
 class Requirements(Struct, frozen=True):

@@ -3,11 +3,8 @@
 import os
 import sys
 import sysconfig
-from collections.abc import Collection
 from functools import cache
 from pathlib import Path
-
-from msgspec import Struct
 
 from manycell.axes.libc import Libc
 from manycell.config.settings import Interpreter
@@ -15,38 +12,13 @@ from manycell.host import machine
 from manycell.platforms.platform import USUAL_PYTHON, Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.layout import client_folder
-from manycell.provision.provisioner import Provisioner
+from manycell.pyenv.python_source import PythonSource
 from manycell.system.errors import StageError, Unavailable
 from manycell.toolchains import sysroot
 
 VERSIONS = ("3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15")
 """Those that `init` chooses from."""
 _IN_ARCHIVE = ("python.exe", "*/python.exe", "bin/python3", "*/bin/python3", "*/*/bin/python3")
-
-
-class PythonSource(Struct, frozen=True):
-    """An executable on the host, or the globs that find one in a bundle."""
-
-    path: Path | None = None
-    bundle: Bundle | None = None
-    globs: tuple[str, ...] = ()
-
-    def bundles(self) -> list[Bundle]:
-        return [self.bundle] if self.bundle else []
-
-    def is_at_hand(self, fetched: Collection[Bundle]) -> bool:
-        return self.bundle in fetched if self.bundle else bool(self.path and self.path.is_file())
-
-    def locate(self, provisioner: Provisioner) -> Path:
-        if not self.bundle:
-            if not (self.path and self.path.is_file()):
-                raise StageError(f"there is no {self.path}. Correct `interpreter:`")
-            return self.path
-        folder = provisioner.get(self.bundle)
-        for pattern in self.globs:
-            if found := sorted(folder.glob(pattern)):
-                return found[0]
-        raise StageError(f"{self.bundle.name} holds no {self.globs[0]}. Check `interpreter:`")
 
 
 def given(interpreter: Interpreter | None, root: Path) -> PythonSource | None:
@@ -90,7 +62,8 @@ def usual(platform: Platform, version: str | None, host_tools: bool, libc: Libc)
 
 
 def _from_conda(platform: Platform, version: str, libc: Libc) -> PythonSource:
-    name, globs = f"Python {version} ({platform.os})", ("python.exe", f"bin/python{version}")
+    name = f"Python {version} ({platform.os})"
+    globs = ("python.exe", f"bin/python{version}")
     number = version.removesuffix("t")
     spec = f"python={number}" + f".*=*_cp{version.replace('.', '')}" * (number != version)
     return PythonSource(None, Bundle(name, "conda", (spec, *libc.for_conda), platform.conda), globs)

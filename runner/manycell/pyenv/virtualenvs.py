@@ -5,7 +5,6 @@ import re
 import shutil
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,7 +18,7 @@ from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.interpreter import Python
 from manycell.pyenv.requirements import Requirements
 from manycell.system.files import SCANNING, write_atomic
-from manycell.system.folders import STAMP, ensure_folder, expire
+from manycell.system.folders import STAMP, ensure_folder
 from manycell.system.keys import describe_status, digest, identity
 from manycell.system.process import Argv, environment
 
@@ -57,7 +56,8 @@ class Venv(Struct, frozen=True):
         return self.python.runtime.command([self.exe, *arguments])
 
     def activate(self, env: Mapping[str, str]) -> dict[str, str]:
-        runtime, active = self.python.runtime, dict(env)
+        runtime = self.python.runtime
+        active = dict(env)
         runtime.add_libraries(active, [*map(Path, self.contents.libraries), *self.python.libraries])
         if self.python.runs_on_host:
             environment.prepend(active, "PATH", [self.exe.parent])
@@ -76,7 +76,7 @@ class Virtualenvs(Struct, frozen=True):
     """Changes with the compilers in `build_env`."""
     locked: Mapping[str, list[str]]
     renew_before: float = 0
-    """A copy in the cache that is older than this time is checked against the index."""
+    """A copy in the cache that is older than this time is installed again."""
 
     def request(self, wanted: Requirements) -> str:
         """How the lock knows these packages."""
@@ -102,7 +102,8 @@ class Virtualenvs(Struct, frozen=True):
         self, wanted: Requirements, finish: Callable[[Venv], object] | None, key: str, compiler: str
     ) -> Venv:
         """With `compiler`, for that one alone."""
-        pins, env = self.locked.get(self.request(wanted)), dict(self.build_env)
+        pins = self.locked.get(self.request(wanted))
+        env = dict(self.build_env)
         if compiler:
             # uv keeps what it has built, whichever compiler did that.
             uv_cache = client_folder(self.provisioner.store.cache, "uv")
@@ -119,7 +120,8 @@ class Virtualenvs(Struct, frozen=True):
                 installer.uv("installing matrix.lock's packages", "install", _pinned(folder))
             arguments = [*wanted.arguments(folder), *self._refreshing]
             done = installer.install(arguments, any_version=wanted.for_building)
-            packages, libraries = installer.installed(), list(map(str, done.libraries))
+            packages = installer.installed()
+            libraries = list(map(str, done.libraries))
             instance = digest(identity(folder / "requirements.txt"))
             contents = VenvContents(
                 packages, libraries, instance, self._builder(installer, compiler), done.shortfall
@@ -130,29 +132,15 @@ class Virtualenvs(Struct, frozen=True):
 
         asked = wanted.key, wanted.local_stamp, wanted.for_building
         inputs = (identity(self.python.exe), *asked, pins, key, compiler)
-        holds = partial(self._would_be_alike, wanted, bool(pins))
-        renew = (
-            partial(expire, before=self.renew_before, holds=holds) if self.renew_before else None
+        folder = self.provisioner.derive(
+            "packages", inputs, make, version=1, made_after=self.renew_before
         )
-        folder = self.provisioner.derive("packages", inputs, make, renew=renew)
         return Venv(self.python, folder / "venv", _contents(folder))
 
     @property
     def _refreshing(self) -> list[str]:
         """uv would go by the index and the wheels as it last saw them."""
         return ["--refresh"] if self.renew_before and not self.provisioner.store.offline else []
-
-    def _would_be_alike(self, wanted: Requirements, is_pinned: bool, folder: Path) -> bool:
-        """Whether an installation has only wheels, and a new one would have the same files."""
-        contents, installer = _contents(folder), self.installer(folder / "venv", wanted.folder)
-        if contents.compiler or contents.libraries or contents.shortfall or wanted.has_folder:
-            return False
-        import tempfile
-
-        with tempfile.TemporaryDirectory(dir=self.provisioner.store.cache) as scratch:
-            steps = [*[_pinned(folder)] * is_pinned, wanted.arguments(Path(scratch))]
-            refreshed = [[*step, *self._refreshing] for step in steps]
-            return installer.comes_out_alike(refreshed, Path(scratch, "prefix"))
 
     def _builder(self, installer: "Installer", compiler: str) -> str:
         if not (built := installer.built_from_source()):
@@ -193,7 +181,8 @@ class Virtualenvs(Struct, frozen=True):
         import tempfile
 
         with tempfile.TemporaryDirectory(dir=self.provisioner.store.cache) as folder:
-            wanted, answer = Path(folder, "wanted.in"), Path(folder, "answer.txt")
+            wanted = Path(folder, "wanted.in")
+            answer = Path(folder, "answer.txt")
             wanted.write_text("\n".join(shared.contents.packages))
             options = ["-q", "--no-deps", "--generate-hashes", "--no-header", "--no-annotate"]
             installer = self.installer(shared.folder, Path(folder))

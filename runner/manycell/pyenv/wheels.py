@@ -1,5 +1,6 @@
 """What a built wheel needs, and what it provides."""
 
+import re
 import zipfile
 from collections.abc import Iterable
 from importlib.metadata import distributions
@@ -9,9 +10,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from manycell.system.errors import StageError, suggest
-from manycell.system.patterns import lazy
 
-_EXTRA = lazy(r"""extra\s*==\s*["']([^"']+)["']""")
+_EXTRA = re.compile(r"""extra\s*==\s*["']([^"']+)["']""")
 
 
 def dependencies(wheel: Path, extras: Iterable[str]) -> list[str]:
@@ -21,7 +21,8 @@ def dependencies(wheel: Path, extras: Iterable[str]) -> list[str]:
     chosen = [canonicalize_name(extra) for extra in extras]
     for extra in set(chosen) - set(known):
         raise StageError(f"the package has no extra '{extra}'. {suggest(extra, known)}")
-    lines, own = [], canonicalize_name(metadata["Name"])
+    lines = []
+    own = canonicalize_name(metadata["Name"])
     # An extra can name other extras of the same package, so `chosen` grows meanwhile.
     chosen.insert(0, canonicalize_name(""))
     for extra in chosen:

@@ -95,7 +95,9 @@ class Contents(Struct, frozen=True):
 
 
 def of(run: Run, earlier: Sequence[PastRun] = ()) -> Contents:
-    now, failed, warned = _with_unrun(run, earlier), list(failures.of(run)), warnings.by_line(run)
+    now = _with_unrun(run, earlier)
+    failed = list(failures.of(run))
+    warned = warnings.by_line(run)
     entries = list(_problems(run, failed, [line for line in warned if not line.everywhere]))
     since = trends.since(run, now, earlier)
     return Contents(run, now, failed, entries, warned, since, series.by_benchmark(run, now, since))
@@ -119,7 +121,8 @@ def _problems(
     run: Run, failed: Sequence[FailureEntry], warned: Sequence[WarnedLine]
 ) -> Iterator[ProblemEntry]:
     entries = {(entry.cell, entry.test.suite, entry.test.id): entry for entry in failed}
-    by_place, by_cells = {line.location: line for line in warned}, defaultdict(list)
+    by_place = {line.location: line for line in warned}
+    by_cells = defaultdict(list)
     for line in warned:
         by_cells[frozenset(line.cells)].append(line)
     for problem in problems.find(run):

@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from manycell.analysis.findings import by_failure
 from manycell.analysis.problems import as_test
+from manycell.model.failures import OF_VALUES
 from manycell.model.results import BAD, CellResult, Finding, Run, Stage, Test
 from manycell.model.status import exit_code, why_incomplete
 from manycell.suites.kinds import KINDS
-from manycell.system.failures import OF_VALUES
 from manycell.system.words import plural, some
 
 
@@ -43,7 +43,8 @@ def of(run: Run) -> Iterator[FailureEntry]:
         stages = {stage.suite: stage for stage in cell.stages}
         for stage in cell.stages:
             if stage.status == "failed" and stage.message:
-                notes, rerun = why.get((cell.id, ""), []), shlex.join(cell.rerun)
+                notes = why.get((cell.id, ""), [])
+                rerun = shlex.join(cell.rerun)
                 yield FailureEntry(cell.id, as_test(stage), notes, rerun, stage.log)
         for test in (test for test in cell.tests if test.outcome in BAD):
             stage = stages.get(test.suite) or Stage("", "interrupted", 0)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import msgspec
 
-from manycell.model.folder import ReportFolder
 from manycell.model.history import History, condense
 from manycell.model.results import Run
 from manycell.report import contents, html, junit, markdown, timings
 from manycell.report.contents import Contents
 from manycell.report.failures import FailureEntry
+from manycell.report.folder import ReportFolder
 
 SUMMARY = "summary.md"
 

@@ -10,10 +10,9 @@ import msgspec
 
 from manycell.report import page_data
 from manycell.report.contents import Contents
-from manycell.system.patterns import lazy
 
 _PARTS = Path(__file__).with_name("page")
-_IMPORT = lazy(r'^import \{[^}]*\} from "\./([\w-]+\.js)";\n', re.MULTILINE)
+_IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w-]+\.js)";\n', re.MULTILINE)
 
 
 def page(contents: Contents, reports: Path) -> str:

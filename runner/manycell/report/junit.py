@@ -1,12 +1,12 @@
 """JUnit XML, to Jenkins's schema. Whatever did not run is there too, and never as a pass."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
 from manycell.analysis.problems import as_test
 from manycell.model.results import CellResult, Test
 from manycell.report.failures import FailureEntry
-from manycell.system.patterns import lazy
 from manycell.system.process.output import printable
 
 _TAGS = {
@@ -15,7 +15,7 @@ _TAGS = {
     **dict.fromkeys(("skipped", "xfailed", "not_run"), "skipped"),
     "flaky": "flakyFailure",
 }
-_SPECIAL = lazy(r"[^ !#-%'-;=?-~]")
+_SPECIAL = re.compile(r"[^ !#-%'-;=?-~]")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})
 _IN_ATTRIBUTE = str.maketrans({"\n": "&#10;", "\t": "&#9;"})
 Failures = Mapping[tuple[str, str, str], FailureEntry]
@@ -37,7 +37,8 @@ def _case(cell: CellResult, test: Test, failure: FailureEntry | None) -> str:
     file, colons, name = test.id.partition("::")
     # GitLab keeps only one of the tests with the same class and name.
     module = colons and file.removesuffix(".py").replace("/", ".")
-    group, seconds = ".".join(filter(None, [cell.id, test.suite, module])), f"{test.seconds:.3f}"
+    group = ".".join(filter(None, [cell.id, test.suite, module]))
+    seconds = f"{test.seconds:.3f}"
     head = (
         f'<testcase classname="{_value(group)}" name="{_value(name or test.id)}" time="{seconds}"'
     )
@@ -71,7 +72,8 @@ def suites(cell: CellResult, failures: Failures) -> tuple[str, Counter[str]]:
     known: dict[str, object] = {"status": cell.status, "runtime": cell.runtime}
     known |= {"cached": cell.cached, **cell.facts, **cell.axes}
     properties = "".join(f"<property{_attributes(name=key, value=known[key])}/>" for key in known)
-    parts, totals = [], Counter[str]()
+    parts = []
+    totals = Counter[str]()
     for suite, tests in groups.items():
         tags = Counter(_TAGS.get(test.outcome, "") for test in tests)
         numbers = {"tests": len(tests), "failures": tags["failure"], "errors": tags["error"]}
@@ -86,7 +88,8 @@ def suites(cell: CellResult, failures: Failures) -> tuple[str, Counter[str]]:
 
 
 def document(cells: Iterable[tuple[str, Counter[str]]]) -> str:
-    texts, totals = [], Counter[str]()
+    texts = []
+    totals = Counter[str]()
     for text, numbers in cells:
         texts.append(text)
         totals.update(numbers)

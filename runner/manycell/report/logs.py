@@ -1,17 +1,19 @@
 """The part of a failed stage's log that goes into the page."""
 
+import re
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from manycell.build import diagnostics
+from manycell.builders import diagnostics
 from manycell.model.results import BAD, CellResult, Stage
 from manycell.system.files import read_text
-from manycell.system.patterns import lazy
 
-BEFORE, AFTER, LONGEST_LINE = 60, 140, 1000
-_TROUBLE = lazy(
+BEFORE = 60
+AFTER = 140
+LONGEST_LINE = 1000
+_TROUBLE = re.compile(
     r"(?m)^(?!\$ ).*(?:\bFAIL|\bERROR\b"
     r"|\*\*\*(?:Failed|Exception|Timeout|Not Run)|\bnot ok\b|\w+Error:)"
 )
@@ -32,7 +34,8 @@ def part(reports: Path, cell: CellResult, stage: Stage) -> LogPart | None:
     if file.is_relative_to(reports.resolve()):
         with suppress(OSError):
             text = read_text(file).rstrip("\n")
-            lines, at = text.split("\n"), text.count("\n", 0, _first_error(text, cell, stage))
+            lines = text.split("\n")
+            at = text.count("\n", 0, _first_error(text, cell, stage))
             start = max(0, min(at - BEFORE, len(lines) - BEFORE - AFTER))
             shown = [_cut(line) for line in lines[start : start + BEFORE + AFTER]]
             return LogPart(start + 1, shown, at + 1, len(lines))

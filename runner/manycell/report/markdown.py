@@ -11,8 +11,11 @@ from manycell.system.process.output import shorten
 from manycell.system.words import plural, some
 
 # GitHub refuses a summary of more than 1 MiB. The problems must leave room for the rest.
-MOST_BYTES, FOR_PROBLEMS = 900_000, 400_000
-MOST_ROWS, MOST_ITEMS, MOST_FINDINGS = 500, 50, 10
+MOST_BYTES = 900_000
+FOR_PROBLEMS = 400_000
+MOST_ROWS = 500
+MOST_ITEMS = 50
+MOST_FINDINGS = 10
 
 
 def code(text: str) -> str:
@@ -53,7 +56,8 @@ def _list(title: str, items: Sequence[str]) -> Iterator[str]:
 
 
 def _parts(contents: Contents) -> Iterator[str]:
-    run, trends = contents.run, contents.trends
+    run = contents.run
+    trends = contents.trends
     about = [
         run.project,
         run.commit and f"at {revision(contents.now)}",

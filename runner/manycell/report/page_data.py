@@ -15,17 +15,24 @@ from manycell.report.failures import FailureEntry
 from manycell.system.keys import digest
 from manycell.system.process.output import shorten
 
-MOST_EXPORTS, MOST_RUNS, MOST_WARNINGS = 200, 20, 2000
-MOST_PROBLEMS, MOST_FAILURES, MOST_ERRORS = 2000, 10_000, 20
-LONGEST_TEXT, LONGEST_NOTE = 8000, 1000
-ROOM_FOR_OUTPUT, ROOM_FOR_LOGS = 6_000_000, 3_000_000
+MOST_EXPORTS = 200
+MOST_RUNS = 20
+MOST_WARNINGS = 2000
+MOST_PROBLEMS = 2000
+MOST_FAILURES = 10_000
+MOST_ERRORS = 20
+LONGEST_TEXT = 8000
+LONGEST_NOTE = 1000
+ROOM_FOR_OUTPUT = 6_000_000
+ROOM_FOR_LOGS = 3_000_000
 
 
 class _Texts:
     """Cells repeat each other, so each text is stored once and referred to by its number."""
 
     def __init__(self) -> None:
-        self.numbers, self.size = {"": 0}, 0
+        self.numbers = {"": 0}
+        self.size = 0
 
     def __call__(self, text: str) -> int:
         if text not in self.numbers:
@@ -35,7 +42,10 @@ class _Texts:
 
 
 def of(contents: Contents, reports: Path) -> dict[str, object]:
-    run, now, trends, texts = contents.run, contents.now, contents.trends, _Texts()
+    run = contents.run
+    now = contents.now
+    trends = contents.trends
+    texts = _Texts()
     numbers = {test: number for number, test in enumerate(now.tests)}
     # Each problem's first failure comes before any problem's second, while there is room.
     problems = list(enumerate(contents.problems[:MOST_PROBLEMS]))
@@ -46,7 +56,8 @@ def of(contents: Contents, reports: Path) -> dict[str, object]:
         | {"problem": number, "test": numbers.get((entry.test.suite, entry.test.id))}
         for number, entry in entries[:MOST_FAILURES]
     ]
-    parts, cells = dict(_logs(contents, reports)), []
+    parts = dict(_logs(contents, reports))
+    cells = []
     for cell, own, seen in zip(run.cells, now.cells, trends.sightings, strict=True):
         past = [(each.run, texts(each.outcomes)) for each in seen[1 - MOST_RUNS :]]
         cells.append(_cell(cell, numbers, texts) | {"outcomes": own.outcomes, "past": past})
@@ -87,7 +98,8 @@ def _cell(
         asdict(file) | {"exports": file.exports[:MOST_EXPORTS], "export_count": len(file.exports)}
         for file in cell.binaries
     ]
-    milliseconds, notes = [0] * len(numbers), {}
+    milliseconds = [0] * len(numbers)
+    notes = {}
     for test in cell.tests:
         milliseconds[number := numbers[test.suite, test.id]] = round(test.seconds * 1000)
         if test.outcome != "passed" and test.message:
@@ -121,7 +133,8 @@ def _failure(entry: FailureEntry, texts: _Texts) -> dict[str, object]:
 def _problem(
     problem: ProblemEntry, contents: Contents, numbers: dict[tuple[str, str], int]
 ) -> dict[str, object]:
-    first, others = problem.first.test, problem.other_errors
+    first = problem.first.test
+    others = problem.other_errors
     cell = next(n for n, each in enumerate(contents.run.cells) if each.id == problem.first.cell)
     tests = dict.fromkeys((entry.test.suite, entry.test.id) for entry in problem.failures)
     return {
@@ -154,7 +167,8 @@ def _problem(
 
 
 def _logs(contents: Contents, reports: Path) -> Iterator[tuple[str, logs.LogPart]]:
-    leading, room = {problem.first.log for problem in contents.problems}, ROOM_FOR_LOGS
+    leading = {problem.first.log for problem in contents.problems}
+    room = ROOM_FOR_LOGS
     failed = [(cell, s) for cell in contents.run.cells for s in cell.stages if s.status == "failed"]
     for cell, stage in sorted(failed, key=lambda pair: pair[1].log not in leading):
         if room > 0 and stage.log and (part := logs.part(reports, cell, stage)):

@@ -14,7 +14,9 @@ from manycell.system.words import megabytes
 
 class PlainProgress:
     def __init__(self, total: int, say: Callable[[str], None]) -> None:
-        self._total, self._done, self.say = total, 0, say
+        self._total = total
+        self._done = 0
+        self.say = say
         self._quarters: dict[str, int] = {}
 
     def show(self, event: events.Event, cell: CellResult) -> None:

@@ -7,8 +7,8 @@ import msgspec
 
 from manycell.model import events
 from manycell.model.builder import RunBuilder
-from manycell.model.folder import EVENTS, ReportFolder, name_kept_file
 from manycell.model.results import Run
+from manycell.report.folder import EVENTS, ReportFolder, name_kept_file
 from manycell.report.progress import PlainProgress
 from manycell.system.errors import explain_os_error
 
@@ -19,7 +19,9 @@ class Recorder:
     ) -> None:
         """`stop` is set at the first failure."""
         self.builder = RunBuilder(run)
-        self._folder, self._display, self._stop = folder, display, stop
+        self._folder = folder
+        self._display = display
+        self._stop = stop
         self._journal = folder.claim(EVENTS).open("wb", buffering=0)
         self._lock = threading.Lock()
         self._said: set[str] = set()
@@ -42,11 +44,13 @@ class Recorder:
         try:
             if isinstance(event, events.StageEnded) and event.log:
                 name = f"cells/{event.cell}/{event.stage.name.replace(':', '-')}.log"
-                log, stage = event.log, msgspec.structs.replace(event.stage, log=name)
+                log = event.log
+                stage = msgspec.structs.replace(event.stage, log=name)
                 event = events.StageEnded(event.cell, stage)
                 self._folder.write(name, log)
             elif isinstance(event, events.FileKept):
-                content, event = event.content, events.FileKept(event.cell, event.name)
+                content = event.content
+                event = events.FileKept(event.cell, event.name)
                 self._folder.write(name_kept_file(event.cell, event.name), content)
             elif isinstance(event, events.CellReset):
                 for name in self.builder.cells[event.cell].files:

@@ -16,7 +16,9 @@ from manycell.system.files import read_text
 from manycell.system.process import environment
 from manycell.system.process.output import printable
 
-AROUND, LONGEST_LINE, MOST_SNIPPETS = 2, 300, 2000
+AROUND = 2
+LONGEST_LINE = 300
+MOST_SNIPPETS = 2000
 
 
 def added(run: Run, plans: Sequence[Plan]) -> Run:

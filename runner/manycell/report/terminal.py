@@ -10,7 +10,10 @@ from manycell.report.contents import Contents, ProblemEntry
 from manycell.system.words import plural, some
 
 COLOURS = {"passed": "green", "failed": "red", "missing": "red", "interrupted": "magenta"}
-MOST_IN_FULL, MOST_LISTED, MOST_LINES, MOST_WORDINGS = 10, 100, 30, 3
+MOST_IN_FULL = 10
+MOST_LISTED = 100
+MOST_LINES = 30
+MOST_WORDINGS = 3
 _ANSI = {None: 39, "red": 31, "green": 32, "yellow": 33, "magenta": 35, "cyan": 36}
 
 
@@ -30,10 +33,12 @@ def table(rows: Sequence[Sequence[str]], colours: Sequence[str | None] = ()) -> 
 
 
 def summary(contents: Contents, reports: Path) -> Iterator[str]:
-    run, found = contents.run, contents.problems
+    run = contents.run
+    found = contents.problems
     rows = [["cell", "status", "runtime", "time", "tests"]]
     for cell in run.cells:
-        status, seconds = failures.status(cell), f"{cell.seconds:.1f} s"
+        status = failures.status(cell)
+        seconds = f"{cell.seconds:.1f} s"
         rows.append([cell.id, status, cell.runtime or "", seconds, failures.counts(cell)])
     yield ""
     yield from table(rows, [None, *(COLOURS.get(cell.status, "yellow") for cell in run.cells)])
@@ -48,7 +53,8 @@ def summary(contents: Contents, reports: Path) -> Iterator[str]:
 
 
 def _block(problem: ProblemEntry, reports: Path, *, is_whole: bool) -> Iterator[str]:
-    first, test = problem.first, problem.first.test
+    first = problem.first
+    test = problem.first.test
     yield "\n" + _bold(f"{test.outcome.upper()} {first.cell} {test.id}", "red")
     yield from in_full(test) if is_whole else _quoted(_headline(test))
     others = [entry for entry, _ in problem.other_errors if entry.test.id == test.id]

@@ -7,8 +7,8 @@ from typing import ClassVar
 
 from msgspec import Struct
 
+from manycell.artifacts.headers import is_binary_for
 from manycell.axes.libc import Libc
-from manycell.platforms.headers import is_binary_for
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner

@@ -9,7 +9,7 @@ from manycell.host import machine
 from manycell.runtimes.launchers import ProgramAdapter
 from manycell.system.files import write_atomic
 from manycell.system.folders import ensure_folder
-from manycell.system.keys import code_key, digest
+from manycell.system.keys import digest
 from manycell.system.scripts import quoted, wrapper
 from manycell.toolchains.base import BINUTILS, Compilers
 
@@ -51,8 +51,6 @@ def adapted(compilers: Compilers, adapter: ProgramAdapter, folder: Path) -> Comp
                 script = wrapper([*python, "link", path], before=quick)
             write_atomic(folder / name, script, executable=True)
 
-    ensure_folder(
-        folder, digest(starter, python, compilers.key, of_host, code_key("runtimes")), make
-    )
+    ensure_folder(folder, digest(starter, python, compilers.key, of_host), make)
     tools = {role: folder / path.name for role, path in compilers.tools.items()}
     return replace(compilers, tools=tools, inner=compilers.plain)

@@ -9,7 +9,9 @@ from manycell.system.errors import Unavailable
 
 def choose(cell: Cell, host_tools: bool, libc: Libc) -> RuntimeSource:
     """Unavailable if this host cannot execute the cell's programs."""
-    platform, host, cpu = cell.platform, machine.host(), cell[CPU]
+    platform = cell.platform
+    host = machine.host()
+    cpu = cell[CPU]
     both_x86 = platform.arch == host.arch == "x86"
     if libc:
         from manycell.runtimes.own_libc import OwnLibc

@@ -18,7 +18,8 @@ def on_host(path: str) -> str:
 
 
 def answer(option: str, embeds: bool) -> str:
-    version, has_dll = variable("LDVERSION") or variable("VERSION"), os.name == "nt"
+    version = variable("LDVERSION") or variable("VERSION")
+    has_dll = os.name == "nt"
     headers = on_host(sysconfig.get_path("include") if has_dll else variable("INCLUDEPY"))
     folder = on_host(os.path.join(sys.base_prefix, "libs") if has_dll else variable("LIBDIR"))
     # pyconfig.h defines this for MSVC alone.

@@ -8,14 +8,13 @@ from msgspec import Struct
 
 from manycell.host import machine
 from manycell.platforms.platform import Platform
-from manycell.provision import debian
 from manycell.provision.debian import tree
+from manycell.provision.debian.bundles import for_host
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import Unavailable
-from manycell.system.patterns import lazy
 from manycell.system.scripts import quoted
 
-_RESUMING = lazy(r"(?:--?(?:ex|eval-command)=)?(r|run|c|cont|continue|starti?)( .*)?")
+_RESUMING = re.compile(r"(?:--?(?:ex|eval-command)=)?(r|run|c|cont|continue|starti?)( .*)?")
 # Python and test frameworks use these signals themselves.
 _SETTINGS = (
     "set breakpoint pending on",
@@ -47,7 +46,7 @@ def choose(platform: Platform, provisioner: Provisioner) -> Gdb:
         return Gdb([found])
     if not host.debian:
         raise Unavailable("this host has no gdb. Install gdb-multiarch")
-    root = provisioner.get(debian.for_host("gdb", host.release, "gdb-multiarch"))
+    root = provisioner.get(for_host("gdb", host.release, "gdb-multiarch"))
     command: list[str | Path] = [root / "usr/bin/gdb-multiarch", "-D", root / "usr/share/gdb"]
     return Gdb(command, tree.variables(root, host) | {"PYTHONHOME": str(root / "usr")})
 

@@ -7,11 +7,10 @@ made its own launcher. This runs at each link, so it imports little.
 
 import os
 
-from manycell.system import elf
+from manycell.artifacts import elf, magic, pe
 
 # A shell takes a file that the kernel refuses for a script, and Windows never reads these bytes.
-IN_DOS_HEADER = b'MZ=;eval "$(command -p tail -n1 "$0")"\n'
-_IS_DLL = 0x20
+IN_DOS_HEADER = magic.PE_AS_SCRIPT + b'eval "$(command -p tail -n1 "$0")"\n'
 
 
 class ProgramAdapter:
@@ -73,21 +72,20 @@ class ProgramAdapter:
         if self.wine:
             self._adapt_for_wine(file)
         elif self.launch:
-            found = elf.interpreter(file)
-            is_program = found is not None or (is_program and _read(file, 4) == elf.MAGIC)
+            found = elf.read_interpreter(file)
+            is_program = found is not None or (is_program and magic.is_elf(file))
             if is_program and not (found and found == self.interpreter):
                 self.write_launcher(file, _read(file))
 
     def write_launcher(self, file: str, program: bytes) -> None:
         line = f'exec {_quoted(self.launch)} "$0" "$@"\n'
-        _replace(file, elf.LAUNCHER + os.fsencode(line) + program)
+        _replace(file, magic.LAUNCHER + os.fsencode(line) + program)
 
     def _adapt_for_wine(self, file: str) -> None:
-        head = _read(file, 4096)
-        flags = head[int.from_bytes(head[60:64], "little") + 23 :][:1]
-        if not head.startswith(b"MZ") or not flags:
+        kind = pe.read_kind(file)
+        if kind is None:
             return
-        if flags[0] & _IS_DLL:
+        if kind == "library":
             os.makedirs(self.dlls, exist_ok=True)
             os.symlink(os.path.abspath(file), draft := f"{self.dlls}/{os.getpid()}.tmp")
             os.replace(draft, f"{self.dlls}/{os.path.basename(file)}")
@@ -98,14 +96,6 @@ class ProgramAdapter:
         # Not a script: Wine would prefer it to the program, and could not wait for it.
         if not os.path.lexists(short := file.removesuffix(".exe")):
             os.symlink(os.path.basename(file), short)
-
-
-def program_in(file: str) -> bytes | None:
-    """What a launcher stands for. None for any other file."""
-    is_readable = os.path.isfile(file) and os.access(file, os.R_OK)
-    if is_readable and _read(file, len(elf.LAUNCHER)) == elf.LAUNCHER:
-        return _read(file).split(b"\n", 3)[-1]
-    return None
 
 
 def _read(file: str, size: int = -1) -> bytes:

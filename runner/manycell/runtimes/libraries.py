@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from manycell.artifacts.headers import is_binary_for
 from manycell.host import machine
-from manycell.platforms.headers import is_binary_for
 from manycell.platforms.platform import Platform
 from manycell.system.process import probe
 

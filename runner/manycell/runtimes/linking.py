@@ -7,7 +7,8 @@ it imports little.
 import os
 import sys
 
-from manycell.runtimes.launchers import ProgramAdapter, program_in
+from manycell.artifacts.magic import read_launched_program
+from manycell.runtimes.launchers import ProgramAdapter
 from manycell.toolchains.command_line import expanded, links, run
 
 _NO_LOADER = {"-static", "--static", "-static-pie", "-r"}
@@ -33,7 +34,8 @@ def link(adapter: ProgramAdapter, command: list[str]) -> int:
         command = _libraries_in_any_case(command, words)
     output = _output(words)
     files = [output, f"{output}.exe"] if output else ["a.out", "a.exe"]
-    before, code = list(map(_state, files)), run(command)
+    before = list(map(_state, files))
+    code = run(command)
     # From its first trial, CMake learns that programs are ELF files.
     is_trial = os.path.basename(os.getcwd()).startswith("CompilerId")
     # A build under Wine starts programs itself, and could not delete a link whose file has gone.
@@ -45,7 +47,7 @@ def link(adapter: ProgramAdapter, command: list[str]) -> int:
 
 def look_through(adapter: ProgramAdapter, command: list[str]) -> int:
     """A tool such as strip or nm is given each program in the place of its launcher."""
-    programs = {word: found for word in command[1:] if (found := program_in(word))}
+    programs = {word: found for word in command[1:] if (found := read_launched_program(word))}
     if not programs:
         return _run_and_adapt(adapter, command)
     import tempfile
@@ -58,7 +60,7 @@ def look_through(adapter: ProgramAdapter, command: list[str]) -> int:
                 file.write(programs[word])
         code = _run_and_adapt(adapter, [copies.get(word, word) for word in command])
         for word, copy in copies.items():
-            if changed := program_in(copy):
+            if changed := read_launched_program(copy):
                 adapter.write_launcher(os.path.realpath(word), changed)
     return code
 
@@ -69,7 +71,8 @@ def _run_and_adapt(adapter: ProgramAdapter, command: list[str]) -> int:
     files += [
         os.path.join(folder, name) for folder in files if os.path.isdir(folder) for name in names
     ]
-    before, code = list(map(_state, files)), run(command)
+    before = list(map(_state, files))
+    code = run(command)
     for file in _changed(files, before):
         adapter.adapt(os.path.realpath(file))
     return code

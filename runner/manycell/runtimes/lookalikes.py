@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from manycell.artifacts import headers
 from manycell.host import machine
 from manycell.platforms.platform import Platform
 from manycell.runtimes.namespaces import CPUINFO
@@ -11,7 +12,8 @@ _READERS = ("cat", "grep", "egrep", "fgrep", "awk", "sed", "head", "tail", "cut"
 
 
 def uname(platform: Platform) -> dict[str, str]:
-    real, own = machine.program("uname"), machine.host().processor
+    real = machine.program("uname")
+    own = machine.host().processor
     if not real or platform.processor == own:
         return {}
     change = f"command -p sed 's/{own}/{platform.processor}/g'"
@@ -21,10 +23,10 @@ def uname(platform: Platform) -> dict[str, str]:
 
 def passing_the_hosts(platform: Platform) -> str:
     """Lines for an emulator. CMake puts it in front of scripts, and of the host's Python too."""
-    host, starts = machine.host(), ['" 23 21"*']
+    host = machine.host()
+    starts = ['" 23 21"*']
     if host != platform:
-        number = int(host.machine, 0).to_bytes(2, host.byte_order).hex(" ")
-        starts.append(f'" 7f 45 4c 46"*" {number}"')
+        starts.append(headers.make_od_pattern(host))
     return (
         '[ ! -f "$1" ] || case $(command -p od -An -tx1 -N20 -w20 -- "$1") in\n'
         f'{"|".join(starts)}) case $1 in */*) exec "$@";; *) exec ./"$@";; esac;;\nesac\n'

@@ -1,13 +1,12 @@
 """A private binfmt_misc, with which the kernel itself starts a cell's programs."""
 
 import os
-import struct
 from functools import cache
 from pathlib import Path
 
+from manycell.artifacts import headers
 from manycell.host import machine
 from manycell.platforms.platform import Platform
-from manycell.system import elf
 from manycell.system.errors import StageError
 from manycell.system.process import Launcher, MachineView
 
@@ -17,14 +16,8 @@ CPUINFO = "/proc/cpuinfo"
 
 def handler(platform: Platform, script: Path) -> bytes:
     """The script is given a program, the name that it was called by, and its arguments."""
-    magic, mask = b"MZ", b""
-    if platform.system.binary_format == "ELF":
-        order, encoding = ("<", 1) if platform.byte_order == "little" else (">", 2)
-        start = elf.MAGIC + bytes([platform.bits // 32, encoding])
-        magic = start + struct.pack(f"{order}10xHH", 2, int(platform.machine, 0))
-        # Of the type, the last bit is ignored: it is set in position-independent programs.
-        mask = b"\xff" * len(start) + struct.pack(f"{order}10xHH", 0xFFFE, 0xFFFF)
-    escaped = (b"".join(b"\\x%02x" % byte for byte in each) for each in (magic, mask))
+    signature, mask = headers.make_program_signature(platform)
+    escaped = (b"".join(b"\\x%02x" % byte for byte in each) for each in (signature, mask))
     # The usual separator, a colon, could be in the path.
     return b"\x1f".join([b"", b"manycell", b"M", b"", *escaped, os.fsencode(script), b"P"])
 

@@ -5,7 +5,8 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from manycell.platforms.headers import is_binary_for
+from manycell.artifacts import elf
+from manycell.artifacts.headers import is_binary_for
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.debian import tree
@@ -13,7 +14,6 @@ from manycell.provision.provisioner import Provisioner
 from manycell.runtimes import lookalikes, prefix
 from manycell.runtimes.base import Runtime, RuntimeSource
 from manycell.runtimes.launchers import ProgramAdapter
-from manycell.system import elf
 from manycell.system.errors import Unavailable
 from manycell.system.process import Argv, MachineView, probe
 from manycell.system.scripts import Expanded, quoted, wrapper
@@ -49,8 +49,9 @@ class Runtime32(Runtime, frozen=True):
     root: Path = Path()
 
     def command(self, argv: Argv) -> list[str | Path]:
-        program, own = Path(argv[0]), str(tree.loader(self.root, self.platform))
-        is_ready = is_binary_for(program, self.platform) and elf.interpreter(program) == own
+        program = Path(argv[0])
+        own = str(tree.loader(self.root, self.platform))
+        is_ready = is_binary_for(program, self.platform) and elf.read_interpreter(program) == own
         return [*argv] if is_ready else super().command(argv)
 
     def variables(self, env: Mapping[str, str]) -> dict[str, str]:
@@ -65,7 +66,7 @@ class Runtime32(Runtime, frozen=True):
 
         def write(file: Path) -> None:
             shutil.copy(real, file)
-            if elf.interpreter(file):
+            if elf.read_interpreter(file):
                 tree.bind(file, self.root, self.platform, provisioner.launcher)
 
         return prefix.with_executable(real, write, self.root, provisioner)
@@ -81,10 +82,8 @@ class Native32(RuntimeSource, frozen=True):
 
     def prepare(self, provisioner: Provisioner, work: Path, compilers: Compilers) -> Runtime:
         root = provisioner.get(sysroot.bundle(self.platform))
-        folders, loader = (
-            tree.library_folders(root, self.platform),
-            tree.loader(root, self.platform),
-        )
+        folders = tree.library_folders(root, self.platform)
+        loader = tree.loader(root, self.platform)
         check_kernel(loader)
         directly = lookalikes.passing_the_hosts(self.platform) + _DIRECTLY.format(
             loader=quoted([loader])

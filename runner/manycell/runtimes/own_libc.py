@@ -3,13 +3,13 @@
 import shutil
 from pathlib import Path
 
+from manycell.artifacts import elf
 from manycell.axes.libc import Libc
 from manycell.provision.debian import tree
 from manycell.provision.provisioner import Provisioner
 from manycell.runtimes import prefix
 from manycell.runtimes.base import Runtime, RuntimeSource
 from manycell.runtimes.launchers import ProgramAdapter
-from manycell.system import elf
 from manycell.system.errors import StageError
 from manycell.toolchains import musl
 from manycell.toolchains.base import Compilers, own_file
@@ -19,11 +19,11 @@ class OwnLibcRuntime(Runtime, frozen=True):
     loader: Path = Path()
 
     def is_for_another_libc(self, program: Path) -> bool:
-        return elf.interpreter(program) not in (None, "", str(self.loader))
+        return elf.read_interpreter(program) not in (None, "", str(self.loader))
 
     def interpreter(self, python: Path, provisioner: Provisioner) -> Path:
         """A Python for musl stays as it is, unless it cannot start on this host."""
-        found = elf.interpreter(real := python.resolve())
+        found = elf.read_interpreter(real := python.resolve())
         if not found or (self.libc.is_musl and Path(found).exists()):
             if found and "musl" not in Path(found).name:
                 raise StageError(f"{python} is no Python for musl. Correct `interpreter:`")

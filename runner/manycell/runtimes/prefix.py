@@ -19,4 +19,4 @@ def with_executable(
             if (folder := real.parent.with_name(name)).exists():
                 (prefix / name).symlink_to(folder)
 
-    return provisioner.derive("python", (inputs, identity(real)), make) / "bin/python3"
+    return provisioner.derive("python", (inputs, identity(real)), make, version=1) / "bin/python3"

@@ -18,7 +18,6 @@ from manycell.system.errors import StageError
 from manycell.system.files import remove, write_atomic
 from manycell.system.folders import STAMP, ensure_folder
 from manycell.system.keys import digest, identity
-from manycell.system.patterns import lazy
 from manycell.system.process import AS_IT_IS, Launcher, MachineView, environment, exits
 from manycell.system.scripts import Expanded, quoted, wrapper
 from manycell.toolchains.base import Compilers
@@ -41,8 +40,8 @@ _WAKE = """! {server} -p < /dev/null > /dev/null 2>&1 ||
     {wine} cmd /c exit < /dev/null > /dev/null 2>&1"""
 _WITH_ENDING = """mc_program=$1; shift 2
 [ ! "$mc_program" -ef "$mc_program.exe" ] || mc_program=$mc_program.exe"""
-_FRAME = lazy(r"(?m)^(?:=>|  ) ?\d+ 0x([\da-f]+) ")
-_MODULE = lazy(r"(?m)^PE\s+([\da-f]+)- *([\da-f]+)\s+\S+\s+(\S.*?)\s*$")
+_FRAME = re.compile(r"(?m)^(?:=>|  ) ?\d+ 0x([\da-f]+) ")
+_MODULE = re.compile(r"(?m)^PE\s+([\da-f]+)- *([\da-f]+)\s+\S+\s+(\S.*?)\s*$")
 
 
 class WineRuntime(Runtime, frozen=True):
@@ -143,8 +142,11 @@ class Wine(RuntimeSource, frozen=True):
         wine = wine_install.WineInstallation(provisioner.get(self.bundles()[0]), self.platform.bits)
         if self.platform.bits == 32:
             native32.check_kernel(wine.dynamic_loader)
-        first = provisioner.derive("wine", wine, partial(wine.boot, launcher=provisioner.launcher))
-        folder, lacking = work / "wine", wine_install.lacking_dlls(compilers.plain, provisioner)
+        first = provisioner.derive(
+            "wine", wine, partial(wine.boot, launcher=provisioner.launcher), version=1
+        )
+        folder = work / "wine"
+        lacking = wine_install.lacking_dlls(compilers.plain, provisioner)
         waking = _WAKE.format(
             server=quoted([folder / "wineserver"]), wine=quoted([folder / "wine"])
         )

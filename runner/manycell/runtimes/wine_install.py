@@ -6,8 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from manycell.artifacts import pe
 from manycell.platforms.platform import PLATFORMS, Platform
-from manycell.provision import pruning
 from manycell.provision.bundle import Bundle
 from manycell.provision.debian import tree
 from manycell.provision.provisioner import Provisioner
@@ -71,7 +71,7 @@ class WineInstallation(Struct, frozen=True):
 
     def finish(self, launcher: Launcher) -> None:
         for file in self.dlls.iterdir():
-            pruning.drop_debug_sections(file)
+            write_atomic(file, pe.strip_debug_sections(file.read_bytes()))
         # This script starts the system's wineserver by its absolute path.
         self.server.with_name("wineserver").unlink(missing_ok=True)
         # Debian's installer marks MinGW's zlib as one of Wine's own DLLs.
@@ -153,7 +153,7 @@ def lacking_dlls(compilers: Compilers, provisioner: Provisioner) -> Path:
         env = compilers.added_to(environment.for_cells())
         provisioner.launcher.check(f"building {source.stem}.dll", command, env=env, cwd=folder)
 
-    return provisioner.derive("dlls", compilers.key, make)
+    return provisioner.derive("dlls", compilers.key, make, version=1)
 
 
 def check_fonts(can_load: Callable[[str], bool]) -> None:

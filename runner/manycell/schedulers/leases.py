@@ -22,8 +22,11 @@ WAITING_ROOM = 24
 """How many cells may be fetching, or waiting for cores or for quiet, beside those that run."""
 STARTED_PER_JOB = 4
 """How many timed suites may have started and be waiting for quiet. Each holds its memory."""
-_FETCHING, _INSTALLING, _CORES = "fetching", "installing", "cores"
-_QUIET, _STARTED = "quiet", "started"
+_FETCHING = "fetching"
+_INSTALLING = "installing"
+_CORES = "cores"
+_QUIET = "quiet"
+_STARTED = "started"
 
 Resource = str | Gpu
 
@@ -39,8 +42,11 @@ class SharedMachine:
     """Whoever gives something back hands it on, so that only the cell that gets it wakes up."""
 
     def __init__(self, jobs: int, cores: int, unfinished: int = 0) -> None:
-        self._jobs, self.cores, self._unfinished = jobs, cores, unfinished
-        self._lock, self._held = threading.Lock(), Counter[Resource]()
+        self._jobs = jobs
+        self.cores = cores
+        self._unfinished = unfinished
+        self._lock = threading.Lock()
+        self._held = Counter[Resource]()
         self._waiting: list[_Request] = []
 
     @property

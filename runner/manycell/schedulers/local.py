@@ -22,7 +22,8 @@ def schedule(
     stop: threading.Event,
     say: Callable[[str], None],
 ) -> None:
-    store, bundles = downloads.store_for(plans[0]), downloads.bundles_of(plans)
+    store = downloads.store_for(plans[0])
+    bundles = downloads.bundles_of(plans)
     if unknown := [bundle.name for bundle in bundles if not store.knows(bundle)]:
         say(f"Looking up {', '.join(unknown)}")
     resolved = downloads.resolve_all(bundles, store, Launcher(stop))

@@ -16,7 +16,6 @@ from manycell.suites.base import SuiteContext, with_retries
 from manycell.suites.selection import SKIPPED
 from manycell.system import trees
 from manycell.system.files import read_text, write_atomic
-from manycell.system.patterns import lazy
 from manycell.system.process import Launcher, ProcessResult, exits
 from manycell.system.process.output import shorten
 
@@ -28,9 +27,9 @@ _OUTCOMES: dict[str, Outcome] = {
     "XPASS": "failed",
     "ERROR": "error",
 }
-_RESULT_LINE = lazy(rf"(?m)^({'|'.join(_OUTCOMES)}): (\S+)(.*)")
-_LISTS_TESTS = lazy(r"(?m)^[^#\n]*\bTESTS\s*\+?=")
-_OWN_RULE = lazy(r"(?m)^(check(-local|-am)?\s*:|DEJATOOL)")
+_RESULT_LINE = re.compile(rf"(?m)^({'|'.join(_OUTCOMES)}): (\S+)(.*)")
+_LISTS_TESTS = re.compile(r"(?m)^[^#\n]*\bTESTS\s*\+?=")
+_OWN_RULE = re.compile(r"(?m)^(check(-local|-am)?\s*:|DEJATOOL)")
 _QUESTION = "manycell-list:\n\t@:$(info TESTS $(TESTS))$(info LOGS $(TEST_LOGS))\n"
 # Each make reads this first. A project can turn off make's own "Entering directory".
 _ON_ENTERING = '$(shell pwd -P >> "$$MANYCELL_ENTERED")\n'
@@ -65,11 +64,14 @@ def has_tests(folder: Path) -> bool:
 
 class Automake:
     def __init__(self, run: SuiteContext, folder: Path, env: dict[str, str]) -> None:
-        self._run, self._top, self._env = run, folder, env
+        self._run = run
+        self._top = folder
+        self._env = env
         self._programs: dict[str, _Program] = {}
 
     def run(self) -> Conclusion:
-        run, selection = self._run, self._run.selection
+        run = self._run
+        selection = self._run.selection
         rest = self._prepare()
         if not self._programs and not rest:
             advice = "See which libraries or options its configure step asks for"
@@ -99,10 +101,8 @@ class Automake:
 
     def _prepare(self) -> list[Test]:
         """`make check` without the listed tests builds them, and runs the project's own rules."""
-        run, makefiles = (
-            self._run,
-            [file for file in trees.walk(self._top) if file.name == "Makefile"],
-        )
+        run = self._run
+        makefiles = [file for file in trees.walk(self._top) if file.name == "Makefile"]
         texts = {file.parent: read_text(file) for file in makefiles}
         harnessed = {folder: text for folder, text in texts.items() if "\ncheck-TESTS:" in text}
         is_serial = any("\nTEST_LOGS =" not in text for text in harnessed.values())
@@ -166,7 +166,8 @@ class Automake:
         return self._execute(test.id, env)[test.id].output
 
     def _execute(self, name: str, env: Mapping[str, str] | None = None) -> dict[str, Test]:
-        run, program = self._run, self._programs[name]
+        run = self._run
+        program = self._programs[name]
         log = program.folder / (program.log or "manycell-none.log")
         for file in (log, results := log.with_suffix(".trs")):
             file.unlink(missing_ok=True)
@@ -211,7 +212,8 @@ class Automake:
         return parts
 
     def _judged(self, test: Test, results: Iterable[str], why: str) -> Test:
-        run, order = self._run, list(_OUTCOMES)
+        run = self._run
+        order = list(_OUTCOMES)
         # A driver may have words of its own, and none of those is a pass.
         worst = max(
             results, key=lambda word: order.index(word) if word in order else 9, default="PASS"

@@ -6,17 +6,17 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from manycell.artifacts import elf
 from manycell.axes import CUDA, Cell
-from manycell.build.base import MesonContext
+from manycell.builders.base import MesonContext
 from manycell.config.settings import Suite
+from manycell.model.failures import UNCLASSIFIED
 from manycell.model.results import BAD, Benchmark, Conclusion, Test
 from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.virtualenvs import Venv
 from manycell.runtimes.base import Runtime
 from manycell.suites.sanitizers import SanitizerWatch
 from manycell.suites.selection import Selection
-from manycell.system import elf
-from manycell.system.failures import UNCLASSIFIED
 from manycell.system.process import Launcher
 from manycell.workspace.folders import CellFolders
 

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from manycell.model.failures import DiagnosedError, Failure, Kind
 from manycell.model.results import Conclusion, Test
 from manycell.suites import endings, native_stacks
 from manycell.suites.base import PYTHONS, SuiteContext, failed, with_retries
 from manycell.suites.selection import SKIPPED
 from manycell.system.errors import StageError
-from manycell.system.failures import Failure, Kind
 from manycell.system.process import environment
 from manycell.workspace.request import MAKE_PROGRAMS
 
@@ -30,7 +30,9 @@ def in_cell(words: Sequence[str], run: SuiteContext, folder: Path, path: str) ->
     That is the cell's Python, something that the cell has built, or a program of the host's.
     """
     name, *arguments = words
-    folders, runtime, venv = run.folders, run.runtime, run.venv
+    folders = run.folders
+    runtime = run.runtime
+    venv = run.venv
     if (name,) in PYTHONS:
         if not venv:
             raise StageError(f"this cell has no Python, so it cannot run {name}")
@@ -43,13 +45,14 @@ def in_cell(words: Sequence[str], run: SuiteContext, folder: Path, path: str) ->
     if runtime.emulator and runtime.has_own_programs:
         return [runtime.emulator, *words]
     message = f"{name}: not found among the built programs, nor on PATH"
-    raise StageError(message, failure=Failure(Kind.MISSING_TOOL, name))
+    raise DiagnosedError(message, Failure(Kind.MISSING_TOOL, name))
 
 
 def run_suite(run: SuiteContext) -> Conclusion:
     if not run.suite.command:
         return Conclusion("failed", f"the suite '{run.name}' has no `command`. Add one")
-    selection, (folder, env) = run.selection, place(run)
+    selection = run.selection
+    (folder, env) = place(run)
     if selection.skips(run.name):
         run.report(skipped := [Test(run.name, run.name, "skipped", 0, SKIPPED)], [])
         return run.all_skipped(skipped) or Conclusion()
@@ -87,7 +90,8 @@ def _for_googletest(run: SuiteContext) -> dict[str, str]:
         is_plain = not any(re.search(r"[-:[]", name) for name in names)
         return [each for name in names for each in (name, f"{name}.*")] if is_plain else []
 
-    only, skip = spelt(() if run.selection.wants(run.name) else run.only), spelt(run.suite.skip)
+    only = spelt(() if run.selection.wants(run.name) else run.only)
+    skip = spelt(run.suite.skip)
     return {"GTEST_FILTER": f"{':'.join(only) or '*'}-{':'.join(skip)}"} if only or skip else {}
 
 
@@ -98,7 +102,8 @@ def _execute(run: SuiteContext, folder: Path, env: dict[str, str]) -> dict[str, 
     words = in_cell(given, run, folder, env["PATH"])
     spelt: Callable[[Path], str] = run.runtime.path
     if not run.runtime.is_emulated(words):
-        env, spelt = run.for_scripts(env), os.fspath
+        env = run.for_scripts(env)
+        spelt = os.fspath
     env = env | {"MANYCELL_JUNIT": spelt(junit)} | run.native_malloc
     command = [*run.prefix, *(str(word).replace(JUNIT_WORD, spelt(own)) for word in words)]
     # Cells take turns at a file that lies outside their own folders.
@@ -108,7 +113,8 @@ def _execute(run: SuiteContext, folder: Path, env: dict[str, str]) -> dict[str, 
         done = run.launcher.run(command, env=env, cwd=folder, timeout=run.timeout)
         written = _read(junit, run.name)
     tests = {test.id: test for test in written.tests} if written else {}
-    whole, is_narrowed = endings.of_program(run, run.name, done), not run.selection.wants(run.name)
+    whole = endings.of_program(run, run.name, done)
+    is_narrowed = not run.selection.wants(run.name)
     wanted = {
         name: test for name, test in tests.items() if run.selection.wants(name) or not is_narrowed
     }

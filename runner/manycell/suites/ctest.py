@@ -12,14 +12,13 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manycell.build.cmake import for_inner_builds, quote
-from manycell.build.tools import CMAKE
+from manycell.builders.cmake import for_inner_builds, quote
+from manycell.builders.tools import CMAKE
 from manycell.model.results import Conclusion, Outcome, Test
 from manycell.suites import endings, native_stacks, selection
 from manycell.suites.base import SuiteContext, failed, with_retries
 from manycell.system.errors import StageError
 from manycell.system.files import write_atomic
-from manycell.system.patterns import lazy
 from manycell.system.process import Argv, Launcher, exits
 from manycell.system.process.output import decode, printable
 from manycell.system.words import plural
@@ -67,8 +66,8 @@ foreach(when PRE POST)
   list(TRANSFORM CTEST_CUSTOM_${when}_TEST PREPEND %(start)s)
 endforeach()
 """
-_PROGRESS = lazy(r"^ *\d+/\d+ Test +#\d+: (.+?) \.+[ *]*(\S.*?) +([\d.]+) sec", re.MULTILINE)
-_OF_ENV = lazy(r"-E|--|(/usr/bin/)?env|[\w-]+=.*", re.DOTALL)
+_PROGRESS = re.compile(r"^ *\d+/\d+ Test +#\d+: (.+?) \.+[ *]*(\S.*?) +([\d.]+) sec", re.MULTILINE)
+_OF_ENV = re.compile(r"-E|--|(/usr/bin/)?env|[\w-]+=.*", re.DOTALL)
 # With these, ctest does not take a bad exit code for a failure.
 _LENIENT = ("WILL_FAIL", "PASS_REGULAR_EXPRESSION", "SKIP_RETURN_CODE", "SKIP_REGULAR_EXPRESSION")
 _FIXTURES = ("FIXTURES_REQUIRED", "FIXTURES_SETUP", "FIXTURES_CLEANUP")
@@ -94,7 +93,8 @@ class _Listed(Struct, frozen=True):
 
 class Ctest:
     def __init__(self, run: SuiteContext) -> None:
-        self._run, self._cmake = run, CMAKE.get(run.provisioner)
+        self._run = run
+        self._cmake = CMAKE.get(run.provisioner)
         self._command: Argv = [self._cmake.with_name(f"ctest{self._cmake.suffix}"), *run.suite.args]
         self._env = (
             for_inner_builds(run.folders.tree) | run.for_scripts(run.env) | run.native_malloc
@@ -105,7 +105,8 @@ class Ctest:
         self._listed: dict[str, _Listed] = {}
 
     def run(self) -> Conclusion:
-        run, why = self._run, self._run.no_gpu
+        run = self._run
+        why = self._run.no_gpu
         if not (run.folders.tree / "CMakeCache.txt").exists():
             raise StageError(f"'{run.name}' is a ctest suite, and the build is not CMake's")
         self._write_files(listing=True)
@@ -166,7 +167,9 @@ class Ctest:
 
     def _write_files(self, disabled: Sequence[str] = (), *, listing: bool = False) -> None:
         """ctest runs in a folder of the suite's, whose files lead it to the build's."""
-        run, tree, emulator = self._run, self._run.folders.tree, self._run.runtime.emulator
+        run = self._run
+        tree = self._run.folders.tree
+        emulator = self._run.runtime.emulator
         starter = run.watch.starter(run.prefix) if run.watch and not listing else None
         starting = {"emulator": quote(emulator or ""), "starter": quote(starter or "")}
         lines = [_STARTING % (starting | {"tree": quote(tree)})] if emulator or starter else []
@@ -187,7 +190,8 @@ class Ctest:
         write_atomic(run.folder / "CTestCustom.cmake", ends + custom)
 
     def _list(self) -> dict[str, _Listed]:
-        run, command = self._run, [*self._command, "--show-only=json-v1"]
+        run = self._run
+        command = [*self._command, "--show-only=json-v1"]
         # Kept whole, and out of the log.
         output = Launcher(run.launcher.stop, limit=1 << 30).check(
             "listing ctest's tests", command, env=self._env, cwd=run.folder, timeout=run.patience
@@ -196,14 +200,13 @@ class Ctest:
             tests = json.loads(output[output.find("{") :], strict=False)["tests"]
         except ValueError:
             raise StageError("ctest's list of tests cannot be read", output) from None
-        uses, listed = Counter[str](), {}
+        uses = Counter[str]()
+        listed = {}
         for test in tests:
             uses[name := printable(test["name"])] += 1
             properties = {entry["name"]: entry["value"] for entry in test.get("properties", [])}
-            on_gpu, lenient = (
-                "gpu" in properties.get("LABELS", []),
-                any(map(properties.get, _LENIENT)),
-            )
+            on_gpu = "gpu" in properties.get("LABELS", [])
+            lenient = any(map(properties.get, _LENIENT))
             own = name if uses[name] == 1 else f"{name} ({uses[name]})"
             requires, *serves = (frozenset(properties.get(key, ())) for key in _FIXTURES)
             command = test.get("command", [])
@@ -218,7 +221,8 @@ class Ctest:
         """The tests, and what went wrong beside them."""
         from manycell.suites.junit import read_junit
 
-        run, junit = self._run, self._run.folder / "junit.xml"
+        run = self._run
+        junit = self._run.folder / "junit.xml"
         junit.unlink(missing_ok=True)
         options = [*options, "--timeout", f"{run.timeout:g}", f"-j{run.workers}"]
         options += ["--output-junit", str(junit), "--max-width", "300"]
@@ -263,7 +267,8 @@ class Ctest:
 
     def _refined(self, test: Test, words: str) -> Test:
         """ctest's JUnit file calls a crash a failure, and a test that could not start skipped."""
-        run, listed = self._run, self._listed.get(test.id)
+        run = self._run
+        listed = self._listed.get(test.id)
         if test.outcome == "skipped" and not test.message.startswith("SKIP_") and test.message:
             return replace(test, outcome="error", message=f"it could not start: {test.message}")
         if test.outcome == "skipped" and test.output.strip():
@@ -291,7 +296,8 @@ class Ctest:
         return next(itertools.filterfalse(_OF_ENV.fullmatch, words), "")
 
     def _why_not_started(self, listed: _Listed, test: Test) -> str | None:
-        program, suffix = self._program(listed), self._run.runtime.platform.system.exe_suffix
+        program = self._program(listed)
+        suffix = self._run.runtime.platform.system.exe_suffix
         if os.path.isabs(program) and not any(map(os.path.isfile, (program, program + suffix))):
             return f"there is no {program}"
         return endings.why_not_started(test.output) if test.outcome != "failed" else None

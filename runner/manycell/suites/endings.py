@@ -6,11 +6,10 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
+from manycell.diagnosis.symptoms import SYMPTOMS, classify
+from manycell.model.failures import UNCLASSIFIED, Failure, Kind, get_failure
 from manycell.model.results import BAD, Outcome, Test
-from manycell.model.symptoms import SYMPTOMS, classify
 from manycell.suites.base import SuiteContext
-from manycell.system.failures import UNCLASSIFIED, Failure, Kind
-from manycell.system.patterns import lazy
 from manycell.system.process import ProcessResult, exits
 from manycell.system.process.output import shorten
 
@@ -20,7 +19,7 @@ _ASSERTIONS = (
     r"Assertion failed: (?P<claim>.*?), (?:function \S+ )?file (?P<file>.+), line (?P<line>\d+)",
 )
 # The loader, the shell, QEMU and Wine, when a program never got to its first instruction.
-_NO_START = lazy(
+_NO_START = re.compile(
     r"^(?:.*: (?:error while loading shared libraries:|symbol lookup error:|version `.*' not found)"
     r"|(?:\S*sh|\S*env): .*: (?:(?:command )?not found|No such file or directory|Permission denied"
     r"|Exec format error|cannot execute)|qemu.*Could not open|Error while loading /\S+: "
@@ -36,19 +35,19 @@ SIGNAL_WORDS = {
     "Aborted": "SIGABRT",
 }
 # dash, bash and make, in that order.
-_SHELL_ON_SIGNAL = lazy(
+_SHELL_ON_SIGNAL = re.compile(
     r"(?m)(?:^|: line \d+: +\d+ |\*\*\* \[.*\] )"
     rf"({'|'.join(SIGNAL_WORDS)})(?: \(core dumped\)|$|  )"
 )
-_CHECK = lazy(
+_CHECK = re.compile(
     r"(?m)^[ \t]*(?P<file>(?:[A-Za-z]:)?[^\s:(]+\.\w+)[:(](?P<line>\d+)\)?: ?(?P<text>.*\S)"
 )
-_COMPLAINT = lazy(r"(?i)\b(?:fail|error\b|assert|expected\b|mismatch|not ok\b)")
-_NO_COMPLAINT = lazy(
+_COMPLAINT = re.compile(r"(?i)\b(?:fail|error\b|assert|expected\b|mismatch|not ok\b)")
+_NO_COMPLAINT = re.compile(
     r"(?i)\b(?:(?:0|no) (?:tests? )?(?:fail|error)|(?:fail\w*|errors?):? +0\b"
     r"|pass(?:ed)?$|warning:)"
 )
-_BY_MAKE = lazy(r"(?m)^g?make(\[\d+\])?: (\*\*\*|Leaving|Target ).*\n?|^rm .*\n?\Z")
+_BY_MAKE = re.compile(r"(?m)^g?make(\[\d+\])?: (\*\*\*|Leaving|Target ).*\n?|^rm .*\n?\Z")
 _OF_STARTING = {
     Kind.FOREIGN_PROGRAM: SYMPTOMS[Kind.FOREIGN_PROGRAM],
     Kind.NOT_STARTED: rf"{SYMPTOMS[Kind.NOT_STARTED]}|error while loading shared libraries: (\S+):"
@@ -81,14 +80,16 @@ def of_program(run: SuiteContext, name: str, done: ProcessResult) -> Test:
 
 def _of_make(run: SuiteContext, test: Test, done: ProcessResult) -> Test:
     """make's exit code is always 2. It may have been compiling, or running a test."""
-    from manycell.build import diagnostics
+    from manycell.builders import diagnostics
 
     last = _BY_MAKE.sub("", done.output).strip().splitlines()[-diagnostics.CONTEXT_LINES :]
     error = diagnostics.explain(
         "make failed", replace(done, output="\n".join(last)), run.folders.shown
     )
-    if error.failure.kind in (Kind.COMPILE_ERROR, Kind.LINK_ERROR):
-        return replace(test, message=str(error), location=error.location, failure=error.failure)
+    if get_failure(error).kind in (Kind.COMPILE_ERROR, Kind.LINK_ERROR):
+        return replace(
+            test, message=str(error), location=error.location, failure=get_failure(error)
+        )
     return with_complaint(run, test, done.how, _BY_MAKE.sub("", test.output))
 
 
@@ -102,7 +103,7 @@ def by_last_words(run: SuiteContext, test: Test) -> Test:
 
 def of_building(run: SuiteContext, test: Test, done: ProcessResult) -> Test:
     """For a suite that compiles its own programs."""
-    from manycell.build import diagnostics
+    from manycell.builders import diagnostics
 
     error = diagnostics.explain("make failed", done, run.folders.shown)
     output = f"{error.output}\n[...]\n{shorten(done.output, 1 << 14)}"

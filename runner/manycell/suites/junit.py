@@ -35,7 +35,9 @@ class JunitFile(Struct, frozen=True):
 
 
 def read_junit(file: Path, suite: str, *, with_class: bool = True) -> JunitFile:
-    tests, starts, damage = list[Test](), list[int](), ""
+    tests = list[Test]()
+    starts = list[int]()
+    damage = ""
     parser = etree.XMLPullParser(
         ("start", "end"), tag=_TAGS, resolve_entities=False, huge_tree=True
     )
@@ -48,7 +50,8 @@ def read_junit(file: Path, suite: str, *, with_class: bool = True) -> JunitFile:
         if event == "start":
             starts.append(len(tests))
             continue
-        inside, is_case = tests[starts.pop() :], str(element.tag).endswith("testcase")
+        inside = tests[starts.pop() :]
+        is_case = str(element.tag).endswith("testcase")
         test = _record(element, suite, with_class and is_case)
         tests += [test] if is_case else _of_the_group(element, test, inside)
     uses: Counter[str] = Counter()
@@ -66,7 +69,8 @@ def _record(element: etree._Element, suite: str, with_class: bool) -> Test:
     children = {str(child.tag).rpartition("}")[2]: child for child in reversed(element)}
     for tag, meaning in _CHILDREN.items():
         if tag in children and (meaning in BAD or outcome not in BAD):
-            outcome, details = meaning, children[tag].text or ""
+            outcome = meaning
+            details = children[tag].text or ""
             message = children[tag].get("message") or details.strip().partition("\n")[0]
             break
     output = "".join(children[tag].text or "" for tag in _OUTPUTS if tag in children)

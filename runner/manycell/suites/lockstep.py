@@ -29,7 +29,8 @@ class LockstepSuite:
         self._connection: socket.socket | None = None
         self._received = b""
         # A benchmark stays open while the other process measures, so its own limit cannot hold.
-        self._patience, self._launcher = run.timeout, run.launcher
+        self._patience = run.timeout
+        self._launcher = run.launcher
         suite = replace(run.suite, timeout=_NO_LIMIT, retries=0)
         address = self._listener.getsockname()[1], self._token
         run = replace(run, suite=suite, report=self._note, lockstep=address)
@@ -88,7 +89,8 @@ class LockstepSuite:
 
     def _accept(self) -> None:
         with suppress(TimeoutError):
-            self._connection, self._received = self._listener.accept()[0], b""
+            self._connection = self._listener.accept()[0]
+            self._received = b""
             self._connection.settimeout(0.1)
             self._connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if self._read() != self._token and self._connection:

@@ -5,13 +5,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from manycell.build.ninja.queries import NinjaQueries
-from manycell.build.tools import NINJA
+from manycell.builders.ninja.queries import NinjaQueries
+from manycell.builders.tools import NINJA
 from manycell.model.results import Benchmark, Conclusion, Test
 from manycell.suites import automake, command
 from manycell.suites.base import SuiteContext
 from manycell.system.errors import StageError
-from manycell.system.patterns import lazy
 from manycell.system.process import Launcher
 
 TARGETS = (
@@ -25,7 +24,7 @@ TARGETS = (
     "selftest",
     "tst",
 )
-_IDLE = lazy(
+_IDLE = re.compile(
     r"make: (Nothing to be done for .*|.* is up to date)\.|(?s:.*)No tests were found!!!(?s:.*)"
 )
 
@@ -63,7 +62,8 @@ def _names_target(run: SuiteContext) -> bool:
 
 def _for_cmake(run: SuiteContext) -> list[str]:
     """Only a custom target with a command counts: any other would pass by merely building."""
-    ninja, tree = NINJA.get(run.provisioner), run.folders.tree
+    ninja = NINJA.get(run.provisioner)
+    tree = run.folders.tree
     own = NinjaQueries(ninja, tree).custom_targets()
     is_named = _names_target(run)
     for name in run.suite.args[:1] if is_named else TARGETS:

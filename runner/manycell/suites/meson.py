@@ -35,7 +35,8 @@ class MesonTests:
     def __init__(self, run: SuiteContext) -> None:
         if not run.for_meson:
             raise StageError(f"'{run.name}' is a meson suite, and the build is not Meson's")
-        self._run, self._env = run, run.for_scripts(run.env) | run.native_malloc
+        self._run = run
+        self._env = run.for_scripts(run.env) | run.native_malloc
         environment.prepend(self._env, "PATH", [run.for_meson.ninja.parent])
         self._command = [*run.for_meson.command, "test", "--no-rebuild", *run.suite.args]
         self._names: dict[str, str] = {}
@@ -45,7 +46,8 @@ class MesonTests:
         self._trouble: Conclusion | None = None
 
     def run(self) -> Conclusion:
-        run, selection = self._run, self._run.selection
+        run = self._run
+        selection = self._run.selection
         self._list()
         if not self._names:
             advice = "Call test() in meson.build, or turn on the option for the tests"
@@ -76,7 +78,8 @@ class MesonTests:
         return trouble or run.all_skipped(tests.values()) or Conclusion()
 
     def _list(self) -> None:
-        run, command = self._run, [*self._command, "--list"]
+        run = self._run
+        command = [*self._command, "--list"]
         known = json.loads((run.folders.tree / "meson-info/intro-tests.json").read_bytes())
         names = sorted({test["name"] for test in known}, key=len, reverse=True)
         listing = (
@@ -91,10 +94,8 @@ class MesonTests:
         ]
         uses = Counter(name for _, name in found)
         for title, name in found:
-            own, ids = (
-                printable(name if uses[name] == 1 else title),
-                self._ids.setdefault(title, []),
-            )
+            own = printable(name if uses[name] == 1 else title)
+            ids = self._ids.setdefault(title, [])
             ids.append(f"{own} ({len(ids) + 1})" if ids else own)
             self._names[ids[-1]] = name
 
@@ -112,7 +113,8 @@ class MesonTests:
     def _together(
         self, ids: Collection[str], env: Mapping[str, str], live: bool
     ) -> dict[str, Test]:
-        run, tests = self._run, dict[str, Test]()
+        run = self._run
+        tests = dict[str, Test]()
         logs = run.folders.tree / "meson-logs"
         # Meson adds the name of a setup or of a wrapper to that of the file.
         for earlier in logs.glob("manycell*.json"):
@@ -126,7 +128,8 @@ class MesonTests:
         if len(ids) < len(self._names):
             # Meson takes what stands before a colon for the project.
             options += ["--", *{f"*:{glob.escape(self._names[name])}": 0 for name in ids}]
-        seen, place = Counter[str](), 0
+        seen = Counter[str]()
+        place = 0
 
         def read(_: Process | None = None) -> None:
             nonlocal place
@@ -157,8 +160,11 @@ class MesonTests:
                 yield self._record(self._ids[title][seen[title] - 1], entry)
 
     def _record(self, name: str, entry: dict[str, Any]) -> Test:
-        run, result, code = self._run, entry["result"], entry["returncode"]
-        outcome, seconds = _OUTCOMES.get(result, "error"), round(entry["duration"], 6)
+        run = self._run
+        result = entry["result"]
+        code = entry["returncode"]
+        outcome = _OUTCOMES.get(result, "error")
+        seconds = round(entry["duration"], 6)
         output = printable((entry.get("stdout") or "") + (entry.get("stderr") or ""))
         kept = endings.kept_output(run, outcome, output)
         test = Test(run.name, name, outcome, seconds, "", output=kept)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from manycell.artifacts import symbols
+from manycell.diagnosis import symbols
 from manycell.model.results import Test
 from manycell.suites.base import SuiteContext
 from manycell.suites.sanitizers.places import OwnCode
@@ -20,7 +20,8 @@ from manycell.system.files import read_text
 from manycell.system.process.output import printable
 
 SHOWN_FRAMES = 8
-ALWAYS_RUN_AGAIN, SECONDS_FOR_MORE = 10, 60
+ALWAYS_RUN_AGAIN = 10
+SECONDS_FOR_MORE = 60
 RunAgain = Callable[[Test, dict[str, str]], str]
 """Runs one test with these variables, and gives its output."""
 Frame = tuple[Path, int]

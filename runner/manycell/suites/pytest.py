@@ -20,7 +20,8 @@ _FILTERS = ("-k", "-m", "--deselect", "--lf", "--last-failed", "--ignore")
 class Supervisor:
     def __init__(self, run: SuiteContext) -> None:
         assert run.venv
-        self._run, self._venv = run, run.venv
+        self._run = run
+        self._venv = run.venv
         self._is_benchmark = run.suite.kind == "benchmark"
         self._helper = run.crash_helper()
         self._broken: dict[str, str] = {}
@@ -52,7 +53,8 @@ class Supervisor:
 
     def _trace_leaks(self, attempts: list[Attempt], collected: set[str]) -> None:
         """A check after each test is slow, so only the tests of a process that leaked get one."""
-        run, watch = self._run, self._run.watch
+        run = self._run
+        watch = self._run.watch
         for attempt in attempts if self._leaks else ():
             assert watch and attempt.reported
             own = {name: test for name, test in attempt.tests.items() if name in collected}
@@ -71,7 +73,8 @@ class Supervisor:
     def _check_each(self, names: list[str], purpose: str) -> list[str]:
         """Those that leaked from an unknown place."""
         self._run.launcher.log.note(f"{plural(len(names), 'test')} once more, for {purpose}")
-        self._leaks, first = "each", len(self._attempts)
+        self._leaks = "each"
+        first = len(self._attempts)
         self._run_all(names, quiet=True)
         self._leaks = ""
         heard = (attempt.reported for attempt in self._attempts[first:])
@@ -97,7 +100,8 @@ class Supervisor:
         while True:
             attempt = self._attempt(only, quiet)
             if attempt.ids_vary and not self._serial:
-                self._serial, only = True, only or attempt.collected
+                self._serial = True
+                only = only or attempt.collected
                 self._run.launcher.log.note("the workers collect different tests; using none")
                 continue
             progress = not attempt.tests.keys() <= tests.keys()
@@ -122,14 +126,16 @@ class Supervisor:
         """Python's arguments and variables, for a start that nobody supervises."""
         run = self._run
         self._attempts.append(Attempt(run, run.folder / "debugged", announce=False, quiet=True))
-        self._serial, self._helper = True, None
+        self._serial = True
+        self._helper = None
         env = self._variables(self._attempts[0], None, True, attended=True, reports=None, leaks="")
         return ["-m", "pytest", *self._arguments(None)], env
 
     def _variables(
         self, attempt: Attempt, only: list[str] | None, quiet: bool, **more: object
     ) -> dict[str, str]:
-        run, path = self._run, self._run.runtime.path
+        run = self._run
+        path = self._run.runtime.path
         high = run.high_addresses and not self._is_benchmark
         orders = {
             "root": path(run.folders.project),
@@ -165,13 +171,15 @@ class Supervisor:
 
     def _expand(self, given: str) -> list[str]:
         file, colons, rest = self._run.folders.with_copied_paths(given).partition("::")
-        root, spelt = self._run.folders.project, self._run.runtime.path
+        root = self._run.folders.project
+        spelt = self._run.runtime.path
         found = trees.expand_glob(file, root)
         names = [spelt(Path(name)) if Path(name).is_absolute() else name for name in sorted(found)]
         return [name + colons + rest for name in names]
 
     def _arguments(self, only: Sequence[str] | None) -> list[str]:
-        run, workers = self._run, self._run.suite.workers
+        run = self._run
+        workers = self._run.suite.workers
         if workers == "auto":
             workers = max(run.cores, min(2, machine.cores()))
         parallel = workers and not self._serial and (only is None or len(only) > 1)
@@ -191,7 +199,8 @@ class Supervisor:
     def _judge(
         self, tests: dict[str, Test], undone: list[str], firsts: list[Attempt]
     ) -> Conclusion:
-        run, name = self._run, self._run.name
+        run = self._run
+        name = self._run.name
         for attempt in self._attempts:
             if attempt.conclusion:
                 return attempt.conclusion

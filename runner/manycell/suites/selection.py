@@ -8,8 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.config.settings import Suite
+from manycell.model.failures import NEVER_RAN, UNCLASSIFIED
 from manycell.model.results import BAD, Test
-from manycell.system.failures import NEVER_RAN, UNCLASSIFIED
 
 SKIPPED = "the matrix file's `skip` names it"
 _UNEXPECTED = "it passed, although `expect_fail` names it. Take it off that list"
@@ -37,7 +37,8 @@ class Selection(Struct, frozen=True):
 
     def may_want_part_of(self, name: str) -> bool:
         """For a program whose tests are known only once it has run."""
-        starts, own = (re.split(r"[*?[]", pattern)[0] for pattern in self.only), f"{name}::"
+        starts = (re.split(r"[*?[]", pattern)[0] for pattern in self.only)
+        own = f"{name}::"
         return self.wants(name) or any(own.startswith(s) or s.startswith(own) for s in starts)
 
     def skips(self, name: str) -> bool:

@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from enum import IntEnum
 
-from manycell.system.failures import UNCLASSIFIED, Failure
-
 
 class Exit(IntEnum):
     OK = 0
@@ -34,11 +32,10 @@ class MatrixError(UsageError):
 class StageError(ManycellError):
     """A step of one cell failed. `output` holds the words of the tool that failed."""
 
-    def __init__(
-        self, message: str, output: str = "", location: str = "", failure: Failure = UNCLASSIFIED
-    ) -> None:
+    def __init__(self, message: str, output: str = "", location: str = "") -> None:
         super().__init__(message)
-        self.output, self.location, self.failure = output, location, failure
+        self.output = output
+        self.location = location
 
 
 class Unavailable(ManycellError):

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from manycell.system.files import SCANNING, empty_folder, survey, write_atomic
 
-STAMP, SIZES = ".manycell-complete", ".manycell-sizes"
+STAMP = ".manycell-complete"
+SIZES = ".manycell-sizes"
 
 
 def is_complete(folder: Path, key: str) -> bool:
@@ -17,20 +18,10 @@ def is_complete(folder: Path, key: str) -> bool:
     return False
 
 
-def expire(folder: Path, before: float, holds: Callable[[Path], bool] | None = None) -> None:
-    """A folder that was completed before that time no longer counts as complete.
-
-    It does if nothing in it has been touched since, and `holds` finds that it would come out alike.
-    """
+def expire(folder: Path, before: float) -> None:
+    """Mark a folder as incomplete if it was completed before that time."""
     with suppress(FileNotFoundError):
-        if (made := (folder / STAMP).stat()).st_mtime >= before:
-            return
-        files = (
-            (status for name, status in survey(folder).items() if name != SIZES) if holds else ()
-        )
-        if holds and all(each.st_ctime_ns <= made.st_ctime_ns for each in files) and holds(folder):
-            os.utime(folder / STAMP)
-        else:
+        if (folder / STAMP).stat().st_mtime < before:
             (folder / STAMP).unlink()
 
 

@@ -3,11 +3,8 @@
 import hashlib
 import json
 import os
-import zlib
 from functools import cache, lru_cache
 from pathlib import Path
-
-from manycell.system.files import SCANNING
 
 _AS_TEXT = json.JSONEncoder(sort_keys=True, default=str).encode
 
@@ -61,20 +58,8 @@ def _content_hash(path: Path, stamp: tuple[int, ...]) -> object:
 
 
 @cache
-def code_key(package: str = "") -> str:
-    """Changes with manycell's own code, or with that of one of its packages."""
-    with SCANNING:
-        return digest(_own_code(os.path.join(os.path.dirname(os.path.dirname(__file__)), package)))
-
-
-@cache
-def _own_code(folder: str) -> list[tuple[str, object]]:
-    sums: list[tuple[str, object]] = []
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if not entry.is_dir():
-                with open(entry, "rb", buffering=0) as file:
-                    sums.append((entry.name, zlib.crc32(file.readall())))
-            elif entry.name != "__pycache__":
-                sums.append((entry.name, _own_code(entry.path)))
-    return sorted(sums)
+def hash_own_source() -> str:
+    """Return a key that changes with any file of manycell itself."""
+    package = Path(__file__).parents[1]
+    files = [file for file in sorted(package.rglob("*.*")) if "__pycache__" not in file.parts]
+    return digest([(file.relative_to(package), sha256(file)) for file in files])

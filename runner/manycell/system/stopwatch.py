@@ -8,7 +8,9 @@ class Stopwatch:
     """It runs while any thread is in a `with` block of it, so nested blocks count once."""
 
     def __init__(self) -> None:
-        self.seconds, self._depth, self._lock = 0.0, 0, threading.Lock()
+        self.seconds = 0.0
+        self._depth = 0
+        self._lock = threading.Lock()
         self._started = 0.0
 
     def __enter__(self) -> None:

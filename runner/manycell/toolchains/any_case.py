@@ -8,11 +8,10 @@ from functools import partial
 from pathlib import Path
 
 from manycell.provision.provisioner import Provisioner
-from manycell.system import trees
 from manycell.system.files import SCANNING, read_text, write_atomic
-from manycell.system.patterns import lazy
 from manycell.system.process import environment, probe
 from manycell.toolchains.base import Compilers
+from manycell.workspace import file_kinds
 from manycell.workspace.folders import CellFolders
 from manycell.workspace.snapshot import FileList
 
@@ -27,14 +26,15 @@ _USUAL = (
     "python.h",
 )
 _VARIABLES = ("C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
-_HEADER = lazy(r"""[<"'\s(]((?:[\w-]+[/\\])*[\w-]+\.[hH](?:pp)?)[>"'\s)]""")
+_HEADER = re.compile(r"""[<"'\s(]((?:[\w-]+[/\\])*[\w-]+\.[hH](?:pp)?)[>"'\s)]""")
 
 
 def variables(
     compilers: Compilers, folders: CellFolders, env: Mapping[str, str], provisioner: Provisioner
 ) -> dict[str, str]:
     """Each other spelling gets a header that includes the right one."""
-    plain, files = compilers.plain, folders.project_files
+    plain = compilers.plain
+    files = folders.project_files
     headers = provisioner.once((files, plain.key), partial(_find_spellings, plain, files))
     texts = {
         name: f'#include "{folders.find_copy(header)}"\n'
@@ -57,7 +57,9 @@ def _find_spellings(
     def list_headers(folder: Path) -> None:
         write_atomic(folder / "names", "\n".join(_system_headers(compilers)))
 
-    names = read_text(provisioner.derive("headers", compilers.key, list_headers) / "names")
+    names = read_text(
+        provisioner.derive("headers", compilers.key, list_headers, version=1) / "names"
+    )
     of_system = {name.lower(): name for name in [*names.splitlines(), "Python.h"]}
     with SCANNING:
         return dict(_match_spellings(files, of_system))
@@ -67,9 +69,9 @@ def _match_spellings(
     files: FileList, of_system: Mapping[str, str]
 ) -> Iterator[tuple[str, str | Path]]:
     own = defaultdict(list)
-    for header in (files.folder / name for name in files if trees.is_header(name)):
+    for header in (files.folder / name for name in files if file_kinds.is_header(name)):
         own[header.name.lower()].append(header)
-    searched = (name for name in files if trees.is_build_script(name) or _may_include(name))
+    searched = (name for name in files if file_kinds.is_build_script(name) or _may_include(name))
     texts = map(files.read_text, searched)
     lines = (line for text in texts for line in text.split("\n") if ".h" in line or ".H" in line)
     for name in sorted(
@@ -90,7 +92,7 @@ def _match_spellings(
 
 
 def _may_include(name: str) -> bool:
-    return trees.is_source(name) or name.endswith((".pyx", ".pxd", ".py", ".rc"))
+    return file_kinds.is_source(name) or name.endswith((".pyx", ".pxd", ".py", ".rc"))
 
 
 def _system_headers(compilers: Compilers) -> list[str]:

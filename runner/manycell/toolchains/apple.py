@@ -27,7 +27,8 @@ def choose(request: CompilerRequest) -> Toolchain:
 
 
 def _on_mac(request: CompilerRequest) -> "OnMac":
-    platform, host = request.platform, machine.host()
+    platform = request.platform
+    host = machine.host()
     if not (own := installed.find(replace(request, platform=host, fortran=False))):
         raise Unavailable(
             "this Mac has no such compiler; `xcode-select --install` installs clang, and "
@@ -63,7 +64,8 @@ class OnMac(Toolchain, frozen=True):
     own: installed.HostCompiler
 
     def prepare(self, provisioner: Provisioner) -> Compilers:
-        platform, own = self.request.platform, self.own.prepare(provisioner)
+        platform = self.request.platform
+        own = self.own.prepare(provisioner)
         arch = "arm64" if platform.arch == "arm" else "x86_64"
         commands: Commands = {role: [path] for role, path in own.tools.items()}
         for role in ("c", "cxx"):
@@ -85,10 +87,8 @@ class Zig(Toolchain, frozen=True):
         return [zig.bundle(release)]
 
     def prepare(self, provisioner: Provisioner) -> Compilers:
-        platform, (program, env) = (
-            self.request.platform,
-            zig.prepare(self.bundles()[0], provisioner),
-        )
+        platform = self.request.platform
+        (program, env) = zig.prepare(self.bundles()[0], provisioner)
         options = zig.options(f"{platform.processor}-macos")
         commands: Commands = {"c": [program, "cc", *options], "cxx": [program, "c++", *options]}
         commands |= {"ar": [program, "ar"], "ranlib": [program, "ranlib"]}

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from manycell.artifacts.headers import is_binary_for
 from manycell.axes.libc import Libc
-from manycell.platforms.headers import is_binary_for
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner

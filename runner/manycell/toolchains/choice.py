@@ -29,7 +29,8 @@ def choose(
     source: FileList,
 ) -> Toolchain:
     """Unavailable if this host cannot build the cell."""
-    platform, (family, version) = cell.platform, cell[COMPILER]
+    platform = cell.platform
+    (family, version) = cell[COMPILER]
     if cell[LIBC] and (why := _why_not_with_libc(cell, fortran)):
         raise Unavailable(why)
     if family in named:

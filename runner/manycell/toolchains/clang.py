@@ -27,7 +27,8 @@ _LLD_FOR_LTO = 'case " $* " in *" -flto"*) set -- -fuse-ld=lld -Qunused-argument
 
 
 def choose(request: CompilerRequest) -> Toolchain:
-    host, platform = machine.host(), request.platform
+    host = machine.host()
+    platform = request.platform
     plain = replace(request, fortran=False)
     if host.os != "linux":
         if found := installed.find(plain):
@@ -68,7 +69,8 @@ class Clang(Toolchain, frozen=True):
     """Lends its Fortran compiler, and for Windows its headers and libraries."""
 
     def _from_conda(self) -> Bundle:
-        version, subdir = self.request.version_to_fetch(USUAL_VERSION), machine.host().conda
+        version = self.request.version_to_fetch(USUAL_VERSION)
+        subdir = machine.host().conda
         specs = [f"{name}={version}" for name in ("clang", "clangxx", "lld", "llvm-tools")]
         # Every CUDA toolkit from 12.0 on can read the headers of this libstdc++.
         specs += [f"{name}-devel_{subdir}=12" for name in ("libstdcxx", "libgcc")]
@@ -87,7 +89,8 @@ class Clang(Toolchain, frozen=True):
         ]
 
     def prepare(self, provisioner: Provisioner) -> Compilers:
-        platform, commands = self.request.platform, self._commands(provisioner)
+        platform = self.request.platform
+        commands = self._commands(provisioner)
         gnu = self.gnu.prepare(provisioner) if self.gnu else Compilers({}, "")
         options: Mapping[str, Sequence[str]] = {"c": [], "cxx": []}
         if platform.os == "windows":
@@ -112,7 +115,8 @@ class Clang(Toolchain, frozen=True):
 
     def _commands(self, provisioner: Provisioner) -> Commands:
         if self.own and self.own.cxx:
-            c, cxx = self.own.found.path, self.own.cxx
+            c = self.own.found.path
+            cxx = self.own.cxx
         else:
             c = provisioner.get(self._from_conda()) / "bin/clang"
             cxx = c.with_name("clang++")
@@ -130,7 +134,8 @@ def _borrow(gnu: Compilers) -> dict[str, list[str]]:
             raise StageError(f"{gnu.c} cannot find its {library}. Reinstall that MinGW")
         return answer.resolve().parent
 
-    own, system = folder_of("libgcc.a"), folder_of("libkernel32.a")
+    own = folder_of("libgcc.a")
+    system = folder_of("libkernel32.a")
     common = [f"--sysroot={system.parent}", f"-L{own}", f"-B{own}", "-rtlib=libgcc"]
     headers = [path.parent.parent for path in own.glob("include/c++/*/bits/c++config.h")]
     cxx = [f"-isystem{folder}" for folder in (own / "include/c++", *headers)]

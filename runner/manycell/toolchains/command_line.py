@@ -3,7 +3,8 @@
 import os
 
 NO_LINK = {"-c", "-E", "-S", "-M", "-MM", "-fsyntax-only"}
-_SIGPIPE, _SIGXFSZ = 13, 25
+_SIGPIPE = 13
+_SIGXFSZ = 25
 _WITH_VALUE = {"-o", "-MF", "-MT", "-include", "-imacros", "-isystem", "-I", "-L", "-x", "-specs"}
 _HEADERS = (".h", ".hh", ".hpp", ".hxx")
 

@@ -11,11 +11,11 @@ from msgspec import Struct
 from manycell.axes.cuda import newest_glibc
 from manycell.host import machine
 from manycell.host.compilers import glibc_headers
+from manycell.model.failures import DiagnosedError, Failure, Kind
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import StageError, Unavailable
-from manycell.system.failures import Failure, Kind
 from manycell.system.process import Launcher, probe
 
 ROOT_VARIABLES = ("CUDA_ROOT", "CUDA_PATH", "CUDA_HOME")
@@ -54,7 +54,7 @@ class Toolkit(Struct, frozen=True):
         known = re.findall(r"sm_(\d+)", probe([self.nvcc, "--list-gpu-code"]) or "")
         for architecture in wanted:
             if (number := re.match(r"\d+", architecture)) and known and number[0] not in known:
-                raise StageError(
+                raise DiagnosedError(
                     f"CUDA {self.version} cannot compile for sm_{number[0]}. In "
                     f"`cuda_architectures`, choose from: {', '.join(sorted(known, key=int))}",
                     failure=Failure(Kind.UNKNOWN_SM, number[0]),
@@ -100,7 +100,8 @@ class ToolkitSource(Struct, frozen=True):
     def bundles(self) -> list[Bundle]:
         if self.installed or self.root:
             return []
-        name, host = f"CUDA {self.version}", machine.host()
+        name = f"CUDA {self.version}"
+        host = machine.host()
         wheels = (f"cuda-toolkit[nvcc,cudart,cccl]=={self.version}.*",)
         # Before 13.0 the wheels hold no nvcc.
         has_wheels = int(self.version.partition(".")[0]) >= 13

@@ -5,20 +5,20 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 
+from manycell.artifacts.headers import read_object_arch
 from manycell.axes import COMPILER, LIBC, Cell
 from manycell.model.results import Fact
-from manycell.platforms.headers import arch_of_object
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import StageError, Unavailable
-from manycell.system.keys import code_key
-from manycell.system.patterns import lazy
+from manycell.system.keys import sha256
 from manycell.system.process import Argv
 from manycell.toolchains.base import Compilers
 
-PROBE, OBJECT = Path(__file__).with_name("probe.c"), "probe.o"
+PROBE = Path(__file__).with_name("probe.c")
+OBJECT = "probe.o"
 _SIZES = ("pointer_bits", "long_bits", "wchar_bits", "long_double_bits")
 # Flags that can change a fact. With -flto the object file would hold no data.
-_RELEVANT = lazy(r"-m.*|-f(?!lto|plugin|profile).*|-Ofast|[-/](arch:.*|fp:.*|J)")
+_RELEVANT = re.compile(r"-m.*|-f(?!lto|plugin|profile).*|-Ofast|[-/](arch:.*|fp:.*|J)")
 
 
 def measure(
@@ -30,16 +30,17 @@ def measure(
     """`compile_in` runs a command, to which it adds that the output is OBJECT, in a folder."""
     flags = [flag for flag in cflags if _RELEVANT.fullmatch(flag) and flag != "-mllvm"]
     make = partial(compile_in, [compilers.c, *flags, "-c", PROBE])
-    inputs = compilers.key, *flags, code_key("toolchains")
+    inputs = compilers.key, *flags, sha256(PROBE)
 
     def look(_: Provisioner) -> dict[str, Fact]:
-        return read((provisioner.derive("facts", inputs, make) / OBJECT).read_bytes())
+        return read((provisioner.derive("facts", inputs, make, version=1) / OBJECT).read_bytes())
 
     return dict(provisioner.once(inputs, look))
 
 
 def read(data: bytes) -> dict[str, Fact]:
-    numbers, words = re.search(rb"MCNUM\[([\d ]+)\]", data), re.search(rb"MCTXT\[(.*?)\]", data)
+    numbers = re.search(rb"MCNUM\[([\d ]+)\]", data)
+    words = re.search(rb"MCTXT\[(.*?)\]", data)
     if not (numbers and words):
         raise StageError("the compiler's object files cannot be read. Check the `cflags`")
     *sizes, signed = map(int, numbers[1].split())
@@ -49,7 +50,7 @@ def read(data: bytes) -> dict[str, Fact]:
         "char_signed": bool(signed),
         "byte_order": "big" if b"MCBIGEND" in data else "little",
         **texts,
-        "arch": arch_of_object(data) or "other",
+        "arch": read_object_arch(data) or "other",
         "fast_math": bool(texts["fast_math"]),
         "cpu_features": texts["cpu_features"].split(),
     }
@@ -57,7 +58,9 @@ def read(data: bytes) -> dict[str, Fact]:
 
 def check(facts: Mapping[str, Fact], cell: Cell) -> None:
     """A cell must be what its id says."""
-    platform, compiler, measured = cell.platform, cell[COMPILER], str(facts["compiler"])
+    platform = cell.platform
+    compiler = cell[COMPILER]
+    measured = str(facts["compiler"])
     found = f"{facts['pointer_bits']}-bit {facts['arch']} {facts['os']}"
     if found != (wanted := f"{platform.bits}-bit {platform.arch} {platform.os}"):
         raise StageError(

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from manycell.axes.libc import Libc
 from manycell.host import apt_sources, machine
-from manycell.provision import debian
 from manycell.provision.bundle import Bundle
 from manycell.provision.debian import tree
+from manycell.provision.debian.bundles import for_host
 from manycell.provision.provisioner import Provisioner
 from manycell.system.process import Launcher
 from manycell.toolchains import installed, sysroot
@@ -24,7 +24,8 @@ from manycell.toolchains.base import (
     wrap,
 )
 
-USUAL_VERSION, NEWEST_VERSION = 14, 16
+USUAL_VERSION = 14
+NEWEST_VERSION = 16
 
 
 def choose(request: CompilerRequest) -> Toolchain:
@@ -78,7 +79,8 @@ class FromConda(Toolchain, frozen=True):
     request: CompilerRequest
 
     def bundles(self) -> list[Bundle]:
-        version, subdir = self.request.version_to_fetch(USUAL_VERSION), machine.host().conda
+        version = self.request.version_to_fetch(USUAL_VERSION)
+        subdir = machine.host().conda
         languages = ["gcc", "gxx", *(["gfortran"] if self.request.fortran else [])]
         specs = (
             *(f"{name}_impl_{subdir}={version}" for name in languages),
@@ -104,10 +106,12 @@ class Multilib(Toolchain, frozen=True):
         return [*self.wide.bundles(), sysroot.bundle(self.request.platform)]
 
     def prepare(self, provisioner: Provisioner) -> Compilers:
-        platform, wide = self.request.platform, self.wide.prepare(provisioner)
+        platform = self.request.platform
+        wide = self.wide.prepare(provisioner)
         root = provisioner.get(sysroot.bundle(platform))
-        include, own = root / "usr/include", sysroot.gcc_folder(root)
-        folders = (own, *debian.library_folders(root, platform))
+        include = root / "usr/include"
+        own = sysroot.gcc_folder(root)
+        folders = (own, *tree.library_folders(root, platform))
         options = ["-m32", f"--sysroot={root}", f"-idirafter{include / platform.multiarch}"]
         options += [f"-B{folder}/" for folder in folders]
         headers = (include / "c++", include / platform.multiarch / "c++")
@@ -125,16 +129,18 @@ class Cross(Toolchain, frozen=True):
     request: CompilerRequest
 
     def bundles(self) -> list[Bundle]:
-        version, triple = self.request.version, self.request.platform.triple
+        version = self.request.version
+        triple = self.request.platform.triple
         major = f"-{version.partition('.')[0]}" if version else ""
         languages = ["g++", *(["gfortran"] if self.request.fortran else [])]
         specs = [f"{name}{major}-{triple.replace('_', '-')}" for name in languages]
         name = f"gcc{major} for {self.request.platform.processor}"
-        bundle = debian.for_host(name, self.request.platform.release, *specs)
+        bundle = for_host(name, self.request.platform.release, *specs)
         return [replace(bundle, finish=_finish_cross)]
 
     def prepare(self, provisioner: Provisioner) -> Compilers:
-        platform, folder = self.request.platform, provisioner.get(self.bundles()[0])
+        platform = self.request.platform
+        folder = provisioner.get(self.bundles()[0])
         found = prefixed(folder / "usr/bin", f"{platform.triple}-")
         commands: Commands = {
             role: [*path, *([] if role in BINUTILS else [f"--sysroot={folder}"])]

@@ -19,7 +19,8 @@ def compile_into(
 ) -> Path:
     options = [f"-D{key}={_literal(key, value)}" for key, value in defines.items()]
     command: Argv = [compilers.c, "-O1", "-fPIC", "-std=gnu99", *options, action, source]
-    env, what = compilers.added_to({"PATH": os.defpath}), f"compiling {source.name}"
+    env = compilers.added_to({"PATH": os.defpath})
+    what = f"compiling {source.name}"
     provisioner.launcher.check(what, [*command, "-o", output.name], env=env, cwd=output.parent)
     return output
 

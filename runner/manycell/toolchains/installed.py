@@ -64,7 +64,8 @@ def find(request: CompilerRequest) -> HostCompiler | None:
         found = identify(path)
         if not (found and found.family == family and builds_for(found, request.platform)):
             continue
-        cxx, fortran = found.sibling("cxx"), found.sibling("fortran")
+        cxx = found.sibling("cxx")
+        fortran = found.sibling("fortran")
         accepted = found.major <= (request.newest or found.major)
         complete = cxx and (fortran or not request.fortran)
         if Compiler(family, request.version).admits(found.version) and accepted and complete:
@@ -99,7 +100,8 @@ class ByPath(Toolchain, frozen=True):
     def prepare(self, provisioner: Provisioner) -> Compilers:
         if not (found := identify(self.c)):
             raise StageError(f"{self.c} does not answer like gcc or clang. Check that it runs")
-        cxx, fortran = self.cxx or found.sibling("cxx"), self.fortran or found.sibling("fortran")
+        cxx = self.cxx or found.sibling("cxx")
+        fortran = self.fortran or found.sibling("fortran")
         return HostCompiler(self.platform, found, cxx, fortran).prepare(provisioner)
 
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from manycell.host import apt_sources, machine
-from manycell.provision import debian
 from manycell.provision.bundle import Bundle
 from manycell.provision.debian import tree
+from manycell.provision.debian.bundles import for_host
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import Unavailable
 from manycell.toolchains import installed
@@ -42,21 +42,23 @@ class Fetched(Toolchain, frozen=True):
     request: CompilerRequest
 
     def bundles(self) -> list[Bundle]:
-        version, platform = self.request.version, self.request.platform
+        version = self.request.version
+        platform = self.request.platform
         name = " ".join(filter(None, ["MinGW", version, f"({platform.bits}-bit)"]))
         fortran = ["gfortran"] if self.request.fortran else []
         # Only the posix variant has std::thread and std::mutex.
         ending = f"mingw-w64-{platform.processor.replace('_', '-')}-posix"
         pin = f"={version}.*" if version else ""
         packages = (f"{tool}-{ending}{pin}" for tool in ["g++", *fortran])
-        bundle = debian.for_host(name, platform.release, *packages)
+        bundle = for_host(name, platform.release, *packages)
         if version and platform.bits == 64:
             specs = tuple(f"{tool}_impl_win-64={version}" for tool in ["gcc", "gxx", *fortran])
             return [replace(bundle, fallback=Bundle(name, "conda", specs, machine.host().conda))]
         return [bundle]
 
     def prepare(self, provisioner: Provisioner) -> Compilers:
-        platform, folder = self.request.platform, provisioner.get(self.bundles()[0])
+        platform = self.request.platform
+        folder = provisioner.get(self.bundles()[0])
         from_debian = (folder / "usr/bin").exists()
         prefix = folder / "usr" if from_debian else folder
         commands = prefixed(prefix / "bin", f"{platform.triple}-")

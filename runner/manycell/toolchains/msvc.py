@@ -110,5 +110,7 @@ class Msvc(Toolchain, frozen=True):
         if not script.exists():
             raise StageError(f"there is no {script}. Repair Visual Studio with its installer")
         versions = [identity(file) for file in sorted(script.parent.glob("*.*"))]
-        folder = provisioner.derive("msvc", (versions, arguments, before.get("PATH")), ask)
+        folder = provisioner.derive(
+            "msvc", (versions, arguments, before.get("PATH")), ask, version=1
+        )
         return dict(json.loads((folder / "variables.json").read_bytes()))

@@ -18,7 +18,8 @@ CXX_ENDINGS = (".cc", ".cpp", ".cxx", ".C", ".pyx")
 
 
 def bundle(platform: Platform) -> Bundle:
-    specs, finish = ("musl", "musl-dev", "linux-libc-dev"), partial(_arrange, platform)
+    specs = ("musl", "musl-dev", "linux-libc-dev")
+    finish = partial(_arrange, platform)
     return Bundle("musl", "debian", specs, platform.debian, RELEASE, alone=specs, finish=finish)
 
 
@@ -33,11 +34,9 @@ def loader(sysroot: Path) -> Path:
 
 def _arrange(platform: Platform, folder: Path, launcher: Launcher) -> None:
     """Debian files it beside glibc, and compilers expect a root of its own."""
-    own, usr, include = (
-        f"{platform.processor}-linux-musl",
-        folder / "usr",
-        folder / "sysroot/usr/include",
-    )
+    own = f"{platform.processor}-linux-musl"
+    usr = folder / "usr"
+    include = folder / "sysroot/usr/include"
     shutil.copytree(usr / "include" / own, include)
     shutil.copytree(usr / "lib" / own, lib := folder / "sysroot/lib")
     for headers in ("linux", "asm-generic", f"{platform.multiarch}/asm"):
@@ -56,8 +55,10 @@ class ForMusl(Toolchain, frozen=True):
         return [*self.for_glibc.bundles(), *own]
 
     def prepare(self, provisioner: Provisioner) -> Compilers:
-        platform, family = self.request.platform, self.request.family
-        usual, sysroot = self.for_glibc.prepare(provisioner), root(provisioner, platform)
+        platform = self.request.platform
+        family = self.request.family
+        usual = self.for_glibc.prepare(provisioner)
+        sysroot = root(provisioner, platform)
         target = f"{platform.processor}-linux-musl"
         options = [f"--sysroot={sysroot}", f"-B{sysroot}/lib/", "-static-libgcc"]
         options += ["-Qunused-arguments"] * (family == "clang")
@@ -65,7 +66,8 @@ class ForMusl(Toolchain, frozen=True):
         commands["c"] += options
         # CMake tries the C++ compiler even in a project that has no use for it.
         commands["cxx"] = [*commands["c"]]
-        env, origin = dict[str, str](), usual.origin
+        env = dict[str, str]()
+        origin = usual.origin
         if self.has_cxx:
             program, env = zig.prepare(zig.bundle(), provisioner)
             # zig builds its libc++ once for position-independent code, and again for any other.

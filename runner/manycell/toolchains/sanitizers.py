@@ -7,9 +7,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from manycell.artifacts.headers import is_binary_for
 from manycell.axes import COMPILER, SANITIZER, Cell
 from manycell.host import machine
-from manycell.platforms.headers import is_binary_for
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.debian import tree
@@ -57,7 +57,8 @@ def _among(folders: Iterable[Path], stem: str, platform: Platform) -> Path | Non
 
 def of_compiler(names: Sequence[str], compilers: Compilers, platform: Platform) -> list[Path]:
     """As far as the compiler has them."""
-    stems, is_clang = _stems(names, compilers), _is_clang(compilers)
+    stems = _stems(names, compilers)
+    is_clang = _is_clang(compilers)
     own = [
         Path(text) for text in [is_clang and probe([compilers.c, "-print-resource-dir"])] if text
     ]
@@ -74,10 +75,12 @@ class LibrarySource(Struct, frozen=True):
     @property
     def _bundle(self) -> Bundle | None:
         """None where the compiler brings them."""
-        platform, (family, version) = self.cell.platform, self.cell[COMPILER]
+        platform = self.cell.platform
+        (family, version) = self.cell[COMPILER]
         major = (version or str(clang.USUAL_VERSION)).partition(".")[0]
         if family == "clang" and platform == machine.host():
-            spec, name = f"compiler-rt_{platform.conda}={version or major}", "compiler-rt"
+            spec = f"compiler-rt_{platform.conda}={version or major}"
+            name = "compiler-rt"
             return Bundle(f"{name} {major}", "conda", (spec,), platform.conda, alone=(name,))
         if platform == machine.host() or not self.cell[COMPILER].is_built_in:
             return None
@@ -90,8 +93,10 @@ class LibrarySource(Struct, frozen=True):
         return list(filter(None, [self._bundle]))
 
     def prepare(self, provisioner: Provisioner, compilers: Compilers) -> SanitizerLibraries:
-        platform, names = self.cell.platform, self.cell[SANITIZER].compiled
-        stems, files = _stems(names, compilers), []
+        platform = self.cell.platform
+        names = self.cell[SANITIZER].compiled
+        stems = _stems(names, compilers)
+        files = []
         if bundle := self._bundle:
             found = (_among([provisioner.get(bundle)], stem, platform) for stem in stems)
             files = list(filter(None, found))
@@ -118,7 +123,8 @@ class LibrarySource(Struct, frozen=True):
     def _bound(self, files: list[Path], provisioner: Provisioner) -> list[Path]:
         """Copies that find the sysroot's libraries, with the names that gcc links by."""
         platform = self.cell.platform
-        root, names = provisioner.get(sysroot.bundle(platform)), [file.name for file in files]
+        root = provisioner.get(sysroot.bundle(platform))
+        names = [file.name for file in files]
 
         def make(folder: Path) -> None:
             for file in files:
@@ -128,7 +134,7 @@ class LibrarySource(Struct, frozen=True):
             tree.bind_libraries([folder / name for name in names], root, platform, launcher)
 
         launcher = provisioner.launcher
-        folder = provisioner.derive("sanitizers", (files, root), make)
+        folder = provisioner.derive("sanitizers", (files, root), make, version=1)
         return [folder / name for name in names]
 
 

@@ -52,4 +52,4 @@ def _without(program: str, folder: Path, provisioner: Provisioner) -> Path:
         for name in set(os.listdir(folder)) - {program}:
             (links / name).symlink_to(folder.absolute() / name)
 
-    return provisioner.derive("path", (program, folder, folder.stat().st_mtime_ns), make)
+    return provisioner.derive("path", (program, folder, folder.stat().st_mtime_ns), make, version=1)

@@ -5,7 +5,7 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-from manycell.platforms.headers import is_binary_for
+from manycell.artifacts.headers import is_binary_for
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.debian import tree

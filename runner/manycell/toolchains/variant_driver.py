@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from manycell.toolchains import command_line
 
-COMPILED, SITES = "compiled.jsonl", "sites"
+COMPILED = "compiled.jsonl"
+SITES = "sites"
 _SOURCES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".C")
 _INPUTS = (*_SOURCES, ".o", ".obj", ".lo", ".a", ".so", ".dll", ".s", ".S", ".def")
 _TRIAL = re.compile(r"conftest|/CMake(Tmp|Scratch)/|/CompilerId|meson-private|/share/cmake")
@@ -93,7 +94,7 @@ def _traced(
 
 
 def _instrument(orders: Orders, file: str) -> None:
-    from manycell.toolchains.tracing.instrument import instrumented
+    from manycell.instruments.tracing.instrument import instrumented
 
     def is_own(name: str) -> bool:
         return name.startswith(orders.work) and "site-packages" not in name

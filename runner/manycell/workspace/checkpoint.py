@@ -67,7 +67,8 @@ class Checkpoint:
 
         `is_users` tells by a name and a stamp whether a file can be had from the user's again.
         """
-        record, prefixes = self.record, tuple(f"{area}/" for area in areas)
+        record = self.record
+        prefixes = tuple(f"{area}/" for area in areas)
         stamps = {
             name: stamp for name, stamp in record.stamps.items() if not name.startswith(prefixes)
         }
@@ -92,12 +93,14 @@ class Checkpoint:
                     shutil.copy2(self._work / name, self._backups / stamp)
         for unused in set(os.listdir(self._backups)).difference(backups.values()):
             remove(self._backups / unused)
-        record.stamps, record.backups = stamps, backups
+        record.stamps = stamps
+        record.backups = backups
         return True
 
     def restore(self) -> list[str]:
         """Undo all that has happened since, and return the names of the files without a backup."""
-        expected, found = self.record.stamps, self.stamp_areas()
+        expected = self.record.stamps
+        found = self.stamp_areas()
         if found == expected:
             return []
         for name, stamp in found.items():
@@ -106,7 +109,8 @@ class Checkpoint:
                 remove(self._work / name)
         lacking = []
         for name in sorted(name for name in expected if found.get(name) != expected[name]):
-            path, backup = self._work / name, self.record.backups.get(name)
+            path = self._work / name
+            backup = self.record.backups.get(name)
             if name.endswith("/"):
                 path.mkdir(exist_ok=True)
                 path.chmod(stat.S_IMODE(int(expected[name] or self._work.stat().st_mode)))

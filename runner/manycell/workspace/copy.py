@@ -150,7 +150,8 @@ class CellCopy:
         """
         if stamps is None:
             stamps = self.checkpoint.record.stamps
-        placed, prefix = self.mirror.list_stamps(), self.mirror.prefix
+        placed = self.mirror.list_stamps()
+        prefix = self.mirror.prefix
         changed = (name for name, stamp in stamps.items() if placed.get(name) != stamp)
         # The library folder and the folders above the copy are manycell's own.
         return [
@@ -245,7 +246,8 @@ class CellCopy:
 
     def _restore(self) -> list[str]:
         """Return to the saved state, and return the names of the build's files that are lost."""
-        record, prefix = self.checkpoint.record, self.mirror.prefix
+        record = self.checkpoint.record
+        prefix = self.mirror.prefix
         before = dict(record.stamps)
         lacking = self.checkpoint.restore()
         users = [name.removeprefix(prefix) for name in lacking if name not in record.backups]

@@ -9,8 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from manycell.system import trees
-from manycell.system.patterns import lazy
+from manycell.artifacts import magic
 from manycell.system.process.output import printable
 from manycell.system.words import some
 from manycell.workspace import leftovers
@@ -27,19 +26,22 @@ _ADVICE = {
     LeftOut.EXCLUDED: "`build: exclude` names it; take it out of that list",
     LeftOut.OUTSIDE_ROOT: "it lies outside `root`; set `root` to a folder that holds it",
 }
-_SAYS_MISSING = lazy(
+_SAYS_MISSING = re.compile(
     r"(?i)no such file|not found|no rule to make|no module named|not (an )?exist|doesn't exist"
     r"|missing|nonexistent|no makefile found"
     r"|(cannot|can't|could ?not|couldn't|unable to|failed to) (open|find|read|load|stat|access)"
 )
-_GOES_ON = lazy(r"(?i)\W*(warning|optional|defaults?|fallback)\W*$")
-_USES_A_FILE = lazy(r"(?i)(\b|_)(f?open|load|read|exist|is_?(file|dir))")
+_GOES_ON = re.compile(r"(?i)\W*(warning|optional|defaults?|fallback)\W*$")
+_USES_A_FILE = re.compile(r"(?i)(\b|_)(f?open|load|read|exist|is_?(file|dir))")
 # CMake names the file two lines below its complaint.
-_CONTINUED_LINE = lazy(r":\n\n +")
-_WORD = lazy(r"[\w@.+~/-]*[\w+]")
-_QUOTED = lazy(r"""["'`\u2018]([^"'`\u2019\n]+)["'\u2019]""")
-_NAMED_AS_FILE = lazy(r"([\w+-]+): (?:No such file|(?:command )?not found)|(?<!\S)(-l[\w+-]+)")
-_IN_COPY, _IN_AREA = "@copy@", "@area@"
+_CONTINUED_LINE = re.compile(r":\n\n +")
+_WORD = re.compile(r"[\w@.+~/-]*[\w+]")
+_QUOTED = re.compile(r"""["'`\u2018]([^"'`\u2019\n]+)["'\u2019]""")
+_NAMED_AS_FILE = re.compile(
+    r"([\w+-]+): (?:No such file|(?:command )?not found)|(?<!\S)(-l[\w+-]+)"
+)
+_IN_COPY = "@copy@"
+_IN_AREA = "@area@"
 _MOST_WORDS = 300
 _MOST_INDEXED = 5000
 
@@ -168,7 +170,7 @@ class MissingFileFinder:
             yield MissingFile(_name_for_user(folders, outermost), reason)
         # A Dask worker has none of the files that were left out.
         elif os.path.exists(original) or self._snapshot.users_top:
-            if reason is LeftOut.IGNORED and trees.is_compiler_output(original):
+            if reason is LeftOut.IGNORED and magic.is_compiler_output(original):
                 reason = LeftOut.COMPILED
             yield MissingFile(_name_for_user(folders, path), reason)
 

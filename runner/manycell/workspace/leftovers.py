@@ -2,11 +2,12 @@
 
 import itertools
 import os
+import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from manycell.system import trees
-from manycell.system.patterns import lazy
+from manycell.artifacts import magic
+from manycell.workspace import file_kinds
 
 TOOL_FOLDERS = frozenset(
     """.hg .svn .nox .tox .eggs __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis
@@ -15,24 +16,24 @@ TOOL_FOLDERS = frozenset(
 _MARKERS = frozenset(("pyvenv.cfg", "conda-meta", "CMakeCache.txt", "meson-private"))
 _SETUPTOOLS_OUTPUT = ("lib.", "temp.", "bdist.")
 _REPORT_MARKERS = frozenset(("manycell-files.txt", ".manycell-lock"))
-_IN_REPORTS = lazy(
+_IN_REPORTS = re.compile(
     r"\..*|cells|history|manycell-files.txt|(index|junit|summary|results|events|timings|benchmarks"
     r"|compare)\.(html|xml|md|jsonl?)\b.*"
 )
-_NO_DATA = lazy(
+_NO_DATA = re.compile(
     r".*(\.(o|lo|la|lai|d|Po|Plo|trs|pyc|pyo|gcda|gcno|dSYM|pdb|egg-info|whl|sw[op]|orig|rej)|~)"
     r"|\.(deps|libs|dirstamp|cache|idea|vscode|vs|DS_Store|coverage.*)|autom4te\.cache|CMakeFiles"
     r"|test-suite\.log"
     r"|node_modules|htmlcov|Testing|tags|TAGS|compile_commands\.json|config\.(status|cache|log)"
 )
 # What autotools, and CMake in the source folder, write under the same name in every project.
-_FROM_CONFIGURING = lazy(
+_FROM_CONFIGURING = re.compile(
     r"Makefile(\.in)?|configure|config\.(guess|sub)|.*\.h\.in|stamp-h\d*|aclocal\.m4|lt.*\.m4"
     r"|libtool(\.m4)?|ltmain\.sh|compile|depcomp|install-sh|missing|test-driver|ar-lib|ylwrap"
     r"|CMakeCache\.txt|(cmake_install|CTestTestfile|CPack\w*Config)\.cmake|build\.ninja|\.ninja_\w+"
 )
-_TEMPLATE = lazy(r"(.+)\.(in|cmakein|cmake)")
-_LIBRARY = lazy(r"\.(a|lib|dll|dylib|so[.\d]*)$")
+_TEMPLATE = re.compile(r"(.+)\.(in|cmakein|cmake)")
+_LIBRARY = re.compile(r"\.(a|lib|dll|dylib|so[.\d]*)$")
 _MOST_LOOKED_AT = 200
 _MOST_LISTED = 3
 
@@ -69,8 +70,12 @@ def looks_vendored(path: str, neighbours: Collection[str]) -> bool:
     if not _LIBRARY.search(path) or "/.libs/" in path:
         return False
     for name in neighbours:
-        is_compilable = trees.is_source(name) and not trees.is_header(name)
-        if is_compilable or trees.is_build_script(name) or name.endswith((".o", ".obj", ".py")):
+        is_compilable = file_kinds.is_source(name) and not file_kinds.is_header(name)
+        if (
+            is_compilable
+            or file_kinds.is_build_script(name)
+            or name.endswith((".o", ".obj", ".py"))
+        ):
             return False
     return True
 
@@ -85,7 +90,7 @@ def list_data(path: str) -> list[str]:
     if _is_named_like_output(os.path.basename(path)):
         return []
     files = list(itertools.islice(walk_data(path), _MOST_LOOKED_AT))
-    if any(file.endswith(".o") and trees.is_compiler_output(file) for file in files):
+    if any(file.endswith(".o") and magic.is_compiler_output(file) for file in files):
         return []
     data = [file for file in files if not _is_output_file(file)]
     return data if len(data) <= _MOST_LISTED else [f"{path}/"]
@@ -104,7 +109,7 @@ def _is_output_file(path: str) -> bool:
     origins = [f"{path}.in", f"{path}.cmake", f"{folder}/.libs/{name}"]
     if name.endswith(".log"):
         origins.append(f"{path.removesuffix('.log')}.trs")
-    return any(map(os.path.exists, origins)) or trees.is_compiler_output(path)
+    return any(map(os.path.exists, origins)) or magic.is_compiler_output(path)
 
 
 def _is_named_like_output(name: str) -> bool:

@@ -109,7 +109,9 @@ class Mirror:
 
     def apply_snapshot(self) -> set[str]:
         """Bring the user's files in line with the snapshot, and return those that were outdated."""
-        record, snapshot, copy = self.record, self._snapshot, self._folders.copy
+        record = self.record
+        snapshot = self._snapshot
+        copy = self._folders.copy
         outdated = self._find_outdated_files()
         outdated.update(name for name, _ in record.links.items() - snapshot.links.items())
         for name in outdated:
@@ -188,7 +190,8 @@ class Mirror:
 
     def remove(self, name: str) -> None:
         """Delete whatever has this name in the copy. No link that a build has made is followed."""
-        stamps, own = self._stamps, self.prefix + name
+        stamps = self._stamps
+        own = self.prefix + name
         self.has_changed = True
         if f"{own}/" in stamps:
             for inner in [inner for inner in stamps if inner.startswith(f"{own}/")]:

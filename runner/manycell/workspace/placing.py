@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from manycell.system import trees
+from manycell.artifacts import magic
 from manycell.workspace.checkpoint import stamp_entry
 from manycell.workspace.folders import CellFolders
 from manycell.workspace.shared_data import OpenStore
@@ -48,7 +48,8 @@ class FilePlacer(Struct, frozen=True):
 
     def place_private(self, name: str, mtime_ns: int | None = None) -> PlacedFile:
         """Copy a file. `mtime_ns` is the time that an earlier copy of it had."""
-        file, target = self.folders.snapshot.files[name], self.folders.copy / name
+        file = self.folders.snapshot.files[name]
+        target = self.folders.copy / name
         if file.size > LARGEST_HASHED:
             shutil.copyfile(self._find_original(name), target)
             version = file.signature
@@ -63,7 +64,8 @@ class FilePlacer(Struct, frozen=True):
         return PlacedFile(file.signature, version, target.stat().st_mtime_ns, stamp_entry(target))
 
     def place_shared(self, name: str, key: str, store: OpenStore) -> PlacedFile:
-        file, target = self.folders.snapshot.files[name], self.folders.copy / name
+        file = self.folders.snapshot.files[name]
+        target = self.folders.copy / name
         store.link(key, self._find_original(name), target, partial(_settle_shared, file))
         mtime_ns = target.stat().st_mtime_ns
         # A file system without hard links has given the cell a copy of its own.
@@ -79,7 +81,7 @@ def _hash_version(content: bytes, file: ProjectFile) -> str:
 
 
 def _choose_time(file: ProjectFile, copy: Path) -> int:
-    return STALE_NS if file.may_be_stale or trees.is_compiler_output(copy) else file.mtime_ns
+    return STALE_NS if file.may_be_stale or magic.is_compiler_output(copy) else file.mtime_ns
 
 
 def _settle(file: ProjectFile, copy: Path, mtime_ns: int | None) -> None:

@@ -7,13 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from manycell.system import files, keys
-from manycell.system.patterns import lazy
 
 _STATE = ("HEAD", "index", "sharedindex.*", "packed-refs", "refs", "reftable", "shallow", "info")
-_REMOTE = lazy(r'^\[remote ".*"\]', re.MULTILINE)
-_PUSH_ADDRESS = lazy(r"^\s*pushurl\s*=\s*(\S.*)", re.MULTILINE | re.IGNORECASE)
+_REMOTE = re.compile(r'^\[remote ".*"\]', re.MULTILINE)
+_PUSH_ADDRESS = re.compile(r"^\s*pushurl\s*=\s*(\S.*)", re.MULTILINE | re.IGNORECASE)
 _NOWHERE = "/manycell-lets-no-cell-push"
-_EXTENSIONS = lazy(r"^\[extensions\][^\[]*", re.MULTILINE)
+_EXTENSIONS = re.compile(r"^\[extensions\][^\[]*", re.MULTILINE)
 
 
 def _folders(dot_git: Path) -> list[Path]:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from manycell.artifacts import magic
 from manycell.config.settings import Settings
 from manycell.system import trees
 from manycell.workspace import leftovers
@@ -76,7 +77,8 @@ def read_request(
     settings: Settings, matrix_file: Path, dependencies: Iterable[Path]
 ) -> CopyRequest:
     """Work out a cell's request. `dependencies` are the files and folders that `deps` names."""
-    folder, build = matrix_file.parent, settings.build
+    folder = matrix_file.parent
+    build = settings.build
     source = _join(folder, build.source)
     named = {folder, matrix_file, source, *dependencies}
     for suite in settings.suites.values():
@@ -143,6 +145,6 @@ def _find_mentioned(words: Iterable[str], folder: Path) -> Iterator[Path]:
     for path in _find_paths(words, folder):
         if folder.is_relative_to(path):
             continue
-        is_output = leftovers.is_build_folder if path.is_dir() else trees.is_compiler_output
+        is_output = leftovers.is_build_folder if path.is_dir() else magic.is_compiler_output
         if not is_output(path):
             yield path

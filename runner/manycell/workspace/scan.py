@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from manycell.system import trees
+from manycell.artifacts import magic
 from manycell.system.keys import describe_status
 from manycell.workspace import git_listing, leftovers, repositories
 from manycell.workspace.git_listing import GitListing
@@ -30,7 +30,7 @@ class Disk:
         self.list_folder = cache(_list_folder)
         self.list_in_git = cache(git_listing.list_folder)
         self.find_git_top = cache(git_listing.find_top)
-        self.is_compiler_output = cache(trees.is_compiler_output)
+        self.is_compiler_output = cache(magic.is_compiler_output)
         self.list_data = cache(leftovers.list_data)
 
 
@@ -235,7 +235,7 @@ class _Scan:
             data = self._disk.list_data(path)
         elif rules.left_out is LeftOut.COMPILED and not outer.git:
             # Without git, nothing proves that it is the host's last build, and no test's data.
-            data = [] if trees.is_named_like_object(path) else [path]
+            data = [] if magic.is_named_like_object(path) else [path]
         self._snapshot.left_out_data.extend(map(self._name, data))
 
     def _add_file(self, path: str, status: os.stat_result, *, is_requested: bool) -> None:
@@ -274,7 +274,8 @@ class _Scan:
 
     def _find_link_text(self, path: str, real: Path) -> str | None:
         """Return the text of a link in the copy, or None if it leads to files outside."""
-        folder, text = os.path.dirname(path), os.readlink(path)
+        folder = os.path.dirname(path)
+        text = os.readlink(path)
         for real_folder, place in self._places.items():
             if real.is_relative_to(real_folder):
                 first_step = Path(os.path.normpath(os.path.join(folder, text)))

@@ -14,10 +14,10 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from manycell.system import trees
 from manycell.system.files import link_or_copy, remove, write_atomic
 from manycell.system.keys import digest
-from manycell.system.locks import locked
+from manycell.system.locks import hold_lock
+from manycell.workspace import file_kinds
 from manycell.workspace.snapshot import Snapshot
 
 MOST_PRIVATE_BYTES = 1 << 25
@@ -28,7 +28,7 @@ def choose_shared(snapshot: Snapshot) -> dict[str, str]:
     """Return the files to share, each with a key that changes with it."""
     if sum(file.size for file in snapshot.files.values()) <= MOST_PRIVATE_BYTES:
         return {}
-    data = {name: file for name, file in snapshot.files.items() if not trees.is_source(name)}
+    data = {name: file for name, file in snapshot.files.items() if not file_kinds.is_source(name)}
     total = 0
     shared = {}
     for name in sorted(data, key=lambda name: data[name].size):
@@ -71,7 +71,8 @@ class OpenStore:
 
     def is_written(self, key: str) -> bool:
         """Return whether a cell has ever changed this version of a file."""
-        stored, file = self._ledger.stored, self._folder / key
+        stored = self._ledger.stored
+        file = self._folder / key
         if key in stored:
             now = _Status.read(file) if file.exists() else None
             if now is None or now.inode != stored[key].inode:
@@ -115,7 +116,7 @@ class SharedData(Struct, frozen=True):
     @contextmanager
     def open(self) -> Iterator[OpenStore]:
         ledger_file = self.folder / "ledger.json"
-        with locked(self.folder / "lock", self.stop):
+        with hold_lock(self.folder / "lock", self.stop):
             try:
                 ledger = msgspec.json.decode(ledger_file.read_bytes(), type=_Ledger)
             except (OSError, msgspec.DecodeError):

@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from manycell.system import trees
 from manycell.system.files import read_text
+from manycell.workspace import file_kinds
 
 LONGEST_TEXT = 1 << 18
 """No larger file is searched for words."""
@@ -60,7 +60,7 @@ class FileList:
 
     def read_text(self, name: str) -> str:
         """Return a file's text, or nothing if it is large data or cannot be read."""
-        if self.files[name].size < LONGEST_TEXT or trees.is_build_script(name):
+        if self.files[name].size < LONGEST_TEXT or file_kinds.is_build_script(name):
             with suppress(OSError):
                 return read_text(self.folder / name)
         return ""
@@ -68,7 +68,9 @@ class FileList:
     @cached_property
     def script_text(self) -> str:
         """The text of all files that tell the build what to do."""
-        return "\n".join(self.read_text(name) for name in self.files if trees.is_build_script(name))
+        return "\n".join(
+            self.read_text(name) for name in self.files if file_kinds.is_build_script(name)
+        )
 
     def scripts_mention(self, pattern: str) -> bool:
         if pattern not in self._mentions:

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from manycell.system import trees
+from manycell.workspace import file_kinds
 from manycell.workspace.folders import CellFolders
 
 
@@ -50,4 +51,4 @@ class SourceFinder:
 
 
 def _is_code(file: Path) -> bool:
-    return (trees.is_source(file.name) or file.suffix == ".pyx") and os.path.isfile(file)
+    return (file_kinds.is_source(file.name) or file.suffix == ".pyx") and os.path.isfile(file)

@@ -14,10 +14,12 @@ _LINK_MODE = b"120000"
 
 def place_stand_in(folders: CellFolders, name: str) -> None:
     """Make the stand-in for one of the snapshot's repositories. The files must be in place."""
-    original, copy = Path(folders.snapshot.top, name), folders.copy / name
+    original = Path(folders.snapshot.top, name)
+    copy = folders.copy / name
     repositories.make_stand_in(original, copy)
     listing = read_output(["git", "-C", copy.parent, "ls-files", "--stage", "-z"]) or b""
-    links, absent = [], []
+    links = []
+    absent = []
     prefix = name.removesuffix(".git")
     for line in filter(None, listing.split(b"\0")):
         own = os.fsdecode(line.partition(b"\t")[2])

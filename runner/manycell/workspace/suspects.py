@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from manycell.system import trees
+from manycell.artifacts import magic
 from manycell.system.words import some
 from manycell.workspace.folders import CellFolders
 
@@ -42,7 +42,7 @@ def list_warnings(folders: CellFolders, built: Sequence[Path]) -> Iterator[str]:
         yield _VENDORED.format(some(list(map(folders.name_for_user, vendored)), 3))
     by_base_name = folders.snapshot.by_base_name
     namesakes = [folders.copy / name for file in built for name in by_base_name.get(file.name, ())]
-    namesakes = [file for file in namesakes if file not in built and trees.is_compiled(file)]
+    namesakes = [file for file in namesakes if file not in built and magic.is_compiled(file)]
     if namesakes:
         yield _NAMESAKES.format(some(list(map(folders.name_for_user, namesakes)), 3))
 

@@ -8,9 +8,9 @@ import pytest
 from samples import cell, run
 
 from manycell.analysis import agreement
+from manycell.model.failures import Failure, Kind
 from manycell.model.results import Agreement, Test
 from manycell.plugin.cell import CellFixture
-from manycell.system.failures import Failure, Kind
 
 
 @mock.patch.dict(os.environ, MANYCELL_ID="a", MANYCELL_SEED="1", MANYCELL_LIB_DIR=".")

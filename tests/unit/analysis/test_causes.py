@@ -2,8 +2,8 @@ import pytest
 from samples import cell, run
 
 from manycell.analysis import causes
+from manycell.diagnosis.symptoms import classified
 from manycell.model.results import Stage, Test
-from manycell.model.symptoms import classified
 
 FOUR = ["linux-64-gcc", "linux-32-gcc", "windows-64-mingw", "linux-64-clang"]
 
@@ -92,7 +92,8 @@ def failing(name, message, outcome="failed"):
     ],
 )
 def test_no_data_type_is_blamed_for_what_it_cannot_cause(message):
-    good, names = cell("linux-64-gcc", "passed"), ("linux-32-gcc", "windows-64-mingw")
+    good = cell("linux-64-gcc", "passed")
+    names = ("linux-32-gcc", "windows-64-mingw")
     assert find(good, *(failing(name, message) for name in names)) == []
     broken = classified(Stage("build", "failed", 1, message))
     assert find(good, *(cell(name, stages=[broken]) for name in names)) == []

@@ -135,7 +135,8 @@ def test_a_merge_names_a_commit_only_if_every_job_ran_it():
 
 
 def test_cells_of_different_commits_are_not_compared():
-    wide, narrow = run(cell("linux-64-gcc", "failed")), run(cell("linux-32-gcc", "passed"))
+    wide = run(cell("linux-64-gcc", "failed"))
+    narrow = run(cell("linux-32-gcc", "passed"))
     assert analysed(merge_runs([wide, narrow], [])[0]).findings
     merged = analysed(merge_runs([replace(wide, commit="a"), replace(narrow, commit="b")], [])[0])
     assert (merged.findings, merged.mixed_commits) == ([], ["a", "b"])

@@ -4,9 +4,9 @@ from samples import cell, run
 
 from manycell.analysis import problems
 from manycell.analysis.findings import analysed
+from manycell.model.failures import Failure, Kind
 from manycell.model.results import Finding, Stage, Test
 from manycell.report import contents, terminal
-from manycell.system.failures import Failure, Kind
 
 LONG = ("linux-32-gcc", "windows-64-mingw")
 

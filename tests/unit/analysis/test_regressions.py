@@ -17,7 +17,8 @@ USUAL = Question(0.05)
 
 def starts(ratio, *, count=6, rounds=200, noise=0.01, bias=0.0, seconds=1e-3, seed=1):
     """`bias` is what each start keeps for all its rounds. Two rounds in five are disturbed."""
-    generator, old = random.Random(seed), Sample(seconds, seconds, seconds)
+    generator = random.Random(seed)
+    old = Sample(seconds, seconds, seconds)
 
     def one(level):
         factor = level * math.exp(generator.gauss(0, noise)) * generator.choice([1, 1, 1, 5, 0.2])

@@ -4,10 +4,10 @@ import pytest
 from samples import cell, run
 
 from manycell.analysis.findings import analysed
-from manycell.analysis.remedies import FOR_KINDS
+from manycell.diagnosis.remedies import REMEDIES
+from manycell.diagnosis.symptoms import SYMPTOMS, classified, classify
+from manycell.model.failures import Failure, Kind
 from manycell.model.results import Stage, Test
-from manycell.model.symptoms import SYMPTOMS, classified, classify
-from manycell.system.failures import Failure, Kind
 
 
 def advice(*cells):
@@ -81,7 +81,7 @@ def test_the_kind_decides_and_the_words_do_not():
 
 def test_each_symptom_has_the_subject_that_its_remedy_names():
     for kind, pattern in SYMPTOMS.items():
-        assert "{}" not in FOR_KINDS.get(kind, "") or re.compile(pattern).groups, kind
+        assert "{}" not in REMEDIES.get(kind, "") or re.compile(pattern).groups, kind
 
 
 @pytest.mark.parametrize(

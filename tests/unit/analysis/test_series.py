@@ -37,7 +37,8 @@ def test_history_is_bounded_and_trends_stay_on_one_machine(tmp_path):
 
 def test_timings_with_asserts_are_not_compared_with_those_without():
     earlier = [condense(timed(n, asserts=each)) for n, each in enumerate((None, False, True))]
-    without, with_ = timed(3, asserts=False), timed(3, asserts=True, flags=["-UNDEBUG"])
+    without = timed(3, asserts=False)
+    with_ = timed(3, asserts=True, flags=["-UNDEBUG"])
     assert [point.median for point in points(without, earlier)] == [0, 1, 3]
     assert [point.median for point in points(with_, earlier)] == [2, 3]
 
@@ -70,6 +71,7 @@ def test_noise_seldom_looks_like_a_step():
 
 @pytest.mark.parametrize(("lower_quartile", "step"), [(1, 0), (1.9, 2)])
 def test_a_step_at_the_last_point_must_show_in_most_rounds(lower_quartile, step):
-    now, slow = timed(2, "c"), Benchmark("b", 2, q1_seconds=lower_quartile)
+    now = timed(2, "c")
+    slow = Benchmark("b", 2, q1_seconds=lower_quartile)
     now = replace(now, cells=[replace(now.cells[0], benchmarks=[slow])])
     assert points(now, [condense(timed(1, commit)) for commit in "ab"])[-1].step == step

@@ -30,12 +30,14 @@ def test_changes_go_by_the_last_run_that_executed_a_test():
 
 
 def test_tests_are_matched_by_name_and_not_by_place():
-    good, bad = Test("s", "good", "passed", 0, ""), Test("s", "bad", "failed", 0, "")
+    good = Test("s", "good", "passed", 0, "")
+    bad = Test("s", "bad", "failed", 0, "")
     assert changes(one(good, bad), one(bad, Test("s", "new", "failed", 0, ""), good)) == []
 
 
 def test_a_build_breaks_once_and_is_fixed():
-    sound, broken = one("passed"), one(stages=BROKEN)
+    sound = one("passed")
+    broken = one(stages=BROKEN)
     skipped = one(stages=[Stage("provision", "skipped", 0, "offline")])
     assert changes(sound, skipped, broken) == [("newly broken", "build", 0)]
     assert changes(sound, broken, broken) == []
@@ -43,7 +45,8 @@ def test_a_build_breaks_once_and_is_fixed():
 
 
 def test_history_without_stages_still_tells_that_a_cell_was_built():
-    past, now = condense(one("passed")), one(stages=BROKEN)
+    past = condense(one("passed"))
+    now = one(stages=BROKEN)
     past = replace(past, cells=[replace(past.cells[0], stages=None)])
     (change,) = trends.since(now, condense(now), [past]).changes
     assert (change.kind, change.cells) == ("newly broken", ["linux-64-gcc"])
@@ -63,13 +66,15 @@ def test_only_two_results_of_one_clean_commit_or_a_retry_make_a_test_flaky():
 
 
 def test_another_seed_or_another_untracked_file_is_no_sign_of_flakiness():
-    passed, failed = one("passed", commit="a"), one("failed", commit="a")
+    passed = one("passed", commit="a")
+    failed = one("failed", commit="a")
     assert not after(passed, replace(failed, seed=1)).flaky
     assert not after(passed, replace(failed, untracked="golden.txt")).flaky
 
 
 def test_a_change_is_news_through_reruns_of_its_commit_and_its_last_pass_for_longer():
-    good, bad = one("passed", commit="a"), one(stages=BROKEN, commit="b")
+    good = one("passed", commit="a")
+    bad = one(stages=BROKEN, commit="b")
     assert changes(good, bad, bad) == [("newly broken", "build", 0)]
     later = after(good, bad, replace(bad, commit="c"))
     assert not later.changes and later.last_pass(0, "build", None) == 0

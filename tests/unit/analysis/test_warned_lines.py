@@ -31,7 +31,8 @@ def test_a_cell_that_may_have_lost_a_warning_is_not_taken_to_be_free_of_it():
 
 
 def test_one_cells_own_warning_stands_out_on_a_common_line_and_where_no_build_ended():
-    common, own = CompilerWarning("a:1", "unused", "-Wunused"), CompilerWarning("a:1", "%lu")
+    common = CompilerWarning("a:1", "unused", "-Wunused")
+    own = CompilerWarning("a:1", "%lu")
     for stages in (None, [Stage("build", "failed", 1, "no")]):
         wide = replace(cell("linux-64-gcc", stages=stages), warnings=[common])
         narrow = replace(cell("linux-32-gcc", stages=stages), warnings=[common, own])

@@ -89,7 +89,8 @@ def test_sm_targets_come_from_the_fat_binary(compiled):
 
 def test_a_file_without_sections_is_hashed_whole(compiled, tmp_path):
     data = bytearray(compiled("a.so", "-shared", "-fPIC").read_bytes())
-    data[40:48], data[60:64] = bytes(8), bytes(4)
+    data[40:48] = bytes(8)
+    data[60:64] = bytes(4)
     (tmp_path / "first").write_bytes(data)
     data[lief.parse(tmp_path / "a.so").get_symbol("inner").value] ^= 1
     (tmp_path / "second").write_bytes(data)

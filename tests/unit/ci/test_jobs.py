@@ -35,7 +35,8 @@ def test_users_text_is_no_expression():
 
 def test_unprotected_branches_get_the_history_and_cannot_change_the_protected_one():
     pipeline = yaml.safe_load(pipelines.render(matrix("matrix:"), "gitlab", only_jobs=True))
-    own, copy = pipeline["merge"]["cache"], pipeline["pages"]["cache"]
+    own = pipeline["merge"]["cache"]
+    copy = pipeline["pages"]["cache"]
     assert own["fallback_keys"] == [copy["key"].replace("COMMIT_REF", "DEFAULT_BRANCH")]
     assert (copy["paths"], copy["unprotect"], copy["policy"]) == (own["paths"], True, "push")
     assert "unprotect" not in own

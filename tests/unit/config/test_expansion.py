@@ -50,7 +50,8 @@ def matches(rule, cell):
     ),
 )
 def test_against_a_brute_force_model(axes, order, exclude, include):
-    axes, include = {axis: axes[axis] for axis in order}, list(filter(exists, include))
+    axes = {axis: axes[axis] for axis in order}
+    include = list(filter(exists, include))
     product = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
     expected = [
         cell

@@ -2,9 +2,9 @@ import msgspec
 import pytest
 
 from manycell.model import events
+from manycell.model.failures import Failure, Kind
 from manycell.model.masking import masked
 from manycell.model.results import Stage, Test
-from manycell.system.failures import Failure, Kind
 
 
 def through(event, **passed):
@@ -19,7 +19,8 @@ def message(text, **passed):
 
 
 def test_no_text_of_an_event_keeps_a_passed_value():
-    word, failure = "hunter22", Failure(Kind.MISSING_TOOL, "hunter22")
+    word = "hunter22"
+    failure = Failure(Kind.MISSING_TOOL, "hunter22")
     for event in (
         events.TestsRecorded(
             "c", [Test("s", word, "failed", 0.5, word, word, word, word, failure=failure)]

@@ -26,11 +26,9 @@ def test_status(outcomes, stages, status):
 
 
 def test_exit_codes():
-    good, bad, skipped = (
-        cell("linux-64-gcc", "passed"),
-        cell("linux-32-gcc", "failed"),
-        cell("windows-64-msvc", stages=SKIPPED),
-    )
+    good = cell("linux-64-gcc", "passed")
+    bad = cell("linux-32-gcc", "failed")
+    skipped = cell("windows-64-msvc", stages=SKIPPED)
     runs = [
         run(good, skipped),
         run(good, bad),

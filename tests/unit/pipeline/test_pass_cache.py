@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 from samples import commit, git, plan_in, updated_copy, write
 
-from manycell.build.base import BuildOutput
+from manycell.builders.base import BuildOutput
 from manycell.model import events
 from manycell.model.results import Stage, Test
 from manycell.pipeline.pass_cache import FILE, PassCache
@@ -15,7 +15,8 @@ MATRIX = "suites: {s: [tests, ../more]}"
 
 
 def happened(outcome="passed", status="passed"):
-    test, stage = Test("s", "t", outcome, 0, ""), Stage("test:s", status, 0)
+    test = Test("s", "t", outcome, 0, "")
+    stage = Stage("test:s", status, 0)
     return [events.TestsRecorded("c", [test]), events.StageEnded("c", stage)]
 
 
@@ -23,11 +24,13 @@ class Cell:
     """Its build compiles compiled.c into a library that stays the same, and also copies it."""
 
     def __init__(self, root):
-        self.root, self.library = root, "code"
+        self.root = root
+        self.library = "code"
 
     def build(self, text=MATRIX, surroundings="same", **options):
         plan = plan_in(self.root, text, **options)
-        copy, self.folders = updated_copy(plan, keeps_times=False), plan.folders
+        copy = updated_copy(plan, keeps_times=False)
+        self.folders = plan.folders
         source = self.folders.project / "compiled.c"
         write(self.folders.tree, {"copied.c": source.read_text()})
         write(self.folders.lib, {"a.so": self.library})
@@ -132,7 +135,7 @@ def test_a_tag_ends_a_pass_only_if_a_test_has_asked_git(cell, asks_git):
 
 def test_another_manycell_trusts_no_pass(cell, monkeypatch):
     cell.run()
-    monkeypatch.setattr("manycell.pipeline.pass_cache.code_key", lambda: "another")
+    monkeypatch.setattr("manycell.pipeline.pass_cache.hash_own_source", lambda: "another")
     assert cell.build().recall() is None
 
 

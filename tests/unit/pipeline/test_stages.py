@@ -5,22 +5,24 @@ import pytest
 from samples import plan_in
 
 from manycell.model import events
+from manycell.model.failures import DiagnosedError, Failure, Kind
 from manycell.model.results import Test
 from manycell.pipeline.stages import StageRunner, StageStopped
 from manycell.provision.store import Store
 from manycell.schedulers.leases import CellLeases, SharedMachine
 from manycell.system.errors import Interrupted, StageError, Unavailable
-from manycell.system.failures import Failure, Kind
 
 
 @pytest.fixture
 def stages(tmp_path, monkeypatch):
     monkeypatch.setenv("TOKEN", "first/second")
-    plan, seen = plan_in(tmp_path, "pass_env: [TOKEN, HOME]"), []
+    plan = plan_in(tmp_path, "pass_env: [TOKEN, HOME]")
+    seen = []
     runner = StageRunner(
         plan, CellLeases(SharedMachine(1, 1), threading.Event()), Store(tmp_path), seen.append
     )
-    runner.seen, runner.folders = seen, plan.folders
+    runner.seen = seen
+    runner.folders = plan.folders
     return runner
 
 
@@ -30,7 +32,7 @@ def stages(tmp_path, monkeypatch):
         (Unavailable("no MSVC"), "skipped", Kind.OTHER),
         (Interrupted(), "interrupted", Kind.OTHER),
         (StageError("failed", "undefined reference to `f'"), "failed", Kind.UNDEFINED_SYMBOL),
-        (StageError("__int128", failure=Failure(Kind.NOT_EXPORTED)), "failed", Kind.NOT_EXPORTED),
+        (DiagnosedError("__int128", Failure(Kind.NOT_EXPORTED)), "failed", Kind.NOT_EXPORTED),
         (OSError(28, "No space left"), "failed", Kind.OTHER),
         (KeyError("a bug"), "failed", Kind.OTHER),
     ],

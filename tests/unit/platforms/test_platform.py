@@ -2,7 +2,7 @@ import struct
 
 import pytest
 
-from manycell.platforms.headers import arch_of_object, is_binary_for
+from manycell.artifacts.headers import is_binary_for, read_object_arch
 from manycell.platforms.platform import PLATFORMS
 
 
@@ -31,7 +31,7 @@ def test_names_that_locks_and_mirrors_depend_on():
     ],
 )
 def test_an_object_file_names_its_processor(data, arch):
-    assert arch_of_object(data) == arch
+    assert read_object_arch(data) == arch
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,8 @@ from manycell.system import archives
 from manycell.system.errors import NotInRegistry, StageError
 from manycell.system.process import Launcher
 
-KEY, OTHER_KEY = Tsk.generate("Archive"), Tsk.generate("Somebody else")
+KEY = Tsk.generate("Archive")
+OTHER_KEY = Tsk.generate("Somebody else")
 
 
 def tar(files):
@@ -27,7 +28,9 @@ def tar(files):
         for name, content in files.items():
             member = tarfile.TarInfo(name)
             if isinstance(content, str):
-                member.type, member.linkname, content = tarfile.SYMTYPE, content, b""
+                member.type = tarfile.SYMTYPE
+                member.linkname = content
+                content = b""
             member.size = len(content)
             archive.addfile(member, io.BytesIO(content))
     return buffer.getvalue()
@@ -46,7 +49,8 @@ def deb(files):
 
 class Mirror:
     def __init__(self, root, key=KEY, fields="Codename: bookworm\n", inline=True):
-        self.root, self.dist = root, root / "dists/bookworm"
+        self.root = root
+        self.dist = root / "dists/bookworm"
         (self.dist / "main/binary-s390x").mkdir(parents=True)
         packages = {
             "tool": (
@@ -69,7 +73,8 @@ class Mirror:
         self.index = self.dist / "main/binary-s390x/Packages.xz"
         self.index.write_bytes(data := lzma.compress("\n".join(stanzas).encode()))
         listed = f" {hashlib.sha256(data).hexdigest()} {len(data)} main/binary-s390x/Packages.xz"
-        release, signer = f"{fields}SHA256:\n{listed}\n".encode(), key.signer()
+        release = f"{fields}SHA256:\n{listed}\n".encode()
+        signer = key.signer()
         if inline:
             (self.dist / "InRelease").write_bytes(sign(signer, release, mode=SignatureMode.CLEAR))
         else:

@@ -2,12 +2,10 @@
 
 import hashlib
 import io
-import os
 import threading
 import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -18,10 +16,9 @@ from manycell.provision import archive
 from manycell.provision.bundle import Bundle, Package
 from manycell.provision.provisioner import Provisioner
 from manycell.provision.store import Store
-from manycell.system import keys
 from manycell.system.errors import Interrupted, StageError
 from manycell.system.files import remove
-from manycell.system.folders import SIZES, STAMP, expire
+from manycell.system.folders import SIZES, STAMP
 from manycell.system.process import Launcher
 
 with zipfile.ZipFile(_packed := io.BytesIO(), "w") as _archive:
@@ -48,7 +45,9 @@ class Handler(BaseHTTPRequestHandler):
 def server(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.faults, server.over = 0, [], threading.Event()
+        server.requests = 0
+        server.faults = []
+        server.over = threading.Event()
         url = f"http://127.0.0.1:{server.server_port}/tool.zip"
         server.bundle = archive.bundle("tool", url, SHA256, tmp_path)
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
@@ -113,7 +112,8 @@ def test_a_new_revision_gets_a_new_folder_from_the_same_download(server, tmp_pat
 
 
 def test_a_silent_server_does_not_delay_a_stop(server, tmp_path):
-    server.faults, tools = ["silence"], provisioner(tmp_path)
+    server.faults = ["silence"]
+    tools = provisioner(tmp_path)
     threading.Timer(0.5, tools.launcher.stop.set).start()
     started = time.monotonic()
     with pytest.raises(Interrupted):
@@ -123,21 +123,21 @@ def test_a_silent_server_does_not_delay_a_stop(server, tmp_path):
 
 def test_the_lock_decides_and_no_registry_is_asked(tmp_path):
     second = Bundle("nvcc", "pypi", ("nvcc",), "any")
-    first, pinned = (
-        Bundle("nvcc", "conda", ("nvcc",), "linux-64", fallback=second),
-        [Package("nvcc", "1", "a.whl", SHA256, 9)],
-    )
+    first = Bundle("nvcc", "conda", ("nvcc",), "linux-64", fallback=second)
+    pinned = [Package("nvcc", "1", "a.whl", SHA256, 9)]
     store = Store(tmp_path, offline=True, pins={second.request: pinned})
     found = store.resolve(first, Launcher())
     assert (found.bundle, store.to_download(found)) == (second, pinned)
 
 
-def test_a_derived_folder_follows_its_inputs_and_can_be_renewed(tmp_path):
-    made, tools = [], provisioner(tmp_path)
-    folders = [tools.derive("a", inputs, made.append) for inputs in (1, 1, 2)]
-    tools.derive("a", 1, made.append, renew=partial(expire, before=1))
-    tools.derive("a", 2, made.append, renew=partial(expire, before=time.time() + 9))
-    assert made == [folders[0], folders[2], folders[2]]
+def test_a_derived_folder_follows_its_inputs_and_its_version_and_can_be_renewed(tmp_path):
+    made = []
+    tools = provisioner(tmp_path)
+    folders = [tools.derive("a", inputs, made.append, version=1) for inputs in (1, 1, 2)]
+    tools.derive("a", 1, made.append, version=1, made_after=1)
+    tools.derive("a", 2, made.append, version=1, made_after=time.time() + 9)
+    newer = tools.derive("a", 1, made.append, version=2)
+    assert made == [folders[0], folders[2], folders[2], newer]
 
 
 @pytest.mark.parametrize(
@@ -158,14 +158,3 @@ def test_a_folder_of_the_first_release_has_no_list_and_is_unpacked_again(server,
     for name in (SIZES, "bin/tool"):
         (folder / name).unlink()
     assert (provisioner(tmp_path, offline=True).get(server.bundle) / "bin/tool").exists()
-
-
-def test_what_other_code_derived_is_not_used(tmp_path, monkeypatch):
-    def derived(code):
-        monkeypatch.setattr(keys, "_own_code", lambda folder: code[os.path.basename(folder)])
-        monkeypatch.setattr("manycell.provision.provisioner.code_key", keys.code_key.__wrapped__)
-        return provisioner(tmp_path).scripts("run", {"run": ""})
-
-    first = derived({"provision": 1, "report": 1})
-    assert derived({"provision": 1, "report": 2}) == first
-    assert derived({"provision": 2, "report": 1}) != first

@@ -11,10 +11,10 @@ from samples import cell, run
 
 from manycell.analysis.findings import analysed
 from manycell.ci import github
-from manycell.model.folder import ReportFolder
 from manycell.model.history import condense
 from manycell.model.results import LETTERS, Benchmark, CompilerWarning, Snippet, Stage, Test
 from manycell.report import contents, failures, files, junit, markdown
+from manycell.report.folder import ReportFolder
 
 ANY_TEXT = st.text(st.characters(codec="utf-8") | st.sampled_from("<>&\"'`|\n\r\0%]"))
 

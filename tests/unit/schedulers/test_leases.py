@@ -10,7 +10,9 @@ from manycell.system.errors import Interrupted
 
 
 def test_two_cells_run_at_once_and_never_three_and_quiet_is_alone():
-    machine, inside, seen = SharedMachine(2, 8, 12), [], []
+    machine = SharedMachine(2, 8, 12)
+    inside = []
+    seen = []
     # It breaks unless a second cell gets its cores while the first still holds them.
     pair = threading.Barrier(2, timeout=20)
 
@@ -41,7 +43,8 @@ def test_two_cells_run_at_once_and_never_three_and_quiet_is_alone():
     ],
 )
 def test_installing_takes_no_core_but_has_a_limit_and_disturbs_no_timing(held, asked, waits):
-    leases, granted = CellLeases(SharedMachine(1, 1), threading.Event()), False
+    leases = CellLeases(SharedMachine(1, 1), threading.Event())
+    granted = False
     with getattr(leases, held)():
         (timer := threading.Timer(0.05 if waits else 20, leases.stop.set)).start()
         with suppress(Interrupted), getattr(leases, asked)():
@@ -70,7 +73,9 @@ def test_each_gpu_serves_one_suite_and_a_stop_ends_a_wait():
 
 
 def test_timed_suites_start_together_and_measure_alone():
-    machine, measuring, seen = SharedMachine(2, 2, 2), [], []
+    machine = SharedMachine(2, 2, 2)
+    measuring = []
+    seen = []
     started = threading.Barrier(2, timeout=20)
 
     def cell(number):

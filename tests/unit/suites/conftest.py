@@ -39,7 +39,8 @@ def run_suite(tmp_path):
     """Runs one suite on these files. It gives the conclusion, and the last record of each test."""
 
     def run(files, **settings):
-        plan, tests = plan_in(write(tmp_path / "project", files)), {}
+        plan = plan_in(write(tmp_path / "project", files))
+        tests = {}
         updated_copy(plan)
         context = SuiteContext(
             name="s",

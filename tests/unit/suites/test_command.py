@@ -1,8 +1,8 @@
 import pytest
 
+from manycell.model.failures import Failure, Kind
 from manycell.suites.junit import read_junit
 from manycell.system.errors import StageError
-from manycell.system.failures import Failure, Kind
 
 CASES = "<testcase name='a' classname='c' time='soon'/><testcase name='b'>%s</testcase>"
 

@@ -1,10 +1,10 @@
 import pytest
 
 from manycell.config.settings import Suite
+from manycell.model.failures import Failure, Kind
 from manycell.model.results import Test
 from manycell.plugin import collection
 from manycell.suites import selection
-from manycell.system.failures import Failure, Kind
 
 
 @pytest.mark.parametrize("covers", [selection.covers, collection._covers])

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
+from manycell.model.failures import Failure, Kind
 from manycell.suites.supervisor.journals import JournalReader, excerpt
-from manycell.system.failures import Failure, Kind
 
 
 def outcomes(tests):
@@ -154,7 +154,8 @@ def test_only_the_projects_byte_code_goes_to_the_cells_folder(run_suite, tmp_pat
 
 
 def test_a_journal_is_read_as_it_grows_and_a_spoilt_line_costs_only_itself(tmp_path):
-    reader, seen = JournalReader(tmp_path / "main"), []
+    reader = JournalReader(tmp_path / "main")
+    seen = []
     for part in (
         '{"event": "started", "id": "a"}\n{"event": "en',
         'ded"}\nnoise\n[]\n{"event": "alive", "pid": 7}\n',

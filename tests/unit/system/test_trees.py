@@ -1,6 +1,7 @@
 import pytest
 from samples import write
 
+from manycell.artifacts import magic
 from manycell.system import trees
 
 
@@ -28,7 +29,7 @@ def test_a_file_is_a_tree_of_one_and_an_absent_path_of_none(tmp_path):
 )
 def test_a_compilers_output_is_known_by_its_content(tmp_path, name, content, is_output):
     (tmp_path / name).write_bytes(content)
-    assert trees.is_compiler_output(tmp_path / name) == is_output
+    assert magic.is_compiler_output(tmp_path / name) == is_output
 
 
 @pytest.mark.parametrize(

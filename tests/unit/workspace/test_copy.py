@@ -172,7 +172,8 @@ def test_git_puts_back_no_link_to_the_users_files(tmp_path, is_deleted):
 
 @pytest.mark.parametrize("setting", ["url", "pushurl"])
 def test_a_push_reaches_none_of_the_users_remotes(tmp_path, setting):
-    remote, project = commit(tmp_path / "remote", FILES), commit(tmp_path / "project", FILES)
+    remote = commit(tmp_path / "remote", FILES)
+    project = commit(tmp_path / "project", FILES)
     git(project, "config", f"remote.origin.{setting}", str(remote))
     shell(updated_copy(plan_in(project)), "! git push origin HEAD:refs/heads/pushed")
     assert git(remote, "branch", "--list", "pushed") == ""
@@ -198,7 +199,8 @@ class TestSharedData:
         return [name for name in one.files if (folders[0] / name).samefile(folders[1] / name)]
 
     def test_cells_have_one_copy_that_is_not_the_users(self, copy_for, tmp_path):
-        one, two = copy_for("one"), copy_for("two")
+        one = copy_for("one")
+        two = copy_for("two")
         with one.watching_shared_data():
             shell(two, "cat large; rm other")
             three = copy_for("three")
@@ -211,7 +213,8 @@ class TestSharedData:
         ["echo x > large", "chmod +x large", "cp -p large x; echo y > large; cp -p x large"],
     )
     def test_every_cell_that_shares_a_file_learns_of_a_write(self, copy_for, tmp_path, misdeed):
-        one, two = copy_for("one"), copy_for("two")
+        one = copy_for("one")
+        two = copy_for("two")
         shell(one, f"sleep 0.01; {misdeed}")
         late = copy_for("late")
         two.restore()
@@ -219,7 +222,8 @@ class TestSharedData:
             with pytest.raises(SharedDataWritten, match="large"), copy.watching_shared_data():
                 pass
         with late.watching_shared_data():
-            one, two = copy_for("one"), copy_for("two")
+            one = copy_for("one")
+            two = copy_for("two")
         assert self.shared_by(one, two) == self.shared_by(one, late) == ["other"]
         for folder in (tmp_path, one.folders.project, two.folders.project, late.folders.project):
             assert (folder / "large").read_text() == "L" * 200

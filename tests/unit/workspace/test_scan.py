@@ -183,7 +183,8 @@ def test_no_link_leads_out_of_the_copy(tmp_path):
 
 
 def test_all_cells_share_one_scan(tmp_path, monkeypatch):
-    listed, scandir = [], os.scandir
+    listed = []
+    scandir = os.scandir
     monkeypatch.setattr(os, "scandir", lambda path: listed.append(str(path)) or scandir(path))
     text = "matrix: {n: [1, 2, 3]}\noverrides: [{when: {n: 3}, build: {exclude: a}}]"
     write(tmp_path, {"matrix.yaml": text, "Makefile": "", "src/a": ""})

@@ -24,7 +24,7 @@ from manycell.suites.base import SuiteContext
 from manycell.suites.kinds import KINDS
 from manycell.system import signals
 from manycell.system.errors import Exit, StageError, Unavailable
-from manycell.system.locks import locked
+from manycell.system.locks import hold_lock
 from manycell.system.process import Launcher
 
 
@@ -38,12 +38,14 @@ def main(
     as_json: bool,
     strict: bool,
 ) -> Exit:
-    matrix, result, console = call.matrix(), Comparisons(), call.console
+    matrix = call.matrix()
+    result = Comparisons()
+    console = call.console
     options = Options(USUAL_SEED, suites, *split_pytest_args(call.rest, matrix.folder))
     plans = call.plans(matrix, selectors, options)
     with (
         signals.on_signals() as stop,
-        locked(made_work_root(matrix.folder) / "locks/compare", stop),
+        hold_lock(made_work_root(matrix.folder) / "locks/compare", stop),
     ):
         old_version = OldVersion(revision, matrix, plans, Launcher(stop))
         timed = [kept for plan in plans if (kept := _timed(plan, result))]

@@ -16,15 +16,19 @@ from manycell.suites.lockstep import LockstepSuite
 
 SAMPLE_SECONDS = 0.0003
 """Short samples mostly escape the scheduler, so their median does."""
-FIRST_ROUNDS, MOST_DOUBLINGS = 40, 7
+FIRST_ROUNDS = 40
+MOST_DOUBLINGS = 7
 
 
 class Match:
     def __init__(
         self, versions: list[SuiteContext], result: Comparisons, threshold: float, seconds: float
     ) -> None:
-        self._versions, self._result, self._seconds = versions, result, seconds
-        self._cell, self._order = (new := versions[1]).cell.id, random.Random(USUAL_SEED)
+        self._versions = versions
+        self._result = result
+        self._seconds = seconds
+        self._cell = (new := versions[1]).cell.id
+        self._order = random.Random(USUAL_SEED)
         has_cpu_clock = bool(new.no_gpu) and new.runtime.platform.system.has_fine_cpu_clock
         self._question = Question(threshold, has_cpu_clock, self._cell in result.identical)
         self._starts: dict[str, list[list[Round]]] = defaultdict(list)
@@ -53,7 +57,8 @@ class Match:
         """The number of benchmarks. Both sides go through them in the order of their names."""
         old, new = sides = list(map(LockstepSuite, self._versions))
         # Whichever allocates first may get slower memory.
-        notes, in_turn = [], sides[:: -1 if start % 2 else 1]
+        notes = []
+        in_turn = sides[:: -1 if start % 2 else 1]
         with ExitStack() as running:
             for side in in_turn:
                 running.enter_context(side.started()).advance()
@@ -75,7 +80,8 @@ class Match:
     def _measure(self, name: str, sides: list[LockstepSuite]) -> None:
         try:
             calls, is_one_thread = _calibrated(sides)
-            started, rounds = time.monotonic(), list[Round]()
+            started = time.monotonic()
+            rounds = list[Round]()
             deadline = started + self._seconds / regressions.MOST_STARTS
             for doublings in range(MOST_DOUBLINGS + 1):
                 while len(rounds) < FIRST_ROUNDS << doublings:

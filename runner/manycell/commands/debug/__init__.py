@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from manycell.artifacts import magic
 from manycell.commands.debug import starts
 from manycell.commands.debug.starts import Start
 from manycell.commands.invocation import Invocation
@@ -17,13 +18,13 @@ from manycell.pipeline.prepare import Inspected
 from manycell.pipeline.stages import StageContext
 from manycell.pipeline.suites import suite_context
 from manycell.report import terminal
-from manycell.runtimes import gdb, launchers
+from manycell.runtimes import gdb
 from manycell.schedulers.single import opened
 from manycell.suites import kinds
 from manycell.suites.base import SuiteContext
 from manycell.system.errors import Exit, StageError, Unavailable, UsageError
 from manycell.system.files import write_atomic
-from manycell.system.locks import locked
+from manycell.system.locks import hold_lock
 from manycell.system.process import Launcher, environment, interact
 from manycell.toolchains.variants import Variant
 
@@ -33,14 +34,15 @@ WITH_SYMBOLS = Variant(("-g",), notes_starts=True, purpose="debug")
 def main(call: Invocation, cell: str, tests: tuple[str, ...]) -> int:
     if not tests:
         raise UsageError("name the test to debug with --test GLOB.")
-    plan, stop = call.plan_of(cell, Options(tests=tests)), threading.Event()
+    plan = call.plan_of(cell, Options(tests=tests))
+    stop = threading.Event()
     suites = {name: replace(suite, workers=0, retries=0) for name, suite in plan.suites.items()}
     why_not = gdb.why_not(plan.cell.platform)
     variant = replace(WITH_SYMBOLS, notes_starts=not why_not, names_crashes=bool(why_not))
     plan = replace(plan.with_suites(suites), variant=variant)
     turn = made_work_root(plan.matrix_folder) / "locks" / f"debug-{plan.id}"
     call.console.note(f"Building {plan.id} with symbols")
-    with locked(turn, stop), opened(plan, stop, call.console) as (inspected, context):
+    with hold_lock(turn, stop), opened(plan, stop, call.console) as (inspected, context):
         if not inspected.build.runtime:
             raise Unavailable(f"{plan.id}: {inspected.shortfall}")
         run, test = _chosen(inspected, context)
@@ -74,7 +76,8 @@ def _under_gdb(cell: Inspected, run: SuiteContext, start: Start, words: list[str
     env = environment.for_cells() | environment.matching(["TERM", "COLORTERM"]) | debugger.env
     # A socket's path must be short.
     with tempfile.TemporaryDirectory() as temporary:
-        script, stub = Path(temporary, "commands"), Path(temporary, "stub")
+        script = Path(temporary, "commands")
+        stub = Path(temporary, "stub")
         command = [*debugger.command, "-q", "-x", script, *gdb.with_users_words(words)]
         if not (remote := runtime.for_a_stub(start.program, stub)):
             write_atomic(script, "\n".join([*lines, *gdb.to_start(start.env, start.folder), ""]))
@@ -83,7 +86,7 @@ def _under_gdb(cell: Inspected, run: SuiteContext, start: Start, words: list[str
                 command, env=env | {"SHELL": "/bin/sh"}, cwd=run.folders.project, view=runtime.view
             )
         loaded = remote.loaded
-        if hidden := launchers.program_in(str(loaded)):
+        if hidden := magic.read_launched_program(str(loaded)):
             write_atomic(loaded := Path(temporary, loaded.name), hidden)
         folders = [run.folders.lib, *cell.build.deps.libraries, *runtime.system_folders]
         write_atomic(

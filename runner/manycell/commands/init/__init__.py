@@ -26,7 +26,8 @@ manycell.sessions.register({matrix})
 
 
 def main(call: Invocation) -> None:
-    file, say = call.config or Path("matrix.yaml"), call.console.say
+    file = call.config or Path("matrix.yaml")
+    say = call.console.say
     root = file.absolute().parent
     root.mkdir(parents=True, exist_ok=True)
     if file.name == "matrix.yaml" and file.with_suffix(".yml").exists():

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manycell.build import systems
+from manycell.builders import systems
 from manycell.commands.init import pytests
 from manycell.commands.init.project_files import ProjectFiles
 from manycell.suites import automake
 from manycell.suites.make import TARGETS
-from manycell.system import trees
+from manycell.workspace import file_kinds
 
 _USUAL_FOLDERS = ("src", "kernels", "native", "csrc", "c", "cpp", "lib")
 _FOR_TESTS = re.compile(
@@ -73,7 +73,8 @@ def _candidates(files: ProjectFiles) -> Iterator[NativeBuild]:
         *systems.elsewhere(files.everything),
     ]
     for folder in dict.fromkeys(folders):
-        source, names = folder.relative_to(root).as_posix(), systems.native_systems(folder)
+        source = folder.relative_to(root).as_posix()
+        names = systems.native_systems(folder)
         if systems.detect(folder) == "python":
             yield NativeBuild("python", source)
         # Where the top folder can be built, these are only parts of it.
@@ -185,7 +186,7 @@ def has_extension(files: ProjectFiles, build: NativeBuild) -> bool:
     text = "".join(
         files.text(f"{build.source}/{name}") for name in ("setup.py", "setup.cfg", "pyproject.toml")
     )
-    has_sources = any(map(trees.is_source, files.names)) or files.matching(r"\.pyx$")
+    has_sources = any(map(file_kinds.is_source, files.names)) or files.matching(r"\.pyx$")
     backend = files.table(f"{build.source}/pyproject.toml", "build-system").get(
         "build-backend", "setuptools"
     )

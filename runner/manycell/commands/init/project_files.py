@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from manycell.build import systems
+from manycell.builders import systems
 from manycell.system.files import read_text
 from manycell.workspace.root import list_project
 

@@ -65,7 +65,8 @@ def find(files: ProjectFiles, package: str | None, *, has_others: bool) -> Pytho
     if not (paths := places(files)):
         return None
     code = "\n".join(files.text(name) for name in files.matching(r"\.py$") if _is_in(name, paths))
-    is_package, is_inner = bool(package), package not in (None, ".")
+    is_package = bool(package)
+    is_inner = package not in (None, ".")
     own = ProjectFiles(files.root / str(package)) if is_inner else files
     extras = _extras(own)
     inner = [line.replace("-r ", f"-r {package}/") for line in _declared(own)] if is_inner else []

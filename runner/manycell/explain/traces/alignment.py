@@ -21,13 +21,16 @@ class Gap(NamedTuple):
 class _Side:
     def __init__(self, trace: Trace, numbers: dict[tuple[object, ...], int]) -> None:
         shared = {site: numbers[key] for site, key in trace.code.keys.items() if key in numbers}
-        self.trace, self._shared = trace, shared
+        self.trace = trace
+        self._shared = shared
         self.other = array("i", [NONE]) * len(trace)
         self.gaps: list[Gap] = []
-        self.events, self.keys = list[int](), list[int]()
+        self.events = list[int]()
+        self.keys = list[int]()
 
     def choose(self, thread: range) -> None:
-        ids, shared = self.trace.ids, self._shared
+        ids = self.trace.ids
+        shared = self._shared
         self.events = [event for event in thread if ids[event] in shared]
         self.keys = [shared[ids[event]] for event in self.events]
         self.events.append(thread.stop)
@@ -40,7 +43,8 @@ class _Side:
 
     def after_branch(self, place: int, branch: int) -> int:
         """Where the two ways meet again, or else the function has ended."""
-        trace, frame = self.trace, self.trace.frames[branch]
+        trace = self.trace
+        frame = self.trace.frames[branch]
         joins = int(trace.site(branch).joins, 16)
         while place < len(self.keys) and (depth := trace.frames[self.events[place]]) <= frame:
             if depth == frame:
@@ -52,7 +56,8 @@ class _Side:
 
     def after_call(self, place: int) -> int:
         """Past what a call has done, if one begins here."""
-        frames, start = self.trace.frames, place
+        frames = self.trace.frames
+        start = place
         if place and self.trace.site(self.events[place - 1]).role != "return":
             while (
                 place < len(self.keys)
@@ -77,7 +82,8 @@ class Alignment:
     def __init__(self, first: Trace, second: Trace) -> None:
         shared = set(first.code.keys.values()) & set(second.code.keys.values())
         numbers = {key: number for number, key in enumerate(shared)}
-        self.first, self.second = _Side(first, numbers), _Side(second, numbers)
+        self.first = _Side(first, numbers)
+        self.second = _Side(second, numbers)
         self._shared_lines = {key[:2] for key in shared}
         for threads in zip(first.threads, second.threads, strict=False):
             self.first.choose(threads[0])
@@ -91,21 +97,28 @@ class Alignment:
         return bool(key and key[:2] not in self._shared_lines)
 
     def _align(self) -> None:
-        one, two, a, b = self.first, self.second, 0, 0
+        one = self.first
+        two = self.second
+        a = 0
+        b = 0
         while True:
             while a < len(one.keys) and b < len(two.keys) and one.keys[a] == two.keys[b]:
-                one.other[one.events[a]], two.other[two.events[b]] = two.events[b], one.events[a]
-                a, b = a + 1, b + 1
+                one.other[one.events[a]] = two.events[b]
+                two.other[two.events[b]] = one.events[a]
+                a = a + 1
+                b = b + 1
             branch = one.branch_before(a)
             if a == len(one.keys) or b == len(two.keys):
                 one.skip(a, len(one.keys), branch)
                 two.skip(b, len(two.keys), branch)
                 return
             ends = self._meeting(a, b, branch, two.branch_before(b))
-            a, b = one.skip(a, ends[0], branch), two.skip(b, ends[1], branch)
+            a = one.skip(a, ends[0], branch)
+            b = two.skip(b, ends[1], branch)
 
     def _meeting(self, a: int, b: int, branch: int, other_branch: int) -> tuple[int, int]:
-        one, two = self.first, self.second
+        one = self.first
+        two = self.second
         if NONE not in (branch, other_branch):
             ends = one.after_branch(a, branch), two.after_branch(b, other_branch)
             if ends != (a, b):

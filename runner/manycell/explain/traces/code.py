@@ -8,11 +8,11 @@ from pathlib import Path
 
 import msgspec
 
+from manycell.instruments.tracing.sites import UNIT_SHIFT, Site
 from manycell.model.results import Fact
 from manycell.suites.sanitizers.places import OwnCode
 from manycell.suites.sanitizers.reports import StackFrame
 from manycell.system.files import read_text
-from manycell.toolchains.tracing.sites import UNIT_SHIFT, Site
 from manycell.toolchains.variant_driver import SITES
 from manycell.workspace.folders import CellFolders
 
@@ -21,12 +21,12 @@ _FROM_CYTHON = re.compile(r'\s*/\* "(.+\.p(?:yx|xi|xd))":(\d+)')
 
 class TracedCode:
     def __init__(self, folders: CellFolders, facts: Mapping[str, Fact]) -> None:
-        self.pointer_bytes, self.char_signed = (
-            int(str(facts["pointer_bits"])) // 8,
-            facts["char_signed"],
-        )
-        self._folders, self._own = folders, OwnCode(folders)
-        self._original, self._lines = cache(self._find_original), cache(self._read_lines)
+        self.pointer_bytes = int(str(facts["pointer_bits"])) // 8
+        self.char_signed = facts["char_signed"]
+        self._folders = folders
+        self._own = OwnCode(folders)
+        self._original = cache(self._find_original)
+        self._lines = cache(self._read_lines)
         self.sites: dict[int, Site] = {}
         for file in (folders.work / SITES).glob("*.json"):
             listed = msgspec.json.decode(file.read_bytes() or b"[]", type=list[Site])
@@ -36,7 +36,8 @@ class TracedCode:
         """What a site is called in any build. Casts, addresses and system headers have no name."""
 
     def _keys(self) -> dict[int, tuple[object, ...]]:
-        places, seen = {}, Counter[object]()
+        places = {}
+        seen = Counter[object]()
         for number, site in self.sites.items():
             is_alike = site.column >= 0 and site.role not in ("cast", "address")
             if is_alike and self.is_own(site):

@@ -6,7 +6,8 @@ from manycell.explain.traces.trace import MOST_EVENTS, Extent, Landmark, Trace
 
 MOST_PROCESSES = 8
 SURVEY = Extent(each_site=20_000, is_survey=True)
-_NEAREST, _FARTHEST = MOST_EVENTS // 30, MOST_EVENTS // 2
+_NEAREST = MOST_EVENTS // 30
+_FARTHEST = MOST_EVENTS // 2
 Extents = tuple[Extent, Extent]
 
 
@@ -46,7 +47,8 @@ def _before(failure: int, failing: Trace, passing: Trace) -> Extents | None:
         named = (event for event in calls if trace.ids[event] in trace.code.keys)
         return {(trace.frames[n], trace.code.keys[trace.ids[n]], trace.counts[n]): n for n in named}
 
-    others, time = landmarks(passing), failing.addresses[failure]
+    others = landmarks(passing)
+    time = failing.addresses[failure]
     shared = [
         (event, others[name])
         for name, event in landmarks(failing).items()

@@ -10,9 +10,11 @@ from itertools import islice
 from typing import NamedTuple
 
 from manycell.explain.traces.trace import NONE, Trace
-from manycell.toolchains.tracing.sites import Site
+from manycell.instruments.tracing.sites import Site
 
-_SMALL, _MOST_LOOKED_AT, _LONGEST_CHAIN = 256, 20_000, 60
+_SMALL = 256
+_MOST_LOOKED_AT = 20_000
+_LONGEST_CHAIN = 60
 _FILLING = {
     "0": re.compile(r".*(sn?w?printf|fread|gets|str(n?cpy|n?cat|ftime)|mbstowcs|wcstombs).*"),
     "1": re.compile(r"_?read|.*time\w*_r"),
@@ -35,7 +37,8 @@ def _may_write(site: Site) -> bool:
 
 class Memory:
     def __init__(self, trace: Trace) -> None:
-        self._trace, self._large = trace, array("I")
+        self._trace = trace
+        self._large = array("I")
         self._words: dict[int, array[int]] = defaultdict(lambda: array("I"))
         for event in trace.events_of(_may_write):
             span = self._span(event)
@@ -46,10 +49,12 @@ class Memory:
                 self._words[word].append(event)
 
     def _span(self, event: int) -> range:
-        trace, site = self._trace, self._trace.site(event)
+        trace = self._trace
+        site = self._trace.site(event)
         if site.role != "argument":
             return range(start := trace.addresses[event], start + min(trace.size(event), 1 << 31))
-        call, start = trace.call_of(event), trace.values[event]
+        call = trace.call_of(event)
+        start = trace.values[event]
         read = (trace.addresses[n] for n in range(event, call) if trace.site(n).role == "bytes")
         if trace.site(call).role != "call" or trace.enters(call) or start in read:
             return range(0)
@@ -65,17 +70,20 @@ class Memory:
     def read_by(self, event: int, most: int = 4096) -> list[Byte]:
         """For a load or a `bytes`. A text has its end too."""
         trace = self._trace
-        seen, start = trace.image(event), trace.addresses[event]
+        seen = trace.image(event)
+        start = trace.addresses[event]
         size = min(trace.size(event), most)
         return [self.byte(event, start + n, seen[n] if seen else None) for n in range(size)]
 
     def byte(self, before: int, address: int, seen: int | None = None, depth: int = 0) -> Byte:
         """A function that was given the address has written it, unless a store explains it."""
-        trace, maybe = self._trace, NONE
+        trace = self._trace
+        maybe = NONE
         for event in self._writes(before, address):
             if address not in (span := self._span(event)):
                 continue
-            site, offset = trace.site(event), address - span.start
+            site = trace.site(event)
+            offset = address - span.start
             if site.role == "argument":
                 is_likely = seen is not None or self._is_filled(event)
                 maybe = event if maybe == NONE and is_likely else maybe
@@ -117,7 +125,8 @@ class Memory:
 
     def sources(self, event: int) -> list[int]:
         """The events that its value comes straight from."""
-        trace, site = self._trace, self._trace.site(event)
+        trace = self._trace
+        site = self._trace.site(event)
         if site.role in ("load", "bytes"):
             return list({byte.writer: 0 for byte in self.read_by(event, 64) if byte.writer != NONE})
         if site.role == "param":
@@ -141,7 +150,8 @@ class Memory:
 
     def lineage(self, access: int) -> Iterator[int]:
         """The events that the address of an access has come through, nearest first."""
-        trace, events = self._trace, self._trace.pointers(access)
+        trace = self._trace
+        events = self._trace.pointers(access)
         for _ in range(_LONGEST_CHAIN):
             if not (events := [each for each in events if trace.site(each).kind == "pointer"]):
                 return

@@ -8,12 +8,16 @@ from manycell.explain.traces.trace import NONE
 
 
 def origin_of(use: Use, passed: list[int], both: TracePair) -> Origin | None:
-    trace, event = both.failing, use.event
-    site, other = trace.site(event), both.other[event]
-    unlike, whole = both.unlike_bytes(event, other)[0], both.memory.read_by(event)
+    trace = both.failing
+    event = use.event
+    site = trace.site(event)
+    other = both.other[event]
+    unlike = both.unlike_bytes(event, other)[0]
+    whole = both.memory.read_by(event)
     if not (unlike or whole):
         return None
-    byte, is_resized = (unlike or whole)[0], trace.size(event) != both.passing.size(other)
+    byte = (unlike or whole)[0]
+    is_resized = trace.size(event) != both.passing.size(other)
     if site.variable and site.role == "load":
         if site.variable.is_local and max([byte.writer, *byte.copies]) < trace.entry(event):
             return Origin(Reason.UNSET, event, use)
@@ -37,7 +41,9 @@ def _misplaced(read: int, byte: Byte, both: TracePair) -> int:
     """A field at another offset is harmless while each access agrees on it."""
     if not (strays := both.strays(*both.writers(read))) and byte.writer != NONE:
         return NONE
-    own, others, twin = both.failing.addresses, both.passing.addresses, both.other
+    own = both.failing.addresses
+    others = both.passing.addresses
+    twin = both.other
     for copy in (each for each in byte.copies[:1] if twin[each] != NONE):
         if own[read] - own[copy] != others[twin[read]] - others[twin[copy]]:
             return read
@@ -49,11 +55,13 @@ def _moved(access: int, both: TracePair) -> int:
     """Where its address was put at another distance from the pointer that it comes from."""
     if (other := both.other[access]) == NONE:
         return NONE
-    later, places = access, (both.failing.addresses[access], both.passing.addresses[other])
+    later = access
+    places = (both.failing.addresses[access], both.passing.addresses[other])
     for event in both.memory.lineage(access):
         if (other := both.other[event]) != NONE:
             now = both.failing.values[event], both.passing.values[other]
             if places[0] - now[0] != places[1] - now[1]:
                 return later
-            later, places = event, now
+            later = event
+            places = now
     return NONE

@@ -14,8 +14,10 @@ def casts_among(passed: list[int], user: int, trace: Trace) -> list[int]:
 
 def origin_of(use: Use, passed: list[int], both: TracePair) -> Origin | None:
     """None for a difference that is only one of addresses."""
-    trace, event = both.failing, use.event
-    site, casts = trace.site(event), casts_among(passed, event, trace)
+    trace = both.failing
+    event = use.event
+    site = trace.site(event)
+    casts = casts_among(passed, event, trace)
     if origin := by_a_cast(use, casts, both):
         return origin
     if sum(trace.site(cast).name == "ptrtoint" for cast in casts) == 1:
@@ -28,8 +30,10 @@ def origin_of(use: Use, passed: list[int], both: TracePair) -> Origin | None:
 
 
 def _reason(event: int, both: TracePair) -> Reason:
-    trace, other = both.failing, both.other[event]
-    site, given = trace.site(event), trace.operands(event)
+    trace = both.failing
+    other = both.other[event]
+    site = trace.site(event)
+    given = trace.operands(event)
     is_resized = site.bits != both.passing.site(other).bits
     narrow = min(site.bits, both.passing.site(other).bits)
     is_cut = is_resized and not (trace.values[event] - both.passing.values[other]) % (1 << narrow)
@@ -77,7 +81,8 @@ def _loses_bits(cast: int, trace: Trace) -> bool:
 
 def cut_pointer(use: Use, passed: list[int], both: TracePair) -> Origin | None:
     """An address differs anyway, so this is seen in the failing trace alone."""
-    trace, event = both.failing, use.event
+    trace = both.failing
+    event = use.event
     suspects = [cast for cast in casts_among(passed, event, trace) if _loses_bits(cast, trace)]
     if trace.site(event).name == "and" and 1 << 16 < trace.values[event] < 1 << 32:
         suspects.append(event)
@@ -89,7 +94,8 @@ def cut_pointer(use: Use, passed: list[int], both: TracePair) -> Origin | None:
 
 
 def _is_address(event: int, both: TracePair) -> bool:
-    values, value = both.failing.values, both.failing.values[event]
+    values = both.failing.values
+    value = both.failing.values[event]
     for _ in range(NEAR):
         if both.failing.site(event).kind == "pointer":
             return True

@@ -25,17 +25,21 @@ class Use(NamedTuple):
 
 class TracePair:
     def __init__(self, failing: Trace, passing: Trace) -> None:
-        self.failing, self.passing = failing, passing
+        self.failing = failing
+        self.passing = passing
         self.is_swapped = failing.is_big_endian != passing.is_big_endian
         self.alignment = Alignment(failing, passing)
-        self.memory, self.other_memory = Memory(failing), Memory(passing)
-        self.other, self._back = self.alignment.first.other, self.alignment.second.other
+        self.memory = Memory(failing)
+        self.other_memory = Memory(passing)
+        self.other = self.alignment.first.other
+        self._back = self.alignment.second.other
 
     def differs(self, use: Use) -> bool | None:
         """None if there is nothing to compare it with, and for two addresses."""
         if (other := self.other[use.event]) == NONE:
             return None
-        site, twin = self.failing.site(use.event), self.passing.site(other)
+        site = self.failing.site(use.event)
+        twin = self.passing.site(other)
         values = self.failing.values[use.event], self.passing.values[other]
         if site.kind != twin.kind or not site.kind:
             return None
@@ -59,7 +63,9 @@ class TracePair:
 
     def nearest_differences(self, uses: Iterable[Use]) -> tuple[list[Use], list[int]]:
         """Those among the uses or behind them, and the events that were passed on the way."""
-        found, passed, waiting = list[Use](), dict[int, None](), list(uses)
+        found = list[Use]()
+        passed = dict[int, None]()
+        waiting = list(uses)
         for use in waiting:
             if differs := self.differs(use):
                 found.append(use)
@@ -71,7 +77,9 @@ class TracePair:
         return found, list(passed)
 
     def inputs(self, use: Use) -> list[Use]:
-        event, site, other = use.event, self.failing.site(use.event), self.other[use.event]
+        event = use.event
+        site = self.failing.site(use.event)
+        other = self.other[use.event]
         signed = self.signedness(use)
         if site.role in ("load", "bytes") and other != NONE:
             return [Use(each, signed) for each in self._through_memory(event, other)]
@@ -99,7 +107,8 @@ class TracePair:
         """
         role = self.failing.site(event).role
         copies = self.memory.read_by(event, 1)[0].copies if role == "load" else ()
-        own, branches = self._own_events, self._branches_of_templates
+        own = self._own_events
+        branches = self._branches_of_templates
         found = list[int]()
         for each in (*copies, *[event] * (role in ("store", "return"))):
             start = own[place - 1] if (place := bisect_right(own, each)) else 0
@@ -137,7 +146,8 @@ class TracePair:
 
     def unlike_bytes(self, event: int, other: int) -> tuple[list[Byte], list[Byte]]:
         """What each of the two has read. A byte swap that is meant leaves the same bytes."""
-        own, others = self.memory.read_by(event), self.other_memory.read_by(other)
+        own = self.memory.read_by(event)
+        others = self.other_memory.read_by(other)
         is_whole = self.memory.is_whole(own) and self.other_memory.is_whole(others)
         is_load = self.failing.site(event).role == "load"
         if is_load and (is_whole or len(own) != len(others)):
@@ -161,7 +171,8 @@ class TracePair:
 
     def _through_memory(self, event: int, other: int) -> Iterator[int]:
         own, others = (_events(found) for found in self.unlike_bytes(event, other))
-        first, second = self.alignment.first, self.alignment.second
+        first = self.alignment.first
+        second = self.alignment.second
         copies = [each for each in own if self.failing.site(each).role == "copy"]
         yield from self._as_inputs(each for each in own if each not in copies)
         branches = [*map(first.branch_of, copies), *map(second.branch_of, others)]

@@ -20,7 +20,8 @@ _SEEN_IN_ONE_TRACE = Reason.CUT_POINTER, Reason.CUT_BY_CALLER, Reason.UNSET
 
 def find(both: TracePair, again: Trace) -> Origin | None:
     """`again` is a second passing run. What differs in that too is chance, as a time is."""
-    repeated, seen = Alignment(both.passing, again).first.other, set[int]()
+    repeated = Alignment(both.passing, again).first.other
+    seen = set[int]()
 
     def is_real(origin: Origin) -> bool:
         event = both.other[origin.shown.event]
@@ -48,7 +49,8 @@ def find(both: TracePair, again: Trace) -> Origin | None:
 
 def _is_the_users(origin: Origin, both: TracePair) -> bool:
     """Generated code has constants of its own, such as the flags of Python's calls."""
-    site, code = both.failing.site(origin.blamed), both.failing.code
+    site = both.failing.site(origin.blamed)
+    code = both.failing.code
     if origin.reason.rank and code.is_generated(site):
         return False
     return bool(both.failing.place(origin.blamed)[0])
@@ -90,7 +92,8 @@ def _behind(uses: list[Use], both: TracePair, seen: set[int]) -> Iterator[Origin
 
 
 def _may_lack_an_input(event: int, both: TracePair) -> bool:
-    trace, site = both.failing, both.failing.site(event)
+    trace = both.failing
+    site = both.failing.site(event)
     if not trace.has_holes:
         return False
     if site.role in ("load", "bytes"):

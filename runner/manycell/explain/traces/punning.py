@@ -69,7 +69,8 @@ def against_aliasing(trace: Trace, memory: Memory, units: set[int]) -> tuple[int
         byte = memory.read_by(event)[0]
         if number not in units or byte.writer == NONE or byte.copies:
             continue
-        stored, seen = trace.site(byte.writer).alias, trace.image(event)[:1]
+        stored = trace.site(byte.writer).alias
+        seen = trace.image(event)[:1]
         if stored and stored != site.alias and byte.value in tuple(seen):
             return event, byte.writer, blamed(event, byte, trace, memory)
     return None

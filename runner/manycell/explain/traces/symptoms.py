@@ -7,15 +7,19 @@ from manycell.explain.traces import punning
 from manycell.explain.traces.origin import Origin, Reason
 from manycell.explain.traces.pair import TracePair, Use
 from manycell.explain.traces.trace import NONE, Trace
-from manycell.toolchains.tracing.sites import BYTE_POINTER, EXITS, FIELD, OUTPUTS, UNIT_SHIFT
+from manycell.instruments.tracing.sites import BYTE_POINTER, EXITS, FIELD, OUTPUTS, UNIT_SHIFT
 
-MOST, OF_ONE_SITE, TRIES_OF_A_SITE, MOST_PARAMETERS = 100, 3, 5000, 20
+MOST = 100
+OF_ONE_SITE = 3
+TRIES_OF_A_SITE = 5000
+MOST_PARAMETERS = 20
 Symptom = list[Use] | Origin
 
 
 def of_the_verdict(both: TracePair) -> Iterator[Symptom]:
     """A crash, a failed assert, or an exit code."""
-    trace, side = both.failing, both.alignment.first
+    trace = both.failing
+    side = both.alignment.first
     for last in (thread[-1] for thread in reversed(trace.threads)):
         if trace.is_cut:
             yield [Use(branch) for branch in [side.branch_of(last)] if branch != NONE]
@@ -50,7 +54,8 @@ def _inputs_of_the_next(last: int, trace: Trace) -> list[int]:
     """An access is noted once it has succeeded, so the one that crashed is the next site."""
     if trace.site(last).role in ("call", "copy"):
         return trace.operands(last)
-    own, site = trace.ids[last] % (1 << UNIT_SHIFT), trace.code.sites.get(trace.ids[last] + 1)
+    own = trace.ids[last] % (1 << UNIT_SHIFT)
+    site = trace.code.sites.get(trace.ids[last] + 1)
     numbers = (site.pointers or site.operands) if site else ()
     found = (last if number == own else trace.latest(last, number) for number in numbers)
     return [event for event in found if event != NONE] or [last]
@@ -70,7 +75,8 @@ def in_own_memory(both: TracePair) -> Iterator[Symptom]:
 
 
 def _is_result(event: int, both: TracePair) -> bool:
-    trace, site = both.failing, both.failing.site(event)
+    trace = both.failing
+    site = both.failing.site(event)
     if site.role == "call":
         return both.alignment.first.branch_of(event) != NONE and bool(OUTPUTS.fullmatch(site.name))
     differs = both.differs(Use(event))
@@ -132,7 +138,8 @@ def _latest(
 ) -> Iterator[int]:
     """A few of each site, the last first: a test stops at its first wrong result."""
     sites = {number for number, site in trace.code.sites.items() if site.role in roles}
-    found, tried = Counter[int](), Counter[int]()
+    found = Counter[int]()
+    tried = Counter[int]()
     for event in reversed(range(len(trace))):
         if (number := trace.ids[event]) in sites:
             tried[number] += 1

@@ -10,13 +10,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from manycell.explain.traces.code import TracedCode
-from manycell.toolchains.tracing.sites import UNIT_SHIFT, Site
+from manycell.instruments.tracing.sites import UNIT_SHIFT, Site
 
-MOST_EVENTS, EVENT_BYTES, PROCESSES = 3_000_000, 32, 4096
+MOST_EVENTS = 3_000_000
+EVENT_BYTES = 32
+PROCESSES = 4096
 NONE = -1
 """In the place of an event's number."""
 ALL = 2**32 - 1
-_HEADER, _OF_A_PROCESS = "6I2Q", 6
+_HEADER = "6I2Q"
+_OF_A_PROCESS = 6
 
 
 class Landmark(NamedTuple):
@@ -64,7 +67,8 @@ class Trace:
     """An event is known by its number. Each thread's follow those of the one that began before."""
 
     def __init__(self, file: Path, code: TracedCode, byte_order: str) -> None:
-        self.code, self.is_big_endian = code, byte_order == "big"
+        self.code = code
+        self.is_big_endian = byte_order == "big"
         with file.open("rb") as opened:
             header = _header(byte_order)
             used, room, each_site, started, _, is_ended, _, _, *table = header.unpack(
@@ -76,14 +80,13 @@ class Trace:
         self.has_holes = each_site != ALL or any(table[3::_OF_A_PROCESS])
         """Whether events that others depend on may be left out."""
         self.is_cut = bool(is_ended or used > room)
-        narrow, wide = array("I", data), array("Q", data)
+        narrow = array("I", data)
+        wide = array("Q", data)
         if byte_order != sys.byteorder:
             narrow.byteswap()
             wide.byteswap()
-        columns, threads = (
-            [narrow[0::8], narrow[1::8], wide[2::4], wide[3::4], narrow[3::8]],
-            narrow[2::8],
-        )
+        columns = [narrow[0::8], narrow[1::8], wide[2::4], wide[3::4], narrow[3::8]]
+        threads = narrow[2::8]
         ranks = {thread: rank for rank, thread in enumerate(dict.fromkeys(threads))}
         if len(ranks) > 1 or not code.sites.keys() >= set(columns[0]):
             # A process that is killed can leave an event half written.
@@ -95,7 +98,8 @@ class Trace:
         starts = [threads.index(thread) for thread in dict.fromkeys(threads)]
         self.threads = list(map(range, starts, [*starts[1:], len(threads)]))
         pairs = array("I", bytes(8 * len(self.ids)))
-        pairs[0::2], pairs[1::2] = self.ids, self.frames
+        pairs[0::2] = self.ids
+        pairs[1::2] = self.frames
         self._pairs = pairs.tobytes()
 
     def __len__(self) -> int:
@@ -111,7 +115,8 @@ class Trace:
     def latest(self, event: int, site: int) -> int:
         """The last event before it, in the same call, of another site of its function."""
         unit = self.ids[event] >> UNIT_SHIFT << UNIT_SHIFT
-        wanted, end = struct.pack("=2I", unit | site, self.frames[event]), 8 * event
+        wanted = struct.pack("=2I", unit | site, self.frames[event])
+        end = 8 * event
         while (found := self._pairs.rfind(wanted, 0, end)) > 0 and found % 8:
             end = found + 7
         return found // 8
@@ -138,7 +143,8 @@ class Trace:
         """Whether it is a call of a traced function, and not of one that calls such a one back."""
         if call + 1 >= len(self) or self.site(call).role != "call":
             return False
-        name, inner = self.site(call).name, self.site(call + 1)
+        name = self.site(call).name
+        inner = self.site(call + 1)
         is_named = not name or name.startswith("_Z") or name == inner.function
         return inner.role == "enter" and self.frames[call + 1] < self.frames[call] and is_named
 
@@ -154,7 +160,8 @@ class Trace:
         return (site.bits + 7) // 8 or self.code.pointer_bytes
 
     def number(self, event: int, signed: bool | None) -> int | float:
-        site, value = self.site(event), self.values[event]
+        site = self.site(event)
+        value = self.values[event]
         if site.kind == "float":
             return float(struct.unpack("<d", value.to_bytes(8, "little"))[0])
         bits = min(site.bits, 64)
@@ -162,7 +169,8 @@ class Trace:
 
     def image(self, event: int) -> bytes:
         """Its value as it lies in memory, where the trace tells."""
-        site, size = self.site(event), self.size(event)
+        site = self.site(event)
+        size = self.size(event)
         if site.role == "bytes" or size > 8:
             return self.values[event].to_bytes(8, "little")[:size] if size <= 8 else b""
         data = self.values[event].to_bytes(8, "little")[:size]

@@ -39,24 +39,29 @@ class Parting(NamedTuple):
 
 
 def describe(origin: Origin, both: TracePair, other_cell: str) -> Parting:
-    trace, reason = both.failing, origin.reason
+    trace = both.failing
+    reason = origin.reason
     location, function = trace.place(origin.blamed)
     if reason is Reason.CUT_BY_CALLER:
-        whole, cut = trace.values[origin.shown.event], trace.values[origin.blamed]
+        whole = trace.values[origin.shown.event]
+        cut = trace.values[origin.blamed]
         maker = trace.site(origin.shown.event).function
         words = f"{maker}() returns {whole:#x}, and {function}() gets {cut:#x}"
         return Parting("", function, words, _WHY[reason], is_the_callers=True)
-    use, site = _on_its_line(origin, both), trace.site(origin.blamed)
+    use = _on_its_line(origin, both)
+    site = trace.site(origin.blamed)
     if site.role == "load" and site.variable and reason in (Reason.WIDTH, Reason.CONSTANT):
         location = trace.code.location(site.variable.file, site.variable.line) or location
-    subject, other = _subject(use.event, trace), both.other[use.event]
+    subject = _subject(use.event, trace)
+    other = both.other[use.event]
     signed = both.signedness(use)
     values = [_value(use.event, trace, signed), _value(other, both.passing, signed)]
     if values[0] == values[1] and reason is Reason.BYTES:
         subject = subject.removesuffix(" is") + " has the bytes"
         values = [trace.image(use.event).hex(" "), both.passing.image(other).hex(" ")]
     elif trace.site(use.event).role == "bytes" and not trace.image(use.event):
-        subject, values = "the data has", _of_long_data(use.event, both)
+        subject = "the data has"
+        values = _of_long_data(use.event, both)
     elif values[0] == values[1]:
         values = [_value(use.event, trace, False), _value(other, both.passing, False)]
     words = f"{subject} {values[0]} here in {function}(), and {values[1]} in {other_cell}"
@@ -78,7 +83,8 @@ def describe(origin: Origin, both: TracePair, other_cell: str) -> Parting:
 
 def _on_its_line(origin: Origin, both: TracePair) -> Use:
     """A variable says more than a part of the expression that is assigned to it."""
-    trace, use = both.failing, origin.shown
+    trace = both.failing
+    use = origin.shown
     site = trace.site(use.event)
     if site.variable and site.line == trace.site(origin.blamed).line and site.role == "load":
         site = site._replace(variable=None) if origin.reason is Reason.BYTES else site
@@ -92,7 +98,8 @@ def _on_its_line(origin: Origin, both: TracePair) -> Use:
 
 
 def _subject(event: int, trace: Trace) -> str:
-    site, text = trace.site(event), trace.text(event)
+    site = trace.site(event)
+    text = trace.text(event)
     if site.role == "argument":
         callee = trace.site(trace.call_of(event)).name.removeprefix("llvm.").partition(".")[0]
         return f"argument {int(site.name) + 1} of {_called(callee)} is"
@@ -140,7 +147,8 @@ def _of_long_data(event: int, both: TracePair) -> list[str]:
 
 
 def _sized_type(event: int, both: TracePair) -> str:
-    own, other = both.failing.site(event).variable, both.passing.site(both.other[event]).variable
+    own = both.failing.site(event).variable
+    other = both.passing.site(both.other[event]).variable
     if not (own and other and own.bits != other.bits):
         return ""
     return f"{own.type.removeprefix('unsigned ')} is {own.bits} bits"

@@ -13,7 +13,8 @@ from msgspec import Struct
 
 from manycell.provision.bundle import Package
 
-_NAME, _PROVIDES = re.compile(r"(?m)^Package: *(\S+)"), re.compile(r"\nProvides:(.*)")
+_NAME = re.compile(r"(?m)^Package: *(\S+)")
+_PROVIDES = re.compile(r"\nProvides:(.*)")
 _SPEC = re.compile(r"([^=/:]*)(?::[\w-]+)?(?:=(.*)|/(.*))?")
 _ORDERS = {"<<": {-1}, "<=": {-1, 0}, "=": {0}, ">=": {0, 1}, ">>": {1}}
 Relation = Any
@@ -70,9 +71,11 @@ class _Stanza(Struct, dict=True):
             sha256, size, name = tarballs[0]
             path = f"{self.fields['Directory']}/{name}"
         else:
-            sha256, size = self.fields["SHA256"], self.fields.get("Size", 0)
+            sha256 = self.fields["SHA256"]
+            size = self.fields.get("Size", 0)
             path = self.fields["Filename"]
-        file, url = path.rpartition("/")[2], f"{self.origin.mirror}/{path.removeprefix('./')}"
+        file = path.rpartition("/")[2]
+        url = f"{self.origin.mirror}/{path.removeprefix('./')}"
         return Package(self.name, self.version, file, sha256, int(size), url=url)
 
 

@@ -21,13 +21,14 @@ from manycell.platforms.platform import REFERENCE
 from manycell.provision import web
 from manycell.provision.bundle import Progress
 from manycell.provision.clients import NoSuchFile, with_attempts
-from manycell.provision.debian import SOURCE, keys, tree
+from manycell.provision.debian import keys, tree
+from manycell.provision.debian.bundles import SOURCE
 from manycell.provision.debian.catalogue import Catalogue, PackageList
 from manycell.system.errors import StageError
 from manycell.system.files import remove
 from manycell.system.folders import ensure_folder, expire, is_complete
 from manycell.system.keys import digest, sha256
-from manycell.system.locks import locked
+from manycell.system.locks import hold_lock
 from manycell.system.process import Launcher
 
 INDEX_SECONDS = 3600
@@ -49,7 +50,8 @@ def download(
 
 def read(release: str, architecture: str, cache: Path, launcher: Launcher) -> Catalogue:
     """From the first choice of sources that answers with a rightly signed index."""
-    choices, reasons = list(apt_sources.choices(release)), []
+    choices = list(apt_sources.choices(release))
+    reasons = []
     fetches = [_Fetch(sources, architecture, cache, launcher) for sources in choices]
     for fetch in sorted(fetches, key=lambda fetch: not fetch.is_fresh):
         try:
@@ -80,7 +82,7 @@ class _Fetch(Struct, dict=True):
         return is_complete(self._folder, "lists")
 
     def catalogue(self) -> Catalogue:
-        with locked(self._folder.with_suffix(".lock"), self.launcher.stop):
+        with hold_lock(self._folder.with_suffix(".lock"), self.launcher.stop):
             ensure_folder(self._folder, "lists", self._fill, self.launcher.log.note)
             listed = msgspec.json.decode((self._folder / "lists").read_bytes(), type=list[_Listed])
             return Catalogue(self._list(*entry) for entry in listed)
@@ -122,7 +124,8 @@ class _Fetch(Struct, dict=True):
         return self._bytes(number, "Release") or b"", self._bytes(number, "Release.gpg") or b""
 
     def _verified(self, number: int) -> Release:
-        source, shown = self.sources[number], web.shown(self._url(number, "InRelease"))
+        source = self.sources[number]
+        shown = web.shown(self._url(number, "InRelease"))
         data, signature = self._release(number)
         if source.option("trusted") == ["yes"]:
             return _parsed(data)
@@ -153,7 +156,8 @@ class _Fetch(Struct, dict=True):
                     yield found
 
     def _fetch_lists(self, number: int, release: Release, architecture: str) -> list[_Listed]:
-        source, automatic = self.sources[number], release.get("NotAutomatic") != "yes"
+        source = self.sources[number]
+        automatic = release.get("NotAutomatic") != "yes"
         hashes = {entry["name"]: entry["sha256"] for entry in release.get("SHA256", ())}
         if not hashes and source.option("trusted") != ["yes"]:
             raise StageError(f"{web.shown(self._url(number, 'InRelease'))} lists no SHA-256")

@@ -6,9 +6,9 @@ import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 
-from manycell.platforms.headers import is_binary_for
+from manycell.artifacts import elf
+from manycell.artifacts.headers import is_binary_for
 from manycell.platforms.platform import Platform
-from manycell.system import elf
 from manycell.system.errors import StageError
 from manycell.system.process import Argv, Launcher
 
@@ -65,7 +65,11 @@ def bind_programs(root: Path, platform: Platform, launcher: Launcher) -> None:
     """
     for folder, _, names in os.walk(root):
         for file in (Path(folder, name) for name in names):
-            if not file.is_symlink() and is_binary_for(file, platform) and elf.interpreter(file):
+            if (
+                not file.is_symlink()
+                and is_binary_for(file, platform)
+                and elf.read_interpreter(file)
+            ):
                 bind(file, root, platform, launcher)
 
 

@@ -8,10 +8,12 @@ from pathlib import Path
 from manycell.axes.libc import Libc
 from manycell.host import machine
 from manycell.platforms.platform import NEWER_PYTHON, REFERENCE, Platform
-from manycell.provision import debian
+from manycell.provision import debian as debian
 from manycell.provision.bundle import Bundle
+from manycell.provision.debian.bundles import SOURCE
+from manycell.provision.debian.bundles import for_host as for_host
 from manycell.provision.provisioner import Provisioner
-from manycell.pyenv.sources import PythonSource
+from manycell.pyenv.python_source import PythonSource
 from manycell.system.errors import Unavailable
 from manycell.system.files import remove, write_atomic
 from manycell.system.keys import sha256
@@ -40,7 +42,8 @@ class BuiltPython(PythonSource, frozen=True):
 
     @property
     def _libraries(self) -> Bundle:
-        specs, platform = tuple(f"{name}-dev" for name in _PACKAGES), self.platform
+        specs = tuple(f"{name}-dev" for name in _PACKAGES)
+        platform = self.platform
         name = "Python's libraries"
         return Bundle(name, "debian", specs, platform.debian, REFERENCE.release, alone=specs)
 
@@ -49,13 +52,16 @@ class BuiltPython(PythonSource, frozen=True):
 
     def locate(self, provisioner: Provisioner) -> Path:
         inputs = list(map(provisioner.get, self.bundles())), self.free_threaded, sha256(_GLUE)
-        folder = provisioner.derive("musl-python", inputs, lambda to: self._build(to, provisioner))
+        folder = provisioner.derive(
+            "musl-python", inputs, lambda to: self._build(to, provisioner), version=1
+        )
         return folder / "bin" / f"python{VERSION}"
 
     def _build(self, prefix: Path, provisioner: Provisioner) -> None:
         assert self.bundle
         provisioner.warn(f"Python {VERSION} is being built for musl. That takes minutes, once.")
-        work, compilers = prefix / "work", self._toolchain.prepare(provisioner)
+        work = prefix / "work"
+        compilers = self._toolchain.prepare(provisioner)
         loader = musl.loader(musl.root(provisioner, self.platform))
         # CPython's Makefile cannot take a space in a path, so all that it sees is relative.
         shutil.copytree(next(provisioner.get(self.bundle).glob("Python-*")), work)
@@ -90,7 +96,8 @@ class BuiltPython(PythonSource, frozen=True):
         self, unpacked: Path, work: Path, nm: Path, run: Callable[..., str]
     ) -> None:
         """musl has no second form of each call for large files, such as open64."""
-        static, multiarch = work / "static", self.platform.multiarch
+        static = work / "static"
+        multiarch = self.platform.multiarch
         for headers in (unpacked / "usr/include", unpacked / "usr/include" / multiarch):
             shutil.copytree(headers, static / "include", dirs_exist_ok=True)
         for name in (f"lib{name}.a" for name in _ARCHIVES):
@@ -119,7 +126,7 @@ def choose(platform: Platform, version: str | None, host_tools: bool) -> PythonS
             f"the Python for musl is {VERSION} and not {version}; give one with `interpreter:`"
         )
     source = Bundle(
-        f"Python {VERSION}'s source", "debian", (f"python{VERSION}",), debian.SOURCE, musl.RELEASE
+        f"Python {VERSION}'s source", "debian", (f"python{VERSION}",), SOURCE, musl.RELEASE
     )
     has_make = host_tools and machine.program("make")
     make = [] if has_make else [Bundle("make", "conda", ("make",), platform.conda)]

@@ -17,7 +17,8 @@ _START = subprocess.Popen.__init__
 def start(self: Any, args: Any, *more: Any, **options: Any) -> None:
     words = [args] if isinstance(args, (str, bytes, os.PathLike)) else list(args)
     if words and not options.get("shell") and not options.get("executable"):
-        name, folder = os.fsdecode(words[0]), os.fsdecode(options.get("cwd") or ".")
+        name = os.fsdecode(words[0])
+        folder = os.fsdecode(options.get("cwd") or ".")
         search = (options.get("env") or os.environ).get("PATH")
         file = name if "/" in name else shutil.which(name, path=search) or ""
         with contextlib.suppress(OSError), open(os.path.join(folder, file), "rb") as opened:

@@ -46,4 +46,6 @@ def stand_ins(
         for name in names:
             shutil.copy(folder / "forward.exe", folder / f"{name}.exe")
 
-    return provisioner.derive("forward", (compilers.key, sorted(names), sha256(_SOURCE)), make)
+    return provisioner.derive(
+        "forward", (compilers.key, sorted(names), sha256(_SOURCE)), make, version=1
+    )

@@ -49,7 +49,8 @@ _CXX_ONLY = re.compile(r"-f(no-)?rtti|-std=gnu\+\+.*")
 
 def translate(words: list[str], is_cxx: bool) -> tuple[list[str], list[str]]:
     """The words, and those that were dropped. Under Wine no path starts with a slash."""
-    kept, dropped = [], []
+    kept = []
+    dropped = []
     for word in words:
         if re.fullmatch(r"[\w.+-]+\.(?i:lib)", word) and not os.path.exists(word):
             kept.append(f"-l{word[:-4]}")

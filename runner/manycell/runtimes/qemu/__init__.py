@@ -6,17 +6,20 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from manycell.artifacts import magic
+from manycell.artifacts.headers import is_binary_for
 from manycell.host import machine
-from manycell.platforms.headers import is_binary_for
 from manycell.platforms.platform import PLATFORMS
-from manycell.provision import debian
+from manycell.provision import debian as debian
 from manycell.provision.bundle import Bundle
+from manycell.provision.debian import tree
+from manycell.provision.debian.bundles import SOURCE as SOURCE
+from manycell.provision.debian.bundles import for_host
 from manycell.provision.provisioner import Provisioner
 from manycell.runtimes import lookalikes, namespaces, native32, prefix
 from manycell.runtimes.base import Runtime, RuntimeSource, Stub
 from manycell.runtimes.launchers import ProgramAdapter
 from manycell.runtimes.qemu import cpu_model, scripts
-from manycell.system import trees
 from manycell.system.files import empty_folder, write_atomic
 from manycell.system.process import Argv, Launcher, MachineView
 from manycell.toolchains import sysroot
@@ -42,7 +45,7 @@ class QemuRuntime(Runtime, frozen=True):
     def for_a_stub(self, program: Path, socket: Path) -> Stub:
         """Its children must not wait too. A Python is a script that has QEMU load a file."""
         env = {"QEMU_GDB": str(socket), "QEMU_UNSET_ENV": "QEMU_GDB"}
-        if trees.is_compiled(program):
+        if magic.is_compiled(program):
             return Stub(env, program, self.root)
         # Otherwise the loader would go by /proc/self/fd/N, and gdb would read a pipe of its own.
         env[scripts.PROGRAMS] = ""
@@ -65,7 +68,7 @@ class Qemu(RuntimeSource, frozen=True):
 
     @property
     def _fetched(self) -> Bundle:
-        bundle = debian.for_host("QEMU", self.platform.release, "qemu-user-static")
+        bundle = for_host("QEMU", self.platform.release, "qemu-user-static")
         return replace(bundle, finish=partial(_finish, bundle), revision=" ".join(_PROCESSORS))
 
     @property
@@ -84,11 +87,15 @@ class Qemu(RuntimeSource, frozen=True):
         return namespaces.way_to_start()
 
     def prepare(self, provisioner: Provisioner, work: Path, compilers: Compilers) -> Runtime:
-        platform, (qemu, origin) = self.platform, self._program(provisioner)
+        platform = self.platform
+        (qemu, origin) = self._program(provisioner)
         root = provisioner.get(sysroot.bundle(platform)) if platform != machine.host() else None
         # Python goes without -L where it can, which would also redirect files that its tests open.
-        for_python, for_programs = qemu, [*qemu, "-L", root or ""]
-        view, shims, interpreter = MachineView(), lookalikes.uname(platform), ""
+        for_python = qemu
+        for_programs = [*qemu, "-L", root or ""]
+        view = MachineView()
+        shims = lookalikes.uname(platform)
+        interpreter = ""
         if self.cpu:
             model = cpu_model.prepare(qemu, platform, root, compilers, provisioner)
             for_programs = model.qemu
@@ -96,12 +103,14 @@ class Qemu(RuntimeSource, frozen=True):
             if namespaces.can_replace_cpuinfo():
                 view = MachineView(files=((str(model.cpuinfo), namespaces.CPUINFO),))
             else:
-                for_python, shims = model.qemu, shims | lookalikes.cpuinfo_readers(model.cpuinfo)
+                for_python = model.qemu
+                shims = shims | lookalikes.cpuinfo_readers(model.cpuinfo)
         texts = {
             "run": scripts.run(for_programs, platform),
             "handler": scripts.handler(for_programs),
         }
-        folder, store = provisioner.scripts("run", texts), empty_folder(work / "programs")
+        folder = provisioner.scripts("run", texts)
+        store = empty_folder(work / "programs")
         adapter = None
         if interpreter or namespaces.why_no_binfmt():
             write_atomic(store / "launch", scripts.launch(for_programs, store), executable=True)
@@ -111,7 +120,7 @@ class Qemu(RuntimeSource, frozen=True):
             )
         else:
             view = view._replace(handlers=(namespaces.handler(platform, folder / "handler"),))
-        folders = debian.library_folders(root, platform) if root else ()
+        folders = tree.library_folders(root, platform) if root else ()
         loader = native32.through_loader(root, platform) if root else ()
         common = platform, folder / "run", folders, view, adapter, shims, origin
         return QemuRuntime(

@@ -5,14 +5,15 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from manycell.artifacts import elf
 from manycell.host import machine
 from manycell.platforms.platform import Platform
 from manycell.provision.debian import tree
 from manycell.provision.provisioner import Provisioner
 from manycell.runtimes import namespaces
 from manycell.runtimes.qemu import scripts
-from manycell.system import elf
 from manycell.system.files import write_atomic
+from manycell.system.keys import sha256
 from manycell.system.process import Argv, environment
 from manycell.toolchains.base import Compilers
 
@@ -67,7 +68,8 @@ def prepare(
     in_place = namespaces.can_replace_cpuinfo()
 
     def make(folder: Path) -> None:
-        model, env = CpuModel(folder, qemu), compilers.added_to(environment.for_cells())
+        model = CpuModel(folder, qemu)
+        env = compilers.added_to(environment.for_cells())
 
         def run(what: str, *command: str | Path) -> str:
             return provisioner.launcher.check(what, command, env=env, cwd=folder)
@@ -83,7 +85,9 @@ def prepare(
         link = Path(f"{model.root.parent}{folder}/enter")
         link.parent.mkdir(parents=True)
         link.symlink_to(
-            tree.loader(sysroot, platform) if sysroot else elf.interpreter(folder / "cpuid") or ""
+            tree.loader(sysroot, platform)
+            if sysroot
+            else elf.read_interpreter(folder / "cpuid") or ""
         )
         text = cpuinfo(
             run("asking the cpu for its features", *model.qemu, "./cpuid"), machine.cores()
@@ -91,8 +95,9 @@ def prepare(
         for file in [model.cpuinfo, *([] if in_place else [model.root / "proc/cpuinfo"])]:
             write_atomic(file, text)
 
-    inputs = qemu, sysroot, compilers.key, in_place, machine.cores()
-    return CpuModel(provisioner.derive("cpu", inputs, make), qemu)
+    sources = [sha256(_HERE / name) for name in ("enter.c", "cpuid.c")]
+    inputs = qemu, sysroot, compilers.key, in_place, machine.cores(), sources, scripts.handler(qemu)
+    return CpuModel(provisioner.derive("cpu", inputs, make, version=1), qemu)
 
 
 def cpuinfo(answer: str, cores: int) -> str:

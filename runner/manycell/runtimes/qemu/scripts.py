@@ -13,7 +13,8 @@ from manycell.system.process import Argv
 from manycell.system.scripts import Expanded, quoted, wrapper
 
 PROGRAMS = "MANYCELL_PROGRAMS"
-_PROGRAM, _NAME = Expanded('"$mc_program"'), Expanded('"$mc_name"')
+_PROGRAM = Expanded('"$mc_program"')
+_NAME = Expanded('"$mc_name"')
 # QEMU looks the path up again for /proc/self/exe, when the program may have changed its folder.
 _ABSOLUTE = "case $mc_program in /*) ;; *) mc_program=$PWD/$mc_program;; esac\n"
 _TAKE_OUT = """

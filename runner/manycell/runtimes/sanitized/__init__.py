@@ -18,7 +18,9 @@ from manycell.toolchains import helpers
 from manycell.toolchains.base import Compilers
 from manycell.toolchains.sanitizers import LibrarySource, SanitizerLibraries, symbolizer
 
-REPORTS, FOR_PROGRAMS, FOR_PYTHON = "sanitizer", "sanitizer-command", "sanitizer-python.json"
+REPORTS = "sanitizer"
+FOR_PROGRAMS = "sanitizer-command"
+FOR_PYTHON = "sanitizer-python.json"
 """Names in the cell's folder. They exist only while a suite runs, so builds are left alone."""
 
 
@@ -56,7 +58,8 @@ class SanitizerSource(Struct, frozen=True):
         compilers: Compilers,
         runtime: Runtime,
     ) -> tuple[SanitizerTools, Runtime]:
-        chosen, adapter = self.cell[SANITIZER], runtime.adapter or ProgramAdapter()
+        chosen = self.cell[SANITIZER]
+        adapter = runtime.adapter or ProgramAdapter()
         adapter = adapter.changed(flags=contribution(self.cell).forced)
         compiling = _Compiling(compilers, provisioner)
         if not self.program:
@@ -102,7 +105,7 @@ class _Compiling(Struct, frozen=True):
             helpers.compile_into(folder / "made", source, defines, *tools, action)
 
         inputs = identity(self.compilers.c), defines, action, sha256(source)
-        return self.provisioner.derive("sanitized", inputs, fill) / "made"
+        return self.provisioner.derive("sanitized", inputs, fill, version=1) / "made"
 
 
 def choose(cell: Cell, runtime: RuntimeSource | None, host_tools: bool) -> SanitizerSource | None:

@@ -33,7 +33,8 @@ class ProgramSource(Struct, frozen=True):
         """With where it is from."""
         if self.installed:
             return self.installed, f"{self.name} (host)"
-        folder, name = provisioner.get(self.bundle), self.name + machine.host().system.exe_suffix
+        folder = provisioner.get(self.bundle)
+        name = self.name + machine.host().system.exe_suffix
         for file in [folder / "bin" / name, *sorted(folder.rglob(name))]:
             if file.is_file():
                 return file, f"{self.name} {provisioner.version(self.bundle)} (conda-forge)"
@@ -46,7 +47,8 @@ def choose(cell: Cell, host_tools: bool) -> ProgramSource:
         bundle = Bundle("valgrind", "conda", ("valgrind",), subdir)
         return ProgramSource("valgrind", installed_valgrind(host_tools), bundle)
     # A newer one also checks the programs of an older toolkit, and not every toolkit has one.
-    name, toolkit = "compute-sanitizer", str(cell[CUDA])
+    name = "compute-sanitizer"
+    toolkit = str(cell[CUDA])
     specs = "cuda-sanitizer-api", f"cuda-version>={toolkit},<{int(toolkit.partition('.')[0]) + 1}"
     installed = machine.program(name) if host_tools else None
     return ProgramSource(name, installed, Bundle(name, "conda", specs, subdir))

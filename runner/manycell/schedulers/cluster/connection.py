@@ -35,9 +35,11 @@ def is_loopback(address: str) -> bool:
     """By how it is written: what a name resolves to can change."""
     try:
         parts = urlsplit(address if "://" in address else f"tcp://{address}")
-        host, port = parts.hostname or "", parts.port
+        host = parts.hostname or ""
+        port = parts.port
     except ValueError:
-        host, port = "", None
+        host = ""
+        port = None
     if not (host and port) or parts.scheme not in ("tcp", "tls"):
         raise UsageError(
             f"'{address}' is no scheduler's address. Write tcp://HOST:PORT or tls://HOST:PORT."
@@ -49,7 +51,8 @@ def is_loopback(address: str) -> bool:
 
 def checked_security(address: str, tls: Tls, risk: str, *, insecure: bool) -> Any:
     """Off loopback, both sides must prove themselves, unless the user accepts the `risk`."""
-    local, security = is_loopback(address), tls.security(address)
+    local = is_loopback(address)
+    security = tls.security(address)
     if not (local or security or insecure):
         raise UsageError(
             f"{risk}, and nothing proves who that is. Use tls:// with --tls-ca-file, --tls-cert "

@@ -72,7 +72,10 @@ class _Dispatch:
     def __init__(
         self, client: Any, plans: Sequence[Plan], emit: events.Emit, say: Callable[[str], None]
     ) -> None:
-        self._client, self._plans, self._emit, self._say = client, list(plans), emit, say
+        self._client = client
+        self._plans = list(plans)
+        self._emit = emit
+        self._say = say
         self._waiting = list(plans)
         self._workers: dict[str, _Worker] = {}
         self._unusable: set[str] = set()
@@ -85,7 +88,8 @@ class _Dispatch:
             try:
                 self._take_roll()
                 if stop.is_set():
-                    self._waiting, deadline = [], min(deadline, time.monotonic() + STOP_SECONDS)
+                    self._waiting = []
+                    deadline = min(deadline, time.monotonic() + STOP_SECONDS)
                 self._waiting = [plan for plan in self._waiting if not self._place(plan)]
                 self._gather(stop.is_set())
             except (OSError, RuntimeError) as error:
@@ -150,7 +154,8 @@ class _Dispatch:
         return loads[address] < 1
 
     def _start(self, plan: Plan, address: str) -> None:
-        worker, name = self._workers[address], f"manycell-{uuid.uuid4().hex}"
+        worker = self._workers[address]
+        name = f"manycell-{uuid.uuid4().hex}"
         if not worker.has_sources:
             self._send_sources(address)
         self._starts[plan.id] += 1
@@ -173,7 +178,8 @@ class _Dispatch:
             total += len(batch[content])
             if total - sent > BATCH_BYTES or number == len(lacking):
                 self._call(address, sources.keep, batch)
-                batch, sent = {}, total
+                batch = {}
+                sent = total
         worker.has_sources = True
         files = f"{len(lacking)} of {len(self._contents)} files"
         self._say(f"sent {worker.name} {files} ({megabytes(total)})")

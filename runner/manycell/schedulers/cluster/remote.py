@@ -20,7 +20,7 @@ from manycell.pipeline.plan import Plan
 from manycell.schedulers.cluster import sources
 from manycell.schedulers.leases import CellLeases, SharedMachine
 from manycell.system.errors import Interrupted
-from manycell.system.locks import locked
+from manycell.system.locks import hold_lock
 from manycell.workspace.snapshot import Snapshot
 
 INSTANCE = uuid.uuid4().hex
@@ -67,10 +67,11 @@ def offers(encoded: bytes, version: str) -> bytes:
 
 def run(name: str, encoded: bytes, shipment: sources.Shipment, jobs: int) -> None:
     plan = msgspec.json.decode(encoded, type=Plan)
-    task, folder = _tasks.setdefault(name, _Task()), sources.folder_for(shipment, plan.id)
+    task = _tasks.setdefault(name, _Task())
+    folder = sources.folder_for(shipment, plan.id)
     threading.Thread(target=_watch, args=(name, task), daemon=True).start()
     _machine(jobs).count_cells(1)
-    with suppress(Interrupted), locked(folder.with_suffix(".lock"), task.stop):
+    with suppress(Interrupted), hold_lock(folder.with_suffix(".lock"), task.stop):
         plan = sources.unpack(shipment, plan, folder)
         # A worker outlives a run.
         machine.forget_programs()

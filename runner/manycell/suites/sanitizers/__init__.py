@@ -31,10 +31,13 @@ class SanitizerWatch:
         for_whole_stacks: dict[str, object] | None = None,
     ) -> None:
         """The last is for a cell with extension modules, which allocate through Python."""
-        self.settings, self._for_python = settings, for_python
+        self.settings = settings
+        self._for_python = for_python
         self._for_whole_stacks = for_whole_stacks
-        self.own, work = OwnCode(settings.folders), settings.folders.work
-        self._link, self._store = work / sanitized.REPORTS, work / "tmp" / "sanitizer"
+        self.own = OwnCode(settings.folders)
+        work = settings.folders.work
+        self._link = work / sanitized.REPORTS
+        self._store = work / "tmp" / "sanitizer"
         self._read: dict[Path, int] = {}
         self._names: dict[str, None] = {}
         self._blamed: dict[str, list[SanitizerReport]] = defaultdict(list)

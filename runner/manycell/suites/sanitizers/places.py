@@ -6,17 +6,19 @@ from itertools import islice
 from pathlib import Path
 
 from manycell.suites.sanitizers.reports import LEAK, SanitizerReport, StackFrame
-from manycell.system.patterns import lazy
 from manycell.workspace.folders import CellFolders
 from manycell.workspace.source_finder import SourceFinder
 
-_INTERPRETER = lazy(r"_PyEval_|PyEval_Eval|_TAIL_CALL_")
-_OF_PYTHON = lazy(r"^_?Py|[/ ](lib)?python[\d.t]*(\.so[\d.]*)?( |$)|(Objects|Python)/\w+\.[ch] ")
+_INTERPRETER = re.compile(r"_PyEval_|PyEval_Eval|_TAIL_CALL_")
+_OF_PYTHON = re.compile(
+    r"^_?Py|[/ ](lib)?python[\d.t]*(\.so[\d.]*)?( |$)|(Objects|Python)/\w+\.[ch] "
+)
 
 
 class OwnCode:
     def __init__(self, folders: CellFolders) -> None:
-        self._folders, self.files = folders, SourceFinder(folders)
+        self._folders = folders
+        self.files = SourceFinder(folders)
 
     def place(self, frame: StackFrame) -> str:
         """FILE:LINE, relative to the matrix file. Empty for any other code."""

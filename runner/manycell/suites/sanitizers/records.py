@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from manycell.model.failures import Failure, Kind
 from manycell.model.results import BAD, Test
 from manycell.suites.sanitizers.places import OwnCode
 from manycell.suites.sanitizers.reports import LEAK, SIGNAL, TROUBLE, SanitizerReport
-from manycell.system.failures import Failure, Kind
 from manycell.system.process.output import printable, shorten
 
 MOST_REPORTS = 5
@@ -30,7 +30,8 @@ def with_reports(test: Test, reports: Sequence[SanitizerReport], own: OwnCode) -
         return test
     # Of one bad access ASan says more than UBSan.
     reports.sort(key=lambda report: (_LAST.get(report.kind, 0), report.tool == "UBSan"))
-    first, distinct = reports[0], {summary(each, own): each for each in reversed(reports)}
+    first = reports[0]
+    distinct = {summary(each, own): each for each in reversed(reports)}
     texts = [shorten(each.text.strip(), 8000) for each in reversed(distinct.values())]
     earlier = test.details or (test.message if test.outcome in BAD else "")
     details = printable("\n\n".join(filter(None, [*texts[:MOST_REPORTS], earlier])))
@@ -43,7 +44,8 @@ def with_reports(test: Test, reports: Sequence[SanitizerReport], own: OwnCode) -
         return test
     if first.kind == SIGNAL:
         name = "SIGSEGV" if first.words == "stack-overflow" else f"SIG{first.words}"
-        failure, message = Failure(Kind.CRASH, name), f"{name}: {message}"
+        failure = Failure(Kind.CRASH, name)
+        message = f"{name}: {message}"
         return replace(test, outcome="crashed", message=message, failure=failure)
     by_signal = test.outcome == "crashed" and test.failure.subject.startswith("SIG")
     outcome = test.outcome if by_signal else "failed"

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from manycell.system.patterns import lazy
-
-BEGIN, END = "manycell-begin", "manycell-end"
-LEAK, SIGNAL, TROUBLE = "leak", "signal", "trouble"
+BEGIN = "manycell-begin"
+END = "manycell-end"
+LEAK = "leak"
+SIGNAL = "signal"
+TROUBLE = "trouble"
 
 
 class StackFrame(NamedTuple):
@@ -31,7 +32,7 @@ class SanitizerReport(Struct, frozen=True):
     """The bytes of a leak."""
 
 
-_HEADER = lazy(
+_HEADER = re.compile(
     r"^(?:(?P<place>.+?): runtime error: (?P<undefined>.*)"
     r"|(?P<direct>Direct|Indirect) leak of (?P<size>\d+) byte.*"
     r"|(?:==\d+== ?)?(?P<level>ERROR|WARNING|FATAL): (?P<tool>\w+Sanitizer): (?P<error>.*)"
@@ -40,17 +41,17 @@ _HEADER = lazy(
     r"|ERROR: \w+Sanitizer failed to ).*))$",
     re.MULTILINE,
 )
-_FRAME = lazy(
+_FRAME = re.compile(
     r"^ +#\d+ (?:0x[\da-f]+ +(?:in )?)?(?P<function>[^/]*?) ?"
     r"(?:(?P<file>/.+?|[^ ]+?):(?P<line>\d+)(?::\d+)?|<null>|/[^(]*?)? ?"
     r"(?:\((?P<module>[^()]*)\+0x[\da-f]+\))?(?: \(BuildId: \w+\))?$"
 )
 _SIGNALS = ("SEGV", "BUS", "ILL", "FPE", "ABRT", "TRAP", "stack-overflow")
-_OF_VALGRIND = lazy(
+_OF_VALGRIND = re.compile(
     r"^ +(?:at|by) 0x[\dA-F]+: (?P<function>.*?)"
     r"(?: \((?:in (?P<module>/.*)|(?P<file>/.*|[^ ()]*):(?P<line>\d+))\))?$"
 )
-_ON_DEVICE = lazy(
+_ON_DEVICE = re.compile(
     r"\bat 0x[\da-f]+ in (?P<old_file>[^:]+):(?P<old_line>\d+):(?P<old_function>.+)"
     r"|(?:\bat|Device Frame:) ?(?:0x[\da-f]+ in )?(?P<function>.+?)(?:\+0x[\da-f]+)? in "
     r"(?P<file>.+?):(?P<line>\d+)(?P<module>)"
@@ -84,7 +85,8 @@ def _of_compilers(text: str) -> Iterator[SanitizerReport]:
     headers = list(_HEADER.finditer(text))
     for header, end in zip(headers, [*(each.start() for each in headers[1:]), None], strict=False):
         body = re.split(r"(?m)^(?:Shadow bytes around|={18}|-{18})", text[header.start() : end])[0]
-        stacks, body = _stacks(body, _FRAME), body.strip()
+        stacks = _stacks(body, _FRAME)
+        body = body.strip()
         if header["undefined"]:
             named = re.search(r"SUMMARY: \w+: ([a-z-]+)", body)
             place = re.match(r"(.+?):(\d+)", header["place"])
@@ -108,7 +110,8 @@ def _of_compilers(text: str) -> Iterator[SanitizerReport]:
 def _of_valgrind(text: str) -> Iterator[SanitizerReport]:
     plain = re.sub(r"(?m)^==\d+== ?", "", text)
     for body in re.findall(rf"(?s){BEGIN}\n(?:Thread \d+.*?:\n)?(.*?){END}", plain):
-        words, stacks = body.partition("\n")[0], _stacks(body, _OF_VALGRIND)
+        words = body.partition("\n")[0]
+        stacks = _stacks(body, _OF_VALGRIND)
         if leak := re.match(r"([\d,]+) .*definitely lost", words):
             size = int(leak[1].replace(",", ""))
             yield SanitizerReport("valgrind", LEAK, f"{size} bytes leak", stacks, body, size)

@@ -13,17 +13,18 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from manycell.model.failures import UNCLASSIFIED, Failure
 from manycell.model.results import BAD, Agreement, Benchmark, Conclusion, Outcome, Test
 from manycell.suites.base import SuiteContext, failed
 from manycell.suites.supervisor import crashes, timings
 from manycell.suites.supervisor.journals import END, JournalReader
 from manycell.suites.supervisor.reported import Reported
-from manycell.system.failures import UNCLASSIFIED, Failure
 from manycell.system.files import empty_folder, write_atomic
 from manycell.system.process import Process, ProcessResult
 from manycell.system.process.output import printable
 
-OUTPUT_OF_BAD, OUTPUT_OF_GOOD = 1 << 15, 1 << 12
+OUTPUT_OF_BAD = 1 << 15
+OUTPUT_OF_GOOD = 1 << 12
 _GIL = (
     "in {}, importing {} turned the GIL back on, so the tests did not run free-threaded. "
     "If the module is thread-safe, declare Py_MOD_GIL_NOT_USED in it."
@@ -33,8 +34,10 @@ _GIL = (
 class Attempt:
     def __init__(self, run: SuiteContext, folder: Path, *, announce: bool, quiet: bool) -> None:
         """`announce` reports the collected tests as not run; `quiet` reports nothing at all."""
-        self._run, self._folder = run, empty_folder(folder)
-        self._announce, self._quiet = announce, quiet
+        self._run = run
+        self._folder = empty_folder(folder)
+        self._announce = announce
+        self._quiet = quiet
         self._processes: dict[str, JournalReader] = {}
         self._codes: dict[str, int] = {}
         self._heard = time.monotonic()
@@ -56,7 +59,8 @@ class Attempt:
 
     def ordered(self, orders: dict[str, Any]) -> dict[str, str]:
         """The variable that leads the plugin to these orders."""
-        path, file = self._run.runtime.path, self._folder / "orders.json"
+        path = self._run.runtime.path
+        file = self._folder / "orders.json"
         write_atomic(file, json.dumps(orders | {"folder": path(self._folder)}))
         return {"MANYCELL_ORDERS": path(file)}
 
@@ -80,7 +84,8 @@ class Attempt:
             self._read()
             if self._is_ready:
                 self._let_it_measure()
-            now, busy = time.monotonic(), {n: p for n, p in self._processes.items() if p.test}
+            now = time.monotonic()
+            busy = {n: p for n, p in self._processes.items() if p.test}
             for name, process in busy.items():
                 process.free_disk()
                 if name not in late and now - process.since > self._run.timeout:
@@ -104,7 +109,8 @@ class Attempt:
         assert self._run.await_quiet
         with self._run.launcher.waiting:
             self._run.await_quiet()
-        self._is_ready, self._heard = False, time.monotonic()
+        self._is_ready = False
+        self._heard = time.monotonic()
         (self._folder / "go").touch()
 
     def _read(self) -> None:
@@ -122,7 +128,8 @@ class Attempt:
     def _take(self, event: dict[str, Any], process: JournalReader) -> None:
         if event["event"] == "collected" and self.collected is None:
             self.collected = event["ids"]
-            self.deselected, self.maxfail = event["deselected"], event["maxfail"]
+            self.deselected = event["deselected"]
+            self.maxfail = event["maxfail"]
             names = map(printable, event["ids"]) if self._announce else ()
             self._unsent[0].extend(Test(self._run.name, name, "not_run", 0, "") for name in names)
         elif event["event"] == "ended" and event["id"] not in self.tests:
@@ -152,7 +159,9 @@ class Attempt:
         (self._folder / f"read-{event['number']}").touch()
 
     def _ended(self, event: dict[str, Any], process: JournalReader) -> None:
-        name, outcome, seconds = event["id"], event["outcome"], round(event.get("seconds", 0), 6)
+        name = event["id"]
+        outcome = event["outcome"]
+        seconds = round(event.get("seconds", 0), 6)
         limit = OUTPUT_OF_BAD if outcome in BAD else OUTPUT_OF_GOOD
         given = [each | {"name": printable(each["name"])} for each in event.get("agreements", ())]
         test = Test(

@@ -4,15 +4,14 @@ import re
 
 from msgspec import Struct
 
+from manycell.model.failures import UNCLASSIFIED, Failure, Kind
 from manycell.suites import native_stacks
 from manycell.suites.base import SuiteContext
 from manycell.suites.endings import SIGNAL_WORDS
 from manycell.suites.supervisor.journals import JournalReader
-from manycell.system.failures import UNCLASSIFIED, Failure, Kind
-from manycell.system.patterns import lazy
 from manycell.system.process import exits
 
-_LAST_DUMP = lazy(r"^(?:Fatal Python error|Windows fatal exception|Timeout \()", re.MULTILINE)
+_LAST_DUMP = re.compile(r"^(?:Fatal Python error|Windows fatal exception|Timeout \()", re.MULTILINE)
 
 
 class Crash(Struct, frozen=True):
@@ -58,7 +57,8 @@ def describe(process: JournalReader, code: int | None, run: SuiteContext) -> Cra
         name = f"exit({'' if code is None else code}) was called"
     if code is not None and (not name or (code < 0 and not name.startswith("SIG"))):
         name = exits.crash_name(code) or f"the process exited with code {code}"
-    message, failure = name or "the process vanished", Failure(Kind.CRASH, name)
+    message = name or "the process vanished"
+    failure = Failure(Kind.CRASH, name)
     if not (own := native_stacks.resolve(list(native_stacks.noted_frames(frames, run)), run)):
         return Crash(message, stack, location, failure)
     details = f"{own.listing}\n{stack}"

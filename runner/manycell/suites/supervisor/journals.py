@@ -13,7 +13,8 @@ from msgspec import Struct
 
 from manycell.system.process.output import decode
 
-KEPT_ON_DISK, END = 1 << 24, 1 << 62
+KEPT_ON_DISK = 1 << 24
+END = 1 << 62
 
 
 class JournalReader(Struct):
@@ -59,9 +60,12 @@ class JournalReader(Struct):
             case "scanned":
                 del self.collecting[-1:]
             case "started":
-                self.test, self.since, self.fixture = event["id"], time.monotonic(), ""
+                self.test = event["id"]
+                self.since = time.monotonic()
+                self.fixture = ""
             case "ended" | "withdrawn":
-                self.test, self.in_teardown = None, False
+                self.test = None
+                self.in_teardown = False
             case "teardown":
                 self.in_teardown = True
             case "fixture":

@@ -11,7 +11,9 @@ from manycell.suites.sanitizers.reports import LEAK, SIGNAL, SanitizerReport
 
 class Reported:
     def __init__(self, watch: SanitizerWatch, suite: str, warn: Callable[[str], object]) -> None:
-        self._watch, self._suite, self._warn = watch, suite, warn
+        self._watch = watch
+        self._suite = suite
+        self._warn = warn
         self._leaked = Counter[object]()
         self.new_leaks: list[SanitizerReport] | None = None
         """Those of the whole session. None if the process did not live to look for them."""
@@ -27,7 +29,8 @@ class Reported:
 
     def take_leaks(self, when: str, test: str | None) -> None:
         """Each check lists all leaks again, so only growth is new."""
-        now, examples = Counter[object](), {}
+        now = Counter[object]()
+        examples = {}
         for report in self._watch.take(self._suite, also_unclear=True):
             if report.kind != LEAK:
                 self._watch.blame(self._suite, [report])
@@ -42,7 +45,8 @@ class Reported:
         is_unclear = now[()] > self._leaked[()]
         self._leaked |= now
         if when == "after":
-            self.new_leaks, self.has_unclear_leaks = new, is_unclear
+            self.new_leaks = new
+            self.has_unclear_leaks = is_unclear
         elif when == "test" and test:
             self._watch.blame(test, new)
             self.suspects += [test] if is_unclear and not new else []

@@ -4,7 +4,7 @@ import shutil
 from functools import cache
 from pathlib import Path
 
-from manycell.build.environment import BuildEnvironment
+from manycell.builders.environment import BuildEnvironment
 from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.requirements import Requirements
 from manycell.pyenv.virtualenvs import Venv, Virtualenvs
@@ -20,8 +20,6 @@ PACKAGE = "manycell_plugin"
 ALWAYS = ("pytest>=7", "pytest-xdist", "pytest-benchmark")
 # Until the plugin takes over, and in processes that tests start, nothing is written beside sources.
 _TIDY = "import os, sys; sys.dont_write_bytecode = 'MANYCELL_SEED' in os.environ\n"
-# Importing pytest makes no garbage, and looking for some takes a twentieth of a small suite's time.
-_TIDY += f"import gc, sys; '{PACKAGE}.hooks' in getattr(sys, 'orig_argv', ()) and gc.disable()\n"
 _SANITIZED = (
     f"import os, sys; file = sys.prefix + '/../{FOR_PYTHON}'; os.path.exists(file) and "
     f"__import__('{PACKAGE}.sanitized').sanitized.enter(file)\n"
@@ -37,7 +35,7 @@ _HELPER = Path(__file__).with_name("helper.c")
 
 @cache
 def plugin_key() -> str:
-    return digest(_TIDY, [sha256(file) for file in [*sorted(_PLUGIN.glob("*.py")), _HELPER]])
+    return digest(_TIDY, [sha256(file) for file in sorted(_PLUGIN.glob("*.py"))])
 
 
 def shared_venv(virtualenvs: Virtualenvs, wanted: Requirements) -> Venv:
@@ -51,7 +49,8 @@ def shared_venv(virtualenvs: Virtualenvs, wanted: Requirements) -> Venv:
         scratch = venv.folder.with_name("warm-up")
         write_atomic(scratch / "pytest.ini", "[pytest]\n")
         write_atomic(scratch / "test_warm_up.py", _WARM_UP)
-        command, env = venv.command("-m", "pytest", "-q"), venv.activate(virtualenvs.env)
+        command = venv.command("-m", "pytest", "-q")
+        env = venv.activate(virtualenvs.env)
         virtualenvs.provisioner.launcher.run(command, env=env, cwd=scratch, timeout=600)
 
     return virtualenvs.shared(wanted, add_plugin, plugin_key())
@@ -90,6 +89,11 @@ def crash_helper(build: BuildEnvironment, provisioner: Provisioner) -> Path | No
         provisioner.launcher.check("compiling the crash helper", command, env=env, cwd=folder)
 
     try:
-        return provisioner.derive("helper", (build.compilers.plain.key, plugin_key()), make) / name
+        return (
+            provisioner.derive(
+                "helper", (build.compilers.plain.key, sha256(_HELPER)), make, version=1
+            )
+            / name
+        )
     except StageError:
         return None

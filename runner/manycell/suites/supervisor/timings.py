@@ -10,12 +10,15 @@ OF_PEAK = "% of peak bandwidth"
 
 
 def benchmark(test: Test, timing: dict[str, Any]) -> Benchmark:
-    median, rounds, peak = timing["median"], int(timing["rounds"]), timing.get("peak", 0) / 1e9
+    median = timing["median"]
+    rounds = int(timing["rounds"])
+    peak = timing.get("peak", 0) / 1e9
     amounts = {unit: timing[work] for work, unit in _RATES.items() if work in timing}
     rates = {unit: amount / median / 1e9 for unit, amount in amounts.items() if median}
     if peak and "GB/s" in rates:
         rates[OF_PEAK] = 100 * rates["GB/s"] / peak
-    spread, device = (timing["min"], timing["iqr"]), printable(timing.get("device", ""))
+    spread = (timing["min"], timing["iqr"])
+    device = printable(timing.get("device", ""))
     return Benchmark(
         test.id, median, test.suite, *spread, rounds, rates, device, peak, timing["q1"]
     )

@@ -8,7 +8,10 @@ import ctypes
 import os
 from collections.abc import Callable, Sequence
 
-_CLONE_NEWNS, _CLONE_NEWUSER, _MS_BIND, _PER_LINUX32 = 0x20000, 0x10000000, 0x1000, 8
+_CLONE_NEWNS = 0x20000
+_CLONE_NEWUSER = 0x10000000
+_MS_BIND = 0x1000
+_PER_LINUX32 = 8
 _ADDR_NO_RANDOMIZE = 0x40000
 _BINFMT = b"/proc/sys/fs/binfmt_misc"
 _LIBC = ctypes.CDLL(None, use_errno=True)
@@ -27,7 +30,8 @@ def enter(
         _LIBC.personality(_PER_LINUX32 * is_32_bit | _ADDR_NO_RANDOMIZE)
     if not handlers and not files:
         return
-    user, group = os.geteuid(), os.getegid()
+    user = os.geteuid()
+    group = os.getegid()
     _unshare(_CLONE_NEWNS, (0, 0), keep_all=user == 0)
     if handlers:
         kind = b"binfmt_misc"
@@ -44,7 +48,8 @@ def enter(
 
 def _unshare(more: int, new_ids: tuple[int, int], *, keep_all: bool) -> None:
     """With `keep_all` each user stays who they are, so that root can still write their files."""
-    old_ids, own = (os.geteuid(), os.getegid()), os.getpid()
+    old_ids = (os.geteuid(), os.getegid())
+    own = os.getpid()
     waiting, go = os.pipe()
     helper = os.fork() if keep_all else None
     if helper == 0:

@@ -50,7 +50,9 @@ class Process:
     """A started program. Leaving its `with` block ends it and all its descendants."""
 
     def __init__(self, argv: Argv, env: Mapping[str, str], cwd: Path, launcher: "Launcher") -> None:
-        self._name, self._launcher, self._output = str(argv[0]), launcher, Excerpt(launcher.limit)
+        self._name = str(argv[0])
+        self._launcher = launcher
+        self._output = Excerpt(launcher.limit)
         self._started = time.monotonic()
         self._finished: ProcessResult | None = None
         try:

@@ -11,10 +11,13 @@ from typing import Any
 
 import psutil
 
-CREATE_SUSPENDED, CREATE_NEW_PROCESS_GROUP = 0x4, 0x200
-PROCESS_TERMINATE, PROCESS_SET_QUOTA = 0x1, 0x100
+CREATE_SUSPENDED = 0x4
+CREATE_NEW_PROCESS_GROUP = 0x200
+PROCESS_TERMINATE = 0x1
+PROCESS_SET_QUOTA = 0x100
 EXTENDED_LIMIT_INFORMATION = 9
-DIE_ON_UNHANDLED_EXCEPTION, KILL_ON_JOB_CLOSE = 0x400, 0x2000
+DIE_ON_UNHANDLED_EXCEPTION = 0x400
+KILL_ON_JOB_CLOSE = 0x2000
 
 
 class _BasicLimits(ctypes.Structure):
@@ -76,7 +79,8 @@ class ProcessTree:
         assert self._process.stdin and self._process.stdout
         # An empty pipe cannot block a test.
         self._process.stdin.close()
-        self.pid, self.output = self._process.pid, self._process.stdout
+        self.pid = self._process.pid
+        self.output = self._process.stdout
 
     @staticmethod
     def get_ready() -> None:

@@ -13,13 +13,14 @@ from manycell.host import machine
 from manycell.provision.provisioner import Provisioner
 from manycell.system.files import read_text, write_atomic
 from manycell.system.folders import ensure_folder
-from manycell.system.keys import code_key, digest
+from manycell.system.keys import digest
 from manycell.system.scripts import wrapper
 from manycell.toolchains import helpers
 from manycell.toolchains.base import Compilers
 from manycell.toolchains.variant_driver import COMPILED, Orders
 
-TRACE, STARTS = "trace.bin", "starts"
+TRACE = "trace.bin"
+STARTS = "starts"
 """Names in the variant's folder."""
 _STARTER = """import sys
 sys.path.append({root!a})
@@ -56,7 +57,8 @@ def applied(
     provisioner: Provisioner,
 ) -> Compilers:
     """`work` is the variant's folder. `spelt` gives a path as the target has it."""
-    here, linked = Path(__file__).parent, ""
+    here = Path(__file__).parent
+    linked = ""
     if variant.is_traced or variant.notes_starts:
         source = here.with_name("tracing") / "tracer.c" if variant.is_traced else here / "starts.c"
         defines = {"PATH": spelt(work / (TRACE if variant.is_traced else STARTS))}
@@ -64,7 +66,8 @@ def applied(
             helpers.compile_into(work / "linked.o", source, defines, compilers, provisioner)
         )
     settings = variant.flags, variant.only, variant.is_traced, variant.precision
-    orders, folder = Orders(str(work), *settings, linked), work / "variant"
+    orders = Orders(str(work), *settings, linked)
+    folder = work / "variant"
     starter = _STARTER.format(root=str(here.parents[2]), orders=orders)
     roles = [role for role in ("c", "cxx", "fortran") if role in compilers.tools]
     scripts = {compilers.tools[role].read_bytes() for role in roles}
@@ -76,7 +79,7 @@ def applied(
             command = [*python * (path.read_bytes() in scripts), path]
             write_atomic(folder / path.name, wrapper(command), executable=True)
 
-    ensure_folder(folder, digest(starter, compilers.key, code_key("toolchains")), make)
+    ensure_folder(folder, digest(starter, compilers.key), make)
     tools = {role: folder / path.name for role, path in compilers.tools.items()}
     return replace(compilers, tools=tools, inner=compilers.plain)
 

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from manycell.axes import Cell
+from manycell.instruments.tracing.precision import EXTENDED, FUSED
 from manycell.model.results import Fact
-from manycell.toolchains.tracing.precision import EXTENDED, FUSED
 
 
 class Change(NamedTuple):
@@ -47,7 +47,8 @@ def worth_trying(
     def has(pattern: str) -> bool:
         return any(re.fullmatch(pattern, word) for word in given)
 
-    is_x86, is_signed = cell.platform.arch == "x86", facts.get("char_signed")
+    is_x86 = cell.platform.arch == "x86"
+    is_signed = facts.get("char_signed")
     wanted = {
         _SIGNED: not is_signed or has("-funsigned-char"),
         _UNSIGNED: is_signed and any(not other.get("char_signed", True) for other in passing),

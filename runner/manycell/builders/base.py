@@ -1,0 +1,110 @@
+"""The base class of the build systems, and what they are given and return."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from manycell.builders.environment import BuildEnvironment
+from manycell.builders.tools import Tool
+from manycell.config.settings import Build
+from manycell.platforms.platform import Platform
+from manycell.provision.provisioner import Provisioner
+from manycell.pyenv.virtualenvs import Virtualenvs
+from manycell.runtimes.base import Runtime
+from manycell.system.errors import StageError
+from manycell.system.files import read_text, write_atomic
+from manycell.system.folders import STAMP, is_complete
+from manycell.system.keys import digest
+from manycell.system.process import Argv
+from manycell.workspace.copy import CellCopy
+from manycell.workspace.snapshot import FileList
+
+
+class MesonContext(Struct, frozen=True):
+    command: Argv
+    ninja: Path
+
+
+class BuildOutput(Struct, frozen=True):
+    files: list[Path]
+    """The libraries and programs."""
+    wheel: Path | None = None
+    compiled: Sequence[Path] = ()
+    """The files of the cell's folder that a compiler is known to have read."""
+    with_ndebug: Sequence[Path] = ()
+    """Those that were compiled with NDEBUG, or may have been."""
+    make_variables: dict[str, str] | None = None
+    """With these a suite's `make` goes on from a build that was make's."""
+    for_meson: MesonContext | None = None
+
+
+class BuildSteps(Struct, frozen=True):
+    build: BuildEnvironment
+    provisioner: Provisioner
+    copy: CellCopy
+    cores: int = 1
+    virtualenvs: Virtualenvs | None = None
+    """For a build system that needs the cell's Python."""
+    with_tests: bool = False
+    """Whether a suite will run the build system's own tests, which `all` may leave out."""
+
+    def run(
+        self,
+        what: str,
+        argv: Argv,
+        env: Mapping[str, str],
+        cwd: Path | None = None,
+        on_output: Callable[[str], object] = len,
+    ) -> None:
+        """Run one tool. If it fails, the error says what its first real complaint was."""
+        folders = self.build.folders
+        limit = self.build.settings.timeout
+        runtime = self.build.runtime or Runtime(self.build.platform)
+        launcher = self.provisioner.launcher.inside(runtime.view)
+        env = env if runtime.is_emulated(argv) else runtime.for_scripts(env)
+        done = launcher.run(argv, env=env, cwd=cwd or folders.tree, timeout=limit)
+        on_output(done.output)
+        if done.limit:
+            raise StageError(f"{what}: {done.limit}; raise `build: timeout`", done.output)
+        if not done.ok:
+            from manycell.builders import diagnostics
+
+            raise diagnostics.explain(f"{what} failed", done, folders.shown)
+
+    def once(self, key: str, make: Callable[[], object]) -> str:
+        """Build from nothing if the key or any file has changed, and return the build's log."""
+        log = self.provisioner.launcher.log
+        tree = self.build.folders.tree
+        key = digest(key, self.copy.mirror.compute_version())
+        file = tree / "manycell-log.txt"
+        if is_complete(tree, key) and not self.copy.edits.names:
+            log.note(f"Nothing has changed since this build:\n{read_text(file)}")
+        else:
+            self.copy.discard_build()
+            make()
+            write_atomic(file, log.text())
+            write_atomic(tree / STAMP, key)
+        return read_text(file)
+
+
+class BuildSystem:
+    tools: tuple[Tool, ...] = ()
+    needs_python = False
+    compiles = True
+    keeps_times = True
+    """Whether the copy's files have the user's times. Otherwise an edited file is the newest."""
+
+    def check(self, platform: Platform, settings: Build) -> None:
+        """Unavailable if the project cannot be built for that platform on this host."""
+
+    def programs(self, settings: Build, source: FileList, host_tools: bool) -> list[str]:
+        """conda-forge's names for those that it needs and the host lacks."""
+        return []
+
+    def run(self, build: BuildEnvironment, steps: BuildSteps) -> BuildOutput:
+        # Another build system may have worked here before.
+        if not is_complete(build.folders.tree, "none"):
+            steps.copy.discard_build()
+            write_atomic(build.folders.tree / STAMP, "none")
+        return BuildOutput([])

@@ -1,0 +1,1 @@
+"""The one program behind a cell's cc, c++, ar and nvcc."""
