@@ -255,7 +255,7 @@ def test_the_theme_is_remembered(page, url):
 
 
 def test_the_results_and_history_of_format_1_open(page, tmp_path):
-    shutil.copytree(REPOSITORY / "tests/unit/model/format-1", tmp_path / "reports")
+    shutil.copytree(REPOSITORY / "tests/unit/format-1", tmp_path / "reports")
     done = Project(tmp_path).call("report")
     page.open((done.reports / "index.html").as_uri())
     for name, result in done.cells.items():
