@@ -10,7 +10,8 @@ from manycell.config import file
 from manycell.model.results import FORMAT, CellResult, Run, Stage, Test
 from manycell.model.status import judged
 from manycell.pipeline import planner
-from manycell.pipeline.plan import Options, work_root
+from manycell.pipeline.options import CellOptions
+from manycell.pipeline.plan import work_root
 from manycell.platforms.platform import PLATFORMS
 from manycell.workspace.copy import CellCopy
 from manycell.workspace.shared_data import SharedData
@@ -35,7 +36,7 @@ def plan_in(folder, text=None, warn=print, **options):
     if text is not None or not (folder / "matrix.yaml").exists():
         write(folder, {"matrix.yaml": text or "{}"})
     read = file.load(folder / "matrix.yaml", LINUX)
-    return planner.make(read, read.cells, Options(**options), warn)[0]
+    return planner.make(read, read.cells, CellOptions(**options), warn)[0]
 
 
 def updated_copy(plan, keeps_times=True):

@@ -81,8 +81,8 @@ class BuildEnvironment(Struct, frozen=True):
             settings.cuda_architectures,
             settings.requires,
         ]
-        emulator = self.runtime and (self.runtime.emulator, self.runtime.adapter)
-        helpers = self.compilers.for_build
+        emulator = self.runtime and self.runtime.emulator
+        helpers = self.compilers.for_build, self.compilers.changes_key
         given = [*settings.cflags, *settings.cxxflags, *settings.cudaflags, *settings.ldflags]
         around = self.chosen_env, emulator, helpers, outside.signatures(given)
         return digest(self.tools_key, self.flags(), relevant, around)

@@ -6,7 +6,7 @@ from manycell.commands.invocation import Invocation
 from manycell.host import gpus, machine
 from manycell.pipeline import downloads
 from manycell.pipeline.forecast import forecast
-from manycell.pipeline.plan import Options
+from manycell.pipeline.options import CellOptions
 from manycell.system.errors import Exit
 from manycell.system.process import Launcher
 
@@ -20,7 +20,7 @@ _WORDS = {
 
 
 def main(call: Invocation, selectors: Sequence[str], offline: bool, strict: bool) -> Exit:
-    plans = call.plans(call.matrix(), selectors, Options(offline=offline))
+    plans = call.plans(call.matrix(), selectors, CellOptions(offline=offline))
     store = downloads.store_for(plans[0])
     say = call.console.say
     reaches = set()

@@ -22,16 +22,16 @@ from manycell.explain.lab import Lab
 from manycell.model.masking import masked_finding
 from manycell.model.results import Finding, Run
 from manycell.pipeline import downloads, planner
-from manycell.pipeline.plan import Options, Plan, made_work_root
+from manycell.pipeline.options import read_stored_options
+from manycell.pipeline.plan import Plan, Variant, made_work_root
+from manycell.plugin.globs import covers_id
 from manycell.report import files, snippets, terminal
 from manycell.report.folder import ReportFolder
-from manycell.suites.selection import covers
 from manycell.system import signals
 from manycell.system.errors import Exit, UsageError
 from manycell.system.files import remove
 from manycell.system.locks import hold_lock
 from manycell.system.process import environment
-from manycell.toolchains.variants import Variant
 from manycell.workspace.root import Scanner
 
 USUAL_SECONDS = 600
@@ -82,7 +82,7 @@ def _chosen(run: Run, cells: set[str], tests: Sequence[str]) -> list[Problem]:
             failure
             for failure in problem.failures
             if (not cells or failure.cell.id in cells)
-            and (not tests or covers(failure.test.id, tests))
+            and (not tests or covers_id(failure.test.id, tests))
         ]
         for problem in problems.find(run)
     )
@@ -99,7 +99,7 @@ def explained(
     offline: bool = False,
 ) -> tuple[Run, list[Finding]]:
     """The run, and the new findings. They replace earlier ones on the same failures."""
-    options = _options(run, matrix, offline)
+    options = replace(read_stored_options(run, matrix.folder), offline=offline)
     console = call.console
 
     # All experiments are made on the files as they are now.
@@ -132,14 +132,3 @@ def explained(
 
 def _ignore_warning(message: str) -> None:
     """The run itself has shown it."""
-
-
-def _options(run: Run, matrix: Matrix, offline: bool) -> Options:
-    """Those of the run, without what chose its tests."""
-    words = run.selection
-    rerun = run.cells[0].rerun
-    while words[:1] in (["--suite"], ["--test"]):
-        words = words[2:]
-    wheels = rerun[rerun.index("--wheels") + 1] if "--wheels" in rerun else None
-    for_pytest = planner.split_pytest_args(words, matrix.folder)[0]
-    return Options(run.seed, pytest_args=for_pytest, wheels=wheels, offline=offline)

@@ -15,7 +15,8 @@ from manycell.system.errors import UsageError
 
 if TYPE_CHECKING:
     from manycell.model.results import Run
-    from manycell.pipeline.plan import Options, Plan
+    from manycell.pipeline.options import CellOptions
+    from manycell.pipeline.plan import Plan
 
 
 class Invocation(Struct, frozen=True):
@@ -41,7 +42,7 @@ class Invocation(Struct, frozen=True):
         return self.matrix() if self.config or exists else None
 
     def plans(
-        self, matrix: file.Matrix, selectors: Sequence[str], options: "Options"
+        self, matrix: file.Matrix, selectors: Sequence[str], options: "CellOptions"
     ) -> "list[Plan]":
         from manycell.pipeline import planner
 
@@ -49,7 +50,7 @@ class Invocation(Struct, frozen=True):
             raise UsageError(f"{matrix.path.name} has no cell. `manycell list --all` says why.")
         return planner.make(matrix, cells, options, self.console.warn)
 
-    def plan_of(self, selector: str, options: "Options") -> "Plan":
+    def plan_of(self, selector: str, options: "CellOptions") -> "Plan":
         """For a command that takes one cell."""
         if len(plans := self.plans(self.matrix(), [selector], options)) > 1:
             raise UsageError(

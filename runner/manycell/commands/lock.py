@@ -9,8 +9,10 @@ from msgspec.structs import replace
 
 from manycell.commands.invocation import Invocation
 from manycell.host import machine
-from manycell.pipeline import downloads, prepare
-from manycell.pipeline.plan import Options, Plan
+from manycell.pipeline import downloads
+from manycell.pipeline.install import install_packages, open_virtualenvs
+from manycell.pipeline.options import CellOptions
+from manycell.pipeline.plan import Plan
 from manycell.provision import lock
 from manycell.provision.lock import HostPins
 from manycell.provision.store import Store, without_urls
@@ -24,7 +26,7 @@ from manycell.system.words import plural
 
 def main(call: Invocation, selectors: Sequence[str], upgrade: bool) -> None:
     """What is pinned stays pinned, unless `upgrade`. Without selectors, what is unused goes."""
-    options = Options(recreate_before=time.time() if upgrade else 0, locking=True)
+    options = CellOptions(recreate_before=time.time() if upgrade else 0, locking=True)
     plans = call.plans(matrix := call.matrix(), selectors, options)
     kept = plans[0].pins if selectors else HostPins()
     with signals.on_signals() as stop:
@@ -70,12 +72,17 @@ def _packages(
         return replace(plan, lock=lock.Lock(lock.FORMAT, hosts))
 
     for plan in plans:
-        with suppress(Unavailable), opened(pinned(plan), stop, console, store) as (cell, context):
-            if cell.venv and cell.request not in found:
-                maker = prepare.virtualenvs(cell, context)
-                found[cell.request] = known.packages.get(cell.request) or maker.hashes(cell.venv)
-                # Install from the pins now, so that the next run needs no index.
-                names = prepare.Built.__struct_fields__
-                built = prepare.Built(**{k: v for k, v in cell.carried.items() if k in names})
-                prepare.install(replace(built, plan=pinned(plan)), context)
+        with (
+            suppress(Unavailable),
+            opened(pinned(plan), stop, console, store) as (prepared, context),
+        ):
+            key = prepared.python.lock_key
+            if not prepared.venv or key in found:
+                continue
+            provisioned = prepared.provisioned
+            virtualenvs = open_virtualenvs(provisioned, context)
+            found[key] = known.packages.get(key) or virtualenvs.hashes(prepared.venv)
+            # Install from the pins now, so that the next run needs no index.
+            recipe = replace(provisioned.recipe, plan=pinned(plan))
+            install_packages(replace(provisioned, recipe=recipe), prepared.output.wheel, context)
     return found

@@ -23,9 +23,9 @@ from manycell.host import gpus, machine
 from manycell.model import last_failed
 from manycell.model.builder import RunBuilder
 from manycell.model.results import FORMAT, CellResult, Run
+from manycell.pipeline.options import USUAL_SEED, CellOptions, split_pytest_args
 from manycell.pipeline.pass_cache import PassCache
-from manycell.pipeline.plan import USUAL_SEED, Options, Plan, made_work_root, work_root
-from manycell.pipeline.planner import split_pytest_args
+from manycell.pipeline.plan import Plan, made_work_root, work_root
 from manycell.provision import clients
 from manycell.report import files, progress, snippets
 from manycell.report.folder import EVENTS, ReportFolder
@@ -61,7 +61,7 @@ def main(
     matrix = call.matrix(as_in_ci=bool(ci_job))
     words, chosen = split_pytest_args(call.rest, matrix.folder)
     renew = time.time() if recreate else 0
-    options = Options(pytest_args=words, chosen=chosen, recreate_before=renew, **for_cells)
+    options = CellOptions(pytest_args=words, chosen=chosen, recreate_before=renew, **for_cells)
     if wheels is not None:
         options = replace(options, wheels=_wheels(wheels, matrix.folder, is_sent=bool(scheduler)))
     # Mistakes in these two are better reported now than by every cell.

@@ -1,6 +1,7 @@
-"""The function, the file and the line of an address."""
+"""Finding the function, the file and the line of an address in a binary."""
 
 import re
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,27 +9,43 @@ from manycell.artifacts import binaries, magic
 from manycell.host import machine
 from manycell.system.process import probe
 
+# addr2line answers with two lines for each call: "main" and "/src/a.c:12 (discriminator 1)".
+_CALL = re.compile(r"(?m)^(.+)\n(.+):([1-9]\d*)\b.*$")
 
-class Call(NamedTuple):
+
+class StackFrame(NamedTuple):
+    """One call in a native stack. Whatever is not known is empty."""
+
     function: str
     file: str = ""
     line: int = 0
+    module: str = ""
+    """The path of the program or the library."""
 
 
-def calls_at(file: Path, offset: int, addr2line: Path | None) -> list[Call]:
-    """Innermost first: inlining puts several at one address. `offset` is from the file's start."""
-    import tempfile
+def symbolize(binary: Path, offset: int, addr2line: Path | None) -> list[StackFrame]:
+    """Return the calls at an offset from where a binary was loaded, innermost first.
 
-    tool = addr2line or machine.program("llvm-addr2line", "addr2line")
-    with tempfile.TemporaryDirectory() as folder:
-        readable = file
-        if program := magic.read_launched_program(str(file)):
-            (readable := Path(folder, file.name)).write_bytes(program)
-        address = hex(binaries.image_base(file) + offset)
-        answer = tool and probe([tool, "-f", "-i", "-C", "-e", readable, address])
-    calls = [
-        Call(binaries.CLONE.sub("", function), name, int(line))
-        for function, name, line in re.findall(r"(?m)^(.+)\n(.+):([1-9]\d*)\b.*$", answer or "")
-    ]
+    Inlining puts several at one address.
+    """
+    frames = []
+    for function, file, line in _CALL.findall(_ask_addr2line(binary, offset, addr2line)):
+        frames.append(StackFrame(binaries.CLONE.sub("", function), file, int(line), str(binary)))
+    if frames:
+        return frames
     # Without lines, addr2line takes the nearest symbol before the address, however far that is.
-    return calls or [Call(binaries.function_at(file, offset) or "")]
+    return [StackFrame(binaries.function_at(binary, offset) or "", module=str(binary))]
+
+
+def _ask_addr2line(binary: Path, offset: int, addr2line: Path | None) -> str:
+    program = addr2line or machine.program("llvm-addr2line", "addr2line")
+    if not program:
+        return ""
+    address = hex(binaries.image_base(binary) + offset)
+    with tempfile.TemporaryDirectory() as folder:
+        readable = binary
+        launched = magic.read_launched_program(binary)
+        if launched:
+            readable = Path(folder, binary.name)
+            readable.write_bytes(launched)
+        return probe([program, "-f", "-i", "-C", "-e", readable, address]) or ""

@@ -5,29 +5,30 @@ import os
 from msgspec import Struct
 from msgspec.structs import replace
 
+from manycell.driver.log import read_compilations
 from manycell.explain.subject import Subject, Trial
+from manycell.instruments.flags.changes import FlagChange, list_changes_to_try
+from manycell.instruments.flags.instrument import ExtraFlags
 from manycell.model.results import CellResult
-from manycell.toolchains import variants
-from manycell.toolchains.variants import Variant
-from manycell.toolchains.variants.changes import Change, worth_trying
+from manycell.pipeline.plan import Variant
 from manycell.workspace.source_finder import SourceFinder
 
 
 class Cure(Struct, frozen=True):
-    change: Change
+    change: FlagChange
     file: str
     """The one source that needs it, as the user knows it; or empty."""
 
 
 def find(subject: Subject, baseline: Trial, passing: list[CellResult]) -> Cure | None:
-    compiled = variants.compiled(baseline.plan.work)
+    compiled = read_compilations(baseline.plan.work)
     words = {word for each in compiled.values() for word in each}
-    changes = worth_trying(
+    changes = list_changes_to_try(
         baseline.plan.cell, baseline.cell.facts, words, [c.facts for c in passing]
     )
 
-    def is_cured(change: Change) -> bool:
-        plan = replace(baseline.plan, variant=Variant(change.flags))
+    def is_cured(change: FlagChange) -> bool:
+        plan = replace(baseline.plan, variant=Variant((ExtraFlags(change.flags),)))
         # Once could be luck.
         trial = subject.run(plan)
         trial = subject.run(plan) if trial.verdict == "passes" else trial
@@ -43,11 +44,13 @@ def find(subject: Subject, baseline: Trial, passing: list[CellResult]) -> Cure |
     return Cure(change, _bisect(subject, baseline, change, list(compiled)))
 
 
-def _bisect(subject: Subject, baseline: Trial, change: Change, sources: list[str]) -> str:
+def _bisect(subject: Subject, baseline: Trial, change: FlagChange, sources: list[str]) -> str:
     """The shortest start of the list that cures it ends in a file that needs the flag."""
 
     def cures(only: list[str]) -> bool | None:
-        verdict = subject.run(replace(baseline.plan, variant=Variant(change.flags, tuple(only))))
+        verdict = subject.run(
+            replace(baseline.plan, variant=Variant((ExtraFlags(change.flags, tuple(only)),)))
+        )
         return {"passes": True, "fails": False}.get(verdict.verdict)
 
     low = 0

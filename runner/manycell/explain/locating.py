@@ -7,15 +7,16 @@ from msgspec.structs import replace
 
 from manycell.analysis import causes
 from manycell.axes import Cell
+from manycell.driver.installation import is_driver_available
+from manycell.driver.log import read_compilations
 from manycell.explain import flags, sanitizer, tracing
 from manycell.explain.cells import Separation
 from manycell.explain.flags import Cure
 from manycell.explain.subject import Subject, Trial
 from manycell.explain.traces.wording import Parting
+from manycell.instruments.flags.changes import ALIASING
 from manycell.model.failures import NEVER_RAN, Kind
 from manycell.model.results import Test
-from manycell.toolchains import variants
-from manycell.toolchains.variants.changes import ALIASING
 from manycell.workspace import file_kinds
 
 _OF_MEMORY = re.compile("buffer|use-after|free|bounds")
@@ -33,14 +34,14 @@ def applies(baseline: Trial) -> bool:
     if not test or not test.suite or test.failure.kind in NEVER_RAN or plan.options.wheels:
         return False
     is_of_values = causes.may_be_of_values(test) or test.outcome in ("timeout", "crashed")
-    return (is_of_values or test.outcome == "passed") and variants.are_possible(plan.cell)
+    return (is_of_values or test.outcome == "passed") and is_driver_available()
 
 
 def find(subject: Subject, baseline: Trial, separation: Separation) -> Answer | None:
     test = subject.test
     if test.failure.kind is Kind.SANITIZER and test.native_location:
         return Answer(_headline(test), test.native_location)
-    if not variants.compiled(baseline.plan.work):
+    if not read_compilations(baseline.plan.work):
         subject.note("the cell compiles no C or C++, so no flag and no trace can tell more")
         return None
     with subject.lab.within(subject.lab.seconds_left / 2):

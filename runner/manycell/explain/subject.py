@@ -13,9 +13,8 @@ from manycell.axes import Cell
 from manycell.explain.lab import Lab
 from manycell.model.failures import OF_VALUES
 from manycell.model.results import BAD, GOOD, CellResult, Test
-from manycell.pipeline.plan import Plan
+from manycell.pipeline.plan import Plan, Variant
 from manycell.suites.kinds import KINDS
-from manycell.toolchains.variants import Variant
 
 Verdict = Literal["fails", "passes", "unclear"]
 AS_IT_IS = Variant()

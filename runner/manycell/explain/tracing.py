@@ -14,11 +14,11 @@ from manycell.explain.traces.memory import Memory
 from manycell.explain.traces.pair import TracePair
 from manycell.explain.traces.trace import Extent, Trace
 from manycell.explain.traces.wording import Parting
-from manycell.instruments.tracing import CLANG
+from manycell.instruments.flags.instrument import ExtraFlags
 from manycell.instruments.tracing.sites import UNIT_SHIFT
-from manycell.pipeline.plan import Plan
+from manycell.instruments.tracing.tracer import CLANG, TRACE, Tracer
+from manycell.pipeline.plan import Plan, Variant
 from manycell.suites.kinds import KINDS
-from manycell.toolchains.variants import TRACE, Variant
 
 _WHOLE = Extent(), Extent()
 
@@ -36,7 +36,8 @@ class _Recording(Struct, frozen=True):
 
 def side(subject: Subject, cell: Cell, flags: tuple[str, ...] = (), precision: str = "") -> Side:
     """The cell keeps its id and its settings, and gets the compiler that can trace."""
-    plan = subject.plan(cell, Variant(flags, is_traced=True, precision=precision))
+    tracer = Tracer(precision)
+    plan = subject.plan(cell, Variant((ExtraFlags(flags), tracer) if flags else (tracer,)))
     name = f"{cell.id} with {' '.join(flags)}" if flags else cell.id
     return Side(name, replace(plan, cell=usual.with_compiler(cell, CLANG)))
 

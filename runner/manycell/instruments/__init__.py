@@ -1,1 +1,4 @@
-"""Tools that watch a cell's code. Each has a folder, and `base` has the hooks that they share."""
+"""Tools that watch or change a cell's code. Each has a folder of its own.
+
+`base` has the hooks, which are all that the pipeline and the suites know of an instrument.
+"""

@@ -2,40 +2,46 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from functools import partial
 from typing import TypeVar
 
 from msgspec.structs import replace
 
+from manycell.builders.base import BuildOutput
 from manycell.model import events
+from manycell.pipeline.build import build_project
+from manycell.pipeline.inspection import inspect_binaries
+from manycell.pipeline.install import install_packages
 from manycell.pipeline.plan import Plan, made_work_root
-from manycell.pipeline.prepare import Inspected, Installed, build, inspect, install
-from manycell.pipeline.provision import provision
+from manycell.pipeline.products import InstalledPython, PreparedCell, Provisioned
+from manycell.pipeline.provision import provision_tools
 from manycell.pipeline.secrets import scrub
 from manycell.pipeline.stages import Leases, Share, StageRunner, StageStopped
-from manycell.pipeline.suites import test
+from manycell.pipeline.suites import run_suites
 from manycell.provision.store import Store
 from manycell.system.errors import Interrupted
 from manycell.system.locks import hold_lock
 from manycell.system.words import some
 from manycell.workspace.copy import SharedDataWritten
 
-_WRITTEN = (
+_SHARED_DATA_WRITTEN = (
     "a cell wrote to {}, which cells share as large data. The cells that shared it run again, "
     "each on a copy of its own."
 )
+_TRIES_WITH_SHARED_DATA = 2
 Answer = TypeVar("Answer")
 
 
 def run_cell(plan: Plan, leases: Leases, store: Store, emit: events.Emit) -> None:
-    """Everything that happens becomes an event; nothing is raised."""
+    """Take a cell through all its stages. Everything becomes an event, and nothing is raised."""
 
     def run_stages(attempt: Plan) -> None:
         stages = StageRunner(attempt, leases, store, emit)
         with ExitStack() as held:
             with suppress(StageStopped):
-                inspected = prepare(attempt, stages, held)
-                if inspected.conclusion.status == "passed":
-                    test(inspected, stages)
+                prepared = prepare(attempt, stages, held)
+                if prepared.is_fit:
+                    run_suites(prepared, stages)
             emit(events.CellEnded(plan.id))
 
     with suppress(Interrupted):
@@ -46,39 +52,56 @@ def repeat_if_data_was_written(
     plan: Plan, run_stages: Callable[[Plan], Answer], emit: events.Emit
 ) -> Answer:
     """Run a cell again after a write to shared data: with that file private, and then with all."""
-    for _ in range(2):
+    for _ in range(_TRIES_WITH_SHARED_DATA):
         try:
             return run_stages(plan)
         except SharedDataWritten as written:
-            paths = [plan.folders.copy / name for name in written.names]
-            names = some(list(map(plan.folders.name_for_user, paths)), 3)
-            emit(events.Noted(plan.id, _WRITTEN.format(names)))
+            names = [plan.folders.name_for_user(plan.folders.copy / name) for name in written.names]
+            emit(events.Noted(plan.id, _SHARED_DATA_WRITTEN.format(some(names, 3))))
             emit(events.CellReset(plan.id))
     return run_stages(replace(plan, shares_data=False))
 
 
-def prepare(plan: Plan, stages: StageRunner, held: ExitStack) -> Inspected:
-    """The stages before the tests. The cell's folder is locked until `held` closes."""
-    provisioned = stages.run("provision", provision, plan, _turn(plan, stages, held))
+def prepare(plan: Plan, stages: StageRunner, held: ExitStack) -> PreparedCell:
+    """Run the stages before the suites. The cell's folder is locked until `held` closes."""
+    turn = _take_turn(plan, stages, held)
+    provisioned = stages.run("provision", partial(provision_tools, plan), turn).product
     with stages.leases.cores() as share:
-        built = stages.run("build", build, provisioned, nullcontext(share))
-        if not built.needs_venv:
-            return stages.run("inspect", inspect, Installed(**built.carried))
+        build = partial(build_project, provisioned)
+        output = stages.run("build", build, nullcontext(share)).product
+        if not provisioned.needs_venv:
+            return _inspect(provisioned, output, InstalledPython(), stages)
     with stages.leases.installing():
-        return stages.run("inspect", inspect, stages.run("environment", install, built))
+        install = partial(install_packages, provisioned, output.wheel)
+        python = stages.run("environment", install).product
+        return _inspect(provisioned, output, python, stages)
+
+
+def _inspect(
+    provisioned: Provisioned, output: BuildOutput, python: InstalledPython, stages: StageRunner
+) -> PreparedCell:
+    inspected = stages.run("inspect", partial(inspect_binaries, provisioned, output, python.venv))
+    return PreparedCell(
+        provisioned=provisioned,
+        output=output,
+        python=python,
+        binaries=inspected.product,
+        recipe=provisioned.recipe.with_binaries(inspected.product),
+        is_fit=inspected.conclusion.status == "passed",
+    )
 
 
 @contextmanager
-def _turn(plan: Plan, stages: StageRunner, held: ExitStack) -> Iterator[Share]:
-    """No lease is held while waiting: the other run may be waiting for one of our cells."""
+def _take_turn(plan: Plan, stages: StageRunner, held: ExitStack) -> Iterator[Share]:
+    """Lock the cell's folder against other runs, and then take a lease for fetching.
+
+    No lease is held while waiting, since the other run may be waiting for one of this run's cells.
+    """
+    root = made_work_root(plan.matrix_folder)
+    locks = root / plan.variant.purpose / "locks" if plan.variant else root / "locks"
     waiting = events.Noted(plan.id, f"waiting for another run of {plan.id}")
-    locks = (
-        made_work_root(plan.matrix_folder)
-        / (plan.variant.purpose if plan.variant else "")
-        / "locks"
-    )
-    lock = locks / plan.work.name
-    held.enter_context(hold_lock(lock, stages.leases.stop, lambda: stages.emit(waiting)))
+    lock = hold_lock(locks / plan.work.name, stages.leases.stop, lambda: stages.emit(waiting))
+    held.enter_context(lock)
     held.callback(scrub, plan)
     with stages.leases.fetching() as share:
         yield share

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from manycell.host import machine
 from manycell.pipeline.plan import Plan
-from manycell.pipeline.recipe import recipe_for
+from manycell.pipeline.recipe import make_recipe
 from manycell.provision.bundle import Bundle
 from manycell.provision.store import ResolvedBundle, Store
 from manycell.system.errors import ManycellError
@@ -26,7 +26,7 @@ def bundles_of(plans: Iterable[Plan], *, host_tools: bool = True) -> list[Bundle
     bundles: dict[Bundle, None] = {}
     for plan in plans:
         with suppress(Exception):
-            recipe = recipe_for(plan, host_tools=host_tools)
+            recipe = make_recipe(plan, host_tools=host_tools)
             bundles |= dict.fromkeys([*recipe.to_build, *recipe.to_execute, *recipe.for_python])
     return list(bundles)
 

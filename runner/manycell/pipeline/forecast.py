@@ -8,7 +8,7 @@ from msgspec import Struct
 from manycell.axes import PYTHON
 from manycell.host import machine
 from manycell.pipeline.plan import Plan
-from manycell.pipeline.recipe import Recipe, recipe_for
+from manycell.pipeline.recipe import Recipe, make_recipe
 from manycell.provision.store import ResolvedBundle, Store
 from manycell.runtimes.base import RuntimeSource
 from manycell.suites import kinds
@@ -43,7 +43,7 @@ def forecast(plan: Plan, store: Store | None = None) -> CellForecast:
     limits = list[Limit]()
     found = list[ResolvedBundle]()
     try:
-        recipe = recipe_for(plan)
+        recipe = make_recipe(plan)
         needs = recipe.to_build, recipe.to_execute, recipe.for_python
         for reach, bundles in zip(("skipped", "built", "partial"), needs, strict=True):
             try:

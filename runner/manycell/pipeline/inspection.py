@@ -1,134 +1,128 @@
-"""Gathering a build's binaries in one folder, and finding what is wrong with them."""
+"""The stage `inspect`: reading the built binaries, and refusing those that are unfit to test."""
 
-import os
-import re
-import shutil
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
-from manycell.artifacts import binaries, recorded_paths
+from manycell.artifacts import binaries
+from manycell.axes import COMPILER
 from manycell.builders.base import BuildOutput
 from manycell.builders.environment import BuildEnvironment
+from manycell.model import events
 from manycell.model.failures import Failure, Kind
-from manycell.model.results import Binary
-from manycell.runtimes import libraries
+from manycell.model.results import Binary, Conclusion
+from manycell.pipeline.dependencies import DependencyResolver
+from manycell.pipeline.products import Provisioned
+from manycell.pipeline.provenance import find_other_compilers
+from manycell.pipeline.stages import StageContext, StageResult
+from manycell.pyenv.virtualenvs import Venv
 from manycell.system.errors import nearest
-from manycell.system.files import empty_folder, link_or_copy, write_atomic
+from manycell.system.files import write_atomic
 from manycell.system.keys import content_hash, digest
 
-# What is there wherever the binary can be used at all: the system, Python, NVIDIA's driver.
-_ALWAYS_THERE = re.compile(
-    r"(api|ext)-ms-.*|python3\d*t?\.dll|vcruntime.*|libpython3.*|nvcuda\.dll|libcuda\.so.*"
-    r"|libnvidia-.*|/usr/lib/.*|/System/.*",
-    re.IGNORECASE,
-)
-Problem = tuple[str, Failure]
+Problems = dict[str, Failure]
+"""Messages, each with its kind of failure."""
+_SHOWN_PROBLEMS = 3
 
 
-def gather(files: Iterable[Path], lib: Path) -> None:
-    """Fill the cell's library folder, with each name under which the build offers a library."""
-    empty_folder(lib)
-    for file in files:
-        real = file.resolve()
-        stem = file.name.partition(".")[0]
-        if not (lib / real.name).exists():
-            link_or_copy(real, lib / real.name)
-        for alias in file.parent.iterdir():
-            is_link = alias.name.startswith(stem) and alias.is_symlink()
-            if is_link and alias.resolve() == real and not (lib / alias.name).exists():
-                (lib / alias.name).symlink_to(real.name)
+def inspect_binaries(
+    provisioned: Provisioned, output: BuildOutput, venv: Venv | None, context: StageContext
+) -> StageResult[list[Binary]]:
+    """Return the descriptions of a build's binaries. The conclusion says whether they are fit."""
+    build = provisioned.build
+
+    def read_binary(file: Path) -> Binary | None:
+        return _read_with_cache(file, context.provisioner.store.cache)
+
+    built = {}
+    for file in dict.fromkeys(file.resolve() for file in output.files):
+        binary = read_binary(file)
+        if binary:
+            built[file] = binary
+    described = list(built.values())
+    context.emit(events.Learned(provisioned.plan.id, binaries=described))
+
+    resolver = DependencyResolver(build, built, read_binary, venv, has_wheel=bool(output.wheel))
+    problems: Problems = {}
+    for file, binary in built.items():
+        problems |= _check_platform(file, binary, build) or resolver.resolve(file, binary)
+    problems |= _check_exports(described, build)
+    # The resolver has put there what the binaries need beside them.
+    provisioned.copy.save(["lib"])
+    if not problems:
+        problems = _check_compiler(provisioned, list(built))
+    if not problems:
+        problems = _ask_instruments(provisioned, described, context)
+    return StageResult(described, _conclude(problems))
 
 
-class Inspection:
-    def __init__(
-        self, build: BuildEnvironment, output: BuildOutput, packages: Path | None, cache: Path
-    ) -> None:
-        """`packages` is the virtualenv's folder: an installed package can bring a library too."""
-        self._build = build
-        self._wheel = output.wheel
-        self._packages = packages
-        self._cache = cache
-        files = dict.fromkeys(file.resolve() for file in output.files)
-        self.binaries = {file: binary for file in files if (binary := self._read(file))}
+def _read_with_cache(file: Path, cache: Path) -> Binary | None:
+    """Return a file's description. Importing lief takes longer than a whole rerun's build."""
+    key = digest(file.name, content_hash(file), binaries.READER_VERSION)
+    answer_file = cache / "derived/inspected" / f"{key}.json"
+    with suppress(OSError, msgspec.DecodeError):
+        known: Binary | None = msgspec.json.decode(answer_file.read_bytes(), type=Binary | None)
+        return known
+    binary = binaries.read(file)
+    write_atomic(answer_file, msgspec.json.encode(binary))
+    return binary
 
-    def _read(self, file: Path) -> Binary | None:
-        """Importing lief takes longer than a whole rerun's build, so answers are kept."""
-        key = digest(file.name, content_hash(file), binaries.READER_VERSION)
-        note = self._cache / "derived/inspected" / f"{key}.json"
-        with suppress(OSError, msgspec.DecodeError):
-            known: Binary | None = msgspec.json.decode(note.read_bytes(), type=Binary | None)
-            return known
-        write_atomic(note, msgspec.json.encode(binary := binaries.read(file)))
-        return binary
 
-    def problems(self) -> Iterator[Problem]:
-        platform = self._build.platform
-        seen = set[str]()
-        wanted = f"{platform.bits}-bit {platform.arch} {platform.system.binary_format}"
-        for file, binary in self.binaries.items():
-            if (found := f"{binary.bits}-bit {binary.arch} {binary.format}") != wanted:
-                message = f"{binary.name} is {found}, and the cell is {wanted}"
-                yield message, Failure(Kind.WRONG_PLATFORM, binary.name)
-            elif (runtime := self._build.runtime) and runtime.is_for_another_libc(file):
-                message = (
-                    f"{binary.name} is linked for the host's C library, and not {runtime.libc}"
-                )
-                yield message, Failure(Kind.WRONG_COMPILER, binary.name)
-            else:
-                yield from self._unresolved(file, binary, seen)
-        exported = {name for binary in self.binaries.values() for name in binary.exports}
-        for name in (name for name in self._build.settings.exports if name not in exported):
-            hint = f" (Did you mean '{near}'?)" if (near := nearest(name, exported)) else ""
-            yield f"no library exports {name}{hint}", Failure(Kind.NOT_EXPORTED, name)
+def _check_platform(file: Path, binary: Binary, build: BuildEnvironment) -> Problems:
+    platform = build.platform
+    wanted = f"{platform.bits}-bit {platform.arch} {platform.system.binary_format}"
+    found = f"{binary.bits}-bit {binary.arch} {binary.format}"
+    if found != wanted:
+        message = f"{binary.name} is {found}, and the cell is {wanted}"
+        return {message: Failure(Kind.WRONG_PLATFORM, binary.name)}
+    if build.runtime and build.runtime.is_for_another_libc(file):
+        message = f"{binary.name} is linked for the host's C library, and not {build.runtime.libc}"
+        return {message: Failure(Kind.WRONG_COMPILER, binary.name)}
+    return {}
 
-    def _unresolved(self, file: Path, binary: Binary, seen: set[str]) -> Iterator[Problem]:
-        build = self._build
-        lib = self._build.folders.lib
-        for name in binary.dependencies:
-            if name in seen or _ALWAYS_THERE.fullmatch(name):
-                continue
-            seen.add(name)
-            if found := self._find(name, file, binary) or self._linked_by_soname(name):
-                if build.platform.system.libraries_beside and found.parent != lib:
-                    shutil.copy(found, lib)
-                    if needed := self._read(found):
-                        yield from self._unresolved(found, needed, seen)
-            elif not self._is_the_systems(name) and not self._is_in_a_package(name):
-                message = f"{binary.name} needs {name}, which will not be found"
-                yield message, Failure(Kind.MISSING_DEPENDENCY, name)
 
-    def _find(self, name: str, file: Path, binary: Binary) -> Path | None:
-        build = self._build
-        is_for_dyld = binary.format == "Mach-O"
-        variable = "DYLD_LIBRARY_PATH" if is_for_dyld else "LD_LIBRARY_PATH"
-        chosen = filter(None, build.chosen_env.get(variable, "").split(os.pathsep))
-        folders = [build.folders.lib, *recorded_paths.folders(name, file, binary, self.binaries)]
-        folders += [*build.deps.libraries, *build.compilers.libraries]
-        folders += build.toolkit.libraries if build.toolkit else ()
-        folders += [build.folders.project / folder for folder in chosen]
-        # dyld tries the last part of any name in the folders of its variable, even of a full path.
-        names = [Path(name).name, name] if is_for_dyld else [name]
-        found = (libraries.find(each, folders, build.platform) for each in names)
-        return next(filter(None, found), None)
+def _check_exports(described: list[Binary], build: BuildEnvironment) -> Problems:
+    exported = {name for binary in described for name in binary.exports}
+    problems = {}
+    for name in build.settings.exports:
+        if name not in exported:
+            similar = nearest(name, exported)
+            hint = f" (Did you mean '{similar}'?)" if similar else ""
+            problems[f"no library exports {name}{hint}"] = Failure(Kind.NOT_EXPORTED, name)
+    return problems
 
-    def _linked_by_soname(self, name: str) -> Path | None:
-        """Many Makefiles leave that link to `make install` or to ldconfig."""
-        for file, binary in self.binaries.items():
-            if (binary.format, binary.soname) == ("ELF", name) and "/" not in name:
-                (link := self._build.folders.lib / name).symlink_to(file.name)
-                return link
-        return None
 
-    def _is_the_systems(self, name: str) -> bool:
-        """Without the system at hand, only a full path says what belongs to it."""
-        runtime = self._build.runtime
-        system = self._build.platform.system
-        return runtime.has_library(name) if runtime else not system.system_paths_recorded
+def _check_compiler(provisioned: Provisioned, files: list[Path]) -> Problems:
+    cell = provisioned.plan.cell
+    if not provisioned.recipe.system.compiles:
+        return {}
+    others = find_other_compilers(files, cell[COMPILER], provisioned.build)
+    if not others:
+        return {}
+    message = f"the binaries were made by {others}, and none by {cell.text(COMPILER)}"
+    return {message: Failure(Kind.WRONG_COMPILER, others)}
 
-    def _is_in_a_package(self, name: str) -> bool:
-        if not self._packages:
-            return self._wheel is not None
-        return any(Path(name).name in files for _, _, files in os.walk(self._packages))
+
+def _ask_instruments(
+    provisioned: Provisioned, described: list[Binary], context: StageContext
+) -> Problems:
+    problems: Problems = {}
+    for instrument in provisioned.recipe.instruments:
+        notes = instrument.inspect_binaries(described)
+        if notes.facts:
+            context.emit(events.Learned(provisioned.plan.id, facts=notes.facts))
+        for warning in notes.warnings:
+            context.provisioner.warn(warning)
+        problems |= notes.problems
+    return problems
+
+
+def _conclude(problems: Problems) -> Conclusion:
+    messages = list(problems)
+    if not messages:
+        return Conclusion()
+    summary = "; ".join(messages[:_SHOWN_PROBLEMS])
+    if len(messages) > _SHOWN_PROBLEMS:
+        summary += f"; and {len(messages) - _SHOWN_PROBLEMS} more"
+    return Conclusion("failed", summary, "\n".join(messages), failure=problems[messages[0]])

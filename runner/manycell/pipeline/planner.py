@@ -12,18 +12,18 @@ from manycell.axes import Cell
 from manycell.builders import systems
 from manycell.config.file import Matrix
 from manycell.config.settings import BuildSystemName, Settings, Suite
-from manycell.pipeline.plan import Options, Plan
+from manycell.pipeline.options import CellOptions
+from manycell.pipeline.plan import Plan
 from manycell.provision import lock
 from manycell.pyenv.requirements import Requirements
 from manycell.suites import kinds
-from manycell.suites.supervisor.settings_files import pytest_settings
+from manycell.suites.supervisor.settings_files import find_pytest_settings
 from manycell.system.errors import UsageError, suggest
 from manycell.system.files import read_text
 from manycell.workspace.request import read_request
 from manycell.workspace.root import Scanner
 from manycell.workspace.snapshot import FileList, Snapshot
 
-_TAKES_A_PATH = re.compile(r"-[ckmop]|--(cov|deselect|ignore|basetemp|[\w-]*(dir|path|storage))")
 _NO_BUILD = (
     "{} has no CMakeLists.txt, meson.build, configure.ac, Makefile or Python package, so nothing "
     "is built. Set `build: source`, or `build: {{system: none}}`."
@@ -33,7 +33,7 @@ _NO_BUILD = (
 def make(
     matrix: Matrix,
     cells: Sequence[Cell],
-    options: Options,
+    options: CellOptions,
     warn: Callable[[str], None],
     scanner: Scanner | None = None,
 ) -> list[Plan]:
@@ -93,22 +93,5 @@ def take_snapshot(scanner: Scanner, settings: Settings, matrix_file: Path) -> Sn
 
 
 def has_testpaths(root: Path) -> bool:
-    texts = map(read_text, pytest_settings(root))
+    texts = map(read_text, find_pytest_settings(root))
     return any(re.search(r"(?m)^\s*[\w.]*testpaths\s*[=:]", text) for text in texts)
-
-
-def split_pytest_args(words: Sequence[str], root: Path) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """pytest's options, and the tests that are named: those narrow the suites, and add to none."""
-    options = []
-    chosen = []
-    for before, word in zip(["", *words], words, strict=False):
-        file, colons, rest = word.partition("::")
-        places = [place for place in (Path.cwd() / file, root / file) if os.path.exists(place)]
-        is_test = file and places and (colons or file.endswith(".py") or places[0].is_dir())
-        if re.search("[\ud800-\udfff]", word):
-            raise UsageError(f"the argument {word!a} is not valid text. Type it again.")
-        if word.startswith("-") or _TAKES_A_PATH.fullmatch(before) or not is_test:
-            options.append(word)
-        elif (name := Path(os.path.relpath(places[0].resolve(), root)).as_posix()) != ".":
-            chosen.append(name + colons + rest)
-    return tuple(options), tuple(chosen)

@@ -9,7 +9,7 @@ from manycell.builders.environment import BuildEnvironment
 from manycell.workspace import file_kinds
 
 
-def other_compiler(files: Iterable[Path], compiler: Compiler, build: BuildEnvironment) -> str:
+def find_other_compilers(files: Iterable[Path], compiler: Compiler, build: BuildEnvironment) -> str:
     """The compilers whose marks the binaries have, if none of them has the cell's."""
     if compiler.reports_as not in marks.PATTERNS or "fortran" in build.compilers.tools:
         return ""

@@ -8,70 +8,55 @@ from manycell.axes import contribution
 from manycell.builders import asserts
 from manycell.builders.base import BuildSteps
 from manycell.builders.environment import BuildEnvironment
+from manycell.driver.log import LOG_NAME
+from manycell.driver.orders import Additions
 from manycell.host import machine
+from manycell.instruments.base import Preparation, ProvisionedTools
 from manycell.model import events
-from manycell.pipeline import variables
+from manycell.model.results import Fact
 from manycell.pipeline.plan import Plan, work_root
-from manycell.pipeline.recipe import Recipe, recipe_for
-from manycell.pipeline.stages import StageContext, StageValue
+from manycell.pipeline.products import Provisioned
+from manycell.pipeline.recipe import Recipe, make_recipe
+from manycell.pipeline.stages import StageContext, StageResult
+from manycell.pipeline.variables import make_variables
 from manycell.provision import native_deps
 from manycell.provision.provisioner import Provisioner
-from manycell.runtimes import cell_compilers, sanitized
 from manycell.runtimes.base import Runtime
 from manycell.system.errors import Unavailable
 from manycell.system.files import empty_folder, remove
 from manycell.system.process import Argv
-from manycell.toolchains import dialects, facts, for_build, variants
+from manycell.toolchains import dialects, facts, for_build
 from manycell.toolchains.base import Compilers
 from manycell.workspace.copy import CellCopy
 from manycell.workspace.shared_data import SharedData
 
 
-class Provisioned(StageValue, frozen=True):
-    plan: Plan
-    recipe: Recipe
-    copy: CellCopy
-    build: BuildEnvironment
-    plain_env: dict[str, str]
-    shortfall: str
-    """Why there is no runtime, or no Python."""
-    sanitizer: sanitized.SanitizerTools
-
-    @property
-    def needs_venv(self) -> bool:
-        return not self.shortfall and self.recipe.needs_python and bool(self.plan.suites)
-
-
-def provision(plan: Plan, context: StageContext) -> Provisioned:
-    recipe = recipe_for(plan)
+def provision_tools(plan: Plan, context: StageContext) -> StageResult[Provisioned]:
+    """Fetch and set up all that a cell's build needs, and report what the cell turns out to be."""
     provisioner = context.provisioner
-    axes = contribution(plan.cell)
-    if plan.options.recreate_before:
-        remove(plan.work)
-    empty_folder(plan.folders.tmp)
+    recipe = make_recipe(plan)
+    _reset_folder(plan)
     for bundle in recipe.to_build:
         provisioner.get(bundle)
-    compilers = provisioner.once(recipe.toolchain, recipe.toolchain.prepare)
-    for_host = provisioner.once(own, own.prepare) if (own := recipe.for_host) else None
-    compilers = for_build.added(
-        compilers, compilers if plan.cell.platform == machine.host() else for_host
-    )
+    compilers = _prepare_compilers(recipe, provisioner)
     toolkit = recipe.cuda.prepare(provisioner) if recipe.cuda else None
-    runtime, shortfall = _runtime(recipe, provisioner, compilers)
-    sanitized.stop_watching(plan.work)
-    sanitizer = sanitized.SanitizerTools()
-    if recipe.sanitizer and runtime:
-        sanitizer, runtime = recipe.sanitizer.prepare(provisioner, plan.work, compilers, runtime)
-    if runtime and runtime.adapter and (runtime.libc or recipe.sanitizer):
-        adapter = runtime.adapter.changed(search=(*runtime.adapter.search, str(plan.folders.lib)))
-        runtime = replace(runtime, adapter=adapter, shields_host=not runtime.emulator)
-    if plan.variant and runtime and variants.are_possible(plan.cell):
-        compilers = variants.applied(plan.variant, compilers, plan.work, runtime.path, provisioner)
-    if runtime and runtime.adapter:
-        compilers = cell_compilers.adapted(compilers, runtime.adapter, plan.work / "compilers")
+    runtime, shortfall = _prepare_runtime(recipe, provisioner, compilers)
+
+    preparations = []
+    if runtime:
+        preparations = _prepare_instruments(recipe, compilers, runtime, provisioner)
+        runtime = _adjust_runtime(runtime, preparations, plan)
+    compilers = compilers.with_cell_driver(
+        adapter=runtime.adapter if runtime else None,
+        additions=_list_additions(runtime, preparations, plan),
+        nvcc=toolkit.nvcc if toolkit else None,
+        work=plan.work,
+    )
     if runtime and runtime.libc:
+        # Its programs run on the host, and must not mix two C libraries.
         compilers = for_build.added(compilers, compilers)
-    env = variables.of(recipe, compilers, toolkit, runtime, shortfall, provisioner)
+
+    variables = make_variables(recipe, compilers, toolkit, runtime, shortfall, provisioner)
     build = BuildEnvironment(
         settings=plan.settings.build,
         platform=plan.cell.platform,
@@ -81,29 +66,47 @@ def provision(plan: Plan, context: StageContext) -> Provisioned:
         toolkit=toolkit,
         runtime=runtime,
         deps=native_deps.prepare(plan.settings.native_deps, plan.cell, provisioner),
-        env=env.whole,
-        chosen_env=env.chosen,
-        axis_flags=axes.flags,
-        other_nvccs=env.other_nvccs,
-        driver_python=env.driver_python,
+        env=variables.whole,
+        chosen_env=variables.chosen,
+        axis_flags=contribution(plan.cell).flags,
+        other_nvccs=variables.other_nvccs,
+        driver_python=variables.script_python,
     )
-    data_folder = Path(plan.data_folder or work_root(plan.matrix_folder) / "data")
-    copy = CellCopy(
-        plan.folders,
-        SharedData(data_folder, provisioner.launcher.stop),
-        keeps_times=recipe.system.keeps_times,
-        shares_data=plan.shares_data,
+    copy = _open_copy(recipe, provisioner)
+    context.emit(_describe_cell(recipe, BuildSteps(build, provisioner, copy), preparations))
+    return StageResult(
+        Provisioned(
+            recipe=recipe, copy=copy, build=build, plain_env=variables.plain, shortfall=shortfall
+        )
     )
-    context.emit(_described(recipe, BuildSteps(build, provisioner, copy)))
-    if sanitizer.origin:
-        context.emit(events.Learned(plan.id, tools={"sanitizer": sanitizer.origin}))
-    return Provisioned(plan, recipe, copy, build, env.plain, shortfall, sanitizer)
 
 
-def _runtime(
+def _reset_folder(plan: Plan) -> None:
+    if plan.options.recreate_before:
+        remove(plan.work)
+    empty_folder(plan.folders.tmp)
+    # An experiment runs several times on one build, and asks afterwards what that has compiled.
+    if not plan.variant:
+        remove(plan.work / LOG_NAME)
+
+
+def _prepare_compilers(recipe: Recipe, provisioner: Provisioner) -> Compilers:
+    """Return the cell's compilers, with those for the programs that the build itself runs."""
+    compilers = provisioner.once(recipe.toolchain, recipe.toolchain.prepare)
+    if recipe.plan.cell.platform == machine.host():
+        return for_build.added(compilers, compilers)
+    host_toolchain = recipe.host_toolchain
+    for_host = provisioner.once(host_toolchain, host_toolchain.prepare) if host_toolchain else None
+    return for_build.added(compilers, for_host)
+
+
+def _prepare_runtime(
     recipe: Recipe, provisioner: Provisioner, compilers: Compilers
 ) -> tuple[Runtime | None, str]:
-    """A tool that no registry has for this host lowers what the cell can reach."""
+    """Return what starts the cell's programs, and why it or the cell's Python is missing.
+
+    A tool that no registry has for this host lowers what the cell can reach.
+    """
     runtime = None
     try:
         if recipe.runtime:
@@ -117,31 +120,112 @@ def _runtime(
     return runtime, recipe.shortfall
 
 
-def _described(recipe: Recipe, steps: BuildSteps) -> events.Learned:
+def _prepare_instruments(
+    recipe: Recipe, compilers: Compilers, runtime: Runtime, provisioner: Provisioner
+) -> list[Preparation]:
+    assert recipe.runtime
+    tools = ProvisionedTools(
+        cell=recipe.plan.cell,
+        folders=recipe.plan.folders,
+        compilers=compilers,
+        runtime=runtime,
+        is_emulated=recipe.runtime.emulated,
+        provisioner=provisioner,
+    )
+    return [instrument.prepare(tools) for instrument in recipe.instruments]
+
+
+def _isolates_libraries(runtime: Runtime, preparations: list[Preparation]) -> bool:
+    """Return whether the host's programs could not run with the libraries that the cell builds."""
+    return bool(runtime.libc) or any(prepared.isolates_libraries for prepared in preparations)
+
+
+def _adjust_runtime(runtime: Runtime, preparations: list[Preparation], plan: Plan) -> Runtime:
+    if any(prepared.needs_fixed_layout for prepared in preparations):
+        runtime = replace(runtime, view=runtime.view._replace(has_fixed_layout=True))
+    if _isolates_libraries(runtime, preparations) and not runtime.emulator:
+        runtime = replace(runtime, private_libraries=plan.folders.lib)
+    return runtime
+
+
+def _list_additions(
+    runtime: Runtime | None, preparations: list[Preparation], plan: Plan
+) -> list[Additions]:
+    additions = [prepared.additions for prepared in preparations if prepared.additions]
+    if runtime and _isolates_libraries(runtime, preparations):
+        # The folder may be kept off the loader's variable, so the binaries name it themselves.
+        additions.append(Additions(run_paths=(str(plan.folders.lib),)))
+    return additions
+
+
+def _open_copy(recipe: Recipe, provisioner: Provisioner) -> CellCopy:
+    plan = recipe.plan
+    data_folder = Path(plan.data_folder or work_root(plan.matrix_folder) / "data")
+    return CellCopy(
+        plan.folders,
+        SharedData(data_folder, provisioner.launcher.stop),
+        keeps_times=recipe.system.keeps_times,
+        shares_data=plan.shares_data,
+    )
+
+
+def _describe_cell(
+    recipe: Recipe, steps: BuildSteps, preparations: list[Preparation]
+) -> events.Learned:
+    """Return the facts, the tools and the flags that the results are to show for the cell."""
     build = steps.build
-    provisioner = steps.provisioner
+    measured = _measure_facts(recipe, steps)
+    tools = {
+        "compiler": f"{measured['compiler']} ({build.compilers.origin})",
+        "build system": str(build.settings.system),
+    }
+    if build.toolkit:
+        measured["cuda"] = build.toolkit.version
+        tools["cuda"] = f"{build.toolkit.version} ({build.toolkit.origin})"
+    runtime_name = None
+    if recipe.runtime and build.runtime:
+        runtime_name = recipe.runtime.name
+        if build.runtime.origin:
+            tools["emulator"] = build.runtime.origin
+        if recipe.runtime.start:
+            tools["programs start through"] = recipe.runtime.start
+    for prepared in preparations:
+        tools |= prepared.tools
+    return events.Learned(
+        recipe.plan.id,
+        runtime=runtime_name,
+        machine=machine.description(),
+        asserts=not asserts.are_off(" ".join([*build.type_flags, *build.flags()["CFLAGS"]])),
+        flags=_list_flags(recipe, build),
+        facts=measured,
+        tools=tools,
+    )
+
+
+def _measure_facts(recipe: Recipe, steps: BuildSteps) -> dict[str, Fact]:
+    """Return what the compiler really produces, and refuse a cell that is not what its id says."""
+    build = steps.build
 
     def compile_in(command: Argv, folder: Path) -> None:
-        command = [*command, *dialects.words(build.dialect.object_file, facts.OBJECT)]
-        steps.run("trying the compiler", command, build.variables(), folder)
+        output = dialects.words(build.dialect.object_file, facts.OBJECT)
+        steps.run("trying the compiler", [*command, *output], build.variables(), folder)
 
-    plain = build.compilers.plain
-    measured = facts.measure(plain, build.flags()["CFLAGS"], provisioner, compile_in)
+    compilers = build.compilers.plain
+    measured = facts.measure(compilers, build.flags()["CFLAGS"], steps.provisioner, compile_in)
     facts.check(measured, recipe.plan.cell)
+    return measured
+
+
+def _list_flags(recipe: Recipe, build: BuildEnvironment) -> list[str]:
     settings = build.settings
-    compiler = f"{measured['compiler']} ({build.compilers.origin})"
-    tools = {"compiler": compiler, "build system": str(settings.system)}
-    if toolkit := build.toolkit:
-        measured["cuda"] = toolkit.version
-        tools["cuda"] = f"{toolkit.version} ({toolkit.origin})"
-    if recipe.runtime and build.runtime:
-        running = {"emulator": build.runtime.origin, "programs start through": recipe.runtime.start}
-        tools |= {name: words for name, words in running.items() if words}
-    flags = [*build.type_flags, *build.assert_flags, *build.axis_flags, *settings.cflags]
-    flags += [*settings.cxxflags, *settings.fflags, *settings.cudaflags, *settings.ldflags]
-    flags += contribution(recipe.plan.cell).forced
-    runtime = recipe.runtime.name if recipe.runtime and build.runtime else None
-    host = machine.description()
-    checks = not asserts.are_off(" ".join([*build.type_flags, *build.flags()["CFLAGS"]]))
-    learned = events.Learned(recipe.plan.id, runtime, host, asserts=checks, flags=flags)
-    return replace(learned, facts=measured, tools=tools)
+    return [
+        *build.type_flags,
+        *build.assert_flags,
+        *build.axis_flags,
+        *settings.cflags,
+        *settings.cxxflags,
+        *settings.fflags,
+        *settings.cudaflags,
+        *settings.ldflags,
+        *contribution(recipe.plan.cell).forced,
+    ]

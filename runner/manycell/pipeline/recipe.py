@@ -1,190 +1,277 @@
 """What one cell takes on this host. Working it out fetches nothing and changes nothing."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manycell.axes import CPU, CUDA, LIBC, PYTHON, SANITIZER, contribution
+from manycell.axes import CPU, CUDA, LIBC, PYTHON, contribution
+from manycell.axes.libc import Libc
 from manycell.builders import systems
 from manycell.builders.base import BuildSystem
 from manycell.builders.tools import lacking
 from manycell.host import gpus, machine
+from manycell.instruments.base import Effects, Instrument
+from manycell.instruments.choice import choose_instruments
 from manycell.model.results import Binary
 from manycell.pipeline.plan import Plan
 from manycell.provision import native_deps
 from manycell.provision.bundle import Bundle
-from manycell.pyenv import drivers, python_source, sources
+from manycell.pyenv import drivers, sources
+from manycell.pyenv.python_source import PythonSource
 from manycell.runtimes import choice as runtimes
-from manycell.runtimes import sanitized
 from manycell.runtimes.base import RuntimeSource
 from manycell.suites import kinds
 from manycell.system.errors import Unavailable
 from manycell.toolchains import choice as toolchains
 from manycell.toolchains import cuda, for_build
-from manycell.toolchains.base import Toolchain
+from manycell.toolchains.base import CompilerRequest, Toolchain
 
-_PKG_CONFIG = r"pkg-config|PKG_CHECK_|PkgConfig|\bdependency\("
+_USES_PKG_CONFIG = r"pkg-config|PKG_CHECK_|PkgConfig|\bdependency\("
 
 
-class Recipe(Struct, frozen=True, dict=True):
+class Recipe(Struct, frozen=True, dict=True, kw_only=True):
+    """Where each of a cell's tools comes from, and what the cell can therefore reach."""
+
     plan: Plan
     toolchain: Toolchain
-    for_host: Toolchain | None
-    """In a cell for another platform, for the programs that the build itself runs."""
+    host_toolchain: Toolchain | None
+    """In a cell for another platform, the compiler for programs that the build itself runs."""
     cuda: cuda.ToolkitSource | None
     system: BuildSystem
     programs: Bundle | None
-    """For the build machine's PATH."""
+    """More programs for the build machine's PATH."""
+    instruments: Sequence[Instrument]
     to_build: list[Bundle]
+    """What the build needs fetched."""
     runtime: RuntimeSource | None
-    python: python_source.PythonSource | None
+    python: PythonSource | None
     shortfall: str
     """Why there is no runtime, or no Python."""
-    sanitizer: sanitized.SanitizerSource | None = None
     sm_targets: frozenset[str] = frozenset()
-    """Those of the binaries, once they are built."""
+    """The GPU architectures of the binaries, once they are built."""
 
-    def having_built(self, binaries: Iterable[Binary]) -> "Recipe":
+    def with_binaries(self, binaries: Iterable[Binary]) -> "Recipe":
+        """Return the recipe of a cell that has built these."""
         targets = frozenset(target for binary in binaries for target in binary.sm_targets)
         return replace(self, sm_targets=targets)
 
     @cached_property
-    def has_drivers(self) -> bool:
-        """Whether a build system's tests need the cell's Python in the place of the host's."""
-        cell = self.plan.cell
-        suites = self.plan.suites.values()
-        is_apart = cell.platform != machine.host() or cell[CPU] or cell[LIBC] or self.sanitizer
-        is_native = any(not (kinds.needs_python(suite) or suite.command) for suite in suites)
-        is_possible = self.python and machine.host().system.has_posix_tools
-        files = self.plan.snapshot.list_files(self.plan.matrix_folder)
-        return bool(is_apart and is_native and is_possible) and drivers.are_in(files)
+    def effects(self) -> list[Effects]:
+        """What each instrument means for the cell."""
+        return [instrument.get_effects() for instrument in self.instruments]
 
     @property
-    def needs_python(self) -> bool:
-        suites = self.plan.suites.values()
-        # A script can start the cell's Python too.
-        scripted = bool(self.plan.settings.deps) and any(suite.command for suite in suites)
-        scripted = scripted or self.has_drivers
-        return self.system.needs_python or scripted or any(map(kinds.needs_python, suites))
+    def has_intrusive_instrument(self) -> bool:
+        """Whether the cell's code runs under an instrument."""
+        return any(effects.is_intrusive for effects in self.effects)
 
     @property
-    def no_gpu(self) -> str | None:
-        """Why `gpu` tests cannot run."""
-        if not self.cuda:
-            return "this cell has no CUDA"
-        usable = gpus.usable(self.plan.options.device)
-        return gpus.why_unusable(self.cuda.version, usable, self.sm_targets)
-
-    @property
-    def gpus(self) -> list[gpus.Gpu]:
-        """Those that can run the cell's device code."""
-        if not self.cuda or self.no_gpu:
-            return []
-        usable = gpus.usable(self.plan.options.device)
-        toolkit = self.cuda.version
-        return [gpu for gpu in usable if not gpus.why_no_code(toolkit, gpu, self.sm_targets)]
-
-    @property
-    def device_shortfall(self) -> str | None:
-        """What makes the cell `partial`, whether or not a test has the `gpu` marker."""
-        is_the_builds = self.no_gpu and not replace(self, sm_targets=frozenset()).no_gpu
-        return self.no_gpu if is_the_builds or self.plan.cell[SANITIZER].gpu_tool else None
+    def slowdown(self) -> int:
+        """What the default time limits are multiplied by."""
+        factor = self.runtime.slowdown if self.runtime else 1
+        for effects in self.effects:
+            factor *= effects.slowdown
+        return factor
 
     @property
     def can_time(self) -> bool:
-        """Whether a benchmark would measure the code itself, and no emulator or sanitizer."""
-        return bool(self.runtime and not self.runtime.emulated and not self.sanitizer)
+        """Whether a benchmark would measure the code itself, and no emulator or instrument."""
+        return bool(
+            self.runtime and not self.runtime.emulated and not self.has_intrusive_instrument
+        )
+
+    @cached_property
+    def has_python_scripts(self) -> bool:
+        """Whether a build system's tests need the cell's Python in the place of the host's."""
+        cell = self.plan.cell
+        is_like_host = cell.platform == machine.host() and not cell[CPU] and not cell[LIBC]
+        if is_like_host and not self.has_intrusive_instrument:
+            return False
+        if not self.python or not machine.host().system.has_posix_tools:
+            return False
+        if all(kinds.needs_python(suite) or suite.command for suite in self.plan.suites.values()):
+            return False
+        return drivers.are_in(self.plan.snapshot.list_files(self.plan.matrix_folder))
+
+    @property
+    def needs_python(self) -> bool:
+        """Whether the build or any suite runs in the cell's Python."""
+        suites = self.plan.suites.values()
+        if self.system.needs_python or any(map(kinds.needs_python, suites)):
+            return True
+        # A command with `deps` is taken for a script that starts Python.
+        if self.plan.settings.deps and any(suite.command for suite in suites):
+            return True
+        return self.has_python_scripts
+
+    @property
+    def no_gpu(self) -> str | None:
+        """Why `gpu` tests cannot run, if they cannot."""
+        return self._explain_no_gpu(self.sm_targets)
+
+    def _explain_no_gpu(self, sm_targets: frozenset[str]) -> str | None:
+        if not self.cuda:
+            return "this cell has no CUDA"
+        usable = gpus.usable(self.plan.options.device)
+        return gpus.why_unusable(self.cuda.version, usable, sm_targets)
+
+    @property
+    def gpus(self) -> list[gpus.Gpu]:
+        """The GPUs that can run the cell's device code."""
+        if not self.cuda or self.no_gpu:
+            return []
+        version = self.cuda.version
+        usable = gpus.usable(self.plan.options.device)
+        return [gpu for gpu in usable if not gpus.why_no_code(version, gpu, self.sm_targets)]
+
+    @property
+    def device_shortfall(self) -> str | None:
+        """What makes the cell `partial`, whether or not a test has the `gpu` marker.
+
+        That is an instrument without its GPU, or a GPU for which the build has made no code.
+        """
+        has_usable_gpu = not self._explain_no_gpu(frozenset())
+        if has_usable_gpu or any(effects.needs_gpu for effects in self.effects):
+            return self.no_gpu
+        return None
 
     @property
     def to_execute(self) -> list[Bundle]:
+        """What starting the cell's programs needs fetched."""
         return self.runtime.bundles() if self.runtime else []
 
     @property
     def for_python(self) -> list[Bundle]:
+        """What the cell's Python needs fetched."""
         return self.python.bundles() if self.python and self.needs_python else []
 
 
-def _system(plan: Plan) -> BuildSystem:
+def make_recipe(plan: Plan, host_tools: bool = True) -> Recipe:
+    """Return a cell's recipe, or raise Unavailable if this host cannot build the cell.
+
+    Without `host_tools`, the recipe fetches even what the host has.
+    """
+    cell = plan.cell
+    host_tools = host_tools and machine.uses_host_tools()
+    instruments = choose_instruments(cell, host_tools)
+    if plan.variant:
+        instruments += plan.variant.instruments
+    toolkit = _choose_toolkit(plan, host_tools)
+    libc = _choose_libc(plan, instruments)
+    toolchain = _choose_toolchain(plan, instruments, toolkit, libc, host_tools)
+    system = _choose_build_system(plan)
+
+    runtime = None
+    python = None
+    shortfall = ""
+    try:
+        runtime = runtimes.choose(cell, host_tools, libc)
+        python = sources.given(plan.settings.interpreter, plan.matrix_folder)
+        python = python or sources.usual(cell.platform, cell[PYTHON], host_tools, libc)
+    except Unavailable as error:
+        shortfall = str(error)
+    if shortfall and system.needs_python:
+        raise Unavailable(f"a Python package is built in the target's Python, and {shortfall}")
+    is_emulated = runtime is not None and runtime.emulated
+    for instrument in instruments:
+        instrument.check_possible(compiles=system.compiles, is_emulated=is_emulated)
+
+    host_toolchain = for_build.choose(cell.platform, plan.folders.source_files, host_tools)
+    programs = _choose_programs(plan, system, host_tools)
+    to_build = []
+    for source in (toolchain, host_toolchain, toolkit):
+        if source:
+            to_build += source.bundles()
+    for instrument in instruments:
+        to_build += instrument.list_bundles()
+    to_build += [tool.bundle for tool in system.tools if not (host_tools and tool.installed)]
+    to_build += native_deps.bundles(plan.settings.native_deps, cell)
+    if programs:
+        to_build.append(programs)
+    return Recipe(
+        plan=plan,
+        toolchain=toolchain,
+        host_toolchain=host_toolchain,
+        cuda=toolkit,
+        system=system,
+        programs=programs,
+        instruments=instruments,
+        to_build=to_build,
+        runtime=runtime,
+        python=python,
+        shortfall=shortfall,
+    )
+
+
+def _choose_toolkit(plan: Plan, host_tools: bool) -> cuda.ToolkitSource | None:
+    version = plan.cell[CUDA]
+    if not version:
+        return None
+    given = plan.settings.cuda_root
+    root = plan.matrix_folder / os.path.expanduser(given) if given else None
+    return cuda.choose(version, plan.cell.platform, root, host_tools)
+
+
+def _choose_libc(plan: Plan, instruments: Sequence[Instrument]) -> Libc:
+    """Return the C library that the matrix names, or else one that an instrument needs."""
+    libc = plan.cell[LIBC]
+    for instrument in instruments:
+        libc = libc or instrument.get_effects().libc
+    return libc
+
+
+def _choose_toolchain(
+    plan: Plan,
+    instruments: Sequence[Instrument],
+    toolkit: cuda.ToolkitSource | None,
+    libc: Libc,
+    host_tools: bool,
+) -> Toolchain:
+    def accepts_host_compiler(request: CompilerRequest) -> bool:
+        return all(instrument.accepts_host_compiler(request) for instrument in instruments)
+
+    return toolchains.choose(
+        plan.cell,
+        named=plan.settings.compilers,
+        root=plan.matrix_folder,
+        fortran=bool(plan.settings.build.fortran),
+        host_tools=host_tools,
+        toolkit=toolkit,
+        libc=libc,
+        source=plan.folders.source_files,
+        accepts_host_compiler=accepts_host_compiler,
+    )
+
+
+def _choose_build_system(plan: Plan) -> BuildSystem:
     if plan.options.wheels:
         from manycell.builders.ready_made import ReadyMade
 
-        return ReadyMade(
-            plan.matrix_folder / plan.options.wheels, plan.cell.platform, plan.cell[LIBC]
-        )
+        folder = plan.matrix_folder / plan.options.wheels
+        return ReadyMade(folder, plan.cell.platform, plan.cell[LIBC])
     build = plan.settings.build
     system = systems.choose(build.system or "none", plan.matrix_folder / build.source)
     system.check(plan.cell.platform, build)
     return system
 
 
-def _programs(plan: Plan, system: BuildSystem, host_tools: bool) -> Bundle | None:
+def _choose_programs(plan: Plan, system: BuildSystem, host_tools: bool) -> Bundle | None:
+    """Return conda-forge's packages for the programs that the build and the suites call."""
     build = plan.settings.build
     source = plan.folders.source_files
-    has_make = any(suite.kind == "make" for suite in plan.suites.values())
-    usual = [*system.programs(build, source, host_tools), *lacking(["make"] * has_make, host_tools)]
-    if lacking(["pkg-config"], host_tools) and source.scripts_mention(_PKG_CONFIG):
-        usual.append("pkg-config")
-    specs = tuple(
-        dict.fromkeys([*contribution(plan.cell).tools, *build.tools * system.compiles, *usual])
-    )
+    specs = list(contribution(plan.cell).tools)
+    if system.compiles:
+        specs += build.tools
+    specs += system.programs(build, source, host_tools)
+    if any(suite.kind == "make" for suite in plan.suites.values()):
+        specs += lacking(["make"], host_tools)
+    if lacking(["pkg-config"], host_tools) and source.scripts_mention(_USES_PKG_CONFIG):
+        specs.append("pkg-config")
+    if not specs:
+        return None
+    unique = tuple(dict.fromkeys(specs))
     setting = "build: tools" if build.tools else ""
-    return (
-        Bundle(", ".join(specs), "conda", specs, machine.host().conda, setting=setting)
-        if specs
-        else None
-    )
-
-
-def recipe_for(plan: Plan, host_tools: bool = True) -> Recipe:
-    """Unavailable if this host cannot build the cell."""
-    settings = plan.settings
-    cell = plan.cell
-    root = plan.matrix_folder
-    host_tools = host_tools and machine.uses_host_tools()
-    fortran = bool(settings.build.fortran)
-    toolkit = None
-    if version := cell[CUDA]:
-        given = root / os.path.expanduser(settings.cuda_root) if settings.cuda_root else None
-        toolkit = cuda.choose(version, cell.platform, given, host_tools)
-    libc = sanitized.programs.libc_for(cell, host_tools)
-    source = plan.folders.source_files
-    toolchain = toolchains.choose(
-        cell, settings.compilers, root, fortran, host_tools, toolkit, libc, source
-    )
-    system = _system(plan)
-    runtime = None
-    python = None
-    shortfall = ""
-    try:
-        runtime = runtimes.choose(cell, host_tools, libc)
-        python = sources.given(settings.interpreter, root)
-        python = python or sources.usual(cell.platform, cell[PYTHON], host_tools, libc)
-    except Unavailable as error:
-        shortfall = str(error)
-    if shortfall and system.needs_python:
-        raise Unavailable(f"a Python package is built in the target's Python, and {shortfall}")
-    tools = _programs(plan, system, host_tools)
-    for_host = for_build.choose(cell.platform, source, host_tools)
-    if cell[SANITIZER].compiled and not system.compiles:
-        raise Unavailable(f"ready-made wheels are not built with {cell.text(SANITIZER)}")
-    sanitizer = sanitized.choose(cell, runtime, host_tools)
-    parts = toolchain, for_host, toolkit, sanitizer
-    bundles = [bundle for each in parts if each for bundle in each.bundles()]
-    bundles += [tool.bundle for tool in system.tools if not (host_tools and tool.installed)]
-    bundles += [*native_deps.bundles(settings.native_deps, cell), *filter(None, [tools])]
-    return Recipe(
-        plan,
-        toolchain,
-        for_host,
-        toolkit,
-        system,
-        tools,
-        bundles,
-        runtime,
-        python,
-        shortfall,
-        sanitizer,
-    )
+    return Bundle(", ".join(unique), "conda", unique, machine.host().conda, setting=setting)

@@ -5,10 +5,10 @@ import traceback
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from threading import Event
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from manycell.axes import LIBC
 from manycell.diagnosis.symptoms import Failed, classified
@@ -17,7 +17,7 @@ from manycell.host.gpus import Gpu
 from manycell.model import events
 from manycell.model.failures import Failure, Kind, get_failure
 from manycell.model.masking import masked
-from manycell.model.results import BAD, Conclusion, Stage
+from manycell.model.results import BAD, Conclusion, Stage, Test
 from manycell.pipeline.plan import Plan
 from manycell.pipeline.users_paths import UsersPaths
 from manycell.provision.provisioner import Provisioner
@@ -25,6 +25,9 @@ from manycell.provision.store import Store
 from manycell.system import errors
 from manycell.system.process import Launcher, environment
 from manycell.system.process.output import printable, shorten
+
+_LONGEST_OUTPUT = 1 << 15
+Product = TypeVar("Product")
 
 
 class Share(NamedTuple):
@@ -37,132 +40,157 @@ class Share(NamedTuple):
 
 
 Lease = AbstractContextManager[Share]
-Before = TypeVar("Before")
-After = TypeVar("After", bound="StageValue")
 
 
 class Leases(Protocol):
-    """A scheduler's way of sharing its machine among cells. `stop` ends every wait."""
+    """A scheduler's way of sharing its machine among cells."""
 
     @property
-    def stop(self) -> Event: ...
+    def stop(self) -> Event:
+        """The event that ends every wait."""
 
-    def fetching(self) -> Lease: ...
+    def fetching(self) -> Lease:
+        """Return a lease for downloading and unpacking tools."""
 
-    def cores(self) -> Lease: ...
+    def cores(self) -> Lease:
+        """Return a lease on the cores for a build."""
 
-    def installing(self) -> Lease: ...
+    def installing(self) -> Lease:
+        """Return a lease for installing packages."""
 
-    def for_suite(self, gpus: Sequence[Gpu], *, timed: bool) -> Lease: ...
+    def for_suite(self, gpus: Sequence[Gpu], *, timed: bool) -> Lease:
+        """Return a lease for a suite, with one of these GPUs if there are any."""
 
-    def alone(self, gpus: Sequence[Gpu]) -> Lease: ...
+    def alone(self, gpus: Sequence[Gpu]) -> Lease:
+        """Return a lease for a suite beside which no other cell may test."""
 
 
 class StageContext(Struct, frozen=True):
+    """What the code of a stage works with."""
+
     provisioner: Provisioner
+    """It has the stage's launcher, and so its log."""
     share: Share
     emit: events.Emit
 
 
-class StageValue(Struct, frozen=True, kw_only=True):
-    conclusion: Conclusion = Conclusion()
-    """Where a stage falls short, but leaves something to go on with."""
+class StageResult(Struct, Generic[Product], frozen=True):
+    """What a stage returns if it has anything to go on with. Otherwise it raises an error."""
 
-    @property
-    def carried(self) -> dict[str, Any]:
-        """What the next stage's value takes over."""
-        return {name: value for name, value in asdict(self).items() if name != "conclusion"}
+    product: Product
+    conclusion: Conclusion = Conclusion()
+    """How the stage has fallen short all the same."""
 
 
 class StageStopped(Exception):
-    """A stage ended without a value."""
+    """A stage has ended without a result. Its record says why."""
 
 
 class StageRunner:
+    """Runs the stages of one cell, and is the way out of the cell for all their events."""
+
     def __init__(self, plan: Plan, leases: Leases, store: Store, send: events.Emit) -> None:
-        """`send` takes events that have been masked and classified."""
-        self.cell = plan.id
         self.leases = leases
         self.store = store
         self.send = send
-        platform = plan.cell.platform
-        is_apart = platform.system is not machine.host().system or plan.cell[LIBC]
-        self._other_libc = bool(is_apart)
+        """Takes events that are ready to leave the cell. New ones go through `emit`."""
+        self._cell_id = plan.id
+        has_hosts_system = plan.cell.platform.system is machine.host().system
+        self._has_hosts_libc = has_hosts_system and not plan.cell[LIBC]
         self._users_paths = UsersPaths(plan.folders)
-        self._mask = masked(self._classify, environment.find_secrets(plan.settings.pass_env))
+        secrets = environment.find_secrets(plan.settings.pass_env)
+        # In this order, or a failure's subject could be a part of a secret.
+        self._mask_classify_and_send = masked(self._classify_and_send, secrets)
         self._last_end = time.monotonic()
 
     def emit(self, event: events.Event) -> None:
         """Send an event out of the cell: with the user's paths, masked, and classified."""
-        self._mask(self._users_paths.translate(event))
+        self._mask_classify_and_send(self._users_paths.translate(event))
 
-    def _classify(self, event: events.Event) -> None:
-        """After masking, or a subject could be a part of a secret."""
-        if isinstance(event, events.StageEnded) and event.stage.status == "failed":
-            event = replace(event, stage=self._classified(event.stage))
-        elif isinstance(event, events.TestsRecorded):
-            tests = [self._classified(t) if t.outcome in BAD else t for t in event.tests]
-            event = replace(event, tests=tests)
-        self.send(event)
+    def make_context(self, share: Share) -> StageContext:
+        """Return a context with a new log."""
 
-    def _classified(self, record: Failed) -> Failed:
-        name = (record := classified(record)).failure.subject
-        is_unlinked = record.failure.kind is Kind.UNDEFINED_SYMBOL
-        if is_unlinked and self._other_libc and machine.libc_has(name):
-            return replace(record, failure=Failure(Kind.MISSING_FUNCTION, name))
-        return record
-
-    def context(self, share: Share) -> StageContext:
-        def report(name: str, done: int, total: int) -> None:
-            self.emit(events.Downloading(self.cell, name, done, total))
+        def report_download(name: str, done: int, total: int) -> None:
+            self.emit(events.Downloading(self._cell_id, name, done, total))
 
         def warn(message: str) -> None:
-            self.emit(events.Noted(self.cell, message))
+            self.emit(events.Noted(self._cell_id, message))
 
-        provisioner = Provisioner(self.store, Launcher(self.leases.stop), report, warn)
+        provisioner = Provisioner(self.store, Launcher(self.leases.stop), report_download, warn)
         return StageContext(provisioner, share, self.emit)
 
     def run(
         self,
         name: str,
-        step: Callable[[Before, StageContext], After],
-        before: Before,
+        stage: Callable[[StageContext], StageResult[Product]],
         lease: Lease = nullcontext(Share()),
-        kind: str = "",
-    ) -> After:
+        suite_kind: str = "",
+    ) -> StageResult[Product]:
+        """Run a stage under a lease, and emit its record. Raise StageStopped if it has no result."""
         started = None
-        after = None
-        context = self.context(Share())
+        result = None
+        context = self.make_context(Share())
         with ExitStack() as leased:
             try:
-                context = self.context(leased.enter_context(lease))
-                self.emit(events.Doing(self.cell, name))
+                context = self.make_context(leased.enter_context(lease))
+                self.emit(events.Doing(self._cell_id, name))
                 started = time.monotonic()
-                ended = (after := step(before, context)).conclusion
+                result = stage(context)
+                conclusion = result.conclusion
             except errors.StartOver:
                 raise
             except Exception as error:
-                ended = _concluded(error)
-            message = printable(ended.message)
-            output = shorten(printable(ended.output), 1 << 15)
+                conclusion = _conclude_from_error(error)
             launcher = context.provisioner.launcher
-            work, waiting = self._times(started, launcher.waiting.seconds)
-            stage = Stage(name, ended.status, work, message, output, waiting_seconds=waiting)
-            stage = replace(stage, location=ended.location, kind=kind, failure=ended.failure)
-            self.emit(events.StageEnded(self.cell, stage, launcher.log.text()))
-        if not after:
-            raise errors.Interrupted if stage.status == "interrupted" else StageStopped
-        return after
+            record = self._make_record(name, conclusion, started, launcher.waiting.seconds)
+            record = replace(record, kind=suite_kind)
+            self.emit(events.StageEnded(self._cell_id, record, launcher.log.text()))
+        if result:
+            return result
+        if conclusion.status == "interrupted":
+            raise errors.Interrupted
+        raise StageStopped
 
-    def _times(self, started: float | None, paused: float) -> tuple[float, float]:
-        """Work, and waiting: all other time since the last stage, whoever asked for the lease."""
-        last = self._last_end
-        self._last_end = time.monotonic()
-        work = max(self._last_end - started - paused, 0) if started else 0
-        return round(work, 3), round(max(self._last_end - last - work, 0), 3)
+    def _make_record(
+        self, name: str, conclusion: Conclusion, started: float | None, paused: float
+    ) -> Stage:
+        """Return a stage's record. All time since the last stage that was not work was waiting."""
+        now = time.monotonic()
+        working = max(now - started - paused, 0) if started else 0
+        waiting = max(now - self._last_end - working, 0)
+        self._last_end = now
+        return Stage(
+            name,
+            conclusion.status,
+            seconds=round(working, 3),
+            waiting_seconds=round(waiting, 3),
+            message=printable(conclusion.message),
+            output=shorten(printable(conclusion.output), _LONGEST_OUTPUT),
+            location=conclusion.location,
+            failure=conclusion.failure,
+        )
+
+    def _classify_and_send(self, event: events.Event) -> None:
+        if isinstance(event, events.StageEnded) and event.stage.status == "failed":
+            event = replace(event, stage=self._classify(event.stage))
+        elif isinstance(event, events.TestsRecorded):
+            event = replace(event, tests=list(map(self._classify_if_failed, event.tests)))
+        self.send(event)
+
+    def _classify_if_failed(self, test: Test) -> Test:
+        return self._classify(test) if test.outcome in BAD else test
+
+    def _classify(self, record: Failed) -> Failed:
+        """Return a record with its kind of failure."""
+        record = classified(record)
+        symbol = record.failure.subject
+        is_undefined = record.failure.kind is Kind.UNDEFINED_SYMBOL
+        if is_undefined and not self._has_hosts_libc and machine.libc_has(symbol):
+            return replace(record, failure=Failure(Kind.MISSING_FUNCTION, symbol))
+        return record
 
 
-def _concluded(error: Exception) -> Conclusion:
+def _conclude_from_error(error: Exception) -> Conclusion:
     match error:
         case errors.Interrupted():
             return Conclusion("interrupted", str(error))

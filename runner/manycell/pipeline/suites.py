@@ -1,31 +1,25 @@
 """The last stages: one for each suite."""
 
-import os
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 
 from msgspec.structs import replace
 
-from manycell.axes import SANITIZER, contribution
 from manycell.model import events
 from manycell.model.results import BAD, Benchmark, Conclusion, Stage, Test
 from manycell.model.status import NOT_EXECUTED
-from manycell.pipeline import kept_files, ports
+from manycell.pipeline.kept_files import FileKeeper
 from manycell.pipeline.pass_cache import PassCache
-from manycell.pipeline.prepare import Inspected
-from manycell.pipeline.stages import Lease, StageContext, StageRunner, StageStopped, StageValue
-from manycell.pipeline.watching import watch_for
-from manycell.pyenv import drivers
+from manycell.pipeline.ports import PortInUse, PortWatch
+from manycell.pipeline.products import PreparedCell
+from manycell.pipeline.stages import StageContext, StageResult, StageRunner, StageStopped
+from manycell.pipeline.suite_context import make_suite_context
 from manycell.suites import kinds
-from manycell.suites.base import SuiteContext
-from manycell.suites.sanitizers import SanitizerWatch
-from manycell.suites.sanitizers.settings import HALTING
-from manycell.suites.supervisor import setup
+from manycell.suites.context import SuiteContext
+from manycell.suites.loop import run_suite
 from manycell.system.errors import Unavailable
-from manycell.system.files import empty_folder
-from manycell.system.process import environment
 from manycell.system.words import some
-from manycell.workspace import home, left_out
+from manycell.workspace import left_out
 
 MOST_LEFT_OUT = 1000
 _PORT_IN_USE = (
@@ -34,196 +28,161 @@ _PORT_IN_USE = (
 )
 
 
-def test(cell: Inspected, stages: StageRunner) -> None:
-    plan = cell.plan
-    build = cell.build
-    if plan.options.build_only or not build.runtime:
-        only = plan.options.build_only and "--build-only; leave it out to run the tests"
-        stage = Stage(NOT_EXECUTED, "skipped", 0, only or cell.shortfall)
-        stages.emit(events.StageEnded(plan.id, stage))
+class SuiteRecorder:
+    """The way from a suite to results.json. Every record of a test passes through `report`."""
+
+    def __init__(self, run: SuiteContext, emit: events.Emit) -> None:
+        self.outcomes: dict[str, str] = {}
+        """The latest outcome of each test, by its id."""
+        self.ports = PortWatch()
+        self._cell_id = run.cell.id
+        self._watches = run.watches
+        self._selection = run.selection
+        self._emit = emit
+
+    def report(self, tests: list[Test], benchmarks: Sequence[Benchmark] = ()) -> None:
+        """Let the instruments and then the matrix file have their say, and emit the records."""
+        if not tests and not benchmarks:
+            return
+        self.ports.look_at(tests)
+        for watch in self._watches:
+            tests = list(map(watch.after_test, tests))
+        tests = list(map(self._selection.apply_skip_and_expect_fail, tests))
+        self.outcomes |= {test.id: test.outcome for test in tests}
+        self._emit(events.TestsRecorded(self._cell_id, tests, list(benchmarks)))
+
+
+def run_suites(prepared: PreparedCell, stages: StageRunner) -> None:
+    """Run a cell's suites, or repeat their last results where `--changed` allows that."""
+    plan = prepared.plan
+    if plan.options.build_only:
+        _record_not_executed(plan.id, "--build-only; leave it out to run the tests", stages)
         return
-    tools = build.runtime, build.deps, build.toolkit, cell.venv and cell.venv.contents
-    around = tools, build.chosen_env, cell.recipe.no_gpu, build.compilers.key
-    cache = PassCache(plan, cell.copy, cell.output, around)
-    if plan.options.changed and (earlier := cache.recall()):
-        for event in [events.Learned(plan.id, cached=True), *earlier]:
+    if not prepared.build.runtime:
+        _record_not_executed(plan.id, prepared.shortfall, stages)
+        return
+    cache = PassCache(
+        plan, prepared.provisioned.copy, prepared.output, _list_surroundings(prepared)
+    )
+    earlier_events = cache.recall() if plan.options.changed else None
+    if earlier_events:
+        for event in [events.Learned(plan.id, cached=True), *earlier_events]:
             stages.send(event)
-    else:
-        PassCache.forget(plan)
-        cache.watch_reads()
-        cache.keep(_run_suites(cell, stages, cache))
+        return
+    PassCache.forget(plan)
+    cache.watch_reads()
+    cache.keep(_run_each_suite(prepared, stages, cache))
 
 
-def _run_suites(cell: Inspected, stages: StageRunner, cache: PassCache) -> list[events.Event]:
-    """The results go out as they come, so that a killed run keeps them. They are also returned."""
-    plan = cell.plan
-    happened = list[events.Event]()
+def _record_not_executed(cell_id: str, reason: str, stages: StageRunner) -> None:
+    stages.emit(events.StageEnded(cell_id, Stage(NOT_EXECUTED, "skipped", 0, reason)))
 
-    def send(event: events.Event) -> None:
-        happened.append(event)
+
+def _list_surroundings(prepared: PreparedCell) -> list[object]:
+    """Return what the tests run with, beside the project's files and binaries."""
+    build = prepared.build
+    return [
+        build.runtime,
+        build.deps,
+        build.toolkit,
+        build.chosen_env,
+        build.compilers.key,
+        build.compilers.changes_key,
+        prepared.venv.contents if prepared.venv else None,
+        prepared.recipe.no_gpu,
+    ]
+
+
+def _run_each_suite(
+    prepared: PreparedCell, stages: StageRunner, cache: PassCache
+) -> list[events.Event]:
+    """Run the suites, and return the events that have gone out meanwhile."""
+    plan = prepared.plan
+    sent: list[events.Event] = []
+
+    def send_and_remember(event: events.Event) -> None:
+        sent.append(event)
         stages.send(event)
 
-    recording = StageRunner(plan, stages.leases, stages.store, send)
-    keeper = kept_files.FileKeeper(plan)
-    unmade = left_out.list_unmade_data(plan.folders)
+    remembering = StageRunner(plan, stages.leases, stages.store, send_and_remember)
+    keeper = FileKeeper(plan)
+    missing_data = left_out.list_unmade_data(plan.folders)
     for name in plan.suites:
         with suppress(StageStopped):
-            _run_suite_stage(name, cell, recording, keeper)
+            _run_suite_stage(name, prepared, remembering, keeper)
         cache.note_reads()
-        still_unmade = set(left_out.list_unmade_data(plan.folders))
-        unmade = [file for file in unmade if file in still_unmade]
-    if unmade:
-        recording.emit(events.Learned(plan.id, left_out=unmade[:MOST_LEFT_OUT]))
-    return happened
+        still_missing = set(left_out.list_unmade_data(plan.folders))
+        missing_data = [file for file in missing_data if file in still_missing]
+    if missing_data:
+        remembering.emit(events.Learned(plan.id, left_out=missing_data[:MOST_LEFT_OUT]))
+    return sent
 
 
 def _run_suite_stage(
-    name: str, cell: Inspected, stages: StageRunner, keeper: kept_files.FileKeeper
+    name: str, prepared: PreparedCell, stages: StageRunner, keeper: FileKeeper
 ) -> None:
     """Run a suite beside the other cells, and again alone if it meets a port in use."""
-    suite = cell.plan.suites[name]
-    gpus = cell.recipe.gpus
+    plan = prepared.plan
+    suite = plan.suites[name]
+    gpus = prepared.recipe.gpus
+    is_alone = suite.exclusive
 
-    def run(lease: Lease, *, is_alone: bool) -> None:
-        def step(cell: Inspected, context: StageContext) -> StageValue:
-            watch = ports.PortWatch()
-            with cell.copy.watching_shared_data():
-                ended = _run_suite(name, cell, context, watch)
-            if not is_alone and watch.has_met_used_port(context.provisioner.launcher.log.text()):
-                raise ports.PortInUse
-            keeper.keep(name, context)
-            return ended
+    def run_stage(context: StageContext) -> StageResult[None]:
+        if kinds.needs_python(suite) and not prepared.venv:
+            raise Unavailable(prepared.shortfall)
+        run = make_suite_context(name, prepared, context)
+        recorder = SuiteRecorder(run, context.emit)
+        with prepared.provisioned.copy.watching_shared_data():
+            conclusion = _run_and_conclude(run, recorder, prepared)
+        log = context.provisioner.launcher.log
+        if not is_alone and recorder.ports.has_met_used_port(log.text()):
+            raise PortInUse
+        keeper.keep(name, context)
+        return StageResult(None, conclusion)
 
-        stages.run(f"test:{name}", step, cell, lease, suite.kind)
-
-    if not suite.exclusive:
-        is_timed = bool(cell.venv) and cell.recipe.can_time and kinds.KINDS[suite.kind].timed
-        try:
-            return run(stages.leases.for_suite(gpus, timed=is_timed), is_alone=False)
-        except ports.PortInUse:
-            stages.emit(events.SuiteReset(cell.plan.id, name))
-            stages.emit(events.Noted(cell.plan.id, _PORT_IN_USE.format(name)))
-    return run(stages.leases.alone(gpus), is_alone=True)
-
-
-def _run_suite(
-    name: str, cell: Inspected, context: StageContext, ports_watch: ports.PortWatch
-) -> StageValue:
-    plan = cell.plan
-    bad = set[str]()
-    seen = list[str]()
-    if kinds.needs_python(plan.suites[name]) and not cell.venv:
-        raise Unavailable(cell.shortfall)
-
-    run = suite_context(name, cell, context)
-    watch = run.watch
-    selection = run.selection
-
-    def report(tests: list[Test], benchmarks: list[Benchmark]) -> None:
-        ports_watch.look_at(tests)
-        tests = list(map(selection.judged, map(watch.judged, tests) if watch else tests))
-        seen.extend(test.id for test in tests)
-        for test in tests:
-            (bad.add if test.outcome in BAD else bad.discard)(test.id)
-        context.emit(events.TestsRecorded(plan.id, tests, benchmarks))
-
-    ended = kinds.run_suite(replace(run, report=report))
-    if watch:
-        report(watch.unclaimed(name, set(seen)), [])
-        ended = _unless_unchecked(ended, watch, name) if seen else ended
-    is_whole = ended.status != "failed" and not (plan.options.chosen or plan.options.pytest_args)
-    if is_whole and (unused := selection.unused(seen)):
-        context.provisioner.warn(
-            f"no test of '{name}' matches {some(unused)}. Correct `skip` or `expect_fail`."
+    if not is_alone:
+        is_timed = (
+            bool(prepared.venv) and prepared.recipe.can_time and kinds.KINDS[suite.kind].timed
         )
-    if ended.status == "passed" and (why := cell.recipe.device_shortfall):
-        ended = Conclusion("partial", f"gpu tests skipped: {why}")
-    has_failed_tests = bad and ended.status != "failed"
-    return StageValue(conclusion=Conclusion("failed") if has_failed_tests else ended)
+        lease = stages.leases.for_suite(gpus, timed=is_timed)
+        try:
+            stages.run(f"test:{name}", run_stage, lease, suite.kind)
+            return
+        except PortInUse:
+            stages.emit(events.SuiteReset(plan.id, name))
+            stages.emit(events.Noted(plan.id, _PORT_IN_USE.format(name)))
+            is_alone = True
+    stages.run(f"test:{name}", run_stage, stages.leases.alone(gpus), suite.kind)
 
 
-def _unless_unchecked(ended: Conclusion, watch: SanitizerWatch, name: str) -> Conclusion:
-    if (
-        ended.status == "passed"
-        and (tool := watch.settings.tools.program)
-        and not watch.has_seen_files
-    ):
-        reason = f"{tool.name} has checked no program of '{name}'; let the build link with $CC"
-        return Conclusion("partial", reason)
-    return ended
+def _run_and_conclude(
+    run: SuiteContext, recorder: SuiteRecorder, prepared: PreparedCell
+) -> Conclusion:
+    """Run a suite, and return how its stage has ended."""
+    conclusion = run_suite(replace(run, report=recorder.report))
+    for watch in run.watches:
+        recorder.report(watch.list_more_tests(set(recorder.outcomes)))
+    if conclusion.status == "failed":
+        return conclusion
+    _warn_of_unused_globs(run, list(recorder.outcomes))
+    if any(outcome in BAD for outcome in recorder.outcomes.values()):
+        return Conclusion("failed")
+    if conclusion.status != "passed":
+        return conclusion
+
+    shortfalls = [watch.find_shortfall() for watch in run.watches if recorder.outcomes]
+    for shortfall in shortfalls:
+        if shortfall:
+            return Conclusion("partial", shortfall)
+    if prepared.recipe.device_shortfall:
+        return Conclusion("partial", f"gpu tests skipped: {prepared.recipe.device_shortfall}")
+    return conclusion
 
 
-def _start_afresh(cell: Inspected) -> None:
-    """Take away all that earlier suites and runs have left."""
-    build = cell.build
-    assert build.runtime
-    if cell.copy.reset_for_tests():
-        cell.restore_venv()
-    empty_folder(build.folders.tmp)
-    home.make_home(build.folders.home, build.env)
-    build.runtime.reset_home()
-
-
-def _list_home_variables(cell: Inspected) -> dict[str, str]:
-    """Tests have a home of their own, unless `pass_env` or `env` gives them one."""
-    build = cell.build
-    if not build.chosen_env.keys().isdisjoint(environment.HOME_VARIABLES):
-        return {}
-    return home.list_home_variables(build.folders.home, build.env)
-
-
-def suite_context(name: str, cell: Inspected, context: StageContext) -> SuiteContext:
-    plan = cell.plan
-    recipe = cell.recipe
-    build = cell.build
-    share = context.share
-    settings = plan.settings
-    runtime = build.runtime
-    assert recipe.runtime and runtime
-    seed = plan.options.seed
-    work = build.folders.work
-    env = {"PYTHONHASHSEED": str(seed % 2**32), **build.env, "MANYCELL_SEED": str(seed)}
-    env |= _list_home_variables(cell)
-    # A suite may compile too.
-    env = build.compilers.added_to(env)
-    # Last, so that a built program with the name of a tool does not take that tool's place.
-    env["PATH"] += f"{os.pathsep}{build.folders.lib}"
-    env["MANYCELL_LIB_DIR"] = runtime.path(build.folders.lib)
-    env["HYPOTHESIS_STORAGE_DIRECTORY"] = runtime.path(build.folders.tmp / "hypothesis")
-    env.setdefault("COVERAGE_FILE", runtime.path(work / "coverage"))
-    of_toolkit = build.toolkit.libraries if build.toolkit else ()
-    runtime.add_libraries(env, [build.folders.lib, *build.deps.libraries, *of_toolkit])
-    if watch := watch_for(cell, env):
-        env |= watch.settings.variables("program")
-    # For a program that the suite itself compiles with UBSan.
-    env.setdefault("UBSAN_OPTIONS", HALTING)
-    if build.driver_python and cell.venv and not kinds.needs_python(plan.suites[name]):
-        env = drivers.switched(env, cell.venv, work)
-    return SuiteContext(
-        name=name,
-        suite=plan.suites[name],
-        cell=plan.cell,
-        folders=build.folders,
-        runtime=runtime,
-        provisioner=context.provisioner,
-        env=env | ({"CUDA_VISIBLE_DEVICES": share.gpu.uuid} if share.gpu else {}),
-        venv=cell.venv,
-        start_afresh=partial(_start_afresh, cell),
-        make_variables=cell.output.make_variables,
-        for_meson=cell.output.for_meson,
-        crash_helper=partial(setup.crash_helper, build, context.provisioner),
-        names_crashes=not plan.variant or plan.variant.names_crashes,
-        addr2line=build.compilers.plain.tools.get("addr2line"),
-        prefix=[*contribution(plan.cell).prefix, *(watch.settings.gpu_prefix if watch else ())],
-        slowdown=recipe.runtime.slowdown * plan.cell[SANITIZER].slowdown,
-        untimed=not recipe.can_time,
-        watch=watch,
-        high_addresses=settings.high_addresses and build.platform.bits == 64,
-        has_deps=bool(settings.deps or cell.output.wheel),
-        cores=share.cores,
-        await_quiet=share.await_quiet,
-        no_gpu=recipe.no_gpu,
-        pytest_args=plan.options.pytest_args,
-        chosen=plan.options.chosen,
-        only=plan.options.tests,
-    )
+def _warn_of_unused_globs(run: SuiteContext, test_ids: list[str]) -> None:
+    if run.pytest.chosen or run.pytest.arguments:
+        return
+    unused = run.selection.list_unused_globs(test_ids)
+    if unused:
+        advice = "Correct `skip` or `expect_fail`."
+        run.testbed.provisioner.warn(f"no test of '{run.name}' matches {some(unused)}. {advice}")

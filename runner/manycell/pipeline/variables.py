@@ -5,8 +5,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from manycell.axes import contribution
-from manycell.axes.sanitizer import SETTINGS
 from manycell.host import machine
+from manycell.pipeline.plan import Plan
 from manycell.pipeline.recipe import Recipe
 from manycell.provision.provisioner import Provisioner
 from manycell.pyenv import drivers
@@ -19,16 +19,20 @@ from manycell.toolchains.cuda import Toolkit
 
 
 class CellVariables(Struct, frozen=True):
+    """A cell's variables, whole and in the parts that caches are keyed by."""
+
     plain: dict[str, str]
     """What starts the target's programs, with nothing of the cell's settings."""
     chosen: dict[str, str]
     """What the settings and the axes give."""
     whole: dict[str, str]
     other_nvccs: list[str]
-    driver_python: Path | None
+    """The folders of the user's PATH that have an nvcc."""
+    script_python: Path | None
+    """What the build must take for Python, where its tests load the cell's libraries with it."""
 
 
-def of(
+def make_variables(
     recipe: Recipe,
     compilers: Compilers,
     toolkit: Toolkit | None,
@@ -36,50 +40,72 @@ def of(
     shortfall: str,
     provisioner: Provisioner,
 ) -> CellVariables:
+    """Return the variables for a cell's build and tests."""
     plan = recipe.plan
-    plain = environment.for_cells() | dict.fromkeys(
-        ("TMPDIR", "TEMP", "TMP"), str(plan.folders.tmp)
-    )
-    plain |= dialects.own_servers(plan.cell, plan.work)
-    # ccache cannot see what a variant's compilers add.
-    plain |= {"CCACHE_DISABLE": "1"} if plan.variant else {}
-    passed = [*plan.settings.pass_env, *(SETTINGS if recipe.sanitizer else ())]
-    chosen = {**environment.matching(passed), **plan.settings.env, **contribution(plan.cell).env}
+    plain = _make_plain_variables(plan)
+    chosen = _make_chosen_variables(recipe)
     env = plain | chosen | {"MANYCELL_ID": plan.id}
     # The cell's folder lies in the user's repository, which git must not find from there.
     environment.prepend(env, "GIT_CEILING_DIRECTORIES", [plan.work])
-    env |= runtime.variables(env) if runtime else {}
+    if runtime:
+        env |= runtime.variables(env)
+
     path = compilers.env.get("PATH") or env.get("PATH", "")
-    env["PATH"], other_nvccs = search_path.with_nvcc(path, compilers, toolkit, provisioner)
-    if runtime and (runtime.emulator or runtime.libc or recipe.sanitizer):
+    env["PATH"], other_nvccs = search_path.replace_nvcc(path, toolkit, provisioner)
+    if runtime:
+        _add_stand_ins(env, recipe, runtime, shortfall, provisioner)
+    script_python = None
+    if recipe.has_python_scripts and drivers.scripts():
+        script_python = provisioner.scripts("drivers", drivers.scripts()) / drivers.NAME
+        environment.prepend(env, "PATH", [script_python.parent])
+    if recipe.programs:
+        programs = provisioner.get(recipe.programs) / "bin"
+        environment.prepend(env, "PATH", [programs])
+        environment.prepend(chosen, "PATH", [programs])
+
+    system = plan.cell.platform.system
+    if system.ignores_case and system is not machine.host().system:
+        env |= any_case.variables(compilers, plan.folders, env, provisioner)
+    return CellVariables(plain, chosen, env, other_nvccs, script_python)
+
+
+def _make_plain_variables(plan: Plan) -> dict[str, str]:
+    env = environment.for_cells()
+    env |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(plan.folders.tmp))
+    env |= dialects.own_servers(plan.cell, plan.work)
+    if plan.variant:
+        # ccache cannot see what a variant's instruments add.
+        env["CCACHE_DISABLE"] = "1"
+    return env
+
+
+def _make_chosen_variables(recipe: Recipe) -> dict[str, str]:
+    plan = recipe.plan
+    passed = list(plan.settings.pass_env)
+    for effects in recipe.effects:
+        passed += effects.passed_variables
+    return {**environment.matching(passed), **plan.settings.env, **contribution(plan.cell).env}
+
+
+def _add_stand_ins(
+    env: dict[str, str], recipe: Recipe, runtime: Runtime, shortfall: str, provisioner: Provisioner
+) -> None:
+    """Hide or replace the host's programs on PATH that would be wrong for the cell."""
+    if runtime.emulator or runtime.libc or recipe.has_intrusive_instrument:
         # Test scripts use it if they find it, and it cannot start this cell's programs.
         env["PATH"] = search_path.hiding("valgrind", env["PATH"], provisioner)
-    if runtime and (scripts := _lookalikes(recipe, runtime, provisioner, shortfall)):
-        environment.prepend(env, "PATH", [provisioner.scripts("lookalikes", scripts)])
-    driver = None
-    if recipe.has_drivers and (scripts := drivers.scripts()):
-        driver = provisioner.scripts("drivers", scripts) / drivers.NAME
-        environment.prepend(env, "PATH", [driver.parent])
-    if recipe.programs:
-        for variables in (env, chosen):
-            environment.prepend(variables, "PATH", [provisioner.get(recipe.programs) / "bin"])
-    if (system := plan.cell.platform.system).ignores_case and system is not machine.host().system:
-        env |= any_case.variables(compilers, plan.folders, env, provisioner)
-    return CellVariables(plain, chosen, env, other_nvccs, driver)
-
-
-def _lookalikes(
-    recipe: Recipe, runtime: Runtime, provisioner: Provisioner, shortfall: str
-) -> dict[str, str]:
-    """The host's `python3-config` serves only a native cell that has no Python of its own."""
     scripts = dict(runtime.lookalikes)
-    if not (recipe.needs_python or runtime.emulator):
-        return scripts
-    python = None
-    if (
-        recipe.python
-        and not shortfall
-        and recipe.python.is_at_hand([*recipe.to_execute, *recipe.for_python])
-    ):
-        python = runtime.interpreter(recipe.python.locate(provisioner), provisioner)
-    return scripts | python_config.scripts(python, runtime)
+    # The host's `python3-config` serves only a native cell that has no Python of its own.
+    if recipe.needs_python or runtime.emulator:
+        python = None if shortfall else _find_python_at_hand(recipe, runtime, provisioner)
+        scripts |= python_config.scripts(python, runtime)
+    if scripts:
+        environment.prepend(env, "PATH", [provisioner.scripts("lookalikes", scripts)])
+
+
+def _find_python_at_hand(recipe: Recipe, runtime: Runtime, provisioner: Provisioner) -> Path | None:
+    """Return the cell's Python, unless it would have to be fetched just for this."""
+    fetched = [*recipe.to_execute, *recipe.for_python]
+    if not recipe.python or not recipe.python.is_at_hand(fetched):
+        return None
+    return runtime.interpreter(recipe.python.locate(provisioner), provisioner)

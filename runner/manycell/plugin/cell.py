@@ -1,4 +1,4 @@
-"""The `cell` fixture's object."""
+"""The object that tests get from the `cell` fixture."""
 
 from __future__ import annotations
 
@@ -11,27 +11,33 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-LONGEST_BYTES = 4096
+from .protocol import AgreedValue
+
+_LONGEST_BYTES = 4096
+"""Longer bytes are compared by their hash."""
 
 
 class CellFixture:
+    """What a test can ask of its cell. docs/tests.md describes it for users."""
+
     def __init__(self, axes: dict[str, str]) -> None:
         self.id = os.environ["MANYCELL_ID"]
         self.seed = int(os.environ["MANYCELL_SEED"])
         self.axes = axes
-        self._folder = os.environ["MANYCELL_LIB_DIR"]
-        self._agreements: list[dict[str, Any]] = []
+        self._library_folder = os.environ["MANYCELL_LIB_DIR"]
+        self._agreed_values: list[AgreedValue] = []
 
     def __repr__(self) -> str:
         return f"<cell {self.id}>"
 
     def load(self, name: str) -> ctypes.CDLL:
-        """The built library of that name, whatever the platform calls its file."""
-        files = sorted(os.listdir(self._folder), key=len)
+        """Load the built library of that name, whatever the platform calls its file."""
+        files = sorted(os.listdir(self._library_folder), key=len)
+        # Such as libNAME.so.1, NAME-2.dll or libNAME.1.dylib.
         pattern = rf"(lib)?{re.escape(name)}(\.so[.\d]*|(-\d+)?\.dll|[.\d]*\.dylib)"
         for file in files:
             if re.fullmatch(pattern, file) or (file == name and "." in name):
-                return ctypes.CDLL(os.path.join(self._folder, file))
+                return ctypes.CDLL(os.path.join(self._library_folder, file))
         built = ", ".join(sorted(files)) or "nothing"
         raise FileNotFoundError(f"the build made no shared library '{name}'. It made: {built}")
 
@@ -39,27 +45,32 @@ class CellFixture:
         """Fail wherever `value` differs from that of most cells, by more than `ulps`."""
         if not isinstance(ulps, int) or ulps < 0:
             raise ValueError(f"ulps is {ulps!r}; give a whole number from 0 up")
+        agreed = AgreedValue(str(name), "number", [], int(ulps), _is_single_precision(value))
         if isinstance(value, (bytes, bytearray)):
-            long = len(value) > LONGEST_BYTES
-            text = f"sha256:{hashlib.sha256(value).hexdigest()}" if long else value.hex()
-            kind = "bytes"
-            values = [text]
-        elif isinstance(value, str) or not isinstance(value, (Iterable, ctypes.Array)):
-            kind = "number"
-            values = [_exact(value)]
+            agreed.kind = "bytes"
+            agreed.values = [_spell_bytes(value)]
+        elif isinstance(value, (Iterable, ctypes.Array)) and not isinstance(value, str):
+            agreed.kind = "numbers"
+            agreed.values = [_spell_number(item) for item in value]
         else:
-            kind = "numbers"
-            values = [_exact(item) for item in value]
-        entry = {"name": str(name), "kind": kind, "values": values, "ulps": ulps}
-        self._agreements.append({**entry, "single": _is_single(value)})
+            agreed.values = [_spell_number(value)]
+        self._agreed_values.append(agreed)
 
-    def take_agreements(self) -> list[dict[str, Any]]:
-        taken = self._agreements
-        self._agreements = []
+    def take_agreed_values(self) -> list[AgreedValue]:
+        """Return what `agree` has been given since the last call."""
+        taken = self._agreed_values
+        self._agreed_values = []
         return taken
 
 
-def _exact(number: Any) -> str:
+def _spell_bytes(data: bytes | bytearray) -> str:
+    if len(data) > _LONGEST_BYTES:
+        return f"sha256:{hashlib.sha256(data).hexdigest()}"
+    return data.hex()
+
+
+def _spell_number(number: Any) -> str:
+    """Return a number as text that loses no bit."""
     if isinstance(number, (ctypes.c_float, ctypes.c_double)):
         number = number.value
     if isinstance(number, numbers.Integral):
@@ -69,9 +80,10 @@ def _exact(number: Any) -> str:
     raise TypeError(f"cell.agree takes a number, bytes or a list of numbers, not {number!r}")
 
 
-def _is_single(value: Any) -> bool:
-    """Whether an ULP is that of a 32-bit float."""
+def _is_single_precision(value: Any) -> bool:
+    """Return whether a number or an array of `array`, ctypes or NumPy has 32-bit floats."""
     if isinstance(value, array.array):
         return value.typecode == "f"
-    code = getattr(value, "_type_", None)
-    return code in ("f", ctypes.c_float) or str(getattr(value, "dtype", "")) == "float32"
+    if getattr(value, "_type_", None) in ("f", ctypes.c_float):
+        return True
+    return str(getattr(value, "dtype", "")) == "float32"

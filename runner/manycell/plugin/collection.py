@@ -2,91 +2,47 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 import pytest
 
+from . import protocol
+from .globs import covers_id
 from .imports import import_in_namespace
-from .journal import REAL, Journal
+from .journal import Journal
+from .pytest_reports import name_file, read_skip_reason, record_failure
 
 _NOT_FOR_PYTEST = (".c", ".cc", ".cpp", ".cxx", ".cu", ".h", ".hpp", ".f", ".f90", ".yaml")
 
 
-def failure(report: Any, root: str) -> dict[str, Any]:
-    """What a report says went wrong."""
-    text = report.longreprtext
-    crash = getattr(report.longrepr, "reprcrash", None)
-    marked = [line[1:].strip() for line in text.splitlines() if line.startswith("E ")]
-    message = crash.message if crash else (marked or text.splitlines() or [""])[-1]
-    entries = getattr(getattr(report.longrepr, "reprtraceback", None), "reprentries", [])
-    spots = filter(None, [*(getattr(entry, "reprfileloc", None) for entry in entries), crash])
-    place = None
-    # The innermost line that is the project's own. A test may have replaced anything in `os.path`.
-    for spot in spots:
-        with suppress(Exception):
-            path = relative(os.path.join(root, str(spot.path)), root)
-            place = (
-                (path, spot.lineno)
-                if path[0] != "." and REAL.access(f"{root}/{path}", 0)
-                else place
-            )
-    return {"message": message[:2000], "details": _shorten(text), "place": place}
+class CollectionPlugin:
+    """The hooks that name and choose the tests, and tell the journal how collection goes."""
 
-
-def _shorten(text: str, half: int = 16000) -> str:
-    return text if len(text) <= 2 * half else f"{text[:half]}\n[...]\n{text[-half:]}"
-
-
-def skip_reason(report: Any) -> str:
-    reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
-    return str(reason).replace("Skipped: ", "", 1)
-
-
-def relative(path: str, root: str) -> str:
-    """The same in every cell, wherever pytest's own root folder is."""
-    inside_venv = path.replace("\\", "/").partition("/site-packages/")[2]
-    try:
-        return inside_venv or Path(os.path.relpath(path, root)).as_posix()
-    except ValueError:
-        return Path(path).as_posix()
-
-
-def _escape(text: str) -> str:
-    """Return text as pytest writes it into an id, but for its backslashes."""
-    return text.encode("ascii", "backslashreplace").decode()
-
-
-def _covers(name: str, patterns: list[str]) -> bool:
-    """As in suites/selection.py, which the plugin cannot import."""
-    parts = name.split("::") if patterns else []
-    names = ["::".join(parts[: n + 1]) for n in range(len(parts))]
-    return any(each == glob or fnmatchcase(each, glob) for each in names for glob in patterns)
-
-
-class Collection:
-    def __init__(self, orders: dict[str, Any], journal: Journal) -> None:
+    def __init__(self, orders: protocol.Orders, journal: Journal) -> None:
         self._orders = orders
         self._journal = journal
         self._deselected = 0
-        self._files: dict[Path, str] = {}
-        self.names: dict[pytest.Item, str] = {}
+        self._file_names: dict[Path, str] = {}
+        self.ids: dict[pytest.Item, str] = {}
+        """The id that each test has in manycell's results."""
 
-    def _name(self, node: Any) -> str:
-        _, colons, rest = node.nodeid.partition("::")
-        # A parameter may be a path, and its test must have the same id in every cell.
-        for copy, original in self._orders["users_spellings"].items() if "[" in rest else ():
-            rest = rest.replace(_escape(copy), _escape(original))
-        if node.path not in self._files:
-            self._files[node.path] = relative(str(node.path), self._orders["root"])
-        return f"{self._files[node.path]}{colons}{rest}"
+    def _make_id(self, node: Any) -> str:
+        """Return an id for a test or a collector that is the same in every cell."""
+        _, separator, rest = node.nodeid.partition("::")
+        if "[" in rest:
+            # A parameter may be a path into the cell's copy.
+            for copy, original in self._orders.users_spellings.items():
+                rest = rest.replace(_escape_like_pytest(copy), _escape_like_pytest(original))
+        if node.path not in self._file_names:
+            self._file_names[node.path] = name_file(str(node.path), self._orders.project)
+        return f"{self._file_names[node.path]}{separator}{rest}"
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
+        """Remember the session, which knows the paths to collect."""
         self._session = session
 
     @pytest.hookimpl(tryfirst=True)
@@ -98,21 +54,27 @@ class Collection:
         """
         if collection_path.suffix not in _NOT_FOR_PYTEST:
             return None
-        return not any(map(self._session.isinitpath, collection_path.parents)) or None
+        if any(map(self._session.isinitpath, collection_path.parents)):
+            return None
+        return True
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_make_collect_report")
     def pytest_leave_out(self, collector: pytest.Collector) -> Any:
-        is_session = isinstance(collector, pytest.Session)
-        if not is_session and self._name(collector) in self._orders["broken"]:
+        """Do not import a module that has crashed before, or that `skip` names."""
+        if isinstance(collector, pytest.Session):
+            return None
+        collector_id = self._make_id(collector)
+        if collector_id in self._orders.broken:
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
-        skipped, why = self._orders["skip"]
         # Such a file may not even import here.
-        if isinstance(collector, pytest.File) and self._name(collector) in skipped:
-            return pytest.CollectReport(collector.nodeid, "skipped", ("", 0, why), [])
+        if isinstance(collector, pytest.File) and collector_id in self._orders.skip_globs:
+            reason = ("", 0, self._orders.skip_reason)
+            return pytest.CollectReport(collector.nodeid, "skipped", reason, [])
         return None
 
     @pytest.hookimpl(specname="pytest_make_collect_report")
     def pytest_import_early(self, collector: pytest.Collector) -> None:
+        """Import a test module that lies in a namespace package under its full name."""
         goes_by_name = collector.config.getoption("importmode") != "importlib"
         if type(collector) is pytest.Module and goes_by_name:
             # pytest then imports it itself, and reports what goes wrong.
@@ -121,66 +83,93 @@ class Collection:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Iterator[None]:
-        name = "" if isinstance(collector, pytest.Session) else self._name(collector)
-        start = self._journal.position()
-        self._journal.write("collecting", id=name, at=start)
-        result: Any = yield
-        report = result.get_result()
-        spans = [start, self._journal.position()]
+        """Write an event around each collector, and a result for one that fails or skips."""
+        collector_id = "" if isinstance(collector, pytest.Session) else self._make_id(collector)
+        output_start = self._journal.get_output_size()
+        self._journal.write(protocol.CollectorStarted(collector_id, output_start))
+        call: Any = yield
+        report = call.get_result()
         if report.failed:
-            problem = failure(report, self._orders["root"])
-            self._journal.write("ended", id=name or ".", outcome="error", spans=spans, **problem)
+            result = protocol.TestEnded(collector_id or ".", "error")
+            result.output_spans.append((output_start, self._journal.get_output_size()))
+            record_failure(result, report, self._orders.project)
+            self._journal.write(result)
         elif report.skipped:
-            self._journal.write("ended", id=name, outcome="skipped", message=skip_reason(report))
-        self._journal.write("scanned")
+            reason = read_skip_reason(report)
+            self._journal.write(protocol.TestEnded(collector_id, "skipped", message=reason))
+        self._journal.write(protocol.CollectorEnded())
 
     def pytest_deselected(self, items: list[pytest.Item]) -> None:
+        """Count the tests that -k, -m and their like leave out."""
         self._deselected += len(items)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Iterator[None]:
+        """Once all other plugins have had their say, name the tests and apply the orders."""
         yield
+        self._assign_ids(items)
+        self._restore_earlier_ids(items)
+        kept = self._choose(items)
+        self._deselected += len(items) - len(kept)
+        if self._orders.lockstep_port:
+            # Both versions must go through their benchmarks in one order.
+            kept.sort(key=self.ids.__getitem__)
+        items[:] = kept
+        for item in items:
+            if covers_id(self.ids[item], self._orders.skip_globs):
+                item.add_marker(pytest.mark.skip(reason=self._orders.skip_reason), append=False)
+            if self._orders.no_gpu and item.get_closest_marker("gpu"):
+                item.add_marker(pytest.mark.skip(reason=self._orders.no_gpu), append=False)
+
+    def _assign_ids(self, items: list[pytest.Item]) -> None:
         uses: Counter[str] = Counter()
         for item in items:
-            name = self._name(item)
-            uses[name] += 1
-            self.names[item] = name if uses[name] == 1 else f"{name} ({uses[name]})"
-        self._rename(items)
-        only = self._orders["only"] and set(self._orders["only"])
-        kept = [item for item in items if self.names[item] in only] if only else self._chosen(items)
-        self._deselected += len(items) - len(kept)
-        items[:] = sorted(kept, key=self.names.__getitem__) if self._orders["lockstep"] else kept
-        skipped, why = self._orders["skip"]
+            test_id = self._make_id(item)
+            uses[test_id] += 1
+            self.ids[item] = test_id if uses[test_id] == 1 else f"{test_id} ({uses[test_id]})"
+
+    def _restore_earlier_ids(self, items: list[pytest.Item]) -> None:
+        """Give tests the ids that they had on the first start.
+
+        Parameters from a clock or a UUID differ in each process. Then only a case's place among
+        those of its function tells which it is.
+        """
+        if not self._orders.earlier_ids:
+            return
+        earlier_by_function = defaultdict(list)
+        for test_id in self._orders.earlier_ids:
+            earlier_by_function[test_id.partition("[")[0]].append(test_id)
+        cases_by_function = defaultdict(list)
         for item in items:
-            if _covers(self.names[item], skipped):
-                item.add_marker(pytest.mark.skip(reason=why), append=False)
-            if self._orders["no_gpu"] and item.get_closest_marker("gpu"):
-                item.add_marker(pytest.mark.skip(reason=self._orders["no_gpu"]), append=False)
+            cases_by_function[self.ids[item].partition("[")[0]].append(item)
+        for function, cases in cases_by_function.items():
+            earlier = earlier_by_function[function]
+            unchanged = {self.ids[item] for item in cases}.intersection(earlier)
+            gone = [test_id for test_id in earlier if test_id not in unchanged]
+            new = [item for item in cases if self.ids[item] not in unchanged]
+            if len(new) == len(gone):
+                self.ids.update(zip(new, gone))
 
-    def _rename(self, items: list[pytest.Item]) -> None:
-        """Ids from a clock or a UUID differ in each process, and then only their places tell."""
-        earlier = defaultdict(list)
-        now = defaultdict(list)
-        for name in self._orders["earlier"] or ():
-            earlier[name.partition("[")[0]].append(name)
-        for item in items if earlier else ():
-            now[self.names[item].partition("[")[0]].append(item)
-        for function, cases in now.items():
-            known = {self.names[item] for item in cases}.intersection(earlier[function])
-            gone = [name for name in earlier[function] if name not in known]
-            new = [item for item in cases if self.names[item] not in known]
-            self.names.update(zip(new, gone) if len(new) == len(gone) else ())
-
-    def _chosen(self, items: list[pytest.Item]) -> list[pytest.Item]:
-        starts = tuple(name + end for name in self._orders["chosen"] for end in ("/", "::", "["))
-        items = [item for item in items if not starts or f"{self.names[item]}/".startswith(starts)]
-        globs = self._orders["tests"]
-        return [item for item in items if not globs or _covers(self.names[item], globs)]
+    def _choose(self, items: list[pytest.Item]) -> list[pytest.Item]:
+        """Return the tests that this process is to run."""
+        if self._orders.only_ids:
+            only_ids = set(self._orders.only_ids)
+            return [item for item in items if self.ids[item] in only_ids]
+        kept = list(items)
+        if self._orders.chosen:
+            starts = tuple(name + end for name in self._orders.chosen for end in ("/", "::", "["))
+            kept = [item for item in kept if f"{self.ids[item]}/".startswith(starts)]
+        if self._orders.test_globs:
+            kept = [item for item in kept if covers_id(self.ids[item], self._orders.test_globs)]
+        return kept
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        self._journal.write(
-            "collected",
-            ids=[self.names.setdefault(item, self._name(item)) for item in session.items],
-            deselected=self._deselected,
-            maxfail=session.config.getoption("maxfail") or 0,
-        )
+        """Tell the supervisor which tests it must get a result for."""
+        ids = [self.ids.setdefault(item, self._make_id(item)) for item in session.items]
+        maxfail = session.config.getoption("maxfail") or 0
+        self._journal.write(protocol.TestsCollected(ids, self._deselected, maxfail))
+
+
+def _escape_like_pytest(text: str) -> str:
+    """Return text as pytest writes it into an id, but for its backslashes."""
+    return text.encode("ascii", "backslashreplace").decode()

@@ -8,8 +8,11 @@ from importlib.machinery import ExtensionFileLoader
 from typing import Any
 
 
-def watch(report: Callable[[str], None]) -> None:
-    """Python's own warning would be lost among pytest's, or to a project's filters."""
+def watch_gil(report: Callable[[str], None]) -> None:
+    """Call `report` with the name of the first extension whose import turns the GIL on.
+
+    Python's own warning would be lost among pytest's, or to a project's filters.
+    """
     is_enabled = getattr(sys, "_is_gil_enabled", lambda: True)
     if is_enabled():
         return
@@ -22,7 +25,7 @@ def watch(report: Callable[[str], None]) -> None:
         try:
             return create(loader, spec)
         finally:
-            if not (was_enabled or culprits) and is_enabled():
+            if is_enabled() and not was_enabled and not culprits:
                 culprits.append(spec.name)
                 report(spec.name)
 

@@ -1,198 +1,259 @@
-"""An event before and after each test."""
+"""Gathering each test's result, and writing an event before and after the test."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pytest
 
+from . import protocol
 from .cell import CellFixture
-from .collection import Collection, failure, relative, skip_reason
-from .gpu import DeviceFault, Driver
+from .gpu import CudaDriver, DeviceFault
 from .journal import REAL, Journal
+from .pytest_reports import name_file, read_skip_reason, read_traceback, record_failure
+
+_LONGEST_SECTION = 8000
+_ERROR_FILE_NOT_FOUND = 2
 
 
-class Outcomes:
+class OutcomePlugin:
+    """The hooks that fill in a `TestEnded` while a test is set up, called and torn down."""
+
     def __init__(
-        self, orders: dict[str, Any], journal: Journal, collection: Collection, cell: CellFixture
+        self,
+        orders: protocol.Orders,
+        journal: Journal,
+        ids: Mapping[pytest.Item, str],
+        cell: CellFixture,
     ) -> None:
         self._orders = orders
         self._journal = journal
-        self._names = collection.names
-        self._failures = 0
+        self._ids = ids
         self._cell = cell
-        self._test: dict[str, Any] | None = None
-        self._driver = None if orders["no_gpu"] else Driver()
+        self._failed_reports = 0
+        self._result: protocol.TestEnded | None = None
+        """The result so far of the test that is running."""
+        self._has_traceback = False
+        """Whether a phase of that test has failed."""
+        self._device_fault = ""
+        """What has gone wrong on the GPU during that test."""
+        self._cuda = None if orders.no_gpu else CudaDriver()
         self._lockstep = None
-        if orders["lockstep"]:
+        if orders.lockstep_port:
             from .lockstep import Lockstep
 
-            self._lockstep = Lockstep(*orders["lockstep"])
+            self._lockstep = Lockstep(orders.lockstep_port, orders.lockstep_token)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Iterator[None]:
-        name = self._names[item]
-        gpu = bool(item.get_closest_marker("gpu"))
+        """Announce a test, let it run, and write its result."""
+        test_id = self._ids[item]
         # In this order: once the supervisor has made the file, it knows of every test that runs.
-        self._journal.write("started", id=name, at=self._journal.position())
+        self._journal.write(protocol.TestStarted(test_id, self._journal.get_output_size()))
         if self._journal.must_stop:
-            self._journal.write("withdrawn")
+            self._journal.write(protocol.TestWithdrawn())
             yield
             return
+
+        needs_gpu = bool(item.get_closest_marker("gpu"))
+        result = protocol.TestEnded(test_id, "not_run", needs_gpu=needs_gpu)
+        self._result = result
+        self._has_traceback = False
+        self._device_fault = ""
         self._journal.raise_heap()
-        self._journal.expect_end(self._orders["timeout"])
-        test = self._test = {"outcome": "not_run", "seconds": 0, "spans": [], "gpu": gpu}
-        test["message"] = ""
-        result: Any = yield
-        self._test = None
-        self._journal.expect_end(None)
-        if result.excinfo:
-            test.update(outcome="error", message=f"it ended the session: {result.excinfo[1]!r}")
-        fault = test.pop("fault", "")
-        if fault and test["outcome"] in ("passed", "flaky", "skipped"):
-            path, line, _ = item.location
-            place = (
-                relative(str(item.config.rootpath / path), self._orders["root"]),
-                (line or 0) + 1,
-            )
-            test.update(outcome="failed", message=fault, place=place)
-        elif fault and fault not in test["message"]:
-            test["message"] += f"\n{fault}"
+        self._journal.expect_end_within(self._orders.timeout)
+        call: Any = yield
+        self._journal.cancel_expected_end()
+        self._result = None
+
+        if call.excinfo:
+            result.outcome = "error"
+            result.message = f"it ended the session: {call.excinfo[1]!r}"
+        if self._device_fault:
+            self._record_device_fault(result, item)
         # After a crash, or a bad kernel on the GPU, the process is not to be trusted.
-        if fault or test["outcome"] in ("crashed", *("failed", "error") * gpu):
+        has_failed_on_gpu = needs_gpu and result.outcome in ("failed", "error")
+        if self._device_fault or has_failed_on_gpu or result.outcome == "crashed":
             self._journal.stop()
-        self._journal.write("ended", id=name, **test, agreements=self._cell.take_agreements())
+        result.agreed_values = self._cell.take_agreed_values()
+        self._journal.write(result)
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_runtest_protocol")
     def pytest_withdraw(self) -> bool | None:
-        return self._test is None or None
+        """Keep pytest from running a test that was withdrawn."""
+        return True if self._result is None else None
 
-    def _wait_for_device(self) -> None:
-        """After each phase, since a fixture may reset the device. Also without the marker."""
-        if self._driver and self._test:
-            try:
-                self._driver.wait()
-            except DeviceFault as fault:
-                self._test.setdefault("fault", str(fault))
+    def _record_device_fault(self, result: protocol.TestEnded, item: pytest.Item) -> None:
+        if result.outcome in ("passed", "flaky", "skipped"):
+            path, line_index, _ = item.location
+            file = name_file(str(item.config.rootpath / path), self._orders.project)
+            result.outcome = "failed"
+            result.message = self._device_fault
+            result.location = f"{file}:{(line_index or 0) + 1}"
+        elif self._device_fault not in result.message:
+            result.message += f"\n{self._device_fault}"
 
-    def _phase(self) -> Iterator[None]:
-        start = self._journal.position()
+    def _wrap_phase(self) -> Iterator[None]:
+        """Let a phase of the test run, and note its output and any fault of the GPU."""
+        output_start = self._journal.get_output_size()
         yield
-        self._wait_for_device()
+        # After each phase, since a fixture may reset the device. Also without the `gpu` marker.
+        if self._cuda and self._result:
+            try:
+                self._cuda.wait()
+            except DeviceFault as fault:
+                self._device_fault = self._device_fault or str(fault)
         self._journal.reopen_streams()
-        end = self._journal.position()
-        if self._test and end > start:
-            self._test["spans"] += [start, end]
+        output_end = self._journal.get_output_size()
+        if self._result and output_end > output_start:
+            self._result.output_spans.append((output_start, output_end))
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_setup(self) -> Iterator[None]:
-        yield from self._phase()
-
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_runtest_teardown(self) -> Iterator[None]:
-        if self._orders["retries"]:
-            self._journal.write("teardown")
-        yield from self._phase()
+        """Watch the setup of a test's fixtures."""
+        yield from self._wrap_phase()
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Iterator[None]:
+        """Watch the test function itself, and take its timing if it is a benchmark."""
         fixture: Any = getattr(item, "funcargs", {}).get("benchmark")
-        timed = hasattr(fixture, "pedantic")
-        driver = self._driver if self._test and self._test["gpu"] else None
-        if timed and driver:
-            fixture._timer = driver.clock(fixture._timer)
-        if timed and self._lockstep:
-            self._lockstep.take_over(fixture, self._names[item], driver.wait if driver else tuple)
-        yield from self._phase()
-        if timed and self._test:
-            timing = _timing(fixture)
-            self._test["benchmark"] = {**timing, **driver.device()} if timing and driver else timing
+        result = self._result
+        if not result or not hasattr(fixture, "pedantic"):
+            yield from self._wrap_phase()
+            return
+        cuda = self._cuda if result.needs_gpu else None
+        if cuda:
+            fixture._timer = cuda.make_waiting_clock(fixture._timer)
+        if self._lockstep:
+            self._lockstep.take_over(fixture, result.id, cuda.wait if cuda else lambda: None)
+        yield from self._wrap_phase()
+        result.timing = _read_timing(fixture)
+        result.used_benchmark = bool(result.timing or fixture._mode)
+        if result.timing and cuda:
+            cuda.describe_device(result.timing)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_teardown(self) -> Iterator[None]:
+        """Watch the teardown of a test's fixtures."""
+        if self._orders.has_retries:
+            self._journal.write(protocol.TeardownStarted())
+        yield from self._wrap_phase()
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Iterator[None]:
+        """Announce a fixture that tests share. If it has crashed before, make it fail instead."""
         if fixturedef.scope == "function":
             yield
             return
-        # Many tests share this one. If it crashed before, it would for each of them.
+        name = fixturedef.argname
         parameter = getattr(request, "param_index", 0)
-        name = f"{fixturedef.baseid}::{fixturedef.argname}[{parameter}] for {request.node.nodeid}"
+        fixture_id = f"{fixturedef.baseid}::{name}[{parameter}] for {request.node.nodeid}"
         original = fixturedef.func
-        if name in self._orders["broken"]:
-            how = self._orders["broken"][name]
-            reason = f"the fixture '{fixturedef.argname}' broke earlier: {how}"
+        if fixture_id in self._orders.broken:
+            reason = f"the fixture '{name}' broke earlier: {self._orders.broken[fixture_id]}"
             fixturedef.func = lambda *args, **kwargs: pytest.fail(reason, pytrace=False)
-        self._journal.write("fixture", id=name)
+        self._journal.write(protocol.SharedFixtureChanged(fixture_id))
         yield
-        self._journal.write("fixture", id="")
+        self._journal.write(protocol.SharedFixtureChanged(""))
         fixturedef.func = original
 
     def pytest_runtest_makereport(self, call: Any) -> None:
-        # On Windows, ctypes turns a fault in native code into an ordinary exception.
-        error = call.excinfo and call.excinfo.value
-        if self._test and isinstance(error, OSError) and REAL.name == "nt":
-            status = (getattr(error, "winerror", 0) or 0) & 0xFFFFFFFF
-            if str(error).startswith("exception: ") or status >> 28 == 0xC:
-                self._test["outcome"] = "crashed"
-            # Windows does not say which program it could not find.
-            frame = call.excinfo.traceback[-1]
-            if status == 2 and not error.filename and frame.name == "_execute_child":
-                error.filename = str(frame.locals.get("args")).partition(" ")[0]
+        """Notice a crash on Windows, where ctypes turns a fault into an ordinary exception."""
+        error = call.excinfo.value if call.excinfo else None
+        if not self._result or not isinstance(error, OSError) or REAL.os_name != "nt":
+            return
+        status = (getattr(error, "winerror", 0) or 0) & 0xFFFFFFFF
+        is_exception_status = status >> 28 == 0xC
+        if is_exception_status or str(error).startswith("exception: "):
+            self._result.outcome = "crashed"
+        # Windows does not say which program it could not find.
+        frame = call.excinfo.traceback[-1]
+        if (
+            status == _ERROR_FILE_NOT_FOUND
+            and not error.filename
+            and frame.name == "_execute_child"
+        ):
+            error.filename = str(frame.locals.get("args")).partition(" ")[0]
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Iterator[None]:
-        """A retry may yet pass these tests, so the session is judged as if it had.
+        """Where a retry may yet pass the failed tests, let the session end as if it had.
 
         Its exit status is then the verdict of plugins and conftest files alone.
         """
-        result: Any = yield
-        if (
-            self._orders["retries"]
-            and not result.excinfo
-            and not hasattr(session.config, "workerinput")
-        ):
-            session.testsfailed = max(session.testsfailed - self._failures, 0)
-            self._journal.write("excused")
+        call: Any = yield
+        is_worker = hasattr(session.config, "workerinput")
+        if self._orders.has_retries and not call.excinfo and not is_worker:
+            session.testsfailed = max(session.testsfailed - self._failed_reports, 0)
+            self._journal.write(protocol.FailuresExcused())
 
     def pytest_collectreport(self, report: Any) -> None:
-        self._failures += report.failed
+        """Count a collector that has failed."""
+        if report.failed:
+            self._failed_reports += 1
 
     def pytest_runtest_logreport(self, report: Any) -> None:
-        self._failures += report.failed and not hasattr(report, "wasxfail")
-        if not (test := self._test):
+        """Fold pytest's report on one phase into the test's result."""
+        if report.failed and not hasattr(report, "wasxfail"):
+            self._failed_reports += 1
+        result = self._result
+        if not result:
             return
-        test["seconds"] += report.duration
-        test["in_teardown"] = report.failed and report.when == "teardown"
-        crashed = test["outcome"] == "crashed"
-        if test["outcome"] in ("failed", "error") or (crashed and "place" in test):
-            if report.failed:
-                test["details"] += "\n\n" + failure(report, self._orders["root"])["details"]
-        elif report.failed:
-            outcome = "crashed" if crashed else "failed" if report.when == "call" else "error"
-            test.update(failure(report, self._orders["root"]), outcome=outcome)
-            for title, text in report.sections:
-                test["details"] += f"\n--- {title} ---\n{text[-8000:]}"
-        elif crashed:
+        result.seconds += report.duration
+        result.failed_in_teardown = report.failed and report.when == "teardown"
+        if report.failed:
+            self._record_failed_phase(result, report)
+        elif result.outcome not in ("failed", "error", "crashed"):
+            self._record_other_phase(result, report)
+
+    def _record_failed_phase(self, result: protocol.TestEnded, report: Any) -> None:
+        """Let the first failure decide the outcome. A later one only adds its traceback."""
+        if self._has_traceback and result.outcome in ("failed", "error", "crashed"):
+            result.details += "\n\n" + read_traceback(report)
             return
-        elif report.outcome == "rerun":
-            test.update(failure(report, self._orders["root"]), outcome="flaky", place=None)
+        if result.outcome != "crashed":
+            result.outcome = "failed" if report.when == "call" else "error"
+        record_failure(result, report, self._orders.project)
+        self._has_traceback = True
+        for title, text in report.sections:
+            result.details += f"\n--- {title} ---\n{text[-_LONGEST_SECTION:]}"
+
+    def _record_other_phase(self, result: protocol.TestEnded, report: Any) -> None:
+        if report.outcome == "rerun":
+            # pytest-rerunfailures is about to try the test again.
+            record_failure(result, report, self._orders.project)
+            self._has_traceback = True
+            result.outcome = "flaky"
+            result.location = ""
         elif hasattr(report, "context"):
             return  # A subtest that did not fail says nothing about the whole test.
         elif report.skipped and hasattr(report, "wasxfail"):
-            test.update(outcome="xfailed", message=str(report.wasxfail or ""))
+            result.outcome = "xfailed"
+            result.message = str(report.wasxfail or "")
         elif report.skipped:
-            test.update(outcome="skipped", message=skip_reason(report))
-        elif report.when == "call" and test["outcome"] != "flaky":
-            test["outcome"] = "passed"
+            result.outcome = "skipped"
+            result.message = read_skip_reason(report)
+        elif report.when == "call" and result.outcome != "flaky":
+            result.outcome = "passed"
 
 
-def _timing(fixture: Any) -> dict[str, float] | None:
-    """Empty if the function ran without being timed, and None if the fixture was not used."""
-    if not (fixture.stats and fixture.stats.stats.data):
-        return {} if fixture._mode else None
+def _read_timing(fixture: Any) -> protocol.Timing | None:
+    """Return what pytest-benchmark's fixture has measured, if it has timed anything."""
+    if not fixture.stats or not fixture.stats.stats.data:
+        return None
     stats = fixture.stats.stats
-    timing = {name: getattr(stats, name) for name in ("median", "min", "iqr", "q1", "rounds")}
-    for name in ("bytes", "flops"):
-        if isinstance(amount := fixture.extra_info.get(name), (int, float)):
-            timing[name] = float(amount)
-    return timing
+    return protocol.Timing(
+        median=stats.median,
+        minimum=stats.min,
+        lower_quartile=stats.q1,
+        interquartile_range=stats.iqr,
+        rounds=int(stats.rounds),
+        bytes_per_call=_read_amount(fixture, "bytes"),
+        flops_per_call=_read_amount(fixture, "flops"),
+    )
+
+
+def _read_amount(fixture: Any, name: str) -> float | None:
+    amount = fixture.extra_info.get(name)
+    return float(amount) if isinstance(amount, (int, float)) else None

@@ -9,11 +9,12 @@ from msgspec import Struct
 
 from manycell.artifacts.headers import is_binary_for
 from manycell.axes.libc import Libc
+from manycell.driver.orders import ProgramAdapter
+from manycell.driver.programs import adapt_file
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.runtimes import libraries
-from manycell.runtimes.launchers import ProgramAdapter
 from manycell.system.process import AS_IT_IS, Argv, Launcher, MachineView, environment
 from manycell.toolchains.base import Compilers
 
@@ -44,8 +45,8 @@ class Runtime(Struct, frozen=True):
     origin: str = ""
     """The emulator's name and version, and where it is from."""
     libc: Libc = Libc()
-    shields_host: bool = False
-    """Whether the host's programs would take the cell's libraries, and could not run with them."""
+    private_libraries: Path | None = None
+    """A folder of the cell's whose libraries the host's programs could not run with."""
     needs_pipes: ClassVar[bool] = False
     """Whether its programs fail when a standard stream is a plain file."""
     has_own_programs: ClassVar[bool] = False
@@ -72,7 +73,7 @@ class Runtime(Struct, frozen=True):
 
     def _would_break_host(self, folder: Path) -> bool:
         """ctest needs libz too. The cell's own programs find the folder by their run path."""
-        is_the_cells = self.shields_host and self.adapter and str(folder) in self.adapter.search
+        is_the_cells = folder == self.private_libraries
         names = (file.name for file in folder.glob("*.so.*")) if is_the_cells else ()
         return any(libraries.host_has(name, self.platform) for name in names)
 
@@ -91,7 +92,7 @@ class Runtime(Struct, frozen=True):
         """For programs that were copied, or linked past the cell's compilers."""
         if self.adapter:
             for file in files:
-                self.adapter.adapt(str(file))
+                adapt_file(self.adapter, str(file))
 
     def has_library(self, name: str) -> bool:
         if self.system_folders:

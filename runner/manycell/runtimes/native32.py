@@ -7,13 +7,13 @@ from pathlib import Path
 
 from manycell.artifacts import elf
 from manycell.artifacts.headers import is_binary_for
+from manycell.driver.orders import ProgramAdapter
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.debian import tree
 from manycell.provision.provisioner import Provisioner
 from manycell.runtimes import lookalikes, prefix
 from manycell.runtimes.base import Runtime, RuntimeSource
-from manycell.runtimes.launchers import ProgramAdapter
 from manycell.system.errors import Unavailable
 from manycell.system.process import Argv, MachineView, probe
 from manycell.system.scripts import Expanded, quoted, wrapper
@@ -90,5 +90,5 @@ class Native32(RuntimeSource, frozen=True):
         )
         script = wrapper(through_loader(root, self.platform), before=directly)
         emulator = provisioner.scripts("run", {"run": script}) / "run"
-        adapter = ProgramAdapter(interpreter=str(loader), search=tuple(map(str, folders)))
+        adapter = ProgramAdapter(loader=str(loader), run_paths=tuple(map(str, folders)))
         return Runtime32(self.platform, emulator, folders, _VIEW, adapter, root=root)

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from manycell.artifacts import elf
 from manycell.axes.libc import Libc
+from manycell.driver.orders import ProgramAdapter
 from manycell.provision.debian import tree
 from manycell.provision.provisioner import Provisioner
 from manycell.runtimes import prefix
 from manycell.runtimes.base import Runtime, RuntimeSource
-from manycell.runtimes.launchers import ProgramAdapter
 from manycell.system.errors import StageError
 from manycell.toolchains import musl
 from manycell.toolchains.base import Compilers, own_file
@@ -52,7 +52,7 @@ class OwnLibc(RuntimeSource, frozen=True):
                 raise StageError(f"{compilers.c} has no {self.libc}. Run `manycell clean --cache`")
         # The loader would take the host's libm for a library that does not name this folder.
         search = (str(loader.parent),)
-        adapter = ProgramAdapter(interpreter=str(loader), search=search, is_inherited=True)
+        adapter = ProgramAdapter(loader=str(loader), run_paths=search, inherits_run_paths=True)
         folders = (loader.parent,)
         return OwnLibcRuntime(
             self.platform, None, folders, adapter=adapter, libc=self.libc, loader=loader

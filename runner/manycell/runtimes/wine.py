@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from manycell.driver.orders import ProgramAdapter
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.runtimes import lookalikes, namespaces, native32, wine_install
 from manycell.runtimes.base import Runtime, RuntimeSource
-from manycell.runtimes.launchers import ProgramAdapter
 from manycell.system import trees
 from manycell.system.errors import StageError
 from manycell.system.files import remove, write_atomic
@@ -66,7 +66,7 @@ class WineRuntime(Runtime, frozen=True):
 
     def for_scripts(self, env: Mapping[str, str]) -> dict[str, str]:
         env = dict(env)
-        if self.adapter and self.adapter.marks:
+        if self.adapter and self.adapter.makes_pe_scripts:
             environment.prepend(env, "PYTHONPATH", [Path(__file__).with_name("for_host_python")])
         return env
 
@@ -181,7 +181,9 @@ class Wine(RuntimeSource, frozen=True):
             (wine.dlls, lacking),
             MachineView((namespaces.handler(self.platform, folder / "handler"),) * has_binfmt),
             ProgramAdapter(
-                wine=str(folder / "handler"), marks=not has_binfmt, dlls=str(work / "dlls")
+                wine_script=str(folder / "handler"),
+                makes_pe_scripts=not has_binfmt,
+                dll_folder=str(work / "dlls"),
             ),
             lookalikes.uname(self.platform) | by_name,
             f"Wine {provisioner.version(self.bundles()[0])} (Debian)",

@@ -2,235 +2,177 @@
 
 import os
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from manycell.model.results import BAD, Conclusion, Outcome, Test
-from manycell.suites import endings, native_stacks
-from manycell.suites.base import SuiteContext, with_retries
-from manycell.suites.selection import SKIPPED
+from manycell.model.results import BAD, Test
+from manycell.suites.automake_results import AutomakeProgram, read_program_results
+from manycell.suites.context import SuiteContext
+from manycell.suites.harness import Harness, Results, list_failed
 from manycell.system import trees
 from manycell.system.files import read_text, write_atomic
-from manycell.system.process import Launcher, ProcessResult, exits
-from manycell.system.process.output import shorten
+from manycell.system.process import ProcessResult
 
-_OUTCOMES: dict[str, Outcome] = {
-    "PASS": "passed",
-    "SKIP": "skipped",
-    "XFAIL": "xfailed",
-    "FAIL": "failed",
-    "XPASS": "failed",
-    "ERROR": "error",
-}
-_RESULT_LINE = re.compile(rf"(?m)^({'|'.join(_OUTCOMES)}): (\S+)(.*)")
 _LISTS_TESTS = re.compile(r"(?m)^[^#\n]*\bTESTS\s*\+?=")
-_OWN_RULE = re.compile(r"(?m)^(check(-local|-am)?\s*:|DEJATOOL)")
-_QUESTION = "manycell-list:\n\t@:$(info TESTS $(TESTS))$(info LOGS $(TEST_LOGS))\n"
+_HAS_OWN_RULE = re.compile(r"(?m)^(check(-local|-am)?\s*:|DEJATOOL)")
+_LISTING_RULE = "manycell-list:\n\t@:$(info TESTS $(TESTS))$(info LOGS $(TEST_LOGS))\n"
 # Each make reads this first. A project can turn off make's own "Entering directory".
-_ON_ENTERING = '$(shell pwd -P >> "$$MANYCELL_ENTERED")\n'
-
-
-class _Program(Struct, frozen=True):
-    folder: Path
-    name: str
-    log: str | None
-    """None with the old, serial harness."""
-    may_be_tap: bool
-
-    def results(self, done: ProcessResult) -> list[tuple[str, str, str]]:
-        """What the harness has printed for it: a result, the name, and the rest of the line."""
-        if self.log:
-            lines = _RESULT_LINE.findall(done.output)
-            return [line for line in lines if os.path.basename(self.name) in line[1]]
-        # The serial harness prints straight after the test's own last word.
-        pattern = rf"(?m)({'|'.join(_OUTCOMES)}): ({re.escape(self.name)})()$"
-        last = re.findall(pattern, done.output)[-1:]
-        return [line for line in last if done.ok or _OUTCOMES[line[0]] in BAD]
-
-
-def _descriptions(folder: Path) -> list[str]:
-    return [read_text(file) for file in trees.walk(folder) if file.suffix in (".am", ".mk")]
+_NOTE_FOLDER = '$(shell pwd -P >> "$$MANYCELL_ENTERED")\n'
+_LONGEST_BUILD_OUTPUT = 1 << 26
 
 
 def has_tests(folder: Path) -> bool:
-    texts = _descriptions(folder) if (folder / "Makefile.am").exists() else []
-    return any(_LISTS_TESTS.search(text) or _OWN_RULE.search(text) for text in texts)
+    """Return whether a folder is an Automake project whose `make check` does anything."""
+    if not (folder / "Makefile.am").exists():
+        return False
+    texts = _read_descriptions(folder)
+    return any(_LISTS_TESTS.search(text) or _HAS_OWN_RULE.search(text) for text in texts)
 
 
-class Automake:
-    def __init__(self, run: SuiteContext, folder: Path, env: dict[str, str]) -> None:
-        self._run = run
-        self._top = folder
-        self._env = env
-        self._programs: dict[str, _Program] = {}
+def _read_descriptions(folder: Path) -> list[str]:
+    return [read_text(file) for file in trees.walk(folder) if file.suffix in (".am", ".mk")]
 
-    def run(self) -> Conclusion:
-        run = self._run
-        selection = self._run.selection
-        rest = self._prepare()
-        if not self._programs and not rest:
-            advice = "See which libraries or options its configure step asks for"
-            return Conclusion("failed", f"the suite '{run.name}' has no test. {advice}")
-        wanted = [
-            name
-            for name, program in self._programs.items()
-            if selection.wants(name) or (program.may_be_tap and selection.may_want_part_of(name))
-        ]
-        run.report(
-            [Test(run.name, name, "not_run", 0, "") for name in filter(selection.wants, wanted)], []
-        )
-        run.report(rest := [test for test in rest if selection.wants(test.id)], [])
-        with ThreadPoolExecutor(run.workers) as pool:
-            tests = {
-                test.id: test for found in pool.map(self._with_retries, wanted) for test in found
-            }
-        native_stacks.name_crashes(run, tests, self._env, self._run_alone)
-        return run.all_skipped([*rest, *tests.values()]) or Conclusion()
 
-    def _make(
-        self, folder: Path, *words: str, env: Mapping[str, str] | None = None
-    ) -> ProcessResult:
-        run = self._run
-        command = [*run.prefix, "make", *run.suite.args, *words]
-        return run.launcher.run(command, env=env or self._env, cwd=folder, timeout=run.timeout)
+class AutomakeHarness(Harness):
+    """Builds the test programs with `make check`, and then has make run them one by one."""
 
-    def _prepare(self) -> list[Test]:
-        """`make check` without the listed tests builds them, and runs the project's own rules."""
-        run = self._run
-        makefiles = [file for file in trees.walk(self._top) if file.name == "Makefile"]
-        texts = {file.parent: read_text(file) for file in makefiles}
-        harnessed = {folder: text for folder, text in texts.items() if "\ncheck-TESTS:" in text}
-        is_serial = any("\nTEST_LOGS =" not in text for text in harnessed.values())
-        nothing = "TESTS=" if is_serial else "TEST_LOGS="
-        log = Launcher(run.launcher.stop, run.launcher.log, 1 << 26, view=run.runtime.view)
-        write_atomic(run.folder / "entering.mk", _ON_ENTERING)
-        write_atomic(noted := run.folder / "entered", "")
-        options = "-kw", f"-j{run.cores}", f"-I{run.folder}"
-        done = log.run(
-            [*run.prefix, "make", *run.suite.args, *options, "check", nothing],
-            env=self._env
-            | {"LANGUAGE": "C", "MAKEFILES": "entering.mk", "MANYCELL_ENTERED": str(noted)},
+    env: dict[str, str]
+
+    def __init__(self, run: SuiteContext, top: Path, env: dict[str, str]) -> None:
+        super().__init__(run)
+        self.env = self.testbed.adapt_for_scripts(env) | self.testbed.list_malloc_variables()
+        self._top = top
+        self._programs: dict[str, AutomakeProgram] = {}
+        self._program_ids: dict[str, str] = {}
+        """The program that has given each result. One that speaks TAP gives several."""
+        self._rules_record: Test | None = None
+        """The record of building the tests and of the project's own rules, if it needs one."""
+
+    def list_tests(self) -> list[str]:
+        makefiles = {}
+        for file in trees.walk(self._top):
+            text = read_text(file) if file.name == "Makefile" else ""
+            if "\ncheck-TESTS:" in text:
+                makefiles[file.parent] = text
+        is_serial = any("\nTEST_LOGS =" not in text for text in makefiles.values())
+        result, entered = self._make_check_without_tests(is_serial)
+        by_real_path = {folder.resolve(): folder for folder in makefiles}
+        for real_path in entered:
+            if real_path in by_real_path:
+                folder = by_real_path[real_path]
+                self._list_programs(folder, may_speak_tap="tap-driver" in makefiles[folder])
+        self._rules_record = self._record_rules(result)
+        if not self._programs and not self._rules_record:
+            self.fail_for_no_tests("See which libraries or options its configure step asks for")
+        return list(self._programs)
+
+    def run_tests(self, test_ids: list[str]) -> Results:
+        selection = self.run.selection
+        results = {}
+        if self._rules_record and selection.wants(self._rules_record.id):
+            results[self._rules_record.id] = self._rules_record
+            self.run.report([self._rules_record])
+
+        chosen = set(test_ids)
+        program_ids = []
+        for program_id, program in self._programs.items():
+            may_have_wanted_part = program.may_speak_tap and selection.may_want_part_of(program_id)
+            if program_id in chosen or (may_have_wanted_part and not selection.skips(program_id)):
+                program_ids.append(program_id)
+        return results | self._run_side_by_side(self._run_and_report, program_ids)
+
+    def can_run_again(self, test_id: str) -> bool:
+        return test_id in self._program_ids
+
+    def run_again(self, test_ids: list[str]) -> Results:
+        program_ids = dict.fromkeys(self._program_ids[test_id] for test_id in test_ids)
+        retried = set(test_ids)
+        results = self._run_side_by_side(self._run_program, list(program_ids))
+        return {
+            test_id: test
+            for test_id, test in results.items()
+            if test_id in retried or self._is_shown(test)
+        }
+
+    def run_for_stack(self, test: Test, env: dict[str, str]) -> str:
+        return self._run_program(test.id, env)[test.id].output
+
+    def _make_check_without_tests(self, is_serial: bool) -> tuple[ProcessResult, list[Path]]:
+        """Build the tests and run the project's own rules. Also return the folders entered."""
+        run = self.run
+        write_atomic(run.folder / "entering.mk", _NOTE_FOLDER)
+        entered_file = run.folder / "entered"
+        write_atomic(entered_file, "")
+        env = {"LANGUAGE": "C", "MAKEFILES": "entering.mk", "MANYCELL_ENTERED": str(entered_file)}
+        options = ["-kw", f"-j{run.resources.cores}", f"-I{run.folder}"]
+        no_tests = "TESTS=" if is_serial else "TEST_LOGS="
+        result = replace(self.testbed.launcher, limit=_LONGEST_BUILD_OUTPUT).run(
+            [*self.testbed.prefix, "make", *run.suite.args, *options, "check", no_tests],
+            env=self.env | env,
             cwd=self._top,
-            timeout=run.timeout + run.patience,
+            timeout=run.timeout + run.collect_timeout,
         )
-        known = {folder.resolve(): folder for folder in harnessed}
-        lines = os.fsdecode(noted.read_bytes()).splitlines()
-        entered = dict.fromkeys(known.get(Path(line)) for line in lines)
-        for folder in filter(None, entered):
-            self._programs |= dict(self._list(folder, harnessed[folder]))
-        whole = endings.of_program(run, run.name, done)
-        has_own_rules = any(map(_OWN_RULE.search, _descriptions(self._top)))
-        if whole.outcome == "failed":
-            return [endings.of_building(run, whole, done)]
-        return [whole] if has_own_rules or whole.outcome in BAD else []
+        entered = dict.fromkeys(os.fsdecode(entered_file.read_bytes()).splitlines())
+        return result, list(map(Path, entered))
 
-    def _list(self, folder: Path, makefile: str) -> Iterator[tuple[str, _Program]]:
-        write_atomic(question := self._run.folder / "list.mk", _QUESTION)
-        answer = self._make(
-            folder, "-s", "-f", "Makefile", "-f", str(question), "manycell-list"
-        ).output
-        names, logs = (
-            "".join(re.findall(f"(?m)^{key} (.*)", answer)).split() for key in ("TESTS", "LOGS")
-        )
-        ending = self._run.runtime.platform.system.exe_suffix
+    def _record_rules(self, result: ProcessResult) -> Test | None:
+        postmortem = self.testbed.postmortem
+        record = postmortem.record_program(self.run.name, self.run.name, result)
+        if record.outcome == "failed":
+            return postmortem.add_build_error(record, result)
+        has_own_rules = any(map(_HAS_OWN_RULE.search, _read_descriptions(self._top)))
+        return record if has_own_rules or record.outcome in BAD else None
+
+    def _list_programs(self, folder: Path, *, may_speak_tap: bool) -> None:
+        """Ask one Makefile for its tests, and for the log that each has."""
+        rule_file = self.run.folder / "list.mk"
+        write_atomic(rule_file, _LISTING_RULE)
+        question = ["-s", "-f", "Makefile", "-f", str(rule_file), "manycell-list"]
+        answer = self._run_make(folder, question, self.env).output
+        names = "".join(re.findall("(?m)^TESTS (.*)", answer)).split()
+        logs = "".join(re.findall("(?m)^LOGS (.*)", answer)).split()
+        exe_suffix = self.testbed.runtime.platform.system.exe_suffix
         for number, name in enumerate(names):
             log = logs[number] if len(logs) == len(names) else None
-            own = os.path.relpath(folder / name, self._top).removesuffix(ending)
-            yield own, _Program(folder, name, log, "tap-driver" in makefile)
+            program_id = os.path.relpath(folder / name, self._top).removesuffix(exe_suffix)
+            self._programs[program_id] = AutomakeProgram(folder, name, log, may_speak_tap)
 
-    def _with_retries(self, name: str) -> list[Test]:
-        run = self._run
-        tests = {name: Test(run.name, name, "skipped", 0, SKIPPED)}
-        if not run.selection.skips(name):
-            tests = with_retries(
-                self._execute(name), run.suite.retries, lambda bad: self._execute(name)
-            )
-        has_bad_part = any(test.outcome in BAD for test in tests.values())
-        if has_bad_part and (whole := tests[name]).outcome == "passed":
-            is_expected = run.selection.expects_failure(whole)
-            tests[name] = replace(whole, outcome="xfailed") if is_expected else whole
-        own = [
-            test
-            for test in tests.values()
-            if run.selection.wants(test.id) or (test.id == name and test.outcome in BAD)
-        ]
-        run.report(own, [])
-        return own
+    def _run_side_by_side(self, run_one: Callable[[str], Results], ids: list[str]) -> Results:
+        results: Results = {}
+        with ThreadPoolExecutor(self.run.workers) as pool:
+            for program_results in pool.map(run_one, ids):
+                results |= program_results
+        return results
 
-    def _run_alone(self, test: Test, env: dict[str, str]) -> str:
-        return self._execute(test.id, env)[test.id].output
+    def _run_and_report(self, program_id: str) -> Results:
+        results = self._run_program(program_id)
+        whole = results[program_id]
+        # Otherwise `expect_fail` would object to the pass of a program whose parts have failed.
+        has_failed_as_expected = list_failed(results) and self.run.selection.expects_failure(whole)
+        if whole.outcome == "passed" and has_failed_as_expected:
+            results[program_id] = replace(whole, outcome="xfailed")
+        shown = {test_id: test for test_id, test in results.items() if self._is_shown(test)}
+        self.run.report(list(shown.values()))
+        return shown
 
-    def _execute(self, name: str, env: Mapping[str, str] | None = None) -> dict[str, Test]:
-        run = self._run
-        program = self._programs[name]
-        log = program.folder / (program.log or "manycell-none.log")
-        for file in (log, results := log.with_suffix(".trs")):
-            file.unlink(missing_ok=True)
-        words = [program.log] if program.log else ["check-TESTS", f"TESTS={program.name}"]
-        run.begin(name)
-        done = self._make(program.folder, *words, env=env)
-        text = read_text(log) if log.exists() else done.output
-        lines = program.results(done)
-        noted = (
-            re.findall(r"(?m)^\s*:test-result:\s*(\w+)", read_text(results))
-            if results.exists()
-            else []
-        )
-        whole = Test(
-            run.name,
-            name,
-            "error",
-            done.seconds,
-            "it gave no result",
-            output=shorten(text, 1 << 15),
-        )
-        if done.limit:
-            return {name: replace(whole, outcome="timeout", message=done.limit)}
-        if not (said := noted or [line[0] for line in lines]):
-            return {name: whole if done.ok else endings.of_building(run, whole, done)}
-        parts = self._parts(whole, [line for line in lines if re.match(r" \d", line[2])])
-        # Of a TAP file: what concerns it as a whole, such as a missing plan.
-        rest = Counter(said) - Counter(line[0] for line in lines if re.match(r" \d", line[2]))
-        why = "; ".join(line[2][3:] for line in lines if line[2].startswith(" - "))
-        return {name: self._judged(whole, rest, why)} | parts
+    def _is_shown(self, test: Test) -> bool:
+        """Return whether a result is wanted. A program's failure is, if any of its parts may be."""
+        is_failed_program = test.id in self._programs and test.outcome in BAD
+        return is_failed_program or self.run.selection.wants(test.id)
 
-    def _parts(self, whole: Test, lines: Iterable[tuple[str, str, str]]) -> dict[str, Test]:
-        parts = {}
-        for result, _, text in lines:
-            title, _, note = text.strip().partition(" # ")
-            number, _, description = title.partition(" ")
-            name = f"{whole.id}::{description.removeprefix('- ') or number}"
-            name += f" ({number})" * (name in parts)
-            output = whole.output if (outcome := _OUTCOMES[result]) in BAD else ""
-            message = "" if outcome == "passed" else note or result
-            parts[name] = Test(whole.suite, name, outcome, 0, message, output=output)
-        return parts
+    def _run_program(self, program_id: str, env: Mapping[str, str] | None = None) -> Results:
+        program = self._programs[program_id]
+        program.delete_results()
+        self.announce_test(program_id)
+        result = self._run_make(program.folder, program.make_arguments, env or self.env)
+        no_result = Test(self.run.name, program_id, "error", result.seconds, "it gave no result")
+        results = read_program_results(program, no_result, result, self.testbed.postmortem)
+        self._program_ids |= dict.fromkeys(results, program_id)
+        return results
 
-    def _judged(self, test: Test, results: Iterable[str], why: str) -> Test:
-        run = self._run
-        order = list(_OUTCOMES)
-        # A driver may have words of its own, and none of those is a pass.
-        worst = max(
-            results, key=lambda word: order.index(word) if word in order else 9, default="PASS"
-        )
-        ending = re.search(r"\n?\w+ \S+ \(exit status: (\d+)\)\n?\Z", test.output)
-        output = test.output[: ending.start()] if ending else test.output
-        test = replace(test, outcome=_OUTCOMES.get(worst, "error"), message="", output=output)
-        if worst == "XPASS":
-            return replace(test, message="it passed, although XFAIL_TESTS names it")
-        if test.outcome not in BAD:
-            last = endings.last_line(output) if test.outcome != "passed" else ""
-            return replace(
-                test, message=last, output=endings.kept_output(run, test.outcome, output)
-            )
-        code = int(found[1]) if (found := ending or re.search(r"with status (\d+)", why)) else 1
-        signal = exits.crash_name(128 - code) if 128 < code < 160 else None
-        if crash := signal or run.runtime.crash_in(output, code):
-            return endings.crashed(run, test, crash)
-        worded = endings.with_complaint(run, test, f"exit code {code}", output)
-        return endings.by_last_words(run, replace(test, message=why) if why else worded)
+    def _run_make(self, folder: Path, words: list[str], env: Mapping[str, str]) -> ProcessResult:
+        command = [*self.testbed.prefix, "make", *self.run.suite.args, *words]
+        return self.testbed.launcher.run(command, env=env, cwd=folder, timeout=self.run.timeout)

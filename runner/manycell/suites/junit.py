@@ -1,107 +1,145 @@
-"""Reading a JUnit file that another program wrote."""
+"""Reading a JUnit file that another program has written."""
 
 from collections import Counter
-from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from lxml import etree
 from msgspec import Struct
 from msgspec.structs import replace
 
+from manycell.diagnosis.postmortem import FAILED_OUTPUT_LIMIT
 from manycell.model.results import BAD, Outcome, Test
 from manycell.system.process.output import printable, shorten
 
-_CHILDREN: dict[str, Outcome] = {
+if TYPE_CHECKING:
+    from lxml.etree import _Element as Element
+
+# The first of these elements that a test has gives its outcome.
+_OUTCOME_BY_CHILD: dict[str, Outcome] = {
     "failure": "failed",
     "error": "error",
     "skipped": "skipped",
     "flakyFailure": "flaky",
     "flakyError": "flaky",
 }
-# By the start of a `status` or a `result`.
-_STATUSES: dict[tuple[str, ...], Outcome] = {
+# By the start of the attribute `status` or `result`.
+_OUTCOME_BY_STATUS: dict[tuple[str, ...], Outcome] = {
     ("fail",): "failed",
     ("err", "crash", "abort", "time"): "error",
     ("notrun", "disabled", "skip", "suppressed", "ignored", "pending", "untested"): "skipped",
 }
-_OUTPUTS = ("system-out", "system-err")
-_TAGS = ("{*}testcase", "{*}testsuite", "{*}testsuites")
+_OUTPUT_TAGS = ("system-out", "system-err")
+_TEST_AND_GROUP_TAGS = ("{*}testcase", "{*}testsuite", "{*}testsuites")
+_LARGEST_NUMBER = 1e9
 
 
 class JunitFile(Struct, frozen=True):
+    """What could be read of a JUnit file."""
+
     tests: list[Test]
     damage: str = ""
     """Why the rest of the file cannot be read. The tests before that place are kept."""
 
 
 def read_junit(file: Path, suite: str, *, with_class: bool = True) -> JunitFile:
-    tests = list[Test]()
-    starts = list[int]()
-    damage = ""
+    """Return a file's tests as records of a suite. `with_class` starts ids with the class name."""
+    from lxml import etree
+
     parser = etree.XMLPullParser(
-        ("start", "end"), tag=_TAGS, resolve_entities=False, huge_tree=True
+        ("start", "end"), tag=_TEST_AND_GROUP_TAGS, resolve_entities=False, huge_tree=True
     )
+    damage = ""
     try:
         parser.feed(file.read_bytes())
         parser.close()
     except (OSError, etree.XMLSyntaxError) as error:
         damage = f"cannot read all of the JUnit file {file.name}: {printable(str(error))}"
+
+    tests: list[Test] = []
+    counts_at_start = []
     for event, element in parser.read_events():
         if event == "start":
-            starts.append(len(tests))
+            counts_at_start.append(len(tests))
             continue
-        inside = tests[starts.pop() :]
-        is_case = str(element.tag).endswith("testcase")
-        test = _record(element, suite, with_class and is_case)
-        tests += [test] if is_case else _of_the_group(element, test, inside)
-    uses: Counter[str] = Counter()
-    for number, test in enumerate(tests):
+        members = tests[counts_at_start.pop() :]
+        if str(element.tag).endswith("testcase"):
+            tests.append(_record_element(element, suite, with_class))
+            continue
+        group_failure = _record_group_failure(element, suite, members)
+        if group_failure:
+            tests.append(group_failure)
+    return JunitFile(_number_namesakes(tests), damage)
+
+
+def _number_namesakes(tests: list[Test]) -> list[Test]:
+    uses = Counter[str]()
+    numbered = []
+    for test in tests:
         uses[test.id] += 1
-        if uses[test.id] > 1:
-            tests[number] = replace(test, id=f"{test.id} ({uses[test.id]})")
-    return JunitFile(tests, damage)
+        count = uses[test.id]
+        numbered.append(test if count == 1 else replace(test, id=f"{test.id} ({count})"))
+    return numbered
 
 
-def _record(element: etree._Element, suite: str, with_class: bool) -> Test:
-    parts = [element.get("classname") if with_class else "", element.get("name") or "unnamed"]
-    outcome, message = _by_status(element.get("status", ""), element.get("result", ""))
+def _record_element(element: "Element", suite: str, with_class: bool) -> Test:
+    outcome, message = _read_status(element)
     details = ""
+    # In reverse, so that the first child of each name is the one that stays.
     children = {str(child.tag).rpartition("}")[2]: child for child in reversed(element)}
-    for tag, meaning in _CHILDREN.items():
+    for tag, meaning in _OUTCOME_BY_CHILD.items():
         if tag in children and (meaning in BAD or outcome not in BAD):
             outcome = meaning
             details = children[tag].text or ""
             message = children[tag].get("message") or details.strip().partition("\n")[0]
             break
-    output = "".join(children[tag].text or "" for tag in _OUTPUTS if tag in children)
-    texts = [text and shorten(printable(text), 1 << 15) for text in (message, details, output)]
-    name = printable("::".join(filter(None, parts)))
+    output = "".join(children[tag].text or "" for tag in _OUTPUT_TAGS if tag in children)
+
+    test_id = element.get("name") or "unnamed"
+    class_name = element.get("classname")
+    if with_class and class_name:
+        test_id = f"{class_name}::{test_id}"
     return Test(
-        suite, name, outcome, _number(element.get("time", "")), texts[0], texts[1], texts[2]
+        suite,
+        printable(test_id),
+        outcome,
+        seconds=_read_number(element, "time"),
+        message=_tidy_text(message),
+        details=_tidy_text(details),
+        output=_tidy_text(output),
     )
 
 
-@lru_cache
-def _by_status(*words: str) -> tuple[Outcome, str]:
-    said = [word.lower() for word in words]
-    fitting = (word for word in _STATUSES if any(text.startswith(word) for text in said))
-    outcome: Outcome = next(map(_STATUSES.__getitem__, fitting), "passed")
-    return outcome, f"its status is {' '.join(said).strip()}" if outcome in BAD else ""
+def _read_status(element: "Element") -> tuple[Outcome, str]:
+    """Return the outcome that an element's attributes give, with a message if that is a failure."""
+    status = element.get("status", "").lower()
+    result = element.get("result", "").lower()
+    for starts, outcome in _OUTCOME_BY_STATUS.items():
+        if status.startswith(starts) or result.startswith(starts):
+            words = f"{status} {result}".strip()
+            return outcome, f"its status is {words}" if outcome in BAD else ""
+    return "passed", ""
 
 
-def _of_the_group(element: etree._Element, own: Test, inside: list[Test]) -> list[Test]:
-    """A group of tests has a record if it failed in a way that none of them shows."""
-    counted = sum(_number(element.get(name, "")) for name in ("failures", "errors"))
-    if any(element.find(f"{{*}}{tag}") is not None for tag in ("failure", "error")):
-        return [own]
-    if (counted or own.outcome in BAD) and not any(test.outcome in BAD for test in inside):
+def _record_group_failure(element: "Element", suite: str, members: list[Test]) -> Test | None:
+    """Return a record for a group that has failed in a way that none of its tests shows."""
+    record = _record_element(element, suite, with_class=False)
+    if element.find("{*}failure") is not None or element.find("{*}error") is not None:
+        return record
+    counted = _read_number(element, "failures") + _read_number(element, "errors")
+    claims_failure = counted > 0 or record.outcome in BAD
+    if claims_failure and not any(test.outcome in BAD for test in members):
         message = "the JUnit file counts a failure here that none of its tests shows"
-        return [replace(own, outcome="error", message=message)]
-    return []
+        return replace(record, outcome="error", message=message)
+    return None
 
 
-def _number(text: str) -> float:
+def _tidy_text(text: str) -> str:
+    return shorten(printable(text), FAILED_OUTPUT_LIMIT)
+
+
+def _read_number(element: "Element", attribute: str) -> float:
     try:
-        return min(max(0.0, float(text or 0)), 1e9)
+        number = float(element.get(attribute) or 0)
     except ValueError:
         return 0
+    return min(max(0.0, number), _LARGEST_NUMBER)

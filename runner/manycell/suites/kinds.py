@@ -1,19 +1,24 @@
-"""The kinds of suite."""
+"""The table of the kinds of suite."""
 
-from contextlib import nullcontext
-from importlib import import_module
+from collections.abc import Callable
 
 from msgspec import Struct
 
 from manycell.config.settings import Settings, Suite
-from manycell.model.results import Conclusion
-from manycell.suites.base import PYTHONS, SuiteContext
-from manycell.system.files import empty_folder
+from manycell.suites.command import CommandHarness
+from manycell.suites.context import SuiteContext
+from manycell.suites.ctest import CtestHarness
+from manycell.suites.harness import Harness
+from manycell.suites.make import choose_make_harness
+from manycell.suites.meson import MesonHarness
+from manycell.suites.pytest import PytestHarness
+from manycell.suites.testbed import PYTHON_COMMANDS
 
 
 class SuiteKind(Struct, frozen=True):
-    module: str
-    """It has a function `run_suite`, and is imported only when such a suite runs."""
+    """What the rest of manycell must know about one kind of suite."""
+
+    make_harness: Callable[[SuiteContext], Harness]
     is_pytest: bool = False
     """Whether it takes pytest's arguments and test ids."""
     timed: bool = False
@@ -23,28 +28,22 @@ class SuiteKind(Struct, frozen=True):
 
 
 KINDS = {
-    "pytest": SuiteKind("pytest", is_pytest=True),
-    "benchmark": SuiteKind("pytest", is_pytest=True, timed=True),
-    "ctest": SuiteKind("ctest", takes_wheels=False),
-    "meson": SuiteKind("meson", takes_wheels=False),
-    "make": SuiteKind("make", takes_wheels=False),
-    "command": SuiteKind("command"),
+    "pytest": SuiteKind(PytestHarness, is_pytest=True),
+    "benchmark": SuiteKind(PytestHarness, is_pytest=True, timed=True),
+    "ctest": SuiteKind(CtestHarness, takes_wheels=False),
+    "meson": SuiteKind(MesonHarness, takes_wheels=False),
+    "make": SuiteKind(choose_make_harness, takes_wheels=False),
+    "command": SuiteKind(CommandHarness),
 }
 
 
 def needs_python(suite: Suite) -> bool:
-    return KINDS[suite.kind].is_pytest or suite.command[:1] in PYTHONS
+    """Return whether a suite runs in the cell's Python."""
+    if KINDS[suite.kind].is_pytest:
+        return True
+    return bool(suite.command) and suite.command[0] in PYTHON_COMMANDS
 
 
 def has_native_tests(settings: Settings) -> bool:
+    """Return whether any enabled suite runs without the cell's Python."""
     return any(suite.enabled and not needs_python(suite) for suite in settings.suites.values())
-
-
-def run_suite(run: SuiteContext) -> Conclusion:
-    module = import_module(f"manycell.suites.{KINDS[run.suite.kind].module}")
-    run.start_afresh()
-    empty_folder(run.folder)
-    watching = run.watch.watching(run.name) if run.watch else nullcontext()
-    with run.runtime.awake(run.launcher, run.env), watching:
-        conclusion: Conclusion = module.run_suite(run)
-    return conclusion

@@ -7,9 +7,11 @@ from msgspec.structs import replace
 
 from manycell.builders.ninja.queries import NinjaQueries
 from manycell.builders.tools import NINJA
-from manycell.model.results import Benchmark, Conclusion, Test
-from manycell.suites import automake, command
-from manycell.suites.base import SuiteContext
+from manycell.model.results import Conclusion
+from manycell.suites import automake
+from manycell.suites.command import CommandHarness, choose_folder_and_env
+from manycell.suites.context import SuiteContext
+from manycell.suites.harness import Harness, Results
 from manycell.system.errors import StageError
 from manycell.system.process import Launcher
 
@@ -24,65 +26,85 @@ TARGETS = (
     "selftest",
     "tst",
 )
+"""The names under which projects run their tests, the likeliest first."""
+# The whole output of a make, or of a ctest behind it, that has run nothing.
 _IDLE = re.compile(
     r"make: (Nothing to be done for .*|.* is up to date)\.|(?s:.*)No tests were found!!!(?s:.*)"
 )
+_LONGEST_DATABASE = 1 << 26
 
 
-def run_suite(run: SuiteContext) -> Conclusion:
-    if run.make_variables is None and (run.folders.tree / "CMakeCache.txt").exists():
-        return _as_one_test(run, _for_cmake(run))
-    if run.make_variables is None and any(run.folders.lib.iterdir()):
-        raise StageError(f"'{run.name}' is a make suite, and the build is not make's")
-    run = replace(run, suite=replace(run.suite, command=("make",)))
-    folder, env = command.place(run)
-    has_target = _names_target(run)
-    if not has_target and automake.has_tests(folder):
-        return automake.Automake(run, folder, run.for_scripts(env) | run.native_malloc).run()
-    return _as_one_test(run, ["make"] if has_target else ["make", _target(run, folder, env)])
+class TargetHarness(CommandHarness):
+    """One target of make or Ninja, as one test."""
+
+    def __init__(self, run: SuiteContext, command: list[str]) -> None:
+        super().__init__(replace(run, suite=replace(run.suite, command=tuple(command))))
+
+    def conclude(self, results: Results) -> Conclusion:
+        for test in results.values():
+            output = test.output.strip()
+            if _IDLE.fullmatch(output):
+                command = " ".join(self.run.suite.command)
+                return Conclusion("failed", f"`{command}` ran nothing: {output}")
+        return super().conclude(results)
 
 
-def _as_one_test(run: SuiteContext, words: list[str]) -> Conclusion:
-    outputs = list[str]()
-
-    def report(tests: list[Test], benchmarks: list[Benchmark]) -> None:
-        outputs.extend(test.output.strip() for test in tests)
-        run.report(tests, benchmarks)
-
-    whole = replace(run, suite=replace(run.suite, command=tuple(words)), report=report)
-    ended = command.run_suite(whole)
-    if any(map(_IDLE.fullmatch, outputs)):
-        return Conclusion("failed", f"`{' '.join(words)}` ran nothing: {outputs[0]}")
-    return ended
-
-
-def _names_target(run: SuiteContext) -> bool:
-    return any(re.fullmatch(r"[A-Za-z][^=]*", word) for word in run.suite.args[:1])
+def choose_make_harness(run: SuiteContext) -> Harness:
+    """Return the harness that fits the project's build."""
+    folders = run.testbed.folders
+    if run.build_output.make_variables is None:
+        if (folders.tree / "CMakeCache.txt").exists():
+            return TargetHarness(run, _find_cmake_command(run))
+        if any(folders.lib.iterdir()):
+            raise StageError(f"'{run.name}' is a make suite, and the build is not make's")
+    if _get_named_target(run):
+        return TargetHarness(run, ["make"])
+    folder, env = choose_folder_and_env(run, "make")
+    if automake.has_tests(folder):
+        return automake.AutomakeHarness(run, folder, env)
+    return TargetHarness(run, ["make", _find_target(run, folder, env)])
 
 
-def _for_cmake(run: SuiteContext) -> list[str]:
-    """Only a custom target with a command counts: any other would pass by merely building."""
-    ninja = NINJA.get(run.provisioner)
-    tree = run.folders.tree
-    own = NinjaQueries(ninja, tree).custom_targets()
-    is_named = _names_target(run)
-    for name in run.suite.args[:1] if is_named else TARGETS:
-        if name in own:
-            return [str(ninja), "-C", str(tree), *[name] * (not is_named)]
+def _get_named_target(run: SuiteContext) -> str | None:
+    """Return the first word of the suite's `args`, unless that is an option or a variable."""
+    if run.suite.args and re.fullmatch(r"[A-Za-z][^=]*", run.suite.args[0]):
+        return run.suite.args[0]
+    return None
+
+
+def _find_cmake_command(run: SuiteContext) -> list[str]:
+    """Return the call of Ninja for a custom target. Any other would pass by merely building."""
+    ninja = NINJA.get(run.testbed.provisioner)
+    tree = run.testbed.folders.tree
+    command = [str(ninja), "-C", str(tree)]
+    custom_targets = NinjaQueries(ninja, tree).custom_targets()
+    named = _get_named_target(run)
+    usual = [target for target in TARGETS if target in custom_targets]
+    if named and named in custom_targets:
+        return command
+    if not named and usual:
+        return [*command, usual[0]]
     raise StageError(
         f"the suite '{run.name}' has no test: CMake has no such custom target with a command. "
         "Name one in `args`, or use `kind: ctest`"
     )
 
 
-def _target(run: SuiteContext, folder: Path, env: dict[str, str]) -> str:
-    """Automake gives every project a `check`, also one that has only a `test` of its own."""
-    question = ["make", "-pqr", *run.suite.args, "--", ".DEFAULT"]
-    asker = Launcher(run.launcher.stop, limit=1 << 26, view=run.runtime.view)
-    rules = asker.run(question, env=env | {"LC_ALL": "C"}, cwd=folder, timeout=run.patience).output
-    for name in TARGETS[1:] if (folder / "Makefile.am").exists() else TARGETS:
-        if re.search(rf"(?m)(?<!^# Not a target:\n)^{name}:", rules):
-            return name
+def _find_target(run: SuiteContext, folder: Path, env: dict[str, str]) -> str:
+    """Return the first of the usual targets that the Makefile has."""
+    testbed = run.testbed
+    print_database = ["make", "-pqr", *run.suite.args, "--", ".DEFAULT"]
+    unlogged = Launcher(testbed.launcher.stop, limit=_LONGEST_DATABASE, view=testbed.runtime.view)
+    database = unlogged.run(
+        print_database, env=env | {"LC_ALL": "C"}, cwd=folder, timeout=run.collect_timeout
+    ).output
+    targets = list(TARGETS)
+    # Automake gives every project a `check`, also one that has only a `test` of its own.
+    if (folder / "Makefile.am").exists():
+        targets.remove("check")
+    for target in targets:
+        if re.search(rf"(?m)(?<!^# Not a target:\n)^{target}:", database):
+            return target
     raise StageError(
         f"the suite '{run.name}' has no test: the Makefile has none under `check` or `test`. "
         "Name the target in `args`"

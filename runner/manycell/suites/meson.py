@@ -4,22 +4,23 @@ import glob
 import json
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
-from typing import Any
+from collections.abc import Collection, Mapping
+from pathlib import Path
 
+import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
+from manycell.diagnosis.postmortem import get_last_line, mark_not_started
 from manycell.model.results import BAD, Conclusion, Outcome, Test
-from manycell.suites import endings, native_stacks
-from manycell.suites.base import SuiteContext, failed, with_retries
-from manycell.suites.selection import SKIPPED
+from manycell.suites.context import SuiteContext
+from manycell.suites.harness import Harness, Results, list_failed
 from manycell.system.errors import StageError
 from manycell.system.process import Launcher, Process, environment, exits
 from manycell.system.process.output import printable
-from manycell.system.words import plural
 
-USUAL_SECONDS = 30
+_MESONS_TIMEOUT = 30
+"""The seconds that Meson gives a test that has no `timeout`."""
 _OUTCOMES: dict[str, Outcome] = {
     "OK": "passed",
     "SKIP": "skipped",
@@ -29,164 +30,197 @@ _OUTCOMES: dict[str, Outcome] = {
     "UNEXPECTEDPASS": "failed",
     "TIMEOUT": "timeout",
 }
+_LOG_BASE = "manycell"
+_LONGEST_LISTING = 1 << 30
 
 
-class MesonTests:
-    def __init__(self, run: SuiteContext) -> None:
-        if not run.for_meson:
-            raise StageError(f"'{run.name}' is a meson suite, and the build is not Meson's")
-        self._run = run
-        self._env = run.for_scripts(run.env) | run.native_malloc
-        environment.prepend(self._env, "PATH", [run.for_meson.ninja.parent])
-        self._command = [*run.for_meson.command, "test", "--no-rebuild", *run.suite.args]
-        self._names: dict[str, str] = {}
-        """By id: what Meson selects the test by."""
-        self._ids: dict[str, list[str]] = {}
-        """By the title that Meson shows, which has the project and the suites in it."""
-        self._trouble: Conclusion | None = None
+class _LogEntry(Struct, frozen=True):
+    """One line of Meson's JSON log."""
 
-    def run(self) -> Conclusion:
-        run = self._run
-        selection = self._run.selection
-        self._list()
-        if not self._names:
-            advice = "Call test() in meson.build, or turn on the option for the tests"
-            return Conclusion("failed", f"the suite '{run.name}' has no test. {advice}")
-        wanted = list(filter(selection.wants, self._names))
-        run.report([Test(run.name, name, "not_run", 0, "") for name in wanted], [])
-        tests = {
-            name: Test(run.name, name, "skipped", 0, SKIPPED)
-            for name in filter(selection.skips, wanted)
-        }
-        if names := [name for name in wanted if name not in tests]:
-            first = self._execute(names, self._env, live=True)
-            tests |= with_retries(
-                first, run.suite.retries, lambda bad: self._execute(bad, self._env)
-            )
-        run.report(list(tests.values()), [])
-        trouble = self._trouble
-        native_stacks.name_crashes(
-            run,
-            tests,
-            self._env,
-            lambda test, env: self._execute([test.id], env).get(test.id, test).output,
-        )
-        if undone := len(set(wanted) - tests.keys()):
-            return trouble or Conclusion(
-                "failed", f"{plural(undone, 'test')} of '{run.name}' did not run"
-            )
-        return trouble or run.all_skipped(tests.values()) or Conclusion()
+    name: str
+    """The test's title, which has the project and the suites in it."""
+    result: str
+    duration: float
+    returncode: int | None = None
+    stdout: str | None = None
+    stderr: str | None = None
 
-    def _list(self) -> None:
-        run = self._run
-        command = [*self._command, "--list"]
-        known = json.loads((run.folders.tree / "meson-info/intro-tests.json").read_bytes())
-        names = sorted({test["name"] for test in known}, key=len, reverse=True)
-        listing = (
-            Launcher(run.launcher.stop, limit=1 << 30).check(
-                "listing Meson's tests", command, env=self._env, cwd=run.folders.tree
-            )
-            if known
-            else ""
-        )
-        found = [
-            (title, name) for title in listing.splitlines() if (name := _name_in(title, names))
-        ]
-        uses = Counter(name for _, name in found)
-        for title, name in found:
-            own = printable(name if uses[name] == 1 else title)
-            ids = self._ids.setdefault(title, [])
-            ids.append(f"{own} ({len(ids) + 1})" if ids else own)
-            self._names[ids[-1]] = name
 
-    def _execute(
-        self, ids: Collection[str], env: Mapping[str, str], *, live: bool = False
-    ) -> dict[str, Test]:
-        if not self._run.watch:
-            return self._together(ids, env, live)
-        tests: dict[str, Test] = {}
-        for name in ids:
-            self._run.begin(name)
-            tests |= self._together([name], env, live)
-        return tests
+class _GrowingLog:
+    """Meson's JSON log of one run, read while Meson writes it."""
 
-    def _together(
-        self, ids: Collection[str], env: Mapping[str, str], live: bool
-    ) -> dict[str, Test]:
-        run = self._run
-        tests = dict[str, Test]()
-        logs = run.folders.tree / "meson-logs"
-        # Meson adds the name of a setup or of a wrapper to that of the file.
-        for earlier in logs.glob("manycell*.json"):
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._offset = 0
+        for earlier in self._find_files():
             earlier.unlink()
-        factor = run.suite.timeout / USUAL_SECONDS if run.suite.timeout else run.slowdown
-        options = [
-            "--logbase=manycell",
-            f"--num-processes={run.workers}",
-            f"--timeout-multiplier={factor:g}",
-        ]
-        if len(ids) < len(self._names):
-            # Meson takes what stands before a colon for the project.
-            options += ["--", *{f"*:{glob.escape(self._names[name])}": 0 for name in ids}]
-        seen = Counter[str]()
-        place = 0
 
-        def read(_: Process | None = None) -> None:
-            nonlocal place
-            for file in logs.glob("manycell*.json"):
-                with file.open("rb") as opened:
-                    opened.seek(place)
-                    lines = opened.read().split(b"\n")[:-1]
-                place += sum(len(line) + 1 for line in lines)
-                new = {test.id: test for test in self._records(lines, seen) if test.id in ids}
-                tests.update(new)
-                if live and new:
-                    run.report(list(new.values()), [])
+    def _find_files(self) -> list[Path]:
+        # Meson adds the name of a setup or of a wrapper to that of the file.
+        return list(self._folder.glob(f"{_LOG_BASE}*.json"))
 
-        command = [*run.prefix, *self._command, *options]
-        done = run.launcher.run(
-            command, env=env, cwd=run.folders.tree, timeout=math.inf, watch=read
+    def read_new_entries(self) -> list[_LogEntry]:
+        entries = []
+        for file in self._find_files():
+            with file.open("rb") as opened:
+                opened.seek(self._offset)
+                *whole_lines, _ = opened.read().split(b"\n")
+            for line in whole_lines:
+                self._offset += len(line) + 1
+                entries.append(msgspec.convert(json.loads(line), _LogEntry))
+        return entries
+
+
+class MesonHarness(Harness):
+    """Has `meson test` run the tests, and reads its JSON log."""
+
+    env: dict[str, str]
+
+    def __init__(self, run: SuiteContext) -> None:
+        super().__init__(run)
+        meson = run.build_output.for_meson
+        if not meson:
+            raise StageError(f"'{run.name}' is a meson suite, and the build is not Meson's")
+        testbed = self.testbed
+        self.env = testbed.adapt_for_scripts(testbed.env) | testbed.list_malloc_variables()
+        environment.prepend(self.env, "PATH", [meson.ninja.parent])
+        self._command = [*meson.command, "test", "--no-rebuild", *run.suite.args]
+        self._tree = testbed.folders.tree
+        self._names: dict[str, str] = {}
+        """The name by which Meson selects each test, by the test's id."""
+        self._ids: dict[str, list[str]] = {}
+        """The ids of the tests that Meson shows under each title."""
+
+    def list_tests(self) -> list[str]:
+        titles_and_names = self._list_titles_and_names()
+        uses = Counter(name for _, name in titles_and_names)
+        for title, name in titles_and_names:
+            test_id = printable(name if uses[name] == 1 else title)
+            namesakes = self._ids.setdefault(title, [])
+            if namesakes:
+                test_id += f" ({len(namesakes) + 1})"
+            namesakes.append(test_id)
+            self._names[test_id] = name
+        if not self._names:
+            self.fail_for_no_tests(
+                "Call test() in meson.build, or turn on the option for the tests"
+            )
+        return list(self._names)
+
+    def run_tests(self, test_ids: list[str]) -> Results:
+        results = self._run_meson(test_ids, self.env, reports=True)
+        # An instrument may have seen more since a test's own report.
+        self.run.report(list(results.values()))
+        return results
+
+    def run_again(self, test_ids: list[str]) -> Results:
+        return self._run_meson(test_ids, self.env, reports=False)
+
+    def run_for_stack(self, test: Test, env: dict[str, str]) -> str:
+        return self._run_meson([test.id], env, reports=False).get(test.id, test).output
+
+    def _list_titles_and_names(self) -> list[tuple[str, str]]:
+        """Return the tests that `meson test` would run with the suite's `args`."""
+        declared = json.loads((self._tree / "meson-info/intro-tests.json").read_bytes())
+        if not declared:
+            return []
+        longest_first = sorted({test["name"] for test in declared}, key=len, reverse=True)
+        unlogged = Launcher(self.testbed.launcher.stop, limit=_LONGEST_LISTING)
+        listing = unlogged.check(
+            "listing Meson's tests", [*self._command, "--list"], env=self.env, cwd=self._tree
         )
-        read()
-        if not done.ok and not failed(tests) and len(tests) == seen.total():
-            words = f"meson test failed ({done.how}): {endings.last_line(done.output)}"
-            self._trouble = Conclusion("failed", words, done.output)
-        return tests
+        titles_and_names = []
+        for title in listing.splitlines():
+            name = _find_name_in_title(title, longest_first)
+            if name:
+                titles_and_names.append((title, name))
+        return titles_and_names
 
-    def _records(self, lines: list[bytes], seen: Counter[str]) -> Iterator[Test]:
-        for entry in map(json.loads, lines):
-            with suppress(LookupError):
-                seen[title := entry["name"]] += 1
-                yield self._record(self._ids[title][seen[title] - 1], entry)
+    def _run_meson(self, test_ids: list[str], env: Mapping[str, str], *, reports: bool) -> Results:
+        if test_ids and not self.run.watches:
+            return self._run_together(set(test_ids), env, reports)
+        results: Results = {}
+        for test_id in test_ids:
+            self.announce_test(test_id)
+            results |= self._run_together([test_id], env, reports)
+        return results
 
-    def _record(self, name: str, entry: dict[str, Any]) -> Test:
-        run = self._run
-        result = entry["result"]
-        code = entry["returncode"]
-        outcome = _OUTCOMES.get(result, "error")
-        seconds = round(entry["duration"], 6)
-        output = printable((entry.get("stdout") or "") + (entry.get("stderr") or ""))
-        kept = endings.kept_output(run, outcome, output)
-        test = Test(run.name, name, outcome, seconds, "", output=kept)
-        if result == "UNEXPECTEDPASS":
+    def _run_together(
+        self, test_ids: Collection[str], env: Mapping[str, str], reports: bool
+    ) -> Results:
+        """Start Meson once. With `reports`, report each result as it comes."""
+        log = _GrowingLog(self._tree / "meson-logs")
+        seen_titles = Counter[str]()
+        results: Results = {}
+
+        def read_log(_: Process | None = None) -> None:
+            new = []
+            for entry in log.read_new_entries():
+                namesakes = self._ids.get(entry.name, [])
+                position = seen_titles[entry.name]
+                seen_titles[entry.name] += 1
+                if position < len(namesakes) and namesakes[position] in test_ids:
+                    new.append(self._record_entry(namesakes[position], entry))
+            results.update({test.id: test for test in new})
+            if reports:
+                self.run.report(new)
+
+        command = [*self.testbed.prefix, *self._command, *self._list_options(test_ids)]
+        result = self.testbed.launcher.run(
+            command, env=env, cwd=self._tree, timeout=math.inf, watch=read_log
+        )
+        read_log()
+        ran_only_these = len(results) == seen_titles.total()
+        if not result.ok and ran_only_these and not list_failed(results):
+            message = f"meson test failed ({result.how}): {get_last_line(result.output)}"
+            self.trouble = Conclusion("failed", message, result.output)
+        return results
+
+    def _list_options(self, test_ids: Collection[str]) -> list[str]:
+        run = self.run
+        multiplier: float = run.resources.slowdown
+        if run.suite.timeout:
+            multiplier = run.suite.timeout / _MESONS_TIMEOUT
+        options = [
+            f"--logbase={_LOG_BASE}",
+            f"--num-processes={run.workers}",
+            f"--timeout-multiplier={multiplier:g}",
+        ]
+        if len(test_ids) == len(self._names):
+            return options
+        names = [name for test_id, name in self._names.items() if test_id in test_ids]
+        # Meson takes what stands before a colon for the project.
+        return [*options, "--", *(f"*:{glob.escape(name)}" for name in dict.fromkeys(names))]
+
+    def _record_entry(self, test_id: str, entry: _LogEntry) -> Test:
+        postmortem = self.testbed.postmortem
+        outcome = _OUTCOMES.get(entry.result, "error")
+        seconds = round(entry.duration, 6)
+        output = printable((entry.stdout or "") + (entry.stderr or ""))
+        kept_output = postmortem.trim_output(outcome, output)
+        test = Test(self.run.name, test_id, outcome, seconds, "", output=kept_output)
+        if entry.result == "UNEXPECTEDPASS":
             return replace(test, message="it passed, although it has `should_fail`")
         if outcome == "timeout":
             return replace(test, message=f"no end within {seconds:.0f} s")
-        if outcome == "xfailed" and (not_started := endings.if_not_started(test)):
-            return not_started
+        if outcome == "xfailed":
+            return mark_not_started(test) or test
+        if outcome == "skipped":
+            return replace(test, message=get_last_line(output))
         if outcome not in BAD:
-            return replace(test, message=endings.last_line(output) * (outcome == "skipped"))
-        if crash := exits.crash_name(code) or run.runtime.crash_in(output, code):
-            return endings.crashed(run, test, crash)
-        test = endings.with_complaint(run, test, f"exit code {code}" if code else result, output)
-        return endings.by_last_words(run, test)
+            return test
+
+        code = entry.returncode or 0
+        crash = exits.crash_name(code) or self.testbed.runtime.crash_in(output, code)
+        if crash:
+            return postmortem.mark_crashed(test, crash)
+        how = f"exit code {code}" if code else entry.result
+        return postmortem.read_last_words(postmortem.add_complaint(test, how, output))
 
 
-def _name_in(title: str, names: list[str]) -> str | None:
-    """Each version of Meson has put the project and the suites in front of it in another way."""
-    fitting = (name for name in names if f":{title}".endswith((f":{name}", f" / {name}")))
-    return next(fitting, None)
-
-
-def run_suite(run: SuiteContext) -> Conclusion:
-    return MesonTests(run).run()
+def _find_name_in_title(title: str, names: list[str]) -> str | None:
+    """Return the name that ends a title. Each version of Meson puts other things in front."""
+    for name in names:
+        if title == name or title.endswith((f":{name}", f" / {name}")):
+            return name
+    return None

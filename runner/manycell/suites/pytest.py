@@ -4,230 +4,249 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from manycell.host import machine
-from manycell.model.results import GOOD, Conclusion, Test
-from manycell.runtimes.sanitized import REPORTS
-from manycell.suites import selection
-from manycell.suites.base import SuiteContext, after_retry, failed
-from manycell.suites.supervisor import memory, settings_files, setup, unused_plugins
-from manycell.suites.supervisor.attempt import Attempt
+from manycell.model.results import Conclusion, Test
+from manycell.plugin.protocol import Orders
+from manycell.suites.context import SuiteContext
+from manycell.suites.harness import Harness, Results, list_failed
+from manycell.suites.selection import SKIPPED
+from manycell.suites.supervisor import caches, settings_files
+from manycell.suites.supervisor.attempt import Attempt, write_orders
+from manycell.suites.supervisor.setup import PLUGIN_PACKAGE, WHEEL_PTH
+from manycell.suites.testbed import HIGH_MALLOC
 from manycell.system import trees
+from manycell.system.errors import StageError
+from manycell.system.files import empty_folder
 from manycell.system.process.output import printable
 from manycell.system.words import plural
 
-_FILTERS = ("-k", "-m", "--deselect", "--lf", "--last-failed", "--ignore")
+_FILTER_OPTIONS = ("-k", "-m", "--deselect", "--lf", "--last-failed", "--ignore")
 
 
-class Supervisor:
+class PytestHarness(Harness):
+    """Runs pytest under supervision. The plugin lists and selects the tests, inside pytest."""
+
     def __init__(self, run: SuiteContext) -> None:
-        assert run.venv
-        self._run = run
-        self._venv = run.venv
+        super().__init__(run)
+        assert run.testbed.venv
+        self._venv = run.testbed.venv
         self._is_benchmark = run.suite.kind == "benchmark"
-        self._helper = run.crash_helper()
-        self._broken: dict[str, str] = {}
+        self._is_serial = self._is_benchmark or bool(run.watches)
+        self._high_addresses = run.testbed.high_addresses and not self._is_benchmark
+        self._crash_helper = run.crash_tools.build_helper()
         self._attempts: list[Attempt] = []
-        self._serial = self._is_benchmark or bool(run.watch)
-        self._leaks = "at the end" if run.watch and run.watch.checks_python_for_leaks else ""
+        self._first_pass: list[Attempt] = []
+        """The attempts that it took to give each test its first result."""
+        self._first_results: Results = {}
+        self._undone: list[str] = []
+        self._rerunnable: set[str] = set()
+        self._broken: dict[str, str] = {}
+        """The collectors and shared fixtures that have ended a process, and how."""
 
-    def run(self) -> Conclusion:
-        if missing := [path for path in self._run.suite.path if not self._expand(path)]:
-            advice = f"Correct the `path` of '{self._run.name}'"
-            return Conclusion("failed", f"there is no {missing[0]}. {advice}")
-        memory.forget(self._run)
-        tests, undone = self._run_all(None, quiet=False)
-        firsts = list(self._attempts)
-        self._explain(undone, tests)
-        collected = {name for attempt in firsts for name in attempt.collected or ()}
-        # Alone, such a test would pass without the fixture that failed.
-        collected -= {name for attempt in firsts for name in attempt.in_teardown}
-        self._trace_leaks(firsts, collected)
-        for number in range(2, self._run.suite.retries + 2):
-            if not (bad := [name for name in failed(tests) if name in collected]):
-                break
-            self._broken = {name: how for name, how in self._broken.items() if name in tests}
-            again, _ = self._run_all(bad, quiet=True)
-            retried = [name for name in bad if name in again]
-            tests |= {name: after_retry(tests[name], again[name], number) for name in retried}
-            self._run.report([tests[name] for name in retried], [])
-        return self._judge(tests, undone, firsts)
+    def run_tests(self, test_ids: list[str]) -> Results:
+        run = self.run
+        for path in run.suite.path:
+            if not self._expand_path(path):
+                raise StageError(f"there is no {path}. Correct the `path` of '{run.name}'")
+        caches.forget_earlier_runs(run)
+        self._first_results, self._undone = self._run_to_the_end(None, reports=True)
+        self._first_pass = list(self._attempts)
+        self._report_undone()
 
-    def _trace_leaks(self, attempts: list[Attempt], collected: set[str]) -> None:
-        """A check after each test is slow, so only the tests of a process that leaked get one."""
-        run = self._run
-        watch = self._run.watch
-        for attempt in attempts if self._leaks else ():
-            assert watch and attempt.reported
-            own = {name: test for name, test in attempt.tests.items() if name in collected}
-            # One that fails may not get as far as freeing.
-            clean = {n: t for n, t in own.items() if watch.judged(t).outcome in (*GOOD, "skipped")}
-            leaks = attempt.reported.new_leaks
-            if (leaks == [] and not attempt.reported.has_unclear_leaks) or not clean:
-                continue
-            if suspects := self._check_each(list(clean), "a leak check after each"):
-                with watch.with_whole_stacks():
-                    self._check_each(suspects, "whole stacks for their leaks")
-            run.report(list(clean.values()), [])
-            if leaks and own == clean and all(watch.judged(test) is test for test in own.values()):
-                watch.blame(run.name, leaks)
+        for attempt in self._first_pass:
+            self._rerunnable.update(attempt.collected or ())
+        # Alone, such a test would pass without the fixture that has failed.
+        for attempt in self._first_pass:
+            self._rerunnable -= attempt.failed_in_teardown
+        for watch in run.watches:
+            run.report(watch.look_closer(self._rerunnable, self._run_for_watch))
+        return dict(self._first_results)
 
-    def _check_each(self, names: list[str], purpose: str) -> list[str]:
-        """Those that leaked from an unknown place."""
-        self._run.launcher.log.note(f"{plural(len(names), 'test')} once more, for {purpose}")
-        self._leaks = "each"
-        first = len(self._attempts)
-        self._run_all(names, quiet=True)
-        self._leaks = ""
-        heard = (attempt.reported for attempt in self._attempts[first:])
-        return [name for reported in heard if reported for name in reported.suspects]
+    def can_run_again(self, test_id: str) -> bool:
+        return test_id in self._rerunnable
 
-    def _explain(self, undone: list[str], tests: dict[str, Test]) -> None:
-        last = self._attempts[-1]
-        if last.conclusion:
-            why = last.conclusion.message
-        elif 0 < last.maxfail <= len(failed(tests)):
-            why = "pytest stopped at the failure that --maxfail or -x allows"
-        else:
-            why = "the session ended before it"
-        gone = "pytest did not collect it again; its id or its module changes between starts"
-        present = set(undone if last.collected is None else last.collected)
-        reasons = {printable(name): why if name in present else gone for name in undone}
-        records = [Test(self._run.name, name, "not_run", 0, reasons[name]) for name in reasons]
-        self._run.report(records, [])
+    def run_again(self, test_ids: list[str]) -> Results:
+        # A broken fixture gets another chance. A broken collector has its own result, and does not.
+        self._broken = {
+            name: how for name, how in self._broken.items() if name in self._first_results
+        }
+        results, _ = self._run_to_the_end(test_ids, reports=False)
+        return {test_id: results[test_id] for test_id in test_ids if test_id in results}
 
-    def _run_all(self, only: list[str] | None, *, quiet: bool) -> tuple[dict[str, Test], list[str]]:
-        """Each attempt either gets further or is the last, so this cannot loop."""
-        tests: dict[str, Test] = {}
+    def conclude(self, results: Results) -> Conclusion:
+        run = self.run
+        if self._undone:
+            undone = plural(len(self._undone), "test")
+            return Conclusion("failed", f"{undone} of '{run.name}' did not run")
+        if not results:
+            return self._conclude_without_tests()
+        gpu_skips = sum(attempt.gpu_skips for attempt in self._first_pass)
+        conclusion = run.conclude_gpu_skips() if gpu_skips else Conclusion()
+        if gpu_skips >= len(results):
+            return conclusion
+        all_skipped = self.conclude_if_all_skipped(results.values())
+        if all_skipped:
+            return all_skipped
+        if self._is_benchmark and self._lacks_measurements(results):
+            advice = "Call the `benchmark` fixture in its tests"
+            message = f"the benchmark suite '{run.name}' measured nothing. {advice}"
+            return Conclusion("failed", message)
+        return conclusion
+
+    def prepare_attended_start(self) -> tuple[list[str], dict[str, str]]:
+        """Return Python's arguments and variables for a start under a debugger, unsupervised."""
+        self._is_serial = True
+        self._crash_helper = None
+        folder = empty_folder(self.run.folder / "debugged")
+        orders = self._make_orders(folder, only_ids=None, earlier_ids=[])
+        orders.is_attended = True
+        env = self._make_env() | write_orders(orders, folder, self.testbed.runtime)
+        return ["-m", "pytest", *self._list_arguments(None)], env
+
+    def _run_for_watch(self, test_ids: list[str], purpose: str) -> None:
+        self.testbed.launcher.log.note(f"{plural(len(test_ids), 'test')} once more, for {purpose}")
+        self._run_to_the_end(test_ids, reports=False)
+
+    def _run_to_the_end(
+        self, only_ids: list[str] | None, *, reports: bool
+    ) -> tuple[Results, list[str]]:
+        """Run these tests, or all, and return the results and the ids that are left without one.
+
+        Each attempt either gets further or is the last, so this cannot go on for ever.
+        """
+        results: Results = {}
+        remaining = only_ids
         while True:
-            attempt = self._attempt(only, quiet)
-            if attempt.ids_vary and not self._serial:
-                self._serial = True
-                only = only or attempt.collected
-                self._run.launcher.log.note("the workers collect different tests; using none")
+            attempt = self._start_pytest(remaining, reports)
+            if remaining is None:
+                remaining = attempt.collected
+            if attempt.ids_vary and not self._is_serial:
+                self._is_serial = True
+                self.testbed.launcher.log.note("the workers collect different tests; using none")
                 continue
-            progress = not attempt.tests.keys() <= tests.keys()
-            tests = attempt.tests | tests
-            if only is None and attempt.collected is not None:
-                only = attempt.collected
-            only = only and [name for name in only if name not in tests]
-            enough = 0 < attempt.maxfail <= len(failed(tests))
-            if only == [] or enough or not (attempt.disturbed and progress):
-                return tests, only or []
+            has_got_further = not attempt.results.keys() <= results.keys()
+            results = attempt.results | results
+            if remaining is not None:
+                remaining = [test_id for test_id in remaining if test_id not in results]
+            is_done = remaining == [] or _has_reached_maxfail(attempt, results)
+            if is_done or not (attempt.was_disturbed and has_got_further):
+                return results, remaining or []
 
-    def _attempt(self, only: list[str] | None, quiet: bool) -> Attempt:
-        run = self._run
-        folder = run.folder / str(len(self._attempts) + 1)
-        self._attempts.append(attempt := Attempt(run, folder, announce=only is None, quiet=quiet))
-        command = self._venv.command("-m", "pytest", *self._arguments(only))
-        attempt.run([*run.prefix, *command], self._variables(attempt, only, quiet))
+    def _start_pytest(self, only_ids: list[str] | None, reports: bool) -> Attempt:
+        """Run pytest once, to its end or until it has to be ended."""
+        folder = empty_folder(self.run.folder / str(len(self._attempts) + 1))
+        attempt = Attempt(self.run, folder, announces=only_ids is None, reports=reports)
+        self._attempts.append(attempt)
+        # A retry with other parameters would say nothing about those that have failed.
+        earlier_ids = self._attempts[0].collected if reports else None
+        orders = self._make_orders(folder, only_ids, earlier_ids or [])
+        command = self._venv.command("-m", "pytest", *self._list_arguments(only_ids))
+        attempt.run([*self.testbed.prefix, *command], self._make_env(), orders)
         self._broken |= attempt.broken
+        self.trouble = self.trouble or attempt.trouble
         return attempt
 
-    def for_a_debugger(self) -> tuple[list[str], dict[str, str]]:
-        """Python's arguments and variables, for a start that nobody supervises."""
-        run = self._run
-        self._attempts.append(Attempt(run, run.folder / "debugged", announce=False, quiet=True))
-        self._serial = True
-        self._helper = None
-        env = self._variables(self._attempts[0], None, True, attended=True, reports=None, leaks="")
-        return ["-m", "pytest", *self._arguments(None)], env
+    def _make_orders(
+        self, folder: Path, only_ids: list[str] | None, earlier_ids: list[str]
+    ) -> Orders:
+        run = self.run
+        folders = self.testbed.folders
+        spell = self.testbed.runtime.path
+        lockstep = run.pytest.lockstep
+        return Orders(
+            journal_folder=spell(folder),
+            project=spell(folders.project),
+            copy=spell(folders.copy),
+            work=spell(folders.work),
+            users_spellings=dict(folders.users_spellings),
+            axes=run.cell.axes,
+            crash_helper=spell(self._crash_helper) if self._crash_helper else None,
+            only_ids=only_ids,
+            earlier_ids=earlier_ids,
+            chosen=list(run.pytest.chosen),
+            test_globs=list(run.test_globs),
+            skip_globs=list(run.suite.skip),
+            skip_reason=SKIPPED,
+            broken=self._broken,
+            no_gpu=run.resources.no_gpu,
+            timeout=run.timeout,
+            has_retries=run.suite.retries > 0,
+            is_serial=self._is_serial,
+            measures=self._is_benchmark and run.pytest.can_time and not lockstep,
+            awaits_turn=run.pytest.await_quiet is not None,
+            high_addresses=self._high_addresses,
+            lockstep_port=lockstep.port if lockstep else 0,
+            lockstep_token=lockstep.token if lockstep else "",
+        )
 
-    def _variables(
-        self, attempt: Attempt, only: list[str] | None, quiet: bool, **more: object
-    ) -> dict[str, str]:
-        run = self._run
-        path = self._run.runtime.path
-        high = run.high_addresses and not self._is_benchmark
-        orders = {
-            "root": path(run.folders.project),
-            "copy": path(run.folders.copy),
-            "users_spellings": run.folders.users_spellings,
-            "work": path(run.folders.work),
-            "axes": run.cell.axes,
-            "helper": self._helper and path(self._helper),
-            "only": only,
-            # A retry with other parameters would say nothing about those that failed.
-            "earlier": None if quiet else self._attempts[0].collected,
-            "chosen": run.chosen,
-            "tests": run.only,
-            "skip": [run.suite.skip, selection.SKIPPED],
-            "broken": self._broken,
-            "no_gpu": run.no_gpu,
-            "timeout": run.timeout,
-            "retries": run.suite.retries,
-            "serial": self._serial,
-            "measure": self._is_benchmark and not run.untimed and not run.lockstep,
-            "reports": run.watch and path(run.folders.work / REPORTS),
-            "leaks": self._leaks,
-            "high_addresses": high,
-            "lockstep": run.lockstep,
-            "waits": bool(run.await_quiet),
-        }
-        env = self._venv.activate(run.env) | {"PYTHONUNBUFFERED": "1", "PY_COLORS": "0"}
-        env |= run.high_malloc if high and self._venv.python.traits.low_heap else {}
-        if (self._venv.site_packages / "manycell.pth").exists():
+    def _make_env(self) -> dict[str, str]:
+        env = self._venv.activate(self.testbed.env) | {"PYTHONUNBUFFERED": "1", "PY_COLORS": "0"}
+        if self._high_addresses and self._venv.python.traits.low_heap:
+            env |= HIGH_MALLOC
+        if (self._venv.site_packages / WHEEL_PTH).exists():
             # Tests inside the package are imported from the wheel, which has the same files.
             env["PY_IGNORE_IMPORTMISMATCH"] = "1"
-        return env | attempt.ordered(orders | more)
+        return env
 
-    def _expand(self, given: str) -> list[str]:
-        file, colons, rest = self._run.folders.with_copied_paths(given).partition("::")
-        root = self._run.folders.project
-        spelt = self._run.runtime.path
-        found = trees.expand_glob(file, root)
-        names = [spelt(Path(name)) if Path(name).is_absolute() else name for name in sorted(found)]
-        return [name + colons + rest for name in names]
-
-    def _arguments(self, only: Sequence[str] | None) -> list[str]:
-        run = self._run
-        workers = self._run.suite.workers
+    def _list_arguments(self, only_ids: Sequence[str] | None) -> list[str]:
+        run = self.run
+        cache = self.testbed.runtime.path(caches.get_pytest_cache(run))
+        arguments = ["-p", f"{PLUGIN_PACKAGE}.hooks", "--continue-on-collection-errors"]
+        arguments += ["-o", f"cache_dir={cache}"]
+        workers = run.suite.workers
         if workers == "auto":
-            workers = max(run.cores, min(2, machine.cores()))
-        parallel = workers and not self._serial and (only is None or len(only) > 1)
-        paths = [path for given in run.suite.path for path in self._expand(given)]
-        return [
-            *("-p", f"{setup.PACKAGE}.hooks", "--continue-on-collection-errors"),
-            *("-o", f"cache_dir={run.runtime.path(memory.pytest_cache(run))}"),
-            *([f"-n{workers}"] if parallel else unused_plugins.options(run)),
-            *settings_files.options(run, paths),
-            *paths,
-            *run.suite.args,
-            *run.pytest_args,
-            # The plugin has all output in a file, where it outlives a crash.
-            "--capture=no",
-        ]
+            workers = max(run.resources.cores, min(2, machine.cores()))
+        if workers and not self._is_serial and (only_ids is None or len(only_ids) > 1):
+            arguments.append(f"-n{workers}")
+        paths = [path for given in run.suite.path for path in self._expand_path(given)]
+        arguments += settings_files.list_confining_options(run, paths)
+        arguments += [*paths, *run.suite.args, *run.pytest.arguments]
+        # The plugin has all output in a file, where it outlives a crash.
+        return [*arguments, "--capture=no"]
 
-    def _judge(
-        self, tests: dict[str, Test], undone: list[str], firsts: list[Attempt]
-    ) -> Conclusion:
-        run = self._run
-        name = self._run.name
-        for attempt in self._attempts:
-            if attempt.conclusion:
-                return attempt.conclusion
-        if undone:
-            return Conclusion("failed", f"{plural(len(undone), 'test')} of '{name}' did not run")
-        if not tests:
-            narrowed = (
-                run.chosen or run.only or any(word.startswith(_FILTERS) for word in run.pytest_args)
-            )
-            if narrowed and firsts[-1].deselected:
-                return Conclusion()
-            return Conclusion("failed", f"the suite '{name}' collected no test. Check its `path`")
-        gpu_skips = sum(attempt.gpu_skips for attempt in firsts)
-        shortfall = run.gpu_shortfall if gpu_skips else Conclusion()
-        if gpu_skips >= len(tests):
-            return shortfall
-        if skipped := run.all_skipped(tests.values()):
-            return skipped
-        measured = any(attempt.benchmarks for attempt in firsts)
-        excused = failed(tests) or (
-            firsts[0].deselected and (run.chosen or run.only or run.pytest_args)
-        )
-        if self._is_benchmark and not measured and not excused:
-            advice = "Call the `benchmark` fixture in its tests"
-            return Conclusion("failed", f"the benchmark suite '{name}' measured nothing. {advice}")
-        return shortfall
+    def _expand_path(self, given: str) -> list[str]:
+        """Return pytest's arguments for one entry of `path`, which may be a glob or a test's id."""
+        folders = self.testbed.folders
+        pattern, separator, rest = folders.with_copied_paths(given).partition("::")
+        arguments = []
+        for name in trees.expand_glob(pattern, folders.project):
+            spelt = self.testbed.runtime.path(Path(name)) if Path(name).is_absolute() else name
+            arguments.append(spelt + separator + rest)
+        return arguments
+
+    def _report_undone(self) -> None:
+        """Give each test that was collected and got no result the reason for that."""
+        last = self._attempts[-1]
+        if last.trouble:
+            reason = last.trouble.message
+        elif _has_reached_maxfail(last, self._first_results):
+            reason = "pytest stopped at the failure that --maxfail or -x allows"
+        else:
+            reason = "the session ended before it"
+        vanished = "pytest did not collect it again; its id or its module changes between starts"
+        present = set(self._undone if last.collected is None else last.collected)
+        records = []
+        for test_id in self._undone:
+            message = reason if test_id in present else vanished
+            records.append(Test(self.run.name, printable(test_id), "not_run", 0, message))
+        self.run.report(records)
+
+    def _conclude_without_tests(self) -> Conclusion:
+        """Return a pass if the command line has left all tests out, and otherwise a failure."""
+        run = self.run
+        has_filter = any(word.startswith(_FILTER_OPTIONS) for word in run.pytest.arguments)
+        is_narrowed = has_filter or run.pytest.chosen or run.test_globs
+        if is_narrowed and self._first_pass[-1].deselected:
+            return Conclusion()
+        return Conclusion("failed", f"the suite '{run.name}' collected no test. Check its `path`")
+
+    def _lacks_measurements(self, results: Results) -> bool:
+        """Return whether nothing was timed, with no failure or filter to account for that."""
+        run = self.run
+        if any(attempt.has_measured for attempt in self._first_pass) or list_failed(results):
+            return False
+        is_narrowed = run.pytest.chosen or run.test_globs or run.pytest.arguments
+        return not (is_narrowed and self._first_pass[0].deselected)
 
 
-def run_suite(run: SuiteContext) -> Conclusion:
-    return Supervisor(run).run()
+def _has_reached_maxfail(attempt: Attempt, results: Results) -> bool:
+    return 0 < attempt.maxfail <= len(list_failed(results))

@@ -1,8 +1,7 @@
 """`--test`, `skip` and `expect_fail`, which mean the same in every kind of suite."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,59 +9,67 @@ from msgspec.structs import replace
 from manycell.config.settings import Suite
 from manycell.model.failures import NEVER_RAN, UNCLASSIFIED
 from manycell.model.results import BAD, Test
+from manycell.plugin.globs import covers_id, matches_id
 
 SKIPPED = "the matrix file's `skip` names it"
-_UNEXPECTED = "it passed, although `expect_fail` names it. Take it off that list"
-
-
-def matches(name: str, patterns: Iterable[str]) -> bool:
-    """The id itself. It may have brackets, which a glob would read as a set of characters."""
-    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
-
-
-def covers(name: str, patterns: Sequence[str]) -> bool:
-    """Also by the file or the group that the test is in."""
-    groups = (name[: found.start()] for found in re.finditer("::", name))
-    return any(matches(each, patterns) for each in (name, *groups)) if patterns else False
+_UNEXPECTED_PASS = "it passed, although `expect_fail` names it. Take it off that list"
 
 
 class Selection(Struct, frozen=True):
+    """What the matrix file and the command line say about each test of one suite."""
+
     suite: Suite
-    only: Sequence[str] = ()
-    show: Callable[[str], str] = str
-    """Gives an id as the user knows it, in case it holds a path of the cell's copy."""
+    test_globs: Sequence[str] = ()
+    """The globs of `--test`."""
+    show_id: Callable[[str], str] = str
+    """Returns an id as the user knows it, in case it holds a path of the cell's copy."""
 
-    def wants(self, name: str) -> bool:
-        return not self.only or covers(self.show(name), self.only)
+    def wants(self, test_id: str) -> bool:
+        """Return whether `--test` lets a test run."""
+        return not self.test_globs or covers_id(self.show_id(test_id), self.test_globs)
 
-    def may_want_part_of(self, name: str) -> bool:
-        """For a program whose tests are known only once it has run."""
-        starts = (re.split(r"[*?[]", pattern)[0] for pattern in self.only)
-        own = f"{name}::"
-        return self.wants(name) or any(own.startswith(s) or s.startswith(own) for s in starts)
+    def may_want_part_of(self, program_id: str) -> bool:
+        """Return whether `--test` may match one of the tests that a program will turn out to have."""
+        if self.wants(program_id):
+            return True
+        group = f"{program_id}::"
+        for glob in self.test_globs:
+            literal_start = re.split(r"[*?[]", glob)[0]
+            if group.startswith(literal_start) or literal_start.startswith(group):
+                return True
+        return False
 
-    def skips(self, name: str) -> bool:
-        return covers(self.show(name), self.suite.skip)
+    def skips(self, test_id: str) -> bool:
+        """Return whether `skip` names a test."""
+        return covers_id(self.show_id(test_id), self.suite.skip)
 
     def expects_failure(self, test: Test) -> bool:
-        is_named = covers(self.show(test.id), self.suite.expect_fail)
+        """Return whether `expect_fail` excuses a failure. It excuses no program that never ran."""
+        is_named = covers_id(self.show_id(test.id), self.suite.expect_fail)
         return is_named and test.failure.kind not in NEVER_RAN
 
-    def judged(self, test: Test) -> Test:
-        """A test that a suite could not leave out counts as skipped all the same."""
+    def apply_skip_and_expect_fail(self, test: Test) -> Test:
+        """Return a test's record as those two settings make it."""
         if not self.suite.skip and not self.suite.expect_fail:
             return test
+        # A test that its tool could not leave out counts as skipped all the same.
         if self.skips(test.id):
             return Test(test.suite, test.id, "skipped", 0, SKIPPED)
         if test.outcome in BAD and self.expects_failure(test):
             message = f"expected to fail: {test.message or test.outcome}"
             return replace(test, outcome="xfailed", message=message, failure=UNCLASSIFIED)
-        if test.outcome == "passed" and matches(self.show(test.id), self.suite.expect_fail):
-            return replace(test, outcome="failed", message=_UNEXPECTED)
+        if test.outcome == "passed" and matches_id(self.show_id(test.id), self.suite.expect_fail):
+            return replace(test, outcome="failed", message=_UNEXPECTED_PASS)
         return test
 
-    def unused(self, names: Sequence[str]) -> list[str]:
-        """The suite's patterns that match none of its tests."""
-        patterns = () if self.only else (*self.suite.expect_fail, *self.suite.skip)
-        shown = list(map(self.show, names if patterns else ()))
-        return [each for each in patterns if not any(covers(name, [each]) for name in shown)]
+    def list_unused_globs(self, test_ids: Sequence[str]) -> list[str]:
+        """Return the globs of `skip` and `expect_fail` that match none of a whole suite's tests."""
+        globs = [*self.suite.expect_fail, *self.suite.skip]
+        if self.test_globs or not globs:
+            return []
+        shown_ids = list(map(self.show_id, test_ids))
+        unused = []
+        for glob in globs:
+            if not any(covers_id(test_id, [glob]) for test_id in shown_ids):
+                unused.append(glob)
+        return unused

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from manycell.driver.installation import ToolCommand, Toolset
 from manycell.host import machine
 from manycell.host.compilers import identify
 from manycell.platforms.platform import Platform
@@ -13,7 +14,7 @@ from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import Unavailable
 from manycell.toolchains import installed, zig
-from manycell.toolchains.base import Commands, CompilerRequest, Compilers, Toolchain, wrap
+from manycell.toolchains.base import CompilerRequest, Compilers, Toolchain, make_compilers
 
 
 def choose(request: CompilerRequest) -> Toolchain:
@@ -67,11 +68,12 @@ class OnMac(Toolchain, frozen=True):
         platform = self.request.platform
         own = self.own.prepare(provisioner)
         arch = "arm64" if platform.arch == "arm" else "x86_64"
-        commands: Commands = {role: [path] for role, path in own.tools.items()}
+        commands = own.commands
         for role in ("c", "cxx"):
-            commands[role] += ["-arch", arch]
-        tools = wrap(provisioner, platform, self.own.found.family, commands)
-        return Compilers(tools, "host", cmake={"CMAKE_OSX_ARCHITECTURES": arch})
+            commands[role] = commands[role].with_options("-arch", arch)
+        toolset = Toolset(platform, self.own.found.family, commands)
+        compilers = make_compilers(toolset, "host", provisioner)
+        return replace(compilers, cmake={"CMAKE_OSX_ARCHITECTURES": arch})
 
 
 class Zig(Toolchain, frozen=True):
@@ -90,13 +92,17 @@ class Zig(Toolchain, frozen=True):
         platform = self.request.platform
         (program, env) = zig.prepare(self.bundles()[0], provisioner)
         options = zig.options(f"{platform.processor}-macos")
-        commands: Commands = {"c": [program, "cc", *options], "cxx": [program, "c++", *options]}
-        commands |= {"ar": [program, "ar"], "ranlib": [program, "ranlib"]}
+        commands = {
+            "c": ToolCommand((program, "cc", *options), env),
+            "cxx": ToolCommand((program, "c++", *options), env),
+            "ar": ToolCommand((program, "ar"), env),
+            "ranlib": ToolCommand((program, "ranlib"), env),
+        }
         # zig drops these two options unless they are addressed to the linker.
         cmake = {
             f"CMAKE_{language}_OSX_{kind.upper()}_VERSION_FLAG": f"-Wl,-{kind}_version,"
             for language in ("C", "CXX")
             for kind in ("current", "compatibility")
         }
-        tools = wrap(provisioner, platform, "clang", commands, env=env)
-        return Compilers(tools, "zig", cmake=cmake)
+        compilers = make_compilers(Toolset(platform, "clang", commands), "zig", provisioner)
+        return replace(compilers, cmake=cmake)

@@ -1,22 +1,30 @@
 """What a toolchain is asked for, and what it gives."""
 
-import os
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from manycell.artifacts.headers import is_binary_for
 from manycell.axes.libc import Libc
+from manycell.driver.installation import (
+    CELL_STUBS,
+    STUBS_VARIABLE,
+    ToolCommand,
+    Toolset,
+    install_cell_driver,
+    install_shared_driver,
+    is_driver_available,
+)
+from manycell.driver.orders import Additions, ProgramAdapter
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.system.keys import digest, identity
-from manycell.system.process import Argv, environment, probe
-from manycell.system.scripts import wrapper
-from manycell.toolchains import line_tables
+from manycell.system.process import environment, probe
 
 PROGRAMS = ("cc", "c++", "gcc", "g++", "clang", "clang++", "gfortran", "nvcc")
 """What a cell itself can put on PATH."""
@@ -34,11 +42,9 @@ BINUTILS = (
     "ld",
     "as",
 )
-OWN_FOLDER = "MANYCELL_COMPILERS"
 # The same sources must give the same DLL, or `--changed` would never find one unchanged.
 REPRODUCIBLE = ("-Wl,--no-insert-timestamp",)
 _VARIABLES = {"c": "CC", "cxx": "CXX", "fortran": "FC", "ar": "AR", "ranlib": "RANLIB"}
-Commands = dict[str, list[str | Path]]
 
 
 class CompilerRequest(Struct, frozen=True):
@@ -57,8 +63,10 @@ class CompilerRequest(Struct, frozen=True):
 
 
 class Compilers(Struct, frozen=True, dict=True):
+    """A cell's compilers and binary utilities, ready to be called."""
+
     tools: dict[str, Path]
-    """By role: `c`, and where there are such, `cxx`, `fortran` and those of BINUTILS."""
+    """The programs by role: `c`, and where there are such, `cxx`, `fortran` and BINUTILS."""
     origin: str
     libraries: tuple[Path, ...] = ()
     """Folders with the run-time libraries that built code may need."""
@@ -69,25 +77,57 @@ class Compilers(Struct, frozen=True, dict=True):
     """CC_FOR_BUILD and its kin."""
     are_mixed: bool = False
     """Whether C++ comes from another family than C."""
-    inner: "Compilers | None" = None
-    """Where `tools` also make a cell's programs able to start, the same without that."""
+    toolset: Toolset | None = None
+    """The real tools behind `tools`. It is None on a host that has no driver."""
+    shared: "Compilers | None" = None
+    """The same compilers without the cell's changes, if `tools` apply any."""
+    changes_key: str = ""
+    """A key of those changes."""
 
     @property
     def c(self) -> Path:
+        """The C compiler."""
         return self.tools["c"]
+
+    @property
+    def commands(self) -> dict[str, ToolCommand]:
+        """The real tools by role, for a toolchain that builds on this one."""
+        if self.toolset:
+            return dict(self.toolset.commands)
+        return {role: ToolCommand((path,)) for role, path in self.tools.items()}
 
     @cached_property
     def key(self) -> str:
-        """Changes when a compiler does."""
-        return digest({role: identity(path) for role, path in self.plain.tools.items()}, self.env)
+        """A key that changes when a compiler does."""
+        if self.toolset:
+            return self.toolset.compute_key()
+        return digest({role: identity(path) for role, path in self.tools.items()}, self.env)
 
     @property
     def plain(self) -> "Compilers":
-        """For what several cells share."""
-        return self.inner or self
+        """The compilers for what several cells share."""
+        return self.shared or self
+
+    def with_cell_driver(
+        self,
+        adapter: ProgramAdapter | None,
+        additions: Sequence[Additions],
+        nvcc: Path | None,
+        work: Path,
+    ) -> "Compilers":
+        """Return these compilers behind a driver in the cell's folder, which applies changes."""
+        if not self.toolset:
+            return self
+        commands = self.commands
+        if nvcc:
+            host_compiler = work / CELL_STUBS / self.tools["cxx"].name
+            commands["nvcc"] = ToolCommand((nvcc,), {"NVCC_CCBIN": str(host_compiler)})
+        toolset = replace(self.toolset, commands=commands)
+        tools = install_cell_driver(toolset, adapter, additions, work)
+        return replace(self, tools=tools, shared=self, changes_key=digest(adapter, additions))
 
     def added_to(self, env: Mapping[str, str], folders: Sequence[Path] = ()) -> dict[str, str]:
-        env = {**self.env, **self.for_build, **env, OWN_FOLDER: str(self.c.parent)}
+        env = {**self.env, **self.for_build, **env, STUBS_VARIABLE: str(self.c.parent)}
         environment.prepend(env, "PATH", [self.c.parent, *folders])
         # Bare names, found on PATH: make and setuptools split a path at its spaces.
         roles = _VARIABLES.keys() & self.tools.keys()
@@ -103,73 +143,28 @@ class Toolchain(Struct, frozen=True):
     def prepare(self, provisioner: Provisioner) -> Compilers: ...
 
 
-def wrap(
-    provisioner: Provisioner,
-    platform: Platform,
-    family: str,
-    commands: Mapping[str, Argv],
-    env: Mapping[str, str] | None = None,
-    *,
-    before: Mapping[str, str] = {},
-) -> dict[str, Path]:
-    """One program for each role, all in one folder, under every name that builds look for.
-
-    `before` has, by role, lines of shell to run first.
-    """
-    if os.name == "nt":
-        return {role: Path(command[0]) for role, command in commands.items()}
-    names = _names(family)
-    # A compiler may be a script or ccache, which looks for `gcc` on PATH, and must not find this.
-    scripts = {
-        role: wrapper(
-            command,
-            env,
-            OWN_FOLDER if role in names else "",
-            before.get(role, "")
-            + (line_tables.keeping(family, role, command) if platform.system.embeds_lines else ""),
-        )
-        for role, command in commands.items()
-    }
-    texts = {
-        f"{prefix}{name}": script
-        for role, script in scripts.items()
-        for name in names.get(role, (role,))
-        for prefix in ("", f"{platform.triple}-")
-    }
-    real = [identity(Path(command[0])) for command in commands.values()]
-    folder = provisioner.scripts(f"{family}-{platform}", texts, real)
-    return {role: folder / names.get(role, (role,))[0] for role in commands}
+def make_compilers(toolset: Toolset, origin: str, provisioner: Provisioner) -> Compilers:
+    """Return compilers that start these tools through the driver, where the host can run it."""
+    if is_driver_available():
+        return Compilers(install_shared_driver(toolset, provisioner), origin, toolset=toolset)
+    programs = {role: Path(command.words[0]) for role, command in toolset.commands.items()}
+    return Compilers(programs, origin)
 
 
-@cache
-def _names(family: str) -> dict[str, list[str]]:
-    """Its own name first. Under any other that the host answers to, the cell's compiler must."""
-    names = {
-        "c": ["gcc", "clang", "cc"],
-        "cxx": ["g++", "clang++", "c++"],
-        "fortran": ["gfortran", "f95"],
-    }
-    folders = filter(os.path.isdir, os.get_exec_path())
-    present = [
-        name for folder in folders if os.access(folder, os.R_OK) for name in os.listdir(folder)
-    ]
-    versioned = sorted({name for name in present if name[-1:].isdigit() and "-" in name})
-    for plain in names.values():
-        plain.sort(key=lambda name: family == "clang" and not name.startswith("clang"))
-        plain += [name for name in versioned if name.rstrip("0123456789.")[:-1] in plain]
-    return names
-
-
-def prefixed(folder: Path, prefix: str, *, compilers: bool = True) -> dict[str, list[Path]]:
-    """The GNU tools in `folder` whose names start with `prefix`. Debian adds endings to some."""
-    names = {"c": "gcc", "cxx": "g++", "fortran": "gfortran"} if compilers else {}
-    found = {}
-    for role, name in (names | {name: name for name in BINUTILS}).items():
+def find_prefixed_tools(
+    folder: Path, prefix: str, env: Mapping[str, str] | None = None
+) -> dict[str, ToolCommand]:
+    """Return, by role, the GNU tools in a folder whose names start with `prefix`."""
+    names = {"c": "gcc", "cxx": "g++", "fortran": "gfortran"} | {name: name for name in BINUTILS}
+    commands = {}
+    for role, name in names.items():
+        # Debian adds an ending to some.
         for ending in ("-posix", "", "-[0-9]*"):
-            if paths := sorted(folder.glob(f"{prefix}{name}{ending}")):
-                found[role] = paths[:1]
+            paths = sorted(folder.glob(f"{prefix}{name}{ending}"))
+            if paths:
+                commands[role] = ToolCommand((paths[0],), env or {})
                 break
-    return found
+    return commands
 
 
 def own_file(compiler: Path, name: str, platform: Platform) -> Path | None:

@@ -1,19 +1,19 @@
 """From a cell to its toolchain."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from manycell.axes import COMPILER, CPU, CUDA, LIBC, SANITIZER, Cell
+from manycell.axes import COMPILER, CPU, CUDA, LIBC, Cell
 from manycell.axes.cuda import surely_accepted
 from manycell.axes.libc import Libc
 from manycell.config.settings import NamedCompiler
 from manycell.host import machine
 from manycell.system.errors import Unavailable
 from manycell.toolchains import installed
-from manycell.toolchains.base import CompilerRequest, Toolchain, own_file
+from manycell.toolchains.base import CompilerRequest, Toolchain
 from manycell.toolchains.cuda import ToolkitSource
 from manycell.workspace.snapshot import FileList
 
@@ -27,6 +27,7 @@ def choose(
     toolkit: ToolkitSource | None,
     libc: Libc,
     source: FileList,
+    accepts_host_compiler: Callable[[CompilerRequest], bool],
 ) -> Toolchain:
     """Unavailable if this host cannot build the cell."""
     platform = cell.platform
@@ -50,7 +51,7 @@ def choose(
     if toolkit and platform.os == "linux" and _has_too_new_glibc(request, toolkit):
         # conda-forge's compilers bring an older one.
         request = replace(request, host_tools=False)
-    if cell[SANITIZER].compiled and not _has_sanitizers(request, cell[SANITIZER].compiled):
+    if not accepts_host_compiler(request):
         request = replace(request, host_tools=False)
     if libc.is_musl:
         from manycell.toolchains import musl
@@ -73,15 +74,6 @@ def _why_not_with_libc(cell: Cell, fortran: bool) -> str | None:
     if not cell[COMPILER].is_built_in or cell[CUDA]:
         return f"{libc} cells take gcc or clang, and no CUDA"
     return "there is no Fortran library for musl" if fortran and libc.is_musl else None
-
-
-def _has_sanitizers(request: CompilerRequest, names: tuple[str, ...]) -> bool:
-    """Distributions package them apart from the compiler, and clang's symbolizer too."""
-    if request.family != "gcc" or request.platform != machine.host():
-        return request.family == "gcc"
-    own = installed.find(request)
-    files = (own_file(own.found.path, f"lib{name}.so", own.platform) for name in names if own)
-    return all(files)
 
 
 def _has_too_new_glibc(request: CompilerRequest, toolkit: ToolkitSource) -> bool:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from manycell.driver.installation import ToolCommand, Toolset
 from manycell.host import apt_sources, machine
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
@@ -13,17 +14,14 @@ from manycell.system.process import Launcher, probe
 from manycell.toolchains import gcc, installed, mingw, sysroot
 from manycell.toolchains.base import (
     BINUTILS,
-    Commands,
     CompilerRequest,
     Compilers,
     Toolchain,
-    prefixed,
-    wrap,
+    find_prefixed_tools,
+    make_compilers,
 )
 
 USUAL_VERSION = 19
-# conda-forge's clang has no plugin for GNU ld.
-_LLD_FOR_LTO = 'case " $* " in *" -flto"*) set -- -fuse-ld=lld -Qunused-arguments "$@";; esac\n'
 
 
 def choose(request: CompilerRequest) -> Toolchain:
@@ -100,29 +98,32 @@ class Clang(Toolchain, frozen=True):
             options = dict.fromkeys(options, (f"--sysroot={root}", f"--gcc-toolchain={root}/usr"))
         if platform != machine.host():
             for role, more in options.items():
-                commands[role] += [f"--target={platform.triple}", "-fuse-ld=lld", *more]
-                commands[role] += ["-Qunused-arguments"]
+                commands[role] = commands[role].with_options(
+                    f"--target={platform.triple}", "-fuse-ld=lld", *more, "-Qunused-arguments"
+                )
         for role in ("fortran", *BINUTILS):
             if role in gnu.tools:
-                commands[role] = [gnu.tools[role]]
-        before = {} if self.own else dict.fromkeys(options, _LLD_FOR_LTO)
-        tools = wrap(provisioner, platform, "clang", commands, before=before)
-        origin = "host" if self.own else "conda-forge"
+                commands[role] = gnu.commands[role]
         ldflags = gnu.ldflags
         if platform == machine.host() and not self.own:
             ldflags += gcc.conda_ldflags(provisioner.get(self._from_conda()))
-        return Compilers(tools, origin, gnu.libraries, ldflags=ldflags)
+        origin = "host" if self.own else "conda-forge"
+        compilers = make_compilers(Toolset(platform, "clang", commands), origin, provisioner)
+        return replace(compilers, libraries=gnu.libraries, ldflags=ldflags)
 
-    def _commands(self, provisioner: Provisioner) -> Commands:
+    def _commands(self, provisioner: Provisioner) -> dict[str, ToolCommand]:
         if self.own and self.own.cxx:
             c = self.own.found.path
             cxx = self.own.cxx
         else:
             c = provisioner.get(self._from_conda()) / "bin/clang"
             cxx = c.with_name("clang++")
-        llvm = prefixed(c.resolve().parent, "llvm-", compilers=False)
-        commands: Commands = {role: [*llvm[role]] for role in BINUTILS[:6] if role in llvm}
-        return commands | {"c": [c], "cxx": [cxx]}
+        llvm = find_prefixed_tools(c.resolve().parent, "llvm-")
+        commands = {role: llvm[role] for role in BINUTILS[:6] if role in llvm}
+        # conda-forge's clang has no plugin for GNU ld.
+        commands["c"] = ToolCommand((c,), needs_lld_for_lto=not self.own)
+        commands["cxx"] = ToolCommand((cxx,), needs_lld_for_lto=not self.own)
+        return commands
 
 
 def _borrow(gnu: Compilers) -> dict[str, list[str]]:

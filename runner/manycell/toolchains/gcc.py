@@ -7,6 +7,7 @@ from platform import libc_ver
 from msgspec.structs import replace
 
 from manycell.axes.libc import Libc
+from manycell.driver.installation import Toolset
 from manycell.host import apt_sources, machine
 from manycell.provision.bundle import Bundle
 from manycell.provision.debian import tree
@@ -16,12 +17,11 @@ from manycell.system.process import Launcher
 from manycell.toolchains import installed, sysroot
 from manycell.toolchains.base import (
     BINUTILS,
-    Commands,
     CompilerRequest,
     Compilers,
     Toolchain,
-    prefixed,
-    wrap,
+    find_prefixed_tools,
+    make_compilers,
 )
 
 USUAL_VERSION = 14
@@ -91,9 +91,10 @@ class FromConda(Toolchain, frozen=True):
 
     def prepare(self, provisioner: Provisioner) -> Compilers:
         folder = provisioner.get(self.bundles()[0])
-        commands = prefixed(folder / "bin", f"{machine.host().processor}-conda-linux-gnu-")
-        tools = wrap(provisioner, self.request.platform, "gcc", commands)
-        return Compilers(tools, "conda-forge", ldflags=conda_ldflags(folder))
+        prefix = f"{machine.host().processor}-conda-linux-gnu-"
+        toolset = Toolset(self.request.platform, "gcc", find_prefixed_tools(folder / "bin", prefix))
+        compilers = make_compilers(toolset, "conda-forge", provisioner)
+        return replace(compilers, ldflags=conda_ldflags(folder))
 
 
 class Multilib(Toolchain, frozen=True):
@@ -116,13 +117,13 @@ class Multilib(Toolchain, frozen=True):
         options += [f"-B{folder}/" for folder in folders]
         headers = (include / "c++", include / platform.multiarch / "c++")
         cxx = ["-nostdinc++", *(f"-isystem{folder / own.name}" for folder in headers)]
-        commands: Commands = {role: [path] for role, path in wide.tools.items()}
+        commands = wide.commands
         commands.pop("fortran", None)
-        commands["c"] += options
-        commands["cxx"] += [*options, *cxx]
-        tools = wrap(provisioner, platform, "gcc", commands)
+        commands["c"] = commands["c"].with_options(*options)
+        commands["cxx"] = commands["cxx"].with_options(*options, *cxx)
+        compilers = make_compilers(Toolset(platform, "gcc", commands), wide.origin, provisioner)
         # ld looks for the libraries of libraries only where it is told.
-        return Compilers(tools, wide.origin, ldflags=tuple(f"-Wl,-rpath-link,{f}" for f in folders))
+        return replace(compilers, ldflags=tuple(f"-Wl,-rpath-link,{f}" for f in folders))
 
 
 class Cross(Toolchain, frozen=True):
@@ -141,10 +142,8 @@ class Cross(Toolchain, frozen=True):
     def prepare(self, provisioner: Provisioner) -> Compilers:
         platform = self.request.platform
         folder = provisioner.get(self.bundles()[0])
-        found = prefixed(folder / "usr/bin", f"{platform.triple}-")
-        commands: Commands = {
-            role: [*path, *([] if role in BINUTILS else [f"--sysroot={folder}"])]
-            for role, path in found.items()
-        }
-        tools = wrap(provisioner, platform, "gcc", commands, tree.variables(folder, machine.host()))
-        return Compilers(tools, "Debian")
+        env = tree.variables(folder, machine.host())
+        commands = find_prefixed_tools(folder / "usr/bin", f"{platform.triple}-", env)
+        for role in commands.keys() - BINUTILS:
+            commands[role] = commands[role].with_options(f"--sysroot={folder}")
+        return make_compilers(Toolset(platform, "gcc", commands), "Debian", provisioner)

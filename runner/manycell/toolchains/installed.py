@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from manycell.axes.compiler import Compiler
 from manycell.config.settings import NamedCompiler
+from manycell.driver.installation import ToolCommand, Toolset
 from manycell.host import machine
 from manycell.host.compilers import CompilerInfo, identify
 from manycell.platforms.platform import Platform
@@ -19,7 +22,7 @@ from manycell.toolchains.base import (
     CompilerRequest,
     Compilers,
     Toolchain,
-    wrap,
+    make_compilers,
 )
 
 _IN_TRIPLE = {"linux": ("linux",), "windows": ("mingw", "windows-gnu"), "macos": ("darwin",)}
@@ -39,11 +42,12 @@ class HostCompiler(Toolchain, frozen=True):
             own = self.found.path.with_name(f"{self.found.machine}-{name}")
             beside = self.found.path.with_name(name + machine.host().system.exe_suffix)
             paths[name] = next((path for path in (own, beside) if path.exists()), None)
-        commands = {role: [path] for role, path in paths.items() if path}
-        tools = wrap(provisioner, self.platform, self.found.family, commands)
+        commands = {role: ToolCommand((path,)) for role, path in paths.items() if path}
+        toolset = Toolset(self.platform, self.found.family, commands)
+        compilers = make_compilers(toolset, "host", provisioner)
         if self.platform.os == "windows":
-            return Compilers(tools, "host", self._dll_folders(), ldflags=REPRODUCIBLE)
-        return Compilers(tools, "host")
+            return replace(compilers, libraries=self._dll_folders(), ldflags=REPRODUCIBLE)
+        return compilers
 
     def _dll_folders(self) -> tuple[Path, ...]:
         answers = (probe([self.found.path, f"-print-file-name={name}"]) for name in _RUNTIMES)

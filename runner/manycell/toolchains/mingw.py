@@ -4,6 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from manycell.driver.installation import Toolset
 from manycell.host import apt_sources, machine
 from manycell.provision.bundle import Bundle
 from manycell.provision.debian import tree
@@ -16,8 +17,8 @@ from manycell.toolchains.base import (
     CompilerRequest,
     Compilers,
     Toolchain,
-    prefixed,
-    wrap,
+    find_prefixed_tools,
+    make_compilers,
 )
 
 
@@ -61,10 +62,12 @@ class Fetched(Toolchain, frozen=True):
         folder = provisioner.get(self.bundles()[0])
         from_debian = (folder / "usr/bin").exists()
         prefix = folder / "usr" if from_debian else folder
-        commands = prefixed(prefix / "bin", f"{platform.triple}-")
-        tools = wrap(provisioner, platform, "gcc", commands, tree.variables(folder, machine.host()))
+        env = tree.variables(folder, machine.host())
+        commands = find_prefixed_tools(prefix / "bin", f"{platform.triple}-", env)
         origin = "Debian" if from_debian else "conda-forge"
-        return Compilers(tools, origin, _dll_folders(prefix, platform.triple), ldflags=REPRODUCIBLE)
+        compilers = make_compilers(Toolset(platform, "gcc", commands), origin, provisioner)
+        libraries = _dll_folders(prefix, platform.triple)
+        return replace(compilers, libraries=libraries, ldflags=REPRODUCIBLE)
 
 
 def _dll_folders(prefix: Path, triple: str) -> tuple[Path, ...]:

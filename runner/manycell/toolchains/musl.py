@@ -4,13 +4,21 @@ import shutil
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from manycell.axes.libc import Libc
+from manycell.driver.installation import ToolCommand, Toolset
 from manycell.platforms.platform import NEWER_RELEASE, Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.system.process import Launcher
 from manycell.toolchains import gcc, zig
-from manycell.toolchains.base import Commands, CompilerRequest, Compilers, Toolchain, wrap
+from manycell.toolchains.base import (
+    CompilerRequest,
+    Compilers,
+    Toolchain,
+    make_compilers,
+)
 
 # NumPy's wheels need the musl 1.2.5 of this one.
 RELEASE = NEWER_RELEASE
@@ -62,19 +70,19 @@ class ForMusl(Toolchain, frozen=True):
         target = f"{platform.processor}-linux-musl"
         options = [f"--sysroot={sysroot}", f"-B{sysroot}/lib/", "-static-libgcc"]
         options += ["-Qunused-arguments"] * (family == "clang")
-        commands: Commands = {role: [path] for role, path in usual.tools.items()}
-        commands["c"] += options
+        commands = usual.commands
+        commands["c"] = commands["c"].with_options(*options)
         # CMake tries the C++ compiler even in a project that has no use for it.
-        commands["cxx"] = [*commands["c"]]
-        env = dict[str, str]()
+        commands["cxx"] = commands["c"]
         origin = usual.origin
         if self.has_cxx:
             program, env = zig.prepare(zig.bundle(), provisioner)
             # zig builds its libc++ once for position-independent code, and again for any other.
-            commands["cxx"] = [program, "c++", *zig.options(target), "-dynamic", "-fPIC"]
+            words = (program, "c++", *zig.options(target), "-dynamic", "-fPIC")
+            commands["cxx"] = ToolCommand(words, env)
             origin += "; C++ by zig's clang"
-        tools = wrap(provisioner, platform, family, commands, env)
-        return Compilers(tools, origin, are_mixed=self.has_cxx)
+        compilers = make_compilers(Toolset(platform, family, commands), origin, provisioner)
+        return replace(compilers, are_mixed=self.has_cxx)
 
 
 def plain(platform: Platform) -> ForMusl:

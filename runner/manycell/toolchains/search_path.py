@@ -4,45 +4,46 @@ import os
 from functools import partial
 from pathlib import Path
 
+from manycell.driver.installation import is_driver_available
 from manycell.host import machine
 from manycell.provision.provisioner import Provisioner
-from manycell.system.scripts import wrapper
-from manycell.toolchains.base import Compilers
 from manycell.toolchains.cuda import Toolkit
 
 
-def with_nvcc(
-    path: str, compilers: Compilers, toolkit: Toolkit | None, provisioner: Provisioner
+def replace_nvcc(
+    path: str, toolkit: Toolkit | None, provisioner: Provisioner
 ) -> tuple[str, list[str]]:
-    """PATH with this cell's nvcc or with none; and the folders that it had to replace."""
-    own = toolkit and (toolkit, compilers.tools["cxx"])
-    return provisioner.once((path, own), partial(_with_nvcc, path, compilers, toolkit))
+    """Return a PATH with no nvcc of another toolkit, and the folders that had one.
+
+    The cell's own nvcc is among the driver's stubs. Where there are none, it is put first.
+    """
+    return provisioner.once((path, toolkit), partial(_replace_nvcc, path, toolkit))
 
 
-def _with_nvcc(
-    path: str, compilers: Compilers, toolkit: Toolkit | None, provisioner: Provisioner
+def _replace_nvcc(
+    path: str, toolkit: Toolkit | None, provisioner: Provisioner
 ) -> tuple[str, list[str]]:
-    folders = path.split(os.pathsep)
     nvcc = f"nvcc{machine.host().system.exe_suffix}"
-    hidden = [folder for folder in folders if os.path.isfile(os.path.join(folder, nvcc))]
-    if os.name == "nt":
-        kept = [folder for folder in folders if folder not in hidden]
-        return os.pathsep.join([*([str(toolkit.nvcc.parent)] if toolkit else []), *kept]), hidden
-    copies = {folder: str(_without("nvcc", Path(folder), provisioner)) for folder in hidden}
-    kept = [copies.get(folder, folder) for folder in folders]
+    with_nvcc = [
+        folder for folder in path.split(os.pathsep) if os.path.isfile(os.path.join(folder, nvcc))
+    ]
+    if is_driver_available():
+        return hiding("nvcc", path, provisioner), with_nvcc
+    kept = [folder for folder in path.split(os.pathsep) if folder not in with_nvcc]
     if toolkit:
-        script = wrapper([toolkit.nvcc], {"NVCC_CCBIN": str(compilers.tools["cxx"])})
-        kept.insert(0, str(provisioner.scripts("nvcc", {"nvcc": script})))
-    return os.pathsep.join(kept), hidden
+        kept.insert(0, str(toolkit.nvcc.parent))
+    return os.pathsep.join(kept), with_nvcc
 
 
 def hiding(name: str, path: str, provisioner: Provisioner) -> str:
     """A search path on which there is no such program."""
-    folders = map(Path, path.split(os.pathsep))
-    kept = (
-        _without(name, each, provisioner) if (each / name).is_file() else each for each in folders
-    )
-    return os.pathsep.join(map(str, kept))
+    kept = []
+    for folder in path.split(os.pathsep):
+        if os.path.isfile(os.path.join(folder, name)):
+            kept.append(str(_without(name, Path(folder), provisioner)))
+        else:
+            kept.append(folder)
+    return os.pathsep.join(kept)
 
 
 def _without(program: str, folder: Path, provisioner: Provisioner) -> Path:

@@ -13,7 +13,7 @@ from manycell.provision.provisioner import Provisioner
 from manycell.provision.store import Store
 from manycell.runtimes.base import Runtime
 from manycell.suites import kinds
-from manycell.suites.base import SuiteContext
+from manycell.suites.context import SuiteContext
 from manycell.suites.supervisor.setup import PACKAGE
 from manycell.system.process import Launcher
 

@@ -3,11 +3,11 @@ import pytest
 from manycell.config.settings import Suite
 from manycell.model.failures import Failure, Kind
 from manycell.model.results import Test
-from manycell.plugin import collection
+from manycell.plugin import collection, globs
 from manycell.suites import selection
 
 
-@pytest.mark.parametrize("covers", [selection.covers, collection._covers])
+@pytest.mark.parametrize("covers", [globs.covers_id, collection._covers])
 @pytest.mark.parametrize(
     ("pattern", "fits"),
     [

@@ -13,14 +13,15 @@ from manycell.commands.compare.match import Match
 from manycell.commands.compare.revision import OldVersion
 from manycell.commands.invocation import Invocation
 from manycell.pipeline.forecast import forecast
-from manycell.pipeline.plan import USUAL_SEED, Options, Plan, made_work_root
-from manycell.pipeline.planner import split_pytest_args
-from manycell.pipeline.prepare import Inspected
+from manycell.pipeline.options import USUAL_SEED as USUAL_SEED
+from manycell.pipeline.options import CellOptions, split_pytest_args
+from manycell.pipeline.plan import Plan, made_work_root
+from manycell.pipeline.products import PreparedCell
 from manycell.pipeline.stages import Share, StageContext
-from manycell.pipeline.suites import suite_context
+from manycell.pipeline.suite_context import make_suite_context
 from manycell.report import comparisons
 from manycell.schedulers.single import opened
-from manycell.suites.base import SuiteContext
+from manycell.suites.context import SuiteContext
 from manycell.suites.kinds import KINDS
 from manycell.system import signals
 from manycell.system.errors import Exit, StageError, Unavailable
@@ -41,7 +42,8 @@ def main(
     matrix = call.matrix()
     result = Comparisons()
     console = call.console
-    options = Options(USUAL_SEED, suites, *split_pytest_args(call.rest, matrix.folder))
+    words = split_pytest_args(call.rest, matrix.folder)
+    options = CellOptions(suites=suites, pytest_args=words.options, chosen=words.tests)
     plans = call.plans(matrix, selectors, options)
     with (
         signals.on_signals() as stop,
@@ -90,13 +92,13 @@ def _timed(plan: Plan, result: Comparisons) -> Plan | None:
     return None
 
 
-def _machine_code(cell: Inspected) -> dict[str, object]:
+def _machine_code(cell: PreparedCell) -> dict[str, object]:
     """Of the libraries, if there are any. A test program names the folder that it was built in."""
     programs = {each.name for each in cell.binaries if each.kind == "executable"}
     libraries = [file for file in cell.output.files if file.name not in programs]
     return {file.name: code_hash(file) for file in libraries or cell.output.files}
 
 
-def _context(suite: str, cell: Inspected, context: StageContext) -> SuiteContext:
+def _context(suite: str, cell: PreparedCell, context: StageContext) -> SuiteContext:
     gpu = next(iter(cell.recipe.gpus), None)
-    return suite_context(suite, cell, replace(context, share=Share(1, gpu)))
+    return make_suite_context(suite, cell, replace(context, share=Share(1, gpu)))

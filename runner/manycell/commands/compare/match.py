@@ -10,8 +10,8 @@ from msgspec.structs import astuple
 
 from manycell.analysis import regressions
 from manycell.analysis.regressions import Comparison, Comparisons, Question, Round, Sample
-from manycell.pipeline.plan import USUAL_SEED
-from manycell.suites.base import SuiteContext
+from manycell.pipeline.options import USUAL_SEED
+from manycell.suites.context import SuiteContext
 from manycell.suites.lockstep import LockstepSuite
 
 SAMPLE_SECONDS = 0.0003
@@ -29,7 +29,9 @@ class Match:
         self._seconds = seconds
         self._cell = (new := versions[1]).cell.id
         self._order = random.Random(USUAL_SEED)
-        has_cpu_clock = bool(new.no_gpu) and new.runtime.platform.system.has_fine_cpu_clock
+        has_cpu_clock = (
+            bool(new.resources.no_gpu) and new.testbed.runtime.platform.system.has_fine_cpu_clock
+        )
         self._question = Question(threshold, has_cpu_clock, self._cell in result.identical)
         self._starts: dict[str, list[list[Round]]] = defaultdict(list)
         self._spent: dict[str, float] = defaultdict(float)

@@ -1,7 +1,6 @@
-"""Making a program write down each value that it computes. clang's IR is rewritten for that.
+"""Making a program write down each value that it computes, for `manycell explain`.
 
-These modules run at each compile of a traced build, so they import only the standard library.
+`tracer` is the instrument. It has the driver hand each compilation to `compiling`, which gets the
+source's LLVM IR from clang and has `rewriter` add a call after each value. tracer.c receives those
+calls. All modules but `tracer` run inside the driver, so they import only the standard library.
 """
-
-CLANG = "clang-19"
-"""The IR's text changes between versions."""

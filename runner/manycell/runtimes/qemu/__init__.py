@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from manycell.artifacts import magic
 from manycell.artifacts.headers import is_binary_for
+from manycell.driver.orders import ProgramAdapter
 from manycell.host import machine
 from manycell.platforms.platform import PLATFORMS
 from manycell.provision import debian as debian
@@ -18,7 +19,6 @@ from manycell.provision.debian.bundles import for_host
 from manycell.provision.provisioner import Provisioner
 from manycell.runtimes import lookalikes, namespaces, native32, prefix
 from manycell.runtimes.base import Runtime, RuntimeSource, Stub
-from manycell.runtimes.launchers import ProgramAdapter
 from manycell.runtimes.qemu import cpu_model, scripts
 from manycell.system.files import empty_folder, write_atomic
 from manycell.system.process import Argv, Launcher, MachineView
@@ -26,6 +26,11 @@ from manycell.toolchains import sysroot
 from manycell.toolchains.base import Compilers
 
 _PROCESSORS = sorted({platform.qemu for platform in PLATFORMS.values() if platform.qemu})
+# Their shadow memory would make QEMU take all of the machine's.
+_REFUSED_FLAGS = tuple(
+    (flag, f"{flag} cannot run under QEMU. Leave it out of `cpu` cells")
+    for flag in ("-fsanitize=address", "-fsanitize=thread", "-fsanitize=memory")
+)
 
 
 class QemuRuntime(Runtime, frozen=True):
@@ -114,9 +119,10 @@ class Qemu(RuntimeSource, frozen=True):
         adapter = None
         if interpreter or namespaces.why_no_binfmt():
             write_atomic(store / "launch", scripts.launch(for_programs, store), executable=True)
-            refused = ("address", "thread", "memory") if self.cpu and platform.bits == 64 else ()
             adapter = ProgramAdapter(
-                interpreter=interpreter, launch=str(store / "launch"), refused=refused
+                loader=interpreter,
+                launch_script=str(store / "launch"),
+                refused_flags=_REFUSED_FLAGS if self.cpu and platform.bits == 64 else (),
             )
         else:
             view = view._replace(handlers=(namespaces.handler(platform, folder / "handler"),))

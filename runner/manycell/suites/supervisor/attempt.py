@@ -2,292 +2,314 @@
 
 import json
 import os
-import re
 import signal
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-import msgspec
-from msgspec.structs import replace
-
+from manycell.diagnosis.postmortem import FAILED_OUTPUT_LIMIT
 from manycell.model.failures import UNCLASSIFIED, Failure
-from manycell.model.results import BAD, Agreement, Benchmark, Conclusion, Outcome, Test
-from manycell.suites.base import SuiteContext, failed
-from manycell.suites.supervisor import crashes, timings
-from manycell.suites.supervisor.journals import END, JournalReader
-from manycell.suites.supervisor.reported import Reported
-from manycell.system.files import empty_folder, write_atomic
+from manycell.model.results import Benchmark, Conclusion, Outcome, Test
+from manycell.plugin import protocol
+from manycell.runtimes.base import Runtime
+from manycell.suites.context import SuiteContext
+from manycell.suites.harness import Results, list_failed
+from manycell.suites.supervisor import crashes, records
+from manycell.suites.supervisor.journals import JournalReader
+from manycell.system.files import write_atomic
 from manycell.system.process import Process, ProcessResult
 from manycell.system.process.output import printable
 
-OUTPUT_OF_BAD = 1 << 15
-OUTPUT_OF_GOOD = 1 << 12
-_GIL = (
+_LOGGED_OUTPUT_LIMIT = 1 << 18
+_GIL_WARNING = (
     "in {}, importing {} turned the GIL back on, so the tests did not run free-threaded. "
     "If the module is thread-safe, declare Py_MOD_GIL_NOT_USED in it."
 )
+# pytest's exit codes.
+_OK = 0
+_INTERRUPTED = 2
+_NO_TESTS = 5
+
+
+def write_orders(orders: protocol.Orders, folder: Path, runtime: Runtime) -> dict[str, str]:
+    """Write the plugin's orders into a folder, and return the variable that leads it to them."""
+    file = folder / "orders.json"
+    write_atomic(file, json.dumps(vars(orders)))
+    return {protocol.ORDERS_VARIABLE: runtime.path(file)}
 
 
 class Attempt:
-    def __init__(self, run: SuiteContext, folder: Path, *, announce: bool, quiet: bool) -> None:
-        """`announce` reports the collected tests as not run; `quiet` reports nothing at all."""
-        self._run = run
-        self._folder = empty_folder(folder)
-        self._announce = announce
-        self._quiet = quiet
-        self._processes: dict[str, JournalReader] = {}
-        self._codes: dict[str, int] = {}
-        self._heard = time.monotonic()
-        self._unsent: tuple[list[Test], list[Benchmark]] = [], []
+    """Runs pytest once, and turns the events in its processes' journals into results."""
+
+    def __init__(self, run: SuiteContext, folder: Path, *, announces: bool, reports: bool) -> None:
+        """With `announces` the collected tests are reported as not run, and with `reports` each
+        result as it comes. `folder` is empty, and gets the journals.
+        """
         self.collected: list[str] | None = None
-        self.deselected = self.maxfail = self.benchmarks = self.gpu_skips = 0
-        self.tests: dict[str, Test] = {}
+        """The ids of the tests to run. None if pytest did not get to the end of its collection."""
+        self.deselected = 0
+        self.maxfail = 0
+        self.results: Results = {}
+        self.has_measured = False
+        self.gpu_skips = 0
         self.broken: dict[str, str] = {}
-        """Collectors and shared fixtures that took the process with them, and how."""
-        self.in_teardown: set[str] = set()
-        """Tests that took the blame for a teardown, which may be that of another's fixture."""
-        self.disturbed = False
-        """Whether something other than pytest's own will left tests undone."""
-        self.conclusion: Conclusion | None = None
+        """The collectors and shared fixtures that took the process with them, and how."""
+        self.failed_in_teardown: set[str] = set()
+        """The tests that took the blame for a teardown, which may be of another's fixture."""
+        self.was_disturbed = False
+        """Whether something other than pytest's own will has left tests undone."""
         self.ids_vary = False
         """Whether xdist's workers collected different tests, after which it runs none."""
-        self._excused = self._is_ready = False
-        self.reported = Reported(run.watch, run.name, run.provisioner.warn) if run.watch else None
+        self.trouble: Conclusion | None = None
+        """How pytest has failed beside its tests."""
 
-    def ordered(self, orders: dict[str, Any]) -> dict[str, str]:
-        """The variable that leads the plugin to these orders."""
-        path = self._run.runtime.path
-        file = self._folder / "orders.json"
-        write_atomic(file, json.dumps(orders | {"folder": path(self._folder)}))
-        return {"MANYCELL_ORDERS": path(file)}
+        self._run = run
+        self._testbed = run.testbed
+        self._folder = folder
+        self._announces = announces
+        self._reports = reports
+        self._followers = [watch.follow_pytest() for watch in run.watches]
+        self._processes: dict[str, JournalReader] = {}
+        self._exit_codes: dict[str, int] = {}
+        self._last_event_time = time.monotonic()
+        self._unreported_tests: list[Test] = []
+        self._unreported_benchmarks: list[Benchmark] = []
+        self._failures_are_excused = False
+        self._wants_to_measure = False
 
-    def run(self, argv: Sequence[str | Path], env: Mapping[str, str]) -> None:
+    def run(
+        self, command: Sequence[str | Path], env: Mapping[str, str], orders: protocol.Orders
+    ) -> None:
+        """Start pytest, follow it to its end, and account for how each of its processes ended."""
+        launcher = self._testbed.launcher
+        command = list(command)
+        env = {**env, **write_orders(orders, self._folder, self._testbed.runtime)}
+        for follower in self._followers:
+            command += follower.arguments
+            env |= follower.env
         try:
-            with self._run.launcher.start(argv, env=env, cwd=self._run.folders.project) as pytest:
-                finished = self._watch(pytest)
-            self._read()
-            self._account_for(finished)
-            if self.reported:
-                self.reported.give_to(None)
+            with launcher.start(command, env=env, cwd=self._testbed.folders.project) as pytest:
+                result = self._supervise(pytest)
+            self._read_journals()
+            self._check_processes(result)
+            self._check_exit_code(result)
+            for follower in self._followers:
+                follower.on_exit(self.results)
         finally:
-            self._read()
+            self._read_journals()
             for name, process in self._processes.items():
-                self._run.launcher.log.note(f"--- {name}\n{process.output([0, END], 1 << 18)}")
-                process.base.with_suffix(".output").unlink()
+                launcher.log.note(
+                    f"--- {name}\n{process.read_output_from(0, _LOGGED_OUTPUT_LIMIT)}"
+                )
+                process.delete_output()
 
-    def _watch(self, pytest: Process) -> ProcessResult:
-        late: set[str] = set()
+    def _supervise(self, pytest: Process) -> ProcessResult:
+        """Read the journals until pytest ends, or until it has to be ended."""
+        timed_out: set[str] = set()
         while not pytest.wait():
-            self._read()
-            if self._is_ready:
-                self._let_it_measure()
-            now = time.monotonic()
-            busy = {n: p for n, p in self._processes.items() if p.test}
-            for name, process in busy.items():
-                process.free_disk()
-                if name not in late and now - process.since > self._run.timeout:
-                    late.add(name)
-                    # The other workers finish the test that they are in, and start no other.
-                    (self._folder / "stop").touch()
-                    self._time_out(process, str(process.test), self._run.timeout)
-                    self._read()
-            hung = {name for name in late if self._processes[name].test}
-            working = {name for name, process in self._processes.items() if process.test}
-            active = working - hung - self._codes.keys()
-            if hung and not active:
+            self._read_journals()
+            if self._wants_to_measure:
+                self._wait_for_quiet_machine()
+            timed_out |= self._time_out_late_tests(timed_out)
+            in_a_test = {name for name, process in self._processes.items() if process.test_id}
+            hung = in_a_test & timed_out
+            if in_a_test - hung - self._exit_codes.keys():
+                continue
+            if hung:
                 for name in hung:
-                    self._processes[name].test = None
+                    self._processes[name].test_id = None
                 return pytest.finish("a test timed out")
-            if not active and now - self._heard > self._run.patience:
+            if time.monotonic() - self._last_event_time > self._run.collect_timeout:
                 return self._give_up(pytest)
         return pytest.finish()
 
-    def _let_it_measure(self) -> None:
-        assert self._run.await_quiet
-        with self._run.launcher.waiting:
-            self._run.await_quiet()
-        self._is_ready = False
-        self._heard = time.monotonic()
-        (self._folder / "go").touch()
-
-    def _read(self) -> None:
-        for name in os.listdir(self._folder):
-            if name.endswith(".events") and name[:-7] not in self._processes:
-                self._processes[name[:-7]] = JournalReader(self._folder / name[:-7])
+    def _read_journals(self) -> None:
+        """Handle the events that have come since the last call, and report the new results."""
+        for file in sorted(self._folder.glob("*.events")):
+            if file.stem not in self._processes:
+                self._processes[file.stem] = JournalReader(self._folder / file.stem)
         for process in self._processes.values():
-            for event in process.events():
-                self._heard = time.monotonic()
-                self._take(event, process)
-        if any(self._unsent) and not self._quiet:
-            self._run.report(*self._unsent)
-        self._unsent = [], []
+            for event in process.read_new_events():
+                self._last_event_time = time.monotonic()
+                self._handle_event(event, process)
+        if self._reports:
+            self._run.report(self._unreported_tests, self._unreported_benchmarks)
+        self._unreported_tests = []
+        self._unreported_benchmarks = []
 
-    def _take(self, event: dict[str, Any], process: JournalReader) -> None:
-        if event["event"] == "collected" and self.collected is None:
-            self.collected = event["ids"]
-            self.deselected = event["deselected"]
-            self.maxfail = event["maxfail"]
-            names = map(printable, event["ids"]) if self._announce else ()
-            self._unsent[0].extend(Test(self._run.name, name, "not_run", 0, "") for name in names)
-        elif event["event"] == "ended" and event["id"] not in self.tests:
-            self._ended(event, process)
-        elif event["event"] == "collected":
-            self.ids_vary |= event["ids"] != self.collected
-        elif event["event"] == "ready":
-            self._is_ready = True
-        elif event["event"] == "excused":
-            self._excused = True
-        elif event["event"] == "reported":
-            self._hear_sanitizer(event, process)
-        elif event["event"] == "gil":
-            self._run.provisioner.warn(_GIL.format(self._run.cell.id, printable(event["module"])))
-        elif event["event"] == "withdrawn":
-            self.disturbed = True
-        elif event["event"] == "down":
-            self._codes[event["id"]] = event["status"]
+    def _handle_event(self, event: protocol.JournalEvent, process: JournalReader) -> None:
+        match event:
+            case protocol.TestsCollected():
+                self._on_tests_collected(event)
+            case protocol.TestEnded() if event.id not in self.results:
+                self._on_test_ended(event, process)
+            case protocol.TestWithdrawn():
+                self.was_disturbed = True
+            case protocol.Paused():
+                self._on_paused(event, process)
+            case protocol.ReadyToMeasure():
+                self._wants_to_measure = True
+            case protocol.FailuresExcused():
+                self._failures_are_excused = True
+            case protocol.WorkerDied():
+                self._exit_codes[event.name] = event.exit_code
+            case protocol.GilEnabled():
+                warning = _GIL_WARNING.format(self._run.cell.id, printable(event.module))
+                self._testbed.provisioner.warn(warning)
 
-    def _hear_sanitizer(self, event: dict[str, Any], process: JournalReader) -> None:
-        """The process waits for the answer."""
-        assert self.reported
-        if event["leaks"]:
-            self.reported.take_leaks(event["leaks"], process.test)
-        elif self.reported.give_to(process.busy_with) and process.test:
-            (self._folder / "stop").touch()
-        (self._folder / f"read-{event['number']}").touch()
+    def _on_tests_collected(self, event: protocol.TestsCollected) -> None:
+        if self.collected is not None:
+            self.ids_vary = self.ids_vary or event.ids != self.collected
+            return
+        self.collected = event.ids
+        self.deselected = event.deselected
+        self.maxfail = event.maxfail
+        if self._announces:
+            for test_id in event.ids:
+                record = Test(self._run.name, printable(test_id), "not_run", 0, "")
+                self._unreported_tests.append(record)
 
-    def _ended(self, event: dict[str, Any], process: JournalReader) -> None:
-        name = event["id"]
-        outcome = event["outcome"]
-        seconds = round(event.get("seconds", 0), 6)
-        limit = OUTPUT_OF_BAD if outcome in BAD else OUTPUT_OF_GOOD
-        given = [each | {"name": printable(each["name"])} for each in event.get("agreements", ())]
-        test = Test(
-            self._run.name,
-            printable(name),
-            outcome,
-            seconds,
-            message=printable(event.get("message", "")),
-            details=printable(event.get("details", "")),
-            output=process.output(event.get("spans", ()), limit),
-            location=printable(":".join(map(str, event.get("place") or ()))),
-            agreements=msgspec.convert(given, tuple[Agreement, ...]),
-        )
-        if outcome == "crashed":
-            crash = crashes.describe(process, None, self._run)
-            details = f"{crash.details}\n\n{test.details}"
-            test = replace(test, message=crash.message, details=details, failure=crash.failure)
-            test = replace(test, native_location=crash.native_location)
-        if outcome != "not_run":
-            self._add(name, test)
-        self.in_teardown.update([name] if event.get("in_teardown") else [])
-        self.gpu_skips += bool(event.get("gpu") and self._run.no_gpu)
-        if (timing := event.get("benchmark")) is not None:
-            self.benchmarks += bool(timing) or self._run.untimed or bool(self._run.lockstep)
-            if timing and outcome == "passed":
-                self._unsent[1].append(timings.benchmark(test, timing))
+    def _on_test_ended(self, event: protocol.TestEnded, process: JournalReader) -> None:
+        run = self._run
+        test = records.record_test(run.name, event, process)
+        if test.outcome == "crashed":
+            test = records.add_crash(test, crashes.describe_crash(process, None, run))
+        if test.outcome != "not_run":
+            self._add_result(event.id, test)
+        if event.failed_in_teardown:
+            self.failed_in_teardown.add(event.id)
+        if event.needs_gpu and run.resources.no_gpu:
+            self.gpu_skips += 1
+        # Where pytest-benchmark is told to time nothing, using its fixture is all that a test can do.
+        expects_timing = run.pytest.can_time and not run.pytest.lockstep
+        if event.timing or (event.used_benchmark and not expects_timing):
+            self.has_measured = True
+        if event.timing and test.outcome == "passed":
+            self._unreported_benchmarks.append(records.record_benchmark(test, event.timing))
 
-    def _add(self, name: str, test: Test) -> None:
-        self.tests[name] = test
-        self._unsent[0].append(test)
+    def _on_paused(self, event: protocol.Paused, process: JournalReader) -> None:
+        for follower in self._followers:
+            if follower.on_pause(event.topic, process.busy_with, process.test_id):
+                self._stop_after_present_tests()
+        (self._folder / protocol.name_resume_file(event.number)).touch()
 
-    def _blame(
-        self, process: JournalReader, name: str, outcome: Outcome, crash: crashes.Crash
-    ) -> None:
-        """Record the test or the collector that a process was in when it died or hung."""
-        if self.reported:
-            self.reported.give_to(name)
-        seconds = time.monotonic() - process.since if process.test else 0
-        output = process.output([process.at, END], OUTPUT_OF_BAD)
-        message = crash.message if process.test else f"{crash.message}, while importing"
-        if culprit := process.fixture if process.test else name:
-            self.broken[culprit] = crash.message
-        self.in_teardown.update([name] if process.in_teardown else [])
-        self.disturbed = True
-        test = Test(self._run.name, printable(name), outcome, round(seconds, 3), message)
-        test = replace(test, details=crash.details, output=output, location=crash.location)
-        self._add(name, replace(test, failure=crash.failure, native_location=crash.native_location))
+    def _add_result(self, test_id: str, test: Test) -> None:
+        self.results[test_id] = test
+        self._unreported_tests.append(test)
 
-    def _hang(self, process: JournalReader, seconds: float) -> crashes.Crash:
-        if self._run.runtime.platform.system.has_signals and process.pid:
-            with suppress(OSError):
-                os.kill(process.pid, signal.SIGURG)
-            time.sleep(0.1 * self._run.slowdown)
-        stack, location = crashes.python_stack(process, self._run)
-        return crashes.Crash(f"no end within {seconds:g} s", stack, location)
+    def _stop_after_present_tests(self) -> None:
+        (self._folder / protocol.STOP_FILE).touch()
 
-    def _time_out(self, process: JournalReader, name: str, seconds: float) -> None:
-        self._blame(process, name, "timeout", self._hang(process, seconds))
+    def _wait_for_quiet_machine(self) -> None:
+        assert self._run.pytest.await_quiet
+        with self._testbed.launcher.waiting:
+            self._run.pytest.await_quiet()
+        self._wants_to_measure = False
+        self._last_event_time = time.monotonic()
+        (self._folder / protocol.GO_FILE).touch()
+
+    def _time_out_late_tests(self, already_timed_out: set[str]) -> set[str]:
+        """Record each test that is past its limit, and return the names of those processes."""
+        late = set()
+        for name, process in list(self._processes.items()):
+            test_id = process.test_id
+            if not test_id:
+                continue
+            process.free_disk()
+            if name not in already_timed_out and process.seconds_in_test > self._run.timeout:
+                late.add(name)
+                # The other workers finish the test that they are in, and start no other.
+                self._stop_after_present_tests()
+                hang = self._inspect_hang(process, self._run.timeout)
+                self._record_lost_process(process, test_id, "timeout", hang)
+                self._read_journals()
+        return late
 
     def _give_up(self, pytest: Process) -> ProcessResult:
-        limit = self._run.patience
-        stuck = [process for process in self._processes.values() if any(process.collecting[-1:])]
-        for process in stuck:
-            self._time_out(process, process.collecting[-1], limit)
-        if not stuck:
-            hangs = [self._hang(process, limit) for process in self._processes.values()]
-            stage = "start" if self.collected is None else "exit"
-            message = f"pytest did not {stage} within {limit:g} s; see `collect_timeout`"
-            self._fail(message, "\n\n".join(hang.details for hang in hangs))
+        """End a pytest that hangs outside any test, and blame the module that it is importing."""
+        limit = self._run.collect_timeout
+        importing = [process for process in self._processes.values() if process.collector_id]
+        for process in importing:
+            hang = self._inspect_hang(process, limit)
+            self._record_lost_process(process, process.collector_id, "timeout", hang)
+        if not importing:
+            hangs = [self._inspect_hang(process, limit) for process in self._processes.values()]
+            step = "start" if self.collected is None else "exit"
+            message = f"pytest did not {step} within {limit:g} s; see `collect_timeout`"
+            self._note_trouble(message, "\n\n".join(hang.details for hang in hangs))
         return pytest.finish(f"no progress within {limit:g} s")
 
-    def _account_for(self, finished: ProcessResult) -> None:
-        """Every process must have ended the way that its journal announced."""
-        if not finished.limit:
-            self._codes["main"] = finished.code
-        main = self._processes.get("main") or JournalReader(self._folder / "main")
+    def _inspect_hang(self, process: JournalReader, seconds: float) -> crashes.Crash:
+        """Have a process write its Python stack, and return where it hangs."""
+        if self._testbed.runtime.platform.system.has_signals and process.pid:
+            with suppress(OSError):
+                os.kill(process.pid, signal.SIGURG)
+            time.sleep(0.1 * self._run.resources.slowdown)
+        stack = crashes.read_python_stack(process, self._testbed)
+        return crashes.Crash(f"no end within {seconds:g} s", stack.text, stack.location)
+
+    def _record_lost_process(
+        self, process: JournalReader, busy_with: str, outcome: Outcome, crash: crashes.Crash
+    ) -> None:
+        """Give a result to the test or the collector that a process was in when it died or hung."""
+        for follower in self._followers:
+            follower.on_process_lost(busy_with)
+        culprit = process.shared_fixture if process.test_id else busy_with
+        if culprit:
+            self.broken[culprit] = crash.message
+        if process.is_in_teardown:
+            self.failed_in_teardown.add(busy_with)
+        self.was_disturbed = True
+        test = records.record_lost_process(self._run.name, busy_with, outcome, crash, process)
+        self._add_result(busy_with, test)
+
+    def _check_processes(self, result: ProcessResult) -> None:
+        """Make sure that every process has ended the way that its journal announced."""
+        if not result.limit:
+            self._exit_codes[protocol.MAIN_PROCESS] = result.code
         for name, process in self._processes.items():
-            code = self._codes.get(name)
-            if finished.limit and code is None:
-                continue
-            if where := process.busy_with:
-                if where not in self.tests:
-                    crash = crashes.describe(process, code, self._run)
-                    self._blame(process, where, "crashed", crash)
-            elif self._died_unannounced(process, code):
-                crash = crashes.describe(process, code, self._run)
-                when = "between tests" if process.status is None else "at exit"
-                message = f"pytest crashed {'at its start' if self.collected is None else when}"
-                output = f"{crash.details}\n{process.output([process.at, END], OUTPUT_OF_BAD)}"
-                self._fail(f"{message}: {crash.message}", output, crash.failure)
-        # 1 stands for failed tests, 2 for an interruption, and 5 for no test.
-        for_tests = finished.code <= 2 and failed(self.tests) and not self._excused
-        accounted_for = finished.code in (0, 5) or for_tests or self.ids_vary
-        if not (finished.limit or self.disturbed) and (main.status is None or not accounted_for):
-            output = (main.output([0, END], OUTPUT_OF_BAD) if main.pid else "") + finished.output
-            why = (
-                "a plugin or a conftest.py failed the session"
-                if self._excused
-                else _complaint(output)
-            )
-            self._fail(f"pytest failed ({finished.how}): {why}", output)
+            code = self._exit_codes.get(name)
+            if result.limit and code is None:
+                continue  # It was ended from here.
+            if process.busy_with:
+                if process.busy_with not in self.results:
+                    crash = crashes.describe_crash(process, code, self._run)
+                    self._record_lost_process(process, process.busy_with, "crashed", crash)
+            elif crashes.has_died_unannounced(process, code):
+                self._note_crash_outside_tests(process, code)
 
-    def _died_unannounced(self, process: JournalReader, code: int | None) -> bool:
-        if process.status is None:
-            # A usage error also ends pytest without a session, but in good order.
-            return bool(process.text(".native") or process.text(".stack")) or (code or 0) < 0
-        if code is None:
-            return crashes.after_the_session(process)
-        return code != process.status
+    def _note_crash_outside_tests(self, process: JournalReader, code: int | None) -> None:
+        if self.collected is None:
+            when = "at its start"
+        elif process.announced_exit_code is None:
+            when = "between tests"
+        else:
+            when = "at exit"
+        crash = crashes.describe_crash(process, code, self._run)
+        output = process.read_output_from(process.output_at, FAILED_OUTPUT_LIMIT)
+        message = f"pytest crashed {when}: {crash.message}"
+        self._note_trouble(message, f"{crash.details}\n{output}", crash.failure)
 
-    def _fail(self, message: str, output: str, failure: Failure = UNCLASSIFIED) -> None:
-        if not self.conclusion:
-            self.conclusion = Conclusion("failed", message, output.strip(), failure=failure)
+    def _check_exit_code(self, result: ProcessResult) -> None:
+        """Make sure that pytest's own verdict is one that the results account for."""
+        if result.limit or self.was_disturbed:
+            return
+        main = self._processes.get(protocol.MAIN_PROCESS)
+        has_finished = main is not None and main.announced_exit_code is not None
+        has_counted_failures = list_failed(self.results) and not self._failures_are_excused
+        is_due_to_tests = result.code <= _INTERRUPTED and has_counted_failures
+        if has_finished and (result.code in (_OK, _NO_TESTS) or is_due_to_tests or self.ids_vary):
+            return
+        output = result.output
+        if main and main.pid:
+            output = main.read_output_from(0, FAILED_OUTPUT_LIMIT) + output
+        if self._failures_are_excused:
+            reason = "a plugin or a conftest.py failed the session"
+        else:
+            reason = crashes.find_complaint(output)
+        self._note_trouble(f"pytest failed ({result.how}): {reason}", output)
 
-
-# The surest first. A traceback also shows source lines, which may hold any of these words.
-_SIGNS_OF_TROUBLE = (
-    r"^E |^(INTERNALERROR> )?[\w.]*(Error|Exception|Warning): ",
-    r"^!|^ERROR\b|^FAIL|^\S+( -m pytest)?: error:",
-    r"ERROR|FAIL|error:",
-)
-
-
-def _complaint(output: str) -> str:
-    """The line of pytest's output that is most likely to name the trouble."""
-    lines = [line.strip() for line in output.splitlines() if line.strip()]
-    marked = ([line for line in lines if re.search(sign, line)] for sign in _SIGNS_OF_TROUBLE)
-    last = next(filter(None, marked), lines or ["it printed nothing"])[-1]
-    return last.strip("! ").removeprefix("E ").strip()[:300]
+    def _note_trouble(self, message: str, output: str, failure: Failure = UNCLASSIFIED) -> None:
+        if not self.trouble:
+            self.trouble = Conclusion("failed", message, output.strip(), failure=failure)

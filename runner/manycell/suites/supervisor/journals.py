@@ -1,108 +1,166 @@
-"""Following the files that one pytest process writes, while it runs and after it has died."""
+"""Following the files that one pytest process writes, while it runs and after it has died.
+
+plugin/journal.py writes them.
+"""
 
 import json
 import mmap
 import os
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from msgspec import Struct
+import msgspec
 
+from manycell.plugin import protocol
 from manycell.system.process.output import decode
 
 KEPT_ON_DISK = 1 << 24
-END = 1 << 62
+"""Of one test's endless output, so many bytes at each end stay on the disk."""
+_LONGEST_NOTES = 1 << 16
+_EVENT_TYPES = {kind.__name__: kind for kind in protocol.JournalEvent.__subclasses__()}
 
 
-class JournalReader(Struct):
-    base: Path
-    pid: int = 0
-    test: str | None = None
-    collecting: list[str] = []
-    fixture: str = ""
-    in_teardown: bool = False
-    since: float = 0
-    """When the present test began."""
-    at: int = 0
-    """Where in the output the present test, collection or exit began."""
-    status: int | None = None
-    """What pytest meant to exit with, once its session has finished."""
-    _read: int = 0
-    _rest: bytes = b""
+class JournalReader:
+    """One pytest process, as far as its journal has been read."""
+
+    def __init__(self, stem: Path) -> None:
+        """`stem` is the path of the process's files, without their endings."""
+        self.pid = 0
+        self.test_id: str | None = None
+        """The test that it is in."""
+        self.shared_fixture = ""
+        """The fixture of a wider scope that it is setting up."""
+        self.is_in_teardown = False
+        self.output_at = 0
+        """Where in the output the present test, collector or exit began."""
+        self.announced_exit_code: int | None = None
+        """What pytest means to exit with, once its session has finished."""
+        self._stem = stem
+        self._output_file = stem.with_suffix(".output")
+        self._collector_ids: list[str] = []
+        self._test_start_time = 0.0
+        self._bytes_read = 0
+
+    @property
+    def collector_id(self) -> str:
+        """The id of the innermost collector that it is in, if any."""
+        return self._collector_ids[-1] if self._collector_ids else ""
 
     @property
     def busy_with(self) -> str:
-        """The id of a test or of a collector, if any."""
-        return self.test or "".join(self.collecting[-1:])
+        """The id of the test or the collector that it is in, if any."""
+        return self.test_id or self.collector_id
 
-    def events(self) -> Iterator[dict[str, Any]]:
-        with self.base.with_suffix(".events").open("rb") as file:
-            file.seek(self._read)
-            data = file.read()
-        self._read += len(data)
-        *lines, self._rest = (self._rest + data).split(b"\n") if data else [self._rest]
-        for line in lines:
-            # Only a test that writes to a descriptor that is not its own can spoil a line.
-            with suppress(ValueError, KeyError, TypeError, AttributeError):
-                self._follow(event := json.loads(line))
+    @property
+    def seconds_in_test(self) -> float:
+        """The time since the present test began."""
+        return time.monotonic() - self._test_start_time
+
+    def read_new_events(self) -> Iterator[protocol.JournalEvent]:
+        """Yield the events that have been written since the last call, and keep up with them."""
+        with self._stem.with_suffix(".events").open("rb") as file:
+            file.seek(self._bytes_read)
+            *whole_lines, _ = file.read().split(b"\n")
+        for line in whole_lines:
+            self._bytes_read += len(line) + 1
+            event = _decode_event(line)
+            if event:
+                self._follow_event(event)
                 yield event
 
-    def _follow(self, event: dict[str, Any]) -> None:
-        self.at = event.get("at", self.at)
-        match event["event"]:
-            case "alive":
-                self.pid = event["pid"]
-            case "collecting":
-                self.collecting.append(event["id"])
-            case "scanned":
-                del self.collecting[-1:]
-            case "started":
-                self.test = event["id"]
-                self.since = time.monotonic()
-                self.fixture = ""
-            case "ended" | "withdrawn":
-                self.test = None
-                self.in_teardown = False
-            case "teardown":
-                self.in_teardown = True
-            case "fixture":
-                self.fixture = event["id"]
-            case "finished":
-                self.status = event["status"]
+    def _follow_event(self, event: protocol.JournalEvent) -> None:
+        match event:
+            case protocol.ProcessStarted():
+                self.pid = event.pid
+            case protocol.CollectorStarted():
+                self._collector_ids.append(event.id)
+                self.output_at = event.output_at
+            case protocol.CollectorEnded() if self._collector_ids:
+                self._collector_ids.pop()
+            case protocol.TestStarted():
+                self.test_id = event.id
+                self.output_at = event.output_at
+                self.shared_fixture = ""
+                self._test_start_time = time.monotonic()
+            case protocol.SharedFixtureChanged():
+                self.shared_fixture = event.id
+            case protocol.TeardownStarted():
+                self.is_in_teardown = True
+            case protocol.TestEnded() | protocol.TestWithdrawn():
+                self.test_id = None
+                self.is_in_teardown = False
+            case protocol.SessionFinished():
+                self.announced_exit_code = event.exit_code
+                self.output_at = event.output_at
 
-    def text(self, ending: str) -> str:
-        with suppress(OSError):
-            return excerpt(self.base.with_suffix(ending), [0, END], 1 << 16)
-        return ""
+    def read_python_stacks(self) -> str:
+        """Return what faulthandler has written."""
+        return self._read_notes(".stack")
 
-    def output(self, spans: Sequence[int], limit: int) -> str:
-        return excerpt(self.base.with_suffix(".output"), spans, limit) if spans else ""
+    def read_native_notes(self) -> str:
+        """Return what the crash helper has written."""
+        return self._read_notes(".native")
+
+    def _read_notes(self, ending: str) -> str:
+        try:
+            return _read_spans(self._stem.with_suffix(ending), [(0, sys.maxsize)], _LONGEST_NOTES)
+        except OSError:
+            return ""
+
+    def read_output(self, spans: Sequence[tuple[int, int]], limit: int) -> str:
+        """Return these parts of what it has printed. Of a long part, only the two ends."""
+        return _read_spans(self._output_file, spans, limit) if spans else ""
+
+    def read_output_from(self, start: int, limit: int) -> str:
+        """Return what it has printed from an offset on."""
+        return self.read_output([(start, sys.maxsize)], limit)
+
+    def delete_output(self) -> None:
+        """Delete the file with all that it has printed."""
+        self._output_file.unlink()
 
     def free_disk(self) -> None:
-        """Of endless output only the head and the tail are reported, so the rest can go."""
-        file = self.base.with_suffix(".output")
-        start = (self.at + KEPT_ON_DISK) // mmap.PAGESIZE * mmap.PAGESIZE
+        """Punch a hole into a test's endless output, of which only the two ends are reported."""
+        start = _round_to_page(self.output_at + KEPT_ON_DISK)
+        # Only Linux has MADV_REMOVE, and not on every file system.
         with suppress(OSError, AttributeError, ValueError):
-            length = (file.stat().st_size - KEPT_ON_DISK - start) // mmap.PAGESIZE * mmap.PAGESIZE
-            if length > KEPT_ON_DISK:
-                with file.open("r+b") as log, mmap.mmap(log.fileno(), length, offset=start) as part:
-                    part.madvise(mmap.MADV_REMOVE)
+            length = _round_to_page(self._output_file.stat().st_size - KEPT_ON_DISK - start)
+            if length <= KEPT_ON_DISK:
+                return
+            with self._output_file.open("r+b") as file:
+                with mmap.mmap(file.fileno(), length, offset=start) as middle:
+                    middle.madvise(mmap.MADV_REMOVE)
 
 
-def excerpt(file: Path, spans: Sequence[int], limit: int) -> str:
-    """The text between pairs of offsets. Of a long one, the head and the tail."""
-    parts = []
+def _decode_event(line: bytes) -> protocol.JournalEvent | None:
+    """Return the event on a line. Only a test that writes to the journal can spoil one."""
+    try:
+        # msgspec's own decoder would refuse the lone surrogates that a message can have.
+        fields = json.loads(line)
+        return msgspec.convert(fields, _EVENT_TYPES[fields["event"]])
+    except (ValueError, KeyError, TypeError, msgspec.ValidationError):
+        return None
+
+
+def _round_to_page(size: int) -> int:
+    return size // mmap.PAGESIZE * mmap.PAGESIZE
+
+
+def _read_spans(file: Path, spans: Sequence[tuple[int, int]], limit: int) -> str:
+    data = b""
     with file.open("rb") as opened:
         size = os.fstat(opened.fileno()).st_size
-        for start, end in zip(spans[::2], spans[1::2], strict=True):
+        for start, end in spans:
             length = max(min(end, size) - start, 0)
             opened.seek(start)
-            parts.append(opened.read(length if length <= limit else limit // 2))
-            if length > limit:
-                opened.seek(start + length - limit // 2)
-                gap = f"\n[... {length - limit:,} bytes left out ...]\n"
-                parts += [gap.encode(), opened.read(limit // 2)]
-    return decode(b"".join(parts))
+            if length <= limit:
+                data += opened.read(length)
+                continue
+            data += opened.read(limit // 2)
+            data += f"\n[... {length - limit:,} bytes left out ...]\n".encode()
+            opened.seek(start + length - limit // 2)
+            data += opened.read(limit // 2)
+    return decode(data)

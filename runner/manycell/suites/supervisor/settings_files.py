@@ -1,12 +1,13 @@
-"""pytest looks for its settings in all folders above the tests, and the user's are among those."""
+"""Keeping pytest from the settings in the user's folders, which lie above the cell's copy."""
 
 import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from manycell.suites.base import SuiteContext
+from manycell.suites.context import SuiteContext
 from manycell.system.files import read_text, write_atomic
+from manycell.workspace.folders import CellFolders
 
 # By its name, what a file must hold for pytest to take it.
 _SECTIONS = {
@@ -21,31 +22,38 @@ _SECTIONS = {
 _OWN_CHOICE = ("-c", "--config-file", "--rootdir")
 
 
-def pytest_settings(folder: Path) -> list[Path]:
+def find_pytest_settings(folder: Path) -> list[Path]:
     """Return the files of a folder that may hold pytest's settings."""
     return [folder / name for name in _SECTIONS if os.path.isfile(folder / name)]
 
 
-def options(run: SuiteContext, paths: Iterable[str]) -> list[str]:
-    """Return those that keep pytest from settings outside the copy, if it would take any."""
-    folders = run.folders
-    words = [*run.suite.args, *run.pytest_args, *run.env.get("PYTEST_ADDOPTS", "").split()]
+def list_confining_options(run: SuiteContext, paths: Iterable[str]) -> list[str]:
+    """Return the options that keep pytest from settings outside the copy, if it would take any."""
+    testbed = run.testbed
+    folders = testbed.folders
+    words = [*run.suite.args, *run.pytest.arguments, *testbed.env.get("PYTEST_ADDOPTS", "").split()]
+    if any(word.startswith(_OWN_CHOICE) for word in words):
+        return []
+    searched = _list_searched_folders(paths, folders)
+    if any(map(_has_settings, searched)) or not any(map(_has_settings, folders.work.parents)):
+        return []
+    empty_settings = run.folder / "pytest.ini"
+    write_atomic(empty_settings, "[pytest]\n")
+    root = testbed.runtime.path(next(filter(_is_package, searched), folders.project))
+    return ["-c", testbed.runtime.path(empty_settings), f"--rootdir={root}", f"--confcutdir={root}"]
+
+
+def _list_searched_folders(paths: Iterable[str], folders: CellFolders) -> list[Path]:
+    """Return the folders of the copy in which pytest looks for settings, given these arguments."""
     starts = [Path(os.path.normpath(folders.project / path.partition("::")[0])) for path in paths]
-    searched = [
-        folder for start in starts or [folders.project] for folder in (start, *start.parents)
-    ]
-    inside = [folder for folder in dict.fromkeys(searched) if folder.is_relative_to(folders.copy)]
-    if any(word.startswith(_OWN_CHOICE) for word in words) or any(map(_has_settings, inside)):
-        return []
-    if not any(map(_has_settings, folders.work.parents)):
-        return []
-    write_atomic(empty := run.folder / "pytest.ini", "[pytest]\n")
-    root = run.runtime.path(next(filter(_is_package, inside), folders.project))
-    return ["-c", run.runtime.path(empty), f"--rootdir={root}", f"--confcutdir={root}"]
+    searched = []
+    for start in starts or [folders.project]:
+        searched += [start, *start.parents]
+    return [folder for folder in dict.fromkeys(searched) if folder.is_relative_to(folders.copy)]
 
 
 def _has_settings(folder: Path) -> bool:
-    files = pytest_settings(folder)
+    files = find_pytest_settings(folder)
     return any(re.search(_SECTIONS[file.name], read_text(file), re.MULTILINE) for file in files)
 
 

@@ -1,6 +1,6 @@
 """What a cell needs before pytest can start in it: packages, the plugin and the crash helper."""
 
-import shutil
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -8,92 +8,107 @@ from manycell.builders.environment import BuildEnvironment
 from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.requirements import Requirements
 from manycell.pyenv.virtualenvs import Venv, Virtualenvs
-from manycell.runtimes.sanitized import FOR_PYTHON
 from manycell.system.errors import StageError
-from manycell.system.files import write_atomic
+from manycell.system.files import read_text, write_atomic
 from manycell.system.keys import digest, identity, sha256
-from manycell.system.process import Argv
 from manycell.toolchains.dialects import words
 from manycell.workspace.folders import CellFolders
 
-PACKAGE = "manycell_plugin"
-ALWAYS = ("pytest>=7", "pytest-xdist", "pytest-benchmark")
+PLUGIN_PACKAGE = "manycell_plugin"
+"""The plugin's name in a cell's virtualenv."""
+PYTEST_PACKAGES = ("pytest>=7", "pytest-xdist", "pytest-benchmark")
+WHEEL_PTH = "manycell.pth"
+"""A file in site-packages that makes imports prefer the cell's wheel to its sources."""
+
 # Until the plugin takes over, and in processes that tests start, nothing is written beside sources.
-_TIDY = "import os, sys; sys.dont_write_bytecode = 'MANYCELL_SEED' in os.environ\n"
-_SANITIZED = (
-    f"import os, sys; file = sys.prefix + '/../{FOR_PYTHON}'; os.path.exists(file) and "
-    f"__import__('{PACKAGE}.sanitized').sanitized.enter(file)\n"
-)
-_WARM_UP = f"""
-import compileall, {PACKAGE}.outcomes
-compileall.compile_dir({PACKAGE}.__path__[0], quiet=2)
+_TIDY_PTH = "import os, sys; sys.dont_write_bytecode = 'MANYCELL_SEED' in os.environ\n"
+_WARM_UP_TEST = f"""
+import compileall, {PLUGIN_PACKAGE}.outcomes
+compileall.compile_dir({PLUGIN_PACKAGE}.__path__[0], quiet=2)
 def test_fails(tmp_path): assert not tmp_path
 """
-_PLUGIN = Path(__file__).parents[2] / "plugin"
-_HELPER = Path(__file__).with_name("helper.c")
+_PLUGIN_SOURCE = Path(__file__).parents[2] / "plugin"
+_HELPER_SOURCE = Path(__file__).with_name("helper.c")
 
 
 @cache
-def plugin_key() -> str:
-    return digest(_TIDY, [sha256(file) for file in sorted(_PLUGIN.glob("*.py"))])
+def read_package(source: Path, name: str) -> dict[str, str]:
+    """Return the texts of a folder's modules by their paths in site-packages, as package `name`."""
+    return {f"{name}/{file.name}": read_text(file) for file in sorted(source.glob("*.py"))}
 
 
-def shared_venv(virtualenvs: Virtualenvs, wanted: Requirements) -> Venv:
-    def add_plugin(venv: Venv) -> None:
-        """One small run byte-compiles what every run imports, and pytest's rewritten plugins."""
-        ignored = shutil.ignore_patterns("__pycache__")
-        shutil.copytree(_PLUGIN, venv.site_packages / PACKAGE, ignore=ignored)
-        write_atomic(venv.site_packages / "manycell-tidy.pth", _TIDY)
-        # Its name comes before those of other such files, which may load native code.
-        write_atomic(venv.site_packages / "0-manycell-sanitized.pth", _SANITIZED)
-        scratch = venv.folder.with_name("warm-up")
-        write_atomic(scratch / "pytest.ini", "[pytest]\n")
-        write_atomic(scratch / "test_warm_up.py", _WARM_UP)
-        command = venv.command("-m", "pytest", "-q")
-        env = venv.activate(virtualenvs.env)
-        virtualenvs.provisioner.launcher.run(command, env=env, cwd=scratch, timeout=600)
+def install_shared_venv(
+    virtualenvs: Virtualenvs, requirements: Requirements, more_files: Mapping[str, str]
+) -> Venv:
+    """Return the cache's virtualenv with these packages, the plugin, and more in site-packages."""
+    files = read_package(_PLUGIN_SOURCE, PLUGIN_PACKAGE) | {"manycell-tidy.pth": _TIDY_PTH}
+    files |= more_files
 
-    return virtualenvs.shared(wanted, add_plugin, plugin_key())
+    def add_files(venv: Venv) -> None:
+        for name, text in files.items():
+            write_atomic(venv.site_packages / name, text)
+        _warm_up(venv, virtualenvs)
+
+    return virtualenvs.shared(requirements, add_files, digest(files))
 
 
-def own_venv(
+def _warm_up(venv: Venv, virtualenvs: Virtualenvs) -> None:
+    """Run one small test, which byte-compiles what every run imports."""
+    scratch = venv.folder.with_name("warm-up")
+    write_atomic(scratch / "pytest.ini", "[pytest]\n")
+    write_atomic(scratch / "test_warm_up.py", _WARM_UP_TEST)
+    command = venv.command("-m", "pytest", "-q")
+    env = venv.activate(virtualenvs.env)
+    virtualenvs.provisioner.launcher.run(command, env=env, cwd=scratch, timeout=600)
+
+
+def install_cell_venv(
     virtualenvs: Virtualenvs, shared: Venv, folders: CellFolders, wheel: Path | None
 ) -> Venv:
-    def install_wheel(venv: Venv) -> None:
+    """Return the cell's own copy of a shared virtualenv, with the cell's wheel in it."""
+
+    def add_wheel(venv: Venv) -> None:
         if wheel:
-            from manycell.pyenv import wheels
+            _install_wheel(wheel, venv, virtualenvs, folders)
 
-            installer = virtualenvs.installer(venv.folder, folders.project)
-            options = ["--no-deps", "--no-index", "--no-cache", "--reinstall"]
-            installer.uv("installing the wheel", "install", [*options, wheel])
-            venv.python.runtime.adapt(wheels.installed_files(wheel, venv.site_packages))
-            arguments = wheels.top_level_names(wheel), venv.python.runtime.path(folders.lib)
-            line = f"import {PACKAGE}.imports as imports; imports.prefer_built{arguments!a}\n"
-            write_atomic(venv.site_packages / "manycell.pth", line)
-
-    return virtualenvs.copy(shared, folders.work / "venv", wheel and identity(wheel), install_wheel)
+    wheel_identity = identity(wheel) if wheel else None
+    return virtualenvs.copy(shared, folders.work / "venv", wheel_identity, add_wheel)
 
 
-def crash_helper(build: BuildEnvironment, provisioner: Provisioner) -> Path | None:
-    """Without it a crash is still found; only the native function's name is missing."""
+def _install_wheel(wheel: Path, venv: Venv, virtualenvs: Virtualenvs, folders: CellFolders) -> None:
+    from manycell.pyenv import wheels
+
+    runtime = venv.python.runtime
+    installer = virtualenvs.installer(venv.folder, folders.project)
+    options = ["--no-deps", "--no-index", "--no-cache", "--reinstall"]
+    installer.uv("installing the wheel", "install", [*options, wheel])
+    runtime.adapt(wheels.installed_files(wheel, venv.site_packages))
+    call = f"prefer_built({wheels.top_level_names(wheel)!a}, {runtime.path(folders.lib)!a})"
+    line = f"import {PLUGIN_PACKAGE}.imports as imports; imports.{call}\n"
+    write_atomic(venv.site_packages / WHEEL_PTH, line)
+
+
+def build_crash_helper(build: BuildEnvironment, provisioner: Provisioner) -> Path | None:
+    """Return the library that notes where native code crashes, or None if it does not compile.
+
+    Without it a crash is still found, and only the native function's name is missing.
+    """
+    compilers = build.compilers.plain
     name = f"manycell_helper{build.platform.system.library_suffix}"
+    options = words(build.dialect.shared_library, name)
+    if build.platform.counter:
+        options.append(f"-DCOUNTER={build.platform.counter}")
 
-    def make(folder: Path) -> None:
-        command: Argv = [
-            build.compilers.plain.c,
-            _HELPER,
-            *words(build.dialect.shared_library, name),
-        ]
-        command = [*command, *words("-DCOUNTER={}", *filter(None, [build.platform.counter]))]
-        env = build.compilers.plain.added_to(build.env)
-        provisioner.launcher.check("compiling the crash helper", command, env=env, cwd=folder)
-
-    try:
-        return (
-            provisioner.derive(
-                "helper", (build.compilers.plain.key, sha256(_HELPER)), make, version=1
-            )
-            / name
+    def compile_helper(folder: Path) -> None:
+        provisioner.launcher.check(
+            "compiling the crash helper",
+            [compilers.c, _HELPER_SOURCE, *options],
+            env=compilers.added_to(build.env),
+            cwd=folder,
         )
+
+    inputs = (compilers.key, options, sha256(_HELPER_SOURCE))
+    try:
+        return provisioner.derive("helper", inputs, compile_helper, version=1) / name
     except StageError:
         return None

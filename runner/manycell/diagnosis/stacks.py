@@ -1,0 +1,108 @@
+"""Native stacks: which frames are the project's own, and how a stack is shown."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
+
+from manycell.diagnosis.symbols import StackFrame, symbolize
+from manycell.runtimes.base import Runtime
+from manycell.system.process.output import printable
+from manycell.workspace.folders import CellFolders
+from manycell.workspace.source_finder import SourceFinder
+
+_SHOWN_FRAMES = 8
+_SHOWN_ABOVE_PROJECT = 2
+"""Of the frames above the project's innermost one. What a header has inlined can fill many."""
+
+
+class CodeAddress(NamedTuple):
+    """A return address, as a binary and an offset from where that was loaded."""
+
+    binary: Path
+    offset: int
+
+
+class NativeStack(NamedTuple):
+    """A crash's stack, ready to be shown."""
+
+    function: str
+    """The project's innermost function, as `function (library)`."""
+    location: str
+    """FILE:LINE in that function, if it is known."""
+    listing: str
+
+
+class ProjectCode:
+    """Tells the project's own frames from those of the system and of other packages."""
+
+    def __init__(self, folders: CellFolders) -> None:
+        self._folders = folders
+        self._sources = SourceFinder(folders)
+
+    def locate(self, frame: StackFrame) -> str:
+        """Return a frame's FILE:LINE from the matrix file's folder, or nothing for other code."""
+        is_absolute = frame.module.startswith("/")
+        if is_absolute and not Path(frame.module).is_relative_to(self._folders.work):
+            return ""
+        file = self._sources.find(frame.file) if frame.line else ""
+        return f"{file}:{frame.line}" if file else ""
+
+    def contains(self, frame: StackFrame) -> bool:
+        """Return whether a frame is the project's, even one that has no debug information."""
+        if frame.line:
+            return bool(self.locate(frame))
+        return bool(frame.module) and (self._folders.lib / Path(frame.module).name).is_file()
+
+
+def read_crash_notes(lines: Iterable[str], work: Path, runtime: Runtime) -> list[CodeAddress]:
+    """Return the addresses in the crash helper's notes that lie in what the cell built or installed.
+
+    A line for a frame has a word, the offset in hexadecimal, and the binary's path.
+    """
+    spelt_work = runtime.path(work)
+    addresses = []
+    for line in lines:
+        fields = line.split(" ", 2)
+        if len(fields) < 3:
+            continue
+        _, offset, path = fields
+        if not path.lower().startswith(spelt_work.lower()) or "dosdevices" in path:
+            continue
+        binary = work.joinpath(*PureWindowsPath(path[len(spelt_work) + 1 :]).parts)
+        is_python_itself = binary.is_relative_to(work / "venv") and "site-packages" not in path
+        if not is_python_itself:
+            addresses.append(CodeAddress(binary, int(offset, 16)))
+    return addresses
+
+
+class _NamedFrame(NamedTuple):
+    title: str
+    project_location: str
+    frame: StackFrame
+
+
+def resolve_stack(
+    addresses: Sequence[CodeAddress], folders: CellFolders, addr2line: Path | None
+) -> NativeStack | None:
+    """Return the stack with these addresses, innermost first, or None if there are none."""
+    project = ProjectCode(folders)
+    frames = []
+    for binary, offset in addresses[: 2 * _SHOWN_FRAMES]:
+        for frame in symbolize(binary, offset, addr2line):
+            title = f"{frame.function or hex(offset)} ({binary.name})"
+            frames.append(_NamedFrame(title, project.locate(frame), frame))
+    if not frames:
+        return None
+    innermost = next((named for named in frames if named.project_location), frames[0])
+    first_shown = max(frames.index(innermost) - _SHOWN_ABOVE_PROJECT, 0)
+    listing = "Native stack, innermost first:\n"
+    for named in frames[first_shown : first_shown + _SHOWN_FRAMES]:
+        listing += f"  {_describe_frame(named)}\n"
+    return NativeStack(innermost.title, innermost.project_location, printable(listing))
+
+
+def _describe_frame(named: _NamedFrame) -> str:
+    if not named.frame.line:
+        return named.title
+    location = named.project_location or f"{named.frame.file}:{named.frame.line}"
+    return f"{named.title} at {location}"

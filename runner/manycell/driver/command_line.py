@@ -1,0 +1,147 @@
+"""Reading a command line in the dialect of gcc and clang."""
+
+import os
+
+C_AND_CXX_ENDINGS = (".c", ".cc", ".cpp", ".cxx", ".c++", ".C")
+_INPUT_ENDINGS = (*C_AND_CXX_ENDINGS, ".o", ".obj", ".lo", ".a", ".so", ".dll", ".s", ".S", ".def")
+_HEADER_ENDINGS = (".h", ".hh", ".hpp", ".hxx")
+_TEXT_OPTIONS = {"-E", "-S", "-M", "-MM"}
+"""With one of these, the compiler writes text that a script may read."""
+_NO_OBJECT_OPTIONS = {*_TEXT_OPTIONS, "-fsyntax-only"}
+_STATIC_OPTIONS = {"-static", "--static", "-static-pie", "-r"}
+_OPTIONS_WITH_VALUE = {
+    *("-o", "-MF", "-MT", "-include", "-imacros"),
+    *("-isystem", "-I", "-L", "-x", "-specs"),
+}
+_JOINED_OUTPUT_OPTIONS = ("--output=", "-Wl,-o,", "-o")
+# In the paths of the files with which Autoconf, CMake and Meson try a compiler.
+_PROBE_MARKS = (
+    *("conftest", "/CMakeTmp/", "/CMakeScratch/", "/CompilerId"),
+    *("/share/cmake", "meson-private"),
+)
+
+
+class CommandLine:
+    """The arguments of one call of a compiler, and what they ask for."""
+
+    def __init__(self, arguments: list[str]) -> None:
+        self.words = _expand_response_files(arguments)
+        self.inputs = _find_inputs(self.words)
+        self.sources = [name for name in self.inputs if name.endswith(C_AND_CXX_ENDINGS)]
+
+    @property
+    def writes_text(self) -> bool:
+        """Whether it preprocesses, lists dependencies or writes assembly."""
+        return not _TEXT_OPTIONS.isdisjoint(self.words)
+
+    @property
+    def makes_code(self) -> bool:
+        """Whether no option stops it before it has written an object file."""
+        return _NO_OBJECT_OPTIONS.isdisjoint(self.words)
+
+    @property
+    def links(self) -> bool:
+        """Whether it runs the linker. `cc -v` does not, nor does precompiling a header."""
+        if "-c" in self.words or not self.makes_code:
+            return False
+        if any(word.endswith(("c-header", "c++-header")) for word in self.words):
+            return False
+        return any(not name.endswith(_HEADER_ENDINGS) for name in self.inputs)
+
+    @property
+    def links_binary(self) -> bool:
+        """Whether it links a program or a library, and not just a larger object file."""
+        return self.links and "-r" not in self.words
+
+    @property
+    def links_dynamically(self) -> bool:
+        """Whether a dynamic loader will load what it links."""
+        return self.links and _STATIC_OPTIONS.isdisjoint(self.words)
+
+    @property
+    def is_probe(self) -> bool:
+        """Whether a configure step is trying the compiler on a file of its own."""
+        paths = [os.path.abspath(source) for source in self.sources]
+        return any(mark in path for path in paths for mark in _PROBE_MARKS)
+
+    @property
+    def output(self) -> str:
+        """The file that it is told to write, or an empty string."""
+        output = ""
+        for previous, word in pair_with_previous(self.words):
+            if previous in ("-o", "--output"):
+                output = word
+                continue
+            for option in _JOINED_OUTPUT_OPTIONS:
+                if word.startswith(option) and word != option:
+                    output = word.removeprefix(option)
+                    break
+        return output
+
+    def list_values(self, option: str) -> list[str]:
+        """Return the values of a short option, whether it is written `-Lx` or `-L x`."""
+        values = []
+        for previous, word in pair_with_previous(self.words):
+            if previous == option:
+                values.append(word)
+            elif word.startswith(option) and word != option:
+                values.append(word.removeprefix(option))
+        return values
+
+    def has_flag(self, flag: str) -> bool:
+        """Return whether it has a flag such as `-fx=a`, alone or in a list such as `-fx=a,b`."""
+        name, _, value = flag.partition("=")
+        for word in self.words:
+            given_name, _, given_values = word.partition("=")
+            if given_name == name and value in given_values.split(","):
+                return True
+        return False
+
+    def isolate_source(self, source: str) -> list[str]:
+        """Return the words without the output and without any input but that source."""
+        other_inputs = {name for name in self.inputs if name.endswith(_INPUT_ENDINGS)} - {source}
+        kept = []
+        for previous, word in pair_with_previous(self.words):
+            is_output = previous == "-o" or word.startswith("-o")
+            is_other_input = word in other_inputs and previous != "-Xlinker"
+            if not is_output and not is_other_input:
+                kept.append(word)
+        return kept
+
+
+def pair_with_previous(words: list[str]) -> list[tuple[str, str]]:
+    """Return each word with the one before it, which is empty for the first."""
+    return list(zip(["", *words], words, strict=False))
+
+
+def _find_inputs(words: list[str]) -> list[str]:
+    """Return the files, the libraries and the `-` for standard input among the words."""
+    inputs = []
+    for previous, word in pair_with_previous(words):
+        if previous in _OPTIONS_WITH_VALUE:
+            continue
+        if word == "-" or word.startswith("-l") or os.path.isfile(word):
+            inputs.append(word)
+    return inputs
+
+
+def _expand_response_files(arguments: list[str]) -> list[str]:
+    words = []
+    for argument in arguments:
+        if argument.startswith("@") and os.path.isfile(argument[1:]):
+            words += _read_response_file(argument)
+        else:
+            words.append(argument)
+    return words
+
+
+def _read_response_file(argument: str) -> list[str]:
+    """Return the words of an `@FILE`. One with an open quote is left for the compiler to read."""
+    import shlex
+
+    with open(argument[1:], "rb") as file:
+        text = os.fsdecode(file.read())
+    try:
+        return shlex.split(text)
+    except ValueError:
+        return [argument]

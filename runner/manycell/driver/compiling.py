@@ -1,0 +1,116 @@
+"""What the driver does with a call of a compiler."""
+
+import os
+import sys
+
+from manycell.driver import line_tables, linking
+from manycell.driver.command_line import CommandLine
+from manycell.driver.log import log_compilation, name_source
+from manycell.driver.orders import Additions, DriverOrders, Tool
+from manycell.driver.spawning import run_tool
+
+
+def run_compiler(orders: DriverOrders, tool: Tool, arguments: list[str]) -> int:
+    """Run a compiler with the cell's changes, and return its exit code."""
+    line = CommandLine(arguments)
+    if not line.links or not orders.adapter:
+        return _run_changed(orders, tool, arguments, line)
+    for flag, message in orders.adapter.refused_flags:
+        if line.has_flag(flag):
+            print(f"error: {message}", file=sys.stderr)
+            return 1
+    outputs = linking.watch_outputs(line)
+    code = _run_changed(orders, tool, arguments, line)
+    if code == 0:
+        linking.adapt_outputs(orders.adapter, outputs, line)
+    return code
+
+
+def _run_changed(orders: DriverOrders, tool: Tool, arguments: list[str], line: CommandLine) -> int:
+    is_on_project = line.makes_code and not line.is_probe
+    if is_on_project and orders.work and line.sources:
+        log_compilation(line, orders.work)
+
+    compiler = _complete_compiler(orders, tool, line)
+    words = [
+        *linking.list_first_words(orders, line),
+        *_mend_words(orders, arguments, line),
+        *list_common_flags(orders),
+        *linking.list_last_words(orders, line),
+    ]
+    if not is_on_project:
+        return run_tool([*compiler, *words])
+
+    if line.sources and any(additions.silences_warnings for additions in orders.additions):
+        words.append("-w")
+    for additions in orders.additions:
+        if additions.delegate:
+            return _call_delegate(additions, compiler, CommandLine(words), orders.work)
+        if additions.only_sources:
+            return _compile_chosen_apart(additions, compiler, CommandLine(words), orders.work)
+    return run_tool([*compiler, *words])
+
+
+def list_common_flags(orders: DriverOrders) -> list[str]:
+    """Return the instruments' flags for every call of a compiler."""
+    flags: list[str] = []
+    for additions in orders.additions:
+        if additions.only_sources is None:
+            flags += additions.flags
+    return flags
+
+
+def _complete_compiler(orders: DriverOrders, tool: Tool, line: CommandLine) -> list[str]:
+    """Return the real compiler with the options that the build's own may override."""
+    compiler = list(tool.command)
+    if line_tables.wants_line_flags(line):
+        compiler += orders.line_flags
+    if tool.needs_lld_for_lto and any(word.startswith("-flto") for word in line.words):
+        compiler += ["-fuse-ld=lld", "-Qunused-arguments"]
+    return compiler
+
+
+def _mend_words(orders: DriverOrders, arguments: list[str], line: CommandLine) -> list[str]:
+    """Return the build's own words, changed where they would not serve in this cell."""
+    words = line.words
+    if orders.line_flags:
+        words = line_tables.drop_strip_options(words)
+    if line.links and orders.adapter and orders.adapter.wine_script:
+        words = linking.respell_libraries(words, line)
+    # A response file stays one unless something in it changes.
+    return arguments if words == line.words else words
+
+
+def _call_delegate(additions: Additions, compiler: list[str], line: CommandLine, work: str) -> int:
+    from importlib import import_module
+
+    delegate = import_module(additions.delegate)
+    code: int = delegate.run_compiler(compiler, line, work, additions.delegate_option)
+    return code
+
+
+def _compile_chosen_apart(
+    additions: Additions, compiler: list[str], line: CommandLine, work: str
+) -> int:
+    """Run a command so that only the chosen ones among its sources get the flags."""
+    import tempfile
+
+    only_sources = additions.only_sources or ()
+    chosen = [source for source in line.sources if name_source(source, work) in only_sources]
+    if chosen and chosen == line.sources and not line.links:
+        return run_tool([*compiler, *line.words, *additions.flags])
+
+    words = list(line.words)
+    with tempfile.TemporaryDirectory() as folder:
+        for number, source in enumerate(chosen):
+            command = [*compiler, *line.isolate_source(source), *additions.flags, "-w", "-c"]
+            if line.links:
+                object_file = os.path.join(folder, f"{number}.o")
+                command += ["-o", object_file]
+                words[words.index(source)] = object_file
+            else:
+                words.remove(source)
+            code = run_tool(command)
+            if code != 0:
+                return code
+        return run_tool([*compiler, *words])

@@ -1,0 +1,209 @@
+"""Writing a folder of stubs that start the driver, under every name that builds look for."""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from manycell.driver import utilities
+from manycell.driver.compiling import list_common_flags
+from manycell.driver.orders import COMPILER_ROLES, Additions, DriverOrders, ProgramAdapter, Tool
+from manycell.host import machine
+from manycell.platforms.platform import Platform
+from manycell.provision.provisioner import Provisioner
+from manycell.system.files import write_atomic
+from manycell.system.folders import ensure_folder
+from manycell.system.keys import digest, identity
+from manycell.system.scripts import Expanded, quoted, wrapper
+
+STUBS_VARIABLE = "MANYCELL_COMPILERS"
+"""The variable that names the folder of stubs on a cell's PATH."""
+CELL_STUBS = "compilers"
+"""The name of that folder in the cell's."""
+DRIVER_VERSION = 1
+"""Raise it when the driver makes other code of the same command, so that cells build anew."""
+
+_SCRIPT_NAME = ".driver.py"
+_SCRIPT = """import sys
+sys.path.append({root!a})
+from manycell.driver.main import run_driver
+from manycell.driver.orders import Additions, DriverOrders, ProgramAdapter, Tool
+run_driver({orders!a})
+"""
+# Starting Python takes as long as compiling a probe, of which ./configure has hundreds. So the stub
+# itself runs those that need no more than the fixed flags.
+_PROBE_SHORTCUT = """mc_parent=; read -r mc_parent 2> /dev/null < /proc/$PPID/comm
+case "$mc_parent: $* " in
+    *" -flto"*) ;;
+    configure:*|*" conftest."*) case " $* " in {pattern}) exec {compiler} "$@" {flags};; esac;;
+esac"""
+_COPY_SHORTCUT = 'case "$* " in *".exe "*) ;; *) exec {copier} "$@";; esac'
+
+
+class ToolCommand(Struct, frozen=True):
+    """How to start one real tool of a toolchain."""
+
+    words: tuple[str | Path, ...]
+    env: Mapping[str, str] = {}
+    needs_lld_for_lto: bool = False
+
+    def with_options(self, *options: str) -> "ToolCommand":
+        """Return the same command with more options."""
+        return replace(self, words=(*self.words, *options))
+
+
+class Toolset(Struct, frozen=True):
+    """The real compilers and binary utilities for one platform."""
+
+    platform: Platform
+    family: str
+    """`gcc` or `clang`."""
+    commands: Mapping[str, ToolCommand]
+    """The tools by role: `c`, `cxx`, `fortran`, or a tool's usual name."""
+
+    def compute_key(self) -> str:
+        """Return a key that changes with any of the tools."""
+        programs = [identity(Path(command.words[0])) for command in self.commands.values()]
+        return digest(DRIVER_VERSION, self.family, self.commands, programs)
+
+
+def is_driver_available() -> bool:
+    """Return whether this host can run the stubs, which are shell scripts."""
+    return machine.host().system.has_posix_tools
+
+
+def install_shared_driver(toolset: Toolset, provisioner: Provisioner) -> dict[str, Path]:
+    """Return the stubs, by role, of a driver in the cache that has nothing of any one cell."""
+    orders = _make_orders(toolset)
+
+    def write_driver(folder: Path) -> None:
+        _write_files(folder, _render_files(toolset, orders, folder))
+
+    inputs = _render_files(toolset, orders, Path())
+    name = f"{toolset.family}-{toolset.platform}"
+    folder = provisioner.derive(name, inputs, write_driver, version=DRIVER_VERSION)
+    return _list_stubs(toolset, folder)
+
+
+def install_cell_driver(
+    toolset: Toolset, adapter: ProgramAdapter | None, additions: Sequence[Additions], work: Path
+) -> dict[str, Path]:
+    """Return the stubs, by role, of a driver in a cell's folder that applies the cell's changes."""
+    of_host = {}
+    for role in utilities.list_adapted_roles(adapter):
+        program = machine.program(role)
+        if program and role not in toolset.commands:
+            of_host[role] = ToolCommand((program,))
+    with_host_tools = replace(toolset, commands={**toolset.commands, **of_host})
+
+    orders = _make_orders(with_host_tools)
+    orders.adapter = adapter
+    orders.additions = tuple(additions)
+    orders.work = str(work)
+    folder = work / CELL_STUBS
+    files = _render_files(with_host_tools, orders, folder)
+    for role in of_host:
+        # Under the target's name, a build would take the host's tool for the target's.
+        del files[f"{toolset.platform.triple}-{role}"]
+    ensure_folder(folder, digest(files), lambda _: _write_files(folder, files))
+    return _list_stubs(toolset, folder)
+
+
+def _make_orders(toolset: Toolset) -> DriverOrders:
+    tools = {}
+    for role, command in toolset.commands.items():
+        words = tuple(map(str, command.words))
+        tools[role] = Tool(command=words, needs_lld_for_lto=command.needs_lld_for_lto)
+    return DriverOrders(tools=tools, line_flags=_choose_line_flags(toolset))
+
+
+def _choose_line_flags(toolset: Toolset) -> tuple[str, ...]:
+    if not toolset.platform.system.embeds_lines:
+        return ()
+    if toolset.family == "clang":
+        # valgrind before 3.20, which some projects' tests start, stops at clang's DWARF 5.
+        return ("-gdwarf-4", "-g1")
+    return ("-g1",)
+
+
+def _write_files(folder: Path, files: Mapping[str, str]) -> None:
+    for name, text in files.items():
+        write_atomic(folder / name, text, executable=True)
+
+
+def _list_stubs(toolset: Toolset, folder: Path) -> dict[str, Path]:
+    return {role: folder / _list_names(toolset.family, role)[0] for role in toolset.commands}
+
+
+def _render_files(toolset: Toolset, orders: DriverOrders, folder: Path) -> dict[str, str]:
+    """Return the text of the driver's script and of each stub, by their names in the folder."""
+    package_parent = str(Path(__file__).parents[2])
+    files = {_SCRIPT_NAME: _SCRIPT.format(root=package_parent, orders=orders)}
+    for role, command in toolset.commands.items():
+        stub = _render_stub(role, command, orders, folder)
+        for name in _list_names(toolset.family, role):
+            files[name] = stub
+            files[f"{toolset.platform.triple}-{name}"] = stub
+    return files
+
+
+def _render_stub(role: str, command: ToolCommand, orders: DriverOrders, folder: Path) -> str:
+    """Return a script that starts the driver, or the tool itself if the driver has no work."""
+    # Python may not be allowed to keep its byte code beside manycell's sources.
+    python = [sys.executable, "-I", "-S", "-X", f"pycache_prefix={folder / '.pycache'}"]
+    driver: list[str | Path] = [*python, folder / _SCRIPT_NAME, role, Expanded('"${LC_CTYPE-}"')]
+    if role in COMPILER_ROLES:
+        shortcut = _PROBE_SHORTCUT.format(
+            pattern='*" -"[cE]" "*' if _changes_probe_links(orders) else "*",
+            compiler=quoted(command.words),
+            flags=quoted(list_common_flags(orders)),
+        )
+        # A compiler may be a script or ccache, which looks for `gcc` on PATH and must not find this.
+        return wrapper(driver, command.env, off_path=STUBS_VARIABLE, before=shortcut)
+    if role in utilities.COPIERS:
+        return wrapper(driver, before=_COPY_SHORTCUT.format(copier=quoted(command.words)))
+    if role == "strip" or role in utilities.list_adapted_roles(orders.adapter):
+        return wrapper(driver, command.env)
+    return wrapper(command.words, command.env)
+
+
+def _changes_probe_links(orders: DriverOrders) -> bool:
+    if orders.adapter:
+        return True
+    return any(
+        additions.link_first or additions.program_link_first or additions.run_paths
+        for additions in orders.additions
+    )
+
+
+@cache
+def _list_names(family: str, role: str) -> list[str]:
+    """Return the names of a role's stubs, its own first.
+
+    The cell's compiler must answer to each name that one of the host's does, such as `gcc-12`.
+    """
+    gnu_and_clang = {"c": ["gcc", "clang", "cc"], "cxx": ["g++", "clang++", "c++"]}
+    if role == "fortran":
+        names = ["gfortran", "f95"]
+    elif role in gnu_and_clang:
+        names = gnu_and_clang[role]
+    else:
+        return [role]
+    if family == "clang":
+        names.sort(key=lambda name: not name.startswith("clang"))
+    versioned = [name for name in _list_versioned_programs() if name.rpartition("-")[0] in names]
+    return names + versioned
+
+
+@cache
+def _list_versioned_programs() -> list[str]:
+    """Return the names on the host's PATH that end in a version, such as `clang-19`."""
+    names = set()
+    for folder in os.get_exec_path():
+        if os.path.isdir(folder) and os.access(folder, os.R_OK):
+            names.update(os.listdir(folder))
+    return sorted(name for name in names if name.rpartition("-")[2].replace(".", "").isdigit())

@@ -1,0 +1,44 @@
+"""Giving every binary the line numbers of its sources, so that a crash can be placed.
+
+The driver sees to this because many Makefiles drop CFLAGS, and many release builds strip.
+"""
+
+from manycell.driver.command_line import CommandLine
+from manycell.driver.orders import Tool
+from manycell.driver.spawning import read_tool_output
+
+KEEP_DEBUG_SECTIONS = "--keep-section=.debug_*"
+_LINKER_STRIP_OPTIONS = ("-s", "-S", "--strip-all", "--strip-debug")
+# It stands in for a dropped word, which may have followed -Xlinker. ld ignores it.
+_PLACEHOLDER = "-g"
+
+
+def wants_line_flags(line: CommandLine) -> bool:
+    """Return whether a command may get debug flags. Text that a script may read stays as it is."""
+    return len(line.words) > 1 and not line.writes_text
+
+
+def drop_strip_options(words: list[str]) -> list[str]:
+    """Return a compiler's words without those that make the linker strip its output."""
+    return [_drop_strip_option(word) for word in words]
+
+
+def _drop_strip_option(word: str) -> str:
+    if word == "-s":
+        return _PLACEHOLDER
+    if not word.startswith("-Wl,"):
+        return word
+    kept = [part for part in word.split(",")[1:] if part not in _LINKER_STRIP_OPTIONS]
+    return ",".join(["-Wl", *kept]) if kept else _PLACEHOLDER
+
+
+def can_keep_lines(strip: Tool, arguments: list[str]) -> bool:
+    """Return whether a call of `strip` may be told to keep the debug sections."""
+    for argument in arguments:
+        chooses_itself = argument.startswith(("-N", "-K", "-R", "-w"))
+        if chooses_itself or "-symbol" in argument or "-section" in argument:
+            return False
+        # Which symbols an object file has decides how it links.
+        if argument.endswith((".o", ".a", ".obj")):
+            return False
+    return b"keep-section" in read_tool_output([*strip.command, "--help"])

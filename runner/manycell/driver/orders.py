@@ -1,0 +1,85 @@
+"""What the driver is told about a cell. `installation` writes these values into its script."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from msgspec import Struct as Record
+else:
+    # It takes the same keyword arguments and has the same repr, but costs nothing to import.
+    from types import SimpleNamespace as Record
+
+COMPILER_ROLES = ("c", "cxx", "fortran")
+
+
+class Tool(Record):
+    """A real compiler or binary utility, with the options that aim it at the cell's platform."""
+
+    command: tuple[str, ...]
+    needs_lld_for_lto: bool = False
+    """Whether the compiler has no plugin with which GNU ld could link its -flto objects."""
+
+
+class ProgramAdapter(Record):
+    """What a runtime needs done so that a program starts by its path as soon as it is linked.
+
+    `./configure` and `make check` start such programs themselves, and know of no emulator.
+    """
+
+    loader: str = ""
+    """The dynamic loader to link with. A program that has it needs no launcher."""
+    run_paths: tuple[str, ...] = ()
+    """The folders in which that loader is to look last."""
+    inherits_run_paths: bool = False
+    """Whether the loader looks there for the libraries of libraries too."""
+    launch_script: str = ""
+    """The script that launchers call. Without one, ELF programs stay as they are."""
+    wine_script: str = ""
+    """The script that starts a Windows program, as binfmt_misc would call it."""
+    makes_pe_scripts: bool = False
+    """Whether a Windows program must be a shell script too, for want of binfmt_misc."""
+    dll_folder: str = ""
+    """A folder that gets a link to each DLL, since Windows has no run paths."""
+    refused_flags: tuple[tuple[str, str], ...] = ()
+    """Flags whose programs the runtime cannot run, each with the error message for it."""
+
+    @property
+    def hides_programs(self) -> bool:
+        """Whether a launcher takes the place of every program, and not only of static ones."""
+        return bool(self.launch_script and not self.loader)
+
+
+class Additions(Record):
+    """What one instrument adds to the build's compilations and links."""
+
+    flags: tuple[str, ...] = ()
+    """The last words of each call of a compiler."""
+    only_sources: tuple[str, ...] | None = None
+    """The sources that get `flags`, as the log names them. By default all do."""
+    silences_warnings: bool = False
+    """Whether to add -w, so that -Werror does not end a build over a warning of `flags`."""
+    link_first: tuple[str, ...] = ()
+    """The first words of each link."""
+    program_link_first: tuple[str, ...] = ()
+    """More first words for a link that makes a program."""
+    link_last: tuple[str, ...] = ()
+    """The last words of each link but those of a configure step's probes."""
+    run_paths: tuple[str, ...] = ()
+    """More folders in which the loader is to look last."""
+    keeps_symbols: bool = False
+    """Whether `strip` must leave all symbols in."""
+    delegate: str = ""
+    """A module whose function `run_compiler` takes over each command on the project's code."""
+    delegate_option: str = ""
+    """A text that this function is given."""
+
+
+class DriverOrders(Record):
+    """All that the driver of one folder knows."""
+
+    tools: dict[str, Tool]
+    """The real tools by role, such as `c`, `cxx` or `strip`."""
+    line_flags: tuple[str, ...] = ()
+    """The flags that put the sources' line numbers into a binary, where binaries can hold them."""
+    adapter: ProgramAdapter | None = None
+    additions: tuple[Additions, ...] = ()
+    work: str = ""
+    """The cell's folder, which has the log. It is empty for compilers that cells share."""

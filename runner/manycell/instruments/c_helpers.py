@@ -1,0 +1,46 @@
+"""Compiling one of an instrument's own small C files with a cell's compiler."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from manycell.instruments.base import ProvisionedTools
+from manycell.system.keys import sha256
+
+
+def compile_helper(
+    source: Path, macros: Mapping[str, object], tools: ProvisionedTools, output: Path, action: str
+) -> Path:
+    """Compile a source with these macros, and return `output`. `action` is -c or -shared."""
+    compilers = tools.compilers
+    defines = [f"-D{name}={_spell_macro(name, value)}" for name, value in macros.items()]
+    tools.provisioner.launcher.check(
+        f"compiling {source.name}",
+        [compilers.c, "-O1", "-fPIC", "-std=gnu99", *defines, action, source, "-o", output.name],
+        env=compilers.added_to({"PATH": os.defpath}),
+        cwd=output.parent,
+    )
+    return output
+
+
+def compile_cached_helper(
+    source: Path, macros: Mapping[str, object], tools: ProvisionedTools, action: str = "-c"
+) -> Path:
+    """Return a file in the cache that `compile_helper` has made once for these arguments."""
+
+    def fill(folder: Path) -> None:
+        compile_helper(source, macros, tools, folder / "made", action)
+
+    inputs = (tools.compilers.key, macros, action, sha256(source))
+    return tools.provisioner.derive(source.stem, inputs, fill, version=1) / "made"
+
+
+def _spell_macro(name: str, value: object) -> str:
+    """Return a number or a text as C. A macro whose name ends in _H is the name of a header."""
+    if isinstance(value, int):
+        return str(int(value))
+    if name.endswith("_H"):
+        # `#include` knows no escapes.
+        return f'"{value}"'
+    escaped = "".join(f"\\{byte:03o}" for byte in os.fsencode(str(value)))
+    return f'"{escaped}"'

@@ -1,0 +1,30 @@
+"""The instrument that makes a cell fit for a debugger."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from manycell.driver.orders import Additions
+from manycell.instruments.base import Instrument, Preparation, ProvisionedTools
+from manycell.instruments.c_helpers import compile_helper
+
+START_NOTES = "starts"
+"""While this folder exists in the cell's, each program notes there how it was started."""
+
+
+@dataclass(frozen=True)
+class DebugBuild(Instrument):
+    """Builds the project with full debug information."""
+
+    notes_starts: bool
+    """Whether to link starts.c into each program."""
+
+    def prepare(self, tools: ProvisionedTools) -> Preparation:
+        link_last: tuple[str, ...] = ()
+        if self.notes_starts:
+            work = tools.folders.work
+            macros = {"PATH": tools.runtime.path(work / START_NOTES)}
+            source = Path(__file__).with_name("starts.c")
+            recorder = compile_helper(source, macros, tools, work / "starts.o", "-c")
+            link_last = ("-Xlinker", str(recorder))
+        additions = Additions(flags=("-g",), silences_warnings=True, link_last=link_last)
+        return Preparation(additions=additions)

@@ -1,0 +1,165 @@
+"""Giving each report of a sanitizer to the test that has caused it.
+
+All processes of a cell write their reports into one folder, which is a link. Tests run one at a
+time, and before each the link is turned to a new folder.
+"""
+
+import json
+import os
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from manycell.instruments.base import TestedCell
+from manycell.instruments.sanitizers import files
+from manycell.instruments.sanitizers.blame import Blame
+from manycell.instruments.sanitizers.in_python import topics
+from manycell.instruments.sanitizers.in_python.startup import PythonOrders
+from manycell.instruments.sanitizers.inbox import Inbox
+from manycell.instruments.sanitizers.pytest_follower import SanitizerFollower
+from manycell.instruments.sanitizers.python_setup import PythonPlan
+from manycell.instruments.sanitizers.reports import LEAK, SanitizerReport, parse_reports
+from manycell.instruments.sanitizers.settings import SanitizerSettings
+from manycell.instruments.sanitizers.verdict import apply_reports
+from manycell.model.results import GOOD, Test
+from manycell.suites.watch import RunTestsAgain, Watch, hash_test_id
+from manycell.system.files import write_atomic
+from manycell.system.scripts import Expanded, quoted
+
+
+class SanitizerWatch(Watch):
+    """The sanitizers' view of one suite."""
+
+    def __init__(
+        self, tested: TestedCell, settings: SanitizerSettings, python: PythonPlan | None
+    ) -> None:
+        # UBSan alone says nothing about a signal.
+        self.reports_crashes = settings.active.names != ("ubsan",)
+        self._tested = tested
+        self._suite = tested.suite
+        self._settings = settings
+        self._python = python
+        self._work = settings.folders.work
+        folder = settings.folders.tmp / f"sanitizer-{hash_test_id(self._suite)}"
+        self._inbox = Inbox(folder, Blame(settings.folders))
+        self._started_ids: list[str] = []
+        self._followers: list[SanitizerFollower] = []
+        self._leak_checks = topics.AROUND_SESSION if python and python.usual.finds_leaks else ""
+        """When the next pytest is to look for leaks."""
+
+    @contextmanager
+    def watch_suite(self) -> Iterator[None]:
+        try:
+            # Whatever is reported outside any test goes to a record with the suite's name.
+            self.before_test(self._suite)
+            words = self._settings.list_valgrind_words("program")
+            command = b"".join(os.fsencode(word) + b"\0" for word in words)
+            write_atomic(self._work / files.VALGRIND_COMMAND, command)
+            if self._python:
+                self._write_python_orders(self._python.usual)
+            yield
+        finally:
+            files.delete_suite_files(self._work)
+
+    def before_test(self, test_id: str) -> None:
+        self._started_ids.append(test_id)
+        folder = self._inbox.get_folder(test_id)
+        folder.mkdir(parents=True, exist_ok=True)
+        self._settings.reports_link.unlink(missing_ok=True)
+        self._settings.reports_link.symlink_to(folder)
+
+    def get_before_test_script(self) -> str:
+        folder = Expanded(f'{quoted([self._inbox.folder])}/"$1"')
+        link = quoted([self._settings.reports_link])
+        return f"command -p mkdir -p {folder} && command -p ln -sfn {folder} {link} || exit"
+
+    def after_test(self, test: Test) -> Test:
+        inbox = self._inbox
+        if test.outcome != "not_run":
+            inbox.assign(test.id, inbox.read_new(inbox.get_folder(test.id)))
+        reports = inbox.assigned.get(test.id) or self._find_printed_reports(test)
+        return apply_reports(test, reports, inbox.blame)
+
+    def _find_printed_reports(self, test: Test) -> list[SanitizerReport]:
+        """Return the reports in a test's own output.
+
+        Beside ASan, gcc's UBSan prints them there in a program that the cell has not linked.
+        """
+        if "ubsan" not in self._settings.active.names or ": runtime error: " not in test.output:
+            return []
+        printed = [report for report in parse_reports(test.output) if report.kind != LEAK]
+        return list(filter(self._inbox.blame.list_project_frames, printed))
+
+    def list_more_tests(self, recorded_ids: Collection[str]) -> list[Test]:
+        """Return records for the reports that no test has, such as one from a module's import."""
+        inbox = self._inbox
+        known_folders = set(map(inbox.get_folder, [*self._started_ids, *recorded_ids]))
+        for folder in sorted(inbox.folder.glob("*/")):
+            if folder not in known_folders:
+                inbox.assign(self._suite, inbox.read_new(folder))
+        unrecorded = []
+        for test_id in dict.fromkeys([*self._started_ids, *inbox.assigned]):
+            test = Test(self._suite, test_id, "passed", 0, "")
+            if test_id not in recorded_ids and self._has_reports(test):
+                unrecorded.append(test)
+        return unrecorded
+
+    def find_shortfall(self) -> str | None:
+        # valgrind and compute-sanitizer leave a file for each process that they have checked.
+        program = self._settings.program
+        if not program or any(self._inbox.folder.glob("*/*")):
+            return None
+        advice = "let the build link with $CC"
+        return f"{program.name} has checked no program of '{self._suite}'; {advice}"
+
+    def follow_pytest(self) -> SanitizerFollower:
+        follower = SanitizerFollower(
+            self._tested,
+            self._inbox,
+            self._leak_checks,
+            can_clear_up_leaks=bool(self._python and self._python.with_whole_stacks),
+        )
+        self._followers.append(follower)
+        return follower
+
+    def look_closer(self, rerunnable: Collection[str], run_again: RunTestsAgain) -> list[Test]:
+        """Find the tests behind the leaks that a check at a session's end has shown.
+
+        A check after each test is slow, so only the tests of a process that has leaked get one.
+        """
+        sessions = [follower for follower in self._followers if follower.may_have_leaked]
+        checked = []
+        for session in sessions:
+            tests = {key: test for key, test in session.results.items() if key in rerunnable}
+            # One that fails may not get as far as freeing.
+            clean = {key: test for key, test in tests.items() if self._is_clean(test)}
+            if not clean:
+                continue
+            self._check_each_test(list(clean), run_again)
+            checked += clean.values()
+            is_unexplained = tests == clean and not any(map(self._has_reports, tests.values()))
+            if session.new_leaks and is_unexplained:
+                self._inbox.assign(self._suite, session.new_leaks)
+        self._leak_checks = ""
+        return checked
+
+    def _check_each_test(self, test_ids: list[str], run_again: RunTestsAgain) -> None:
+        assert self._python
+        self._leak_checks = topics.AFTER_EACH_TEST
+        earlier_followers = len(self._followers)
+        run_again(test_ids, "a leak check after each")
+        suspects = []
+        for follower in self._followers[earlier_followers:]:
+            suspects += follower.tests_with_unclear_leaks
+        if suspects and self._python.with_whole_stacks:
+            self._write_python_orders(self._python.with_whole_stacks)
+            run_again(suspects, "whole stacks for their leaks")
+            self._write_python_orders(self._python.usual)
+
+    def _is_clean(self, test: Test) -> bool:
+        return self.after_test(test).outcome in (*GOOD, "skipped")
+
+    def _has_reports(self, test: Test) -> bool:
+        return self.after_test(test) is not test
+
+    def _write_python_orders(self, orders: PythonOrders) -> None:
+        write_atomic(self._work / files.PYTHON_ORDERS, json.dumps(orders._asdict()))

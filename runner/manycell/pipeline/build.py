@@ -1,0 +1,136 @@
+"""The second stage: building the cell's copy of the project."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from manycell.artifacts import elf
+from manycell.artifacts.headers import is_binary_for
+from manycell.builders import asserts, warnings
+from manycell.builders.base import BuildOutput, BuildSteps
+from manycell.builders.environment import BuildEnvironment
+from manycell.host import machine
+from manycell.model import events
+from manycell.model.masking import hider
+from manycell.pipeline.install import open_virtualenvs
+from manycell.pipeline.products import Provisioned
+from manycell.pipeline.stages import StageContext, StageResult
+from manycell.suites import kinds
+from manycell.system.files import empty_folder, link_or_copy
+from manycell.system.process import environment
+from manycell.system.process.output import has_gap
+from manycell.system.words import some
+from manycell.toolchains import for_build
+from manycell.workspace import suspects
+from manycell.workspace.source_finder import SourceFinder
+
+MOST_WARNINGS = 1000
+_BUILD_SYSTEMS_OWN_TESTS = ("ctest", "meson", "make")
+_NO_ASSERTS = (
+    "NDEBUG is defined, so `assert` checks nothing in {}. Set `build: {{asserts: true}}`, and take "
+    "-DNDEBUG out of any flags of your own."
+)
+
+
+def build_project(provisioned: Provisioned, context: StageContext) -> StageResult[BuildOutput]:
+    """Bring the cell's copy up to date, build it, and gather the binaries in one folder."""
+    build = provisioned.build
+    copy = provisioned.copy
+    if build.toolkit:
+        build.toolkit.check_architectures(build.settings.cuda_architectures)
+    steps = _make_steps(provisioned, context)
+    copy.update()
+    with copy.watching_shared_data():
+        try:
+            output = _run_build_system(provisioned, steps)
+        finally:
+            # Also after a failure, so that the next run keeps what did compile.
+            copy.save()
+            _report_compiler_warnings(provisioned, context)
+    _warn_of_silent_asserts(provisioned, output, context)
+    for warning in suspects.list_warnings(build.folders, output.files):
+        context.provisioner.warn(warning)
+    return StageResult(output)
+
+
+def _make_steps(provisioned: Provisioned, context: StageContext) -> BuildSteps:
+    suites = provisioned.plan.settings.suites.values()
+    needs_python = provisioned.recipe.system.needs_python
+    return BuildSteps(
+        provisioned.build,
+        context.provisioner,
+        provisioned.copy,
+        cores=context.share.cores,
+        virtualenvs=open_virtualenvs(provisioned, context) if needs_python else None,
+        with_tests=any(
+            suite.enabled and suite.kind in _BUILD_SYSTEMS_OWN_TESTS for suite in suites
+        ),
+    )
+
+
+def _run_build_system(provisioned: Provisioned, steps: BuildSteps) -> BuildOutput:
+    build = provisioned.build
+    output = provisioned.recipe.system.run(build, steps)
+    output = replace(output, files=_drop_generators(output.files, build))
+    if build.runtime:
+        build.runtime.adapt(output.files)
+    suspects.drop_leftover_libraries(build.folders, output.files)
+    gather_binaries(output.files, build.folders.lib)
+    return output
+
+
+def _drop_generators(files: list[Path], build: BuildEnvironment) -> list[Path]:
+    """Return the binaries without the programs that a cross build has made for its own use."""
+    if not build.foreign:
+        return files
+    for_host = [file for file in files if is_binary_for(file, machine.host())]
+    # Otherwise they are a mistake, which inspection must see.
+    is_meant = 0 < len(for_host) < len(files) and for_build.is_asked_for(build.folders.source_files)
+    if not is_meant:
+        return files
+    generators = [file for file in for_host if elf.read_interpreter(file) is not None]
+    return [file for file in files if file not in generators]
+
+
+def gather_binaries(files: Iterable[Path], lib: Path) -> None:
+    """Fill the cell's library folder, with each name under which the build offers a library."""
+    empty_folder(lib)
+    for file in files:
+        real = file.resolve()
+        if not (lib / real.name).exists():
+            link_or_copy(real, lib / real.name)
+        stem = file.name.partition(".")[0]
+        for name in os.listdir(file.parent):
+            alias = file.parent / name
+            is_alias = name.startswith(stem) and alias.is_symlink() and alias.resolve() == real
+            if is_alias and not (lib / name).exists():
+                (lib / name).symlink_to(real.name)
+
+
+def _report_compiler_warnings(provisioned: Provisioned, context: StageContext) -> None:
+    """Emit the warnings in the stage's log, which also has the steps that a rerun has left out."""
+    plan = provisioned.plan
+    log = context.provisioner.launcher.log.text()
+    # Masked first: a message that is cut short could end in a part of a secret.
+    hide_secrets = hider(environment.find_secrets(plan.settings.pass_env))
+    found = warnings.in_log(hide_secrets(log), SourceFinder(plan.folders).find)
+    may_have_more = len(found) > MOST_WARNINGS or has_gap(log)
+    if found or may_have_more:
+        kept = found[:MOST_WARNINGS]
+        context.emit(events.Learned(plan.id, warnings=kept, more_warnings=may_have_more))
+
+
+def _warn_of_silent_asserts(
+    provisioned: Provisioned, output: BuildOutput, context: StageContext
+) -> None:
+    plan = provisioned.plan
+    names = asserts.in_tests(
+        output.with_ndebug,
+        output.compiled or output.with_ndebug,
+        plan.folders.project,
+        any_program=kinds.has_native_tests(plan.settings),
+    )
+    if names:
+        context.provisioner.warn(_NO_ASSERTS.format(some(names, 3)))

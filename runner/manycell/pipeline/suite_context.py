@@ -1,0 +1,131 @@
+"""Putting together what one suite of a built cell runs with."""
+
+import os
+from functools import partial
+
+from manycell.axes import contribution
+from manycell.instruments.base import TestedCell
+from manycell.pipeline.products import PreparedCell
+from manycell.pipeline.stages import StageContext
+from manycell.pyenv import drivers
+from manycell.suites import kinds
+from manycell.suites.context import CrashTools, PytestOptions, Resources, SuiteContext
+from manycell.suites.supervisor.setup import build_crash_helper
+from manycell.suites.testbed import Testbed
+from manycell.system.files import empty_folder
+from manycell.system.process import environment
+from manycell.workspace import home
+
+
+def make_suite_context(name: str, prepared: PreparedCell, context: StageContext) -> SuiteContext:
+    """Return the context of a suite. Its results go nowhere until `report` is set."""
+    plan = prepared.plan
+    recipe = prepared.recipe
+    build = prepared.build
+    assert build.runtime
+    env = _make_test_variables(prepared)
+    prefix = list(contribution(plan.cell).prefix)
+    watches = []
+    for instrument in recipe.instruments:
+        setup = instrument.set_up_suite(_describe_to_instruments(name, prepared, env, context))
+        env = {**env, **setup.variables}
+        prefix += setup.prefix
+        if setup.watch:
+            watches.append(setup.watch)
+    if build.driver_python and prepared.venv and not kinds.needs_python(plan.suites[name]):
+        env = drivers.switched(env, prepared.venv, plan.work)
+    if context.share.gpu:
+        env["CUDA_VISIBLE_DEVICES"] = context.share.gpu.uuid
+
+    testbed = Testbed(
+        folders=build.folders,
+        runtime=build.runtime,
+        provisioner=context.provisioner,
+        env=env,
+        venv=prepared.venv,
+        prefix=prefix,
+        high_addresses=plan.settings.high_addresses and build.platform.bits == 64,
+    )
+    return SuiteContext(
+        name=name,
+        suite=plan.suites[name],
+        cell=plan.cell,
+        testbed=testbed,
+        build_output=prepared.output,
+        resources=Resources(
+            cores=context.share.cores, slowdown=recipe.slowdown, no_gpu=recipe.no_gpu
+        ),
+        crash_tools=_make_crash_tools(prepared, context),
+        pytest=_make_pytest_options(prepared, context),
+        test_globs=plan.options.tests,
+        watches=watches,
+        restore_files=partial(_restore_files, prepared),
+    )
+
+
+def _make_test_variables(prepared: PreparedCell) -> dict[str, str]:
+    build = prepared.build
+    folders = build.folders
+    runtime = build.runtime
+    assert runtime
+    seed = prepared.plan.options.seed
+    env = {"PYTHONHASHSEED": str(seed % 2**32), **build.env, "MANYCELL_SEED": str(seed)}
+    # Tests have a home of their own, unless `pass_env` or `env` gives them one.
+    if build.chosen_env.keys().isdisjoint(environment.HOME_VARIABLES):
+        env |= home.list_home_variables(folders.home, build.env)
+    # A suite may compile too.
+    env = build.compilers.added_to(env)
+    # Last, so that a built program with the name of a tool does not take that tool's place.
+    env["PATH"] += f"{os.pathsep}{folders.lib}"
+    env["MANYCELL_LIB_DIR"] = runtime.path(folders.lib)
+    env["HYPOTHESIS_STORAGE_DIRECTORY"] = runtime.path(folders.tmp / "hypothesis")
+    env.setdefault("COVERAGE_FILE", runtime.path(folders.work / "coverage"))
+    library_folders = [folders.lib, *build.deps.libraries]
+    if build.toolkit:
+        library_folders += build.toolkit.libraries
+    runtime.add_libraries(env, library_folders)
+    return env
+
+
+def _describe_to_instruments(
+    suite: str, prepared: PreparedCell, env: dict[str, str], context: StageContext
+) -> TestedCell:
+    return TestedCell(
+        suite=suite,
+        build=prepared.build,
+        binaries=prepared.binaries,
+        venv=prepared.venv,
+        env=env,
+        has_gpu=not prepared.recipe.no_gpu,
+        provisioner=context.provisioner,
+    )
+
+
+def _make_crash_tools(prepared: PreparedCell, context: StageContext) -> CrashTools:
+    variant = prepared.plan.variant
+    return CrashTools(
+        build_helper=partial(build_crash_helper, prepared.build, context.provisioner),
+        addr2line=prepared.build.compilers.plain.tools.get("addr2line"),
+        reruns_tests=variant.names_crashes if variant else True,
+    )
+
+
+def _make_pytest_options(prepared: PreparedCell, context: StageContext) -> PytestOptions:
+    options = prepared.plan.options
+    return PytestOptions(
+        arguments=options.pytest_args,
+        chosen=options.chosen,
+        can_time=prepared.recipe.can_time,
+        await_quiet=context.share.await_quiet,
+    )
+
+
+def _restore_files(prepared: PreparedCell) -> None:
+    """Take away all that earlier suites and runs have left."""
+    build = prepared.build
+    assert build.runtime
+    if prepared.provisioned.copy.reset_for_tests():
+        prepared.python.restore()
+    empty_folder(build.folders.tmp)
+    home.make_home(build.folders.home, build.env)
+    build.runtime.reset_home()

@@ -1,0 +1,20 @@
+"""Matching test ids against globs. The suites outside the cell use this module too."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+
+def matches_id(test_id: str, globs: Sequence[str]) -> bool:
+    """Return whether a glob matches the id itself."""
+    # An id may have brackets, which a glob would read as a set of characters.
+    return any(test_id == glob or fnmatchcase(test_id, glob) for glob in globs)
+
+
+def covers_id(test_id: str, globs: Sequence[str]) -> bool:
+    """Return whether a glob matches the id, or the file or the group that the test is in."""
+    if not globs:
+        return False
+    parts = test_id.split("::")
+    return any(matches_id("::".join(parts[:end]), globs) for end in range(1, len(parts) + 1))

@@ -1,0 +1,123 @@
+"""What a suite is given to run with."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from msgspec import Struct
+
+from manycell.axes import CUDA, Cell
+from manycell.builders.base import BuildOutput
+from manycell.config.settings import Suite
+from manycell.model.results import Benchmark, Conclusion, Test
+from manycell.suites.selection import Selection
+from manycell.suites.testbed import Testbed
+from manycell.suites.watch import Watch
+
+USUAL_TIMEOUT = 300
+"""In seconds, in a cell that runs at full speed."""
+
+
+class ReportResults(Protocol):
+    """Takes records as soon as they are known. A later record of a test replaces an earlier one."""
+
+    def __call__(self, tests: list[Test], benchmarks: Sequence[Benchmark] = ()) -> None: ...
+
+
+def ignore_results(tests: list[Test], benchmarks: Sequence[Benchmark] = ()) -> None:
+    """Do nothing with records, for a caller that only wants the context's testbed."""
+
+
+class Resources(Struct, frozen=True, kw_only=True):
+    """What the machine has for a suite."""
+
+    cores: int = 1
+    slowdown: int = 1
+    """What the default time limits are multiplied by."""
+    no_gpu: str | None = None
+    """Why `gpu` tests cannot run, if they cannot."""
+
+
+class CrashTools(Struct, frozen=True, kw_only=True):
+    """What it takes to name the function and the line of a crash."""
+
+    build_helper: Callable[[], Path | None] = lambda: None
+    """Returns the library that notes a crash's stack, and compiles it if need be."""
+    addr2line: Path | None = None
+    reruns_tests: bool = True
+    """Whether a native test that has crashed runs once more, with that library."""
+
+
+class LockstepAddress(NamedTuple):
+    """Where `manycell compare` waits for a benchmark's process, and how it knows that process."""
+
+    port: int
+    token: str
+
+
+class PytestOptions(Struct, frozen=True, kw_only=True):
+    """What only pytest and benchmark suites need."""
+
+    arguments: Sequence[str] = ()
+    """The options after `--` on the command line."""
+    chosen: Sequence[str] = ()
+    """The test ids, or their beginnings, after `--`."""
+    can_time: bool = True
+    """Whether a benchmark would measure the code itself, and no emulator or instrument."""
+    await_quiet: Callable[[], object] | None = None
+    """Is to be called before anything is timed."""
+    lockstep: LockstepAddress | None = None
+
+
+class SuiteContext(Struct, frozen=True, kw_only=True):
+    """One suite of one built cell."""
+
+    name: str
+    suite: Suite
+    cell: Cell
+    testbed: Testbed
+    build_output: BuildOutput
+    resources: Resources = Resources()
+    crash_tools: CrashTools = CrashTools()
+    pytest: PytestOptions = PytestOptions()
+    test_globs: Sequence[str] = ()
+    """The globs of `--test`."""
+    watches: Sequence[Watch] = ()
+    restore_files: Callable[[], None] = lambda: None
+    """Brings back the cell's files as the build left them."""
+    report: ReportResults = ignore_results
+
+    @property
+    def selection(self) -> Selection:
+        """Which of the suite's tests are wanted, skipped or expected to fail."""
+        return Selection(self.suite, self.test_globs, self.testbed.folders.with_users_paths)
+
+    @property
+    def folder(self) -> Path:
+        """A folder for this suite's own files. It starts empty."""
+        return self.testbed.folders.work / "suites" / self.name
+
+    @property
+    def workers(self) -> int:
+        """How many native tests may run at once."""
+        if self.watches:
+            return 1
+        if self.suite.workers == "auto":
+            return self.resources.cores
+        return max(int(self.suite.workers), 1)
+
+    @property
+    def timeout(self) -> float:
+        """The seconds that one test may take."""
+        return self.suite.timeout or USUAL_TIMEOUT * self.resources.slowdown
+
+    @property
+    def collect_timeout(self) -> float:
+        """The seconds that a tool may take to start, to list its tests or to exit."""
+        return self.suite.collect_timeout or USUAL_TIMEOUT * self.resources.slowdown
+
+    def conclude_gpu_skips(self) -> Conclusion:
+        """Return what skipping `gpu` tests means. In a cell without CUDA it is as it should be."""
+        if self.cell[CUDA]:
+            return Conclusion("partial", f"gpu tests skipped: {self.resources.no_gpu}")
+        return Conclusion()

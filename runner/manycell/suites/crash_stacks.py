@@ -1,0 +1,67 @@
+"""Naming the native function and the line at which a test program has crashed.
+
+The test runs once more for that, with a helper library that notes the stack. Had the helper been
+there from the start, a test that looks at its signal handlers or its loaded libraries could have
+got another verdict.
+"""
+
+import time
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from manycell.diagnosis.stacks import CodeAddress, NativeStack, read_crash_notes, resolve_stack
+from manycell.model.results import Test
+from manycell.suites.harness import Harness, Results
+from manycell.system.files import read_text
+
+ALWAYS_RUN_AGAIN = 10
+"""So many crashes of a suite get their stacks, however long that takes."""
+SECONDS_FOR_MORE = 60
+
+
+def add_crash_stacks(harness: Harness, results: Results) -> None:
+    """Report the tests that have crashed once more, with their stacks. No verdict changes."""
+    run = harness.run
+    if harness.env is None or not run.crash_tools.reruns_tests:
+        return
+    if any(watch.reports_crashes for watch in run.watches):
+        return
+    crashed = [test for test in results.values() if _wants_stack(harness, test)]
+    deadline = time.monotonic() + SECONDS_FOR_MORE
+    for number, test in enumerate(crashed):
+        if number >= ALWAYS_RUN_AGAIN and time.monotonic() > deadline:
+            return
+        stack = _crash_again(harness, test, harness.env)
+        if stack:
+            run.report([_attach_stack(test, stack)])
+
+
+def _wants_stack(harness: Harness, test: Test) -> bool:
+    if test.outcome != "crashed" or test.message.startswith("SIGKILL"):
+        return False
+    return harness.can_run_again(test.id) and not harness.run.selection.expects_failure(test)
+
+
+def _crash_again(harness: Harness, test: Test, env: Mapping[str, str]) -> NativeStack | None:
+    """Run a test so that a crash leaves its stack, and return that stack."""
+    tools = harness.run.crash_tools
+    runtime = harness.testbed.runtime
+    folders = harness.testbed.folders
+    notes = harness.run.folder / "crash-notes"
+    notes.unlink(missing_ok=True)
+    harness.testbed.launcher.log.note(f"{test.id} runs once more, to find where it crashes")
+    output = harness.run_for_stack(test, runtime.for_backtraces(env, tools.build_helper, notes))
+
+    last_crash = read_text(notes).rpartition("crash ")[2] if notes.exists() else ""
+    addresses = read_crash_notes(last_crash.splitlines(), folders.work, runtime)
+    for binary, offset in runtime.frames_in(output, [folders.source, folders.tree]):
+        addresses.append(CodeAddress(binary, offset))
+    return resolve_stack(addresses, folders, tools.addr2line)
+
+
+def _attach_stack(test: Test, stack: NativeStack) -> Test:
+    # A failed assert has a location, and has said all that its message needs.
+    message = test.message if test.location else f"{test.message} in {stack.function}"
+    native_location = stack.location or test.native_location
+    return replace(test, message=message, details=stack.listing, native_location=native_location)

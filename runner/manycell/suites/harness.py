@@ -1,0 +1,87 @@
+"""The base class of the kinds of suite."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import NoReturn
+
+from manycell.model.results import BAD, Conclusion, Test
+from manycell.suites.context import SuiteContext
+from manycell.suites.selection import SKIPPED
+from manycell.system.errors import StageError
+
+Results = dict[str, Test]
+"""Records by the id under which the harness knows each test."""
+
+
+class Harness(ABC):
+    """Starts one kind of test tool, and reads its results. `loop.run_tests` calls the methods."""
+
+    env: Mapping[str, str] | None = None
+    """The tests' variables, in a harness that has `run_for_stack`."""
+
+    def __init__(self, run: SuiteContext) -> None:
+        self.run = run
+        self.testbed = run.testbed
+        self.trouble: Conclusion | None = None
+        """How the tool has failed beside its tests, once it has."""
+
+    def list_tests(self) -> list[str]:
+        """Return the ids of the tests that are known before any of them runs."""
+        return []
+
+    def choose_tests(self, test_ids: list[str]) -> list[str]:
+        """Return the listed tests that are to get a result."""
+        return list(filter(self.run.selection.wants, test_ids))
+
+    def why_skipped(self, test_id: str) -> str | None:
+        """Return why a chosen test is not to run, if it is not."""
+        return SKIPPED if self.run.selection.skips(test_id) else None
+
+    @abstractmethod
+    def run_tests(self, test_ids: list[str]) -> Results:
+        """Run these tests, and any that could not be listed.
+
+        Give each result to `run.report` as soon as it is known, so that a killed run loses none.
+        """
+
+    def can_run_again(self, test_id: str) -> bool:
+        """Return whether it makes sense to run a test again by itself."""
+        return True
+
+    @abstractmethod
+    def run_again(self, test_ids: list[str]) -> Results:
+        """Run tests that have failed once more, and report nothing."""
+
+    def run_for_stack(self, test: Test, env: dict[str, str]) -> str:
+        """Run a test that has crashed with other variables, and return its output."""
+        return ""
+
+    def conclude(self, results: Results) -> Conclusion:
+        """Return how the suite as a whole has ended. Failed tests speak for themselves."""
+        return self.conclude_if_all_skipped(results.values()) or Conclusion()
+
+    def conclude_if_all_skipped(self, tests: Iterable[Test]) -> Conclusion | None:
+        """Return `partial` if there are tests, and each of them was skipped."""
+        reasons = []
+        for test in tests:
+            if test.outcome != "skipped":
+                return None
+            reasons.append(test.message)
+        if not reasons:
+            return None
+        first = min(filter(None, reasons), default="no reason given").splitlines()[0]
+        return Conclusion("partial", f"every test of '{self.run.name}' skipped itself ({first})")
+
+    def fail_for_no_tests(self, advice: str) -> NoReturn:
+        """End the suite, because its tool knows of no test."""
+        raise StageError(f"the suite '{self.run.name}' has no test. {advice}")
+
+    def announce_test(self, test_id: str) -> None:
+        """Tell the instruments that a test's program is about to start."""
+        for watch in self.run.watches:
+            watch.before_test(test_id)
+
+
+def list_failed(results: Mapping[str, Test]) -> list[str]:
+    """Return the ids of the tests that have failed, crashed or timed out."""
+    return [test_id for test_id, test in results.items() if test.outcome in BAD]

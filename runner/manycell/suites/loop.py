@@ -1,0 +1,104 @@
+"""The one loop that lists, selects, runs and retries the tests of any kind of suite."""
+
+from contextlib import ExitStack
+
+from msgspec.structs import replace
+
+from manycell.model.failures import UNCLASSIFIED
+from manycell.model.results import GOOD, Conclusion, Test
+from manycell.suites.context import SuiteContext
+from manycell.suites.crash_stacks import add_crash_stacks
+from manycell.suites.harness import Harness, Results, list_failed
+from manycell.suites.kinds import KINDS
+from manycell.system.files import empty_folder
+from manycell.system.words import plural
+
+
+def run_suite(run: SuiteContext) -> Conclusion:
+    """Run a suite on the files as the build left them. Its records go to `run.report`."""
+    testbed = run.testbed
+    run.restore_files()
+    empty_folder(run.folder)
+    with ExitStack() as running:
+        running.enter_context(testbed.runtime.awake(testbed.launcher, testbed.env))
+        for watch in run.watches:
+            running.enter_context(watch.watch_suite())
+        return run_tests(KINDS[run.suite.kind].make_harness(run))
+
+
+def run_tests(harness: Harness) -> Conclusion:
+    """Take a harness through its tests, and return how the suite as a whole has ended."""
+    run = harness.run
+    chosen = harness.choose_tests(harness.list_tests())
+    # If the run is killed, these records are what remains of the tests that it did not reach.
+    run.report([Test(run.name, test_id, "not_run", 0, "") for test_id in chosen])
+
+    skipped = _record_skipped(harness, chosen)
+    results = harness.run_tests([test_id for test_id in chosen if test_id not in skipped])
+    results |= skipped
+    run.report(list(skipped.values()))
+    _retry_failed(harness, results)
+
+    conclusion = harness.trouble or _conclude(harness, chosen, results)
+    add_crash_stacks(harness, results)
+    return conclusion
+
+
+def _record_skipped(harness: Harness, test_ids: list[str]) -> Results:
+    skipped = {}
+    for test_id in test_ids:
+        reason = harness.why_skipped(test_id)
+        if reason:
+            skipped[test_id] = Test(harness.run.name, test_id, "skipped", 0, reason)
+    return skipped
+
+
+def _retry_failed(harness: Harness, results: Results) -> None:
+    """Run the failed tests again as often as `retries` allows, and update their results."""
+    for attempt in range(2, harness.run.suite.retries + 2):
+        failed = list(filter(harness.can_run_again, list_failed(results)))
+        if not failed:
+            return
+        changed = merge_retry(results, failed, harness.run_again(failed), attempt)
+        results |= changed
+        harness.run.report(list(changed.values()))
+
+
+def merge_retry(before: Results, retried: list[str], again: Results, attempt: int) -> Results:
+    """Return the records that a retry gives.
+
+    A late pass is flaky. What fails only in the retry counts too, such as a fixture that has run
+    again with its tests.
+    """
+    retried_ids = set(retried)
+    failed_again = set(list_failed(again))
+    changed = {}
+    for test_id, test in again.items():
+        if test_id in retried_ids:
+            changed[test_id] = _mark_if_flaky(before[test_id], test, attempt)
+        elif test_id in failed_again or test_id not in before:
+            changed[test_id] = test
+    return changed
+
+
+def _mark_if_flaky(first: Test, again: Test, attempt: int) -> Test:
+    """Return the record of a test's first failure, as flaky if it has now passed."""
+    if again.outcome not in GOOD:
+        return first
+    return replace(
+        first,
+        outcome="flaky",
+        message=f"passed on attempt {attempt}, after: {first.message}",
+        failure=UNCLASSIFIED,
+        seconds=again.seconds,
+        agreements=again.agreements,
+    )
+
+
+def _conclude(harness: Harness, chosen: list[str], results: Results) -> Conclusion:
+    missing = len(set(chosen) - results.keys())
+    if missing:
+        return Conclusion(
+            "failed", f"{plural(missing, 'test')} of '{harness.run.name}' did not run"
+        )
+    return harness.conclude(results)
