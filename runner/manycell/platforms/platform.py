@@ -1,8 +1,8 @@
-"""An OS, a processor family and a width. Each is a row of table.txt, where `-` is the default."""
+"""The platforms that a cell can target. They are read from table.txt, which has a row for each."""
 
+import platform as stdlib_platform
 import re
 from pathlib import Path
-from platform import machine
 from typing import Literal
 
 import msgspec
@@ -11,75 +11,88 @@ from msgspec.structs import replace
 
 from manycell.platforms.systems import SYSTEMS, System
 
+# For most processors other than the host's, Debian's two Pythons are the only ones available.
 USUAL_PYTHON = "3.11"
+"""The version of Python in Debian 12, and the default version."""
 NEWER_PYTHON = "3.13"
-"""Those of Debian 12 and 13, which are all that is to be had for most other processors."""
+"""The version of Python in Debian 13."""
 NEWER_RELEASE = "trixie"
+"""The codename of Debian 13."""
 OLDER_NUMPY = "1.24.2"
-"""Debian 12's."""
+"""The version of NumPy in Debian 12."""
+
+_TABLE_FILE = Path(__file__).with_name("table.txt")
+_USE_DEFAULT = "-"
+"""The text in the table that leaves a field at its default."""
+
+_WINDOWS_WHEEL_TAGS = {"win-32": "win32", "win-64": "win_amd64", "win-arm64": "win_arm64"}
+"""The platform tags of Windows wheels, by conda's name for the platform."""
 
 
 class Platform(Struct, frozen=True):
+    """An operating system, a processor family and a pointer width.
+
+    Each field is a column of table.txt, under the same name.
+    """
+
     os: str
     arch: str
+    """The processor family, such as `x86` or `arm`."""
     bits: int
+    """The width of a pointer."""
     processor: str
-    """As `uname -m` prints it on Linux."""
+    """The processor's name as `uname -m` prints it on Linux."""
     byte_order: Literal["little", "big"]
     machine: str
-    """The processor's number in the header of a binary."""
+    """The number that stands for the processor in a binary's header, in decimal or hexadecimal."""
     triple: str
+    """The target triple, such as `x86_64-linux-gnu`."""
     cmake: str
-    """CMAKE_SYSTEM_PROCESSOR on such a host, which is what projects compare with."""
+    """The value of CMAKE_SYSTEM_PROCESSOR on such a host, which is what projects compare with."""
     meson: str
+    """Meson's name for the processor family."""
     char_signed: bool
+    """Whether a plain `char` is signed."""
     long_double: int
+    """The size of a `long double`, in bits."""
     aliases: str = ""
-    """More spellings of the processor, with commas between them."""
+    """Other spellings of the processor's name, separated by commas."""
     debian: str = ""
-    """Debian's architecture. A platform that has one takes its sysroot and Python from there."""
+    """Debian's name for the architecture. If it is set, Debian supplies the sysroot and Python."""
     release: str = ""
-    """The release of Debian that its sysroot, cross compiler and emulator come from."""
+    """The release of Debian that the sysroot, the cross compiler and the emulator come from."""
     qemu: str = ""
+    """The end of the emulator's name, such as `arm` for `qemu-arm`."""
     conda: str = ""
+    """Conda's name for the platform, such as `linux-64`."""
     wheels: str = ""
-    """uv's name for the wheel tags, where uv cannot start the cell's Python and ask."""
+    """The value of uv's `--python-platform`, where uv cannot start the cell's Python to ask it."""
     ci_runner: str = ""
+    """The kind of CI runner that has this platform, or empty for the default runner."""
     counter: str = ""
-    """The member of `mcontext_t` that holds the address of a faulting instruction."""
+    """The program counter in `mcontext_t`, which holds the address of a faulting instruction."""
     sanitizers: str = ""
-    """Those that work on some host, with commas between them."""
+    """The sanitizers that work for this platform on at least one host, separated by commas."""
 
     def __str__(self) -> str:
         return f"{self.os}-{self.processor}"
 
     @property
     def system(self) -> System:
+        """The conventions of this platform's operating system."""
         return SYSTEMS[self.os]
 
     @property
     def multiarch(self) -> str:
-        """The folder under /usr/lib in Debian's packages for this processor."""
+        """The name of the folder under /usr/lib in Debian's packages for this processor."""
         return self.triple.replace("i686", "i386")
-
-    def with_python(self, version: str | None) -> "Platform":
-        """Another processor's Python comes with the whole release of Debian that has it."""
-        is_foreign = self.debian and self.processor != machine()
-        return (
-            replace(self, release=NEWER_RELEASE) if is_foreign and version == NEWER_PYTHON else self
-        )
-
-    def takes_wheel(self, tag: str) -> bool:
-        """By a wheel's platform tag, whatever version of the system that asks for."""
-        windows = self.conda.replace("-", "_").replace("_64", "_amd64").replace("_32", "32")
-        pattern = self.system.wheel_tags.format(
-            processor=self.processor, cmake=self.cmake, windows=windows
-        )
-        return tag == "any" or bool(re.fullmatch(pattern, tag))
 
     @property
     def expected_facts(self) -> dict[str, str | int | bool]:
-        """Only for suggesting a cell: results never copy from it."""
+        """The facts that a cell on this platform should measure.
+
+        They serve only to suggest a cell. The facts in a result are never copied from here.
+        """
         return {
             "pointer_bits": self.bits,
             "long_bits": self.system.long_bits or self.bits,
@@ -89,16 +102,47 @@ class Platform(Struct, frozen=True):
             "byte_order": self.byte_order,
         }
 
+    def with_python(self, version: str | None) -> "Platform":
+        """Return this platform with the release of Debian that has the given version of Python.
 
-def _read_table() -> dict[tuple[str, str, int], Platform]:
-    header, *rows = map(str.split, Path(__file__).with_name("table.txt").read_text().splitlines())
-    entries = [
-        {key: text for key, text in zip(header, row, strict=True) if text != "-"} for row in rows
-    ]
-    platforms = msgspec.convert(entries, list[Platform], strict=False)
-    return {(platform.os, platform.arch, platform.bits): platform for platform in platforms}
+        The Python for a processor other than the host's comes from Debian, and brings its whole
+        release with it.
+        """
+        is_host_processor = self.processor == stdlib_platform.machine()
+        if self.debian and not is_host_processor and version == NEWER_PYTHON:
+            return replace(self, release=NEWER_RELEASE)
+        return self
+
+    def takes_wheel(self, tag: str) -> bool:
+        """Return whether a wheel's platform tag fits, ignoring the system version in the tag."""
+        if tag == "any":
+            return True
+        pattern = self.system.wheel_tags.format(
+            processor=self.processor,
+            cmake=self.cmake,
+            windows=_WINDOWS_WHEEL_TAGS.get(self.conda, ""),
+        )
+        return re.fullmatch(pattern, tag) is not None
 
 
-PLATFORMS = _read_table()
+def _read_platform_table() -> list[Platform]:
+    header, *rows = _TABLE_FILE.read_text().splitlines()
+    columns = header.split()
+    platforms = []
+    for row in rows:
+        fields = {}
+        for column, text in zip(columns, row.split(), strict=True):
+            if text != _USE_DEFAULT:
+                fields[column] = text
+        # Without `strict`, msgspec converts text to numbers and booleans.
+        platforms.append(msgspec.convert(fields, Platform, strict=False))
+    return platforms
+
+
+PLATFORMS = {
+    (platform.os, platform.arch, platform.bits): platform for platform in _read_platform_table()
+}
+"""All platforms, by operating system, processor family and pointer width."""
+
 REFERENCE = PLATFORMS["linux", "x86", 64]
-"""The host whose defaults hold where all machines must see the same cells, as in CI."""
+"""The host whose defaults apply where all machines must see the same cells, as in CI."""

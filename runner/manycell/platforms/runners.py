@@ -1,8 +1,11 @@
-"""The kinds of CI runner, and what GitHub and GitLab call those that they host."""
+"""The kinds of CI runner, and the labels of those that GitHub and GitLab host."""
 
 GENERAL = "linux"
-"""It has MinGW and Wine, and can at least report a cell that no other runner takes."""
+"""The default runner. It has MinGW and Wine, and can at least report a cell that no other takes."""
+
 RUNNERS = (GENERAL, "linux-arm", "windows", "macos", "macos-intel", "gpu", "windows-gpu")
+"""The kinds of runner to which a matrix file can give labels."""
+
 HOSTED: dict[str, dict[str, tuple[str, ...]]] = {
     "github": {
         "linux": ("ubuntu-24.04",),
@@ -16,9 +19,15 @@ HOSTED: dict[str, dict[str, tuple[str, ...]]] = {
         "windows": ("saas-windows-medium-amd64",),
     },
 }
+"""The labels of the runners that are used by default, by CI service and kind of runner."""
+
 PAID: dict[str, dict[str, str]] = {"gitlab": {"macos": "saas-macos-medium-m1"}}
-"""A job for one of these waits in vain on a free plan, so the matrix file has to ask for it."""
+"""The labels of the runners that need a paid plan, by CI service and kind of runner.
+
+On a free plan a job would wait for such a runner forever, so the matrix file has to ask for it.
+"""
 
 
 def runs_linux(runner: str) -> bool:
+    """Return whether the operating system of this kind of runner is Linux."""
     return runner.startswith(("linux", "gpu"))

@@ -1,53 +1,73 @@
-"""What all platforms of one operating system have in common."""
+"""The properties that all platforms of one operating system have in common."""
 
 from msgspec import Struct
 
 
 class System(Struct, frozen=True, eq=False):
+    """The conventions of one operating system."""
+
     title: str
+    """The system's name in messages."""
     aliases: tuple[str, ...]
+    """Other spellings of the name that the `os` axis accepts."""
     usual_compiler: str
+    """The compiler of a cell that names none."""
     binary_format: str
     library_suffix: str
+    """The file name suffix of a shared library."""
     library_variable: str
-    """The search path for shared libraries."""
+    """The environment variable that holds the search path for shared libraries."""
     cmake: str
+    """The system's name for CMake: the value of CMAKE_SYSTEM_NAME."""
     meson: str
+    """The system's name in a Meson cross file."""
     conda_virtual: dict[str, str]
-    """What conda's solver is to assume of such a machine."""
+    """The virtual packages that conda's solver is to assume, with their versions."""
     wheel_tags: str
-    """A pattern, with fields for the processor's names."""
+    """A regular expression for the platform tags of wheels.
+
+    `Platform` fills in the fields `{processor}`, `{cmake}` and `{windows}`.
+    """
     usual_arch: str = "x86"
+    """The processor family of a cell that names none, on a host with another system."""
     exe_suffix: str = ""
     preload_variable: str = ""
+    """The environment variable that preloads a library, or empty if the system has none."""
     pic_flags: tuple[str, ...] = ("-fPIC",)
+    """The compiler flags for position-independent code."""
     cmake_variables: dict[str, str] = {}
-    """What CMake cannot find out about the system from another."""
+    """The variables that CMake cannot work out when it cross-compiles for this system."""
     conda_prefix: str = "."
-    """Where conda puts native packages."""
+    """The folder of a conda environment into which native packages are installed."""
     library_folders: tuple[str, ...] = ("lib",)
+    """The folders of an installation prefix that hold libraries."""
     venv_python: str = "bin/python"
+    """The path of the interpreter in a virtualenv."""
     site_packages: str = "lib/python{version}/site-packages"
+    """The path of the installed packages in a virtualenv."""
     embeddable_python: bool = False
-    """Whether a Python without `venv` is python.org's embeddable package."""
+    """Whether a Python that lacks the `venv` module is python.org's embeddable package."""
     libraries_beside: bool = False
-    """Whether a library finds those that it needs only in its own folder."""
+    """Whether a library finds the libraries that it needs only in its own folder."""
     system_paths_recorded: bool = False
     """Whether a binary names the system's libraries by their full paths."""
     shell: str | None = None
-    """None where the user's own will do."""
+    """The shell that `manycell exec` starts, or None if the user's own shell will do."""
     has_signals: bool = True
     has_posix_tools: bool = True
+    """Whether a host with this system can be expected to run shell scripts and Unix tools."""
     ignores_case: bool = False
-    """Whether its users' builds find a header under a name in another letter case."""
+    """Whether builds on this system find a header whose name differs in letter case."""
     has_fine_cpu_clock: bool = True
+    """Whether the system measures CPU time precisely enough for benchmarks."""
     exporting: str = "A library exports nothing that is static or has hidden visibility"
-    """What to know when a function is not exported."""
+    """The hint that the user gets when a library does not export a function."""
     embeds_lines: bool = True
     """Whether debug information lies in the binary itself, and not in its object files."""
     long_bits: int | None = None
-    """None where a long is as wide as a pointer."""
+    """The width of a C `long`, or None if that is the width of a pointer."""
     wchar_bits: int = 32
+    """The width of a `wchar_t`."""
 
 
 SYSTEMS = {
@@ -88,7 +108,7 @@ SYSTEMS = {
         has_signals=False,
         has_posix_tools=False,
         ignores_case=True,
-        # It counts CPU time in ticks of 16 ms.
+        # Windows counts CPU time in ticks of 16 ms.
         has_fine_cpu_clock=False,
         long_bits=32,
         wchar_bits=16,
@@ -106,12 +126,14 @@ SYSTEMS = {
         conda_virtual={"__unix": "0", "__osx": "13"},
         wheel_tags=r"macosx_\d+_\d+_({cmake}|universal2)",
         usual_arch="arm",
-        # Only installing needs the tool, but CMake insists on a name. The version brings @rpath.
         cmake_variables={
+            # Only installing needs this tool, but CMake insists on having its name.
             "CMAKE_INSTALL_NAME_TOOL": "install_name_tool",
+            # CMake uses @rpath only if it knows the system's version.
             "CMAKE_SYSTEM_VERSION": "22.0",
         },
         system_paths_recorded=True,
         embeds_lines=False,
     ),
 }
+"""The operating systems, by their names on the `os` axis."""
