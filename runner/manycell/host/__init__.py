@@ -1,1 +1,1 @@
-"""What this machine has and can run."""
+"""The machine that manycell runs on: its platform, programs, compilers, GPUs and apt settings."""

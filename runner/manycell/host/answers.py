@@ -1,4 +1,4 @@
-"""What an installed program says of itself, kept until the program changes."""
+"""A cache on disk for what installed programs say about themselves, such as their versions."""
 
 import os
 from contextlib import suppress
@@ -11,20 +11,48 @@ from manycell.system.keys import digest, stamp
 from manycell.system.process import probe
 
 
-def ask(program: Path, *words: str) -> str | None:
-    note = None
+def ask(program: Path, *args: str) -> str | None:
+    """Return a program's output for these arguments, or None if it fails.
+
+    The output is cached until the program's file changes.
+    """
+    cache_file = _find_cache_file(program, args)
+    if cache_file is None:
+        return probe([program, *args])
+
     with suppress(OSError):
-        real = program.resolve()
-        if _is_itself(program.name, real):
-            note = machine.cache_folder() / "index/answers" / digest(program, stamp(real), words)
-            return os.fsdecode(note.read_bytes())
-    if (answer := probe([program, *words])) and note and note.parents[2].is_dir():
+        return os.fsdecode(cache_file.read_bytes())
+
+    output = probe([program, *args])
+    # A mere question to a program must not create the cache folder.
+    if output and machine.cache_folder().is_dir():
         with suppress(OSError):
-            write_atomic(note, answer)
-    return answer
+            write_atomic(cache_file, output)
+    return output
 
 
-def _is_itself(name: str, real: Path) -> bool:
-    """A script, a link to ccache or a shim of Xcode may stand for another program each day."""
-    is_no_launcher = f"-{name}-" in f"-{real.name}-" and real.stat().st_nlink == 1
-    return machine.host().os == "linux" and is_no_launcher and magic.is_compiled(real)
+def _find_cache_file(program: Path, args: tuple[str, ...]) -> Path | None:
+    """Return the file that caches this command's output, or None if it must not be cached."""
+    try:
+        real_path = program.resolve()
+        if not _is_cacheable(program.name, real_path):
+            return None
+        key = digest(program, stamp(real_path), args)
+        return machine.cache_folder() / "index/answers" / key
+    except OSError:
+        return None
+
+
+def _is_cacheable(name: str, real_path: Path) -> bool:
+    """Return whether the file at `real_path` is the program itself, and not a launcher for it.
+
+    A script, a link to ccache or one of Xcode's shims can start a different program from one day
+    to the next without changing itself.
+    """
+    if machine.host().os != "linux":
+        return False
+    # `gcc` may be a link to `x86_64-linux-gnu-gcc-12`, but not to `ccache`.
+    if f"-{name}-" not in f"-{real_path.name}-":
+        return False
+    has_other_names = real_path.stat().st_nlink != 1
+    return not has_other_names and magic.is_compiled(real_path)

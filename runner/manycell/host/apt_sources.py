@@ -1,148 +1,287 @@
-"""Where Debian's packages come from. The host needs no apt, but apt's settings are respected."""
+"""Where Debian's packages are fetched from, and through which proxy and login.
+
+The host does not need to have apt. If it has, manycell respects apt's settings.
+"""
 
 import itertools
 import os
 import platform
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from msgspec import Struct
+from packageurl.contrib.purl2url import build_deb_download_url
 
 from manycell.system.errors import UsageError
 from manycell.system.files import read_text
 
 SETTING = "MANYCELL_APT_SOURCES"
+"""The environment variable in which the user can give a mirror's address or `deb` lines."""
 APT_FOLDER = Path("/etc/apt")
-_LINE = re.compile(r"\s*deb\s+(?:\[(.*?)\]\s+)?(\S+:\S+)\s+([^\s#]+)([^#]*)")
-_ADDRESS = re.compile(r"file:/\S+|https?://([^\s/\[\]]*@)?([\w.-]+|\[[\da-f:]+\])(:\d+)?(/\S*)?")
+
+# Example: deb [arch=i386 trusted=yes] http://example.org/debian bookworm main contrib
+_DEB_LINE = re.compile(
+    r"\s*deb\s+"
+    r"(?:\[(?P<options>.*?)\]\s+)?"
+    r"(?P<uri>\S+:\S+)\s+"
+    r"(?P<suite>[^\s#]+)"
+    r"(?P<components>[^#]*)"
+)
+# Examples: file:/srv/mirror, https://user:password@example.org:8443/debian, http://[::1]/debian
+_MIRROR_URL = re.compile(
+    r"file:/\S+|https?://([^\s/\[\]]*@)?([\w.-]+|\[[\da-f:]+\])(:\d+)?(/\S*)?",
+)
+# Example: the `//user:password@` of a URL
+_URL_CREDENTIALS = re.compile(r"//[^/\s]*@")
+# Example: machine example.org/debian login me password secret
+_AUTH_ENTRY = re.compile(r"machine\s+(\S+)\s+login\s+(\S+)\s+password\s+(\S+)")
 
 
 class AptSource(Struct, frozen=True):
+    """One suite on one mirror, as a `deb` line of sources.list describes it."""
+
     mirror: str
     suite: str
     components: tuple[str, ...] = ("main",)
     options: tuple[str, ...] | None = None
-    """Those in the brackets of a `deb` line. None if manycell has chosen the source."""
+    """The `name=value` words in the line's brackets, or None if the user gave no `deb` line."""
 
     def option(self, name: str) -> list[str]:
-        pairs = (option.partition("=") for option in self.options or ())
-        return [word for key, _, value in pairs if key == name for word in value.split(",")]
+        """Return the comma-separated values of an option, or an empty list if it is not set."""
+        values = []
+        for word in self.options or ():
+            key, _, value = word.partition("=")
+            if key == name:
+                values.extend(value.split(","))
+        return values
+
+
+class AptLogin(NamedTuple):
+    """The credentials for a mirror."""
+
+    user: str
+    password: str
+
+
+class _HostAptEntry(NamedTuple):
+    """One source of binary packages in the host's apt settings."""
+
+    uri: str
+    suite: str
+    signed_by: str
+    """The keyring that the entry names, or empty if it names none."""
 
 
 def choices(release: str, settings: Path = APT_FOLDER) -> Iterator[list[AptSource]]:
-    """Sets of sources, of which the first that works is to be used."""
-    if lines := _given():
-        yield [_source(line, release) for line in lines]
+    """Yield alternative lists of sources for a release. The first list that works is to be used.
+
+    If the user has given sources, they are the only choice. Otherwise the Debian mirrors that the
+    host's apt uses come first, and the default mirror last. `settings` is apt's folder.
+    """
+    user_lines = _read_user_lines()
+    if user_lines:
+        yield [_parse_user_line(line, release) for line in user_lines]
         return
-    for mirror in dict.fromkeys([*debians_mirrors(settings), usual_mirror()]):
+    mirrors = [*debians_mirrors(settings), usual_mirror()]
+    for mirror in dict.fromkeys(mirrors):
         yield [AptSource(mirror, release)]
 
 
 def suites(release: str) -> list[str]:
-    """What decides which versions are fetched. Mirrors of one suite are alike."""
-    return [_source(line, release).suite for line in _given()] or [release]
+    """Return the suites that the packages of a release are fetched from.
+
+    The suites alone decide which versions are fetched, since all mirrors of a suite are alike.
+    """
+    user_lines = _read_user_lines()
+    if not user_lines:
+        return [release]
+    return [_parse_user_line(line, release).suite for line in user_lines]
 
 
 def is_the_hosts(release: str) -> bool:
-    """Whether the host's own packages are those that would be fetched."""
-    with suppress(OSError):
-        return platform.freedesktop_os_release().get("VERSION_CODENAME") in suites(release)
-    return False
+    """Return whether the host's own packages are the ones that would be fetched for a release."""
+    try:
+        os_release = platform.freedesktop_os_release()
+    except OSError:
+        return False
+    return os_release.get("VERSION_CODENAME") in suites(release)
 
 
 def is_set() -> bool:
-    return bool(_given())
+    """Return whether the user has given sources in MANYCELL_APT_SOURCES."""
+    return bool(_read_user_lines())
 
 
-def _given() -> list[str]:
-    lines = (line.strip() for line in re.split(r"[;\n]", os.environ.get(SETTING, "")))
-    return [line for line in lines if line and not line.startswith(("#", "deb-src"))]
+def _read_user_lines() -> list[str]:
+    """Return the lines of MANYCELL_APT_SOURCES, without comments and `deb-src` lines."""
+    lines = []
+    for raw_line in re.split(r"[;\n]", os.environ.get(SETTING, "")):
+        line = raw_line.strip()
+        if line and not line.startswith(("#", "deb-src")):
+            lines.append(line)
+    return lines
 
 
-def _source(line: str, release: str) -> AptSource:
-    if _ADDRESS.fullmatch(line):
+def _parse_user_line(line: str, release: str) -> AptSource:
+    """Parse a line of MANYCELL_APT_SOURCES, which is a mirror's address or a `deb` line."""
+    if _MIRROR_URL.fullmatch(line):
         return AptSource(line.rstrip("/"), release)
-    found = _LINE.match(line)
-    if found and (mirrors := _addresses(found[2])) and (found[4].split() or found[3][-1] == "/"):
-        options = tuple((found[1] or "").split())
-        return AptSource(mirrors[0], found[3], tuple(found[4].split()), options)
-    shown = re.sub(r"//[^/\s]*@", "//", line)
-    raise UsageError(
-        f"{SETTING} has '{shown}'. Set it to the http, https or file address of a Debian mirror, "
-        "or to lines such as 'deb ADDRESS bookworm main' with ';' between them."
-    )
+    source = _parse_deb_line(line)
+    if source is None:
+        line_without_password = _URL_CREDENTIALS.sub("//", line)
+        raise UsageError(
+            f"{SETTING} has '{line_without_password}'. "
+            "Set it to the http, https or file address of a Debian mirror, "
+            "or to lines such as 'deb ADDRESS bookworm main' with ';' between them."
+        )
+    return source
+
+
+def _parse_deb_line(line: str) -> AptSource | None:
+    """Return the source that a `deb` line describes, or None if manycell cannot use the line."""
+    match = _DEB_LINE.match(line)
+    if match is None:
+        return None
+    mirrors = _resolve_mirrors(match["uri"])
+    if not mirrors:
+        return None
+    components = tuple(match["components"].split())
+    is_flat_repository = match["suite"].endswith("/")
+    if not components and not is_flat_repository:
+        return None
+    options = match["options"] or ""
+    return AptSource(mirrors[0], match["suite"], components, tuple(options.split()))
+
+
+def _resolve_mirrors(uri: str) -> list[str]:
+    """Return the http, https and file addresses that one of apt's URIs stands for."""
+    if uri.startswith("mirror+file:"):
+        # Such a URI names a file in which each line starts with the address of a mirror.
+        mirror_list = _read_config_file(Path(urlsplit(uri).path))
+        urls = re.findall(r"^\S+", mirror_list, re.MULTILINE)
+    elif uri.startswith("copy:"):
+        urls = ["file:" + uri.removeprefix("copy:")]
+    else:
+        urls = [uri]
+    return [url.rstrip("/") for url in urls if _MIRROR_URL.fullmatch(url)]
 
 
 def usual_mirror() -> str:
-    """The default of packageurl-python, the library that locates Debian's packages by name."""
-    from packageurl.contrib.purl2url import build_deb_download_url
+    """Return the address of the default Debian mirror.
 
-    return str(build_deb_download_url("pkg:deb/debian/base-files@1")).partition("/pool/")[0]
+    The address comes from packageurl-python, the library that locates Debian's packages by name.
+    """
+    package_url = str(build_deb_download_url("pkg:deb/debian/base-files@1"))
+    return package_url.partition("/pool/")[0]
 
 
 def debians_mirrors(settings: Path) -> Iterator[str]:
-    """Those of the host's entries that are Debian's own archive."""
-    for key, uri, suite in _entries(settings):
-        for mirror in _addresses(uri) if not suite.endswith(("-security", "/updates")) else ():
-            # Third parties reuse the suites' names, but not the keys.
-            is_unkeyed = not key and urlsplit(mirror).path == "/debian"
-            if is_unkeyed or "/debian-archive-keyring." in key:
+    """Yield the mirrors of Debian's own archive that the host's apt uses."""
+    for entry in _read_host_entries(settings):
+        is_security_archive = entry.suite.endswith(("-security", "/updates"))
+        if is_security_archive:
+            continue
+        for mirror in _resolve_mirrors(entry.uri):
+            if _is_debian_archive(mirror, entry.signed_by):
                 yield mirror
 
 
-def _addresses(uri: str) -> list[str]:
-    """`mirror+file:` names a file with a mirror on each line."""
-    words = [re.sub("^copy:", "file:", uri)]
-    if uri.startswith("mirror+file:"):
-        words = re.findall(r"(?m)^\S+", _text(Path(urlsplit(uri).path)))
-    return [word.rstrip("/") for word in words if _ADDRESS.fullmatch(word)]
+def _is_debian_archive(mirror: str, signed_by: str) -> bool:
+    # Third parties reuse the names of Debian's suites, but not its keys.
+    if signed_by:
+        return "/debian-archive-keyring." in signed_by
+    return urlsplit(mirror).path == "/debian"
 
 
-def _entries(settings: Path) -> Iterator[tuple[str, str, str]]:
+def _read_host_entries(apt_folder: Path) -> Iterator[_HostAptEntry]:
+    """Yield the sources of binary packages from all of the host's source lists."""
+    parts_folder = apt_folder / "sources.list.d"
+    yield from _read_one_line_entries(apt_folder / "sources.list")
+    for file in sorted(parts_folder.glob("*.list")):
+        yield from _read_one_line_entries(file)
+    for file in sorted(parts_folder.glob("*.sources")):
+        yield from _read_deb822_entries(file)
+
+
+def _read_one_line_entries(file: Path) -> Iterator[_HostAptEntry]:
+    """Yield the entries of a `.list` file, which has a `deb` line for each."""
+    for line in _read_config_file(file).splitlines():
+        match = _DEB_LINE.match(line)
+        if match is None:
+            continue
+        keyrings = re.findall(r"signed-by=(\S+)", match["options"] or "")
+        yield _HostAptEntry(match["uri"], match["suite"], signed_by="".join(keyrings))
+
+
+def _read_deb822_entries(file: Path) -> Iterator[_HostAptEntry]:
+    """Yield the entries of a `.sources` file, in which one stanza can stand for several."""
     from debian.deb822 import Deb822
 
-    parts = settings / "sources.list.d"
-    for file in [settings / "sources.list", *sorted(parts.glob("*.list"))]:
-        for found in filter(None, map(_LINE.match, _text(file).splitlines())):
-            yield "".join(re.findall(r"signed-by=(\S+)", found[1] or "")), found[2], found[3]
-    for file in sorted(parts.glob("*.sources")):
-        for stanza in Deb822.iter_paragraphs(_text(file).splitlines(), use_apt_pkg=False):
-            kinds, uris, names = (
-                stanza.get(key, "").split() for key in ("types", "uris", "suites")
-            )
-            if "deb" in kinds and stanza.get("enabled") != "no":
-                for uri, suite in itertools.product(uris, names):
-                    yield stanza.get("signed-by", ""), uri, suite
+    lines = _read_config_file(file).splitlines()
+    for stanza in Deb822.iter_paragraphs(lines, use_apt_pkg=False):
+        has_binary_packages = "deb" in stanza.get("types", "").split()
+        if not has_binary_packages or stanza.get("enabled") == "no":
+            continue
+        uris = stanza.get("uris", "").split()
+        suite_names = stanza.get("suites", "").split()
+        for uri, suite in itertools.product(uris, suite_names):
+            yield _HostAptEntry(uri, suite, signed_by=stanza.get("signed-by", ""))
 
 
 def option(name: str, settings: Path = APT_FOLDER) -> str:
-    """One of apt's own options, where it is written in one piece: `Acquire::http::Proxy "x";`."""
+    """Return the value of an option in apt.conf, or an empty string if it is not set.
+
+    Only the form without braces is understood: `Acquire::http::Proxy "address";`.
+    The last assignment wins.
+    """
     files = [*sorted(settings.glob("apt.conf.d/*")), settings / "apt.conf"]
-    files += map(Path, filter(None, [os.environ.get("APT_CONFIG")]))
-    pattern = re.compile(rf'(?im)^\s*{re.escape(name)}\s+"(.*?)"')
-    return ["", *(value for file in files for value in pattern.findall(_text(file)))][-1]
+    extra_file = os.environ.get("APT_CONFIG")
+    if extra_file:
+        files.append(Path(extra_file))
+
+    assignment = re.compile(rf'^\s*{re.escape(name)}\s+"(.*?)"', re.IGNORECASE | re.MULTILINE)
+    values: list[str] = []
+    for file in files:
+        values.extend(assignment.findall(_read_config_file(file)))
+    return values[-1] if values else ""
 
 
 def proxy(url: str, settings: Path = APT_FOLDER) -> str | None:
-    parts = urlsplit(url)
-    names = f"{parts.scheme}::Proxy::{parts.hostname}", f"{parts.scheme}::Proxy", "http::Proxy"
-    chosen = next(filter(None, (option(f"Acquire::{name}", settings) for name in names)), "")
-    return chosen if "://" in chosen else None
-
-
-def login(url: str, settings: Path = APT_FOLDER) -> tuple[str, str] | None:
-    """From apt's auth.conf. Like apt, it sends nothing in the clear unless the entry says http."""
-    files = [settings / "auth.conf", *sorted(settings.glob("auth.conf.d/*.conf"))]
-    pattern = r"machine\s+(\S+)\s+login\s+(\S+)\s+password\s+(\S+)"
-    for place, name, password in re.findall(pattern, "\n".join(map(_text, files))):
-        start = place if "://" in place else f"https://{place}"
-        if url.startswith(start.rstrip("/") + "/"):
-            return name, password
+    """Return the address of the proxy that apt would use for a URL, if any."""
+    url_parts = urlsplit(url)
+    names_by_precedence = (
+        f"Acquire::{url_parts.scheme}::Proxy::{url_parts.hostname}",
+        f"Acquire::{url_parts.scheme}::Proxy",
+        "Acquire::http::Proxy",
+    )
+    for name in names_by_precedence:
+        value = option(name, settings)
+        if value:
+            # A value that is no address, such as `DIRECT`, turns the proxy off.
+            return value if "://" in value else None
     return None
 
 
-def _text(file: Path) -> str:
-    return read_text(file) if os.path.isfile(file) and os.access(file, os.R_OK) else ""
+def login(url: str, settings: Path = APT_FOLDER) -> AptLogin | None:
+    """Return the credentials that apt's auth.conf has for a URL, if any.
+
+    As in apt, an entry without a scheme applies only to https, so that no password is sent in
+    the clear unless the entry says `http://`.
+    """
+    files = [settings / "auth.conf", *sorted(settings.glob("auth.conf.d/*.conf"))]
+    text = "\n".join(_read_config_file(file) for file in files)
+    for location, user, password in _AUTH_ENTRY.findall(text):
+        url_prefix = location if "://" in location else f"https://{location}"
+        if url.startswith(url_prefix.rstrip("/") + "/"):
+            return AptLogin(user, password)
+    return None
+
+
+def _read_config_file(file: Path) -> str:
+    """Return a file's text, or an empty string if it is missing or this user may not read it."""
+    if os.path.isfile(file) and os.access(file, os.R_OK):
+        return read_text(file)
+    return ""

@@ -1,4 +1,4 @@
-"""Asking a compiler what it is."""
+"""Identifying a gcc or a clang that is installed on the host."""
 
 import os
 import re
@@ -11,56 +11,87 @@ from manycell.axes import arch
 from manycell.host import answers
 from manycell.system.process import probe
 
+# The names of the compilers for other languages, by the name of the C compiler.
+_CXX_NAMES = {"gcc": "g++", "clang": "clang++", "cc": "c++"}
+_FORTRAN_NAMES = {"gcc": "gfortran"}
+
+_CLANG_VERSION_MACROS = ("__clang_major__", "__clang_minor__", "__clang_patchlevel__")
+_GCC_VERSION_MACROS = ("__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__")
+_GLIBC_MAJOR = 2
+
 
 class CompilerInfo(Struct, frozen=True):
+    """What an installed C compiler says about itself."""
+
     path: Path
     family: str
+    """Either `gcc` or `clang`."""
     version: str
     machine: str
-    """The triple that it builds for by default."""
+    """The target triple that the compiler builds for by default."""
 
     @property
     def major(self) -> int:
+        """The major version."""
         return int(self.version.partition(".")[0])
 
     @property
     def processor(self) -> tuple[str, int | None] | None:
-        name = self.machine.partition("-")[0]
-        return ("arm", 32) if name == "arm" else arch.SPELLINGS.get(name)
+        """The processor family and the pointer width of the default target, if they are known."""
+        processor_name = self.machine.partition("-")[0]
+        # On the `arch` axis `arm` leaves the width open, but in a triple it means 32 bits.
+        if processor_name == "arm":
+            return ("arm", 32)
+        return arch.SPELLINGS.get(processor_name)
 
     def sibling(self, role: str) -> Path | None:
-        """The C++ or Fortran compiler that is installed beside this C compiler."""
-        names = {"gcc": "g++", "clang": "clang++", "cc": "c++"}
-        if role == "fortran":
-            names = {"gcc": "gfortran"}
-        for path in (self.path, self.path.resolve()):
-            if match := re.fullmatch(rf"(.*?)({'|'.join(names)})(?!.*cc)(.*)", path.name):
-                other = path.with_name(match[1] + names[match[2]] + match[3])
-                if other.exists():
-                    return other
+        """Return the compiler for `cxx` or `fortran` that is installed beside this C compiler."""
+        sibling_names = _FORTRAN_NAMES if role == "fortran" else _CXX_NAMES
+        c_names = "|".join(sibling_names)
+        # This splits `x86_64-linux-gnu-gcc-13` into `x86_64-linux-gnu-`, `gcc` and `-13`. The
+        # lookahead passes over a `cc` in the prefix.
+        pattern = rf"(?P<prefix>.*?)(?P<c_name>{c_names})(?!.*cc)(?P<suffix>.*)"
+        for c_compiler in (self.path, self.path.resolve()):
+            match = re.fullmatch(pattern, c_compiler.name)
+            if match is None:
+                continue
+            sibling_name = match["prefix"] + sibling_names[match["c_name"]] + match["suffix"]
+            candidate = c_compiler.with_name(sibling_name)
+            if candidate.exists():
+                return candidate
         return None
 
 
 @cache
 def identify(path: Path) -> CompilerInfo | None:
-    """None if it is no working gcc or clang. The macros tell: Apple's `gcc` is a clang."""
-    defined = answers.ask(path, "-dM", "-E", "-x", "c", os.devnull) or ""
-    macros = dict(re.findall(r"#define (\w+) (\d+)", defined))
+    """Return a compiler's family, version and target, or None if it is no working gcc or clang.
+
+    The predefined macros decide, and not the program's name: Apple's `gcc` is a clang.
+    """
+    definitions = answers.ask(path, "-dM", "-E", "-x", "c", os.devnull) or ""
+    macros = dict(re.findall(r"#define (\w+) (\d+)", definitions))
+    # clang defines gcc's macros too, so it is looked for first.
     if "__clang_major__" in macros:
         family = "clang"
-        parts = ("__clang_major__", "__clang_minor__", "__clang_patchlevel__")
+        version_macros = _CLANG_VERSION_MACROS
     elif "__GNUC__" in macros:
         family = "gcc"
-        parts = ("__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__")
+        version_macros = _GCC_VERSION_MACROS
     else:
         return None
-    version = ".".join(macros.get(part, "0") for part in parts)
-    return CompilerInfo(path, family, version, answers.ask(path, "-dumpmachine") or "")
+    version = ".".join(macros.get(name, "0") for name in version_macros)
+    triple = answers.ask(path, "-dumpmachine") or ""
+    return CompilerInfo(path, family, version, triple)
 
 
 @cache
 def glibc_headers(path: Path) -> tuple[int, int] | None:
-    """The version that this compiler sees. One with a sysroot of its own sees not the host's."""
-    defined = probe([path, "-dM", "-E", "-include", "features.h", "-x", "c", os.devnull]) or ""
-    minor = re.search(r"#define __GLIBC_MINOR__ (\d+)", defined)
-    return (2, int(minor[1])) if minor else None
+    """Return the version of glibc whose headers a compiler uses, or None if it uses no glibc.
+
+    This need not be the host's version, since a compiler can have a sysroot of its own.
+    """
+    definitions = probe([path, "-dM", "-E", "-include", "features.h", "-x", "c", os.devnull]) or ""
+    match = re.search(r"#define __GLIBC_MINOR__ (\d+)", definitions)
+    if match is None:
+        return None
+    return (_GLIBC_MAJOR, int(match[1]))

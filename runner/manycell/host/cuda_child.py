@@ -1,6 +1,7 @@
-"""Prints the UUIDs of the GPUs that CUDA sees, as a JSON list. The arguments are folders to search.
+"""A script that prints the UUIDs of the GPUs that CUDA sees, as a JSON list.
 
-It is a process of its own, because the driver reads its variables once and stays loaded.
+The arguments are folders in which to look for the driver's library. The script runs in a process
+of its own, because the driver reads its environment variables only once and then stays loaded.
 """
 
 import ctypes
@@ -9,37 +10,58 @@ import os
 import sys
 import uuid
 
-NO_DEVICE = 100
+CUDA_SUCCESS = 0
+CUDA_ERROR_NO_DEVICE = 100
+UUID_BYTES = 16
 
 
-def load(folders: list[str]) -> ctypes.CDLL:
+def load_driver(folders: list[str]) -> ctypes.CDLL:
+    """Load the driver's library from one of these folders, or else from the system's."""
     name = "nvcuda.dll" if os.name == "nt" else "libcuda.so.1"
-    files = (os.path.join(folder, name) for folder in folders)
-    return ctypes.CDLL(next(filter(os.path.exists, files), name))
+    for folder in folders:
+        path = os.path.join(folder, name)
+        if os.path.exists(path):
+            return ctypes.CDLL(path)
+    return ctypes.CDLL(name)
 
 
-def check(status: int) -> None:
-    if status:
+def exit_on_error(status: int) -> None:
+    """End the script if a call to the driver has failed."""
+    if status != CUDA_SUCCESS:
         sys.exit(f"CUDA error {status}")
 
 
-def uuid_of(driver: ctypes.CDLL, number: int) -> str:
+def count_devices(driver: ctypes.CDLL) -> int:
+    """Initialise the driver, and return the number of devices that it sees."""
+    status = driver.cuInit(0)
+    if status == CUDA_ERROR_NO_DEVICE:
+        return 0
+    exit_on_error(status)
+    count = ctypes.c_int()
+    exit_on_error(driver.cuDeviceGetCount(ctypes.byref(count)))
+    return count.value
+
+
+def read_device_uuid(driver: ctypes.CDLL, ordinal: int) -> str:
+    """Return the UUID of the device that has this number in CUDA's order."""
     device = ctypes.c_int()
-    raw = ctypes.create_string_buffer(16)
-    check(driver.cuDeviceGet(ctypes.byref(device), number))
-    # Only the second version tells MIG instances apart; drivers before 470 lack it.
-    ask = getattr(driver, "cuDeviceGetUuid_v2", None) or driver.cuDeviceGetUuid
-    check(ask(raw, device))
-    return str(uuid.UUID(bytes=raw.raw))
+    exit_on_error(driver.cuDeviceGet(ctypes.byref(device), ordinal))
+
+    buffer = ctypes.create_string_buffer(UUID_BYTES)
+    # Only the second version of the function tells MIG instances apart. Drivers before 470 lack it.
+    if hasattr(driver, "cuDeviceGetUuid_v2"):
+        exit_on_error(driver.cuDeviceGetUuid_v2(buffer, device))
+    else:
+        exit_on_error(driver.cuDeviceGetUuid(buffer, device))
+    return str(uuid.UUID(bytes=buffer.raw))
 
 
 def main() -> None:
-    driver = load(sys.argv[1:])
-    count = ctypes.c_int()
-    if (status := driver.cuInit(0)) != NO_DEVICE:
-        check(status)
-        check(driver.cuDeviceGetCount(ctypes.byref(count)))
-    print(json.dumps([uuid_of(driver, number) for number in range(count.value)]))
+    """Print the UUID of each visible device."""
+    driver = load_driver(sys.argv[1:])
+    device_count = count_devices(driver)
+    uuids = [read_device_uuid(driver, ordinal) for ordinal in range(device_count)]
+    print(json.dumps(uuids))
 
 
 if __name__ == "__main__":

@@ -1,13 +1,15 @@
-"""The machine itself, and the programs on it."""
+"""The host's platform, its cores, the programs on its PATH, and manycell's cache folder."""
 
+import ctypes
 import os
 import platform
 import re
 import shutil
 import sys
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
+
+import platformdirs
 
 from manycell.axes import arch
 from manycell.axes import os as os_axis
@@ -15,91 +17,119 @@ from manycell.platforms.platform import PLATFORMS, Platform
 from manycell.system.errors import UsageError
 from manycell.system.keys import digest
 
-_FOUND: dict[tuple[str, str | None], Path] = {}
+_HOSTNAME_HASH_LENGTH = 6
 
 
 @cache
 def host() -> Platform:
-    system = "windows" if os.name == "nt" else sys.platform
-    processor = os.environ.get("PROCESSOR_ARCHITECTURE", "") if os.name == "nt" else ""
-    processor = (processor or platform.machine()).lower()
+    """Return the platform of this machine, or raise UsageError if manycell does not know it."""
+    if os.name == "nt":
+        system = "windows"
+        processor = os.environ.get("PROCESSOR_ARCHITECTURE") or platform.machine()
+    else:
+        system = sys.platform
+        processor = platform.machine()
+    processor = processor.lower()
+
+    os_name = os_axis.SPELLINGS.get(system, "")
     family, bits = arch.SPELLINGS.get(processor, ("", None))
-    if found := PLATFORMS.get((os_axis.SPELLINGS.get(system, ""), family, bits or 32)):
-        return found
-    known = ", ".join(map(str, PLATFORMS.values()))
-    raise UsageError(f"manycell does not know {system} on {processor}. It runs on {known}.")
+    # A name such as `x86` implies no width, and is what a 32-bit system reports.
+    host_platform = PLATFORMS.get((os_name, family, bits or 32))
+    if host_platform is None:
+        known = ", ".join(map(str, PLATFORMS.values()))
+        raise UsageError(f"manycell does not know {system} on {processor}. It runs on {known}.")
+    return host_platform
 
 
 def cores() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
+    """Return the number of cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 @cache
 def description() -> str:
-    """Tells machines apart in timings, without publishing the host's name."""
-    model = ""
-    with suppress(OSError):
-        found = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
-        model = found[1] if found else ""
-    name = os.environ.get("MANYCELL_MACHINE") or digest(platform.node())[:6]
-    return f"{name}: {model or platform.processor() or host().processor}, {cores()} cores"
+    """Return a line that tells this machine from others in timings.
+
+    Timings may be published, so the line has only a hash of the host name.
+    """
+    name = os.environ.get("MANYCELL_MACHINE")
+    if not name:
+        name = digest(platform.node())[:_HOSTNAME_HASH_LENGTH]
+    cpu_model = _read_cpu_model() or platform.processor() or host().processor
+    return f"{name}: {cpu_model}, {cores()} cores"
+
+
+def _read_cpu_model() -> str | None:
+    try:
+        cpuinfo = Path("/proc/cpuinfo").read_text()
+    except OSError:
+        return None
+    match = re.search(r"model name\s*: (.+)", cpuinfo)
+    return match[1] if match else None
 
 
 def is_turned_off(variable: str) -> bool:
+    """Return whether an environment variable is set to a word such as `0` or `off`."""
     return os.environ.get(variable, "").lower() in ("0", "no", "false", "off")
 
 
 def uses_host_tools() -> bool:
+    """Return whether cells may use the host's compilers, toolkits and emulators."""
     return not is_turned_off("MANYCELL_HOST_TOOLS")
 
 
 def program(*names: str) -> Path | None:
-    """The first of these programs that is on PATH."""
-    return next(filter(None, (_which(name, os.environ.get("PATH")) for name in names)), None)
-
-
-def _which(name: str, path: str | None) -> Path | None:
-    """Every cell asks again, so a program is looked for only if it has left its last place."""
-    if not ((found := _FOUND.get((name, path))) and os.access(found, os.X_OK)):
-        if not (text := shutil.which(name, path=path)):
-            return None
-        if not (found := Path(text)).is_absolute():
-            return found.absolute()
-        _FOUND[name, path] = found
-    return found
+    """Return the absolute path of the first of these programs that is on PATH."""
+    for name in names:
+        path = shutil.which(name)
+        if path:
+            return Path(path).absolute()
+    return None
 
 
 def forget_programs() -> None:
-    _FOUND.clear()
+    """Do nothing, since the places of programs are not cached."""
 
 
 def tool(*names: str) -> Path | None:
-    """A compiler, toolkit or emulator on PATH, unless the user wants them all fetched."""
-    return program(*names) if uses_host_tools() else None
+    """Return the first of these compilers, toolkits or emulators that is on PATH.
+
+    Return None if the user wants all such tools to be fetched.
+    """
+    if not uses_host_tools():
+        return None
+    return program(*names)
 
 
 def fast_copier() -> Path | None:
-    """GNU's cp is several times quicker than Python, and shares blocks where it can."""
-    return program("cp") if host().os == "linux" else None
+    """Return GNU cp, if the host has it.
+
+    GNU cp is several times quicker than Python, and shares blocks where the file system can.
+    """
+    if host().os != "linux":
+        return None
+    return program("cp")
 
 
 def cache_folder() -> Path:
-    if chosen := os.environ.get("MANYCELL_CACHE"):
-        return Path(os.path.expanduser(chosen)).resolve()
+    """Return manycell's cache folder, which the user can choose with MANYCELL_CACHE."""
+    chosen_folder = os.environ.get("MANYCELL_CACHE")
+    if chosen_folder:
+        return Path(os.path.expanduser(chosen_folder)).resolve()
     return usual_cache_folder()
 
 
 def usual_cache_folder() -> Path:
-    import platformdirs
-
+    """Return the cache folder that is used when MANYCELL_CACHE is not set."""
     return platformdirs.user_cache_path("manycell", appauthor=False).resolve()
 
 
 def libc_has(function: str) -> bool:
-    """Whether glibc defines it, on a host that has glibc."""
-    import ctypes
-
-    with suppress(OSError):
-        return hasattr(ctypes.CDLL("libc.so.6"), function)
-    return False
+    """Return whether the host has glibc, and that glibc defines this function."""
+    try:
+        glibc = ctypes.CDLL("libc.so.6")
+    except OSError:
+        return False
+    return hasattr(glibc, function)

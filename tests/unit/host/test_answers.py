@@ -1,3 +1,8 @@
+"""Tests for the cache of what programs say about themselves.
+
+`date +%N` prints the nanoseconds of the present time, so two equal answers show a cache hit.
+"""
+
 import shutil
 
 from manycell.host import answers
@@ -5,19 +10,26 @@ from manycell.host import answers
 
 def test_a_program_is_asked_once_and_again_when_it_changes(tmp_path, monkeypatch):
     monkeypatch.setenv("MANYCELL_CACHE", str(tmp_path))
-    shutil.copy(shutil.which("date"), tool := tmp_path / "tool")
+    tool = tmp_path / "tool"
+    shutil.copy(shutil.which("date"), tool)
     assert answers.ask(tool, "+%N") == answers.ask(tool, "+%N")
+
     shutil.copy(shutil.which("echo"), tool)
     assert answers.ask(tool, "+%N") == "+%N"
 
 
 def test_a_script_or_a_launcher_is_asked_each_time(tmp_path, monkeypatch):
     monkeypatch.setenv("MANYCELL_CACHE", str(tmp_path))
-    (script := tmp_path / "cmake").write_text('#!/bin/sh\ndate "$@"\n')
+    script = tmp_path / "cmake"
+    script.write_text('#!/bin/sh\ndate "$@"\n')
     script.chmod(0o755)
-    (link := tmp_path / "gcc").symlink_to(shutil.which("date"))
+    link_to_other_program = tmp_path / "gcc"
+    link_to_other_program.symlink_to(shutil.which("date"))
     shutil.copy(shutil.which("date"), tmp_path / "ccache")
-    (tmp_path / "cc").symlink_to("ccache")
-    (tmp_path / "clang").hardlink_to(tmp_path / "ccache")
-    for program in (script, link, tmp_path / "cc", tmp_path / "clang"):
+    link_to_ccache = tmp_path / "cc"
+    link_to_ccache.symlink_to("ccache")
+    hard_link_to_ccache = tmp_path / "clang"
+    hard_link_to_ccache.hardlink_to(tmp_path / "ccache")
+
+    for program in (script, link_to_other_program, link_to_ccache, hard_link_to_ccache):
         assert answers.ask(program, "+%N") != answers.ask(program, "+%N")

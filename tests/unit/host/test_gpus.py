@@ -1,4 +1,4 @@
-"""With stand-ins for NVML's answers and for the driver's library."""
+"""Tests for choosing GPUs, with stand-ins for NVML's answers and for the driver's library."""
 
 import subprocess
 
@@ -9,7 +9,9 @@ from manycell.host.gpus import Gpu
 
 SLOW = Gpu(0, "GPU-00000000-0000-0000-0000-000000000000", "slow", "570.1")
 FAST = Gpu(1, "GPU-11111111-1111-1111-1111-111111111111", "fast", "570.1")
-DRIVER = """
+# Like the real driver, this one numbers the fast GPU first unless CUDA_DEVICE_ORDER is set.
+# Device 2 is a MIG instance, and there are no further ones.
+DRIVER_SOURCE = """
 #include <stdlib.h>
 #include <string.h>
 static int number(void) { return atoi(getenv("CUDA_VISIBLE_DEVICES")); }
@@ -24,48 +26,49 @@ int cuDeviceGetUuid_v2(char *uuid, int device) { memset(uuid, 0x11 * device, 16)
 
 
 @pytest.fixture
-def visible(tmp_path, monkeypatch):
+def list_visible(tmp_path, monkeypatch):
+    """Return a function that lists the usable GPUs for a value of CUDA_VISIBLE_DEVICES."""
     command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "libcuda.so.1"]
-    subprocess.run(command, input=DRIVER, text=True, check=True)
+    subprocess.run(command, input=DRIVER_SOURCE, text=True, check=True)
     monkeypatch.setattr(gpus, "installed", lambda: (SLOW, FAST))
     monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
     monkeypatch.delenv("CUDA_DEVICE_ORDER", raising=False)
 
-    def ask(names):
-        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", names)
-        gpus._seen_by_cuda.cache_clear()
+    def list_visible(device_ids):
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", device_ids)
+        gpus._ask_cuda_for_gpus.cache_clear()
         return gpus.usable()
 
-    yield ask
-    gpus._seen_by_cuda.cache_clear()
+    yield list_visible
+    gpus._ask_cuda_for_gpus.cache_clear()
 
 
-def test_numbers_in_cuda_visible_devices_are_cudas(visible, monkeypatch):
-    assert [visible(names) for names in ("0", "1", "3")] == [[FAST], [SLOW], []]
+def test_numbers_in_cuda_visible_devices_are_cudas(list_visible, monkeypatch):
+    assert list_visible("0") == [FAST]
+    assert list_visible("1") == [SLOW]
+    assert list_visible("3") == []
     assert gpus.usable("0") == [SLOW]
     monkeypatch.setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
-    assert visible("0") == [SLOW]
+    assert list_visible("0") == [SLOW]
 
 
-def test_a_number_can_be_a_mig_instance(visible):
-    assert [gpu.uuid for gpu in visible("2")] == ["MIG-22222222-2222-2222-2222-222222222222"]
+def test_a_number_can_be_a_mig_instance(list_visible):
+    assert [gpu.uuid for gpu in list_visible("2")] == ["MIG-22222222-2222-2222-2222-222222222222"]
 
 
-def test_uuids_need_no_driver(visible):
-    assert [visible(names) for names in ("GPU-11,GPU-00", "GPU-00,-1,GPU-11", "")] == [
-        [FAST, SLOW],
-        [SLOW],
-        [],
-    ]
+def test_uuids_need_no_driver(list_visible):
+    assert list_visible("GPU-11,GPU-00") == [FAST, SLOW]
+    assert list_visible("GPU-00,-1,GPU-11") == [SLOW]
+    assert list_visible("") == []
 
 
-def test_without_an_answer_the_numbers_are_nvmls(visible, tmp_path):
+def test_without_an_answer_the_numbers_are_nvmls(list_visible, tmp_path):
     (tmp_path / "libcuda.so.1").write_text("damaged")
-    assert visible("0") == [SLOW]
+    assert list_visible("0") == [SLOW]
 
 
 @pytest.mark.parametrize(
-    ("toolkit", "targets", "refused"),
+    ("toolkit", "targets", "is_refused"),
     [
         ("12.9", "sm_52 compute_52", True),
         ("12.9", "sm_89 compute_80", True),
@@ -75,13 +78,14 @@ def test_without_an_answer_the_numbers_are_nvmls(visible, tmp_path):
         ("12.9", "", False),
     ],
 )
-def test_ptx_needs_a_driver_as_new_as_the_toolkit(toolkit, targets, refused):
+def test_ptx_needs_a_driver_as_new_as_the_toolkit(toolkit, targets, is_refused):
     gpu = Gpu(0, "GPU-0", "card", "570.1", sm=86, newest_cuda=(12, 8))
-    assert ("only PTX" in str(gpus.why_unusable(toolkit, [gpu], targets.split()))) == refused
+    reason = gpus.why_unusable(toolkit, [gpu], targets.split()) or ""
+    assert ("only PTX" in reason) == is_refused
 
 
 @pytest.mark.parametrize(
-    ("sm", "runs", "does_not"),
+    ("sm", "runnable", "not_runnable"),
     [
         (86, "sm_80 sm_86 compute_50", "sm_75 sm_89 sm_90 compute_90"),
         (90, "sm_90a compute_90a", "sm_86 sm_100 compute_100"),
@@ -89,7 +93,9 @@ def test_ptx_needs_a_driver_as_new_as_the_toolkit(toolkit, targets, refused):
         (120, "compute_100", "compute_100f sm_100"),
     ],
 )
-def test_which_device_code_a_gpu_can_run(sm, runs, does_not):
+def test_which_device_code_a_gpu_can_run(sm, runnable, not_runnable):
     gpu = Gpu(0, "GPU-0", "card", "580.1", sm=sm, newest_cuda=(13, 0))
-    targets = f"{runs} {does_not}".split()
-    assert [each for each in targets if not gpus.why_no_code("13.0", gpu, [each])] == runs.split()
+    for target in runnable.split():
+        assert gpus.why_no_code("13.0", gpu, [target]) is None
+    for target in not_runnable.split():
+        assert gpus.why_no_code("13.0", gpu, [target])
