@@ -55,7 +55,7 @@ class ProjectCode:
 
 
 def read_crash_notes(lines: Iterable[str], work: Path, runtime: Runtime) -> list[CodeAddress]:
-    """Return the addresses in the crash helper's notes that lie in what the cell built or installed.
+    """Return the addresses in the crash helper's notes that lie in the cell's own binaries.
 
     A line for a frame has a word, the offset in hexadecimal, and the binary's path.
     """

@@ -162,7 +162,7 @@ def _render_stub(role: str, command: ToolCommand, orders: DriverOrders, folder: 
             compiler=quoted(command.words),
             flags=quoted(list_common_flags(orders)),
         )
-        # A compiler may be a script or ccache, which looks for `gcc` on PATH and must not find this.
+        # A compiler may be a script or ccache, which must not find this stub as `gcc` on PATH.
         return wrapper(driver, command.env, off_path=STUBS_VARIABLE, before=shortcut)
     if role in utilities.COPIERS:
         return wrapper(driver, before=_COPY_SHORTCUT.format(copier=quoted(command.words)))

@@ -105,7 +105,7 @@ class Instrument:
         return True
 
     def check_possible(self, *, compiles: bool, is_emulated: bool) -> None:
-        """Raise Unavailable if it cannot work. A cell that tests ready-made wheels compiles nothing."""
+        """Raise Unavailable if it cannot work. A cell for ready-made wheels compiles nothing."""
 
     def list_bundles(self) -> list[Bundle]:
         """Return what `prepare` will fetch."""

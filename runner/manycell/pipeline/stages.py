@@ -126,7 +126,7 @@ class StageRunner:
         lease: Lease = nullcontext(Share()),
         suite_kind: str = "",
     ) -> StageResult[Product]:
-        """Run a stage under a lease, and emit its record. Raise StageStopped if it has no result."""
+        """Run a stage under a lease, and emit its record. Without a result, raise StageStopped."""
         started = None
         result = None
         context = self.make_context(Share())

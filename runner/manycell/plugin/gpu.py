@@ -96,12 +96,12 @@ class CudaDriver:
     def _wait_for_primary(self, device: c_int) -> int:
         """Wait for the context in which the CUDA runtime works, and return the error code."""
         context = c_void_p()
-        code: int = self._cuda.cuDevicePrimaryCtxRetain(byref(context), device)
+        code = int(self._cuda.cuDevicePrimaryCtxRetain(byref(context), device))
         if code != _SUCCESS:
             return code
-        code = self._cuda.cuCtxPushCurrent_v2(context)
+        code = int(self._cuda.cuCtxPushCurrent_v2(context))
         if code == _SUCCESS:
-            code = self._cuda.cuCtxSynchronize()
+            code = int(self._cuda.cuCtxSynchronize())
             self._cuda.cuCtxPopCurrent_v2(byref(context))
         self._cuda.cuDevicePrimaryCtxRelease_v2(device)
         return code

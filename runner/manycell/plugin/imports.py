@@ -114,7 +114,7 @@ class ByteCodeRedirector:
     """An import hook that finds nothing, but sends the project's byte code to the cell's folder.
 
     It sets `sys.pycache_prefix`, which pytest obeys too, while a module of the project loads. So
-    the byte code outlasts the copy's next reset, and packages use the byte code that they came with.
+    the byte code outlasts the copy's next reset, and packages keep using their own.
     """
 
     def __init__(self, project: str, work: str) -> None:

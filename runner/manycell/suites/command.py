@@ -100,7 +100,7 @@ class CommandHarness(Harness):
         return self.testbed.provisioner.reading(work.parent / "junit")
 
     def _combine(self, result: ProcessResult, junit_file: JunitFile | None) -> Results:
-        """Return the JUnit file's wanted tests, and the command's own record if that adds anything."""
+        """Return the JUnit file's wanted tests, and the command's own record if it adds any."""
         run = self.run
         tests = {test.id: test for test in junit_file.tests} if junit_file else {}
         wanted = dict(tests)

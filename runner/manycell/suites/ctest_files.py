@@ -9,7 +9,7 @@ from manycell.system.files import write_atomic
 from manycell.system.scripts import wrapper
 
 # This replaces CMake's own `add_test`, which adds the emulator only where a test names a target,
-# and not for $<TARGET_FILE:...>. It also puts the starter, with the hash of the test's id, in front.
+# and not for $<TARGET_FILE:...>. It also adds the starter, with the hash of the test's id.
 _ADD_TEST = """
 function(add_test name program)
   set(words "")
@@ -106,7 +106,7 @@ def _write_custom_file(run: SuiteContext, cmake: Path, action: str) -> None:
 
 
 def _find_test_folders(folder: Path) -> list[Path]:
-    """Return the outermost folders with tests. Some projects call enable_testing() in a subfolder."""
+    """Return the outermost folders with tests. A project may call enable_testing() further down."""
     if (folder / "CTestTestfile.cmake").exists():
         return [folder]
     found = []

@@ -29,7 +29,7 @@ class Selection(Struct, frozen=True):
         return not self.test_globs or covers_id(self.show_id(test_id), self.test_globs)
 
     def may_want_part_of(self, program_id: str) -> bool:
-        """Return whether `--test` may match one of the tests that a program will turn out to have."""
+        """Return whether `--test` may match a test that a program will turn out to have."""
         if self.wants(program_id):
             return True
         group = f"{program_id}::"

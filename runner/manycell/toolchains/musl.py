@@ -78,8 +78,8 @@ class ForMusl(Toolchain, frozen=True):
         if self.has_cxx:
             program, env = zig.prepare(zig.bundle(), provisioner)
             # zig builds its libc++ once for position-independent code, and again for any other.
-            words = (program, "c++", *zig.options(target), "-dynamic", "-fPIC")
-            commands["cxx"] = ToolCommand(words, env)
+            cxx = ToolCommand((program, "c++"), env)
+            commands["cxx"] = cxx.with_options(*zig.options(target), "-dynamic", "-fPIC")
             origin += "; C++ by zig's clang"
         compilers = make_compilers(Toolset(platform, family, commands), origin, provisioner)
         return replace(compilers, are_mixed=self.has_cxx)

@@ -1,24 +1,39 @@
-"""Telling sources, headers and build scripts by their names."""
+"""Recognising sources, headers and build scripts by their file names."""
 
 import re
 
-_COMPILED = re.compile(r"\.(c|cc|cpp|cxx|cu|f\d*|s)$", re.IGNORECASE)
-_INCLUDED = re.compile(r"\.(h|hh|hpp|hxx|cuh|inc|inl|ipp|tcc)$", re.IGNORECASE)
-_SCRIPT = re.compile(
-    r"(CMakeLists\.txt|\.cmake|meson\.build|[Mm]akefile(\.\w+)?|\.mk|\.sh|\.m4|configure(\.ac|\.in)?)$"
+# `f\d*` is Fortran (.f, .f90), and `s` is assembly.
+_TRANSLATION_UNIT_SUFFIX = re.compile(r"\.(c|cc|cpp|cxx|cu|f\d*|s)$", re.IGNORECASE)
+_HEADER_SUFFIX = re.compile(r"\.(h|hh|hpp|hxx|cuh|inc|inl|ipp|tcc)$", re.IGNORECASE)
+_BUILD_SCRIPT_NAME = re.compile(
+    r"""
+    (
+        CMakeLists\.txt | \.cmake
+        | meson\.build
+        | [Mm]akefile(\.\w+)? | \.mk
+        | configure(\.ac|\.in)? | \.m4
+        | \.sh
+    )$
+    """,
+    re.VERBOSE,
 )
 
 
 def is_source(name: str) -> bool:
-    """Return whether a compiler reads such a file: C, C++, CUDA, Fortran, assembly or a header."""
-    return is_header(name) or bool(_COMPILED.search(name))
+    """Return whether a file is code for a compiler: C, C++, CUDA, Fortran, assembly or a header."""
+    return is_header(name) or is_translation_unit(name)
+
+
+def is_translation_unit(name: str) -> bool:
+    """Return whether a file is a source that is compiled by itself, and so is no header."""
+    return bool(_TRANSLATION_UNIT_SUFFIX.search(name))
 
 
 def is_header(name: str) -> bool:
-    """Return whether such a file is included by others, and not compiled by itself."""
-    return bool(_INCLUDED.search(name))
+    """Return whether a file is a source that other sources include."""
+    return bool(_HEADER_SUFFIX.search(name))
 
 
 def is_build_script(name: str) -> bool:
-    """Return whether a file of that name tells a build what to do."""
-    return bool(_SCRIPT.search(name))
+    """Return whether a file tells a build what to do, as a Makefile or a shell script does."""
+    return bool(_BUILD_SCRIPT_NAME.search(name))

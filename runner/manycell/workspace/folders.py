@@ -1,4 +1,4 @@
-"""A cell's folders, and the way from a path in its copy back to the user's."""
+"""A cell's folders, and the translation between paths in its copy and the user's paths."""
 
 import os
 import re
@@ -9,8 +9,13 @@ from msgspec import Struct
 
 from manycell.workspace.snapshot import FileList, Snapshot
 
-_LONGEST_PATH = 200
-"""On Windows and under Wine, no program starts in a folder whose path has 260 characters."""
+_MAX_COPY_PATH_LENGTH = 200
+"""The longest path for the copy. On Windows and Wine, no program starts in a path of 260."""
+_PADDING_FOLDER = "_"
+"""The name of a folder that exists only to add a level of depth."""
+_PATH_SEPARATORS = ("/", "\\", "\\\\")
+"""The separators in a program's output. A backslash is doubled in a quoted string."""
+_MENTIONS_GIT = r"\bgit\b|GIT_EXECUTABLE|vcs_tag"
 
 
 class CellFolders(Struct, frozen=True, dict=True, eq=False):
@@ -22,29 +27,30 @@ class CellFolders(Struct, frozen=True, dict=True, eq=False):
     users_source: Path
     """The folder that `build: source` names."""
     work: Path
-    """The cell's own folder, which holds all of the following."""
+    """The cell's own folder, which holds all of the folders below."""
 
     @cached_property
     def copy_area(self) -> Path:
-        """What stands for the top of the file system."""
+        """The folder that stands for the root of the file system, and holds the copy."""
         return self.work / "src"
 
     @cached_property
     def copy(self) -> Path:
         """The copy of the snapshot's top folder.
 
-        It lies as deep as the original, so a path that goes up from it stays in `copy_area`.
+        The copy lies as deep as the original, so a path that goes up from it stays in `copy_area`.
         The folders above it have short names. It keeps its own name where there is room, since
-        some projects include their headers by that.
+        some projects include their headers by that name.
         """
         top = Path(self.snapshot.top)
-        above = self.copy_area.joinpath(*["_"] * len(top.parents[:-1]))
-        has_room = len(str(above / top.name)) <= _LONGEST_PATH
-        return above / (top.name if has_room else "_")
+        parent = _add_padding(self.copy_area, levels=len(top.parents[:-1]))
+        if len(str(parent / top.name)) > _MAX_COPY_PATH_LENGTH:
+            return parent / _PADDING_FOLDER
+        return parent / top.name
 
     @cached_property
     def project(self) -> Path:
-        """The copy of the matrix file's folder. Tests start here."""
+        """The copy of the matrix file's folder, in which the tests start."""
         return self.find_copy(self.users_project)
 
     @cached_property
@@ -54,36 +60,41 @@ class CellFolders(Struct, frozen=True, dict=True, eq=False):
 
     @cached_property
     def tree(self) -> Path:
-        """The build system's own folder.
+        """The build folder, which belongs to the build system.
 
-        It lies as deep as one in the source folder would, so that a path which goes up from it
-        stays in the part of the cell's folder that is reset.
+        It lies as deep as a build folder inside the sources would, so that a path which goes up
+        from it stays in the part of the cell's folder that is reset.
         """
-        levels = len(self.source.relative_to(self.copy).parts) + 2
-        return self.work.joinpath("build", *["_"] * levels)
+        source_depth = len(self.source.relative_to(self.copy).parts)
+        # One more level stands for the top folder, and one for the build folder itself.
+        return _add_padding(self.work / "build", levels=source_depth + 2)
 
     @cached_property
     def lib(self) -> Path:
+        """The folder in which the tests find the libraries that the cell has built."""
         return self.work / "lib"
 
     @cached_property
     def tmp(self) -> Path:
+        """The cell's folder for temporary files."""
         return self.work / "tmp"
 
     @cached_property
     def home(self) -> Path:
-        """The tests' `HOME`."""
+        """The tests' home folder."""
         return self.work / "home"
 
     @property
     def all_files(self) -> FileList:
+        """All files of the snapshot."""
         return self.snapshot.list_files(Path(self.snapshot.top))
 
     @property
     def project_files(self) -> FileList:
         """The files of the matrix file's folder, or of the folder to build if that lies outside."""
-        is_inside = self.users_source.is_relative_to(self.users_project)
-        return self.snapshot.list_files(self.users_project) if is_inside else self.source_files
+        if self.users_source.is_relative_to(self.users_project):
+            return self.snapshot.list_files(self.users_project)
+        return self.source_files
 
     @property
     def source_files(self) -> FileList:
@@ -91,75 +102,110 @@ class CellFolders(Struct, frozen=True, dict=True, eq=False):
         return self.snapshot.list_files(self.users_source)
 
     def find_copy(self, path: Path) -> Path:
-        """Return the copy of one of the user's paths. A path outside the snapshot is its own."""
-        top = self.snapshot.top
-        return self.copy / path.relative_to(top) if path.is_relative_to(top) else path
+        """Return the copy of one of the user's paths. A path outside the snapshot is unchanged."""
+        if not path.is_relative_to(self.snapshot.top):
+            return path
+        return self.copy / path.relative_to(self.snapshot.top)
 
     def find_original(self, path: Path) -> Path:
-        """Return the user's path for one in the copy or above it. Any other is its own."""
+        """Return the user's path for a path in `copy_area`. Any other path is unchanged."""
         if not path.is_relative_to(self.copy_area):
             return path
-        return Path(os.path.normpath(Path(self.snapshot.top, os.path.relpath(path, self.copy))))
+        relative_path = os.path.relpath(path, self.copy)
+        return Path(os.path.normpath(Path(self.snapshot.top, relative_path)))
 
     def is_users_file(self, path: Path) -> bool:
-        """Return whether a path is the copy of a file of the user's, and not the build's work."""
+        """Return whether a path is the copy of one of the user's files, and not a build's work."""
         if not path.is_relative_to(self.copy):
             return False
-        name = Path(os.path.relpath(path.resolve(), self.copy.resolve())).as_posix()
+        name = format_relative_path(path.resolve(), self.copy.resolve())
         return name in self.snapshot.files
 
     def name_for_user(self, path: Path) -> str:
-        """Return a path relative to the matrix file, if it is the project's or the cell's."""
+        """Return a path as messages show it.
+
+        The copy of one of the user's files is shown as the original. That, and any other path in
+        the matrix file's folder, is shown relative to that folder.
+        """
         if self.is_users_file(path):
-            return Path(os.path.relpath(self.find_original(path), self.users_project)).as_posix()
+            return format_relative_path(self.find_original(path), self.users_project)
         if path.is_relative_to(self.users_project):
             return path.relative_to(self.users_project).as_posix()
         return path.as_posix()
 
     def shown(self, name: str) -> str:
-        """Return the name for the user of a file as a tool has named it."""
-        for place in (self.source, self.tree, self.project):
-            path = Path(os.path.normpath(place / name))
+        """Return a file name from a tool's output as messages show it.
+
+        The name may be relative to any of the folders in which tools run.
+        """
+        for folder in (self.source, self.tree, self.project):
+            path = Path(os.path.normpath(folder / name))
             if os.path.exists(path):
                 return self.name_for_user(path)
         return self.name_for_user(Path(name))
 
     @cached_property
     def users_spellings(self) -> dict[str, str]:
-        """The user's form of each way in which a program may spell the copy's path."""
-        top = Path(self.snapshot.users_top or self.snapshot.top)
-        folders = zip((self.copy, *self.copy.parents), (top, *top.parents[:-1]), strict=False)
-        pairs = {
-            copy.as_posix(): original.as_posix()
-            for copy, original in folders
-            if self.copy_area in copy.parents
-        }
-        # Meson names the sources relative to its own folder.
-        pairs[Path(os.path.relpath(self.copy, self.tree)).as_posix()] = top.as_posix()
-        return {
-            copy.replace("/", separator): original.replace("/", separator)
-            for copy, original in pairs.items()
-            for separator in ("/", "\\", "\\\\")
-        }
+        """The user's path for each way in which a program may spell the copy or a parent of it."""
+        users_top = Path(self.snapshot.users_top or self.snapshot.top)
+        copied_folders = (self.copy, *self.copy.parents)
+        users_folders = (users_top, *users_top.parents[:-1])
+
+        posix_spellings = {}
+        for copied_folder, users_folder in zip(copied_folders, users_folders, strict=False):
+            if self.copy_area in copied_folder.parents:
+                posix_spellings[copied_folder.as_posix()] = users_folder.as_posix()
+        # Meson names the sources relative to the build folder.
+        posix_spellings[format_relative_path(self.copy, self.tree)] = users_top.as_posix()
+
+        spellings = {}
+        for copied_path, users_path in posix_spellings.items():
+            for separator in _PATH_SEPARATORS:
+                spellings[copied_path.replace("/", separator)] = users_path.replace("/", separator)
+        return spellings
 
     @cached_property
-    def _copy_pattern(self) -> re.Pattern[str]:
-        spellings = sorted(self.users_spellings, key=len, reverse=True)
-        return re.compile(rf"(?:{'|'.join(map(re.escape, spellings))})(?![\w-]|\.\w)")
+    def _copied_path_regex(self) -> re.Pattern[str]:
+        longest_first = sorted(self.users_spellings, key=len, reverse=True)
+        alternatives = "|".join(re.escape(spelling) for spelling in longest_first)
+        # The lookahead keeps `/demo` from matching in `/demo-2` or `/demo.c`.
+        return re.compile(rf"(?:{alternatives})(?![\w-]|\.\w)")
 
     def with_users_paths(self, text: str) -> str:
         """Return a program's output with the user's paths in the place of the copy's."""
-        return self._copy_pattern.sub(lambda found: self.users_spellings[found[0]], text)
+        return self._copied_path_regex.sub(lambda match: self.users_spellings[match[0]], text)
 
     def with_copied_paths(self, text: str) -> str:
-        """Return a line of the matrix file with the copy's path for each that the copy has."""
-        for scanned in map(Path, self.snapshot.scanned):
-            pattern = rf"(?<![\w.-]){re.escape(scanned.as_posix())}(?![\w.-]|/\.manycell/)"
-            text = self.find_copy(scanned).as_posix().join(re.split(pattern, text))
+        """Return text from the matrix file with the copy's paths in the place of the user's."""
+        for scanned in self.snapshot.scanned:
+            users_path = Path(scanned)
+            text = _replace_path(text, users_path, self.find_copy(users_path))
         return text
 
     def describe_git_state(self) -> dict[str, str]:
-        """Return what changes with a commit or a tag, if a build file speaks of git."""
+        """Return the signatures of the repositories if a build script uses git, or else nothing.
+
+        The signatures change with each commit or tag, on which such a build's version may depend.
+        """
         repositories = self.snapshot.repositories
-        asks = repositories and self.all_files.scripts_mention(r"\bgit\b|GIT_EXECUTABLE|vcs_tag")
-        return repositories if asks else {}
+        if repositories and self.all_files.scripts_mention(_MENTIONS_GIT):
+            return repositories
+        return {}
+
+
+def format_relative_path(path: Path, folder: Path) -> str:
+    """Return a path relative to a folder, with forward slashes. It may start with `..`."""
+    return Path(os.path.relpath(path, folder)).as_posix()
+
+
+def _add_padding(folder: Path, levels: int) -> Path:
+    """Return a path that lies this many levels below a folder."""
+    for _ in range(levels):
+        folder = folder / _PADDING_FOLDER
+    return folder
+
+
+def _replace_path(text: str, old_path: Path, new_path: Path) -> str:
+    """Replace a path in a text, except in a longer name or where it leads on into `.manycell`."""
+    pattern = rf"(?<![\w.-]){re.escape(old_path.as_posix())}(?![\w.-]|/\.manycell/)"
+    return re.sub(pattern, lambda match: new_path.as_posix(), text)

@@ -8,58 +8,76 @@ from msgspec import Struct
 
 from manycell.system.process import environment, read_output
 
-# They say where the user's own list of ignored names is.
-_GIT_SETTINGS = ("XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM")
+_GIT_CONFIG_VARIABLES = ("XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM")
+"""The variables through which git finds the user's global list of ignored names."""
 
 
 class GitListing(Struct, frozen=True):
-    """What git knows of the files below one folder. Paths are absolute, with forward slashes."""
+    """What git knows about the files below one folder. Paths are absolute, with forward slashes."""
 
     tracked: set[str]
     tracked_folders: set[str]
+    """The folders that hold a tracked file, at any depth."""
     ignored: set[str]
-    """A folder that is ignored whole stands for all that it holds."""
+    """The ignored paths. A folder that is ignored as a whole is listed without its contents."""
 
 
-def _ask_git(folder: Path | str, *words: str) -> str | None:
-    # A repository's settings can name a program as its monitor, and only reading runs none.
-    command = ["git", "-c", "core.fsmonitor=", "-C", str(folder), *words]
-    output = read_output(command, environment.matching(_GIT_SETTINGS))
-    return None if output is None else os.fsdecode(output)
+def find_git_top(folder: Path) -> Path | None:
+    """Return the top folder of the repository that a folder belongs to, if any.
 
-
-def find_top(folder: Path) -> Path | None:
-    """Return the top of a folder's repository. A folder that git ignores whole has none."""
-    answer = _ask_git(folder, "rev-parse", "--show-toplevel")
-    if not answer:
+    A folder whose contents git ignores altogether does not belong to the repository around it.
+    """
+    output = _run_git(folder, "rev-parse", "--show-toplevel")
+    if not output:
         return None
-    top = Path(answer.removesuffix("\n")).resolve()
+    top = Path(output.removesuffix("\n")).resolve()
     if not folder.is_relative_to(top):
         return None
-    if top == folder or _ask_git(folder, "ls-files", "--cached"):
-        return top
-    is_ignored = not _ask_git(folder, "ls-files", "--others", "--exclude-standard")
-    return None if is_ignored else top
+    if folder != top and _is_wholly_ignored(folder):
+        return None
+    return top
 
 
-def list_folder(folder: str) -> GitListing | None:
-    """Return None where git has no answer."""
+def _is_wholly_ignored(folder: Path) -> bool:
+    """Return whether a folder holds neither a tracked file nor a file that could be added."""
+    tracked = _run_git(folder, "ls-files", "--cached")
+    if tracked:
+        return False
+    untracked = _run_git(folder, "ls-files", "--others", "--exclude-standard")
+    return not untracked
+
+
+def read_git_listing(folder: str) -> GitListing | None:
+    """Return the tracked and the ignored paths below a folder, or None if git fails."""
     tracked = _list_paths(folder, "--cached")
     ignored = _list_paths(folder, "--others", "--ignored", "--exclude-standard", "--directory")
     if tracked is None or ignored is None:
         return None
-    folders: set[str] = set()
+
+    tracked_folders: set[str] = set()
     for path in tracked:
         parent = posixpath.dirname(path)
-        while parent not in folders:
-            folders.add(parent)
+        while parent not in tracked_folders:
+            tracked_folders.add(parent)
             parent = posixpath.dirname(parent)
-    return GitListing(tracked, folders, ignored)
+    return GitListing(tracked, tracked_folders, ignored)
 
 
 def _list_paths(folder: str, *options: str) -> set[str] | None:
-    answer = _ask_git(folder, "ls-files", "-z", *options)
-    if answer is None:
+    """Return the absolute paths that `git ls-files` lists with these options, or None on error."""
+    output = _run_git(folder, "ls-files", "-z", *options)
+    if output is None:
         return None
     prefix = folder.removesuffix("/")
-    return {f"{prefix}/{name.removesuffix('/')}" for name in answer.split("\0") if name}
+    return {f"{prefix}/{name.removesuffix('/')}" for name in output.split("\0") if name}
+
+
+def _run_git(folder: Path | str, *args: str) -> str | None:
+    """Return the output of a git command in a folder, or None if the command fails."""
+    # A repository's settings can name any program as its file system monitor. Merely reading a
+    # project must not run that program.
+    command = ["git", "-c", "core.fsmonitor=", "-C", str(folder), *args]
+    output = read_output(command, environment.matching(_GIT_CONFIG_VARIABLES))
+    if output is None:
+        return None
+    return os.fsdecode(output)

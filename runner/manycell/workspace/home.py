@@ -9,8 +9,8 @@ from pathlib import Path
 from manycell.system.files import empty_folder, write_atomic
 
 _GIT_CONFIG = "[user]\nname = manycell\nemail = manycell@example.invalid\n"
-# These managers put small programs on PATH, which look for the real ones in the user's home.
-_TOOL_HOMES = {
+
+_VERSION_MANAGER_FOLDERS = {
     "RUSTUP_HOME": ".rustup",
     "PYENV_ROOT": ".pyenv",
     "RBENV_ROOT": ".rbenv",
@@ -19,38 +19,57 @@ _TOOL_HOMES = {
     "MISE_DATA_DIR": ".local/share/mise",
     "MISE_CONFIG_DIR": ".config/mise",
 }
-_VERSION_FILE = ".tool-versions"
+"""For each version manager, the variable that locates its folder, and that folder's default.
+
+These managers put shims on PATH, which look for the real programs in the user's home folder.
+"""
+_TOOL_VERSIONS_FILE = ".tool-versions"
+"""The file in the home folder from which asdf and mise read the default versions."""
+
 _WINDOWS_FOLDERS = {
     "USERPROFILE": "",
     "APPDATA": "AppData/Roaming",
     "LOCALAPPDATA": "AppData/Local",
 }
+"""The variables through which Windows programs find the home folder and the folders in it."""
+
 VARIABLES = ("HOME", *_WINDOWS_FOLDERS)
+"""The names of all variables that point to the home folder or into it."""
 
 
 def list_home_variables(home: Path, env: Mapping[str, str]) -> dict[str, str]:
-    """Return the variables that move the home of `env` there, and let the host's tools start."""
-    users = Path(os.path.expanduser("~"))
+    """Return the variables to add to `env` so that programs take `home` for the home folder.
+
+    The host's tools that live in the user's real home folder still start.
+    """
     variables = {"HOME": str(home)}
-    for name, folder in _WINDOWS_FOLDERS.items():
-        if name in env:
-            variables[name] = str(home / folder)
-    tool_homes = {name: os.environ.get(name) or users / own for name, own in _TOOL_HOMES.items()}
-    # For programs from `pip install --user`.
-    tool_homes["PYTHONUSERBASE"] = site.getuserbase()
-    for name, tool_home in tool_homes.items():
-        if name not in env and os.path.isdir(tool_home):
-            variables[name] = str(tool_home)
+    for variable, subfolder in _WINDOWS_FOLDERS.items():
+        if variable in env:
+            variables[variable] = str(home / subfolder)
+    for variable, tool_folder in _list_tool_folders().items():
+        if variable not in env and os.path.isdir(tool_folder):
+            variables[variable] = tool_folder
     return variables
 
 
+def _list_tool_folders() -> dict[str, str]:
+    """Return the folders where the user's tools may be installed, by the variable for each."""
+    users_home = Path(os.path.expanduser("~"))
+    tool_folders = {}
+    for variable, default in _VERSION_MANAGER_FOLDERS.items():
+        tool_folders[variable] = os.environ.get(variable) or str(users_home / default)
+    # Programs from `pip install --user` find their packages through this variable.
+    tool_folders["PYTHONUSERBASE"] = site.getuserbase()
+    return tool_folders
+
+
 def make_home(home: Path, env: Mapping[str, str]) -> None:
-    """Make the folder anew, with a git identity."""
+    """Create a fresh home folder with a git identity, in the place of any earlier one."""
     empty_folder(home)
     write_atomic(home / ".gitconfig", _GIT_CONFIG)
-    for name, folder in _WINDOWS_FOLDERS.items():
-        if name in env:
-            (home / folder).mkdir(parents=True, exist_ok=True)
-    versions = Path(os.path.expanduser("~"), _VERSION_FILE)
-    if os.path.isfile(versions):
-        shutil.copyfile(versions, home / _VERSION_FILE)
+    for variable, subfolder in _WINDOWS_FOLDERS.items():
+        if variable in env:
+            (home / subfolder).mkdir(parents=True, exist_ok=True)
+    users_tool_versions = Path(os.path.expanduser("~"), _TOOL_VERSIONS_FILE)
+    if os.path.isfile(users_tool_versions):
+        shutil.copyfile(users_tool_versions, home / _TOOL_VERSIONS_FILE)

@@ -1,4 +1,4 @@
-"""Recognising what tools and builds have left in a project's folder."""
+"""Recognising the files that tools and earlier builds have left in a project's folder."""
 
 import itertools
 import os
@@ -10,121 +10,201 @@ from manycell.artifacts import magic
 from manycell.workspace import file_kinds
 
 TOOL_FOLDERS = frozenset(
-    """.hg .svn .nox .tox .eggs __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis
-    .benchmarks .import_linter_cache""".split()  # noqa: SIM905
+    {
+        ".benchmarks",
+        ".eggs",
+        ".hg",
+        ".hypothesis",
+        ".import_linter_cache",
+        ".mypy_cache",
+        ".nox",
+        ".pytest_cache",
+        ".ruff_cache",
+        ".svn",
+        ".tox",
+        "__pycache__",
+    }
 )
-_MARKERS = frozenset(("pyvenv.cfg", "conda-meta", "CMakeCache.txt", "meson-private"))
-_SETUPTOOLS_OUTPUT = ("lib.", "temp.", "bdist.")
-_REPORT_MARKERS = frozenset(("manycell-files.txt", ".manycell-lock"))
-_IN_REPORTS = re.compile(
-    r"\..*|cells|history|manycell-files.txt|(index|junit|summary|results|events|timings|benchmarks"
-    r"|compare)\.(html|xml|md|jsonl?)\b.*"
+"""The names of folders that belong to a tool, wherever they lie."""
+
+_OUTPUT_MARKERS = ("pyvenv.cfg", "conda-meta", "CMakeCache.txt", "meson-private")
+"""The entries which show that the folder around them is an environment or a build folder."""
+_SETUPTOOLS_FOLDER_PREFIXES = ("lib.", "temp.", "bdist.")
+
+_REPORT_MARKERS = frozenset({"manycell-files.txt", ".manycell-lock"})
+"""The entries which show that manycell has written its reports into a folder."""
+_REPORT_NAME = re.compile(
+    r"""
+    \..*    # any hidden file
+    | cells | history | manycell-files\.txt
+    | (index|junit|summary|results|events|timings|benchmarks|compare)\.(html|xml|md|jsonl?)\b.*
+    """,
+    re.VERBOSE,
 )
-_NO_DATA = re.compile(
-    r".*(\.(o|lo|la|lai|d|Po|Plo|trs|pyc|pyo|gcda|gcno|dSYM|pdb|egg-info|whl|sw[op]|orig|rej)|~)"
-    r"|\.(deps|libs|dirstamp|cache|idea|vscode|vs|DS_Store|coverage.*)|autom4te\.cache|CMakeFiles"
-    r"|test-suite\.log"
-    r"|node_modules|htmlcov|Testing|tags|TAGS|compile_commands\.json|config\.(status|cache|log)"
+
+_TOOL_OUTPUT_NAME = re.compile(
+    r"""
+    # Compilers and coverage
+    .*\.(o|d|gcda|gcno|dSYM|pdb)
+    # Autotools
+    | .*\.(lo|la|lai|Po|Plo|trs) | \.(deps|libs|dirstamp)
+    | autom4te\.cache | config\.(status|cache|log) | test-suite\.log
+    # CMake
+    | CMakeFiles | Testing | compile_commands\.json
+    # Python and JavaScript
+    | .*\.(pyc|pyo|egg-info|whl) | \.coverage.* | htmlcov | node_modules
+    # Editors, patch and the desktop
+    | .*~ | .*\.(sw[op]|orig|rej) | \.(cache|idea|vscode|vs|DS_Store) | tags | TAGS
+    """,
+    re.VERBOSE,
 )
-# What autotools, and CMake in the source folder, write under the same name in every project.
-_FROM_CONFIGURING = re.compile(
-    r"Makefile(\.in)?|configure|config\.(guess|sub)|.*\.h\.in|stamp-h\d*|aclocal\.m4|lt.*\.m4"
-    r"|libtool(\.m4)?|ltmain\.sh|compile|depcomp|install-sh|missing|test-driver|ar-lib|ylwrap"
-    r"|CMakeCache\.txt|(cmake_install|CTestTestfile|CPack\w*Config)\.cmake|build\.ninja|\.ninja_\w+"
+"""The names of files and folders that tools make, and that are never a test's data."""
+
+_CONFIGURE_OUTPUT_NAME = re.compile(
+    r"""
+    # Autoconf and Automake
+    Makefile(\.in)? | configure | config\.(guess|sub) | .*\.h\.in | stamp-h\d* | aclocal\.m4
+    | compile | depcomp | install-sh | missing | test-driver | ar-lib | ylwrap
+    # Libtool
+    | lt.*\.m4 | libtool(\.m4)? | ltmain\.sh
+    # CMake, when it is run in the source folder
+    | CMakeCache\.txt | (cmake_install|CTestTestfile|CPack\w*Config)\.cmake
+    | build\.ninja | \.ninja_\w+
+    """,
+    re.VERBOSE,
 )
-_TEMPLATE = re.compile(r"(.+)\.(in|cmakein|cmake)")
-_LIBRARY = re.compile(r"\.(a|lib|dll|dylib|so[.\d]*)$")
-_MOST_LOOKED_AT = 200
-_MOST_LISTED = 3
+"""The names of the files that configuring writes in every project."""
+
+# Examples: config.h.in, config.h.cmake
+_TEMPLATE_NAME = re.compile(r"(?P<result>.+)\.(in|cmakein|cmake)")
+# Examples: libz.a, libz.so.1.3
+_LIBRARY_SUFFIX = re.compile(r"\.(a|lib|dll|dylib|so[.\d]*)$")
+
+_MAX_FILES_INSPECTED = 200
+"""How many files of an ignored folder are looked at to tell whether it holds data."""
+_MAX_FILES_LISTED = 3
+"""If an ignored folder holds more data files than this, the folder is listed in their place."""
 
 
 def find_output_marker(folder: str, names: Collection[str]) -> str | None:
-    """Return the entry which shows that a folder is a virtualenv or a build's, if it is one."""
-    # A build in the source folder leaves its marks among the sources.
+    """Return the entry which shows that a folder is a virtualenv or a build folder, if it is one.
+
+    `names` are the entries of the folder.
+    """
+    # A build in the source folder leaves its markers among the sources.
     if "CMakeLists.txt" in names:
         return None
-    for name in _MARKERS.intersection(names):
-        return name
+    for marker in _OUTPUT_MARKERS:
+        if marker in names:
+            return marker
     if os.path.basename(folder) == "build":
         for name in names:
-            if name.startswith(_SETUPTOOLS_OUTPUT) and os.path.isdir(f"{folder}/{name}"):
+            if name.startswith(_SETUPTOOLS_FOLDER_PREFIXES) and os.path.isdir(f"{folder}/{name}"):
                 return name
     return None
 
 
 def list_template_results(paths: Iterable[str]) -> set[str]:
-    """Return the base names of the files that CMake would make from the templates among these."""
-    templates = (_TEMPLATE.fullmatch(os.path.basename(path)) for path in paths)
-    return {template[1] for template in templates if template}
+    """Return the base names of the files that CMake would make from the templates in `paths`."""
+    results = set()
+    for path in paths:
+        match = _TEMPLATE_NAME.fullmatch(os.path.basename(path))
+        if match:
+            results.add(match["result"])
+    return results
 
 
 def find_reports(names: Collection[str]) -> set[str]:
-    """Return the entries of a folder that are manycell's own reports."""
+    """Return those of a folder's entries that are manycell's own reports."""
     if _REPORT_MARKERS.isdisjoint(names):
         return set()
-    return set(filter(_IN_REPORTS.fullmatch, names))
+    return {name for name in names if _REPORT_NAME.fullmatch(name)}
 
 
-def looks_vendored(path: str, neighbours: Collection[str]) -> bool:
-    """Return whether a compiled file is a library, in a folder where no build seems to work."""
-    if not _LIBRARY.search(path) or "/.libs/" in path:
+def is_likely_vendored(path: str, sibling_names: Collection[str]) -> bool:
+    """Return whether a compiled file is a library in a folder where no build seems to work."""
+    if not _LIBRARY_SUFFIX.search(path):
         return False
-    for name in neighbours:
-        is_compilable = file_kinds.is_source(name) and not file_kinds.is_header(name)
-        if (
-            is_compilable
-            or file_kinds.is_build_script(name)
-            or name.endswith((".o", ".obj", ".py"))
-        ):
-            return False
-    return True
+    is_made_by_libtool = "/.libs/" in path
+    if is_made_by_libtool:
+        return False
+    return not any(_is_sign_of_build(name) for name in sibling_names)
 
 
-def list_data(path: str) -> list[str]:
-    """Return what tests may miss of an ignored file or folder: nothing, if a tool has made it.
+def _is_sign_of_build(name: str) -> bool:
+    """Return whether a file suggests that a build writes into the folder around it."""
+    return (
+        file_kinds.is_translation_unit(name)
+        or file_kinds.is_build_script(name)
+        or name.endswith((".o", ".obj", ".py"))
+    )
 
-    A folder of many files stands for them, with a slash at its end.
+
+def list_data_files(path: str) -> list[str]:
+    """Return the files at or below a path that may be test data, and are not a tool's output.
+
+    If a folder holds many such files, return the folder alone, with a slash at its end.
     """
     if not os.path.isdir(path):
         return [] if _is_output_file(path) else [path]
     if _is_named_like_output(os.path.basename(path)):
         return []
-    files = list(itertools.islice(walk_data(path), _MOST_LOOKED_AT))
-    if any(file.endswith(".o") and magic.is_compiler_output(file) for file in files):
+
+    sample = list(itertools.islice(walk_skipping_tool_folders(path), _MAX_FILES_INSPECTED))
+    has_objects = any(file.endswith(".o") and magic.is_compiler_output(file) for file in sample)
+    if has_objects:
         return []
-    data = [file for file in files if not _is_output_file(file)]
-    return data if len(data) <= _MOST_LISTED else [f"{path}/"]
+    data_files = [file for file in sample if not _is_output_file(file)]
+    if len(data_files) > _MAX_FILES_LISTED:
+        return [f"{path}/"]
+    return data_files
 
 
 def is_build_folder(folder: Path) -> bool:
-    """Return whether a folder holds only what a tool has made."""
-    return not list_data(folder.as_posix())
+    """Return whether a folder holds nothing but the output of tools."""
+    return not list_data_files(folder.as_posix())
 
 
 def _is_output_file(path: str) -> bool:
-    folder, name = os.path.split(path)
-    if _is_named_like_output(name) or _FROM_CONFIGURING.fullmatch(name):
+    """Return whether a tool seems to have made a file."""
+    name = os.path.basename(path)
+    if _is_named_like_output(name) or _CONFIGURE_OUTPUT_NAME.fullmatch(name):
         return True
-    # It is a template's result, libtool's script that starts the real program, or Automake's log.
-    origins = [f"{path}.in", f"{path}.cmake", f"{folder}/.libs/{name}"]
+    return _has_telltale_companion(path) or magic.is_compiler_output(path)
+
+
+def _has_telltale_companion(path: str) -> bool:
+    """Return whether another file nearby shows that this one is generated."""
+    folder, name = os.path.split(path)
+    companions = [
+        # The file has been made from a template.
+        f"{path}.in",
+        f"{path}.cmake",
+        # The file is libtool's wrapper script, which starts the real program.
+        f"{folder}/.libs/{name}",
+    ]
     if name.endswith(".log"):
-        origins.append(f"{path.removesuffix('.log')}.trs")
-    return any(map(os.path.exists, origins)) or magic.is_compiler_output(path)
+        # The file is the log of an Automake test.
+        companions.append(f"{path.removesuffix('.log')}.trs")
+    return any(os.path.exists(companion) for companion in companions)
 
 
 def _is_named_like_output(name: str) -> bool:
-    return name in TOOL_FOLDERS or bool(_NO_DATA.fullmatch(name))
+    return name in TOOL_FOLDERS or bool(_TOOL_OUTPUT_NAME.fullmatch(name))
 
 
-def walk_data(top: str) -> Iterator[str]:
-    """Yield the files below a folder, without the folders that tools have made."""
-    for folder, folders, files in os.walk(top):
-        names = [*folders, *files]
+def walk_skipping_tool_folders(top: str) -> Iterator[str]:
+    """Yield the files below a folder, except for reports and the folders that tools have made."""
+    for folder, subfolders, file_names in os.walk(top):
+        names = [*subfolders, *file_names]
         if find_output_marker(folder, names):
-            folders.clear()
+            subfolders.clear()
             continue
-        own = {".git", ".manycell", *find_reports(names)}
-        kept = (name for name in folders if name not in own and not _is_named_like_output(name))
-        folders[:] = sorted(kept)
-        for name in sorted(set(files) - own):
-            yield Path(folder, name).as_posix()
+        skipped = {".git", ".manycell", *find_reports(names)}
+        # os.walk descends only into the folders that remain in this list.
+        subfolders[:] = sorted(
+            name for name in subfolders if name not in skipped and not _is_named_like_output(name)
+        )
+        for name in sorted(file_names):
+            if name not in skipped:
+                yield Path(folder, name).as_posix()

@@ -4,91 +4,117 @@ import hashlib
 import os
 import shutil
 import stat
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from manycell.artifacts import magic
-from manycell.workspace.checkpoint import stamp_entry
+from manycell.workspace.checkpoint import read_stamp
 from manycell.workspace.folders import CellFolders
-from manycell.workspace.shared_data import OpenStore
+from manycell.workspace.shared_data import LockedDataStore
 from manycell.workspace.snapshot import ProjectFile
 
-LARGEST_HASHED = 1 << 24
 STALE_NS = 10**9
-"""The time of a file that the host's build may have made, so that make takes it for outdated."""
+"""The mtime for a file that the host's build may have made, so that make finds it out of date."""
+
+_MAX_HASHED_BYTES = 16 * 1024 * 1024
+_HASH_LENGTH = 32
 
 
 class PlacedFile(NamedTuple):
-    """The record of one of the user's files in the copy."""
+    """The record of one of the user's files in the copy. It is stored as a list, in this order."""
 
     signature: str
-    """The original's, when it was scanned."""
+    """The signature that the original had when it was scanned."""
     version: str
-    """Changes with the content or the mode. A large file's changes with a mere touch too."""
+    """A text that changes with the content or the mode.
+
+    Large files and shared files are not hashed, so their versions change with a mere touch too.
+    """
     mtime_ns: int
+    """The mtime of the copy."""
     stamp: str
-    """The copy's, for as long as nothing has changed it."""
+    """The stamp that the copy has for as long as nothing changes it."""
     shared_key: str = ""
+    """The file's key in the store of shared data, or empty if the cell has a private copy."""
 
 
 class FilePlacer(Struct, frozen=True):
+    """The means of putting files into one cell's copy. Its methods take snapshot names."""
+
     folders: CellFolders
     keeps_times: bool
-    """Whether a copy has its original's time. Otherwise it has the time at which it was made."""
+    """Whether a copy gets its original's mtime. Otherwise it has the time at which it was made."""
 
     def compute_version(self, name: str) -> str:
-        """Return the version that a private copy of this file would have now."""
+        """Return the version that a private copy of a file would have if it were made now."""
         file = self.folders.snapshot.files[name]
-        if file.size > LARGEST_HASHED:
+        if file.size > _MAX_HASHED_BYTES:
             return file.signature
-        return _hash_version(self._find_original(name).read_bytes(), file)
+        content = self._get_original_path(name).read_bytes()
+        return _hash_content_and_mode(content, file.mode)
 
     def place_private(self, name: str, mtime_ns: int | None = None) -> PlacedFile:
-        """Copy a file. `mtime_ns` is the time that an earlier copy of it had."""
+        """Copy a file into the cell. `mtime_ns` is the time of an earlier copy, to be kept."""
         file = self.folders.snapshot.files[name]
+        original = self._get_original_path(name)
         target = self.folders.copy / name
-        if file.size > LARGEST_HASHED:
-            shutil.copyfile(self._find_original(name), target)
+        if file.size > _MAX_HASHED_BYTES:
+            shutil.copyfile(original, target)
             version = file.signature
         else:
-            # The hash is of the very bytes that the cell gets, even if the user saves meanwhile.
-            content = self._find_original(name).read_bytes()
+            # Hash the very bytes that the cell gets, even if the user saves the file meanwhile.
+            content = original.read_bytes()
             target.write_bytes(content)
-            version = _hash_version(content, file)
-        if mtime_ns is None and self.keeps_times:
-            mtime_ns = _choose_time(file, target)
-        _settle(file, target, mtime_ns)
-        return PlacedFile(file.signature, version, target.stat().st_mtime_ns, stamp_entry(target))
+            version = _hash_content_and_mode(content, file.mode)
 
-    def place_shared(self, name: str, key: str, store: OpenStore) -> PlacedFile:
+        if mtime_ns is None and self.keeps_times:
+            mtime_ns = _choose_mtime(file, target)
+        _set_mode_and_mtime(target, file.mode, mtime_ns)
+        return PlacedFile(
+            signature=file.signature,
+            version=version,
+            mtime_ns=target.stat().st_mtime_ns,
+            stamp=read_stamp(target),
+        )
+
+    def place_shared(self, name: str, key: str, store: LockedDataStore) -> PlacedFile:
+        """Give the cell a hard link to the file that has this key in the store."""
         file = self.folders.snapshot.files[name]
         target = self.folders.copy / name
-        store.link(key, self._find_original(name), target, partial(_settle_shared, file))
-        mtime_ns = target.stat().st_mtime_ns
-        # A file system without hard links has given the cell a copy of its own.
-        shared_key = key if store.is_linked(key, target) else ""
-        return PlacedFile(file.signature, file.signature, mtime_ns, stamp_entry(target), shared_key)
 
-    def _find_original(self, name: str) -> Path:
+        def set_metadata(stored_file: Path) -> None:
+            _set_mode_and_mtime(stored_file, file.mode, _choose_mtime(file, stored_file))
+
+        store.link(key, self._get_original_path(name), target, set_metadata)
+        return PlacedFile(
+            signature=file.signature,
+            version=file.signature,
+            mtime_ns=target.stat().st_mtime_ns,
+            stamp=read_stamp(target),
+            # On a file system without hard links, the cell has got a private copy after all.
+            shared_key=key if store.is_linked(key, target) else "",
+        )
+
+    def _get_original_path(self, name: str) -> Path:
         return Path(self.folders.snapshot.top, name)
 
 
-def _hash_version(content: bytes, file: ProjectFile) -> str:
-    return f"{hashlib.sha256(content).hexdigest()[:32]}-{file.mode:o}"
+def _hash_content_and_mode(content: bytes, mode: int) -> str:
+    content_hash = hashlib.sha256(content).hexdigest()[:_HASH_LENGTH]
+    return f"{content_hash}-{mode:o}"
 
 
-def _choose_time(file: ProjectFile, copy: Path) -> int:
-    return STALE_NS if file.may_be_stale or magic.is_compiler_output(copy) else file.mtime_ns
+def _choose_mtime(file: ProjectFile, copy: Path) -> int:
+    """Return the original's mtime, or a very old one if the cell's build must remake the file."""
+    if file.may_be_stale or magic.is_compiler_output(copy):
+        return STALE_NS
+    return file.mtime_ns
 
 
-def _settle(file: ProjectFile, copy: Path, mtime_ns: int | None) -> None:
-    os.chmod(copy, file.mode | stat.S_IRUSR | stat.S_IWUSR)
+def _set_mode_and_mtime(copy: Path, mode: int, mtime_ns: int | None) -> None:
+    """Set a copy's mode, and its mtime if one is given. The owner may always read and write."""
+    os.chmod(copy, mode | stat.S_IRUSR | stat.S_IWUSR)
     if mtime_ns is not None:
         os.utime(copy, ns=(mtime_ns, mtime_ns))
-
-
-def _settle_shared(file: ProjectFile, copy: Path) -> None:
-    _settle(file, copy, _choose_time(file, copy))

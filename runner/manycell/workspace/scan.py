@@ -1,297 +1,283 @@
-"""The walk through the user's folders that decides what a cell's copy holds."""
+"""The walk through the user's folders that makes a snapshot.
+
+`scan_rules` decides which entries are copied, and `links` decides where symbolic links lead.
+"""
 
 import os
 import posixpath
 import stat
-from functools import cache
+from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
 
 from manycell.artifacts import magic
 from manycell.system.keys import describe_status
-from manycell.workspace import git_listing, leftovers, repositories
-from manycell.workspace.git_listing import GitListing
+from manycell.workspace import leftovers, repositories
+from manycell.workspace.disk_cache import DiskCache
+from manycell.workspace.links import LinkTargets
 from manycell.workspace.request import CopyRequest
-from manycell.workspace.snapshot import LeftOut, ProjectFile, Snapshot
+from manycell.workspace.scan_rules import ScanDecision, ScanRules
+from manycell.workspace.snapshot import LeftOutReason, ProjectFile, Snapshot
 
-MOST_FILES = 100_000
-MOST_GIGABYTES = 10
+MAX_FILES = 100_000
+MAX_GIGABYTES = 10
+_GIGABYTE = 10**9
+
 WORK_FOLDER = ".manycell"
+"""The name of the folder beside the matrix file in which manycell keeps its cells."""
 
 
-class TooLarge(Exception):
-    """The copy would be past a limit. The message says which."""
+class ProjectTooLarge(Exception):
+    """The copy would exceed a limit. The message is that limit, such as "10 GB"."""
 
 
-class Disk:
-    """The user's folders, with each question asked once however many snapshots a run needs."""
+def scan_project(root: Path, request: CopyRequest, disk: DiskCache) -> Snapshot:
+    """Return a snapshot of `root`, and of the paths outside it that the request names."""
+    starts = _list_starts(root, request)
+    outer_repository = _find_repository_above(root, disk)
+    start_folders = [start if start.is_dir() else start.parent for start in starts]
+    top = Path(os.path.commonpath([*start_folders, outer_repository or root]))
 
-    def __init__(self) -> None:
-        self.list_folder = cache(_list_folder)
-        self.list_in_git = cache(git_listing.list_folder)
-        self.find_git_top = cache(git_listing.find_top)
-        self.is_compiler_output = cache(magic.is_compiler_output)
-        self.list_data = cache(leftovers.list_data)
-
-
-def _list_folder(folder: str) -> dict[str, os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as entries:
-            return {entry.name: entry for entry in sorted(entries, key=lambda entry: entry.name)}
-    except OSError:
-        return {}
-
-
-class _Rules(NamedTuple):
-    """What holds for an entry. The entries of a folder start with the folder's."""
-
-    git: GitListing | None
-    left_out: LeftOut | None = None
-    is_included: bool = False
-
-
-def scan_project(root: Path, request: CopyRequest, disk: Disk) -> Snapshot:
-    """Return the snapshot of `root`, and of what the request names outside it."""
-    starts = [root]
-    for path in sorted(request.named | request.mentioned):
-        if not any(path.is_relative_to(start) for start in starts):
-            starts = [start for start in starts if not start.is_relative_to(path)]
-            starts.append(path)
-    repository = _find_repository_above(root, disk)
-    holders = [start if start.is_dir() else start.parent for start in starts]
-    top = Path(os.path.commonpath([*holders, repository or root]))
-    scan = _Scan(top, starts, request, disk)
-    if repository:
-        scan.add_repository((repository / ".git").as_posix())
+    scan = _ProjectScan(top, starts, request, disk)
+    # A build may take its version from git, so a root inside a repository gets the `.git` too.
+    if outer_repository:
+        scan.add_repository((outer_repository / ".git").as_posix())
     for start in starts:
         scan.add_start(start)
-    return scan.make_snapshot()
+    return scan.finish()
 
 
-def _find_repository_above(root: Path, disk: Disk) -> Path | None:
-    """A root inside a repository gets that too, since a build may take its version from git."""
-    top = disk.find_git_top(root)
-    listing = disk.list_in_git(root.as_posix()) if top and top != root else None
-    return top if listing and listing.tracked else None
+def _list_starts(root: Path, request: CopyRequest) -> list[Path]:
+    """Return the paths at which the walk starts: the outermost of the root and those requested."""
+    starts = [root]
+    for path in sorted(request.named | request.mentioned):
+        is_covered = any(path.is_relative_to(start) for start in starts)
+        if not is_covered:
+            starts = [start for start in starts if not start.is_relative_to(path)]
+            starts.append(path)
+    return starts
 
 
-class _Scan:
-    """One walk. Its paths are absolute, with forward slashes, and go through followed links."""
+def _find_repository_above(root: Path, disk: DiskCache) -> Path | None:
+    """Return the top of a repository that starts above `root` and tracks files in it, if any."""
+    git_top = disk.find_git_top(root)
+    if git_top is None or git_top == root:
+        return None
+    listing = disk.read_git_listing(root.as_posix())
+    if listing is None or not listing.tracked:
+        return None
+    return git_top
 
-    def __init__(self, top: Path, starts: list[Path], request: CopyRequest, disk: Disk) -> None:
-        self._top = top
-        self._prefix = top.as_posix().removesuffix("/") + "/"
-        self._request = request
+
+class _ProjectScan:
+    """One walk, which fills in a snapshot.
+
+    Paths are absolute, with forward slashes. Behind a link that the walk has followed, they still
+    go through that link. The methods share two flags:
+
+    - `is_named`: the matrix file has the entry's own path.
+    - `is_requested`: the entry is copied on request, whatever the usual rules say.
+    """
+
+    def __init__(
+        self, top: Path, starts: list[Path], request: CopyRequest, disk: DiskCache
+    ) -> None:
+        self._top_prefix = top.as_posix().removesuffix("/") + "/"
         self._disk = disk
-        self._named = {path.as_posix() for path in request.named}
-        self._mentioned = {path.as_posix() for path in request.mentioned}
-        paths = request.named | request.mentioned
-        self._above_named = {parent.as_posix() for path in paths for parent in path.parents}
-        self._places = {start.resolve(): start for start in starts}
-        """For each real folder that is being copied, the path by which the copy has it."""
-        self._snapshot = Snapshot(str(top), scanned=list(map(str, starts)))
-        self._folders: set[str] = set()
-        self._untracked_links: dict[str, Path] = {}
-        self._configured: dict[str, set[str]] = {}
-        """For each folder in which the user has run CMake in place, the names that it has made."""
-        self._entries = 0
-        self._bytes = 0
+        self._rules = ScanRules(request, disk)
+        self._link_targets = LinkTargets(top, starts)
+        self._named_paths = {path.as_posix() for path in request.named}
+        self._mentioned_paths = {path.as_posix() for path in request.mentioned}
 
-    def make_snapshot(self) -> Snapshot:
-        snapshot = self._snapshot
-        # A build makes links such as libdemo.so beside its library, and cannot if they are there.
-        for name, real in self._untracked_links.items():
-            is_left_out = self._name(real.as_posix()) in snapshot.left_out
-            if is_left_out and self._disk.is_compiler_output(real):
-                del snapshot.links[name]
-                snapshot.left_out[name] = LeftOut.COMPILED
-        for name in (*snapshot.files, *snapshot.links, *snapshot.repositories, *self._folders):
-            parent = posixpath.dirname(name)
-            while parent and parent not in self._folders:
-                self._folders.add(parent)
-                parent = posixpath.dirname(parent)
-        snapshot.folders.extend(sorted(self._folders))
-        return snapshot
+        self._snapshot = Snapshot(top=str(top), scanned=[str(start) for start in starts])
+        self._folder_names: set[str] = set()
+        self._untracked_links: dict[str, Path] = {}
+        """The real path that each untracked link leads to, by the link's snapshot name."""
+        self._entry_count = 0
+        self._total_bytes = 0
+
+    def add_repository(self, dot_git: str) -> None:
+        """Add a `.git` folder or file, for which the copy will get a stand-in."""
+        signature = repositories.compute_repository_signature(Path(dot_git))
+        self._snapshot.repositories[self._get_name(dot_git)] = signature
 
     def add_start(self, start: Path) -> None:
+        """Add one of the files or folders at which the walk starts."""
         path = start.as_posix()
         if not start.is_dir():
             self._add_file(path, start.stat(), is_requested=False)
             return
-        git = self._disk.list_in_git(path) if self._disk.find_git_top(start) else None
-        self._add_folder(path, _Rules(git), is_named=True)
+        git = self._disk.read_git_listing(path) if self._disk.find_git_top(start) else None
+        self._add_folder(path, ScanDecision(git), is_named=True)
 
-    def add_repository(self, path: str) -> None:
-        self._snapshot.repositories[self._name(path)] = repositories.signature(Path(path))
+    def finish(self) -> Snapshot:
+        """Complete the snapshot after the walk, and return it."""
+        self._drop_links_to_compiled_files()
+        self._add_parent_folders()
+        self._snapshot.folders.extend(sorted(self._folder_names))
+        self._snapshot.vendored.extend(self._get_name(path) for path in self._rules.vendored_paths)
+        return self._snapshot
 
-    def _name(self, path: str) -> str:
-        return path[len(self._prefix) :]
+    def _drop_links_to_compiled_files(self) -> None:
+        """Leave out each untracked link whose target is compiled and has been left out.
 
-    def _add_folder(self, path: str, rules: _Rules, *, is_named: bool) -> bool:
-        """Add what the copy gets of a folder, and return whether that is anything."""
+        A build makes links such as libdemo.so beside its library, and fails if they exist.
+        """
+        snapshot = self._snapshot
+        for name, real_path in self._untracked_links.items():
+            is_target_left_out = self._get_name(real_path.as_posix()) in snapshot.left_out
+            if is_target_left_out and self._disk.is_compiler_output(real_path):
+                del snapshot.links[name]
+                snapshot.left_out[name] = LeftOutReason.COMPILED
+
+    def _add_parent_folders(self) -> None:
+        """Add the folders between the top and the starts, which the walk has not visited."""
+        snapshot = self._snapshot
+        names = [*snapshot.files, *snapshot.links, *snapshot.repositories, *self._folder_names]
+        for name in names:
+            parent = posixpath.dirname(name)
+            while parent and parent not in self._folder_names:
+                self._folder_names.add(parent)
+                parent = posixpath.dirname(parent)
+
+    def _get_name(self, path: str) -> str:
+        """Return the snapshot name for a path. That of the top folder is empty."""
+        return path[len(self._top_prefix) :]
+
+    def _add_folder(self, path: str, decision: ScanDecision, *, is_named: bool) -> bool:
+        """Add what the copy gets of a folder, and return whether the copy has the folder."""
         entries = self._disk.list_folder(path)
-        if ".git" in entries and not rules.left_out:
+        if ".git" in entries and not decision.left_out:
             self.add_repository(f"{path}/.git")
-            rules = rules._replace(git=self._disk.list_in_git(path))
-        if not (is_named or rules.left_out or rules.is_included):
-            marker = leftovers.find_output_marker(path, entries)
-            if marker and not _is_tracked(f"{path}/{marker}", rules):
-                rules = rules._replace(left_out=LeftOut.TOOL_OUTPUT)
-        if rules.git and "CMakeCache.txt" in entries and "CMakeLists.txt" in entries:
-            self._configured[f"{path}/"] = leftovers.list_template_results(rules.git.tracked)
+            decision = decision._replace(git=self._disk.read_git_listing(path))
+        if not is_named and _is_tool_output(path, entries, decision):
+            decision = decision._replace(left_out=LeftOutReason.TOOL_OUTPUT)
+        self._rules.note_in_source_cmake_run(path, entries, decision.git)
+
         reports = leftovers.find_reports(entries)
         has_content = False
-        for name, entry in entries.items():
-            inner = f"{path.removesuffix('/')}/{name}"
-            is_report = name in reports and not _is_tracked(inner, rules)
-            if name not in (".git", WORK_FOLDER) and not is_report:
-                has_content |= self._add_entry(inner, entry, rules)
-        # A fresh clone has no empty folder, but for that of a submodule.
-        is_wanted = is_named or rules.is_included or not rules.git or _is_tracked(path, rules)
-        if has_content or (is_wanted and not rules.left_out and not reports):
-            self._folders.update(filter(None, [self._name(path)]))
-            return True
-        self._snapshot.left_out.setdefault(self._name(path), rules.left_out or LeftOut.EMPTY)
-        return False
+        for entry in entries.values():
+            entry_path = f"{path.removesuffix('/')}/{entry.name}"
+            if entry.name in (".git", WORK_FOLDER):
+                continue
+            if entry.name in reports and not decision.is_tracked(entry_path):
+                continue
+            if self._add_entry(entry_path, entry, decision):
+                has_content = True
 
-    def _add_entry(self, path: str, entry: os.DirEntry[str], outer: _Rules) -> bool:
-        """Add what the copy gets of an entry, and return whether that is anything."""
-        rules = self._decide(path, entry, outer)
-        is_mentioned = path in self._mentioned and rules.left_out is not LeftOut.EXCLUDED
-        is_named = is_mentioned or path in self._named
-        if is_mentioned and rules.left_out and path not in self._named:
-            self._snapshot.mentioned.append(self._name(path))
-        is_requested = rules.is_included or (is_named and bool(rules.left_out))
-        if is_named and rules.left_out:
-            rules = _Rules(git=None)
-        if rules.left_out and not self._may_hold_wanted(path, entry, rules):
-            self._leave_out(path, rules, outer)
+        name = self._get_name(path)
+        is_wanted_empty = not reports and _is_kept_when_empty(path, decision, is_named=is_named)
+        if not has_content and not is_wanted_empty:
+            self._snapshot.left_out.setdefault(name, decision.left_out or LeftOutReason.EMPTY)
             return False
-        self._entries += 1
-        if self._entries > MOST_FILES:
-            raise TooLarge(f"{MOST_FILES:,} files")
+        if name:
+            self._folder_names.add(name)
+        return True
+
+    def _add_entry(self, path: str, entry: os.DirEntry[str], inherited: ScanDecision) -> bool:
+        """Add what the copy gets of a folder's entry, and return whether that is anything."""
+        decision = self._rules.decide_entry(path, entry, inherited)
+        is_named = self._is_named(path, decision)
+        is_requested = decision.is_included
+
+        if decision.left_out and is_named:
+            # Naming a path overrides the decision, and git's ignore rules for all below it.
+            decision = ScanDecision(git=None)
+            is_requested = True
+            if path not in self._named_paths:
+                self._snapshot.mentioned.append(self._get_name(path))
+        elif decision.left_out and not self._rules.may_hold_wanted_files(path, entry, decision):
+            self._leave_out(path, decision.left_out, is_in_git=inherited.git is not None)
+            return False
+
+        self._entry_count += 1
+        if self._entry_count > MAX_FILES:
+            raise ProjectTooLarge(f"{MAX_FILES:,} files")
         try:
             if entry.is_symlink():
-                return self._add_link(path, rules, is_requested=is_requested)
+                return self._add_link(path, decision, is_requested=is_requested)
             if entry.is_dir():
-                return self._add_folder(path, rules, is_named=is_named)
+                return self._add_folder(path, decision, is_named=is_named)
             if entry.is_file():
                 self._add_file(path, entry.stat(), is_requested=is_requested)
                 return True
         except OSError:
-            # It has gone meanwhile, or this user may not look at it.
+            # The entry has been deleted meanwhile, or this user may not look at it.
             pass
         return False
 
-    def _decide(self, path: str, entry: os.DirEntry[str], outer: _Rules) -> _Rules:
-        """Return the rules for an entry. Of `include` and `exclude`, the deeper match wins."""
-        git = outer.git
-        if self._request.exclude.match(entry.name, path):
-            return _Rules(git, LeftOut.EXCLUDED)
-        if self._request.include.match(entry.name, path):
-            return _Rules(git, is_included=True)
-        if outer.is_included or outer.left_out is LeftOut.EXCLUDED:
-            return outer
-        if git and path in git.tracked:
-            return _Rules(git)
-        if outer.left_out:
-            return outer
-        if entry.name in leftovers.TOOL_FOLDERS:
-            return _Rules(git, LeftOut.TOOL_OUTPUT)
-        if git and path in git.ignored:
-            return _Rules(git, LeftOut.IGNORED)
-        if git and self._is_configured(path, entry):
-            return _Rules(git, LeftOut.CONFIGURED)
-        if entry.is_file(follow_symlinks=False) and self._disk.is_compiler_output(path):
-            neighbours = self._disk.list_folder(posixpath.dirname(path))
-            if git or not leftovers.looks_vendored(path, neighbours):
-                return _Rules(git, LeftOut.COMPILED)
-            self._snapshot.vendored.append(self._name(path))
-        return outer
-
-    def _is_configured(self, path: str, entry: os.DirEntry[str]) -> bool:
-        """The host's config.h among the sources would hide the one in the cell's build folder."""
-        return entry.is_file(follow_symlinks=False) and any(
-            path.startswith(folder) and entry.name in names
-            for folder, names in self._configured.items()
-        )
-
-    def _may_hold_wanted(self, path: str, entry: os.DirEntry[str], rules: _Rules) -> bool:
-        """Return whether a folder that is left out must be searched all the same."""
-        include = self._request.include
-        if not os.path.isdir(entry):
-            return False
-        if path in self._above_named or include.may_match_below(path):
+    def _is_named(self, path: str, decision: ScanDecision) -> bool:
+        """Return whether the matrix file has this path. `exclude` outweighs a mere mention."""
+        if path in self._named_paths:
             return True
-        if rules.left_out is LeftOut.TOOL_OUTPUT:
-            return _is_tracked(path, rules)
-        return bool(include.names) and not entry.is_symlink()
+        return path in self._mentioned_paths and decision.left_out is not LeftOutReason.EXCLUDED
 
-    def _leave_out(self, path: str, rules: _Rules, outer: _Rules) -> None:
-        assert rules.left_out
-        self._snapshot.left_out[self._name(path)] = rules.left_out
-        data = []
-        if rules.left_out is LeftOut.IGNORED:
-            data = self._disk.list_data(path)
-        elif rules.left_out is LeftOut.COMPILED and not outer.git:
-            # Without git, nothing proves that it is the host's last build, and no test's data.
-            data = [] if magic.is_named_like_object(path) else [path]
-        self._snapshot.left_out_data.extend(map(self._name, data))
+    def _leave_out(self, path: str, reason: LeftOutReason, *, is_in_git: bool) -> None:
+        """Record that an entry is not copied, and which files in it the tests may miss."""
+        self._snapshot.left_out[self._get_name(path)] = reason
+        if reason is LeftOutReason.IGNORED:
+            for data_path in self._disk.list_data_files(path):
+                self._snapshot.left_out_data.append(self._get_name(data_path))
+        # Without git, nothing proves that a binary is from the host's build and is no test data.
+        is_doubtful_binary = reason is LeftOutReason.COMPILED and not is_in_git
+        if is_doubtful_binary and not magic.is_named_like_object(path):
+            self._snapshot.left_out_data.append(self._get_name(path))
 
     def _add_file(self, path: str, status: os.stat_result, *, is_requested: bool) -> None:
-        self._bytes += status.st_size
-        if self._bytes > MOST_GIGABYTES * 10**9:
-            raise TooLarge(f"{MOST_GIGABYTES} GB")
-        self._snapshot.files[self._name(path)] = ProjectFile(
-            status.st_size,
-            status.st_mtime_ns,
-            stat.S_IMODE(status.st_mode),
-            describe_status(status),
-            may_be_stale=is_requested and path in self._mentioned,
+        self._total_bytes += status.st_size
+        if self._total_bytes > MAX_GIGABYTES * _GIGABYTE:
+            raise ProjectTooLarge(f"{MAX_GIGABYTES} GB")
+        name = self._get_name(path)
+        self._snapshot.files[name] = ProjectFile(
+            size=status.st_size,
+            mtime_ns=status.st_mtime_ns,
+            mode=stat.S_IMODE(status.st_mode),
+            signature=describe_status(status),
+            may_be_stale=is_requested and path in self._mentioned_paths,
         )
         if is_requested:
-            self._snapshot.included.append(self._name(path))
+            self._snapshot.included.append(name)
 
-    def _add_link(self, path: str, rules: _Rules, *, is_requested: bool) -> bool:
-        """A link within the copy stays a link. What any other leads to is copied in its place."""
-        real = Path(os.path.realpath(path))
-        text = self._find_link_text(path, real)
-        if text is not None:
-            self._snapshot.links[self._name(path)] = text
-            if not is_requested and not _is_tracked(path, rules):
-                self._untracked_links[self._name(path)] = real
-        elif real.is_dir():
-            self._places[real] = Path(path)
+    def _add_link(self, path: str, decision: ScanDecision, *, is_requested: bool) -> bool:
+        """Add a symbolic link, and return whether the copy gets anything for it.
+
+        A link within the copy stays a link. Any other is replaced with what it leads to.
+        """
+        real_path = Path(os.path.realpath(path))
+        target = self._link_targets.choose_target(path, real_path)
+        if target is not None:
+            name = self._get_name(path)
+            self._snapshot.links[name] = target
+            if not is_requested and not decision.is_tracked(path):
+                self._untracked_links[name] = real_path
+            return True
+
+        if real_path.is_dir():
+            self._link_targets.add_followed_link(path, real_path)
             # A fresh clone would reach all that lies behind a tracked link.
-            is_whole = rules.is_included or _is_tracked(path, rules)
-            return self._add_folder(path, _Rules(None, rules.left_out, is_whole), is_named=True)
-        elif not rules.git and not is_requested and self._disk.is_compiler_output(path):
-            self._leave_out(path, _Rules(None, LeftOut.COMPILED), rules)
+            is_included = decision.is_included or decision.is_tracked(path)
+            behind_link = decision._replace(git=None, is_included=is_included)
+            return self._add_folder(path, behind_link, is_named=True)
+
+        if not decision.git and not is_requested and self._disk.is_compiler_output(path):
+            self._leave_out(path, LeftOutReason.COMPILED, is_in_git=False)
             return False
-        else:
-            self._add_file(path, real.stat(), is_requested=is_requested)
+        self._add_file(path, real_path.stat(), is_requested=is_requested)
         return True
 
-    def _find_link_text(self, path: str, real: Path) -> str | None:
-        """Return the text of a link in the copy, or None if it leads to files outside."""
-        folder = os.path.dirname(path)
-        text = os.readlink(path)
-        for real_folder, place in self._places.items():
-            if real.is_relative_to(real_folder):
-                first_step = Path(os.path.normpath(os.path.join(folder, text)))
-                target = place / real.relative_to(real_folder)
-                if first_step.is_relative_to(place):
-                    target = first_step
-                inside = os.path.relpath(target, folder)
-                return text if os.path.normpath(text) == inside else inside
-        if real == self._top or real in next(iter(self._places)).parents:
-            return os.path.relpath(real, folder)
-        if os.path.isdir(real) or os.path.isfile(real):
-            return None
-        # Writing through a link that leads nowhere would make a file there.
-        return str(real) if real.is_char_device() else f"outside-root/{real.name}"
+
+def _is_tool_output(folder: str, names: Collection[str], decision: ScanDecision) -> bool:
+    """Return whether a folder that would be copied turns out to be a virtualenv or a build's."""
+    if decision.left_out or decision.is_included:
+        return False
+    marker = leftovers.find_output_marker(folder, names)
+    return marker is not None and not decision.is_tracked(f"{folder}/{marker}")
 
 
-def _is_tracked(path: str, rules: _Rules) -> bool:
-    git = rules.git
-    return git is not None and (path in git.tracked or path in git.tracked_folders)
+def _is_kept_when_empty(folder: str, decision: ScanDecision, *, is_named: bool) -> bool:
+    """Return whether the copy gets a folder even if it gets nothing in it."""
+    if decision.left_out:
+        return False
+    if is_named or decision.is_included or decision.git is None:
+        return True
+    # A fresh clone has no empty folders, except those of submodules.
+    return decision.is_tracked(folder)

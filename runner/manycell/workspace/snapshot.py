@@ -1,11 +1,10 @@
-"""What one scan of the project found: the files that cells get, and those that they do not."""
+"""The result of scanning a project: the files that cells get, and the files that they do not."""
 
 import os
 import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from enum import Enum, auto
 from functools import cached_property
 from pathlib import Path
@@ -16,20 +15,27 @@ from msgspec import Struct
 from manycell.system.files import read_text
 from manycell.workspace import file_kinds
 
-LONGEST_TEXT = 1 << 18
-"""No larger file is searched for words."""
+_LARGE_FILE_BYTES = 256 * 1024
+"""A file of at least this size is taken for data and is not read, unless it is a build script."""
 
 
-class LeftOut(Enum):
-    """Why a file of the user's is not in the copy."""
+class LeftOutReason(Enum):
+    """The reason why one of the user's files is not in the copy."""
 
     IGNORED = auto()
+    """Git ignores the file."""
     COMPILED = auto()
+    """A compiler has made the file, and git does not track it."""
     TOOL_OUTPUT = auto()
+    """The file lies in a folder that a tool has made, such as a virtualenv or a build folder."""
     CONFIGURED = auto()
+    """CMake has made the file from a template, when the user ran it in the source folder."""
     EMPTY = auto()
+    """The entry is a folder with nothing to copy in it, which a fresh clone would not have."""
     EXCLUDED = auto()
+    """`build: exclude` names the file."""
     OUTSIDE_ROOT = auto()
+    """The file lies outside the folders that were scanned."""
 
 
 class ProjectFile(NamedTuple):
@@ -39,9 +45,9 @@ class ProjectFile(NamedTuple):
     mtime_ns: int
     mode: int
     signature: str
-    """Changes with the content or the mode, even if the file's old time is put back."""
+    """A text that changes with the content or the mode, even if the old mtime is put back."""
     may_be_stale: bool = False
-    """Whether a build on the host may have made it, so that a cell's build must make it again."""
+    """Whether a build on the host may have made the file, so that a cell must make it again."""
 
 
 class FileList:
@@ -50,7 +56,7 @@ class FileList:
     def __init__(self, folder: Path, files: dict[str, ProjectFile]) -> None:
         self.folder = folder
         self.files = files
-        self._mentions: dict[str, bool] = {}
+        self._search_results: dict[str, bool] = {}
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.files)
@@ -59,77 +65,97 @@ class FileList:
         return name in self.files
 
     def read_text(self, name: str) -> str:
-        """Return a file's text, or nothing if it is large data or cannot be read."""
-        if self.files[name].size < LONGEST_TEXT or file_kinds.is_build_script(name):
-            with suppress(OSError):
-                return read_text(self.folder / name)
-        return ""
+        """Return a file's text, or an empty string if the file is large data or is unreadable."""
+        is_large = self.files[name].size >= _LARGE_FILE_BYTES
+        if is_large and not file_kinds.is_build_script(name):
+            return ""
+        try:
+            return read_text(self.folder / name)
+        except OSError:
+            return ""
 
     @cached_property
     def script_text(self) -> str:
-        """The text of all files that tell the build what to do."""
-        return "\n".join(
-            self.read_text(name) for name in self.files if file_kinds.is_build_script(name)
-        )
+        """The text of all build scripts, joined together."""
+        scripts = [name for name in self.files if file_kinds.is_build_script(name)]
+        return "\n".join(self.read_text(name) for name in scripts)
 
     def scripts_mention(self, pattern: str) -> bool:
-        if pattern not in self._mentions:
-            self._mentions[pattern] = bool(re.search(pattern, self.script_text))
-        return self._mentions[pattern]
+        """Return whether a regular expression matches anywhere in the build scripts."""
+        # The scripts can run to megabytes, and every cell searches them for the same patterns.
+        if pattern not in self._search_results:
+            self._search_results[pattern] = bool(re.search(pattern, self.script_text))
+        return self._search_results[pattern]
 
     @cached_property
     def endings(self) -> frozenset[str]:
-        """The files' endings, each with its dot."""
-        return frozenset(name[name.rindex(".") :] for name in self.files if "." in name)
+        """The suffixes of the files' names, such as `.c`."""
+        suffixes = set()
+        for name in self.files:
+            if "." in name:
+                suffixes.add(name[name.rindex(".") :])
+        return frozenset(suffixes)
 
 
 class Snapshot(Struct, frozen=True, dict=True, eq=False):
     """The files that a cell gets a copy of. Names are relative to `top`, with forward slashes."""
 
     top: str = ""
-    """The folder that holds `root`, its repository, and all that the matrix names."""
+    """The innermost folder that holds `root`, its repository and all paths the matrix names."""
     scanned: list[str] = []
-    """The absolute paths of `root`, and of what the matrix names outside it."""
+    """The absolute paths of `root`, and of the paths outside it that the matrix names."""
     files: dict[str, ProjectFile] = {}
     links: dict[str, str] = {}
-    """Each link's text. None leads out of the copy, except to a device."""
+    """The target of each symbolic link. No link leads out of the copy, except to a device."""
     folders: list[str] = []
     repositories: dict[str, str] = {}
-    """The signature of each `.git`."""
-    left_out: dict[str, LeftOut] = {}
+    """For each `.git`, a signature that changes with the state of the repository."""
+    left_out: dict[str, LeftOutReason] = {}
+    """The files and folders that the copy does not get, each with the reason."""
     left_out_data: list[str] = []
-    """Those that do not look like a build's output. A folder's name ends in a slash."""
+    """The left-out files that tests may miss, because they do not look like a build's output.
+
+    A name that ends in a slash is a folder, and stands for the many files in it.
+    """
     included: list[str] = []
-    """The files that are here only because the matrix asks for them."""
+    """The files that are copied because the matrix file asks for them."""
     mentioned: list[str] = []
-    """What is here only because a command, a flag or `env` has its path."""
+    """The entries that are copied only because a command, a flag or `env` has their paths."""
     vendored: list[str] = []
-    """Outside git, the compiled libraries that are here because they do not look like leftovers."""
+    """The compiled libraries of a project without git that are copied since they look vendored."""
     users_top: str = ""
-    """On a Dask worker, what `top` is on the user's machine."""
+    """On a Dask worker, the path that `top` has on the user's machine. Elsewhere it is empty."""
 
     def list_files(self, folder: Path) -> FileList:
-        """Return the files below a folder. All cells share the list, and what it has read."""
+        """Return the files below a folder.
+
+        All cells get the same object, so that each build script is read only once.
+        """
         folder = Path(os.path.normpath(folder))
-        if folder not in self._lists:
-            name = Path(os.path.relpath(folder, self.top)).as_posix()
-            prefix = "" if name == "." else f"{name}/"
-            below = {
-                name.removeprefix(prefix): file
-                for name, file in self.files.items()
-                if name.startswith(prefix)
-            }
-            self._lists.setdefault(folder, FileList(folder, below))
-        return self._lists[folder]
+        if folder not in self._file_lists:
+            file_list = FileList(folder, self._select_files_below(folder))
+            # Another cell's thread may have stored its list meanwhile.
+            self._file_lists.setdefault(folder, file_list)
+        return self._file_lists[folder]
+
+    def _select_files_below(self, folder: Path) -> dict[str, ProjectFile]:
+        folder_name = Path(os.path.relpath(folder, self.top)).as_posix()
+        prefix = "" if folder_name == "." else f"{folder_name}/"
+        return {
+            name.removeprefix(prefix): file
+            for name, file in self.files.items()
+            if name.startswith(prefix)
+        }
 
     @cached_property
-    def _lists(self) -> dict[Path, FileList]:
+    def _file_lists(self) -> dict[Path, FileList]:
+        """The cache of `list_files`, which is no field so that it is not sent to Dask workers."""
         return {}
 
     @cached_property
-    def by_base_name(self) -> dict[str, list[str]]:
-        """The files' names by their last part, those nearest to the top first."""
-        names = defaultdict(list)
+    def names_by_base_name(self) -> dict[str, list[str]]:
+        """The names of the files, grouped by their last part. Those nearest to `top` come first."""
+        groups = defaultdict(list)
         for name in sorted(self.files, key=lambda name: name.count("/")):
-            names[posixpath.basename(name)].append(name)
-        return dict(names)
+            groups[posixpath.basename(name)].append(name)
+        return dict(groups)

@@ -1,4 +1,4 @@
-"""Which of the project's files a compiler or its debug information names."""
+"""Finding the source file that a compiler's message or a binary's debug information names."""
 
 import os
 from collections import defaultdict
@@ -8,47 +8,73 @@ from pathlib import Path
 
 from manycell.system import trees
 from manycell.workspace import file_kinds
-from manycell.workspace.folders import CellFolders
+from manycell.workspace.folders import CellFolders, format_relative_path
 
 
 class SourceFinder:
+    """A search among one cell's sources: the user's, and those that the build has generated."""
+
     def __init__(self, folders: CellFolders) -> None:
         self._folders = folders
 
     def find(self, name: str) -> str:
-        """Return a file's path relative to the matrix file, or nothing for other people's code."""
-        file = next(filter(_is_code, self._list_candidates(Path(os.path.normpath(name)))), None)
-        if file is None:
-            return ""
-        if self._folders.is_users_file(file):
-            return self._folders.name_for_user(file)
-        return Path(os.path.relpath(file, self._folders.users_project)).as_posix()
+        """Return the path of the source with this name, relative to the matrix file.
+
+        Return an empty string if the file is not the project's, as for a system header.
+        """
+        path = Path(os.path.normpath(name))
+        for candidate in self._list_candidates(path):
+            if not _is_source_file(candidate):
+                continue
+            if self._folders.is_users_file(candidate):
+                return self._folders.name_for_user(candidate)
+            return format_relative_path(candidate, self._folders.users_project)
+        return ""
 
     def _list_candidates(self, path: Path) -> Iterator[Path]:
-        folders = self._folders
+        """Yield the files in the cell that a path may stand for, the likeliest first."""
         if path.is_absolute():
-            path = path if path.is_relative_to(folders.work) else folders.find_copy(path)
-            if path.is_relative_to(folders.copy) or path.is_relative_to(folders.tree):
-                yield path
-            return
-        places = [Path(os.path.normpath(place / path)) for place in (folders.source, folders.tree)]
-        yield from filter(folders.is_users_file, places)
-        # A build names files from whatever folder it is in.
-        ending = tuple(part for part in path.parts if part != "..")
-        own = [folders.copy / name for name in folders.snapshot.by_base_name.get(path.name, ())]
-        own.sort(key=lambda file: not file.is_relative_to(folders.source))
-        yield from (file for file in own if file.parts[-len(ending) :] == ending)
-        yield from (file for file in self._built[path.name] if file.parts[-len(ending) :] == ending)
+            return self._list_candidates_for_absolute(path)
+        return self._list_candidates_for_relative(path)
+
+    def _list_candidates_for_absolute(self, path: Path) -> Iterator[Path]:
+        folders = self._folders
+        path_in_cell = path if path.is_relative_to(folders.work) else folders.find_copy(path)
+        if path_in_cell.is_relative_to(folders.copy) or path_in_cell.is_relative_to(folders.tree):
+            yield path_in_cell
+
+    def _list_candidates_for_relative(self, path: Path) -> Iterator[Path]:
+        folders = self._folders
+        for working_folder in (folders.source, folders.tree):
+            candidate = Path(os.path.normpath(working_folder / path))
+            if folders.is_users_file(candidate):
+                yield candidate
+
+        # The compiler may have run in any folder, so any file whose path ends alike may be meant.
+        last_parts = tuple(part for part in path.parts if part != "..")
+        for candidate in self._list_files_named(path.name):
+            if candidate.parts[-len(last_parts) :] == last_parts:
+                yield candidate
+
+    def _list_files_named(self, base_name: str) -> Iterator[Path]:
+        """Yield the user's files with this base name, and then any others that the build has."""
+        folders = self._folders
+        names = folders.snapshot.names_by_base_name.get(base_name, [])
+        users_files = [folders.copy / name for name in names]
+        yield from (file for file in users_files if file.is_relative_to(folders.source))
+        yield from (file for file in users_files if not file.is_relative_to(folders.source))
+        yield from self._build_files_by_base_name[base_name]
 
     @cached_property
-    def _built(self) -> dict[str, list[Path]]:
-        """The files where the build works, by name. They include what Cython has generated."""
-        named = defaultdict(list)
+    def _build_files_by_base_name(self) -> dict[str, list[Path]]:
+        """All files in the source and build folders, including those that Cython has generated."""
+        files_by_base_name = defaultdict(list)
         for folder in (self._folders.source, self._folders.tree):
             for file in trees.walk(folder):
-                named[file.name].append(file)
-        return named
+                files_by_base_name[file.name].append(file)
+        return files_by_base_name
 
 
-def _is_code(file: Path) -> bool:
-    return (file_kinds.is_source(file.name) or file.suffix == ".pyx") and os.path.isfile(file)
+def _is_source_file(file: Path) -> bool:
+    has_source_suffix = file_kinds.is_source(file.name) or file.suffix == ".pyx"
+    return has_source_suffix and os.path.isfile(file)

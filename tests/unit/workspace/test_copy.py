@@ -1,4 +1,4 @@
-"""A cell's copy from one run to the next."""
+"""Tests for keeping a cell's copy in order between suites, and from one run to the next."""
 
 import os
 import subprocess
@@ -13,8 +13,10 @@ from manycell.workspace import shared_data
 from manycell.workspace.copy import SharedDataWritten
 
 FILES = {"a.c": "int a;", "d/e/b.txt": "b", "go.sh": "", "gone/x": ""}
+# This build deletes, adds and changes files, both in the copy and in the build folder.
 BUILD = "rm -r gone; echo o > a.o; echo patched > a.c; mkdir made; ln -s ../a.o made/link; echo t > $TREE/t"
-MISDEEDS = [
+# Shell scripts that stand for tests which change the cell's files.
+DESTRUCTIVE_SCRIPTS = [
     "echo x > d/e/b.txt",
     "cp -p d/e/b.txt $TREE/../old; echo c > d/e/b.txt; touch -r $TREE/../old d/e/b.txt",
     "rm -r ./* $TREE",
@@ -25,114 +27,137 @@ MISDEEDS = [
 ]
 
 
-def shell(copy, script):
+def run_script(copy, script):
+    """Run a script in the copy. $TREE is the build folder, and $WORK is the cell's folder."""
     env = os.environ | {"TREE": str(copy.folders.tree), "WORK": str(copy.folders.work)}
     subprocess.run(["sh", "-ec", script], cwd=copy.folders.project, env=env, check=True)
 
 
-def look(copy, times=True):
-    found = {}
+def read_state(copy):
+    """Return what a test could notice of each entry in the copy and in the build folder."""
+    state = {}
     for top in (copy.folders.copy_area, copy.folders.work / "build"):
         for path in top.rglob("*"):
             status = path.lstat()
-            found[path] = os.readlink(path) if path.is_symlink() else status.st_mode
-            if path.is_file() and not path.is_symlink():
-                found[path] = path.read_bytes(), status.st_mode, times and status.st_mtime_ns
-    return found
+            if path.is_symlink():
+                state[path] = os.readlink(path)
+            elif path.is_file():
+                state[path] = (path.read_bytes(), status.st_mode, status.st_mtime_ns)
+            else:
+                state[path] = status.st_mode
+    return state
+
+
+def start_run(project, keeps_times=True):
+    """Return the cell's copy as a new run has it just before the build."""
+    return updated_copy(plan_in(project), keeps_times)
 
 
 @pytest.mark.parametrize("in_next_run", [False, True])
-@pytest.mark.parametrize("misdeed", MISDEEDS)
-def test_tests_start_from_the_state_that_the_build_left(tmp_path, misdeed, in_next_run):
-    copy = updated_copy(plan_in(write(tmp_path, FILES)))
-    shell(copy, BUILD)
+@pytest.mark.parametrize("script", DESTRUCTIVE_SCRIPTS)
+def test_tests_start_from_the_state_that_the_build_left(tmp_path, script, in_next_run):
+    write(tmp_path, FILES)
+    copy = start_run(tmp_path)
+    run_script(copy, BUILD)
     copy.save()
-    built = look(copy)
+    built = read_state(copy)
     copy.reset_for_tests()
     for _ in range(2):
-        shell(copy, f"sleep 0.01; {misdeed}")
+        run_script(copy, f"sleep 0.01; {script}")
         if in_next_run:
-            copy = updated_copy(plan_in(tmp_path))
+            copy = start_run(tmp_path)
             copy.save()
+            assert not copy.edits.names
         else:
             copy.reset_for_tests()
-        assert (look(copy), copy.edits.names if in_next_run else set()) == (built, set())
+        assert read_state(copy) == built
 
 
 def test_a_discarded_build_leaves_what_a_first_copy_has(tmp_path):
-    copy = updated_copy(plan_in(write(tmp_path, FILES)))
-    fresh = look(copy)
-    shell(copy, f"{BUILD}; rm -r d; ln -s {tmp_path}/d d; rm go.sh; mkdir go.sh; touch go.sh/x")
+    write(tmp_path, FILES)
+    copy = start_run(tmp_path)
+    fresh = read_state(copy)
+    run_script(
+        copy, f"{BUILD}; rm -r d; ln -s {tmp_path}/d d; rm go.sh; mkdir go.sh; touch go.sh/x"
+    )
     copy.save()
-    copy = updated_copy(plan_in(tmp_path))
+    copy = start_run(tmp_path)
     copy.discard_build()
-    assert look(copy) == fresh
+    assert read_state(copy) == fresh
 
 
 def test_nothing_is_done_through_a_link_that_the_build_has_put_in_a_folders_place(tmp_path):
     outside = write(tmp_path / "outside", {"e/b.txt": "mine"})
     project = write(tmp_path / "project", FILES)
-    copy = updated_copy(plan_in(project))
-    shell(copy, f"rm -r d; ln -s {outside} d")
+    copy = start_run(project)
+    run_script(copy, f"rm -r d; ln -s {outside} d")
     copy.save()
-    copy = updated_copy(plan_in(write(project, {"d/e/b.txt": "edited"})))
+    write(project, {"d/e/b.txt": "edited"})
+    copy = start_run(project)
     assert (copy.folders.project / "d/e/b.txt").read_text() == "edited"
     assert (outside / "e/b.txt").read_text() == "mine"
 
 
 def test_edits_go_by_content_where_times_do_not_matter(tmp_path):
-    updated_copy(plan_in(write(tmp_path, FILES)), keeps_times=False).save()
+    write(tmp_path, FILES)
+    start_run(tmp_path, keeps_times=False).save()
     before = (tmp_path / "a.c").stat()
     write(tmp_path, {"a.c": "int b;", "go.sh": "", "new.h": ""})
     os.utime(tmp_path / "a.c", ns=(before.st_atime_ns, before.st_mtime_ns))
     (tmp_path / "d/e/b.txt").unlink()
-    edits = updated_copy(plan_in(tmp_path), keeps_times=False).edits
-    assert (edits.changed, edits.added, edits.removed) == ({"a.c"}, {"new.h"}, {"d/e/b.txt"})
+    edits = start_run(tmp_path, keeps_times=False).edits
+    assert edits.changed == {"a.c"}
+    assert edits.added == {"new.h"}
+    assert edits.removed == {"d/e/b.txt"}
 
 
 def test_an_edit_during_the_tests_is_an_edit_in_the_next_run_even_if_it_is_undone(tmp_path):
-    copy = updated_copy(plan_in(write(tmp_path, FILES)), keeps_times=False)
+    write(tmp_path, FILES)
+    copy = start_run(tmp_path, keeps_times=False)
     copy.save()
     version = copy.mirror.compute_version()
-    shell(copy, "rm a.c")
+    run_script(copy, "rm a.c")
     write(tmp_path, {"a.c": "int other;"})
     copy.restore()
     assert copy.mirror.compute_version() != version
-    copy = updated_copy(plan_in(write(tmp_path, FILES)), keeps_times=False)
+    write(tmp_path, FILES)
+    copy = start_run(tmp_path, keeps_times=False)
     assert (copy.folders.project / "a.c").read_text() == "int a;"
 
 
 @pytest.mark.parametrize("mishap", ["killed", "no backup", "damaged record"])
 def test_a_state_that_cannot_be_trusted_is_dropped(tmp_path, mishap):
-    copy = updated_copy(plan_in(write(tmp_path, FILES)))
-    shell(copy, BUILD)
+    write(tmp_path, FILES)
+    copy = start_run(tmp_path)
+    run_script(copy, BUILD)
     copy.save()
     if mishap == "killed":
-        updated_copy(plan_in(tmp_path))
+        start_run(tmp_path)
     elif mishap == "no backup":
-        shell(copy, "rm -r a.o $WORK/backups")
+        run_script(copy, "rm -r a.o $WORK/backups")
         with pytest.raises(StageError, match="destroyed"):
             copy.restore()
     else:
-        shell(copy, "echo { > $WORK/files.json")
-    copy = updated_copy(plan_in(tmp_path))
-    assert (copy.edits.earlier_version, (copy.folders.project / "a.c").read_text()) == (
-        "",
-        "int a;",
-    )
+        run_script(copy, "echo { > $WORK/files.json")
+    copy = start_run(tmp_path)
+    assert copy.edits.earlier_version == ""
+    assert (copy.folders.project / "a.c").read_text() == "int a;"
 
 
 def test_a_name_that_is_no_utf_8_is_copied_and_remembered(tmp_path):
     name = os.fsdecode(b"caf\xe9.txt")
-    updated_copy(plan_in(commit(tmp_path, {name: "x"}))).save()
-    copy = updated_copy(plan_in(tmp_path))
-    assert ((copy.folders.project / name).read_text(), copy.edits.names) == ("x", set())
+    commit(tmp_path, {name: "x"})
+    start_run(tmp_path).save()
+    copy = start_run(tmp_path)
+    assert (copy.folders.project / name).read_text() == "x"
+    assert not copy.edits.names
 
 
 def test_a_compiled_file_is_older_than_any_source(tmp_path):
-    folder = updated_copy(plan_in(commit(tmp_path, {"t": "\x7fELF", "t.c": ""}))).folders.project
-    times = [(folder / name).stat().st_mtime for name in ("t", "t.c")]
-    assert times == [1, (tmp_path / "t.c").stat().st_mtime]
+    commit(tmp_path, {"t": "\x7fELF", "t.c": ""})
+    folder = start_run(tmp_path).folders.project
+    assert (folder / "t").stat().st_mtime == 1
+    assert (folder / "t.c").stat().st_mtime == (tmp_path / "t.c").stat().st_mtime
 
 
 @pytest.mark.parametrize("place", ["project", "tree", "work", "copy_area"])
@@ -141,22 +166,25 @@ def test_git_never_finds_the_users_repository(tmp_path, place, root):
     commit(tmp_path, {"app/a.c": "", "work.txt": "committed"})
     git(tmp_path, "config", "core.worktree", str(tmp_path))
     write(tmp_path, {"work.txt": "edited"})
-    folder = getattr(updated_copy(plan_in(tmp_path / "app", f"root: {root}")).folders, place)
-    for words in (["reset", "--hard"], ["clean", "-xdff"], ["tag", "made"]):
-        subprocess.run(["git", *words], cwd=folder, capture_output=True, check=False)
-    assert ((tmp_path / "work.txt").read_text(), git(tmp_path, "tag")) == ("edited", "")
+    copy = updated_copy(plan_in(tmp_path / "app", f"root: {root}"))
+    folder = getattr(copy.folders, place)
+    for args in (["reset", "--hard"], ["clean", "-xdff"], ["tag", "made"]):
+        subprocess.run(["git", *args], cwd=folder, capture_output=True, check=False)
+    assert (tmp_path / "work.txt").read_text() == "edited"
+    assert git(tmp_path, "tag") == ""
 
 
 @pytest.mark.parametrize("keeps_times", [False, True])
 def test_git_calls_the_copy_clean_when_the_project_is(tmp_path, keeps_times):
     (tmp_path / "link").symlink_to(tmp_path / "a.c")
     commit(tmp_path, FILES | {"t": "\x7fELF", "matrix.yaml": "build: {exclude: d}"})
-    copy = updated_copy(plan_in(tmp_path), keeps_times)
+    copy = start_run(tmp_path, keeps_times)
     copy.save()
-    shell(copy, "git diff-index --quiet HEAD --; rm a.c")
+    run_script(copy, "git diff-index --quiet HEAD --; rm a.c")
     copy.restore()
     assert git(copy.folders.project, "diff-index", "HEAD", "--") == ""
-    copy = updated_copy(plan_in(write(tmp_path, {"a.c": "edited"})), keeps_times)
+    write(tmp_path, {"a.c": "edited"})
+    copy = start_run(tmp_path, keeps_times)
     assert git(copy.folders.project, "diff-index", "--name-only", "HEAD", "--") == "a.c"
 
 
@@ -166,7 +194,7 @@ def test_git_puts_back_no_link_to_the_users_files(tmp_path, is_deleted):
     commit(tmp_path, FILES)
     if is_deleted:
         (tmp_path / "link").unlink()
-    shell(updated_copy(plan_in(tmp_path)), "git reset -q --hard; echo x > link")
+    run_script(start_run(tmp_path), "git reset -q --hard; echo x > link")
     assert (tmp_path / "a.c").read_text() == "int a;"
 
 
@@ -175,47 +203,55 @@ def test_a_push_reaches_none_of_the_users_remotes(tmp_path, setting):
     remote = commit(tmp_path / "remote", FILES)
     project = commit(tmp_path / "project", FILES)
     git(project, "config", f"remote.origin.{setting}", str(remote))
-    shell(updated_copy(plan_in(project)), "! git push origin HEAD:refs/heads/pushed")
+    run_script(start_run(project), "! git push origin HEAD:refs/heads/pushed")
     assert git(remote, "branch", "--list", "pushed") == ""
 
 
 class TestSharedData:
+    """Tests for the large files that cells share through hard links."""
+
     @pytest.fixture
     def copy_for(self, tmp_path, monkeypatch):
-        monkeypatch.setattr(shared_data, "MOST_PRIVATE_BYTES", 100)
+        """Return a function that makes a cell's copy, in which `large` and `other` are shared."""
+        monkeypatch.setattr(shared_data, "MAX_PRIVATE_BYTES", 100)
         write(tmp_path, {"large": "L" * 200, "other": "O" * 300, "small": "s", "a.c": "c" * 500})
 
-        def copy_for(name, **changes):
+        def copy_for(cell_id, **plan_changes):
             plan = plan_in(tmp_path)
-            copy = updated_copy(replace(plan, cell=Cell(name, plan.cell.axes), **changes))
+            cell = Cell(cell_id, plan.cell.axes)
+            copy = updated_copy(replace(plan, cell=cell, **plan_changes))
             copy.save()
             return copy
 
         return copy_for
 
     @staticmethod
-    def shared_by(one, other):
-        folders = one.folders.project, other.folders.project
-        return [name for name in one.files if (folders[0] / name).samefile(folders[1] / name)]
+    def list_shared_files(one, other):
+        """Return the names of the files that two cells have hard links to."""
+        names = []
+        for name in one.files:
+            if (one.folders.project / name).samefile(other.folders.project / name):
+                names.append(name)
+        return names
 
     def test_cells_have_one_copy_that_is_not_the_users(self, copy_for, tmp_path):
         one = copy_for("one")
         two = copy_for("two")
         with one.watching_shared_data():
-            shell(two, "cat large; rm other")
+            run_script(two, "cat large; rm other")
             three = copy_for("three")
-        assert sorted(self.shared_by(one, three)) == ["large", "other"]
+        assert sorted(self.list_shared_files(one, three)) == ["large", "other"]
         assert (tmp_path / "large").stat().st_nlink == 1
-        assert self.shared_by(one, copy_for("four", shares_data=False)) == []
+        assert self.list_shared_files(one, copy_for("four", shares_data=False)) == []
 
     @pytest.mark.parametrize(
-        "misdeed",
+        "script",
         ["echo x > large", "chmod +x large", "cp -p large x; echo y > large; cp -p x large"],
     )
-    def test_every_cell_that_shares_a_file_learns_of_a_write(self, copy_for, tmp_path, misdeed):
+    def test_every_cell_that_shares_a_file_learns_of_a_write(self, copy_for, tmp_path, script):
         one = copy_for("one")
         two = copy_for("two")
-        shell(one, f"sleep 0.01; {misdeed}")
+        run_script(one, f"sleep 0.01; {script}")
         late = copy_for("late")
         two.restore()
         for copy in (one, two):
@@ -224,7 +260,7 @@ class TestSharedData:
         with late.watching_shared_data():
             one = copy_for("one")
             two = copy_for("two")
-        assert self.shared_by(one, two) == self.shared_by(one, late) == ["other"]
+        assert self.list_shared_files(one, two) == self.list_shared_files(one, late) == ["other"]
         for folder in (tmp_path, one.folders.project, two.folders.project, late.folders.project):
             assert (folder / "large").read_text() == "L" * 200
 

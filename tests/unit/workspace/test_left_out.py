@@ -1,4 +1,4 @@
-"""Naming the file, and the setting, when a cell fails for want of one."""
+"""Tests for naming the left-out file that made a cell fail, and the setting that would help."""
 
 import os
 
@@ -10,6 +10,7 @@ from manycell.workspace.left_out import MissingFileFinder, list_unmade_data
 
 @pytest.fixture(scope="module")
 def folders(tmp_path_factory):
+    """Return the folders of a cell whose copy lacks files for many different reasons."""
     top = tmp_path_factory.mktemp("with space")
     project = commit(
         top / "app", {".gitignore": "data\ngen*\nt\n*.a", "huge.h5": "", "src/a.c": ""}
@@ -48,10 +49,11 @@ def folders(tmp_path_factory):
     ],
 )
 def test_the_missing_file_is_named(folders, output, name, setting):
-    windows = str(folders.copy).replace("/", "\\\\")
-    text = output.format(copy=folders.copy, windows=windows)
+    windows_copy = str(folders.copy).replace("/", "\\\\")
+    text = output.format(copy=folders.copy, windows=windows_copy)
     missing = MissingFileFinder(folders).find(text, is_of_test=True)
-    assert (missing.name, setting in missing.describe()) == (name, True)
+    assert missing.name == name
+    assert setting in missing.describe()
 
 
 @pytest.mark.parametrize(
@@ -83,5 +85,7 @@ def test_what_the_cell_has_made_itself_is_not_listed(tmp_path):
 
 
 def test_a_name_that_is_no_utf_8_is_spelt_out(tmp_path):
-    write(commit(tmp_path, {".gitignore": "*.dat"}), {os.fsdecode(b"x\xe9.dat"): ""})
-    assert list_unmade_data(updated_copy(plan_in(tmp_path)).folders) == ["x\\udce9.dat"]
+    commit(tmp_path, {".gitignore": "*.dat"})
+    write(tmp_path, {os.fsdecode(b"x\xe9.dat"): ""})
+    folders = updated_copy(plan_in(tmp_path)).folders
+    assert list_unmade_data(folders) == ["x\\udce9.dat"]

@@ -1,7 +1,10 @@
+"""Tests for finding a project's name and its commit."""
+
 import pytest
 from harness import Project
 
 from manycell.workspace import revision
+from manycell.workspace.revision import Revision
 
 
 @pytest.mark.parametrize(
@@ -16,19 +19,26 @@ from manycell.workspace import revision
 )
 def test_the_name_is_the_one_that_the_build_declares(tmp_path, file, text):
     assert revision.project_name(tmp_path) == tmp_path.name
-    assert revision.project_name(Project(tmp_path, files={file: text}).root) == "demo"
+    project = Project(tmp_path, files={file: text})
+    assert revision.project_name(project.root) == "demo"
 
 
 def test_a_tree_is_dirty_with_an_edit_or_new_code_and_not_with_artifacts(tmp_path):
     project = Project(tmp_path, files={"a.c": "1"})
-    assert revision.of(tmp_path) == (None, "", False, "")
+    assert revision.of(tmp_path) == Revision(commit=None, title="", dirty=False, untracked="")
+
     commit = project.commit().git("rev-parse", "HEAD").strip()
     project.write({"coverage.xml": "", "untracked/matrix.yaml": ""})
-    assert revision.of(tmp_path).untracked and revision.of(tmp_path)[:3] == (
-        commit,
-        "a state",
-        False,
-    )
+    with_artifacts = revision.of(tmp_path)
+    assert with_artifacts.commit == commit
+    assert with_artifacts.title == "a state"
+    assert with_artifacts.untracked
+    assert not with_artifacts.dirty
     assert revision.of(tmp_path / "untracked").commit is None
-    assert revision.of(project.write({"new/b.h": ""}).root).dirty
-    assert revision.of(project.commit().write({"a.c": "2"}).root).dirty
+
+    project.write({"new/b.h": ""})
+    assert revision.of(tmp_path).dirty
+
+    project.commit()
+    project.write({"a.c": "2"})
+    assert revision.of(tmp_path).dirty

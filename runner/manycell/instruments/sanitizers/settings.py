@@ -98,7 +98,7 @@ class SanitizerSettings(Struct, frozen=True, kw_only=True):
         ]
 
     def list_gpu_tool_words(self) -> list[str]:
-        """Return the command that starts a test under compute-sanitizer, or none in another cell."""
+        """Return the command that starts a test under compute-sanitizer, if the cell has it."""
         tool = self.cell[SANITIZER].gpu_tool
         if not tool:
             return []

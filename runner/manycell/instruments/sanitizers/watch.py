@@ -127,7 +127,7 @@ class SanitizerWatch(Watch):
         A check after each test is slow, so only the tests of a process that has leaked get one.
         """
         sessions = [follower for follower in self._followers if follower.may_have_leaked]
-        checked = []
+        checked: list[Test] = []
         for session in sessions:
             tests = {key: test for key, test in session.results.items() if key in rerunnable}
             # One that fails may not get as far as freeing.

@@ -181,7 +181,7 @@ class Attempt:
             self.failed_in_teardown.add(event.id)
         if event.needs_gpu and run.resources.no_gpu:
             self.gpu_skips += 1
-        # Where pytest-benchmark is told to time nothing, using its fixture is all that a test can do.
+        # Where pytest-benchmark is told to time nothing, a test can only use its fixture.
         expects_timing = run.pytest.can_time and not run.pytest.lockstep
         if event.timing or (event.used_benchmark and not expects_timing):
             self.has_measured = True

@@ -130,9 +130,11 @@ class JournalReader:
             length = _round_to_page(self._output_file.stat().st_size - KEPT_ON_DISK - start)
             if length <= KEPT_ON_DISK:
                 return
-            with self._output_file.open("r+b") as file:
-                with mmap.mmap(file.fileno(), length, offset=start) as middle:
-                    middle.madvise(mmap.MADV_REMOVE)
+            with (
+                self._output_file.open("r+b") as file,
+                mmap.mmap(file.fileno(), length, offset=start) as middle,
+            ):
+                middle.madvise(mmap.MADV_REMOVE)
 
 
 def _decode_event(line: bytes) -> protocol.JournalEvent | None:
