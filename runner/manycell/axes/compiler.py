@@ -1,10 +1,10 @@
-"""The compiler: a family, perhaps with a version, or a name from `compilers:`."""
+"""The axis `compiler`: a family with an optional version, or a name from `compilers:`."""
 
 import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from manycell.axes.base import Axis, Texts
+from manycell.axes.base import Axis, AxisValues
 from manycell.axes.cell import Cell
 from manycell.axes.os import OS
 from manycell.platforms.platform import Platform
@@ -13,12 +13,27 @@ from manycell.system.errors import suggest
 
 FAMILIES = ("gcc", "clang", "mingw", "msvc")
 VISUAL_STUDIOS = {"2017": 15, "2019": 16, "2022": 17, "2026": 18}
-_ONLY_FOR_WINDOWS = {"msvc": "MSVC", "mingw": "MinGW"}
+"""The major version of each Visual Studio, by its year."""
+_WINDOWS_ONLY_TITLES = {"msvc": "MSVC", "mingw": "MinGW"}
+"""The families that build only for Windows, with their names in messages."""
+
+# Matches "13" and "13.2.0".
+_VERSION = r"\d+(?:\.\d+)*"
+# Matches "gcc", "gcc13", "gcc 13" and "gcc-13.2".
+_BUILT_IN_SPELLING = re.compile(
+    rf"(?P<family>{'|'.join(FAMILIES)})(?:[- ]?(?P<version>{_VERSION}))?"
+)
+_NOT_VERSIONS = ("mingw32", "mingw64")
+"""Spellings that look like a family with a version, although the number means the bits."""
 
 
 class Compiler(NamedTuple):
+    """The compiler that a cell asks for."""
+
     family: str
+    """One of FAMILIES, or the name of a compiler under `compilers:`."""
     version: str | None = None
+    """The start of the wanted version, such as "13", or None if any version will do."""
 
     @property
     def is_built_in(self) -> bool:
@@ -26,62 +41,90 @@ class Compiler(NamedTuple):
 
     @property
     def reports_as(self) -> str:
-        """The family that its own macros name."""
+        """The family that the compiler's own macros name. MinGW is a gcc."""
         return "gcc" if self.family == "mingw" else self.family
 
     @property
     def ci_runner(self) -> str:
-        """The kind of runner that alone has it, if any."""
+        """The only kind of CI runner that has this compiler, or an empty string if any will do."""
         return "windows" if self.family == "msvc" else ""
 
     def admits(self, found: str) -> bool:
-        """Whether 13.2.0, say, is a 13."""
-        return self.version is None or f"{found}.".startswith(f"{self.version}.")
+        """Return whether the version `found` is a wanted one: 13.2.0 is a 13, but 130 is not."""
+        if self.version is None:
+            return True
+        return found == self.version or found.startswith(f"{self.version}.")
 
 
 class CompilerAxis(Axis[Compiler]):
+    """The axis `compiler`. Its default depends on the operating system."""
+
     name = "compiler"
     schema = {"type": "string", "examples": [*FAMILIES, "gcc-13", "msvc-2022"]}
     always_in_id = True
 
-    def parse(self, text: str, named: Collection[str] = ()) -> str:
-        if text in named:
+    def parse(self, text: str, named_compilers: Collection[str] = ()) -> str:
+        """Return the canonical spelling of a built-in compiler, or one of `named_compilers`."""
+        if text in named_compilers:
             return text
-        match = re.fullmatch(rf"({'|'.join(FAMILIES)})(?:[- ]?(\d+(?:\.\d+)*))?", text.lower())
-        if match and match[1] == "msvc" and match[2] and match[2] not in VISUAL_STUDIOS:
-            years = [f"msvc-{year}" for year in VISUAL_STUDIOS]
-            raise ValueError(f"unknown compiler '{text}'. Choose from: {', '.join(years)}.")
-        if match and text.lower() not in ("mingw32", "mingw64"):
-            return f"{match[1]}-{match[2]}" if match[2] else match[1]
-        if "/" in text or "\\" in text:
-            raise ValueError(
-                f"'{text}' is a path. Give it a name under `compilers:`, and use that."
-            )
-        raise ValueError(f"unknown compiler '{text}'. {suggest(text, [*FAMILIES, *named])}")
 
-    def value(self, text: str) -> Compiler:
+        match = _BUILT_IN_SPELLING.fullmatch(text.lower())
+        if not match or text.lower() in _NOT_VERSIONS:
+            raise ValueError(_describe_unknown_compiler(text, named_compilers))
+
+        family = match["family"]
+        version = match["version"]
+        if not version:
+            return family
+        if family == "msvc" and version not in VISUAL_STUDIOS:
+            choices = ", ".join(f"msvc-{year}" for year in VISUAL_STUDIOS)
+            raise ValueError(f"unknown compiler '{text}'. Choose from: {choices}.")
+        return f"{family}-{version}"
+
+    def convert(self, text: str) -> Compiler:
         family, _, version = text.partition("-")
-        has_version = family in FAMILIES and re.fullmatch(r"\d+(\.\d+)*", version)
-        return Compiler(family, version) if has_version else Compiler(text)
+        if family in FAMILIES and re.fullmatch(_VERSION, version):
+            return Compiler(family, version)
+        return Compiler(text)
 
-    def settle(self, given: Texts, host: Platform) -> str:
-        system = OS.settle(given, host)
-        text = given.get("compiler", SYSTEMS[system].usual_compiler)
-        is_mingw = system == "windows" and self.value(text).family == "gcc"
-        return text.replace("gcc", "mingw") if is_mingw else text
-
-    def label(self, text: str) -> str:
+    def resolve(self, given: AxisValues, host: Platform) -> str:
+        os_name = OS.resolve(given, host)
+        text = given.get("compiler", SYSTEMS[os_name].usual_compiler)
+        if os_name == "windows" and self.convert(text).family == "gcc":
+            return text.replace("gcc", "mingw")
         return text
 
-    def spellings(self, cell: Cell) -> Iterable[str]:
-        compiler = cell[COMPILER]
-        parts = compiler.version.split(".") if compiler.version else []
-        endings = ["", *("-" + ".".join(parts[: n + 1]) for n in range(len(parts)))]
-        return [name + end for name in (compiler.family, compiler.reports_as) for end in endings]
+    def format_label(self, text: str) -> str:
+        """Return the text as it is, so that the name of a user's compiler keeps its letter case."""
+        return text
 
-    def why_impossible(self, cell: Cell, given: Texts) -> str | None:
-        title = cell.axes["os"] != "windows" and _ONLY_FOR_WINDOWS.get(cell[COMPILER].family)
-        return f"{title} builds only for Windows" if title else None
+    def list_matching_values(self, cell: Cell) -> Iterable[str]:
+        """Return, for mingw-13.2, `mingw`, `mingw-13` and `mingw-13.2`, and the same for `gcc`."""
+        compiler = cell[COMPILER]
+        values = []
+        for family in (compiler.family, compiler.reports_as):
+            values.append(family)
+            if compiler.version:
+                values += [f"{family}-{prefix}" for prefix in _list_prefixes(compiler.version)]
+        return values
+
+    def explain_impossible(self, cell: Cell, given: AxisValues) -> str | None:
+        family = cell[COMPILER].family
+        if family in _WINDOWS_ONLY_TITLES and cell.text(OS) != "windows":
+            return f"{_WINDOWS_ONLY_TITLES[family]} builds only for Windows"
+        return None
+
+
+def _describe_unknown_compiler(text: str, named_compilers: Collection[str]) -> str:
+    if "/" in text or "\\" in text:
+        return f"'{text}' is a path. Give it a name under `compilers:`, and use that."
+    return f"unknown compiler '{text}'. {suggest(text, [*FAMILIES, *named_compilers])}"
+
+
+def _list_prefixes(version: str) -> list[str]:
+    """Return "13", "13.2" and "13.2.0" for the version "13.2.0"."""
+    numbers = version.split(".")
+    return [".".join(numbers[:length]) for length in range(1, len(numbers) + 1)]
 
 
 COMPILER = CompilerAxis()

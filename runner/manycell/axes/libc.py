@@ -1,29 +1,37 @@
-"""The C library that a Linux cell builds against and runs on."""
+"""The axis `libc`: the C library that a Linux cell builds against and runs on."""
 
 import re
 
 from msgspec import Struct
 
-from manycell.axes.base import Axis, Contribution, Texts
+from manycell.axes.base import Axis, AxisValues, Contribution
 from manycell.axes.cell import Cell
 from manycell.axes.cuda import CUDA
+from manycell.axes.os import OS
 from manycell.axes.sanitizer import SANITIZER
 
-VALUES = ("glibc", "glibc-2.17", "glibc-2.28", "musl")
+_VALUES = ("glibc", "glibc-2.17", "glibc-2.28", "musl")
+# Matches what comes before the version in "glibc2.17", "glibc 2.17" and "glibc_2.17".
+_GLIBC_PREFIX = re.compile(r"^glibc[-_ ]?(?=\d)")
 
 
 class Libc(Struct, frozen=True):
-    """False for the usual one, which is whatever glibc the host or the sysroot has."""
+    """A C library. The default, `Libc()`, is whatever glibc the host or the sysroot has."""
 
     family: str = "glibc"
     version: str = ""
 
     def __bool__(self) -> bool:
-        return self != Libc()
+        """Return whether this is another C library than the default one."""
+        return not self.is_default
 
     def __str__(self) -> str:
-        """As the fact `c_runtime` has it."""
+        """Return the name as the fact `c_runtime` has it, such as "glibc 2.17" or "musl"."""
         return f"{self.family} {self.version}".strip()
+
+    @property
+    def is_default(self) -> bool:
+        return self == Libc()
 
     @property
     def is_musl(self) -> bool:
@@ -31,37 +39,53 @@ class Libc(Struct, frozen=True):
 
     @property
     def for_conda(self) -> tuple[str, ...]:
-        """With this among its specs, a bundle gets packages that run on that glibc."""
-        return (f"__glibc={self.version}",) if self.version else ()
+        """The specs with which a conda bundle gets packages that run on this version of glibc."""
+        if not self.version:
+            return ()
+        return (f"__glibc={self.version}",)
 
     def in_triple(self, triple: str) -> str:
-        return triple.replace("-gnu", "-musl") if self.is_musl else triple
+        """Return a target triple for glibc, such as x86_64-linux-gnu, adapted to this C library."""
+        if self.is_musl:
+            return triple.replace("-gnu", "-musl")
+        return triple
 
     def takes_wheel(self, tag: str) -> bool:
-        return not tag.startswith("manylinux" if self.is_musl else "musllinux")
+        """Return whether a wheel's platform tag fits this family of C library."""
+        other_family = "manylinux" if self.is_musl else "musllinux"
+        return not tag.startswith(other_family)
 
 
 class LibcAxis(Axis[Libc]):
+    """The axis `libc`."""
+
     name = "libc"
-    schema = {"type": "string", "examples": list(VALUES)}
-    unset = "glibc"
+    schema = {"type": "string", "examples": list(_VALUES)}
+    unset_text = "glibc"
 
     def parse(self, text: str) -> str:
-        usual = re.sub(r"^glibc[-_ ]?(?=\d)", "glibc-", text.lower())
-        usual = self.unset if usual == "default" else usual
-        return usual if usual in VALUES else self.choose(text, {name: name for name in VALUES})
+        if text.lower() == "default":
+            return self.unset_text
+        canonical = _GLIBC_PREFIX.sub("glibc-", text.lower())
+        if canonical in _VALUES:
+            return canonical
+        raise self.build_unknown_value_error(text, _VALUES)
 
-    def value(self, text: str) -> Libc:
-        return Libc(*text.split("-"))
+    def convert(self, text: str) -> Libc:
+        family, _, version = text.partition("-")
+        return Libc(family, version)
 
-    def label(self, text: str) -> str:
+    def format_label(self, text: str) -> str:
         return text.replace("-", "")
 
-    def why_impossible(self, cell: Cell, given: Texts) -> str | None:
-        if cell[LIBC] and cell.axes["os"] != "linux":
+    def explain_impossible(self, cell: Cell, given: AxisValues) -> str | None:
+        libc = cell[LIBC]
+        if not libc.is_default and cell.text(OS) != "linux":
             return f"{cell.text(LIBC)} is a C library for Linux"
-        if cell[LIBC].is_musl and (cell[CUDA] or cell[SANITIZER]):
-            return f"there is no {'CUDA' if cell[CUDA] else cell.text(SANITIZER)} for musl"
+        if libc.is_musl and cell[CUDA]:
+            return "there is no CUDA for musl"
+        if libc.is_musl and cell[SANITIZER]:
+            return f"there is no {cell.text(SANITIZER)} for musl"
         return None
 
     def contribute(self, cell: Cell) -> Contribution:

@@ -1,26 +1,45 @@
-"""The tool that watches a cell's code for memory errors, undefined behaviour or races."""
+"""The axis `sanitizer`: the tools that watch for memory errors, undefined behaviour or races."""
 
 import re
 
 from msgspec import Struct
 
-from manycell.axes.base import NOTHING, Axis, Contribution, Texts
+from manycell.axes.base import WORDS_FOR_NONE, Axis, AxisValues, Contribution
 from manycell.axes.cell import Cell
 from manycell.axes.compiler import COMPILER
 from manycell.axes.cpu import CPU
 from manycell.axes.cuda import CUDA
 
-COMPILED = {"asan": "address", "ubsan": "undefined,float-cast-overflow", "tsan": "thread"}
-"""With the value of -fsanitize. gcc's `undefined` lacks a check that clang's has."""
-FOR_GPUS = ("memcheck", "racecheck", "initcheck", "synccheck")
-VALUES = ("none", *COMPILED, "asan+ubsan", "valgrind", *FOR_GPUS)
+COMPILED = {
+    "asan": "address",
+    # gcc's `undefined` lacks float-cast-overflow, which clang's includes.
+    "ubsan": "undefined,float-cast-overflow",
+    "tsan": "thread",
+}
+"""The sanitizers that the compiler builds into the code, each with its value of -fsanitize."""
 SETTINGS = ("?SAN_OPTIONS", "UBSAN_OPTIONS", "VALGRIND_OPTS", "COMPUTE_SANITIZER_OPTIONS")
-"""The user's variables that reach such a cell without `pass_env`."""
+"""Globs of the user's variables that reach a sanitized cell without `pass_env`."""
+
+_GPU_TOOLS = ("memcheck", "racecheck", "initcheck", "synccheck")
+"""The tools of NVIDIA's compute-sanitizer."""
+_VALUES = ("none", *COMPILED, "asan+ubsan", "valgrind", *_GPU_TOOLS)
 _ALIASES = {"address": "asan", "undefined": "ubsan", "thread": "tsan"}
-_SLOWDOWNS = {"asan": 3, "ubsan": 2, "tsan": 10, "valgrind": 20} | dict.fromkeys(FOR_GPUS, 20)
+# Matches what separates the names in "asan+ubsan" and "address, undefined".
+_NAME_SEPARATOR = re.compile(r" *[+,] *")
+
+_SLOWDOWNS = {"asan": 3, "ubsan": 2, "tsan": 10, "valgrind": 20} | dict.fromkeys(_GPU_TOOLS, 20)
+_STACK_TRACE_FLAGS = (
+    "-g",
+    "-fno-omit-frame-pointer",
+    # Without this, a function that ends in a call to malloc would be in no stack.
+    "-fno-optimize-sibling-calls",
+    "-funwind-tables",
+)
 
 
 class Sanitizers(Struct, frozen=True):
+    """The sanitizers of one cell. The object is false if there are none."""
+
     names: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
@@ -28,56 +47,66 @@ class Sanitizers(Struct, frozen=True):
 
     @property
     def compiled(self) -> tuple[str, ...]:
+        """The names of the sanitizers that the compiler builds into the code."""
         return tuple(name for name in self.names if name in COMPILED)
 
     @property
     def valgrind(self) -> bool:
+        """Whether the cell's programs run under valgrind."""
         return "valgrind" in self.names
 
     @property
     def gpu_tool(self) -> str | None:
-        """compute-sanitizer's name for it."""
-        return next((name for name in self.names if name in FOR_GPUS), None)
+        """The tool of compute-sanitizer that the cell uses, such as "memcheck", if any."""
+        for name in self.names:
+            if name in _GPU_TOOLS:
+                return name
+        return None
 
     @property
     def has_shadow_memory(self) -> bool:
-        """Then it replaces malloc, and must be the first library of a process."""
+        """Whether a sanitizer replaces malloc, and so must be the first library of a process."""
         return "asan" in self.names or "tsan" in self.names
 
     @property
     def slowdown(self) -> int:
-        return max(map(_SLOWDOWNS.__getitem__, self.names), default=1)
+        """The factor by which the sanitizers are expected to slow a test down."""
+        return max((_SLOWDOWNS[name] for name in self.names), default=1)
 
 
 class SanitizerAxis(Axis[Sanitizers]):
+    """The axis `sanitizer`. Only asan and ubsan can share a cell."""
+
     name = "sanitizer"
-    schema = {"type": ["string", "boolean", "null"], "examples": list(VALUES)}
-    unset = "none"
+    schema = {"type": ["string", "boolean", "null"], "examples": list(_VALUES)}
+    unset_text = "none"
 
     def parse(self, text: str) -> str:
-        if text.lower() in (*NOTHING, "default"):
-            return self.unset
-        names = sorted({_ALIASES.get(word, word) for word in re.split(r" *[+,] *", text.lower())})
-        if (usual := "+".join(names)) in VALUES:
-            return usual
-        if set(names) <= set(VALUES):
+        if text.lower() in (*WORDS_FOR_NONE, "default"):
+            return self.unset_text
+        names = {_ALIASES.get(word, word) for word in _NAME_SEPARATOR.split(text.lower())}
+        canonical = "+".join(sorted(names))
+        if canonical in _VALUES:
+            return canonical
+        if names.issubset(_VALUES):
             raise ValueError(f"the sanitizers in '{text}' cannot share a cell. Give each its own.")
-        return self.choose(text, {name: name for name in (*VALUES, *_ALIASES)})
+        raise self.build_unknown_value_error(text, [*_VALUES, *_ALIASES])
 
-    def value(self, text: str) -> Sanitizers:
-        return Sanitizers(() if text == self.unset else tuple(text.split("+")))
+    def convert(self, text: str) -> Sanitizers:
+        if text == self.unset_text:
+            return Sanitizers()
+        return Sanitizers(tuple(text.split("+")))
 
-    def label(self, text: str) -> str:
+    def format_label(self, text: str) -> str:
         return text.replace("+", "-")
 
-    def why_impossible(self, cell: Cell, given: Texts) -> str | None:
-        if not (chosen := cell[SANITIZER]):
-            return None
-        if chosen.gpu_tool:
-            return None if cell[CUDA] else f"{chosen.gpu_tool} is for cells with CUDA"
-        if cell[COMPILER].family == "mingw" and chosen.compiled:
+    def explain_impossible(self, cell: Cell, given: AxisValues) -> str | None:
+        sanitizers = cell[SANITIZER]
+        if sanitizers.gpu_tool:
+            return None if cell[CUDA] else f"{sanitizers.gpu_tool} is for cells with CUDA"
+        if sanitizers.compiled and cell[COMPILER].family == "mingw":
             return "MinGW has no sanitizer libraries"
-        for name in chosen.names:
+        for name in sanitizers.names:
             if name not in cell.platform.sanitizers.split(","):
                 return f"{name} does not run in {cell.platform} cells"
             if cell[CPU] and name != "ubsan":
@@ -85,15 +114,20 @@ class SanitizerAxis(Axis[Sanitizers]):
         return None
 
     def contribute(self, cell: Cell) -> Contribution:
-        chosen = cell[SANITIZER]
-        if chosen.gpu_tool:
+        sanitizers = cell[SANITIZER]
+        if not sanitizers:
+            return Contribution()
+        if sanitizers.gpu_tool:
             return Contribution(env={"NVCC_APPEND_FLAGS": "-lineinfo"})
-        flags = [f"-fsanitize={COMPILED[name]}" for name in chosen.compiled]
-        # A function that ends in a call to malloc would be in no stack. valgrind before 3.20
-        # cannot read clang's DWARF 5.
-        flags += ["-g", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls", "-funwind-tables"]
-        flags += ["-gdwarf-4"] if chosen.valgrind else ["-frecord-gcc-switches"]
-        return Contribution(forced=tuple(flags) if chosen else ())
+
+        flags = [f"-fsanitize={COMPILED[name]}" for name in sanitizers.compiled]
+        flags += _STACK_TRACE_FLAGS
+        if sanitizers.valgrind:
+            # valgrind before 3.20 cannot read clang's DWARF 5.
+            flags.append("-gdwarf-4")
+        else:
+            flags.append("-frecord-gcc-switches")
+        return Contribution(forced=tuple(flags))
 
 
 SANITIZER = SanitizerAxis()

@@ -1,50 +1,88 @@
-"""Cells that are cheap to add to a matrix, best first."""
+"""Cells that resemble a given one, for suggesting or trying them when that cell has failed."""
 
 from collections.abc import Iterator
 
 from manycell.axes import AXES, resolve
-from manycell.axes.base import Texts
+from manycell.axes.base import AxisValues
 from manycell.axes.cell import Cell
 from manycell.platforms.platform import REFERENCE
 
-_NAMES = ("os", "bits", "compiler", "arch")
-OF_THE_MACHINE = (*_NAMES, "cpu", "libc")
-_USUAL = """linux-64-gcc linux-32-gcc windows-64-mingw linux-64-clang linux-32-clang
-windows-64-clang linux-64-gcc-aarch64 linux-64-gcc-s390x linux-32-gcc-arm windows-32-mingw"""
+_PLATFORM_AXES = ("os", "bits", "compiler", "arch")
+OF_THE_MACHINE = (*_PLATFORM_AXES, "cpu", "libc")
+"""The axes that describe the machine and the compiler that a cell stands for."""
+
+_CHEAP_PLATFORMS = (
+    {"os": "linux", "bits": "64", "compiler": "gcc"},
+    {"os": "linux", "bits": "32", "compiler": "gcc"},
+    {"os": "windows", "bits": "64", "compiler": "mingw"},
+    {"os": "linux", "bits": "64", "compiler": "clang"},
+    {"os": "linux", "bits": "32", "compiler": "clang"},
+    {"os": "windows", "bits": "64", "compiler": "clang"},
+    {"os": "linux", "bits": "64", "compiler": "gcc", "arch": "aarch64"},
+    {"os": "linux", "bits": "64", "compiler": "gcc", "arch": "s390x"},
+    {"os": "linux", "bits": "32", "compiler": "gcc", "arch": "arm"},
+    {"os": "windows", "bits": "32", "compiler": "mingw"},
+)
+"""The platforms that are cheap to add to a matrix, best first."""
 
 
-def cells_like(first: Texts, second: Texts) -> Iterator[Cell]:
-    """The usual platforms, with the other axes of one of two cells, or a mix of them."""
-    rests = [{k: v for k, v in axes.items() if k not in _NAMES} for axes in (first, second)]
-    rests += [rests[1] | {name: text} for name, text in rests[0].items()]
-    for name in _USUAL.split():
-        for rest in rests:
-            given = dict(zip(_NAMES, name.split("-"), strict=False)) | rest
-            cell = resolve(given, REFERENCE, {k: v for k, v in rest.items() if k not in AXES})
+def cells_like(first: AxisValues, second: AxisValues) -> Iterator[Cell]:
+    """Yield cells on the cheap platforms whose other axes are those of one of two cells, or a mix.
+
+    A mix has the values of `second`, except for one value of `first`.
+    """
+    first_options = _drop_platform_axes(first)
+    second_options = _drop_platform_axes(second)
+    all_options = [first_options, second_options]
+    for name, text in first_options.items():
+        all_options.append(second_options | {name: text})
+
+    for platform in _CHEAP_PLATFORMS:
+        for options in all_options:
+            cell = resolve(platform | options, REFERENCE, _select_user_axes(options))
             if not cell.pruned:
                 yield cell
 
 
-def changed(cell: Cell, **values: str) -> Cell:
-    """With other values of some axes. Its id names only the axes that need naming."""
-    axes = cell.axes | values
-    given = {
-        name: text for name, text in axes.items() if name not in AXES or text != AXES[name].unset
-    }
-    given = {name: text for name, text in given.items() if (name, text) != ("arch", REFERENCE.arch)}
-    return resolve(given, REFERENCE, {name: axes[name] for name in axes if name not in AXES})
-
-
 def with_compiler(cell: Cell, compiler: str) -> Cell:
-    """With the same id, and no sanitizer."""
-    return Cell(cell.id, changed(cell, compiler=compiler, sanitizer="none").axes)
+    """Return a cell with the same id, but with another compiler and no sanitizer."""
+    changed_cell = _replace_values(cell, compiler=compiler, sanitizer="none")
+    return Cell(cell.id, changed_cell.axes)
 
 
 def sanitized(cell: Cell) -> Cell | None:
-    """With as many sanitizers as it can have; or else a Linux cell whose `long` is as wide."""
-    bits = str(cell.platform.expected_facts["long_bits"])
-    for platform in ({}, {"os": "linux", "compiler": "gcc", "bits": bits}):
-        for names in ("asan+ubsan", "ubsan"):
-            if not (found := changed(cell, sanitizer=names, **platform)).pruned:
-                return found
+    """Return a cell like this one with as many sanitizers as it can have.
+
+    If its platform has none, the result is a Linux cell whose `long` is as wide, or else None.
+    """
+    long_bits = str(cell.platform.expected_facts["long_bits"])
+    same_platform: dict[str, str] = {}
+    similar_linux = {"os": "linux", "compiler": "gcc", "bits": long_bits}
+    for platform_changes in (same_platform, similar_linux):
+        for sanitizer in ("asan+ubsan", "ubsan"):
+            candidate = _replace_values(cell, sanitizer=sanitizer, **platform_changes)
+            if not candidate.pruned:
+                return candidate
     return None
+
+
+def _replace_values(cell: Cell, **changes: str) -> Cell:
+    """Return a cell with other values on some axes. Its id names only the axes that need naming."""
+    values = cell.axes | changes
+    given = {name: text for name, text in values.items() if not _is_implied(name, text)}
+    return resolve(given, REFERENCE, _select_user_axes(values))
+
+
+def _is_implied(axis_name: str, text: str) -> bool:
+    """Return whether a value goes without saying: it is unset, or the reference host's `arch`."""
+    if axis_name == "arch" and text == REFERENCE.arch:
+        return True
+    return axis_name in AXES and text == AXES[axis_name].unset_text
+
+
+def _drop_platform_axes(values: AxisValues) -> dict[str, str]:
+    return {name: text for name, text in values.items() if name not in _PLATFORM_AXES}
+
+
+def _select_user_axes(values: AxisValues) -> dict[str, str]:
+    return {name: text for name, text in values.items() if name not in AXES}

@@ -1,1 +1,1 @@
-"""From the text of matrix.yaml to cells and their settings."""
+"""Reading matrix.yaml into cells and their settings. The entry point is `file.load`."""

@@ -1,162 +1,225 @@
-"""YAML as a tree of strings that remember their line. Nothing is turned into a number or a bool."""
+"""Parsing YAML into a tree of nodes, within limits on its size and with advice on its errors.
+
+`yaml.safe_load` would not do. It forgets the lines, turns `3.10` and `no` into a number and a
+bool, and accepts a duplicate key.
+"""
 
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
-from msgspec import Struct
 
+from manycell.config.nodes import (
+    QUOTE_BRACES_ADVICE,
+    MappingEntry,
+    MappingNode,
+    Node,
+    ScalarNode,
+    SequenceNode,
+    create_null_node,
+)
 from manycell.system.errors import MatrixError
 
 MAX_BYTES = 1_000_000
-MAX_DEPTH = 32
-MAX_NODES = 200_000
-QUOTE_BRACES = 'Put quotes around a value that has braces: "{name}".'
+_MAX_DEPTH = 32
+_MAX_NODES = 200_000
+_CHARACTERS_PER_NODE = 100
+"""A long text counts as several nodes, because aliases could repeat it too."""
+
+# PyYAML has its fast loader only where it was built with libyaml.
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+_INDENTED_BY_TAB = re.compile(r"^ *\t")
+# Matches the "{os}" of `path: {os}/bin`, but not that of `path: "{os}/bin"`.
+_UNQUOTED_PLACEHOLDER = re.compile(r"""(?<!["'])\{\w+\}""")
+# Matches the start of a value that YAML does not take as text, such as the "*" of `keep: *.log`.
+_RESERVED_FIRST_CHARACTER = re.compile(r"(^|[\s\[,])[*@%`]")
 
 
-class Node(Struct, frozen=True):
-    file: str
-    line: int
-
-    def error(self, message: str) -> MatrixError:
-        return MatrixError(self.file, self.line, message)
-
-
-class Scalar(Node, frozen=True):
-    text: str
-    plain: bool
-
-    @property
-    def is_null(self) -> bool:
-        return self.plain and self.text in ("", "~", "null", "Null", "NULL")
-
-
-class Sequence(Node, frozen=True):
-    items: list[Node]
-
-
-class Mapping(Node, frozen=True):
-    entries: dict[str, tuple[Scalar, Node]]
-
-
-def is_null(node: Node) -> bool:
-    return isinstance(node, Scalar) and node.is_null
-
-
-def parse(data: bytes, file: str) -> Node:
+def parse_document(data: bytes, file: str) -> Node:
+    """Return the root node of a YAML document. Errors call the file `file`."""
     if len(data) > MAX_BYTES:
         raise MatrixError(file, 1, f"the file is over {MAX_BYTES:,} bytes. Use axes, not lists.")
+    text = _decode(data, file)
     try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise MatrixError(file, line, "this is not UTF-8. Save the file as UTF-8.") from None
-    try:
-        events = yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        return _Composer(events, file).document()
+        events = yaml.parse(text, _LOADER)
+        return _TreeBuilder(events, file).build_document()
     except yaml.MarkedYAMLError as error:
-        raise _syntax_error(error, text, file) from None
+        raise _explain_syntax_error(error, text, file) from None
     except yaml.reader.ReaderError as error:
-        line = text.count("\n", 0, max(text.find(chr(int(error.character))), 0)) + 1
+        line = _find_line_of_character(text, chr(int(error.character)))
         raise MatrixError(file, line, "there is a control character here. Remove it.") from None
 
 
-def _syntax_error(error: yaml.MarkedYAMLError, text: str, file: str) -> MatrixError:
+def detect_encoding(data: bytes) -> str:
+    """Return which of UTF-8, UTF-16 and UTF-32 a file is in. YAML has the same rules as JSON."""
+    return json.detect_encoding(data)
+
+
+def _decode(data: bytes, file: str) -> str:
+    try:
+        return data.decode(detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data[: error.start].count(b"\n") + 1
+        raise MatrixError(file, line, "this is not UTF-8. Save the file as UTF-8.") from None
+
+
+def _find_line_of_character(text: str, character: str) -> int:
+    """Return the number of the first line that contains a character, or 1 if none does."""
+    for number, line in enumerate(text.split("\n"), start=1):
+        if character in line:
+            return number
+    return 1
+
+
+def _explain_syntax_error(error: yaml.MarkedYAMLError, text: str, file: str) -> MatrixError:
+    """Return an error of PyYAML as a MatrixError, with advice that fits the faulty line."""
     lines = text.split("\n")
-    marks = [mark.line for mark in (error.problem_mark, error.context_mark) if mark]
-    number = min(marks[0] if marks else 0, len(lines) - 1)
-    if re.match(r" *\t", lines[number]):
-        return MatrixError(file, number + 1, "a tab indents this line. Indent with spaces.")
-    advice = "Check the indentation, brackets and quotes."
-    if re.search(r"""(?<!["'])\{\w+\}""", lines[number]):
-        advice = QUOTE_BRACES
-    elif re.search(r"(^|[\s\[,])[*@%`]", lines[number]):
-        advice = "Put quotes around a value that starts with *, @, % or `."
-    began = f" (it began on line {marks[1] + 1})" if len(set(marks)) > 1 else ""
-    words = " ".join(filter(None, [error.problem, error.context]))
-    return MatrixError(file, number + 1, f"not valid YAML: {words}{began}. {advice}")
+    mark = error.problem_mark or error.context_mark
+    # PyYAML counts lines from 0, and may point beyond the last one.
+    line_number = min(mark.line + 1, len(lines)) if mark else 1
+    line = lines[line_number - 1]
+    if _INDENTED_BY_TAB.match(line):
+        return MatrixError(file, line_number, "a tab indents this line. Indent with spaces.")
+
+    description = " ".join(part for part in (error.problem, error.context) if part)
+    if mark and error.context_mark and error.context_mark.line != mark.line:
+        description += f" (it began on line {error.context_mark.line + 1})"
+    return MatrixError(file, line_number, f"not valid YAML: {description}. {_choose_advice(line)}")
 
 
-class _Composer:
-    """Builds the tree from the parser's events, so that a limit stops it before any expansion."""
+def _choose_advice(line: str) -> str:
+    """Return the likeliest remedy for a line with a syntax error."""
+    if _UNQUOTED_PLACEHOLDER.search(line):
+        return QUOTE_BRACES_ADVICE
+    if _RESERVED_FIRST_CHARACTER.search(line):
+        return "Put quotes around a value that starts with *, @, % or `."
+    return "Check the indentation, brackets and quotes."
+
+
+class _AnchoredNode(NamedTuple):
+    """A node that has an `&anchor`."""
+
+    node: Node
+    size: int
+    """How many nodes each alias of it adds to the document."""
+
+
+class _TreeBuilder:
+    """A reader of the parser's events that builds the tree of nodes.
+
+    It counts as it goes, so that a limit stops a huge file before any alias has been expanded.
+    """
 
     def __init__(self, events: Iterator[Any], file: str) -> None:
         self._events = events
         self._file = file
-        self._anchors: dict[str, tuple[Node, int]] = {}
-        self._nodes = 0
+        self._anchors: dict[str, _AnchoredNode] = {}
+        self._node_count = 0
 
-    def document(self) -> Node:
-        documents = []
+    def build_document(self) -> Node:
+        """Return the root of the file's only document. Empty documents are ignored."""
+        roots = []
         for event in self._events:
             if isinstance(event, yaml.DocumentStartEvent):
-                documents.append(self._node(next(self._events), 1))
-        documents = [document for document in documents if not is_null(document)]
-        if len(documents) > 1:
-            raise documents[1].error("a second YAML document starts here. Remove the `---`.")
-        return documents[0] if documents else Scalar(self._file, 1, "", True)
+                root = self._build_node(next(self._events), depth=1)
+                if not root.is_null:
+                    roots.append(root)
 
-    def _node(self, event: Any, depth: int) -> Node:
-        here = Node(self._file, event.start_mark.line + 1)
-        if depth > MAX_DEPTH:
-            raise here.error(f"this is nested over {MAX_DEPTH} levels deep. Flatten it.")
+        if not roots:
+            return create_null_node(self._file)
+        if len(roots) > 1:
+            raise roots[1].build_error("a second YAML document starts here. Remove the `---`.")
+        return roots[0]
+
+    def _build_node(self, event: Any, depth: int) -> Node:
+        """Return the node that starts with `event`, and consume the rest of its events."""
+        place = Node(self._file, event.start_mark.line + 1)
+        if depth > _MAX_DEPTH:
+            raise place.build_error(f"this is nested over {_MAX_DEPTH} levels deep. Flatten it.")
         if isinstance(event, yaml.AliasEvent):
-            return self._alias(str(event.anchor), here)
-        before = self._nodes
-        self._count(1, here)
+            return self._resolve_alias(str(event.anchor), place)
+
+        count_before = self._node_count
+        self._count_nodes(1, place)
         node: Node
         if isinstance(event, yaml.ScalarEvent):
-            if "\0" in event.value:
-                raise here.error("a value cannot hold a NUL character. Remove it.")
-            self._count(len(event.value) // 100, here)
-            node = Scalar(here.file, here.line, event.value, not event.style)
+            node = self._build_scalar(event, place)
         elif isinstance(event, yaml.SequenceStartEvent):
-            node = Sequence(here.file, here.line, list(self._children(depth)))
+            node = SequenceNode(place.file, place.line, list(self._build_children(depth)))
         else:
-            node = Mapping(here.file, here.line, self._entries(self._children(depth)))
+            node = MappingNode(place.file, place.line, _pair_entries(self._build_children(depth)))
+
         if event.anchor:
-            self._anchors[event.anchor] = node, self._nodes - before
+            self._anchors[event.anchor] = _AnchoredNode(node, size=self._node_count - count_before)
         return node
 
-    def _children(self, depth: int) -> Iterator[Node]:
-        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
-            yield self._node(event, depth + 1)
+    def _build_scalar(self, event: yaml.ScalarEvent, place: Node) -> ScalarNode:
+        if "\0" in event.value:
+            raise place.build_error("a value cannot hold a NUL character. Remove it.")
+        self._count_nodes(len(event.value) // _CHARACTERS_PER_NODE, place)
+        return ScalarNode(place.file, place.line, text=event.value, is_plain=not event.style)
 
-    def _alias(self, name: str, here: Node) -> Node:
+    def _build_children(self, parent_depth: int) -> Iterator[Node]:
+        """Yield the nodes up to the end of the current list or mapping."""
+        for event in self._events:
+            if isinstance(event, yaml.CollectionEndEvent):
+                return
+            yield self._build_node(event, parent_depth + 1)
+
+    def _resolve_alias(self, name: str, place: Node) -> Node:
         if name not in self._anchors:
-            raise here.error(
+            raise place.build_error(
                 f"*{name} refers to no finished &{name} above. If it is text, quote it."
             )
-        node, size = self._anchors[name]
-        self._count(size, here)
-        return node
+        anchored = self._anchors[name]
+        self._count_nodes(anchored.size, place)
+        return anchored.node
 
-    def _count(self, nodes: int, here: Node) -> None:
-        self._nodes += nodes
-        if self._nodes > MAX_NODES:
-            raise here.error(
-                f"the file has over {MAX_NODES:,} values once its aliases are expanded. "
+    def _count_nodes(self, count: int, place: Node) -> None:
+        """Add to the size of the document, and refuse the document once that is over the limit."""
+        self._node_count += count
+        if self._node_count > _MAX_NODES:
+            raise place.build_error(
+                f"the file has over {_MAX_NODES:,} values once its aliases are expanded. "
                 "Use fewer aliases, or axes in place of lists."
             )
 
-    def _entries(self, children: Iterator[Node]) -> dict[str, tuple[Scalar, Node]]:
-        own: dict[str, tuple[Scalar, Node]] = {}
-        merged: dict[str, tuple[Scalar, Node]] = {}
-        for key, value in zip(children, children, strict=True):
-            if not isinstance(key, Scalar):
-                raise key.error(f"a key must be plain text. {QUOTE_BRACES}")
-            if key.text == "<<" and key.plain:
-                for source in value.items if isinstance(value, Sequence) else [value]:
-                    if not isinstance(source, Mapping):
-                        raise key.error("`<<` merges a mapping, or a list of them: `<<: *name`.")
-                    merged |= {k: v for k, v in source.entries.items() if k not in merged}
-            elif key.text in own:
-                raise key.error(
-                    f"duplicate key '{key.text}', first on line {own[key.text][0].line}. "
-                    "Join the two, or remove one."
-                )
-            else:
-                own[key.text] = key, value
-        return merged | own
+
+def _pair_entries(children: Iterator[Node]) -> dict[str, MappingEntry]:
+    """Return the entries of a mapping, whose children are keys and values by turns.
+
+    As YAML prescribes, the mapping's own keys take priority over those that `<<` merges into it,
+    and of the merged ones the first does.
+    """
+    own_entries: dict[str, MappingEntry] = {}
+    merged_entries: dict[str, MappingEntry] = {}
+    for key in children:
+        value = next(children)
+        if not isinstance(key, ScalarNode):
+            raise key.build_error(f"a key must be plain text. {QUOTE_BRACES_ADVICE}")
+        if key.text == "<<" and key.is_plain:
+            for entry in _list_merged_entries(key, value):
+                merged_entries.setdefault(entry.key.text, entry)
+        elif key.text in own_entries:
+            first_line = own_entries[key.text].key.line
+            raise key.build_error(
+                f"duplicate key '{key.text}', first on line {first_line}. "
+                "Join the two, or remove one."
+            )
+        else:
+            own_entries[key.text] = MappingEntry(key, value)
+    return merged_entries | own_entries
+
+
+def _list_merged_entries(merge_key: ScalarNode, value: Node) -> list[MappingEntry]:
+    """Return the entries of the mapping, or the list of mappings, that follows a `<<` key."""
+    sources = value.items if isinstance(value, SequenceNode) else [value]
+    entries: list[MappingEntry] = []
+    for source in sources:
+        if not isinstance(source, MappingNode):
+            raise merge_key.build_error("`<<` merges a mapping, or a list of them: `<<: *name`.")
+        entries += source.entries.values()
+    return entries

@@ -1,53 +1,71 @@
-"""A whole matrix file."""
+"""Finding and reading a whole matrix file."""
 
 import itertools
-import json
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
 
 from manycell.axes import COMPILER, Cell
-from manycell.axes.base import Schema
-from manycell.config import document, shapes
-from manycell.config.document import Node
-from manycell.config.expansion import expand
+from manycell.config.document import MAX_BYTES, detect_encoding, parse_document
+from manycell.config.expansion import expand_grid
 from manycell.config.grid import Grid, read_grid
-from manycell.config.rules import Index, Rule
-from manycell.config.settings import PROJECT, SETTINGS, Project, Settings
+from manycell.config.nodes import (
+    MappingNode,
+    Node,
+    create_null_node,
+    expect_mapping,
+    flatten_items,
+)
+from manycell.config.pasted import find_paste_artifacts
+from manycell.config.raw_settings import RawSettings, fill_templates, merge_settings
+from manycell.config.rules import CellIndex, Rule
+from manycell.config.settings import PROJECT_SHAPE, SETTINGS_SHAPE, Project, Settings
+from manycell.config.shapes import SectionField, SectionShape, UnreadShape
 from manycell.platforms.platform import Platform
 from manycell.system.errors import MatrixError, UsageError
 
 NAMES = ("matrix.yaml", "matrix.yml")
-SPARE_KEY = ("x-", ".")
-"""Top-level keys that start like this are ignored, as a place for anchors."""
+"""The names under which a matrix file is looked for."""
+_IGNORED_KEY_PREFIXES = ("x-", ".")
+"""Top-level keys that start like this are ignored, so that the user has a place for anchors."""
+_MAX_PASTE_ARTIFACTS = 20
+"""How many are tried as the cause of an error. Each try reads the file again."""
+
+_UNREAD_FIELD = SectionField(UnreadShape(), help="")
+_FILE_SHAPE = SectionShape(
+    {
+        "matrix": _UNREAD_FIELD,
+        "overrides": _UNREAD_FIELD,
+        **SETTINGS_SHAPE.fields,
+        **PROJECT_SHAPE.fields,
+    }
+)
+_OVERRIDE_SHAPE = SectionShape({"when": _UNREAD_FIELD, **SETTINGS_SHAPE.fields})
 
 
-class _Kept:
-    """A part of the file that has a reader of its own."""
+class SettingsOverride(NamedTuple):
+    """An entry of `overrides:`, which changes the settings of the cells that a rule matches."""
 
-    def read(self, node: Node, name: str) -> Node:
-        return node
-
-    def schema(self) -> Schema:
-        return {}
-
-
-_KEPT = (_Kept(), "")
-_TOP = shapes.Section({"matrix": _KEPT, "overrides": _KEPT, **SETTINGS.fields, **PROJECT.fields})
-_OVERRIDE = shapes.Section({"when": _KEPT, **SETTINGS.fields})
+    when: Rule
+    changes: RawSettings
 
 
 class Matrix(Struct, frozen=True):
+    """The contents of a matrix file, with its cells as they come out on one host."""
+
     path: Path
+    """The file's absolute path."""
     host: Platform
     grid: Grid
     all_cells: list[Cell]
+    """Every cell in order, including the pruned ones."""
     warnings: list[str]
     project: Project
-    base: dict[str, Any]
-    overrides: list[tuple[Rule, dict[str, Any]]]
+    base_settings: RawSettings
+    """The settings at the top level of the file, which the overrides change."""
+    overrides: list[SettingsOverride]
 
     @property
     def folder(self) -> Path:
@@ -55,95 +73,164 @@ class Matrix(Struct, frozen=True):
 
     @property
     def cells(self) -> list[Cell]:
+        """The cells that are not pruned."""
         return [cell for cell in self.all_cells if not cell.pruned]
 
     def settings(self, cell: Cell) -> Settings:
-        values = self.base
-        for rule, change in self.overrides:
-            if rule.matches(cell):
-                values = shapes.merge(values, change)
-        return msgspec.convert(shapes.fill(values, cell.axes), Settings)
+        """Return a cell's settings, with its overrides applied and each `{axis}` filled in."""
+        raw_settings = self.base_settings
+        for override in self.overrides:
+            if override.when.matches(cell):
+                raw_settings = merge_settings(raw_settings, override.changes)
+        return msgspec.convert(fill_templates(raw_settings, cell.axes), Settings)
 
 
 def find(given: Path | None, start: Path) -> Path:
-    """The file that `-c` names, or the nearest one at or above `start`."""
+    """Return the matrix file that `-c` has `given`, or else the nearest one at or above `start`.
+
+    `given` may also be the folder that holds the file.
+    """
     if given and not given.is_dir():
         return given
-    for folder in [given] if given else [start, *start.parents]:
+
+    folders = [given] if given else [start, *start.parents]
+    for folder in folders:
         for name in NAMES:
             if (folder / name).exists():
                 return folder / name
+
+    searched = str(given) if given else f"{start} or above it"
     raise UsageError(
-        f"there is no matrix.yaml in {given or f'{start} or above it'}. "
+        f"there is no matrix.yaml in {searched}. "
         "Name one with -c FILE, or write one with `manycell init`."
     )
 
 
 def load(path: Path, host: Platform) -> Matrix:
+    """Read the matrix file at `path`."""
     try:
         with path.open("rb") as file:
-            data = file.read(document.MAX_BYTES + 1)
+            # One byte more is enough to tell that a file is too large.
+            data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}. Check the path.") from None
     return read(data, path, host)
 
 
 def read(data: bytes, path: Path, host: Platform) -> Matrix:
+    """Return the matrix that `data` describes, as the contents of the file at `path`."""
     try:
-        return _read(data, path, host)
+        return _build_matrix(data, path, host)
     except MatrixError as error:
-        raise _real_cause(error, data, path, host) from None
+        raise _find_real_cause(error, data, path, host) from None
 
 
-def _real_cause(error: MatrixError, data: bytes, path: Path, host: Platform) -> MatrixError:
-    """A character that cannot be seen, if the file's error is another one without it."""
-    from manycell.config import pasted
+def _find_real_cause(error: MatrixError, data: bytes, path: Path, host: Platform) -> MatrixError:
+    """Return an error about a paste artifact if one has caused `error`, or else `error` itself.
 
-    text = data[: document.MAX_BYTES].decode(json.detect_encoding(data), "replace")
-    if "\ufffd" in text or len(data) > document.MAX_BYTES:
+    An artifact is often invisible, which makes the error that it causes baffling. It counts as the
+    cause if the file has another error, or none, once the artifact is mended.
+    """
+    if len(data) > MAX_BYTES:
         return error
-    for suspect, mended in itertools.islice(pasted.suspects(text, str(path)), 20):
+    text = data.decode(detect_encoding(data), "replace")
+    if "\N{REPLACEMENT CHARACTER}" in text:
+        return error
+
+    artifacts = find_paste_artifacts(text, str(path))
+    for artifact in itertools.islice(artifacts, _MAX_PASTE_ARTIFACTS):
         try:
-            _read(mended.encode(), path, host)
-        except MatrixError as other:
-            if str(other) == str(error):
+            _build_matrix(artifact.mended_text.encode(), path, host)
+        except MatrixError as remaining_error:
+            if str(remaining_error) == str(error):
                 continue
-        return suspect
+        return artifact.error
     return error
 
 
-def _read(data: bytes, path: Path, host: Platform) -> Matrix:
-    root = document.parse(data, str(path))
-    if not isinstance(root, document.Mapping):
-        raise root.error("this is no matrix file. Start it with `matrix:`, or run `manycell init`.")
-    used = {key: entry for key, entry in root.entries.items() if not key.startswith(SPARE_KEY)}
-    base = _TOP.read(document.Mapping(root.file, root.line, used), "the file")
-    _check_compilers(base, root)
-    empty = document.Scalar(root.file, 1, "", True)
-    grid = read_grid(base.pop("matrix", empty), base.get("compilers", {}))
-    overrides = [_override(node, grid) for node in shapes.items(base.pop("overrides", empty))]
-    project = {key: base.pop(key) for key in PROJECT.fields if key in base}
-    cells, warnings = expand(grid, host, root.file)
-    index = Index([cell for cell in cells if not cell.pruned])
-    unused = [rule.line for rule, _ in overrides if not index.matching(rule)]
-    warnings += [f"{root.file}:{line}: this `when` matches no cell." for line in unused]
-    absolute = path.absolute().parent.resolve() / path.name
-    settled = msgspec.convert(shapes.fill(project, {}), Project)
-    return Matrix(absolute, host, grid, cells, warnings, settled, base, overrides)
+def _build_matrix(data: bytes, path: Path, host: Platform) -> Matrix:
+    file_name = str(path)
+    root = parse_document(data, file_name)
+    settings = _read_top_level(root)
+
+    # Take out what is not a setting of the cells.
+    matrix_node = settings.pop("matrix", create_null_node(file_name))
+    overrides_node = settings.pop("overrides", create_null_node(file_name))
+    project_settings = {}
+    for key in PROJECT_SHAPE.fields:
+        if key in settings:
+            project_settings[key] = settings.pop(key)
+
+    grid = read_grid(matrix_node, named_compilers=list(settings.get("compilers", {})))
+    overrides = [_read_override(node, grid) for node in flatten_items(overrides_node)]
+    expansion = expand_grid(grid, host, file_name)
+    override_warnings = _list_override_warnings(overrides, expansion.cells, file_name)
+    return Matrix(
+        # Links are resolved in the folder's path only, so a linked file belongs where its link is.
+        path=path.absolute().parent.resolve() / path.name,
+        host=host,
+        grid=grid,
+        all_cells=expansion.cells,
+        warnings=expansion.warnings + override_warnings,
+        project=msgspec.convert(fill_templates(project_settings, axes={}), Project),
+        base_settings=settings,
+        overrides=overrides,
+    )
 
 
-def _override(node: Node, grid: Grid) -> tuple[Rule, dict[str, Any]]:
-    change = _OVERRIDE.read(node, "overrides")
-    if "when" not in change:
-        raise node.error("this override names no axis. Add one, such as `when: {os: windows}`.")
-    _check_compilers(change, node)
-    return grid.read_rule(change.pop("when"), "when"), change
+def _read_top_level(root: Node) -> RawSettings:
+    """Return the values of the file's top-level keys. `matrix` and `overrides` are still nodes."""
+    if not isinstance(root, MappingNode):
+        raise root.build_error(
+            "this is no matrix file. Start it with `matrix:`, or run `manycell init`."
+        )
+    entries = {
+        key: entry
+        for key, entry in root.entries.items()
+        if not key.startswith(_IGNORED_KEY_PREFIXES)
+    }
+    settings = _FILE_SHAPE.read(MappingNode(root.file, root.line, entries), "the file")
+    _check_named_compilers(settings, root)
+    return settings
 
 
-def _check_compilers(values: dict[str, Any], parent: Node) -> None:
-    for name, compiler in values.get("compilers", {}).items():
-        key = shapes.entries(shapes.entries(parent, "")["compilers"][1], "")[name][0]
-        if COMPILER.value(name.lower()).is_built_in:
-            raise key.error(f"'{name}' is a built-in compiler. Call yours 'my-{name}', say.")
-        if "c" not in compiler:
-            raise key.error(f"the compiler '{name}' has no path. Write `{name}: /path/to/cc`.")
+def _read_override(node: Node, grid: Grid) -> SettingsOverride:
+    changes = _OVERRIDE_SHAPE.read(node, "overrides")
+    if "when" not in changes:
+        raise node.build_error(
+            "this override names no axis. Add one, such as `when: {os: windows}`."
+        )
+    _check_named_compilers(changes, node)
+    when_node = changes.pop("when")
+    return SettingsOverride(grid.read_rule(when_node, "when"), changes)
+
+
+def _check_named_compilers(settings: RawSettings, settings_node: Node) -> None:
+    """Refuse an entry of `compilers:` that has a built-in name or no path.
+
+    `settings_node` is the mapping that `settings` were read from. It gives the errors their lines.
+    """
+    if "compilers" not in settings:
+        return
+    compilers_node = expect_mapping(settings_node, "the file")["compilers"].value
+    for name, entry in expect_mapping(compilers_node, "compilers").items():
+        if COMPILER.convert(name.lower()).is_built_in:
+            raise entry.key.build_error(
+                f"'{name}' is a built-in compiler. Call yours 'my-{name}', say."
+            )
+        if "c" not in settings["compilers"][name]:
+            raise entry.key.build_error(
+                f"the compiler '{name}' has no path. Write `{name}: /path/to/cc`."
+            )
+
+
+def _list_override_warnings(
+    overrides: list[SettingsOverride], all_cells: list[Cell], file_name: str
+) -> list[str]:
+    """Return a warning for each override that matches no cell that runs."""
+    index = CellIndex([cell for cell in all_cells if not cell.pruned])
+    return [
+        f"{file_name}:{override.when.line}: this `when` matches no cell."
+        for override in overrides
+        if not index.find_positions(override.when)
+    ]

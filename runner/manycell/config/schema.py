@@ -1,32 +1,20 @@
 """The JSON Schema of matrix.yaml, for editors. It comes from the shapes that read the file."""
 
 from manycell.axes import AXES, RESERVED
-from manycell.axes.base import SCALAR_TYPES, Schema
-from manycell.config.grid import AXIS_NAME
-from manycell.config.settings import PROJECT, SETTINGS
+from manycell.axes.base import SCALAR_TYPES, JsonSchema
+from manycell.config.grid import AXIS_NAME_PATTERN
+from manycell.config.settings import PROJECT_SHAPE, SETTINGS_SHAPE
 
 
-def _one_or_many(value: Schema) -> Schema:
-    return {"anyOf": [value, {"type": "array", "items": value}, {"type": "null"}]}
-
-
-def json_schema() -> Schema:
-    values = {name: _one_or_many(axis.schema) for name, axis in AXES.items()}
-    unused = [name for name in RESERVED if name not in AXES]
-    axes = {
-        "type": "object",
-        "properties": values,
-        "propertyNames": {"pattern": f"^{AXIS_NAME}$", "not": {"enum": unused}},
-        "additionalProperties": _one_or_many({"type": SCALAR_TYPES}),
-    }
-    rule = {"$ref": "#/definitions/rule"}
-    settings = SETTINGS.schema()["properties"]
-    references = {key: {"$ref": f"#/definitions/{key}"} for key in settings}
-    rules = dict.fromkeys(("exclude", "include"), _one_or_many(rule))
-    override = {
+def json_schema() -> JsonSchema:
+    """Return the JSON Schema of a whole matrix file."""
+    # A cell's settings can stand at the top level and in an override, so both refer to them.
+    setting_schemas = SETTINGS_SHAPE.build_schema()["properties"]
+    setting_references = {key: _build_reference(key) for key in setting_schemas}
+    override_schema = {
         "type": "object",
         "required": ["when"],
-        "properties": {"when": rule, **references},
+        "properties": {"when": _build_reference("rule"), **setting_references},
         "additionalProperties": False,
     }
     return {
@@ -34,12 +22,47 @@ def json_schema() -> Schema:
         "title": "manycell's matrix.yaml",
         "type": "object",
         "properties": {
-            "matrix": {**axes, "type": ["object", "null"], "properties": values | rules},
-            "overrides": _one_or_many(override),
-            **references,
-            **PROJECT.schema()["properties"],
+            "matrix": _build_grid_schema(),
+            "overrides": _allow_list_or_null(override_schema),
+            **setting_references,
+            **PROJECT_SHAPE.build_schema()["properties"],
         },
+        # Keys that start with "x-" or "." are ignored, as a place for anchors.
         "patternProperties": {r"^(x-|\.)": {}},
         "additionalProperties": False,
-        "definitions": {"rule": {**axes, "minProperties": 1}, **settings},
+        "definitions": {"rule": _build_rule_schema(), **setting_schemas},
     }
+
+
+def _build_grid_schema() -> JsonSchema:
+    """Return the schema of the `matrix:` section."""
+    schema = _build_axes_schema()
+    schema["type"] = ["object", "null"]
+    schema["properties"]["exclude"] = _allow_list_or_null(_build_reference("rule"))
+    schema["properties"]["include"] = _allow_list_or_null(_build_reference("rule"))
+    return schema
+
+
+def _build_rule_schema() -> JsonSchema:
+    """Return the schema of a `when`, or of one entry of `exclude` or `include`."""
+    return {**_build_axes_schema(), "minProperties": 1}
+
+
+def _build_axes_schema() -> JsonSchema:
+    """Return the schema of a mapping that gives values to built-in axes and to user axes."""
+    forbidden_names = [name for name in RESERVED if name not in AXES]
+    return {
+        "type": "object",
+        "properties": {name: _allow_list_or_null(axis.schema) for name, axis in AXES.items()},
+        "propertyNames": {"pattern": f"^{AXIS_NAME_PATTERN}$", "not": {"enum": forbidden_names}},
+        "additionalProperties": _allow_list_or_null({"type": SCALAR_TYPES}),
+    }
+
+
+def _allow_list_or_null(item: JsonSchema) -> JsonSchema:
+    """Return a schema that accepts one such item, a list of them, or nothing."""
+    return {"anyOf": [item, {"type": "array", "items": item}, {"type": "null"}]}
+
+
+def _build_reference(definition: str) -> JsonSchema:
+    return {"$ref": f"#/definitions/{definition}"}

@@ -1,61 +1,58 @@
-"""Every setting of the matrix file, declared once: its type, its line of help and its default.
+"""Every setting of the matrix file, declared once with its type, its line of help and its default.
 
-`shapes.section` derives the reading and the JSON Schema from these classes.
+Each class is a section of the file, and each field is a key. `derive_section_shape` makes the
+reader and the JSON Schema from the annotations. Editors show the lines of help to users.
 """
 
-import re
 from typing import Annotated, ClassVar, Literal
 
 from msgspec import Struct
 
-from manycell.config.shapes import TEXT, ListOf, Named, Section, Value, Words, count, section
+from manycell.config.annotations import derive_section_shape
+from manycell.config.converters import parse_cuda_architectures, parse_sha256, parse_workers
+from manycell.config.shapes import (
+    TEXT,
+    ArgumentsShape,
+    DictShape,
+    ListShape,
+    ScalarShape,
+    SectionField,
+    SectionShape,
+    split_flag_item,
+)
 from manycell.platforms.runners import RUNNERS
 
+Strings = tuple[str, ...]
 
-def _workers(text: str) -> int | str:
-    try:
-        return "auto" if text.lower() == "auto" else count(text)
-    except ValueError:
-        raise ValueError(f"'{text}' is neither a whole number nor auto.") from None
-
-
-def _sha256(text: str) -> str:
-    if not re.fullmatch("[0-9a-f]{64}", text.lower()):
-        raise ValueError("a SHA-256 has 64 hexadecimal digits. `sha256sum FILE` prints it.")
-    return text.lower()
-
-
-def _architectures(text: str) -> list[str]:
-    """`sm_80`, `8.0` and `80` all mean CMake's 80."""
-    words = [re.sub(r"^sm_?|\.", "", word) for word in re.split(r"[;,\s]+", text.lower()) if word]
-    for word in words:
-        if not re.fullmatch(r"\d{2,3}[af]?(-real|-virtual)?|all|all-major|native", word):
-            raise ValueError(f"unknown architecture '{word}'. Write 80, 90a, 90-virtual or native.")
-    return words
-
-
-Lines = tuple[str, ...]
-Flags = Annotated[Lines, Words()]
-Command = Annotated[Lines, Words(TEXT, replaces=True)]
-Architectures = Annotated[Lines, ListOf(Value(_architectures))]
-Variables = Annotated[dict[str, str], Named(TEXT, r"[^\s=]+", "Use no spaces and no `=`.")]
-Workers = Annotated[
-    int | str, Value(_workers, {"anyOf": [{"type": "integer", "minimum": 0}, {"const": "auto"}]})
+# Each of these types carries its shape, which the bare type does not imply.
+Flags = Annotated[Strings, ArgumentsShape(ScalarShape(split_flag_item))]
+Arguments = Annotated[Strings, ArgumentsShape(TEXT)]
+Command = Annotated[Strings, ArgumentsShape(TEXT, is_replaced_by_override=True)]
+Architectures = Annotated[Strings, ListShape(ScalarShape(parse_cuda_architectures))]
+Sha256 = Annotated[str | None, ScalarShape(parse_sha256, {"type": "string"})]
+Variables = Annotated[
+    dict[str, str],
+    DictShape(TEXT, key_pattern=r"[^\s=]+", key_advice="Use no spaces and no `=`."),
 ]
-Sha256 = Annotated[str | None, Value(_sha256, {"type": "string"})]
-Runners = Annotated[
-    dict[str, Lines], Section(dict.fromkeys(RUNNERS, (ListOf(), "The runner's labels or tags.")))
-]
+
+_WORKERS_SCHEMA = {"anyOf": [{"type": "integer", "minimum": 0}, {"const": "auto"}]}
+Workers = Annotated[int | str, ScalarShape(parse_workers, _WORKERS_SCHEMA)]
+
+_RUNNER_FIELD = SectionField(ListShape(), help="The runner's labels or tags.")
+Runners = Annotated[dict[str, Strings], SectionShape(dict.fromkeys(RUNNERS, _RUNNER_FIELD))]
+
 BuildSystemName = Literal["cmake", "meson", "autotools", "python", "command", "none"]
 BuildType = Literal["release", "debug", "relwithdebinfo", "minsizerel"]
 SuiteKindName = Literal["pytest", "benchmark", "ctest", "meson", "make", "command"]
 
 
 class Build(Struct, frozen=True):
+    """The section `build:`, which says how a cell builds the project."""
+
     system: Annotated[BuildSystemName | None, "The build system; detected when absent."] = None
     source: Annotated[str, "The folder to build; by default that of this file."] = "."
-    include: Annotated[Lines, "Globs of files that git ignores and the cells need."] = ()
-    exclude: Annotated[Lines, "Globs of files and folders that no build and no test needs."] = ()
+    include: Annotated[Strings, "Globs of files that git ignores and the cells need."] = ()
+    exclude: Annotated[Strings, "Globs of files and folders that no build and no test needs."] = ()
     type: Annotated[BuildType | None, "The build type; release by default."] = None
     asserts: Annotated[bool | None, "true leaves NDEBUG undefined, and false defines it."] = None
     cflags: Annotated[Flags, "Flags for C, after the build type's."] = ()
@@ -65,60 +62,71 @@ class Build(Struct, frozen=True):
     ldflags: Annotated[Flags, "Flags for linking."] = ()
     options: Annotated[Variables, "Options of the build system."] = {}
     preset: Annotated[str | None, "For system: cmake, a configure preset."] = None
-    tools: Annotated[Lines, "Programs for the build machine, from conda-forge."] = ()
+    tools: Annotated[Strings, "Programs for the build machine, from conda-forge."] = ()
     fortran: Annotated[bool | None, "Whether Fortran is needed; detected when absent."] = None
     cuda_architectures: Annotated[Architectures, "The sm targets, such as [80, 90]."] = ()
     cuda_fast_math: Annotated[bool, "Pass --use_fast_math to nvcc."] = False
     command: Annotated[Command, "For system: command, what builds; make by default."] = ()
-    requires: Annotated[Lines, "For system: python, build requirements to add or replace."] = ()
-    extras: Annotated[Lines, "For system: python, the package's extras to install."] = ()
+    requires: Annotated[Strings, "For system: python, build requirements to add or replace."] = ()
+    extras: Annotated[Strings, "For system: python, the package's extras to install."] = ()
     allow_pure: Annotated[bool, "For system: python, accept a wheel without native code."] = False
-    exports: Annotated[Lines, "Symbols that a built library must export."] = ()
+    exports: Annotated[Strings, "Symbols that a built library must export."] = ()
     timeout: Annotated[float, "Seconds for each build step."] = 3600
 
 
 class Suite(Struct, frozen=True):
-    lone_key: ClassVar[str] = "path"
+    """One entry of `suites:`, which is a set of tests that are run in one way."""
+
+    shorthand_key: ClassVar[str] = "path"
+
     kind: Annotated[SuiteKindName, "pytest by default."] = "pytest"
-    path: Annotated[Lines, "A file, a folder or a list of them."] = ()
-    args: Annotated[Lines, Words(TEXT), "More arguments for the suite's program."] = ()
+    path: Annotated[Strings, "A file, a folder or a list of them."] = ()
+    args: Annotated[Arguments, "More arguments for the suite's program."] = ()
     command: Annotated[Command, "For kind: command, the program and its arguments."] = ()
     junit: Annotated[str | None, "For kind: command, the JUnit file that it writes."] = None
     timeout: Annotated[float | None, "Seconds for one test."] = None
     collect_timeout: Annotated[float | None, "Seconds for pytest to start, collect or exit."] = None
     workers: Annotated[Workers, "The number of pytest-xdist workers, or auto."] = 0
     retries: Annotated[int, "How often to run a failed test again. A late pass is flaky."] = 0
-    expect_fail: Annotated[Lines, "Globs on the ids of tests that must fail."] = ()
-    skip: Annotated[Lines, "Globs on the ids of tests that are not to run."] = ()
-    keep: Annotated[Lines, "Globs of output files to copy into the reports."] = ()
+    expect_fail: Annotated[Strings, "Globs on the ids of tests that must fail."] = ()
+    skip: Annotated[Strings, "Globs on the ids of tests that are not to run."] = ()
+    keep: Annotated[Strings, "Globs of output files to copy into the reports."] = ()
     exclusive: Annotated[bool, "true lets no other cell test while this suite runs."] = False
     enabled: Annotated[bool, "false in an override leaves the suite out of some cells."] = True
 
 
 class Interpreter(Struct, frozen=True):
-    lone_key: ClassVar[str] = "path"
+    """The section `interpreter:`, which gives a cell a Python of the user's choice."""
+
+    shorthand_key: ClassVar[str] = "path"
+
     path: Annotated[str | None, "The Python executable."] = None
     archive: Annotated[str | None, "A path or URL of a zip or tar file with the Python."] = None
     sha256: Annotated[Sha256, "The archive's SHA-256."] = None
 
 
 class NamedCompiler(Struct, frozen=True):
-    lone_key: ClassVar[str] = "c"
+    """One entry of `compilers:`, which gives a name to a compiler that is installed somewhere."""
+
+    shorthand_key: ClassVar[str] = "c"
+
     c: Annotated[str, "The C compiler."]
     cxx: Annotated[str | None, "The C++ compiler; by default the one beside the C compiler."] = None
     fortran: Annotated[str | None, "The Fortran compiler."] = None
 
 
 class NativeDeps(Struct, frozen=True):
-    conda: Annotated[Lines, "Packages from conda-forge, for the cell's target."] = ()
-    debian: Annotated[Lines, "Packages from Debian, for the cell's target."] = ()
+    """The section `native_deps:`, which names the native libraries that the project needs."""
+
+    conda: Annotated[Strings, "Packages from conda-forge, for the cell's target."] = ()
+    debian: Annotated[Strings, "Packages from Debian, for the cell's target."] = ()
 
 
 class Settings(Struct, frozen=True):
-    """Of one cell, once the overrides are applied."""
+    """The settings of one cell, once the overrides have been applied."""
 
     build: Annotated[Build, "How to build."] = Build()
-    deps: Annotated[Lines, "Requirement lines, or `-r FILE`."] = ()
+    deps: Annotated[Strings, "Requirement lines, or `-r FILE`."] = ()
     native_deps: Annotated[NativeDeps, "Libraries for the build and the tests."] = NativeDeps()
     env: Annotated[Variables, "Variables for the build and the tests."] = {}
     pass_env: Annotated[Flags, "Names or globs of your variables to let in."] = ()
@@ -130,19 +138,21 @@ class Settings(Struct, frozen=True):
     allow_failure: Annotated[bool, "A failure of the cell does not fail the run."] = False
 
 
-class Ci(Struct, frozen=True):
+class CiSettings(Struct, frozen=True):
+    """The section `ci:`, from which `manycell ci` writes a pipeline."""
+
     runners: Annotated[Runners, "The machines that jobs run on."] = {}
-    install: Annotated[Lines, "What pip installs to get manycell, such as a git URL."] = ()
+    install: Annotated[Strings, "What pip installs to get manycell, such as a git URL."] = ()
     jobs: Annotated[int, "Among how many jobs each runner's cells are shared at most."] = 4
 
 
 class Project(Struct, frozen=True):
-    """Of the project as a whole. No override changes them."""
+    """The settings of the project as a whole, which no override can change."""
 
     root: Annotated[str | None, "The folder that each cell gets a copy of; git's top one."] = None
     history: Annotated[int, "How many runs reports/history keeps."] = 50
-    ci: Annotated[Ci, "What `manycell ci` needs to know."] = Ci()
+    ci: Annotated[CiSettings, "What `manycell ci` needs to know."] = CiSettings()
 
 
-SETTINGS = section(Settings)
-PROJECT = section(Project)
+SETTINGS_SHAPE = derive_section_shape(Settings)
+PROJECT_SHAPE = derive_section_shape(Project)

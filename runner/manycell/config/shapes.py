@@ -1,124 +1,101 @@
-"""The forms that a setting can take. Each reads its YAML, and describes itself as JSON Schema."""
+"""The shapes that a setting can have in YAML. Each reads a node, and has a JSON Schema."""
 
-import math
 import re
 import shlex
-from collections.abc import Callable, Mapping
-from types import NoneType
-from typing import Any, Literal, Protocol, get_args, get_origin, get_type_hints
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct, field
 
-from manycell.axes.base import SCALAR_TYPES, Schema, one_of
-from manycell.config import document
-from manycell.config.document import QUOTE_BRACES, Node, Scalar, is_null
+from manycell.axes.base import SCALAR_TYPES, JsonSchema
+from manycell.config.nodes import (
+    MappingNode,
+    Node,
+    ScalarNode,
+    expect_mapping,
+    expect_scalar,
+    flatten_items,
+)
+from manycell.config.raw_settings import PLACEHOLDER, RawSettings, Template
 from manycell.system.errors import suggest
 
-PLACEHOLDER = re.compile(r"\{([\w-]+)\}")
+# Matches an option with no value attached by "=", such as "-include" or "--maxrregcount".
+_OPTION_NAME = re.compile(r"--?[\w-]+")
+# Matches the start of an option whose value follows its letter, such as "-Imy" or "-DNAME".
+_OPTION_WITH_JOINED_VALUE = re.compile(r"-[DILU].")
 
 
 class Shape(Protocol):
-    def read(self, node: Node, name: str) -> Any: ...
-
-    def schema(self) -> Schema: ...
-
-
-def scalar(node: Node, name: str) -> Scalar:
-    if isinstance(node, Scalar):
-        return node
-    if isinstance(node, document.Mapping) and all(is_null(v) for _, v in node.entries.values()):
-        raise node.error(f"`{name}` takes text, and YAML read a mapping. {QUOTE_BRACES}")
-    if isinstance(node, document.Mapping):
-        raise node.error(f"`{name}` takes text, not a mapping. Quote text that has `: ` in it.")
-    raise node.error(f"`{name}` takes one value here, not a list.")
-
-
-def entries(node: Node, name: str) -> dict[str, tuple[Scalar, Node]]:
-    if isinstance(node, document.Mapping):
-        return node.entries
-    if is_null(node) or (isinstance(node, document.Sequence) and not node.items):
-        return {}
-    raise node.error(f"`{name}` takes a mapping. Write `key: value` lines, indented below it.")
-
-
-def items(node: Node) -> list[Node]:
-    """A list's items. A lone value is a list of one."""
-    if isinstance(node, document.Sequence):
-        return [leaf for item in node.items for leaf in items(item) or _kept_null(item)]
-    return [] if is_null(node) else [node]
-
-
-def _kept_null(node: Node) -> list[Node]:
-    return [node] if is_null(node) else []
-
-
-class Template(Struct, frozen=True, eq=False):
-    """A value with `{axis}` in it, which can be read only once the cell is known."""
-
-    node: Scalar
-    name: str
-    convert: Callable[[str], Any]
-
-    def fill(self, axes: Mapping[str, str]) -> Any:
-        text = PLACEHOLDER.sub(lambda match: axes.get(match[1], match[0]), self.node.text)
-        try:
-            return self.convert(text)
-        except ValueError as error:
-            raise self.node.error(f"`{self.name}`: {error}") from None
-
-
-class Value(Struct, frozen=True, eq=False):
-    convert: Callable[[str], Any] = str
-    described: Schema = field(default_factory=lambda: {"type": SCALAR_TYPES})
+    """The form of one setting, such as a single value or a list."""
 
     def read(self, node: Node, name: str) -> Any:
-        template = Template(scalar(node, name), name, self.convert)
-        return template if PLACEHOLDER.search(template.node.text) else template.fill({})
+        """Return the raw value in a node, or raise a MatrixError that calls the setting `name`."""
 
-    def schema(self) -> Schema:
+    def build_schema(self) -> JsonSchema:
+        """Return the JSON Schema of what `read` accepts."""
+
+
+class ScalarShape(Struct, frozen=True, eq=False):
+    """A single value. Without arguments, it is any text."""
+
+    convert: Callable[[str], Any] = str
+    value_schema: JsonSchema = field(default_factory=lambda: {"type": SCALAR_TYPES})
+    """The schema of a value without `{axis}` in it."""
+
+    def read(self, node: Node, name: str) -> Any:
+        """Return the converted value, or a `Template` if the value depends on the cell."""
+        scalar = expect_scalar(node, name)
+        template = Template(scalar, name, self.convert)
+        if PLACEHOLDER.search(scalar.text):
+            return template
+        return template.fill(axes={})
+
+    def build_schema(self) -> JsonSchema:
         if self.convert is str:
-            return self.described
-        return {"anyOf": [self.described, {"type": "string", "pattern": PLACEHOLDER.pattern}]}
+            return self.value_schema
+        template_schema = {"type": "string", "pattern": PLACEHOLDER.pattern}
+        return {"anyOf": [self.value_schema, template_schema]}
 
 
-def choice(*words: str) -> Value:
-    def convert(text: str) -> str:
-        if text.lower() not in words:
-            raise ValueError(f"unknown value '{text}'. {suggest(text, words)}")
-        return text.lower()
-
-    return Value(convert, one_of(words))
+TEXT = ScalarShape()
 
 
-def _boolean(text: str) -> bool:
-    if text.lower() not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
-        raise ValueError(f"'{text}' is neither true nor false.")
-    return text.lower() in ("true", "yes", "on", "1")
+class ListShape(Struct, frozen=True, eq=False):
+    """A list, or a single item that stands for a list of one. An override appends to it."""
+
+    item_shape: Shape = TEXT
+
+    def read(self, node: Node, name: str) -> list[Any]:
+        items = [item for item in flatten_items(node) if not item.is_null]
+        return [self.item_shape.read(item, name) for item in items]
+
+    def build_schema(self) -> JsonSchema:
+        item_schema = self.item_shape.build_schema()
+        return {"anyOf": [{"type": "array", "items": item_schema}, item_schema, {"type": "null"}]}
 
 
-def _seconds(text: str) -> float:
-    if not re.fullmatch(r"\d*\.?\d+", text) or not 0 < float(text) < math.inf:
-        raise ValueError(f"'{text}' is not a time. Write a number of seconds above 0, such as 60.")
-    return float(text)
+class ArgumentsShape(Struct, frozen=True, eq=False):
+    """Command-line arguments, as a list or as one string that is split into words."""
 
+    item_shape: Shape
+    """The shape of each item, if the arguments are given as a list."""
+    is_replaced_by_override: bool = False
+    """Whether an override replaces the arguments. It makes no sense to append to a command."""
 
-def count(text: str) -> int:
-    if not re.fullmatch("[0-9]{1,6}", text):
-        raise ValueError(f"'{text}' is not a count. Write a whole number, such as 2.")
-    return int(text)
+    def read(self, node: Node, name: str) -> list[Any] | tuple[Any, ...]:
+        item_shape = ScalarShape(split_words) if isinstance(node, ScalarNode) else self.item_shape
+        arguments = ListShape(item_shape).read(node, name)
+        if self.is_replaced_by_override:
+            # `merge_settings` appends to a list, but replaces a tuple.
+            return tuple(arguments)
+        return arguments
 
-
-TEXT = Value()
-_SCALARS = {
-    str: TEXT,
-    bool: Value(_boolean, {"enum": [True, False, 0, 1, "yes", "no", "on", "off"]}),
-    float: Value(_seconds, {"type": "number", "exclusiveMinimum": 0}),
-    int: Value(count, {"type": "integer", "minimum": 0}),
-}
+    def build_schema(self) -> JsonSchema:
+        return ListShape(TEXT).build_schema()
 
 
 def split_words(text: str) -> list[str]:
-    """Split as a shell would, but keep backslashes: they are in Windows paths."""
+    """Split a text into words as a shell would, but keep the backslashes of Windows paths."""
     lexer = shlex.shlex(text, posix=True)
     lexer.whitespace_split = True
     lexer.commenters = ""
@@ -129,137 +106,115 @@ def split_words(text: str) -> list[str]:
         raise ValueError(f"a quote is not closed in: {text}") from None
 
 
-def _flag_item(text: str) -> list[str]:
-    """One argument, unless it is plainly several: `-O2 -g` or `--maxrregcount 32`."""
-    first, *rest = text.split() or [""]
-    takes_value = re.fullmatch(r"--?[\w-]+", first) and not re.match(r"-[DILU].", first)
-    if rest and (takes_value or all(word.startswith("-") for word in rest)):
+def split_flag_item(text: str) -> list[str]:
+    """Return the arguments that one item in a list of flags stands for.
+
+    An item is one argument even if it has spaces, as `-Imy folder` does. It is split only if it is
+    plainly several, as `-O2 -g` and `--maxrregcount 32` are.
+    """
+    words = text.split()
+    if not words:
+        return []
+    first_word, *other_words = words
+    if not other_words:
+        return [text]
+    if _takes_separate_value(first_word) or all(word.startswith("-") for word in other_words):
         return split_words(text)
-    return [text] if first else []
+    return [text]
 
 
-class ListOf(Struct, frozen=True, eq=False):
-    item: Shape = TEXT
-
-    def read(self, node: Node, name: str) -> list[Any]:
-        return [self.item.read(item, name) for item in items(node) if not is_null(item)]
-
-    def schema(self) -> Schema:
-        item = self.item.schema()
-        return {"anyOf": [{"type": "array", "items": item}, item, {"type": "null"}]}
+def _takes_separate_value(word: str) -> bool:
+    """Return whether a word looks like an option whose value, if any, is the next word."""
+    return bool(_OPTION_NAME.fullmatch(word)) and not _OPTION_WITH_JOINED_VALUE.match(word)
 
 
-class Words(Struct, frozen=True, eq=False):
-    """Arguments, as one string or as a list."""
+class DictShape(Struct, frozen=True, eq=False):
+    """A mapping whose keys the user chooses, such as the names of the suites."""
 
-    item: Shape = field(default_factory=lambda: Value(_flag_item))
-    replaces: bool = False
-    """Whether an override replaces it whole: one command appended to another is neither."""
-
-    def read(self, node: Node, name: str) -> list[Any] | tuple[Any, ...]:
-        shape = Value(split_words) if isinstance(node, Scalar) else self.item
-        words = ListOf(shape).read(node, name)
-        return tuple(words) if self.replaces else words
-
-    def schema(self) -> Schema:
-        return ListOf().schema()
-
-
-class Named(Struct, frozen=True, eq=False):
-    """A mapping whose keys the user chooses."""
-
-    value: Shape
+    value_shape: Shape
     key_pattern: str = r"[A-Za-z0-9_][A-Za-z0-9_.+-]{0,59}"
     key_advice: str = "Use up to 60 letters, digits, dots, dashes and underscores."
+    """What an error says about a key that does not match the pattern."""
 
     def read(self, node: Node, name: str) -> dict[str, Any]:
-        found = entries(node, name)
-        for key, _ in found.values():
-            if not re.fullmatch(self.key_pattern, key.text):
-                raise key.error(f"'{key.text}' cannot be a name in `{name}`. {self.key_advice}")
-        return {key: self.value.read(value, key) for key, (_, value) in found.items()}
+        entries = expect_mapping(node, name)
+        for key, entry in entries.items():
+            if not re.fullmatch(self.key_pattern, key):
+                raise entry.key.build_error(
+                    f"'{key}' cannot be a name in `{name}`. {self.key_advice}"
+                )
+        return {key: self.value_shape.read(entry.value, key) for key, entry in entries.items()}
 
-    def schema(self) -> Schema:
+    def build_schema(self) -> JsonSchema:
         return {
             "type": ["object", "null"],
             "propertyNames": {"pattern": f"^(?:{self.key_pattern})$"},
-            "additionalProperties": self.value.schema(),
+            "additionalProperties": self.value_shape.build_schema(),
         }
 
 
-class Section(Struct, frozen=True, eq=False):
-    """A mapping with fixed keys, each with its shape and a line of help."""
+class SectionField(NamedTuple):
+    """One of the fixed keys of a section."""
 
-    fields: dict[str, tuple[Shape, str]]
-    lone: str | None = None
-    """The key that a lone value, in place of the mapping, stands for."""
+    shape: Shape
+    help: str
+    """The line that editors show for the key."""
 
-    def read(self, node: Node, name: str) -> dict[str, Any]:
-        if self.lone and not isinstance(node, document.Mapping) and not is_null(node):
-            return {self.lone: self.fields[self.lone][0].read(node, name)}
+
+class SectionShape(Struct, frozen=True, eq=False):
+    """A mapping with fixed keys, such as `build:`. A key without a value counts as absent."""
+
+    fields: dict[str, SectionField]
+    shorthand_key: str | None = None
+    """The key for a value that stands in the mapping's place: `tests` means `{path: tests}`."""
+
+    def read(self, node: Node, name: str) -> RawSettings:
+        if self.shorthand_key and not isinstance(node, MappingNode) and not node.is_null:
+            shorthand_shape = self.fields[self.shorthand_key].shape
+            return {self.shorthand_key: shorthand_shape.read(node, name)}
+
         values = {}
-        for key, value in entries(node, name).values():
-            if key.text not in self.fields:
-                raise key.error(f"unknown key '{key.text}' in {name}. {self._advice(key.text)}")
-            if not is_null(value):
-                values[key.text] = self.fields[key.text][0].read(value, key.text)
+        for key, entry in expect_mapping(node, name).items():
+            if key not in self.fields:
+                advice = self._advise_on_unknown_key(key)
+                raise entry.key.build_error(f"unknown key '{key}' in {name}. {advice}")
+            if not entry.value.is_null:
+                values[key] = self.fields[key].shape.read(entry.value, key)
         return values
 
-    def _advice(self, key: str) -> str:
-        for parent, (shape, _) in self.fields.items():
-            if isinstance(shape, Section) and key in shape.fields:
-                return f"Did you mean to indent it under `{parent}:`?"
+    def _advise_on_unknown_key(self, key: str) -> str:
+        """Return a sentence that names the subsection with such a key, or else a similar key."""
+        for field_name, section_field in self.fields.items():
+            shape = section_field.shape
+            if isinstance(shape, SectionShape) and key in shape.fields:
+                return f"Did you mean to indent it under `{field_name}:`?"
         return suggest(key, self.fields)
 
-    def schema(self) -> Schema:
-        properties = {
-            key: {"description": help_text, "anyOf": [shape.schema(), {"type": "null"}]}
-            for key, (shape, help_text) in self.fields.items()
+    def build_schema(self) -> JsonSchema:
+        properties = {}
+        for key, section_field in self.fields.items():
+            properties[key] = {
+                "description": section_field.help,
+                "anyOf": [section_field.shape.build_schema(), {"type": "null"}],
+            }
+        mapping_schema = {
+            "type": ["object", "null"],
+            "properties": properties,
+            "additionalProperties": False,
         }
-        full = {"type": ["object", "null"], "properties": properties, "additionalProperties": False}
-        return {"anyOf": [full, self.fields[self.lone][0].schema()]} if self.lone else full
+        if not self.shorthand_key:
+            return mapping_schema
+        shorthand_schema = self.fields[self.shorthand_key].shape.build_schema()
+        return {"anyOf": [mapping_schema, shorthand_schema]}
 
 
-def section(settings: type[Struct]) -> Section:
-    """Each field is annotated with its help, and before that with a shape if its type has none."""
-    fields = {}
-    hints = get_type_hints(settings, include_extras=True)
-    for name in settings.__struct_fields__:
-        declared, *shape, help_text = get_args(hints[name])
-        fields[name] = shape[0] if shape else _shape_of(declared), help_text
-    return Section(fields, getattr(settings, "lone_key", None))
+class UnreadShape:
+    """A part of the file that has a reader of its own, and is therefore passed on as a node."""
 
+    def read(self, node: Node, name: str) -> Node:
+        """Return the node as it is."""
+        return node
 
-def _shape_of(declared: Any) -> Shape:
-    origin = get_origin(declared)
-    arguments = get_args(declared)
-    if NoneType in arguments:
-        return _shape_of(arguments[0])
-    if origin is Literal:
-        return choice(*arguments)
-    if origin is tuple:
-        return ListOf(_shape_of(arguments[0]))
-    if origin is dict:
-        return Named(_shape_of(arguments[1]))
-    return _SCALARS.get(declared) or section(declared)
-
-
-def merge(base: Any, change: Any) -> Any:
-    """Mappings merge, lists append, and anything else is replaced."""
-    if isinstance(base, dict) and isinstance(change, dict):
-        return base | {key: merge(base.get(key), value) for key, value in change.items()}
-    if isinstance(base, list) and isinstance(change, list):
-        return base + change
-    return change
-
-
-def fill(value: Any, axes: Mapping[str, str]) -> Any:
-    """`value` with its templates read for one cell, and its lists made flat."""
-    if isinstance(value, Template):
-        return value.fill(axes)
-    if isinstance(value, dict):
-        return {key: fill(entry, axes) for key, entry in value.items()}
-    if isinstance(value, list | tuple):
-        filled = [fill(item, axes) for item in value]
-        return [leaf for item in filled for leaf in (item if isinstance(item, list) else [item])]
-    return value
+    def build_schema(self) -> JsonSchema:
+        """Return the schema that accepts anything."""
+        return {}

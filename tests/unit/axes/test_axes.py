@@ -1,3 +1,5 @@
+"""The built-in axes: their spellings, their part in an id, and the cells that cannot exist."""
+
 import pytest
 from samples import LINUX
 
@@ -5,23 +7,28 @@ from manycell import axes
 from manycell.axes import BITS, COMPILER, CPU, CUDA, OS, PYTHON
 
 
-def cell(**given):
-    return axes.resolve({name: axes.parse(name, given[name]) for name in given}, LINUX, {})
+def resolve_typed(**typed_values):
+    """Return the cell on a Linux host for values as a user would type them."""
+    given = {name: axes.parse_axis_value(name, text) for name, text in typed_values.items()}
+    return axes.resolve(given, LINUX, {})
 
 
 def test_values_have_types_and_what_is_unset_is_none():
-    full = cell(os="Win", compiler="GCC 13", arch="i386", python="py3.12")
-    assert (full.id, full.platform.triple) == (
-        "windows-32-mingw-13-i386-py3.12",
-        "i686-w64-mingw32",
-    )
-    assert (full[OS].exe_suffix, full[BITS], full[COMPILER]) == (".exe", 32, ("mingw", "13"))
-    assert (full[PYTHON], full[CUDA], full[CPU]) == ("3.12", None, None)
+    cell = resolve_typed(os="Win", compiler="GCC 13", arch="i386", python="py3.12")
+    assert cell.id == "windows-32-mingw-13-i386-py3.12"
+    assert cell.platform.triple == "i686-w64-mingw32"
+    assert cell[OS].exe_suffix == ".exe"
+    assert cell[BITS] == 32
+    assert cell[COMPILER] == ("mingw", "13")
+    assert cell[PYTHON] == "3.12"
+    assert cell[CUDA] is None
+    assert cell[CPU] is None
 
 
 def test_an_unset_axis_adds_nothing_to_a_cell_or_its_id():
-    assert cell(python="default", cpu="host", cuda="off") == cell()
-    assert cell(sanitizer="none", libc="glibc") == cell()
+    default_cell = resolve_typed()
+    assert resolve_typed(python="default", cpu="host", cuda="off") == default_cell
+    assert resolve_typed(sanitizer="none", libc="glibc") == default_cell
 
 
 @pytest.mark.parametrize(
@@ -37,8 +44,10 @@ def test_an_unset_axis_adds_nothing_to_a_cell_or_its_id():
         ({"cuda": "12.9", "sanitizer": "memcheck"}, "cuda12.9-memcheck"),
     ],
 )
-def test_ids(given, ending):
-    assert (cell(**given).id, cell(**given).pruned) == (f"linux-64-gcc-{ending}", None)
+def test_an_id_ends_with_the_canonical_labels(given, ending):
+    cell = resolve_typed(**given)
+    assert cell.id == f"linux-64-gcc-{ending}"
+    assert cell.pruned is None
 
 
 @pytest.mark.parametrize(
@@ -51,7 +60,7 @@ def test_ids(given, ending):
 )
 def test_a_wrong_value_gets_advice(axis, text, advice):
     with pytest.raises(ValueError, match=advice):
-        axes.parse(axis, text)
+        axes.parse_axis_value(axis, text)
 
 
 @pytest.mark.parametrize(
@@ -75,11 +84,13 @@ def test_a_wrong_value_gets_advice(axis, text, advice):
         ({"libc": "musl", "os": "windows"}, "musl is a C library for Linux"),
     ],
 )
-def test_what_cannot_exist(given, reason):
-    assert cell(**given).pruned == reason
+def test_a_cell_that_cannot_exist_is_pruned_with_its_reason(given, reason):
+    assert resolve_typed(**given).pruned == reason
 
 
 def test_axes_give_variables_and_cuda_pins_native_deps():
-    given = axes.contribution(axes.resolve({"cuda": "12.9"}, LINUX, {"my-opt": "O2"}))
-    assert (given.env["MANYCELL_AXIS_MY_OPT"], given.env["MANYCELL_AXIS_BITS"]) == ("O2", "64")
-    assert given.constraints == ("cuda-version=12.9",)
+    cell = axes.resolve({"cuda": "12.9"}, LINUX, {"my-opt": "O2"})
+    contribution = axes.contribution(cell)
+    assert contribution.env["MANYCELL_AXIS_MY_OPT"] == "O2"
+    assert contribution.env["MANYCELL_AXIS_BITS"] == "64"
+    assert contribution.constraints == ("cuda-version=12.9",)

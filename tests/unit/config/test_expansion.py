@@ -1,3 +1,5 @@
+"""Expanding the axes into cells, and selecting among the cells."""
+
 import itertools
 import json
 
@@ -17,51 +19,71 @@ VALUES = {
     "cuda": ["none", "12.9", "13.0"],
     "opt": ["a", "b"],
 }
-SUBSETS = {
+# For each axis, a strategy that draws some of its values, and one that draws a single value.
+SOME_VALUES = {
     axis: st.lists(st.sampled_from(choices), min_size=1, unique=True)
     for axis, choices in VALUES.items()
 }
+ONE_VALUE = {axis: st.sampled_from(choices) for axis, choices in VALUES.items()}
 
 
-def exists(cell):
-    if (cell["compiler"] == "msvc" and cell["os"] != "windows") or (cell["os"], cell["bits"]) == (
-        "macos",
-        "32",
-    ):
+def can_exist(cell):
+    """Return whether a combination of VALUES can exist, without asking manycell."""
+    if cell["compiler"] == "msvc" and cell["os"] != "windows":
         return False
-    fits = (cell["os"], cell["compiler"]) in {("linux", "clang"), ("windows", "msvc")}
-    fits |= (cell["os"], cell["compiler"], cell["cuda"]) == ("linux", "clang-20", "13.0")
-    return cell["cuda"] == "none" or (cell["bits"] == "64" and fits)
+    if cell["os"] == "macos" and cell["bits"] == "32":
+        return False
+    if cell["cuda"] == "none":
+        return True
+    if cell["os"] == "macos" or cell["bits"] == "32":
+        return False
+    if cell["os"] == "windows":
+        return cell["compiler"] == "msvc"
+    # CUDA 12.9 accepts clang only up to 19.
+    return cell["compiler"] == "clang" or cell["cuda"] == "13.0"
 
 
-def matches(rule, cell):
-    return all(
-        {cell[axis], cell[axis].partition("-")[0]} & set(values) for axis, values in rule.items()
-    )
+def is_matched(cell, rule):
+    """Return whether a rule matches a cell. `clang` also matches `clang-20`."""
+    for axis, values in rule.items():
+        without_version = cell[axis].partition("-")[0]
+        if cell[axis] not in values and without_version not in values:
+            return False
+    return True
+
+
+def expand_by_brute_force(axes, exclude, include):
+    """Return the values of each cell that a matrix should have, in order."""
+    cells = []
+    for values in itertools.product(*axes.values()):
+        cell = dict(zip(axes, values, strict=True))
+        is_excluded = any(is_matched(cell, rule) for rule in exclude)
+        if can_exist(cell) and not is_excluded:
+            cells.append(cell)
+    for cell in include:
+        if cell not in cells:
+            cells.append(cell)
+    return cells
+
+
+def get_varied_values(cell):
+    """Return a cell's values on the axes of VALUES."""
+    return {axis: cell.axes[axis] for axis in VALUES}
 
 
 @given(
-    st.fixed_dictionaries(SUBSETS),
-    st.permutations(list(VALUES)),
-    st.lists(st.fixed_dictionaries({}, optional=SUBSETS).filter(bool), max_size=3),
-    st.lists(
-        st.fixed_dictionaries({axis: st.sampled_from(choices) for axis, choices in VALUES.items()}),
-        max_size=3,
-    ),
+    values=st.fixed_dictionaries(SOME_VALUES),
+    order=st.permutations(list(VALUES)),
+    exclude=st.lists(st.fixed_dictionaries({}, optional=SOME_VALUES).filter(bool), max_size=3),
+    candidates=st.lists(st.fixed_dictionaries(ONE_VALUE), max_size=3),
 )
-def test_against_a_brute_force_model(axes, order, exclude, include):
-    axes = {axis: axes[axis] for axis in order}
-    include = list(filter(exists, include))
-    product = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
-    expected = [
-        cell
-        for cell in product
-        if exists(cell) and not any(matches(rule, cell) for rule in exclude)
-    ]
-    for cell in include:
-        expected += [] if cell in expected else [cell]
-    cells = matrix(json.dumps({"matrix": axes | {"exclude": exclude, "include": include}})).cells
-    assert [{axis: cell.axes[axis] for axis in VALUES} for cell in cells] == expected
+def test_the_cells_are_those_of_a_brute_force_model(values, order, exclude, candidates):
+    axes = {axis: values[axis] for axis in order}
+    include = [cell for cell in candidates if can_exist(cell)]
+    text = json.dumps({"matrix": {**axes, "exclude": exclude, "include": include}})
+    cells = matrix(text).cells
+    expected = expand_by_brute_force(axes, exclude, include)
+    assert [get_varied_values(cell) for cell in cells] == expected
     assert len({cell.id for cell in cells}) == len(cells)
 
 
@@ -80,14 +102,23 @@ def test_cells_that_come_out_the_same_are_one():
     assert ids("matrix: {os: windows, compiler: [gcc, mingw]}") == ["windows-64-mingw"]
 
 
+MATRIX_TO_SELECT_FROM = "matrix: {os: [linux, windows], bits: [32, 64], compiler: [gcc, msvc]}"
+
+
 def test_selectors_are_a_union_in_the_matrixs_order():
-    read = matrix("matrix: {os: [linux, windows], bits: [32, 64], compiler: [gcc, msvc]}")
-    chosen = select(read, ["*64-msvc", "os=linux,bits=32-bit", "windows-32-mingw"])
+    selectors = ["*64-msvc", "os=linux,bits=32-bit", "windows-32-mingw"]
+    chosen = select(matrix(MATRIX_TO_SELECT_FROM), selectors)
     assert [cell.id for cell in chosen] == ["linux-32-gcc", "windows-32-mingw", "windows-64-msvc"]
-    for selector, advice in [
+
+
+@pytest.mark.parametrize(
+    ("selector", "advice"),
+    [
         ("linux-64-gc", "linux-64-gcc"),
         ("linux-64-msvc", "only for Windows"),
         ("bit=32", "bits"),
-    ]:
-        with pytest.raises(UsageError, match=advice):
-            select(read, [selector])
+    ],
+)
+def test_a_selector_without_a_match_gets_advice(selector, advice):
+    with pytest.raises(UsageError, match=advice):
+        select(matrix(MATRIX_TO_SELECT_FROM), [selector])

@@ -1,3 +1,5 @@
+"""Reading a matrix file: its spellings, errors, limits, overrides and schema."""
+
 import json
 import time
 from pathlib import Path
@@ -11,9 +13,14 @@ from manycell.config.schema import json_schema
 from manycell.system.errors import UsageError
 
 REPOSITORY = Path(__file__).parents[3]
-PLAIN = (
-    "matrix:\n  os: [windows, macos]\n  bits: [32, 64]\n  cuda: none\nbuild:\n  cflags: [-O1, -g]\n"
-)
+PLAIN = """\
+matrix:
+  os: [windows, macos]
+  bits: [32, 64]
+  cuda: none
+build:
+  cflags: [-O1, -g]
+"""
 
 
 @pytest.mark.parametrize(
@@ -32,14 +39,14 @@ PLAIN = (
         "x-flags: &flags {cflags: -O1 -g}\n" + PLAIN.replace("cflags: [-O1, -g]", "<<: *flags"),
     ],
 )
-def test_files_as_people_write_them(variant):
-    read = matrix(variant)
-    assert [cell.id for cell in read.cells] == [
+def test_other_spellings_of_a_file_mean_the_same(variant):
+    loaded = matrix(variant)
+    assert [cell.id for cell in loaded.cells] == [
         "windows-32-mingw",
         "windows-64-mingw",
         "macos-64-clang",
     ]
-    assert read.settings(read.cells[0]).build.cflags == ("-O1", "-g")
+    assert loaded.settings(loaded.cells[0]).build.cflags == ("-O1", "-g")
 
 
 @pytest.mark.parametrize(
@@ -74,15 +81,30 @@ def test_a_mistake_is_named_with_its_line(text, line, advice):
         matrix(text)
 
 
+def build_alias_bomb():
+    """Return a small file in which each of 25 anchors is three times as large as the last."""
+    lines = ["x-0: &a0 [x, x]"]
+    for level in range(1, 26):
+        alias = f"*a{level - 1}"
+        lines.append(f"x-{level}: &a{level} [{alias}, {alias}, {alias}]")
+    return "\n".join(lines)
+
+
+def build_huge_matrix():
+    """Return a small file with nine axes of 100 values each."""
+    values = list(range(100))
+    axis_lines = [f"  axis{number}: {values}" for number in range(9)]
+    return "\n".join(["matrix:", *axis_lines])
+
+
 @pytest.mark.parametrize(
     "text",
     [
         "# " + "x" * 2_000_000,
         "env: " + "[" * 5000,
-        "x-0: &a0 [x, x]\n"
-        + "".join(f"x-{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(25)),
+        build_alias_bomb(),
         "x-a: &a [*a]",
-        "matrix:\n" + "".join(f"  axis{n}: {list(range(100))}\n" for n in range(9)),
+        build_huge_matrix(),
     ],
     ids=["size", "nesting", "aliases", "cycle", "cells"],
 )
@@ -94,19 +116,20 @@ def test_limits_are_enforced_at_once(text):
 
 
 def test_values_stay_as_typed():
-    read = matrix(
-        "matrix: {python: 3.10, cuda: 12.0, fast: no}\nbuild: {options: {A: OFF}}\nenv: {B: '{fast} {x}'}"
-    )
-    (cell,) = read.cells
+    loaded = matrix("""
+        matrix: {python: 3.10, cuda: 12.0, fast: no}
+        build: {options: {A: OFF}}
+        env: {B: '{fast} {x}'}
+        """)
+    (cell,) = loaded.cells
     assert cell.id == "linux-64-gcc-cuda12.0-py3.10-fast_no"
-    assert (read.settings(cell).build.options, read.settings(cell).env) == (
-        {"A": "OFF"},
-        {"B": "no {x}"},
-    )
+    settings = loaded.settings(cell)
+    assert settings.build.options == {"A": "OFF"}
+    assert settings.env == {"B": "no {x}"}
 
 
 def test_overrides_merge_append_and_replace_in_order():
-    read = matrix("""
+    loaded = matrix("""
         matrix: {compiler: [gcc-13, clang]}
         build: {cflags: -a, type: debug, options: {A: 1}}
         overrides:
@@ -114,29 +137,42 @@ def test_overrides_merge_append_and_replace_in_order():
           - {when: {bits: 64}, build: {cflags: -c}}
           - {when: {os: macos}, allow_failure: true}
         """)
-    gcc, clang = (read.settings(cell).build for cell in read.cells)
-    assert (gcc.cflags, gcc.type, gcc.options) == (
-        ("-a", "-b", "-c"),
-        "release",
-        {"A": "1", "B": "2"},
-    )
-    assert (clang.cflags, clang.type) == (("-a", "-c"), "debug")
-    assert read.warnings == ["matrix.yaml:7: this `when` matches no cell."]
+    gcc_cell, clang_cell = loaded.cells
+
+    gcc_build = loaded.settings(gcc_cell).build
+    assert gcc_build.cflags == ("-a", "-b", "-c")
+    assert gcc_build.type == "release"
+    assert gcc_build.options == {"A": "1", "B": "2"}
+
+    clang_build = loaded.settings(clang_cell).build
+    assert clang_build.cflags == ("-a", "-c")
+    assert clang_build.type == "debug"
+
+    assert loaded.warnings == ["matrix.yaml:7: this `when` matches no cell."]
 
 
 def test_cells_never_share_an_id():
-    assert len({name.lower() for name in ids("matrix: {x: [a b, a/b, A_b, a_b]}")}) == 4
+    cell_ids = ids("matrix: {x: [a b, a/b, A_b, a_b]}")
+    assert len({cell_id.lower() for cell_id in cell_ids}) == 4
 
 
-def test_the_published_schema_is_current_and_fits_the_examples():
-    schema = json.loads((REPOSITORY / "docs/matrix.schema.json").read_text())
-    assert schema == json_schema()
-    for file in [
+def test_the_published_schema_is_current():
+    published = json.loads((REPOSITORY / "docs/matrix.schema.json").read_text())
+    assert published == json_schema()
+
+
+def test_the_schema_accepts_the_examples():
+    schema = json_schema()
+    files = [
         REPOSITORY / "matrix.yaml",
         *REPOSITORY.glob("examples/*/*.yaml"),
         *REPOSITORY.glob("examples/*/*/*.yaml"),
-    ]:
+    ]
+    for file in files:
         jsonschema.validate(yaml.safe_load(file.read_text()), schema)
-    for wrong in ({"biuld": {}}, {"matrix": {"os": "beos"}}):
-        with pytest.raises(jsonschema.ValidationError):
-            jsonschema.validate(wrong, schema)
+
+
+@pytest.mark.parametrize("document", [{"biuld": {}}, {"matrix": {"os": "beos"}}])
+def test_the_schema_refuses_a_mistake(document):
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(document, json_schema())
