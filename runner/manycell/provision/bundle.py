@@ -1,4 +1,4 @@
-"""A bundle is a set of packages that is unpacked into one folder of the cache."""
+"""Bundles, their packages, and the interface of the registries that provide them."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,64 +9,85 @@ from msgspec.structs import astuple, replace
 
 from manycell.system.process import Launcher
 
-Progress = Callable[[int], None]
-"""Takes the bytes of a file that have arrived so far."""
+ProgressCallback = Callable[[int], None]
+"""A function that is told how many bytes of a file have arrived so far."""
 
 
 class Package(Struct, frozen=True, omit_defaults=True):
+    """One file of a registry, at an exact version. The lock and the cache store these."""
+
     name: str
     version: str
     file: str
+    """The file's name, without a folder."""
     sha256: str
+    """The file's hash, or an empty string if the registry gives none."""
     size: int
+    """The file's size in bytes, or 0 if the registry gives none."""
     subdir: str = ""
+    """The folder of the conda channel that holds the file, such as `noarch`."""
     url: str = ""
-    """Known only after asking the registry, and never stored."""
+    """The file's address. It is known only after asking the registry, and is never stored."""
 
 
 class Bundle(Struct, frozen=True):
+    """A request for a set of packages, which are unpacked together into one folder of the cache."""
+
     name: str
+    """The name that messages show, such as "gcc 13"."""
     registry: str
+    """Where the packages come from: "conda", "pypi", "debian" or "archive"."""
     specs: tuple[str, ...]
+    """The wanted packages, in the registry's own syntax. For an archive, this is its URL."""
     platform: str
+    """The registry's name for the platform. For an archive, this is its SHA-256."""
     release: str = ""
-    """Debian's."""
+    """The release of Debian, such as "bookworm". The other registries have none."""
     alone: tuple[str, ...] = ()
-    """Those of `specs` whose dependencies are not wanted. For conda, parts of the names to keep."""
+    """The entries of `specs` whose dependencies are not wanted.
+
+    For conda, only the packages whose name contains one of these strings are kept.
+    """
     without: tuple[str, ...] = ()
-    """Globs of dependencies to leave out."""
+    """Globs of the Debian packages to leave out, even if others depend on them."""
     finish: Callable[[Path, Launcher], None] | None = None
-    """Makes the unpacked folder usable. Raise `revision` when its effect changes."""
+    """A function that makes the unpacked folder usable."""
     revision: int | str = 1
+    """A part of the folder's key. Raise it when the effect of `finish` changes."""
     fallback: "Bundle | None" = None
-    """What to take when the registry has no such packages."""
+    """The bundle to use when the registry does not have these packages."""
     setting: str = ""
-    """The key of the matrix file that names the packages, if they are the user's choice."""
+    """The key of the matrix file that names the packages, if the user chose them."""
 
     @property
     def request(self) -> str:
-        """How the lock and the cache's index know this bundle."""
+        """The text that identifies this bundle in the lock and in the cache's index."""
         return f"{self.registry} {self.platform} {' '.join(self.specs)}"
 
     def __eq__(self, other: object) -> bool:
-        """Two cells that ask for the same bundle each bring a `finish` of their own."""
-        return isinstance(other, Bundle) and self._compared == other._compared
+        return isinstance(other, Bundle) and self._compared_fields == other._compared_fields
 
     def __hash__(self) -> int:
-        return hash(self._compared)
+        return hash(self._compared_fields)
 
     @property
-    def _compared(self) -> tuple[object, ...]:
+    def _compared_fields(self) -> tuple[object, ...]:
+        """All fields but `finish`, which is a different object for each cell that asks."""
         return astuple(replace(self, finish=None))
 
 
 class Registry(Protocol):
-    def resolve(self, bundle: Bundle, launcher: Launcher) -> list[Package]:
-        """The packages of a bundle. Unavailable if the registry does not have them."""
+    """A source of packages, such as conda-forge."""
 
-    def download(self, package: Package, to: Path, launcher: Launcher, progress: Progress) -> None:
-        """One attempt."""
+    def resolve(self, bundle: Bundle, launcher: Launcher) -> list[Package]:
+        """Return a bundle's packages, or raise Unavailable if the registry does not have them."""
+
+    def download(
+        self, package: Package, destination: Path, launcher: Launcher, progress: ProgressCallback
+    ) -> None:
+        """Make one attempt to download a package. The caller checks its hash and retries."""
 
     def unpack(
         self, bundle: Bundle, files: Sequence[Path], folder: Path, launcher: Launcher
-    ) -> None: ...
+    ) -> None:
+        """Unpack the downloaded files of a bundle into an empty folder."""

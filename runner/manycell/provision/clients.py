@@ -1,4 +1,4 @@
-"""Running a registry's client, and how long it may take."""
+"""What the clients of all registries share: time limits, retries and their environment."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -9,7 +9,9 @@ from manycell.system.process import Argv, Launcher, environment
 
 ATTEMPTS = 3
 PAUSE_SECONDS = 2
-"""After the first attempt. It grows, since a busy mirror refuses for seconds on end."""
+"""The pause after the first attempt. Later ones are longer: a busy mirror refuses for seconds."""
+_DEFAULT_DOWNLOAD_SECONDS = 3600
+_MAX_STALL_SECONDS = 180
 
 
 class NoSuchFile(StageError):
@@ -17,35 +19,43 @@ class NoSuchFile(StageError):
 
 
 def download_seconds() -> float:
-    """For one file, one index or one installation."""
-    text = os.environ.get("MANYCELL_DOWNLOAD_TIMEOUT") or "3600"
-    if not text.isdecimal() or not int(text):
+    """Return the time limit in seconds for one file, one index or one installation."""
+    text = os.environ.get("MANYCELL_DOWNLOAD_TIMEOUT")
+    if not text:
+        return _DEFAULT_DOWNLOAD_SECONDS
+    if not text.isdecimal() or int(text) == 0:
         raise UsageError(f"MANYCELL_DOWNLOAD_TIMEOUT is '{text}'. Set it to a number of seconds.")
     return int(text)
 
 
-def stall_seconds() -> float:
-    """For a server to send anything at all."""
-    return min(180, download_seconds())
+def get_stall_timeout() -> float:
+    """Return for how many seconds a server may send nothing at all."""
+    return min(_MAX_STALL_SECONDS, download_seconds())
 
 
-def with_attempts(what: str, attempt: Callable[[], object], launcher: Launcher) -> None:
-    """For a download. A file that is not there is not asked for again."""
-    for number in range(1, ATTEMPTS + 1):
+def retry_download(name: str, download: Callable[[], object], launcher: Launcher) -> None:
+    """Call `download` until it succeeds, at most ATTEMPTS times. Messages call the file `name`.
+
+    A file that the server does not have is not asked for again.
+    """
+    for attempt in range(1, ATTEMPTS + 1):
         try:
-            attempt()
+            download()
             return
         except NoSuchFile as error:
-            raise NoSuchFile(f"downloading {what} failed: {error}") from None
+            raise NoSuchFile(f"downloading {name} failed: {error}") from None
         except StageError as error:
-            launcher.log.note(f"attempt {number} for {what}: {error}")
-            if number == ATTEMPTS:
-                message = f"downloading {what} failed {ATTEMPTS} times: {error}"
+            launcher.log.note(f"attempt {attempt} for {name}: {error}")
+            if attempt == ATTEMPTS:
+                message = f"downloading {name} failed {ATTEMPTS} times: {error}"
                 raise StageError(message, error.output) from None
-            launcher.stop.wait(PAUSE_SECONDS * number**2)
+            launcher.stop.wait(PAUSE_SECONDS * attempt**2)
 
 
-def run_client(what: str, argv: Argv, launcher: Launcher, cwd: Path, env: Mapping[str, str]) -> str:
+def run_client(
+    description: str, argv: Argv, launcher: Launcher, cwd: Path, extra_env: Mapping[str, str]
+) -> str:
+    """Run a registry's client with the user's network settings, and return its output."""
     cwd.mkdir(parents=True, exist_ok=True)
-    env = {**environment.for_registries(), **env}
-    return launcher.check(what, argv, env=env, cwd=cwd, timeout=download_seconds())
+    env = {**environment.for_registries(), **extra_env}
+    return launcher.check(description, argv, env=env, cwd=cwd, timeout=download_seconds())

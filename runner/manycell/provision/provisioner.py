@@ -1,4 +1,4 @@
-"""What one stage of a cell uses to get its tools."""
+"""The provisioner, through which a stage of a cell gets its tools from the cache."""
 
 import re
 from collections.abc import Callable, Hashable, Iterator, Mapping
@@ -8,39 +8,53 @@ from typing import TypeVar
 
 from msgspec import Struct
 
+from manycell.provision import layout
 from manycell.provision.bundle import Bundle
-from manycell.provision.store import DownloadReport, Store
+from manycell.provision.downloader import DownloadReport
+from manycell.provision.store import Store, WarningCallback
 from manycell.system.files import write_atomic
 from manycell.system.keys import digest
 from manycell.system.locks import hold_lock
 from manycell.system.process import Launcher
 
-Tool = TypeVar("Tool")
+T = TypeVar("T")
+
+# Matches Debian's additions to a version: the "1:" and the "+dfsg-7" of "1:7.2+dfsg-7".
+_DEBIAN_VERSION_ADDITIONS = re.compile(r"^\d+:|[+~-].*")
 
 
 class Provisioner(Struct, frozen=True):
+    """The run's store, together with the launcher and the callbacks of one stage of one cell."""
+
     store: Store
     launcher: Launcher
-    report: DownloadReport = lambda name, done, total: None
-    warn: Callable[[str], object] = lambda message: None
+    report: DownloadReport = lambda name, arrived_bytes, total_bytes: None
+    warn: WarningCallback = lambda message: None
 
     def get(self, bundle: Bundle) -> Path:
-        """The bundle's folder, fetched if need be."""
+        """Return the folder of a bundle, and download and unpack the bundle first if need be."""
         resolved = self.store.resolve(bundle, self.launcher)
         return self.store.install(resolved, self.launcher, self.report, self.warn)
 
-    def once(self, source: Hashable, prepare: Callable[["Provisioner"], Tool]) -> Tool:
-        """What `prepare` gives, for all cells of this run that have the same source."""
-        if source not in self.store.prepared:
-            self.store.prepared[source] = prepare(self)
-        tool: Tool = self.store.prepared[source]
-        return tool
+    def once(self, source: Hashable, prepare: Callable[["Provisioner"], T]) -> T:
+        """Return the result of `prepare`, which all cells of this run with an equal `source` share.
+
+        No lock is held, so cells that ask at the same moment may each call `prepare`.
+        """
+        if source not in self.store.shared_results:
+            self.store.shared_results[source] = prepare(self)
+        result: T = self.store.shared_results[source]
+        return result
 
     def version(self, bundle: Bundle) -> str:
-        """Of the first package that the bundle names, without Debian's additions."""
-        packages = self.store.resolve(bundle, self.launcher).packages
-        texts = [package.version for package in packages if package.name == bundle.specs[0]]
-        return re.sub(r"^\d+:|[+~-].*", "", "".join(texts))
+        """Return the upstream version of the first package that a bundle names.
+
+        The result is empty if the bundle has no package of exactly that name.
+        """
+        for package in self.store.resolve(bundle, self.launcher).packages:
+            if package.name == bundle.specs[0]:
+                return _DEBIAN_VERSION_ADDITIONS.sub("", package.version)
+        return ""
 
     def derive(
         self,
@@ -57,23 +71,23 @@ class Provisioner(Struct, frozen=True):
         A folder that is older than the time `made_after` is made again.
         """
         key = digest(name, version, inputs)
-        folder = self.store.cache / "derived" / f"{name}-{key[:10]}"
-        return self.store.ensure(folder, key, make, self.launcher, self.warn, made_after)
+        folder = self.store.cache / "derived" / layout.format_entry_name(name, key)
+        return self.store.ensure_entry(folder, key, make, self.launcher, self.warn, made_after)
 
     @contextmanager
     def reading(self, folder: Path) -> Iterator[None]:
-        """Keep other cells and runs from making a derived folder anew."""
-        lock = hold_lock(folder.with_name(f"{folder.name}.lock"), self.launcher.stop)
-        with ExitStack() as held:
+        """Lock a derived folder, so that no other cell or run makes it anew while it is in use."""
+        with ExitStack() as stack:
+            # Only getting the lock counts as waiting, and not the caller's work under it.
             with self.launcher.waiting:
-                held.enter_context(lock)
+                stack.enter_context(hold_lock(layout.get_lock_path(folder), self.launcher.stop))
             yield
 
     def scripts(self, name: str, texts: Mapping[str, str], inputs: object = None) -> Path:
-        """A folder of executable scripts."""
+        """Return a cached folder of executable scripts, which `texts` gives by file name."""
 
-        def make(folder: Path) -> None:
-            for file, text in texts.items():
-                write_atomic(folder / file, text, executable=True)
+        def write_scripts(folder: Path) -> None:
+            for file_name, text in texts.items():
+                write_atomic(folder / file_name, text, executable=True)
 
-        return self.derive(name, (texts, inputs), make, version=1)
+        return self.derive(name, (texts, inputs), write_scripts, version=1)

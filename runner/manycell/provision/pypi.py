@@ -1,56 +1,57 @@
-"""Tools that come as wheels: CMake, Ninja, zig, and the newest CUDA toolkits."""
+"""PyPI as a registry, for tools that come as wheels: CMake, Ninja, zig and new CUDA toolkits."""
 
 import tempfile
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote, urlsplit
 
+import msgspec
+from msgspec import Struct
+
 from manycell.provision import uv, web
-from manycell.provision.bundle import Bundle, Package, Progress
+from manycell.provision.bundle import Bundle, Package, ProgressCallback, Registry
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.process import Launcher
 
 
-class PyPI:
+class _PylockWheel(Struct, frozen=True):
+    """A wheel in a pylock.toml (PEP 751). It has either a URL or a path."""
+
+    url: str = ""
+    path: str = ""
+    hashes: dict[str, str] = {}
+    size: int = 0
+
+
+class _PylockPackage(Struct, frozen=True):
+    """A package in a pylock.toml that uv has written for this host. All its wheels fit the host."""
+
+    name: str
+    version: str
+    wheels: list[_PylockWheel]
+
+
+class PyPIRegistry(Registry):
+    """The registry for bundles from PyPI, or from the index that the user has set up instead."""
+
     def __init__(self, cache: Path) -> None:
         self._cache = cache
 
     def resolve(self, bundle: Bundle, launcher: Launcher) -> list[Package]:
         try:
-            locked = self._compile(bundle.name, bundle.specs, launcher)
+            entries = self._lock_with_uv(bundle.name, bundle.specs, launcher)
         except StageError as error:
             if "No solution found" in error.output:
                 raise Unavailable(f"PyPI has no {bundle.name} for this host") from None
             raise
-        return [_wheels(entry)[0] for entry in locked]
+        return [_convert_wheel(entry, entry.wheels[0]) for entry in entries]
 
-    def _compile(self, name: str, specs: Sequence[str], launcher: Launcher) -> list[Any]:
-        self._cache.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=self._cache) as folder:
-            wanted = Path(folder, "wanted.in")
-            locked = Path(folder, "pylock.toml")
-            wanted.write_text("\n".join(specs))
-            arguments = ["pip", "compile", "-q", "--only-binary=:all:", f"-o{locked}", str(wanted)]
-            uv.run(f"looking up {name} on PyPI", arguments, launcher, self._cache)
-            return list(tomllib.loads(locked.read_text("utf-8"))["packages"])
-
-    def download(self, package: Package, to: Path, launcher: Launcher, progress: Progress) -> None:
-        url = package.url or self._locate(package, launcher)
-        settings = uv.variables(self._cache)
-        index = urlsplit(settings.get("UV_DEFAULT_INDEX") or settings.get("UV_INDEX_URL", ""))
-        login = None
-        if index.username and index.hostname == urlsplit(url).hostname:
-            login = unquote(index.username), unquote(index.password or "")
-        web.download(url, to, launcher, progress, login)
-
-    def _locate(self, package: Package, launcher: Launcher) -> str:
-        for entry in self._compile(package.name, [f"{package.name}=={package.version}"], launcher):
-            for wheel in _wheels(entry):
-                if wheel.file == package.file:
-                    return wheel.url
-        raise StageError(f"the index no longer has {package.file}. Run `manycell lock --upgrade`.")
+    def download(
+        self, package: Package, destination: Path, launcher: Launcher, progress: ProgressCallback
+    ) -> None:
+        url = package.url or self._find_url(package, launcher)
+        web.download(url, destination, launcher, progress, self._find_index_login(url))
 
     def unpack(
         self, bundle: Bundle, files: Sequence[Path], folder: Path, launcher: Launcher
@@ -59,14 +60,50 @@ class PyPI:
         arguments = ["pip", "install", *options, *map(str, files)]
         uv.run(f"unpacking {bundle.name}", arguments, launcher, self._cache)
 
+    def _lock_with_uv(
+        self, name: str, specs: Sequence[str], launcher: Launcher
+    ) -> list[_PylockPackage]:
+        """Return the packages that uv chooses for some requirements, with their dependencies."""
+        self._cache.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self._cache) as folder:
+            requirements_file = Path(folder, "wanted.in")
+            requirements_file.write_text("\n".join(specs))
+            lock_file = Path(folder, "pylock.toml")
+            options = ["-q", "--only-binary=:all:", f"-o{lock_file}"]
+            arguments = ["pip", "compile", *options, str(requirements_file)]
+            uv.run(f"looking up {name} on PyPI", arguments, launcher, self._cache)
+            pylock = tomllib.loads(lock_file.read_text("utf-8"))
+        return msgspec.convert(pylock["packages"], list[_PylockPackage])
 
-def _wheels(entry: Any) -> list[Package]:
-    """The entry's wheels, all of which fit this host."""
-    packages = []
-    for wheel in entry["wheels"]:
-        url = wheel.get("url") or Path(wheel["path"]).absolute().as_uri()
-        file = unquote(urlsplit(url).path.rpartition("/")[2])
-        checksum = wheel.get("hashes", {}).get("sha256", "")
-        size = wheel.get("size", 0)
-        packages.append(Package(entry["name"], entry["version"], file, checksum, size, url=url))
-    return packages
+    def _find_url(self, package: Package, launcher: Launcher) -> str:
+        """Ask the index for the address of a pinned package, since no lock stores addresses."""
+        specs = [f"{package.name}=={package.version}"]
+        for entry in self._lock_with_uv(package.name, specs, launcher):
+            for wheel in entry.wheels:
+                candidate = _convert_wheel(entry, wheel)
+                if candidate.file == package.file:
+                    return candidate.url
+        raise StageError(f"the index no longer has {package.file}. Run `manycell lock --upgrade`.")
+
+    def _find_index_login(self, url: str) -> web.Login | None:
+        """Return the login in the address of the user's index, if `url` is on the same host."""
+        uv_env = uv.variables(self._cache)
+        index_url = uv_env.get("UV_DEFAULT_INDEX") or uv_env.get("UV_INDEX_URL", "")
+        login = web.parse_login(index_url)
+        if login and urlsplit(index_url).hostname == urlsplit(url).hostname:
+            return login
+        return None
+
+
+def _convert_wheel(entry: _PylockPackage, wheel: _PylockWheel) -> Package:
+    """Return one of an entry's wheels as a `Package`."""
+    url = wheel.url or Path(wheel.path).absolute().as_uri()
+    quoted_file_name = urlsplit(url).path.rpartition("/")[2]
+    return Package(
+        name=entry.name,
+        version=entry.version,
+        file=unquote(quoted_file_name),
+        sha256=wheel.hashes.get("sha256", ""),
+        size=wheel.size,
+        url=url,
+    )

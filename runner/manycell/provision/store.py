@@ -1,10 +1,11 @@
-"""The cache. A bundle's folder is named after its packages' hashes, so it never goes stale."""
+"""The store, which resolves bundles and keeps them unpacked in the cache.
+
+A bundle's folder is named after the hashes of its packages, so it never goes stale.
+"""
 
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,221 +18,273 @@ from manycell.host import apt_sources
 from manycell.platforms.platform import REFERENCE
 from manycell.provision import layout, pruning
 from manycell.provision.bundle import Bundle, Package, Registry
-from manycell.provision.clients import with_attempts
+from manycell.provision.downloader import (
+    BundleDownloader,
+    DownloadReport,
+    build_offline_error,
+    get_download_path,
+)
+from manycell.provision.registries import create_registry
 from manycell.system.errors import NotInRegistry, StageError, Unavailable
 from manycell.system.files import write_atomic
 from manycell.system.folders import ensure_folder, expire, is_complete
-from manycell.system.keys import digest, sha256
+from manycell.system.keys import digest
 from manycell.system.locks import hold_lock
 from manycell.system.process import Launcher
 
-Warn = Callable[[str], object]
-DownloadReport = Callable[[str, int, int], None]
-"""Takes a bundle's name, the bytes that have arrived, and the bytes in all."""
+WarningCallback = Callable[[str], object]
+"""A function that shows a warning to the user."""
+
+_MAX_NAME_LENGTH = 30
+"""How much of a bundle's name goes into the name of its folder."""
 
 
 class ResolvedBundle(Struct, frozen=True):
+    """A bundle with the exact packages that it stands for."""
+
     bundle: Bundle
+    """The bundle that was asked for, or its fallback if that was used instead."""
     packages: list[Package]
 
     @property
     def key(self) -> str:
+        """A hash that changes with the contents of the bundle's folder."""
         contents = sorted(package.sha256 or package.file for package in self.packages)
         return digest(contents, self.bundle.revision)
 
 
 class Store:
+    """One run's access to the cache. The threads of all cells share it.
+
+    `pins` gives the packages that the lock prescribes, by `Bundle.request`.
+    """
+
     def __init__(
         self, cache: Path, *, offline: bool = False, pins: Mapping[str, list[Package]] | None = None
     ) -> None:
         self.cache = cache
         self.offline = offline
+        self.shared_results: dict[Hashable, Any] = {}
+        """The values that one cell has computed through the provisioner for all the others."""
         self._pins = pins or {}
         self._registries: dict[str, Registry] = {}
-        self._answers: dict[Bundle, ResolvedBundle | Unavailable | StageError] = {}
-        self._checked: set[Path] = set()
-        self.prepared: dict[Hashable, Any] = {}
-        self._asking: dict[Bundle, threading.Lock] = defaultdict(threading.Lock)
-
-    def _registry(self, bundle: Bundle) -> Registry:
-        """A run that has all its tools imports no client."""
-        from manycell.provision import archive, conda, pypi
-        from manycell.provision.debian import registry
-
-        clients: dict[str, Registry] = {
-            "conda": conda.Conda(self.cache),
-            "pypi": pypi.PyPI(self.cache),
-            "debian": registry.Debian(self.cache),
-            "archive": archive.Archives(),
-        }
-        return self._registries.setdefault(bundle.registry, clients[bundle.registry])
+        self._resolutions: dict[Bundle, ResolvedBundle | Unavailable | StageError] = {}
+        self._resolution_locks: dict[Bundle, threading.Lock] = defaultdict(threading.Lock)
+        self._checked_folders: set[Path] = set()
 
     def resolve(self, bundle: Bundle, launcher: Launcher) -> ResolvedBundle:
-        """The lock's packages, or those in the cache, or else the registry's newest."""
-        with launcher.waiting, self._asking[bundle]:
-            if bundle not in self._answers:
+        """Return a bundle's packages from the lock, or else the cache, or else the registry.
+
+        Each bundle is resolved only once in a run, even if that fails.
+        """
+        with launcher.waiting, self._resolution_locks[bundle]:
+            if bundle not in self._resolutions:
                 try:
-                    self._answers[bundle] = self._known(bundle) or self.look_up(bundle, launcher)
+                    resolved = self._resolve_locally(bundle) or self.look_up(bundle, launcher)
+                    self._resolutions[bundle] = resolved
                 except (Unavailable, StageError) as error:
-                    self._answers[bundle] = error
-        if isinstance(answer := self._answers[bundle], Exception):
-            raise answer
-        return answer
+                    self._resolutions[bundle] = error
+        resolution = self._resolutions[bundle]
+        if isinstance(resolution, Exception):
+            raise resolution
+        return resolution
 
     def knows(self, bundle: Bundle) -> bool:
-        """Whether resolving it needs no registry."""
-        return self._known(bundle) is not None
+        """Return whether a bundle can be resolved without asking its registry."""
+        return self._resolve_locally(bundle) is not None
 
-    def _known(self, bundle: Bundle) -> ResolvedBundle | None:
-        choices = [choice for choice in (bundle, bundle.fallback) if choice]
-        for choice in choices:
-            if choice.request in self._pins:
-                return ResolvedBundle(choice, self._pins[choice.request])
-        for choice in choices:
-            with suppress(OSError, msgspec.DecodeError):
-                noted = msgspec.json.decode(self._note(choice).read_bytes(), type=list[Package])
-                resolved = ResolvedBundle(choice, noted)
-                if self.has(resolved) or all(self._file(each).exists() for each in noted):
-                    return resolved
+    def _resolve_locally(self, bundle: Bundle) -> ResolvedBundle | None:
+        """Resolve a bundle or its fallback from the lock or else from the cache, if possible."""
+        candidates = [bundle]
+        if bundle.fallback:
+            candidates.append(bundle.fallback)
+
+        for candidate in candidates:
+            if candidate.request in self._pins:
+                return ResolvedBundle(candidate, self._pins[candidate.request])
+        for candidate in candidates:
+            resolved = self._resolve_from_cache(candidate)
+            if resolved:
+                return resolved
         return None
 
-    def look_up(self, bundle: Bundle, launcher: Launcher) -> ResolvedBundle:
-        if self.offline and bundle.registry != "archive":
-            raise self._not_cached(bundle)
+    def _resolve_from_cache(self, bundle: Bundle) -> ResolvedBundle | None:
+        """Return the packages that a bundle had when it was last unpacked, if they are cached."""
         try:
-            return ResolvedBundle(bundle, self._registry(bundle).resolve(bundle, launcher))
-        except Unavailable as first:
-            if bundle.setting and isinstance(first, NotInRegistry):
+            record = self._get_record_path(bundle).read_bytes()
+            resolved = ResolvedBundle(bundle, msgspec.json.decode(record, type=list[Package]))
+            missing_packages = self.to_download(resolved)
+        except (OSError, msgspec.DecodeError):
+            return None
+        return None if missing_packages else resolved
+
+    def look_up(self, bundle: Bundle, launcher: Launcher) -> ResolvedBundle:
+        """Ask the registry for the newest packages of a bundle, or else of its fallback."""
+        if self.offline and bundle.registry != "archive":
+            raise build_offline_error(bundle)
+        try:
+            packages = self._get_registry(bundle).resolve(bundle, launcher)
+        except Unavailable as error:
+            if bundle.setting and isinstance(error, NotInRegistry):
                 self._check_spelling(bundle, launcher)
             if not bundle.fallback:
                 raise
             try:
                 return self.look_up(bundle.fallback, launcher)
-            except Unavailable as second:
-                raise Unavailable(f"{first}, and {second}") from None
+            except Unavailable as fallback_error:
+                raise Unavailable(f"{error}, and {fallback_error}") from None
+        return ResolvedBundle(bundle, packages)
 
     def _check_spelling(self, bundle: Bundle, launcher: Launcher) -> None:
-        """A name that not even the best-served platform has is a mistake, and no gap."""
-        usual = REFERENCE.conda if bundle.registry == "conda" else REFERENCE.debian
-        with suppress(NotInRegistry):
-            if bundle.platform != usual:
-                self._registry(bundle).resolve(replace(bundle, platform=usual), launcher)
+        """Raise StageError if the user's packages do not exist for the reference platform either.
+
+        The registries serve that platform best. What it lacks is the user's mistake, which fails
+        the cell. What only the cell's platform lacks is a gap, which does not.
+        """
+        if bundle.registry == "conda":
+            registry_title = "conda-forge"
+            reference_platform = REFERENCE.conda
+        else:
+            registry_title = "Debian"
+            reference_platform = REFERENCE.debian
+
+        if bundle.platform != reference_platform:
+            reference_bundle = replace(bundle, platform=reference_platform)
+            if self._is_in_registry(reference_bundle, launcher):
                 return
-        source = "conda-forge" if bundle.registry == "conda" else "Debian"
         raise StageError(
-            f"{source} has nothing that fits `{bundle.name}`, for this cell or for {usual}. "
+            f"{registry_title} has nothing that fits `{bundle.name}`, "
+            f"for this cell or for {reference_platform}. "
             f"Correct the name or the version in `{bundle.setting}`"
         )
 
-    def _not_cached(self, bundle: Bundle) -> StageError:
-        return StageError(f"{bundle.name} is not in the cache. Run once without --offline.")
-
-    def _note(self, bundle: Bundle) -> Path:
-        suites = [apt_sources.suites(bundle.release)] if bundle.release else []
-        key = digest(bundle.request, bundle.without, *suites)
-        return self.cache / "index" / "resolved" / f"{key}.json"
-
-    def _file(self, package: Package) -> Path:
-        return self.cache / "downloads" / (package.sha256[:16] or "unhashed") / package.file
-
-    def folder(self, resolved: ResolvedBundle) -> Path:
-        name = "".join(c if c.isalnum() or c == "." else "-" for c in resolved.bundle.name.lower())
-        return self.cache / "tools" / f"{name[:30]}-{resolved.key[:10]}"
-
-    def _stamp(self, resolved: ResolvedBundle) -> str:
-        """Unpacked tools name their own folder, so a cache that has moved unpacks them again."""
-        return digest(resolved.key, self.cache)
-
-    def has(self, resolved: ResolvedBundle) -> bool:
-        return is_complete(self.folder(resolved), self._stamp(resolved))
+    def _is_in_registry(self, bundle: Bundle, launcher: Launcher) -> bool:
+        try:
+            self._get_registry(bundle).resolve(bundle, launcher)
+        except NotInRegistry:
+            return False
+        return True
 
     def to_download(self, resolved: ResolvedBundle) -> list[Package]:
-        if self.has(resolved):
+        """Return the packages that installing a bundle would have to download."""
+        if is_complete(self._get_folder(resolved), self._compute_stamp(resolved)):
             return []
-        return [package for package in resolved.packages if not self._file(package).exists()]
+        return [
+            package
+            for package in resolved.packages
+            if not get_download_path(self.cache, package).exists()
+        ]
 
     def install(
-        self, resolved: ResolvedBundle, launcher: Launcher, report: DownloadReport, warn: Warn
+        self,
+        resolved: ResolvedBundle,
+        launcher: Launcher,
+        report: DownloadReport,
+        warn: WarningCallback,
     ) -> Path:
-        fill = partial(self._fill, resolved, launcher, report)
-        return self.ensure(self.folder(resolved), self._stamp(resolved), fill, launcher, warn)
+        """Return the folder of a bundle, and download and unpack the bundle first if need be."""
+        return self.ensure_entry(
+            folder=self._get_folder(resolved),
+            key=self._compute_stamp(resolved),
+            fill=partial(self._download_and_unpack, resolved, launcher, report),
+            launcher=launcher,
+            warn=warn,
+        )
 
-    def ensure(
+    def ensure_entry(
         self,
         folder: Path,
         key: str,
-        make: Callable[[Path], object],
+        fill: Callable[[Path], object],
         launcher: Launcher,
-        warn: Warn,
+        warn: WarningCallback,
         made_after: float = 0,
     ) -> Path:
-        """Return a folder of the cache, which is checked for damage once in each run."""
+        """Return a folder of the cache, after calling `fill` on it unless it is complete for `key`.
 
-        def on_damage(what: str) -> None:
-            warn(f"{folder} was damaged ({what}), so it is fetched or made again.")
+        A folder is also filled anew if it is older than the time `made_after`, or if it is damaged.
+        The check for damage is made once in each run.
+        """
 
-        if made_after or folder not in self._checked or not is_complete(folder, key):
-            with (
-                launcher.waiting,
-                hold_lock(folder.with_name(f"{folder.name}.lock"), launcher.stop),
-            ):
-                expire(folder, made_after)
-                if folder not in self._checked or not is_complete(folder, key):
-                    self._checked.add(ensure_folder(folder, key, make, on_damage))
-                    layout.note_use(folder)
+        def warn_of_damage(damage: str) -> None:
+            warn(f"{folder} was damaged ({damage}), so it is fetched or made again.")
+
+        if not made_after and self._is_ready(folder, key):
+            return folder
+        with launcher.waiting, hold_lock(layout.get_lock_path(folder), launcher.stop):
+            expire(folder, made_after)
+            # Another cell may have done the work while this one waited for the lock.
+            if not self._is_ready(folder, key):
+                ensure_folder(folder, key, fill, warn_of_damage)
+                self._checked_folders.add(folder)
+                layout.record_use(folder)
         return folder
 
-    def _fill(
+    def _is_ready(self, folder: Path, key: str) -> bool:
+        """Return whether a folder is complete, and this run has already checked it for damage."""
+        return folder in self._checked_folders and is_complete(folder, key)
+
+    def _download_and_unpack(
         self, resolved: ResolvedBundle, launcher: Launcher, report: DownloadReport, folder: Path
     ) -> None:
+        """Fill a bundle's empty folder, and record its packages for later runs."""
         bundle = resolved.bundle
-        total = sum(package.size for package in self.to_download(resolved))
-        arrived = dict.fromkeys((package.file for package in resolved.packages), 0)
+        registry = self._get_registry(bundle)
+        downloader = BundleDownloader(
+            bundle=bundle,
+            registry=registry,
+            cache=self.cache,
+            offline=self.offline,
+            launcher=launcher,
+            report=report,
+            total_bytes=sum(package.size for package in self.to_download(resolved)),
+        )
+        files = downloader.fetch_all(resolved.packages)
+        registry.unpack(bundle, files, folder, launcher)
 
-        def progress(package: Package, size: int) -> None:
-            arrived[package.file] = size
-            report(bundle.name, sum(arrived.values()), total)
-
-        def fetch(package: Package) -> Path:
-            return self._fetch(bundle, package, launcher, partial(progress, package))
-
-        with ThreadPoolExecutor(4) as pool:
-            files = list(pool.map(fetch, resolved.packages))
-        self._registry(bundle).unpack(bundle, files, folder, launcher)
-        if not bundle.setting and bundle.registry != "archive":
+        is_chosen_by_user = bool(bundle.setting) or bundle.registry == "archive"
+        if not is_chosen_by_user:
             pruning.prune(folder)
         if bundle.finish:
             bundle.finish(folder, launcher)
-        write_atomic(self._note(bundle), msgspec.json.encode(without_urls(resolved.packages)))
 
-    def _fetch(
-        self, bundle: Bundle, package: Package, launcher: Launcher, progress: Callable[[int], None]
-    ) -> Path:
-        file = self._file(package)
-        with hold_lock(file.with_name("lock"), launcher.stop):
-            if file.exists() and package.sha256 in ("", sha256(file)):
-                return file
-            file.unlink(missing_ok=True)
-            if self.offline and not package.url.startswith("file:"):
-                raise self._not_cached(bundle)
-            attempt = partial(self._download, bundle, package, launcher, progress)
-            with_attempts(bundle.name, attempt, launcher)
-        return file
+        record = msgspec.json.encode(without_urls(resolved.packages))
+        write_atomic(self._get_record_path(bundle), record)
 
-    def _download(
-        self, bundle: Bundle, package: Package, launcher: Launcher, progress: Callable[[int], None]
-    ) -> None:
-        draft = self._file(package).with_name("partial")
-        draft.unlink(missing_ok=True)
-        self._registry(bundle).download(package, draft, launcher, progress)
-        if package.sha256 not in ("", found := sha256(draft)):
-            draft.unlink()
-            raise StageError(
-                f"{package.file} has SHA-256 {found}, and should have {package.sha256}"
-            )
-        progress(draft.stat().st_size)
-        draft.replace(self._file(package))
+    def _get_registry(self, bundle: Bundle) -> Registry:
+        """Return this run's client for a bundle's registry."""
+        name = bundle.registry
+        if name not in self._registries:
+            # If two threads get here at once, both use the client of the first.
+            self._registries.setdefault(name, create_registry(name, self.cache))
+        return self._registries[name]
+
+    def _get_record_path(self, bundle: Bundle) -> Path:
+        """Return the file that records which packages a bundle had when it was last unpacked."""
+        if bundle.release:
+            key = digest(bundle.request, bundle.without, apt_sources.suites(bundle.release))
+        else:
+            key = digest(bundle.request, bundle.without)
+        return self.cache / "index" / "resolved" / f"{key}.json"
+
+    def _get_folder(self, resolved: ResolvedBundle) -> Path:
+        """Return the folder that a bundle is unpacked into."""
+        name = _replace_punctuation(resolved.bundle.name.lower())[:_MAX_NAME_LENGTH]
+        return self.cache / "tools" / layout.format_entry_name(name, resolved.key)
+
+    def _compute_stamp(self, resolved: ResolvedBundle) -> str:
+        """Return the key that marks a bundle's folder as complete.
+
+        Unpacked tools contain their own path, so a cache that has moved must unpack them again.
+        """
+        return digest(resolved.key, self.cache)
+
+
+def _replace_punctuation(name: str) -> str:
+    """Return a name with a dash for each character that is not a letter, a digit or a dot."""
+    return "".join(char if char.isalnum() or char == "." else "-" for char in name)
 
 
 def without_urls(packages: Iterable[Package]) -> list[Package]:
+    """Return copies of some packages without their URLs, as the lock and the cache store them."""
     return [replace(package, url="") for package in packages]

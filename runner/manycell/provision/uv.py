@@ -1,4 +1,4 @@
-"""Running uv with the user's index settings, pip's among them."""
+"""Running uv with the user's index settings, including those that were made for pip."""
 
 import configparser
 import os
@@ -7,49 +7,21 @@ import sysconfig
 from contextlib import suppress
 from pathlib import Path
 
-from manycell.provision.clients import run_client, stall_seconds
+from uv import find_uv_bin
+
+from manycell.provision.clients import get_stall_timeout, run_client
 from manycell.provision.layout import client_folder
 from manycell.system.process import Argv, Launcher, environment
 
-# Before Python 3.12, a thread that finds uv while another loads these sees half of them.
+# find_uv_bin reads these variables. They are loaded now, because before Python 3.12 a thread
+# sees only half of them while another thread is loading them.
 sysconfig.get_config_vars()
 
-_FROM_PIP = {
+_PIP_TO_UV_VARIABLES = {
     "PIP_EXTRA_INDEX_URL": "UV_EXTRA_INDEX_URL",
     "PIP_CERT": "SSL_CERT_FILE",
     "PIP_TRUSTED_HOST": "UV_INSECURE_HOST",
 }
-
-
-def _pip_index() -> str | None:
-    home = Path.home()
-    settings = configparser.RawConfigParser()
-    files = ["/etc/pip.conf", home / ".pip/pip.conf", home / ".config/pip/pip.conf"]
-    files += [Path(os.environ.get("APPDATA", home), "pip/pip.ini")]
-    with suppress(configparser.Error, UnicodeError):
-        settings.read([*map(str, files), os.environ.get("PIP_CONFIG_FILE", "")])
-    return os.environ.get("PIP_INDEX_URL") or settings.get("global", "index-url", fallback=None)
-
-
-def variables(cache: Path) -> dict[str, str]:
-    env = environment.for_registries()
-    for pip_name, uv_name in _FROM_PIP.items():
-        if os.environ.get(pip_name):
-            env.setdefault(uv_name, os.environ[pip_name])
-    links = os.environ.get("PIP_FIND_LINKS", "").split()
-    # pip ignores a folder that is not there, and uv fails.
-    if links := [link for link in links if "://" in link or os.path.exists(link)]:
-        env.setdefault("UV_FIND_LINKS", ",".join(links))
-    if "UV_INDEX_URL" not in env and (index := _pip_index()):
-        env.setdefault("UV_DEFAULT_INDEX", index)
-    env.setdefault("UV_HTTP_TIMEOUT", f"{stall_seconds():g}")
-    return env | {
-        "UV_CACHE_DIR": str(client_folder(cache, "uv")),
-        "UV_SYSTEM_CERTS": "1",
-        "UV_PYTHON_DOWNLOADS": "never",
-        "UV_NO_PROGRESS": "1",
-        "NO_COLOR": "1",
-    }
 
 
 def run(
@@ -60,8 +32,70 @@ def run(
     cwd: Path | None = None,
     env: dict[str, str] | None = None,
 ) -> str:
-    from uv import find_uv_bin
+    """Run uv and return its output. `what` describes the step in messages.
 
-    python = [] if "--python" in arguments else ["--python", sys.executable]
-    command: Argv = [find_uv_bin(), *arguments, *python]
-    return run_client(what, command, launcher, cwd or cache, variables(cache) | (env or {}))
+    uv works with manycell's own Python, unless the arguments name another.
+    """
+    command = [find_uv_bin(), *arguments]
+    if "--python" not in arguments:
+        command += ["--python", sys.executable]
+    uv_env = variables(cache)
+    if env:
+        uv_env.update(env)
+    return run_client(what, command, launcher, cwd=cwd or cache, extra_env=uv_env)
+
+
+def variables(cache: Path) -> dict[str, str]:
+    """Return the environment for uv. A setting for uv takes priority over the same one for pip."""
+    env = environment.for_registries()
+    for pip_name, uv_name in _PIP_TO_UV_VARIABLES.items():
+        if os.environ.get(pip_name):
+            env.setdefault(uv_name, os.environ[pip_name])
+
+    find_links = _list_pip_find_links()
+    if find_links:
+        env.setdefault("UV_FIND_LINKS", ",".join(find_links))
+
+    if "UV_INDEX_URL" not in env:
+        pip_index = _find_pip_index()
+        if pip_index:
+            env.setdefault("UV_DEFAULT_INDEX", pip_index)
+
+    env.setdefault("UV_HTTP_TIMEOUT", f"{get_stall_timeout():g}")
+    return env | {
+        "UV_CACHE_DIR": str(client_folder(cache, "uv")),
+        "UV_SYSTEM_CERTS": "1",
+        "UV_PYTHON_DOWNLOADS": "never",
+        "UV_NO_PROGRESS": "1",
+        "NO_COLOR": "1",
+    }
+
+
+def _list_pip_find_links() -> list[str]:
+    """Return the URLs and the existing folders in PIP_FIND_LINKS.
+
+    pip ignores a folder that is not there, but uv fails.
+    """
+    links = os.environ.get("PIP_FIND_LINKS", "").split()
+    return [link for link in links if "://" in link or os.path.exists(link)]
+
+
+def _find_pip_index() -> str | None:
+    """Return the index that pip's variable or one of pip's configuration files names, if any."""
+    index_url = os.environ.get("PIP_INDEX_URL")
+    if index_url:
+        return index_url
+
+    home = Path.home()
+    # A later file overrides an earlier one.
+    files: list[str | Path] = [
+        "/etc/pip.conf",
+        home / ".pip/pip.conf",
+        home / ".config/pip/pip.conf",
+        Path(os.environ.get("APPDATA", home), "pip/pip.ini"),
+        os.environ.get("PIP_CONFIG_FILE", ""),
+    ]
+    settings = configparser.RawConfigParser()
+    with suppress(configparser.Error, UnicodeError):
+        settings.read(files)
+    return settings.get("global", "index-url", fallback=None)

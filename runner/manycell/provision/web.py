@@ -1,100 +1,153 @@
-"""One download over HTTP, with the user's proxies, certificates and passwords."""
+"""Downloading one file, with the user's proxies, certificates and passwords."""
 
 import netrc
 import os
 import re
 import shutil
+import ssl
 import threading
 import time
 from concurrent.futures import Future, wait
-from contextlib import suppress
 from functools import cache
+from http import HTTPStatus
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 from urllib.parse import unquote, urlsplit
+from urllib.request import url2pathname
 
-from manycell.provision.bundle import Progress
-from manycell.provision.clients import NoSuchFile, download_seconds, stall_seconds
+import certifi
+import truststore
+from msgspec import Struct
+
+from manycell.provision.bundle import ProgressCallback
+from manycell.provision.clients import NoSuchFile, download_seconds, get_stall_timeout
 from manycell.system.errors import StageError
 from manycell.system.process import Launcher
 
 Login = tuple[str, str]
+"""A user name and a password, in the form that httpx takes."""
 
-
-def shown(url: str) -> str:
-    """Without a user's name and password."""
-    return re.sub(r"^(\w+://)[^/]*@", r"\1", url)
+_POLL_SECONDS = 0.1
+# Matches the "https://user:password@" of "https://user:password@example.org/file".
+_SCHEME_AND_LOGIN = re.compile(r"^(?P<scheme>\w+://)[^/]*@")
 
 
 def download(
     url: str,
     to: Path,
     launcher: Launcher,
-    progress: Progress,
+    progress: ProgressCallback,
     login: Login | None = None,
     proxy: str | None = None,
 ) -> None:
-    if urlsplit(url).scheme == "file":
-        from urllib.request import url2pathname
+    """Make one attempt to download an `http:`, `https:` or `file:` URL to the file `to`.
 
-        shutil.copyfile(url2pathname(urlsplit(url).path), to)
+    A login in the URL takes priority over `login`, and that over the user's .netrc.
+    """
+    url_parts = urlsplit(url)
+    if url_parts.scheme == "file":
+        shutil.copyfile(url2pathname(url_parts.path), to)
         return
-    # The transfer has a thread of its own, so that a silent server cannot delay Ctrl-C.
-    ended = Future[None]()
-    deadline = time.monotonic() + download_seconds()
+
+    timeout = download_seconds()
+    deadline = time.monotonic() + timeout
     with to.open("wb") as file:
-        arguments = shown(url), _in_address(url) or login or _from_netrc(url), proxy, file, ended
-        threading.Thread(target=_transfer, args=arguments, daemon=True).start()
-        while not wait([ended], 0.1).done:
+        transfer = _HttpTransfer(
+            url=remove_login(url),
+            login=parse_login(url) or login or _find_netrc_login(url),
+            proxy=proxy,
+            file=file,
+            outcome=Future(),
+        )
+        # The transfer has a thread of its own, so that a silent server cannot delay Ctrl-C.
+        threading.Thread(target=transfer.run, daemon=True).start()
+        while not wait([transfer.outcome], _POLL_SECONDS).done:
             launcher.check_stop()
             progress(file.tell())
             if time.monotonic() > deadline:
-                limit = f"{download_seconds():g} s (MANYCELL_DOWNLOAD_TIMEOUT)"
-                raise StageError(f"no end within {limit}")
-    ended.result()
+                raise StageError(f"no end within {timeout:g} s (MANYCELL_DOWNLOAD_TIMEOUT)")
+    # This raises the transfer's error, if it had one.
+    transfer.outcome.result()
 
 
-def _transfer(
-    url: str, login: Login | None, proxy: str | None, file: BinaryIO, ended: Future[None]
-) -> None:
-    """A transfer that is given up ends at its next write, since the file is closed."""
-    import httpx
+class _HttpTransfer(Struct, frozen=True):
+    """An HTTP request whose body is written to an open file.
 
-    try:
-        client = httpx.Client(auth=login, proxy=proxy, verify=_trust(), timeout=stall_seconds())
-        whole = {"Accept-Encoding": "identity"}
-        with client, client.stream("GET", url, headers=whole, follow_redirects=True) as response:
-            if response.status_code in (404, 410):
-                ended.set_exception(NoSuchFile(f"the server has no {url} ({response.status_code})"))
-                return
-            for chunk in response.raise_for_status().iter_raw():
-                file.write(chunk)
-        ended.set_result(None)
-    except Exception as error:
-        words = f"{type(error).__name__}: {error}".splitlines()[0]
-        ended.set_exception(error if isinstance(error, OSError) else StageError(words))
+    To give up on a transfer, close the file. The transfer then ends at its next write.
+    """
+
+    url: str
+    login: Login | None
+    proxy: str | None
+    file: BinaryIO
+    outcome: Future[None]
+
+    def run(self) -> None:
+        """Make the request, and set `outcome` when it has succeeded or failed."""
+        try:
+            self._stream_to_file()
+        except (NoSuchFile, OSError) as error:
+            self.outcome.set_exception(error)
+        except Exception as error:
+            first_line = f"{type(error).__name__}: {error}".splitlines()[0]
+            self.outcome.set_exception(StageError(first_line))
+        else:
+            self.outcome.set_result(None)
+
+    def _stream_to_file(self) -> None:
+        import httpx
+
+        client = httpx.Client(
+            auth=self.login,
+            proxy=self.proxy,
+            verify=_create_ssl_context(),
+            timeout=get_stall_timeout(),
+        )
+        # The file must arrive exactly as it is stored, or its hash would differ.
+        headers = {"Accept-Encoding": "identity"}
+        with (
+            client,
+            client.stream("GET", self.url, headers=headers, follow_redirects=True) as response,
+        ):
+            if response.status_code in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
+                raise NoSuchFile(f"the server has no {self.url} ({response.status_code})")
+            response.raise_for_status()
+            for chunk in response.iter_raw():
+                self.file.write(chunk)
 
 
 @cache
-def _trust() -> Any:
-    """The usual authorities, and the system's: a company's proxy is known only to the latter."""
-    import ssl
+def _create_ssl_context() -> ssl.SSLContext:
+    """Return a context that trusts certifi's authorities and also the system's.
 
-    import certifi
-    import truststore
-
+    A company's proxy is known only to the system.
+    """
     context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.load_verify_locations(os.environ.get("SSL_CERT_FILE") or certifi.where())
     return context
 
 
-def _in_address(url: str) -> Login | None:
+def remove_login(url: str) -> str:
+    """Return a URL without its user name and password, so that a message can show it."""
+    return _SCHEME_AND_LOGIN.sub(r"\g<scheme>", url)
+
+
+def parse_login(url: str) -> Login | None:
+    """Return the user name and password that a URL contains, if any."""
     parts = urlsplit(url)
-    return (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
+    if not parts.username:
+        return None
+    return unquote(parts.username), unquote(parts.password or "")
 
 
-def _from_netrc(url: str) -> Login | None:
-    with suppress(OSError, netrc.NetrcParseError):
-        if entry := netrc.netrc().hosts.get(urlsplit(url).hostname or ""):
-            return entry[0], entry[2] or ""
-    return None
+def _find_netrc_login(url: str) -> Login | None:
+    """Return the login that the user's .netrc has for a URL's host, if any."""
+    try:
+        hosts = netrc.netrc().hosts
+    except (OSError, netrc.NetrcParseError):
+        return None
+    entry = hosts.get(urlsplit(url).hostname or "")
+    if not entry:
+        return None
+    user, _account, password = entry
+    return user, password or ""

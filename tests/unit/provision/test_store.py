@@ -1,4 +1,4 @@
-"""The cache, filled from archives that a server on loopback hands out."""
+"""The cache, filled from an archive that a server on loopback hands out."""
 
 import hashlib
 import io
@@ -6,6 +6,7 @@ import threading
 import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -21,140 +22,186 @@ from manycell.system.files import remove
 from manycell.system.folders import SIZES, STAMP
 from manycell.system.process import Launcher
 
-with zipfile.ZipFile(_packed := io.BytesIO(), "w") as _archive:
-    _archive.writestr("bin/tool", "content")
-DATA = _packed.getvalue()
-SHA256 = hashlib.sha256(DATA).hexdigest()
+
+def build_zip():
+    """Return a zip file with the single file bin/tool."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as zip_file:
+        zip_file.writestr("bin/tool", "content")
+    return buffer.getvalue()
 
 
-class Handler(BaseHTTPRequestHandler):
+ZIP_DATA = build_zip()
+ZIP_SHA256 = hashlib.sha256(ZIP_DATA).hexdigest()
+SILENCE = object()
+"""A fault of the server, which then sends nothing until the test has ended."""
+
+
+class ArchiveHandler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.server.requests += 1
-        body = self.server.faults.pop(0) if self.server.faults else DATA
-        if body == "silence":
-            return self.server.over.wait(30)
-        self.send_response(200)
+        self.server.request_count += 1
+        body = self.server.faults.pop(0) if self.server.faults else ZIP_DATA
+        if body is SILENCE:
+            self.server.test_ended.wait(30)
+            return
+        self.send_response(HTTPStatus.OK)
         self.end_headers()
-        return self.wfile.write(body)
+        self.wfile.write(body)
 
     def log_message(self, *arguments):
         pass
 
 
+class ArchiveServer(ThreadingHTTPServer):
+    """A server that answers each request with the next of its `faults`, or else with the zip file."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), ArchiveHandler)
+        self.request_count = 0
+        self.faults = []
+        self.test_ended = threading.Event()
+
+
 @pytest.fixture
-def server(tmp_path, monkeypatch):
+def server(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests = 0
-        server.faults = []
-        server.over = threading.Event()
-        url = f"http://127.0.0.1:{server.server_port}/tool.zip"
-        server.bundle = archive.bundle("tool", url, SHA256, tmp_path)
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+    with ArchiveServer() as server:
+        threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01}).start()
         yield server
-        server.over.set()
+        server.test_ended.set()
         server.shutdown()
 
 
-def provisioner(cache, **options):
-    return Provisioner(Store(cache, **options), Launcher())
+@pytest.fixture
+def bundle(server, tmp_path):
+    """The bundle for the server's zip file."""
+    url = f"http://127.0.0.1:{server.server_port}/tool.zip"
+    return archive.bundle("tool", url, ZIP_SHA256, tmp_path)
 
 
-def test_many_cells_and_runs_download_once_and_then_need_no_network(server, tmp_path):
+def start_run(cache, offline=False):
+    """Return a provisioner with a new store, as each run has."""
+    return Provisioner(Store(cache, offline=offline), Launcher())
+
+
+def test_many_cells_and_runs_download_once_and_then_need_no_network(server, bundle, tmp_path):
     with ThreadPoolExecutor(6) as pool:
-        folders = set(pool.map(lambda _: provisioner(tmp_path).get(server.bundle), range(6)))
-    folders.add(provisioner(tmp_path, offline=True).get(server.bundle))
-    assert [(folder / "bin/tool").read_text() for folder in folders] == ["content"]
-    assert server.requests == 1
+        futures = [pool.submit(start_run(tmp_path).get, bundle) for _ in range(6)]
+    folder = start_run(tmp_path, offline=True).get(bundle)
+    assert {future.result() for future in futures} == {folder}
+    assert (folder / "bin/tool").read_text() == "content"
+    assert server.request_count == 1
 
 
-def test_offline_names_what_is_missing(server, tmp_path):
+def test_offline_names_what_is_missing(server, bundle, tmp_path):
     with pytest.raises(StageError, match="tool is not in the cache"):
-        provisioner(tmp_path, offline=True).get(server.bundle)
-    assert server.requests == 0
+        start_run(tmp_path, offline=True).get(bundle)
+    assert server.request_count == 0
 
 
-def test_a_wrong_download_is_tried_again_and_never_kept(server, tmp_path, monkeypatch):
+def test_a_wrong_download_is_tried_again_and_never_kept(server, bundle, tmp_path, monkeypatch):
     monkeypatch.setattr("manycell.provision.clients.PAUSE_SECONDS", 0)
     server.faults = [b"wrong"] * 4
-    with pytest.raises(StageError, match=f"failed 3 times: .* should have {SHA256}"):
-        provisioner(tmp_path).get(server.bundle)
+    with pytest.raises(StageError, match=f"failed 3 times: .* should have {ZIP_SHA256}"):
+        start_run(tmp_path).get(bundle)
     assert not [file for file in tmp_path.rglob("*") if file.name in ("tool", STAMP, "partial")]
-    assert (provisioner(tmp_path).get(server.bundle) / "bin/tool").exists()
-    assert server.requests == 5
+
+    folder = start_run(tmp_path).get(bundle)
+    assert (folder / "bin/tool").exists()
+    assert server.request_count == 5
 
 
-def test_a_folder_counts_only_once_it_is_finished(server, tmp_path):
-    def fail(folder, launcher):
+def test_a_folder_counts_only_once_it_is_finished(server, bundle, tmp_path):
+    def fail_halfway(folder, launcher):
         (folder / "half").touch()
         raise StageError("killed")
 
     with pytest.raises(StageError, match="killed"):
-        provisioner(tmp_path).get(replace(server.bundle, finish=fail))
-    folder = provisioner(tmp_path).get(server.bundle)
-    assert (sorted(entry.name for entry in folder.iterdir()), server.requests) == (
-        [STAMP, SIZES, "bin"],
-        1,
-    )
+        start_run(tmp_path).get(replace(bundle, finish=fail_halfway))
+    folder = start_run(tmp_path).get(bundle)
+    assert sorted(entry.name for entry in folder.iterdir()) == [STAMP, SIZES, "bin"]
+    assert server.request_count == 1
 
 
-def test_a_download_that_was_damaged_in_the_cache_is_fetched_again(server, tmp_path):
-    remove(provisioner(tmp_path).get(server.bundle))
-    next(tmp_path.glob("downloads/*/archive")).write_bytes(DATA[:-1])
+def test_a_download_that_was_damaged_in_the_cache_is_fetched_again(bundle, tmp_path):
+    folder = start_run(tmp_path).get(bundle)
+    remove(folder)
+    (download,) = tmp_path.glob("downloads/*/archive")
+    download.write_bytes(ZIP_DATA[:-1])
+
     with pytest.raises(StageError, match="not in the cache"):
-        provisioner(tmp_path, offline=True).get(server.bundle)
-    assert (provisioner(tmp_path).get(server.bundle) / "bin/tool").read_text() == "content"
+        start_run(tmp_path, offline=True).get(bundle)
+    assert start_run(tmp_path).get(bundle) == folder
+    assert (folder / "bin/tool").read_text() == "content"
 
 
-def test_a_new_revision_gets_a_new_folder_from_the_same_download(server, tmp_path):
-    folders = {provisioner(tmp_path).get(replace(server.bundle, revision=n)) for n in (1, 2)}
-    assert (len(folders), server.requests) == (2, 1)
+def test_a_new_revision_gets_a_new_folder_from_the_same_download(server, bundle, tmp_path):
+    old_folder = start_run(tmp_path).get(replace(bundle, revision=1))
+    new_folder = start_run(tmp_path).get(replace(bundle, revision=2))
+    assert new_folder != old_folder
+    assert server.request_count == 1
 
 
-def test_a_silent_server_does_not_delay_a_stop(server, tmp_path):
-    server.faults = ["silence"]
-    tools = provisioner(tmp_path)
-    threading.Timer(0.5, tools.launcher.stop.set).start()
+def test_a_silent_server_does_not_delay_a_stop(server, bundle, tmp_path):
+    server.faults = [SILENCE]
+    provisioner = start_run(tmp_path)
+    threading.Timer(0.5, provisioner.launcher.stop.set).start()
     started = time.monotonic()
     with pytest.raises(Interrupted):
-        tools.get(server.bundle)
+        provisioner.get(bundle)
     assert time.monotonic() - started < 10
 
 
 def test_the_lock_decides_and_no_registry_is_asked(tmp_path):
-    second = Bundle("nvcc", "pypi", ("nvcc",), "any")
-    first = Bundle("nvcc", "conda", ("nvcc",), "linux-64", fallback=second)
-    pinned = [Package("nvcc", "1", "a.whl", SHA256, 9)]
-    store = Store(tmp_path, offline=True, pins={second.request: pinned})
-    found = store.resolve(first, Launcher())
-    assert (found.bundle, store.to_download(found)) == (second, pinned)
+    fallback = Bundle("nvcc", "pypi", ("nvcc",), "any")
+    preferred = Bundle("nvcc", "conda", ("nvcc",), "linux-64", fallback=fallback)
+    pinned = [Package(name="nvcc", version="1", file="a.whl", sha256=ZIP_SHA256, size=9)]
+    store = Store(tmp_path, offline=True, pins={fallback.request: pinned})
+    resolved = store.resolve(preferred, Launcher())
+    assert resolved.bundle == fallback
+    assert store.to_download(resolved) == pinned
 
 
-def test_a_derived_folder_follows_its_inputs_and_its_version_and_can_be_renewed(tmp_path):
+def test_a_derived_folder_is_made_once_for_its_inputs_and_its_version(tmp_path):
+    provisioner = start_run(tmp_path)
     made = []
-    tools = provisioner(tmp_path)
-    folders = [tools.derive("a", inputs, made.append, version=1) for inputs in (1, 1, 2)]
-    tools.derive("a", 1, made.append, version=1, made_after=1)
-    tools.derive("a", 2, made.append, version=1, made_after=time.time() + 9)
-    newer = tools.derive("a", 1, made.append, version=2)
-    assert made == [folders[0], folders[2], folders[2], newer]
+    first = provisioner.derive("a", "inputs", made.append, version=1)
+    assert provisioner.derive("a", "inputs", made.append, version=1) == first
+    with_other_inputs = provisioner.derive("a", "other inputs", made.append, version=1)
+    with_other_version = provisioner.derive("a", "inputs", made.append, version=2)
+    assert made == [first, with_other_inputs, with_other_version]
+
+
+def test_a_derived_folder_is_made_again_if_it_is_too_old(tmp_path):
+    provisioner = start_run(tmp_path)
+    made = []
+    folder = provisioner.derive("a", "inputs", made.append, version=1)
+    provisioner.derive("a", "inputs", made.append, version=1, made_after=time.time() - 60)
+    assert made == [folder]
+    provisioner.derive("a", "inputs", made.append, version=1, made_after=time.time() + 60)
+    assert made == [folder, folder]
 
 
 @pytest.mark.parametrize(
-    ("harm", "words"),
+    ("damage", "description"),
     [(Path.unlink, "is missing"), (lambda file: file.write_text("co"), "is cut short")],
 )
-def test_a_folder_that_was_damaged_is_unpacked_again_with_a_word(server, tmp_path, harm, words):
-    harm(provisioner(tmp_path).get(server.bundle) / "bin/tool")
-    said = []
+def test_a_damaged_folder_is_unpacked_again_with_one_warning(
+    server, bundle, tmp_path, damage, description
+):
+    damage(start_run(tmp_path).get(bundle) / "bin/tool")
+    warnings = []
     for _ in range(2):
-        folder = Provisioner(Store(tmp_path), Launcher(), warn=said.append).get(server.bundle)
+        folder = Provisioner(Store(tmp_path), Launcher(), warn=warnings.append).get(bundle)
         assert (folder / "bin/tool").read_text() == "content"
-    assert ([f"bin/tool {words}" in text for text in said], server.requests) == ([True], 1)
+    assert len(warnings) == 1
+    assert f"bin/tool {description}" in warnings[0]
+    assert server.request_count == 1
 
 
-def test_a_folder_of_the_first_release_has_no_list_and_is_unpacked_again(server, tmp_path):
-    folder = provisioner(tmp_path).get(server.bundle)
-    for name in (SIZES, "bin/tool"):
-        (folder / name).unlink()
-    assert (provisioner(tmp_path, offline=True).get(server.bundle) / "bin/tool").exists()
+def test_a_folder_of_the_first_release_has_no_list_and_is_unpacked_again(bundle, tmp_path):
+    folder = start_run(tmp_path).get(bundle)
+    (folder / SIZES).unlink()
+    (folder / "bin/tool").unlink()
+    assert start_run(tmp_path, offline=True).get(bundle) == folder
+    assert (folder / "bin/tool").exists()

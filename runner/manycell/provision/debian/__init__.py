@@ -1,1 +1,1 @@
-"""Debian's packages, with no apt or dpkg: find them, check them and unpack them in a folder."""
+"""Finding, verifying and unpacking Debian's packages, without apt, dpkg or root."""

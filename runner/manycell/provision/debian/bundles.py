@@ -1,22 +1,29 @@
-"""Asking for Debian's packages."""
+"""Helpers for describing a bundle of Debian's packages."""
+
+from pathlib import Path
 
 from manycell.host import machine
 from manycell.provision.bundle import Bundle
 from manycell.provision.debian import tree
+from manycell.system.process import Launcher
 
 SOURCE = "source"
-"""In the place of an architecture, it asks for a package's upstream tarball."""
+"""The pseudo-architecture of a bundle that asks for a package's upstream tarball."""
 
 
 def for_host(name: str, release: str, *specs: str) -> Bundle:
-    """Programs that run on this host, with Debian's C library in place of the host's."""
+    """Return a bundle of programs that run on this host, but on Debian's own C library."""
     host = machine.host()
+
+    def bind_programs(folder: Path, launcher: Launcher) -> None:
+        tree.bind_programs(folder, host, launcher)
+
     return Bundle(
-        name,
-        "debian",
-        specs,
-        host.debian,
+        name=name,
+        registry="debian",
+        specs=specs,
+        platform=host.debian,
         release=release,
         without=("dpkg", "tar"),
-        finish=lambda folder, launcher: tree.bind_programs(folder, host, launcher),
+        finish=bind_programs,
     )

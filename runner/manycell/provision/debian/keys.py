@@ -1,4 +1,4 @@
-"""Whose signature makes a Release file count."""
+"""The OpenPGP keys that may sign a Release file, and the check of such a signature."""
 
 import os
 import re
@@ -7,13 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from pysequoia import Cert, Sig, verify
+from pysequoia.packet import PacketPile
 
 from manycell.host.apt_sources import APT_FOLDER, AptSource
 from manycell.system.errors import StageError
 
-PACKAGE = "debian-archive-keyring"
+KEYRING_PACKAGE = "debian-archive-keyring"
 # For Debian 11, 12 and 13: the archive's key, the security archive's, and the release team's.
-FINGERPRINTS = (
+DEBIAN_FINGERPRINTS = (
     "1F89983E0081FDE018F3CC9673A4F27B8DD47936",
     "AC530D520F2F3269F5E98313A48449044AAD5C5D",
     "A4285295FC7B1A81600062A9605C66F00D6C9793",
@@ -24,54 +25,96 @@ FINGERPRINTS = (
     "5E04A1E3223A19A20706E20F9904613D4CCE68C6",
     "41587F7DB8C774BCCF131416762F67A0B2C39DE4",
 )
+# Matches a fingerprint in `signed-by`: 40 hexadecimal digits, after which apt allows a "!".
+_FINGERPRINT = re.compile(r"[\dA-Fa-f]{40}!?")
 
 
-def in_files(files: Iterable[Path]) -> list[Cert]:
-    certificates = []
+def read_debian_keyring(root: Path) -> list[Cert]:
+    """Return the keys of Debian's keyring package, as installed or unpacked below `root`.
+
+    None of them is trusted yet; `select_trusted_keys` decides that.
+    """
+    return _read_keys(sorted(root.glob(f"usr/share/keyrings/{KEYRING_PACKAGE}.*")))
+
+
+def select_trusted_keys(source: AptSource, untrusted_keys: list[Cert]) -> list[Cert]:
+    """Return the keys that may sign a source's Release file.
+
+    With `signed-by`, these are the keys that it names. Otherwise they are Debian's, and for a `deb`
+    line also those that apt trusts. One of `untrusted_keys` counts only by its fingerprint.
+    """
+    signed_by = source.option("signed-by")
+    if signed_by:
+        return _select_named_keys(signed_by, untrusted_keys)
+
+    trusted_keys = _filter_by_fingerprint(untrusted_keys, DEBIAN_FINGERPRINTS)
+    is_users_deb_line = source.options is not None
+    if is_users_deb_line:
+        trusted_keys += _read_apt_keys()
+    return trusted_keys
+
+
+def _select_named_keys(signed_by: list[str], untrusted_keys: list[Cert]) -> list[Cert]:
+    """Return the keys that the values of `signed-by` name. Each is a fingerprint or a file."""
+    fingerprints = []
+    files = []
+    for value in signed_by:
+        if _FINGERPRINT.fullmatch(value):
+            fingerprints.append(value.removesuffix("!").upper())
+        else:
+            files.append(Path(value))
+
+    for file in files:
+        if not os.access(file, os.R_OK):
+            raise StageError(f"the keyring {file} cannot be read")
+    known_keys = untrusted_keys + _read_apt_keys()
+    return _read_keys(files) + _filter_by_fingerprint(known_keys, fingerprints)
+
+
+def _read_apt_keys() -> list[Cert]:
+    """Return the keys that the host's apt trusts for all sources."""
+    return _read_keys([APT_FOLDER / "trusted.gpg", *APT_FOLDER.glob("trusted.gpg.d/*")])
+
+
+def _read_keys(files: Iterable[Path]) -> list[Cert]:
+    """Return the keys in some keyring files. A file that is missing or malformed is skipped."""
+    keys = []
     for file in files:
         with suppress(OSError, RuntimeError):
-            certificates += Cert.split_bytes(file.read_bytes())
-    return certificates
+            keys += Cert.split_bytes(file.read_bytes())
+    return keys
 
 
-def in_tree(root: Path) -> list[Cert]:
-    """Those of Debian's keyring package, installed or unpacked there. None is trusted yet."""
-    return in_files(sorted(root.glob(f"usr/share/keyrings/{PACKAGE}.*")))
+def _filter_by_fingerprint(keys: Iterable[Cert], fingerprints: Collection[str]) -> list[Cert]:
+    return [key for key in keys if key.fingerprint.upper() in fingerprints]
 
 
-def accepted(source: AptSource, offered: Iterable[Cert]) -> list[Cert]:
-    """The keys that `signed-by` names. Otherwise Debian's, and for a `deb` line also apt's."""
-    named = source.option("signed-by")
-    fingerprints = [word.upper()[:40] for word in named if re.fullmatch(r"[\dA-Fa-f]{40}!?", word)]
-    files = [Path(word) for word in named if word.upper()[:40] not in fingerprints]
-    for file in (file for file in files if not os.access(file, os.R_OK)):
-        raise StageError(f"the keyring {file} cannot be read")
-    of_apt = in_files([APT_FOLDER / "trusted.gpg", *APT_FOLDER.glob("trusted.gpg.d/*")])
-    if named:
-        return in_files(files) + _with(fingerprints, [*offered, *of_apt])
-    return _with(FINGERPRINTS, offered) + (of_apt if source.options is not None else [])
+def extract_signed_data(
+    data: bytes, detached_signature: bytes | None, keys: list[Cert]
+) -> bytes | None:
+    """Return the part of `data` that one of the keys has signed, or None if none has.
 
+    Without a detached signature, `data` must contain its signature, as an InRelease file does.
+    """
+    # pysequoia raises RuntimeError for a signature that is not valid.
+    if detached_signature is None:
+        try:
+            return verify(data, store=lambda key_ids: keys).bytes
+        except RuntimeError:
+            return None
 
-def _with(fingerprints: Collection[str], certificates: Iterable[Cert]) -> list[Cert]:
-    return [each for each in certificates if each.fingerprint.upper() in fingerprints]
-
-
-def signed_part(data: bytes, signature: bytes | None, keys: list[Cert]) -> bytes | None:
-    """What one of the keys has signed, in the file itself or in a signature beside it."""
-    if signature is None:
-        with suppress(RuntimeError):
-            return verify(data, lambda ids: keys).bytes
-        return None
-    for each in _signatures(signature):
-        with suppress(RuntimeError):
-            verify(data, lambda ids: keys, signature=each)
-            return data
+    for signature in _split_signatures(detached_signature):
+        try:
+            verify(data, store=lambda key_ids: keys, signature=signature)
+        except RuntimeError:
+            continue
+        return data
     return None
 
 
-def _signatures(data: bytes) -> list[Sig]:
-    from pysequoia.packet import PacketPile
-
-    with suppress(RuntimeError):
+def _split_signatures(data: bytes) -> list[Sig]:
+    """Return each of the signatures in a Release.gpg file, or none if the file is malformed."""
+    try:
         return [Sig.from_bytes(bytes(packet)) for packet in PacketPile.from_bytes(data)]
-    return []
+    except RuntimeError:
+        return []

@@ -4,68 +4,74 @@ import threading
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from manycell.host import apt_sources
-from manycell.provision.bundle import Bundle, Package, Progress
-from manycell.provision.debian import tree
+from manycell.provision.bundle import Bundle, Package, ProgressCallback, Registry
+from manycell.provision.debian import indexes, unpacking
+from manycell.provision.debian.catalogue import Catalogue
+from manycell.provision.debian.repository import download_with_apt_settings
 from manycell.system.errors import NotInRegistry, StageError
 from manycell.system.process import Launcher
 
-if TYPE_CHECKING:
-    from manycell.provision.debian.catalogue import Catalogue
 
+class DebianRegistry(Registry):
+    """The registry for bundles from Debian."""
 
-class Debian:
     def __init__(self, cache: Path) -> None:
-        self._cache = cache / "index" / "apt"
-        self._reading = threading.Lock()
+        self._index_cache = cache / "index" / "apt"
         self._catalogues: dict[tuple[str, str], Catalogue | StageError] = {}
+        """The catalogue of each release and architecture, or the error that loading it gave."""
+        self._catalogues_lock = threading.Lock()
 
     def resolve(self, bundle: Bundle, launcher: Launcher) -> list[Package]:
-        catalogue = self._catalogue(bundle, launcher)
+        catalogue = self._get_catalogue(bundle.release, bundle.platform, launcher)
         try:
-            packages = catalogue.resolve(bundle.specs, bundle.alone)
+            packages = catalogue.resolve(bundle.specs, no_deps=bundle.alone)
         except (KeyError, ValueError) as error:
-            advice = f"Set {apt_sources.SETTING} to another mirror"
+            # A stanza lacks a field, or has one that cannot be parsed.
             raise StageError(
-                f"Debian's index is damaged at {bundle.name} ({error!r}). {advice}"
+                f"Debian's index is damaged at {bundle.name} ({error!r}). "
+                f"Set {apt_sources.SETTING} to another mirror"
             ) from None
         except LookupError as error:
             launcher.log.note(f"Debian {bundle.release} has nothing that fits {error.args[0]}")
             raise NotInRegistry(f"Debian has no {bundle.name} for {bundle.platform}") from None
-        left_out = bundle.without
-        return [
-            package
-            for package in packages
-            if not any(fnmatchcase(package.name, pattern) for pattern in left_out)
-        ]
+        return [package for package in packages if not _is_excluded(package, bundle)]
 
-    def _catalogue(self, bundle: Bundle, launcher: Launcher) -> "Catalogue":
-        """A mirror that fails is not tried again for each bundle."""
-        from manycell.provision.debian import indexes
-
-        with self._reading:
-            if (key := (bundle.release, bundle.platform)) not in self._catalogues:
-                try:
-                    self._catalogues[key] = indexes.read(*key, self._cache, launcher)
-                except StageError as error:
-                    self._catalogues[key] = error
-        if isinstance(found := self._catalogues[key], StageError):
-            raise found
-        return found
-
-    def download(self, package: Package, to: Path, launcher: Launcher, progress: Progress) -> None:
-        from manycell.provision.debian import indexes
-
+    def download(
+        self, package: Package, destination: Path, launcher: Launcher, progress: ProgressCallback
+    ) -> None:
         if not package.url:
             raise StageError(f"{package.file} has left the cache. Run again, and it is looked up")
-        indexes.download(package.url, to, launcher, progress)
+        download_with_apt_settings(package.url, destination, launcher, progress)
 
     def unpack(
         self, bundle: Bundle, files: Sequence[Path], folder: Path, launcher: Launcher
     ) -> None:
         for file in files:
             launcher.check_stop()
-            tree.unpack(file, folder)
-        tree.link_merged_folders(folder)
+            unpacking.unpack_package(file, folder)
+        unpacking.link_merged_folders(folder)
+
+    def _get_catalogue(self, release: str, architecture: str, launcher: Launcher) -> Catalogue:
+        """Return a catalogue, which is loaded only once in a run.
+
+        A failure is kept too, so that a broken mirror is not tried again for each bundle.
+        """
+        key = (release, architecture)
+        with self._catalogues_lock:
+            if key not in self._catalogues:
+                try:
+                    self._catalogues[key] = indexes.load_catalogue(
+                        release, architecture, self._index_cache, launcher
+                    )
+                except StageError as error:
+                    self._catalogues[key] = error
+        outcome = self._catalogues[key]
+        if isinstance(outcome, StageError):
+            raise outcome
+        return outcome
+
+
+def _is_excluded(package: Package, bundle: Bundle) -> bool:
+    return any(fnmatchcase(package.name, pattern) for pattern in bundle.without)

@@ -1,4 +1,8 @@
-"""A folder of unpacked Debian packages, made to work where it lies."""
+"""Making the programs and libraries in a tree of unpacked Debian packages work where they lie.
+
+They were built to be installed at `/`. To bind a file to a tree is to patch it so that it uses
+the tree's dynamic loader and libraries, and not the host's.
+"""
 
 import os
 import shutil
@@ -13,103 +17,101 @@ from manycell.system.errors import StageError
 from manycell.system.process import Argv, Launcher
 
 
-def unpack(file: Path, root: Path) -> None:
-    import tarfile
-
-    from debian.arfile import ArError
-    from debian.debfile import DebFile
-
-    from manycell.system import archives
-
-    try:
-        with file.open("rb") as opened:
-            is_source = ".orig.tar." in file.name
-            with (
-                tarfile.open(fileobj=opened)
-                if is_source
-                else DebFile(fileobj=opened).data.tgz() as tar
-            ):
-                archives.extract(tar, root)
-    except (ArError, tarfile.TarError, EOFError) as error:
-        advice = ". Install zstd, which Ubuntu's packages need" if "unzstd" in str(error) else ""
-        raise StageError(f"cannot unpack {file.name} ({error}){advice}") from None
-
-
-def link_merged_folders(root: Path) -> None:
-    """Since Debian 13 and Ubuntu 24.04, packages count on /lib being /usr/lib."""
-    for name in ("lib", "lib64"):
-        if not (root / name).exists() and (root / "usr" / name).exists():
-            (root / name).symlink_to(f"usr/{name}")
-
-
 def library_folders(root: Path, platform: Platform) -> tuple[Path, ...]:
-    """Where unpacked packages keep their libraries. An installation would link BLAS into place."""
-    usual = root / "usr/lib" / platform.multiarch
-    folders = [root / "lib" / platform.multiarch, usual]
-    folders += [*sorted(usual.glob("openblas-*")), usual / "blas", usual / "lapack"]
+    """Return the folders of a tree that hold libraries."""
+    usr_lib = root / "usr/lib" / platform.multiarch
+    folders = [
+        root / "lib" / platform.multiarch,
+        usr_lib,
+        # A real installation would link BLAS and LAPACK from these folders into the one above.
+        *sorted(usr_lib.glob("openblas-*")),
+        usr_lib / "blas",
+        usr_lib / "lapack",
+    ]
     return tuple(folder for folder in folders if folder.is_dir())
 
 
 def loader(root: Path, platform: Platform) -> Path:
-    """The tree's own dynamic loader."""
+    """Return a tree's own dynamic loader, such as ld-linux-x86-64.so.2."""
     for folder in library_folders(root, platform):
         for file in folder.glob("ld*.so.[0-9]"):
             return file
     raise StageError(f"{root} has no dynamic loader. Run `manycell clean --cache`")
 
 
-def bind_programs(root: Path, platform: Platform, launcher: Launcher) -> None:
-    """Each program gets the tree's own loader and libraries, so the host's glibc does not matter.
+def variables(root: Path, platform: Platform) -> dict[str, str]:
+    """Return the environment variables that a program needs once it is bound to a tree.
 
-    LD_LIBRARY_PATH would also reach the host's programs that these start.
+    Without them, the tree's C library would load the host's modules for other text encodings.
     """
-    for folder, _, names in os.walk(root):
-        for file in (Path(folder, name) for name in names):
-            if (
-                not file.is_symlink()
-                and is_binary_for(file, platform)
-                and elf.read_interpreter(file)
-            ):
+    gconv_folder = root / "usr/lib" / platform.multiarch / "gconv"
+    if not gconv_folder.is_dir():
+        return {}
+    return {"GCONV_PATH": str(gconv_folder)}
+
+
+def bind_programs(root: Path, platform: Platform, launcher: Launcher) -> None:
+    """Bind every program in a tree to that tree, so that the host's glibc does not matter.
+
+    LD_LIBRARY_PATH would not do, because it also reaches the host's programs that these start.
+    """
+    for folder, _subfolders, names in os.walk(root):
+        for name in names:
+            file = Path(folder, name)
+            if _is_dynamic_program(file, platform):
                 bind(file, root, platform, launcher)
 
 
+def _is_dynamic_program(file: Path, platform: Platform) -> bool:
+    if file.is_symlink() or not is_binary_for(file, platform):
+        return False
+    return bool(elf.read_interpreter(file))
+
+
 def bind(program: Path, root: Path, platform: Platform, launcher: Launcher) -> None:
-    folders = _from_origin(program.parent, root, platform)
-    set_loader(program, loader(root, platform), folders, launcher)
+    """Make one program use the dynamic loader and the libraries of a tree."""
+    relative_folders = [
+        f"$ORIGIN/{os.path.relpath(folder, program.parent)}"
+        for folder in library_folders(root, platform)
+    ]
+    set_loader(program, loader(root, platform), relative_folders, launcher)
 
 
 def set_loader(program: Path, to: Path, folders: Sequence[str | Path], launcher: Launcher) -> None:
-    """An RPATH, unlike a RUNPATH, also serves the libraries of libraries."""
-    own = _patch(["--print-rpath", program], launcher).strip().split(":")
-    kept = [folder for folder in own if folder.startswith("$ORIGIN")]
-    options: Argv = ["--set-interpreter", to, "--force-rpath"]
-    _patch([*options, "--set-rpath", ":".join(map(str, [*kept, *folders])), program], launcher)
+    """Make a program use the dynamic loader `to`, and look for its libraries in `folders`.
+
+    Of the program's old search path, only the entries relative to the program itself are kept.
+    """
+    old_rpath = _run_patchelf(["--print-rpath", program], launcher).strip()
+    entries = [entry for entry in old_rpath.split(":") if entry.startswith("$ORIGIN")]
+    entries += map(str, folders)
+    # --force-rpath writes an RPATH, which unlike a RUNPATH also serves the libraries of libraries.
+    _run_patchelf(
+        ["--set-interpreter", to, "--force-rpath", "--set-rpath", ":".join(entries), program],
+        launcher,
+    )
 
 
 def bind_libraries(
     files: Sequence[Path], root: Path, platform: Platform, launcher: Launcher
 ) -> None:
-    """Libraries that find those they need, whatever the program that loads them says."""
-    search = ":".join(map(str, library_folders(root, platform)))
-    _patch(["--set-rpath", search, *files], launcher)
+    """Make some libraries find their own dependencies in a tree, whichever program loads them."""
+    rpath = ":".join(map(str, library_folders(root, platform)))
+    _run_patchelf(["--set-rpath", rpath, *files], launcher)
 
 
-def _from_origin(folder: Path, root: Path, platform: Platform) -> list[str]:
-    return [f"$ORIGIN/{os.path.relpath(each, folder)}" for each in library_folders(root, platform)]
+def _run_patchelf(arguments: Argv, launcher: Launcher) -> str:
+    """Run patchelf and return its output. The last argument is a file to read or to change."""
+    description = f"preparing {Path(arguments[-1]).name}"
+    # A new launcher has neither the cell's log nor the cell's view of the machine.
+    plain_launcher = Launcher(launcher.stop)
+    return plain_launcher.check(description, [_find_patchelf(), *arguments], env={}, cwd=Path("/"))
 
 
-def variables(root: Path, platform: Platform) -> dict[str, str]:
-    """For a bound program. The C library would load the host's modules for other encodings."""
-    modules = root / "usr/lib" / platform.multiarch / "gconv"
-    return {"GCONV_PATH": str(modules)} if modules.is_dir() else {}
-
-
-def _patch(arguments: Argv, launcher: Launcher) -> str:
-    what = f"preparing {Path(arguments[-1]).name}"
-    return Launcher(launcher.stop).check(what, [_patchelf(), *arguments], env={}, cwd=Path("/"))
-
-
-def _patchelf() -> str:
-    schemes = sysconfig.get_default_scheme(), sysconfig.get_preferred_scheme("user")
-    folders = [sysconfig.get_path("scripts", scheme) for scheme in schemes]
+def _find_patchelf() -> str:
+    """Return the patchelf that was installed with manycell, whose folder need not be on PATH."""
+    folders = [
+        sysconfig.get_path("scripts", sysconfig.get_default_scheme()),
+        sysconfig.get_path("scripts", sysconfig.get_preferred_scheme("user")),
+    ]
     return shutil.which("patchelf", path=os.pathsep.join(folders)) or "patchelf"
