@@ -1,1 +1,1 @@
-"""Processes, files and errors: what any part of manycell may need of the system."""
+"""Helpers for processes, files, locks and errors, which any other package may use."""

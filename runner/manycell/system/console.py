@@ -1,4 +1,4 @@
-"""Where a command's words go. The command line supplies the two streams."""
+"""The output streams of a command, which the command line supplies."""
 
 from collections.abc import Callable
 
@@ -6,9 +6,13 @@ from msgspec import Struct
 
 
 class Console(Struct, frozen=True):
+    """The two functions through which a command prints."""
+
     say: Callable[[str], None]
+    """The function that prints a line on standard output."""
     note: Callable[[str], None]
-    """On standard error."""
+    """The function that prints a line on standard error."""
 
     def warn(self, message: str) -> None:
+        """Print a warning on standard error."""
         self.note(f"warning: {message}")

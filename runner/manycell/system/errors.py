@@ -1,10 +1,23 @@
-"""The failures that a user can meet. Every message names the cause and what to do next."""
+"""The errors that a user can meet. Every message names the cause and what to do next."""
 
+import difflib
+import errno
 from collections.abc import Iterable
 from enum import IntEnum
 
+_MAX_LISTED_CHOICES = 20
+_FREE_SPACE = "Free some space, for instance with `manycell clean`, and run again."
+_REMEDIES_BY_ERRNO = {
+    errno.ENOSPC: _FREE_SPACE,
+    errno.EDQUOT: _FREE_SPACE,
+    errno.EACCES: "Make it writable, or choose another place (MANYCELL_CACHE, --reports).",
+    errno.EROFS: "Choose another place (MANYCELL_CACHE, --reports).",
+}
+
 
 class Exit(IntEnum):
+    """The exit codes of manycell itself."""
+
     OK = 0
     FAILED = 1
     USAGE = 2
@@ -13,6 +26,8 @@ class Exit(IntEnum):
 
 
 class ManycellError(Exception):
+    """The base class of the errors that are shown as a message, without a traceback."""
+
     exit_code = Exit.FAILED
 
 
@@ -30,7 +45,10 @@ class MatrixError(UsageError):
 
 
 class StageError(ManycellError):
-    """A step of one cell failed. `output` holds the words of the tool that failed."""
+    """A stage of the work failed.
+
+    `output` is what the failing tool printed, and `location` is the file and line to blame.
+    """
 
     def __init__(self, message: str, output: str = "", location: str = "") -> None:
         super().__init__(message)
@@ -39,7 +57,10 @@ class StageError(ManycellError):
 
 
 class Unavailable(ManycellError):
-    """This host cannot do something, and no registry can change that. It is not a failure."""
+    """This host cannot do something, and no download can change that.
+
+    Unlike a StageError, it does not count as a failure.
+    """
 
 
 class NotInRegistry(Unavailable):
@@ -47,10 +68,12 @@ class NotInRegistry(Unavailable):
 
 
 class StartOver(Exception):
-    """Another cell may have disturbed a stage, which therefore gets no record and runs again."""
+    """Parallel work may have disturbed a stage, which therefore gets no record and runs again."""
 
 
 class Interrupted(ManycellError):
+    """The work was told to stop, for instance by Ctrl-C."""
+
     exit_code = Exit.INTERRUPTED
 
     def __init__(self) -> None:
@@ -58,28 +81,33 @@ class Interrupted(ManycellError):
 
 
 def nearest(word: str, choices: Iterable[str]) -> str | None:
-    import difflib
-
-    by_lower = {choice.lower(): choice for choice in choices}
-    return next(map(by_lower.get, difflib.get_close_matches(word.lower(), by_lower, n=1)), None)
+    """Return the choice that is most like a word, ignoring case, or None if none is close."""
+    choices_by_lowercase = {choice.lower(): choice for choice in choices}
+    matches = difflib.get_close_matches(word.lower(), choices_by_lowercase, n=1)
+    if not matches:
+        return None
+    return choices_by_lowercase[matches[0]]
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the choice nearest to `word`, or lists the choices."""
-    if close := nearest(word, names := list(choices)):
-        return f"Did you mean '{close}'?"
-    more = ", ..." if len(names) > 20 else ""
-    return f"Choose from: {', '.join(names[:20])}{more}." if names else "There are none."
+    """Return a sentence that offers the choice closest to a word, or else lists the choices."""
+    names = list(choices)
+    if not names:
+        return "There are none."
+    closest = nearest(word, names)
+    if closest:
+        return f"Did you mean '{closest}'?"
+    listed = ", ".join(names[:_MAX_LISTED_CHOICES])
+    if len(names) > _MAX_LISTED_CHOICES:
+        listed += ", ..."
+    return f"Choose from: {listed}."
 
 
 def explain_os_error(error: OSError) -> str:
-    import errno
-
-    place = f" ({error.filename})" if error.filename else ""
-    remedies = {
-        errno.ENOSPC: "Free some space, for instance with `manycell clean`, and run again.",
-        errno.EDQUOT: "Free some space, for instance with `manycell clean`, and run again.",
-        errno.EACCES: "Make it writable, or choose another place (MANYCELL_CACHE, --reports).",
-        errno.EROFS: "Choose another place (MANYCELL_CACHE, --reports).",
-    }
-    return f"{error.strerror or error}{place}. {remedies.get(error.errno or 0, '')}".strip()
+    """Return a message for an OSError, with a remedy if the disk is full or not writable."""
+    cause = str(error.strerror or error)
+    if error.filename:
+        cause += f" ({error.filename})"
+    if error.errno in _REMEDIES_BY_ERRNO:
+        return f"{cause}. {_REMEDIES_BY_ERRNO[error.errno]}"
+    return f"{cause}."

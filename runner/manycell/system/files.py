@@ -9,65 +9,74 @@ from contextlib import suppress
 from pathlib import Path
 
 SCANNING = threading.RLock()
-"""Held by code that only looks at many files. Side by side, such threads would hand Python's lock
-back and forth at each file, and take twice as long as one after the other."""
+"""The lock that a thread holds while it does nothing but look at many files.
+
+Side by side, such threads would hand the GIL back and forth at each file, and take twice as long
+as one after the other.
+"""
 
 
 def read_text(path: Path) -> str:
-    """A file that an editor or another program saved, in any form of Unicode."""
+    """Return the text of a file in UTF-8, UTF-16 or UTF-32, with invalid bytes replaced.
+
+    Use it for files that an editor or another program has saved.
+    """
     data = path.read_bytes()
-    return data.decode(json.detect_encoding(data), "replace")
+    encoding = json.detect_encoding(data)
+    return data.decode(encoding, "replace")
 
 
 def write_atomic(path: Path, data: bytes | str, *, executable: bool = False) -> None:
-    """Readers see the old content or the new, never a part."""
-    folder, name = os.path.split(path)
-    if folder and not os.path.isdir(folder):
-        os.makedirs(folder, exist_ok=True)
-    draft = os.path.join(folder, f".{name}.{os.getpid()}-{threading.get_ident()}.tmp")
+    """Write a file so that readers see the old content or the new, and never a part.
+
+    Missing parent folders are created. Text is encoded like a file name, so it can hold any path.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.parent / f".{path.name}.{os.getpid()}-{threading.get_ident()}.tmp"
     try:
-        with open(draft, "wb") as file:
-            file.write(data if isinstance(data, bytes) else os.fsencode(data))
+        draft.write_bytes(os.fsencode(data))
         if executable:
-            os.chmod(draft, 0o755)
+            draft.chmod(0o755)
         os.replace(draft, path)
     except BaseException as error:
         with suppress(OSError):
-            os.unlink(draft)
+            draft.unlink()
         if isinstance(error, OSError):
+            # The name of the draft would mean nothing to the user.
             error.filename = str(path)
         raise
 
 
 def remove(path: Path) -> None:
-    """Delete a file or a tree, also one that a test made read-only."""
+    """Delete a file or a folder if it exists, even a folder with read-only contents."""
     try:
-        is_folder = stat.S_ISDIR(os.lstat(path).st_mode)
+        mode = os.lstat(path).st_mode
     except (FileNotFoundError, NotADirectoryError):
         return
-    if not is_folder:
+    if not stat.S_ISDIR(mode):
         path.unlink()
         return
     try:
         shutil.rmtree(path)
     except PermissionError:
-        _make_writable(path)
+        _make_tree_writable(path)
         shutil.rmtree(path)
 
 
-def _make_writable(tree: Path) -> None:
-    tree.chmod(stat.S_IRWXU)
-    for folder, folders, files in os.walk(tree):
-        for name in folders + files:
-            if not os.path.islink(entry := os.path.join(folder, name)):
-                os.chmod(entry, stat.S_IRWXU)
+def _make_tree_writable(top: Path) -> None:
+    top.chmod(stat.S_IRWXU)
+    for folder, subfolders, files in os.walk(top):
+        for name in subfolders + files:
+            path = os.path.join(folder, name)
+            if not os.path.islink(path):
+                os.chmod(path, stat.S_IRWXU)
 
 
 def empty_folder(path: Path) -> Path:
-    """A folder that is there stays, since deleting one waits for the disk."""
+    """Make a path an empty folder, whatever was there before, and return the path."""
+    # An existing folder is emptied in place if possible, since deleting one waits for the disk.
     with suppress(OSError):
-        mode = os.lstat(path).st_mode
-        if stat.S_ISDIR(mode) and mode & stat.S_IRWXU == stat.S_IRWXU:
+        if _is_writable_folder(path):
             for name in os.listdir(path):
                 remove(path / name)
             os.utime(path)
@@ -77,7 +86,14 @@ def empty_folder(path: Path) -> Path:
     return path
 
 
+def _is_writable_folder(path: Path) -> bool:
+    mode = os.lstat(path).st_mode
+    owner_permissions = mode & stat.S_IRWXU
+    return stat.S_ISDIR(mode) and owner_permissions == stat.S_IRWXU
+
+
 def link_or_copy(source: str | Path, target: str | Path) -> None:
+    """Make a hard link to a file, or a copy where a link is not possible."""
     try:
         os.link(source, target)
     except OSError:
@@ -85,12 +101,18 @@ def link_or_copy(source: str | Path, target: str | Path) -> None:
 
 
 def survey(folder: Path | str, prefix: str = "") -> dict[str, os.stat_result]:
-    """All that is below a folder, by relative name. A folder's name ends in a slash."""
-    found = {}
+    """Return the status of everything below a folder, by relative name. Links are not followed.
+
+    Each name starts with `prefix`, and a folder's name ends in a slash.
+    """
+    statuses = {}
     with SCANNING, suppress(FileNotFoundError), os.scandir(folder) as entries:
         for entry in entries:
-            is_folder = entry.is_dir(follow_symlinks=False)
-            found[name := prefix + entry.name + "/" * is_folder] = entry.stat(follow_symlinks=False)
-            if is_folder:
-                found |= survey(entry.path, name)
-    return found
+            name = prefix + entry.name
+            status = entry.stat(follow_symlinks=False)
+            if entry.is_dir(follow_symlinks=False):
+                statuses[f"{name}/"] = status
+                statuses.update(survey(entry.path, f"{name}/"))
+            else:
+                statuses[name] = status
+    return statuses

@@ -1,4 +1,4 @@
-"""Folders that count only once they are complete, so that a kill leaves none half made."""
+"""Folders that count only once they are marked complete, so that a kill leaves none half made."""
 
 import json
 import os
@@ -9,20 +9,25 @@ from pathlib import Path
 from manycell.system.files import SCANNING, empty_folder, survey, write_atomic
 
 STAMP = ".manycell-complete"
+"""The file that marks a folder as complete. It holds the key that the folder was made for."""
 SIZES = ".manycell-sizes"
+"""The file that lists the size of everything in a folder, as it was on completion."""
 
 
 def is_complete(folder: Path, key: str) -> bool:
-    with suppress(OSError):
+    """Return whether a folder was completed for this key."""
+    try:
         return (folder / STAMP).read_bytes() == key.encode()
-    return False
+    except OSError:
+        return False
 
 
 def expire(folder: Path, before: float) -> None:
     """Mark a folder as incomplete if it was completed before that time."""
+    marker = folder / STAMP
     with suppress(FileNotFoundError):
-        if (folder / STAMP).stat().st_mtime < before:
-            (folder / STAMP).unlink()
+        if marker.stat().st_mtime < before:
+            marker.unlink()
 
 
 def ensure_folder(
@@ -31,44 +36,63 @@ def ensure_folder(
     make: Callable[[Path], object],
     on_damage: Callable[[str], object] | None = None,
 ) -> Path:
-    """Have `make` fill `folder` from nothing, unless it was completed for this `key` before.
+    """Return a folder that `make` has filled, which it does unless that was done for this key.
 
-    With `on_damage`, a folder that has lost something since is made again, and that is told why.
+    `make` is given the emptied folder. With `on_damage`, a folder that has lost something since
+    its completion is made again too, and `on_damage` is told what was lost.
     """
-    with SCANNING:
-        damage = _damage(folder) if on_damage and is_complete(folder, key) else None
-    if on_damage and damage is not None:
-        (folder / STAMP).unlink()
-        if damage:
-            on_damage(damage)
-    if not is_complete(folder, key):
-        (folder / STAMP).unlink(missing_ok=True)
-        make(empty_folder(folder))
-        if on_damage:
-            sizes = {name: status.st_size for name, status in survey(folder).items()}
-            write_atomic(folder / SIZES, json.dumps(sizes))
-        write_atomic(folder / STAMP, key)
+    if on_damage and is_complete(folder, key):
+        _expire_if_damaged(folder, on_damage)
+    if is_complete(folder, key):
+        return folder
+
+    (folder / STAMP).unlink(missing_ok=True)
+    empty_folder(folder)
+    make(folder)
+    if on_damage:
+        sizes = {name: status.st_size for name, status in survey(folder).items()}
+        _write_sizes(folder, sizes)
+    write_atomic(folder / STAMP, key)
     return folder
 
 
-def _damage(folder: Path) -> str | None:
-    """What is missing or cut short. Empty if the folder has no list to tell by."""
+def _write_sizes(folder: Path, sizes: dict[str, int]) -> None:
+    write_atomic(folder / SIZES, json.dumps(sizes))
+
+
+def _expire_if_damaged(folder: Path, on_damage: Callable[[str], object]) -> None:
     try:
-        sizes: dict[str, int] = json.loads((folder / SIZES).read_bytes())
+        sizes = json.loads((folder / SIZES).read_bytes())
     except (OSError, ValueError):
-        return ""
-    top = os.path.join(folder, "")
-    for name, size in sizes.items():
+        # Without its list the folder cannot be trusted, but there is no damage to report.
+        (folder / STAMP).unlink()
+        return
+    with SCANNING:
+        damage = _find_damage(folder, sizes)
+    if damage:
+        (folder / STAMP).unlink()
+        on_damage(damage)
+
+
+def _find_damage(folder: Path, sizes: dict[str, int]) -> str | None:
+    """Describe the first file that is missing or cut short, or return None if there is none.
+
+    Byte code does not count, since Python makes it again. If it is cut short, it is deleted.
+    """
+    for name, recorded_size in sizes.items():
+        is_byte_code = "__pycache__" in name
         try:
-            if os.lstat(top + name).st_size >= size or name.endswith("/"):
-                continue
+            size = os.lstat(os.path.join(folder, name)).st_size
         except OSError:
-            if "__pycache__" not in name:
-                return f"{name} is missing"
+            if is_byte_code:
+                continue
+            return f"{name} is missing"
+        if size >= recorded_size or name.endswith("/"):
             continue
-        if "__pycache__" not in name:
+        if not is_byte_code:
             return f"{name} is cut short"
-        # Python makes it again, and may well have made it shorter itself.
         (folder / name).unlink()
-        write_atomic(folder / SIZES, json.dumps(sizes := sizes | {name: 0}))
+        # Python may well have made the file shorter itself, so any size will do from now on.
+        sizes[name] = 0
+        _write_sizes(folder, sizes)
     return None

@@ -11,7 +11,7 @@ from manycell.system.errors import Interrupted
 
 _POLL_SECONDS = 0.01
 _SILENT_SECONDS = 0.1
-"""A shorter wait is not worth telling the user of."""
+"""How long a wait may last before the user is told of it."""
 
 
 def is_locked(path: Path) -> bool:
@@ -29,7 +29,7 @@ def hold_lock(
 ) -> Iterator[None]:
     """Hold a lock for the length of a `with` block.
 
-    If another holder has it, `on_wait` is called once, and `stop` ends the wait with Interrupted.
+    If the lock is taken, `on_wait` is called once, and `stop` ends the wait with Interrupted.
     """
     lock = filelock.FileLock(path, timeout=_SILENT_SECONDS, thread_local=False)
     while True:

@@ -7,13 +7,18 @@ from manycell.system.process import Argv
 
 
 class Expanded(str):
-    """A word of a wrapper in which the shell expands variables."""
+    """A word that goes into a script unquoted, so that the shell expands its variables."""
 
 
 def quoted(words: Argv) -> str:
-    return " ".join(
-        word if isinstance(word, Expanded) else shlex.quote(str(word)) for word in words
-    )
+    """Return a command as a line of shell. Each word is quoted unless it is marked as expanded."""
+    return " ".join(_quote_word(word) for word in words)
+
+
+def _quote_word(word: object) -> str:
+    if isinstance(word, Expanded):
+        return word
+    return shlex.quote(str(word))
 
 
 def wrapper(
@@ -22,17 +27,28 @@ def wrapper(
     off_path: str = "",
     before: str = "",
 ) -> str:
-    """A script that adds its arguments to `command`.
+    """Return the text of a script that runs `command` with the script's own arguments added.
 
-    Build systems want one program where we have a program with options; and many of them split
-    such a value at the spaces in its paths. `off_path` names a variable with a folder that the
-    command must not find on PATH, and `before` has lines to run first.
+    Many tools want the path of one program where we have a program with options, and would split
+    such a value at the spaces in its paths.
+
+    The script first exports `env`. Next, if `off_path` is the name of a variable, it takes the
+    folder in that variable off PATH. Then it runs the lines of shell in `before`.
     """
     lines = ["#!/bin/sh"]
-    lines += [f"export {name}={shlex.quote(value)}" for name, value in (env or {}).items()]
+    if env:
+        for name, value in env.items():
+            lines.append(f"export {name}={shlex.quote(value)}")
     if off_path:
-        folder = f'"${{{off_path}:-/nowhere}}:"'
-        lines.append(
-            f"case $PATH in *{folder}*) PATH=${{PATH%%{folder}*}}${{PATH#*{folder}}};; esac"
-        )
-    return "\n".join([*lines, *before.splitlines(), f'exec {quoted(command)} "$@"', ""])
+        lines.append(_make_line_to_shorten_path(off_path))
+    lines.extend(before.splitlines())
+    lines.append(f'exec {quoted(command)} "$@"')
+    return "\n".join(lines) + "\n"
+
+
+def _make_line_to_shorten_path(variable: str) -> str:
+    """Return a line of shell that takes the folder in a variable off PATH, if it is there."""
+    entry = '"${' + variable + ':-/nowhere}:"'
+    before_entry = "${PATH%%" + entry + "*}"
+    after_entry = "${PATH#*" + entry + "}"
+    return f"case $PATH in *{entry}*) PATH={before_entry}{after_entry};; esac"

@@ -1,34 +1,47 @@
-"""Turning Ctrl-C and SIGTERM into an orderly stop."""
+"""The handling of Ctrl-C and SIGTERM, which turns them into an orderly stop."""
 
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+_STOP_SIGNAL_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
 
 class Stop(threading.Event):
+    """An event that is set when the work is to stop."""
+
     by_signal = False
+    """Whether a signal asked for the stop, and not manycell itself."""
 
 
 @contextmanager
 def on_signals() -> Iterator[Stop]:
+    """Yield an event that Ctrl-C and similar signals set for the length of a `with` block.
+
+    Only the main thread can handle signals, so in any other thread they leave the event alone.
+    """
     stop = Stop()
 
-    def handle(number: int, frame: object) -> None:
-        # The signal may have come while this thread held the event's own lock.
+    def request_stop(number: int, frame: object) -> None:
         stop.by_signal = True
+        # The signal may have come while this thread held the event's own lock.
         threading.Thread(target=stop.set).start()
 
-    numbers = [getattr(signal, name) for name in _NAMES if hasattr(signal, name)]
-    # Under nohup a hang-up is to be ignored.
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
-        numbers.remove(signal.SIGHUP)
-    is_main = threading.current_thread() is threading.main_thread()
-    before = {number: signal.signal(number, handle) for number in numbers if is_main}
+    previous_handlers = {}
+    if threading.current_thread() is threading.main_thread():
+        for number in _list_stop_signals():
+            previous_handlers[number] = signal.signal(number, request_stop)
     try:
         yield stop
     finally:
-        for number, handler in before.items():
+        for number, handler in previous_handlers.items():
             signal.signal(number, handler)
+
+
+def _list_stop_signals() -> list[signal.Signals]:
+    numbers = [getattr(signal, name) for name in _STOP_SIGNAL_NAMES if hasattr(signal, name)]
+    # Under nohup a hang-up is to be ignored.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        numbers.remove(signal.SIGHUP)
+    return numbers

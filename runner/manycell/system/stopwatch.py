@@ -1,24 +1,29 @@
-"""Adding up the time that is spent in some places."""
+"""A stopwatch that several threads can share."""
 
 import threading
 import time
 
 
 class Stopwatch:
-    """It runs while any thread is in a `with` block of it, so nested blocks count once."""
+    """A context manager that adds up, in `seconds`, the time spent in its `with` blocks.
+
+    It runs while any thread is in such a block, so nested and overlapping blocks count once.
+    """
 
     def __init__(self) -> None:
         self.seconds = 0.0
-        self._depth = 0
+        self._open_blocks = 0
         self._lock = threading.Lock()
-        self._started = 0.0
+        self._started_at = 0.0
 
     def __enter__(self) -> None:
         with self._lock:
-            self._started = self._started if self._depth else time.monotonic()
-            self._depth += 1
+            if self._open_blocks == 0:
+                self._started_at = time.monotonic()
+            self._open_blocks += 1
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:
-            self._depth -= 1
-            self.seconds += 0 if self._depth else time.monotonic() - self._started
+            self._open_blocks -= 1
+            if self._open_blocks == 0:
+                self.seconds += time.monotonic() - self._started_at

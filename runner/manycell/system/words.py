@@ -1,16 +1,28 @@
-"""Numbers and lists in sentences."""
+"""The formatting of numbers and lists for use in sentences."""
 
 from collections.abc import Sequence
 
+_KILOBYTE = 1000
+_MEGABYTE = 1000 * _KILOBYTE
+
 
 def plural(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    """Return a count with its noun, such as "1 file" or "2,000 files"."""
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {noun}s"
 
 
 def megabytes(size: int) -> str:
-    return f"{size / 1e6:,.0f} MB" if size >= 1e6 else f"{size / 1e3:,.0f} kB"
+    """Return a number of bytes as "12 MB", or as "340 kB" if it is less than a megabyte."""
+    if size >= _MEGABYTE:
+        return f"{size / _MEGABYTE:,.0f} MB"
+    return f"{size / _KILOBYTE:,.0f} kB"
 
 
 def some(names: Sequence[str], most: int = 6) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+    """Join the first `most` names with commas and count the rest, as in "a, b and 3 more"."""
+    listed = ", ".join(names[:most])
+    if len(names) <= most:
+        return listed
+    return f"{listed} and {len(names) - most:,} more"

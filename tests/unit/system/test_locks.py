@@ -1,3 +1,5 @@
+"""File locks between threads and processes."""
+
 import threading
 
 import pytest

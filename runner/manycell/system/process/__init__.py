@@ -1,4 +1,4 @@
-"""The one place that starts programs, and makes sure that they end."""
+"""The one package that starts programs, and makes sure that they end."""
 
 from manycell.system.process.interactive import interact
 from manycell.system.process.launcher import (

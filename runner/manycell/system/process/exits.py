@@ -2,7 +2,12 @@
 
 import signal
 
-WINDOWS_STATUS = {
+KILLED_EXIT_CODE = -9
+"""The exit code of a process that SIGKILL has ended. Python on Windows lacks that signal."""
+
+_WINDOWS_STATUS_MASK = 0xFFFFFFFF
+_FIRST_WINDOWS_ERROR = 0xC0000000
+_WINDOWS_STATUS_NAMES = {
     0x80000003: "STATUS_BREAKPOINT",
     0xC0000005: "STATUS_ACCESS_VIOLATION",
     0xC0000006: "STATUS_IN_PAGE_ERROR",
@@ -22,15 +27,20 @@ WINDOWS_STATUS = {
 
 
 def crash_name(code: int) -> str | None:
-    """The signal or Windows status behind an exit code, if it is one."""
-    if (status := code & 0xFFFFFFFF) in WINDOWS_STATUS:
-        return f"{WINDOWS_STATUS[status]} (0x{status:08X})"
-    if code == -9:
+    """Return the signal or Windows status behind an exit code, or None for an ordinary exit."""
+    # A Windows status is unsigned, but some programs report it as a negative number.
+    status = code & _WINDOWS_STATUS_MASK
+    if status in _WINDOWS_STATUS_NAMES:
+        return f"{_WINDOWS_STATUS_NAMES[status]} (0x{status:08X})"
+    if code == KILLED_EXIT_CODE:
         return "SIGKILL (out of memory, or killed from outside)"
     if code < 0 and -code in set(signal.Signals):
         return signal.Signals(-code).name
-    return f"status 0x{status:08X}" if status >= 0xC0000000 else None
+    if status >= _FIRST_WINDOWS_ERROR:
+        return f"status 0x{status:08X}"
+    return None
 
 
 def describe(code: int) -> str:
+    """Return an exit code in words, such as "SIGSEGV" or "exit code 1"."""
     return crash_name(code) or f"exit code {code}"

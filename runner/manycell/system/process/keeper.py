@@ -1,147 +1,227 @@
-"""Runs commands on POSIX, and ends everything that each of them started.
+"""The script that runs commands on POSIX, and ends everything that each of them started.
 
-This file is run as a script, and forks a keeper for each command. The keeper reads its command from
-a socket to manycell. When the command exits, or the socket closes because manycell asked or was
-killed, it kills every descendant. As a Linux subreaper it also inherits those that left their
-session, as Wine's processes and daemons do.
+It runs without the package (`python -I -S`), so it uses only the standard library. It is a server
+that forks one *keeper* for each command. When the command exits, or manycell hangs up because it
+wants the command to end or was itself killed, the keeper kills every descendant. As a Linux
+subreaper it also inherits those that left their session, as Wine's processes and daemons do.
+
+The module `posix` is the client, and the two talk as follows:
+
+1. manycell sends two descriptors to the server's standard input, which is a socket. They are the
+   *channel*, a socket for this command alone, and the pipe for the command's output.
+2. manycell writes the fields of a KeeperCommand to the channel, as a marshalled dictionary.
+3. The keeper answers with its process id, padded to PID_WIDTH bytes.
+4. If the command cannot start, a line follows with ERROR_PREFIX and the reason.
+5. Once the command and all its descendants are gone, a line follows with the exit code.
 """
 
-import _socket
-import _thread
 import ctypes
+import importlib
 import marshal
 import os
 import resource
+import signal
+import socket
 import sys
+import threading
+from collections import defaultdict
+from contextlib import suppress
+from typing import NamedTuple, NoReturn
 
-SIGKILL = 9
-PR_SET_PDEATHSIG = 1
-PR_SET_CHILD_SUBREAPER = 36
-LIBC = ctypes.CDLL(None)
+PID_WIDTH = 10
+ERROR_PREFIX = "!"
 
-
-def prctl(option: int, value: int) -> None:
-    if sys.platform == "linux":
-        LIBC.prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0)))
-
-
-def descendants() -> list[int]:
-    children: dict[int, list[int]] = {}
-    for name in os.listdir("/proc") if sys.platform == "linux" else ():
-        if name.isdigit():
-            try:
-                with open(f"/proc/{name}/stat", "rb") as file:
-                    parent = int(file.read().rpartition(b")")[2].split()[1])
-            except (OSError, IndexError):
-                continue
-            children.setdefault(parent, []).append(int(name))
-    found = list(children.get(os.getpid(), ()))
-    for pid in found:
-        found.extend(children.get(pid, ()))
-    return found
+_STDIN = 0
+_STDOUT = 1
+_STDERR = 2
+_ANY_CHILD = -1
+_CANNOT_START_EXIT_CODE = 127
+_PR_SET_PDEATHSIG = 1
+_PR_SET_CHILD_SUBREAPER = 36
+_LIBC = ctypes.CDLL(None)
 
 
-def kill(pids: list[int]) -> None:
-    for pid in pids:
-        try:
-            os.kill(pid, SIGKILL)
-        except OSError:
-            continue
+class KeeperCommand(NamedTuple):
+    """The command that manycell asks a keeper to run."""
+
+    argv: list[str]
+    env: dict[str, str]
+    cwd: str
+    view: dict[str, object] | None
+    """The fields of the MachineView to enter, or None to leave the machine as it is."""
 
 
-def start(
-    argv: list[str], env: dict[str, str], cwd: str, view: tuple[object, ...], line: int
-) -> int:
-    pid = os.fork()
-    if pid:
-        return pid
-    try:
-        os.setpgid(0, 0)
-        if any(view):
-            sys.path.append(os.path.dirname(__file__))
-            __import__("entering").enter(*view)
-        prctl(PR_SET_PDEATHSIG, SIGKILL)
-        restore_defaults()
-        os.chdir(cwd)
-        os.execvpe(argv[0], argv, env)
-    except (OSError, ValueError) as error:
-        os.write(line, f"!{getattr(error, 'strerror', error)}\n".encode())
-    os._exit(127)
-
-
-def restore_defaults() -> None:
-    # `signal` itself would import enum, which doubles the time that this script takes.
-    signal = __import__("_signal")
-
-    # Python ignores the first two, and a shell's `&` the next two. A program would inherit that.
-    for name in ("SIGPIPE", "SIGXFSZ", "SIGINT", "SIGQUIT", "SIGTERM"):
-        signal.signal(getattr(signal, name), signal.SIG_DFL)
-    # A crashing test must not drop a core file into the project.
-    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
-
-
-def kill_when_closed(line: int, pid: int) -> None:
-    try:
-        os.read(line, 1)
-    finally:
-        kill([pid, -pid])
-
-
-def sweep(pid: int) -> None:
-    kill([-pid])
-    try:
-        while True:
-            if os.waitpid(-1, os.WNOHANG)[0] == 0:
-                kill(descendants())
-                os.wait()
-    except ChildProcessError:
-        return
-
-
-def keep(line: int, output: int) -> None:
-    os.setsid()
-    os.set_inheritable(line, False)
-    # Python under Wine dies unless its input is a pipe; an empty one cannot block a test.
-    reading, writing = os.pipe()
-    for stream, source in enumerate((reading, output, output)):
-        os.dup2(source, stream)
-    for descriptor in (reading, writing, output):
-        os.close(descriptor)
-    prctl(PR_SET_CHILD_SUBREAPER, 1)
-    with open(line, "rb", closefd=False) as file:
-        argv, env, cwd, view = marshal.load(file)
-    os.write(line, b"%10d" % os.getpid())
-    pid = start(argv, env, cwd, view, line)
-    _thread.start_new_thread(kill_when_closed, (line, pid))
-    while (ended := os.wait())[0] != pid:
-        pass
-    sweep(pid)
-    os.write(line, f"{os.waitstatus_to_exitcode(ended[1])}\n".encode())
-
-
-def collect(options: int) -> None:
-    try:
-        while os.waitpid(-1, options)[0]:
-            pass
-    except ChildProcessError:
-        return
-
-
-def main() -> None:
-    orders = _socket.socket(fileno=0)
-    while parts := orders.recvmsg(1, _socket.CMSG_SPACE(8))[1]:
-        line, output = memoryview(parts[0][2]).cast("i")
+def serve() -> NoReturn:
+    """Fork a keeper for each request, until manycell closes the socket on standard input."""
+    requests = socket.socket(fileno=_STDIN)
+    while True:
+        _message, descriptors, _flags, _address = socket.recv_fds(requests, bufsize=1, maxfds=2)
+        if not descriptors:
+            break
+        channel, output = descriptors
         if os.fork() == 0:
             try:
-                keep(line, output)
+                _run_keeper(channel, output)
             finally:
                 os._exit(0)
-        os.close(line)
+        os.close(channel)
         os.close(output)
-        collect(os.WNOHANG)
-    collect(0)
+        _reap_keepers(block=False)
+    _reap_keepers(block=True)
     os._exit(0)
 
 
+def _reap_keepers(*, block: bool) -> None:
+    """Collect the keepers that have exited. With `block`, wait until all of them have."""
+    options = 0 if block else os.WNOHANG
+    with suppress(ChildProcessError):
+        while True:
+            pid, _status = os.waitpid(_ANY_CHILD, options)
+            if pid == 0:
+                return
+
+
+def _run_keeper(channel: int, output: int) -> None:
+    """Run the command that arrives on the channel, clean up after it, and report its exit code."""
+    os.setsid()
+    os.set_inheritable(channel, False)
+    _redirect_streams(output)
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    with open(channel, "rb", closefd=False) as file:
+        command = KeeperCommand(**marshal.load(file))
+    os.write(channel, str(os.getpid()).rjust(PID_WIDTH).encode())
+
+    pid = os.fork()
+    if pid == 0:
+        _exec_command(command, channel)
+    threading.Thread(target=_kill_on_hangup, args=(channel, pid), daemon=True).start()
+    exit_code = _wait_for_command(pid)
+    _kill_leftovers(pid)
+    os.write(channel, f"{exit_code}\n".encode())
+
+
+def _redirect_streams(output: int) -> None:
+    """Set up the standard streams that the command will inherit."""
+    # Python under Wine dies unless its input is a pipe, and an empty one cannot block a reader.
+    read_end, write_end = os.pipe()
+    os.dup2(read_end, _STDIN)
+    os.dup2(output, _STDOUT)
+    os.dup2(output, _STDERR)
+    for descriptor in (read_end, write_end, output):
+        os.close(descriptor)
+
+
+def _exec_command(command: KeeperCommand, channel: int) -> NoReturn:
+    """Replace this process with the command, or report on the channel why that failed."""
+    try:
+        os.setpgid(0, 0)
+        if command.view:
+            _enter_view(command.view)
+        _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        _restore_default_signals()
+        _disable_core_files()
+        os.chdir(command.cwd)
+        os.execvpe(command.argv[0], command.argv, command.env)
+    except (OSError, ValueError) as error:
+        reason = error.strerror if isinstance(error, OSError) else error
+        os.write(channel, f"{ERROR_PREFIX}{reason}\n".encode())
+    os._exit(_CANNOT_START_EXIT_CODE)
+
+
+def _enter_view(view: dict[str, object]) -> None:
+    # In isolated mode, Python does not put the script's own folder on the path.
+    sys.path.append(os.path.dirname(__file__))
+    entering = importlib.import_module("entering")
+    entering.enter_view(**view)
+
+
+def _restore_default_signals() -> None:
+    # Python ignores the first two, and a shell's `&` the next two. A program would inherit that.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_DFL)
+
+
+def _disable_core_files() -> None:
+    """Keep a program that crashes from dropping a core file into its working folder."""
+    _soft_limit, hard_limit = resource.getrlimit(resource.RLIMIT_CORE)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, hard_limit))
+
+
+def _kill_on_hangup(channel: int, command_pid: int) -> None:
+    """Wait until manycell closes its end of the channel, and then kill the command."""
+    try:
+        os.read(channel, 1)
+    finally:
+        _kill_process(command_pid)
+        _kill_group(command_pid)
+
+
+def _wait_for_command(command_pid: int) -> int:
+    """Return the command's exit code. Inherited orphans that exit before it are reaped."""
+    while True:
+        pid, status = os.wait()
+        if pid == command_pid:
+            return os.waitstatus_to_exitcode(status)
+
+
+def _kill_leftovers(command_pid: int) -> None:
+    """Kill and reap all that the command has started, until this process has no child left."""
+    _kill_group(command_pid)
+    with suppress(ChildProcessError):
+        while True:
+            reaped_pid, _status = os.waitpid(_ANY_CHILD, os.WNOHANG)
+            if reaped_pid == 0:
+                # The children that remain are all alive.
+                for pid in _list_descendants(os.getpid(), _map_children()):
+                    _kill_process(pid)
+                os.wait()
+
+
+def _list_descendants(ancestor: int, children: dict[int, list[int]]) -> list[int]:
+    descendants = []
+    pending = [ancestor]
+    while pending:
+        offspring = children.get(pending.pop(), [])
+        descendants.extend(offspring)
+        pending.extend(offspring)
+    return descendants
+
+
+def _map_children() -> dict[int, list[int]]:
+    """Return the ids of each process's children. Only Linux tells, so elsewhere it is empty."""
+    children: dict[int, list[int]] = defaultdict(list)
+    if sys.platform == "linux":
+        for name in os.listdir("/proc"):
+            if name.isdigit():
+                # The process may end meanwhile.
+                with suppress(OSError, IndexError):
+                    children[_read_parent_pid(int(name))].append(int(name))
+    return children
+
+
+def _read_parent_pid(pid: int) -> int:
+    # The file starts "1234 (name) S 1200 ...", where the name can hold spaces and parentheses.
+    with open(f"/proc/{pid}/stat", "rb") as file:
+        after_name = file.read().rpartition(b")")[2]
+    return int(after_name.split()[1])
+
+
+def _kill_process(pid: int) -> None:
+    with suppress(OSError):
+        os.kill(pid, signal.SIGKILL)
+
+
+def _kill_group(leader_pid: int) -> None:
+    with suppress(OSError):
+        os.killpg(leader_pid, signal.SIGKILL)
+
+
+def _prctl(option: int, value: int) -> None:
+    """Set a property of this process on Linux, and do nothing elsewhere."""
+    if sys.platform == "linux":
+        unused = ctypes.c_ulong(0)
+        _LIBC.prctl(option, ctypes.c_ulong(value), unused, unused, unused)
+
+
 if __name__ == "__main__":
-    main()
+    serve()

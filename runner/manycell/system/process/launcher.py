@@ -1,4 +1,4 @@
-"""Starting programs with a time limit, a log and a way to stop them. No shell is involved."""
+"""The starting of programs with a time limit, a log and a way to stop them, and without a shell."""
 
 import os
 import shlex
@@ -7,7 +7,6 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -15,7 +14,13 @@ from msgspec.structs import replace
 
 from manycell.system.errors import Interrupted, StageError
 from manycell.system.process import environment, exits
-from manycell.system.process.output import Excerpt, decode
+from manycell.system.process.output import (
+    CHUNK_BYTES,
+    DEFAULT_LIMIT_BYTES,
+    DRAIN_SECONDS,
+    Excerpt,
+    decode,
+)
 from manycell.system.process.view import AS_IT_IS, MachineView
 from manycell.system.stopwatch import Stopwatch
 
@@ -25,24 +30,31 @@ else:
     from manycell.system.process.posix import ProcessTree
 
 Argv = Sequence[str | Path]
-POLL_SECONDS = 0.05
-get_ready = ProcessTree.get_ready
-"""Called early, it lets the first program start sooner."""
+"""A program and its arguments."""
+
+_POLL_SECONDS = 0.05
+_PROBE_TIMEOUT_SECONDS = 60
 
 
 class ProcessResult(Struct, frozen=True):
+    """The outcome of a program that has ended."""
+
     code: int
+    """The exit code, or minus the number of the signal that ended the program."""
     output: str
+    """Standard output and standard error, mixed as they came."""
     seconds: float
     limit: str | None = None
-    """The limit that it overran, in words, if manycell had to end it."""
+    """The limit that the program overran, in words, if manycell had to end it."""
 
     @property
     def ok(self) -> bool:
+        """Whether the program ended by itself, and with success."""
         return self.code == 0 and self.limit is None
 
     @property
     def how(self) -> str:
+        """The way in which the program ended, such as "exit code 1" or "no end within 5 s"."""
         return self.limit or exits.describe(self.code)
 
 
@@ -50,59 +62,17 @@ class Process:
     """A started program. Leaving its `with` block ends it and all its descendants."""
 
     def __init__(self, argv: Argv, env: Mapping[str, str], cwd: Path, launcher: "Launcher") -> None:
-        self._name = str(argv[0])
+        self._program = str(argv[0])
         self._launcher = launcher
         self._output = Excerpt(launcher.limit)
-        self._started = time.monotonic()
-        self._finished: ProcessResult | None = None
+        self._started_at = time.monotonic()
+        self._result: ProcessResult | None = None
         try:
             self._tree = ProcessTree([str(argument) for argument in argv], env, cwd, launcher.view)
         except OSError as error:
-            raise self._cannot_start(error) from None
-        self._pump = threading.Thread(target=self._read, daemon=True)
-        self._pump.start()
-
-    def _cannot_start(self, error: OSError) -> StageError:
-        return StageError(f"cannot start {self._name}: {error.strerror or error}")
-
-    def _read(self) -> None:
-        with self._tree.output as pipe:
-            while chunk := os.read(pipe.fileno(), 1 << 16):
-                self._output.add(chunk)
-                self._launcher.log.add(chunk)
-                if self._launcher.tap:
-                    self._launcher.tap(chunk)
-
-    @property
-    def seconds(self) -> float:
-        return time.monotonic() - self._started
-
-    def count_processes(self) -> int:
-        import psutil
-
-        with suppress(psutil.Error):
-            return len(psutil.Process(self._tree.pid).children(recursive=True))
-        return 0
-
-    def wait(self, seconds: float = POLL_SECONDS) -> bool:
-        """Whether it ended within `seconds`."""
-        ended = self._tree.has_ended(seconds)
-        self._launcher.check_stop()
-        return ended
-
-    def finish(self, limit: str | None = None) -> ProcessResult:
-        """End whatever is left of it, and say how it went."""
-        if self._finished is None:
-            self._finished = ProcessResult(-1, "", 0)
-            self._tree.kill()
-            try:
-                code = self._tree.close()
-            except OSError as error:
-                raise self._cannot_start(error) from None
-            # On macOS a process that left its group can keep the pipe open for ever.
-            self._pump.join(2)
-            self._finished = ProcessResult(code, self._output.text(), self.seconds, limit)
-        return self._finished
+            raise self._make_start_error(error) from None
+        self._reader = threading.Thread(target=self._read_output, daemon=True)
+        self._reader.start()
 
     def __enter__(self) -> "Process":
         return self
@@ -110,30 +80,90 @@ class Process:
     def __exit__(self, *exception: object) -> None:
         self.finish()
 
+    @property
+    def seconds(self) -> float:
+        """The time since the program was started."""
+        return time.monotonic() - self._started_at
+
+    def count_processes(self) -> int:
+        """Return how many processes the program has running at the moment."""
+        import psutil
+
+        try:
+            return len(psutil.Process(self._tree.pid).children(recursive=True))
+        except psutil.Error:
+            return 0
+
+    def wait(self, seconds: float = _POLL_SECONDS) -> bool:
+        """Wait up to `seconds` for the program to end, and return whether it has.
+
+        Raise Interrupted if the launcher has been told to stop.
+        """
+        has_ended = self._tree.has_ended(seconds)
+        self._launcher.check_stop()
+        return has_ended
+
+    def finish(self, limit: str | None = None) -> ProcessResult:
+        """Kill whatever is left of the program, and return its result.
+
+        `limit` names any limit that the program overran. Later calls return the same result.
+        """
+        if self._result is not None:
+            return self._result
+        # If closing fails, this stand-in keeps `__exit__` from closing the tree a second time.
+        self._result = ProcessResult(code=-1, output="", seconds=0)
+        self._tree.kill()
+        try:
+            exit_code = self._tree.close()
+        except OSError as error:
+            raise self._make_start_error(error) from None
+        # On macOS a process that left its group can keep the pipe open for ever.
+        self._reader.join(DRAIN_SECONDS)
+        self._result = ProcessResult(exit_code, self._output.text(), self.seconds, limit)
+        return self._result
+
+    def _read_output(self) -> None:
+        with self._tree.output as pipe:
+            while chunk := os.read(pipe.fileno(), CHUNK_BYTES):
+                self._output.add(chunk)
+                self._launcher.log.add(chunk)
+                if self._launcher.tap:
+                    self._launcher.tap(chunk)
+
+    def _make_start_error(self, error: OSError) -> StageError:
+        return StageError(f"cannot start {self._program}: {error.strerror or error}")
+
 
 class Launcher(Struct):
-    """Starts the programs of one stage: they share its log, and `stop` ends them."""
+    """The starter of one stage's programs, which share a log and can be stopped together."""
 
     stop: threading.Event = field(default_factory=threading.Event)
+    """The event that ends the running programs, and keeps new ones from starting."""
     log: Excerpt = field(default_factory=Excerpt)
-    limit: int = 1 << 20
+    """The command line and the output of every program."""
+    limit: int = DEFAULT_LIMIT_BYTES
     """How many bytes of each program's output are kept."""
     tap: Callable[[bytes], None] | None = None
-    """Is given the output as it comes."""
+    """A function that is given the output as it comes."""
     view: MachineView = AS_IT_IS
+    """How the machine looks to the programs."""
     waiting: Stopwatch = field(default_factory=Stopwatch)
-    """Runs while the stage fetches or makes what all cells share, or waits for another to."""
+    """The time that the stage spends on fetching or making shared things, or waiting for them."""
 
     def inside(self, view: MachineView) -> "Launcher":
+        """Return a launcher with the same log and stop event, whose programs get another view."""
         return replace(self, view=view)
 
     def check_stop(self) -> None:
+        """Raise Interrupted if the launcher has been told to stop."""
         if self.stop.is_set():
             raise Interrupted
 
     def start(self, argv: Argv, *, env: Mapping[str, str], cwd: Path) -> Process:
+        """Start a program without waiting for it. Use the result in a `with` block."""
         self.check_stop()
-        self.log.note(f"$ {shlex.join(map(str, argv))}")
+        command_line = shlex.join(str(argument) for argument in argv)
+        self.log.note(f"$ {command_line}")
         return Process(argv, env, cwd, self)
 
     def run(
@@ -145,45 +175,70 @@ class Launcher(Struct):
         timeout: float,
         watch: Callable[[Process], str | None] | None = None,
     ) -> ProcessResult:
-        """Run to the end. `watch` is called meanwhile, and can name a limit that was overrun."""
+        """Run a program to its end, or for `timeout` seconds, and return its result.
+
+        `watch` is called again and again meanwhile. It can end the program by returning the
+        description of a limit that was overrun.
+        """
         with self.start(argv, env=env, cwd=cwd) as process:
             while not process.wait():
                 if process.seconds > timeout:
                     return process.finish(f"no end within {timeout:g} s")
-                if watch and (limit := watch(process)):
-                    return process.finish(limit)
+                overrun_limit = watch(process) if watch else None
+                if overrun_limit:
+                    return process.finish(overrun_limit)
             return process.finish()
 
     def check(
         self, what: str, argv: Argv, *, env: Mapping[str, str], cwd: Path, timeout: float = 600
     ) -> str:
-        """Run to the end and return the output; anything but success fails the stage."""
-        finished = self.run(argv, env=env, cwd=cwd, timeout=timeout)
-        if not finished.ok:
-            raise StageError(f"{what} failed ({finished.how})", finished.output)
-        return finished.output
+        """Run a program and return its output, or raise StageError if it does not succeed.
+
+        `what` names the action for the error's message, as in "making a virtualenv".
+        """
+        result = self.run(argv, env=env, cwd=cwd, timeout=timeout)
+        if not result.ok:
+            raise StageError(f"{what} failed ({result.how})", result.output)
+        return result.output
+
+
+def get_ready() -> None:
+    """Prepare in the background for starting programs, so that the first one starts sooner."""
+    ProcessTree.warm_up()
 
 
 def read_output(
     argv: Argv, more_env: Mapping[str, str] | None = None, given: bytes = b""
 ) -> bytes | None:
-    """Return the exact output of a question such as `git ls-files`, or None if it has no answer."""
-    env = {**environment.for_cells(), **(more_env or {})}
+    """Return the exact output of a query such as `git ls-files`, or None if it fails.
+
+    `given` is the program's standard input.
+    """
+    env = environment.for_cells()
+    if more_env:
+        env.update(more_env)
     try:
-        answer = subprocess.run(argv, env=env, input=given, capture_output=True)
+        completed = subprocess.run(argv, env=env, input=given, capture_output=True)
     except OSError:
         return None
-    return answer.stdout if answer.returncode == 0 else None
+    if completed.returncode != 0:
+        return None
+    return completed.stdout
 
 
 def probe(argv: Argv) -> str | None:
-    """The output of a quick question such as `gcc --version`, or None if it has no answer."""
-    env = {**environment.for_cells(), "LC_ALL": "C"}
+    """Return the text that a quick query such as `gcc --version` prints, or None if it fails."""
+    env = environment.for_cells()
+    env["LC_ALL"] = "C"
     if os.name == "nt" and os.path.isabs(argv[0]):
         # MSYS2's gcc starts helpers that find their DLLs only through PATH.
         environment.prepend(env, "PATH", [os.path.dirname(argv[0])])
     try:
-        answer = subprocess.run(argv, env=env, input=b"", capture_output=True, timeout=60)
+        completed = subprocess.run(
+            argv, env=env, input=b"", capture_output=True, timeout=_PROBE_TIMEOUT_SECONDS
+        )
     except (OSError, subprocess.TimeoutExpired):
         return None
-    return decode(answer.stdout or answer.stderr).strip() if answer.returncode == 0 else None
+    if completed.returncode != 0:
+        return None
+    return decode(completed.stdout or completed.stderr).strip()

@@ -1,4 +1,7 @@
-"""A process tree on Linux and macOS, held by a keeper process."""
+"""Process trees on Linux and macOS, each held by a keeper process.
+
+This is the client of the script `keeper`, whose docstring describes how the two talk.
+"""
 
 import atexit
 import marshal
@@ -11,84 +14,112 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from manycell.system.process.view import MachineView
+from manycell.system.process import keeper
+from manycell.system.process.exits import KILLED_EXIT_CODE
+from manycell.system.process.output import CHUNK_BYTES
+from manycell.system.process.view import AS_IT_IS, MachineView
 
-KEEPER = Path(__file__).with_name("keeper.py")
-_KILLED = -9
+_SERVER_EXIT_SECONDS = 1
 
 
-class _Keepers:
+class _KeeperServer:
     """The process that forks a keeper for each command. Starting Python for each takes 20 ms."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
-        self._line: socket.socket
-
-    def _running(self) -> socket.socket:
-        if not self._process or self._process.poll() is not None:
-            self._end()
-            self._line, theirs = socket.socketpair()
-            with theirs:
-                # Its own session keeps the terminal's Ctrl-C away: manycell decides what stops.
-                self._process = subprocess.Popen(
-                    [sys.executable, "-I", "-S", KEEPER],
-                    stdin=theirs.fileno(),
-                    stdout=subprocess.DEVNULL,
-                    stderr=subprocess.DEVNULL,
-                    start_new_session=True,
-                )
-        return self._line
-
-    def _end(self) -> None:
-        if self._process:
-            self._line.close()
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(1)
-            self._process = None
+        self._requests: socket.socket
 
     def start(self) -> None:
+        """Start the server, unless it is running."""
         with self._lock:
-            self._running()
+            self._ensure_running()
 
-    def ask(self, line: int, output: int) -> None:
+    def request_keeper(self, channel: int, output: int) -> None:
+        """Have the server fork a keeper, which gets copies of the two descriptors."""
         with self._lock:
-            socket.send_fds(self._running(), [b"!"], [line, output])
+            self._ensure_running()
+            # Descriptors can travel only together with some data.
+            socket.send_fds(self._requests, [b"!"], [channel, output])
 
-    def end(self) -> None:
+    def stop(self) -> None:
+        """Tell the server to exit, and wait briefly until it has."""
         with self._lock:
-            self._end()
+            self._disconnect()
+
+    def _ensure_running(self) -> None:
+        if self._process and self._process.poll() is None:
+            return
+        self._disconnect()
+        self._requests, server_end = socket.socketpair()
+        with server_end:
+            # Its own session keeps the terminal's Ctrl-C away: manycell decides what stops.
+            self._process = subprocess.Popen(
+                [sys.executable, "-I", "-S", keeper.__file__],
+                stdin=server_end.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+
+    def _disconnect(self) -> None:
+        if not self._process:
+            return
+        self._requests.close()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_SERVER_EXIT_SECONDS)
+        self._process = None
 
 
-_KEEPERS = _Keepers()
-atexit.register(_KEEPERS.end)
+_SERVER = _KeeperServer()
+atexit.register(_SERVER.stop)
 
 
 class ProcessTree:
-    get_ready = _KEEPERS.start
+    """A running command and all its descendants.
+
+    `output` is the pipe with the command's standard output and error, which its reader must close.
+    `pid` is the id of the keeper, from which the whole tree descends.
+    """
 
     def __init__(
         self, argv: Sequence[str], env: Mapping[str, str], cwd: Path, view: MachineView
     ) -> None:
-        self._line, theirs = socket.socketpair()
-        reading, writing = os.pipe()
-        self.output = open(reading, "rb", buffering=0)  # noqa: SIM115 - its reader closes it
+        view_fields = None if view == AS_IT_IS else view._asdict()
+        command = keeper.KeeperCommand(list(argv), dict(env), str(cwd), view_fields)
+        self._channel, keeper_end = socket.socketpair()
+        read_end, write_end = os.pipe()
+        self.output = os.fdopen(read_end, "rb", buffering=0)
         try:
-            with theirs, open(writing, "wb", buffering=0):
-                _KEEPERS.ask(theirs.fileno(), writing)
-            self._line.sendall(marshal.dumps((list(argv), dict(env), str(cwd), tuple(view))))
-            if not (number := self._line.recv(10, socket.MSG_WAITALL)):
-                raise OSError("the system refuses another process")
+            try:
+                _SERVER.request_keeper(keeper_end.fileno(), write_end)
+            finally:
+                os.close(write_end)
+                keeper_end.close()
+            self._channel.sendall(marshal.dumps(command._asdict()))
+            self.pid = self._receive_keeper_pid()
         except BaseException:
             self.output.close()
-            self._line.close()
+            self._channel.close()
             raise
-        self.pid = int(number)
+
+    def _receive_keeper_pid(self) -> int:
+        digits = self._channel.recv(keeper.PID_WIDTH, socket.MSG_WAITALL)
+        if not digits:
+            raise OSError("the system refuses another process")
+        return int(digits)
+
+    @staticmethod
+    def warm_up() -> None:
+        """Start the keepers' server ahead of the first command."""
+        _SERVER.start()
 
     def has_ended(self, seconds: float) -> bool:
-        self._line.settimeout(seconds)
+        """Wait up to `seconds` for the command to end, and return whether it has."""
+        self._channel.settimeout(seconds)
         try:
-            self._line.recv(1, socket.MSG_PEEK)
+            # The keeper says nothing more until the command has ended or failed to start.
+            self._channel.recv(1, socket.MSG_PEEK)
         except (TimeoutError, BlockingIOError):
             return False
         except ConnectionError:
@@ -96,16 +127,24 @@ class ProcessTree:
         return True
 
     def kill(self) -> None:
+        """Hang up on the keeper, which then kills the command and its descendants."""
         with suppress(OSError):
-            self._line.shutdown(socket.SHUT_WR)
+            self._channel.shutdown(socket.SHUT_WR)
 
     def close(self) -> int:
-        """The command's exit code, or minus its signal. OSError if it never started."""
-        self._line.settimeout(None)
-        said = b""
-        with self._line, suppress(ConnectionError):
-            while more := self._line.recv(4096):
-                said += more
-        if (first := said.decode().partition("\n")[0]).startswith("!"):
-            raise OSError(first[1:])
-        return int(first) if first else _KILLED
+        """Wait for the keeper, and return the command's exit code, or minus its signal.
+
+        Raise OSError if the command never started.
+        """
+        self._channel.settimeout(None)
+        report = b""
+        with self._channel, suppress(ConnectionError):
+            while chunk := self._channel.recv(CHUNK_BYTES):
+                report += chunk
+        first_line = report.decode().partition("\n")[0]
+        if first_line.startswith(keeper.ERROR_PREFIX):
+            raise OSError(first_line.removeprefix(keeper.ERROR_PREFIX))
+        if not first_line:
+            # The keeper itself was killed.
+            return KILLED_EXIT_CODE
+        return int(first_line)
