@@ -1,1 +1,1 @@
-"""Reading binaries. No other package knows the formats ELF, PE and Mach-O."""
+"""The readers of binaries. No other package knows the formats ELF, PE and Mach-O."""

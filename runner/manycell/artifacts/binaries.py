@@ -1,173 +1,243 @@
-"""Reading ELF, PE and Mach-O files."""
+"""The reading of ELF, PE and Mach-O files with lief: what they are, and what is at an address."""
 
 import re
-import struct
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
-from manycell.artifacts import magic
+from manycell.artifacts import fatbin, magic, pe
 from manycell.artifacts.headers import find_arch
 from manycell.model.results import Binary
 
 READER_VERSION = 1
-"""Raise it when `read` gives another answer for the same file, since answers are cached."""
-_FATBIN_MAGIC = 0xBA55ED50
-_ONE_ARCHITECTURE = 1 << 20
-_ONE_FAMILY = 1 << 21
-_SANITIZER_CALLS = {"asan": "__asan_init", "tsan": "__tsan_init", "ubsan": "__ubsan_handle_"}
-# The compiler's own endings, for a part or a variant of a function.
+"""The version of the cached descriptions. Raise it when the same file gets another description."""
 CLONE = re.compile(r"( \[clone )?\.(cold|part|isra|constprop|lto_priv)\b.*")
+"""The ending that a compiler gives to a part or a variant of a function.
+
+It matches ".isra.0" in "work.isra.0", and " [clone .cold]" in "work() [clone .cold]".
+"""
+
+_LiefBinary: TypeAlias = Any
+"""A file that lief has parsed. Its attributes depend on the file's format."""
+
+_SYMBOLS_BY_SANITIZER = {"asan": "__asan_init", "tsan": "__tsan_init", "ubsan": "__ubsan_handle_"}
+_UBSAN_TURNED_OFF = re.compile(rb"-fno-sanitize=(all|undef)")
+_GLIBC_SYMBOL_VERSION = re.compile(r"\bGLIBC_([\d.]+)")
+_THUMB_BIT = 1
+"""The bit of a function's address that marks Thumb code on 32-bit Arm."""
 
 
-def _parse(file: Path) -> Any:
-    import lief
+class _FunctionStart(NamedTuple):
+    """A function, and its offset from where the file is loaded."""
 
-    lief.logging.disable()
-    return lief.parse(magic.read_launched_program(str(file)) or file)
+    offset: int
+    name: str
 
 
 def read(file: Path) -> Binary | None:
-    """None if it is no linked program or shared library."""
-    if not (parsed := _parse(file)) or parsed.format.name not in _READERS:
+    """Return the description of a linked program or shared library, or None for any other file."""
+    parsed = _parse_binary(file)
+    if not parsed:
         return None
-    binary = _READERS[parsed.format.name](file.name, parsed)
-    fat = [bytes(part.content) for part in parsed.sections if str(part.name).startswith(".nv_fatb")]
-    targets = sorted({target for data in fat for target in _sm_targets(data)})
-    return binary and replace(binary, exports=sorted(set(binary.exports)), sm_targets=targets)
-
-
-def _arch(binary_format: str, machine: Any) -> str:
-    """lief gives a bare number for a processor that it has no name for."""
-    known = find_arch(binary_format, getattr(machine, "value", machine))
-    return known or getattr(machine, "name", str(machine)).lower()
-
-
-def _dotted(numbers: Any) -> str:
-    return ".".join(map(str, numbers))
-
-
-def _elf(name: str, elf: Any) -> Binary | None:
-    if elf.header.file_type.name not in ("DYN", "EXEC"):
+    match parsed.format.name:
+        case "ELF":
+            binary = _describe_elf(file.name, parsed)
+        case "PE":
+            binary = _describe_pe(file.name, parsed)
+        case "MACHO":
+            binary = _describe_macho(file.name, parsed)
+        case _:
+            return None
+    if binary is None:
         return None
-    entries = {entry.tag.name: entry for entry in elf.dynamic_entries}
-    libraries = elf.symbols_version_requirement
-    needed = " ".join(need.name for each in libraries for need in each.get_auxiliary_symbols())
-    glibc = [tuple(map(int, text.split("."))) for text in re.findall(r"\bGLIBC_([\d.]+)", needed)]
-    paths = [entries[tag].paths for tag in ("RPATH", "RUNPATH") if tag in entries]
-    return Binary(
-        name,
-        "executable" if elf.has_interpreter or elf.header.file_type.name == "EXEC" else "library",
-        "ELF",
-        _arch("ELF", elf.header.machine_type),
-        64 if elf.header.identity_class.name == "ELF64" else 32,
-        soname=entries["SONAME"].name if "SONAME" in entries else None,
-        version=name.partition(".so.")[2] or None,
-        dependencies=list(elf.libraries),
-        exports=[symbol.name for symbol in elf.dynamic_symbols if symbol.exported and symbol.shndx],
-        minimum_os=f"glibc {_dotted(max(glibc))}" if glibc else None,
-        search_paths=[folder for folders in paths for folder in folders],
-        sanitizers=_sanitizers(elf),
-    )
-
-
-def _sanitizers(elf: Any) -> list[str]:
-    """Code with nothing to check calls no part of UBSan, so its recorded flags count too."""
-    names = " ".join(str(symbol.name) for symbol in elf.dynamic_symbols)
-    section = elf.get_section(".GCC.command.line")
-    flags = bytes(section.content) if section else b""
-    found = {name for name, symbol in _SANITIZER_CALLS.items() if symbol in names}
-    if b"-fsanitize=undefined" in flags and not re.search(rb"-fno-sanitize=(all|undef)", flags):
-        found.add("ubsan")
-    return sorted(found)
-
-
-def _pe(name: str, pe: Any) -> Binary:
-    header = pe.optional_header
-    table = pe.get_export()
-    version = (header.major_image_version, header.minor_image_version)
-    return Binary(
-        name,
-        "library" if pe.header.characteristics & 0x2000 else "executable",
-        "PE",
-        _arch("PE", pe.header.machine),
-        64 if header.magic.name == "PE32_PLUS" else 32,
-        soname=table.name if table else None,
-        version=_dotted(version) if any(version) else None,
-        dependencies=[library.name for library in pe.imports],
-        exports=[entry.name for entry in table.entries if entry.name] if table else [],
-    )
-
-
-def _macho(name: str, macho: Any) -> Binary | None:
-    if (kind := macho.header.file_type.name) not in ("EXECUTE", "DYLIB", "BUNDLE"):
-        return None
-    # lief lists a library's own name among those that it loads.
-    own = next((dylib for dylib in macho.libraries if dylib.command.name == "ID_DYLIB"), None)
-    minimum = macho.build_version.minos if macho.has_build_version else None
-    return Binary(
-        name,
-        "executable" if kind == "EXECUTE" else "library",
-        "Mach-O",
-        _arch("Mach-O", macho.header.cpu_type),
-        64 if macho.header.is_64bit else 32,
-        soname=own.name if own else None,
-        version=_dotted(own.current_version) if own else None,
-        dependencies=[dylib.name for dylib in macho.libraries if dylib.command.name != "ID_DYLIB"],
-        exports=[symbol.name.removeprefix("_") for symbol in macho.exported_symbols],
-        minimum_os=f"macOS {_dotted(minimum[:2])}" if minimum else None,
-        search_paths=[rpath.path for rpath in macho.rpaths],
-    )
-
-
-_READERS = {"ELF": _elf, "PE": _pe, "MACHO": _macho}
-
-
-def _sm_targets(data: bytes) -> Iterator[str]:
-    """A fat binary is a header and then entries, each with its kind, size and architecture."""
-    start = 0
-    while (start := data.find(struct.pack("<I", _FATBIN_MAGIC), start)) >= 0:
-        header_size, size = struct.unpack_from("<HQ", data, start + 6)
-        entry = start + header_size
-        start = start + max(header_size + size, 4)
-        while entry + 32 <= min(start, len(data)):
-            kind, own_size, payload, number = struct.unpack_from("<H2xIQ12xI", data, entry)
-            flags = int.from_bytes(data[entry + 40 : entry + 44], "little")
-            ending = "a" if flags & _ONE_ARCHITECTURE else "f" if flags & _ONE_FAMILY else ""
-            yield f"{'compute' if kind == 1 else 'sm'}_{number}{ending}"
-            entry += max(own_size + payload, 32)
+    return replace(binary, exports=sorted(set(binary.exports)), sm_targets=_list_sm_targets(parsed))
 
 
 def image_base(file: Path) -> int:
-    """The address that its debug information takes it to be loaded at."""
-    return int(parsed.imagebase) if file.is_file() and (parsed := _parse(file)) else 0
+    """Return the address at which a binary's debug information takes it to be loaded, or 0."""
+    if not file.is_file():
+        return 0
+    parsed = _parse_binary(file)
+    return int(parsed.imagebase) if parsed else 0
 
 
 def function_at(file: Path, offset: int) -> str | None:
-    """The function that holds an address, given as an offset from where the file was loaded."""
-    if not file.is_file() or not (parsed := _parse(file)):
+    """Return the name of the function at an offset from where a binary was loaded, if known."""
+    if not file.is_file():
+        return None
+    parsed = _parse_binary(file)
+    if not parsed:
         return None
     if parsed.format.name == "ELF":
-        for symbol in parsed.symbols:
-            # On 32-bit Arm the lowest bit of the address marks Thumb code.
-            if (
-                symbol.is_function
-                and 0 <= parsed.imagebase + offset - (symbol.value & ~1) < symbol.size
-            ):
-                return CLONE.sub("", str(symbol.demangled_name or symbol.name))
+        return _find_elf_function(parsed, offset)
+    if parsed.format.name == "PE":
+        return _find_pe_function(parsed, offset)
+    return None
+
+
+def _parse_binary(file: Path) -> _LiefBinary | None:
+    """Parse a binary, or the program inside a launcher. Return None if lief cannot."""
+    import lief
+
+    lief.logging.disable()
+    launched_program = magic.read_launched_program(file)
+    return lief.parse(launched_program or file)
+
+
+def _name_arch(binary_format: str, machine: Any) -> str:
+    """Return manycell's name for a processor, or else lief's, or else the processor's number."""
+    # lief gives the member of an enum, or a bare number for a processor that it has no name for.
+    number = getattr(machine, "value", machine)
+    liefs_name = getattr(machine, "name", str(machine))
+    return find_arch(binary_format, number) or liefs_name.lower()
+
+
+def _format_version(numbers: Iterable[int]) -> str:
+    return ".".join(str(number) for number in numbers)
+
+
+def _list_sm_targets(parsed: _LiefBinary) -> list[str]:
+    targets: set[str] = set()
+    for section in parsed.sections:
+        if str(section.name).startswith(fatbin.SECTION_PREFIX):
+            targets.update(fatbin.find_sm_targets(bytes(section.content)))
+    return sorted(targets)
+
+
+def _describe_elf(name: str, parsed: _LiefBinary) -> Binary | None:
+    file_type = parsed.header.file_type.name
+    if file_type not in ("DYN", "EXEC"):
         return None
-    if parsed.format.name != "PE":
+    # A position-independent program has the type of a library, but names a loader.
+    is_program = parsed.has_interpreter or file_type == "EXEC"
+    dynamic_entries = {entry.tag.name: entry for entry in parsed.dynamic_entries}
+    search_paths = []
+    for tag in ("RPATH", "RUNPATH"):
+        if tag in dynamic_entries:
+            search_paths.extend(dynamic_entries[tag].paths)
+    # A symbol without a section index is undefined.
+    exports = [symbol.name for symbol in parsed.dynamic_symbols if symbol.exported and symbol.shndx]
+    return Binary(
+        name=name,
+        kind="executable" if is_program else "library",
+        format="ELF",
+        arch=_name_arch("ELF", parsed.header.machine_type),
+        bits=64 if parsed.header.identity_class.name == "ELF64" else 32,
+        soname=dynamic_entries["SONAME"].name if "SONAME" in dynamic_entries else None,
+        version=name.partition(".so.")[2] or None,
+        dependencies=list(parsed.libraries),
+        exports=exports,
+        minimum_os=_find_minimum_glibc(parsed),
+        search_paths=search_paths,
+        sanitizers=_list_sanitizers(parsed),
+    )
+
+
+def _find_minimum_glibc(parsed: _LiefBinary) -> str | None:
+    """Return the oldest glibc that has all the symbols that a file needs, as in "glibc 2.34"."""
+    versions = []
+    for library in parsed.symbols_version_requirement:
+        for requirement in library.get_auxiliary_symbols():
+            match = _GLIBC_SYMBOL_VERSION.search(requirement.name)
+            if match:
+                versions.append([int(number) for number in match[1].split(".")])
+    if not versions:
         return None
-    # Exports alone would blame a neighbour for a static function, so they are the last resort.
-    sections = [section.virtual_address for section in parsed.sections]
+    return f"glibc {_format_version(max(versions))}"
+
+
+def _list_sanitizers(parsed: _LiefBinary) -> list[str]:
+    """Return the sanitizers that an ELF file's code was compiled with."""
+    symbols = " ".join(str(symbol.name) for symbol in parsed.dynamic_symbols)
+    sanitizers = {name for name, symbol in _SYMBOLS_BY_SANITIZER.items() if symbol in symbols}
+    # Code with nothing to check calls no part of UBSan, so its recorded flags count too.
+    section = parsed.get_section(".GCC.command.line")
+    flags = bytes(section.content) if section else b""
+    if b"-fsanitize=undefined" in flags and not _UBSAN_TURNED_OFF.search(flags):
+        sanitizers.add("ubsan")
+    return sorted(sanitizers)
+
+
+def _describe_pe(name: str, parsed: _LiefBinary) -> Binary:
+    optional_header = parsed.optional_header
+    version = (optional_header.major_image_version, optional_header.minor_image_version)
+    export_table = parsed.get_export()
+    exports = []
+    if export_table:
+        exports = [entry.name for entry in export_table.entries if entry.name]
+    return Binary(
+        name=name,
+        kind="library" if parsed.header.characteristics & pe.IMAGE_FILE_DLL else "executable",
+        format="PE",
+        arch=_name_arch("PE", parsed.header.machine),
+        bits=64 if optional_header.magic.name == "PE32_PLUS" else 32,
+        soname=export_table.name if export_table else None,
+        version=_format_version(version) if any(version) else None,
+        dependencies=[library.name for library in parsed.imports],
+        exports=exports,
+    )
+
+
+def _describe_macho(name: str, parsed: _LiefBinary) -> Binary | None:
+    file_type = parsed.header.file_type.name
+    if file_type not in ("EXECUTE", "DYLIB", "BUNDLE"):
+        return None
+    # lief lists a library's own name among those that it loads.
+    itself = next((dylib for dylib in parsed.libraries if dylib.command.name == "ID_DYLIB"), None)
+    dependencies = [dylib.name for dylib in parsed.libraries if dylib.command.name != "ID_DYLIB"]
+    minimum_os = None
+    if parsed.has_build_version:
+        major, minor, _patch = parsed.build_version.minos
+        minimum_os = f"macOS {major}.{minor}"
+    return Binary(
+        name=name,
+        kind="executable" if file_type == "EXECUTE" else "library",
+        format="Mach-O",
+        arch=_name_arch("Mach-O", parsed.header.cpu_type),
+        bits=64 if parsed.header.is_64bit else 32,
+        soname=itself.name if itself else None,
+        version=_format_version(itself.current_version) if itself else None,
+        dependencies=dependencies,
+        exports=[symbol.name.removeprefix("_") for symbol in parsed.exported_symbols],
+        minimum_os=minimum_os,
+        search_paths=[rpath.path for rpath in parsed.rpaths],
+    )
+
+
+def _find_elf_function(parsed: _LiefBinary, offset: int) -> str | None:
+    address = parsed.imagebase + offset
+    for symbol in parsed.symbols:
+        start = symbol.value & ~_THUMB_BIT
+        if symbol.is_function and start <= address < start + symbol.size:
+            return CLONE.sub("", str(symbol.demangled_name or symbol.name))
+    return None
+
+
+def _find_pe_function(parsed: _LiefBinary, offset: int) -> str | None:
+    """Return the last function that starts at or before an offset. PE's symbols have no size."""
+    candidates = [start for start in _list_pe_functions(parsed) if start.offset <= offset]
+    if not candidates:
+        return None
+    return max(candidates).name
+
+
+def _list_pe_functions(parsed: _LiefBinary) -> list[_FunctionStart]:
+    section_offsets = [section.virtual_address for section in parsed.sections]
+    # In 32-bit files, the name of a C function has an underscore in front.
     prefix = "_" if parsed.optional_header.magic.name == "PE32" else ""
-    starts = [
-        (sections[symbol.section_idx - 1] + symbol.value, symbol.name.removeprefix(prefix))
-        for symbol in parsed.symbols
-        if symbol.is_function and 0 < symbol.section_idx <= len(sections)
-    ] or [(export.address, f"or after {export.name}") for export in parsed.exported_functions]
-    return max(
-        ((at, CLONE.sub("", str(name))) for at, name in starts if at <= offset), default=(0, None)
-    )[1]
+    starts = []
+    for symbol in parsed.symbols:
+        # Sections are numbered from 1.
+        if symbol.is_function and 1 <= symbol.section_idx <= len(section_offsets):
+            offset = section_offsets[symbol.section_idx - 1] + symbol.value
+            name = CLONE.sub("", str(symbol.name.removeprefix(prefix)))
+            starts.append(_FunctionStart(offset, name))
+    if starts:
+        return starts
+    # Exports alone would blame a neighbour for a static function, so they are the last resort.
+    return [
+        _FunctionStart(export.address, CLONE.sub("", f"or after {export.name}"))
+        for export in parsed.exported_functions
+    ]

@@ -1,6 +1,7 @@
 """A hash of a binary that leaves out its debug information, so that a moved line is no change.
 
 `--changed` asks for it on every run, and lief would take longer to import than the whole run.
+So each format has a function here that splits a file into the parts that count.
 """
 
 import hashlib
@@ -8,109 +9,187 @@ import struct
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
-from manycell.artifacts import magic
-from manycell.system.keys import content_hash, stamp
+from manycell.artifacts import elf, magic, pe
+from manycell.system.keys import FileStamp, content_hash, stamp
 
-LARGEST = 1 << 26
-_ELF_NO_BITS = 8
-_FOR_DEBUGGERS = (b".debug", b".rela.debug", b".rel.debug", b".note.gnu.build-id", b".buildid")
+_MAX_HASHED_BYTES = 64 * 1024 * 1024
+_DEBUG_SECTIONS = (b".debug", b".rela.debug", b".rel.debug", b".note.gnu.build-id", b".buildid")
+
+# These fields of a PE file's optional header count. Between them are the sizes and the checksum,
+# which change with the debug information.
+_OPTIONAL_HEADER_FIELDS = (
+    slice(0, 2),  # Magic
+    slice(16, 56),  # from AddressOfEntryPoint to Win32VersionValue
+    slice(68, None),  # from Subsystem to the end
+)
+
+_ARCHIVE_MEMBER_HEADER = struct.Struct("16s32x10s2x")
+"""The header of a member of a static library, of which this reads the name and the size."""
+_ARCHIVE_INDEX_NAMES = (b"/", b"/SYM64/")
 
 
-def code_hash(file: Path) -> object:
-    return _code_hash(file, stamp(file))
+class _ByteRange(NamedTuple):
+    """A stretch of a file."""
+
+    start: int
+    size: int
+
+    def read(self, data: bytes) -> bytes:
+        """Return this stretch of a file's content."""
+        return data[self.start : self.start + self.size]
 
 
-@lru_cache(maxsize=1 << 12)
-def _code_hash(file: Path, version: tuple[int, ...]) -> object:
-    if version[0] > LARGEST:
-        return version
-    data = file.read_bytes()
-    whole = hashlib.sha256()
+def code_hash(file: Path) -> str | FileStamp:
+    """Return a key that changes with a binary's code and data, but not its debug information.
+
+    A large file is not read at all. Its stamp is the key, so it counts as new when touched.
+    """
+    file_stamp = stamp(file)
+    if file_stamp.size > _MAX_HASHED_BYTES:
+        return file_stamp
+    return _hash_code_once(file, file_stamp)
+
+
+@lru_cache(maxsize=4096)
+def _hash_code_once(file: Path, file_stamp: FileStamp) -> str | FileStamp:
+    """Hash the parts of a binary. The stamp serves only as a part of the cache's key."""
+    combined = hashlib.sha256()
     try:
-        for part in _parts(data):
-            whole.update(hashlib.sha256(part).digest())
+        for part in _split_binary(file.read_bytes()):
+            combined.update(hashlib.sha256(part).digest())
     except (struct.error, ValueError, IndexError):
+        # The file is malformed, so all of it counts.
         return content_hash(file)
-    return whole.hexdigest()
+    return combined.hexdigest()
 
 
-def _parts(data: bytes) -> Iterator[bytes]:
-    if data.startswith(magic.LAUNCHER):
-        yield from _parts(magic.extract_program(data))
+def _split_binary(data: bytes) -> Iterator[bytes]:
+    """Yield the parts of a file that count. For an unknown format, that is the whole file."""
+    coff_header_offset = pe.find_coff_header(data)
+    if coff_header_offset is not None:
+        yield from _split_coff(data, coff_header_offset)
+    elif data.startswith(magic.LAUNCHER):
+        yield from _split_binary(magic.extract_program(data))
     elif data.startswith(magic.ELF):
-        yield from _of_elf(data)
-    elif data.startswith(magic.PE):
-        yield from _of_coff(data, struct.unpack_from("<I", data, 60)[0] + 4)
+        yield from _split_elf(data)
     elif data.startswith(magic.ARCHIVE):
-        yield from _of_archive(data)
+        yield from _split_archive(data)
     else:
         yield data
 
 
-def _name_at(data: bytes, start: int) -> bytes:
+def _split_elf(data: bytes) -> Iterator[bytes]:
+    header = elf.ElfHeader(data)
+    sections = elf.parse_sections(data, header)
+    yield header.identification
+    yield b"%d %d %d" % (header.file_type, header.machine, header.version)
+    yield b"%d %d" % (header.entry_point, header.flags)
+
+    known_ranges = [
+        _ByteRange(0, header.header_size),
+        _ByteRange(header.section_table_offset, header.section_entry_size * header.section_count),
+    ]
+    for section in sections:
+        content = _locate_elf_content(section)
+        known_ranges.append(content)
+        names_offset = sections[header.names_section_index].offset
+        name = _read_c_string(data, names_offset + section.name_offset)
+        if not name.startswith(_DEBUG_SECTIONS):
+            yield b"%s %d %d %d" % (name, section.flags, section.address, section.size)
+            yield content.read(data)
+    # The rest is the program headers, a payload behind the end, or all of a file without sections.
+    yield from _split_remainder(data, known_ranges)
+
+
+def _locate_elf_content(section: elf.ElfSection) -> _ByteRange:
+    if section.section_type == elf.SHT_NOBITS:
+        return _ByteRange(0, 0)
+    return _ByteRange(section.offset, section.size)
+
+
+def _read_c_string(data: bytes, start: int) -> bytes:
     return data[start : data.index(b"\0", start)]
 
 
-def _between(data: bytes, spans: list[tuple[int, int]]) -> Iterator[bytes]:
-    """What no span covers, without the padding, whose length follows from theirs."""
-    end = 0
-    for start, length in [*sorted(spans), (len(data), 0)]:
-        yield from filter(None, [data[end:start].rstrip(b"\0")])
-        end = max(end, start + length)
+def _split_coff(data: bytes, header_offset: int) -> Iterator[bytes]:
+    """Yield the parts that count of a PE file or of an object file for Windows."""
+    header = pe.CoffHeader(data, header_offset)
+    yield b"%d" % header.characteristics
+    optional_header = data[header.optional_header_offset : header.section_table_offset]
+    if optional_header:
+        for fields in _OPTIONAL_HEADER_FIELDS:
+            yield optional_header[fields]
+    else:
+        yield from _split_object_symbols(data, header)
+
+    known_ranges = [_ByteRange(0, header.section_table_end)]
+    if header.symbol_table_offset:
+        known_ranges.append(_locate_symbols_and_strings(data, header))
+    for section in pe.parse_sections(data, header):
+        content = _ByteRange(section.offset, section.size_in_file if section.offset else 0)
+        relocations_size = pe.RELOCATION_SIZE * section.relocation_count
+        relocations = _ByteRange(section.relocations_offset, relocations_size)
+        known_ranges += [content, relocations]
+        name = pe.read_section_name(data, header, section)
+        if not name.startswith(_DEBUG_SECTIONS):
+            yield name
+            yield b"%d %d %d" % (section.size_in_memory, section.address, section.size_in_file)
+            yield content.read(data)
+            yield relocations.read(data)
+    yield from _split_remainder(data, known_ranges)
 
 
-def _of_elf(data: bytes) -> Iterator[bytes]:
-    order = ">" if data[5] == 2 else "<"
-    word = "Q" if data[4] == 2 else "I"
-    header = f"{order}24x{word}{struct.calcsize(word)}x{word}IH4x3H"
-    entry, start, flags, own_size, size, count, names = struct.unpack_from(header, data)
-    rows = [struct.unpack_from(f"{order}2I4{word}", data, start + n * size) for n in range(count)]
-    yield from (data[:24], b"%d %d" % (entry, flags))
-    stored = [(row[4], row[5]) for row in rows if row[1] != _ELF_NO_BITS]
-    # The program headers, a payload behind the end, or all of a file that has no sections.
-    yield from _between(data, [(0, own_size), (start, size * count), *stored])
-    for name_start, kind, uses, address, offset, length in rows:
-        if not (name := _name_at(data, rows[names][4] + name_start)).startswith(_FOR_DEBUGGERS):
-            yield b"%s %d %d %d" % (name, uses, address, length)
-            yield b"" if kind == _ELF_NO_BITS else data[offset : offset + length]
+def _split_object_symbols(data: bytes, header: pe.CoffHeader) -> Iterator[bytes]:
+    """Yield an object file's external symbols, and the string table that has their long names.
+
+    They count because a relocation names what it refers to by its place among the symbols.
+    """
+    for symbol in pe.parse_symbols(data, header):
+        if symbol.storage_class == pe.IMAGE_SYM_CLASS_EXTERNAL:
+            yield b"%s %d" % (symbol.short_name, symbol.value)
+    yield data[header.string_table_offset :]
 
 
-def _of_coff(data: bytes, start: int) -> Iterator[bytes]:
-    count, symbols, symbol_count, optional = struct.unpack_from("<2xH4xIIH", data, start)
-    table = start + 20 + optional
-    texts = symbols + 18 * symbol_count
-    # Left out are the sizes and the checksum, which count the debug information too.
-    yield from (data[start + 18 : start + 22], data[start + 36 : start + 76][:optional])
-    yield data[start + 88 : table]
-    # An object's relocations name what they refer to by its place among these.
-    rows = (data[at : at + 18] for at in range(symbols, texts, 18))
-    yield from (row[:12] for row in rows if row[16] == 2 and not optional)
-    spans = [(0, table + 40 * count)]
-    if symbols:
-        spans.append((symbols, 18 * symbol_count + struct.unpack_from("<I", data, texts)[0]))
-    yield b"" if optional else data[texts:]
-    for at in range(table, table + 40 * count, 40):
-        row = struct.unpack_from("<8s5I4xH", data, at)
-        name, size, address, length, offset, fixes, fix_count = row
-        name = name.rstrip(b"\0")
-        name = _name_at(data, texts + int(name[1:])) if name.startswith(b"/") else name
-        spans += [(offset, length * bool(offset)), (fixes, 10 * fix_count)]
-        if not name.startswith(_FOR_DEBUGGERS):
-            yield b"%s %d %d %d" % (name, size, address, length)
-            yield data[offset : offset + length] if offset else b""
-            yield data[fixes : fixes + 10 * fix_count]
-    yield from _between(data, spans)
+def _locate_symbols_and_strings(data: bytes, header: pe.CoffHeader) -> _ByteRange:
+    # The string table follows the symbol table, and starts with its own size.
+    (string_table_size,) = struct.unpack_from("<I", data, header.string_table_offset)
+    end = header.string_table_offset + string_table_size
+    return _ByteRange(header.symbol_table_offset, end - header.symbol_table_offset)
 
 
-def _of_archive(data: bytes) -> Iterator[bytes]:
-    start = len(magic.ARCHIVE)
-    while start < len(data):
-        name = data[start : start + 16].strip()
-        size = int(data[start + 48 : start + 58])
-        member = data[start + 60 : start + 60 + size]
-        start = start + 60 + size + size % 2
+def _split_archive(data: bytes) -> Iterator[bytes]:
+    """Yield the name of each member of a static library, and the member's parts that count."""
+    offset = len(magic.ARCHIVE)
+    while offset < len(data):
+        padded_name, size_digits = _ARCHIVE_MEMBER_HEADER.unpack_from(data, offset)
+        name = padded_name.strip()
+        size = int(size_digits)
+        content_offset = offset + _ARCHIVE_MEMBER_HEADER.size
+        member = data[content_offset : content_offset + size]
+        # A member is padded to an even size.
+        offset = content_offset + size + size % 2
+
         # The index holds the members' places, which move with their debug information.
-        if name not in (b"/", b"/SYM64/"):
-            is_coff = member[:2] in (b"\x64\x86", b"\x4c\x01")
-            yield from (name, *(_of_coff(member, 0) if is_coff else _parts(member)))
+        if name in _ARCHIVE_INDEX_NAMES:
+            continue
+        yield name
+        if member.startswith(magic.X86_COFF_OBJECTS):
+            yield from _split_coff(member, header_offset=0)
+        else:
+            yield from _split_binary(member)
+
+
+def _split_remainder(data: bytes, known_ranges: list[_ByteRange]) -> Iterator[bytes]:
+    """Yield the stretches of a file that lie outside all the known ranges.
+
+    Padding is left out, since its length follows from the sizes of the debug sections.
+    """
+    end_of_file = _ByteRange(len(data), 0)
+    position = 0
+    for known in [*sorted(known_ranges), end_of_file]:
+        gap = data[position : known.start].rstrip(b"\0")
+        if gap:
+            yield gap
+        position = max(position, known.start + known.size)

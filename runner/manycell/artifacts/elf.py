@@ -1,6 +1,7 @@
-"""What an ELF file says about how it starts.
+"""The headers of ELF files.
 
-The compiler driver imports this module at each link, so it uses only the standard library.
+The compiler driver imports this module at each link, so it uses only `os` and `struct`. That is
+why its records are plain classes and not NamedTuples.
 """
 
 import os
@@ -8,28 +9,79 @@ import struct
 
 from manycell.artifacts import magic
 
+ET_EXEC = 2
+"""The file type of a program that is not position-independent."""
+SHT_NOBITS = 8
+"""The type of a section that takes no room in the file, such as .bss."""
+
 _HEADER_SIZE = 64
-_ET_EXEC = 2
+_EI_CLASS = 4
+_EI_DATA = 5
+_ELFCLASS64 = 2
+_ELFDATA2MSB = 2
 _PT_INTERP = 3
+
+
+class ElfHeader:
+    """The header at the start of an ELF file."""
+
+    def __init__(self, data: bytes) -> None:
+        layout = "16sHHIQQQIHHHHHH" if is_64_bit(data) else "16sHHIIIIIHHHHHH"
+        (
+            self.identification,
+            self.file_type,
+            self.machine,
+            self.version,
+            self.entry_point,
+            self.segment_table_offset,
+            self.section_table_offset,
+            self.flags,
+            self.header_size,
+            self.segment_entry_size,
+            self.segment_count,
+            self.section_entry_size,
+            self.section_count,
+            self.names_section_index,  # The section that holds the names of all sections.
+        ) = struct.unpack_from(get_byte_order(data) + layout, data)
+
+
+class ElfSection:
+    """The first fields of an entry in an ELF file's section table."""
+
+    def __init__(self, data: bytes, entry_offset: int) -> None:
+        layout = "IIQQQQ" if is_64_bit(data) else "IIIIII"
+        (
+            self.name_offset,
+            self.section_type,
+            self.flags,
+            self.address,
+            self.offset,
+            self.size,
+        ) = struct.unpack_from(get_byte_order(data) + layout, data, entry_offset)
 
 
 def get_byte_order(header: bytes) -> str:
     """Return the character with which `struct` reads the numbers of an ELF file."""
-    return ">" if header[5] == 2 else "<"
+    return ">" if header[_EI_DATA] == _ELFDATA2MSB else "<"
 
 
 def is_64_bit(header: bytes) -> bool:
     """Return whether an ELF file has 64-bit addresses."""
-    return header[4] == 2
+    return header[_EI_CLASS] == _ELFCLASS64
+
+
+def parse_sections(data: bytes, header: ElfHeader) -> list[ElfSection]:
+    """Return the section table of an ELF file, given the whole file."""
+    return [
+        ElfSection(data, header.section_table_offset + index * header.section_entry_size)
+        for index in range(header.section_count)
+    ]
 
 
 def has_fixed_address(file: str | os.PathLike[str]) -> bool:
     """Return whether a file is an ELF program that is not position-independent."""
-    header = magic.read_start(file, _HEADER_SIZE)
-    if not _is_header(header):
-        return False
-    file_type: int = struct.unpack_from(get_byte_order(header) + "H", header, 16)[0]
-    return file_type == _ET_EXEC
+    start = magic.read_start(file, _HEADER_SIZE)
+    return _is_header(start) and ElfHeader(start).file_type == ET_EXEC
 
 
 def read_interpreter(file: str | os.PathLike[str]) -> str | None:
@@ -41,26 +93,21 @@ def read_interpreter(file: str | os.PathLike[str]) -> str | None:
     if os.path.basename(file).rstrip("0123456789.").endswith(".so"):
         return None
     with open(file, "rb") as opened:
-        header = opened.read(_HEADER_SIZE)
-        if not _is_header(header):
+        start = opened.read(_HEADER_SIZE)
+        if not _is_header(start):
             return None
-        order = get_byte_order(header)
-        if is_64_bit(header):
-            header_layout = order + "16xH14xQ14xHH"
-            segment_layout = order + "I4xQ16xQ"
-        else:
-            header_layout = order + "16xH10xI10xHH"
-            segment_layout = order + "II8xI"
-        file_type, table_offset, entry_size, count = struct.unpack_from(header_layout, header)
-        opened.seek(table_offset)
-        table = opened.read(entry_size * count)
-        last_entry = len(table) - struct.calcsize(segment_layout)
-        for entry in range(0, last_entry + 1, entry_size or 1):
-            segment_type, offset, length = struct.unpack_from(segment_layout, table, entry)
+        header = ElfHeader(start)
+        opened.seek(header.segment_table_offset)
+        table = opened.read(header.segment_entry_size * header.segment_count)
+        # Of each segment, this reads the type, the offset in the file and the size in the file.
+        layout = get_byte_order(start) + ("I4xQ16xQ" if is_64_bit(start) else "II8xI")
+        last_entry = len(table) - struct.calcsize(layout)
+        for entry in range(0, last_entry + 1, header.segment_entry_size or 1):
+            segment_type, offset, size = struct.unpack_from(layout, table, entry)
             if segment_type == _PT_INTERP:
                 opened.seek(offset)
-                return os.fsdecode(opened.read(length).partition(b"\0")[0])
-    return "" if file_type == _ET_EXEC else None
+                return os.fsdecode(opened.read(size).partition(b"\0")[0])
+    return "" if header.file_type == ET_EXEC else None
 
 
 def _is_header(start: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""Which platform a binary is for, as its first bytes say. Importing lief would take 0.5 s."""
+"""The platform of a binary, as its first bytes tell it. Importing lief would take 0.5 s."""
 
 import struct
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 from manycell.artifacts import elf, magic
 from manycell.platforms.platform import PLATFORMS, Platform
 
+_ELF_MACHINE_OFFSET = 18
 _ELF_START_SIZE = 20
 """The header of an ELF file has named its processor after this many bytes."""
 _ARCHES = {(row.system.binary_format, int(row.machine, 0)): row.arch for row in PLATFORMS.values()}
@@ -19,10 +20,11 @@ def find_arch(binary_format: str, machine: int) -> str | None:
 def read_object_arch(data: bytes) -> str | None:
     """Return the processor family that an object file is for."""
     if data.startswith(magic.ELF):
-        (machine,) = struct.unpack_from(elf.get_byte_order(data) + "H", data, 18)
+        (machine,) = struct.unpack_from(elf.get_byte_order(data) + "H", data, _ELF_MACHINE_OFFSET)
         return find_arch("ELF", machine)
     if data.startswith(magic.MACH_O):
-        return find_arch("Mach-O", int.from_bytes(data[4:8], "little"))
+        cpu_type = int.from_bytes(data[4:8], "little")
+        return find_arch("Mach-O", cpu_type)
     # An object file for Windows has no magic number, and starts with its machine.
     return find_arch("PE", int.from_bytes(data[:2], "little"))
 
@@ -46,13 +48,14 @@ def make_program_signature(platform: Platform) -> tuple[bytes, bytes]:
     """
     if platform.system.binary_format != "ELF":
         return magic.PE, b""
+    # After the prefix come the byte order, ten bytes that do not count, the type and the machine.
     if platform.byte_order == "little":
         layout = "<10xHH"
         prefix = _make_elf_prefix(platform) + b"\1"
     else:
         layout = ">10xHH"
         prefix = _make_elf_prefix(platform) + b"\2"
-    signature = prefix + struct.pack(layout, 2, int(platform.machine, 0))
+    signature = prefix + struct.pack(layout, elf.ET_EXEC, int(platform.machine, 0))
     # Of the file's type, the last bit is ignored: it is set in position-independent programs.
     mask = b"\xff" * len(prefix) + struct.pack(layout, 0xFFFE, 0xFFFF)
     return signature, mask
@@ -65,4 +68,5 @@ def make_od_pattern(platform: Platform) -> str:
 
 
 def _make_elf_prefix(platform: Platform) -> bytes:
+    """Return the magic number and the byte after it, which is 1 for 32 bits and 2 for 64."""
     return magic.ELF + bytes([platform.bits // 32])

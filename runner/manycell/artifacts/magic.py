@@ -10,6 +10,8 @@ PE = b"MZ"
 MACH_O = b"\xcf\xfa\xed\xfe"
 FAT_MACH_O = b"\xca\xfe\xba\xbe"
 ARCHIVE = b"!<arch>\n"
+X86_COFF_OBJECTS = (b"\x64\x86", b"\x4c\x01")
+"""The machine numbers with which 64-bit and 32-bit x86 object files for Windows start."""
 LAUNCHER = b"#!/bin/sh\n#manycell\n"
 """The start of a shell script that has taken an ELF program's place, and has it behind line 3."""
 PE_AS_SCRIPT = b"MZ=;"

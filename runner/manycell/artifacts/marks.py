@@ -1,21 +1,38 @@
-"""The marks that compilers leave in ELF files. In the other formats, not every compiler does."""
+"""The marks that compilers leave in ELF files. In the other formats, not every compiler does.
+
+The C library's start-up code has GCC's mark too, so only the absence of a mark says anything.
+"""
 
 import mmap
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from manycell.artifacts import magic
 
-# The C library's start-up code has GCC's mark too, so only a mark's absence says anything.
-PATTERNS = {"gcc": rb"GCC: \([^\0]*?\) (\d[\d.]*)", "clang": rb"clang version (\d[\d.]*)"}
+PATTERNS = {
+    # As in "GCC: (Debian 12.2.0-14) 12.2.0".
+    "gcc": rb"GCC: \([^\0]*?\) (\d[\d.]*)",
+    # As in "Debian clang version 19.1.7 (3)".
+    "clang": rb"clang version (\d[\d.]*)",
+}
+"""The pattern of each compiler family's mark, whose group is the compiler's version."""
 
 
-def read(file: Path) -> list[tuple[str, str]]:
-    """Each family and version."""
+class CompilerMark(NamedTuple):
+    """A compiler that has made a part of a binary."""
+
+    family: str
+    version: str
+
+
+def read(file: Path) -> list[CompilerMark]:
+    """Return the marks in an ELF file or a launcher. A file in any other format has none."""
+    if not magic.read_start(file).startswith((magic.ELF, magic.LAUNCHER)):
+        return []
+    marks = []
     with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        families = PATTERNS if data[:32].startswith((magic.ELF, magic.LAUNCHER)) else {}
-        return [
-            (name, found.decode())
-            for name in families
-            for found in re.findall(PATTERNS[name], data)
-        ]
+        for family, pattern in PATTERNS.items():
+            for version in re.findall(pattern, data):
+                marks.append(CompilerMark(family, version.decode()))
+    return marks

@@ -1,6 +1,7 @@
-"""The headers of Windows programs and DLLs.
+"""The headers of Windows programs and DLLs (PE), and of their object files (COFF).
 
-The compiler driver imports this module at each link, so it uses only the standard library.
+The compiler driver imports this module at each link, so it uses only `os` and `struct`. That is
+why its records are plain classes and not NamedTuples.
 """
 
 import os
@@ -8,29 +9,117 @@ import struct
 
 from manycell.artifacts import magic
 
-_IMAGE_FILE_DLL = 0x2000
+IMAGE_FILE_DLL = 0x2000
+"""The bit of a header's characteristics that marks a DLL."""
+IMAGE_SYM_CLASS_EXTERNAL = 2
+"""The storage class of a symbol that other object files can refer to."""
+RELOCATION_SIZE = 10
+
 _COFF_HEADER_SIZE = 20
 _SECTION_HEADER_SIZE = 40
 _SYMBOL_SIZE = 18
+_SIGNATURE = b"PE\0\0"
+_SIGNATURE_POINTER = slice(60, 64)
+"""The field of the DOS header that holds the offset of the signature."""
+
+# The offsets, from the COFF header, of the fields that stripping changes.
+_SECTION_COUNT_FIELD = 2
+_SYMBOL_TABLE_FIELD = 8
+_IMAGE_SIZE_FIELD = 76
+
+
+class CoffHeader:
+    """The header that starts an object file, and that follows the signature in a PE file."""
+
+    def __init__(self, data: bytes, offset: int) -> None:
+        (
+            self.machine,
+            self.section_count,
+            self.timestamp,
+            self.symbol_table_offset,
+            self.symbol_count,
+            self.optional_header_size,  # An object file has no optional header.
+            self.characteristics,
+        ) = struct.unpack_from("<HHIIIHH", data, offset)
+        self.optional_header_offset = offset + _COFF_HEADER_SIZE
+        self.section_table_offset = self.optional_header_offset + self.optional_header_size
+        self.section_table_end = (
+            self.section_table_offset + _SECTION_HEADER_SIZE * self.section_count
+        )
+        self.string_table_offset = self.symbol_table_offset + _SYMBOL_SIZE * self.symbol_count
+
+
+class CoffSection:
+    """An entry in the section table."""
+
+    def __init__(self, data: bytes, entry_offset: int) -> None:
+        (
+            self.short_name,  # The name, or a slash and the name's offset in the string table.
+            self.size_in_memory,
+            self.address,
+            self.size_in_file,
+            self.offset,  # 0 if the section has no content in the file.
+            self.relocations_offset,
+            self.line_numbers_offset,
+            self.relocation_count,
+            self.line_number_count,
+            self.characteristics,
+        ) = struct.unpack_from("<8sIIIIIIHHI", data, entry_offset)
+
+
+class CoffSymbol:
+    """An entry in the symbol table."""
+
+    def __init__(self, data: bytes, entry_offset: int) -> None:
+        (
+            self.short_name,
+            self.value,
+            self.section_number,
+            self.symbol_type,
+            self.storage_class,
+            self.auxiliary_count,
+        ) = struct.unpack_from("<8sIhHBB", data, entry_offset)
 
 
 def find_coff_header(data: bytes) -> int | None:
     """Return the offset of the COFF header in a PE file, or None if it is another kind of file."""
-    signature = int.from_bytes(data[60:64], "little")
-    header = signature + 4
-    if not data.startswith(magic.PE) or data[signature:header] != b"PE\0\0":
+    signature_offset = int.from_bytes(data[_SIGNATURE_POINTER], "little")
+    if not data.startswith(magic.PE) or not data.startswith(_SIGNATURE, signature_offset):
         return None
-    return header if header + _COFF_HEADER_SIZE <= len(data) else None
+    header_offset = signature_offset + len(_SIGNATURE)
+    return header_offset if header_offset + _COFF_HEADER_SIZE <= len(data) else None
+
+
+def parse_sections(data: bytes, header: CoffHeader) -> list[CoffSection]:
+    """Return the section table of a PE file or an object file."""
+    offsets = range(header.section_table_offset, header.section_table_end, _SECTION_HEADER_SIZE)
+    return [CoffSection(data, offset) for offset in offsets]
+
+
+def parse_symbols(data: bytes, header: CoffHeader) -> list[CoffSymbol]:
+    """Return the symbol table, in which auxiliary entries are read like symbols."""
+    offsets = range(header.symbol_table_offset, header.string_table_offset, _SYMBOL_SIZE)
+    return [CoffSymbol(data, offset) for offset in offsets]
+
+
+def read_section_name(data: bytes, header: CoffHeader, section: CoffSection) -> bytes:
+    """Return a section's whole name, which is in the string table if it is long."""
+    name: bytes = section.short_name.rstrip(b"\0")
+    if not name.startswith(b"/"):
+        return name
+    start = header.string_table_offset + int(name.removeprefix(b"/"))
+    end = data.find(b"\0", start)
+    return data[start:end]
 
 
 def read_kind(file: str | os.PathLike[str]) -> str | None:
     """Return "library" for a DLL, "executable" for a Windows program, and None for other files."""
     start = magic.read_start(file, 4096)
-    header = find_coff_header(start)
-    if header is None:
+    header_offset = find_coff_header(start)
+    if header_offset is None:
         return None
-    (characteristics,) = struct.unpack_from("<H", start, header + 18)
-    return "library" if characteristics & _IMAGE_FILE_DLL else "executable"
+    header = CoffHeader(start, header_offset)
+    return "library" if header.characteristics & IMAGE_FILE_DLL else "executable"
 
 
 def strip_debug_sections(data: bytes) -> bytes:
@@ -39,39 +128,26 @@ def strip_debug_sections(data: bytes) -> bytes:
     They are most of the size of Wine's DLLs, and a host need not have a `strip` that reads PE.
     The symbols stay. Any other file is returned as it is.
     """
-    header = find_coff_header(data)
-    if header is None:
+    header_offset = find_coff_header(data)
+    if header_offset is None:
         return data
-    count, symbols, symbol_count, optional_size = struct.unpack_from("<2xH4xIIH", data, header)
-    if not symbols:
+    header = CoffHeader(data, header_offset)
+    if not header.symbol_table_offset:
         return data
-    section_table = header + _COFF_HEADER_SIZE + optional_size
-    string_table = symbols + _SYMBOL_SIZE * symbol_count
 
-    kept = count
-    while kept > 1:
-        section = section_table + _SECTION_HEADER_SIZE * (kept - 1)
-        if not _read_section_name(data, section, string_table).startswith(b".debug_"):
-            break
+    sections = parse_sections(data, header)
+    kept = len(sections)
+    while kept > 1 and read_section_name(data, header, sections[kept - 1]).startswith(b".debug_"):
         kept -= 1
-    if kept == count:
+    if kept == len(sections):
         return data
 
-    first_dropped = section_table + _SECTION_HEADER_SIZE * kept
-    size_in_memory, size_in_file = struct.unpack_from("<12xI4xI", data, first_dropped)
-    stripped = bytearray(data[:size_in_file] + data[symbols:])
-    dropped_size = _SECTION_HEADER_SIZE * (count - kept)
-    stripped[first_dropped : first_dropped + dropped_size] = bytes(dropped_size)
-    struct.pack_into("<H", stripped, header + 2, kept)  # NumberOfSections
-    struct.pack_into("<I", stripped, header + 8, size_in_file)  # PointerToSymbolTable
-    struct.pack_into("<I", stripped, header + 76, size_in_memory)  # SizeOfImage
+    # The symbol table moves up to where the first dropped section was.
+    first_dropped = sections[kept]
+    stripped = bytearray(data[: first_dropped.offset] + data[header.symbol_table_offset :])
+    freed_size = _SECTION_HEADER_SIZE * (len(sections) - kept)
+    stripped[header.section_table_end - freed_size : header.section_table_end] = bytes(freed_size)
+    struct.pack_into("<H", stripped, header_offset + _SECTION_COUNT_FIELD, kept)
+    struct.pack_into("<I", stripped, header_offset + _SYMBOL_TABLE_FIELD, first_dropped.offset)
+    struct.pack_into("<I", stripped, header_offset + _IMAGE_SIZE_FIELD, first_dropped.address)
     return bytes(stripped)
-
-
-def _read_section_name(data: bytes, section: int, string_table: int) -> bytes:
-    """Return the first eight bytes of a section's name, which may be in the string table."""
-    name = data[section : section + 8]
-    if not name.startswith(b"/"):
-        return name
-    start = string_table + int(name[1:].rstrip(b"\0"))
-    return data[start : start + 8]

@@ -6,7 +6,7 @@ import subprocess
 import lief
 import pytest
 
-from manycell.artifacts import binaries
+from manycell.artifacts import binaries, marks
 from manycell.artifacts.code_hash import code_hash
 from manycell.host import machine
 
@@ -17,81 +17,115 @@ __attribute__((visibility("hidden"))) int hidden(void) { return 1; }
 double outer(double x) { return inner(x) + 1; }
 int main(void) { return 0; }
 """
+AS_LIBRARY = ("-shared", "-fPIC")
+
+# These are fields in the header of a 64-bit ELF file.
+MACHINE = slice(18, 20)
+SECTION_TABLE_OFFSET = slice(40, 48)
+SECTION_COUNT_AND_NAMES_INDEX = slice(60, 64)
+
+PTX = 1
+MACHINE_CODE = 2
 
 
 @pytest.fixture
-def compiled(tmp_path):
-    def compile(name, *options, source=SOURCE):
+def compile_c(tmp_path):
+    def compile_c(name, *options, source=SOURCE):
         command = ["cc", "-xc", "-", "-o", tmp_path / name, *options, "-lm"]
         subprocess.run(command, input=source, text=True, check=True)
         return tmp_path / name
 
-    return compile
+    return compile_c
 
 
-def test_a_library(compiled):
-    options = "-shared", "-fPIC", "-Wl,-soname,liba.so.1", "-Wl,-rpath,$ORIGIN/more"
-    found = binaries.read(compiled("liba.so.1.2.3", *options))
-    host = machine.host()
-    assert (found.kind, found.format, found.arch, found.bits) == (
-        "library",
-        "ELF",
-        host.arch,
-        host.bits,
+def test_a_library_is_described(compile_c):
+    file = compile_c(
+        "liba.so.1.2.3", *AS_LIBRARY, "-Wl,-soname,liba.so.1", "-Wl,-rpath,$ORIGIN/more"
     )
-    assert (found.soname, found.version, found.exports) == ("liba.so.1", "1.2.3", ["main", "outer"])
-    assert ("libm.so.6" in found.dependencies, found.search_paths) == (True, ["$ORIGIN/more"])
-    assert found.minimum_os.startswith("glibc 2.")
+    binary = binaries.read(file)
+    assert binary.kind == "library"
+    assert binary.format == "ELF"
+    assert binary.arch == machine.host().arch
+    assert binary.bits == machine.host().bits
+    assert binary.soname == "liba.so.1"
+    assert binary.version == "1.2.3"
+    assert binary.exports == ["main", "outer"]
+    assert "libm.so.6" in binary.dependencies
+    assert binary.search_paths == ["$ORIGIN/more"]
+    assert binary.minimum_os.startswith("glibc 2.")
 
 
 @pytest.mark.parametrize("options", [["-pie", "-fPIE"], ["-no-pie"]])
-def test_a_program_is_no_library_even_if_position_independent(compiled, options):
-    assert binaries.read(compiled("a", *options)).kind == "executable"
+def test_a_program_is_no_library_even_if_position_independent(compile_c, options):
+    assert binaries.read(compile_c("a", *options)).kind == "executable"
 
 
-def test_what_is_not_linked_is_no_binary(compiled, tmp_path):
-    (tmp_path / "text").write_text("#!/bin/sh\n")
-    (tmp_path / "cut").write_bytes(b"\x7fELF")
-    files = compiled("a.o", "-c"), tmp_path / "text", tmp_path / "cut"
-    assert list(map(binaries.read, files)) == [None] * 3
+def test_what_is_not_linked_is_no_binary(compile_c, tmp_path):
+    (tmp_path / "script").write_text("#!/bin/sh\n")
+    (tmp_path / "truncated").write_bytes(b"\x7fELF")
+    assert binaries.read(compile_c("a.o", "-c")) is None
+    assert binaries.read(tmp_path / "script") is None
+    assert binaries.read(tmp_path / "truncated") is None
 
 
 @pytest.mark.parametrize(("number", "arch"), [(183, "arm"), (8, "mips")])
-def test_the_processor_comes_from_the_header(compiled, number, arch):
-    data = (file := compiled("a.so", "-shared", "-fPIC")).read_bytes()
-    file.write_bytes(data[:18] + struct.pack("<H", number) + data[20:])
+def test_the_processor_comes_from_the_header(compile_c, number, arch):
+    file = compile_c("a.so", *AS_LIBRARY)
+    data = bytearray(file.read_bytes())
+    data[MACHINE] = struct.pack("<H", number)
+    file.write_bytes(data)
     assert binaries.read(file).arch == arch
 
 
-def test_an_address_is_named_by_its_function_even_a_static_one(compiled):
-    file = compiled("a.so", "-shared", "-fPIC")
+def test_an_address_is_named_by_its_function_even_a_static_one(compile_c):
+    file = compile_c("a.so", *AS_LIBRARY)
     parsed = lief.parse(file)
     start = parsed.get_symbol("inner").value
-    assert [binaries.function_at(file, at) for at in (start, start + 4, 1)] == [
-        "inner",
-        "inner",
-        None,
-    ]
+    assert binaries.function_at(file, start) == "inner"
+    assert binaries.function_at(file, start + 4) == "inner"
+    assert binaries.function_at(file, 1) is None
 
 
-def test_sm_targets_come_from_the_fat_binary(compiled):
-    entries = b"".join(
-        struct.pack("<H2xIQ12xI", kind, 32, 8, number) + bytes(8)
-        for kind, number in ((2, 90), (1, 75), (2, 75))
+def make_fatbin_entry(kind, architecture):
+    code = bytes(8)
+    return struct.pack("<H2xIQ12xI", kind, 32, len(code), architecture) + code
+
+
+def test_sm_targets_come_from_the_fat_binary(compile_c):
+    entries = (
+        make_fatbin_entry(MACHINE_CODE, 90)
+        + make_fatbin_entry(PTX, 75)
+        + make_fatbin_entry(MACHINE_CODE, 75)
     )
-    fat = struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries
-    source = (
-        f'__attribute__((section(".nv_fatbin"))) unsigned char fat[] = {{{str(list(fat))[1:-1]}}};'
-    )
-    found = binaries.read(compiled("k.so", "-shared", source=source))
-    assert found.sm_targets == ["compute_75", "sm_75", "sm_90"]
+    fat_binary = struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries
+    numbers = ", ".join(str(byte) for byte in fat_binary)
+    source = '__attribute__((section(".nv_fatbin"))) unsigned char fat[] = {' + numbers + "};"
+    binary = binaries.read(compile_c("k.so", "-shared", source=source))
+    assert binary.sm_targets == ["compute_75", "sm_75", "sm_90"]
 
 
-def test_a_file_without_sections_is_hashed_whole(compiled, tmp_path):
-    data = bytearray(compiled("a.so", "-shared", "-fPIC").read_bytes())
-    data[40:48] = bytes(8)
-    data[60:64] = bytes(4)
-    (tmp_path / "first").write_bytes(data)
-    data[lief.parse(tmp_path / "a.so").get_symbol("inner").value] ^= 1
-    (tmp_path / "second").write_bytes(data)
-    assert code_hash(tmp_path / "first") != code_hash(tmp_path / "second")
+def test_a_compilers_mark_has_its_family_and_version(compile_c):
+    source = 'const char mark[] = "Debian clang version 99.1.7 (3)";'
+    assert ("clang", "99.1.7") in marks.read(compile_c("a.so", *AS_LIBRARY, source=source))
+
+
+@pytest.mark.parametrize("options", [AS_LIBRARY, ["-c"]])
+def test_the_code_hash_changes_with_the_code_and_not_with_its_lines(compile_c, options):
+    original = compile_c("original", "-g", *options)
+    moved = compile_c("moved", "-g", *options, source="\n" * 300 + SOURCE)
+    changed = compile_c("changed", "-g", *options, source=SOURCE.replace("+ 1", "+ 2"))
+    assert moved.read_bytes() != original.read_bytes()
+    assert code_hash(moved) == code_hash(original)
+    assert code_hash(changed) != code_hash(original)
+
+
+def test_a_file_without_sections_is_hashed_whole(compile_c, tmp_path):
+    file = compile_c("a.so", *AS_LIBRARY)
+    parsed = lief.parse(file)
+    data = bytearray(file.read_bytes())
+    data[SECTION_TABLE_OFFSET] = bytes(8)
+    data[SECTION_COUNT_AND_NAMES_INDEX] = bytes(4)
+    (tmp_path / "original").write_bytes(data)
+    data[parsed.get_symbol("inner").value] ^= 1
+    (tmp_path / "changed").write_bytes(data)
+    assert code_hash(tmp_path / "original") != code_hash(tmp_path / "changed")
