@@ -1,1 +1,1 @@
-"""A cell's Python, its virtualenv and its packages."""
+"""A cell's Python environment: the interpreter, its virtualenv and the packages in that."""

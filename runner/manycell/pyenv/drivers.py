@@ -1,7 +1,8 @@
-"""Scripts of a native suite that load the cell's libraries, which the host's Python cannot do.
+"""Support for *drivers*: Python scripts in a native suite that load the cell's libraries.
 
-A build notes which Python it has found, and also runs generators with it. So it finds a script that
-is the host's Python during the build, and the cell's during a suite.
+The host's Python cannot load those. But a build notes which Python it has found, and also runs
+generators with it. So the build finds a script that is the host's Python during the build, and the
+cell's during a suite.
 """
 
 import re
@@ -16,23 +17,38 @@ from manycell.system.scripts import wrapper
 from manycell.workspace.snapshot import FileList
 
 NAME = "python3"
-_VARIABLE = "MANYCELL_DRIVER_PYTHON"
-_LOADS = re.compile(r"\b(CDLL|cdll\.LoadLibrary|ffi\.dlopen)\(")
+"""The name of the host's Python, and of the script that takes its place."""
+
+_SWITCH_VARIABLE = "MANYCELL_DRIVER_PYTHON"
+"""The variable that names the cell's Python while a suite runs."""
+# A call of ctypes or cffi that loads a library, such as "CDLL(".
+_LOADS_LIBRARY = re.compile(r"\b(CDLL|cdll\.LoadLibrary|ffi\.dlopen)\(")
 
 
 @lru_cache(maxsize=8)
 def are_in(files: FileList) -> bool:
-    tests = (name for name in files if name.endswith(".py") and "test" in name)
-    return any(_LOADS.search(files.read_text(name)) for name in tests)
+    """Return whether a project has a Python test script that loads a native library."""
+    test_scripts = [name for name in files if name.endswith(".py") and "test" in name]
+    return any(_LOADS_LIBRARY.search(files.read_text(name)) for name in test_scripts)
 
 
 def scripts() -> dict[str, str]:
-    if not (own := machine.program(NAME)):
+    """Return the scripts that stand for Python, by name. A host without a Python gets none."""
+    host_python = machine.program(NAME)
+    if not host_python:
         return {}
-    switch = f'[ -z "${_VARIABLE}" ] || exec "${_VARIABLE}" "$@"'
-    return dict.fromkeys([NAME, "python"], wrapper([own], before=switch))
+    switch = f'[ -z "${_SWITCH_VARIABLE}" ] || exec "${_SWITCH_VARIABLE}" "$@"'
+    script = wrapper([host_python], before=switch)
+    return {NAME: script, "python": script}
 
 
 def switched(env: Mapping[str, str], venv: Venv, work: Path) -> dict[str, str]:
-    write_atomic(file := work / "driver-python", wrapper(venv.command()), executable=True)
-    return venv.activate(env) | {_VARIABLE: str(file)}
+    """Return `env` changed so that the scripts start the Python of a cell's virtualenv.
+
+    For that, this writes one more script into the folder `work`.
+    """
+    cell_python = work / "driver-python"
+    write_atomic(cell_python, wrapper(venv.command()), executable=True)
+    switched_env = venv.activate(env)
+    switched_env[_SWITCH_VARIABLE] = str(cell_python)
+    return switched_env

@@ -1,4 +1,4 @@
-"""Where a cell's Python comes from."""
+"""The description of where a cell's Python is to be found, before anything is downloaded."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -11,25 +11,36 @@ from manycell.system.errors import StageError
 
 
 class PythonSource(Struct, frozen=True):
-    """An executable on the host, or the globs that find one in a bundle."""
+    """A Python that is either on the host or in a bundle to download."""
 
     path: Path | None = None
+    """The executable, if it is on the host."""
     bundle: Bundle | None = None
     globs: tuple[str, ...] = ()
+    """The places of the executable in the bundle's folder, in the order in which to try them."""
 
     def bundles(self) -> list[Bundle]:
+        """Return all that must be downloaded for this Python."""
         return [self.bundle] if self.bundle else []
 
     def is_at_hand(self, fetched: Collection[Bundle]) -> bool:
-        return self.bundle in fetched if self.bundle else bool(self.path and self.path.is_file())
+        """Return whether this Python needs no download beyond the bundles in `fetched`."""
+        if self.bundle:
+            return self.bundle in fetched
+        return self.path is not None and self.path.is_file()
 
     def locate(self, provisioner: Provisioner) -> Path:
-        if not self.bundle:
-            if not (self.path and self.path.is_file()):
-                raise StageError(f"there is no {self.path}. Correct `interpreter:`")
-            return self.path
-        folder = provisioner.get(self.bundle)
+        """Return the executable, after downloading it if need be."""
+        if self.bundle:
+            return self._find_in_bundle(self.bundle, provisioner)
+        if self.path is None or not self.path.is_file():
+            raise StageError(f"there is no {self.path}. Correct `interpreter:`")
+        return self.path
+
+    def _find_in_bundle(self, bundle: Bundle, provisioner: Provisioner) -> Path:
+        folder = provisioner.get(bundle)
         for pattern in self.globs:
-            if found := sorted(folder.glob(pattern)):
-                return found[0]
-        raise StageError(f"{self.bundle.name} holds no {self.globs[0]}. Check `interpreter:`")
+            matches = sorted(folder.glob(pattern))
+            if matches:
+                return matches[0]
+        raise StageError(f"{bundle.name} holds no {self.globs[0]}. Check `interpreter:`")

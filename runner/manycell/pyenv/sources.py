@@ -1,6 +1,8 @@
-"""Where a cell's Python comes from: the matrix file, the host, Debian or conda-forge."""
+"""The choice of a cell's Python: from the matrix file, the host, Debian or conda-forge."""
 
+import logging
 import os
+import struct
 import sys
 import sysconfig
 from functools import cache
@@ -12,75 +14,120 @@ from manycell.host import machine
 from manycell.platforms.platform import USUAL_PYTHON, Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.layout import client_folder
+from manycell.pyenv import for_musl
 from manycell.pyenv.python_source import PythonSource
 from manycell.system.errors import StageError, Unavailable
 from manycell.toolchains import sysroot
 
 VERSIONS = ("3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15")
-"""Those that `init` chooses from."""
-_IN_ARCHIVE = ("python.exe", "*/python.exe", "bin/python3", "*/bin/python3", "*/*/bin/python3")
+"""The versions of Python that `manycell init` chooses from."""
+
+_USUAL_PLACES_IN_ARCHIVE = (
+    "python.exe",
+    "*/python.exe",
+    "bin/python3",
+    "*/bin/python3",
+    "*/*/bin/python3",
+)
 
 
 def given(interpreter: Interpreter | None, root: Path) -> PythonSource | None:
-    if interpreter and interpreter.archive:
-        if not interpreter.sha256:
-            raise StageError("`interpreter: archive` needs a `sha256`. `sha256sum FILE` prints it")
-        from manycell.provision import archive
+    """Return the Python that the setting `interpreter` names, or None if it names none.
 
-        bundle = archive.bundle("interpreter", interpreter.archive, interpreter.sha256, root)
-        return PythonSource(None, bundle, (interpreter.path,) if interpreter.path else _IN_ARCHIVE)
-    if interpreter and interpreter.path:
-        path = root / os.path.expanduser(interpreter.path)
-        return PythonSource(path if path.exists() else machine.program(interpreter.path) or path)
-    return None
+    A relative path starts at `root`.
+    """
+    if not interpreter:
+        return None
+    if interpreter.archive:
+        return _describe_archived_python(interpreter, root)
+    if not interpreter.path:
+        return None
+    path = root / os.path.expanduser(interpreter.path)
+    if path.exists():
+        return PythonSource(path=path)
+    # If it is not on PATH either, the error comes only when a cell needs this Python.
+    return PythonSource(path=machine.program(interpreter.path) or path)
+
+
+def _describe_archived_python(interpreter: Interpreter, root: Path) -> PythonSource:
+    # This brings in tarfile and the code for downloads, which few runs need.
+    from manycell.provision import archive
+
+    assert interpreter.archive
+    if not interpreter.sha256:
+        raise StageError("`interpreter: archive` needs a `sha256`. `sha256sum FILE` prints it")
+    bundle = archive.bundle("interpreter", interpreter.archive, interpreter.sha256, root)
+    globs = (interpreter.path,) if interpreter.path else _USUAL_PLACES_IN_ARCHIVE
+    return PythonSource(bundle=bundle, globs=globs)
 
 
 def usual(platform: Platform, version: str | None, host_tools: bool, libc: Libc) -> PythonSource:
-    """The cheapest to get. Unavailable if no registry has one."""
-    if libc.is_musl:
-        from manycell.pyenv import for_musl
+    """Return the Python for a platform that is cheapest to get, or raise Unavailable.
 
-        return for_musl.choose(platform, version, host_tools)
+    With no `version`, any will do. `host_tools` says whether the host may be searched for one.
+    """
+    if libc.is_musl:
+        return for_musl.choose_musl_python(platform, version, host_tools)
     if libc:
-        return _from_conda(platform, version or USUAL_PYTHON, libc)
+        # The cell asks for an old glibc, which the host's Python may not run on.
+        return _describe_conda_python(platform, version or USUAL_PYTHON, libc)
     if platform.debian and platform != machine.host():
         return PythonSource(bundle=sysroot.bundle(platform), globs=("usr/bin/python3",))
     if platform.system is machine.host().system:
-        flag = "t" if sysconfig.get_config_var("Py_GIL_DISABLED") else ""
-        own = "{}.{}".format(*sys.version_info) + flag, 64 if sys.maxsize > 2**32 else 32
-        if (version or own[0], platform.bits) == own:
-            return PythonSource(_own())
-        if host_tools and (found := _installed(version, platform.bits)):
-            return PythonSource(found)
+        if _is_own_python_suitable(version, platform.bits):
+            return PythonSource(path=_locate_own_python())
+        installed = _discover_python(version, platform.bits) if host_tools else None
+        if installed:
+            return PythonSource(path=installed)
     if platform.bits == 32:
         raise Unavailable(
             f"no registry has a 32-bit Python for {platform.os}. Download the 32-bit embeddable "
             "package from python.org, and add an override with `interpreter: {archive: FILE.zip, "
             "sha256: ...}`"
         )
-    return _from_conda(platform, version or USUAL_PYTHON, libc)
+    return _describe_conda_python(platform, version or USUAL_PYTHON, libc)
 
 
-def _from_conda(platform: Platform, version: str, libc: Libc) -> PythonSource:
-    name = f"Python {version} ({platform.os})"
-    globs = ("python.exe", f"bin/python{version}")
+def _describe_conda_python(platform: Platform, version: str, libc: Libc) -> PythonSource:
     number = version.removesuffix("t")
-    spec = f"python={number}" + f".*=*_cp{version.replace('.', '')}" * (number != version)
-    return PythonSource(None, Bundle(name, "conda", (spec, *libc.for_conda), platform.conda), globs)
+    spec = f"python={number}"
+    if version.endswith("t"):
+        # A free-threaded Python is chosen by its build string, as in "python=3.13.*=*_cp313t".
+        abi_tag = "cp" + version.replace(".", "")
+        spec += f".*=*_{abi_tag}"
+    bundle = Bundle(
+        name=f"Python {version} ({platform.os})",
+        registry="conda",
+        specs=(spec, *libc.for_conda),
+        platform=platform.conda,
+    )
+    return PythonSource(bundle=bundle, globs=("python.exe", f"bin/python{version}"))
+
+
+def _is_own_python_suitable(version: str | None, bits: int) -> bool:
+    """Return whether the Python that runs manycell has this version and width."""
+    own_version = f"{sys.version_info.major}.{sys.version_info.minor}"
+    if sysconfig.get_config_var("Py_GIL_DISABLED"):
+        own_version += "t"
+    own_bits = 8 * struct.calcsize("P")
+    if version and version != own_version:
+        return False
+    return bits == own_bits
+
+
+def _locate_own_python() -> Path:
+    """Return the Python that runs manycell, outside any virtualenv."""
+    return Path(getattr(sys, "_base_executable", sys.executable)).resolve()
 
 
 @cache
-def _installed(version: str | None, bits: int) -> Path | None:
-    import logging
-
+def _discover_python(version: str | None, bits: int) -> Path | None:
+    """Search the host for an installed CPython of this version and width."""
     from python_discovery import DiskCache, get_interpreter
 
     logging.getLogger("python_discovery").setLevel(logging.CRITICAL)
-    known = DiskCache(client_folder(machine.cache_folder(), "virtualenv"))
-    found = get_interpreter(f"cpython{version or 3}-{bits}", cache=known)
-    return Path(found.system_executable).resolve() if found and found.system_executable else None
-
-
-@cache
-def _own() -> Path:
-    return Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+    known_pythons = DiskCache(client_folder(machine.cache_folder(), "virtualenv"))
+    interpreter = get_interpreter(f"cpython{version or '3'}-{bits}", cache=known_pythons)
+    if not interpreter or not interpreter.system_executable:
+        return None
+    return Path(interpreter.system_executable).resolve()

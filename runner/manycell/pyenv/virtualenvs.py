@@ -1,8 +1,8 @@
 """Virtualenvs. Each set of packages is installed once in the cache, and copied into each cell."""
 
 import os
-import re
 import shutil
+import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +16,7 @@ from manycell.host import machine
 from manycell.provision.layout import client_folder
 from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.interpreter import Python
-from manycell.pyenv.requirements import Requirements
+from manycell.pyenv.requirements import REQUIREMENTS_FILE, Requirements
 from manycell.system.files import SCANNING, write_atomic
 from manycell.system.folders import STAMP, ensure_folder
 from manycell.system.keys import describe_status, digest, identity
@@ -25,66 +25,93 @@ from manycell.system.process import Argv, environment
 if TYPE_CHECKING:
     from manycell.pyenv.installer import Installer
 
-_AS_MADE = ".manycell-as-made"
+_VENV_FOLDER = "venv"
+_CONTENTS_FILE = "contents.json"
+_PRISTINE_STAMP_FILE = ".manycell-as-made"
+"""The file in a cell's virtualenv that holds the stamp from before any test ran."""
+_UNKNOWN_COMPILER = "another"
+"""The compiler's key for packages that uv had built earlier, and took from its own cache."""
+_ALWAYS_REBUILD_CONFIG = "[build]\nforce = 1\n[build_ext]\nforce = 1\n"
 
 
-class VenvContents(msgspec.Struct, frozen=True):
+class VenvContents(Struct, frozen=True):
+    """The record of what was installed in a virtualenv, which the cache keeps beside it."""
+
     packages: list[str]
+    """The packages from an index, each as `name==version`."""
     libraries: list[str]
+    """The folders with the shared libraries that Debian's packages need."""
     instance: str
-    """Tells apart two installations of the same requirements."""
+    """A key that tells apart two installations of the same requirements."""
     compiler: str = ""
-    """The key of the one that built packages from source. Empty if there was no need."""
+    """The key of the compiler that built packages from source. Empty if there was no need."""
     shortfall: str = ""
-    """Which packages are older than was asked for, and why."""
+    """A message on which packages are older than was asked for, and why. Empty if none is."""
 
 
 class Venv(Struct, frozen=True):
+    """A virtualenv with its packages installed."""
+
     python: Python
     folder: Path
     contents: VenvContents
 
     @property
     def exe(self) -> Path:
+        """The virtualenv's own Python."""
         return self.python.in_venv(self.folder)
 
     @property
     def site_packages(self) -> Path:
+        """The folder of its packages."""
         return self.python.site_packages(self.folder)
 
     def command(self, *arguments: str) -> list[str | Path]:
+        """Return the command that runs the virtualenv's Python, under an emulator if need be."""
         return self.python.runtime.command([self.exe, *arguments])
 
     def activate(self, env: Mapping[str, str]) -> dict[str, str]:
+        """Return a copy of `env` in which programs find the virtualenv and its libraries."""
         runtime = self.python.runtime
-        active = dict(env)
-        runtime.add_libraries(active, [*map(Path, self.contents.libraries), *self.python.libraries])
+        active_env = dict(env)
+        package_libraries = [Path(folder) for folder in self.contents.libraries]
+        runtime.add_libraries(active_env, package_libraries + self.python.libraries)
         if self.python.runs_on_host:
-            environment.prepend(active, "PATH", [self.exe.parent])
+            environment.prepend(active_env, "PATH", [self.exe.parent])
         else:
-            runtime.add_libraries(active, [self.exe.parent])
-        return active | {"VIRTUAL_ENV": runtime.path(self.folder)}
+            # Under Wine, the search path for libraries is also the one for programs.
+            runtime.add_libraries(active_env, [self.exe.parent])
+        active_env["VIRTUAL_ENV"] = runtime.path(self.folder)
+        return active_env
 
 
 class Virtualenvs(Struct, frozen=True):
+    """The maker of virtualenvs for one cell's Python."""
+
     python: Python
     provisioner: Provisioner
     env: Mapping[str, str]
-    """What starts the target's programs. Nothing of one cell's settings may be in it."""
+    """The variables that start the target's programs. None may come from one cell's settings."""
     build_env: Mapping[str, str]
+    """The variables for compiling the packages that have no wheel."""
     compiler: str
-    """Changes with the compilers in `build_env`."""
+    """A key that changes with the compilers in `build_env`."""
     locked: Mapping[str, list[str]]
+    """The lock's pinned requirement lines, for each set of packages that it has."""
     renew_before: float = 0
-    """A copy in the cache that is older than this time is installed again."""
+    """The time before which a virtualenv in the cache counts as stale, and is installed again."""
 
     def request(self, wanted: Requirements) -> str:
-        """How the lock knows these packages."""
+        """Return the key under which the lock has these requirements for this Python."""
         runtime = self.python.runtime
-        target = f"{runtime.platform} {runtime.libc}" if runtime.libc else runtime.platform
+        target = str(runtime.platform)
+        if runtime.libc:
+            target += f" {runtime.libc}"
         return f"{target} python{self.python.traits.name} {wanted.key}"
 
     def installer(self, venv: Path, root: Path) -> "Installer":
+        """Return an installer for a virtualenv, which runs uv in the folder `root`."""
+        # This brings in `packaging`, which a run does not need if the cache has its virtualenvs.
         from manycell.pyenv.installer import Installer
 
         return Installer(self.python, venv, self.provisioner, root, self.build_env)
@@ -92,120 +119,167 @@ class Virtualenvs(Struct, frozen=True):
     def shared(
         self, wanted: Requirements, finish: Callable[[Venv], object] | None = None, key: str = ""
     ) -> Venv:
-        """The cache's own copy. `finish` can add to it, and `key` changes with what it adds."""
-        for_all = self._shared(wanted, finish, key, "")
-        if for_all.contents.compiler in ("", self.compiler):
-            return for_all
-        return self._shared(wanted, finish, key, self.compiler)
+        """Return the cache's virtualenv with these packages, after installing them if need be.
 
-    def _shared(
-        self, wanted: Requirements, finish: Callable[[Venv], object] | None, key: str, compiler: str
+        `finish` can add to a new virtualenv, and `key` must change with what it adds.
+        """
+        for_all_compilers = self._ensure_cached(wanted, finish, key, is_for_one_compiler=False)
+        built_by = for_all_compilers.contents.compiler
+        if not built_by or built_by == self.compiler:
+            return for_all_compilers
+        return self._ensure_cached(wanted, finish, key, is_for_one_compiler=True)
+
+    def _ensure_cached(
+        self,
+        wanted: Requirements,
+        finish: Callable[[Venv], object] | None,
+        key: str,
+        *,
+        is_for_one_compiler: bool,
     ) -> Venv:
-        """With `compiler`, for that one alone."""
+        """Return a virtualenv in the cache, for cells of any compiler or of this one alone."""
         pins = self.locked.get(self.request(wanted))
+
+        def fill_folder(folder: Path) -> None:
+            venv = self._install(folder, wanted, pins, is_for_one_compiler=is_for_one_compiler)
+            if finish:
+                finish(venv)
+            write_atomic(folder / _CONTENTS_FILE, msgspec.json.encode(venv.contents))
+
+        inputs = (
+            identity(self.python.exe),
+            wanted.key,
+            wanted.local_stamp,
+            wanted.for_building,
+            pins,
+            key,
+            self.compiler if is_for_one_compiler else "",
+        )
+        cached = self.provisioner.derive(
+            "packages", inputs, fill_folder, version=1, made_after=self.renew_before
+        )
+        contents = msgspec.json.decode((cached / _CONTENTS_FILE).read_bytes(), type=VenvContents)
+        return Venv(self.python, cached / _VENV_FOLDER, contents)
+
+    def _install(
+        self,
+        folder: Path,
+        wanted: Requirements,
+        pins: list[str] | None,
+        *,
+        is_for_one_compiler: bool,
+    ) -> Venv:
+        """Create a virtualenv below a folder of the cache, and install the packages into it."""
+        venv_folder = folder / _VENV_FOLDER
+        build_env = self._prepare_build_env(folder, is_for_one_compiler=is_for_one_compiler)
+        installer = replace(self.installer(venv_folder, wanted.folder), build_env=build_env)
+        self.python.create_venv(venv_folder, self.provisioner, self.env)
+        if pins:
+            _install_pins(installer, pins, folder / "locked.txt")
+
+        arguments = wanted.write_uv_arguments(folder)
+        if self.renew_before and not self.provisioner.store.offline:
+            # uv would go by the index and the wheels as it last saw them.
+            arguments.append("--refresh")
+        installation = installer.install(arguments, any_version=wanted.for_building)
+
+        contents = VenvContents(
+            packages=installer.list_index_packages(),
+            libraries=[str(library_folder) for library_folder in installation.libraries],
+            # That file was written just now, so its time differs from that of any earlier one.
+            instance=digest(identity(folder / REQUIREMENTS_FILE)),
+            compiler=self._identify_compiler(installer, is_for_one_compiler=is_for_one_compiler),
+            shortfall=installation.shortfall,
+        )
+        return Venv(self.python, venv_folder, contents)
+
+    def _prepare_build_env(self, folder: Path, *, is_for_one_compiler: bool) -> dict[str, str]:
+        """Return `build_env` with what keeps a build from reusing another compiler's output."""
         env = dict(self.build_env)
-        if compiler:
+        if is_for_one_compiler:
             # uv keeps what it has built, whichever compiler did that.
             uv_cache = client_folder(self.provisioner.store.cache, "uv")
-            env["UV_CACHE_DIR"] = str(uv_cache / f"with-{compiler}")
+            env["UV_CACHE_DIR"] = str(uv_cache / f"with-{self.compiler}")
+        # In a local folder, setuptools would keep the objects of another cell.
+        setuptools_config = folder / "setuptools.cfg"
+        write_atomic(setuptools_config, _ALWAYS_REBUILD_CONFIG)
+        env["DIST_EXTRA_CONFIG"] = str(setuptools_config)
+        return env
 
-        def make(folder: Path) -> None:
-            # In a local folder, setuptools would keep the objects of another cell.
-            write_atomic(folder / "setuptools.cfg", "[build]\nforce = 1\n[build_ext]\nforce = 1\n")
-            env["DIST_EXTRA_CONFIG"] = str(folder / "setuptools.cfg")
-            installer = replace(self.installer(folder / "venv", wanted.folder), build_env=env)
-            self.python.create_venv(folder / "venv", self.provisioner, self.env)
-            if pins:
-                write_atomic(folder / "locked.txt", "\n".join(pins))
-                installer.uv("installing matrix.lock's packages", "install", _pinned(folder))
-            arguments = [*wanted.arguments(folder), *self._refreshing]
-            done = installer.install(arguments, any_version=wanted.for_building)
-            packages = installer.installed()
-            libraries = list(map(str, done.libraries))
-            instance = digest(identity(folder / "requirements.txt"))
-            contents = VenvContents(
-                packages, libraries, instance, self._builder(installer, compiler), done.shortfall
-            )
-            if finish:
-                finish(Venv(self.python, folder / "venv", contents))
-            write_atomic(folder / "contents.json", msgspec.json.encode(contents))
-
-        asked = wanted.key, wanted.local_stamp, wanted.for_building
-        inputs = (identity(self.python.exe), *asked, pins, key, compiler)
-        folder = self.provisioner.derive(
-            "packages", inputs, make, version=1, made_after=self.renew_before
-        )
-        return Venv(self.python, folder / "venv", _contents(folder))
-
-    @property
-    def _refreshing(self) -> list[str]:
-        """uv would go by the index and the wheels as it last saw them."""
-        return ["--refresh"] if self.renew_before and not self.provisioner.store.offline else []
-
-    def _builder(self, installer: "Installer", compiler: str) -> str:
-        if not (built := installer.built_from_source()):
+    def _identify_compiler(self, installer: "Installer", *, is_for_one_compiler: bool) -> str:
+        """Return the key of the compiler that built the installed packages, or "" if none did."""
+        from_source = installer.list_packages_from_source()
+        if not from_source:
             return ""
-        from packaging.utils import canonicalize_name
-
-        log = self.provisioner.launcher.log.text()
-        now = set(map(canonicalize_name, re.findall(r"(?m)^ *Built ([\w.-]+)", log)))
-        return self.compiler if compiler or now >= built else "another"
+        if is_for_one_compiler or from_source <= installer.list_packages_built_just_now():
+            return self.compiler
+        return _UNKNOWN_COMPILER
 
     def copy(
         self, shared: Venv, to: Path, inputs: object, finish: Callable[[Venv], object]
     ) -> Venv:
-        """A cell's own copy: whatever its tests do to it reaches no other cell or later run."""
-        venv = Venv(self.python, to, shared.contents)
+        """Return a cell's own copy of a virtualenv, which is made again if a test has changed it.
 
-        def make(_: Path) -> None:
+        So whatever the tests do to it reaches no other cell or later run. `finish` can add to a
+        new copy, and `inputs` must change with what it adds.
+        """
+        venv = Venv(self.python, to, shared.contents)
+        pristine_stamp = to / _PRISTINE_STAMP_FILE
+
+        def fill_folder(folder: Path) -> None:
             with self.provisioner.reading(shared.folder.parent):
-                self._copy_tree(shared.folder, to)
+                self._copy_tree(shared.folder, folder)
             finish(venv)
-            write_atomic(to / _AS_MADE, _stamp_venv(to))
+            write_atomic(pristine_stamp, _stamp_venv(folder))
 
         with suppress(FileNotFoundError):
-            if (to / _AS_MADE).read_text() != _stamp_venv(to):
+            if pristine_stamp.read_text() != _stamp_venv(to):
                 (to / STAMP).unlink()
-        ensure_folder(to, digest(shared.contents.instance, to, inputs, _AS_MADE), make)
+        key = digest(shared.contents.instance, to, inputs, _PRISTINE_STAMP_FILE)
+        ensure_folder(to, key, fill_folder)
         return venv
 
-    def _copy_tree(self, source: Path, to: Path) -> None:
-        if cp := machine.fast_copier():
-            command: Argv = [cp, "-RPp", f"{source}/.", to]
-            self.provisioner.launcher.check("copying the virtualenv", command, env=self.env, cwd=to)
-        else:
-            shutil.copytree(source, to, symlinks=True, dirs_exist_ok=True)
+    def _copy_tree(self, source: Path, target: Path) -> None:
+        copier = machine.fast_copier()
+        if not copier:
+            shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)
+            return
+        # These options copy recursively, and keep links, modes and times.
+        command: Argv = [copier, "-RPp", f"{source}/.", target]
+        self.provisioner.launcher.check("copying the virtualenv", command, env=self.env, cwd=target)
 
     def hashes(self, shared: Venv) -> list[str]:
-        """The installed versions as requirement lines, each with the hashes of its files."""
-        import tempfile
-
+        """Return a virtualenv's packages as pinned requirement lines, with their files' hashes."""
         with tempfile.TemporaryDirectory(dir=self.provisioner.store.cache) as folder:
-            wanted = Path(folder, "wanted.in")
-            answer = Path(folder, "answer.txt")
-            wanted.write_text("\n".join(shared.contents.packages))
+            input_file = Path(folder, "wanted.in")
+            output_file = Path(folder, "answer.txt")
+            input_file.write_text("\n".join(shared.contents.packages))
             options = ["-q", "--no-deps", "--generate-hashes", "--no-header", "--no-annotate"]
             installer = self.installer(shared.folder, Path(folder))
-            installer.uv("looking up hashes", "compile", [*options, wanted, "-o", answer])
-            lines = answer.read_text().replace("\\\n", " ").splitlines()
+            installer.uv("looking up hashes", "compile", [*options, input_file, "-o", output_file])
+            compiled = output_file.read_text()
+        # uv puts each hash on a continuation line of its own.
+        lines = compiled.replace("\\\n", " ").splitlines()
         return [" ".join(line.split()) for line in lines if "==" in line]
+
+
+def _install_pins(installer: "Installer", pins: list[str], file: Path) -> None:
+    """Install exactly the lock's packages, whose lines are written to `file` for that."""
+    write_atomic(file, "\n".join(pins))
+    arguments: Argv = ["--no-deps", "--require-hashes", "-r", file]
+    installer.uv("installing matrix.lock's packages", "install", arguments)
 
 
 def _stamp_venv(venv: Path) -> str:
     """Return a hash that changes when a test changes a package. Byte code may come and go."""
     stamps = []
     with SCANNING:
-        # The top folder has no package, and it has manycell's own notes.
-        for folder, folders, files in os.walk(venv):
-            folders[:] = sorted(name for name in folders if name != "__pycache__")
-            for name in sorted(files) if folder != str(venv) else ():
-                stamps.append((name, describe_status(os.lstat(os.path.join(folder, name)))))
+        for folder, subfolders, files in os.walk(venv):
+            subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")
+            # The top folder has no package, and it has manycell's own notes.
+            if folder == str(venv):
+                continue
+            for name in sorted(files):
+                status = os.lstat(os.path.join(folder, name))
+                stamps.append((name, describe_status(status)))
     return digest(stamps)
-
-
-def _contents(folder: Path) -> VenvContents:
-    return msgspec.json.decode((folder / "contents.json").read_bytes(), type=VenvContents)
-
-
-def _pinned(folder: Path) -> Argv:
-    return ["--no-deps", "--require-hashes", "-r", folder / "locked.txt"]

@@ -37,15 +37,15 @@ def site(tmp_path):
 
 
 def test_at_first_only_the_metadata_is_installed(package, site):
-    package.announce(site)
+    package.install_metadata(site)
     assert list(read_files(site)) == ["Sky-1.egg-info/PKG-INFO"]
 
 
 def test_debian_adds_only_what_pypi_did_not_give_and_no_plugin(package, site):
-    package.announce(site)
+    package.install_metadata(site)
     from_pypi = ["data/__init__.py", "data-2.dist-info/METADATA", "space/a.py"]
     write(site, dict.fromkeys(from_pypi, "pypi"))
-    package.complete(site)
+    package.install_modules(site)
     from_debian = [
         "sky/__init__.py",
         "Sky-1.egg-info/PKG-INFO",
@@ -58,14 +58,14 @@ def test_debian_adds_only_what_pypi_did_not_give_and_no_plugin(package, site):
 
 
 def test_a_package_that_the_installer_replaced_is_there_once(package, site):
-    package.announce(site)
+    package.install_metadata(site)
     write(site, {"sky.py": "pypi", "sky-2.dist-info/METADATA": "pypi"})
-    package.complete(site)
+    package.install_modules(site)
     files_of_sky = {name for name in read_files(site) if name.lower().startswith("sky")}
     assert files_of_sky == {"sky.py", "sky-2.dist-info/METADATA"}
 
 
 def test_what_came_with_a_package_can_stand_in_too(package, site):
-    package.brings("data").announce(site)
+    package.find_companion("data").install_metadata(site)
     assert list(read_files(site)) == ["data-1.dist-info/METADATA"]
-    assert package.brings("absent") is None
+    assert package.find_companion("absent") is None

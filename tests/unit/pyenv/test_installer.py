@@ -292,5 +292,5 @@ def test_uvs_notes_tell_where_a_package_came_from(make_installer):
         "debians-3.dist-info/METADATA",
     ]
     write(installer.python.site_packages(installer.venv), dict.fromkeys(notes, ""))
-    assert installer.installed() == ["Good_Pkg==1.0", "six==1.17"]
-    assert installer.built_from_source() == {"good-pkg"}
+    assert installer.list_index_packages() == ["Good_Pkg==1.0", "six==1.17"]
+    assert installer.list_packages_from_source() == {"good-pkg"}

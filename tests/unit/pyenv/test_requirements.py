@@ -91,9 +91,9 @@ def test_uv_gets_the_plain_lines_in_a_file_and_the_includes_as_options(tmp_path)
     requirements = Requirements(("six", " -r 'a b.txt'", "idna", "--constraint=c.txt"), tmp_path)
     file = tmp_path / "requirements.txt"
     expected = ["-r", str(file), "-r", "a b.txt", "--constraint", "c.txt"]
-    assert requirements.arguments(tmp_path) == expected
+    assert requirements.write_uv_arguments(tmp_path) == expected
     assert file.read_text() == "six\nidna\n"
 
 
 def test_uv_must_not_take_a_local_folders_wheel_from_its_cache(tmp_path):
-    assert Requirements((".",), tmp_path).arguments(tmp_path)[-1] == "--no-cache"
+    assert Requirements((".",), tmp_path).write_uv_arguments(tmp_path)[-1] == "--no-cache"
