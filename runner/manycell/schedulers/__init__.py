@@ -1,1 +1,1 @@
-"""Where and when cells run: in threads of this process, or on Dask workers."""
+"""The schedulers decide where and when cells run: in local threads, or on Dask workers."""

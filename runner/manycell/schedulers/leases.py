@@ -1,163 +1,252 @@
-"""Sharing one machine among cells: its cores, its GPUs, and quiet for timing."""
+"""Leases share one machine among the cells that run on it.
+
+A cell holds a lease for as long as it uses a resource: some cores, a GPU, or "quiet". Quiet is the
+whole machine with no other cell at work, which benchmarks need.
+"""
 
 import threading
 from bisect import insort
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
-from functools import cache
-from operator import attrgetter
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from enum import Enum, auto
 
 from msgspec import Struct, field
 
 from manycell.host.gpus import Gpu
-from manycell.model.events import Emit
-from manycell.pipeline.cell import run_cell
-from manycell.pipeline.plan import Plan
 from manycell.pipeline.stages import Share
-from manycell.provision.store import Store
 from manycell.system.errors import Interrupted
 
-WAITING_ROOM = 24
-"""How many cells may be fetching, or waiting for cores or for quiet, beside those that run."""
-STARTED_PER_JOB = 4
-"""How many timed suites may have started and be waiting for quiet. Each holds its memory."""
-_FETCHING = "fetching"
-_INSTALLING = "installing"
-_CORES = "cores"
-_QUIET = "quiet"
-_STARTED = "started"
-
-Resource = str | Gpu
+TIMED_SUITES_PER_JOB = 4
+"""The number of timed suites per job that may have started. Each holds memory while it waits."""
+_STOP_POLL_SECONDS = 0.1
 
 
-class _Request(Struct, eq=False):
+class _Permit(Enum):
+    """A permit is a resource that allows a cell to do one kind of work."""
+
+    FETCHING = auto()
+    """Download tools. Any number of cells may do so at once."""
+    INSTALLING = auto()
+    """Install Python packages. There is one permit for each job."""
+    CORES = auto()
+    """Build or run tests. There is one permit for each job."""
+    QUIET = auto()
+    """Use the machine while no other cell downloads, installs, builds or runs tests."""
+    TIMED_SUITE = auto()
+    """Keep the process of a timed suite alive, whether it works or waits for quiet."""
+
+
+_WORK_PERMITS = (_Permit.FETCHING, _Permit.INSTALLING, _Permit.CORES)
+
+Resource = _Permit | Gpu
+
+
+class _LeaseRequest(Struct, eq=False):
+    """A cell's request for any one of several resources."""
+
     rank: int
     choices: Sequence[Resource]
     granted: Resource | None = None
     ready: threading.Event = field(default_factory=threading.Event)
+    """The event that wakes the cell up once its request has been granted."""
+
+    @property
+    def is_for_quiet(self) -> bool:
+        return _Permit.QUIET in self.choices
 
 
 class SharedMachine:
-    """Whoever gives something back hands it on, so that only the cell that gets it wakes up."""
+    """The resources of one machine, and the queue of cells that wait for them.
 
-    def __init__(self, jobs: int, cores: int, unfinished: int = 0) -> None:
-        self._jobs = jobs
+    The thread that releases a resource also grants it to the next cell, so that only that cell
+    wakes up.
+    """
+
+    def __init__(self, jobs: int, cores: int, unfinished_cells: int = 0) -> None:
         self.cores = cores
-        self._unfinished = unfinished
+        self._jobs = jobs
+        self._unfinished_cells = unfinished_cells
         self._lock = threading.Lock()
-        self._held = Counter[Resource]()
-        self._waiting: list[_Request] = []
+        self._holder_counts: Counter[Resource] = Counter()
+        self._queue: list[_LeaseRequest] = []
 
     @property
-    def cores_for_each(self) -> int:
-        """When few cells are left, each gets more."""
-        return max(1, self.cores // max(1, min(self._jobs, self._unfinished)))
+    def cores_per_cell(self) -> int:
+        """The number of cores that one cell may use. It grows when few cells are left."""
+        concurrent_cells = min(self._jobs, self._unfinished_cells)
+        if concurrent_cells < 1:
+            return self.cores
+        return max(1, self.cores // concurrent_cells)
 
-    def count_cells(self, more: int) -> None:
+    def add_cell(self) -> None:
+        """Count one more cell among those that share the cores."""
         with self._lock:
-            self._unfinished += more
+            self._unfinished_cells += 1
 
-    def _is_free(self, resource: Resource) -> bool:
-        held = self._held
-        if resource == _QUIET:
-            return not (held[_CORES] or held[_FETCHING] or held[_INSTALLING] or held[_QUIET])
-        if resource in (_CORES, _FETCHING, _INSTALLING):
-            return not held[_QUIET] and (resource == _FETCHING or held[resource] < self._jobs)
-        return held[resource] < (self._jobs * STARTED_PER_JOB if resource == _STARTED else 1)
-
-    def _hand_out(self) -> None:
-        """Quiet comes when no cell has other work, so that no core idles before it."""
-        for request in sorted(self._waiting, key=lambda request: _QUIET in request.choices):
-            if resource := next(filter(self._is_free, request.choices), None):
-                self._held[resource] += 1
-                self._waiting.remove(request)
-                request.granted = resource
-                request.ready.set()
+    def remove_cell(self) -> None:
+        """Stop counting a cell that has finished, so that the others get more cores."""
+        with self._lock:
+            self._unfinished_cells -= 1
 
     @contextmanager
-    def holding(
+    def hold_any(
         self, choices: Sequence[Resource], rank: int, stop: threading.Event
     ) -> Iterator[Resource]:
-        """One of the choices. The lowest rank goes first."""
-        with self._lock:
-            insort(self._waiting, request := _Request(rank, choices), key=attrgetter("rank"))
-            self._hand_out()
+        """Wait until one of the resources in `choices` is free, and hold it during the block.
+
+        Requests with a lower rank are served first. Raise `Interrupted` if `stop` is set before
+        the block begins.
+        """
+        request = _LeaseRequest(rank, choices)
+        self._enqueue(request)
         try:
-            while not stop.is_set() and not request.ready.wait(0.1):
-                continue
-            if stop.is_set() or not request.granted:
+            while not stop.is_set():
+                if request.ready.wait(_STOP_POLL_SECONDS):
+                    break
+            if stop.is_set() or request.granted is None:
                 raise Interrupted
             yield request.granted
         finally:
-            with self._lock:
-                if request.granted:
-                    self._held[request.granted] -= 1
-                else:
-                    self._waiting.remove(request)
-                self._hand_out()
+            self._release(request)
+
+    def _enqueue(self, request: _LeaseRequest) -> None:
+        with self._lock:
+            insort(self._queue, request, key=lambda queued: queued.rank)
+            self._grant_requests()
+
+    def _release(self, request: _LeaseRequest) -> None:
+        """Give back the resource of a request, or withdraw the request if it is still waiting."""
+        with self._lock:
+            if request.granted is None:
+                self._queue.remove(request)
+            else:
+                self._holder_counts[request.granted] -= 1
+            self._grant_requests()
+
+    def _grant_requests(self) -> None:
+        """Grant every waiting request that has a free choice. The caller must hold the lock."""
+        # Quiet is granted only when no cell has other work, so that no core idles before then.
+        quiet_last = sorted(self._queue, key=lambda request: request.is_for_quiet)
+        for request in quiet_last:
+            resource = self._find_free_resource(request.choices)
+            if resource is not None:
+                self._holder_counts[resource] += 1
+                self._queue.remove(request)
+                request.granted = resource
+                request.ready.set()
+
+    def _find_free_resource(self, choices: Sequence[Resource]) -> Resource | None:
+        for resource in choices:
+            if self._is_free(resource):
+                return resource
+        return None
+
+    def _is_free(self, resource: Resource) -> bool:
+        holders = self._holder_counts[resource]
+        is_quiet_held = self._holder_counts[_Permit.QUIET] > 0
+        match resource:
+            case _Permit.FETCHING:
+                return not is_quiet_held
+            case _Permit.INSTALLING | _Permit.CORES:
+                return not is_quiet_held and holders < self._jobs
+            case _Permit.QUIET:
+                is_busy = any(self._holder_counts[permit] for permit in _WORK_PERMITS)
+                return not is_quiet_held and not is_busy
+            case _Permit.TIMED_SUITE:
+                return holders < self._jobs * TIMED_SUITES_PER_JOB
+            case Gpu():
+                return holders == 0
 
 
 class CellLeases(Struct, frozen=True):
-    """One cell's access to a machine. `stop` ends every wait."""
+    """One cell's access to a shared machine. It implements the pipeline's `Leases` protocol."""
 
     machine: SharedMachine
     stop: threading.Event
+    """The event that ends every wait for a lease with `Interrupted`."""
     rank: int = 0
+    """The cell's place in the queue. Lower ranks are served first."""
 
     @contextmanager
     def fetching(self) -> Iterator[Share]:
-        """Mostly waiting for the network: it takes no core, but would disturb a timing."""
-        with self.machine.holding([_FETCHING], self.rank, self.stop):
+        """Lease the right to download.
+
+        A download mostly waits for the network, so it takes no core. It still needs a lease,
+        because it would disturb a benchmark.
+        """
+        with self._hold(_Permit.FETCHING):
             yield Share()
 
     @contextmanager
     def installing(self) -> Iterator[Share]:
-        """Mostly waiting too, so it takes no core. It may compile, so it has a limit."""
-        with self.machine.holding([_INSTALLING], self.rank, self.stop):
+        """Lease the right to install Python packages.
+
+        An installation mostly waits, so it takes no core. It may compile, so only a limited number
+        run at once.
+        """
+        with self._hold(_Permit.INSTALLING):
             yield Share()
 
     @contextmanager
     def cores(self) -> Iterator[Share]:
-        with self.machine.holding([_CORES], self.rank, self.stop):
-            yield Share(self.machine.cores_for_each)
+        """Lease the cell's part of the cores."""
+        with self._hold(_Permit.CORES):
+            yield Share(self.machine.cores_per_cell)
 
     @contextmanager
-    def quiet(self) -> Iterator[Share]:
-        """The whole machine."""
-        with self.machine.holding([_QUIET], self.rank, self.stop):
+    def lease_quiet(self) -> Iterator[Share]:
+        """Lease all cores, and keep every other cell from working."""
+        with self._hold(_Permit.QUIET):
             yield Share(self.machine.cores)
 
-    @contextmanager
-    def for_suite(self, gpus: Sequence[Gpu], *, timed: bool) -> Iterator[Share]:
-        """A GPU comes before cores, so that no two cells wait for each other."""
+    def for_suite(self, gpus: Sequence[Gpu], *, timed: bool) -> AbstractContextManager[Share]:
+        """Lease what a suite needs. `gpus` are those that it can use, and is empty for none."""
+        if timed and gpus:
+            return self._lease_for_timing_on_gpu(gpus)
         if timed:
-            with self._for_timing(gpus) as share:
-                yield share
-            return
-        turn = self.machine.holding(gpus, self.rank, self.stop) if gpus else nullcontext()
-        with turn as gpu, self.cores() as share:
-            yield Share(share.cores, gpu if isinstance(gpu, Gpu) else None)
+            return self._lease_for_timing_on_cpu()
+        if gpus:
+            return self._lease_gpu_and_cores(gpus)
+        return self.cores()
 
     @contextmanager
     def alone(self, gpus: Sequence[Gpu]) -> Iterator[Share]:
-        """The whole machine, for a suite beside which no other may run."""
-        with self.quiet() as share:
-            yield Share(share.cores, next(iter(gpus), None))
+        """Lease the whole machine, for a suite beside which no other may run."""
+        with self.lease_quiet() as share:
+            gpu = gpus[0] if gpus else None
+            yield Share(share.cores, gpu)
 
     @contextmanager
-    def _for_timing(self, gpus: Sequence[Gpu]) -> Iterator[Share]:
-        """A suite starts beside other work, unless its imports could hold memory of the GPU."""
-        with self.machine.holding([_STARTED], self.rank, self.stop), ExitStack() as held:
+    def _lease_gpu_and_cores(self, gpus: Sequence[Gpu]) -> Iterator[Share]:
+        # The GPU is always taken before the cores, so that no two cells wait for each other.
+        with self.machine.hold_any(gpus, self.rank, self.stop) as gpu, self.cores() as share:
+            assert isinstance(gpu, Gpu)
+            yield Share(share.cores, gpu)
 
-            @cache
+    @contextmanager
+    def _lease_for_timing_on_gpu(self, gpus: Sequence[Gpu]) -> Iterator[Share]:
+        """Lease the whole machine from the start, because a suite's imports can hold GPU memory."""
+        with self._hold(_Permit.TIMED_SUITE), self.alone(gpus) as share:
+            yield share
+
+    @contextmanager
+    def _lease_for_timing_on_cpu(self) -> Iterator[Share]:
+        """Let a suite start beside other work, and trade its cores for quiet when it asks to."""
+        with self._hold(_Permit.TIMED_SUITE), ExitStack() as current_lease:
+            has_quiet = False
+
             def await_quiet() -> None:
-                held.close()
-                held.enter_context(self.quiet())
+                nonlocal has_quiet
+                # A suite that starts again after a crash asks a second time.
+                if has_quiet:
+                    return
+                current_lease.close()
+                current_lease.enter_context(self.lease_quiet())
+                has_quiet = True
 
-            held.enter_context(self.quiet() if gpus else self.cores())
-            yield Share(self.machine.cores, next(iter(gpus), None), None if gpus else await_quiet)
+            current_lease.enter_context(self.cores())
+            yield Share(self.machine.cores, await_quiet=await_quiet)
 
-    def run(self, plan: Plan, store: Store, emit: Emit) -> None:
-        run_cell(plan, self, store, emit)
-        self.machine.count_cells(-1)
+    def _hold(self, permit: _Permit) -> AbstractContextManager[Resource]:
+        return self.machine.hold_any([permit], self.rank, self.stop)

@@ -1,52 +1,103 @@
-"""Running cells on this machine, several at once."""
+"""The local scheduler runs cells on this machine, several at once, each in a thread."""
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from manycell.host import machine
 from manycell.model import events
 from manycell.pipeline import downloads
+from manycell.pipeline.cell import run_cell
 from manycell.pipeline.plan import Plan
-from manycell.schedulers.leases import WAITING_ROOM, CellLeases, SharedMachine
+from manycell.provision.store import Store
+from manycell.schedulers.leases import CellLeases, SharedMachine
 from manycell.system.process import Launcher
 
 Scheduler = Callable[[Sequence[Plan], events.Emit, threading.Event, Callable[[str], None]], None]
+"""A function that runs cells, and is called as `scheduler(plans, emit, stop, say)`.
+
+It passes the cells' events to `emit` and its own messages to `say`. Setting `stop` ends it early.
+"""
+
+MAX_WAITING_CELLS = 24
+"""The number of cells that may be downloading, or waiting for a lease, beside those that run."""
+_POLL_SECONDS = 0.5
 
 
 def schedule(
-    asked_jobs: int | None,
+    requested_jobs: int | None,
     plans: Sequence[Plan],
     emit: events.Emit,
     stop: threading.Event,
     say: Callable[[str], None],
 ) -> None:
+    """Run the cells on this machine, and return when all have ended.
+
+    `requested_jobs` is the number of cells that may work at once. The default is one for each core.
+    """
     store = downloads.store_for(plans[0])
-    bundles = downloads.bundles_of(plans)
-    if unknown := [bundle.name for bundle in bundles if not store.knows(bundle)]:
-        say(f"Looking up {', '.join(unknown)}")
-    resolved = downloads.resolve_all(bundles, store, Launcher(stop))
-    if warning := downloads.stale_lock(plans[0], resolved):
-        emit(events.Noted(plans[0].id, warning))
-    if wanted := downloads.describe(resolved, store):
-        say(f"Downloading into {store.cache}, once, {wanted}")
-    jobs = asked_jobs or machine.cores()
-    shared = SharedMachine(jobs, machine.cores(), len(plans))
-    # With one job the order is the matrix's, which --fail-fast makes visible.
-    ordered = enumerate(plans if jobs == 1 else sorted(plans, key=_last_duration, reverse=True))
-    with ThreadPoolExecutor(1 if asked_jobs == 1 else jobs + WAITING_ROOM) as pool:
-        runs = [(CellLeases(shared, stop, rank).run, plan) for rank, plan in ordered]
-        futures = [pool.submit(run, plan, store, emit) for run, plan in runs]
-        # Short waits, because on Windows a long one is deaf to Ctrl-C.
-        while wait(futures, 0.5).not_done:
-            continue
+    _announce_downloads(plans, store, emit, stop, say)
+
+    jobs = requested_jobs or machine.cores()
+    shared_machine = SharedMachine(jobs, machine.cores(), len(plans))
+    thread_count = 1 if requested_jobs == 1 else jobs + MAX_WAITING_CELLS
+    futures = []
+    with ThreadPoolExecutor(thread_count) as pool:
+        for rank, plan in enumerate(_order_plans(plans, jobs)):
+            leases = CellLeases(shared_machine, stop, rank)
+            futures.append(pool.submit(_run_and_remove_cell, plan, leases, store, emit))
+        _wait_interruptibly(futures)
     for future in futures:
+        # This raises the exception of a thread that had one.
         future.result()
 
 
-def _last_duration(plan: Plan) -> float:
-    """The longest cells start first, so that none is left running alone at the end."""
-    with suppress(OSError, ValueError):
+def _announce_downloads(
+    plans: Sequence[Plan],
+    store: Store,
+    emit: events.Emit,
+    stop: threading.Event,
+    say: Callable[[str], None],
+) -> None:
+    """Tell the user what the cells will download, and warn if the lock file is out of date."""
+    bundles = downloads.bundles_of(plans)
+    unknown_names = [bundle.name for bundle in bundles if not store.knows(bundle)]
+    if unknown_names:
+        say(f"Looking up {', '.join(unknown_names)}")
+    resolved_bundles = downloads.resolve_all(bundles, store, Launcher(stop))
+
+    lock_warning = downloads.stale_lock(plans[0], resolved_bundles)
+    if lock_warning:
+        emit(events.Noted(plans[0].id, lock_warning))
+    description = downloads.describe(resolved_bundles, store)
+    if description:
+        say(f"Downloading into {store.cache}, once, {description}")
+
+
+def _order_plans(plans: Sequence[Plan], jobs: int) -> Sequence[Plan]:
+    """Return the plans in the order in which their cells should start."""
+    if jobs == 1:
+        # With one job, --fail-fast makes the order visible, so it stays that of the matrix.
+        return plans
+    # The longest cells start first, so that none is left running alone at the end.
+    return sorted(plans, key=_read_last_duration, reverse=True)
+
+
+def _read_last_duration(plan: Plan) -> float:
+    """Return the seconds that a cell took in its last run, or 0 if that is not known."""
+    try:
         return float((plan.work / "seconds").read_bytes())
-    return 0
+    except (OSError, ValueError):
+        return 0
+
+
+def _run_and_remove_cell(plan: Plan, leases: CellLeases, store: Store, emit: events.Emit) -> None:
+    """Run a cell, and then leave its part of the cores to the remaining cells."""
+    run_cell(plan, leases, store, emit)
+    leases.machine.remove_cell()
+
+
+def _wait_interruptibly(futures: Sequence[Future[None]]) -> None:
+    """Wait for all futures in short steps, because on Windows a long wait ignores Ctrl-C."""
+    while wait(futures, _POLL_SECONDS).not_done:
+        continue

@@ -1,8 +1,9 @@
-"""One built cell, for the commands that do something else with it than run its suites."""
+"""This module builds one cell without running its suites, for commands such as `manycell exec`."""
 
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
 
 from manycell.host import machine
 from manycell.model import events
@@ -19,39 +20,66 @@ from manycell.system.errors import StageError, Unavailable
 from manycell.system.process import Launcher
 
 
+class OpenedCell(NamedTuple):
+    """A cell that has been built, and the context that is needed to start programs in it."""
+
+    inspected: Inspected
+    context: StageContext
+
+
 @contextmanager
 def opened(
     plan: Plan, stop: threading.Event, console: Console, store: Store | None = None
-) -> Iterator[tuple[Inspected, StageContext]]:
-    """Unavailable if this host cannot build the cell, and StageError if that fails."""
-    ended: list[Stage] = []
+) -> Iterator[OpenedCell]:
+    """Run a cell's stages up to its tests, and keep its folder locked during the block.
 
-    def emit(event: events.Event) -> None:
+    Raise `Unavailable` if this host cannot build the cell, and `StageError` if a stage fails.
+    """
+    store = store or downloads.store_for(plan)
+    _announce_downloads(plan, store, stop, console)
+
+    shared_machine = SharedMachine(jobs=1, cores=machine.cores())
+    leases = CellLeases(shared_machine, stop)
+    ended_stages: list[Stage] = []
+
+    def handle_event(event: events.Event) -> None:
         if isinstance(event, events.StageEnded):
-            ended.append(event.stage)
+            ended_stages.append(event.stage)
         elif isinstance(event, events.Noted):
             console.warn(event.message)
 
-    store = store or downloads.store_for(plan)
-    resolved = downloads.resolve_all(downloads.bundles_of([plan]), store, Launcher(stop))
-    if wanted := downloads.describe(resolved, store):
-        console.note(f"Downloading {wanted}")
-    leases = CellLeases(SharedMachine(1, machine.cores()), stop)
-    with ExitStack() as held:
+    with ExitStack() as folder_lock:
 
-        def run_stages(attempt: Plan) -> tuple[Inspected, StageRunner]:
-            held.close()
-            stages = StageRunner(attempt, leases, store, emit)
-            return prepare(attempt, stages, held), stages
+        def run_stages(attempt: Plan) -> OpenedCell:
+            # An earlier attempt may still hold the lock.
+            folder_lock.close()
+            stage_runner = StageRunner(attempt, leases, store, handle_event)
+            inspected = prepare(attempt, stage_runner, folder_lock)
+            return OpenedCell(inspected, stage_runner.context(Share()))
 
         try:
-            inspected, stages = repeat_if_data_was_written(plan, run_stages, emit)
+            opened_cell = repeat_if_data_was_written(plan, run_stages, handle_event)
         except StageStopped:
-            message = f"{plan.id}: {ended[-1].message}"
-            if ended[-1].status == "skipped":
-                raise Unavailable(message) from None
-            raise StageError(message, ended[-1].output) from None
-        # Looking into a binary that inspection refused is a reason to open its cell.
-        if ended[-1].message:
-            console.warn(ended[-1].message)
-        yield inspected, stages.context(Share())
+            raise _convert_to_error(ended_stages[-1], plan.id) from None
+
+        # A failed inspection is only a warning: the user may want to look into the refused binary.
+        inspection = ended_stages[-1]
+        if inspection.message:
+            console.warn(inspection.message)
+        yield opened_cell
+
+
+def _announce_downloads(plan: Plan, store: Store, stop: threading.Event, console: Console) -> None:
+    bundles = downloads.bundles_of([plan])
+    resolved_bundles = downloads.resolve_all(bundles, store, Launcher(stop))
+    description = downloads.describe(resolved_bundles, store)
+    if description:
+        console.note(f"Downloading {description}")
+
+
+def _convert_to_error(stage: Stage, cell_id: str) -> Unavailable | StageError:
+    """Return the error that reports a stage at which a cell stopped."""
+    message = f"{cell_id}: {stage.message}"
+    if stage.status == "skipped":
+        return Unavailable(message)
+    return StageError(message, stage.output)

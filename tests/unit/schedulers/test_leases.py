@@ -1,4 +1,7 @@
+"""These tests check how leases share a machine's cores, its GPUs and quiet among cells."""
+
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -8,95 +11,123 @@ from manycell.host.gpus import Gpu
 from manycell.schedulers.leases import CellLeases, SharedMachine
 from manycell.system.errors import Interrupted
 
+SHORT_SECONDS = 0.05
+TIMEOUT_SECONDS = 20
+
+
+def create_leases(machine, rank=0):
+    return CellLeases(machine, threading.Event(), rank)
+
+
+def stop_after(seconds, leases):
+    """Start and return a timer that interrupts every wait for one of these leases."""
+    timer = threading.Timer(seconds, leases.stop.set)
+    timer.start()
+    return timer
+
+
+def run_in_threads(function, count):
+    """Call a function with each number below `count`, all at once."""
+    with ThreadPoolExecutor(count) as pool:
+        list(pool.map(function, range(count)))
+
 
 def test_two_cells_run_at_once_and_never_three_and_quiet_is_alone():
-    machine = SharedMachine(2, 8, 12)
-    inside = []
-    seen = []
-    # It breaks unless a second cell gets its cores while the first still holds them.
-    pair = threading.Barrier(2, timeout=20)
+    cell_count = 12
+    machine = SharedMachine(jobs=2, cores=8, unfinished_cells=cell_count)
+    held_now = []
+    observations = []
+    # The barrier breaks unless a second cell gets its cores while the first still holds them.
+    pair = threading.Barrier(2, timeout=TIMEOUT_SECONDS)
 
-    def cell(number):
-        leases = CellLeases(machine, threading.Event(), number)
-        for kind, meet in (("cores", pair.wait), ("quiet", int)):
-            with getattr(leases, kind)():
-                inside.append(kind)
-                meet()
-                threading.Event().wait(0.005)
-                seen.append(tuple(inside))
-                meet()
-                inside.remove(kind)
+    def observe():
+        time.sleep(0.005)
+        observations.append(tuple(held_now))
 
-    with ThreadPoolExecutor(12) as pool:
-        list(pool.map(cell, range(12)))
-    assert sorted(seen) == [("cores", "cores")] * 12 + [("quiet",)] * 12
+    def run_cell(rank):
+        leases = create_leases(machine, rank)
+        with leases.cores():
+            held_now.append("cores")
+            pair.wait()
+            observe()
+            pair.wait()
+            held_now.remove("cores")
+        with leases.lease_quiet():
+            held_now.append("quiet")
+            observe()
+            held_now.remove("quiet")
+
+    run_in_threads(run_cell, cell_count)
+    assert sorted(observations) == [("cores", "cores")] * cell_count + [("quiet",)] * cell_count
 
 
 @pytest.mark.parametrize(
-    ("held", "asked", "waits"),
+    ("first_lease", "second_lease", "must_wait"),
     [
-        ("installing", "cores", False),
-        ("cores", "installing", False),
-        ("installing", "installing", True),
-        ("installing", "quiet", True),
-        ("quiet", "installing", True),
+        (CellLeases.installing, CellLeases.cores, False),
+        (CellLeases.cores, CellLeases.installing, False),
+        (CellLeases.installing, CellLeases.installing, True),
+        (CellLeases.installing, CellLeases.lease_quiet, True),
+        (CellLeases.lease_quiet, CellLeases.installing, True),
     ],
 )
-def test_installing_takes_no_core_but_has_a_limit_and_disturbs_no_timing(held, asked, waits):
-    leases = CellLeases(SharedMachine(1, 1), threading.Event())
-    granted = False
-    with getattr(leases, held)():
-        (timer := threading.Timer(0.05 if waits else 20, leases.stop.set)).start()
-        with suppress(Interrupted), getattr(leases, asked)():
-            granted = True
+def test_installing_takes_no_core_but_has_a_limit_and_disturbs_no_timing(
+    first_lease, second_lease, must_wait
+):
+    leases = create_leases(SharedMachine(jobs=1, cores=1))
+    was_granted = False
+    with first_lease(leases):
+        timer = stop_after(SHORT_SECONDS if must_wait else TIMEOUT_SECONDS, leases)
+        with suppress(Interrupted), second_lease(leases):
+            was_granted = True
     timer.cancel()
-    assert granted != waits
+    assert was_granted != must_wait
 
 
-@pytest.mark.parametrize(("unfinished", "cores"), [(9, 2), (2, 4), (1, 8)])
-def test_the_last_cells_get_more_cores(unfinished, cores):
-    with CellLeases(SharedMachine(4, 8, unfinished), threading.Event()).cores() as share:
-        assert share.cores == cores
+@pytest.mark.parametrize(("unfinished_cells", "expected_cores"), [(9, 2), (2, 4), (1, 8), (0, 8)])
+def test_the_last_cells_get_more_cores(unfinished_cells, expected_cores):
+    machine = SharedMachine(jobs=4, cores=8, unfinished_cells=unfinished_cells)
+    with create_leases(machine).cores() as share:
+        assert share.cores == expected_cores
 
 
 def test_each_gpu_serves_one_suite_and_a_stop_ends_a_wait():
-    leases = CellLeases(SharedMachine(4, 8), threading.Event())
+    leases = create_leases(SharedMachine(jobs=4, cores=8))
     gpus = [Gpu(number, f"GPU-{number}", "card", "580") for number in range(2)]
     with (
         leases.for_suite(gpus, timed=False) as first,
         leases.for_suite(gpus, timed=False) as second,
     ):
         assert [first.gpu, second.gpu] == gpus
-        threading.Timer(0.05, leases.stop.set).start()
+        stop_after(SHORT_SECONDS, leases)
         with pytest.raises(Interrupted), leases.for_suite(gpus, timed=False):
             pass
 
 
 def test_timed_suites_start_together_and_measure_alone():
-    machine = SharedMachine(2, 2, 2)
-    measuring = []
-    seen = []
-    started = threading.Barrier(2, timeout=20)
+    machine = SharedMachine(jobs=2, cores=2, unfinished_cells=2)
+    measuring_now = []
+    observations = []
+    both_started = threading.Barrier(2, timeout=TIMEOUT_SECONDS)
 
-    def cell(number):
-        with CellLeases(machine, threading.Event(), number).for_suite([], timed=True) as share:
-            started.wait()
+    def run_cell(rank):
+        with create_leases(machine, rank).for_suite([], timed=True) as share:
+            both_started.wait()
             # A suite that starts again after a crash asks again.
             for _ in range(2):
                 share.await_quiet()
-                measuring.append(number)
-                threading.Event().wait(0.01)
-                seen.append(tuple(measuring))
-                measuring.remove(number)
+                measuring_now.append(rank)
+                time.sleep(0.01)
+                observations.append(list(measuring_now))
+                measuring_now.remove(rank)
 
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(cell, range(2)))
-    assert seen in ([(0,), (0,), (1,), (1,)], [(1,), (1,), (0,), (0,)])
+    run_in_threads(run_cell, 2)
+    assert observations in ([[0], [0], [1], [1]], [[1], [1], [0], [0]])
 
 
 def test_an_exclusive_suite_waits_for_every_other():
-    leases = CellLeases(SharedMachine(4, 4), threading.Event())
+    leases = create_leases(SharedMachine(jobs=4, cores=4))
     with leases.for_suite([], timed=False):
-        threading.Timer(0.05, leases.stop.set).start()
+        stop_after(SHORT_SECONDS, leases)
         with pytest.raises(Interrupted), leases.alone([]):
             pass

@@ -1,4 +1,8 @@
-"""Running cells on Dask workers. It needs the extra `manycell[cluster]`."""
+"""The cluster scheduler runs cells on Dask workers. It needs the extra `manycell[cluster]`.
+
+`dispatch` and `workers` run on the user's machine, and call the functions of `remote` on the
+workers. Both sides use `connection` and `sources`.
+"""
 
 import importlib.util
 

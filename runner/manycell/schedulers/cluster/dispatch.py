@@ -1,51 +1,39 @@
-"""Giving each cell to the worker that can run it most fully, and gathering what comes back.
+"""The dispatcher gives each cell to the worker that can run it most fully, and relays its events.
 
 The choice is made here and not by Dask, whose tasks wait for ever if no worker suits them, and
 start again elsewhere without telling anyone.
 """
 
 import logging
+import math
 import threading
 import time
-import uuid
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any
+from contextlib import suppress
 
 import distributed
-import msgspec
-from msgspec import Struct
 
-from manycell import __version__
 from manycell.model import events
 from manycell.model.results import Stage, StageStatus
 from manycell.pipeline.plan import Plan
-from manycell.schedulers.cluster import connection, remote, sources
-from manycell.schedulers.cluster.remote import Offer
+from manycell.schedulers.cluster import connection, sources
+from manycell.schedulers.cluster.workers import ClusterWorker, WorkerCallError
 from manycell.schedulers.local import Scheduler
 from manycell.system.words import megabytes
 
-MOST_STARTS = 3
-STOP_SECONDS = 10
-BATCH_BYTES = 1 << 25
-# A broken cell is sent all the same, if nothing is better, so that its own error is reported.
-_REACHES = ("skipped", "broken", "built", "partial", "full")
-_RUNTIMES = ("", "qemu", "wine", "native")
-
-
-class _Worker(Struct):
-    name: str
-    slots: int
-    offers: dict[str, Offer]
-    has_sources: bool = False
-    running: dict[str, tuple[Plan, Any]] = {}
-
-    def fitness(self, plan: Plan) -> tuple[int, int]:
-        offer = self.offers[plan.id]
-        return _REACHES.index(offer.reach), _RUNTIMES.index(offer.runtime)
+MAX_STARTS_PER_CELL = 3
+"""The number of times that a cell is started if its workers keep getting lost."""
+STOP_GRACE_SECONDS = 10
+"""The time that running cells get to send their last events after a run has been stopped."""
+_POLL_SECONDS = 0.1
 
 
 def connect(address: str, tls: connection.Tls, *, insecure: bool) -> Scheduler:
+    """Connect to a Dask scheduler, and return a function that runs cells on its workers.
+
+    The function can be called only once, because it closes the connection at its end.
+    """
     risk = f"a run sends the project's files to {address} in the clear"
     security = connection.checked_security(address, tls, risk, insecure=insecure)
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
@@ -59,146 +47,185 @@ def connect(address: str, tls: connection.Tls, *, insecure: bool) -> Scheduler:
     except OSError as error:
         raise connection.unreachable(address, error) from None
 
-    def schedule(
+    def run_on_cluster(
         plans: Sequence[Plan], emit: events.Emit, stop: threading.Event, say: Callable[[str], None]
     ) -> None:
         with client:
-            _Dispatch(client, plans, emit, say).run(stop)
+            dispatcher = _ClusterDispatcher(client, plans, emit, say)
+            dispatcher.run(stop)
 
-    return schedule
+    return run_on_cluster
 
 
-class _Dispatch:
+class _ClusterDispatcher:
+    """The state of one run on a cluster: its workers, and the cells that wait for one."""
+
     def __init__(
-        self, client: Any, plans: Sequence[Plan], emit: events.Emit, say: Callable[[str], None]
+        self,
+        client: distributed.Client,
+        plans: Sequence[Plan],
+        emit: events.Emit,
+        say: Callable[[str], None],
     ) -> None:
         self._client = client
-        self._plans = list(plans)
+        self._plans = plans
         self._emit = emit
         self._say = say
-        self._waiting = list(plans)
-        self._workers: dict[str, _Worker] = {}
-        self._unusable: set[str] = set()
-        self._starts: Counter[str] = Counter()
-        self._shipments, self._contents = sources.pack(plans)
+        self._sources = sources.pack_sources(plans)
+        self._waiting_plans = list(plans)
+        self._workers_by_address: dict[str, ClusterWorker] = {}
+        self._unusable_addresses: set[str] = set()
+        self._starts_by_cell: Counter[str] = Counter()
 
     def run(self, stop: threading.Event) -> None:
-        deadline = float("inf")
-        while time.monotonic() < deadline and (self._waiting or self._busy):
+        """Poll the cluster until all cells have ended, or until soon after `stop` is set."""
+        deadline = math.inf
+        while time.monotonic() < deadline and self._has_unfinished_cells():
             try:
-                self._take_roll()
+                self._update_workers()
                 if stop.is_set():
-                    self._waiting = []
-                    deadline = min(deadline, time.monotonic() + STOP_SECONDS)
-                self._waiting = [plan for plan in self._waiting if not self._place(plan)]
-                self._gather(stop.is_set())
+                    self._waiting_plans = []
+                    deadline = min(deadline, time.monotonic() + STOP_GRACE_SECONDS)
+                self._dispatch_waiting_cells()
+                self._poll_workers(is_stopping=stop.is_set())
             except (OSError, RuntimeError) as error:
                 self._say(f"the scheduler was lost: {error}")
                 return
-            time.sleep(0.1)
+            time.sleep(_POLL_SECONDS)
 
-    @property
-    def _busy(self) -> bool:
-        return any(worker.running for worker in self._workers.values())
+    def _has_unfinished_cells(self) -> bool:
+        if self._waiting_plans:
+            return True
+        return any(worker.running for worker in self._workers_by_address.values())
 
-    def _call(self, address: str, function: Callable[..., object], *arguments: object) -> Any:
-        """The answer, or the exception."""
-        answers = self._client.run(function, *arguments, workers=[address], on_error="return")
-        return answers.get(address, OSError("it is gone"))
+    def _update_workers(self) -> None:
+        """Remove the workers that have left the cluster, and add those that have joined it."""
+        threads_by_address = self._client.nthreads()
+        present_addresses = set(threads_by_address)
+        known_addresses = set(self._workers_by_address)
+        for address in known_addresses - present_addresses:
+            self._remove_lost_worker(address)
+        new_addresses = present_addresses - known_addresses - self._unusable_addresses
+        for address in sorted(new_addresses):
+            self._add_worker(address, slots=threads_by_address[address])
 
-    def _take_roll(self) -> None:
-        present = self._client.nthreads()
-        for address in set(self._workers) - set(present):
-            self._lose(address)
-        for address in sorted(set(present) - set(self._workers) - self._unusable):
-            about = self._client.scheduler_info(n_workers=-1)["workers"].get(address, {})
-            name = str(about.get("name", address))
-            plans = msgspec.json.encode(list(map(sources.without_files, self._plans)))
-            answer = self._call(address, remote.offers, plans, __version__)
-            if isinstance(answer, Exception):
-                self._unusable.add(address)
-                self._say(f"warning: the worker {name} cannot be used: {answer}")
-                continue
-            offers = msgspec.json.decode(answer, type=list[Offer])
-            by_cell = {plan.id: offer for plan, offer in zip(self._plans, offers, strict=True)}
-            self._workers[address] = _Worker(name, present[address], by_cell)
-
-    def _lose(self, address: str) -> None:
-        worker = self._workers.pop(address)
+    def _remove_lost_worker(self, address: str) -> None:
+        """Forget a worker, and put the cells that it was running at the front of the queue."""
+        worker = self._workers_by_address.pop(address)
         for plan, future in worker.running.values():
             future.cancel()
             self._say(f"warning: the worker {worker.name} was lost while it ran {plan.id}")
-            self._waiting.insert(0, plan)
+            self._waiting_plans.insert(0, plan)
 
-    def _end(self, plan: Plan, status: StageStatus, message: str) -> None:
-        self._emit(events.StageEnded(plan.id, Stage("dispatch", status, 0, message)))
-        self._emit(events.CellEnded(plan.id))
+    def _add_worker(self, address: str, slots: int) -> None:
+        """Ask a new worker for its offers. A worker that cannot answer is not asked again."""
+        worker = ClusterWorker(self._client, address, self._fetch_worker_name(address), slots)
+        try:
+            worker.request_offers(self._plans)
+        except WorkerCallError as error:
+            self._unusable_addresses.add(address)
+            self._say(f"warning: the worker {worker.name} cannot be used: {error}")
+            return
+        self._workers_by_address[address] = worker
 
-    def _place(self, plan: Plan) -> bool:
-        """Whether the cell has stopped waiting."""
-        offers = {address: worker.offers[plan.id] for address, worker in self._workers.items()}
-        able = {at: self._workers[at] for at, offer in offers.items() if offer.reach != "skipped"}
-        if self._starts[plan.id] and (not able or self._starts[plan.id] >= MOST_STARTS):
-            self._end(plan, "failed", "its worker was lost, and no other finished it; run it again")
+    def _fetch_worker_name(self, address: str) -> str:
+        # Without `n_workers=-1`, Dask describes only the first few workers.
+        scheduler_info = self._client.scheduler_info(n_workers=-1)
+        worker_info = scheduler_info["workers"].get(address, {})
+        return str(worker_info.get("name", address))
+
+    def _dispatch_waiting_cells(self) -> None:
+        still_waiting = []
+        for plan in self._waiting_plans:
+            if not self._try_dispatch(plan):
+                still_waiting.append(plan)
+        self._waiting_plans = still_waiting
+
+    def _try_dispatch(self, plan: Plan) -> bool:
+        """Start a cell, or end it if no worker will run it. Return False if it has to wait."""
+        workers = self._workers_by_address.values()
+        capable_workers = [worker for worker in workers if worker.can_build(plan)]
+        starts = self._starts_by_cell[plan.id]
+        has_lost_worker = starts > 0
+        if has_lost_worker and (not capable_workers or starts >= MAX_STARTS_PER_CELL):
+            message = "its worker was lost, and no other finished it; run it again"
+            self._end_cell(plan, "failed", message)
             return True
-        if not able:
-            why = "; ".join(f"{self._workers[at].name}: {offers[at].why}" for at in offers)
-            why = why or "none has joined; start `manycell worker`"
-            self._end(plan, "skipped", f"no worker can build it ({why})")
+        if not capable_workers:
+            reasons = self._describe_refusals(plan)
+            self._end_cell(plan, "skipped", f"no worker can build it ({reasons})")
             return True
-        best = max(worker.fitness(plan) for worker in able.values())
-        fittest = [at for at in able if able[at].fitness(plan) == best]
-        loads = {at: len(able[at].running) / able[at].slots for at in fittest}
-        if loads[address := min(loads, key=loads.__getitem__)] < 1:
-            self._start(plan, address)
-        return loads[address] < 1
 
-    def _start(self, plan: Plan, address: str) -> None:
-        worker = self._workers[address]
-        name = f"manycell-{uuid.uuid4().hex}"
+        worker = _choose_worker(plan, capable_workers)
+        if not worker.has_free_slot:
+            return False
+        self._start_cell(plan, worker)
+        return True
+
+    def _describe_refusals(self, plan: Plan) -> str:
+        """Return each worker's reason for skipping a cell, on one line."""
+        if not self._workers_by_address:
+            return "none has joined; start `manycell worker`"
+        reasons = []
+        for worker in self._workers_by_address.values():
+            offer = worker.offers[plan.id]
+            reasons.append(f"{worker.name}: {offer.reason}")
+        return "; ".join(reasons)
+
+    def _start_cell(self, plan: Plan, worker: ClusterWorker) -> None:
         if not worker.has_sources:
-            self._send_sources(address)
-        self._starts[plan.id] += 1
+            self._send_sources(worker)
+        self._starts_by_cell[plan.id] += 1
+        # A worker that was lost may have sent some of this cell's events already.
         self._emit(events.CellReset(plan.id))
         self._emit(events.Learned(plan.id, worker=worker.name))
-        order = msgspec.json.encode(sources.without_files(plan))
-        task = remote.run, name, order, self._shipments[plan.id], worker.slots
-        future = self._client.submit(*task, key=name, workers=[address])
-        worker.running[name] = plan, future
+        worker.submit(plan, self._sources.shipments[plan.id])
 
-    def _send_sources(self, address: str) -> None:
-        worker = self._workers[address]
-        lacking = self._call(address, sources.lacking, list(self._contents))
-        if isinstance(lacking, Exception):
+    def _send_sources(self, worker: ClusterWorker) -> None:
+        files_by_hash = self._sources.files_by_hash
+        try:
+            upload = worker.upload_sources(files_by_hash)
+        except WorkerCallError:
+            # The upload is tried again before the worker's next cell.
             return
-        batch: dict[str, bytes] = {}
-        total = sent = 0
-        for number, content in enumerate(lacking, 1):
-            batch[content] = self._contents[content].read_bytes()
-            total += len(batch[content])
-            if total - sent > BATCH_BYTES or number == len(lacking):
-                self._call(address, sources.keep, batch)
-                batch = {}
-                sent = total
-        worker.has_sources = True
-        files = f"{len(lacking)} of {len(self._contents)} files"
-        self._say(f"sent {worker.name} {files} ({megabytes(total)})")
+        size = megabytes(upload.byte_count)
+        self._say(f"sent {worker.name} {upload.file_count} of {len(files_by_hash)} files ({size})")
 
-    def _gather(self, stop: bool) -> None:
-        for address, worker in self._workers.items():
-            # Asked first: a task that is done by now has no event left after this fetch.
-            done = [name for name, (_, future) in worker.running.items() if future.done()]
-            names = list(worker.running)
-            answers = self._call(address, remote.fetch, names, stop) if names else {}
-            if isinstance(answers, Exception):
-                continue
-            for name, encoded in answers.items():
-                for event in msgspec.json.decode(encoded, type=list[events.Event]):
-                    self._emit(event)
-                    if isinstance(event, events.CellEnded):
-                        del worker.running[name]
-            for name in set(done) & set(worker.running):
-                plan, future = worker.running.pop(name)
-                if not stop:
-                    why = future.exception() or "it was stopped"
-                    self._end(plan, "failed", f"{worker.name} could not run it: {why}")
+    def _poll_workers(self, *, is_stopping: bool) -> None:
+        for worker in self._workers_by_address.values():
+            # A worker that does not answer is asked again in the next round, unless it has left.
+            with suppress(WorkerCallError):
+                self._poll_worker(worker, is_stopping=is_stopping)
+
+    def _poll_worker(self, worker: ClusterWorker, *, is_stopping: bool) -> None:
+        """Relay a worker's new events, and free the slots of the cells that have ended."""
+        # This comes first: a task that has finished by now has no event left after the fetch.
+        finished_keys = [key for key, cell in worker.running.items() if cell.future.done()]
+
+        events_by_task = worker.fetch_events(should_stop=is_stopping)
+        for task_key, new_events in events_by_task.items():
+            for event in new_events:
+                self._emit(event)
+                if isinstance(event, events.CellEnded):
+                    del worker.running[task_key]
+
+        # A task that has finished without a `CellEnded` event has crashed or was stopped.
+        aborted_keys = [key for key in finished_keys if key in worker.running]
+        for task_key in aborted_keys:
+            plan, future = worker.running.pop(task_key)
+            if not is_stopping:
+                reason = future.exception() or "it was stopped"
+                self._end_cell(plan, "failed", f"{worker.name} could not run it: {reason}")
+
+    def _end_cell(self, plan: Plan, status: StageStatus, message: str) -> None:
+        """Report the end of a cell that no worker ran to its end, as a stage named "dispatch"."""
+        stage = Stage("dispatch", status, seconds=0, message=message)
+        self._emit(events.StageEnded(plan.id, stage))
+        self._emit(events.CellEnded(plan.id))
+
+
+def _choose_worker(plan: Plan, workers: Sequence[ClusterWorker]) -> ClusterWorker:
+    """Return the least busy of the workers that suit a cell best, even if it has no free slot."""
+    best_fitness = max(worker.rate_fitness(plan) for worker in workers)
+    fittest_workers = [worker for worker in workers if worker.rate_fitness(plan) == best_fitness]
+    return min(fittest_workers, key=lambda worker: worker.load)
