@@ -1,1 +1,1 @@
-"""GitHub and GitLab: pipelines, jobs and annotations."""
+"""This package supports GitHub Actions and GitLab CI with pipelines, jobs and annotations."""

@@ -1,7 +1,13 @@
-"""Talking to GitHub Actions, and keeping tests from doing so."""
+"""This module reports results to GitHub Actions, and keeps the output of tests from doing so.
+
+The Actions runner reads a line of output such as `::error file=a.c::message` as a "workflow
+command".
+"""
 
 import os
+import secrets
 import sys
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,55 +15,87 @@ from pathlib import Path
 from manycell.report.failures import FailureEntry
 from manycell.system.words import some
 
-MOST_ANNOTATIONS = 10
+MAX_ANNOTATIONS = 10
+"""The number of error annotations that GitHub shows for one step."""
+_MAX_CELLS_IN_TITLE = 3
+_MAX_MESSAGE_LENGTH = 1000
 
 
-def is_active() -> bool:
+def _is_in_github_actions() -> bool:
     return os.environ.get("GITHUB_ACTIONS") == "true"
 
 
 @contextmanager
 def commands_stopped(*, is_wanted: bool = True) -> Iterator[None]:
-    """Meanwhile the runner takes no line of output for a command."""
-    token = os.urandom(16).hex()
-    if is_wanted and is_active():
-        print(f"::stop-commands::{token}", flush=True)
+    """Make the Actions runner ignore workflow commands in all that is printed during the block.
+
+    This does nothing outside GitHub Actions, or if `is_wanted` is false.
+    """
+    if not is_wanted or not _is_in_github_actions():
+        yield
+        return
+    # The token turns commands on again, so a test must not be able to guess it.
+    token = secrets.token_hex(16)
+    print(f"::stop-commands::{token}", flush=True)
     try:
         yield
     finally:
-        if is_wanted and is_active():
-            sys.stderr.flush()
-            print(f"::{token}::", flush=True)
-
-
-def _data(text: str) -> str:
-    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
-
-
-def _property(text: str) -> str:
-    return _data(text).replace(":", "%3A").replace(",", "%2C")
-
-
-def annotations(failed: Sequence[FailureEntry], root: Path) -> Iterator[str]:
-    """One for each place, however many cells failed there."""
-    groups: dict[tuple[str, str], list[FailureEntry]] = {}
-    for failure in failed:
-        groups.setdefault((failure.place, failure.test.id), []).append(failure)
-    workspace = Path(os.environ.get("GITHUB_WORKSPACE") or root).resolve()
-    for (location, name), group in list(groups.items())[:MOST_ANNOTATIONS]:
-        properties = {"title": f"{name} in {some([entry.cell for entry in group], 3)}"}
-        file, _, line = location.rpartition(":")
-        if file and (path := (root / file).resolve()).is_relative_to(workspace):
-            properties = {"file": path.relative_to(workspace).as_posix(), "line": line} | properties
-        listed = ",".join(f"{key}={_property(value)}" for key, value in properties.items())
-        message = "\n".join([group[0].test.message[:1000], *group[0].why])
-        yield f"::error {listed}::{_data(message)}"
+        sys.stderr.flush()
+        print(f"::{token}::", flush=True)
 
 
 def publish(summary: Path, failed: Sequence[FailureEntry], root: Path) -> None:
-    if is_active():
-        for line in annotations(failed, root):
-            print(line, flush=True)
-    if target := os.environ.get("GITHUB_STEP_SUMMARY"):
-        with open(target, "ab") as file:
-            file.write(summary.read_bytes())
+    """Print annotations for the failures, and append a Markdown file to the job's summary.
+
+    This does nothing outside GitHub Actions. The failures' paths are relative to `root`.
+    """
+    if _is_in_github_actions():
+        for annotation in annotations(failed, root):
+            print(annotation, flush=True)
+    step_summary_path = os.environ.get("GITHUB_STEP_SUMMARY")
+    if step_summary_path:
+        with open(step_summary_path, "ab") as step_summary:
+            step_summary.write(summary.read_bytes())
+
+
+def annotations(failed: Sequence[FailureEntry], root: Path) -> Iterator[str]:
+    """Yield one `::error` command for each test and location, however many cells failed there."""
+    failures_by_place_and_test = defaultdict(list)
+    for failure in failed:
+        failures_by_place_and_test[failure.place, failure.test.id].append(failure)
+    groups = list(failures_by_place_and_test.values())
+    for group in groups[:MAX_ANNOTATIONS]:
+        yield _format_annotation(group, root)
+
+
+def _format_annotation(failures: Sequence[FailureEntry], root: Path) -> str:
+    """Return the `::error` command for the failures of one test at one location."""
+    first_failure = failures[0]
+    cell_ids = [failure.cell for failure in failures]
+    properties = _build_location_properties(first_failure.place, root)
+    properties["title"] = f"{first_failure.test.id} in {some(cell_ids, _MAX_CELLS_IN_TITLE)}"
+    assignments = [f"{name}={_escape_property(value)}" for name, value in properties.items()]
+
+    error = first_failure.test.message[:_MAX_MESSAGE_LENGTH]
+    message = "\n".join([error, *first_failure.why])
+    return f"::error {','.join(assignments)}::{_escape_message(message)}"
+
+
+def _build_location_properties(location: str, root: Path) -> dict[str, str]:
+    """Return an annotation's `file` and `line` for a FILE:LINE that lies in the repository."""
+    file, _, line = location.rpartition(":")
+    if not file:
+        return {}
+    workspace = Path(os.environ.get("GITHUB_WORKSPACE") or root).resolve()
+    path = (root / file).resolve()
+    if not path.is_relative_to(workspace):
+        return {}
+    return {"file": path.relative_to(workspace).as_posix(), "line": line}
+
+
+def _escape_message(text: str) -> str:
+    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+
+
+def _escape_property(text: str) -> str:
+    return _escape_message(text).replace(":", "%3A").replace(",", "%2C")
