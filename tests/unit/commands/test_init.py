@@ -1,3 +1,5 @@
+"""These tests check the matrix file that `manycell init` writes for small sample projects."""
+
 import pytest
 from samples import matrix
 
@@ -7,53 +9,68 @@ from manycell.commands.invocation import Invocation
 from manycell.system.console import Console
 
 PACKAGE = {"setup.py": "", "tests/test_a.py": "def test_a(): pass"}
+"""The files of the smallest Python package that has a test."""
 
 
-@pytest.fixture
-def written(tmp_path):
-    def written(files):
-        for name, text in files.items():
-            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / name).write_text(text, "utf-8-sig", newline="\r\n")
-        init.main(Invocation(Console(print, print), tmp_path / "matrix.yaml"))
-        read = matrix((tmp_path / "matrix.yaml").read_text("utf-8"))
-        return read, read.settings(read.cells[0])
+def init_matrix(root, files):
+    """Create a project, run `manycell init` in it, and return the matrix that it wrote."""
+    for name, text in files.items():
+        file = root / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        # Editors on Windows add a byte order mark and carriage returns, which must do no harm.
+        file.write_text(text, encoding="utf-8-sig", newline="\r\n")
+    matrix_file = root / "matrix.yaml"
+    init.main(Invocation(Console(print, print), matrix_file))
+    return matrix(matrix_file.read_text("utf-8"))
 
-    return written
+
+def init_settings(root, files):
+    """Create a project, run `manycell init` in it, and return the settings of its first cell."""
+    new_matrix = init_matrix(root, files)
+    return new_matrix.settings(new_matrix.cells[0])
 
 
-def test_it_finds_sources_tests_and_their_requirements(written):
+def test_it_finds_sources_tests_and_their_requirements(tmp_path):
     files = {
         "native/CMakeLists.txt": "add_test(a b)",
         "pkg/tests/unit/test_a.py": "",
         "requirements-test.txt": "",
         "pyproject.toml": "[dependency-groups]\ntest = ['six']",
     }
-    _, settings = written(files)
-    assert (settings.build.source, settings.deps) == ("native", ("six", "-r requirements-test.txt"))
-    assert {name: (suite.kind, suite.path) for name, suite in settings.suites.items()} == {
-        "tests": ("pytest", ("pkg/tests",)),
-        "native": ("ctest", ()),
+    settings = init_settings(tmp_path, files)
+    assert settings.build.source == "native"
+    assert settings.deps == ("six", "-r requirements-test.txt")
+    suites = {name: (suite.kind, suite.path) for name, suite in settings.suites.items()}
+    assert suites == {"tests": ("pytest", ("pkg/tests",)), "native": ("ctest", ())}
+
+
+def test_each_cheap_way_to_find_bugs_has_a_cell_and_a_comment(tmp_path):
+    files = PACKAGE | {"setup.cfg": "[options]\npython_requires = >=3.10,<3.15"}
+    cells = init_matrix(tmp_path, files).cells
+    assert {cell.id for cell in cells} == {
+        "linux-32-gcc",
+        "linux-64-clang",
+        "linux-64-gcc",
+        "linux-64-gcc-16",
+        "linux-64-gcc-aarch64",
+        "linux-64-gcc-asan-ubsan",
+        "linux-64-gcc-nehalem",
+        "linux-64-gcc-py3.10",
+        "linux-64-gcc-py3.14",
+        "linux-64-gcc-py3.14t",
+        "linux-64-gcc-s390x",
+        "windows-64-mingw",
     }
+    comment_count = (tmp_path / "matrix.yaml").read_text().count("  # ")
+    assert comment_count == len(cells)
 
 
-def test_each_cheap_way_to_find_bugs_has_a_cell_and_a_comment(written, tmp_path):
-    read, _ = written(PACKAGE | {"setup.cfg": "[options]\npython_requires = >=3.10,<3.15"})
-    endings = ["", "-s390x", "-aarch64", "-nehalem", "-16", "-py3.14", "-py3.10"]
-    endings += ["-asan-ubsan", "-py3.14t"]
-    others = ["linux-32-gcc", "windows-64-mingw", "linux-64-clang"]
-    assert {cell.id for cell in read.cells} == {
-        *others,
-        *(f"linux-64-gcc{each}" for each in endings),
-    }
-    assert (tmp_path / "matrix.yaml").read_text().count("}  ") == len(read.cells)
-
-
-def test_cells_get_a_python_that_the_package_supports(written):
-    read, _ = written(PACKAGE | {"pyproject.toml": "[project]\nrequires-python = '>=3.13'"})
-    assert {"linux-64-gcc-py3.13", "windows-64-mingw-py3.13"} < {cell.id for cell in read.cells}
-    assert [cell.id for cell in read.cells if cell.id.endswith("t")] == ["linux-64-gcc-py3.14t"]
-    assert [cell.id for cell in read.cells if not cell[PYTHON]] == ["linux-64-gcc-s390x"]
+def test_cells_get_a_python_that_the_package_supports(tmp_path):
+    files = PACKAGE | {"pyproject.toml": "[project]\nrequires-python = '>=3.13'"}
+    cells = init_matrix(tmp_path, files).cells
+    assert {"linux-64-gcc-py3.13", "windows-64-mingw-py3.13"} < {cell.id for cell in cells}
+    assert [cell.id for cell in cells if cell.id.endswith("t")] == ["linux-64-gcc-py3.14t"]
+    assert [cell.id for cell in cells if not cell[PYTHON]] == ["linux-64-gcc-s390x"]
 
 
 @pytest.mark.parametrize(
@@ -68,31 +85,57 @@ def test_cells_get_a_python_that_the_package_supports(written):
         ("requirements-test.txt", "numpy==2.2.4  # pinned", "trixie"),
     ],
 )
-def test_foreign_cells_get_the_debian_whose_numpy_will_do(written, name, text, release):
-    read, _ = written(PACKAGE | {name: text})
-    usual, narrow, _, _, arm, *_ = (cell.platform.release for cell in read.cells)
-    assert (usual, narrow, arm) == ("bookworm", release, release)
+def test_foreign_cells_get_the_debian_whose_numpy_will_do(tmp_path, name, text, release):
+    cells = init_matrix(tmp_path, PACKAGE | {name: text}).cells
+    usual_cell, cell_32_bit, _windows_cell, _s390x_cell, arm_cell, *_ = cells
+    assert usual_cell.platform.release == "bookworm"
+    assert cell_32_bit.platform.release == release
+    assert arm_cell.platform.release == release
 
 
 @pytest.mark.parametrize(
     ("files", "system", "source", "kind", "options"),
     [
-        ({"CMakeLists.txt": "ADD_CUSTOM_TARGET(test\n ./run.sh)"}, "cmake", ".", "make", {}),
-        (
+        pytest.param(
+            {"CMakeLists.txt": "ADD_CUSTOM_TARGET(test\n ./run.sh)"},
+            "cmake",
+            ".",
+            "make",
+            {},
+            id="cmake-custom-target",
+        ),
+        pytest.param(
             {"CMakeLists.txt": "include(CTest)\nif(BUILD_TESTING)\nadd_test(a b)"},
-            *("cmake", ".", "ctest", {}),
+            "cmake",
+            ".",
+            "ctest",
+            {},
+            id="ctest-module-turns-tests-on",
         ),
-        (
+        pytest.param(
             {"CMakeLists.txt": "if (BUILD_TESTING)\ninclude (CTest)\nadd_test(a b)"},
-            *("cmake", ".", "ctest", {"BUILD_TESTING": "ON"}),
+            "cmake",
+            ".",
+            "ctest",
+            {"BUILD_TESTING": "ON"},
+            id="ctest-module-comes-too-late",
         ),
-        (
+        pytest.param(
             {
-                "CMakeLists.txt": 'option(X_BUILD_TESTS "Build (all) tests" OFF)\noption(X_FUZZ_TESTS "" OFF)\noption(X_TESTING "" ON)\nadd_test(a b)'
+                "CMakeLists.txt": (
+                    'option(X_BUILD_TESTS "Build (all) tests" OFF)\n'
+                    'option(X_FUZZ_TESTS "" OFF)\n'
+                    'option(X_TESTING "" ON)\n'
+                    "add_test(a b)"
+                )
             },
-            *("cmake", ".", "ctest", {"X_BUILD_TESTS": "ON"}),
+            "cmake",
+            ".",
+            "ctest",
+            {"X_BUILD_TESTS": "ON"},
+            id="only-ordinary-tests-that-are-off",
         ),
-        (
+        pytest.param(
             {
                 "CMakeLists.txt": 'option(X_TESTS "" OFF)',
                 "tests/CMakeLists.txt": "project(x_tests)\ngtest_discover_tests(a)",
@@ -104,51 +147,83 @@ def test_foreign_cells_get_the_debian_whose_numpy_will_do(written, name, text, r
                 "lib/bind/CMakeLists.txt": 'option(BIND_TEST "" OFF)',
                 "lib/bind/tests/test_a.py": "import pytest",
             },
-            *("cmake", ".", "ctest", {"X_TESTS": "ON"}),
+            "cmake",
+            ".",
+            "ctest",
+            {"X_TESTS": "ON"},
+            id="vendored-projects-are-ignored",
         ),
-        (
+        pytest.param(
             {
                 "Makefile": "all:",
                 "build/cmake/CMakeLists.txt": "project(a)\nif(WITH_TESTS)\ngtest_discover_tests(a)",
             },
-            *("cmake", "build/cmake", "ctest", {"WITH_TESTS": "ON"}),
+            "cmake",
+            "build/cmake",
+            "ctest",
+            {"WITH_TESTS": "ON"},
+            id="only-a-subfolder-has-tests",
         ),
-        (
+        pytest.param(
             {
                 "meson.build": "test('a', a)",
-                "meson.options": "option('tests', type: 'feature', value: 'disabled')\noption('docs', value: false)",
+                "meson.options": (
+                    "option('tests', type: 'feature', value: 'disabled')\n"
+                    "option('docs', value: false)"
+                ),
             },
-            *("meson", ".", "meson", {"tests": "enabled"}),
+            "meson",
+            ".",
+            "meson",
+            {"tests": "enabled"},
+            id="meson-feature",
         ),
-        (
+        pytest.param(
             {
                 "CMakeLists.txt": "# add_test(a b)",
                 "configure.ac": "AC_ARG_ENABLE(tests, [--enable-tests]) [--without-cython]",
                 "Makefile.am": "",
                 "t/Makefile.am": "TESTS = a",
             },
-            *("autotools", ".", "make", {"--enable-tests": "yes", "--without-cython": "yes"}),
+            "autotools",
+            ".",
+            "make",
+            {"--enable-tests": "yes", "--without-cython": "yes"},
+            id="autotools-has-tests-and-cmake-has-none",
         ),
-        ({"Makefile": "check: a", "setup.py": "", "a.c": ""}, "command", ".", "make", {}),
-        ({"Makefile": "all: a\ntst: a\n\t./a"}, "command", ".", "make", {}),
-        (
+        pytest.param(
+            {"Makefile": "check: a", "setup.py": "", "a.c": ""},
+            "command",
+            ".",
+            "make",
+            {},
+            id="make-has-tests-and-the-package-has-none",
+        ),
+        pytest.param(
+            {"Makefile": "all: a\ntst: a\n\t./a"},
+            "command",
+            ".",
+            "make",
+            {},
+            id="unusual-make-target",
+        ),
+        pytest.param(
             {"Makefile": "all check: a", "tests/test_a.py": "def test_a(): pass"},
             "command",
             ".",
             "make",
             {},
+            id="scripts-that-make-runs-get-no-suite",
         ),
     ],
 )
 def test_it_takes_the_build_that_has_tests_and_turns_them_on(
-    written, files, system, source, kind, options
+    tmp_path, files, system, source, kind, options
 ):
-    _, settings = written(files)
-    assert (settings.build.system, settings.build.source, settings.build.options) == (
-        system,
-        source,
-        options,
-    )
+    settings = init_settings(tmp_path, files)
+    assert settings.build.system == system
+    assert settings.build.source == source
+    assert settings.build.options == options
     assert [suite.kind for suite in settings.suites.values()] == [kind]
 
 
@@ -161,74 +236,114 @@ def test_it_takes_the_build_that_has_tests_and_turns_them_on(
         ({"pyproject.toml": "[build-system]\n[tool.setuptools]\next-modules = []"}, False),
     ],
 )
-def test_only_a_package_that_has_no_extension_may_be_pure(written, files, is_pure):
-    assert written(files)[1].build.allow_pure == is_pure
+def test_only_a_package_that_has_no_extension_may_be_pure(tmp_path, files, is_pure):
+    settings = init_settings(tmp_path, files)
+    assert settings.build.allow_pure == is_pure
 
 
-def test_coverage_limits_and_unittests_own_starter_stay_out(written):
+def test_coverage_limits_and_unittests_own_starter_stay_out(tmp_path):
     files = {
         "pytest.ini": "[pytest]\naddopts = --cov",
         "tests/test_b.py": "def test_main():\n    unittest.main()\n",
     }
-    suite = written(PACKAGE | files)[1].suites["tests"]
-    assert (suite.args, suite.skip) == (("--no-cov",), ("*::test_main",))
+    suite = init_settings(tmp_path, PACKAGE | files).suites["tests"]
+    assert suite.args == ("--no-cov",)
+    assert suite.skip == ("*::test_main",)
 
 
-def test_tools_are_listed_only_if_they_have_something_to_work_on(written):
+def test_tools_are_listed_only_if_they_have_something_to_work_on(tmp_path):
     files = {
         "CMakeLists.txt": "find_package(BISON)\nfind_package(FLEX)\nenable_language(ASM_NASM)",
         "a.y": "",
         "b.asm": "",
     }
-    _, settings = written(files)
-    assert settings.build.tools == ("bison", "nasm") and not settings.suites["tests"].enabled
+    settings = init_settings(tmp_path, files)
+    assert settings.build.tools == ("bison", "nasm")
+    assert not settings.suites["tests"].enabled
 
 
 @pytest.mark.parametrize(
     ("files", "extras", "deps"),
     [
-        ({"setup.py": "setup(extras_require={'testing': ['mock']})"}, ("testing",), ()),
-        (
-            {
-                "pyproject.toml": "[dependency-groups]\nbase = ['six', 'ruff']\ntests = [{include-group = 'base'}, 'idna>=3; os_name == \"nt\"']"
-            },
-            *((), ("six", 'idna>=3; os_name == "nt"')),
+        pytest.param(
+            {"setup.py": "setup(extras_require={'testing': ['mock']})"},
+            ("testing",),
+            (),
+            id="extra",
         ),
-        (
+        pytest.param(
             {
-                "tox.ini": "[testenv]\ndeps =\n  pytest\n  py27: mock\n  -r{toxinidir}/more.txt\n  six # old",
+                "pyproject.toml": (
+                    "[dependency-groups]\n"
+                    "base = ['six', 'ruff']\n"
+                    "tests = [{include-group = 'base'}, 'idna>=3; os_name == \"nt\"']"
+                )
+            },
+            (),
+            ("six", 'idna>=3; os_name == "nt"'),
+            id="dependency-groups",
+        ),
+        pytest.param(
+            {
+                "tox.ini": (
+                    "[testenv]\n"
+                    "deps =\n"
+                    "  pytest\n"
+                    "  py27: mock\n"
+                    "  -r{toxinidir}/more.txt\n"
+                    "  six # old"
+                ),
                 "more.txt": "a",
             },
             (),
             ("-r more.txt", "six"),
+            id="tox",
         ),
-        (
+        pytest.param(
             {
-                "pyproject.toml": "[project.optional-dependencies]\nfast = ['numpy']\n[tool.cibuildwheel]\ntest-requires = 'pytest six'\ntest-extras = ['fast']",
+                "pyproject.toml": (
+                    "[project.optional-dependencies]\n"
+                    "fast = ['numpy']\n"
+                    "[tool.cibuildwheel]\n"
+                    "test-requires = 'pytest six'\n"
+                    "test-extras = ['fast']"
+                ),
                 "tests/test_b.py": "import numpy",
             },
-            *(("fast",), ("six",)),
+            ("fast",),
+            ("six",),
+            id="cibuildwheel",
         ),
-        (
+        pytest.param(
             {"pytest.ini": "[pytest]\naddopts = --cov=a", "tests/conftest.py": "import yaml, os"},
             (),
             ("pyyaml", "pytest-cov"),
+            id="undeclared",
         ),
-        ({"pyproject.toml": "not = [toml", "tox.ini": "nor ini"}, (), ()),
+        pytest.param(
+            {"pyproject.toml": "not = [toml", "tox.ini": "nor ini"},
+            (),
+            (),
+            id="malformed-files",
+        ),
     ],
 )
-def test_it_reads_what_the_tests_need(written, files, extras, deps):
-    _, settings = written(PACKAGE | files)
-    assert (settings.build.extras, settings.deps) == (extras, deps)
+def test_it_reads_what_the_tests_need(tmp_path, files, extras, deps):
+    settings = init_settings(tmp_path, PACKAGE | files)
+    assert settings.build.extras == extras
+    assert settings.deps == deps
 
 
-def test_a_package_in_a_subfolder(written):
+def test_a_package_in_a_subfolder(tmp_path):
     files = {f"python/{name}": text for name, text in PACKAGE.items()}
-    _, settings = written(files | {"python/requirements-test.txt": "six"})
-    assert (settings.build.system, settings.build.source) == ("python", "python")
+    files["python/requirements-test.txt"] = "six"
+    settings = init_settings(tmp_path, files)
+    assert settings.build.system == "python"
+    assert settings.build.source == "python"
     assert settings.deps == ("-r python/requirements-test.txt",)
 
 
-def test_a_value_of_the_wrong_type_is_passed_over(written):
-    text = "[dependency-groups]\ntest = 3\n[tool.cibuildwheel]\ntest-requires = 3"
-    assert written(PACKAGE | {"pyproject.toml": text})[1].deps == ()
+def test_a_value_of_the_wrong_type_is_passed_over(tmp_path):
+    pyproject = "[dependency-groups]\ntest = 3\n[tool.cibuildwheel]\ntest-requires = 3"
+    settings = init_settings(tmp_path, PACKAGE | {"pyproject.toml": pyproject})
+    assert settings.deps == ()

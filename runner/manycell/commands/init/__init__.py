@@ -1,88 +1,68 @@
-"""`manycell init`: a first matrix file and noxfile, from what the project has."""
+"""`manycell init` writes a first matrix file and a noxfile, based on what the project contains."""
 
 import json
-from collections.abc import Iterator
 from pathlib import Path
 
-from manycell.axes import starter
-from manycell.commands.init import native, pytests
+from manycell.commands.init.matrix_file import render_matrix_file
 from manycell.commands.init.project_files import ProjectFiles
 from manycell.commands.invocation import Invocation
-from manycell.config.writing import flow
 from manycell.host.origin import requirement
-from manycell.platforms.platform import OLDER_NUMPY
-from manycell.pyenv.metadata import supported_pythons
-from manycell.pyenv.sources import VERSIONS
-from manycell.toolchains.gcc import NEWEST_VERSION
 
-_NOXFILE = """\
+_NOXFILE_TEMPLATE = """\
 # /// script
 # dependencies = ["nox", {requirement}]
 # ///
 import manycell.sessions
 
-manycell.sessions.register({matrix})
+manycell.sessions.register({matrix_argument})
 """
 
 
 def main(call: Invocation) -> None:
-    file = call.config or Path("matrix.yaml")
+    """Write the matrix file and the noxfile. A file that exists already is left as it is."""
     say = call.console.say
-    root = file.absolute().parent
+    matrix_file = _choose_matrix_file(call.config)
+    root = matrix_file.absolute().parent
     root.mkdir(parents=True, exist_ok=True)
-    if file.name == "matrix.yaml" and file.with_suffix(".yml").exists():
-        file = file.with_suffix(".yml")
-    name = "" if file.stem == "matrix" else json.dumps(file.name)
-    noxfile = _NOXFILE.format(requirement=json.dumps(requirement()), matrix=name)
-    say(_create(file, "".join(f"{line}\n" for line in _lines(ProjectFiles(root))), ""))
-    advice = " For the sessions, add: import manycell.sessions; manycell.sessions.register()"
-    say(_create(file.with_name("noxfile.py"), noxfile, advice))
+
+    matrix_text = render_matrix_file(ProjectFiles(root))
+    if _write_new_file(matrix_file, matrix_text):
+        say(f"Wrote {matrix_file}.")
+    else:
+        say(f"Kept {matrix_file}, which exists.")
+
+    noxfile = matrix_file.with_name("noxfile.py")
+    if _write_new_file(noxfile, _render_noxfile(matrix_file)):
+        say(f"Wrote {noxfile}.")
+    else:
+        say(
+            f"Kept {noxfile}, which exists. "
+            "For the sessions, add: import manycell.sessions; manycell.sessions.register()"
+        )
     say("Next: `manycell doctor` says what will be downloaded, and `manycell run` runs the cells.")
 
 
-def _create(file: Path, text: str, advice: str) -> str:
-    try:
-        with file.open("x", encoding="utf-8") as opened:
-            opened.write(text)
-    except FileExistsError:
-        return f"Kept {file}, which exists.{advice}"
-    return f"Wrote {file}."
+def _choose_matrix_file(requested_file: Path | None) -> Path:
+    """Return the path of the matrix file. An existing matrix.yml stands in for matrix.yaml."""
+    file = requested_file or Path("matrix.yaml")
+    if file.name == "matrix.yaml" and file.with_suffix(".yml").exists():
+        return file.with_suffix(".yml")
+    return file
 
 
-def _lines(files: ProjectFiles) -> Iterator[str]:
-    found = native.choose(files)
-    is_package = found.system == "python"
-    tests = pytests.find(files, found.source if is_package else None, has_others=bool(found.suite))
-    supported = supported_pythons(files.root / found.source)
-    pythons = (
-        [version for version in VERSIONS if f"{version}.99" in supported]
-        if is_package or tests
-        else []
+def _render_noxfile(matrix_file: Path) -> str:
+    has_default_name = matrix_file.stem == "matrix"
+    matrix_argument = "" if has_default_name else json.dumps(matrix_file.name)
+    return _NOXFILE_TEMPLATE.format(
+        requirement=json.dumps(requirement()), matrix_argument=matrix_argument
     )
-    has_cuda = any(name.endswith(".cu") for name in files.names)
-    is_picky = bool(tests and tests.refuses("numpy", OLDER_NUMPY))
-    chosen = starter.cells(NEWEST_VERSION, pythons, has_cuda=has_cuda, needs_new_numpy=is_picky)
-    cells = {flow(axes): why for axes, why in chosen}
-    yield from ("matrix:", "  include:")
-    yield from (f"    - {cell:{max(map(len, cells))}}  # {why}" for cell, why in cells.items())
-    build = {
-        "system": found.system,
-        "source": found.source * (found.source != "."),
-        "command": found.command,
-        "options": found.options,
-        "tools": native.tools(files, found),
-        "allow_pure": "true" * (is_package and not native.has_extension(files, found)),
-        "extras": tests and tests.extras,
-    }
-    yield "build:"
-    yield from (f"  {key}: {flow(value)}" for key, value in build.items() if value)
-    if tests and tests.deps:
-        yield f"deps: {flow(tests.deps)}"
-    yield "suites:"
-    if tests:
-        yield f"  tests: {flow(tests.suite)}"
-    if found.suite:
-        yield f"  native: {flow({'kind': found.suite})}"
-    if not tests and not found.suite:
-        yield "  # No test was found, so the cells only build. Put a suite in this one's place."
-        yield "  tests: {enabled: false}"
+
+
+def _write_new_file(file: Path, text: str) -> bool:
+    """Write a file unless it exists, and return whether it was written."""
+    try:
+        with file.open("x", encoding="utf-8") as stream:
+            stream.write(text)
+    except FileExistsError:
+        return False
+    return True

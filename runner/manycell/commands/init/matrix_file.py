@@ -1,0 +1,92 @@
+"""This module composes the text of a project's first matrix file."""
+
+from manycell.axes import starter
+from manycell.commands.init.build_tools import find_build_tools
+from manycell.commands.init.builds import DetectedBuild, detect_build, has_extension_module
+from manycell.commands.init.project_files import ProjectFiles
+from manycell.commands.init.python_tests import PythonTests, detect_python_tests
+from manycell.config.writing import flow
+from manycell.platforms.platform import OLDER_NUMPY
+from manycell.pyenv.metadata import supported_pythons
+from manycell.pyenv.sources import VERSIONS
+from manycell.toolchains.gcc import NEWEST_VERSION
+
+
+def render_matrix_file(files: ProjectFiles) -> str:
+    """Examine a project, and return a matrix file that builds it and runs its tests."""
+    build = detect_build(files)
+    package_folder = build.source if build.is_python_package else None
+    has_native_tests = build.native_tests.suite_kind is not None
+    python_tests = detect_python_tests(files, package_folder, has_native_tests=has_native_tests)
+
+    lines = _render_matrix_section(files, build, python_tests)
+    lines += _render_build_section(files, build, python_tests)
+    if python_tests and python_tests.deps:
+        lines.append(f"deps: {flow(python_tests.deps)}")
+    lines += _render_suites_section(build, python_tests)
+    return "\n".join(lines) + "\n"
+
+
+def _render_matrix_section(
+    files: ProjectFiles, build: DetectedBuild, python_tests: PythonTests | None
+) -> list[str]:
+    """Return the lines that list the cells, each with a comment on the bugs that it finds."""
+    needs_python = build.is_python_package or python_tests is not None
+    python_versions = _list_python_versions(files, build) if needs_python else []
+    has_cuda = any(name.endswith(".cu") for name in files.own_names)
+    needs_new_numpy = False
+    if python_tests:
+        needs_new_numpy = python_tests.excludes_version("numpy", OLDER_NUMPY)
+    starter_cells = starter.cells(
+        NEWEST_VERSION, python_versions, has_cuda=has_cuda, needs_new_numpy=needs_new_numpy
+    )
+    comments_by_entry = {flow(axes): comment for axes, comment in starter_cells}
+    width = max(len(entry) for entry in comments_by_entry)
+
+    lines = ["matrix:", "  include:"]
+    for entry, comment in comments_by_entry.items():
+        lines.append(f"    - {entry.ljust(width)}  # {comment}")
+    return lines
+
+
+def _list_python_versions(files: ProjectFiles, build: DetectedBuild) -> list[str]:
+    """Return the minor versions of Python that both manycell and the project support."""
+    supported_range = supported_pythons(files.root / build.source)
+    # A late patch release stands for its minor version, so that ">=3.10.2" admits 3.10.
+    return [version for version in VERSIONS if f"{version}.99" in supported_range]
+
+
+def _render_build_section(
+    files: ProjectFiles, build: DetectedBuild, python_tests: PythonTests | None
+) -> list[str]:
+    """Return the lines of `build:`, without the settings that have their default value."""
+    lines = ["build:", f"  system: {flow(build.system)}"]
+    if build.source != ".":
+        lines.append(f"  source: {flow(build.source)}")
+    if build.command:
+        lines.append(f"  command: {flow(build.command)}")
+    if build.native_tests.build_options:
+        lines.append(f"  options: {flow(build.native_tests.build_options)}")
+    tools = find_build_tools(files, build.system)
+    if tools:
+        lines.append(f"  tools: {flow(tools)}")
+    if build.is_python_package and not has_extension_module(files, build.source):
+        lines.append("  allow_pure: true")
+    if python_tests and python_tests.extras:
+        lines.append(f"  extras: {flow(python_tests.extras)}")
+    return lines
+
+
+def _render_suites_section(build: DetectedBuild, python_tests: PythonTests | None) -> list[str]:
+    lines = ["suites:"]
+    if python_tests:
+        lines.append(f"  tests: {flow(python_tests.suite_settings)}")
+    if build.native_tests.suite_kind:
+        native_settings = {"kind": build.native_tests.suite_kind}
+        lines.append(f"  native: {flow(native_settings)}")
+    if not python_tests and not build.native_tests.suite_kind:
+        lines += [
+            "  # No test was found, so the cells only build. Put a suite in this one's place.",
+            "  tests: {enabled: false}",
+        ]
+    return lines
