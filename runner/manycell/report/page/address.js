@@ -1,60 +1,118 @@
-// All the state of the page is in its address: #VIEW?NAME=VALUE.
+// The page keeps all of its state in its address, which has the form #VIEW?NAME=VALUE.
 
-/** @typedef {Record<string, string | number | undefined>} Settings */
+/** @typedef {Record<string, string | number | undefined>} AddressParameters */
 
-export const currentView = () => location.hash.slice(1).split("?", 1)[0] || "problems";
+const DEFAULT_VIEW = "problems";
+const SAVE_SCROLL_DELAY_MS = 200;
 
-const currentSettings = () => new URLSearchParams(location.hash.replace(/^[^?]*/, ""));
+/** Return the name of the view that the address selects. */
+export function getCurrentView() {
+  const [view] = location.hash.slice(1).split("?");
+  return view || DEFAULT_VIEW;
+}
 
-/** @param {string} name */
-export const setting = (name) => currentSettings().get(name) ?? "";
-
-/** @param {string} view @param {Settings} settings Those that are empty are left out. */
-export function address(view, settings = {}) {
-  const given = Object.entries(settings).filter(([, value]) => value);
-  const query = new URLSearchParams(given.map(([name, value]) => [name, String(value)]));
-  return given.length ? `#${view}?${query}` : `#${view}`;
+/** Return the parameters that follow the view's name in the address. */
+function getCurrentParameters() {
+  const queryStart = location.hash.indexOf("?");
+  const query = queryStart === -1 ? "" : location.hash.slice(queryStart);
+  return new URLSearchParams(query);
 }
 
 /**
- * Puts what the view already shows into the address.
- * @param {Settings} changes
- * @param {boolean} isStep Whether Back undoes it.
+ * Return the value of a parameter of the address, or "" if it has none.
+ * @param {string} name
  */
-export function remember(changes, isStep = false) {
-  const url = address(currentView(), { ...Object.fromEntries(currentSettings()), ...changes });
-  if (isStep) history.pushState(null, "", url);
-  else history.replaceState(history.state, "", url);
+export function getParameter(name) {
+  return getCurrentParameters().get(name) ?? "";
 }
 
-const scrollers = () => [
-  document.documentElement,
-  ...Array.from(document.querySelectorAll(".frame")),
-];
-
-/** @param {() => void} draw Back and reload return to where the page and its tables were scrolled. */
-export function followAddress(draw) {
-  const keepPlace = () =>
-    history.replaceState(
-      scrollers().map((each) => [each.scrollLeft, each.scrollTop]),
-      "",
-    );
-  const visit = () => {
-    draw();
-    for (const [n, each] of scrollers().entries()) {
-      const [left, top] = history.state?.[n] ?? [0, 0];
-      each.scrollTo(left, top);
+/**
+ * Return the address of a view. Parameters whose value is empty are left out.
+ * @param {string} view
+ * @param {AddressParameters} parameters
+ */
+export function buildAddress(view, parameters) {
+  const query = new URLSearchParams();
+  for (const [name, value] of Object.entries(parameters)) {
+    if (value) {
+      query.append(name, String(value));
     }
-  };
+  }
+  const queryText = query.toString();
+  return queryText ? `#${view}?${queryText}` : `#${view}`;
+}
+
+/**
+ * Return the current address with some of its parameters changed.
+ * @param {AddressParameters} changes
+ */
+function buildChangedAddress(changes) {
+  const parameters = Object.fromEntries(getCurrentParameters());
+  return buildAddress(getCurrentView(), { ...parameters, ...changes });
+}
+
+/**
+ * Record a change of the view in the address, as a step that Back undoes. Nothing is redrawn.
+ * @param {AddressParameters} changes
+ */
+export function pushParameters(changes) {
+  history.pushState(null, "", buildChangedAddress(changes));
+}
+
+/**
+ * Record a change of the view in the address, without a step for Back. Nothing is redrawn.
+ * @param {AddressParameters} changes
+ */
+export function replaceParameters(changes) {
+  history.replaceState(history.state, "", buildChangedAddress(changes));
+}
+
+/** Return the elements that can scroll: the page itself, and the frame of each table. */
+function findScrollingElements() {
+  const tableFrames = Array.from(document.querySelectorAll(".frame"));
+  return [document.documentElement, ...tableFrames];
+}
+
+/** Store how far the page and its tables are scrolled in the current entry of the history. */
+function saveScrollPositions() {
+  const elements = findScrollingElements();
+  const positions = elements.map((element) => [element.scrollLeft, element.scrollTop]);
+  history.replaceState(positions, "");
+}
+
+/** Scroll the page and its tables to their stored positions, or else to their start. */
+function restoreScrollPositions() {
+  const positions = history.state ?? [];
+  for (const [index, element] of findScrollingElements().entries()) {
+    const [left, top] = positions[index] ?? [0, 0];
+    element.scrollTo(left, top);
+  }
+}
+
+/**
+ * Draw the view now, and again whenever the user goes to another address.
+ *
+ * Back and reload return to where the page and its tables were scrolled.
+ * @param {() => void} drawView
+ */
+export function followAddress(drawView) {
+  let saveTimer = 0;
+
+  /** Save once scrolling pauses. Browsers refuse to change the history many times a second. */
+  function scheduleSave() {
+    clearTimeout(saveTimer);
+    saveTimer = setTimeout(saveScrollPositions, SAVE_SCROLL_DELAY_MS);
+  }
+
+  /** Draw the view of the current address, as the user last saw it. */
+  function visitAddress() {
+    drawView();
+    restoreScrollPositions();
+  }
+
   history.scrollRestoration = "manual";
-  let timer = 0;
-  // Browsers refuse to change an entry of history many times a second.
-  const soon = () => {
-    clearTimeout(timer);
-    timer = setTimeout(keepPlace, 200);
-  };
-  addEventListener("scroll", soon, true);
-  addEventListener("click", keepPlace, true);
-  addEventListener("popstate", visit);
-  visit();
+  addEventListener("scroll", scheduleSave, { capture: true });
+  addEventListener("click", saveScrollPositions, { capture: true });
+  addEventListener("popstate", visitAddress);
+  visitAddress();
 }

@@ -1,38 +1,75 @@
-import { address } from "./address.js";
-import { familyOf } from "./benchmarks.js";
-import { listed } from "./controls.js";
-import { data } from "./data.js";
-import { h, wrappable } from "./dom.js";
-import { aside, badge, cellLinks, logLink, testLink, title } from "./parts.js";
-import { runName } from "./runs.js";
+// This module renders the view #changes, which shows what differs from earlier runs.
+import { buildAddress } from "./address.js";
+import { renderBadge } from "./badges.js";
+import { data, findTestIndex } from "./data.js";
+import { renderWrappable } from "./dom.js";
+import { renderCellLinks, renderLink, renderLogLink, renderTestLink } from "./links.js";
+import { renderPagedList } from "./paging.js";
+import { renderNote, renderSection, renderTitle } from "./parts.js";
+import { renderRunName } from "./runs.js";
+import { getFamilyName } from "./timings.js";
 
 /** @import { Change } from "./data.js" */
 
-/** @param {string} suite @param {string} id */
-export const testNumber = (suite, id) =>
-  data.tests.findIndex((test) => test[0] === suite && test[1] === id);
+const CELL_LINKS_PER_CHANGE = 2;
 
-/** @param {Change} change */
-export function changeLine({ kind, suite, name, cells, since, when }) {
-  const isTiming = kind === "slower" || kind === "faster";
-  const chart =
-    isTiming && h("a", { href: address("benchmarks", { name: familyOf(name) }) }, wrappable(name));
-  const what = suite ? testLink(testNumber(suite, name), cells[0]) : logLink(cells[0], name, name);
-  const where = aside("in ", cellLinks(cells, 2), since !== null && [", ", runName(since, when)]);
-  return [badge(kind), " ", chart || what || name, where];
+/** Render the changes since earlier runs, and the flaky tests. */
+export function renderChangesView() {
+  const changes = renderPagedList(data.changes, renderChange, { name: "changes" });
+  const flakyTestIndexes = Object.keys(data.flaky).map(Number);
+  const flakyTests = renderPagedList(flakyTestIndexes, renderFlakyTest, { name: "tests" });
+  return [
+    renderTitle("Changes"),
+    changes ?? renderNoChangesNote(),
+    renderSection("Flaky tests", flakyTests),
+  ];
 }
 
-export function changesView() {
-  const isFirst = data.cells.every((cell) => cell.past.length === 0);
-  /** @param {[string, string]} entry */
-  const flakyLine = ([test, evidence]) => [testLink(Number(test)), aside(evidence)];
-  const flaky = listed(Object.entries(data.flaky), flakyLine, "tests");
-  const quiet = isFirst
-    ? "The reports folder has no earlier run of these cells. In CI, keep its history folder."
-    : "No test and no stage has another result than when it last ran.";
+/** Render the note that says why there are no changes. */
+function renderNoChangesNote() {
+  const hasHistory = data.cells.some((cell) => cell.past.length > 0);
+  if (hasHistory) {
+    return renderNote("No test and no stage has another result than when it last ran.");
+  }
+  return renderNote(
+    "The reports folder has no earlier run of these cells. In CI, keep its history folder.",
+  );
+}
+
+/**
+ * Render what has changed, in which cells, and since when.
+ * @param {Change} change
+ */
+export function renderChange(change) {
+  const cellLinks = renderCellLinks(change.cells, CELL_LINKS_PER_CHANGE);
+  const since = change.since !== null && [", ", renderRunName(change.since, change.when)];
   return [
-    title("Changes"),
-    listed(data.changes, changeLine, "changes") || aside(quiet),
-    flaky && [h("h3", {}, "Flaky tests"), flaky],
+    renderBadge(change.kind),
+    " ",
+    renderChangeSubject(change),
+    renderNote("in ", cellLinks, since),
   ];
+}
+
+/**
+ * Render the name of the benchmark, test or stage that has changed, as a link if possible.
+ * @param {Change} change
+ */
+function renderChangeSubject({ kind, suite, name, cells }) {
+  if (kind === "slower" || kind === "faster") {
+    const href = buildAddress("benchmarks", { name: getFamilyName(name) });
+    return renderLink(href, renderWrappable(name));
+  }
+  if (suite) {
+    return renderTestLink(findTestIndex(suite, name), cells[0]);
+  }
+  return renderLogLink(cells[0], name, name) ?? name;
+}
+
+/**
+ * Render a flaky test, with the evidence that it is flaky.
+ * @param {number} testIndex
+ */
+function renderFlakyTest(testIndex) {
+  return [renderTestLink(testIndex), renderNote(data.flaky[testIndex])];
 }

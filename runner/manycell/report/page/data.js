@@ -1,26 +1,32 @@
-// What page_data.py writes. A "text" is an index into `texts`, and a "run" one into `runs`.
+// This module loads the report's data, which page_data.py writes into the page, and has its types.
+//
+// The data refers to things by their position, to stay small. A "test index" is a position in
+// `data.tests`, and likewise for `data.runs`, `data.problems` and `data.texts`.
 
 /**
+ * One step of a cell, such as its build or one of its suites.
  * @typedef {object} Stage
  * @property {string} name
  * @property {string} status
  * @property {number} seconds
  * @property {number} waiting_seconds
  * @property {string} message
- * @property {string} log
+ * @property {string} log The path of the log file, relative to the page, or "" if there is none.
  */
 
 /**
+ * The timing of one benchmark in one cell.
  * @typedef {object} Benchmark
  * @property {string} id
  * @property {number} median_seconds
- * @property {number} q1_seconds
- * @property {number} iqr_seconds
- * @property {Record<string, number>} rates
+ * @property {number} q1_seconds The first quartile.
+ * @property {number} iqr_seconds The distance from the first quartile to the third.
+ * @property {Record<string, number>} rates The throughput by its unit, such as "GB/s".
  * @property {string} device
  */
 
 /**
+ * A library or program that a cell has built.
  * @typedef {object} Binary
  * @property {string} name
  * @property {string} kind
@@ -32,18 +38,19 @@
  * @property {string?} minimum_os
  * @property {string[]} dependencies
  * @property {string[]} sm_targets
- * @property {string[]} exports
- * @property {number} export_count
+ * @property {string[]} exports The first of the exported symbols.
+ * @property {number} export_count The number of all exported symbols.
  */
 
 /**
+ * The result of one cell.
  * @typedef {object} Cell
  * @property {string} id
  * @property {Record<string, string>} axes
  * @property {string} status
- * @property {string} label The status, with whether it is allowed or cached.
- * @property {string} counts
- * @property {string?} reason
+ * @property {string} label The status, and whether it is an allowed failure or was cached.
+ * @property {string} counts The number of tests with each outcome, in words.
+ * @property {string?} reason The explanation of why the cell did not run fully.
  * @property {string?} runtime
  * @property {string?} worker
  * @property {string} machine
@@ -54,105 +61,156 @@
  * @property {Stage[]} stages
  * @property {Benchmark[]} benchmarks
  * @property {Binary[]} binaries
- * @property {boolean} more_warnings
- * @property {string[]} files
- * @property {string[]} left_out
- * @property {string} rerun
- * @property {string} outcomes A letter for each test, or a space where it has no record.
- * @property {number[]} milliseconds
- * @property {Record<number, number>} notes By test, the text of its message.
- * @property {[run: number, outcomes: number][]} past
+ * @property {boolean} more_warnings Whether the cell may have warnings that are not recorded.
+ * @property {string[]} files The files that the cell's suites have kept.
+ * @property {string[]} left_out The project's files that the cell's copy did not have.
+ * @property {string} rerun The command that runs the cell again.
+ * @property {string} outcomes An outcome letter for each test, or a space where it has no record.
+ * @property {number[]} milliseconds The duration of each test.
+ * @property {Record<number, number>} notes The text index of each test's message, by test index.
+ * @property {[runIndex: number, textIndex: number][]} past The `outcomes` of earlier runs.
  */
 
 /**
+ * One test or stage that failed in one cell.
  * @typedef {object} Failure
- * @property {number} problem
- * @property {string} cell
- * @property {string} stage
- * @property {number?} test
- * @property {number[]} texts Its message, and while the page has room its details and output.
- * @property {string} place
- * @property {string} location
- * @property {string} rerun
+ * @property {number} problem The index of the problem that the failure belongs to.
+ * @property {string} cell The id of the cell.
+ * @property {string} stage The name of the stage.
+ * @property {number?} test The test index, or null if the stage itself failed.
+ * @property {number[]} texts The text index of the message and, if they fit, details and output.
+ * @property {string} place The FILE:LINE that is nearest to the cause.
+ * @property {string} location The FILE:LINE at which the failure was reported.
+ * @property {string} rerun The command that repeats the failure.
  */
 
 /**
+ * Something that manycell has found out about a problem, such as its cause or a remedy.
  * @typedef {object} Finding
  * @property {string} kind
  * @property {string} message
- * @property {string} location
- * @property {string} source
- * @property {string[]} evidence
- * @property {string} scope
+ * @property {string} location The FILE:LINE that an experiment has found, or "".
+ * @property {string} source The text of that line.
+ * @property {string[]} evidence The experiments behind the finding, each with its result.
+ * @property {string} scope The words that say to which of the failures the finding applies.
  */
 
 /**
+ * A line of source code about which compilers have warned.
  * @typedef {object} WarnedLine
  * @property {string} location
  * @property {{message: string, flag: string}[]} warnings
- * @property {string[]} cells
- * @property {boolean} everywhere
- * @property {string} where
+ * @property {string[]} cells The ids of the cells that warned.
+ * @property {boolean} everywhere Whether no cell is known to be free of the warning.
+ * @property {string} where The words that say what sets these cells apart, or "".
  */
 
+/** @typedef {[cellId: string, testIndex: number | null, message: string]} OtherError */
+
 /**
+ * A group of failures that seem to have the same cause.
  * @typedef {object} Problem
- * @property {string} kind
- * @property {string} error
- * @property {string[]} cells
- * @property {string} place
+ * @property {string} kind What happened, such as "crashed".
+ * @property {string} error The error in one line.
+ * @property {string[]} cells The ids of the cells that have the problem.
+ * @property {string} place The FILE:LINE that is nearest to the cause, or "".
  * @property {Finding[]} findings
  * @property {string} id
- * @property {number[]} tests
+ * @property {number[]} tests The indexes of the tests that failed.
  * @property {number} failure_count
- * @property {number?} last_pass
- * @property {[cell: string, test: number | null, words: string][]} other_errors
+ * @property {number?} last_pass The index of the last run in which the first failure passed.
+ * @property {OtherError[]} other_errors Some of the failures whose errors read differently.
  * @property {number} other_error_count
- * @property {WarnedLine[]} warnings
+ * @property {WarnedLine[]} warnings Some of the warnings that may have to do with the problem.
  * @property {number} warning_count
- * @property {string} explain
+ * @property {string} explain The command that looks for the cause, or "".
  */
 
 /**
+ * A test, stage or benchmark whose result differs from that of an earlier run.
  * @typedef {object} Change
  * @property {string} kind
- * @property {string} suite
- * @property {string} name
+ * @property {string} suite The suite of a test, or "" for a stage.
+ * @property {string} name The id of the test or benchmark, or the name of the stage.
  * @property {string[]} cells
- * @property {number?} since
- * @property {string} when
+ * @property {number?} since The index of the earlier run.
+ * @property {string} when The words that name the earlier run.
  */
 
-/** @typedef {{started: string, commit: string?, dirty: boolean, title: string, name: string}} Run */
-/** @typedef {[first: number, lines: string[], error: number, total: number]} LogPart */
-/** @typedef {[run: number, median: number, low: number, high: number, step: number]} Point */
+/**
+ * This run, or an earlier one from the history.
+ * @typedef {object} Run
+ * @property {string} started The time in ISO 8601 format, in UTC.
+ * @property {string?} commit
+ * @property {boolean} dirty Whether there were uncommitted changes.
+ * @property {string} title The subject of the commit.
+ * @property {string} name The words that name the run, such as "commit 1a2b3c4".
+ */
+
+/** @typedef {[status: string, reason: string, cellIds: string[]]} Shortfall */
+/** @typedef {[firstLine: number, lines: string[], errorLine: number, total: number]} LogPart */
+/** @typedef {[runIndex: number, median: number, low: number, high: number, step: number]} Point */
 
 /**
+ * The whole report. A list that has a `_count` beside it may be cut short, to keep the page small.
  * @typedef {object} Data
  * @property {string} headline
- * @property {number} exit
+ * @property {number} exit The exit code of the run.
  * @property {{project: string, seconds: number, seed: number}} run
- * @property {Record<string, {first: number, lines: string[]}>} snippets
- * @property {Run[]} runs Oldest first. The last is this one.
- * @property {Record<string, string>} letters
+ * @property {Record<string, {first: number, lines: string[]}>} snippets Source code by FILE:LINE.
+ * @property {Run[]} runs The runs from the oldest to this one.
+ * @property {Record<string, string>} letters The name of each outcome, by its letter.
  * @property {[suite: string, id: string][]} tests
  * @property {Cell[]} cells
- * @property {string} selection
- * @property {string} caution
+ * @property {string} selection The arguments that selected the run's tests, or "" for all tests.
+ * @property {string} caution A warning that the results come from different commits, or "".
  * @property {Problem[]} problems
  * @property {number} problem_count
- * @property {Failure[]} failures Each problem's first has that problem's number.
- * @property {[status: string, reason: string, cells: string[]][]} shortfalls
- * @property {Record<string, LogPart>} logs
+ * @property {Failure[]} failures A problem's first failure has the same index as the problem.
+ * @property {Shortfall[]} shortfalls The cells that did not run fully, grouped by their reason.
+ * @property {Record<string, LogPart>} logs An excerpt of each failed stage's log, by its path.
  * @property {WarnedLine[]} warnings
  * @property {number} warning_count
  * @property {Change[]} changes
- * @property {Record<number, string>} flaky By test, the evidence.
- * @property {Record<string, Record<string, Point[]>>} series By benchmark and cell.
+ * @property {Record<number, string>} flaky The evidence that a test is flaky, by test index.
+ * @property {Record<string, Record<string, Point[]>>} series The timings by benchmark and cell.
  * @property {string[]} texts
  */
 
 /** @type {Data} */
 export const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
+
+// These are maps, because a plain object would also answer to a key such as "constructor".
 export const cellsById = new Map(data.cells.map((cell) => [cell.id, cell]));
-export const snippets = new Map(Object.entries(data.snippets));
+export const snippetsByLocation = new Map(Object.entries(data.snippets));
+export const logPartsByPath = new Map(Object.entries(data.logs));
+
+export const currentRunIndex = data.runs.length - 1;
+
+/**
+ * Return the suite and the id of a test.
+ * @param {number} testIndex
+ */
+export function getTest(testIndex) {
+  const [suite, id] = data.tests[testIndex];
+  return { suite, id };
+}
+
+/**
+ * Return the index of a test, or -1 if the report does not have the test.
+ * @param {string} suite
+ * @param {string} id
+ */
+export function findTestIndex(suite, id) {
+  return data.tests.findIndex(([otherSuite, otherId]) => otherSuite === suite && otherId === id);
+}
+
+/**
+ * Return a stage of a cell, or undefined if the report has no such cell or stage.
+ * @param {string} cellId
+ * @param {string} stageName
+ */
+export function findStage(cellId, stageName) {
+  const cell = cellsById.get(cellId);
+  return cell?.stages.find((stage) => stage.name === stageName);
+}

@@ -1,91 +1,154 @@
-// The frame around the views.
-import { currentView, followAddress } from "./address.js";
-import { benchmarksView, families } from "./benchmarks.js";
-import { cellsView, cellView } from "./cells.js";
-import { changesView } from "./changes.js";
-import { data } from "./data.js";
-import { h, joined, refill } from "./dom.js";
-import { logView } from "./log.js";
-import { overview } from "./overview.js";
-import { aside, badge, notFound } from "./parts.js";
-import { problemView } from "./problem.js";
-import { testView } from "./test.js";
-import { testsView } from "./tests.js";
-import { themeButton } from "./theme.js";
-import { warningsView } from "./warnings.js";
-import { digits, duration, moment } from "./words.js";
+// This is the page's entry point. It draws the header, and the view that the address selects.
+import { followAddress, getCurrentView } from "./address.js";
+import { renderBadge } from "./badges.js";
+import { renderBenchmarksView } from "./benchmarks.js";
+import { renderCellView } from "./cell.js";
+import { renderCellsView } from "./cells.js";
+import { renderChangesView } from "./changes.js";
+import { currentRunIndex, data } from "./data.js";
+import { createElement, joinChildren, replaceContent } from "./dom.js";
+import { formatCommit, formatDuration, formatNumber, formatTime } from "./format.js";
+import { renderLink, renderNotFound } from "./links.js";
+import { renderLogView } from "./log.js";
+import { renderOverview } from "./overview.js";
+import { renderBold, renderNote, renderUnbroken } from "./parts.js";
+import { renderProblemView } from "./problem.js";
+import { renderTestView } from "./test.js";
+import { renderTestsView } from "./tests.js";
+import { setUpThemeButton } from "./theme.js";
+import { timingsByFamily } from "./timings.js";
+import { renderWarningsView } from "./warnings.js";
 
 /** @import { Child } from "./dom.js" */
 
-/** @type {{name: string, count: number, views: Record<string, () => Child>}[]} */
+/**
+ * One entry of the navigation bar.
+ * @typedef {object} Tab
+ * @property {string} name In lower case, this is also the view that a click on the tab opens.
+ * @property {number} count
+ * @property {Record<string, () => Child>} views The function that renders each view of the tab.
+ */
+
+/** @type {Tab[]} */
 const TABS = [
   {
     name: "Problems",
     count: data.problem_count,
-    views: { problems: overview, problem: problemView },
+    views: { problems: renderOverview, problem: renderProblemView },
   },
-  { name: "Tests", count: data.tests.length, views: { tests: testsView, test: testView } },
+  {
+    name: "Tests",
+    count: data.tests.length,
+    views: { tests: renderTestsView, test: renderTestView },
+  },
   {
     name: "Cells",
     count: data.cells.length,
-    views: { cells: cellsView, cell: cellView, log: logView },
+    views: { cells: renderCellsView, cell: renderCellView, log: renderLogView },
   },
-  { name: "Warnings", count: data.warning_count, views: { warnings: warningsView } },
-  { name: "Changes", count: data.changes.length, views: { changes: changesView } },
-  { name: "Benchmarks", count: families.size, views: { benchmarks: benchmarksView } },
+  { name: "Warnings", count: data.warning_count, views: { warnings: renderWarningsView } },
+  { name: "Changes", count: data.changes.length, views: { changes: renderChangesView } },
+  { name: "Benchmarks", count: timingsByFamily.size, views: { benchmarks: renderBenchmarksView } },
 ];
 
-function verdict() {
-  if (data.exit === 130) return badge("interrupted", "Interrupted");
-  if (data.exit === 3) return badge("partial", "Incomplete");
-  if (data.exit) return badge("failed", "Failed");
-  return data.problems.length
-    ? badge("partial", "Allowed failures")
-    : badge("passed", "No failure");
+// Reports of manycell 0.1.0 had these sections, and links to them now lead to the problems.
+const FORMER_VIEWS = ["overview", "failures"];
+
+const EXIT_OK = 0;
+const EXIT_INCOMPLETE = 3;
+const EXIT_INTERRUPTED = 130;
+
+/** Render the badge that sums up the whole run. */
+function renderRunStatus() {
+  if (data.exit === EXIT_INTERRUPTED) {
+    return renderBadge("interrupted", "Interrupted");
+  }
+  if (data.exit === EXIT_INCOMPLETE) {
+    return renderBadge("partial", "Incomplete");
+  }
+  if (data.exit !== EXIT_OK) {
+    return renderBadge("failed", "Failed");
+  }
+  if (data.problems.length > 0) {
+    return renderBadge("partial", "Allowed failures");
+  }
+  return renderBadge("passed", "No failure");
 }
 
-function aboutTheRun() {
-  const { commit, dirty, title: subject, started } = data.runs[data.runs.length - 1];
-  const parts = [
-    data.run.project && h("b", {}, data.run.project),
-    commit && [`commit ${commit.slice(0, 7)} `, subject && h("q", {}, subject)],
-    data.caution && h("b", {}, data.caution),
+/** Render the line with the run's project, commit, time and seed. */
+function renderRunDetails() {
+  const { commit, dirty, title, started } = data.runs[currentRunIndex];
+  const commitSubject = title && createElement("q", {}, title);
+  const details = [
+    data.run.project && renderBold(data.run.project),
+    commit && [`commit ${formatCommit(commit)} `, commitSubject],
+    data.caution && renderBold(data.caution),
     dirty && "with uncommitted changes",
-    started && h("span", { class: "id" }, moment(started)),
-    duration(data.run.seconds),
+    started && renderUnbroken(formatTime(started)),
+    formatDuration(data.run.seconds),
     `seed ${data.run.seed}`,
   ];
-  return aside(joined(parts, " · "));
+  return renderNote(joinChildren(details, " · "));
 }
 
-const content = h("main");
-const tabLinks = TABS.map(({ name, count }) =>
-  h(
-    "a",
-    { href: `#${name.toLowerCase()}` },
-    `${name} `,
-    h("span", { class: "dim" }, digits(count)),
-  ),
-);
-document.body.append(
-  h(
-    "header",
-    {},
-    h("h1", {}, verdict(), " ", data.headline),
-    aboutTheRun(),
-    h("nav", {}, tabLinks, themeButton()),
-  ),
-  content,
-);
-let isOpening = true;
-followAddress(() => {
-  // Reports of manycell 0.1.0 had these sections.
-  const view = currentView().replace(/^(overview|failures)$/, "problems");
-  const tab = TABS.findIndex(({ views }) => Object.keys(views).includes(view));
-  refill(content, tab < 0 ? notFound("view") : TABS[tab].views[view]());
-  for (const [n, link] of tabLinks.entries()) link.setAttribute("aria-current", String(n === tab));
-  const heading = content.querySelector("h2");
-  document.title = [heading?.textContent, data.run.project, "manycell"].filter(Boolean).join(" · ");
-  if (!isOpening) heading?.focus({ preventScroll: true });
-  isOpening = false;
-});
+/**
+ * Render the link of a tab, with the number of things that it holds.
+ * @param {Tab} tab
+ */
+function renderTabLink(tab) {
+  const count = createElement("span", { class: "dim" }, formatNumber(tab.count));
+  return renderLink(`#${tab.name.toLowerCase()}`, `${tab.name} `, count);
+}
+
+/**
+ * Render the header that stays above every view.
+ * @param {HTMLElement[]} tabLinks
+ */
+function renderHeader(tabLinks) {
+  const headline = createElement("h1", {}, renderRunStatus(), " ", data.headline);
+  const navigation = createElement("nav", {}, tabLinks, setUpThemeButton());
+  return createElement("header", {}, headline, renderRunDetails(), navigation);
+}
+
+/**
+ * Draw the view that the address selects, and mark its tab as the current one.
+ * @param {HTMLElement} container
+ * @param {HTMLElement[]} tabLinks The links in the order of `TABS`.
+ */
+function drawCurrentView(container, tabLinks) {
+  const requestedView = getCurrentView();
+  const view = FORMER_VIEWS.includes(requestedView) ? "problems" : requestedView;
+  const currentTab = TABS.find((tab) => Object.keys(tab.views).includes(view));
+  if (currentTab) {
+    const renderView = currentTab.views[view];
+    replaceContent(container, renderView());
+  } else {
+    replaceContent(container, renderNotFound("view"));
+  }
+  for (const [index, link] of tabLinks.entries()) {
+    const isCurrent = TABS[index] === currentTab;
+    link.setAttribute("aria-current", String(isCurrent));
+  }
+}
+
+/** Build the page, and keep it in step with its address. */
+function startPage() {
+  const tabLinks = TABS.map(renderTabLink);
+  const container = createElement("main");
+  document.body.append(renderHeader(tabLinks), container);
+
+  let isFirstView = true;
+  followAddress(() => {
+    drawCurrentView(container, tabLinks);
+    const heading = container.querySelector("h2");
+    const titleParts = [heading?.textContent, data.run.project, "manycell"];
+    document.title = titleParts.filter(Boolean).join(" · ");
+    // After a link has been followed, the keyboard and a screen reader go on in the new view.
+    if (!isFirstView) {
+      heading?.focus({ preventScroll: true });
+    }
+    isFirstView = false;
+  });
+}
+
+startPage();

@@ -1,53 +1,159 @@
-// What became of a test in a cell, also where the cell has no record of it.
-import { data } from "./data.js";
-import { h } from "./dom.js";
-import { grouped } from "./lists.js";
-import { mark } from "./parts.js";
-import { firstLine, spoken } from "./words.js";
+// This module says what became of a test in a cell, even if the cell has no record of the test.
+//
+// The data stores each outcome as one letter:
+//
+//   p passed     f failed     c crashed    s skipped    n not run
+//   k flaky      e error      t timeout    x xfailed    (space) no record
+import { groupBy } from "./arrays.js";
+import { getStatusStyle, isFailureStatus } from "./badges.js";
+import { data, getTest } from "./data.js";
+import { createElement } from "./dom.js";
+import { formatStatus, getFirstLine } from "./format.js";
 
 /** @import { Cell } from "./data.js" */
 
-const WORST_FIRST = "ctfeksxn p";
+/**
+ * The cells in which a test had the same outcome for the same reason.
+ * @typedef {{outcome: string, reason: string, cells: Cell[]}} OutcomeGroup
+ */
 
-/** @param {string} letter */
-export const outcomeOf = (letter) => data.letters[letter] ?? "not_run";
+export const NO_RECORD = " ";
+const LETTERS_WORST_FIRST = "ctfeksxn p";
 
-/** @param {Cell} cell */
-export const ranNothing = (cell) => cell.outcomes.trim() === "";
+/**
+ * Return the name of the outcome that a letter stands for.
+ * @param {string} letter
+ */
+export function getOutcomeName(letter) {
+  return data.letters[letter] ?? "not_run";
+}
 
-/** @param {Cell} cell @param {number} test */
-function reason(cell, test) {
-  if (cell.outcomes[test] !== " ") return firstLine(data.texts[cell.notes[test] ?? 0]);
-  const [suite] = data.tests[test];
-  const stage = cell.stages.find((each) => each.name === `test:${suite}`);
-  const isLeftOut = data.selection && (stage ? !stage.message : !cell.suites?.includes(suite));
-  if (isLeftOut) return `the run took only ${data.selection}`;
-  if (cell.suites && !cell.suites.includes(suite)) return `the cell has no suite ${suite}`;
-  if (stage) return stage.message || `its suite ${suite} did not report this test`;
+/**
+ * Return whether some outcome letters include a failure, an error, a crash or a timeout.
+ * @param {string} letters
+ */
+export function hasFailureLetter(letters) {
+  return /[fect]/.test(letters);
+}
+
+/**
+ * Return whether some outcome letters include a test that passed only on a retry.
+ * @param {string} letters
+ */
+export function hasFlakyLetter(letters) {
+  return letters.includes("k");
+}
+
+/**
+ * Return whether some outcome letters include a test that was skipped, xfailed or not run.
+ * @param {string} letters
+ */
+export function hasSkippedLetter(letters) {
+  return /[sxn ]/.test(letters);
+}
+
+/**
+ * Return whether some outcome letters differ from each other, apart from those without a record.
+ * @param {string} letters
+ */
+export function hasDifferingLetters(letters) {
+  const distinctLetters = new Set(letters);
+  distinctLetters.delete(NO_RECORD);
+  return distinctLetters.size > 1;
+}
+
+/**
+ * Return whether a cell has no record of any test.
+ * @param {Cell} cell
+ */
+export function hasRunNoTests(cell) {
+  return cell.outcomes.trim() === "";
+}
+
+/**
+ * Return the reason for a test's outcome in a cell, or "" if there is nothing to say.
+ * @param {Cell} cell
+ * @param {number} testIndex
+ */
+function explainOutcome(cell, testIndex) {
+  if (cell.outcomes[testIndex] === NO_RECORD) {
+    return explainMissingRecord(cell, getTest(testIndex).suite);
+  }
+  const textIndex = cell.notes[testIndex];
+  return textIndex === undefined ? "" : getFirstLine(data.texts[textIndex]);
+}
+
+/**
+ * Return the reason why a cell has no record of one of a suite's tests.
+ * @param {Cell} cell
+ * @param {string} suite
+ */
+function explainMissingRecord(cell, suite) {
+  const stage = cell.stages.find((candidate) => candidate.name === `test:${suite}`);
+  const wasSuitePlanned = cell.suites?.includes(suite);
+  // A selection explains it if the suite ran without trouble, or was never meant to run.
+  const mayBeDeselected = stage ? !stage.message : !wasSuitePlanned;
+  if (data.selection && mayBeDeselected) {
+    return `the run took only ${data.selection}`;
+  }
+  if (cell.suites && !wasSuitePlanned) {
+    return `the cell has no suite ${suite}`;
+  }
+  if (stage) {
+    return stage.message || `its suite ${suite} did not report this test`;
+  }
   return cell.reason ?? `the suite ${suite} did not run`;
 }
 
 /**
- * The cells with the same outcome for the same reason, worst first.
+ * Return cells grouped by a test's outcome and the reason for it, with the worst outcome first.
  * @param {Cell[]} cells
- * @param {number} test
+ * @param {number} testIndex
+ * @returns {OutcomeGroup[]}
  */
-export function verdicts(cells, test) {
-  /** @param {Cell} cell */
-  const rank = (cell) => WORST_FIRST.indexOf(cell.outcomes[test]);
-  const sorted = [...cells].sort((one, other) => rank(one) - rank(other));
-  const groups = grouped(sorted, (cell) => cell.outcomes[test] + reason(cell, test));
-  return [...groups.values()].map((own) => ({
-    outcome: outcomeOf(own[0].outcomes[test]),
-    reason: reason(own[0], test),
-    cells: own,
-  }));
+export function groupCellsByOutcome(cells, testIndex) {
+  const worstFirst = [...cells].sort(
+    (one, other) => rankOutcome(one, testIndex) - rankOutcome(other, testIndex),
+  );
+  const cellsByLetterAndReason = groupBy(
+    worstFirst,
+    (cell) => cell.outcomes[testIndex] + explainOutcome(cell, testIndex),
+  );
+  const groups = [];
+  for (const groupCells of cellsByLetterAndReason.values()) {
+    const [firstCell] = groupCells;
+    groups.push({
+      outcome: getOutcomeName(firstCell.outcomes[testIndex]),
+      reason: explainOutcome(firstCell, testIndex),
+      cells: groupCells,
+    });
+  }
+  return groups;
 }
 
-/** @param {string} letter @param {string} where @param {string} href Used if it failed. */
-export function outcomeSquare(letter, where, href = "") {
-  const { sign, look } = mark(outcomeOf(letter));
-  const words = `${spoken(outcomeOf(letter))} in ${where}`;
-  const link = href && look === "bad" && h("a", { href, "aria-label": words }, sign);
-  return h("td", { class: `outcome ${look}`, title: words }, link || sign);
+/**
+ * Return a number for a test's outcome in a cell. The worse the outcome, the lower the number.
+ * @param {Cell} cell
+ * @param {number} testIndex
+ */
+function rankOutcome(cell, testIndex) {
+  return LETTERS_WORST_FIRST.indexOf(cell.outcomes[testIndex]);
+}
+
+/**
+ * Render an outcome as a coloured square in a row of a table.
+ * @param {string} letter
+ * @param {string} cellOrRunName The name of the square's column, for its tooltip.
+ * @param {string} [failureAddress] The address to which the square links if it shows a failure.
+ */
+export function renderOutcomeSquare(letter, cellOrRunName, failureAddress) {
+  const outcome = getOutcomeName(letter);
+  const { symbol, className } = getStatusStyle(outcome);
+  const description = `${formatStatus(outcome)} in ${cellOrRunName}`;
+  const attributes = { class: `outcome ${className}`, title: description };
+  if (failureAddress && isFailureStatus(outcome)) {
+    const link = createElement("a", { href: failureAddress, "aria-label": description }, symbol);
+    return createElement("td", attributes, link);
+  }
+  return createElement("td", attributes, symbol);
 }

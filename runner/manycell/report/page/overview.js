@@ -1,83 +1,137 @@
-// The first screen: the problems, and beside them the cells.
-import { changeLine } from "./changes.js";
-import { inParts, listed } from "./controls.js";
-import { data } from "./data.js";
-import { h, wrappable } from "./dom.js";
-import { grid } from "./grid.js";
-import { aside, badge, cellLinks, title } from "./parts.js";
-import { problemBody, problemLink } from "./problem.js";
-import { digits, plural } from "./words.js";
+// This module renders the view #problems, the first screen: the problems beside the cells.
+import { renderBadge } from "./badges.js";
+import { renderChange } from "./changes.js";
+import { data, getTest } from "./data.js";
+import { createElement, renderWrappable } from "./dom.js";
+import { formatCount, formatNumber } from "./format.js";
+import { renderGrid } from "./grid.js";
+import { renderCellLinks, renderLink } from "./links.js";
+import { appendFirstPage, renderPagedList } from "./paging.js";
+import { renderNote, renderSection, renderTitle, renderUnbroken } from "./parts.js";
+import { renderProblemDetails, renderProblemLink } from "./problem.js";
 
-/** @param {number} number */
-export function problemLine(number) {
-  const { cells, place, error, tests } = data.problems[number];
-  const at = place && !error.includes(place);
-  const where = [
-    at && [" at ", wrappable(place)],
-    !place &&
-      tests.length > 0 && [
-        " in ",
-        tests.length > 1 ? plural(tests.length, "test") : wrappable(data.tests[tests[0]][1]),
-        ",",
-      ],
-    " in ",
-    h("span", { class: "id" }, cells.length > 1 ? plural(cells.length, "cell") : cells[0]),
-  ];
-  return [problemLink(number), h("span", { class: "dim" }, where)];
+/** @import { Problem, Shortfall } from "./data.js" */
+/** @import { Child } from "./dom.js" */
+
+const CELL_LINKS_PER_SHORTFALL = 2;
+
+/** Render the first screen. Without problems, the notes move into their place. */
+export function renderOverview() {
+  const grid = renderSection("Cells", renderGrid());
+  const notes = [renderShortfalls(), renderRecentChanges(), renderWarningsHint()];
+  if (data.problem_count === 0) {
+    return renderTwoColumns([renderTitle("No test or stage failed"), notes], grid);
+  }
+  const title = renderTitle(formatCount(data.problem_count, "problem"));
+  return renderTwoColumns([title, renderProblemIndex(), renderProblemArticles()], [grid, notes]);
 }
 
-function problems() {
-  const numbers = [...data.problems.keys()];
-  const entries = h("div");
-  /** @param {number} number */
-  const entry = (number) =>
-    h("article", {}, h("h3", {}, problemLink(number)), problemBody(number, false));
+/**
+ * Render the layout of the first screen.
+ * @param {Child} mainContent
+ * @param {Child} sideContent
+ */
+function renderTwoColumns(mainContent, sideContent) {
+  const mainColumn = createElement("div", {}, mainContent);
+  const sideColumn = createElement("div", {}, sideContent);
+  return createElement("div", { class: "overview" }, mainColumn, sideColumn);
+}
+
+/** Render a line for each problem, or nothing if there is only one. */
+function renderProblemIndex() {
+  if (data.problems.length <= 1) {
+    return null;
+  }
+  const paging = { name: "titles", pageSize: 8 };
+  const list = renderPagedList(data.problems, renderProblemSummary, paging);
+  return createElement("div", { class: "index" }, list);
+}
+
+/**
+ * Render a problem in one line: its error as a link, and where it occurred.
+ * @param {Problem} problem
+ */
+export function renderProblemSummary(problem) {
+  const { cells } = problem;
+  const cellWords = cells.length > 1 ? formatCount(cells.length, "cell") : cells[0];
+  const whereabouts = [renderProblemOrigin(problem), " in ", renderUnbroken(cellWords)];
+  return [renderProblemLink(problem), createElement("span", { class: "dim" }, whereabouts)];
+}
+
+/**
+ * Render the line of code at which a problem occurred, or its tests if no line is known.
+ * @param {Problem} problem
+ */
+function renderProblemOrigin({ place, error, tests }) {
+  if (place) {
+    // A compiler's error already starts with the place.
+    return error.includes(place) ? null : [" at ", renderWrappable(place)];
+  }
+  if (tests.length > 1) {
+    return [" in ", formatCount(tests.length, "test"), ","];
+  }
+  if (tests.length === 1) {
+    return [" in ", renderWrappable(getTest(tests[0]).id), ","];
+  }
+  return null;
+}
+
+/** Render each problem with its most important details. */
+function renderProblemArticles() {
+  const container = createElement("div");
+  const problemIndexes = [...data.problems.keys()];
+  const paging = { name: "problems", pageSize: 20 };
+  const footer = appendFirstPage(container, problemIndexes, renderProblemArticle, paging);
+
+  const storedCount = data.problems.length;
+  const truncationNote =
+    data.problem_count > storedCount &&
+    renderNote(`The page holds the worst ${formatNumber(storedCount)}, and results.json all.`);
+  return [container, footer, truncationNote];
+}
+
+/**
+ * Render one problem under its own heading.
+ * @param {number} problemIndex
+ */
+function renderProblemArticle(problemIndex) {
+  const heading = renderProblemLink(data.problems[problemIndex]);
+  const details = renderProblemDetails(problemIndex, { isInFull: false });
+  return createElement("article", {}, renderSection(heading, details));
+}
+
+/** Render the section with the cells that did not run fully, if there are any. */
+function renderShortfalls() {
+  const list = renderPagedList(data.shortfalls, renderShortfall, { name: "reasons", pageSize: 6 });
+  return renderSection("Not run", list);
+}
+
+/**
+ * Render one reason why cells did not run fully, with those cells.
+ * @param {Shortfall} shortfall
+ */
+function renderShortfall([status, reason, cellIds]) {
   return [
-    numbers.length > 1 && h("div", { class: "index" }, listed(numbers, problemLine, "titles", 8)),
-    entries,
-    inParts(entries, numbers, entry, "problems", 20),
-    data.problem_count > numbers.length &&
-      aside(`The page holds the worst ${digits(numbers.length)}, and results.json all.`),
-  ];
-}
-
-export function shortfalls() {
-  /** @param {[string, string, string[]]} shortfall */
-  const line = ([status, reason, cells]) => [
-    badge(status),
+    renderBadge(status),
     " ",
-    cellLinks(cells, 2),
-    aside(wrappable(reason)),
-  ];
-  return (
-    data.shortfalls.length > 0 && [
-      h("h3", {}, "Not run"),
-      listed(data.shortfalls, line, "reasons", 6),
-    ]
-  );
-}
-
-function hints() {
-  const telling = data.warnings.filter((line) => !line.everywhere).length;
-  const words = `${plural(telling, "line")} with a warning that only some cells give`;
-  return [
-    data.changes.length > 0 && [
-      h("h3", {}, "Changes"),
-      listed(data.changes, changeLine, "changes", 4),
-    ],
-    telling > 0 && [h("h3", {}, "Warnings"), h("a", { href: "#warnings" }, words)],
+    renderCellLinks(cellIds, CELL_LINKS_PER_SHORTFALL),
+    renderNote(renderWrappable(reason)),
   ];
 }
 
-export function overview() {
-  const count = data.problem_count;
-  const cells = [h("h3", {}, "Cells"), grid()];
-  const notes = [shortfalls(), hints()];
-  const [main, side] = count ? [problems(), [cells, notes]] : [notes, cells];
-  return h(
-    "div",
-    { class: "overview" },
-    h("div", {}, title(count ? plural(count, "problem") : "No test or stage failed"), main),
-    h("div", {}, side),
-  );
+/** Render the section with the first few changes since earlier runs, if there are any. */
+function renderRecentChanges() {
+  const list = renderPagedList(data.changes, renderChange, { name: "changes", pageSize: 4 });
+  return renderSection("Changes", list);
+}
+
+/** Render a link to the compiler warnings, if there are any that only some cells give. */
+function renderWarningsHint() {
+  const warnedLines = data.warnings.filter((line) => !line.everywhere);
+  if (warnedLines.length === 0) {
+    return null;
+  }
+  const lineCount = formatCount(warnedLines.length, "line");
+  const text = `${lineCount} with a warning that only some cells give`;
+  return renderSection("Warnings", renderLink("#warnings", text));
 }

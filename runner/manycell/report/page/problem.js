@@ -1,134 +1,272 @@
-// One problem: its error, its cells, its cause, its line and its command.
-import { address, setting } from "./address.js";
-import { command, listed } from "./controls.js";
-import { data, snippets } from "./data.js";
-import { h, joined, wrappable } from "./dom.js";
-import { grouped } from "./lists.js";
+// This module renders one problem: its error, its cells, its cause, its code and its commands.
+//
+// The view #problem?id=ID shows a problem in full, and the first screen shows it in short.
+import { buildAddress, getParameter } from "./address.js";
+import { renderBadge } from "./badges.js";
+import { renderCommand } from "./command.js";
+import { data, snippetsByLocation } from "./data.js";
+import { createElement, joinChildren, renderMatches, renderWrappable } from "./dom.js";
+import { formatCount, formatNumber, truncate } from "./format.js";
 import {
-  aside,
-  badge,
-  cellLink,
-  cellLinks,
-  few,
-  logLink,
-  notFound,
-  output,
-  source,
-  testLink,
-  title,
+  renderCellLink,
+  renderCellLinks,
+  renderLink,
+  renderLogLink,
+  renderNotFound,
+  renderTestLink,
+} from "./links.js";
+import { renderInlineList, renderPagedList } from "./paging.js";
+import {
+  renderBold,
+  renderCode,
+  renderFoldable,
+  renderNote,
+  renderOutput,
+  renderParagraph,
+  renderSection,
+  renderSourceSnippet,
+  renderTitle,
 } from "./parts.js";
-import { runName } from "./runs.js";
-import { warningWords } from "./warnings.js";
-import { clipped, digits, plural } from "./words.js";
+import { renderRunName } from "./runs.js";
+import { renderWarningMessages } from "./warnings.js";
 
-/** @import { Failure, Finding, Problem } from "./data.js" */
+/** @import { Failure, Finding, OtherError, Problem } from "./data.js" */
 /** @import { Child } from "./dom.js" */
 
-const failuresByProblem = grouped(data.failures, (failure) => failure.problem);
+const MAX_ERROR_LINE_LENGTH = 300;
+const TEST_LINKS_PER_PROBLEM = 2;
+const FINDINGS_IN_SHORT_PROBLEM = 4;
+const OTHER_ERRORS_IN_SHORT_PROBLEM = 2;
+// This matches `code` in a message, and captures it without its backticks.
+const CODE_IN_BACKTICKS = /`([^`]+)`/;
+
 /** @type {Record<string, string>} */
-const FINDING_LABELS = { remedy: "Fix", flaky: "Flaky", unexplained: "Tried" };
+const LABELS_BY_FINDING_KIND = { remedy: "Fix", flaky: "Flaky", unexplained: "Tried" };
 
-/** @param {number} number */
-const errorLine = (number) => wrappable(clipped(data.problems[number].error || "no message", 300));
-
-/** @param {number} number */
-export const problemLink = (number) => [
-  badge(data.problems[number].kind),
-  " ",
-  h("a", { href: address("problem", { id: data.problems[number].id }) }, errorLine(number)),
-];
-
-/** @param {Failure} failure */
-export function failureTexts(failure) {
-  const [message, ...others] = failure.texts.map((text) => data.texts[text]);
-  const cut = others.length === 0 && aside("The page is full. results.json has the whole output.");
-  return [output(message), others.map(output), cut];
-}
-
-/** @param {string} label @param {Child} body */
-const fact = (label, body) => h("div", { class: "fact" }, h("b", {}, label), h("div", {}, body));
-
-/** @param {Finding} finding @param {string} place The one whose lines the entry shows. */
-function findingFact({ kind, message, location, scope, evidence, source: line }, place) {
-  const steps = evidence.map((step) => h("li", {}, step));
-  return fact(FINDING_LABELS[kind] ?? "Why", [
-    h(
-      "p",
-      { class: "lines" },
-      location && [h("code", {}, wrappable(location)), ": "],
-      message.split(/`([^`]+)`/).map((part, n) => (n % 2 ? h("code", {}, part) : part)),
-      scope,
-    ),
-    !(location === place && snippets.has(place)) && output(line),
-    steps.length > 0 &&
-      h("details", {}, h("summary", {}, plural(steps.length, "experiment")), h("ul", {}, steps)),
-  ]);
-}
-
-/** @param {Problem["other_errors"][0]} error */
-const otherError = ([cell, test, words]) =>
-  fact("Also", [
-    wrappable(words),
-    aside(test !== null && [testLink(test, cell), " "], "in ", cellLink(cell)),
-  ]);
-
-/** @param {number} number @param {boolean} isAlone Then nothing is folded. */
-export function problemBody(number, isAlone) {
-  const problem = data.problems[number];
-  const first = data.failures[number];
-  const { tests, last_pass } = problem;
-  const most = isAlone ? Number.POSITIVE_INFINITY : 4;
-  const others = problem.other_errors.slice(0, most / 2);
-  const left = problem.findings.slice(most).length + problem.other_error_count - others.length;
-  const unlisted = problem.warning_count - problem.warnings.length;
-  const whole = h(
-    "a",
-    { href: address("problem", { id: data.problems[number].id }) },
-    `See ${plural(left, "more note")}`,
-  );
-  const summary = h("summary", {}, "The whole error");
+/** Render the problem that the address names, with all of its failures. */
+export function renderProblemView() {
+  const id = getParameter("id");
+  const problemIndex = data.problems.findIndex((candidate) => candidate.id === id);
+  if (problemIndex === -1) {
+    return renderNotFound("problem");
+  }
+  const problem = data.problems[problemIndex];
   return [
-    fact(problem.cells.length > 1 ? "Cells" : "Cell", cellLinks(problem.cells)),
-    tests.length > 0 &&
-      fact(
-        tests.length > 1 ? "Tests" : "Test",
-        few(tests, (test) => testLink(test), 2),
-      ),
-    last_pass !== null && fact("Last pass", runName(last_pass)),
-    first.test !== null && data.flaky[first.test] && fact("Flaky", data.flaky[first.test]),
-    problem.findings.slice(0, most).map((finding) => findingFact(finding, problem.place)),
-    problem.warnings.map((line) => fact("Warning", warningWords(line))),
-    unlisted > 0 &&
-      fact("", h("a", { href: "#warnings" }, `See ${plural(unlisted, "more warning")}`)),
-    others.map(otherError),
-    left > 0 && fact("", isAlone ? `${plural(left, "more error")}, in the failures below` : whole),
-    source(problem.place),
-    isAlone && first.location !== problem.place && source(first.location),
-    h(
-      "details",
-      { open: (isAlone || !snippets.has(problem.place)) && "" },
-      summary,
-      failureTexts(first),
-    ),
-    command("Rerun", first.rerun),
-    command("Next", problem.explain),
-    h("p", {}, logLink(first.cell, first.stage, `Log of ${first.stage} in ${first.cell}`)),
+    renderTitle(renderBadge(problem.kind), " ", renderErrorLine(problem)),
+    renderProblemDetails(problemIndex, { isInFull: true }),
+    renderFailureList(problemIndex),
   ];
 }
 
-export function problemView() {
-  const number = data.problems.findIndex((problem) => problem.id === setting("id"));
-  const failures = failuresByProblem.get(number);
-  if (!failures) return notFound("problem");
-  const count = data.problems[number].failure_count;
-  /** @param {Failure} failure */
-  const line = ({ cell, stage, test }) =>
-    joined([cellLink(cell), test === null ? logLink(cell, stage) : testLink(test, cell)], " · ");
+/**
+ * Render a problem's kind, and its error as a link to its view.
+ * @param {Problem} problem
+ */
+export function renderProblemLink(problem) {
+  const link = renderLink(buildProblemAddress(problem), renderErrorLine(problem));
+  return [renderBadge(problem.kind), " ", link];
+}
+
+/**
+ * Return the address of a problem's view.
+ * @param {Problem} problem
+ */
+function buildProblemAddress(problem) {
+  return buildAddress("problem", { id: problem.id });
+}
+
+/**
+ * Render a problem's error, short enough for a heading.
+ * @param {Problem} problem
+ */
+function renderErrorLine(problem) {
+  const error = problem.error || "no message";
+  return renderWrappable(truncate(error, MAX_ERROR_LINE_LENGTH));
+}
+
+/**
+ * Render everything that stands below a problem's heading.
+ * @param {number} problemIndex
+ * @param {{isInFull: boolean}} options In full, nothing is left out or folded away.
+ */
+export function renderProblemDetails(problemIndex, { isInFull }) {
+  const problem = data.problems[problemIndex];
+  const failure = data.failures[problemIndex];
+
+  const wholeError = renderFoldable("The whole error", renderFailureOutput(failure));
+  wholeError.open = isInFull || !snippetsByLocation.has(problem.place);
+  const showsSecondSnippet = isInFull && failure.location !== problem.place;
+  const logText = `Log of ${failure.stage} in ${failure.cell}`;
   return [
-    title(badge(data.problems[number].kind), " ", errorLine(number)),
-    problemBody(number, true),
-    count > 1 && [h("h3", {}, plural(count, "failure")), listed(failures, line, "failures")],
-    count > failures.length &&
-      aside(`The page holds ${digits(failures.length)} of them, and results.json all.`),
+    renderScopeFacts(problem),
+    renderHistoryFacts(problem, failure),
+    renderCauseFacts(problem, { isInFull }),
+    renderSourceSnippet(problem.place),
+    showsSecondSnippet && renderSourceSnippet(failure.location),
+    wholeError,
+    renderCommand("Rerun", failure.rerun),
+    renderCommand("Next", problem.explain),
+    renderParagraph(renderLogLink(failure.cell, failure.stage, logText)),
   ];
+}
+
+/**
+ * Render a "fact", which is one row of a problem's details with a label on its left.
+ * @param {string} label
+ * @param {Child} content
+ */
+function renderFact(label, content) {
+  const body = createElement("div", {}, content);
+  return createElement("div", { class: "fact" }, renderBold(label), body);
+}
+
+/**
+ * Render the cells and the tests that have a problem.
+ * @param {Problem} problem
+ */
+function renderScopeFacts({ cells, tests }) {
+  const facts = [renderFact(cells.length > 1 ? "Cells" : "Cell", renderCellLinks(cells))];
+  if (tests.length > 0) {
+    const testLinks = renderInlineList(tests, renderTestLink, TEST_LINKS_PER_PROBLEM);
+    facts.push(renderFact(tests.length > 1 ? "Tests" : "Test", testLinks));
+  }
+  return facts;
+}
+
+/**
+ * Render what earlier runs say about a problem: when it last passed, and whether it is flaky.
+ * @param {Problem} problem
+ * @param {Failure} firstFailure
+ */
+function renderHistoryFacts(problem, firstFailure) {
+  const facts = [];
+  if (problem.last_pass !== null) {
+    facts.push(renderFact("Last pass", renderRunName(problem.last_pass)));
+  }
+  if (firstFailure.test !== null && data.flaky[firstFailure.test]) {
+    facts.push(renderFact("Flaky", data.flaky[firstFailure.test]));
+  }
+  return facts;
+}
+
+/**
+ * Render the clues to a problem's cause: its findings, related warnings, and other errors.
+ * @param {Problem} problem
+ * @param {{isInFull: boolean}} options
+ */
+function renderCauseFacts(problem, { isInFull }) {
+  let findings = problem.findings;
+  let otherErrors = problem.other_errors;
+  if (!isInFull) {
+    findings = findings.slice(0, FINDINGS_IN_SHORT_PROBLEM);
+    otherErrors = otherErrors.slice(0, OTHER_ERRORS_IN_SHORT_PROBLEM);
+  }
+  const facts = [
+    findings.map((finding) => renderFindingFact(finding, problem.place)),
+    renderWarningFacts(problem),
+    otherErrors.map(renderOtherErrorFact),
+  ];
+
+  const omittedFindingCount = problem.findings.length - findings.length;
+  const omittedErrorCount = problem.other_error_count - otherErrors.length;
+  const omittedCount = omittedFindingCount + omittedErrorCount;
+  if (omittedCount <= 0) {
+    return facts;
+  }
+  const pointer = isInFull
+    ? `${formatCount(omittedCount, "more error")}, in the failures below`
+    : renderLink(buildProblemAddress(problem), `See ${formatCount(omittedCount, "more note")}`);
+  return [facts, renderFact("", pointer)];
+}
+
+/**
+ * Render a finding, with its line of code and the experiments behind it.
+ * @param {Finding} finding
+ * @param {string} problemPlace The FILE:LINE whose snippet is shown with the problem.
+ */
+function renderFindingFact(finding, problemPlace) {
+  const locationPrefix = finding.location && [renderCode(renderWrappable(finding.location)), ": "];
+  const message = renderMatches(finding.message, CODE_IN_BACKTICKS, renderCode);
+  const isLineInSnippet = finding.location === problemPlace && snippetsByLocation.has(problemPlace);
+  return renderFact(LABELS_BY_FINDING_KIND[finding.kind] ?? "Why", [
+    createElement("p", { class: "lines" }, locationPrefix, message, finding.scope),
+    !isLineInSnippet && renderOutput(finding.source),
+    renderExperiments(finding.evidence),
+  ]);
+}
+
+/**
+ * Render a folded list of experiments, or nothing if there are none.
+ * @param {string[]} experiments
+ */
+function renderExperiments(experiments) {
+  if (experiments.length === 0) {
+    return null;
+  }
+  const items = experiments.map((experiment) => createElement("li", {}, experiment));
+  const summary = formatCount(experiments.length, "experiment");
+  return renderFoldable(summary, createElement("ul", {}, items));
+}
+
+/**
+ * Render the compiler warnings that may have to do with a problem.
+ * @param {Problem} problem
+ */
+function renderWarningFacts(problem) {
+  const facts = problem.warnings.map((line) => renderFact("Warning", renderWarningMessages(line)));
+  const omittedCount = problem.warning_count - problem.warnings.length;
+  if (omittedCount > 0) {
+    const link = renderLink("#warnings", `See ${formatCount(omittedCount, "more warning")}`);
+    facts.push(renderFact("", link));
+  }
+  return facts;
+}
+
+/**
+ * Render an error that reads differently from the problem's own, and where it occurred.
+ * @param {OtherError} otherError
+ */
+function renderOtherErrorFact([cellId, testIndex, message]) {
+  const testLink = testIndex !== null && [renderTestLink(testIndex, cellId), " "];
+  const whereabouts = renderNote(testLink, "in ", renderCellLink(cellId));
+  return renderFact("Also", [renderWrappable(message), whereabouts]);
+}
+
+/**
+ * Render a failure's message, details and output, as far as the page had room for them.
+ * @param {Failure} failure
+ */
+export function renderFailureOutput(failure) {
+  const blocks = failure.texts.map((textIndex) => renderOutput(data.texts[textIndex]));
+  const hasOnlyMessage = failure.texts.length === 1;
+  if (hasOnlyMessage) {
+    return [blocks, renderNote("The page is full. results.json has the whole output.")];
+  }
+  return blocks;
+}
+
+/**
+ * Render the list of a problem's failures, or nothing if it has only one.
+ * @param {number} problemIndex
+ */
+function renderFailureList(problemIndex) {
+  const totalCount = data.problems[problemIndex].failure_count;
+  if (totalCount <= 1) {
+    return null;
+  }
+  const failures = data.failures.filter((failure) => failure.problem === problemIndex);
+  const list = renderPagedList(failures, renderFailureLinks, { name: "failures" });
+  const truncationNote =
+    totalCount > failures.length &&
+    renderNote(`The page holds ${formatNumber(failures.length)} of them, and results.json all.`);
+  return renderSection(formatCount(totalCount, "failure"), [list, truncationNote]);
+}
+
+/**
+ * Render links to a failure's cell, and to its test or else the log of its stage.
+ * @param {Failure} failure
+ */
+function renderFailureLinks({ cell, stage, test }) {
+  const detailLink = test === null ? renderLogLink(cell, stage) : renderTestLink(test, cell);
+  return joinChildren([renderCellLink(cell), detailLink], " · ");
 }

@@ -1,28 +1,60 @@
+// This module names the runs in the history, and relates them to their commits.
 import { data } from "./data.js";
-import { h } from "./dom.js";
-import { moment } from "./words.js";
+import { createElement } from "./dom.js";
+import { formatCommit, formatShortTime } from "./format.js";
 
-/** @param {number} run @param {string} words */
-export function runName(run, words = data.runs[run].name) {
-  const subject = data.runs[run].title;
-  return [words, subject && [" ", h("q", {}, subject)]];
+/** @import { Run } from "./data.js" */
+
+/**
+ * Render the name of a run, followed by the subject of its commit in quotes.
+ * @param {number} runIndex
+ * @param {string} name
+ */
+export function renderRunName(runIndex, name = data.runs[runIndex].name) {
+  const subject = data.runs[runIndex].title;
+  if (!subject) {
+    return name;
+  }
+  return [name, " ", createElement("q", {}, subject)];
 }
 
 /**
- * A run's name where there is little room.
- * @param {number} run
+ * Return a short label for a run: its commit, with "+" for uncommitted changes, or else its time.
+ * @param {number} runIndex
  */
-export function runLabel(run) {
-  const { commit, dirty, started } = data.runs[run];
-  return commit ? commit.slice(0, 7) + (dirty ? "+" : "") : moment(started).slice(5, 16);
+export function formatRunLabel(runIndex) {
+  const { commit, dirty, started } = data.runs[runIndex];
+  if (!commit) {
+    return formatShortTime(started);
+  }
+  return dirty ? `${formatCommit(commit)}+` : formatCommit(commit);
 }
 
-/** For each run, the first in its row of runs of one commit without changes. */
-export function firstOfCommit() {
-  let first = 0;
-  return data.runs.map(({ commit, dirty }, run) => {
-    const before = data.runs[first];
-    if (!commit || dirty || before.dirty || before.commit !== commit) first = run;
-    return first;
-  });
+/**
+ * Return, for each run, the index of the first in its unbroken series of runs of the same code.
+ *
+ * A run that has no commit, or has uncommitted changes, is a series of its own.
+ */
+export function findFirstRunOfEachCommit() {
+  const firstIndexes = [];
+  let firstIndex = 0;
+  for (const [runIndex, run] of data.runs.entries()) {
+    if (!haveSameCode(run, data.runs[firstIndex])) {
+      firstIndex = runIndex;
+    }
+    firstIndexes.push(firstIndex);
+  }
+  return firstIndexes;
+}
+
+/**
+ * Return whether two runs are known to have tested the same code.
+ * @param {Run} run
+ * @param {Run} otherRun
+ */
+function haveSameCode(run, otherRun) {
+  if (!run.commit || run.dirty || otherRun.dirty) {
+    return false;
+  }
+  return run.commit === otherRun.commit;
 }

@@ -1,98 +1,220 @@
-// One test: in each cell, and in the recent runs.
-import { setting } from "./address.js";
-import { testNumber } from "./changes.js";
-import { command, listed } from "./controls.js";
-import { data } from "./data.js";
-import { h, wrappable } from "./dom.js";
-import { distinct, leading } from "./lists.js";
-import { outcomeOf, outcomeSquare, verdicts } from "./outcomes.js";
+// This module renders the view #test?suite=SUITE&id=ID: one test, in each cell and in recent runs.
+import { getParameter } from "./address.js";
+import { moveToFront, removeDuplicates, sortNumbers } from "./arrays.js";
+import { renderBadge, renderLegend } from "./badges.js";
+import { renderCommand } from "./command.js";
+import { currentRunIndex, data, findTestIndex } from "./data.js";
+import { createElement, renderWrappable } from "./dom.js";
+import { formatDuration, NO_BREAK_SPACE } from "./format.js";
+import { buildTestAddress, renderCellLink, renderLogLink, renderNotFound } from "./links.js";
 import {
-  aside,
-  badge,
-  cellLink,
-  column,
-  few,
-  legend,
-  logLink,
-  notFound,
-  rowHead,
-  source,
-  table,
-  testAddress,
-  title,
+  getOutcomeName,
+  groupCellsByOutcome,
+  hasFailureLetter,
+  hasFlakyLetter,
+  NO_RECORD,
+  renderOutcomeSquare,
+} from "./outcomes.js";
+import { renderInlineList, renderPagedList } from "./paging.js";
+import {
+  renderNote,
+  renderParagraph,
+  renderSection,
+  renderSourceSnippet,
+  renderTitle,
 } from "./parts.js";
-import { failureTexts, problemLink } from "./problem.js";
-import { runLabel } from "./runs.js";
-import { duration } from "./words.js";
+import { renderFailureOutput, renderProblemLink } from "./problem.js";
+import { formatRunLabel } from "./runs.js";
+import { renderColumnHeader, renderRowHeader, renderTable } from "./table.js";
 
 /** @import { Cell, Failure } from "./data.js" */
+/** @import { OutcomeGroup } from "./outcomes.js" */
 
-/** @param {Failure} failure */
-const failureInFull = (failure) => [
-  h("h3", {}, "In ", cellLink(failure.cell)),
-  h("p", {}, "Its problem, with what is known of the cause: ", problemLink(failure.problem)),
-  distinct([failure.place, failure.location]).map(source),
-  failureTexts(failure),
-  command("Rerun", failure.rerun),
-  h("p", {}, logLink(failure.cell, failure.stage)),
-];
+/**
+ * The outcome letters of one test in one cell, by the index of the run.
+ * @typedef {{cell: Cell, lettersByRun: Map<number, string>}} TestHistory
+ */
 
-/** @param {number} test */
-function pastOutcomes(test) {
-  const now = data.runs.length - 1;
-  const rows = data.cells.map((cell) => {
-    const letters = new Map(cell.past.map(([run, text]) => [run, data.texts[text][test]]));
-    return { cell, letters: letters.set(now, cell.outcomes[test]) };
-  });
-  const runs = distinct(rows.flatMap(({ letters }) => [...letters.keys()]));
-  const recent = runs.sort((one, other) => other - one).slice(0, 20);
-  if (recent.length < 2) return aside("The reports folder has no earlier run of these cells.");
-  const head = recent.map((run) => column(run === now ? "this run" : runLabel(run), "upright"));
-  const telling = leading(rows, ({ letters }) => /[fectk]/.test([...letters.values()].join("")));
-  /** @param {(typeof rows)[0]} row */
-  const row = ({ cell, letters }) => [
-    rowHead(cellLink(cell.id)),
-    recent.map((run) => outcomeSquare(letters.get(run) ?? " ", data.runs[run].name)),
-  ];
+const MAX_HISTORY_RUNS = 20;
+const MILLISECONDS_PER_SECOND = 1000;
+
+/** Render the test that the address names. */
+export function renderTestView() {
+  const suite = getParameter("suite");
+  const id = getParameter("id");
+  const testIndex = findTestIndex(suite, id);
+  if (testIndex === -1) {
+    return renderNotFound("test");
+  }
+  const flakyEvidence = data.flaky[testIndex];
+  const failures = data.failures.filter((failure) => failure.test === testIndex);
+  const failedCells = data.cells.filter((cell) => hasFailureLetter(cell.outcomes[testIndex]));
+  const areFailuresOmitted = failures.length < failedCells.length;
   return [
-    aside(`The last ${recent.length} runs, newest first. A + marks uncommitted changes.`),
-    table("cells", [column("Cell"), head], telling, row, 20),
-    legend(rows.flatMap(({ letters }) => recent.map((run) => outcomeOf(letters.get(run) ?? " ")))),
+    renderTitle(renderWrappable(id)),
+    renderNote(`In the suite ${suite}`),
+    flakyEvidence && renderParagraph(renderBadge("flaky"), ` ${flakyEvidence}`),
+    renderOutcomeGroups(testIndex, failures),
+    renderSelectedFailure(failures),
+    areFailuresOmitted &&
+      renderNote("The page is full. results.json has the output of every failure."),
+    renderSection("History", renderTestHistory(testIndex)),
   ];
 }
 
-export function testView() {
-  const test = testNumber(setting("suite"), setting("id"));
-  if (test < 0) return notFound("test");
-  const failures = data.failures.filter((failure) => failure.test === test);
-  const failing = data.cells.filter((cell) => /[fect]/.test(cell.outcomes[test]));
-  const shown = failures.find((failure) => failure.cell === setting("cell")) ?? failures[0];
-  /** @param {Cell} cell */
-  function place({ id, milliseconds }) {
-    const has = failures.some((failure) => failure.cell === id);
-    const link = has ? h("a", { class: "id", href: testAddress(test, id) }, id) : cellLink(id);
-    return [
-      link,
-      milliseconds[test] > 0 &&
-        h("span", { class: "dim id" }, `\u00a0(${duration(milliseconds[test] / 1000)})`),
-    ];
+/**
+ * Render a line for each outcome of a test, with the cells in which it had that outcome.
+ * @param {number} testIndex
+ * @param {Failure[]} failures The test's failures whose output the page holds.
+ */
+function renderOutcomeGroups(testIndex, failures) {
+  const idsWithOutput = new Set(failures.map((failure) => failure.cell));
+
+  /**
+   * Render a link to the test's failure in a cell or else to the cell, and the test's time there.
+   * @param {Cell} cell
+   */
+  function renderCellWithTime(cell) {
+    const link = idsWithOutput.has(cell.id)
+      ? createElement("a", { class: "id", href: buildTestAddress(testIndex, cell.id) }, cell.id)
+      : renderCellLink(cell.id);
+    return [link, renderTestDuration(cell.milliseconds[testIndex])];
   }
-  /** @param {ReturnType<typeof verdicts>[0]} verdict */
-  const line = ({ outcome, reason, cells }) => [
-    badge(outcome),
-    " in ",
-    few(cells, place),
-    reason && aside(reason),
-  ];
+
+  /**
+   * Render one outcome, with its cells and its reason.
+   * @param {OutcomeGroup} group
+   */
+  function renderGroup({ outcome, reason, cells }) {
+    const cellLinks = renderInlineList(cells, renderCellWithTime);
+    return [renderBadge(outcome), " in ", cellLinks, reason && renderNote(reason)];
+  }
+
+  const groups = groupCellsByOutcome(data.cells, testIndex);
+  return renderPagedList(groups, renderGroup, { name: "results", pageSize: 10 });
+}
+
+/**
+ * Render the time that a test took in brackets, or nothing if it was too short to measure.
+ * @param {number} milliseconds
+ */
+function renderTestDuration(milliseconds) {
+  if (milliseconds <= 0) {
+    return null;
+  }
+  const duration = formatDuration(milliseconds / MILLISECONDS_PER_SECOND);
+  return createElement("span", { class: "dim id" }, `${NO_BREAK_SPACE}(${duration})`);
+}
+
+/**
+ * Render in full the failure in the cell that the address names, or else the first failure.
+ * @param {Failure[]} failures
+ */
+function renderSelectedFailure(failures) {
+  if (failures.length === 0) {
+    return null;
+  }
+  const cellId = getParameter("cell");
+  const failure = failures.find((candidate) => candidate.cell === cellId) ?? failures[0];
+  const heading = ["In ", renderCellLink(failure.cell)];
+  const problemLink = renderProblemLink(data.problems[failure.problem]);
+  const locations = removeDuplicates([failure.place, failure.location]);
+  return renderSection(heading, [
+    renderParagraph("Its problem, with what is known of the cause: ", problemLink),
+    locations.map(renderSourceSnippet),
+    renderFailureOutput(failure),
+    renderCommand("Rerun", failure.rerun),
+    renderParagraph(renderLogLink(failure.cell, failure.stage)),
+  ]);
+}
+
+/**
+ * Render a table of a test's outcomes, with a row for each cell and a column for each recent run.
+ * @param {number} testIndex
+ */
+function renderTestHistory(testIndex) {
+  const histories = data.cells.map((cell) => collectTestHistory(cell, testIndex));
+  const runIndexes = chooseRecentRuns(histories);
+  if (runIndexes.length < 2) {
+    return renderNote("The reports folder has no earlier run of these cells.");
+  }
+  const headers = [renderColumnHeader("Cell"), runIndexes.map(renderRunHeader)];
+  const table = renderTable(
+    headers,
+    moveToFront(histories, hasEverFailed),
+    (testHistory) => renderHistoryRow(testHistory, runIndexes),
+    { name: "cells", pageSize: 20 },
+  );
+  const letters = histories.flatMap((testHistory) => listLetters(testHistory, runIndexes));
   return [
-    title(wrappable(setting("id"))),
-    aside(`In the suite ${setting("suite")}`),
-    data.flaky[test] && h("p", {}, badge("flaky"), ` ${data.flaky[test]}`),
-    listed(verdicts(data.cells, test), line, "results", 10),
-    shown && failureInFull(shown),
-    failures.length < failing.length &&
-      aside("The page is full. results.json has the output of every failure."),
-    h("h3", {}, "History"),
-    pastOutcomes(test),
+    renderNote(`The last ${runIndexes.length} runs, newest first. A + marks uncommitted changes.`),
+    table,
+    renderLegend(letters.map(getOutcomeName)),
   ];
+}
+
+/**
+ * Return a test's outcomes in a cell, in this run and in the earlier ones.
+ * @param {Cell} cell
+ * @param {number} testIndex
+ * @returns {TestHistory}
+ */
+function collectTestHistory(cell, testIndex) {
+  const lettersByRun = new Map();
+  for (const [runIndex, textIndex] of cell.past) {
+    const pastOutcomes = data.texts[textIndex];
+    lettersByRun.set(runIndex, pastOutcomes[testIndex]);
+  }
+  lettersByRun.set(currentRunIndex, cell.outcomes[testIndex]);
+  return { cell, lettersByRun };
+}
+
+/**
+ * Return the indexes of the latest runs in which any of the cells ran, the newest first.
+ * @param {TestHistory[]} histories
+ */
+function chooseRecentRuns(histories) {
+  const runIndexes = histories.flatMap((testHistory) => [...testHistory.lettersByRun.keys()]);
+  const newestFirst = sortNumbers(removeDuplicates(runIndexes)).reverse();
+  return newestFirst.slice(0, MAX_HISTORY_RUNS);
+}
+
+/**
+ * Return whether a test has failed in any run of a cell, even if it then passed on a retry.
+ * @param {TestHistory} testHistory
+ */
+function hasEverFailed(testHistory) {
+  const letters = [...testHistory.lettersByRun.values()].join("");
+  return hasFailureLetter(letters) || hasFlakyLetter(letters);
+}
+
+/**
+ * Return a test's outcome letter in each of some runs.
+ * @param {TestHistory} testHistory
+ * @param {number[]} runIndexes
+ */
+function listLetters(testHistory, runIndexes) {
+  return runIndexes.map((runIndex) => testHistory.lettersByRun.get(runIndex) ?? NO_RECORD);
+}
+
+/**
+ * Render the header of a run's column.
+ * @param {number} runIndex
+ */
+function renderRunHeader(runIndex) {
+  const label = runIndex === currentRunIndex ? "this run" : formatRunLabel(runIndex);
+  return renderColumnHeader(label, "upright");
+}
+
+/**
+ * Render a cell's row in the table of a test's history.
+ * @param {TestHistory} testHistory
+ * @param {number[]} runIndexes
+ */
+function renderHistoryRow(testHistory, runIndexes) {
+  const letters = listLetters(testHistory, runIndexes);
+  const squares = runIndexes.map((runIndex, column) =>
+    renderOutcomeSquare(letters[column], data.runs[runIndex].name),
+  );
+  return [renderRowHeader(renderCellLink(testHistory.cell.id)), squares];
 }

@@ -1,125 +1,205 @@
-// The table of tests by cells.
-import { setting } from "./address.js";
-import { choice, chosen, searchBox } from "./controls.js";
-import { cellsById, data } from "./data.js";
-import { h, refill } from "./dom.js";
-import { isBroken } from "./grid.js";
-import { grouped, leading } from "./lists.js";
-import { outcomeOf, outcomeSquare, ranNothing, verdicts } from "./outcomes.js";
+// This module renders the view #tests: a table with a row for each test and a column for each cell.
+import { getParameter } from "./address.js";
+import { groupBy, moveToFront, removeDuplicates } from "./arrays.js";
+import { renderBadge, renderLegend } from "./badges.js";
+import { getSelectedOption, renderMenu, renderSearchBox } from "./controls.js";
+import { cellsById, data, getTest } from "./data.js";
+import { createElement, replaceContent } from "./dom.js";
+import { formatCount, formatNumber, truncate } from "./format.js";
+import { putFailedCellsFirst } from "./grid.js";
 import {
-  aside,
-  badge,
-  cellLink,
-  cellLinks,
-  column,
-  legend,
-  rowHead,
-  table,
-  testAddress,
-  testLink,
-  title,
-} from "./parts.js";
-import { clipped, digits, plural } from "./words.js";
+  buildTestAddress,
+  renderCellLink,
+  renderCellLinks,
+  renderLink,
+  renderTestLink,
+} from "./links.js";
+import {
+  getOutcomeName,
+  groupCellsByOutcome,
+  hasDifferingLetters,
+  hasFailureLetter,
+  hasRunNoTests,
+  hasSkippedLetter,
+  renderOutcomeSquare,
+} from "./outcomes.js";
+import { renderNote, renderParagraph, renderTitle, renderUnbroken } from "./parts.js";
+import { renderColumnHeader, renderRowHeader, renderTable } from "./table.js";
 
 /** @import { Cell } from "./data.js" */
+/** @import { OutcomeGroup } from "./outcomes.js" */
 
-const MOST_VERDICTS = 4;
-/** @type {Record<string, (letters: string, test: number) => boolean>} */
-const FILTERS = {
+/**
+ * A test, with its outcome letter in each of the cells that the table shows.
+ * @typedef {{testIndex: number, letters: string}} TestRow
+ */
+
+const MAX_OUTCOME_GROUPS_PER_ROW = 4;
+const MAX_REASON_LENGTH = 160;
+
+/**
+ * The options of the menu "Show", each with the condition that a row must meet.
+ * @type {Record<string, (row: TestRow) => boolean>}
+ */
+const TEST_FILTERS = {
   "all tests": () => true,
-  failing: (letters) => /[fect]/.test(letters),
-  flaky: (_, test) => test in data.flaky,
-  "skipped or not run": (letters) => /[sxn ]/.test(letters),
-  "differing between cells": (letters) => new Set(letters.replace(/ /g, "")).size > 1,
+  failing: (row) => hasFailureLetter(row.letters),
+  flaky: (row) => row.testIndex in data.flaky,
+  "skipped or not run": (row) => hasSkippedLetter(row.letters),
+  "differing between cells": (row) => hasDifferingLetters(row.letters),
 };
 
-/** @param {Cell[]} cells @param {number} test */
-function inWords(cells, test) {
-  const all = verdicts(
-    cells.filter((cell) => !ranNothing(cell)),
-    test,
-  );
-  const idle = cells.filter(ranNothing);
-  // The reasons of these cells stand once, above the table.
-  if (idle.length) all.push({ outcome: "not_run", reason: "", cells: idle });
-  const lines = all.slice(0, MOST_VERDICTS).map(({ outcome, reason, cells: own }) => {
-    const where =
-      own.length > 1 ? plural(own.length, "cell") : h("span", { class: "id" }, own[0].id);
-    return h("p", {}, badge(outcome), " in ", where, reason && `: ${clipped(reason, 160)}`);
-  });
-  const left = all.length - lines.length;
-  return [
-    lines,
-    left > 0 && h("a", { href: testAddress(test) }, `See ${plural(left, "more result")}`),
-  ];
-}
+/** Render the table of tests, with the controls that filter it. */
+export function renderTestsView() {
+  const countLine = createElement("p", { role: "status" });
+  const container = createElement("div");
 
-/** @param {Cell[]} cells @param {number} test */
-const testRow = (cells, test) => [
-  rowHead(
-    testLink(test),
-    data.tests[test][0] !== data.tests[0][0] &&
-      h("span", { class: "dim" }, ` (${data.tests[test][0]})`),
-    test in data.flaky && [" ", badge("flaky")],
-  ),
-  h("td", { class: "words" }, inWords(cells, test)),
-  cells.map((cell) => outcomeSquare(cell.outcomes[test], cell.id, testAddress(test, cell.id))),
-];
-
-function chosenCells() {
-  const text = setting("cells").trim();
-  const exact = cellsById.get(text);
-  /** @param {Cell} cell */
-  const fits = (cell) => cell.id.toLowerCase().includes(text.toLowerCase());
-  return exact ? [exact] : leading(data.cells.filter(fits), isBroken);
-}
-
-/** @param {Cell[]} cells */
-function chosenTests(cells) {
-  const words = setting("q").toLowerCase().split(/\s+/);
-  const passes = FILTERS[chosen("show", Object.keys(FILTERS))];
-  const rows = [...data.tests.keys()]
-    .filter((test) =>
-      words.every((word) => data.tests[test].join(" ").toLowerCase().includes(word)),
-    )
-    .map((test) => ({ test, letters: cells.map((cell) => cell.outcomes[test]).join("") }))
-    .filter(({ test, letters }) => letters && passes(letters, test));
-  return leading(rows, ({ test, letters }) => FILTERS.failing(letters, test));
-}
-
-/** @param {Cell[]} cells */
-function idleCells(cells) {
-  const groups = grouped(cells.filter(ranNothing), (cell) => cell.reason ?? cell.label);
-  return [...groups].map(([why, own]) =>
-    aside("No test ran in ", cellLinks(own.map((cell) => cell.id)), `: ${why}`),
-  );
-}
-
-export function testsView() {
-  const count = h("p", { role: "status" });
-  const holder = h("div");
-  function draw() {
-    const cells = chosenCells();
-    const rows = chosenTests(cells);
-    const head = [
-      column("Test"),
-      column("Results"),
-      cells.map((cell) => column(cellLink(cell.id), "upright")),
-    ];
-    const letters = new Set(cells.flatMap((cell) => [...new Set(cell.outcomes)]));
-    count.textContent = `${digits(rows.length)} of ${plural(data.tests.length, "test")}, in ${plural(cells.length, "cell")}`;
-    const shown = table("tests", head, rows, ({ test }) => testRow(cells, test));
-    refill(
-      holder,
-      idleCells(cells),
-      rows.length > 0 && [shown, legend([...letters].map(outcomeOf))],
-    );
+  /** Draw the table of the cells and tests that the controls select. */
+  function drawTable() {
+    const cells = selectCells();
+    const rows = selectTestRows(cells);
+    const testCount = `${formatNumber(rows.length)} of ${formatCount(data.tests.length, "test")}`;
+    countLine.textContent = `${testCount}, in ${formatCount(cells.length, "cell")}`;
+    replaceContent(container, renderIdleCellNotes(cells), renderTestTable(rows, cells));
   }
-  draw();
-  const controls = [
-    searchBox("Search", "q", draw),
-    choice("Show", "show", Object.keys(FILTERS), draw),
-    searchBox("Cells", "cells", draw),
+
+  drawTable();
+  const controls = createElement("div", { class: "controls" }, [
+    renderSearchBox("Search", "q", drawTable),
+    renderMenu("Show", "show", Object.keys(TEST_FILTERS), drawTable),
+    renderSearchBox("Cells", "cells", drawTable),
+  ]);
+  return [renderTitle("Tests"), controls, countLine, container];
+}
+
+/** Return the cell whose id is the text in the box "Cells", or else all whose ids contain it. */
+function selectCells() {
+  const query = getParameter("cells").trim();
+  const exactMatch = cellsById.get(query);
+  if (exactMatch) {
+    return [exactMatch];
+  }
+  const matches = data.cells.filter((cell) => cell.id.toLowerCase().includes(query.toLowerCase()));
+  return putFailedCellsFirst(matches);
+}
+
+/**
+ * Return a row for each test that the box "Search" and the menu "Show" select, failures first.
+ * @param {Cell[]} cells
+ */
+function selectTestRows(cells) {
+  if (cells.length === 0) {
+    return [];
+  }
+  const searchWords = getParameter("q").toLowerCase().split(/\s+/);
+  const filterName = getSelectedOption("show", Object.keys(TEST_FILTERS));
+  const passesFilter = TEST_FILTERS[filterName];
+
+  const rows = [];
+  for (const [testIndex, [suite, id]] of data.tests.entries()) {
+    const searchedText = `${suite} ${id}`.toLowerCase();
+    if (searchWords.every((word) => searchedText.includes(word))) {
+      const letters = cells.map((cell) => cell.outcomes[testIndex]).join("");
+      rows.push({ testIndex, letters });
+    }
+  }
+  return moveToFront(rows.filter(passesFilter), (row) => hasFailureLetter(row.letters));
+}
+
+/**
+ * Render a note for each reason why no test ran in some of the cells.
+ * @param {Cell[]} cells
+ */
+function renderIdleCellNotes(cells) {
+  const idleCells = cells.filter(hasRunNoTests);
+  const cellsByReason = groupBy(idleCells, (cell) => cell.reason ?? cell.label);
+  const notes = [];
+  for (const [reason, groupCells] of cellsByReason) {
+    const cellIds = groupCells.map((cell) => cell.id);
+    notes.push(renderNote("No test ran in ", renderCellLinks(cellIds), `: ${reason}`));
+  }
+  return notes;
+}
+
+/**
+ * Render the table and its legend, or nothing if it has no rows.
+ * @param {TestRow[]} rows
+ * @param {Cell[]} cells
+ */
+function renderTestTable(rows, cells) {
+  if (rows.length === 0) {
+    return null;
+  }
+  const headers = [
+    renderColumnHeader("Test"),
+    renderColumnHeader("Results"),
+    cells.map((cell) => renderColumnHeader(renderCellLink(cell.id), "upright")),
   ];
-  return [title("Tests"), h("div", { class: "controls" }, controls), count, holder];
+  const table = renderTable(headers, rows, (row) => renderTestRow(row.testIndex, cells), {
+    name: "tests",
+  });
+  const usedLetters = cells.flatMap((cell) => removeDuplicates(cell.outcomes));
+  return [table, renderLegend(usedLetters.map(getOutcomeName))];
+}
+
+/**
+ * Render a test's row: its name, its outcomes in words, and a square for each cell.
+ * @param {number} testIndex
+ * @param {Cell[]} cells
+ */
+function renderTestRow(testIndex, cells) {
+  const words = createElement("td", { class: "words" }, renderOutcomesInWords(testIndex, cells));
+  const squares = cells.map((cell) =>
+    renderOutcomeSquare(cell.outcomes[testIndex], cell.id, buildTestAddress(testIndex, cell.id)),
+  );
+  return [renderTestRowHeader(testIndex), words, squares];
+}
+
+/**
+ * Render a test's name, with its suite unless that is the report's first, and whether it is flaky.
+ * @param {number} testIndex
+ */
+function renderTestRowHeader(testIndex) {
+  const { suite } = getTest(testIndex);
+  const isInFirstSuite = suite === getTest(0).suite;
+  const isFlaky = testIndex in data.flaky;
+  return renderRowHeader(
+    renderTestLink(testIndex),
+    !isInFirstSuite && createElement("span", { class: "dim" }, ` (${suite})`),
+    isFlaky && [" ", renderBadge("flaky")],
+  );
+}
+
+/**
+ * Render a line for each of a test's worst outcomes, and a link to the others.
+ * @param {number} testIndex
+ * @param {Cell[]} cells
+ */
+function renderOutcomesInWords(testIndex, cells) {
+  const activeCells = cells.filter((cell) => !hasRunNoTests(cell));
+  const groups = groupCellsByOutcome(activeCells, testIndex);
+  const idleCells = cells.filter(hasRunNoTests);
+  if (idleCells.length > 0) {
+    // The reasons of these cells are given once, above the table.
+    groups.push({ outcome: "not_run", reason: "", cells: idleCells });
+  }
+
+  const lines = groups.slice(0, MAX_OUTCOME_GROUPS_PER_ROW).map(renderOutcomeLine);
+  const omittedCount = groups.length - lines.length;
+  if (omittedCount === 0) {
+    return lines;
+  }
+  const linkText = `See ${formatCount(omittedCount, "more result")}`;
+  return [lines, renderLink(buildTestAddress(testIndex), linkText)];
+}
+
+/**
+ * Render one outcome as a line such as "skipped in 3 cells: there is no GPU".
+ * @param {OutcomeGroup} group
+ */
+function renderOutcomeLine({ outcome, reason, cells }) {
+  const cellWords =
+    cells.length > 1 ? formatCount(cells.length, "cell") : renderUnbroken(cells[0].id);
+  const reasonWords = reason && `: ${truncate(reason, MAX_REASON_LENGTH)}`;
+  return renderParagraph(renderBadge(outcome), " in ", cellWords, reasonWords);
 }

@@ -1,32 +1,60 @@
-import { h } from "./dom.js";
+// This module switches between the light and the dark theme, and remembers the user's choice.
+//
+// Some CI servers forbid storage in the pages that they show, so each use of it may throw.
+import { createElement } from "./dom.js";
 
-const THEME_KEY = "manycell-theme";
+const THEME_STORAGE_KEY = "manycell-theme";
 
-/** @param {string} [theme] To store. Some CI servers show artifacts with storage forbidden. */
-function storedTheme(theme) {
+/** Return the theme that the user has chosen, or null if none is stored. */
+function loadTheme() {
   try {
-    if (theme) localStorage.setItem(THEME_KEY, theme);
-    return localStorage.getItem(THEME_KEY);
+    return localStorage.getItem(THEME_STORAGE_KEY);
   } catch {
     return null;
   }
 }
 
-export function themeButton() {
-  const button = h("button");
-  const system = matchMedia("(prefers-color-scheme: dark)");
-  /** @param {boolean} isDark */
-  function show(isDark) {
+/**
+ * Store the user's choice of a theme.
+ * @param {string} theme
+ */
+function saveTheme(theme) {
+  try {
+    localStorage.setItem(THEME_STORAGE_KEY, theme);
+  } catch {
+    // The choice then lasts until the page is reloaded.
+  }
+}
+
+/** Apply the preferred theme, and return a button that toggles it. */
+export function setUpThemeButton() {
+  const button = createElement("button");
+  const systemPrefersDark = matchMedia("(prefers-color-scheme: dark)");
+
+  /**
+   * Switch the page to a theme, and make the button offer the other one.
+   * @param {boolean} isDark
+   */
+  function applyTheme(isDark) {
     document.documentElement.classList.toggle("dark", isDark);
     button.textContent = isDark ? "Light theme" : "Dark theme";
   }
-  const follow = () => show(storedTheme() ? storedTheme() === "dark" : system.matches);
-  system.addEventListener("change", follow);
-  button.addEventListener("click", () => {
+
+  /** Apply the stored theme, or the system's if none is stored. */
+  function applyPreferredTheme() {
+    const storedTheme = loadTheme();
+    applyTheme(storedTheme ? storedTheme === "dark" : systemPrefersDark.matches);
+  }
+
+  /** Switch to the other theme, and store that choice. */
+  function toggleTheme() {
     const isDark = !document.documentElement.classList.contains("dark");
-    storedTheme(isDark ? "dark" : "light");
-    show(isDark);
-  });
-  follow();
+    saveTheme(isDark ? "dark" : "light");
+    applyTheme(isDark);
+  }
+
+  systemPrefersDark.addEventListener("change", applyPreferredTheme);
+  button.addEventListener("click", toggleTheme);
+  applyPreferredTheme();
   return button;
 }

@@ -1,113 +1,281 @@
-// Benchmarks from commit to commit, in one chart.
+// This module renders a line chart of how benchmarks have changed from commit to commit.
+//
+// The chart has a column for each commit. A commit is identified by the index of its first run.
+import { moveToFront, removeDuplicates, sortNumbers } from "./arrays.js";
 import { data } from "./data.js";
-import { h, shape, wrappable } from "./dom.js";
-import { distinct, leading } from "./lists.js";
-import { aside } from "./parts.js";
-import { firstOfCommit, runLabel } from "./runs.js";
-import { scaleFor } from "./scale.js";
-import { duration, rounded } from "./words.js";
+import { createElement, createSvgElement, renderWrappable } from "./dom.js";
+import { formatDuration, roundToSignificant } from "./format.js";
+import { renderBold, renderNote, renderParagraph } from "./parts.js";
+import { findFirstRunOfEachCommit, formatRunLabel } from "./runs.js";
+import { createScale } from "./scale.js";
 
-/** @import { Point } from "./data.js" */
-/** @typedef {{name: string, points: Point[]}} Line */
-/** @typedef {{x: (run: number) => string, y: (seconds: number) => string}} Plane */
+/** @import { Scale } from "./scale.js" */
+/** @import { Timing } from "./timings.js" */
 
-const MOST_LINES = 8;
-const MOST_COMMITS = 40;
-const MOST_LABELS = 12;
+/**
+ * The times, in seconds, that the runs of one commit have measured.
+ * @typedef {object} TrendPoint
+ * @property {number} runIndex The last of those runs.
+ * @property {number} commit The first of those runs, which identifies the column.
+ * @property {number} median
+ * @property {number} low
+ * @property {number} high
+ * @property {number} stepRatio If the time has stepped to a new level here, new ÷ old. Otherwise 0.
+ */
 
-/** @param {Point} point */
-function stepWords([run, , , , step]) {
-  const { name, title } = data.runs[run];
-  const change = step > 1 ? `${rounded(step)}× slower` : `${rounded(1 / step)}× faster`;
-  return `${change} from ${name}${title && ` “${title}”`}`;
-}
+/**
+ * The history of one variant in one cell.
+ * @typedef {{name: string, points: TrendPoint[]}} TrendLine
+ */
 
-/** @param {Line} line @param {number} number @param {Plane} plane */
-function plotted({ name, points }, number, { x, y }) {
-  const marks = points.map(([run, median, low, high, step], n) => {
-    const at = { cx: x(run), cy: y(median) };
-    const before = points[Math.max(n - 1, 0)];
-    return [
-      shape("line", { x1: x(before[0]), y1: y(before[1]), x2: at.cx, y2: at.cy }),
-      shape("line", { x1: at.cx, y1: y(low), x2: at.cx, y2: y(high) }),
-      step > 0 && shape("circle", { ...at, r: 9, class: "step" }),
-      shape(
-        "circle",
-        { ...at, r: 3 },
-        shape("title", {}, `${name}, ${data.runs[run].name}: ${duration(median)}`),
+/**
+ * The axes of the chart.
+ * @typedef {{commits: number[], scale: Scale}} TrendAxes
+ */
+
+// The style sheet has a colour for each of this many lines.
+const MAX_TREND_LINES = 8;
+const MAX_TREND_COMMITS = 40;
+const MAX_COMMIT_LABELS = 12;
+const POINT_RADIUS = 3;
+const STEP_RING_RADIUS = 9;
+
+const firstRunOfCommit = findFirstRunOfEachCommit();
+
+/**
+ * Render the chart of some timings' histories, with a key that has its figures in words.
+ * @param {Timing[]} timings
+ */
+export function renderTrend(timings) {
+  const allLines = timings.map(buildTrendLine).filter((line) => line.points.length > 1);
+  if (allLines.length === 0) {
+    return renderNote("A trend needs runs of two commits in one cell on one machine.");
+  }
+  const allCommits = listCommits(allLines);
+  const commits = allCommits.slice(-MAX_TREND_COMMITS);
+  const lines = chooseTrendLines(allLines, commits[0]);
+
+  const points = lines.flatMap((line) => line.points);
+  const scale = createScale(points.flatMap((point) => [point.low, point.high]));
+  return [
+    renderTrendCaption(scale),
+    renderTrendChart(lines, { commits, scale }),
+    createElement("ul", { class: "list key" }, lines.map(renderKeyEntry)),
+    allLines.length > lines.length &&
+      renderNote(
+        `These are ${lines.length} of ${allLines.length} lines, steps first. `,
+        "Choose a cell or a variant for the others.",
       ),
-    ];
-  });
-  return shape("g", { class: `series series-${number}` }, marks);
+    allCommits.length > commits.length &&
+      renderNote(`These are the last ${commits.length} of ${allCommits.length} commits.`),
+  ];
 }
 
-/** @param {Line} line @param {number} number */
-function keyEntry({ name, points }, number) {
-  const steps = points.filter((point) => point[4]);
-  return h(
-    "li",
-    {},
-    h("span", { class: `swatch series-${number}` }),
-    wrappable(name),
-    `: ${duration(points[0][1])} → ${duration(points[points.length - 1][1])}`,
-    steps.map((point) => h("p", {}, h("b", {}, "Step: "), stepWords(point))),
+/**
+ * Return the history of a timing.
+ * @param {Timing} timing
+ * @returns {TrendLine}
+ */
+function buildTrendLine(timing) {
+  const points = [];
+  for (const [runIndex, median, low, high, stepRatio] of data.series[timing.id][timing.cell.id]) {
+    points.push({ runIndex, commit: firstRunOfCommit[runIndex], median, low, high, stepRatio });
+  }
+  const name = `${timing.variant} ${timing.cell.id}`.trim();
+  return { name, points };
+}
+
+/**
+ * Return the commits at which any of the lines has a point, the oldest first.
+ * @param {TrendLine[]} lines
+ */
+function listCommits(lines) {
+  const points = lines.flatMap((line) => line.points);
+  const commits = points.map((point) => point.commit);
+  return sortNumbers(removeDuplicates(commits));
+}
+
+/**
+ * Return as many lines as the chart can show, preferring those with a step, and cut them to fit.
+ * @param {TrendLine[]} allLines
+ * @param {number} oldestCommit
+ */
+function chooseTrendLines(allLines, oldestCommit) {
+  const stepsFirst = moveToFront(allLines, (line) => line.points.some(isStep));
+  const lines = [];
+  for (const { name, points } of stepsFirst.slice(0, MAX_TREND_LINES)) {
+    const recentPoints = points.filter((point) => point.commit >= oldestCommit);
+    lines.push({ name, points: recentPoints });
+  }
+  return lines;
+}
+
+/**
+ * Return whether the time has stepped to a new level at a point.
+ * @param {TrendPoint} point
+ */
+function isStep(point) {
+  return point.stepRatio > 0;
+}
+
+/**
+ * Render the note that explains the chart's marks.
+ * @param {Scale} scale
+ */
+function renderTrendCaption(scale) {
+  const scaleWords = scale.isLogarithmic ? ", on a logarithmic scale" : "";
+  return renderNote(
+    `Median time by commit${scaleWords}. `,
+    "A bar spans the runs of one commit, a ring marks a step, and + marks uncommitted changes.",
   );
 }
 
-/** @param {Line[]} all */
-export function trend(all) {
-  const slotOf = firstOfCommit();
-  const long = leading(
-    all.filter(({ points }) => points.length > 1),
-    ({ points }) => points.some((point) => point[4]),
-  );
-  if (long.length === 0)
-    return aside("A trend needs runs of two commits in one cell on one machine.");
-  const known = distinct(long.flatMap(({ points }) => points.map(([run]) => slotOf[run])));
-  const slots = known.sort((one, other) => one - other).slice(-MOST_COMMITS);
-  const lines = long.slice(0, MOST_LINES).map(({ name, points }) => ({
-    name,
-    points: points.filter(([run]) => slotOf[run] >= slots[0]),
-  }));
-  const scale = scaleFor(
-    lines.flatMap(({ points }) => points.flatMap((point) => point.slice(2, 4))),
-  );
-  /** @type {Plane} */
-  const plane = {
-    x: (run) => `${(100 * (slots.indexOf(slotOf[run]) + 0.5)) / slots.length}%`,
-    y: (seconds) => `${100 - scale.at(seconds)}%`,
-  };
-  const rules = scale.ticks.map((tick) => [
-    shape("line", { class: "rule", x1: 0, x2: "100%", y1: plane.y(tick), y2: plane.y(tick) }),
-    shape("text", { x: -6, y: plane.y(tick), dy: 4, "text-anchor": "end" }, duration(tick)),
-  ]);
-  const labels = slots
-    .filter((_, n) => (slots.length - 1 - n) % Math.ceil(slots.length / MOST_LABELS) === 0)
-    .map((run) =>
-      shape("text", { x: plane.x(run), y: "100%", dy: 6, class: "upright" }, runLabel(run)),
-    );
-  const about = {
+/**
+ * Return the horizontal position of the middle of a commit's column.
+ * @param {number} commit
+ * @param {TrendAxes} axes
+ */
+function computeTrendX(commit, { commits }) {
+  const columnMiddle = commits.indexOf(commit) + 0.5;
+  return `${(100 * columnMiddle) / commits.length}%`;
+}
+
+/**
+ * Return the vertical position of a time. SVG measures it from the top.
+ * @param {number} seconds
+ * @param {TrendAxes} axes
+ */
+function computeTrendY(seconds, { scale }) {
+  return `${100 - scale.toPercent(seconds)}%`;
+}
+
+/**
+ * Render the chart itself.
+ * @param {TrendLine[]} lines
+ * @param {TrendAxes} axes
+ */
+function renderTrendChart(lines, axes) {
+  const attributes = {
     class: "trend",
     role: "img",
     "aria-label": "Median time by commit. The list below has its figures.",
   };
+  const gridLines = axes.scale.ticks.map((tick) => renderTimeGridLine(tick, axes));
+  const plots = lines.map((line, lineIndex) => renderTrendLine(line, lineIndex, axes));
+  return createSvgElement("svg", attributes, gridLines, renderCommitLabels(axes), plots);
+}
+
+/**
+ * Render a horizontal line at a time, with its label to the left of the chart.
+ * @param {number} seconds
+ * @param {TrendAxes} axes
+ */
+function renderTimeGridLine(seconds, axes) {
+  const y = computeTrendY(seconds, axes);
   return [
-    aside(
-      `Median time by commit${scale.isLog ? ", on a logarithmic scale" : ""}. A bar spans the runs of one commit, a ring marks a step, and + marks uncommitted changes.`,
-    ),
-    shape(
-      "svg",
-      about,
-      rules,
-      labels,
-      lines.map((line, number) => plotted(line, number, plane)),
-    ),
-    h("ul", { class: "list key" }, lines.map(keyEntry)),
-    long.length > lines.length &&
-      aside(
-        `These are ${lines.length} of ${long.length} lines, steps first. Choose a cell or a variant for the others.`,
-      ),
-    known.length > slots.length &&
-      aside(`These are the last ${slots.length} of ${known.length} commits.`),
+    createSvgElement("line", { class: "rule", x1: 0, x2: "100%", y1: y, y2: y }),
+    createSvgElement("text", { x: -6, y, dy: 4, "text-anchor": "end" }, formatDuration(seconds)),
   ];
+}
+
+/**
+ * Render labels below evenly spaced commits. The newest commit always has one.
+ * @param {TrendAxes} axes
+ */
+function renderCommitLabels(axes) {
+  const { commits } = axes;
+  const spacing = Math.ceil(commits.length / MAX_COMMIT_LABELS);
+  const labels = [];
+  for (const [column, commit] of commits.entries()) {
+    const distanceFromNewest = commits.length - 1 - column;
+    if (distanceFromNewest % spacing === 0) {
+      const attributes = { x: computeTrendX(commit, axes), y: "100%", dy: 6, class: "upright" };
+      labels.push(createSvgElement("text", attributes, formatRunLabel(commit)));
+    }
+  }
+  return labels;
+}
+
+/**
+ * Render one line of the chart: its points, the segments between them, and their ranges.
+ * @param {TrendLine} line
+ * @param {number} lineIndex It selects the colour.
+ * @param {TrendAxes} axes
+ */
+function renderTrendLine(line, lineIndex, axes) {
+  const marks = [];
+  let previous = line.points[0];
+  for (const point of line.points) {
+    marks.push(renderSegment(previous, point, axes), renderTrendPoint(point, line.name, axes));
+    previous = point;
+  }
+  return createSvgElement("g", { class: `series series-${lineIndex}` }, marks);
+}
+
+/**
+ * Render the straight line between the medians of two points.
+ * @param {TrendPoint} start
+ * @param {TrendPoint} end
+ * @param {TrendAxes} axes
+ */
+function renderSegment(start, end, axes) {
+  return createSvgElement("line", {
+    x1: computeTrendX(start.commit, axes),
+    y1: computeTrendY(start.median, axes),
+    x2: computeTrendX(end.commit, axes),
+    y2: computeTrendY(end.median, axes),
+  });
+}
+
+/**
+ * Render a point as a dot with a tooltip, a bar for its range, and a ring if it is a step.
+ * @param {TrendPoint} point
+ * @param {string} lineName
+ * @param {TrendAxes} axes
+ */
+function renderTrendPoint(point, lineName, axes) {
+  const x = computeTrendX(point.commit, axes);
+  const lowY = computeTrendY(point.low, axes);
+  const highY = computeTrendY(point.high, axes);
+  const centre = { cx: x, cy: computeTrendY(point.median, axes) };
+  const tooltip = `${lineName}, ${data.runs[point.runIndex].name}: ${formatDuration(point.median)}`;
+  return [
+    createSvgElement("line", { x1: x, y1: lowY, x2: x, y2: highY }),
+    isStep(point) && createSvgElement("circle", { ...centre, r: STEP_RING_RADIUS, class: "step" }),
+    createSvgElement(
+      "circle",
+      { ...centre, r: POINT_RADIUS },
+      createSvgElement("title", {}, tooltip),
+    ),
+  ];
+}
+
+/**
+ * Render a line's entry in the key: its colour, its first and last time, and its steps.
+ * @param {TrendLine} line
+ * @param {number} lineIndex
+ */
+function renderKeyEntry({ name, points }, lineIndex) {
+  const swatch = createElement("span", { class: `swatch series-${lineIndex}` });
+  const firstTime = formatDuration(points[0].median);
+  const lastTime = formatDuration(points[points.length - 1].median);
+  const steps = points
+    .filter(isStep)
+    .map((point) => renderParagraph(renderBold("Step: "), describeStep(point)));
+  const label = [renderWrappable(name), `: ${firstTime} → ${lastTime}`];
+  return createElement("li", {}, swatch, label, steps);
+}
+
+/**
+ * Return a step in words, such as "2× slower from commit 1a2b3c4 “Unroll the loop”".
+ * @param {TrendPoint} point
+ */
+function describeStep({ runIndex, stepRatio }) {
+  const { name, title } = data.runs[runIndex];
+  const change =
+    stepRatio > 1
+      ? `${roundToSignificant(stepRatio)}× slower`
+      : `${roundToSignificant(1 / stepRatio)}× faster`;
+  const description = `${change} from ${name}`;
+  return title ? `${description} “${title}”` : description;
 }
