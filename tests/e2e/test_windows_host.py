@@ -65,7 +65,7 @@ def on_windows(host, project, *arguments, folders=(), **env):
 def what_uv_needs(folder):
     """Wheels, so that it needs no network; and a DLL that Wine 8 lacks and Rust programs load."""
     pip = [find_uv_bin(), "tool", "run", "--system-certs", "pip", "download", "-q", "-d", folder]
-    subprocess.run([*pip, *setup.ALWAYS, "colorama", "build"], check=True)
+    subprocess.run([*pip, *setup.PYTEST_PACKAGES, "colorama", "build"], check=True)
     source = "int SystemFunction036(void *, long);\nint ProcessPrng(void *to, long long n) { return SystemFunction036(to, n) & 1; }"
     command = [mingw_gcc(), "-shared", "-xc", "-", "-o", folder / "bcryptprimitives.dll"]
     subprocess.run(command, input=source, text=True, check=True)

@@ -94,7 +94,7 @@ def writes_environ(tree):
         (by_name, MAY_NAME),
         (by_axis_text, ("axes/",)),
         (vaguely_named, ()),
-        (writes_environ, ("plugin/sanitized.py",)),
+        (writes_environ, ("instruments/sanitizers/in_python/startup.py", "driver/main.py")),
     ],
 )
 def test_the_source_keeps_the_rule(rule, exempt):

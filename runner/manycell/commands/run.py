@@ -57,7 +57,6 @@ def main(
     explain: bool,
     **for_cells: Any,
 ) -> Exit:
-    process.get_ready()
     matrix = call.matrix(as_in_ci=bool(ci_job))
     words, chosen = split_pytest_args(call.rest, matrix.folder)
     renew = time.time() if recreate else 0

@@ -80,10 +80,14 @@ class Lab:
 
     def each(self, step: Callable[[Given], Answer], items: Iterable[Given]) -> list[Answer]:
         """Side by side, as far as the cores go."""
-        self._machine.count_cells(more := len(items := list(items)) - 1)
+        items = list(items)
+        # The machine already counts one cell.
+        for _ in items[1:]:
+            self._machine.add_cell()
         with ThreadPoolExecutor(machine.cores()) as pool:
             answers = list(pool.map(step, items))
-        self._machine.count_cells(-more)
+        for _ in items[1:]:
+            self._machine.remove_cell()
         return answers
 
     def _announce(self, plan: Plan) -> None:

@@ -89,10 +89,6 @@ def program(*names: str) -> Path | None:
     return None
 
 
-def forget_programs() -> None:
-    """Do nothing, since the places of programs are not cached."""
-
-
 def tool(*names: str) -> Path | None:
     """Return the first of these compilers, toolkits or emulators that is on PATH.
 

@@ -11,7 +11,7 @@ from manycell.model.results import Stage
 from manycell.pipeline import downloads
 from manycell.pipeline.cell import prepare, repeat_if_data_was_written
 from manycell.pipeline.plan import Plan
-from manycell.pipeline.prepare import Inspected
+from manycell.pipeline.products import PreparedCell
 from manycell.pipeline.stages import Share, StageContext, StageRunner, StageStopped
 from manycell.provision.store import Store
 from manycell.schedulers.leases import CellLeases, SharedMachine
@@ -23,7 +23,7 @@ from manycell.system.process import Launcher
 class OpenedCell(NamedTuple):
     """A cell that has been built, and the context that is needed to start programs in it."""
 
-    inspected: Inspected
+    prepared: PreparedCell
     context: StageContext
 
 
@@ -54,8 +54,8 @@ def opened(
             # An earlier attempt may still hold the lock.
             folder_lock.close()
             stage_runner = StageRunner(attempt, leases, store, handle_event)
-            inspected = prepare(attempt, stage_runner, folder_lock)
-            return OpenedCell(inspected, stage_runner.context(Share()))
+            prepared = prepare(attempt, stage_runner, folder_lock)
+            return OpenedCell(prepared, stage_runner.make_context(Share()))
 
         try:
             opened_cell = repeat_if_data_was_written(plan, run_stages, handle_event)

@@ -1,3 +1,4 @@
+from manycell.suites.supervisor.records import record_agreement
 import array
 import math
 import os
@@ -18,7 +19,7 @@ def voting(values, ulps=0):
     cells = []
     for number, value in enumerate(values):
         (inside := CellFixture({})).agree("x", value, ulps)
-        stored = msgspec.convert(inside.take_agreements(), tuple[Agreement, ...])
+        stored = tuple(map(record_agreement, inside.take_agreed_values()))
         cells.append(
             cell("linux-64-gcc", Test("s", "t", "passed", 0, "", agreements=stored), n=str(number))
         )

@@ -38,11 +38,11 @@ def stages(tmp_path, monkeypatch):
     ],
 )
 def test_whatever_a_stage_raises_is_recorded(stages, error, status, kind):
-    def step(before, context):
+    def step(context):
         raise error
 
     with pytest.raises(Interrupted if status == "interrupted" else StageStopped):
-        stages.run("build", step, None)
+        stages.run("build", step)
     assert (stages.seen[-1].stage.status, stages.seen[-1].stage.failure.kind) == (status, kind)
 
 

@@ -94,7 +94,9 @@ def test_any_text_stays_text(text):
     assert "<a " not in page
     (annotation,) = github.annotations(failed, Path())
     assert not {"\n", "\r"} & set(annotation)
-    assert "," not in annotation.split("::")[1]
+    properties = annotation.split("::")[1].removeprefix("error ").split(",")
+    names = sorted(entry.partition("=")[0] for entry in properties)
+    assert names in (["title"], ["file", "line", "title"])
 
 
 def test_the_summary_and_annotations_keep_within_githubs_limits():

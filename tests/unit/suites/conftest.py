@@ -8,13 +8,15 @@ import pytest
 from samples import LINUX, matrix, plan_in, updated_copy, write
 
 from manycell import plugin
+from manycell.builders.base import BuildOutput
 from manycell.config.settings import Suite
 from manycell.provision.provisioner import Provisioner
 from manycell.provision.store import Store
 from manycell.runtimes.base import Runtime
-from manycell.suites import kinds
+from manycell.suites import loop
 from manycell.suites.context import SuiteContext
-from manycell.suites.supervisor.setup import PACKAGE
+from manycell.suites.supervisor.setup import PLUGIN_PACKAGE
+from manycell.suites.testbed import Testbed
 from manycell.system.process import Launcher
 
 
@@ -25,7 +27,7 @@ class ThisPython:
 
     def __init__(self, site_packages):
         self.site_packages = site_packages
-        shutil.copytree(Path(plugin.__file__).parent, site_packages / PACKAGE)
+        shutil.copytree(Path(plugin.__file__).parent, site_packages / PLUGIN_PACKAGE)
 
     def command(self, *arguments):
         return [sys.executable, *arguments]
@@ -42,10 +44,7 @@ def run_suite(tmp_path):
         plan = plan_in(write(tmp_path / "project", files))
         tests = {}
         updated_copy(plan)
-        context = SuiteContext(
-            name="s",
-            suite=Suite(**settings),
-            cell=matrix("matrix:").cells[0],
+        testbed = Testbed(
             folders=plan.folders,
             runtime=Runtime(LINUX),
             provisioner=Provisioner(Store(tmp_path / "cache"), Launcher()),
@@ -55,11 +54,20 @@ def run_suite(tmp_path):
                 "MANYCELL_SEED": "1",
                 "MANYCELL_LIB_DIR": ".",
             },
-            report=lambda new, timings: tests.update(
-                {test.id.rpartition("::")[2]: test for test in new}
-            ),
             venv=ThisPython(tmp_path / "site"),
         )
-        return kinds.run_suite(context), tests
+
+        def report(new, benchmarks=()):
+            tests.update({test.id.rpartition("::")[2]: test for test in new})
+
+        context = SuiteContext(
+            name="s",
+            suite=Suite(**settings),
+            cell=matrix("matrix:").cells[0],
+            testbed=testbed,
+            build_output=BuildOutput([]),
+            report=report,
+        )
+        return loop.run_suite(context), tests
 
     return run

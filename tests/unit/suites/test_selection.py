@@ -3,11 +3,10 @@ import pytest
 from manycell.config.settings import Suite
 from manycell.model.failures import Failure, Kind
 from manycell.model.results import Test
-from manycell.plugin import collection, globs
+from manycell.plugin import globs
 from manycell.suites import selection
 
 
-@pytest.mark.parametrize("covers", [globs.covers_id, collection._covers])
 @pytest.mark.parametrize(
     ("pattern", "fits"),
     [
@@ -20,8 +19,8 @@ from manycell.suites import selection
         ("A.PY", False),
     ],
 )
-def test_a_glob_fits_the_id_or_a_group_that_it_is_in(covers, pattern, fits):
-    assert covers("a.py::B::c[1]", [pattern]) == fits
+def test_a_glob_fits_the_id_or_a_group_that_it_is_in(pattern, fits):
+    assert globs.covers_id("a.py::B::c[1]", [pattern]) == fits
 
 
 @pytest.mark.parametrize(
@@ -37,4 +36,7 @@ def test_a_glob_fits_the_id_or_a_group_that_it_is_in(covers, pattern, fits):
 )
 def test_only_a_test_that_ran_can_fail_as_expected(name, outcome, kind, judged):
     test = Test("s", name, outcome, 0, "", failure=Failure(kind))
-    assert selection.Selection(Suite(expect_fail=("a",))).judged(test).outcome == judged
+    assert (
+        selection.Selection(Suite(expect_fail=("a",))).apply_skip_and_expect_fail(test).outcome
+        == judged
+    )

@@ -5,7 +5,8 @@ import sys
 import pytest
 
 from manycell.model.failures import Failure, Kind
-from manycell.suites.supervisor.journals import JournalReader, excerpt
+from manycell.plugin import protocol
+from manycell.suites.supervisor.journals import JournalReader
 
 
 def outcomes(tests):
@@ -157,15 +158,19 @@ def test_a_journal_is_read_as_it_grows_and_a_spoilt_line_costs_only_itself(tmp_p
     reader = JournalReader(tmp_path / "main")
     seen = []
     for part in (
-        '{"event": "started", "id": "a"}\n{"event": "en',
-        'ded"}\nnoise\n[]\n{"event": "alive", "pid": 7}\n',
+        '{"event": "TestStarted", "id": "a", "output_at": 0}\n{"event": "Test',
+        'Withdrawn"}\nnoise\n[]\n{"event": "ProcessStarted", "pid": 7}\n',
     ):
         with (tmp_path / "main.events").open("a") as file:
             file.write(part)
-        seen.append(([event["event"] for event in reader.events()], reader.test))
-    assert (seen, reader.pid) == ([(["started"], "a"), (["ended", "alive"], None)], 7)
+        seen.append((list(reader.read_new_events()), reader.test_id))
+    assert seen == [
+        ([protocol.TestStarted("a", 0)], "a"),
+        ([protocol.TestWithdrawn(), protocol.ProcessStarted(7)], None),
+    ]
 
 
 def test_long_output_keeps_its_head_and_tail(tmp_path):
-    (file := tmp_path / "output").write_bytes(b"0123456789\xff")
-    assert excerpt(file, [0, 10, 10, 99], 4) == "01\n[... 6 bytes left out ...]\n89\\xff"
+    (tmp_path / "main.output").write_bytes(b"0123456789\xff")
+    output = JournalReader(tmp_path / "main").read_output([(0, 10), (10, 99)], 4)
+    assert output == "01\n[... 6 bytes left out ...]\n89\\xff"

@@ -46,5 +46,5 @@ def test_the_newest_that_cuda_accepts(tmp_path, monkeypatch, compiler, cuda, stu
     monkeypatch.setattr(machine, "host", lambda: WINDOWS)
     (cell,) = matrix(f"matrix: {{os: windows, compiler: {compiler}, cuda: {cuda}}}").cells
     toolkit = cell[CUDA] and ToolkitSource(cuda, None)
-    found = choice.choose(cell, {}, Path(), False, True, toolkit, Libc(), Path())
+    found = choice.choose(cell, {}, Path(), False, True, toolkit, Libc(), Path(), lambda request: True)
     assert (found.installation.name, found.toolset) == (studio, toolset)

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import msgspec
 
+from manycell.diagnosis.stacks import ProjectCode
+from manycell.diagnosis.symbols import StackFrame
+from manycell.instruments.tracing.compiling import SITES
 from manycell.instruments.tracing.sites import UNIT_SHIFT, Site
 from manycell.model.results import Fact
-from manycell.suites.sanitizers.places import OwnCode
-from manycell.suites.sanitizers.reports import StackFrame
 from manycell.system.files import read_text
-from manycell.toolchains.variant_driver import SITES
 from manycell.workspace.folders import CellFolders
 
 _FROM_CYTHON = re.compile(r'\s*/\* "(.+\.p(?:yx|xi|xd))":(\d+)')
@@ -24,7 +24,7 @@ class TracedCode:
         self.pointer_bytes = int(str(facts["pointer_bits"])) // 8
         self.char_signed = facts["char_signed"]
         self._folders = folders
-        self._own = OwnCode(folders)
+        self._own = ProjectCode(folders)
         self._original = cache(self._find_original)
         self._lines = cache(self._read_lines)
         self.sites: dict[int, Site] = {}
@@ -71,7 +71,7 @@ class TracedCode:
         return self._original(file) or file.rpartition("/")[2]
 
     def _find_original(self, file: str) -> str:
-        name = self._own.place(StackFrame("", file, 1)).removesuffix(":1")
+        name = self._own.locate(StackFrame("", file, 1)).removesuffix(":1")
         path = (self._folders.users_project / name).resolve()
         return "" if path.is_relative_to(self._folders.work) else name
 
@@ -88,4 +88,4 @@ class TracedCode:
             return f"{name}:{line}" if (name := self._original(file)) else ""
         start = next((n for n in range(line - 1, 0, -1) if lines[n].startswith("}")), 0)
         found = next(filter(None, map(_FROM_CYTHON.match, reversed(lines[start:line]))), None)
-        return self._own.place(StackFrame("", found[1], int(found[2]))) if found else ""
+        return self._own.locate(StackFrame("", found[1], int(found[2]))) if found else ""

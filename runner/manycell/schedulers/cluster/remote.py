@@ -103,8 +103,6 @@ def run_task(task_key: str, encoded_plan: bytes, shipment: sources.Shipment, job
     try:
         with suppress(Interrupted), hold_lock(folder.with_suffix(".lock"), task.stop):
             plan = sources.unpack_shipment(shipment, received_plan, folder)
-            # A worker outlives a run, so its programs may have changed since it last looked.
-            machine.forget_programs()
             leases = CellLeases(shared_machine, task.stop)
             store = downloads.store_for(plan)
             run_cell(plan, leases, store, task.outbox.append)

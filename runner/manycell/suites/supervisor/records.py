@@ -25,11 +25,12 @@ def record_test(suite: str, event: protocol.TestEnded, process: JournalReader) -
         details=printable(event.details),
         output=process.read_output(event.output_spans, limit),
         location=printable(event.location),
-        agreements=tuple(map(_record_agreement, event.agreed_values)),
+        agreements=tuple(map(record_agreement, event.agreed_values)),
     )
 
 
-def _record_agreement(value: protocol.AgreedValue) -> Agreement:
+def record_agreement(value: protocol.AgreedValue) -> Agreement:
+    """Return the record of a value that a test has given to `cell.agree`."""
     name = printable(value.name)
     return Agreement(name, value.kind, value.values, value.ulps, value.is_single_precision)
 

@@ -6,7 +6,6 @@ from manycell.system.process.launcher import (
     Launcher,
     Process,
     ProcessResult,
-    get_ready,
     probe,
     read_output,
 )
@@ -19,7 +18,6 @@ __all__ = [
     "MachineView",
     "Process",
     "ProcessResult",
-    "get_ready",
     "interact",
     "probe",
     "read_output",

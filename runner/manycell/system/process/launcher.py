@@ -202,9 +202,7 @@ class Launcher(Struct):
         return result.output
 
 
-def get_ready() -> None:
-    """Prepare in the background for starting programs, so that the first one starts sooner."""
-    ProcessTree.warm_up()
+
 
 
 def read_output(

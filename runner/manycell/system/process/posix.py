@@ -30,11 +30,6 @@ class _KeeperServer:
         self._process: subprocess.Popen[bytes] | None = None
         self._requests: socket.socket
 
-    def start(self) -> None:
-        """Start the server, unless it is running."""
-        with self._lock:
-            self._ensure_running()
-
     def request_keeper(self, channel: int, output: int) -> None:
         """Have the server fork a keeper, which gets copies of the two descriptors."""
         with self._lock:
@@ -108,11 +103,6 @@ class ProcessTree:
         if not digits:
             raise OSError("the system refuses another process")
         return int(digits)
-
-    @staticmethod
-    def warm_up() -> None:
-        """Start the keepers' server ahead of the first command."""
-        _SERVER.start()
 
     def has_ended(self, seconds: float) -> bool:
         """Wait up to `seconds` for the command to end, and return whether it has."""

@@ -80,10 +80,6 @@ class ProcessTree:
         self._process.stdin.close()
         self.output = self._process.stdout
 
-    @staticmethod
-    def warm_up() -> None:
-        """Do nothing, since a job object needs no preparation."""
-
     def has_ended(self, seconds: float) -> bool:
         """Wait up to `seconds` for the command to end, and return whether it has."""
         with suppress(subprocess.TimeoutExpired):

@@ -1,11 +1,9 @@
-from types import SimpleNamespace
-
 import pytest
-from samples import LINUX
+from samples import LINUX, plan_in
 
+from manycell.diagnosis.postmortem import Postmortem
 from manycell.model.results import Test
 from manycell.runtimes.base import Runtime
-from manycell.suites import endings
 from manycell.system.process import ProcessResult
 
 
@@ -26,12 +24,15 @@ from manycell.system.process import ProcessResult
 )
 def test_a_failed_programs_message_is_its_complaint(tmp_path, output, words, location):
     (tmp_path / "t.c").touch()
-    run = SimpleNamespace(folders=SimpleNamespace(shown=str, users_project=tmp_path))
-    test = endings.with_complaint(run, Test("s", "t", "failed", 0, ""), "Failed", output)
+    postmortem = Postmortem(Runtime(LINUX), plan_in(tmp_path).folders)
+    test = postmortem.add_complaint(Test("s", "t", "failed", 0, ""), "Failed", output)
     assert (test.message, test.location) == (f"Failed: {words}", location)
 
 
-def test_makes_own_last_lines_are_not_the_tests():
+def test_makes_own_last_lines_are_not_the_tests(tmp_path):
     output = "make: ./t.sh: Permission denied\nmake: *** [Makefile:2: check] Error 127\nrm t.o\n"
-    run = SimpleNamespace(name="s", folders=SimpleNamespace(shown=str), runtime=Runtime(LINUX))
-    assert "Permission denied" in endings.of_program(run, "s", ProcessResult(2, output, 0)).message
+    postmortem = Postmortem(Runtime(LINUX), plan_in(tmp_path).folders)
+    assert (
+        "Permission denied"
+        in postmortem.record_program("s", "s", ProcessResult(2, output, 0)).message
+    )

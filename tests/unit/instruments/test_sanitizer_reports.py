@@ -1,6 +1,6 @@
 import pytest
 
-from manycell.suites.sanitizers import reports
+from manycell.instruments.sanitizers import reports
 
 ASAN = """
 ==7==ERROR: AddressSanitizer: attempting double-free on 0x602000000010 in thread T0:
@@ -61,7 +61,7 @@ SYNCCHECK = """
     ],
 )
 def test_a_report_has_its_kind_and_its_frames(text, name, kind, frame):
-    (report,) = reports.read(text, name)
+    (report,) = reports.parse_reports(text, name)
     assert (report.kind, report.stacks[0][-1][:3]) == (kind, frame)
 
 
@@ -75,4 +75,4 @@ def test_a_report_has_its_kind_and_its_frames(text, name, kind, frame):
     ],
 )
 def test_a_tool_that_could_not_work_is_no_clean_result(text, name):
-    assert [report.kind for report in reports.read(text, name)] == [reports.TROUBLE]
+    assert [report.kind for report in reports.parse_reports(text, name)] == [reports.TROUBLE]
