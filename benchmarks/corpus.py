@@ -23,7 +23,7 @@ from manycell.host import apt_sources, machine
 from manycell.provision import uv, web
 from manycell.system import archives
 from manycell.system.errors import StageError
-from manycell.system.files import remove
+from manycell.system.files import remove_path
 from manycell.system.process import Launcher
 
 LARGEST = 450_000
@@ -34,7 +34,7 @@ _OTHER_LANGUAGES = re.compile(r"cargo|rustc|dh-(ocaml|golang)|ghc|default-jdk|gn
 class Corpus:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self._mirror = next(apt_sources.choices("bookworm"))[0].mirror
+        self._mirror = next(apt_sources.list_source_choices("bookworm"))[0].mirror
         index = self._download(f"{self._mirror}/dists/bookworm/main/source/Sources.xz")
         texts = lzma.decompress(index.read_bytes()).decode().strip().split("\n\n")
         uses = Counter(name for text in texts for name in set(_needs(text)))
@@ -80,7 +80,7 @@ class Corpus:
         wanted.write_text(name)
         arguments = ["pip", "compile", "--no-deps", "--upgrade", str(wanted), "-o", str(listing)]
         try:
-            uv.run("looking it up", arguments, Launcher(), machine.cache_folder())
+            uv.run_uv("looking it up", arguments, Launcher(), machine.get_cache_folder())
         except StageError:
             return None
         release = tomllib.loads(listing.read_text())["packages"][0].get("sdist", {})
@@ -102,18 +102,20 @@ class Corpus:
             if not has_code or not any("test" in name for name in names):
                 return None
             if not (project := self.folder / name).exists():
-                archives.extract(archive, scratch := self.folder / "unpacking")
+                archives.extract_safely(archive, scratch := self.folder / "unpacking")
                 (inner[0] if len(inner := list(scratch.iterdir())) == 1 else scratch).rename(
                     project
                 )
-                remove(scratch)
+                remove_path(scratch)
         return project
 
     def _download(self, url: str) -> Path:
         file = self.folder / "downloads" / url.rpartition("/")[2]
         if not file.exists():
             file.parent.mkdir(parents=True, exist_ok=True)
-            web.download(url, draft := file.with_name("partial"), Launcher(), lambda size: None)
+            web.download_file(
+                url, draft := file.with_name("partial"), Launcher(), lambda size: None
+            )
             draft.rename(file)
         return file
 

@@ -47,7 +47,7 @@ def register(matrix: str | Path | None = None) -> None:
         _finish(session, cli.invoke(session.posargs or ["--help"], call))
 
     try:
-        cells = file.load(file.find(config, folder), machine.host()).cells
+        cells = file.load_matrix(file.find_matrix_file(config, folder), machine.detect_host()).cells
     except ManycellError:
         # `matrix` reports the mistake, and the noxfile's other sessions still work.
         return

@@ -9,26 +9,26 @@ from selenium import webdriver
 from selenium.webdriver.common.by import By
 
 from manycell.host import machine
-from manycell.provision.debian.bundles import for_host
-from manycell.system.scripts import wrapper
+from manycell.provision.debian.bundles import create_host_bundle
+from manycell.system.scripts import make_wrapper_script
 
 
 def _from_debian(title, packages, programs):
     tools = provisioner()
-    root = tools.get(for_host(title, "bookworm", *packages, "fonts-dejavu-core"))
+    root = tools.fetch_bundle(create_host_bundle(title, "bookworm", *packages, "fonts-dejavu-core"))
     fonts = f"<fontconfig><dir>{root}/usr/share/fonts</dir></fontconfig>"
-    libraries = root / "usr/lib" / machine.host().multiarch
+    libraries = root / "usr/lib" / machine.detect_host().multiarch
     env = {
-        "FONTCONFIG_FILE": str(tools.scripts("fonts", {"fonts.conf": fonts}) / "fonts.conf"),
+        "FONTCONFIG_FILE": str(tools.ensure_scripts("fonts", {"fonts.conf": fonts}) / "fonts.conf"),
         "LD_LIBRARY_PATH": f"{libraries}:{libraries}/pulseaudio",
     }
-    scripts = {os.path.basename(path): wrapper([root / path], env) for path in programs}
-    folder = tools.scripts(title, scripts)
+    scripts = {os.path.basename(path): make_wrapper_script([root / path], env) for path in programs}
+    folder = tools.ensure_scripts(title, scripts)
     return [folder / name for name in scripts]
 
 
 def chromium():
-    programs = [machine.tool("chromium"), machine.tool("chromedriver")]
+    programs = [machine.find_host_tool("chromium"), machine.find_host_tool("chromedriver")]
     if not all(programs):
         paths = ["usr/lib/chromium/chromium", "usr/bin/chromedriver"]
         programs = _from_debian("Chromium", ["chromium", "chromium-driver"], paths)
@@ -41,7 +41,7 @@ def chromium():
 
 
 def firefox():
-    if not (program := machine.tool("firefox-esr")):
+    if not (program := machine.find_host_tool("firefox-esr")):
         (program,) = _from_debian("Firefox", ["firefox-esr"], ["usr/lib/firefox-esr/firefox-esr"])
     options = webdriver.FirefoxOptions()
     options.binary_location = str(program)
@@ -54,7 +54,7 @@ def firefox():
 def axe_script(folder):
     """axe-core, in the version that .ci/page locks."""
     shutil.copytree(REPOSITORY / ".ci/page", folder, dirs_exist_ok=True)
-    tools = (machine.tool("npm") or from_conda("nodejs") / "bin/npm").parent
+    tools = (machine.find_host_tool("npm") or from_conda("nodejs") / "bin/npm").parent
     env = os.environ | {"PATH": f"{tools}{os.pathsep}{os.environ['PATH']}"}
     subprocess.run([tools / "npm", "ci", "--omit=dev"], cwd=folder, env=env, check=True)
     return (folder / "node_modules/axe-core/axe.min.js").read_text("utf-8")

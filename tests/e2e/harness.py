@@ -161,8 +161,8 @@ def eventually(condition, seconds=300):
 
 
 def provisioner():
-    return Provisioner(Store(machine.cache_folder()), Launcher())
+    return Provisioner(Store(machine.get_cache_folder()), Launcher())
 
 
 def from_conda(*specs):
-    return provisioner().get(Bundle(specs[0], "conda", specs, machine.host().conda))
+    return provisioner().fetch_bundle(Bundle(specs[0], "conda", specs, machine.detect_host().conda))

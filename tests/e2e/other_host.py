@@ -31,9 +31,14 @@ class OtherHost:
         specs = PACKAGES + more_packages
         absent = ("dpkg", "apt", "gpg*")
         bundle = Bundle(
-            f"a {release} host", "debian", specs, machine.host().debian, release, without=absent
+            f"a {release} host",
+            "debian",
+            specs,
+            machine.detect_host().debian,
+            release,
+            excluded=absent,
         )
-        shutil.copytree(provisioner().get(bundle), self.root, symlinks=True)
+        shutil.copytree(provisioner().fetch_bundle(bundle), self.root, symlinks=True)
         if not (self.root / "bin").exists():
             (self.root / "bin").symlink_to("usr/bin")
         (self.root / "etc/passwd").write_text("user:x:1000:1000::/home/user:/bin/sh\n")
@@ -41,7 +46,7 @@ class OtherHost:
             os.environ.get("SSL_CERT_FILE") or certifi.where(), self.root / "etc/authorities.pem"
         )
         # Only to save time: each file's hash is checked against an index that this host fetches.
-        downloads = machine.cache_folder() / "downloads"
+        downloads = machine.get_cache_folder() / "downloads"
         ignored = shutil.ignore_patterns("lock", "partial")
         shutil.copytree(
             downloads, f"{self.root}{CACHE}/downloads", ignore=ignored, copy_function=link_or_copy
@@ -60,7 +65,11 @@ class OtherHost:
             self.python / "bin/python3",
             *target,
         ]
-        subprocess.run([*install, REPOSITORY], check=True, env=uv.variables(machine.cache_folder()))
+        subprocess.run(
+            [*install, REPOSITORY],
+            check=True,
+            env=uv.build_uv_environment(machine.get_cache_folder()),
+        )
         venv = self.root / "home/user/venv"
         subprocess.run(
             [self.python / "bin/python3", "-m", "venv", "--without-pip", venv], check=True
@@ -74,7 +83,7 @@ class OtherHost:
         shown += [
             ("--ro-bind-try", f"/etc/{name}") for name in ("resolv.conf", "hosts", "pip.conf")
         ]
-        env = environment.matching(
+        env = environment.select_variables(
             [
                 "*_proxy",
                 "*_PROXY",

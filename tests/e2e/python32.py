@@ -43,7 +43,7 @@ def make_archive(folder):
     tools = provisioner()
     python = folder / "python"
     options = ["--no-deps", "--python-platform=i686-pc-windows-msvc", f"--target={folder}/wheel"]
-    uv.run(
+    uv.run_uv(
         "fetching",
         ["pip", "install", *options, "msl-loadlib==1.1.0"],
         tools.launcher,
@@ -65,7 +65,9 @@ def make_archive(folder):
     command = [compiler, "-municode", "-xc", "-", "-xnone", "python314.dll", "-o", "python.exe"]
     subprocess.run(command, input=LAUNCHER, text=True, cwd=python, check=True)
     library = (
-        sources.usual(PLATFORMS["windows", "x86", 64], "3.14", host_tools=False, libc=Libc())
+        sources.choose_default_python(
+            PLATFORMS["windows", "x86", 64], "3.14", host_tools=False, libc=Libc()
+        )
         .locate(tools)
         .with_name("Lib")
     )

@@ -117,7 +117,7 @@ def test_builds_keep_the_users_home_and_tests_get_it_only_through_pass_env(tmp_p
     project = Project(tmp_path / "project", "suites: {a: {kind: make}}", files)
     env = {
         "HOME": home,
-        "MANYCELL_CACHE": machine.cache_folder(),
+        "MANYCELL_CACHE": machine.get_cache_folder(),
         "PATH": f"{home}/.local/bin:{os.environ['PATH']}",
     }
     assert (

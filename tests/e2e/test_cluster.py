@@ -79,7 +79,7 @@ def test_cells_go_to_the_worker_that_runs_them_most_fully(tmp_path):
     project = Project(tmp_path / "project", matrix, ANSWER | {"unique": str(tmp_path)})
     (tools := tmp_path / "tools").mkdir()
     for name in ("gcc", "g++", "as", "ld", "cmake", "ninja"):
-        (tools / name).symlink_to(machine.program(name) or "absent")
+        (tools / name).symlink_to(machine.find_host_program(name) or "absent")
     with cluster(tmp_path, certificate(tmp_path, "good")) as running:
         assert list(project.run(*running.options).statuses.values()) == ["skipped"] * 3
         running.join("without-sleep", PATH=tools)

@@ -58,7 +58,7 @@ def test_gpus_are_leased_and_a_failure_restarts_the_process(tmp_path):
         "n=1", PYTHONPATH=tmp_path / "fake"
     )
     assert "driver 470.57.02 is too old for CUDA 12.9" in ran.cell["reason"]
-    assert gpus.installed() or project.run("--device", "0").code == 2
+    assert gpus.list_installed_gpus() or project.run("--device", "0").code == 2
 
 
 CMAKE = """

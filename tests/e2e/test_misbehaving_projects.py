@@ -172,7 +172,7 @@ def test_the_users_files_stay_and_each_verdict_is_that_of_a_fresh_clone(tmp_path
     project = edit_as_the_user(top)
     build_on_the_host(project)
     (home := tmp_path / "user/home").mkdir()
-    cache = {"HOME": home, "MANYCELL_CACHE": machine.cache_folder()}
+    cache = {"HOME": home, "MANYCELL_CACHE": machine.get_cache_folder()}
     before = read_everything(tmp_path / "user")
     expected = {}
     for value in ("good", "bad", "fine"):

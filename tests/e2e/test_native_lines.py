@@ -3,7 +3,7 @@
 import pytest
 from harness import CMAKE, Project
 
-from manycell.artifacts.code_hash import code_hash
+from manycell.artifacts.code_hash import hash_code
 
 CELLS = (
     "matrix: {include: [{bits: 64}, {bits: 32}, {compiler: clang}, {arch: s390x}, {os: windows}]}\n"
@@ -42,7 +42,7 @@ def test_a_crash_has_its_line_though_the_makefile_drops_flags_and_strips(tmp_pat
         assert project.run("--build-only").code == 0
         files = sorted(tmp_path.glob(".manycell/cells/*/lib/libdemo.*"))
         assert len(files) == 10
-        return [(code_hash(file), file.read_bytes()) for file in files]
+        return [(hash_code(file), file.read_bytes()) for file in files]
 
     first = hashes("* 2", "* 2")
     moved = hashes("int work", "\n" * 300 + "int work")
@@ -50,7 +50,7 @@ def test_a_crash_has_its_line_though_the_makefile_drops_flags_and_strips(tmp_pat
         assert before[0] == after[0] != changed[0] and before[1] != after[1]
     for file in tmp_path.glob(".manycell/cells/*/lib/libdemo.[sd]*"):
         (longer := tmp_path / f"{file.parts[-3]}.bin").write_bytes(file.read_bytes() + b"payload")
-        assert code_hash(longer) != code_hash(file)
+        assert hash_code(longer) != hash_code(file)
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

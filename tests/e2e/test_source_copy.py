@@ -107,7 +107,7 @@ def test_a_layout_builds_twice_and_stays_clean(tmp_path, layout):
         (project.root / "link").symlink_to("../shared/src")
 
     def list_sources():
-        return [file for file in trees.walk(tmp_path) if "reports" not in file.parts]
+        return [file for file in trees.walk_files(tmp_path) if "reports" not in file.parts]
 
     before = list_sources()
     assert [project.run().outcomes() for _ in range(2)] == [{"t": "passed"}] * 2

@@ -81,7 +81,7 @@ def mingw_gcc():
 
 
 def test_mingw_pytest_ctest_and_job_objects(host, tmp_path):
-    gcc = provisioner().get(Bundle("m2w64-gcc", "conda", ("m2w64-gcc",), "win-64"))
+    gcc = provisioner().fetch_bundle(Bundle("m2w64-gcc", "conda", ("m2w64-gcc",), "win-64"))
     (tmp_path / "msys64").mkdir()
     (tmp_path / "msys64/mingw64").symlink_to(gcc / "Library/mingw-w64")
     source = """

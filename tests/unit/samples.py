@@ -5,23 +5,23 @@ import threading
 from pathlib import Path
 from textwrap import dedent
 
-from manycell.axes import COMPILER, resolve
+from manycell.axes import COMPILER, resolve_cell
 from manycell.config import file
 from manycell.model.results import FORMAT, CellResult, Run, Stage, Test
 from manycell.model.status import judged
 from manycell.pipeline import planner
 from manycell.pipeline.options import CellOptions
-from manycell.pipeline.plan import work_root
+from manycell.pipeline.plan import get_work_root
 from manycell.platforms.platform import PLATFORMS
 from manycell.workspace.copy import CellCopy
-from manycell.workspace.shared_data import SharedData
+from manycell.workspace.shared_data import SharedDataStore
 
 LINUX = PLATFORMS["linux", "x86", 64]
 
 
 def matrix(text, host=LINUX):
     data = text if isinstance(text, bytes) else dedent(text).encode()
-    return file.read(data, Path("matrix.yaml"), host)
+    return file.parse_matrix(data, Path("matrix.yaml"), host)
 
 
 def write(root, files):
@@ -35,13 +35,13 @@ def plan_in(folder, text=None, warn=print, **options):
     """The plan of the first cell of the matrix file in that folder."""
     if text is not None or not (folder / "matrix.yaml").exists():
         write(folder, {"matrix.yaml": text or "{}"})
-    read = file.load(folder / "matrix.yaml", LINUX)
+    read = file.load_matrix(folder / "matrix.yaml", LINUX)
     return planner.make(read, read.cells, CellOptions(**options), warn)[0]
 
 
 def updated_copy(plan, keeps_times=True):
     plan.work.mkdir(parents=True, exist_ok=True)
-    data = SharedData(work_root(plan.matrix_folder) / "data", threading.Event())
+    data = SharedDataStore(get_work_root(plan.matrix_folder) / "data", threading.Event())
     copy = CellCopy(plan.folders, data, keeps_times=keeps_times, shares_data=plan.shares_data)
     copy.update()
     return copy
@@ -68,7 +68,7 @@ def cell(name, *outcomes, stages=None, **axes):
     """`name` is os-bits-compiler. Each outcome is that of test_0, test_1 and so on."""
     given = dict(zip(("os", "bits", "compiler"), name.split("-", 2), strict=True)) | axes
     own = {axis: value for axis, value in axes.items() if axis not in ("arch", "cuda", "cpu")}
-    made = resolve(given, LINUX, own)
+    made = resolve_cell(given, LINUX, own)
     tests = [
         outcome
         if isinstance(outcome, Test)
@@ -79,7 +79,7 @@ def cell(name, *outcomes, stages=None, **axes):
     result = CellResult(
         made.id,
         made.axes,
-        facts=made.platform.expected_facts | {"compiler": made[COMPILER].reports_as},
+        facts=made.platform.expected_facts | {"compiler": made[COMPILER].reported_family},
         stages=usual if stages is None else stages,
         tests=tests,
         finished=True,

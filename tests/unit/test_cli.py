@@ -12,10 +12,10 @@ from msgspec.structs import replace
 from samples import cell, run, write
 
 from manycell import cli
-from manycell.axes import AXES, RESERVED
-from manycell.config.schema import json_schema
+from manycell.axes import AXES, RESERVED_AXIS_NAMES
+from manycell.config.schema import build_json_schema
 from manycell.platforms.platform import PLATFORMS
-from manycell.provision.layout import client_folder
+from manycell.provision.layout import ensure_client_folder
 from manycell.provision.provisioner import Provisioner
 from manycell.provision.store import Store
 from manycell.suites.kinds import KINDS
@@ -87,7 +87,7 @@ def test_clean_deletes_only_what_manycell_made(tmp_path, monkeypatch):
     ours = ["downloads/0123456789abcdef/a.deb", "index/apt/a", "tools/gcc-14-012345678f/a"]
     write(cache, dict.fromkeys([*users, *ours], ""))
     for name in ("uv", "zig"):
-        write(client_folder(cache, name), {"wheels/a": ""})
+        write(ensure_client_folder(cache, name), {"wheels/a": ""})
     assert cli.invoke(["clean", "--cache"]) == 0
     assert (
         sorted(file.relative_to(cache).as_posix() for file in cache.rglob("*") if file.is_file())
@@ -97,7 +97,7 @@ def test_clean_deletes_only_what_manycell_made(tmp_path, monkeypatch):
 
 def test_clean_can_drop_only_what_no_recent_run_has_used(tmp_path, monkeypatch):
     def use(name):
-        return Provisioner(Store(cache), Launcher()).scripts(name, {"a": ""})
+        return Provisioner(Store(cache), Launcher()).ensure_scripts(name, {"a": ""})
 
     monkeypatch.setenv("MANYCELL_CACHE", str(cache := tmp_path / "cache"))
     old = use("old")
@@ -127,7 +127,7 @@ def test_the_docs_list_the_axes_and_the_names_that_are_still_reserved():
     text = (REPOSITORY / "docs/matrix.md").read_text()
     assert [name for name in AXES if f"| `{name}` |" not in text] == []
     reserved = re.findall(r"`(\w+)`", re.search(r"value\. ([^.]+) are reserved", text)[1])
-    assert reserved == [name for name in RESERVED if name not in AXES]
+    assert reserved == [name for name in RESERVED_AXIS_NAMES if name not in AXES]
 
 
 def test_the_docs_name_every_option_and_key():
@@ -138,7 +138,7 @@ def test_the_docs_name_every_option_and_key():
         for param in command.params
         for option in param.opts[-1:]
     }
-    keys = re.findall(r'"(\w+)": \{"description"', json.dumps(json_schema()))
+    keys = re.findall(r'"(\w+)": \{"description"', json.dumps(build_json_schema()))
     assert {"cflags", "retries", "sha256", "history"} < set(keys)
     choices = [*AXES, *KINDS, *(row.arch for row in PLATFORMS.values())]
     names = [*choices, *(option for option in options if option.startswith("-")), *keys]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from manycell.analysis import traits
 from manycell.analysis.traits import Statement, Traits
 from manycell.axes import COMPILER, Cell, usual
-from manycell.model.failures import NEVER_RAN, OF_VALUES, Kind
+from manycell.model.failures import NEVER_RAN, WRONG_VALUE_KINDS, Kind
 from manycell.model.results import BAD, GOOD, CellResult, Finding, Run, Stage, Test, signature
 
 MOST_LISTED = 4
@@ -65,7 +65,7 @@ def find(run: Run) -> list[Cause]:
 def may_be_of_values(record: Stage | Test) -> bool:
     """Whether the width, the sign or the byte order of a data type could lead to such a failure."""
     if isinstance(record, Test) and record.outcome in ("failed", "crashed"):
-        return record.failure.kind in OF_VALUES
+        return record.failure.kind in WRONG_VALUE_KINDS
     return record.failure.kind in (Kind.WRONG_WIDTH, Kind.LONG_OVERFLOW)
 
 
@@ -141,8 +141,8 @@ def splitting(
 ) -> Iterator[Cell]:
     """The cells in which some of the conditions hold and others do not."""
     known = {cell.key for cell in tried}
-    for cell in usual.cells_like(failing.axes, passing.axes) if len(found) > 1 else ():
-        facts = cell.platform.expected_facts | {"compiler": cell[COMPILER].reports_as}
+    for cell in usual.generate_similar_cells(failing.axes, passing.axes) if len(found) > 1 else ():
+        facts = cell.platform.expected_facts | {"compiler": cell[COMPILER].reported_family}
         own = traits.of(cell, facts)
         own |= traits.without_types(own)
         is_new = tuple(sorted(cell.axes.items())) not in known

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from manycell import __version__
 from manycell.analysis import agreement
 from manycell.analysis.findings import updated
-from manycell.axes import ARCH, Cell, with_suffix
+from manycell.axes import ARCH, Cell, append_axes_hash
 from manycell.model.failures import Failure, Kind
 from manycell.model.results import BAD, FORMAT, GOOD, CellResult, Run, Test
 from manycell.model.status import judged
@@ -64,7 +64,9 @@ def _with_own_ids(cells: list[CellResult]) -> Iterator[CellResult]:
     for cell in cells:
         if cell.id in taken:
             name = f"{cell.id}-{Cell(cell.id, cell.axes)[ARCH]}"
-            cell = replace(cell, id=with_suffix(name, cell.axes) if name in taken | ids else name)
+            cell = replace(
+                cell, id=append_axes_hash(name, cell.axes) if name in taken | ids else name
+            )
         taken.add(cell.id)
         yield cell
 

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from manycell.system.errors import Exit
+from manycell.system.errors import ExitCode
 
 CONFIDENCE = 0.95
 MARGIN = 0.01
@@ -73,12 +73,12 @@ class Comparisons(Struct):
     identical: list[str] = field(default_factory=list)
     """The cells in which both versions have the same machine code."""
 
-    def exit_code(self, *, strict: bool) -> Exit:
+    def exit_code(self, *, strict: bool) -> ExitCode:
         verdicts = {comparison.verdict for comparison in self.comparisons}
         if "slower" in verdicts or self.problems:
-            return Exit.FAILED
+            return ExitCode.FAILED
         unsure = not verdicts or (strict and "inconclusive" in verdicts)
-        return Exit.INCOMPLETE if unsure else Exit.OK
+        return ExitCode.INCOMPLETE if unsure else ExitCode.OK
 
 
 def is_threaded(samples: Sequence[Sample]) -> bool:

@@ -36,7 +36,7 @@ def of(cell: Cell, facts: Mapping[str, Fact]) -> Traits:
         traits["long"] = f"{facts['long_bits']} bits"
         traits["byte order"] = f"{facts['byte_order']}-endian"
     traits |= {name: value for name, value in cell.axes.items() if name not in AXES}
-    traits |= {"os": cell.text(OS), "arch": cell[ARCH], "the compiler": compiler.split()[0]}
+    traits |= {"os": cell.get_text(OS), "arch": cell[ARCH], "the compiler": compiler.split()[0]}
     if "char_signed" in facts:
         traits["char"] = "signed" if facts["char_signed"] else "unsigned"
     for axis in (CUDA, *sorted(AXES.values(), key=lambda axis: axis.name)):
@@ -49,7 +49,7 @@ def of(cell: Cell, facts: Mapping[str, Fact]) -> Traits:
 
 def finer(cell: Cell, facts: Mapping[str, Fact]) -> Traits:
     """What is offered only where none of the plain traits fits."""
-    traits = {"compiler": cell.text(COMPILER)}
+    traits = {"compiler": cell.get_text(COMPILER)}
     traits |= {name: f"{facts[key]} bits" for key, name in _SIZES.items() if key in facts}
     names = {"compiler": "the compiler", "c_runtime": "the C runtime", "python": "Python"}
     traits |= {name: str(facts[key]) for key, name in names.items() if key in facts}

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from manycell.model.history import NO_RECORD, PastCell, PastRun, stage_results
 from manycell.model.results import BAD, LETTERS, Run
-from manycell.system.words import plural
+from manycell.system.words import format_count
 
 _BAD = {LETTERS[outcome] for outcome in BAD}
 _PASSED = LETTERS["passed"]
@@ -129,7 +129,7 @@ def _flaky(run: Run, runs: Sequence[PastRun], seen: list[list[Sighting]]) -> dic
         retried = [each.outcomes for each in sightings if _FLAKY in each.outcomes]
         for number, letters in enumerate(zip(*retried, strict=True)):
             if times := letters.count(_FLAKY):
-                runs_seen = plural(len(sightings), "run")
+                runs_seen = format_count(len(sightings), "run")
                 found[number] = f"passed only on a retry in {times} of {runs_seen} in {cell.id}"
     for finding in (finding for finding in run.findings if finding.kind == "flaky"):
         named = (number for number, (_, name) in enumerate(now.tests) if name in finding.tests)

@@ -37,7 +37,7 @@ def by_line(run: Run) -> list[WarnedLine]:
     uncut = [n for n, cell in enumerate(run.cells) if not cell.more_warnings]
     whole = [n for n in uncut if is_built(run.cells[n])]
     whole = whole or [n for n in uncut if "build" in (s.name for s in run.cells[n].stages)]
-    compilers = [Cell(cell.id, cell.axes)[COMPILER].reports_as for cell in run.cells]
+    compilers = [Cell(cell.id, cell.axes)[COMPILER].reported_family for cell in run.cells]
     groups = [
         (location, part) for location in said for part in _parts(said[location], whole, compilers)
     ]

@@ -13,7 +13,7 @@ from manycell.model.results import Binary
 
 READER_VERSION = 1
 """The version of the cached descriptions. Raise it when the same file gets another description."""
-CLONE = re.compile(r"( \[clone )?\.(cold|part|isra|constprop|lto_priv)\b.*")
+CLONE_SUFFIX = re.compile(r"( \[clone )?\.(cold|part|isra|constprop|lto_priv)\b.*")
 """The ending that a compiler gives to a part or a variant of a function.
 
 It matches ".isra.0" in "work.isra.0", and " [clone .cold]" in "work() [clone .cold]".
@@ -36,7 +36,7 @@ class _FunctionStart(NamedTuple):
     name: str
 
 
-def read(file: Path) -> Binary | None:
+def describe_binary(file: Path) -> Binary | None:
     """Return the description of a linked program or shared library, or None for any other file."""
     parsed = _parse_binary(file)
     if not parsed:
@@ -55,7 +55,7 @@ def read(file: Path) -> Binary | None:
     return replace(binary, exports=sorted(set(binary.exports)), sm_targets=_list_sm_targets(parsed))
 
 
-def image_base(file: Path) -> int:
+def read_image_base(file: Path) -> int:
     """Return the address at which a binary's debug information takes it to be loaded, or 0."""
     if not file.is_file():
         return 0
@@ -63,7 +63,7 @@ def image_base(file: Path) -> int:
     return int(parsed.imagebase) if parsed else 0
 
 
-def function_at(file: Path, offset: int) -> str | None:
+def find_function_at(file: Path, offset: int) -> str | None:
     """Return the name of the function at an offset from where a binary was loaded, if known."""
     if not file.is_file():
         return None
@@ -211,7 +211,7 @@ def _find_elf_function(parsed: _LiefBinary, offset: int) -> str | None:
     for symbol in parsed.symbols:
         start = symbol.value & ~_THUMB_BIT
         if symbol.is_function and start <= address < start + symbol.size:
-            return CLONE.sub("", str(symbol.demangled_name or symbol.name))
+            return CLONE_SUFFIX.sub("", str(symbol.demangled_name or symbol.name))
     return None
 
 
@@ -232,12 +232,12 @@ def _list_pe_functions(parsed: _LiefBinary) -> list[_FunctionStart]:
         # Sections are numbered from 1.
         if symbol.is_function and 1 <= symbol.section_idx <= len(section_offsets):
             offset = section_offsets[symbol.section_idx - 1] + symbol.value
-            name = CLONE.sub("", str(symbol.name.removeprefix(prefix)))
+            name = CLONE_SUFFIX.sub("", str(symbol.name.removeprefix(prefix)))
             starts.append(_FunctionStart(offset, name))
     if starts:
         return starts
     # Exports alone would blame a neighbour for a static function, so they are the last resort.
     return [
-        _FunctionStart(export.address, CLONE.sub("", f"or after {export.name}"))
+        _FunctionStart(export.address, CLONE_SUFFIX.sub("", f"or after {export.name}"))
         for export in parsed.exported_functions
     ]

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from manycell.artifacts import elf, magic, pe
-from manycell.system.keys import FileStamp, content_hash, stamp
+from manycell.system.keys import FileStamp, hash_content, stamp_file
 
 _MAX_HASHED_BYTES = 64 * 1024 * 1024
 _DEBUG_SECTIONS = (b".debug", b".rela.debug", b".rel.debug", b".note.gnu.build-id", b".buildid")
@@ -41,12 +41,12 @@ class _ByteRange(NamedTuple):
         return data[self.start : self.start + self.size]
 
 
-def code_hash(file: Path) -> str | FileStamp:
+def hash_code(file: Path) -> str | FileStamp:
     """Return a key that changes with a binary's code and data, but not its debug information.
 
     A large file is not read at all. Its stamp is the key, so it counts as new when touched.
     """
-    file_stamp = stamp(file)
+    file_stamp = stamp_file(file)
     if file_stamp.size > _MAX_HASHED_BYTES:
         return file_stamp
     return _hash_code_once(file, file_stamp)
@@ -61,7 +61,7 @@ def _hash_code_once(file: Path, file_stamp: FileStamp) -> str | FileStamp:
             combined.update(hashlib.sha256(part).digest())
     except (struct.error, ValueError, IndexError):
         # The file is malformed, so all of it counts.
-        return content_hash(file)
+        return hash_content(file)
     return combined.hexdigest()
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from manycell.artifacts import magic
 
-PATTERNS = {
+PATTERNS_BY_FAMILY = {
     # As in "GCC: (Debian 12.2.0-14) 12.2.0".
     "gcc": rb"GCC: \([^\0]*?\) (\d[\d.]*)",
     # As in "Debian clang version 19.1.7 (3)".
@@ -26,13 +26,13 @@ class CompilerMark(NamedTuple):
     version: str
 
 
-def read(file: Path) -> list[CompilerMark]:
+def read_compiler_marks(file: Path) -> list[CompilerMark]:
     """Return the marks in an ELF file or a launcher. A file in any other format has none."""
     if not magic.read_start(file).startswith((magic.ELF, magic.LAUNCHER)):
         return []
     marks = []
     with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        for family, pattern in PATTERNS.items():
+        for family, pattern in PATTERNS_BY_FAMILY.items():
             for version in re.findall(pattern, data):
                 marks.append(CompilerMark(family, version.decode()))
     return marks

@@ -11,7 +11,9 @@ _OWN_FOLDER = re.compile(r"\$ORIGIN|\$\{ORIGIN\}|^@loader_path")
 _PROGRAM_FOLDER = "@executable_path/"
 
 
-def folders(name: str, file: Path, binary: Binary, built: Mapping[Path, Binary]) -> list[Path]:
+def list_search_folders(
+    name: str, file: Path, binary: Binary, built: Mapping[Path, Binary]
+) -> list[Path]:
     """Return the folders in which the loader would look for the library `name` that a file needs.
 
     `binary` describes that file, and `built` has all the binaries of its build.

@@ -11,7 +11,7 @@ from functools import cache
 from manycell.axes.arch import ARCH
 from manycell.axes.base import Axis, AxisValues, Contribution
 from manycell.axes.bits import BITS
-from manycell.axes.cell import MAX_ID_LENGTH, Cell, format_axis_variable, with_suffix
+from manycell.axes.cell import MAX_ID_LENGTH, Cell, append_axes_hash, format_axis_variable
 from manycell.axes.compiler import COMPILER
 from manycell.axes.cpu import CPU
 from manycell.axes.cuda import CUDA
@@ -24,7 +24,7 @@ from manycell.platforms.platform import Platform
 _IN_ORDER: list[Axis[object]] = [OS, BITS, COMPILER, CUDA, ARCH, PYTHON, CPU, LIBC, SANITIZER]
 AXES = {axis.name: axis for axis in _IN_ORDER}
 """The built-in axes by name, in the order in which a cell lists their values."""
-RESERVED = ("libc", "abi", "sanitizer", "gpu")
+RESERVED_AXIS_NAMES = ("libc", "abi", "sanitizer", "gpu")
 """The names that were set aside for later built-in axes, and that no user axis may have."""
 
 _BASIC_AXES: list[Axis[object]] = [COMPILER, BITS, ARCH, CPU]
@@ -45,7 +45,7 @@ def parse_axis_value(axis_name: str, text: str, named_compilers: Collection[str]
     return AXES[axis_name].parse(text.strip())
 
 
-def resolve(given: AxisValues, host: Platform, user_defaults: AxisValues) -> Cell:
+def resolve_cell(given: AxisValues, host: Platform, user_defaults: AxisValues) -> Cell:
     """Return the cell that has the given values, and the default on every other axis.
 
     `user_defaults` has the default of each user axis. If the cell cannot exist, its `pruned`
@@ -70,7 +70,7 @@ def resolve(given: AxisValues, host: Platform, user_defaults: AxisValues) -> Cel
 
     cell_id = _UNSAFE_IN_ID.sub("_", "-".join(labels))
     if len(cell_id) > MAX_ID_LENGTH:
-        cell_id = with_suffix(cell_id, values)
+        cell_id = append_axes_hash(cell_id, values)
     return Cell(cell_id, values, base_cell.pruned)
 
 
@@ -113,7 +113,7 @@ def list_matching_values(axis_name: str, cell: Cell) -> set[str]:
     return {cell.axes[axis_name]}
 
 
-def contribution(cell: Cell) -> Contribution:
+def combine_contributions(cell: Cell) -> Contribution:
     """Return what all axes together add to a cell, including a variable with each one's value."""
     total = Contribution(env={format_axis_variable(name): text for name, text in cell.axes.items()})
     for axis in AXES.values():

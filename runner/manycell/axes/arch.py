@@ -53,7 +53,7 @@ class ArchAxis(Axis[str]):
 
     def resolve(self, given: AxisValues, host: Platform) -> str:
         os_name = OS.resolve(given, host)
-        default = host.arch if os_name == host.os else SYSTEMS[os_name].usual_arch
+        default = host.arch if os_name == host.os else SYSTEMS[os_name].default_arch
         spelling = given.get("arch", default)
         return SPELLINGS[spelling].family
 
@@ -75,7 +75,7 @@ class ArchAxis(Axis[str]):
         if implied_bits is not None and implied_bits != bits:
             return f"{spelling} is a {implied_bits}-bit processor"
 
-        if (cell.text(OS), family, bits) in PLATFORMS:
+        if (cell.get_text(OS), family, bits) in PLATFORMS:
             return None
         system_titles = [
             platform.system.title

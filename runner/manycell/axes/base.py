@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from manycell.axes.cell import Cell, ValueT
 from manycell.platforms.platform import Platform
-from manycell.system.errors import suggest
+from manycell.system.errors import suggest_choice
 
 AxisValues = Mapping[str, str]
 """The values of some axes as text, by the name of the axis."""
@@ -35,7 +35,7 @@ class Contribution(Struct, frozen=True):
     """Packages from conda-forge, whose programs come first on PATH."""
     constraints: tuple[str, ...] = ()
     """Conda specs that the cell's `native_deps` from conda-forge must fit."""
-    forced: tuple[str, ...] = ()
+    forced_flags: tuple[str, ...] = ()
     """Flags that the cell's compilers add by themselves, for a build that would drop `flags`."""
 
     def combine(self, other: "Contribution") -> "Contribution":
@@ -46,7 +46,7 @@ class Contribution(Struct, frozen=True):
             prefix=self.prefix + other.prefix,
             tools=self.tools + other.tools,
             constraints=self.constraints + other.constraints,
-            forced=self.forced + other.forced,
+            forced_flags=self.forced_flags + other.forced_flags,
         )
 
 
@@ -84,7 +84,7 @@ class Axis(ABC, Generic[ValueT]):
 
     def list_matching_values(self, cell: Cell) -> Iterable[str]:
         """Return the values by which a rule or a selector can match a cell on this axis."""
-        return [cell.text(self)]
+        return [cell.get_text(self)]
 
     def explain_impossible(self, cell: Cell, given: AxisValues) -> str | None:
         """Return why no machine can have this cell, or None if this axis knows no reason."""
@@ -106,7 +106,7 @@ class Axis(ABC, Generic[ValueT]):
 
     def build_unknown_value_error(self, text: str, choices: Iterable[str]) -> ValueError:
         """Return the error for a value that is none of the choices. It suggests the nearest."""
-        return ValueError(f"unknown {self.name} '{text}'. {suggest(text, choices)}")
+        return ValueError(f"unknown {self.name} '{text}'. {suggest_choice(text, choices)}")
 
 
 def build_choice_schema(choices: Iterable[str]) -> JsonSchema:

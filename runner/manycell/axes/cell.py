@@ -6,7 +6,7 @@ from typing import Protocol, TypeVar
 from msgspec import Struct
 
 from manycell.platforms.platform import PLATFORMS, Platform
-from manycell.system.keys import digest
+from manycell.system.keys import compute_key
 
 MAX_ID_LENGTH = 100
 _ID_HASH_LENGTH = 8
@@ -36,9 +36,9 @@ class Cell(Struct, frozen=True, omit_defaults=True, dict=True):
     """Why the cell is not run, if it was excluded or cannot exist."""
 
     def __getitem__(self, axis: AxisKey[ValueT]) -> ValueT:
-        return axis.convert(self.text(axis))
+        return axis.convert(self.get_text(axis))
 
-    def text(self, axis: AxisKey[object]) -> str:
+    def get_text(self, axis: AxisKey[object]) -> str:
         """Return the cell's value on an axis as text, even if the axis is unset."""
         return self.axes.get(axis.name, axis.unset_text)
 
@@ -52,12 +52,12 @@ class Cell(Struct, frozen=True, omit_defaults=True, dict=True):
         return platform.with_python(self.axes.get("python"))
 
 
-def with_suffix(name: str, axes: dict[str, str]) -> str:
+def append_axes_hash(name: str, axes: dict[str, str]) -> str:
     """Return the id `name` with a hash of the axes appended, which makes it unique.
 
     The id is shortened as far as needed to stay within MAX_ID_LENGTH.
     """
-    suffix = f"-{digest(axes)[:_ID_HASH_LENGTH]}"
+    suffix = f"-{compute_key(axes)[:_ID_HASH_LENGTH]}"
     return name[: MAX_ID_LENGTH - len(suffix)] + suffix
 
 

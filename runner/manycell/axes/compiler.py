@@ -9,10 +9,10 @@ from manycell.axes.cell import Cell
 from manycell.axes.os import OS
 from manycell.platforms.platform import Platform
 from manycell.platforms.systems import SYSTEMS
-from manycell.system.errors import suggest
+from manycell.system.errors import suggest_choice
 
 FAMILIES = ("gcc", "clang", "mingw", "msvc")
-VISUAL_STUDIOS = {"2017": 15, "2019": 16, "2022": 17, "2026": 18}
+VISUAL_STUDIO_VERSIONS = {"2017": 15, "2019": 16, "2022": 17, "2026": 18}
 """The major version of each Visual Studio, by its year."""
 _WINDOWS_ONLY_TITLES = {"msvc": "MSVC", "mingw": "MinGW"}
 """The families that build only for Windows, with their names in messages."""
@@ -40,7 +40,7 @@ class Compiler(NamedTuple):
         return self.family in FAMILIES
 
     @property
-    def reports_as(self) -> str:
+    def reported_family(self) -> str:
         """The family that the compiler's own macros name. MinGW is a gcc."""
         return "gcc" if self.family == "mingw" else self.family
 
@@ -49,7 +49,7 @@ class Compiler(NamedTuple):
         """The only kind of CI runner that has this compiler, or an empty string if any will do."""
         return "windows" if self.family == "msvc" else ""
 
-    def admits(self, found: str) -> bool:
+    def accepts_version(self, found: str) -> bool:
         """Return whether the version `found` is a wanted one: 13.2.0 is a 13, but 130 is not."""
         if self.version is None:
             return True
@@ -76,8 +76,8 @@ class CompilerAxis(Axis[Compiler]):
         version = match["version"]
         if not version:
             return family
-        if family == "msvc" and version not in VISUAL_STUDIOS:
-            choices = ", ".join(f"msvc-{year}" for year in VISUAL_STUDIOS)
+        if family == "msvc" and version not in VISUAL_STUDIO_VERSIONS:
+            choices = ", ".join(f"msvc-{year}" for year in VISUAL_STUDIO_VERSIONS)
             raise ValueError(f"unknown compiler '{text}'. Choose from: {choices}.")
         return f"{family}-{version}"
 
@@ -89,7 +89,7 @@ class CompilerAxis(Axis[Compiler]):
 
     def resolve(self, given: AxisValues, host: Platform) -> str:
         os_name = OS.resolve(given, host)
-        text = given.get("compiler", SYSTEMS[os_name].usual_compiler)
+        text = given.get("compiler", SYSTEMS[os_name].default_compiler)
         if os_name == "windows" and self.convert(text).family == "gcc":
             return text.replace("gcc", "mingw")
         return text
@@ -102,7 +102,7 @@ class CompilerAxis(Axis[Compiler]):
         """Return, for mingw-13.2, `mingw`, `mingw-13` and `mingw-13.2`, and the same for `gcc`."""
         compiler = cell[COMPILER]
         values = []
-        for family in (compiler.family, compiler.reports_as):
+        for family in (compiler.family, compiler.reported_family):
             values.append(family)
             if compiler.version:
                 values += [f"{family}-{prefix}" for prefix in _list_prefixes(compiler.version)]
@@ -110,7 +110,7 @@ class CompilerAxis(Axis[Compiler]):
 
     def explain_impossible(self, cell: Cell, given: AxisValues) -> str | None:
         family = cell[COMPILER].family
-        if family in _WINDOWS_ONLY_TITLES and cell.text(OS) != "windows":
+        if family in _WINDOWS_ONLY_TITLES and cell.get_text(OS) != "windows":
             return f"{_WINDOWS_ONLY_TITLES[family]} builds only for Windows"
         return None
 
@@ -118,7 +118,7 @@ class CompilerAxis(Axis[Compiler]):
 def _describe_unknown_compiler(text: str, named_compilers: Collection[str]) -> str:
     if "/" in text or "\\" in text:
         return f"'{text}' is a path. Give it a name under `compilers:`, and use that."
-    return f"unknown compiler '{text}'. {suggest(text, [*FAMILIES, *named_compilers])}"
+    return f"unknown compiler '{text}'. {suggest_choice(text, [*FAMILIES, *named_compilers])}"
 
 
 def _list_prefixes(version: str) -> list[str]:

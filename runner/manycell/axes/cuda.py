@@ -46,14 +46,14 @@ _LIMITS_BY_TOOLKIT = {
 }
 _LIMITS_OF_OLDER_TOOLKITS = _HostCompilerLimits(gcc=9, clang=9, msvc=29)
 
-OLDEST_DRIVER = {"11": 450, "12": 525, "13": 580}
+OLDEST_DRIVER_BY_TOOLKIT = {"11": 450, "12": 525, "13": 580}
 """The oldest NVIDIA driver that runs a toolkit's programs, by the toolkit's major version."""
 
 # Matches "12.9", "cuda12.9" and "cuda-12.9".
 _TOOLKIT_SPELLING = re.compile(r"(?:cuda[- ]?)?(?P<version>[1-9]\d\.\d)")
 
 
-def surely_accepted(toolkit: str, family: str) -> int:
+def find_newest_accepted_compiler(toolkit: str, family: str) -> int:
     """Return the newest version of a host compiler that a toolkit is known to accept.
 
     That is a major version of gcc or clang, or a toolset of MSVC. Limits only rise, so a toolkit
@@ -76,7 +76,7 @@ def _find_newest_possible_compiler(toolkit: str, family: str) -> int | None:
     return None
 
 
-def newest_glibc(toolkit: str) -> tuple[int, int] | None:
+def find_newest_accepted_glibc(toolkit: str) -> tuple[int, int] | None:
     """Return the newest glibc whose headers a toolkit can use, or None if no limit is known."""
     if toolkit < "13.0":
         # glibc 2.41 declares cospi, and these toolkits declare it differently.
@@ -118,13 +118,13 @@ class CudaAxis(Axis[str | None]):
         if not toolkit:
             return None
         compiler = cell[COMPILER]
-        if cell.text(OS) == "macos":
+        if cell.get_text(OS) == "macos":
             return "there is no CUDA for macOS"
         if cell[BITS] == 32:
             return "there is no 32-bit CUDA"
         if cell[ARCH] not in ("x86", "arm"):
             return f"there is no CUDA for {cell[ARCH]}"
-        if cell.text(OS) == "windows" and compiler.family in ("mingw", "clang"):
+        if cell.get_text(OS) == "windows" and compiler.family in ("mingw", "clang"):
             return "CUDA on Windows needs MSVC"
         return _explain_too_new_compiler(toolkit, compiler)
 

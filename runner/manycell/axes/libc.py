@@ -38,19 +38,19 @@ class Libc(Struct, frozen=True):
         return self.family == "musl"
 
     @property
-    def for_conda(self) -> tuple[str, ...]:
+    def conda_specs(self) -> tuple[str, ...]:
         """The specs with which a conda bundle gets packages that run on this version of glibc."""
         if not self.version:
             return ()
         return (f"__glibc={self.version}",)
 
-    def in_triple(self, triple: str) -> str:
+    def adapt_triple(self, triple: str) -> str:
         """Return a target triple for glibc, such as x86_64-linux-gnu, adapted to this C library."""
         if self.is_musl:
             return triple.replace("-gnu", "-musl")
         return triple
 
-    def takes_wheel(self, tag: str) -> bool:
+    def accepts_wheel_tag(self, tag: str) -> bool:
         """Return whether a wheel's platform tag fits this family of C library."""
         other_family = "manylinux" if self.is_musl else "musllinux"
         return not tag.startswith(other_family)
@@ -80,16 +80,16 @@ class LibcAxis(Axis[Libc]):
 
     def explain_impossible(self, cell: Cell, given: AxisValues) -> str | None:
         libc = cell[LIBC]
-        if not libc.is_default and cell.text(OS) != "linux":
-            return f"{cell.text(LIBC)} is a C library for Linux"
+        if not libc.is_default and cell.get_text(OS) != "linux":
+            return f"{cell.get_text(LIBC)} is a C library for Linux"
         if libc.is_musl and cell[CUDA]:
             return "there is no CUDA for musl"
         if libc.is_musl and cell[SANITIZER]:
-            return f"there is no {cell.text(SANITIZER)} for musl"
+            return f"there is no {cell.get_text(SANITIZER)} for musl"
         return None
 
     def contribute(self, cell: Cell) -> Contribution:
-        return Contribution(constraints=cell[LIBC].for_conda)
+        return Contribution(constraints=cell[LIBC].conda_specs)
 
 
 LIBC = LibcAxis()

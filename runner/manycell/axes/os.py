@@ -2,7 +2,7 @@
 
 from manycell.axes.base import Axis, AxisValues, build_choice_schema
 from manycell.platforms.platform import Platform
-from manycell.platforms.systems import SYSTEMS, System
+from manycell.platforms.systems import SYSTEMS, OperatingSystem
 
 
 def _collect_spellings() -> dict[str, str]:
@@ -18,7 +18,7 @@ SPELLINGS = _collect_spellings()
 """The canonical name of an operating system for each of its spellings, such as "osx"."""
 
 
-class OsAxis(Axis[System]):
+class OsAxis(Axis[OperatingSystem]):
     """The axis `os`. Its default is the host's operating system."""
 
     name = "os"
@@ -28,7 +28,7 @@ class OsAxis(Axis[System]):
     def parse(self, text: str) -> str:
         return self.parse_choice(text, SPELLINGS)
 
-    def convert(self, text: str) -> System:
+    def convert(self, text: str) -> OperatingSystem:
         return SYSTEMS[text]
 
     def resolve(self, given: AxisValues, host: Platform) -> str:

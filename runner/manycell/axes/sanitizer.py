@@ -10,19 +10,24 @@ from manycell.axes.compiler import COMPILER
 from manycell.axes.cpu import CPU
 from manycell.axes.cuda import CUDA
 
-COMPILED = {
+COMPILED_SANITIZERS = {
     "asan": "address",
     # gcc's `undefined` lacks float-cast-overflow, which clang's includes.
     "ubsan": "undefined,float-cast-overflow",
     "tsan": "thread",
 }
 """The sanitizers that the compiler builds into the code, each with its value of -fsanitize."""
-SETTINGS = ("?SAN_OPTIONS", "UBSAN_OPTIONS", "VALGRIND_OPTS", "COMPUTE_SANITIZER_OPTIONS")
+SANITIZER_VARIABLES = (
+    "?SAN_OPTIONS",
+    "UBSAN_OPTIONS",
+    "VALGRIND_OPTS",
+    "COMPUTE_SANITIZER_OPTIONS",
+)
 """Globs of the user's variables that reach a sanitized cell without `pass_env`."""
 
 _GPU_TOOLS = ("memcheck", "racecheck", "initcheck", "synccheck")
 """The tools of NVIDIA's compute-sanitizer."""
-_VALUES = ("none", *COMPILED, "asan+ubsan", "valgrind", *_GPU_TOOLS)
+_VALUES = ("none", *COMPILED_SANITIZERS, "asan+ubsan", "valgrind", *_GPU_TOOLS)
 _ALIASES = {"address": "asan", "undefined": "ubsan", "thread": "tsan"}
 # Matches what separates the names in "asan+ubsan" and "address, undefined".
 _NAME_SEPARATOR = re.compile(r" *[+,] *")
@@ -48,10 +53,10 @@ class Sanitizers(Struct, frozen=True):
     @property
     def compiled(self) -> tuple[str, ...]:
         """The names of the sanitizers that the compiler builds into the code."""
-        return tuple(name for name in self.names if name in COMPILED)
+        return tuple(name for name in self.names if name in COMPILED_SANITIZERS)
 
     @property
-    def valgrind(self) -> bool:
+    def has_valgrind(self) -> bool:
         """Whether the cell's programs run under valgrind."""
         return "valgrind" in self.names
 
@@ -120,14 +125,14 @@ class SanitizerAxis(Axis[Sanitizers]):
         if sanitizers.gpu_tool:
             return Contribution(env={"NVCC_APPEND_FLAGS": "-lineinfo"})
 
-        flags = [f"-fsanitize={COMPILED[name]}" for name in sanitizers.compiled]
+        flags = [f"-fsanitize={COMPILED_SANITIZERS[name]}" for name in sanitizers.compiled]
         flags += _STACK_TRACE_FLAGS
-        if sanitizers.valgrind:
+        if sanitizers.has_valgrind:
             # valgrind before 3.20 cannot read clang's DWARF 5.
             flags.append("-gdwarf-4")
         else:
             flags.append("-frecord-gcc-switches")
-        return Contribution(forced=tuple(flags))
+        return Contribution(forced_flags=tuple(flags))
 
 
 SANITIZER = SanitizerAxis()

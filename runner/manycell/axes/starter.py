@@ -6,7 +6,7 @@ There is one cell for each kind of bug that is cheap to look for.
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from manycell.platforms.platform import NEWER_PYTHON, USUAL_PYTHON
+from manycell.platforms.platform import DEFAULT_PYTHON, NEWER_PYTHON
 
 _FREE_THREADED_VERSIONS = ("3.13", "3.14")
 """The versions of Python of which conda-forge is known to have a free-threaded build."""
@@ -20,7 +20,7 @@ class StarterCell(NamedTuple):
     """What the cell catches. It becomes a comment in the file."""
 
 
-def cells(
+def choose_starter_cells(
     newest_gcc: int, pythons: Sequence[str], *, has_cuda: bool, needs_new_numpy: bool
 ) -> Iterator[StarterCell]:
     """Yield the cells of a first matrix file.
@@ -30,7 +30,7 @@ def cells(
     """
     # A cell names a Python only if the default one will not do.
     python_axis = {}
-    if pythons and USUAL_PYTHON not in pythons:
+    if pythons and DEFAULT_PYTHON not in pythons:
         python_axis = {"python": pythons[0]}
 
     # The cells for other processors take their Python from Debian, which has only two versions.
@@ -121,7 +121,7 @@ def _list_python_cells(pythons: Sequence[str]) -> Iterator[StarterCell]:
         )
 
     # If the project does not support the default Python, the other cells have the oldest already.
-    if USUAL_PYTHON in pythons and pythons[0] != USUAL_PYTHON:
+    if DEFAULT_PYTHON in pythons and pythons[0] != DEFAULT_PYTHON:
         yield StarterCell(
             {"os": "linux", "python": pythons[0]},
             "what the oldest supported Python lacks",

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from manycell.axes import AXES, resolve
+from manycell.axes import AXES, resolve_cell
 from manycell.axes.base import AxisValues
 from manycell.axes.cell import Cell
-from manycell.platforms.platform import REFERENCE
+from manycell.platforms.platform import REFERENCE_HOST
 
 _PLATFORM_AXES = ("os", "bits", "compiler", "arch")
-OF_THE_MACHINE = (*_PLATFORM_AXES, "cpu", "libc")
+MACHINE_AXES = (*_PLATFORM_AXES, "cpu", "libc")
 """The axes that describe the machine and the compiler that a cell stands for."""
 
 _CHEAP_PLATFORMS = (
@@ -26,7 +26,7 @@ _CHEAP_PLATFORMS = (
 """The platforms that are cheap to add to a matrix, best first."""
 
 
-def cells_like(first: AxisValues, second: AxisValues) -> Iterator[Cell]:
+def generate_similar_cells(first: AxisValues, second: AxisValues) -> Iterator[Cell]:
     """Yield cells on the cheap platforms whose other axes are those of one of two cells, or a mix.
 
     A mix has the values of `second`, except for one value of `first`.
@@ -39,18 +39,18 @@ def cells_like(first: AxisValues, second: AxisValues) -> Iterator[Cell]:
 
     for platform in _CHEAP_PLATFORMS:
         for options in all_options:
-            cell = resolve(platform | options, REFERENCE, _select_user_axes(options))
+            cell = resolve_cell(platform | options, REFERENCE_HOST, _select_user_axes(options))
             if not cell.pruned:
                 yield cell
 
 
-def with_compiler(cell: Cell, compiler: str) -> Cell:
+def replace_compiler(cell: Cell, compiler: str) -> Cell:
     """Return a cell with the same id, but with another compiler and no sanitizer."""
     changed_cell = _replace_values(cell, compiler=compiler, sanitizer="none")
     return Cell(cell.id, changed_cell.axes)
 
 
-def sanitized(cell: Cell) -> Cell | None:
+def find_sanitized_cell(cell: Cell) -> Cell | None:
     """Return a cell like this one with as many sanitizers as it can have.
 
     If its platform has none, the result is a Linux cell whose `long` is as wide, or else None.
@@ -70,12 +70,12 @@ def _replace_values(cell: Cell, **changes: str) -> Cell:
     """Return a cell with other values on some axes. Its id names only the axes that need naming."""
     values = cell.axes | changes
     given = {name: text for name, text in values.items() if not _is_implied(name, text)}
-    return resolve(given, REFERENCE, _select_user_axes(values))
+    return resolve_cell(given, REFERENCE_HOST, _select_user_axes(values))
 
 
 def _is_implied(axis_name: str, text: str) -> bool:
     """Return whether a value goes without saying: it is unset, or the reference host's `arch`."""
-    if axis_name == "arch" and text == REFERENCE.arch:
+    if axis_name == "arch" and text == REFERENCE_HOST.arch:
         return True
     return axis_name in AXES and text == AXES[axis_name].unset_text
 

@@ -9,9 +9,9 @@ from manycell.builders import tools
 from manycell.builders.base import BuildSteps
 from manycell.builders.command import Command, for_make
 from manycell.builders.environment import BuildEnvironment
-from manycell.config.settings import Build
+from manycell.config.settings import BuildSettings
 from manycell.system.errors import StageError
-from manycell.system.files import read_text, remove, survey
+from manycell.system.files import read_text, remove_path, stat_tree
 from manycell.workspace.snapshot import FileList
 
 DESCRIPTIONS = ("configure.ac", "configure.in")
@@ -48,7 +48,7 @@ def needs_autoreconf(source: FileList) -> bool:
 
 
 class Autotools(Command):
-    def programs(self, settings: Build, source: FileList, host_tools: bool) -> list[str]:
+    def programs(self, settings: BuildSettings, source: FileList, host_tools: bool) -> list[str]:
         names = tools.lacking(["make"], host_tools)
         if (description := _find_description(source)) and needs_autoreconf(source):
             text = read_text(source.folder / description)
@@ -98,14 +98,14 @@ def _autoreconf(steps: BuildSteps, cwd: Path, env: dict[str, str]) -> None:
 def _drop_earlier_build(folder: Path) -> None:
     """Where git does not ignore them, make would take an earlier build's files for up to date."""
     if (folder / "config.status").exists():
-        for name in filter(_OF_A_BUILD.search, survey(folder)):
-            remove(folder / name)
+        for name in filter(_OF_A_BUILD.search, stat_tree(folder)):
+            remove_path(folder / name)
 
 
 def _settle_times(folder: Path) -> None:
     """Otherwise make would call the very version of Automake that the maintainer had."""
     now = time.time()
-    for name in survey(folder):
+    for name in stat_tree(folder):
         if _GENERATED.search(name) and not (folder / name).is_symlink():
             os.utime(folder / name, (now, now))
 

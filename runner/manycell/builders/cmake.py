@@ -12,9 +12,9 @@ from manycell.builders.base import BuildOutput, BuildSteps, BuildSystem
 from manycell.builders.environment import BuildEnvironment
 from manycell.builders.tools import CMAKE, NINJA
 from manycell.host import machine
-from manycell.provision.layout import client_folder
+from manycell.provision.layout import ensure_client_folder
 from manycell.system.files import write_atomic
-from manycell.system.keys import identity
+from manycell.system.keys import identify_file
 from manycell.system.process import environment
 
 # CMake 4 refuses projects that ask for an older one, although nearly all of them work.
@@ -45,12 +45,12 @@ class CMake(BuildSystem):
     def run(self, build: BuildEnvironment, steps: BuildSteps) -> BuildOutput:
         cmake, program = (tool.get(steps.provisioner) for tool in self.tools)
         env = ANY_AGE | build.variables(tools=[cmake, program])
-        tree = build.folders.tree
+        tree = build.folders.build_tree
         # ccache would tell compilers apart by the size and time of our small wrapper scripts.
         env.setdefault("CCACHE_COMPILERCHECK", f"string:{build.compilers.key}")
-        if machine.tool("ccache"):
+        if machine.find_host_tool("ccache"):
             env.setdefault(
-                "CCACHE_DIR", str(client_folder(steps.provisioner.store.cache, "ccache"))
+                "CCACHE_DIR", str(ensure_client_folder(steps.provisioner.store.cache, "ccache"))
             )
         preset = presets.read(cmake, build, env, steps)
         options = _options(build, program, preset.options)
@@ -70,7 +70,7 @@ class CMake(BuildSystem):
         project = ninja.NinjaProject(
             program,
             preset.env | env,
-            identity(cmake),
+            identify_file(cmake),
             (options, preset.env),
             configure,
             artifacts,
@@ -82,7 +82,7 @@ class CMake(BuildSystem):
 def _options(build: BuildEnvironment, program: Path, of_preset: dict[str, str]) -> dict[str, str]:
     kind = build.build_type.cmake
     options = {"CMAKE_BUILD_TYPE": kind, "CMAKE_MAKE_PROGRAM": program.as_posix()}
-    if launcher := machine.tool("ccache"):
+    if launcher := machine.find_host_tool("ccache"):
         options |= {f"CMAKE_{name}_COMPILER_LAUNCHER": launcher.as_posix() for name in ("C", "CXX")}
     chosen = {"CMAKE_BUILD_TYPE": kind} if build.settings.type else {}
     return options | of_preset | chosen | build.compilers.cmake | build.settings.options
@@ -103,11 +103,15 @@ def toolchain_file(
         cached |= {f"{name}_EXECUTABLE": quote(python) for name in ("PYTHON", "Python", "Python3")}
     plain = _cuda(build) | (_cross(build, emulator, more_roots) if build.has_own_system else {})
     text = _flags_again(build.flags())
-    if emulator and build.runtime and build.folders.source_files.scripts_mention(_ONLY_NATIVELY):
+    if (
+        emulator
+        and build.runtime
+        and build.folders.source_files.has_script_matching(_ONLY_NATIVELY)
+    ):
         text = f"set(CMAKE_CROSSCOMPILING FALSE)\n{text}"
     if build.runtime and build.runtime.adapter and build.runtime.adapter.hides_programs:
         text += Path(__file__).with_name("launchers.cmake").read_text()
-    write_atomic(last := build.folders.tree / "manycell-flags.cmake", text)
+    write_atomic(last := build.folders.build_tree / "manycell-flags.cmake", text)
     plain["CMAKE_PROJECT_INCLUDE"] = quote(last)
     lines = [f'set({name} {value} CACHE FILEPATH "")' for name, value in cached.items()]
     lines += [f"set({name} {value})" for name, value in plain.items()]
@@ -118,7 +122,9 @@ def toolchain_file(
         ("IGNORE", tuple(map(Path, build.other_nvccs if not build.toolkit else ()))),
     ):
         lines += [f"list(APPEND CMAKE_{name}_PATH {quote(*folders)})"] if folders else []
-    write_atomic(file := build.folders.tree / "manycell-toolchain.cmake", "\n".join(lines) + "\n")
+    write_atomic(
+        file := build.folders.build_tree / "manycell-toolchain.cmake", "\n".join(lines) + "\n"
+    )
     return file
 
 
@@ -127,8 +133,10 @@ def _write_for_inner_builds(build: BuildEnvironment, toolchain: str) -> None:
     lines = [f"include({quote(toolchain)})"]
     uses = {"C": "CFLAGS", "CXX": "CXXFLAGS", "EXE_LINKER": "LDFLAGS", "SHARED_LINKER": "LDFLAGS"}
     for use, variable in uses.items():
-        lines.append(f"set(CMAKE_{use}_FLAGS_INIT {quote(environment.join(flags[variable]))})")
-    write_atomic(build.folders.tree / _FOR_INNER_BUILDS, "\n".join(lines) + "\n")
+        lines.append(
+            f"set(CMAKE_{use}_FLAGS_INIT {quote(environment.join_shell_words(flags[variable]))})"
+        )
+    write_atomic(build.folders.build_tree / _FOR_INNER_BUILDS, "\n".join(lines) + "\n")
 
 
 def for_inner_builds(tree: Path) -> dict[str, str]:
@@ -151,18 +159,18 @@ def _cross(build: BuildEnvironment, emulator: bool, more_roots: Iterable[Path]) 
     platform = build.platform
     folders = build.folders
     settings = {"CMAKE_SYSTEM_PROCESSOR": platform.cmake}
-    if platform.system is machine.host().system and not platform.debian:
+    if platform.system is machine.detect_host().system and not platform.debian:
         # The host's own SDK serves each of its processors.
         return settings
     if build.foreign:
         settings |= {"CMAKE_SYSTEM_NAME": platform.system.cmake, **platform.system.cmake_variables}
-    own = [folders.project, folders.source, folders.copy, folders.tree]
+    own = [folders.project, folders.source, folders.copy, folders.build_tree]
     own += [folders.users_project, *build.deps.roots, *more_roots]
     own += [folder.parent for folder in (*build.deps.libraries, *build.compilers.libraries)]
     if build.runtime and build.runtime.libc:
-        own += [folder.parent for folder in build.runtime.system_folders]
+        own += [folder.parent for folder in build.runtime.loader.system_folders]
     elif build.runtime and platform.debian:
-        own += [folder.parents[1] for folder in build.runtime.system_folders]
+        own += [folder.parents[1] for folder in build.runtime.loader.system_folders]
         settings["CMAKE_LIBRARY_ARCHITECTURE"] = platform.multiarch
     # The host's own libraries must never be found for another platform.
     settings["CMAKE_FIND_ROOT_PATH"] = quote(*dict.fromkeys(own))

@@ -8,13 +8,13 @@ from manycell.artifacts import magic
 from manycell.builders import asserts, tools
 from manycell.builders.base import BuildOutput, BuildSteps, BuildSystem
 from manycell.builders.environment import BuildEnvironment
-from manycell.config.settings import Build
+from manycell.config.settings import BuildSettings
 from manycell.model.failures import DiagnosedError, Failure, Kind
-from manycell.system.keys import digest
+from manycell.system.keys import compute_key
 from manycell.system.process import environment
 from manycell.toolchains import makeflags
 from manycell.toolchains.base import PROGRAMS
-from manycell.workspace.placing import STALE_NS
+from manycell.workspace.placing import STALE_MTIME_NS
 from manycell.workspace.snapshot import FileList
 
 _IGNORED = (
@@ -27,7 +27,7 @@ _COMPILING = re.compile(
 
 
 class Command(BuildSystem):
-    def programs(self, settings: Build, source: FileList, host_tools: bool) -> list[str]:
+    def programs(self, settings: BuildSettings, source: FileList, host_tools: bool) -> list[str]:
         return (
             tools.lacking(["make"], host_tools)
             if "make" in " ".join(settings.command or ["make"])
@@ -37,12 +37,12 @@ class Command(BuildSystem):
     def run(self, build: BuildEnvironment, steps: BuildSteps) -> BuildOutput:
         folders = build.folders
         log = steps.once(
-            digest(build.key, folders.describe_git_state()), lambda: self._start(steps)
+            compute_key(build.key, folders.describe_git_state()), lambda: self._start(steps)
         )
         steps.copy.save()
-        made = (folders.work / name for name in sorted(steps.copy.list_made()))
+        made = (folders.work / name for name in sorted(steps.copy.list_build_changes()))
         found = list(filter(_was_built, made))
-        found.sort(key=lambda file: not file.is_relative_to(folders.tree / "out"))
+        found.sort(key=lambda file: not file.is_relative_to(folders.build_tree / "out"))
         # A silent build leaves only its scripts to go by.
         scripts = folders.source_files.script_text
         commands = log if _COMPILING.search(log) else re.sub("#.*", "", f"{log}\n{scripts}")
@@ -71,7 +71,7 @@ class Command(BuildSystem):
     def _start(self, steps: BuildSteps) -> None:
         build = steps.build
         source = steps.build.folders.source
-        out = build.folders.tree / "out"
+        out = build.folders.build_tree / "out"
         out.mkdir()
         own = self.variables(build, steps.cores, source)
         self.make(steps, source, build.variables() | {"MANYCELL_LIB_DIR": str(out)} | own)
@@ -91,14 +91,14 @@ def for_make(build: BuildEnvironment, cores: int, cwd: Path) -> dict[str, str]:
     env = build.variables(first=[*build.type_flags, *build.platform.system.pic_flags])
     if build.toolkit:
         targets = build.toolkit.architecture_flags(build.settings.cuda_architectures)
-        env["CUDAFLAGS"] = environment.join([*targets, *build.flags()["CUDAFLAGS"]])
+        env["CUDAFLAGS"] = environment.join_shell_words([*targets, *build.flags()["CUDAFLAGS"]])
     # Autoconf takes the first for --host, and zlib's configure and its like read the second.
     triples = dict.fromkeys(("host_alias", "CHOST") if build.other_triple else (), build.triple)
     return {
         **{name: env[name] for name in env if name != "PATH" and env[name] != build.env.get(name)},
         **triples,
         # Relative, because make cannot name a file that has a space in its path.
-        "MANYCELL_OUT": os.path.relpath(build.folders.tree / "out", cwd),
+        "MANYCELL_OUT": os.path.relpath(build.folders.build_tree / "out", cwd),
         "MANYCELL_LIB_SUFFIX": build.platform.system.library_suffix,
         "MANYCELL_EXE_SUFFIX": build.platform.system.exe_suffix,
         "MANYCELL_JOBS": str(cores),
@@ -119,4 +119,4 @@ def _was_built(file: Path) -> bool:
     """A link that the build has made may lead to a binary of the user's."""
     if not os.path.isfile(file) or magic.is_named_like_object(file.name):
         return False
-    return file.stat().st_mtime_ns != STALE_NS and magic.is_compiled(file)
+    return file.stat().st_mtime_ns != STALE_MTIME_NS and magic.is_compiled(file)

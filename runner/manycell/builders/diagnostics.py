@@ -61,7 +61,7 @@ def explain(what: str, done: ProcessResult, shown: Callable[[str], str]) -> Stag
     output = _CMAKE_ERROR.sub(lambda m: m[1] + re.sub(r"(?<=\S)\n  (?=\S)", " ", m[2]), done.output)
     if not (found := first_error(output)):
         tail = "\n".join(done.output.splitlines()[-CONTEXT_LINES:])
-        return StageError(f"{what} ({done.how})", tail)
+        return StageError(f"{what} ({done.exit_description})", tail)
     location = f"{shown(found.file)}:{found.match['line']}" if found.file else ""
     excerpt = "\n".join(output[found.offset :].splitlines()[:CONTEXT_LINES])
     message = ": ".join(filter(None, (what, location, " ".join(found.match["text"].split())[:300])))

@@ -7,14 +7,14 @@ from pathlib import Path
 from msgspec import Struct
 
 from manycell.builders import outside
-from manycell.config.settings import Build
+from manycell.config.settings import BuildSettings
 from manycell.config.shapes import split_words
 from manycell.host import machine
 from manycell.platforms.platform import Platform
 from manycell.provision.native_deps import SearchPaths
 from manycell.runtimes.base import Runtime
 from manycell.system.errors import StageError
-from manycell.system.keys import digest
+from manycell.system.keys import compute_key
 from manycell.system.process import environment
 from manycell.toolchains.base import Compilers
 from manycell.toolchains.cuda import Toolkit
@@ -28,7 +28,7 @@ _BUILD_VERSION = 1
 
 
 class BuildEnvironment(Struct, frozen=True):
-    settings: Build
+    settings: BuildSettings
     platform: Platform
     folders: CellFolders
     compilers: Compilers
@@ -47,7 +47,7 @@ class BuildEnvironment(Struct, frozen=True):
 
     @property
     def foreign(self) -> bool:
-        return self.platform != machine.host()
+        return self.platform != machine.detect_host()
 
     @property
     def has_own_system(self) -> bool:
@@ -57,17 +57,17 @@ class BuildEnvironment(Struct, frozen=True):
     @property
     def triple(self) -> str:
         triple = self.platform.triple
-        return self.runtime.libc.in_triple(triple) if self.runtime else triple
+        return self.runtime.libc.adapt_triple(triple) if self.runtime else triple
 
     @property
     def other_triple(self) -> str | None:
         """None if it is the host's."""
-        return self.triple if self.triple != machine.host().triple else None
+        return self.triple if self.triple != machine.detect_host().triple else None
 
     @property
     def tools_key(self) -> str:
         """Changes when nothing that was compiled can be kept."""
-        return digest(self.compilers.key, self.toolkit, self.folders.source, _BUILD_VERSION)
+        return compute_key(self.compilers.key, self.toolkit, self.folders.source, _BUILD_VERSION)
 
     @property
     def key(self) -> str:
@@ -85,7 +85,7 @@ class BuildEnvironment(Struct, frozen=True):
         helpers = self.compilers.for_build, self.compilers.changes_key
         given = [*settings.cflags, *settings.cxxflags, *settings.cudaflags, *settings.ldflags]
         around = self.chosen_env, emulator, helpers, outside.signatures(given)
-        return digest(self.tools_key, self.flags(), relevant, around)
+        return compute_key(self.tools_key, self.flags(), relevant, around)
 
     @property
     def build_type(self) -> BuildType:
@@ -124,22 +124,22 @@ class BuildEnvironment(Struct, frozen=True):
 
     def variables(self, *, first: Sequence[str] = (), tools: Sequence[Path] = ()) -> dict[str, str]:
         """For a build step, with `tools` on its PATH and `first` before the compilers' flags."""
-        fetched = [tool.parent for tool in tools if machine.program(tool.name) != tool]
+        fetched = [tool.parent for tool in tools if machine.find_host_program(tool.name) != tool]
         env = self.compilers.added_to(self.env, fetched)
         for name, flags in self.flags().items():
             before = () if name in ("CUDAFLAGS", "LDFLAGS") else first
-            env[name] = environment.join([*before, *flags])
+            env[name] = environment.join_shell_words([*before, *flags])
         # The build may start what it has linked. The host's tools must not load these libraries.
         if self.runtime and self.foreign:
-            self.runtime.add_libraries(env, self.deps.libraries)
+            self.runtime.loader.add_folders(env, self.deps.libraries)
         else:
-            environment.prepend(env, "LD_RUN_PATH", self.deps.libraries)
+            environment.prepend_to_search_path(env, "LD_RUN_PATH", self.deps.libraries)
         if self.toolkit:
             env |= dict.fromkeys(("CUDA_PATH", "CUDA_HOME"), str(self.toolkit.root))
             env["CUDACXX"] = str(self.toolkit.nvcc)
             env["CUDAHOSTCXX"] = str(self.compilers.tools["cxx"])
         if self.has_own_system:
-            own = self.deps.pkg_config or [self.folders.tree]
+            own = self.deps.pkg_config_folders or [self.folders.build_tree]
             env["PKG_CONFIG_LIBDIR"] = os.pathsep.join(map(str, own))
-        environment.prepend(env, "PKG_CONFIG_PATH", self.deps.pkg_config)
+        environment.prepend_to_search_path(env, "PKG_CONFIG_PATH", self.deps.pkg_config_folders)
         return {name: value for name, value in env.items() if value or name in self.env}

@@ -32,8 +32,8 @@ class Meson(BuildSystem):
     def run(self, build: BuildEnvironment, steps: BuildSteps) -> BuildOutput:
         package, program = (tool.get(steps.provisioner) for tool in self.tools)
         script = _STARTER.format(folder=str(package.parent))
-        tree = build.folders.tree
-        meson = steps.provisioner.scripts("meson", {"meson.py": script}) / "meson.py"
+        tree = build.folders.build_tree
+        meson = steps.provisioner.ensure_scripts("meson", {"meson.py": script}) / "meson.py"
         env = variables(build, build.variables(tools=[program]))
 
         def configure(is_new: bool) -> list[str | Path]:
@@ -59,7 +59,7 @@ def variables(build: BuildEnvironment, env: dict[str, str]) -> dict[str, str]:
 
 
 def arguments(build: BuildEnvironment) -> list[str]:
-    file = build.folders.tree / "manycell-machine.ini"
+    file = build.folders.build_tree / "manycell-machine.ini"
     write_atomic(file, _machine_file(build))
     kind = "cross" if build.has_own_system else "native"
     return [f"--{kind}-file={file}", *type_options(build)]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from manycell.platforms.systems import SYSTEMS
 from manycell.system import trees
-from manycell.system.keys import stamp
+from manycell.system.keys import stamp_file
 from manycell.workspace import file_kinds
 
 _ABSOLUTE = re.compile(r"(?:-[IL]|-isystem|-iquote|-idirafter|-include)?((?:/|[A-Za-z]:[/\\]).+)")
@@ -20,8 +20,8 @@ def signatures(flags: Iterable[str]) -> list[tuple[Path, tuple[int, ...]]]:
     """Make does not say what it read, nor does a linker say which library `-l` led it to."""
     paths = {Path(found[1]) for found in map(_ABSOLUTE.fullmatch, flags) if found}
     return [
-        (file, stamp(file))
+        (file, stamp_file(file))
         for path in sorted(paths)
-        for file in itertools.islice(trees.walk(path), _MOST)
+        for file in itertools.islice(trees.walk_files(path), _MOST)
         if file_kinds.is_header(file.name) or _LIBRARY.search(file.name)
     ]

@@ -14,18 +14,18 @@ from manycell.builders import cmake, meson
 from manycell.builders.base import BuildOutput, BuildSteps, BuildSystem
 from manycell.builders.environment import BuildEnvironment
 from manycell.builders.tools import CMAKE, NINJA, PATCHELF
-from manycell.config.settings import Build
+from manycell.config.settings import BuildSettings
 from manycell.host import machine
 from manycell.model.failures import DiagnosedError, get_failure
 from manycell.platforms.platform import Platform
-from manycell.pyenv.metadata import supported_pythons
+from manycell.pyenv.metadata import read_supported_pythons
 from manycell.pyenv.requirements import Requirements
-from manycell.pyenv.virtualenvs import Venv, Virtualenvs
-from manycell.runtimes import forwarder
+from manycell.pyenv.virtualenvs import Venv, VenvFactory
+from manycell.runtimes.wine import forwarder
 from manycell.system import trees
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.files import read_text, write_atomic
-from manycell.system.keys import digest, identity
+from manycell.system.keys import compute_key, identify_file
 from manycell.system.process import environment
 from manycell.toolchains import cl_variables
 
@@ -61,39 +61,39 @@ class PythonProject(BuildSystem):
             raise StageError("pyproject.toml needs a table [build-system] with a list `requires`")
         self._requires: list[str] = system.get("requires", ["setuptools"])
         self._backend: str = str(system.get("build-backend", "setuptools")).partition(".")[0]
-        self._pythons = supported_pythons(source)
+        self._pythons = read_supported_pythons(source)
         self.tools = _HOST_TOOLS.get(self._backend, ())
-        if self._backend == "mesonpy" and machine.host().system.binary_format == "ELF":
+        if self._backend == "mesonpy" and machine.detect_host().system.binary_format == "ELF":
             self.tools += (PATCHELF,)
 
-    def check(self, platform: Platform, settings: Build) -> None:
+    def check(self, platform: Platform, settings: BuildSettings) -> None:
         names = set(map(_name, self._with(settings, self._requires)))
-        if names & _FOR_RUST and platform != machine.host():
+        if names & _FOR_RUST and platform != machine.detect_host():
             raise Unavailable(
                 f"this is a Rust extension, and manycell has no Rust toolchain for {platform}; "
                 "run the cell on such a host, or test its wheels with --wheels"
             )
 
     @staticmethod
-    def _with(settings: Build, lines: list[str]) -> list[str]:
+    def _with(settings: BuildSettings, lines: list[str]) -> list[str]:
         """`build: requires` replaces the project's lines for the same packages."""
         replaced = set(map(_name, settings.requires))
         return [*(line for line in lines if _name(line) not in replaced), *settings.requires]
 
     def run(self, build: BuildEnvironment, steps: BuildSteps) -> BuildOutput:
         virtualenvs = steps.virtualenvs
-        tree = build.folders.tree
+        tree = build.folders.build_tree
         assert virtualenvs
         self._check_version(virtualenvs.python.traits.version)
         # A backend may take the version from git.
         repositories = build.folders.snapshot.repositories
-        key = digest(build.key, repositories, identity(virtualenvs.python.exe))
+        key = compute_key(build.key, repositories, identify_file(virtualenvs.python.exe))
         log = steps.once(key, lambda: self._make_wheel(steps, virtualenvs))
         if dropped := forwarder.dropped_flags(tree):
             steps.provisioner.warn(
                 f"MinGW and clang have nothing for MSVC's {' '.join(dropped)}; dropped."
             )
-        files = [file for file in trees.walk(tree / "wheel") if magic.is_compiled(file)]
+        files = [file for file in trees.walk_files(tree / "wheel") if magic.is_compiled(file)]
         if not files and not build.settings.allow_pure:
             raise StageError(
                 "the wheel has no native code; an optional extension may have failed to compile, "
@@ -109,7 +109,7 @@ class PythonProject(BuildSystem):
                 "another `python` or an `interpreter:`"
             )
 
-    def _make_wheel(self, steps: BuildSteps, virtualenvs: Virtualenvs) -> None:
+    def _make_wheel(self, steps: BuildSteps, virtualenvs: VenvFactory) -> None:
         folders = steps.build.folders
         native = virtualenvs.python.runs_on_host
         source = folders.source
@@ -121,10 +121,10 @@ class PythonProject(BuildSystem):
             kept = ["build", *(line for line in lines if _name(line) not in at_hand)]
             kept += [] if native else filter(None, map(_for_wine, lines))
             wanted = Requirements(tuple(kept), source, for_building=True, copy=steps.copy)
-            return virtualenvs.shared(wanted)
+            return virtualenvs.ensure_shared(wanted)
 
         self._call("ask", steps, venv_with(self._requires), source)
-        needs = json.loads((folders.tree / "needs.json").read_bytes())
+        needs = json.loads((folders.build_tree / "needs.json").read_bytes())
         venv = venv_with([*self._requires, *needs])
         try:
             self._call("build", steps, venv, source)
@@ -135,7 +135,9 @@ class PythonProject(BuildSystem):
             raise DiagnosedError(
                 message, get_failure(error), error.output, error.location
             ) from None
-        shutil.unpack_archive(next(folders.tree.glob("*.whl")), folders.tree / "wheel", "zip")
+        shutil.unpack_archive(
+            next(folders.build_tree.glob("*.whl")), folders.build_tree / "wheel", "zip"
+        )
 
     def _call(self, action: str, steps: BuildSteps, venv: Venv, source: Path) -> None:
         build = steps.build
@@ -162,15 +164,15 @@ class PythonProject(BuildSystem):
         if build.dialect.setuptools:
             env = _for_mingw(steps, venv, env, usual)
         elif build.dialect.reads_cl_variables and not self.tools:
-            env |= cl_variables.of(build.flags(), usual, env, build.folders.tree)
-        tree = build.folders.tree
+            env |= cl_variables.of(build.flags(), usual, env, build.folders.build_tree)
+        tree = build.folders.build_tree
         settings = settings | build.settings.options
         order = [action, runtime.path(source), runtime.path(tree), settings]
         write_atomic(tree / "order.json", json.dumps(order))
         write_atomic(tree / "driver.py", _DRIVER)
         arguments = [runtime.path(tree / name) for name in ("driver.py", "order.json")]
         with runtime.awake(steps.provisioner.launcher, env):
-            steps.run("building the wheel", venv.command(*arguments), env, source)
+            steps.run("building the wheel", venv.make_command(*arguments), env, source)
 
 
 def _for_mingw(
@@ -182,7 +184,7 @@ def _for_mingw(
     flags = steps.build.flags()
     env = {name: value for name, value in env.items() if name not in flags}
     choice = f"compiler = {build.dialect.setuptools}"
-    file = build.folders.tree / "setuptools.cfg"
+    file = build.folders.build_tree / "setuptools.cfg"
     write_atomic(file, f"[build]\n{choice}\n[build_ext]\n{choice}\n[config]\n{choice}\n")
     env["DIST_EXTRA_CONFIG"] = runtime.path(file)
     # pyconfig.h defines it for MSVC alone, and would take size_t for 32 bits without it.
@@ -191,13 +193,13 @@ def _for_mingw(
         flags[name] = [*first, *wide, *flags[name]]
     if venv.python.runs_on_host:
         for tool, name in (("CC", "CFLAGS"), ("CXX", "CXXFLAGS")):
-            env[tool] = environment.join([env[tool], *flags[name], *flags["LDFLAGS"]])
+            env[tool] = environment.join_shell_words([env[tool], *flags[name], *flags["LDFLAGS"]])
         return env
     tools = [re.split(r"[\s=<>]", spec)[0] for spec in build.settings.tools]
-    runtime.add_libraries(
+    runtime.loader.add_folders(
         env, [forwarder.stand_ins(build.compilers, tools, steps.provisioner, build.env)]
     )
-    return env | forwarder.variables(flags, build.folders.tree)
+    return env | forwarder.variables(flags, build.folders.build_tree)
 
 
 def _name(line: str) -> str:

@@ -16,8 +16,8 @@ from manycell.platforms.platform import Platform
 from manycell.pyenv.interpreter import PythonTraits
 from manycell.system import trees
 from manycell.system.errors import StageError, Unavailable
-from manycell.system.keys import digest, sha256
-from manycell.system.words import some
+from manycell.system.keys import compute_key, compute_sha256
+from manycell.system.words import abbreviate_list
 
 
 class ReadyMade(BuildSystem):
@@ -32,8 +32,8 @@ class ReadyMade(BuildSystem):
                 name, version, _, claimed = parse_wheel_filename(file.name)
             except InvalidWheelFilename as error:
                 raise StageError(f"{error}. Give {file} its original name") from None
-            for_libc = (tag for tag in claimed if libc.takes_wheel(tag.platform))
-            if own := {tag for tag in for_libc if platform.takes_wheel(tag.platform)}:
+            for_libc = (tag for tag in claimed if libc.accepts_wheel_tag(tag.platform))
+            if own := {tag for tag in for_libc if platform.accepts_wheel_tag(tag.platform)}:
                 self._wheels[file] = version, own
                 names.add(name)
         if not self._wheels:
@@ -42,14 +42,14 @@ class ReadyMade(BuildSystem):
             )
         if len(names) > 1:
             raise StageError(
-                f"{folder} has wheels of {some(sorted(names))}. Leave only one package's"
+                f"{folder} has wheels of {abbreviate_list(sorted(names))}. Leave only one package's"
             )
 
     def run(self, build: BuildEnvironment, steps: BuildSteps) -> BuildOutput:
         assert steps.virtualenvs
         wheel = self._best(steps.virtualenvs.python.traits)
-        tree = build.folders.tree
-        steps.provisioner.launcher.log.note(f"testing {wheel}")
+        tree = build.folders.build_tree
+        steps.provisioner.launcher.log.add_line(f"testing {wheel}")
 
         def unpack() -> None:
             try:
@@ -57,15 +57,15 @@ class ReadyMade(BuildSystem):
             except shutil.ReadError:
                 raise StageError(f"{wheel} is no zip file. Download or build it again") from None
 
-        steps.once(digest(wheel.name, sha256(wheel)), unpack)
+        steps.once(compute_key(wheel.name, compute_sha256(wheel)), unpack)
         return BuildOutput(
-            list(filter(magic.is_compiled, trees.walk(tree / "wheel"))), tree / wheel.name
+            list(filter(magic.is_compiled, trees.walk_files(tree / "wheel"))), tree / wheel.name
         )
 
     def _best(self, python: PythonTraits) -> Path:
         """The newest version, and of that the wheel that an installer would prefer."""
-        version = tuple(map(int, python.minor.split(".")))
-        name = f"cp{python.minor.replace('.', '')}"
+        version = tuple(map(int, python.minor_version.split(".")))
+        name = f"cp{python.minor_version.replace('.', '')}"
         order = [
             *tags.cpython_tags(version, [name + "t" * python.free_threaded], ["any"]),
             *tags.compatible_tags(version, name, ["any"]),
@@ -80,8 +80,8 @@ class ReadyMade(BuildSystem):
         if not fitting:
             claims = sorted({str(tag) for _, claimed in self._wheels.values() for tag in claimed})
             raise Unavailable(
-                f"no wheel fits this cell's Python {python.name} and C library; they are for "
-                f"{some(claims)}. Give the cell a `python` that one is for"
+                f"no wheel fits this cell's Python {python.axis_value} and C library; they are for "
+                f"{abbreviate_list(claims)}. Give the cell a `python` that one is for"
             )
         return max(fitting)[-1]
 

@@ -68,4 +68,4 @@ def choose(system: str, source: Path) -> BuildSystem:
 
 
 def has_fortran(source: FileList) -> bool:
-    return any(ending.lower() in _FORTRAN for ending in source.endings)
+    return any(ending.lower() in _FORTRAN for ending in source.suffixes)

@@ -23,17 +23,17 @@ class Tool(Struct, frozen=True):
     @property
     def bundle(self) -> Bundle:
         spec = f"{self.name}>={'.'.join(map(str, self.oldest))}"
-        return Bundle(self.name, "pypi", (spec,), str(machine.host()))
+        return Bundle(self.name, "pypi", (spec,), str(machine.detect_host()))
 
     @property
     def installed(self) -> Path | None:
-        path = machine.tool(self.name) if self.host_will_do else None
+        path = machine.find_host_tool(self.name) if self.host_will_do else None
         return path if path and _version(path) >= self.oldest else None
 
     def get(self, provisioner: Provisioner) -> Path:
         if found := self.installed:
             return found
-        folder = provisioner.get(self.bundle)
+        folder = provisioner.fetch_bundle(self.bundle)
         for name in (self.in_wheel, f"{self.in_wheel}.exe"):
             if (folder / name).exists():
                 return folder / name
@@ -44,14 +44,16 @@ class Tool(Struct, frozen=True):
 
 @cache
 def _version(program: Path) -> tuple[int, ...]:
-    found = re.search(r"\d+(\.\d+)+", answers.ask(program, "--version") or "")
+    found = re.search(r"\d+(\.\d+)+", answers.probe_with_cache(program, "--version") or "")
     return tuple(map(int, found[0].split("."))) if found else ()
 
 
 def lacking(names: Iterable[str], host_tools: bool) -> list[str]:
     """Of programs that conda-forge has under their own names. It has few for Windows."""
-    can_fetch = machine.host().system.has_posix_tools
-    return [name for name in names if can_fetch and not (host_tools and machine.program(name))]
+    can_fetch = machine.detect_host().system.has_posix_tools
+    return [
+        name for name in names if can_fetch and not (host_tools and machine.find_host_program(name))
+    ]
 
 
 # 3.21 brought `ctest --output-junit`.

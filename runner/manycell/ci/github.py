@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from manycell.report.failures import FailureEntry
-from manycell.system.words import some
+from manycell.system.words import abbreviate_list
 
 MAX_ANNOTATIONS = 10
 """The number of error annotations that GitHub shows for one step."""
@@ -26,7 +26,7 @@ def _is_in_github_actions() -> bool:
 
 
 @contextmanager
-def commands_stopped(*, is_wanted: bool = True) -> Iterator[None]:
+def suspend_workflow_commands(*, is_wanted: bool = True) -> Iterator[None]:
     """Make the Actions runner ignore workflow commands in all that is printed during the block.
 
     This does nothing outside GitHub Actions, or if `is_wanted` is false.
@@ -44,13 +44,13 @@ def commands_stopped(*, is_wanted: bool = True) -> Iterator[None]:
         print(f"::{token}::", flush=True)
 
 
-def publish(summary: Path, failed: Sequence[FailureEntry], root: Path) -> None:
+def publish_results(summary: Path, failed: Sequence[FailureEntry], root: Path) -> None:
     """Print annotations for the failures, and append a Markdown file to the job's summary.
 
     This does nothing outside GitHub Actions. The failures' paths are relative to `root`.
     """
     if _is_in_github_actions():
-        for annotation in annotations(failed, root):
+        for annotation in format_annotations(failed, root):
             print(annotation, flush=True)
     step_summary_path = os.environ.get("GITHUB_STEP_SUMMARY")
     if step_summary_path:
@@ -58,7 +58,7 @@ def publish(summary: Path, failed: Sequence[FailureEntry], root: Path) -> None:
             step_summary.write(summary.read_bytes())
 
 
-def annotations(failed: Sequence[FailureEntry], root: Path) -> Iterator[str]:
+def format_annotations(failed: Sequence[FailureEntry], root: Path) -> Iterator[str]:
     """Yield one `::error` command for each test and location, however many cells failed there."""
     failures_by_place_and_test = defaultdict(list)
     for failure in failed:
@@ -73,7 +73,9 @@ def _format_annotation(failures: Sequence[FailureEntry], root: Path) -> str:
     first_failure = failures[0]
     cell_ids = [failure.cell for failure in failures]
     properties = _build_location_properties(first_failure.place, root)
-    properties["title"] = f"{first_failure.test.id} in {some(cell_ids, _MAX_CELLS_IN_TITLE)}"
+    properties["title"] = (
+        f"{first_failure.test.id} in {abbreviate_list(cell_ids, _MAX_CELLS_IN_TITLE)}"
+    )
     assignments = [f"{name}={_escape_property(value)}" for name, value in properties.items()]
 
     error = first_failure.test.message[:_MAX_MESSAGE_LENGTH]

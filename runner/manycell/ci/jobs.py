@@ -8,9 +8,14 @@ from msgspec import Struct
 
 from manycell.axes import COMPILER, CUDA, Cell
 from manycell.config.file import Matrix
-from manycell.platforms.runners import GENERAL, HOSTED, PAID, RUNNERS
-from manycell.system.errors import UsageError, suggest
-from manycell.system.words import some
+from manycell.platforms.runners import (
+    DEFAULT_RUNNER,
+    HOSTED_RUNNER_LABELS,
+    PAID_RUNNER_LABELS,
+    RUNNER_KINDS,
+)
+from manycell.system.errors import UsageError, suggest_choice
+from manycell.system.words import abbreviate_list
 
 MAX_JOBS = 256
 """GitHub's limit on the number of jobs in one matrix."""
@@ -39,7 +44,7 @@ def plan_jobs(matrix: Matrix, service: str) -> list[CiJob]:
         runner = _choose_runner(cell, labels_by_runner)
         cell_ids_by_runner[runner].append(cell.id)
 
-    max_jobs_per_runner = min(matrix.project.ci.jobs, MAX_JOBS // len(RUNNERS))
+    max_jobs_per_runner = min(matrix.project.ci.jobs, MAX_JOBS // len(RUNNER_KINDS))
     jobs = []
     for runner, cell_ids in cell_ids_by_runner.items():
         batches = _split_into_batches(cell_ids, max_jobs_per_runner)
@@ -55,9 +60,9 @@ def get_runner_labels(matrix: Matrix, service: str) -> dict[str, tuple[str, ...]
     The matrix file overrides the service's hosted runners, and turns one off with an empty list.
     The general Linux runner cannot be turned off.
     """
-    hosted_labels = HOSTED[service]
+    hosted_labels = HOSTED_RUNNER_LABELS[service]
     configured_labels = hosted_labels | matrix.project.ci.runners
-    labels_by_runner = {GENERAL: hosted_labels[GENERAL]}
+    labels_by_runner = {DEFAULT_RUNNER: hosted_labels[DEFAULT_RUNNER]}
     for runner, labels in configured_labels.items():
         if labels:
             labels_by_runner[runner] = labels
@@ -68,7 +73,7 @@ def _choose_runner(cell: Cell, available_runners: Collection[str]) -> str:
     for runner in _list_suitable_runners(cell):
         if runner in available_runners:
             return runner
-    return GENERAL
+    return DEFAULT_RUNNER
 
 
 def _list_suitable_runners(cell: Cell) -> list[str]:
@@ -82,7 +87,7 @@ def _list_suitable_runners(cell: Cell) -> list[str]:
         return [cell.platform.ci_runner]
     if cell[CUDA]:
         return ["gpu"]
-    return [GENERAL]
+    return [DEFAULT_RUNNER]
 
 
 def _split_into_batches(cell_ids: list[str], max_batches: int) -> list[list[str]]:
@@ -92,15 +97,15 @@ def _split_into_batches(cell_ids: list[str], max_batches: int) -> list[list[str]
     return [cell_ids[start : start + size] for start in range(0, len(cell_ids), size)]
 
 
-def unpaid(matrix: Matrix, service: str) -> Iterator[str]:
+def find_paid_runner_warnings(matrix: Matrix, service: str) -> Iterator[str]:
     """Yield a warning for each paid runner that cells need and the matrix file does not mention."""
-    for runner, label in PAID.get(service, {}).items():
+    for runner, label in PAID_RUNNER_LABELS.get(service, {}).items():
         if runner in matrix.project.ci.runners:
             continue
         cell_ids = [cell.id for cell in matrix.cells if runner in _list_suitable_runners(cell)]
         if not cell_ids:
             continue
-        affected_cells = some(cell_ids, _MAX_CELLS_IN_WARNING)
+        affected_cells = abbreviate_list(cell_ids, _MAX_CELLS_IN_WARNING)
         yield (
             f"no test will run in {affected_cells}, because the hosted {runner} runners need a "
             f"paid plan. With one, add `ci: {{runners: {{{runner}: [{label}]}}}}` to the matrix "
@@ -108,13 +113,13 @@ def unpaid(matrix: Matrix, service: str) -> Iterator[str]:
         )
 
 
-def cells_of(matrix: Matrix, full_job_name: str) -> list[str]:
+def list_job_cell_ids(matrix: Matrix, full_job_name: str) -> list[str]:
     """Return the ids of the cells of a job that is named with its service, as in github/linux-1."""
     cell_ids_by_job = {}
-    for service in HOSTED:
+    for service in HOSTED_RUNNER_LABELS:
         for job in plan_jobs(matrix, service):
             cell_ids_by_job[f"{service}/{job.name}"] = job.cell_ids
     if full_job_name not in cell_ids_by_job:
-        suggestion = suggest(full_job_name, cell_ids_by_job)
+        suggestion = suggest_choice(full_job_name, cell_ids_by_job)
         raise UsageError(f"this matrix has no CI job '{full_job_name}'. {suggestion}")
     return cell_ids_by_job[full_job_name]

@@ -16,25 +16,25 @@ from manycell.config.file import Matrix
 from manycell.host import origin
 from manycell.platforms import runners
 
-NO_REQUIREMENT = (
+NO_REQUIREMENT_WARNING = (
     "the pipeline needs to know where to get manycell. Add `ci: {install: git+URL}` to the matrix "
     "file and print it again, or set the CI variable MANYCELL_INSTALL."
 )
 _TEMPLATE_FOLDER = Path(__file__).with_name("templates")
 
 
-def requirements(matrix: Matrix) -> list[str]:
+def list_install_requirements(matrix: Matrix) -> list[str]:
     """Return the pip requirements that install manycell on a runner, or [] if none is known."""
     if matrix.project.ci.install:
         return list(matrix.project.ci.install)
     # A runner can install from the same URL as this machine did, but not from one of its folders.
-    local_requirement = origin.requirement()
+    local_requirement = origin.find_own_requirement()
     if "://" in local_requirement and "file:" not in local_requirement:
         return [local_requirement]
     return []
 
 
-def render(matrix: Matrix, service: str, *, only_jobs: bool = False) -> str:
+def render_pipeline(matrix: Matrix, service: str, *, only_jobs: bool = False) -> str:
     """Return a service's pipeline file, or with `only_jobs` the jobs that the pipeline asks for.
 
     GitHub takes the jobs as JSON, and GitLab takes them as a child pipeline.
@@ -54,15 +54,15 @@ def _render_github_jobs(planned_jobs: Sequence[jobs.CiJob]) -> str:
 def _render_template(template_name: str, matrix: Matrix, service: str) -> str:
     # Each requirement travels in a variable, so that no text of the user's enters a shell command.
     install_variables = {}
-    for number, requirement in enumerate(requirements(matrix), start=1):
+    for number, requirement in enumerate(list_install_requirements(matrix), start=1):
         install_variables[f"MANYCELL_INSTALL_{number}"] = requirement
     matrix_file = _make_relative_to_repository(matrix.path)
 
     template = _create_environment(service).get_template(template_name)
     return template.render(
         jobs=jobs.plan_jobs(matrix, service),
-        linux_labels=jobs.get_runner_labels(matrix, service)[runners.GENERAL],
-        is_linux_runner=runners.runs_linux,
+        linux_labels=jobs.get_runner_labels(matrix, service)[runners.DEFAULT_RUNNER],
+        runs_linux=runners.runs_linux,
         variables={"MANYCELL_MATRIX": matrix_file.as_posix(), **install_variables},
         install_command=_format_install_command(list(install_variables)),
         has_requirements=bool(install_variables),

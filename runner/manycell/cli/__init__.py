@@ -14,7 +14,7 @@ from manycell import __version__
 from manycell.cli.options import COMMANDS, COMPLETION, CONFIG
 from manycell.commands.invocation import Invocation
 from manycell.system.console import Console
-from manycell.system.errors import Exit, ManycellError, StageError, explain_os_error
+from manycell.system.errors import ExitCode, ManycellError, StageError, explain_os_error
 
 TERMINAL = Invocation(Console(click.echo, partial(click.echo, err=True)))
 
@@ -53,16 +53,16 @@ def invoke(arguments: Sequence[str], call: Invocation = TERMINAL) -> int:
         return int(program.main(words, "manycell", standalone_mode=False, obj=call) or 0)
     except click.ClickException as error:
         error.show()
-        return Exit.USAGE
+        return ExitCode.USAGE
     except (click.Abort, KeyboardInterrupt):
-        return Exit.INTERRUPTED
+        return ExitCode.INTERRUPTED
     except ManycellError as error:
         output = f"\n{error.output}" if isinstance(error, StageError) and error.output else ""
         click.echo(f"error: {error}{output}", err=True)
         return error.exit_code
     except OSError as error:
         click.echo(f"error: {explain_os_error(error)}", err=True)
-        return Exit.FAILED
+        return ExitCode.FAILED
 
 
 def main() -> None:

@@ -18,7 +18,9 @@ def _from_matrix(names: Callable[[Matrix], Iterable[str]]) -> Completer:
     def complete(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
         config = context.params.get("config") or context.find_root().params.get("config")
         try:
-            matrix = file.load(file.find(config, Path.cwd()), machine.host())
+            matrix = file.load_matrix(
+                file.find_matrix_file(config, Path.cwd()), machine.detect_host()
+            )
         except ManycellError:
             return []
         return [name for name in dict.fromkeys(names(matrix)) if name.startswith(start)]
@@ -28,7 +30,7 @@ def _from_matrix(names: Callable[[Matrix], Iterable[str]]) -> Completer:
 
 cells = _from_matrix(lambda matrix: (cell.id for cell in matrix.cells))
 suites = _from_matrix(
-    lambda matrix: (name for cell in matrix.cells for name in matrix.settings(cell).suites)
+    lambda matrix: (name for cell in matrix.cells for name in matrix.resolve_settings(cell).suites)
 )
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from manycell.commands.invocation import Invocation
 from manycell.host import machine
-from manycell.pipeline.plan import work_root
-from manycell.provision.layout import own_parts, unused
+from manycell.pipeline.plan import get_work_root
+from manycell.provision.layout import find_unused_entries, list_cache_folders
 from manycell.system.errors import UsageError
-from manycell.system.files import remove, survey
-from manycell.system.folders import STAMP
+from manycell.system.files import remove_path, stat_tree
+from manycell.system.folders import COMPLETION_MARKER
 from manycell.system.locks import is_locked
-from manycell.system.words import megabytes
+from manycell.system.words import format_size
 
 
 def main(call: Invocation, cache_too: bool, dry_run: bool, days: float | None) -> None:
@@ -24,8 +24,10 @@ def main(call: Invocation, cache_too: bool, dry_run: bool, days: float | None) -
     matrix = call.matrix_if_any()
     seen = set[tuple[int, int]]()
     freed = 0
-    parts = [(folder, own, cache_too) for folder, own in own_parts(machine.cache_folder())]
-    if matrix and (work := work_root(matrix.folder)).exists():
+    parts = [
+        (folder, own, cache_too) for folder, own in list_cache_folders(machine.get_cache_folder())
+    ]
+    if matrix and (work := get_work_root(matrix.folder)).exists():
         parts.append((work, list(work.iterdir()), True))
     sizes = [sum(_size(path, seen) for path in own) for _, own, _ in parts]
     for (folder, own, chosen), size in reversed(list(zip(parts, sizes, strict=True))):
@@ -36,27 +38,27 @@ def main(call: Invocation, cache_too: bool, dry_run: bool, days: float | None) -
             fate = "deleted"
             freed = freed + size
         fate += ", but for what manycell did not make" if others else ""
-        call.console.say(f"{megabytes(size):>10}  {folder}  ({fate})")
-    return call.console.say(f"Freed {megabytes(freed)}.")
+        call.console.print_out(f"{format_size(size):>10}  {folder}  ({fate})")
+    return call.console.print_out(f"Freed {format_size(freed)}.")
 
 
 def _drop_unused(call: Invocation, days: float, dry_run: bool) -> None:
     seen = set[tuple[int, int]]()
     freed = 0
-    for folder, own in own_parts(machine.cache_folder()):
-        for entry in unused(folder, own, time.time() - days * 24 * 3600):
+    for folder, own in list_cache_folders(machine.get_cache_folder()):
+        for entry in find_unused_entries(folder, own, time.time() - days * 24 * 3600):
             freed += (size := _size(entry, seen))
-            call.console.say(f"{megabytes(size):>10}  {entry}")
+            call.console.print_out(f"{format_size(size):>10}  {entry}")
             if not dry_run:
                 _refuse_if_busy(entry, [*folder.glob(f"{entry.name}.lock"), *entry.glob("lock")])
-                (entry / STAMP).unlink(missing_ok=True)
-                remove(entry)
-    call.console.say(f"{'Would free' if dry_run else 'Freed'} {megabytes(freed)}.")
+                (entry / COMPLETION_MARKER).unlink(missing_ok=True)
+                remove_path(entry)
+    call.console.print_out(f"{'Would free' if dry_run else 'Freed'} {format_size(freed)}.")
 
 
 def _size(path: Path, seen: set[tuple[int, int]]) -> int:
     """Bytes, counting a file with several names once."""
-    below = survey(path) if path.is_dir() and not path.is_symlink() else {"": path.lstat()}
+    below = stat_tree(path) if path.is_dir() and not path.is_symlink() else {"": path.lstat()}
     sizes = {
         (file.st_dev, file.st_ino): file.st_size for name, file in below.items() if name[-1:] != "/"
     }
@@ -72,9 +74,9 @@ def _delete(folder: Path, own: list[Path]) -> None:
     )
     for path in own:
         for depth in range(3 if path.is_dir() and not path.is_symlink() else 0):
-            for stamp in path.glob("*/" * depth + STAMP):
+            for stamp in path.glob("*/" * depth + COMPLETION_MARKER):
                 stamp.unlink()
-        remove(path)
+        remove_path(path)
     with suppress(OSError):
         folder.rmdir()
 

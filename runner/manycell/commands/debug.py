@@ -13,15 +13,15 @@ from manycell.instruments.debugger.instrument import DebugBuild
 from manycell.instruments.debugger.session import GdbSession
 from manycell.model.results import BAD, Test
 from manycell.pipeline.options import CellOptions
-from manycell.pipeline.plan import Plan, Variant, made_work_root
+from manycell.pipeline.plan import Plan, Variant, ensure_work_root
 from manycell.pipeline.products import PreparedCell
 from manycell.pipeline.stages import StageContext
 from manycell.pipeline.suite_context import make_suite_context
 from manycell.report import terminal
-from manycell.schedulers.single import opened
+from manycell.schedulers.single import open_cell
 from manycell.suites import kinds
 from manycell.suites.context import SuiteContext
-from manycell.system.errors import Exit, Unavailable, UsageError
+from manycell.system.errors import ExitCode, Unavailable, UsageError
 from manycell.system.locks import hold_lock
 
 
@@ -38,18 +38,20 @@ def main(call: Invocation, cell: str, tests: tuple[str, ...]) -> int:
     why_no_gdb = why_gdb_cannot_run(plan.cell.platform)
     plan = _make_debug_plan(plan, has_gdb=not why_no_gdb)
     stop = threading.Event()
-    lock = made_work_root(plan.matrix_folder) / "locks" / f"debug-{plan.id}"
-    call.console.note(f"Building {plan.id} with symbols")
-    with hold_lock(lock, stop), opened(plan, stop, call.console) as (prepared, context):
+    lock = ensure_work_root(plan.matrix_folder) / "locks" / f"debug-{plan.id}"
+    call.console.print_err(f"Building {plan.id} with symbols")
+    with hold_lock(lock, stop), open_cell(plan, stop, call.console) as (prepared, context):
         if not prepared.build.runtime:
             raise Unavailable(f"{plan.id}: {prepared.shortfall}")
         run, test = _choose_test(prepared, context)
-        show = plan.folders.with_users_paths
-        call.console.note(f"{show(test.id)}: {test.outcome}")
+        show = plan.folders.translate_to_users_paths
+        call.console.print_err(f"{show(test.id)}: {test.outcome}")
         if why_no_gdb:
-            call.console.say(show("\n".join(terminal.in_full(test))))
-            call.console.note(f"{why_no_gdb}. `manycell explain {plan.id}` works for this cell.")
-            return Exit.INCOMPLETE
+            call.console.print_out(show("\n".join(terminal.in_full(test))))
+            call.console.print_err(
+                f"{why_no_gdb}. `manycell explain {plan.id}` works for this cell."
+            )
+            return ExitCode.INCOMPLETE
         start = starts.find_start(replace(run, test_globs=(glob.escape(show(test.id)),)), test)
         return GdbSession(run.testbed, start, prepared.build.deps.libraries, list(call.rest)).run()
 

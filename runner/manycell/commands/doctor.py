@@ -7,7 +7,7 @@ from manycell.host import gpus, machine
 from manycell.pipeline import downloads
 from manycell.pipeline.forecast import forecast
 from manycell.pipeline.options import CellOptions
-from manycell.system.errors import Exit
+from manycell.system.errors import ExitCode
 from manycell.system.process import Launcher
 
 _WORDS = {
@@ -19,13 +19,18 @@ _WORDS = {
 }
 
 
-def main(call: Invocation, selectors: Sequence[str], offline: bool, strict: bool) -> Exit:
+def main(call: Invocation, selectors: Sequence[str], offline: bool, strict: bool) -> ExitCode:
     plans = call.plans(call.matrix(), selectors, CellOptions(offline=offline))
     store = downloads.store_for(plans[0])
-    say = call.console.say
+    say = call.console.print_out
     reaches = set()
-    cards = ", ".join(f"{gpu.name} (driver {gpu.driver})" for gpu in gpus.installed()) or "no GPU"
-    say(f"{machine.host()}, {machine.cores()} cores, {cards}; cache in {store.cache}\n")
+    cards = (
+        ", ".join(f"{gpu.name} (driver {gpu.driver})" for gpu in gpus.list_installed_gpus())
+        or "no GPU"
+    )
+    say(
+        f"{machine.detect_host()}, {machine.count_cores()} cores, {cards}; cache in {store.cache}\n"
+    )
     resolved = downloads.resolve_all(downloads.bundles_of(plans), store, Launcher())
     for plan in plans:
         reaches.add((cell := forecast(plan, store)).reach)
@@ -39,5 +44,5 @@ def main(call: Invocation, selectors: Sequence[str], offline: bool, strict: bool
     if warning := downloads.stale_lock(plans[0], resolved):
         call.console.warn(warning)
     if "broken" in reaches:
-        return Exit.FAILED
-    return Exit.INCOMPLETE if strict and reaches != {"full"} else Exit.OK
+        return ExitCode.FAILED
+    return ExitCode.INCOMPLETE if strict and reaches != {"full"} else ExitCode.OK

@@ -16,23 +16,23 @@ from manycell.ci import github
 from manycell.commands.invocation import Invocation
 from manycell.commands.report import owning, reports_folder
 from manycell.config.file import Matrix
-from manycell.config.selectors import select
+from manycell.config.selectors import select_cells
 from manycell.explain import problems as explaining
 from manycell.explain.lab import Lab
 from manycell.model.masking import masked_finding
 from manycell.model.results import Finding, Run
 from manycell.pipeline import downloads, planner
 from manycell.pipeline.options import read_stored_options
-from manycell.pipeline.plan import Plan, Variant, made_work_root
+from manycell.pipeline.plan import Plan, Variant, ensure_work_root
 from manycell.plugin.globs import covers_id
 from manycell.report import files, snippets, terminal
 from manycell.report.folder import ReportFolder
 from manycell.system import signals
-from manycell.system.errors import Exit, UsageError
-from manycell.system.files import remove
+from manycell.system.errors import ExitCode, UsageError
+from manycell.system.files import remove_path
 from manycell.system.locks import hold_lock
 from manycell.system.process import environment
-from manycell.workspace.root import Scanner
+from manycell.workspace.root import ProjectScanner
 
 USUAL_SECONDS = 600
 
@@ -45,15 +45,15 @@ def main(
     reports: Path | None,
     max_seconds: float,
     offline: bool,
-) -> Exit:
+) -> ExitCode:
     matrix = call.matrix()
     console = call.console
     if call.rest:
         raise UsageError("`explain` takes no words after `--`. Choose tests with --test GLOB.")
-    cells = {cell.id for cell in select(matrix, selectors)} if selectors else set()
+    cells = {cell.id for cell in select_cells(matrix, selectors)} if selectors else set()
     # A folder that holds no results is refused before anything is made in it.
     ReportFolder(path := reports_folder(reports, matrix)).load()
-    with signals.on_signals() as stop, owning(path, stop, console) as folder:
+    with signals.stop_on_signals() as stop, owning(path, stop, console) as folder:
         run = analysed(folder.load())
         found = list[Finding]()
         if chosen := _chosen(run, cells, tests):
@@ -61,19 +61,19 @@ def main(
             failed = files.write_all(run, folder, matrix.project.history).failed
         else:
             narrowed = " among those that you named" * bool(selectors or tests)
-            console.note(
+            console.print_err(
                 f"Nothing failed in the last run{narrowed}, so there is nothing to explain."
             )
-        with github.commands_stopped(is_wanted=not as_json):
+        with github.suspend_workflow_commands(is_wanted=not as_json):
             if as_json:
-                console.say(msgspec.json.format(msgspec.json.encode(found)).decode())
+                console.print_out(msgspec.json.format(msgspec.json.encode(found)).decode())
             elif found:
-                console.say("\n".join(terminal.explanations(found)))
+                console.print_out("\n".join(terminal.explanations(found)))
         if chosen and not as_json:
-            github.publish(folder.path / files.SUMMARY, failed, matrix.folder)
+            github.publish_results(folder.path / files.SUMMARY, failed, matrix.folder)
     if stop.by_signal:
-        return Exit.INTERRUPTED
-    return Exit.OK if any(each.kind == "explanation" for each in found) else Exit.INCOMPLETE
+        return ExitCode.INTERRUPTED
+    return ExitCode.OK if any(each.kind == "explanation" for each in found) else ExitCode.INCOMPLETE
 
 
 def _chosen(run: Run, cells: set[str], tests: Sequence[str]) -> list[Problem]:
@@ -103,7 +103,7 @@ def explained(
     console = call.console
 
     # All experiments are made on the files as they are now.
-    scanner = Scanner(matrix.folder, matrix.project.root, _ignore_warning)
+    scanner = ProjectScanner(matrix.folder, matrix.project.root, _ignore_warning)
 
     @cache
     def plan_of(name: str, axes: tuple[tuple[str, str], ...]) -> Plan:
@@ -113,18 +113,18 @@ def explained(
         return plan_of(cell.id, tuple(cell.axes.items()))
 
     first = chosen[0].failures[0].cell
-    work = made_work_root(matrix.folder)
+    work = ensure_work_root(matrix.folder)
     plan = plan_for(Cell(first.id, first.axes))
-    lab = Lab(downloads.store_for(plan), stop, console.note)
+    lab = Lab(downloads.store_for(plan), stop, console.print_err)
     own = work / Variant().purpose
     waiting = "waiting for another `manycell explain`"
     with hold_lock(work / "locks" / own.name, stop, lambda: console.warn(waiting)):
-        remove(own)
+        remove_path(own)
         try:
             with lab.within(seconds):
                 found = explaining.merged(list(explaining.explain(run, chosen, lab, plan_for)))
         finally:
-            remove(own)
+            remove_path(own)
     secrets = environment.find_secrets(plan.settings.pass_env)
     found = [masked_finding(finding, secrets) for finding in found]
     return snippets.added(replace(run, findings=updated(run.findings, found)), [plan]), found

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from manycell.config import file
-from manycell.config.selectors import select
+from manycell.config.selectors import select_cells
 from manycell.host import machine
-from manycell.platforms.platform import REFERENCE
+from manycell.platforms.platform import REFERENCE_HOST
 from manycell.system.console import Console
 from manycell.system.errors import UsageError
 
@@ -30,15 +30,17 @@ class Invocation(Struct, frozen=True):
 
     def matrix(self, *, as_in_ci: bool = False) -> file.Matrix:
         """In CI the defaults are those of one kind of host, so that all jobs see the same cells."""
-        host = REFERENCE if as_in_ci else machine.host()
-        matrix = file.load(file.find(self.config, Path.cwd()), host)
+        host = REFERENCE_HOST if as_in_ci else machine.detect_host()
+        matrix = file.load_matrix(file.find_matrix_file(self.config, Path.cwd()), host)
         for warning in matrix.warnings:
             self.console.warn(warning)
         return matrix
 
     def matrix_if_any(self) -> file.Matrix | None:
         folders = Path.cwd(), *Path.cwd().parents
-        exists = any((folder / name).exists() for folder in folders for name in file.NAMES)
+        exists = any(
+            (folder / name).exists() for folder in folders for name in file.MATRIX_FILE_NAMES
+        )
         return self.matrix() if self.config or exists else None
 
     def plans(
@@ -46,7 +48,7 @@ class Invocation(Struct, frozen=True):
     ) -> "list[Plan]":
         from manycell.pipeline import planner
 
-        if not (cells := select(matrix, selectors)):
+        if not (cells := select_cells(matrix, selectors)):
             raise UsageError(f"{matrix.path.name} has no cell. `manycell list --all` says why.")
         return planner.make(matrix, cells, options, self.console.warn)
 

@@ -15,13 +15,13 @@ from manycell.pipeline.options import CellOptions
 from manycell.pipeline.plan import Plan
 from manycell.provision import lock
 from manycell.provision.lock import HostPins
-from manycell.provision.store import Store, without_urls
-from manycell.schedulers.single import opened
+from manycell.provision.store import Store, strip_urls
+from manycell.schedulers.single import open_cell
 from manycell.system import signals
 from manycell.system.console import Console
 from manycell.system.errors import Unavailable
 from manycell.system.process import Launcher
-from manycell.system.words import plural
+from manycell.system.words import format_count
 
 
 def main(call: Invocation, selectors: Sequence[str], upgrade: bool) -> None:
@@ -29,15 +29,15 @@ def main(call: Invocation, selectors: Sequence[str], upgrade: bool) -> None:
     options = CellOptions(recreate_before=time.time() if upgrade else 0, locking=True)
     plans = call.plans(matrix := call.matrix(), selectors, options)
     kept = plans[0].pins if selectors else HostPins()
-    with signals.on_signals() as stop:
+    with signals.stop_on_signals() as stop:
         pins = _with_tools(kept, plans, Launcher(stop), upgrade)
         known = HostPins(pins.tools, {} if upgrade else plans[0].pins.packages)
         pins = replace(pins, packages=kept.packages | _packages(known, plans, stop, call.console))
-    hosts = (plans[0].lock.hosts if plans[0].lock else {}) | {str(machine.host()): pins}
-    lock.write(file := lock.path_for(matrix.path), lock.Lock(lock.FORMAT, hosts))
-    tools = plural(len(pins.tools), "tool")
-    sets = plural(len(pins.packages), "set")
-    call.console.say(f"{file} pins {tools} and {sets} of test packages.")
+    hosts = (plans[0].lock.hosts if plans[0].lock else {}) | {str(machine.detect_host()): pins}
+    lock.write_lock(file := lock.get_lock_file_path(matrix.path), lock.Lock(lock.FORMAT, hosts))
+    tools = format_count(len(pins.tools), "tool")
+    sets = format_count(len(pins.packages), "set")
+    call.console.print_out(f"{file} pins {tools} and {sets} of test packages.")
 
 
 def _with_tools(
@@ -51,12 +51,12 @@ def _with_tools(
     for bundle in dict.fromkeys(bundles):
         with suppress(Unavailable):
             fresh = upgrade and bundle.registry != "debian"
-            found = (store.look_up if fresh else store.resolve)(bundle, launcher)
+            found = (store.resolve_newest if fresh else store.resolve)(bundle, launcher)
             if found.bundle.registry == "debian":
                 versions = [f"{package.name}={package.version}" for package in found.packages]
-                debian[found.bundle.request] = versions
+                debian[found.bundle.request_key] = versions
             elif found.bundle.registry != "archive":
-                tools[found.bundle.request] = without_urls(found.packages)
+                tools[found.bundle.request_key] = strip_urls(found.packages)
     return replace(pins, tools=tools, debian=debian)
 
 
@@ -64,24 +64,24 @@ def _packages(
     known: HostPins, plans: Sequence[Plan], stop: threading.Event, console: Console
 ) -> dict[str, list[str]]:
     """Each set of test packages, with its hashes. Only a built cell can tell what they are."""
-    store = Store(machine.cache_folder(), pins=known.tools)
+    store = Store(machine.get_cache_folder(), pins=known.tools)
     found = dict[str, list[str]]()
 
     def pinned(plan: Plan) -> Plan:
-        hosts = {str(machine.host()): replace(known, packages=known.packages | found)}
+        hosts = {str(machine.detect_host()): replace(known, packages=known.packages | found)}
         return replace(plan, lock=lock.Lock(lock.FORMAT, hosts))
 
     for plan in plans:
         with (
             suppress(Unavailable),
-            opened(pinned(plan), stop, console, store) as (prepared, context),
+            open_cell(pinned(plan), stop, console, store) as (prepared, context),
         ):
             key = prepared.python.lock_key
             if not prepared.venv or key in found:
                 continue
             provisioned = prepared.provisioned
             virtualenvs = open_virtualenvs(provisioned, context)
-            found[key] = known.packages.get(key) or virtualenvs.hashes(prepared.venv)
+            found[key] = known.packages.get(key) or virtualenvs.pin_with_hashes(prepared.venv)
             # Install from the pins now, so that the next run needs no index.
             recipe = replace(provisioned.recipe, plan=pinned(plan))
             install_packages(replace(provisioned, recipe=recipe), prepared.output.wheel, context)

@@ -15,12 +15,12 @@ from manycell.commands.report import owning, publish, reports_folder
 from manycell.model.results import CellResult
 from manycell.report import failures
 from manycell.report.folder import RESULTS, ReportFolder, name_kept_file
-from manycell.system.errors import Exit, UsageError
+from manycell.system.errors import ExitCode, UsageError
 
 
 def main(
     call: Invocation, folders: Sequence[Path], reports: Path | None, strict: bool, find: bool
-) -> Exit:
+) -> ExitCode:
     matrix = call.matrix_if_any()
     warn = call.console.warn
     if not matrix:

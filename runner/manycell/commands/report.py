@@ -9,13 +9,13 @@ from manycell.analysis.findings import analysed
 from manycell.ci import github
 from manycell.commands.invocation import Invocation
 from manycell.config.file import Matrix
-from manycell.config.settings import Project
+from manycell.config.settings import ProjectSettings
 from manycell.model.results import Run
 from manycell.model.status import exit_code
 from manycell.report import files, terminal
 from manycell.report.folder import LOCK, ReportFolder
 from manycell.system.console import Console
-from manycell.system.errors import Exit, UsageError, explain_os_error
+from manycell.system.errors import ExitCode, UsageError, explain_os_error
 from manycell.system.locks import hold_lock
 
 
@@ -45,14 +45,16 @@ def owning(reports: Path, stop: threading.Event, console: Console) -> Iterator[R
         yield folder
 
 
-def publish(run: Run, folder: ReportFolder, matrix: Matrix | None, console: Console) -> Exit:
-    contents = files.write_all(run, folder, (matrix.project if matrix else Project()).history)
+def publish(run: Run, folder: ReportFolder, matrix: Matrix | None, console: Console) -> ExitCode:
+    contents = files.write_all(
+        run, folder, (matrix.project if matrix else ProjectSettings()).history
+    )
     here = Path.cwd()
     shown = folder.path.relative_to(here) if folder.path.is_relative_to(here) else folder.path
     with suppress(BrokenPipeError):
-        with github.commands_stopped():
-            console.say("\n".join(terminal.summary(contents, shown)))
-        github.publish(
+        with github.suspend_workflow_commands():
+            console.print_out("\n".join(terminal.summary(contents, shown)))
+        github.publish_results(
             folder.path / files.SUMMARY, contents.failed, matrix.folder if matrix else here
         )
     return exit_code(run)

@@ -15,7 +15,7 @@ from manycell import __version__
 from manycell.analysis import problems
 from manycell.analysis.findings import analysed
 from manycell.ci import github
-from manycell.ci.jobs import cells_of
+from manycell.ci.jobs import list_job_cell_ids
 from manycell.commands.invocation import Invocation
 from manycell.commands.report import owning, publish, reports_folder
 from manycell.config.file import Matrix
@@ -25,16 +25,16 @@ from manycell.model.builder import RunBuilder
 from manycell.model.results import FORMAT, CellResult, Run
 from manycell.pipeline.options import USUAL_SEED, CellOptions, split_pytest_args
 from manycell.pipeline.pass_cache import PassCache
-from manycell.pipeline.plan import Plan, made_work_root, work_root
+from manycell.pipeline.plan import Plan, ensure_work_root, get_work_root
 from manycell.provision import clients
 from manycell.report import files, progress, snippets
 from manycell.report.folder import EVENTS, ReportFolder
 from manycell.report.recorder import Recorder
 from manycell.schedulers import local
 from manycell.suites.kinds import KINDS
-from manycell.system import process, signals
+from manycell.system import signals
 from manycell.system.console import Console
-from manycell.system.errors import Exit, UsageError
+from manycell.system.errors import ExitCode, UsageError
 from manycell.workspace import left_out, revision
 
 _FOR_PYTEST = "no suite of this run takes `{}`, since only pytest does. Other kinds have `args`."
@@ -56,7 +56,7 @@ def main(
     wheels: str | None,
     explain: bool,
     **for_cells: Any,
-) -> Exit:
+) -> ExitCode:
     matrix = call.matrix(as_in_ci=bool(ci_job))
     words, chosen = split_pytest_args(call.rest, matrix.folder)
     renew = time.time() if recreate else 0
@@ -64,29 +64,29 @@ def main(
     if wheels is not None:
         options = replace(options, wheels=_wheels(wheels, matrix.folder, is_sent=bool(scheduler)))
     # Mistakes in these two are better reported now than by every cell.
-    clients.download_seconds()
+    clients.get_download_timeout()
     if options.device and not scheduler:
-        gpus.usable(options.device)
-    failed_file = work_root(matrix.folder) / f"{matrix.path.name}.failed.json"
-    selectors += tuple(cells_of(matrix, ci_job) if ci_job else ())
+        gpus.list_usable_gpus(options.device)
+    failed_file = get_work_root(matrix.folder) / f"{matrix.path.name}.failed.json"
+    selectors += tuple(list_job_cell_ids(matrix, ci_job) if ci_job else ())
     plans = call.plans(matrix, selectors, options)
     if only_failed:
         failed = last_failed.read(failed_file)
         if not (plans := [plan for plan in plans if plan.id in failed]):
-            call.console.say("No cell failed when it last ran.")
-            return Exit.OK
+            call.console.print_out("No cell failed when it last ran.")
+            return ExitCode.OK
     schedule = _scheduler(scheduler, jobs, tls, insecure)
     started = time.monotonic()
     reports = reports_folder(reports, matrix)
-    with signals.on_signals() as stop, owning(reports, stop, call.console) as folder:
+    with signals.stop_on_signals() as stop, owning(reports, stop, call.console) as folder:
         # Reports that say that nothing has run, in case nothing more is ever written.
         folder.clear(keep_logs_of={cell.id for cell in matrix.cells} - {plan.id for plan in plans})
         folder.save(run := RunBuilder(_not_begun(call, plans, strict)).snapshot())
         files.write_junit(run, folder, [], each=False)
-        display = progress.for_terminal(len(plans), call.console.say)
+        display = progress.for_terminal(len(plans), call.console.print_out)
         recorder = Recorder(run, folder, display, stop if fail_fast else None)
         try:
-            with github.commands_stopped():
+            with github.suspend_workflow_commands():
                 schedule(plans, recorder, stop, display.say)
         finally:
             stop.set()
@@ -101,7 +101,7 @@ def main(
         code = publish(run, folder, matrix, call.console)
         (folder.path / EVENTS).unlink()
         with suppress(OSError):
-            made_work_root(matrix.folder)
+            ensure_work_root(matrix.folder)
             last_failed.update(failed_file, run)
             _remember(plans, run)
     call.on_results(run)
@@ -112,8 +112,8 @@ def _warn_of_left_out_data(run: Run, console: Console) -> None:
     """Without its data, a test may skip itself or find no case to run."""
     names = sorted({name for cell in run.cells for name in cell.left_out})
     if names:
-        with github.commands_stopped():
-            console.warn(left_out.describe_unmade_data(names))
+        with github.suspend_workflow_commands():
+            console.warn(left_out.describe_missing_data(names))
 
 
 def _explained(
@@ -125,7 +125,7 @@ def _explained(
         return run
     # Experiments take long, and a kill meanwhile must lose no result.
     files.write_all(run, folder, matrix.project.history)
-    with signals.on_signals() as stop, github.commands_stopped():
+    with signals.stop_on_signals() as stop, github.suspend_workflow_commands():
         return explain.explained(call, matrix, run, found, stop, offline=offline)[0]
 
 
@@ -142,10 +142,10 @@ def _scheduler(
     address: str | None, jobs: int | None, tls: Mapping[str, str], insecure: bool
 ) -> local.Scheduler:
     if not address:
-        return partial(local.schedule, jobs)
+        return partial(local.run_locally, jobs)
     from manycell.schedulers.cluster import connection, dispatch
 
-    return dispatch.connect(address, connection.Tls(**tls), insecure=insecure)
+    return dispatch.connect_to_cluster(address, connection.TlsFiles(**tls), insecure=insecure)
 
 
 def _not_begun(call: Invocation, plans: Sequence[Plan], strict: bool) -> Run:
@@ -165,7 +165,7 @@ def _not_begun(call: Invocation, plans: Sequence[Plan], strict: bool) -> Run:
         call.console.warn(_FOR_PYTEST.format(shlex.join(options.pytest_args)))
         options = replace(options, pytest_args=())
         ignored_by = []
-    commit, title, dirty, untracked = revision.of(plans[0].matrix_folder)
+    commit, title, dirty, untracked = revision.read_revision(plans[0].matrix_folder)
     return Run(
         FORMAT,
         options.seed,
@@ -176,9 +176,9 @@ def _not_begun(call: Invocation, plans: Sequence[Plan], strict: bool) -> Run:
         strict=strict,
         selection=options.selection,
         version=__version__,
-        host=str(machine.host()),
+        host=str(machine.detect_host()),
         ignored_by=ignored_by,
-        project=revision.project_name(plans[0].matrix_folder),
+        project=revision.find_project_name(plans[0].matrix_folder),
         commit=commit,
         commit_title=title,
         dirty=dirty,

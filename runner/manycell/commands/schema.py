@@ -3,8 +3,8 @@
 import json
 
 from manycell.commands.invocation import Invocation
-from manycell.config.schema import json_schema
+from manycell.config.schema import build_json_schema
 
 
 def main(call: Invocation) -> None:
-    call.console.say(json.dumps(json_schema(), indent=1))
+    call.console.print_out(json.dumps(build_json_schema(), indent=1))

@@ -17,7 +17,7 @@ from manycell.config.shapes import (
     SectionShape,
     Shape,
 )
-from manycell.system.errors import suggest
+from manycell.system.errors import suggest_choice
 
 # Among the settings, every float is a time and every int is a count.
 _SCALAR_SHAPES = {
@@ -68,7 +68,7 @@ def _build_choice_shape(choices: Sequence[str]) -> ScalarShape:
 
     def parse_choice(text: str) -> str:
         if text.lower() not in choices:
-            raise ValueError(f"unknown value '{text}'. {suggest(text, choices)}")
+            raise ValueError(f"unknown value '{text}'. {suggest_choice(text, choices)}")
         return text.lower()
 
     return ScalarShape(parse_choice, build_choice_schema(choices))

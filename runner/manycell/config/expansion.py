@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from manycell.axes import Cell, resolve, with_suffix
+from manycell.axes import Cell, append_axes_hash, resolve_cell
 from manycell.config.grid import Grid
 from manycell.config.rules import CellIndex, Rule
 from manycell.platforms.platform import Platform
@@ -61,7 +61,7 @@ def _generate_cells(
     user_defaults = {name: grid.axes[name][0] for name in grid.user_axes}
     for values in itertools.product(*axes.values()):
         given = dict(zip(axes, values, strict=True))
-        yield resolve(given, host, user_defaults)
+        yield resolve_cell(given, host, user_defaults)
 
 
 def _mark_excluded(cell: Cell, rule: Rule) -> Cell:
@@ -105,7 +105,7 @@ def _make_ids_unique(cells: list[Cell]) -> list[Cell]:
     unique_cells = []
     for cell in cells:
         if id_counts[cell.id.lower()] > 1:
-            unique_cells.append(Cell(with_suffix(cell.id, cell.axes), cell.axes, cell.pruned))
+            unique_cells.append(Cell(append_axes_hash(cell.id, cell.axes), cell.axes, cell.pruned))
         else:
             unique_cells.append(cell)
     return unique_cells

@@ -21,12 +21,12 @@ from manycell.config.nodes import (
 from manycell.config.pasted import find_paste_artifacts
 from manycell.config.raw_settings import RawSettings, fill_templates, merge_settings
 from manycell.config.rules import CellIndex, Rule
-from manycell.config.settings import PROJECT_SHAPE, SETTINGS_SHAPE, Project, Settings
+from manycell.config.settings import PROJECT_SHAPE, SETTINGS_SHAPE, ProjectSettings, Settings
 from manycell.config.shapes import SectionField, SectionShape, UnreadShape
 from manycell.platforms.platform import Platform
 from manycell.system.errors import MatrixError, UsageError
 
-NAMES = ("matrix.yaml", "matrix.yml")
+MATRIX_FILE_NAMES = ("matrix.yaml", "matrix.yml")
 """The names under which a matrix file is looked for."""
 _IGNORED_KEY_PREFIXES = ("x-", ".")
 """Top-level keys that start like this are ignored, so that the user has a place for anchors."""
@@ -62,7 +62,7 @@ class Matrix(Struct, frozen=True):
     all_cells: list[Cell]
     """Every cell in order, including the pruned ones."""
     warnings: list[str]
-    project: Project
+    project: ProjectSettings
     base_settings: RawSettings
     """The settings at the top level of the file, which the overrides change."""
     overrides: list[SettingsOverride]
@@ -76,7 +76,7 @@ class Matrix(Struct, frozen=True):
         """The cells that are not pruned."""
         return [cell for cell in self.all_cells if not cell.pruned]
 
-    def settings(self, cell: Cell) -> Settings:
+    def resolve_settings(self, cell: Cell) -> Settings:
         """Return a cell's settings, with its overrides applied and each `{axis}` filled in."""
         raw_settings = self.base_settings
         for override in self.overrides:
@@ -85,7 +85,7 @@ class Matrix(Struct, frozen=True):
         return msgspec.convert(fill_templates(raw_settings, cell.axes), Settings)
 
 
-def find(given: Path | None, start: Path) -> Path:
+def find_matrix_file(given: Path | None, start: Path) -> Path:
     """Return the matrix file that `-c` has `given`, or else the nearest one at or above `start`.
 
     `given` may also be the folder that holds the file.
@@ -95,7 +95,7 @@ def find(given: Path | None, start: Path) -> Path:
 
     folders = [given] if given else [start, *start.parents]
     for folder in folders:
-        for name in NAMES:
+        for name in MATRIX_FILE_NAMES:
             if (folder / name).exists():
                 return folder / name
 
@@ -106,7 +106,7 @@ def find(given: Path | None, start: Path) -> Path:
     )
 
 
-def load(path: Path, host: Platform) -> Matrix:
+def load_matrix(path: Path, host: Platform) -> Matrix:
     """Read the matrix file at `path`."""
     try:
         with path.open("rb") as file:
@@ -114,10 +114,10 @@ def load(path: Path, host: Platform) -> Matrix:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}. Check the path.") from None
-    return read(data, path, host)
+    return parse_matrix(data, path, host)
 
 
-def read(data: bytes, path: Path, host: Platform) -> Matrix:
+def parse_matrix(data: bytes, path: Path, host: Platform) -> Matrix:
     """Return the matrix that `data` describes, as the contents of the file at `path`."""
     try:
         return _build_matrix(data, path, host)
@@ -172,7 +172,7 @@ def _build_matrix(data: bytes, path: Path, host: Platform) -> Matrix:
         grid=grid,
         all_cells=expansion.cells,
         warnings=expansion.warnings + override_warnings,
-        project=msgspec.convert(fill_templates(project_settings, axes={}), Project),
+        project=msgspec.convert(fill_templates(project_settings, axes={}), ProjectSettings),
         base_settings=settings,
         overrides=overrides,
     )

@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping, Sequence
 
 from msgspec import Struct
 
-from manycell.axes import AXES, RESERVED, format_axis_variable, parse_axis_value
+from manycell.axes import AXES, RESERVED_AXIS_NAMES, format_axis_variable, parse_axis_value
 from manycell.config.nodes import Node, ScalarNode, expect_mapping, expect_scalar, flatten_items
 from manycell.config.rules import Rule
-from manycell.system.errors import suggest
+from manycell.system.errors import suggest_choice
 
 AXIS_NAME_PATTERN = r"[A-Za-z][A-Za-z0-9_-]*"
 _MAX_CELLS = 200_000
@@ -58,7 +58,7 @@ class Grid(Struct):
         values_by_axis = {}
         for axis_name, entry in expect_mapping(node, keyword).items():
             if axis_name not in self.known_axes:
-                advice = suggest(axis_name, self.known_axes)
+                advice = suggest_choice(axis_name, self.known_axes)
                 raise entry.key.build_error(f"`{keyword}` names no axis '{axis_name}'. {advice}")
             values = self.read_values(axis_name, entry.value)
             if not values:
@@ -131,7 +131,7 @@ def _count_combinations(axes: Mapping[str, Sequence[str]]) -> int:
 def _check_user_axis_name(key: ScalarNode, earlier_axes: Collection[str]) -> None:
     """Refuse a name that is reserved, malformed, a likely typo, or too like an earlier axis's."""
     name = key.text
-    if name.lower() in RESERVED:
+    if name.lower() in RESERVED_AXIS_NAMES:
         raise key.build_error(
             f"the axis name '{name}' is reserved. Choose another, such as 'my_{name}'."
         )
@@ -141,7 +141,7 @@ def _check_user_axis_name(key: ScalarNode, earlier_axes: Collection[str]) -> Non
         )
     for known_key in (*AXES, *_RULE_KEYS):
         # A reserved name may be resembled: files may have an axis `lib` from before `libc` existed.
-        if known_key not in RESERVED and _is_within_one_typo(name.lower(), known_key):
+        if known_key not in RESERVED_AXIS_NAMES and _is_within_one_typo(name.lower(), known_key):
             raise key.build_error(
                 f"unknown axis '{name}'. Did you mean '{known_key}'? "
                 "An axis of your own needs a name that is less alike."

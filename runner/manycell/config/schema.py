@@ -1,12 +1,12 @@
 """The JSON Schema of matrix.yaml, for editors. It comes from the shapes that read the file."""
 
-from manycell.axes import AXES, RESERVED
+from manycell.axes import AXES, RESERVED_AXIS_NAMES
 from manycell.axes.base import SCALAR_TYPES, JsonSchema
 from manycell.config.grid import AXIS_NAME_PATTERN
 from manycell.config.settings import PROJECT_SHAPE, SETTINGS_SHAPE
 
 
-def json_schema() -> JsonSchema:
+def build_json_schema() -> JsonSchema:
     """Return the JSON Schema of a whole matrix file."""
     # A cell's settings can stand at the top level and in an override, so both refer to them.
     setting_schemas = SETTINGS_SHAPE.build_schema()["properties"]
@@ -50,7 +50,7 @@ def _build_rule_schema() -> JsonSchema:
 
 def _build_axes_schema() -> JsonSchema:
     """Return the schema of a mapping that gives values to built-in axes and to user axes."""
-    forbidden_names = [name for name in RESERVED if name not in AXES]
+    forbidden_names = [name for name in RESERVED_AXIS_NAMES if name not in AXES]
     return {
         "type": "object",
         "properties": {name: _allow_list_or_null(axis.schema) for name, axis in AXES.items()},

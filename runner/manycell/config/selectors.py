@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from manycell.axes import Cell, parse_axis_value, resolve
+from manycell.axes import Cell, parse_axis_value, resolve_cell
 from manycell.config.file import Matrix
 from manycell.config.grid import Grid
 from manycell.config.rules import CellIndex, Rule
-from manycell.system.errors import UsageError, suggest
+from manycell.system.errors import UsageError, suggest_choice
 
 _MAX_IDS_TO_SUGGEST = 2000
 """Among how many ids a similar one is looked for. Comparing with all could take very long."""
 
 
-def select(matrix: Matrix, selectors: Sequence[str], *, pruned: bool = False) -> list[Cell]:
+def select_cells(matrix: Matrix, selectors: Sequence[str], *, pruned: bool = False) -> list[Cell]:
     """Return the cells that any of the selectors matches, in the matrix's order.
 
     Without selectors, all cells are chosen. Pruned cells count only if `pruned` is true. It is an
@@ -57,7 +57,7 @@ def _parse_rule(selector: str, grid: Grid) -> Rule:
             raise UsageError(f"'{part}' in '{selector}' is not axis=value. Repeat the axis's name.")
         axis_name, _, text = part.strip().partition("=")
         if axis_name not in grid.known_axes:
-            advice = suggest(axis_name, grid.known_axes)
+            advice = suggest_choice(axis_name, grid.known_axes)
             raise UsageError(f"'{selector}' names no axis '{axis_name}'. {advice}")
         try:
             value = parse_axis_value(axis_name, text, grid.named_compilers)
@@ -77,7 +77,7 @@ def _explain_no_match(selector: str, matrix: Matrix, pruned_match: Cell | None) 
             "`manycell list` shows the cells."
         )
     cell_ids = [cell.id for cell in matrix.cells[:_MAX_IDS_TO_SUGGEST]]
-    advice = suggest(selector, cell_ids)
+    advice = suggest_choice(selector, cell_ids)
     return UsageError(f"'{selector}' matches no cell of {matrix.path.name}. {advice}")
 
 
@@ -97,5 +97,5 @@ def _parse_impossible_id(cell_id: str, matrix: Matrix) -> Cell | None:
         }
     except ValueError:
         return None
-    cell = resolve(given, matrix.host, user_defaults={})
+    cell = resolve_cell(given, matrix.host, user_defaults={})
     return cell if cell.pruned else None

@@ -20,7 +20,7 @@ from manycell.config.shapes import (
     SectionShape,
     split_flag_item,
 )
-from manycell.platforms.runners import RUNNERS
+from manycell.platforms.runners import RUNNER_KINDS
 
 Strings = tuple[str, ...]
 
@@ -39,14 +39,14 @@ _WORKERS_SCHEMA = {"anyOf": [{"type": "integer", "minimum": 0}, {"const": "auto"
 Workers = Annotated[int | str, ScalarShape(parse_workers, _WORKERS_SCHEMA)]
 
 _RUNNER_FIELD = SectionField(ListShape(), help="The runner's labels or tags.")
-Runners = Annotated[dict[str, Strings], SectionShape(dict.fromkeys(RUNNERS, _RUNNER_FIELD))]
+Runners = Annotated[dict[str, Strings], SectionShape(dict.fromkeys(RUNNER_KINDS, _RUNNER_FIELD))]
 
 BuildSystemName = Literal["cmake", "meson", "autotools", "python", "command", "none"]
 BuildType = Literal["release", "debug", "relwithdebinfo", "minsizerel"]
 SuiteKindName = Literal["pytest", "benchmark", "ctest", "meson", "make", "command"]
 
 
-class Build(Struct, frozen=True):
+class BuildSettings(Struct, frozen=True):
     """The section `build:`, which says how a cell builds the project."""
 
     system: Annotated[BuildSystemName | None, "The build system; detected when absent."] = None
@@ -74,7 +74,7 @@ class Build(Struct, frozen=True):
     timeout: Annotated[float, "Seconds for each build step."] = 3600
 
 
-class Suite(Struct, frozen=True):
+class SuiteSettings(Struct, frozen=True):
     """One entry of `suites:`, which is a set of tests that are run in one way."""
 
     shorthand_key: ClassVar[str] = "path"
@@ -95,7 +95,7 @@ class Suite(Struct, frozen=True):
     enabled: Annotated[bool, "false in an override leaves the suite out of some cells."] = True
 
 
-class Interpreter(Struct, frozen=True):
+class InterpreterSettings(Struct, frozen=True):
     """The section `interpreter:`, which gives a cell a Python of the user's choice."""
 
     shorthand_key: ClassVar[str] = "path"
@@ -125,14 +125,14 @@ class NativeDeps(Struct, frozen=True):
 class Settings(Struct, frozen=True):
     """The settings of one cell, once the overrides have been applied."""
 
-    build: Annotated[Build, "How to build."] = Build()
+    build: Annotated[BuildSettings, "How to build."] = BuildSettings()
     deps: Annotated[Strings, "Requirement lines, or `-r FILE`."] = ()
     native_deps: Annotated[NativeDeps, "Libraries for the build and the tests."] = NativeDeps()
     env: Annotated[Variables, "Variables for the build and the tests."] = {}
     pass_env: Annotated[Flags, "Names or globs of your variables to let in."] = ()
-    suites: Annotated[dict[str, Suite], "The test suites, by name."] = {}
+    suites: Annotated[dict[str, SuiteSettings], "The test suites, by name."] = {}
     compilers: Annotated[dict[str, NamedCompiler], "Compilers given by path, by name."] = {}
-    interpreter: Annotated[Interpreter | None, "The cell's Python."] = None
+    interpreter: Annotated[InterpreterSettings | None, "The cell's Python."] = None
     cuda_root: Annotated[str | None, "An installed CUDA toolkit."] = None
     high_addresses: Annotated[bool, "Keep allocations above 4 GB in 64-bit cells."] = True
     allow_failure: Annotated[bool, "A failure of the cell does not fail the run."] = False
@@ -146,7 +146,7 @@ class CiSettings(Struct, frozen=True):
     jobs: Annotated[int, "Among how many jobs each runner's cells are shared at most."] = 4
 
 
-class Project(Struct, frozen=True):
+class ProjectSettings(Struct, frozen=True):
     """The settings of the project as a whole, which no override can change."""
 
     root: Annotated[str | None, "The folder that each cell gets a copy of; git's top one."] = None
@@ -155,4 +155,4 @@ class Project(Struct, frozen=True):
 
 
 SETTINGS_SHAPE = derive_section_shape(Settings)
-PROJECT_SHAPE = derive_section_shape(Project)
+PROJECT_SHAPE = derive_section_shape(ProjectSettings)

@@ -17,7 +17,7 @@ from manycell.config.nodes import (
     flatten_items,
 )
 from manycell.config.raw_settings import PLACEHOLDER, RawSettings, Template
-from manycell.system.errors import suggest
+from manycell.system.errors import suggest_choice
 
 # Matches an option with no value attached by "=", such as "-include" or "--maxrregcount".
 _OPTION_NAME = re.compile(r"--?[\w-]+")
@@ -188,7 +188,7 @@ class SectionShape(Struct, frozen=True, eq=False):
             shape = section_field.shape
             if isinstance(shape, SectionShape) and key in shape.fields:
                 return f"Did you mean to indent it under `{field_name}:`?"
-        return suggest(key, self.fields)
+        return suggest_choice(key, self.fields)
 
     def build_schema(self) -> JsonSchema:
         properties = {}

@@ -8,13 +8,15 @@ from collections.abc import Mapping, Sequence
 _PLAIN_SCALAR = re.compile(r"\w[\w./+=<>-]*", re.ASCII)
 
 
-def flow(value: object) -> str:
+def format_flow_yaml(value: object) -> str:
     """Return a value as one line of YAML in flow style, such as `{os: linux, bits: [32, 64]}`."""
     if isinstance(value, Mapping):
-        entries = [f"{flow(key)}: {flow(item)}" for key, item in value.items()]
+        entries = [
+            f"{format_flow_yaml(key)}: {format_flow_yaml(item)}" for key, item in value.items()
+        ]
         return "{" + ", ".join(entries) + "}"
     if isinstance(value, Sequence) and not isinstance(value, str):
-        items = [flow(item) for item in value]
+        items = [format_flow_yaml(item) for item in value]
         return "[" + ", ".join(items) + "]"
     return _quote_if_needed(str(value))
 

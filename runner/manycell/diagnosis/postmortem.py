@@ -13,7 +13,7 @@ from manycell.model.failures import UNCLASSIFIED, Failure, Kind, get_failure
 from manycell.model.results import BAD, Outcome, Test
 from manycell.runtimes.base import Runtime
 from manycell.system.process import ProcessResult, exits
-from manycell.system.process.output import shorten
+from manycell.system.process.output import shorten_middle
 from manycell.workspace.folders import CellFolders
 
 FAILED_OUTPUT_LIMIT = 1 << 15
@@ -73,11 +73,15 @@ class Postmortem(Struct, frozen=True):
 
     def record_program(self, suite: str, test_id: str, result: ProcessResult) -> Test:
         """Return the record of a test that is one run of one program."""
-        output = shorten(result.output, FAILED_OUTPUT_LIMIT)
-        test = Test(suite, test_id, "failed", result.seconds, result.how, output=output)
-        if result.limit:
+        output = shorten_middle(result.output, FAILED_OUTPUT_LIMIT)
+        test = Test(
+            suite, test_id, "failed", result.seconds, result.exit_description, output=output
+        )
+        if result.overrun_limit:
             return replace(test, outcome="timeout")
-        crash = exits.crash_name(result.code) or self.runtime.crash_in(result.output, result.code)
+        crash = exits.name_crash(result.exit_code) or self.runtime.crashes.find_crash(
+            result.output, result.exit_code
+        )
         if crash:
             return self.mark_crashed(test, crash)
         if result.ok:
@@ -91,16 +95,16 @@ class Postmortem(Struct, frozen=True):
         """Say whether make was compiling or running a test. Its exit code is always 2."""
         lines = _BY_MAKE.sub("", result.output).strip().splitlines()
         ending = replace(result, output="\n".join(lines[-diagnostics.CONTEXT_LINES :]))
-        error = diagnostics.explain("make failed", ending, self.folders.shown)
+        error = diagnostics.explain("make failed", ending, self.folders.format_reported_path)
         failure = get_failure(error)
         if failure.kind in (Kind.COMPILE_ERROR, Kind.LINK_ERROR):
             return replace(test, message=str(error), location=error.location, failure=failure)
-        return self.add_complaint(test, result.how, _BY_MAKE.sub("", test.output))
+        return self.add_complaint(test, result.exit_description, _BY_MAKE.sub("", test.output))
 
     def add_build_error(self, test: Test, result: ProcessResult) -> Test:
         """Return a test with the first error of a `make` that was building its program."""
-        error = diagnostics.explain("make failed", result, self.folders.shown)
-        output = f"{error.output}\n[...]\n{shorten(result.output, FAILED_OUTPUT_LIMIT // 2)}"
+        error = diagnostics.explain("make failed", result, self.folders.format_reported_path)
+        output = f"{error.output}\n[...]\n{shorten_middle(result.output, FAILED_OUTPUT_LIMIT // 2)}"
         return replace(test, message=str(error), location=error.location, output=output)
 
     def read_last_words(self, test: Test) -> Test:
@@ -119,7 +123,7 @@ class Postmortem(Struct, frozen=True):
             assertions = list(re.finditer(pattern, test.output, re.MULTILINE))
             if assertions:
                 last = assertions[-1]
-                location = f"{self.folders.shown(last['file'])}:{last['line']}"
+                location = f"{self.folders.format_reported_path(last['file'])}:{last['line']}"
                 message = f"{crash}: assert({last['claim']})"
                 return replace(test, message=message, location=location, native_location=location)
         return test
@@ -132,7 +136,7 @@ class Postmortem(Struct, frozen=True):
         for check in _CHECK.finditer(output):
             if not _COMPLAINT.search(check["text"]) or _NO_COMPLAINT.search(check[0]):
                 continue
-            file = self.folders.shown(check["file"])
+            file = self.folders.format_reported_path(check["file"])
             if not os.path.isabs(file) and (self.folders.users_project / file).is_file():
                 message = f"{how}: {_quote_check(check)}"
                 return replace(test, message=message, location=f"{file}:{check['line']}")
@@ -144,9 +148,9 @@ class Postmortem(Struct, frozen=True):
     def trim_output(self, outcome: Outcome, output: str) -> str:
         """Return as much of a test's output as its record keeps."""
         # Under Wine's debugger a program that has crashed may end with 0, and its stack is wanted.
-        if outcome in BAD or self.runtime.crash_in(output, 0):
-            return shorten(output, FAILED_OUTPUT_LIMIT)
-        return shorten(output, PASSED_OUTPUT_LIMIT)
+        if outcome in BAD or self.runtime.crashes.find_crash(output, 0):
+            return shorten_middle(output, FAILED_OUTPUT_LIMIT)
+        return shorten_middle(output, PASSED_OUTPUT_LIMIT)
 
 
 def get_last_line(output: str) -> str:

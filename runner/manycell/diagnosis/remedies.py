@@ -84,5 +84,5 @@ def find_remedy(record: Stage | Test, cell: Cell) -> str | None:
         record.failure.subject,
         system=cell[LIBC] or system.title,
         caller=f", which {record.location} calls" if record.location else "",
-        exporting=system.exporting,
+        exporting=system.missing_export_hint,
     )

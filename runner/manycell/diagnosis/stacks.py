@@ -6,20 +6,14 @@ from typing import NamedTuple
 
 from manycell.diagnosis.symbols import StackFrame, symbolize
 from manycell.runtimes.base import Runtime
-from manycell.system.process.output import printable
+from manycell.runtimes.crashes import CodeAddress
+from manycell.system.process.output import make_printable
 from manycell.workspace.folders import CellFolders
 from manycell.workspace.source_finder import SourceFinder
 
 _SHOWN_FRAMES = 8
 _SHOWN_ABOVE_PROJECT = 2
 """Of the frames above the project's innermost one. What a header has inlined can fill many."""
-
-
-class CodeAddress(NamedTuple):
-    """A return address, as a binary and an offset from where that was loaded."""
-
-    binary: Path
-    offset: int
 
 
 class NativeStack(NamedTuple):
@@ -98,7 +92,7 @@ def resolve_stack(
     listing = "Native stack, innermost first:\n"
     for named in frames[first_shown : first_shown + _SHOWN_FRAMES]:
         listing += f"  {_describe_frame(named)}\n"
-    return NativeStack(innermost.title, innermost.project_location, printable(listing))
+    return NativeStack(innermost.title, innermost.project_location, make_printable(listing))
 
 
 def _describe_frame(named: _NamedFrame) -> str:

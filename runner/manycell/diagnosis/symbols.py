@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from manycell.artifacts import binaries, magic
 from manycell.host import machine
-from manycell.system.process import probe
+from manycell.system.process import query_program
 
 # addr2line answers with two lines for each call: "main" and "/src/a.c:12 (discriminator 1)".
 _CALL = re.compile(r"(?m)^(.+)\n(.+):([1-9]\d*)\b.*$")
@@ -30,22 +30,24 @@ def symbolize(binary: Path, offset: int, addr2line: Path | None) -> list[StackFr
     """
     frames = []
     for function, file, line in _CALL.findall(_ask_addr2line(binary, offset, addr2line)):
-        frames.append(StackFrame(binaries.CLONE.sub("", function), file, int(line), str(binary)))
+        frames.append(
+            StackFrame(binaries.CLONE_SUFFIX.sub("", function), file, int(line), str(binary))
+        )
     if frames:
         return frames
     # Without lines, addr2line takes the nearest symbol before the address, however far that is.
-    return [StackFrame(binaries.function_at(binary, offset) or "", module=str(binary))]
+    return [StackFrame(binaries.find_function_at(binary, offset) or "", module=str(binary))]
 
 
 def _ask_addr2line(binary: Path, offset: int, addr2line: Path | None) -> str:
-    program = addr2line or machine.program("llvm-addr2line", "addr2line")
+    program = addr2line or machine.find_host_program("llvm-addr2line", "addr2line")
     if not program:
         return ""
-    address = hex(binaries.image_base(binary) + offset)
+    address = hex(binaries.read_image_base(binary) + offset)
     with tempfile.TemporaryDirectory() as folder:
         readable = binary
         launched = magic.read_launched_program(binary)
         if launched:
             readable = Path(folder, binary.name)
             readable.write_bytes(launched)
-        return probe([program, "-f", "-i", "-C", "-e", readable, address]) or ""
+        return query_program([program, "-f", "-i", "-C", "-e", readable, address]) or ""

@@ -6,11 +6,11 @@ import sys
 from manycell.driver import line_tables, linking
 from manycell.driver.command_line import CommandLine
 from manycell.driver.log import log_compilation, name_source
-from manycell.driver.orders import Additions, DriverOrders, Tool
+from manycell.driver.orders import Additions, DriverOrders, RealTool
 from manycell.driver.spawning import run_tool
 
 
-def run_compiler(orders: DriverOrders, tool: Tool, arguments: list[str]) -> int:
+def run_compiler(orders: DriverOrders, tool: RealTool, arguments: list[str]) -> int:
     """Run a compiler with the cell's changes, and return its exit code."""
     line = CommandLine(arguments)
     if not line.links or not orders.adapter:
@@ -26,7 +26,9 @@ def run_compiler(orders: DriverOrders, tool: Tool, arguments: list[str]) -> int:
     return code
 
 
-def _run_changed(orders: DriverOrders, tool: Tool, arguments: list[str], line: CommandLine) -> int:
+def _run_changed(
+    orders: DriverOrders, tool: RealTool, arguments: list[str], line: CommandLine
+) -> int:
     is_on_project = line.makes_code and not line.is_probe
     if is_on_project and orders.work and line.sources:
         log_compilation(line, orders.work)
@@ -60,7 +62,7 @@ def list_common_flags(orders: DriverOrders) -> list[str]:
     return flags
 
 
-def _complete_compiler(orders: DriverOrders, tool: Tool, line: CommandLine) -> list[str]:
+def _complete_compiler(orders: DriverOrders, tool: RealTool, line: CommandLine) -> list[str]:
     """Return the real compiler with the options that the build's own may override."""
     compiler = list(tool.command)
     if line_tables.wants_line_flags(line):

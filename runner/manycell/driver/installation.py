@@ -11,14 +11,14 @@ from msgspec.structs import replace
 
 from manycell.driver import utilities
 from manycell.driver.compiling import list_common_flags
-from manycell.driver.orders import COMPILER_ROLES, Additions, DriverOrders, ProgramAdapter, Tool
+from manycell.driver.orders import COMPILER_ROLES, Additions, DriverOrders, ProgramAdapter, RealTool
 from manycell.host import machine
 from manycell.platforms.platform import Platform
 from manycell.provision.provisioner import Provisioner
 from manycell.system.files import write_atomic
 from manycell.system.folders import ensure_folder
-from manycell.system.keys import digest, identity
-from manycell.system.scripts import Expanded, quoted, wrapper
+from manycell.system.keys import compute_key, identify_file
+from manycell.system.scripts import UnquotedWord, make_wrapper_script, quote_command
 
 STUBS_VARIABLE = "MANYCELL_COMPILERS"
 """The variable that names the folder of stubs on a cell's PATH."""
@@ -31,7 +31,7 @@ _SCRIPT_NAME = ".driver.py"
 _SCRIPT = """import sys
 sys.path.append({root!a})
 from manycell.driver.main import run_driver
-from manycell.driver.orders import Additions, DriverOrders, ProgramAdapter, Tool
+from manycell.driver.orders import Additions, DriverOrders, ProgramAdapter, RealTool
 run_driver({orders!a})
 """
 # Starting Python takes as long as compiling a probe, of which ./configure has hundreds. So the stub
@@ -67,13 +67,13 @@ class Toolset(Struct, frozen=True):
 
     def compute_key(self) -> str:
         """Return a key that changes with any of the tools."""
-        programs = [identity(Path(command.words[0])) for command in self.commands.values()]
-        return digest(DRIVER_VERSION, self.family, self.commands, programs)
+        programs = [identify_file(Path(command.words[0])) for command in self.commands.values()]
+        return compute_key(DRIVER_VERSION, self.family, self.commands, programs)
 
 
 def is_driver_available() -> bool:
     """Return whether this host can run the stubs, which are shell scripts."""
-    return machine.host().system.has_posix_tools
+    return machine.detect_host().system.has_posix_tools
 
 
 def install_shared_driver(toolset: Toolset, provisioner: Provisioner) -> dict[str, Path]:
@@ -85,7 +85,7 @@ def install_shared_driver(toolset: Toolset, provisioner: Provisioner) -> dict[st
 
     inputs = _render_files(toolset, orders, Path())
     name = f"{toolset.family}-{toolset.platform}"
-    folder = provisioner.derive(name, inputs, write_driver, version=DRIVER_VERSION)
+    folder = provisioner.derive_folder(name, inputs, write_driver, version=DRIVER_VERSION)
     return _list_stubs(toolset, folder)
 
 
@@ -95,7 +95,7 @@ def install_cell_driver(
     """Return the stubs, by role, of a driver in a cell's folder that applies the cell's changes."""
     of_host = {}
     for role in utilities.list_adapted_roles(adapter):
-        program = machine.program(role)
+        program = machine.find_host_program(role)
         if program and role not in toolset.commands:
             of_host[role] = ToolCommand((program,))
     with_host_tools = replace(toolset, commands={**toolset.commands, **of_host})
@@ -109,7 +109,7 @@ def install_cell_driver(
     for role in of_host:
         # Under the target's name, a build would take the host's tool for the target's.
         del files[f"{toolset.platform.triple}-{role}"]
-    ensure_folder(folder, digest(files), lambda _: _write_files(folder, files))
+    ensure_folder(folder, compute_key(files), lambda _: _write_files(folder, files))
     return _list_stubs(toolset, folder)
 
 
@@ -117,12 +117,12 @@ def _make_orders(toolset: Toolset) -> DriverOrders:
     tools = {}
     for role, command in toolset.commands.items():
         words = tuple(map(str, command.words))
-        tools[role] = Tool(command=words, needs_lld_for_lto=command.needs_lld_for_lto)
+        tools[role] = RealTool(command=words, needs_lld_for_lto=command.needs_lld_for_lto)
     return DriverOrders(tools=tools, line_flags=_choose_line_flags(toolset))
 
 
 def _choose_line_flags(toolset: Toolset) -> tuple[str, ...]:
-    if not toolset.platform.system.embeds_lines:
+    if not toolset.platform.system.embeds_debug_info:
         return ()
     if toolset.family == "clang":
         # valgrind before 3.20, which some projects' tests start, stops at clang's DWARF 5.
@@ -155,20 +155,27 @@ def _render_stub(role: str, command: ToolCommand, orders: DriverOrders, folder: 
     """Return a script that starts the driver, or the tool itself if the driver has no work."""
     # Python may not be allowed to keep its byte code beside manycell's sources.
     python = [sys.executable, "-I", "-S", "-X", f"pycache_prefix={folder / '.pycache'}"]
-    driver: list[str | Path] = [*python, folder / _SCRIPT_NAME, role, Expanded('"${LC_CTYPE-}"')]
+    driver: list[str | Path] = [
+        *python,
+        folder / _SCRIPT_NAME,
+        role,
+        UnquotedWord('"${LC_CTYPE-}"'),
+    ]
     if role in COMPILER_ROLES:
         shortcut = _PROBE_SHORTCUT.format(
             pattern='*" -"[cE]" "*' if _changes_probe_links(orders) else "*",
-            compiler=quoted(command.words),
-            flags=quoted(list_common_flags(orders)),
+            compiler=quote_command(command.words),
+            flags=quote_command(list_common_flags(orders)),
         )
         # A compiler may be a script or ccache, which must not find this stub as `gcc` on PATH.
-        return wrapper(driver, command.env, off_path=STUBS_VARIABLE, before=shortcut)
+        return make_wrapper_script(driver, command.env, off_path=STUBS_VARIABLE, before=shortcut)
     if role in utilities.COPIERS:
-        return wrapper(driver, before=_COPY_SHORTCUT.format(copier=quoted(command.words)))
+        return make_wrapper_script(
+            driver, before=_COPY_SHORTCUT.format(copier=quote_command(command.words))
+        )
     if role == "strip" or role in utilities.list_adapted_roles(orders.adapter):
-        return wrapper(driver, command.env)
-    return wrapper(command.words, command.env)
+        return make_wrapper_script(driver, command.env)
+    return make_wrapper_script(command.words, command.env)
 
 
 def _changes_probe_links(orders: DriverOrders) -> bool:

@@ -4,7 +4,7 @@ The driver sees to this because many Makefiles drop CFLAGS, and many release bui
 """
 
 from manycell.driver.command_line import CommandLine
-from manycell.driver.orders import Tool
+from manycell.driver.orders import RealTool
 from manycell.driver.spawning import read_tool_output
 
 KEEP_DEBUG_SECTIONS = "--keep-section=.debug_*"
@@ -32,7 +32,7 @@ def _drop_strip_option(word: str) -> str:
     return ",".join(["-Wl", *kept]) if kept else _PLACEHOLDER
 
 
-def can_keep_lines(strip: Tool, arguments: list[str]) -> bool:
+def can_keep_lines(strip: RealTool, arguments: list[str]) -> bool:
     """Return whether a call of `strip` may be told to keep the debug sections."""
     for argument in arguments:
         chooses_itself = argument.startswith(("-N", "-K", "-R", "-w"))

@@ -10,7 +10,7 @@ else:
 COMPILER_ROLES = ("c", "cxx", "fortran")
 
 
-class Tool(Record):
+class RealTool(Record):
     """A real compiler or binary utility, with the options that aim it at the cell's platform."""
 
     command: tuple[str, ...]
@@ -75,7 +75,7 @@ class Additions(Record):
 class DriverOrders(Record):
     """All that the driver of one folder knows."""
 
-    tools: dict[str, Tool]
+    tools: dict[str, RealTool]
     """The real tools by role, such as `c`, `cxx` or `strip`."""
     line_flags: tuple[str, ...] = ()
     """The flags that put the sources' line numbers into a binary, where binaries can hold them."""

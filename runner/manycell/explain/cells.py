@@ -62,7 +62,7 @@ def separate(
 
 def _plain(tried: list[CellResult]) -> Iterator[Cell]:
     """Where it has passed nowhere: the commonest platform, and then its 32-bit form."""
-    own = {name: text for name, text in tried[0].axes.items() if name not in usual.OF_THE_MACHINE}
-    cells = usual.cells_like(own, own)
+    own = {name: text for name, text in tried[0].axes.items() if name not in usual.MACHINE_AXES}
+    cells = usual.generate_similar_cells(own, own)
     plain = list({cell.id: cell for cell in cells}.values())[:2]
     return (cell for cell in plain if all(cell.axes != known.axes for known in tried))

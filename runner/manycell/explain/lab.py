@@ -27,7 +27,7 @@ class Lab:
         self._store = store
         self._stop = stop
         self.say = say
-        self._machine = SharedMachine(machine.cores(), machine.cores(), 1)
+        self._machine = SharedMachine(machine.count_cores(), machine.count_cores(), 1)
         self._ending = threading.Event()
         self._deadline = float("inf")
         self._announcing = threading.Lock()
@@ -84,7 +84,7 @@ class Lab:
         # The machine already counts one cell.
         for _ in items[1:]:
             self._machine.add_cell()
-        with ThreadPoolExecutor(machine.cores()) as pool:
+        with ThreadPoolExecutor(machine.count_cores()) as pool:
             answers = list(pool.map(step, items))
         for _ in items[1:]:
             self._machine.remove_cell()

@@ -23,7 +23,7 @@ def is_absent(subject: Subject, found: Test, passing: CellResult) -> bool:
 
 
 def _try(subject: Subject, cell: Cell) -> Trial | None:
-    if not (watched := usual.sanitized(cell)):
+    if not (watched := usual.find_sanitized_cell(cell)):
         return None
     trial = subject.run(replace(subject.plan(cell), cell=watched))
     if test := _reported(trial):

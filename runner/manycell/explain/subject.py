@@ -11,7 +11,7 @@ from manycell.analysis import agreement
 from manycell.analysis.problems import as_test
 from manycell.axes import Cell
 from manycell.explain.lab import Lab
-from manycell.model.failures import OF_VALUES
+from manycell.model.failures import WRONG_VALUE_KINDS
 from manycell.model.results import BAD, GOOD, CellResult, Test
 from manycell.pipeline.plan import Plan, Variant
 from manycell.suites.kinds import KINDS
@@ -88,4 +88,4 @@ class Subject(Struct, frozen=True):
         kinds = {test.failure.kind, self.test.failure.kind}
         if (test.outcome == "timeout") != (self.test.outcome == "timeout"):
             return False
-        return len(kinds) == 1 or kinds <= set(OF_VALUES)
+        return len(kinds) == 1 or kinds <= set(WRONG_VALUE_KINDS)

@@ -39,7 +39,7 @@ def side(subject: Subject, cell: Cell, flags: tuple[str, ...] = (), precision: s
     tracer = Tracer(precision)
     plan = subject.plan(cell, Variant((ExtraFlags(flags), tracer) if flags else (tracer,)))
     name = f"{cell.id} with {' '.join(flags)}" if flags else cell.id
-    return Side(name, replace(plan, cell=usual.with_compiler(cell, CLANG)))
+    return Side(name, replace(plan, cell=usual.replace_compiler(cell, CLANG)))
 
 
 def _record(subject: Subject, each: Side, extent: Extent) -> _Recording:

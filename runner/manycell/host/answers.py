@@ -7,25 +7,25 @@ from pathlib import Path
 from manycell.artifacts import magic
 from manycell.host import machine
 from manycell.system.files import write_atomic
-from manycell.system.keys import digest, stamp
-from manycell.system.process import probe
+from manycell.system.keys import compute_key, stamp_file
+from manycell.system.process import query_program
 
 
-def ask(program: Path, *args: str) -> str | None:
+def probe_with_cache(program: Path, *args: str) -> str | None:
     """Return a program's output for these arguments, or None if it fails.
 
     The output is cached until the program's file changes.
     """
     cache_file = _find_cache_file(program, args)
     if cache_file is None:
-        return probe([program, *args])
+        return query_program([program, *args])
 
     with suppress(OSError):
         return os.fsdecode(cache_file.read_bytes())
 
-    output = probe([program, *args])
+    output = query_program([program, *args])
     # A mere question to a program must not create the cache folder.
-    if output and machine.cache_folder().is_dir():
+    if output and machine.get_cache_folder().is_dir():
         with suppress(OSError):
             write_atomic(cache_file, output)
     return output
@@ -37,8 +37,8 @@ def _find_cache_file(program: Path, args: tuple[str, ...]) -> Path | None:
         real_path = program.resolve()
         if not _is_cacheable(program.name, real_path):
             return None
-        key = digest(program, stamp(real_path), args)
-        return machine.cache_folder() / "index/answers" / key
+        key = compute_key(program, stamp_file(real_path), args)
+        return machine.get_cache_folder() / "index/answers" / key
     except OSError:
         return None
 
@@ -49,7 +49,7 @@ def _is_cacheable(name: str, real_path: Path) -> bool:
     A script, a link to ccache or one of Xcode's shims can start a different program from one day
     to the next without changing itself.
     """
-    if machine.host().os != "linux":
+    if machine.detect_host().os != "linux":
         return False
     # `gcc` may be a link to `x86_64-linux-gnu-gcc-12`, but not to `ccache`.
     if f"-{name}-" not in f"-{real_path.name}-":

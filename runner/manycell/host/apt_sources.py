@@ -18,7 +18,7 @@ from packageurl.contrib.purl2url import build_deb_download_url
 from manycell.system.errors import UsageError
 from manycell.system.files import read_text
 
-SETTING = "MANYCELL_APT_SOURCES"
+SOURCES_VARIABLE = "MANYCELL_APT_SOURCES"
 """The environment variable in which the user can give a mirror's address or `deb` lines."""
 APT_FOLDER = Path("/etc/apt")
 
@@ -49,7 +49,7 @@ class AptSource(Struct, frozen=True):
     options: tuple[str, ...] | None = None
     """The `name=value` words in the line's brackets, or None if the user gave no `deb` line."""
 
-    def option(self, name: str) -> list[str]:
+    def get_option_values(self, name: str) -> list[str]:
         """Return the comma-separated values of an option, or an empty list if it is not set."""
         values = []
         for word in self.options or ():
@@ -75,7 +75,7 @@ class _HostAptEntry(NamedTuple):
     """The keyring that the entry names, or empty if it names none."""
 
 
-def choices(release: str, settings: Path = APT_FOLDER) -> Iterator[list[AptSource]]:
+def list_source_choices(release: str, settings: Path = APT_FOLDER) -> Iterator[list[AptSource]]:
     """Yield alternative lists of sources for a release. The first list that works is to be used.
 
     If the user has given sources, they are the only choice. Otherwise the Debian mirrors that the
@@ -85,12 +85,12 @@ def choices(release: str, settings: Path = APT_FOLDER) -> Iterator[list[AptSourc
     if user_lines:
         yield [_parse_user_line(line, release) for line in user_lines]
         return
-    mirrors = [*debians_mirrors(settings), usual_mirror()]
+    mirrors = [*list_host_debian_mirrors(settings), get_default_mirror()]
     for mirror in dict.fromkeys(mirrors):
         yield [AptSource(mirror, release)]
 
 
-def suites(release: str) -> list[str]:
+def list_apt_suites(release: str) -> list[str]:
     """Return the suites that the packages of a release are fetched from.
 
     The suites alone decide which versions are fetched, since all mirrors of a suite are alike.
@@ -101,16 +101,16 @@ def suites(release: str) -> list[str]:
     return [_parse_user_line(line, release).suite for line in user_lines]
 
 
-def is_the_hosts(release: str) -> bool:
+def is_host_release(release: str) -> bool:
     """Return whether the host's own packages are the ones that would be fetched for a release."""
     try:
         os_release = platform.freedesktop_os_release()
     except OSError:
         return False
-    return os_release.get("VERSION_CODENAME") in suites(release)
+    return os_release.get("VERSION_CODENAME") in list_apt_suites(release)
 
 
-def is_set() -> bool:
+def has_user_sources() -> bool:
     """Return whether the user has given sources in MANYCELL_APT_SOURCES."""
     return bool(_read_user_lines())
 
@@ -118,7 +118,7 @@ def is_set() -> bool:
 def _read_user_lines() -> list[str]:
     """Return the lines of MANYCELL_APT_SOURCES, without comments and `deb-src` lines."""
     lines = []
-    for raw_line in re.split(r"[;\n]", os.environ.get(SETTING, "")):
+    for raw_line in re.split(r"[;\n]", os.environ.get(SOURCES_VARIABLE, "")):
         line = raw_line.strip()
         if line and not line.startswith(("#", "deb-src")):
             lines.append(line)
@@ -133,7 +133,7 @@ def _parse_user_line(line: str, release: str) -> AptSource:
     if source is None:
         line_without_password = _URL_CREDENTIALS.sub("//", line)
         raise UsageError(
-            f"{SETTING} has '{line_without_password}'. "
+            f"{SOURCES_VARIABLE} has '{line_without_password}'. "
             "Set it to the http, https or file address of a Debian mirror, "
             "or to lines such as 'deb ADDRESS bookworm main' with ';' between them."
         )
@@ -169,7 +169,7 @@ def _resolve_mirrors(uri: str) -> list[str]:
     return [url.rstrip("/") for url in urls if _MIRROR_URL.fullmatch(url)]
 
 
-def usual_mirror() -> str:
+def get_default_mirror() -> str:
     """Return the address of the default Debian mirror.
 
     The address comes from packageurl-python, the library that locates Debian's packages by name.
@@ -178,7 +178,7 @@ def usual_mirror() -> str:
     return package_url.partition("/pool/")[0]
 
 
-def debians_mirrors(settings: Path) -> Iterator[str]:
+def list_host_debian_mirrors(settings: Path) -> Iterator[str]:
     """Yield the mirrors of Debian's own archive that the host's apt uses."""
     for entry in _read_host_entries(settings):
         is_security_archive = entry.suite.endswith(("-security", "/updates"))
@@ -231,7 +231,7 @@ def _read_deb822_entries(file: Path) -> Iterator[_HostAptEntry]:
             yield _HostAptEntry(uri, suite, signed_by=stanza.get("signed-by", ""))
 
 
-def option(name: str, settings: Path = APT_FOLDER) -> str:
+def read_apt_option(name: str, settings: Path = APT_FOLDER) -> str:
     """Return the value of an option in apt.conf, or an empty string if it is not set.
 
     Only the form without braces is understood: `Acquire::http::Proxy "address";`.
@@ -249,7 +249,7 @@ def option(name: str, settings: Path = APT_FOLDER) -> str:
     return values[-1] if values else ""
 
 
-def proxy(url: str, settings: Path = APT_FOLDER) -> str | None:
+def find_apt_proxy(url: str, settings: Path = APT_FOLDER) -> str | None:
     """Return the address of the proxy that apt would use for a URL, if any."""
     url_parts = urlsplit(url)
     names_by_precedence = (
@@ -258,14 +258,14 @@ def proxy(url: str, settings: Path = APT_FOLDER) -> str | None:
         "Acquire::http::Proxy",
     )
     for name in names_by_precedence:
-        value = option(name, settings)
+        value = read_apt_option(name, settings)
         if value:
             # A value that is no address, such as `DIRECT`, turns the proxy off.
             return value if "://" in value else None
     return None
 
 
-def login(url: str, settings: Path = APT_FOLDER) -> AptLogin | None:
+def find_apt_login(url: str, settings: Path = APT_FOLDER) -> AptLogin | None:
     """Return the credentials that apt's auth.conf has for a URL, if any.
 
     As in apt, an entry without a scheme applies only to https, so that no password is sent in

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from manycell.axes import arch
 from manycell.host import answers
-from manycell.system.process import probe
+from manycell.system.process import query_program
 
 # The names of the compilers for other languages, by the name of the C compiler.
 _CXX_NAMES = {"gcc": "g++", "clang": "clang++", "cc": "c++"}
@@ -27,7 +27,7 @@ class CompilerInfo(Struct, frozen=True):
     family: str
     """Either `gcc` or `clang`."""
     version: str
-    machine: str
+    triple: str
     """The target triple that the compiler builds for by default."""
 
     @property
@@ -36,15 +36,15 @@ class CompilerInfo(Struct, frozen=True):
         return int(self.version.partition(".")[0])
 
     @property
-    def processor(self) -> tuple[str, int | None] | None:
+    def arch_and_bits(self) -> tuple[str, int | None] | None:
         """The processor family and the pointer width of the default target, if they are known."""
-        processor_name = self.machine.partition("-")[0]
+        processor_name = self.triple.partition("-")[0]
         # On the `arch` axis `arm` leaves the width open, but in a triple it means 32 bits.
         if processor_name == "arm":
             return ("arm", 32)
         return arch.SPELLINGS.get(processor_name)
 
-    def sibling(self, role: str) -> Path | None:
+    def find_sibling(self, role: str) -> Path | None:
         """Return the compiler for `cxx` or `fortran` that is installed beside this C compiler."""
         sibling_names = _FORTRAN_NAMES if role == "fortran" else _CXX_NAMES
         c_names = "|".join(sibling_names)
@@ -63,12 +63,12 @@ class CompilerInfo(Struct, frozen=True):
 
 
 @cache
-def identify(path: Path) -> CompilerInfo | None:
+def identify_compiler(path: Path) -> CompilerInfo | None:
     """Return a compiler's family, version and target, or None if it is no working gcc or clang.
 
     The predefined macros decide, and not the program's name: Apple's `gcc` is a clang.
     """
-    definitions = answers.ask(path, "-dM", "-E", "-x", "c", os.devnull) or ""
+    definitions = answers.probe_with_cache(path, "-dM", "-E", "-x", "c", os.devnull) or ""
     macros = dict(re.findall(r"#define (\w+) (\d+)", definitions))
     # clang defines gcc's macros too, so it is looked for first.
     if "__clang_major__" in macros:
@@ -80,17 +80,19 @@ def identify(path: Path) -> CompilerInfo | None:
     else:
         return None
     version = ".".join(macros.get(name, "0") for name in version_macros)
-    triple = answers.ask(path, "-dumpmachine") or ""
+    triple = answers.probe_with_cache(path, "-dumpmachine") or ""
     return CompilerInfo(path, family, version, triple)
 
 
 @cache
-def glibc_headers(path: Path) -> tuple[int, int] | None:
+def detect_glibc_header_version(path: Path) -> tuple[int, int] | None:
     """Return the version of glibc whose headers a compiler uses, or None if it uses no glibc.
 
     This need not be the host's version, since a compiler can have a sysroot of its own.
     """
-    definitions = probe([path, "-dM", "-E", "-include", "features.h", "-x", "c", os.devnull]) or ""
+    definitions = (
+        query_program([path, "-dM", "-E", "-include", "features.h", "-x", "c", os.devnull]) or ""
+    )
     match = re.search(r"#define __GLIBC_MINOR__ (\d+)", definitions)
     if match is None:
         return None

@@ -11,9 +11,9 @@ from types import ModuleType
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manycell.axes.cuda import OLDEST_DRIVER
+from manycell.axes.cuda import OLDEST_DRIVER_BY_TOOLKIT
 from manycell.system.errors import UsageError
-from manycell.system.process import probe
+from manycell.system.process import query_program
 
 _LIST_DEVICES_SCRIPT = Path(__file__).with_name("cuda_child.py")
 _NO_INDEX = -1
@@ -36,7 +36,7 @@ class Gpu(Struct, frozen=True):
 
 
 @cache
-def installed() -> tuple[Gpu, ...]:
+def list_installed_gpus() -> tuple[Gpu, ...]:
     """Return all of the host's GPUs, including those that CUDA_VISIBLE_DEVICES hides."""
     import pynvml
 
@@ -71,13 +71,13 @@ def _query_gpu(nvml: ModuleType, index: int) -> Gpu:
     return replace(gpu, sm=10 * sm_major + sm_minor, newest_cuda=(cuda_major, cuda_minor))
 
 
-def usable(device: str | None = None) -> list[Gpu]:
+def list_usable_gpus(device: str | None = None) -> list[Gpu]:
     """Return the GPU that `--device` names, or else those that CUDA_VISIBLE_DEVICES lets us see."""
     if device is not None:
         return [_require_gpu(device)]
     visible_devices = os.environ.get("CUDA_VISIBLE_DEVICES")
     if visible_devices is None:
-        return list(installed())
+        return list(list_installed_gpus())
     device_ids = [device_id.strip() for device_id in visible_devices.split(",")]
     return _resolve_visible_devices(device_ids)
 
@@ -87,8 +87,8 @@ def _require_gpu(device: str) -> Gpu:
     gpu = _find_gpu(device)
     if gpu is not None:
         return gpu
-    if installed():
-        choices = ", ".join(f"{choice.index} ({choice.name})" for choice in installed())
+    if list_installed_gpus():
+        choices = ", ".join(f"{choice.index} ({choice.name})" for choice in list_installed_gpus())
         advice = f"Choose from: {choices}."
     else:
         advice = "NVML finds none; leave the option out."
@@ -97,7 +97,7 @@ def _require_gpu(device: str) -> Gpu:
 
 def _find_gpu(device_id: str) -> Gpu | None:
     """Return the GPU for an NVML index, the start of a GPU's UUID, or a MIG instance's UUID."""
-    gpus = installed()
+    gpus = list_installed_gpus()
     for gpu in gpus:
         if device_id == str(gpu.index):
             return gpu
@@ -113,7 +113,7 @@ def _resolve_visible_devices(device_ids: list[str]) -> list[Gpu]:
     # NVML numbers GPUs by their place on the bus, but CUDA by default puts the fastest first.
     # With several GPUs, therefore, only CUDA knows what a number means.
     has_numbers = any(device_id.isdecimal() for device_id in device_ids)
-    if len(installed()) > 1 and has_numbers:
+    if len(list_installed_gpus()) > 1 and has_numbers:
         seen_by_cuda = _ask_cuda_for_gpus()
         if seen_by_cuda is not None:
             return list(seen_by_cuda)
@@ -134,7 +134,7 @@ def _ask_cuda_for_gpus() -> tuple[Gpu, ...] | None:
     # Containers name the driver's folder in this variable, which a probe does not inherit.
     library_path = os.environ.get("LD_LIBRARY_PATH", "")
     folders = [folder for folder in library_path.split(os.pathsep) if folder]
-    output = probe([sys.executable, "-I", _LIST_DEVICES_SCRIPT, *folders])
+    output = query_program([sys.executable, "-I", _LIST_DEVICES_SCRIPT, *folders])
     if not output:
         return None
 
@@ -147,30 +147,32 @@ def _ask_cuda_for_gpus() -> tuple[Gpu, ...] | None:
     return tuple(gpus)
 
 
-def why_unusable(toolkit: str, gpus: list[Gpu], sm_targets: Collection[str] = ()) -> str | None:
+def explain_unusable_gpus(
+    toolkit: str, gpus: list[Gpu], sm_targets: Collection[str] = ()
+) -> str | None:
     """Return the reason why none of these GPUs can run a cell's code, or None if one can.
 
     `toolkit` is the cell's version of CUDA. `sm_targets` are the targets of the device code in
     the cell's binaries, such as `sm_80` and `compute_80`.
     """
     if not gpus:
-        if installed():
+        if list_installed_gpus():
             return "CUDA_VISIBLE_DEVICES hides every GPU; name one in it"
         return "this host has no NVIDIA GPU; run the cell on one that has"
 
     driver = gpus[0].driver
     toolkit_major = toolkit.partition(".")[0]
-    oldest_driver = OLDEST_DRIVER.get(toolkit_major)
+    oldest_driver = OLDEST_DRIVER_BY_TOOLKIT.get(toolkit_major)
     if oldest_driver and int(driver.partition(".")[0]) < oldest_driver:
         return f"driver {driver} is too old for CUDA {toolkit}; install {oldest_driver} or newer"
 
-    reasons = [why_no_code(toolkit, gpu, sm_targets) for gpu in gpus]
+    reasons = [explain_missing_device_code(toolkit, gpu, sm_targets) for gpu in gpus]
     if None in reasons:
         return None
     return reasons[0]
 
 
-def why_no_code(toolkit: str, gpu: Gpu, sm_targets: Collection[str]) -> str | None:
+def explain_missing_device_code(toolkit: str, gpu: Gpu, sm_targets: Collection[str]) -> str | None:
     """Return the reason why a GPU can run none of a build's device code, or None if it can.
 
     If the GPU's compute capability or the build's targets are unknown, the code is assumed to run.

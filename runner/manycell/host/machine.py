@@ -15,13 +15,13 @@ from manycell.axes import arch
 from manycell.axes import os as os_axis
 from manycell.platforms.platform import PLATFORMS, Platform
 from manycell.system.errors import UsageError
-from manycell.system.keys import digest
+from manycell.system.keys import compute_key
 
 _HOSTNAME_HASH_LENGTH = 6
 
 
 @cache
-def host() -> Platform:
+def detect_host() -> Platform:
     """Return the platform of this machine, or raise UsageError if manycell does not know it."""
     if os.name == "nt":
         system = "windows"
@@ -41,7 +41,7 @@ def host() -> Platform:
     return host_platform
 
 
-def cores() -> int:
+def count_cores() -> int:
     """Return the number of cores that this process may use."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
@@ -49,16 +49,16 @@ def cores() -> int:
 
 
 @cache
-def description() -> str:
+def describe_machine() -> str:
     """Return a line that tells this machine from others in timings.
 
     Timings may be published, so the line has only a hash of the host name.
     """
     name = os.environ.get("MANYCELL_MACHINE")
     if not name:
-        name = digest(platform.node())[:_HOSTNAME_HASH_LENGTH]
-    cpu_model = _read_cpu_model() or platform.processor() or host().processor
-    return f"{name}: {cpu_model}, {cores()} cores"
+        name = compute_key(platform.node())[:_HOSTNAME_HASH_LENGTH]
+    cpu_model = _read_cpu_model() or platform.processor() or detect_host().processor
+    return f"{name}: {cpu_model}, {count_cores()} cores"
 
 
 def _read_cpu_model() -> str | None:
@@ -80,7 +80,7 @@ def uses_host_tools() -> bool:
     return not is_turned_off("MANYCELL_HOST_TOOLS")
 
 
-def program(*names: str) -> Path | None:
+def find_host_program(*names: str) -> Path | None:
     """Return the absolute path of the first of these programs that is on PATH."""
     for name in names:
         path = shutil.which(name)
@@ -89,40 +89,40 @@ def program(*names: str) -> Path | None:
     return None
 
 
-def tool(*names: str) -> Path | None:
+def find_host_tool(*names: str) -> Path | None:
     """Return the first of these compilers, toolkits or emulators that is on PATH.
 
     Return None if the user wants all such tools to be fetched.
     """
     if not uses_host_tools():
         return None
-    return program(*names)
+    return find_host_program(*names)
 
 
-def fast_copier() -> Path | None:
+def find_gnu_cp() -> Path | None:
     """Return GNU cp, if the host has it.
 
     GNU cp is several times quicker than Python, and shares blocks where the file system can.
     """
-    if host().os != "linux":
+    if detect_host().os != "linux":
         return None
-    return program("cp")
+    return find_host_program("cp")
 
 
-def cache_folder() -> Path:
+def get_cache_folder() -> Path:
     """Return manycell's cache folder, which the user can choose with MANYCELL_CACHE."""
     chosen_folder = os.environ.get("MANYCELL_CACHE")
     if chosen_folder:
         return Path(os.path.expanduser(chosen_folder)).resolve()
-    return usual_cache_folder()
+    return get_default_cache_folder()
 
 
-def usual_cache_folder() -> Path:
+def get_default_cache_folder() -> Path:
     """Return the cache folder that is used when MANYCELL_CACHE is not set."""
     return platformdirs.user_cache_path("manycell", appauthor=False).resolve()
 
 
-def libc_has(function: str) -> bool:
+def has_glibc_function(function: str) -> bool:
     """Return whether the host has glibc, and that glibc defines this function."""
     try:
         glibc = ctypes.CDLL("libc.so.6")

@@ -5,7 +5,7 @@ from importlib import metadata
 from pathlib import Path
 
 
-def requirement() -> str:
+def find_own_requirement() -> str:
     """Return a pip requirement that installs this manycell.
 
     The bare name is the last resort, because on PyPI it does not belong to this project.

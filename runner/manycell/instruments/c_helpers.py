@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from manycell.instruments.base import ProvisionedTools
-from manycell.system.keys import sha256
+from manycell.system.keys import compute_sha256
 
 
 def compile_helper(
@@ -14,7 +14,7 @@ def compile_helper(
     """Compile a source with these macros, and return `output`. `action` is -c or -shared."""
     compilers = tools.compilers
     defines = [f"-D{name}={_spell_macro(name, value)}" for name, value in macros.items()]
-    tools.provisioner.launcher.check(
+    tools.provisioner.launcher.check_output(
         f"compiling {source.name}",
         [compilers.c, "-O1", "-fPIC", "-std=gnu99", *defines, action, source, "-o", output.name],
         env=compilers.added_to({"PATH": os.defpath}),
@@ -31,8 +31,8 @@ def compile_cached_helper(
     def fill(folder: Path) -> None:
         compile_helper(source, macros, tools, folder / "made", action)
 
-    inputs = (tools.compilers.key, macros, action, sha256(source))
-    return tools.provisioner.derive(source.stem, inputs, fill, version=1) / "made"
+    inputs = (tools.compilers.key, macros, action, compute_sha256(source))
+    return tools.provisioner.derive_folder(source.stem, inputs, fill, version=1) / "made"
 
 
 def _spell_macro(name: str, value: object) -> str:

@@ -28,7 +28,7 @@ class RunBuilder:
     def apply(self, event: events.Event) -> None:
         cell = self.cells[event.cell]
         match event:
-            case events.Learned():
+            case events.CellInfoUpdated():
                 news = {name: value for name, value in asdict(event).items() if value is not None}
                 del news["cell"]
                 news |= {"facts": cell.facts | event.facts, "tools": cell.tools | event.tools}

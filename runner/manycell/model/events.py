@@ -11,7 +11,7 @@ class _Event(Struct, frozen=True, tag=True, omit_defaults=True):
     cell: str
 
 
-class Doing(_Event, frozen=True, tag="Doing"):
+class StageStarted(_Event, frozen=True, tag="Doing"):
     """For the progress display only."""
 
     activity: str
@@ -25,13 +25,13 @@ class Downloading(_Event, frozen=True):
     total: int
 
 
-class Noted(_Event, frozen=True, tag="Noted"):
+class WarningIssued(_Event, frozen=True, tag="Noted"):
     """A warning for the user. The same words are shown once."""
 
     message: str
 
 
-class Learned(_Event, frozen=True, tag="Learned"):
+class CellInfoUpdated(_Event, frozen=True, tag="Learned"):
     """More is known about the cell."""
 
     runtime: str | None = None
@@ -82,10 +82,10 @@ class CellReset(_Event, frozen=True):
 
 
 Event = (
-    Doing
+    StageStarted
     | Downloading
-    | Noted
-    | Learned
+    | WarningIssued
+    | CellInfoUpdated
     | TestsRecorded
     | FileKept
     | SuiteReset

@@ -87,7 +87,7 @@ def get_failure(error: StageError) -> Failure:
 UNCLASSIFIED = Failure(Kind.OTHER)
 NEVER_RAN = Kind.FOREIGN_PROGRAM, Kind.NOT_STARTED
 """Such a failure says nothing about the code."""
-OF_VALUES = (
+WRONG_VALUE_KINDS = (
     *(Kind.OTHER, Kind.CRASH, Kind.DISAGREEMENT, Kind.SANITIZER),
     *(Kind.LONG_OVERFLOW, Kind.WRONG_WIDTH),
 )

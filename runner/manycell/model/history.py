@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from manycell.model.results import LETTERS, CellResult, Run, Status
 from manycell.system.files import write_atomic
-from manycell.system.keys import digest
+from manycell.system.keys import compute_key
 
 FORMAT = 1
 NO_RECORD = " "
@@ -68,7 +68,7 @@ def condense(run: Run) -> PastRun:
         about = cell.id, cell.axes, cell.status, cell.machine, cell.runtime
         cells.append(PastCell(*about, outcomes, timings, cell.asserts, stage_results(cell)))
     revision = run.commit, run.commit_title, run.dirty
-    inputs = digest(run.seed, run.selection, run.untracked)[:16]
+    inputs = compute_key(run.seed, run.selection, run.untracked)[:16]
     return PastRun(FORMAT, run.started, tests, cells, *revision, inputs)
 
 
@@ -81,7 +81,7 @@ class History:
 
     def _file(self, run: Run) -> Path:
         digits = re.sub(r"\D", "", run.started)[:17].ljust(17, "0")
-        which = digest([cell.id for cell in run.cells])[:8]
+        which = compute_key([cell.id for cell in run.cells])[:8]
         return self._folder / f"run-{digits[:8]}T{digits[8:]}-{which}.json"
 
     def before(self, run: Run) -> Iterator[PastRun]:

@@ -5,8 +5,8 @@ from collections import Counter
 from msgspec.structs import replace
 
 from manycell.model.results import BAD, GOOD, CellResult, Run, Status
-from manycell.system.errors import Exit
-from manycell.system.words import plural
+from manycell.system.errors import ExitCode
+from manycell.system.words import format_count
 
 NOT_EXECUTED = "execute"
 """The name of the stage that says why a built cell's programs were not started."""
@@ -47,7 +47,9 @@ def _status(cell: CellResult) -> tuple[Status, str | None]:
 
 def _failures(cell: CellResult) -> list[str]:
     counts = Counter(test.outcome for test in cell.tests if test.outcome in BAD)
-    tests = ", ".join(f"{plural(n, 'test')} {_VERBS[outcome]}" for outcome, n in counts.items())
+    tests = ", ".join(
+        f"{format_count(n, 'test')} {_VERBS[outcome]}" for outcome, n in counts.items()
+    )
     stages = [s.message for s in cell.stages if s.status == "failed" and s.message]
     silent = [f"{stage.name} failed" for stage in cell.stages if stage.status == "failed"]
     return [*stages, tests] if tests else stages or silent
@@ -62,12 +64,12 @@ def fails_run(cell: CellResult) -> bool:
     return unaccounted or (cell.status == "failed" and not cell.allow_failure)
 
 
-def exit_code(run: Run) -> Exit:
+def exit_code(run: Run) -> ExitCode:
     if run.interrupted:
-        return Exit.INTERRUPTED
+        return ExitCode.INTERRUPTED
     if any(map(fails_run, run.cells)):
-        return Exit.FAILED
-    return Exit.INCOMPLETE if why_incomplete(run) else Exit.OK
+        return ExitCode.FAILED
+    return ExitCode.INCOMPLETE if why_incomplete(run) else ExitCode.OK
 
 
 def why_incomplete(run: Run) -> str | None:
@@ -78,5 +80,5 @@ def why_incomplete(run: Run) -> str | None:
     goal = "built" if run.build_only else "passed"
     short = sum(cell.status != goal for cell in run.cells)
     if run.strict and short:
-        return f"--strict, and {plural(short, 'cell')} fell short of {goal}"
+        return f"--strict, and {format_count(short, 'cell')} fell short of {goal}"
     return None

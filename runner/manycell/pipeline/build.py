@@ -18,10 +18,10 @@ from manycell.pipeline.install import open_virtualenvs
 from manycell.pipeline.products import Provisioned
 from manycell.pipeline.stages import StageContext, StageResult
 from manycell.suites import kinds
-from manycell.system.files import empty_folder, link_or_copy
+from manycell.system.files import link_or_copy, make_empty_folder
 from manycell.system.process import environment
 from manycell.system.process.output import has_gap
-from manycell.system.words import some
+from manycell.system.words import abbreviate_list
 from manycell.toolchains import for_build
 from manycell.workspace import suspects
 from manycell.workspace.source_finder import SourceFinder
@@ -42,7 +42,7 @@ def build_project(provisioned: Provisioned, context: StageContext) -> StageResul
         build.toolkit.check_architectures(build.settings.cuda_architectures)
     steps = _make_steps(provisioned, context)
     copy.update()
-    with copy.watching_shared_data():
+    with copy.watch_shared_data():
         try:
             output = _run_build_system(provisioned, steps)
         finally:
@@ -50,7 +50,7 @@ def build_project(provisioned: Provisioned, context: StageContext) -> StageResul
             copy.save()
             _report_compiler_warnings(provisioned, context)
     _warn_of_silent_asserts(provisioned, output, context)
-    for warning in suspects.list_warnings(build.folders, output.files):
+    for warning in suspects.list_leftover_warnings(build.folders, output.files):
         context.provisioner.warn(warning)
     return StageResult(output)
 
@@ -62,7 +62,7 @@ def _make_steps(provisioned: Provisioned, context: StageContext) -> BuildSteps:
         provisioned.build,
         context.provisioner,
         provisioned.copy,
-        cores=context.share.cores,
+        cores=context.allocation.cores,
         virtualenvs=open_virtualenvs(provisioned, context) if needs_python else None,
         with_tests=any(
             suite.enabled and suite.kind in _BUILD_SYSTEMS_OWN_TESTS for suite in suites
@@ -85,7 +85,7 @@ def _drop_generators(files: list[Path], build: BuildEnvironment) -> list[Path]:
     """Return the binaries without the programs that a cross build has made for its own use."""
     if not build.foreign:
         return files
-    for_host = [file for file in files if is_binary_for(file, machine.host())]
+    for_host = [file for file in files if is_binary_for(file, machine.detect_host())]
     # Otherwise they are a mistake, which inspection must see.
     is_meant = 0 < len(for_host) < len(files) and for_build.is_asked_for(build.folders.source_files)
     if not is_meant:
@@ -96,7 +96,7 @@ def _drop_generators(files: list[Path], build: BuildEnvironment) -> list[Path]:
 
 def gather_binaries(files: Iterable[Path], lib: Path) -> None:
     """Fill the cell's library folder, with each name under which the build offers a library."""
-    empty_folder(lib)
+    make_empty_folder(lib)
     for file in files:
         real = file.resolve()
         if not (lib / real.name).exists():
@@ -112,14 +112,14 @@ def gather_binaries(files: Iterable[Path], lib: Path) -> None:
 def _report_compiler_warnings(provisioned: Provisioned, context: StageContext) -> None:
     """Emit the warnings in the stage's log, which also has the steps that a rerun has left out."""
     plan = provisioned.plan
-    log = context.provisioner.launcher.log.text()
+    log = context.provisioner.launcher.log.get_text()
     # Masked first: a message that is cut short could end in a part of a secret.
     hide_secrets = hider(environment.find_secrets(plan.settings.pass_env))
     found = warnings.in_log(hide_secrets(log), SourceFinder(plan.folders).find)
     may_have_more = len(found) > MOST_WARNINGS or has_gap(log)
     if found or may_have_more:
         kept = found[:MOST_WARNINGS]
-        context.emit(events.Learned(plan.id, warnings=kept, more_warnings=may_have_more))
+        context.emit(events.CellInfoUpdated(plan.id, warnings=kept, more_warnings=may_have_more))
 
 
 def _warn_of_silent_asserts(
@@ -133,4 +133,4 @@ def _warn_of_silent_asserts(
         any_program=kinds.has_native_tests(plan.settings),
     )
     if names:
-        context.provisioner.warn(_NO_ASSERTS.format(some(names, 3)))
+        context.provisioner.warn(_NO_ASSERTS.format(abbreviate_list(names, 3)))

@@ -12,16 +12,16 @@ from manycell.model import events
 from manycell.pipeline.build import build_project
 from manycell.pipeline.inspection import inspect_binaries
 from manycell.pipeline.install import install_packages
-from manycell.pipeline.plan import Plan, made_work_root
+from manycell.pipeline.plan import Plan, ensure_work_root
 from manycell.pipeline.products import InstalledPython, PreparedCell, Provisioned
 from manycell.pipeline.provision import provision_tools
 from manycell.pipeline.secrets import scrub
-from manycell.pipeline.stages import Leases, Share, StageRunner, StageStopped
+from manycell.pipeline.stages import Allocation, Leases, StageRunner, StageStopped
 from manycell.pipeline.suites import run_suites
 from manycell.provision.store import Store
 from manycell.system.errors import Interrupted
 from manycell.system.locks import hold_lock
-from manycell.system.words import some
+from manycell.system.words import abbreviate_list
 from manycell.workspace.copy import SharedDataWritten
 
 _SHARED_DATA_WRITTEN = (
@@ -39,7 +39,7 @@ def run_cell(plan: Plan, leases: Leases, store: Store, emit: events.Emit) -> Non
         stages = StageRunner(attempt, leases, store, emit)
         with ExitStack() as held:
             with suppress(StageStopped):
-                prepared = prepare(attempt, stages, held)
+                prepared = prepare_cell(attempt, stages, held)
                 if prepared.is_fit:
                     run_suites(prepared, stages)
             emit(events.CellEnded(plan.id))
@@ -56,22 +56,29 @@ def repeat_if_data_was_written(
         try:
             return run_stages(plan)
         except SharedDataWritten as written:
-            names = [plan.folders.name_for_user(plan.folders.copy / name) for name in written.names]
-            emit(events.Noted(plan.id, _SHARED_DATA_WRITTEN.format(some(names, 3))))
+            names = [
+                plan.folders.format_path_for_user(plan.folders.copy / name)
+                for name in written.names
+            ]
+            emit(
+                events.WarningIssued(
+                    plan.id, _SHARED_DATA_WRITTEN.format(abbreviate_list(names, 3))
+                )
+            )
             emit(events.CellReset(plan.id))
     return run_stages(replace(plan, shares_data=False))
 
 
-def prepare(plan: Plan, stages: StageRunner, held: ExitStack) -> PreparedCell:
+def prepare_cell(plan: Plan, stages: StageRunner, held: ExitStack) -> PreparedCell:
     """Run the stages before the suites. The cell's folder is locked until `held` closes."""
     turn = _take_turn(plan, stages, held)
     provisioned = stages.run("provision", partial(provision_tools, plan), turn).product
-    with stages.leases.cores() as share:
+    with stages.leases.lease_cores() as share:
         build = partial(build_project, provisioned)
         output = stages.run("build", build, nullcontext(share)).product
         if not provisioned.needs_venv:
             return _inspect(provisioned, output, InstalledPython(), stages)
-    with stages.leases.installing():
+    with stages.leases.lease_installing():
         install = partial(install_packages, provisioned, output.wheel)
         python = stages.run("environment", install).product
         return _inspect(provisioned, output, python, stages)
@@ -92,16 +99,16 @@ def _inspect(
 
 
 @contextmanager
-def _take_turn(plan: Plan, stages: StageRunner, held: ExitStack) -> Iterator[Share]:
+def _take_turn(plan: Plan, stages: StageRunner, held: ExitStack) -> Iterator[Allocation]:
     """Lock the cell's folder against other runs, and then take a lease for fetching.
 
     No lease is held while waiting, since the other run may be waiting for one of this run's cells.
     """
-    root = made_work_root(plan.matrix_folder)
+    root = ensure_work_root(plan.matrix_folder)
     locks = root / plan.variant.purpose / "locks" if plan.variant else root / "locks"
-    waiting = events.Noted(plan.id, f"waiting for another run of {plan.id}")
+    waiting = events.WarningIssued(plan.id, f"waiting for another run of {plan.id}")
     lock = hold_lock(locks / plan.work.name, stages.leases.stop, lambda: stages.emit(waiting))
     held.enter_context(lock)
     held.callback(scrub, plan)
-    with stages.leases.fetching() as share:
+    with stages.leases.lease_fetching() as share:
         yield share

@@ -11,7 +11,7 @@ from manycell.builders.environment import BuildEnvironment
 from manycell.model.failures import Failure, Kind
 from manycell.model.results import Binary
 from manycell.pyenv.virtualenvs import Venv
-from manycell.runtimes import libraries
+from manycell.runtimes.loader import find_library
 
 # What is there wherever the binary can be used at all: the system, Python, NVIDIA's driver.
 _ALWAYS_THERE = re.compile(
@@ -53,7 +53,7 @@ class DependencyResolver:
                 if not self._is_the_systems(name) and not self._is_in_a_package(name):
                     message = f"{binary.name} needs {name}, which will not be found"
                     problems[message] = Failure(Kind.MISSING_DEPENDENCY, name)
-            elif self._build.platform.system.libraries_beside and library.parent != lib:
+            elif self._build.platform.system.needs_libraries_side_by_side and library.parent != lib:
                 problems |= self._copy_beside(library)
         return problems
 
@@ -64,7 +64,10 @@ class DependencyResolver:
 
     def _search(self, name: str, file: Path, binary: Binary) -> Path | None:
         build = self._build
-        folders = [build.folders.lib, *recorded_paths.folders(name, file, binary, self._built)]
+        folders = [
+            build.folders.lib,
+            *recorded_paths.list_search_folders(name, file, binary, self._built),
+        ]
         folders += [*build.deps.libraries, *build.compilers.libraries]
         if build.toolkit:
             folders += build.toolkit.libraries
@@ -74,10 +77,10 @@ class DependencyResolver:
         folders += [build.folders.project / folder for folder in chosen if folder]
         if is_for_dyld:
             # dyld first tries the last part of any name, even of a full path.
-            by_last_part = libraries.find(Path(name).name, folders, build.platform)
+            by_last_part = find_library(Path(name).name, folders, build.platform)
             if by_last_part:
                 return by_last_part
-        return libraries.find(name, folders, build.platform)
+        return find_library(name, folders, build.platform)
 
     def _link_by_soname(self, name: str) -> Path | None:
         """Make the link that many Makefiles leave to `make install` or to ldconfig."""
@@ -90,9 +93,9 @@ class DependencyResolver:
 
     def _is_the_systems(self, name: str) -> bool:
         if self._build.runtime:
-            return self._build.runtime.has_library(name)
+            return self._build.runtime.loader.has_library(name)
         # Without the system at hand, only a full path says what belongs to it.
-        return not self._build.platform.system.system_paths_recorded
+        return not self._build.platform.system.records_system_library_paths
 
     def _is_in_a_package(self, name: str) -> bool:
         """Return whether an installed package brings a library, or a wheel's dependency might."""

@@ -12,13 +12,13 @@ from manycell.provision.bundle import Bundle
 from manycell.provision.store import ResolvedBundle, Store
 from manycell.system.errors import ManycellError
 from manycell.system.process import Launcher
-from manycell.system.words import megabytes
+from manycell.system.words import format_size
 
 STALE_LOCK = "the lock is out of date: it lacks {}. Run `manycell lock`."
 
 
 def store_for(plan: Plan) -> Store:
-    return Store(machine.cache_folder(), offline=plan.options.offline, pins=plan.pins.tools)
+    return Store(machine.get_cache_folder(), offline=plan.options.offline, pins=plan.pins.tools)
 
 
 def bundles_of(plans: Iterable[Plan], *, host_tools: bool = True) -> list[Bundle]:
@@ -48,15 +48,17 @@ def describe(resolved: Iterable[ResolvedBundle], store: Store) -> str | None:
     seen: set[str] = set()
     sizes = Counter[str]()
     for each in resolved:
-        if new := [package for package in store.to_download(each) if package.file not in seen]:
+        if new := [
+            package for package in store.list_missing_packages(each) if package.file not in seen
+        ]:
             seen |= {package.file for package in new}
             sizes[each.bundle.name] += sum(package.size for package in new)
-    shown = {name: megabytes(size) if size else "size unknown" for name, size in sizes.items()}
+    shown = {name: format_size(size) if size else "size unknown" for name, size in sizes.items()}
     parts = [f"{name} ({size})" for name, size in shown.items()]
-    return f"{megabytes(sum(sizes.values()))}: {', '.join(parts)}" if sizes else None
+    return f"{format_size(sum(sizes.values()))}: {', '.join(parts)}" if sizes else None
 
 
 def stale_lock(plan: Plan, resolved: Iterable[ResolvedBundle]) -> str | None:
     bundles = [each.bundle for each in resolved if each.bundle.registry in ("conda", "pypi")]
-    lacking = [bundle.name for bundle in bundles if bundle.request not in plan.pins.tools]
+    lacking = [bundle.name for bundle in bundles if bundle.request_key not in plan.pins.tools]
     return STALE_LOCK.format(", ".join(lacking)) if plan.lock and lacking else None

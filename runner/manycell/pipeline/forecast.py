@@ -86,7 +86,7 @@ def _missing(recipe: Recipe) -> Iterator[str]:
     if recipe.python and recipe.python.path and not recipe.python.path.is_file():
         yield f"there is no {recipe.python.path}; correct `interpreter:`"
     for name in recipe.runtime.needs if recipe.runtime else ():
-        if not machine.program(name):
+        if not machine.find_host_program(name):
             yield f"this cell needs {name}, which is not on PATH; install it"
     for name, suite in plan.suites.items():
         for path in suite.path if kinds.needs_python(suite) else ():

@@ -17,9 +17,9 @@ from manycell.pipeline.products import Provisioned
 from manycell.pipeline.provenance import find_other_compilers
 from manycell.pipeline.stages import StageContext, StageResult
 from manycell.pyenv.virtualenvs import Venv
-from manycell.system.errors import nearest
+from manycell.system.errors import find_closest_match
 from manycell.system.files import write_atomic
-from manycell.system.keys import content_hash, digest
+from manycell.system.keys import compute_key, hash_content
 
 Problems = dict[str, Failure]
 """Messages, each with its kind of failure."""
@@ -41,7 +41,7 @@ def inspect_binaries(
         if binary:
             built[file] = binary
     described = list(built.values())
-    context.emit(events.Learned(provisioned.plan.id, binaries=described))
+    context.emit(events.CellInfoUpdated(provisioned.plan.id, binaries=described))
 
     resolver = DependencyResolver(build, built, read_binary, venv, has_wheel=bool(output.wheel))
     problems: Problems = {}
@@ -59,12 +59,12 @@ def inspect_binaries(
 
 def _read_with_cache(file: Path, cache: Path) -> Binary | None:
     """Return a file's description. Importing lief takes longer than a whole rerun's build."""
-    key = digest(file.name, content_hash(file), binaries.READER_VERSION)
+    key = compute_key(file.name, hash_content(file), binaries.READER_VERSION)
     answer_file = cache / "derived/inspected" / f"{key}.json"
     with suppress(OSError, msgspec.DecodeError):
         known: Binary | None = msgspec.json.decode(answer_file.read_bytes(), type=Binary | None)
         return known
-    binary = binaries.read(file)
+    binary = binaries.describe_binary(file)
     write_atomic(answer_file, msgspec.json.encode(binary))
     return binary
 
@@ -76,7 +76,7 @@ def _check_platform(file: Path, binary: Binary, build: BuildEnvironment) -> Prob
     if found != wanted:
         message = f"{binary.name} is {found}, and the cell is {wanted}"
         return {message: Failure(Kind.WRONG_PLATFORM, binary.name)}
-    if build.runtime and build.runtime.is_for_another_libc(file):
+    if build.runtime and build.runtime.loader.is_for_another_libc(file):
         message = f"{binary.name} is linked for the host's C library, and not {build.runtime.libc}"
         return {message: Failure(Kind.WRONG_COMPILER, binary.name)}
     return {}
@@ -87,7 +87,7 @@ def _check_exports(described: list[Binary], build: BuildEnvironment) -> Problems
     problems = {}
     for name in build.settings.exports:
         if name not in exported:
-            similar = nearest(name, exported)
+            similar = find_closest_match(name, exported)
             hint = f" (Did you mean '{similar}'?)" if similar else ""
             problems[f"no library exports {name}{hint}"] = Failure(Kind.NOT_EXPORTED, name)
     return problems
@@ -100,7 +100,7 @@ def _check_compiler(provisioned: Provisioned, files: list[Path]) -> Problems:
     others = find_other_compilers(files, cell[COMPILER], provisioned.build)
     if not others:
         return {}
-    message = f"the binaries were made by {others}, and none by {cell.text(COMPILER)}"
+    message = f"the binaries were made by {others}, and none by {cell.get_text(COMPILER)}"
     return {message: Failure(Kind.WRONG_COMPILER, others)}
 
 
@@ -111,7 +111,7 @@ def _ask_instruments(
     for instrument in provisioned.recipe.instruments:
         notes = instrument.inspect_binaries(described)
         if notes.facts:
-            context.emit(events.Learned(provisioned.plan.id, facts=notes.facts))
+            context.emit(events.CellInfoUpdated(provisioned.plan.id, facts=notes.facts))
         for warning in notes.warnings:
             context.provisioner.warn(warning)
         problems |= notes.problems

@@ -11,7 +11,7 @@ from manycell.pipeline.products import InstalledPython, Provisioned
 from manycell.pipeline.stages import StageContext, StageResult
 from manycell.pyenv import interpreter
 from manycell.pyenv.requirements import Requirements
-from manycell.pyenv.virtualenvs import Virtualenvs
+from manycell.pyenv.virtualenvs import VenvFactory
 from manycell.suites.supervisor import setup
 from manycell.system.errors import Unavailable
 
@@ -28,11 +28,11 @@ def install_packages(
         return StageResult(InstalledPython(shortfall=str(error)), Conclusion("skipped", str(error)))
 
     lines = _list_requirement_lines(provisioned, wheel)
-    lock_key = virtualenvs.request(Requirements(tuple(lines), folders.project))
+    lock_key = virtualenvs.make_lock_key(Requirements(tuple(lines), folders.project))
     if plan.lock and not plan.options.locking and lock_key not in virtualenvs.locked:
         context.provisioner.warn(STALE_LOCK.format("some test packages"))
     # pip builds a local package in its folder, which must not be the user's.
-    lines_for_copy = tuple(map(folders.with_copied_paths, lines))
+    lines_for_copy = tuple(map(folders.translate_to_copied_paths, lines))
     requirements = Requirements(lines_for_copy, folders.project, copy=provisioned.copy)
     instrument_files: dict[str, str] = {}
     for instrument in provisioned.recipe.instruments:
@@ -45,7 +45,9 @@ def install_packages(
         provisioned.copy.save()
     elif requirements.has_folder:
         provisioned.copy.restore()
-    context.emit(events.Learned(plan.id, tools={"packages": " ".join(venv.contents.packages)}))
+    context.emit(
+        events.CellInfoUpdated(plan.id, tools={"packages": " ".join(venv.contents.packages)})
+    )
     return StageResult(InstalledPython(venv=venv, lock_key=lock_key, restore=ensure_venv))
 
 
@@ -55,11 +57,11 @@ def _list_requirement_lines(provisioned: Provisioned, wheel: Path | None) -> lis
     if wheel:
         from manycell.pyenv import wheels
 
-        lines += wheels.dependencies(wheel, settings.build.extras)
+        lines += wheels.list_dependencies(wheel, settings.build.extras)
     return lines
 
 
-def open_virtualenvs(provisioned: Provisioned, context: StageContext) -> Virtualenvs:
+def open_virtualenvs(provisioned: Provisioned, context: StageContext) -> VenvFactory:
     """Return what makes virtualenvs of the cell's Python, and report that Python's version.
 
     Raise Unavailable if it is not the version that the cell names.
@@ -70,14 +72,14 @@ def open_virtualenvs(provisioned: Provisioned, context: StageContext) -> Virtual
     runtime = provisioned.build.runtime
     assert runtime and provisioned.recipe.python
     executable = provisioned.recipe.python.locate(provisioner)
-    python = interpreter.examine(executable, runtime, provisioner, env, plan.cell[PYTHON])
+    python = interpreter.examine_python(executable, runtime, provisioner, env, plan.cell[PYTHON])
     facts: dict[str, Fact] = {"python": python.traits.version}
     if python.traits.free_threaded:
         facts["free_threaded"] = True
-    context.emit(events.Learned(plan.id, facts=facts))
+    context.emit(events.CellInfoUpdated(plan.id, facts=facts))
 
     compilers = provisioned.build.compilers
-    return Virtualenvs(
+    return VenvFactory(
         python,
         provisioner,
         env,

@@ -8,9 +8,9 @@ from manycell.model import events
 from manycell.pipeline.plan import Plan
 from manycell.pipeline.stages import StageContext
 from manycell.system import trees
-from manycell.system.process.output import printable
-from manycell.system.words import megabytes
-from manycell.workspace.checkpoint import AREAS
+from manycell.system.process.output import make_printable
+from manycell.system.words import format_size
+from manycell.workspace.checkpoint import CHECKPOINT_AREAS
 
 MOST_BYTES = 100_000_000
 """For each suite of each cell."""
@@ -37,7 +37,9 @@ class FileKeeper:
         for name, file in files.items():
             size = file.stat().st_size
             if size > room:
-                warn(f"`keep` of '{suite}' is past {megabytes(MOST_BYTES)}, so {name} is not kept.")
+                warn(
+                    f"`keep` of '{suite}' is past {format_size(MOST_BYTES)}, so {name} is not kept."
+                )
                 continue
             room -= size
             own = f"{suite}/{name}" if name in self._taken else name
@@ -47,10 +49,10 @@ class FileKeeper:
     def _find(self, pattern: str) -> Iterator[tuple[str, Path]]:
         """Yield the files that match in a folder where tests start, each with its name there."""
         folders = self._plan.folders
-        areas = [(folders.work / area).resolve() for area in AREAS]
-        for folder in dict.fromkeys([folders.project, folders.source, folders.tree]):
+        areas = [(folders.work / area).resolve() for area in CHECKPOINT_AREAS]
+        for folder in dict.fromkeys([folders.project, folders.source, folders.build_tree]):
             for match in trees.expand_glob(pattern, folder):
-                for file in trees.walk(folder / match):
+                for file in trees.walk_files(folder / match):
                     is_inside = any(map(file.resolve().is_relative_to, areas))
                     if is_inside and not file.name.startswith(_OWN_FILES):
                         yield _name_file(file, folder), file
@@ -60,4 +62,4 @@ def _name_file(file: Path, folder: Path) -> str:
     parts = Path(os.path.relpath(file, folder)).parts
     name = "/".join(part for part in parts if part != "..")
     # The list of the reports' files has one name on each line.
-    return " ".join(printable(name).splitlines())
+    return " ".join(make_printable(name).splitlines())

@@ -15,15 +15,15 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from manycell.artifacts.code_hash import code_hash
-from manycell.axes import contribution
+from manycell.artifacts.code_hash import hash_code
+from manycell.axes import combine_contributions
 from manycell.builders.base import BuildOutput
 from manycell.host import machine
 from manycell.model import events
 from manycell.pipeline.plan import Plan
 from manycell.system import trees
-from manycell.system.files import SCANNING, read_text, write_atomic
-from manycell.system.keys import digest, hash_own_source, stamp
+from manycell.system.files import SCAN_LOCK, read_text, write_atomic
+from manycell.system.keys import compute_key, hash_own_source, stamp_file
 from manycell.system.process import environment
 from manycell.workspace import file_kinds
 from manycell.workspace.copy import CellCopy
@@ -55,7 +55,7 @@ class PassCache:
         self._plan = plan
         self._copy = copy
         self._version = copy.mirror.compute_version()
-        self._made = [name for name in copy.list_made() if not _BOOKKEEPING.search(name)]
+        self._made = [name for name in copy.list_build_changes() if not _BOOKKEEPING.search(name)]
         self._excused = self._list_excused(output)
         self._versions = self._list_versions()
         self._watched = [*self._versions, *self._list_generated(output)]
@@ -63,14 +63,14 @@ class PassCache:
         self._unread: set[str] = set()
         self._fingerprint = ""
         # A file that cannot be read is doubt, and doubt means that the tests run.
-        with SCANNING, suppress(OSError):
-            self._fingerprint = digest(self._measure(output), surroundings)
+        with SCAN_LOCK, suppress(OSError):
+            self._fingerprint = compute_key(self._measure(output), surroundings)
 
     def recall(self) -> list[events.Event] | None:
         with suppress(OSError, msgspec.DecodeError):
             last = msgspec.json.decode((self._plan.work / FILE).read_bytes(), type=_Pass)
             if (last.format, last.fingerprint) == (FORMAT, self._fingerprint):
-                read = [name for name in self._watched if digest(name) in last.read]
+                read = [name for name in self._watched if compute_key(name) in last.read]
                 return last.events if self._describe(read) == last.read else None
         return None
 
@@ -81,14 +81,14 @@ class PassCache:
 
     def watch_reads(self) -> None:
         """Begin to note which files the tests open. Where that cannot be seen, all count."""
-        with SCANNING, suppress(OSError):
-            if self._copy.checkpoint.can_see_reads():
+        with SCAN_LOCK, suppress(OSError):
+            if self._copy.checkpoint.has_access_times():
                 self._copy.mark_unread(self._watched)
                 self._unread = set(self._watched)
 
     def note_reads(self) -> None:
         """Note what a suite has opened, before the next one resets the files."""
-        with SCANNING:
+        with SCAN_LOCK:
             was_read = self._copy.checkpoint.was_read
             self._unread = {name for name in self._unread if not was_read(name)}
 
@@ -100,10 +100,10 @@ class PassCache:
                 kept = [each for each in kept if not _is_of_suite(each, event.suite)]
             elif isinstance(event, events.StageEnded):
                 kept.append(events.StageEnded(event.cell, replace(event.stage, waiting_seconds=0)))
-            elif isinstance(event, events.TestsRecorded | events.FileKept | events.Learned):
+            elif isinstance(event, events.TestsRecorded | events.FileKept | events.CellInfoUpdated):
                 kept.append(event)
         if all(map(_is_clean, kept)) and self._copy.mirror.compute_version() == self._version:
-            with SCANNING, suppress(OSError):
+            with SCAN_LOCK, suppress(OSError):
                 read = self._describe([name for name in self._watched if name not in self._unread])
                 if self._fingerprint:
                     last = _Pass(FORMAT, self._fingerprint, read, kept)
@@ -140,8 +140,8 @@ class PassCache:
     def _stamp_outside_data(self) -> list[object]:
         """Return the stamps of the files that `env` names by their absolute paths."""
         paths = [Path(value) for value in self._plan.settings.env.values() if os.path.isabs(value)]
-        files = (file for path in paths for file in islice(trees.walk(path), _MOST_OUTSIDE))
-        return [(file, stamp(file)) for file in files]
+        files = (file for path in paths for file in islice(trees.walk_files(path), _MOST_OUTSIDE))
+        return [(file, stamp_file(file)) for file in files]
 
     def _list_versions(self) -> dict[str, str]:
         """Return those of the excused files, and of each repository: git always opens its HEAD."""
@@ -162,7 +162,8 @@ class PassCache:
     def _describe(self, names: list[str]) -> dict[str, str]:
         checkpoint = self._copy.checkpoint
         return {
-            digest(name): self._versions.get(name) or checkpoint.hash_backup(name) for name in names
+            compute_key(name): self._versions.get(name) or checkpoint.hash_backup(name)
+            for name in names
         }
 
     def _measure(self, output: BuildOutput) -> object:
@@ -172,12 +173,12 @@ class PassCache:
         return (
             (
                 hash_own_source(),
-                machine.description(),
-                environment.matching(["LANG", "LC_*", "TZ", "CI"]),
+                machine.describe_machine(),
+                environment.select_variables(["LANG", "LC_*", "TZ", "CI"]),
             ),
-            (contribution(plan.cell), msgspec.to_builtins(plan.settings)),
+            (combine_contributions(plan.cell), msgspec.to_builtins(plan.settings)),
             (plan.options.seed, plan.options.selection),
-            [(file, code_hash(file)) for file in built],
+            [(file, hash_code(file)) for file in built],
             (self._copy.mirror.compute_version(without=self._excused), sorted(self._made)),
             (list(plan.snapshot.repositories), plan.snapshot.left_out_data),
             self._stamp_outside_data(),

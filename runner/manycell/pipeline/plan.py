@@ -9,30 +9,30 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.axes import Cell
-from manycell.config.settings import Settings, Suite
+from manycell.config.settings import Settings, SuiteSettings
 from manycell.host import machine
 from manycell.instruments.base import Instrument
 from manycell.pipeline.options import CellOptions
 from manycell.provision.lock import HostPins, Lock
 from manycell.suites.kinds import KINDS
-from manycell.system.keys import digest
+from manycell.system.keys import compute_key
 from manycell.workspace.folders import CellFolders
 from manycell.workspace.scan import WORK_FOLDER
 from manycell.workspace.snapshot import Snapshot
 
 
 @cache
-def work_root(project: Path) -> Path:
+def get_work_root(project: Path) -> Path:
     """Return where a project's cells have their folders. A read-only project's are in the cache."""
     beside_matrix = project / WORK_FOLDER
     if os.access(beside_matrix if beside_matrix.exists() else project, os.W_OK):
         return beside_matrix
-    return machine.cache_folder() / "work" / digest(project)
+    return machine.get_cache_folder() / "work" / compute_key(project)
 
 
-def made_work_root(project: Path) -> Path:
+def ensure_work_root(project: Path) -> Path:
     """Return the folder of a project's cells, after making it and hiding it from git."""
-    folder = work_root(project)
+    folder = get_work_root(project)
     folder.mkdir(parents=True, exist_ok=True)
     # Cells start together, and Windows lets only one of them replace a file.
     with suppress(FileExistsError), (folder / ".gitignore").open("x") as file:
@@ -80,9 +80,9 @@ class Plan(Struct, frozen=True, dict=True):
     def work(self) -> Path:
         """The cell's own folder."""
         if self.variant:
-            name = f"{self.id[:40]}-{digest(self.cell.axes, self.variant)[:8]}"
-            return work_root(self.matrix_folder) / self.variant.purpose / name
-        return work_root(self.matrix_folder) / "cells" / self.id
+            name = f"{self.id[:40]}-{compute_key(self.cell.axes, self.variant)[:8]}"
+            return get_work_root(self.matrix_folder) / self.variant.purpose / name
+        return get_work_root(self.matrix_folder) / "cells" / self.id
 
     @cached_property
     def folders(self) -> CellFolders:
@@ -94,15 +94,15 @@ class Plan(Struct, frozen=True, dict=True):
     def pins(self) -> HostPins:
         """What the lock has for this kind of host."""
         hosts = self.lock.hosts if self.lock else {}
-        return hosts.get(str(machine.host()), HostPins())
+        return hosts.get(str(machine.detect_host()), HostPins())
 
     @cached_property
-    def suites(self) -> dict[str, Suite]:
+    def suites(self) -> dict[str, SuiteSettings]:
         """The suites to run, with the timed ones last: they wait for a quiet machine."""
         wanted = [pair for pair in self.settings.suites.items() if self._wants_suite(*pair)]
         return dict(sorted(wanted, key=lambda pair: KINDS[pair[1].kind].timed))
 
-    def _wants_suite(self, name: str, suite: Suite) -> bool:
+    def _wants_suite(self, name: str, suite: SuiteSettings) -> bool:
         options = self.options
         kind = KINDS[suite.kind]
         if options.build_only or not suite.enabled:
@@ -113,6 +113,6 @@ class Plan(Struct, frozen=True, dict=True):
             return False
         return kind.takes_wheels or not options.wheels
 
-    def with_suites(self, suites: dict[str, Suite]) -> "Plan":
+    def with_suites(self, suites: dict[str, SuiteSettings]) -> "Plan":
         """Return the same plan with other suites."""
         return replace(self, settings=replace(self.settings, suites=suites))

@@ -11,17 +11,17 @@ from msgspec.structs import replace
 from manycell.axes import Cell
 from manycell.builders import systems
 from manycell.config.file import Matrix
-from manycell.config.settings import BuildSystemName, Settings, Suite
+from manycell.config.settings import BuildSystemName, Settings, SuiteSettings
 from manycell.pipeline.options import CellOptions
 from manycell.pipeline.plan import Plan
 from manycell.provision import lock
 from manycell.pyenv.requirements import Requirements
 from manycell.suites import kinds
 from manycell.suites.supervisor.settings_files import find_pytest_settings
-from manycell.system.errors import UsageError, suggest
+from manycell.system.errors import UsageError, suggest_choice
 from manycell.system.files import read_text
-from manycell.workspace.request import read_request
-from manycell.workspace.root import Scanner
+from manycell.workspace.request import build_copy_request
+from manycell.workspace.root import ProjectScanner
 from manycell.workspace.snapshot import FileList, Snapshot
 
 _NO_BUILD = (
@@ -35,7 +35,7 @@ def make(
     cells: Sequence[Cell],
     options: CellOptions,
     warn: Callable[[str], None],
-    scanner: Scanner | None = None,
+    scanner: ProjectScanner | None = None,
 ) -> list[Plan]:
     @cache
     def detect_system(source: str, files: FileList) -> tuple[BuildSystemName, str]:
@@ -46,14 +46,14 @@ def make(
         warn(_NO_BUILD.format(files.folder))
         return system, source
 
-    pins = lock.read(lock.path_for(matrix.path))
+    pins = lock.read_lock(lock.get_lock_file_path(matrix.path))
     plans = []
-    scanner = scanner or Scanner(matrix.folder, matrix.project.root, warn)
+    scanner = scanner or ProjectScanner(matrix.folder, matrix.project.root, warn)
     # Without a path, pytest follows the project's own `testpaths`.
     folders = tuple(name for name in ("tests", "test") if (matrix.folder / name).is_dir())
-    usual = {"tests": Suite(path=() if has_testpaths(matrix.folder) else folders)}
+    usual = {"tests": SuiteSettings(path=() if has_testpaths(matrix.folder) else folders)}
     for cell in cells:
-        settings = matrix.settings(cell)
+        settings = matrix.resolve_settings(cell)
         build = settings.build
         suites = dict(settings.suites or usual)
         snapshot = take_snapshot(scanner, replace(settings, suites=suites), matrix.path)
@@ -78,18 +78,20 @@ def make(
         plans.append(Plan(cell, settings, str(matrix.path), options, snapshot, pins))
     known = sorted({name for plan in plans for name in plan.settings.suites})
     for name in (name for name in options.suites if name not in known):
-        raise UsageError(f"--suite {name}: these cells have no such suite. {suggest(name, known)}")
+        raise UsageError(
+            f"--suite {name}: these cells have no such suite. {suggest_choice(name, known)}"
+        )
     return plans
 
 
-def take_snapshot(scanner: Scanner, settings: Settings, matrix_file: Path) -> Snapshot:
+def take_snapshot(scanner: ProjectScanner, settings: Settings, matrix_file: Path) -> Snapshot:
     """Return the files that a cell with these settings gets a copy of."""
     folder = matrix_file.parent
     dependencies = Requirements(settings.deps, folder).list_paths()
     dependencies += Requirements(
         settings.build.requires, folder / settings.build.source
     ).list_paths()
-    return scanner.take_snapshot(read_request(settings, matrix_file, dependencies))
+    return scanner.take_snapshot(build_copy_request(settings, matrix_file, dependencies))
 
 
 def has_testpaths(root: Path) -> bool:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from manycell.axes import contribution
+from manycell.axes import combine_contributions
 from manycell.builders import asserts
 from manycell.builders.base import BuildSteps
 from manycell.builders.environment import BuildEnvironment
@@ -14,21 +14,21 @@ from manycell.host import machine
 from manycell.instruments.base import Preparation, ProvisionedTools
 from manycell.model import events
 from manycell.model.results import Fact
-from manycell.pipeline.plan import Plan, work_root
+from manycell.pipeline.plan import Plan, get_work_root
 from manycell.pipeline.products import Provisioned
 from manycell.pipeline.recipe import Recipe, make_recipe
 from manycell.pipeline.stages import StageContext, StageResult
 from manycell.pipeline.variables import make_variables
 from manycell.provision import native_deps
 from manycell.provision.provisioner import Provisioner
-from manycell.runtimes.base import Runtime
+from manycell.runtimes.base import PreparedRuntime, Runtime
 from manycell.system.errors import Unavailable
-from manycell.system.files import empty_folder, remove
+from manycell.system.files import make_empty_folder, remove_path
 from manycell.system.process import Argv
 from manycell.toolchains import dialects, facts, for_build
 from manycell.toolchains.base import Compilers
 from manycell.workspace.copy import CellCopy
-from manycell.workspace.shared_data import SharedData
+from manycell.workspace.shared_data import SharedDataStore
 
 
 def provision_tools(plan: Plan, context: StageContext) -> StageResult[Provisioned]:
@@ -37,15 +37,18 @@ def provision_tools(plan: Plan, context: StageContext) -> StageResult[Provisione
     recipe = make_recipe(plan)
     _reset_folder(plan)
     for bundle in recipe.to_build:
-        provisioner.get(bundle)
+        provisioner.fetch_bundle(bundle)
     compilers = _prepare_compilers(recipe, provisioner)
     toolkit = recipe.cuda.prepare(provisioner) if recipe.cuda else None
-    runtime, shortfall = _prepare_runtime(recipe, provisioner, compilers)
+    prepared_runtime, shortfall = _prepare_runtime(recipe, provisioner, compilers)
 
+    runtime = None
     preparations = []
-    if runtime:
-        preparations = _prepare_instruments(recipe, compilers, runtime, provisioner)
-        runtime = _adjust_runtime(runtime, preparations, plan)
+    if prepared_runtime:
+        preparations = _prepare_instruments(
+            recipe, compilers, prepared_runtime.runtime, provisioner
+        )
+        runtime = _adjust_runtime(prepared_runtime.runtime, preparations, plan)
     compilers = compilers.with_cell_driver(
         adapter=runtime.adapter if runtime else None,
         additions=_list_additions(runtime, preparations, plan),
@@ -56,7 +59,7 @@ def provision_tools(plan: Plan, context: StageContext) -> StageResult[Provisione
         # Its programs run on the host, and must not mix two C libraries.
         compilers = for_build.added(compilers, compilers)
 
-    variables = make_variables(recipe, compilers, toolkit, runtime, shortfall, provisioner)
+    variables = make_variables(recipe, compilers, toolkit, prepared_runtime, shortfall, provisioner)
     build = BuildEnvironment(
         settings=plan.settings.build,
         platform=plan.cell.platform,
@@ -65,15 +68,17 @@ def provision_tools(plan: Plan, context: StageContext) -> StageResult[Provisione
         dialect=dialects.of(plan.cell),
         toolkit=toolkit,
         runtime=runtime,
-        deps=native_deps.prepare(plan.settings.native_deps, plan.cell, provisioner),
+        deps=native_deps.fetch_native_deps(plan.settings.native_deps, plan.cell, provisioner),
         env=variables.whole,
         chosen_env=variables.chosen,
-        axis_flags=contribution(plan.cell).flags,
+        axis_flags=combine_contributions(plan.cell).flags,
         other_nvccs=variables.other_nvccs,
         driver_python=variables.script_python,
     )
     copy = _open_copy(recipe, provisioner)
-    context.emit(_describe_cell(recipe, BuildSteps(build, provisioner, copy), preparations))
+    context.emit(
+        _describe_cell(recipe, BuildSteps(build, provisioner, copy), prepared_runtime, preparations)
+    )
     return StageResult(
         Provisioned(
             recipe=recipe, copy=copy, build=build, plain_env=variables.plain, shortfall=shortfall
@@ -83,26 +88,28 @@ def provision_tools(plan: Plan, context: StageContext) -> StageResult[Provisione
 
 def _reset_folder(plan: Plan) -> None:
     if plan.options.recreate_before:
-        remove(plan.work)
-    empty_folder(plan.folders.tmp)
+        remove_path(plan.work)
+    make_empty_folder(plan.folders.tmp)
     # An experiment runs several times on one build, and asks afterwards what that has compiled.
     if not plan.variant:
-        remove(plan.work / LOG_NAME)
+        remove_path(plan.work / LOG_NAME)
 
 
 def _prepare_compilers(recipe: Recipe, provisioner: Provisioner) -> Compilers:
     """Return the cell's compilers, with those for the programs that the build itself runs."""
-    compilers = provisioner.once(recipe.toolchain, recipe.toolchain.prepare)
-    if recipe.plan.cell.platform == machine.host():
+    compilers = provisioner.compute_once(recipe.toolchain, recipe.toolchain.prepare)
+    if recipe.plan.cell.platform == machine.detect_host():
         return for_build.added(compilers, compilers)
     host_toolchain = recipe.host_toolchain
-    for_host = provisioner.once(host_toolchain, host_toolchain.prepare) if host_toolchain else None
+    for_host = (
+        provisioner.compute_once(host_toolchain, host_toolchain.prepare) if host_toolchain else None
+    )
     return for_build.added(compilers, for_host)
 
 
 def _prepare_runtime(
     recipe: Recipe, provisioner: Provisioner, compilers: Compilers
-) -> tuple[Runtime | None, str]:
+) -> tuple[PreparedRuntime | None, str]:
     """Return what starts the cell's programs, and why it or the cell's Python is missing.
 
     A tool that no registry has for this host lowers what the cell can reach.
@@ -112,7 +119,7 @@ def _prepare_runtime(
         if recipe.runtime:
             runtime = recipe.runtime.prepare(provisioner, recipe.plan.work, compilers)
         for bundle in recipe.for_python:
-            provisioner.get(bundle)
+            provisioner.fetch_bundle(bundle)
     except Unavailable as error:
         if recipe.system.needs_python:
             raise
@@ -144,7 +151,7 @@ def _adjust_runtime(runtime: Runtime, preparations: list[Preparation], plan: Pla
     if any(prepared.needs_fixed_layout for prepared in preparations):
         runtime = replace(runtime, view=runtime.view._replace(has_fixed_layout=True))
     if _isolates_libraries(runtime, preparations) and not runtime.emulator:
-        runtime = replace(runtime, private_libraries=plan.folders.lib)
+        runtime = replace(runtime, loader=replace(runtime.loader, private_folder=plan.folders.lib))
     return runtime
 
 
@@ -160,18 +167,21 @@ def _list_additions(
 
 def _open_copy(recipe: Recipe, provisioner: Provisioner) -> CellCopy:
     plan = recipe.plan
-    data_folder = Path(plan.data_folder or work_root(plan.matrix_folder) / "data")
+    data_folder = Path(plan.data_folder or get_work_root(plan.matrix_folder) / "data")
     return CellCopy(
         plan.folders,
-        SharedData(data_folder, provisioner.launcher.stop),
+        SharedDataStore(data_folder, provisioner.launcher.stop),
         keeps_times=recipe.system.keeps_times,
         shares_data=plan.shares_data,
     )
 
 
 def _describe_cell(
-    recipe: Recipe, steps: BuildSteps, preparations: list[Preparation]
-) -> events.Learned:
+    recipe: Recipe,
+    steps: BuildSteps,
+    runtime: PreparedRuntime | None,
+    preparations: list[Preparation],
+) -> events.CellInfoUpdated:
     """Return the facts, the tools and the flags that the results are to show for the cell."""
     build = steps.build
     measured = _measure_facts(recipe, steps)
@@ -183,18 +193,18 @@ def _describe_cell(
         measured["cuda"] = build.toolkit.version
         tools["cuda"] = f"{build.toolkit.version} ({build.toolkit.origin})"
     runtime_name = None
-    if recipe.runtime and build.runtime:
+    if recipe.runtime and runtime:
         runtime_name = recipe.runtime.name
-        if build.runtime.origin:
-            tools["emulator"] = build.runtime.origin
+        if runtime.emulator_origin:
+            tools["emulator"] = runtime.emulator_origin
         if recipe.runtime.start:
             tools["programs start through"] = recipe.runtime.start
     for prepared in preparations:
         tools |= prepared.tools
-    return events.Learned(
+    return events.CellInfoUpdated(
         recipe.plan.id,
         runtime=runtime_name,
-        machine=machine.description(),
+        machine=machine.describe_machine(),
         asserts=not asserts.are_off(" ".join([*build.type_flags, *build.flags()["CFLAGS"]])),
         flags=_list_flags(recipe, build),
         facts=measured,
@@ -227,5 +237,5 @@ def _list_flags(recipe: Recipe, build: BuildEnvironment) -> list[str]:
         *settings.fflags,
         *settings.cudaflags,
         *settings.ldflags,
-        *contribution(recipe.plan.cell).forced,
+        *combine_contributions(recipe.plan.cell).forced_flags,
     ]

@@ -7,7 +7,7 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manycell.axes import CPU, CUDA, LIBC, PYTHON, contribution
+from manycell.axes import CPU, CUDA, LIBC, PYTHON, combine_contributions
 from manycell.axes.libc import Libc
 from manycell.builders import systems
 from manycell.builders.base import BuildSystem
@@ -87,14 +87,14 @@ class Recipe(Struct, frozen=True, dict=True, kw_only=True):
     def has_python_scripts(self) -> bool:
         """Whether a build system's tests need the cell's Python in the place of the host's."""
         cell = self.plan.cell
-        is_like_host = cell.platform == machine.host() and not cell[CPU] and not cell[LIBC]
+        is_like_host = cell.platform == machine.detect_host() and not cell[CPU] and not cell[LIBC]
         if is_like_host and not self.has_intrusive_instrument:
             return False
-        if not self.python or not machine.host().system.has_posix_tools:
+        if not self.python or not machine.detect_host().system.has_posix_tools:
             return False
         if all(kinds.needs_python(suite) or suite.command for suite in self.plan.suites.values()):
             return False
-        return drivers.are_in(self.plan.snapshot.list_files(self.plan.matrix_folder))
+        return drivers.has_driver_scripts(self.plan.snapshot.list_files(self.plan.matrix_folder))
 
     @property
     def needs_python(self) -> bool:
@@ -115,8 +115,8 @@ class Recipe(Struct, frozen=True, dict=True, kw_only=True):
     def _explain_no_gpu(self, sm_targets: frozenset[str]) -> str | None:
         if not self.cuda:
             return "this cell has no CUDA"
-        usable = gpus.usable(self.plan.options.device)
-        return gpus.why_unusable(self.cuda.version, usable, sm_targets)
+        usable = gpus.list_usable_gpus(self.plan.options.device)
+        return gpus.explain_unusable_gpus(self.cuda.version, usable, sm_targets)
 
     @property
     def gpus(self) -> list[gpus.Gpu]:
@@ -124,8 +124,12 @@ class Recipe(Struct, frozen=True, dict=True, kw_only=True):
         if not self.cuda or self.no_gpu:
             return []
         version = self.cuda.version
-        usable = gpus.usable(self.plan.options.device)
-        return [gpu for gpu in usable if not gpus.why_no_code(version, gpu, self.sm_targets)]
+        usable = gpus.list_usable_gpus(self.plan.options.device)
+        return [
+            gpu
+            for gpu in usable
+            if not gpus.explain_missing_device_code(version, gpu, self.sm_targets)
+        ]
 
     @property
     def device_shortfall(self) -> str | None:
@@ -146,7 +150,7 @@ class Recipe(Struct, frozen=True, dict=True, kw_only=True):
     @property
     def for_python(self) -> list[Bundle]:
         """What the cell's Python needs fetched."""
-        return self.python.bundles() if self.python and self.needs_python else []
+        return self.python.list_bundles() if self.python and self.needs_python else []
 
 
 def make_recipe(plan: Plan, host_tools: bool = True) -> Recipe:
@@ -169,8 +173,10 @@ def make_recipe(plan: Plan, host_tools: bool = True) -> Recipe:
     shortfall = ""
     try:
         runtime = runtimes.choose(cell, host_tools, libc)
-        python = sources.given(plan.settings.interpreter, plan.matrix_folder)
-        python = python or sources.usual(cell.platform, cell[PYTHON], host_tools, libc)
+        python = sources.find_configured_python(plan.settings.interpreter, plan.matrix_folder)
+        python = python or sources.choose_default_python(
+            cell.platform, cell[PYTHON], host_tools, libc
+        )
     except Unavailable as error:
         shortfall = str(error)
     if shortfall and system.needs_python:
@@ -188,7 +194,7 @@ def make_recipe(plan: Plan, host_tools: bool = True) -> Recipe:
     for instrument in instruments:
         to_build += instrument.list_bundles()
     to_build += [tool.bundle for tool in system.tools if not (host_tools and tool.installed)]
-    to_build += native_deps.bundles(plan.settings.native_deps, cell)
+    to_build += native_deps.list_native_dep_bundles(plan.settings.native_deps, cell)
     if programs:
         to_build.append(programs)
     return Recipe(
@@ -262,16 +268,16 @@ def _choose_programs(plan: Plan, system: BuildSystem, host_tools: bool) -> Bundl
     """Return conda-forge's packages for the programs that the build and the suites call."""
     build = plan.settings.build
     source = plan.folders.source_files
-    specs = list(contribution(plan.cell).tools)
+    specs = list(combine_contributions(plan.cell).tools)
     if system.compiles:
         specs += build.tools
     specs += system.programs(build, source, host_tools)
     if any(suite.kind == "make" for suite in plan.suites.values()):
         specs += lacking(["make"], host_tools)
-    if lacking(["pkg-config"], host_tools) and source.scripts_mention(_USES_PKG_CONFIG):
+    if lacking(["pkg-config"], host_tools) and source.has_script_matching(_USES_PKG_CONFIG):
         specs.append("pkg-config")
     if not specs:
         return None
     unique = tuple(dict.fromkeys(specs))
     setting = "build: tools" if build.tools else ""
-    return Bundle(", ".join(unique), "conda", unique, machine.host().conda, setting=setting)
+    return Bundle(", ".join(unique), "conda", unique, machine.detect_host().conda, setting=setting)

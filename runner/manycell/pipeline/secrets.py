@@ -7,9 +7,9 @@ from pathlib import Path
 
 from manycell.model.masking import forms_of
 from manycell.pipeline.plan import Plan
-from manycell.system.files import remove
+from manycell.system.files import remove_path
 from manycell.system.process import environment
-from manycell.workspace.checkpoint import BACKUPS
+from manycell.workspace.checkpoint import BACKUP_FOLDER
 
 
 def scrub(plan: Plan) -> None:
@@ -17,7 +17,7 @@ def scrub(plan: Plan) -> None:
     if not (passed := environment.find_secrets(plan.settings.pass_env)):
         return
     # What every cell sees anyway, such as PATH, is no secret, and would be in every file.
-    public = environment.for_cells()
+    public = environment.get_basic_variables()
     forms = forms_of({name: value for name, value in passed.items() if name not in public})
     if not (secrets := [os.fsencode(form) for form in forms if form not in str(plan.work)]):
         return
@@ -25,15 +25,15 @@ def scrub(plan: Plan) -> None:
 
     for name in ("suites", "tmp", "home"):
         with suppress(OSError):
-            remove(plan.work / name)
-    for wheel in plan.folders.tree.glob("*.whl"):
+            remove_path(plan.work / name)
+    for wheel in plan.folders.build_tree.glob("*.whl"):
         with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(wheel) as archive:
             contents = map(archive.read, archive.namelist())
             if any(secret in content for content in contents for secret in secrets):
-                remove(plan.work / "venv")
-                remove(plan.work / BACKUPS)
+                remove_path(plan.work / "venv")
+                remove_path(plan.work / BACKUP_FOLDER)
                 wheel.unlink()
-    from manycell.runtimes import wine
+    from manycell.runtimes.wine import runtime as wine
 
     # The cache sees no passed variable.
     from_cache = plan.work / "venv", plan.work / wine.SYSTEM_FOLDER

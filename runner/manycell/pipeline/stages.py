@@ -24,13 +24,13 @@ from manycell.provision.provisioner import Provisioner
 from manycell.provision.store import Store
 from manycell.system import errors
 from manycell.system.process import Launcher, environment
-from manycell.system.process.output import printable, shorten
+from manycell.system.process.output import make_printable, shorten_middle
 
 _LONGEST_OUTPUT = 1 << 15
 Product = TypeVar("Product")
 
 
-class Share(NamedTuple):
+class Allocation(NamedTuple):
     """What a stage may use of the machine."""
 
     cores: int = 1
@@ -39,7 +39,7 @@ class Share(NamedTuple):
     """For a timed suite. It trades the cores for the whole machine, which stays until its end."""
 
 
-Lease = AbstractContextManager[Share]
+Lease = AbstractContextManager[Allocation]
 
 
 class Leases(Protocol):
@@ -49,19 +49,19 @@ class Leases(Protocol):
     def stop(self) -> Event:
         """The event that ends every wait."""
 
-    def fetching(self) -> Lease:
+    def lease_fetching(self) -> Lease:
         """Return a lease for downloading and unpacking tools."""
 
-    def cores(self) -> Lease:
+    def lease_cores(self) -> Lease:
         """Return a lease on the cores for a build."""
 
-    def installing(self) -> Lease:
+    def lease_installing(self) -> Lease:
         """Return a lease for installing packages."""
 
-    def for_suite(self, gpus: Sequence[Gpu], *, timed: bool) -> Lease:
+    def lease_for_suite(self, gpus: Sequence[Gpu], *, timed: bool) -> Lease:
         """Return a lease for a suite, with one of these GPUs if there are any."""
 
-    def alone(self, gpus: Sequence[Gpu]) -> Lease:
+    def lease_whole_machine(self, gpus: Sequence[Gpu]) -> Lease:
         """Return a lease for a suite beside which no other cell may test."""
 
 
@@ -70,7 +70,7 @@ class StageContext(Struct, frozen=True):
 
     provisioner: Provisioner
     """It has the stage's launcher, and so its log."""
-    share: Share
+    allocation: Allocation
     emit: events.Emit
 
 
@@ -95,7 +95,7 @@ class StageRunner:
         self.send = send
         """Takes events that are ready to leave the cell. New ones go through `emit`."""
         self._cell_id = plan.id
-        has_hosts_system = plan.cell.platform.system is machine.host().system
+        has_hosts_system = plan.cell.platform.system is machine.detect_host().system
         self._has_hosts_libc = has_hosts_system and not plan.cell[LIBC]
         self._users_paths = UsersPaths(plan.folders)
         secrets = environment.find_secrets(plan.settings.pass_env)
@@ -107,14 +107,14 @@ class StageRunner:
         """Send an event out of the cell: with the user's paths, masked, and classified."""
         self._mask_classify_and_send(self._users_paths.translate(event))
 
-    def make_context(self, share: Share) -> StageContext:
+    def make_context(self, share: Allocation) -> StageContext:
         """Return a context with a new log."""
 
         def report_download(name: str, done: int, total: int) -> None:
             self.emit(events.Downloading(self._cell_id, name, done, total))
 
         def warn(message: str) -> None:
-            self.emit(events.Noted(self._cell_id, message))
+            self.emit(events.WarningIssued(self._cell_id, message))
 
         provisioner = Provisioner(self.store, Launcher(self.leases.stop), report_download, warn)
         return StageContext(provisioner, share, self.emit)
@@ -123,17 +123,17 @@ class StageRunner:
         self,
         name: str,
         stage: Callable[[StageContext], StageResult[Product]],
-        lease: Lease = nullcontext(Share()),
+        lease: Lease = nullcontext(Allocation()),
         suite_kind: str = "",
     ) -> StageResult[Product]:
         """Run a stage under a lease, and emit its record. Without a result, raise StageStopped."""
         started = None
         result = None
-        context = self.make_context(Share())
+        context = self.make_context(Allocation())
         with ExitStack() as leased:
             try:
                 context = self.make_context(leased.enter_context(lease))
-                self.emit(events.Doing(self._cell_id, name))
+                self.emit(events.StageStarted(self._cell_id, name))
                 started = time.monotonic()
                 result = stage(context)
                 conclusion = result.conclusion
@@ -142,9 +142,9 @@ class StageRunner:
             except Exception as error:
                 conclusion = _conclude_from_error(error)
             launcher = context.provisioner.launcher
-            record = self._make_record(name, conclusion, started, launcher.waiting.seconds)
+            record = self._make_record(name, conclusion, started, launcher.wait_stopwatch.seconds)
             record = replace(record, kind=suite_kind)
-            self.emit(events.StageEnded(self._cell_id, record, launcher.log.text()))
+            self.emit(events.StageEnded(self._cell_id, record, launcher.log.get_text()))
         if result:
             return result
         if conclusion.status == "interrupted":
@@ -164,8 +164,8 @@ class StageRunner:
             conclusion.status,
             seconds=round(working, 3),
             waiting_seconds=round(waiting, 3),
-            message=printable(conclusion.message),
-            output=shorten(printable(conclusion.output), _LONGEST_OUTPUT),
+            message=make_printable(conclusion.message),
+            output=shorten_middle(make_printable(conclusion.output), _LONGEST_OUTPUT),
             location=conclusion.location,
             failure=conclusion.failure,
         )
@@ -185,7 +185,7 @@ class StageRunner:
         record = classified(record)
         symbol = record.failure.subject
         is_undefined = record.failure.kind is Kind.UNDEFINED_SYMBOL
-        if is_undefined and not self._has_hosts_libc and machine.libc_has(symbol):
+        if is_undefined and not self._has_hosts_libc and machine.has_glibc_function(symbol):
             return replace(record, failure=Failure(Kind.MISSING_FUNCTION, symbol))
         return record
 

@@ -3,7 +3,7 @@
 import os
 from functools import partial
 
-from manycell.axes import contribution
+from manycell.axes import combine_contributions
 from manycell.instruments.base import TestedCell
 from manycell.pipeline.products import PreparedCell
 from manycell.pipeline.stages import StageContext
@@ -12,7 +12,7 @@ from manycell.suites import kinds
 from manycell.suites.context import CrashTools, PytestOptions, Resources, SuiteContext
 from manycell.suites.supervisor.setup import build_crash_helper
 from manycell.suites.testbed import Testbed
-from manycell.system.files import empty_folder
+from manycell.system.files import make_empty_folder
 from manycell.system.process import environment
 from manycell.workspace import home
 
@@ -24,7 +24,7 @@ def make_suite_context(name: str, prepared: PreparedCell, context: StageContext)
     build = prepared.build
     assert build.runtime
     env = _make_test_variables(prepared)
-    prefix = list(contribution(plan.cell).prefix)
+    prefix = list(combine_contributions(plan.cell).prefix)
     watches = []
     for instrument in recipe.instruments:
         setup = instrument.set_up_suite(_describe_to_instruments(name, prepared, env, context))
@@ -33,9 +33,9 @@ def make_suite_context(name: str, prepared: PreparedCell, context: StageContext)
         if setup.watch:
             watches.append(setup.watch)
     if build.driver_python and prepared.venv and not kinds.needs_python(plan.suites[name]):
-        env = drivers.switched(env, prepared.venv, plan.work)
-    if context.share.gpu:
-        env["CUDA_VISIBLE_DEVICES"] = context.share.gpu.uuid
+        env = drivers.switch_to_cell_python(env, prepared.venv, plan.work)
+    if context.allocation.gpu:
+        env["CUDA_VISIBLE_DEVICES"] = context.allocation.gpu.uuid
 
     testbed = Testbed(
         folders=build.folders,
@@ -53,7 +53,7 @@ def make_suite_context(name: str, prepared: PreparedCell, context: StageContext)
         testbed=testbed,
         build_output=prepared.output,
         resources=Resources(
-            cores=context.share.cores, slowdown=recipe.slowdown, no_gpu=recipe.no_gpu
+            cores=context.allocation.cores, slowdown=recipe.slowdown, no_gpu=recipe.no_gpu
         ),
         crash_tools=_make_crash_tools(prepared, context),
         pytest=_make_pytest_options(prepared, context),
@@ -83,7 +83,7 @@ def _make_test_variables(prepared: PreparedCell) -> dict[str, str]:
     library_folders = [folders.lib, *build.deps.libraries]
     if build.toolkit:
         library_folders += build.toolkit.libraries
-    runtime.add_libraries(env, library_folders)
+    runtime.loader.add_folders(env, library_folders)
     return env
 
 
@@ -116,7 +116,7 @@ def _make_pytest_options(prepared: PreparedCell, context: StageContext) -> Pytes
         arguments=options.pytest_args,
         chosen=options.chosen,
         can_time=prepared.recipe.can_time,
-        await_quiet=context.share.await_quiet,
+        await_quiet=context.allocation.await_quiet,
     )
 
 
@@ -126,6 +126,6 @@ def _restore_files(prepared: PreparedCell) -> None:
     assert build.runtime
     if prepared.provisioned.copy.reset_for_tests():
         prepared.python.restore()
-    empty_folder(build.folders.tmp)
-    home.make_home(build.folders.home, build.env)
+    make_empty_folder(build.folders.tmp)
+    home.create_test_home(build.folders.home, build.env)
     build.runtime.reset_home()

@@ -18,7 +18,7 @@ from manycell.suites import kinds
 from manycell.suites.context import SuiteContext
 from manycell.suites.loop import run_suite
 from manycell.system.errors import Unavailable
-from manycell.system.words import some
+from manycell.system.words import abbreviate_list
 from manycell.workspace import left_out
 
 MOST_LEFT_OUT = 1000
@@ -66,7 +66,7 @@ def run_suites(prepared: PreparedCell, stages: StageRunner) -> None:
     )
     earlier_events = cache.recall() if plan.options.changed else None
     if earlier_events:
-        for event in [events.Learned(plan.id, cached=True), *earlier_events]:
+        for event in [events.CellInfoUpdated(plan.id, cached=True), *earlier_events]:
             stages.send(event)
         return
     PassCache.forget(plan)
@@ -106,15 +106,15 @@ def _run_each_suite(
 
     remembering = StageRunner(plan, stages.leases, stages.store, send_and_remember)
     keeper = FileKeeper(plan)
-    missing_data = left_out.list_unmade_data(plan.folders)
+    missing_data = left_out.list_missing_data(plan.folders)
     for name in plan.suites:
         with suppress(StageStopped):
             _run_suite_stage(name, prepared, remembering, keeper)
         cache.note_reads()
-        still_missing = set(left_out.list_unmade_data(plan.folders))
+        still_missing = set(left_out.list_missing_data(plan.folders))
         missing_data = [file for file in missing_data if file in still_missing]
     if missing_data:
-        remembering.emit(events.Learned(plan.id, left_out=missing_data[:MOST_LEFT_OUT]))
+        remembering.emit(events.CellInfoUpdated(plan.id, left_out=missing_data[:MOST_LEFT_OUT]))
     return sent
 
 
@@ -132,10 +132,10 @@ def _run_suite_stage(
             raise Unavailable(prepared.shortfall)
         run = make_suite_context(name, prepared, context)
         recorder = SuiteRecorder(run, context.emit)
-        with prepared.provisioned.copy.watching_shared_data():
+        with prepared.provisioned.copy.watch_shared_data():
             conclusion = _run_and_conclude(run, recorder, prepared)
         log = context.provisioner.launcher.log
-        if not is_alone and recorder.ports.has_met_used_port(log.text()):
+        if not is_alone and recorder.ports.has_met_used_port(log.get_text()):
             raise PortInUse
         keeper.keep(name, context)
         return StageResult(None, conclusion)
@@ -144,15 +144,15 @@ def _run_suite_stage(
         is_timed = (
             bool(prepared.venv) and prepared.recipe.can_time and kinds.KINDS[suite.kind].timed
         )
-        lease = stages.leases.for_suite(gpus, timed=is_timed)
+        lease = stages.leases.lease_for_suite(gpus, timed=is_timed)
         try:
             stages.run(f"test:{name}", run_stage, lease, suite.kind)
             return
         except PortInUse:
             stages.emit(events.SuiteReset(plan.id, name))
-            stages.emit(events.Noted(plan.id, _PORT_IN_USE.format(name)))
+            stages.emit(events.WarningIssued(plan.id, _PORT_IN_USE.format(name)))
             is_alone = True
-    stages.run(f"test:{name}", run_stage, stages.leases.alone(gpus), suite.kind)
+    stages.run(f"test:{name}", run_stage, stages.leases.lease_whole_machine(gpus), suite.kind)
 
 
 def _run_and_conclude(
@@ -185,4 +185,6 @@ def _warn_of_unused_globs(run: SuiteContext, test_ids: list[str]) -> None:
     unused = run.selection.list_unused_globs(test_ids)
     if unused:
         advice = "Correct `skip` or `expect_fail`."
-        run.testbed.provisioner.warn(f"no test of '{run.name}' matches {some(unused)}. {advice}")
+        run.testbed.provisioner.warn(
+            f"no test of '{run.name}' matches {abbreviate_list(unused)}. {advice}"
+        )

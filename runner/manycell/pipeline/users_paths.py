@@ -8,7 +8,7 @@ from manycell.diagnosis.symptoms import Failed
 from manycell.model import events
 from manycell.model.failures import Failure, Kind
 from manycell.model.results import BAD, Stage, Test
-from manycell.system.process.output import printable
+from manycell.system.process.output import make_printable
 from manycell.workspace.folders import CellFolders
 from manycell.workspace.left_out import MissingFileFinder
 
@@ -18,7 +18,7 @@ _OF_OTHER_CAUSES = (Kind.SANITIZER, Kind.DEVICE_FAULT)
 
 class UsersPaths:
     def __init__(self, folders: CellFolders) -> None:
-        self._show = folders.with_users_paths
+        self._show = folders.translate_to_users_paths
         self._finder = MissingFileFinder(folders)
 
     def translate(self, event: events.Event) -> events.Event:
@@ -31,8 +31,8 @@ class UsersPaths:
                 return replace(event, tests=tests, benchmarks=benchmarks)
             case events.StageEnded():
                 return replace(event, stage=self._translate_stage(event.stage), log=show(event.log))
-            case events.Noted():
-                return replace(event, message=printable(show(event.message)))
+            case events.WarningIssued():
+                return replace(event, message=make_printable(show(event.message)))
         return event
 
     def _translate_test(self, test: Test) -> Test:

@@ -4,14 +4,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from manycell.axes import contribution
+from manycell.axes import combine_contributions
 from manycell.host import machine
 from manycell.pipeline.plan import Plan
 from manycell.pipeline.recipe import Recipe
 from manycell.provision.provisioner import Provisioner
 from manycell.pyenv import drivers
 from manycell.runtimes import python_config
-from manycell.runtimes.base import Runtime
+from manycell.runtimes.base import PreparedRuntime, Runtime
 from manycell.system.process import environment
 from manycell.toolchains import any_case, dialects, search_path
 from manycell.toolchains.base import Compilers
@@ -36,7 +36,7 @@ def make_variables(
     recipe: Recipe,
     compilers: Compilers,
     toolkit: Toolkit | None,
-    runtime: Runtime | None,
+    prepared: PreparedRuntime | None,
     shortfall: str,
     provisioner: Provisioner,
 ) -> CellVariables:
@@ -46,31 +46,34 @@ def make_variables(
     chosen = _make_chosen_variables(recipe)
     env = plain | chosen | {"MANYCELL_ID": plan.id}
     # The cell's folder lies in the user's repository, which git must not find from there.
-    environment.prepend(env, "GIT_CEILING_DIRECTORIES", [plan.work])
-    if runtime:
-        env |= runtime.variables(env)
+    environment.prepend_to_search_path(env, "GIT_CEILING_DIRECTORIES", [plan.work])
+    if prepared:
+        env |= prepared.runtime.variables(env)
 
     path = compilers.env.get("PATH") or env.get("PATH", "")
     env["PATH"], other_nvccs = search_path.replace_nvcc(path, toolkit, provisioner)
-    if runtime:
-        _add_stand_ins(env, recipe, runtime, shortfall, provisioner)
+    if prepared:
+        _add_stand_ins(env, recipe, prepared, shortfall, provisioner)
     script_python = None
-    if recipe.has_python_scripts and drivers.scripts():
-        script_python = provisioner.scripts("drivers", drivers.scripts()) / drivers.NAME
-        environment.prepend(env, "PATH", [script_python.parent])
+    if recipe.has_python_scripts and drivers.make_python_scripts():
+        script_python = (
+            provisioner.ensure_scripts("drivers", drivers.make_python_scripts())
+            / drivers.PYTHON_NAME
+        )
+        environment.prepend_to_search_path(env, "PATH", [script_python.parent])
     if recipe.programs:
-        programs = provisioner.get(recipe.programs) / "bin"
-        environment.prepend(env, "PATH", [programs])
-        environment.prepend(chosen, "PATH", [programs])
+        programs = provisioner.fetch_bundle(recipe.programs) / "bin"
+        environment.prepend_to_search_path(env, "PATH", [programs])
+        environment.prepend_to_search_path(chosen, "PATH", [programs])
 
     system = plan.cell.platform.system
-    if system.ignores_case and system is not machine.host().system:
+    if system.ignores_case and system is not machine.detect_host().system:
         env |= any_case.variables(compilers, plan.folders, env, provisioner)
     return CellVariables(plain, chosen, env, other_nvccs, script_python)
 
 
 def _make_plain_variables(plan: Plan) -> dict[str, str]:
-    env = environment.for_cells()
+    env = environment.get_basic_variables()
     env |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(plan.folders.tmp))
     env |= dialects.own_servers(plan.cell, plan.work)
     if plan.variant:
@@ -84,23 +87,34 @@ def _make_chosen_variables(recipe: Recipe) -> dict[str, str]:
     passed = list(plan.settings.pass_env)
     for effects in recipe.effects:
         passed += effects.passed_variables
-    return {**environment.matching(passed), **plan.settings.env, **contribution(plan.cell).env}
+    return {
+        **environment.select_variables(passed),
+        **plan.settings.env,
+        **combine_contributions(plan.cell).env,
+    }
 
 
 def _add_stand_ins(
-    env: dict[str, str], recipe: Recipe, runtime: Runtime, shortfall: str, provisioner: Provisioner
+    env: dict[str, str],
+    recipe: Recipe,
+    prepared: PreparedRuntime,
+    shortfall: str,
+    provisioner: Provisioner,
 ) -> None:
     """Hide or replace the host's programs on PATH that would be wrong for the cell."""
+    runtime = prepared.runtime
     if runtime.emulator or runtime.libc or recipe.has_intrusive_instrument:
         # Test scripts use it if they find it, and it cannot start this cell's programs.
         env["PATH"] = search_path.hiding("valgrind", env["PATH"], provisioner)
-    scripts = dict(runtime.lookalikes)
+    scripts = dict(prepared.lookalikes)
     # The host's `python3-config` serves only a native cell that has no Python of its own.
     if recipe.needs_python or runtime.emulator:
         python = None if shortfall else _find_python_at_hand(recipe, runtime, provisioner)
         scripts |= python_config.scripts(python, runtime)
     if scripts:
-        environment.prepend(env, "PATH", [provisioner.scripts("lookalikes", scripts)])
+        environment.prepend_to_search_path(
+            env, "PATH", [provisioner.ensure_scripts("lookalikes", scripts)]
+        )
 
 
 def _find_python_at_hand(recipe: Recipe, runtime: Runtime, provisioner: Provisioner) -> Path | None:
@@ -108,4 +122,4 @@ def _find_python_at_hand(recipe: Recipe, runtime: Runtime, provisioner: Provisio
     fetched = [*recipe.to_execute, *recipe.for_python]
     if not recipe.python or not recipe.python.is_at_hand(fetched):
         return None
-    return runtime.interpreter(recipe.python.locate(provisioner), provisioner)
+    return runtime.python.make_startable(recipe.python.locate(provisioner), provisioner)

@@ -9,10 +9,10 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manycell.platforms.systems import SYSTEMS, System
+from manycell.platforms.systems import SYSTEMS, OperatingSystem
 
 # For most processors other than the host's, Debian's two Pythons are the only ones available.
-USUAL_PYTHON = "3.11"
+DEFAULT_PYTHON = "3.11"
 """The version of Python in Debian 12, and the default version."""
 NEWER_PYTHON = "3.13"
 """The version of Python in Debian 13."""
@@ -78,7 +78,7 @@ class Platform(Struct, frozen=True):
         return f"{self.os}-{self.processor}"
 
     @property
-    def system(self) -> System:
+    def system(self) -> OperatingSystem:
         """The conventions of this platform's operating system."""
         return SYSTEMS[self.os]
 
@@ -113,11 +113,11 @@ class Platform(Struct, frozen=True):
             return replace(self, release=NEWER_RELEASE)
         return self
 
-    def takes_wheel(self, tag: str) -> bool:
+    def accepts_wheel_tag(self, tag: str) -> bool:
         """Return whether a wheel's platform tag fits, ignoring the system version in the tag."""
         if tag == "any":
             return True
-        pattern = self.system.wheel_tags.format(
+        pattern = self.system.wheel_tag_pattern.format(
             processor=self.processor,
             cmake=self.cmake,
             windows=_WINDOWS_WHEEL_TAGS.get(self.conda, ""),
@@ -144,5 +144,5 @@ PLATFORMS = {
 }
 """All platforms, by operating system, processor family and pointer width."""
 
-REFERENCE = PLATFORMS["linux", "x86", 64]
+REFERENCE_HOST = PLATFORMS["linux", "x86", 64]
 """The host whose defaults apply where all machines must see the same cells, as in CI."""

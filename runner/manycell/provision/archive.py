@@ -17,7 +17,7 @@ _ZIP_MODE_SHIFT = 16
 """A zip file keeps a member's Unix mode in the upper half of its `external_attr`."""
 
 
-def bundle(name: str, where: str, sha256: str, root: Path) -> Bundle:
+def create_archive_bundle(name: str, where: str, sha256: str, root: Path) -> Bundle:
     """Return the bundle for the archive at `where`, which is a URL or a path from `root`."""
     if "://" in where:
         url = where
@@ -46,7 +46,7 @@ class ArchiveRegistry(Registry):
         self, package: Package, destination: Path, launcher: Launcher, progress: ProgressCallback
     ) -> None:
         try:
-            web.download(package.url, destination, launcher, progress)
+            web.download_file(package.url, destination, launcher, progress)
         except FileNotFoundError as error:
             raise StageError(f"there is no {error.filename}") from None
 
@@ -59,7 +59,7 @@ class ArchiveRegistry(Registry):
                 _extract_zip(file, folder)
             else:
                 with tarfile.open(file) as archive:
-                    archives.extract(archive, folder)
+                    archives.extract_safely(archive, folder)
         except (tarfile.TarError, zipfile.BadZipFile) as error:
             message = f"cannot unpack {bundle.specs[0]}; it must be a zip or tar file"
             raise StageError(message, str(error)) from None

@@ -43,24 +43,24 @@ class Bundle(Struct, frozen=True):
     """The registry's name for the platform. For an archive, this is its SHA-256."""
     release: str = ""
     """The release of Debian, such as "bookworm". The other registries have none."""
-    alone: tuple[str, ...] = ()
+    no_deps: tuple[str, ...] = ()
     """The entries of `specs` whose dependencies are not wanted.
 
     For conda, only the packages whose name contains one of these strings are kept.
     """
-    without: tuple[str, ...] = ()
+    excluded: tuple[str, ...] = ()
     """Globs of the Debian packages to leave out, even if others depend on them."""
-    finish: Callable[[Path, Launcher], None] | None = None
+    post_unpack: Callable[[Path, Launcher], None] | None = None
     """A function that makes the unpacked folder usable."""
     revision: int | str = 1
-    """A part of the folder's key. Raise it when the effect of `finish` changes."""
+    """A part of the folder's key. Raise it when the effect of `post_unpack` changes."""
     fallback: "Bundle | None" = None
     """The bundle to use when the registry does not have these packages."""
     setting: str = ""
     """The key of the matrix file that names the packages, if the user chose them."""
 
     @property
-    def request(self) -> str:
+    def request_key(self) -> str:
         """The text that identifies this bundle in the lock and in the cache's index."""
         return f"{self.registry} {self.platform} {' '.join(self.specs)}"
 
@@ -72,8 +72,8 @@ class Bundle(Struct, frozen=True):
 
     @property
     def _compared_fields(self) -> tuple[object, ...]:
-        """All fields but `finish`, which is a different object for each cell that asks."""
-        return astuple(replace(self, finish=None))
+        """All fields but `post_unpack`, which is a different object for each cell that asks."""
+        return astuple(replace(self, post_unpack=None))
 
 
 class Registry(Protocol):

@@ -18,7 +18,7 @@ class NoSuchFile(StageError):
     """A server says that it does not have a file."""
 
 
-def download_seconds() -> float:
+def get_download_timeout() -> float:
     """Return the time limit in seconds for one file, one index or one installation."""
     text = os.environ.get("MANYCELL_DOWNLOAD_TIMEOUT")
     if not text:
@@ -30,7 +30,7 @@ def download_seconds() -> float:
 
 def get_stall_timeout() -> float:
     """Return for how many seconds a server may send nothing at all."""
-    return min(_MAX_STALL_SECONDS, download_seconds())
+    return min(_MAX_STALL_SECONDS, get_download_timeout())
 
 
 def retry_download(name: str, download: Callable[[], object], launcher: Launcher) -> None:
@@ -45,7 +45,7 @@ def retry_download(name: str, download: Callable[[], object], launcher: Launcher
         except NoSuchFile as error:
             raise NoSuchFile(f"downloading {name} failed: {error}") from None
         except StageError as error:
-            launcher.log.note(f"attempt {attempt} for {name}: {error}")
+            launcher.log.add_line(f"attempt {attempt} for {name}: {error}")
             if attempt == ATTEMPTS:
                 message = f"downloading {name} failed {ATTEMPTS} times: {error}"
                 raise StageError(message, error.output) from None
@@ -57,5 +57,7 @@ def run_client(
 ) -> str:
     """Run a registry's client with the user's network settings, and return its output."""
     cwd.mkdir(parents=True, exist_ok=True)
-    env = {**environment.for_registries(), **extra_env}
-    return launcher.check(description, argv, env=env, cwd=cwd, timeout=download_seconds())
+    env = {**environment.get_registry_variables(), **extra_env}
+    return launcher.check_output(
+        description, argv, env=env, cwd=cwd, timeout=get_download_timeout()
+    )

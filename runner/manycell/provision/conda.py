@@ -17,7 +17,7 @@ from manycell.provision import web
 from manycell.provision.bundle import Bundle, Package, ProgressCallback, Registry
 from manycell.provision.clients import run_client
 from manycell.system.errors import NotInRegistry
-from manycell.system.files import remove, write_atomic
+from manycell.system.files import remove_path, write_atomic
 from manycell.system.process import Launcher
 
 _CHILD_SCRIPT = Path(__file__).with_name("conda_child.py")
@@ -46,9 +46,9 @@ class CondaRegistry(Registry):
 
     def resolve(self, bundle: Bundle, launcher: Launcher) -> list[Package]:
         packages = self._solve(bundle, launcher)
-        if not bundle.alone:
+        if not bundle.no_deps:
             return packages
-        return [package for package in packages if _contains_any(package.name, bundle.alone)]
+        return [package for package in packages if _contains_any(package.name, bundle.no_deps)]
 
     def download(
         self, package: Package, destination: Path, launcher: Launcher, progress: ProgressCallback
@@ -58,7 +58,7 @@ class CondaRegistry(Registry):
             answer = self._run_child("finding conda-forge", "locate_channel", arguments, launcher)
             self._channel_url = answer.url
         url = f"{self._channel_url}/{package.subdir}/{package.file}"
-        web.download(url, destination, launcher, progress)
+        web.download_file(url, destination, launcher, progress)
 
     def unpack(
         self, bundle: Bundle, files: Sequence[Path], folder: Path, launcher: Launcher
@@ -72,7 +72,7 @@ class CondaRegistry(Registry):
             "cache": package_cache,
         }
         self._run_child(f"unpacking {bundle.name}", "install", arguments, launcher)
-        remove(package_cache)
+        remove_path(package_cache)
 
     def _solve(self, bundle: Bundle, launcher: Launcher) -> list[Package]:
         """Return the packages that a bundle's specs name, with all their dependencies."""
@@ -98,7 +98,7 @@ class CondaRegistry(Registry):
         if answer.unsolvable is None:
             return answer.packages
 
-        launcher.log.note(answer.unsolvable)
+        launcher.log.add_line(answer.unsolvable)
         unknown = _UNKNOWN_PACKAGE.search(answer.unsolvable)
         missing_name = unknown["name"] if unknown else bundle.name
         raise NotInRegistry(f"conda-forge has no {missing_name} for {bundle.platform}")
@@ -130,7 +130,7 @@ def _contains_any(name: str, parts: Sequence[str]) -> bool:
 def _get_default_virtual_versions(conda_platform: str) -> dict[str, str]:
     """Return the virtual packages that the solver is to assume on a platform, such as `win-64`."""
     systems = {platform.conda: platform.system for platform in PLATFORMS.values()}
-    return systems[conda_platform].conda_virtual
+    return systems[conda_platform].conda_virtual_packages
 
 
 def _get_channel() -> str:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from manycell.provision.bundle import Bundle, Package, Registry
 from manycell.provision.clients import retry_download
 from manycell.system.errors import StageError
-from manycell.system.keys import sha256
+from manycell.system.keys import compute_sha256
 from manycell.system.locks import hold_lock
 from manycell.system.process import Launcher
 
@@ -72,7 +72,7 @@ class BundleDownloader(Struct, kw_only=True):
         progress = partial(self._report_progress, package)
         self.registry.download(package, partial_file, self.launcher, progress)
 
-        actual_hash = sha256(partial_file)
+        actual_hash = compute_sha256(partial_file)
         if package.sha256 and actual_hash != package.sha256:
             partial_file.unlink()
             raise StageError(
@@ -90,4 +90,4 @@ def _is_intact(file: Path, package: Package) -> bool:
     """Return whether a file exists and has the package's hash, if the package has one."""
     if not file.exists():
         return False
-    return not package.sha256 or sha256(file) == package.sha256
+    return not package.sha256 or compute_sha256(file) == package.sha256

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from manycell.host import machine
-from manycell.system.folders import SIZES, STAMP
+from manycell.system.folders import COMPLETION_MARKER, SIZES_FILE
 
 _KEY_LENGTH = 10
 # Matches "gcc-13-0a1b2c3d4e" and "gcc-13-0a1b2c3d4e.lock".
@@ -43,7 +43,7 @@ class CacheFolder(NamedTuple):
     """The files and folders in it that belong to manycell, and may therefore be deleted."""
 
 
-def client_folder(cache: Path, name: str) -> Path:
+def ensure_client_folder(cache: Path, name: str) -> Path:
     """Return the folder of the cache for another program, such as uv, and create it if need be.
 
     Only a folder that this call creates is marked as manycell's.
@@ -65,10 +65,10 @@ def get_lock_path(entry: Path) -> Path:
     return entry.with_name(f"{entry.name}.lock")
 
 
-def own_parts(cache: Path) -> Iterator[CacheFolder]:
+def list_cache_folders(cache: Path) -> Iterator[CacheFolder]:
     """Yield each top-level folder of the cache that exists, with manycell's entries in it."""
     # Nobody else puts files into the default cache.
-    is_default_cache = cache == machine.usual_cache_folder()
+    is_default_cache = cache == machine.get_default_cache_folder()
 
     for name, pattern in _ENTRY_PATTERNS.items():
         folder = cache / name
@@ -96,17 +96,17 @@ def _is_named_after_date(entry: Path) -> bool:
     """
     if not re.search(r"-\d{10}$", entry.name):
         return False
-    return not (entry / STAMP).exists() and not get_lock_path(entry).exists()
+    return not (entry / COMPLETION_MARKER).exists() and not get_lock_path(entry).exists()
 
 
 def record_use(entry: Path) -> None:
     """Record that a tool's folder or a derived folder is in use now."""
     # The stamp's time cannot serve: it says when the entry was made, and others depend on that.
     with suppress(OSError):
-        os.utime(entry / SIZES)
+        os.utime(entry / SIZES_FILE)
 
 
-def unused(folder: Path, own: list[Path], since: float) -> list[Path]:
+def find_unused_entries(folder: Path, own: list[Path], since: float) -> list[Path]:
     """Return those of the entries `own` of a top-level folder that no run has used since a time."""
     if folder.name == "downloads":
         # A download serves only to unpack its tool again, so it counts as used when it arrived.
@@ -117,5 +117,5 @@ def unused(folder: Path, own: list[Path], since: float) -> list[Path]:
 
 
 def _was_last_used_before(entry: Path, timestamp: float) -> bool:
-    use_record = entry / SIZES
+    use_record = entry / SIZES_FILE
     return use_record.exists() and use_record.stat().st_mtime < timestamp

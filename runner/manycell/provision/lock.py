@@ -16,11 +16,11 @@ class HostPins(Struct, frozen=True):
     """What the lock pins for one kind of host."""
 
     tools: dict[str, list[Package]] = {}
-    """The packages of each bundle from conda-forge or PyPI, by `Bundle.request`."""
+    """The packages of each bundle from conda-forge or PyPI, by `Bundle.request_key`."""
     packages: dict[str, list[str]] = {}
     """The pinned requirement lines of each set of test packages."""
     debian: dict[str, list[str]] = {}
-    """The `name=version` of the packages of each Debian bundle, by `Bundle.request`.
+    """The `name=version` of the packages of each Debian bundle, by `Bundle.request_key`.
 
     These are only recorded and not enforced, because old versions leave Debian's mirrors.
     """
@@ -34,12 +34,12 @@ class Lock(Struct, frozen=True):
     """The pins by the host's platform, such as "linux-x86_64"."""
 
 
-def path_for(matrix_file: Path) -> Path:
+def get_lock_file_path(matrix_file: Path) -> Path:
     """Return the path of the lock file that belongs to a matrix file."""
     return matrix_file.with_suffix(".lock")
 
 
-def read(file: Path) -> Lock | None:
+def read_lock(file: Path) -> Lock | None:
     """Read a lock file, or return None if there is none."""
     try:
         text = read_text(file)
@@ -63,7 +63,7 @@ def _check_format(file: Path, text: str) -> None:
         )
 
 
-def write(file: Path, lock: Lock) -> None:
+def write_lock(file: Path, lock: Lock) -> None:
     """Write a lock file, sorted and indented so that its changes are easy to review."""
     compact = msgspec.json.encode(lock, order="deterministic")
     indented = msgspec.json.format(compact, indent=1)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from manycell.axes import LIBC, Cell, contribution
+from manycell.axes import LIBC, Cell, combine_contributions
 from manycell.config.settings import NativeDeps
 from manycell.host import machine
-from manycell.platforms.platform import REFERENCE, Platform
+from manycell.platforms.platform import REFERENCE_HOST, Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.debian import tree
 from manycell.provision.provisioner import Provisioner
@@ -42,12 +42,12 @@ class SearchPaths(Struct, frozen=True):
     libraries: tuple[Path, ...] = ()
 
     @property
-    def pkg_config(self) -> tuple[Path, ...]:
+    def pkg_config_folders(self) -> tuple[Path, ...]:
         """The folders with files for pkg-config."""
         return _keep_existing(folder / "pkgconfig" for folder in self.libraries)
 
 
-def bundles(deps: NativeDeps, cell: Cell) -> Iterator[Bundle]:
+def list_native_dep_bundles(deps: NativeDeps, cell: Cell) -> Iterator[Bundle]:
     """Yield one bundle for each registry that `deps` names."""
     _check_available(deps, cell)
     platform = cell.platform
@@ -55,7 +55,7 @@ def bundles(deps: NativeDeps, cell: Cell) -> Iterator[Bundle]:
         yield Bundle(
             name=", ".join(deps.conda),
             registry="conda",
-            specs=(*deps.conda, *contribution(cell).constraints),
+            specs=(*deps.conda, *combine_contributions(cell).constraints),
             platform=platform.conda,
             setting="native_deps",
         )
@@ -65,9 +65,9 @@ def bundles(deps: NativeDeps, cell: Cell) -> Iterator[Bundle]:
             registry="debian",
             specs=deps.debian,
             # Debian files its libraries for another system under the host's processor.
-            platform=platform.debian or machine.host().debian,
-            release=platform.release or REFERENCE.release,
-            without=_TOOLCHAIN_PACKAGES,
+            platform=platform.debian or machine.detect_host().debian,
+            release=platform.release or REFERENCE_HOST.release,
+            excluded=_TOOLCHAIN_PACKAGES,
             setting="native_deps",
         )
 
@@ -86,20 +86,20 @@ def _check_available(deps: NativeDeps, cell: Cell) -> None:
         raise Unavailable(f"conda-forge has no libraries for {libc}; {advice}")
 
 
-def prepare(deps: NativeDeps, cell: Cell, provisioner: Provisioner) -> SearchPaths:
+def fetch_native_deps(deps: NativeDeps, cell: Cell, provisioner: Provisioner) -> SearchPaths:
     """Fetch a cell's native dependencies, and return the folders in which a build finds them."""
     platform = cell.platform
     roots: list[Path] = []
     includes: list[Path] = []
     libraries: list[Path] = []
-    for bundle in bundles(deps, cell):
-        folder = provisioner.get(bundle)
+    for bundle in list_native_dep_bundles(deps, cell):
+        folder = provisioner.fetch_bundle(bundle)
         if bundle.registry == "debian" and platform.debian:
             # Debian keeps each processor's files in folders of their own.
             multiarch_includes = folder / "usr/include" / platform.multiarch
             includes.append(multiarch_includes)
             includes += sorted(multiarch_includes.glob("openblas-*"))
-            libraries += tree.library_folders(folder, platform)
+            libraries += tree.list_library_folders(folder, platform)
         for root in _list_prefixes(bundle, folder, platform):
             roots.append(root)
             includes.append(root / "include")

@@ -13,7 +13,7 @@ from manycell.provision.bundle import Bundle
 from manycell.provision.downloader import DownloadReport
 from manycell.provision.store import Store, WarningCallback
 from manycell.system.files import write_atomic
-from manycell.system.keys import digest
+from manycell.system.keys import compute_key
 from manycell.system.locks import hold_lock
 from manycell.system.process import Launcher
 
@@ -31,12 +31,12 @@ class Provisioner(Struct, frozen=True):
     report: DownloadReport = lambda name, arrived_bytes, total_bytes: None
     warn: WarningCallback = lambda message: None
 
-    def get(self, bundle: Bundle) -> Path:
+    def fetch_bundle(self, bundle: Bundle) -> Path:
         """Return the folder of a bundle, and download and unpack the bundle first if need be."""
         resolved = self.store.resolve(bundle, self.launcher)
         return self.store.install(resolved, self.launcher, self.report, self.warn)
 
-    def once(self, source: Hashable, prepare: Callable[["Provisioner"], T]) -> T:
+    def compute_once(self, source: Hashable, prepare: Callable[["Provisioner"], T]) -> T:
         """Return the result of `prepare`, which all cells of this run with an equal `source` share.
 
         No lock is held, so cells that ask at the same moment may each call `prepare`.
@@ -46,7 +46,7 @@ class Provisioner(Struct, frozen=True):
         result: T = self.store.shared_results[source]
         return result
 
-    def version(self, bundle: Bundle) -> str:
+    def get_version(self, bundle: Bundle) -> str:
         """Return the upstream version of the first package that a bundle names.
 
         The result is empty if the bundle has no package of exactly that name.
@@ -56,7 +56,7 @@ class Provisioner(Struct, frozen=True):
                 return _DEBIAN_VERSION_ADDITIONS.sub("", package.version)
         return ""
 
-    def derive(
+    def derive_folder(
         self,
         name: str,
         inputs: object,
@@ -70,24 +70,24 @@ class Provisioner(Struct, frozen=True):
         `inputs` names all that the result depends on. Raise `version` when `make` changes it.
         A folder that is older than the time `made_after` is made again.
         """
-        key = digest(name, version, inputs)
+        key = compute_key(name, version, inputs)
         folder = self.store.cache / "derived" / layout.format_entry_name(name, key)
         return self.store.ensure_entry(folder, key, make, self.launcher, self.warn, made_after)
 
     @contextmanager
-    def reading(self, folder: Path) -> Iterator[None]:
+    def lock_folder(self, folder: Path) -> Iterator[None]:
         """Lock a derived folder, so that no other cell or run makes it anew while it is in use."""
         with ExitStack() as stack:
             # Only getting the lock counts as waiting, and not the caller's work under it.
-            with self.launcher.waiting:
+            with self.launcher.wait_stopwatch:
                 stack.enter_context(hold_lock(layout.get_lock_path(folder), self.launcher.stop))
             yield
 
-    def scripts(self, name: str, texts: Mapping[str, str], inputs: object = None) -> Path:
+    def ensure_scripts(self, name: str, texts: Mapping[str, str], inputs: object = None) -> Path:
         """Return a cached folder of executable scripts, which `texts` gives by file name."""
 
         def write_scripts(folder: Path) -> None:
             for file_name, text in texts.items():
                 write_atomic(folder / file_name, text, executable=True)
 
-        return self.derive(name, (texts, inputs), write_scripts, version=1)
+        return self.derive_folder(name, (texts, inputs), write_scripts, version=1)

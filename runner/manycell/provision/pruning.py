@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from manycell.system.files import remove
+from manycell.system.files import remove_path
 
 _UNUSED_FILES = (
     "share/doc",
@@ -30,10 +30,10 @@ _UNUSED_FILES = (
 )
 
 
-def prune(folder: Path, patterns: Iterable[str] = _UNUSED_FILES) -> None:
+def prune_folder(folder: Path, patterns: Iterable[str] = _UNUSED_FILES) -> None:
     """Delete the files and folders below `folder` that match one of the globs."""
     matches: list[Path] = []
     for pattern in patterns:
         matches += folder.glob(pattern)
     for path in matches:
-        remove(path)
+        remove_path(path)

@@ -51,14 +51,14 @@ class PyPIRegistry(Registry):
         self, package: Package, destination: Path, launcher: Launcher, progress: ProgressCallback
     ) -> None:
         url = package.url or self._find_url(package, launcher)
-        web.download(url, destination, launcher, progress, self._find_index_login(url))
+        web.download_file(url, destination, launcher, progress, self._find_index_login(url))
 
     def unpack(
         self, bundle: Bundle, files: Sequence[Path], folder: Path, launcher: Launcher
     ) -> None:
         options = ["--no-index", "--no-deps", "--no-cache", f"--target={folder}"]
         arguments = ["pip", "install", *options, *map(str, files)]
-        uv.run(f"unpacking {bundle.name}", arguments, launcher, self._cache)
+        uv.run_uv(f"unpacking {bundle.name}", arguments, launcher, self._cache)
 
     def _lock_with_uv(
         self, name: str, specs: Sequence[str], launcher: Launcher
@@ -71,7 +71,7 @@ class PyPIRegistry(Registry):
             lock_file = Path(folder, "pylock.toml")
             options = ["-q", "--only-binary=:all:", f"-o{lock_file}"]
             arguments = ["pip", "compile", *options, str(requirements_file)]
-            uv.run(f"looking up {name} on PyPI", arguments, launcher, self._cache)
+            uv.run_uv(f"looking up {name} on PyPI", arguments, launcher, self._cache)
             pylock = tomllib.loads(lock_file.read_text("utf-8"))
         return msgspec.convert(pylock["packages"], list[_PylockPackage])
 
@@ -87,7 +87,7 @@ class PyPIRegistry(Registry):
 
     def _find_index_login(self, url: str) -> web.Login | None:
         """Return the login in the address of the user's index, if `url` is on the same host."""
-        uv_env = uv.variables(self._cache)
+        uv_env = uv.build_uv_environment(self._cache)
         index_url = uv_env.get("UV_DEFAULT_INDEX") or uv_env.get("UV_INDEX_URL", "")
         login = web.parse_login(index_url)
         if login and urlsplit(index_url).hostname == urlsplit(url).hostname:

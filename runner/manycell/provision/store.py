@@ -15,7 +15,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.host import apt_sources
-from manycell.platforms.platform import REFERENCE
+from manycell.platforms.platform import REFERENCE_HOST
 from manycell.provision import layout, pruning
 from manycell.provision.bundle import Bundle, Package, Registry
 from manycell.provision.downloader import (
@@ -27,8 +27,8 @@ from manycell.provision.downloader import (
 from manycell.provision.registries import create_registry
 from manycell.system.errors import NotInRegistry, StageError, Unavailable
 from manycell.system.files import write_atomic
-from manycell.system.folders import ensure_folder, expire, is_complete
-from manycell.system.keys import digest
+from manycell.system.folders import ensure_folder, expire_folder, is_folder_complete
+from manycell.system.keys import compute_key
 from manycell.system.locks import hold_lock
 from manycell.system.process import Launcher
 
@@ -50,13 +50,13 @@ class ResolvedBundle(Struct, frozen=True):
     def key(self) -> str:
         """A hash that changes with the contents of the bundle's folder."""
         contents = sorted(package.sha256 or package.file for package in self.packages)
-        return digest(contents, self.bundle.revision)
+        return compute_key(contents, self.bundle.revision)
 
 
 class Store:
     """One run's access to the cache. The threads of all cells share it.
 
-    `pins` gives the packages that the lock prescribes, by `Bundle.request`.
+    `pins` gives the packages that the lock prescribes, by `Bundle.request_key`.
     """
 
     def __init__(
@@ -77,10 +77,12 @@ class Store:
 
         Each bundle is resolved only once in a run, even if that fails.
         """
-        with launcher.waiting, self._resolution_locks[bundle]:
+        with launcher.wait_stopwatch, self._resolution_locks[bundle]:
             if bundle not in self._resolutions:
                 try:
-                    resolved = self._resolve_locally(bundle) or self.look_up(bundle, launcher)
+                    resolved = self._resolve_locally(bundle) or self.resolve_newest(
+                        bundle, launcher
+                    )
                     self._resolutions[bundle] = resolved
                 except (Unavailable, StageError) as error:
                     self._resolutions[bundle] = error
@@ -89,7 +91,7 @@ class Store:
             raise resolution
         return resolution
 
-    def knows(self, bundle: Bundle) -> bool:
+    def can_resolve_locally(self, bundle: Bundle) -> bool:
         """Return whether a bundle can be resolved without asking its registry."""
         return self._resolve_locally(bundle) is not None
 
@@ -100,8 +102,8 @@ class Store:
             candidates.append(bundle.fallback)
 
         for candidate in candidates:
-            if candidate.request in self._pins:
-                return ResolvedBundle(candidate, self._pins[candidate.request])
+            if candidate.request_key in self._pins:
+                return ResolvedBundle(candidate, self._pins[candidate.request_key])
         for candidate in candidates:
             resolved = self._resolve_from_cache(candidate)
             if resolved:
@@ -113,12 +115,12 @@ class Store:
         try:
             record = self._get_record_path(bundle).read_bytes()
             resolved = ResolvedBundle(bundle, msgspec.json.decode(record, type=list[Package]))
-            missing_packages = self.to_download(resolved)
+            missing_packages = self.list_missing_packages(resolved)
         except (OSError, msgspec.DecodeError):
             return None
         return None if missing_packages else resolved
 
-    def look_up(self, bundle: Bundle, launcher: Launcher) -> ResolvedBundle:
+    def resolve_newest(self, bundle: Bundle, launcher: Launcher) -> ResolvedBundle:
         """Ask the registry for the newest packages of a bundle, or else of its fallback."""
         if self.offline and bundle.registry != "archive":
             raise build_offline_error(bundle)
@@ -130,7 +132,7 @@ class Store:
             if not bundle.fallback:
                 raise
             try:
-                return self.look_up(bundle.fallback, launcher)
+                return self.resolve_newest(bundle.fallback, launcher)
             except Unavailable as fallback_error:
                 raise Unavailable(f"{error}, and {fallback_error}") from None
         return ResolvedBundle(bundle, packages)
@@ -143,10 +145,10 @@ class Store:
         """
         if bundle.registry == "conda":
             registry_title = "conda-forge"
-            reference_platform = REFERENCE.conda
+            reference_platform = REFERENCE_HOST.conda
         else:
             registry_title = "Debian"
-            reference_platform = REFERENCE.debian
+            reference_platform = REFERENCE_HOST.debian
 
         if bundle.platform != reference_platform:
             reference_bundle = replace(bundle, platform=reference_platform)
@@ -165,9 +167,9 @@ class Store:
             return False
         return True
 
-    def to_download(self, resolved: ResolvedBundle) -> list[Package]:
+    def list_missing_packages(self, resolved: ResolvedBundle) -> list[Package]:
         """Return the packages that installing a bundle would have to download."""
-        if is_complete(self._get_folder(resolved), self._compute_stamp(resolved)):
+        if is_folder_complete(self._get_folder(resolved), self._compute_stamp(resolved)):
             return []
         return [
             package
@@ -211,8 +213,8 @@ class Store:
 
         if not made_after and self._is_ready(folder, key):
             return folder
-        with launcher.waiting, hold_lock(layout.get_lock_path(folder), launcher.stop):
-            expire(folder, made_after)
+        with launcher.wait_stopwatch, hold_lock(layout.get_lock_path(folder), launcher.stop):
+            expire_folder(folder, made_after)
             # Another cell may have done the work while this one waited for the lock.
             if not self._is_ready(folder, key):
                 ensure_folder(folder, key, fill, warn_of_damage)
@@ -222,7 +224,7 @@ class Store:
 
     def _is_ready(self, folder: Path, key: str) -> bool:
         """Return whether a folder is complete, and this run has already checked it for damage."""
-        return folder in self._checked_folders and is_complete(folder, key)
+        return folder in self._checked_folders and is_folder_complete(folder, key)
 
     def _download_and_unpack(
         self, resolved: ResolvedBundle, launcher: Launcher, report: DownloadReport, folder: Path
@@ -237,18 +239,18 @@ class Store:
             offline=self.offline,
             launcher=launcher,
             report=report,
-            total_bytes=sum(package.size for package in self.to_download(resolved)),
+            total_bytes=sum(package.size for package in self.list_missing_packages(resolved)),
         )
         files = downloader.fetch_all(resolved.packages)
         registry.unpack(bundle, files, folder, launcher)
 
         is_chosen_by_user = bool(bundle.setting) or bundle.registry == "archive"
         if not is_chosen_by_user:
-            pruning.prune(folder)
-        if bundle.finish:
-            bundle.finish(folder, launcher)
+            pruning.prune_folder(folder)
+        if bundle.post_unpack:
+            bundle.post_unpack(folder, launcher)
 
-        record = msgspec.json.encode(without_urls(resolved.packages))
+        record = msgspec.json.encode(strip_urls(resolved.packages))
         write_atomic(self._get_record_path(bundle), record)
 
     def _get_registry(self, bundle: Bundle) -> Registry:
@@ -262,9 +264,11 @@ class Store:
     def _get_record_path(self, bundle: Bundle) -> Path:
         """Return the file that records which packages a bundle had when it was last unpacked."""
         if bundle.release:
-            key = digest(bundle.request, bundle.without, apt_sources.suites(bundle.release))
+            key = compute_key(
+                bundle.request_key, bundle.excluded, apt_sources.list_apt_suites(bundle.release)
+            )
         else:
-            key = digest(bundle.request, bundle.without)
+            key = compute_key(bundle.request_key, bundle.excluded)
         return self.cache / "index" / "resolved" / f"{key}.json"
 
     def _get_folder(self, resolved: ResolvedBundle) -> Path:
@@ -277,7 +281,7 @@ class Store:
 
         Unpacked tools contain their own path, so a cache that has moved must unpack them again.
         """
-        return digest(resolved.key, self.cache)
+        return compute_key(resolved.key, self.cache)
 
 
 def _replace_punctuation(name: str) -> str:
@@ -285,6 +289,6 @@ def _replace_punctuation(name: str) -> str:
     return "".join(char if char.isalnum() or char == "." else "-" for char in name)
 
 
-def without_urls(packages: Iterable[Package]) -> list[Package]:
+def strip_urls(packages: Iterable[Package]) -> list[Package]:
     """Return copies of some packages without their URLs, as the lock and the cache store them."""
     return [replace(package, url="") for package in packages]

@@ -10,7 +10,7 @@ from pathlib import Path
 from uv import find_uv_bin
 
 from manycell.provision.clients import get_stall_timeout, run_client
-from manycell.provision.layout import client_folder
+from manycell.provision.layout import ensure_client_folder
 from manycell.system.process import Argv, Launcher, environment
 
 # find_uv_bin reads these variables. They are loaded now, because before Python 3.12 a thread
@@ -24,7 +24,7 @@ _PIP_TO_UV_VARIABLES = {
 }
 
 
-def run(
+def run_uv(
     what: str,
     arguments: Argv,
     launcher: Launcher,
@@ -39,15 +39,15 @@ def run(
     command = [find_uv_bin(), *arguments]
     if "--python" not in arguments:
         command += ["--python", sys.executable]
-    uv_env = variables(cache)
+    uv_env = build_uv_environment(cache)
     if env:
         uv_env.update(env)
     return run_client(what, command, launcher, cwd=cwd or cache, extra_env=uv_env)
 
 
-def variables(cache: Path) -> dict[str, str]:
+def build_uv_environment(cache: Path) -> dict[str, str]:
     """Return the environment for uv. A setting for uv takes priority over the same one for pip."""
-    env = environment.for_registries()
+    env = environment.get_registry_variables()
     for pip_name, uv_name in _PIP_TO_UV_VARIABLES.items():
         if os.environ.get(pip_name):
             env.setdefault(uv_name, os.environ[pip_name])
@@ -63,7 +63,7 @@ def variables(cache: Path) -> dict[str, str]:
 
     env.setdefault("UV_HTTP_TIMEOUT", f"{get_stall_timeout():g}")
     return env | {
-        "UV_CACHE_DIR": str(client_folder(cache, "uv")),
+        "UV_CACHE_DIR": str(ensure_client_folder(cache, "uv")),
         "UV_SYSTEM_CERTS": "1",
         "UV_PYTHON_DOWNLOADS": "never",
         "UV_NO_PROGRESS": "1",

@@ -20,7 +20,7 @@ import truststore
 from msgspec import Struct
 
 from manycell.provision.bundle import ProgressCallback
-from manycell.provision.clients import NoSuchFile, download_seconds, get_stall_timeout
+from manycell.provision.clients import NoSuchFile, get_download_timeout, get_stall_timeout
 from manycell.system.errors import StageError
 from manycell.system.process import Launcher
 
@@ -32,7 +32,7 @@ _POLL_SECONDS = 0.1
 _SCHEME_AND_LOGIN = re.compile(r"^(?P<scheme>\w+://)[^/]*@")
 
 
-def download(
+def download_file(
     url: str,
     to: Path,
     launcher: Launcher,
@@ -49,7 +49,7 @@ def download(
         shutil.copyfile(url2pathname(url_parts.path), to)
         return
 
-    timeout = download_seconds()
+    timeout = get_download_timeout()
     deadline = time.monotonic() + timeout
     with to.open("wb") as file:
         transfer = _HttpTransfer(
@@ -62,7 +62,7 @@ def download(
         # The transfer has a thread of its own, so that a silent server cannot delay Ctrl-C.
         threading.Thread(target=transfer.run, daemon=True).start()
         while not wait([transfer.outcome], _POLL_SECONDS).done:
-            launcher.check_stop()
+            launcher.raise_if_stopped()
             progress(file.tell())
             if time.monotonic() > deadline:
                 raise StageError(f"no end within {timeout:g} s (MANYCELL_DOWNLOAD_TIMEOUT)")

@@ -13,10 +13,10 @@ from pathlib import Path
 from manycell.host import machine
 from manycell.pyenv.virtualenvs import Venv
 from manycell.system.files import write_atomic
-from manycell.system.scripts import wrapper
+from manycell.system.scripts import make_wrapper_script
 from manycell.workspace.snapshot import FileList
 
-NAME = "python3"
+PYTHON_NAME = "python3"
 """The name of the host's Python, and of the script that takes its place."""
 
 _SWITCH_VARIABLE = "MANYCELL_DRIVER_PYTHON"
@@ -26,29 +26,29 @@ _LOADS_LIBRARY = re.compile(r"\b(CDLL|cdll\.LoadLibrary|ffi\.dlopen)\(")
 
 
 @lru_cache(maxsize=8)
-def are_in(files: FileList) -> bool:
+def has_driver_scripts(files: FileList) -> bool:
     """Return whether a project has a Python test script that loads a native library."""
     test_scripts = [name for name in files if name.endswith(".py") and "test" in name]
     return any(_LOADS_LIBRARY.search(files.read_text(name)) for name in test_scripts)
 
 
-def scripts() -> dict[str, str]:
+def make_python_scripts() -> dict[str, str]:
     """Return the scripts that stand for Python, by name. A host without a Python gets none."""
-    host_python = machine.program(NAME)
+    host_python = machine.find_host_program(PYTHON_NAME)
     if not host_python:
         return {}
     switch = f'[ -z "${_SWITCH_VARIABLE}" ] || exec "${_SWITCH_VARIABLE}" "$@"'
-    script = wrapper([host_python], before=switch)
-    return {NAME: script, "python": script}
+    script = make_wrapper_script([host_python], before=switch)
+    return {PYTHON_NAME: script, "python": script}
 
 
-def switched(env: Mapping[str, str], venv: Venv, work: Path) -> dict[str, str]:
+def switch_to_cell_python(env: Mapping[str, str], venv: Venv, work: Path) -> dict[str, str]:
     """Return `env` changed so that the scripts start the Python of a cell's virtualenv.
 
     For that, this writes one more script into the folder `work`.
     """
     cell_python = work / "driver-python"
-    write_atomic(cell_python, wrapper(venv.command()), executable=True)
+    write_atomic(cell_python, make_wrapper_script(venv.make_command()), executable=True)
     switched_env = venv.activate(env)
     switched_env[_SWITCH_VARIABLE] = str(cell_python)
     return switched_env

@@ -41,7 +41,7 @@ class WheelFallbacks:
     ) -> None:
         self._python = python
         self._platform = python.runtime.platform
-        self._site_packages = python.site_packages(venv)
+        self._site_packages = python.get_site_packages(venv)
         self._overrides_file = venv / "loosened.txt"
         self._provisioner = provisioner
         self._log = provisioner.launcher.log
@@ -58,7 +58,7 @@ class WheelFallbacks:
 
     @property
     def _can_use_debian(self) -> bool:
-        return bool(self._platform.debian) and self._platform != machine.host()
+        return bool(self._platform.debian) and self._platform != machine.detect_host()
 
     def insist_on(self, names: list[str]) -> None:
         """Ask for these packages by name too, for as long as there is a way to get them.
@@ -84,7 +84,7 @@ class WheelFallbacks:
         if name and self.prefers_wheels and name not in self._to_build:
             self._replace_wheel(name, error)
         elif self._insisted_on:
-            self._log.note("trying older versions, which may need fewer packages")
+            self._log.add_line("trying older versions, which may need fewer packages")
             self._to_build = []
             self._insisted_on = []
         else:
@@ -136,12 +136,12 @@ class WheelFallbacks:
         if self._accepts_any_version and name not in self._overridden:
             self._overridden.append(name)
             write_atomic(self._overrides_file, "\n".join(self._overridden))
-            self._log.note(f"building with the {name} that is available")
+            self._log.add_line(f"building with the {name} that is available")
             return
         if self._needs_more_libraries_than_python(self._stand_ins[name]):
             # A build would need the headers of those libraries, and take very long.
             raise StageError(self._describe_wrong_version(name), error.output) from None
-        self._log.note(f"Debian's {name} is not the version that is asked for; building that")
+        self._log.add_line(f"Debian's {name} is not the version that is asked for; building that")
         stand_in = self._stand_ins.pop(name)
         stand_in.remove_metadata(self._site_packages)
         self._to_build.append(name)
@@ -149,14 +149,14 @@ class WheelFallbacks:
     def _needs_more_libraries_than_python(self, package: DebianPackage) -> bool:
         for folder in package.libraries:
             for library in folder.glob("lib*.so.*"):
-                if not self._python.runtime.has_library(library.name):
+                if not self._python.runtime.loader.has_library(library.name):
                     return True
         return False
 
     def _explain_failure(self, error: StageError, without_wheel: str | None) -> StageError:
         """Return an error that blames the missing wheel, or uv's own if that is not the cause."""
         name = without_wheel or uv_messages.find_failed_build(error.output)
-        if not name or self._platform == machine.host():
+        if not name or self._platform == machine.detect_host():
             return error
         return StageError(
             f"{self._describe_missing_wheel(name)}, and it could not be built from source. Ask for "
@@ -165,7 +165,7 @@ class WheelFallbacks:
         )
 
     def _describe_missing_wheel(self, name: str) -> str:
-        version = self._python.traits.name
+        version = self._python.traits.axis_value
         return f"PyPI has no fitting wheel of {name} for {self._platform} and Python {version}"
 
     def _describe_wrong_version(self, name: str) -> str:

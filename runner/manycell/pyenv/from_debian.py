@@ -16,7 +16,7 @@ from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.debian import tree
 from manycell.provision.provisioner import Provisioner
-from manycell.system.files import remove
+from manycell.system.files import remove_path
 from manycell.toolchains import sysroot
 
 _DEBIAN_NAMES = {"pyyaml": "yaml", "pillow": "pil", "scikit-learn": "sklearn", "pyzmq": "zmq"}
@@ -46,12 +46,14 @@ class DebianPackage(Struct, frozen=True):
             specs=(debian_name,),
             platform=platform.debian,
             release=platform.release,
-            without=(*sysroot.UNUSED, *_PROVIDED_BY_SYSROOT),
+            excluded=(*sysroot.UNUSED, *_PROVIDED_BY_SYSROOT),
         )
-        root = provisioner.get(bundle)
-        provisioner.launcher.log.note(f"PyPI has no wheel of {name}; taking Debian's {debian_name}")
+        root = provisioner.fetch_bundle(bundle)
+        provisioner.launcher.log.add_line(
+            f"PyPI has no wheel of {name}; taking Debian's {debian_name}"
+        )
         folder = root / "usr/lib/python3/dist-packages"
-        return cls(name, folder, tree.library_folders(root, platform))
+        return cls(name, folder, tree.list_library_folders(root, platform))
 
     def find_companion(self, name: str) -> "DebianPackage | None":
         """Return another package that Debian has installed with this one, or None.
@@ -70,7 +72,7 @@ class DebianPackage(Struct, frozen=True):
     def remove_metadata(self, site_packages: Path) -> None:
         """Make the package no longer look installed."""
         for entry in _find_metadata(self.folder, self.name):
-            remove(site_packages / entry.name)
+            remove_path(site_packages / entry.name)
 
     def install_modules(self, site_packages: Path) -> None:
         """Add everything of Debian's that the installer has not taken from PyPI.

@@ -28,9 +28,9 @@ class Installer(Struct, frozen=True):
 
     @property
     def _site_packages(self) -> Path:
-        return self.python.site_packages(self.venv)
+        return self.python.get_site_packages(self.venv)
 
-    def uv(self, what: str, action: str, arguments: Argv) -> str:
+    def run_uv(self, what: str, action: str, arguments: Argv) -> str:
         """Run `uv pip ACTION ARGUMENTS` for the virtualenv, and return uv's output.
 
         `what` names the step for the message of a failure.
@@ -39,7 +39,7 @@ class Installer(Struct, frozen=True):
         runtime = self.python.runtime
         can_start_python = self.python.runs_on_host
         is_install = action == "install"
-        exe = self.python.in_venv(self.venv)
+        exe = self.python.get_venv_exe(self.venv)
 
         command: list[str | Path] = ["pip", action]
         if is_install:
@@ -56,9 +56,9 @@ class Installer(Struct, frozen=True):
         if store.offline:
             command.append("--offline")
 
-        launcher = self.provisioner.launcher.inside(runtime.view)
+        launcher = self.provisioner.launcher.with_view(runtime.view)
         env = dict(self.build_env) if can_start_python else {}
-        output = uv.run(what, command, launcher, store.cache, self.root, env)
+        output = uv.run_uv(what, command, launcher, store.cache, self.root, env)
         if is_install and not can_start_python:
             launchers.write_console_scripts(self._site_packages, exe, runtime.platform.bits)
         return output
@@ -75,7 +75,7 @@ class Installer(Struct, frozen=True):
             fallbacks.insist_on(self._list_needed_packages(arguments))
         while True:
             try:
-                self.uv("installing packages", "install", fallbacks.extend_arguments(arguments))
+                self.run_uv("installing packages", "install", fallbacks.extend_arguments(arguments))
             except StageError as error:
                 fallbacks.recover_from(error)
             else:
@@ -84,7 +84,7 @@ class Installer(Struct, frozen=True):
     def _list_needed_packages(self, arguments: Argv) -> list[str]:
         """Return the packages that would be installed if each had a wheel, if uv can tell."""
         try:
-            output = self.uv("listing packages", "install", ["--dry-run", *arguments])
+            output = self.run_uv("listing packages", "install", ["--dry-run", *arguments])
         except StageError:
             return []
         return uv_messages.list_added_packages(output)
@@ -107,4 +107,4 @@ class Installer(Struct, frozen=True):
 
     def list_packages_built_just_now(self) -> set[str]:
         """Return the packages that uv has built during this stage, as the stage's log tells."""
-        return uv_messages.list_built_packages(self.provisioner.launcher.log.text())
+        return uv_messages.list_built_packages(self.provisioner.launcher.log.get_text())

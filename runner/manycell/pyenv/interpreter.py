@@ -8,12 +8,12 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from manycell.provision.layout import client_folder
+from manycell.provision.layout import ensure_client_folder
 from manycell.provision.provisioner import Provisioner
 from manycell.runtimes.base import Runtime
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.files import write_atomic
-from manycell.system.keys import identity
+from manycell.system.keys import identify_file
 from manycell.system.process import Argv
 
 _OLDEST_FOR_VIRTUALENV = (3, 10)
@@ -68,14 +68,14 @@ class PythonTraits(Struct, frozen=True):
     free_threaded: bool = False
 
     @property
-    def minor(self) -> str:
+    def minor_version(self) -> str:
         """The version without its last part, such as "3.13"."""
         return self.version.rpartition(".")[0]
 
     @property
-    def name(self) -> str:
+    def axis_value(self) -> str:
         """The version as the axis `python` spells it, such as "3.13" or "3.13t"."""
-        return f"{self.minor}t" if self.free_threaded else self.minor
+        return f"{self.minor_version}t" if self.free_threaded else self.minor_version
 
 
 class Python(Struct, frozen=True):
@@ -91,31 +91,33 @@ class Python(Struct, frozen=True):
         return self.runtime.command([self.exe]) == [self.exe]
 
     @property
-    def libraries(self) -> list[Path]:
+    def library_folders(self) -> list[Path]:
         """The folders that it needs on the search path for libraries.
 
         A conda Python on Windows finds ffi and OpenSSL only through PATH.
         """
         system = self.runtime.platform.system
         folder = self.exe.parent / system.conda_prefix / "bin"
-        if system.library_variable == "PATH" and folder.is_dir():
+        if system.library_path_variable == "PATH" and folder.is_dir():
             return [folder]
         return []
 
     @property
     def _is_embeddable(self) -> bool:
         """Whether this is python.org's embeddable package, which has no module `venv`."""
-        return self.runtime.platform.system.embeddable_python and not self.traits.has_venv
+        return self.runtime.platform.system.has_embeddable_python and not self.traits.has_venv
 
-    def in_venv(self, venv: Path) -> Path:
+    def get_venv_exe(self, venv: Path) -> Path:
         """Return the path of the executable in a virtualenv of this Python."""
         if self._is_embeddable:
             return venv / self.exe.name
         return venv / self.runtime.platform.system.venv_python
 
-    def site_packages(self, venv: Path) -> Path:
+    def get_site_packages(self, venv: Path) -> Path:
         """Return the folder for packages in a virtualenv of this Python."""
-        return venv / self.runtime.platform.system.site_packages.format(version=self.traits.name)
+        return venv / self.runtime.platform.system.site_packages.format(
+            version=self.traits.axis_value
+        )
 
     def create_venv(self, venv: Path, provisioner: Provisioner, env: Mapping[str, str]) -> None:
         """Create a virtualenv of this Python that has no packages, and not even pip."""
@@ -123,22 +125,26 @@ class Python(Struct, frozen=True):
             self._copy_embeddable_package(venv)
         else:
             command = self._choose_venv_command(venv, provisioner)
-            provisioner.launcher.check("making a virtualenv", command, env=env, cwd=venv.parent)
+            provisioner.launcher.check_output(
+                "making a virtualenv", command, env=env, cwd=venv.parent
+            )
             with (venv / "pyvenv.cfg").open("a") as settings:
                 # This tells uv to write scripts that still work in a copy of the folder.
                 settings.write("relocatable = true\n")
-        if self.runtime.python_fix:
-            write_atomic(self.site_packages(venv) / "manycell-fix.pth", self.runtime.python_fix)
+        if self.runtime.python.startup_fix:
+            write_atomic(
+                self.get_site_packages(venv) / "manycell-fix.pth", self.runtime.python.startup_fix
+            )
 
     def _choose_venv_command(self, venv: Path, provisioner: Provisioner) -> Argv:
         """Return a command of virtualenv, or of this Python's own `venv` where that cannot work."""
-        version = tuple(int(part) for part in self.traits.minor.split("."))
+        version = tuple(int(part) for part in self.traits.minor_version.split("."))
         # virtualenv would start the real executable, which the host cannot if it needs an emulator.
         if self.runtime.emulator or version < _OLDEST_FOR_VIRTUALENV:
-            code = f"{self.runtime.python_fix}\nimport venv; venv.main()"
+            code = f"{self.runtime.python.startup_fix}\nimport venv; venv.main()"
             arguments = ["-c", code, "--without-pip", self.runtime.path(venv)]
             return self.runtime.command([self.exe, *arguments])
-        app_data = client_folder(provisioner.store.cache, "virtualenv")
+        app_data = ensure_client_folder(provisioner.store.cache, "virtualenv")
         options: Argv = ["--no-seed", "--activators=", "--app-data", app_data, "-p", self.exe]
         return [sys.executable, "-m", "virtualenv", *options, venv]
 
@@ -148,10 +154,10 @@ class Python(Struct, frozen=True):
         # Such a file fixes sys.path, and would hide the installed packages.
         for file in venv.glob("*._pth"):
             file.unlink()
-        self.site_packages(venv).mkdir(parents=True, exist_ok=True)
+        self.get_site_packages(venv).mkdir(parents=True, exist_ok=True)
 
 
-def examine(
+def examine_python(
     exe: Path,
     runtime: Runtime,
     provisioner: Provisioner,
@@ -162,14 +168,14 @@ def examine(
 
     Raise Unavailable if the cell names a `version`, and the interpreter has another.
     """
-    usable_exe = runtime.interpreter(exe, provisioner)
+    usable_exe = runtime.python.make_startable(exe, provisioner)
     traits = _query_traits(usable_exe, runtime, provisioner, env)
     if traits.bits != runtime.platform.bits:
         raise StageError(f"{usable_exe} is a {traits.bits}-bit Python. Correct `interpreter:`")
-    if version is not None and version != traits.name:
+    if version is not None and version != traits.axis_value:
         raise Unavailable(
-            f"the Python to be had for {runtime.platform} is {traits.name} and not {version}; "
-            "give one with `interpreter:`"
+            f"the Python to be had for {runtime.platform} is {traits.axis_value} and not "
+            f"{version}; give one with `interpreter:`"
         )
     return Python(usable_exe, traits, runtime)
 
@@ -184,10 +190,10 @@ def _query_traits(
         answer = folder / _TRAITS_FILE
         write_atomic(script, _TRAITS_SCRIPT)
         command = runtime.command([exe, runtime.path(script), runtime.path(answer)])
-        output = provisioner.launcher.check(f"starting {exe}", command, env=env, cwd=folder)
+        output = provisioner.launcher.check_output(f"starting {exe}", command, env=env, cwd=folder)
         if not answer.exists():
             raise StageError(f"{exe} does not behave like Python. Correct `interpreter:`", output)
 
-    inputs = (identity(exe), _TRAITS_SCRIPT)
-    cached = provisioner.derive("traits", inputs, run_script, version=1)
+    inputs = (identify_file(exe), _TRAITS_SCRIPT)
+    cached = provisioner.derive_folder("traits", inputs, run_script, version=1)
     return msgspec.json.decode((cached / _TRAITS_FILE).read_bytes(), type=PythonTraits)

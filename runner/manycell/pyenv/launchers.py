@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from installer.scripts import Script
 
-from manycell.system.files import remove
+from manycell.system.files import remove_path
 
 if TYPE_CHECKING:
     from installer.scripts import LauncherKind
@@ -21,7 +21,7 @@ def write_console_scripts(site_packages: Path, python: Path, bits: int) -> None:
         program.replace(scripts_folder / program.name)
     is_python_package = (uvs_folder / "__init__.py").exists()
     if not is_python_package:
-        remove(uvs_folder)
+        remove_path(uvs_folder)
 
     # The launcher fills in this placeholder when it starts, so it works in a copy of the folder.
     relative_python = f"<launcher_dir>\\{python.name}"

@@ -18,7 +18,7 @@ _REQUIRES_PYTHON_PATTERNS = {
 }
 
 
-def supported_pythons(source: Path) -> SpecifierSet:
+def read_supported_pythons(source: Path) -> SpecifierSet:
     """Return the versions of Python that the project in a folder supports, by default all."""
     for file_name, pattern in _REQUIRES_PYTHON_PATTERNS.items():
         with suppress(OSError, InvalidSpecifier):

@@ -19,7 +19,7 @@ class PythonSource(Struct, frozen=True):
     globs: tuple[str, ...] = ()
     """The places of the executable in the bundle's folder, in the order in which to try them."""
 
-    def bundles(self) -> list[Bundle]:
+    def list_bundles(self) -> list[Bundle]:
         """Return all that must be downloaded for this Python."""
         return [self.bundle] if self.bundle else []
 
@@ -38,7 +38,7 @@ class PythonSource(Struct, frozen=True):
         return self.path
 
     def _find_in_bundle(self, bundle: Bundle, provisioner: Provisioner) -> Path:
-        folder = provisioner.get(bundle)
+        folder = provisioner.fetch_bundle(bundle)
         for pattern in self.globs:
             matches = sorted(folder.glob(pattern))
             if matches:

@@ -12,7 +12,7 @@ from msgspec import Struct
 from manycell.system import trees
 from manycell.system.errors import StageError
 from manycell.system.files import read_text
-from manycell.system.keys import digest, stamp
+from manycell.system.keys import compute_key, stamp_file
 from manycell.workspace.copy import CellCopy
 
 REQUIREMENTS_FILE = "requirements.txt"
@@ -57,7 +57,7 @@ class Requirements(Struct, frozen=True):
     @property
     def key(self) -> str:
         """A hash of the lines and the included files, which is the same on every machine."""
-        return digest(list(self._read_all_lines()))
+        return compute_key(list(self._read_all_lines()))
 
     @property
     def local_stamp(self) -> str:
@@ -65,8 +65,8 @@ class Requirements(Struct, frozen=True):
         stamps = [self._stamp_package(path) for path in self._find_local_packages()]
         if self.copy and self.is_editable:
             # An editable package stays in the cell's copy, with all that its build has left there.
-            return digest(stamps, self.copy.instance, self.copy.folders.copy)
-        return digest(stamps)
+            return compute_key(stamps, self.copy.instance_id, self.copy.folders.copy)
+        return compute_key(stamps)
 
     @property
     def has_folder(self) -> bool:
@@ -122,8 +122,8 @@ class Requirements(Struct, frozen=True):
         """Return a value that changes with any file of a local folder or wheel."""
         if self.copy and package.is_relative_to(self.copy.folders.copy):
             return self.copy.mirror.list_versions(package)
-        files = [file for file in trees.walk(package) if not _is_left_by_pip(file, package)]
-        return [(file, stamp(file)) for file in files]
+        files = [file for file in trees.walk_files(package) if not _is_left_by_pip(file, package)]
+        return [(file, stamp_file(file)) for file in files]
 
 
 def _expand_includes(

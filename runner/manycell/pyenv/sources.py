@@ -9,17 +9,17 @@ from functools import cache
 from pathlib import Path
 
 from manycell.axes.libc import Libc
-from manycell.config.settings import Interpreter
+from manycell.config.settings import InterpreterSettings
 from manycell.host import machine
-from manycell.platforms.platform import USUAL_PYTHON, Platform
+from manycell.platforms.platform import DEFAULT_PYTHON, Platform
 from manycell.provision.bundle import Bundle
-from manycell.provision.layout import client_folder
+from manycell.provision.layout import ensure_client_folder
 from manycell.pyenv import for_musl
 from manycell.pyenv.python_source import PythonSource
 from manycell.system.errors import StageError, Unavailable
 from manycell.toolchains import sysroot
 
-VERSIONS = ("3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15")
+PYTHON_VERSIONS = ("3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15")
 """The versions of Python that `manycell init` chooses from."""
 
 _USUAL_PLACES_IN_ARCHIVE = (
@@ -31,7 +31,9 @@ _USUAL_PLACES_IN_ARCHIVE = (
 )
 
 
-def given(interpreter: Interpreter | None, root: Path) -> PythonSource | None:
+def find_configured_python(
+    interpreter: InterpreterSettings | None, root: Path
+) -> PythonSource | None:
     """Return the Python that the setting `interpreter` names, or None if it names none.
 
     A relative path starts at `root`.
@@ -46,22 +48,26 @@ def given(interpreter: Interpreter | None, root: Path) -> PythonSource | None:
     if path.exists():
         return PythonSource(path=path)
     # If it is not on PATH either, the error comes only when a cell needs this Python.
-    return PythonSource(path=machine.program(interpreter.path) or path)
+    return PythonSource(path=machine.find_host_program(interpreter.path) or path)
 
 
-def _describe_archived_python(interpreter: Interpreter, root: Path) -> PythonSource:
+def _describe_archived_python(interpreter: InterpreterSettings, root: Path) -> PythonSource:
     # This brings in tarfile and the code for downloads, which few runs need.
     from manycell.provision import archive
 
     assert interpreter.archive
     if not interpreter.sha256:
         raise StageError("`interpreter: archive` needs a `sha256`. `sha256sum FILE` prints it")
-    bundle = archive.bundle("interpreter", interpreter.archive, interpreter.sha256, root)
+    bundle = archive.create_archive_bundle(
+        "interpreter", interpreter.archive, interpreter.sha256, root
+    )
     globs = (interpreter.path,) if interpreter.path else _USUAL_PLACES_IN_ARCHIVE
     return PythonSource(bundle=bundle, globs=globs)
 
 
-def usual(platform: Platform, version: str | None, host_tools: bool, libc: Libc) -> PythonSource:
+def choose_default_python(
+    platform: Platform, version: str | None, host_tools: bool, libc: Libc
+) -> PythonSource:
     """Return the Python for a platform that is cheapest to get, or raise Unavailable.
 
     With no `version`, any will do. `host_tools` says whether the host may be searched for one.
@@ -70,10 +76,10 @@ def usual(platform: Platform, version: str | None, host_tools: bool, libc: Libc)
         return for_musl.choose_musl_python(platform, version, host_tools)
     if libc:
         # The cell asks for an old glibc, which the host's Python may not run on.
-        return _describe_conda_python(platform, version or USUAL_PYTHON, libc)
-    if platform.debian and platform != machine.host():
+        return _describe_conda_python(platform, version or DEFAULT_PYTHON, libc)
+    if platform.debian and platform != machine.detect_host():
         return PythonSource(bundle=sysroot.bundle(platform), globs=("usr/bin/python3",))
-    if platform.system is machine.host().system:
+    if platform.system is machine.detect_host().system:
         if _is_own_python_suitable(version, platform.bits):
             return PythonSource(path=_locate_own_python())
         installed = _discover_python(version, platform.bits) if host_tools else None
@@ -85,7 +91,7 @@ def usual(platform: Platform, version: str | None, host_tools: bool, libc: Libc)
             "package from python.org, and add an override with `interpreter: {archive: FILE.zip, "
             "sha256: ...}`"
         )
-    return _describe_conda_python(platform, version or USUAL_PYTHON, libc)
+    return _describe_conda_python(platform, version or DEFAULT_PYTHON, libc)
 
 
 def _describe_conda_python(platform: Platform, version: str, libc: Libc) -> PythonSource:
@@ -98,7 +104,7 @@ def _describe_conda_python(platform: Platform, version: str, libc: Libc) -> Pyth
     bundle = Bundle(
         name=f"Python {version} ({platform.os})",
         registry="conda",
-        specs=(spec, *libc.for_conda),
+        specs=(spec, *libc.conda_specs),
         platform=platform.conda,
     )
     return PythonSource(bundle=bundle, globs=("python.exe", f"bin/python{version}"))
@@ -126,7 +132,7 @@ def _discover_python(version: str | None, bits: int) -> Path | None:
     from python_discovery import DiskCache, get_interpreter
 
     logging.getLogger("python_discovery").setLevel(logging.CRITICAL)
-    known_pythons = DiskCache(client_folder(machine.cache_folder(), "virtualenv"))
+    known_pythons = DiskCache(ensure_client_folder(machine.get_cache_folder(), "virtualenv"))
     interpreter = get_interpreter(f"cpython{version or '3'}-{bits}", cache=known_pythons)
     if not interpreter or not interpreter.system_executable:
         return None

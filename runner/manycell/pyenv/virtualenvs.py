@@ -13,13 +13,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.host import machine
-from manycell.provision.layout import client_folder
+from manycell.provision.layout import ensure_client_folder
 from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.interpreter import Python
 from manycell.pyenv.requirements import REQUIREMENTS_FILE, Requirements
-from manycell.system.files import SCANNING, write_atomic
-from manycell.system.folders import STAMP, ensure_folder
-from manycell.system.keys import describe_status, digest, identity
+from manycell.system.files import SCAN_LOCK, write_atomic
+from manycell.system.folders import COMPLETION_MARKER, ensure_folder
+from manycell.system.keys import compute_key, format_stamp, identify_file
 from manycell.system.process import Argv, environment
 
 if TYPE_CHECKING:
@@ -59,14 +59,14 @@ class Venv(Struct, frozen=True):
     @property
     def exe(self) -> Path:
         """The virtualenv's own Python."""
-        return self.python.in_venv(self.folder)
+        return self.python.get_venv_exe(self.folder)
 
     @property
     def site_packages(self) -> Path:
         """The folder of its packages."""
-        return self.python.site_packages(self.folder)
+        return self.python.get_site_packages(self.folder)
 
-    def command(self, *arguments: str) -> list[str | Path]:
+    def make_command(self, *arguments: str) -> list[str | Path]:
         """Return the command that runs the virtualenv's Python, under an emulator if need be."""
         return self.python.runtime.command([self.exe, *arguments])
 
@@ -75,17 +75,17 @@ class Venv(Struct, frozen=True):
         runtime = self.python.runtime
         active_env = dict(env)
         package_libraries = [Path(folder) for folder in self.contents.libraries]
-        runtime.add_libraries(active_env, package_libraries + self.python.libraries)
+        runtime.loader.add_folders(active_env, package_libraries + self.python.library_folders)
         if self.python.runs_on_host:
-            environment.prepend(active_env, "PATH", [self.exe.parent])
+            environment.prepend_to_search_path(active_env, "PATH", [self.exe.parent])
         else:
             # Under Wine, the search path for libraries is also the one for programs.
-            runtime.add_libraries(active_env, [self.exe.parent])
+            runtime.loader.add_folders(active_env, [self.exe.parent])
         active_env["VIRTUAL_ENV"] = runtime.path(self.folder)
         return active_env
 
 
-class Virtualenvs(Struct, frozen=True):
+class VenvFactory(Struct, frozen=True):
     """The maker of virtualenvs for one cell's Python."""
 
     python: Python
@@ -101,22 +101,22 @@ class Virtualenvs(Struct, frozen=True):
     renew_before: float = 0
     """The time before which a virtualenv in the cache counts as stale, and is installed again."""
 
-    def request(self, wanted: Requirements) -> str:
+    def make_lock_key(self, wanted: Requirements) -> str:
         """Return the key under which the lock has these requirements for this Python."""
         runtime = self.python.runtime
         target = str(runtime.platform)
         if runtime.libc:
             target += f" {runtime.libc}"
-        return f"{target} python{self.python.traits.name} {wanted.key}"
+        return f"{target} python{self.python.traits.axis_value} {wanted.key}"
 
-    def installer(self, venv: Path, root: Path) -> "Installer":
+    def make_installer(self, venv: Path, root: Path) -> "Installer":
         """Return an installer for a virtualenv, which runs uv in the folder `root`."""
         # This brings in `packaging`, which a run does not need if the cache has its virtualenvs.
         from manycell.pyenv.installer import Installer
 
         return Installer(self.python, venv, self.provisioner, root, self.build_env)
 
-    def shared(
+    def ensure_shared(
         self, wanted: Requirements, finish: Callable[[Venv], object] | None = None, key: str = ""
     ) -> Venv:
         """Return the cache's virtualenv with these packages, after installing them if need be.
@@ -138,7 +138,7 @@ class Virtualenvs(Struct, frozen=True):
         is_for_one_compiler: bool,
     ) -> Venv:
         """Return a virtualenv in the cache, for cells of any compiler or of this one alone."""
-        pins = self.locked.get(self.request(wanted))
+        pins = self.locked.get(self.make_lock_key(wanted))
 
         def fill_folder(folder: Path) -> None:
             venv = self._install(folder, wanted, pins, is_for_one_compiler=is_for_one_compiler)
@@ -147,7 +147,7 @@ class Virtualenvs(Struct, frozen=True):
             write_atomic(folder / _CONTENTS_FILE, msgspec.json.encode(venv.contents))
 
         inputs = (
-            identity(self.python.exe),
+            identify_file(self.python.exe),
             wanted.key,
             wanted.local_stamp,
             wanted.for_building,
@@ -155,7 +155,7 @@ class Virtualenvs(Struct, frozen=True):
             key,
             self.compiler if is_for_one_compiler else "",
         )
-        cached = self.provisioner.derive(
+        cached = self.provisioner.derive_folder(
             "packages", inputs, fill_folder, version=1, made_after=self.renew_before
         )
         contents = msgspec.json.decode((cached / _CONTENTS_FILE).read_bytes(), type=VenvContents)
@@ -172,7 +172,7 @@ class Virtualenvs(Struct, frozen=True):
         """Create a virtualenv below a folder of the cache, and install the packages into it."""
         venv_folder = folder / _VENV_FOLDER
         build_env = self._prepare_build_env(folder, is_for_one_compiler=is_for_one_compiler)
-        installer = replace(self.installer(venv_folder, wanted.folder), build_env=build_env)
+        installer = replace(self.make_installer(venv_folder, wanted.folder), build_env=build_env)
         self.python.create_venv(venv_folder, self.provisioner, self.env)
         if pins:
             _install_pins(installer, pins, folder / "locked.txt")
@@ -187,7 +187,7 @@ class Virtualenvs(Struct, frozen=True):
             packages=installer.list_index_packages(),
             libraries=[str(library_folder) for library_folder in installation.libraries],
             # That file was written just now, so its time differs from that of any earlier one.
-            instance=digest(identity(folder / REQUIREMENTS_FILE)),
+            instance=compute_key(identify_file(folder / REQUIREMENTS_FILE)),
             compiler=self._identify_compiler(installer, is_for_one_compiler=is_for_one_compiler),
             shortfall=installation.shortfall,
         )
@@ -198,7 +198,7 @@ class Virtualenvs(Struct, frozen=True):
         env = dict(self.build_env)
         if is_for_one_compiler:
             # uv keeps what it has built, whichever compiler did that.
-            uv_cache = client_folder(self.provisioner.store.cache, "uv")
+            uv_cache = ensure_client_folder(self.provisioner.store.cache, "uv")
             env["UV_CACHE_DIR"] = str(uv_cache / f"with-{self.compiler}")
         # In a local folder, setuptools would keep the objects of another cell.
         setuptools_config = folder / "setuptools.cfg"
@@ -215,7 +215,7 @@ class Virtualenvs(Struct, frozen=True):
             return self.compiler
         return _UNKNOWN_COMPILER
 
-    def copy(
+    def ensure_copy(
         self, shared: Venv, to: Path, inputs: object, finish: Callable[[Venv], object]
     ) -> Venv:
         """Return a cell's own copy of a virtualenv, which is made again if a test has changed it.
@@ -227,36 +227,40 @@ class Virtualenvs(Struct, frozen=True):
         pristine_stamp = to / _PRISTINE_STAMP_FILE
 
         def fill_folder(folder: Path) -> None:
-            with self.provisioner.reading(shared.folder.parent):
+            with self.provisioner.lock_folder(shared.folder.parent):
                 self._copy_tree(shared.folder, folder)
             finish(venv)
             write_atomic(pristine_stamp, _stamp_venv(folder))
 
         with suppress(FileNotFoundError):
             if pristine_stamp.read_text() != _stamp_venv(to):
-                (to / STAMP).unlink()
-        key = digest(shared.contents.instance, to, inputs, _PRISTINE_STAMP_FILE)
+                (to / COMPLETION_MARKER).unlink()
+        key = compute_key(shared.contents.instance, to, inputs, _PRISTINE_STAMP_FILE)
         ensure_folder(to, key, fill_folder)
         return venv
 
     def _copy_tree(self, source: Path, target: Path) -> None:
-        copier = machine.fast_copier()
+        copier = machine.find_gnu_cp()
         if not copier:
             shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)
             return
         # These options copy recursively, and keep links, modes and times.
         command: Argv = [copier, "-RPp", f"{source}/.", target]
-        self.provisioner.launcher.check("copying the virtualenv", command, env=self.env, cwd=target)
+        self.provisioner.launcher.check_output(
+            "copying the virtualenv", command, env=self.env, cwd=target
+        )
 
-    def hashes(self, shared: Venv) -> list[str]:
+    def pin_with_hashes(self, shared: Venv) -> list[str]:
         """Return a virtualenv's packages as pinned requirement lines, with their files' hashes."""
         with tempfile.TemporaryDirectory(dir=self.provisioner.store.cache) as folder:
             input_file = Path(folder, "wanted.in")
             output_file = Path(folder, "answer.txt")
             input_file.write_text("\n".join(shared.contents.packages))
             options = ["-q", "--no-deps", "--generate-hashes", "--no-header", "--no-annotate"]
-            installer = self.installer(shared.folder, Path(folder))
-            installer.uv("looking up hashes", "compile", [*options, input_file, "-o", output_file])
+            installer = self.make_installer(shared.folder, Path(folder))
+            installer.run_uv(
+                "looking up hashes", "compile", [*options, input_file, "-o", output_file]
+            )
             compiled = output_file.read_text()
         # uv puts each hash on a continuation line of its own.
         lines = compiled.replace("\\\n", " ").splitlines()
@@ -267,13 +271,13 @@ def _install_pins(installer: "Installer", pins: list[str], file: Path) -> None:
     """Install exactly the lock's packages, whose lines are written to `file` for that."""
     write_atomic(file, "\n".join(pins))
     arguments: Argv = ["--no-deps", "--require-hashes", "-r", file]
-    installer.uv("installing matrix.lock's packages", "install", arguments)
+    installer.run_uv("installing matrix.lock's packages", "install", arguments)
 
 
 def _stamp_venv(venv: Path) -> str:
     """Return a hash that changes when a test changes a package. Byte code may come and go."""
     stamps = []
-    with SCANNING:
+    with SCAN_LOCK:
         for folder, subfolders, files in os.walk(venv):
             subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")
             # The top folder has no package, and it has manycell's own notes.
@@ -281,5 +285,5 @@ def _stamp_venv(venv: Path) -> str:
                 continue
             for name in sorted(files):
                 status = os.lstat(os.path.join(folder, name))
-                stamps.append((name, describe_status(status)))
-    return digest(stamps)
+                stamps.append((name, format_stamp(status)))
+    return compute_key(stamps)

@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from manycell.system.errors import StageError, suggest
+from manycell.system.errors import StageError, suggest_choice
 
 # The marker that ties a requirement to an extra, as in `sphinx; extra == "docs"`.
 _EXTRA_MARKER = re.compile(r"""extra\s*==\s*["']([^"']+)["']""")
@@ -19,7 +19,7 @@ _NO_EXTRA = ""
 _NON_MODULE_ENDINGS = ("-info", ".data", ".libs")
 
 
-def dependencies(wheel: Path, extras: Iterable[str]) -> list[str]:
+def list_dependencies(wheel: Path, extras: Iterable[str]) -> list[str]:
     """Return the requirement lines of a wheel and of the chosen extras.
 
     Markers other than `extra` stay in the lines, for the target's Python to decide.
@@ -54,7 +54,9 @@ def _normalize_names(names: Iterable[str]) -> list[str]:
 def _check_extras_exist(chosen_extras: list[str], known_extras: list[str]) -> None:
     for extra in chosen_extras:
         if extra not in known_extras:
-            raise StageError(f"the package has no extra '{extra}'. {suggest(extra, known_extras)}")
+            raise StageError(
+                f"the package has no extra '{extra}'. {suggest_choice(extra, known_extras)}"
+            )
 
 
 def _select_lines_of_extra(lines: list[str], extra: str) -> list[str]:
@@ -66,7 +68,7 @@ def _select_lines_of_extra(lines: list[str], extra: str) -> list[str]:
     return selected
 
 
-def installed_files(wheel: Path, site_packages: Path) -> list[Path]:
+def list_installed_files(wheel: Path, site_packages: Path) -> list[Path]:
     """Return the files that installing a wheel has put into a virtualenv."""
     package_name = wheel.name.partition("-")[0]
     files = []
@@ -76,7 +78,7 @@ def installed_files(wheel: Path, site_packages: Path) -> list[Path]:
     return files
 
 
-def top_level_names(wheel: Path) -> list[str]:
+def list_top_level_names(wheel: Path) -> list[str]:
     """Return the names of the top-level modules and packages in a wheel."""
     with zipfile.ZipFile(wheel) as archive:
         top_entries = {member.partition("/")[0] for member in archive.namelist()}

@@ -15,7 +15,7 @@ from manycell.model.history import NO_RECORD, PastRun, condense
 from manycell.model.results import Finding, Run, Test
 from manycell.report import failures
 from manycell.report.failures import FailureEntry
-from manycell.system.words import some
+from manycell.system.words import abbreviate_list
 
 
 class ProblemEntry(Struct, frozen=True):
@@ -63,7 +63,7 @@ class ProblemEntry(Struct, frozen=True):
     def scope(self, finding: Finding) -> str:
         """The cells of a finding that is not about all of them."""
         own = [cell for cell in self.cells if cell in finding.cells]
-        return "" if own == self.cells else f" (in {some(own, 3)})"
+        return "" if own == self.cells else f" (in {abbreviate_list(own, 3)})"
 
 
 class Contents(Struct, frozen=True):

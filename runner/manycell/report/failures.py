@@ -9,11 +9,11 @@ from msgspec import Struct
 
 from manycell.analysis.findings import by_failure
 from manycell.analysis.problems import as_test
-from manycell.model.failures import OF_VALUES
+from manycell.model.failures import WRONG_VALUE_KINDS
 from manycell.model.results import BAD, CellResult, Finding, Run, Stage, Test
 from manycell.model.status import exit_code, why_incomplete
 from manycell.suites.kinds import KINDS
-from manycell.system.words import plural, some
+from manycell.system.words import abbreviate_list, format_count
 
 
 class FailureEntry(Struct, frozen=True):
@@ -56,7 +56,7 @@ def of(run: Run) -> Iterator[FailureEntry]:
             elif test.id != test.suite:
                 words += ["--test", glob.escape(test.id)]
             notes = why.get((cell.id, test.id), [])
-            explain = _explain_command(cell, test) if test.failure.kind in OF_VALUES else ""
+            explain = _explain_command(cell, test) if test.failure.kind in WRONG_VALUE_KINDS else ""
             yield FailureEntry(cell.id, test, notes, shlex.join(words), stage.log, explain)
 
 
@@ -77,15 +77,16 @@ def status(cell: CellResult) -> str:
 
 def headline(run: Run) -> str:
     statuses = Counter(cell.status for cell in run.cells).most_common()
-    text = f"{plural(len(run.cells), 'cell')}: {', '.join(f'{n:,} {name}' for name, n in statuses)}"
+    counts = ", ".join(f"{n:,} {name}" for name, n in statuses)
+    text = f"{format_count(len(run.cells), 'cell')}: {counts}"
     if exit_code(run) == 3:
         text += f"; {why_incomplete(run)}"
     text += f"; only {shlex.join(run.selection)}" if run.selection else ""
-    return text + (f", but all of {some(run.ignored_by)}" if run.ignored_by else "")
+    return text + (f", but all of {abbreviate_list(run.ignored_by)}" if run.ignored_by else "")
 
 
 def on_mixed_commits(run: Run) -> str:
-    commits = some([commit[:7] for commit in run.mixed_commits])
+    commits = abbreviate_list([commit[:7] for commit in run.mixed_commits])
     return (
         commits
         and f"the jobs ran different commits ({commits}), so cells are not compared for causes"

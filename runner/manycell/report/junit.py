@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from manycell.analysis.problems import as_test
 from manycell.model.results import CellResult, Test
 from manycell.report.failures import FailureEntry
-from manycell.system.process.output import printable
+from manycell.system.process.output import make_printable
 
 _TAGS = {
     "failed": "failure",
@@ -22,7 +22,7 @@ Failures = Mapping[tuple[str, str, str], FailureEntry]
 
 
 def _text(text: str) -> str:
-    return printable(text).translate(_ENTITIES) if _SPECIAL.search(text) else text
+    return make_printable(text).translate(_ENTITIES) if _SPECIAL.search(text) else text
 
 
 def _value(text: str) -> str:

@@ -7,8 +7,8 @@ from manycell.analysis.warnings import WarnedLine
 from manycell.model.results import Run, Snippet
 from manycell.report import failures
 from manycell.report.contents import Contents, ProblemEntry, revision, since_when
-from manycell.system.process.output import shorten
-from manycell.system.words import plural, some
+from manycell.system.process.output import shorten_middle
+from manycell.system.words import abbreviate_list, format_count
 
 # GitHub refuses a summary of more than 1 MiB. The problems must leave room for the rest.
 MOST_BYTES = 900_000
@@ -20,7 +20,7 @@ MOST_FINDINGS = 10
 
 def code(text: str) -> str:
     """Text that stays text, also in a table: no link, mention or markup can come of it."""
-    text = " ".join(shorten(text, 400).split()).replace("|", "\\|")
+    text = " ".join(shorten_middle(text, 400).split()).replace("|", "\\|")
     ticks = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{ticks} {text} {ticks}" if text else ""
 
@@ -68,12 +68,12 @@ def _parts(contents: Contents) -> Iterator[str]:
     problems = ["\n".join(_problem(each, run)) for each in contents.problems[:MOST_ROWS]]
     yield from _section("Problems", _within(FOR_PROBLEMS, problems), len(contents.problems))
     short = [
-        f"**{status}**: {_span(some(cells))}: {_span(reason)}"
+        f"**{status}**: {_span(abbreviate_list(cells))}: {_span(reason)}"
         for status, reason, cells in contents.shortfalls
     ]
     yield from _list("Not run", short)
     changes = [
-        f"**{each.kind}**: {_span(each.name)} in {_span(some(each.cells))}"
+        f"**{each.kind}**: {_span(each.name)} in {_span(abbreviate_list(each.cells))}"
         + ("" if each.since is None else f", {_span(since_when(each, trends))}")
         for each in contents.changes
     ]
@@ -87,18 +87,20 @@ def _parts(contents: Contents) -> Iterator[str]:
 def _problem(problem: ProblemEntry, run: Run) -> Iterator[str]:
     test = problem.first.test
     title = ": ".join(filter(None, problem.title))
-    yield f"### {_span(title)}\n\n- Cells: {_span(some(problem.cells))}"
-    yield from [f"- Tests: {_span(some(problem.tests, 3))}"] if problem.tests else ()
+    yield f"### {_span(title)}\n\n- Cells: {_span(abbreviate_list(problem.cells))}"
+    yield from [f"- Tests: {_span(abbreviate_list(problem.tests, 3))}"] if problem.tests else ()
     for finding in problem.findings[:MOST_FINDINGS]:
         label = "Fix" if finding.kind == "remedy" else "Why"
         yield f"- **{label}**: {_span(finding.headline + problem.scope(finding))}"
         quoted = "" if finding.location in run.snippets else finding.source
         yield from (f"  - {_span(line)}" for line in (quoted, *finding.evidence) if line)
     if (left := len(problem.findings) - MOST_FINDINGS) > 0:
-        yield f"- index.html has {plural(left, 'more finding')}."
+        yield f"- index.html has {format_count(left, 'more finding')}."
     others = problem.other_errors
     yield from (f"- Also: {_span(f'{e.cell} {e.test.id}: {words}')}" for e, words in others[:3])
-    yield from [f"- index.html has {plural(len(others) - 3, 'more error')}."] * (len(others) > 3)
+    yield from [f"- index.html has {format_count(len(others) - 3, 'more error')}."] * (
+        len(others) > 3
+    )
     yield from (f"- Warning: {_warning(line)}" for line in problem.warnings[:1])
     if snippet := run.snippets.get(problem.place):
         yield _block(_numbered(problem.place, snippet))
@@ -106,7 +108,8 @@ def _problem(problem: ProblemEntry, run: Run) -> Iterator[str]:
         yield f"- At: {_span(problem.place)}"
     texts = dict.fromkeys(filter(None, [test.message, test.details, test.output]))
     if (text := "\n\n".join(texts)) not in title:
-        yield f"\n<details><summary>Output</summary>\n{_block(shorten(text, 3000))}\n</details>"
+        block = _block(shorten_middle(text, 3000))
+        yield f"\n<details><summary>Output</summary>\n{block}\n</details>"
     yield _block("\n".join(filter(None, [problem.first.rerun, problem.explain])))
 
 
@@ -119,8 +122,8 @@ def _numbered(location: str, snippet: Snippet) -> str:
 
 
 def _warning(line: WarnedLine) -> str:
-    only = f"only in {_span(some(line.cells, 3))}"
-    words = some([warning.message for warning in line.warnings], 3)
+    only = f"only in {_span(abbreviate_list(line.cells, 3))}"
+    words = abbreviate_list([warning.message for warning in line.warnings], 3)
     where = "in every cell that was built" if line.everywhere else only
     return f"{_span(f'{line.location}: {words}')} {where}"
 

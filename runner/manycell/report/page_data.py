@@ -12,8 +12,8 @@ from manycell.model.status import exit_code
 from manycell.report import failures, logs
 from manycell.report.contents import Contents, ProblemEntry, revision, since_when
 from manycell.report.failures import FailureEntry
-from manycell.system.keys import digest
-from manycell.system.process.output import shorten
+from manycell.system.keys import compute_key
+from manycell.system.process.output import shorten_middle
 
 MOST_EXPORTS = 200
 MOST_RUNS = 20
@@ -103,7 +103,7 @@ def _cell(
     for test in cell.tests:
         milliseconds[number := numbers[test.suite, test.id]] = round(test.seconds * 1000)
         if test.outcome != "passed" and test.message:
-            notes[number] = texts(shorten(test.message, LONGEST_NOTE))
+            notes[number] = texts(shorten_middle(test.message, LONGEST_NOTE))
     return asdict(replace(cell, tests=[], warnings=[])) | {
         "label": failures.status(cell),
         "rerun": shlex.join(cell.rerun),
@@ -119,7 +119,9 @@ def _failure(entry: FailureEntry, texts: _Texts) -> dict[str, object]:
     test: Test = entry.test
     has_room = texts.size < ROOM_FOR_OUTPUT
     shown = [test.message, "" if test.details == test.message else test.details, test.output]
-    shown = [shorten(text, LONGEST_TEXT) for text in shown] if has_room else [test.message[:200]]
+    shown = (
+        [shorten_middle(text, LONGEST_TEXT) for text in shown] if has_room else [test.message[:200]]
+    )
     return {
         "cell": entry.cell,
         "stage": f"test:{test.suite}" if test.suite else test.id,
@@ -139,7 +141,7 @@ def _problem(
     tests = dict.fromkeys((entry.test.suite, entry.test.id) for entry in problem.failures)
     return {
         # For its address, which must not lead to another problem in a later report.
-        "id": digest(
+        "id": compute_key(
             first.suite, first.id, first.location, first.native_location, signature(first)
         )[:8],
         "tests": [numbers[test] for test in tests if test in numbers],

@@ -9,7 +9,7 @@ from typing import Any
 from manycell.model import events
 from manycell.model.results import BAD, CellResult
 from manycell.report import failures
-from manycell.system.words import megabytes
+from manycell.system.words import format_size
 
 
 class PlainProgress:
@@ -24,7 +24,7 @@ class PlainProgress:
             case events.Downloading(name=name, done=done, total=total) if total:
                 if (quarter := min(4 * done // total, 4)) > self._quarters.get(name, 0):
                     self._quarters[name] = quarter
-                    self.say(f"downloading {name}: {25 * quarter}% of {megabytes(total)}")
+                    self.say(f"downloading {name}: {25 * quarter}% of {format_size(total)}")
             case events.StageEnded(stage=stage):
                 self.say(f"{cell.id}: {stage.name} {stage.status} ({stage.seconds:.1f} s)")
             case events.CellEnded():
@@ -63,11 +63,11 @@ class LiveProgress(PlainProgress):
     def show(self, event: events.Event, cell: CellResult) -> None:
         match event:
             case events.Downloading(name=name, done=done, total=total) if done < total:
-                note = f"{megabytes(done)} of {megabytes(total)}"
+                note = f"{format_size(done)} of {format_size(total)}"
                 self._update(name, completed=done, total=total, note=note)
             case events.Downloading(name=name):
                 self._remove(name)
-            case events.Doing(activity=activity):
+            case events.StageStarted(activity=activity):
                 self._update(cell.id, note=activity)
             case events.TestsRecorded(tests=tests):
                 seen = self._tests.setdefault(cell.id, Counter())

@@ -28,9 +28,9 @@ class Recorder:
 
     def __call__(self, event: events.Event) -> None:
         with self._lock:
-            if isinstance(event, events.Noted):
+            if isinstance(event, events.WarningIssued):
                 self._warn(event.message)
-            elif not isinstance(event, events.Doing | events.Downloading):
+            elif not isinstance(event, events.StageStarted | events.Downloading):
                 self._store(event)
             cell = self.builder.cells[event.cell]
             # A reader that has gone, as `head` does, must not end the run.

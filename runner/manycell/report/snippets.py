@@ -14,7 +14,7 @@ from manycell.model.results import Run, Snippet
 from manycell.pipeline.plan import Plan
 from manycell.system.files import read_text
 from manycell.system.process import environment
-from manycell.system.process.output import printable
+from manycell.system.process.output import make_printable
 
 AROUND = 2
 LONGEST_LINE = 300
@@ -42,7 +42,9 @@ def added(run: Run, plans: Sequence[Plan]) -> Run:
         if line.isdecimal() and 0 < int(line) <= len(lines_of(name)):
             first = max(int(line) - AROUND, 1)
             lines = lines_of(name)[first - 1 : int(line) + AROUND]
-            found[location] = Snippet(first, [printable(hide(t))[:LONGEST_LINE] for t in lines])
+            found[location] = Snippet(
+                first, [make_printable(hide(t))[:LONGEST_LINE] for t in lines]
+            )
     # A file may have been edited since the run, and experiments use it as it is now.
     fresh = {each.location: found[each.location] for each in run.findings if each.location in found}
     return replace(run, snippets=found | run.snippets | fresh)

@@ -7,7 +7,7 @@ from pathlib import Path
 from manycell.model.results import Finding, Test
 from manycell.report import failures
 from manycell.report.contents import Contents, ProblemEntry
-from manycell.system.words import plural, some
+from manycell.system.words import abbreviate_list, format_count
 
 COLOURS = {"passed": "green", "failed": "red", "missing": "red", "interrupted": "magenta"}
 MOST_IN_FULL = 10
@@ -43,11 +43,11 @@ def summary(contents: Contents, reports: Path) -> Iterator[str]:
     yield ""
     yield from table(rows, [None, *(COLOURS.get(cell.status, "yellow") for cell in run.cells)])
     for status, reason, cells in contents.shortfalls:
-        yield f"\n{status}: {some(cells)}\n  {reason}"
+        yield f"\n{status}: {abbreviate_list(cells)}\n  {reason}"
     for number, problem in enumerate(found[:MOST_LISTED]):
         yield from _block(problem, reports, is_whole=number < MOST_IN_FULL)
     if len(found) > MOST_LISTED:
-        yield f"\nThe report has {plural(len(found) - MOST_LISTED, 'more problem')}."
+        yield f"\nThe report has {format_count(len(found) - MOST_LISTED, 'more problem')}."
     yield f"\n{_bold(failures.headline(run))} ({run.seconds:.1f} s, seed {run.seed})"
     yield f"Report: {reports / 'index.html'}"
 
@@ -62,9 +62,9 @@ def _block(problem: ProblemEntry, reports: Path, *, is_whole: bool) -> Iterator[
         yield f"  in {entry.cell}:"
         yield from _quoted(_headline(entry.test))
     if len(problem.cells) > 1:
-        yield f"  cells: {some(problem.cells)}"
+        yield f"  cells: {abbreviate_list(problem.cells)}"
     if len(problem.tests) > 1:
-        yield f"  tests: {some(problem.tests, 3)}"
+        yield f"  tests: {abbreviate_list(problem.tests, 3)}"
     if test.native_location:
         yield f"  at: {test.native_location}"
     for finding in problem.findings[:MOST_IN_FULL]:
@@ -85,8 +85,8 @@ def in_full(test: Test) -> Iterator[str]:
 
 def explanations(findings: Sequence[Finding]) -> Iterator[str]:
     for finding in findings:
-        subject = some(finding.tests, 3) or "the build"
-        yield "\n" + _bold(f"{subject} in {some(finding.cells)}", "red")
+        subject = abbreviate_list(finding.tests, 3) or "the build"
+        yield "\n" + _bold(f"{subject} in {abbreviate_list(finding.cells)}", "red")
         yield from described(finding)
 
 

@@ -10,7 +10,7 @@ from manycell.system.errors import Unavailable
 def choose(cell: Cell, host_tools: bool, libc: Libc) -> RuntimeSource:
     """Unavailable if this host cannot execute the cell's programs."""
     platform = cell.platform
-    host = machine.host()
+    host = machine.detect_host()
     cpu = cell[CPU]
     both_x86 = platform.arch == host.arch == "x86"
     if libc:
@@ -22,18 +22,18 @@ def choose(cell: Cell, host_tools: bool, libc: Libc) -> RuntimeSource:
             from manycell.runtimes.native32 import Native32
 
             return Native32(platform)
-        from manycell.runtimes.qemu import Qemu
+        from manycell.runtimes.qemu.runtime import Qemu
 
         names = f"qemu-{platform.qemu}-static", f"qemu-{platform.qemu}"
         # Before 7.2 QEMU has no AVX, and the scripts count on details of the fetched version.
-        is_known = host_tools and apt_sources.is_the_hosts(platform.release)
-        return Qemu(platform, cpu, machine.tool(*names) if is_known else None)
+        is_known = host_tools and apt_sources.is_host_release(platform.release)
+        return Qemu(platform, cpu, machine.find_host_tool(*names) if is_known else None)
     if cpu:
         raise Unavailable(f"only Linux cells can run as a {cpu}; run this one on such a processor")
     if platform == host or (platform.os == host.os == "windows" and both_x86):
         return RuntimeSource(platform)
     if (platform.os, host.os) == ("windows", "linux") and both_x86:
-        from manycell.runtimes.wine import Wine
+        from manycell.runtimes.wine.runtime import Wine
 
         return Wine(platform)
     raise Unavailable(f"this host cannot execute {platform} programs; run the cell on such a host")

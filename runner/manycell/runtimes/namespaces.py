@@ -40,7 +40,7 @@ def _refusal(view: MachineView) -> str | None:
     if machine.is_turned_off(SETTING):
         return f"{SETTING} is {os.environ[SETTING]}"
     try:
-        Launcher(view=view).check("sh", ["/bin/sh", "-c", ":"], env={}, cwd=Path("/"))
+        Launcher(view=view).check_output("sh", ["/bin/sh", "-c", ":"], env={}, cwd=Path("/"))
     except StageError as error:
         return f"the kernel refuses {str(error).partition(': ')[2] or error}"
     return None

@@ -14,7 +14,7 @@ from enum import Enum, auto
 from msgspec import Struct, field
 
 from manycell.host.gpus import Gpu
-from manycell.pipeline.stages import Share
+from manycell.pipeline.stages import Allocation
 from manycell.system.errors import Interrupted
 
 TIMED_SUITES_PER_JOB = 4
@@ -169,38 +169,40 @@ class CellLeases(Struct, frozen=True):
     """The cell's place in the queue. Lower ranks are served first."""
 
     @contextmanager
-    def fetching(self) -> Iterator[Share]:
+    def lease_fetching(self) -> Iterator[Allocation]:
         """Lease the right to download.
 
         A download mostly waits for the network, so it takes no core. It still needs a lease,
         because it would disturb a benchmark.
         """
         with self._hold(_Permit.FETCHING):
-            yield Share()
+            yield Allocation()
 
     @contextmanager
-    def installing(self) -> Iterator[Share]:
+    def lease_installing(self) -> Iterator[Allocation]:
         """Lease the right to install Python packages.
 
         An installation mostly waits, so it takes no core. It may compile, so only a limited number
         run at once.
         """
         with self._hold(_Permit.INSTALLING):
-            yield Share()
+            yield Allocation()
 
     @contextmanager
-    def cores(self) -> Iterator[Share]:
+    def lease_cores(self) -> Iterator[Allocation]:
         """Lease the cell's part of the cores."""
         with self._hold(_Permit.CORES):
-            yield Share(self.machine.cores_per_cell)
+            yield Allocation(self.machine.cores_per_cell)
 
     @contextmanager
-    def lease_quiet(self) -> Iterator[Share]:
+    def lease_quiet(self) -> Iterator[Allocation]:
         """Lease all cores, and keep every other cell from working."""
         with self._hold(_Permit.QUIET):
-            yield Share(self.machine.cores)
+            yield Allocation(self.machine.cores)
 
-    def for_suite(self, gpus: Sequence[Gpu], *, timed: bool) -> AbstractContextManager[Share]:
+    def lease_for_suite(
+        self, gpus: Sequence[Gpu], *, timed: bool
+    ) -> AbstractContextManager[Allocation]:
         """Lease what a suite needs. `gpus` are those that it can use, and is empty for none."""
         if timed and gpus:
             return self._lease_for_timing_on_gpu(gpus)
@@ -208,30 +210,30 @@ class CellLeases(Struct, frozen=True):
             return self._lease_for_timing_on_cpu()
         if gpus:
             return self._lease_gpu_and_cores(gpus)
-        return self.cores()
+        return self.lease_cores()
 
     @contextmanager
-    def alone(self, gpus: Sequence[Gpu]) -> Iterator[Share]:
+    def lease_whole_machine(self, gpus: Sequence[Gpu]) -> Iterator[Allocation]:
         """Lease the whole machine, for a suite beside which no other may run."""
         with self.lease_quiet() as share:
             gpu = gpus[0] if gpus else None
-            yield Share(share.cores, gpu)
+            yield Allocation(share.cores, gpu)
 
     @contextmanager
-    def _lease_gpu_and_cores(self, gpus: Sequence[Gpu]) -> Iterator[Share]:
+    def _lease_gpu_and_cores(self, gpus: Sequence[Gpu]) -> Iterator[Allocation]:
         # The GPU is always taken before the cores, so that no two cells wait for each other.
-        with self.machine.hold_any(gpus, self.rank, self.stop) as gpu, self.cores() as share:
+        with self.machine.hold_any(gpus, self.rank, self.stop) as gpu, self.lease_cores() as share:
             assert isinstance(gpu, Gpu)
-            yield Share(share.cores, gpu)
+            yield Allocation(share.cores, gpu)
 
     @contextmanager
-    def _lease_for_timing_on_gpu(self, gpus: Sequence[Gpu]) -> Iterator[Share]:
+    def _lease_for_timing_on_gpu(self, gpus: Sequence[Gpu]) -> Iterator[Allocation]:
         """Lease the whole machine from the start, because a suite's imports can hold GPU memory."""
-        with self._hold(_Permit.TIMED_SUITE), self.alone(gpus) as share:
+        with self._hold(_Permit.TIMED_SUITE), self.lease_whole_machine(gpus) as share:
             yield share
 
     @contextmanager
-    def _lease_for_timing_on_cpu(self) -> Iterator[Share]:
+    def _lease_for_timing_on_cpu(self) -> Iterator[Allocation]:
         """Let a suite start beside other work, and trade its cores for quiet when it asks to."""
         with self._hold(_Permit.TIMED_SUITE), ExitStack() as current_lease:
             has_quiet = False
@@ -245,8 +247,8 @@ class CellLeases(Struct, frozen=True):
                 current_lease.enter_context(self.lease_quiet())
                 has_quiet = True
 
-            current_lease.enter_context(self.cores())
-            yield Share(self.machine.cores, await_quiet=await_quiet)
+            current_lease.enter_context(self.lease_cores())
+            yield Allocation(self.machine.cores, await_quiet=await_quiet)
 
     def _hold(self, permit: _Permit) -> AbstractContextManager[Resource]:
         return self.machine.hold_any([permit], self.rank, self.stop)

@@ -24,7 +24,7 @@ MAX_WAITING_CELLS = 24
 _POLL_SECONDS = 0.5
 
 
-def schedule(
+def run_locally(
     requested_jobs: int | None,
     plans: Sequence[Plan],
     emit: events.Emit,
@@ -38,8 +38,8 @@ def schedule(
     store = downloads.store_for(plans[0])
     _announce_downloads(plans, store, emit, stop, say)
 
-    jobs = requested_jobs or machine.cores()
-    shared_machine = SharedMachine(jobs, machine.cores(), len(plans))
+    jobs = requested_jobs or machine.count_cores()
+    shared_machine = SharedMachine(jobs, machine.count_cores(), len(plans))
     thread_count = 1 if requested_jobs == 1 else jobs + MAX_WAITING_CELLS
     futures = []
     with ThreadPoolExecutor(thread_count) as pool:
@@ -61,14 +61,14 @@ def _announce_downloads(
 ) -> None:
     """Tell the user what the cells will download, and warn if the lock file is out of date."""
     bundles = downloads.bundles_of(plans)
-    unknown_names = [bundle.name for bundle in bundles if not store.knows(bundle)]
+    unknown_names = [bundle.name for bundle in bundles if not store.can_resolve_locally(bundle)]
     if unknown_names:
         say(f"Looking up {', '.join(unknown_names)}")
     resolved_bundles = downloads.resolve_all(bundles, store, Launcher(stop))
 
     lock_warning = downloads.stale_lock(plans[0], resolved_bundles)
     if lock_warning:
-        emit(events.Noted(plans[0].id, lock_warning))
+        emit(events.WarningIssued(plans[0].id, lock_warning))
     description = downloads.describe(resolved_bundles, store)
     if description:
         say(f"Downloading into {store.cache}, once, {description}")

@@ -9,10 +9,10 @@ from manycell.host import machine
 from manycell.model import events
 from manycell.model.results import Stage
 from manycell.pipeline import downloads
-from manycell.pipeline.cell import prepare, repeat_if_data_was_written
+from manycell.pipeline.cell import prepare_cell, repeat_if_data_was_written
 from manycell.pipeline.plan import Plan
 from manycell.pipeline.products import PreparedCell
-from manycell.pipeline.stages import Share, StageContext, StageRunner, StageStopped
+from manycell.pipeline.stages import Allocation, StageContext, StageRunner, StageStopped
 from manycell.provision.store import Store
 from manycell.schedulers.leases import CellLeases, SharedMachine
 from manycell.system.console import Console
@@ -28,7 +28,7 @@ class OpenedCell(NamedTuple):
 
 
 @contextmanager
-def opened(
+def open_cell(
     plan: Plan, stop: threading.Event, console: Console, store: Store | None = None
 ) -> Iterator[OpenedCell]:
     """Run a cell's stages up to its tests, and keep its folder locked during the block.
@@ -38,14 +38,14 @@ def opened(
     store = store or downloads.store_for(plan)
     _announce_downloads(plan, store, stop, console)
 
-    shared_machine = SharedMachine(jobs=1, cores=machine.cores())
+    shared_machine = SharedMachine(jobs=1, cores=machine.count_cores())
     leases = CellLeases(shared_machine, stop)
     ended_stages: list[Stage] = []
 
     def handle_event(event: events.Event) -> None:
         if isinstance(event, events.StageEnded):
             ended_stages.append(event.stage)
-        elif isinstance(event, events.Noted):
+        elif isinstance(event, events.WarningIssued):
             console.warn(event.message)
 
     with ExitStack() as folder_lock:
@@ -54,8 +54,8 @@ def opened(
             # An earlier attempt may still hold the lock.
             folder_lock.close()
             stage_runner = StageRunner(attempt, leases, store, handle_event)
-            prepared = prepare(attempt, stage_runner, folder_lock)
-            return OpenedCell(prepared, stage_runner.make_context(Share()))
+            prepared = prepare_cell(attempt, stage_runner, folder_lock)
+            return OpenedCell(prepared, stage_runner.make_context(Allocation()))
 
         try:
             opened_cell = repeat_if_data_was_written(plan, run_stages, handle_event)
@@ -74,7 +74,7 @@ def _announce_downloads(plan: Plan, store: Store, stop: threading.Event, console
     resolved_bundles = downloads.resolve_all(bundles, store, Launcher(stop))
     description = downloads.describe(resolved_bundles, store)
     if description:
-        console.note(f"Downloading {description}")
+        console.print_err(f"Downloading {description}")
 
 
 def _convert_to_error(stage: Stage, cell_id: str) -> Unavailable | StageError:

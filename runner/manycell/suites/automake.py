@@ -33,7 +33,7 @@ def has_tests(folder: Path) -> bool:
 
 
 def _read_descriptions(folder: Path) -> list[str]:
-    return [read_text(file) for file in trees.walk(folder) if file.suffix in (".am", ".mk")]
+    return [read_text(file) for file in trees.walk_files(folder) if file.suffix in (".am", ".mk")]
 
 
 class AutomakeHarness(Harness):
@@ -53,7 +53,7 @@ class AutomakeHarness(Harness):
 
     def list_tests(self) -> list[str]:
         makefiles = {}
-        for file in trees.walk(self._top):
+        for file in trees.walk_files(self._top):
             text = read_text(file) if file.name == "Makefile" else ""
             if "\ncheck-TESTS:" in text:
                 makefiles[file.parent] = text
@@ -109,7 +109,7 @@ class AutomakeHarness(Harness):
         env = {"LANGUAGE": "C", "MAKEFILES": "entering.mk", "MANYCELL_ENTERED": str(entered_file)}
         options = ["-kw", f"-j{run.resources.cores}", f"-I{run.folder}"]
         no_tests = "TESTS=" if is_serial else "TEST_LOGS="
-        result = replace(self.testbed.launcher, limit=_LONGEST_BUILD_OUTPUT).run(
+        result = replace(self.testbed.launcher, output_limit=_LONGEST_BUILD_OUTPUT).run(
             [*self.testbed.prefix, "make", *run.suite.args, *options, "check", no_tests],
             env=self.env | env,
             cwd=self._top,

@@ -15,7 +15,7 @@ from manycell.model.results import BAD, Outcome, Test
 from manycell.suites.harness import Results
 from manycell.system.files import read_text
 from manycell.system.process import ProcessResult, exits
-from manycell.system.process.output import shorten
+from manycell.system.process.output import shorten_middle
 
 # From the best to the worst.
 _OUTCOMES: dict[str, Outcome] = {
@@ -84,10 +84,10 @@ def read_program_results(
     `no_result` is the program's record if the harness has said nothing about it.
     """
     log = program.read_file()
-    output = shorten(result.output if log is None else log, FAILED_OUTPUT_LIMIT)
+    output = shorten_middle(result.output if log is None else log, FAILED_OUTPUT_LIMIT)
     whole = replace(no_result, output=output)
-    if result.limit:
-        return {whole.id: replace(whole, outcome="timeout", message=result.limit)}
+    if result.overrun_limit:
+        return {whole.id: replace(whole, outcome="timeout", message=result.overrun_limit)}
 
     lines = _find_result_lines(program, result)
     verdicts = _TRS_VERDICT.findall(program.read_file(".trs") or "")
@@ -150,8 +150,8 @@ def _apply_verdict(test: Test, verdict: str, remarks: str, postmortem: Postmorte
 
     status = ending or re.search(r"with status (\d+)", remarks)
     code = int(status[1]) if status else 1
-    signal = exits.crash_name(128 - code) if code in _SIGNAL_CODES else None
-    crash = signal or postmortem.runtime.crash_in(output, code)
+    signal = exits.name_crash(128 - code) if code in _SIGNAL_CODES else None
+    crash = signal or postmortem.runtime.crashes.find_crash(output, code)
     if crash:
         return postmortem.mark_crashed(test, crash)
     if remarks:

@@ -73,9 +73,9 @@ class CommandHarness(Harness):
         offered_junit = run.folder / "junit.xml"
         junit = offered_junit
         if run.suite.junit:
-            junit = self._folder / testbed.folders.with_copied_paths(run.suite.junit)
+            junit = self._folder / testbed.folders.translate_to_copied_paths(run.suite.junit)
 
-        words = list(map(testbed.folders.with_copied_paths, self._words))
+        words = list(map(testbed.folders.translate_to_copied_paths, self._words))
         resolved = testbed.resolve_command(words, self._folder, env["PATH"])
         spell_path: Callable[[Path], str] = testbed.runtime.path
         if not testbed.runtime.is_emulated(resolved):
@@ -97,7 +97,7 @@ class CommandHarness(Harness):
         work = self.testbed.folders.work
         if Path(os.path.normpath(junit)).is_relative_to(work):
             return nullcontext()
-        return self.testbed.provisioner.reading(work.parent / "junit")
+        return self.testbed.provisioner.lock_folder(work.parent / "junit")
 
     def _combine(self, result: ProcessResult, junit_file: JunitFile | None) -> Results:
         """Return the JUnit file's wanted tests, and the command's own record if it adds any."""
@@ -122,7 +122,11 @@ class CommandHarness(Harness):
         if record.outcome in ("timeout", "crashed"):
             return record
         if junit_file and junit_file.damage:
-            message = junit_file.damage if result.ok else f"{result.how}, and {junit_file.damage}"
+            message = (
+                junit_file.damage
+                if result.ok
+                else f"{result.exit_description}, and {junit_file.damage}"
+            )
             return replace(record, outcome="error", message=message)
         if record.outcome != "passed":
             return None if list_failed(tests) else record
@@ -146,7 +150,7 @@ def choose_folder_and_env(run: SuiteContext, program: str) -> tuple[Path, dict[s
     if make_variables is None or program not in MAKE_PROGRAMS:
         return folders.project, env
     folder = folders.source if run.suite.kind == "make" else folders.project
-    out = os.path.relpath(folders.tree / "out", folder)
+    out = os.path.relpath(folders.build_tree / "out", folder)
     return folder, env | make_variables | {"MANYCELL_OUT": out}
 
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from manycell.axes import CUDA, Cell
 from manycell.builders.base import BuildOutput
-from manycell.config.settings import Suite
+from manycell.config.settings import SuiteSettings
 from manycell.model.results import Benchmark, Conclusion, Test
 from manycell.suites.selection import Selection
 from manycell.suites.testbed import Testbed
@@ -73,7 +73,7 @@ class SuiteContext(Struct, frozen=True, kw_only=True):
     """One suite of one built cell."""
 
     name: str
-    suite: Suite
+    suite: SuiteSettings
     cell: Cell
     testbed: Testbed
     build_output: BuildOutput
@@ -90,7 +90,7 @@ class SuiteContext(Struct, frozen=True, kw_only=True):
     @property
     def selection(self) -> Selection:
         """Which of the suite's tests are wanted, skipped or expected to fail."""
-        return Selection(self.suite, self.test_globs, self.testbed.folders.with_users_paths)
+        return Selection(self.suite, self.test_globs, self.testbed.folders.translate_to_users_paths)
 
     @property
     def folder(self) -> Path:

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from manycell.diagnosis.stacks import CodeAddress, NativeStack, read_crash_notes, resolve_stack
+from manycell.diagnosis.stacks import NativeStack, read_crash_notes, resolve_stack
 from manycell.model.results import Test
 from manycell.suites.harness import Harness, Results
 from manycell.system.files import read_text
@@ -50,13 +50,13 @@ def _crash_again(harness: Harness, test: Test, env: Mapping[str, str]) -> Native
     folders = harness.testbed.folders
     notes = harness.run.folder / "crash-notes"
     notes.unlink(missing_ok=True)
-    harness.testbed.launcher.log.note(f"{test.id} runs once more, to find where it crashes")
-    output = harness.run_for_stack(test, runtime.for_backtraces(env, tools.build_helper, notes))
+    harness.testbed.launcher.log.add_line(f"{test.id} runs once more, to find where it crashes")
+    stack_env = runtime.crashes.enable_stacks(env, runtime.loader, tools.build_helper, notes)
+    output = harness.run_for_stack(test, stack_env)
 
     last_crash = read_text(notes).rpartition("crash ")[2] if notes.exists() else ""
     addresses = read_crash_notes(last_crash.splitlines(), folders.work, runtime)
-    for binary, offset in runtime.frames_in(output, [folders.source, folders.tree]):
-        addresses.append(CodeAddress(binary, offset))
+    addresses += runtime.crashes.read_printed_stack(output, [folders.source, folders.build_tree])
     return resolve_stack(addresses, folders, tools.addr2line)
 
 

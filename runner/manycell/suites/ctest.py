@@ -24,7 +24,7 @@ from manycell.suites.harness import Harness, Results, list_failed
 from manycell.suites.junit import read_junit
 from manycell.system.errors import StageError
 from manycell.system.process import Argv, Launcher, ProcessResult, exits
-from manycell.system.process.output import decode
+from manycell.system.process.output import decode_output
 
 # Such as " 3/12 Test  #3: sum ..........***Exception: SegFault  0.01 sec".
 _PROGRESS = re.compile(r"^ *\d+/\d+ Test +#\d+: (.+?) \.+[ *]*(\S.*?) +([\d.]+) sec", re.MULTILINE)
@@ -35,7 +35,7 @@ _SIGNALS = {
     "illegal": "SIGILL",
     "numerical": "SIGFPE",
     "subprocess aborted": "SIGABRT",
-    "subprocess killed": exits.describe(-9),
+    "subprocess killed": exits.describe_exit_code(-9),
     "bus error": "SIGBUS",
 }
 _LONGEST_LINE = 4096
@@ -57,12 +57,12 @@ class CtestHarness(Harness):
     def __init__(self, run: SuiteContext) -> None:
         super().__init__(run)
         testbed = self.testbed
-        if not (testbed.folders.tree / "CMakeCache.txt").exists():
+        if not (testbed.folders.build_tree / "CMakeCache.txt").exists():
             raise StageError(f"'{run.name}' is a ctest suite, and the build is not CMake's")
         self._cmake = CMAKE.get(testbed.provisioner)
         self._ctest: Argv = [self._cmake.with_name(f"ctest{self._cmake.suffix}"), *run.suite.args]
         self.env = {
-            **for_inner_builds(testbed.folders.tree),
+            **for_inner_builds(testbed.folders.build_tree),
             **testbed.adapt_for_scripts(testbed.env),
             **testbed.list_malloc_variables(),
         }
@@ -74,8 +74,8 @@ class CtestHarness(Harness):
     def list_tests(self) -> list[str]:
         run = self.run
         ctest_files.write_files_for_listing(run, self._cmake)
-        unlogged = Launcher(self.testbed.launcher.stop, limit=_LONGEST_LISTING)
-        listing = unlogged.check(
+        unlogged = Launcher(self.testbed.launcher.stop, output_limit=_LONGEST_LISTING)
+        listing = unlogged.check_output(
             "listing ctest's tests",
             [*self._ctest, "--show-only=json-v1"],
             env=self.env,
@@ -144,14 +144,14 @@ class CtestHarness(Harness):
         def follow_output(chunk: bytes) -> None:
             nonlocal unfinished_line
             text, _, unfinished_line = (unfinished_line[-_LONGEST_LINE:] + chunk).rpartition(b"\n")
-            lines = list(map(_ProgressLine._make, _PROGRESS.findall(decode(text))))
+            lines = list(map(_ProgressLine._make, _PROGRESS.findall(decode_output(text))))
             statuses.update({line.test_id: line.status for line in lines})
             if reports:
                 chosen = [line for line in lines if line.test_id in self._chosen]
                 run.report(list(map(self._record_progress, chosen)))
 
         options = [*more_options, *self._list_options(), "--output-junit", str(junit)]
-        result = replace(self.testbed.launcher, tap=follow_output).run(
+        result = replace(self.testbed.launcher, on_output=follow_output).run(
             [*self._prefix, *self._ctest, *options], env=self.env, cwd=run.folder, timeout=math.inf
         )
         junit_file = read_junit(junit, run.name, with_class=False)
@@ -182,7 +182,7 @@ class CtestHarness(Harness):
     def _note_trouble(self, result: ProcessResult) -> None:
         if not self.trouble:
             words = _find_problem(result) or get_last_line(result.output)
-            message = f"ctest failed ({result.how}): {words}"
+            message = f"ctest failed ({result.exit_description}): {words}"
             self.trouble = Conclusion("failed", message, result.output)
 
     def _record_progress(self, line: _ProgressLine) -> Test:
@@ -214,7 +214,7 @@ class CtestHarness(Harness):
             return replace(test, outcome="error", message=f"it could not start: {why_not_started}")
         if status == "Timeout":
             return replace(test, outcome="timeout", message=f"no end within {test.seconds:.0f} s")
-        crash = _name_crash(status) or self.testbed.runtime.crash_in(test.output)
+        crash = _name_crash(status) or self.testbed.runtime.crashes.find_crash(test.output)
         if crash:
             return postmortem.mark_crashed(test, crash)
         if test.outcome != "failed":

@@ -6,7 +6,7 @@ from pathlib import Path
 from manycell.builders.cmake import quote
 from manycell.suites.context import SuiteContext
 from manycell.system.files import write_atomic
-from manycell.system.scripts import wrapper
+from manycell.system.scripts import make_wrapper_script
 
 # This replaces CMake's own `add_test`, which adds the emulator only where a test names a target,
 # and not for $<TARGET_FILE:...>. It also adds the starter, with the hash of the test's id.
@@ -69,20 +69,20 @@ def write_files_for_running(run: SuiteContext, cmake: Path, disabled: Sequence[s
     ctest's own filters would be combined with the user's, or replace them.
     """
     _write_test_file(run, _write_starter(run) if run.watches else None, disabled)
-    _write_custom_file(run, cmake, action=f'chdir "{run.testbed.folders.tree.as_posix()}"')
+    _write_custom_file(run, cmake, action=f'chdir "{run.testbed.folders.build_tree.as_posix()}"')
 
 
 def _write_starter(run: SuiteContext) -> Path:
     """Write a script that takes the hash of a test's id and its command, and tells the watches."""
     lines = [watch.get_before_test_script() for watch in run.watches]
-    script = wrapper(run.testbed.prefix, before="\n".join([*lines, "shift"]))
+    script = make_wrapper_script(run.testbed.prefix, before="\n".join([*lines, "shift"]))
     starter = run.folder / "start-test"
     write_atomic(starter, script, executable=True)
     return starter
 
 
 def _write_test_file(run: SuiteContext, starter: Path | None, disabled: Sequence[str]) -> None:
-    tree = run.testbed.folders.tree
+    tree = run.testbed.folders.build_tree
     emulator = run.testbed.runtime.emulator
     lines = []
     if emulator or starter:
@@ -97,7 +97,7 @@ def _write_custom_file(run: SuiteContext, cmake: Path, action: str) -> None:
     """Write CTestCustom.cmake, with `cmake -E ACTION` in front of the project's custom commands."""
     text = _KEEP_BOTH_ENDS
     for name in ("CTestCustom.cmake", "CTestCustom.ctest"):
-        file = run.testbed.folders.tree / name
+        file = run.testbed.folders.build_tree / name
         if file.exists():
             start = quote(f'"{cmake.as_posix()}" -E {action} ')
             text += _CUSTOM % {"file": quote(file), "start": start}

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from manycell.system.errors import StageError
-from manycell.system.process.output import printable
+from manycell.system.process.output import make_printable
 
 # With one of these, ctest does not take a bad exit code for a failure.
 _LENIENT = ("WILL_FAIL", "PASS_REGULAR_EXPRESSION", "SKIP_RETURN_CODE", "SKIP_REGULAR_EXPRESSION")
@@ -36,7 +36,7 @@ def read_listing(output: str) -> dict[str, ListedTest]:
     uses = Counter[str]()
     tests = {}
     for entry in entries:
-        name = printable(entry["name"])
+        name = make_printable(entry["name"])
         uses[name] += 1
         test_id = name if uses[name] == 1 else f"{name} ({uses[name]})"
         tests[test_id] = _read_entry(entry)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from manycell.diagnosis.postmortem import FAILED_OUTPUT_LIMIT
 from manycell.model.results import BAD, Outcome, Test
-from manycell.system.process.output import printable, shorten
+from manycell.system.process.output import make_printable, shorten_middle
 
 if TYPE_CHECKING:
     from lxml.etree import _Element as Element
@@ -53,7 +53,7 @@ def read_junit(file: Path, suite: str, *, with_class: bool = True) -> JunitFile:
         parser.feed(file.read_bytes())
         parser.close()
     except (OSError, etree.XMLSyntaxError) as error:
-        damage = f"cannot read all of the JUnit file {file.name}: {printable(str(error))}"
+        damage = f"cannot read all of the JUnit file {file.name}: {make_printable(str(error))}"
 
     tests: list[Test] = []
     counts_at_start = []
@@ -100,7 +100,7 @@ def _record_element(element: "Element", suite: str, with_class: bool) -> Test:
         test_id = f"{class_name}::{test_id}"
     return Test(
         suite,
-        printable(test_id),
+        make_printable(test_id),
         outcome,
         seconds=_read_number(element, "time"),
         message=_tidy_text(message),
@@ -134,7 +134,7 @@ def _record_group_failure(element: "Element", suite: str, members: list[Test]) -
 
 
 def _tidy_text(text: str) -> str:
-    return shorten(printable(text), FAILED_OUTPUT_LIMIT)
+    return shorten_middle(make_printable(text), FAILED_OUTPUT_LIMIT)
 
 
 def _read_number(element: "Element", attribute: str) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from manycell.config.settings import Settings, Suite
+from manycell.config.settings import Settings, SuiteSettings
 from manycell.suites.command import CommandHarness
 from manycell.suites.context import SuiteContext
 from manycell.suites.ctest import CtestHarness
@@ -37,7 +37,7 @@ KINDS = {
 }
 
 
-def needs_python(suite: Suite) -> bool:
+def needs_python(suite: SuiteSettings) -> bool:
     """Return whether a suite runs in the cell's Python."""
     if KINDS[suite.kind].is_pytest:
         return True

@@ -121,7 +121,7 @@ class LockstepSuite:
             if b"\n" in self._received:
                 line, self._received = self._received.split(b"\n", 1)
                 return json.loads(line)
-            self._launcher.check_stop()
+            self._launcher.raise_if_stopped()
             try:
                 data = self._connection.recv(1 << 16)
             except TimeoutError:

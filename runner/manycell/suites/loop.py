@@ -10,15 +10,15 @@ from manycell.suites.context import SuiteContext
 from manycell.suites.crash_stacks import add_crash_stacks
 from manycell.suites.harness import Harness, Results, list_failed
 from manycell.suites.kinds import KINDS
-from manycell.system.files import empty_folder
-from manycell.system.words import plural
+from manycell.system.files import make_empty_folder
+from manycell.system.words import format_count
 
 
 def run_suite(run: SuiteContext) -> Conclusion:
     """Run a suite on the files as the build left them. Its records go to `run.report`."""
     testbed = run.testbed
     run.restore_files()
-    empty_folder(run.folder)
+    make_empty_folder(run.folder)
     with ExitStack() as running:
         running.enter_context(testbed.runtime.awake(testbed.launcher, testbed.env))
         for watch in run.watches:
@@ -99,6 +99,6 @@ def _conclude(harness: Harness, chosen: list[str], results: Results) -> Conclusi
     missing = len(set(chosen) - results.keys())
     if missing:
         return Conclusion(
-            "failed", f"{plural(missing, 'test')} of '{harness.run.name}' did not run"
+            "failed", f"{format_count(missing, 'test')} of '{harness.run.name}' did not run"
         )
     return harness.conclude(results)

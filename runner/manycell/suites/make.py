@@ -53,7 +53,7 @@ def choose_make_harness(run: SuiteContext) -> Harness:
     """Return the harness that fits the project's build."""
     folders = run.testbed.folders
     if run.build_output.make_variables is None:
-        if (folders.tree / "CMakeCache.txt").exists():
+        if (folders.build_tree / "CMakeCache.txt").exists():
             return TargetHarness(run, _find_cmake_command(run))
         if any(folders.lib.iterdir()):
             raise StageError(f"'{run.name}' is a make suite, and the build is not make's")
@@ -75,7 +75,7 @@ def _get_named_target(run: SuiteContext) -> str | None:
 def _find_cmake_command(run: SuiteContext) -> list[str]:
     """Return the call of Ninja for a custom target. Any other would pass by merely building."""
     ninja = NINJA.get(run.testbed.provisioner)
-    tree = run.testbed.folders.tree
+    tree = run.testbed.folders.build_tree
     command = [str(ninja), "-C", str(tree)]
     custom_targets = NinjaQueries(ninja, tree).custom_targets()
     named = _get_named_target(run)
@@ -94,7 +94,9 @@ def _find_target(run: SuiteContext, folder: Path, env: dict[str, str]) -> str:
     """Return the first of the usual targets that the Makefile has."""
     testbed = run.testbed
     print_database = ["make", "-pqr", *run.suite.args, "--", ".DEFAULT"]
-    unlogged = Launcher(testbed.launcher.stop, limit=_LONGEST_DATABASE, view=testbed.runtime.view)
+    unlogged = Launcher(
+        testbed.launcher.stop, output_limit=_LONGEST_DATABASE, view=testbed.runtime.view
+    )
     database = unlogged.run(
         print_database, env=env | {"LC_ALL": "C"}, cwd=folder, timeout=run.collect_timeout
     ).output

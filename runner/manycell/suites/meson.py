@@ -17,7 +17,7 @@ from manycell.suites.context import SuiteContext
 from manycell.suites.harness import Harness, Results, list_failed
 from manycell.system.errors import StageError
 from manycell.system.process import Launcher, Process, environment, exits
-from manycell.system.process.output import printable
+from manycell.system.process.output import make_printable
 
 _MESONS_TIMEOUT = 30
 """The seconds that Meson gives a test that has no `timeout`."""
@@ -83,9 +83,9 @@ class MesonHarness(Harness):
             raise StageError(f"'{run.name}' is a meson suite, and the build is not Meson's")
         testbed = self.testbed
         self.env = testbed.adapt_for_scripts(testbed.env) | testbed.list_malloc_variables()
-        environment.prepend(self.env, "PATH", [meson.ninja.parent])
+        environment.prepend_to_search_path(self.env, "PATH", [meson.ninja.parent])
         self._command = [*meson.command, "test", "--no-rebuild", *run.suite.args]
-        self._tree = testbed.folders.tree
+        self._tree = testbed.folders.build_tree
         self._names: dict[str, str] = {}
         """The name by which Meson selects each test, by the test's id."""
         self._ids: dict[str, list[str]] = {}
@@ -95,7 +95,7 @@ class MesonHarness(Harness):
         titles_and_names = self._list_titles_and_names()
         uses = Counter(name for _, name in titles_and_names)
         for title, name in titles_and_names:
-            test_id = printable(name if uses[name] == 1 else title)
+            test_id = make_printable(name if uses[name] == 1 else title)
             namesakes = self._ids.setdefault(title, [])
             if namesakes:
                 test_id += f" ({len(namesakes) + 1})"
@@ -125,8 +125,8 @@ class MesonHarness(Harness):
         if not declared:
             return []
         longest_first = sorted({test["name"] for test in declared}, key=len, reverse=True)
-        unlogged = Launcher(self.testbed.launcher.stop, limit=_LONGEST_LISTING)
-        listing = unlogged.check(
+        unlogged = Launcher(self.testbed.launcher.stop, output_limit=_LONGEST_LISTING)
+        listing = unlogged.check_output(
             "listing Meson's tests", [*self._command, "--list"], env=self.env, cwd=self._tree
         )
         titles_and_names = []
@@ -172,7 +172,9 @@ class MesonHarness(Harness):
         read_log()
         ran_only_these = len(results) == seen_titles.total()
         if not result.ok and ran_only_these and not list_failed(results):
-            message = f"meson test failed ({result.how}): {get_last_line(result.output)}"
+            message = (
+                f"meson test failed ({result.exit_description}): {get_last_line(result.output)}"
+            )
             self.trouble = Conclusion("failed", message, result.output)
         return results
 
@@ -196,7 +198,7 @@ class MesonHarness(Harness):
         postmortem = self.testbed.postmortem
         outcome = _OUTCOMES.get(entry.result, "error")
         seconds = round(entry.duration, 6)
-        output = printable((entry.stdout or "") + (entry.stderr or ""))
+        output = make_printable((entry.stdout or "") + (entry.stderr or ""))
         kept_output = postmortem.trim_output(outcome, output)
         test = Test(self.run.name, test_id, outcome, seconds, "", output=kept_output)
         if entry.result == "UNEXPECTEDPASS":
@@ -211,7 +213,7 @@ class MesonHarness(Harness):
             return test
 
         code = entry.returncode or 0
-        crash = exits.crash_name(code) or self.testbed.runtime.crash_in(output, code)
+        crash = exits.name_crash(code) or self.testbed.runtime.crashes.find_crash(output, code)
         if crash:
             return postmortem.mark_crashed(test, crash)
         how = f"exit code {code}" if code else entry.result

@@ -15,9 +15,9 @@ from manycell.suites.supervisor.setup import PLUGIN_PACKAGE, WHEEL_PTH
 from manycell.suites.testbed import HIGH_MALLOC
 from manycell.system import trees
 from manycell.system.errors import StageError
-from manycell.system.files import empty_folder
-from manycell.system.process.output import printable
-from manycell.system.words import plural
+from manycell.system.files import make_empty_folder
+from manycell.system.process.output import make_printable
+from manycell.system.words import format_count
 
 _FILTER_OPTIONS = ("-k", "-m", "--deselect", "--lf", "--last-failed", "--ignore")
 
@@ -75,7 +75,7 @@ class PytestHarness(Harness):
     def conclude(self, results: Results) -> Conclusion:
         run = self.run
         if self._undone:
-            undone = plural(len(self._undone), "test")
+            undone = format_count(len(self._undone), "test")
             return Conclusion("failed", f"{undone} of '{run.name}' did not run")
         if not results:
             return self._conclude_without_tests()
@@ -96,14 +96,16 @@ class PytestHarness(Harness):
         """Return Python's arguments and variables for a start under a debugger, unsupervised."""
         self._is_serial = True
         self._crash_helper = None
-        folder = empty_folder(self.run.folder / "debugged")
+        folder = make_empty_folder(self.run.folder / "debugged")
         orders = self._make_orders(folder, only_ids=None, earlier_ids=[])
         orders.is_attended = True
         env = self._make_env() | write_orders(orders, folder, self.testbed.runtime)
         return ["-m", "pytest", *self._list_arguments(None)], env
 
     def _run_for_watch(self, test_ids: list[str], purpose: str) -> None:
-        self.testbed.launcher.log.note(f"{plural(len(test_ids), 'test')} once more, for {purpose}")
+        self.testbed.launcher.log.add_line(
+            f"{format_count(len(test_ids), 'test')} once more, for {purpose}"
+        )
         self._run_to_the_end(test_ids, reports=False)
 
     def _run_to_the_end(
@@ -121,7 +123,9 @@ class PytestHarness(Harness):
                 remaining = attempt.collected
             if attempt.ids_vary and not self._is_serial:
                 self._is_serial = True
-                self.testbed.launcher.log.note("the workers collect different tests; using none")
+                self.testbed.launcher.log.add_line(
+                    "the workers collect different tests; using none"
+                )
                 continue
             has_got_further = not attempt.results.keys() <= results.keys()
             results = attempt.results | results
@@ -133,13 +137,13 @@ class PytestHarness(Harness):
 
     def _start_pytest(self, only_ids: list[str] | None, reports: bool) -> Attempt:
         """Run pytest once, to its end or until it has to be ended."""
-        folder = empty_folder(self.run.folder / str(len(self._attempts) + 1))
+        folder = make_empty_folder(self.run.folder / str(len(self._attempts) + 1))
         attempt = Attempt(self.run, folder, announces=only_ids is None, reports=reports)
         self._attempts.append(attempt)
         # A retry with other parameters would say nothing about those that have failed.
         earlier_ids = self._attempts[0].collected if reports else None
         orders = self._make_orders(folder, only_ids, earlier_ids or [])
-        command = self._venv.command("-m", "pytest", *self._list_arguments(only_ids))
+        command = self._venv.make_command("-m", "pytest", *self._list_arguments(only_ids))
         attempt.run([*self.testbed.prefix, *command], self._make_env(), orders)
         self._broken |= attempt.broken
         self.trouble = self.trouble or attempt.trouble
@@ -194,7 +198,7 @@ class PytestHarness(Harness):
         arguments += ["-o", f"cache_dir={cache}"]
         workers = run.suite.workers
         if workers == "auto":
-            workers = max(run.resources.cores, min(2, machine.cores()))
+            workers = max(run.resources.cores, min(2, machine.count_cores()))
         if workers and not self._is_serial and (only_ids is None or len(only_ids) > 1):
             arguments.append(f"-n{workers}")
         paths = [path for given in run.suite.path for path in self._expand_path(given)]
@@ -206,7 +210,7 @@ class PytestHarness(Harness):
     def _expand_path(self, given: str) -> list[str]:
         """Return pytest's arguments for one entry of `path`, which may be a glob or a test's id."""
         folders = self.testbed.folders
-        pattern, separator, rest = folders.with_copied_paths(given).partition("::")
+        pattern, separator, rest = folders.translate_to_copied_paths(given).partition("::")
         arguments = []
         for name in trees.expand_glob(pattern, folders.project):
             spelt = self.testbed.runtime.path(Path(name)) if Path(name).is_absolute() else name
@@ -227,7 +231,7 @@ class PytestHarness(Harness):
         records = []
         for test_id in self._undone:
             message = reason if test_id in present else vanished
-            records.append(Test(self.run.name, printable(test_id), "not_run", 0, message))
+            records.append(Test(self.run.name, make_printable(test_id), "not_run", 0, message))
         self.run.report(records)
 
     def _conclude_without_tests(self) -> Conclusion:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manycell.config.settings import Suite
+from manycell.config.settings import SuiteSettings
 from manycell.model.failures import NEVER_RAN, UNCLASSIFIED
 from manycell.model.results import BAD, Test
 from manycell.plugin.globs import covers_id, matches_id
@@ -18,7 +18,7 @@ _UNEXPECTED_PASS = "it passed, although `expect_fail` names it. Take it off that
 class Selection(Struct, frozen=True):
     """What the matrix file and the command line say about each test of one suite."""
 
-    suite: Suite
+    suite: SuiteSettings
     test_globs: Sequence[str] = ()
     """The globs of `--test`."""
     show_id: Callable[[str], str] = str

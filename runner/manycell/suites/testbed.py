@@ -40,7 +40,7 @@ class Testbed(Struct, frozen=True, kw_only=True):
     @property
     def launcher(self) -> Launcher:
         """What starts a program, and copies its output into the stage's log."""
-        return self.provisioner.launcher.inside(self.runtime.view)
+        return self.provisioner.launcher.with_view(self.runtime.view)
 
     @property
     def postmortem(self) -> Postmortem:
@@ -78,8 +78,8 @@ class Testbed(Struct, frozen=True, kw_only=True):
             if not self.venv:
                 raise StageError(f"this cell has no Python, so it cannot run {name}")
             if name == "pytest":
-                return self.venv.command("-m", "pytest", *arguments)
-            return self.venv.command(*arguments)
+                return self.venv.make_command("-m", "pytest", *arguments)
+            return self.venv.make_command(*arguments)
         program = self._find_built_program(name, folder) or environment.find_program(name, path)
         if program:
             return self.runtime.command([program, *arguments])
@@ -89,7 +89,7 @@ class Testbed(Struct, frozen=True, kw_only=True):
         raise DiagnosedError(message, Failure(Kind.MISSING_TOOL, name))
 
     def _find_built_program(self, name: str, folder: Path) -> Path | None:
-        searched = [self.folders.lib, self.folders.tree]
+        searched = [self.folders.lib, self.folders.build_tree]
         if os.path.dirname(name):
             searched.append(folder)
         for place in searched:

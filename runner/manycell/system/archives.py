@@ -10,7 +10,7 @@ import tarfile
 from pathlib import Path
 
 
-def extract(archive: tarfile.TarFile, root: Path) -> None:
+def extract_safely(archive: tarfile.TarFile, root: Path) -> None:
     """Unpack an archive into `root`, and raise TarError if a member would lie elsewhere.
 
     The target of an absolute symbolic link is taken to start at `root`.

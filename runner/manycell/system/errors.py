@@ -15,7 +15,7 @@ _REMEDIES_BY_ERRNO = {
 }
 
 
-class Exit(IntEnum):
+class ExitCode(IntEnum):
     """The exit codes of manycell itself."""
 
     OK = 0
@@ -28,13 +28,13 @@ class Exit(IntEnum):
 class ManycellError(Exception):
     """The base class of the errors that are shown as a message, without a traceback."""
 
-    exit_code = Exit.FAILED
+    exit_code = ExitCode.FAILED
 
 
 class UsageError(ManycellError):
     """The command line, or a file that it names, is wrong."""
 
-    exit_code = Exit.USAGE
+    exit_code = ExitCode.USAGE
 
 
 class MatrixError(UsageError):
@@ -74,13 +74,13 @@ class StartOver(Exception):
 class Interrupted(ManycellError):
     """The work was told to stop, for instance by Ctrl-C."""
 
-    exit_code = Exit.INTERRUPTED
+    exit_code = ExitCode.INTERRUPTED
 
     def __init__(self) -> None:
         super().__init__("interrupted")
 
 
-def nearest(word: str, choices: Iterable[str]) -> str | None:
+def find_closest_match(word: str, choices: Iterable[str]) -> str | None:
     """Return the choice that is most like a word, ignoring case, or None if none is close."""
     choices_by_lowercase = {choice.lower(): choice for choice in choices}
     matches = difflib.get_close_matches(word.lower(), choices_by_lowercase, n=1)
@@ -89,12 +89,12 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
     return choices_by_lowercase[matches[0]]
 
 
-def suggest(word: str, choices: Iterable[str]) -> str:
+def suggest_choice(word: str, choices: Iterable[str]) -> str:
     """Return a sentence that offers the choice closest to a word, or else lists the choices."""
     names = list(choices)
     if not names:
         return "There are none."
-    closest = nearest(word, names)
+    closest = find_closest_match(word, names)
     if closest:
         return f"Did you mean '{closest}'?"
     listed = ", ".join(names[:_MAX_LISTED_CHOICES])

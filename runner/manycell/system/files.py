@@ -8,7 +8,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-SCANNING = threading.RLock()
+SCAN_LOCK = threading.RLock()
 """The lock that a thread holds while it does nothing but look at many files.
 
 Side by side, such threads would hand the GIL back and forth at each file, and take twice as long
@@ -47,7 +47,7 @@ def write_atomic(path: Path, data: bytes | str, *, executable: bool = False) -> 
         raise
 
 
-def remove(path: Path) -> None:
+def remove_path(path: Path) -> None:
     """Delete a file or a folder if it exists, even a folder with read-only contents."""
     try:
         mode = os.lstat(path).st_mode
@@ -72,16 +72,16 @@ def _make_tree_writable(top: Path) -> None:
                 os.chmod(path, stat.S_IRWXU)
 
 
-def empty_folder(path: Path) -> Path:
+def make_empty_folder(path: Path) -> Path:
     """Make a path an empty folder, whatever was there before, and return the path."""
     # An existing folder is emptied in place if possible, since deleting one waits for the disk.
     with suppress(OSError):
         if _is_writable_folder(path):
             for name in os.listdir(path):
-                remove(path / name)
+                remove_path(path / name)
             os.utime(path)
             return path
-    remove(path)
+    remove_path(path)
     path.mkdir(parents=True)
     return path
 
@@ -100,19 +100,19 @@ def link_or_copy(source: str | Path, target: str | Path) -> None:
         shutil.copy2(source, target)
 
 
-def survey(folder: Path | str, prefix: str = "") -> dict[str, os.stat_result]:
+def stat_tree(folder: Path | str, prefix: str = "") -> dict[str, os.stat_result]:
     """Return the status of everything below a folder, by relative name. Links are not followed.
 
     Each name starts with `prefix`, and a folder's name ends in a slash.
     """
     statuses = {}
-    with SCANNING, suppress(FileNotFoundError), os.scandir(folder) as entries:
+    with SCAN_LOCK, suppress(FileNotFoundError), os.scandir(folder) as entries:
         for entry in entries:
             name = prefix + entry.name
             status = entry.stat(follow_symlinks=False)
             if entry.is_dir(follow_symlinks=False):
                 statuses[f"{name}/"] = status
-                statuses.update(survey(entry.path, f"{name}/"))
+                statuses.update(stat_tree(entry.path, f"{name}/"))
             else:
                 statuses[name] = status
     return statuses

@@ -6,25 +6,25 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from manycell.system.files import SCANNING, empty_folder, survey, write_atomic
+from manycell.system.files import SCAN_LOCK, make_empty_folder, stat_tree, write_atomic
 
-STAMP = ".manycell-complete"
+COMPLETION_MARKER = ".manycell-complete"
 """The file that marks a folder as complete. It holds the key that the folder was made for."""
-SIZES = ".manycell-sizes"
+SIZES_FILE = ".manycell-sizes"
 """The file that lists the size of everything in a folder, as it was on completion."""
 
 
-def is_complete(folder: Path, key: str) -> bool:
+def is_folder_complete(folder: Path, key: str) -> bool:
     """Return whether a folder was completed for this key."""
     try:
-        return (folder / STAMP).read_bytes() == key.encode()
+        return (folder / COMPLETION_MARKER).read_bytes() == key.encode()
     except OSError:
         return False
 
 
-def expire(folder: Path, before: float) -> None:
+def expire_folder(folder: Path, before: float) -> None:
     """Mark a folder as incomplete if it was completed before that time."""
-    marker = folder / STAMP
+    marker = folder / COMPLETION_MARKER
     with suppress(FileNotFoundError):
         if marker.stat().st_mtime < before:
             marker.unlink()
@@ -41,36 +41,36 @@ def ensure_folder(
     `make` is given the emptied folder. With `on_damage`, a folder that has lost something since
     its completion is made again too, and `on_damage` is told what was lost.
     """
-    if on_damage and is_complete(folder, key):
+    if on_damage and is_folder_complete(folder, key):
         _expire_if_damaged(folder, on_damage)
-    if is_complete(folder, key):
+    if is_folder_complete(folder, key):
         return folder
 
-    (folder / STAMP).unlink(missing_ok=True)
-    empty_folder(folder)
+    (folder / COMPLETION_MARKER).unlink(missing_ok=True)
+    make_empty_folder(folder)
     make(folder)
     if on_damage:
-        sizes = {name: status.st_size for name, status in survey(folder).items()}
+        sizes = {name: status.st_size for name, status in stat_tree(folder).items()}
         _write_sizes(folder, sizes)
-    write_atomic(folder / STAMP, key)
+    write_atomic(folder / COMPLETION_MARKER, key)
     return folder
 
 
 def _write_sizes(folder: Path, sizes: dict[str, int]) -> None:
-    write_atomic(folder / SIZES, json.dumps(sizes))
+    write_atomic(folder / SIZES_FILE, json.dumps(sizes))
 
 
 def _expire_if_damaged(folder: Path, on_damage: Callable[[str], object]) -> None:
     try:
-        sizes = json.loads((folder / SIZES).read_bytes())
+        sizes = json.loads((folder / SIZES_FILE).read_bytes())
     except (OSError, ValueError):
         # Without its list the folder cannot be trusted, but there is no damage to report.
-        (folder / STAMP).unlink()
+        (folder / COMPLETION_MARKER).unlink()
         return
-    with SCANNING:
+    with SCAN_LOCK:
         damage = _find_damage(folder, sizes)
     if damage:
-        (folder / STAMP).unlink()
+        (folder / COMPLETION_MARKER).unlink()
         on_damage(damage)
 
 

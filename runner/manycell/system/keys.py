@@ -30,30 +30,30 @@ class FileStamp(NamedTuple):
     mode: int
 
 
-def digest(*inputs: object) -> str:
+def compute_key(*inputs: object) -> str:
     """Return a short key for any values. Those that JSON cannot hold count by their `str`."""
     text = json.dumps(inputs, sort_keys=True, default=str)
     return hashlib.sha256(text.encode()).hexdigest()[:_KEY_LENGTH]
 
 
-def sha256(path: Path) -> str:
+def compute_sha256(path: Path) -> str:
     """Return the SHA-256 of a file's content, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def identity(path: Path) -> FileIdentity:
+def identify_file(path: Path) -> FileIdentity:
     """Return a value that changes when a file is replaced or edited, or a link to it is turned."""
     status = path.stat()
     return FileIdentity(os.path.realpath(path), status.st_size, status.st_mtime_ns)
 
 
-def stamp(path: Path | str) -> FileStamp:
+def stamp_file(path: Path | str) -> FileStamp:
     """Return a value that changes with a file's content or mode, without reading the file."""
     return _stamp_status(os.stat(path))
 
 
-def describe_status(status: os.stat_result) -> str:
+def format_stamp(status: os.stat_result) -> str:
     """Return a file's stamp as text, which can be stored and can name a file."""
     return "-".join(map(str, _stamp_status(status)))
 
@@ -64,12 +64,12 @@ def _stamp_status(status: os.stat_result) -> FileStamp:
     return FileStamp(status.st_size, status.st_mtime_ns, ctime_ns, status.st_ino, status.st_mode)
 
 
-def content_hash(path: Path) -> str | FileStamp:
+def hash_content(path: Path) -> str | FileStamp:
     """Return a key for a file's content, which is read only once while the file is unchanged.
 
     A large file is not read at all. Its stamp is the key, so it counts as new when touched.
     """
-    file_stamp = stamp(path)
+    file_stamp = stamp_file(path)
     if file_stamp.size > _MAX_HASHED_BYTES:
         return file_stamp
     return _hash_file_once(path, file_stamp)
@@ -78,7 +78,7 @@ def content_hash(path: Path) -> str | FileStamp:
 @lru_cache(maxsize=65536)
 def _hash_file_once(path: Path, file_stamp: FileStamp) -> str:
     """Return a file's SHA-256. The stamp serves only as a part of the cache's key."""
-    return sha256(path)
+    return compute_sha256(path)
 
 
 @cache
@@ -86,4 +86,4 @@ def hash_own_source() -> str:
     """Return a key that changes with any file of manycell itself."""
     package = Path(__file__).parents[1]
     files = [file for file in sorted(package.rglob("*.*")) if "__pycache__" not in file.parts]
-    return digest([(file.relative_to(package), sha256(file)) for file in files])
+    return compute_key([(file.relative_to(package), compute_sha256(file)) for file in files])

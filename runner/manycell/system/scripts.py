@@ -6,22 +6,22 @@ from collections.abc import Mapping
 from manycell.system.process import Argv
 
 
-class Expanded(str):
+class UnquotedWord(str):
     """A word that goes into a script unquoted, so that the shell expands its variables."""
 
 
-def quoted(words: Argv) -> str:
+def quote_command(words: Argv) -> str:
     """Return a command as a line of shell. Each word is quoted unless it is marked as expanded."""
     return " ".join(_quote_word(word) for word in words)
 
 
 def _quote_word(word: object) -> str:
-    if isinstance(word, Expanded):
+    if isinstance(word, UnquotedWord):
         return word
     return shlex.quote(str(word))
 
 
-def wrapper(
+def make_wrapper_script(
     command: Argv,
     env: Mapping[str, str] | None = None,
     off_path: str = "",
@@ -42,7 +42,7 @@ def wrapper(
     if off_path:
         lines.append(_make_line_to_shorten_path(off_path))
     lines.extend(before.splitlines())
-    lines.append(f'exec {quoted(command)} "$@"')
+    lines.append(f'exec {quote_command(command)} "$@"')
     return "\n".join(lines) + "\n"
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 _STOP_SIGNAL_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
 
-class Stop(threading.Event):
+class StopEvent(threading.Event):
     """An event that is set when the work is to stop."""
 
     by_signal = False
@@ -16,12 +16,12 @@ class Stop(threading.Event):
 
 
 @contextmanager
-def on_signals() -> Iterator[Stop]:
+def stop_on_signals() -> Iterator[StopEvent]:
     """Yield an event that Ctrl-C and similar signals set for the length of a `with` block.
 
     Only the main thread can handle signals, so in any other thread they leave the event alone.
     """
-    stop = Stop()
+    stop = StopEvent()
 
     def request_stop(number: int, frame: object) -> None:
         stop.by_signal = True

@@ -9,7 +9,7 @@ from pathlib import Path
 _SKIPPED_FOLDERS = (".git", ".manycell", ".nox")
 
 
-def walk(top: Path) -> Iterator[Path]:
+def walk_files(top: Path) -> Iterator[Path]:
     """Yield the files below a folder in a fixed order, without tools' hidden folders.
 
     If `top` is a file, only that file is yielded.

@@ -6,21 +6,21 @@ _KILOBYTE = 1000
 _MEGABYTE = 1000 * _KILOBYTE
 
 
-def plural(number: int, noun: str) -> str:
+def format_count(number: int, noun: str) -> str:
     """Return a count with its noun, such as "1 file" or "2,000 files"."""
     if number == 1:
         return f"1 {noun}"
     return f"{number:,} {noun}s"
 
 
-def megabytes(size: int) -> str:
+def format_size(size: int) -> str:
     """Return a number of bytes as "12 MB", or as "340 kB" if it is less than a megabyte."""
     if size >= _MEGABYTE:
         return f"{size / _MEGABYTE:,.0f} MB"
     return f"{size / _KILOBYTE:,.0f} kB"
 
 
-def some(names: Sequence[str], most: int = 6) -> str:
+def abbreviate_list(names: Sequence[str], most: int = 6) -> str:
     """Join the first `most` names with commas and count the rest, as in "a, b and 3 more"."""
     listed = ", ".join(names[:most])
     if len(names) <= most:

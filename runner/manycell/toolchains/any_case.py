@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from manycell.provision.provisioner import Provisioner
-from manycell.system.files import SCANNING, read_text, write_atomic
-from manycell.system.process import environment, probe
+from manycell.system.files import SCAN_LOCK, read_text, write_atomic
+from manycell.system.process import environment, query_program
 from manycell.toolchains.base import Compilers
 from manycell.workspace import file_kinds
 from manycell.workspace.folders import CellFolders
@@ -35,17 +35,17 @@ def variables(
     """Each other spelling gets a header that includes the right one."""
     plain = compilers.plain
     files = folders.project_files
-    headers = provisioner.once((files, plain.key), partial(_find_spellings, plain, files))
+    headers = provisioner.compute_once((files, plain.key), partial(_find_spellings, plain, files))
     texts = {
         name: f'#include "{folders.find_copy(header)}"\n'
         if isinstance(header, Path)
         else f"#include <{header}>\n"
         for name, header in headers.items()
     }
-    folder = provisioner.scripts("spellings", texts)
+    folder = provisioner.ensure_scripts("spellings", texts)
     added = {name: env[name] for name in _VARIABLES if name in env}
     for name in _VARIABLES:
-        environment.prepend(added, name, [folder])
+        environment.prepend_to_search_path(added, name, [folder])
     return added
 
 
@@ -58,10 +58,10 @@ def _find_spellings(
         write_atomic(folder / "names", "\n".join(_system_headers(compilers)))
 
     names = read_text(
-        provisioner.derive("headers", compilers.key, list_headers, version=1) / "names"
+        provisioner.derive_folder("headers", compilers.key, list_headers, version=1) / "names"
     )
     of_system = {name.lower(): name for name in [*names.splitlines(), "Python.h"]}
-    with SCANNING:
+    with SCAN_LOCK:
         return dict(_match_spellings(files, of_system))
 
 
@@ -96,7 +96,10 @@ def _may_include(name: str) -> bool:
 
 
 def _system_headers(compilers: Compilers) -> list[str]:
-    needs = probe([compilers.c, "-M", "-include", "winapifamily.h", "-x", "c", os.devnull]) or ""
+    needs = (
+        query_program([compilers.c, "-M", "-include", "winapifamily.h", "-x", "c", os.devnull])
+        or ""
+    )
     found = re.search(r"((?:\\ |\S)+)/winapifamily\.h", needs)
     folder = Path(found[1].replace("\\ ", " ")) if found else None
     return [file.relative_to(folder).as_posix() for file in folder.rglob("*.h")] if folder else []

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from manycell.driver.installation import ToolCommand, Toolset
 from manycell.host import machine
-from manycell.host.compilers import identify
+from manycell.host.compilers import identify_compiler
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
@@ -18,7 +18,7 @@ from manycell.toolchains.base import CompilerRequest, Compilers, Toolchain, make
 
 
 def choose(request: CompilerRequest) -> Toolchain:
-    host = machine.host()
+    host = machine.detect_host()
     if host.os == "macos":
         return _on_mac(request)
     if host.os == "linux" and request.family == "clang" and not request.fortran:
@@ -29,7 +29,7 @@ def choose(request: CompilerRequest) -> Toolchain:
 
 def _on_mac(request: CompilerRequest) -> "OnMac":
     platform = request.platform
-    host = machine.host()
+    host = machine.detect_host()
     if not (own := installed.find(replace(request, platform=host, fortran=False))):
         raise Unavailable(
             "this Mac has no such compiler; `xcode-select --install` installs clang, and "
@@ -52,7 +52,7 @@ def _gfortran(platform: Platform) -> Path:
     # One without a version is the user's choice, and comes before the newest.
     versions = {file: int(match[1] or 1000) for file, match in matches.items() if match}
     for file in sorted(versions, key=lambda file: -versions[file]):
-        if (found := identify(file.absolute())) and installed.builds_for(found, platform):
+        if (found := identify_compiler(file.absolute())) and installed.builds_for(found, platform):
             return found.path
     raise Unavailable(
         f"there is no gfortran for {platform} on PATH; on a Mac with that processor, "

@@ -23,8 +23,8 @@ from manycell.driver.orders import Additions, ProgramAdapter
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
-from manycell.system.keys import digest, identity
-from manycell.system.process import environment, probe
+from manycell.system.keys import compute_key, identify_file
+from manycell.system.process import environment, query_program
 
 PROGRAMS = ("cc", "c++", "gcc", "g++", "clang", "clang++", "gfortran", "nvcc")
 """What a cell itself can put on PATH."""
@@ -101,7 +101,9 @@ class Compilers(Struct, frozen=True, dict=True):
         """A key that changes when a compiler does."""
         if self.toolset:
             return self.toolset.compute_key()
-        return digest({role: identity(path) for role, path in self.tools.items()}, self.env)
+        return compute_key(
+            {role: identify_file(path) for role, path in self.tools.items()}, self.env
+        )
 
     @property
     def plain(self) -> "Compilers":
@@ -124,11 +126,11 @@ class Compilers(Struct, frozen=True, dict=True):
             commands["nvcc"] = ToolCommand((nvcc,), {"NVCC_CCBIN": str(host_compiler)})
         toolset = replace(self.toolset, commands=commands)
         tools = install_cell_driver(toolset, adapter, additions, work)
-        return replace(self, tools=tools, shared=self, changes_key=digest(adapter, additions))
+        return replace(self, tools=tools, shared=self, changes_key=compute_key(adapter, additions))
 
     def added_to(self, env: Mapping[str, str], folders: Sequence[Path] = ()) -> dict[str, str]:
         env = {**self.env, **self.for_build, **env, STUBS_VARIABLE: str(self.c.parent)}
-        environment.prepend(env, "PATH", [self.c.parent, *folders])
+        environment.prepend_to_search_path(env, "PATH", [self.c.parent, *folders])
         # Bare names, found on PATH: make and setuptools split a path at its spaces.
         roles = _VARIABLES.keys() & self.tools.keys()
         return env | {_VARIABLES[role]: self.tools[role].name for role in roles}
@@ -169,5 +171,5 @@ def find_prefixed_tools(
 
 def own_file(compiler: Path, name: str, platform: Platform) -> Path | None:
     """A library that the compiler would link."""
-    found = Path(probe([compiler, f"-print-file-name={name}"]) or "")
+    found = Path(query_program([compiler, f"-print-file-name={name}"]) or "")
     return found.resolve() if found.is_absolute() and is_binary_for(found, platform) else None

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from manycell.axes import COMPILER, CPU, CUDA, LIBC, Cell
-from manycell.axes.cuda import surely_accepted
+from manycell.axes.cuda import find_newest_accepted_compiler
 from manycell.axes.libc import Libc
 from manycell.config.settings import NamedCompiler
 from manycell.host import machine
@@ -38,7 +38,7 @@ def choose(
         return installed.named(family, named[family], platform, root)
     # A year of Visual Studio still leaves a choice of toolsets.
     is_open = not version or family == "msvc"
-    newest = surely_accepted(toolkit.version, family) if toolkit and is_open else None
+    newest = find_newest_accepted_compiler(toolkit.version, family) if toolkit and is_open else None
     request = CompilerRequest(
         platform, family, version, newest, fortran, host_tools and not libc, libc
     )
@@ -46,7 +46,7 @@ def choose(
         from manycell.toolchains import apple
 
         return apple.choose(request)
-    if platform.os == "linux" and machine.host().os != "linux":
+    if platform.os == "linux" and machine.detect_host().os != "linux":
         raise Unavailable("Linux cells need a Linux host; run the cell on one, or in WSL")
     if toolkit and platform.os == "linux" and _has_too_new_glibc(request, toolkit):
         # conda-forge's compilers bring an older one.
@@ -56,7 +56,7 @@ def choose(
     if libc.is_musl:
         from manycell.toolchains import musl
 
-        has_cxx = not source.endings.isdisjoint(musl.CXX_ENDINGS)
+        has_cxx = not source.suffixes.isdisjoint(musl.CXX_ENDINGS)
         return musl.ForMusl(request, _of_family(request), has_cxx)
     return _of_family(request)
 
@@ -69,7 +69,7 @@ def _of_family(request: CompilerRequest) -> Toolchain:
 
 def _why_not_with_libc(cell: Cell, fortran: bool) -> str | None:
     libc = cell[LIBC]
-    if cell.platform != machine.host() or cell[CPU]:
+    if cell.platform != machine.detect_host() or cell[CPU]:
         return f"{libc} cells run only on the host's own processor and width, with no emulator"
     if not cell[COMPILER].is_built_in or cell[CUDA]:
         return f"{libc} cells take gcc or clang, and no CUDA"

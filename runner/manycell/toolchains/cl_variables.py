@@ -22,10 +22,12 @@ def of(
     variables = {}
     for name, words in (("_CL_", compiling), ("_LINK_", flags["LDFLAGS"])):
         given = env.get(name, "")
-        text = environment.join(_without_equals(words) if name == "_CL_" else words)
+        text = environment.join_shell_words(_without_equals(words) if name == "_CL_" else words)
         if len(given) + len(text) >= LONGEST:
-            write_atomic(file := folder / f"{name}.rsp", environment.join(words).encode("utf-16"))
-            text = environment.join([f"@{file}"])
+            write_atomic(
+                file := folder / f"{name}.rsp", environment.join_shell_words(words).encode("utf-16")
+            )
+            text = environment.join_shell_words([f"@{file}"])
         variables[name] = f"{given} {text}".strip()
     return variables
 

@@ -10,7 +10,7 @@ from manycell.host import apt_sources, machine
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import StageError, Unavailable
-from manycell.system.process import Launcher, probe
+from manycell.system.process import Launcher, query_program
 from manycell.toolchains import gcc, installed, mingw, sysroot
 from manycell.toolchains.base import (
     BINUTILS,
@@ -25,7 +25,7 @@ USUAL_VERSION = 19
 
 
 def choose(request: CompilerRequest) -> Toolchain:
-    host = machine.host()
+    host = machine.detect_host()
     platform = request.platform
     plain = replace(request, fortran=False)
     if host.os != "linux":
@@ -48,7 +48,7 @@ def _serves_other_targets(own: installed.HostCompiler, request: CompilerRequest)
     return has_linker and bool(
         request.version
         or own.found.major == USUAL_VERSION
-        or apt_sources.is_the_hosts(request.platform.release)
+        or apt_sources.is_host_release(request.platform.release)
     )
 
 
@@ -68,16 +68,18 @@ class Clang(Toolchain, frozen=True):
 
     def _from_conda(self) -> Bundle:
         version = self.request.version_to_fetch(USUAL_VERSION)
-        subdir = machine.host().conda
+        subdir = machine.detect_host().conda
         specs = [f"{name}={version}" for name in ("clang", "clangxx", "lld", "llvm-tools")]
         # Every CUDA toolkit from 12.0 on can read the headers of this libstdc++.
         specs += [f"{name}-devel_{subdir}=12" for name in ("libstdcxx", "libgcc")]
         specs += gcc.conda_sysroot(self.request.libc)
-        return Bundle(f"clang {version}", "conda", tuple(specs), subdir, finish=_quote_prefix)
+        return Bundle(f"clang {version}", "conda", tuple(specs), subdir, post_unpack=_quote_prefix)
 
     @property
     def _needs_sysroot(self) -> bool:
-        return self.request.platform.os == "linux" and self.request.platform != machine.host()
+        return (
+            self.request.platform.os == "linux" and self.request.platform != machine.detect_host()
+        )
 
     def bundles(self) -> list[Bundle]:
         return [
@@ -94,9 +96,9 @@ class Clang(Toolchain, frozen=True):
         if platform.os == "windows":
             options = _borrow(gnu)
         elif self._needs_sysroot:
-            root = provisioner.get(sysroot.bundle(platform))
+            root = provisioner.fetch_bundle(sysroot.bundle(platform))
             options = dict.fromkeys(options, (f"--sysroot={root}", f"--gcc-toolchain={root}/usr"))
-        if platform != machine.host():
+        if platform != machine.detect_host():
             for role, more in options.items():
                 commands[role] = commands[role].with_options(
                     f"--target={platform.triple}", "-fuse-ld=lld", *more, "-Qunused-arguments"
@@ -105,8 +107,8 @@ class Clang(Toolchain, frozen=True):
             if role in gnu.tools:
                 commands[role] = gnu.commands[role]
         ldflags = gnu.ldflags
-        if platform == machine.host() and not self.own:
-            ldflags += gcc.conda_ldflags(provisioner.get(self._from_conda()))
+        if platform == machine.detect_host() and not self.own:
+            ldflags += gcc.conda_ldflags(provisioner.fetch_bundle(self._from_conda()))
         origin = "host" if self.own else "conda-forge"
         compilers = make_compilers(Toolset(platform, "clang", commands), origin, provisioner)
         return replace(compilers, libraries=gnu.libraries, ldflags=ldflags)
@@ -116,7 +118,7 @@ class Clang(Toolchain, frozen=True):
             c = self.own.found.path
             cxx = self.own.cxx
         else:
-            c = provisioner.get(self._from_conda()) / "bin/clang"
+            c = provisioner.fetch_bundle(self._from_conda()) / "bin/clang"
             cxx = c.with_name("clang++")
         llvm = find_prefixed_tools(c.resolve().parent, "llvm-")
         commands = {role: llvm[role] for role in BINUTILS[:6] if role in llvm}
@@ -130,7 +132,7 @@ def _borrow(gnu: Compilers) -> dict[str, list[str]]:
     """The options that point clang at MinGW's files."""
 
     def folder_of(library: str) -> Path:
-        answer = Path(probe([gnu.c, f"-print-file-name={library}"]) or "")
+        answer = Path(query_program([gnu.c, f"-print-file-name={library}"]) or "")
         if not answer.is_absolute():
             raise StageError(f"{gnu.c} cannot find its {library}. Reinstall that MinGW")
         return answer.resolve().parent

@@ -8,15 +8,15 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from manycell.axes.cuda import newest_glibc
+from manycell.axes.cuda import find_newest_accepted_glibc
 from manycell.host import machine
-from manycell.host.compilers import glibc_headers
+from manycell.host.compilers import detect_glibc_header_version
 from manycell.model.failures import DiagnosedError, Failure, Kind
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import StageError, Unavailable
-from manycell.system.process import Launcher, probe
+from manycell.system.process import Launcher, query_program
 
 ROOT_VARIABLES = ("CUDA_ROOT", "CUDA_PATH", "CUDA_HOME")
 
@@ -51,7 +51,7 @@ class Toolkit(Struct, frozen=True):
         return flags
 
     def check_architectures(self, wanted: tuple[str, ...]) -> None:
-        known = re.findall(r"sm_(\d+)", probe([self.nvcc, "--list-gpu-code"]) or "")
+        known = re.findall(r"sm_(\d+)", query_program([self.nvcc, "--list-gpu-code"]) or "")
         for architecture in wanted:
             if (number := re.match(r"\d+", architecture)) and known and number[0] not in known:
                 raise DiagnosedError(
@@ -63,11 +63,11 @@ class Toolkit(Struct, frozen=True):
 
 @cache
 def _ask(nvcc: Path, origin: str) -> Toolkit | None:
-    if not (version := re.search(r", V(\d+\.\d+\S*)", probe([nvcc, "--version"]) or "")):
+    if not (version := re.search(r", V(\d+\.\d+\S*)", query_program([nvcc, "--version"]) or "")):
         return None
     if not nvcc.resolve().with_name("nvcc.profile").exists():
         # A script on PATH that starts the real one. A dry run tells where that is.
-        plan = probe([nvcc, "--dryrun", "-E", "-x", "cu", os.devnull]) or ""
+        plan = query_program([nvcc, "--dryrun", "-E", "-x", "cu", os.devnull]) or ""
         if here := re.search(r"_HERE_=(.+)", plan):
             real = Path(here[1].strip(), nvcc.name)
             nvcc = real if real.with_name("nvcc.profile").exists() else nvcc
@@ -76,18 +76,21 @@ def _ask(nvcc: Path, origin: str) -> Toolkit | None:
 
 @cache
 def _compiles_with(nvcc: Path, cxx: Path) -> bool:
-    return probe([nvcc, "-ccbin", cxx, "-c", "-x", "cu", os.devnull, "-o", os.devnull]) is not None
+    return (
+        query_program([nvcc, "-ccbin", cxx, "-c", "-x", "cu", os.devnull, "-o", os.devnull])
+        is not None
+    )
 
 
 def _nvcc_in(root: Path | str) -> Path:
-    return Path(root, "bin", f"nvcc{machine.host().system.exe_suffix}")
+    return Path(root, "bin", f"nvcc{machine.detect_host().system.exe_suffix}")
 
 
 def _on_host(version: str) -> Iterator[Path]:
     versioned = f"CUDA_PATH_V{version.replace('.', '_')}"
     roots = filter(None, map(os.environ.get, (*ROOT_VARIABLES, versioned)))
     yield from map(_nvcc_in, roots)
-    yield from filter(None, [machine.program("nvcc")])
+    yield from filter(None, [machine.find_host_program("nvcc")])
     yield _nvcc_in(f"/usr/local/cuda-{version}")
 
 
@@ -101,18 +104,18 @@ class ToolkitSource(Struct, frozen=True):
         if self.installed or self.root:
             return []
         name = f"CUDA {self.version}"
-        host = machine.host()
+        host = machine.detect_host()
         wheels = (f"cuda-toolkit[nvcc,cudart,cccl]=={self.version}.*",)
         # Before 13.0 the wheels hold no nvcc.
         has_wheels = int(self.version.partition(".")[0]) >= 13
-        other = Bundle(name, "pypi", wheels, str(host), finish=_link) if has_wheels else None
+        other = Bundle(name, "pypi", wheels, str(host), post_unpack=_link) if has_wheels else None
         specs = (f"cuda-version={self.version}", "cuda-nvcc-impl")
         return [Bundle(name, "conda", specs, host.conda, fallback=other)]
 
     def accepts_headers_of(self, cxx: Path) -> bool:
         """Whether nvcc can read the C library's headers that this compiler brings."""
-        newest = newest_glibc(self.version)
-        if not newest or (glibc_headers(cxx) or newest) <= newest:
+        newest = find_newest_accepted_glibc(self.version)
+        if not newest or (detect_glibc_header_version(cxx) or newest) <= newest:
             return True
         # Distributions and users patch their toolkits.
         return bool(self.installed and _compiles_with(self.installed.nvcc, cxx))
@@ -126,7 +129,7 @@ class ToolkitSource(Struct, frozen=True):
                 return given
             holds = f"CUDA {given.version}" if given else "no working bin/nvcc"
             raise _wrong_root(self.root, holds, self.version)
-        folder = provisioner.get(self.bundles()[0])
+        folder = provisioner.fetch_bundle(self.bundles()[0])
         wheels = next(folder.glob("nvidia/cu*/bin"), None)
         nvcc = _nvcc_in(wheels.parent if wheels else folder)
         toolkit = _ask(nvcc, "PyPI" if wheels else "conda-forge")
@@ -153,7 +156,7 @@ def _link(folder: Path, launcher: Launcher) -> None:
 def choose(
     version: str, platform: Platform, cuda_root: Path | None, host_tools: bool
 ) -> ToolkitSource:
-    if platform != machine.host():
+    if platform != machine.detect_host():
         raise Unavailable(f"CUDA for {platform} builds only on such a host; run the cell on one")
     if cuda_root:
         if not _nvcc_in(cuda_root).is_file():

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.axes import COMPILER, Cell
-from manycell.system.keys import digest
+from manycell.system.keys import compute_key
 
 
 class BuildType(NamedTuple):
@@ -84,7 +84,7 @@ def own_servers(cell: Cell, work: Path) -> dict[str, str]:
     other cells that had found them running.
     """
     variables = {
-        "_MSPDBSRV_ENDPOINT_": f"manycell-{digest(work)[:16]}",
+        "_MSPDBSRV_ENDPOINT_": f"manycell-{compute_key(work)[:16]}",
         "MSBUILDDISABLENODEREUSE": "1",
     }
     return variables if of(cell).has_servers else {}

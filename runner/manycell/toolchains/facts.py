@@ -10,7 +10,7 @@ from manycell.axes import COMPILER, LIBC, Cell
 from manycell.model.results import Fact
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import StageError, Unavailable
-from manycell.system.keys import sha256
+from manycell.system.keys import compute_sha256
 from manycell.system.process import Argv
 from manycell.toolchains.base import Compilers
 
@@ -30,12 +30,14 @@ def measure(
     """`compile_in` runs a command, to which it adds that the output is OBJECT, in a folder."""
     flags = [flag for flag in cflags if _RELEVANT.fullmatch(flag) and flag != "-mllvm"]
     make = partial(compile_in, [compilers.c, *flags, "-c", PROBE])
-    inputs = compilers.key, *flags, sha256(PROBE)
+    inputs = compilers.key, *flags, compute_sha256(PROBE)
 
     def look(_: Provisioner) -> dict[str, Fact]:
-        return read((provisioner.derive("facts", inputs, make, version=1) / OBJECT).read_bytes())
+        return read(
+            (provisioner.derive_folder("facts", inputs, make, version=1) / OBJECT).read_bytes()
+        )
 
-    return dict(provisioner.once(inputs, look))
+    return dict(provisioner.compute_once(inputs, look))
 
 
 def read(data: bytes) -> dict[str, Fact]:
@@ -72,7 +74,7 @@ def check(facts: Mapping[str, Fact], cell: Cell) -> None:
             f"the compiler builds for {facts['c_runtime']}, and the cell is {cell[LIBC]}. Check "
             "`cflags` for --sysroot"
         )
-    if compiler.family != "msvc" and not compiler.admits(measured.split()[1]):
+    if compiler.family != "msvc" and not compiler.accepts_version(measured.split()[1]):
         raise Unavailable(
-            f"the nearest compiler to be had is {measured}; install {cell.text(COMPILER)}"
+            f"the nearest compiler to be had is {measured}; install {cell.get_text(COMPILER)}"
         )

@@ -17,7 +17,7 @@ _ASKS = "|".join(form.format("(CC|CXX)") for form in _SPELLINGS) + r"|native *: 
 
 def choose(platform: Platform, source: FileList, host_tools: bool) -> Toolchain | None:
     """The host's own. One is fetched only for a project that asks for it."""
-    host = machine.host()
+    host = machine.detect_host()
     if platform == host:
         return None
     for family in ("mingw" if host.os == "windows" else "gcc", "clang"):
@@ -28,7 +28,7 @@ def choose(platform: Platform, source: FileList, host_tools: bool) -> Toolchain 
 
 
 def is_asked_for(source: FileList) -> bool:
-    return source.scripts_mention(_ASKS)
+    return source.has_script_matching(_ASKS)
 
 
 def added(compilers: Compilers, for_host: Compilers | None) -> Compilers:

@@ -11,7 +11,7 @@ from manycell.driver.installation import Toolset
 from manycell.host import apt_sources, machine
 from manycell.provision.bundle import Bundle
 from manycell.provision.debian import tree
-from manycell.provision.debian.bundles import for_host
+from manycell.provision.debian.bundles import create_host_bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.system.process import Launcher
 from manycell.toolchains import installed, sysroot
@@ -29,11 +29,11 @@ NEWEST_VERSION = 16
 
 
 def choose(request: CompilerRequest) -> Toolchain:
-    host = machine.host()
+    host = machine.detect_host()
     if request.platform == host:
         return installed.find(request) or FromConda(request)
     # Another release's cross compiler links against a C library that the cell does not have.
-    is_debians = apt_sources.is_the_hosts(request.platform.release)
+    is_debians = apt_sources.is_host_release(request.platform.release)
     if is_debians and (found := installed.find(request)):
         return found
     if host.arch == request.platform.arch == "x86" and not request.fortran:
@@ -47,7 +47,7 @@ def conda_sysroot(libc: Libc) -> tuple[str, ...]:
     """From glibc 2.34 on, threads need no -pthread; builds that work on such a host rely on it."""
     own = tuple(map(int, re.findall(r"\d+", libc_ver()[1])))
     version = libc.version or ("2.34" if own >= (2, 34) else "2.17")
-    return f"sysroot_{machine.host().conda}={version}", *libc.for_conda
+    return f"sysroot_{machine.detect_host().conda}={version}", *libc.conda_specs
 
 
 def conda_ldflags(folder: Path) -> tuple[str, ...]:
@@ -71,7 +71,7 @@ def _drop_preinclude(folder: Path, launcher: Launcher) -> None:
 
 
 def _finish_cross(folder: Path, launcher: Launcher) -> None:
-    tree.bind_programs(folder, machine.host(), launcher)
+    tree.bind_programs(folder, machine.detect_host(), launcher)
     _drop_preinclude(folder, launcher)
 
 
@@ -80,18 +80,18 @@ class FromConda(Toolchain, frozen=True):
 
     def bundles(self) -> list[Bundle]:
         version = self.request.version_to_fetch(USUAL_VERSION)
-        subdir = machine.host().conda
+        subdir = machine.detect_host().conda
         languages = ["gcc", "gxx", *(["gfortran"] if self.request.fortran else [])]
         specs = (
             *(f"{name}_impl_{subdir}={version}" for name in languages),
             *conda_sysroot(self.request.libc),
         )
         name = f"gcc {version}{' with gfortran' if self.request.fortran else ''}"
-        return [Bundle(name, "conda", specs, subdir, finish=_escape_prefix)]
+        return [Bundle(name, "conda", specs, subdir, post_unpack=_escape_prefix)]
 
     def prepare(self, provisioner: Provisioner) -> Compilers:
-        folder = provisioner.get(self.bundles()[0])
-        prefix = f"{machine.host().processor}-conda-linux-gnu-"
+        folder = provisioner.fetch_bundle(self.bundles()[0])
+        prefix = f"{machine.detect_host().processor}-conda-linux-gnu-"
         toolset = Toolset(self.request.platform, "gcc", find_prefixed_tools(folder / "bin", prefix))
         compilers = make_compilers(toolset, "conda-forge", provisioner)
         return replace(compilers, ldflags=conda_ldflags(folder))
@@ -109,10 +109,10 @@ class Multilib(Toolchain, frozen=True):
     def prepare(self, provisioner: Provisioner) -> Compilers:
         platform = self.request.platform
         wide = self.wide.prepare(provisioner)
-        root = provisioner.get(sysroot.bundle(platform))
+        root = provisioner.fetch_bundle(sysroot.bundle(platform))
         include = root / "usr/include"
         own = sysroot.gcc_folder(root)
-        folders = (own, *tree.library_folders(root, platform))
+        folders = (own, *tree.list_library_folders(root, platform))
         options = ["-m32", f"--sysroot={root}", f"-idirafter{include / platform.multiarch}"]
         options += [f"-B{folder}/" for folder in folders]
         headers = (include / "c++", include / platform.multiarch / "c++")
@@ -136,13 +136,13 @@ class Cross(Toolchain, frozen=True):
         languages = ["g++", *(["gfortran"] if self.request.fortran else [])]
         specs = [f"{name}{major}-{triple.replace('_', '-')}" for name in languages]
         name = f"gcc{major} for {self.request.platform.processor}"
-        bundle = for_host(name, self.request.platform.release, *specs)
-        return [replace(bundle, finish=_finish_cross)]
+        bundle = create_host_bundle(name, self.request.platform.release, *specs)
+        return [replace(bundle, post_unpack=_finish_cross)]
 
     def prepare(self, provisioner: Provisioner) -> Compilers:
         platform = self.request.platform
-        folder = provisioner.get(self.bundles()[0])
-        env = tree.variables(folder, machine.host())
+        folder = provisioner.fetch_bundle(self.bundles()[0])
+        env = tree.build_tree_environment(folder, machine.detect_host())
         commands = find_prefixed_tools(folder / "usr/bin", f"{platform.triple}-", env)
         for role in commands.keys() - BINUTILS:
             commands[role] = commands[role].with_options(f"--sysroot={folder}")

@@ -11,5 +11,5 @@ def forcing(variables: Mapping[str, str], *, has_nmake: bool) -> dict[str, str]:
     # make would hand the others on in MAKEFLAGS, to a recipe that calls nmake.
     words += ["MAKEOVERRIDES="] if has_nmake else []
     # Only GNU make from 4.0 on reads GNUMAKEFLAGS, and a Mac has 3.81.
-    name = "GNUMAKEFLAGS" if machine.host().os == "windows" else "MAKEFLAGS"
+    name = "GNUMAKEFLAGS" if machine.detect_host().os == "windows" else "MAKEFLAGS"
     return {name: " ".join(["--", *words])}

@@ -6,14 +6,14 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from manycell.axes.compiler import VISUAL_STUDIOS
+from manycell.axes.compiler import VISUAL_STUDIO_VERSIONS
 from manycell.host import machine
 from manycell.platforms.platform import Platform
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.files import read_text, write_atomic
-from manycell.system.keys import identity
-from manycell.system.process import environment, probe
+from manycell.system.keys import identify_file
+from manycell.system.process import environment, query_program
 from manycell.toolchains.base import CompilerRequest, Compilers, Toolchain
 
 _ARCH = {("x86", 64): "amd64", ("x86", 32): "x86", ("arm", 64): "arm64", ("arm", 32): "arm"}
@@ -26,17 +26,20 @@ _SCRIPT = (
 
 
 def choose(request: CompilerRequest) -> "Msvc":
-    if machine.host().os != "windows":
+    if machine.detect_host().os != "windows":
         raise Unavailable("MSVC runs only on Windows; run the cell on a Windows host")
     usual = Path(os.environ.get("PROGRAMFILES(X86)") or os.environ.get("PROGRAMFILES", ""))
-    vswhere = machine.program("vswhere") or usual / "Microsoft Visual Studio/Installer/vswhere.exe"
+    vswhere = (
+        machine.find_host_program("vswhere")
+        or usual / "Microsoft Visual Studio/Installer/vswhere.exe"
+    )
     options = vswhere_options(request)
-    if request.newest and (every := probe([vswhere, *options])):
+    if request.newest and (every := query_program([vswhere, *options])):
         found = [each for line in every.splitlines() for each in _accepted(request, Path(line))]
         if found:
             return max(found, key=lambda msvc: msvc.toolset)
     # Where the toolkit accepts none, nvcc says so, unless it has -allow-unsupported-compiler.
-    answer = probe([vswhere, "-latest", *options])
+    answer = query_program([vswhere, "-latest", *options])
     if not answer:
         raise Unavailable(
             f"vswhere finds no Visual Studio {request.version or ''}".strip()
@@ -61,7 +64,7 @@ def vswhere_options(request: CompilerRequest) -> list[str]:
     options = ["-products", "*", "-utf8", "-property", "installationPath"]
     options += ["-requires", f"Microsoft.VisualStudio.Component.VC.Tools.{tools}"]
     if request.version:
-        major = VISUAL_STUDIOS[request.version]
+        major = VISUAL_STUDIO_VERSIONS[request.version]
         options += ["-version", f"[{major}.0,{major + 1}.0)"]
     return options
 
@@ -91,15 +94,17 @@ class Msvc(Toolchain, frozen=True):
     def _variables(self, provisioner: Provisioner) -> dict[str, str]:
         """What vcvarsall changes. That takes seconds, so it is kept until the compiler changes."""
         script = self.installation / "VC/Auxiliary/Build/vcvarsall.bat"
-        arguments = [vcvarsall_argument(machine.host(), self.request.platform)]
+        arguments = [vcvarsall_argument(machine.detect_host(), self.request.platform)]
         arguments += [f"-vcvars_ver={self.toolset}"] if self.toolset else []
-        before = environment.for_cells() | environment.matching(["TEMP", "TMP"])
+        before = environment.get_basic_variables() | environment.select_variables(["TEMP", "TMP"])
         before |= {"MANYCELL_VCVARSALL": str(script), "VSCMD_SKIP_SENDTELEMETRY": "1"}
 
         def ask(folder: Path) -> None:
             write_atomic(folder / "ask.bat", _SCRIPT)
             command = [before.get("COMSPEC", "cmd.exe"), "/d", "/u", "/c", ".\\ask.bat"]
-            provisioner.launcher.check("vcvarsall", [*command, *arguments], env=before, cwd=folder)
+            provisioner.launcher.check_output(
+                "vcvarsall", [*command, *arguments], env=before, cwd=folder
+            )
             lines = read_text(folder / "variables.txt").splitlines()
             pairs = (line.partition("=") for line in lines)
             (folder / "variables.txt").unlink()
@@ -109,8 +114,8 @@ class Msvc(Toolchain, frozen=True):
 
         if not script.exists():
             raise StageError(f"there is no {script}. Repair Visual Studio with its installer")
-        versions = [identity(file) for file in sorted(script.parent.glob("*.*"))]
-        folder = provisioner.derive(
+        versions = [identify_file(file) for file in sorted(script.parent.glob("*.*"))]
+        folder = provisioner.derive_folder(
             "msvc", (versions, arguments, before.get("PATH")), ask, version=1
         )
         return dict(json.loads((folder / "variables.json").read_bytes()))

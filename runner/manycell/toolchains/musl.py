@@ -28,11 +28,13 @@ CXX_ENDINGS = (".cc", ".cpp", ".cxx", ".C", ".pyx")
 def bundle(platform: Platform) -> Bundle:
     specs = ("musl", "musl-dev", "linux-libc-dev")
     finish = partial(_arrange, platform)
-    return Bundle("musl", "debian", specs, platform.debian, RELEASE, alone=specs, finish=finish)
+    return Bundle(
+        "musl", "debian", specs, platform.debian, RELEASE, no_deps=specs, post_unpack=finish
+    )
 
 
 def root(provisioner: Provisioner, platform: Platform) -> Path:
-    return provisioner.get(bundle(platform)) / "sysroot"
+    return provisioner.fetch_bundle(bundle(platform)) / "sysroot"
 
 
 def loader(sysroot: Path) -> Path:

@@ -17,13 +17,13 @@ def replace_nvcc(
 
     The cell's own nvcc is among the driver's stubs. Where there are none, it is put first.
     """
-    return provisioner.once((path, toolkit), partial(_replace_nvcc, path, toolkit))
+    return provisioner.compute_once((path, toolkit), partial(_replace_nvcc, path, toolkit))
 
 
 def _replace_nvcc(
     path: str, toolkit: Toolkit | None, provisioner: Provisioner
 ) -> tuple[str, list[str]]:
-    nvcc = f"nvcc{machine.host().system.exe_suffix}"
+    nvcc = f"nvcc{machine.detect_host().system.exe_suffix}"
     with_nvcc = [
         folder for folder in path.split(os.pathsep) if os.path.isfile(os.path.join(folder, nvcc))
     ]
@@ -53,4 +53,6 @@ def _without(program: str, folder: Path, provisioner: Provisioner) -> Path:
         for name in set(os.listdir(folder)) - {program}:
             (links / name).symlink_to(folder.absolute() / name)
 
-    return provisioner.derive("path", (program, folder, folder.stat().st_mtime_ns), make, version=1)
+    return provisioner.derive_folder(
+        "path", (program, folder, folder.stat().st_mtime_ns), make, version=1
+    )

@@ -33,8 +33,8 @@ def bundle(platform: Platform) -> Bundle:
         SPECS,
         platform.debian,
         platform.release,
-        without=UNUSED,
-        finish=partial(_finish, platform),
+        excluded=UNUSED,
+        post_unpack=partial(_finish, platform),
         revision=3,
     )
 
@@ -48,7 +48,7 @@ def _finish(platform: Platform, root: Path, launcher: Launcher) -> None:
 
 
 def _prepare_libraries(root: Path, platform: Platform, launcher: Launcher) -> None:
-    folders = tree.library_folders(root, platform)
+    folders = tree.list_library_folders(root, platform)
     files = {file.name: file for folder in folders for file in folder.glob("lib*.so.*")}
     stems = {name: name.partition(".")[0].removeprefix("lib") for name in files}
     # A program that starts with no emulator does not take this folder for the root.

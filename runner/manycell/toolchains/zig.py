@@ -5,7 +5,7 @@ from pathlib import Path
 from manycell.host import machine
 from manycell.provision import pruning
 from manycell.provision.bundle import Bundle
-from manycell.provision.layout import client_folder
+from manycell.provision.layout import ensure_client_folder
 from manycell.provision.provisioner import Provisioner
 
 # By the major version of the clang in it.
@@ -22,8 +22,8 @@ def bundle(release: str = RELEASES[str(USUAL_CLANG)]) -> Bundle:
         f"zig {release}",
         "pypi",
         (f"ziglang=={release}.*",),
-        str(machine.host()),
-        finish=lambda folder, _: pruning.prune(folder, _OTHER_TARGETS),
+        str(machine.detect_host()),
+        post_unpack=lambda folder, _: pruning.prune_folder(folder, _OTHER_TARGETS),
     )
 
 
@@ -34,6 +34,6 @@ def options(target: str) -> list[str]:
 
 def prepare(own: Bundle, provisioner: Provisioner) -> tuple[Path, dict[str, str]]:
     """The program, and its variables."""
-    cache = str(client_folder(provisioner.store.cache, "zig"))
+    cache = str(ensure_client_folder(provisioner.store.cache, "zig"))
     variables = {"ZIG_GLOBAL_CACHE_DIR": cache, "ZIG_LOCAL_CACHE_DIR": cache}
-    return provisioner.get(own) / "ziglang/zig", variables
+    return provisioner.fetch_bundle(own) / "ziglang/zig", variables

@@ -13,12 +13,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from manycell.system.files import SCANNING, remove
-from manycell.system.keys import describe_status, sha256
+from manycell.system.files import SCAN_LOCK, remove_path
+from manycell.system.keys import compute_sha256, format_stamp
 
-AREAS = ("src", "build", "lib")
+CHECKPOINT_AREAS = ("src", "build", "lib")
 """The subfolders of a cell's folder in which builds and tests work."""
-BACKUPS = "backups"
+BACKUP_FOLDER = "backups"
 """The subfolder of a cell's folder that has a backup of each file that the build has made."""
 LINK_STAMP_PREFIX = "link to "
 """The start of a symbolic link's stamp. The link's target follows."""
@@ -46,7 +46,7 @@ def read_stamp(path: Path | str) -> str:
     status = os.lstat(path)
     if stat.S_ISLNK(status.st_mode):
         return LINK_STAMP_PREFIX + os.readlink(path)
-    return describe_status(status)
+    return format_stamp(status)
 
 
 class Checkpoint:
@@ -56,9 +56,9 @@ class Checkpoint:
         """`work` is the cell's folder. The checkpoint keeps `record` up to date."""
         self.record = record
         self._work = work
-        self._backup_folder = work / BACKUPS
+        self._backup_folder = work / BACKUP_FOLDER
 
-    def stamp_areas(self, areas: Collection[str] = AREAS) -> dict[str, str]:
+    def stamp_areas(self, areas: Collection[str] = CHECKPOINT_AREAS) -> dict[str, str]:
         """Return the present stamp of every entry in these areas, by checkpoint name.
 
         A folder that a test has made inaccessible gets its permissions back on the way.
@@ -75,7 +75,7 @@ class Checkpoint:
             for child in _list_entries(entry.path):
                 add_stamps(child, f"{name}/{child.name}")
 
-        with SCANNING:
+        with SCAN_LOCK:
             for entry in _list_entries(self._work):
                 if entry.name in areas:
                     add_stamps(entry, entry.name)
@@ -121,12 +121,12 @@ class Checkpoint:
             if stamp not in new_backups and os.path.isfile(self._work / name):
                 new_backups.add(stamp)
                 with suppress(PermissionError):
-                    remove(self._backup_folder / stamp)
+                    remove_path(self._backup_folder / stamp)
                     shutil.copy2(self._work / name, self._backup_folder / stamp)
 
         unused_backups = set(os.listdir(self._backup_folder)).difference(backups.values())
         for backup in unused_backups:
-            remove(self._backup_folder / backup)
+            remove_path(self._backup_folder / backup)
         return backups
 
     def restore(self) -> list[str]:
@@ -140,7 +140,7 @@ class Checkpoint:
             # A folder whose mode has changed stays, and gets its mode back below.
             is_saved_folder = name.endswith("/") and name in saved_stamps
             if stamp != saved_stamps.get(name) and not is_saved_folder:
-                remove(self._work / name)
+                remove_path(self._work / name)
 
         changed = [name for name in saved_stamps if present_stamps.get(name) != saved_stamps[name]]
         without_backup = []
@@ -173,9 +173,9 @@ class Checkpoint:
 
     def hash_backup(self, name: str) -> str:
         """Return the hash of a file as the build left it, whatever tests have done to it since."""
-        return sha256(self._backup_folder / self.record.backups[name])
+        return compute_sha256(self._backup_folder / self.record.backups[name])
 
-    def can_see_reads(self) -> bool:
+    def has_access_times(self) -> bool:
         """Return whether this file system records access times. `noatime` turns that off."""
         trial_file = self._work / "read-trial"
         trial_file.write_bytes(b"text")

@@ -14,16 +14,16 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from manycell.system.errors import Interrupted, StageError, StartOver
-from manycell.system.files import remove
-from manycell.system.keys import digest
+from manycell.system.files import remove_path
+from manycell.system.keys import compute_key
 from manycell.workspace import copy_record, stand_ins
-from manycell.workspace.checkpoint import AREAS, BACKUPS, Checkpoint, read_stamp
+from manycell.workspace.checkpoint import BACKUP_FOLDER, CHECKPOINT_AREAS, Checkpoint, read_stamp
 from manycell.workspace.copy_record import COPY_RECORD_FORMAT, CopyRecord
 from manycell.workspace.edits import Edits
 from manycell.workspace.folders import CellFolders
 from manycell.workspace.mirror import Mirror
 from manycell.workspace.placing import FilePlacer, PlacedFile
-from manycell.workspace.shared_data import SharedData, choose_shared_files
+from manycell.workspace.shared_data import SharedDataStore, choose_shared_files
 
 
 class SharedDataWritten(StartOver):
@@ -43,7 +43,7 @@ class CellCopy:
     """
 
     def __init__(
-        self, folders: CellFolders, data: SharedData, *, keeps_times: bool, shares_data: bool
+        self, folders: CellFolders, data: SharedDataStore, *, keeps_times: bool, shares_data: bool
     ) -> None:
         """Set up the copy without touching the disk.
 
@@ -55,7 +55,9 @@ class CellCopy:
         self._shared_data = data
         self._placer = FilePlacer(folders, keeps_times)
         self._keys_to_share = choose_shared_files(folders.snapshot) if shares_data else {}
-        self._layout = digest(COPY_RECORD_FORMAT, folders.copy, folders.tree, keeps_times)
+        self._layout = compute_key(
+            COPY_RECORD_FORMAT, folders.copy, folders.build_tree, keeps_times
+        )
         self._has_suite_run = False
         self._use_record(CopyRecord(self._layout))
 
@@ -73,7 +75,7 @@ class CellCopy:
         return self.mirror.record.files
 
     @property
-    def instance(self) -> str:
+    def instance_id(self) -> str:
         """An id that changes whenever the files of the last build may have been deleted."""
         return self._record.instance
 
@@ -84,8 +86,8 @@ class CellCopy:
         copy_record.mark_record_outdated(work)
         if not earlier_version:
             self._use_record(CopyRecord(self._layout))
-            for subfolder in (*AREAS, BACKUPS):
-                remove(work / subfolder)
+            for subfolder in (*CHECKPOINT_AREAS, BACKUP_FOLDER):
+                remove_path(work / subfolder)
         if not (work / ".git/HEAD").exists():
             stand_ins.create_barrier_repository(work / ".git")
 
@@ -125,14 +127,14 @@ class CellCopy:
         if not self.edits.earlier_version:
             return
         # In reverse order, the contents of a folder come before the folder.
-        for name in sorted(self.list_made(), reverse=True):
+        for name in sorted(self.list_build_changes(), reverse=True):
             path = self.folders.work / name
             if name.endswith("/"):
                 # This fails if the folder holds a file that is kept.
                 with suppress(OSError):
                     path.rmdir()
             elif self._find_placed_file(name) or not keeps(path):
-                remove(path)
+                remove_path(path)
             if not os.path.lexists(path):
                 del self.checkpoint.record.stamps[name]
         self._record.instance = copy_record.generate_instance_id()
@@ -140,7 +142,7 @@ class CellCopy:
         self.mirror.apply_snapshot()
         self._update_stand_ins(existing={})
 
-    def list_made(self, stamps: dict[str, str] | None = None) -> list[str]:
+    def list_build_changes(self, stamps: dict[str, str] | None = None) -> list[str]:
         """Return the checkpoint names of the entries that the build has made or changed.
 
         `stamps` is the state to look at. By default it is that of the last `save`.
@@ -162,7 +164,7 @@ class CellCopy:
         """Return whether the last build has deleted or moved any of the user's files."""
         return not all(self.mirror.is_present(name) for name in self.files)
 
-    def save(self, areas: Collection[str] = AREAS) -> None:
+    def save(self, areas: Collection[str] = CHECKPOINT_AREAS) -> None:
         """Record the present state of these areas as the state that tests start from."""
         is_new_state = self.checkpoint.save(areas, self._is_unchanged_users_file)
         if is_new_state or self.mirror.has_unsaved_changes:
@@ -244,7 +246,7 @@ class CellCopy:
         return placed is not None and placed.stamp == stamp
 
     @contextmanager
-    def watching_shared_data(self) -> Iterator[None]:
+    def watch_shared_data(self) -> Iterator[None]:
         """Raise SharedDataWritten after the block, if any cell has written to this cell's data.
 
         That also replaces an error from the block, which the changed data may have caused.

@@ -59,7 +59,7 @@ class CellFolders(Struct, frozen=True, dict=True, eq=False):
         return self.find_copy(self.users_source)
 
     @cached_property
-    def tree(self) -> Path:
+    def build_tree(self) -> Path:
         """The build folder, which belongs to the build system.
 
         It lies as deep as a build folder inside the sources would, so that a path which goes up
@@ -121,7 +121,7 @@ class CellFolders(Struct, frozen=True, dict=True, eq=False):
         name = format_relative_path(path.resolve(), self.copy.resolve())
         return name in self.snapshot.files
 
-    def name_for_user(self, path: Path) -> str:
+    def format_path_for_user(self, path: Path) -> str:
         """Return a path as messages show it.
 
         The copy of one of the user's files is shown as the original. That, and any other path in
@@ -133,16 +133,16 @@ class CellFolders(Struct, frozen=True, dict=True, eq=False):
             return path.relative_to(self.users_project).as_posix()
         return path.as_posix()
 
-    def shown(self, name: str) -> str:
+    def format_reported_path(self, name: str) -> str:
         """Return a file name from a tool's output as messages show it.
 
         The name may be relative to any of the folders in which tools run.
         """
-        for folder in (self.source, self.tree, self.project):
+        for folder in (self.source, self.build_tree, self.project):
             path = Path(os.path.normpath(folder / name))
             if os.path.exists(path):
-                return self.name_for_user(path)
-        return self.name_for_user(Path(name))
+                return self.format_path_for_user(path)
+        return self.format_path_for_user(Path(name))
 
     @cached_property
     def users_spellings(self) -> dict[str, str]:
@@ -156,7 +156,7 @@ class CellFolders(Struct, frozen=True, dict=True, eq=False):
             if self.copy_area in copied_folder.parents:
                 posix_spellings[copied_folder.as_posix()] = users_folder.as_posix()
         # Meson names the sources relative to the build folder.
-        posix_spellings[format_relative_path(self.copy, self.tree)] = users_top.as_posix()
+        posix_spellings[format_relative_path(self.copy, self.build_tree)] = users_top.as_posix()
 
         spellings = {}
         for copied_path, users_path in posix_spellings.items():
@@ -171,11 +171,11 @@ class CellFolders(Struct, frozen=True, dict=True, eq=False):
         # The lookahead keeps `/demo` from matching in `/demo-2` or `/demo.c`.
         return re.compile(rf"(?:{alternatives})(?![\w-]|\.\w)")
 
-    def with_users_paths(self, text: str) -> str:
+    def translate_to_users_paths(self, text: str) -> str:
         """Return a program's output with the user's paths in the place of the copy's."""
         return self._copied_path_regex.sub(lambda match: self.users_spellings[match[0]], text)
 
-    def with_copied_paths(self, text: str) -> str:
+    def translate_to_copied_paths(self, text: str) -> str:
         """Return text from the matrix file with the copy's paths in the place of the user's."""
         for scanned in self.snapshot.scanned:
             users_path = Path(scanned)
@@ -188,7 +188,7 @@ class CellFolders(Struct, frozen=True, dict=True, eq=False):
         The signatures change with each commit or tag, on which such a build's version may depend.
         """
         repositories = self.snapshot.repositories
-        if repositories and self.all_files.scripts_mention(_MENTIONS_GIT):
+        if repositories and self.all_files.has_script_matching(_MENTIONS_GIT):
             return repositories
         return {}
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from manycell.system.process import environment, read_output
+from manycell.system.process import environment, read_raw_output
 
 _GIT_CONFIG_VARIABLES = ("XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM")
 """The variables through which git finds the user's global list of ignored names."""
@@ -77,7 +77,7 @@ def _run_git(folder: Path | str, *args: str) -> str | None:
     # A repository's settings can name any program as its file system monitor. Merely reading a
     # project must not run that program.
     command = ["git", "-c", "core.fsmonitor=", "-C", str(folder), *args]
-    output = read_output(command, environment.matching(_GIT_CONFIG_VARIABLES))
+    output = read_raw_output(command, environment.select_variables(_GIT_CONFIG_VARIABLES))
     if output is None:
         return None
     return os.fsdecode(output)

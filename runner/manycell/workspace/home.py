@@ -6,7 +6,7 @@ import site
 from collections.abc import Mapping
 from pathlib import Path
 
-from manycell.system.files import empty_folder, write_atomic
+from manycell.system.files import make_empty_folder, write_atomic
 
 _GIT_CONFIG = "[user]\nname = manycell\nemail = manycell@example.invalid\n"
 
@@ -33,7 +33,7 @@ _WINDOWS_FOLDERS = {
 }
 """The variables through which Windows programs find the home folder and the folders in it."""
 
-VARIABLES = ("HOME", *_WINDOWS_FOLDERS)
+HOME_FOLDER_VARIABLES = ("HOME", *_WINDOWS_FOLDERS)
 """The names of all variables that point to the home folder or into it."""
 
 
@@ -63,9 +63,9 @@ def _list_tool_folders() -> dict[str, str]:
     return tool_folders
 
 
-def make_home(home: Path, env: Mapping[str, str]) -> None:
+def create_test_home(home: Path, env: Mapping[str, str]) -> None:
     """Create a fresh home folder with a git identity, in the place of any earlier one."""
-    empty_folder(home)
+    make_empty_folder(home)
     write_atomic(home / ".gitconfig", _GIT_CONFIG)
     for variable, subfolder in _WINDOWS_FOLDERS.items():
         if variable in env:

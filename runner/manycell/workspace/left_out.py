@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from manycell.artifacts import magic
-from manycell.system.process.output import printable
-from manycell.system.words import some
+from manycell.system.process.output import make_printable
+from manycell.system.words import abbreviate_list
 from manycell.workspace import failure_text, leftovers
 from manycell.workspace.folders import CellFolders, format_relative_path
 from manycell.workspace.snapshot import LeftOutReason
@@ -44,7 +44,7 @@ _MAX_INDEXED_FILES = 5000
 """How many files inside ignored folders can be recognised by their base names."""
 
 
-def list_unmade_data(folders: CellFolders) -> list[str]:
+def list_missing_data(folders: CellFolders) -> list[str]:
     """Return the left-out files that tests may need, and that the cell has not made itself.
 
     The names are relative to the matrix file, and those of folders end in a slash.
@@ -66,21 +66,22 @@ def _has_cell_made(folders: CellFolders, path: Path) -> bool:
         return True
     if not path.is_relative_to(folders.source):
         return False
-    return os.path.lexists(folders.tree / path.relative_to(folders.source))
+    return os.path.lexists(folders.build_tree / path.relative_to(folders.source))
 
 
-def describe_unmade_data(names: Sequence[str]) -> str:
+def describe_missing_data(names: Sequence[str]) -> str:
     """Return the warning about data files that the cells' copies lack."""
     return (
-        f"the cells' copies lack {some(names, _MAX_NAMES_SHOWN)}, which git ignores or does not "
-        "track. If a test needs one, name it in `build: include`. Naming it in `build: exclude` "
+        f"the cells' copies lack {abbreviate_list(names, _MAX_NAMES_SHOWN)}, which git ignores or "
+        "does not track. If a test needs one, name it in `build: include`. "
+        "Naming it in `build: exclude` "
         "silences this."
     )
 
 
 def _format_original_path(folders: CellFolders, path: Path) -> str:
     """Return the user's path for a path in the copy, relative to the matrix file."""
-    return printable(format_relative_path(folders.find_original(path), folders.users_project))
+    return make_printable(format_relative_path(folders.find_original(path), folders.users_project))
 
 
 class MissingFile(NamedTuple):
@@ -155,7 +156,7 @@ class MissingFileFinder:
         folders = self._folders
         unmasked_name = self._unmask_cell_folders(name)
         missing_files = []
-        for working_folder in dict.fromkeys([folders.project, folders.source, folders.tree]):
+        for working_folder in dict.fromkeys([folders.project, folders.source, folders.build_tree]):
             path = Path(os.path.normpath(working_folder / unmasked_name))
             if folders.copy_area not in path.parents:
                 continue

@@ -9,8 +9,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from manycell.system.errors import Interrupted
-from manycell.system.files import remove
-from manycell.system.keys import digest
+from manycell.system.files import remove_path
+from manycell.system.keys import compute_key
 from manycell.workspace.checkpoint import (
     DEFAULT_FOLDER_STAMP,
     LINK_STAMP_PREFIX,
@@ -18,7 +18,7 @@ from manycell.workspace.checkpoint import (
     read_stamp,
 )
 from manycell.workspace.placing import FilePlacer, PlacedFile
-from manycell.workspace.shared_data import LockedDataStore, SharedData
+from manycell.workspace.shared_data import LockedDataStore, SharedDataStore
 
 
 class MirrorRecord(Struct):
@@ -42,7 +42,7 @@ class Mirror:
         record: MirrorRecord,
         checkpoint: Checkpoint,
         placer: FilePlacer,
-        shared_data: SharedData,
+        shared_data: SharedDataStore,
         keys_to_share: dict[str, str],
     ) -> None:
         """`keys_to_share` has the key of each file that may be a link into `shared_data`."""
@@ -87,7 +87,7 @@ class Mirror:
         versions = {}
         for name, placed in self.record.files.items():
             versions[name] = "" if name in without else placed.version
-        return digest(versions, self.record.links, self.record.folders)
+        return compute_key(versions, self.record.links, self.record.folders)
 
     def list_versions(self, path: Path) -> dict[str, str]:
         """Return the version of each placed file at or below a path in the copy."""
@@ -242,7 +242,7 @@ class Mirror:
             return
         for removed_name in removed_names:
             del self._stamps[removed_name]
-        remove(self._copy_folder / name)
+        remove_path(self._copy_folder / name)
 
     def _place_link(self, name: str) -> None:
         self.remove(name)

@@ -15,7 +15,7 @@ from manycell.workspace.folders import CellFolders
 from manycell.workspace.shared_data import LockedDataStore
 from manycell.workspace.snapshot import ProjectFile
 
-STALE_NS = 10**9
+STALE_MTIME_NS = 10**9
 """The mtime for a file that the host's build may have made, so that make finds it out of date."""
 
 _MAX_HASHED_BYTES = 16 * 1024 * 1024
@@ -109,7 +109,7 @@ def _hash_content_and_mode(content: bytes, mode: int) -> str:
 def _choose_mtime(file: ProjectFile, copy: Path) -> int:
     """Return the original's mtime, or a very old one if the cell's build must remake the file."""
     if file.may_be_stale or magic.is_compiler_output(copy):
-        return STALE_NS
+        return STALE_MTIME_NS
     return file.mtime_ns
 
 

@@ -65,7 +65,7 @@ def compute_repository_signature(dot_git: Path) -> str:
     with suppress(OSError):
         for path in list_state_paths(dot_git):
             versions.update(_read_file_versions(path))
-    return keys.digest(sorted(versions.items()))
+    return keys.compute_key(sorted(versions.items()))
 
 
 def _read_file_versions(path: Path) -> dict[str, _StateFileVersion]:
@@ -77,7 +77,7 @@ def _read_file_versions(path: Path) -> dict[str, _StateFileVersion]:
         return {str(path): _StateFileVersion(status.st_size, mtime_ns)}
 
     versions = {}
-    for name, status in files.survey(path).items():
+    for name, status in files.stat_tree(path).items():
         is_folder = name.endswith("/")
         if not is_folder:
             versions[f"{path}/{name}"] = _StateFileVersion(status.st_size, status.st_mtime_ns)

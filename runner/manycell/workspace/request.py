@@ -98,7 +98,7 @@ class CopyRequest(Struct, frozen=True):
     exclude: GlobSet = GlobSet()
 
 
-def read_request(
+def build_copy_request(
     settings: Settings, matrix_file: Path, dependencies: Iterable[Path]
 ) -> CopyRequest:
     """Work out a cell's request. `dependencies` are the files and folders that `deps` names."""

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from manycell.system.files import read_text
-from manycell.system.keys import digest
-from manycell.system.process import probe
+from manycell.system.keys import compute_key
+from manycell.system.process import query_program
 from manycell.workspace import file_kinds
 
 _PROJECT_NAME_PATTERNS = {
@@ -37,7 +37,7 @@ class Revision(NamedTuple):
     """A hash of the names of the untracked files, or empty if there are none."""
 
 
-def project_name(root: Path) -> str:
+def find_project_name(root: Path) -> str:
     """Return the name that the project's build files declare, or else the name of its folder."""
     for file_name, pattern in _PROJECT_NAME_PATTERNS.items():
         build_file = root / file_name
@@ -49,7 +49,7 @@ def project_name(root: Path) -> str:
     return root.name
 
 
-def of(root: Path) -> Revision:
+def read_revision(root: Path) -> Revision:
     """Return the commit that is checked out in a folder, and whether the files differ from it."""
     # A repository further up may track nothing in this folder.
     if not _probe_git(root, "ls-tree", "--name-only", "HEAD"):
@@ -66,13 +66,13 @@ def of(root: Path) -> Revision:
     untracked_lines = [line for line in status_lines if line.startswith(_UNTRACKED_MARK)]
     return revision._replace(
         dirty=any(_is_relevant_change(line) for line in status_lines),
-        untracked=digest(untracked_lines) if untracked_lines else "",
+        untracked=compute_key(untracked_lines) if untracked_lines else "",
     )
 
 
 def _probe_git(folder: Path, *args: str) -> str | None:
     # Without this option, `git status` would rewrite the user's index.
-    return probe(["git", "--no-optional-locks", "-C", folder, *args])
+    return query_program(["git", "--no-optional-locks", "-C", folder, *args])
 
 
 def _is_relevant_change(status_line: str) -> bool:

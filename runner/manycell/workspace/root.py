@@ -11,7 +11,7 @@ from manycell.workspace.scan import ProjectTooLarge, scan_project
 from manycell.workspace.snapshot import FileList, Snapshot
 
 
-class Scanner:
+class ProjectScanner:
     """The source of a run's snapshots. Cells share one snapshot, unless they ask for other files.
 
     By default the root is the top of the git repository. If there is none, or if it is too much
@@ -89,9 +89,9 @@ class Scanner:
         return root
 
 
-def list_project(folder: Path) -> FileList:
+def list_project_files(folder: Path) -> FileList:
     """Return the files that a cell would get from a folder that has no matrix file yet."""
     real_folder = folder.resolve()
-    scanner = Scanner(real_folder, root=".", warn=lambda message: None)
+    scanner = ProjectScanner(real_folder, root=".", warn=lambda message: None)
     snapshot = scanner.take_snapshot(CopyRequest())
     return snapshot.list_files(real_folder)

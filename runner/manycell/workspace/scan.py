@@ -10,7 +10,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from manycell.artifacts import magic
-from manycell.system.keys import describe_status
+from manycell.system.keys import format_stamp
 from manycell.workspace import leftovers, repositories
 from manycell.workspace.disk_cache import DiskCache
 from manycell.workspace.links import LinkTargets
@@ -231,7 +231,7 @@ class _ProjectScan:
             size=status.st_size,
             mtime_ns=status.st_mtime_ns,
             mode=stat.S_IMODE(status.st_mode),
-            signature=describe_status(status),
+            signature=format_stamp(status),
             may_be_stale=is_requested and path in self._mentioned_paths,
         )
         if is_requested:

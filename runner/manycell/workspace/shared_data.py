@@ -15,8 +15,8 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from manycell.system.files import link_or_copy, remove, write_atomic
-from manycell.system.keys import digest
+from manycell.system.files import link_or_copy, remove_path, write_atomic
+from manycell.system.keys import compute_key
 from manycell.system.locks import hold_lock
 from manycell.workspace import file_kinds
 from manycell.workspace.snapshot import Snapshot
@@ -40,7 +40,7 @@ def choose_shared_files(snapshot: Snapshot) -> dict[str, str]:
     for name in smallest_first:
         total_bytes += files[name].size
         if total_bytes > MAX_PRIVATE_BYTES:
-            keys[name] = digest(name, files[name].signature)
+            keys[name] = compute_key(name, files[name].signature)
     return keys
 
 
@@ -137,7 +137,7 @@ class LockedDataStore:
         """
         file = self._folder / key
         if key not in self._ledger.stored:
-            remove(file)
+            remove_path(file)
             shutil.copyfile(original, file)
             set_metadata(file)
         link_or_copy(file, target)
@@ -148,11 +148,11 @@ class LockedDataStore:
         for key in set(os.listdir(self._folder)).difference(wanted_keys):
             file = self._folder / key
             if file.stat().st_nlink == 1:
-                remove(file)
+                remove_path(file)
                 self._ledger.stored.pop(key, None)
 
 
-class SharedData(Struct, frozen=True):
+class SharedDataStore(Struct, frozen=True):
     """The store of one project's shared files."""
 
     folder: Path

@@ -80,7 +80,7 @@ class FileList:
         scripts = [name for name in self.files if file_kinds.is_build_script(name)]
         return "\n".join(self.read_text(name) for name in scripts)
 
-    def scripts_mention(self, pattern: str) -> bool:
+    def has_script_matching(self, pattern: str) -> bool:
         """Return whether a regular expression matches anywhere in the build scripts."""
         # The scripts can run to megabytes, and every cell searches them for the same patterns.
         if pattern not in self._search_results:
@@ -88,7 +88,7 @@ class FileList:
         return self._search_results[pattern]
 
     @cached_property
-    def endings(self) -> frozenset[str]:
+    def suffixes(self) -> frozenset[str]:
         """The suffixes of the files' names, such as `.c`."""
         suffixes = set()
         for name in self.files:

@@ -27,7 +27,7 @@ class SourceFinder:
             if not _is_source_file(candidate):
                 continue
             if self._folders.is_users_file(candidate):
-                return self._folders.name_for_user(candidate)
+                return self._folders.format_path_for_user(candidate)
             return format_relative_path(candidate, self._folders.users_project)
         return ""
 
@@ -40,12 +40,14 @@ class SourceFinder:
     def _list_candidates_for_absolute(self, path: Path) -> Iterator[Path]:
         folders = self._folders
         path_in_cell = path if path.is_relative_to(folders.work) else folders.find_copy(path)
-        if path_in_cell.is_relative_to(folders.copy) or path_in_cell.is_relative_to(folders.tree):
+        if path_in_cell.is_relative_to(folders.copy) or path_in_cell.is_relative_to(
+            folders.build_tree
+        ):
             yield path_in_cell
 
     def _list_candidates_for_relative(self, path: Path) -> Iterator[Path]:
         folders = self._folders
-        for working_folder in (folders.source, folders.tree):
+        for working_folder in (folders.source, folders.build_tree):
             candidate = Path(os.path.normpath(working_folder / path))
             if folders.is_users_file(candidate):
                 yield candidate
@@ -69,8 +71,8 @@ class SourceFinder:
     def _build_files_by_base_name(self) -> dict[str, list[Path]]:
         """All files in the source and build folders, including those that Cython has generated."""
         files_by_base_name = defaultdict(list)
-        for folder in (self._folders.source, self._folders.tree):
-            for file in trees.walk(folder):
+        for folder in (self._folders.source, self._folders.build_tree):
+            for file in trees.walk_files(folder):
                 files_by_base_name[file.name].append(file)
         return files_by_base_name
 

@@ -13,8 +13,8 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from manycell.system.files import read_text, remove, write_atomic
-from manycell.system.process import read_output
+from manycell.system.files import read_text, remove_path, write_atomic
+from manycell.system.process import read_raw_output
 from manycell.workspace import repositories
 from manycell.workspace.edits import Edits
 from manycell.workspace.folders import CellFolders
@@ -83,7 +83,7 @@ def update_stand_ins(
         if must_replace or edits.changed:
             _refresh_index((folders.copy / name).parent)
 
-    folders.tree.mkdir(parents=True, exist_ok=True)
+    folders.build_tree.mkdir(parents=True, exist_ok=True)
     if existing != wanted:
         _link_build_folder(folders)
 
@@ -93,7 +93,7 @@ def _create_stand_in(original: Path, stand_in: Path) -> None:
 
     The stand-in reads the original's objects, but writes new ones into a folder of its own.
     """
-    remove(stand_in)
+    remove_path(stand_in)
     (stand_in / "objects/info").mkdir(parents=True)
     with suppress(OSError):
         for path in repositories.list_state_paths(original):
@@ -140,7 +140,7 @@ def _hide_differences(folders: CellFolders, repository_name: str) -> None:
     original_tree = Path(folders.snapshot.top, repository_name).parent
     copied_tree = (folders.copy / repository_name).parent
     snapshot_prefix = repository_name.removesuffix(".git")
-    index = read_output(["git", "-C", copied_tree, "ls-files", "--stage", "-z"]) or b""
+    index = read_raw_output(["git", "-C", copied_tree, "ls-files", "--stage", "-z"]) or b""
 
     changed_links = []
     left_out_files = []
@@ -186,7 +186,7 @@ def _mark_skip_worktree(work_tree: Path, names: list[str]) -> None:
     if not names:
         return
     name_list = "".join(f"{name}\0" for name in names)
-    read_output(
+    read_raw_output(
         ["git", "-C", work_tree, "update-index", "--skip-worktree", "-z", "--stdin"],
         given=os.fsencode(name_list),
     )
@@ -194,7 +194,7 @@ def _mark_skip_worktree(work_tree: Path, names: list[str]) -> None:
 
 def _refresh_index(work_tree: Path) -> None:
     """Record the copied files' times in the index, or `git diff-index` would call all changed."""
-    read_output(["git", "-C", work_tree, "update-index", "-q", "--unmerged", "--refresh"])
+    read_raw_output(["git", "-C", work_tree, "update-index", "-q", "--unmerged", "--refresh"])
 
 
 def _link_build_folder(folders: CellFolders) -> None:
@@ -202,8 +202,8 @@ def _link_build_folder(folders: CellFolders) -> None:
 
     A user's build folder usually lies inside the repository, so builds expect git to work there.
     """
-    pointer_file = folders.tree / ".git"
-    remove(pointer_file)
+    pointer_file = folders.build_tree / ".git"
+    remove_path(pointer_file)
     work_trees = [(folders.copy / name).parent for name in folders.snapshot.repositories]
     enclosing_trees = [tree for tree in work_trees if folders.source.is_relative_to(tree)]
     if enclosing_trees:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from manycell.artifacts import magic
-from manycell.system.words import some
+from manycell.system.words import abbreviate_list
 from manycell.workspace.folders import CellFolders
 
 _MAX_NAMES_SHOWN = 3
@@ -26,7 +26,7 @@ def drop_leftover_libraries(folders: CellFolders, built: Sequence[Path]) -> None
             library.unlink()
 
 
-def list_warnings(folders: CellFolders, built: Sequence[Path]) -> Iterator[str]:
+def list_leftover_warnings(folders: CellFolders, built: Sequence[Path]) -> Iterator[str]:
     """Yield warnings about the user's files that a test could take for the cell's own work.
 
     `built` are the files that the cell's build has produced.
@@ -35,8 +35,8 @@ def list_warnings(folders: CellFolders, built: Sequence[Path]) -> Iterator[str]:
     if mentioned:
         names = [os.path.relpath(path, folders.users_project) for path in mentioned]
         yield (
-            f"the cells get your {some(names, _MAX_NAMES_SHOWN)}, which git ignores, because the "
-            "matrix file has its path. If a build or a test makes it, name it in "
+            f"the cells get your {abbreviate_list(names, _MAX_NAMES_SHOWN)}, which git ignores, "
+            "because the matrix file has its path. If a build or a test makes it, name it in "
             "`build: exclude`, and otherwise in `build: include`."
         )
 
@@ -80,5 +80,5 @@ def _strip_suffixes(file: Path) -> str:
 
 
 def _format_files(folders: CellFolders, files: list[Path]) -> str:
-    names = [folders.name_for_user(file) for file in files]
-    return some(names, _MAX_NAMES_SHOWN)
+    names = [folders.format_path_for_user(file) for file in files]
+    return abbreviate_list(names, _MAX_NAMES_SHOWN)

@@ -1,17 +1,16 @@
-from manycell.suites.supervisor.records import record_agreement
 import array
 import math
 import os
 from unittest import mock
 
-import msgspec
 import pytest
 from samples import cell, run
 
 from manycell.analysis import agreement
 from manycell.model.failures import Failure, Kind
-from manycell.model.results import Agreement, Test
+from manycell.model.results import Test
 from manycell.plugin.cell import CellFixture
+from manycell.suites.supervisor.records import record_agreement
 
 
 @mock.patch.dict(os.environ, MANYCELL_ID="a", MANYCELL_SEED="1", MANYCELL_LIB_DIR=".")

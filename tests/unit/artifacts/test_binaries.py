@@ -7,7 +7,7 @@ import lief
 import pytest
 
 from manycell.artifacts import binaries, marks
-from manycell.artifacts.code_hash import code_hash
+from manycell.artifacts.code_hash import hash_code
 from manycell.host import machine
 
 SOURCE = """
@@ -42,11 +42,11 @@ def test_a_library_is_described(compile_c):
     file = compile_c(
         "liba.so.1.2.3", *AS_LIBRARY, "-Wl,-soname,liba.so.1", "-Wl,-rpath,$ORIGIN/more"
     )
-    binary = binaries.read(file)
+    binary = binaries.describe_binary(file)
     assert binary.kind == "library"
     assert binary.format == "ELF"
-    assert binary.arch == machine.host().arch
-    assert binary.bits == machine.host().bits
+    assert binary.arch == machine.detect_host().arch
+    assert binary.bits == machine.detect_host().bits
     assert binary.soname == "liba.so.1"
     assert binary.version == "1.2.3"
     assert binary.exports == ["main", "outer"]
@@ -57,15 +57,15 @@ def test_a_library_is_described(compile_c):
 
 @pytest.mark.parametrize("options", [["-pie", "-fPIE"], ["-no-pie"]])
 def test_a_program_is_no_library_even_if_position_independent(compile_c, options):
-    assert binaries.read(compile_c("a", *options)).kind == "executable"
+    assert binaries.describe_binary(compile_c("a", *options)).kind == "executable"
 
 
 def test_what_is_not_linked_is_no_binary(compile_c, tmp_path):
     (tmp_path / "script").write_text("#!/bin/sh\n")
     (tmp_path / "truncated").write_bytes(b"\x7fELF")
-    assert binaries.read(compile_c("a.o", "-c")) is None
-    assert binaries.read(tmp_path / "script") is None
-    assert binaries.read(tmp_path / "truncated") is None
+    assert binaries.describe_binary(compile_c("a.o", "-c")) is None
+    assert binaries.describe_binary(tmp_path / "script") is None
+    assert binaries.describe_binary(tmp_path / "truncated") is None
 
 
 @pytest.mark.parametrize(("number", "arch"), [(183, "arm"), (8, "mips")])
@@ -74,16 +74,16 @@ def test_the_processor_comes_from_the_header(compile_c, number, arch):
     data = bytearray(file.read_bytes())
     data[MACHINE] = struct.pack("<H", number)
     file.write_bytes(data)
-    assert binaries.read(file).arch == arch
+    assert binaries.describe_binary(file).arch == arch
 
 
 def test_an_address_is_named_by_its_function_even_a_static_one(compile_c):
     file = compile_c("a.so", *AS_LIBRARY)
     parsed = lief.parse(file)
     start = parsed.get_symbol("inner").value
-    assert binaries.function_at(file, start) == "inner"
-    assert binaries.function_at(file, start + 4) == "inner"
-    assert binaries.function_at(file, 1) is None
+    assert binaries.find_function_at(file, start) == "inner"
+    assert binaries.find_function_at(file, start + 4) == "inner"
+    assert binaries.find_function_at(file, 1) is None
 
 
 def make_fatbin_entry(kind, architecture):
@@ -100,13 +100,15 @@ def test_sm_targets_come_from_the_fat_binary(compile_c):
     fat_binary = struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries
     numbers = ", ".join(str(byte) for byte in fat_binary)
     source = '__attribute__((section(".nv_fatbin"))) unsigned char fat[] = {' + numbers + "};"
-    binary = binaries.read(compile_c("k.so", "-shared", source=source))
+    binary = binaries.describe_binary(compile_c("k.so", "-shared", source=source))
     assert binary.sm_targets == ["compute_75", "sm_75", "sm_90"]
 
 
 def test_a_compilers_mark_has_its_family_and_version(compile_c):
     source = 'const char mark[] = "Debian clang version 99.1.7 (3)";'
-    assert ("clang", "99.1.7") in marks.read(compile_c("a.so", *AS_LIBRARY, source=source))
+    assert ("clang", "99.1.7") in marks.read_compiler_marks(
+        compile_c("a.so", *AS_LIBRARY, source=source)
+    )
 
 
 @pytest.mark.parametrize("options", [AS_LIBRARY, ["-c"]])
@@ -115,8 +117,8 @@ def test_the_code_hash_changes_with_the_code_and_not_with_its_lines(compile_c, o
     moved = compile_c("moved", "-g", *options, source="\n" * 300 + SOURCE)
     changed = compile_c("changed", "-g", *options, source=SOURCE.replace("+ 1", "+ 2"))
     assert moved.read_bytes() != original.read_bytes()
-    assert code_hash(moved) == code_hash(original)
-    assert code_hash(changed) != code_hash(original)
+    assert hash_code(moved) == hash_code(original)
+    assert hash_code(changed) != hash_code(original)
 
 
 def test_a_file_without_sections_is_hashed_whole(compile_c, tmp_path):
@@ -128,4 +130,4 @@ def test_a_file_without_sections_is_hashed_whole(compile_c, tmp_path):
     (tmp_path / "original").write_bytes(data)
     data[parsed.get_symbol("inner").value] ^= 1
     (tmp_path / "changed").write_bytes(data)
-    assert code_hash(tmp_path / "original") != code_hash(tmp_path / "changed")
+    assert hash_code(tmp_path / "original") != hash_code(tmp_path / "changed")

@@ -10,7 +10,7 @@ from manycell.axes import BITS, COMPILER, CPU, CUDA, OS, PYTHON
 def resolve_typed(**typed_values):
     """Return the cell on a Linux host for values as a user would type them."""
     given = {name: axes.parse_axis_value(name, text) for name, text in typed_values.items()}
-    return axes.resolve(given, LINUX, {})
+    return axes.resolve_cell(given, LINUX, {})
 
 
 def test_values_have_types_and_what_is_unset_is_none():
@@ -89,8 +89,8 @@ def test_a_cell_that_cannot_exist_is_pruned_with_its_reason(given, reason):
 
 
 def test_axes_give_variables_and_cuda_pins_native_deps():
-    cell = axes.resolve({"cuda": "12.9"}, LINUX, {"my-opt": "O2"})
-    contribution = axes.contribution(cell)
+    cell = axes.resolve_cell({"cuda": "12.9"}, LINUX, {"my-opt": "O2"})
+    contribution = axes.combine_contributions(cell)
     assert contribution.env["MANYCELL_AXIS_MY_OPT"] == "O2"
     assert contribution.env["MANYCELL_AXIS_BITS"] == "64"
     assert contribution.constraints == ("cuda-version=12.9",)

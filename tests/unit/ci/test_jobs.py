@@ -33,12 +33,14 @@ def test_a_runner_can_be_turned_off():
 
 
 def test_users_text_is_no_expression():
-    workflow = pipelines.render(matrix("ci: {install: '${{ secrets.X }}'}"), "github")
+    workflow = pipelines.render_pipeline(matrix("ci: {install: '${{ secrets.X }}'}"), "github")
     assert "\"${{ '${{' }} secrets.X }}\"" in workflow
 
 
 def test_unprotected_branches_get_the_history_and_cannot_change_the_protected_one():
-    pipeline = yaml.safe_load(pipelines.render(matrix("matrix:"), "gitlab", only_jobs=True))
+    pipeline = yaml.safe_load(
+        pipelines.render_pipeline(matrix("matrix:"), "gitlab", only_jobs=True)
+    )
     history = pipeline["merge"]["cache"]
     unprotected_copy = pipeline["pages"]["cache"]
 
@@ -64,5 +66,5 @@ def test_gitlabs_paid_runners_are_used_only_when_asked_for(runners, expected_tag
     macos_matrix = matrix(f"matrix: {{os: macos}}\nci:\n  runners: {runners}")
     (job,) = jobs.plan_jobs(macos_matrix, "gitlab")
     assert job.labels == expected_tags
-    assert len(list(jobs.unpaid(macos_matrix, "gitlab"))) == warning_count
-    assert list(jobs.unpaid(macos_matrix, "github")) == []
+    assert len(list(jobs.find_paid_runner_warnings(macos_matrix, "gitlab"))) == warning_count
+    assert list(jobs.find_paid_runner_warnings(macos_matrix, "github")) == []

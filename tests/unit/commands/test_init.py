@@ -27,7 +27,7 @@ def init_matrix(root, files):
 def init_settings(root, files):
     """Create a project, run `manycell init` in it, and return the settings of its first cell."""
     new_matrix = init_matrix(root, files)
-    return new_matrix.settings(new_matrix.cells[0])
+    return new_matrix.resolve_settings(new_matrix.cells[0])
 
 
 def test_it_finds_sources_tests_and_their_requirements(tmp_path):

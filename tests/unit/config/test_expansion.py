@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from samples import ids, matrix
 
-from manycell.config.selectors import select
+from manycell.config.selectors import select_cells
 from manycell.platforms.platform import PLATFORMS
 from manycell.system.errors import UsageError
 
@@ -107,7 +107,7 @@ MATRIX_TO_SELECT_FROM = "matrix: {os: [linux, windows], bits: [32, 64], compiler
 
 def test_selectors_are_a_union_in_the_matrixs_order():
     selectors = ["*64-msvc", "os=linux,bits=32-bit", "windows-32-mingw"]
-    chosen = select(matrix(MATRIX_TO_SELECT_FROM), selectors)
+    chosen = select_cells(matrix(MATRIX_TO_SELECT_FROM), selectors)
     assert [cell.id for cell in chosen] == ["linux-32-gcc", "windows-32-mingw", "windows-64-msvc"]
 
 
@@ -121,4 +121,4 @@ def test_selectors_are_a_union_in_the_matrixs_order():
 )
 def test_a_selector_without_a_match_gets_advice(selector, advice):
     with pytest.raises(UsageError, match=advice):
-        select(matrix(MATRIX_TO_SELECT_FROM), [selector])
+        select_cells(matrix(MATRIX_TO_SELECT_FROM), [selector])

@@ -9,7 +9,7 @@ import pytest
 import yaml
 from samples import ids, matrix
 
-from manycell.config.schema import json_schema
+from manycell.config.schema import build_json_schema
 from manycell.system.errors import UsageError
 
 REPOSITORY = Path(__file__).parents[3]
@@ -46,7 +46,7 @@ def test_other_spellings_of_a_file_mean_the_same(variant):
         "windows-64-mingw",
         "macos-64-clang",
     ]
-    assert loaded.settings(loaded.cells[0]).build.cflags == ("-O1", "-g")
+    assert loaded.resolve_settings(loaded.cells[0]).build.cflags == ("-O1", "-g")
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_values_stay_as_typed():
         """)
     (cell,) = loaded.cells
     assert cell.id == "linux-64-gcc-cuda12.0-py3.10-fast_no"
-    settings = loaded.settings(cell)
+    settings = loaded.resolve_settings(cell)
     assert settings.build.options == {"A": "OFF"}
     assert settings.env == {"B": "no {x}"}
 
@@ -139,12 +139,12 @@ def test_overrides_merge_append_and_replace_in_order():
         """)
     gcc_cell, clang_cell = loaded.cells
 
-    gcc_build = loaded.settings(gcc_cell).build
+    gcc_build = loaded.resolve_settings(gcc_cell).build
     assert gcc_build.cflags == ("-a", "-b", "-c")
     assert gcc_build.type == "release"
     assert gcc_build.options == {"A": "1", "B": "2"}
 
-    clang_build = loaded.settings(clang_cell).build
+    clang_build = loaded.resolve_settings(clang_cell).build
     assert clang_build.cflags == ("-a", "-c")
     assert clang_build.type == "debug"
 
@@ -158,11 +158,11 @@ def test_cells_never_share_an_id():
 
 def test_the_published_schema_is_current():
     published = json.loads((REPOSITORY / "docs/matrix.schema.json").read_text())
-    assert published == json_schema()
+    assert published == build_json_schema()
 
 
 def test_the_schema_accepts_the_examples():
-    schema = json_schema()
+    schema = build_json_schema()
     files = [
         REPOSITORY / "matrix.yaml",
         *REPOSITORY.glob("examples/*/*.yaml"),
@@ -175,4 +175,4 @@ def test_the_schema_accepts_the_examples():
 @pytest.mark.parametrize("document", [{"biuld": {}}, {"matrix": {"os": "beos"}}])
 def test_the_schema_refuses_a_mistake(document):
     with pytest.raises(jsonschema.ValidationError):
-        jsonschema.validate(document, json_schema())
+        jsonschema.validate(document, build_json_schema())

@@ -3,7 +3,7 @@ from samples import LINUX, plan_in
 
 from manycell.diagnosis.postmortem import Postmortem
 from manycell.model.results import Test
-from manycell.runtimes.base import Runtime
+from manycell.runtimes.base import make_native_runtime
 from manycell.system.process import ProcessResult
 
 
@@ -24,14 +24,14 @@ from manycell.system.process import ProcessResult
 )
 def test_a_failed_programs_message_is_its_complaint(tmp_path, output, words, location):
     (tmp_path / "t.c").touch()
-    postmortem = Postmortem(Runtime(LINUX), plan_in(tmp_path).folders)
+    postmortem = Postmortem(make_native_runtime(LINUX), plan_in(tmp_path).folders)
     test = postmortem.add_complaint(Test("s", "t", "failed", 0, ""), "Failed", output)
     assert (test.message, test.location) == (f"Failed: {words}", location)
 
 
 def test_makes_own_last_lines_are_not_the_tests(tmp_path):
     output = "make: ./t.sh: Permission denied\nmake: *** [Makefile:2: check] Error 127\nrm t.o\n"
-    postmortem = Postmortem(Runtime(LINUX), plan_in(tmp_path).folders)
+    postmortem = Postmortem(make_native_runtime(LINUX), plan_in(tmp_path).folders)
     assert (
         "Permission denied"
         in postmortem.record_program("s", "s", ProcessResult(2, output, 0)).message

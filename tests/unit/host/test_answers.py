@@ -12,10 +12,10 @@ def test_a_program_is_asked_once_and_again_when_it_changes(tmp_path, monkeypatch
     monkeypatch.setenv("MANYCELL_CACHE", str(tmp_path))
     tool = tmp_path / "tool"
     shutil.copy(shutil.which("date"), tool)
-    assert answers.ask(tool, "+%N") == answers.ask(tool, "+%N")
+    assert answers.probe_with_cache(tool, "+%N") == answers.probe_with_cache(tool, "+%N")
 
     shutil.copy(shutil.which("echo"), tool)
-    assert answers.ask(tool, "+%N") == "+%N"
+    assert answers.probe_with_cache(tool, "+%N") == "+%N"
 
 
 def test_a_script_or_a_launcher_is_asked_each_time(tmp_path, monkeypatch):
@@ -32,4 +32,4 @@ def test_a_script_or_a_launcher_is_asked_each_time(tmp_path, monkeypatch):
     hard_link_to_ccache.hardlink_to(tmp_path / "ccache")
 
     for program in (script, link_to_other_program, link_to_ccache, hard_link_to_ccache):
-        assert answers.ask(program, "+%N") != answers.ask(program, "+%N")
+        assert answers.probe_with_cache(program, "+%N") != answers.probe_with_cache(program, "+%N")

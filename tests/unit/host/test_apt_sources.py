@@ -10,7 +10,7 @@ from manycell.system.errors import UsageError
 @pytest.fixture
 def apt_folder(tmp_path, monkeypatch):
     """Return an empty stand-in for /etc/apt."""
-    for name in (apt_sources.SETTING, "APT_CONFIG"):
+    for name in (apt_sources.SOURCES_VARIABLE, "APT_CONFIG"):
         monkeypatch.delenv(name, raising=False)
     for name in ("sources.list.d", "apt.conf.d"):
         (tmp_path / name).mkdir()
@@ -19,7 +19,7 @@ def apt_folder(tmp_path, monkeypatch):
 
 def list_mirrors(apt_folder):
     """Return the mirrors that would be tried, and check that each is used for bookworm alone."""
-    choices = list(apt_sources.choices("bookworm", apt_folder))
+    choices = list(apt_sources.list_source_choices("bookworm", apt_folder))
     assert all(choice == [AptSource(choice[0].mirror, "bookworm")] for choice in choices)
     return [choice[0].mirror for choice in choices]
 
@@ -38,7 +38,7 @@ def test_a_debian_host_lends_its_mirror_and_not_its_release(apt_folder):
         "Components: main\nSigned-By: /keys/debian-archive-keyring.pgp\n"
     )
     hosts_mirrors = ["http://mirror.invalid/debian", "http://listed.invalid/d"]
-    assert list_mirrors(apt_folder) == [*hosts_mirrors, apt_sources.usual_mirror()]
+    assert list_mirrors(apt_folder) == [*hosts_mirrors, apt_sources.get_default_mirror()]
 
 
 def test_ubuntus_runners_and_hosts_without_apt_get_the_usual_mirror(apt_folder):
@@ -48,9 +48,9 @@ def test_ubuntus_runners_and_hosts_without_apt_get_the_usual_mirror(apt_folder):
         f"Types: deb\nURIs: mirror+file:{apt_folder}/list\nSuites: noble\nComponents: main\n"
         "Signed-By: /usr/share/keyrings/ubuntu-archive-keyring.gpg\n"
     )
-    assert list_mirrors(apt_folder) == [apt_sources.usual_mirror()]
-    assert list_mirrors(apt_folder / "absent") == [apt_sources.usual_mirror()]
-    assert apt_sources.usual_mirror().endswith("/debian")
+    assert list_mirrors(apt_folder) == [apt_sources.get_default_mirror()]
+    assert list_mirrors(apt_folder / "absent") == [apt_sources.get_default_mirror()]
+    assert apt_sources.get_default_mirror().endswith("/debian")
 
 
 def test_the_setting_wins_with_whole_lines_or_an_address(apt_folder, monkeypatch):
@@ -59,15 +59,15 @@ def test_the_setting_wins_with_whole_lines_or_an_address(apt_folder, monkeypatch
         " deb-src http://a.invalid/x sid main;\n"
         " deb file:/flat ./"
     )
-    monkeypatch.setenv(apt_sources.SETTING, lines)
-    (only_choice,) = apt_sources.choices("bookworm", apt_folder)
+    monkeypatch.setenv(apt_sources.SOURCES_VARIABLE, lines)
+    (only_choice,) = apt_sources.list_source_choices("bookworm", apt_folder)
     sid, flat = only_choice
     assert sid.suite == "sid"
     assert sid.components == ("main", "contrib")
-    assert sid.option("arch") == ["i386", "s390x"]
+    assert sid.get_option_values("arch") == ["i386", "s390x"]
     assert flat.mirror == "file:/flat"
 
-    monkeypatch.setenv(apt_sources.SETTING, " https://b.invalid/debian/ ")
+    monkeypatch.setenv(apt_sources.SOURCES_VARIABLE, " https://b.invalid/debian/ ")
     assert list_mirrors(apt_folder) == ["https://b.invalid/debian"]
 
 
@@ -81,7 +81,7 @@ def test_the_setting_wins_with_whole_lines_or_an_address(apt_folder, monkeypatch
     ],
 )
 def test_a_wrong_setting_is_shown_without_its_password(apt_folder, monkeypatch, text):
-    monkeypatch.setenv(apt_sources.SETTING, text)
+    monkeypatch.setenv(apt_sources.SOURCES_VARIABLE, text)
     with pytest.raises(
         UsageError, match=r"MANYCELL_APT_SOURCES has .* 'deb ADDRESS bookworm main'"
     ) as caught:
@@ -96,8 +96,11 @@ def test_apts_proxy_and_passwords_are_used(apt_folder):
         'Acquire::http::Proxy::near.invalid "DIRECT";\n'
     )
     (apt_folder / "auth.conf").write_text("machine far.invalid/debian\nlogin me password word\n")
-    assert apt_sources.proxy("https://far.invalid/a", apt_folder) == "http://proxy.invalid:3142"
-    assert apt_sources.proxy("http://near.invalid/a", apt_folder) is None
-    assert apt_sources.login("https://far.invalid/debian/a", apt_folder) == ("me", "word")
+    assert (
+        apt_sources.find_apt_proxy("https://far.invalid/a", apt_folder)
+        == "http://proxy.invalid:3142"
+    )
+    assert apt_sources.find_apt_proxy("http://near.invalid/a", apt_folder) is None
+    assert apt_sources.find_apt_login("https://far.invalid/debian/a", apt_folder) == ("me", "word")
     for other in ("http://far.invalid/debian/a", "https://far.invalid/debian2/a"):
-        assert apt_sources.login(other, apt_folder) is None
+        assert apt_sources.find_apt_login(other, apt_folder) is None

@@ -30,14 +30,14 @@ def list_visible(tmp_path, monkeypatch):
     """Return a function that lists the usable GPUs for a value of CUDA_VISIBLE_DEVICES."""
     command = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "libcuda.so.1"]
     subprocess.run(command, input=DRIVER_SOURCE, text=True, check=True)
-    monkeypatch.setattr(gpus, "installed", lambda: (SLOW, FAST))
+    monkeypatch.setattr(gpus, "list_installed_gpus", lambda: (SLOW, FAST))
     monkeypatch.setenv("LD_LIBRARY_PATH", str(tmp_path))
     monkeypatch.delenv("CUDA_DEVICE_ORDER", raising=False)
 
     def list_visible(device_ids):
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", device_ids)
         gpus._ask_cuda_for_gpus.cache_clear()
-        return gpus.usable()
+        return gpus.list_usable_gpus()
 
     yield list_visible
     gpus._ask_cuda_for_gpus.cache_clear()
@@ -47,7 +47,7 @@ def test_numbers_in_cuda_visible_devices_are_cudas(list_visible, monkeypatch):
     assert list_visible("0") == [FAST]
     assert list_visible("1") == [SLOW]
     assert list_visible("3") == []
-    assert gpus.usable("0") == [SLOW]
+    assert gpus.list_usable_gpus("0") == [SLOW]
     monkeypatch.setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID")
     assert list_visible("0") == [SLOW]
 
@@ -80,7 +80,7 @@ def test_without_an_answer_the_numbers_are_nvmls(list_visible, tmp_path):
 )
 def test_ptx_needs_a_driver_as_new_as_the_toolkit(toolkit, targets, is_refused):
     gpu = Gpu(0, "GPU-0", "card", "570.1", sm=86, newest_cuda=(12, 8))
-    reason = gpus.why_unusable(toolkit, [gpu], targets.split()) or ""
+    reason = gpus.explain_unusable_gpus(toolkit, [gpu], targets.split()) or ""
     assert ("only PTX" in reason) == is_refused
 
 
@@ -96,6 +96,6 @@ def test_ptx_needs_a_driver_as_new_as_the_toolkit(toolkit, targets, is_refused):
 def test_which_device_code_a_gpu_can_run(sm, runnable, not_runnable):
     gpu = Gpu(0, "GPU-0", "card", "580.1", sm=sm, newest_cuda=(13, 0))
     for target in runnable.split():
-        assert gpus.why_no_code("13.0", gpu, [target]) is None
+        assert gpus.explain_missing_device_code("13.0", gpu, [target]) is None
     for target in not_runnable.split():
-        assert gpus.why_no_code("13.0", gpu, [target])
+        assert gpus.explain_missing_device_code("13.0", gpu, [target])

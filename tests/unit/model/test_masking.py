@@ -28,8 +28,8 @@ def test_no_text_of_an_event_keeps_a_passed_value():
         events.StageEnded(
             "c", Stage("build", "failed", 0.5, word, word, word, failure=failure), word
         ),
-        events.Learned("c", flags=[f"-D{word}"], tools={"packages": word}),
-        events.Noted("c", word),
+        events.CellInfoUpdated("c", flags=[f"-D{word}"], tools={"packages": word}),
+        events.WarningIssued("c", word),
     ):
         before = msgspec.json.encode(event).decode()
         assert msgspec.json.encode(through(event, KEY=word)).decode() == before.replace(

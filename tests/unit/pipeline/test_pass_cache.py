@@ -32,7 +32,7 @@ class Cell:
         copy = updated_copy(plan, keeps_times=False)
         self.folders = plan.folders
         source = self.folders.project / "compiled.c"
-        write(self.folders.tree, {"copied.c": source.read_text()})
+        write(self.folders.build_tree, {"copied.c": source.read_text()})
         write(self.folders.lib, {"a.so": self.library})
         copy.save()
         return PassCache(plan, copy, BuildOutput([], compiled=[source]), surroundings)
@@ -54,7 +54,7 @@ def cell(tmp_path):
 
 def test_a_pass_is_recalled_without_its_logs_whatever_only_looks_different(cell):
     tests, ended = happened()
-    cell.run([events.Doing("c", "test:s"), tests, replace(ended, log="long")])
+    cell.run([events.StageStarted("c", "test:s"), tests, replace(ended, log="long")])
     os.utime(cell.root / "a.c", (5, 5))
     write(cell.root, {"tests/__pycache__/t.pyc": ""})
     assert cell.build(f"{MATRIX}  # a comment", changed=True).recall() == happened()
@@ -107,7 +107,7 @@ def test_a_try_that_does_not_count_is_not_kept(cell):
         (lambda folders: (folders.project / "a.c").read_text(), True),
         (lambda folders: (folders.project / "compiled.c").read_text(), False),
         (lambda folders: (folders.project / "compiled.c").rename(folders.project / "x"), False),
-        (lambda folders: (folders.tree / "copied.c").read_text(), False),
+        (lambda folders: (folders.build_tree / "copied.c").read_text(), False),
     ],
 )
 def test_a_compiled_source_stands_behind_its_binary_unless_a_test_opens_it(cell, tests, recalled):
@@ -119,7 +119,7 @@ def test_a_compiled_source_stands_behind_its_binary_unless_a_test_opens_it(cell,
 
 
 def test_where_reads_cannot_be_seen_every_source_counts(cell, monkeypatch):
-    monkeypatch.setattr(Checkpoint, "can_see_reads", lambda self: False)
+    monkeypatch.setattr(Checkpoint, "has_access_times", lambda self: False)
     cell.run()
     assert cell.build().recall()
     write(cell.root, {"compiled.c": "int c; /* a comment */"})

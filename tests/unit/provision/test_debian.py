@@ -117,14 +117,14 @@ def fetch(mirror, tmp_path, monkeypatch):
     """
     fingerprint = DEBIAN_KEY.extract_certificate().fingerprint.upper()
     monkeypatch.setattr(keys, "DEBIAN_FINGERPRINTS", (fingerprint,))
-    monkeypatch.setattr(apt_sources, "option", lambda *names: "")
+    monkeypatch.setattr(apt_sources, "read_apt_option", lambda *names: "")
     monkeypatch.setenv("PATH", "")
 
     def fetch_package(sources="MIRROR", package="tool", offline=False):
-        monkeypatch.setenv(apt_sources.SETTING, sources.replace("MIRROR", mirror.as_uri()))
+        monkeypatch.setenv(apt_sources.SOURCES_VARIABLE, sources.replace("MIRROR", mirror.as_uri()))
         bundle = Bundle("a tool", "debian", (package,), platform="s390x", release="bookworm")
         store = Store(tmp_path / "cache", offline=offline)
-        return Provisioner(store, Launcher()).get(bundle)
+        return Provisioner(store, Launcher()).fetch_bundle(bundle)
 
     return fetch_package
 
@@ -207,8 +207,8 @@ def test_another_release_or_an_expired_one_is_refused(fetch, mirror):
 
 def test_without_a_mirror_one_setting_is_named(fetch, mirror, tmp_path, monkeypatch):
     missing_mirror = (tmp_path / "gone").as_uri()
-    monkeypatch.setattr(apt_sources, "debians_mirrors", lambda settings: [missing_mirror])
-    monkeypatch.setattr(apt_sources, "usual_mirror", mirror.as_uri)
+    monkeypatch.setattr(apt_sources, "list_host_debian_mirrors", lambda settings: [missing_mirror])
+    monkeypatch.setattr(apt_sources, "get_default_mirror", mirror.as_uri)
     advice = "Set MANYCELL_APT_SOURCES to the address of a Debian mirror"
     with pytest.raises(StageError, match=advice):
         fetch(sources="")
@@ -221,5 +221,5 @@ def test_without_a_mirror_one_setting_is_named(fetch, mirror, tmp_path, monkeypa
 def test_an_archive_cannot_write_outside_its_folder(tmp_path, files):
     stream = io.BytesIO(build_tar(files))
     with tarfile.open(fileobj=stream) as archive, pytest.raises(tarfile.TarError):
-        archives.extract(archive, tmp_path / "inside")
+        archives.extract_safely(archive, tmp_path / "inside")
     assert not (tmp_path / "out").exists()

@@ -12,7 +12,8 @@ from manycell.provision.store import Store
 from manycell.pyenv.from_debian import DebianPackage
 from manycell.pyenv.installer import Installer
 from manycell.pyenv.interpreter import Python, PythonTraits
-from manycell.runtimes.base import Runtime
+from manycell.runtimes.base import Runtime, make_native_runtime
+from manycell.runtimes.loader import Loader
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.process import Launcher, ProcessResult
 
@@ -92,10 +93,10 @@ class ReplayingLauncher(Launcher):
 def make_installer(tmp_path):
     def make_installer(*outputs, platform=S390X):
         traits = PythonTraits(version="3.11.2", bits=64, low_heap=False, has_venv=True)
-        python = Python(Path("python3"), traits, Runtime(platform))
+        python = Python(Path("python3"), traits, make_native_runtime(platform))
         launcher = ReplayingLauncher(outputs=list(outputs))
         provisioner = Provisioner(Store(tmp_path / "cache"), launcher)
-        python.site_packages(tmp_path / "venv").mkdir(parents=True)
+        python.get_site_packages(tmp_path / "venv").mkdir(parents=True)
         return Installer(python, tmp_path / "venv", provisioner, tmp_path, {})
 
     return make_installer
@@ -132,17 +133,19 @@ def list_attempts(installer):
 
 
 def list_site_packages(installer):
-    return sorted(path.name for path in installer.python.site_packages(installer.venv).iterdir())
+    return sorted(
+        path.name for path in installer.python.get_site_packages(installer.venv).iterdir()
+    )
 
 
 def test_on_the_host_uv_is_asked_once_and_may_build(make_installer):
-    installer = make_installer(SUCCESS, platform=machine.host())
+    installer = make_installer(SUCCESS, platform=machine.detect_host())
     installer.install(["plots"], any_version=False)
     assert list_attempts(installer) == [["plots"]]
 
 
 def test_on_the_host_an_error_stays_as_it_is(make_installer):
-    installer = make_installer(BUILD_FAILED, platform=machine.host())
+    installer = make_installer(BUILD_FAILED, platform=machine.detect_host())
     with pytest.raises(StageError, match=r"^installing packages failed \(exit code 1\)"):
         installer.install(["numpy"], any_version=False)
 
@@ -264,7 +267,7 @@ def test_for_a_python_under_wine_uv_is_told_the_target_and_launchers_are_added(t
         {"bin/tool": "", "bin/native.exe": "", "tool-1.dist-info/entry_points.txt": entry_points},
     )
     traits = PythonTraits(version="3.11.2", bits=64, low_heap=False, has_venv=True)
-    runtime = Runtime(PLATFORMS["windows", "x86", 64], Path("wine"))
+    runtime = Runtime(loader=Loader(PLATFORMS["windows", "x86", 64]), emulator=Path("wine"))
     python = Python(tmp_path / "python.exe", traits, runtime)
     launcher = ReplayingLauncher(outputs=[SUCCESS])
     provisioner = Provisioner(Store(tmp_path / "cache"), launcher)
@@ -291,6 +294,6 @@ def test_uvs_notes_tell_where_a_package_came_from(make_installer):
         "local-2.dist-info/direct_url.json",
         "debians-3.dist-info/METADATA",
     ]
-    write(installer.python.site_packages(installer.venv), dict.fromkeys(notes, ""))
+    write(installer.python.get_site_packages(installer.venv), dict.fromkeys(notes, ""))
     assert installer.list_index_packages() == ["Good_Pkg==1.0", "six==1.17"]
     assert installer.list_packages_from_source() == {"good-pkg"}

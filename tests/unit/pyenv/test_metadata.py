@@ -3,7 +3,7 @@
 import pytest
 from samples import write
 
-from manycell.pyenv.metadata import supported_pythons
+from manycell.pyenv.metadata import read_supported_pythons
 
 SETUP_PY = "setup(name='a', python_requires='>=3.8')"
 
@@ -22,4 +22,4 @@ SETUP_PY = "setup(name='a', python_requires='>=3.8')"
     ],
 )
 def test_the_first_valid_declaration_counts(tmp_path, files, expected):
-    assert supported_pythons(write(tmp_path, files)) == expected
+    assert read_supported_pythons(write(tmp_path, files)) == expected

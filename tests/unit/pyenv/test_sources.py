@@ -6,26 +6,26 @@ from pathlib import Path
 import pytest
 
 from manycell.axes.libc import Libc
-from manycell.config.settings import Interpreter
+from manycell.config.settings import InterpreterSettings
 from manycell.host import machine
 from manycell.platforms.platform import PLATFORMS
 from manycell.pyenv import sources
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.files import write_atomic
 
-HOST = machine.host()
+HOST = machine.detect_host()
 WINDOWS = PLATFORMS["windows", "x86", 64]
 OWN_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 SHA256 = "0" * 64
 
 
 def choose(platform, version=None, libc=None):
-    return sources.usual(platform, version, host_tools=False, libc=libc or Libc())
+    return sources.choose_default_python(platform, version, host_tools=False, libc=libc or Libc())
 
 
 def test_a_matrix_without_an_interpreter_gives_no_source(tmp_path):
-    assert sources.given(None, tmp_path) is None
-    assert sources.given(Interpreter(), tmp_path) is None
+    assert sources.find_configured_python(None, tmp_path) is None
+    assert sources.find_configured_python(InterpreterSettings(), tmp_path) is None
 
 
 def test_a_given_path_is_looked_for_in_the_project_and_then_on_path(tmp_path, monkeypatch):
@@ -33,12 +33,15 @@ def test_a_given_path_is_looked_for_in_the_project_and_then_on_path(tmp_path, mo
         write_atomic(tmp_path / file, "", executable=True)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     root = tmp_path / "project"
-    assert sources.given(Interpreter("both"), root).path == root / "both"
-    assert sources.given(Interpreter("on-path"), root).path == tmp_path / "bin/on-path"
+    assert sources.find_configured_python(InterpreterSettings("both"), root).path == root / "both"
+    assert (
+        sources.find_configured_python(InterpreterSettings("on-path"), root).path
+        == tmp_path / "bin/on-path"
+    )
 
 
 def test_a_given_path_that_is_absent_fails_only_when_it_is_needed(tmp_path, provisioner):
-    source = sources.given(Interpreter("absent/python"), tmp_path)
+    source = sources.find_configured_python(InterpreterSettings("absent/python"), tmp_path)
     assert not source.is_at_hand([])
     with pytest.raises(StageError, match=r"there is no .*absent/python\. Correct `interpreter:`"):
         source.locate(provisioner)
@@ -46,11 +49,13 @@ def test_a_given_path_that_is_absent_fails_only_when_it_is_needed(tmp_path, prov
 
 def test_an_archive_needs_a_hash(tmp_path):
     with pytest.raises(StageError, match="needs a `sha256`"):
-        sources.given(Interpreter(archive="python.zip"), tmp_path)
+        sources.find_configured_python(InterpreterSettings(archive="python.zip"), tmp_path)
 
 
 def test_with_an_archive_the_path_names_the_executable_inside(tmp_path):
-    source = sources.given(Interpreter("bin/pypy", "python.zip", SHA256), tmp_path)
+    source = sources.find_configured_python(
+        InterpreterSettings("bin/pypy", "python.zip", SHA256), tmp_path
+    )
     assert source.bundle.specs == ((tmp_path / "python.zip").as_uri(),)
     assert source.globs == ("bin/pypy",)
     assert source.is_at_hand([source.bundle])
@@ -61,7 +66,7 @@ def test_with_an_archive_the_path_names_the_executable_inside(tmp_path):
 def test_the_host_takes_the_python_that_runs_manycell(version):
     source = choose(HOST, version)
     assert source.path == Path(sys._base_executable).resolve()
-    assert source.bundles() == []
+    assert source.list_bundles() == []
 
 
 def test_another_processor_takes_the_python_of_its_sysroot():
@@ -95,7 +100,7 @@ def test_no_registry_has_a_python_for_32_bit_windows():
 @pytest.mark.parametrize(("version", "free_threaded"), [(None, False), ("3.13t", True)])
 def test_the_python_for_musl_is_built_from_source(version, free_threaded):
     source = choose(HOST, version, Libc("musl"))
-    names = [bundle.name for bundle in source.bundles()]
+    names = [bundle.name for bundle in source.list_bundles()]
     assert names[:2] == ["Python 3.13's source", "Python's libraries"]
     assert names[-2:] == ["musl", "make"]
     assert source.free_threaded == free_threaded

@@ -11,8 +11,8 @@ from samples import write
 from manycell.host import machine
 from manycell.pyenv import interpreter
 from manycell.pyenv.requirements import Requirements
-from manycell.pyenv.virtualenvs import Virtualenvs
-from manycell.runtimes.base import Runtime
+from manycell.pyenv.virtualenvs import VenvFactory
+from manycell.runtimes.base import make_native_runtime
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.files import write_atomic
 
@@ -25,20 +25,22 @@ COPYING_BACKEND = """
 
 
 def examine(provisioner, exe=sys.executable, version=None):
-    return interpreter.examine(Path(exe), Runtime(machine.host()), provisioner, {}, version)
+    return interpreter.examine_python(
+        Path(exe), make_native_runtime(machine.detect_host()), provisioner, {}, version
+    )
 
 
 @pytest.fixture
 def virtualenvs(provisioner, make_wheel, monkeypatch):
     wheel = make_wheel("tiny", files={"tiny.py": "ANSWER = 42"})
     monkeypatch.setenv("UV_FIND_LINKS", str(wheel.parent))
-    return Virtualenvs(examine(provisioner), provisioner, {}, {}, "first-compiler", {})
+    return VenvFactory(examine(provisioner), provisioner, {}, {}, "first-compiler", {})
 
 
 def test_a_python_tells_what_it_is(provisioner):
     traits = examine(provisioner).traits
     assert traits.version == platform.python_version()
-    assert traits.bits == machine.host().bits
+    assert traits.bits == machine.detect_host().bits
     assert traits.has_venv
     assert ".".join(map(str, traits.glibc)) == platform.libc_ver()[1]
 
@@ -57,19 +59,19 @@ def test_a_program_that_is_no_python_is_refused(provisioner, tmp_path):
 def test_packages_are_installed_once_and_a_changed_copy_is_made_again(virtualenvs, tmp_path):
     requirements = Requirements(("tiny",), tmp_path)
     finished = []
-    shared = virtualenvs.shared(requirements, finished.append)
+    shared = virtualenvs.ensure_shared(requirements, finished.append)
     assert shared.contents.packages == ["tiny==1"]
-    assert virtualenvs.shared(requirements, finished.append) == shared
+    assert virtualenvs.ensure_shared(requirements, finished.append) == shared
     assert finished == [shared]
 
     copies = []
-    copy = virtualenvs.copy(shared, tmp_path / "copy", None, copies.append)
+    copy = virtualenvs.ensure_copy(shared, tmp_path / "copy", None, copies.append)
     write(copy.site_packages, {"__pycache__/tiny.pyc": ""})
-    virtualenvs.copy(shared, tmp_path / "copy", None, copies.append)
+    virtualenvs.ensure_copy(shared, tmp_path / "copy", None, copies.append)
     assert copies == [copy]
 
     write(copy.site_packages, {"tiny.py": "changed by a test"})
-    virtualenvs.copy(shared, tmp_path / "copy", None, copies.append)
+    virtualenvs.ensure_copy(shared, tmp_path / "copy", None, copies.append)
     assert (copy.site_packages / "tiny.py").read_text() == "ANSWER = 42"
 
 
@@ -77,8 +79,8 @@ def test_what_one_compiler_has_built_is_not_shared_with_another(virtualenvs, mak
     backend = COPYING_BACKEND.format(wheel=str(make_wheel("built")))
     write(tmp_path / "built", {"pyproject.toml": COPYING_PYPROJECT, "backend.py": backend})
     requirements = Requirements(("./built",), tmp_path)
-    first = virtualenvs.shared(requirements)
-    second = replace(virtualenvs, compiler="second-compiler").shared(requirements)
+    first = virtualenvs.ensure_shared(requirements)
+    second = replace(virtualenvs, compiler="second-compiler").ensure_shared(requirements)
     assert first.contents.compiler == "first-compiler"
     assert second.contents.compiler == "second-compiler"
     assert first.folder != second.folder

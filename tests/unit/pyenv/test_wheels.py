@@ -33,25 +33,25 @@ def wheel(make_wheel):
 
 
 def test_without_extras_only_the_plain_requirements_count_and_keep_their_markers(wheel):
-    assert wheels.dependencies(wheel, []) == [FOR_WINDOWS]
+    assert wheels.list_dependencies(wheel, []) == [FOR_WINDOWS]
 
 
 def test_an_extras_marker_becomes_true_and_the_other_markers_stay(wheel):
     expected = [FOR_WINDOWS, 'sphinx; os_name != "nt" and python_version > "0"']
-    assert wheels.dependencies(wheel, ["Docs"]) == expected
+    assert wheels.list_dependencies(wheel, ["Docs"]) == expected
 
 
 def test_extras_can_name_each_other_even_in_a_circle(wheel):
-    assert wheels.dependencies(wheel, ["test"]) == [FOR_WINDOWS, 'idna; python_version > "0"']
+    assert wheels.list_dependencies(wheel, ["test"]) == [FOR_WINDOWS, 'idna; python_version > "0"']
 
 
 def test_an_unknown_extra_gets_a_suggestion(wheel):
     with pytest.raises(StageError, match=r"has no extra 'tests'\. Did you mean 'test'"):
-        wheels.dependencies(wheel, ["tests"])
+        wheels.list_dependencies(wheel, ["tests"])
 
 
 def test_the_top_level_names_are_those_that_can_be_imported(wheel):
-    assert wheels.top_level_names(wheel) == ["_fast", "my_pkg"]
+    assert wheels.list_top_level_names(wheel) == ["_fast", "my_pkg"]
 
 
 def test_the_installed_files_are_those_of_this_wheel_alone(make_wheel, tmp_path):
@@ -61,4 +61,4 @@ def test_the_installed_files_are_those_of_this_wheel_alone(make_wheel, tmp_path)
         with zipfile.ZipFile(wheel) as archive:
             archive.extractall(site)
     expected = ["mine-1.dist-info/METADATA", "mine-1.dist-info/WHEEL", "mine.py"]
-    assert wheels.installed_files(mine, site) == [site / name for name in expected]
+    assert wheels.list_installed_files(mine, site) == [site / name for name in expected]

@@ -92,7 +92,7 @@ def test_any_text_stays_text(text):
     page = MarkdownIt().enable("table").render(markdown.summary(contents.of(results)))
     assert "<b>" not in page
     assert "<a " not in page
-    (annotation,) = github.annotations(failed, Path())
+    (annotation,) = github.format_annotations(failed, Path())
     assert not {"\n", "\r"} & set(annotation)
     properties = annotation.split("::")[1].removeprefix("error ").split(",")
     names = sorted(entry.partition("=")[0] for entry in properties)
@@ -104,7 +104,7 @@ def test_the_summary_and_annotations_keep_within_githubs_limits():
     results = run(cell("linux-64-gcc", *tests))
     failed = list(failures.of(results))
     assert len(markdown.summary(contents.of(results)).encode()) < 2**20
-    assert len(list(github.annotations(failed, Path()))) == 10
+    assert len(list(github.format_annotations(failed, Path()))) == 10
 
 
 def test_the_summary_has_the_pages_order_and_says_what_it_leaves_out():

@@ -31,7 +31,7 @@ def test_what_format_1_stored_opens_whole(tmp_path, monkeypatch):
     assert without_additions(after["cells"], before["cells"]) == before["cells"]
     run = replace(ReportFolder(Path()).load(), started="2099")
     assert [past.cells[0].outcomes for past in History(STORED).before(run)] == ["pf"]
-    assert lock.read(Path("matrix.lock")).hosts["linux-x86_64"].tools
+    assert lock.read_lock(Path("matrix.lock")).hosts["linux-x86_64"].tools
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from manycell.runtimes.forwarder.msvc_flags import translate
+from manycell.runtimes.wine.forwarder.msvc_flags import translate
 
 
 @pytest.mark.parametrize(

@@ -5,22 +5,22 @@ import sys
 
 import pytest
 
-from manycell.runtimes import wine_install
+from manycell.runtimes.wine import installation
 from manycell.system.errors import StageError
 from manycell.system.process import Launcher
 
 
 def test_freetype_without_fontconfig_is_refused():
     with pytest.raises(StageError, match="fontconfig"):
-        wine_install.check_fonts(lambda name: "freetype" in name)
-    assert wine_install.check_fonts(lambda name: False) is None
+        installation.check_fonts(lambda name: "freetype" in name)
+    assert installation.check_fonts(lambda name: False) is None
 
 
 def test_a_start_that_keeps_spawning_is_ended(tmp_path, monkeypatch):
-    monkeypatch.setattr(wine_install, "BOOT_PROCESSES", 5)
+    monkeypatch.setattr(installation, "BOOT_PROCESSES", 5)
     code = "import subprocess, time\nfor _ in range(12): subprocess.Popen(['sleep', '99'])\ntime.sleep(99)"
-    watch = wine_install.too_many_processes
+    watch = installation.too_many_processes
     finished = Launcher().run(
         [sys.executable, "-c", code], env=os.environ, cwd=tmp_path, timeout=20, watch=watch
     )
-    assert finished.how.endswith("processes")
+    assert finished.exit_description.endswith("processes")

@@ -46,7 +46,7 @@ def test_two_cells_run_at_once_and_never_three_and_quiet_is_alone():
 
     def run_cell(rank):
         leases = create_leases(machine, rank)
-        with leases.cores():
+        with leases.lease_cores():
             held_now.append("cores")
             pair.wait()
             observe()
@@ -64,11 +64,11 @@ def test_two_cells_run_at_once_and_never_three_and_quiet_is_alone():
 @pytest.mark.parametrize(
     ("first_lease", "second_lease", "must_wait"),
     [
-        (CellLeases.installing, CellLeases.cores, False),
-        (CellLeases.cores, CellLeases.installing, False),
-        (CellLeases.installing, CellLeases.installing, True),
-        (CellLeases.installing, CellLeases.lease_quiet, True),
-        (CellLeases.lease_quiet, CellLeases.installing, True),
+        (CellLeases.lease_installing, CellLeases.lease_cores, False),
+        (CellLeases.lease_cores, CellLeases.lease_installing, False),
+        (CellLeases.lease_installing, CellLeases.lease_installing, True),
+        (CellLeases.lease_installing, CellLeases.lease_quiet, True),
+        (CellLeases.lease_quiet, CellLeases.lease_installing, True),
     ],
 )
 def test_installing_takes_no_core_but_has_a_limit_and_disturbs_no_timing(
@@ -87,7 +87,7 @@ def test_installing_takes_no_core_but_has_a_limit_and_disturbs_no_timing(
 @pytest.mark.parametrize(("unfinished_cells", "expected_cores"), [(9, 2), (2, 4), (1, 8), (0, 8)])
 def test_the_last_cells_get_more_cores(unfinished_cells, expected_cores):
     machine = SharedMachine(jobs=4, cores=8, unfinished_cells=unfinished_cells)
-    with create_leases(machine).cores() as share:
+    with create_leases(machine).lease_cores() as share:
         assert share.cores == expected_cores
 
 
@@ -95,12 +95,12 @@ def test_each_gpu_serves_one_suite_and_a_stop_ends_a_wait():
     leases = create_leases(SharedMachine(jobs=4, cores=8))
     gpus = [Gpu(number, f"GPU-{number}", "card", "580") for number in range(2)]
     with (
-        leases.for_suite(gpus, timed=False) as first,
-        leases.for_suite(gpus, timed=False) as second,
+        leases.lease_for_suite(gpus, timed=False) as first,
+        leases.lease_for_suite(gpus, timed=False) as second,
     ):
         assert [first.gpu, second.gpu] == gpus
         stop_after(SHORT_SECONDS, leases)
-        with pytest.raises(Interrupted), leases.for_suite(gpus, timed=False):
+        with pytest.raises(Interrupted), leases.lease_for_suite(gpus, timed=False):
             pass
 
 
@@ -111,7 +111,7 @@ def test_timed_suites_start_together_and_measure_alone():
     both_started = threading.Barrier(2, timeout=TIMEOUT_SECONDS)
 
     def run_cell(rank):
-        with create_leases(machine, rank).for_suite([], timed=True) as share:
+        with create_leases(machine, rank).lease_for_suite([], timed=True) as share:
             both_started.wait()
             # A suite that starts again after a crash asks again.
             for _ in range(2):
@@ -127,7 +127,7 @@ def test_timed_suites_start_together_and_measure_alone():
 
 def test_an_exclusive_suite_waits_for_every_other():
     leases = create_leases(SharedMachine(jobs=4, cores=4))
-    with leases.for_suite([], timed=False):
+    with leases.lease_for_suite([], timed=False):
         stop_after(SHORT_SECONDS, leases)
-        with pytest.raises(Interrupted), leases.alone([]):
+        with pytest.raises(Interrupted), leases.lease_whole_machine([]):
             pass

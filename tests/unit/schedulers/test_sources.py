@@ -59,4 +59,4 @@ def test_a_worker_gets_the_root_without_what_git_ignores(tmp_path, cache_folder)
     assert (folders.project / "../common/u.c").exists()
     stored_contents = [file.read_text() for file in cache_folder.rglob("*/*/*")]
     assert "secret" not in stored_contents
-    assert folders.with_users_paths(f"{folders.project}/t.c") == f"{top}/app/t.c"
+    assert folders.translate_to_users_paths(f"{folders.project}/t.c") == f"{top}/app/t.c"

@@ -9,10 +9,10 @@ from samples import LINUX, matrix, plan_in, updated_copy, write
 
 from manycell import plugin
 from manycell.builders.base import BuildOutput
-from manycell.config.settings import Suite
+from manycell.config.settings import SuiteSettings
 from manycell.provision.provisioner import Provisioner
 from manycell.provision.store import Store
-from manycell.runtimes.base import Runtime
+from manycell.runtimes.base import make_native_runtime
 from manycell.suites import loop
 from manycell.suites.context import SuiteContext
 from manycell.suites.supervisor.setup import PLUGIN_PACKAGE
@@ -29,7 +29,7 @@ class ThisPython:
         self.site_packages = site_packages
         shutil.copytree(Path(plugin.__file__).parent, site_packages / PLUGIN_PACKAGE)
 
-    def command(self, *arguments):
+    def make_command(self, *arguments):
         return [sys.executable, *arguments]
 
     def activate(self, env):
@@ -46,7 +46,7 @@ def run_suite(tmp_path):
         updated_copy(plan)
         testbed = Testbed(
             folders=plan.folders,
-            runtime=Runtime(LINUX),
+            runtime=make_native_runtime(LINUX),
             provisioner=Provisioner(Store(tmp_path / "cache"), Launcher()),
             env={
                 "PATH": os.defpath,
@@ -62,7 +62,7 @@ def run_suite(tmp_path):
 
         context = SuiteContext(
             name="s",
-            suite=Suite(**settings),
+            suite=SuiteSettings(**settings),
             cell=matrix("matrix:").cells[0],
             testbed=testbed,
             build_output=BuildOutput([]),

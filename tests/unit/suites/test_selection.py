@@ -1,6 +1,6 @@
 import pytest
 
-from manycell.config.settings import Suite
+from manycell.config.settings import SuiteSettings
 from manycell.model.failures import Failure, Kind
 from manycell.model.results import Test
 from manycell.plugin import globs
@@ -37,6 +37,8 @@ def test_a_glob_fits_the_id_or_a_group_that_it_is_in(pattern, fits):
 def test_only_a_test_that_ran_can_fail_as_expected(name, outcome, kind, judged):
     test = Test("s", name, outcome, 0, "", failure=Failure(kind))
     assert (
-        selection.Selection(Suite(expect_fail=("a",))).apply_skip_and_expect_fail(test).outcome
+        selection.Selection(SuiteSettings(expect_fail=("a",)))
+        .apply_skip_and_expect_fail(test)
+        .outcome
         == judged
     )

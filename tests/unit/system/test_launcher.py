@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from manycell.system.errors import StageError
-from manycell.system.process import Launcher, interact
+from manycell.system.process import Launcher, run_interactively
 
 
 def run_python(code, folder, timeout=30, **launcher_options):
@@ -34,15 +34,18 @@ def test_a_daemon_does_not_outlive_its_command(tmp_path):
 
 
 def test_a_fatal_signal_is_named(tmp_path):
-    assert run_python("import os; os.abort()", tmp_path).how == "SIGABRT"
+    assert run_python("import os; os.abort()", tmp_path).exit_description == "SIGABRT"
 
 
 def test_an_overrun_time_limit_is_named(tmp_path):
-    assert run_python("while True: pass", tmp_path, timeout=0.2).how == "no end within 0.2 s"
+    assert (
+        run_python("while True: pass", tmp_path, timeout=0.2).exit_description
+        == "no end within 0.2 s"
+    )
 
 
 def test_output_keeps_its_head_and_tail(tmp_path):
-    output = run_python("print('a' + 'x' * 99999 + 'z')", tmp_path, limit=8).output
+    output = run_python("print('a' + 'x' * 99999 + 'z')", tmp_path, output_limit=8).output
     assert output == "axxx\n[... 99,994 bytes left out ...]\nxxz\n"
 
 
@@ -62,13 +65,15 @@ def test_programs_still_start_after_one_has_killed_its_keeper_and_their_server(t
         keeper.kill()
         time.sleep(99)
         """
-    assert run_python(code, tmp_path).code == -signal.SIGKILL
+    assert run_python(code, tmp_path).exit_code == -signal.SIGKILL
     assert run_python("print('again')", tmp_path).output == "again\n"
 
 
 def test_a_program_inherits_only_its_three_streams(tmp_path):
     with Launcher().start(["sleep", "9"], env=os.environ, cwd=tmp_path):
-        listed = Launcher().check("ls", ["ls", "/proc/self/fd"], env=os.environ, cwd=tmp_path)
+        listed = Launcher().check_output(
+            "ls", ["ls", "/proc/self/fd"], env=os.environ, cwd=tmp_path
+        )
     # The last descriptor is that of the listing itself.
     assert listed.split() == ["0", "1", "2", "3"]
 
@@ -76,7 +81,7 @@ def test_a_program_inherits_only_its_three_streams(tmp_path):
 def test_a_command_ignores_no_signal_although_the_shell_made_the_run_ignore_some():
     code = """
         from manycell.system.process import Launcher
-        print(Launcher().check("asking", ["grep", "SigIgn", "/proc/self/status"], env={}, cwd="/"))
+        print(Launcher().check_output("asking", ["grep", "SigIgn", "/proc/self/status"], env={}, cwd="/"))
         """
     in_background = ["sh", "-c", '"$0" -c "$1" & wait', sys.executable, dedent(code)]
     ignored_mask = int(subprocess.check_output(in_background).split()[-1], 16)
@@ -86,10 +91,10 @@ def test_a_command_ignores_no_signal_although_the_shell_made_the_run_ignore_some
 
 @pytest.mark.parametrize(("script", "exit_code"), [("exit 3", 3), ("kill -TERM $$", 143)])
 def test_an_interactive_program_has_the_exit_code_that_a_shell_gives(tmp_path, script, exit_code):
-    assert interact(["sh", "-c", script], env=os.environ, cwd=tmp_path) == exit_code
+    assert run_interactively(["sh", "-c", script], env=os.environ, cwd=tmp_path) == exit_code
 
 
 def test_an_interactive_program_can_reach_a_plain_file_through_a_pipe(tmp_path, capfd):
     command = ["sh", "-c", "test -p /dev/stdout && echo piped"]
-    interact(command, env=os.environ, cwd=tmp_path, piped=True)
+    run_interactively(command, env=os.environ, cwd=tmp_path, piped=True)
     assert capfd.readouterr().out == "piped\n"

@@ -8,13 +8,15 @@ from manycell.system import trees
 
 def test_a_walk_has_a_fixed_order_and_passes_over_tools_folders(tmp_path):
     write(tmp_path, dict.fromkeys(["b.c", "a.c", "src/c.c", ".git/config", ".manycell/a"], ""))
-    assert list(trees.walk(tmp_path)) == [tmp_path / name for name in ("a.c", "b.c", "src/c.c")]
+    assert list(trees.walk_files(tmp_path)) == [
+        tmp_path / name for name in ("a.c", "b.c", "src/c.c")
+    ]
 
 
 def test_a_file_is_a_tree_of_one_and_an_absent_path_of_none(tmp_path):
     write(tmp_path, {"a.whl": ""})
-    assert list(trees.walk(tmp_path / "a.whl")) == [tmp_path / "a.whl"]
-    assert list(trees.walk(tmp_path / "absent")) == []
+    assert list(trees.walk_files(tmp_path / "a.whl")) == [tmp_path / "a.whl"]
+    assert list(trees.walk_files(tmp_path / "absent")) == []
 
 
 @pytest.mark.parametrize(

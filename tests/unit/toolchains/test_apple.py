@@ -29,7 +29,7 @@ def test_apples_clang_builds_for_the_other_processor(tmp_path, monkeypatch):
         (tmp_path / name).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setenv("MANYCELL_HOST_TOOLS", "1")
-    monkeypatch.setattr(machine, "host", lambda: PLATFORMS["macos", "arm", 64])
+    monkeypatch.setattr(machine, "detect_host", lambda: PLATFORMS["macos", "arm", 64])
     toolchain = apple.choose(CompilerRequest(PLATFORMS["macos", "x86", 64], "clang", "17"))
     compilers = toolchain.prepare(Provisioner(Store(tmp_path / "cache"), Launcher()))
     assert subprocess.check_output([compilers.c, "a.c"], text=True) == "-arch x86_64 a.c\n"
@@ -54,7 +54,7 @@ def on_mac(tmp_path, monkeypatch):
 
     monkeypatch.setenv("PATH", f"{tmp_path}/brew:{tmp_path}/intel:{tmp_path}/usr")
     monkeypatch.setenv("MANYCELL_HOST_TOOLS", "1")
-    monkeypatch.setattr(machine, "host", lambda: PLATFORMS["macos", "arm", 64])
+    monkeypatch.setattr(machine, "detect_host", lambda: PLATFORMS["macos", "arm", 64])
     yield choose
     installed.find.cache_clear()
 

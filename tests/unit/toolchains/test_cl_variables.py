@@ -8,7 +8,7 @@ from manycell.toolchains import cl_variables
 
 @pytest.fixture(autouse=True)
 def quoting_of_windows(monkeypatch):
-    monkeypatch.setattr(environment, "join", subprocess.list2cmdline)
+    monkeypatch.setattr(environment, "join_shell_words", subprocess.list2cmdline)
 
 
 def variables(folder, c, cxx="", link="", **env):

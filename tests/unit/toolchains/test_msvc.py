@@ -43,8 +43,10 @@ def test_the_newest_that_cuda_accepts(tmp_path, monkeypatch, compiler, cuda, stu
         )
     (write(tmp_path, {"vswhere": VSWHERE}) / "vswhere").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setattr(machine, "host", lambda: WINDOWS)
+    monkeypatch.setattr(machine, "detect_host", lambda: WINDOWS)
     (cell,) = matrix(f"matrix: {{os: windows, compiler: {compiler}, cuda: {cuda}}}").cells
     toolkit = cell[CUDA] and ToolkitSource(cuda, None)
-    found = choice.choose(cell, {}, Path(), False, True, toolkit, Libc(), Path(), lambda request: True)
+    found = choice.choose(
+        cell, {}, Path(), False, True, toolkit, Libc(), Path(), lambda request: True
+    )
     assert (found.installation.name, found.toolset) == (studio, toolset)

@@ -29,7 +29,7 @@ DESTRUCTIVE_SCRIPTS = [
 
 def run_script(copy, script):
     """Run a script in the copy. $TREE is the build folder, and $WORK is the cell's folder."""
-    env = os.environ | {"TREE": str(copy.folders.tree), "WORK": str(copy.folders.work)}
+    env = os.environ | {"TREE": str(copy.folders.build_tree), "WORK": str(copy.folders.work)}
     subprocess.run(["sh", "-ec", script], cwd=copy.folders.project, env=env, check=True)
 
 
@@ -160,7 +160,7 @@ def test_a_compiled_file_is_older_than_any_source(tmp_path):
     assert (folder / "t.c").stat().st_mtime == (tmp_path / "t.c").stat().st_mtime
 
 
-@pytest.mark.parametrize("place", ["project", "tree", "work", "copy_area"])
+@pytest.mark.parametrize("place", ["project", "build_tree", "work", "copy_area"])
 @pytest.mark.parametrize("root", ["..", "."])
 def test_git_never_finds_the_users_repository(tmp_path, place, root):
     commit(tmp_path, {"app/a.c": "", "work.txt": "committed"})
@@ -237,7 +237,7 @@ class TestSharedData:
     def test_cells_have_one_copy_that_is_not_the_users(self, copy_for, tmp_path):
         one = copy_for("one")
         two = copy_for("two")
-        with one.watching_shared_data():
+        with one.watch_shared_data():
             run_script(two, "cat large; rm other")
             three = copy_for("three")
         assert sorted(self.list_shared_files(one, three)) == ["large", "other"]
@@ -255,9 +255,9 @@ class TestSharedData:
         late = copy_for("late")
         two.restore()
         for copy in (one, two):
-            with pytest.raises(SharedDataWritten, match="large"), copy.watching_shared_data():
+            with pytest.raises(SharedDataWritten, match="large"), copy.watch_shared_data():
                 pass
-        with late.watching_shared_data():
+        with late.watch_shared_data():
             one = copy_for("one")
             two = copy_for("two")
         assert self.list_shared_files(one, two) == self.list_shared_files(one, late) == ["other"]

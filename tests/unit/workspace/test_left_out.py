@@ -5,7 +5,7 @@ import os
 import pytest
 from samples import commit, plan_in, updated_copy, write
 
-from manycell.workspace.left_out import MissingFileFinder, list_unmade_data
+from manycell.workspace.left_out import MissingFileFinder, list_missing_data
 
 
 @pytest.fixture(scope="module")
@@ -80,12 +80,12 @@ def test_what_the_cell_has_made_itself_is_not_listed(tmp_path):
     write(tmp_path, {"config.h": "", "CTestTestfile.cmake": "", "cases.csv": ""})
     folders = updated_copy(plan_in(tmp_path)).folders
     write(folders.project, {"config.h": ""})
-    write(folders.tree, {"CTestTestfile.cmake": ""})
-    assert list_unmade_data(folders) == ["cases.csv"]
+    write(folders.build_tree, {"CTestTestfile.cmake": ""})
+    assert list_missing_data(folders) == ["cases.csv"]
 
 
 def test_a_name_that_is_no_utf_8_is_spelt_out(tmp_path):
     commit(tmp_path, {".gitignore": "*.dat"})
     write(tmp_path, {os.fsdecode(b"x\xe9.dat"): ""})
     folders = updated_copy(plan_in(tmp_path)).folders
-    assert list_unmade_data(folders) == ["x\\udce9.dat"]
+    assert list_missing_data(folders) == ["x\\udce9.dat"]

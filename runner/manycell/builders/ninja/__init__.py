@@ -21,8 +21,8 @@ from manycell.builders.ninja import edits
 from manycell.builders.ninja.messages import Messages
 from manycell.builders.ninja.queries import NinjaQueries
 from manycell.builders.ninja.state import BuildState, save_state, stamp_files, take_state
-from manycell.system.files import SCANNING, remove
-from manycell.system.keys import digest, sha256
+from manycell.system.files import SCAN_LOCK, remove_path
+from manycell.system.keys import compute_key, compute_sha256
 from manycell.system.process import Argv
 from manycell.workspace import file_kinds
 
@@ -48,11 +48,11 @@ def build(project: NinjaProject, steps: BuildSteps) -> BuildOutput:
     copy = steps.copy
     folders = steps.build.folders
     last = take_state(folders.work)
-    tools = digest(steps.build.tools_key, project.tools)
-    settings = digest(
+    tools = compute_key(steps.build.tools_key, project.tools)
+    settings = compute_key(
         steps.build.key, project.settings, steps.with_tests, folders.describe_git_state()
     )
-    with SCANNING:
+    with SCAN_LOCK:
         outside = stamp_files(last.outside)
     is_outdated = (last.tools, last.sources, last.outside) != (
         tools,
@@ -98,9 +98,9 @@ class _Rebuild:
         self._steps = steps
         self._last = last
         self._folders = steps.build.folders
-        self._made = steps.copy.list_made() if last.tools else []
+        self._made = steps.copy.list_build_changes() if last.tools else []
         """What the last build has left, by its name in the cell's folder."""
-        self.queries = NinjaQueries(project.ninja, self._folders.tree)
+        self.queries = NinjaQueries(project.ninja, self._folders.build_tree)
         self.messages = Messages()
 
     def step(self, what: str, command: Argv) -> None:
@@ -128,7 +128,7 @@ class _Rebuild:
         names = (name for name in self._made if file_kinds.is_source(name))
         files = (self._folders.work / name for name in names if not _DOWNLOADED.search(name))
         return {
-            file: (sha256(file), file.stat().st_mtime_ns)
+            file: (compute_sha256(file), file.stat().st_mtime_ns)
             for file in files
             if file.is_file() and not file.is_symlink() and not self._folders.is_users_file(file)
         }
@@ -151,13 +151,13 @@ class _Rebuild:
         last = self._last
         objects, generated = self.queries.targets()
         known = {work / name for name in self._made}
-        made = {work / name for name in copy.list_made(copy.checkpoint.stamp_areas())}
+        made = {work / name for name in copy.list_build_changes(copy.checkpoint.stamp_areas())}
         new = made.union(generated) - known
         new.update(self._folders.copy / name for name in copy.edits.added)
         included = {os.path.basename(name) for name in (*last.compiled, *last.outside)}
         if any(file_kinds.is_header(file.name) or file.name in included for file in new):
             for file in objects:
-                remove(file)
+                remove_path(file)
         _restore_times(times)
         if again := [file for file in generated if generators and file in known and file.is_file()]:
             for file in again:
@@ -181,5 +181,5 @@ class _Rebuild:
 def _restore_times(times: Mapping[Path, tuple[str, int]]) -> None:
     """What was written again just as it was gives no reason to compile anything."""
     for file, (content, time) in times.items():
-        if file.is_file() and not file.is_symlink() and sha256(file) == content:
+        if file.is_file() and not file.is_symlink() and compute_sha256(file) == content:
             os.utime(file, ns=(time, time))

@@ -38,5 +38,5 @@ def are_unseen_by_ninja(copy: CellCopy, compiled: Iterable[str]) -> bool:
 
 def spare_downloads(copy: CellCopy) -> bool:
     """Return whether what FetchContent unpacked before is what it would unpack now."""
-    is_patched = copy.folders.all_files.scripts_mention("PATCH_COMMAND")
+    is_patched = copy.folders.all_files.has_script_matching("PATCH_COMMAND")
     return not is_patched and not any(name.endswith(_ARCHIVES) for name in copy.edits.names)

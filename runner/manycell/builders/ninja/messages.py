@@ -34,5 +34,5 @@ class Messages:
                 if re.split(r" (?:object|target|library|executable) ", step)[-1] in targets
             }
         for step, text in kept.items():
-            launcher.log.note(f"[as before] {step}\n{text.rstrip()}")
+            launcher.log.add_line(f"[as before] {step}\n{text.rstrip()}")
         return kept | {step: text for step, text in self._by_step.items() if text.strip()}

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from manycell.builders import asserts
-from manycell.system.process import probe
+from manycell.system.process import query_program
 
 
 class NinjaQueries(Struct, frozen=True):
@@ -16,7 +16,7 @@ class NinjaQueries(Struct, frozen=True):
     tree: Path
 
     def _ask(self, *words: str) -> str:
-        return probe([self.ninja, "-C", self.tree, "-t", *words]) or ""
+        return query_program([self.ninja, "-C", self.tree, "-t", *words]) or ""
 
     def _file(self, name: str) -> Path:
         return Path(os.path.normpath(self.tree / name))

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from manycell.system.files import write_atomic
-from manycell.system.keys import stamp
+from manycell.system.keys import stamp_file
 
 _FILE = "build-state.json"
 
@@ -42,4 +42,4 @@ def save_state(state: BuildState, work: Path) -> None:
 
 
 def stamp_files(names: Iterable[str]) -> dict[str, str]:
-    return {name: str(os.path.exists(name) and stamp(name)) for name in names}
+    return {name: str(os.path.exists(name) and stamp_file(name)) for name in names}

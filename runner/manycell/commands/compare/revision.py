@@ -7,13 +7,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from manycell.config.file import Matrix
-from manycell.pipeline.plan import Plan, made_work_root
+from manycell.pipeline.plan import Plan, ensure_work_root
 from manycell.pipeline.planner import take_snapshot
 from manycell.system.errors import UsageError
 from manycell.system.folders import ensure_folder
-from manycell.system.keys import digest
-from manycell.system.process import Launcher, environment, probe
-from manycell.workspace.root import Scanner
+from manycell.system.keys import compute_key
+from manycell.system.process import Launcher, environment, query_program
+from manycell.workspace.root import ProjectScanner
 
 
 class OldVersion:
@@ -33,21 +33,23 @@ class OldVersion:
                 ["-C", top.name, "checkout", "-q", commit],
                 ["-C", top.name, "remote", "remove", "origin"],
             ):
-                env = environment.for_cells()
-                launcher.check("checking out", ["git", *words], env=env, cwd=folder)
+                env = environment.get_basic_variables()
+                launcher.check_output("checking out", ["git", *words], env=env, cwd=folder)
             for file in lent:
                 link = folder / file.relative_to(top.parent)
                 link.parent.mkdir(parents=True, exist_ok=True)
                 with suppress(OSError):
                     link.symlink_to(file)
 
-        folder = made_work_root(matrix.folder) / "revision"
-        clone = ensure_folder(folder, digest(commit, top.name, lent), check_out) / top.name
+        folder = ensure_work_root(matrix.folder) / "revision"
+        clone = ensure_folder(folder, compute_key(commit, top.name, lent), check_out) / top.name
         self._matrix_file = clone / matrix.path.relative_to(top)
         self._matrix_file.parent.mkdir(parents=True, exist_ok=True)
         root = Path(plans[0].snapshot.scanned[0])
         old_root = clone / root.relative_to(top) if root.is_relative_to(top) else clone
-        self._scanner = Scanner(self._matrix_file.parent, str(old_root), warn=lambda message: None)
+        self._scanner = ProjectScanner(
+            self._matrix_file.parent, str(old_root), warn=lambda message: None
+        )
 
     def make_plan(self, plan: Plan) -> Plan:
         """Return the plan of the same cell, with today's settings and the revision's files."""
@@ -57,13 +59,13 @@ class OldVersion:
 
 def _find_commit(revision: str, folder: Path) -> tuple[Path, str]:
     """Return the top folder of the repository, and the commit that a revision stands for."""
-    top = probe(["git", "-C", folder, "rev-parse", "--show-toplevel"])
+    top = query_program(["git", "-C", folder, "rev-parse", "--show-toplevel"])
     if not top:
         raise UsageError(
             f"{folder} is in no git repository, so there is no revision to compare with."
         )
     ask = ["rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}"]
-    commit = probe(["git", "-C", folder, *ask])
+    commit = query_program(["git", "-C", folder, *ask])
     if not commit:
         raise UsageError(f"git knows no revision '{revision}'. Name a branch, a tag or a commit.")
     return Path(top).resolve(), commit

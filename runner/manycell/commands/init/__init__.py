@@ -6,7 +6,7 @@ from pathlib import Path
 from manycell.commands.init.matrix_file import render_matrix_file
 from manycell.commands.init.project_files import ProjectFiles
 from manycell.commands.invocation import Invocation
-from manycell.host.origin import requirement
+from manycell.host.origin import find_own_requirement
 
 _NOXFILE_TEMPLATE = """\
 # /// script
@@ -20,7 +20,7 @@ manycell.sessions.register({matrix_argument})
 
 def main(call: Invocation) -> None:
     """Write the matrix file and the noxfile. A file that exists already is left as it is."""
-    say = call.console.say
+    say = call.console.print_out
     matrix_file = _choose_matrix_file(call.config)
     root = matrix_file.absolute().parent
     root.mkdir(parents=True, exist_ok=True)
@@ -54,7 +54,7 @@ def _render_noxfile(matrix_file: Path) -> str:
     has_default_name = matrix_file.stem == "matrix"
     matrix_argument = "" if has_default_name else json.dumps(matrix_file.name)
     return _NOXFILE_TEMPLATE.format(
-        requirement=json.dumps(requirement()), matrix_argument=matrix_argument
+        requirement=json.dumps(find_own_requirement()), matrix_argument=matrix_argument
     )
 
 

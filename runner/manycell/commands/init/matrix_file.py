@@ -5,10 +5,10 @@ from manycell.commands.init.build_tools import find_build_tools
 from manycell.commands.init.builds import DetectedBuild, detect_build, has_extension_module
 from manycell.commands.init.project_files import ProjectFiles
 from manycell.commands.init.python_tests import PythonTests, detect_python_tests
-from manycell.config.writing import flow
+from manycell.config.writing import format_flow_yaml
 from manycell.platforms.platform import OLDER_NUMPY
-from manycell.pyenv.metadata import supported_pythons
-from manycell.pyenv.sources import VERSIONS
+from manycell.pyenv.metadata import read_supported_pythons
+from manycell.pyenv.sources import PYTHON_VERSIONS
 from manycell.toolchains.gcc import NEWEST_VERSION
 
 
@@ -22,7 +22,7 @@ def render_matrix_file(files: ProjectFiles) -> str:
     lines = _render_matrix_section(files, build, python_tests)
     lines += _render_build_section(files, build, python_tests)
     if python_tests and python_tests.deps:
-        lines.append(f"deps: {flow(python_tests.deps)}")
+        lines.append(f"deps: {format_flow_yaml(python_tests.deps)}")
     lines += _render_suites_section(build, python_tests)
     return "\n".join(lines) + "\n"
 
@@ -37,10 +37,10 @@ def _render_matrix_section(
     needs_new_numpy = False
     if python_tests:
         needs_new_numpy = python_tests.excludes_version("numpy", OLDER_NUMPY)
-    starter_cells = starter.cells(
+    starter_cells = starter.choose_starter_cells(
         NEWEST_VERSION, python_versions, has_cuda=has_cuda, needs_new_numpy=needs_new_numpy
     )
-    comments_by_entry = {flow(axes): comment for axes, comment in starter_cells}
+    comments_by_entry = {format_flow_yaml(axes): comment for axes, comment in starter_cells}
     width = max(len(entry) for entry in comments_by_entry)
 
     lines = ["matrix:", "  include:"]
@@ -51,39 +51,39 @@ def _render_matrix_section(
 
 def _list_python_versions(files: ProjectFiles, build: DetectedBuild) -> list[str]:
     """Return the minor versions of Python that both manycell and the project support."""
-    supported_range = supported_pythons(files.root / build.source)
+    supported_range = read_supported_pythons(files.root / build.source)
     # A late patch release stands for its minor version, so that ">=3.10.2" admits 3.10.
-    return [version for version in VERSIONS if f"{version}.99" in supported_range]
+    return [version for version in PYTHON_VERSIONS if f"{version}.99" in supported_range]
 
 
 def _render_build_section(
     files: ProjectFiles, build: DetectedBuild, python_tests: PythonTests | None
 ) -> list[str]:
     """Return the lines of `build:`, without the settings that have their default value."""
-    lines = ["build:", f"  system: {flow(build.system)}"]
+    lines = ["build:", f"  system: {format_flow_yaml(build.system)}"]
     if build.source != ".":
-        lines.append(f"  source: {flow(build.source)}")
+        lines.append(f"  source: {format_flow_yaml(build.source)}")
     if build.command:
-        lines.append(f"  command: {flow(build.command)}")
+        lines.append(f"  command: {format_flow_yaml(build.command)}")
     if build.native_tests.build_options:
-        lines.append(f"  options: {flow(build.native_tests.build_options)}")
+        lines.append(f"  options: {format_flow_yaml(build.native_tests.build_options)}")
     tools = find_build_tools(files, build.system)
     if tools:
-        lines.append(f"  tools: {flow(tools)}")
+        lines.append(f"  tools: {format_flow_yaml(tools)}")
     if build.is_python_package and not has_extension_module(files, build.source):
         lines.append("  allow_pure: true")
     if python_tests and python_tests.extras:
-        lines.append(f"  extras: {flow(python_tests.extras)}")
+        lines.append(f"  extras: {format_flow_yaml(python_tests.extras)}")
     return lines
 
 
 def _render_suites_section(build: DetectedBuild, python_tests: PythonTests | None) -> list[str]:
     lines = ["suites:"]
     if python_tests:
-        lines.append(f"  tests: {flow(python_tests.suite_settings)}")
+        lines.append(f"  tests: {format_flow_yaml(python_tests.suite_settings)}")
     if build.native_tests.suite_kind:
         native_settings = {"kind": build.native_tests.suite_kind}
-        lines.append(f"  native: {flow(native_settings)}")
+        lines.append(f"  native: {format_flow_yaml(native_settings)}")
     if not python_tests and not build.native_tests.suite_kind:
         lines += [
             "  # No test was found, so the cells only build. Put a suite in this one's place.",

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from manycell.builders import systems
 from manycell.system.files import read_text
-from manycell.workspace.root import list_project
+from manycell.workspace.root import list_project_files
 
 BUILD_FILE_PATTERNS = {
     "cmake": r"(^|/)CMakeLists\.txt$|\.cmake$",
@@ -42,7 +42,7 @@ class ProjectFiles:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.all_files = list_project(root)
+        self.all_files = list_project_files(root)
         self.own_names = self._list_own_names()
         """The names of all files except examples, documentation and other people's code."""
 

@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 from manycell.commands.init import requirements
 from manycell.commands.init.project_files import ProjectFiles
 from manycell.pipeline.planner import has_testpaths
-from manycell.platforms.platform import USUAL_PYTHON
+from manycell.platforms.platform import DEFAULT_PYTHON
 
 _TEST_FOLDER_NAMES = (*requirements.TEST_NAMES, "suites")
 # This matches "test_a.py", "a_test.py", "test.py" and "tests.py", in any folder.
@@ -78,7 +78,7 @@ class PythonTests(Struct, frozen=True):
                 continue
             requirement = Requirement(line)
             marker = requirement.marker
-            if marker and not marker.evaluate({"python_version": USUAL_PYTHON}):
+            if marker and not marker.evaluate({"python_version": DEFAULT_PYTHON}):
                 continue
             if version not in requirement.specifier:
                 return True

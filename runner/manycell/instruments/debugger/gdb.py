@@ -9,10 +9,10 @@ from msgspec import Struct
 from manycell.host import machine
 from manycell.platforms.platform import Platform
 from manycell.provision.debian import tree
-from manycell.provision.debian.bundles import for_host
+from manycell.provision.debian.bundles import create_host_bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import Unavailable
-from manycell.system.scripts import quoted
+from manycell.system.scripts import quote_command
 
 # One of the user's arguments that makes the program run, such as "run" or "-ex=continue".
 _RESUMING = re.compile(r"(?:--?(?:ex|eval-command)=)?(r|run|c|cont|continue|starti?)( .*)?")
@@ -27,7 +27,7 @@ class Gdb(Struct, frozen=True):
 
 def why_gdb_cannot_run(platform: Platform) -> str | None:
     """Return why gdb cannot follow a platform's programs on this host, if it cannot."""
-    if machine.host().os != "linux":
+    if machine.detect_host().os != "linux":
         return (
             "`manycell debug` needs a Linux host. `manycell exec` opens a shell for your debugger"
         )
@@ -41,16 +41,16 @@ def find_gdb(platform: Platform, provisioner: Provisioner) -> Gdb:
 
     conda-forge's gdb reads no foreign program.
     """
-    host = machine.host()
+    host = machine.detect_host()
     names = ["gdb", "gdb-multiarch"] if platform.arch == host.arch else ["gdb-multiarch"]
-    installed = machine.tool(*names)
+    installed = machine.find_host_tool(*names)
     if installed:
         return Gdb([installed])
     if not host.debian:
         raise Unavailable("this host has no gdb. Install gdb-multiarch")
-    root = provisioner.get(for_host("gdb", host.release, "gdb-multiarch"))
+    root = provisioner.fetch_bundle(create_host_bundle("gdb", host.release, "gdb-multiarch"))
     command: list[str | Path] = [root / "usr/bin/gdb-multiarch", "-D", root / "usr/share/gdb"]
-    return Gdb(command, tree.variables(root, host) | {"PYTHONHOME": str(root / "usr")})
+    return Gdb(command, tree.build_tree_environment(root, host) | {"PYTHONHOME": str(root / "usr")})
 
 
 def list_settings(copy: Path, original: Path) -> list[str]:
@@ -70,7 +70,7 @@ def list_start_commands(env: Mapping[str, str], folder: Path) -> list[str]:
     variables = [f"{name}={value}" for name, value in env.items() if "\n" not in value]
     return [
         # gdb's own `set environment` would trim the values, and give them to its shell too.
-        f"set exec-wrapper {quoted(['env', '-i', *variables])}",
+        f"set exec-wrapper {quote_command(['env', '-i', *variables])}",
         f"set cwd {folder}",
         "set disable-randomization off",
     ]
@@ -96,9 +96,9 @@ def _list_register_fix(platform: Platform, file: Path) -> list[str]:
     name = "orig_rax" if platform.bits == 64 else "orig_eax"
     register = f'<reg name="{name}" bitsize="{platform.bits}"/>'
     feature = f'<feature name="org.gnu.gdb.i386.linux">{register}</feature>'
-    edit = quoted(["sed", f"/i386.linux/,$b; s,</target>,{feature}&,"])
+    edit = quote_command(["sed", f"/i386.linux/,$b; s,</target>,{feature}&,"])
     return [
-        f"pipe maint print xml-tdesc | {edit} > {quoted([file])}",
+        f"pipe maint print xml-tdesc | {edit} > {quote_command([file])}",
         f"set tdesc filename {file}",
     ]
 

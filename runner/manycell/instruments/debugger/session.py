@@ -8,11 +8,11 @@ from pathlib import Path
 from manycell.artifacts import magic
 from manycell.instruments.debugger import gdb
 from manycell.instruments.debugger.starts import ProgramStart
-from manycell.runtimes.base import Stub
+from manycell.runtimes.crashes import GdbStub
 from manycell.suites.testbed import Testbed
 from manycell.system.errors import StageError
 from manycell.system.files import write_atomic
-from manycell.system.process import Launcher, environment, interact
+from manycell.system.process import Launcher, environment, run_interactively
 
 
 class GdbSession:
@@ -39,7 +39,7 @@ class GdbSession:
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary)
             socket = folder / "stub"
-            stub = self._runtime.for_a_stub(self._start.program, socket)
+            stub = self._runtime.crashes.make_gdb_stub(self._start.program, socket)
             if stub:
                 return self._attach_to_emulator(stub, socket, folder)
             return self._start_program(folder)
@@ -47,14 +47,14 @@ class GdbSession:
     def _start_program(self, folder: Path) -> int:
         start = self._start
         command = self._make_command(gdb.list_start_commands(start.env, start.folder), folder)
-        return interact(
+        return run_interactively(
             [*command, "--args", start.program, *start.arguments],
             env=self._make_env() | {"SHELL": "/bin/sh"},
             cwd=self._testbed.folders.project,
             view=self._runtime.view,
         )
 
-    def _attach_to_emulator(self, stub: Stub, socket: Path, folder: Path) -> int:
+    def _attach_to_emulator(self, stub: GdbStub, socket: Path, folder: Path) -> int:
         start = self._start
         runtime = self._runtime
         loaded = stub.loaded
@@ -62,18 +62,22 @@ class GdbSession:
         if launched:
             loaded = folder / loaded.name
             write_atomic(loaded, launched)
-        libraries = [self._testbed.folders.lib, *self._library_folders, *runtime.system_folders]
+        libraries = [
+            self._testbed.folders.lib,
+            *self._library_folders,
+            *runtime.loader.system_folders,
+        ]
         attaching = gdb.list_attach_commands(runtime.platform, socket, stub.root, libraries)
         command = self._make_command(attaching, folder)
 
-        launcher = Launcher(tap=_show_output, view=runtime.view)
+        launcher = Launcher(on_output=_show_output, view=runtime.view)
         emulated = runtime.command([start.program, *start.arguments])
         with launcher.start(emulated, env=start.env | stub.env, cwd=start.folder) as emulator:
             while not socket.exists():
                 if emulator.wait():
                     raise StageError("QEMU did not wait for gdb", emulator.finish().output)
             project = self._testbed.folders.project
-            return interact([*command, loaded], env=self._make_env(), cwd=project)
+            return run_interactively([*command, loaded], env=self._make_env(), cwd=project)
 
     def _make_command(self, gdb_commands: list[str], folder: Path) -> list[str | Path]:
         """Return the command line of a gdb that first runs these commands."""
@@ -84,7 +88,11 @@ class GdbSession:
         return [*self._gdb.command, "-q", "-x", script, *self._arguments]
 
     def _make_env(self) -> dict[str, str]:
-        return environment.for_cells() | environment.matching(["TERM", "COLORTERM"]) | self._gdb.env
+        return (
+            environment.get_basic_variables()
+            | environment.select_variables(["TERM", "COLORTERM"])
+            | self._gdb.env
+        )
 
 
 def _show_output(output: bytes) -> None:

@@ -14,7 +14,7 @@ from manycell.suites.kinds import KINDS
 from manycell.suites.loop import run_suite
 from manycell.suites.pytest import PytestHarness
 from manycell.system.errors import StageError
-from manycell.system.files import empty_folder, remove
+from manycell.system.files import make_empty_folder, remove_path
 
 
 class ProgramStart(Struct, frozen=True):
@@ -48,7 +48,7 @@ def find_start(run: SuiteContext, test: Test) -> ProgramStart:
         arguments, env = PytestHarness(run).prepare_attended_start()
         return ProgramStart(testbed.venv.exe, arguments, env, testbed.folders.project)
 
-    notes = empty_folder(testbed.folders.work / START_NOTES)
+    notes = make_empty_folder(testbed.folders.work / START_NOTES)
     try:
         collect_results(run)
         stems = sorted(file.with_suffix("") for file in notes.glob("*.variables"))
@@ -61,7 +61,7 @@ def find_start(run: SuiteContext, test: Test) -> ProgramStart:
         crashed = [stem for stem in stems if not stem.with_suffix(".ended").exists()]
         return _read_notes(crashed[0] if crashed else stems[-1])
     finally:
-        remove(notes)
+        remove_path(notes)
 
 
 def _read_notes(stem: Path) -> ProgramStart:

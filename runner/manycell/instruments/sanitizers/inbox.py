@@ -7,7 +7,7 @@ from pathlib import Path
 from manycell.instruments.sanitizers.blame import Blame
 from manycell.instruments.sanitizers.reports import SanitizerReport, parse_reports
 from manycell.suites.watch import hash_test_id
-from manycell.system.process.output import decode
+from manycell.system.process.output import decode_output
 
 
 class Inbox:
@@ -42,6 +42,6 @@ class Inbox:
     def _read_new_text(self, file: Path) -> str:
         with file.open("rb") as opened:
             opened.seek(self._bytes_read.get(file, 0))
-            text = decode(opened.read())
+            text = decode_output(opened.read())
             self._bytes_read[file] = opened.tell()
         return text

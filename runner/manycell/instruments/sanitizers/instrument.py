@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from manycell.axes import SANITIZER, Cell, contribution
-from manycell.axes.sanitizer import COMPILED, SETTINGS, Sanitizers
+from manycell.axes import SANITIZER, Cell, combine_contributions
+from manycell.axes.sanitizer import COMPILED_SANITIZERS, SANITIZER_VARIABLES, Sanitizers
 from manycell.driver.orders import Additions
 from manycell.instruments.base import (
     BinaryNotes,
@@ -23,7 +23,7 @@ from manycell.model.failures import Failure, Kind
 from manycell.model.results import Binary, Fact
 from manycell.provision.bundle import Bundle
 from manycell.system.errors import Unavailable
-from manycell.system.words import some
+from manycell.system.words import abbreviate_list
 from manycell.toolchains.base import CompilerRequest
 
 _REPORTING_C = Path(__file__).with_name("reporting.c")
@@ -52,7 +52,7 @@ class SanitizerInstrument(Instrument):
             slowdown=self._chosen.slowdown,
             needs_gpu=bool(self._chosen.gpu_tool),
             libc=programs.choose_libc(self._cell, self._host_tools),
-            passed_variables=SETTINGS,
+            passed_variables=SANITIZER_VARIABLES,
         )
 
     def accepts_host_compiler(self, request: CompilerRequest) -> bool:
@@ -60,7 +60,9 @@ class SanitizerInstrument(Instrument):
 
     def check_possible(self, *, compiles: bool, is_emulated: bool) -> None:
         if self._chosen.compiled and not compiles:
-            raise Unavailable(f"ready-made wheels are not built with {self._cell.text(SANITIZER)}")
+            raise Unavailable(
+                f"ready-made wheels are not built with {self._cell.get_text(SANITIZER)}"
+            )
         for name in ("tsan", "valgrind"):
             if is_emulated and name in self._chosen.names:
                 advice = "run the cell on such a processor"
@@ -108,7 +110,7 @@ class SanitizerInstrument(Instrument):
         }
         reporting = compile_cached_helper(_REPORTING_C, macros, tools)
         additions = Additions(
-            flags=contribution(self._cell).forced,
+            flags=combine_contributions(self._cell).forced_flags,
             link_first=(*runtime_libraries.link_words, "-Xlinker", str(reporting), "-ldl"),
             keeps_symbols=True,
         )
@@ -129,7 +131,7 @@ class SanitizerInstrument(Instrument):
         for_python = macros | {"FOR_PYTHON": 1}
         self._leak_helper = compile_cached_helper(_UNDER_VALGRIND_C, for_python, tools, "-shared")
         return Additions(
-            flags=contribution(self._cell).forced,
+            flags=combine_contributions(self._cell).forced_flags,
             program_link_first=("-Xlinker", str(starter)),
             # valgrind takes the names of functions from the symbols.
             keeps_symbols=True,
@@ -151,7 +153,9 @@ class SanitizerInstrument(Instrument):
             if name not in built_with:
                 problems[f"no binary is built with {name}"] = Failure(Kind.NOT_INSTRUMENTED, name)
             elif without:
-                warnings.append(f"{name} does not check {some(without)}, built without it.")
+                warnings.append(
+                    f"{name} does not check {abbreviate_list(without)}, built without it."
+                )
         return BinaryNotes(facts=facts, problems=problems, warnings=warnings)
 
     def set_up_suite(self, tested: TestedCell) -> SuiteSetup:
@@ -185,8 +189,8 @@ class SanitizerInstrument(Instrument):
     def _list_active(self, tested: TestedCell) -> Sanitizers:
         """Return the sanitizers that will see the tests. One for the GPU needs a GPU."""
         present = {*_list_built_with(tested.binaries), *self._chosen.names}
-        names = [name for name in COMPILED if name in present]
-        if self._chosen.valgrind or (self._chosen.gpu_tool and tested.has_gpu):
+        names = [name for name in COMPILED_SANITIZERS if name in present]
+        if self._chosen.has_valgrind or (self._chosen.gpu_tool and tested.has_gpu):
             names += self._chosen.names
         return Sanitizers(tuple(names))
 

@@ -15,7 +15,7 @@ from manycell.provision.bundle import Bundle
 from manycell.provision.debian import tree
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import Unavailable
-from manycell.system.process import probe
+from manycell.system.process import query_program
 from manycell.toolchains import clang, installed, sysroot
 from manycell.toolchains.base import CompilerRequest, Compilers, own_file
 
@@ -39,7 +39,7 @@ def host_has_all(request: CompilerRequest, names: Sequence[str]) -> bool:
     """
     if request.family != "gcc":
         return False
-    compiler = installed.find(request) if request.platform == machine.host() else None
+    compiler = installed.find(request) if request.platform == machine.detect_host() else None
     if not compiler:
         return True
     return all(own_file(compiler.found.path, f"lib{name}.so", compiler.platform) for name in names)
@@ -53,17 +53,17 @@ def choose_bundle(cell: Cell) -> Bundle | None:
     if not names:
         return None
     major = (compiler.version or str(clang.USUAL_VERSION)).partition(".")[0]
-    if compiler.family == "clang" and platform == machine.host():
+    if compiler.family == "clang" and platform == machine.detect_host():
         spec = f"compiler-rt_{platform.conda}={compiler.version or major}"
         title = f"compiler-rt {major}"
-        return Bundle(title, "conda", (spec,), platform.conda, alone=("compiler-rt",))
-    if platform == machine.host() or not compiler.is_built_in:
+        return Bundle(title, "conda", (spec,), platform.conda, no_deps=("compiler-rt",))
+    if platform == machine.detect_host() or not compiler.is_built_in:
         return None
     packages = tuple(_DEBIAN_GCC_PACKAGES[name] for name in names)
     if compiler.family == "clang":
         packages = (f"libclang-rt-{major}-dev",)
     title = f"{compiler.family}'s sanitizers"
-    return Bundle(title, "debian", packages, platform.debian, platform.release, alone=packages)
+    return Bundle(title, "debian", packages, platform.debian, platform.release, no_deps=packages)
 
 
 def prepare_libraries(
@@ -76,13 +76,15 @@ def prepare_libraries(
     bundle = choose_bundle(cell)
     files = []
     if bundle:
-        candidates = [_find_below(provisioner.get(bundle), stem, platform) for stem in stems]
+        candidates = [
+            _find_below(provisioner.fetch_bundle(bundle), stem, platform) for stem in stems
+        ]
         files = [file for file in candidates if file]
     if not files:
         files = find_in_compiler(names, compilers, platform)
     if len(files) < len(stems):
         raise Unavailable(
-            f"{cell.text(COMPILER)} has no shared library of {' and '.join(names)} for "
+            f"{cell.get_text(COMPILER)} has no shared library of {' and '.join(names)} for "
             f"{platform}; install it, or give the cell another compiler"
         )
     if bundle and bundle.registry == "debian":
@@ -99,7 +101,9 @@ def prepare_libraries(
 
 def find_in_compiler(names: Sequence[str], compilers: Compilers, platform: Platform) -> list[Path]:
     """Return the libraries of these sanitizers, as far as the compiler itself has them."""
-    resources = probe([compilers.c, "-print-resource-dir"]) if _is_clang(compilers) else None
+    resources = (
+        query_program([compilers.c, "-print-resource-dir"]) if _is_clang(compilers) else None
+    )
     files = []
     for stem in _list_stems(names, compilers):
         file = own_file(compilers.c, f"{stem}.so", platform)
@@ -119,7 +123,7 @@ def find_symbolizer(compilers: Compilers) -> Path | None:
     """Return the program that gives clang's reports their lines. gcc's libraries need none."""
     if not _is_clang(compilers):
         return None
-    answer = probe([compilers.c, "-print-prog-name=llvm-symbolizer"])
+    answer = query_program([compilers.c, "-print-prog-name=llvm-symbolizer"])
     return Path(answer) if answer and os.path.isabs(answer) else None
 
 
@@ -157,7 +161,7 @@ def _list_clang_link_words(
 
 def _bind_to_sysroot(files: list[Path], platform: Platform, provisioner: Provisioner) -> list[Path]:
     """Return copies that find the sysroot's libraries, and have the names that gcc links by."""
-    root = provisioner.get(sysroot.bundle(platform))
+    root = provisioner.fetch_bundle(sysroot.bundle(platform))
 
     def copy_and_bind(folder: Path) -> None:
         for file in files:
@@ -167,5 +171,5 @@ def _bind_to_sysroot(files: list[Path], platform: Platform, provisioner: Provisi
         copies = [folder / file.name for file in files]
         tree.bind_libraries(copies, root, platform, provisioner.launcher)
 
-    folder = provisioner.derive("sanitizers", (files, root), copy_and_bind, version=1)
+    folder = provisioner.derive_folder("sanitizers", (files, root), copy_and_bind, version=1)
     return [folder / file.name for file in files]

@@ -28,18 +28,18 @@ class ProgramSource(Struct, frozen=True):
         """Return the executable and its origin."""
         if self.installed:
             return self.installed, f"{self.name} (host)"
-        folder = provisioner.get(self.bundle)
-        file_name = self.name + machine.host().system.exe_suffix
+        folder = provisioner.fetch_bundle(self.bundle)
+        file_name = self.name + machine.detect_host().system.exe_suffix
         for file in [folder / "bin" / file_name, *sorted(folder.rglob(file_name))]:
             if file.is_file():
-                return file, f"{self.name} {provisioner.version(self.bundle)} (conda-forge)"
+                return file, f"{self.name} {provisioner.get_version(self.bundle)} (conda-forge)"
         raise StageError(f"{self.bundle.name} holds no {file_name}. Install it, and put it on PATH")
 
 
 def choose_program(cell: Cell, host_tools: bool) -> ProgramSource | None:
     """Return the source of a cell's sanitizer, if that is a program."""
-    subdir = machine.host().conda
-    if cell[SANITIZER].valgrind:
+    subdir = machine.detect_host().conda
+    if cell[SANITIZER].has_valgrind:
         bundle = Bundle("valgrind", "conda", ("valgrind",), subdir)
         return ProgramSource("valgrind", _find_installed_valgrind(host_tools), bundle)
     if not cell[SANITIZER].gpu_tool:
@@ -49,7 +49,7 @@ def choose_program(cell: Cell, host_tools: bool) -> ProgramSource | None:
     next_major = int(toolkit.partition(".")[0]) + 1
     specs = ("cuda-sanitizer-api", f"cuda-version>={toolkit},<{next_major}")
     name = "compute-sanitizer"
-    installed = machine.program(name) if host_tools else None
+    installed = machine.find_host_program(name) if host_tools else None
     return ProgramSource(name, installed, Bundle(name, "conda", specs, subdir))
 
 
@@ -58,8 +58,10 @@ def choose_libc(cell: Cell, host_tools: bool) -> Libc:
 
     valgrind needs the symbols of the loader, which a host has only beside its own valgrind.
     """
-    is_fetched = cell[SANITIZER].valgrind and not _find_installed_valgrind(host_tools)
-    can_change = cell[COMPILER].is_built_in and cell.platform == machine.host() and not cell[CUDA]
+    is_fetched = cell[SANITIZER].has_valgrind and not _find_installed_valgrind(host_tools)
+    can_change = (
+        cell[COMPILER].is_built_in and cell.platform == machine.detect_host() and not cell[CUDA]
+    )
     return Libc("glibc", "2.28") if is_fetched and can_change else Libc()
 
 
@@ -69,5 +71,5 @@ def get_valgrind_header(valgrind: Path) -> Path:
 
 
 def _find_installed_valgrind(host_tools: bool) -> Path | None:
-    valgrind = machine.program("valgrind") if host_tools else None
+    valgrind = machine.find_host_program("valgrind") if host_tools else None
     return valgrind if valgrind and get_valgrind_header(valgrind).exists() else None

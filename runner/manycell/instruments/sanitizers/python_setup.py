@@ -52,7 +52,7 @@ def plan_python(
         return None
     # A free-threaded Python has a heap of its own, in which no pointer would be seen.
     uses_malloc = not tested.venv.python.traits.free_threaded
-    has_checker = bool(library_files) or settings.active.valgrind
+    has_checker = bool(library_files) or settings.active.has_valgrind
     second_library = libraries.find_gcc_ubsan_beside_asan(library_files)
     usual = PythonOrders(
         env=_make_env(tested, settings, library_files, _QUIET_EXIT),
@@ -85,7 +85,9 @@ def _make_env(
     if library_files and settings.active.has_shadow_memory:
         # ASan looks for C++'s `throw` as it starts, and aborts at the first if there was none.
         preloaded = [*library_files, _find_libstdcxx(tested)]
-        env |= python.runtime.preloading(preloaded, tested.venv.activate(settings.env))
+        env |= python.runtime.loader.list_preload_variables(
+            preloaded, tested.venv.activate(settings.env)
+        )
     return env
 
 

@@ -62,7 +62,7 @@ class SanitizerSettings(Struct, frozen=True, kw_only=True):
     @property
     def finds_leaks(self) -> bool:
         """Whether any of the sanitizers can look for leaks here."""
-        return self.active.valgrind or ("asan" in self.active.names and not self.is_emulated)
+        return self.active.has_valgrind or ("asan" in self.active.names and not self.is_emulated)
 
     def list_variables(
         self, kind: ProcessKind, more_options: Mapping[str, str] | None = None
@@ -84,7 +84,7 @@ class SanitizerSettings(Struct, frozen=True, kw_only=True):
 
     def list_valgrind_words(self, kind: ProcessKind) -> list[str]:
         """Return the command that starts a process under valgrind, or none in another cell."""
-        if not self.active.valgrind:
+        if not self.active.has_valgrind:
             return []
         return [
             str(self.program),

@@ -9,7 +9,7 @@ from manycell.instruments.sanitizers.blame import Blame
 from manycell.instruments.sanitizers.reports import LEAK, SIGNAL, TROUBLE, SanitizerReport
 from manycell.model.failures import Failure, Kind
 from manycell.model.results import BAD, Test
-from manycell.system.process.output import printable, shorten
+from manycell.system.process.output import make_printable, shorten_middle
 
 MOST_REPORTS = 5
 """So many different reports are kept in a test's details."""
@@ -42,7 +42,7 @@ def apply_reports(test: Test, reports: Sequence[SanitizerReport], blame: Blame) 
     )
 
     if first.kind == TROUBLE:
-        message = f"{first.tool} could not work: {printable(first.headline)}"
+        message = f"{first.tool} could not work: {make_printable(first.headline)}"
         return replace(test, outcome="error", message=message, failure=Failure(Kind.SANITIZER))
     if test.outcome == "timeout":
         return test
@@ -62,14 +62,14 @@ def summarise_report(report: SanitizerReport, blame: Blame) -> ReportSummary:
     message = f"{report.tool}: {report.headline}"
     frames = blame.list_project_frames(report)
     if not frames:
-        return ReportSummary(printable(message), "")
+        return ReportSummary(make_printable(message), "")
     frame = next(filter(blame.project.locate, frames), frames[0])
     location = blame.project.locate(frame)
     if frame.function:
         message += f" in {frame.function}"
     if location:
         message += f" ({location})"
-    return ReportSummary(printable(message), location)
+    return ReportSummary(make_printable(message), location)
 
 
 def _rank_report(report: SanitizerReport) -> tuple[int, bool]:
@@ -82,12 +82,12 @@ def _join_details(test: Test, reports: Sequence[SanitizerReport], blame: Blame) 
     distinct: dict[ReportSummary, str] = {}
     for report in reports:
         distinct.setdefault(summarise_report(report, blame), report.text.strip())
-    texts = [shorten(text, _LONGEST_REPORT) for text in distinct.values()][:MOST_REPORTS]
+    texts = [shorten_middle(text, _LONGEST_REPORT) for text in distinct.values()][:MOST_REPORTS]
     if test.details:
         texts.append(test.details)
     elif test.outcome in BAD and test.message:
         texts.append(test.message)
-    return printable("\n\n".join(texts))
+    return make_printable("\n\n".join(texts))
 
 
 def _mark_crashed(test: Test, report: SanitizerReport, summary: ReportSummary) -> Test:

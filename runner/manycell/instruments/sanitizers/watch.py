@@ -23,7 +23,7 @@ from manycell.instruments.sanitizers.verdict import apply_reports
 from manycell.model.results import GOOD, Test
 from manycell.suites.watch import RunTestsAgain, Watch, hash_test_id
 from manycell.system.files import write_atomic
-from manycell.system.scripts import Expanded, quoted
+from manycell.system.scripts import UnquotedWord, quote_command
 
 
 class SanitizerWatch(Watch):
@@ -68,8 +68,8 @@ class SanitizerWatch(Watch):
         self._settings.reports_link.symlink_to(folder)
 
     def get_before_test_script(self) -> str:
-        folder = Expanded(f'{quoted([self._inbox.folder])}/"$1"')
-        link = quoted([self._settings.reports_link])
+        folder = UnquotedWord(f'{quote_command([self._inbox.folder])}/"$1"')
+        link = quote_command([self._settings.reports_link])
         return f"command -p mkdir -p {folder} && command -p ln -sfn {folder} {link} || exit"
 
     def after_test(self, test: Test) -> Test:

@@ -7,13 +7,13 @@ from manycell.provision.bundle import Bundle
 from manycell.provision.debian import tree
 from manycell.system.process import Launcher
 
-SOURCE = "source"
+SOURCE_ARCHITECTURE = "source"
 """The pseudo-architecture of a bundle that asks for a package's upstream tarball."""
 
 
-def for_host(name: str, release: str, *specs: str) -> Bundle:
+def create_host_bundle(name: str, release: str, *specs: str) -> Bundle:
     """Return a bundle of programs that run on this host, but on Debian's own C library."""
-    host = machine.host()
+    host = machine.detect_host()
 
     def bind_programs(folder: Path, launcher: Launcher) -> None:
         tree.bind_programs(folder, host, launcher)
@@ -24,6 +24,6 @@ def for_host(name: str, release: str, *specs: str) -> Bundle:
         specs=specs,
         platform=host.debian,
         release=release,
-        without=("dpkg", "tar"),
-        finish=bind_programs,
+        excluded=("dpkg", "tar"),
+        post_unpack=bind_programs,
     )

@@ -15,14 +15,14 @@ from pysequoia import Cert
 
 from manycell.host import apt_sources
 from manycell.host.apt_sources import AptSource
-from manycell.platforms.platform import REFERENCE
+from manycell.platforms.platform import REFERENCE_HOST
 from manycell.provision.debian import keys
-from manycell.provision.debian.bundles import SOURCE
+from manycell.provision.debian.bundles import SOURCE_ARCHITECTURE
 from manycell.provision.debian.catalogue import Catalogue
 from manycell.provision.debian.repository import AptRepository, FetchedList, parse_release
 from manycell.system.errors import StageError
-from manycell.system.folders import ensure_folder, expire, is_complete
-from manycell.system.keys import digest
+from manycell.system.folders import ensure_folder, expire_folder, is_folder_complete
+from manycell.system.keys import compute_key
 from manycell.system.locks import hold_lock
 from manycell.system.process import Launcher
 
@@ -41,7 +41,7 @@ def load_catalogue(release: str, architecture: str, cache: Path, launcher: Launc
     """
     indexes = [
         _AptIndex(sources, architecture, cache, launcher)
-        for sources in apt_sources.choices(release)
+        for sources in apt_sources.list_source_choices(release)
     ]
     for index in indexes:
         index.expire_if_old()
@@ -54,11 +54,12 @@ def load_catalogue(release: str, architecture: str, cache: Path, launcher: Launc
         except StageError as error:
             reasons.append(str(error))
 
-    if apt_sources.is_set():
-        advice = f"Correct {apt_sources.SETTING}"
+    if apt_sources.has_user_sources():
+        advice = f"Correct {apt_sources.SOURCES_VARIABLE}"
     else:
         advice = (
-            f"Set {apt_sources.SETTING} to the address of a Debian mirror that this host can reach"
+            f"Set {apt_sources.SOURCES_VARIABLE} to the address of a Debian mirror that this "
+            "host can reach"
         )
     message = f"Debian's packages cannot be listed: {reasons[0]}. {advice}"
     raise StageError(message, "\n".join(reasons))
@@ -72,7 +73,7 @@ class _AptIndex:
     ) -> None:
         self._architecture = architecture
         self._launcher = launcher
-        self._folder = cache / f"{architecture}-{digest(sources)[:_SOURCES_DIGEST_LENGTH]}"
+        self._folder = cache / f"{architecture}-{compute_key(sources)[:_SOURCES_DIGEST_LENGTH]}"
         self._manifest = self._folder / "lists"
         self._repositories = [
             AptRepository(source, self._folder, number, launcher)
@@ -81,16 +82,16 @@ class _AptIndex:
 
     @property
     def is_cached(self) -> bool:
-        return is_complete(self._folder, _FOLDER_KEY)
+        return is_folder_complete(self._folder, _FOLDER_KEY)
 
     def expire_if_old(self) -> None:
         """Mark the cached lists as incomplete if it is time to fetch them again."""
-        expire(self._folder, time.time() - _MAX_AGE_SECONDS)
+        expire_folder(self._folder, time.time() - _MAX_AGE_SECONDS)
 
     def load_catalogue(self) -> Catalogue:
         """Return the catalogue of the lists, and fetch them first unless they are cached."""
         with hold_lock(self._folder.with_suffix(".lock"), self._launcher.stop):
-            ensure_folder(self._folder, _FOLDER_KEY, self._fetch_lists, self._launcher.log.note)
+            ensure_folder(self._folder, _FOLDER_KEY, self._fetch_lists, self._launcher.log.add_line)
             package_lists = []
             for fetched in msgspec.json.decode(self._manifest.read_bytes(), type=list[FetchedList]):
                 repository = self._repositories[fetched.repository_number]
@@ -130,7 +131,7 @@ class _AptIndex:
                 _check_not_expired(release, source, url)
                 return release
 
-        signer = "`signed-by`" if source.option("signed-by") else "Debian's archive"
+        signer = "`signed-by`" if source.get_option_values("signed-by") else "Debian's archive"
         raise StageError(f"{url} has no valid signature by a key of {signer}")
 
     def _iterate_keyrings(self) -> Iterator[list[Cert]]:
@@ -141,7 +142,11 @@ class _AptIndex:
         yield keys.read_debian_keyring(Path("/"))
 
         # The keyring is a binary package, which the list of source packages does not have.
-        architecture = REFERENCE.debian if self._architecture == SOURCE else self._architecture
+        architecture = (
+            REFERENCE_HOST.debian
+            if self._architecture == SOURCE_ARCHITECTURE
+            else self._architecture
+        )
         for repository in self._repositories:
             keyring = repository.fetch_untrusted_keys(architecture)
             if keyring is not None:
@@ -169,6 +174,6 @@ def _check_not_expired(release: Release, source: AptSource, url: str) -> None:
 
 def _accepts_expired_release(source: AptSource) -> bool:
     """Return whether the `deb` line, or else apt's configuration, turns off the check of expiry."""
-    values = source.option("check-valid-until")
-    setting = values[0] if values else apt_sources.option("Acquire::Check-Valid-Until")
+    values = source.get_option_values("check-valid-until")
+    setting = values[0] if values else apt_sources.read_apt_option("Acquire::Check-Valid-Until")
     return setting.lower() in _APT_FALSE_WORDS

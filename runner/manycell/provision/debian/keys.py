@@ -43,7 +43,7 @@ def select_trusted_keys(source: AptSource, untrusted_keys: list[Cert]) -> list[C
     With `signed-by`, these are the keys that it names. Otherwise they are Debian's, and for a `deb`
     line also those that apt trusts. One of `untrusted_keys` counts only by its fingerprint.
     """
-    signed_by = source.option("signed-by")
+    signed_by = source.get_option_values("signed-by")
     if signed_by:
         return _select_named_keys(signed_by, untrusted_keys)
 

@@ -26,15 +26,15 @@ class DebianRegistry(Registry):
     def resolve(self, bundle: Bundle, launcher: Launcher) -> list[Package]:
         catalogue = self._get_catalogue(bundle.release, bundle.platform, launcher)
         try:
-            packages = catalogue.resolve(bundle.specs, no_deps=bundle.alone)
+            packages = catalogue.resolve(bundle.specs, no_deps=bundle.no_deps)
         except (KeyError, ValueError) as error:
             # A stanza lacks a field, or has one that cannot be parsed.
             raise StageError(
                 f"Debian's index is damaged at {bundle.name} ({error!r}). "
-                f"Set {apt_sources.SETTING} to another mirror"
+                f"Set {apt_sources.SOURCES_VARIABLE} to another mirror"
             ) from None
         except LookupError as error:
-            launcher.log.note(f"Debian {bundle.release} has nothing that fits {error.args[0]}")
+            launcher.log.add_line(f"Debian {bundle.release} has nothing that fits {error.args[0]}")
             raise NotInRegistry(f"Debian has no {bundle.name} for {bundle.platform}") from None
         return [package for package in packages if not _is_excluded(package, bundle)]
 
@@ -49,7 +49,7 @@ class DebianRegistry(Registry):
         self, bundle: Bundle, files: Sequence[Path], folder: Path, launcher: Launcher
     ) -> None:
         for file in files:
-            launcher.check_stop()
+            launcher.raise_if_stopped()
             unpacking.unpack_package(file, folder)
         unpacking.link_merged_folders(folder)
 
@@ -74,4 +74,4 @@ class DebianRegistry(Registry):
 
 
 def _is_excluded(package: Package, bundle: Bundle) -> bool:
-    return any(fnmatchcase(package.name, pattern) for pattern in bundle.without)
+    return any(fnmatchcase(package.name, pattern) for pattern in bundle.excluded)

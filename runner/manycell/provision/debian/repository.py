@@ -18,12 +18,12 @@ from manycell.provision import web
 from manycell.provision.bundle import ProgressCallback
 from manycell.provision.clients import NoSuchFile, retry_download
 from manycell.provision.debian import keys, unpacking
-from manycell.provision.debian.bundles import SOURCE
+from manycell.provision.debian.bundles import SOURCE_ARCHITECTURE
 from manycell.provision.debian.catalogue import Catalogue
 from manycell.provision.debian.stanzas import PackageList
 from manycell.system.errors import StageError
-from manycell.system.files import remove
-from manycell.system.keys import sha256
+from manycell.system.files import remove_path
+from manycell.system.keys import compute_sha256
 from manycell.system.process import Launcher
 
 _DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
@@ -57,9 +57,9 @@ def download_with_apt_settings(
     url: str, destination: Path, launcher: Launcher, progress: ProgressCallback = lambda size: None
 ) -> None:
     """Make one attempt to download a file, with the login and the proxy that apt would use."""
-    login = apt_sources.login(url)
-    proxy = apt_sources.proxy(url)
-    web.download(url, destination, launcher, progress, login, proxy)
+    login = apt_sources.find_apt_login(url)
+    proxy = apt_sources.find_apt_proxy(url)
+    web.download_file(url, destination, launcher, progress, login, proxy)
 
 
 def parse_release(data: bytes) -> Release:
@@ -80,12 +80,12 @@ class AptRepository(Struct, frozen=True):
     @property
     def is_trusted(self) -> bool:
         """Whether the user has waived the check of signatures with `[trusted=yes]`."""
-        return self.source.option("trusted") == ["yes"]
+        return self.source.get_option_values("trusted") == ["yes"]
 
     def serves(self, architecture: str) -> bool:
         """Return whether the source's `[arch=...]` option, if any, allows an architecture."""
-        allowed = self.source.option("arch")
-        return architecture == SOURCE or not allowed or architecture in allowed
+        allowed = self.source.get_option_values("arch")
+        return architecture == SOURCE_ARCHITECTURE or not allowed or architecture in allowed
 
     def describe_file(self, name: str) -> str:
         """Return the URL of one of the suite's files for a message, and so without any password."""
@@ -118,9 +118,9 @@ class AptRepository(Struct, frozen=True):
         """Return the paths of an architecture's package lists, without a compression suffix."""
         if not self.source.components:
             # A flat repository has a single list, in its top folder.
-            return ["Sources" if architecture == SOURCE else "Packages"]
+            return ["Sources" if architecture == SOURCE_ARCHITECTURE else "Packages"]
 
-        if architecture == SOURCE:
+        if architecture == SOURCE_ARCHITECTURE:
             paths = ["source/Sources"]
         else:
             paths = [f"binary-{architecture}/Packages"]
@@ -148,7 +148,7 @@ class AptRepository(Struct, frozen=True):
             file = self._fetch_file(self._get_url(name), name)
             if not file:
                 continue
-            if hashes and sha256(file) != hashes[name]:
+            if hashes and compute_sha256(file) != hashes[name]:
                 raise StageError(
                     f"{self.describe_file(name)} does not have its Release file's SHA-256"
                 )
@@ -185,7 +185,7 @@ class AptRepository(Struct, frozen=True):
             root = self.folder / "keyring"
             unpacking.unpack_package(file, root)
             certificates = keys.read_debian_keyring(root)
-            remove(root)
+            remove_path(root)
         except (LookupError, ValueError):
             return None
         return certificates

@@ -17,7 +17,7 @@ from manycell.system.errors import StageError
 from manycell.system.process import Argv, Launcher
 
 
-def library_folders(root: Path, platform: Platform) -> tuple[Path, ...]:
+def list_library_folders(root: Path, platform: Platform) -> tuple[Path, ...]:
     """Return the folders of a tree that hold libraries."""
     usr_lib = root / "usr/lib" / platform.multiarch
     folders = [
@@ -31,15 +31,15 @@ def library_folders(root: Path, platform: Platform) -> tuple[Path, ...]:
     return tuple(folder for folder in folders if folder.is_dir())
 
 
-def loader(root: Path, platform: Platform) -> Path:
+def find_loader(root: Path, platform: Platform) -> Path:
     """Return a tree's own dynamic loader, such as ld-linux-x86-64.so.2."""
-    for folder in library_folders(root, platform):
+    for folder in list_library_folders(root, platform):
         for file in folder.glob("ld*.so.[0-9]"):
             return file
     raise StageError(f"{root} has no dynamic loader. Run `manycell clean --cache`")
 
 
-def variables(root: Path, platform: Platform) -> dict[str, str]:
+def build_tree_environment(root: Path, platform: Platform) -> dict[str, str]:
     """Return the environment variables that a program needs once it is bound to a tree.
 
     Without them, the tree's C library would load the host's modules for other text encodings.
@@ -59,7 +59,7 @@ def bind_programs(root: Path, platform: Platform, launcher: Launcher) -> None:
         for name in names:
             file = Path(folder, name)
             if _is_dynamic_program(file, platform):
-                bind(file, root, platform, launcher)
+                bind_program(file, root, platform, launcher)
 
 
 def _is_dynamic_program(file: Path, platform: Platform) -> bool:
@@ -68,13 +68,13 @@ def _is_dynamic_program(file: Path, platform: Platform) -> bool:
     return bool(elf.read_interpreter(file))
 
 
-def bind(program: Path, root: Path, platform: Platform, launcher: Launcher) -> None:
+def bind_program(program: Path, root: Path, platform: Platform, launcher: Launcher) -> None:
     """Make one program use the dynamic loader and the libraries of a tree."""
     relative_folders = [
         f"$ORIGIN/{os.path.relpath(folder, program.parent)}"
-        for folder in library_folders(root, platform)
+        for folder in list_library_folders(root, platform)
     ]
-    set_loader(program, loader(root, platform), relative_folders, launcher)
+    set_loader(program, find_loader(root, platform), relative_folders, launcher)
 
 
 def set_loader(program: Path, to: Path, folders: Sequence[str | Path], launcher: Launcher) -> None:
@@ -96,7 +96,7 @@ def bind_libraries(
     files: Sequence[Path], root: Path, platform: Platform, launcher: Launcher
 ) -> None:
     """Make some libraries find their own dependencies in a tree, whichever program loads them."""
-    rpath = ":".join(map(str, library_folders(root, platform)))
+    rpath = ":".join(map(str, list_library_folders(root, platform)))
     _run_patchelf(["--set-rpath", rpath, *files], launcher)
 
 
@@ -105,7 +105,9 @@ def _run_patchelf(arguments: Argv, launcher: Launcher) -> str:
     description = f"preparing {Path(arguments[-1]).name}"
     # A new launcher has neither the cell's log nor the cell's view of the machine.
     plain_launcher = Launcher(launcher.stop)
-    return plain_launcher.check(description, [_find_patchelf(), *arguments], env={}, cwd=Path("/"))
+    return plain_launcher.check_output(
+        description, [_find_patchelf(), *arguments], env={}, cwd=Path("/")
+    )
 
 
 def _find_patchelf() -> str:

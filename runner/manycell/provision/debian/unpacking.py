@@ -15,7 +15,7 @@ def unpack_package(file: Path, root: Path) -> None:
     """Unpack a .deb file, or the upstream tarball of a source package, below `root`."""
     try:
         with file.open("rb") as stream, _open_contents(file.name, stream) as contents:
-            archives.extract(contents, root)
+            archives.extract_safely(contents, root)
     except (ArError, tarfile.TarError, EOFError) as error:
         message = f"cannot unpack {file.name} ({error})"
         if "unzstd" in str(error):

@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from manycell.host import machine
-from manycell.platforms.platform import NEWER_PYTHON, REFERENCE, Platform
+from manycell.platforms.platform import NEWER_PYTHON, REFERENCE_HOST, Platform
 from manycell.provision.bundle import Bundle
-from manycell.provision.debian.bundles import SOURCE
+from manycell.provision.debian.bundles import SOURCE_ARCHITECTURE
 from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.for_musl.build import DEBIAN_LIBRARIES, GLUE_SOURCE, CPythonBuild
 from manycell.pyenv.python_source import PythonSource
 from manycell.system.errors import Unavailable
-from manycell.system.keys import sha256
+from manycell.system.keys import compute_sha256
 from manycell.system.process import environment
 from manycell.toolchains import musl
 
@@ -20,7 +20,7 @@ _VERSION = NEWER_PYTHON
 class MuslPython(PythonSource, frozen=True):
     """A Python that is built for musl when it is first needed. `bundle` is its source code."""
 
-    platform: Platform = REFERENCE
+    platform: Platform = REFERENCE_HOST
     free_threaded: bool = False
     build_tools: list[Bundle] = []
     """The programs for the build that the host does not provide."""
@@ -36,18 +36,23 @@ class MuslPython(PythonSource, frozen=True):
             registry="debian",
             specs=DEBIAN_LIBRARIES,
             platform=self.platform.debian,
-            release=REFERENCE.release,
-            alone=DEBIAN_LIBRARIES,
+            release=REFERENCE_HOST.release,
+            no_deps=DEBIAN_LIBRARIES,
         )
 
-    def bundles(self) -> list[Bundle]:
-        return [*super().bundles(), self._libraries, *self._toolchain.bundles(), *self.build_tools]
+    def list_bundles(self) -> list[Bundle]:
+        return [
+            *super().list_bundles(),
+            self._libraries,
+            *self._toolchain.bundles(),
+            *self.build_tools,
+        ]
 
     def locate(self, provisioner: Provisioner) -> Path:
         """Return the executable, after building it if the cache does not have it."""
-        bundle_folders = [provisioner.get(bundle) for bundle in self.bundles()]
-        inputs = (bundle_folders, self.free_threaded, sha256(GLUE_SOURCE))
-        prefix = provisioner.derive(
+        bundle_folders = [provisioner.fetch_bundle(bundle) for bundle in self.list_bundles()]
+        inputs = (bundle_folders, self.free_threaded, compute_sha256(GLUE_SOURCE))
+        prefix = provisioner.derive_folder(
             "musl-python", inputs, lambda folder: self._build(folder, provisioner), version=1
         )
         return prefix / "bin" / f"python{_VERSION}"
@@ -56,16 +61,16 @@ class MuslPython(PythonSource, frozen=True):
         assert self.bundle
         provisioner.warn(f"Python {_VERSION} is being built for musl. That takes minutes, once.")
         compilers = self._toolchain.prepare(provisioner)
-        tool_folders = [provisioner.get(bundle) / "bin" for bundle in self.build_tools]
+        tool_folders = [provisioner.fetch_bundle(bundle) / "bin" for bundle in self.build_tools]
         build = CPythonBuild(
-            source=next(provisioner.get(self.bundle).glob("Python-*")),
-            libraries=provisioner.get(self._libraries),
+            source=next(provisioner.fetch_bundle(self.bundle).glob("Python-*")),
+            libraries=provisioner.fetch_bundle(self._libraries),
             prefix=prefix,
             platform=self.platform,
             free_threaded=self.free_threaded,
             compilers=compilers,
             loader=musl.loader(musl.root(provisioner, self.platform)),
-            env=compilers.added_to(environment.for_cells(), tool_folders),
+            env=compilers.added_to(environment.get_basic_variables(), tool_folders),
             launcher=provisioner.launcher,
         )
         build.build_and_install()
@@ -82,11 +87,11 @@ def choose_musl_python(platform: Platform, version: str | None, host_tools: bool
         name=f"Python {_VERSION}'s source",
         registry="debian",
         specs=(f"python{_VERSION}",),
-        platform=SOURCE,
+        platform=SOURCE_ARCHITECTURE,
         release=musl.RELEASE,
     )
     build_tools = []
-    if not host_tools or not machine.program("make"):
+    if not host_tools or not machine.find_host_program("make"):
         make = Bundle(name="make", registry="conda", specs=("make",), platform=platform.conda)
         build_tools.append(make)
     return MuslPython(

@@ -14,9 +14,9 @@ from msgspec import Struct
 from manycell.axes.libc import Libc
 from manycell.host import machine
 from manycell.platforms.platform import Platform
-from manycell.system.files import remove, write_atomic
-from manycell.system.process import Launcher, probe
-from manycell.system.scripts import wrapper
+from manycell.system.files import remove_path, write_atomic
+from manycell.system.process import Launcher, query_program
+from manycell.system.scripts import make_wrapper_script
 from manycell.toolchains.base import Compilers
 
 GLUE_SOURCE = Path(__file__).with_name("glue.c")
@@ -105,24 +105,26 @@ class CPythonBuild(Struct, frozen=True, kw_only=True):
         self._adapt_libraries()
         self._run_step(_COMPILER_SCRIPT, "-O1", "-fPIC", "-c", GLUE_SOURCE)
         self._configure()
-        self._run_step("make", "-s", f"-j{machine.cores()}")
+        self._run_step("make", "-s", f"-j{machine.count_cores()}")
         # configure leaves a module out if its library does not link.
         self._run_step("./python", "-c", "import bz2, ctypes, lzma, sqlite3, ssl, zlib")
         self._install()
-        remove(self._work)
+        remove_path(self._work)
         self._relocate_sysconfig()
 
     def _run_step(self, *command: str | Path) -> None:
         what = f"building Python for musl ({Path(command[0]).name})"
         env = {**self.env, "CC": _COMPILER_SCRIPT}
-        self.launcher.check(what, command, env=env, cwd=self._work, timeout=_STEP_TIMEOUT_SECONDS)
+        self.launcher.check_output(
+            what, command, env=env, cwd=self._work, timeout=_STEP_TIMEOUT_SECONDS
+        )
 
     def _write_compiler_script(self) -> None:
         """Write a compiler whose programs start on this host, and that has the static libraries."""
         loader_option = ["-Xlinker", f"--dynamic-linker={self.loader}"]
         rpath_option = ["-Xlinker", f"-rpath={self.loader.parent}"]
         options = [*loader_option, *rpath_option, "-Istatic/include", "-Lstatic"]
-        script = wrapper([self.compilers.c, *options], before=_ANSWER_QUERIES)
+        script = make_wrapper_script([self.compilers.c, *options], before=_ANSWER_QUERIES)
         write_atomic(self._work / _COMPILER_SCRIPT, script, executable=True)
 
     def _adapt_libraries(self) -> None:
@@ -138,13 +140,13 @@ class CPythonBuild(Struct, frozen=True, kw_only=True):
         shutil.copytree(headers / multiarch, static / "include", dirs_exist_ok=True)
         for name in _STATIC_LIBRARIES:
             library = self.libraries / "usr/lib" / multiarch / name
-            undefined_symbols = probe([self.compilers.tools["nm"], "-u", library]) or ""
+            undefined_symbols = query_program([self.compilers.tools["nm"], "-u", library]) or ""
             functions = set(_LARGE_FILE_CALL.findall(undefined_symbols))
             renames = [f"--redefine-sym={function}64={function}" for function in functions]
             self._run_step("objcopy", *renames, library, static / name)
 
     def _configure(self) -> None:
-        triple = Libc("musl").in_triple(self.platform.triple)
+        triple = Libc("musl").adapt_triple(self.platform.triple)
         options = [f"--prefix={_STAND_IN_PREFIX}", f"--build={triple}", *_CONFIGURE_OPTIONS]
         if self.free_threaded:
             options.append("--disable-gil")

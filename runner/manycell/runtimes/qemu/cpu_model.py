@@ -13,7 +13,7 @@ from manycell.provision.provisioner import Provisioner
 from manycell.runtimes import namespaces
 from manycell.runtimes.qemu import scripts
 from manycell.system.files import write_atomic
-from manycell.system.keys import sha256
+from manycell.system.keys import compute_sha256
 from manycell.system.process import Argv, environment
 from manycell.toolchains.base import Compilers
 
@@ -69,10 +69,10 @@ def prepare(
 
     def make(folder: Path) -> None:
         model = CpuModel(folder, qemu)
-        env = compilers.added_to(environment.for_cells())
+        env = compilers.added_to(environment.get_basic_variables())
 
         def run(what: str, *command: str | Path) -> str:
-            return provisioner.launcher.check(what, command, env=env, cwd=folder)
+            return provisioner.launcher.check_output(what, command, env=env, cwd=folder)
 
         model.root.mkdir(parents=True)
         for name in ("lib", "lib64", "usr") if sysroot else ():
@@ -85,19 +85,27 @@ def prepare(
         link = Path(f"{model.root.parent}{folder}/enter")
         link.parent.mkdir(parents=True)
         link.symlink_to(
-            tree.loader(sysroot, platform)
+            tree.find_loader(sysroot, platform)
             if sysroot
             else elf.read_interpreter(folder / "cpuid") or ""
         )
         text = cpuinfo(
-            run("asking the cpu for its features", *model.qemu, "./cpuid"), machine.cores()
+            run("asking the cpu for its features", *model.qemu, "./cpuid"), machine.count_cores()
         )
         for file in [model.cpuinfo, *([] if in_place else [model.root / "proc/cpuinfo"])]:
             write_atomic(file, text)
 
-    sources = [sha256(_HERE / name) for name in ("enter.c", "cpuid.c")]
-    inputs = qemu, sysroot, compilers.key, in_place, machine.cores(), sources, scripts.handler(qemu)
-    return CpuModel(provisioner.derive("cpu", inputs, make, version=1), qemu)
+    sources = [compute_sha256(_HERE / name) for name in ("enter.c", "cpuid.c")]
+    inputs = (
+        qemu,
+        sysroot,
+        compilers.key,
+        in_place,
+        machine.count_cores(),
+        sources,
+        scripts.handler(qemu),
+    )
+    return CpuModel(provisioner.derive_folder("cpu", inputs, make, version=1), qemu)
 
 
 def cpuinfo(answer: str, cores: int) -> str:

@@ -10,11 +10,11 @@ from manycell.platforms.platform import Platform
 from manycell.runtimes.lookalikes import passing_the_hosts
 from manycell.system.files import read_text
 from manycell.system.process import Argv
-from manycell.system.scripts import Expanded, quoted, wrapper
+from manycell.system.scripts import UnquotedWord, make_wrapper_script, quote_command
 
 PROGRAMS = "MANYCELL_PROGRAMS"
-_PROGRAM = Expanded('"$mc_program"')
-_NAME = Expanded('"$mc_name"')
+_PROGRAM = UnquotedWord('"$mc_program"')
+_NAME = UnquotedWord('"$mc_name"')
 # QEMU looks the path up again for /proc/self/exe, when the program may have changed its folder.
 _ABSOLUTE = "case $mc_program in /*) ;; *) mc_program=$PWD/$mc_program;; esac\n"
 _TAKE_OUT = """
@@ -42,8 +42,8 @@ done
 
 def run(qemu: Argv, platform: Platform) -> str:
     """$MANYCELL_EMULATOR. What is no file may be an option for QEMU."""
-    start = f'[ -f "$1" ] || exec {quoted(qemu)} "$@"\nmc_program=$1 mc_name=$1; shift\n'
-    return wrapper(
+    start = f'[ -f "$1" ] || exec {quote_command(qemu)} "$@"\nmc_program=$1 mc_name=$1; shift\n'
+    return make_wrapper_script(
         [*qemu, "-0", _NAME, _PROGRAM], before=passing_the_hosts(platform) + start + _ABSOLUTE
     )
 
@@ -51,24 +51,24 @@ def run(qemu: Argv, platform: Platform) -> str:
 def handler(qemu: Argv) -> str:
     """It takes a program, the name that it was called by, and its arguments."""
     start = "mc_program=$1 mc_name=$2; shift 2\n"
-    return wrapper([*qemu, "-0", _NAME, _PROGRAM], before=start + _ABSOLUTE)
+    return make_wrapper_script([*qemu, "-0", _NAME, _PROGRAM], before=start + _ABSOLUTE)
 
 
 def launch(qemu: Argv, store: Path) -> str:
     """It takes a launcher and the arguments. The program is taken out of the launcher once."""
-    start = f"mc_store={quoted([store])}; mc_program=$1 mc_name=$1; shift\n"
+    start = f"mc_store={quote_command([store])}; mc_program=$1 mc_name=$1; shift\n"
     lines = start + _ABSOLUTE + _TAKE_OUT + _POSE
-    return wrapper([*qemu, "-0", _NAME, Expanded('"$mc_file"')], before=lines)
+    return make_wrapper_script([*qemu, "-0", _NAME, UnquotedWord('"$mc_file"')], before=lines)
 
 
 def python(qemu: Argv, loader: Argv, real: Path) -> str:
     """It goes by the name of the script, so that it finds its virtualenv."""
-    own_name = Expanded('"$0"')
+    own_name = UnquotedWord('"$0"')
     if not loader:
-        return wrapper([*qemu, "-0", own_name, real])
-    start = f"mc_store=${PROGRAMS} mc_file={quoted(loader[:1])} mc_program=$0\n"
-    command: Argv = [*qemu, Expanded('"$mc_file"'), *loader[1:], "--argv0", own_name, real]
-    return wrapper(command, before=start + _ABSOLUTE + _POSE)
+        return make_wrapper_script([*qemu, "-0", own_name, real])
+    start = f"mc_store=${PROGRAMS} mc_file={quote_command(loader[:1])} mc_program=$0\n"
+    command: Argv = [*qemu, UnquotedWord('"$mc_file"'), *loader[1:], "--argv0", own_name, real]
+    return make_wrapper_script(command, before=start + _ABSOLUTE + _POSE)
 
 
 def python_in(script: Path) -> Path:

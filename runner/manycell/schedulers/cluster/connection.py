@@ -8,11 +8,11 @@ from msgspec import Struct
 
 from manycell.system.errors import ManycellError, UsageError
 
-CONNECT_SECONDS = 15
+CONNECT_TIMEOUT_SECONDS = 15
 """The time that a run or a worker waits for the Dask scheduler to answer."""
 
 
-class Tls(Struct, frozen=True):
+class TlsFiles(Struct, frozen=True):
     """The paths that the user gave with --tls-ca-file, --tls-cert and --tls-key."""
 
     ca_file: str | None = None
@@ -20,8 +20,8 @@ class Tls(Struct, frozen=True):
     key: str | None = None
 
 
-def checked_security(
-    address: str, tls: Tls, risk: str, *, insecure: bool
+def build_security(
+    address: str, tls: TlsFiles, risk: str, *, insecure: bool
 ) -> distributed.Security | None:
     """Return Dask's security settings for an address, or None for an unencrypted connection.
 
@@ -42,7 +42,7 @@ def checked_security(
     return None
 
 
-def _build_tls_security(tls: Tls) -> distributed.Security:
+def _build_tls_security(tls: TlsFiles) -> distributed.Security:
     """Return Dask's settings for TLS, which is always mutual: each side checks the other."""
     if not tls.ca_file or not tls.cert:
         raise UsageError("a tls:// address needs --tls-ca-file, --tls-cert and --tls-key.")
@@ -85,7 +85,7 @@ def _parse_host(address: str) -> str | None:
     return parts.hostname
 
 
-def unreachable(address: str, error: BaseException) -> ManycellError:
+def build_unreachable_error(address: str, error: BaseException) -> ManycellError:
     """Return the error that tells the user what to check after a connection has failed."""
     cause = error.__cause__ or error
     return ManycellError(

@@ -20,7 +20,7 @@ from manycell.pipeline.plan import Plan
 from manycell.schedulers.cluster import connection, sources
 from manycell.schedulers.cluster.workers import ClusterWorker, WorkerCallError
 from manycell.schedulers.local import Scheduler
-from manycell.system.words import megabytes
+from manycell.system.words import format_size
 
 MAX_STARTS_PER_CELL = 3
 """The number of times that a cell is started if its workers keep getting lost."""
@@ -29,23 +29,23 @@ STOP_GRACE_SECONDS = 10
 _POLL_SECONDS = 0.1
 
 
-def connect(address: str, tls: connection.Tls, *, insecure: bool) -> Scheduler:
+def connect_to_cluster(address: str, tls: connection.TlsFiles, *, insecure: bool) -> Scheduler:
     """Connect to a Dask scheduler, and return a function that runs cells on its workers.
 
     The function can be called only once, because it closes the connection at its end.
     """
     risk = f"a run sends the project's files to {address} in the clear"
-    security = connection.checked_security(address, tls, risk, insecure=insecure)
+    security = connection.build_security(address, tls, risk, insecure=insecure)
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(
             address,
             security=security,
-            timeout=connection.CONNECT_SECONDS,
+            timeout=connection.CONNECT_TIMEOUT_SECONDS,
             set_as_default=False,
         )
     except OSError as error:
-        raise connection.unreachable(address, error) from None
+        raise connection.build_unreachable_error(address, error) from None
 
     def run_on_cluster(
         plans: Sequence[Plan], emit: events.Emit, stop: threading.Event, say: Callable[[str], None]
@@ -178,7 +178,7 @@ class _ClusterDispatcher:
         self._starts_by_cell[plan.id] += 1
         # A worker that was lost may have sent some of this cell's events already.
         self._emit(events.CellReset(plan.id))
-        self._emit(events.Learned(plan.id, worker=worker.name))
+        self._emit(events.CellInfoUpdated(plan.id, worker=worker.name))
         worker.submit(plan, self._sources.shipments[plan.id])
 
     def _send_sources(self, worker: ClusterWorker) -> None:
@@ -188,7 +188,7 @@ class _ClusterDispatcher:
         except WorkerCallError:
             # The upload is tried again before the worker's next cell.
             return
-        size = megabytes(upload.byte_count)
+        size = format_size(upload.byte_count)
         self._say(f"sent {worker.name} {upload.file_count} of {len(files_by_hash)} files ({size})")
 
     def _poll_workers(self, *, is_stopping: bool) -> None:

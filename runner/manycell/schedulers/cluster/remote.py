@@ -28,7 +28,7 @@ from manycell.system.errors import Interrupted
 from manycell.system.locks import hold_lock
 from manycell.workspace.snapshot import Snapshot
 
-INSTANCE = uuid.uuid4().hex
+INSTANCE_ID = uuid.uuid4().hex
 """A random id of this process, which tells apart the workers on one host."""
 ABANDONED_AFTER_SECONDS = 60
 """The time after which a cell is stopped if nobody fetches its events, as its run was killed."""
@@ -77,7 +77,7 @@ def _move_to_empty_project(plan: Plan) -> Plan:
 
     The project has not been sent yet, and a forecast must not call the cell broken for that.
     """
-    empty_folder = machine.cache_folder() / "sources/none"
+    empty_folder = machine.get_cache_folder() / "sources/none"
     empty_folder.mkdir(parents=True, exist_ok=True)
     suites = {name: replace(suite, path=()) for name, suite in plan.settings.suites.items()}
     # The real build command may be one of the project's files, whereas every cell has `cc`.
@@ -118,7 +118,7 @@ def _get_or_create_task(task_key: str) -> _CellTask:
 @cache
 def _get_shared_machine(jobs: int) -> SharedMachine:
     """Return the machine that all tasks of this worker share."""
-    return SharedMachine(jobs, machine.cores())
+    return SharedMachine(jobs, machine.count_cores())
 
 
 def _stop_when_abandoned(task_key: str, task: _CellTask) -> None:
@@ -144,7 +144,7 @@ def drain_events(task_keys: list[str], should_stop: bool) -> dict[str, bytes]:
     return encoded_events
 
 
-def stop_all() -> None:
+def stop_all_tasks() -> None:
     """Stop every cell that is running on this worker."""
     for task in list(_tasks_by_key.values()):
         task.stop.set()

@@ -16,8 +16,8 @@ from msgspec.structs import replace
 from manycell.host import machine
 from manycell.pipeline.plan import Plan
 from manycell.system import trees
-from manycell.system.files import link_or_copy, remove, write_atomic
-from manycell.system.keys import digest, sha256
+from manycell.system.files import link_or_copy, remove_path, write_atomic
+from manycell.system.keys import compute_key, compute_sha256
 from manycell.workspace.scan import WORK_FOLDER
 from manycell.workspace.snapshot import Snapshot
 
@@ -84,7 +84,7 @@ class _ShipmentPacker:
             if os.access(file, os.X_OK):
                 executables.add(name)
         return Shipment(
-            project_key=digest(machine.description(), plan.matrix_folder),
+            project_key=compute_key(machine.describe_machine(), plan.matrix_folder),
             snapshot=plan.snapshot,
             matrix_file=Path(plan.matrix_file).relative_to(top).as_posix(),
             hashes=hashes,
@@ -93,7 +93,7 @@ class _ShipmentPacker:
 
     def _hash_file(self, file: Path) -> str:
         if file not in self._hashes_by_file:
-            content_hash = sha256(file)
+            content_hash = compute_sha256(file)
             self._hashes_by_file[file] = content_hash
             self.files_by_hash[content_hash] = file
         return self._hashes_by_file[file]
@@ -116,7 +116,7 @@ def _list_tool_files(plan: Plan) -> list[Path]:
             continue
         path = Path(os.path.normpath(plan.matrix_folder / name))
         if path.is_relative_to(plan.snapshot.top):
-            tool_files.extend(trees.walk(path))
+            tool_files.extend(trees.walk_files(path))
     return tool_files
 
 
@@ -137,13 +137,13 @@ def store_contents(contents_by_hash: Mapping[str, bytes]) -> None:
 
 
 def _get_content_file(content_hash: str) -> Path:
-    return machine.cache_folder() / "sources/contents" / content_hash
+    return machine.get_cache_folder() / "sources/contents" / content_hash
 
 
 def get_cell_folder(shipment: Shipment, cell_id: str) -> Path:
     """Return the folder in which this worker unpacks the project for a cell."""
-    folder_name = digest(cell_id)[:_CELL_FOLDER_NAME_LENGTH]
-    return machine.cache_folder() / "sources" / shipment.project_key / folder_name
+    folder_name = compute_key(cell_id)[:_CELL_FOLDER_NAME_LENGTH]
+    return machine.get_cache_folder() / "sources" / shipment.project_key / folder_name
 
 
 def unpack_shipment(shipment: Shipment, plan: Plan, folder: Path) -> Plan:
@@ -169,7 +169,7 @@ def _empty_folder(folder: Path, spared: Path) -> None:
         if path in spared.parents and not path.is_symlink():
             _empty_folder(path, spared)
         elif path != spared:
-            remove(path)
+            remove_path(path)
 
 
 def _create_tree(shipment: Shipment, top: Path) -> None:

@@ -19,7 +19,7 @@ from manycell.suites.supervisor import crashes, records
 from manycell.suites.supervisor.journals import JournalReader
 from manycell.system.files import write_atomic
 from manycell.system.process import Process, ProcessResult
-from manycell.system.process.output import printable
+from manycell.system.process.output import make_printable
 
 _LOGGED_OUTPUT_LIMIT = 1 << 18
 _GIL_WARNING = (
@@ -99,7 +99,7 @@ class Attempt:
         finally:
             self._read_journals()
             for name, process in self._processes.items():
-                launcher.log.note(
+                launcher.log.add_line(
                     f"--- {name}\n{process.read_output_from(0, _LOGGED_OUTPUT_LIMIT)}"
                 )
                 process.delete_output()
@@ -155,7 +155,7 @@ class Attempt:
             case protocol.WorkerDied():
                 self._exit_codes[event.name] = event.exit_code
             case protocol.GilEnabled():
-                warning = _GIL_WARNING.format(self._run.cell.id, printable(event.module))
+                warning = _GIL_WARNING.format(self._run.cell.id, make_printable(event.module))
                 self._testbed.provisioner.warn(warning)
 
     def _on_tests_collected(self, event: protocol.TestsCollected) -> None:
@@ -167,7 +167,7 @@ class Attempt:
         self.maxfail = event.maxfail
         if self._announces:
             for test_id in event.ids:
-                record = Test(self._run.name, printable(test_id), "not_run", 0, "")
+                record = Test(self._run.name, make_printable(test_id), "not_run", 0, "")
                 self._unreported_tests.append(record)
 
     def _on_test_ended(self, event: protocol.TestEnded, process: JournalReader) -> None:
@@ -203,7 +203,7 @@ class Attempt:
 
     def _wait_for_quiet_machine(self) -> None:
         assert self._run.pytest.await_quiet
-        with self._testbed.launcher.waiting:
+        with self._testbed.launcher.wait_stopwatch:
             self._run.pytest.await_quiet()
         self._wants_to_measure = False
         self._last_event_time = time.monotonic()
@@ -266,11 +266,11 @@ class Attempt:
 
     def _check_processes(self, result: ProcessResult) -> None:
         """Make sure that every process has ended the way that its journal announced."""
-        if not result.limit:
-            self._exit_codes[protocol.MAIN_PROCESS] = result.code
+        if not result.overrun_limit:
+            self._exit_codes[protocol.MAIN_PROCESS] = result.exit_code
         for name, process in self._processes.items():
             code = self._exit_codes.get(name)
-            if result.limit and code is None:
+            if result.overrun_limit and code is None:
                 continue  # It was ended from here.
             if process.busy_with:
                 if process.busy_with not in self.results:
@@ -293,13 +293,15 @@ class Attempt:
 
     def _check_exit_code(self, result: ProcessResult) -> None:
         """Make sure that pytest's own verdict is one that the results account for."""
-        if result.limit or self.was_disturbed:
+        if result.overrun_limit or self.was_disturbed:
             return
         main = self._processes.get(protocol.MAIN_PROCESS)
         has_finished = main is not None and main.announced_exit_code is not None
         has_counted_failures = list_failed(self.results) and not self._failures_are_excused
-        is_due_to_tests = result.code <= _INTERRUPTED and has_counted_failures
-        if has_finished and (result.code in (_OK, _NO_TESTS) or is_due_to_tests or self.ids_vary):
+        is_due_to_tests = result.exit_code <= _INTERRUPTED and has_counted_failures
+        if has_finished and (
+            result.exit_code in (_OK, _NO_TESTS) or is_due_to_tests or self.ids_vary
+        ):
             return
         output = result.output
         if main and main.pid:
@@ -308,7 +310,7 @@ class Attempt:
             reason = "a plugin or a conftest.py failed the session"
         else:
             reason = crashes.find_complaint(output)
-        self._note_trouble(f"pytest failed ({result.how}): {reason}", output)
+        self._note_trouble(f"pytest failed ({result.exit_description}): {reason}", output)
 
     def _note_trouble(self, message: str, output: str, failure: Failure = UNCLASSIFIED) -> None:
         if not self.trouble:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from manycell.suites.context import SuiteContext
-from manycell.system.files import remove, survey
+from manycell.system.files import remove_path, stat_tree
 
 
 def get_pytest_cache(run: SuiteContext) -> Path:
@@ -16,13 +16,13 @@ def forget_earlier_runs(run: SuiteContext) -> None:
     """Delete what would make this run differ from a first one."""
     # With `--lf` or `--sw` in a project's addopts, a whole run would leave tests out.
     if not run.pytest.arguments:
-        remove(get_pytest_cache(run))
+        remove_path(get_pytest_cache(run))
     _delete_outdated_byte_code(run.testbed.folders.work / "pycache")
 
 
 def _delete_outdated_byte_code(prefix: Path) -> None:
     """Delete byte code that is older than its source. Python goes by size and whole seconds."""
-    for name, status in survey(prefix).items():
+    for name, status in stat_tree(prefix).items():
         if not name.endswith(".pyc"):
             continue
         # Below the prefix lies the source's whole path.
@@ -30,4 +30,4 @@ def _delete_outdated_byte_code(prefix: Path) -> None:
         source = mirrored.with_name(f"{mirrored.name.partition('.')[0]}.py")
         with suppress(OSError):
             if source.stat().st_ctime_ns >= status.st_mtime_ns:
-                remove(prefix / name)
+                remove_path(prefix / name)

@@ -92,7 +92,7 @@ def _name_cause(noted: str, python_stacks: str, exit_code: int | None) -> str:
         # Under Wine, abort() ends in an ordinary exit.
         cause = SIGNAL_WORDS.get(fatal_error[1], fatal_error[1])
     elif noted.startswith("0x"):
-        cause = exits.describe(int(noted, 16))
+        cause = exits.describe_exit_code(int(noted, 16))
     elif noted == "exit()":
         cause = "exit() was called" if exit_code is None else f"exit({exit_code}) was called"
     else:
@@ -101,7 +101,7 @@ def _name_cause(noted: str, python_stacks: str, exit_code: int | None) -> str:
         return cause
     is_unnoted_signal = exit_code < 0 and not cause.startswith("SIG")
     if not cause or is_unnoted_signal:
-        return exits.crash_name(exit_code) or f"the process exited with code {exit_code}"
+        return exits.name_crash(exit_code) or f"the process exited with code {exit_code}"
     return cause
 
 

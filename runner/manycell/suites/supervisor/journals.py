@@ -15,7 +15,7 @@ from pathlib import Path
 import msgspec
 
 from manycell.plugin import protocol
-from manycell.system.process.output import decode
+from manycell.system.process.output import decode_output
 
 KEPT_ON_DISK = 1 << 24
 """Of one test's endless output, so many bytes at each end stay on the disk."""
@@ -165,4 +165,4 @@ def _read_spans(file: Path, spans: Sequence[tuple[int, int]], limit: int) -> str
             data += f"\n[... {length - limit:,} bytes left out ...]\n".encode()
             opened.seek(start + length - limit // 2)
             data += opened.read(limit // 2)
-    return decode(data)
+    return decode_output(data)

@@ -7,7 +7,7 @@ from manycell.model.results import BAD, Agreement, Benchmark, Outcome, Test
 from manycell.plugin import protocol
 from manycell.suites.supervisor.crashes import Crash
 from manycell.suites.supervisor.journals import JournalReader
-from manycell.system.process.output import printable
+from manycell.system.process.output import make_printable
 
 SHARE_OF_PEAK = "% of peak bandwidth"
 _GIGA = 1e9
@@ -18,20 +18,20 @@ def record_test(suite: str, event: protocol.TestEnded, process: JournalReader) -
     limit = FAILED_OUTPUT_LIMIT if event.outcome in BAD else PASSED_OUTPUT_LIMIT
     return Test(
         suite,
-        printable(event.id),
+        make_printable(event.id),
         event.outcome,
         seconds=round(event.seconds, 6),
-        message=printable(event.message),
-        details=printable(event.details),
+        message=make_printable(event.message),
+        details=make_printable(event.details),
         output=process.read_output(event.output_spans, limit),
-        location=printable(event.location),
+        location=make_printable(event.location),
         agreements=tuple(map(record_agreement, event.agreed_values)),
     )
 
 
 def record_agreement(value: protocol.AgreedValue) -> Agreement:
     """Return the record of a value that a test has given to `cell.agree`."""
-    name = printable(value.name)
+    name = make_printable(value.name)
     return Agreement(name, value.kind, value.values, value.ulps, value.is_single_precision)
 
 
@@ -53,7 +53,7 @@ def record_lost_process(
     is_test = bool(process.test_id)
     return Test(
         suite,
-        printable(test_id),
+        make_printable(test_id),
         outcome,
         seconds=round(process.seconds_in_test, 3) if is_test else 0,
         message=crash.message if is_test else f"{crash.message}, while importing",
@@ -84,6 +84,6 @@ def record_benchmark(test: Test, timing: protocol.Timing) -> Benchmark:
         iqr_seconds=timing.interquartile_range,
         rounds=timing.rounds,
         rates=rates,
-        device=printable(timing.device),
+        device=make_printable(timing.device),
         peak_bandwidth=peak_bandwidth,
     )

@@ -7,10 +7,10 @@ from pathlib import Path
 from manycell.builders.environment import BuildEnvironment
 from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.requirements import Requirements
-from manycell.pyenv.virtualenvs import Venv, Virtualenvs
+from manycell.pyenv.virtualenvs import Venv, VenvFactory
 from manycell.system.errors import StageError
 from manycell.system.files import read_text, write_atomic
-from manycell.system.keys import digest, identity, sha256
+from manycell.system.keys import compute_key, compute_sha256, identify_file
 from manycell.toolchains.dialects import words
 from manycell.workspace.folders import CellFolders
 
@@ -38,7 +38,7 @@ def read_package(source: Path, name: str) -> dict[str, str]:
 
 
 def install_shared_venv(
-    virtualenvs: Virtualenvs, requirements: Requirements, more_files: Mapping[str, str]
+    virtualenvs: VenvFactory, requirements: Requirements, more_files: Mapping[str, str]
 ) -> Venv:
     """Return the cache's virtualenv with these packages, the plugin, and more in site-packages."""
     files = read_package(_PLUGIN_SOURCE, PLUGIN_PACKAGE) | {"manycell-tidy.pth": _TIDY_PTH}
@@ -49,21 +49,21 @@ def install_shared_venv(
             write_atomic(venv.site_packages / name, text)
         _warm_up(venv, virtualenvs)
 
-    return virtualenvs.shared(requirements, add_files, digest(files))
+    return virtualenvs.ensure_shared(requirements, add_files, compute_key(files))
 
 
-def _warm_up(venv: Venv, virtualenvs: Virtualenvs) -> None:
+def _warm_up(venv: Venv, virtualenvs: VenvFactory) -> None:
     """Run one small test, which byte-compiles what every run imports."""
     scratch = venv.folder.with_name("warm-up")
     write_atomic(scratch / "pytest.ini", "[pytest]\n")
     write_atomic(scratch / "test_warm_up.py", _WARM_UP_TEST)
-    command = venv.command("-m", "pytest", "-q")
+    command = venv.make_command("-m", "pytest", "-q")
     env = venv.activate(virtualenvs.env)
     virtualenvs.provisioner.launcher.run(command, env=env, cwd=scratch, timeout=600)
 
 
 def install_cell_venv(
-    virtualenvs: Virtualenvs, shared: Venv, folders: CellFolders, wheel: Path | None
+    virtualenvs: VenvFactory, shared: Venv, folders: CellFolders, wheel: Path | None
 ) -> Venv:
     """Return the cell's own copy of a shared virtualenv, with the cell's wheel in it."""
 
@@ -71,19 +71,19 @@ def install_cell_venv(
         if wheel:
             _install_wheel(wheel, venv, virtualenvs, folders)
 
-    wheel_identity = identity(wheel) if wheel else None
-    return virtualenvs.copy(shared, folders.work / "venv", wheel_identity, add_wheel)
+    wheel_identity = identify_file(wheel) if wheel else None
+    return virtualenvs.ensure_copy(shared, folders.work / "venv", wheel_identity, add_wheel)
 
 
-def _install_wheel(wheel: Path, venv: Venv, virtualenvs: Virtualenvs, folders: CellFolders) -> None:
+def _install_wheel(wheel: Path, venv: Venv, virtualenvs: VenvFactory, folders: CellFolders) -> None:
     from manycell.pyenv import wheels
 
     runtime = venv.python.runtime
-    installer = virtualenvs.installer(venv.folder, folders.project)
+    installer = virtualenvs.make_installer(venv.folder, folders.project)
     options = ["--no-deps", "--no-index", "--no-cache", "--reinstall"]
-    installer.uv("installing the wheel", "install", [*options, wheel])
-    runtime.adapt(wheels.installed_files(wheel, venv.site_packages))
-    call = f"prefer_built({wheels.top_level_names(wheel)!a}, {runtime.path(folders.lib)!a})"
+    installer.run_uv("installing the wheel", "install", [*options, wheel])
+    runtime.adapt(wheels.list_installed_files(wheel, venv.site_packages))
+    call = f"prefer_built({wheels.list_top_level_names(wheel)!a}, {runtime.path(folders.lib)!a})"
     line = f"import {PLUGIN_PACKAGE}.imports as imports; imports.{call}\n"
     write_atomic(venv.site_packages / WHEEL_PTH, line)
 
@@ -100,15 +100,15 @@ def build_crash_helper(build: BuildEnvironment, provisioner: Provisioner) -> Pat
         options.append(f"-DCOUNTER={build.platform.counter}")
 
     def compile_helper(folder: Path) -> None:
-        provisioner.launcher.check(
+        provisioner.launcher.check_output(
             "compiling the crash helper",
             [compilers.c, _HELPER_SOURCE, *options],
             env=compilers.added_to(build.env),
             cwd=folder,
         )
 
-    inputs = (compilers.key, options, sha256(_HELPER_SOURCE))
+    inputs = (compilers.key, options, compute_sha256(_HELPER_SOURCE))
     try:
-        return provisioner.derive("helper", inputs, compile_helper, version=1) / name
+        return provisioner.derive_folder("helper", inputs, compile_helper, version=1) / name
     except StageError:
         return None

@@ -1,24 +1,24 @@
 """The one package that starts programs, and makes sure that they end."""
 
-from manycell.system.process.interactive import interact
+from manycell.system.process.interactive import run_interactively
 from manycell.system.process.launcher import (
     Argv,
     Launcher,
     Process,
     ProcessResult,
-    probe,
-    read_output,
+    query_program,
+    read_raw_output,
 )
-from manycell.system.process.view import AS_IT_IS, MachineView
+from manycell.system.process.view import UNCHANGED_VIEW, MachineView
 
 __all__ = [
-    "AS_IT_IS",
+    "UNCHANGED_VIEW",
     "Argv",
     "Launcher",
     "MachineView",
     "Process",
     "ProcessResult",
-    "interact",
-    "probe",
-    "read_output",
+    "query_program",
+    "read_raw_output",
+    "run_interactively",
 ]

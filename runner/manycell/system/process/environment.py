@@ -76,7 +76,7 @@ _REGISTRY_VARIABLES = (
 )
 
 
-def matching(patterns: Iterable[str]) -> dict[str, str]:
+def select_variables(patterns: Iterable[str]) -> dict[str, str]:
     """Return the user's variables whose names match one of the globs. Windows ignores case."""
     globs = list(patterns)
     return {name: value for name, value in os.environ.items() if _matches_any(name, globs)}
@@ -91,21 +91,21 @@ def find_secrets(pass_env: Iterable[str]) -> dict[str, str]:
 
     The home folder is not masked, since most paths start with it.
     """
-    passed = matching(pass_env)
+    passed = select_variables(pass_env)
     return {name: value for name, value in passed.items() if name not in HOME_VARIABLES}
 
 
-def for_cells() -> dict[str, str]:
+def get_basic_variables() -> dict[str, str]:
     """Return the user's variables that every program may see."""
-    return matching(_SYSTEM_VARIABLES + _NETWORK_VARIABLES + _GPU_VARIABLES)
+    return select_variables(_SYSTEM_VARIABLES + _NETWORK_VARIABLES + _GPU_VARIABLES)
 
 
-def for_registries() -> dict[str, str]:
+def get_registry_variables() -> dict[str, str]:
     """Return the user's variables that a package manager may see.
 
     They include the index settings, which can hold passwords.
     """
-    return matching(_SYSTEM_VARIABLES + _NETWORK_VARIABLES + _REGISTRY_VARIABLES)
+    return select_variables(_SYSTEM_VARIABLES + _NETWORK_VARIABLES + _REGISTRY_VARIABLES)
 
 
 def find_program(name: str, path: str) -> str | None:
@@ -116,7 +116,7 @@ def find_program(name: str, path: str) -> str | None:
     return shutil.which(name, path=os.pathsep.join(folders))
 
 
-def prepend(
+def prepend_to_search_path(
     env: dict[str, str], name: str, folders: Iterable[object], sep: str = os.pathsep
 ) -> None:
     """Put folders at the front of the search path in the variable `name`."""
@@ -127,7 +127,7 @@ def prepend(
         env[name] = sep.join(entries)
 
 
-def join(words: Iterable[str]) -> str:
+def join_shell_words(words: Iterable[str]) -> str:
     """Join words into one value, such as that of CFLAGS, which the host's shell splits again."""
     if os.name == "nt":
         return " ".join(_quote_for_windows(word) for word in words)

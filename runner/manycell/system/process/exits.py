@@ -26,7 +26,7 @@ _WINDOWS_STATUS_NAMES = {
 }
 
 
-def crash_name(code: int) -> str | None:
+def name_crash(code: int) -> str | None:
     """Return the signal or Windows status behind an exit code, or None for an ordinary exit."""
     # A Windows status is unsigned, but some programs report it as a negative number.
     status = code & _WINDOWS_STATUS_MASK
@@ -41,6 +41,6 @@ def crash_name(code: int) -> str | None:
     return None
 
 
-def describe(code: int) -> str:
+def describe_exit_code(code: int) -> str:
     """Return an exit code in words, such as "SIGSEGV" or "exit code 1"."""
-    return crash_name(code) or f"exit code {code}"
+    return name_crash(code) or f"exit code {code}"

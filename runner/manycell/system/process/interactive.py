@@ -12,7 +12,7 @@ from typing import IO
 
 from manycell.system.errors import StageError
 from manycell.system.process.output import CHUNK_BYTES, DRAIN_SECONDS
-from manycell.system.process.view import AS_IT_IS, MachineView
+from manycell.system.process.view import UNCHANGED_VIEW, MachineView
 
 _STDIN = 0
 _STDOUT = 1
@@ -21,12 +21,12 @@ _SHELL_SIGNAL_OFFSET = 128
 """What a shell adds to the number of a fatal signal to make an exit code."""
 
 
-def interact(
+def run_interactively(
     argv: Sequence[str | Path],
     *,
     env: Mapping[str, str],
     cwd: Path,
-    view: MachineView = AS_IT_IS,
+    view: MachineView = UNCHANGED_VIEW,
     piped: bool = False,
 ) -> int:
     """Run a program on manycell's own streams, and return its exit code as a shell would.
@@ -77,7 +77,7 @@ def _is_file_or_closed(descriptor: int) -> bool:
 
 def _make_preexec_function(view: MachineView) -> Callable[[], None] | None:
     """Return the function with which the new process enters a view, if the view needs one."""
-    if view == AS_IT_IS:
+    if view == UNCHANGED_VIEW:
         return None
     # This module cannot be imported on Windows.
     from manycell.system.process.entering import enter_view

@@ -18,10 +18,10 @@ from manycell.system.process.output import (
     CHUNK_BYTES,
     DEFAULT_LIMIT_BYTES,
     DRAIN_SECONDS,
-    Excerpt,
-    decode,
+    StreamExcerpt,
+    decode_output,
 )
-from manycell.system.process.view import AS_IT_IS, MachineView
+from manycell.system.process.view import UNCHANGED_VIEW, MachineView
 from manycell.system.stopwatch import Stopwatch
 
 if sys.platform == "win32":
@@ -39,23 +39,23 @@ _PROBE_TIMEOUT_SECONDS = 60
 class ProcessResult(Struct, frozen=True):
     """The outcome of a program that has ended."""
 
-    code: int
+    exit_code: int
     """The exit code, or minus the number of the signal that ended the program."""
     output: str
     """Standard output and standard error, mixed as they came."""
     seconds: float
-    limit: str | None = None
+    overrun_limit: str | None = None
     """The limit that the program overran, in words, if manycell had to end it."""
 
     @property
     def ok(self) -> bool:
         """Whether the program ended by itself, and with success."""
-        return self.code == 0 and self.limit is None
+        return self.exit_code == 0 and self.overrun_limit is None
 
     @property
-    def how(self) -> str:
+    def exit_description(self) -> str:
         """The way in which the program ended, such as "exit code 1" or "no end within 5 s"."""
-        return self.limit or exits.describe(self.code)
+        return self.overrun_limit or exits.describe_exit_code(self.exit_code)
 
 
 class Process:
@@ -64,7 +64,7 @@ class Process:
     def __init__(self, argv: Argv, env: Mapping[str, str], cwd: Path, launcher: "Launcher") -> None:
         self._program = str(argv[0])
         self._launcher = launcher
-        self._output = Excerpt(launcher.limit)
+        self._output = StreamExcerpt(launcher.output_limit)
         self._started_at = time.monotonic()
         self._result: ProcessResult | None = None
         try:
@@ -100,7 +100,7 @@ class Process:
         Raise Interrupted if the launcher has been told to stop.
         """
         has_ended = self._tree.has_ended(seconds)
-        self._launcher.check_stop()
+        self._launcher.raise_if_stopped()
         return has_ended
 
     def finish(self, limit: str | None = None) -> ProcessResult:
@@ -111,7 +111,7 @@ class Process:
         if self._result is not None:
             return self._result
         # If closing fails, this stand-in keeps `__exit__` from closing the tree a second time.
-        self._result = ProcessResult(code=-1, output="", seconds=0)
+        self._result = ProcessResult(exit_code=-1, output="", seconds=0)
         self._tree.kill()
         try:
             exit_code = self._tree.close()
@@ -119,7 +119,7 @@ class Process:
             raise self._make_start_error(error) from None
         # On macOS a process that left its group can keep the pipe open for ever.
         self._reader.join(DRAIN_SECONDS)
-        self._result = ProcessResult(exit_code, self._output.text(), self.seconds, limit)
+        self._result = ProcessResult(exit_code, self._output.get_text(), self.seconds, limit)
         return self._result
 
     def _read_output(self) -> None:
@@ -127,8 +127,8 @@ class Process:
             while chunk := os.read(pipe.fileno(), CHUNK_BYTES):
                 self._output.add(chunk)
                 self._launcher.log.add(chunk)
-                if self._launcher.tap:
-                    self._launcher.tap(chunk)
+                if self._launcher.on_output:
+                    self._launcher.on_output(chunk)
 
     def _make_start_error(self, error: OSError) -> StageError:
         return StageError(f"cannot start {self._program}: {error.strerror or error}")
@@ -139,31 +139,31 @@ class Launcher(Struct):
 
     stop: threading.Event = field(default_factory=threading.Event)
     """The event that ends the running programs, and keeps new ones from starting."""
-    log: Excerpt = field(default_factory=Excerpt)
+    log: StreamExcerpt = field(default_factory=StreamExcerpt)
     """The command line and the output of every program."""
-    limit: int = DEFAULT_LIMIT_BYTES
+    output_limit: int = DEFAULT_LIMIT_BYTES
     """How many bytes of each program's output are kept."""
-    tap: Callable[[bytes], None] | None = None
+    on_output: Callable[[bytes], None] | None = None
     """A function that is given the output as it comes."""
-    view: MachineView = AS_IT_IS
+    view: MachineView = UNCHANGED_VIEW
     """How the machine looks to the programs."""
-    waiting: Stopwatch = field(default_factory=Stopwatch)
+    wait_stopwatch: Stopwatch = field(default_factory=Stopwatch)
     """The time that the stage spends on fetching or making shared things, or waiting for them."""
 
-    def inside(self, view: MachineView) -> "Launcher":
+    def with_view(self, view: MachineView) -> "Launcher":
         """Return a launcher with the same log and stop event, whose programs get another view."""
         return replace(self, view=view)
 
-    def check_stop(self) -> None:
+    def raise_if_stopped(self) -> None:
         """Raise Interrupted if the launcher has been told to stop."""
         if self.stop.is_set():
             raise Interrupted
 
     def start(self, argv: Argv, *, env: Mapping[str, str], cwd: Path) -> Process:
         """Start a program without waiting for it. Use the result in a `with` block."""
-        self.check_stop()
+        self.raise_if_stopped()
         command_line = shlex.join(str(argument) for argument in argv)
-        self.log.note(f"$ {command_line}")
+        self.log.add_line(f"$ {command_line}")
         return Process(argv, env, cwd, self)
 
     def run(
@@ -189,7 +189,7 @@ class Launcher(Struct):
                     return process.finish(overrun_limit)
             return process.finish()
 
-    def check(
+    def check_output(
         self, what: str, argv: Argv, *, env: Mapping[str, str], cwd: Path, timeout: float = 600
     ) -> str:
         """Run a program and return its output, or raise StageError if it does not succeed.
@@ -198,21 +198,18 @@ class Launcher(Struct):
         """
         result = self.run(argv, env=env, cwd=cwd, timeout=timeout)
         if not result.ok:
-            raise StageError(f"{what} failed ({result.how})", result.output)
+            raise StageError(f"{what} failed ({result.exit_description})", result.output)
         return result.output
 
 
-
-
-
-def read_output(
+def read_raw_output(
     argv: Argv, more_env: Mapping[str, str] | None = None, given: bytes = b""
 ) -> bytes | None:
     """Return the exact output of a query such as `git ls-files`, or None if it fails.
 
     `given` is the program's standard input.
     """
-    env = environment.for_cells()
+    env = environment.get_basic_variables()
     if more_env:
         env.update(more_env)
     try:
@@ -224,13 +221,13 @@ def read_output(
     return completed.stdout
 
 
-def probe(argv: Argv) -> str | None:
+def query_program(argv: Argv) -> str | None:
     """Return the text that a quick query such as `gcc --version` prints, or None if it fails."""
-    env = environment.for_cells()
+    env = environment.get_basic_variables()
     env["LC_ALL"] = "C"
     if os.name == "nt" and os.path.isabs(argv[0]):
         # MSYS2's gcc starts helpers that find their DLLs only through PATH.
-        environment.prepend(env, "PATH", [os.path.dirname(argv[0])])
+        environment.prepend_to_search_path(env, "PATH", [os.path.dirname(argv[0])])
     try:
         completed = subprocess.run(
             argv, env=env, input=b"", capture_output=True, timeout=_PROBE_TIMEOUT_SECONDS
@@ -239,4 +236,4 @@ def probe(argv: Argv) -> str | None:
         return None
     if completed.returncode != 0:
         return None
-    return decode(completed.stdout or completed.stderr).strip()
+    return decode_output(completed.stdout or completed.stderr).strip()

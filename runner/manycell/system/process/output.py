@@ -20,7 +20,7 @@ _TERMINAL_ESCAPE = re.compile(
 _UNPRINTABLE_CHARACTER = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
-def printable(text: str) -> str:
+def make_printable(text: str) -> str:
     """Return text without colour codes, and with what XML or a terminal cannot take spelled out."""
     # Most texts are names of one line, and there can be tens of thousands of them.
     if text.isprintable():
@@ -34,12 +34,12 @@ def _escape_character(match: re.Match[str]) -> str:
     return match[0].encode("unicode_escape").decode()
 
 
-def decode(data: bytes) -> str:
+def decode_output(data: bytes) -> str:
     """Return a program's output as printable text. Bytes that are not UTF-8 are spelled out."""
-    return printable(data.decode("utf-8", "backslashreplace"))
+    return make_printable(data.decode("utf-8", "backslashreplace"))
 
 
-def shorten(text: str, limit: int) -> str:
+def shorten_middle(text: str, limit: int) -> str:
     """Cut text down to about `limit` characters by leaving out its middle."""
     if len(text) <= limit:
         return text
@@ -53,7 +53,7 @@ def has_gap(text: str) -> bool:
     return _GAP_ENDING in text
 
 
-class Excerpt:
+class StreamExcerpt:
     """The head and the tail of a stream of any length, together at most `limit` bytes."""
 
     def __init__(self, limit: int = DEFAULT_LIMIT_BYTES) -> None:
@@ -70,12 +70,12 @@ class Excerpt:
         self._tail += data[room_in_head:]
         del self._tail[: -self._half_limit]
 
-    def note(self, line: str) -> None:
+    def add_line(self, line: str) -> None:
         """Append a line of manycell's own."""
         self.add(f"{line}\n".encode("utf-8", "backslashreplace"))
 
-    def text(self) -> str:
+    def get_text(self) -> str:
         """Return the head and the tail as printable text, with a note on any gap between them."""
         left_out = self._total_bytes - len(self._head) - len(self._tail)
         gap = f"\n[... {left_out:,}{_GAP_ENDING}" if left_out else ""
-        return decode(bytes(self._head + gap.encode() + self._tail))
+        return decode_output(bytes(self._head + gap.encode() + self._tail))

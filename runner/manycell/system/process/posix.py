@@ -17,7 +17,7 @@ from pathlib import Path
 from manycell.system.process import keeper
 from manycell.system.process.exits import KILLED_EXIT_CODE
 from manycell.system.process.output import CHUNK_BYTES
-from manycell.system.process.view import AS_IT_IS, MachineView
+from manycell.system.process.view import UNCHANGED_VIEW, MachineView
 
 _SERVER_EXIT_SECONDS = 1
 
@@ -80,7 +80,7 @@ class ProcessTree:
     def __init__(
         self, argv: Sequence[str], env: Mapping[str, str], cwd: Path, view: MachineView
     ) -> None:
-        view_fields = None if view == AS_IT_IS else view._asdict()
+        view_fields = None if view == UNCHANGED_VIEW else view._asdict()
         command = keeper.KeeperCommand(list(argv), dict(env), str(cwd), view_fields)
         self._channel, keeper_end = socket.socketpair()
         read_end, write_end = os.pipe()

@@ -19,5 +19,5 @@ class MachineView(NamedTuple):
     """Whether address randomisation is turned off, if the host allows that."""
 
 
-AS_IT_IS = MachineView()
+UNCHANGED_VIEW = MachineView()
 """The view that changes nothing."""

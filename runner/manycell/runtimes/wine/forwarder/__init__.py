@@ -11,7 +11,7 @@ from pathlib import Path
 
 from manycell.provision.provisioner import Provisioner
 from manycell.system.files import read_text
-from manycell.system.keys import sha256
+from manycell.system.keys import compute_sha256
 from manycell.system.process import Argv
 from manycell.toolchains.base import Compilers
 
@@ -42,10 +42,10 @@ def stand_ins(
 
     def make(folder: Path) -> None:
         command: Argv = [compilers.plain.c, "-O1", "-municode", _SOURCE, "-o", "forward.exe"]
-        provisioner.launcher.check("compiling the forwarder", command, env=env, cwd=folder)
+        provisioner.launcher.check_output("compiling the forwarder", command, env=env, cwd=folder)
         for name in names:
             shutil.copy(folder / "forward.exe", folder / f"{name}.exe")
 
-    return provisioner.derive(
-        "forward", (compilers.key, sorted(names), sha256(_SOURCE)), make, version=1
+    return provisioner.derive_folder(
+        "forward", (compilers.key, sorted(names), compute_sha256(_SOURCE)), make, version=1
     )

@@ -12,9 +12,10 @@ from manycell.provision.bundle import Bundle
 from manycell.provision.debian import tree
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import StageError
-from manycell.system.files import link_or_copy, remove, write_atomic
-from manycell.system.process import Argv, Launcher, Process, environment, probe
-from manycell.system.scripts import wrapper
+from manycell.system.files import link_or_copy, remove_path, write_atomic
+from manycell.system.keys import compute_sha256
+from manycell.system.process import Argv, Launcher, Process, environment, query_program
+from manycell.system.scripts import make_wrapper_script
 from manycell.toolchains.base import Compilers
 
 BOOT_SECONDS = 600
@@ -41,7 +42,9 @@ def bundle(platform: Platform) -> Bundle:
         PLATFORMS["linux", "x86", platform.bits].debian,
         platform.release,
         alone,
-        finish=lambda folder, launcher: WineInstallation(folder, platform.bits).finish(launcher),
+        post_unpack=lambda folder, launcher: WineInstallation(folder, platform.bits).finish(
+            launcher
+        ),
     )
 
 
@@ -67,7 +70,7 @@ class WineInstallation(Struct, frozen=True):
 
     @property
     def dynamic_loader(self) -> Path:
-        return tree.loader(self.root, self._linux)
+        return tree.find_loader(self.root, self._linux)
 
     def finish(self, launcher: Launcher) -> None:
         for file in self.dlls.iterdir():
@@ -80,7 +83,7 @@ class WineInstallation(Struct, frozen=True):
         marked = zlib[:64] + b"Wine builtin DLL".ljust(32, b"\0") + zlib[96:]
         write_atomic(self.dlls / "zlib1.dll", marked)
         for program in (self.loader, self.server):
-            tree.bind(program, self.root, self._linux, launcher)
+            tree.bind_program(program, self.root, self._linux, launcher)
         # Wine 10 looks for its data one folder further down.
         if not (data := self.root / "usr/share/wine/wine").exists():
             data.symlink_to(".")
@@ -107,7 +110,7 @@ class WineInstallation(Struct, frozen=True):
         quiet = f'[ -n "${WITH_DEBUGGER}" ] || WINEDLLOVERRIDES="$WINEDLLOVERRIDES;winedbg.exe=d"'
         # Debian's Wine 10 aborts if the variable is set.
         untidy = "" if any(self.dlls.parent.glob("*/libwine.so.*")) else "\nunset TMPDIR"
-        return wrapper([program], env, before=quiet + untidy)
+        return make_wrapper_script([program], env, before=quiet + untidy)
 
     def write_scripts(self, folder: Path) -> None:
         for name, program in (("wine", self.loader), ("wineserver", self.server)):
@@ -115,7 +118,7 @@ class WineInstallation(Struct, frozen=True):
 
     def can_load(self, library: str) -> bool:
         options = ["--preload", library, "--list", str(self.server)]
-        listing = probe([self.dynamic_loader, *options]) or ""
+        listing = query_program([self.dynamic_loader, *options]) or ""
         return f"{library} => /" in listing and "not found" not in listing
 
     def boot(self, folder: Path, launcher: Launcher) -> None:
@@ -123,15 +126,17 @@ class WineInstallation(Struct, frozen=True):
         check_fonts(self.can_load)
         self.write_scripts(folder)
         (scratch := folder / "scratch").mkdir()
-        env = environment.for_cells() | {"HOME": str(scratch), "TMPDIR": str(scratch)}
+        env = environment.get_basic_variables() | {"HOME": str(scratch), "TMPDIR": str(scratch)}
         steps = "./wine wineboot -i && ./wine winecfg -v win10 && ./wineserver -w"
         write_atomic(folder / "boot", f"#!/bin/sh\n{steps}\n", executable=True)
         finished = launcher.run(
             [folder / "boot"], env=env, cwd=folder, timeout=BOOT_SECONDS, watch=too_many_processes
         )
         if not finished.ok or not (folder / "prefix/system.reg").exists():
-            raise StageError(f"Wine's first start failed ({finished.how})", finished.output)
-        remove(scratch)
+            raise StageError(
+                f"Wine's first start failed ({finished.exit_description})", finished.output
+            )
+        remove_path(scratch)
         self._link_copies(folder / "prefix/drive_c")
 
     def _link_copies(self, drive: Path) -> None:
@@ -150,10 +155,14 @@ def lacking_dlls(compilers: Compilers, provisioner: Provisioner) -> Path:
     def make(folder: Path) -> None:
         options = ["-shared", "-Wl,--kill-at", "-ladvapi32", "-o", f"{source.stem}.dll"]
         command: Argv = [compilers.c, source, *options, *compilers.ldflags]
-        env = compilers.added_to(environment.for_cells())
-        provisioner.launcher.check(f"building {source.stem}.dll", command, env=env, cwd=folder)
+        env = compilers.added_to(environment.get_basic_variables())
+        provisioner.launcher.check_output(
+            f"building {source.stem}.dll", command, env=env, cwd=folder
+        )
 
-    return provisioner.derive("dlls", compilers.key, make, version=1)
+    return provisioner.derive_folder(
+        "dlls", (compilers.key, compute_sha256(source)), make, version=1
+    )
 
 
 def check_fonts(can_load: Callable[[str], bool]) -> None:
