@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from manycell.axes import Cell, usual
 from manycell.explain.subject import Subject, Trial
-from manycell.explain.traces import extents, parting, punning, trace, wording
+from manycell.explain.traces import divergence, extents, punning, trace, wording
 from manycell.explain.traces.code import TracedCode
 from manycell.explain.traces.extents import Extents
 from manycell.explain.traces.memory import Memory
@@ -116,7 +116,7 @@ def _parting(
     assert bad.trace and good.trace
     again = _record(subject, good.side, wanted[1]).trace
     both = TracePair(bad.trace, good.trace)
-    origin = parting.find(both, again) if again else None
+    origin = divergence.find(both, again) if again else None
     if good.trial.verdict == "fails" and not good.trace.is_cut:
         subject.note(f"fails in {good.side.name} too when clang builds it for tracing")
         # With no pass to go by, only a difference that is seldom harmless counts.

@@ -1,3 +1,5 @@
+"""The parts of the rewriter that read single lines of IR."""
+
 import pytest
 
 from manycell.instruments.tracing import llvm_ir, readers
@@ -16,33 +18,50 @@ from manycell.instruments.tracing.llvm_ir import Operand
     ],
 )
 def test_a_value_is_told_from_its_attributes(text, value):
-    assert llvm_ir.scalar(text) == value
+    assert llvm_ir.parse_scalar(text) == value
 
 
 def test_arguments_end_at_their_bracket():
     text = 'ptr getelementptr ([4 x i64], ptr @"a,)", i64 1), { i8, i8 } %2) #3, !dbg !4'
-    assert llvm_ir.split(text) == [
+    assert llvm_ir.split_operands(text) == [
         'ptr getelementptr ([4 x i64], ptr @"a,)", i64 1)',
         "{ i8, i8 } %2",
     ]
 
 
 def test_two_ways_meet_behind_a_loop_and_never_at_an_abort():
-    body = ["  br label %1", "1:", "  br i1 %c, label %2, label %4", "2:"]
-    body += ["  br i1 %d, label %1, label %3", "3:", "  unreachable", "4:", "  ret void"]
-    assert llvm_ir.blocks_after(body)[:3] == [0b10010, 0b10000, 0b10010]
+    body = [
+        "  br label %1",
+        "1:",
+        "  br i1 %c, label %2, label %4",
+        "2:",
+        "  br i1 %d, label %1, label %3",
+        "3:",
+        "  unreachable",
+        "4:",
+        "  ret void",
+    ]
+    assert llvm_ir.find_post_dominators(body)[:3] == [0b10010, 0b10000, 0b10010]
 
 
 @pytest.mark.parametrize(
-    ("function", "text", "pointers"),
+    ("function", "format_text", "other_types", "pointers"),
     [
-        ("printf", "%d %s %% %.2s", [2]),
-        ("printf", "%*s", []),
-        ("_Py_BuildValue_SizeT", "iy#", [2]),
-        ("free", "", []),
+        ("printf", "%d %s %% %.2s", ["i32", "ptr", "ptr"], [2]),
+        ("printf", "%*s", ["i32", "ptr"], []),
+        ("vprintf", "%s", ["ptr"], []),
+        ("_Py_BuildValue_SizeT", "iy#", ["i32", "ptr", "i64"], [2]),
+        ("free", "", [], []),
     ],
 )
-def test_only_what_a_format_surely_reads_is_read(function, text, pointers):
-    kinds = ["ptr", "i32", "ptr", "ptr" if "%" in text else "i64"]
-    arguments = [Operand(kind, f"@{number}") for number, kind in enumerate(kinds)]
-    assert [each.pointer for each in readers.of(function, arguments, {"@0": text})] == pointers
+def test_only_what_a_format_surely_reads_is_read(function, format_text, other_types, pointers):
+    arguments = [Operand("ptr", "@format")]
+    arguments += [Operand(other_type, "%1") for other_type in other_types]
+    reads = readers.find_buffer_reads(function, arguments, {"@format": format_text})
+    assert [read.pointer for read in reads] == pointers
+
+
+def test_a_function_with_a_known_name_and_other_parameters_is_not_taken_to_read():
+    arguments = [Operand("i32", "%1"), Operand("ptr", "%2"), Operand("i64", "%3")]
+    assert readers.find_buffer_reads("write", arguments, {})
+    assert not readers.find_buffer_reads("write", arguments[:2], {})

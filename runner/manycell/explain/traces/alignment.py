@@ -1,133 +1,211 @@
-"""Which event of one trace stands for which of another."""
+"""The alignment of two traces: which event of one stands for which of the other.
+
+Two events are counterparts as long as both threads go through sites with the same keys. Where the
+threads go different ways, each is skipped up to the place where they meet again. What is skipped
+is a *gap*.
+"""
 
 from array import array
 from bisect import bisect_right
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from manycell.explain.traces.trace import NONE, Trace
+from manycell.explain.traces.code import SiteKey
+from manycell.explain.traces.trace import NO_EVENT, Trace
 
-LOOK_AHEAD = 3000
+_LOOK_AHEAD = 3000
+"""How many events of each thread are searched for a common site, when nothing else helps."""
 
 
 class Gap(NamedTuple):
-    """Events of one trace that the other does not have."""
+    """A stretch of one trace's events that the other trace does not have."""
 
     start: int
     end: int
+    """The first event after the gap."""
     branch: int
-    """The event of the first trace at which the two went different ways, or NONE."""
+    """The event of the *first* trace at which the two went different ways, or NO_EVENT."""
 
 
-class _Side:
-    def __init__(self, trace: Trace, numbers: dict[tuple[object, ...], int]) -> None:
-        shared = {site: numbers[key] for site, key in trace.code.keys.items() if key in numbers}
+class AlignedTrace:
+    """One of the two traces of an alignment, with its counterparts and its gaps."""
+
+    def __init__(self, trace: Trace, key_numbers: Mapping[SiteKey, int]) -> None:
         self.trace = trace
-        self._shared = shared
-        self.other = array("i", [NONE]) * len(trace)
+        self.counterparts = array("i", [NO_EVENT]) * len(trace)
+        """For each event, the event of the other trace that stands for it, or NO_EVENT."""
         self.gaps: list[Gap] = []
-        self.events = list[int]()
-        self.keys = list[int]()
+        self.shared_sites: dict[int, int] = {}
+        """For the id of each site that both builds have, a number that is the same in both."""
+        for site_id, key in trace.code.keys.items():
+            if key in key_numbers:
+                self.shared_sites[site_id] = key_numbers[key]
 
-    def choose(self, thread: range) -> None:
-        ids = self.trace.ids
-        shared = self._shared
-        self.events = [event for event in thread if ids[event] in shared]
-        self.keys = [shared[ids[event]] for event in self.events]
-        self.events.append(thread.stop)
+    def find_deciding_branch(self, event: int) -> int:
+        """Return the branch that is why only this trace has an event, or NO_EVENT.
 
-    def branch_before(self, place: int) -> int:
-        """One between the last event that both traces have and the next."""
-        events = range(self.events[place - 1], self.events[place]) if place else range(0)
-        found = [n for n in events if self.trace.site(n).role == "branch"]
-        return max(found, key=lambda n: (self.trace.frames[n], n), default=NONE)
-
-    def after_branch(self, place: int, branch: int) -> int:
-        """Where the two ways meet again, or else the function has ended."""
-        trace = self.trace
-        frame = self.trace.frames[branch]
-        joins = int(trace.site(branch).joins, 16)
-        while place < len(self.keys) and (depth := trace.frames[self.events[place]]) <= frame:
-            if depth == frame:
-                site = trace.site(self.events[place])
-                if joins >> site.block & 1 or site.role in ("return", "enter"):
-                    break
-            place += 1
-        return place
-
-    def after_call(self, place: int) -> int:
-        """Past what a call has done, if one begins here."""
-        frames = self.trace.frames
-        start = place
-        if place and self.trace.site(self.events[place - 1]).role != "return":
-            while (
-                place < len(self.keys)
-                and frames[self.events[place]] < frames[self.events[start - 1]]
-            ):
-                place += 1
-        return place
-
-    def skip(self, start: int, end: int, branch: int) -> int:
-        first = self.events[start - 1] + 1 if start else self.events[0]
-        if end > start or branch != NONE:
-            self.gaps.append(Gap(first, self.events[end], branch))
-        return end
-
-    def branch_of(self, event: int) -> int:
-        place = bisect_right(self.gaps, event, key=lambda gap: gap.start)
-        gap = self.gaps[place - 1] if place and self.other[event] == NONE else None
-        return gap.branch if gap and gap.branch != event < gap.end else NONE
+        The branch is always an event of the first trace.
+        """
+        if self.counterparts[event] != NO_EVENT:
+            return NO_EVENT
+        gaps_begun = bisect_right(self.gaps, event, key=lambda gap: gap.start)
+        if gaps_begun == 0:
+            return NO_EVENT
+        gap = self.gaps[gaps_begun - 1]
+        if event >= gap.end or event == gap.branch:
+            return NO_EVENT
+        return gap.branch
 
 
 class Alignment:
+    """Two traces, aligned thread by thread in the order in which the threads began."""
+
     def __init__(self, first: Trace, second: Trace) -> None:
-        shared = set(first.code.keys.values()) & set(second.code.keys.values())
-        numbers = {key: number for number, key in enumerate(shared)}
-        self.first = _Side(first, numbers)
-        self.second = _Side(second, numbers)
-        self._shared_lines = {key[:2] for key in shared}
-        for threads in zip(first.threads, second.threads, strict=False):
-            self.first.choose(threads[0])
-            self.second.choose(threads[1])
-            self._align()
+        shared_keys = set(first.code.keys.values()) & set(second.code.keys.values())
+        key_numbers = {key: number for number, key in enumerate(shared_keys)}
+        self.first = AlignedTrace(first, key_numbers)
+        self.second = AlignedTrace(second, key_numbers)
+        self._shared_lines = {(key.file, key.line) for key in shared_keys}
+        for first_thread, second_thread in zip(first.threads, second.threads, strict=False):
+            _align_threads(_Cursor(self.first, first_thread), _Cursor(self.second, second_thread))
 
-    def is_only_in_first(self, event: int) -> bool:
-        """Whether the other build has no code on its line, as after an #if."""
+    def is_line_only_in_first(self, event: int) -> bool:
+        """Return whether the second build has no code on an event's line, as after an #if."""
         trace = self.first.trace
-        key = trace.code.keys.get(trace.ids[event])
-        return bool(key and key[:2] not in self._shared_lines)
+        key = trace.code.keys.get(trace.site_ids[event])
+        return key is not None and (key.file, key.line) not in self._shared_lines
 
-    def _align(self) -> None:
-        one = self.first
-        two = self.second
-        a = 0
-        b = 0
-        while True:
-            while a < len(one.keys) and b < len(two.keys) and one.keys[a] == two.keys[b]:
-                one.other[one.events[a]] = two.events[b]
-                two.other[two.events[b]] = one.events[a]
-                a = a + 1
-                b = b + 1
-            branch = one.branch_before(a)
-            if a == len(one.keys) or b == len(two.keys):
-                one.skip(a, len(one.keys), branch)
-                two.skip(b, len(two.keys), branch)
-                return
-            ends = self._meeting(a, b, branch, two.branch_before(b))
-            a = one.skip(a, ends[0], branch)
-            b = two.skip(b, ends[1], branch)
 
-    def _meeting(self, a: int, b: int, branch: int, other_branch: int) -> tuple[int, int]:
-        one = self.first
-        two = self.second
-        if NONE not in (branch, other_branch):
-            ends = one.after_branch(a, branch), two.after_branch(b, other_branch)
-            if ends != (a, b):
-                return ends
-        if (ends := (one.after_call(a), two.after_call(b))) != (a, b):
-            return ends
-        ahead = {key: n for n, key in reversed(list(enumerate(two.keys[b : b + LOOK_AHEAD])))}
-        steps = [
-            (n, ahead[key]) for n, key in enumerate(one.keys[a : a + LOOK_AHEAD]) if key in ahead
-        ]
-        step = min(steps, key=sum, default=(LOOK_AHEAD, LOOK_AHEAD))
-        return min(a + step[0], len(one.keys)), min(b + step[1], len(two.keys))
+class _Cursor:
+    """A position in one thread. It counts only the events of sites that both builds have."""
+
+    def __init__(self, side: AlignedTrace, thread: range) -> None:
+        self.side = side
+        self._trace = side.trace
+        self._thread = thread
+        site_ids = side.trace.site_ids
+        self.events = [event for event in thread if site_ids[event] in side.shared_sites]
+        self.sites = [side.shared_sites[site_ids[event]] for event in self.events]
+        """For each of the events, the number that its site has in both builds."""
+        self.position = 0
+        self.end = len(self.events)
+
+    def _get_event(self, position: int) -> int:
+        """Return the event at a position. At the end, that is the first event after the thread."""
+        return self.events[position] if position < self.end else self._thread.stop
+
+    def find_last_branch(self) -> int:
+        """Return the branch that has led from the previous position to this one, or NO_EVENT."""
+        if self.position == 0:
+            return NO_EVENT
+        trace = self._trace
+        since_previous = range(self.events[self.position - 1], self._get_event(self.position))
+        branches = [event for event in since_previous if trace.site(event).role == "branch"]
+        # Take the last one of the outermost call, and not one inside a template.
+        return max(branches, key=lambda event: (trace.frames[event], event), default=NO_EVENT)
+
+    def find_end_of_branch(self, branch: int) -> int:
+        """Return the position where a branch's ways meet again, or where its function has ended."""
+        trace = self._trace
+        branch_frame = trace.frames[branch]
+        post_dominators = int(trace.site(branch).post_dominators, 16)
+        for position in range(self.position, self.end):
+            event = self.events[position]
+            frame = trace.frames[event]
+            if frame > branch_frame:
+                return position
+            if frame == branch_frame:
+                site = trace.site(event)
+                if post_dominators & (1 << site.block) or site.role in ("return", "enter"):
+                    return position
+        return self.end
+
+    def find_end_of_call(self) -> int:
+        """Return the position after the call that begins here, or this position if none does."""
+        if self.position == 0:
+            return self.position
+        trace = self._trace
+        previous = self.events[self.position - 1]
+        if trace.site(previous).role == "return":
+            return self.position
+        for position in range(self.position, self.end):
+            if trace.frames[self.events[position]] >= trace.frames[previous]:
+                return position
+        return self.end
+
+    def get_upcoming_sites(self) -> list[int]:
+        """Return the sites of the next few thousand events."""
+        return self.sites[self.position : self.position + _LOOK_AHEAD]
+
+    def skip_to(self, position: int, branch: int) -> None:
+        """Move on to a position, and record all that lies before it as a gap."""
+        if position > self.position or branch != NO_EVENT:
+            start = self.events[self.position - 1] + 1 if self.position > 0 else self._get_event(0)
+            self.side.gaps.append(Gap(start, self._get_event(position), branch))
+        self.position = position
+
+
+class _MeetingPoint(NamedTuple):
+    """The position in each of two threads at which they go the same way again."""
+
+    first: int
+    second: int
+
+
+def _align_threads(first: _Cursor, second: _Cursor) -> None:
+    while True:
+        _pair_matching_events(first, second)
+        branch = first.find_last_branch()
+        if first.position == first.end or second.position == second.end:
+            first.skip_to(first.end, branch)
+            second.skip_to(second.end, branch)
+            return
+        meeting = _find_meeting_point(first, second, branch)
+        first.skip_to(meeting.first, branch)
+        second.skip_to(meeting.second, branch)
+
+
+def _pair_matching_events(first: _Cursor, second: _Cursor) -> None:
+    """Make counterparts of the next events for as long as their sites are the same."""
+    while first.position < first.end and second.position < second.end:
+        if first.sites[first.position] != second.sites[second.position]:
+            return
+        first_event = first.events[first.position]
+        second_event = second.events[second.position]
+        first.side.counterparts[first_event] = second_event
+        second.side.counterparts[second_event] = first_event
+        first.position += 1
+        second.position += 1
+
+
+def _find_meeting_point(first: _Cursor, second: _Cursor, first_branch: int) -> _MeetingPoint:
+    """Return where two threads that have just diverged meet again. At least one must move on."""
+    here = _MeetingPoint(first.position, second.position)
+    second_branch = second.find_last_branch()
+    if first_branch != NO_EVENT and second_branch != NO_EVENT:
+        after_branch = _MeetingPoint(
+            first.find_end_of_branch(first_branch), second.find_end_of_branch(second_branch)
+        )
+        if after_branch != here:
+            return after_branch
+    after_call = _MeetingPoint(first.find_end_of_call(), second.find_end_of_call())
+    if after_call != here:
+        return after_call
+    return _find_nearest_common_site(first, second)
+
+
+def _find_nearest_common_site(first: _Cursor, second: _Cursor) -> _MeetingPoint:
+    """Return the common site that skips the fewest events, or else skip all that was searched."""
+    steps_in_second: dict[int, int] = {}
+    for steps, site in enumerate(second.get_upcoming_sites()):
+        steps_in_second.setdefault(site, steps)
+    candidates = []
+    for steps, site in enumerate(first.get_upcoming_sites()):
+        if site in steps_in_second:
+            second_position = second.position + steps_in_second[site]
+            candidates.append(_MeetingPoint(first.position + steps, second_position))
+    if candidates:
+        return min(candidates, key=sum)
+    return _MeetingPoint(
+        min(first.position + _LOOK_AHEAD, first.end), min(second.position + _LOOK_AHEAD, second.end)
+    )

@@ -1,91 +1,145 @@
-"""The sites of one traced build, and which of them another build has too."""
+"""The sites of one traced build, their source files, and their names in any other build."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
-from manycell.diagnosis.stacks import ProjectCode
-from manycell.diagnosis.symbols import StackFrame
-from manycell.instruments.tracing.compiling import SITES
-from manycell.instruments.tracing.sites import UNIT_SHIFT, Site
+from manycell.instruments.tracing.sites import NO_COLUMN, Role, Site, get_unit, make_site_id
 from manycell.model.results import Fact
 from manycell.system.files import read_text
 from manycell.workspace.folders import CellFolders
 
-_FROM_CYTHON = re.compile(r'\s*/\* "(.+\.p(?:yx|xi|xd))":(\d+)')
+# Matches `/* "lib.pyx":12`, which Cython writes above the C code for that line.
+_CYTHON_COMMENT = re.compile(r'\s*/\* "(?P<file>.+\.p(?:yx|xi|xd))":(?P<line>\d+)')
+
+
+class SiteKey(NamedTuple):
+    """The name of a site that is the same in every build of the source."""
+
+    file: str
+    line: int
+    column: int
+    role: Role
+    ordinal: int
+    """Its position among the sites that have all of the above in common."""
+    total: int
+    """How many of those there are.
+
+    All that a macro expands to has one column. If it expands differently in two builds, this
+    keeps any of its sites from being taken for another.
+    """
 
 
 class TracedCode:
+    """The code that a trace was recorded from: the sites, and the source files behind them."""
+
     def __init__(self, folders: CellFolders, facts: Mapping[str, Fact]) -> None:
+        self._folders = folders
+        self._own_code = OwnCode(folders)
+        self._get_user_path = cache(self._find_user_path)
+        self._get_lines = cache(_read_lines)
         self.pointer_bytes = int(str(facts["pointer_bits"])) // 8
         self.char_signed = facts["char_signed"]
-        self._folders = folders
-        self._own = ProjectCode(folders)
-        self._original = cache(self._find_original)
-        self._lines = cache(self._read_lines)
-        self.sites: dict[int, Site] = {}
-        for file in (folders.work / SITES).glob("*.json"):
-            listed = msgspec.json.decode(file.read_bytes() or b"[]", type=list[Site])
-            self.sites.update(enumerate(listed, int(file.stem) << UNIT_SHIFT))
+        self.sites = _read_site_tables(folders.work / SITES)
+        """The sites by their ids."""
         self.functions = {site.function for site in self.sites.values()}
-        self.keys = self._keys()
-        """What a site is called in any build. Casts, addresses and system headers have no name."""
+        """The names of the traced functions."""
+        self.keys = self._compute_keys()
+        """The key of each site that another build can be expected to have too, by its id."""
 
-    def _keys(self) -> dict[int, tuple[object, ...]]:
-        places = {}
-        seen = Counter[object]()
-        for number, site in self.sites.items():
-            is_alike = site.column >= 0 and site.role not in ("cast", "address")
-            if is_alike and self.is_own(site):
-                spot = (
-                    number >> UNIT_SHIFT,
-                    site.entry,
-                    site.file,
-                    site.line,
-                    site.column,
-                    site.role,
+    def _compute_keys(self) -> dict[int, SiteKey]:
+        ids_by_spot = defaultdict(list)
+        for site_id, site in self.sites.items():
+            if self._is_comparable(site):
+                # A header's function may be compiled several times. Each copy is counted alone.
+                function = make_site_id(get_unit(site_id), site.entry)
+                ids_by_spot[function, site.file, site.line, site.column, site.role].append(site_id)
+        keys = {}
+        for site_ids in ids_by_spot.values():
+            for ordinal, site_id in enumerate(site_ids):
+                site = self.sites[site_id]
+                keys[site_id] = SiteKey(
+                    self.name(site.file), site.line, site.column, site.role, ordinal, len(site_ids)
                 )
-                seen[spot] += 1
-                places[number] = spot, seen[spot]
-        # All that a macro expands to has one column. If the expansions differ, none of it is alike.
-        return {
-            number: (self.name(spot[2]), *spot[3:], place, seen[spot])
-            for number, (spot, place) in places.items()
-        }
+        return keys
 
-    def is_own(self, site: Site) -> bool:
-        """Whether it is in the project, or in what its build has generated."""
+    def _is_comparable(self, site: Site) -> bool:
+        """Return False for casts, addresses, made-up code and system headers, which all vary."""
+        if site.column == NO_COLUMN or site.role in ("cast", "address"):
+            return False
+        return self.is_in_project(site)
+
+    def is_in_project(self, site: Site) -> bool:
+        """Return whether a site is in the project, or in what its build has generated."""
         return site.file.startswith(str(self._folders.work))
 
     def is_generated(self, site: Site) -> bool:
-        return self.is_own(site) and (self._is_cythons(site.file) or not self._original(site.file))
-
-    def _is_cythons(self, file: str) -> bool:
-        return "Generated by Cython" in self.text(file, 1)
+        """Return whether a site is in a file of the project that nobody has written by hand."""
+        if not self.is_in_project(site):
+            return False
+        return self._is_from_cython(site.file) or not self._get_user_path(site.file)
 
     def name(self, file: str) -> str:
-        return self._original(file) or file.rpartition("/")[2]
+        """Return a file's path as the user knows it, or else its base name."""
+        return self._get_user_path(file) or file.rpartition("/")[2]
 
-    def _find_original(self, file: str) -> str:
-        name = self._own.locate(StackFrame("", file, 1)).removesuffix(":1")
-        path = (self._folders.users_project / name).resolve()
-        return "" if path.is_relative_to(self._folders.work) else name
+    def get_line(self, file: str, line: int) -> str:
+        """Return the text of a line, or nothing if there is no such line."""
+        lines = self._get_lines(file)
+        if 1 <= line <= len(lines):
+            return lines[line - 1]
+        return ""
 
-    def _read_lines(self, file: str) -> list[str]:
-        return read_text(Path(file)).split("\n") if Path(file).is_file() else []
+    def find_user_location(self, file: str, line: int) -> str:
+        """Return FILE:LINE in a file that the user can edit, or nothing if there is none."""
+        if self._is_from_cython(file):
+            return self._find_cython_location(file, line)
+        path = self._get_user_path(file)
+        if not path:
+            return ""
+        return f"{path}:{line}"
 
-    def text(self, file: str, line: int) -> str:
-        return "".join(self._lines(file)[line - 1 : line])
+    def _is_from_cython(self, file: str) -> bool:
+        return "Generated by Cython" in self.get_line(file, 1)
 
-    def location(self, file: str, line: int) -> str:
-        """In a file that the user can edit; otherwise empty."""
-        lines = self._lines(file)
-        if not self._is_cythons(file):
-            return f"{name}:{line}" if (name := self._original(file)) else ""
-        start = next((n for n in range(line - 1, 0, -1) if lines[n].startswith("}")), 0)
-        found = next(filter(None, map(_FROM_CYTHON.match, reversed(lines[start:line]))), None)
-        return self._own.locate(StackFrame("", found[1], int(found[2]))) if found else ""
+    def _find_cython_location(self, file: str, line: int) -> str:
+        """Return the place that Cython's last comment in the same C function names."""
+        for text in reversed(self._get_lines(file)[:line]):
+            is_end_of_function = text.startswith("}")
+            if is_end_of_function:
+                break
+            comment = _CYTHON_COMMENT.match(text)
+            if comment:
+                return self._own_code.place(StackFrame("", comment["file"], int(comment["line"])))
+        return ""
+
+    def _find_user_path(self, file: str) -> str:
+        """Return a file's path relative to the matrix file, or nothing if it is not the user's."""
+        path = self._own_code.place(StackFrame("", file, 1)).removesuffix(":1")
+        absolute = (self._folders.users_project / path).resolve()
+        is_made_by_build = absolute.is_relative_to(self._folders.work)
+        return "" if is_made_by_build else path
+
+
+def _read_site_tables(folder: Path) -> dict[int, Site]:
+    """Return the sites of all translation units. Each has a file that is named by its number."""
+    sites = {}
+    for file in folder.glob("*.json"):
+        unit = int(file.stem)
+        # A compiler that was stopped leaves its table empty.
+        table = msgspec.json.decode(file.read_bytes() or b"[]", type=list[Site])
+        for index, site in enumerate(table):
+            sites[make_site_id(unit, index)] = site
+    return sites
+
+
+def _read_lines(file: str) -> list[str]:
+    path = Path(file)
+    if not path.is_file():
+        return []
+    return read_text(path).split("\n")

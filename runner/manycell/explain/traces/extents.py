@@ -1,70 +1,142 @@
-"""Which part of a long test to trace, from a survey of a failing and of a passing run."""
+"""The choice of which part to trace of a test that is too long for one trace.
+
+The choice is made from a *survey* of a failing and of a passing run. A survey is a trace that has
+only the outputs and a sample of the calls, each with its process and its time. Time is counted in
+events, recorded or not.
+"""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from manycell.explain.traces.code import SiteKey
 from manycell.explain.traces.trace import MOST_EVENTS, Extent, Landmark, Trace
 
-MOST_PROCESSES = 8
-SURVEY = Extent(each_site=20_000, is_survey=True)
-_NEAREST = MOST_EVENTS // 30
-_FARTHEST = MOST_EVENTS // 2
+SURVEY = Extent(max_per_site=20_000, is_survey=True)
+"""The extent that records a survey."""
+
+_MAX_TRACED_PROCESSES = 8
+_PER_SITE_LIMITS = (20_000, 500)
+_MIN_LEAD = MOST_EVENTS // 30
+"""How long before the failure a trace should start, if it is to hold the cause."""
+_MAX_LEAD = MOST_EVENTS // 2
+"""How long before the failure a trace may start, if it is to reach it."""
+_RARE_CALL_COUNT = 64
+"""A call that has run fewer times is rare. A survey has all of those; see tracer.c."""
+
 Extents = tuple[Extent, Extent]
+"""An extent for the failing run, and then one for the passing run."""
 
 
-def to_try(
-    failing: Trace, passing: Trace, *, stops_at_failure: bool
-) -> Iterator[tuple[Extents, str]]:
-    """For the failing and the passing run, with words for it. The most promising first."""
-    pairs = enumerate(zip(failing.outputs, passing.outputs, strict=False))
-    unlike = tuple(number for number, (own, other) in pairs if own != other)[:MOST_PROCESSES]
-    if unlike and len(failing.outputs) > 1:
-        yield (Extent(processes=unlike),) * 2, "in the processes whose output differs"
-    if len(failing) and (
-        window := _before(_failure(failing, passing, stops_at_failure), failing, passing)
-    ):
-        yield window, "shortly before the failure"
-    for most in (20_000, 500):
-        yield (Extent(most, unlike),) * 2, f"among the first {most:,} of each operation"
+class PartToTrace(NamedTuple):
+    """A part of a long test that may hold the cause of its failure."""
+
+    extents: Extents
+    description: str
+    """The words that tell the user which part it is."""
 
 
-def _failure(failing: Trace, passing: Trace, stops: bool) -> int:
-    """The event of the survey at which it shows. A message of its own says more than a number."""
-    last = max(range(len(failing)), key=failing.addresses.__getitem__)
-    own, others = (
-        trace.events_of(lambda site: site.role != "call") for trace in (failing, passing)
-    )
-    pairs = [] if stops else list(zip(own, others, strict=False))
-    elsewhere = (a for a, b in pairs if failing.site(a).line != passing.site(b).line)
-    unequal = (a for a, b in pairs if (failing.values[a] - passing.values[b]) % (1 << 32))
-    return next(elsewhere, next(unequal, last))
+class _CallKey(NamedTuple):
+    """The name of one call that is the same in the surveys of two builds."""
+
+    process: int
+    site: SiteKey
+    earlier_runs: int
 
 
-def _before(failure: int, failing: Trace, passing: Trace) -> Extents | None:
-    """From the rarest call that both runs make in good time, since its count is the surest."""
+def to_try(failing: Trace, passing: Trace, *, stops_at_failure: bool) -> Iterator[PartToTrace]:
+    """Yield the parts of a test that are worth a trace, the most promising first.
 
-    def landmarks(trace: Trace) -> dict[tuple[object, ...], int]:
-        calls = trace.events_of(lambda site: site.role == "call")
-        named = (event for event in calls if trace.ids[event] in trace.code.keys)
-        return {(trace.frames[n], trace.code.keys[trace.ids[n]], trace.counts[n]): n for n in named}
+    `failing` and `passing` are surveys. `stops_at_failure` says that the failing run ends at its
+    first wrong result.
+    """
+    processes = _find_processes_with_other_output(failing, passing)
+    if processes and len(failing.output_hashes) > 1:
+        extent = Extent(processes=processes)
+        yield PartToTrace((extent, extent), "in the processes whose output differs")
+    if len(failing) > 0:
+        failure = _find_failure(failing, passing, stops_at_failure=stops_at_failure)
+        extents = _choose_start_before(failure, failing, passing)
+        if extents:
+            yield PartToTrace(extents, "shortly before the failure")
+    for limit in _PER_SITE_LIMITS:
+        extent = Extent(max_per_site=limit, processes=processes)
+        yield PartToTrace((extent, extent), f"among the first {limit:,} of each operation")
 
-    others = landmarks(passing)
-    time = failing.addresses[failure]
-    shared = [
-        (event, others[name])
-        for name, event in landmarks(failing).items()
-        if name in others
-        and failing.frames[event] == failing.frames[failure]
-        and 0 <= time - failing.addresses[event] < _FARTHEST
-    ]
 
-    def doubt(events: tuple[int, int]) -> tuple[bool, int, int]:
-        distance = time - failing.addresses[events[0]]
-        return distance < _NEAREST, failing.counts[events[0]] >= 64, -distance
+def _find_processes_with_other_output(failing: Trace, passing: Trace) -> tuple[int, ...]:
+    processes = []
+    for process in range(min(len(failing.output_hashes), len(passing.output_hashes))):
+        if failing.output_hashes[process] != passing.output_hashes[process]:
+            processes.append(process)
+    return tuple(processes[:_MAX_TRACED_PROCESSES])
 
-    if not shared:
+
+def _find_failure(failing: Trace, passing: Trace, *, stops_at_failure: bool) -> int:
+    """Return the event of the failing survey at which the failure shows."""
+    last_event = max(range(len(failing)), key=lambda event: _get_time(failing, event))
+    if stops_at_failure:
+        return last_event
+    outputs = list(zip(_find_outputs(failing), _find_outputs(passing), strict=False))
+    # A message that only the failing run prints says more than a number that differs.
+    for failing_output, passing_output in outputs:
+        if failing.site(failing_output).line != passing.site(passing_output).line:
+            return failing_output
+    for failing_output, passing_output in outputs:
+        # One of the two builds may have only the lower 32 bits.
+        if failing.values[failing_output] % 2**32 != passing.values[passing_output] % 2**32:
+            return failing_output
+    return last_event
+
+
+def _choose_start_before(failure: int, failing: Trace, passing: Trace) -> Extents | None:
+    """Return extents that start at a call which both runs make in good time before the failure."""
+    failing_calls = _index_calls(failing)
+    passing_calls = _index_calls(passing)
+
+    def get_lead(call: _CallKey) -> int:
+        return _get_time(failing, failure) - _get_time(failing, failing_calls[call])
+
+    def rank_call(call: _CallKey) -> tuple[bool, bool, int]:
+        # A rare call is better, since its count is the surest to mean the same in both runs.
+        is_too_near = get_lead(call) < _MIN_LEAD
+        is_frequent = call.earlier_runs >= _RARE_CALL_COUNT
+        return is_too_near, is_frequent, -get_lead(call)
+
+    process = _get_process(failing, failure)
+    candidates = []
+    for call in failing_calls:
+        if call in passing_calls and call.process == process and 0 <= get_lead(call) < _MAX_LEAD:
+            candidates.append(call)
+    if not candidates:
         return None
-    own, other = (
-        Extent(start=Landmark(trace.frames[event], trace.ids[event], trace.counts[event]))
-        for trace, event in zip((failing, passing), min(shared, key=doubt), strict=True)
-    )
-    return own, other
+    best = min(candidates, key=rank_call)
+    return _start_at(failing, failing_calls[best]), _start_at(passing, passing_calls[best])
+
+
+def _index_calls(survey: Trace) -> dict[_CallKey, int]:
+    """Return the events of the calls that another build's survey may have too."""
+    calls = {}
+    for event in survey.find_events(lambda site: site.role == "call"):
+        site_key = survey.code.keys.get(survey.site_ids[event])
+        if site_key:
+            calls[_CallKey(_get_process(survey, event), site_key, survey.counts[event])] = event
+    return calls
+
+
+def _start_at(survey: Trace, event: int) -> Extent:
+    process = _get_process(survey, event)
+    return Extent(start=Landmark(process, survey.site_ids[event], survey.counts[event]))
+
+
+def _find_outputs(survey: Trace) -> list[int]:
+    return survey.find_events(lambda site: site.role != "call")
+
+
+def _get_process(survey: Trace, event: int) -> int:
+    """Return an event's process, which a survey keeps in the place of the frame."""
+    return survey.frames[event]
+
+
+def _get_time(survey: Trace, event: int) -> int:
+    """Return an event's time, which a survey keeps in the place of the address."""
+    return survey.addresses[event]

@@ -1,161 +1,188 @@
-"""Which event wrote the memory that another reads, and where a pointer came from."""
+"""The history of memory in one trace: which event has written the bytes that another reads."""
 
+import heapq
 import re
 from array import array
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
-from heapq import merge
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from manycell.explain.traces.trace import NONE, Trace
+from manycell.explain.traces.trace import NO_EVENT, Trace
 from manycell.instruments.tracing.sites import Site
 
-_SMALL = 256
-_MOST_LOOKED_AT = 20_000
-_LONGEST_CHAIN = 60
-_FILLING = {
+_WORD_BYTES = 8
+_MAX_INDEXED_BYTES = 256
+"""A longer write is kept in a list of its own, and not under each word that it covers."""
+_MAX_WRITE_BYTES = 1 << 31
+_MAX_READ_BYTES = 4096
+_GUESSED_BUFFER_BYTES = 256
+"""How much a library function is taken to write into a buffer of unknown size."""
+_MAX_WRITES_SEARCHED = 20_000
+_MAX_COPIES_FOLLOWED = 60
+_BUFFER_FILLERS = {
+    # Matches snprintf, __fread_chk, fgets, strncpy and the like.
     "0": re.compile(r".*(sn?w?printf|fread|gets|str(n?cpy|n?cat|ftime)|mbstowcs|wcstombs).*"),
+    # Matches read, gmtime_r and the like.
     "1": re.compile(r"_?read|.*time\w*_r"),
 }
-"""By the number of the argument through which they write."""
+"""The library functions that fill a buffer, by the position of the argument that points at it."""
 
 
-class Byte(NamedTuple):
+class ByteHistory(NamedTuple):
+    """Where one byte of memory has come from."""
+
     writer: int
-    """A store, a memset, or the pointer given to a function that is not traced; or NONE."""
-    offset: int
-    copies: tuple[int, ...]
-    """Those that it has passed through since, the last first."""
-    value: int | None
-
-
-def _may_write(site: Site) -> bool:
-    return site.role in ("store", "copy") or (site.role, site.kind) == ("argument", "pointer")
+    """A store, a memset, or the pointer that was given to an untraced function; or NO_EVENT."""
+    offset: int = 0
+    """The byte's position within the value of that store."""
+    copies: tuple[int, ...] = ()
+    """The copies that the byte has passed through since, the last first."""
+    value: int | None = None
+    """The byte itself, if the trace tells."""
 
 
 class Memory:
+    """An index of all writes in a trace, by their addresses."""
+
     def __init__(self, trace: Trace) -> None:
-        self._trace = trace
-        self._large = array("I")
-        self._words: dict[int, array[int]] = defaultdict(lambda: array("I"))
-        for event in trace.events_of(_may_write):
-            span = self._span(event)
-            if len(span) > _SMALL:
-                self._large.append(event)
+        self.trace = trace
+        self._writes_by_word: dict[int, array[int]] = defaultdict(lambda: array("I"))
+        self._long_writes = array("I")
+        for event in trace.find_events(_may_write):
+            self._add_to_index(event)
+
+    def _add_to_index(self, event: int) -> None:
+        addresses = self._find_written_addresses(event)
+        if len(addresses) > _MAX_INDEXED_BYTES:
+            self._long_writes.append(event)
+        elif addresses:
+            first_word = addresses[0] // _WORD_BYTES
+            last_word = addresses[-1] // _WORD_BYTES
+            for word in range(first_word, last_word + 1):
+                self._writes_by_word[word].append(event)
+
+    def find_bytes_read(self, event: int, limit: int = _MAX_READ_BYTES) -> list[ByteHistory]:
+        """Return the history of each byte that a load or a `bytes` has read, up to a limit."""
+        trace = self.trace
+        data = trace.get_bytes(event)
+        histories = []
+        for offset in range(min(trace.get_size(event), limit)):
+            value = data[offset] if data else None
+            histories.append(self.find_history(event, trace.addresses[event] + offset, value))
+        return histories
+
+    def find_history(
+        self, reader: int, address: int, value: int | None = None, depth: int = 0
+    ) -> ByteHistory:
+        """Return the history of the byte that is at an address at the time of an event.
+
+        `value` is the byte as it was read, if that is known. `depth` counts the copies so far.
+
+        The trace does not show what an untraced function writes. One that was given the address
+        since the last store is taken for the writer, unless that store explains the value.
+        """
+        suspected_argument = NO_EVENT
+        for write in self._list_nearby_writes(reader, address):
+            addresses = self._find_written_addresses(write)
+            if address not in addresses:
                 continue
-            for word in range(span.start >> 3, span.stop + 7 >> 3) if span else ():
-                self._words[word].append(event)
-
-    def _span(self, event: int) -> range:
-        trace = self._trace
-        site = self._trace.site(event)
-        if site.role != "argument":
-            return range(start := trace.addresses[event], start + min(trace.size(event), 1 << 31))
-        call = trace.call_of(event)
-        start = trace.values[event]
-        read = (trace.addresses[n] for n in range(event, call) if trace.site(n).role == "bytes")
-        if trace.site(call).role != "call" or trace.enters(call) or start in read:
-            return range(0)
-        size = site.variable.size if site.variable else 0
-        return range(start, start + (size or _SMALL * self._is_filled(event)))
-
-    def _is_filled(self, argument: int) -> bool:
-        pattern = _FILLING.get(self._trace.site(argument).name)
-        return bool(
-            pattern and pattern.fullmatch(self._trace.site(self._trace.call_of(argument)).name)
-        )
-
-    def read_by(self, event: int, most: int = 4096) -> list[Byte]:
-        """For a load or a `bytes`. A text has its end too."""
-        trace = self._trace
-        seen = trace.image(event)
-        start = trace.addresses[event]
-        size = min(trace.size(event), most)
-        return [self.byte(event, start + n, seen[n] if seen else None) for n in range(size)]
-
-    def byte(self, before: int, address: int, seen: int | None = None, depth: int = 0) -> Byte:
-        """A function that was given the address has written it, unless a store explains it."""
-        trace = self._trace
-        maybe = NONE
-        for event in self._writes(before, address):
-            if address not in (span := self._span(event)):
+            if self.trace.site(write).role == "argument":
+                is_plausible = value is not None or self._is_filled_by_callee(write)
+                if suspected_argument == NO_EVENT and is_plausible:
+                    suspected_argument = write
                 continue
-            site = trace.site(event)
-            offset = address - span.start
-            if site.role == "argument":
-                is_likely = seen is not None or self._is_filled(event)
-                maybe = event if maybe == NONE and is_likely else maybe
-                continue
-            found = self._of_copy(event, offset, seen, depth)
-            if site.role == "store":
-                image = trace.image(event)
-                found = Byte(event, offset, (), image[offset] if image else None)
-            if maybe == NONE or (seen is not None and found.value == seen):
-                return found
+            history = self._follow_write(write, address - addresses.start, value, depth)
+            explains_value = value is not None and history.value == value
+            if suspected_argument == NO_EVENT or explains_value:
+                return history
             break
-        return Byte(maybe, 0, (), seen)
+        return ByteHistory(suspected_argument, value=value)
 
-    def _of_copy(self, event: int, offset: int, seen: int | None, depth: int) -> Byte:
-        trace = self._trace
-        if (
-            trace.site(event).role != "copy"
-            or trace.site(event - 1).role != "bytes"
-            or depth > _LONGEST_CHAIN
-        ):
-            return Byte(event, 0, (), seen)
-        found = self.byte(event, trace.addresses[event - 1] + offset, seen, depth + 1)
-        return found._replace(copies=(event, *found.copies))
-
-    def _writes(self, before: int, address: int) -> Iterator[int]:
-        def backwards(events: "array[int]") -> Iterator[int]:
-            return map(events.__getitem__, reversed(range(bisect_left(events, before))))
-
-        lists = self._words.get(address >> 3, array("I")), self._large
-        return islice(merge(*map(backwards, lists), reverse=True), _MOST_LOOKED_AT)
-
-    def is_whole(self, found: list[Byte]) -> bool:
-        """Whether these bytes are just those of one store."""
-        writer = found[0].writer if found else NONE
-        if writer == NONE or self._trace.site(writer).role != "store":
+    def is_one_whole_store(self, histories: Sequence[ByteHistory]) -> bool:
+        """Return whether some bytes are exactly those of one store, in their order."""
+        if not histories:
             return False
-        own = [(writer, offset) for offset in range(self._trace.size(writer))]
-        return [byte[:2] for byte in found] == own
+        store = histories[0].writer
+        if store == NO_EVENT or self.trace.site(store).role != "store":
+            return False
+        if any(history.writer != store for history in histories):
+            return False
+        offsets = [history.offset for history in histories]
+        return offsets == list(range(self.trace.get_size(store)))
 
-    def sources(self, event: int) -> list[int]:
-        """The events that its value comes straight from."""
-        trace = self._trace
-        site = self._trace.site(event)
-        if site.role in ("load", "bytes"):
-            return list({byte.writer: 0 for byte in self.read_by(event, 64) if byte.writer != NONE})
-        if site.role == "param":
-            given = trace.operands(call) if (call := trace.caller(event)) != NONE else []
-            return [each for each in given if trace.site(each).name == site.name]
-        if site.role == "result" and self.is_from_traced_code(event):
-            return [event - 1]
-        if site.name == "phi" and (last := self._before_joining(event)) != event:
-            return [*trace.operands(event), last]
-        return trace.operands(event)
+    def _follow_write(self, write: int, offset: int, value: int | None, depth: int) -> ByteHistory:
+        """Return the history of the byte at an offset within a store or a copy."""
+        trace = self.trace
+        if trace.site(write).role == "store":
+            data = trace.get_bytes(write)
+            return ByteHistory(write, offset, value=data[offset] if data else None)
+        # A memcpy's source is recorded just before it. A memset has none.
+        source = write - 1
+        if trace.site(source).role != "bytes" or depth > _MAX_COPIES_FOLLOWED:
+            return ByteHistory(write, value=value)
+        history = self.find_history(write, trace.addresses[source] + offset, value, depth + 1)
+        return history._replace(copies=(write, *history.copies))
 
-    def _before_joining(self, event: int) -> int:
-        trace = self._trace
-        near = range(event - 1, max(event - 40, -1), -1)
-        own = (n for n in near if trace.frames[n] == trace.frames[event])
-        return next((n for n in own if trace.site(n).role == "branch"), event)
+    def _list_nearby_writes(self, reader: int, address: int) -> Iterator[int]:
+        """Yield the writes before an event that may cover an address, the last first."""
+        short_writes = self._writes_by_word.get(address // _WORD_BYTES, ())
+        writes = heapq.merge(
+            _iterate_backwards(short_writes, before=reader),
+            _iterate_backwards(self._long_writes, before=reader),
+            reverse=True,
+        )
+        return islice(writes, _MAX_WRITES_SEARCHED)
 
-    def is_from_traced_code(self, result: int) -> bool:
-        trace = self._trace
-        return trace.site(result - 1).role == "return" and trace.caller(result - 1) != NONE
+    def _find_written_addresses(self, event: int) -> range:
+        trace = self.trace
+        if trace.site(event).role == "argument":
+            return self._guess_addresses_written_by_callee(event)
+        start = trace.addresses[event]
+        return range(start, start + min(trace.get_size(event), _MAX_WRITE_BYTES))
 
-    def lineage(self, access: int) -> Iterator[int]:
-        """The events that the address of an access has come through, nearest first."""
-        trace = self._trace
-        events = self._trace.pointers(access)
-        for _ in range(_LONGEST_CHAIN):
-            if not (events := [each for each in events if trace.site(each).kind == "pointer"]):
-                return
-            yield (event := events[0])
-            if trace.site(event).role == "result" and not self.is_from_traced_code(event):
-                return
-            events = self.sources(event)
+    def _guess_addresses_written_by_callee(self, argument: int) -> range:
+        """Return the memory that an untraced function may write through a pointer argument."""
+        trace = self.trace
+        call = trace.find_call(argument)
+        if trace.site(call).role != "call" or trace.is_traced_call(call):
+            return range(0)
+        start = trace.values[argument]
+        if self._is_known_to_read(start, range(argument, call)):
+            return range(0)
+        variable = trace.site(argument).variable
+        if variable and variable.size:
+            return range(start, start + variable.size)
+        if self._is_filled_by_callee(argument):
+            return range(start, start + _GUESSED_BUFFER_BYTES)
+        return range(0)
+
+    def _is_known_to_read(self, address: int, events_before_call: range) -> bool:
+        """Return whether the bytes at an address were recorded as an input of a call."""
+        trace = self.trace
+        for event in events_before_call:
+            if trace.site(event).role == "bytes" and trace.addresses[event] == address:
+                return True
+        return False
+
+    def _is_filled_by_callee(self, argument: int) -> bool:
+        """Return whether an argument is the buffer of a function such as `snprintf`."""
+        trace = self.trace
+        fillers = _BUFFER_FILLERS.get(trace.site(argument).name)
+        if fillers is None:
+            return False
+        callee = trace.site(trace.find_call(argument)).name
+        return bool(fillers.fullmatch(callee))
+
+
+def _may_write(site: Site) -> bool:
+    if site.role == "argument":
+        return site.kind == "pointer"
+    return site.role in ("store", "copy")
+
+
+def _iterate_backwards(events: Sequence[int], before: int) -> Iterator[int]:
+    """Yield those of some sorted events that come before another, the last first."""
+    for index in reversed(range(bisect_left(events, before))):
+        yield events[index]

@@ -1,205 +1,185 @@
-"""A failing and a passing trace side by side, and what each difference between them comes from."""
+"""A failing and a passing trace side by side: whether an event differs from its counterpart.
 
-import re
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+Unless a name says otherwise, an event here and in the modules above is one of the failing trace.
+"""
+
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from manycell.explain.traces.alignment import Alignment
-from manycell.explain.traces.memory import Byte, Memory
-from manycell.explain.traces.trace import NONE, Trace
+from manycell.explain.traces.memory import ByteHistory, Memory
+from manycell.explain.traces.trace import NO_EVENT, Trace
 
-_MOST_PASSED = 3000
-_SIGNED = re.compile(r"sext|sitofp|sdiv|srem|ashr|icmp s..|.* nsw")
-_UNSIGNED = re.compile(r"zext|uitofp|udiv|urem|lshr|icmp u..")
+_MAX_DIFFERING_BYTES = 8
 
 
 class Use(NamedTuple):
-    """An event of the failing trace."""
+    """An event, as the operation that uses its value sees it."""
 
     event: int
     signed: bool | None = None
-    """How its user reads its highest bit. That matters where the two builds' widths differ."""
+    """How that operation reads its highest bit, if that is known.
+
+    It matters where the widths differ: 0xffffffff equals a 64-bit -1 only if both are signed.
+    """
+
+
+class ComparedBytes(NamedTuple):
+    """The bytes that a read and its counterpart may differ in."""
+
+    failing: list[ByteHistory]
+    passing: list[ByteHistory]
+
+    @property
+    def failing_writes(self) -> list[int]:
+        """The failing trace's events that have written or copied its bytes."""
+        return _list_writes(self.failing)
+
+    @property
+    def passing_writes(self) -> list[int]:
+        """The passing trace's events that have written or copied its bytes."""
+        return _list_writes(self.passing)
 
 
 class TracePair:
+    """A failing and a passing trace, aligned with each other."""
+
     def __init__(self, failing: Trace, passing: Trace) -> None:
         self.failing = failing
         self.passing = passing
-        self.is_swapped = failing.is_big_endian != passing.is_big_endian
-        self.alignment = Alignment(failing, passing)
-        self.memory = Memory(failing)
-        self.other_memory = Memory(passing)
-        self.other = self.alignment.first.other
-        self._back = self.alignment.second.other
+        self.byte_order_differs = failing.is_big_endian != passing.is_big_endian
+        self.failing_memory = Memory(failing)
+        self.passing_memory = Memory(passing)
+        self._alignment = Alignment(failing, passing)
+        self.counterparts = self._alignment.first.counterparts
+        """For each event of the failing trace, that of the passing one, or NO_EVENT."""
+
+    def has_counterpart(self, event: int) -> bool:
+        """Return whether the passing trace has an event that stands for this one."""
+        return self.counterparts[event] != NO_EVENT
+
+    def find_deciding_branch(self, event: int) -> int:
+        """Return the branch that is why only the failing run has an event, or NO_EVENT."""
+        return self._alignment.first.find_deciding_branch(event)
+
+    def find_branch_that_skips(self, passing_event: int) -> int:
+        """Return the branch that is why only the passing run has an event, or NO_EVENT."""
+        return self._alignment.second.find_deciding_branch(passing_event)
+
+    def find_conditional_code(self, events: Iterable[int]) -> int:
+        """Return the first event on a line that only the failing cell compiles, or NO_EVENT."""
+        for event in events:
+            if self._alignment.is_line_only_in_first(event):
+                return event
+        return NO_EVENT
 
     def differs(self, use: Use) -> bool | None:
-        """None if there is nothing to compare it with, and for two addresses."""
-        if (other := self.other[use.event]) == NONE:
-            return None
-        site = self.failing.site(use.event)
-        twin = self.passing.site(other)
-        values = self.failing.values[use.event], self.passing.values[other]
-        if site.kind != twin.kind or not site.kind:
-            return None
-        if site.kind == "pointer":
-            return all(values) != any(values) or None
-        if site.kind == "float" or site.bits == twin.bits:
-            return values[0] != values[1]
-        signed = self.signedness(use)
-        return not any(
-            self.failing.number(use.event, way) == self.passing.number(other, way)
-            for way in ((True, False) if signed is None else (signed,))
-        )
+        """Return whether a value differs from its counterpart's.
 
-    def signedness(self, use: Use) -> bool | None:
+        The answer is None if that cannot be told: if there is no counterpart or no value, and for
+        two addresses.
+        """
+        counterpart = self.counterparts[use.event]
+        if counterpart == NO_EVENT:
+            return None
+        failing_site = self.failing.site(use.event)
+        passing_site = self.passing.site(counterpart)
+        if not failing_site.kind or failing_site.kind != passing_site.kind:
+            return None
+        failing_value = self.failing.values[use.event]
+        passing_value = self.passing.values[counterpart]
+        if failing_site.kind == "pointer":
+            is_only_one_null = (failing_value == 0) != (passing_value == 0)
+            return True if is_only_one_null else None
+        if failing_site.kind == "float" or failing_site.bits == passing_site.bits:
+            return failing_value != passing_value
+        signed = self.infer_signedness(use)
+        if signed is not None:
+            return not self._is_same_number(use.event, signed=signed)
+        is_same_if_signed = self._is_same_number(use.event, signed=True)
+        is_same_if_unsigned = self._is_same_number(use.event, signed=False)
+        return not (is_same_if_signed or is_same_if_unsigned)
+
+    def _is_same_number(self, event: int, *, signed: bool) -> bool:
+        failing_number = self.failing.get_number(event, signed=signed)
+        passing_number = self.passing.get_number(self.counterparts[event], signed=signed)
+        return failing_number == passing_number
+
+    def infer_signedness(self, use: Use) -> bool | None:
+        """Return whether an integer is signed, by its declaration, its operation or its use."""
         site = self.failing.site(use.event)
-        if site.variable and site.variable.bits == site.bits and site.role != "argument":
+        if site.variable and site.has_value_of_variable:
             return site.variable.signed
         if site.signed is not None:
             return site.signed
-        return True if site.name.endswith(" nsw") else use.signed
+        if site.name.endswith(" nsw"):
+            return True
+        return use.signed
 
-    def nearest_differences(self, uses: Iterable[Use]) -> tuple[list[Use], list[int]]:
-        """Those among the uses or behind them, and the events that were passed on the way."""
-        found = list[Use]()
-        passed = dict[int, None]()
-        waiting = list(uses)
-        for use in waiting:
-            if differs := self.differs(use):
-                found.append(use)
-            elif differs is None and use.event not in passed and len(passed) < _MOST_PASSED:
-                passed[use.event] = None
-                branch = self.alignment.first.branch_of(use.event)
-                waiting += [Use(branch)] if branch != NONE else []
-                waiting += [] if branch != NONE and self.differs(Use(branch)) else self.inputs(use)
-        return found, list(passed)
+    def compare_bytes(self, read: int) -> ComparedBytes:
+        """Return the bytes that may explain why a load or a `bytes` differs from its counterpart.
 
-    def inputs(self, use: Use) -> list[Use]:
-        event = use.event
-        site = self.failing.site(use.event)
-        other = self.other[use.event]
-        signed = self.signedness(use)
-        if site.role in ("load", "bytes") and other != NONE:
-            return [Use(each, signed) for each in self._through_memory(event, other)]
-        if site.role == "result" and not self.memory.is_from_traced_code(event):
-            is_address = site.kind == "pointer" and not self.differs(use)
-            return [] if is_address else list(map(Use, self.given_to(event)))
-        if site.role in ("cast", "compute", "compare"):
-            if other != NONE and self.passing.site(other).name != site.name:
-                signed = None
-            elif _SIGNED.fullmatch(site.name) or _UNSIGNED.fullmatch(site.name):
-                signed = bool(_SIGNED.fullmatch(site.name))
-            elif site.role == "compare" or site.name == "trunc":
-                signed = None
-        sources = self.memory.sources(event)
-        if site.role in ("load", "bytes"):
-            sources = list(self._as_inputs(sources))
-        if not self.failing.code.is_own(site):
-            sources += self._choices_behind(event)
-        return [Use(each, signed) for each in sources]
-
-    def _choices_behind(self, event: int) -> list[int]:
-        """In a template such as std::max_element, all branches since the project's code called it.
-
-        Its events have no twins, so a branch that has gone the other way leaves no gap.
+        A byte swap that is meant leaves the same bytes in both runs, so those are left out.
         """
-        role = self.failing.site(event).role
-        copies = self.memory.read_by(event, 1)[0].copies if role == "load" else ()
-        own = self._own_events
-        branches = self._branches_of_templates
-        found = list[int]()
-        for each in (*copies, *[event] * (role in ("store", "return"))):
-            start = own[place - 1] if (place := bisect_right(own, each)) else 0
-            end = bisect_right(branches, own[place]) if place < len(own) else len(branches)
-            found += branches[max(bisect_right(branches, start), end - 50) : end]
-        return found
-
-    @cached_property
-    def _own_events(self) -> list[int]:
-        return self.failing.events_of(self.failing.code.is_own)
-
-    @cached_property
-    def _branches_of_templates(self) -> list[int]:
-        is_own = self.failing.code.is_own
-        return self.failing.events_of(lambda site: site.role == "branch" and not is_own(site))
-
-    def given_to(self, call: int) -> Iterator[int]:
-        """For a function that is not traced: its numbers, and the values that it may have read."""
-        for event in self.failing.operands(call):
-            site = self.failing.site(event)
-            if site.kind != "pointer" or self.differs(Use(event)):
-                yield event
-            elif site.variable and site.variable.bits:
-                writer = self.memory.byte(event, self.failing.values[event]).writer
-                yield from [writer] if writer != NONE and self.differs(Use(writer)) else []
-
-    def _as_inputs(self, writers: Iterable[int]) -> Iterator[int]:
-        for writer in writers:
-            if self.failing.site(writer).role != "argument":
-                yield writer
-            elif self.alignment.first.branch_of(writer) != NONE:
-                yield self.alignment.first.branch_of(writer)
-            else:
-                yield from self.given_to(self.failing.call_of(writer))
-
-    def unlike_bytes(self, event: int, other: int) -> tuple[list[Byte], list[Byte]]:
-        """What each of the two has read. A byte swap that is meant leaves the same bytes."""
-        own = self.memory.read_by(event)
-        others = self.other_memory.read_by(other)
-        is_whole = self.memory.is_whole(own) and self.other_memory.is_whole(others)
-        is_load = self.failing.site(event).role == "load"
-        if is_load and (is_whole or len(own) != len(others)):
-            return own, others
-        if len(own) != len(others):
-            # One of two texts ends early.
-            size = min(len(own), len(others))
-            own = [*own[:size], self.memory.byte(event, self.failing.addresses[event] + size)]
-            others = [
-                *others[:size],
-                self.other_memory.byte(other, self.passing.addresses[other] + size),
-            ]
-        pairs = list(zip(own, others, strict=True))
-        unlike = [
-            pair
-            for pair in pairs
-            if None not in (pair[0].value, pair[1].value) and pair[0].value != pair[1].value
-        ]
-        unlike = unlike[:8] or [pair for pair in pairs if None in (pair[0].value, pair[1].value)]
-        return [pair[0] for pair in unlike], [pair[1] for pair in unlike]
-
-    def _through_memory(self, event: int, other: int) -> Iterator[int]:
-        own, others = (_events(found) for found in self.unlike_bytes(event, other))
-        first = self.alignment.first
-        second = self.alignment.second
-        copies = [each for each in own if self.failing.site(each).role == "copy"]
-        yield from self._as_inputs(each for each in own if each not in copies)
-        branches = [*map(first.branch_of, copies), *map(second.branch_of, others)]
-        yield from (branch for branch in branches if branch != NONE)
-        # Where the two were written by different events, an address or a length has differed.
-        # A template of the system has no twins, so there that cannot be told.
-        is_unknown = not any(self.failing.code.is_own(self.failing.site(each)) for each in own)
-        if (strays := self.strays(own, others)) or is_unknown:
-            yield from (
-                each for each in (*strays, *copies) if self.failing.site(each).role == "copy"
+        counterpart = self.counterparts[read]
+        failing_bytes = self.failing_memory.find_bytes_read(read)
+        passing_bytes = self.passing_memory.find_bytes_read(counterpart)
+        is_resized = len(failing_bytes) != len(passing_bytes)
+        if self.failing.site(read).role == "load":
+            is_whole_in_failing = self.failing_memory.is_one_whole_store(failing_bytes)
+            is_whole_in_passing = self.passing_memory.is_one_whole_store(passing_bytes)
+            if is_resized or (is_whole_in_failing and is_whole_in_passing):
+                return ComparedBytes(failing_bytes, passing_bytes)
+        elif is_resized:
+            # One of two strings ends early. Compare them up to and including its terminator.
+            length = min(len(failing_bytes), len(passing_bytes))
+            failing_end = self.failing_memory.find_history(
+                read, self.failing.addresses[read] + length
             )
-            for access in (event, *strays):
-                yield from self.failing.pointers(access)
-        if self.failing.site(event).role == "bytes":
-            yield from self.failing.operands(event - 1)
+            passing_end = self.passing_memory.find_history(
+                counterpart, self.passing.addresses[counterpart] + length
+            )
+            failing_bytes = [*failing_bytes[:length], failing_end]
+            passing_bytes = [*passing_bytes[:length], passing_end]
+        return _select_suspect_bytes(failing_bytes, passing_bytes)
 
-    def strays(self, own: list[int], others: list[int]) -> list[int]:
-        """The failing trace's writes that have reached this memory in only one of the traces."""
-        twins = [self._back[each] for each in others if self._back[each] != NONE]
-        aligned = [each for each in own if self.other[each] != NONE]
-        return sorted(set(twins) ^ set(aligned), reverse=True)
+    def find_stray_writes(self, compared: ComparedBytes) -> list[int]:
+        """Return the writes that both runs make, but that reach the compared bytes in only one.
 
-    def writers(self, event: int) -> tuple[list[int], list[int]]:
-        own, others = self.unlike_bytes(event, self.other[event])
-        return _events(own), _events(others)
+        They are events of the failing trace, the last first.
+        """
+        back_to_failing = self._alignment.second.counterparts
+        reach_in_failing = {
+            write for write in compared.failing_writes if self.has_counterpart(write)
+        }
+        reach_in_passing = {back_to_failing[write] for write in compared.passing_writes}
+        reach_in_passing.discard(NO_EVENT)
+        return sorted(reach_in_failing ^ reach_in_passing, reverse=True)
 
 
-def _events(found: list[Byte]) -> list[int]:
-    events = (event for byte in found for event in (byte.writer, *byte.copies))
-    return [event for event in dict.fromkeys(events) if event != NONE]
+def _select_suspect_bytes(
+    failing_bytes: list[ByteHistory], passing_bytes: list[ByteHistory]
+) -> ComparedBytes:
+    """Keep the first few bytes that differ. If none is seen to, keep those that are unknown."""
+    differing = []
+    unknown = []
+    for offset, failing_byte in enumerate(failing_bytes):
+        passing_byte = passing_bytes[offset]
+        if failing_byte.value is None or passing_byte.value is None:
+            unknown.append(offset)
+        elif failing_byte.value != passing_byte.value:
+            differing.append(offset)
+    offsets = differing[:_MAX_DIFFERING_BYTES] if differing else unknown
+    return ComparedBytes(
+        failing=[failing_bytes[offset] for offset in offsets],
+        passing=[passing_bytes[offset] for offset in offsets],
+    )
+
+
+def _list_writes(histories: list[ByteHistory]) -> list[int]:
+    writes = []
+    for history in histories:
+        if history.writer != NO_EVENT:
+            writes.append(history.writer)
+        writes += history.copies
+    return list(dict.fromkeys(writes))

@@ -1,152 +1,250 @@
-"""The events by which a failure shows: what the traced code hands to whoever judges it."""
+"""The symptoms of a failure: the differences in what the traced code hands to its test."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
-from manycell.explain.traces import punning
+from manycell.explain.traces import dataflow, punning
 from manycell.explain.traces.origin import Origin, Reason
 from manycell.explain.traces.pair import TracePair, Use
-from manycell.explain.traces.trace import NONE, Trace
-from manycell.instruments.tracing.sites import BYTE_POINTER, EXITS, FIELD, OUTPUTS, UNIT_SHIFT
+from manycell.explain.traces.trace import NO_EVENT, Trace
+from manycell.instruments.tracing.sites import (
+    BYTE_POINTER,
+    EXIT_FUNCTIONS,
+    FIELD,
+    OUTPUT_FUNCTIONS,
+    Role,
+    get_index,
+)
 
-MOST = 100
-OF_ONE_SITE = 3
-TRIES_OF_A_SITE = 5000
-MOST_PARAMETERS = 20
+_MAX_EVENTS_FOUND = 100
+_MAX_FOUND_PER_SITE = 3
+_MAX_CHECKS_PER_SITE = 5000
+_MAX_RETURNED_POINTERS_PER_SITE = 9
+_MAX_PARAMETERS = 20
+
 Symptom = list[Use] | Origin
+"""The values to go back from, or an origin where the symptom alone shows one."""
 
 
-def of_the_verdict(both: TracePair) -> Iterator[Symptom]:
-    """A crash, a failed assert, or an exit code."""
-    trace = both.failing
-    side = both.alignment.first
-    for last in (thread[-1] for thread in reversed(trace.threads)):
-        if trace.is_cut:
-            yield [Use(branch) for branch in [side.branch_of(last)] if branch != NONE]
-        elif EXITS.fullmatch(trace.site(last).name):
-            yield list(map(Use, [last, *trace.operands(last)]))
-        elif trace.site(last).role != "return":
-            yield from _cut_by_the_caller(last, trace)
-            branch = side.branch_of(last)
-            yield list(map(Use, _inputs_of_the_next(last, trace) if branch == NONE else [branch]))
-    ends = _latest(trace, ("return",), lambda n: _is_exit_code(n, both))
-    yield list(map(Use, ends))
+def find_in_ending(pair: TracePair) -> Iterator[Symptom]:
+    """Yield the symptoms in how the failing run has ended: a crash, an assert or an exit code."""
+    for thread in reversed(pair.failing.threads):
+        yield from _find_in_end_of_thread(thread[-1], pair)
+    exit_codes = _find_last_events(
+        pair.failing, ["return"], lambda event: _is_other_exit_code(event, pair)
+    )
+    yield [Use(event) for event in exit_codes]
 
 
-def _is_exit_code(event: int, both: TracePair) -> bool:
-    return both.failing.site(event).function == "main" and bool(both.differs(Use(event)))
+def _find_in_end_of_thread(last_event: int, pair: TracePair) -> Iterator[Symptom]:
+    trace = pair.failing
+    site = trace.site(last_event)
+    branch = pair.find_deciding_branch(last_event)
+    if trace.is_cut:
+        # The run may hang in a loop that the passing one has left.
+        if branch != NO_EVENT:
+            yield [Use(branch)]
+    elif EXIT_FUNCTIONS.fullmatch(site.name):
+        yield [Use(event) for event in (last_event, *trace.find_operands(last_event))]
+    elif site.role != "return":
+        # The thread has crashed, or has called `abort`.
+        yield from _find_pointers_truncated_by_caller(last_event, trace)
+        if branch != NO_EVENT:
+            yield [Use(branch)]
+        else:
+            yield [Use(event) for event in _find_inputs_of_crash(last_event, trace)]
 
 
-def _cut_by_the_caller(last: int, trace: Trace) -> Iterator[Origin]:
-    """The function that crashed was given half of a pointer that another had returned."""
-    while (call := trace.caller(last)) != NONE:
-        last = call
-    start = trace.entry(last) + 1
-    sites = {n: trace.site(n) for n in range(start, min(start + MOST_PARAMETERS, len(trace)))}
-    given = [n for n, site in sites.items() if (site.role, site.kind) == ("param", "pointer")]
-    for result in _latest(trace, ("return",), lambda n: trace.site(n).kind == "pointer", tries=9):
-        for event in given:
-            if (lost := trace.values[result] - trace.values[event]) and not lost % (1 << 32):
-                yield Origin(Reason.CUT_BY_CALLER, event, Use(result))
+def _is_other_exit_code(return_event: int, pair: TracePair) -> bool:
+    is_in_main = pair.failing.site(return_event).function == "main"
+    return is_in_main and bool(pair.differs(Use(return_event)))
 
 
-def _inputs_of_the_next(last: int, trace: Trace) -> list[int]:
-    """An access is noted once it has succeeded, so the one that crashed is the next site."""
-    if trace.site(last).role in ("call", "copy"):
-        return trace.operands(last)
-    own = trace.ids[last] % (1 << UNIT_SHIFT)
-    site = trace.code.sites.get(trace.ids[last] + 1)
-    numbers = (site.pointers or site.operands) if site else ()
-    found = (last if number == own else trace.latest(last, number) for number in numbers)
-    return [event for event in found if event != NONE] or [last]
+def _find_pointers_truncated_by_caller(last_event: int, trace: Trace) -> Iterator[Origin]:
+    """Yield an origin if the code that crashed was given half of a pointer that it had returned."""
+    parameters = _find_pointers_from_caller(last_event, trace)
+    returned_pointers = _find_last_events(
+        trace,
+        ["return"],
+        lambda event: trace.site(event).kind == "pointer",
+        max_checks_per_site=_MAX_RETURNED_POINTERS_PER_SITE,
+    )
+    for returned in returned_pointers:
+        for parameter in parameters:
+            whole = trace.values[returned]
+            received = trace.values[parameter]
+            if whole != received and whole % 2**32 == received % 2**32:
+                yield Origin(Reason.TRUNCATED_BY_CALLER, parameter, Use(returned))
 
 
-def of_results(both: TracePair) -> Iterator[Symptom]:
-    """What is returned to code that is not traced, is printed, or is left in its memory."""
-    roles = "return", "argument", "bytes", "call"
-    yield from ([Use(n)] for n in _latest(both.failing, roles, lambda n: _is_result(n, both)))
-    yield from _left_out(both, "call", lambda n: bool(OUTPUTS.fullmatch(both.passing.site(n).name)))
-    yield from _in_memory(both, of_the_caller=True)
+def _find_pointers_from_caller(event: int, trace: Trace) -> list[int]:
+    """Return the pointer parameters of the outermost traced call that an event is in."""
+    outermost = event
+    while trace.find_caller(outermost) != NO_EVENT:
+        outermost = trace.find_caller(outermost)
+    start = trace.find_entry(outermost) + 1
+    parameters = []
+    for candidate in range(start, min(start + _MAX_PARAMETERS, len(trace))):
+        site = trace.site(candidate)
+        if site.role == "param" and site.kind == "pointer":
+            parameters.append(candidate)
+    return parameters
 
 
-def in_own_memory(both: TracePair) -> Iterator[Symptom]:
-    yield from _in_memory(both, of_the_caller=False)
-    yield from _left_out(both, "store", lambda n: not both.passing.site(n).variable)
+def _find_inputs_of_crash(last_event: int, trace: Trace) -> list[int]:
+    """Return the values that the instruction which crashed was given."""
+    if trace.site(last_event).role in ("call", "copy"):
+        return trace.find_operands(last_event)
+    # Other instructions are recorded once they have succeeded, so it is the next site that crashed.
+    last_site_id = trace.site_ids[last_event]
+    crashed_site = trace.code.sites.get(last_site_id + 1)
+    if crashed_site is None:
+        return [last_event]
+    inputs = []
+    for index in crashed_site.pointers or crashed_site.operands:
+        if index == get_index(last_site_id):
+            event = last_event
+        else:
+            event = trace.find_latest(last_event, index)
+        if event != NO_EVENT:
+            inputs.append(event)
+    return inputs or [last_event]
 
 
-def _is_result(event: int, both: TracePair) -> bool:
-    trace = both.failing
-    site = both.failing.site(event)
+def find_in_results(pair: TracePair) -> Iterator[Symptom]:
+    """Yield the symptoms in what is returned to untraced code, printed, or left in its memory."""
+
+    def is_output_call(passing_event: int) -> bool:
+        return bool(OUTPUT_FUNCTIONS.fullmatch(pair.passing.site(passing_event).name))
+
+    roles: list[Role] = ["return", "argument", "bytes", "call"]
+    for event in _find_last_events(
+        pair.failing, roles, lambda event: _is_suspect_result(event, pair)
+    ):
+        yield [Use(event)]
+    yield from _find_skipped_events(pair, "call", is_output_call)
+    yield from _find_in_memory(pair, in_callers_memory=True)
+
+
+def find_in_own_memory(pair: TracePair) -> Iterator[Symptom]:
+    """Yield the symptoms in memory that the native code has allocated, which a test may read."""
+
+    def is_through_pointer(passing_event: int) -> bool:
+        return pair.passing.site(passing_event).variable is None
+
+    yield from _find_in_memory(pair, in_callers_memory=False)
+    yield from _find_skipped_events(pair, "store", is_through_pointer)
+
+
+def _is_suspect_result(event: int, pair: TracePair) -> bool:
+    """Return whether an event hands something to untraced code that may differ."""
+    trace = pair.failing
+    site = trace.site(event)
     if site.role == "call":
-        return both.alignment.first.branch_of(event) != NONE and bool(OUTPUTS.fullmatch(site.name))
-    differs = both.differs(Use(event))
-    # Which object is returned, such as True or False, shows only in how it was chosen.
+        is_only_in_failing = pair.find_deciding_branch(event) != NO_EVENT
+        return is_only_in_failing and bool(OUTPUT_FUNCTIONS.fullmatch(site.name))
+    differs = pair.differs(Use(event))
     if site.role == "return":
-        is_outermost = trace.entry(event) != NONE and trace.caller(event) == NONE
-        return bool(site.kind) and differs is not False and is_outermost
-    if not differs or trace.enters(call := trace.call_of(event)):
+        # A pointer cannot be compared, but it counts. Which object is returned, such as True or
+        # False, shows only in how it was chosen.
+        if not site.kind or differs is False:
+            return False
+        return trace.find_entry(event) != NO_EVENT and trace.find_caller(event) == NO_EVENT
+    if not differs:
         return False
-    return bool(OUTPUTS.fullmatch(trace.site(call).name))
+    call = trace.find_call(event)
+    if trace.is_traced_call(call):
+        return False
+    return bool(OUTPUT_FUNCTIONS.fullmatch(trace.site(call).name))
 
 
-def _left_out(both: TracePair, role: str, is_seen: Callable[[int], bool]) -> Iterator[Symptom]:
-    """The branches by which the failing run has missed something that the passing one does."""
-    branch_of = both.alignment.second.branch_of
-    for event in _latest(both.passing, (role,), lambda n: branch_of(n) != NONE and is_seen(n)):
-        yield [Use(branch_of(event))]
+def _find_skipped_events(
+    pair: TracePair, role: Role, is_visible: Callable[[int], bool]
+) -> Iterator[Symptom]:
+    """Yield the branches by which the failing run has missed a step of the passing one."""
+
+    def is_skipped_and_visible(passing_event: int) -> bool:
+        return pair.find_branch_that_skips(passing_event) != NO_EVENT and is_visible(passing_event)
+
+    for passing_event in _find_last_events(pair.passing, [role], is_skipped_and_visible):
+        yield [Use(pair.find_branch_that_skips(passing_event))]
 
 
-def _in_memory(both: TracePair, *, of_the_caller: bool) -> Iterator[Symptom]:
-    trace = both.failing
-    for event in _latest(trace, ("store", "copy"), lambda n: _leaves_other_bytes(n, both)):
-        source = trace.site([event, *both.memory.lineage(event)][-1])
-        is_the_callers = source.role in ("param", "load") or "Py" in source.name
-        if source.role not in ("param", "load", "result") or is_the_callers != of_the_caller:
+def _find_in_memory(pair: TracePair, *, in_callers_memory: bool) -> Iterator[Symptom]:
+    """Yield the writes that leave other bytes in the caller's memory, or else in the code's own."""
+    trace = pair.failing
+    writes = _find_last_events(
+        trace, ["store", "copy"], lambda event: _leaves_other_bytes(event, pair)
+    )
+    for write in writes:
+        pointers = list(dataflow.follow_pointer(write, pair.failing_memory))
+        if not pointers:
             continue
-        if trace.site(event).role == "copy":
-            yield [Use(event), Use(event - 1)]
-        elif both.differs(Use(event)) is not False:
-            yield [Use(event)]
-        elif _may_be_for_a_reader_of_bytes(event, both):
-            cast = punning.cast_behind(event, trace, both.memory)
-            yield from [Origin(Reason.BYTES, cast, Use(event))] * (cast != NONE)
+        # The pointer has come from untraced code: as a parameter, through memory or as a result.
+        root = trace.site(pointers[-1])
+        if root.role not in ("param", "load", "result"):
+            continue
+        is_callers = root.role != "result" or "Py" in root.name
+        if is_callers != in_callers_memory:
+            continue
+        if trace.site(write).role == "copy":
+            source = write - 1
+            yield [Use(write), Use(source)]
+        elif pair.differs(Use(write)) is not False:
+            yield [Use(write)]
+        elif pair.byte_order_differs and _may_be_read_as_bytes(pointers, trace):
+            # The same number is stored, and only its bytes differ.
+            cast = punning.find_pointer_cast(write, pair.failing_memory)
+            if cast != NO_EVENT:
+                yield Origin(Reason.REINTERPRETED_BYTES, cast, Use(write))
 
 
-def _may_be_for_a_reader_of_bytes(store: int, both: TracePair) -> bool:
-    """A handle is cast to its struct too, and nobody outside reads that."""
-    sites = list(map(both.failing.site, both.memory.lineage(store)))
-    is_buffer = any(site.variable and site.variable.type == BYTE_POINTER for site in sites)
-    return both.is_swapped and (is_buffer or sites[0].name != FIELD)
+def _may_be_read_as_bytes(pointers: list[int], trace: Trace) -> bool:
+    """Return whether memory may be a buffer, given the events that its address came through.
+
+    An opaque handle is cast to its struct too, and nobody outside reads those fields.
+    """
+    if trace.site(pointers[0]).name != FIELD:
+        return True
+    variables = [trace.site(pointer).variable for pointer in pointers]
+    return any(variable and variable.type == BYTE_POINTER for variable in variables)
 
 
-def _leaves_other_bytes(event: int, both: TracePair) -> bool:
-    site = both.failing.site(event)
+def _leaves_other_bytes(write: int, pair: TracePair) -> bool:
+    """Return whether a write through a pointer leaves other data than the passing run does."""
+    site = pair.failing.site(write)
     if site.variable or not site.pointers or site.kind == "pointer":
         return False
-    if (other := both.other[event]) == NONE:
-        return both.alignment.first.branch_of(event) != NONE
+    if not pair.has_counterpart(write):
+        return pair.find_deciding_branch(write) != NO_EVENT
     if site.role == "copy":
-        return bool(both.differs(Use(event)) or both.differs(Use(event - 1)))
-    return both.failing.image(event) != both.passing.image(other)
+        source = write - 1
+        return bool(pair.differs(Use(write)) or pair.differs(Use(source)))
+    return pair.failing.get_bytes(write) != pair.passing.get_bytes(pair.counterparts[write])
 
 
-def _latest(
+def _find_last_events(
     trace: Trace,
-    roles: tuple[str, ...],
+    roles: Collection[Role],
     is_wanted: Callable[[int], bool],
-    tries: int = TRIES_OF_A_SITE,
+    max_checks_per_site: int = _MAX_CHECKS_PER_SITE,
 ) -> Iterator[int]:
-    """A few of each site, the last first: a test stops at its first wrong result."""
-    sites = {number for number, site in trace.code.sites.items() if site.role in roles}
-    found = Counter[int]()
-    tried = Counter[int]()
+    """Yield a few events of each site that meet a condition.
+
+    The last come first, since a test stops at its first wrong result.
+    """
+    open_sites = {site_id for site_id, site in trace.code.sites.items() if site.role in roles}
+    checks = Counter[int]()
+    hits = Counter[int]()
     for event in reversed(range(len(trace))):
-        if (number := trace.ids[event]) in sites:
-            tried[number] += 1
-            if is_wanted(event):
-                found[number] += 1
-                yield event
-                if found.total() >= MOST:
-                    return
-            if found[number] >= OF_ONE_SITE or tried[number] >= tries:
-                sites.remove(number)
+        site_id = trace.site_ids[event]
+        if site_id not in open_sites:
+            continue
+        checks[site_id] += 1
+        if is_wanted(event):
+            hits[site_id] += 1
+            yield event
+            if hits.total() >= _MAX_EVENTS_FOUND:
+                return
+        if hits[site_id] >= _MAX_FOUND_PER_SITE or checks[site_id] >= max_checks_per_site:
+            open_sites.remove(site_id)

@@ -1,191 +1,298 @@
-"""The events of one traced run, as toolchains/tracing/tracer.c wrote them."""
+"""The events of one traced run, and the choice of which events a run is to record."""
 
 import re
 import struct
-import sys
 from array import array
-from collections.abc import Callable
-from itertools import chain
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from manycell.explain.traces import file_format
 from manycell.explain.traces.code import TracedCode
-from manycell.instruments.tracing.sites import UNIT_SHIFT, Site
+from manycell.explain.traces.file_format import EventColumns, ProcessEntry, TraceHeader
+from manycell.instruments.tracing.sites import Site, get_unit, make_site_id
 
 MOST_EVENTS = 3_000_000
-EVENT_BYTES = 32
-PROCESSES = 4096
-NONE = -1
-"""In the place of an event's number."""
-ALL = 2**32 - 1
-_HEADER = "6I2Q"
-_OF_A_PROCESS = 6
+"""How many events a trace holds."""
+NO_EVENT = -1
+"""What stands in the place of an event's number where there is no such event."""
+
+_NO_SITE_LIMIT = 2**32 - 1
+_NO_CLOCK_LIMIT = 2**64 - 1
+_VALUE_BYTES = 8
+"""The size of an event's value."""
+_MAX_EVENTS_BEFORE_CALL = 200
+"""How many events may lie between an argument and its call."""
+_SITE_AND_FRAME = struct.Struct("=2I")
+# Matches `__pyx_pf_3lib_2` in `__pyx_pf_3lib_2total`, which is Cython's name for `total`.
+_CYTHON_PREFIX = re.compile(r"^__pyx_\w+_\d+(?=[A-Za-z_])")
 
 
 class Landmark(NamedTuple):
-    """A site's event, by how many it has had before in that process."""
+    """An event, named in such a way that another run can recognise it."""
 
     process: int
-    site: int
-    before: int
+    site_id: int
+    earlier_runs: int
+    """How often the site has run before in that process."""
 
 
 class Extent(NamedTuple):
-    """Which events a run is to note."""
+    """The events that a run is to record. By default that is all of them."""
 
-    each_site: int = ALL
+    max_per_site: int = _NO_SITE_LIMIT
     processes: tuple[int, ...] = ()
-    """By the order of their starts; by default all."""
+    """The only processes to record, numbered in the order in which they start."""
     start: Landmark | None = None
+    """The event to start at. Only its process is recorded."""
     is_survey: bool = False
-    """Then an event's frame is its process, and its address the number of events before it."""
-    until: int = 2**64 - 1
-    """After how many events a survey ends the test."""
+    """Whether to record only outputs and some calls. extents.py reads such a trace."""
+    until: int = _NO_CLOCK_LIMIT
+    """The number of events, recorded or not, after which a survey ends the test."""
 
 
 def create(file: Path, byte_order: str, extent: Extent) -> None:
-    """The file is sparse, so only what is written takes space."""
-    rows = [[0] * _OF_A_PROCESS for _ in range(PROCESSES)]
-    for number, row in enumerate(rows):
-        row[2] = bool(extent.start or (extent.processes and number not in extent.processes))
-    if extent.start:
-        rows[extent.start.process][3:5] = extent.start[1:]
-    first = 0, MOST_EVENTS, extent.each_site, 0, extent.is_survey, 0, 0, extent.until
-    header = _header(byte_order).pack(*first, *chain(*rows))
-    with file.open("wb") as opened:
-        opened.write(header)
-        opened.truncate(len(header) + MOST_EVENTS * EVENT_BYTES)
-
-
-def _header(byte_order: str) -> struct.Struct:
-    return struct.Struct(
-        f"{'>' if byte_order == 'big' else '<'}{_HEADER}{_OF_A_PROCESS * PROCESSES}I"
+    """Create the file that a traced program records its events in."""
+    header = TraceHeader(
+        event_count=0,
+        capacity=MOST_EVENTS,
+        max_per_site=extent.max_per_site,
+        process_count=0,
+        is_survey=extent.is_survey,
+        was_stopped=False,
+        clock=0,
+        max_clock=extent.until,
     )
+    processes = [_make_process_entry(number, extent) for number in range(file_format.MAX_PROCESSES)]
+    file_format.write_empty_trace(file, byte_order, header, processes)
+
+
+def _make_process_entry(number: int, extent: Extent) -> ProcessEntry:
+    start = extent.start
+    if start and start.process == number:
+        return ProcessEntry(is_muted=True, start_site=start.site_id, start_count=start.earlier_runs)
+    if start or (extent.processes and number not in extent.processes):
+        return ProcessEntry(is_muted=True)
+    return ProcessEntry()
+
+
+class UserLocation(NamedTuple):
+    """Where an event has happened, as the user is told. Both parts are empty if that is unknown."""
+
+    location: str
+    """The file and the line, such as "src/lib.c:8"."""
+    function: str
 
 
 class Trace:
-    """An event is known by its number. Each thread's follow those of the one that began before."""
+    """The events of one run. Each attribute that is an array has one item for each event.
+
+    A thread's events are kept together, and follow those of the thread that began before it.
+    """
 
     def __init__(self, file: Path, code: TracedCode, byte_order: str) -> None:
+        header, processes, events = file_format.read_trace(file, byte_order)
         self.code = code
         self.is_big_endian = byte_order == "big"
-        with file.open("rb") as opened:
-            header = _header(byte_order)
-            used, room, each_site, started, _, is_ended, _, _, *table = header.unpack(
-                opened.read(header.size)
-            )
-            data = opened.read(min(used, room) * EVENT_BYTES)
-        self.outputs: list[int] = table[1::_OF_A_PROCESS][:started]
-        """For each process, a hash of what it has printed, whether or not it was traced."""
-        self.has_holes = each_site != ALL or any(table[3::_OF_A_PROCESS])
+        self.is_cut = bool(header.was_stopped) or header.event_count > header.capacity
+        """Whether the run was ended early, since the trace was full or a survey long enough."""
+        has_late_start = any(process.start_site for process in processes)
+        self.has_holes = has_late_start or header.max_per_site != _NO_SITE_LIMIT
         """Whether events that others depend on may be left out."""
-        self.is_cut = bool(is_ended or used > room)
-        narrow = array("I", data)
-        wide = array("Q", data)
-        if byte_order != sys.byteorder:
-            narrow.byteswap()
-            wide.byteswap()
-        columns = [narrow[0::8], narrow[1::8], wide[2::4], wide[3::4], narrow[3::8]]
-        threads = narrow[2::8]
-        ranks = {thread: rank for rank, thread in enumerate(dict.fromkeys(threads))}
-        if len(ranks) > 1 or not code.sites.keys() >= set(columns[0]):
-            # A process that is killed can leave an event half written.
-            whole = [n for n, site in enumerate(columns[0]) if site in code.sites]
-            whole.sort(key=lambda n: ranks[threads[n]])
-            columns = [array(each.typecode, map(each.__getitem__, whole)) for each in columns]
-            threads = array("I", map(threads.__getitem__, whole))
-        self.ids, self.frames, self.values, self.addresses, self.counts = columns
-        starts = [threads.index(thread) for thread in dict.fromkeys(threads)]
-        self.threads = list(map(range, starts, [*starts[1:], len(threads)]))
-        pairs = array("I", bytes(8 * len(self.ids)))
-        pairs[0::2] = self.ids
-        pairs[1::2] = self.frames
-        self._pairs = pairs.tobytes()
+        self.output_hashes = [process.output_hash for process in processes[: header.process_count]]
+        """For each process, a hash of what it has printed, whether or not it was traced."""
+
+        events = _group_by_thread(events, code)
+        self.threads = _find_thread_ranges(events)
+        """The events of each thread."""
+        self.site_ids = events.site_ids
+        self.values = events.values
+        self.addresses = events.addresses
+        """The memory that a load, a store, a copy or a `bytes` has touched."""
+        self.frames = events.frames
+        """An address in the stack frame of the call. A callee's is lower than its caller's."""
+        self.counts = events.counts
+        """How often the event's site has run before in its process."""
+        self._sites_and_frames = _pack_sites_and_frames(events)
 
     def __len__(self) -> int:
-        return len(self.ids)
+        return len(self.site_ids)
 
     def site(self, event: int) -> Site:
-        return self.code.sites[self.ids[event]]
+        """Return the site that has recorded an event."""
+        return self.code.sites[self.site_ids[event]]
 
-    def events_of(self, is_wanted: Callable[[Site], bool]) -> list[int]:
-        wanted = {number for number, site in self.code.sites.items() if is_wanted(site)}
-        return [event for event, number in enumerate(self.ids) if number in wanted]
+    def find_events(self, is_wanted: Callable[[Site], bool]) -> list[int]:
+        """Return all events of the sites that meet a condition."""
+        wanted = {site_id for site_id, site in self.code.sites.items() if is_wanted(site)}
+        return [event for event, site_id in enumerate(self.site_ids) if site_id in wanted]
 
-    def latest(self, event: int, site: int) -> int:
-        """The last event before it, in the same call, of another site of its function."""
-        unit = self.ids[event] >> UNIT_SHIFT << UNIT_SHIFT
-        wanted = struct.pack("=2I", unit | site, self.frames[event])
-        end = 8 * event
-        while (found := self._pairs.rfind(wanted, 0, end)) > 0 and found % 8:
-            end = found + 7
-        return found // 8
+    @cached_property
+    def project_events(self) -> list[int]:
+        """The events of the project's own code."""
+        return self.find_events(self.code.is_in_project)
 
-    def operands(self, event: int) -> list[int]:
+    @cached_property
+    def template_branches(self) -> list[int]:
+        """The branches in templates from outside the project."""
+        is_in_project = self.code.is_in_project
+        return self.find_events(lambda site: site.role == "branch" and not is_in_project(site))
+
+    def find_latest(self, event: int, site_index: int) -> int:
+        """Return the last event of another site of an event's function, in the same call of it.
+
+        Only the events before the given one count. The answer is NO_EVENT if there is none.
+        """
+        site_id = make_site_id(get_unit(self.site_ids[event]), site_index)
+        wanted = _SITE_AND_FRAME.pack(site_id, self.frames[event])
+        size = _SITE_AND_FRAME.size
+        end = event * size
+        while True:
+            offset = self._sites_and_frames.rfind(wanted, 0, end)
+            if offset < 0:
+                return NO_EVENT
+            if offset % size == 0:
+                return offset // size
+            # The match was made up of the parts of two events.
+            end = offset + size - 1
+
+    def find_operands(self, event: int) -> list[int]:
+        """Return the events in the same call that an event's value is made from."""
         site = self.site(event)
-        found = [n for each in site.operands if (n := self.latest(event, each)) != NONE]
-        return sorted(found)[-1:] if site.name == "phi" else found
+        operands = self._find_latest_of_each(event, site.operands)
+        if site.name == "phi" and operands:
+            # It takes the value of the block that has just run. The others are from earlier turns.
+            return [max(operands)]
+        return operands
 
-    def pointers(self, event: int) -> list[int]:
-        found = (self.latest(event, site) for site in self.site(event).pointers)
-        return [each for each in found if each != NONE]
+    def find_pointers(self, event: int) -> list[int]:
+        """Return the events that gave the address of the memory that an event touches."""
+        return self._find_latest_of_each(event, self.site(event).pointers)
 
-    def entry(self, event: int) -> int:
+    def _find_latest_of_each(self, event: int, site_indexes: Iterable[int]) -> list[int]:
+        candidates = [self.find_latest(event, index) for index in site_indexes]
+        return [candidate for candidate in candidates if candidate != NO_EVENT]
+
+    def find_entry(self, event: int) -> int:
+        """Return the `enter` of the call that an event belongs to, or NO_EVENT."""
         site = self.site(event)
-        return event if site.role == "enter" else self.latest(event, site.entry)
+        if site.role == "enter":
+            return event
+        return self.find_latest(event, site.entry)
 
-    def caller(self, event: int) -> int:
-        """The `call` of its function. NONE if that came from code that is not traced."""
-        call = self.entry(event) - 1
-        return call if call >= 0 and self.enters(call) else NONE
+    def find_caller(self, event: int) -> int:
+        """Return the `call` that started an event's function, or NO_EVENT if that is not traced."""
+        call = self.find_entry(event) - 1
+        if call >= 0 and self.is_traced_call(call):
+            return call
+        return NO_EVENT
 
-    def enters(self, call: int) -> bool:
-        """Whether it is a call of a traced function, and not of one that calls such a one back."""
-        if call + 1 >= len(self) or self.site(call).role != "call":
+    def find_call(self, argument: int) -> int:
+        """Return the `call` or the `copy` that an argument is for, or else the argument itself."""
+        end = min(argument + _MAX_EVENTS_BEFORE_CALL, len(self))
+        for event in range(argument, end):
+            if self.site(event).role in ("call", "copy"):
+                return event
+        return argument
+
+    def is_traced_call(self, event: int) -> bool:
+        """Return whether an event is the `call` of a traced function.
+
+        A call of `qsort` is not, although the next event is the `enter` of its callback.
+        """
+        entry = event + 1
+        if entry >= len(self):
             return False
-        name = self.site(call).name
-        inner = self.site(call + 1)
-        is_named = not name or name.startswith("_Z") or name == inner.function
-        return inner.role == "enter" and self.frames[call + 1] < self.frames[call] and is_named
+        call_site = self.site(event)
+        entry_site = self.site(entry)
+        if call_site.role != "call" or entry_site.role != "enter":
+            return False
+        is_deeper = self.frames[entry] < self.frames[event]
+        return is_deeper and (not call_site.names_callee or call_site.name == entry_site.function)
 
-    def call_of(self, argument: int) -> int:
-        events = range(argument, min(argument + 200, len(self)))
-        return next((n for n in events if self.site(n).role in ("call", "copy")), argument)
+    def is_traced_result(self, result: int) -> bool:
+        """Return whether a `result` comes from a traced function, whose `return` is just before."""
+        previous = result - 1
+        return self.site(previous).role == "return" and self.find_caller(previous) != NO_EVENT
 
-    def size(self, event: int) -> int:
-        """Of the memory that it reads or writes."""
+    def get_size(self, event: int) -> int:
+        """Return how many bytes of memory an event reads or writes."""
         site = self.site(event)
-        if site.role in ("copy", "bytes"):
-            return self.values[event - (site.role == "bytes")]
-        return (site.bits + 7) // 8 or self.code.pointer_bytes
+        if site.role == "copy":
+            return self.values[event]
+        if site.role == "bytes":
+            length_event = event - 1
+            return self.values[length_event]
+        if site.bits == 0:
+            return self.code.pointer_bytes
+        return (site.bits + 7) // 8
 
-    def number(self, event: int, signed: bool | None) -> int | float:
+    def get_number(self, event: int, *, signed: bool = False) -> int | float:
+        """Return an event's value as a number. `signed` says how to read an integer."""
         site = self.site(event)
         value = self.values[event]
         if site.kind == "float":
-            return float(struct.unpack("<d", value.to_bytes(8, "little"))[0])
-        bits = min(site.bits, 64)
-        return value - (1 << bits) if signed and bits > 1 and value >> bits - 1 else value
+            (number,) = struct.unpack("<d", value.to_bytes(_VALUE_BYTES, "little"))
+            return float(number)
+        bits = min(site.bits, 8 * _VALUE_BYTES)
+        if signed and bits > 1 and value >= 1 << (bits - 1):
+            return value - (1 << bits)
+        return value
 
-    def image(self, event: int) -> bytes:
-        """Its value as it lies in memory, where the trace tells."""
+    def get_bytes(self, event: int) -> bytes:
+        """Return an event's value as it lies in memory, or nothing if it is too long to be kept."""
         site = self.site(event)
-        size = self.size(event)
-        if site.role == "bytes" or size > 8:
-            return self.values[event].to_bytes(8, "little")[:size] if size <= 8 else b""
-        data = self.values[event].to_bytes(8, "little")[:size]
-        data = struct.pack("<f", self.number(event, None)) if site.type == "float" else data
-        return data[::-1] if self.is_big_endian else data
+        size = self.get_size(event)
+        if size > _VALUE_BYTES:
+            return b""
+        if site.type == "float":
+            # It was recorded as a double.
+            data = struct.pack("<f", self.get_number(event))
+        else:
+            data = self.values[event].to_bytes(_VALUE_BYTES, "little")[:size]
+        # A `bytes` has its first byte in the lowest bits on any target.
+        if self.is_big_endian and site.role != "bytes":
+            return data[::-1]
+        return data
 
-    def text(self, event: int) -> str:
+    def get_source_line(self, event: int) -> str:
+        """Return the text of the line that an event's site is on."""
         site = self.site(event)
-        return self.code.text(site.file, site.line)
+        return self.code.get_line(site.file, site.line)
 
-    def place(self, event: int) -> tuple[str, str]:
-        """The location and the function. Inside a library's template, those of its caller."""
-        while event != NONE:
+    def place(self, event: int) -> UserLocation:
+        """Return where an event has happened. For a library's template, that is at its caller."""
+        while event != NO_EVENT:
             site = self.site(event)
-            if location := self.code.location(site.file, site.line):
-                return location, re.sub(r"^__pyx_\w+_\d+(?=[A-Za-z_])", "", site.function)
-            event = NONE if self.code.is_own(site) else self.caller(event)
-        return "", ""
+            location = self.code.find_user_location(site.file, site.line)
+            if location:
+                return UserLocation(location, _CYTHON_PREFIX.sub("", site.function))
+            if self.code.is_in_project(site):
+                break
+            event = self.find_caller(event)
+        return UserLocation("", "")
+
+
+def _group_by_thread(events: EventColumns, code: TracedCode) -> EventColumns:
+    """Put each thread's events together, and drop those that a killed process left half written."""
+    start_order = {thread: rank for rank, thread in enumerate(dict.fromkeys(events.threads))}
+    if len(start_order) <= 1 and set(events.site_ids).issubset(code.sites):
+        return events
+    intact = [event for event, site_id in enumerate(events.site_ids) if site_id in code.sites]
+    intact.sort(key=lambda event: start_order[events.threads[event]])
+    return events.select(intact)
+
+
+def _find_thread_ranges(events: EventColumns) -> list[range]:
+    starts = [events.threads.index(thread) for thread in dict.fromkeys(events.threads)]
+    return [range(start, end) for start, end in pairwise([*starts, len(events.threads)])]
+
+
+def _pack_sites_and_frames(events: EventColumns) -> bytes:
+    """Return each event's site and frame as bytes, which are far quicker to search than a list."""
+    packed = array("I", bytes(_SITE_AND_FRAME.size * len(events.site_ids)))
+    packed[0::2] = events.site_ids
+    packed[1::2] = events.frames
+    return packed.tobytes()

@@ -1,154 +1,300 @@
-"""An origin in words: where it is, and the two values."""
+"""The words for an origin: where it is, its two values, and why they differ."""
 
 import math
 import re
 from typing import NamedTuple
 
+from manycell.explain.traces.memory import ByteHistory
 from manycell.explain.traces.origin import Origin, Reason
 from manycell.explain.traces.pair import TracePair, Use
 from manycell.explain.traces.trace import Trace
 
-_RESULTS = {"add": "the sum", "sub": "the difference", "mul": "the product", "div": "the quotient"}
-_RESULTS |= {"rem": "the remainder", "shl": "the shifted value", "shr": "the shifted value"}
-_ASSIGNED = re.compile(r"(?:^|[;{]|\belse)\s*(?!if|for|while|case)([^;{=]{1,40}?)\s*[-+*/%|&^<>]*$")
-_WHY = {
-    Reason.SHIFT: "a shift by the type's whole width or more is undefined",
-    Reason.CONVERSION: "the number does not fit the integer type, which is undefined",
-    Reason.CUT_POINTER: "a pointer is cut to 32 bits",
-    Reason.CUT_BY_CALLER: "the caller cuts the pointer to 32 bits",
+_MAX_EVENTS_TO_ASSIGNMENT = 40
+_INT_BITS = 32
+
+_EXPLANATIONS = {
+    Reason.OVERSIZED_SHIFT: "a shift by the type's whole width or more is undefined",
+    Reason.OUT_OF_RANGE_CONVERSION: "the number does not fit the integer type, which is undefined",
+    Reason.TRUNCATED_POINTER: "a pointer is cut to 32 bits",
+    Reason.TRUNCATED_BY_CALLER: "the caller cuts the pointer to 32 bits",
     Reason.LAYOUT: "the data lies at another offset",
-    Reason.OWN_CODE: "only this cell compiles this line",
+    Reason.CONDITIONAL_CODE: "only this cell compiles this line",
     Reason.CONSTANT: "a constant, such as a sizeof, has another value",
-    Reason.UNSET: "it is read before it is set",
+    Reason.UNINITIALISED: "it is read before it is set",
     Reason.INPUT: "it differs already as it comes into the native code",
 }
+_SUBJECTS_BY_ROLE = {
+    "load": "the value read is",
+    "bytes": "the bytes are",
+    "length": "the length is",
+    "compare": "the condition is",
+    "branch": "the condition is",
+}
+# Each key is a part of an instruction's name, as "div" is of "udiv".
+_SUBJECTS_BY_OPERATION = {
+    "add": "the sum is",
+    "sub": "the difference is",
+    "mul": "the product is",
+    "div": "the quotient is",
+    "rem": "the remainder is",
+    "shl": "the shifted value is",
+    "shr": "the shifted value is",
+}
+# Finds `out[i]` in `{ out[i] `, which is the text of a line up to an assignment's operator.
+_ASSIGNMENT_TARGET = re.compile(
+    r"""
+    (?:^|[;{]|\belse) \s*    # the start of a statement
+    (?!if|for|while|case)
+    (?P<target>[^;{=]{1,40}?)
+    \s* [-+*/%|&^<>]* $      # what comes before the `=` in an operator such as `+=`
+    """,
+    re.VERBOSE,
+)
 
 
 class Parting(NamedTuple):
+    """The place where a failing run diverges from a passing one, in words for the user."""
+
     location: str
-    """Empty if it is in no file that the user can edit."""
+    """FILE:LINE. It is empty if there is no line to blame in a file that the user can edit."""
     function: str
     values: str
-    """Such as "`n` is 0 here in f(), and 4 in linux-64-gcc"."""
+    """What differs, such as "`n` is 0 here in f(), and 4 in linux-64-gcc"."""
     why: str = ""
-    """Where the trace alone tells."""
+    """Why it differs, if the traces alone tell."""
     about: str = ""
-    """The trait of the cells that would explain it."""
+    """The trait of the cells that would explain it, such as "byte order"."""
     is_the_callers: bool = False
     """Whether the fault is in the code that calls the native code."""
 
 
-def describe(origin: Origin, both: TracePair, other_cell: str) -> Parting:
-    trace = both.failing
-    reason = origin.reason
-    location, function = trace.place(origin.blamed)
-    if reason is Reason.CUT_BY_CALLER:
-        whole = trace.values[origin.shown.event]
-        cut = trace.values[origin.blamed]
-        maker = trace.site(origin.shown.event).function
-        words = f"{maker}() returns {whole:#x}, and {function}() gets {cut:#x}"
-        return Parting("", function, words, _WHY[reason], is_the_callers=True)
-    use = _on_its_line(origin, both)
+class _ShownValues(NamedTuple):
+    """The parts of a sentence such as "`n` is 0 here, and 4 there"."""
+
+    subject: str
+    """What has the values, with its verb."""
+    failing: str
+    passing: str
+
+
+def describe(origin: Origin, pair: TracePair, passing_name: str) -> Parting:
+    """Put an origin into words. `passing_name` is what the user is to call the passing run."""
+    trace = pair.failing
+    if origin.reason is Reason.TRUNCATED_BY_CALLER:
+        return _describe_truncation_by_caller(origin, trace)
+    function = trace.place(origin.blamed).function
+    shown = _choose_value_to_show(origin, pair)
+    if origin.reason is Reason.TRUNCATED_POINTER:
+        summary = f"{_describe_truncation(origin.blamed, trace)} here in {function}()"
+    else:
+        values = _format_both_values(shown, origin.reason, pair)
+        shown_function = trace.place(shown.event).function
+        summary = _join_values(values, function, shown_function, passing_name)
+    return Parting(
+        location=_choose_location(origin, trace),
+        function=function,
+        values=summary,
+        why=_explain_reason(origin, shown.event, pair),
+        about=_name_trait(origin.reason, pair),
+    )
+
+
+def _describe_truncation_by_caller(origin: Origin, trace: Trace) -> Parting:
+    giver = trace.site(origin.shown.event).function
+    whole = trace.values[origin.shown.event]
+    receiver = trace.place(origin.blamed).function
+    truncated = trace.values[origin.blamed]
+    return Parting(
+        location="",
+        function=receiver,
+        values=f"{giver}() returns {whole:#x}, and {receiver}() gets {truncated:#x}",
+        why=_EXPLANATIONS[origin.reason],
+        is_the_callers=True,
+    )
+
+
+def _describe_truncation(event: int, trace: Trace) -> str:
+    whole = max(trace.values[operand] for operand in trace.find_operands(event))
+    return f"{whole:#x} becomes {trace.values[event]:#x}"
+
+
+def _join_values(
+    values: _ShownValues, blamed_function: str, shown_function: str, passing_name: str
+) -> str:
+    failing = f"{values.subject} {values.failing}"
+    passing = f"{values.passing} in {passing_name}"
+    if shown_function in (blamed_function, ""):
+        return f"{failing} here in {blamed_function}(), and {passing}"
+    return f"{failing} in {shown_function}(), and {passing}, from this line of {blamed_function}()"
+
+
+def _choose_location(origin: Origin, trace: Trace) -> str:
+    if origin.reason is Reason.INPUT:
+        return ""
     site = trace.site(origin.blamed)
-    if site.role == "load" and site.variable and reason in (Reason.WIDTH, Reason.CONSTANT):
-        location = trace.code.location(site.variable.file, site.variable.line) or location
-    subject = _subject(use.event, trace)
-    other = both.other[use.event]
-    signed = both.signedness(use)
-    values = [_value(use.event, trace, signed), _value(other, both.passing, signed)]
-    if values[0] == values[1] and reason is Reason.BYTES:
-        subject = subject.removesuffix(" is") + " has the bytes"
-        values = [trace.image(use.event).hex(" "), both.passing.image(other).hex(" ")]
-    elif trace.site(use.event).role == "bytes" and not trace.image(use.event):
-        subject = "the data has"
-        values = _of_long_data(use.event, both)
-    elif values[0] == values[1]:
-        values = [_value(use.event, trace, False), _value(other, both.passing, False)]
-    words = f"{subject} {values[0]} here in {function}(), and {values[1]} in {other_cell}"
-    if (user := trace.place(use.event)[1]) not in (function, ""):
-        words = f"{subject} {values[0]} in {user}(), and {values[1]} in {other_cell}"
-        words += f", from this line of {function}()"
-    if reason is Reason.CUT_POINTER:
-        whole = max(trace.values[each] for each in trace.operands(origin.blamed))
-        words = f"{whole:#x} becomes {trace.values[origin.blamed]:#x} here in {function}()"
-    why = _WHY.get(reason) or _sized_type(use.event, both) * (reason is Reason.WIDTH)
-    if reason is Reason.WIDTH and not why and site.role == "cast" and site.bits < 32:
-        why = f"it is cut to {site.bits} bits"
-    is_swapped = reason is Reason.BYTES and both.is_swapped
-    if reason is Reason.BYTES and not is_swapped:
-        why = "the memory has another size or layout"
-    about = "char" if reason is Reason.SIGN else "byte order" * is_swapped
-    return Parting("" if reason is Reason.INPUT else location, function, words, why, about)
+    # If a variable differs as it is loaded, its type or its initialiser is at fault.
+    if site.role == "load" and site.variable and origin.reason in (Reason.WIDTH, Reason.CONSTANT):
+        declaration = trace.code.find_user_location(site.variable.file, site.variable.line)
+        if declaration:
+            return declaration
+    return trace.place(origin.blamed).location
 
 
-def _on_its_line(origin: Origin, both: TracePair) -> Use:
-    """A variable says more than a part of the expression that is assigned to it."""
-    trace = both.failing
+def _explain_reason(origin: Origin, shown_event: int, pair: TracePair) -> str:
+    if origin.reason is Reason.WIDTH:
+        return _explain_width(origin.blamed, shown_event, pair)
+    if origin.reason is Reason.REINTERPRETED_BYTES and not pair.byte_order_differs:
+        return "the memory has another size or layout"
+    return _EXPLANATIONS.get(origin.reason, "")
+
+
+def _explain_width(blamed: int, shown_event: int, pair: TracePair) -> str:
+    failing_variable = pair.failing.site(shown_event).variable
+    passing_variable = pair.passing.site(pair.counterparts[shown_event]).variable
+    if failing_variable and passing_variable and failing_variable.bits != passing_variable.bits:
+        type_name = failing_variable.type.removeprefix("unsigned ")
+        return f"{type_name} is {failing_variable.bits} bits"
+    site = pair.failing.site(blamed)
+    if site.role == "cast" and site.bits < _INT_BITS:
+        return f"it is cut to {site.bits} bits"
+    return ""
+
+
+def _name_trait(reason: Reason, pair: TracePair) -> str:
+    if reason is Reason.CHAR_SIGN:
+        return "char"
+    if reason is Reason.REINTERPRETED_BYTES and pair.byte_order_differs:
+        return "byte order"
+    return ""
+
+
+def _choose_value_to_show(origin: Origin, pair: TracePair) -> Use:
+    """Return the value that says the most: a variable, rather than a part of its expression."""
+    trace = pair.failing
     use = origin.shown
     site = trace.site(use.event)
-    if site.variable and site.line == trace.site(origin.blamed).line and site.role == "load":
-        site = site._replace(variable=None) if origin.reason is Reason.BYTES else site
-    for event in range(use.event, min(use.event + 40, len(trace))) if not site.variable else ():
-        later = trace.site(event)
-        if trace.frames[event] != trace.frames[use.event] or later.line != site.line:
+    # A variable that is read as another type does not have the value that was read.
+    is_misread = (
+        origin.reason is Reason.REINTERPRETED_BYTES
+        and site.role == "load"
+        and site.line == trace.site(origin.blamed).line
+    )
+    if site.variable and not is_misread:
+        return use
+    for event in range(use.event, min(use.event + _MAX_EVENTS_TO_ASSIGNMENT, len(trace))):
+        later_site = trace.site(event)
+        if trace.frames[event] != trace.frames[use.event] or later_site.line != site.line:
             break
-        if later.role in ("store", "return"):
-            return Use(event, use.signed) if both.differs(Use(event, use.signed)) else use
+        if later_site.role in ("store", "return"):
+            assigned = Use(event, use.signed)
+            return assigned if pair.differs(assigned) else use
     return use
 
 
-def _subject(event: int, trace: Trace) -> str:
-    site = trace.site(event)
-    text = trace.text(event)
-    if site.role == "argument":
-        callee = trace.site(trace.call_of(event)).name.removeprefix("llvm.").partition(".")[0]
-        return f"argument {int(site.name) + 1} of {_called(callee)} is"
-    if site.variable and site.role != "bytes":
-        return f"`{site.variable.name.removeprefix('__pyx_v_')}` is"
-    if site.role == "return" or (
-        site.role == "store" and text[site.column - 1 :].startswith("return")
-    ):
-        return "the result is"
-    if site.role == "store" and (found := _ASSIGNED.search(text[: site.column - 1])):
-        return f"`{found[1]}` is"
-    if site.role == "result":
-        return f"{_called(site.name)} gives"
-    by_role = {"load": "the value read is", "bytes": "the bytes are", "length": "the length is"}
-    by_role |= dict.fromkeys(("compare", "branch"), "the condition is")
-    named = (f"{words} is" for name, words in _RESULTS.items() if name in site.name)
-    return by_role.get(site.role) or next(named, "the value is")
+def _format_both_values(use: Use, reason: Reason, pair: TracePair) -> _ShownValues:
+    """Return a value and its counterpart in a form in which they are seen to differ."""
+    event = use.event
+    counterpart = pair.counterparts[event]
+    subject = _name_subject(event, pair.failing)
+    signed = pair.infer_signedness(use)
+    failing_text = _format_value(event, pair.failing, signed)
+    passing_text = _format_value(counterpart, pair.passing, signed)
+    look_alike = failing_text == passing_text
+    if look_alike and reason is Reason.REINTERPRETED_BYTES:
+        return _ShownValues(
+            subject.removesuffix(" is") + " has the bytes",
+            failing=pair.failing.get_bytes(event).hex(" "),
+            passing=pair.passing.get_bytes(counterpart).hex(" "),
+        )
+    if pair.failing.site(event).role == "bytes" and not pair.failing.get_bytes(event):
+        return _format_long_data(event, pair)
+    if look_alike:
+        return _ShownValues(
+            subject,
+            failing=_format_value(event, pair.failing, signed=False),
+            passing=_format_value(counterpart, pair.passing, signed=False),
+        )
+    return _ShownValues(subject, failing_text, passing_text)
 
 
-def _called(name: str) -> str:
-    return "the call" if not name or name.startswith("_Z") else f"`{name}`"
+def _format_long_data(read: int, pair: TracePair) -> _ShownValues:
+    """Return the bytes that differ in data of which only a hash is kept, or else its sizes."""
+    subject = "the data has"
+    failing_size = pair.failing.get_size(read)
+    passing_size = pair.passing.get_size(pair.counterparts[read])
+    compared = pair.compare_bytes(read)
+    failing_hex = _format_known_bytes(compared.failing)
+    passing_hex = _format_known_bytes(compared.passing)
+    if failing_size == passing_size and failing_hex and passing_hex:
+        return _ShownValues(subject, f"the bytes {failing_hex}", passing_hex)
+    return _ShownValues(subject, f"{failing_size} bytes", f"{passing_size} others")
 
 
-def _value(event: int, trace: Trace, signed: bool | None) -> str:
+def _format_known_bytes(histories: list[ByteHistory]) -> str:
+    """Return some bytes in hex, or nothing unless all are known."""
+    values = [history.value for history in histories if history.value is not None]
+    if len(values) < len(histories):
+        return ""
+    return bytes(values).hex(" ")
+
+
+def _format_value(event: int, trace: Trace, signed: bool | None) -> str:
+    """Return an event's value as text. An integer is signed unless something says otherwise."""
     site = trace.site(event)
     if site.role == "bytes":
-        return trace.image(event).hex(" ") or f"{trace.size(event)} others"
-    if site.variable and site.variable.bits == site.bits and site.role != "argument":
+        return trace.get_bytes(event).hex(" ") or f"{trace.get_size(event)} others"
+    if site.variable and site.has_value_of_variable:
         signed = site.variable.signed
-    number = trace.number(event, signed is not False)
+    number = trace.get_number(event, signed=signed is not False)
     if site.type == "i1":
-        return str(bool(number)).lower()
+        return "true" if number else "false"
     if site.kind == "pointer":
         return f"{number:#x}" if number else "NULL"
-    return "-nan" if math.isnan(number) and math.copysign(1, number) < 0 else repr(number)
+    if math.isnan(number) and math.copysign(1, number) < 0:
+        return "-nan"
+    return repr(number)
 
 
-def _of_long_data(event: int, both: TracePair) -> list[str]:
-    sizes = both.failing.size(event), both.passing.size(both.other[event])
-    own, others = both.unlike_bytes(event, both.other[event])
-    if sizes[0] == sizes[1] and own and all(byte.value is not None for byte in (*own, *others)):
-        first, second = (bytes(byte.value or 0 for byte in each).hex(" ") for each in (own, others))
-        return [f"the bytes {first}", second]
-    return [f"{sizes[0]} bytes", f"{sizes[1]} others"]
+def _name_subject(event: int, trace: Trace) -> str:
+    """Return the words that come before an event's value, such as "`total` is"."""
+    site = trace.site(event)
+    if site.role == "argument":
+        return _name_argument(event, trace)
+    if site.variable and site.role != "bytes":
+        name_without_cythons_prefix = site.variable.name.removeprefix("__pyx_v_")
+        return f"`{name_without_cythons_prefix}` is"
+    if site.role == "return":
+        return "the result is"
+    if site.role == "result":
+        return f"`{site.name}` gives" if site.names_callee else "the call gives"
+    if site.role == "store":
+        return _name_store_target(trace.get_source_line(event), site.column)
+    if site.role in _SUBJECTS_BY_ROLE:
+        return _SUBJECTS_BY_ROLE[site.role]
+    for operation, subject in _SUBJECTS_BY_OPERATION.items():
+        if operation in site.name:
+            return subject
+    return "the value is"
 
 
-def _sized_type(event: int, both: TracePair) -> str:
-    own = both.failing.site(event).variable
-    other = both.passing.site(both.other[event]).variable
-    if not (own and other and own.bits != other.bits):
-        return ""
-    return f"{own.type.removeprefix('unsigned ')} is {own.bits} bits"
+def _name_store_target(line: str, column: int) -> str:
+    """Return the subject for a store through a pointer, from the source's text."""
+    before = line[: column - 1]
+    after = line[column - 1 :]
+    # A function with several `return`s stores its result in a variable without a name.
+    if after.startswith("return"):
+        return "the result is"
+    assignment = _ASSIGNMENT_TARGET.search(before)
+    if assignment:
+        return f"`{assignment['target']}` is"
+    return "the value is"
+
+
+def _name_argument(argument: int, trace: Trace) -> str:
+    number = int(trace.site(argument).name) + 1
+    call_site = trace.site(trace.find_call(argument))
+    if not call_site.names_callee:
+        return f"argument {number} of the call is"
+    # The user knows `llvm.memcpy.p0.p0.i64` as `memcpy`.
+    callee = call_site.name.removeprefix("llvm.").partition(".")[0]
+    return f"argument {number} of `{callee}` is"

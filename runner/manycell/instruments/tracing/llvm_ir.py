@@ -1,156 +1,161 @@
-"""Reading the text of LLVM's IR, as clang writes it before any optimisation."""
+"""A reader for the text of LLVM's IR, as clang writes it before any optimisation.
 
-import os
+It parses only as much as the rewriter needs. debug_info.py reads the metadata.
+"""
+
 import re
 from collections.abc import Sequence
-from functools import cache, reduce
-from operator import and_
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from manycell.instruments.tracing.sites import BYTE_POINTER, Variable
-
-SCALAR = r"(?:i\d+|ptr|float|double|x86_fp80|fp128|ppc_fp128)"
+SCALAR_TYPE = r"(?:i\d+|ptr|float|double|x86_fp80|fp128|ppc_fp128)"
+"""A pattern for the types of the values that can be traced: numbers and pointers."""
 NAME = r'[%@](?:"[^"]*"|[\w.$-]+)'
-_TYPED = re.compile(
-    rf"({SCALAR}) (?!addrspace)(?:.*? )??"
-    rf"((?:getelementptr|inttoptr|ptrtoint|trunc|add|sub|xor) [\w ]*\(.*\)|{NAME}|\S+)"
-)
-_INSTRUCTION = re.compile(rf"  (?:({NAME}) = )?(?:(?:no)?tail )?(\w+) ?(.*?)((?:, !\S+ !\d+)*)")
-_PUNCTUATION = re.compile(r'"[^"]*"|[][(){}<>,]')
-_FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]+)')
+"""A pattern for a local or a global name, such as `%12`, `@main` or `@"a b"`."""
 LABEL = re.compile(r'("[^"]*"|[\w.$-]+):')
+"""The start of the line that begins a basic block, such as `12:`."""
+CALLEE = re.compile(rf"(?P<prefix>.*?)(?P<name>{NAME})\(")
+"""A call or a definition up to the bracket that opens its arguments, such as `i32 @puts(`."""
+
+# Matches `inttoptr (i64 -1 to ptr)`.
+_CONSTANT_EXPRESSION = r"(?:getelementptr|inttoptr|ptrtoint|trunc|add|sub|xor) [\w ]*\(.*\)"
+# Matches `ptr noundef align 4 %19`: a type, any attributes, and a value.
+_SCALAR_OPERAND = re.compile(
+    rf"(?P<type>{SCALAR_TYPE}) (?!addrspace)(?:.*? )??(?P<text>{_CONSTANT_EXPRESSION}|{NAME}|\S+)"
+)
+# Matches `  %9 = add nsw i32 %8, %7, !dbg !31`.
+_INSTRUCTION = re.compile(
+    rf"  (?:(?P<result>{NAME}) = )?(?:(?:no)?tail )?"
+    r"(?P<opcode>\w+) ?(?P<body>.*?)(?P<metadata>(?:, !\S+ !\d+)*)"
+)
+# Matches `!dbg !31`.
+_ATTACHMENT = re.compile(r"!(\S+) (!\d+)")
+# Matches a bracket or a comma. It also matches a whole quoted name, to hide those inside that.
+_PUNCTUATION = re.compile(r'"[^"]*"|[][(){}<>,]')
+_OPENING_BRACKETS = frozenset("([{<")
+_CLOSING_BRACKETS = frozenset(")]}>")
+# Matches the words before the first type, such as `nuw nsw ` in `nuw nsw i32 %8, %7`.
+_LEADING_FLAGS = re.compile(r"\A(?:(?!ptr |float |double )[a-z]+ )*")
+# Matches `label %12`, unless only an exception leads there.
+_JUMP_TARGET = re.compile(rf"(?<!unwind )label ({NAME})")
+# Matches a line break inside an instruction. A line such as `    #dbg_declare(…)` is not one.
+_CONTINUATION = re.compile(r"\n(?= {4}[^#]|  \])\s*")
 
 
 class Operand(NamedTuple):
+    """A number or a pointer that an instruction takes or gives."""
+
     type: str
     text: str
+    """A name such as "%3", or a constant."""
 
 
 class Instruction(NamedTuple):
+    """The parts of a line such as `%9 = add nsw i32 %8, %7, !dbg !31`."""
+
     result: str
-    op: str
+    """The name that it defines, here "%9". It is empty if there is none."""
+    opcode: str
     body: str
-    notes: dict[str, str]
-    """Its metadata, such as {"dbg": "!12"}."""
+    """The flags and the operands, here "nsw i32 %8, %7"."""
+    metadata: dict[str, str]
+    """The nodes that are attached to it, here {"dbg": "!31"}."""
 
 
-def instruction(line: str) -> Instruction | None:
-    if not (found := _INSTRUCTION.fullmatch(line)):
+def parse_instruction(line: str) -> Instruction | None:
+    """Return the parts of an instruction, or None for any other line."""
+    match = _INSTRUCTION.fullmatch(line)
+    if not match:
         return None
-    notes = dict(re.findall(r"!(\S+) (!\d+)", found[4]))
-    return Instruction(found[1] or "", found[2], found[3], notes)
+    metadata = dict(_ATTACHMENT.findall(match["metadata"]))
+    return Instruction(match["result"] or "", match["opcode"], match["body"], metadata)
 
 
-def split(text: str) -> list[str]:
-    """At the commas outside any bracket, up to a bracket that was not opened."""
-    parts = []
+def parse_scalar(text: str) -> Operand | None:
+    """Return the type and the value of an operand, or None for a vector or a struct."""
+    match = _SCALAR_OPERAND.fullmatch(text)
+    if not match:
+        return None
+    return Operand(match["type"], match["text"])
+
+
+def parse_arguments(text: str) -> list[Operand | None]:
+    """Return the arguments that follow an opening bracket, with None for each that is no scalar."""
+    return [parse_scalar(argument) for argument in split_operands(text)]
+
+
+def split_operands(text: str) -> list[str]:
+    """Split a text at the commas outside any bracket, and stop at a bracket that was not opened."""
+    operands = []
     start = 0
+    end = len(text)
     depth = 0
     for mark in _PUNCTUATION.finditer(text):
-        depth += (mark[0] in "([{<") - (mark[0] in ")]}>")
+        if mark[0] in _OPENING_BRACKETS:
+            depth += 1
+        elif mark[0] in _CLOSING_BRACKETS:
+            depth -= 1
         if depth < 0:
-            text = text[: mark.start()]
+            end = mark.start()
             break
-        if mark[0] == "," and not depth:
-            parts.append(text[start : mark.start()].strip())
+        if mark[0] == "," and depth == 0:
+            operands.append(text[start : mark.start()].strip())
             start = mark.end()
-    return [*parts, text[start:].strip()]
+    operands.append(text[start:end].strip())
+    return operands
 
 
-def scalar(text: str) -> Operand | None:
-    """None for a vector or a struct."""
-    found = _TYPED.fullmatch(text)
-    return Operand(found[1], found[2]) if found else None
+def strip_flags(body: str) -> str:
+    """Return the body of an instruction from its first type on."""
+    return _LEADING_FLAGS.sub("", body)
 
 
-def without_flags(body: str) -> str:
-    return re.sub(r"\A(?:(?!ptr |float |double )[a-z]+ )*", "", body)
+def join_continued_lines(lines: Sequence[str]) -> list[str]:
+    """Put each instruction on one line. clang spreads an `invoke` and a `switch` over several."""
+    return _CONTINUATION.sub(" ", "\n".join(lines)).split("\n")
 
 
-def blocks_after(body: Sequence[str]) -> list[int]:
-    """For each block, a bit for each other that every way to a `ret` leads through."""
-    numbers = {}
-    targets = [list[str]()]
-    returns = set[int]()
-    for line in body:
-        if label := LABEL.match(line):
-            numbers[f"%{label[1]}"] = len(targets)
-            targets.append([])
-        elif line.startswith("  ret "):
-            returns.add(len(targets) - 1)
-        else:
-            targets[-1] += re.findall(rf"(?<!unwind )label ({NAME})", line)
-    every = (1 << len(targets)) - 1
-    after = [0 if number in returns else every for number in range(len(targets))]
-    successors = [[numbers[name] for name in names if name in numbers] for names in targets]
+@dataclass
+class _BasicBlock:
+    label: str = ""
+    targets: list[str] = field(default_factory=list)
+    """The labels of the blocks that it may jump to."""
+    returns: bool = False
+
+
+def find_post_dominators(body: Sequence[str]) -> list[int]:
+    """Return, for each basic block, the blocks that every path from it to a `ret` leads through.
+
+    The blocks are numbered in their order, and each answer is a bit mask of those numbers. A path
+    that never returns, such as one to `abort`, does not count.
+    """
+    blocks = _split_into_blocks(body)
+    numbers = {block.label: number for number, block in enumerate(blocks)}
+    all_blocks = (1 << len(blocks)) - 1
+    masks = [0 if block.returns else all_blocks for block in blocks]
+    # The usual fixed point: a block is followed by whatever all of its successors are or lead to.
     while True:
-        before = after.copy()
-        for number in reversed(range(len(targets))):
-            if successors[number]:
-                after[number] = reduce(and_, (after[n] | 1 << n for n in successors[number]))
-        if after == before:
-            return after
+        previous_masks = masks.copy()
+        for number in reversed(range(len(blocks))):
+            successors = [numbers[label] for label in blocks[number].targets if label in numbers]
+            if not successors:
+                continue
+            common = all_blocks
+            for successor in successors:
+                common &= masks[successor] | (1 << successor)
+            masks[number] = common
+        if masks == previous_masks:
+            return masks
 
 
-class Metadata:
-    def __init__(self, lines: Sequence[str]) -> None:
-        self._nodes = dict(line.split(" = ", 1) for line in lines if line.startswith("!"))
-        self.fields = cache(self._fields)
-        self.file = cache(self._file)
-
-    def _fields(self, node: str) -> dict[str, str]:
-        return {key: _plain(text) for key, text in _FIELD.findall(self._nodes.get(node, ""))}
-
-    def _file(self, scope: str) -> str:
-        names = self.fields(self.fields(scope).get("file", ""))
-        return os.path.normpath(os.path.join(names.get("directory", ""), names.get("filename", "")))
-
-    def place(self, node: str) -> tuple[str, int, int]:
-        own = self.fields(node)
-        return self.file(own.get("scope", "")), int(own.get("line", 0)), int(own.get("column", 0))
-
-    def alias(self, tag: str | None) -> str:
-        """Empty for an access that may alias any other."""
-        parts = re.findall(r"!\d+", self._nodes.get(tag or "", ""))
-        found = re.search(r'"(.*)"', self._nodes.get(parts[1], "")) if parts[1:] else None
-        return found[1] if found and found[1] != "omnipotent char" else ""
-
-    def variable(self, node: str, *, is_local: bool) -> Variable | None:
-        node = self.fields(node).get("var", node)
-        if "name" not in (own := self.fields(node)):
-            return None
-        name, kind = self._resolved(own.get("type", ""))
-        if kind.get("tag") == "DW_TAG_pointer_type":
-            is_of_bytes = self._resolved(kind.get("baseType", ""))[1].get("size") == "8"
-            name = BYTE_POINTER if is_of_bytes else name
-        size = int(kind.get("size", 0))
-        line = int(own.get("line", 0))
-        about = size if "encoding" in kind else 0, size // 8, _is_signed(kind)
-        return Variable(own["name"], self.file(node), line, name, *about, is_local)
-
-    def returns_signed(self, function: str) -> bool | None:
-        types = self.fields(self.fields(function).get("type", "")).get("types", "")
-        first = re.match(r"!\{(!\d+)", self._nodes.get(types, ""))
-        return _is_signed(self._resolved(first[1])[1]) if first else None
-
-    def _resolved(self, node: str) -> tuple[str, dict[str, str]]:
-        """A type's name as it was written, and the type behind its typedefs."""
-        kind = self.fields(node)
-        names = []
-        while re.search("typedef|const|volatile|enum", kind.get("tag", "")):
-            names.append(kind.get("name", ""))
-            kind = self.fields(kind.get("baseType", ""))
-        return next(filter(None, names), kind.get("name", "")), kind
-
-
-def _is_signed(kind: dict[str, str]) -> bool | None:
-    encoding = kind.get("encoding", "")
-    return "_signed" in encoding if "signed" in encoding else None
-
-
-def _plain(text: str) -> str:
-    """Each byte outside ASCII stands as a backslash and two digits."""
-    if not text.startswith('"'):
-        return text
-    data = re.sub(rb"\\(\w\w)", lambda found: bytes.fromhex(found[1].decode()), text[1:-1].encode())
-    return os.fsdecode(data)
+def _split_into_blocks(body: Sequence[str]) -> list[_BasicBlock]:
+    blocks = [_BasicBlock()]
+    for line in body:
+        label = LABEL.match(line)
+        if label:
+            blocks.append(_BasicBlock(f"%{label[1]}"))
+        elif line.startswith("  ret "):
+            blocks[-1].returns = True
+        else:
+            blocks[-1].targets += _JUMP_TARGET.findall(line)
+    return blocks

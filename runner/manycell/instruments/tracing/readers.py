@@ -1,57 +1,123 @@
-"""What well-known functions of the C library and of Python read through their pointers."""
+"""What well-known functions of the C library and of Python read through their pointers.
+
+These functions are not traced, so the bytes that they are about to read are recorded at the call.
+"""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from manycell.instruments.tracing.llvm_ir import Operand
 
 
-class Reading(NamedTuple):
+class BufferRead(NamedTuple):
+    """A stretch of memory that a function reads, given by the positions of its arguments."""
+
     pointer: int
-    """The number of the argument."""
-    factors: tuple[int, ...] = ()
-    """The arguments whose product is the number of bytes, or the most of a text."""
-    is_text: bool = True
+    """The argument that points at the memory."""
+    size_factors: tuple[int, ...] = ()
+    """The arguments whose product is the number of bytes. For a string that is an upper limit."""
+    is_string: bool = False
+    """Whether the function stops at a zero byte."""
 
 
-_KNOWN = {
-    r"str(case)?cmp|strstr": (Reading(0), Reading(1)),
-    r"strn(case)?cmp": (Reading(0, (2,)), Reading(1, (2,))),
-    r"str(len|r?chr|dup|to(u?ll?|d|f))|ato(i|ll?|f)|f?puts|.*sscanf|Py\w+_FromString": (
-        Reading(0),
-    ),
-    r"strcpy|strcat": (Reading(1),),
-    r"memcmp|bcmp": (Reading(0, (2,), False), Reading(1, (2,), False)),
-    r"fwrite": (Reading(0, (1, 2), False),),
-    r"_?write": (Reading(1, (2,), False),),
-    r"Py\w+_FromStringAndSize": (Reading(0, (1,), False),),
-    r"llvm\.mem(cpy|move)\..*|mem(cpy|move)": (Reading(1, (2,), False),),
+def _describe_string(pointer: int, *, limit: int | None = None) -> BufferRead:
+    size_factors = () if limit is None else (limit,)
+    return BufferRead(pointer, size_factors, is_string=True)
+
+
+# Each key is a pattern for the names of functions.
+_KNOWN_READS = {
+    r"str(case)?cmp|strstr": [_describe_string(0), _describe_string(1)],
+    r"strn(case)?cmp": [_describe_string(0, limit=2), _describe_string(1, limit=2)],
+    r"strlen|strr?chr|strdup|f?puts": [_describe_string(0)],
+    r"strto(u?ll?|d|f)|ato(i|ll?|f)|.*sscanf": [_describe_string(0)],
+    r"strcpy|strcat": [_describe_string(1)],
+    r"memcmp|bcmp": [BufferRead(0, size_factors=(2,)), BufferRead(1, size_factors=(2,))],
+    r"llvm\.mem(cpy|move)\..*|mem(cpy|move)": [BufferRead(1, size_factors=(2,))],
+    r"fwrite": [BufferRead(0, size_factors=(1, 2))],
+    r"_?write": [BufferRead(1, size_factors=(2,))],
+    r"Py\w+_FromString": [_describe_string(0)],
+    r"Py\w+_FromStringAndSize": [BufferRead(0, size_factors=(1,))],
 }
+# Matches `%d`, `%-8s` and `%llx`.
+_PRINTF_CONVERSION = re.compile(r"%[^a-z%]*[hlzjt]*[a-zA-Z]")
+# Matches the start of `%*s` and of `%2$s`, which do not simply take the next argument.
+_PRINTF_OUT_OF_ORDER = re.compile(r"%[^a-z%]*[*$]")
+# Matches vprintf, vsnprintf and the others that take a `va_list` in the place of arguments.
+_VA_LIST_PRINTF = re.compile(r"vs?n?f?printf")
+# Matches each character that takes an argument in a format of Py_BuildValue, such as "(iy#)".
+_BUILD_VALUE_UNIT = re.compile(r"[A-Za-z#&]")
 
 
-def of(function: str, arguments: Sequence[Operand | None], texts: dict[str, str]) -> list[Reading]:
-    """`texts` has the string constants by their names."""
-    known = next((each for name, each in _KNOWN.items() if re.fullmatch(name, function)), ())
-    formats = [
-        (n, texts[each.text]) for n, each in enumerate(arguments) if each and each.text in texts
-    ]
-    found = [*known, *(_by_format(function, *formats[0]) if formats else ())]
-    kinds = dict(enumerate(each.type[0] if each else "" for each in arguments))
-    return [
-        reading
-        for reading in found
-        if kinds.get(reading.pointer) == "p" and all(kinds.get(n) == "i" for n in reading.factors)
-    ]
+def find_buffer_reads(
+    function: str, arguments: Sequence[Operand | None], strings: Mapping[str, str]
+) -> list[BufferRead]:
+    """Return the memory that a call surely reads through its arguments.
+
+    `strings` has the module's string constants by their names. An argument that is not a number
+    or a pointer is None.
+    """
+    reads = _look_up_known_reads(function) + _find_reads_by_format(function, arguments, strings)
+    return [read for read in reads if _fits_arguments(read, arguments)]
 
 
-def _by_format(function: str, place: int, text: str) -> Iterator[Reading]:
-    if function.endswith("printf") and not re.search(
-        r"%[^a-z%]*[*$]|vs?n?f?printf", text + function
-    ):
-        fields = re.findall(r"%[^a-z%]*[hlzjt]*[a-zA-Z]", text.replace("%%", ""))
-        yield from (Reading(n) for n, field in enumerate(fields, place + 1) if field == "%s")
-    elif "Py_BuildValue" in function:
-        units = re.findall(r"[A-Za-z#&]", text.removesuffix("\\00"))
-        sized = (n for n, unit in enumerate(units, place + 1) if unit == "#")
-        yield from (Reading(n - 1, (n,), False) for n in sized)
+def _look_up_known_reads(function: str) -> list[BufferRead]:
+    for pattern, reads in _KNOWN_READS.items():
+        if re.fullmatch(pattern, function):
+            return reads
+    return []
+
+
+def _find_reads_by_format(
+    function: str, arguments: Sequence[Operand | None], strings: Mapping[str, str]
+) -> list[BufferRead]:
+    """Return what a format asks the function to read. The first string constant is the format."""
+    for position, argument in enumerate(arguments):
+        if argument is None or argument.text not in strings:
+            continue
+        format_text = strings[argument.text]
+        if function.endswith("printf") and not _VA_LIST_PRINTF.search(function):
+            return _parse_printf_format(format_text, first_argument=position + 1)
+        if "Py_BuildValue" in function:
+            return _parse_build_value_format(format_text, first_argument=position + 1)
+    return []
+
+
+def _parse_printf_format(format_text: str, first_argument: int) -> list[BufferRead]:
+    """Return a read for each plain `%s`."""
+    if _PRINTF_OUT_OF_ORDER.search(format_text):
+        return []
+    conversions = _PRINTF_CONVERSION.findall(format_text.replace("%%", ""))
+    reads = []
+    for position, conversion in enumerate(conversions, first_argument):
+        if conversion == "%s":
+            reads.append(_describe_string(position))
+    return reads
+
+
+def _parse_build_value_format(format_text: str, first_argument: int) -> list[BufferRead]:
+    """Return a read for each unit such as `y#`, which takes a pointer and then a length."""
+    units = _BUILD_VALUE_UNIT.findall(format_text.removesuffix("\\00"))
+    reads = []
+    for position, unit in enumerate(units, first_argument):
+        if unit == "#":
+            reads.append(BufferRead(position - 1, size_factors=(position,)))
+    return reads
+
+
+def _fits_arguments(read: BufferRead, arguments: Sequence[Operand | None]) -> bool:
+    """Return whether the call has a pointer and integers where the read expects them.
+
+    A project may have a function of its own with a well-known name and other parameters.
+    """
+    if _get_argument_type(arguments, read.pointer) != "ptr":
+        return False
+    factor_types = [_get_argument_type(arguments, position) for position in read.size_factors]
+    return all(factor_type.startswith("i") for factor_type in factor_types)
+
+
+def _get_argument_type(arguments: Sequence[Operand | None], position: int) -> str:
+    """Return the LLVM type of an argument, or nothing if it is missing or is not a scalar."""
+    argument = arguments[position] if position < len(arguments) else None
+    return argument.type if argument else ""

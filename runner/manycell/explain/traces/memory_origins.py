@@ -1,0 +1,113 @@
+"""The diagnosis of a read from memory that differs, although no value that was written does."""
+
+from manycell.explain.traces import dataflow, punning, value_origins
+from manycell.explain.traces.memory import ByteHistory
+from manycell.explain.traces.origin import Origin, Reason
+from manycell.explain.traces.pair import ComparedBytes, TracePair, Use
+from manycell.explain.traces.trace import NO_EVENT, Trace
+
+
+def diagnose_read(use: Use, uncompared: list[int], pair: TracePair) -> Origin | None:
+    """Return why a load or a `bytes` differs, or None if that cannot be told.
+
+    `uncompared` has the events behind it that could not be compared.
+    """
+    trace = pair.failing
+    read = use.event
+    site = trace.site(read)
+    compared = pair.compare_bytes(read)
+    all_bytes = pair.failing_memory.find_bytes_read(read)
+    suspect_bytes = compared.failing or all_bytes
+    if not suspect_bytes:
+        return None
+    history = suspect_bytes[0]
+    is_written = history.writer != NO_EVENT
+    is_resized = trace.get_size(read) != pair.passing.get_size(pair.counterparts[read])
+
+    if site.variable and site.role == "load":
+        if site.variable.is_local and _is_from_before_the_call(history, read, trace):
+            return Origin(Reason.UNINITIALISED, read, use)
+        # A global that nothing has written still has the value of its initialiser.
+        if not site.variable.is_local and not is_written:
+            return Origin(Reason.WIDTH if is_resized else Reason.CONSTANT, read, use)
+
+    if is_written and trace.site(history.writer).role == "argument":
+        return Origin(Reason.LIBRARY_CALL, history.writer, use)
+
+    conditional = pair.find_conditional_code(uncompared)
+    if conditional != NO_EVENT:
+        return Origin(Reason.CONDITIONAL_CODE, conditional, use)
+
+    misplaced = _find_misplaced_access(read, compared, pair)
+    if misplaced != NO_EVENT:
+        return Origin(Reason.LAYOUT, misplaced, use)
+
+    if site.role == "load" and not is_resized and pair.failing_memory.is_one_whole_store(all_bytes):
+        # The store has no counterpart to differ from, as that of a parameter has not.
+        casts = value_origins.select_casts_before(history.writer, uncompared, trace)
+        return value_origins.diagnose_casts(use, casts, pair)
+
+    is_only_byte_order = pair.byte_order_differs and not compared.failing
+    if not is_written and not is_resized and not is_only_byte_order:
+        return Origin(Reason.INPUT, read, use)
+
+    blamed = punning.choose_access_to_blame(read, history, pair.failing_memory)
+    return Origin(Reason.REINTERPRETED_BYTES, blamed, use)
+
+
+def _is_from_before_the_call(history: ByteHistory, read: int, trace: Trace) -> bool:
+    """Return whether nothing has written a byte since the function that reads it began."""
+    last_write = max([history.writer, *history.copies])
+    return last_write < trace.find_entry(read)
+
+
+def _find_misplaced_access(read: int, compared: ComparedBytes, pair: TracePair) -> int:
+    """Return the event that makes a read get its bytes from another offset, or NO_EVENT.
+
+    A field at another offset is harmless while each access agrees on it.
+    """
+    if not compared.failing:
+        return NO_EVENT
+    history = compared.failing[0]
+    stray_writes = pair.find_stray_writes(compared)
+    if history.writer != NO_EVENT and not stray_writes:
+        return NO_EVENT
+    if history.copies and _reads_other_part_of_copy(read, history.copies[0], pair):
+        return read
+    copy_sources = [copy - 1 for copy in history.copies]
+    for access in (read, *copy_sources, *history.copies, *stray_writes):
+        moved = _find_differing_offset(access, pair)
+        if moved != NO_EVENT:
+            return moved
+    return NO_EVENT
+
+
+def _reads_other_part_of_copy(read: int, copy: int, pair: TracePair) -> bool:
+    """Return whether a read is at another distance from the start of a copy in the two runs."""
+    if not pair.has_counterpart(copy):
+        return False
+    return _subtract_addresses(read, pair) != _subtract_addresses(copy, pair)
+
+
+def _find_differing_offset(access: int, pair: TracePair) -> int:
+    """Return the event that has added another offset to an access's pointer, or NO_EVENT.
+
+    The distance between the two runs' pointers stays the same for as long as both add the same.
+    """
+    if not pair.has_counterpart(access):
+        return NO_EVENT
+    distance = _subtract_addresses(access, pair)
+    derived = access
+    for pointer in dataflow.follow_pointer(access, pair.failing_memory):
+        if not pair.has_counterpart(pointer):
+            continue
+        passing_pointer = pair.counterparts[pointer]
+        if pair.failing.values[pointer] - pair.passing.values[passing_pointer] != distance:
+            return derived
+        derived = pointer
+    return NO_EVENT
+
+
+def _subtract_addresses(access: int, pair: TracePair) -> int:
+    """Return how far the memory of an access lies from that of its counterpart."""
+    return pair.failing.addresses[access] - pair.passing.addresses[pair.counterparts[access]]
