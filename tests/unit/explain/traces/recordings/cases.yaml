@@ -1,0 +1,301 @@
+# The programs whose traces lie in this folder, in the format of benchmarks/planted.yaml.
+# `fails` is the cell that shows the bug. The other cell is linux-64, unless `passes` names one.
+
+sum-in-long:
+  fails: {bits: 32}
+  code: |
+    long long sum(int first, int second) {
+        long total = first;
+        total += second;
+        return total;
+    }
+  check: |
+    long long sum(int, int);
+    assert(sum(1 << 30, 1 << 30) == 1ll << 31);
+
+end-of-input-in-char:
+  fails: {arch: s390x}
+  code: |
+    int is_end(int input) {
+        char letter = input;
+        return letter == -1;
+    }
+  check: |
+    int is_end(int);
+    assert(is_end(-1));
+
+shift-by-the-width:
+  fails: {arch: s390x}
+  code: |
+    uint32_t bit_of(int count) {
+        uint32_t bit = 1u << count;
+        return bit;
+    }
+  check: |
+    uint32_t bit_of(int);
+    assert(bit_of(33) == 2);
+
+double-too-large-for-int:
+  fails: {}
+  passes: {arch: s390x}
+  code: |
+    int to_milliseconds(double seconds) {
+        int milliseconds = seconds * 1000;
+        return milliseconds;
+    }
+  check: |
+    int to_milliseconds(double);
+    assert(to_milliseconds(3e6) > 0);
+
+rounding-trick:
+  fails: {bits: 32}
+  code: |
+    double nearest(double number) {
+        const double big = 6755399441055744.0;
+        double shifted = number + big;
+        return shifted - big;
+    }
+  check: |
+    double nearest(double);
+    assert(nearest(2.3) == 2);
+
+# The port is swapped on purpose. The length is not swapped, and should be.
+read-a-header:
+  fails: {arch: s390x}
+  code: |
+    #include <arpa/inet.h>
+    uint32_t cost(const char *header) {
+        uint16_t port;
+        uint32_t length;
+        memcpy(&port, header, 2);
+        memcpy(&length, header + 2, 4);
+        return ntohs(port) + length;
+    }
+  check: |
+    uint32_t cost(const char *);
+    assert(cost("\1\2\5\0\0\0") == 258 + 5);
+
+store-through-a-cast:
+  fails: {arch: s390x}
+  code: |
+    void encode(unsigned char *out, unsigned length) {
+        *(uint32_t *)out = length;
+    }
+  pytest: |
+    out = create_string_buffer(4)
+    lib.encode(out, 9)
+    assert out.raw == b"\x09\0\0\0"
+
+parse-with-strtol:
+  fails: {bits: 32}
+  code: |
+    long long parse(const char *text) {
+        long long number = strtol(text, NULL, 10);
+        return number;
+    }
+  check: |
+    long long parse(const char *);
+    assert(parse("5000000000") == 5000000000);
+
+wrong-branch-of-an-if:
+  fails: {bits: 32}
+  code: |
+    int twice(int number) {
+    #ifdef __i386__
+        number = number * 3;
+    #else
+        number = number * 2;
+    #endif
+        return number;
+    }
+  check: |
+    int twice(int);
+    assert(twice(4) == 8);
+
+# `count` holds whatever `scribble` has left on the stack. `spare` puts it in the middle of that.
+read-before-set:
+  fails: {bits: 32}
+  code: |
+    void scribble(void) {
+        volatile char junk[256];
+        memset((char *)junk, sizeof(long) == 4, sizeof junk);
+        (void)junk[0];
+    }
+    int count_from_zero(void) {
+        volatile int spare[32], count;
+        return count;
+    }
+  check: |
+    void scribble(void);
+    int count_from_zero(void);
+    count_from_zero();
+    scribble();
+    assert(count_from_zero() == 0);
+
+pointer-in-int:
+  fails: {}
+  passes: {bits: 32}
+  code: |
+    int read_through_a_handle(int *pointer) {
+        unsigned handle = (uintptr_t)pointer;
+        return *(int *)(uintptr_t)handle;
+    }
+  check: |
+    int read_through_a_handle(int *);
+    int number = 7;
+    assert(read_through_a_handle(&number) == 7);
+
+# ctypes takes each result for an int, unless it is told otherwise.
+pointer-cut-by-ctypes:
+  fails: {}
+  passes: {bits: 32}
+  code: |
+    static int counter;
+    int *open_counter(void) { return &counter; }
+    int advance(int *handle) { return ++*handle; }
+  pytest: |
+    assert lib.advance(lib.open_counter()) == 1
+
+struct-over-bytes:
+  fails: {bits: 32}
+  code: |
+    struct record { uint32_t tag; uint64_t stamp; };
+    uint64_t stamp_of(const void *data) {
+        struct record record;
+        memcpy(&record, data, sizeof record);
+        return record.stamp;
+    }
+  check: |
+    uint64_t stamp_of(const void *);
+    assert(stamp_of("\1\0\0\0\0\0\0\0\7\0\0\0\0\0\0\0") == 7);
+
+size-of-a-struct:
+  fails: {bits: 32}
+  code: |
+    struct entry { char flag; double value; };
+    int count_entries(int bytes) {
+        return bytes / (int)sizeof(struct entry);
+    }
+  check: |
+    int count_entries(int);
+    assert(count_entries(48) == 3);
+
+wrong-argument-from-python:
+  fails: {bits: 32}
+  code: |
+    int twice(int number) { return 2 * number; }
+  pytest: |
+    assert lib.twice(sizeof(c_long)) == 16
+
+# The wrong value reaches the exit code only through two branches.
+area-in-size_t:
+  fails: {bits: 32}
+  code: |
+    int fits(uint32_t width, uint32_t height) {
+        size_t area = (size_t)width * height;
+        if (area > 1000000)
+            return 0;
+        return 1;
+    }
+  check: |
+    int fits(uint32_t, uint32_t), failures = 0;
+    if (fits(65536, 65536))
+        failures++;
+    return failures;
+
+# The wrong value reaches the test only through a buffer that the C library fills and compares.
+size-as-text:
+  fails: {bits: 32}
+  code: |
+    #include <stdio.h>
+    void format_size(char *text, int gibibytes) {
+        unsigned long size = gibibytes;
+        size *= 1 << 30;
+        sprintf(text, "%lu", size);
+    }
+  check: |
+    void format_size(char *, int);
+    char text[32];
+    format_size(text, 5);
+    assert(strcmp(text, "5368709120") == 0);
+
+square-in-a-thread:
+  fails: {bits: 32}
+  code: |
+    #include <pthread.h>
+    static void *check_square(void *unused) {
+        long area = 1 << 20;
+        area *= area;
+        assert(area > 0);
+        return NULL;
+    }
+    void check_in_a_thread(void) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, check_square, NULL);
+        pthread_join(thread, NULL);
+    }
+  check: |
+    void check_in_a_thread(void);
+    check_in_a_thread();
+
+# The size, the addresses, the number of turns and the process id all differ before the bug does.
+harmless-differences:
+  fails: {bits: 32}
+  code: |
+    #include <unistd.h>
+    long long square(int side) {
+        char *scratch = malloc(sizeof(void *));
+        for (unsigned i = 0; i < sizeof(void *); i++)
+            scratch[i] = 0;
+        free(scratch);
+        int process = getpid();
+        long area = side;
+        area *= side;
+        return area + process - process;
+    }
+  check: |
+    long long square(int);
+    assert(square(1 << 20) == 1ll << 40);
+
+# Only Python's own code is at fault.
+failure-outside-the-native-code:
+  fails: {bits: 32}
+  code: |
+    int size(void) { return sizeof(void *); }
+    int number(void) { return 7; }
+  pytest: |
+    create_string_buffer(lib.size())
+    assert len(struct.pack("P", lib.number())) == 8
+
+float-through-int:
+  fails: {}
+  code: |
+    __attribute__((noinline)) static uint32_t cleared(uint32_t *bits, float *number) {
+        *bits = 1;
+        *number = 0;
+        return *bits;
+    }
+    uint32_t bits_of_zero(float *number) {
+        float *volatile same = number;
+        return cleared((uint32_t *)number, same);
+    }
+  check: |
+    uint32_t bits_of_zero(float *);
+    float number = 2;
+    assert(bits_of_zero(&number) == 0);
+
+# This one computes more values than a trace holds.
+long-test:
+  fails: {bits: 32}
+  code: |
+    void spin(void) {
+        for (volatile int i = 0; i < 10000; i++)
+            continue;
+    }
+    long long square(int side) { return (long)side * side; }
+  check: |
+    void spin(void);
+    long long square(int);
+    for (int round = 0; round < 50; round++)
+        spin();
+    assert(square(1 << 20) == 1ll << 40);

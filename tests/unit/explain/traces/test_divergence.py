@@ -1,0 +1,159 @@
+"""The line and the cause that are found in the traces of programs with one planted bug each."""
+
+import pytest
+
+from manycell.explain.traces import divergence, punning, wording
+from manycell.explain.traces.memory import Memory
+from manycell.explain.traces.origin import Reason
+from manycell.explain.traces.pair import TracePair, Use
+from manycell.explain.traces.trace import Trace
+
+CAUSES = {
+    "sum-in-long": (Reason.WIDTH, "total += second;"),
+    "area-in-size_t": (Reason.WIDTH, "size_t area = (size_t)width * height;"),
+    "size-as-text": (Reason.WIDTH, "size *= 1 << 30;"),
+    "square-in-a-thread": (Reason.WIDTH, "area *= area;"),
+    "harmless-differences": (Reason.WIDTH, "area *= side;"),
+    "end-of-input-in-char": (Reason.CHAR_SIGN, "char letter = input;"),
+    "shift-by-the-width": (Reason.OVERSIZED_SHIFT, "uint32_t bit = 1u << count;"),
+    "double-too-large-for-int": (
+        Reason.OUT_OF_RANGE_CONVERSION,
+        "int milliseconds = seconds * 1000;",
+    ),
+    "rounding-trick": (Reason.ROUNDING, "return shifted - big;"),
+    "read-a-header": (Reason.REINTERPRETED_BYTES, "memcpy(&length, header + 2, 4);"),
+    "store-through-a-cast": (Reason.REINTERPRETED_BYTES, "*(uint32_t *)out = length;"),
+    "parse-with-strtol": (Reason.LIBRARY_CALL, "long long number = strtol(text, NULL, 10);"),
+    "wrong-branch-of-an-if": (Reason.CONDITIONAL_CODE, "number = number * 3;"),
+    "read-before-set": (Reason.UNINITIALISED, "return count;"),
+    "pointer-in-int": (Reason.TRUNCATED_POINTER, "unsigned handle = (uintptr_t)pointer;"),
+    "struct-over-bytes": (Reason.LAYOUT, "return record.stamp;"),
+    "size-of-a-struct": (Reason.CONSTANT, "return bytes / (int)sizeof(struct entry);"),
+    # No line of the native code is at fault in these two.
+    "pointer-cut-by-ctypes": (Reason.TRUNCATED_BY_CALLER, ""),
+    "wrong-argument-from-python": (Reason.INPUT, ""),
+}
+
+
+def describe_failure(recording):
+    pair = recording.make_pair()
+    origin = divergence.find(pair, recording.passing[1])
+    assert origin
+    return wording.describe(origin, pair, "the other")
+
+
+def list_differing_lines(pair: TracePair) -> str:
+    events = [event for event in range(len(pair.failing)) if pair.differs(Use(event))]
+    return "\n".join(pair.failing.get_source_line(event) for event in events)
+
+
+@pytest.mark.parametrize("case", CAUSES)
+def test_the_cause_and_its_line_are_found(load_recording, case):
+    recording = load_recording(case)
+    origin = divergence.find(recording.make_pair(), recording.passing[1])
+    line = recording.read_line(describe_failure(recording).location)
+    assert (origin.reason, line) == CAUSES[case]
+
+
+def test_each_reason_has_a_case():
+    assert {reason for reason, _ in CAUSES.values()} == set(Reason)
+
+
+@pytest.mark.parametrize(
+    ("case", "values", "why", "trait"),
+    [
+        (
+            "sum-in-long",
+            "`total` is -2147483648 here in sum(), and 2147483648 in the other",
+            "long is 32 bits",
+            "",
+        ),
+        (
+            "end-of-input-in-char",
+            "`letter` is 255 here in is_end(), and -1 in the other",
+            "",
+            "char",
+        ),
+        (
+            "read-a-header",
+            "`length` is 83886080 here in cost(), and 5 in the other",
+            "",
+            "byte order",
+        ),
+        (
+            "store-through-a-cast",
+            "`*(uint32_t *)out` has the bytes 00 00 00 09 here in encode(), and 09 00 00 00 in the other",
+            "",
+            "byte order",
+        ),
+        (
+            "size-of-a-struct",
+            "the result is 4 here in count_entries(), and 3 in the other",
+            "a constant, such as a sizeof, has another value",
+            "",
+        ),
+    ],
+)
+def test_both_values_are_shown_with_what_explains_them(load_recording, case, values, why, trait):
+    described = describe_failure(load_recording(case))
+    assert described.values == values
+    assert described.why == why
+    assert described.about == trait
+
+
+def test_a_pointer_that_python_cuts_is_blamed_on_the_caller(load_recording):
+    described = describe_failure(load_recording("pointer-cut-by-ctypes"))
+    assert described.is_the_callers
+    assert described.values.startswith("open_counter() returns 0x7f")
+
+
+def test_a_size_for_malloc_and_a_longer_loop_are_passed_over(load_recording):
+    recording = load_recording("harmless-differences")
+    differing = list_differing_lines(recording.make_pair())
+    assert "malloc(sizeof(void *))" in differing
+    assert "i < sizeof(void *)" in differing
+    assert recording.read_line(describe_failure(recording).location) == "area *= side;"
+
+
+def test_only_a_second_passing_run_shows_that_a_process_id_is_chance(load_recording):
+    recording = load_recording("harmless-differences")
+    pair = recording.make_pair()
+    origin = divergence.find(pair, recording.passing[0])
+    assert "getpid()" in pair.failing.get_source_line(origin.blamed)
+
+
+def test_a_byte_swap_that_is_meant_is_passed_over(load_recording):
+    recording = load_recording("read-a-header")
+    pair = recording.make_pair()
+    swapped_port = pair.failing.find_events(
+        lambda site: site.role == "load" and site.variable and site.variable.name == "port"
+    )
+    assert pair.differs(Use(swapped_port[0]))
+    assert "port" not in recording.read_line(describe_failure(recording).location)
+
+
+def test_a_size_that_the_caller_only_allocates_explains_nothing(load_recording):
+    recording = load_recording("failure-outside-the-native-code")
+    pair = recording.make_pair()
+    assert "return sizeof(void *)" in list_differing_lines(pair)
+    assert divergence.find(pair, recording.passing[1]) is None
+
+
+def test_two_passing_runs_do_not_diverge(load_recording):
+    first, second = load_recording("sum-in-long").passing
+    assert divergence.find(TracePair(first, second), second) is None
+
+
+def test_a_value_whose_inputs_were_not_recorded_is_not_blamed(load_recording):
+    recording = load_recording("wrong-argument-from-python")
+    recording.failing[0].has_holes = True
+    assert divergence.find(recording.make_pair(), recording.passing[1]) is None
+
+
+def test_a_break_of_the_aliasing_rule_is_blamed_on_the_cast(load_recording):
+    recording = load_recording("float-through-int")
+    trace: Trace = recording.failing[0]
+    violation = punning.against_aliasing(trace, Memory(trace), set(trace.code.sites))
+    lines = [trace.get_source_line(event).strip() for event in violation]
+    assert lines == ["return *bits;", "*number = 0;", "return cleared((uint32_t *)number, same);"]
+    assert punning.against_aliasing(trace, Memory(trace), set()) is None
