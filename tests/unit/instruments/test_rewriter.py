@@ -74,6 +74,12 @@ def test_the_ways_of_a_branch_meet_in_the_block_of_the_return():
     assert int(first_branch.post_dominators, 16) == 1 << result.block
 
 
+def test_a_label_on_the_first_block_does_not_change_the_sites():
+    # clang writes one with -fno-discard-value-names.
+    with_labels = re.sub(r"(?m)^define .*$", r"\g<0>\nentry:", C_MODULE)
+    assert rewrite(with_labels).sites == rewrite().sites
+
+
 def test_the_bytes_that_library_functions_read_are_recorded_before_the_call():
     sites = find_sites(rewrite(), "read_word")
     steps = [site.role for site in sites if site.role in ("length", "bytes", "copy", "call")]

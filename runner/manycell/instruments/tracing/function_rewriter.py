@@ -50,6 +50,8 @@ class FunctionRewriter:
         self._unit = unit
         self._header = lines[0]
         self._body = llvm_ir.join_continued_lines(lines[1:])
+        # The first block has a label only with -fno-discard-value-names. It is block 0 either way.
+        self._entry_label = self._body.pop(0) if llvm_ir.LABEL.match(self._body[0]) else ""
         self._debug_node = _DEBUG_NODE.findall(self._header)[0]
         self._name = unit.debug_info.get_name(self._debug_node)
         self._declaration = unit.debug_info.get_declaration(self._debug_node)
@@ -69,16 +71,14 @@ class FunctionRewriter:
         """Return the function's lines with probes among them, and add its sites to the unit."""
         writer = self._writer
         writer.lines.append(self._rewrite_header())
-        body = self._body
-        if llvm_ir.LABEL.match(body[0]):
-            writer.lines.append(body[0])
-            body = body[1:]
+        if self._entry_label:
+            writer.lines.append(self._entry_label)
         writer.declare_frame()
         if self._precision:
             writer.lines += self._precision.declare_shadows()
         writer.add_probe(Probe("enter"))
         self._probe_parameters()
-        for line in body:
+        for line in self._body:
             self._rewrite_line(line)
         return writer.lines
 
