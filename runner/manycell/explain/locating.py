@@ -13,7 +13,7 @@ from manycell.explain import flags, sanitizer, tracing
 from manycell.explain.cells import Separation
 from manycell.explain.flags import Cure
 from manycell.explain.subject import Subject, Trial
-from manycell.explain.traces.wording import Parting
+from manycell.explain.traces.wording import Divergence
 from manycell.instruments.flags.changes import ALIASING
 from manycell.model.failures import NEVER_RAN, Kind
 from manycell.model.results import Test
@@ -46,7 +46,7 @@ def find(subject: Subject, baseline: Trial, separation: Separation) -> Answer | 
         return None
     with subject.lab.within(subject.lab.seconds_left / 2):
         cure = flags.find(subject, baseline, separation.passing)
-    if (found := _traced(subject, baseline, separation, cure)) and found.is_the_callers:
+    if (found := _traced(subject, baseline, separation, cure)) and found.is_callers_fault:
         return Answer(_in_words(found, separation, cure), test.location)
     if found and found.location:
         return Answer(_in_words(found, separation, cure), found.location)
@@ -68,7 +68,7 @@ def find(subject: Subject, baseline: Trial, separation: Separation) -> Answer | 
 
 def _traced(
     subject: Subject, baseline: Trial, separation: Separation, cure: Cure | None
-) -> Parting | None:
+) -> Divergence | None:
     cell = baseline.plan.cell
     failing = tracing.side(subject, cell, precision=cure.change.precision if cure else "")
     if cure and cure.change is ALIASING:
@@ -86,15 +86,15 @@ def _traced(
     return tracing.compare(subject, failing, passing)
 
 
-def _in_words(found: Parting, separation: Separation, cure: Cure | None) -> str:
-    fitting = [each for each in separation.conditions if each[0].subject == found.about]
+def _in_words(found: Divergence, separation: Separation, cure: Cure | None) -> str:
+    fitting = [each for each in separation.conditions if each[0].subject == found.trait]
     fitting = fitting or separation.conditions
     why = (
-        found.why
+        found.explanation
         or (cure and cure.change.meaning)
         or (len(fitting) == 1 and causes.listed(fitting))
     )
-    return f"{found.values}: {why}" if why else found.values
+    return f"{found.summary}: {why}" if why else found.summary
 
 
 def _is_its_cause(

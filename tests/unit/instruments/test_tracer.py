@@ -44,7 +44,7 @@ def program(tmp_path_factory):
 @pytest.fixture
 def record(program, tmp_path):
     def run_program(extent, times=1):
-        trace.create(tmp_path / "trace.bin", sys.byteorder, extent)
+        trace.create_trace_file(tmp_path / "trace.bin", sys.byteorder, extent)
         for _ in range(times):
             subprocess.run([program], cwd=tmp_path, check=False)
         return file_format.read_trace(tmp_path / "trace.bin", sys.byteorder)
@@ -88,7 +88,7 @@ def test_the_output_of_a_muted_process_is_hashed_as_if_it_had_32_bits(record):
 
 
 def test_a_survey_that_has_run_long_enough_ends_the_program(record):
-    content = record(Extent(is_survey=True, until=3))
+    content = record(Extent(is_survey=True, max_clock=3))
     assert content.header.was_stopped
     assert list(content.events.site_ids) == [CALL, CALL]
 

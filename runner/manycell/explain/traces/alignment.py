@@ -100,7 +100,7 @@ class _Cursor:
             return NO_EVENT
         trace = self._trace
         since_previous = range(self.events[self.position - 1], self._get_event(self.position))
-        branches = [event for event in since_previous if trace.site(event).role == "branch"]
+        branches = [event for event in since_previous if trace.get_site(event).role == "branch"]
         # Take the last one of the outermost call, and not one inside a template.
         return max(branches, key=lambda event: (trace.frames[event], event), default=NO_EVENT)
 
@@ -108,14 +108,14 @@ class _Cursor:
         """Return the position where a branch's ways meet again, or where its function has ended."""
         trace = self._trace
         branch_frame = trace.frames[branch]
-        post_dominators = int(trace.site(branch).post_dominators, 16)
+        post_dominators = int(trace.get_site(branch).post_dominators, 16)
         for position in range(self.position, self.end):
             event = self.events[position]
             frame = trace.frames[event]
             if frame > branch_frame:
                 return position
             if frame == branch_frame:
-                site = trace.site(event)
+                site = trace.get_site(event)
                 if post_dominators & (1 << site.block) or site.role in ("return", "enter"):
                     return position
         return self.end
@@ -126,7 +126,7 @@ class _Cursor:
             return self.position
         trace = self._trace
         previous = self.events[self.position - 1]
-        if trace.site(previous).role == "return":
+        if trace.get_site(previous).role == "return":
             return self.position
         for position in range(self.position, self.end):
             if trace.frames[self.events[position]] >= trace.frames[previous]:

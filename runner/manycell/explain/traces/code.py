@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 import msgspec
 
+from manycell.diagnosis.stacks import ProjectCode
+from manycell.diagnosis.symbols import StackFrame
+from manycell.instruments.tracing.compiling import SITES
 from manycell.instruments.tracing.sites import NO_COLUMN, Role, Site, get_unit, make_site_id
 from manycell.model.results import Fact
 from manycell.system.files import read_text
@@ -40,7 +43,7 @@ class TracedCode:
 
     def __init__(self, folders: CellFolders, facts: Mapping[str, Fact]) -> None:
         self._folders = folders
-        self._own_code = OwnCode(folders)
+        self._own_code = ProjectCode(folders)
         self._get_user_path = cache(self._find_user_path)
         self._get_lines = cache(_read_lines)
         self.pointer_bytes = int(str(facts["pointer_bits"])) // 8
@@ -64,7 +67,12 @@ class TracedCode:
             for ordinal, site_id in enumerate(site_ids):
                 site = self.sites[site_id]
                 keys[site_id] = SiteKey(
-                    self.name(site.file), site.line, site.column, site.role, ordinal, len(site_ids)
+                    self.get_display_path(site.file),
+                    site.line,
+                    site.column,
+                    site.role,
+                    ordinal,
+                    len(site_ids),
                 )
         return keys
 
@@ -84,7 +92,7 @@ class TracedCode:
             return False
         return self._is_from_cython(site.file) or not self._get_user_path(site.file)
 
-    def name(self, file: str) -> str:
+    def get_display_path(self, file: str) -> str:
         """Return a file's path as the user knows it, or else its base name."""
         return self._get_user_path(file) or file.rpartition("/")[2]
 
@@ -115,12 +123,12 @@ class TracedCode:
                 break
             comment = _CYTHON_COMMENT.match(text)
             if comment:
-                return self._own_code.place(StackFrame("", comment["file"], int(comment["line"])))
+                return self._own_code.locate(StackFrame("", comment["file"], int(comment["line"])))
         return ""
 
     def _find_user_path(self, file: str) -> str:
         """Return a file's path relative to the matrix file, or nothing if it is not the user's."""
-        path = self._own_code.place(StackFrame("", file, 1)).removesuffix(":1")
+        path = self._own_code.locate(StackFrame("", file, 1)).removesuffix(":1")
         absolute = (self._folders.users_project / path).resolve()
         is_made_by_build = absolute.is_relative_to(self._folders.work)
         return "" if is_made_by_build else path

@@ -14,7 +14,7 @@ _MAX_POINTER_STEPS = 60
 def find_sources(event: int, memory: Memory) -> list[int]:
     """Return the events that an event's value comes straight from."""
     trace = memory.trace
-    site = trace.site(event)
+    site = trace.get_site(event)
     if site.reads_memory:
         histories = memory.find_bytes_read(event, limit=_MAX_SOURCE_BYTES)
         writers = dict.fromkeys(history.writer for history in histories)
@@ -38,13 +38,13 @@ def follow_pointer(access: int, memory: Memory) -> Iterator[int]:
     trace = memory.trace
     sources = trace.find_pointers(access)
     for _ in range(_MAX_POINTER_STEPS):
-        pointers = [source for source in sources if trace.site(source).kind == "pointer"]
+        pointers = [source for source in sources if trace.get_site(source).kind == "pointer"]
         if not pointers:
             return
         pointer = pointers[0]
         yield pointer
         # What a function such as `malloc` returns does not come from its arguments.
-        if trace.site(pointer).role == "result" and not trace.is_traced_result(pointer):
+        if trace.get_site(pointer).role == "result" and not trace.is_traced_result(pointer):
             return
         sources = find_sources(pointer, memory)
 
@@ -54,14 +54,17 @@ def _find_arguments_for(parameter: int, trace: Trace) -> list[int]:
     call = trace.find_caller(parameter)
     if call == NO_EVENT:
         return []
-    position = trace.site(parameter).name
-    return [event for event in trace.find_operands(call) if trace.site(event).name == position]
+    position = trace.get_site(parameter).name
+    return [event for event in trace.find_operands(call) if trace.get_site(event).name == position]
 
 
 def _find_previous_branch(event: int, trace: Trace) -> int:
     """Return the branch that came shortly before an event in the same call, or NO_EVENT."""
     earliest = max(event - _MAX_EVENTS_SINCE_BRANCH + 1, 0)
     for earlier in reversed(range(earliest, event)):
-        if trace.frames[earlier] == trace.frames[event] and trace.site(earlier).role == "branch":
+        if (
+            trace.frames[earlier] == trace.frames[event]
+            and trace.get_site(earlier).role == "branch"
+        ):
             return earlier
     return NO_EVENT

@@ -57,7 +57,7 @@ def find_inputs(use: Use, pair: TracePair) -> list[Use]:
     """Return the values that an event reads, and so could have got a difference from."""
     trace = pair.failing
     event = use.event
-    site = trace.site(event)
+    site = trace.get_site(event)
     if site.role == "result" and not trace.is_traced_result(event):
         # The size that is passed to `malloc` matters only if the result is NULL in one run.
         if site.kind == "pointer" and not pair.differs(use):
@@ -78,11 +78,11 @@ def find_inputs(use: Use, pair: TracePair) -> list[Use]:
 
 def _infer_operand_signedness(use: Use, pair: TracePair) -> bool | None:
     """Return whether an event reads its inputs as signed, or None if that is not known."""
-    site = pair.failing.site(use.event)
+    site = pair.failing.get_site(use.event)
     if site.role not in ("cast", "compute", "compare"):
         return pair.infer_signedness(use)
     counterpart = pair.counterparts[use.event]
-    if counterpart != NO_EVENT and pair.passing.site(counterpart).name != site.name:
+    if counterpart != NO_EVENT and pair.passing.get_site(counterpart).name != site.name:
         return None
     if _SIGNED_OPERATION.fullmatch(site.name):
         return True
@@ -110,21 +110,21 @@ def _find_inputs_of_read(read: int, pair: TracePair) -> list[int]:
     # Where the two were written by different events, an address or a length has differed.
     # The events of a system's template have no counterparts, so there that cannot be told.
     stray_writes = pair.find_stray_writes(compared)
-    is_written_by_project = any(trace.code.is_in_project(trace.site(write)) for write in writes)
+    is_written_by_project = any(trace.code.is_in_project(trace.get_site(write)) for write in writes)
     if stray_writes or not is_written_by_project:
         inputs += _select_copies(stray_writes, trace)
         inputs += copies
         for access in (read, *stray_writes):
             inputs += trace.find_pointers(access)
 
-    if trace.site(read).role == "bytes":
+    if trace.get_site(read).role == "bytes":
         length_event = read - 1
         inputs += trace.find_operands(length_event)
     return inputs
 
 
 def _select_copies(writes: Iterable[int], trace: Trace) -> list[int]:
-    return [write for write in writes if trace.site(write).role == "copy"]
+    return [write for write in writes if trace.get_site(write).role == "copy"]
 
 
 def _replace_library_writers(writers: Iterable[int], pair: TracePair) -> list[int]:
@@ -132,7 +132,7 @@ def _replace_library_writers(writers: Iterable[int], pair: TracePair) -> list[in
     trace = pair.failing
     inputs = []
     for writer in writers:
-        if trace.site(writer).role != "argument":
+        if trace.get_site(writer).role != "argument":
             inputs.append(writer)
             continue
         branch = pair.find_deciding_branch(writer)
@@ -148,7 +148,7 @@ def _find_library_inputs(call_or_result: int, pair: TracePair) -> list[int]:
     trace = pair.failing
     inputs = []
     for argument in trace.find_operands(call_or_result):
-        site = trace.site(argument)
+        site = trace.get_site(argument)
         if site.kind != "pointer" or pair.differs(Use(argument)):
             inputs.append(argument)
         elif site.variable and site.variable.is_number:
@@ -165,7 +165,7 @@ def _find_branches_in_template(event: int, pair: TracePair) -> list[int]:
     A template's events have no counterparts, so a branch that has gone the other way leaves no gap.
     """
     trace = pair.failing
-    role = trace.site(event).role
+    role = trace.get_site(event).role
     if role in ("store", "return"):
         return _find_branches_around(event, trace)
     branches = []

@@ -26,7 +26,7 @@ _SEEN_IN_FAILING_TRACE = (
 _OFTEN_BY_CHANCE = (Reason.LIBRARY_CALL, Reason.INPUT, Reason.ROUNDING)
 
 
-def find(pair: TracePair, second_passing: Trace) -> Origin | None:
+def find_origin(pair: TracePair, second_passing: Trace) -> Origin | None:
     """Return the likeliest origin of the failure, or None if no difference explains it.
 
     `second_passing` is another run of the passing cell. What differs between the two passing runs
@@ -45,7 +45,7 @@ def find(pair: TracePair, second_passing: Trace) -> Origin | None:
             if origin:
                 origins.append(origin)
         if origins:
-            return min(origins, key=lambda origin: origin.reason.rank)
+            return min(origins, key=lambda origin: origin.reason.harmlessness)
     return None
 
 
@@ -101,7 +101,7 @@ class _OriginSearch:
         passing = self._pair.passing
         counterpart = self._pair.counterparts[origin.shown.event]
         # Addresses always vary. Two count as different only if one is NULL.
-        if passing.site(counterpart).kind == "pointer":
+        if passing.get_site(counterpart).kind == "pointer":
             return False
         repeat = self._repeats[counterpart]
         if repeat == NO_EVENT:
@@ -116,21 +116,21 @@ def _diagnose_difference(use: Use, behind: NearestDifferences, pair: TracePair) 
         return truncation
     if behind.differing or _may_lack_an_input(use.event, pair):
         return None
-    if pair.failing.site(use.event).reads_memory:
+    if pair.failing.get_site(use.event).reads_memory:
         return memory_origins.diagnose_read(use, behind.uncompared, pair)
     return value_origins.diagnose_value(use, behind.uncompared, pair)
 
 
 def _is_in_users_code(origin: Origin, trace: Trace) -> bool:
     # Generated code has constants of its own, such as the flags of Python's calls.
-    if origin.reason.may_be_harmless and trace.code.is_generated(trace.site(origin.blamed)):
+    if origin.reason.may_be_harmless and trace.code.is_generated(trace.get_site(origin.blamed)):
         return False
-    return bool(trace.place(origin.blamed).location)
+    return bool(trace.locate(origin.blamed).location)
 
 
 def _is_intermediate_result(event: int, trace: Trace) -> bool:
     """Return whether an event is a result after which its thread calls the native code again."""
-    site = trace.site(event)
+    site = trace.get_site(event)
     if site.role != "return" or site.function == "main":
         return False
     return all(event != thread[-1] for thread in trace.threads)
@@ -143,8 +143,8 @@ def _rank_origin(origin: Origin) -> tuple[int, int]:
     harmless constant is more often far from the symptom.
     """
     if origin.reason.may_be_harmless:
-        return origin.reason.rank, -origin.blamed
-    return origin.reason.rank, origin.blamed
+        return origin.reason.harmlessness, -origin.blamed
+    return origin.reason.harmlessness, origin.blamed
 
 
 def _may_lack_an_input(event: int, pair: TracePair) -> bool:
@@ -152,7 +152,7 @@ def _may_lack_an_input(event: int, pair: TracePair) -> bool:
     trace = pair.failing
     if not trace.has_holes:
         return False
-    site = trace.site(event)
+    site = trace.get_site(event)
     if site.reads_memory:
         return _may_lack_its_write(event, pair)
     if site.role == "result" and not _is_return_in_both_traces(event, pair):
@@ -172,7 +172,7 @@ def _may_lack_its_write(read: int, pair: TracePair) -> bool:
             return True
     if any(history.writer != NO_EVENT for history in histories):
         return False
-    return bool(trace.site(read).variable or pair.compare_bytes(read).failing)
+    return bool(trace.get_site(read).variable or pair.compare_bytes(read).failing)
 
 
 def _is_return_in_both_traces(result: int, pair: TracePair) -> bool:

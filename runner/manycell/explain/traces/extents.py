@@ -9,16 +9,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from manycell.explain.traces.code import SiteKey
-from manycell.explain.traces.trace import MOST_EVENTS, Extent, Landmark, Trace
+from manycell.explain.traces.trace import MAX_EVENTS, Extent, Landmark, Trace
 
 SURVEY = Extent(max_per_site=20_000, is_survey=True)
 """The extent that records a survey."""
 
 _MAX_TRACED_PROCESSES = 8
 _PER_SITE_LIMITS = (20_000, 500)
-_MIN_LEAD = MOST_EVENTS // 30
+_MIN_LEAD = MAX_EVENTS // 30
 """How long before the failure a trace should start, if it is to hold the cause."""
-_MAX_LEAD = MOST_EVENTS // 2
+_MAX_LEAD = MAX_EVENTS // 2
 """How long before the failure a trace may start, if it is to reach it."""
 _RARE_CALL_COUNT = 64
 """A call that has run fewer times is rare. A survey has all of those; see tracer.c."""
@@ -43,7 +43,9 @@ class _CallKey(NamedTuple):
     earlier_runs: int
 
 
-def to_try(failing: Trace, passing: Trace, *, stops_at_failure: bool) -> Iterator[PartToTrace]:
+def choose_parts_to_trace(
+    failing: Trace, passing: Trace, *, stops_at_failure: bool
+) -> Iterator[PartToTrace]:
     """Yield the parts of a test that are worth a trace, the most promising first.
 
     `failing` and `passing` are surveys. `stops_at_failure` says that the failing run ends at its
@@ -79,7 +81,7 @@ def _find_failure(failing: Trace, passing: Trace, *, stops_at_failure: bool) -> 
     outputs = list(zip(_find_outputs(failing), _find_outputs(passing), strict=False))
     # A message that only the failing run prints says more than a number that differs.
     for failing_output, passing_output in outputs:
-        if failing.site(failing_output).line != passing.site(passing_output).line:
+        if failing.get_site(failing_output).line != passing.get_site(passing_output).line:
             return failing_output
     for failing_output, passing_output in outputs:
         # One of the two builds may have only the lower 32 bits.

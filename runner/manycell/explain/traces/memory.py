@@ -88,7 +88,7 @@ class Memory:
             addresses = self._find_written_addresses(write)
             if address not in addresses:
                 continue
-            if self.trace.site(write).role == "argument":
+            if self.trace.get_site(write).role == "argument":
                 is_plausible = value is not None or self._is_filled_by_callee(write)
                 if suspected_argument == NO_EVENT and is_plausible:
                     suspected_argument = write
@@ -105,7 +105,7 @@ class Memory:
         if not histories:
             return False
         store = histories[0].writer
-        if store == NO_EVENT or self.trace.site(store).role != "store":
+        if store == NO_EVENT or self.trace.get_site(store).role != "store":
             return False
         if any(history.writer != store for history in histories):
             return False
@@ -115,12 +115,12 @@ class Memory:
     def _follow_write(self, write: int, offset: int, value: int | None, depth: int) -> ByteHistory:
         """Return the history of the byte at an offset within a store or a copy."""
         trace = self.trace
-        if trace.site(write).role == "store":
+        if trace.get_site(write).role == "store":
             data = trace.get_bytes(write)
             return ByteHistory(write, offset, value=data[offset] if data else None)
         # A memcpy's source is recorded just before it. A memset has none.
         source = write - 1
-        if trace.site(source).role != "bytes" or depth > _MAX_COPIES_FOLLOWED:
+        if trace.get_site(source).role != "bytes" or depth > _MAX_COPIES_FOLLOWED:
             return ByteHistory(write, value=value)
         history = self.find_history(write, trace.addresses[source] + offset, value, depth + 1)
         return history._replace(copies=(write, *history.copies))
@@ -137,7 +137,7 @@ class Memory:
 
     def _find_written_addresses(self, event: int) -> range:
         trace = self.trace
-        if trace.site(event).role == "argument":
+        if trace.get_site(event).role == "argument":
             return self._guess_addresses_written_by_callee(event)
         start = trace.addresses[event]
         return range(start, start + min(trace.get_size(event), _MAX_WRITE_BYTES))
@@ -146,12 +146,12 @@ class Memory:
         """Return the memory that an untraced function may write through a pointer argument."""
         trace = self.trace
         call = trace.find_call(argument)
-        if trace.site(call).role != "call" or trace.is_traced_call(call):
+        if trace.get_site(call).role != "call" or trace.is_traced_call(call):
             return range(0)
         start = trace.values[argument]
         if self._is_known_to_read(start, range(argument, call)):
             return range(0)
-        variable = trace.site(argument).variable
+        variable = trace.get_site(argument).variable
         if variable and variable.size:
             return range(start, start + variable.size)
         if self._is_filled_by_callee(argument):
@@ -162,17 +162,17 @@ class Memory:
         """Return whether the bytes at an address were recorded as an input of a call."""
         trace = self.trace
         for event in events_before_call:
-            if trace.site(event).role == "bytes" and trace.addresses[event] == address:
+            if trace.get_site(event).role == "bytes" and trace.addresses[event] == address:
                 return True
         return False
 
     def _is_filled_by_callee(self, argument: int) -> bool:
         """Return whether an argument is the buffer of a function such as `snprintf`."""
         trace = self.trace
-        fillers = _BUFFER_FILLERS.get(trace.site(argument).name)
+        fillers = _BUFFER_FILLERS.get(trace.get_site(argument).name)
         if fillers is None:
             return False
-        callee = trace.site(trace.find_call(argument)).name
+        callee = trace.get_site(trace.find_call(argument)).name
         return bool(fillers.fullmatch(callee))
 
 

@@ -14,7 +14,7 @@ def diagnose_read(use: Use, uncompared: list[int], pair: TracePair) -> Origin | 
     """
     trace = pair.failing
     read = use.event
-    site = trace.site(read)
+    site = trace.get_site(read)
     compared = pair.compare_bytes(read)
     all_bytes = pair.failing_memory.find_bytes_read(read)
     suspect_bytes = compared.failing or all_bytes
@@ -31,7 +31,7 @@ def diagnose_read(use: Use, uncompared: list[int], pair: TracePair) -> Origin | 
         if not site.variable.is_local and not is_written:
             return Origin(Reason.WIDTH if is_resized else Reason.CONSTANT, read, use)
 
-    if is_written and trace.site(history.writer).role == "argument":
+    if is_written and trace.get_site(history.writer).role == "argument":
         return Origin(Reason.LIBRARY_CALL, history.writer, use)
 
     conditional = pair.find_conditional_code(uncompared)

@@ -39,13 +39,13 @@ class Reason(Enum):
     """A value differs already as it comes into the native code."""
 
     @property
-    def rank(self) -> int:
+    def harmlessness(self) -> int:
         """How often such a difference is harmless. It is 0 for those that seldom are."""
         return _HARMLESSNESS.get(self, 0)
 
     @property
     def may_be_harmless(self) -> bool:
-        return self.rank > 0
+        return self.harmlessness > 0
 
 
 # A `sizeof` that differs is nearly always harmless.

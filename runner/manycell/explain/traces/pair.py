@@ -82,8 +82,8 @@ class TracePair:
         counterpart = self.counterparts[use.event]
         if counterpart == NO_EVENT:
             return None
-        failing_site = self.failing.site(use.event)
-        passing_site = self.passing.site(counterpart)
+        failing_site = self.failing.get_site(use.event)
+        passing_site = self.passing.get_site(counterpart)
         if not failing_site.kind or failing_site.kind != passing_site.kind:
             return None
         failing_value = self.failing.values[use.event]
@@ -107,7 +107,7 @@ class TracePair:
 
     def infer_signedness(self, use: Use) -> bool | None:
         """Return whether an integer is signed, by its declaration, its operation or its use."""
-        site = self.failing.site(use.event)
+        site = self.failing.get_site(use.event)
         if site.variable and site.has_value_of_variable:
             return site.variable.signed
         if site.signed is not None:
@@ -125,7 +125,7 @@ class TracePair:
         failing_bytes = self.failing_memory.find_bytes_read(read)
         passing_bytes = self.passing_memory.find_bytes_read(counterpart)
         is_resized = len(failing_bytes) != len(passing_bytes)
-        if self.failing.site(read).role == "load":
+        if self.failing.get_site(read).role == "load":
             is_whole_in_failing = self.failing_memory.is_one_whole_store(failing_bytes)
             is_whole_in_passing = self.passing_memory.is_one_whole_store(passing_bytes)
             if is_resized or (is_whole_in_failing and is_whole_in_passing):

@@ -36,7 +36,7 @@ def find_pointer_cast(access: int, memory: Memory) -> int:
     """Return where an access's pointer was cast, or was taken of a number; or else NO_EVENT."""
     trace = memory.trace
     for event in (access, *dataflow.follow_pointer(access, memory)):
-        site = trace.site(event)
+        site = trace.get_site(event)
         if site.role == "argument" and site.variable and site.variable.is_number:
             return event
         # A line that only loads the pointer may have a cast of something else.
@@ -47,7 +47,7 @@ def find_pointer_cast(access: int, memory: Memory) -> int:
 
 
 def _has_cast_on_line(event: int, trace: Trace) -> bool:
-    if trace.site(event).column == NO_COLUMN:
+    if trace.get_site(event).column == NO_COLUMN:
         return False
     return bool(_POINTER_CAST.search(trace.get_source_line(event)))
 
@@ -60,7 +60,7 @@ def choose_access_to_blame(read: int, history: ByteHistory, memory: Memory) -> i
     """
     trace = memory.trace
     store = history.writer
-    if store != NO_EVENT and trace.site(store).role != "store":
+    if store != NO_EVENT and trace.get_site(store).role != "store":
         store = NO_EVENT
     # Of a copy, take the side that faces the wider access. Its source is the event before it.
     if _is_store_wider(store, read, trace):
@@ -71,7 +71,7 @@ def choose_access_to_blame(read: int, history: ByteHistory, memory: Memory) -> i
         suspects = [read, copy, store]
 
     if copy != NO_EVENT:
-        variable = trace.site(copy).variable
+        variable = trace.get_site(copy).variable
         if variable and variable.is_number:
             return copy
     for suspect in suspects:
@@ -87,12 +87,12 @@ def _is_store_wider(store: int, read: int, trace: Trace) -> bool:
     if store == NO_EVENT:
         return False
     # A library function reads single bytes.
-    return trace.site(read).role != "load" or trace.get_size(store) > trace.get_size(read)
+    return trace.get_site(read).role != "load" or trace.get_size(store) > trace.get_size(read)
 
 
 def _uses_declared_type(access: int, trace: Trace) -> bool:
     """Return whether an access is of a variable, with that variable's own type."""
-    site = trace.site(access)
+    site = trace.get_site(access)
     if site.variable is None or site.variable.bits != site.bits:
         return False
     # Matches `*)&number` in `*(int *)&number`, and `*>(&number` after a reinterpret_cast.
@@ -100,15 +100,17 @@ def _uses_declared_type(access: int, trace: Trace) -> bool:
     return not re.search(cast_of_address, trace.get_source_line(access))
 
 
-def against_aliasing(trace: Trace, memory: Memory, site_ids: set[int]) -> AliasingViolation | None:
+def find_aliasing_violation(
+    trace: Trace, memory: Memory, site_ids: set[int]
+) -> AliasingViolation | None:
     """Return the first load that reads what was stored as another type, or None.
 
     `site_ids` has the sites of the source file in which the optimiser has relied on the rule.
     """
     checks = Counter[int]()
     for load, site_id in enumerate(trace.site_ids):
-        site = trace.site(load)
-        if site.role != "load" or not site.alias or site_id not in site_ids:
+        site = trace.get_site(load)
+        if site.role != "load" or not site.alias_type or site_id not in site_ids:
             continue
         if checks[site_id] >= _MAX_CHECKS_PER_SITE:
             continue
@@ -124,8 +126,8 @@ def _was_stored_as_other_type(load: int, first_byte: ByteHistory, trace: Trace) 
     # memcpy is the allowed way to read memory as another type.
     if first_byte.writer == NO_EVENT or first_byte.copies:
         return False
-    stored_type = trace.site(first_byte.writer).alias
-    if not stored_type or stored_type == trace.site(load).alias:
+    stored_type = trace.get_site(first_byte.writer).alias_type
+    if not stored_type or stored_type == trace.get_site(load).alias_type:
         return False
     # If the load has read another value, untraced code has written the memory since that store.
     data = trace.get_bytes(load)

@@ -38,9 +38,9 @@ def find_in_ending(pair: TracePair) -> Iterator[Symptom]:
 
 def _find_in_end_of_thread(last_event: int, pair: TracePair) -> Iterator[Symptom]:
     trace = pair.failing
-    site = trace.site(last_event)
+    site = trace.get_site(last_event)
     branch = pair.find_deciding_branch(last_event)
-    if trace.is_cut:
+    if trace.is_truncated:
         # The run may hang in a loop that the passing one has left.
         if branch != NO_EVENT:
             yield [Use(branch)]
@@ -56,7 +56,7 @@ def _find_in_end_of_thread(last_event: int, pair: TracePair) -> Iterator[Symptom
 
 
 def _is_other_exit_code(return_event: int, pair: TracePair) -> bool:
-    is_in_main = pair.failing.site(return_event).function == "main"
+    is_in_main = pair.failing.get_site(return_event).function == "main"
     return is_in_main and bool(pair.differs(Use(return_event)))
 
 
@@ -66,7 +66,7 @@ def _find_pointers_truncated_by_caller(last_event: int, trace: Trace) -> Iterato
     returned_pointers = _find_last_events(
         trace,
         ["return"],
-        lambda event: trace.site(event).kind == "pointer",
+        lambda event: trace.get_site(event).kind == "pointer",
         max_checks_per_site=_MAX_RETURNED_POINTERS_PER_SITE,
     )
     for returned in returned_pointers:
@@ -85,7 +85,7 @@ def _find_pointers_from_caller(event: int, trace: Trace) -> list[int]:
     start = trace.find_entry(outermost) + 1
     parameters = []
     for candidate in range(start, min(start + _MAX_PARAMETERS, len(trace))):
-        site = trace.site(candidate)
+        site = trace.get_site(candidate)
         if site.role == "param" and site.kind == "pointer":
             parameters.append(candidate)
     return parameters
@@ -93,7 +93,7 @@ def _find_pointers_from_caller(event: int, trace: Trace) -> list[int]:
 
 def _find_inputs_of_crash(last_event: int, trace: Trace) -> list[int]:
     """Return the values that the instruction which crashed was given."""
-    if trace.site(last_event).role in ("call", "copy"):
+    if trace.get_site(last_event).role in ("call", "copy"):
         return trace.find_operands(last_event)
     # Other instructions are recorded once they have succeeded, so it is the next site that crashed.
     last_site_id = trace.site_ids[last_event]
@@ -115,7 +115,7 @@ def find_in_results(pair: TracePair) -> Iterator[Symptom]:
     """Yield the symptoms in what is returned to untraced code, printed, or left in its memory."""
 
     def is_output_call(passing_event: int) -> bool:
-        return bool(OUTPUT_FUNCTIONS.fullmatch(pair.passing.site(passing_event).name))
+        return bool(OUTPUT_FUNCTIONS.fullmatch(pair.passing.get_site(passing_event).name))
 
     roles: list[Role] = ["return", "argument", "bytes", "call"]
     for event in _find_last_events(
@@ -130,7 +130,7 @@ def find_in_own_memory(pair: TracePair) -> Iterator[Symptom]:
     """Yield the symptoms in memory that the native code has allocated, which a test may read."""
 
     def is_through_pointer(passing_event: int) -> bool:
-        return pair.passing.site(passing_event).variable is None
+        return pair.passing.get_site(passing_event).variable is None
 
     yield from _find_in_memory(pair, in_callers_memory=False)
     yield from _find_skipped_events(pair, "store", is_through_pointer)
@@ -139,7 +139,7 @@ def find_in_own_memory(pair: TracePair) -> Iterator[Symptom]:
 def _is_suspect_result(event: int, pair: TracePair) -> bool:
     """Return whether an event hands something to untraced code that may differ."""
     trace = pair.failing
-    site = trace.site(event)
+    site = trace.get_site(event)
     if site.role == "call":
         is_only_in_failing = pair.find_deciding_branch(event) != NO_EVENT
         return is_only_in_failing and bool(OUTPUT_FUNCTIONS.fullmatch(site.name))
@@ -155,7 +155,7 @@ def _is_suspect_result(event: int, pair: TracePair) -> bool:
     call = trace.find_call(event)
     if trace.is_traced_call(call):
         return False
-    return bool(OUTPUT_FUNCTIONS.fullmatch(trace.site(call).name))
+    return bool(OUTPUT_FUNCTIONS.fullmatch(trace.get_site(call).name))
 
 
 def _find_skipped_events(
@@ -181,13 +181,13 @@ def _find_in_memory(pair: TracePair, *, in_callers_memory: bool) -> Iterator[Sym
         if not pointers:
             continue
         # The pointer has come from untraced code: as a parameter, through memory or as a result.
-        root = trace.site(pointers[-1])
+        root = trace.get_site(pointers[-1])
         if root.role not in ("param", "load", "result"):
             continue
         is_callers = root.role != "result" or "Py" in root.name
         if is_callers != in_callers_memory:
             continue
-        if trace.site(write).role == "copy":
+        if trace.get_site(write).role == "copy":
             source = write - 1
             yield [Use(write), Use(source)]
         elif pair.differs(Use(write)) is not False:
@@ -204,15 +204,15 @@ def _may_be_read_as_bytes(pointers: list[int], trace: Trace) -> bool:
 
     An opaque handle is cast to its struct too, and nobody outside reads those fields.
     """
-    if trace.site(pointers[0]).name != FIELD:
+    if trace.get_site(pointers[0]).name != FIELD:
         return True
-    variables = [trace.site(pointer).variable for pointer in pointers]
+    variables = [trace.get_site(pointer).variable for pointer in pointers]
     return any(variable and variable.type == BYTE_POINTER for variable in variables)
 
 
 def _leaves_other_bytes(write: int, pair: TracePair) -> bool:
     """Return whether a write through a pointer leaves other data than the passing run does."""
-    site = pair.failing.site(write)
+    site = pair.failing.get_site(write)
     if site.variable or not site.pointers or site.kind == "pointer":
         return False
     if not pair.has_counterpart(write):

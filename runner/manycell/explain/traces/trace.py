@@ -14,7 +14,7 @@ from manycell.explain.traces.code import TracedCode
 from manycell.explain.traces.file_format import EventColumns, ProcessEntry, TraceHeader
 from manycell.instruments.tracing.sites import Site, get_unit, make_site_id
 
-MOST_EVENTS = 3_000_000
+MAX_EVENTS = 3_000_000
 """How many events a trace holds."""
 NO_EVENT = -1
 """What stands in the place of an event's number where there is no such event."""
@@ -49,21 +49,21 @@ class Extent(NamedTuple):
     """The event to start at. Only its process is recorded."""
     is_survey: bool = False
     """Whether to record only outputs and some calls. extents.py reads such a trace."""
-    until: int = _NO_CLOCK_LIMIT
+    max_clock: int = _NO_CLOCK_LIMIT
     """The number of events, recorded or not, after which a survey ends the test."""
 
 
-def create(file: Path, byte_order: str, extent: Extent) -> None:
+def create_trace_file(file: Path, byte_order: str, extent: Extent) -> None:
     """Create the file that a traced program records its events in."""
     header = TraceHeader(
         event_count=0,
-        capacity=MOST_EVENTS,
+        capacity=MAX_EVENTS,
         max_per_site=extent.max_per_site,
         process_count=0,
         is_survey=extent.is_survey,
         was_stopped=False,
         clock=0,
-        max_clock=extent.until,
+        max_clock=extent.max_clock,
     )
     processes = [_make_process_entry(number, extent) for number in range(file_format.MAX_PROCESSES)]
     file_format.write_empty_trace(file, byte_order, header, processes)
@@ -96,7 +96,7 @@ class Trace:
         header, processes, events = file_format.read_trace(file, byte_order)
         self.code = code
         self.is_big_endian = byte_order == "big"
-        self.is_cut = bool(header.was_stopped) or header.event_count > header.capacity
+        self.is_truncated = bool(header.was_stopped) or header.event_count > header.capacity
         """Whether the run was ended early, since the trace was full or a survey long enough."""
         has_late_start = any(process.start_site for process in processes)
         self.has_holes = has_late_start or header.max_per_site != _NO_SITE_LIMIT
@@ -120,7 +120,7 @@ class Trace:
     def __len__(self) -> int:
         return len(self.site_ids)
 
-    def site(self, event: int) -> Site:
+    def get_site(self, event: int) -> Site:
         """Return the site that has recorded an event."""
         return self.code.sites[self.site_ids[event]]
 
@@ -160,7 +160,7 @@ class Trace:
 
     def find_operands(self, event: int) -> list[int]:
         """Return the events in the same call that an event's value is made from."""
-        site = self.site(event)
+        site = self.get_site(event)
         operands = self._find_latest_of_each(event, site.operands)
         if site.name == "phi" and operands:
             # It takes the value of the block that has just run. The others are from earlier turns.
@@ -169,7 +169,7 @@ class Trace:
 
     def find_pointers(self, event: int) -> list[int]:
         """Return the events that gave the address of the memory that an event touches."""
-        return self._find_latest_of_each(event, self.site(event).pointers)
+        return self._find_latest_of_each(event, self.get_site(event).pointers)
 
     def _find_latest_of_each(self, event: int, site_indexes: Iterable[int]) -> list[int]:
         candidates = [self.find_latest(event, index) for index in site_indexes]
@@ -177,7 +177,7 @@ class Trace:
 
     def find_entry(self, event: int) -> int:
         """Return the `enter` of the call that an event belongs to, or NO_EVENT."""
-        site = self.site(event)
+        site = self.get_site(event)
         if site.role == "enter":
             return event
         return self.find_latest(event, site.entry)
@@ -193,7 +193,7 @@ class Trace:
         """Return the `call` or the `copy` that an argument is for, or else the argument itself."""
         end = min(argument + _MAX_EVENTS_BEFORE_CALL, len(self))
         for event in range(argument, end):
-            if self.site(event).role in ("call", "copy"):
+            if self.get_site(event).role in ("call", "copy"):
                 return event
         return argument
 
@@ -205,8 +205,8 @@ class Trace:
         entry = event + 1
         if entry >= len(self):
             return False
-        call_site = self.site(event)
-        entry_site = self.site(entry)
+        call_site = self.get_site(event)
+        entry_site = self.get_site(entry)
         if call_site.role != "call" or entry_site.role != "enter":
             return False
         is_deeper = self.frames[entry] < self.frames[event]
@@ -215,11 +215,11 @@ class Trace:
     def is_traced_result(self, result: int) -> bool:
         """Return whether a `result` comes from a traced function, whose `return` is just before."""
         previous = result - 1
-        return self.site(previous).role == "return" and self.find_caller(previous) != NO_EVENT
+        return self.get_site(previous).role == "return" and self.find_caller(previous) != NO_EVENT
 
     def get_size(self, event: int) -> int:
         """Return how many bytes of memory an event reads or writes."""
-        site = self.site(event)
+        site = self.get_site(event)
         if site.role == "copy":
             return self.values[event]
         if site.role == "bytes":
@@ -231,7 +231,7 @@ class Trace:
 
     def get_number(self, event: int, *, signed: bool = False) -> int | float:
         """Return an event's value as a number. `signed` says how to read an integer."""
-        site = self.site(event)
+        site = self.get_site(event)
         value = self.values[event]
         if site.kind == "float":
             (number,) = struct.unpack("<d", value.to_bytes(_VALUE_BYTES, "little"))
@@ -243,7 +243,7 @@ class Trace:
 
     def get_bytes(self, event: int) -> bytes:
         """Return an event's value as it lies in memory, or nothing if it is too long to be kept."""
-        site = self.site(event)
+        site = self.get_site(event)
         size = self.get_size(event)
         if size > _VALUE_BYTES:
             return b""
@@ -259,13 +259,13 @@ class Trace:
 
     def get_source_line(self, event: int) -> str:
         """Return the text of the line that an event's site is on."""
-        site = self.site(event)
+        site = self.get_site(event)
         return self.code.get_line(site.file, site.line)
 
-    def place(self, event: int) -> UserLocation:
+    def locate(self, event: int) -> UserLocation:
         """Return where an event has happened. For a library's template, that is at its caller."""
         while event != NO_EVENT:
-            site = self.site(event)
+            site = self.get_site(event)
             location = self.code.find_user_location(site.file, site.line)
             if location:
                 return UserLocation(location, _CYTHON_PREFIX.sub("", site.function))

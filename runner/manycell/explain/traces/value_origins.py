@@ -32,7 +32,7 @@ def diagnose_value(use: Use, uncompared: list[int], pair: TracePair) -> Origin |
     if origin:
         return origin
     # One pointer as a number always differs. The distance between two should not.
-    pointer_casts = [cast for cast in casts if trace.site(cast).name == "ptrtoint"]
+    pointer_casts = [cast for cast in casts if trace.get_site(cast).name == "ptrtoint"]
     if len(pointer_casts) == 1:
         return None
     conditional = pair.find_conditional_code(uncompared)
@@ -44,7 +44,7 @@ def diagnose_value(use: Use, uncompared: list[int], pair: TracePair) -> Origin |
 def _diagnose_operation(event: int, pair: TracePair) -> Reason:
     """Return why an event itself gives another value for the same inputs."""
     trace = pair.failing
-    site = trace.site(event)
+    site = trace.get_site(event)
     operands = trace.find_operands(event)
     if site.role == "result" and not trace.is_traced_result(event):
         return Reason.LIBRARY_CALL
@@ -62,8 +62,8 @@ def _diagnose_operation(event: int, pair: TracePair) -> Reason:
 
 
 def _diagnose_shift(shift: int, distance: int, pair: TracePair) -> Reason:
-    bits = pair.failing.site(shift).bits
-    if bits != pair.passing.site(pair.counterparts[shift]).bits:
+    bits = pair.failing.get_site(shift).bits
+    if bits != pair.passing.get_site(pair.counterparts[shift]).bits:
         return Reason.WIDTH
     if distance >= bits:
         return Reason.OVERSIZED_SHIFT
@@ -73,8 +73,8 @@ def _diagnose_shift(shift: int, distance: int, pair: TracePair) -> Reason:
 def _differs_only_in_width(event: int, pair: TracePair) -> bool:
     """Return whether one run's value is the other's, cut to fewer bits."""
     counterpart = pair.counterparts[event]
-    failing_bits = pair.failing.site(event).bits
-    passing_bits = pair.passing.site(counterpart).bits
+    failing_bits = pair.failing.get_site(event).bits
+    passing_bits = pair.passing.get_site(counterpart).bits
     if failing_bits == passing_bits:
         return False
     modulus = 1 << min(failing_bits, passing_bits)
@@ -83,7 +83,7 @@ def _differs_only_in_width(event: int, pair: TracePair) -> bool:
 
 def select_casts_before(user: int, events: list[int], trace: Trace) -> list[int]:
     """Return those of some events that are casts, and came shortly before another event."""
-    casts = [event for event in events if trace.site(event).role == "cast"]
+    casts = [event for event in events if trace.get_site(event).role == "cast"]
     return [cast for cast in casts if user - cast < _MAX_CAST_DISTANCE]
 
 
@@ -99,14 +99,14 @@ def diagnose_casts(use: Use, casts: list[int], pair: TracePair) -> Origin | None
 
 def _diagnose_cast(use: Use, cast: int, operand: int, pair: TracePair) -> Origin | None:
     trace = pair.failing
-    opcode = trace.site(cast).name
+    opcode = trace.get_site(cast).name
     if opcode in ("fptosi", "fptoui"):
         integer = trace.get_number(cast, signed=opcode == "fptosi")
         fits = abs(trace.get_number(operand) - integer) <= 1
         return Origin(Reason.ROUNDING if fits else Reason.OUT_OF_RANGE_CONVERSION, cast, use)
     if _loses_bits(cast, trace):
         return Origin(Reason.WIDTH, cast, use)
-    is_high_char = trace.site(operand).type == "i8" and trace.values[operand] > _MAX_SIGNED_CHAR
+    is_high_char = trace.get_site(operand).type == "i8" and trace.values[operand] > _MAX_SIGNED_CHAR
     if is_high_char and trace.code.char_signed != pair.passing.code.char_signed:
         # The value of a `char` variable differs from its assignment on, though its bits do not.
         assignment = _find_local_assignment(operand, pair)
@@ -118,18 +118,18 @@ def _diagnose_cast(use: Use, cast: int, operand: int, pair: TracePair) -> Origin
 
 def _find_local_assignment(load: int, pair: TracePair) -> int:
     """Return the store by which both runs set the local variable of a load, or NO_EVENT."""
-    variable = pair.failing.site(load).variable
+    variable = pair.failing.get_site(load).variable
     if variable is None or not variable.is_local:
         return NO_EVENT
     for store in dataflow.find_sources(load, pair.failing_memory):
-        if pair.has_counterpart(store) and pair.failing.site(store).variable:
+        if pair.has_counterpart(store) and pair.failing.get_site(store).variable:
             return store
     return NO_EVENT
 
 
 def _loses_bits(cast: int, trace: Trace) -> bool:
     """Return whether a cast changes a number, be that signed or not. One to `bool` is meant to."""
-    site = trace.site(cast)
+    site = trace.get_site(cast)
     if site.name not in ("trunc", "ptrtoint") or site.bits == 1:
         return False
     for operand in trace.find_operands(cast):
@@ -149,11 +149,11 @@ def find_truncated_pointer(use: Use, uncompared: list[int], pair: TracePair) -> 
     casts = select_casts_before(use.event, uncompared, trace)
     suspects = [cast for cast in casts if _loses_bits(cast, trace)]
     # A mask such as `~3u` has only 32 bits too.
-    if trace.site(use.event).name == "and" and _MIN_ADDRESS < trace.values[use.event] < 2**32:
+    if trace.get_site(use.event).name == "and" and _MIN_ADDRESS < trace.values[use.event] < 2**32:
         suspects.append(use.event)
     for suspect in suspects:
         # Fewer bits of a pointer are kept only on purpose.
-        if trace.site(suspect).bits < 32:
+        if trace.get_site(suspect).bits < 32:
             continue
         operands = trace.find_operands(suspect)
         wide_operands = [operand for operand in operands if trace.values[operand] >= 2**32]
@@ -167,7 +167,7 @@ def _is_made_from_pointer(event: int, memory: Memory) -> bool:
     trace = memory.trace
     number = trace.values[event]
     for _ in range(_MAX_STEPS_TO_POINTER):
-        if trace.site(event).kind == "pointer":
+        if trace.get_site(event).kind == "pointer":
             return True
         similar_sources = [
             source

@@ -52,19 +52,19 @@ _ASSIGNMENT_TARGET = re.compile(
 )
 
 
-class Parting(NamedTuple):
+class Divergence(NamedTuple):
     """The place where a failing run diverges from a passing one, in words for the user."""
 
     location: str
     """FILE:LINE. It is empty if there is no line to blame in a file that the user can edit."""
     function: str
-    values: str
+    summary: str
     """What differs, such as "`n` is 0 here in f(), and 4 in linux-64-gcc"."""
-    why: str = ""
+    explanation: str = ""
     """Why it differs, if the traces alone tell."""
-    about: str = ""
+    trait: str = ""
     """The trait of the cells that would explain it, such as "byte order"."""
-    is_the_callers: bool = False
+    is_callers_fault: bool = False
     """Whether the fault is in the code that calls the native code."""
 
 
@@ -77,39 +77,39 @@ class _ShownValues(NamedTuple):
     passing: str
 
 
-def describe(origin: Origin, pair: TracePair, passing_name: str) -> Parting:
+def describe_origin(origin: Origin, pair: TracePair, passing_name: str) -> Divergence:
     """Put an origin into words. `passing_name` is what the user is to call the passing run."""
     trace = pair.failing
     if origin.reason is Reason.TRUNCATED_BY_CALLER:
         return _describe_truncation_by_caller(origin, trace)
-    function = trace.place(origin.blamed).function
+    function = trace.locate(origin.blamed).function
     shown = _choose_value_to_show(origin, pair)
     if origin.reason is Reason.TRUNCATED_POINTER:
         summary = f"{_describe_truncation(origin.blamed, trace)} here in {function}()"
     else:
         values = _format_both_values(shown, origin.reason, pair)
-        shown_function = trace.place(shown.event).function
+        shown_function = trace.locate(shown.event).function
         summary = _join_values(values, function, shown_function, passing_name)
-    return Parting(
+    return Divergence(
         location=_choose_location(origin, trace),
         function=function,
-        values=summary,
-        why=_explain_reason(origin, shown.event, pair),
-        about=_name_trait(origin.reason, pair),
+        summary=summary,
+        explanation=_explain_reason(origin, shown.event, pair),
+        trait=_name_trait(origin.reason, pair),
     )
 
 
-def _describe_truncation_by_caller(origin: Origin, trace: Trace) -> Parting:
-    giver = trace.site(origin.shown.event).function
+def _describe_truncation_by_caller(origin: Origin, trace: Trace) -> Divergence:
+    giver = trace.get_site(origin.shown.event).function
     whole = trace.values[origin.shown.event]
-    receiver = trace.place(origin.blamed).function
+    receiver = trace.locate(origin.blamed).function
     truncated = trace.values[origin.blamed]
-    return Parting(
+    return Divergence(
         location="",
         function=receiver,
-        values=f"{giver}() returns {whole:#x}, and {receiver}() gets {truncated:#x}",
-        why=_EXPLANATIONS[origin.reason],
-        is_the_callers=True,
+        summary=f"{giver}() returns {whole:#x}, and {receiver}() gets {truncated:#x}",
+        explanation=_EXPLANATIONS[origin.reason],
+        is_callers_fault=True,
     )
 
 
@@ -131,13 +131,13 @@ def _join_values(
 def _choose_location(origin: Origin, trace: Trace) -> str:
     if origin.reason is Reason.INPUT:
         return ""
-    site = trace.site(origin.blamed)
+    site = trace.get_site(origin.blamed)
     # If a variable differs as it is loaded, its type or its initialiser is at fault.
     if site.role == "load" and site.variable and origin.reason in (Reason.WIDTH, Reason.CONSTANT):
         declaration = trace.code.find_user_location(site.variable.file, site.variable.line)
         if declaration:
             return declaration
-    return trace.place(origin.blamed).location
+    return trace.locate(origin.blamed).location
 
 
 def _explain_reason(origin: Origin, shown_event: int, pair: TracePair) -> str:
@@ -149,12 +149,12 @@ def _explain_reason(origin: Origin, shown_event: int, pair: TracePair) -> str:
 
 
 def _explain_width(blamed: int, shown_event: int, pair: TracePair) -> str:
-    failing_variable = pair.failing.site(shown_event).variable
-    passing_variable = pair.passing.site(pair.counterparts[shown_event]).variable
+    failing_variable = pair.failing.get_site(shown_event).variable
+    passing_variable = pair.passing.get_site(pair.counterparts[shown_event]).variable
     if failing_variable and passing_variable and failing_variable.bits != passing_variable.bits:
         type_name = failing_variable.type.removeprefix("unsigned ")
         return f"{type_name} is {failing_variable.bits} bits"
-    site = pair.failing.site(blamed)
+    site = pair.failing.get_site(blamed)
     if site.role == "cast" and site.bits < _INT_BITS:
         return f"it is cut to {site.bits} bits"
     return ""
@@ -172,17 +172,17 @@ def _choose_value_to_show(origin: Origin, pair: TracePair) -> Use:
     """Return the value that says the most: a variable, rather than a part of its expression."""
     trace = pair.failing
     use = origin.shown
-    site = trace.site(use.event)
+    site = trace.get_site(use.event)
     # A variable that is read as another type does not have the value that was read.
     is_misread = (
         origin.reason is Reason.REINTERPRETED_BYTES
         and site.role == "load"
-        and site.line == trace.site(origin.blamed).line
+        and site.line == trace.get_site(origin.blamed).line
     )
     if site.variable and not is_misread:
         return use
     for event in range(use.event, min(use.event + _MAX_EVENTS_TO_ASSIGNMENT, len(trace))):
-        later_site = trace.site(event)
+        later_site = trace.get_site(event)
         if trace.frames[event] != trace.frames[use.event] or later_site.line != site.line:
             break
         if later_site.role in ("store", "return"):
@@ -206,7 +206,7 @@ def _format_both_values(use: Use, reason: Reason, pair: TracePair) -> _ShownValu
             failing=pair.failing.get_bytes(event).hex(" "),
             passing=pair.passing.get_bytes(counterpart).hex(" "),
         )
-    if pair.failing.site(event).role == "bytes" and not pair.failing.get_bytes(event):
+    if pair.failing.get_site(event).role == "bytes" and not pair.failing.get_bytes(event):
         return _format_long_data(event, pair)
     if look_alike:
         return _ShownValues(
@@ -240,7 +240,7 @@ def _format_known_bytes(histories: list[ByteHistory]) -> str:
 
 def _format_value(event: int, trace: Trace, signed: bool | None) -> str:
     """Return an event's value as text. An integer is signed unless something says otherwise."""
-    site = trace.site(event)
+    site = trace.get_site(event)
     if site.role == "bytes":
         return trace.get_bytes(event).hex(" ") or f"{trace.get_size(event)} others"
     if site.variable and site.has_value_of_variable:
@@ -257,7 +257,7 @@ def _format_value(event: int, trace: Trace, signed: bool | None) -> str:
 
 def _name_subject(event: int, trace: Trace) -> str:
     """Return the words that come before an event's value, such as "`total` is"."""
-    site = trace.site(event)
+    site = trace.get_site(event)
     if site.role == "argument":
         return _name_argument(event, trace)
     if site.variable and site.role != "bytes":
@@ -291,8 +291,8 @@ def _name_store_target(line: str, column: int) -> str:
 
 
 def _name_argument(argument: int, trace: Trace) -> str:
-    number = int(trace.site(argument).name) + 1
-    call_site = trace.site(trace.find_call(argument))
+    number = int(trace.get_site(argument).name) + 1
+    call_site = trace.get_site(trace.find_call(argument))
     if not call_site.names_callee:
         return f"argument {number} of the call is"
     # The user knows `llvm.memcpy.p0.p0.i64` as `memcpy`.

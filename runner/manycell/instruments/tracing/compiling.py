@@ -7,7 +7,7 @@ from typing import TextIO
 
 from manycell.driver.command_line import CommandLine, pair_with_previous
 from manycell.driver.spawning import run_tool
-from manycell.instruments.tracing.instrument import instrumented
+from manycell.instruments.tracing.rewriter import rewrite_module
 
 SITES = "sites"
 """The folder, in the cell's, that gets a table of the traced places for each compiled source."""
@@ -58,7 +58,7 @@ def _rewrite_file(ir_file: str, work: str, precision: str) -> None:
 
     unit, table = _claim_unit(os.path.join(work, SITES))
     with table, open(ir_file, "r+", encoding="utf-8") as ir:
-        text, sites = instrumented(ir.read(), unit, is_projects_file, precision)
+        text, sites = rewrite_module(ir.read(), unit, is_projects_file, precision)
         json.dump(sites, table)
         ir.seek(0)
         ir.write(text)

@@ -189,7 +189,7 @@ class FunctionRewriter:
             value,
             address=address.text,
             inputs=[] if is_load else [value.text],
-            alias=self._unit.debug_info.get_alias_type(instruction.metadata.get("tbaa", "")),
+            alias_type=self._unit.debug_info.get_alias_type(instruction.metadata.get("tbaa", "")),
             variable=self._find_variable(address.text),
         )
         if is_load:

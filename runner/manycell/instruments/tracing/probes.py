@@ -34,7 +34,7 @@ class Probe(NamedTuple):
     """Whether the value leaves the native code."""
     name: str = ""
     variable: Variable | None = None
-    alias: str = ""
+    alias_type: str = ""
     post_dominators: str = "0"
     signed: bool | None = None
 
@@ -117,7 +117,7 @@ class ProbeWriter:
             operands=probe.argument_sites + self._find_defining_sites(probe.inputs),
             pointers=self._find_defining_sites([probe.address]),
             variable=probe.variable,
-            alias=probe.alias,
+            alias_type=probe.alias_type,
             post_dominators=probe.post_dominators,
             has_constant=any(not name.startswith("%") for name in probe.inputs),
             signed=probe.signed,

@@ -104,7 +104,7 @@ class Site(NamedTuple):
     """The indexes of the sites that the address of its memory comes from."""
     variable: Variable | None = None
     """The variable that it reads, writes or passes the address of."""
-    alias: str = ""
+    alias_type: str = ""
     """The type that the optimiser takes its memory to have. It is empty if any type will do."""
     post_dominators: str = "0"
     """For a branch, the blocks that come after it whichever way it goes, as a bit mask in hex."""

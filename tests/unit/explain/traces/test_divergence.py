@@ -37,9 +37,9 @@ CAUSES = {
 
 def describe_failure(recording):
     pair = recording.make_pair()
-    origin = divergence.find(pair, recording.passing[1])
+    origin = divergence.find_origin(pair, recording.passing[1])
     assert origin
-    return wording.describe(origin, pair, "the other")
+    return wording.describe_origin(origin, pair, "the other")
 
 
 def list_differing_lines(pair: TracePair) -> str:
@@ -50,7 +50,7 @@ def list_differing_lines(pair: TracePair) -> str:
 @pytest.mark.parametrize("case", CAUSES)
 def test_the_cause_and_its_line_are_found(load_recording, case):
     recording = load_recording(case)
-    origin = divergence.find(recording.make_pair(), recording.passing[1])
+    origin = divergence.find_origin(recording.make_pair(), recording.passing[1])
     line = recording.read_line(describe_failure(recording).location)
     assert (origin.reason, line) == CAUSES[case]
 
@@ -96,15 +96,15 @@ def test_each_reason_has_a_case():
 )
 def test_both_values_are_shown_with_what_explains_them(load_recording, case, values, why, trait):
     described = describe_failure(load_recording(case))
-    assert described.values == values
-    assert described.why == why
-    assert described.about == trait
+    assert described.summary == values
+    assert described.explanation == why
+    assert described.trait == trait
 
 
 def test_a_pointer_that_python_cuts_is_blamed_on_the_caller(load_recording):
     described = describe_failure(load_recording("pointer-cut-by-ctypes"))
-    assert described.is_the_callers
-    assert described.values.startswith("open_counter() returns 0x7f")
+    assert described.is_callers_fault
+    assert described.summary.startswith("open_counter() returns 0x7f")
 
 
 def test_a_size_for_malloc_and_a_longer_loop_are_passed_over(load_recording):
@@ -118,7 +118,7 @@ def test_a_size_for_malloc_and_a_longer_loop_are_passed_over(load_recording):
 def test_only_a_second_passing_run_shows_that_a_process_id_is_chance(load_recording):
     recording = load_recording("harmless-differences")
     pair = recording.make_pair()
-    origin = divergence.find(pair, recording.passing[0])
+    origin = divergence.find_origin(pair, recording.passing[0])
     assert "getpid()" in pair.failing.get_source_line(origin.blamed)
 
 
@@ -136,24 +136,24 @@ def test_a_size_that_the_caller_only_allocates_explains_nothing(load_recording):
     recording = load_recording("failure-outside-the-native-code")
     pair = recording.make_pair()
     assert "return sizeof(void *)" in list_differing_lines(pair)
-    assert divergence.find(pair, recording.passing[1]) is None
+    assert divergence.find_origin(pair, recording.passing[1]) is None
 
 
 def test_two_passing_runs_do_not_diverge(load_recording):
     first, second = load_recording("sum-in-long").passing
-    assert divergence.find(TracePair(first, second), second) is None
+    assert divergence.find_origin(TracePair(first, second), second) is None
 
 
 def test_a_value_whose_inputs_were_not_recorded_is_not_blamed(load_recording):
     recording = load_recording("wrong-argument-from-python")
     recording.failing[0].has_holes = True
-    assert divergence.find(recording.make_pair(), recording.passing[1]) is None
+    assert divergence.find_origin(recording.make_pair(), recording.passing[1]) is None
 
 
 def test_a_break_of_the_aliasing_rule_is_blamed_on_the_cast(load_recording):
     recording = load_recording("float-through-int")
     trace: Trace = recording.failing[0]
-    violation = punning.against_aliasing(trace, Memory(trace), set(trace.code.sites))
+    violation = punning.find_aliasing_violation(trace, Memory(trace), set(trace.code.sites))
     lines = [trace.get_source_line(event).strip() for event in violation]
     assert lines == ["return *bits;", "*number = 0;", "return cleared((uint32_t *)number, same);"]
-    assert punning.against_aliasing(trace, Memory(trace), set()) is None
+    assert punning.find_aliasing_violation(trace, Memory(trace), set()) is None

@@ -3,7 +3,7 @@
 import pytest
 
 from manycell.explain.traces import extents
-from manycell.explain.traces.trace import MOST_EVENTS, Extent
+from manycell.explain.traces.trace import MAX_EVENTS, Extent
 
 
 @pytest.fixture
@@ -13,7 +13,7 @@ def surveys(load_recording):
 
 
 def test_the_stretch_before_the_failure_is_tried_before_the_start_of_everything(surveys):
-    parts = extents.to_try(*surveys, stops_at_failure=True)
+    parts = extents.choose_parts_to_trace(*surveys, stops_at_failure=True)
     assert [part.description for part in parts] == [
         "shortly before the failure",
         "among the first 20,000 of each operation",
@@ -23,7 +23,7 @@ def test_the_stretch_before_the_failure_is_tried_before_the_start_of_everything(
 
 def test_both_runs_start_at_the_same_call_in_good_time(surveys):
     failing, passing = surveys
-    part = next(extents.to_try(failing, passing, stops_at_failure=True))
+    part = next(extents.choose_parts_to_trace(failing, passing, stops_at_failure=True))
     failing_start, passing_start = (extent.start for extent in part.extents)
     assert failing.code.sites[failing_start.site_id].name == "spin"
     assert passing.code.sites[passing_start.site_id].name == "spin"
@@ -32,13 +32,13 @@ def test_both_runs_start_at_the_same_call_in_good_time(surveys):
     # A survey has each event's time in the place of its address.
     calls = failing.find_events(lambda site: site.name == "spin")
     lead = max(failing.addresses) - failing.addresses[calls[failing_start.earlier_runs]]
-    assert MOST_EVENTS / 3 < lead < MOST_EVENTS / 2
+    assert MAX_EVENTS / 3 < lead < MAX_EVENTS / 2
 
 
 def test_of_several_processes_those_with_other_output_come_first(surveys):
     failing, passing = surveys
     failing.output_hashes = [10, 21, 30, 41]
     passing.output_hashes = [10, 20, 30, 40]
-    first, *_, last = extents.to_try(failing, passing, stops_at_failure=False)
+    first, *_, last = extents.choose_parts_to_trace(failing, passing, stops_at_failure=False)
     assert first.extents == (Extent(processes=(1, 3)), Extent(processes=(1, 3)))
     assert last.extents[0] == Extent(max_per_site=500, processes=(1, 3))
