@@ -152,6 +152,10 @@ class Project:
         return found
 
 
+def run_shell(folder, command):
+    subprocess.run(command, shell=True, cwd=folder, check=True)
+
+
 def eventually(condition, seconds=300):
     deadline = time.monotonic() + seconds
     while not (answer := condition()):

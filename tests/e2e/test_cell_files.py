@@ -7,12 +7,9 @@ import sys
 
 import pytest
 from harness import ANSWER, CMAKE, Project
+from snippets import CMAKE_START, NO_BUILD, TWO_CELLS
 
 from manycell.host import machine
-
-START = "cmake_minimum_required(VERSION 3.21)\nproject(demo C)\nenable_testing()\n"
-NOTHING = "build: {system: none}\n"
-TWO_CELLS = f"matrix: {{n: [1, 2]}}\n{NOTHING}"
 
 
 def test_a_scripts_program_is_the_cells_and_not_the_hosts(tmp_path):
@@ -35,7 +32,7 @@ def test_a_file_that_was_left_out_is_named_and_can_be_included(tmp_path):
         @pytest.mark.parametrize("case", glob.glob("cases/*.json"))
         def test_cases(case): pass
         """
-    project = Project(tmp_path, NOTHING, {"test_a.py": tests}).commit()
+    project = Project(tmp_path, NO_BUILD, {"test_a.py": tests}).commit()
     project.write(
         {".gitignore": "reports\ndata\n*.json\n*.o", "data/one.bin": "", "cases/a.json": ""}
     )
@@ -59,7 +56,9 @@ def test_a_build_that_reaches_out_of_the_root_is_told_to_set_it(tmp_path):
         },
     )
     project = Project(
-        tmp_path / "app", "{}", {"CMakeLists.txt": START + "add_subdirectory(../common common)"}
+        tmp_path / "app",
+        "{}",
+        {"CMakeLists.txt": CMAKE_START + "add_subdirectory(../common common)"},
     )
     assert (
         "lacks ../common, since it lies outside `root`"
@@ -75,7 +74,7 @@ def test_ids_and_messages_have_the_users_paths_in_every_cell(tmp_path, system):
         @pytest.mark.parametrize("file", [__file__])
         def test_a(file): raise ValueError(file)
         """
-    project = Project(tmp_path, f"matrix: {{os: {system}}}\n{NOTHING}", {"test_a.py": tests})
+    project = Project(tmp_path, f"matrix: {{os: {system}}}\n{NO_BUILD}", {"test_a.py": tests})
     (test,) = project.run().cell["tests"]
     assert ".manycell" not in json.dumps(test)
     assert f"{tmp_path}/test_a.py" in test["message"].replace("\\", "/")
@@ -90,7 +89,7 @@ def test_pytest_is_not_led_to_the_users_files_from_above_the_root(tmp_path, abov
         "conftest.py": conftest,
         "test_a.py": "import os\ndef test_a(): assert os.path.exists('loaded')",
     }
-    project = Project(tmp_path / "app", NOTHING, files)
+    project = Project(tmp_path / "app", NO_BUILD, files)
     assert (project.run().code, (project.root / "loaded").exists()) == (0, False)
 
 
@@ -102,7 +101,7 @@ def test_tests_start_with_an_empty_home_and_their_packages_as_installed(tmp_path
             for folder in (pathlib.Path.home(), os.environ.get("APPDATA", "."), pytest.__path__[0]):
                 pathlib.Path(folder, f"mark-{len(str(folder))}").touch(exist_ok=False)
         """
-    matrix = f"matrix: {{os: {system}}}\n{NOTHING}suites: {{a: ., b: .}}"
+    matrix = f"matrix: {{os: {system}}}\n{NO_BUILD}suites: {{a: ., b: .}}"
     project = Project(tmp_path, matrix, {"test_a.py": tests})
     assert [project.run().code for _ in range(2)] == [0, 0]
 
@@ -135,7 +134,7 @@ def test_a_local_package_is_built_in_the_copy(tmp_path, line):
         "helper/value.py": "V = 1",
     }
     files["tests/test_a.py"] = "import value\ndef test_a(): assert value.V == 1"
-    project = Project(tmp_path, f"{NOTHING}deps: ['{line.format(tmp_path)}']", files)
+    project = Project(tmp_path, f"{NO_BUILD}deps: ['{line.format(tmp_path)}']", files)
     assert project.run().code == 0
     assert project.write({"helper/value.py": "V = 2"}).run().outcomes() == {"test_a": "failed"}
     assert sorted(os.listdir(tmp_path / "helper")) == ["pyproject.toml", "value.py"]
@@ -155,29 +154,6 @@ def test_kept_files_reach_the_reports_through_the_cache_and_a_merge(tmp_path):
             name: (folder / name).read_text() for name in ran.cells["linux-64-gcc-n_2"]["files"]
         }
         assert kept == {"out/a b.png": "a 2\n", "b/out/a b.png": "b 2\n", "out/other.txt": "\n"}
-
-
-@pytest.mark.parametrize("is_exclusive", [False, True])
-def test_cells_that_need_one_port_take_turns(tmp_path, unused_port, is_exclusive):
-    server = f"""
-        import os, socket, time
-        print(os.environ["MANYCELL_ID"], file=open("{tmp_path}/starts", "a"))
-        os.mkdir("started")
-        with socket.create_server(("127.0.0.1", {unused_port})):
-            time.sleep(2)
-        """
-    suites = f"suites: {{a: {{command: [{sys.executable}, server.py], exclusive: {is_exclusive}}}}}"
-    ran = Project(tmp_path / "project", TWO_CELLS + suites, {"server.py": server}).run(
-        "-j2", "--fail-fast"
-    )
-    assert (ran.code, len((tmp_path / "starts").read_text().split())) == (
-        0,
-        2 if is_exclusive else 3,
-    ), ran
-    for cell in ran.cells.values():
-        assert (
-            [stage["name"] for stage in cell["stages"]].count("test:a") == len(cell["tests"]) == 1
-        )
 
 
 def test_a_write_to_shared_data_changes_no_other_cells_verdict(tmp_path):
@@ -206,26 +182,6 @@ def test_a_write_to_shared_data_changes_no_other_cells_verdict(tmp_path):
         )
         == 1
     )
-
-
-def test_changed_sees_a_header_that_only_a_test_compiles(tmp_path):
-    lists = (
-        START
-        + "add_executable(t t.c)\nadd_test(t t)\nadd_test(example sh ${CMAKE_SOURCE_DIR}/go.sh ${CMAKE_SOURCE_DIR})"
-    )
-    files = {
-        "CMakeLists.txt": lists,
-        "k.h": "static inline int two(void) { return 2; }",
-        "t.c": '#include "k.h"\nint main(void) { return 0; }',
-        "example.c": '#include "k.h"\nint main(void) { return two() - 2; }',
-        "go.sh": 'cc "$1/example.c" -o e && ./e',
-    }
-    project = Project(tmp_path, "suites: {c: {kind: ctest}}", files)
-    assert project.run("--changed").code == 0
-    project.edit("t.c", "int main", "/* a comment */ int main")
-    assert project.run("--changed").cell["cached"]
-    project.edit("k.h", "return 2", "return 3")
-    assert project.run("--changed").outcomes() == {"t": "passed", "example": "failed"}
 
 
 def test_only_exec_works_in_the_users_folder(tmp_path):

@@ -12,26 +12,14 @@ from contextlib import suppress
 
 import pytest
 from harness import ANSWER, MANYCELL, Project, environment
-
-BY_AXIS = {"test_a.py": "def test_a(cell): assert cell.axes['n'] != 'bad'"}
-
-
-def test_fail_fast_and_last_failed(tmp_path):
-    project = Project(tmp_path, "matrix: {n: [a, bad, c]}", BY_AXIS)
-    assert project.run("--last-failed").code == 0
-    ran = project.run("--fail-fast", "-j1")
-    assert (ran.code, list(ran.statuses.values())) == (1, ["passed", "failed", "interrupted"])
-    project.run("n=a")
-    assert list(project.run("--last-failed").cells) == ["linux-64-gcc-n_bad"]
-    assert project.write({"test_a.py": "def test_a(): assert True"}).run("--last-failed").code == 0
-    assert "No cell failed" in project.run("--last-failed").out
+from snippets import FAILS_WHERE_N_IS_BAD
 
 
 def test_allow_failure(tmp_path):
     project = Project(
         tmp_path,
         "matrix: {n: [a, bad]}\noverrides: [{when: {n: bad}, allow_failure: true}]",
-        BY_AXIS,
+        FAILS_WHERE_N_IS_BAD,
     )
     assert [project.run(*words).code for words in ([], ["--strict"], ["n=bad"])] == [0, 3, 3]
 
@@ -55,62 +43,6 @@ def test_build_only(tmp_path):
     ran = project.run("--build-only")
     assert (ran.code, list(ran.statuses.values())) == (0, ["built", "skipped"])
     assert project.run("--build-only", "*msvc").code == 3
-
-
-def test_benchmarks_have_the_machine_to_themselves(tmp_path):
-    test = """
-        import os, time
-        def test_{0}(cell{1}):
-            start = time.time()
-            time.sleep(0.4){2}
-            with open(os.environ["SPANS"], "a") as file:
-                print("{0}", start, time.time(), file=file)
-        """
-    files = {
-        "a/test_a.py": test.format("work", "", ""),
-        "b/test_b.py": test.format("time", ", benchmark", "; benchmark.pedantic(int)"),
-    }
-    matrix = "matrix: {n: [1, 2, 3]}\nsuites: {b: {path: b, kind: benchmark}, a: a}"
-    matrix += f"\nenv: {{SPANS: {tmp_path}/spans}}"
-    assert Project(tmp_path / "project", matrix, files).run("-j3").code == 0
-    spans = [
-        (kind, float(a), float(b))
-        for kind, a, b in map(str.split, (tmp_path / "spans").read_text().splitlines())
-    ]
-    overlaps = [
-        (x[0], y[0]) for x in spans for y in spans if x != y and x[1] < y[2] and y[1] < x[2]
-    ]
-    assert set(overlaps) == {("work", "work")}
-
-
-def test_changed_reruns_only_what_differs(tmp_path):
-    source = "int answer(void) { return 42; }\n#ifdef _WIN32\nint windows = 1;\n#endif\n"
-    project = Project(
-        tmp_path, "matrix: {os: [linux, windows]}", ANSWER | {"demo.c": source, "data.txt": "a"}
-    )
-
-    def rerun(*arguments):
-        ran = project.run("--changed", *arguments)
-        assert all(cell["tests"] for cell in ran.cells.values())
-        return [name.partition("-")[0] for name, cell in ran.cells.items() if not cell["cached"]]
-
-    assert (rerun(), rerun()) == (["linux", "windows"], [])
-    project.edit("demo.c", "windows = 1", "windows = 2")
-    assert rerun() == ["windows"]
-    project.edit("demo.c", "#endif", "#endif // a comment")
-    assert rerun() == []
-    project.edit("demo.c", "int answer", "/* lines move */\n\n\nint answer")
-    assert rerun() == []
-    for name, old, new in [
-        ("data.txt", "a", "b"),
-        ("tests/test_answer.py", "42", "6 * 7"),
-        ("matrix.yaml", "}", "}\nenv: {A: 1}"),
-    ]:
-        project.edit(name, old, new)
-        assert rerun("os=linux") == ["linux"]
-    assert rerun("os=linux", "--seed", "1") == ["linux"]
-    project.edit("demo.c", "42", "41")
-    assert rerun("os=linux") == rerun("os=linux") == ["linux"]
 
 
 @pytest.mark.parametrize(
@@ -203,8 +135,23 @@ def test_a_terminal_gets_a_live_view(tmp_path):
 
 
 def test_a_failing_cell_session_does_not_fail_the_others(tmp_path):
-    files = BY_AXIS | {"noxfile.py": "import manycell.sessions\nmanycell.sessions.register()"}
+    files = FAILS_WHERE_N_IS_BAD | {
+        "noxfile.py": "import manycell.sessions\nmanycell.sessions.register()"
+    }
     project = Project(tmp_path, "matrix: {n: [a, bad]}", files)
     ran = project.finish(project.start("-s", "cell", program=[sys.executable, "-m", "nox"]))
     assert (ran.code, list(ran.statuses.values())) == (1, ["passed", "failed"])
     assert re.search(r"n_a\): success.*n_bad\): (failed|aborted)", ran.out, re.DOTALL), ran
+
+
+def test_looking_runs_none_of_the_projects_programs(tmp_path):
+    matrix = "matrix: {compiler: mine, cuda: [none, 12.9]}\ncompilers: {mine: bin/cc}\ncuda_root: .\ninterpreter: bin/python\nbuild: {command: bin/make}"
+    names = ("cc", "nvcc", "python", "make")
+    project = Project(
+        tmp_path, matrix, {f"bin/{name}": f"#!/bin/sh\ntouch '{tmp_path}/ran'" for name in names}
+    )
+    for name in names:
+        (tmp_path / "bin" / name).chmod(0o755)
+    for words in ("doctor", "list", "ci github", "schema", "clean -n", "init"):
+        assert (project.call(*words.split()).code, (tmp_path / "ran").exists()) == (0, False), words
+    assert (project.run().code, (tmp_path / "ran").exists()) == (1, True)

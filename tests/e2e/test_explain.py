@@ -6,6 +6,7 @@ import sys
 import pytest
 import yaml
 from harness import CMAKE, REPOSITORY, Project
+from snippets import NO_BUILD
 
 sys.path.append(str(REPOSITORY / "benchmarks"))
 import planted
@@ -21,7 +22,6 @@ SAID = {
     "rounding-trick": "with -msse2 -mfpmath=sse: x87",
     "float-through-int": "float is read as int",
 }
-NO_BUILD = "build: {system: none}\n"
 
 
 def explain(project, *arguments, **env):

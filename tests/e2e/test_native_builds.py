@@ -4,8 +4,8 @@ import json
 
 import pytest
 from harness import Project
+from snippets import FOREIGN_TARGETS
 
-FOREIGN = "matrix: {include: [{bits: 32}, {arch: s390x}, {os: windows}]}\n"
 TABLE = {
     "generate.c": '#include <stdio.h>\nint main(void) { printf("#define BITS %d\\n", 8 * (int)sizeof(long)); }\n',
     "check.c": '#include "table.h"\nint main(void) { return BITS != 64; }\n',
@@ -29,7 +29,7 @@ GENERATORS = {
 @pytest.mark.parametrize("kind", GENERATORS)
 def test_a_generator_is_built_for_the_build_machine(tmp_path, kind):
     ran = Project(
-        tmp_path, f"{FOREIGN}suites: {{native: {{kind: {kind}}}}}", TABLE | GENERATORS[kind]
+        tmp_path, f"{FOREIGN_TARGETS}suites: {{native: {{kind: {kind}}}}}", TABLE | GENERATORS[kind]
     ).run()
     assert list(ran.statuses.values()) == ["passed"] * 3, ran
 
@@ -49,7 +49,7 @@ def test_a_build_finds_the_hosts_python_and_the_cells_wine(tmp_path):
         endif()
     """
     files = {"CMakeLists.txt": lists, "t.c": "int main(void) { return 0; }\n"}
-    ran = Project(tmp_path, f"{FOREIGN}suites: {{native: {{kind: ctest}}}}", files).run(
+    ran = Project(tmp_path, f"{FOREIGN_TARGETS}suites: {{native: {{kind: ctest}}}}", files).run(
         MANYCELL_BINFMT=0
     )
     assert list(ran.statuses.values()) == ["passed"] * 3, ran

@@ -1,12 +1,10 @@
-"""Languages, compilers, interpreters and CUDA beyond those of the project's own matrix."""
+"""Languages, compilers and CUDA beyond those of the project's own matrix."""
 
-import hashlib
 import os
 import shutil
 
 import pytest
 from harness import ANSWER, CMAKE, Project
-from python32 import make_archive
 
 
 def lists(languages, source):
@@ -76,27 +74,6 @@ def test_a_version_that_cannot_be_had_is_never_replaced(tmp_path):
     assert (doctor.count("cannot be built here"), doctor.count("runs in part")) == (3, 1)
 
 
-def test_other_pythons(tmp_path):
-    test = "import platform\ndef test_version(cell): assert platform.python_version().startswith(cell.axes['python']) and platform.platform()"
-    matrix = "matrix: {include: [{python: 3.8}, {os: windows, python: 3.13}]}"
-    ran = Project(tmp_path, matrix, {"test_a.py": test}).run()
-    assert list(ran.statuses.values()) == ["passed"] * 2, ran
-
-
-def test_pytest_in_a_32_bit_windows_python(tmp_path):
-    test = "import struct, sys\ndef test_width(): assert (sys.platform, struct.calcsize('P')) == ('win32', 4)"
-    project = Project(
-        tmp_path / "project", "matrix: {os: windows, bits: 32}", ANSWER | {"tests/test_b.py": test}
-    )
-    assert "python.org" in project.run().cell["reason"]
-    archive = make_archive(tmp_path)
-    given = f"{{archive: '{archive}', sha256: {hashlib.sha256(archive.read_bytes()).hexdigest()}}}"
-    ran = project.write(
-        {"matrix.yaml": f"matrix: {{os: windows, bits: 32}}\ninterpreter: {given}"}
-    ).run()
-    assert ran.outcomes() == {"test_answer": "passed", "test_width": "passed"}, ran
-
-
 def test_wine_starts_through_the_preloader_that_keeps_its_addresses_free(tmp_path):
     script = """
         sleep 99 | wine cmd /c pause > /dev/null 2>&1 &
@@ -105,11 +82,6 @@ def test_wine_starts_through_the_preloader_that_keeps_its_addresses_free(tmp_pat
     matrix = "matrix: {os: windows}\nsuites: {a: {command: [sh, a.sh], timeout: 60}}"
     ran = Project(tmp_path, matrix, {"a.sh": script}).run()
     assert ran.outcomes() == {"a": "passed"}, ran
-
-
-def test_an_interpreter_of_the_wrong_width_is_refused(tmp_path):
-    ran = Project(tmp_path, "matrix: {bits: 32}\ninterpreter: /usr/bin/python3", ANSWER).run()
-    assert "is a 64-bit Python" in ran.cell["reason"]
 
 
 @pytest.mark.parametrize(
@@ -204,3 +176,9 @@ def test_cuda_flags_and_a_toolkit_from_pypi(tmp_path):
     )
     ran = project.write({"matrix.yaml": "matrix: {cuda: 12.9}\ncuda_root: ."}).run()
     assert "holds no working bin/nvcc" in ran.cell["reason"]
+
+
+def test_a_program_that_windows_lacks_is_named(tmp_path):
+    test = "import subprocess\ndef test_diff(): subprocess.run(['diff', 'a', 'b'])"
+    ran = Project(tmp_path, "matrix: {os: windows}", {"test_a.py": test}).run()
+    assert ran.tests()["test_diff"]["message"].endswith("'diff'"), ran

@@ -6,7 +6,8 @@ import shutil
 from textwrap import dedent
 
 import pytest
-from harness import ANSWER, CMAKE, Project
+from harness import ANSWER, CMAKE, Project, run_shell
+from snippets import ANSWER_UNLESS_LEAKED, CMAKE_FOR_T, MAKEFILE_FOR_T
 
 PROGRAM = """
     #include <stdio.h>
@@ -21,6 +22,7 @@ PROGRAM = """
     #endif
     int main(void) { return !printf("%(number)d %%d %%d %%d %%d %%d\\n", VALUE, OPTION, READ, GENERATED, MADE); }
     """
+
 SCRIPTS = {
     "cmake": {
         "CMakeLists.txt": """
@@ -255,21 +257,74 @@ def test_sources_beside_the_project_are_found_and_followed(tmp_path, in_reposito
     assert " ../../common/demo.c:1" in ran.cell["reason"], ran
 
 
-def test_changed_sees_a_link_that_points_elsewhere_and_a_mode(tmp_path):
-    files = {
-        "good/data": "1",
-        "wrong/data": "2",
-        "check.sh": "#!/bin/sh\ngrep 1 link/data",
-        "run.sh": "./check.sh",
+def built(project):
+    return {
+        file.name: file.stat().st_mtime_ns
+        for file in project.root.glob(".manycell/cells/*/build/**/demo.dir/*.o")
     }
-    project = Project(tmp_path, "suites: {a: {command: sh run.sh}}", files)
-    for target, mode, code in [
-        ("good", 0o755, 0),
-        ("wrong", 0o755, 1),
-        ("good", 0o755, 0),
-        ("good", 0o644, 1),
-    ]:
-        (tmp_path / "link").unlink(missing_ok=True)
-        (tmp_path / "link").symlink_to(target)
-        (tmp_path / "check.sh").chmod(mode)
-        assert project.run("--changed").code == code, (target, mode)
+
+
+def test_exactly_what_depends_on_a_change_is_redone(tmp_path):
+    files = ANSWER | {
+        "other.c": "int other;",
+        "a.txt": "-r deps/b.txt",
+        "deps/b.txt": "six==1.16.0",
+    }
+    files["CMakeLists.txt"] = CMAKE.replace("demo.c", "demo.c other.c")
+    project = Project(
+        tmp_path, "matrix: {compiler: gcc}\ndeps: [-r a.txt]\nbuild: {cflags: -DA}", files
+    )
+    assert project.run().code == 0
+    before = built(project)
+    marker = tmp_path / ".manycell/cells/linux-64-gcc/venv/marker"
+    marker.touch()
+    project.edit("other.c", "other", "changed")
+    project.edit("matrix.yaml", "cflags: -DA", "cflags: -DA, ldflags: -s")
+    assert project.run().code == 0
+    assert [name for name, time in built(project).items() if time != before[name]] == ["other.c.o"]
+    assert marker.exists()
+    before = built(project)
+    project.edit("deps/b.txt", "1.16.0", "1.17.0")
+    assert "six==1.17.0" in project.run().cell["tools"]["packages"]
+    assert built(project) == before
+    project.edit("matrix.yaml", "-DA", "-DB")
+    project.run()
+    assert not set(built(project).values()) & set(before.values())
+    marker.touch()
+    project.run("--recreate")
+    assert not marker.exists()
+
+
+def test_a_changed_compiler_rebuilds(tmp_path):
+    project = Project(
+        tmp_path,
+        "matrix: {compiler: mine}\ncompilers: {mine: ./my cc}",
+        ANSWER | {"demo.c": ANSWER_UNLESS_LEAKED},
+    )
+    for options, code in (("", 0), ("-DLEAKED", 1)):
+        project.write({"my cc": f'#!/bin/sh\nexec /usr/bin/gcc {options} "$@"\n'})
+        (tmp_path / "my cc").chmod(0o755)
+        ran = project.run()
+        assert (ran.code, ran.cell["id"]) == (code, "linux-64-mine"), ran
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        {"Makefile": f"LIBS = -lv\n{MAKEFILE_FOR_T}"},
+        {"CMakeLists.txt": CMAKE_FOR_T + "target_link_libraries(t v)"},
+    ],
+    ids=["make", "cmake"],
+)
+def test_headers_and_libraries_outside_the_project_are_watched(tmp_path, build):
+    (outside := tmp_path / "outside").mkdir()
+    matrix = f"build: {{cflags: -I{outside}, ldflags: -L{outside}}}\nsuites: {{a: {{command: t}}}}"
+    source = "#include <v.h>\nint v(void);\nint main(void) { return V != v(); }"
+    project = Project(tmp_path / "project", matrix, {"t.c": source} | build)
+    library = "echo 'int v(void) { return %d; }' > v.c && gcc -c v.c && ar r libv.a v.o"
+    steps = [f"echo '#define V 0' > v.h && {library % 0}", "echo '#define V 1' > v.h", library % 1]
+    codes = []
+    for step in steps:
+        run_shell(outside, step)
+        codes.append(project.run().code)
+    assert codes == [0, 1, 0]

@@ -3,12 +3,13 @@
 import shutil
 
 import pytest
-from harness import Project
+from harness import REPOSITORY, Project
+from snippets import FOREIGN_TARGETS, FOUR_TARGETS
 
-FOREIGN = "matrix: {include: [{bits: 32}, {arch: s390x}, {os: windows}]}\n"
 TEST = {
     "tests/test_answer.py": "import answer\n\ndef test_value():\n    assert answer.value() == 42\n"
 }
+
 BY_HAND = """
     #include <Python.h>
     %s
@@ -17,6 +18,7 @@ BY_HAND = """
     static PyModuleDef module = {PyModuleDef_HEAD_INIT, "answer", NULL, -1, methods};
     PyMODINIT_FUNC PyInit_answer(void) { %s return PyModule_Create(&module); }
 """
+
 PLAIN = BY_HAND % ("", "return PyLong_FromLong(42);", "")
 
 
@@ -52,7 +54,7 @@ BINDINGS = {
     | {
         "build_ffi.py": "import cffi\nffi = cffi.FFI()\nffi.cdef('int value(void);')\nffi.set_source('answer', 'int value(void) { return 42; }')\n",
         "tests/test_answer.py": "from answer import lib\n\ndef test_value():\n    assert lib.value() == 42\n",
-        "matrix.yaml": f"{FOREIGN}deps: [cffi]\n",
+        "matrix.yaml": f"{FOREIGN_TARGETS}deps: [cffi]\n",
     },
     "numpy": package(
         ["setuptools", "numpy"],
@@ -66,7 +68,7 @@ BINDINGS = {
             "return PyArray_Arange(42, 43, 1, NPY_INT);",
             "import_array();",
         ),
-        "matrix.yaml": f"{FOREIGN}deps: [numpy]\n",
+        "matrix.yaml": f"{FOREIGN_TARGETS}deps: [numpy]\n",
     },
 }
 
@@ -74,25 +76,15 @@ BINDINGS = {
 @pytest.mark.parametrize("name", BINDINGS)
 def test_it_builds_and_imports_in_foreign_cells(tmp_path, name):
     """Cython is among the examples."""
-    ran = Project(tmp_path, FOREIGN, TEST | BINDINGS[name]).run()
+    ran = Project(tmp_path, FOREIGN_TARGETS, TEST | BINDINGS[name]).run()
     assert list(ran.statuses.values()) == ["passed"] * 3, ran
 
 
 def test_the_numpy_of_debians_next_release_has_its_headers(tmp_path):
     """There they are behind a link."""
     matrix = {"matrix.yaml": "matrix: {bits: 32, python: 3.13}\ndeps: [numpy>=2]"}
-    ran = Project(tmp_path, FOREIGN, TEST | BINDINGS["numpy"] | matrix).run()
+    ran = Project(tmp_path, FOREIGN_TARGETS, TEST | BINDINGS["numpy"] | matrix).run()
     assert ran.statuses == {"linux-32-gcc-py3.13": "passed"}, ran
-
-
-def test_a_dependency_without_wheels_is_built_and_not_avoided(tmp_path):
-    """zope.component needs zope.hookable, which has no wheel here. Its releases before 4 do not."""
-    test = (
-        "import zope.component, zope.hookable\ndef test_a(): assert zope.component.getSiteManager()"
-    )
-    matrix = "matrix: {arch: s390x}\ndeps: [zope.component]"
-    ran = Project(tmp_path, matrix, {"test_a.py": test}).run()
-    assert ran.outcomes() == {"test_a": "passed"}, ran
 
 
 @pytest.mark.parametrize(
@@ -157,7 +149,9 @@ def test_build_requirements_are_added_and_replaced(tmp_path):
 
 
 def test_what_cannot_be_built_here_is_skipped_with_its_reason(tmp_path):
-    ran = Project(tmp_path / "rust", FOREIGN, package(["maturin>=1"], "", "", "maturin")).run()
+    ran = Project(
+        tmp_path / "rust", FOREIGN_TARGETS, package(["maturin>=1"], "", "", "maturin")
+    ).run()
     assert ran.code == 3 and all(
         "a Rust extension" in cell["reason"] and cell["status"] == "skipped"
         for cell in ran.cells.values()
@@ -201,3 +195,76 @@ def test_ready_made_wheels_are_tested_in_the_cells_that_they_claim(tmp_path):
     assert "no wheel fits this cell's Python 3.13" in newer["reason"]
     empty = project.run("--wheels", "tests")
     assert empty.code == 2 and "there is no .whl file" in empty.out
+
+
+EXTENSION = (
+    (REPOSITORY / "examples/python/widths/native.c")
+    .read_text()
+    .replace("sizeof(long)", "SIZEOF_SIZE_T + BONUS")
+)
+
+CHECK = "import struct, _native\ndef test_width(): assert _native.long_bits() == 8 * struct.calcsize('P') + 5"
+
+BACKENDS = {
+    "cython": {
+        "pyproject.toml": '[build-system]\nrequires = ["setuptools", "Cython"]',
+        "setup.py": "from setuptools import setup\nfrom Cython.Build import cythonize\nsetup(name='demo', ext_modules=cythonize('_native.pyx'))",
+        "_native.pyx": "cdef extern from *:\n    int BONUS\ndef long_bits(): return 8 * sizeof(size_t) + BONUS",
+    },
+    "scikit-build-core": {
+        "pyproject.toml": '[build-system]\nrequires = ["scikit-build-core"]\nbuild-backend = "scikit_build_core.build"\n[project]\nname = "demo"\nversion = "1"',
+        "CMakeLists.txt": """
+            cmake_minimum_required(VERSION 3.21)
+            project(demo C)
+            find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+            Python_add_library(_native MODULE native.c WITH_SOABI)
+            install(TARGETS _native DESTINATION .)
+            """,
+        "native.c": EXTENSION,
+    },
+    "meson-python": {
+        "pyproject.toml": '[build-system]\nrequires = ["meson-python"]\nbuild-backend = "mesonpy"\n[project]\nname = "demo"\nversion = "1"',
+        "meson.build": "project('demo', 'c')\nimport('python').find_installation(pure: false).extension_module('_native', 'native.c', install: true)",
+        "native.c": EXTENSION,
+    },
+}
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_python_backends_on_four_targets(tmp_path, backend):
+    matrix = FOUR_TARGETS + "build: {cflags: -DBONUS=5}"
+    ran = Project(tmp_path, matrix, BACKENDS[backend] | {"tests/test_a.py": CHECK}).run()
+    assert list(ran.statuses.values()) == ["passed"] * 4, ran
+
+
+def test_a_version_from_git_extras_and_tests_inside_the_package(tmp_path):
+    project = Project.copy_of("examples/python", tmp_path)
+    project.edit("pyproject.toml", '["setuptools>=74.1"]', '["setuptools>=74.1", "setuptools-scm"]')
+    more = 'dynamic = ["version"]\ndependencies = ["six"]\noptional-dependencies = {test = ["widths[more]"], more = ["idna"], other = ["no-such-thing"]}\n[tool.setuptools_scm]'
+    project.edit("pyproject.toml", 'version = "1.0"', more)
+    test = """
+        import importlib.metadata, subprocess, sys
+        import idna, six, widths
+        def test_installed():
+            assert importlib.metadata.version("widths") == "2.5"
+            assert "site-packages" in widths.__file__
+            subprocess.run([sys.executable, "-c", "import widths"], check=True)
+        """
+    matrix = "matrix: {os: [linux, windows]}\nbuild: {extras: test}\nsuites: {a: widths/tests}"
+    project.write(
+        {"widths/tests/__init__.py": "", "widths/tests/test_a.py": test, "matrix.yaml": matrix}
+    )
+    project.commit().git("tag", "v2.5")
+    ran = project.run()
+    assert list(ran.statuses.values()) == ["passed"] * 2, ran
+
+
+def test_a_wheel_without_native_code_fails_unless_allowed(tmp_path):
+    setup = "from setuptools import *\nsetup(name='a', ext_modules=[Extension('a', ['a.c'], optional=True)])"
+    project = Project(
+        tmp_path,
+        "matrix:",
+        {"setup.py": setup, "a.c": "nonsense", "test_a.py": "def test_a(): assert 1"},
+    )
+    assert "no native code" in project.run().cell["reason"]
+    assert project.write({"matrix.yaml": "build: {allow_pure: true}"}).run().code == 0

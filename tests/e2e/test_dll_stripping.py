@@ -1,3 +1,5 @@
+"""Taking the debug sections out of a DLL that MinGW has built."""
+
 import subprocess
 
 import lief

@@ -1,8 +1,7 @@
-"""Signals, kills, full disks, broken downloads and runs that overlap."""
+"""The cache of downloads, under bad servers, kills, full disks and runs that overlap."""
 
 import hashlib
 import http.server
-import signal
 import sys
 import threading
 import time
@@ -10,86 +9,6 @@ import zipfile
 
 import pytest
 from harness import ANSWER, MANYCELL, Project, eventually
-
-STUBBORN = """
-    import subprocess, sys, time
-    CHILD = '''
-    import os, signal, time
-    for number in (signal.SIGINT, signal.SIGTERM): signal.signal(number, signal.SIG_IGN)
-    if hasattr(os, "setsid"): os.setsid()
-    open("waiting", "w").close()
-    time.sleep(600)
-    '''
-    def test_done(): assert True
-    def test_waits():
-        subprocess.Popen([sys.executable, "-c", CHILD])
-        time.sleep(600)
-    def test_later(): assert True
-    """
-
-
-@pytest.mark.parametrize("system", ["linux", "windows"])
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
-def test_a_signal_ends_every_descendant_and_keeps_the_results(tmp_path, system, name):
-    project = Project(tmp_path, f"matrix: {{os: {system}}}", {"test_a.py": STUBBORN})
-    process = project.start("run")
-    eventually(lambda: project.in_copies("waiting"))
-    journal = tmp_path / "reports/events.jsonl"
-    eventually(lambda: b'::test_done","outcome":"passed"' in journal.read_bytes())
-    assert len(project.processes()) >= 2
-    process.send_signal(getattr(signal, name))
-    ran = project.finish(process, timeout=10)
-    eventually(lambda: not project.processes(), 10)
-    if name == "SIGKILL":
-        assert ran.junit.get("errors") == "1"
-        ran = project.call("report")
-    assert ran.code == (0 if name == "SIGKILL" else 130)
-    assert ran.cell["status"] == "interrupted"
-    assert ran.outcomes() == {
-        "test_done": "passed",
-        "test_waits": "not_run",
-        "test_later": "not_run",
-    }
-
-
-def test_a_failed_build_shows_its_first_error_and_spares_other_cells(tmp_path, junit_schema):
-    source = b"#if __SIZEOF_POINTER__ == 4\n#error narrow \xff\x01\n#error later\n#endif\nint answer(void) { return 42; }"
-    project = Project(tmp_path, "matrix: {bits: [32, 64]}", ANSWER)
-    (tmp_path / "demo.c").write_bytes(source)
-    ran = project.run()
-    assert ran.statuses == {"linux-32-gcc": "failed", "linux-64-gcc": "passed"}
-    assert "demo.c:2: #error narrow" in ran.cells["linux-32-gcc"]["reason"]
-    junit_schema.validate(ran.reports / "junit.xml")
-    assert "#error narrow" in next(ran.junit.iter("error")).text
-
-
-def test_a_build_has_a_time_limit(tmp_path):
-    ran = Project(tmp_path, "build: {command: sleep 600, timeout: 1}").run()
-    assert "no end within 1 s" in ran.cell["reason"]
-
-
-def test_a_failed_install_is_an_error_in_the_installers_words(tmp_path):
-    ran = Project(tmp_path, "deps: [pytest==0.0.0.1]", ANSWER).run()
-    assert ran.code == 1
-    assert "pytest==0.0.0.1" in next(ran.junit.iter("error")).text
-
-
-def test_reports_hold_only_the_latest_run_other_cells_logs_and_what_is_not_ours(tmp_path):
-    project = Project(tmp_path, "matrix: {n: [1, 2]}", ANSWER)
-    project.write(
-        {
-            "out/notes.txt": "mine",
-            "out/cells/linux-64-gcc-n_1/mine": "too",
-            "out/index.html": "site",
-        }
-    )
-    project.run("--reports", "out")
-    assert (tmp_path / "out/cells/linux-64-gcc-n_1/junit.xml").exists()
-    project.run("n=2", "--reports", "out")
-    left = sorted(file.name for file in (tmp_path / "out/cells/linux-64-gcc-n_1").iterdir())
-    assert left == ["build.log", "environment.log", "mine", "test-tests.log"]
-    assert (tmp_path / "out/notes.txt").read_text() == "mine"
-    assert (tmp_path / "out/index.html.kept-1").read_text() == "site"
 
 
 @pytest.fixture
@@ -186,3 +105,16 @@ def test_ten_cells_and_three_runs_share_a_cold_cache(tmp_path):
         ["passed"],
     ]
     assert any("Downloading into" in outcome.out for outcome in outcomes)
+
+
+def test_a_damaged_cache_is_noticed_and_repaired(tmp_path):
+    project = Project.copy_of("examples/meson", tmp_path / "project").write(
+        {"matrix.yaml": "matrix:"}
+    )
+    cache = tmp_path / "cache"
+    assert project.run(MANYCELL_CACHE=cache).code == 0
+    next(cache.glob("tools/meson-*/mesonbuild/mesonmain.py")).unlink()
+    next(cache.glob("derived/packages-*/venv/lib/*/site-packages/_pytest/main.py")).write_text("")
+    for said in (2, 0):
+        ran = project.run("--offline", MANYCELL_CACHE=cache)
+        assert (ran.code, ran.out.count("was damaged")) == (0, said), ran

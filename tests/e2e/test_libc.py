@@ -1,4 +1,4 @@
-"""musl, old versions of glibc, and Python without the GIL."""
+"""The axis `libc`: musl, and old versions of glibc."""
 
 import pytest
 from harness import Project
@@ -16,6 +16,7 @@ CMAKE = """
     enable_testing()
     add_test(NAME tool COMMAND sh -c ./tool)
     """
+
 SOURCE = """
     #include <stdio.h>
     int peek(volatile int *at) { return *at; }
@@ -26,6 +27,7 @@ SOURCE = """
     const char *running_on(void) { return "musl"; }
     #endif
     """
+
 MORE = """
     #include <stdexcept>
     #include <string>
@@ -34,12 +36,14 @@ MORE = """
         catch (const std::exception &error) { return std::stoi(error.what()); }
     }
     """
+
 TOOL = """
     #include <stdio.h>
     int answer(void);
     const char *running_on(void);
     int main(void) { printf("%s", running_on()); return answer() != 42; }
     """
+
 PYTESTS = """
     import ctypes, hashlib, lzma, os, sqlite3, ssl, subprocess, sys, zlib
     def test_library(cell):
@@ -50,6 +54,7 @@ PYTESTS = """
     def test_the_hosts_programs(): subprocess.run(["ls"], check=True, capture_output=True)
     def test_crash(cell): cell.load("demo").peek(8)
     """
+
 FILES = {"CMakeLists.txt": CMAKE, "demo.c": SOURCE, "more.cpp": MORE, "tool.c": TOOL}
 
 
@@ -65,44 +70,3 @@ def test_each_cell_builds_against_its_library_and_runs_on_it(tmp_path):
         assert tests["test_library"]["output"] == tests["tool"]["output"].strip() == name
         assert ran.cells[cell]["facts"]["c_runtime"].endswith(name)
         assert tests["test_crash"]["message"] == "SIGSEGV in peek (libdemo.so)"
-
-
-EXTENSION = """
-    #include <Python.h>
-    static PyModuleDef_Slot slots[] = {
-    #ifdef IS_READY
-        {Py_mod_gil, Py_MOD_GIL_NOT_USED},
-    #endif
-        {0, NULL}};
-    static PyModuleDef module = {PyModuleDef_HEAD_INIT, "demo", NULL, 0, NULL, slots};
-    PyMODINIT_FUNC PyInit_demo(void) { return PyModuleDef_Init(&module); }
-    """
-
-
-def test_an_extension_that_turns_the_gil_on_gets_a_warning(tmp_path):
-    matrix = """
-        matrix:
-          include: [{python: 3.13t}, {python: 3.14t}, {python: 3.14t, os: windows}, {libc: musl}]
-        overrides: [{when: {python: 3.14t}, build: {cflags: -DIS_READY}}]
-        """
-    files = {
-        "demo.c": EXTENSION,
-        "setup.py": "from setuptools import *\nsetup(name='demo', ext_modules=[Extension('demo', ['demo.c'])])",
-        "tests/test_a.py": "import sys, demo\ndef test_a(): print(sys._is_gil_enabled(), end='')",
-    }
-    ran = Project(tmp_path, matrix, files).run("--strict")
-    assert ran.code == 0, ran
-    assert [ran.tests(cell)["test_a"]["output"] for cell in ran.cells] == [
-        "True",
-        "False",
-        "False",
-        "True",
-    ]
-    assert [cell["facts"].get("free_threaded") for cell in ran.cells.values()] == [
-        True,
-        True,
-        True,
-        None,
-    ]
-    assert ran.out.count("importing demo turned the GIL back on") == 1
-    assert "3.13t" in next(line for line in ran.out.splitlines() if "turned the GIL" in line)

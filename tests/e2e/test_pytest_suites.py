@@ -1,18 +1,22 @@
-"""Suites that break outside their tests, or have nothing to show."""
+"""pytest suites as a whole: which tests they find, and failures outside any test."""
 
+import os
 import sys
 
 import pytest
-from harness import MANYCELL, Project
+from harness import ANSWER, MANYCELL, Project
 
 GOOD = "def test_good(): assert True\n"
+
 ABORT = "import os; os.abort()\n"
+
 # A process begins with the peak of the one that started it, so a small one has to start it.
 PRINT_PEAK_KILOBYTES = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:])
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
+
 BROKEN = {
     "at_import/test_a.py": ABORT,
     "at_import/test_b.py": GOOD,
@@ -131,27 +135,6 @@ def test_benchmarks_are_measured_despite_addopts(tmp_path):
     assert "measured nothing" in ran.cell["reason"]
 
 
-@pytest.mark.parametrize("system", ["linux", "windows"])
-def test_a_late_pass_is_flaky(tmp_path, system):
-    source = """
-        import os
-        def is_first(name):
-            first = not os.path.exists(name)
-            open(name, "w").close()
-            return first
-        def test_fails_once(): assert not is_first("a")
-        def test_crashes_once():
-            if is_first("b"): os.abort()
-        def test_always(): assert 0
-        def test_good(): assert is_first("c")
-        """
-    ran = Project(
-        tmp_path, f"matrix: {{os: {system}}}\nsuites: {{a: {{retries: 2}}}}", {"test_a.py": source}
-    ).run()
-    assert list(ran.outcomes().values()) == ["flaky", "flaky", "failed", "passed"], ran
-    assert len(list(ran.junit.iter("flakyFailure"))) == 2
-
-
 def test_output_of_400_megabytes_costs_less_memory_than_that(tmp_path):
     source = """
         import os
@@ -208,3 +191,62 @@ def test_the_projects_own_pytest_setup_works_and_its_tree_stays_clean(tmp_path):
         "!!",
         "reports/",
     ]
+
+
+def test_the_projects_testpaths_count(tmp_path):
+    files = {
+        "pytest.ini": "[pytest]\ntestpaths = tests more",
+        "more/test_b.py": "import pytest\n@pytest.mark.xfail(reason=None)\ndef test_known(): assert 0\ndef test_b(): assert 0",
+    }
+    ran = Project(tmp_path, "matrix:", ANSWER | files).run()
+    assert list(ran.outcomes().values()) == ["passed", "xfailed", "failed"]
+
+
+def test_pytest_remembers_nothing_that_hides_a_failure(tmp_path):
+    tests = "from value import V\ndef test_a(): assert V == 1\ndef test_b(): assert V == 0"
+    files = {"pytest.ini": "[pytest]\naddopts = --lf", "tests/test_a.py": tests}
+    project = Project(tmp_path, "{}", files)
+    for value, failing in ((0, "test_a"), (1, "test_b")):
+        project.write({"tests/value.py": f"V = {value}"})
+        os.utime(tmp_path / "tests/value.py", (1e9, 1e9))
+        assert project.run().outcomes() == {
+            "test_a": "passed",
+            "test_b": "passed",
+            failing: "failed",
+        }
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_suites_that_replace_the_file_system_or_have_changing_ids(tmp_path, workers):
+    test = """
+        import os, uuid, pytest
+        from unittest import mock
+        def test_fake(fs): assert not os.path.exists(__file__)
+        def test_fake_fails(fs): assert os.path.exists(__file__)
+        @pytest.fixture(scope="class")
+        def faked(fs_class): return fs_class
+        class TestFaked:
+            def test_one(self, faked): assert faked
+            def test_two(self, faked): assert faked
+        @pytest.fixture(scope="class")
+        def mocked():
+            with mock.patch("os.write"), mock.patch("os.getpid"), mock.patch("os.lseek"), mock.patch("os.path.exists"), mock.patch("builtins.open"), mock.patch("json.dumps"):
+                yield
+        class TestMocked:
+            def test_three(self, mocked): assert os.path.exists("absent")
+            def test_four(self, mocked): assert os.getpid()
+        def test_closes(): os.close(1); os.close(2)
+        def test_crashes(): os.abort()
+        @pytest.mark.parametrize("name", [uuid.uuid4().hex for _ in range(3)])
+        def test_random(name): assert name
+        """
+    matrix = f"deps: [pyfakefs]\nsuites: {{a: {{workers: {workers}}}}}"
+    ran = Project(tmp_path, matrix, {"test_a.py": test}).run()
+    outcomes = ran.outcomes()
+    assert (outcomes.pop("test_fake_fails"), outcomes.pop("test_crashes")) == (
+        "failed",
+        "crashed",
+    ), ran
+    assert list(outcomes.values()) == ["passed"] * 9, ran
+    assert ran.tests()["test_fake_fails"]["location"] == "test_a.py:4"
+    assert ran.cell["reason"] == "1 test failed, 1 test crashed"

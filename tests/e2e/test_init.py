@@ -1,0 +1,51 @@
+"""manycell as users install it, and `init` followed by a first run."""
+
+import subprocess
+import sys
+
+import pytest
+from harness import REPOSITORY, Project, environment
+from uv import find_uv_bin
+
+
+@pytest.mark.parametrize("how", ["wheel", "git"])
+def test_installed_elsewhere_init_works_at_once(tmp_path, how):
+    def uv(*arguments):
+        subprocess.run(
+            [find_uv_bin(), "-q", *map(str, arguments)],
+            check=True,
+            env=environment(UV_SYSTEM_CERTS=1),
+        )
+
+    source = Project.copy_of("runner", tmp_path / "source/runner").root.parent
+    Project(
+        source,
+        files={name: (REPOSITORY / name).read_text() for name in ("pyproject.toml", "README.md")},
+    ).commit()
+    if how == "wheel":
+        uv("build", "--wheel", source, "-o", tmp_path)
+    uv("venv", "-p", sys.executable, tmp_path / "venv")
+    uv(
+        "pip",
+        "install",
+        "-p",
+        tmp_path / "venv",
+        next(tmp_path.glob("*.whl"), f"git+{source.as_uri()}"),
+    )
+    project = Project.copy_of(
+        "examples/python" if how == "git" else "examples/cmake", tmp_path / "project"
+    )
+    (project.root / "matrix.yaml").unlink()
+
+    def call(name, *arguments):
+        return project.finish(
+            project.start(*arguments, program=[str(tmp_path / "venv/bin" / name)])
+        )
+
+    assert call("manycell", "init").out.count("Wrote") == 2
+    words, count = ([], 12) if how == "wheel" else (["-s", "cell(linux-32-gcc)"], 1)
+    ran = call("nox", *words)
+    assert (ran.code, list(ran.statuses.values())) == (0, ["passed"] * count), ran
+    project.write({"noxfile.py": "mine"})
+    assert call("manycell", "init").out.count("Kept") == 2
+    assert (project.root / "noxfile.py").read_text() == "mine"
