@@ -88,3 +88,20 @@ def test_a_kind_of_suite_is_one_module(follow):
     project, env = follow("Adding a kind of suite", ANSWER | files)
     ran = project.run(**env)
     assert (ran.code, ran.outcomes()) == (1, {"smoke/a.sh": "passed", "smoke/b.sh": "failed"}), ran
+
+
+def test_an_instrument_is_one_folder(follow):
+    source = """
+        #include <stdio.h>
+        #include <stdlib.h>
+        int main(void) {
+            unsigned on_stack, *on_heap = malloc(4096);
+            printf("%x %x", on_stack, *on_heap);
+            return 1;
+        }
+        """
+    makefile = "CFLAGS = -O0\nt: t.c\n\t$(CC) $(CFLAGS) t.c -o t\ncheck: t\n\t./t"
+    project, env = follow("Adding an instrument", {"t.c": source, "Makefile": makefile})
+    (test,) = project.run(**env).tests().values()
+    assert "fefefefe 55555555" in test["output"]
+    assert test["message"].count("unset memory was filled with a pattern") == 1

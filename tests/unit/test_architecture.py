@@ -20,6 +20,7 @@ from manycell.platforms.platform import PLATFORMS
 from manycell.suites.kinds import KINDS
 from manycell.toolchains.dialects import BUILD_TYPES
 
+REPOSITORY = Path(__file__).parents[2]
 SOURCE = Path(manycell.__file__).parent
 MODULES = {
     file.relative_to(SOURCE).as_posix(): ast.parse(file.read_bytes())
@@ -88,12 +89,27 @@ def writes_environ(tree):
             yield node
 
 
+def packs_assignments(tree):
+    """Yield each `a, b = x, y` and each `a = b = x`. A swap needs the first form, and may stay."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Assign(targets=[_, _, *_]):
+                yield node
+            case ast.Assign(
+                targets=[ast.Tuple(elts=targets) | ast.List(elts=targets)],
+                value=ast.Tuple(elts=values) | ast.List(elts=values),
+            ):
+                if sorted(map(ast.unparse, targets)) != sorted(map(ast.unparse, values)):
+                    yield node
+
+
 @pytest.mark.parametrize(
     ("rule", "exempt"),
     [
         (by_name, MAY_NAME),
         (by_axis_text, ("axes/",)),
         (vaguely_named, ()),
+        (packs_assignments, ()),
         (writes_environ, ("instruments/sanitizers/in_python/startup.py", "driver/main.py")),
     ],
 )
@@ -122,11 +138,23 @@ def test_the_source_keeps_the_rule(rule, exempt):
         (by_axis_text, "plan.cell.axes['cuda']"),
         (by_axis_text, "axes.get('python')"),
         (vaguely_named, "[it for it in cells]"),
+        (packs_assignments, "width, height = 3, 4"),
+        (packs_assignments, "self.first, rest = [a, b]"),
+        (packs_assignments, "width = height = 3"),
         (writes_environ, "os.environ['A'] = '0'"),
     ],
 )
 def test_a_breach_is_found(rule, code):
     assert list(rule(ast.parse(code)))
+
+
+def test_mypy_refuses_multiplying_by_a_boolean(tmp_path):
+    lines = ["[0] * 3", "'s' * (len(__name__) > 1)", "bool(__name__) * ['-v']", "2.5 * 2"]
+    (tmp_path / "dense.py").write_text("\n".join(lines))
+    (tmp_path / "mypy.ini").write_text(f"[mypy]\nplugins = {REPOSITORY / '.ci/mypy_plain.py'}")
+    command = [sys.executable, "-m", "mypy", "dense.py"]
+    output = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    assert re.findall(r"dense.py:(\d): error: Multiplying by a boolean", output) == ["2", "3"]
 
 
 def test_a_class_name_has_one_meaning():

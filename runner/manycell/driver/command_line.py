@@ -14,11 +14,9 @@ _OPTIONS_WITH_VALUE = {
     *("-isystem", "-I", "-L", "-x", "-specs"),
 }
 _JOINED_OUTPUT_OPTIONS = ("--output=", "-Wl,-o,", "-o")
-# In the paths of the files with which Autoconf, CMake and Meson try a compiler.
-_PROBE_MARKS = (
-    *("conftest", "/CMakeTmp/", "/CMakeScratch/", "/CompilerId"),
-    *("/share/cmake", "meson-private"),
-)
+# In the paths of the files with which CMake and Meson try a compiler.
+_PROBE_FOLDERS = ("/CMakeTmp/", "/CMakeScratch/", "/CompilerId", "/share/cmake", "meson-private")
+_AUTOCONF_PROBE_NAME = "conftest"
 
 
 class CommandLine:
@@ -61,8 +59,7 @@ class CommandLine:
     @property
     def is_probe(self) -> bool:
         """Whether a configure step is trying the compiler on a file of its own."""
-        paths = [os.path.abspath(source) for source in self.sources]
-        return any(mark in path for path in paths for mark in _PROBE_MARKS)
+        return any(map(_is_probe_source, self.sources))
 
     @property
     def output(self) -> str:
@@ -112,6 +109,13 @@ class CommandLine:
 def pair_with_previous(words: list[str]) -> list[tuple[str, str]]:
     """Return each word with the one before it, which is empty for the first."""
     return list(zip(["", *words], words, strict=False))
+
+
+def _is_probe_source(source: str) -> bool:
+    if os.path.basename(source).startswith(_AUTOCONF_PROBE_NAME):
+        return True
+    path = os.path.abspath(source)
+    return any(folder in path for folder in _PROBE_FOLDERS)
 
 
 def _find_inputs(words: list[str]) -> list[str]:

@@ -15,7 +15,7 @@ _PLACEHOLDER = "-g"
 
 def wants_line_flags(line: CommandLine) -> bool:
     """Return whether a command may get debug flags. Text that a script may read stays as it is."""
-    return len(line.words) > 1 and not line.writes_text
+    return bool(line.inputs) and not line.writes_text
 
 
 def drop_strip_options(words: list[str]) -> list[str]:

@@ -31,13 +31,13 @@ _PORT_IN_USE = (
 class SuiteRecorder:
     """The way from a suite to results.json. Every record of a test passes through `report`."""
 
-    def __init__(self, run: SuiteContext, emit: events.Emit) -> None:
+    def __init__(self, context: SuiteContext, emit: events.Emit) -> None:
         self.outcomes: dict[str, str] = {}
         """The latest outcome of each test, by its id."""
         self.ports = PortWatch()
-        self._cell_id = run.cell.id
-        self._watches = run.watches
-        self._selection = run.selection
+        self._cell_id = context.cell.id
+        self._watches = context.watches
+        self._selection = context.selection
         self._emit = emit
 
     def report(self, tests: list[Test], benchmarks: Sequence[Benchmark] = ()) -> None:
@@ -127,17 +127,17 @@ def _run_suite_stage(
     gpus = prepared.recipe.gpus
     is_alone = suite.exclusive
 
-    def run_stage(context: StageContext) -> StageResult[None]:
+    def run_stage(stage: StageContext) -> StageResult[None]:
         if kinds.needs_python(suite) and not prepared.venv:
             raise Unavailable(prepared.shortfall)
-        run = make_suite_context(name, prepared, context)
-        recorder = SuiteRecorder(run, context.emit)
+        context = make_suite_context(name, prepared, stage)
+        recorder = SuiteRecorder(context, stage.emit)
         with prepared.provisioned.copy.watch_shared_data():
-            conclusion = _run_and_conclude(run, recorder, prepared)
-        log = context.provisioner.launcher.log
+            conclusion = _run_and_conclude(context, recorder, prepared)
+        log = stage.provisioner.launcher.log
         if not is_alone and recorder.ports.has_met_used_port(log.get_text()):
             raise PortInUse
-        keeper.keep(name, context)
+        keeper.keep(name, stage)
         return StageResult(None, conclusion)
 
     if not is_alone:
@@ -156,21 +156,21 @@ def _run_suite_stage(
 
 
 def _run_and_conclude(
-    run: SuiteContext, recorder: SuiteRecorder, prepared: PreparedCell
+    context: SuiteContext, recorder: SuiteRecorder, prepared: PreparedCell
 ) -> Conclusion:
     """Run a suite, and return how its stage has ended."""
-    conclusion = run_suite(replace(run, report=recorder.report))
-    for watch in run.watches:
+    conclusion = run_suite(replace(context, report=recorder.report))
+    for watch in context.watches:
         recorder.report(watch.list_more_tests(set(recorder.outcomes)))
     if conclusion.status == "failed":
         return conclusion
-    _warn_of_unused_globs(run, list(recorder.outcomes))
+    _warn_of_unused_globs(context, list(recorder.outcomes))
     if any(outcome in BAD for outcome in recorder.outcomes.values()):
         return Conclusion("failed")
     if conclusion.status != "passed":
         return conclusion
 
-    shortfalls = [watch.find_shortfall() for watch in run.watches if recorder.outcomes]
+    shortfalls = [watch.find_shortfall() for watch in context.watches if recorder.outcomes]
     for shortfall in shortfalls:
         if shortfall:
             return Conclusion("partial", shortfall)
@@ -179,12 +179,12 @@ def _run_and_conclude(
     return conclusion
 
 
-def _warn_of_unused_globs(run: SuiteContext, test_ids: list[str]) -> None:
-    if run.pytest.chosen or run.pytest.arguments:
+def _warn_of_unused_globs(context: SuiteContext, test_ids: list[str]) -> None:
+    if context.pytest.chosen or context.pytest.arguments:
         return
-    unused = run.selection.list_unused_globs(test_ids)
+    unused = context.selection.list_unused_globs(test_ids)
     if unused:
         advice = "Correct `skip` or `expect_fail`."
-        run.testbed.provisioner.warn(
-            f"no test of '{run.name}' matches {abbreviate_list(unused)}. {advice}"
+        context.testbed.provisioner.warn(
+            f"no test of '{context.name}' matches {abbreviate_list(unused)}. {advice}"
         )

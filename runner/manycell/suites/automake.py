@@ -41,8 +41,8 @@ class AutomakeHarness(Harness):
 
     env: dict[str, str]
 
-    def __init__(self, run: SuiteContext, top: Path, env: dict[str, str]) -> None:
-        super().__init__(run)
+    def __init__(self, context: SuiteContext, top: Path, env: dict[str, str]) -> None:
+        super().__init__(context)
         self.env = self.testbed.adapt_for_scripts(env) | self.testbed.list_malloc_variables()
         self._top = top
         self._programs: dict[str, AutomakeProgram] = {}
@@ -70,11 +70,11 @@ class AutomakeHarness(Harness):
         return list(self._programs)
 
     def run_tests(self, test_ids: list[str]) -> Results:
-        selection = self.run.selection
+        selection = self.context.selection
         results = {}
         if self._rules_record and selection.wants(self._rules_record.id):
             results[self._rules_record.id] = self._rules_record
-            self.run.report([self._rules_record])
+            self.context.report([self._rules_record])
 
         chosen = set(test_ids)
         program_ids = []
@@ -102,25 +102,25 @@ class AutomakeHarness(Harness):
 
     def _make_check_without_tests(self, is_serial: bool) -> tuple[ProcessResult, list[Path]]:
         """Build the tests and run the project's own rules. Also return the folders entered."""
-        run = self.run
-        write_atomic(run.folder / "entering.mk", _NOTE_FOLDER)
-        entered_file = run.folder / "entered"
+        context = self.context
+        write_atomic(context.folder / "entering.mk", _NOTE_FOLDER)
+        entered_file = context.folder / "entered"
         write_atomic(entered_file, "")
         env = {"LANGUAGE": "C", "MAKEFILES": "entering.mk", "MANYCELL_ENTERED": str(entered_file)}
-        options = ["-kw", f"-j{run.resources.cores}", f"-I{run.folder}"]
+        options = ["-kw", f"-j{context.resources.cores}", f"-I{context.folder}"]
         no_tests = "TESTS=" if is_serial else "TEST_LOGS="
         result = replace(self.testbed.launcher, output_limit=_LONGEST_BUILD_OUTPUT).run(
-            [*self.testbed.prefix, "make", *run.suite.args, *options, "check", no_tests],
+            [*self.testbed.prefix, "make", *context.suite.args, *options, "check", no_tests],
             env=self.env | env,
             cwd=self._top,
-            timeout=run.timeout + run.collect_timeout,
+            timeout=context.timeout + context.collect_timeout,
         )
         entered = dict.fromkeys(os.fsdecode(entered_file.read_bytes()).splitlines())
         return result, list(map(Path, entered))
 
     def _record_rules(self, result: ProcessResult) -> Test | None:
         postmortem = self.testbed.postmortem
-        record = postmortem.record_program(self.run.name, self.run.name, result)
+        record = postmortem.record_program(self.context.name, self.context.name, result)
         if record.outcome == "failed":
             return postmortem.add_build_error(record, result)
         has_own_rules = any(map(_HAS_OWN_RULE.search, _read_descriptions(self._top)))
@@ -128,7 +128,7 @@ class AutomakeHarness(Harness):
 
     def _list_programs(self, folder: Path, *, may_speak_tap: bool) -> None:
         """Ask one Makefile for its tests, and for the log that each has."""
-        rule_file = self.run.folder / "list.mk"
+        rule_file = self.context.folder / "list.mk"
         write_atomic(rule_file, _LISTING_RULE)
         question = ["-s", "-f", "Makefile", "-f", str(rule_file), "manycell-list"]
         answer = self._run_make(folder, question, self.env).output
@@ -142,7 +142,7 @@ class AutomakeHarness(Harness):
 
     def _run_side_by_side(self, run_one: Callable[[str], Results], ids: list[str]) -> Results:
         results: Results = {}
-        with ThreadPoolExecutor(self.run.workers) as pool:
+        with ThreadPoolExecutor(self.context.workers) as pool:
             for program_results in pool.map(run_one, ids):
                 results |= program_results
         return results
@@ -151,28 +151,32 @@ class AutomakeHarness(Harness):
         results = self._run_program(program_id)
         whole = results[program_id]
         # Otherwise `expect_fail` would object to the pass of a program whose parts have failed.
-        has_failed_as_expected = list_failed(results) and self.run.selection.expects_failure(whole)
+        has_failed_as_expected = list_failed(results) and self.context.selection.expects_failure(
+            whole
+        )
         if whole.outcome == "passed" and has_failed_as_expected:
             results[program_id] = replace(whole, outcome="xfailed")
         shown = {test_id: test for test_id, test in results.items() if self._is_shown(test)}
-        self.run.report(list(shown.values()))
+        self.context.report(list(shown.values()))
         return shown
 
     def _is_shown(self, test: Test) -> bool:
         """Return whether a result is wanted. A program's failure is, if any of its parts may be."""
         is_failed_program = test.id in self._programs and test.outcome in BAD
-        return is_failed_program or self.run.selection.wants(test.id)
+        return is_failed_program or self.context.selection.wants(test.id)
 
     def _run_program(self, program_id: str, env: Mapping[str, str] | None = None) -> Results:
         program = self._programs[program_id]
         program.delete_results()
         self.announce_test(program_id)
         result = self._run_make(program.folder, program.make_arguments, env or self.env)
-        no_result = Test(self.run.name, program_id, "error", result.seconds, "it gave no result")
+        no_result = Test(
+            self.context.name, program_id, "error", result.seconds, "it gave no result"
+        )
         results = read_program_results(program, no_result, result, self.testbed.postmortem)
         self._program_ids |= dict.fromkeys(results, program_id)
         return results
 
     def _run_make(self, folder: Path, words: list[str], env: Mapping[str, str]) -> ProcessResult:
-        command = [*self.testbed.prefix, "make", *self.run.suite.args, *words]
-        return self.testbed.launcher.run(command, env=env, cwd=folder, timeout=self.run.timeout)
+        command = [*self.testbed.prefix, "make", *self.context.suite.args, *words]
+        return self.testbed.launcher.run(command, env=env, cwd=folder, timeout=self.context.timeout)

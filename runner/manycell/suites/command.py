@@ -25,28 +25,28 @@ class CommandHarness(Harness):
 
     env: dict[str, str]
 
-    def __init__(self, run: SuiteContext) -> None:
-        super().__init__(run)
-        if not run.suite.command:
-            raise StageError(f"the suite '{run.name}' has no `command`. Add one")
-        self._words = [*run.suite.command, *run.suite.args]
-        self._promises_junit = bool(run.suite.junit) or JUNIT_WORD in " ".join(self._words)
-        self._folder, env = choose_folder_and_env(run, run.suite.command[0])
+    def __init__(self, context: SuiteContext) -> None:
+        super().__init__(context)
+        if not context.suite.command:
+            raise StageError(f"the suite '{context.name}' has no `command`. Add one")
+        self._words = [*context.suite.command, *context.suite.args]
+        self._promises_junit = bool(context.suite.junit) or JUNIT_WORD in " ".join(self._words)
+        self._folder, env = choose_folder_and_env(context, context.suite.command[0])
         self.env = env | self._make_googletest_filter()
 
     def run_tests(self, test_ids: list[str]) -> Results:
-        run = self.run
-        if run.selection.skips(run.name):
-            results = {run.name: Test(run.name, run.name, "skipped", 0, SKIPPED)}
-        elif run.selection.wants(run.name) or self._promises_junit:
+        context = self.context
+        if context.selection.skips(context.name):
+            results = {context.name: Test(context.name, context.name, "skipped", 0, SKIPPED)}
+        elif context.selection.wants(context.name) or self._promises_junit:
             results = self._run_command(self.env)
         else:
             results = {}
-        run.report(list(results.values()))
+        context.report(list(results.values()))
         return results
 
     def run_again(self, test_ids: list[str]) -> Results:
-        suite = self.run.name
+        suite = self.context.name
         results = self._run_command(self.env)
         if suite in test_ids and not list_failed(results):
             # Beside a JUnit file, the command has a record of its own only where it has failed.
@@ -58,22 +58,26 @@ class CommandHarness(Harness):
 
     def _make_googletest_filter(self) -> dict[str, str]:
         """Return the variable that selects GoogleTest's tests. Other programs run whole."""
-        run = self.run
+        context = self.context
         if not any(word.startswith("--gtest_output") for word in self._words):
             return {}
-        wanted = "" if run.selection.wants(run.name) else _spell_for_googletest(run.test_globs)
-        skipped = _spell_for_googletest(run.suite.skip)
+        wanted = (
+            ""
+            if context.selection.wants(context.name)
+            else _spell_for_googletest(context.test_globs)
+        )
+        skipped = _spell_for_googletest(context.suite.skip)
         if not wanted and not skipped:
             return {}
         return {"GTEST_FILTER": f"{wanted or '*'}-{skipped}"}
 
     def _run_command(self, env: Mapping[str, str]) -> Results:
-        run = self.run
+        context = self.context
         testbed = self.testbed
-        offered_junit = run.folder / "junit.xml"
+        offered_junit = context.folder / "junit.xml"
         junit = offered_junit
-        if run.suite.junit:
-            junit = self._folder / testbed.folders.translate_to_copied_paths(run.suite.junit)
+        if context.suite.junit:
+            junit = self._folder / testbed.folders.translate_to_copied_paths(context.suite.junit)
 
         words = list(map(testbed.folders.translate_to_copied_paths, self._words))
         resolved = testbed.resolve_command(words, self._folder, env["PATH"])
@@ -87,9 +91,9 @@ class CommandHarness(Harness):
         with self._take_turn_at(junit):
             junit.unlink(missing_ok=True)
             result = testbed.launcher.run(
-                [*testbed.prefix, *command], env=env, cwd=self._folder, timeout=run.timeout
+                [*testbed.prefix, *command], env=env, cwd=self._folder, timeout=context.timeout
             )
-            junit_file = read_junit(junit, run.name) if junit.exists() else None
+            junit_file = read_junit(junit, context.name) if junit.exists() else None
         return self._combine(result, junit_file)
 
     def _take_turn_at(self, junit: Path) -> AbstractContextManager[None]:
@@ -101,15 +105,15 @@ class CommandHarness(Harness):
 
     def _combine(self, result: ProcessResult, junit_file: JunitFile | None) -> Results:
         """Return the JUnit file's wanted tests, and the command's own record if it adds any."""
-        run = self.run
+        context = self.context
         tests = {test.id: test for test in junit_file.tests} if junit_file else {}
         wanted = dict(tests)
-        if not run.selection.wants(run.name):
-            wanted = {test.id: test for test in tests.values() if run.selection.wants(test.id)}
+        if not context.selection.wants(context.name):
+            wanted = {test.id: test for test in tests.values() if context.selection.wants(test.id)}
         command_record = self._record_command(result, junit_file, tests)
         if command_record:
             # A test or a group of the file may have the suite's name.
-            command_id = f"{run.name} (the command)" if run.name in tests else run.name
+            command_id = f"{context.name} (the command)" if context.name in tests else context.name
             wanted[command_id] = replace(command_record, id=command_id)
         return wanted
 
@@ -117,8 +121,8 @@ class CommandHarness(Harness):
         self, result: ProcessResult, junit_file: JunitFile | None, tests: Results
     ) -> Test | None:
         """Return the command's own record, or None where the file's tests tell the whole story."""
-        run = self.run
-        record = self.testbed.postmortem.record_program(run.name, run.name, result)
+        context = self.context
+        record = self.testbed.postmortem.record_program(context.name, context.name, result)
         if record.outcome in ("timeout", "crashed"):
             return record
         if junit_file and junit_file.damage:
@@ -130,7 +134,7 @@ class CommandHarness(Harness):
             return replace(record, outcome="error", message=message)
         if record.outcome != "passed":
             return None if list_failed(tests) else record
-        is_narrowed = not run.selection.wants(run.name)
+        is_narrowed = not context.selection.wants(context.name)
         if tests or (junit_file and is_narrowed):
             return None
         if junit_file or self._promises_junit:
@@ -139,17 +143,17 @@ class CommandHarness(Harness):
         return record
 
 
-def choose_folder_and_env(run: SuiteContext, program: str) -> tuple[Path, dict[str, str]]:
+def choose_folder_and_env(context: SuiteContext, program: str) -> tuple[Path, dict[str, str]]:
     """Return the folder in which a suite's program starts, and its variables.
 
     A make goes on from the build, if that was make's.
     """
-    folders = run.testbed.folders
-    env = run.testbed.activate_venv()
-    make_variables = run.build_output.make_variables
+    folders = context.testbed.folders
+    env = context.testbed.activate_venv()
+    make_variables = context.build_output.make_variables
     if make_variables is None or program not in MAKE_PROGRAMS:
         return folders.project, env
-    folder = folders.source if run.suite.kind == "make" else folders.project
+    folder = folders.source if context.suite.kind == "make" else folders.project
     out = os.path.relpath(folders.build_tree / "out", folder)
     return folder, env | make_variables | {"MANYCELL_OUT": out}
 

@@ -22,10 +22,10 @@ SECONDS_FOR_MORE = 60
 
 def add_crash_stacks(harness: Harness, results: Results) -> None:
     """Report the tests that have crashed once more, with their stacks. No verdict changes."""
-    run = harness.run
-    if harness.env is None or not run.crash_tools.reruns_tests:
+    context = harness.context
+    if harness.env is None or not context.crash_tools.reruns_tests:
         return
-    if any(watch.reports_crashes for watch in run.watches):
+    if any(watch.reports_crashes for watch in context.watches):
         return
     crashed = [test for test in results.values() if _wants_stack(harness, test)]
     deadline = time.monotonic() + SECONDS_FOR_MORE
@@ -34,21 +34,21 @@ def add_crash_stacks(harness: Harness, results: Results) -> None:
             return
         stack = _crash_again(harness, test, harness.env)
         if stack:
-            run.report([_attach_stack(test, stack)])
+            context.report([_attach_stack(test, stack)])
 
 
 def _wants_stack(harness: Harness, test: Test) -> bool:
     if test.outcome != "crashed" or test.message.startswith("SIGKILL"):
         return False
-    return harness.can_run_again(test.id) and not harness.run.selection.expects_failure(test)
+    return harness.can_run_again(test.id) and not harness.context.selection.expects_failure(test)
 
 
 def _crash_again(harness: Harness, test: Test, env: Mapping[str, str]) -> NativeStack | None:
     """Run a test so that a crash leaves its stack, and return that stack."""
-    tools = harness.run.crash_tools
+    tools = harness.context.crash_tools
     runtime = harness.testbed.runtime
     folders = harness.testbed.folders
-    notes = harness.run.folder / "crash-notes"
+    notes = harness.context.folder / "crash-notes"
     notes.unlink(missing_ok=True)
     harness.testbed.launcher.log.add_line(f"{test.id} runs once more, to find where it crashes")
     stack_env = runtime.crashes.enable_stacks(env, runtime.loader, tools.build_helper, notes)

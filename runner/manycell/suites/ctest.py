@@ -54,33 +54,36 @@ class CtestHarness(Harness):
 
     env: dict[str, str]
 
-    def __init__(self, run: SuiteContext) -> None:
-        super().__init__(run)
+    def __init__(self, context: SuiteContext) -> None:
+        super().__init__(context)
         testbed = self.testbed
         if not (testbed.folders.build_tree / "CMakeCache.txt").exists():
-            raise StageError(f"'{run.name}' is a ctest suite, and the build is not CMake's")
+            raise StageError(f"'{context.name}' is a ctest suite, and the build is not CMake's")
         self._cmake = CMAKE.get(testbed.provisioner)
-        self._ctest: Argv = [self._cmake.with_name(f"ctest{self._cmake.suffix}"), *run.suite.args]
+        self._ctest: Argv = [
+            self._cmake.with_name(f"ctest{self._cmake.suffix}"),
+            *context.suite.args,
+        ]
         self.env = {
             **for_inner_builds(testbed.folders.build_tree),
             **testbed.adapt_for_scripts(testbed.env),
             **testbed.list_malloc_variables(),
         }
         # Under a watch each test gets the prefix, and ctest itself does not.
-        self._prefix = () if run.watches else testbed.prefix
+        self._prefix = () if context.watches else testbed.prefix
         self._listed: dict[str, ListedTest] = {}
         self._chosen: dict[str, ListedTest] = {}
 
     def list_tests(self) -> list[str]:
-        run = self.run
-        ctest_files.write_files_for_listing(run, self._cmake)
+        context = self.context
+        ctest_files.write_files_for_listing(context, self._cmake)
         unlogged = Launcher(self.testbed.launcher.stop, output_limit=_LONGEST_LISTING)
         listing = unlogged.check_output(
             "listing ctest's tests",
             [*self._ctest, "--show-only=json-v1"],
             env=self.env,
-            cwd=run.folder,
-            timeout=run.collect_timeout,
+            cwd=context.folder,
+            timeout=context.collect_timeout,
         )
         self._listed = read_listing(listing)
         if not self._listed:
@@ -94,10 +97,10 @@ class CtestHarness(Harness):
         self._chosen = {test_id: self._listed[test_id] for test_id in chosen}
         return chosen
 
-    def why_skipped(self, test_id: str) -> str | None:
-        reason = super().why_skipped(test_id)
+    def explain_skip(self, test_id: str) -> str | None:
+        reason = super().explain_skip(test_id)
         if not reason and self._chosen[test_id].needs_gpu:
-            return self.run.resources.no_gpu
+            return self.context.resources.no_gpu
         return reason
 
     def run_tests(self, test_ids: list[str]) -> Results:
@@ -105,7 +108,7 @@ class CtestHarness(Harness):
             return {}
         self._enable_only(test_ids)
         results = self._run_ctest([], reports=True)
-        self.run.report(list(results.values()))
+        self.context.report(list(results.values()))
         return results
 
     def run_again(self, test_ids: list[str]) -> Results:
@@ -114,15 +117,23 @@ class CtestHarness(Harness):
     def run_for_stack(self, test: Test, env: dict[str, str]) -> str:
         self._enable_only(add_fixture_tests([test.id], self._listed))
         # Under Wine's debugger the test may seem to pass, and its output is wanted all the same.
-        command = [*self._prefix, *self._ctest, "--verbose", "--timeout", f"{self.run.timeout:g}"]
-        result = self.testbed.launcher.run(command, env=env, cwd=self.run.folder, timeout=math.inf)
+        command = [
+            *self._prefix,
+            *self._ctest,
+            "--verbose",
+            "--timeout",
+            f"{self.context.timeout:g}",
+        ]
+        result = self.testbed.launcher.run(
+            command, env=env, cwd=self.context.folder, timeout=math.inf
+        )
         return re.sub(r"(?m)^\d+: ", "", result.output)
 
     def conclude(self, results: Results) -> Conclusion:
         gpu_ids = {test_id for test_id, test in self._chosen.items() if test.needs_gpu}
-        if not gpu_ids or not self.run.resources.no_gpu:
+        if not gpu_ids or not self.context.resources.no_gpu:
             return super().conclude(results)
-        conclusion = self.run.conclude_gpu_skips()
+        conclusion = self.context.conclude_gpu_skips()
         if conclusion.status == "partial":
             return conclusion
         others = {test_id: test for test_id, test in results.items() if test_id not in gpu_ids}
@@ -131,12 +142,12 @@ class CtestHarness(Harness):
     def _enable_only(self, test_ids: Iterable[str]) -> None:
         enabled = {self._listed[test_id].name for test_id in test_ids}
         disabled = {test.name for test in self._listed.values()} - enabled
-        ctest_files.write_files_for_running(self.run, self._cmake, sorted(disabled))
+        ctest_files.write_files_for_running(self.context, self._cmake, sorted(disabled))
 
     def _run_ctest(self, more_options: list[str], *, reports: bool) -> Results:
         """Start ctest once. With `reports`, report each progress line, in case of a kill."""
-        run = self.run
-        junit = run.folder / "junit.xml"
+        context = self.context
+        junit = context.folder / "junit.xml"
         junit.unlink(missing_ok=True)
         statuses: dict[str, str] = {}
         unfinished_line = b""
@@ -148,13 +159,16 @@ class CtestHarness(Harness):
             statuses.update({line.test_id: line.status for line in lines})
             if reports:
                 chosen = [line for line in lines if line.test_id in self._chosen]
-                run.report(list(map(self._record_progress, chosen)))
+                context.report(list(map(self._record_progress, chosen)))
 
         options = [*more_options, *self._list_options(), "--output-junit", str(junit)]
         result = replace(self.testbed.launcher, on_output=follow_output).run(
-            [*self._prefix, *self._ctest, *options], env=self.env, cwd=run.folder, timeout=math.inf
+            [*self._prefix, *self._ctest, *options],
+            env=self.env,
+            cwd=context.folder,
+            timeout=math.inf,
         )
-        junit_file = read_junit(junit, run.name, with_class=False)
+        junit_file = read_junit(junit, context.name, with_class=False)
         if junit_file.damage:
             self._note_trouble(result)
             return {}
@@ -168,12 +182,12 @@ class CtestHarness(Harness):
         return results
 
     def _list_options(self) -> list[str]:
-        run = self.run
+        context = self.context
         # A watch may yet fail a test that has passed.
-        passed_limit = FAILED_OUTPUT_LIMIT if run.watches else PASSED_OUTPUT_LIMIT
+        passed_limit = FAILED_OUTPUT_LIMIT if context.watches else PASSED_OUTPUT_LIMIT
         return [
-            f"-j{run.workers}",
-            *("--timeout", f"{run.timeout:g}"),
+            f"-j{context.workers}",
+            *("--timeout", f"{context.timeout:g}"),
             *("--max-width", "300"),
             *("--test-output-size-passed", str(passed_limit)),
             *("--test-output-size-failed", str(FAILED_OUTPUT_LIMIT)),
@@ -191,7 +205,7 @@ class CtestHarness(Harness):
             outcome = "passed"
         elif line.status.startswith(("Skipped", "Not Run (Disabled)")):
             outcome = "skipped"
-        test = Test(self.run.name, line.test_id, outcome, float(line.seconds), "")
+        test = Test(self.context.name, line.test_id, outcome, float(line.seconds), "")
         return self._refine(test, line.status)
 
     def _refine(self, test: Test, status: str) -> Test:

@@ -56,53 +56,55 @@ endforeach()
 _KEEP_BOTH_ENDS = "set(CTEST_CUSTOM_TEST_OUTPUT_TRUNCATION middle)\n"
 
 
-def write_files_for_listing(run: SuiteContext, cmake: Path) -> None:
+def write_files_for_listing(context: SuiteContext, cmake: Path) -> None:
     """Write files with which ctest lists the tests, and does nothing else."""
-    _write_test_file(run, starter=None, disabled=())
+    _write_test_file(context, starter=None, disabled=())
     # It would run the project's custom commands even for a list.
-    _write_custom_file(run, cmake, action="true")
+    _write_custom_file(context, cmake, action="true")
 
 
-def write_files_for_running(run: SuiteContext, cmake: Path, disabled: Sequence[str]) -> None:
+def write_files_for_running(context: SuiteContext, cmake: Path, disabled: Sequence[str]) -> None:
     """Write files with which ctest runs all tests but those with these names.
 
     ctest's own filters would be combined with the user's, or replace them.
     """
-    _write_test_file(run, _write_starter(run) if run.watches else None, disabled)
-    _write_custom_file(run, cmake, action=f'chdir "{run.testbed.folders.build_tree.as_posix()}"')
+    _write_test_file(context, _write_starter(context) if context.watches else None, disabled)
+    _write_custom_file(
+        context, cmake, action=f'chdir "{context.testbed.folders.build_tree.as_posix()}"'
+    )
 
 
-def _write_starter(run: SuiteContext) -> Path:
+def _write_starter(context: SuiteContext) -> Path:
     """Write a script that takes the hash of a test's id and its command, and tells the watches."""
-    lines = [watch.get_before_test_script() for watch in run.watches]
-    script = make_wrapper_script(run.testbed.prefix, before="\n".join([*lines, "shift"]))
-    starter = run.folder / "start-test"
+    lines = [watch.get_before_test_script() for watch in context.watches]
+    script = make_wrapper_script(context.testbed.prefix, before="\n".join([*lines, "shift"]))
+    starter = context.folder / "start-test"
     write_atomic(starter, script, executable=True)
     return starter
 
 
-def _write_test_file(run: SuiteContext, starter: Path | None, disabled: Sequence[str]) -> None:
-    tree = run.testbed.folders.build_tree
-    emulator = run.testbed.runtime.emulator
+def _write_test_file(context: SuiteContext, starter: Path | None, disabled: Sequence[str]) -> None:
+    tree = context.testbed.folders.build_tree
+    emulator = context.testbed.runtime.emulator
     lines = []
     if emulator or starter:
         paths = {"tree": tree, "emulator": emulator or "", "starter": starter or ""}
         lines.append(_ADD_TEST % {name: quote(path) for name, path in paths.items()})
     lines += [f"subdirs({quote(folder)})" for folder in _find_test_folders(tree)]
     lines += [f"set_tests_properties({quote(name)} PROPERTIES DISABLED ON)" for name in disabled]
-    write_atomic(run.folder / "CTestTestfile.cmake", "\n".join(lines) + "\n")
+    write_atomic(context.folder / "CTestTestfile.cmake", "\n".join(lines) + "\n")
 
 
-def _write_custom_file(run: SuiteContext, cmake: Path, action: str) -> None:
+def _write_custom_file(context: SuiteContext, cmake: Path, action: str) -> None:
     """Write CTestCustom.cmake, with `cmake -E ACTION` in front of the project's custom commands."""
     text = _KEEP_BOTH_ENDS
     for name in ("CTestCustom.cmake", "CTestCustom.ctest"):
-        file = run.testbed.folders.build_tree / name
+        file = context.testbed.folders.build_tree / name
         if file.exists():
             start = quote(f'"{cmake.as_posix()}" -E {action} ')
             text += _CUSTOM % {"file": quote(file), "start": start}
             break
-    write_atomic(run.folder / "CTestCustom.cmake", text)
+    write_atomic(context.folder / "CTestCustom.cmake", text)
 
 
 def _find_test_folders(folder: Path) -> list[Path]:

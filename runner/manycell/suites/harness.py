@@ -19,9 +19,9 @@ class Harness(ABC):
     env: Mapping[str, str] | None = None
     """The tests' variables, in a harness that has `run_for_stack`."""
 
-    def __init__(self, run: SuiteContext) -> None:
-        self.run = run
-        self.testbed = run.testbed
+    def __init__(self, context: SuiteContext) -> None:
+        self.context = context
+        self.testbed = context.testbed
         self.trouble: Conclusion | None = None
         """How the tool has failed beside its tests, once it has."""
 
@@ -31,17 +31,17 @@ class Harness(ABC):
 
     def choose_tests(self, test_ids: list[str]) -> list[str]:
         """Return the listed tests that are to get a result."""
-        return list(filter(self.run.selection.wants, test_ids))
+        return list(filter(self.context.selection.wants, test_ids))
 
-    def why_skipped(self, test_id: str) -> str | None:
+    def explain_skip(self, test_id: str) -> str | None:
         """Return why a chosen test is not to run, if it is not."""
-        return SKIPPED if self.run.selection.skips(test_id) else None
+        return SKIPPED if self.context.selection.skips(test_id) else None
 
     @abstractmethod
     def run_tests(self, test_ids: list[str]) -> Results:
         """Run these tests, and any that could not be listed.
 
-        Give each result to `run.report` as soon as it is known, so that a killed run loses none.
+        Give each result to `context.report` at once, so that a killed run loses none.
         """
 
     def can_run_again(self, test_id: str) -> bool:
@@ -70,15 +70,17 @@ class Harness(ABC):
         if not reasons:
             return None
         first = min(filter(None, reasons), default="no reason given").splitlines()[0]
-        return Conclusion("partial", f"every test of '{self.run.name}' skipped itself ({first})")
+        return Conclusion(
+            "partial", f"every test of '{self.context.name}' skipped itself ({first})"
+        )
 
     def fail_for_no_tests(self, advice: str) -> NoReturn:
         """End the suite, because its tool knows of no test."""
-        raise StageError(f"the suite '{self.run.name}' has no test. {advice}")
+        raise StageError(f"the suite '{self.context.name}' has no test. {advice}")
 
     def announce_test(self, test_id: str) -> None:
         """Tell the instruments that a test's program is about to start."""
-        for watch in self.run.watches:
+        for watch in self.context.watches:
             watch.before_test(test_id)
 
 

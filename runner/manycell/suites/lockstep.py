@@ -24,7 +24,7 @@ _POLL_SECONDS = 0.1
 class LockstepSuite:
     """One version's benchmark suite, which `manycell compare` steps through."""
 
-    def __init__(self, run: SuiteContext) -> None:
+    def __init__(self, context: SuiteContext) -> None:
         self.problems: list[str] = []
         self.benchmark: str | None = None
         """The id of the benchmark that the process waits in. None once the suite has ended."""
@@ -34,14 +34,14 @@ class LockstepSuite:
         self._token = secrets.token_hex(16)
         self._connection: socket.socket | None = None
         self._received = b""
-        self._launcher = run.testbed.launcher
+        self._launcher = context.testbed.launcher
         # A benchmark stays open while the other version measures, so its limit is for each answer.
-        self._answer_timeout = run.timeout
+        self._answer_timeout = context.timeout
         address = LockstepAddress(self._listener.getsockname()[1], self._token)
         in_lockstep = replace(
-            run,
-            suite=replace(run.suite, timeout=_NO_TIMEOUT, retries=0),
-            pytest=replace(run.pytest, lockstep=address),
+            context,
+            suite=replace(context.suite, timeout=_NO_TIMEOUT, retries=0),
+            pytest=replace(context.pytest, lockstep=address),
             report=self._note_results,
         )
         self._thread = threading.Thread(target=self._run_suite, args=[in_lockstep])
@@ -86,9 +86,9 @@ class LockstepSuite:
         self.collected += sum(test.outcome == "not_run" for test in tests)
         self.problems += [f"{test.id}: {test.message}" for test in tests if test.outcome in BAD]
 
-    def _run_suite(self, run: SuiteContext) -> None:
+    def _run_suite(self, context: SuiteContext) -> None:
         try:
-            conclusion = run_suite(run)
+            conclusion = run_suite(context)
         except (ManycellError, OSError) as error:
             self.problems.append(str(error))
             return

@@ -14,29 +14,29 @@ from manycell.system.files import make_empty_folder
 from manycell.system.words import format_count
 
 
-def run_suite(run: SuiteContext) -> Conclusion:
-    """Run a suite on the files as the build left them. Its records go to `run.report`."""
-    testbed = run.testbed
-    run.restore_files()
-    make_empty_folder(run.folder)
+def run_suite(context: SuiteContext) -> Conclusion:
+    """Run a suite on the files as the build left them. Its records go to `context.report`."""
+    testbed = context.testbed
+    context.restore_files()
+    make_empty_folder(context.folder)
     with ExitStack() as running:
         running.enter_context(testbed.runtime.awake(testbed.launcher, testbed.env))
-        for watch in run.watches:
+        for watch in context.watches:
             running.enter_context(watch.watch_suite())
-        return run_tests(KINDS[run.suite.kind].make_harness(run))
+        return run_tests(KINDS[context.suite.kind].make_harness(context))
 
 
 def run_tests(harness: Harness) -> Conclusion:
     """Take a harness through its tests, and return how the suite as a whole has ended."""
-    run = harness.run
+    context = harness.context
     chosen = harness.choose_tests(harness.list_tests())
     # If the run is killed, these records are what remains of the tests that it did not reach.
-    run.report([Test(run.name, test_id, "not_run", 0, "") for test_id in chosen])
+    context.report([Test(context.name, test_id, "not_run", 0, "") for test_id in chosen])
 
     skipped = _record_skipped(harness, chosen)
     results = harness.run_tests([test_id for test_id in chosen if test_id not in skipped])
     results |= skipped
-    run.report(list(skipped.values()))
+    context.report(list(skipped.values()))
     _retry_failed(harness, results)
 
     conclusion = harness.trouble or _conclude(harness, chosen, results)
@@ -47,21 +47,21 @@ def run_tests(harness: Harness) -> Conclusion:
 def _record_skipped(harness: Harness, test_ids: list[str]) -> Results:
     skipped = {}
     for test_id in test_ids:
-        reason = harness.why_skipped(test_id)
+        reason = harness.explain_skip(test_id)
         if reason:
-            skipped[test_id] = Test(harness.run.name, test_id, "skipped", 0, reason)
+            skipped[test_id] = Test(harness.context.name, test_id, "skipped", 0, reason)
     return skipped
 
 
 def _retry_failed(harness: Harness, results: Results) -> None:
     """Run the failed tests again as often as `retries` allows, and update their results."""
-    for attempt in range(2, harness.run.suite.retries + 2):
+    for attempt in range(2, harness.context.suite.retries + 2):
         failed = list(filter(harness.can_run_again, list_failed(results)))
         if not failed:
             return
         changed = merge_retry(results, failed, harness.run_again(failed), attempt)
         results |= changed
-        harness.run.report(list(changed.values()))
+        harness.context.report(list(changed.values()))
 
 
 def merge_retry(before: Results, retried: list[str], again: Results, attempt: int) -> Results:
@@ -99,6 +99,6 @@ def _conclude(harness: Harness, chosen: list[str], results: Results) -> Conclusi
     missing = len(set(chosen) - results.keys())
     if missing:
         return Conclusion(
-            "failed", f"{format_count(missing, 'test')} of '{harness.run.name}' did not run"
+            "failed", f"{format_count(missing, 'test')} of '{harness.context.name}' did not run"
         )
     return harness.conclude(results)

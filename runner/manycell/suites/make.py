@@ -37,68 +37,68 @@ _LONGEST_DATABASE = 1 << 26
 class TargetHarness(CommandHarness):
     """One target of make or Ninja, as one test."""
 
-    def __init__(self, run: SuiteContext, command: list[str]) -> None:
-        super().__init__(replace(run, suite=replace(run.suite, command=tuple(command))))
+    def __init__(self, context: SuiteContext, command: list[str]) -> None:
+        super().__init__(replace(context, suite=replace(context.suite, command=tuple(command))))
 
     def conclude(self, results: Results) -> Conclusion:
         for test in results.values():
             output = test.output.strip()
             if _IDLE.fullmatch(output):
-                command = " ".join(self.run.suite.command)
+                command = " ".join(self.context.suite.command)
                 return Conclusion("failed", f"`{command}` ran nothing: {output}")
         return super().conclude(results)
 
 
-def choose_make_harness(run: SuiteContext) -> Harness:
+def choose_make_harness(context: SuiteContext) -> Harness:
     """Return the harness that fits the project's build."""
-    folders = run.testbed.folders
-    if run.build_output.make_variables is None:
+    folders = context.testbed.folders
+    if context.build_output.make_variables is None:
         if (folders.build_tree / "CMakeCache.txt").exists():
-            return TargetHarness(run, _find_cmake_command(run))
+            return TargetHarness(context, _find_cmake_command(context))
         if any(folders.lib.iterdir()):
-            raise StageError(f"'{run.name}' is a make suite, and the build is not make's")
-    if _get_named_target(run):
-        return TargetHarness(run, ["make"])
-    folder, env = choose_folder_and_env(run, "make")
+            raise StageError(f"'{context.name}' is a make suite, and the build is not make's")
+    if _get_named_target(context):
+        return TargetHarness(context, ["make"])
+    folder, env = choose_folder_and_env(context, "make")
     if automake.has_tests(folder):
-        return automake.AutomakeHarness(run, folder, env)
-    return TargetHarness(run, ["make", _find_target(run, folder, env)])
+        return automake.AutomakeHarness(context, folder, env)
+    return TargetHarness(context, ["make", _find_target(context, folder, env)])
 
 
-def _get_named_target(run: SuiteContext) -> str | None:
+def _get_named_target(context: SuiteContext) -> str | None:
     """Return the first word of the suite's `args`, unless that is an option or a variable."""
-    if run.suite.args and re.fullmatch(r"[A-Za-z][^=]*", run.suite.args[0]):
-        return run.suite.args[0]
+    if context.suite.args and re.fullmatch(r"[A-Za-z][^=]*", context.suite.args[0]):
+        return context.suite.args[0]
     return None
 
 
-def _find_cmake_command(run: SuiteContext) -> list[str]:
+def _find_cmake_command(context: SuiteContext) -> list[str]:
     """Return the call of Ninja for a custom target. Any other would pass by merely building."""
-    ninja = NINJA.get(run.testbed.provisioner)
-    tree = run.testbed.folders.build_tree
+    ninja = NINJA.get(context.testbed.provisioner)
+    tree = context.testbed.folders.build_tree
     command = [str(ninja), "-C", str(tree)]
     custom_targets = NinjaQueries(ninja, tree).custom_targets()
-    named = _get_named_target(run)
+    named = _get_named_target(context)
     usual = [target for target in TARGETS if target in custom_targets]
     if named and named in custom_targets:
         return command
     if not named and usual:
         return [*command, usual[0]]
     raise StageError(
-        f"the suite '{run.name}' has no test: CMake has no such custom target with a command. "
+        f"the suite '{context.name}' has no test: CMake has no such custom target with a command. "
         "Name one in `args`, or use `kind: ctest`"
     )
 
 
-def _find_target(run: SuiteContext, folder: Path, env: dict[str, str]) -> str:
+def _find_target(context: SuiteContext, folder: Path, env: dict[str, str]) -> str:
     """Return the first of the usual targets that the Makefile has."""
-    testbed = run.testbed
-    print_database = ["make", "-pqr", *run.suite.args, "--", ".DEFAULT"]
+    testbed = context.testbed
+    print_database = ["make", "-pqr", *context.suite.args, "--", ".DEFAULT"]
     unlogged = Launcher(
         testbed.launcher.stop, output_limit=_LONGEST_DATABASE, view=testbed.runtime.view
     )
     database = unlogged.run(
-        print_database, env=env | {"LC_ALL": "C"}, cwd=folder, timeout=run.collect_timeout
+        print_database, env=env | {"LC_ALL": "C"}, cwd=folder, timeout=context.collect_timeout
     ).output
     targets = list(TARGETS)
     # Automake gives every project a `check`, also one that has only a `test` of its own.
@@ -108,6 +108,6 @@ def _find_target(run: SuiteContext, folder: Path, env: dict[str, str]) -> str:
         if re.search(rf"(?m)(?<!^# Not a target:\n)^{target}:", database):
             return target
     raise StageError(
-        f"the suite '{run.name}' has no test: the Makefile has none under `check` or `test`. "
+        f"the suite '{context.name}' has no test: the Makefile has none under `check` or `test`. "
         "Name the target in `args`"
     )

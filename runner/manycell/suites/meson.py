@@ -76,15 +76,15 @@ class MesonHarness(Harness):
 
     env: dict[str, str]
 
-    def __init__(self, run: SuiteContext) -> None:
-        super().__init__(run)
-        meson = run.build_output.for_meson
+    def __init__(self, context: SuiteContext) -> None:
+        super().__init__(context)
+        meson = context.build_output.for_meson
         if not meson:
-            raise StageError(f"'{run.name}' is a meson suite, and the build is not Meson's")
+            raise StageError(f"'{context.name}' is a meson suite, and the build is not Meson's")
         testbed = self.testbed
         self.env = testbed.adapt_for_scripts(testbed.env) | testbed.list_malloc_variables()
         environment.prepend_to_search_path(self.env, "PATH", [meson.ninja.parent])
-        self._command = [*meson.command, "test", "--no-rebuild", *run.suite.args]
+        self._command = [*meson.command, "test", "--no-rebuild", *context.suite.args]
         self._tree = testbed.folders.build_tree
         self._names: dict[str, str] = {}
         """The name by which Meson selects each test, by the test's id."""
@@ -110,7 +110,7 @@ class MesonHarness(Harness):
     def run_tests(self, test_ids: list[str]) -> Results:
         results = self._run_meson(test_ids, self.env, reports=True)
         # An instrument may have seen more since a test's own report.
-        self.run.report(list(results.values()))
+        self.context.report(list(results.values()))
         return results
 
     def run_again(self, test_ids: list[str]) -> Results:
@@ -137,7 +137,7 @@ class MesonHarness(Harness):
         return titles_and_names
 
     def _run_meson(self, test_ids: list[str], env: Mapping[str, str], *, reports: bool) -> Results:
-        if test_ids and not self.run.watches:
+        if test_ids and not self.context.watches:
             return self._run_together(set(test_ids), env, reports)
         results: Results = {}
         for test_id in test_ids:
@@ -163,7 +163,7 @@ class MesonHarness(Harness):
                     new.append(self._record_entry(namesakes[position], entry))
             results.update({test.id: test for test in new})
             if reports:
-                self.run.report(new)
+                self.context.report(new)
 
         command = [*self.testbed.prefix, *self._command, *self._list_options(test_ids)]
         result = self.testbed.launcher.run(
@@ -179,13 +179,13 @@ class MesonHarness(Harness):
         return results
 
     def _list_options(self, test_ids: Collection[str]) -> list[str]:
-        run = self.run
-        multiplier: float = run.resources.slowdown
-        if run.suite.timeout:
-            multiplier = run.suite.timeout / _MESONS_TIMEOUT
+        context = self.context
+        multiplier: float = context.resources.slowdown
+        if context.suite.timeout:
+            multiplier = context.suite.timeout / _MESONS_TIMEOUT
         options = [
             f"--logbase={_LOG_BASE}",
-            f"--num-processes={run.workers}",
+            f"--num-processes={context.workers}",
             f"--timeout-multiplier={multiplier:g}",
         ]
         if len(test_ids) == len(self._names):
@@ -200,7 +200,7 @@ class MesonHarness(Harness):
         seconds = round(entry.duration, 6)
         output = make_printable((entry.stdout or "") + (entry.stderr or ""))
         kept_output = postmortem.trim_output(outcome, output)
-        test = Test(self.run.name, test_id, outcome, seconds, "", output=kept_output)
+        test = Test(self.context.name, test_id, outcome, seconds, "", output=kept_output)
         if entry.result == "UNEXPECTEDPASS":
             return replace(test, message="it passed, although it has `should_fail`")
         if outcome == "timeout":

@@ -25,14 +25,14 @@ _FILTER_OPTIONS = ("-k", "-m", "--deselect", "--lf", "--last-failed", "--ignore"
 class PytestHarness(Harness):
     """Runs pytest under supervision. The plugin lists and selects the tests, inside pytest."""
 
-    def __init__(self, run: SuiteContext) -> None:
-        super().__init__(run)
-        assert run.testbed.venv
-        self._venv = run.testbed.venv
-        self._is_benchmark = run.suite.kind == "benchmark"
-        self._is_serial = self._is_benchmark or bool(run.watches)
-        self._high_addresses = run.testbed.high_addresses and not self._is_benchmark
-        self._crash_helper = run.crash_tools.build_helper()
+    def __init__(self, context: SuiteContext) -> None:
+        super().__init__(context)
+        assert context.testbed.venv
+        self._venv = context.testbed.venv
+        self._is_benchmark = context.suite.kind == "benchmark"
+        self._is_serial = self._is_benchmark or bool(context.watches)
+        self._high_addresses = context.testbed.high_addresses and not self._is_benchmark
+        self._crash_helper = context.crash_tools.build_helper()
         self._attempts: list[Attempt] = []
         self._first_pass: list[Attempt] = []
         """The attempts that it took to give each test its first result."""
@@ -43,11 +43,11 @@ class PytestHarness(Harness):
         """The collectors and shared fixtures that have ended a process, and how."""
 
     def run_tests(self, test_ids: list[str]) -> Results:
-        run = self.run
-        for path in run.suite.path:
+        context = self.context
+        for path in context.suite.path:
             if not self._expand_path(path):
-                raise StageError(f"there is no {path}. Correct the `path` of '{run.name}'")
-        caches.forget_earlier_runs(run)
+                raise StageError(f"there is no {path}. Correct the `path` of '{context.name}'")
+        caches.forget_earlier_runs(context)
         self._first_results, self._undone = self._run_to_the_end(None, reports=True)
         self._first_pass = list(self._attempts)
         self._report_undone()
@@ -57,8 +57,8 @@ class PytestHarness(Harness):
         # Alone, such a test would pass without the fixture that has failed.
         for attempt in self._first_pass:
             self._rerunnable -= attempt.failed_in_teardown
-        for watch in run.watches:
-            run.report(watch.look_closer(self._rerunnable, self._run_for_watch))
+        for watch in context.watches:
+            context.report(watch.look_closer(self._rerunnable, self._run_for_watch))
         return dict(self._first_results)
 
     def can_run_again(self, test_id: str) -> bool:
@@ -73,14 +73,14 @@ class PytestHarness(Harness):
         return {test_id: results[test_id] for test_id in test_ids if test_id in results}
 
     def conclude(self, results: Results) -> Conclusion:
-        run = self.run
+        context = self.context
         if self._undone:
             undone = format_count(len(self._undone), "test")
-            return Conclusion("failed", f"{undone} of '{run.name}' did not run")
+            return Conclusion("failed", f"{undone} of '{context.name}' did not run")
         if not results:
             return self._conclude_without_tests()
         gpu_skips = sum(attempt.gpu_skips for attempt in self._first_pass)
-        conclusion = run.conclude_gpu_skips() if gpu_skips else Conclusion()
+        conclusion = context.conclude_gpu_skips() if gpu_skips else Conclusion()
         if gpu_skips >= len(results):
             return conclusion
         all_skipped = self.conclude_if_all_skipped(results.values())
@@ -88,7 +88,7 @@ class PytestHarness(Harness):
             return all_skipped
         if self._is_benchmark and self._lacks_measurements(results):
             advice = "Call the `benchmark` fixture in its tests"
-            message = f"the benchmark suite '{run.name}' measured nothing. {advice}"
+            message = f"the benchmark suite '{context.name}' measured nothing. {advice}"
             return Conclusion("failed", message)
         return conclusion
 
@@ -96,7 +96,7 @@ class PytestHarness(Harness):
         """Return Python's arguments and variables for a start under a debugger, unsupervised."""
         self._is_serial = True
         self._crash_helper = None
-        folder = make_empty_folder(self.run.folder / "debugged")
+        folder = make_empty_folder(self.context.folder / "debugged")
         orders = self._make_orders(folder, only_ids=None, earlier_ids=[])
         orders.is_attended = True
         env = self._make_env() | write_orders(orders, folder, self.testbed.runtime)
@@ -137,8 +137,8 @@ class PytestHarness(Harness):
 
     def _start_pytest(self, only_ids: list[str] | None, reports: bool) -> Attempt:
         """Run pytest once, to its end or until it has to be ended."""
-        folder = make_empty_folder(self.run.folder / str(len(self._attempts) + 1))
-        attempt = Attempt(self.run, folder, announces=only_ids is None, reports=reports)
+        folder = make_empty_folder(self.context.folder / str(len(self._attempts) + 1))
+        attempt = Attempt(self.context, folder, announces=only_ids is None, reports=reports)
         self._attempts.append(attempt)
         # A retry with other parameters would say nothing about those that have failed.
         earlier_ids = self._attempts[0].collected if reports else None
@@ -152,31 +152,31 @@ class PytestHarness(Harness):
     def _make_orders(
         self, folder: Path, only_ids: list[str] | None, earlier_ids: list[str]
     ) -> Orders:
-        run = self.run
+        context = self.context
         folders = self.testbed.folders
         spell = self.testbed.runtime.path
-        lockstep = run.pytest.lockstep
+        lockstep = context.pytest.lockstep
         return Orders(
             journal_folder=spell(folder),
             project=spell(folders.project),
             copy=spell(folders.copy),
             work=spell(folders.work),
             users_spellings=dict(folders.users_spellings),
-            axes=run.cell.axes,
+            axes=context.cell.axes,
             crash_helper=spell(self._crash_helper) if self._crash_helper else None,
             only_ids=only_ids,
             earlier_ids=earlier_ids,
-            chosen=list(run.pytest.chosen),
-            test_globs=list(run.test_globs),
-            skip_globs=list(run.suite.skip),
+            chosen=list(context.pytest.chosen),
+            test_globs=list(context.test_globs),
+            skip_globs=list(context.suite.skip),
             skip_reason=SKIPPED,
             broken=self._broken,
-            no_gpu=run.resources.no_gpu,
-            timeout=run.timeout,
-            has_retries=run.suite.retries > 0,
+            no_gpu=context.resources.no_gpu,
+            timeout=context.timeout,
+            has_retries=context.suite.retries > 0,
             is_serial=self._is_serial,
-            measures=self._is_benchmark and run.pytest.can_time and not lockstep,
-            awaits_turn=run.pytest.await_quiet is not None,
+            measures=self._is_benchmark and context.pytest.can_time and not lockstep,
+            awaits_turn=context.pytest.await_quiet is not None,
             high_addresses=self._high_addresses,
             lockstep_port=lockstep.port if lockstep else 0,
             lockstep_token=lockstep.token if lockstep else "",
@@ -192,18 +192,18 @@ class PytestHarness(Harness):
         return env
 
     def _list_arguments(self, only_ids: Sequence[str] | None) -> list[str]:
-        run = self.run
-        cache = self.testbed.runtime.path(caches.get_pytest_cache(run))
+        context = self.context
+        cache = self.testbed.runtime.path(caches.get_pytest_cache(context))
         arguments = ["-p", f"{PLUGIN_PACKAGE}.hooks", "--continue-on-collection-errors"]
         arguments += ["-o", f"cache_dir={cache}"]
-        workers = run.suite.workers
+        workers = context.suite.workers
         if workers == "auto":
-            workers = max(run.resources.cores, min(2, machine.count_cores()))
+            workers = max(context.resources.cores, min(2, machine.count_cores()))
         if workers and not self._is_serial and (only_ids is None or len(only_ids) > 1):
             arguments.append(f"-n{workers}")
-        paths = [path for given in run.suite.path for path in self._expand_path(given)]
-        arguments += settings_files.list_confining_options(run, paths)
-        arguments += [*paths, *run.suite.args, *run.pytest.arguments]
+        paths = [path for given in context.suite.path for path in self._expand_path(given)]
+        arguments += settings_files.list_confining_options(context, paths)
+        arguments += [*paths, *context.suite.args, *context.pytest.arguments]
         # The plugin has all output in a file, where it outlives a crash.
         return [*arguments, "--capture=no"]
 
@@ -231,24 +231,26 @@ class PytestHarness(Harness):
         records = []
         for test_id in self._undone:
             message = reason if test_id in present else vanished
-            records.append(Test(self.run.name, make_printable(test_id), "not_run", 0, message))
-        self.run.report(records)
+            records.append(Test(self.context.name, make_printable(test_id), "not_run", 0, message))
+        self.context.report(records)
 
     def _conclude_without_tests(self) -> Conclusion:
         """Return a pass if the command line has left all tests out, and otherwise a failure."""
-        run = self.run
-        has_filter = any(word.startswith(_FILTER_OPTIONS) for word in run.pytest.arguments)
-        is_narrowed = has_filter or run.pytest.chosen or run.test_globs
+        context = self.context
+        has_filter = any(word.startswith(_FILTER_OPTIONS) for word in context.pytest.arguments)
+        is_narrowed = has_filter or context.pytest.chosen or context.test_globs
         if is_narrowed and self._first_pass[-1].deselected:
             return Conclusion()
-        return Conclusion("failed", f"the suite '{run.name}' collected no test. Check its `path`")
+        return Conclusion(
+            "failed", f"the suite '{context.name}' collected no test. Check its `path`"
+        )
 
     def _lacks_measurements(self, results: Results) -> bool:
         """Return whether nothing was timed, with no failure or filter to account for that."""
-        run = self.run
+        context = self.context
         if any(attempt.has_measured for attempt in self._first_pass) or list_failed(results):
             return False
-        is_narrowed = run.pytest.chosen or run.test_globs or run.pytest.arguments
+        is_narrowed = context.pytest.chosen or context.test_globs or context.pytest.arguments
         return not (is_narrowed and self._first_pass[0].deselected)
 
 

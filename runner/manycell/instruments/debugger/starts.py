@@ -26,36 +26,36 @@ class ProgramStart(Struct, frozen=True):
     folder: Path
 
 
-def collect_results(run: SuiteContext) -> list[Test]:
+def collect_results(context: SuiteContext) -> list[Test]:
     """Run a suite, and return the last record of each test."""
     results: dict[str, Test] = {}
 
     def keep(tests: list[Test], benchmarks: Sequence[Benchmark] = ()) -> None:
         results.update({test.id: test for test in tests})
 
-    conclusion = run_suite(replace(run, report=keep))
+    conclusion = run_suite(replace(context, report=keep))
     if conclusion.status == "failed" and conclusion.message and not results:
         raise StageError(conclusion.message, conclusion.output)
     return list(results.values())
 
 
-def find_start(run: SuiteContext, test: Test) -> ProgramStart:
+def find_start(context: SuiteContext, test: Test) -> ProgramStart:
     """Return how a test's process starts. `run` is narrowed to that test."""
-    testbed = run.testbed
-    if KINDS[run.suite.kind].is_pytest:
+    testbed = context.testbed
+    if KINDS[context.suite.kind].is_pytest:
         assert testbed.venv
-        run.restore_files()
-        arguments, env = PytestHarness(run).prepare_attended_start()
+        context.restore_files()
+        arguments, env = PytestHarness(context).prepare_attended_start()
         return ProgramStart(testbed.venv.exe, arguments, env, testbed.folders.project)
 
     notes = make_empty_folder(testbed.folders.work / START_NOTES)
     try:
-        collect_results(run)
+        collect_results(context)
         stems = sorted(file.with_suffix("") for file in notes.glob("*.variables"))
         if not stems:
             raise StageError(
                 f"{test.id} starts no program that the cell has linked. Start yours with "
-                f"`manycell exec {run.cell.id} -- gdb --args PROGRAM`"
+                f"`manycell exec {context.cell.id} -- gdb --args PROGRAM`"
             )
         # Of several programs, take the first that has crashed, or else the last.
         crashed = [stem for stem in stems if not stem.with_suffix(".ended").exists()]

@@ -42,7 +42,9 @@ def write_orders(orders: protocol.Orders, folder: Path, runtime: Runtime) -> dic
 class Attempt:
     """Runs pytest once, and turns the events in its processes' journals into results."""
 
-    def __init__(self, run: SuiteContext, folder: Path, *, announces: bool, reports: bool) -> None:
+    def __init__(
+        self, context: SuiteContext, folder: Path, *, announces: bool, reports: bool
+    ) -> None:
         """With `announces` the collected tests are reported as not run, and with `reports` each
         result as it comes. `folder` is empty, and gets the journals.
         """
@@ -64,12 +66,12 @@ class Attempt:
         self.trouble: Conclusion | None = None
         """How pytest has failed beside its tests."""
 
-        self._run = run
-        self._testbed = run.testbed
+        self._context = context
+        self._testbed = context.testbed
         self._folder = folder
         self._announces = announces
         self._reports = reports
-        self._followers = [watch.follow_pytest() for watch in run.watches]
+        self._followers = [watch.follow_pytest() for watch in context.watches]
         self._processes: dict[str, JournalReader] = {}
         self._exit_codes: dict[str, int] = {}
         self._last_event_time = time.monotonic()
@@ -120,7 +122,7 @@ class Attempt:
                 for name in hung:
                     self._processes[name].test_id = None
                 return pytest.finish("a test timed out")
-            if time.monotonic() - self._last_event_time > self._run.collect_timeout:
+            if time.monotonic() - self._last_event_time > self._context.collect_timeout:
                 return self._give_up(pytest)
         return pytest.finish()
 
@@ -134,7 +136,7 @@ class Attempt:
                 self._last_event_time = time.monotonic()
                 self._handle_event(event, process)
         if self._reports:
-            self._run.report(self._unreported_tests, self._unreported_benchmarks)
+            self._context.report(self._unreported_tests, self._unreported_benchmarks)
         self._unreported_tests = []
         self._unreported_benchmarks = []
 
@@ -155,7 +157,7 @@ class Attempt:
             case protocol.WorkerDied():
                 self._exit_codes[event.name] = event.exit_code
             case protocol.GilEnabled():
-                warning = _GIL_WARNING.format(self._run.cell.id, make_printable(event.module))
+                warning = _GIL_WARNING.format(self._context.cell.id, make_printable(event.module))
                 self._testbed.provisioner.warn(warning)
 
     def _on_tests_collected(self, event: protocol.TestsCollected) -> None:
@@ -167,22 +169,22 @@ class Attempt:
         self.maxfail = event.maxfail
         if self._announces:
             for test_id in event.ids:
-                record = Test(self._run.name, make_printable(test_id), "not_run", 0, "")
+                record = Test(self._context.name, make_printable(test_id), "not_run", 0, "")
                 self._unreported_tests.append(record)
 
     def _on_test_ended(self, event: protocol.TestEnded, process: JournalReader) -> None:
-        run = self._run
-        test = records.record_test(run.name, event, process)
+        context = self._context
+        test = records.record_test(context.name, event, process)
         if test.outcome == "crashed":
-            test = records.add_crash(test, crashes.describe_crash(process, None, run))
+            test = records.add_crash(test, crashes.describe_crash(process, None, context))
         if test.outcome != "not_run":
             self._add_result(event.id, test)
         if event.failed_in_teardown:
             self.failed_in_teardown.add(event.id)
-        if event.needs_gpu and run.resources.no_gpu:
+        if event.needs_gpu and context.resources.no_gpu:
             self.gpu_skips += 1
         # Where pytest-benchmark is told to time nothing, a test can only use its fixture.
-        expects_timing = run.pytest.can_time and not run.pytest.lockstep
+        expects_timing = context.pytest.can_time and not context.pytest.lockstep
         if event.timing or (event.used_benchmark and not expects_timing):
             self.has_measured = True
         if event.timing and test.outcome == "passed":
@@ -202,9 +204,9 @@ class Attempt:
         (self._folder / protocol.STOP_FILE).touch()
 
     def _wait_for_quiet_machine(self) -> None:
-        assert self._run.pytest.await_quiet
+        assert self._context.pytest.await_quiet
         with self._testbed.launcher.wait_stopwatch:
-            self._run.pytest.await_quiet()
+            self._context.pytest.await_quiet()
         self._wants_to_measure = False
         self._last_event_time = time.monotonic()
         (self._folder / protocol.GO_FILE).touch()
@@ -217,18 +219,18 @@ class Attempt:
             if not test_id:
                 continue
             process.free_disk()
-            if name not in already_timed_out and process.seconds_in_test > self._run.timeout:
+            if name not in already_timed_out and process.seconds_in_test > self._context.timeout:
                 late.add(name)
                 # The other workers finish the test that they are in, and start no other.
                 self._stop_after_present_tests()
-                hang = self._inspect_hang(process, self._run.timeout)
+                hang = self._inspect_hang(process, self._context.timeout)
                 self._record_lost_process(process, test_id, "timeout", hang)
                 self._read_journals()
         return late
 
     def _give_up(self, pytest: Process) -> ProcessResult:
         """End a pytest that hangs outside any test, and blame the module that it is importing."""
-        limit = self._run.collect_timeout
+        limit = self._context.collect_timeout
         importing = [process for process in self._processes.values() if process.collector_id]
         for process in importing:
             hang = self._inspect_hang(process, limit)
@@ -245,7 +247,7 @@ class Attempt:
         if self._testbed.runtime.platform.system.has_signals and process.pid:
             with suppress(OSError):
                 os.kill(process.pid, signal.SIGURG)
-            time.sleep(0.1 * self._run.resources.slowdown)
+            time.sleep(0.1 * self._context.resources.slowdown)
         stack = crashes.read_python_stack(process, self._testbed)
         return crashes.Crash(f"no end within {seconds:g} s", stack.text, stack.location)
 
@@ -261,7 +263,7 @@ class Attempt:
         if process.is_in_teardown:
             self.failed_in_teardown.add(busy_with)
         self.was_disturbed = True
-        test = records.record_lost_process(self._run.name, busy_with, outcome, crash, process)
+        test = records.record_lost_process(self._context.name, busy_with, outcome, crash, process)
         self._add_result(busy_with, test)
 
     def _check_processes(self, result: ProcessResult) -> None:
@@ -274,7 +276,7 @@ class Attempt:
                 continue  # It was ended from here.
             if process.busy_with:
                 if process.busy_with not in self.results:
-                    crash = crashes.describe_crash(process, code, self._run)
+                    crash = crashes.describe_crash(process, code, self._context)
                     self._record_lost_process(process, process.busy_with, "crashed", crash)
             elif crashes.has_died_unannounced(process, code):
                 self._note_crash_outside_tests(process, code)
@@ -286,7 +288,7 @@ class Attempt:
             when = "between tests"
         else:
             when = "at exit"
-        crash = crashes.describe_crash(process, code, self._run)
+        crash = crashes.describe_crash(process, code, self._context)
         output = process.read_output_from(process.output_at, FAILED_OUTPUT_LIMIT)
         message = f"pytest crashed {when}: {crash.message}"
         self._note_trouble(message, f"{crash.details}\n{output}", crash.failure)

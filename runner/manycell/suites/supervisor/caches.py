@@ -7,17 +7,17 @@ from manycell.suites.context import SuiteContext
 from manycell.system.files import remove_path, stat_tree
 
 
-def get_pytest_cache(run: SuiteContext) -> Path:
+def get_pytest_cache(context: SuiteContext) -> Path:
     """Return the folder that a suite's pytest has for `--lf` and its like."""
-    return run.testbed.folders.work / "pytest-cache" / run.name
+    return context.testbed.folders.work / "pytest-cache" / context.name
 
 
-def forget_earlier_runs(run: SuiteContext) -> None:
+def forget_earlier_runs(context: SuiteContext) -> None:
     """Delete what would make this run differ from a first one."""
     # With `--lf` or `--sw` in a project's addopts, a whole run would leave tests out.
-    if not run.pytest.arguments:
-        remove_path(get_pytest_cache(run))
-    _delete_outdated_byte_code(run.testbed.folders.work / "pycache")
+    if not context.pytest.arguments:
+        remove_path(get_pytest_cache(context))
+    _delete_outdated_byte_code(context.testbed.folders.work / "pycache")
 
 
 def _delete_outdated_byte_code(prefix: Path) -> None:

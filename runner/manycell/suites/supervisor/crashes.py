@@ -63,9 +63,9 @@ def read_python_stack(process: JournalReader, testbed: Testbed) -> PythonStack:
     return PythonStack("\n".join(lines), location)
 
 
-def describe_crash(process: JournalReader, exit_code: int | None, run: SuiteContext) -> Crash:
+def describe_crash(process: JournalReader, exit_code: int | None, context: SuiteContext) -> Crash:
     """Return how a process has crashed, from its notes and its exit code, if that is known."""
-    testbed = run.testbed
+    testbed = context.testbed
     last_note = process.read_native_notes().rpartition("crash ")[2]
     noted_cause, _, noted_frames = last_note.partition("\n")
     cause = _name_cause(noted_cause, process.read_python_stacks(), exit_code)
@@ -73,7 +73,7 @@ def describe_crash(process: JournalReader, exit_code: int | None, run: SuiteCont
     failure = Failure(Kind.CRASH, cause)
     python = read_python_stack(process, testbed)
     addresses = read_crash_notes(noted_frames.splitlines(), testbed.folders.work, testbed.runtime)
-    native = resolve_stack(addresses, testbed.folders, run.crash_tools.addr2line)
+    native = resolve_stack(addresses, testbed.folders, context.crash_tools.addr2line)
     if not native:
         return Crash(message, python.text, python.location, failure)
     return Crash(

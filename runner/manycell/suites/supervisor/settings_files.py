@@ -27,17 +27,21 @@ def find_pytest_settings(folder: Path) -> list[Path]:
     return [folder / name for name in _SECTIONS if os.path.isfile(folder / name)]
 
 
-def list_confining_options(run: SuiteContext, paths: Iterable[str]) -> list[str]:
+def list_confining_options(context: SuiteContext, paths: Iterable[str]) -> list[str]:
     """Return the options that keep pytest from settings outside the copy, if it would take any."""
-    testbed = run.testbed
+    testbed = context.testbed
     folders = testbed.folders
-    words = [*run.suite.args, *run.pytest.arguments, *testbed.env.get("PYTEST_ADDOPTS", "").split()]
+    words = [
+        *context.suite.args,
+        *context.pytest.arguments,
+        *testbed.env.get("PYTEST_ADDOPTS", "").split(),
+    ]
     if any(word.startswith(_OWN_CHOICE) for word in words):
         return []
     searched = _list_searched_folders(paths, folders)
     if any(map(_has_settings, searched)) or not any(map(_has_settings, folders.work.parents)):
         return []
-    empty_settings = run.folder / "pytest.ini"
+    empty_settings = context.folder / "pytest.ini"
     write_atomic(empty_settings, "[pytest]\n")
     root = testbed.runtime.path(next(filter(_is_package, searched), folders.project))
     return ["-c", testbed.runtime.path(empty_settings), f"--rootdir={root}", f"--confcutdir={root}"]

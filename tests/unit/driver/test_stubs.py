@@ -1,0 +1,103 @@
+"""The driver as a build meets it: through its stubs, before a compiler that prints its words."""
+
+import os
+import subprocess
+
+import pytest
+from samples import LINUX
+
+from manycell.driver.installation import ToolCommand, Toolset, install_cell_driver
+from manycell.driver.log import read_compilations
+from manycell.driver.orders import Additions, ProgramAdapter
+
+PRINTS_ITS_WORDS = '#!/bin/sh\necho "$*"\nexit "${CODE-0}"\n'
+
+
+@pytest.fixture
+def work(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("a cell's folder")
+    for name in ("a.c", "b.c", "conftest.c"):
+        (folder / name).touch()
+    (folder / "real").write_text(PRINTS_ITS_WORDS)
+    (folder / "real").chmod(0o755)
+    return folder
+
+
+def call_compiler(work, words, *additions, adapter=None, **variables):
+    toolset = Toolset(LINUX, "gcc", {"c": ToolCommand((work / "real",))})
+    stubs = install_cell_driver(toolset, adapter, additions, work)
+    return subprocess.run(
+        [stubs["c"], *words.split()],
+        cwd=work,
+        env={"PATH": os.defpath, **variables},
+        capture_output=True,
+        text=True,
+    )
+
+
+def test_line_flags_come_before_the_builds_own_and_an_instruments_after(work):
+    called = call_compiler(work, "-g3 -c a.c", Additions(flags=("-fadded",)))
+    assert called.stdout == "-g1 -g3 -c a.c -fadded\n"
+
+
+def test_preprocessing_gets_no_line_flags_and_is_not_logged(work):
+    assert call_compiler(work, "-E a.c").stdout == "-E a.c\n"
+    assert read_compilations(work) == {}
+
+
+def test_the_compilers_exit_code_is_the_drivers(work):
+    assert call_compiler(work, "-c a.c", CODE="7").returncode == 7
+
+
+def test_the_log_has_each_sources_last_words_and_no_probe(work):
+    for words in ("-O1 a.c b.c", "-O2 -c a.c", "-c conftest.c"):
+        call_compiler(work, words)
+    assert read_compilations(work) == {"a.c": ["-O2", "-c", "a.c"], "b.c": ["-O1", "a.c", "b.c"]}
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("a.c", "-g1 first program a.c last"),
+        ("-shared a.c", "-g1 first -shared a.c last"),
+        ("conftest.c", "-g1 first program conftest.c"),
+        ("-c a.c", "-g1 -c a.c"),
+    ],
+)
+def test_link_words_reach_the_links_that_they_are_for(work, words, expected):
+    additions = Additions(
+        link_first=("first",), program_link_first=("program",), link_last=("last",)
+    )
+    assert call_compiler(work, words, additions).stdout.strip() == expected
+
+
+def test_a_probe_gets_the_instruments_flags_without_starting_python(work):
+    called = call_compiler(work, "-c conftest.c", Additions(flags=("-fadded",)))
+    assert called.stdout == "-c conftest.c -fadded\n"
+    assert not (work / "compilers/.pycache").exists()
+
+
+def test_flags_for_one_source_leave_the_others_of_its_command_alone(work):
+    additions = Additions(flags=("-fadded",), only_sources=("b.c",))
+    called = call_compiler(work, "-c a.c b.c", additions)
+    assert called.stdout.splitlines() == ["-g1 -c b.c -fadded -w -c", "-g1 -c a.c"]
+
+
+def test_a_link_gets_the_runtimes_loader_and_run_paths(work):
+    adapter = ProgramAdapter(loader="/own/ld.so", run_paths=("/own/lib",))
+    assert call_compiler(work, "a.c", adapter=adapter).stdout.split() == [
+        *("-g1", "-Xlinker", "--dynamic-linker", "-Xlinker", "/own/ld.so"),
+        *("-Wl,--enable-new-dtags", "a.c", "-Xlinker", "-rpath", "-Xlinker", "/own/lib"),
+    ]
+
+
+def test_a_flag_that_the_runtime_refuses_ends_the_link_with_its_reason(work):
+    adapter = ProgramAdapter(refused_flags=(("-fsanitize=thread", "no threads here"),))
+    called = call_compiler(work, "-fsanitize=thread a.c", adapter=adapter)
+    assert (called.returncode, called.stdout, called.stderr) == (1, "", "error: no threads here\n")
+
+
+def test_the_compiler_answers_to_every_usual_name(work):
+    call_compiler(work, "-v")
+    names = {file.name for file in (work / "compilers").iterdir()}
+    assert {"cc", "gcc", "clang", "x86_64-linux-gnu-gcc"} <= names
