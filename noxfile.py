@@ -45,11 +45,14 @@ manycell.sessions.register()
 
 @nox.session(venv_backend="uv", reuse_venv=True, default=False)
 def tests(session: nox.Session) -> None:
-    """manycell's own tests, with coverage. `-- tests/unit` runs only the quick ones."""
+    """manycell's own quick tests. `-- --all` runs all of them, and checks their coverage."""
     session.install("-e", ".[cluster]", "--group", "test")
     # The tests start manycell hundreds of times, and compiling it for each doubles their time.
     env = {"PYTHONDONTWRITEBYTECODE": None}
-    session.run("pytest", "-nauto", "--dist=loadgroup", *(session.posargs or ["--cov"]), env=env)
+    command = ["pytest", "-nauto", "--dist=loadgroup", *session.posargs]
+    if "--all" in session.posargs:
+        command.append("--cov")
+    session.run(*command, env=env)
 
 
 @nox.session(venv_backend="uv", reuse_venv=True, default=False)

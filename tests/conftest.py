@@ -8,6 +8,31 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
 
+END_TO_END = Path(__file__).parent / "e2e"
+END_TO_END_SECONDS = 900
+"""The time limit of an end-to-end test, which may be the first to fetch its toolchains."""
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="run the slow end-to-end tests too")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Give the end-to-end tests their time limit, and leave out the slow ones unless asked."""
+    slow = []
+    for item in items:
+        if item.path.is_relative_to(END_TO_END):
+            if not item.get_closest_marker("timeout"):
+                item.add_marker(pytest.mark.timeout(END_TO_END_SECONDS))
+            if not item.get_closest_marker("quick"):
+                slow.append(item)
+
+    has_paths = config.args_source is config.ArgsSource.ARGS
+    if config.option.all or has_paths or config.option.markexpr or config.option.keyword:
+        return
+    config.hook.pytest_deselected(items=slow)
+    items[:] = [item for item in items if item not in slow]
+
 
 @pytest.fixture(scope="session")
 def junit_schema():

@@ -117,7 +117,7 @@ class Project:
             errors="replace",
         )
 
-    def finish(self, process, timeout=1800):
+    def finish(self, process, timeout=None):
         try:
             out = process.communicate(timeout=timeout)[0]
         finally:

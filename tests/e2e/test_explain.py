@@ -13,7 +13,6 @@ import planted
 
 BUGS = yaml.safe_load((REPOSITORY / "benchmarks/planted.yaml").read_text())
 SAID = {
-    "area-in-size_t": "`whole` is 262144 here in measure(), and 4295229440 in linux-64-gcc: size_t",
     "offset-in-a-vector": "`start` is 1705032704 here in add()",
     "pointer-in-long": "a pointer is cut to 32 bits",
     "read-a-header": "`length` is 83886080 here in length_of(), and 5 in",

@@ -6,7 +6,7 @@ import sys
 import pytest
 from harness import REPOSITORY, Project
 
-pytestmark = pytest.mark.xdist_group("own")
+pytestmark = [pytest.mark.xdist_group("own"), pytest.mark.timeout(1500)]
 NOX = (sys.executable, "-m", "nox")
 
 
@@ -22,7 +22,7 @@ def project(tmp_path_factory):
 
 
 def nox(project, *arguments):
-    return project.finish(project.start(*arguments, program=NOX), timeout=1500)
+    return project.finish(project.start(*arguments, program=NOX))
 
 
 @pytest.fixture(scope="module")
