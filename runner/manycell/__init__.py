@@ -1,3 +1,3 @@
-"""A test matrix runner for native code."""
+"""manycell is a test matrix runner for native code."""
 
 __version__ = "0.2.0"

@@ -1,3 +1,5 @@
+"""The entry point of `python -m manycell`."""
+
 from manycell.cli import main
 
 main()

@@ -1,7 +1,6 @@
 """The nox sessions. A noxfile gets them all by calling `register()`."""
 
 import inspect
-from collections.abc import Sequence
 from pathlib import Path
 
 import nox
@@ -9,73 +8,116 @@ from msgspec.structs import replace
 
 from manycell import cli
 from manycell.axes import Cell
-from manycell.config import file
+from manycell.commands.invocation import Invocation
+from manycell.config.file import find_matrix_file, load_matrix
 from manycell.host import machine
 from manycell.model.results import Run
 from manycell.model.status import fails_run
-from manycell.system.errors import ManycellError
+from manycell.system.errors import ExitCode, ManycellError
+
+
+class _SharedRun:
+    """The one `manycell run` that serves all sessions of a nox invocation.
+
+    However many cells nox selects, they run together and share a report.
+    """
+
+    def __init__(self, invocation: Invocation) -> None:
+        self._invocation = replace(
+            invocation,
+            run_command=("nox", "-s", "matrix", "--"),
+            on_results=self._note_failed_cells,
+        )
+        self._exit_code: int | None = None
+        self._failed_cell_ids: set[str] = set()
+
+    def run_once(self, session: nox.Session) -> int:
+        """Run the selected cells, unless an earlier session has, and return the run's exit code."""
+        if self._exit_code is None:
+            arguments = ["run", *_list_selected_cell_ids(session), *session.posargs]
+            self._exit_code = cli.invoke(arguments, self._invocation)
+        return self._exit_code
+
+    def has_failed_only_elsewhere(self, cell_id: str) -> bool:
+        """Return whether the run has failed because of other cells, and not because of this one."""
+        if self._exit_code != ExitCode.FAILED or not self._failed_cell_ids:
+            return False
+        return cell_id not in self._failed_cell_ids
+
+    def _note_failed_cells(self, run: Run) -> None:
+        self._failed_cell_ids = {result.id for result in run.cells if fails_run(result)}
 
 
 def register(matrix: str | Path | None = None) -> None:
-    """Add `matrix`, `manycell` and one session for each cell.
+    """Add the sessions `matrix` and `manycell`, and one session for each cell.
 
-    `matrix` is relative to the calling noxfile; by default it is the matrix.yaml beside it.
+    `matrix` is the matrix file, relative to the calling noxfile. By default it is the matrix.yaml
+    beside the noxfile.
     """
-    caller = inspect.currentframe()
-    assert caller and caller.f_back
-    folder = Path(caller.f_back.f_code.co_filename).absolute().parent
-    config = folder / matrix if matrix else None
-    call = replace(cli.TERMINAL, config=config)
-    codes = list[int]()
-    runs = list[Run]()
+    frame = inspect.currentframe()
+    assert frame and frame.f_back
+    noxfile = Path(frame.f_back.f_code.co_filename).absolute()
+    config = noxfile.parent / matrix if matrix else None
+    invocation = replace(cli.DEFAULT_INVOCATION, config=config)
+    shared_run = _SharedRun(invocation)
 
-    def run_once(session: nox.Session) -> int:
-        """However many cells one nox invocation selects, they run together and share a report."""
-        if not codes:
-            own = replace(call, run_command=("nox", "-s", "matrix", "--"), on_results=runs.append)
-            codes.append(cli.invoke(["run", *_selected_cells(session), *session.posargs], own))
-        return codes[0]
-
+    # The docstrings of the sessions are their descriptions in `nox --list`.
     @nox.session(name="matrix", venv_backend="none")
-    def whole_matrix(session: nox.Session) -> None:
+    def run_matrix(session: nox.Session) -> None:
         """Build and test every cell. Words after `--` go to `manycell run`."""
-        _finish(session, run_once(session))
+        _check_exit_code(session, shared_run.run_once(session))
 
     @nox.session(name="manycell", venv_backend="none", default=False)
-    def any_command(session: nox.Session) -> None:
+    def run_any_command(session: nox.Session) -> None:
         """Any manycell command, as in `nox -s manycell -- doctor`."""
-        _finish(session, cli.invoke(session.posargs or ["--help"], call))
+        arguments = session.posargs or ["--help"]
+        _check_exit_code(session, cli.invoke(arguments, invocation))
 
     try:
-        cells = file.load_matrix(file.find_matrix_file(config, folder), machine.detect_host()).cells
+        matrix_file = find_matrix_file(config, noxfile.parent)
+        cells = load_matrix(matrix_file, machine.detect_host()).cells
     except ManycellError:
-        # `matrix` reports the mistake, and the noxfile's other sessions still work.
+        # The session `matrix` reports the mistake, and the noxfile's other sessions still work.
         return
+    parameters = [nox.param(cell.id, id=cell.id, tags=_list_tags(cell)) for cell in cells]
 
     @nox.session(name="cell", venv_backend="none", default=False)
-    @nox.parametrize("name", [nox.param(cell.id, id=cell.id, tags=_tags(cell)) for cell in cells])
-    def one_cell(session: nox.Session, name: str) -> None:
+    @nox.parametrize("name", parameters)
+    def run_cell(session: nox.Session, name: str) -> None:
         """Build and test this cell."""
-        code = run_once(session)
-        failed = [cell.id for run in runs for cell in run.cells if fails_run(cell)]
-        _finish(session, 0 if code == 1 and failed and name not in failed else code)
+        exit_code = shared_run.run_once(session)
+        if not shared_run.has_failed_only_elsewhere(name):
+            _check_exit_code(session, exit_code)
 
 
-def _tags(cell: Cell) -> list[str]:
-    return [tag for axis, value in cell.axes.items() for tag in (value, f"{axis}={value}")]
+def _list_tags(cell: Cell) -> list[str]:
+    """Return the tags by which `nox -t` selects a cell, such as "32" and "bits=32"."""
+    tags = []
+    for axis, value in cell.axes.items():
+        tags += [value, f"{axis}={value}"]
+    return tags
 
 
-def _finish(session: nox.Session, code: int) -> None:
-    if code == 130:
+def _check_exit_code(session: nox.Session, exit_code: int) -> None:
+    """Fail the session if manycell has failed, and stop nox if manycell was interrupted."""
+    if exit_code == ExitCode.INTERRUPTED:
         raise KeyboardInterrupt
-    if code:
-        session.error(f"manycell exited with {code}")
+    if exit_code != ExitCode.OK:
+        session.error(f"manycell exited with {exit_code}")
 
 
-def _selected_cells(session: nox.Session) -> Sequence[str]:
+def _list_selected_cell_ids(session: nox.Session) -> list[str]:
+    """Return the ids of the cells whose sessions nox will run. An empty list means all cells."""
     # nox has no public way to ask which other sessions will run.
-    manifest = session._runner.manifest
-    chosen = [session._runner, *(other for other, queued in manifest.list_all_sessions() if queued)]
-    if any(runner.name == "matrix" for runner in chosen):
-        return []
-    return [runner.friendly_name[len("cell(") : -1] for runner in chosen if runner.name == "cell"]
+    runners = [session._runner]
+    for runner, is_selected in session._runner.manifest.list_all_sessions():
+        if is_selected:
+            runners.append(runner)
+
+    cell_ids = []
+    for runner in runners:
+        if runner.name == "matrix":
+            return []
+        if runner.name == "cell":
+            cell_ids.append(runner.friendly_name.removeprefix("cell(").removesuffix(")"))
+    return cell_ids

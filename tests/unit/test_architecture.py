@@ -1,19 +1,16 @@
 """The rules of docs/architecture.md that import-linter cannot check."""
 
 import ast
-import inspect
 import re
 import subprocess
 import sys
 from collections import Counter
-from importlib import import_module
 from pathlib import Path
 from typing import get_args
 
 import pytest
 
 import manycell
-from manycell import cli
 from manycell.axes import arch, compiler, os
 from manycell.config.settings import BuildType, SuiteKindName
 from manycell.platforms.platform import PLATFORMS
@@ -171,14 +168,6 @@ def test_a_class_name_has_one_meaning():
 def test_each_choice_in_the_settings_has_its_row():
     assert set(get_args(SuiteKindName)) == set(KINDS)
     assert set(get_args(BuildType)) == set(BUILD_TYPES)
-
-
-@pytest.mark.parametrize("name", cli.program.commands)
-def test_a_commands_module_takes_its_options(name):
-    options = {parameter.name for parameter in cli.program.commands[name].params} - {"config"}
-    options = {"tls" if option.startswith("tls_") else option for option in options}
-    signature = inspect.signature(import_module(f"manycell.commands.{name}").main)
-    assert signature.bind("the invocation", **dict.fromkeys(options)).arguments
 
 
 def test_starting_a_run_imports_nothing_that_few_runs_need(monkeypatch):

@@ -1,69 +1,87 @@
-"""The command line. A command's module is imported only when it runs, to start quickly."""
+"""The command line, which parses the arguments, calls one command and reports its errors."""
 
 import io
 import sys
 from collections.abc import Sequence
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 
 import click
 from msgspec.structs import replace
 
 from manycell import __version__
-from manycell.cli.options import COMMANDS, COMPLETION, CONFIG
+from manycell.cli.options import COMPLETION, CONFIG
+from manycell.cli.subcommands import SUBCOMMANDS
 from manycell.commands.invocation import Invocation
 from manycell.system.console import Console
 from manycell.system.errors import ExitCode, ManycellError, StageError, explain_os_error
 
-TERMINAL = Invocation(Console(click.echo, partial(click.echo, err=True)))
+DEFAULT_INVOCATION = Invocation(
+    Console(print_out=click.echo, print_err=partial(click.echo, err=True))
+)
+"""An invocation that prints on the standard streams, and to which no argument has been applied."""
 
 
-@click.group(params=[CONFIG, COMPLETION], context_settings={"help_option_names": ["-h", "--help"]})
+# This function's docstring is the description in `manycell --help`.
+@click.group(
+    commands=SUBCOMMANDS,
+    params=[CONFIG, COMPLETION],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(__version__, prog_name="manycell")
 @click.pass_context
 def program(context: click.Context, config: Path | None) -> None:
     """Build and test native code across OS, bitness, compiler and CUDA."""
-    context.obj = replace(context.obj, config=config or context.obj.config)
+    if config:
+        context.obj = replace(context.obj, config=config)
 
 
-@click.pass_context
-def _call(context: click.Context, /, config: Path | None = None, **options: object) -> object:
-    call = replace(context.obj, config=config or context.obj.config)
-    if files := [name for name in options if name.startswith("tls_")]:
-        options["tls"] = {name.removeprefix("tls_"): options.pop(name) for name in files}
-    return import_module(f"manycell.commands.{context.command.name}").main(call, **options)
+def main() -> None:
+    """Run this process's command line, and exit with the command's code."""
+    sys.exit(invoke(sys.argv[1:]))
 
 
-for _name, (_help, *_parameters) in COMMANDS.items():
-    program.add_command(click.Command(_name, callback=_call, params=_parameters, help=_help))
-
-
-def invoke(arguments: Sequence[str], call: Invocation = TERMINAL) -> int:
-    """Run a command line, and return its exit code."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    words = list(arguments)
-    if "--" in words:
-        end = words.index("--")
-        call = replace(call, rest=words[end + 1 :])
-        words = words[:end]
+def invoke(arguments: Sequence[str], invocation: Invocation = DEFAULT_INVOCATION) -> int:
+    """Run a command line, print any error as a message, and return the exit code."""
+    _escape_unencodable_output()
     try:
-        return int(program.main(words, "manycell", standalone_mode=False, obj=call) or 0)
+        return _dispatch_command(list(arguments), invocation)
     except click.ClickException as error:
         error.show()
         return ExitCode.USAGE
     except (click.Abort, KeyboardInterrupt):
         return ExitCode.INTERRUPTED
     except ManycellError as error:
-        output = f"\n{error.output}" if isinstance(error, StageError) and error.output else ""
-        click.echo(f"error: {error}{output}", err=True)
+        click.echo(_format_error(error), err=True)
         return error.exit_code
     except OSError as error:
         click.echo(f"error: {explain_os_error(error)}", err=True)
         return ExitCode.FAILED
 
 
-def main() -> None:
-    sys.exit(invoke(sys.argv[1:]))
+def _escape_unencodable_output() -> None:
+    """Make the standard streams escape a character that their encoding lacks, and not raise."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def _dispatch_command(arguments: list[str], invocation: Invocation) -> int:
+    """Have click parse the arguments and call the command, and return the exit code."""
+    # click would take the words after `--` for the command's own positional arguments.
+    if "--" in arguments:
+        separator = arguments.index("--")
+        invocation = replace(invocation, trailing_args=arguments[separator + 1 :])
+        arguments = arguments[:separator]
+
+    exit_code = program.main(arguments, prog_name="manycell", standalone_mode=False, obj=invocation)
+    if exit_code is None:
+        return ExitCode.OK
+    return int(exit_code)
+
+
+def _format_error(error: ManycellError) -> str:
+    """Return an error's message, followed by the failed tool's output if there is any."""
+    if isinstance(error, StageError) and error.output:
+        return f"error: {error}\n{error.output}"
+    return f"error: {error}"

@@ -1,43 +1,60 @@
-"""What a shell offers at the Tab key. click completes the commands and the options itself."""
+"""Tab completion of cell ids and suite names. click completes the commands and options itself."""
 
-from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import click
+from click.shell_completion import shell_complete
 
-from manycell.config import file
-from manycell.config.file import Matrix
+from manycell.config.file import Matrix, find_matrix_file, load_matrix
 from manycell.host import machine
 from manycell.system.errors import ManycellError
 
 SHELLS = ("bash", "zsh", "fish")
-Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
 
-def _from_matrix(names: Callable[[Matrix], Iterable[str]]) -> Completer:
-    def complete(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
-        config = context.params.get("config") or context.find_root().params.get("config")
-        try:
-            matrix = file.load_matrix(
-                file.find_matrix_file(config, Path.cwd()), machine.detect_host()
-            )
-        except ManycellError:
-            return []
-        return [name for name in dict.fromkeys(names(matrix)) if name.startswith(start)]
-
-    return complete
+def complete_cell_id(context: click.Context, parameter: click.Parameter, prefix: str) -> list[str]:
+    """Return the ids of the matrix's cells that start with what the user has typed."""
+    try:
+        matrix = _load_chosen_matrix(context)
+    except ManycellError:
+        return []
+    return [cell.id for cell in matrix.cells if cell.id.startswith(prefix)]
 
 
-cells = _from_matrix(lambda matrix: (cell.id for cell in matrix.cells))
-suites = _from_matrix(
-    lambda matrix: (name for cell in matrix.cells for name in matrix.resolve_settings(cell).suites)
-)
+def complete_suite_name(
+    context: click.Context, parameter: click.Parameter, prefix: str
+) -> list[str]:
+    """Return the names of the matrix's suites that start with what the user has typed."""
+    try:
+        matrix = _load_chosen_matrix(context)
+    except ManycellError:
+        return []
+    names: list[str] = []
+    for cell in matrix.cells:
+        for name in matrix.resolve_settings(cell).suites:
+            if name.startswith(prefix) and name not in names:
+                names.append(name)
+    return names
 
 
-def print_script(context: click.Context, parameter: click.Parameter, shell: str | None) -> None:
-    if shell:
-        from click.shell_completion import shell_complete
+def _load_chosen_matrix(context: click.Context) -> Matrix:
+    """Load the matrix that `-c` names, after or before the command, or else the nearest one."""
+    config = context.params.get("config") or context.find_root().params.get("config")
+    matrix_file = find_matrix_file(config, Path.cwd())
+    return load_matrix(matrix_file, machine.detect_host())
 
-        context.exit(
-            shell_complete(context.command, {}, "manycell", "_MANYCELL_COMPLETE", f"{shell}_source")
-        )
+
+def print_completion_script(
+    context: click.Context, parameter: click.Parameter, shell: str | None
+) -> None:
+    """Print the script that sets up completion in a shell and exit, if `--completion` names one."""
+    if not shell:
+        return
+    exit_code = shell_complete(
+        context.command,
+        ctx_args={},
+        prog_name="manycell",
+        complete_var="_MANYCELL_COMPLETE",
+        instruction=f"{shell}_source",
+    )
+    context.exit(exit_code)

@@ -1,16 +1,27 @@
-"""`manycell ci`."""
+"""`manycell ci` prints the pipeline that runs the matrix on GitHub Actions or GitLab CI."""
+
+from msgspec import Struct
 
 from manycell.ci import pipelines
 from manycell.ci.jobs import find_paid_runner_warnings
 from manycell.commands.invocation import Invocation
 
 
-def main(call: Invocation, service: str, jobs: bool) -> None:
-    matrix = call.matrix(as_in_ci=True)
+class CiOptions(Struct, frozen=True, kw_only=True):
+    """The options of `manycell ci`."""
+
+    service: str
+    only_jobs: bool
+
+
+def main(invocation: Invocation, options: CiOptions) -> None:
+    """Print the pipeline, after warning of what could make it fail or cost money."""
+    console = invocation.console
+    matrix = invocation.load_matrix(as_in_ci=True)
     if not pipelines.list_install_requirements(matrix):
-        call.console.warn(pipelines.NO_REQUIREMENT_WARNING)
-    for warning in find_paid_runner_warnings(matrix, service):
-        call.console.warn(warning)
-    call.console.print_out(
-        pipelines.render_pipeline(matrix, service, only_jobs=jobs).removesuffix("\n")
-    )
+        console.warn(pipelines.NO_REQUIREMENT_WARNING)
+    for warning in find_paid_runner_warnings(matrix, options.service):
+        console.warn(warning)
+
+    pipeline = pipelines.render_pipeline(matrix, options.service, only_jobs=options.only_jobs)
+    console.print_out(pipeline.removesuffix("\n"))

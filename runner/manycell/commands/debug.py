@@ -1,12 +1,14 @@
-"""`manycell debug`: one test under gdb."""
+"""`manycell debug` runs one test of a cell under gdb."""
 
 import glob
 import threading
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.commands.invocation import Invocation
+from manycell.commands.planning import plan_single_cell
 from manycell.instruments.debugger import starts
 from manycell.instruments.debugger.gdb import why_gdb_cannot_run
 from manycell.instruments.debugger.instrument import DebugBuild
@@ -25,35 +27,52 @@ from manycell.system.errors import ExitCode, Unavailable, UsageError
 from manycell.system.locks import hold_lock
 
 
+class DebugOptions(Struct, frozen=True, kw_only=True):
+    """The options of `manycell debug`."""
+
+    cell: str
+    """A selector of exactly one cell."""
+    tests: tuple[str, ...]
+
+
 class _Candidate(NamedTuple):
-    run: SuiteContext
+    """A test that matches `--test` and has run once, with the context of its suite."""
+
+    suite_context: SuiteContext
     test: Test
 
 
-def main(call: Invocation, cell: str, tests: tuple[str, ...]) -> int:
+def main(invocation: Invocation, options: DebugOptions) -> int:
     """Build a cell with symbols, find the test, and start it under gdb. Return gdb's exit code."""
-    if not tests:
+    if not options.tests:
         raise UsageError("name the test to debug with --test GLOB.")
-    plan = call.plan_of(cell, CellOptions(tests=tests))
+    console = invocation.console
+    matrix = invocation.load_matrix()
+    plan = plan_single_cell(matrix, options.cell, CellOptions(tests=options.tests), console)
     why_no_gdb = why_gdb_cannot_run(plan.cell.platform)
     plan = _make_debug_plan(plan, has_gdb=not why_no_gdb)
+
     stop = threading.Event()
-    lock = ensure_work_root(plan.matrix_folder) / "locks" / f"debug-{plan.id}"
-    call.console.print_err(f"Building {plan.id} with symbols")
-    with hold_lock(lock, stop), open_cell(plan, stop, call.console) as (prepared, context):
+    lock_file = ensure_work_root(plan.matrix_folder) / "locks" / f"debug-{plan.id}"
+    console.print_err(f"Building {plan.id} with symbols")
+    with hold_lock(lock_file, stop), open_cell(plan, stop, console) as (prepared, context):
         if not prepared.build.runtime:
             raise Unavailable(f"{plan.id}: {prepared.shortfall}")
-        run, test = _choose_test(prepared, context)
-        show = plan.folders.translate_to_users_paths
-        call.console.print_err(f"{show(test.id)}: {test.outcome}")
+        suite_context, test = _choose_test(prepared, context)
+        users_test_id = plan.folders.translate_to_users_paths(test.id)
+        console.print_err(f"{users_test_id}: {test.outcome}")
+
         if why_no_gdb:
-            call.console.print_out(show("\n".join(terminal.in_full(test))))
-            call.console.print_err(
-                f"{why_no_gdb}. `manycell explain {plan.id}` works for this cell."
-            )
+            details = "\n".join(terminal.in_full(test))
+            console.print_out(plan.folders.translate_to_users_paths(details))
+            console.print_err(f"{why_no_gdb}. `manycell explain {plan.id}` works for this cell.")
             return ExitCode.INCOMPLETE
-        start = starts.find_start(replace(run, test_globs=(glob.escape(show(test.id)),)), test)
-        return GdbSession(run.testbed, start, prepared.build.deps.libraries, list(call.rest)).run()
+
+        single_test_context = replace(suite_context, test_globs=(glob.escape(users_test_id),))
+        start = starts.find_start(single_test_context, test)
+        gdb_args = list(invocation.trailing_args)
+        session = GdbSession(suite_context.testbed, start, prepared.build.deps.libraries, gdb_args)
+        return session.run()
 
 
 def _make_debug_plan(plan: Plan, *, has_gdb: bool) -> Plan:
@@ -71,16 +90,20 @@ def _choose_test(prepared: PreparedCell, context: StageContext) -> _Candidate:
     for name, suite in plan.suites.items():
         if kinds.needs_python(suite) and not prepared.venv:
             continue
-        run = make_suite_context(name, prepared, context)
-        for test in starts.collect_results(run):
-            if run.selection.wants(test.id) and test.outcome != "skipped":
-                candidates.append(_Candidate(run, test))
+        suite_context = make_suite_context(name, prepared, context)
+        for test in starts.collect_results(suite_context):
+            if suite_context.selection.wants(test.id) and test.outcome != "skipped":
+                candidates.append(_Candidate(suite_context, test))
     if not candidates:
         globs = " or ".join(plan.options.tests)
         raise UsageError(f"no test that runs in {plan.id} matches {globs}. Correct --test.")
     return min(candidates, key=_rank_candidate)
 
 
-def _rank_candidate(candidate: _Candidate) -> tuple[bool, bool]:
-    outcome = candidate.test.outcome
-    return outcome != "crashed", outcome not in BAD
+def _rank_candidate(candidate: _Candidate) -> int:
+    """Return a test's place in the order of choice, in which the lowest number comes first."""
+    if candidate.test.outcome == "crashed":
+        return 0
+    if candidate.test.outcome in BAD:
+        return 1
+    return 2

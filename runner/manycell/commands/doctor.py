@@ -1,48 +1,88 @@
-"""`manycell doctor`."""
+"""`manycell doctor` says what this host can do for each cell, and what it would download."""
 
-from collections.abc import Sequence
+from msgspec import Struct
 
 from manycell.commands.invocation import Invocation
+from manycell.commands.planning import plan_selected_cells
 from manycell.host import gpus, machine
 from manycell.pipeline import downloads
-from manycell.pipeline.forecast import forecast
+from manycell.pipeline.forecast import CellForecast, forecast
 from manycell.pipeline.options import CellOptions
+from manycell.provision.store import Store
 from manycell.system.errors import ExitCode
 from manycell.system.process import Launcher
 
-_WORDS = {
+_REACH_DESCRIPTIONS = {
     "full": "runs",
     "partial": "runs in part",
     "built": "builds only",
     "skipped": "cannot be built here",
     "broken": "will fail",
 }
+"""The words for each reach, which is how far a cell would get on this host."""
 
 
-def main(call: Invocation, selectors: Sequence[str], offline: bool, strict: bool) -> ExitCode:
-    plans = call.plans(call.matrix(), selectors, CellOptions(offline=offline))
+class DoctorOptions(Struct, frozen=True, kw_only=True):
+    """The options of `manycell doctor`."""
+
+    selectors: tuple[str, ...]
+    offline: bool
+    strict: bool
+
+
+def main(invocation: Invocation, options: DoctorOptions) -> ExitCode:
+    """Print a forecast for each selected cell, and return FAILED if one is bound to fail."""
+    console = invocation.console
+    matrix = invocation.load_matrix()
+    cell_options = CellOptions(offline=options.offline)
+    plans = plan_selected_cells(matrix, options.selectors, cell_options, console)
     store = downloads.store_for(plans[0])
-    say = call.console.print_out
+    console.print_out(f"{_describe_host()}; cache in {store.cache}\n")
+
+    resolved_bundles = downloads.resolve_all(downloads.bundles_of(plans), store, Launcher())
     reaches = set()
-    cards = (
-        ", ".join(f"{gpu.name} (driver {gpu.driver})" for gpu in gpus.list_installed_gpus())
-        or "no GPU"
-    )
-    say(
-        f"{machine.detect_host()}, {machine.count_cores()} cores, {cards}; cache in {store.cache}\n"
-    )
-    resolved = downloads.resolve_all(downloads.bundles_of(plans), store, Launcher())
     for plan in plans:
-        reaches.add((cell := forecast(plan, store)).reach)
-        say(f"{plan.id}: {_WORDS[cell.reach]}" + (f" ({cell.runtime})" if cell.runtime else ""))
-        wanted = downloads.describe(cell.bundles, store)
-        way = cell.source and cell.source.start
-        start = [f"its programs start through {way}"] if way else []
-        for note in [*cell.notes, *start, *([f"downloads {wanted}"] if wanted else [])]:
-            say(f"  {note}")
-    say(f"\nTo download: {downloads.describe(resolved, store) or 'nothing'}")
-    if warning := downloads.stale_lock(plans[0], resolved):
-        call.console.warn(warning)
+        cell_forecast = forecast(plan, store)
+        reaches.add(cell_forecast.reach)
+        console.print_out(f"{plan.id}: {_describe_reach(cell_forecast)}")
+        for note in _list_notes(cell_forecast, store):
+            console.print_out(f"  {note}")
+
+    all_downloads = downloads.describe(resolved_bundles, store) or "nothing"
+    console.print_out(f"\nTo download: {all_downloads}")
+    lock_warning = downloads.stale_lock(plans[0], resolved_bundles)
+    if lock_warning:
+        console.warn(lock_warning)
+
     if "broken" in reaches:
         return ExitCode.FAILED
-    return ExitCode.INCOMPLETE if strict and reaches != {"full"} else ExitCode.OK
+    if options.strict and reaches != {"full"}:
+        return ExitCode.INCOMPLETE
+    return ExitCode.OK
+
+
+def _describe_host() -> str:
+    """Return a text such as "linux-x86_64, 8 cores, no GPU"."""
+    gpu_names = [f"{gpu.name} (driver {gpu.driver})" for gpu in gpus.list_installed_gpus()]
+    gpu_description = ", ".join(gpu_names) or "no GPU"
+    return f"{machine.detect_host()}, {machine.count_cores()} cores, {gpu_description}"
+
+
+def _describe_reach(cell_forecast: CellForecast) -> str:
+    """Return a text such as "runs (native)" or "builds only"."""
+    description = _REACH_DESCRIPTIONS[cell_forecast.reach]
+    if cell_forecast.runtime:
+        description += f" ({cell_forecast.runtime})"
+    return description
+
+
+def _list_notes(cell_forecast: CellForecast, store: Store) -> list[str]:
+    """Return what limits a cell, how its programs start, and what it would download."""
+    notes = list(cell_forecast.notes)
+    runtime_source = cell_forecast.source
+    if runtime_source and runtime_source.start:
+        notes.append(f"its programs start through {runtime_source.start}")
+    cell_downloads = downloads.describe(cell_forecast.bundles, store)
+    if cell_downloads:
+        notes.append(f"downloads {cell_downloads}")
+    return notes

@@ -1,20 +1,23 @@
-"""`manycell explain`."""
+"""`manycell explain` finds the causes of the last run's failures by experiment."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.analysis import problems
 from manycell.analysis.findings import analysed, updated
-from manycell.analysis.problems import Problem
+from manycell.analysis.problems import FailedTest, Problem
 from manycell.axes import Cell
 from manycell.ci import github
 from manycell.commands.invocation import Invocation
-from manycell.commands.report import owning, reports_folder
+from manycell.commands.reporting import choose_reports_path, lock_report_folder, require_stored_run
 from manycell.config.file import Matrix
 from manycell.config.selectors import select_cells
 from manycell.explain import problems as explaining
@@ -22,113 +25,188 @@ from manycell.explain.lab import Lab
 from manycell.model.masking import masked_finding
 from manycell.model.results import Finding, Run
 from manycell.pipeline import downloads, planner
-from manycell.pipeline.options import read_stored_options
+from manycell.pipeline.options import CellOptions, read_stored_options
 from manycell.pipeline.plan import Plan, Variant, ensure_work_root
 from manycell.plugin.globs import covers_id
 from manycell.report import files, snippets, terminal
 from manycell.report.folder import ReportFolder
-from manycell.system import signals
+from manycell.system.console import Console
 from manycell.system.errors import ExitCode, UsageError
 from manycell.system.files import remove_path
 from manycell.system.locks import hold_lock
 from manycell.system.process import environment
+from manycell.system.signals import stop_on_signals
 from manycell.workspace.root import ProjectScanner
 
-USUAL_SECONDS = 600
+_DEFAULT_MAX_SECONDS = 600
+"""The time for the experiments of `manycell run --explain`, which has no `--max-seconds`."""
 
 
-def main(
-    call: Invocation,
-    selectors: tuple[str, ...],
-    tests: tuple[str, ...],
-    as_json: bool,
-    reports: Path | None,
-    max_seconds: float,
-    offline: bool,
-) -> ExitCode:
-    matrix = call.matrix()
-    console = call.console
-    if call.rest:
+class ExplainOptions(Struct, frozen=True, kw_only=True):
+    """The options of `manycell explain`."""
+
+    selectors: tuple[str, ...]
+    tests: tuple[str, ...]
+    as_json: bool
+    max_seconds: float
+    reports: Path | None
+    offline: bool
+
+
+class ExplainedRun(NamedTuple):
+    """The outcome of the experiments on a run's failures."""
+
+    run: Run
+    """The run, in which the new findings have replaced earlier ones on the same failures."""
+    new_findings: list[Finding]
+
+
+def main(invocation: Invocation, options: ExplainOptions) -> ExitCode:
+    """Explain the stored run's failures. Return OK if the cause of at least one was found."""
+    console = invocation.console
+    matrix = invocation.load_matrix()
+    if invocation.trailing_args:
         raise UsageError("`explain` takes no words after `--`. Choose tests with --test GLOB.")
-    cells = {cell.id for cell in select_cells(matrix, selectors)} if selectors else set()
-    # A folder that holds no results is refused before anything is made in it.
-    ReportFolder(path := reports_folder(reports, matrix)).load()
-    with signals.stop_on_signals() as stop, owning(path, stop, console) as folder:
+    cell_ids = set()
+    if options.selectors:
+        cell_ids = {cell.id for cell in select_cells(matrix, options.selectors)}
+
+    reports_path = choose_reports_path(options.reports, matrix)
+    require_stored_run(reports_path)
+    with stop_on_signals() as stop, lock_report_folder(reports_path, stop, console) as folder:
         run = analysed(folder.load())
-        found = list[Finding]()
-        if chosen := _chosen(run, cells, tests):
-            run, found = explained(call, matrix, run, chosen, stop, max_seconds, offline)
-            failed = files.write_all(run, folder, matrix.project.history).failed
-        else:
-            narrowed = " among those that you named" * bool(selectors or tests)
-            console.print_err(
-                f"Nothing failed in the last run{narrowed}, so there is nothing to explain."
+        chosen_problems = _select_problems(run, cell_ids, options.tests)
+        if chosen_problems:
+            run, findings = explain_problems(
+                run,
+                chosen_problems,
+                matrix,
+                stop,
+                console,
+                max_seconds=options.max_seconds,
+                offline=options.offline,
             )
-        with github.suspend_workflow_commands(is_wanted=not as_json):
-            if as_json:
-                console.print_out(msgspec.json.format(msgspec.json.encode(found)).decode())
-            elif found:
-                console.print_out("\n".join(terminal.explanations(found)))
-        if chosen and not as_json:
-            github.publish_results(folder.path / files.SUMMARY, failed, matrix.folder)
+            _publish_findings(run, findings, folder, matrix, console, as_json=options.as_json)
+        else:
+            findings = []
+            console.print_err(_describe_lack_of_failures(options))
+            _print_findings(findings, console, as_json=options.as_json)
+
     if stop.by_signal:
         return ExitCode.INTERRUPTED
-    return ExitCode.OK if any(each.kind == "explanation" for each in found) else ExitCode.INCOMPLETE
+    if any(finding.kind == "explanation" for finding in findings):
+        return ExitCode.OK
+    return ExitCode.INCOMPLETE
 
 
-def _chosen(run: Run, cells: set[str], tests: Sequence[str]) -> list[Problem]:
-    narrowed = (
-        [
-            failure
-            for failure in problem.failures
-            if (not cells or failure.cell.id in cells)
-            and (not tests or covers_id(failure.test.id, tests))
-        ]
-        for problem in problems.find(run)
-    )
-    return [Problem(failures) for failures in narrowed if failures]
+def _select_problems(run: Run, cell_ids: set[str], test_globs: Sequence[str]) -> list[Problem]:
+    """Return the run's problems, narrowed to these cells and tests. An empty filter takes all."""
+
+    def is_selected(failure: FailedTest) -> bool:
+        if cell_ids and failure.cell.id not in cell_ids:
+            return False
+        return not test_globs or covers_id(failure.test.id, test_globs)
+
+    selected_problems = []
+    for problem in problems.find(run):
+        failures = [failure for failure in problem.failures if is_selected(failure)]
+        if failures:
+            selected_problems.append(Problem(failures=failures))
+    return selected_problems
 
 
-def explained(
-    call: Invocation,
-    matrix: Matrix,
+def _describe_lack_of_failures(options: ExplainOptions) -> str:
+    scope = "in the last run"
+    if options.selectors or options.tests:
+        scope += " among those that you named"
+    return f"Nothing failed {scope}, so there is nothing to explain."
+
+
+def _publish_findings(
     run: Run,
-    chosen: Sequence[Problem],
-    stop: threading.Event,
-    seconds: float = USUAL_SECONDS,
-    offline: bool = False,
-) -> tuple[Run, list[Finding]]:
-    """The run, and the new findings. They replace earlier ones on the same failures."""
-    options = replace(read_stored_options(run, matrix.folder), offline=offline)
-    console = call.console
+    findings: list[Finding],
+    folder: ReportFolder,
+    matrix: Matrix,
+    console: Console,
+    *,
+    as_json: bool,
+) -> None:
+    """Write the reports of the explained run, and print its new findings."""
+    report_contents = files.write_all(run, folder, matrix.project.history)
+    _print_findings(findings, console, as_json=as_json)
+    if not as_json:
+        github.publish_results(folder.path / files.SUMMARY, report_contents.failed, matrix.folder)
 
-    # All experiments are made on the files as they are now.
+
+def _print_findings(findings: list[Finding], console: Console, *, as_json: bool) -> None:
+    if as_json:
+        console.print_out(msgspec.json.format(msgspec.json.encode(findings)).decode())
+        return
+    with github.suspend_workflow_commands():
+        if findings:
+            console.print_out("\n".join(terminal.explanations(findings)))
+
+
+def explain_problems(
+    run: Run,
+    chosen_problems: Sequence[Problem],
+    matrix: Matrix,
+    stop: threading.Event,
+    console: Console,
+    *,
+    max_seconds: float = _DEFAULT_MAX_SECONDS,
+    offline: bool,
+) -> ExplainedRun:
+    """Make experiments on one or more of a run's problems, and return what they have shown."""
+    cell_options = replace(read_stored_options(run, matrix.folder), offline=offline)
+    plan_cell = _make_cell_planner(matrix, cell_options)
+    first_result = chosen_problems[0].failures[0].cell
+    work_root = ensure_work_root(matrix.folder)
+    first_plan = plan_cell(Cell(first_result.id, first_result.axes))
+
+    lab = Lab(downloads.store_for(first_plan), stop, console.print_err)
+    with _reserve_experiments_folder(work_root, stop, console), lab.within(max_seconds):
+        findings = list(explaining.explain(run, chosen_problems, lab, plan_cell))
+        findings = explaining.merged(findings)
+
+    secrets = environment.find_secrets(first_plan.settings.pass_env)
+    findings = [masked_finding(finding, secrets) for finding in findings]
+    run = replace(run, findings=updated(run.findings, findings))
+    run = snippets.added(run, [first_plan])
+    return ExplainedRun(run, findings)
+
+
+def _make_cell_planner(matrix: Matrix, cell_options: CellOptions) -> Callable[[Cell], Plan]:
+    """Return a function that gives the plan of any cell, and plans each cell only once."""
+    # With one scanner, all experiments are made on the files as they are now.
     scanner = ProjectScanner(matrix.folder, matrix.project.root, _ignore_warning)
 
+    # A cell's axes are a dict, which `cache` cannot take as a key.
     @cache
-    def plan_of(name: str, axes: tuple[tuple[str, str], ...]) -> Plan:
-        return planner.make(matrix, [Cell(name, dict(axes))], options, _ignore_warning, scanner)[0]
+    def plan_once(cell_id: str, axes: tuple[tuple[str, str], ...]) -> Plan:
+        cell = Cell(cell_id, dict(axes))
+        return planner.make(matrix, [cell], cell_options, _ignore_warning, scanner)[0]
 
-    def plan_for(cell: Cell) -> Plan:
-        return plan_of(cell.id, tuple(cell.axes.items()))
+    def plan_cell(cell: Cell) -> Plan:
+        return plan_once(cell.id, tuple(cell.axes.items()))
 
-    first = chosen[0].failures[0].cell
-    work = ensure_work_root(matrix.folder)
-    plan = plan_for(Cell(first.id, first.axes))
-    lab = Lab(downloads.store_for(plan), stop, console.print_err)
-    own = work / Variant().purpose
-    waiting = "waiting for another `manycell explain`"
-    with hold_lock(work / "locks" / own.name, stop, lambda: console.warn(waiting)):
-        remove_path(own)
+    return plan_cell
+
+
+@contextmanager
+def _reserve_experiments_folder(
+    work_root: Path, stop: threading.Event, console: Console
+) -> Iterator[None]:
+    """Lock the folder of the experiments' cells for a `with` block. Delete it before and after."""
+    folder = work_root / Variant().purpose
+    lock_file = work_root / "locks" / folder.name
+    with hold_lock(lock_file, stop, lambda: console.warn("waiting for another `manycell explain`")):
+        remove_path(folder)
         try:
-            with lab.within(seconds):
-                found = explaining.merged(list(explaining.explain(run, chosen, lab, plan_for)))
+            yield
         finally:
-            remove_path(own)
-    secrets = environment.find_secrets(plan.settings.pass_env)
-    found = [masked_finding(finding, secrets) for finding in found]
-    return snippets.added(replace(run, findings=updated(run.findings, found)), [plan]), found
+            remove_path(folder)
 
 
 def _ignore_warning(message: str) -> None:
-    """The run itself has shown it."""
+    """Drop a warning about the project, because the run itself has already shown it."""

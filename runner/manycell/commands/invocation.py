@@ -1,61 +1,52 @@
-"""What every command is called with."""
+"""The first argument of every command, and the loading of the matrix file that it names."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from manycell.config import file
-from manycell.config.selectors import select_cells
+from manycell.config.file import MATRIX_FILE_NAMES, Matrix, find_matrix_file, load_matrix
 from manycell.host import machine
+from manycell.model.results import Run
 from manycell.platforms.platform import REFERENCE_HOST
 from manycell.system.console import Console
-from manycell.system.errors import UsageError
-
-if TYPE_CHECKING:
-    from manycell.model.results import Run
-    from manycell.pipeline.options import CellOptions
-    from manycell.pipeline.plan import Plan
 
 
 class Invocation(Struct, frozen=True):
+    """What every command gets from the command line or a nox session, beside its own options."""
+
     console: Console
     config: Path | None = None
-    rest: Sequence[str] = ()
+    """The matrix file that `-c` or the noxfile names, if one does."""
+    trailing_args: Sequence[str] = ()
     """The words after `--`."""
     run_command: Sequence[str] = ("manycell", "run")
-    on_results: "Callable[[Run], None]" = lambda run: None
-    """Is given the record of a run that has ended."""
+    """The words that start a run. The reports use them in the commands that rerun a cell."""
+    on_results: Callable[[Run], None] = lambda run: None
+    """A function that `manycell run` calls with its results when it has ended."""
 
-    def matrix(self, *, as_in_ci: bool = False) -> file.Matrix:
-        """In CI the defaults are those of one kind of host, so that all jobs see the same cells."""
+    def load_matrix(self, *, as_in_ci: bool = False) -> Matrix:
+        """Load the matrix file that was named, or else the nearest one, and print its warnings.
+
+        With `as_in_ci`, the axes' defaults are those of one fixed kind of host and not of this
+        one, so that all jobs of a pipeline see the same cells.
+        """
         host = REFERENCE_HOST if as_in_ci else machine.detect_host()
-        matrix = file.load_matrix(file.find_matrix_file(self.config, Path.cwd()), host)
+        matrix_file = find_matrix_file(self.config, Path.cwd())
+        matrix = load_matrix(matrix_file, host)
         for warning in matrix.warnings:
             self.console.warn(warning)
         return matrix
 
-    def matrix_if_any(self) -> file.Matrix | None:
-        folders = Path.cwd(), *Path.cwd().parents
-        exists = any(
-            (folder / name).exists() for folder in folders for name in file.MATRIX_FILE_NAMES
-        )
-        return self.matrix() if self.config or exists else None
+    def load_matrix_if_present(self) -> Matrix | None:
+        """Load the matrix file, or return None if none was named and none can be found."""
+        if self.config or _has_matrix_file_at_or_above(Path.cwd()):
+            return self.load_matrix()
+        return None
 
-    def plans(
-        self, matrix: file.Matrix, selectors: Sequence[str], options: "CellOptions"
-    ) -> "list[Plan]":
-        from manycell.pipeline import planner
 
-        if not (cells := select_cells(matrix, selectors)):
-            raise UsageError(f"{matrix.path.name} has no cell. `manycell list --all` says why.")
-        return planner.make(matrix, cells, options, self.console.warn)
-
-    def plan_of(self, selector: str, options: "CellOptions") -> "Plan":
-        """For a command that takes one cell."""
-        if len(plans := self.plans(self.matrix(), [selector], options)) > 1:
-            raise UsageError(
-                f"'{selector}' selects {len(plans)} cells. Name one, such as {plans[0].id}."
-            )
-        return plans[0]
+def _has_matrix_file_at_or_above(start: Path) -> bool:
+    for folder in (start, *start.parents):
+        if any((folder / name).exists() for name in MATRIX_FILE_NAMES):
+            return True
+    return False

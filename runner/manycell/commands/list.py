@@ -1,20 +1,34 @@
-"""`manycell list`."""
+"""`manycell list` prints the cells of the matrix."""
 
 import json
-from collections.abc import Sequence
 
 import msgspec
+from msgspec import Struct
 
+from manycell.axes import Cell
 from manycell.commands.invocation import Invocation
 from manycell.config.selectors import select_cells
 
 
-def main(call: Invocation, selectors: Sequence[str], pruned: bool, as_json: bool) -> None:
-    cells = select_cells(call.matrix(), selectors, pruned=pruned)
-    if as_json:
-        call.console.print_out(json.dumps(msgspec.to_builtins(cells)))
+class ListOptions(Struct, frozen=True, kw_only=True):
+    """The options of `manycell list`."""
+
+    selectors: tuple[str, ...]
+    include_pruned: bool
+    as_json: bool
+
+
+def main(invocation: Invocation, options: ListOptions) -> None:
+    """Print the selected cells, one on each line or as JSON."""
+    matrix = invocation.load_matrix()
+    cells = select_cells(matrix, options.selectors, pruned=options.include_pruned)
+    if options.as_json:
+        invocation.console.print_out(json.dumps(msgspec.to_builtins(cells)))
     elif cells:
-        notes = (f"  (pruned: {cell.pruned})" if cell.pruned else "" for cell in cells)
-        call.console.print_out(
-            "\n".join(cell.id + note for cell, note in zip(cells, notes, strict=True))
-        )
+        invocation.console.print_out("\n".join(_format_cell(cell) for cell in cells))
+
+
+def _format_cell(cell: Cell) -> str:
+    if cell.pruned:
+        return f"{cell.id}  (pruned: {cell.pruned})"
+    return cell.id

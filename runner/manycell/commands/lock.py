@@ -1,88 +1,136 @@
-"""`manycell lock`."""
+"""`manycell lock` pins the toolchains and the test packages in matrix.lock."""
 
 import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.commands.invocation import Invocation
+from manycell.commands.planning import plan_selected_cells
 from manycell.host import machine
 from manycell.pipeline import downloads
 from manycell.pipeline.install import install_packages, open_virtualenvs
 from manycell.pipeline.options import CellOptions
 from manycell.pipeline.plan import Plan
-from manycell.provision import lock
-from manycell.provision.lock import HostPins
-from manycell.provision.store import Store, strip_urls
+from manycell.provision.bundle import Bundle
+from manycell.provision.lock import FORMAT, HostPins, Lock, get_lock_file_path, write_lock
+from manycell.provision.store import ResolvedBundle, Store, strip_urls
 from manycell.schedulers.single import open_cell
-from manycell.system import signals
 from manycell.system.console import Console
 from manycell.system.errors import Unavailable
 from manycell.system.process import Launcher
+from manycell.system.signals import stop_on_signals
 from manycell.system.words import format_count
 
 
-def main(call: Invocation, selectors: Sequence[str], upgrade: bool) -> None:
-    """What is pinned stays pinned, unless `upgrade`. Without selectors, what is unused goes."""
-    options = CellOptions(recreate_before=time.time() if upgrade else 0, locking=True)
-    plans = call.plans(matrix := call.matrix(), selectors, options)
-    kept = plans[0].pins if selectors else HostPins()
-    with signals.stop_on_signals() as stop:
-        pins = _with_tools(kept, plans, Launcher(stop), upgrade)
-        known = HostPins(pins.tools, {} if upgrade else plans[0].pins.packages)
-        pins = replace(pins, packages=kept.packages | _packages(known, plans, stop, call.console))
-    hosts = (plans[0].lock.hosts if plans[0].lock else {}) | {str(machine.detect_host()): pins}
-    lock.write_lock(file := lock.get_lock_file_path(matrix.path), lock.Lock(lock.FORMAT, hosts))
-    tools = format_count(len(pins.tools), "tool")
-    sets = format_count(len(pins.packages), "set")
-    call.console.print_out(f"{file} pins {tools} and {sets} of test packages.")
+class LockOptions(Struct, frozen=True, kw_only=True):
+    """The options of `manycell lock`."""
+
+    selectors: tuple[str, ...]
+    upgrade: bool
 
 
-def _with_tools(
-    pins: HostPins, plans: Sequence[Plan], launcher: Launcher, upgrade: bool
+def main(invocation: Invocation, options: LockOptions) -> None:
+    """Write the pins of this kind of host into the lock file, and keep those of other hosts.
+
+    What is pinned keeps its version, except with `--upgrade`. Without selectors, the pins that no
+    cell uses are dropped.
+    """
+    console = invocation.console
+    recreate_before = time.time() if options.upgrade else 0
+    cell_options = CellOptions(recreate_before=recreate_before, locking=True)
+    matrix = invocation.load_matrix()
+    plans = plan_selected_cells(matrix, options.selectors, cell_options, console)
+
+    # All plans have the same lock.
+    old_lock = plans[0].lock
+    old_pins = plans[0].pins
+    # With selectors, the cells that are not selected may need any of the old pins.
+    pins = old_pins if options.selectors else HostPins()
+    with stop_on_signals() as stop:
+        pins = _add_tool_pins(pins, plans, Launcher(stop), upgrade=options.upgrade)
+        reusable_packages = {} if options.upgrade else old_pins.packages
+        known_pins = HostPins(tools=pins.tools, packages=reusable_packages)
+        package_pins = _pin_test_packages(known_pins, plans, stop, console)
+        pins = replace(pins, packages=pins.packages | package_pins)
+
+    lock_file = get_lock_file_path(matrix.path)
+    write_lock(lock_file, _set_host_pins(old_lock, pins))
+    tool_count = format_count(len(pins.tools), "tool")
+    set_count = format_count(len(pins.packages), "set")
+    console.print_out(f"{lock_file} pins {tool_count} and {set_count} of test packages.")
+
+
+def _set_host_pins(lock: Lock | None, pins: HostPins) -> Lock:
+    """Return a lock that has these pins for this kind of host, and `lock`'s for the others."""
+    hosts = dict(lock.hosts) if lock else {}
+    hosts[str(machine.detect_host())] = pins
+    return Lock(format=FORMAT, hosts=hosts)
+
+
+def _add_tool_pins(
+    pins: HostPins, plans: Sequence[Plan], launcher: Launcher, *, upgrade: bool
 ) -> HostPins:
+    """Return the pins with those of every tool that the cells may download."""
     store = downloads.store_for(plans[0])
-    tools = dict(pins.tools)
-    debian = dict(pins.debian)
-    # Also what this host has of its own: the next one may not.
+    tool_pins = dict(pins.tools)
+    debian_pins = dict(pins.debian)
+    # A tool that is installed on this host is pinned too, because the next host may lack it.
     bundles = [*downloads.bundles_of(plans, host_tools=False), *downloads.bundles_of(plans)]
     for bundle in dict.fromkeys(bundles):
-        with suppress(Unavailable):
-            fresh = upgrade and bundle.registry != "debian"
-            found = (store.resolve_newest if fresh else store.resolve)(bundle, launcher)
-            if found.bundle.registry == "debian":
-                versions = [f"{package.name}={package.version}" for package in found.packages]
-                debian[found.bundle.request_key] = versions
-            elif found.bundle.registry != "archive":
-                tools[found.bundle.request_key] = strip_urls(found.packages)
-    return replace(pins, tools=tools, debian=debian)
+        try:
+            resolved = _resolve_bundle(bundle, store, launcher, upgrade=upgrade)
+        except Unavailable:
+            continue
+        key = resolved.bundle.request_key
+        if resolved.bundle.registry == "debian":
+            debian_pins[key] = [
+                f"{package.name}={package.version}" for package in resolved.packages
+            ]
+        elif resolved.bundle.registry != "archive":
+            tool_pins[key] = strip_urls(resolved.packages)
+    return replace(pins, tools=tool_pins, debian=debian_pins)
 
 
-def _packages(
-    known: HostPins, plans: Sequence[Plan], stop: threading.Event, console: Console
+def _resolve_bundle(
+    bundle: Bundle, store: Store, launcher: Launcher, *, upgrade: bool
+) -> ResolvedBundle:
+    if upgrade and bundle.registry != "debian":
+        return store.resolve_newest(bundle, launcher)
+    return store.resolve(bundle, launcher)
+
+
+def _pin_test_packages(
+    known_pins: HostPins, plans: Sequence[Plan], stop: threading.Event, console: Console
 ) -> dict[str, list[str]]:
-    """Each set of test packages, with its hashes. Only a built cell can tell what they are."""
-    store = Store(machine.get_cache_folder(), pins=known.tools)
-    found = dict[str, list[str]]()
+    """Return the requirement lines, with hashes, of each set of test packages, by the set's key.
 
-    def pinned(plan: Plan) -> Plan:
-        hosts = {str(machine.detect_host()): replace(known, packages=known.packages | found)}
-        return replace(plan, lock=lock.Lock(lock.FORMAT, hosts))
+    The cells are built for this, because only a built cell can tell which packages it needs.
+    """
+    store = Store(machine.get_cache_folder(), pins=known_pins.tools)
+    package_pins: dict[str, list[str]] = {}
+
+    def apply_pins_so_far(plan: Plan) -> Plan:
+        pins = replace(known_pins, packages=known_pins.packages | package_pins)
+        return replace(plan, lock=_set_host_pins(None, pins))
 
     for plan in plans:
         with (
             suppress(Unavailable),
-            open_cell(pinned(plan), stop, console, store) as (prepared, context),
+            open_cell(apply_pins_so_far(plan), stop, console, store) as (prepared, context),
         ):
             key = prepared.python.lock_key
-            if not prepared.venv or key in found:
+            if not prepared.venv or key in package_pins:
                 continue
-            provisioned = prepared.provisioned
-            virtualenvs = open_virtualenvs(provisioned, context)
-            found[key] = known.packages.get(key) or virtualenvs.pin_with_hashes(prepared.venv)
+            virtualenvs = open_virtualenvs(prepared.provisioned, context)
+            known_lines = known_pins.packages.get(key)
+            package_pins[key] = known_lines or virtualenvs.pin_with_hashes(prepared.venv)
+
             # Install from the pins now, so that the next run needs no index.
-            recipe = replace(provisioned.recipe, plan=pinned(plan))
-            install_packages(replace(provisioned, recipe=recipe), prepared.output.wheel, context)
-    return found
+            recipe = replace(prepared.provisioned.recipe, plan=apply_pins_so_far(plan))
+            provisioned = replace(prepared.provisioned, recipe=recipe)
+            install_packages(provisioned, prepared.output.wheel, context)
+    return package_pins

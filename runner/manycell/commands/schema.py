@@ -1,4 +1,4 @@
-"""`manycell schema`."""
+"""`manycell schema` prints the JSON Schema of the matrix file, for editors."""
 
 import json
 
@@ -6,5 +6,6 @@ from manycell.commands.invocation import Invocation
 from manycell.config.schema import build_json_schema
 
 
-def main(call: Invocation) -> None:
-    call.console.print_out(json.dumps(build_json_schema(), indent=1))
+def main(invocation: Invocation) -> None:
+    """Print the schema."""
+    invocation.console.print_out(json.dumps(build_json_schema(), indent=1))

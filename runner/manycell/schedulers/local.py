@@ -21,6 +21,8 @@ It passes the cells' events to `emit` and its own messages to `say`. Setting `st
 
 MAX_WAITING_CELLS = 24
 """The number of cells that may be downloading, or waiting for a lease, beside those that run."""
+DURATION_FILE = "seconds"
+"""The file in a cell's folder that says how many seconds the cell took in its last run."""
 _POLL_SECONDS = 0.5
 
 
@@ -86,7 +88,7 @@ def _order_plans(plans: Sequence[Plan], jobs: int) -> Sequence[Plan]:
 def _read_last_duration(plan: Plan) -> float:
     """Return the seconds that a cell took in its last run, or 0 if that is not known."""
     try:
-        return float((plan.work / "seconds").read_bytes())
+        return float((plan.work / DURATION_FILE).read_bytes())
     except (OSError, ValueError):
         return 0
 

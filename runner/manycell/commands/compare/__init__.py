@@ -1,103 +1,166 @@
-"""`manycell compare`: two versions of the same cell, measured in turns."""
+"""`manycell compare` times the working tree's benchmarks against those of a git revision.
 
-from collections.abc import Sequence
-from contextlib import ExitStack
+Each cell is built twice, from the old version of the project and from the new one, and the two
+builds are then measured in turns.
+"""
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.analysis.regressions import Comparisons
 from manycell.artifacts.code_hash import hash_code
 from manycell.ci import github
-from manycell.commands.compare.match import Match
+from manycell.commands.compare.interleaved import InterleavedComparison
 from manycell.commands.compare.revision import OldVersion
 from manycell.commands.invocation import Invocation
+from manycell.commands.planning import plan_selected_cells
 from manycell.pipeline.forecast import forecast
 from manycell.pipeline.options import CellOptions, split_pytest_args
 from manycell.pipeline.plan import Plan, ensure_work_root
 from manycell.pipeline.products import PreparedCell
-from manycell.pipeline.stages import Allocation, StageContext
+from manycell.pipeline.stages import Allocation
 from manycell.pipeline.suite_context import make_suite_context
 from manycell.report import comparisons
-from manycell.schedulers.single import open_cell
+from manycell.schedulers.single import OpenedCell, open_cell
 from manycell.suites.context import SuiteContext
 from manycell.suites.kinds import KINDS
-from manycell.system import signals
+from manycell.system.console import Console
 from manycell.system.errors import ExitCode, StageError, Unavailable
 from manycell.system.locks import hold_lock
 from manycell.system.process import Launcher
+from manycell.system.signals import stop_on_signals
 
 
-def main(
-    call: Invocation,
-    revision: str,
-    selectors: Sequence[str],
-    threshold: float,
-    max_seconds: float,
-    suites: tuple[str, ...],
-    as_json: bool,
-    strict: bool,
-) -> ExitCode:
-    matrix = call.matrix()
-    result = Comparisons()
-    console = call.console
-    words = split_pytest_args(call.rest, matrix.folder)
-    options = CellOptions(suites=suites, pytest_args=words.options, chosen=words.tests)
-    plans = call.plans(matrix, selectors, options)
-    with (
-        signals.stop_on_signals() as stop,
-        hold_lock(ensure_work_root(matrix.folder) / "locks/compare", stop),
-    ):
-        old_version = OldVersion(revision, matrix, plans, Launcher(stop))
-        timed = [kept for plan in plans if (kept := _timed(plan, result))]
-        for plan in timed:
-            console.print_err(f"{plan.id}: building both versions")
-            versions = old_version.make_plan(plan), plan
-            try:
-                with ExitStack() as held:
-                    old, new = (
-                        held.enter_context(open_cell(side, stop, console)) for side in versions
-                    )
-                    if (code := _machine_code(new[0])) and code == _machine_code(old[0]):
-                        result.identical.append(plan.id)
-                    for suite in plan.suites if old[0].venv and new[0].venv else ():
-                        sides = [_context(suite, *old), _context(suite, *new)]
-                        match = Match(sides, result, threshold / 100, max_seconds)
-                        match.play(len(timed) * len(plan.suites))
-            except Unavailable as error:
-                result.notes.append(str(error))
-            except StageError as error:
-                result.problems.append(f"{error}\n{error.output}".strip())
-    if as_json:
-        # JSON's own escape keeps GitHub's older form of command, `##[`, out of the line.
-        console.print_out(msgspec.json.encode(result).decode().replace("##[", "#\\u0023["))
-    else:
-        with github.suspend_workflow_commands():
-            console.print_out("\n".join(comparisons.lines(result, revision)))
-    return result.exit_code(strict=strict)
+class CompareOptions(Struct, frozen=True, kw_only=True):
+    """The options of `manycell compare`."""
+
+    revision: str
+    selectors: tuple[str, ...]
+    suites: tuple[str, ...]
+    threshold_percent: float
+    max_seconds: float
+    """The time limit for measuring one benchmark."""
+    as_json: bool
+    strict: bool
 
 
-def _timed(plan: Plan, result: Comparisons) -> Plan | None:
-    """The plan with only its benchmarks, if this host can time them."""
-    suites = {name: suite for name, suite in plan.suites.items() if KINDS[suite.kind].timed}
-    if (cell := forecast(plan := plan.with_suites(suites))).times and suites:
-        return plan
-    why = (
-        next(iter(cell.notes), "it is emulated or has a sanitizer")
-        if suites
-        else "it has no benchmark suite"
+def main(invocation: Invocation, options: CompareOptions) -> ExitCode:
+    """Compare the selected cells' benchmarks. Return FAILED if one is slower or has failed."""
+    console = invocation.console
+    matrix = invocation.load_matrix()
+    pytest_words = split_pytest_args(invocation.trailing_args, matrix.folder)
+    cell_options = CellOptions(
+        suites=options.suites, pytest_args=pytest_words.options, chosen=pytest_words.tests
     )
-    result.notes.append(f"{plan.id} is not compared: {why}")
-    return None
+    plans = plan_selected_cells(matrix, options.selectors, cell_options, console)
+
+    results = Comparisons()
+    lock_file = ensure_work_root(matrix.folder) / "locks/compare"
+    with stop_on_signals() as stop, hold_lock(lock_file, stop):
+        old_version = OldVersion(options.revision, matrix, plans, Launcher(stop))
+        benchmark_plans = _select_benchmark_plans(plans, results)
+        for new_plan in benchmark_plans:
+            console.print_err(f"{new_plan.id}: building both versions")
+            old_plan = old_version.make_plan(new_plan)
+            try:
+                with (
+                    open_cell(old_plan, stop, console) as old_cell,
+                    open_cell(new_plan, stop, console) as new_cell,
+                ):
+                    _compare_cell(old_cell, new_cell, options, len(benchmark_plans), results)
+            except Unavailable as error:
+                results.notes.append(str(error))
+            except StageError as error:
+                results.problems.append(f"{error}\n{error.output}".strip())
+
+    _print_results(results, options, console)
+    return results.exit_code(strict=options.strict)
 
 
-def _machine_code(cell: PreparedCell) -> dict[str, object]:
-    """Of the libraries, if there are any. A test program names the folder that it was built in."""
-    programs = {each.name for each in cell.binaries if each.kind == "executable"}
-    libraries = [file for file in cell.output.files if file.name not in programs]
-    return {file.name: hash_code(file) for file in libraries or cell.output.files}
+def _select_benchmark_plans(plans: list[Plan], results: Comparisons) -> list[Plan]:
+    """Return the plans that this host can time, with only their benchmark suites.
+
+    For each other plan, add a note to `results` that says why it is left out.
+    """
+    benchmark_plans = []
+    for plan in plans:
+        suites = {name: suite for name, suite in plan.suites.items() if KINDS[suite.kind].timed}
+        benchmark_plan = plan.with_suites(suites)
+        reason = _find_reason_not_to_time(benchmark_plan)
+        if reason is None:
+            benchmark_plans.append(benchmark_plan)
+        else:
+            results.notes.append(f"{plan.id} is not compared: {reason}")
+    return benchmark_plans
 
 
-def _context(suite: str, cell: PreparedCell, context: StageContext) -> SuiteContext:
-    gpu = next(iter(cell.recipe.gpus), None)
-    return make_suite_context(suite, cell, replace(context, allocation=Allocation(1, gpu)))
+def _find_reason_not_to_time(benchmark_plan: Plan) -> str | None:
+    """Return why a cell's benchmarks cannot be timed on this host, or None if they can."""
+    cell_forecast = forecast(benchmark_plan)
+    if not benchmark_plan.suites:
+        return "it has no benchmark suite"
+    if cell_forecast.times:
+        return None
+    if cell_forecast.notes:
+        return cell_forecast.notes[0]
+    return "it is emulated or has a sanitizer"
+
+
+def _compare_cell(
+    old_cell: OpenedCell,
+    new_cell: OpenedCell,
+    options: CompareOptions,
+    cell_count: int,
+    results: Comparisons,
+) -> None:
+    """Measure each suite in both builds of a cell, and add the verdicts to `results`.
+
+    `cell_count` is the number of cells that the command compares in all.
+    """
+    plan = new_cell.prepared.plan
+    new_code = _hash_machine_code(new_cell.prepared)
+    if new_code and new_code == _hash_machine_code(old_cell.prepared):
+        results.identical.append(plan.id)
+    if not old_cell.prepared.venv or not new_cell.prepared.venv:
+        return
+
+    for suite_name in plan.suites:
+        comparison = InterleavedComparison(
+            old_context=_make_benchmark_context(suite_name, old_cell),
+            new_context=_make_benchmark_context(suite_name, new_cell),
+            results=results,
+            threshold=options.threshold_percent / 100,
+            max_seconds=options.max_seconds,
+        )
+        comparison.measure_and_judge(suite_count=cell_count * len(plan.suites))
+
+
+def _hash_machine_code(prepared: PreparedCell) -> dict[str, object]:
+    """Return a hash of each library that a cell has built, by name, or else of each program.
+
+    Programs are left out where possible, because a test program names the folder that it was built
+    in, and therefore always differs between the two versions.
+    """
+    program_names = {binary.name for binary in prepared.binaries if binary.kind == "executable"}
+    libraries = [file for file in prepared.output.files if file.name not in program_names]
+    hashed_files = libraries or prepared.output.files
+    return {file.name: hash_code(file) for file in hashed_files}
+
+
+def _make_benchmark_context(suite_name: str, opened_cell: OpenedCell) -> SuiteContext:
+    """Return the context for running a suite with one core, and the cell's first GPU if any."""
+    gpus = opened_cell.prepared.recipe.gpus
+    allocation = Allocation(cores=1, gpu=gpus[0] if gpus else None)
+    context = replace(opened_cell.context, allocation=allocation)
+    return make_suite_context(suite_name, opened_cell.prepared, context)
+
+
+def _print_results(results: Comparisons, options: CompareOptions, console: Console) -> None:
+    if options.as_json:
+        text = msgspec.json.encode(results).decode()
+        # JSON's own escape keeps GitHub's older form of command, `##[`, out of the line.
+        console.print_out(text.replace("##[", "#\\u0023["))
+        return
+    with github.suspend_workflow_commands():
+        console.print_out("\n".join(comparisons.lines(results, options.revision)))

@@ -18,10 +18,10 @@ manycell.sessions.register({matrix_argument})
 """
 
 
-def main(call: Invocation) -> None:
+def main(invocation: Invocation) -> None:
     """Write the matrix file and the noxfile. A file that exists already is left as it is."""
-    say = call.console.print_out
-    matrix_file = _choose_matrix_file(call.config)
+    say = invocation.console.print_out
+    matrix_file = _choose_matrix_file(invocation.config)
     root = matrix_file.absolute().parent
     root.mkdir(parents=True, exist_ok=True)
 

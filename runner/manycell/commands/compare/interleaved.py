@@ -1,0 +1,227 @@
+"""The measurement of one benchmark suite in two versions, in turns.
+
+A *sample* is the time of a few calls of a benchmark. A *round* is one sample from each version, in
+random order, so that a change in the machine's speed affects both alike. A *start* is a new pair of
+processes, which goes through the suite and takes many rounds of each benchmark. There are several
+starts, because where its memory happens to lie can make one process faster than another.
+"""
+
+import math
+import random
+import time
+from collections import defaultdict
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from msgspec.structs import asdict
+
+from manycell.analysis import regressions
+from manycell.analysis.regressions import Comparison, Comparisons, Question, Round, Sample
+from manycell.pipeline.options import USUAL_SEED
+from manycell.suites.context import SuiteContext
+from manycell.suites.lockstep import LockstepSuite
+
+_SAMPLE_SECONDS = 0.0003
+"""The intended length of a sample.
+
+Short samples mostly escape the operating system's scheduler, so their median does too.
+"""
+_SHORTEST_SAMPLE_SECONDS = 1e-7
+"""The least time that a sample counts for, since a coarse clock may give zero."""
+_CALIBRATION_STEPS = 2
+_SAMPLES_PER_CALIBRATION_STEP = 3
+_INITIAL_ROUNDS = 40
+_MAX_DOUBLINGS = 7
+"""The number of times that a start may double its rounds of a benchmark, to be more precise."""
+_ROUNDS_PER_CORE = 10
+
+
+class _Calibration(NamedTuple):
+    """The way in which one benchmark's samples are to be taken."""
+
+    calls: int
+    """The number of calls that make one sample."""
+    is_single_threaded: bool
+    """Whether one thread does all the work of a call, so that it can be pinned to a core."""
+
+
+class InterleavedComparison:
+    """The comparison of one suite's benchmarks between the old and the new build of a cell."""
+
+    def __init__(
+        self,
+        old_context: SuiteContext,
+        new_context: SuiteContext,
+        results: Comparisons,
+        threshold: float,
+        max_seconds: float,
+    ) -> None:
+        """Prepare a comparison that adds its verdicts, notes and problems to `results`.
+
+        `threshold` is the slowdown that counts, as a fraction. `max_seconds` is the time limit for
+        each benchmark.
+        """
+        self._old_context = old_context
+        self._new_context = new_context
+        self._results = results
+        self._max_seconds = max_seconds
+        self._cell_id = new_context.cell.id
+        self._random = random.Random(USUAL_SEED)
+        self._question = Question(
+            threshold,
+            has_cpu_clock=_can_use_cpu_clock(new_context),
+            is_identical=self._cell_id in results.identical,
+        )
+        self._rounds_by_start: dict[str, list[list[Round]]] = defaultdict(list)
+        """For each benchmark that has not failed, the rounds that each start has taken."""
+        self._seconds_spent: dict[str, float] = defaultdict(float)
+        self._finished_ids: set[str] = set()
+        """The benchmarks that later starts do not measure again."""
+
+    def measure_and_judge(self, suite_count: int) -> None:
+        """Start both versions until each benchmark is finished, and record the verdicts.
+
+        `suite_count` is the number of suites that the command compares in all. The risk of a false
+        alarm is divided among them, and then among each suite's benchmarks and starts.
+        """
+        latest_comparisons: dict[str, Comparison] = {}
+        for start_index in range(regressions.MOST_STARTS):
+            benchmark_count = self._run_start(start_index)
+            look_count = suite_count * benchmark_count * regressions.MOST_STARTS
+            for benchmark_id in self._list_unfinished_ids():
+                comparison = self._judge_benchmark(benchmark_id, look_count)
+                latest_comparisons[benchmark_id] = comparison
+                if self._is_final(comparison):
+                    self._finished_ids.add(benchmark_id)
+            if not self._list_unfinished_ids():
+                break
+
+        for benchmark_id in sorted(self._rounds_by_start):
+            self._results.comparisons.append(latest_comparisons[benchmark_id])
+
+    def _list_unfinished_ids(self) -> list[str]:
+        return list(self._rounds_by_start.keys() - self._finished_ids)
+
+    def _judge_benchmark(self, benchmark_id: str, look_count: int) -> Comparison:
+        """Return the verdict so far. `look_count` judgements share the risk of a false alarm."""
+        starts = self._rounds_by_start[benchmark_id]
+        judgement = regressions.judge(starts, self._question, look_count)
+        return Comparison(**asdict(judgement), cell=self._cell_id, id=benchmark_id)
+
+    def _is_final(self, comparison: Comparison) -> bool:
+        """Return whether a benchmark has a verdict, cannot get one, or has used up its time."""
+        if comparison.verdict != "inconclusive" or comparison.why:
+            return True
+        return self._seconds_spent[comparison.id] >= self._max_seconds
+
+    def _run_start(self, start_index: int) -> int:
+        """Start both versions once, and measure the unfinished benchmarks.
+
+        Return the number of benchmarks that the new version has, and at least 1.
+        """
+        old = LockstepSuite(self._old_context)
+        new = LockstepSuite(self._new_context)
+        # Whichever allocates first may get slower memory, so they take turns at being first.
+        start_order = [old, new] if start_index % 2 == 0 else [new, old]
+
+        notes = []
+        with ExitStack() as running:
+            for suite in start_order:
+                running.enter_context(suite.started())
+                suite.advance()
+            while old.benchmark or new.benchmark:
+                # Both go through their benchmarks in the order of the ids, so the lower id is next.
+                benchmark_id = min(suite.benchmark for suite in start_order if suite.benchmark)
+                waiting_suites = [suite for suite in start_order if suite.benchmark == benchmark_id]
+                if len(waiting_suites) == 1:
+                    version = "the working tree" if new in waiting_suites else "the revision"
+                    notes.append(f"{self._cell_id} {benchmark_id} is only in {version}")
+                elif benchmark_id not in self._finished_ids:
+                    self._measure_benchmark(benchmark_id, old, new)
+                for suite in waiting_suites:
+                    suite.advance()
+
+        # A failure at the revision is only a note, because the working tree is not to blame.
+        notes += [f"{self._cell_id}, at the revision: {problem}" for problem in old.problems]
+        problems = [f"{self._cell_id}: {problem}" for problem in new.problems]
+        _append_new_lines(self._results.notes, notes)
+        _append_new_lines(self._results.problems, problems)
+        return max(new.collected, 1)
+
+    def _measure_benchmark(self, benchmark_id: str, old: LockstepSuite, new: LockstepSuite) -> None:
+        """Take and record this start's rounds of the benchmark in which both versions wait."""
+        try:
+            calibration = _calibrate_samples(old, new)
+            start_time = time.monotonic()
+            deadline = start_time + self._max_seconds / regressions.MOST_STARTS
+            rounds = self._take_rounds(old, new, calibration, deadline)
+        except EOFError:
+            # The benchmark has failed or crashed. Its suite reports that, and it gets no verdict.
+            self._rounds_by_start.pop(benchmark_id, None)
+            self._finished_ids.add(benchmark_id)
+            return
+        self._rounds_by_start[benchmark_id].append(rounds)
+        self._seconds_spent[benchmark_id] += time.monotonic() - start_time
+
+    def _take_rounds(
+        self, old: LockstepSuite, new: LockstepSuite, calibration: _Calibration, deadline: float
+    ) -> list[Round]:
+        """Take at least one round, and more until their median is precise or the time is up."""
+        rounds: list[Round] = []
+        for doublings in range(_MAX_DOUBLINGS + 1):
+            wanted_count = _INITIAL_ROUNDS * 2**doublings
+            while len(rounds) < wanted_count:
+                rounds.append(self._take_round(old, new, calibration, round_index=len(rounds)))
+                if time.monotonic() > deadline:
+                    return rounds
+            if regressions.are_enough(rounds, self._question):
+                break
+        return rounds
+
+    def _take_round(
+        self, old: LockstepSuite, new: LockstepSuite, calibration: _Calibration, round_index: int
+    ) -> Round:
+        """Take one sample from each version, in random order."""
+        # Two cores differ, and a process tends to stay on one. So both versions are pinned to the
+        # same core, and move on to the next together.
+        core = round_index // _ROUNDS_PER_CORE if calibration.is_single_threaded else None
+        samples = {}
+        for suite in self._random.sample([old, new], k=2):
+            samples[suite] = _take_sample(suite, calibration.calls, core)
+        return Round(old=samples[old], new=samples[new], calls=calibration.calls)
+
+
+def _can_use_cpu_clock(context: SuiteContext) -> bool:
+    """Return whether CPU time can measure a suite: it has no GPU, and the clock is precise."""
+    if not context.resources.no_gpu:
+        return False
+    return context.testbed.runtime.platform.system.has_fine_cpu_clock
+
+
+def _calibrate_samples(old: LockstepSuite, new: LockstepSuite) -> _Calibration:
+    """Find the number of calls that the slower version makes in about `_SAMPLE_SECONDS`."""
+    calls = 1
+    for _ in range(_CALIBRATION_STEPS):
+        old_samples = [_take_sample(old, calls) for _ in range(_SAMPLES_PER_CALIBRATION_STEP)]
+        new_samples = [_take_sample(new, calls) for _ in range(_SAMPLES_PER_CALIBRATION_STEP)]
+        old_seconds = min(sample.wall for sample in old_samples)
+        new_seconds = min(sample.wall for sample in new_samples)
+        slower_seconds = max(old_seconds, new_seconds, _SHORTEST_SAMPLE_SECONDS)
+        if slower_seconds > _SAMPLE_SECONDS:
+            break
+        calls = math.ceil(calls * _SAMPLE_SECONDS / slower_seconds)
+
+    is_single_threaded = all(
+        regressions.uses_cpu_time(samples) for samples in (old_samples, new_samples)
+    )
+    return _Calibration(calls, is_single_threaded)
+
+
+def _take_sample(suite: LockstepSuite, calls: int, core: int | None = None) -> Sample:
+    return Sample(*suite.measure(calls, core))
+
+
+def _append_new_lines(lines: list[str], candidates: list[str]) -> None:
+    """Append the candidates that a list lacks so far, since each start gives the same notes."""
+    new_lines = [line for line in candidates if line not in lines]
+    lines.extend(new_lines)

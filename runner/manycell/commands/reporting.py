@@ -1,0 +1,76 @@
+"""The steps that the commands which write reports share: take the folder, and publish a run."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from manycell.ci import github
+from manycell.config.file import Matrix
+from manycell.config.settings import ProjectSettings
+from manycell.model.results import Run
+from manycell.model.status import exit_code
+from manycell.report import files, terminal
+from manycell.report.folder import LOCK, ReportFolder
+from manycell.system.console import Console
+from manycell.system.errors import ExitCode, UsageError, explain_os_error
+from manycell.system.locks import hold_lock
+
+
+def choose_reports_path(requested_path: Path | None, matrix: Matrix | None) -> Path:
+    """Return the folder that `--reports` names, or else reports/ beside the matrix file or here."""
+    if requested_path:
+        return requested_path.absolute()
+    parent = matrix.folder if matrix else Path()
+    return (parent / "reports").absolute()
+
+
+def require_stored_run(reports_path: Path) -> None:
+    """Raise `UsageError` unless a folder holds the results of a run.
+
+    Call this before `lock_report_folder`, so that a wrong folder is refused before anything is
+    created in it.
+    """
+    ReportFolder(reports_path).load()
+
+
+@contextmanager
+def lock_report_folder(
+    path: Path, stop: threading.Event, console: Console
+) -> Iterator[ReportFolder]:
+    """Create the reports folder, and keep it locked for the length of a `with` block.
+
+    Two commands with one reports folder therefore take turns.
+    """
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        (path / LOCK).touch()
+    except OSError as error:
+        raise UsageError(f"cannot use {path} for reports: {explain_os_error(error)}") from None
+
+    waiting_message = f"waiting for the run that writes {path}"
+    with hold_lock(path / LOCK, stop, lambda: console.warn(waiting_message)):
+        folder = ReportFolder(path, console.warn)
+        folder.hide_from_git()
+        yield folder
+
+
+def publish_run(
+    run: Run, folder: ReportFolder, matrix: Matrix | None, console: Console
+) -> ExitCode:
+    """Write a run's reports, print its summary, and return the exit code that it calls for."""
+    project_settings = matrix.project if matrix else ProjectSettings()
+    report_contents = files.write_all(run, folder, project_settings.history)
+
+    here = Path.cwd()
+    project_folder = matrix.folder if matrix else here
+    shown_path = folder.path
+    if shown_path.is_relative_to(here):
+        shown_path = shown_path.relative_to(here)
+
+    # A reader that stops early, as `head` does, must not change the exit code.
+    with suppress(BrokenPipeError):
+        with github.suspend_workflow_commands():
+            console.print_out("\n".join(terminal.summary(report_contents, shown_path)))
+        github.publish_results(folder.path / files.SUMMARY, report_contents.failed, project_folder)
+    return exit_code(run)

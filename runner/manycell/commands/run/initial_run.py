@@ -1,0 +1,95 @@
+"""The record of a run before any of its cells has started."""
+
+import shlex
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from manycell import __version__
+from manycell.commands.invocation import Invocation
+from manycell.host import machine
+from manycell.model.builder import RunBuilder
+from manycell.model.results import FORMAT, CellResult, Run
+from manycell.pipeline.options import USUAL_SEED
+from manycell.pipeline.plan import Plan
+from manycell.suites.kinds import KINDS
+from manycell.workspace.revision import find_project_name, read_revision
+
+
+def build_initial_run(invocation: Invocation, plans: Sequence[Plan], *, strict: bool) -> Run:
+    """Return a run that lists the planned cells, and counts as interrupted until it has ended.
+
+    Warn if there are arguments for pytest, and no suite that takes them.
+    """
+    # All plans of a run have the same options and the same matrix file.
+    cell_options = plans[0].options
+    matrix_folder = plans[0].matrix_folder
+
+    if cell_options.pytest_args and not _has_pytest_suite(plans):
+        invocation.console.warn(
+            f"no suite of this run takes `{shlex.join(cell_options.pytest_args)}`, "
+            "since only pytest does. Other kinds have `args`."
+        )
+        cell_options = replace(cell_options, pytest_args=())
+    suites_ignoring_args = _list_non_pytest_suites(plans) if cell_options.pytest_args else []
+
+    revision = read_revision(matrix_folder)
+    run = Run(
+        format=FORMAT,
+        seed=cell_options.seed,
+        cells=[_build_empty_result(invocation, plan) for plan in plans],
+        started=datetime.now(UTC).isoformat(timespec="milliseconds"),
+        interrupted=True,
+        build_only=cell_options.build_only,
+        strict=strict,
+        selection=cell_options.selection,
+        version=__version__,
+        host=str(machine.detect_host()),
+        ignored_by=suites_ignoring_args,
+        project=find_project_name(matrix_folder),
+        commit=revision.commit,
+        commit_title=revision.title,
+        dirty=revision.dirty,
+        untracked=revision.untracked,
+    )
+    # The builder gives each cell its status.
+    return RunBuilder(run).snapshot()
+
+
+def _build_empty_result(invocation: Invocation, plan: Plan) -> CellResult:
+    return CellResult(
+        id=plan.id,
+        axes=plan.cell.axes,
+        allow_failure=plan.settings.allow_failure,
+        rerun=_build_rerun_command(invocation, plan),
+        suites=list(plan.suites),
+    )
+
+
+def _build_rerun_command(invocation: Invocation, plan: Plan) -> list[str]:
+    """Return the command with which the user can run this one cell again."""
+    command = list(invocation.run_command)
+    if invocation.config:
+        command += ["-c", str(invocation.config)]
+    if plan.options.wheels:
+        command += ["--wheels", str(plan.matrix_folder / plan.options.wheels)]
+    command.append(plan.id)
+    if plan.options.seed != USUAL_SEED:
+        command += ["--seed", str(plan.options.seed)]
+    return command
+
+
+def _has_pytest_suite(plans: Sequence[Plan]) -> bool:
+    kinds = {suite.kind for plan in plans for suite in plan.suites.values()}
+    return any(KINDS[kind].is_pytest for kind in kinds)
+
+
+def _list_non_pytest_suites(plans: Sequence[Plan]) -> list[str]:
+    """Return the sorted names of the suites that pytest does not run, in at least one cell."""
+    names = set()
+    for plan in plans:
+        for name, suite in plan.suites.items():
+            if not KINDS[suite.kind].is_pytest:
+                names.add(name)
+    return sorted(names)
