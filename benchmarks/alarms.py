@@ -1,6 +1,9 @@
-"""How often `manycell compare` is wrong, beside pytest-benchmark, while other work loads each core.
+"""Count how often `manycell compare` and pytest-benchmark are wrong, while each core is busy.
 
 python benchmarks/alarms.py [RUNS]
+
+Each kernel has two forms. `same` does the same work in the commit and in the working tree, so to
+call it slower is a false alarm. `more` does 5% more work in the working tree.
 """
 
 import json
@@ -11,12 +14,21 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
-from common import CMAKE, environment, write
+from common import (
+    CMAKE_LISTS,
+    build_environment,
+    commit_all_files,
+    parse_repetitions,
+    print_table_header,
+    print_table_row,
+    write_files,
+)
 
-# Each kernel has two forms. In the working tree, `more` does 5% more of the same work.
-KERNELS = {
+KERNEL_TITLES = {
     "compute": "compute-bound",
     "memory": "memory-bound",
     "threads": "two threads",
@@ -60,73 +72,124 @@ TESTS = f"""
 import ctypes, os, pytest
 demo = ctypes.CDLL(os.path.join(os.environ["MANYCELL_LIB_DIR"], "libdemo.so"))
 @pytest.mark.parametrize("form", ["same", "more"])
-@pytest.mark.parametrize("kernel", {list(KERNELS)})
+@pytest.mark.parametrize("kernel", {list(KERNEL_TITLES)})
 def test_speed(benchmark, kernel, form): assert benchmark(getattr(demo, kernel + "_" + form))
 """
 MATRIX = "build: {ldflags: -pthread}\nsuites: {a: {kind: benchmark}}"
-SECONDS = 2
-Verdict = tuple[str, str, str]
-"""A tool, a benchmark such as `memory-same`, and what the tool said of it."""
+MAX_SECONDS_PER_BENCHMARK = 2
 
 
-def output(command: str, project: Path, **env: str) -> str:
-    done = subprocess.run(
-        command.split(), cwd=project, env=environment() | env, capture_output=True
-    )
-    return (done.stdout + done.stderr * ("--json" not in command)).decode()
+class Verdict(NamedTuple):
+    """What one tool has said of one benchmark."""
 
-
-def of_manycell(project: Path) -> Iterator[Verdict]:
-    answer = output(f"manycell compare HEAD --json --max-seconds {SECONDS}", project)
-    for row in json.loads(answer)["comparisons"]:
-        yield "manycell", row["id"].partition("[")[2][:-1], row["verdict"]
-
-
-def of_pytest_benchmark(project: Path) -> Iterator[Verdict]:
-    """One run of the libraries that `compare` has built is saved, and the other judged by it."""
-    new = project / ".manycell/cells/linux-64-gcc"
-    old = project / ".manycell/revision/tree" / new.relative_to(project)
-    with tempfile.TemporaryDirectory() as storage:
-        pytest = f"{new}/venv/bin/python -m pytest test_speed.py --benchmark-max-time=0.25 --benchmark-storage={storage}"
-        output(f"{pytest} --benchmark-save=old", project, MANYCELL_LIB_DIR=f"{old}/lib")
-        judging = "--benchmark-compare --benchmark-compare-fail=median:4%"
-        said = output(f"{pytest} {judging}", project, MANYCELL_LIB_DIR=f"{new}/lib")
-    assert "Comparing against benchmarks from" in said, said
-    slower = re.findall(r"test_speed\[(\S+)\] .* has failed", said)
-    for name in (f"{kernel}-{form}" for kernel in KERNELS for form in ("same", "more")):
-        yield "pytest-benchmark", name, "slower" if name in slower else "unchanged"
+    tool: str
+    benchmark: str
+    """A kernel and its form, such as "memory-same"."""
+    outcome: str
+    """One of "slower", "faster", "unchanged" and "inconclusive"."""
 
 
 def main() -> None:
+    """Let both tools compare the two versions many times, and print a table of their verdicts."""
+    run_count = parse_repetitions(__doc__, name="RUNS", default=40)
+    counts: Counter[Verdict] = Counter()
+    with tempfile.TemporaryDirectory() as temporary_folder:
+        project = Path(temporary_folder)
+        write_project(project)
+        with keep_all_cores_busy():
+            for _ in range(run_count):
+                counts.update(compare_with_manycell(project))
+                counts.update(compare_with_pytest_benchmark(project))
+    print_table(counts)
+
+
+def write_project(project: Path) -> None:
+    """Write and commit the project, and then give the `more` forms 5% more work."""
     files = {
-        "CMakeLists.txt": CMAKE,
+        "CMakeLists.txt": CMAKE_LISTS,
         "demo.c": SOURCE.replace("PERCENT", "100"),
         "test_speed.py": TESTS,
+        "matrix.yaml": MATRIX,
     }
-    verdicts = Counter[Verdict]()
-    with tempfile.TemporaryDirectory() as top:
-        project = write(Path(top), files | {"matrix.yaml": MATRIX})
-        for words in ("init -q", "add .", "-c user.name=x -c user.email=x commit -qm x"):
-            subprocess.run(["git", *words.split()], cwd=project, check=True)
-        write(project, {"demo.c": SOURCE.replace("PERCENT", "105")})
-        busy = [sys.executable, "-c", "while 1: pass"]
-        load = [subprocess.Popen(busy) for _ in range(os.cpu_count() or 1)]
-        try:
-            for _ in range(int(sys.argv[1]) if sys.argv[1:] else 40):
-                verdicts.update([*of_manycell(project), *of_pytest_benchmark(project)])
-        finally:
-            for process in load:
-                process.kill()
-    print("| kernel | tool | false alarms | 5% slower: caught | inconclusive | missed |")
-    print("|---|---|--:|--:|--:|--:|")
-    for kernel, title in KERNELS.items():
+    write_files(project, files)
+    commit_all_files(project)
+    write_files(project, {"demo.c": SOURCE.replace("PERCENT", "105")})
+
+
+@contextmanager
+def keep_all_cores_busy() -> Iterator[None]:
+    """Run an endless loop on each core for the length of a `with` block."""
+    command = [sys.executable, "-c", "while 1: pass"]
+    processes = [subprocess.Popen(command) for _ in range(os.cpu_count() or 1)]
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.kill()
+
+
+def compare_with_manycell(project: Path) -> list[Verdict]:
+    """Return the verdicts of one `manycell compare`."""
+    command = f"manycell compare HEAD --json --max-seconds {MAX_SECONDS_PER_BENCHMARK}"
+    process = subprocess.run(
+        command.split(), cwd=project, env=build_environment(), capture_output=True, text=True
+    )
+    verdicts = []
+    for comparison in json.loads(process.stdout)["comparisons"]:
+        # Example of an id: test_speed.py::test_speed[memory-same]
+        benchmark = comparison["id"].partition("[")[2].removesuffix("]")
+        verdicts.append(Verdict("manycell", benchmark, comparison["verdict"]))
+    return verdicts
+
+
+def compare_with_pytest_benchmark(project: Path) -> list[Verdict]:
+    """Return the verdicts of pytest-benchmark on the libraries that `manycell compare` has built.
+
+    A run of the old library is saved, and a run of the new one is judged by it.
+    """
+    cell_folder = Path(".manycell/cells/linux-64-gcc")
+    new_cell = project / cell_folder
+    old_cell = project / ".manycell/revision/tree" / cell_folder
+
+    with tempfile.TemporaryDirectory() as storage:
+        pytest = [str(new_cell / "venv/bin/python"), "-m", "pytest", "test_speed.py"]
+        pytest += ["--benchmark-max-time=0.25", f"--benchmark-storage={storage}"]
+        run_with_library([*pytest, "--benchmark-save=old"], project, old_cell / "lib")
+        compare_options = ["--benchmark-compare", "--benchmark-compare-fail=median:4%"]
+        output = run_with_library([*pytest, *compare_options], project, new_cell / "lib")
+    assert "Comparing against benchmarks from" in output, output
+
+    slower_benchmarks = re.findall(r"test_speed\[(\S+)\] .* has failed", output)
+    verdicts = []
+    for kernel in KERNEL_TITLES:
+        for benchmark in (f"{kernel}-same", f"{kernel}-more"):
+            outcome = "slower" if benchmark in slower_benchmarks else "unchanged"
+            verdicts.append(Verdict("pytest-benchmark", benchmark, outcome))
+    return verdicts
+
+
+def run_with_library(command: list[str], project: Path, library_folder: Path) -> str:
+    """Run a command whose tests load the library from this folder, and return all its output."""
+    env = build_environment() | {"MANYCELL_LIB_DIR": str(library_folder)}
+    process = subprocess.run(command, cwd=project, env=env, capture_output=True, text=True)
+    return process.stdout + process.stderr
+
+
+def print_table(counts: Counter[Verdict]) -> None:
+    """Print how often each tool was right and wrong about each kernel."""
+    print_table_header(
+        ["kernel", "tool"], ["false alarms", "5% slower: caught", "inconclusive", "missed"]
+    )
+    for kernel, title in KERNEL_TITLES.items():
+        same = f"{kernel}-same"
+        more = f"{kernel}-more"
         for tool in ("manycell", "pytest-benchmark"):
-            said = [
-                verdicts[tool, f"{kernel}-more", word]
-                for word in ("slower", "inconclusive", "unchanged", "faster")
-            ]
-            counts = verdicts[tool, f"{kernel}-same", "slower"], *said[:2], sum(said[2:])
-            print(f"| {title} | {tool} | {' | '.join(map(str, counts))} |")
+            false_alarms = counts[Verdict(tool, same, "slower")]
+            caught = counts[Verdict(tool, more, "slower")]
+            inconclusive = counts[Verdict(tool, more, "inconclusive")]
+            missed = counts[Verdict(tool, more, "unchanged")]
+            missed += counts[Verdict(tool, more, "faster")]
+            print_table_row(title, tool, false_alarms, caught, inconclusive, missed)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What the cells' copies cost, for a project with many files and for one with large data.
+"""Measure what the cells' copies cost, for a project with many files and one with large data.
 
 python benchmarks/copies.py [MANYCELL]...
 
@@ -12,52 +12,79 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import measure, write
+from common import (
+    commit_all_files,
+    measure_disk_bytes,
+    print_table_header,
+    print_table_row,
+    time_command,
+    write_files,
+)
 
-MATRIX = "matrix: {n: [1, 2, 3, 4]}\nsuites: {a: {command: t}}\n"
-SOURCE = {"t.c": "int main(void) { return 0; }\n", "matrix.yaml": MATRIX}
-BUILDS = {
-    "CMake": {
-        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.21)\nproject(t C)\nadd_executable(t t.c)\n"
-    },
+PROJECT_FILES = {
+    "t.c": "int main(void) { return 0; }\n",
+    "matrix.yaml": "matrix: {n: [1, 2, 3, 4]}\nsuites: {a: {command: t}}\n",
+}
+CMAKE_LISTS = "cmake_minimum_required(VERSION 3.21)\nproject(t C)\nadd_executable(t t.c)\n"
+FILES_BY_BUILD_SYSTEM = {
+    "CMake": {"CMakeLists.txt": CMAKE_LISTS},
     "make": {"Makefile": "t: t.c\n"},
 }
-MANY_FILES = {f"cases/{n // 100}/{n}.txt": f"{n}\n" * 200 for n in range(20_000)}
-RERUNS = 5
-
-
-def add_large_data(project: Path) -> None:
-    for number in range(4):
-        (project / f"{number}.bin").write_bytes(os.urandom(1_000_000) * 500)
-
-
-def commit(project: Path) -> None:
-    who = ["-c", "user.name=a", "-c", "user.email=a@example.invalid", "-c", "gc.auto=0"]
-    for words in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "a state"]):
-        subprocess.run(["git", *who, *words], cwd=project, check=True)
-
-
-def describe_costs(program: str, project: Path) -> str:
-    subprocess.run([program, "clean"], cwd=project, check=True, stdout=subprocess.DEVNULL)
-    first = measure(f"{program} run", project).seconds
-    again = statistics.median(measure(f"{program} run", project).seconds for _ in range(RERUNS))
-    size = int(subprocess.check_output(["du", "-sB1", project / ".manycell"]).split()[0])
-    return f"{first:.1f} s | {again:.2f} s | {size / 1e6:,.0f} MB"
+SMALL_FILE_COUNT = 20_000
+LARGE_FILE_COUNT = 4
+LARGE_FILE_MEGABYTES = 500
+RERUN_COUNT = 5
 
 
 def main() -> None:
-    print("| project | program | first run | rerun | `.manycell/` |\n|---|---|--:|--:|--:|")
-    with tempfile.TemporaryDirectory() as top:
-        projects = {}
-        for system, files in BUILDS.items():
-            project = write(Path(top, system), SOURCE | files | MANY_FILES)
-            commit(project)
-            projects[f"20,000 files in git, {system}"] = project
-        projects["2 GB of data, make"] = write(Path(top, "data"), SOURCE | BUILDS["make"])
-        add_large_data(Path(top, "data"))
-        for name, project in projects.items():
-            for program in sys.argv[1:] or ["manycell"]:
-                print(f"| {name} | {program} | {describe_costs(program, project)} |", flush=True)
+    """Write the projects, and print a row for each project and program."""
+    programs = sys.argv[1:] or ["manycell"]
+    print_table_header(["project", "program"], ["first run", "rerun", "`.manycell/`"])
+    with tempfile.TemporaryDirectory() as temporary_folder:
+        projects = write_projects(Path(temporary_folder))
+        for title, project in projects.items():
+            for program in programs:
+                print_table_row(title, program, *measure_costs(program, project))
+
+
+def write_projects(root: Path) -> dict[str, Path]:
+    """Write the projects below a folder, and return their folders by their titles."""
+    projects = {}
+    for build_system, build_files in FILES_BY_BUILD_SYSTEM.items():
+        project = root / build_system
+        write_files(project, PROJECT_FILES | build_files)
+        add_small_files(project)
+        commit_all_files(project)
+        projects[f"{SMALL_FILE_COUNT:,} files in git, {build_system}"] = project
+
+    project = root / "data"
+    write_files(project, PROJECT_FILES | FILES_BY_BUILD_SYSTEM["make"])
+    add_large_files(project)
+    projects["2 GB of data, make"] = project
+    return projects
+
+
+def add_small_files(project: Path) -> None:
+    """Write many files of about a kilobyte, a hundred in each folder."""
+    for number in range(SMALL_FILE_COUNT):
+        write_files(project, {f"cases/{number // 100}/{number}.txt": f"{number}\n" * 200})
+
+
+def add_large_files(project: Path) -> None:
+    """Write a few large files of random bytes."""
+    for number in range(LARGE_FILE_COUNT):
+        megabyte = os.urandom(1_000_000)
+        (project / f"{number}.bin").write_bytes(megabyte * LARGE_FILE_MEGABYTES)
+
+
+def measure_costs(program: str, project: Path) -> list[str]:
+    """Return the columns for a first run's time, a rerun's time and the work folder's size."""
+    subprocess.run([program, "clean"], cwd=project, check=True, stdout=subprocess.DEVNULL)
+    first_seconds = time_command(f"{program} run", project)
+    rerun_times = [time_command(f"{program} run", project) for _ in range(RERUN_COUNT)]
+    rerun_seconds = statistics.median(rerun_times)
+    megabytes = measure_disk_bytes(project / ".manycell") / 1e6
+    return [f"{first_seconds:.1f} s", f"{rerun_seconds:.2f} s", f"{megabytes:,.0f} MB"]
 
 
 if __name__ == "__main__":

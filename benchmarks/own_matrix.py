@@ -1,71 +1,118 @@
-"""The matrix of release 0.1.0, in that release and in this one: time, download and disk.
+"""Run the matrix of release 0.1.0 with that release and with this one. Print time and disk space.
 
 python benchmarks/own_matrix.py [ROUNDS]
 """
 
+import math
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
-from common import TOOLS, environment, measure
+from common import (
+    SCRIPTS_FOLDER,
+    build_environment,
+    measure_disk_bytes,
+    parse_repetitions,
+    print_table_header,
+    print_table_row,
+    time_command,
+)
 
-RELEASE = "6e0f99b"
+RELEASE_COMMIT = "6e0f99b"
+"""The commit of release 0.1.0."""
 REPOSITORY = Path(__file__).parents[1]
 
 
-def megabytes(*folders: Path) -> int:
-    """A file with several names counts once."""
-    answer = subprocess.check_output(["du", "-csB1000000", *folders], text=True)
-    return int(answer.split()[-2])
+class Installation(NamedTuple):
+    """One version of manycell, with a project and a cache of its own."""
 
-
-def prepare(top: Path, name: str) -> str:
-    """The command, for a checkout and a cache of its own."""
-    for words in (
-        ["clone", "-q", REPOSITORY, top / name],
-        ["-C", top / name, "checkout", "-q", RELEASE],
-    ):
-        subprocess.run(["git", *words], check=True)
-    program = TOOLS / "manycell"
-    if name == RELEASE:
-        venv = top / "venv"
-        program = top / "venv/bin/manycell"
-        for words in (
-            ["venv", "-q", "--python", sys.executable, venv],
-            ["pip", "install", "-q", "--compile-bytecode", "--python", venv, top / name],
-        ):
-            subprocess.run(["uv", *words], env=environment(), check=True)
-    return f"env MANYCELL_CACHE={top / name}-cache {program} run"
+    program: Path
+    project: Path
+    cache: Path
 
 
 def main() -> None:
-    rounds = int(sys.argv[1]) if sys.argv[1:] else 3
-    with tempfile.TemporaryDirectory() as folder:
-        top = Path(folder)
-        rows = dict[str, list[str]]()
-        commands = {name: prepare(top, name) for name in (RELEASE, "now")}
-        for case, option, count in (
-            ("empty cache", "", 1),
-            ("again", "", rounds),
-            ("again, with `--changed`", " --changed", rounds),
-        ):
-            times: dict[str, list[float]] = {name: [] for name in commands}
-            for _ in range(count):
-                for name, command in commands.items():
-                    os.sync()
-                    times[name].append(measure(command + option, top / name).seconds)
-            rows[case] = [f"{statistics.median(seconds):.1f} s" for seconds in times.values()]
-        caches = {name: top / f"{name}-cache" for name in commands}
-        rows["download"] = [f"{megabytes(cache / 'downloads'):,} MB" for cache in caches.values()]
-        rows["disk"] = [
-            f"{megabytes(caches[name], top / name / '.manycell'):,} MB" for name in caches
-        ]
-        print("| | 0.1.0 | now |\n|---|--:|--:|")
-        for case, figures in rows.items():
-            print(f"| {case} | {' | '.join(figures)} |")
+    """Print a table with a column for each version."""
+    round_count = parse_repetitions(__doc__, name="ROUNDS", default=3)
+    with tempfile.TemporaryDirectory() as temporary_folder:
+        installations = set_up_installations(Path(temporary_folder))
+        print_table_header([""], ["0.1.0", "now"])
+        print_times("empty cache", installations, "run", round_count=1)
+        print_times("again", installations, "run", round_count)
+        print_times("again, with `--changed`", installations, "run --changed", round_count)
+        print_sizes(installations)
+
+
+def set_up_installations(root: Path) -> list[Installation]:
+    """Return the release and the present version, each with a checkout of the release to test."""
+    release_project = root / "release"
+    check_out_release(release_project)
+    release_program = install_manycell(release_project, root / "venv")
+    release = Installation(
+        program=release_program, project=release_project, cache=root / "release-cache"
+    )
+
+    present_project = root / "now"
+    check_out_release(present_project)
+    present = Installation(
+        program=SCRIPTS_FOLDER / "manycell", project=present_project, cache=root / "now-cache"
+    )
+    return [release, present]
+
+
+def check_out_release(folder: Path) -> None:
+    """Clone this repository into a folder, as it was at the release."""
+    subprocess.run(["git", "clone", "--quiet", REPOSITORY, folder], check=True)
+    subprocess.run(["git", "checkout", "--quiet", RELEASE_COMMIT], cwd=folder, check=True)
+
+
+def install_manycell(checkout: Path, venv: Path) -> Path:
+    """Install manycell from a checkout into a new virtualenv, and return its program."""
+    env = build_environment()
+    subprocess.run(["uv", "venv", "-q", "--python", sys.executable, venv], env=env, check=True)
+    subprocess.run(
+        ["uv", "pip", "install", "-q", "--compile-bytecode", "--python", venv, checkout],
+        env=env,
+        check=True,
+    )
+    return venv / "bin/manycell"
+
+
+def print_times(
+    title: str, installations: list[Installation], arguments: str, round_count: int
+) -> None:
+    """Let the versions take turns at running with these arguments, and print the median times."""
+    times: dict[Installation, list[float]] = {installation: [] for installation in installations}
+    for _ in range(round_count):
+        for installation in installations:
+            # What the previous run has written must not slow this one down.
+            os.sync()
+            command = f"env MANYCELL_CACHE={installation.cache} {installation.program} {arguments}"
+            times[installation].append(time_command(command, installation.project))
+    medians = [f"{statistics.median(seconds):.1f} s" for seconds in times.values()]
+    print_table_row(title, *medians)
+
+
+def print_sizes(installations: list[Installation]) -> None:
+    """Print how much each version has downloaded, and how much disk space it takes in all."""
+    download_sizes = []
+    disk_sizes = []
+    for installation in installations:
+        download_bytes = measure_disk_bytes(installation.cache / "downloads")
+        download_sizes.append(format_megabytes(download_bytes))
+        disk_bytes = measure_disk_bytes(installation.cache, installation.project / ".manycell")
+        disk_sizes.append(format_megabytes(disk_bytes))
+    print_table_row("download", *download_sizes)
+    print_table_row("disk", *disk_sizes)
+
+
+def format_megabytes(size: int) -> str:
+    """Return a number of bytes as whole megabytes, rounded up."""
+    return f"{math.ceil(size / 1e6):,} MB"
 
 
 if __name__ == "__main__":

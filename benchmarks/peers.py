@@ -1,19 +1,33 @@
-"""The same four cells and 40 tests in manycell, nox with uv and tox-uv.
+"""Time the same four cells and 40 tests in manycell, in nox with uv, and in tox-uv.
 
 python benchmarks/peers.py [ROUNDS]
+
+The "floor" is the least that any tool could take: bare cmake and pytest, two at a time, in
+virtualenvs that are already there.
 """
 
 import shutil
 import statistics
-import sys
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
-from common import CMAKE, measure, write
+from common import (
+    CMAKE_LISTS,
+    parse_repetitions,
+    print_table_header,
+    print_table_row,
+    time_command,
+    write_files,
+)
+
+SLOW_SECONDS = 10
+ROUNDS_OF_A_SLOW_COMMAND = 2
+"""A command that takes `SLOW_SECONDS` or more is measured only this often."""
 
 LEVELS = ("O0", "O1", "O2", "O3")
-PROJECT = {
-    "CMakeLists.txt": CMAKE,
+PROJECT_FILES = {
+    "CMakeLists.txt": CMAKE_LISTS,
     "demo.c": "int square(int x) { return x * x; }\n",
     "tests/test_demo.py": """\
 import ctypes, os, pytest
@@ -22,13 +36,14 @@ demo = ctypes.CDLL(os.path.join(os.environ["MANYCELL_LIB_DIR"], "libdemo.so"))
 def test_square(n): assert demo.square(n) == n * n
 """,
 }
-SETTINGS = {
-    "manycell": {
-        "matrix.yaml": f"matrix: {{opt: [{', '.join(LEVELS)}]}}\nbuild: {{cflags: '-{{opt}}'}}\n",
-        "many.yaml": f"matrix: {{a: {list(range(100))}, b: {list(range(100))}}}\n",
-    },
-    "nox": {
-        "noxfile.py": f"""\
+
+# The files named "many" each declare 10,000 cells.
+MANYCELL_FILES = {
+    "matrix.yaml": f"matrix: {{opt: [{', '.join(LEVELS)}]}}\nbuild: {{cflags: '-{{opt}}'}}\n",
+    "many.yaml": f"matrix: {{a: {list(range(100))}, b: {list(range(100))}}}\n",
+}
+NOX_FILES = {
+    "noxfile.py": f"""\
 import os, nox
 @nox.session(venv_backend="uv", allow_parallel=True)
 @nox.parametrize("opt", {LEVELS})
@@ -39,16 +54,16 @@ def cell(session, opt):
     session.run("cmake", "--build", tree, external=True)
     session.run("pytest", "tests", f"--junitxml={{tree}}.xml", env={{"MANYCELL_LIB_DIR": tree}})
 """,
-        "many.py": """\
+    "many.py": """\
 import nox
 @nox.session
 @nox.parametrize("a", range(100))
 @nox.parametrize("b", range(100))
 def cell(session, a, b): ...
 """,
-    },
-    "tox": {
-        "tox.ini": f"""\
+}
+TOX_FILES = {
+    "tox.ini": f"""\
 [tox]
 env_list = {",".join(LEVELS)}
 no_package = true
@@ -61,70 +76,126 @@ commands =
     cmake --build build/{{env_name}}
     pytest tests --junitxml=build/{{env_name}}.xml
 """,
-        "many.ini": "[tox]\nenv_list = a{0-99}-b{0-99}\nno_package = true\n",
-    },
+    "many.ini": "[tox]\nenv_list = a{0-99}-b{0-99}\nno_package = true\n",
 }
-FLOOR = f"""\
-printf '%s\\n' {" ".join(LEVELS)} | xargs -P2 -I@ sh -c \\
-  '$0 cmake --build build/@ && MANYCELL_LIB_DIR=$PWD/build/@ ../tox/.tox/@/bin/pytest tests'
-"""
-FLOORS = {
-    "rerun.sh": FLOOR.replace("$0 ", ""),
-    "new.sh": FLOOR.replace("$0", "cmake -GNinja -B build/@ -DCMAKE_C_FLAGS=-@ &&"),
+
+# The floor borrows tox's virtualenvs. xargs replaces each @ by an optimisation level.
+FOR_EACH_LEVEL = f"printf '%s\\n' {' '.join(LEVELS)} | xargs -P2 -I@ sh -c"
+CONFIGURE = "cmake -GNinja -B build/@ -DCMAKE_C_FLAGS=-@"
+BUILD_AND_TEST = (
+    "cmake --build build/@ && MANYCELL_LIB_DIR=$PWD/build/@ ../tox/.tox/@/bin/pytest tests"
+)
+FLOOR_FILES = {
+    "new.sh": f"{FOR_EACH_LEVEL} '{CONFIGURE} && {BUILD_AND_TEST}'\n",
+    "rerun.sh": f"{FOR_EACH_LEVEL} '{BUILD_AND_TEST}'\n",
 }
-RERUNS = {"nox": "nox -R -j 2", "tox": "tox p -p 2"}
-CASES = {
-    "new environments and builds": {
-        "manycell": "manycell run -j 2",
-        "nox": "nox -j 2",
-        "tox": "tox p -p 2",
-        "floor": "sh new.sh",
-    },
-    "the same through `--recreate`": {
-        "manycell": "manycell run -j 2 --recreate",
-        "nox": "nox -j 2",
-    },
-    "rerun": {"manycell": "manycell run -j 2", **RERUNS, "floor": "sh rerun.sh"},
-    "`--changed`, nothing changed": {"manycell": "manycell run -j 2 --changed", **RERUNS},
-    "listing 10,000 cells": {
-        "manycell": "manycell list -c many.yaml",
-        "nox": "nox -l -f many.py",
-        "tox": "tox l -c many.ini --no-desc",
-    },
+FILES_BY_TOOL = {
+    "manycell": MANYCELL_FILES,
+    "nox": NOX_FILES,
+    "tox": TOX_FILES,
+    "floor": FLOOR_FILES,
 }
-REMOVED = {
-    "new environments and builds": (".manycell", ".nox", ".tox", "build"),
-    "the same through `--recreate`": ("build",),
-}
+
+
+class Case(NamedTuple):
+    """One row of the table."""
+
+    title: str
+    commands: dict[str, str]
+    """The command of each tool that takes part."""
+    deleted_folders: tuple[str, ...] = ()
+    """The folders of the project that are deleted before each round."""
+
+
+PEER_RERUN_COMMANDS = {"nox": "nox -R -j 2", "tox": "tox p -p 2"}
+CASES = [
+    Case(
+        title="new environments and builds",
+        commands={
+            "manycell": "manycell run -j 2",
+            "nox": "nox -j 2",
+            "tox": "tox p -p 2",
+            "floor": "sh new.sh",
+        },
+        deleted_folders=(".manycell", ".nox", ".tox", "build"),
+    ),
+    Case(
+        title="the same through `--recreate`",
+        commands={"manycell": "manycell run -j 2 --recreate", "nox": "nox -j 2"},
+        deleted_folders=("build",),
+    ),
+    Case(
+        title="rerun",
+        commands={"manycell": "manycell run -j 2", **PEER_RERUN_COMMANDS, "floor": "sh rerun.sh"},
+    ),
+    Case(
+        title="`--changed`, nothing changed",
+        commands={"manycell": "manycell run -j 2 --changed", **PEER_RERUN_COMMANDS},
+    ),
+    Case(
+        title="listing 10,000 cells",
+        commands={
+            "manycell": "manycell list -c many.yaml",
+            "nox": "nox -l -f many.py",
+            "tox": "tox l -c many.ini --no-desc",
+        },
+    ),
+]
 
 
 def main() -> None:
-    rounds = int(sys.argv[1]) if sys.argv[1:] else 7
-    with tempfile.TemporaryDirectory() as top:
-        folders = {
-            name: write(Path(top, name), PROJECT | files) for name, files in SETTINGS.items()
-        }
-        folders["floor"] = write(Path(top, "floor"), PROJECT | FLOORS)
-        print(
-            "| case | manycell | nox | tox | floor | against the faster | against the floor |\n|---|--:|--:|--:|--:|--:|--:|"
-        )
-        for case, commands in CASES.items():
-            times: dict[str, list[float]] = {name: [] for name in commands}
-            # The first round fills the download caches, and does not count.
-            for number in range(rounds + 1):
-                for name in sorted(commands, reverse=not number % 2):
-                    for made in REMOVED.get(case, ()):
-                        shutil.rmtree(folders[name] / made, ignore_errors=True)
-                    if number < 3 or times[name][-1] < 10:
-                        times[name].append(measure(commands[name], folders[name]).seconds)
-            medians = {name: statistics.median(seconds[1:]) for name, seconds in times.items()}
-            shown = [
-                f"{medians[tool]:.2f} s" if tool in medians else "" for tool in (*SETTINGS, "floor")
-            ]
-            faster = min(medians["nox"], medians.get("tox", medians["nox"]))
-            bases = faster, medians.get("floor")
-            shown += [f"{medians['manycell'] / base:.2f}×" if base else "" for base in bases]
-            print(f"| {case} | {' | '.join(shown)} |", flush=True)
+    """Give each tool its own copy of the project, and print a row of times for each case."""
+    round_count = parse_repetitions(__doc__, name="ROUNDS", default=7)
+    with tempfile.TemporaryDirectory() as temporary_folder:
+        root = Path(temporary_folder)
+        for tool, files in FILES_BY_TOOL.items():
+            write_files(root / tool, PROJECT_FILES | files)
+
+        print_table_header(["case"], [*FILES_BY_TOOL, "against the faster", "against the floor"])
+        for case in CASES:
+            medians = measure_case(case, root, round_count)
+            print_table_row(case.title, *format_times(medians), *format_ratios(medians))
+
+
+def measure_case(case: Case, root: Path, round_count: int) -> dict[str, float]:
+    """Let the tools take turns at a case, and return the median seconds of each."""
+    # tox must come before the floor in the first round, because it makes the floor's virtualenvs.
+    tools = sorted(case.commands, reverse=True)
+    # The first round fills the download caches, and does not count.
+    for tool in tools:
+        time_tool(case, tool, root)
+
+    times: dict[str, list[float]] = {tool: [] for tool in tools}
+    for round_index in range(round_count):
+        # The order alternates, so that a drift in the machine's speed favours no tool.
+        tools.reverse()
+        for tool in tools:
+            if round_index < ROUNDS_OF_A_SLOW_COMMAND or times[tool][-1] < SLOW_SECONDS:
+                times[tool].append(time_tool(case, tool, root))
+    return {tool: statistics.median(seconds) for tool, seconds in times.items()}
+
+
+def time_tool(case: Case, tool: str, root: Path) -> float:
+    """Delete the folders that a case starts without, and return the seconds of a tool's command."""
+    project = root / tool
+    for name in case.deleted_folders:
+        shutil.rmtree(project / name, ignore_errors=True)
+    return time_command(case.commands[tool], project)
+
+
+def format_times(medians: dict[str, float]) -> list[str]:
+    """Return a column for each tool, which is empty if the tool has not taken part."""
+    return [f"{medians[tool]:.2f} s" if tool in medians else "" for tool in FILES_BY_TOOL]
+
+
+def format_ratios(medians: dict[str, float]) -> list[str]:
+    """Return manycell's time over that of the faster peer, and over that of the floor."""
+    faster_peer_seconds = min(medians[tool] for tool in ("nox", "tox") if tool in medians)
+    against_peer = f"{medians['manycell'] / faster_peer_seconds:.2f}×"
+    against_floor = ""
+    if "floor" in medians:
+        against_floor = f"{medians['manycell'] / medians['floor']:.2f}×"
+    return [against_peer, against_floor]
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Plant each bug of planted.yaml, run `manycell explain` on it, and print a table and the score.
 
-python benchmarks/planted.py FOLDER [--only NAME]...
+python benchmarks/planted.py FOLDER [--only NAME]... [--bugs FILE]
 
 FOLDER is that of releases.py: the bugs in other people's projects go into copies of its releases.
 """
@@ -13,140 +13,219 @@ import time
 from collections import Counter
 from pathlib import Path
 from textwrap import indent
+from typing import Literal, NamedTuple, TypedDict
 
+import planted_templates as templates
 import yaml
-from releases import MANYCELL, choose
+from common import MANYCELL_COMMAND, print_table_row, write_files
+from releases import ensure_releases
 
-HEADERS = "".join(f"#include <{name}.h>\n" for name in ("assert", "stdint", "stdlib", "string"))
-MODULE = """
-static PyMethodDef methods[] = {{"parse", parse, METH_VARARGS}, {0}};
-static PyModuleDef module = {PyModuleDef_HEAD_INIT, "lib", 0, -1, methods};
-PyMODINIT_FUNC PyInit_lib(void) { return PyModule_Create(&module); }
-"""
-# By build system: the kind of its suite, and its files. C stands for the sources' ending.
-SYSTEMS = {
-    "cmake": ("ctest", {"CMakeLists.txt": """cmake_minimum_required(VERSION 3.21)
-project(planted)
-add_library(lib SHARED src/lib.C)
-if(EXISTS ${CMAKE_SOURCE_DIR}/check.C)
-  enable_testing()
-  add_executable(check check.C)
-  target_link_libraries(check lib)
-  add_test(NAME check COMMAND check)
-endif()
-"""}),
-    "meson": ("meson", {"meson.build": """project('planted', 'c')
-test('check', executable('check', 'check.C', link_with: static_library('lib', 'src/lib.C')))
-"""}),
-    "make": ("make", {"Makefile": """CFLAGS = -O2
-t: check.C src/lib.C
-\t$(CC) $(CFLAGS) -o $@ $^
-check: t
-\t./t
-"""}),
-    "autotools": ("make", {
-        "configure.ac": """AC_INIT([planted], [1])
-AM_INIT_AUTOMAKE([foreign subdir-objects])
-AC_PROG_CC
-AC_CONFIG_FILES([Makefile])
-AC_OUTPUT
-""",
-        "Makefile.am": "bin_PROGRAMS = t\nt_SOURCES = check.C src/lib.C\nTESTS = t\n",
-    }),
-    "python": ("pytest", {"setup.py": """from setuptools import Extension, setup
-setup(name="lib", version="1", packages=[], ext_modules=[Extension("lib", ["src/lib.C"])])
-"""}),
-}  # fmt: skip
+from manycell.model.results import CellResult
+from manycell.report.folder import ReportFolder
+
+BUG_MARKER = " /* BUG */"
+RELEASE_BATCHES = (0, 1, 2)
+"""The batches of releases.py in which the projects with planted bugs are found."""
+LINE_TOLERANCE = 1
+"""The number of lines by which a finding may miss the bug and still be right."""
+
+Axes = dict[str, str | int]
 
 
-def cells_of(bug: dict) -> dict:
-    cells = [{"os": "linux"} | bug.get(key, {}) for key in ("fails", "passes")]
-    return {"include": cells[: 1 + (cells[0] != cells[1])]}
+class Bug(TypedDict, total=False):
+    """An entry of planted.yaml, which is a bug in either a small project or a release."""
+
+    kind: str
+    fails: Axes
+    """The axes of the cell that shows the bug."""
+    passes: Axes
+    """The axes of a cell that does not show it."""
+
+    # A small project has `code`, and the body of a test in C (`check`) or Python (`pytest`).
+    code: str
+    check: str
+    pytest: str
+    system: str
+    language: str
+
+    # In the release `project`, the text `old` in `file` is replaced by `new`.
+    project: str
+    file: str
+    old: str
+    new: str
+    build: dict[str, str]
+    """Build settings that are added to those of `manycell init`."""
 
 
-def write_small(bug: dict, project: Path) -> str:
-    system = bug.get("system", "cmake")
-    ending = f".{bug.get('language', 'c')}"
-    kind, files = SYSTEMS[system]
-    is_package = system == "python"
-    code = "#include <Python.h>\n" * is_package + HEADERS + bug["code"] + MODULE * is_package
-    files = {name: text.replace(".C", ending) for name, text in files.items()}
-    files[f"src/lib{ending}"] = code.replace(" /* BUG */", "")
-    if "check" in bug:
-        files[f"check{ending}"] = f"{HEADERS}int main(void) {{\n{indent(bug['check'], '    ')}}}\n"
-    else:
-        loading = "import lib" if is_package else "lib = cell.load('lib')"
-        body = indent(f"{loading}\n{bug['pytest']}", "    ")
-        files["test_lib.py"] = f"import struct\nfrom ctypes import *\ndef test_lib(cell):\n{body}"
-    suites = {"tests": {"kind": kind if "check" in bug else "pytest"}}
-    files["matrix.yaml"] = json.dumps({"matrix": cells_of(bug), "suites": suites})
-    for name, text in files.items():
-        (project / name).parent.mkdir(parents=True, exist_ok=True)
-        (project / name).write_text(text)
-    line = code.partition("/* BUG */")[0].count("\n") + 1
-    return f"src/lib{ending}:{line}"
+class Explanation(NamedTuple):
+    """What `manycell explain` has said of a bug, and how long that took."""
 
-
-def write_real(bug: dict, project: Path, corpus: Path) -> str:
-    for fresh in (0, 1, 2):
-        choose(corpus, fresh)
-    ignored = shutil.ignore_patterns(".manycell", "reports", "matrix.yaml")
-    shutil.copytree(corpus / bug["project"], project, ignore=ignored, symlinks=True)
-    before, found, after = (project / bug["file"]).read_text().partition(bug["old"])
-    assert found, f"{bug['project']} has changed"
-    (project / bug["file"]).write_text(before + bug["new"] + after)
-    subprocess.run([*MANYCELL, "init"], cwd=project, capture_output=True, check=True)
-    matrix = yaml.safe_load((project / "matrix.yaml").read_text()) | {"matrix": cells_of(bug)}
-    matrix["build"] |= bug.get("build", {})
-    (project / "matrix.yaml").write_text(json.dumps(matrix))
-    line = before.count("\n") + 1
-    return f"{bug['file']}:{line}"
-
-
-def judge(planted: str, found: str) -> str:
-    if not found:
-        return "none"
-    (file, line) = planted.split(":")
-    (other_file, other_line) = found.split(":")
-    return "right" if file == other_file and abs(int(line) - int(other_line)) <= 1 else "wrong"
-
-
-def try_out(project: Path) -> tuple[dict, float]:
-    """The finding on the first test that fails, and the seconds that it took."""
-    subprocess.run([*MANYCELL, "run"], cwd=project, capture_output=True, check=False)
-    cell, *others = json.loads((project / "reports/results.json").read_bytes())["cells"]
-    bad = [test for test in cell["tests"] if test["outcome"] in ("failed", "crashed", "timeout")]
-    if not bad or any(other["status"] != "passed" for other in others):
-        reasons = [each["reason"] for each in (cell, *others)]
-        return {"location": "", "message": f"it does not fail as planned: {reasons}"}, 0
-    started = time.monotonic()
-    command = [*MANYCELL, "explain", cell["id"], "--json"]
-    with project.with_suffix(".log").open("w") as log:
-        command += ["--test", bad[0]["id"]]
-        done = subprocess.run(command, cwd=project, stdout=subprocess.PIPE, stderr=log, check=False)
-    return json.loads(done.stdout)[0], time.monotonic() - started
+    location: str
+    """The `file:line` that was blamed, or "" if none was."""
+    message: str
+    seconds: float
 
 
 def main() -> None:
+    """Print a row for each bug, and then how often the line was right."""
     parser = argparse.ArgumentParser()
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", action="append")
     parser.add_argument("--bugs", type=Path, default=Path(__file__).with_suffix(".yaml"))
     options = parser.parse_args()
-    score = Counter[str]()
-    (folder := options.folder.absolute()).mkdir(parents=True, exist_ok=True)
+
+    folder = options.folder.absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    verdict_counts: Counter[str] = Counter()
     for name, bug in yaml.safe_load(options.bugs.read_text()).items():
         if options.only and name not in options.only:
             continue
-        shutil.rmtree(project := folder / "planted" / name, ignore_errors=True)
-        planted = (
-            write_real(bug, project, folder) if "project" in bug else write_small(bug, project)
-        )
-        finding, seconds = try_out(project)
-        score[verdict := judge(planted, finding["location"])] += 1
-        columns = name, bug["kind"], verdict, f"{seconds:.0f} s", planted, finding["location"]
-        print(f"| {' | '.join(columns)} | {finding['message']} |", flush=True)
-    print(f"Of {score.total()}: " + ", ".join(f"{number} {word}" for word, number in score.items()))
+        verdict = try_bug(name, bug, folder)
+        verdict_counts[verdict] += 1
+
+    score = ", ".join(f"{count} {verdict}" for verdict, count in verdict_counts.items())
+    print(f"Of {verdict_counts.total()}: {score}")
+
+
+def try_bug(name: str, bug: Bug, folder: Path) -> str:
+    """Plant a bug, have it explained, print its row, and return the verdict on the explanation."""
+    project = folder / "planted" / name
+    shutil.rmtree(project, ignore_errors=True)
+    if "project" in bug:
+        planted_location = write_changed_release(bug, project, releases_folder=folder)
+    else:
+        planted_location = write_small(bug, project)
+
+    explanation = run_and_explain(project)
+    verdict = judge(planted_location, explanation.location)
+    print_table_row(
+        name,
+        bug["kind"],
+        verdict,
+        f"{explanation.seconds:.0f} s",
+        planted_location,
+        explanation.location,
+        explanation.message,
+    )
+    return verdict
+
+
+def write_small(bug: Bug, project: Path) -> str:
+    """Write a small project around a bug's code, and return the bug's `file:line`."""
+    build_system = bug.get("system", "cmake")
+    is_python_package = build_system == "python"
+    suffix = f".{bug.get('language', 'c')}"
+
+    template = templates.BUILD_TEMPLATES[build_system]
+    files = {}
+    for name, text in template.files.items():
+        files[name] = text.replace(templates.SUFFIX_PLACEHOLDER, suffix)
+
+    source_name = f"src/lib{suffix}"
+    source = templates.STANDARD_INCLUDES + bug["code"]
+    if is_python_package:
+        source = templates.PYTHON_INCLUDE + source + templates.PYTHON_MODULE_DEFINITION
+    files[source_name] = source.replace(BUG_MARKER, "")
+
+    if "check" in bug:
+        suite_kind = template.suite_kind
+        files[f"check{suffix}"] = render_c_test(bug["check"])
+    else:
+        suite_kind = "pytest"
+        files["test_lib.py"] = render_python_test(bug["pytest"], is_package=is_python_package)
+
+    matrix = {"matrix": {"include": list_cells(bug)}, "suites": {"tests": {"kind": suite_kind}}}
+    files["matrix.yaml"] = json.dumps(matrix)
+    write_files(project, files)
+    return f"{source_name}:{find_line_number(source, BUG_MARKER)}"
+
+
+def render_c_test(body: str) -> str:
+    """Return a C program whose `main` has this body."""
+    return templates.STANDARD_INCLUDES + "int main(void) {\n" + indent(body, "    ") + "}\n"
+
+
+def render_python_test(body: str, *, is_package: bool) -> str:
+    """Return a pytest file whose one test has this body, in which `lib` is the code under test."""
+    load_statement = "import lib" if is_package else "lib = cell.load('lib')"
+    return templates.PYTEST_FILE_START + indent(f"{load_statement}\n{body}", "    ")
+
+
+def write_changed_release(bug: Bug, project: Path, releases_folder: Path) -> str:
+    """Copy a release, plant a bug in the copy, and return the bug's `file:line`."""
+    for batch in RELEASE_BATCHES:
+        ensure_releases(releases_folder, batch)
+    ignored = shutil.ignore_patterns(".manycell", "reports", "matrix.yaml")
+    shutil.copytree(releases_folder / bug["project"], project, ignore=ignored, symlinks=True)
+
+    source_file = project / bug["file"]
+    source = source_file.read_text()
+    assert bug["old"] in source, f"{bug['project']} has changed"
+    source_file.write_text(source.replace(bug["old"], bug["new"], 1))
+
+    subprocess.run([*MANYCELL_COMMAND, "init"], cwd=project, capture_output=True, check=True)
+    matrix_file = project / "matrix.yaml"
+    matrix = yaml.safe_load(matrix_file.read_text())
+    matrix["matrix"] = {"include": list_cells(bug)}
+    matrix["build"].update(bug.get("build", {}))
+    matrix_file.write_text(json.dumps(matrix))
+    return f"{bug['file']}:{find_line_number(source, bug['old'])}"
+
+
+def list_cells(bug: Bug) -> list[Axes]:
+    """Return the cell that shows a bug, and then one that does not, unless they are the same."""
+    default_axes: Axes = {"os": "linux"}
+    failing_axes = default_axes | bug.get("fails", {})
+    passing_axes = default_axes | bug.get("passes", {})
+    if failing_axes == passing_axes:
+        return [failing_axes]
+    return [failing_axes, passing_axes]
+
+
+def find_line_number(text: str, part: str) -> int:
+    """Return the number of the line on which `part` first starts in a text."""
+    text_before = text.partition(part)[0]
+    return text_before.count("\n") + 1
+
+
+def run_and_explain(project: Path) -> Explanation:
+    """Run a project's cells, and return the explanation of the first test that fails."""
+    subprocess.run([*MANYCELL_COMMAND, "run"], cwd=project, capture_output=True)
+    cell_results = ReportFolder(project / "reports").load().cells
+    failing_result, *other_results = cell_results
+    test_id = find_first_failed_test_id(failing_result)
+    if test_id is None or any(result.status != "passed" for result in other_results):
+        reasons = [result.reason for result in cell_results]
+        message = f"it does not fail as planned: {reasons}"
+        return Explanation(location="", message=message, seconds=0)
+
+    command = [*MANYCELL_COMMAND, "explain", failing_result.id, "--json", "--test", test_id]
+    start_time = time.monotonic()
+    with project.with_suffix(".log").open("w") as log:
+        process = subprocess.run(command, cwd=project, stdout=subprocess.PIPE, stderr=log)
+    seconds = time.monotonic() - start_time
+    finding = json.loads(process.stdout)[0]
+    return Explanation(location=finding["location"], message=finding["message"], seconds=seconds)
+
+
+def find_first_failed_test_id(cell_result: CellResult) -> str | None:
+    """Return the id of a cell's first test that has failed, crashed or timed out, if any has."""
+    for test in cell_result.tests:
+        if test.outcome in ("failed", "crashed", "timeout"):
+            return test.id
+    return None
+
+
+def judge(planted_location: str, found_location: str) -> Literal["right", "wrong", "none"]:
+    """Return whether the `file:line` that was found is that of the planted bug."""
+    if not found_location:
+        return "none"
+    planted_file, planted_line = planted_location.split(":")
+    found_file, found_line = found_location.split(":")
+    distance = abs(int(planted_line) - int(found_line))
+    if planted_file == found_file and distance <= LINE_TOLERANCE:
+        return "right"
+    return "wrong"
 
 
 if __name__ == "__main__":

@@ -9,75 +9,137 @@ the ten after those.
 import argparse
 import json
 import subprocess
-import sys
+from collections import Counter
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
-from corpus import GROUPS, Corpus
+from common import MANYCELL_COMMAND, print_table_row
+from corpus import Corpus
 
-LONGEST_SECONDS = 600
-MANYCELL = [sys.executable, "-Pm", "manycell"]
-# For each group, how many the corpus has, and how many fresh ones follow. Meson has only four.
-COUNTS = dict(zip(GROUPS, [(6, 2), (5, 2), (4, 0), (5, 2)], strict=True)) | {"python": (20, 4)}
+from manycell.model.results import CellResult
+from manycell.report.folder import ReportFolder
 
-
-def choose(folder: Path, fresh: int) -> list[tuple[str, str]]:
-    """Kept in the folder, so that later runs see the same releases."""
-    if not (file := folder / (f"fresh-{fresh}.json" if fresh else "corpus.json")).exists():
-        corpus = Corpus(folder)
-        chosen = []
-        for group, (count, more) in COUNTS.items():
-            projects = corpus.python() if group == "python" else corpus.native(group)
-            places = (count + more * (fresh - 1), count + more * fresh) if fresh else (0, count)
-            chosen += [(group, project.name) for project in islice(projects, *places)]
-        file.write_text(json.dumps(chosen))
-    return json.loads(file.read_text())
+MAX_RUN_SECONDS = 600
+MAX_REASON_LENGTH = 150
+DEFAULT_CELL_COUNT = 4
 
 
-def describe(cell: dict) -> str:
-    passed = sum(test["outcome"] == "passed" for test in cell["tests"])
-    if cell["status"] == "passed":
-        return f"{passed:,}"
-    left = sum(test["outcome"] == "not_run" for test in cell["tests"])
-    counts = f"{passed:,}" + f", and {left:,} not run" * bool(left)
-    return f"{counts}; {cell['status']}: {cell['reason'][:150]}".replace("|", "\\|")
+class GroupSize(NamedTuple):
+    """The number of releases that one build system, or Python, contributes."""
+
+    in_corpus: int
+    in_each_fresh_batch: int
 
 
-def first_cells(project: Path) -> list[str]:
-    """linux-64, linux-32, windows-64 and s390x, each with the Python that `init` gave it."""
-    listed = subprocess.run([*MANYCELL, "list"], cwd=project, capture_output=True, check=False)
-    return listed.stdout.decode().split()[:4]
+GROUP_SIZES = {
+    "autotools": GroupSize(in_corpus=6, in_each_fresh_batch=2),
+    "cmake": GroupSize(in_corpus=5, in_each_fresh_batch=2),
+    # The rule finds only four projects that use Meson.
+    "meson": GroupSize(in_corpus=4, in_each_fresh_batch=0),
+    "make": GroupSize(in_corpus=5, in_each_fresh_batch=2),
+    "python": GroupSize(in_corpus=20, in_each_fresh_batch=4),
+}
 
 
-def try_out(project: Path, arguments: list[str]) -> list[str]:
-    for name in ("matrix.yaml", "reports/results.json"):
-        (project / name).unlink(missing_ok=True)
-    with project.with_name(f"{project.name}.log").open("w") as log:
-        subprocess.run([*MANYCELL, "init"], cwd=project, stdout=log, stderr=log, check=False)
-        command = [*MANYCELL, "run", *(arguments or first_cells(project))]
-        with subprocess.Popen(command, cwd=project, stdout=log, stderr=log) as process:
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(LONGEST_SECONDS)
-            # It then writes the results that it has.
-            process.terminate()
-    if not (results := project / "reports/results.json").exists():
-        return [f"no results; see {log.name}"]
-    return list(map(describe, json.loads(results.read_bytes())["cells"]))
+class Release(NamedTuple):
+    """A project that has been chosen, and unpacked into the folder of its name."""
+
+    group: str
+    name: str
 
 
 def main() -> None:
+    """Print a row for each chosen release, with a column for each cell."""
     parser = argparse.ArgumentParser()
     parser.add_argument("folder", type=Path)
     parser.add_argument("--fresh", type=int, nargs="?", const=1, default=0)
     parser.add_argument("--only", action="append", help="a project, or a group such as cmake")
     parser.add_argument("arguments", nargs="*", help="by default the four cells of the table")
     options = parser.parse_intermixed_args()
-    (folder := options.folder.absolute()).mkdir(parents=True, exist_ok=True)
-    for group, name in choose(folder, options.fresh):
-        if not options.only or {group, name} & set(options.only):
-            cells = try_out(folder / name, options.arguments)
-            print(f"| {name} | {group} | {' | '.join(cells)} |", flush=True)
+
+    folder = options.folder.absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    for group, name in ensure_releases(folder, batch=options.fresh):
+        if options.only and group not in options.only and name not in options.only:
+            continue
+        columns = try_release(folder / name, options.arguments)
+        print_table_row(name, group, *columns)
+
+
+def ensure_releases(folder: Path, batch: int) -> list[Release]:
+    """Return the releases of a batch. Batch 0 is the corpus, and the others are the fresh ones.
+
+    The choice is stored in the folder, so that later runs see the same releases.
+    """
+    choice_file = folder / ("corpus.json" if batch == 0 else f"fresh-{batch}.json")
+    if not choice_file.exists():
+        choice_file.write_text(json.dumps(fetch_releases(folder, batch)))
+    return [Release(group, name) for group, name in json.loads(choice_file.read_text())]
+
+
+def fetch_releases(folder: Path, batch: int) -> list[Release]:
+    """Choose the releases of a batch, and unpack them into a folder."""
+    corpus = Corpus(folder)
+    releases = []
+    for group, size in GROUP_SIZES.items():
+        if group == "python":
+            projects = corpus.fetch_python_projects()
+        else:
+            projects = corpus.fetch_native_projects(group)
+        end = size.in_corpus + size.in_each_fresh_batch * batch
+        start = 0 if batch == 0 else end - size.in_each_fresh_batch
+        for project in islice(projects, start, end):
+            releases.append(Release(group, project.name))
+    return releases
+
+
+def try_release(project: Path, run_arguments: list[str]) -> list[str]:
+    """Run `manycell init` and `manycell run` in a project, and return a column for each cell."""
+    results_file = project / "reports/results.json"
+    results_file.unlink(missing_ok=True)
+    (project / "matrix.yaml").unlink(missing_ok=True)
+
+    log_file = project.with_name(f"{project.name}.log")
+    with log_file.open("w") as log:
+        subprocess.run([*MANYCELL_COMMAND, "init"], cwd=project, stdout=log, stderr=log)
+        arguments = run_arguments or list_default_cell_ids(project)
+        command = [*MANYCELL_COMMAND, "run", *arguments]
+        with subprocess.Popen(command, cwd=project, stdout=log, stderr=log) as process:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(MAX_RUN_SECONDS)
+            # If manycell is still running, it now writes the results that it has.
+            process.terminate()
+
+    if not results_file.exists():
+        return [f"no results; see {log_file}"]
+    run = ReportFolder(results_file.parent).load()
+    return [describe_cell_result(cell_result) for cell_result in run.cells]
+
+
+def list_default_cell_ids(project: Path) -> list[str]:
+    """Return the ids for linux-64, linux-32, windows-64 and s390x, which `init` lists first.
+
+    They are looked up, because each includes the Python that `init` has chosen.
+    """
+    command = [*MANYCELL_COMMAND, "list"]
+    process = subprocess.run(command, cwd=project, capture_output=True, text=True)
+    return process.stdout.split()[:DEFAULT_CELL_COUNT]
+
+
+def describe_cell_result(cell_result: CellResult) -> str:
+    """Return the number of tests that have passed, and what went wrong if the cell has not."""
+    outcome_counts = Counter(test.outcome for test in cell_result.tests)
+    description = f"{outcome_counts['passed']:,}"
+    if cell_result.status == "passed":
+        return description
+    if outcome_counts["not_run"]:
+        description += f", and {outcome_counts['not_run']:,} not run"
+    reason = cell_result.reason or ""
+    description += f"; {cell_result.status}: {reason[:MAX_REASON_LENGTH]}"
+    # A bare | would end the table's column.
+    return description.replace("|", "\\|")
 
 
 if __name__ == "__main__":
