@@ -77,6 +77,7 @@ def test_speed(benchmark, kernel, form): assert benchmark(getattr(demo, kernel +
 """
 MATRIX = "build: {ldflags: -pthread}\nsuites: {a: {kind: benchmark}}"
 MAX_SECONDS_PER_BENCHMARK = 2
+CELL_FOLDER = ".manycell/cells/linux-64-gcc"
 
 
 class Verdict(NamedTuple):
@@ -147,9 +148,8 @@ def compare_with_pytest_benchmark(project: Path) -> list[Verdict]:
 
     A run of the old library is saved, and a run of the new one is judged by it.
     """
-    cell_folder = Path(".manycell/cells/linux-64-gcc")
-    new_cell = project / cell_folder
-    old_cell = project / ".manycell/revision/tree" / cell_folder
+    new_cell = project / CELL_FOLDER
+    old_cell = get_old_checkout(project) / CELL_FOLDER
 
     with tempfile.TemporaryDirectory() as storage:
         pytest = [str(new_cell / "venv/bin/python"), "-m", "pytest", "test_speed.py"]
@@ -166,6 +166,11 @@ def compare_with_pytest_benchmark(project: Path) -> list[Verdict]:
             outcome = "slower" if benchmark in slower_benchmarks else "unchanged"
             verdicts.append(Verdict("pytest-benchmark", benchmark, outcome))
     return verdicts
+
+
+def get_old_checkout(project: Path) -> Path:
+    """Return the folder into which `manycell compare` checks out the revision."""
+    return project / ".manycell/revision" / project.name
 
 
 def run_with_library(command: list[str], project: Path, library_folder: Path) -> str:

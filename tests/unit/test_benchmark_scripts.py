@@ -5,6 +5,14 @@ from pathlib import Path
 
 import pytest
 
+from manycell.commands.compare.revision import OldVersion
+from manycell.commands.planning import plan_selected_cells
+from manycell.config.file import load_matrix
+from manycell.pipeline.options import CellOptions
+from manycell.platforms.platform import REFERENCE_HOST
+from manycell.system.console import Console
+from manycell.system.process import Launcher
+
 SCRIPTS_FOLDER = Path(__file__).parents[2] / "benchmarks"
 SCRIPT_NAMES = sorted(file.stem for file in SCRIPTS_FOLDER.glob("*.py"))
 
@@ -17,3 +25,13 @@ def scripts_on_path(monkeypatch):
 @pytest.mark.parametrize("name", SCRIPT_NAMES)
 def test_a_script_imports_only_names_that_exist(name):
     import_module(name)
+
+
+def test_alarms_looks_for_the_old_build_where_compare_makes_it(tmp_path):
+    alarms = import_module("alarms")
+    alarms.write_project(tmp_path)
+    matrix = load_matrix(tmp_path / "matrix.yaml", REFERENCE_HOST)
+    plans = plan_selected_cells(matrix, [], CellOptions(), Console(print, print))
+
+    old_plan = OldVersion("HEAD", matrix, plans, Launcher()).make_plan(plans[0])
+    assert old_plan.work == alarms.get_old_checkout(tmp_path) / alarms.CELL_FOLDER
