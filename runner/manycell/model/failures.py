@@ -1,4 +1,7 @@
-"""What went wrong, as data. Remedies key on this, and never on a message."""
+"""The known kinds of failure of a test or a stage.
+
+Code that reacts to a failure, such as a remedy, goes by its kind and never by its message.
+"""
 
 from enum import StrEnum, auto
 
@@ -8,69 +11,137 @@ from manycell.system.errors import StageError
 
 
 class Kind(StrEnum):
-    """The names are stored in results.json."""
+    """The way in which a test or a stage has failed.
+
+    results.json stores the names in lower case, so a member cannot be renamed or removed.
+    `diagnosis.symptoms` recognises the kinds in the output of other programs, and
+    `diagnosis.remedies` has the advice for them.
+    """
 
     OTHER = auto()
+    """None of the kinds below, such as a failed assertion. A record that passed has it too."""
     CRASH = auto()
+    """The process died. The subject is the signal or the Windows status."""
     COMPILE_ERROR = auto()
+    """A compiler's error that has no kind of its own."""
     LINK_ERROR = auto()
+    """A linker's error that has no kind of its own."""
     CONFIGURE_ERROR = auto()
+    """An error of the build system's configuration that has no kind of its own."""
     DISAGREEMENT = auto()
+    """A value given to `cell.agree` differs from those of other cells. The subject is its name."""
     HOST_COMPILER_REFUSED = auto()
+    """nvcc does not accept this version of the host compiler."""
     GLIBC_TOO_NEW = auto()
+    """The headers of glibc clash with those of an older CUDA toolkit."""
     UNKNOWN_SM = auto()
+    """The CUDA toolkit cannot compile for an sm target. The subject is the target's number."""
     NO_KERNEL_IMAGE = auto()
+    """A library has no code for the GPU that it runs on."""
     PTX_TOO_NEW = auto()
+    """The GPU's driver is too old to compile the toolkit's PTX."""
     NO_NVCC = auto()
+    """The build wants nvcc in a cell without CUDA."""
     NO_FORTRAN = auto()
+    """The build wants a Fortran compiler in a cell that has none."""
     MISSING_TOOL = auto()
+    """A program, the subject, is not on PATH."""
     FOREIGN_PROGRAM = auto()
+    """A program for the target was started on the host without its emulator."""
     NOT_STARTED = auto()
+    """A program could not start, since it, its loader or one of its libraries was not found."""
     WRONG_PLATFORM = auto()
+    """A binary is for another bitness or processor than the cell."""
     WRONG_COMPILER = auto()
+    """The build has used another compiler than the cell's."""
     NOT_THE_CELLS = auto()
-    """Only in results that release 0.2.0 has stored."""
+    """No longer given. It is found only in results that release 0.2.0 has stored."""
     MISSING_DEPENDENCY = auto()
+    """A built binary needs a shared library, the subject, that the loader will not find."""
     LOAD_FAILED = auto()
+    """A test could not load a shared library."""
     NOT_EXPORTED = auto()
+    """No library exports a function, the subject."""
     UNDEFINED_PTHREAD = auto()
+    """The linker did not find a function of POSIX threads."""
     UNDEFINED_ATOMIC = auto()
+    """The linker did not find a function of libatomic."""
     UNDEFINED_SYMBOL = auto()
+    """The linker or the loader did not find some other symbol, the subject."""
     MISSING_LIBRARY = auto()
+    """The linker or CMake did not find a library, the subject."""
     FOREIGN_HEADER = auto()
+    """The code includes a header of another processor family, such as immintrin.h on Arm."""
     MISSING_HEADER = auto()
+    """The compiler did not find some other header, the subject."""
     UNKNOWN_FLAG = auto()
+    """The compiler does not know an option, the subject."""
     NOT_PIC = auto()
+    """Code that is not position-independent was linked where it has to be."""
     NO_INT128 = auto()
+    """The code uses __int128 on a target that lacks it."""
     ILLEGAL_INSTRUCTION = auto()
+    """The process died of an instruction that the CPU lacks, or of a trap."""
     PATH_IN_PATTERN = auto()
+    """A regular expression has a bad escape, as it does if a Windows path is put in it."""
     OTHER_DRIVE = auto()
+    """Python was asked to relate two Windows paths that are on different drives."""
     LONG_OVERFLOW = auto()
+    """A Python int does not fit in a C long."""
     SANITIZER = auto()
+    """A sanitizer has reported an error. The subject is the sort of error."""
     NOT_INSTRUMENTED = auto()
+    """No binary was built with one of the cell's sanitizers, the subject."""
     DEVICE_FAULT = auto()
+    """Work on the GPU has ended in an error. The subject is the error's number."""
     MISSING_FUNCTION = auto()
+    """The target's C library lacks a function, the subject, that the host's glibc has."""
     UNDECLARED = auto()
+    """The code uses a name, the subject, that no header declares."""
     UNDEFINED_SOCKET = auto()
+    """The linker did not find a function of Winsock, the subject."""
     NO_SANITIZER_LIBRARY = auto()
+    """The build asks for a sanitizer, the subject, whose library the compiler lacks."""
     WRONG_WIDTH = auto()
+    """The compiler objects to the size of a type, as in a cast of a pointer to a smaller int."""
     ENVIRONMENT = auto()
+    """A file, a permission, a module or a system call is missing. No value was computed wrongly."""
     LEFT_OUT = auto()
+    """A file of the user's, the subject, was needed and is not in the cell's copy."""
 
     @classmethod
     def _missing_(cls, value: object) -> "Kind":
-        """A later release may have more kinds."""
+        """Read an unknown kind as OTHER, so that the results of a later release still open."""
         return cls.OTHER
 
 
 class Failure(Struct, frozen=True, omit_defaults=True):
+    """How a test or a stage has failed, as results.json stores it."""
+
     kind: Kind
     subject: str = ""
-    """The symbol, file, flag or signal that it concerns."""
+    """The symbol, file, flag or signal that the failure concerns, if there is one."""
+
+
+UNCLASSIFIED = Failure(kind=Kind.OTHER)
+"""The `failure` of a record that has not failed, or has failed in no known way."""
+
+NEVER_RAN = (Kind.FOREIGN_PROGRAM, Kind.NOT_STARTED)
+"""The kinds in which a program did not start, so that the failure says nothing about its code."""
+
+WRONG_VALUE_KINDS = (
+    Kind.OTHER,
+    Kind.CRASH,
+    Kind.DISAGREEMENT,
+    Kind.SANITIZER,
+    Kind.LONG_OVERFLOW,
+    Kind.WRONG_WIDTH,
+)
+"""The kinds in which a test may have failed because its code has computed a wrong value."""
 
 
 class DiagnosedError(StageError):
-    """A step of one cell failed, and the code that noticed knows the kind of failure."""
+    """An error that fails a stage, raised by code that knows the kind of failure."""
 
     def __init__(
         self, message: str, failure: Failure, output: str = "", location: str = ""
@@ -80,15 +151,7 @@ class DiagnosedError(StageError):
 
 
 def get_failure(error: StageError) -> Failure:
-    """Return the kind of failure that an error stands for, as far as it is known."""
-    return error.failure if isinstance(error, DiagnosedError) else UNCLASSIFIED
-
-
-UNCLASSIFIED = Failure(Kind.OTHER)
-NEVER_RAN = Kind.FOREIGN_PROGRAM, Kind.NOT_STARTED
-"""Such a failure says nothing about the code."""
-WRONG_VALUE_KINDS = (
-    *(Kind.OTHER, Kind.CRASH, Kind.DISAGREEMENT, Kind.SANITIZER),
-    *(Kind.LONG_OVERFLOW, Kind.WRONG_WIDTH),
-)
-"""A test that fails in one of these ways may have computed a wrong value."""
+    """Return the failure that an error stands for, as far as it is known."""
+    if isinstance(error, DiagnosedError):
+        return error.failure
+    return UNCLASSIFIED

@@ -1,100 +1,186 @@
-"""Earlier runs' outcomes and timings: one small file each, in reports/history."""
+"""The outcomes and timings of earlier runs, kept as one small file for each in reports/history."""
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
-from manycell.model.results import LETTERS, CellResult, Run, Status
+from manycell.model.results import LETTERS, CellResult, Run, Status, TestKey
 from manycell.system.files import write_atomic
 from manycell.system.keys import compute_key
 
-FORMAT = 1
 NO_RECORD = " "
-_NAME = re.compile(r"run-\d{8}T\d{9}-[0-9a-f]{8}\.json")
+"""The letter in `PastCell.outcomes` for a test of which the cell has no record."""
+
+_FORMAT = 1
+# Example: run-20260102T030405678-0a1b2c3d.json. Other files in the folder are the user's.
+_FILE_NAME = re.compile(r"run-\d{8}T\d{9}-[0-9a-f]{8}\.json")
+_DATE_DIGITS = len("YYYYMMDD")
+_DATE_AND_TIME_DIGITS = len("YYYYMMDDhhmmssmmm")
+_CELLS_HASH_LENGTH = 8
+_INPUTS_HASH_LENGTH = 16
 
 
 class PastCell(Struct, frozen=True):
+    """What the history keeps of a `CellResult`."""
+
     id: str
+    """The cell's id."""
     axes: dict[str, str]
+    """The cell's value on each axis, by which it is recognised in a later run."""
     status: Status
+    """How the cell has ended."""
     machine: str
+    """A description of the computer that has run the cell."""
     runtime: str | None
+    """What has run the cell's programs, such as "native" or "qemu"."""
     outcomes: str
-    """One letter for each of the run's tests."""
+    """The letter of the outcome of each test in `PastRun.tests`, in that order."""
     timings: dict[str, float]
+    """The median seconds of each benchmark that the run has measured, by its id."""
     asserts: bool | None = None
+    """Whether the build has left NDEBUG undefined, or None if that was not recorded."""
     stages: dict[str, bool] | None = None
+    """Whether each stage that ended has worked, by its name. Older files have None."""
 
     @property
     def known_stages(self) -> dict[str, bool]:
-        """Whether each was sound. An older file tells only that a cell was built."""
-        was_built = self.status in ("passed", "partial", "built") or self.outcomes.strip()
-        return self.stages or ({"build": True, "inspect": True} if was_built else {})
+        """Whether each stage has worked. An older file tells only whether the cell was built."""
+        if self.stages:
+            return self.stages
+        has_test_records = bool(self.outcomes.strip())
+        if has_test_records or self.status in ("passed", "partial", "built"):
+            return {"build": True, "inspect": True}
+        return {}
 
 
 class PastRun(Struct, frozen=True):
+    """What the history keeps of a `Run`: the content of one file."""
+
     format: int
+    """The version of this structure."""
     started: str
-    tests: list[tuple[str, str]]
+    """When the run began, in UTC and in ISO 8601."""
+    tests: list[TestKey]
+    """The suite and the id of each test that any of the cells has recorded."""
     cells: list[PastCell]
+    """The cells, in the order of `Run.cells`."""
     commit: str | None = None
+    """The hash of the project's git commit, if there is one."""
     commit_title: str = ""
+    """The first line of that commit's message."""
     dirty: bool = False
+    """Whether the project had uncommitted changes."""
     inputs: str = ""
-    """A hash of what else can change a result: the seed, options and untracked files."""
+    """A hash of what else can change a result: the seed, the options and the untracked files."""
 
     @property
     def clean_commit(self) -> str | None:
-        return None if self.dirty else self.commit
-
-
-def stage_results(cell: CellResult) -> dict[str, bool]:
-    """For each stage that ran to its end, whether it was sound, whatever its tests did."""
-    ended = (stage for stage in cell.stages if stage.status not in ("skipped", "interrupted"))
-    return {stage.name: not (stage.status == "failed" and stage.message) for stage in ended}
+        """The commit, if the run has tested exactly that, without uncommitted changes."""
+        if self.dirty:
+            return None
+        return self.commit
 
 
 def condense(run: Run) -> PastRun:
-    tests = [*dict.fromkeys((test.suite, test.id) for cell in run.cells for test in cell.tests)]
-    cells = []
-    for cell in run.cells:
-        letters = {(test.suite, test.id): LETTERS[test.outcome] for test in cell.tests}
-        outcomes = "".join(letters.get(test, NO_RECORD) for test in tests)
-        timings = {row.id: row.median_seconds for row in cell.benchmarks if not cell.cached}
-        about = cell.id, cell.axes, cell.status, cell.machine, cell.runtime
-        cells.append(PastCell(*about, outcomes, timings, cell.asserts, stage_results(cell)))
-    revision = run.commit, run.commit_title, run.dirty
-    inputs = compute_key(run.seed, run.selection, run.untracked)[:16]
-    return PastRun(FORMAT, run.started, tests, cells, *revision, inputs)
+    """Return what the history keeps of a run."""
+    test_keys = _list_test_keys(run)
+    inputs_hash = compute_key(run.seed, run.selection, run.untracked)
+    return PastRun(
+        format=_FORMAT,
+        started=run.started,
+        tests=test_keys,
+        cells=[_condense_cell(result, test_keys) for result in run.cells],
+        commit=run.commit,
+        commit_title=run.commit_title,
+        dirty=run.dirty,
+        inputs=inputs_hash[:_INPUTS_HASH_LENGTH],
+    )
+
+
+def _list_test_keys(run: Run) -> list[TestKey]:
+    """Return each test of a run once, in the order in which the cells have them."""
+    test_keys = []
+    for result in run.cells:
+        test_keys += [(test.suite, test.id) for test in result.tests]
+    return list(dict.fromkeys(test_keys))
+
+
+def _condense_cell(result: CellResult, test_keys: list[TestKey]) -> PastCell:
+    """Return what the history keeps of a cell, with a letter for each of the run's tests."""
+    letter_by_test = {(test.suite, test.id): LETTERS[test.outcome] for test in result.tests}
+    outcomes = "".join(letter_by_test.get(test_key, NO_RECORD) for test_key in test_keys)
+    timings = {}
+    # The timings of a cached cell were measured by an earlier run.
+    if not result.cached:
+        timings = {benchmark.id: benchmark.median_seconds for benchmark in result.benchmarks}
+    return PastCell(
+        id=result.id,
+        axes=result.axes,
+        status=result.status,
+        machine=result.machine,
+        runtime=result.runtime,
+        outcomes=outcomes,
+        timings=timings,
+        asserts=result.asserts,
+        stages=summarise_stages(result),
+    )
+
+
+def summarise_stages(result: CellResult) -> dict[str, bool]:
+    """Return, for each stage that ran to its end, whether it has worked, whatever its tests did."""
+    has_worked = {}
+    for stage in result.stages:
+        if stage.status not in ("skipped", "interrupted"):
+            has_worked[stage.name] = not stage.has_own_failure
+    return has_worked
 
 
 class History:
+    """The folder `history` in a reports folder."""
+
     def __init__(self, reports: Path) -> None:
         self._folder = reports / "history"
 
-    def _files(self) -> list[Path]:
-        return sorted(file for file in self._folder.glob("*.json") if _NAME.fullmatch(file.name))
-
-    def _file(self, run: Run) -> Path:
-        digits = re.sub(r"\D", "", run.started)[:17].ljust(17, "0")
-        which = compute_key([cell.id for cell in run.cells])[:8]
-        return self._folder / f"run-{digits[:8]}T{digits[8:]}-{which}.json"
-
     def before(self, run: Run) -> Iterator[PastRun]:
-        """Oldest first. A file that this version cannot read is passed over."""
-        own = self._file(run)
-        for file in self._files():
-            with suppress(OSError, msgspec.DecodeError):
-                past = msgspec.json.decode(file.read_bytes(), type=PastRun)
-                if file != own and past.format <= FORMAT:
-                    yield past
+        """Yield the stored runs other than this one, oldest first.
+
+        A file that is damaged, or has the format of a later release, is skipped.
+        """
+        own_file = self._name_file(run)
+        for file in self._list_files():
+            if file == own_file:
+                continue
+            try:
+                past_run = msgspec.json.decode(file.read_bytes(), type=PastRun)
+            except (OSError, msgspec.DecodeError):
+                continue
+            if past_run.format <= _FORMAT:
+                yield past_run
 
     def add(self, run: Run, past: PastRun, keep: int) -> None:
+        """Store `past`, the condensed form of a run, and delete all but the `keep` newest runs."""
         if keep:
-            write_atomic(self._file(run), msgspec.json.encode(past))
-        for file in self._files()[: -keep or None]:
+            write_atomic(self._name_file(run), msgspec.json.encode(past))
+        newest_first = self._list_files()[::-1]
+        for file in newest_first[keep:]:
             file.unlink()
+
+    def _list_files(self) -> list[Path]:
+        """Return the files of the stored runs, oldest first."""
+        files = self._folder.glob("*.json")
+        return sorted(file for file in files if _FILE_NAME.fullmatch(file.name))
+
+    def _name_file(self, run: Run) -> Path:
+        """Return the path of a run's file. The names sort by the time of the start.
+
+        The same run always gets the same name, so it is stored once however often it is reported.
+        """
+        digits = re.sub(r"\D", "", run.started).ljust(_DATE_AND_TIME_DIGITS, "0")
+        date = digits[:_DATE_DIGITS]
+        time = digits[_DATE_DIGITS:_DATE_AND_TIME_DIGITS]
+        cell_ids = [result.id for result in run.cells]
+        cells_hash = compute_key(cell_ids)[:_CELLS_HASH_LENGTH]
+        return self._folder / f"run-{date}T{time}-{cells_hash}.json"

@@ -1,33 +1,51 @@
-"""Which cells failed when they last ran, however many runs ago that was."""
+"""The file that remembers which cells failed when they last ran, however many runs ago that was."""
 
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+from msgspec import Struct
 
-from manycell.model.results import Run
+from manycell.model.results import CellResult, Run
 from manycell.system.files import write_atomic
 
-FORMAT = 1
+_FORMAT = 1
 
 
-class _Failed(msgspec.Struct):
+class _LastFailedFile(Struct):
+    """The content of the file."""
+
     format: int
+    """The version of this structure."""
     cells: set[str]
+    """The ids of the cells that have failed, and have not been cleared since."""
 
 
 def read(file: Path) -> set[str]:
-    with suppress(OSError, msgspec.DecodeError):
-        return msgspec.json.decode(file.read_bytes(), type=_Failed).cells
-    return set()
+    """Return the ids of the failed cells. A file that is missing or damaged has none."""
+    try:
+        content = msgspec.json.decode(file.read_bytes(), type=_LastFailedFile)
+    except (OSError, msgspec.DecodeError):
+        return set()
+    return content.cells
 
 
 def update(file: Path, run: Run) -> None:
-    """A run of only some tests clears no cell: it may have left out the one that failed."""
-    whole = not (run.selection or run.build_only)
-    cleared = {cell.id for cell in run.cells if whole and cell.finished}
-    cells = read(file) - cleared | {cell.id for cell in run.cells if cell.status == "failed"}
+    """Add the cells that have failed in a run, and remove the others that it has finished."""
+    cell_ids = read(file)
+
+    # A run of only some tests clears no cell: it may have left out the test that failed.
+    has_run_all_tests = not run.selection and not run.build_only
+    if has_run_all_tests:
+        cell_ids -= {result.id for result in run.cells if result.finished}
+    cell_ids |= {result.id for result in run.cells if result.status == "failed"}
+
+    # A cell that was outvoted in `cell.agree` would pass if it ran again without the others.
     if any(finding.kind == "agreement" for finding in run.findings):
-        # Alone, an outvoted cell would pass.
-        cells |= {cell.id for cell in run.cells if any(test.agreements for test in cell.tests)}
-    write_atomic(file, msgspec.json.encode(_Failed(FORMAT, cells), order="deterministic"))
+        cell_ids |= {result.id for result in run.cells if _has_values_to_compare(result)}
+
+    content = _LastFailedFile(format=_FORMAT, cells=cell_ids)
+    write_atomic(file, msgspec.json.encode(content, order="deterministic"))
+
+
+def _has_values_to_compare(result: CellResult) -> bool:
+    return any(test.agreements for test in result.tests)

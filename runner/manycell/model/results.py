@@ -1,97 +1,176 @@
-"""The structure of results.json. Fields may be added; any other change needs a new FORMAT."""
+"""The structure of results.json.
+
+The file is one `Run`, and the fields of these classes are its keys:
+
+    Run
+        cells: CellResult
+            stages: Stage
+            tests: Test
+            benchmarks: Benchmark
+            binaries: Binary
+            warnings: CompilerWarning
+        findings: Finding
+
+A field may be added if it has a default. Any other change needs a new format number. A class with
+`omit_defaults` leaves the fields that have their default value out of the file.
+"""
 
 import re
-from typing import Literal, get_args
+from typing import Literal
 
 from msgspec import Struct
 
 from manycell.model.failures import UNCLASSIFIED, Failure, Kind
 
 FORMAT = 1
+"""The version of this structure, which the file has in its field `format`."""
 
 Status = Literal["passed", "partial", "built", "skipped", "failed", "interrupted", "missing"]
+"""How a cell has ended. `model.status` has the rules, and docs/reports.md the meanings."""
+
+StageStatus = Literal["passed", "partial", "skipped", "failed", "interrupted"]
+"""How a stage has ended. It is "partial" if the host could run only some of it."""
+
 Outcome = Literal[
     "passed", "failed", "error", "skipped", "xfailed", "flaky", "crashed", "timeout", "not_run"
 ]
-StageStatus = Literal["passed", "partial", "skipped", "failed", "interrupted"]
+"""How a test has ended. docs/tests.md has the meanings."""
+
 Fact = str | int | bool | list[str]
+"""The value of a measured property of a cell, such as 32 for `long_bits`."""
+
+TestKey = tuple[str, str]
+"""The name of a suite and the id of a test in it, which together name a test in any cell."""
+
+AxesKey = tuple[tuple[str, str], ...]
+"""The names and values of a cell's axes, in a form that can be the key of a dict."""
 
 BAD: frozenset[Outcome] = frozenset({"failed", "error", "crashed", "timeout"})
+"""The outcomes that fail a cell."""
+
 GOOD: frozenset[Outcome] = frozenset({"passed", "flaky"})
-LETTERS: dict[Outcome, str] = dict(zip(get_args(Outcome), "pfesxkctn", strict=True))
+"""The outcomes of a test that has run and passed, be it on a retry."""
+
+LETTERS: dict[Outcome, str] = {
+    "passed": "p",
+    "failed": "f",
+    "error": "e",
+    "skipped": "s",
+    "xfailed": "x",
+    "flaky": "k",
+    "crashed": "c",
+    "timeout": "t",
+    "not_run": "n",
+}
+"""The letter that stands for each outcome in the history files and in the page's data."""
+
+_SUITE_STAGE_PREFIX = "test:"
+_ADDRESS_OR_NUMBER = re.compile(r"0x\w+|\d+")
+_SIGNATURE_LENGTH = 60
 
 
 class Agreement(Struct, frozen=True):
-    """A value given to `cell.agree`, as text that loses no bit."""
+    """A value that a test has given to `cell.agree`, to be compared with those of other cells."""
 
     name: str
+    """The name that the test has given to the value."""
     kind: Literal["number", "numbers", "bytes"]
+    """Whether the value is one number, a sequence of numbers, or bytes."""
     values: list[str]
+    """The value as text that loses no bit: an int in decimal, and a float as by `float.hex`.
+
+    Bytes are one text in hex or, if they are many, "sha256:" and their hash.
+    """
     ulps: int = 0
+    """By how many units in the last place (ULPs) two numbers may differ and still agree."""
     single: bool = False
-    """Whether an ULP is that of a 32-bit float."""
+    """Whether an ULP is that of a 32-bit float, and not that of a double."""
 
 
 class Test(Struct, frozen=True, omit_defaults=True, gc=False):
+    """The result of one test in one cell."""
+
+    # Otherwise pytest tries to collect this class wherever a unit test imports it.
     __test__ = False
 
     suite: str
+    """The name of the test's suite in the matrix file."""
     id: str
+    """The test's name in its suite, such as "test_sum.py::test_empty"."""
     outcome: Outcome
+    """How the test has ended."""
     seconds: float
+    """How long the test took."""
     message: str
+    """Why the test failed, was skipped or did not run. The first line is the summary."""
     details: str = ""
     """The traceback, or the stack of a crash."""
     output: str = ""
+    """What the test has printed."""
     location: str = ""
-    """FILE:LINE of the failure."""
+    """The FILE:LINE of the failure."""
     agreements: tuple[Agreement, ...] = ()
+    """The values that the test has given to `cell.agree`, in the order of its calls."""
     outcome_alone: Outcome | None = None
-    """The outcome before the comparison with other cells changed it."""
+    """The test's own outcome, if it has been failed since other cells have other `agreements`."""
     message_alone: str = ""
+    """The test's own message, in that same case."""
     failure: Failure = UNCLASSIFIED
+    """The way in which the test has failed, if it is a known one."""
     native_location: str = ""
-    """FILE:LINE of the innermost frame in the project's own native code."""
-
-
-def signature(record: "Test | Stage") -> tuple[Kind, str]:
-    """Equal for two records that failed in the same way, whatever addresses and numbers differ."""
-    return record.failure.kind, re.sub(r"0x\w+|\d+", "", record.message.partition("\n")[0])[:60]
+    """The FILE:LINE of the innermost frame in the project's own native code."""
 
 
 class Benchmark(Struct, frozen=True):
+    """The timing of one benchmark in one cell. Each time is that of one call."""
+
     id: str
+    """The id of the test that has taken the timing."""
     median_seconds: float
+    """The median of the rounds."""
     suite: str = ""
+    """The name of that test's suite."""
     min_seconds: float = 0
+    """The time of the fastest round."""
     iqr_seconds: float = 0
+    """The interquartile range: the width of the middle half of the rounds."""
     rounds: int = 0
+    """How many times were measured."""
     rates: dict[str, float] = {}
-    """Work per second by unit: GB/s, GFLOP/s; and on a GPU the share of its peak bandwidth."""
+    """The work per second by its unit, "GB/s" or "GFLOP/s". On a GPU, also the % of the peak."""
     device: str = ""
-    """The GPU that it waited for."""
+    """The GPU that the benchmark has waited for, if any."""
     peak_bandwidth: float = 0
-    """Of that GPU's memory, in GB/s."""
+    """The peak bandwidth of that GPU's memory, in GB/s."""
     q1_seconds: float = 0
-    """The lower quartile."""
+    """The lower quartile of the rounds, or 0 in results that did not yet record it."""
 
 
 class CompilerWarning(Struct, frozen=True, order=True):
+    """A warning that a compiler has given during a cell's build."""
+
     location: str
+    """The FILE:LINE that it is about."""
     message: str
+    """The compiler's text."""
     flag: str = ""
-    """The option or the number by which the compiler knows it."""
+    """The option or the number by which the compiler knows it, such as "-Wunused"."""
 
 
 class Snippet(Struct, frozen=True):
-    """The lines around a location."""
+    """The lines of source around a location, which the reports show without the project."""
 
     first: int
+    """The number of the first of the lines in their file, counted from 1."""
     lines: list[str]
+    """The text of each line."""
 
 
 class Conclusion(Struct, frozen=True):
-    """How a stage ended. In a suite's, failed tests speak for themselves."""
+    """What the code of a stage says about how it has ended. It is not stored itself.
+
+    The fields become those of the same names in the stage's record, `Stage`.
+    """
 
     status: StageStatus = "passed"
     message: str = ""
@@ -101,140 +180,253 @@ class Conclusion(Struct, frozen=True):
 
 
 class Stage(Struct, frozen=True, omit_defaults=True):
+    """The result of one step in the work of a cell, such as its build or one of its suites."""
+
     name: str
+    """The name, such as "provision" or "build". That of a suite's stage is "test:NAME"."""
     status: StageStatus
+    """How the stage has ended."""
     seconds: float
+    """How long the stage has worked, without its waiting."""
     message: str = ""
-    """What went wrong or fell short in the stage itself. Failed tests speak for themselves."""
+    """What went wrong or fell short in the stage itself. It is empty if only tests have failed."""
     output: str = ""
+    """The output of the program that has failed, or a part of it."""
     location: str = ""
+    """The FILE:LINE of the error."""
     log: str = ""
-    """The log file, relative to the reports folder."""
+    """The path of the stage's log, relative to the reports folder."""
     kind: str = ""
-    """For a suite's stage, the suite's kind."""
+    """For a suite's stage, the kind of the suite, such as "pytest"."""
     failure: Failure = UNCLASSIFIED
+    """The way in which the stage has failed, if it is a known one."""
     waiting_seconds: float = 0
-    """Beside `seconds`: for its turn on the machine, and for what all cells share."""
+    """How long the stage has waited for its turn on the machine, and for what all cells share."""
 
     @property
     def suite(self) -> str | None:
-        return self.name.removeprefix("test:") if self.name.startswith("test:") else None
+        """The name of the suite that the stage has run, or None for any other stage."""
+        if self.name.startswith(_SUITE_STAGE_PREFIX):
+            return self.name.removeprefix(_SUITE_STAGE_PREFIX)
+        return None
+
+    @property
+    def has_own_failure(self) -> bool:
+        """Whether the stage itself has failed, and not just some of its tests."""
+        return self.status == "failed" and bool(self.message)
 
 
 class Binary(Struct, frozen=True):
+    """A shared library or a program that a cell has built, as read from its file."""
+
     name: str
+    """The name of the file."""
     kind: Literal["library", "executable"]
+    """Whether it is a shared library or a program."""
     format: str
+    """The file format: "ELF", "PE" or "Mach-O"."""
     arch: str
+    """The processor family that it is for."""
     bits: int
+    """Its bitness, 32 or 64."""
     soname: str | None = None
+    """The name that a library records for itself, by which other binaries ask for it."""
     version: str | None = None
+    """Its version, from the file's name or its header."""
     dependencies: list[str] = []
+    """The shared libraries that it asks for."""
     exports: list[str] = []
+    """The symbols that it exports."""
     minimum_os: str | None = None
+    """The oldest system that can load it, such as "glibc 2.34" or "macOS 11.0"."""
     sm_targets: list[str] = []
+    """The GPU architectures for which it has CUDA code."""
     search_paths: list[str] = []
+    """The folders that it tells the loader to search, such as those of its RPATH."""
     sanitizers: list[str] = []
-    """Those that its code was compiled with."""
+    """The sanitizers that its code was compiled with."""
 
 
 class CellResult(Struct, frozen=True):
+    """The result of one cell. `builder.RunBuilder` fills it in from the cell's events."""
+
     id: str
+    """The cell's id, such as "linux-32-gcc"."""
     axes: dict[str, str]
+    """The cell's value on each axis, by the name of the axis."""
     status: Status = "interrupted"
+    """How the cell has ended. It follows from `stages`, `tests` and `finished`."""
     reason: str | None = None
+    """Why the status is not "passed"."""
     runtime: str | None = None
+    """What has run the cell's programs, such as "native" or "qemu", or None if nothing could."""
     cached: bool = False
+    """Whether the suites did not run, and their results are those of an earlier pass."""
     worker: str | None = None
+    """The name of the cluster's worker that has run the cell, or None in a local run."""
     facts: dict[str, Fact] = {}
+    """The measured properties of the cell, such as `long_bits`. docs/reports.md lists them."""
     stages: list[Stage] = []
+    """The stages that have ended, in the order in which they did."""
     tests: list[Test] = []
+    """The latest record of each test, of all the suites."""
     benchmarks: list[Benchmark] = []
+    """The timings that the tests have taken."""
     binaries: list[Binary] = []
+    """The libraries and programs that the build has made."""
     tools: dict[str, str] = {}
+    """What the cell has used, in words for people, by role: "compiler", "emulator" and so on."""
     flags: list[str] = []
+    """The flags that the build was given."""
     machine: str = ""
+    """A description of the computer that has run the cell. Timings are compared only on one."""
     allow_failure: bool = False
+    """Whether the matrix file lets the cell fail without failing the run."""
     finished: bool = False
+    """Whether the cell has come to its end, whatever its status."""
     rerun: list[str] = []
     """The command that runs this cell again."""
     suites: list[str] | None = None
-    """Those that the run set out to run in this cell."""
+    """The suites that the run set out to run in this cell, or None if they were not recorded."""
     asserts: bool | None = None
-    """Whether the build left NDEBUG undefined."""
+    """Whether the build has left NDEBUG undefined, or None if that was not recorded."""
     warnings: list[CompilerWarning] = []
+    """The warnings that the compilers have given."""
     more_warnings: bool = False
-    """Whether there may be others, since the list or the log was cut short."""
+    """Whether there may be other warnings, since the list or the log was cut short."""
     files: list[str] = []
-    """Those that `keep` has chosen, relative to the cell's folder `files` in the reports."""
+    """The output files that `keep` has chosen, relative to cells/ID/files in the reports."""
     left_out: list[str] = []
-    """The user's files that the cell's copy lacked, and that no build has made."""
-
-    @property
-    def waiting_seconds(self) -> float:
-        return sum(stage.waiting_seconds for stage in self.stages)
+    """The user's files that the cell's copy has lacked, and that no build has made."""
 
     @property
     def seconds(self) -> float:
+        """The time that all the stages have worked."""
         return sum(stage.seconds for stage in self.stages)
 
     @property
-    def key(self) -> tuple[tuple[str, str], ...]:
-        """What makes two results the same cell. An id can mean another processor elsewhere."""
-        return tuple(sorted(self.axes.items()))
+    def waiting_seconds(self) -> float:
+        """The time that all the stages have waited."""
+        return sum(stage.waiting_seconds for stage in self.stages)
+
+    @property
+    def key(self) -> AxesKey:
+        """The value by which this cell is recognised in other runs."""
+        return make_axes_key(self.axes)
 
 
 class Finding(Struct, frozen=True):
+    """Something that manycell knows about some failures, such as their cause or a remedy."""
+
     cells: list[str]
+    """The ids of the cells that it is about."""
     tests: list[str]
+    """The ids of the tests that it is about in those cells. It is empty for a failed stage."""
     message: str
+    """The finding itself, as a sentence for the user."""
     kind: str = "cause"
+    """Where the finding comes from.
+
+    These are worked out from the results, each time that they are analysed:
+
+    - "cause": what sets the failing cells apart from the passing ones.
+    - "remedy": what to do about a failure or its cause.
+    - "agreement": the cells differ in a value that they have given to `cell.agree`.
+
+    These are the answers of the experiments of `manycell explain`:
+
+    - "explanation": why the test fails.
+    - "flaky": the test does not always fail.
+    - "unexplained": the experiments have found nothing, or did not get to the failure.
+    """
     location: str = ""
-    """FILE:LINE, where an experiment has found one."""
+    """The FILE:LINE that an experiment has found, if any."""
     source: str = ""
     """The text of that line."""
     evidence: list[str] = []
-    """The experiments behind it, each with its result."""
+    """The experiments behind the finding, each with its result."""
 
     @property
     def is_by_experiment(self) -> bool:
-        """Then it is stored, and cannot be worked out again from the results."""
+        """Whether `manycell explain` has found it. It then cannot be worked out again."""
         return self.kind in ("explanation", "flaky", "unexplained")
 
     @property
     def headline(self) -> str:
-        return f"{self.location}: {self.message}" if self.location else self.message
+        """The message, after the location if there is one."""
+        if self.location:
+            return f"{self.location}: {self.message}"
+        return self.message
 
     @property
     def lines(self) -> list[str]:
-        """All of it, for plain text."""
-        quoted = [f"    {self.source}"] if self.source else []
-        return [self.headline, *quoted, *(f"  - {line}" for line in self.evidence)]
+        """The headline, the line of source and the evidence, as lines of plain text."""
+        lines = [self.headline]
+        if self.source:
+            lines.append(f"    {self.source}")
+        for experiment in self.evidence:
+            lines.append(f"  - {experiment}")
+        return lines
 
 
 class Run(Struct, frozen=True):
+    """The results of one `manycell run`, or of a merge of several: the whole of results.json."""
+
     format: int
+    """The version of the file's structure."""
     seed: int
+    """The random seed that the tests were given."""
     cells: list[CellResult]
+    """The result of each cell that the run set out to run."""
     findings: list[Finding] = []
+    """What is known about the failures."""
     started: str = ""
+    """When the run began, in UTC and in ISO 8601."""
     seconds: float = 0
+    """How long the run took."""
     interrupted: bool = False
+    """Whether the run was stopped or killed. It is also true while the run is going on."""
     build_only: bool = False
+    """Whether the run was asked only to build, and to run no tests."""
     strict: bool = False
+    """Whether --strict was given, with which a cell that falls short changes the exit code."""
     selection: list[str] = []
-    """The options that narrowed the tests, such as --suite or -k."""
+    """The words of the command line that have narrowed the tests, such as --suite or -k."""
     version: str = ""
+    """The release of manycell that has written the results."""
     host: str = ""
+    """The platform of the machine on which the run was started."""
     ignored_by: list[str] = []
-    """The suites that do not take the words after `--`, and so ran whole."""
+    """The suites that do not take the words after `--`, and so ran all their tests."""
     project: str = ""
+    """The name of the project."""
     commit: str | None = None
+    """The hash of the project's git commit, or None if there is none or there are several."""
     commit_title: str = ""
+    """The first line of that commit's message."""
     dirty: bool = False
+    """Whether a tracked file had been changed, or an untracked source file added."""
     untracked: str = ""
-    """Differs between two runs whose trees had other untracked files."""
+    """A hash of the names of the untracked files, or empty if there were none."""
     mixed_commits: list[str] = []
-    """In a merge, those that the jobs ran, if they were not the same."""
+    """In a merge whose jobs did not all run the same commit, the commits that they ran."""
     snippets: dict[str, Snippet] = {}
-    """By location."""
+    """The source around the locations in the results, by FILE:LINE."""
+
+
+def make_axes_key(axes: dict[str, str]) -> AxesKey:
+    """Return the value by which the cell with these axes is recognised in any run.
+
+    Its id will not do: an id without an `arch` means the processor of whichever host runs it.
+    """
+    return tuple(sorted(axes.items()))
+
+
+def signature(record: Test | Stage) -> tuple[Kind, str]:
+    """Return a value that is equal for two records that have failed in the same way.
+
+    It is the kind of failure and the start of the message, without addresses and numbers.
+    """
+    first_line = record.message.partition("\n")[0]
+    words = _ADDRESS_OR_NUMBER.sub("", first_line)
+    return record.failure.kind, words[:_SIGNATURE_LENGTH]

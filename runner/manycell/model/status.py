@@ -1,4 +1,7 @@
-"""A cell's status and a run's exit code. Both follow from the record, and from nothing else."""
+"""The rules for a cell's status and a run's exit code.
+
+Both follow from the results alone, so stored or merged results get the same as a live run.
+"""
 
 from collections import Counter
 
@@ -9,9 +12,9 @@ from manycell.system.errors import ExitCode
 from manycell.system.words import format_count
 
 NOT_EXECUTED = "execute"
-"""The name of the stage that says why a built cell's programs were not started."""
+"""The name of the skipped stage that says why a built cell's programs were not started."""
 
-_VERBS = {
+_OUTCOME_VERBS = {
     "failed": "failed",
     "error": "had an error",
     "crashed": "crashed",
@@ -19,66 +22,108 @@ _VERBS = {
 }
 
 
-def judged(cell: CellResult) -> CellResult:
-    """The cell with its status and reason."""
-    if cell.status == "missing":
-        return cell
-    status, reason = _status(cell)
-    return replace(cell, status=status, reason=reason)
+def judged(result: CellResult) -> CellResult:
+    """Return a cell's result with the status and the reason that its stages and tests give."""
+    # Only a merge can tell that a cell is missing.
+    if result.status == "missing":
+        return result
+    status, reason = _compute_status(result)
+    return replace(result, status=status, reason=reason)
 
 
-def _status(cell: CellResult) -> tuple[Status, str | None]:
-    if failures := _failures(cell):
+def _compute_status(result: CellResult) -> tuple[Status, str | None]:
+    """Return a cell's status and, unless it has passed, the reason."""
+    failures = _describe_failures(result)
+    if failures:
         return "failed", "; ".join(failures)
-    if not cell.finished:
+    if not result.finished:
         return "interrupted", "the run ended before this cell did; run it again"
-    short = {s.name: s.message for s in cell.stages if s.status in ("skipped", "partial")}
-    reason = "; ".join(dict.fromkeys(short.values()))
-    if not is_built(cell):
+
+    shortfall_by_stage = {
+        stage.name: stage.message
+        for stage in result.stages
+        if stage.status in ("skipped", "partial")
+    }
+    distinct_shortfalls = dict.fromkeys(shortfall_by_stage.values())
+    reason = "; ".join(distinct_shortfalls)
+    if not is_built(result):
         return "skipped", reason
-    if NOT_EXECUTED in short:
+    if NOT_EXECUTED in shortfall_by_stage:
         return "built", reason
-    if short:
+    if shortfall_by_stage:
         return "partial", reason
-    if not any(test.outcome in GOOD or test.outcome == "xfailed" for test in cell.tests):
+
+    has_run_a_test = any(test.outcome in GOOD or test.outcome == "xfailed" for test in result.tests)
+    if not has_run_a_test:
         return "partial", "no test ran in this cell; check `suites`, --suite, --test, -k and -m"
     return "passed", None
 
 
-def _failures(cell: CellResult) -> list[str]:
-    counts = Counter(test.outcome for test in cell.tests if test.outcome in BAD)
-    tests = ", ".join(
-        f"{format_count(n, 'test')} {_VERBS[outcome]}" for outcome, n in counts.items()
-    )
-    stages = [s.message for s in cell.stages if s.status == "failed" and s.message]
-    silent = [f"{stage.name} failed" for stage in cell.stages if stage.status == "failed"]
-    return [*stages, tests] if tests else stages or silent
+def _describe_failures(result: CellResult) -> list[str]:
+    """Return the message of each stage that has failed, and then a count of the failed tests."""
+    descriptions = [stage.message for stage in result.stages if stage.has_own_failure]
+    failed_tests = _describe_failed_tests(result)
+    if failed_tests:
+        descriptions.append(failed_tests)
+    if descriptions:
+        return descriptions
+    # A failed stage fails its cell, even if it has no message and no failed test to show.
+    return [f"{stage.name} failed" for stage in result.stages if stage.status == "failed"]
 
 
-def is_built(cell: CellResult) -> bool:
-    return any(stage.name == "build" and stage.status == "passed" for stage in cell.stages)
+def _describe_failed_tests(result: CellResult) -> str:
+    """Return a text such as "2 tests failed, 1 test crashed", or "" if no test has failed."""
+    counts = Counter(test.outcome for test in result.tests if test.outcome in BAD)
+    phrases = []
+    for outcome, count in counts.items():
+        tests = format_count(count, "test")
+        phrases.append(f"{tests} {_OUTCOME_VERBS[outcome]}")
+    return ", ".join(phrases)
 
 
-def fails_run(cell: CellResult) -> bool:
-    unaccounted = cell.status in ("missing", "interrupted")
-    return unaccounted or (cell.status == "failed" and not cell.allow_failure)
+def is_built(result: CellResult) -> bool:
+    """Return whether a cell's build has passed."""
+    return any(stage.name == "build" and stage.status == "passed" for stage in result.stages)
+
+
+def fails_run(result: CellResult) -> bool:
+    """Return whether a cell makes its run fail.
+
+    `allow_failure` excuses a cell that has failed, but not one whose result is unknown.
+    """
+    if result.status in ("missing", "interrupted"):
+        return True
+    return result.status == "failed" and not result.allow_failure
 
 
 def exit_code(run: Run) -> ExitCode:
+    """Return the code with which manycell exits after a run."""
     if run.interrupted:
         return ExitCode.INTERRUPTED
-    if any(map(fails_run, run.cells)):
+    if any(fails_run(result) for result in run.cells):
         return ExitCode.FAILED
-    return ExitCode.INCOMPLETE if why_incomplete(run) else ExitCode.OK
+    if why_incomplete(run):
+        return ExitCode.INCOMPLETE
+    return ExitCode.OK
 
 
 def why_incomplete(run: Run) -> str | None:
-    if run.build_only and not any(map(is_built, run.cells)):
-        return "nothing was built"
-    if not run.build_only and not any(t.outcome in GOOD for c in run.cells for t in c.tests):
-        return "no test passed"
-    goal = "built" if run.build_only else "passed"
-    short = sum(cell.status != goal for cell in run.cells)
-    if run.strict and short:
-        return f"--strict, and {format_count(short, 'cell')} fell short of {goal}"
+    """Return why a run has done too little to count as a success, or None if it has done enough."""
+    if run.build_only:
+        goal = "built"
+        if not any(is_built(result) for result in run.cells):
+            return "nothing was built"
+    else:
+        goal = "passed"
+        if not any(_has_passing_test(result) for result in run.cells):
+            return "no test passed"
+
+    short_of_goal = [result for result in run.cells if result.status != goal]
+    if run.strict and short_of_goal:
+        cells = format_count(len(short_of_goal), "cell")
+        return f"--strict, and {cells} fell short of {goal}"
     return None
+
+
+def _has_passing_test(result: CellResult) -> bool:
+    return any(test.outcome in GOOD for test in result.tests)
