@@ -1,4 +1,7 @@
-"""Giving what manycell 0.1.0 stored the fields that it lacks. It kept failures only as words."""
+"""Filling in the fields that the results of manycell 0.1.0 lack.
+
+That release stored a failure only as a message, so the kind of failure is read from the message.
+"""
 
 from msgspec.structs import replace
 
@@ -6,30 +9,45 @@ from manycell.diagnosis.symptoms import classified, classify
 from manycell.model.failures import Failure, Kind
 from manycell.model.results import BAD, CellResult, Run, Stage, Test
 
-_OWN_WORDS = {
+_OLD_MESSAGE_PATTERNS = {
     Kind.UNKNOWN_SM: r"cannot compile for sm_(\d+)",
     Kind.WRONG_PLATFORM: r"(\S+) is \d+-bit \w+ [\w-]+, and the cell is",
     Kind.MISSING_DEPENDENCY: r"needs (\S+), which will not be found",
     Kind.NOT_EXPORTED: r"no library exports (\w+)",
 }
+"""The words in which release 0.1.0 reported the failures that it had found itself."""
 
 
 def upgraded(run: Run) -> Run:
-    return replace(run, cells=list(map(_cell, run.cells))) if run.version == "0.1.0" else run
+    """Return stored results with the fields that their release did not write."""
+    if run.version != "0.1.0":
+        return run
+    return replace(run, cells=[_upgrade_cell(result) for result in run.cells])
 
 
-def _cell(cell: CellResult) -> CellResult:
-    return replace(cell, stages=list(map(_stage, cell.stages)), tests=list(map(_test, cell.tests)))
+def _upgrade_cell(result: CellResult) -> CellResult:
+    return replace(
+        result,
+        stages=[_upgrade_stage(stage) for stage in result.stages],
+        tests=[_upgrade_test(test) for test in result.tests],
+    )
 
 
-def _stage(stage: Stage) -> Stage:
+def _upgrade_stage(stage: Stage) -> Stage:
+    """Return a stage with its kind of failure, from manycell's words or another program's."""
     if stage.status != "failed":
         return stage
-    return classified(replace(stage, failure=classify(stage.message, symptoms=_OWN_WORDS)))
+    failure = classify(stage.message, symptoms=_OLD_MESSAGE_PATTERNS)
+    stage = replace(stage, failure=failure)
+    return classified(stage)
 
 
-def _test(test: Test) -> Test:
+def _upgrade_test(test: Test) -> Test:
+    """Return a test with its kind of failure and, if it was outvoted, with its own message."""
     if test.outcome_alone:
-        alone = test.message.partition("cell.agree(")[0].rstrip()
-        return replace(test, failure=Failure(Kind.DISAGREEMENT), message_alone=alone)
-    return classified(test) if test.outcome in BAD else test
+        # The text of the disagreement was appended to the test's own message.
+        own_message = test.message.partition("cell.agree(")[0].rstrip()
+        return replace(test, failure=Failure(kind=Kind.DISAGREEMENT), message_alone=own_message)
+    if test.outcome in BAD:
+        return classified(test)
+    return test

@@ -81,7 +81,7 @@ def test_the_kind_decides_and_the_words_do_not():
 
 def test_each_symptom_has_the_subject_that_its_remedy_names():
     for kind, pattern in SYMPTOMS.items():
-        assert "{}" not in REMEDIES.get(kind, "") or re.compile(pattern).groups, kind
+        assert "{subject}" not in REMEDIES.get(kind, "") or re.compile(pattern).groups, kind
 
 
 @pytest.mark.parametrize(
