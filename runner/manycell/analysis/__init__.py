@@ -1,1 +1,4 @@
-"""From results to findings: shared causes, remedies, agreement, regressions."""
+"""Drawing conclusions from results: causes, remedies, disagreements, trends and slowdowns.
+
+Nothing here runs a cell. `findings` is where the analysis of a run starts.
+"""

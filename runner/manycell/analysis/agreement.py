@@ -1,163 +1,203 @@
-"""`cell.agree`: comparing values across the cells of a run."""
+"""The majority vote behind `cell.agree`, which compares a value across the cells of a run.
 
-import math
-import struct
+Each value that a cell has given is a vote. A test fails if its value is not that of more than half
+of the votes, so without such a majority all the tests fail.
+"""
+
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from manycell.analysis.agreed_values import do_values_agree, find_first_difference, format_value
 from manycell.model.failures import UNCLASSIFIED, Failure, Kind
 from manycell.model.results import BAD, Agreement, CellResult, Finding, Run, Test
 from manycell.model.status import judged
 
-SHOWN_VALUES = 12
+_MOST_SHOWN_VALUES = 12
 
 
 class _Vote(Struct, frozen=True):
-    cell: CellResult
+    """One value that one test has given to `cell.agree` in one cell."""
+
+    cell_index: int
+    """The position of the cell in the run."""
+    cell_id: str
+    test_index: int
+    """The position of the test in the cell's `tests`."""
     test: Test
     value: Agreement
 
 
+class _VoteGroup(Struct, frozen=True):
+    """The votes for exactly the same value."""
+
+    value: Agreement
+    votes: list[_Vote]
+
+
+class _Disagreement(Struct, frozen=True):
+    """The result of a comparison in which the values differ."""
+
+    outvoted: list[_Vote]
+    message: str
+    """The text that shows each value with its cells."""
+
+
 def compare(run: Run) -> tuple[Run, list[Finding]]:
-    """Fail the tests whose values are outside the majority. Running it again changes nothing."""
-    cells = list(map(alone, run.cells))
+    """Return the run with its outvoted tests failed, and a finding for each disagreement.
+
+    Comparing the returned run again changes nothing.
+    """
+    results = [alone(result) for result in run.cells]
+    tests_by_cell = [list(result.tests) for result in results]
     findings = []
-    outvoted: dict[int, Test] = {}
-    for votes in _ballots(cells):
-        if dispute := _count(votes):
-            outside, message = dispute
-            tests = list(dict.fromkeys(vote.test.id for vote in outside))
-            cell_ids = [vote.cell.id for vote in outside]
-            findings.append(Finding(cell_ids, tests, message, "agreement"))
-            for vote in (vote for vote in outside if vote.test.outcome not in BAD):
-                outvoted[id(vote.test)] = _failed(outvoted.get(id(vote.test)), vote, message)
-    for n, cell in enumerate(cells):
-        cells[n] = judged(replace(cell, tests=[outvoted.get(id(own), own) for own in cell.tests]))
-    return replace(run, cells=cells), findings
+    for votes in _group_comparable_votes(results):
+        disagreement = _find_disagreement(votes)
+        if disagreement is None:
+            continue
+        findings.append(_make_disagreement_finding(disagreement))
+        for vote in disagreement.outvoted:
+            # A test that has failed by itself keeps its own failure.
+            if vote.test.outcome not in BAD:
+                tests = tests_by_cell[vote.cell_index]
+                so_far = tests[vote.test_index]
+                tests[vote.test_index] = _fail_outvoted_test(so_far, vote, disagreement.message)
+
+    compared = []
+    for result, tests in zip(results, tests_by_cell, strict=True):
+        compared.append(judged(replace(result, tests=tests)))
+    return replace(run, cells=compared), findings
 
 
-def _failed(so_far: Test | None, vote: _Vote, message: str) -> Test:
-    return replace(
-        vote.test,
-        outcome="failed",
-        message=f"{(so_far or vote.test).message}\n{message}".lstrip(),
-        outcome_alone=vote.test.outcome,
-        message_alone=vote.test.message,
-        failure=Failure(Kind.DISAGREEMENT, vote.value.name),
+def _make_disagreement_finding(disagreement: _Disagreement) -> Finding:
+    test_ids = [vote.test.id for vote in disagreement.outvoted]
+    return Finding(
+        cells=[vote.cell_id for vote in disagreement.outvoted],
+        tests=list(dict.fromkeys(test_ids)),
+        message=disagreement.message,
+        kind="agreement",
     )
 
 
-def alone(cell: CellResult) -> CellResult:
-    """The cell with the outcomes that its tests had on their own."""
+def _fail_outvoted_test(so_far: Test, vote: _Vote, message: str) -> Test:
+    """Return a test as failed, with the message of one more vote that it has lost."""
+    return replace(
+        so_far,
+        outcome="failed",
+        message=f"{so_far.message}\n{message}".lstrip(),
+        outcome_alone=vote.test.outcome,
+        message_alone=vote.test.message,
+        failure=Failure(kind=Kind.DISAGREEMENT, subject=vote.value.name),
+    )
 
-    def restored(test: Test) -> Test:
-        if not test.outcome_alone:
-            return test
-        own = replace(test, outcome=test.outcome_alone, message=test.message_alone)
-        return replace(own, outcome_alone=None, message_alone="", failure=UNCLASSIFIED)
 
-    return replace(cell, tests=list(map(restored, cell.tests)))
+def alone(result: CellResult) -> CellResult:
+    """Return a cell's result with the outcomes that its tests had before any comparison."""
+    return replace(result, tests=[_restore_own_outcome(test) for test in result.tests])
+
+
+def _restore_own_outcome(test: Test) -> Test:
+    if not test.outcome_alone:
+        return test
+    return replace(
+        test,
+        outcome=test.outcome_alone,
+        message=test.message_alone,
+        outcome_alone=None,
+        message_alone="",
+        failure=UNCLASSIFIED,
+    )
 
 
 def conflict(one: Test, other: Test) -> str | None:
-    """The name of a value on which two results of the same test differ."""
-    pairs = zip(one.agreements, other.agreements, strict=False)
-    return next((a.name for a, b in pairs if _differ_at(a, b) is not None), None)
+    """Return the name of the first value in which two results of one test differ, if any does."""
+    for value, other_value in zip(one.agreements, other.agreements, strict=False):
+        if not do_values_agree(value, other_value):
+            return value.name
+    return None
 
 
-def _ballots(cells: list[CellResult]) -> Iterator[list[_Vote]]:
-    """A name that a cell uses several times, as in a parametrized test, is compared per use."""
-    by_name = defaultdict(list)
-    for cell in cells:
-        for test in cell.tests:
-            for value in test.agreements:
-                by_name[value.name].append(_Vote(cell, test, value))
-    for votes in by_name.values():
-        if len({id(vote.cell) for vote in votes}) == len(votes):
+def _group_comparable_votes(results: list[CellResult]) -> Iterator[list[_Vote]]:
+    """Yield each set of votes that are to be compared with each other.
+
+    These are all the votes of one name, whichever tests have given them. But a name that a cell
+    uses several times, as in a parametrized test, is compared use by use.
+    """
+    votes_by_name = defaultdict(list)
+    for cell_index, result in enumerate(results):
+        for vote in _generate_votes(result, cell_index):
+            votes_by_name[vote.value.name].append(vote)
+    for votes in votes_by_name.values():
+        voting_cells = {vote.cell_index for vote in votes}
+        if len(voting_cells) == len(votes):
             yield votes
-            continue
-        uses: Counter[object] = Counter()
-        by_use = defaultdict(list)
-        for vote in votes:
-            uses[key := (id(vote.cell), vote.test.suite, vote.test.id)] += 1
-            by_use[*key[1:], uses[key]].append(vote)
-        yield from by_use.values()
+        else:
+            yield from _split_votes_by_use(votes)
 
 
-def _count(votes: list[_Vote]) -> tuple[list[_Vote], str] | None:
-    """The votes outside the majority, and what each party said."""
-    groups = defaultdict(list)
+def _generate_votes(result: CellResult, cell_index: int) -> Iterator[_Vote]:
+    for test_index, test in enumerate(result.tests):
+        for value in test.agreements:
+            yield _Vote(
+                cell_index=cell_index,
+                cell_id=result.id,
+                test_index=test_index,
+                test=test,
+                value=value,
+            )
+
+
+def _split_votes_by_use(votes: list[_Vote]) -> list[list[_Vote]]:
+    """Group the votes of one name by their test, and by which use of the name in it they are."""
+    uses_so_far: Counter[tuple[int, int]] = Counter()
+    votes_by_use = defaultdict(list)
     for vote in votes:
-        groups[vote.value.kind, tuple(vote.value.values)].append(vote)
-    parties = sorted(groups.values(), key=len, reverse=True)
-    near = [
-        [n for n, party in enumerate(parties) if _differ_at(party[0].value, one[0].value) is None]
-        for one in parties
-    ]
-    sizes = [sum(len(parties[n]) for n in allies) for allies in near]
-    best = sizes.index(max(sizes))
-    if not (others := [party for n, party in enumerate(parties) if n not in near[best]]):
+        uses_so_far[vote.cell_index, vote.test_index] += 1
+        use_number = uses_so_far[vote.cell_index, vote.test_index]
+        votes_by_use[vote.test.suite, vote.test.id, use_number].append(vote)
+    return list(votes_by_use.values())
+
+
+def _find_disagreement(votes: list[_Vote]) -> _Disagreement | None:
+    """Count the votes of one comparison. Return None if they all agree."""
+    groups = _group_votes_by_value(votes)
+    leader = max(groups, key=lambda group: _count_supporters(group.value, groups))
+    dissenters = [group for group in groups if not do_values_agree(group.value, leader.value)]
+    if not dissenters:
         return None
-    outvoted = others if 2 * sizes[best] > len(votes) else parties
-    outside = [vote for party in outvoted for vote in party]
-    index = _differ_at(parties[best][0].value, others[0][0].value) or 0
-    shown = [
-        f"{_show(party[0].value, index)} in {', '.join(vote.cell.id for vote in party)}"
-        for party in parties[:SHOWN_VALUES]
-    ]
-    return outside, f"cell.agree({votes[0].value.name!r}) differs: {'; '.join(shown)}"
+
+    has_majority = _count_supporters(leader.value, groups) > len(votes) / 2
+    losers = dissenters if has_majority else groups
+    outvoted = []
+    for group in losers:
+        outvoted += group.votes
+
+    differing_index = find_first_difference(leader.value, dissenters[0].value)
+    assert differing_index is not None
+    return _Disagreement(outvoted=outvoted, message=_describe_values(groups, differing_index))
 
 
-def _number(text: str) -> int | float:
-    return int(text) if text.lstrip("-").isdigit() else float.fromhex(text)
+def _group_votes_by_value(votes: list[_Vote]) -> list[_VoteGroup]:
+    """Return a group for each distinct value, the one with the most votes first."""
+    votes_by_value = defaultdict(list)
+    for vote in votes:
+        votes_by_value[vote.value.kind, tuple(vote.value.values)].append(vote)
+    largest_first = sorted(votes_by_value.values(), key=len, reverse=True)
+    return [_VoteGroup(value=same[0].value, votes=same) for same in largest_first]
 
 
-def _rank(number: float, single: bool) -> int:
-    """Neighbouring floats get neighbouring numbers."""
-    formats = ("<f", "<I") if single else ("<d", "<Q")
-    (magnitude,) = struct.unpack(formats[1], struct.pack(formats[0], abs(number)))
-    return int(-magnitude if number < 0 else magnitude)
+def _count_supporters(value: Agreement, groups: list[_VoteGroup]) -> int:
+    """Return the number of votes for a value, or for one that is within its tolerance."""
+    return sum(len(group.votes) for group in groups if do_values_agree(group.value, value))
 
 
-def _same(a: int | float, b: int | float, ulps: int, single: bool) -> bool:
-    if isinstance(a, int) and isinstance(b, int):
-        return abs(a - b) <= ulps
-    if isinstance(a, int) or isinstance(b, int) or math.isinf(a) or math.isinf(b):
-        return a == b
-    if math.isnan(a) or math.isnan(b):
-        return math.isnan(a) and math.isnan(b)
-    return abs(_rank(a, single) - _rank(b, single)) <= ulps
-
-
-def _differ_at(a: Agreement, b: Agreement) -> int | None:
-    """The first element or byte that differs, or None if they agree."""
-    if a.kind != b.kind:
-        return 0
-    if a.kind == "bytes":
-        if a.values == b.values:
-            return None
-        pairs = zip(a.values[0], b.values[0], strict=False)
-        return next((n // 2 for n, (x, y) in enumerate(pairs) if x != y), 0)
-    ulps = min(a.ulps, b.ulps)
-    single = a.single and b.single
-    for index, (x, y) in enumerate(zip(a.values, b.values, strict=False)):
-        if x != y and not _same(_number(x), _number(y), ulps, single):
-            return index
-    return None if len(a.values) == len(b.values) else min(len(a.values), len(b.values))
-
-
-def _show(value: Agreement, index: int) -> str:
-    if value.kind == "number":
-        return repr(_number(value.values[0]))
-    if value.kind == "numbers":
-        item = repr(_number(value.values[index])) if index < len(value.values) else "absent"
-        return f"[{index}] = {item} (of {len(value.values)})"
-    text = value.values[0]
-    if text.startswith("sha256:"):
-        return text[:23]
-    start = index // 16 * 16 if len(text) > 64 else 0
-    where = f" from byte {start}" if start else ""
-    return f"{text[2 * start : 2 * start + 64]}{where} ({len(text) // 2} bytes)"
+def _describe_values(groups: list[_VoteGroup], differing_index: int) -> str:
+    """Return the message that shows which cells have which value."""
+    descriptions = []
+    for group in groups[:_MOST_SHOWN_VALUES]:
+        cell_ids = ", ".join(vote.cell_id for vote in group.votes)
+        descriptions.append(f"{format_value(group.value, differing_index)} in {cell_ids}")
+    name = groups[0].value.name
+    return f"cell.agree({name!r}) differs: {'; '.join(descriptions)}"

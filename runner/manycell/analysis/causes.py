@@ -1,150 +1,261 @@
-"""What separates the cells where something fails from those where it passes."""
+"""Finding what sets the cells where something fails apart from those where it passes.
+
+The answer is a finding such as "fails exactly where long is 32 bits". It is a correlation between
+the cells' traits and their results, and no experiment is run for it.
+"""
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from manycell.analysis import traits
+from manycell.analysis.failure_spread import FailureInCell, FailureSpread, list_failure_spreads
 from manycell.analysis.traits import Statement, Traits
 from manycell.axes import COMPILER, Cell, usual
-from manycell.model.failures import NEVER_RAN, WRONG_VALUE_KINDS, Kind
-from manycell.model.results import BAD, GOOD, CellResult, Finding, Run, Stage, Test, signature
+from manycell.model.failures import WRONG_VALUE_KINDS, Kind
+from manycell.model.results import (
+    CellResult,
+    Fact,
+    Finding,
+    Run,
+    Stage,
+    Test,
+    make_axes_key,
+    signature,
+)
 
-MOST_LISTED = 4
-Group = tuple[int, ...]
 Condition = tuple[Statement, ...]
-"""Statements that all hold."""
+"""One or more statements about a cell, joined by "and"."""
+
+_Describer = Callable[[Cell, Mapping[str, Fact]], Traits]
+_MOST_CONDITIONS = 4
 
 
-class Cause(NamedTuple):
+class Cause(Struct, frozen=True):
+    """A finding of the kind "cause", with the conditions that its message names."""
+
     finding: Finding
     conditions: list[Condition]
-    """Each alone separates the failing cells from the passing ones."""
+    """The alternatives. Each alone separates the failing cells from the passing ones."""
 
 
-class _Way(NamedTuple):
-    """The cells where something fails in one way."""
+class _CellSplit(NamedTuple):
+    """The cells to tell apart, by their positions in the run."""
 
-    cells: Group
-    of_values: bool
-    kind: Kind = Kind.OTHER
+    failing: tuple[int, ...]
+    passing: tuple[int, ...]
+    may_be_wrong_value: bool
+    """Whether a data type could be to blame for the failures."""
 
 
-def find(run: Run) -> list[Cause]:
-    def cells(group: Group) -> list[CellResult]:
-        return [run.cells[n] for n in group]
+class _CauseFinder:
+    """Collects the causes of a run's failures, one for all the tests that share it."""
 
-    @cache
-    def explained(way: _Way, passing: Group) -> tuple[str, list[Condition]] | None:
-        failing = cells(way.cells)
-        if not (found := conditions(failing, cells(passing), of_values=way.of_values)):
-            return None
-        splitter = next(splitting(found, failing[0], run.cells[passing[0]], run.cells), None)
-        advice = f"; {splitter.id} would tell them apart" if splitter else ""
-        return f"fails exactly where {listed(found)}{advice}", found
+    def __init__(self, run: Run) -> None:
+        self._results = run.cells
+        self._causes: dict[tuple[tuple[int, ...], str], Cause] = {}
+        """The causes so far, by their failing cells and their message."""
+        # Thousands of tests may fail in the same cells, and the search is the same for them all.
+        self._cause_by_split: dict[_CellSplit, Cause | None] = {}
 
-    causes: dict[tuple[Group, str], Cause] = {}
-    for name, ways, passing in _failures(run):
-        everywhere = tuple(sorted(n for way in ways for n in way.cells))
-        whole = _Way(everywhere, ways[0].of_values)
-        is_one = all(way.of_values for way in ways) or len({way.kind for way in ways}) == 1
-        is_one = is_one and all(way.of_values == whole.of_values for way in ways)
+    def list_causes(self) -> list[Cause]:
+        return list(self._causes.values())
+
+    def add_failure(self, spread: FailureSpread) -> None:
+        """Find the cause of a test's or a stage's failures, or else one for each way it fails."""
+        if _could_share_a_cause(spread.failures):
+            is_explained = self._explain_failures(spread.failures, spread)
+            if is_explained:
+                return
         # One test can fail for two reasons, and then each has a cause of its own.
-        for way in [whole] if is_one and explained(whole, passing) else ways:
-            if found := explained(way, passing):
-                ids = [cell.id for cell in cells(way.cells)]
-                cause = causes.setdefault(
-                    (way.cells, found[0]), Cause(Finding(ids, [], found[0]), found[1])
-                )
-                cause.finding.tests.extend(filter(None, [name]))
-    return list(causes.values())
+        for alike in _group_alike_failures(spread.failures):
+            self._explain_failures(alike, spread)
+
+    def _explain_failures(self, failures: list[FailureInCell], spread: FailureSpread) -> bool:
+        """Add the test to the cause of some of its failures. Return whether they have one."""
+        split = _CellSplit(
+            failing=tuple(failure.cell_index for failure in failures),
+            passing=tuple(spread.passing_cells),
+            may_be_wrong_value=may_be_of_values(failures[0].record),
+        )
+        if split not in self._cause_by_split:
+            self._cause_by_split[split] = self._find_cause(split)
+        cause = self._cause_by_split[split]
+        if cause is None:
+            return False
+        # Tests that pass in different cells can still come to the same finding.
+        cause = self._causes.setdefault((split.failing, cause.finding.message), cause)
+        if spread.test_id:
+            cause.finding.tests.append(spread.test_id)
+        return True
+
+    def _find_cause(self, split: _CellSplit) -> Cause | None:
+        """Return what separates the cells, in a finding that has no tests yet."""
+        failing = [self._results[index] for index in split.failing]
+        passing = [self._results[index] for index in split.passing]
+        found = conditions(failing, passing, of_values=split.may_be_wrong_value)
+        if not found:
+            return None
+        message = f"fails exactly where {listed(found)}"
+        deciding_cells = splitting(found, failing[0], passing[0], self._results)
+        deciding_cell = next(deciding_cells, None)
+        if deciding_cell is not None:
+            message += f"; {deciding_cell.id} would tell them apart"
+        finding = Finding(cells=[result.id for result in failing], tests=[], message=message)
+        return Cause(finding=finding, conditions=found)
+
+
+def find_causes(run: Run) -> list[Cause]:
+    """Return the causes of those failures of a run that some trait of the cells explains."""
+    finder = _CauseFinder(run)
+    for spread in list_failure_spreads(run):
+        finder.add_failure(spread)
+    return finder.list_causes()
 
 
 def may_be_of_values(record: Stage | Test) -> bool:
-    """Whether the width, the sign or the byte order of a data type could lead to such a failure."""
+    """Return whether the width, sign or byte order of a data type could lead to such a failure."""
     if isinstance(record, Test) and record.outcome in ("failed", "crashed"):
         return record.failure.kind in WRONG_VALUE_KINDS
     return record.failure.kind in (Kind.WRONG_WIDTH, Kind.LONG_OVERFLOW)
 
 
-def _failures(run: Run) -> Iterator[tuple[str, list[_Way], Group]]:
-    """Each failing test or stage: its failing cells by how they failed, and its passing ones."""
-    failing: dict[tuple[str, str], dict[tuple[bool, Kind, str], list[int]]] = defaultdict(dict)
-    for n, cell in enumerate(run.cells):
-        bad: list[tuple[tuple[str, str], Stage | Test]]
-        bad = [((test.suite, test.id), test) for test in cell.tests if test.outcome in BAD]
-        # A download that broke says nothing about a platform.
-        broken = (stage for stage in cell.stages if stage.status == "failed" and stage.message)
-        bad += [((stage.name, ""), stage) for stage in broken if stage.name != "provision"]
-        for key, record in bad:
-            if record.failure.kind not in (*NEVER_RAN, Kind.MISSING_TOOL):
-                way = may_be_of_values(record), *signature(record)
-                failing[key].setdefault(way, []).append(n)
-    passing = defaultdict(list)
-    for n, cell in enumerate(run.cells if failing else ()):
-        good = [(test.suite, test.id) for test in cell.tests if test.outcome in GOOD]
-        # A module that cannot be imported has no record of its own where it can.
-        good += {(suite, name.partition("::")[0]) for suite, name in good if "::" in name}
-        good += [(stage.name, "") for stage in cell.stages if stage.status in ("passed", "partial")]
-        for key in good:
-            if key in failing:
-                passing[key].append(n)
-    for key, ways in failing.items():
-        listing = [_Way(tuple(group), *way[:2]) for way, group in ways.items()]
-        yield key[1], listing, tuple(passing[key])
+def _could_share_a_cause(failures: list[FailureInCell]) -> bool:
+    """Return whether the failures are all possible wrong values, or all of one other kind."""
+    are_wrong_values = [may_be_of_values(failure.record) for failure in failures]
+    if any(are_wrong_values):
+        return all(are_wrong_values)
+    kinds = {failure.record.failure.kind for failure in failures}
+    return len(kinds) == 1
+
+
+def _group_alike_failures(failures: list[FailureInCell]) -> list[list[FailureInCell]]:
+    """Return the failures in groups that have the same kind and nearly the same message."""
+    groups = defaultdict(list)
+    for failure in failures:
+        groups[may_be_of_values(failure.record), signature(failure.record)].append(failure)
+    return list(groups.values())
 
 
 def conditions(
     failing: Sequence[CellResult], passing: Sequence[CellResult], *, of_values: bool
 ) -> list[Condition]:
-    """The simplest ones that hold in each failing cell, and in no passing one."""
-    tries = [(traits.of, False), (traits.finer, False), (traits.of, True)] if passing else []
-    for describe, pairs in tries:
-        every = [describe(Cell(cell.id, cell.axes), cell.facts) for cell in (*failing, *passing)]
-        every = every if of_values else list(map(traits.without_types, every))
-        if found := _separating(every[: len(failing)], every[len(failing) :], pairs=pairs):
-            return found[:MOST_LISTED]
-    return []
+    """Return the simplest conditions that hold in each failing cell, and in no passing one.
+
+    One main trait is simpler than one finer trait, which is simpler than two main traits.
+    `of_values` says whether the failure may be a wrong value. If not, no data type is blamed.
+    """
+    if not passing:
+        return []
+
+    def describe_cells(results: Sequence[CellResult], describe: _Describer) -> list[Traits]:
+        described = [describe(Cell(result.id, result.axes), result.facts) for result in results]
+        if of_values:
+            return described
+        return [traits.drop_data_type_traits(cell_traits) for cell_traits in described]
+
+    failing_traits = describe_cells(failing, traits.of)
+    passing_traits = describe_cells(passing, traits.of)
+    found = _separate_by_one_statement(failing_traits, passing_traits)
+    if not found:
+        failing_details = describe_cells(failing, traits.describe_cell_in_detail)
+        passing_details = describe_cells(passing, traits.describe_cell_in_detail)
+        found = _separate_by_one_statement(failing_details, passing_details)
+    if not found:
+        found = _separate_by_two_statements(failing_traits, passing_traits)
+    return found[:_MOST_CONDITIONS]
 
 
-def _separating(bad: list[Traits], good: list[Traits], *, pairs: bool) -> list[Condition]:
-    def true_of_bad(source: Traits, *, negated: bool) -> list[Statement]:
-        statements = (Statement(*item, negated) for item in source.items())
-        return [statement for statement in statements if all(map(statement.holds, bad))]
-
-    shared = true_of_bad(bad[0], negated=False)
-    denials = true_of_bad(good[0], negated=True)
-    # "cuda is not none" is as simple as any statement; other denials are mere lists of the rest.
-    natural = [denial for denial in denials if denial.value in ("none", traits.UNSET)]
-    subjects = {statement.subject for statement in shared}
-    shared += [denial for denial in natural if denial.subject not in subjects]
-    for statements, size in [(shared, 2)] if pairs else [(shared, 1), (denials, 1)]:
-        tried = itertools.combinations(statements, size)
-        if fitting := [each for each in tried if all(_holds(each, cell) is False for cell in good)]:
-            return fitting
-    return []
+def _separate_by_one_statement(failing: list[Traits], passing: list[Traits]) -> list[Condition]:
+    """Return the single statements that separate the cells, with denials as the last resort."""
+    simple = _list_simple_statements(failing, passing)
+    found = _select_false_in_all([(statement,) for statement in simple], passing)
+    if found:
+        return found
+    denials = _list_denials(failing, passing)
+    return _select_false_in_all([(denial,) for denial in denials], passing)
 
 
-def _holds(condition: Condition, cell: Traits) -> bool | None:
-    answers = [statement.holds(cell) for statement in condition]
-    return False if False in answers else None if None in answers else True
+def _separate_by_two_statements(failing: list[Traits], passing: list[Traits]) -> list[Condition]:
+    simple = _list_simple_statements(failing, passing)
+    return _select_false_in_all(list(itertools.combinations(simple, 2)), passing)
+
+
+def _list_simple_statements(failing: list[Traits], passing: list[Traits]) -> list[Statement]:
+    """Return the statements such as "os is windows" that are true of all the failing cells."""
+    candidates = [Statement(subject, value) for subject, value in failing[0].items()]
+    statements = _select_true_in_all(candidates, failing)
+    subjects = {statement.subject for statement in statements}
+    for denial in _list_denials(failing, passing):
+        # "cuda is not none" is as simple as any statement. Other denials only list the rest.
+        says_axis_is_set = denial.value in ("none", traits.UNSET_AXIS)
+        if says_axis_is_set and denial.subject not in subjects:
+            statements.append(denial)
+    return statements
+
+
+def _list_denials(failing: list[Traits], passing: list[Traits]) -> list[Statement]:
+    """Return the statements such as "os is not linux" that are true of all the failing cells."""
+    candidates = [Statement(subject, value, negated=True) for subject, value in passing[0].items()]
+    return _select_true_in_all(candidates, failing)
+
+
+def _select_true_in_all(statements: list[Statement], described: list[Traits]) -> list[Statement]:
+    selected = []
+    for statement in statements:
+        if all(statement.evaluate(cell_traits) is True for cell_traits in described):
+            selected.append(statement)
+    return selected
+
+
+def _select_false_in_all(candidates: list[Condition], described: list[Traits]) -> list[Condition]:
+    selected = []
+    for condition in candidates:
+        if all(_evaluate_condition(condition, cell_traits) is False for cell_traits in described):
+            selected.append(condition)
+    return selected
+
+
+def _evaluate_condition(condition: Condition, cell_traits: Traits) -> bool | None:
+    """Return whether a condition holds in a cell, or None if that hangs on an unknown trait."""
+    answers = [statement.evaluate(cell_traits) for statement in condition]
+    if False in answers:
+        return False
+    if None in answers:
+        return None
+    return True
 
 
 def listed(found: list[Condition]) -> str:
-    return ", or where ".join(" and ".join(map(str, condition)) for condition in found)
+    """Return conditions in words that can follow "where", as in "os is windows, or where ..."."""
+    alternatives = [" and ".join(map(str, condition)) for condition in found]
+    return ", or where ".join(alternatives)
 
 
 def splitting(
     found: list[Condition], failing: CellResult, passing: CellResult, tried: Sequence[CellResult]
 ) -> Iterator[Cell]:
-    """The cells in which some of the conditions hold and others do not."""
-    known = {cell.key for cell in tried}
-    for cell in usual.generate_similar_cells(failing.axes, passing.axes) if len(found) > 1 else ():
-        facts = cell.platform.expected_facts | {"compiler": cell[COMPILER].reported_family}
-        own = traits.of(cell, facts)
-        own |= traits.without_types(own)
-        is_new = tuple(sorted(cell.axes.items())) not in known
-        if is_new and {True, False} <= {_holds(condition, own) for condition in found}:
+    """Yield the untried cells in which some of the conditions hold and others do not.
+
+    Running such a cell would rule out some of the conditions, whether it failed or passed.
+    """
+    if len(found) < 2:
+        return
+    tried_keys = {result.key for result in tried}
+    for cell in usual.generate_similar_cells(failing.axes, passing.axes):
+        if make_axes_key(cell.axes) in tried_keys:
+            continue
+        cell_traits = _predict_traits(cell)
+        answers = {_evaluate_condition(condition, cell_traits) for condition in found}
+        if True in answers and False in answers:
             yield cell
+
+
+def _predict_traits(cell: Cell) -> Traits:
+    """Return the main traits that a cell would have if it ran, in both wordings of its bitness."""
+    facts = cell.platform.expected_facts | {"compiler": cell[COMPILER].reported_family}
+    cell_traits = traits.of(cell, facts)
+    return cell_traits | traits.drop_data_type_traits(cell_traits)

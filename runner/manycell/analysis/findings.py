@@ -1,4 +1,4 @@
-"""All that is concluded from a run's results."""
+"""Adding the findings to a run's results, and looking them up by failure."""
 
 from collections import defaultdict
 
@@ -7,48 +7,106 @@ from msgspec.structs import replace
 from manycell.analysis import agreement, causes, remedies
 from manycell.model.results import Finding, Run
 
+FailureKey = tuple[str, str]
+"""The id of a cell, and that of a test that has failed in it. For a stage, the test's id is ""."""
+
 
 def analysed(run: Run) -> Run:
-    """The run with its findings. Disagreement comes first, since it makes tests fail."""
+    """Return a run with all its findings.
+
+    Those of `manycell explain` are kept, and all the others are worked out anew.
+    """
+    # This comes first, since it makes tests fail.
     run, disagreements = agreement.compare(run)
-    shared = [] if run.mixed_commits else causes.find(run)
-    findings = [*(cause.finding for cause in shared), *remedies.find(run, shared), *disagreements]
-    tried = [finding for finding in run.findings if finding.is_by_experiment]
-    return replace(run, findings=[*tried, *findings])
+
+    found_causes = []
+    # Between cells of different commits, the difference may lie in the code.
+    if not run.mixed_commits:
+        found_causes = causes.find_causes(run)
+
+    findings = [finding for finding in run.findings if finding.is_by_experiment]
+    findings += [cause.finding for cause in found_causes]
+    findings += remedies.find_remedies(run, found_causes)
+    findings += disagreements
+    return replace(run, findings=findings)
 
 
-def by_failure(run: Run) -> dict[tuple[str, str], list[Finding]]:
-    """Those of each cell and test. A failed stage has the test ""."""
-    index = defaultdict(list)
+def by_failure(run: Run) -> dict[FailureKey, list[Finding]]:
+    """Return the findings to show with each failure."""
+    findings_by_failure = defaultdict(list)
     for finding in run.findings:
-        for cell in finding.cells if finding.kind != "agreement" else ():
-            for test in finding.tests or [""]:
-                index[cell, test].append(finding)
-    # What an experiment has shown takes the place of a correlation.
-    for key, found in index.items():
-        if any(finding.kind in ("explanation", "flaky") for finding in found):
-            index[key] = [finding for finding in found if finding.kind != "cause"]
-    return dict(index)
+        # The message of an outvoted test already has this text.
+        if finding.kind == "agreement":
+            continue
+        for failure in _list_covered_failures(finding):
+            findings_by_failure[failure].append(finding)
+    return {
+        failure: _drop_superseded_causes(findings)
+        for failure, findings in findings_by_failure.items()
+    }
+
+
+def _drop_superseded_causes(findings: list[Finding]) -> list[Finding]:
+    """Drop a failure's cause, which is only a correlation, if an experiment has an answer."""
+    if any(finding.kind in ("explanation", "flaky") for finding in findings):
+        return [finding for finding in findings if finding.kind != "cause"]
+    return findings
 
 
 def updated(earlier: list[Finding], found: list[Finding]) -> list[Finding]:
-    """New experiments replace old ones on the same failures, unless they have found less."""
-    kept = list(earlier)
+    """Return the findings of new experiments, followed by what remains of the earlier findings.
+
+    A new finding replaces those of earlier experiments on the same failures, unless it has found
+    less than they have.
+    """
+    findings = list(earlier)
+    # Each is put in front, so this keeps their order.
     for new in reversed(found):
-        rivals = [old for old in kept if old.is_by_experiment and _failures(old) & _failures(new)]
-        if new.kind != "unexplained" or all(old.kind == new.kind for old in rivals):
-            rests = (_without(old, new) if old in rivals else old for old in kept)
-            kept = [new, *filter(None, rests)]
+        findings = _prepend_experiment_finding(new, findings)
+    return findings
+
+
+def _prepend_experiment_finding(new: Finding, findings: list[Finding]) -> list[Finding]:
+    """Return the findings with a new one in front, in place of what it supersedes."""
+    rivals = [old for old in findings if old.is_by_experiment and _share_a_failure(old, new)]
+    has_earlier_answer = any(rival.kind != "unexplained" for rival in rivals)
+    if new.kind == "unexplained" and has_earlier_answer:
+        return findings
+
+    kept = [new]
+    for old in findings:
+        if old not in rivals:
+            kept.append(old)
+            continue
+        remainder = _subtract_failures(old, new)
+        if remainder is not None:
+            kept.append(remainder)
     return kept
 
 
-def _failures(finding: Finding) -> set[tuple[str, str]]:
-    return {(cell, test) for cell in finding.cells for test in finding.tests or [""]}
+def _list_covered_failures(finding: Finding) -> list[FailureKey]:
+    """Return the failures that a finding is about: each of its tests in each of its cells."""
+    test_ids = finding.tests or [""]
+    failures = []
+    for cell_id in finding.cells:
+        failures += [(cell_id, test_id) for test_id in test_ids]
+    return failures
 
 
-def _without(old: Finding, new: Finding) -> Finding | None:
-    left = _failures(old) - _failures(new)
-    cells = {cell for cell, _ in left}
-    tests = {test for _, test in left}
-    own = [cell for cell in old.cells if cell in cells], [t for t in old.tests if t in tests]
-    return replace(old, cells=own[0], tests=own[1]) if left else None
+def _share_a_failure(first: Finding, second: Finding) -> bool:
+    first_failures = set(_list_covered_failures(first))
+    return not first_failures.isdisjoint(_list_covered_failures(second))
+
+
+def _subtract_failures(old: Finding, new: Finding) -> Finding | None:
+    """Return `old` with only the cells and tests that `new` leaves open, or None if it has none."""
+    remaining = set(_list_covered_failures(old)) - set(_list_covered_failures(new))
+    if not remaining:
+        return None
+    cell_ids = {cell_id for cell_id, _ in remaining}
+    test_ids = {test_id for _, test_id in remaining}
+    return replace(
+        old,
+        cells=[cell_id for cell_id in old.cells if cell_id in cell_ids],
+        tests=[test_id for test_id in old.tests if test_id in test_ids],
+    )

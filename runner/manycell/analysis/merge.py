@@ -1,7 +1,7 @@
-"""One run from the runs of several jobs."""
+"""Merging the runs of several jobs, such as those of a CI pipeline, into one run."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from msgspec.structs import replace
@@ -9,138 +9,133 @@ from msgspec.structs import replace
 from manycell import __version__
 from manycell.analysis import agreement
 from manycell.analysis.findings import updated
+from manycell.analysis.merge_cell import JobResult, MergedCell, merge_cell_results
 from manycell.axes import ARCH, Cell, append_axes_hash
-from manycell.model.failures import Failure, Kind
-from manycell.model.results import BAD, FORMAT, GOOD, CellResult, Run, Test
+from manycell.model.results import (
+    FORMAT,
+    AxesKey,
+    CellResult,
+    Finding,
+    Run,
+    Snippet,
+    make_axes_key,
+)
 from manycell.model.status import judged
-
-_FULLNESS = ("missing", "skipped", "interrupted", "built", "partial", "passed", "failed")
-Reported = tuple[int, CellResult]
-"""The number of a job, and what it says of a cell."""
 
 
 def merge_runs(runs: Sequence[Run], expected: Sequence[Cell]) -> tuple[Run, list[int | None]]:
-    """The merged run, and for each of its cells the run whose stages and logs it has."""
-    reported: dict[object, list[Reported]] = defaultdict(list)
-    for number, run in enumerate(runs):
-        for cell in run.cells:
-            # A job's own majority does not count: the merged run has another.
-            reported[cell.key].append((number, judged(agreement.alone(cell))))
-    chosen = {key: _combine(results, runs) for key, results in reported.items()}
-    # An id without `arch` means each host's own processor, so only the axes tell which cell it is.
-    ordered: list[tuple[int | None, CellResult]] = []
-    for listed in expected:
-        reason = "no job reported this cell; run it, and merge its reports too"
-        absent = CellResult(listed.id, listed.axes, "missing", reason)
-        origin, cell = chosen.pop(absent.key, (None, absent))
-        ordered.append((origin, replace(cell, id=listed.id)))
-    ordered += chosen.values()
-    merged = Run(
-        FORMAT,
-        runs[0].seed if runs else 0,
-        list(_with_own_ids([cell for _, cell in ordered])),
-        updated([], [each for run in runs for each in run.findings if each.is_by_experiment]),
-        started=max((run.started for run in runs), default=datetime.now(UTC).isoformat()),
+    """Return the merged run, and for each of its cells the index of the run that has its logs.
+
+    The expected cells come first. One that no run has is "missing", and its index is None.
+    """
+    merged_cells = _order_cells(_merge_reported_cells(runs), expected)
+    results = _make_ids_unique([merged.result for merged in merged_cells])
+    merged_run = _merge_run_fields(runs, results)
+    merged_run = _add_commit(merged_run, runs)
+    return merged_run, [merged.job_index for merged in merged_cells]
+
+
+def _merge_reported_cells(runs: Sequence[Run]) -> dict[AxesKey, MergedCell]:
+    """Return one result for each cell that any job has reported.
+
+    An id without `arch` means each host's own processor, so only the axes tell which cell it is.
+    """
+    results_by_cell = defaultdict(list)
+    for job_index, run in enumerate(runs):
+        for result in run.cells:
+            # The job's own majority in `cell.agree` does not count: the merged run has another.
+            own_result = judged(agreement.alone(result))
+            job_result = JobResult(job_index=job_index, run=run, result=own_result)
+            results_by_cell[result.key].append(job_result)
+    return {key: merge_cell_results(job_results) for key, job_results in results_by_cell.items()}
+
+
+def _order_cells(reported: dict[AxesKey, MergedCell], expected: Sequence[Cell]) -> list[MergedCell]:
+    """Return the expected cells under their expected ids, and then the other reported ones."""
+    unexpected = dict(reported)
+    ordered = []
+    for cell in expected:
+        merged = unexpected.pop(make_axes_key(cell.axes), None)
+        if merged is None:
+            ordered.append(_make_missing_cell(cell))
+        else:
+            renamed = replace(merged.result, id=cell.id)
+            ordered.append(replace(merged, result=renamed))
+    ordered += unexpected.values()
+    return ordered
+
+
+def _make_missing_cell(cell: Cell) -> MergedCell:
+    result = CellResult(
+        id=cell.id,
+        axes=cell.axes,
+        status="missing",
+        reason="no job reported this cell; run it, and merge its reports too",
+    )
+    return MergedCell(result=result, job_index=None)
+
+
+def _make_ids_unique(results: list[CellResult]) -> list[CellResult]:
+    """Return the results, in which a cell whose id an earlier one has gets its processor added."""
+    original_ids = {result.id for result in results}
+    used_ids = set()
+    unique = []
+    for result in results:
+        if result.id in used_ids:
+            cell = Cell(result.id, result.axes)
+            new_id = f"{cell.id}-{cell[ARCH]}"
+            if new_id in used_ids or new_id in original_ids:
+                new_id = append_axes_hash(new_id, cell.axes)
+            result = replace(result, id=new_id)
+        used_ids.add(result.id)
+        unique.append(result)
+    return unique
+
+
+def _merge_run_fields(runs: Sequence[Run], results: list[CellResult]) -> Run:
+    """Return a run of the given cells, with the other fields merged from the jobs' runs."""
+    experiment_findings: list[Finding] = []
+    selection: list[str] = []
+    ignored_by: set[str] = set()
+    snippets: dict[str, Snippet] = {}
+    for run in runs:
+        experiment_findings += [finding for finding in run.findings if finding.is_by_experiment]
+        selection += run.selection
+        ignored_by.update(run.ignored_by)
+        snippets |= run.snippets
+    project_names = [run.project for run in runs if run.project]
+    untracked_hashes = {run.untracked for run in runs}
+    now = datetime.now(UTC).isoformat()
+    return Run(
+        format=FORMAT,
+        seed=runs[0].seed if runs else 0,
+        cells=results,
+        findings=updated([], experiment_findings),
+        started=max((run.started for run in runs), default=now),
         seconds=max((run.seconds for run in runs), default=0),
         build_only=all(run.build_only for run in runs),
-        selection=list(dict.fromkeys(word for run in runs for word in run.selection)),
+        selection=list(dict.fromkeys(selection)),
         version=__version__,
-        ignored_by=sorted({name for run in runs for name in run.ignored_by}),
-        project=next((run.project for run in runs if run.project), ""),
-        untracked="".join(sorted({run.untracked for run in runs})),
+        ignored_by=sorted(ignored_by),
+        project=project_names[0] if project_names else "",
         dirty=any(run.dirty for run in runs),
-        snippets={place: lines for run in runs for place, lines in run.snippets.items()},
+        untracked="".join(sorted(untracked_hashes)),
+        snippets=snippets,
     )
-    if len(commits := {run.commit: run.commit_title for run in runs if run.commit}) == 1:
-        merged = replace(merged, commit=min(commits), commit_title=min(commits.values()))
-    if len(mixed := {*commits, *(each for run in runs for each in run.mixed_commits)}) > 1:
-        merged = replace(merged, commit=None, commit_title="", mixed_commits=sorted(mixed))
-    return merged, [origin for origin, _ in ordered]
 
 
-def _with_own_ids(cells: list[CellResult]) -> Iterator[CellResult]:
-    ids = {cell.id for cell in cells}
-    taken = set[str]()
-    for cell in cells:
-        if cell.id in taken:
-            name = f"{cell.id}-{Cell(cell.id, cell.axes)[ARCH]}"
-            cell = replace(
-                cell, id=append_axes_hash(name, cell.axes) if name in taken | ids else name
-            )
-        taken.add(cell.id)
-        yield cell
-
-
-def _combine(results: list[Reported], runs: Sequence[Run]) -> tuple[int | None, CellResult]:
-    """The fullest result, unless one failed; with every test that any of them ran."""
-
-    def weight(entry: Reported) -> tuple[int, bool]:
-        return _FULLNESS.index(entry[1].status), entry[1].runtime == "native"
-
-    (number, best), *others = sorted(results, key=weight, reverse=True)
-    tests = {(test.suite, test.id): test for test in best.tests}
-    timings = {(timing.suite, timing.id): timing for timing in best.benchmarks}
-    stages = list(best.stages)
-    for _, other in others:
-        for test in other.tests:
-            known = tests.get(key := (test.suite, test.id))
-            tests[key] = _graver(known, test) if known else test
-        own = {stage.name for stage in stages if stage.status != "interrupted"}
-        for stage in other.stages:
-            broke = stage.status == "failed" and stage.message
-            if broke or (stage.suite and stage.name not in own):
-                stages.append(replace(stage, log=""))
-        for timing in other.benchmarks if other.machine == best.machine else ():
-            timings.setdefault((timing.suite, timing.id), timing)
-    jobs = [(runs[number], cell) for number, cell in results]
-    finished = any(cell.finished for _, cell in jobs) and all(_made_up(*job, jobs) for job in jobs)
-    stages = [stage for stage in stages if stage.status != "interrupted" or not finished]
-    cell = replace(best, stages=stages, tests=[*tests.values()], benchmarks=[*timings.values()])
-    if (cell := judged(replace(cell, finished=finished))).status == "interrupted":
-        reason = "its job ended before the cell did; run it again"
-        cell = replace(cell, status="missing", reason=reason)
-    return number, cell
-
-
-def _made_up(run: Run, cell: CellResult, jobs: list[tuple[Run, CellResult]]) -> bool:
-    """Whether all that a job set out to do in the cell was done, by it or by others."""
-    suites, words = _scope(run, cell)
-    begun = {stage.suite for stage in cell.stages if stage.suite and stage.status == "interrupted"}
-    undone = begun | ({"*"} if suites is None else set(suites))
-    for other_run, other in jobs:
-        other_suites, other_words = _scope(other_run, other)
-        if other_words in ([], words):
-            ran = [
-                stage for stage in other.stages if stage.status not in ("interrupted", "skipped")
-            ]
-            undone -= {stage.suite for stage in ran}
-            # What one host could not run, another may have been about to.
-            if other.finished and (other_run.host == run.host or other.status == "passed"):
-                undone -= undone - begun if other_suites is None else set(other_suites)
-    return cell.finished or not undone
-
-
-def _scope(run: Run, cell: CellResult) -> tuple[list[str] | None, list[str]]:
-    """The suites of a job, where they are known, and the words that narrowed them."""
-    named = list[str]()
-    words = run.selection
-    while words[:1] == ["--suite"]:
-        named = [*named, *words[1:2]]
-        words = words[2:]
-    if cell.suites is not None or run.build_only:
-        return cell.suites or [], words
-    return named or None, words
-
-
-def _graver(one: Test, other: Test) -> Test:
-    graver = max(one, other, key=_gravity)
-    if graver.outcome not in BAD and (name := agreement.conflict(one, other)):
-        message = f"two jobs disagree on {name!r} in this cell"
-        failure = Failure(Kind.DISAGREEMENT, name)
-        return replace(graver, outcome="failed", message=message, failure=failure)
-    return graver
-
-
-def _gravity(test: Test) -> tuple[bool, ...]:
-    outcome = test.outcome
-    return outcome in BAD, outcome == "flaky", outcome in GOOD, outcome != "not_run"
+def _add_commit(merged: Run, runs: Sequence[Run]) -> Run:
+    """Return the merged run with the commit of its jobs or, if they differ, with the list."""
+    runs_with_commit = [run for run in runs if run.commit]
+    commits = set()
+    for run in runs:
+        if run.commit:
+            commits.add(run.commit)
+        # A job's run may itself be a merge.
+        commits.update(run.mixed_commits)
+    if len(commits) > 1:
+        return replace(merged, mixed_commits=sorted(commits))
+    if not runs_with_commit:
+        return merged
+    last_run = runs_with_commit[-1]
+    return replace(merged, commit=last_run.commit, commit_title=last_run.commit_title)

@@ -1,9 +1,13 @@
-"""Whether one version is slower than another, from measurements taken in pairs."""
+"""The statistics of `manycell compare`: whether the working tree is slower than a revision.
+
+Each version runs a benchmark in a process of its own, and the two take turns. One turn of each is a
+*round*. Both processes are started several times, and each *start* has many rounds. The result is
+the ratio of the new time to the old, with a confidence interval. docs/timing.md has the method.
+"""
 
 import math
 import statistics
 from collections.abc import Sequence
-from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from msgspec import Struct, field
@@ -11,151 +15,290 @@ from msgspec.structs import replace
 
 from manycell.system.errors import ExitCode
 
-CONFIDENCE = 0.95
-MARGIN = 0.01
-# Student's t by the number of starts. It is that of 98%, since each start brings another look.
-_STUDENT = {3: 6.965, 4: 4.541, 5: 3.747, 6: 3.365}
-MOST_STARTS = max(_STUDENT)
-CALL_SECONDS = 3e-7
-"""What Python and ctypes may take of each call."""
-_TOO_BRIEF = "a call is so short that Python's part could hide a change; time a loop in native code"
-_MORE_WORK = "its threads use more CPU time, which a busy machine can keep out of the wall time"
 Verdict = Literal["slower", "faster", "unchanged", "inconclusive"]
+_Clock = Literal["wall", "thread", "process"]
+
+_CONFIDENCE = 0.95
+_LARGEST_MARGIN = 0.01
+"""How far below the threshold the limit lies, unless the threshold is small."""
+_STUDENT_T_BY_STARTS = {3: 6.965, 4: 4.541, 5: 3.747, 6: 3.365}
+"""Student's t for 98% and not for 95%, since each start is another chance of a false alarm."""
+MOST_STARTS = max(_STUDENT_T_BY_STARTS)
+"""How often the two processes are started at most."""
+
+_CALL_OVERHEAD_SECONDS = 3e-7
+"""The time that Python and ctypes may take of each call."""
+_SHORTEST_SECONDS = 1e-9
+"""The time that is assumed where a clock shows none, so that each round has a ratio."""
+_THREADED_CPU_RATIO = 1.1
+"""A process has other threads at work if its CPU time is more than this times the thread's."""
+_BUSY_SHARE = 0.95
+"""A thread has not waited if its CPU time is more than this share of the wall time."""
+
+_CALL_TOO_SHORT = (
+    "a call is so short that Python's part could hide a change; time a loop in native code"
+)
+_THREADS_WORK_MORE = (
+    "its threads use more CPU time, which a busy machine can keep out of the wall time"
+)
 
 
 class Sample(NamedTuple):
+    """The times of one turn of one version, in seconds."""
+
     wall: float
     thread: float
+    """The CPU time of the thread that has made the calls."""
     process: float
+    """The CPU time of all the threads."""
     sleeps: float = -1
-    """How often the thread gave up its core of its own will. Negative where that is not known."""
+    """How often the thread has given up its core of its own will, or -1 if that is not known."""
 
 
 class Round(NamedTuple):
+    """One turn of each version."""
+
     old: Sample
     new: Sample
     calls: int = 1
+    """How often each version has called the benchmark in its turn."""
 
 
 class Question(NamedTuple):
+    """What counts as a slowdown, and what is known about the cell that measures it."""
+
     threshold: float
+    """The slowdown that counts, such as 0.05 for 5%."""
     has_cpu_clock: bool = True
+    """Whether the cell's CPU time can be used: its clock is fine enough, and it has no GPU."""
     is_identical: bool = False
     """Whether both versions have the same machine code."""
 
     @property
     def limit(self) -> float:
-        """Just below the threshold, since no measurement could place a ratio right on it."""
-        return 1 + self.threshold - min(MARGIN, self.threshold / 5)
+        """The ratio above which the new version is slower.
+
+        It lies just below the threshold. Otherwise no amount of measuring could catch a slowdown
+        of exactly the threshold.
+        """
+        margin = min(_LARGEST_MARGIN, self.threshold / 5)
+        return 1 + self.threshold - margin
 
 
 class Judgement(Struct, frozen=True):
+    """The verdict on one benchmark, with its figures. The fields are keys in `compare --json`."""
+
     verdict: Verdict
     ratio: float
-    """The working tree's time over the revision's."""
+    """The working tree's time divided by the revision's."""
     low: float
+    """The lower end of the ratio's confidence interval."""
     high: float
+    """The upper end of the ratio's confidence interval."""
     clock: str
+    """The clock that the ratio is from, "cpu" or "wall"."""
     rounds: int
+    """The number of rounds, over all the starts."""
     why: str = ""
-    """Why more measuring would not end the doubt."""
+    """Why the verdict is "inconclusive", if more measuring would not change that."""
 
 
 class Comparison(Judgement, frozen=True, kw_only=True):
+    """A verdict, with the benchmark and the cell that it is about."""
+
     cell: str
+    """The id of the cell."""
     id: str
+    """The id of the benchmark."""
 
 
 class Comparisons(Struct):
+    """All that `manycell compare` has found. `--json` prints it as it is."""
+
     comparisons: list[Comparison] = field(default_factory=list)
+    """The verdict on each benchmark in each cell."""
     notes: list[str] = field(default_factory=list)
+    """Remarks that do not fail the command, such as a benchmark that only one version has."""
     problems: list[str] = field(default_factory=list)
+    """The errors that fail the command, such as a benchmark that fails in the working tree."""
     identical: list[str] = field(default_factory=list)
-    """The cells in which both versions have the same machine code."""
+    """The ids of the cells in which both versions have the same machine code."""
 
     def exit_code(self, *, strict: bool) -> ExitCode:
+        """Return the command's exit code. With `strict`, every verdict has to be conclusive."""
         verdicts = {comparison.verdict for comparison in self.comparisons}
         if "slower" in verdicts or self.problems:
             return ExitCode.FAILED
-        unsure = not verdicts or (strict and "inconclusive" in verdicts)
-        return ExitCode.INCOMPLETE if unsure else ExitCode.OK
+        if not verdicts:
+            return ExitCode.INCOMPLETE
+        if strict and "inconclusive" in verdicts:
+            return ExitCode.INCOMPLETE
+        return ExitCode.OK
 
 
-def is_threaded(samples: Sequence[Sample]) -> bool:
-    return sum(sample.process - 1.1 * sample.thread for sample in samples) > 0
+class _RatioEstimate(Struct, frozen=True):
+    """The ratio of the new time to the old, and the ends of its confidence interval."""
 
-
-def uses_cpu_time(samples: Sequence[Sample]) -> bool:
-    """CPU time ignores other load, but misses what other threads do and all that is waited for."""
-    if not all(sample.thread > 0 for sample in samples) or is_threaded(samples):
-        return False
-    # Load delays only some samples, or at least puts none to sleep. A wait is in all of them.
-    undisturbed = sum(each.sleeps == 0 or each.thread > 0.95 * each.wall for each in samples)
-    return undisturbed >= len(samples) / 4
-
-
-def median_interval(values: Sequence[float], risk: float) -> tuple[float, float]:
-    """An interval for the median that assumes nothing about the distribution."""
-    ordered = sorted(values)
-    count = len(values)
-    ways = 0
-    rank = 0
-    allowed = math.log(risk / 2) + count * math.log(2)
-    while math.log(ways := ways + math.comb(count, rank)) <= allowed:
-        rank += 1
-    return (ordered[rank - 1], ordered[-rank]) if rank else (0, math.inf)
-
-
-def _clock(rounds: Sequence[Round], question: Question) -> str:
-    sides = [each.old for each in rounds], [each.new for each in rounds]
-    return "thread" if question.has_cpu_clock and all(map(uses_cpu_time, sides)) else "wall"
-
-
-def _ratios(rounds: Sequence[Round], clock: str) -> list[float]:
-    read = attrgetter(clock)
-    return [max(read(each.new), 1e-9) / max(read(each.old), 1e-9) for each in rounds]
-
-
-def are_enough(rounds: Sequence[Round], question: Question) -> bool:
-    """Whether one start's median is precise, for how far it lies from the limit."""
-    ratios = _ratios(rounds, _clock(rounds, question))
-    low, high = median_interval(ratios, 1 - CONFIDENCE)
-    distance = abs(statistics.median(ratios) - question.limit)
-    return high - low < max(distance, question.threshold / 2) / 5
-
-
-def _estimate(
-    starts: Sequence[Sequence[Round]], clock: str, looks: int
-) -> tuple[float, float, float]:
-    """The ratio, and an interval that covers the noise within each start and between them.
-
-    Where its memory happens to lie can make a process faster by several percent, for life.
-    """
-    each = [_ratios(rounds, clock) for rounds in starts]
-    low, high = median_interval([ratio for own in each for ratio in own], (1 - CONFIDENCE) / looks)
-    levels = [math.log(statistics.median(own)) for own in each]
-    middle = statistics.fmean(levels)
-    if len(levels) not in _STUDENT:
-        return math.exp(middle), 0, math.inf
-    error = _STUDENT[len(levels)] * statistics.stdev(levels) / math.sqrt(len(levels))
-    return math.exp(middle), min(low, math.exp(middle - error)), max(high, math.exp(middle + error))
+    ratio: float
+    low: float
+    high: float
 
 
 def judge(starts: Sequence[Sequence[Round]], question: Question, looks: int) -> Judgement:
-    """`starts` has the rounds of each pair of processes. All `looks` of a run share the risk."""
-    rounds = [each for own in starts for each in own]
+    """Return the verdict on one benchmark, from the rounds of each start so far.
+
+    `looks` is the number of verdicts that the whole command may ask for. They share the risk of a
+    false alarm, so more of them make the interval wider.
+    """
+    rounds: list[Round] = []
+    for rounds_of_start in starts:
+        rounds += rounds_of_start
+    clock = _choose_clock(rounds, question)
+    estimate = _estimate_ratio(starts, clock, looks)
+    inconclusive = Judgement(
+        verdict="inconclusive",
+        ratio=estimate.ratio,
+        low=estimate.low,
+        high=estimate.high,
+        clock="wall" if clock == "wall" else "cpu",
+        rounds=len(rounds),
+    )
     limit = question.limit
-    ratio, low, high = _estimate(starts, clock := _clock(rounds, question), looks)
-    found = Judgement("inconclusive", ratio, low, high, clock.replace("thread", "cpu"), len(rounds))
-    if low > limit or high < 1 / limit:
-        return replace(found, verdict="slower" if low > limit else "faster")
-    # Of a slower kernel, only its share of the call shows.
-    call = statistics.median(each.old.wall / each.calls for each in rounds)
-    share = 1 if question.is_identical else 1 - CALL_SECONDS / max(call, CALL_SECONDS)
-    if high > 1 + (limit - 1) * share or not share:
-        return replace(found, why=_TOO_BRIEF * (share < 0.5 and high <= limit))
-    if question.has_cpu_clock and is_threaded([each.new for each in rounds]):
-        _, least, most = _estimate(starts, "process", looks)
-        if most > limit:
-            return replace(found, why=_MORE_WORK * (least > limit))
-    return replace(found, verdict="unchanged")
+    if estimate.low > limit:
+        return replace(inconclusive, verdict="slower")
+    if estimate.high < 1 / limit:
+        return replace(inconclusive, verdict="faster")
+
+    # A slowdown of the native code shows only in its share of a call, so the limit is lowered.
+    native_share = 1.0 if question.is_identical else _estimate_native_share(rounds)
+    lowered_limit = 1 + (limit - 1) * native_share
+    if native_share == 0 or estimate.high > lowered_limit:
+        is_overhead_the_obstacle = native_share < 0.5 and estimate.high <= limit
+        if is_overhead_the_obstacle:
+            return replace(inconclusive, why=_CALL_TOO_SHORT)
+        return inconclusive
+
+    if question.has_cpu_clock and _uses_several_threads([round_.new for round_ in rounds]):
+        all_threads = _estimate_ratio(starts, "process", looks)
+        if all_threads.low > limit:
+            return replace(inconclusive, why=_THREADS_WORK_MORE)
+        if all_threads.high > limit:
+            return inconclusive
+    return replace(inconclusive, verdict="unchanged")
+
+
+def are_enough(rounds: Sequence[Round], question: Question) -> bool:
+    """Return whether one start has enough rounds. Near the limit, its median must be more exact."""
+    ratios = _compute_ratios(rounds, _choose_clock(rounds, question))
+    low, high = compute_median_interval(ratios, risk=1 - _CONFIDENCE)
+    distance_from_limit = abs(statistics.median(ratios) - question.limit)
+    widest_interval = max(distance_from_limit, question.threshold / 2) / 5
+    return high - low < widest_interval
+
+
+def _estimate_native_share(rounds: Sequence[Round]) -> float:
+    """Return the share of a call's time that is surely not Python's, from 0 to 1."""
+    call_seconds = statistics.median(round_.old.wall / round_.calls for round_ in rounds)
+    if call_seconds <= _CALL_OVERHEAD_SECONDS:
+        return 0
+    return 1 - _CALL_OVERHEAD_SECONDS / call_seconds
+
+
+def _choose_clock(rounds: Sequence[Round], question: Question) -> _Clock:
+    """Return the thread's CPU clock if it measures all the work of both versions."""
+    old_samples = [round_.old for round_ in rounds]
+    new_samples = [round_.new for round_ in rounds]
+    if question.has_cpu_clock and uses_cpu_time(old_samples) and uses_cpu_time(new_samples):
+        return "thread"
+    return "wall"
+
+
+def uses_cpu_time(samples: Sequence[Sample]) -> bool:
+    """Return whether the samples are of one thread that never waits.
+
+    Then its CPU time is the better measure, since other load hardly changes it. But CPU time misses
+    what other threads do, and all that is waited for.
+    """
+    has_cpu_times = all(sample.thread > 0 for sample in samples)
+    if not has_cpu_times or _uses_several_threads(samples):
+        return False
+    # Other load delays only some samples, or at least puts none to sleep. A wait is in all of them.
+    without_wait = [sample for sample in samples if _is_free_of_waits(sample)]
+    return len(without_wait) >= len(samples) / 4
+
+
+def _is_free_of_waits(sample: Sample) -> bool:
+    return sample.sleeps == 0 or sample.thread > _BUSY_SHARE * sample.wall
+
+
+def _uses_several_threads(samples: Sequence[Sample]) -> bool:
+    process_seconds = sum(sample.process for sample in samples)
+    thread_seconds = sum(sample.thread for sample in samples)
+    return process_seconds > _THREADED_CPU_RATIO * thread_seconds
+
+
+def _compute_ratios(rounds: Sequence[Round], clock: _Clock) -> list[float]:
+    """Return each round's new time divided by its old time."""
+    ratios = []
+    for round_ in rounds:
+        new_seconds = max(_read_clock(round_.new, clock), _SHORTEST_SECONDS)
+        old_seconds = max(_read_clock(round_.old, clock), _SHORTEST_SECONDS)
+        ratios.append(new_seconds / old_seconds)
+    return ratios
+
+
+def _read_clock(sample: Sample, clock: _Clock) -> float:
+    if clock == "thread":
+        return sample.thread
+    if clock == "process":
+        return sample.process
+    return sample.wall
+
+
+def _estimate_ratio(starts: Sequence[Sequence[Round]], clock: _Clock, looks: int) -> _RatioEstimate:
+    """Return the ratio, with an interval that covers the noise within and between the starts.
+
+    Where its memory happens to lie can make a process several percent faster for all its life. No
+    number of rounds averages that out, so too few starts give an interval without bounds.
+    """
+    all_ratios = []
+    log_medians = []
+    for rounds in starts:
+        ratios = _compute_ratios(rounds, clock)
+        all_ratios += ratios
+        log_medians.append(math.log(statistics.median(ratios)))
+    log_mean = statistics.fmean(log_medians)
+    ratio = math.exp(log_mean)
+    if len(starts) not in _STUDENT_T_BY_STARTS:
+        return _RatioEstimate(ratio=ratio, low=0, high=math.inf)
+
+    risk = (1 - _CONFIDENCE) / looks
+    low_of_rounds, high_of_rounds = compute_median_interval(all_ratios, risk)
+    student_t = _STUDENT_T_BY_STARTS[len(starts)]
+    log_error = student_t * statistics.stdev(log_medians) / math.sqrt(len(starts))
+    return _RatioEstimate(
+        ratio=ratio,
+        low=min(low_of_rounds, math.exp(log_mean - log_error)),
+        high=max(high_of_rounds, math.exp(log_mean + log_error)),
+    )
+
+
+def compute_median_interval(values: Sequence[float], risk: float) -> tuple[float, float]:
+    """Return a confidence interval for the median that assumes nothing about the distribution.
+
+    `risk` is the chance that the true median lies outside. Too few values give 0 and infinity.
+    """
+    # Each value lies below the true median with a chance of one half. So the chance that at most
+    # `rank` of them do is `combinations / 2**count`, and each end may take half of the risk. The
+    # numbers are compared as logarithms, since 2**count can be too large for a float.
+    count = len(values)
+    log_most_combinations = math.log(risk / 2) + count * math.log(2)
+    rank = 0
+    combinations = 1
+    while math.log(combinations) <= log_most_combinations:
+        rank += 1
+        combinations += math.comb(count, rank)
+    if rank == 0:
+        return 0, math.inf
+    ordered = sorted(values)
+    return ordered[rank - 1], ordered[-rank]

@@ -1,4 +1,8 @@
-"""How a run differs from earlier ones: what is newly broken or fixed, and what is flaky."""
+"""How a run differs from the earlier ones: what is newly broken or fixed, and what is flaky.
+
+Runs, cells and tests are referred to by their indexes, as in the data of the page: a run by its
+position in the history, oldest first, and a cell or a test by its position in the present run.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -6,132 +10,280 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from manycell.model.history import NO_RECORD, PastCell, PastRun, stage_results
-from manycell.model.results import BAD, LETTERS, Run
+from manycell.model.history import NO_RECORD, PastCell, PastRun, summarise_stages
+from manycell.model.results import BAD, GOOD, LETTERS, AxesKey, CellResult, Run, make_axes_key
 from manycell.system.words import format_count
 
-_BAD = {LETTERS[outcome] for outcome in BAD}
-_PASSED = LETTERS["passed"]
-_FLAKY = LETTERS["flaky"]
-_RAN = _BAD | {_PASSED, _FLAKY}
-_ORDER = ("newly broken", "newly failing", "flaky", "fixed")
-_Result = tuple[int, bool]
-"""An earlier run, and whether something was sound in it."""
+_FAILING_LETTERS = {LETTERS[outcome] for outcome in BAD}
+_PASSING_LETTERS = {LETTERS[outcome] for outcome in GOOD}
+_KINDS_IN_ORDER = ("newly broken", "newly failing", "flaky", "fixed")
+_SHORT_COMMIT_LENGTH = 7
 
 
 class Sighting(NamedTuple):
-    """A cell in an earlier run."""
+    """The result that a cell of the present run had in one earlier run."""
 
     run: int
+    """The index of the earlier run."""
     cell: PastCell
     outcomes: str
-    """One letter for each test of the present run."""
+    """The letter of the outcome that each test of the present run had then."""
 
 
 class NewResult(Struct, frozen=True):
+    """A test, a stage or a benchmark whose result has changed. The page gets these fields."""
+
     kind: str
+    """The change: "newly broken" (a stage), "newly failing" (a test), "flaky" or "fixed".
+
+    For a benchmark, it is "slower" or "faster".
+    """
     suite: str
+    """The name of the suite, or "" for a stage."""
     name: str
-    """A test's, or where there is no suite a stage's."""
+    """The id of the test or the benchmark, or the name of the stage."""
     cells: list[str]
+    """The ids of the cells in which it has changed."""
     since: int | None
-    """The last run of the last commit that had another result."""
+    """The index of the last run of the last commit with another result. None for "flaky"."""
 
 
 class Trends(Struct, frozen=True):
-    runs: Sequence[PastRun]
-    """The earlier ones, oldest first."""
-    sightings: list[list[Sighting]]
-    """For each cell of the present run."""
-    changes: list[NewResult]
-    flaky: dict[int, str]
-    """The evidence, by the test's number."""
+    """What the history says about the present run."""
 
-    def last_pass(self, cell: int, stage: str, test: int | None) -> int | None:
-        """The last run in which the test, or without one the stage, was sound in that cell."""
-        seen = self.sightings[cell]
-        results = _of_stage(seen, stage) if test is None else _of_test(seen, test)
-        return next((run for run, was_sound in results if was_sound), None)
+    runs: Sequence[PastRun]
+    """The earlier runs, oldest first."""
+    sightings: list[list[Sighting]]
+    """For each cell of the present run, its results in the earlier runs, oldest first."""
+    changes: list[NewResult]
+    """The tests and stages whose results have changed, the worst changes first."""
+    flaky: dict[int, str]
+    """The evidence that a test is flaky, by the index of the test."""
+
+    def last_pass(self, cell_index: int, stage: str, test_index: int | None) -> int | None:
+        """Return the index of the last run in which a test has passed in a cell, if there is one.
+
+        Without a test, it is the last run in which the named stage has worked.
+        """
+        past_results = self.sightings[cell_index]
+        if test_index is None:
+            verdicts = _generate_stage_verdicts(past_results, stage)
+        else:
+            verdicts = _generate_test_verdicts(past_results, test_index)
+        for verdict in verdicts:
+            if verdict.has_passed:
+                return verdict.run_index
+        return None
+
+
+class _PastVerdict(NamedTuple):
+    """Whether a test or a stage has passed in an earlier run."""
+
+    run_index: int
+    has_passed: bool
+
+
+class _ChangeKey(NamedTuple):
+    """The fields of a change that cells must have in common to be listed in one."""
+
+    kind: str
+    suite: str
+    name: str
+    since: int | None
 
 
 def since(run: Run, now: PastRun, earlier: Sequence[PastRun]) -> Trends:
-    """`now` is the run in the form of history."""
-    seen = _sightings(run, now, earlier)
-    numbers = {test: number for number, test in enumerate(now.tests)}
-    latest = {past.clean_commit or number: number for number, past in enumerate(earlier)}
-    grouped: dict[tuple[str, str, str, int | None], list[str]] = defaultdict(list)
+    """Compare a run with the earlier ones. `now` is the run in its condensed form."""
+    past_results = _collect_past_results(run, now, earlier)
+    return Trends(
+        runs=earlier,
+        sightings=past_results,
+        changes=_ChangeFinder(now, earlier).find_changes(run, past_results),
+        flaky=_find_flaky_tests(run, now, earlier, past_results),
+    )
 
-    def note(cell: str, what: tuple[str, str], is_sound: bool, results: Iterator[_Result]) -> None:
-        for number, was_sound in results:
-            commit = earlier[number].clean_commit
-            if was_sound != is_sound:
-                kind = "fixed" if is_sound else "newly failing" if what[0] else "newly broken"
-                grouped[kind, *what, latest[commit or number]].append(cell)
-            # A change stays news through reruns of its commit.
-            if was_sound != is_sound or not commit or commit != now.clean_commit:
-                return
 
-    for cell, sightings in zip(run.cells, seen, strict=True):
-        for name, is_sound in stage_results(cell).items():
-            note(cell.id, ("", name), is_sound, _of_stage(sightings, name))
-        for test in cell.tests:
-            what = test.suite, test.id
+def _collect_past_results(
+    run: Run, now: PastRun, earlier: Sequence[PastRun]
+) -> list[list[Sighting]]:
+    """Return, for each cell of a run, its results in the earlier runs."""
+    past_results: dict[AxesKey, list[Sighting]] = {result.key: [] for result in run.cells}
+    for run_index, past_run in enumerate(earlier):
+        old_index_by_test = {test_key: index for index, test_key in enumerate(past_run.tests)}
+        old_indexes = [old_index_by_test.get(test_key) for test_key in now.tests]
+        # This is the usual case, and spares a long history a step for each test in each cell.
+        has_same_tests = past_run.tests == now.tests
+        for past_cell in past_run.cells:
+            key = make_axes_key(past_cell.axes)
+            if key not in past_results:
+                continue
+            outcomes = past_cell.outcomes.ljust(len(past_run.tests), NO_RECORD)
+            if not has_same_tests:
+                outcomes = _reorder_outcomes(outcomes, old_indexes)
+            past_results[key].append(Sighting(run=run_index, cell=past_cell, outcomes=outcomes))
+    return [past_results[result.key] for result in run.cells]
+
+
+def _reorder_outcomes(outcomes: str, old_indexes: list[int | None]) -> str:
+    """Return the letters at the given indexes. None stands for a test that the run did not have."""
+    letters = [NO_RECORD if index is None else outcomes[index] for index in old_indexes]
+    return "".join(letters)
+
+
+def _generate_stage_verdicts(past_results: list[Sighting], stage: str) -> Iterator[_PastVerdict]:
+    """Yield whether a stage has worked in each run that has executed it, newest first."""
+    for past in reversed(past_results):
+        has_worked = past.cell.known_stages.get(stage)
+        if has_worked is not None:
+            yield _PastVerdict(run_index=past.run, has_passed=has_worked)
+
+
+def _generate_test_verdicts(
+    past_results: list[Sighting], test_index: int
+) -> Iterator[_PastVerdict]:
+    """Yield whether a test has passed in each run that has executed it, newest first."""
+    for past in reversed(past_results):
+        letter = past.outcomes[test_index]
+        if letter in _PASSING_LETTERS:
+            yield _PastVerdict(run_index=past.run, has_passed=True)
+        elif letter in _FAILING_LETTERS:
+            yield _PastVerdict(run_index=past.run, has_passed=False)
+
+
+class _ChangeFinder:
+    """Finds the tests and stages that pass now and failed before, or the other way round."""
+
+    def __init__(self, now: PastRun, earlier: Sequence[PastRun]) -> None:
+        self._present_commit = now.clean_commit
+        self._earlier = earlier
+        self._index_by_test = {test_key: index for index, test_key in enumerate(now.tests)}
+        self._last_run_by_commit = {
+            past_run.clean_commit: run_index
+            for run_index, past_run in enumerate(earlier)
+            if past_run.clean_commit
+        }
+
+    def find_changes(self, run: Run, past_results: list[list[Sighting]]) -> list[NewResult]:
+        """Return each change once, with all the cells that have it, the worst changes first."""
+        cell_ids_by_change = defaultdict(list)
+        for result, own_past in zip(run.cells, past_results, strict=True):
+            for key in self._generate_stage_changes(result, own_past):
+                cell_ids_by_change[key].append(result.id)
+            for key in self._generate_test_changes(result, own_past):
+                cell_ids_by_change[key].append(result.id)
+        changes = [
+            NewResult(kind=key.kind, suite=key.suite, name=key.name, cells=ids, since=key.since)
+            for key, ids in cell_ids_by_change.items()
+        ]
+        return sorted(changes, key=lambda change: _KINDS_IN_ORDER.index(change.kind))
+
+    def _generate_stage_changes(
+        self, result: CellResult, past_results: list[Sighting]
+    ) -> Iterator[_ChangeKey]:
+        for stage, has_worked in summarise_stages(result).items():
+            verdicts = _generate_stage_verdicts(past_results, stage)
+            run_index = self._find_run_with_other_verdict(has_worked, verdicts)
+            if run_index is not None:
+                kind = "fixed" if has_worked else "newly broken"
+                yield _ChangeKey(kind=kind, suite="", name=stage, since=run_index)
+
+    def _generate_test_changes(
+        self, result: CellResult, past_results: list[Sighting]
+    ) -> Iterator[_ChangeKey]:
+        for test in result.tests:
             if test.outcome == "flaky":
-                grouped["flaky", *what, None].append(cell.id)
-            elif sightings and LETTERS[test.outcome] in _RAN:
-                note(cell.id, what, test.outcome not in BAD, _of_test(sightings, numbers[what]))
-    changes = [NewResult(*key[:3], cells, key[3]) for key, cells in grouped.items()]
-    changes.sort(key=lambda change: _ORDER.index(change.kind))
-    return Trends(earlier, seen, changes, _flaky(run, [*earlier, now], seen))
+                yield _ChangeKey(kind="flaky", suite=test.suite, name=test.id, since=None)
+                continue
+            has_passed = test.outcome in GOOD
+            has_run = has_passed or test.outcome in BAD
+            if not has_run or not past_results:
+                continue
+            test_index = self._index_by_test[test.suite, test.id]
+            verdicts = _generate_test_verdicts(past_results, test_index)
+            run_index = self._find_run_with_other_verdict(has_passed, verdicts)
+            if run_index is not None:
+                kind = "fixed" if has_passed else "newly failing"
+                yield _ChangeKey(kind=kind, suite=test.suite, name=test.id, since=run_index)
+
+    def _find_run_with_other_verdict(
+        self, has_passed: bool, verdicts: Iterator[_PastVerdict]
+    ) -> int | None:
+        """Return the index of the run since which a result has changed, or None if it has not."""
+        for verdict in verdicts:
+            commit = self._earlier[verdict.run_index].clean_commit
+            if verdict.has_passed != has_passed:
+                # Cells that last ran in different runs of one commit are to share their change.
+                return self._last_run_by_commit[commit] if commit else verdict.run_index
+            # A change stays listed through reruns of its commit, so only those are looked past.
+            if not commit or commit != self._present_commit:
+                return None
+        return None
 
 
-def _sightings(run: Run, now: PastRun, earlier: Sequence[PastRun]) -> list[list[Sighting]]:
-    seen: dict[object, list[Sighting]] = {cell.key: [] for cell in run.cells}
-    for number, past in enumerate(earlier):
-        places = {test: place for place, test in enumerate(past.tests)}
-        order = [places.get(test, -1) for test in now.tests]
-        for old in past.cells:
-            if (key := tuple(sorted(old.axes.items()))) in seen:
-                letters = old.outcomes.ljust(len(past.tests), NO_RECORD)
-                if past.tests != now.tests:
-                    letters = "".join(map((letters + NO_RECORD).__getitem__, order))
-                seen[key].append(Sighting(number, old, letters))
-    return [seen[cell.key] for cell in run.cells]
+def _find_flaky_tests(
+    run: Run, now: PastRun, earlier: Sequence[PastRun], past_results: list[list[Sighting]]
+) -> dict[int, str]:
+    """Return the evidence for each test that is flaky. Of several pieces, the last one is kept."""
+    all_runs = [*earlier, now]
+    # These tests pass or fail with the choice of cells that they are compared with.
+    compared_test_ids = set()
+    for result in run.cells:
+        compared_test_ids |= {test.id for test in result.tests if test.agreements}
+
+    evidence = {}
+    for cell, own_past in zip(now.cells, past_results, strict=True):
+        present = Sighting(run=len(all_runs) - 1, cell=cell, outcomes=cell.outcomes)
+        results = [*own_past, present]
+        for test_index, commit in _generate_mixed_outcomes(results, all_runs):
+            _, test_id = now.tests[test_index]
+            if test_id not in compared_test_ids:
+                short_commit = commit[:_SHORT_COMMIT_LENGTH]
+                evidence[test_index] = f"passed and failed at commit {short_commit} in {cell.id}"
+        evidence |= _describe_retries(results, cell.id)
+    evidence |= _describe_flaky_findings(run, now)
+    return evidence
 
 
-def _of_stage(sightings: list[Sighting], name: str) -> Iterator[_Result]:
-    """Newest first, from the runs that executed it."""
-    known = ((each.run, each.cell.known_stages) for each in reversed(sightings))
-    return ((run, stages[name]) for run, stages in known if name in stages)
+def _generate_mixed_outcomes(
+    results: list[Sighting], runs: Sequence[PastRun]
+) -> Iterator[tuple[int, str]]:
+    """Yield each test that has both passed and failed on the same inputs, with the commit."""
+    outcomes_by_inputs = defaultdict(set)
+    for result in results:
+        past_run = runs[result.run]
+        if past_run.clean_commit:
+            outcomes_by_inputs[past_run.clean_commit, past_run.inputs].add(result.outcomes)
+    for (commit, _), distinct_outcomes in outcomes_by_inputs.items():
+        if len(distinct_outcomes) == 1:
+            continue
+        letters_by_test = zip(*distinct_outcomes, strict=True)
+        for test_index, letters in enumerate(letters_by_test):
+            has_failed = not _FAILING_LETTERS.isdisjoint(letters)
+            if has_failed and LETTERS["passed"] in letters:
+                yield test_index, commit
 
 
-def _of_test(sightings: list[Sighting], test: int) -> Iterator[_Result]:
-    letters = ((each.run, each.outcomes[test]) for each in reversed(sightings))
-    return ((run, letter not in _BAD) for run, letter in letters if letter in _RAN)
+def _describe_retries(results: list[Sighting], cell_id: str) -> dict[int, str]:
+    """Return the evidence for each test that has needed a retry in any run of a cell."""
+    flaky_letter = LETTERS["flaky"]
+    with_retries = [result.outcomes for result in results if flaky_letter in result.outcomes]
+    letters_by_test = zip(*with_retries, strict=True)
+    runs = format_count(len(results), "run")
+    evidence = {}
+    for test_index, letters in enumerate(letters_by_test):
+        times = letters.count(flaky_letter)
+        if times:
+            evidence[test_index] = f"passed only on a retry in {times} of {runs} in {cell_id}"
+    return evidence
 
 
-def _flaky(run: Run, runs: Sequence[PastRun], seen: list[list[Sighting]]) -> dict[int, str]:
-    now = runs[-1]
-    found = dict[int, str]()
-    # These fail or pass with the choice of cells that they are compared with.
-    compared = {test.id for cell in run.cells for test in cell.tests if test.agreements}
-    for cell, earlier in zip(now.cells, seen, strict=True):
-        sightings = [*earlier, Sighting(len(runs) - 1, cell, cell.outcomes)]
-        by_commit = defaultdict(set)
-        for each in sightings:
-            if commit := runs[each.run].clean_commit:
-                by_commit[commit, runs[each.run].inputs].add(each.outcomes)
-        for (commit, _), rows in by_commit.items():
-            for number, letters in enumerate(zip(*rows, strict=True)) if len(rows) > 1 else ():
-                is_mixed = _PASSED in letters and not _BAD.isdisjoint(letters)
-                if is_mixed and now.tests[number][1] not in compared:
-                    found[number] = f"passed and failed at commit {commit[:7]} in {cell.id}"
-        retried = [each.outcomes for each in sightings if _FLAKY in each.outcomes]
-        for number, letters in enumerate(zip(*retried, strict=True)):
-            if times := letters.count(_FLAKY):
-                runs_seen = format_count(len(sightings), "run")
-                found[number] = f"passed only on a retry in {times} of {runs_seen} in {cell.id}"
-    for finding in (finding for finding in run.findings if finding.kind == "flaky"):
-        named = (number for number, (_, name) in enumerate(now.tests) if name in finding.tests)
-        found |= dict.fromkeys(named, finding.message)
-    return found
+def _describe_flaky_findings(run: Run, now: PastRun) -> dict[int, str]:
+    """Return the evidence for each test that `manycell explain` has found to be flaky."""
+    evidence = {}
+    for finding in run.findings:
+        if finding.kind != "flaky":
+            continue
+        for test_index, (_, test_id) in enumerate(now.tests):
+            if test_id in finding.tests:
+                evidence[test_index] = finding.message
+    return evidence

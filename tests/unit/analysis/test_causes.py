@@ -9,7 +9,7 @@ FOUR = ["linux-64-gcc", "linux-32-gcc", "windows-64-mingw", "linux-64-clang"]
 
 
 def find(*cells):
-    return [cause.finding for cause in causes.find(run(*cells))]
+    return [cause.finding for cause in causes.find_causes(run(*cells))]
 
 
 def explain(failing, names=FOUR):

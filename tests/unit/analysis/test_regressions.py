@@ -7,8 +7,8 @@ from manycell.analysis.regressions import (
     Question,
     Round,
     Sample,
+    compute_median_interval,
     judge,
-    median_interval,
     uses_cpu_time,
 )
 
@@ -29,8 +29,8 @@ def starts(ratio, *, count=6, rounds=200, noise=0.01, bias=0.0, seconds=1e-3, se
 
 
 def test_the_interval_has_the_textbook_ranks():
-    assert median_interval(range(1, 21), 0.05) == (6, 15)
-    assert median_interval([1, 2, 3], 0.05) == (0, math.inf)
+    assert compute_median_interval(range(1, 21), 0.05) == (6, 15)
+    assert compute_median_interval([1, 2, 3], 0.05) == (0, math.inf)
 
 
 @pytest.mark.parametrize(

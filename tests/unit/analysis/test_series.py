@@ -21,7 +21,7 @@ def points(now, earlier):
 
 
 def steps(values):
-    marked = series.with_steps([Point(n, value, value, value) for n, value in enumerate(values)])
+    marked = series.mark_steps([Point(n, value, value, value) for n, value in enumerate(values)])
     return {point.run: round(point.step, 1) for point in marked if point.step}
 
 
