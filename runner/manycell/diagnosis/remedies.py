@@ -4,7 +4,7 @@ from manycell.axes import CPU, LIBC, Cell
 from manycell.model.failures import Kind
 from manycell.model.results import Stage, Test
 
-# `find_remedy` fills in these placeholders:
+# A literal brace is written twice, since `find_remedy` fills in these placeholders:
 #   {subject}      the subject of the failure, such as the name of a header
 #   {system}       the cell's C library, or else its operating system
 #   {caller}       a clause that says where the failure is, if that is known
@@ -42,7 +42,7 @@ REMEDIES = {
         "A cell without CUDA has no nvcc. Give it a `cuda` version, or guard the CUDA parts with "
         "check_language(CUDA)."
     ),
-    Kind.NO_FORTRAN: "Set `build: {fortran: true}`, and the cell gets gfortran.",
+    Kind.NO_FORTRAN: "Set `build: {{fortran: true}}`, and the cell gets gfortran.",
     Kind.MISSING_TOOL: (
         "This host lacks {subject}. Add its conda-forge package to `build: tools`, or install it."
     ),

@@ -41,11 +41,18 @@ def advice_for(*texts):
         ("AttributeError: a.so: undefined symbol: answer", "hidden visibility"),
         ("undefined reference to `__imp_WSAStartup'", "-lws2_32"),
         ("ld: cannot find -lasan: No such file or directory", "the axis `sanitizer`"),
+        ("No CMAKE_Fortran_COMPILER could be found.", "Set `build: {fortran: true}`"),
     ],
 )
 def test_known_errors(error, words):
     (only,) = advice_for(error)
     assert words in only
+
+
+def test_each_kind_with_a_remedy_gets_its_advice():
+    for kind in REMEDIES:
+        stage = Stage("build", "failed", 0, "-", failure=Failure(kind, "x"))
+        assert len(advice(cell("linux-64-gcc", stages=[stage], cpu="Nehalem"))) == 1, kind
 
 
 def test_an_ordinary_failure_gets_no_advice():
