@@ -78,7 +78,7 @@ def hider(secrets: Mapping[str, str]) -> Callable[[str], str]:
     """
     variable_by_spelling = forms_of(secrets)
     for spelling, variable in list(variable_by_spelling.items()):
-        first_bytes = spelling.encode()[:_BYTES_IN_A_TRACE]
+        first_bytes = os.fsencode(spelling)[:_BYTES_IN_A_TRACE]
         variable_by_spelling[first_bytes.hex(" ")] = variable
     spellings = _sort_longest_first(variable_by_spelling)
 

@@ -1,9 +1,11 @@
+import os
+
 import msgspec
 import pytest
 
 from manycell.model import events
 from manycell.model.failures import Failure, Kind
-from manycell.model.masking import masked
+from manycell.model.masking import hider, masked
 from manycell.model.results import Stage, Test
 
 
@@ -55,3 +57,10 @@ def test_what_is_hidden(text, passed, shown):
 def test_a_value_that_is_also_an_outcome_or_a_cell_breaks_no_record():
     event = events.TestsRecorded("linux", [Test("s", "t[http://a@h]", "passed", 0, "")])
     assert through(event, A="passed", B="linux") == event
+
+
+@pytest.mark.skipif(os.name == "nt", reason="variables are not bytes on Windows")
+def test_a_value_that_is_not_utf_8_is_masked_as_text_and_as_hex():
+    value = os.fsdecode(b"key\xff")
+    mask_text = hider({"KEY": value})
+    assert mask_text(f"{value}, 6b 65 79 ff") == "[$KEY], [$KEY]"
