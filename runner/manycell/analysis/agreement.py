@@ -45,12 +45,12 @@ class _Disagreement(Struct, frozen=True):
     """The text that shows each value with its cells."""
 
 
-def compare(run: Run) -> tuple[Run, list[Finding]]:
+def compare_agreed_values(run: Run) -> tuple[Run, list[Finding]]:
     """Return the run with its outvoted tests failed, and a finding for each disagreement.
 
     Comparing the returned run again changes nothing.
     """
-    results = [alone(result) for result in run.cells]
+    results = [restore_own_outcomes(result) for result in run.cells]
     tests_by_cell = [list(result.tests) for result in results]
     findings = []
     for votes in _group_comparable_votes(results):
@@ -93,7 +93,7 @@ def _fail_outvoted_test(so_far: Test, vote: _Vote, message: str) -> Test:
     )
 
 
-def alone(result: CellResult) -> CellResult:
+def restore_own_outcomes(result: CellResult) -> CellResult:
     """Return a cell's result with the outcomes that its tests had before any comparison."""
     return replace(result, tests=[_restore_own_outcome(test) for test in result.tests])
 

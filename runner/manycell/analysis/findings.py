@@ -17,7 +17,7 @@ def analysed(run: Run) -> Run:
     Those of `manycell explain` are kept, and all the others are worked out anew.
     """
     # This comes first, since it makes tests fail.
-    run, disagreements = agreement.compare(run)
+    run, disagreements = agreement.compare_agreed_values(run)
 
     found_causes = []
     # Between cells of different commits, the difference may lie in the code.

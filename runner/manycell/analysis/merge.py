@@ -44,7 +44,7 @@ def _merge_reported_cells(runs: Sequence[Run]) -> dict[AxesKey, MergedCell]:
     for job_index, run in enumerate(runs):
         for result in run.cells:
             # The job's own majority in `cell.agree` does not count: the merged run has another.
-            own_result = judged(agreement.alone(result))
+            own_result = judged(agreement.restore_own_outcomes(result))
             job_result = JobResult(job_index=job_index, run=run, result=own_result)
             results_by_cell[result.key].append(job_result)
     return {key: merge_cell_results(job_results) for key, job_results in results_by_cell.items()}

@@ -29,7 +29,7 @@ class Point(NamedTuple):
     The page gets a point as an array, so the order of the fields matters.
     """
 
-    run: int
+    run_index: int
     """The index of the last of the runs. The present run comes after those of the history."""
     median: float
     """The median of the runs' times."""
@@ -105,7 +105,7 @@ def _make_points(timings: list[_RunTiming], runs: Sequence[PastRun]) -> list[Poi
         seconds = [timing.seconds for timing in of_same_code]
         last_run = of_same_code[-1].run_index
         points.append(
-            Point(run=last_run, median=median(seconds), low=min(seconds), high=max(seconds))
+            Point(run_index=last_run, median=median(seconds), low=min(seconds), high=max(seconds))
         )
     return points
 
@@ -193,5 +193,5 @@ def _group_last_steps(points_by_cell: dict[str, list[Point]]) -> dict[str, dict[
     for cell_id, points in points_by_cell.items():
         if points and points[-1].step:
             kind = "slower" if points[-1].step > 1 else "faster"
-            cells_by_kind[kind][cell_id] = points[-2].run
+            cells_by_kind[kind][cell_id] = points[-2].run_index
     return cells_by_kind

@@ -42,7 +42,7 @@ class Downloading(_Event, frozen=True):
     done: int
     """The number of bytes that have arrived."""
     total: int
-    """The number of bytes in all, or 0 if that is not known."""
+    """The number of bytes in all, or 0 if no size is known."""
 
 
 class WarningIssued(_Event, frozen=True):

@@ -49,16 +49,16 @@ NEXT = math.nextafter(1.0, 2)
     ],
 )
 def test_cells_outside_the_majority_fail(values, ulps, failing):
-    results, findings = agreement.compare(voting(values, ulps))
+    results, findings = agreement.compare_agreed_values(voting(values, ulps))
     assert [n for n, result in enumerate(results.cells) if result.status == "failed"] == failing
     assert len(findings) == bool(failing)
 
 
 def test_each_value_is_shown_and_comparing_again_changes_nothing():
     before = voting([[0, 1.5], [0, 1.5], [0, 2.5]])
-    results, findings = agreement.compare(before)
-    assert agreement.compare(results) == (results, findings)
-    assert agreement.alone(results.cells[2]).tests == before.cells[2].tests
+    results, findings = agreement.compare_agreed_values(before)
+    assert agreement.compare_agreed_values(results) == (results, findings)
+    assert agreement.restore_own_outcomes(results.cells[2]).tests == before.cells[2].tests
     assert results.cells[2].tests[0].failure == Failure(Kind.DISAGREEMENT, "x")
     assert results.cells[2].tests[0].message == (
         "cell.agree('x') differs: [1] = 1.5 (of 2) in linux-64-gcc-n_0, linux-64-gcc-n_1; "

@@ -22,7 +22,7 @@ def points(now, earlier):
 
 def steps(values):
     marked = series.mark_steps([Point(n, value, value, value) for n, value in enumerate(values)])
-    return {point.run: round(point.step, 1) for point in marked if point.step}
+    return {point.run_index: round(point.step, 1) for point in marked if point.step}
 
 
 def test_history_is_bounded_and_trends_stay_on_one_machine(tmp_path):

@@ -39,7 +39,7 @@ def test_only_the_tests_of_old_results_are_classified(tmp_path):
 
 def test_an_outvoted_test_can_have_its_own_outcome_back(tmp_path):
     old = Test("s", "t", "failed", 0, "known\ncell.agree('x') differs: 1", outcome_alone="xfailed")
-    restored = agreement.alone(reopened(tmp_path, cell("linux-64-gcc", old)))
+    restored = agreement.restore_own_outcomes(reopened(tmp_path, cell("linux-64-gcc", old)))
     assert restored.tests == [Test("s", "t", "xfailed", 0, "known")]
 
 
