@@ -144,7 +144,7 @@ class _RatioEstimate(Struct, frozen=True):
     high: float
 
 
-def judge(starts: Sequence[Sequence[Round]], question: Question, looks: int) -> Judgement:
+def judge(starts: Sequence[Sequence[Round]], criteria: Question, looks: int) -> Judgement:
     """Return the verdict on one benchmark, from the rounds of each start so far.
 
     `looks` is the number of verdicts that the whole command may ask for. They share the risk of a
@@ -153,7 +153,7 @@ def judge(starts: Sequence[Sequence[Round]], question: Question, looks: int) -> 
     rounds: list[Round] = []
     for rounds_of_start in starts:
         rounds += rounds_of_start
-    clock = _choose_clock(rounds, question)
+    clock = _choose_clock(rounds, criteria)
     estimate = _estimate_ratio(starts, clock, looks)
     inconclusive = Judgement(
         verdict="inconclusive",
@@ -163,14 +163,14 @@ def judge(starts: Sequence[Sequence[Round]], question: Question, looks: int) -> 
         clock="wall" if clock == "wall" else "cpu",
         rounds=len(rounds),
     )
-    limit = question.limit
+    limit = criteria.limit
     if estimate.low > limit:
         return replace(inconclusive, verdict="slower")
     if estimate.high < 1 / limit:
         return replace(inconclusive, verdict="faster")
 
     # A slowdown of the native code shows only in its share of a call, so the limit is lowered.
-    native_share = 1.0 if question.is_identical else _estimate_native_share(rounds)
+    native_share = 1.0 if criteria.is_identical else _estimate_native_share(rounds)
     lowered_limit = 1 + (limit - 1) * native_share
     if native_share == 0 or estimate.high > lowered_limit:
         is_overhead_the_obstacle = native_share < 0.5 and estimate.high <= limit
@@ -178,7 +178,7 @@ def judge(starts: Sequence[Sequence[Round]], question: Question, looks: int) -> 
             return replace(inconclusive, why=_CALL_TOO_SHORT)
         return inconclusive
 
-    if question.has_cpu_clock and _uses_several_threads([round_.new for round_ in rounds]):
+    if criteria.has_cpu_clock and _uses_several_threads([round_.new for round_ in rounds]):
         all_threads = _estimate_ratio(starts, "process", looks)
         if all_threads.low > limit:
             return replace(inconclusive, why=_THREADS_WORK_MORE)
@@ -187,12 +187,12 @@ def judge(starts: Sequence[Sequence[Round]], question: Question, looks: int) -> 
     return replace(inconclusive, verdict="unchanged")
 
 
-def are_enough(rounds: Sequence[Round], question: Question) -> bool:
+def are_enough(rounds: Sequence[Round], criteria: Question) -> bool:
     """Return whether one start has enough rounds. Near the limit, its median must be more exact."""
-    ratios = _compute_ratios(rounds, _choose_clock(rounds, question))
+    ratios = _compute_ratios(rounds, _choose_clock(rounds, criteria))
     low, high = compute_median_interval(ratios, risk=1 - _CONFIDENCE)
-    distance_from_limit = abs(statistics.median(ratios) - question.limit)
-    widest_interval = max(distance_from_limit, question.threshold / 2) / 5
+    distance_from_limit = abs(statistics.median(ratios) - criteria.limit)
+    widest_interval = max(distance_from_limit, criteria.threshold / 2) / 5
     return high - low < widest_interval
 
 
@@ -204,11 +204,11 @@ def _estimate_native_share(rounds: Sequence[Round]) -> float:
     return 1 - _CALL_OVERHEAD_SECONDS / call_seconds
 
 
-def _choose_clock(rounds: Sequence[Round], question: Question) -> _Clock:
+def _choose_clock(rounds: Sequence[Round], criteria: Question) -> _Clock:
     """Return the thread's CPU clock if it measures all the work of both versions."""
     old_samples = [round_.old for round_ in rounds]
     new_samples = [round_.new for round_ in rounds]
-    if question.has_cpu_clock and uses_cpu_time(old_samples) and uses_cpu_time(new_samples):
+    if criteria.has_cpu_clock and uses_cpu_time(old_samples) and uses_cpu_time(new_samples):
         return "thread"
     return "wall"
 
