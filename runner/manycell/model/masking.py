@@ -120,15 +120,10 @@ class _EventMasker:
         self._any_spelling = re.compile("|".join(map(re.escape, self._spellings)))
 
     def mask_event(self, event: events.Event) -> events.Event:
-        """Return a masked copy of an event.
-
-        If the cell has no secrets, only a stage's record and log are searched for URLs.
-        """
+        """Return a masked copy of an event."""
         if isinstance(event, events.FileKept):
             name = self._mask_secrets(event.name)
             return replace(event, name=name, content=self._mask_bytes(event.content))
-        if not self._spellings and not isinstance(event, events.StageEnded):
-            return event
         fields = msgspec.to_builtins(event)
         masked_fields = self._mask_value(fields, field_name="")
         return msgspec.convert(masked_fields, type(event))

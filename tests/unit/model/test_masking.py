@@ -54,6 +54,12 @@ def test_what_is_hidden(text, passed, shown):
     assert message(text, **passed) == shown
 
 
+def test_a_proxys_password_in_a_tests_output_is_masked_without_pass_env():
+    test = Test("s", "t", "failed", 0, "", output="https_proxy=http://me:pw@proxy")
+    (masked_test,) = through(events.TestsRecorded("c", [test])).tests
+    assert masked_test.output == "https_proxy=http://***@proxy"
+
+
 def test_a_value_that_is_also_an_outcome_or_a_cell_breaks_no_record():
     event = events.TestsRecorded("linux", [Test("s", "t[http://a@h]", "passed", 0, "")])
     assert through(event, A="passed", B="linux") == event
