@@ -17,7 +17,7 @@ from manycell.toolchains import clang, mingw
 from manycell.toolchains.base import CompilerRequest
 
 pytestmark = pytest.mark.xdist_group("windows-host")
-FORWARD = REPOSITORY / "runner/manycell/runtimes/forwarder/forward"
+FORWARD = REPOSITORY / "runner/manycell/runtimes/wine/forwarder/forward"
 VCVARSALL = "@set Path=%~dp0%1;C:\\sdk;%PATH%\r\n@set INCLUDE=from vcvarsall %1\r\n"
 # A package that only notes the variables of its build.
 PYPROJECT = '[build-system]\nrequires = []\nbuild-backend = "noting"\nbackend-path = ["."]'
