@@ -1,4 +1,4 @@
-"""The base classes of the runtimes. As they stand, they serve programs that the host runs."""
+"""The base classes of the runtimes, which also serve for programs that the host runs natively."""
 
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
@@ -49,7 +49,7 @@ class Runtime(Struct, frozen=True, kw_only=True):
         """Return how to start a program, whether it is the target's or a script of the host's."""
         if self.emulator and is_binary_for(Path(argv[0]), self.platform):
             return [self.emulator, *argv]
-        return [*argv]
+        return list(argv)
 
     def is_emulated(self, command: Argv) -> bool:
         """Return whether a command starts the emulator."""
@@ -83,7 +83,7 @@ class Runtime(Struct, frozen=True, kw_only=True):
 
 def make_native_runtime(platform: Platform) -> Runtime:
     """Return the runtime of programs that the host starts as they are."""
-    return Runtime(loader=Loader(platform))
+    return Runtime(loader=Loader(platform=platform))
 
 
 class PreparedRuntime(Struct, frozen=True):
@@ -122,4 +122,4 @@ class RuntimeSource(Struct, frozen=True):
         self, provisioner: Provisioner, work: Path, compilers: Compilers
     ) -> PreparedRuntime:
         """Fetch the runtime, and set it up for the cell whose folder is `work`."""
-        return PreparedRuntime(make_native_runtime(self.platform))
+        return PreparedRuntime(runtime=make_native_runtime(self.platform))

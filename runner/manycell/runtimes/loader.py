@@ -62,6 +62,7 @@ class Loader(Struct, frozen=True):
         return variables | self._spell_preload(names)
 
     def _spell_preload(self, names: str) -> dict[str, str]:
+        """Return the variables that hand a list of libraries to the target's loader."""
         return {self.platform.system.preload_variable: names}
 
 
@@ -78,11 +79,11 @@ def find_library(name: str, folders: Iterable[Path], platform: Platform) -> Path
 
 
 def _host_has_library(name: str, platform: Platform) -> bool:
+    """Return whether a library is in the host's usual folders, or known to its ldconfig."""
     if os.name == "nt":
         windows = Path(os.environ["SYSTEMROOT"])
-        return (
-            find_library(name, [windows / "System32", windows / "SysWOW64"], platform) is not None
-        )
+        system_folders = [windows / "System32", windows / "SysWOW64"]
+        return find_library(name, system_folders, platform) is not None
     usual = ["/lib64", "/usr/lib64", "/usr/lib", f"/usr/lib/{machine.detect_host().multiarch}"]
     if find_library(name, map(Path, usual), platform):
         return True

@@ -1,48 +1,48 @@
-"""Stand-ins for the host's programs that would tell a script of the host's processor."""
+"""Shell scripts that stand in for programs which would tell a build of the host's processor."""
 
 from pathlib import Path
 
-from manycell.artifacts import headers
 from manycell.host import machine
 from manycell.platforms.platform import Platform
-from manycell.runtimes.namespaces import CPUINFO
+from manycell.runtimes.namespaces import CPUINFO_PATH
 from manycell.system.scripts import make_wrapper_script, quote_command
 
-_READERS = ("cat", "grep", "egrep", "fgrep", "awk", "sed", "head", "tail", "cut", "sort")
+_TEXT_TOOLS = ("cat", "grep", "egrep", "fgrep", "awk", "sed", "head", "tail", "cut", "sort")
+_UNAME_SCRIPT = """\
+#!/bin/sh
+answer=$({real_uname} "$@") || exit
+echo "$answer" | command -p sed 's/{host_processor}/{processor}/g'
+"""
+_ARCH_SCRIPT = """\
+#!/bin/sh
+echo {processor}
+"""
 
 
-def uname(platform: Platform) -> dict[str, str]:
-    real = machine.find_host_program("uname")
-    own = machine.detect_host().processor
-    if not real or platform.processor == own:
+def make_uname_scripts(platform: Platform) -> dict[str, str]:
+    """Return `uname` and `arch` scripts that name a platform's processor, if the host's do not."""
+    real_uname = machine.find_host_program("uname")
+    host_processor = machine.detect_host().processor
+    if not real_uname or platform.processor == host_processor:
         return {}
-    change = f"command -p sed 's/{own}/{platform.processor}/g'"
-    lines = [
-        "#!/bin/sh",
-        f'answer=$({quote_command([real])} "$@") || exit',
-        f'echo "$answer" | {change}',
-    ]
-    return {"uname": "\n".join([*lines, ""]), "arch": f"#!/bin/sh\necho {platform.processor}\n"}
-
-
-def passing_the_hosts(platform: Platform) -> str:
-    """Lines for an emulator. CMake puts it in front of scripts, and of the host's Python too."""
-    host = machine.detect_host()
-    starts = ['" 23 21"*']
-    if host != platform:
-        starts.append(headers.make_od_pattern(host))
-    return (
-        '[ ! -f "$1" ] || case $(command -p od -An -tx1 -N20 -w20 -- "$1") in\n'
-        f'{"|".join(starts)}) case $1 in */*) exec "$@";; *) exec ./"$@";; esac;;\nesac\n'
+    uname_script = _UNAME_SCRIPT.format(
+        real_uname=quote_command([real_uname]),
+        host_processor=host_processor,
+        processor=platform.processor,
     )
+    return {"uname": uname_script, "arch": _ARCH_SCRIPT.format(processor=platform.processor)}
 
 
-def cpuinfo_readers(shown: Path) -> dict[str, str]:
-    """Where no namespace can put the file in its place."""
-    swap = f'[ "$mc_word" != {CPUINFO} ] || mc_word={quote_command([shown])}'
-    before = f'for mc_word do shift; {swap}; set -- "$@" "$mc_word"; done'
-    return {
-        name: make_wrapper_script([real], before=before)
-        for name in _READERS
-        if (real := machine.find_host_program(name))
-    }
+def make_cpuinfo_reader_scripts(cpuinfo: Path) -> dict[str, str]:
+    """Return scripts for tools such as grep, which read this file when given /proc/cpuinfo.
+
+    They serve where no namespace can put the file in its place.
+    """
+    swap_one = f'[ "$mc_word" != {CPUINFO_PATH} ] || mc_word={quote_command([cpuinfo])}'
+    swap_all = f'for mc_word do shift; {swap_one}; set -- "$@" "$mc_word"; done'
+    scripts = {}
+    for name in _TEXT_TOOLS:
+        real_tool = machine.find_host_program(name)
+        if real_tool:
+            scripts[name] = make_wrapper_script([real_tool], before=swap_all)
+    return scripts

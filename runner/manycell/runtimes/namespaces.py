@@ -1,4 +1,7 @@
-"""A private binfmt_misc, with which the kernel itself starts a cell's programs."""
+"""What Linux's namespaces can give a cell: a private binfmt_misc, and another /proc/cpuinfo.
+
+With binfmt_misc, the kernel itself hands a cell's programs to QEMU or Wine.
+"""
 
 import os
 from functools import cache
@@ -10,37 +13,65 @@ from manycell.platforms.platform import Platform
 from manycell.system.errors import StageError
 from manycell.system.process import Launcher, MachineView
 
-SETTING = "MANYCELL_BINFMT"
-CPUINFO = "/proc/cpuinfo"
+CPUINFO_PATH = "/proc/cpuinfo"
+_SWITCH_VARIABLE = "MANYCELL_BINFMT"
+# The usual separator, a colon, could be in the script's path.
+_FIELD_SEPARATOR = b"\x1f"
+_TRIAL_RULE = b":trial:E::manycell-trial::/bin/sh:"
 
 
-def handler(platform: Platform, script: Path) -> bytes:
-    """The script is given a program, the name that it was called by, and its arguments."""
+def make_binfmt_rule(platform: Platform, script: Path) -> bytes:
+    """Return the line for binfmt_misc that hands a platform's programs to a script.
+
+    The script is given the program, the name that it was called by, and its arguments.
+    """
     signature, mask = headers.make_program_signature(platform)
-    escaped = (b"".join(b"\\x%02x" % byte for byte in each) for each in (signature, mask))
-    # The usual separator, a colon, could be in the path.
-    return b"\x1f".join([b"", b"manycell", b"M", b"", *escaped, os.fsencode(script), b"P"])
+    fields = [
+        b"manycell",  # The rule's name.
+        b"M",  # A program is known by its magic bytes,
+        b"",  # from the start of the file.
+        _escape_bytes(signature),
+        _escape_bytes(mask),
+        os.fsencode(script),
+        b"P",  # The program's argv[0] is preserved.
+    ]
+    return _FIELD_SEPARATOR + _FIELD_SEPARATOR.join(fields)
+
+
+def _escape_bytes(data: bytes) -> bytes:
+    return b"".join(b"\\x%02x" % byte for byte in data)
 
 
 def why_no_binfmt() -> str | None:
-    return _refusal(MachineView(handlers=(b":trial:E::manycell-trial::/bin/sh:",)))
+    """Return why this host gives a cell no private binfmt_misc, or None if it does."""
+    return _explain_refusal(MachineView(handlers=(_TRIAL_RULE,)))
 
 
 def way_to_start() -> str:
-    return f"launchers, since {why}" if (why := why_no_binfmt()) else "a private binfmt_misc"
+    """Return, in words, how a program for an emulator starts by its path on this host."""
+    reason = why_no_binfmt()
+    if reason:
+        return f"launchers, since {reason}"
+    return "a private binfmt_misc"
 
 
 def can_replace_cpuinfo() -> bool:
-    return not _refusal(MachineView(files=((os.devnull, CPUINFO),)))
+    """Return whether a cell's programs can be shown another file as /proc/cpuinfo."""
+    view = MachineView(files=((os.devnull, CPUINFO_PATH),))
+    return _explain_refusal(view) is None
 
 
 @cache
-def _refusal(view: MachineView) -> str | None:
-    """Kernels, containers and security modules each refuse at another step, so it is tried."""
-    if machine.is_turned_off(SETTING):
-        return f"{SETTING} is {os.environ[SETTING]}"
+def _explain_refusal(view: MachineView) -> str | None:
+    """Return why no program can be started with a view, or None if one can.
+
+    Kernels, containers and security modules each refuse at another step, so it is tried.
+    """
+    if machine.is_turned_off(_SWITCH_VARIABLE):
+        return f"{_SWITCH_VARIABLE} is {os.environ[_SWITCH_VARIABLE]}"
     try:
         Launcher(view=view).check_output("sh", ["/bin/sh", "-c", ":"], env={}, cwd=Path("/"))
     except StageError as error:
-        return f"the kernel refuses {str(error).partition(': ')[2] or error}"
+        _, _, cause = str(error).partition(": ")
+        return f"the kernel refuses {cause or error}"
     return None

@@ -17,32 +17,42 @@ from manycell.toolchains.base import Compilers, own_file
 
 
 class OwnLibcLoader(Loader, frozen=True, kw_only=True):
+    """The dynamic loader that belongs to the cell's C library."""
+
     file: Path
 
     def is_for_another_libc(self, program: Path) -> bool:
-        return elf.read_interpreter(program) not in (None, "", str(self.file))
+        interpreter = elf.read_interpreter(program)
+        return bool(interpreter) and interpreter != str(self.file)
 
 
 class OwnLibcPython(PythonSupport, frozen=True, kw_only=True):
+    """The support for a Python of which a copy is made that names the cell's loader."""
+
     libc: Libc
     loader: Path
 
     def make_startable(self, python: Path, provisioner: Provisioner) -> Path:
-        """A Python for musl stays as it is, unless it cannot start on this host."""
-        found = elf.read_interpreter(real := python.resolve())
-        if not found or (self.libc.is_musl and Path(found).exists()):
-            if found and "musl" not in Path(found).name:
+        real_python = python.resolve()
+        interpreter = elf.read_interpreter(real_python)
+        if not interpreter:
+            return python
+        # A Python for musl stays as it is, unless it cannot start on this host.
+        if self.libc.is_musl and Path(interpreter).exists():
+            if "musl" not in Path(interpreter).name:
                 raise StageError(f"{python} is no Python for musl. Correct `interpreter:`")
             return python
 
-        def write(file: Path) -> None:
-            shutil.copy(real, file)
+        def write_bound_copy(file: Path) -> None:
+            shutil.copy(real_python, file)
             tree.set_loader(file, self.loader, [self.loader.parent], provisioner.launcher)
 
-        return make_python_prefix(real, write, self.loader, provisioner)
+        return make_python_prefix(real_python, write_bound_copy, self.loader, provisioner)
 
 
-class OwnLibc(RuntimeSource, frozen=True):
+class OwnLibcSource(RuntimeSource, frozen=True):
+    """The source of the runtime for a `libc` cell, whose toolchain brings the C library."""
+
     libc: Libc
 
     @property
@@ -55,16 +65,25 @@ class OwnLibc(RuntimeSource, frozen=True):
         if self.libc.is_musl:
             loader = musl.loader(musl.root(provisioner, self.platform))
         else:
-            library = own_file(compilers.c, "libc.so.6", self.platform)
-            if not (library and (loader := next(library.parent.glob("ld-linux*"), Path())).name):
-                raise StageError(f"{compilers.c} has no {self.libc}. Run `manycell clean --cache`")
-        # The loader would take the host's libm for a library that does not name this folder.
-        search = (str(loader.parent),)
-        adapter = ProgramAdapter(loader=str(loader), run_paths=search, inherits_run_paths=True)
+            loader = self._find_glibc_loader(compilers)
+        # Without inheriting, a library that does not name this folder would get the host's libm.
+        adapter = ProgramAdapter(
+            loader=str(loader), run_paths=(str(loader.parent),), inherits_run_paths=True
+        )
         runtime = Runtime(
-            loader=OwnLibcLoader(self.platform, (loader.parent,), file=loader),
+            loader=OwnLibcLoader(
+                platform=self.platform, system_folders=(loader.parent,), file=loader
+            ),
             python=OwnLibcPython(libc=self.libc, loader=loader),
             libc=self.libc,
             adapter=adapter,
         )
-        return PreparedRuntime(runtime)
+        return PreparedRuntime(runtime=runtime)
+
+    def _find_glibc_loader(self, compilers: Compilers) -> Path:
+        """Return the dynamic loader beside the glibc that the compiler links with."""
+        glibc = own_file(compilers.c, "libc.so.6", self.platform)
+        loaders = list(glibc.parent.glob("ld-linux*")) if glibc else []
+        if not loaders:
+            raise StageError(f"{compilers.c} has no {self.libc}. Run `manycell clean --cache`")
+        return loaders[0]

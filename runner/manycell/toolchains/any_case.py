@@ -1,9 +1,13 @@
-"""Headers under the spellings that Windows would accept, for a compiler on a host that does not."""
+"""Makes `#include` ignore letter case in a cross build for Windows, as Windows itself does.
+
+MinGW has `windows.h`, and on Linux `#include <Windows.h>` would fail. So each such spelling gets a
+small header of that name, which includes the real one.
+"""
 
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -15,8 +19,8 @@ from manycell.workspace import file_kinds
 from manycell.workspace.folders import CellFolders
 from manycell.workspace.snapshot import FileList
 
-# Other people's headers ask for these, and only the project's own files are searched.
-_USUAL = (
+# The headers of dependencies use these spellings, and only the project's own files are searched.
+_COMMON_SPELLINGS = (
     "Windows.h",
     "WinSock2.h",
     "Winsock2.h",
@@ -25,81 +29,117 @@ _USUAL = (
     "BaseTsd.h",
     "python.h",
 )
-_VARIABLES = ("C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
-_HEADER = re.compile(r"""[<"'\s(]((?:[\w-]+[/\\])*[\w-]+\.[hH](?:pp)?)[>"'\s)]""")
+_INCLUDE_PATH_VARIABLES = ("C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
+# Matches a header's name, with any folders, between brackets, quotes or spaces.
+_HEADER_NAME = re.compile(r"""[<"'\s(]((?:[\w-]+[/\\])*[\w-]+\.[hH](?:pp)?)[>"'\s)]""")
+
+_RealHeader = str | Path
+"""The name of a system header, or the path of one of the project's headers."""
 
 
 def variables(
     compilers: Compilers, folders: CellFolders, env: Mapping[str, str], provisioner: Provisioner
 ) -> dict[str, str]:
-    """Each other spelling gets a header that includes the right one."""
-    plain = compilers.plain
+    """Write a header for each wrong spelling, and return the include paths that find them."""
     files = folders.project_files
-    headers = provisioner.compute_once((files, plain.key), partial(_find_spellings, plain, files))
-    texts = {
-        name: f'#include "{folders.find_copy(header)}"\n'
-        if isinstance(header, Path)
-        else f"#include <{header}>\n"
-        for name, header in headers.items()
-    }
+    real_headers = provisioner.compute_once(
+        (files, compilers.plain.key), partial(_find_wrong_spellings, compilers.plain, files)
+    )
+    texts = {}
+    for spelling, header in real_headers.items():
+        if isinstance(header, Path):
+            texts[spelling] = f'#include "{folders.find_copy(header)}"\n'
+        else:
+            texts[spelling] = f"#include <{header}>\n"
     folder = provisioner.ensure_scripts("spellings", texts)
-    added = {name: env[name] for name in _VARIABLES if name in env}
-    for name in _VARIABLES:
-        environment.prepend_to_search_path(added, name, [folder])
-    return added
+
+    include_paths = {name: env[name] for name in _INCLUDE_PATH_VARIABLES if name in env}
+    for name in _INCLUDE_PATH_VARIABLES:
+        environment.prepend_to_search_path(include_paths, name, [folder])
+    return include_paths
 
 
-def _find_spellings(
+def _find_wrong_spellings(
     compilers: Compilers, files: FileList, provisioner: Provisioner
-) -> dict[str, str | Path]:
-    """Return what each wrong spelling stands for: a system header's name, or a project's file."""
-
-    def list_headers(folder: Path) -> None:
-        write_atomic(folder / "names", "\n".join(_system_headers(compilers)))
-
-    names = read_text(
-        provisioner.derive_folder("headers", compilers.key, list_headers, version=1) / "names"
-    )
-    of_system = {name.lower(): name for name in [*names.splitlines(), "Python.h"]}
+) -> dict[str, _RealHeader]:
+    """Return the real header for each spelling in the project that only Windows would accept."""
+    system_names = [*_list_system_headers_once(compilers, provisioner), "Python.h"]
+    system_headers = {name.lower(): name for name in system_names}
     with SCAN_LOCK:
-        return dict(_match_spellings(files, of_system))
+        project_headers = _group_headers_by_lower_name(files)
+        spellings = _scan_for_header_names(files).union(_COMMON_SPELLINGS)
+
+    real_headers = {}
+    for spelling in sorted(spellings):
+        header = _find_real_header(spelling, system_headers, project_headers)
+        if header:
+            real_headers[spelling] = header
+    return real_headers
 
 
-def _match_spellings(
-    files: FileList, of_system: Mapping[str, str]
-) -> Iterator[tuple[str, str | Path]]:
-    own = defaultdict(list)
-    for header in (files.folder / name for name in files if file_kinds.is_header(name)):
-        own[header.name.lower()].append(header)
-    searched = (name for name in files if file_kinds.is_build_script(name) or _may_include(name))
-    texts = map(files.read_text, searched)
-    lines = (line for text in texts for line in text.split("\n") if ".h" in line or ".H" in line)
-    for name in sorted(
-        {name for line in lines for name in _HEADER.findall(f" {line} ")}.union(_USUAL)
-    ):
-        plain = name.replace("\\", "/").lower()
-        fitting = [
-            path
-            for path in own[plain.rpartition("/")[2]]
-            if str(path).lower().endswith(f"/{plain}")
-        ]
-        if any(str(path).endswith(name) for path in fitting):
-            continue
-        if of_system.get(plain, name) != name:
-            yield name, of_system[plain]
-        elif len(fitting) == 1 and plain not in of_system:
-            yield name, fitting[0]
+def _find_real_header(
+    spelling: str, system_headers: Mapping[str, str], project_headers: Mapping[str, Sequence[Path]]
+) -> _RealHeader | None:
+    """Return the header that a wrong spelling means, or None if it is right, unknown or ambiguous.
+
+    The keys of both mappings are in lower case.
+    """
+    lower_path = spelling.replace("\\", "/").lower()
+    lower_name = lower_path.rpartition("/")[2]
+    same_name = project_headers.get(lower_name, ())
+    candidates = [path for path in same_name if str(path).lower().endswith(f"/{lower_path}")]
+    if any(str(path).endswith(spelling) for path in candidates):
+        return None
+    if lower_path in system_headers:
+        system_header = system_headers[lower_path]
+        return system_header if system_header != spelling else None
+    return candidates[0] if len(candidates) == 1 else None
 
 
-def _may_include(name: str) -> bool:
-    return file_kinds.is_source(name) or name.endswith((".pyx", ".pxd", ".py", ".rc"))
+def _group_headers_by_lower_name(files: FileList) -> dict[str, list[Path]]:
+    groups = defaultdict(list)
+    for name in files:
+        if file_kinds.is_header(name):
+            header = files.folder / name
+            groups[header.name.lower()].append(header)
+    return groups
 
 
-def _system_headers(compilers: Compilers) -> list[str]:
-    needs = (
-        query_program([compilers.c, "-M", "-include", "winapifamily.h", "-x", "c", os.devnull])
-        or ""
+def _scan_for_header_names(files: FileList) -> set[str]:
+    """Return all that looks like a header's name in the project's sources and build scripts."""
+    header_names = set()
+    for file_name in filter(_may_name_headers, files):
+        for line in files.read_text(file_name).split("\n"):
+            # The pattern is too slow to try on each line of a large project.
+            if ".h" in line or ".H" in line:
+                header_names.update(_HEADER_NAME.findall(f" {line} "))
+    return header_names
+
+
+def _may_name_headers(file_name: str) -> bool:
+    return (
+        file_kinds.is_build_script(file_name)
+        or file_kinds.is_source(file_name)
+        or file_name.endswith((".pyx", ".pxd", ".py", ".rc"))
     )
-    found = re.search(r"((?:\\ |\S)+)/winapifamily\.h", needs)
-    folder = Path(found[1].replace("\\ ", " ")) if found else None
-    return [file.relative_to(folder).as_posix() for file in folder.rglob("*.h")] if folder else []
+
+
+def _list_system_headers_once(compilers: Compilers, provisioner: Provisioner) -> list[str]:
+    """Return the names of MinGW's headers, from a list that the cache keeps for each compiler."""
+
+    def write_list(folder: Path) -> None:
+        write_atomic(folder / "names", "\n".join(_list_system_headers(compilers)))
+
+    folder = provisioner.derive_folder("headers", compilers.key, write_list, version=1)
+    return read_text(folder / "names").splitlines()
+
+
+def _list_system_headers(compilers: Compilers) -> list[str]:
+    """Return the names of all headers below the folder in which the compiler finds Windows' own."""
+    # -M prints a rule for make with the header's path, in which a space is escaped.
+    rule = query_program([compilers.c, "-M", "-include", "winapifamily.h", "-x", "c", os.devnull])
+    match = re.search(r"((?:\\ |\S)+)/winapifamily\.h", rule or "")
+    if not match:
+        return []
+    folder = Path(match[1].replace("\\ ", " "))
+    return [file.relative_to(folder).as_posix() for file in folder.rglob("*.h")]

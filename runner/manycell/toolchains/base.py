@@ -1,4 +1,4 @@
-"""What a toolchain is asked for, and what it gives."""
+"""The types that all toolchains share: the request, the toolchain, and the ready compilers."""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -27,7 +27,7 @@ from manycell.system.keys import compute_key, identify_file
 from manycell.system.process import environment, query_program
 
 PROGRAMS = ("cc", "c++", "gcc", "g++", "clang", "clang++", "gfortran", "nvcc")
-"""What a cell itself can put on PATH."""
+"""The compilers that a cell can put on PATH itself, so that the host need not have them."""
 BINUTILS = (
     "ar",
     "ranlib",
@@ -42,24 +42,37 @@ BINUTILS = (
     "ld",
     "as",
 )
-# The same sources must give the same DLL, or `--changed` would never find one unchanged.
-REPRODUCIBLE = ("-Wl,--no-insert-timestamp",)
-_VARIABLES = {"c": "CC", "cxx": "CXX", "fortran": "FC", "ar": "AR", "ranlib": "RANLIB"}
+"""The binary utilities that a toolchain may have. The role of each is its name."""
+REPRODUCIBLE_DLL_FLAGS = ("-Wl,--no-insert-timestamp",)
+"""The same sources must give the same DLL, or `--changed` would never find one unchanged."""
+
+_VARIABLES_BY_ROLE = {"c": "CC", "cxx": "CXX", "fortran": "FC", "ar": "AR", "ranlib": "RANLIB"}
+_GNU_COMPILERS_BY_ROLE = {"c": "gcc", "cxx": "g++", "fortran": "gfortran"}
 
 
 class CompilerRequest(Struct, frozen=True):
+    """What a cell needs of its compiler."""
+
     platform: Platform
+    """The platform to build for."""
     family: str
     version: str | None = None
-    newest: int | None = None
+    """The version that the cell's id names, if any."""
+    newest_accepted: int | None = None
     """The newest major version, or toolset of MSVC, that the cell's CUDA toolkit accepts."""
     fortran: bool = False
+    """Whether a Fortran compiler is needed too."""
     host_tools: bool = True
     """Whether a compiler on PATH will do."""
     libc: Libc = Libc()
 
-    def version_to_fetch(self, usual: int) -> str:
-        return self.version or str(min(usual, self.newest or usual))
+    def choose_version_to_fetch(self, default: int) -> str:
+        """Return the requested version, or else the default, lowered to what CUDA accepts."""
+        if self.version:
+            return self.version
+        if self.newest_accepted:
+            return str(min(default, self.newest_accepted))
+        return str(default)
 
 
 class Compilers(Struct, frozen=True, dict=True):
@@ -68,18 +81,22 @@ class Compilers(Struct, frozen=True, dict=True):
     tools: dict[str, Path]
     """The programs by role: `c`, and where there are such, `cxx`, `fortran` and BINUTILS."""
     origin: str
+    """Where they are from, such as "host" or "conda-forge"."""
     libraries: tuple[Path, ...] = ()
     """Folders with the run-time libraries that built code may need."""
     env: dict[str, str] = {}
+    """The variables that the tools need."""
     ldflags: tuple[str, ...] = ()
+    """The flags that each link needs."""
     cmake: dict[str, str] = {}
+    """The variables that CMake must be given for these tools."""
     for_build: dict[str, str] = {}
-    """CC_FOR_BUILD and its kin."""
+    """Variables such as CC_FOR_BUILD, which name the compilers for the host."""
     are_mixed: bool = False
     """Whether C++ comes from another family than C."""
     toolset: Toolset | None = None
     """The real tools behind `tools`. It is None on a host that has no driver."""
-    shared: "Compilers | None" = None
+    unchanged: "Compilers | None" = None
     """The same compilers without the cell's changes, if `tools` apply any."""
     changes_key: str = ""
     """A key of those changes."""
@@ -91,24 +108,23 @@ class Compilers(Struct, frozen=True, dict=True):
 
     @property
     def commands(self) -> dict[str, ToolCommand]:
-        """The real tools by role, for a toolchain that builds on this one."""
+        """A new dict of the real tools by role, for a toolchain that builds on this one."""
         if self.toolset:
             return dict(self.toolset.commands)
-        return {role: ToolCommand((path,)) for role, path in self.tools.items()}
+        return {role: ToolCommand(words=(path,)) for role, path in self.tools.items()}
 
     @cached_property
     def key(self) -> str:
         """A key that changes when a compiler does."""
         if self.toolset:
             return self.toolset.compute_key()
-        return compute_key(
-            {role: identify_file(path) for role, path in self.tools.items()}, self.env
-        )
+        identities = {role: identify_file(path) for role, path in self.tools.items()}
+        return compute_key(identities, self.env)
 
     @property
     def plain(self) -> "Compilers":
-        """The compilers for what several cells share."""
-        return self.shared or self
+        """The compilers without this cell's changes, for building what several cells share."""
+        return self.unchanged or self
 
     def with_cell_driver(
         self,
@@ -123,53 +139,74 @@ class Compilers(Struct, frozen=True, dict=True):
         commands = self.commands
         if nvcc:
             host_compiler = work / CELL_STUBS / self.tools["cxx"].name
-            commands["nvcc"] = ToolCommand((nvcc,), {"NVCC_CCBIN": str(host_compiler)})
+            commands["nvcc"] = ToolCommand(words=(nvcc,), env={"NVCC_CCBIN": str(host_compiler)})
         toolset = replace(self.toolset, commands=commands)
         tools = install_cell_driver(toolset, adapter, additions, work)
-        return replace(self, tools=tools, shared=self, changes_key=compute_key(adapter, additions))
+        changes_key = compute_key(adapter, additions)
+        return replace(self, tools=tools, unchanged=self, changes_key=changes_key)
 
     def added_to(self, env: Mapping[str, str], folders: Sequence[Path] = ()) -> dict[str, str]:
-        env = {**self.env, **self.for_build, **env, STUBS_VARIABLE: str(self.c.parent)}
-        environment.prepend_to_search_path(env, "PATH", [self.c.parent, *folders])
-        # Bare names, found on PATH: make and setuptools split a path at its spaces.
-        roles = _VARIABLES.keys() & self.tools.keys()
-        return env | {_VARIABLES[role]: self.tools[role].name for role in roles}
+        """Return `env` with what a build needs to use these compilers, such as CC.
+
+        PATH starts with the compilers' folder, and then `folders`.
+        """
+        build_env = {**self.env, **self.for_build, **env}
+        build_env[STUBS_VARIABLE] = str(self.c.parent)
+        environment.prepend_to_search_path(build_env, "PATH", [self.c.parent, *folders])
+        for role, variable in _VARIABLES_BY_ROLE.items():
+            if role in self.tools:
+                # A bare name, found on PATH: make and setuptools split a path at its spaces.
+                build_env[variable] = self.tools[role].name
+        return build_env
 
 
 class Toolchain(Struct, frozen=True):
+    """The base class of compilers that have been chosen for a cell, and not yet fetched."""
+
     def bundles(self) -> list[Bundle]:
-        """What `prepare` will fetch."""
+        """Return what `prepare` will fetch."""
         return []
 
     @abstractmethod
-    def prepare(self, provisioner: Provisioner) -> Compilers: ...
+    def prepare(self, provisioner: Provisioner) -> Compilers:
+        """Fetch what is missing, and return the compilers."""
 
 
 def make_compilers(toolset: Toolset, origin: str, provisioner: Provisioner) -> Compilers:
     """Return compilers that start these tools through the driver, where the host can run it."""
     if is_driver_available():
-        return Compilers(install_shared_driver(toolset, provisioner), origin, toolset=toolset)
+        stubs = install_shared_driver(toolset, provisioner)
+        return Compilers(tools=stubs, origin=origin, toolset=toolset)
     programs = {role: Path(command.words[0]) for role, command in toolset.commands.items()}
-    return Compilers(programs, origin)
+    return Compilers(tools=programs, origin=origin)
 
 
 def find_prefixed_tools(
     folder: Path, prefix: str, env: Mapping[str, str] | None = None
 ) -> dict[str, ToolCommand]:
     """Return, by role, the GNU tools in a folder whose names start with `prefix`."""
-    names = {"c": "gcc", "cxx": "g++", "fortran": "gfortran"} | {name: name for name in BINUTILS}
+    names = _GNU_COMPILERS_BY_ROLE | {name: name for name in BINUTILS}
     commands = {}
     for role, name in names.items():
-        # Debian adds an ending to some.
+        # Debian adds the thread model or the version to some names.
         for ending in ("-posix", "", "-[0-9]*"):
             paths = sorted(folder.glob(f"{prefix}{name}{ending}"))
             if paths:
-                commands[role] = ToolCommand((paths[0],), env or {})
+                commands[role] = ToolCommand(words=(paths[0],), env=env or {})
                 break
     return commands
 
 
+def ask_for_library_path(compiler: Path, name: str) -> Path | None:
+    """Return where gcc or clang says that it finds a library, or None if it does not find it."""
+    answer = Path(query_program([compiler, f"-print-file-name={name}"]) or "")
+    # For a file that it does not find, the compiler prints the bare name.
+    return answer if answer.is_absolute() else None
+
+
 def own_file(compiler: Path, name: str, platform: Platform) -> Path | None:
-    """A library that the compiler would link."""
-    found = Path(query_program([compiler, f"-print-file-name={name}"]) or "")
-    return found.resolve() if found.is_absolute() and is_binary_for(found, platform) else None
+    """Return the real path of a library that the compiler would link, if it is for the platform."""
+    library = ask_for_library_path(compiler, name)
+    if library and is_binary_for(library, platform):
+        return library.resolve()
+    return None

@@ -1,7 +1,6 @@
-"""From a cell to its toolchain."""
+"""Choosing the toolchain for a cell."""
 
 from collections.abc import Callable, Mapping
-from importlib import import_module
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,10 +11,17 @@ from manycell.axes.libc import Libc
 from manycell.config.settings import NamedCompiler
 from manycell.host import machine
 from manycell.system.errors import Unavailable
-from manycell.toolchains import installed
+from manycell.toolchains import apple, clang, gcc, installed, mingw, msvc, musl
 from manycell.toolchains.base import CompilerRequest, Toolchain
 from manycell.toolchains.cuda import ToolkitSource
 from manycell.workspace.snapshot import FileList
+
+_CHOOSERS_BY_FAMILY: dict[str, Callable[[CompilerRequest], Toolchain]] = {
+    "clang": clang.choose,
+    "gcc": gcc.choose,
+    "mingw": mingw.choose,
+    "msvc": msvc.choose_msvc,
+}
 
 
 def choose(
@@ -29,22 +35,28 @@ def choose(
     source: FileList,
     accepts_host_compiler: Callable[[CompilerRequest], bool],
 ) -> Toolchain:
-    """Unavailable if this host cannot build the cell."""
+    """Return the toolchain for a cell, or raise Unavailable if this host cannot build the cell.
+
+    `named` is the matrix file's `compilers:`, whose paths start at `root`. `libc` is the C library
+    that the cell or one of its instruments asks for, and `source` has the project's files.
+    """
     platform = cell.platform
-    (family, version) = cell[COMPILER]
-    if cell[LIBC] and (why := _why_not_with_libc(cell, fortran)):
-        raise Unavailable(why)
+    family, version = cell[COMPILER]
+    if cell[LIBC]:
+        _check_libc_cell(cell, fortran)
     if family in named:
-        return installed.named(family, named[family], platform, root)
-    # A year of Visual Studio still leaves a choice of toolsets.
-    is_open = not version or family == "msvc"
-    newest = find_newest_accepted_compiler(toolkit.version, family) if toolkit and is_open else None
+        return installed.locate_named_compiler(family, named[family], platform, root)
+
     request = CompilerRequest(
-        platform, family, version, newest, fortran, host_tools and not libc, libc
+        platform=platform,
+        family=family,
+        version=version,
+        newest_accepted=_find_version_limit(family, version, toolkit),
+        fortran=fortran,
+        host_tools=host_tools and not libc,
+        libc=libc,
     )
     if platform.os == "macos":
-        from manycell.toolchains import apple
-
         return apple.choose(request)
     if platform.os == "linux" and machine.detect_host().os != "linux":
         raise Unavailable("Linux cells need a Linux host; run the cell on one, or in WSL")
@@ -53,29 +65,41 @@ def choose(
         request = replace(request, host_tools=False)
     if not accepts_host_compiler(request):
         request = replace(request, host_tools=False)
+
+    toolchain = _CHOOSERS_BY_FAMILY[family](request)
     if libc.is_musl:
-        from manycell.toolchains import musl
-
-        has_cxx = not source.suffixes.isdisjoint(musl.CXX_ENDINGS)
-        return musl.ForMusl(request, _of_family(request), has_cxx)
-    return _of_family(request)
-
-
-def _of_family(request: CompilerRequest) -> Toolchain:
-    """Each family has a module of its name, which is imported only if a cell needs it."""
-    toolchain: Toolchain = import_module(f"manycell.toolchains.{request.family}").choose(request)
+        has_cxx = not source.suffixes.isdisjoint(musl.CXX_SUFFIXES)
+        return musl.ForMusl(request=request, for_glibc=toolchain, has_cxx=has_cxx)
     return toolchain
 
 
-def _why_not_with_libc(cell: Cell, fortran: bool) -> str | None:
+def _check_libc_cell(cell: Cell, fortran: bool) -> None:
+    """Raise Unavailable if a cell combines `libc` with something that cannot go with it."""
     libc = cell[LIBC]
     if cell.platform != machine.detect_host() or cell[CPU]:
-        return f"{libc} cells run only on the host's own processor and width, with no emulator"
+        raise Unavailable(
+            f"{libc} cells run only on the host's own processor and width, with no emulator"
+        )
     if not cell[COMPILER].is_built_in or cell[CUDA]:
-        return f"{libc} cells take gcc or clang, and no CUDA"
-    return "there is no Fortran library for musl" if fortran and libc.is_musl else None
+        raise Unavailable(f"{libc} cells take gcc or clang, and no CUDA")
+    if fortran and libc.is_musl:
+        raise Unavailable("there is no Fortran library for musl")
+
+
+def _find_version_limit(
+    family: str, version: str | None, toolkit: ToolkitSource | None
+) -> int | None:
+    """Return the newest compiler that a CUDA toolkit accepts, if the cell leaves a choice."""
+    # A year of Visual Studio still leaves a choice of toolsets.
+    leaves_choice = not version or family == "msvc"
+    if toolkit and leaves_choice:
+        return find_newest_accepted_compiler(toolkit.version, family)
+    return None
 
 
 def _has_too_new_glibc(request: CompilerRequest, toolkit: ToolkitSource) -> bool:
-    own = installed.find(replace(request, fortran=False))
-    return bool(own and own.cxx and not toolkit.accepts_headers_of(own.cxx))
+    """Return whether the host's compiler brings headers of glibc that nvcc cannot read."""
+    compiler = installed.find(replace(request, fortran=False))
+    if not compiler or not compiler.cxx:
+        return False
+    return not toolkit.accepts_headers_of(compiler.cxx)

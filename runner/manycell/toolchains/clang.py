@@ -1,8 +1,9 @@
 """clang for Linux and Windows. One clang serves every target, given that target's libraries."""
 
-from collections.abc import Mapping, Sequence
+import re
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.driver.installation import ToolCommand, Toolset
@@ -10,136 +11,184 @@ from manycell.host import apt_sources, machine
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import StageError, Unavailable
-from manycell.system.process import Launcher, query_program
+from manycell.system.process import Launcher
 from manycell.toolchains import gcc, installed, mingw, sysroot
 from manycell.toolchains.base import (
     BINUTILS,
     CompilerRequest,
     Compilers,
     Toolchain,
+    ask_for_library_path,
     find_prefixed_tools,
     make_compilers,
 )
 
 USUAL_VERSION = 19
+"""The version that is fetched for a cell that names none."""
+_LLVM_BINUTILS = ("ar", "ranlib", "strip", "nm", "objcopy", "addr2line")
 
 
 def choose(request: CompilerRequest) -> Toolchain:
+    """Return the host's clang if it suits the request, or else conda-forge's."""
     host = machine.detect_host()
-    platform = request.platform
-    plain = replace(request, fortran=False)
+    without_fortran = replace(request, fortran=False)
     if host.os != "linux":
-        if found := installed.find(plain):
-            return found
-        raise Unavailable(f"this host has no clang for {platform.triple}; MSYS2 has one")
-    own = installed.find(replace(plain, platform=host))
-    if own and platform != host and not _serves_other_targets(own, request):
-        own = None
-    gnu = None
-    if platform.os == "windows":
-        gnu = mingw.choose(replace(request, family="mingw", version=None, newest=None))
-    elif request.fortran:
-        gnu = gcc.choose(replace(request, family="gcc", version=None, newest=None))
-    return Clang(request, own, gnu)
+        compiler = installed.find(without_fortran)
+        if compiler:
+            return compiler
+        raise Unavailable(f"this host has no clang for {request.platform.triple}; MSYS2 has one")
+
+    host_clang = installed.find(replace(without_fortran, platform=host))
+    if host_clang and request.platform != host and not _can_cross_compile(host_clang, request):
+        host_clang = None
+    return Clang(request=request, host_clang=host_clang, gnu=_choose_gnu_toolchain(request))
 
 
-def _serves_other_targets(own: installed.HostCompiler, request: CompilerRequest) -> bool:
-    has_linker = own.found.path.resolve().with_name("ld.lld").exists()
-    return has_linker and bool(
-        request.version
-        or own.found.major == USUAL_VERSION
-        or apt_sources.is_host_release(request.platform.release)
-    )
+def _can_cross_compile(host_clang: installed.HostCompiler, request: CompilerRequest) -> bool:
+    """Return whether the host's clang has lld, and a version that fits the target's libraries."""
+    linker = host_clang.found.path.resolve().with_name("ld.lld")
+    if not linker.exists():
+        return False
+    if request.version or host_clang.found.major == USUAL_VERSION:
+        return True
+    return apt_sources.is_host_release(request.platform.release)
 
 
-def _quote_prefix(folder: Path, launcher: Launcher) -> None:
-    """The configuration files name the folder, and clang would split it at a space."""
-    for file in folder.glob("bin/*.cfg"):
-        if not file.is_symlink():
-            escaped = "".join(f"\\{c}" if c in " '\"\\" else c for c in str(folder))
-            file.write_text(file.read_text("utf-8").replace(str(folder), escaped), "utf-8")
+def _choose_gnu_toolchain(request: CompilerRequest) -> Toolchain | None:
+    """Return the GNU toolchain that clang borrows from, if it needs one."""
+    any_version = replace(request, version=None, newest_accepted=None)
+    if request.platform.os == "windows":
+        return mingw.choose(replace(any_version, family="mingw"))
+    if request.fortran:
+        return gcc.choose(replace(any_version, family="gcc"))
+    return None
+
+
+class _LibraryOptions(Struct, frozen=True):
+    """The options with which clang finds another target's headers and libraries."""
+
+    c: tuple[str, ...] = ()
+    cxx: tuple[str, ...] = ()
 
 
 class Clang(Toolchain, frozen=True):
-    request: CompilerRequest
-    own: installed.HostCompiler | None
-    gnu: Toolchain | None
-    """Lends its Fortran compiler, and for Windows its headers and libraries."""
+    """clang on a Linux host, with what it borrows for the cell's target."""
 
-    def _from_conda(self) -> Bundle:
-        version = self.request.version_to_fetch(USUAL_VERSION)
+    request: CompilerRequest
+    host_clang: installed.HostCompiler | None
+    """The installed clang to use. Without one, conda-forge's is fetched."""
+    gnu: Toolchain | None
+    """The toolchain that lends its Fortran compiler, and for Windows its headers and libraries."""
+
+    @property
+    def _is_cross(self) -> bool:
+        return self.request.platform != machine.detect_host()
+
+    @property
+    def _needs_sysroot(self) -> bool:
+        return self._is_cross and self.request.platform.os == "linux"
+
+    def bundles(self) -> list[Bundle]:
+        bundles = []
+        if not self.host_clang:
+            bundles.append(self._make_conda_bundle())
+        if self.gnu:
+            bundles += self.gnu.bundles()
+        if self._needs_sysroot:
+            bundles.append(sysroot.bundle(self.request.platform))
+        return bundles
+
+    def _make_conda_bundle(self) -> Bundle:
+        version = self.request.choose_version_to_fetch(USUAL_VERSION)
         subdir = machine.detect_host().conda
         specs = [f"{name}={version}" for name in ("clang", "clangxx", "lld", "llvm-tools")]
         # Every CUDA toolkit from 12.0 on can read the headers of this libstdc++.
         specs += [f"{name}-devel_{subdir}=12" for name in ("libstdcxx", "libgcc")]
-        specs += gcc.conda_sysroot(self.request.libc)
-        return Bundle(f"clang {version}", "conda", tuple(specs), subdir, post_unpack=_quote_prefix)
-
-    @property
-    def _needs_sysroot(self) -> bool:
-        return (
-            self.request.platform.os == "linux" and self.request.platform != machine.detect_host()
+        specs += gcc.list_conda_sysroot_specs(self.request.libc)
+        return Bundle(
+            name=f"clang {version}",
+            registry="conda",
+            specs=tuple(specs),
+            platform=subdir,
+            post_unpack=_escape_folder_in_config_files,
         )
-
-    def bundles(self) -> list[Bundle]:
-        return [
-            *([] if self.own else [self._from_conda()]),
-            *(self.gnu.bundles() if self.gnu else []),
-            *([sysroot.bundle(self.request.platform)] if self._needs_sysroot else []),
-        ]
 
     def prepare(self, provisioner: Provisioner) -> Compilers:
         platform = self.request.platform
-        commands = self._commands(provisioner)
-        gnu = self.gnu.prepare(provisioner) if self.gnu else Compilers({}, "")
-        options: Mapping[str, Sequence[str]] = {"c": [], "cxx": []}
-        if platform.os == "windows":
-            options = _borrow(gnu)
-        elif self._needs_sysroot:
-            root = provisioner.fetch_bundle(sysroot.bundle(platform))
-            options = dict.fromkeys(options, (f"--sysroot={root}", f"--gcc-toolchain={root}/usr"))
-        if platform != machine.detect_host():
-            for role, more in options.items():
-                commands[role] = commands[role].with_options(
-                    f"--target={platform.triple}", "-fuse-ld=lld", *more, "-Qunused-arguments"
-                )
+        commands = self._fetch_llvm_tools(provisioner)
+        gnu = self.gnu.prepare(provisioner) if self.gnu else Compilers(tools={}, origin="")
         for role in ("fortran", *BINUTILS):
             if role in gnu.tools:
                 commands[role] = gnu.commands[role]
+
         ldflags = gnu.ldflags
-        if platform == machine.detect_host() and not self.own:
-            ldflags += gcc.conda_ldflags(provisioner.fetch_bundle(self._from_conda()))
-        origin = "host" if self.own else "conda-forge"
-        compilers = make_compilers(Toolset(platform, "clang", commands), origin, provisioner)
+        if self._is_cross:
+            library_options = self._fetch_target_libraries(gnu, provisioner)
+            commands["c"] = self._add_target(commands["c"], library_options.c)
+            commands["cxx"] = self._add_target(commands["cxx"], library_options.cxx)
+        elif not self.host_clang:
+            ldflags += gcc.list_conda_ldflags(provisioner.fetch_bundle(self._make_conda_bundle()))
+
+        toolset = Toolset(platform=platform, family="clang", commands=commands)
+        origin = "host" if self.host_clang else "conda-forge"
+        compilers = make_compilers(toolset, origin, provisioner)
         return replace(compilers, libraries=gnu.libraries, ldflags=ldflags)
 
-    def _commands(self, provisioner: Provisioner) -> dict[str, ToolCommand]:
-        if self.own and self.own.cxx:
-            c = self.own.found.path
-            cxx = self.own.cxx
+    def _fetch_llvm_tools(self, provisioner: Provisioner) -> dict[str, ToolCommand]:
+        """Return clang, clang++ and the binary utilities beside them, by role."""
+        if self.host_clang and self.host_clang.cxx:
+            c = self.host_clang.found.path
+            cxx = self.host_clang.cxx
         else:
-            c = provisioner.fetch_bundle(self._from_conda()) / "bin/clang"
+            c = provisioner.fetch_bundle(self._make_conda_bundle()) / "bin/clang"
             cxx = c.with_name("clang++")
-        llvm = find_prefixed_tools(c.resolve().parent, "llvm-")
-        commands = {role: llvm[role] for role in BINUTILS[:6] if role in llvm}
+        llvm_tools = find_prefixed_tools(c.resolve().parent, "llvm-")
+        commands = {role: llvm_tools[role] for role in _LLVM_BINUTILS if role in llvm_tools}
         # conda-forge's clang has no plugin for GNU ld.
-        commands["c"] = ToolCommand((c,), needs_lld_for_lto=not self.own)
-        commands["cxx"] = ToolCommand((cxx,), needs_lld_for_lto=not self.own)
+        needs_lld_for_lto = not self.host_clang
+        commands["c"] = ToolCommand(words=(c,), needs_lld_for_lto=needs_lld_for_lto)
+        commands["cxx"] = ToolCommand(words=(cxx,), needs_lld_for_lto=needs_lld_for_lto)
         return commands
 
+    def _fetch_target_libraries(self, gnu: Compilers, provisioner: Provisioner) -> _LibraryOptions:
+        """Return the options for MinGW's files, or for a sysroot, which is fetched first."""
+        if self.request.platform.os == "windows":
+            return _make_mingw_options(gnu.c)
+        root = provisioner.fetch_bundle(sysroot.bundle(self.request.platform))
+        options = (f"--sysroot={root}", f"--gcc-toolchain={root}/usr")
+        return _LibraryOptions(c=options, cxx=options)
 
-def _borrow(gnu: Compilers) -> dict[str, list[str]]:
-    """The options that point clang at MinGW's files."""
+    def _add_target(self, command: ToolCommand, library_options: tuple[str, ...]) -> ToolCommand:
+        target = f"--target={self.request.platform.triple}"
+        # A call that only compiles would warn of the options for the linker.
+        return command.with_options(target, "-fuse-ld=lld", *library_options, "-Qunused-arguments")
 
-    def folder_of(library: str) -> Path:
-        answer = Path(query_program([gnu.c, f"-print-file-name={library}"]) or "")
-        if not answer.is_absolute():
-            raise StageError(f"{gnu.c} cannot find its {library}. Reinstall that MinGW")
-        return answer.resolve().parent
 
-    own = folder_of("libgcc.a")
-    system = folder_of("libkernel32.a")
-    common = [f"--sysroot={system.parent}", f"-L{own}", f"-B{own}", "-rtlib=libgcc"]
-    headers = [path.parent.parent for path in own.glob("include/c++/*/bits/c++config.h")]
-    cxx = [f"-isystem{folder}" for folder in (own / "include/c++", *headers)]
-    return {"c": common, "cxx": [*common, "-stdlib=libstdc++", *cxx, "-pthread"]}
+def _escape_folder_in_config_files(folder: Path, launcher: Launcher) -> None:
+    """Escape the folder's path in clang's .cfg files, where clang would split it at a space."""
+    escaped = re.sub(r"""([ '"\\])""", r"\\\1", str(folder))
+    for file in folder.glob("bin/*.cfg"):
+        if not file.is_symlink():
+            text = file.read_text("utf-8")
+            file.write_text(text.replace(str(folder), escaped), "utf-8")
+
+
+def _make_mingw_options(mingw_gcc: Path) -> _LibraryOptions:
+    """Return the options that point clang at the headers and libraries of a MinGW."""
+    gcc_folder = _find_library_folder(mingw_gcc, "libgcc.a")
+    root = _find_library_folder(mingw_gcc, "libkernel32.a").parent
+    c_options = (f"--sysroot={root}", f"-L{gcc_folder}", f"-B{gcc_folder}", "-rtlib=libgcc")
+
+    header_folders = [gcc_folder / "include/c++"]
+    for config_header in gcc_folder.glob("include/c++/*/bits/c++config.h"):
+        header_folders.append(config_header.parent.parent)
+    includes = [f"-isystem{folder}" for folder in header_folders]
+    cxx_options = (*c_options, "-stdlib=libstdc++", *includes, "-pthread")
+    return _LibraryOptions(c=c_options, cxx=cxx_options)
+
+
+def _find_library_folder(mingw_gcc: Path, name: str) -> Path:
+    library = ask_for_library_path(mingw_gcc, name)
+    if not library:
+        raise StageError(f"{mingw_gcc} cannot find its {name}. Reinstall that MinGW")
+    return library.resolve().parent

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -18,153 +17,238 @@ from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.process import Launcher, query_program
 
-ROOT_VARIABLES = ("CUDA_ROOT", "CUDA_PATH", "CUDA_HOME")
+_ROOT_VARIABLES = ("CUDA_ROOT", "CUDA_PATH", "CUDA_HOME")
+_LIBRARY_FOLDER_GLOBS = ("targets/*/lib", "lib64", "lib/x64", "bin/x64")
+_FIRST_MAJOR_WITH_NVCC_ON_PYPI = 13
 
 
 class Toolkit(Struct, frozen=True):
+    """A CUDA toolkit that is ready to use."""
+
     nvcc: Path
     version: str
-    """As nvcc reports it, such as 12.9.86."""
+    """The version as nvcc reports it, such as 12.9.86."""
     origin: str
+    """Where it is from: "host", "conda-forge" or "PyPI"."""
 
     @property
     def root(self) -> Path:
+        """The folder that holds `bin`."""
         return self.nvcc.parent.parent
 
     @property
     def libraries(self) -> tuple[Path, ...]:
-        patterns = ("targets/*/lib", "lib64", "lib/x64", "bin/x64")
-        found = [folder for pattern in patterns for folder in sorted(self.root.glob(pattern))]
-        return (*found, *([self.nvcc.parent] if os.name == "nt" else []))
+        """The folders with the toolkit's libraries."""
+        folders = []
+        for pattern in _LIBRARY_FOLDER_GLOBS:
+            folders += sorted(self.root.glob(pattern))
+        if os.name == "nt":
+            # The DLLs lie beside the programs.
+            folders.append(self.nvcc.parent)
+        return tuple(folders)
+
+    def is_release(self, release: str) -> bool:
+        """Return whether this is a release such as "12.9", at any patch level."""
+        return self.version.startswith(f"{release}.")
 
     @staticmethod
     def architecture_flags(wanted: tuple[str, ...]) -> list[str]:
-        """What CMake makes of `cuda_architectures`, for the other build systems."""
+        """Return the flags that CMake makes of `cuda_architectures`, for other build systems."""
         flags = []
         for architecture in wanted:
-            number, _, only = architecture.partition("-")
+            number, _, kind = architecture.partition("-")
             if not number[0].isdigit():
+                # This is a word such as `native` or `all-major`.
                 flags.append(f"-arch={architecture}")
                 continue
-            codes = {"real": ["sm"], "virtual": ["compute"]}.get(only, ["sm", "compute"])
-            flags += [f"-gencode=arch=compute_{number},code={code}_{number}" for code in codes]
+            if kind != "virtual":
+                flags.append(f"-gencode=arch=compute_{number},code=sm_{number}")
+            if kind != "real":
+                flags.append(f"-gencode=arch=compute_{number},code=compute_{number}")
         return flags
 
     def check_architectures(self, wanted: tuple[str, ...]) -> None:
-        known = re.findall(r"sm_(\d+)", query_program([self.nvcc, "--list-gpu-code"]) or "")
+        """Raise an error if nvcc says that it cannot compile for one of `cuda_architectures`."""
+        listing = query_program([self.nvcc, "--list-gpu-code"]) or ""
+        supported = sorted(re.findall(r"sm_(\d+)", listing), key=int)
+        if not supported:
+            return
         for architecture in wanted:
-            if (number := re.match(r"\d+", architecture)) and known and number[0] not in known:
+            number = re.match(r"\d+", architecture)
+            if number and number[0] not in supported:
                 raise DiagnosedError(
                     f"CUDA {self.version} cannot compile for sm_{number[0]}. In "
-                    f"`cuda_architectures`, choose from: {', '.join(sorted(known, key=int))}",
+                    f"`cuda_architectures`, choose from: {', '.join(supported)}",
                     failure=Failure(Kind.UNKNOWN_SM, number[0]),
                 )
 
 
-@cache
-def _ask(nvcc: Path, origin: str) -> Toolkit | None:
-    if not (version := re.search(r", V(\d+\.\d+\S*)", query_program([nvcc, "--version"]) or "")):
-        return None
-    if not nvcc.resolve().with_name("nvcc.profile").exists():
-        # A script on PATH that starts the real one. A dry run tells where that is.
-        plan = query_program([nvcc, "--dryrun", "-E", "-x", "cu", os.devnull]) or ""
-        if here := re.search(r"_HERE_=(.+)", plan):
-            real = Path(here[1].strip(), nvcc.name)
-            nvcc = real if real.with_name("nvcc.profile").exists() else nvcc
-    return Toolkit(nvcc.resolve(), version[1], origin)
-
-
-@cache
-def _compiles_with(nvcc: Path, cxx: Path) -> bool:
-    return (
-        query_program([nvcc, "-ccbin", cxx, "-c", "-x", "cu", os.devnull, "-o", os.devnull])
-        is not None
-    )
-
-
-def _nvcc_in(root: Path | str) -> Path:
-    return Path(root, "bin", f"nvcc{machine.detect_host().system.exe_suffix}")
-
-
-def _on_host(version: str) -> Iterator[Path]:
-    versioned = f"CUDA_PATH_V{version.replace('.', '_')}"
-    roots = filter(None, map(os.environ.get, (*ROOT_VARIABLES, versioned)))
-    yield from map(_nvcc_in, roots)
-    yield from filter(None, [machine.find_host_program("nvcc")])
-    yield _nvcc_in(f"/usr/local/cuda-{version}")
-
-
 class ToolkitSource(Struct, frozen=True):
+    """A CUDA toolkit that has been chosen for a cell, and not yet fetched."""
+
     version: str
-    installed: Toolkit | None
+    """The release that the cell names, such as 12.9."""
+    installed: Toolkit | None = None
+    """The host's toolkit of that release, if one was found."""
     root: Path | None = None
-    """From the matrix file. Its nvcc may be the project's, so only a build starts it."""
+    """The matrix file's `cuda_root`. Its nvcc may be the project's, so only a build starts it."""
 
     def bundles(self) -> list[Bundle]:
+        """Return what `prepare` will fetch."""
         if self.installed or self.root:
             return []
-        name = f"CUDA {self.version}"
-        host = machine.detect_host()
-        wheels = (f"cuda-toolkit[nvcc,cudart,cccl]=={self.version}.*",)
-        # Before 13.0 the wheels hold no nvcc.
-        has_wheels = int(self.version.partition(".")[0]) >= 13
-        other = Bundle(name, "pypi", wheels, str(host), post_unpack=_link) if has_wheels else None
-        specs = (f"cuda-version={self.version}", "cuda-nvcc-impl")
-        return [Bundle(name, "conda", specs, host.conda, fallback=other)]
+        return [_make_toolkit_bundle(self.version)]
 
     def accepts_headers_of(self, cxx: Path) -> bool:
-        """Whether nvcc can read the C library's headers that this compiler brings."""
-        newest = find_newest_accepted_glibc(self.version)
-        if not newest or (detect_glibc_header_version(cxx) or newest) <= newest:
+        """Return whether nvcc can read the C library's headers that a compiler brings."""
+        newest_accepted = find_newest_accepted_glibc(self.version)
+        if not newest_accepted:
             return True
-        # Distributions and users patch their toolkits.
-        return bool(self.installed and _compiles_with(self.installed.nvcc, cxx))
+        glibc_version = detect_glibc_header_version(cxx)
+        if not glibc_version or glibc_version <= newest_accepted:
+            return True
+        # Distributions and users patch their toolkits, so an installed one is tried.
+        return self.installed is not None and _can_compile_with(self.installed.nvcc, cxx)
 
     def prepare(self, provisioner: Provisioner) -> Toolkit:
+        """Return the toolkit, and fetch it first if need be."""
         if self.installed:
             return self.installed
         if self.root:
-            given = _ask(_nvcc_in(self.root), "host")
-            if given and given.version.startswith(f"{self.version}."):
-                return given
-            holds = f"CUDA {given.version}" if given else "no working bin/nvcc"
-            raise _wrong_root(self.root, holds, self.version)
-        folder = provisioner.fetch_bundle(self.bundles()[0])
-        wheels = next(folder.glob("nvidia/cu*/bin"), None)
-        nvcc = _nvcc_in(wheels.parent if wheels else folder)
-        toolkit = _ask(nvcc, "PyPI" if wheels else "conda-forge")
-        if not toolkit or not toolkit.version.startswith(f"{self.version}."):
-            raise StageError(f"the fetched {nvcc} does not run as CUDA {self.version}")
-        return toolkit
-
-
-def _wrong_root(root: Path, holds: str, version: str) -> StageError:
-    advice = 'Correct it; it may contain "{cuda}"'
-    return StageError(f"cuda_root {root} holds {holds}, and the cell needs {version}. {advice}")
-
-
-def _link(folder: Path, launcher: Launcher) -> None:
-    """Wheels cannot hold links, and nvcc and CMake look for these."""
-    for lib in folder.glob("nvidia/cu*/lib"):
-        if not lib.with_name("lib64").exists():
-            lib.with_name("lib64").symlink_to("lib")
-        for library in lib.glob("*.so.*"):
-            if not (plain := lib / f"{library.name.partition('.so')[0]}.so").exists():
-                plain.symlink_to(library.name)
+            return _identify_toolkit_in_root(self.root, self.version)
+        return _fetch_toolkit(self.version, provisioner)
 
 
 def choose(
     version: str, platform: Platform, cuda_root: Path | None, host_tools: bool
 ) -> ToolkitSource:
+    """Return where a cell's toolkit comes from: `cuda_root`, the host, or a registry."""
     if platform != machine.detect_host():
         raise Unavailable(f"CUDA for {platform} builds only on such a host; run the cell on one")
     if cuda_root:
-        if not _nvcc_in(cuda_root).is_file():
-            raise _wrong_root(cuda_root, "no working bin/nvcc", version)
-        return ToolkitSource(version, None, cuda_root)
-    for nvcc in _on_host(version) if host_tools else ():
-        if (toolkit := _ask(nvcc, "host")) and toolkit.version.startswith(f"{version}."):
-            return ToolkitSource(version, toolkit)
+        if not _get_nvcc_path(cuda_root).is_file():
+            raise _make_wrong_root_error(cuda_root, "no working bin/nvcc", version)
+        return ToolkitSource(version=version, root=cuda_root)
+    if host_tools:
+        for nvcc in _list_nvcc_candidates(version):
+            toolkit = _identify_toolkit(nvcc, "host")
+            if toolkit and toolkit.is_release(version):
+                return ToolkitSource(version=version, installed=toolkit)
     if platform.os != "linux" or version.startswith("11."):
         raise Unavailable(f"CUDA {version} is not installed; install it, or set `cuda_root`")
-    return ToolkitSource(version, None)
+    return ToolkitSource(version=version)
+
+
+def _get_nvcc_path(root: Path) -> Path:
+    return root / "bin" / f"nvcc{machine.detect_host().system.exe_suffix}"
+
+
+def _list_nvcc_candidates(version: str) -> list[Path]:
+    """Return the paths at which the host may have nvcc, in the order in which to try them."""
+    candidates = []
+    # NVIDIA's installer for Windows sets such a variable for each release.
+    versioned_variable = f"CUDA_PATH_V{version.replace('.', '_')}"
+    for variable in (*_ROOT_VARIABLES, versioned_variable):
+        root = os.environ.get(variable)
+        if root:
+            candidates.append(_get_nvcc_path(Path(root)))
+    on_path = machine.find_host_program("nvcc")
+    if on_path:
+        candidates.append(on_path)
+    candidates.append(_get_nvcc_path(Path(f"/usr/local/cuda-{version}")))
+    return candidates
+
+
+@cache
+def _identify_toolkit(nvcc: Path, origin: str) -> Toolkit | None:
+    """Return the toolkit that an nvcc belongs to, or None if it does not run."""
+    version = re.search(r", V(\d+\.\d+\S*)", query_program([nvcc, "--version"]) or "")
+    if not version:
+        return None
+    return Toolkit(nvcc=_find_real_nvcc(nvcc).resolve(), version=version[1], origin=origin)
+
+
+def _find_real_nvcc(nvcc: Path) -> Path:
+    """Return the nvcc that a wrapper script on PATH starts, or the given one if it is no such."""
+    if _has_profile(nvcc.resolve()):
+        return nvcc
+    dry_run = query_program([nvcc, "--dryrun", "-E", "-x", "cu", os.devnull]) or ""
+    real_folder = re.search(r"_HERE_=(.+)", dry_run)
+    if not real_folder:
+        return nvcc
+    real = Path(real_folder[1].strip(), nvcc.name)
+    return real if _has_profile(real) else nvcc
+
+
+def _has_profile(nvcc: Path) -> bool:
+    return nvcc.with_name("nvcc.profile").exists()
+
+
+@cache
+def _can_compile_with(nvcc: Path, cxx: Path) -> bool:
+    output = query_program([nvcc, "-ccbin", cxx, "-c", "-x", "cu", os.devnull, "-o", os.devnull])
+    return output is not None
+
+
+def _identify_toolkit_in_root(root: Path, version: str) -> Toolkit:
+    """Return the toolkit in `cuda_root`, or raise an error if it is not the cell's release."""
+    toolkit = _identify_toolkit(_get_nvcc_path(root), "host")
+    if not toolkit:
+        raise _make_wrong_root_error(root, "no working bin/nvcc", version)
+    if not toolkit.is_release(version):
+        raise _make_wrong_root_error(root, f"CUDA {toolkit.version}", version)
+    return toolkit
+
+
+def _make_wrong_root_error(root: Path, content: str, version: str) -> StageError:
+    advice = 'Correct it; it may contain "{cuda}"'
+    return StageError(f"cuda_root {root} holds {content}, and the cell needs {version}. {advice}")
+
+
+def _make_toolkit_bundle(version: str) -> Bundle:
+    """Return conda-forge's toolkit, with NVIDIA's wheels as the fallback where they have nvcc."""
+    name = f"CUDA {version}"
+    host = machine.detect_host()
+    wheels = None
+    if int(version.partition(".")[0]) >= _FIRST_MAJOR_WITH_NVCC_ON_PYPI:
+        wheels = Bundle(
+            name=name,
+            registry="pypi",
+            specs=(f"cuda-toolkit[nvcc,cudart,cccl]=={version}.*",),
+            platform=str(host),
+            post_unpack=_add_links_to_wheels,
+        )
+    return Bundle(
+        name=name,
+        registry="conda",
+        specs=(f"cuda-version={version}", "cuda-nvcc-impl"),
+        platform=host.conda,
+        fallback=wheels,
+    )
+
+
+def _add_links_to_wheels(folder: Path, launcher: Launcher) -> None:
+    """Add the links that nvcc and CMake look for, which wheels cannot hold."""
+    for lib in folder.glob("nvidia/cu*/lib"):
+        lib64 = lib.with_name("lib64")
+        if not lib64.exists():
+            lib64.symlink_to("lib")
+        for library in lib.glob("*.so.*"):
+            stem = library.name.partition(".so")[0]
+            unversioned = lib / f"{stem}.so"
+            if not unversioned.exists():
+                unversioned.symlink_to(library.name)
+
+
+def _fetch_toolkit(version: str, provisioner: Provisioner) -> Toolkit:
+    folder = provisioner.fetch_bundle(_make_toolkit_bundle(version))
+    folders_of_wheels = list(folder.glob("nvidia/cu*/bin"))
+    if folders_of_wheels:
+        nvcc = _get_nvcc_path(folders_of_wheels[0].parent)
+        toolkit = _identify_toolkit(nvcc, "PyPI")
+    else:
+        nvcc = _get_nvcc_path(folder)
+        toolkit = _identify_toolkit(nvcc, "conda-forge")
+    if not toolkit or not toolkit.is_release(version):
+        raise StageError(f"the fetched {nvcc} does not run as CUDA {version}")
+    return toolkit

@@ -1,7 +1,6 @@
 """How each kind of compiler spells the options that manycell itself gives."""
 
 from collections.abc import Callable
-from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,78 +12,120 @@ from manycell.system.keys import compute_key
 
 
 class BuildType(NamedTuple):
+    """One build type, such as `release`, in the words of each tool."""
+
     cmake: str
+    """Its name as CMAKE_BUILD_TYPE."""
     meson: str
-    gnu: str
-    cl: str
+    """Its name as Meson's `buildtype`."""
+    gnu_flags: str
+    """Its flags for gcc and clang."""
+    cl_flags: str
+    """Its flags for MSVC."""
 
 
 BUILD_TYPES = {
-    "release": BuildType("Release", "release", "-O3 -DNDEBUG", "/O2 /DNDEBUG"),
-    "debug": BuildType("Debug", "debug", "-g", "/Od /Z7"),
-    "relwithdebinfo": BuildType(
-        "RelWithDebInfo", "debugoptimized", "-O2 -g -DNDEBUG", "/O2 /Z7 /DNDEBUG"
+    "release": BuildType(
+        cmake="Release", meson="release", gnu_flags="-O3 -DNDEBUG", cl_flags="/O2 /DNDEBUG"
     ),
-    "minsizerel": BuildType("MinSizeRel", "minsize", "-Os -DNDEBUG", "/O1 /DNDEBUG"),
+    "debug": BuildType(cmake="Debug", meson="debug", gnu_flags="-g", cl_flags="/Od /Z7"),
+    "relwithdebinfo": BuildType(
+        cmake="RelWithDebInfo",
+        meson="debugoptimized",
+        gnu_flags="-O2 -g -DNDEBUG",
+        cl_flags="/O2 /Z7 /DNDEBUG",
+    ),
+    "minsizerel": BuildType(
+        cmake="MinSizeRel", meson="minsize", gnu_flags="-Os -DNDEBUG", cl_flags="/O1 /DNDEBUG"
+    ),
 }
 
 
 class Dialect(Struct, frozen=True):
-    """Each text is words with spaces between them. `{}` stands for a file or a folder."""
+    """The flags and the habits of one kind of compiler.
+
+    Flags are separated by spaces. In a template, `{}` stands for a file or a folder.
+    """
 
     type_flags: Callable[[BuildType], str]
+    """A function that returns the flags for a build type."""
     include: str
+    """The template that adds a folder of a dependency's headers."""
     library: str
+    """The template that adds a folder of libraries."""
     object_file: str
+    """The template that names the object file to write."""
     shared_library: str
+    """The template that builds one of manycell's own helpers as a shared library."""
     wrapv: str = ""
+    """The flag that makes signed overflow wrap around, if there is one."""
     setuptools: str = ""
     """setuptools' name for the compiler, where it would take another by itself."""
     reads_cl_variables: bool = False
     """Whether its tools take flags from _CL_ and _LINK_."""
     has_nmake: bool = False
+    """Whether a build may start nmake."""
     has_servers: bool = False
     """Whether its tools leave a process running that later builds use."""
 
 
-def words(text: str, *paths: object) -> list[str]:
-    return [word.format(path) for word in text.split() for path in paths]
-
-
-_GNU = Dialect(attrgetter("gnu"), "-isystem{}", "-L{}", "-o {}", "-shared -O1 -o {}", "-fwrapv")
+_GNU = Dialect(
+    type_flags=lambda build_type: build_type.gnu_flags,
+    include="-isystem{}",
+    library="-L{}",
+    object_file="-o {}",
+    shared_library="-shared -O1 -o {}",
+    wrapv="-fwrapv",
+)
+_GNU_FOR_LINUX = replace(
+    _GNU,
+    # ld looks for the libraries of libraries only where it is told.
+    library="-L{} -Wl,-rpath-link,{}",
+    shared_library=f"{_GNU.shared_library} -fPIC -ldl",
+)
+_GNU_FOR_WINDOWS = replace(
+    _GNU, shared_library=f"{_GNU.shared_library} -static-libgcc", setuptools="mingw32"
+)
 _MSVC = Dialect(
-    attrgetter("cl"),
-    "-I{}",
-    "/LIBPATH:{}",
-    "/nologo /Fo{}",
-    "/nologo /LD /MD /Fe{}",
+    type_flags=lambda build_type: build_type.cl_flags,
+    include="-I{}",
+    library="/LIBPATH:{}",
+    object_file="/nologo /Fo{}",
+    shared_library="/nologo /LD /MD /Fe{}",
     reads_cl_variables=True,
     has_nmake=True,
     has_servers=True,
 )
-_BY_SYSTEM = {
-    # ld looks for the libraries of libraries only where it is told.
-    "linux": replace(
-        _GNU, library="-L{} -Wl,-rpath-link,{}", shared_library=f"{_GNU.shared_library} -fPIC -ldl"
-    ),
-    "windows": replace(
-        _GNU, shared_library=f"{_GNU.shared_library} -static-libgcc", setuptools="mingw32"
-    ),
-}
 
 
 def of(cell: Cell) -> Dialect:
-    return _MSVC if cell[COMPILER].family == "msvc" else _BY_SYSTEM.get(cell.platform.os, _GNU)
+    """Return the dialect of a cell's compiler."""
+    if cell[COMPILER].family == "msvc":
+        return _MSVC
+    if cell.platform.os == "linux":
+        return _GNU_FOR_LINUX
+    if cell.platform.os == "windows":
+        return _GNU_FOR_WINDOWS
+    return _GNU
+
+
+def words(text: str, *paths: object) -> list[str]:
+    """Return the flags of a dialect's template, each of them once for each path."""
+    flags = []
+    for word in text.split():
+        flags += [word.format(path) for path in paths]
+    return flags
 
 
 def own_servers(cell: Cell, work: Path) -> dict[str, str]:
-    """Variables for one cell alone, which belong in no key.
+    """Return the variables that keep a cell from sharing MSVC's server processes with others.
 
     mspdbsrv and MSBuild's nodes die with the job that started them, and would fail the builds of
-    other cells that had found them running.
+    other cells that had found them running. The values differ for each cell, and belong in no key.
     """
-    variables = {
-        "_MSPDBSRV_ENDPOINT_": f"manycell-{compute_key(work)[:16]}",
+    if not of(cell).has_servers:
+        return {}
+    return {
+        "_MSPDBSRV_ENDPOINT_": f"manycell-{compute_key(work)}",
         "MSBUILDDISABLENODEREUSE": "1",
     }
-    return variables if of(cell).has_servers else {}

@@ -1,4 +1,8 @@
-"""The compiler for programs that a build runs itself. By name, `cc` and `gcc` are the cell's."""
+"""The compiler for programs that a cross build runs itself, such as code generators.
+
+On PATH, `cc` and `gcc` are the cell's, so a build finds this one through variables like
+CC_FOR_BUILD.
+"""
 
 import shlex
 
@@ -10,29 +14,45 @@ from manycell.toolchains import gcc, installed
 from manycell.toolchains.base import CompilerRequest, Compilers, Toolchain
 from manycell.workspace.snapshot import FileList
 
-_SPELLINGS = ("{}_FOR_BUILD", "BUILD_{}", "BUILD{}", "{}_BUILD", "HOST{}", "HOST_{}")
-_TOOLS = {"c": "CC", "cxx": "CXX", "ar": "AR"}
-_ASKS = "|".join(form.format("(CC|CXX)") for form in _SPELLINGS) + r"|native *: *true"
+# The names that projects give these variables. `{}` stands for CC, CXX or AR.
+_VARIABLE_TEMPLATES = ("{}_FOR_BUILD", "BUILD_{}", "BUILD{}", "{}_BUILD", "HOST{}", "HOST_{}")
+_TOOL_NAMES_BY_ROLE = {"c": "CC", "cxx": "CXX", "ar": "AR"}
+_MESON_NATIVE_TARGET = r"native *: *true"
 
 
 def choose(platform: Platform, source: FileList, host_tools: bool) -> Toolchain | None:
-    """The host's own. One is fetched only for a project that asks for it."""
+    """Return a toolchain for the host in a cross build, or None if there is none or no need.
+
+    An installed one is always offered. One is fetched only for a project that asks for it.
+    """
     host = machine.detect_host()
     if platform == host:
         return None
-    for family in ("mingw" if host.os == "windows" else "gcc", "clang"):
-        if found := installed.find(CompilerRequest(host, family, host_tools=host_tools)):
-            return found
-    fetchable = host.os == "linux" and is_asked_for(source)
-    return gcc.FromConda(CompilerRequest(host, "gcc")) if fetchable else None
+    gnu_family = "mingw" if host.os == "windows" else "gcc"
+    for family in (gnu_family, "clang"):
+        request = CompilerRequest(platform=host, family=family, host_tools=host_tools)
+        compiler = installed.find(request)
+        if compiler:
+            return compiler
+    if host.os == "linux" and is_asked_for(source):
+        return gcc.CondaGcc(request=CompilerRequest(platform=host, family="gcc"))
+    return None
 
 
 def is_asked_for(source: FileList) -> bool:
-    return source.has_script_matching(_ASKS)
+    """Return whether a project's build scripts mention a compiler for the host."""
+    patterns = [template.format("(CC|CXX)") for template in _VARIABLE_TEMPLATES]
+    patterns.append(_MESON_NATIVE_TARGET)
+    return source.has_script_matching("|".join(patterns))
 
 
 def added(compilers: Compilers, for_host: Compilers | None) -> Compilers:
-    tools = for_host.tools if for_host else {}
-    paths = {_TOOLS[role]: shlex.quote(tools[role].as_posix()) for role in _TOOLS if role in tools}
-    variables = {form.format(tool): paths[tool] for tool in paths for form in _SPELLINGS}
+    """Return a cell's compilers with the variables that name the host's, in every spelling."""
+    host_tools = for_host.tools if for_host else {}
+    variables = {}
+    for role, tool_name in _TOOL_NAMES_BY_ROLE.items():
+        if role not in host_tools:
+            continue
+        for template in _VARIABLE_TEMPLATES:
+            variables[template.format(tool_name)] = shlex.quote(host_tools[role].as_posix())
     return replace(compilers, for_build=variables)

@@ -24,126 +24,183 @@ from manycell.toolchains.base import (
     make_compilers,
 )
 
-USUAL_VERSION = 14
+DEFAULT_VERSION = 14
+"""The version that is fetched for a cell that names none."""
 NEWEST_VERSION = 16
+"""The newest version that is known to be available."""
 
 
 def choose(request: CompilerRequest) -> Toolchain:
+    """Return the host's gcc if it suits the request, or else one to fetch."""
     host = machine.detect_host()
     if request.platform == host:
-        return installed.find(request) or FromConda(request)
+        return installed.find(request) or CondaGcc(request=request)
+
     # Another release's cross compiler links against a C library that the cell does not have.
-    is_debians = apt_sources.is_host_release(request.platform.release)
-    if is_debians and (found := installed.find(request)):
-        return found
+    is_same_release = apt_sources.is_host_release(request.platform.release)
+    if is_same_release:
+        cross_compiler = installed.find(request)
+        if cross_compiler:
+            return cross_compiler
+
     if host.arch == request.platform.arch == "x86" and not request.fortran:
-        wide = choose(replace(request, platform=host, host_tools=request.host_tools and is_debians))
-        if request.version or (is_debians and not wide.bundles()):
-            return Multilib(request, wide)
-    return Cross(request)
+        host_tools = request.host_tools and is_same_release
+        gcc_64 = choose(replace(request, platform=host, host_tools=host_tools))
+        is_installed = not gcc_64.bundles()
+        if request.version or (is_same_release and is_installed):
+            return MultilibGcc(request=request, gcc_64=gcc_64)
+    return DebianCrossGcc(request=request)
 
 
-def conda_sysroot(libc: Libc) -> tuple[str, ...]:
-    """From glibc 2.34 on, threads need no -pthread; builds that work on such a host rely on it."""
-    own = tuple(map(int, re.findall(r"\d+", libc_ver()[1])))
-    version = libc.version or ("2.34" if own >= (2, 34) else "2.17")
-    return f"sysroot_{machine.detect_host().conda}={version}", *libc.conda_specs
+def list_conda_sysroot_specs(libc: Libc) -> tuple[str, ...]:
+    """Return the conda packages that give a compiler its glibc."""
+    version = libc.version or _choose_default_glibc()
+    return (f"sysroot_{machine.detect_host().conda}={version}", *libc.conda_specs)
 
 
-def conda_ldflags(folder: Path) -> tuple[str, ...]:
-    """ld would not find libstdc++ when it links a C program with a library in C++."""
+def _choose_default_glibc() -> str:
+    """Return the version of conda-forge's glibc that behaves most like the host's."""
+    _, host_version = libc_ver()
+    host_numbers = tuple(int(number) for number in re.findall(r"\d+", host_version))
+    # From glibc 2.34 on, threads need no -pthread. Builds that work on such a host rely on it.
+    return "2.34" if host_numbers >= (2, 34) else "2.17"
+
+
+def list_conda_ldflags(folder: Path) -> tuple[str, ...]:
+    """Return the linker flags for a compiler of conda-forge's that is unpacked in a folder."""
+    # ld would not find libstdc++ when it links a C program with a library in C++.
     return (f"-Wl,-rpath-link,{folder / 'lib'}",)
 
 
-def _escape_prefix(folder: Path, launcher: Launcher) -> None:
-    """The specs file names the folder as an RPATH, and gcc would split it at a space."""
-    for specs in folder.glob("lib/gcc/*/*/specs"):
-        escaped = re.sub(r"([\s%{}|;\\])", r"\\\1", str(folder))
-        text = specs.read_text("utf-8").replace(str(folder), escaped)
-        specs.write_text(text, "utf-8")
-    _drop_preinclude(folder, launcher)
+class CondaGcc(Toolchain, frozen=True):
+    """conda-forge's gcc for the host's own platform."""
 
-
-def _drop_preinclude(folder: Path, launcher: Launcher) -> None:
-    """gfortran cannot name this optional header if its path has a space."""
-    for header in folder.rglob("math-vector-fortran.h") if " " in str(folder) else ():
-        header.unlink()
-
-
-def _finish_cross(folder: Path, launcher: Launcher) -> None:
-    tree.bind_programs(folder, machine.detect_host(), launcher)
-    _drop_preinclude(folder, launcher)
-
-
-class FromConda(Toolchain, frozen=True):
     request: CompilerRequest
 
     def bundles(self) -> list[Bundle]:
-        version = self.request.version_to_fetch(USUAL_VERSION)
+        return [self._make_bundle()]
+
+    def _make_bundle(self) -> Bundle:
+        version = self.request.choose_version_to_fetch(DEFAULT_VERSION)
         subdir = machine.detect_host().conda
-        languages = ["gcc", "gxx", *(["gfortran"] if self.request.fortran else [])]
-        specs = (
-            *(f"{name}_impl_{subdir}={version}" for name in languages),
-            *conda_sysroot(self.request.libc),
+        name = f"gcc {version}"
+        packages = ["gcc", "gxx"]
+        if self.request.fortran:
+            name += " with gfortran"
+            packages.append("gfortran")
+        specs = [f"{package}_impl_{subdir}={version}" for package in packages]
+        specs += list_conda_sysroot_specs(self.request.libc)
+        return Bundle(
+            name=name,
+            registry="conda",
+            specs=tuple(specs),
+            platform=subdir,
+            post_unpack=_finish_conda_gcc,
         )
-        name = f"gcc {version}{' with gfortran' if self.request.fortran else ''}"
-        return [Bundle(name, "conda", specs, subdir, post_unpack=_escape_prefix)]
 
     def prepare(self, provisioner: Provisioner) -> Compilers:
-        folder = provisioner.fetch_bundle(self.bundles()[0])
+        folder = provisioner.fetch_bundle(self._make_bundle())
         prefix = f"{machine.detect_host().processor}-conda-linux-gnu-"
-        toolset = Toolset(self.request.platform, "gcc", find_prefixed_tools(folder / "bin", prefix))
+        commands = find_prefixed_tools(folder / "bin", prefix)
+        toolset = Toolset(platform=self.request.platform, family="gcc", commands=commands)
         compilers = make_compilers(toolset, "conda-forge", provisioner)
-        return replace(compilers, ldflags=conda_ldflags(folder))
+        return replace(compilers, ldflags=list_conda_ldflags(folder))
 
 
-class Multilib(Toolchain, frozen=True):
-    """A 64-bit compiler, with -m32 and Debian's 32-bit libraries."""
+class MultilibGcc(Toolchain, frozen=True):
+    """A 64-bit gcc, with -m32 and Debian's 32-bit libraries."""
 
     request: CompilerRequest
-    wide: Toolchain
+    gcc_64: Toolchain
 
     def bundles(self) -> list[Bundle]:
-        return [*self.wide.bundles(), sysroot.bundle(self.request.platform)]
+        return [*self.gcc_64.bundles(), sysroot.bundle(self.request.platform)]
 
     def prepare(self, provisioner: Provisioner) -> Compilers:
         platform = self.request.platform
-        wide = self.wide.prepare(provisioner)
+        compilers_64 = self.gcc_64.prepare(provisioner)
         root = provisioner.fetch_bundle(sysroot.bundle(platform))
-        include = root / "usr/include"
-        own = sysroot.gcc_folder(root)
-        folders = (own, *tree.list_library_folders(root, platform))
-        options = ["-m32", f"--sysroot={root}", f"-idirafter{include / platform.multiarch}"]
-        options += [f"-B{folder}/" for folder in folders]
-        headers = (include / "c++", include / platform.multiarch / "c++")
-        cxx = ["-nostdinc++", *(f"-isystem{folder / own.name}" for folder in headers)]
-        commands = wide.commands
+        gcc_folder = sysroot.find_gcc_folder(root)
+        library_folders = (gcc_folder, *tree.list_library_folders(root, platform))
+        headers = root / "usr/include"
+        target_headers = headers / platform.multiarch
+
+        c_options = ["-m32", f"--sysroot={root}", f"-idirafter{target_headers}"]
+        c_options += [f"-B{folder}/" for folder in library_folders]
+        libstdcxx_version = gcc_folder.name
+        cxx_options = [
+            *c_options,
+            "-nostdinc++",
+            f"-isystem{headers / 'c++' / libstdcxx_version}",
+            f"-isystem{target_headers / 'c++' / libstdcxx_version}",
+        ]
+        commands = compilers_64.commands
         commands.pop("fortran", None)
-        commands["c"] = commands["c"].with_options(*options)
-        commands["cxx"] = commands["cxx"].with_options(*options, *cxx)
-        compilers = make_compilers(Toolset(platform, "gcc", commands), wide.origin, provisioner)
+        commands["c"] = commands["c"].with_options(*c_options)
+        commands["cxx"] = commands["cxx"].with_options(*cxx_options)
+
+        toolset = Toolset(platform=platform, family="gcc", commands=commands)
+        compilers = make_compilers(toolset, compilers_64.origin, provisioner)
         # ld looks for the libraries of libraries only where it is told.
-        return replace(compilers, ldflags=tuple(f"-Wl,-rpath-link,{f}" for f in folders))
+        ldflags = tuple(f"-Wl,-rpath-link,{folder}" for folder in library_folders)
+        return replace(compilers, ldflags=ldflags)
 
 
-class Cross(Toolchain, frozen=True):
+class DebianCrossGcc(Toolchain, frozen=True):
+    """Debian's cross compiler for another processor."""
+
     request: CompilerRequest
 
     def bundles(self) -> list[Bundle]:
-        version = self.request.version
-        triple = self.request.platform.triple
-        major = f"-{version.partition('.')[0]}" if version else ""
-        languages = ["g++", *(["gfortran"] if self.request.fortran else [])]
-        specs = [f"{name}{major}-{triple.replace('_', '-')}" for name in languages]
-        name = f"gcc{major} for {self.request.platform.processor}"
-        bundle = create_host_bundle(name, self.request.platform.release, *specs)
-        return [replace(bundle, post_unpack=_finish_cross)]
+        return [self._make_bundle()]
+
+    def _make_bundle(self) -> Bundle:
+        platform = self.request.platform
+        version_suffix = ""
+        if self.request.version:
+            major = self.request.version.partition(".")[0]
+            version_suffix = f"-{major}"
+        # The name of a Debian package cannot have an underscore.
+        triple = platform.triple.replace("_", "-")
+        packages = [f"g++{version_suffix}-{triple}"]
+        if self.request.fortran:
+            packages.append(f"gfortran{version_suffix}-{triple}")
+        name = f"gcc{version_suffix} for {platform.processor}"
+        bundle = create_host_bundle(name, platform.release, *packages)
+        return replace(bundle, post_unpack=_finish_cross_gcc)
 
     def prepare(self, provisioner: Provisioner) -> Compilers:
         platform = self.request.platform
-        folder = provisioner.fetch_bundle(self.bundles()[0])
+        folder = provisioner.fetch_bundle(self._make_bundle())
         env = tree.build_tree_environment(folder, machine.detect_host())
         commands = find_prefixed_tools(folder / "usr/bin", f"{platform.triple}-", env)
-        for role in commands.keys() - BINUTILS:
-            commands[role] = commands[role].with_options(f"--sysroot={folder}")
-        return make_compilers(Toolset(platform, "gcc", commands), "Debian", provisioner)
+        for role in commands:
+            if role not in BINUTILS:
+                commands[role] = commands[role].with_options(f"--sysroot={folder}")
+        toolset = Toolset(platform=platform, family="gcc", commands=commands)
+        return make_compilers(toolset, "Debian", provisioner)
+
+
+def _finish_conda_gcc(folder: Path, launcher: Launcher) -> None:
+    _escape_folder_in_specs(folder)
+    _remove_fortran_preinclude(folder)
+
+
+def _finish_cross_gcc(folder: Path, launcher: Launcher) -> None:
+    tree.bind_programs(folder, machine.detect_host(), launcher)
+    _remove_fortran_preinclude(folder)
+
+
+def _escape_folder_in_specs(folder: Path) -> None:
+    """Escape the RPATH that gcc's specs file names, since gcc would split it at a space."""
+    escaped = re.sub(r"([\s%{}|;\\])", r"\\\1", str(folder))
+    for specs_file in folder.glob("lib/gcc/*/*/specs"):
+        text = specs_file.read_text("utf-8")
+        specs_file.write_text(text.replace(str(folder), escaped), "utf-8")
+
+
+def _remove_fortran_preinclude(folder: Path) -> None:
+    """Remove an optional header that gfortran fails to include if its path has a space."""
+    if " " in str(folder):
+        for header in folder.rglob("math-vector-fortran.h"):
+            header.unlink()

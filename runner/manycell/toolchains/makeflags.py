@@ -1,4 +1,4 @@
-"""Variables that beat a Makefile's own, as those on make's command line do."""
+"""Overriding a Makefile's own variables from the environment, as make's command line would."""
 
 from collections.abc import Mapping
 
@@ -6,10 +6,14 @@ from manycell.host import machine
 
 
 def forcing(variables: Mapping[str, str], *, has_nmake: bool) -> dict[str, str]:
-    """nmake reads MAKEFLAGS too, takes each character for an option, and stops at the first `-`."""
-    words = [f"{name}={value}".replace(" ", "\\ ") for name, value in variables.items()]
-    # make would hand the others on in MAKEFLAGS, to a recipe that calls nmake.
-    words += ["MAKEOVERRIDES="] if has_nmake else []
-    # Only GNU make from 4.0 on reads GNUMAKEFLAGS, and a Mac has 3.81.
-    name = "GNUMAKEFLAGS" if machine.detect_host().os == "windows" else "MAKEFLAGS"
-    return {name: " ".join(["--", *words])}
+    """Return the environment variable that makes GNU make override these variables."""
+    words = ["--"]
+    for name, value in variables.items():
+        words.append(f"{name}={value}".replace(" ", "\\ "))
+    if has_nmake:
+        # make would hand the overrides on in MAKEFLAGS, to a recipe that calls nmake.
+        words.append("MAKEOVERRIDES=")
+    # nmake reads MAKEFLAGS too, takes each character for an option, and stops at the first `-`.
+    # GNUMAKEFLAGS cannot serve everywhere: make reads it only from 4.0 on, and a Mac has 3.81.
+    flags_variable = "GNUMAKEFLAGS" if machine.detect_host().os == "windows" else "MAKEFLAGS"
+    return {flags_variable: " ".join(words)}

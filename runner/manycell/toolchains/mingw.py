@@ -1,4 +1,4 @@
-"""MinGW-w64, as a cross compiler."""
+"""MinGW-w64, the gcc for Windows: an installed one, or a cross compiler that is fetched."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import Unavailable
 from manycell.toolchains import installed
 from manycell.toolchains.base import (
-    REPRODUCIBLE,
+    REPRODUCIBLE_DLL_FLAGS,
     CompilerRequest,
     Compilers,
     Toolchain,
@@ -21,58 +21,94 @@ from manycell.toolchains.base import (
     make_compilers,
 )
 
+_REMEDIES_BY_HOST_OS = {
+    "windows": "install MSYS2 and its gcc for this width, or set MSYS2_ROOT",
+    "macos": "`brew install mingw-w64` installs one",
+}
+
 
 def choose(request: CompilerRequest) -> Toolchain:
-    can_fetch = machine.detect_host().os == "linux" and bool(request.platform.release)
+    """Return the host's MinGW if it suits the request, or else one to fetch."""
+    host = machine.detect_host()
+    release = request.platform.release
+    can_fetch = host.os == "linux" and bool(release)
     # Each distribution's MinGW has other headers, threads and C runtime.
-    prefers_own = (
-        not can_fetch or request.version or apt_sources.is_host_release(request.platform.release)
-    )
-    if prefers_own and (found := installed.find(request)):
-        return found
+    prefers_installed = not can_fetch or request.version or apt_sources.is_host_release(release)
+    if prefers_installed:
+        compiler = installed.find(request)
+        if compiler:
+            return compiler
     if can_fetch:
-        return Fetched(request)
-    remedy = {
-        "windows": "install MSYS2 and its gcc for this width, or set MSYS2_ROOT",
-        "macos": "`brew install mingw-w64` installs one",
-    }.get(machine.detect_host().os, "put one on PATH")
+        return FetchedMingw(request=request)
+    remedy = _REMEDIES_BY_HOST_OS.get(host.os, "put one on PATH")
     raise Unavailable(f"this host has no suitable {request.platform.triple}-gcc; {remedy}")
 
 
-class Fetched(Toolchain, frozen=True):
+class FetchedMingw(Toolchain, frozen=True):
+    """Debian's MinGW, or conda-forge's for a version that Debian does not have."""
+
     request: CompilerRequest
 
+    @property
+    def _bundle_name(self) -> str:
+        width = f"({self.request.platform.bits}-bit)"
+        if self.request.version:
+            return f"MinGW {self.request.version} {width}"
+        return f"MinGW {width}"
+
     def bundles(self) -> list[Bundle]:
-        version = self.request.version
+        return [self._make_bundle()]
+
+    def _make_bundle(self) -> Bundle:
+        bundle = self._make_debian_bundle()
+        if self.request.version and self.request.platform.bits == 64:
+            return replace(bundle, fallback=self._make_conda_bundle())
+        return bundle
+
+    def _make_debian_bundle(self) -> Bundle:
         platform = self.request.platform
-        name = " ".join(filter(None, ["MinGW", version, f"({platform.bits}-bit)"]))
-        fortran = ["gfortran"] if self.request.fortran else []
+        tools = ["g++"]
+        if self.request.fortran:
+            tools.append("gfortran")
+        processor = platform.processor.replace("_", "-")
+        pin = f"={self.request.version}.*" if self.request.version else ""
         # Only the posix variant has std::thread and std::mutex.
-        ending = f"mingw-w64-{platform.processor.replace('_', '-')}-posix"
-        pin = f"={version}.*" if version else ""
-        packages = (f"{tool}-{ending}{pin}" for tool in ["g++", *fortran])
-        bundle = create_host_bundle(name, platform.release, *packages)
-        if version and platform.bits == 64:
-            specs = tuple(f"{tool}_impl_win-64={version}" for tool in ["gcc", "gxx", *fortran])
-            return [
-                replace(bundle, fallback=Bundle(name, "conda", specs, machine.detect_host().conda))
-            ]
-        return [bundle]
+        packages = [f"{tool}-mingw-w64-{processor}-posix{pin}" for tool in tools]
+        return create_host_bundle(self._bundle_name, platform.release, *packages)
+
+    def _make_conda_bundle(self) -> Bundle:
+        tools = ["gcc", "gxx"]
+        if self.request.fortran:
+            tools.append("gfortran")
+        return Bundle(
+            name=self._bundle_name,
+            registry="conda",
+            specs=tuple(f"{tool}_impl_win-64={self.request.version}" for tool in tools),
+            platform=machine.detect_host().conda,
+        )
 
     def prepare(self, provisioner: Provisioner) -> Compilers:
         platform = self.request.platform
-        folder = provisioner.fetch_bundle(self.bundles()[0])
-        from_debian = (folder / "usr/bin").exists()
-        prefix = folder / "usr" if from_debian else folder
+        folder = provisioner.fetch_bundle(self._make_bundle())
+        if (folder / "usr/bin").exists():
+            origin = "Debian"
+            prefix = folder / "usr"
+        else:
+            origin = "conda-forge"
+            prefix = folder
         env = tree.build_tree_environment(folder, machine.detect_host())
         commands = find_prefixed_tools(prefix / "bin", f"{platform.triple}-", env)
-        origin = "Debian" if from_debian else "conda-forge"
-        compilers = make_compilers(Toolset(platform, "gcc", commands), origin, provisioner)
-        libraries = _dll_folders(prefix, platform.triple)
-        return replace(compilers, libraries=libraries, ldflags=REPRODUCIBLE)
+        toolset = Toolset(platform=platform, family="gcc", commands=commands)
+        compilers = make_compilers(toolset, origin, provisioner)
+        dll_folders = _list_dll_folders(prefix, platform.triple)
+        return replace(compilers, libraries=dll_folders, ldflags=REPRODUCIBLE_DLL_FLAGS)
 
 
-def _dll_folders(prefix: Path, triple: str) -> tuple[Path, ...]:
-    patterns = (f"lib/gcc/{triple}/*/*.dll", f"{triple}/**/*.dll")
-    dlls = (dll for pattern in patterns for dll in sorted(prefix.glob(pattern)))
-    return tuple(dict.fromkeys(dll.parent for dll in dlls))
+def _list_dll_folders(prefix: Path, triple: str) -> tuple[Path, ...]:
+    """Return the folders of a MinGW that hold DLLs, with gcc's own first."""
+    folders = []
+    for pattern in (f"lib/gcc/{triple}/*/*.dll", f"{triple}/**/*.dll"):
+        for dll in sorted(prefix.glob(pattern)):
+            if dll.parent not in folders:
+                folders.append(dll.parent)
+    return tuple(folders)

@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Mapping
 from pathlib import Path
 
 from manycell.axes.compiler import VISUAL_STUDIO_VERSIONS
@@ -13,109 +13,158 @@ from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.files import read_text, write_atomic
 from manycell.system.keys import identify_file
-from manycell.system.process import environment, query_program
+from manycell.system.process import Launcher, environment, query_program
 from manycell.toolchains.base import CompilerRequest, Compilers, Toolchain
 
-_ARCH = {("x86", 64): "amd64", ("x86", 32): "x86", ("arm", 64): "arm64", ("arm", 32): "arm"}
-# Each year's first toolset: 30 is 14.30.
-_FIRST_TOOLSET = {"2017": 10, "2019": 20, "2022": 30, "2026": 50}
-# A batch file avoids cmd's quoting rules, and `cmd /u` makes `set` write UTF-16.
-_SCRIPT = (
+_VCVARSALL_ARCH_NAMES = {
+    ("x86", 64): "amd64",
+    ("x86", 32): "x86",
+    ("arm", 64): "arm64",
+    ("arm", 32): "arm",
+}
+# The minor version of each year's first toolset: 30 is 14.30.
+_FIRST_TOOLSET_BY_YEAR = {"2017": 10, "2019": 20, "2022": 30, "2026": 50}
+# A batch file avoids cmd's quoting rules.
+_DUMP_VARIABLES_SCRIPT = (
     '@call "%MANYCELL_VCVARSALL%" %*\r\n@if errorlevel 1 exit /b 1\r\n@set > variables.txt\r\n'
 )
 
 
-def choose(request: CompilerRequest) -> "Msvc":
+class Msvc(Toolchain, frozen=True):
+    """One toolset of an installed Visual Studio."""
+
+    request: CompilerRequest
+    installation: Path
+    toolset: str = ""
+    """The toolset's version, such as 14.39.33519, or empty for the installation's default."""
+
+    def prepare(self, provisioner: Provisioner) -> Compilers:
+        env = self._load_vcvars(provisioner)
+        cl = shutil.which("cl", path=env.get("PATH", ""))
+        if not cl:
+            raise Unavailable(
+                f"{self.installation} has no compiler for {self.request.platform.processor}; "
+                "add it with the Visual Studio Installer"
+            )
+        # setuptools would otherwise look for a Visual Studio by itself.
+        env["DISTUTILS_USE_SDK"] = "1"
+        # This is English, in which the compiler's messages are parsed.
+        env["VSLANG"] = "1033"
+        tools = {"c": Path(cl), "cxx": Path(cl)}
+        return Compilers(tools=tools, origin="host", env=env, ldflags=("/Brepro",))
+
+    def _load_vcvars(self, provisioner: Provisioner) -> dict[str, str]:
+        """Return the variables that vcvarsall sets or changes.
+
+        It takes seconds, so the cache keeps them until Visual Studio changes.
+        """
+        vcvarsall = self.installation / "VC/Auxiliary/Build/vcvarsall.bat"
+        if not vcvarsall.exists():
+            raise StageError(f"there is no {vcvarsall}. Repair Visual Studio with its installer")
+        arguments = [_format_vcvarsall_arch(machine.detect_host(), self.request.platform)]
+        if self.toolset:
+            arguments.append(f"-vcvars_ver={self.toolset}")
+        env = environment.get_basic_variables() | environment.select_variables(["TEMP", "TMP"])
+        env["MANYCELL_VCVARSALL"] = str(vcvarsall)
+        env["VSCMD_SKIP_SENDTELEMETRY"] = "1"
+
+        def store_variables(folder: Path) -> None:
+            after = _run_vcvarsall(arguments, env, folder, provisioner.launcher)
+            changed = {name: value for name, value in after.items() if env.get(name) != value}
+            write_atomic(folder / "variables.json", json.dumps(changed))
+
+        # An update of Visual Studio changes the files beside the script.
+        identities = [identify_file(file) for file in sorted(vcvarsall.parent.glob("*.*"))]
+        inputs = (identities, arguments, env.get("PATH"))
+        folder = provisioner.derive_folder("msvc", inputs, store_variables, version=1)
+        return dict(json.loads((folder / "variables.json").read_bytes()))
+
+
+def _format_vcvarsall_arch(host: Platform, target: Platform) -> str:
+    """Return vcvarsall's first argument, such as `amd64`, or `amd64_x86` for a cross build."""
+    host_name = _VCVARSALL_ARCH_NAMES[host.arch, host.bits]
+    target_name = _VCVARSALL_ARCH_NAMES[target.arch, target.bits]
+    return host_name if host_name == target_name else f"{host_name}_{target_name}"
+
+
+def _run_vcvarsall(
+    arguments: list[str], env: Mapping[str, str], folder: Path, launcher: Launcher
+) -> dict[str, str]:
+    """Run vcvarsall in a scratch folder, and return all variables after it, named in capitals."""
+    write_atomic(folder / "ask.bat", _DUMP_VARIABLES_SCRIPT)
+    # /u makes `set` write UTF-16.
+    command = [env.get("COMSPEC", "cmd.exe"), "/d", "/u", "/c", ".\\ask.bat", *arguments]
+    launcher.check_output("vcvarsall", command, env=env, cwd=folder)
+
+    dump = folder / "variables.txt"
+    variables = {}
+    for line in read_text(dump).splitlines():
+        name, _, value = line.partition("=")
+        if name:
+            variables[name.upper()] = value
+    dump.unlink()
+    return variables
+
+
+def choose_msvc(request: CompilerRequest) -> Msvc:
+    """Return the newest installed MSVC that suits the request, or raise Unavailable."""
     if machine.detect_host().os != "windows":
         raise Unavailable("MSVC runs only on Windows; run the cell on a Windows host")
-    usual = Path(os.environ.get("PROGRAMFILES(X86)") or os.environ.get("PROGRAMFILES", ""))
-    vswhere = (
-        machine.find_host_program("vswhere")
-        or usual / "Microsoft Visual Studio/Installer/vswhere.exe"
-    )
-    options = vswhere_options(request)
-    if request.newest and (every := query_program([vswhere, *options])):
-        found = [each for line in every.splitlines() for each in _accepted(request, Path(line))]
-        if found:
-            return max(found, key=lambda msvc: msvc.toolset)
-    # Where the toolkit accepts none, nvcc says so, unless it has -allow-unsupported-compiler.
-    answer = query_program([vswhere, "-latest", *options])
-    if not answer:
+    vswhere = _find_vswhere()
+    options = _list_vswhere_options(request)
+
+    if request.newest_accepted:
+        listing = query_program([vswhere, *options]) or ""
+        accepted = []
+        for line in listing.splitlines():
+            accepted += _list_accepted_toolsets(request, Path(line), request.newest_accepted)
+        if accepted:
+            return max(accepted, key=lambda msvc: msvc.toolset)
+
+    # If CUDA accepts no toolset, nvcc will say so, unless it has -allow-unsupported-compiler.
+    latest = query_program([vswhere, "-latest", *options])
+    if not latest:
+        wanted = f"Visual Studio {request.version}" if request.version else "Visual Studio"
         raise Unavailable(
-            f"vswhere finds no Visual Studio {request.version or ''}".strip()
-            + "; install its Build Tools with the C++ workload"
+            f"vswhere finds no {wanted}; install its Build Tools with the C++ workload"
         )
-    return Msvc(request, Path(answer.splitlines()[0]))
+    return Msvc(request=request, installation=Path(latest.splitlines()[0]))
 
 
-def _accepted(request: CompilerRequest, installation: Path) -> Iterator["Msvc"]:
-    """One Visual Studio can hold older toolsets beside its own."""
-    first = _FIRST_TOOLSET.get(request.version or "", 0)
-    target = "arm64" if request.platform.arch == "arm" else "x64"
-    for cl in installation.glob(f"VC/Tools/MSVC/14.*/bin/*/{target}/cl.exe"):
-        toolset = cl.parents[3].name
-        minor = toolset.split(".")[1]
-        if minor.isdecimal() and first <= int(minor) <= (request.newest or 0):
-            yield Msvc(request, installation, toolset)
+def _find_vswhere() -> Path:
+    """Return the vswhere on PATH, or else the path at which Visual Studio installs it."""
+    on_path = machine.find_host_program("vswhere")
+    if on_path:
+        return on_path
+    program_files = os.environ.get("PROGRAMFILES(X86)") or os.environ.get("PROGRAMFILES", "")
+    return Path(program_files, "Microsoft Visual Studio/Installer/vswhere.exe")
 
 
-def vswhere_options(request: CompilerRequest) -> list[str]:
-    tools = "ARM64" if request.platform.arch == "arm" else "x86.x64"
+def _list_vswhere_options(request: CompilerRequest) -> list[str]:
+    """Return the options with which vswhere prints the folder of each suitable installation."""
+    component = "ARM64" if request.platform.arch == "arm" else "x86.x64"
     options = ["-products", "*", "-utf8", "-property", "installationPath"]
-    options += ["-requires", f"Microsoft.VisualStudio.Component.VC.Tools.{tools}"]
+    options += ["-requires", f"Microsoft.VisualStudio.Component.VC.Tools.{component}"]
     if request.version:
         major = VISUAL_STUDIO_VERSIONS[request.version]
         options += ["-version", f"[{major}.0,{major + 1}.0)"]
     return options
 
 
-def vcvarsall_argument(host: Platform, target: Platform) -> str:
-    names = [_ARCH[platform.arch, platform.bits] for platform in (host, target)]
-    return "_".join(dict.fromkeys(names))
+def _list_accepted_toolsets(
+    request: CompilerRequest, installation: Path, newest_minor: int
+) -> list[Msvc]:
+    """Return an installation's toolsets from the requested year up to 14.`newest_minor`.
 
-
-class Msvc(Toolchain, frozen=True):
-    request: CompilerRequest
-    installation: Path
-    toolset: str = ""
-    """Such as 14.39.33519. Empty for the installation's usual one."""
-
-    def prepare(self, provisioner: Provisioner) -> Compilers:
-        env = self._variables(provisioner)
-        if not (cl := shutil.which("cl", path=env.get("PATH", ""))):
-            raise Unavailable(
-                f"{self.installation} has no compiler for {self.request.platform.processor}; "
-                "add it with the Visual Studio Installer"
-            )
-        env |= {"DISTUTILS_USE_SDK": "1", "VSLANG": "1033"}
-        tools = {"c": Path(cl), "cxx": Path(cl)}
-        return Compilers(tools, "host", env=env, ldflags=("/Brepro",))
-
-    def _variables(self, provisioner: Provisioner) -> dict[str, str]:
-        """What vcvarsall changes. That takes seconds, so it is kept until the compiler changes."""
-        script = self.installation / "VC/Auxiliary/Build/vcvarsall.bat"
-        arguments = [vcvarsall_argument(machine.detect_host(), self.request.platform)]
-        arguments += [f"-vcvars_ver={self.toolset}"] if self.toolset else []
-        before = environment.get_basic_variables() | environment.select_variables(["TEMP", "TMP"])
-        before |= {"MANYCELL_VCVARSALL": str(script), "VSCMD_SKIP_SENDTELEMETRY": "1"}
-
-        def ask(folder: Path) -> None:
-            write_atomic(folder / "ask.bat", _SCRIPT)
-            command = [before.get("COMSPEC", "cmd.exe"), "/d", "/u", "/c", ".\\ask.bat"]
-            provisioner.launcher.check_output(
-                "vcvarsall", [*command, *arguments], env=before, cwd=folder
-            )
-            lines = read_text(folder / "variables.txt").splitlines()
-            pairs = (line.partition("=") for line in lines)
-            (folder / "variables.txt").unlink()
-            after = {name.upper(): value for name, _, value in pairs if name}
-            changed = {name: value for name, value in after.items() if before.get(name) != value}
-            write_atomic(folder / "variables.json", json.dumps(changed))
-
-        if not script.exists():
-            raise StageError(f"there is no {script}. Repair Visual Studio with its installer")
-        versions = [identify_file(file) for file in sorted(script.parent.glob("*.*"))]
-        folder = provisioner.derive_folder(
-            "msvc", (versions, arguments, before.get("PATH")), ask, version=1
-        )
-        return dict(json.loads((folder / "variables.json").read_bytes()))
+    One Visual Studio can hold older toolsets beside its own.
+    """
+    oldest_minor = _FIRST_TOOLSET_BY_YEAR.get(request.version or "", 0)
+    target = "arm64" if request.platform.arch == "arm" else "x64"
+    toolsets_folder = installation / "VC/Tools/MSVC"
+    accepted = []
+    for cl in toolsets_folder.glob(f"14.*/bin/*/{target}/cl.exe"):
+        toolset = cl.relative_to(toolsets_folder).parts[0]
+        minor = toolset.split(".")[1]
+        if minor.isdecimal() and oldest_minor <= int(minor) <= newest_minor:
+            accepted.append(Msvc(request=request, installation=installation, toolset=toolset))
+    return accepted

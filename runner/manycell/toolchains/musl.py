@@ -13,81 +13,100 @@ from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.system.process import Launcher
 from manycell.toolchains import gcc, zig
-from manycell.toolchains.base import (
-    CompilerRequest,
-    Compilers,
-    Toolchain,
-    make_compilers,
-)
+from manycell.toolchains.base import CompilerRequest, Compilers, Toolchain, make_compilers
 
-# NumPy's wheels need the musl 1.2.5 of this one.
 RELEASE = NEWER_RELEASE
-CXX_ENDINGS = (".cc", ".cpp", ".cxx", ".C", ".pyx")
-
-
-def bundle(platform: Platform) -> Bundle:
-    specs = ("musl", "musl-dev", "linux-libc-dev")
-    finish = partial(_arrange, platform)
-    return Bundle(
-        "musl", "debian", specs, platform.debian, RELEASE, no_deps=specs, post_unpack=finish
-    )
-
-
-def root(provisioner: Provisioner, platform: Platform) -> Path:
-    return provisioner.fetch_bundle(bundle(platform)) / "sysroot"
-
-
-def loader(sysroot: Path) -> Path:
-    """It is the C library too. Installers know musl by this name."""
-    return next(sysroot.glob("lib/ld-musl-*"))
-
-
-def _arrange(platform: Platform, folder: Path, launcher: Launcher) -> None:
-    """Debian files it beside glibc, and compilers expect a root of its own."""
-    own = f"{platform.processor}-linux-musl"
-    usr = folder / "usr"
-    include = folder / "sysroot/usr/include"
-    shutil.copytree(usr / "include" / own, include)
-    shutil.copytree(usr / "lib" / own, lib := folder / "sysroot/lib")
-    for headers in ("linux", "asm-generic", f"{platform.multiarch}/asm"):
-        shutil.copytree(usr / "include" / headers, include / Path(headers).name)
-    (lib / f"ld-musl-{platform.processor}.so.1").symlink_to("libc.so")
-    include.with_name("lib").symlink_to("../lib")
+"""The release of Debian that musl is taken from. NumPy's wheels need its musl 1.2.5."""
+CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".C", ".pyx")
+"""The suffixes of the files for which a project may need a C++ compiler."""
+_PACKAGES = ("musl", "musl-dev", "linux-libc-dev")
 
 
 class ForMusl(Toolchain, frozen=True):
+    """A compiler for glibc, pointed at musl's headers and libraries."""
+
     request: CompilerRequest
     for_glibc: Toolchain
     has_cxx: bool
+    """Whether the project has C++, for which zig is fetched."""
 
     def bundles(self) -> list[Bundle]:
-        own = [bundle(self.request.platform), *[zig.bundle()] * self.has_cxx]
-        return [*self.for_glibc.bundles(), *own]
+        bundles = [*self.for_glibc.bundles(), _make_musl_bundle(self.request.platform)]
+        if self.has_cxx:
+            bundles.append(zig.make_zig_bundle())
+        return bundles
 
     def prepare(self, provisioner: Provisioner) -> Compilers:
         platform = self.request.platform
         family = self.request.family
-        usual = self.for_glibc.prepare(provisioner)
+        glibc_compilers = self.for_glibc.prepare(provisioner)
         sysroot = root(provisioner, platform)
-        target = f"{platform.processor}-linux-musl"
         options = [f"--sysroot={sysroot}", f"-B{sysroot}/lib/", "-static-libgcc"]
-        options += ["-Qunused-arguments"] * (family == "clang")
-        commands = usual.commands
+        if family == "clang":
+            options.append("-Qunused-arguments")
+
+        origin = glibc_compilers.origin
+        commands = glibc_compilers.commands
         commands["c"] = commands["c"].with_options(*options)
-        # CMake tries the C++ compiler even in a project that has no use for it.
-        commands["cxx"] = commands["c"]
-        origin = usual.origin
         if self.has_cxx:
-            program, env = zig.prepare(zig.bundle(), provisioner)
-            # zig builds its libc++ once for position-independent code, and again for any other.
-            cxx = ToolCommand((program, "c++"), env)
-            commands["cxx"] = cxx.with_options(*zig.options(target), "-dynamic", "-fPIC")
+            commands["cxx"] = _fetch_cxx_compiler(platform, provisioner)
             origin += "; C++ by zig's clang"
-        compilers = make_compilers(Toolset(platform, family, commands), origin, provisioner)
+        else:
+            # CMake tries the C++ compiler even in a project that has no use for it.
+            commands["cxx"] = commands["c"]
+        toolset = Toolset(platform=platform, family=family, commands=commands)
+        compilers = make_compilers(toolset, origin, provisioner)
         return replace(compilers, are_mixed=self.has_cxx)
 
 
 def plain(platform: Platform) -> ForMusl:
-    """The same C compiler on every host."""
-    request = CompilerRequest(platform, "gcc", libc=Libc("musl"))
-    return ForMusl(request, gcc.FromConda(request), has_cxx=False)
+    """Return a C toolchain for musl that is the same on every host."""
+    request = CompilerRequest(platform=platform, family="gcc", libc=Libc("musl"))
+    return ForMusl(request=request, for_glibc=gcc.CondaGcc(request=request), has_cxx=False)
+
+
+def root(provisioner: Provisioner, platform: Platform) -> Path:
+    """Return the sysroot with musl's headers and libraries, and fetch it first if need be."""
+    return provisioner.fetch_bundle(_make_musl_bundle(platform)) / "sysroot"
+
+
+def loader(sysroot: Path) -> Path:
+    """Return musl's dynamic loader, which is its C library too, by the name that pip knows."""
+    return next(sysroot.glob("lib/ld-musl-*"))
+
+
+def _fetch_cxx_compiler(platform: Platform, provisioner: Provisioner) -> ToolCommand:
+    zig_command = zig.fetch_zig(zig.make_zig_bundle(), provisioner)
+    options = zig.list_target_options(_format_musl_triple(platform))
+    # Without -fPIC, zig would build its libc++ a second time, for position-dependent code.
+    return zig_command.with_options("c++", *options, "-dynamic", "-fPIC")
+
+
+def _format_musl_triple(platform: Platform) -> str:
+    return f"{platform.processor}-linux-musl"
+
+
+def _make_musl_bundle(platform: Platform) -> Bundle:
+    return Bundle(
+        name="musl",
+        registry="debian",
+        specs=_PACKAGES,
+        platform=platform.debian,
+        release=RELEASE,
+        no_deps=_PACKAGES,
+        post_unpack=partial(_arrange_sysroot, platform),
+    )
+
+
+def _arrange_sysroot(platform: Platform, folder: Path, launcher: Launcher) -> None:
+    """Give musl a root of its own, as compilers expect. Debian files it beside glibc."""
+    triple = _format_musl_triple(platform)
+    usr = folder / "usr"
+    sysroot = folder / "sysroot"
+    shutil.copytree(usr / "include" / triple, sysroot / "usr/include")
+    shutil.copytree(usr / "lib" / triple, sysroot / "lib")
+    for name in ("linux", "asm-generic", f"{platform.multiarch}/asm"):
+        kernel_headers = usr / "include" / name
+        shutil.copytree(kernel_headers, sysroot / "usr/include" / kernel_headers.name)
+    (sysroot / f"lib/ld-musl-{platform.processor}.so.1").symlink_to("libc.so")
+    (sysroot / "usr/lib").symlink_to("../lib")

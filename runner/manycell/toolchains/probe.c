@@ -1,20 +1,25 @@
-/* Compiled, never run: manycell reads what it says out of the object file. */
+/* Records what the compiler builds for. It is compiled and never run: facts.py searches the
+ * object file for the markers MCNUM, MCBIGEND and MCTXT. */
 #include <limits.h>
 #include <stddef.h>
 #include <stdlib.h>
 
+/* TEXT gives a macro's value as a string. DIGITS gives a number as three digits and a space,
+ * and serves for values such as sizeof that the preprocessor does not know. */
 #define TEXT_(x) #x
 #define TEXT(x) TEXT_(x)
 #define DIGITS(n) (char)('0' + (n) / 100), (char)('0' + (n) / 10 % 10), (char)('0' + (n) % 10), ' '
 
+/* The widths of four types in bits, and whether char is signed. */
 const char manycell_numbers[] = {
     'M', 'C', 'N', 'U', 'M', '[',
     DIGITS(8 * sizeof(void *)), DIGITS(8 * sizeof(long)), DIGITS(8 * sizeof(wchar_t)),
     DIGITS(8 * sizeof(long double)), DIGITS(CHAR_MIN < 0), ']', 0};
 
-/* Stored as these letters only where the most significant byte comes first. */
+/* These bytes spell the marker for big-endian only where the most significant byte comes first. */
 const unsigned int manycell_order[] = {0x4D434249, 0x47454E44};
 
+/* Pairs of name=value, separated by semicolons. */
 const char manycell_words[] = "MCTXT[compiler="
 #if defined(__clang__)
     "clang " TEXT(__clang_major__) "." TEXT(__clang_minor__) "." TEXT(__clang_patchlevel__)
@@ -35,6 +40,7 @@ const char manycell_words[] = "MCTXT[compiler="
 #if defined(__GLIBC__)
     "glibc " TEXT(__GLIBC__) "." TEXT(__GLIBC_MINOR__)
 #elif defined(__linux__) && defined(__DEFINED_wchar_t)
+    /* musl has no macro that names it. Its headers guard each type with a macro of this form. */
     "musl"
 #elif defined(_UCRT) || defined(_MSC_VER)
     "ucrt"

@@ -1,4 +1,4 @@
-"""A cell's PATH has its own nvcc or none, and no other program that would be wrong for it."""
+"""Taking programs off a cell's PATH that would be wrong for it, such as another toolkit's nvcc."""
 
 import os
 from functools import partial
@@ -23,36 +23,40 @@ def replace_nvcc(
 def _replace_nvcc(
     path: str, toolkit: Toolkit | None, provisioner: Provisioner
 ) -> tuple[str, list[str]]:
-    nvcc = f"nvcc{machine.detect_host().system.exe_suffix}"
-    with_nvcc = [
-        folder for folder in path.split(os.pathsep) if os.path.isfile(os.path.join(folder, nvcc))
-    ]
+    nvcc_name = f"nvcc{machine.detect_host().system.exe_suffix}"
+    folders = path.split(os.pathsep)
+    with_nvcc = [folder for folder in folders if _has_program(folder, nvcc_name)]
     if is_driver_available():
         return hiding("nvcc", path, provisioner), with_nvcc
-    kept = [folder for folder in path.split(os.pathsep) if folder not in with_nvcc]
+    kept = [folder for folder in folders if folder not in with_nvcc]
     if toolkit:
         kept.insert(0, str(toolkit.nvcc.parent))
     return os.pathsep.join(kept), with_nvcc
 
 
 def hiding(name: str, path: str, provisioner: Provisioner) -> str:
-    """A search path on which there is no such program."""
-    kept = []
+    """Return a PATH that has all the programs of `path` except those of one name."""
+    folders = []
     for folder in path.split(os.pathsep):
-        if os.path.isfile(os.path.join(folder, name)):
-            kept.append(str(_without(name, Path(folder), provisioner)))
+        if _has_program(folder, name):
+            # The folder may be /usr/bin, so it cannot simply be left out.
+            folders.append(str(_mirror_folder_without(name, Path(folder), provisioner)))
         else:
-            kept.append(folder)
-    return os.pathsep.join(kept)
+            folders.append(folder)
+    return os.pathsep.join(folders)
 
 
-def _without(program: str, folder: Path, provisioner: Provisioner) -> Path:
-    """The folder may be /usr/bin, so it cannot simply leave PATH."""
+def _has_program(folder: str, name: str) -> bool:
+    return os.path.isfile(os.path.join(folder, name))
 
-    def make(links: Path) -> None:
-        for name in set(os.listdir(folder)) - {program}:
-            (links / name).symlink_to(folder.absolute() / name)
 
-    return provisioner.derive_folder(
-        "path", (program, folder, folder.stat().st_mtime_ns), make, version=1
-    )
+def _mirror_folder_without(program: str, folder: Path, provisioner: Provisioner) -> Path:
+    """Return a folder of the cache with links to all entries of `folder` but one."""
+
+    def make_links(mirror: Path) -> None:
+        for name in os.listdir(folder):
+            if name != program:
+                (mirror / name).symlink_to(folder.absolute() / name)
+
+    inputs = (program, folder, folder.stat().st_mtime_ns)
+    return provisioner.derive_folder("path", inputs, make_links, version=1)

@@ -1,39 +1,57 @@
-"""zig, as a clang that brings the libraries of macOS and of C++ for musl."""
+"""zig, used as a clang that brings the libraries of macOS, and those of C++ for musl."""
 
 from pathlib import Path
 
+from manycell.driver.installation import ToolCommand
 from manycell.host import machine
 from manycell.provision import pruning
 from manycell.provision.bundle import Bundle
 from manycell.provision.layout import ensure_client_folder
 from manycell.provision.provisioner import Provisioner
+from manycell.system.process import Launcher
 
-# By the major version of the clang in it.
-RELEASES = {"18": "0.13", "19": "0.14", "20": "0.15", "21": "0.16"}
-USUAL_CLANG = 20
-_OTHER_TARGETS = (
-    *(f"ziglang/lib/libc/include/*{name}*" for name in ("windows", "bsd", "wasi", "gnu", "glibc")),
-    *(f"ziglang/lib/libc/{name}" for name in ("mingw", "glibc", "wasi", "freebsd", "netbsd")),
+RELEASES_BY_CLANG = {"18": "0.13", "19": "0.14", "20": "0.15", "21": "0.16"}
+"""The releases of zig, by the major version of the clang in them."""
+DEFAULT_CLANG_VERSION = 20
+_DEFAULT_RELEASE = RELEASES_BY_CLANG[str(DEFAULT_CLANG_VERSION)]
+_FILES_OF_UNUSED_TARGETS = (
+    "ziglang/lib/libc/include/*windows*",
+    "ziglang/lib/libc/include/*bsd*",
+    "ziglang/lib/libc/include/*wasi*",
+    "ziglang/lib/libc/include/*gnu*",
+    "ziglang/lib/libc/include/*glibc*",
+    "ziglang/lib/libc/mingw",
+    "ziglang/lib/libc/glibc",
+    "ziglang/lib/libc/wasi",
+    "ziglang/lib/libc/freebsd",
+    "ziglang/lib/libc/netbsd",
 )
 
 
-def bundle(release: str = RELEASES[str(USUAL_CLANG)]) -> Bundle:
+def make_zig_bundle(release: str = _DEFAULT_RELEASE) -> Bundle:
+    """Return the bundle of zig's wheel for this host."""
     return Bundle(
-        f"zig {release}",
-        "pypi",
-        (f"ziglang=={release}.*",),
-        str(machine.detect_host()),
-        post_unpack=lambda folder, _: pruning.prune_folder(folder, _OTHER_TARGETS),
+        name=f"zig {release}",
+        registry="pypi",
+        specs=(f"ziglang=={release}.*",),
+        platform=str(machine.detect_host()),
+        post_unpack=_remove_unused_targets,
     )
 
 
-def options(target: str) -> list[str]:
-    """Without -O, zig would turn UBSan on."""
-    return ["-target", target, "-fno-sanitize=undefined"]
+def _remove_unused_targets(folder: Path, launcher: Launcher) -> None:
+    pruning.prune_folder(folder, _FILES_OF_UNUSED_TARGETS)
 
 
-def prepare(own: Bundle, provisioner: Provisioner) -> tuple[Path, dict[str, str]]:
-    """The program, and its variables."""
+def fetch_zig(bundle: Bundle, provisioner: Provisioner) -> ToolCommand:
+    """Return the command that starts zig, which then keeps its own cache inside manycell's."""
     cache = str(ensure_client_folder(provisioner.store.cache, "zig"))
-    variables = {"ZIG_GLOBAL_CACHE_DIR": cache, "ZIG_LOCAL_CACHE_DIR": cache}
-    return provisioner.fetch_bundle(own) / "ziglang/zig", variables
+    env = {"ZIG_GLOBAL_CACHE_DIR": cache, "ZIG_LOCAL_CACHE_DIR": cache}
+    program = provisioner.fetch_bundle(bundle) / "ziglang/zig"
+    return ToolCommand(words=(program,), env=env)
+
+
+def list_target_options(target: str) -> list[str]:
+    """Return the options with which `zig cc` builds for a target as clang would."""
+    # Without -O, zig would turn UBSan on.
+    return ["-target", target, "-fno-sanitize=undefined"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from manycell.runtimes.qemu.cpu_model import cpuinfo
+from manycell.runtimes.qemu.cpuinfo import format_cpuinfo
 
 NEHALEM = """GenuineIntel
 Intel Core i7 9xx (Nehalem Class Core i7)
@@ -28,7 +28,7 @@ def read_cores(text):
 
 
 def test_each_core_is_described():
-    first, second = read_cores(cpuinfo(NEHALEM, 2))
+    first, second = read_cores(format_cpuinfo(NEHALEM, 2))
     assert first == {
         "processor": "0",
         "vendor_id": "GenuineIntel",
@@ -51,12 +51,12 @@ def test_each_core_is_described():
     ("output", "family", "model", "stepping"), [(HASWELL, "6", "60", "4"), (EPYC, "23", "1", "2")]
 )
 def test_the_extended_family_and_model_count(output, family, model, stepping):
-    (core,) = read_cores(cpuinfo(output, 1))
+    (core,) = read_cores(format_cpuinfo(output, 1))
     assert (core["cpu family"], core["model"], core["stepping"]) == (family, model, stepping)
 
 
 def test_a_haswell_has_avx2_and_no_avx512():
-    (core,) = read_cores(cpuinfo(HASWELL, 1))
+    (core,) = read_cores(format_cpuinfo(HASWELL, 1))
     flags = set(core["flags"].split())
     assert {"avx", "avx2", "fma", "f16c", "bmi1", "bmi2", "movbe", "abm"} <= flags
     assert not flags & {"avx512f", "sse4a", "-"}
@@ -64,6 +64,6 @@ def test_a_haswell_has_avx2_and_no_avx512():
 
 def test_warnings_of_qemu_and_padding_in_the_name_are_dropped():
     output = "qemu: warning: no such feature\n" + EPYC.replace("AMD EPYC ", "  AMD   EPYC ")
-    (core,) = read_cores(cpuinfo(output, 1))
+    (core,) = read_cores(format_cpuinfo(output, 1))
     assert core["vendor_id"] == "AuthenticAMD"
     assert core["model name"] == "AMD EPYC Processor"

@@ -36,7 +36,7 @@ def spell_for_wine(path):
 )
 def test_windows_paths_are_translated(monkeypatch, given, translated):
     monkeypatch.setenv("WINEPREFIX", "/prefix")
-    assert forward.on_host(given) == translated
+    assert forward.translate_paths(given) == translated
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,10 @@ def test_windows_paths_are_translated(monkeypatch, given, translated):
 )
 def test_a_path_gets_the_letter_case_on_disk(tmp_path, given, on_disk):
     write(tmp_path, {"include/Python.h": "", "lib/a": "", "Lib/a": ""})
-    assert forward.on_host(f"-I{spell_for_wine(tmp_path / given)}") == f"-I{tmp_path / on_disk}"
+    assert (
+        forward.translate_paths(f"-I{spell_for_wine(tmp_path / given)}")
+        == f"-I{tmp_path / on_disk}"
+    )
 
 
 @pytest.fixture

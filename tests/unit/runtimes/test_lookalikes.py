@@ -30,18 +30,18 @@ def run_script(tmp_path):
 
 
 def test_uname_and_arch_name_the_cells_processor(run_script):
-    texts = lookalikes.uname(S390X)
+    texts = lookalikes.make_uname_scripts(S390X)
     assert run_script(texts["uname"], "-sm") == f"{os.uname().sysname} s390x"
     assert run_script(texts["arch"]) == "s390x"
 
 
 def test_the_hosts_processor_needs_no_other_uname():
-    assert lookalikes.uname(machine.detect_host()) == {}
+    assert lookalikes.make_uname_scripts(machine.detect_host()) == {}
 
 
 def test_text_tools_read_the_models_cpuinfo_and_other_files_as_they_are(run_script, tmp_path):
     write(tmp_path, {"the model": "flags : sse2\n", "other file": "flags : other\n"})
-    grep = lookalikes.cpuinfo_readers(tmp_path / "the model")["grep"]
+    grep = lookalikes.make_cpuinfo_reader_scripts(tmp_path / "the model")["grep"]
     output = run_script(grep, "-h", "flags", "/proc/cpuinfo", "other file")
     assert output == "flags : sse2\nflags : other"
 
@@ -49,29 +49,32 @@ def test_text_tools_read_the_models_cpuinfo_and_other_files_as_they_are(run_scri
 def test_the_emulator_gets_a_targets_program_by_its_absolute_path(run_script, tmp_path):
     signature, _ = make_program_signature(S390X)
     (tmp_path / "check").write_bytes(signature)
-    output = run_script(scripts.run(STAND_IN_QEMU, S390X), "check", "x")
+    output = run_script(scripts.make_emulator_script(STAND_IN_QEMU, S390X), "check", "x")
     assert output == f"qemu -0 check {tmp_path}/check x"
 
 
 def test_the_emulator_is_left_out_for_scripts_and_the_hosts_programs(run_script, tmp_path):
     write(tmp_path, {"check": '#!/bin/sh\necho script "$@"'})
     (tmp_path / "check").chmod(0o755)
-    text = scripts.run(STAND_IN_QEMU, S390X)
+    text = scripts.make_emulator_script(STAND_IN_QEMU, S390X)
     assert run_script(text, "check", "x") == "script x"
     assert run_script(text, "/bin/echo", "x") == "x"
 
 
 def test_what_is_no_file_goes_to_qemu_as_an_option(run_script):
-    assert run_script(scripts.run(STAND_IN_QEMU, S390X), "-strace", "a") == "qemu -strace a"
+    assert (
+        run_script(scripts.make_emulator_script(STAND_IN_QEMU, S390X), "-strace", "a")
+        == "qemu -strace a"
+    )
 
 
 def test_the_handler_keeps_the_name_that_a_program_was_called_by(run_script):
-    output = run_script(scripts.handler(STAND_IN_QEMU), "/a/xz", "unxz", "x")
+    output = run_script(scripts.make_handler_script(STAND_IN_QEMU), "/a/xz", "unxz", "x")
     assert output == "qemu -0 unxz /a/xz x"
 
 
 @pytest.mark.parametrize("loader", [[], ["/root/ld.so", "--inhibit-cache"]])
 def test_the_real_python_is_read_back_from_its_script(tmp_path, loader):
     real = Path("/my dir/python3.11")
-    (tmp_path / "python3").write_text(scripts.python(STAND_IN_QEMU, loader, real))
-    assert scripts.python_in(tmp_path / "python3") == real
+    (tmp_path / "python3").write_text(scripts.make_python_script(STAND_IN_QEMU, loader, real))
+    assert scripts.read_real_python(tmp_path / "python3") == real

@@ -1,6 +1,6 @@
 import pytest
 
-from manycell.runtimes.wine.forwarder.msvc_flags import translate
+from manycell.runtimes.wine.forwarder.msvc_flags import translate_flags
 
 
 @pytest.mark.parametrize(
@@ -29,4 +29,4 @@ from manycell.runtimes.wine.forwarder.msvc_flags import translate
     ],
 )
 def test_flags_are_translated_or_named(given, is_cxx, kept, dropped):
-    assert translate(given.split(), is_cxx) == (kept.split(), dropped.split())
+    assert translate_flags(given.split(), is_cxx) == (kept.split(), dropped.split())

@@ -17,12 +17,12 @@ def unescape(field):
 
 
 def test_windows_programs_are_known_by_mz_and_the_script_may_have_a_colon():
-    line = namespaces.handler(PLATFORMS["windows", "x86", 64], Path("/a:b/handler"))
+    line = namespaces.make_binfmt_rule(PLATFORMS["windows", "x86", 64], Path("/a:b/handler"))
     assert read_fields(line) == [b"manycell", b"M", b"", b"\\x4d\\x5a", b"", b"/a:b/handler", b"P"]
 
 
 def test_elf_programs_are_known_by_width_byte_order_and_machine():
-    line = namespaces.handler(PLATFORMS["linux", "s390x", 64], Path("/handler"))
+    line = namespaces.make_binfmt_rule(PLATFORMS["linux", "s390x", 64], Path("/handler"))
     signature, mask = read_fields(line)[3:5]
     assert unescape(signature) == b"\x7fELF\x02\x02" + bytes(10) + b"\x00\x02\x00\x16"
     assert unescape(mask) == b"\xff" * 6 + bytes(10) + b"\xff\xfe\xff\xff"

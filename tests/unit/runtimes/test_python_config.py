@@ -79,7 +79,6 @@ def test_under_wine_the_answers_are_for_the_hosts_compiler(monkeypatch, option, 
         base_prefix="Z:\\python",
         base_exec_prefix="Z:\\python",
         maxsize=2 ** (bits - 1) - 1,
-        argv=["", ""],
     )
     windows_sysconfig = SimpleNamespace(
         get_config_var={"VERSION": "311"}.get, get_path={"include": "Z:\\python\\Include"}.get
@@ -87,4 +86,4 @@ def test_under_wine_the_answers_are_for_the_hosts_compiler(monkeypatch, option, 
     monkeypatch.setattr(config_answers, "os", windows_os)
     monkeypatch.setattr(config_answers, "sys", windows_sys)
     monkeypatch.setattr(config_answers, "sysconfig", windows_sysconfig)
-    assert config_answers.answer(option, embeds=False) == answer
+    assert config_answers.answer_option(option, embeds=False, library_path="") == answer

@@ -4,7 +4,7 @@ import pytest
 from samples import write
 
 from manycell.runtimes.crashes import CodeAddress
-from manycell.runtimes.wine.runtime import WineCrashSupport
+from manycell.runtimes.wine.crashes import WineCrashSupport
 
 PLACE = "at address 0000000140001564 (thread 0024), starting debugger..."
 REPORT = """\

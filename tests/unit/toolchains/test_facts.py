@@ -31,7 +31,7 @@ def make_cell(axes):
 
 
 def test_all_facts_are_read():
-    assert facts.read(LINUX_OBJECT) == {
+    assert facts.read_facts(LINUX_OBJECT) == {
         "pointer_bits": 64,
         "long_bits": 64,
         "wchar_bits": 32,
@@ -49,7 +49,7 @@ def test_all_facts_are_read():
 
 
 def test_a_big_endian_target_with_unsigned_char_and_fast_math():
-    measured = facts.read(S390X_OBJECT)
+    measured = facts.read_facts(S390X_OBJECT)
     assert measured["arch"] == "s390x"
     assert measured["byte_order"] == "big"
     assert measured["char_signed"] is False
@@ -59,7 +59,7 @@ def test_a_big_endian_target_with_unsigned_char_and_fast_math():
 
 def test_an_object_file_without_the_data_is_refused():
     with pytest.raises(StageError, match="object files cannot be read"):
-        facts.read(b"BC\xc0\xde")
+        facts.read_facts(b"BC\xc0\xde")
 
 
 def test_the_probe_is_compiled_once_with_only_the_flags_that_matter(tmp_path):
@@ -81,7 +81,7 @@ def test_the_probe_is_compiled_once_with_only_the_flags_that_matter(tmp_path):
 
 @pytest.mark.parametrize("axes", ["compiler: gcc", "compiler: gcc-12", "compiler: gcc-12.2"])
 def test_a_cell_that_is_what_its_id_says_passes(axes):
-    facts.check(facts.read(LINUX_OBJECT), make_cell(axes))
+    facts.check(facts.read_facts(LINUX_OBJECT), make_cell(axes))
 
 
 @pytest.mark.parametrize(
@@ -94,4 +94,4 @@ def test_a_cell_that_is_what_its_id_says_passes(axes):
 )
 def test_any_other_cell_is_refused(axes, error, message):
     with pytest.raises(error, match=message):
-        facts.check(facts.read(LINUX_OBJECT), make_cell(axes))
+        facts.check(facts.read_facts(LINUX_OBJECT), make_cell(axes))

@@ -1,6 +1,5 @@
-"""What makes a `cpu` cell look like its model, and keeps its programs off the real processor."""
+"""The files that make a `cpu` cell look like its model, and keep it off the real processor."""
 
-import re
 from pathlib import Path
 
 from msgspec import Struct
@@ -12,125 +11,121 @@ from manycell.provision.debian import tree
 from manycell.provision.provisioner import Provisioner
 from manycell.runtimes import namespaces
 from manycell.runtimes.qemu import scripts
+from manycell.runtimes.qemu.cpuinfo import format_cpuinfo
 from manycell.system.files import write_atomic
 from manycell.system.keys import compute_sha256
-from manycell.system.process import Argv, environment
+from manycell.system.process import Argv, Launcher, environment
 from manycell.toolchains.base import Compilers
 
-_HERE = Path(__file__).parent
-_BARE = ("-O1", "-nostdlib", "-shared", "-fPIC", "-fno-stack-protector", "-Wl,-e,start")
-# Linux's name for each bit, from the lowest, of the registers in the order that cpuid.c prints.
-_FLAGS = (
-    "fpu vme de pse tsc msr pae mce cx8 apic - sep mtrr pge mca cmov pat pse36 pn clflush - dts "
-    "acpi mmx fxsr sse sse2 ss ht",
-    "pni pclmulqdq - monitor - vmx - - - ssse3 - - fma cx16 - - - pcid - sse4_1 sse4_2 x2apic "
-    "movbe popcnt - aes xsave - avx f16c rdrand hypervisor",
-    "fsgsbase - - bmi1 hle avx2 - smep bmi2 erms invpcid rtm - - mpx - avx512f avx512dq rdseed adx "
-    "smap avx512ifma - clflushopt clwb - avx512pf avx512er avx512cd sha_ni avx512bw avx512vl",
-    "- avx512vbmi umip pku - - avx512_vbmi2 - gfni vaes vpclmulqdq",
-    "- - - - - - - - - - - syscall - - - - - - - - nx - mmxext - - fxsr_opt pdpe1gb rdtscp - lm "
-    "3dnowext 3dnow",
-    "lahf_lm - svm - cr8_legacy abm sse4a misalignsse 3dnowprefetch - - xop - - - - fma4",
-)
+_ENTER_SOURCE = Path(__file__).with_name("enter.c")
+_CPUID_SOURCE = Path(__file__).with_name("cpuid.c")
+# enter.c takes the place of a dynamic loader, so it must do without a C library.
+_ENTER_FLAGS = ("-O1", "-nostdlib", "-shared", "-fPIC", "-fno-stack-protector", "-Wl,-e,start")
 
 
 class CpuModel(Struct, frozen=True):
+    """A folder of the cache with the files for one CPU model."""
+
     folder: Path
-    plain: Argv
-    """QEMU, without the option that shows it the files of this folder."""
+    bare_qemu: Argv
+    """The command for QEMU, without the option that shows it the files of this folder."""
 
     @property
     def cpuinfo(self) -> Path:
+        """The file to show as /proc/cpuinfo."""
         return self.folder / "cpuinfo"
 
     @property
     def root(self) -> Path:
-        """A file in here hides the host's of that name from a program under QEMU."""
+        """The folder whose files hide the host's of the same name from a program under QEMU."""
         return self.folder / "around/root"
 
     @property
     def qemu(self) -> list[str | Path]:
-        return [*self.plain, "-L", self.root]
+        """The command for QEMU with that root."""
+        return [*self.bare_qemu, "-L", self.root]
 
     @property
     def interpreter(self) -> str:
-        """For the kernel this is enter.c. For QEMU it is the real loader, beside the root."""
+        """The dynamic loader that the cell's programs name, which means two different files.
+
+        The kernel ignores `/..`, and loads enter.c, which starts QEMU. QEMU puts its root before
+        the path, and so finds a link to the real loader beside that root.
+        """
         return f"/..{self.folder}/enter"
 
 
-def prepare(
+def prepare_cpu_model(
     qemu: Argv,
     platform: Platform,
     sysroot: Path | None,
     compilers: Compilers,
     provisioner: Provisioner,
 ) -> CpuModel:
-    in_place = namespaces.can_replace_cpuinfo()
+    """Return the files for the CPU model that a QEMU command names, and make them if need be."""
+    can_mount_cpuinfo = namespaces.can_replace_cpuinfo()
+    core_count = machine.count_cores()
+    launcher = provisioner.launcher
 
-    def make(folder: Path) -> None:
-        model = CpuModel(folder, qemu)
+    def fill_folder(folder: Path) -> None:
+        model = CpuModel(folder=folder, bare_qemu=qemu)
         env = compilers.added_to(environment.get_basic_variables())
-
-        def run(what: str, *command: str | Path) -> str:
-            return provisioner.launcher.check_output(what, command, env=env, cwd=folder)
-
-        model.root.mkdir(parents=True)
-        for name in ("lib", "lib64", "usr") if sysroot else ():
-            (model.root / name).symlink_to(f"{sysroot}/{name}")
-        write_atomic(folder / "handler", scripts.handler(model.qemu), executable=True)
-        spelt = ",".join(map(str, bytes(folder / "handler")))
-        what = "compiling manycell's helpers for this cpu"
-        run(what, compilers.c, *_BARE, f"-DHANDLER={spelt}", _HERE / "enter.c", "-o", "enter")
-        run(what, compilers.c, _HERE / "cpuid.c", "-o", "cpuid")
-        link = Path(f"{model.root.parent}{folder}/enter")
-        link.parent.mkdir(parents=True)
-        link.symlink_to(
-            tree.find_loader(sysroot, platform)
-            if sysroot
-            else elf.read_interpreter(folder / "cpuid") or ""
+        _make_root(model, sysroot)
+        _compile_helpers(model, compilers.c, env, launcher)
+        _link_real_loader(model, platform, sysroot)
+        cpuid_output = launcher.check_output(
+            "asking the cpu for its features", [*model.qemu, "./cpuid"], env=env, cwd=folder
         )
-        text = cpuinfo(
-            run("asking the cpu for its features", *model.qemu, "./cpuid"), machine.count_cores()
-        )
-        for file in [model.cpuinfo, *([] if in_place else [model.root / "proc/cpuinfo"])]:
-            write_atomic(file, text)
+        cpuinfo = format_cpuinfo(cpuid_output, core_count)
+        write_atomic(model.cpuinfo, cpuinfo)
+        if not can_mount_cpuinfo:
+            write_atomic(model.root / "proc/cpuinfo", cpuinfo)
 
-    sources = [compute_sha256(_HERE / name) for name in ("enter.c", "cpuid.c")]
     inputs = (
         qemu,
         sysroot,
         compilers.key,
-        in_place,
-        machine.count_cores(),
-        sources,
-        scripts.handler(qemu),
+        can_mount_cpuinfo,
+        core_count,
+        [compute_sha256(_ENTER_SOURCE), compute_sha256(_CPUID_SOURCE)],
+        scripts.make_handler_script(qemu),
     )
-    return CpuModel(provisioner.derive_folder("cpu", inputs, make, version=1), qemu)
+    folder = provisioner.derive_folder("cpu", inputs, fill_folder, version=1)
+    return CpuModel(folder=folder, bare_qemu=qemu)
 
 
-def cpuinfo(answer: str, cores: int) -> str:
-    """As Linux would write it, from what cpuid.c has printed."""
-    vendor, name, numbers = answer.splitlines()[-3:]
-    signature, *registers = (int(word, 16) for word in numbers.split())
-    flags = [
-        flag
-        for register, names in zip(registers, _FLAGS, strict=True)
-        for bit, flag in enumerate(names.split())
-        if register >> bit & 1 and flag != "-"
+def _make_root(model: CpuModel, sysroot: Path | None) -> None:
+    """Make QEMU's root, with links into the sysroot if the cell has one."""
+    model.root.mkdir(parents=True)
+    if sysroot:
+        for name in ("lib", "lib64", "usr"):
+            (model.root / name).symlink_to(sysroot / name)
+
+
+def _compile_helpers(
+    model: CpuModel, compiler: Path, env: dict[str, str], launcher: Launcher
+) -> None:
+    """Make the programs `enter` and `cpuid`, and the script that `enter` starts."""
+    handler = model.folder / "handler"
+    write_atomic(handler, scripts.make_handler_script(model.qemu), executable=True)
+    # As a list of numbers, the path needs no quoting.
+    handler_bytes = ",".join(map(str, bytes(handler)))
+    commands: list[Argv] = [
+        [compiler, *_ENTER_FLAGS, f"-DHANDLER={handler_bytes}", _ENTER_SOURCE, "-o", "enter"],
+        [compiler, _CPUID_SOURCE, "-o", "cpuid"],
     ]
-    fields = {
-        "vendor_id": vendor,
-        "cpu family": (signature >> 8 & 15) + (signature >> 20 & 255),
-        "model": signature >> 4 & 15 | signature >> 12 & 240,
-        "model name": re.sub(" +", " ", name.strip()),
-        "stepping": signature & 15,
-        "cpu MHz": "2000.000",
-        "physical id": 0,
-        "siblings": cores,
-        "cpu cores": cores,
-        "flags": " ".join(flags),
-    }
-    each = ({"processor": number, **fields, "core id": number} for number in range(cores))
-    return "".join(
-        "".join(f"{key}\t: {value}\n" for key, value in one.items()) + "\n" for one in each
-    )
+    for command in commands:
+        launcher.check_output(
+            "compiling manycell's helpers for this cpu", command, env=env, cwd=model.folder
+        )
+
+
+def _link_real_loader(model: CpuModel, platform: Platform, sysroot: Path | None) -> None:
+    """Put a link to the real dynamic loader where QEMU looks for `model.interpreter`."""
+    if sysroot:
+        real_loader = str(tree.find_loader(sysroot, platform))
+    else:
+        real_loader = elf.read_interpreter(model.folder / "cpuid") or ""
+    link = Path(f"{model.root.parent}{model.folder}/enter")
+    link.parent.mkdir(parents=True)
+    link.symlink_to(real_loader)

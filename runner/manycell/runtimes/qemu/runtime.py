@@ -1,4 +1,4 @@
-"""Linux programs for another processor, or for an older model of the host's, under QEMU."""
+"""The runtime that starts Linux programs under QEMU's user-mode emulation."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -20,14 +20,15 @@ from manycell.runtimes.base import PreparedRuntime, Runtime, RuntimeSource
 from manycell.runtimes.crashes import CrashSupport, GdbStub
 from manycell.runtimes.loader import Loader
 from manycell.runtimes.python import PythonSupport, make_python_prefix
-from manycell.runtimes.qemu import cpu_model, scripts
+from manycell.runtimes.qemu import scripts
+from manycell.runtimes.qemu.cpu_model import CpuModel, prepare_cpu_model
 from manycell.system.files import make_empty_folder, write_atomic
 from manycell.system.process import Argv, Launcher, MachineView
 from manycell.toolchains import sysroot
 from manycell.toolchains.base import Compilers
 
-_PROCESSORS = sorted({platform.qemu for platform in PLATFORMS.values() if platform.qemu})
-# Their shadow memory would make QEMU take all of the machine's.
+_EMULATED_PROCESSORS = sorted({platform.qemu for platform in PLATFORMS.values() if platform.qemu})
+# The shadow memory of these sanitizers would make QEMU take all of the machine's memory.
 _REFUSED_FLAGS = tuple(
     (flag, f"{flag} cannot run under QEMU. Leave it out of `cpu` cells")
     for flag in ("-fsanitize=address", "-fsanitize=thread", "-fsanitize=memory")
@@ -35,70 +36,97 @@ _REFUSED_FLAGS = tuple(
 
 
 class QemuRuntime(Runtime, frozen=True, kw_only=True):
-    store: Path
+    """The runtime whose `emulator` starts QEMU."""
+
+    program_store: Path
+    """The cell's folder in which the scripts keep the files that QEMU loads."""
 
     def variables(self, env: Mapping[str, str]) -> dict[str, str]:
-        return super().variables(env) | {scripts.PROGRAMS: str(self.store)}
+        return super().variables(env) | {scripts.STORE_VARIABLE: str(self.program_store)}
 
 
 class QemuLoader(Loader, frozen=True):
+    """The dynamic loader of a program under QEMU."""
+
     def _spell_preload(self, names: str) -> dict[str, str]:
-        """The shell that starts QEMU must not get them."""
+        # The shell that starts QEMU must not get the target's libraries.
         return {"QEMU_SET_ENV": f"LD_PRELOAD={names}"}
 
 
 class QemuCrashSupport(CrashSupport, frozen=True):
+    """The support for debugging a program through the gdb server in QEMU."""
+
     root: Path
-    """Where QEMU looks first for a file that a program opens."""
-    loader: Argv
+    """The folder in which QEMU first looks for a file that a program opens."""
+    loader_command: Argv
+    """The command for the sysroot's dynamic loader. It is empty if there is no sysroot."""
 
     def make_gdb_stub(self, program: Path, socket: Path) -> GdbStub:
-        """Its children must not wait too. A Python is a script that has QEMU load a file."""
+        # The program's children must not wait for a debugger too.
         env = {"QEMU_GDB": str(socket), "QEMU_UNSET_ENV": "QEMU_GDB"}
         if magic.is_compiled(program):
-            return GdbStub(env, program, self.root)
-        # Otherwise the loader would go by /proc/self/fd/N, and gdb would read a pipe of its own.
-        env[scripts.PROGRAMS] = ""
-        return GdbStub(env, Path(self.loader[0]) if self.loader else scripts.python_in(program))
+            return GdbStub(env=env, loaded=program, root=self.root)
+
+        # The program is a Python's script, which has QEMU load another file. With a store, that
+        # file would go by /proc/self/fd/N, and gdb would read a pipe of its own.
+        env[scripts.STORE_VARIABLE] = ""
+        if self.loader_command:
+            return GdbStub(env=env, loaded=Path(self.loader_command[0]))
+        return GdbStub(env=env, loaded=scripts.read_real_python(program))
 
 
 class QemuPython(PythonSupport, frozen=True, kw_only=True):
+    """The support for a target's Python, which gets a script that starts it under QEMU."""
+
     platform: Platform
     qemu: Argv
-    loader: Argv
+    loader_command: Argv
+    """The command for the sysroot's dynamic loader. It is empty if there is no sysroot."""
 
     def make_startable(self, python: Path, provisioner: Provisioner) -> Path:
-        if not is_binary_for(real := python.resolve(), self.platform):
+        real_python = python.resolve()
+        if not is_binary_for(real_python, self.platform):
             return python
-        script = scripts.python(self.qemu, self.loader, real)
-        write = partial(write_atomic, data=script, executable=True)
-        return make_python_prefix(real, write, script, provisioner)
+        script = scripts.make_python_script(self.qemu, self.loader_command, real_python)
+        write_script = partial(write_atomic, data=script, executable=True)
+        return make_python_prefix(real_python, write_script, script, provisioner)
 
 
-class Qemu(RuntimeSource, frozen=True):
+class QemuSource(RuntimeSource, frozen=True):
+    """The source of QEMU and, for another platform than the host's, of a sysroot."""
+
     cpu: str | None
+    """The CPU model to emulate, if the cell names one."""
     installed: Path | None
+    """The host's QEMU. Without one, Debian's is fetched."""
+
     name = "qemu"
     slowdown = 10
     emulated = True
 
     @property
-    def _fetched(self) -> Bundle:
-        bundle = create_host_bundle("QEMU", self.platform.release, "qemu-user-static")
-        return replace(bundle, post_unpack=partial(_finish, bundle), revision=" ".join(_PROCESSORS))
+    def _needs_sysroot(self) -> bool:
+        return self.platform != machine.detect_host()
 
     @property
-    def _host_could_run_them(self) -> bool:
-        """Then a handler for the cell's programs would take the host's too, and QEMU itself."""
-        return self.platform.arch == machine.detect_host().arch and bool(self.cpu)
+    def _could_run_natively(self) -> bool:
+        """Whether the real processor would accept the cell's programs.
+
+        Then a rule in binfmt_misc would take the host's programs too, and QEMU itself.
+        """
+        return bool(self.cpu) and self.platform.arch == machine.detect_host().arch
 
     def bundles(self) -> list[Bundle]:
-        root = [sysroot.bundle(self.platform)] if self.platform != machine.detect_host() else []
-        return root if self.installed else [self._fetched, *root]
+        bundles = []
+        if not self.installed:
+            bundles.append(_make_qemu_bundle(self.platform.release))
+        if self._needs_sysroot:
+            bundles.append(sysroot.bundle(self.platform))
+        return bundles
 
     @property
     def start(self) -> str:
-        if self._host_could_run_them:
+        if self._could_run_natively:
             return "a loader that calls QEMU, which they are linked with"
         return namespaces.way_to_start()
 
@@ -106,71 +134,104 @@ class Qemu(RuntimeSource, frozen=True):
         self, provisioner: Provisioner, work: Path, compilers: Compilers
     ) -> PreparedRuntime:
         platform = self.platform
-        (qemu, origin) = self._program(provisioner)
-        root = (
-            provisioner.fetch_bundle(sysroot.bundle(platform))
-            if platform != machine.detect_host()
-            else None
-        )
-        # Python goes without -L where it can, which would also redirect files that its tests open.
-        for_python = qemu
-        for_programs = [*qemu, "-L", root or ""]
-        view = MachineView()
-        shims = lookalikes.uname(platform)
-        interpreter = ""
+        bare_qemu = self._fetch_qemu(provisioner)
+        root = None
+        library_folders: tuple[Path, ...] = ()
+        loader_command: Argv = ()
+        if self._needs_sysroot:
+            root = provisioner.fetch_bundle(sysroot.bundle(platform))
+            library_folders = tree.list_library_folders(root, platform)
+            loader_command = native32.make_loader_command(root, platform)
+
+        model = None
         if self.cpu:
-            model = cpu_model.prepare(qemu, platform, root, compilers, provisioner)
-            for_programs = model.qemu
-            interpreter = model.interpreter if self._host_could_run_them else ""
-            if namespaces.can_replace_cpuinfo():
-                view = MachineView(files=((str(model.cpuinfo), namespaces.CPUINFO),))
-            else:
-                for_python = model.qemu
-                shims = shims | lookalikes.cpuinfo_readers(model.cpuinfo)
-        texts = {
-            "run": scripts.run(for_programs, platform),
-            "handler": scripts.handler(for_programs),
+            model = prepare_cpu_model(bare_qemu, platform, root, compilers, provisioner)
+        qemu_root = model.root if model else root
+        assert qemu_root, "a cell of the host's own platform gets QEMU only for a CPU model"
+        qemu = [*bare_qemu, "-L", qemu_root]
+
+        # Python goes without -L where it can, which would also redirect files that its tests open.
+        qemu_for_python = bare_qemu
+        view = MachineView()
+        path_scripts = lookalikes.make_uname_scripts(platform)
+        if model and namespaces.can_replace_cpuinfo():
+            view = MachineView(files=((str(model.cpuinfo), namespaces.CPUINFO_PATH),))
+        elif model:
+            qemu_for_python = qemu
+            path_scripts |= lookalikes.make_cpuinfo_reader_scripts(model.cpuinfo)
+
+        script_texts = {
+            "run": scripts.make_emulator_script(qemu, platform),
+            "handler": scripts.make_handler_script(qemu),
         }
-        folder = provisioner.ensure_scripts("run", texts)
-        store = make_empty_folder(work / "programs")
+        script_folder = provisioner.ensure_scripts("run", script_texts)
+        program_store = make_empty_folder(work / "programs")
         adapter = None
-        if interpreter or namespaces.why_no_binfmt():
-            write_atomic(store / "launch", scripts.launch(for_programs, store), executable=True)
-            adapter = ProgramAdapter(
-                loader=interpreter,
-                launch_script=str(store / "launch"),
-                refused_flags=_REFUSED_FLAGS if self.cpu and platform.bits == 64 else (),
-            )
+        if self._could_run_natively or namespaces.why_no_binfmt():
+            adapter = self._make_adapter(qemu, model, program_store)
         else:
-            view = view._replace(handlers=(namespaces.handler(platform, folder / "handler"),))
-        folders = tree.list_library_folders(root, platform) if root else ()
-        loader = native32.through_loader(root, platform) if root else ()
+            rule = namespaces.make_binfmt_rule(platform, script_folder / "handler")
+            view = view._replace(handlers=(rule,))
+
         runtime = QemuRuntime(
-            loader=QemuLoader(platform, folders),
-            crashes=QemuCrashSupport(Path(for_programs[-1]), loader),
-            python=QemuPython(platform=platform, qemu=for_python, loader=loader),
-            emulator=folder / "run",
+            loader=QemuLoader(platform=platform, system_folders=library_folders),
+            crashes=QemuCrashSupport(root=qemu_root, loader_command=loader_command),
+            python=QemuPython(
+                platform=platform, qemu=qemu_for_python, loader_command=loader_command
+            ),
+            emulator=script_folder / "run",
             view=view,
             adapter=adapter,
-            store=store,
+            program_store=program_store,
         )
-        return PreparedRuntime(runtime, shims, origin)
+        origin = self._describe_origin(provisioner)
+        return PreparedRuntime(runtime=runtime, lookalikes=path_scripts, emulator_origin=origin)
 
-    def _program(self, provisioner: Provisioner) -> tuple[Argv, str]:
+    def _fetch_qemu(self, provisioner: Provisioner) -> Argv:
+        """Return the command that starts QEMU as the cell's processor."""
+        program = self.installed
+        if not program:
+            folder = provisioner.fetch_bundle(_make_qemu_bundle(self.platform.release))
+            program = folder / f"usr/bin/qemu-{self.platform.qemu}-static"
+        if not self.cpu:
+            return [program]
         # With the check on, each start would warn of features that concern only kernels.
-        options = ["-cpu", f"{self.cpu},check=off"] if self.cpu else []
+        return [program, "-cpu", f"{self.cpu},check=off"]
+
+    def _describe_origin(self, provisioner: Provisioner) -> str:
         if self.installed:
-            return [self.installed, *options], "QEMU (host)"
-        program = (
-            provisioner.fetch_bundle(self._fetched) / f"usr/bin/qemu-{self.platform.qemu}-static"
+            return "QEMU (host)"
+        version = provisioner.get_version(_make_qemu_bundle(self.platform.release))
+        return f"QEMU {version} (Debian)"
+
+    def _make_adapter(
+        self, qemu: Argv, model: CpuModel | None, program_store: Path
+    ) -> ProgramAdapter:
+        """Write the launch script, and return what makes programs start without binfmt_misc."""
+        launch_script = program_store / "launch"
+        text = scripts.make_launch_script(qemu, program_store)
+        write_atomic(launch_script, text, executable=True)
+        return ProgramAdapter(
+            loader=model.interpreter if model and self._could_run_natively else "",
+            launch_script=str(launch_script),
+            refused_flags=_REFUSED_FLAGS if model and self.platform.bits == 64 else (),
         )
-        return [program, *options], f"QEMU {provisioner.get_version(self._fetched)} (Debian)"
 
 
-def _finish(bundle: Bundle, folder: Path, launcher: Launcher) -> None:
-    """The package has 10 MB for each of over thirty processors."""
+def _make_qemu_bundle(release: str) -> Bundle:
+    bundle = create_host_bundle("QEMU", release, "qemu-user-static")
+
+    def finish_qemu(folder: Path, launcher: Launcher) -> None:
+        _remove_unused_emulators(folder)
+        if bundle.post_unpack:
+            bundle.post_unpack(folder, launcher)
+
+    return replace(bundle, post_unpack=finish_qemu, revision=" ".join(_EMULATED_PROCESSORS))
+
+
+def _remove_unused_emulators(folder: Path) -> None:
+    """Remove the programs that no platform needs. Each of over thirty processors takes 10 MB."""
     for program in list(folder.glob("usr/bin/qemu-*")):
-        if program.name.split("-")[1] not in _PROCESSORS:
+        processor = program.name.split("-")[1]
+        if processor not in _EMULATED_PROCESSORS:
             program.unlink()
-    if bundle.post_unpack:
-        bundle.post_unpack(folder, launcher)

@@ -1,7 +1,8 @@
-"""Debian's Wine in a private folder, and a first prefix for it."""
+"""Debian's Wine in a private folder, and the first prefix, of which each cell gets a clone."""
 
 import filecmp
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct
@@ -18,154 +19,206 @@ from manycell.system.process import Argv, Launcher, Process, environment, query_
 from manycell.system.scripts import make_wrapper_script
 from manycell.toolchains.base import Compilers
 
-BOOT_SECONDS = 600
-BOOT_PROCESSES = 60
-# Without `wbemprox=d` Python 3.12 crashes in platform.platform(); without Microsoft's ucrtbase,
-# NumPy 2 does. The rest would open windows or look for downloads.
-OVERRIDES = "mscoree,mshtml=;winemenubuilder.exe=d;wbemprox=d;ucrtbase=n,b"
-WITH_DEBUGGER = "MANYCELL_WINEDBG"
+DEBUGGER_VARIABLE = "MANYCELL_WINEDBG"
+"""If this variable is set, a crash starts Wine's debugger, which prints the stack."""
+MAX_BOOT_PROCESSES = 60
+_BOOT_TIMEOUT_SECONDS = 600
+_BOOT_SCRIPT = """\
+#!/bin/sh
+./wine wineboot -i && ./wine winecfg -v win10 && ./wineserver -w
+"""
+_DLL_OVERRIDES = (
+    # These would open windows or look for downloads.
+    "mscoree,mshtml=",
+    "winemenubuilder.exe=d",
+    # With this DLL, Python 3.12 crashes in platform.platform().
+    "wbemprox=d",
+    # Without Microsoft's own ucrtbase, NumPy 2 crashes.
+    "ucrtbase=n,b",
+)
 # With their own FreeType, fontconfig and GnuTLS, the programs load nothing of the host's.
-_ALONE = ("libwine", "libz-mingw-w64", "libfontconfig1", "libc-bin")
+_PACKAGES_WITHOUT_DEPS = ("libwine", "libz-mingw-w64", "libfontconfig1", "libc-bin")
 # Without libgcc_s a 32-bit program dies when a thread exits, and returns 0.
-_LIBRARIES = ("libc6", "libgcc-s1", "libunwind8", "libfreetype6", "libexpat1", "libgnutls30")
+_PACKAGES_WITH_DEPS = (
+    "libc6",
+    "libgcc-s1",
+    "libunwind8",
+    "libfreetype6",
+    "libexpat1",
+    "libgnutls30",
+)
+# Wine knows its own DLLs by this text, which follows the DOS header.
+_BUILTIN_MARK = b"Wine builtin DLL".ljust(32, b"\0")
+_BUILTIN_MARK_OFFSET = 64
+_BCRYPTPRIMITIVES_SOURCE = Path(__file__).with_name("bcryptprimitives.c")
 
 
-def bundle(platform: Platform) -> Bundle:
-    # Without it one start in thousands fails without a word: the kernel has put the loader's heap
-    # where Windows keeps a page. A 32-bit heap cannot lie that far off.
-    preloader = ["wine64-preloader"] * (platform.bits == 64)
-    alone = f"wine{platform.bits}", *preloader, *_ALONE
+def make_wine_bundle(platform: Platform) -> Bundle:
+    """Return the bundle of Debian's Wine for a Windows platform."""
+    without_deps = [f"wine{platform.bits}"]
+    if platform.bits == 64:
+        # Without it one start in thousands fails with no message: the kernel has put the loader's
+        # heap where Windows keeps a page. A 32-bit heap cannot lie that far off.
+        without_deps.append("wine64-preloader")
+    without_deps += _PACKAGES_WITHOUT_DEPS
     return Bundle(
-        f"Wine ({platform.bits}-bit)",
-        "debian",
-        (*alone, *_LIBRARIES),
-        PLATFORMS["linux", "x86", platform.bits].debian,
-        platform.release,
-        alone,
-        post_unpack=lambda folder, launcher: WineInstallation(folder, platform.bits).finish(
-            launcher
-        ),
+        name=f"Wine ({platform.bits}-bit)",
+        registry="debian",
+        specs=(*without_deps, *_PACKAGES_WITH_DEPS),
+        platform=PLATFORMS["linux", "x86", platform.bits].debian,
+        release=platform.release,
+        no_deps=tuple(without_deps),
+        post_unpack=partial(_finish_wine, platform.bits),
     )
 
 
+def _finish_wine(bits: int, folder: Path, launcher: Launcher) -> None:
+    WineInstallation(root=folder, bits=bits).make_usable(launcher)
+
+
 class WineInstallation(Struct, frozen=True):
+    """The folder into which Debian's packages of Wine are unpacked."""
+
     root: Path
     bits: int
 
     @property
     def loader(self) -> Path:
-        return self.root / "usr/lib/wine" / ("wine64" if self.bits == 64 else "wine")
+        """The `wine` program."""
+        name = "wine64" if self.bits == 64 else "wine"
+        return self.root / "usr/lib/wine" / name
 
     @property
     def server(self) -> Path:
+        """The `wineserver` program."""
         return self.root / f"usr/lib/wine/wineserver{self.bits}"
 
     @property
-    def _linux(self) -> Platform:
-        return PLATFORMS["linux", "x86", self.bits]
-
-    @property
-    def dlls(self) -> Path:
+    def dll_folder(self) -> Path:
+        """The folder with Wine's versions of the DLLs of Windows."""
         return next(self.root.glob("usr/lib/*/wine/*-windows/ntdll.dll")).parent
 
     @property
     def dynamic_loader(self) -> Path:
-        return tree.find_loader(self.root, self._linux)
+        """Linux's dynamic loader for Wine's own programs."""
+        return tree.find_loader(self.root, self._linux_platform)
 
-    def finish(self, launcher: Launcher) -> None:
-        for file in self.dlls.iterdir():
+    @property
+    def _linux_platform(self) -> Platform:
+        return PLATFORMS["linux", "x86", self.bits]
+
+    def make_usable(self, launcher: Launcher) -> None:
+        """Make the freshly unpacked packages smaller, and make them work from this folder."""
+        for file in self.dll_folder.iterdir():
             write_atomic(file, pe.strip_debug_sections(file.read_bytes()))
         # This script starts the system's wineserver by its absolute path.
         self.server.with_name("wineserver").unlink(missing_ok=True)
-        # Debian's installer marks MinGW's zlib as one of Wine's own DLLs.
-        triple = PLATFORMS["windows", "x86", self.bits].triple
-        zlib = (self.root / "usr" / triple / "lib/zlib1.dll").read_bytes()
-        marked = zlib[:64] + b"Wine builtin DLL".ljust(32, b"\0") + zlib[96:]
-        write_atomic(self.dlls / "zlib1.dll", marked)
+        self._install_zlib()
         for program in (self.loader, self.server):
-            tree.bind_program(program, self.root, self._linux, launcher)
+            tree.bind_program(program, self.root, self._linux_platform, launcher)
         # Wine 10 looks for its data one folder further down.
-        if not (data := self.root / "usr/share/wine/wine").exists():
-            data.symlink_to(".")
+        data_folder = self.root / "usr/share/wine/wine"
+        if not data_folder.exists():
+            data_folder.symlink_to(".")
         # fontconfig would complain of a host that has no settings for it.
         write_atomic(
             self.root / "fonts.conf", "<fontconfig><cachedir>/nowhere</cachedir></fontconfig>"
         )
 
-    def script(self, program: Path, prefix: Path) -> str:
+    def _install_zlib(self) -> None:
+        """Add MinGW's zlib, marked as one of Wine's own DLLs, as Debian's installer does."""
+        triple = PLATFORMS["windows", "x86", self.bits].triple
+        zlib = (self.root / "usr" / triple / "lib/zlib1.dll").read_bytes()
+        mark_end = _BUILTIN_MARK_OFFSET + len(_BUILTIN_MARK)
+        marked = zlib[:_BUILTIN_MARK_OFFSET] + _BUILTIN_MARK + zlib[mark_end:]
+        write_atomic(self.dll_folder / "zlib1.dll", marked)
+
+    def make_script(self, program: Path, prefix: Path) -> str:
+        """Return a script that starts one of Wine's programs with all variables for a prefix."""
         env = {
             "WINEPREFIX": str(prefix),
             "WINEARCH": f"win{self.bits}",
             "WINELOADER": str(self.loader),
             "WINESERVER": str(self.server),
-            # Otherwise a program that lacks a DLL ends without a word.
+            # Otherwise a program that lacks a DLL ends with no message.
             "WINEDEBUG": "-all,err+module",
-            "WINEDLLOVERRIDES": OVERRIDES,
+            "WINEDLLOVERRIDES": ";".join(_DLL_OVERRIDES),
             # Wine translates file names through the locale.
             "LC_ALL": "C.UTF-8",
             "LOCPATH": str(self.root / "usr/lib/locale"),
             "FONTCONFIG_FILE": str(self.root / "fonts.conf"),
             "PYTHONUTF8": "1",
         }
-        quiet = f'[ -n "${WITH_DEBUGGER}" ] || WINEDLLOVERRIDES="$WINEDLLOVERRIDES;winedbg.exe=d"'
-        # Debian's Wine 10 aborts if the variable is set.
-        untidy = "" if any(self.dlls.parent.glob("*/libwine.so.*")) else "\nunset TMPDIR"
-        return make_wrapper_script([program], env, before=quiet + untidy)
+        lines = [
+            f'[ -n "${DEBUGGER_VARIABLE}" ] || WINEDLLOVERRIDES="$WINEDLLOVERRIDES;winedbg.exe=d"'
+        ]
+        # Debian's Wine 10 aborts if TMPDIR is set. Unlike Wine 8, it has no libwine.so.
+        has_libwine = any(self.dll_folder.parent.glob("*/libwine.so.*"))
+        if not has_libwine:
+            lines.append("unset TMPDIR")
+        return make_wrapper_script([program], env, before="\n".join(lines))
 
     def write_scripts(self, folder: Path) -> None:
-        for name, program in (("wine", self.loader), ("wineserver", self.server)):
-            write_atomic(folder / name, self.script(program, folder / "prefix"), executable=True)
+        """Write the scripts `wine` and `wineserver` into a folder, for the `prefix` in it."""
+        prefix = folder / "prefix"
+        write_atomic(folder / "wine", self.make_script(self.loader, prefix), executable=True)
+        write_atomic(folder / "wineserver", self.make_script(self.server, prefix), executable=True)
 
     def can_load(self, library: str) -> bool:
-        options = ["--preload", library, "--list", str(self.server)]
-        listing = query_program([self.dynamic_loader, *options]) or ""
+        """Return whether Wine's programs find a Linux library, and all that it needs."""
+        command: Argv = [self.dynamic_loader, "--preload", library, "--list", self.server]
+        listing = query_program(command) or ""
         return f"{library} => /" in listing and "not found" not in listing
 
-    def boot(self, folder: Path, launcher: Launcher) -> None:
-        """Make `folder`/prefix."""
-        check_fonts(self.can_load)
+    def create_prefix(self, folder: Path, launcher: Launcher) -> None:
+        """Start Wine for the first time, so that it makes `prefix` in a folder."""
+        check_font_libraries(self.can_load)
         self.write_scripts(folder)
-        (scratch := folder / "scratch").mkdir()
+        write_atomic(folder / "boot", _BOOT_SCRIPT, executable=True)
+        scratch = folder / "scratch"
+        scratch.mkdir()
         env = environment.get_basic_variables() | {"HOME": str(scratch), "TMPDIR": str(scratch)}
-        steps = "./wine wineboot -i && ./wine winecfg -v win10 && ./wineserver -w"
-        write_atomic(folder / "boot", f"#!/bin/sh\n{steps}\n", executable=True)
         finished = launcher.run(
-            [folder / "boot"], env=env, cwd=folder, timeout=BOOT_SECONDS, watch=too_many_processes
+            [folder / "boot"],
+            env=env,
+            cwd=folder,
+            timeout=_BOOT_TIMEOUT_SECONDS,
+            watch=detect_runaway_boot,
         )
         if not finished.ok or not (folder / "prefix/system.reg").exists():
             raise StageError(
                 f"Wine's first start failed ({finished.exit_description})", finished.output
             )
         remove_path(scratch)
-        self._link_copies(folder / "prefix/drive_c")
+        self._replace_copies_with_links(folder / "prefix/drive_c")
 
-    def _link_copies(self, drive: Path) -> None:
-        """Nearly all of a new prefix is copies of Wine's own DLLs."""
-        originals = {file.name: file for file in self.dlls.iterdir()}
-        for copy in [file for file in drive.rglob("*.*") if file.name in originals]:
-            if filecmp.cmp(originals[copy.name], copy, shallow=False):
-                copy.unlink()
-                link_or_copy(originals[copy.name], copy)
+    def _replace_copies_with_links(self, drive: Path) -> None:
+        """Link a new prefix to Wine's own DLLs. Nearly all of its size is copies of them."""
+        originals = {file.name: file for file in self.dll_folder.iterdir()}
+        for file in list(drive.rglob("*.*")):
+            original = originals.get(file.name)
+            if original and filecmp.cmp(original, file, shallow=False):
+                file.unlink()
+                link_or_copy(original, file)
 
 
-def lacking_dlls(compilers: Compilers, provisioner: Provisioner) -> Path:
-    """A folder with what Windows has, and Debian's Wine does not."""
-    source = Path(__file__).with_name("bcryptprimitives.c")
+def build_missing_dlls(compilers: Compilers, provisioner: Provisioner) -> Path:
+    """Return a folder of the cache with the DLLs that Windows has and Debian's Wine does not."""
+    source = _BCRYPTPRIMITIVES_SOURCE
+    dll_name = f"{source.stem}.dll"
 
-    def make(folder: Path) -> None:
-        options = ["-shared", "-Wl,--kill-at", "-ladvapi32", "-o", f"{source.stem}.dll"]
+    def compile_dll(folder: Path) -> None:
+        options = ["-shared", "-Wl,--kill-at", "-ladvapi32", "-o", dll_name]
         command: Argv = [compilers.c, source, *options, *compilers.ldflags]
         env = compilers.added_to(environment.get_basic_variables())
-        provisioner.launcher.check_output(
-            f"building {source.stem}.dll", command, env=env, cwd=folder
-        )
+        provisioner.launcher.check_output(f"building {dll_name}", command, env=env, cwd=folder)
 
-    return provisioner.derive_folder(
-        "dlls", (compilers.key, compute_sha256(source)), make, version=1
-    )
+    inputs = (compilers.key, compute_sha256(source))
+    return provisioner.derive_folder("dlls", inputs, compile_dll, version=1)
 
 
-def check_fonts(can_load: Callable[[str], bool]) -> None:
+def check_font_libraries(can_load: Callable[[str], bool]) -> None:
+    """Raise an error if Wine has the set of font libraries with which it never stops starting."""
     if can_load("libfreetype.so.6") and not can_load("libfontconfig.so.1"):
         raise StageError(
             "Wine can load FreeType but not fontconfig, and would start processes without end. "
@@ -173,6 +226,9 @@ def check_fonts(can_load: Callable[[str], bool]) -> None:
         )
 
 
-def too_many_processes(process: Process) -> str | None:
+def detect_runaway_boot(process: Process) -> str | None:
+    """Return why Wine's first start must be ended, if it has far too many processes."""
     count = process.count_processes()
-    return f"it started {count} processes" if count > BOOT_PROCESSES else None
+    if count > MAX_BOOT_PROCESSES:
+        return f"it started {count} processes"
+    return None

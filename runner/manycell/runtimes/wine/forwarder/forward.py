@@ -1,82 +1,127 @@
-"""Run by forward.c, on the host: starts one tool with its Windows paths translated."""
+"""The host's side of the forwarder: a script that starts one tool with its paths translated.
 
+forward.c runs it without manycell's packages. Its arguments are the files for the tool's output and
+errors, the path of the .exe that was started, and then the tool's own arguments.
+"""
+
+import importlib
 import json
 import os
 import re
 import shlex
 import sys
 
-_DRIVE = re.compile(r"(^-[A-Za-z]*?|^@|^|[=,])([A-Za-z]):[\\/]")
+# Matches a drive where a path may start: at the start of a word, or after an option, `@`, = or `,`.
+_DRIVE = re.compile(r"(?P<before>^-[A-Za-z]*?|^@|^|[=,])(?P<letter>[A-Za-z]):[\\/]")
+_ABSOLUTE_PATH = re.compile(r"(?P<option>-[A-Za-z]+|)(?P<path>/.*)")
+# In a response file, a backslash before a quote or a space escapes it. Any other is in a path.
+_PATH_BACKSLASHES = re.compile(r'\\+(?![" ])')
 
 
-def on_host(word: str) -> str:
+def translate_paths(word: str) -> str:
+    """Return an argument with its Windows paths replaced by the host's."""
+    # A macro's value is for the program, which runs under Wine.
     if word.startswith("-D"):
         return word
-    drives = f"{os.environ.get('WINEPREFIX')}/dosdevices"
-
-    def root(match: re.Match[str]) -> str:
-        letter = match[2].lower()
-        return match[1] + ("/" if letter == "z" else f"{drives}/{letter}:/")
-
-    word = _DRIVE.sub(root, word).replace("\\", "/")
-    found = re.fullmatch(r"(-[A-Za-z]+|)(/.*)", word)
-    return found[1] + as_spelt(found[2]) if found else word
+    word = _DRIVE.sub(_replace_drive, word).replace("\\", "/")
+    match = _ABSOLUTE_PATH.fullmatch(word)
+    if match:
+        return match["option"] + correct_letter_case(match["path"])
+    return word
 
 
-def as_spelt(path: str) -> str:
-    """Windows finds Python's `include` as `Include`, and a virtualenv's `Lib` as `lib`."""
+def _replace_drive(match: re.Match[str]) -> str:
+    letter = match["letter"].lower()
+    if letter == "z":
+        return f"{match['before']}/"
+    return f"{match['before']}{os.environ.get('WINEPREFIX')}/dosdevices/{letter}:/"
+
+
+def correct_letter_case(path: str) -> str:
+    """Return an absolute path in the letter case that it has on disk, as far as it exists.
+
+    Windows finds Python's `include` as `Include`, and a virtualenv's `Lib` as `lib`.
+    """
     if os.path.exists(path):
         return path
     folder, name = os.path.split(path.rstrip("/"))
-    folder = as_spelt(folder)
-    names = os.listdir(folder) if os.path.isdir(folder) else []
-    spelt = (each for each in names if each.lower() == name.lower() and name not in names)
-    return os.path.join(folder, next(spelt, name))
+    folder = correct_letter_case(folder)
+    entries = os.listdir(folder) if os.path.isdir(folder) else []
+    if name not in entries:
+        for entry in entries:
+            if entry.lower() == name.lower():
+                return os.path.join(folder, entry)
+    return os.path.join(folder, name)
 
 
-def expand(words: list[str]) -> list[str]:
+def expand_response_files(words: list[str]) -> list[str]:
+    """Return the arguments with each `@file` replaced by the words in it."""
     expanded = []
     for word in words:
-        if word.startswith("@") and os.path.isfile(name := on_host(word[1:])):
-            with open(name, encoding="utf-8") as file:
-                expanded += expand(shlex.split(re.sub(r'\\+(?![" ])', "/", file.read())))
-        else:
+        path = translate_paths(word[1:]) if word.startswith("@") else ""
+        if not os.path.isfile(path):
             expanded.append(word)
+            continue
+        with open(path, encoding="utf-8") as file:
+            text = _PATH_BACKSLASHES.sub("/", file.read())
+        expanded += expand_response_files(shlex.split(text))
     return expanded
 
 
 def is_compiler(tool: str) -> bool:
-    return bool(re.search(r"(cc|clang|\+\+|fortran)$", tool))
+    return tool.endswith(("cc", "clang", "++", "fortran"))
 
 
-def is_cxx(tool: str, words: list[str]) -> bool:
+def compiles_cxx(tool: str, words: list[str]) -> bool:
     return tool.endswith("++") or any(word.endswith((".cc", ".cpp", ".cxx")) for word in words)
 
 
-def cell_flags(tool: str, words: list[str]) -> list[str]:
-    """They come last, so that they win over the backend's own."""
-    flags: dict[str, list[str]] = json.loads(os.environ["MANYCELL_FORWARD_FLAGS"])
-    if not is_compiler(tool) or not {"-o", "-E"} & set(words):
+def replace_msvc_flags(tool: str, words: list[str]) -> list[str]:
+    """Return a compiler's arguments in gcc's spelling, and note the flags that have none."""
+    # Python was started with -I, which keeps a script's own folder off the path.
+    sys.path.append(os.path.dirname(__file__))
+    msvc_flags = importlib.import_module("msvc_flags")
+    translated, dropped = msvc_flags.translate_flags(words, compiles_cxx(tool, words))
+    with open(os.environ["MANYCELL_FORWARD_DROPPED"], "a", encoding="utf-8") as file:
+        file.writelines(f"{flag}\n" for flag in dropped)
+    return list(translated)
+
+
+def list_cell_flags(tool: str, words: list[str]) -> list[str]:
+    """Return the cell's flags for a call of a compiler, or none if it only asks a question."""
+    if "-o" not in words and "-E" not in words:
         return []
-    own = flags[
-        "FFLAGS" if tool.endswith("fortran") else "CXXFLAGS" if is_cxx(tool, words) else "CFLAGS"
-    ]
-    return own if {"-c", "-E", "-S"} & set(words) else own + flags["LDFLAGS"]
+    flags: dict[str, list[str]] = json.loads(os.environ["MANYCELL_FORWARD_FLAGS"])
+    if tool.endswith("fortran"):
+        compile_flags = flags["FFLAGS"]
+    elif compiles_cxx(tool, words):
+        compile_flags = flags["CXXFLAGS"]
+    else:
+        compile_flags = flags["CFLAGS"]
+    stops_before_linking = any(option in words for option in ("-c", "-E", "-S"))
+    if stops_before_linking:
+        return compile_flags
+    return compile_flags + flags["LDFLAGS"]
+
+
+def redirect_streams(output_file: str, error_file: str) -> None:
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(os.open(output_file, os.O_WRONLY), 1)
+    os.dup2(os.open(error_file, os.O_WRONLY), 2)
 
 
 def main() -> None:
-    out, err, own = map(on_host, sys.argv[1:4])
-    for stream, name in enumerate((os.devnull, out, err)):
-        os.dup2(os.open(name, os.O_WRONLY if stream else os.O_RDONLY), stream)
-    tool = os.path.basename(own)[: -len(".exe")]
-    words = expand(sys.argv[4:])
+    output_file, error_file, exe = map(translate_paths, sys.argv[1:4])
+    redirect_streams(output_file, error_file)
+    tool, _ = os.path.splitext(os.path.basename(exe))
+    words = expand_response_files(sys.argv[4:])
     if is_compiler(tool):
-        sys.path.append(os.path.dirname(__file__))
-        words, dropped = __import__("msvc_flags").translate(words, is_cxx(tool, words))
-        with open(os.environ["MANYCELL_FORWARD_DROPPED"], "a", encoding="utf-8") as file:
-            file.writelines(f"{word}\n" for word in dropped)
-    words = list(map(on_host, words))
-    os.execvp(tool, [tool, *words, *cell_flags(tool, words)])
+        words = replace_msvc_flags(tool, words)
+    words = [translate_paths(word) for word in words]
+    if is_compiler(tool):
+        # The cell's flags come last, so that they win over the backend's own.
+        words += list_cell_flags(tool, words)
+    os.execvp(tool, [tool, *words])
 
 
 if __name__ == "__main__":

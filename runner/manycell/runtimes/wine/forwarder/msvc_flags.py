@@ -1,10 +1,10 @@
-"""MSVC's options in gcc's words. Most setup.py files give them on any Windows."""
+"""Translating MSVC's flags into gcc's. Most setup.py files give MSVC's on any Windows."""
 
 import os
 import re
 
-# Each is matched whole, after the `/`. The first that fits counts.
-_COUNTERPARTS = {
+# Each pattern must match a whole flag, after its `/` or `-`. The first that matches counts.
+_GCC_FLAGS_BY_PATTERN = {
     "O[2x]|Ot|Og": "-O2",
     "O[1s]": "-Os",
     "Od": "-O0",
@@ -40,46 +40,67 @@ _COUNTERPARTS = {
     "(?i:def):(.+)": r"\1",
     "([DUI])(.*)": r"-\1\2",
 }
-# With a dash, only what gcc could not mean.
-_DASHED = re.compile(
-    r"-(EH[asc]+|O[xdt]|Ob\d|W[1-4X]|wd\d+|Zc:.*|Z[7i]|G[LRSsyw]-?|bigobj|utf-8|openmp|permissive-|(std|arch|fp):.*)"
+# cl takes a dash as well as a slash. This matches only those flags that gcc could not mean.
+_DASHED_MSVC_FLAG = re.compile(
+    r"-(EH[asc]+|O[xdt]|Ob\d|W[1-4X]|wd\d+|Zc:.*|Z[7i]|G[LRSsyw]-?|bigobj|utf-8|openmp"
+    r"|permissive-|(std|arch|fp):.*)"
 )
-_CXX_ONLY = re.compile(r"-f(no-)?rtti|-std=gnu\+\+.*")
+# These flags of the linker would otherwise be taken for /D with a macro, or /I with a folder.
+_LINKER_FLAG = re.compile(
+    r"DEBUG(:.*)?|DLL|DYNAMICBASE.*|DELAYLOAD:.*|INCREMENTAL.*|IGNORE:.*|IMPLIB:.*"
+)
+_BARE_LIBRARY_NAME = re.compile(r"(?P<stem>[\w.+-]+)\.(?i:lib)")
+_CXX_ONLY_FLAG = re.compile(r"-f(no-)?rtti|-std=gnu\+\+.*")
 
 
-def translate(words: list[str], is_cxx: bool) -> tuple[list[str], list[str]]:
-    """The words, and those that were dropped. Under Wine no path starts with a slash."""
-    kept = []
+def translate_flags(words: list[str], is_cxx: bool) -> tuple[list[str], list[str]]:
+    """Return a compiler's arguments for gcc, and the flags of MSVC's that have no counterpart."""
+    translated = []
     dropped = []
     for word in words:
-        if re.fullmatch(r"[\w.+-]+\.(?i:lib)", word) and not os.path.exists(word):
-            kept.append(f"-l{word[:-4]}")
-        elif not (_DASHED.fullmatch(word) or (word.startswith("/") and not _is_path(word))):
-            kept.append(word)
-        elif (new := _for_gcc(word[1:])) is None:
+        library = _BARE_LIBRARY_NAME.fullmatch(word)
+        if library and not os.path.exists(word):
+            translated.append(f"-l{library['stem']}")
+            continue
+        if not _is_msvc_flag(word):
+            translated.append(word)
+            continue
+        gcc_flags = _find_gcc_flags(word[1:])
+        if gcc_flags is None:
             dropped.append(word)
         else:
-            kept += [each for each in new if _suits(each, is_cxx)]
-    return kept, dropped
+            translated += [flag for flag in gcc_flags if _suits_language(flag, is_cxx)]
+    return translated, dropped
 
 
-def _is_path(word: str) -> bool:
-    """One of the host, which a variable may have brought in."""
-    return "/" in word[1:] and os.path.isdir("/" + word.split("/")[1])
+def _is_msvc_flag(word: str) -> bool:
+    if word.startswith("/"):
+        # Under Wine no path starts with a slash, but a variable may bring in one of the host's.
+        return not _is_host_path(word)
+    return _DASHED_MSVC_FLAG.fullmatch(word) is not None
 
 
-def _for_gcc(option: str) -> list[str] | None:
-    # The linker's options are words in capitals, and no macros or folders.
-    if re.fullmatch(
-        r"DEBUG(:.*)?|DLL|DYNAMICBASE.*|DELAYLOAD:.*|INCREMENTAL.*|IGNORE:.*|IMPLIB:.*", option
-    ):
+def _is_host_path(word: str) -> bool:
+    """Return whether a word that starts with a slash leads into a folder of the host."""
+    first_part, slash, _ = word[1:].partition("/")
+    return bool(slash) and os.path.isdir(f"/{first_part}")
+
+
+def _find_gcc_flags(option: str) -> list[str] | None:
+    """Return gcc's flags for one of MSVC's without its `/`, or None if there is no counterpart."""
+    if _LINKER_FLAG.fullmatch(option):
         return None
-    for pattern, replacement in _COUNTERPARTS.items():
-        if found := re.fullmatch(pattern, option):
-            return [found.expand(part) for part in replacement.split()]
+    for pattern, templates in _GCC_FLAGS_BY_PATTERN.items():
+        match = re.fullmatch(pattern, option)
+        if match:
+            return [match.expand(template) for template in templates.split()]
     return None
 
 
-def _suits(flag: str, is_cxx: bool) -> bool:
-    """cl ignores an option for the other language, and clang refuses it."""
-    return is_cxx if _CXX_ONLY.fullmatch(flag) else not (is_cxx and flag.startswith("-std="))
+def _suits_language(gcc_flag: str, is_cxx: bool) -> bool:
+    """Return whether a flag applies. cl ignores one for the other language; clang refuses it."""
+    if _CXX_ONLY_FLAG.fullmatch(gcc_flag):
+        return is_cxx
+    if gcc_flag.startswith("-std="):
+        return not is_cxx
+    return True
