@@ -1,92 +1,204 @@
-"""The distinct problems of a run, however many tests and cells share each."""
+"""The distinct problems of a run, however many tests and cells share each.
 
-from collections.abc import Iterator
-from typing import NamedTuple
+A *failure* is one stage or one test that has failed in one cell. A *problem* is a group of failures
+that seem to have the same cause.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from manycell.analysis.causes import may_be_of_values
 from manycell.model.failures import Kind
 from manycell.model.results import BAD, CellResult, Run, Stage, Test, signature
 
-_WORST_FIRST = ("crashed", "timeout", "failed", "error")
+_OUTCOMES_WORST_FIRST = ("crashed", "timeout", "failed", "error")
 
 
-class FailedTest(NamedTuple):
+class _FailureInCell(Struct, frozen=True):
+    """The base class of a failed stage and a failed test."""
+
     cell: CellResult
+
+
+class FailedStage(_FailureInCell, frozen=True):
+    """A stage, such as the build, that has itself failed in one cell."""
+
+    stage: Stage
+
+    @property
+    def record(self) -> Stage:
+        """What has the failure's message, output and location."""
+        return self.stage
+
+    @property
+    def name(self) -> str:
+        """The stage's name."""
+        return self.stage.name
+
+    @property
+    def key(self) -> Hashable:
+        """What tells this failure from the others of its run."""
+        return self.cell.id, self.stage.name
+
+
+class FailedTest(_FailureInCell, frozen=True):
+    """A test that has failed in one cell."""
+
     test: Test
-    """A failed stage stands here as a test of no suite."""
+
+    @property
+    def record(self) -> Test:
+        """What has the failure's message, output and location."""
+        return self.test
+
+    @property
+    def name(self) -> str:
+        """The test's id."""
+        return self.test.id
+
+    @property
+    def key(self) -> Hashable:
+        """What tells this failure from the others of its run."""
+        return self.cell.id, self.test.suite, self.test.id
+
+
+CellFailure = FailedStage | FailedTest
 
 
 class Problem(Struct, frozen=True):
-    failures: list[FailedTest]
+    """A group of failures that seem to have the same cause."""
+
+    failures: list[CellFailure]
     """The first is the one to show."""
 
     @property
-    def cells(self) -> list[str]:
-        return list(dict.fromkeys(cell.id for cell, _ in self.failures))
+    def cell_ids(self) -> list[str]:
+        """The ids of the cells that have the problem, each once."""
+        return list(dict.fromkeys(failure.cell.id for failure in self.failures))
 
     @property
-    def tests(self) -> list[str]:
-        return list(dict.fromkeys(test.id for _, test in self.failures if test.suite))
+    def test_ids(self) -> list[str]:
+        """The ids of the tests that have failed, each once."""
+        return list(dict.fromkeys(failure.name for failure in select_failed_tests(self.failures)))
 
 
-def as_test(stage: Stage) -> Test:
-    test = Test("", stage.name, "error", stage.seconds, stage.message, stage.output)
-    return replace(test, location=stage.location, failure=stage.failure)
+def select_failed_tests(failures: Iterable[CellFailure]) -> list[FailedTest]:
+    """Return the failures that are of tests, and not of stages."""
+    return [failure for failure in failures if isinstance(failure, FailedTest)]
+
+
+def list_failed_stages(cell_result: CellResult) -> list[FailedStage]:
+    """Return a cell's failed stages, except for suites in which only tests have failed."""
+    failures = []
+    for stage in cell_result.stages:
+        if stage.status == "failed" and stage.message:
+            failures.append(FailedStage(cell=cell_result, stage=stage))
+    return failures
+
+
+def list_failures(run: Run) -> list[CellFailure]:
+    """Return the failed stages and then the failed tests of each cell of a run."""
+    failures: list[CellFailure] = []
+    for cell_result in run.cells:
+        failures += list_failed_stages(cell_result)
+        for test in cell_result.tests:
+            if test.outcome in BAD:
+                failures.append(FailedTest(cell=cell_result, test=test))
+    return failures
 
 
 def find(run: Run) -> list[Problem]:
-    """Worst first."""
-    failures = sorted(_failures(run), key=_gravity)
-    leaders = list(range(len(failures)))
-    firsts = dict[object, int]()
+    """Return the problems of a run, the worst first, and among equals the most frequent."""
+    failures = sorted(list_failures(run), key=_rank_failure)
+    groups = _group_by_fingerprints(failures)
+    groups.sort(key=lambda group: (_rank_failure(group[0]), -len(group)))
+    return [Problem(failures=group) for group in groups]
 
-    def leader(number: int) -> int:
-        while leaders[number] != number:
-            number = leaders[number]
+
+def _rank_failure(failure: CellFailure) -> tuple[bool, bool, int]:
+    """Return a sort key that puts the worst failure first.
+
+    A stage comes before any test, since its failure has kept tests from running at all.
+    """
+    if failure.record.failure.kind is Kind.SANITIZER:
+        outcome = "crashed"
+    elif isinstance(failure, FailedStage):
+        outcome = "error"
+    else:
+        outcome = failure.test.outcome
+    is_test = isinstance(failure, FailedTest)
+    return failure.cell.allow_failure, is_test, _OUTCOMES_WORST_FIRST.index(outcome)
+
+
+class _DisjointSets:
+    """A union-find structure for the numbers from 0. A set's root is its lowest number."""
+
+    def __init__(self, size: int) -> None:
+        self._parents = list(range(size))
+
+    def find_root(self, number: int) -> int:
+        while self._parents[number] != number:
+            number = self._parents[number]
         return number
 
-    for number, (_, test) in enumerate(failures):
-        for mark in _marks(test):
-            earlier, later = sorted((leader(firsts.setdefault(mark, number)), leader(number)))
-            leaders[later] = earlier
-    groups: dict[int, list[FailedTest]] = {}
-    for number, failure in enumerate(failures):
-        groups.setdefault(leader(number), []).append(failure)
-    ordered = sorted(groups.values(), key=lambda group: (_gravity(group[0]), -len(group)))
-    return list(map(Problem, ordered))
+    def join(self, first: int, second: int) -> None:
+        roots = (self.find_root(first), self.find_root(second))
+        self._parents[max(roots)] = min(roots)
 
 
-def _failures(run: Run) -> Iterator[FailedTest]:
-    for cell in run.cells:
-        stages = (stage for stage in cell.stages if stage.status == "failed" and stage.message)
-        yield from (FailedTest(cell, as_test(stage)) for stage in stages)
-        yield from (FailedTest(cell, test) for test in cell.tests if test.outcome in BAD)
+def _group_by_fingerprints(failures: list[CellFailure]) -> list[list[CellFailure]]:
+    """Group the failures that share a fingerprint, directly or by way of other failures."""
+    sets = _DisjointSets(len(failures))
+    first_index_by_fingerprint: dict[Hashable, int] = {}
+    for index, failure in enumerate(failures):
+        if isinstance(failure, FailedStage):
+            fingerprints = _list_stage_fingerprints(failure.stage)
+        else:
+            fingerprints = _list_test_fingerprints(failure.test)
+        for fingerprint in fingerprints:
+            first_index = first_index_by_fingerprint.setdefault(fingerprint, index)
+            sets.join(first_index, index)
+
+    groups_by_root = defaultdict(list)
+    for index, failure in enumerate(failures):
+        groups_by_root[sets.find_root(index)].append(failure)
+    return list(groups_by_root.values())
 
 
-def _marks(test: Test) -> Iterator[object]:
-    """Two failures that share one of these are the same problem."""
-    kind, words = signature(test)
+def _list_stage_fingerprints(stage: Stage) -> list[Hashable]:
+    """Return values of which a failed stage must share one with a failure of the same problem."""
+    return [
+        ("same stage and error", stage.name, stage.location, signature(stage)),
+        ("same error", stage.location, stage.failure, stage.message),
+    ]
+
+
+def _list_test_fingerprints(test: Test) -> list[Hashable]:
+    """Return values of which a failed test must share one with a failure of the same problem."""
     if test.native_location:
-        yield test.suite, test.id, test.native_location
+        return _list_native_fingerprints(test)
+    if test.outcome == "crashed" and may_be_of_values(test):
+        return [("same test crashes", test.suite, test.id)]
+
+    kind, message_without_numbers = signature(test)
+    fingerprints: list[Hashable] = [
+        ("same test and error", test.suite, test.id, test.location, kind, message_without_numbers)
+    ]
+    # A bare "exit code 1" says nothing about what two tests have in common.
+    if test.location or kind is not Kind.OTHER:
+        fingerprints.append(("same error", test.location, test.failure, message_without_numbers))
+    elif test.output.strip():
+        fingerprints.append(("same output", test.outcome, test.message, test.output))
+    return fingerprints
+
+
+def _list_native_fingerprints(test: Test) -> list[Hashable]:
+    """Return the fingerprints of a test that has failed at a known line of native code."""
+    same_test_and_line = ("same test and line", test.suite, test.id, test.native_location)
+    if test.failure.subject == "SIGABRT":
         # One `assert` in a helper serves many tests, which fail for reasons of their own.
-        is_abort = test.failure.subject == "SIGABRT"
-        yield test.native_location, is_abort and (test.details or test.id)
-    elif test.outcome == "crashed" and may_be_of_values(test):
-        yield test.suite, test.id, test.outcome
-    else:
-        yield test.suite, test.id, test.location, kind, words
-        # A bare "exit code 1" says nothing about what two tests have in common.
-        if test.location or kind is not Kind.OTHER or not test.suite:
-            yield test.location, test.failure, words if test.suite else test.message
-        elif test.output.strip():
-            yield test.outcome, test.message, test.output
-
-
-def _gravity(failure: FailedTest) -> tuple[bool, bool, int]:
-    """A stage that failed has kept tests from running at all."""
-    cell, test = failure
-    outcome = "crashed" if test.failure.kind is Kind.SANITIZER else test.outcome
-    return cell.allow_failure, bool(test.suite), _WORST_FIRST.index(outcome)
+        stack = test.details or test.id
+        return [same_test_and_line, ("same line and stack", test.native_location, stack)]
+    return [same_test_and_line, ("same line", test.native_location)]

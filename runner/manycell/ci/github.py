@@ -59,27 +59,26 @@ def publish_results(summary: Path, failed: Sequence[FailureEntry], root: Path) -
 
 
 def format_annotations(failed: Sequence[FailureEntry], root: Path) -> Iterator[str]:
-    """Yield one `::error` command for each test and location, however many cells failed there."""
-    failures_by_place_and_test = defaultdict(list)
-    for failure in failed:
-        failures_by_place_and_test[failure.place, failure.test.id].append(failure)
-    groups = list(failures_by_place_and_test.values())
+    """Yield one `::error` command for each test or stage at each location, for all its cells."""
+    entries_by_place_and_name = defaultdict(list)
+    for entry in failed:
+        entries_by_place_and_name[entry.place, entry.failure.name].append(entry)
+    groups = list(entries_by_place_and_name.values())
     for group in groups[:MAX_ANNOTATIONS]:
         yield _format_annotation(group, root)
 
 
-def _format_annotation(failures: Sequence[FailureEntry], root: Path) -> str:
-    """Return the `::error` command for the failures of one test at one location."""
-    first_failure = failures[0]
-    cell_ids = [failure.cell for failure in failures]
-    properties = _build_location_properties(first_failure.place, root)
-    properties["title"] = (
-        f"{first_failure.test.id} in {abbreviate_list(cell_ids, _MAX_CELLS_IN_TITLE)}"
-    )
+def _format_annotation(entries: Sequence[FailureEntry], root: Path) -> str:
+    """Return the `::error` command for the failures of one test or stage at one location."""
+    first = entries[0]
+    cell_ids = [entry.cell_id for entry in entries]
+    listed_cells = abbreviate_list(cell_ids, _MAX_CELLS_IN_TITLE)
+    properties = _build_location_properties(first.place, root)
+    properties["title"] = f"{first.failure.name} in {listed_cells}"
     assignments = [f"{name}={_escape_property(value)}" for name, value in properties.items()]
 
-    error = first_failure.test.message[:_MAX_MESSAGE_LENGTH]
-    message = "\n".join([error, *first_failure.why])
+    error = first.failure.record.message[:_MAX_MESSAGE_LENGTH]
+    message = "\n".join([error, *first.finding_lines])
     return f"::error {','.join(assignments)}::{_escape_message(message)}"
 
 

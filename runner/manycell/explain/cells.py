@@ -1,68 +1,118 @@
-"""The first experiment: the cells that tell the candidate causes apart."""
-
-from collections.abc import Iterator
+"""The experiment that runs a subject in more cells, to tell its candidate causes apart."""
 
 from msgspec import Struct
 
 from manycell.analysis import causes, traits
 from manycell.analysis.causes import Condition
 from manycell.axes import Cell, usual
-from manycell.explain.subject import Subject
+from manycell.explain.subject import FailedTestSubject, Subject
 from manycell.model.results import CellResult
 
-MOST_ADDED = 4
+MAX_ADDED_CELLS = 4
+_MAX_CELLS_IN_EVIDENCE = 3
+_COMMON_PLATFORM_COUNT = 2
 
 
-class Separation(Struct, frozen=True):
+class CellsByVerdict(Struct, frozen=True):
+    """Some cells' results, by what a subject has done in each."""
+
     failing: list[CellResult]
+    """The first is the one that experiments are made in."""
     passing: list[CellResult]
-    conditions: list[Condition]
+    unclear: list[CellResult]
 
     @property
-    def nearest(self) -> list[CellResult]:
+    def passing_nearest_first(self) -> list[CellResult]:
         """The passing cells, those most like the first failing one first."""
+        failing_traits = _describe_traits(self.failing[0])
 
-        def distance(cell: CellResult) -> tuple[int, bool]:
-            own, other = (_traits(each) for each in (cell, self.failing[0]))
-            return sum(own[name] != other.get(name) for name in own), cell.runtime != "native"
+        def measure_distance(cell_result: CellResult) -> tuple[int, bool]:
+            own_traits = _describe_traits(cell_result)
+            differing = [
+                name for name in own_traits if own_traits[name] != failing_traits.get(name)
+            ]
+            # Of two cells that are equally near, a native one runs faster.
+            return len(differing), cell_result.runtime != "native"
 
-        return sorted(self.passing, key=distance)
+        return sorted(self.passing, key=measure_distance)
 
 
-def _traits(cell: CellResult) -> traits.Traits:
-    return traits.of(Cell(cell.id, cell.axes), cell.facts)
+class CellComparison(Struct, frozen=True):
+    """All cells that a subject has run in, and what sets the failing ones apart."""
+
+    cells: CellsByVerdict
+    conditions: list[Condition]
+    """Each of these holds in every failing cell, and in no passing one."""
 
 
-def separate(
-    subject: Subject, failing: list[CellResult], passing: list[CellResult], others: list[CellResult]
-) -> Separation:
-    """`others` are the cells of the run in which it did neither."""
-    of_values = causes.may_be_of_values(subject.test) or subject.test.outcome == "timeout"
-    failing = [*failing]
-    passing = [*passing]
-    others = [*others]
-    for cell in failing[1:3]:
-        subject.note(f"fails in {cell.id} too")
-    for cell in Separation(failing, passing, []).nearest[:3]:
-        subject.note(f"passes in {cell.id}")
-    for added in range(MOST_ADDED + 1):
-        found = causes.conditions(failing, passing, of_values=of_values)
-        tried = [*failing, *passing, *others]
-        wanted = (
-            causes.splitting(found, failing[0], passing[0], tried) if passing else _plain(tried)
-        )
-        if added == MOST_ADDED or not subject.lab.has_time or not (new := next(wanted, None)):
+def get_cell(cell_result: CellResult) -> Cell:
+    """Return the cell that a result is of."""
+    return Cell(cell_result.id, cell_result.axes)
+
+
+def _describe_traits(cell_result: CellResult) -> traits.Traits:
+    return traits.of(get_cell(cell_result), cell_result.facts)
+
+
+def compare_cells(subject: Subject, run_cells: CellsByVerdict) -> CellComparison:
+    """Find what sets the failing cells apart, and try more cells while several things do."""
+    for cell_result in run_cells.failing[1:_MAX_CELLS_IN_EVIDENCE]:
+        subject.add_evidence(f"fails in {cell_result.id} too")
+    for cell_result in run_cells.passing_nearest_first[:_MAX_CELLS_IN_EVIDENCE]:
+        subject.add_evidence(f"passes in {cell_result.id}")
+
+    cells = CellsByVerdict(
+        failing=list(run_cells.failing),
+        passing=list(run_cells.passing),
+        unclear=list(run_cells.unclear),
+    )
+    conditions = _find_conditions(subject, cells)
+    for _ in range(MAX_ADDED_CELLS):
+        new_cell = _choose_next_cell(cells, conditions)
+        if not new_cell or not subject.lab.has_time:
             break
-        trial = subject.run(subject.plan(new))
-        {"fails": failing, "passes": passing, "unclear": others}[trial.verdict].append(trial.cell)
-        words = {"fails": f"fails in {new.id} too", "passes": f"passes in {new.id}"}
-        subject.note(words.get(trial.verdict) or f"gives no answer in {new.id}: {trial.trouble}")
-    return Separation(failing, passing, found)
+        _try_cell(subject, new_cell, cells)
+        conditions = _find_conditions(subject, cells)
+    return CellComparison(cells=cells, conditions=conditions)
 
 
-def _plain(tried: list[CellResult]) -> Iterator[Cell]:
-    """Where it has passed nowhere: the commonest platform, and then its 32-bit form."""
-    own = {name: text for name, text in tried[0].axes.items() if name not in usual.MACHINE_AXES}
-    cells = usual.generate_similar_cells(own, own)
-    plain = list({cell.id: cell for cell in cells}.values())[:2]
-    return (cell for cell in plain if all(cell.axes != known.axes for known in tried))
+def _find_conditions(subject: Subject, cells: CellsByVerdict) -> list[Condition]:
+    # A wrong value can also keep a loop from ending.
+    hangs = isinstance(subject, FailedTestSubject) and subject.test.outcome == "timeout"
+    may_be_wrong_value = hangs or causes.may_be_of_values(subject.record)
+    return causes.conditions(cells.failing, cells.passing, of_values=may_be_wrong_value)
+
+
+def _choose_next_cell(cells: CellsByVerdict, conditions: list[Condition]) -> Cell | None:
+    """Return an untried cell whose result would tell more, or None if there is none."""
+    tried = [*cells.failing, *cells.passing, *cells.unclear]
+    if cells.passing:
+        telling_cells = causes.splitting(conditions, cells.failing[0], cells.passing[0], tried)
+        return next(telling_cells, None)
+
+    tried_axes = [cell_result.axes for cell_result in tried]
+    for cell in _list_common_cells(cells.failing[0]):
+        if cell.axes not in tried_axes:
+            return cell
+    return None
+
+
+def _list_common_cells(failing: CellResult) -> list[Cell]:
+    """Return a failing cell's equivalents on the commonest platform, and on its 32-bit form."""
+    axes = {name: value for name, value in failing.axes.items() if name not in usual.MACHINE_AXES}
+    cells_by_id = {cell.id: cell for cell in usual.generate_similar_cells(axes, axes)}
+    return list(cells_by_id.values())[:_COMMON_PLATFORM_COUNT]
+
+
+def _try_cell(subject: Subject, cell: Cell, cells: CellsByVerdict) -> None:
+    """Run the subject in a new cell, and add the result to `cells`."""
+    trial = subject.run_trial(subject.make_plan(cell))
+    if trial.verdict == "fails":
+        cells.failing.append(trial.cell_result)
+        subject.add_evidence(f"fails in {cell.id} too")
+    elif trial.verdict == "passes":
+        cells.passing.append(trial.cell_result)
+        subject.add_evidence(f"passes in {cell.id}")
+    else:
+        cells.unclear.append(trial.cell_result)
+        subject.add_evidence(f"gives no answer in {cell.id}: {trial.why_unclear}")

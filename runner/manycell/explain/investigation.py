@@ -1,80 +1,110 @@
-"""The experiments on one failing test, in their order, and the finding that they give."""
+"""The experiments on one failure, in their order, and the finding that they give."""
 
-from contextlib import suppress
 from pathlib import Path
 
-from msgspec import Struct
-
 from manycell.analysis import causes
-from manycell.axes import Cell
-from manycell.explain import cells, locating, reruns
-from manycell.explain.cells import Separation
-from manycell.explain.locating import Answer
-from manycell.explain.subject import Subject
-from manycell.model.results import CellResult, Finding, Test
+from manycell.explain import locating
+from manycell.explain.cells import CellComparison, CellsByVerdict, compare_cells, get_cell
+from manycell.explain.locating import Explanation
+from manycell.explain.reruns import rerun_subject
+from manycell.explain.subject import FailedTestSubject, Subject, Trial
+from manycell.model.results import Finding, Stage
 from manycell.system.files import read_text
 
-
-class Known(Struct, frozen=True):
-    """The cells of the run, by what the test did in each."""
-
-    failing: list[CellResult]
-    passing: list[CellResult]
-    others: list[CellResult]
+_MAX_SOURCE_LINE_LENGTH = 300
 
 
-def investigate(subject: Subject, known: Known) -> Finding:
-    """The finding names no cells or tests yet."""
-    subject, trials = reruns.repeat(subject, Cell(known.failing[0].id, known.failing[0].axes))
+def investigate_subject(subject: Subject, run_cells: CellsByVerdict) -> Finding:
+    """Make the experiments on a failure, and return a finding that names no cells or tests yet."""
+    subject, trials = rerun_subject(subject, get_cell(run_cells.failing[0]))
     verdicts = {trial.verdict for trial in trials}
-    baseline = trials[0]
-
-    def finding(kind: str, message: str, location: str = "") -> Finding:
-        source = _line(baseline.plan.matrix_folder, location)
-        return Finding([], [], message, kind, location, source, [*subject.evidence])
-
     if "unclear" in verdicts:
-        return finding("unexplained", "no cause was found: it could not be run again")
+        return make_unexplained_finding(subject, "it could not be run again")
     if verdicts == {"passes"}:
-        return finding("flaky", "flaky, or fixed since the run: it did not fail again")
+        message = "flaky, or fixed since the run: it did not fail again"
+        return _make_finding(subject, "flaky", message)
     if "passes" in verdicts:
-        return finding("flaky", "flaky: it fails only some of the time")
+        return _make_finding(subject, "flaky", "flaky: it fails only some of the time")
+
+    # Most of the time is kept for finding the line.
     with subject.lab.within(subject.lab.seconds_left / 3):
-        separation = cells.separate(subject, known.failing, known.passing, known.others)
-    if locating.applies(baseline):
-        answer = locating.find(subject, baseline, separation)
-    else:
-        answer = _of_the_build(baseline.test or subject.test)
-    if answer := answer or _of_the_cells(subject, separation):
-        return finding("explanation", answer.message, answer.location)
-    message = "no cause was found" if subject.lab.has_time else "no cause was found in the time"
-    if separation.conditions:
-        message += f"; it fails where {causes.listed(separation.conditions)}"
-    return finding("unexplained", message)
+        comparison = compare_cells(subject, run_cells)
+    baseline = trials[0]
+    explanation = _search_for_line(subject, baseline, comparison)
+    if not explanation:
+        explanation = _explain_without_line(subject, comparison)
+    if not explanation:
+        return _make_finding(subject, "unexplained", _describe_failed_search(subject, comparison))
+
+    source = _read_source_line(baseline.plan.matrix_folder, explanation.location)
+    return _make_finding(subject, "explanation", explanation.message, explanation.location, source)
 
 
-def _of_the_build(stage: Test) -> Answer | None:
-    """The compiler or the linker has named the line itself."""
-    if stage.suite or not stage.location:
-        return None
-    return Answer(
-        stage.message.partition("\n")[0].rpartition(f"{stage.location}: ")[2], stage.location
+def make_unexplained_finding(subject: Subject, obstacle: str) -> Finding:
+    """Return the finding for a subject whose experiments something has prevented."""
+    return _make_finding(subject, "unexplained", f"no cause was found: {obstacle}")
+
+
+def _make_finding(
+    subject: Subject, kind: str, message: str, location: str = "", source: str = ""
+) -> Finding:
+    return Finding(
+        cells=[],
+        tests=[],
+        message=message,
+        kind=kind,
+        location=location,
+        source=source,
+        evidence=list(subject.evidence),
     )
 
 
-def _of_the_cells(subject: Subject, separation: Separation) -> Answer | None:
-    # A missing file in one cell is no better understood for knowing which cell that is.
-    if len(separation.conditions) == 1 and causes.may_be_of_values(subject.test):
-        return Answer(
-            f"fails exactly where {causes.listed(separation.conditions)}; no line was found"
-        )
-    if subject.with_the_rest:
-        return Answer("it fails only beside other tests of its suite; no line was found")
+def _search_for_line(
+    subject: Subject, baseline: Trial, comparison: CellComparison
+) -> Explanation | None:
+    if isinstance(baseline.record, Stage):
+        return _explain_failed_stage(baseline.record)
+    if isinstance(subject, FailedTestSubject) and locating.can_locate_cause(baseline):
+        return locating.locate_cause(subject, baseline, comparison)
     return None
 
 
-def _line(root: Path, location: str) -> str:
-    file, _, line = location.rpartition(":")
-    with suppress(OSError, IndexError, ValueError):
-        return read_text(root / file).split("\n")[int(line) - 1].strip()[:300]
-    return ""
+def _explain_failed_stage(stage: Stage) -> Explanation | None:
+    """Return the error of the compiler or the linker, if that has named a line itself."""
+    if not stage.location:
+        return None
+    first_line = stage.message.partition("\n")[0]
+    error = first_line.rpartition(f"{stage.location}: ")[2]
+    return Explanation(message=error, location=stage.location)
+
+
+def _explain_without_line(subject: Subject, comparison: CellComparison) -> Explanation | None:
+    """Return the circumstances in which a subject fails, if they alone tell something."""
+    # A missing file in one cell is no better understood for knowing which cell that is.
+    if len(comparison.conditions) == 1 and causes.may_be_of_values(subject.record):
+        condition = causes.listed(comparison.conditions)
+        return Explanation(message=f"fails exactly where {condition}; no line was found")
+    if isinstance(subject, FailedTestSubject) and subject.needs_whole_suite:
+        message = "it fails only beside other tests of its suite; no line was found"
+        return Explanation(message=message)
+    return None
+
+
+def _describe_failed_search(subject: Subject, comparison: CellComparison) -> str:
+    message = "no cause was found"
+    if not subject.lab.has_time:
+        message += " in the time"
+    if comparison.conditions:
+        message += f"; it fails where {causes.listed(comparison.conditions)}"
+    return message
+
+
+def _read_source_line(root: Path, location: str) -> str:
+    """Return the text at a FILE:LINE, or "" if there is no such line."""
+    file, _, line_number = location.rpartition(":")
+    try:
+        lines = read_text(root / file).split("\n")
+        line = lines[int(line_number) - 1]
+    except (OSError, IndexError, ValueError):
+        return ""
+    return line.strip()[:_MAX_SOURCE_LINE_LENGTH]

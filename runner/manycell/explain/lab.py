@@ -1,8 +1,9 @@
-"""Running experiments: variants of a cell, through the usual pipeline and in their own folders."""
+"""The running of experiments. Each is a variant of a cell, and goes through the usual pipeline."""
 
+import math
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
@@ -18,82 +19,112 @@ from manycell.provision.store import Store
 from manycell.schedulers.leases import CellLeases, SharedMachine
 from manycell.system.process import Launcher
 
-Given = TypeVar("Given")
-Answer = TypeVar("Answer")
+_POLL_SECONDS = 0.1
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 class Lab:
-    def __init__(self, store: Store, stop: threading.Event, say: Callable[[str], None]) -> None:
+    """Runs the cells of experiments on this machine, until the time is up or `interrupt` is set."""
+
+    def __init__(
+        self, store: Store, interrupt: threading.Event, print_line: Callable[[str], None]
+    ) -> None:
+        self.print_line = print_line
         self._store = store
-        self._stop = stop
-        self.say = say
+        self._interrupt = interrupt
         self._machine = SharedMachine(machine.count_cores(), machine.count_cores(), 1)
-        self._ending = threading.Event()
-        self._deadline = float("inf")
-        self._announcing = threading.Lock()
-        self._announced = set[object]()
+        self._deadline = math.inf
+        self._stop_experiments = threading.Event()
+        self._announcement_lock = threading.Lock()
+        self._announced_bundles: set[Hashable] = set()
 
     @property
     def has_time(self) -> bool:
-        return self.seconds_left > 0 and not self._stop.is_set()
+        """Whether another experiment may start."""
+        return self.seconds_left > 0 and not self.is_interrupted
 
     @property
     def is_interrupted(self) -> bool:
-        return self._stop.is_set()
+        return self._interrupt.is_set()
 
     @property
     def seconds_left(self) -> float:
+        """The time until the nearest limit."""
         return self._deadline - time.monotonic()
 
     @contextmanager
     def within(self, seconds: float) -> Iterator[None]:
-        """Experiments that are still running after that time are ended."""
-        before = (self._ending, self._deadline)
-        done = threading.Event()
-        self._ending = ending = threading.Event()
-        self._deadline = deadline = min(self._deadline, time.monotonic() + seconds)
+        """Limit the time for a block's experiments, and stop those that are still running then.
 
-        def watch() -> None:
-            while time.monotonic() < deadline and not self._stop.is_set() and not done.wait(0.1):
-                continue
-            ending.set()
-
-        threading.Thread(target=watch, daemon=True).start()
+        The limit of an enclosing block holds too.
+        """
+        outer_deadline = self._deadline
+        outer_stop = self._stop_experiments
+        self._deadline = min(outer_deadline, time.monotonic() + seconds)
+        self._stop_experiments = threading.Event()
+        block_ended = threading.Event()
+        watcher = threading.Thread(
+            target=self._stop_at_deadline,
+            args=(self._stop_experiments, self._deadline, block_ended),
+            daemon=True,
+        )
+        watcher.start()
         try:
             yield
         finally:
-            done.set()
-            self._ending, self._deadline = before
+            block_ended.set()
+            self._deadline = outer_deadline
+            self._stop_experiments = outer_stop
 
-    def run(self, plan: Plan) -> CellResult:
-        builder = RunBuilder(Run(FORMAT, plan.options.seed, [CellResult(plan.id, plan.cell.axes)]))
+    def _stop_at_deadline(
+        self, stop: threading.Event, deadline: float, block_ended: threading.Event
+    ) -> None:
+        """Set `stop` at the deadline, at an interrupt or at the block's end, whichever is first."""
+        while time.monotonic() < deadline and not self.is_interrupted:
+            if block_ended.wait(_POLL_SECONDS):
+                break
+        stop.set()
+
+    def run_plan(self, plan: Plan) -> CellResult:
+        """Run a cell and return its result, which is unfinished if the time has run out."""
+        empty_result = CellResult(id=plan.id, axes=plan.cell.axes)
+        builder = RunBuilder(Run(format=FORMAT, seed=plan.options.seed, cells=[empty_result]))
+        builder_lock = threading.Lock()
+
+        def apply_event(event: events.Event) -> None:
+            with builder_lock:
+                builder.apply(event)
+
         if self.has_time:
-            self._announce(plan)
-            lock = threading.Lock()
-
-            def emit(event: events.Event) -> None:
-                with lock:
-                    builder.apply(event)
-
-            run_cell(plan, CellLeases(self._machine, self._ending), self._store, emit)
+            self._announce_downloads(plan)
+            leases = CellLeases(self._machine, self._stop_experiments)
+            run_cell(plan, leases, self._store, apply_event)
         return builder.snapshot().cells[0]
 
-    def each(self, step: Callable[[Given], Answer], items: Iterable[Given]) -> list[Answer]:
-        """Side by side, as far as the cores go."""
-        items = list(items)
+    def map_in_parallel(
+        self, experiment: Callable[[_Item], _Result], items: Sequence[_Item]
+    ) -> list[_Result]:
+        """Run an experiment on each item, as many at once as there are cores."""
         # The machine already counts one cell.
-        for _ in items[1:]:
+        extra_cell_count = len(items) - 1
+        for _ in range(extra_cell_count):
             self._machine.add_cell()
         with ThreadPoolExecutor(machine.count_cores()) as pool:
-            answers = list(pool.map(step, items))
-        for _ in items[1:]:
+            results = list(pool.map(experiment, items))
+        for _ in range(extra_cell_count):
             self._machine.remove_cell()
-        return answers
+        return results
 
-    def _announce(self, plan: Plan) -> None:
-        with self._announcing:
-            new = [each for each in downloads.bundles_of([plan]) if each not in self._announced]
-            self._announced.update(new)
-            resolved = downloads.resolve_all(new, self._store, Launcher(self._ending))
-            if wanted := downloads.describe(resolved, self._store):
-                self.say(f"  downloading, once, {wanted}")
+    def _announce_downloads(self, plan: Plan) -> None:
+        """Say what a plan must download, unless that has been said for an earlier plan."""
+        with self._announcement_lock:
+            bundles = downloads.bundles_of([plan])
+            new_bundles = [bundle for bundle in bundles if bundle not in self._announced_bundles]
+            self._announced_bundles.update(new_bundles)
+            launcher = Launcher(self._stop_experiments)
+            resolved = downloads.resolve_all(new_bundles, self._store, launcher)
+            description = downloads.describe(resolved, self._store)
+            if description:
+                self.print_line(f"  downloading, once, {description}")

@@ -1,115 +1,226 @@
-"""From the problems of a run to one finding for each."""
+"""The way from the problems of a run to one finding for each."""
 
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.analysis import agreement, causes
-from manycell.analysis.problems import FailedTest, Problem
+from manycell.analysis.problems import (
+    CellFailure,
+    FailedStage,
+    FailedTest,
+    Problem,
+    select_failed_tests,
+)
 from manycell.axes import Cell
-from manycell.explain.investigation import Known, investigate
+from manycell.explain.cells import CellsByVerdict
+from manycell.explain.investigation import investigate_subject, make_unexplained_finding
 from manycell.explain.lab import Lab
-from manycell.explain.subject import Subject
+from manycell.explain.subject import (
+    FailedStageSubject,
+    FailedTestSubject,
+    Subject,
+    find_same_test,
+    find_stage,
+    list_tests_in_module,
+)
 from manycell.model.results import GOOD, CellResult, Finding, Run, Test
 from manycell.pipeline.plan import Plan
 from manycell.system.errors import explain_os_error
 
-SHORTEST_TIMEOUT = 5
-TIMES_A_PASS = 200
+_MIN_TIMEOUT_SECONDS = 5
+_TIMEOUT_PER_SECOND_OF_PASS = 200
+
+
+class Subproblem(Struct, frozen=True):
+    """The failures of a problem that one series of experiments is to explain."""
+
+    problem: Problem
+    """Those failures. The first is the subject of the experiments."""
+    cells: CellsByVerdict
+    """The run's cells, by what that stage or test has done in each."""
 
 
 def explain(
-    run: Run, problems: Sequence[Problem], lab: Lab, plan_for: Callable[[Cell], Plan]
+    run: Run, problems: Sequence[Problem], lab: Lab, plan_cell: Callable[[Cell], Plan]
 ) -> Iterator[Finding]:
-    parts = [part for problem in problems for part in _parts(run, problem)]
-    for number, (failures, known) in enumerate(parts, 1):
-        test = failures[0].test
-        cells = list(dict.fromkeys(cell.id for cell, _ in failures))
-        tests = list(dict.fromkeys(each.id for _, each in failures if each.suite))
+    """Make experiments on each problem, and yield a finding for each part of it."""
+    subproblems: list[Subproblem] = []
+    for problem in problems:
+        subproblems += split_problem(run, problem)
+
+    for number, subproblem in enumerate(subproblems, 1):
+        cell_ids = subproblem.problem.cell_ids
+        test_ids = subproblem.problem.test_ids
         if not lab.has_time:
-            yield Finding(cells, tests, "not tried: the time ran out before", "unexplained")
+            message = "not tried: the time ran out before"
+            yield Finding(cells=cell_ids, tests=test_ids, message=message, kind="unexplained")
             continue
-        lab.say(f"[{number}/{len(parts)}] {test.id} in {cells[0]}")
-        right = _twin(known.passing[0], test) if test.outcome_alone and known.passing else None
-        subject = Subject(lab, test, plan_for, right, timeout=_timeout(test, known))
+
+        failure = subproblem.problem.failures[0]
+        lab.print_line(f"[{number}/{len(subproblems)}] {failure.name} in {failure.cell.id}")
+        subject = _make_subject(failure, subproblem.cells, lab, plan_cell)
         # Each of the others is left some time, and what one does not use goes to the next.
-        with lab.within(lab.seconds_left / min(len(parts) - number + 1, 2)):
-            found = _guarded(subject, known)
+        is_last = number == len(subproblems)
+        seconds = lab.seconds_left if is_last else lab.seconds_left / 2
+        with lab.within(seconds):
+            finding = _investigate_without_raising(subject, subproblem.cells)
         if lab.is_interrupted:
             return
-        yield replace(found, cells=cells, tests=tests)
+        yield replace(finding, cells=cell_ids, tests=test_ids)
 
 
-def _guarded(subject: Subject, known: Known) -> Finding:
-    """A fault in the work on one problem must not cost the others their findings."""
-    try:
-        return investigate(subject, known)
-    except OSError as error:
-        message = explain_os_error(error)
-    except Exception as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        message = f"a bug in manycell: {error!r} in {place.name}:{place.lineno}. Please report it"
-    return Finding(
-        [], [], f"no cause was found: {message}", "unexplained", evidence=subject.evidence
+def _make_subject(
+    failure: CellFailure, cells: CellsByVerdict, lab: Lab, plan_cell: Callable[[Cell], Plan]
+) -> Subject:
+    if isinstance(failure, FailedStage):
+        return FailedStageSubject(lab=lab, plan_cell=plan_cell, stage=failure.stage)
+    reference = None
+    if _is_disagreement(failure) and cells.passing:
+        reference = find_same_test(cells.passing[0], failure.test)
+    return FailedTestSubject(
+        lab=lab,
+        plan_cell=plan_cell,
+        test=failure.test,
+        reference=reference,
+        timeout=_choose_timeout(failure.test, cells.passing),
     )
 
 
-def _twin(cell: CellResult, test: Test) -> Test | None:
-    return next((t for t in cell.tests if (t.suite, t.id) == (test.suite, test.id)), None)
+def _choose_timeout(test: Test, passing: Sequence[CellResult]) -> float | None:
+    """Return a shorter time limit for a test that hangs, from how long it takes where it passes.
 
-
-def _passes(cell: CellResult, test: Test) -> bool:
-    if not test.suite:
-        return any(s.name == test.id and s.status in ("passed", "partial") for s in cell.stages)
-    if twin := _twin(cell, test):
-        return twin.outcome in GOOD
-    return any(each.id.startswith(f"{test.id}::") and each.outcome in GOOD for each in cell.tests)
-
-
-def _parts(run: Run, problem: Problem) -> Iterator[tuple[list[FailedTest], Known]]:
-    """A test that fails in cells with nothing in common may do so for a reason in each."""
-    left = sorted(problem.failures, key=lambda failure: failure.cell.runtime != "native")
-    while left:
-        test = left[0].test
-        same = [failure for failure in left if failure.test.id == test.id]
-        failing = [cell for cell, _ in same]
-        passing = [c for c in run.cells if _passes(c, test)]
-        if test.outcome_alone and not passing:
-            # With no majority all cells fail. The first one's value is taken for the right one.
-            right = next(each for cell, each in problem.failures if each.id == test.id)
-            passing = [cell for cell, each in same if agreement.conflict(each, right) is None]
-            if failing != passing:
-                left = [each for each in left if each.cell not in passing]
-                left.sort(key=lambda failure: failure.test.id != test.id)
-                failing = [cell for cell in failing if cell not in passing]
-        of_values = causes.may_be_of_values(test)
-        if passing and not causes.conditions(failing, passing, of_values=of_values):
-            failing = failing[:1]
-        ids = {cell.id for cell in failing}
-        known = {cell.id for cell in (*failing, *passing)}
-        others = [cell for cell in run.cells if cell.id not in known]
-        yield [each for each in left if each.cell.id in ids], Known(failing, passing, others)
-        left = [each for each in left if each.cell.id not in ids]
-
-
-def _timeout(test: Test, known: Known) -> float | None:
-    """Each experiment on a test that hangs would otherwise take its whole limit."""
-    twins = [twin.seconds for cell in known.passing if (twin := _twin(cell, test))]
-    if test.outcome != "timeout" or not twins:
+    Each experiment on it would otherwise take its whole limit.
+    """
+    if test.outcome != "timeout":
         return None
-    return min(test.seconds, max(SHORTEST_TIMEOUT, TIMES_A_PASS * min(twins)))
+    durations = []
+    for cell_result in passing:
+        passed_test = find_same_test(cell_result, test)
+        if passed_test:
+            durations.append(passed_test.seconds)
+    if not durations:
+        return None
+    generous_limit = max(_MIN_TIMEOUT_SECONDS, _TIMEOUT_PER_SECOND_OF_PASS * min(durations))
+    return min(test.seconds, generous_limit)
+
+
+def _investigate_without_raising(subject: Subject, cells: CellsByVerdict) -> Finding:
+    """Turn an error in the work on one problem into its finding, so that the others get theirs."""
+    try:
+        return investigate_subject(subject, cells)
+    except OSError as error:
+        return make_unexplained_finding(subject, explain_os_error(error))
+    except Exception as error:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        message = f"a bug in manycell: {error!r} in {frame.name}:{frame.lineno}. Please report it"
+        return make_unexplained_finding(subject, message)
+
+
+def split_problem(run: Run, problem: Problem) -> Iterator[Subproblem]:
+    """Yield the parts of a problem that each need experiments of their own.
+
+    A test that fails in cells with nothing in common may do so for a reason in each.
+    """
+    # Experiments are quickest in a native cell.
+    remaining = sorted(problem.failures, key=lambda failure: failure.cell.runtime != "native")
+    while remaining:
+        first = remaining[0]
+        same_failures = [failure for failure in remaining if failure.name == first.name]
+        failing = [failure.cell for failure in same_failures]
+        passing = [cell_result for cell_result in run.cells if _passes_in(cell_result, first)]
+
+        if _is_disagreement(first) and not passing:
+            # With no majority all cells fail. The first one's value is taken for the right one.
+            passing = _list_cells_agreeing_with_first(problem, same_failures)
+            if failing != passing:
+                failing = [cell_result for cell_result in failing if cell_result not in passing]
+                remaining = [failure for failure in remaining if failure.cell not in passing]
+                remaining = _move_to_front(remaining, first.name)
+
+        if passing and not _have_common_trait(failing, passing, first):
+            failing = failing[:1]
+
+        failing_ids = {cell_result.id for cell_result in failing}
+        covered = [failure for failure in remaining if failure.cell.id in failing_ids]
+        yield Subproblem(
+            problem=Problem(failures=covered), cells=_classify_cells(run, failing, passing)
+        )
+        remaining = [failure for failure in remaining if failure.cell.id not in failing_ids]
+
+
+def _is_disagreement(failure: CellFailure) -> bool:
+    """Return whether a failure is only that a test's values differ from those in other cells."""
+    return isinstance(failure, FailedTest) and failure.test.outcome_alone is not None
+
+
+def _passes_in(cell_result: CellResult, failure: CellFailure) -> bool:
+    """Return whether the stage or the test that has failed in one cell passes in another."""
+    if isinstance(failure, FailedStage):
+        stage = find_stage(cell_result, failure.stage.name)
+        return stage is not None and stage.status in ("passed", "partial")
+    same_test = find_same_test(cell_result, failure.test)
+    if same_test:
+        return same_test.outcome in GOOD
+    inner_tests = list_tests_in_module(cell_result, failure.test.id)
+    return any(test.outcome in GOOD for test in inner_tests)
+
+
+def _list_cells_agreeing_with_first(
+    problem: Problem, same_failures: Sequence[CellFailure]
+) -> list[CellResult]:
+    """Return those cells of one test's failures that have the values of its first in a problem."""
+    test_id = same_failures[0].name
+    all_records = [failure.test for failure in select_failed_tests(problem.failures)]
+    reference = next(test for test in all_records if test.id == test_id)
+    agreeing = []
+    for failure in select_failed_tests(same_failures):
+        if agreement.conflict(failure.test, reference) is None:
+            agreeing.append(failure.cell)
+    return agreeing
+
+
+def _move_to_front(failures: Sequence[CellFailure], name: str) -> list[CellFailure]:
+    """Return the failures with those of one stage or test first, and otherwise in their order."""
+    return sorted(failures, key=lambda failure: failure.name != name)
+
+
+def _have_common_trait(
+    failing: Sequence[CellResult], passing: Sequence[CellResult], failure: CellFailure
+) -> bool:
+    """Return whether something that could cause a failure sets all its cells apart."""
+    may_be_wrong_value = causes.may_be_of_values(failure.record)
+    return bool(causes.conditions(failing, passing, of_values=may_be_wrong_value))
+
+
+def _classify_cells(
+    run: Run, failing: list[CellResult], passing: list[CellResult]
+) -> CellsByVerdict:
+    clear_ids = {cell_result.id for cell_result in failing + passing}
+    unclear = [cell_result for cell_result in run.cells if cell_result.id not in clear_ids]
+    return CellsByVerdict(failing=failing, passing=passing, unclear=unclear)
 
 
 def merged(findings: Sequence[Finding]) -> list[Finding]:
-    """Problems that come down to one line are one finding."""
-    by_place: dict[object, Finding] = {}
-    for number, new in enumerate(findings):
-        if old := by_place.get(key := new.location or number):
-            cells, tests = (
-                list(dict.fromkeys(names))
-                for names in (old.cells + new.cells, old.tests + new.tests)
-            )
-            new = replace(old, cells=cells, tests=tests)
-        by_place[key] = new
-    return list(by_place.values())
+    """Return the findings with those that blame one line made into one."""
+    merged_findings: list[Finding] = []
+    indexes_by_location: dict[str, int] = {}
+    for finding in findings:
+        if finding.location in indexes_by_location:
+            index = indexes_by_location[finding.location]
+            merged_findings[index] = _add_cells_and_tests(merged_findings[index], finding)
+            continue
+        if finding.location:
+            indexes_by_location[finding.location] = len(merged_findings)
+        merged_findings.append(finding)
+    return merged_findings
+
+
+def _add_cells_and_tests(finding: Finding, other: Finding) -> Finding:
+    return replace(
+        finding,
+        cells=list(dict.fromkeys(finding.cells + other.cells)),
+        tests=list(dict.fromkeys(finding.tests + other.tests)),
+    )

@@ -1,40 +1,57 @@
-"""The experiment with a sanitizer, in a cell or in the nearest one that can have it."""
+"""The experiment that runs a test with sanitizers, in its cell or the nearest one that has them."""
 
 from msgspec.structs import replace
 
 from manycell.axes import Cell, usual
 from manycell.explain.subject import Subject, Trial
 from manycell.model.failures import Kind
-from manycell.model.results import CellResult, Test
+from manycell.model.results import Test
 
 
-def report(subject: Subject, cell: Cell) -> Test | None:
-    """The test as it fails under a sanitizer, if that has found something in the project."""
-    return _reported(trial) if (trial := _try(subject, cell)) else None
+def find_sanitizer_report(subject: Subject, cell: Cell) -> Test | None:
+    """Return the test as it fails under a sanitizer, if that finds a fault in the project."""
+    trial = _run_with_sanitizers(subject, cell)
+    if not trial:
+        return None
+    return _get_report(trial)
 
 
-def is_absent(subject: Subject, found: Test, passing: CellResult) -> bool:
-    """Whether a cell in which the test passes is known to be free of that report."""
-    if not (trial := _try(subject, Cell(passing.id, passing.axes))):
+def is_free_of_report(subject: Subject, cell: Cell, report: Test) -> bool:
+    """Return whether a run with sanitizers shows that a cell does not give a certain report."""
+    trial = _run_with_sanitizers(subject, cell)
+    if not trial:
         return False
-    if other := _reported(trial):
-        return other.native_location != found.native_location
+    own_report = _get_report(trial)
+    if own_report:
+        return own_report.native_location != report.native_location
     return trial.verdict == "passes"
 
 
-def _try(subject: Subject, cell: Cell) -> Trial | None:
-    if not (watched := usual.find_sanitized_cell(cell)):
+def _run_with_sanitizers(subject: Subject, cell: Cell) -> Trial | None:
+    """Run the subject with sanitizers. Return None if no cell like this one can have them."""
+    sanitized_cell = usual.find_sanitized_cell(cell)
+    if not sanitized_cell:
         return None
-    trial = subject.run(replace(subject.plan(cell), cell=watched))
-    if test := _reported(trial):
-        subject.note(f"in {watched.id}, {test.message.splitlines()[0]}")
+    # The settings stay those of the original cell.
+    trial = subject.run_trial(replace(subject.make_plan(cell), cell=sanitized_cell))
+    report = _get_report(trial)
+    if report:
+        subject.add_evidence(f"in {sanitized_cell.id}, {report.message.splitlines()[0]}")
     elif trial.verdict == "unclear":
-        subject.note(f"gives no answer in {watched.id}: {trial.trouble}")
+        subject.add_evidence(f"gives no answer in {sanitized_cell.id}: {trial.why_unclear}")
     else:
-        subject.note(f"no sanitizer's report in {watched.id}")
+        subject.add_evidence(f"no sanitizer's report in {sanitized_cell.id}")
     return trial
 
 
-def _reported(trial: Trial) -> Test | None:
-    test = trial.test
-    return test if test and test.failure.kind is Kind.SANITIZER and test.native_location else None
+def _get_report(trial: Trial) -> Test | None:
+    """Return a trial's test if a sanitizer has failed it at a line of the project."""
+    test = trial.record
+    if isinstance(test, Test) and has_sanitizer_report(test):
+        return test
+    return None
+
+
+def has_sanitizer_report(test: Test) -> bool:
+    """Return whether a sanitizer has failed a test at a line of the project."""
+    return test.failure.kind is Kind.SANITIZER and bool(test.native_location)

@@ -1,156 +1,273 @@
-"""The experiment with traces: the values in a failing cell beside those in a passing one."""
+"""The experiment that records the values of a failing and of a passing build, and compares them.
 
-from collections.abc import Iterator
+This module makes the recordings. The package `traces` reads and compares them.
+"""
+
+from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.axes import Cell, usual
-from manycell.explain.subject import Subject, Trial
+from manycell.explain.subject import FailedTestSubject, Trial, Verdict
 from manycell.explain.traces import divergence, extents, punning, trace, wording
 from manycell.explain.traces.code import TracedCode
-from manycell.explain.traces.extents import Extents
+from manycell.explain.traces.extents import Extents, PartToTrace
 from manycell.explain.traces.memory import Memory
 from manycell.explain.traces.pair import TracePair
 from manycell.explain.traces.trace import Extent, Trace
 from manycell.explain.traces.wording import Divergence
+from manycell.instruments.base import Instrument
 from manycell.instruments.flags.instrument import ExtraFlags
-from manycell.instruments.tracing.sites import UNIT_SHIFT
+from manycell.instruments.tracing.sites import get_unit
 from manycell.instruments.tracing.tracer import CLANG, TRACE, Tracer
 from manycell.pipeline.plan import Plan, Variant
 from manycell.suites.kinds import KINDS
 
-_WHOLE = Extent(), Extent()
+_WHOLE_TEST = (Extent(), Extent())
+_ALIASING_EXTENT = Extent(max_per_site=20_000)
 
 
-class Side(Struct, frozen=True):
+class TracedBuild(Struct, frozen=True):
+    """The plan of a cell that is built for tracing."""
+
     name: str
+    """The words that name it to the user."""
     plan: Plan
 
 
 class _Recording(Struct, frozen=True):
-    side: Side
-    trial: Trial
-    trace: Trace | None
+    """One run of a traced build."""
+
+    build: TracedBuild
+    extent: Extent
+    verdict: Verdict
+    trace: Trace
 
 
-def side(subject: Subject, cell: Cell, flags: tuple[str, ...] = (), precision: str = "") -> Side:
-    """The cell keeps its id and its settings, and gets the compiler that can trace."""
-    tracer = Tracer(precision)
-    plan = subject.plan(cell, Variant((ExtraFlags(flags), tracer) if flags else (tracer,)))
-    name = f"{cell.id} with {' '.join(flags)}" if flags else cell.id
-    return Side(name, replace(plan, cell=usual.replace_compiler(cell, CLANG)))
+class _RecordingPair(NamedTuple):
+    """A run of the failing build and one of the passing build. Neither trace is empty."""
+
+    failing: _Recording
+    passing: _Recording
 
 
-def _record(subject: Subject, each: Side, extent: Extent) -> _Recording:
-    plan = each.plan
-    order = each.plan.cell.platform.byte_order
-    # Programs that the build runs must find no file to write to.
-    if not plan.work.exists():
-        subject.lab.run(replace(plan, options=replace(plan.options, build_only=True)))
-    plan.work.mkdir(parents=True, exist_ok=True)
-    trace.create_trace_file(file := plan.work / TRACE, order, extent)
-    try:
-        trial = subject.run(plan)
-        found = None
-        if trial.test and trial.cell.finished:
-            found = Trace(file, TracedCode(plan.folders, trial.cell.facts), order)
-    finally:
-        file.unlink(missing_ok=True)
-    if found is None or (trial.verdict == "unclear" and not found.is_truncated):
-        subject.note(f"{each.name} cannot be traced: {trial.trouble}")
-        return _Recording(each, trial, None)
-    return _Recording(each, trial, found)
+def plan_traced_build(
+    subject: FailedTestSubject, cell: Cell, *, flags: tuple[str, ...] = (), precision: str = ""
+) -> TracedBuild:
+    """Plan a cell that keeps its id and its settings, and gets the compiler that can trace."""
+    name = cell.id
+    instruments: list[Instrument] = []
+    if flags:
+        name += f" with {' '.join(flags)}"
+        instruments.append(ExtraFlags(flags))
+    instruments.append(Tracer(precision))
+    plan = subject.make_plan(cell, Variant(instruments=tuple(instruments)))
+    return TracedBuild(name=name, plan=replace(plan, cell=usual.replace_compiler(cell, CLANG)))
 
 
-def _record_both(subject: Subject, sides: tuple[Side, Side], wanted: Extents) -> list[_Recording]:
-    return subject.lab.each(lambda pair: _record(subject, *pair), zip(sides, wanted, strict=True))
-
-
-def compare(subject: Subject, failing: Side, passing: Side) -> Divergence | None:
-    sides = failing, passing
-    bad, good = _record_both(subject, sides, _WHOLE)
-    if not _is_telling(subject, bad, good):
-        return None
-    assert bad.trace and good.trace
-    # A test that hangs fills any trace, and has parted from the other long before. One that stops
-    # at its failure needs only the start of the other's.
-    has_failure = not bad.trace.is_truncated or subject.test.outcome == "timeout"
-    if has_failure and (not good.trace.is_truncated or 2 * len(bad.trace) < len(good.trace)):
-        return _parting(subject, bad, good, _WHOLE, "")
-    subject.note(f"computes more than the {trace.MAX_EVENTS:,} values that a trace holds")
-    del bad, good
-    return next(filter(None, _in_parts(subject, sides)), None)
-
-
-def _in_parts(subject: Subject, sides: tuple[Side, Side]) -> Iterator[Divergence | None]:
-    if not (bad := _record(subject, sides[0], extents.SURVEY)).trace:
-        return
-    # The passing run may go on for long after the point where the other stops.
-    good = _record(
-        subject, sides[1], extents.SURVEY._replace(max_clock=2 * max(bad.trace.addresses))
-    )
-    if not _is_telling(subject, bad, good):
-        return
-    assert bad.trace and good.trace
-    kind = KINDS[sides[0].plan.settings.suites[subject.test.suite].kind]
-    stops = kind.is_pytest or subject.test.outcome == "crashed"
-    for wanted, words in list(
-        extents.choose_parts_to_trace(bad.trace, good.trace, stops_at_failure=stops)
-    ):
-        bad, good = _record_both(subject, sides, wanted)
-        if not bad.trace or not good.trace:
-            return
-        yield _parting(subject, bad, good, wanted, f", {words}")
-
-
-def _is_telling(subject: Subject, bad: _Recording, good: _Recording) -> bool:
-    for each in (bad, good):
-        if each.trace is not None and not each.trace:
-            subject.note(f"runs none of the project's C or C++ in {each.side.name}")
-    if bad.trace and not bad.trace.is_truncated and bad.trial.verdict == "passes":
-        subject.note(f"passes in {bad.side.name} when clang builds it unoptimised for tracing")
-        return False
-    return bool(bad.trace and good.trace)
-
-
-def _parting(
-    subject: Subject, bad: _Recording, good: _Recording, wanted: Extents, where: str
+def compare_traced_builds(
+    subject: FailedTestSubject, failing: TracedBuild, passing: TracedBuild
 ) -> Divergence | None:
-    assert bad.trace and good.trace
-    again = _record(subject, good.side, wanted[1]).trace
-    both = TracePair(bad.trace, good.trace)
-    origin = divergence.find_origin(both, again) if again else None
-    if good.trial.verdict == "fails" and not good.trace.is_truncated:
-        subject.note(f"fails in {good.side.name} too when clang builds it for tracing")
-        # With no pass to go by, only a difference that is seldom harmless counts.
-        origin = origin if origin and not origin.reason.harmlessness else None
-    counts = f"of {len(bad.trace):,} values in {bad.side.name}"
-    counts += f" and {len(good.trace):,} in {good.side.name}"
-    if not origin:
-        subject.note(f"{counts}{where}, none that the result depends on was found to differ")
+    """Trace a test in two builds, and return the place where its values diverge."""
+    pair = _pair_if_comparable(subject, *_record_both(subject, failing, passing, _WHOLE_TEST))
+    if not pair:
         return None
-    found = wording.describe_origin(origin, both, good.side.name)
-    subject.note(
-        f"{counts}{where}, those that the result depends on first part in {found.function}()"
+    if _is_long_enough(subject, pair):
+        return _find_divergence(subject, pair)
+    # Full traces take much memory, which the next ones need.
+    del pair
+
+    subject.add_evidence(f"computes more than the {trace.MAX_EVENTS:,} values that a trace holds")
+    for part in _survey_test(subject, failing, passing):
+        pair = _pair_if_not_empty(*_record_both(subject, failing, passing, part.extents))
+        if not pair:
+            return None
+        found = _find_divergence(subject, pair, part.description)
+        if found:
+            return found
+    return None
+
+
+def _is_long_enough(subject: FailedTestSubject, pair: _RecordingPair) -> bool:
+    """Return whether two traces of a whole test reach as far as its failure."""
+    failing = pair.failing.trace
+    passing = pair.passing.trace
+    # A test that hangs fills any trace, and has diverged from the other long before.
+    if failing.is_truncated and subject.test.outcome != "timeout":
+        return False
+    # One that stops at its failure needs only the start of the other's trace.
+    return not passing.is_truncated or len(passing) > 2 * len(failing)
+
+
+def _survey_test(
+    subject: FailedTestSubject, failing: TracedBuild, passing: TracedBuild
+) -> list[PartToTrace]:
+    """Return the parts that are worth tracing of a test that is too long for one trace."""
+    failing_survey = _record_trace(subject, failing, extents.SURVEY)
+    if not failing_survey or len(failing_survey.trace) == 0:
+        return []
+    # A survey has the time of each event in the place of an address.
+    end_time = max(failing_survey.trace.addresses)
+    # The passing run may go on for long after the point where the other stops.
+    passing_extent = extents.SURVEY._replace(max_clock=2 * end_time)
+    passing_survey = _record_trace(subject, passing, passing_extent)
+    pair = _pair_if_comparable(subject, failing_survey, passing_survey)
+    if not pair:
+        return []
+
+    suite = failing.plan.settings.suites[subject.test.suite]
+    stops_at_failure = KINDS[suite.kind].is_pytest or subject.test.outcome == "crashed"
+    parts = extents.choose_parts_to_trace(
+        pair.failing.trace, pair.passing.trace, stops_at_failure=stops_at_failure
+    )
+    return list(parts)
+
+
+def _record_both(
+    subject: FailedTestSubject, failing: TracedBuild, passing: TracedBuild, wanted: Extents
+) -> list[_Recording | None]:
+    """Trace the failing and the passing build at the same time, and return them in that order."""
+    failing_extent, passing_extent = wanted
+    jobs = [(failing, failing_extent), (passing, passing_extent)]
+    return subject.lab.map_in_parallel(lambda job: _record_trace(subject, *job), jobs)
+
+
+def _record_trace(
+    subject: FailedTestSubject, build: TracedBuild, extent: Extent
+) -> _Recording | None:
+    """Run a test in a traced build. If that gives no trace, say why and return None."""
+    plan = build.plan
+    if not plan.work.exists():
+        # Programs that the build runs must find no trace file to write to, so it comes first.
+        subject.lab.run_plan(replace(plan, options=replace(plan.options, build_only=True)))
+    plan.work.mkdir(parents=True, exist_ok=True)
+
+    trace_file = plan.work / TRACE
+    trace.create_trace_file(trace_file, plan.cell.platform.byte_order, extent)
+    try:
+        trial = subject.run_trial(plan)
+        recorded = _read_trace(trial)
+    finally:
+        trace_file.unlink(missing_ok=True)
+
+    if recorded is None:
+        subject.add_evidence(f"{build.name} cannot be traced: {trial.why_unclear}")
+        return None
+    return _Recording(build=build, extent=extent, verdict=trial.verdict, trace=recorded)
+
+
+def _read_trace(trial: Trial) -> Trace | None:
+    """Return a trial's trace, or None if the test has not run as it should."""
+    if not trial.record or not trial.cell_result.finished:
+        return None
+    plan = trial.plan
+    code = TracedCode(plan.folders, trial.cell_result.facts)
+    recorded = Trace(plan.work / TRACE, code, plan.cell.platform.byte_order)
+    # A full trace ends the test early, so that its verdict may well be unclear.
+    if trial.verdict == "unclear" and not recorded.is_truncated:
+        return None
+    return recorded
+
+
+def _pair_if_comparable(
+    subject: FailedTestSubject, failing: _Recording | None, passing: _Recording | None
+) -> _RecordingPair | None:
+    """Return two recordings as a pair if comparing them could tell anything, or else say why."""
+    for recording in (failing, passing):
+        if recording and len(recording.trace) == 0:
+            subject.add_evidence(f"runs none of the project's C or C++ in {recording.build.name}")
+    if not failing or len(failing.trace) == 0:
+        return None
+    if failing.verdict == "passes" and not failing.trace.is_truncated:
+        subject.add_evidence(
+            f"passes in {failing.build.name} when clang builds it unoptimised for tracing"
+        )
+        return None
+    return _pair_if_not_empty(failing, passing)
+
+
+def _pair_if_not_empty(
+    failing: _Recording | None, passing: _Recording | None
+) -> _RecordingPair | None:
+    if not failing or not passing:
+        return None
+    if len(failing.trace) == 0 or len(passing.trace) == 0:
+        return None
+    return _RecordingPair(failing=failing, passing=passing)
+
+
+def _find_divergence(
+    subject: FailedTestSubject, pair: _RecordingPair, part_description: str = ""
+) -> Divergence | None:
+    """Return the first difference between two traces that the test's result depends on."""
+    failing, passing = pair
+    traces = TracePair(failing.trace, passing.trace)
+    # A second passing run shows which values differ between any two runs.
+    control = _record_trace(subject, passing.build, passing.extent)
+    origin = None
+    if control and len(control.trace) > 0:
+        origin = divergence.find_origin(traces, control.trace)
+
+    if passing.verdict == "fails" and not passing.trace.is_truncated:
+        subject.add_evidence(f"fails in {passing.build.name} too when clang builds it for tracing")
+        # With no pass to go by, only a difference that is seldom harmless counts.
+        if origin and origin.reason.harmlessness:
+            origin = None
+
+    compared = (
+        f"of {len(failing.trace):,} values in {failing.build.name}"
+        f" and {len(passing.trace):,} in {passing.build.name}"
+    )
+    if part_description:
+        compared += f", {part_description}"
+    if not origin:
+        subject.add_evidence(f"{compared}, none that the result depends on was found to differ")
+        return None
+    found = wording.describe_origin(origin, traces, passing.build.name)
+    subject.add_evidence(
+        f"{compared}, those that the result depends on first part in {found.function}()"
     )
     return found
 
 
-def against_aliasing(subject: Subject, unoptimised: Side, file: str) -> Divergence | None:
-    """One trace is enough, and it may pass: the rule is broken whether or not that shows."""
-    if not (found := _record(subject, unoptimised, Extent(20_000)).trace):
+def trace_aliasing_violation(
+    subject: FailedTestSubject, build: TracedBuild, file: str
+) -> Divergence | None:
+    """Return where a source file, or else any, reads memory as another type than was written.
+
+    One trace is enough, and it may pass: the rule is broken whether or not that shows.
+    """
+    recording = _record_trace(subject, build, _ALIASING_EXTENT)
+    if not recording or len(recording.trace) == 0:
         return None
-    sites = found.code.sites
-    name = found.code.get_display_path
-    units = {number >> UNIT_SHIFT for number, site in sites.items() if name(site.file) == file}
-    own = {number for number in sites if not units or number >> UNIT_SHIFT in units}
-    if not (events := punning.find_aliasing_violation(found, Memory(found), own)):
+    recorded = recording.trace
+    site_ids = _select_sites_compiled_with(file, recorded.code)
+    violation = punning.find_aliasing_violation(recorded, Memory(recorded), site_ids)
+    if not violation:
         return None
-    load, store, blamed = events
-    location, function = found.locate(blamed)
-    read, written = (found.get_site(event).alias_type for event in (load, store))
-    places = [found.locate(event)[0] for event in (store, load)]
-    subject.note(f"a trace shows {written} written at {places[0]}, and {read} read at {places[1]}")
-    words = f"{written} is read as {read} in {function}()"
-    return Divergence(location, function, words, "that breaks the aliasing rule")
+
+    written_type = recorded.get_site(violation.store).alias_type
+    read_type = recorded.get_site(violation.load).alias_type
+    subject.add_evidence(
+        f"a trace shows {written_type} written at {recorded.locate(violation.store).location}, "
+        f"and {read_type} read at {recorded.locate(violation.load).location}"
+    )
+    blamed = recorded.locate(violation.blamed)
+    return Divergence(
+        location=blamed.location,
+        function=blamed.function,
+        summary=f"{written_type} is read as {read_type} in {blamed.function}()",
+        explanation="that breaks the aliasing rule",
+    )
+
+
+def _select_sites_compiled_with(file: str, code: TracedCode) -> set[int]:
+    """Return the ids of the sites in a file's translation units, or of all if it is in none."""
+    units = set()
+    for site_id, site in code.sites.items():
+        if code.get_display_path(site.file) == file:
+            units.add(get_unit(site_id))
+    if not units:
+        return set(code.sites)
+    return {site_id for site_id in code.sites if get_unit(site_id) in units}

@@ -1,1 +1,1 @@
-"""From a run to the terminal, JUnit, Markdown and the page."""
+"""The reports of a run: the terminal's text, JUnit XML, Markdown and the HTML page."""

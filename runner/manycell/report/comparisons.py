@@ -1,26 +1,50 @@
-"""What `manycell compare` prints."""
+"""The text that `manycell compare` prints."""
 
 from collections import Counter
 from collections.abc import Iterator
 
 from manycell.analysis.regressions import Comparisons
-from manycell.report.terminal import table
+from manycell.report.terminal import TableRow, format_table
 
-_COLOURS = {"slower": "red", "faster": "green", "inconclusive": "yellow"}
-_IDENTICAL = "the machine code of both versions is identical, so no difference comes from it"
+_HEADINGS = ["cell", "verdict", "ratio", "interval", "clock", "rounds", "benchmark"]
+_COLOURS_BY_VERDICT = {"slower": "red", "faster": "green", "inconclusive": "yellow"}
+_IDENTICAL_CODE = "the machine code of both versions is identical, so no difference comes from it"
 
 
 def lines(result: Comparisons, revision: str) -> Iterator[str]:
-    rows = [["cell", "verdict", "ratio", "interval", "clock", "rounds", "benchmark"]]
-    for row in result.comparisons:
-        figures = f"{row.ratio:.3f}", f"{row.low:.3f} to {row.high:.3f}"
-        rows.append([row.cell, row.verdict, *figures, row.clock, str(row.rounds), row.id])
+    """Yield the lines that compare the working tree's timings with those of a revision."""
     if result.comparisons:
-        yield from table(rows, [None, *(_COLOURS.get(row.verdict) for row in result.comparisons)])
-    yield from (f"note: {cell}: {_IDENTICAL}" for cell in result.identical)
-    yield from (f"note: {row.cell} {row.id}: {row.why}" for row in result.comparisons if row.why)
-    yield from (f"note: {note}" for note in result.notes)
-    yield from (f"error: {problem}" for problem in result.problems)
-    verdicts = Counter(row.verdict for row in result.comparisons).most_common()
-    counted = ", ".join(f"{number} {verdict}" for verdict, number in verdicts) or "nothing compared"
-    yield f"\nThe working tree against {revision}: {counted}."
+        yield from format_table(_HEADINGS, _build_table_rows(result))
+    for cell_id in result.identical:
+        yield f"note: {cell_id}: {_IDENTICAL_CODE}"
+    for comparison in result.comparisons:
+        if comparison.why:
+            yield f"note: {comparison.cell} {comparison.id}: {comparison.why}"
+    for note in result.notes:
+        yield f"note: {note}"
+    for problem in result.problems:
+        yield f"error: {problem}"
+    yield f"\nThe working tree against {revision}: {_format_verdict_counts(result)}."
+
+
+def _build_table_rows(result: Comparisons) -> list[TableRow]:
+    rows = []
+    for comparison in result.comparisons:
+        columns = [
+            comparison.cell,
+            comparison.verdict,
+            f"{comparison.ratio:.3f}",
+            f"{comparison.low:.3f} to {comparison.high:.3f}",
+            comparison.clock,
+            str(comparison.rounds),
+            comparison.id,
+        ]
+        rows.append(TableRow(columns=columns, colour=_COLOURS_BY_VERDICT.get(comparison.verdict)))
+    return rows
+
+
+def _format_verdict_counts(result: Comparisons) -> str:
+    if not result.comparisons:
+        return "nothing compared"
+    verdicts = Counter(comparison.verdict for comparison in result.comparisons)
+    return ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())

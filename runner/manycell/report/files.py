@@ -1,37 +1,39 @@
-"""Writing everything that is derived from results.json."""
+"""The writing of results.json, and of every report file that is derived from it."""
 
 from collections.abc import Sequence
 
-import msgspec
-
 from manycell.model.history import History, condense
 from manycell.model.results import Run
-from manycell.report import contents, html, junit, markdown, timings
-from manycell.report.contents import Contents
+from manycell.report import html, junit, markdown, timings
+from manycell.report.contents import Contents, build_contents
 from manycell.report.failures import FailureEntry
 from manycell.report.folder import ReportFolder
 
 SUMMARY = "summary.md"
 
 
+def write_all(run: Run, folder: ReportFolder, keep_history: int) -> Contents:
+    """Write all reports of a run, and add it to a history of `keep_history` runs."""
+    folder.save(run)
+    history = History(folder.path)
+    contents = build_contents(run, list(history.before(run)))
+    write_junit(run, folder, contents.failed, each=True)
+    folder.write("timings.json", timings.encode_timings(run))
+    folder.write("benchmarks.json", timings.encode_github_benchmarks(run))
+    folder.write(SUMMARY, markdown.format_markdown_summary(contents))
+    folder.write("index.html", html.build_page(contents, folder.path))
+    history.add(run, condense(run), keep_history)
+    return contents
+
+
 def write_junit(
     run: Run, folder: ReportFolder, failed: Sequence[FailureEntry], *, each: bool
 ) -> None:
-    by_test = {(entry.cell, entry.test.suite, entry.test.id): entry for entry in failed}
-    cells = [junit.suites(cell, by_test) for cell in run.cells]
-    folder.write("junit.xml", junit.document(cells))
-    for cell, suites in zip(run.cells, cells, strict=True) if each else ():
-        folder.write(f"cells/{cell.id}/junit.xml", junit.document([suites]))
-
-
-def write_all(run: Run, folder: ReportFolder, keep_history: int) -> Contents:
-    folder.save(run)
-    history = History(folder.path)
-    shown = contents.of(run, list(history.before(run)))
-    write_junit(run, folder, shown.failed, each=True)
-    folder.write("timings.json", msgspec.json.format(msgspec.json.encode(timings.timings(run))))
-    folder.write("benchmarks.json", msgspec.json.encode(timings.for_github_action(run)))
-    folder.write(SUMMARY, markdown.summary(shown))
-    folder.write("index.html", html.page(shown, folder.path))
-    history.add(run, condense(run), keep_history)
-    return shown
+    """Write the run's junit.xml. If `each` is true, also write one for each cell."""
+    entries_by_key = {entry.failure.key: entry for entry in failed}
+    cell_xmls = [junit.format_cell_xml(cell_result, entries_by_key) for cell_result in run.cells]
+    folder.write("junit.xml", junit.format_junit_document(cell_xmls))
+    if each:
+        for cell_result, cell_xml in zip(run.cells, cell_xmls, strict=True):
+            document = junit.format_junit_document([cell_xml])
+            folder.write(f"cells/{cell_result.id}/junit.xml", document)

@@ -1,6 +1,5 @@
 """The reports folder. manycell lists each file that it writes there, and deletes no other."""
 
-import itertools
 import os
 import re
 from collections.abc import Callable, Collection, Iterator
@@ -18,129 +17,182 @@ from manycell.system.files import read_text, write_atomic
 
 RESULTS = "results.json"
 EVENTS = "events.jsonl"
+"""The events of the run in progress, from which the results of a killed run are recovered."""
 MANIFEST = "manycell-files.txt"
+"""The list of the files that manycell has written."""
 LOCK = ".manycell-lock"
-_FOR_GIT = (
-    *(".gitignore", RESULTS, EVENTS, MANIFEST, LOCK, "index.html", "junit.xml", "summary.md"),
-    *(
-        "timings.json",
-        "benchmarks.json",
-        "cells/*/*.log",
-        "cells/*/junit.xml",
-        "history/run-*.json",
-        "cells/*/files/",
-    ),
+
+# Add new patterns at the end, so that an earlier release's .gitignore is the start of this one.
+_GITIGNORE_PATTERNS = (
+    ".gitignore",
+    RESULTS,
+    EVENTS,
+    MANIFEST,
+    LOCK,
+    "index.html",
+    "junit.xml",
+    "summary.md",
+    "timings.json",
+    "benchmarks.json",
+    "cells/*/*.log",
+    "cells/*/junit.xml",
+    "history/run-*.json",
+    "cells/*/files/",
 )
-_PLAIN_NAME = re.compile(r"[\w+-][\w.+-]*")
+_LOG_NAME = re.compile(r"cells/(?P<cell_id>[^/]+)/[^/]+\.log")
+# A cell's id becomes the name of a folder, so it has no slash and does not start with a dot.
+_VALID_CELL_ID = re.compile(r"[\w+-][\w.+-]*")
 
 
-def name_kept_file(cell: str, name: str) -> str:
-    """Return where in the reports a file that `keep` has chosen lies."""
-    return f"cells/{cell}/files/{name}"
-
-
-class _Versioned(msgspec.Struct):
-    format: int
+def name_kept_file(cell_id: str, name: str) -> str:
+    """Return the path in the reports folder of a file that a suite's `keep` has chosen."""
+    return f"cells/{cell_id}/files/{name}"
 
 
 class ReportFolder:
+    """A folder of reports, which may hold the user's own files too."""
+
     def __init__(self, path: Path, warn: Callable[[str], object] = print) -> None:
         self.path = path
-        self._real = os.path.join(os.path.realpath(path), "")
+        self._real_path = Path(os.path.realpath(path))
         self._warn = warn
-        self._owned: set[str] = set()
-        with suppress(FileNotFoundError):
-            self._owned = set((path / MANIFEST).read_text("utf-8", "replace").splitlines())
+        self._owned_names = _read_manifest(path / MANIFEST)
 
     def clear(self, keep_logs_of: Collection[str] = ()) -> None:
-        """Delete the earlier run's files. The list goes last, so a kill cannot orphan one."""
-        logs = {
-            name: name.split("/")[1]
-            for name in self._owned
-            if re.match(r"cells/[^/]+/[^/]+\.log$", name)
-        }
-        kept = {name for name, cell in logs.items() if cell in keep_logs_of}
-        for name in self._owned - kept:
-            file = self.path / name
-            if file.is_file() and self._holds(file):
-                file.unlink()
-                for parent in Path(name).parents[:-1]:
-                    with suppress(OSError):
-                        (self.path / parent).rmdir()
-        write_atomic(self.path / MANIFEST, "".join(f"{name}\n" for name in sorted(kept)))
-        self._owned = kept
+        """Delete the earlier run's files, except for the logs of the cells with the given ids."""
+        kept_names = set()
+        for name in self._owned_names:
+            log_match = _LOG_NAME.fullmatch(name)
+            if log_match and log_match["cell_id"] in keep_logs_of:
+                kept_names.add(name)
+            else:
+                self._delete_file(name)
+        # The manifest changes last, so that a kill cannot leave a file that it does not list.
+        write_atomic(self.path / MANIFEST, "".join(f"{name}\n" for name in sorted(kept_names)))
+        self._owned_names = kept_names
 
-    def _holds(self, file: Path) -> bool:
-        """Whether it lies inside, whatever links and `..` its name has."""
-        return os.path.join(os.path.realpath(file.parent), "").startswith(self._real)
+    def _delete_file(self, name: str) -> None:
+        """Delete a file, and the folders that this leaves empty."""
+        file = self.path / name
+        if not file.is_file() or not self._contains(file):
+            return
+        file.unlink()
+        # The last of the parents is the reports folder itself.
+        for parent in Path(name).parents[:-1]:
+            with suppress(OSError):
+                (self.path / parent).rmdir()
+
+    def _contains(self, file: Path) -> bool:
+        """Return whether a file lies inside the folder, whatever links and `..` its path has."""
+        return Path(os.path.realpath(file.parent)).is_relative_to(self._real_path)
 
     def hide_from_git(self) -> None:
-        """Only manycell's own files: the folder may hold the user's too."""
+        """Write a .gitignore for manycell's own files, unless the user has one here."""
         file = self.path / ".gitignore"
-        text = "".join(f"/{name}\n" for name in _FOR_GIT)
-        present = read_text(file) if file.exists() else None
-        # One that is the start of ours is an earlier release's, and any other is the user's.
-        if present is None or (present and present != text and text.startswith(present)):
-            write_atomic(file, text)
+        text = "".join(f"/{pattern}\n" for pattern in _GITIGNORE_PATTERNS)
+        if file.exists():
+            old_text = read_text(file)
+            # One that is the start of ours is an earlier release's, and any other is the user's.
+            is_outdated = old_text not in ("", text) and text.startswith(old_text)
+            if not is_outdated:
+                return
+        write_atomic(file, text)
 
     def claim(self, name: str) -> Path:
-        """Take a file name for manycell. Someone else's file of that name is renamed, not lost."""
+        """Add a file's name to the manifest, and return its path.
+
+        Someone else's file of that name is renamed, so that it is not lost.
+        """
         file = self.path / name
-        if not self._holds(file):
+        if not self._contains(file):
             raise UsageError(f"{file} lies outside {self.path}. Choose another --reports.")
-        if name not in self._owned:
-            file.parent.mkdir(parents=True, exist_ok=True)
-            if file.exists():
-                spares = (file.with_name(f"{file.name}.kept-{n}") for n in itertools.count(1))
-                kept = file.rename(next(spare for spare in spares if not spare.exists()))
-                self._warn(f"manycell did not write {file}, so it is kept as {kept.name}.")
-            with (self.path / MANIFEST).open("a", encoding="utf-8") as manifest:
-                manifest.write(name + "\n")
-            self._owned.add(name)
+        if name in self._owned_names:
+            return file
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if file.exists():
+            backup = file.rename(_choose_backup_path(file))
+            self._warn(f"manycell did not write {file}, so it is kept as {backup.name}.")
+        with (self.path / MANIFEST).open("a", encoding="utf-8") as manifest:
+            manifest.write(name + "\n")
+        self._owned_names.add(name)
         return file
 
     def write(self, name: str, data: bytes | str) -> None:
-        write_atomic(self.claim(name), data.encode() if isinstance(data, str) else data)
+        """Write a file as one of manycell's own."""
+        if isinstance(data, str):
+            data = data.encode()
+        write_atomic(self.claim(name), data)
 
     def save(self, run: Run) -> None:
+        """Write results.json."""
         self.write(RESULTS, msgspec.json.encode(run) + b"\n")
 
     def load(self) -> Run:
-        """The latest run. If it was killed, everything that it had finished."""
-        run = read_results(self.path / RESULTS)
-        if run.interrupted and (self.path / EVENTS).exists() and not _has_begun(run):
+        """Return the latest run. If it was killed, this has everything that it had finished."""
+        run = _read_results(self.path / RESULTS)
+        has_records = any(cell_result.stages or cell_result.tests for cell_result in run.cells)
+        if run.interrupted and not has_records and (self.path / EVENTS).exists():
             builder = RunBuilder(run)
-            for event in self._events():
+            for event in _read_events(self.path / EVENTS):
                 builder.apply(event)
             run = builder.snapshot()
         return upgraded(run)
 
-    def _events(self) -> Iterator[Event]:
-        decoder = msgspec.json.Decoder(Event)
-        with (self.path / EVENTS).open("rb") as file:
-            for line in file:
-                # A kill or a full disk can cut the last line short.
-                with suppress(msgspec.DecodeError):
-                    yield decoder.decode(line)
+
+def _read_manifest(file: Path) -> set[str]:
+    try:
+        return set(file.read_text("utf-8", "replace").splitlines())
+    except FileNotFoundError:
+        return set()
 
 
-def _has_begun(run: Run) -> bool:
-    return any(cell.stages or cell.tests for cell in run.cells)
+def _choose_backup_path(file: Path) -> Path:
+    """Return the first free one of FILE.kept-1, FILE.kept-2 and so on."""
+    number = 1
+    while (backup := file.with_name(f"{file.name}.kept-{number}")).exists():
+        number += 1
+    return backup
 
 
-def read_results(file: Path) -> Run:
+def _read_events(file: Path) -> Iterator[Event]:
+    decoder = msgspec.json.Decoder(Event)
+    with file.open("rb") as stream:
+        for line in stream:
+            # A kill or a full disk can cut the last line short.
+            with suppress(msgspec.DecodeError):
+                yield decoder.decode(line)
+
+
+class _Versioned(msgspec.Struct):
+    """The one field that results.json has in every format."""
+
+    format: int
+
+
+def _read_results(file: Path) -> Run:
+    """Return the run in a results.json, or raise a UsageError that says what is wrong with it."""
     try:
         data = file.read_bytes()
-        found = msgspec.json.decode(data, type=_Versioned).format
-        if found > FORMAT:
-            raise UsageError(f"{file} has format {found}, from a newer manycell. Upgrade manycell.")
-        run = msgspec.json.decode(data, type=Run)
-        for cell in (cell for cell in run.cells if not _PLAIN_NAME.fullmatch(cell.id)):
-            raise msgspec.DecodeError(f"{cell.id!r} cannot be a cell's id")
-        return run
     except OSError as error:
         raise UsageError(
             f"cannot read {file}: {error.strerror}. Name a folder that `manycell run` wrote."
         ) from None
+
+    try:
+        version = msgspec.json.decode(data, type=_Versioned).format
+        if version > FORMAT:
+            raise UsageError(
+                f"{file} has format {version}, from a newer manycell. Upgrade manycell."
+            )
+        run = msgspec.json.decode(data, type=Run)
     except msgspec.DecodeError as error:
-        raise UsageError(f"{file} is damaged, or not manycell's ({error}). Run again.") from None
+        raise _make_damage_error(file, str(error)) from None
+
+    for cell_result in run.cells:
+        if not _VALID_CELL_ID.fullmatch(cell_result.id):
+            raise _make_damage_error(file, f"{cell_result.id!r} cannot be a cell's id")
+    return run
+
+
+def _make_damage_error(file: Path, detail: str) -> UsageError:
+    return UsageError(f"{file} is damaged, or not manycell's ({detail}). Run again.")

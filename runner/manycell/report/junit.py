@@ -1,98 +1,213 @@
 """JUnit XML, to Jenkins's schema. Whatever did not run is there too, and never as a pass."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
 
-from manycell.analysis.problems import as_test
-from manycell.model.results import CellResult, Test
+from msgspec import Struct
+
+from manycell.analysis.problems import FailedStage, FailedTest, list_failed_stages
+from manycell.model.results import CellResult, Outcome, Test
 from manycell.report.failures import FailureEntry
 from manycell.system.process.output import make_printable
 
-_TAGS = {
+_TAGS_BY_OUTCOME: dict[Outcome, str] = {
     "failed": "failure",
-    **dict.fromkeys(("error", "crashed", "timeout"), "error"),
-    **dict.fromkeys(("skipped", "xfailed", "not_run"), "skipped"),
+    "error": "error",
+    "crashed": "error",
+    "timeout": "error",
+    "skipped": "skipped",
+    "xfailed": "skipped",
+    "not_run": "skipped",
     "flaky": "flakyFailure",
 }
-_SPECIAL = re.compile(r"[^ !#-%'-;=?-~]")
-_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"})
-_IN_ATTRIBUTE = str.maketrans({"\n": "&#10;", "\t": "&#9;"})
-Failures = Mapping[tuple[str, str, str], FailureEntry]
+"""The element that a <testcase> holds. That of a passed test holds none."""
+
+EntriesByKey = Mapping[Hashable, FailureEntry]
+"""A run's entries, each by the `key` of its failure."""
 
 
-def _text(text: str) -> str:
-    return make_printable(text).translate(_ENTITIES) if _SPECIAL.search(text) else text
+class CellXml(Struct, frozen=True):
+    """The <testsuite> elements of one cell, and their totals."""
+
+    text: str
+    test_count: int
+    failure_count: int
+    error_count: int
 
 
-def _value(text: str) -> str:
-    return _text(text).translate(_IN_ATTRIBUTE) if _SPECIAL.search(text) else text
+class _JUnitCase(Struct, frozen=True):
+    """The contents of a <testcase>, which stands for a test, a failed stage or a whole cell."""
+
+    class_name: str
+    name: str
+    outcome: Outcome
+    message: str
+    seconds: float = 0
+    details: str = ""
+    output: str = ""
+    entry: FailureEntry | None = None
 
 
-def _attributes(**values: object) -> str:
-    return "".join([f' {name}="{_value(str(value))}"' for name, value in values.items()])
-
-
-def _case(cell: CellResult, test: Test, failure: FailureEntry | None) -> str:
-    file, colons, name = test.id.partition("::")
-    # GitLab keeps only one of the tests with the same class and name.
-    module = colons and file.removesuffix(".py").replace("/", ".")
-    group = ".".join(filter(None, [cell.id, test.suite, module]))
-    seconds = f"{test.seconds:.3f}"
-    head = (
-        f'<testcase classname="{_value(group)}" name="{_value(name or test.id)}" time="{seconds}"'
+def format_junit_document(cell_xmls: Sequence[CellXml]) -> str:
+    """Return a whole XML file with the suites of some cells."""
+    attributes = _format_attributes(
+        name="manycell",
+        tests=sum(cell_xml.test_count for cell_xml in cell_xmls),
+        failures=sum(cell_xml.failure_count for cell_xml in cell_xmls),
+        errors=sum(cell_xml.error_count for cell_xml in cell_xmls),
     )
-    body = ""
-    if tag := _TAGS.get(test.outcome):
-        message = test.message or test.outcome.replace("_", " ")
-        notes = [*failure.why, f"rerun: {failure.rerun}"] if failure else []
-        text = _text("\n\n".join(filter(None, [test.details, "\n".join(notes)])))
-        if tag == "flakyFailure":
-            text = f"<stackTrace>{text}</stackTrace>"
-        body = f"<{tag}{_attributes(type=test.outcome, message=message)}>{text}</{tag}>"
-    body += f"<system-out>{_text(test.output)}</system-out>" if test.output else ""
-    return f"{head}>{body}</testcase>\n" if body else f"{head}/>\n"
+    suites = "".join(cell_xml.text for cell_xml in cell_xmls)
+    declaration = '<?xml version="1.0" encoding="UTF-8"?>'
+    return f"{declaration}\n<testsuites{attributes}>\n{suites}</testsuites>\n"
 
 
-def _about_the_cell(cell: CellResult) -> list[Test]:
-    """Failed stages, and whatever kept the cell from passing, as tests."""
-    cases = [as_test(stage) for stage in cell.stages if stage.status == "failed" and stage.message]
-    if cell.status not in ("passed", "failed"):
-        unfinished = cell.status in ("interrupted", "missing")
-        reason = f"{cell.status}: {cell.reason}"
-        cases.append(Test("", "cell", "error" if unfinished else "skipped", 0, reason))
+def format_cell_xml(cell_result: CellResult, entries: EntriesByKey) -> CellXml:
+    """Return a <testsuite> for each suite of a cell, after one for the cell's own troubles."""
+    properties = _format_properties(cell_result)
+    suites = []
+    all_cases = []
+    for suite_name, cases in _build_cases_by_suite(cell_result, entries).items():
+        suites.append(_format_suite(suite_name, cases, properties))
+        all_cases += cases
+    return CellXml(
+        text="".join(suites),
+        test_count=len(all_cases),
+        failure_count=_count_cases(all_cases, "failure"),
+        error_count=_count_cases(all_cases, "error"),
+    )
+
+
+def _build_cases_by_suite(
+    cell_result: CellResult, entries: EntriesByKey
+) -> dict[str, list[_JUnitCase]]:
+    """Return a cell's cases by the name of their <testsuite>."""
+    cases = defaultdict(list)
+    for failure in list_failed_stages(cell_result):
+        cases[cell_result.id].append(_build_stage_case(failure, entries))
+    if cell_result.status not in ("passed", "failed"):
+        cases[cell_result.id].append(_build_status_case(cell_result))
+    for test in cell_result.tests:
+        cases[f"{cell_result.id}.{test.suite}"].append(_build_test_case(cell_result, test, entries))
     return cases
 
 
-def suites(cell: CellResult, failures: Failures) -> tuple[str, Counter[str]]:
-    """The cell's <testsuite> elements, and their totals."""
-    groups = defaultdict(list)
-    for test in [*_about_the_cell(cell), *cell.tests]:
-        groups[test.suite].append(test)
-    known: dict[str, object] = {"status": cell.status, "runtime": cell.runtime}
-    known |= {"cached": cell.cached, **cell.facts, **cell.axes}
-    properties = "".join(f"<property{_attributes(name=key, value=known[key])}/>" for key in known)
-    parts = []
-    totals = Counter[str]()
-    for suite, tests in groups.items():
-        tags = Counter(_TAGS.get(test.outcome, "") for test in tests)
-        numbers = {"tests": len(tests), "failures": tags["failure"], "errors": tags["error"]}
-        name = ".".join(filter(None, [cell.id, suite]))
-        seconds = sum(test.seconds for test in tests)
-        about = _attributes(name=name, **numbers, skipped=tags["skipped"], time=f"{seconds:.3f}")
-        parts.append(f"<testsuite{about}>\n<properties>{properties}</properties>\n")
-        parts += [_case(cell, test, failures.get((cell.id, suite, test.id))) for test in tests]
-        parts.append("</testsuite>\n")
-        totals.update(numbers)
-    return "".join(parts), totals
+def _build_stage_case(failure: FailedStage, entries: EntriesByKey) -> _JUnitCase:
+    return _JUnitCase(
+        class_name=failure.cell.id,
+        name=failure.stage.name,
+        outcome="error",
+        message=failure.stage.message,
+        seconds=failure.stage.seconds,
+        details=failure.stage.output,
+        entry=entries.get(failure.key),
+    )
 
 
-def document(cells: Iterable[tuple[str, Counter[str]]]) -> str:
-    texts = []
-    totals = Counter[str]()
-    for text, numbers in cells:
-        texts.append(text)
-        totals.update(numbers)
-    sums = {name: totals[name] for name in ("tests", "failures", "errors")}
-    head = f"<testsuites{_attributes(name='manycell', **sums)}>\n"
-    return "".join(['<?xml version="1.0" encoding="UTF-8"?>\n', head, *texts, "</testsuites>\n"])
+def _build_status_case(cell_result: CellResult) -> _JUnitCase:
+    """Return a case that says what has kept a cell from passing, although nothing in it failed."""
+    is_unfinished = cell_result.status in ("interrupted", "missing")
+    return _JUnitCase(
+        class_name=cell_result.id,
+        name="cell",
+        outcome="error" if is_unfinished else "skipped",
+        message=f"{cell_result.status}: {cell_result.reason}",
+    )
+
+
+def _build_test_case(cell_result: CellResult, test: Test, entries: EntriesByKey) -> _JUnitCase:
+    # GitLab keeps only one of the tests with the same class and name.
+    class_name = f"{cell_result.id}.{test.suite}"
+    file, separator, name_in_file = test.id.partition("::")
+    module = file.removesuffix(".py").replace("/", ".")
+    if separator and module:
+        class_name += f".{module}"
+    return _JUnitCase(
+        class_name=class_name,
+        name=name_in_file or test.id,
+        outcome=test.outcome,
+        message=test.message,
+        seconds=test.seconds,
+        details=test.details,
+        output=test.output,
+        entry=entries.get(FailedTest(cell=cell_result, test=test).key),
+    )
+
+
+def _count_cases(cases: Sequence[_JUnitCase], tag: str) -> int:
+    tags = [_TAGS_BY_OUTCOME.get(case.outcome) for case in cases]
+    return tags.count(tag)
+
+
+def _format_properties(cell_result: CellResult) -> str:
+    values = {
+        "status": cell_result.status,
+        "runtime": cell_result.runtime,
+        "cached": cell_result.cached,
+        **cell_result.facts,
+        **cell_result.axes,
+    }
+    elements = [
+        f"<property{_format_attributes(name=name, value=value)}/>" for name, value in values.items()
+    ]
+    return f"<properties>{''.join(elements)}</properties>"
+
+
+def _format_suite(name: str, cases: Sequence[_JUnitCase], properties: str) -> str:
+    seconds = sum(case.seconds for case in cases)
+    attributes = _format_attributes(
+        name=name,
+        tests=len(cases),
+        failures=_count_cases(cases, "failure"),
+        errors=_count_cases(cases, "error"),
+        skipped=_count_cases(cases, "skipped"),
+        time=f"{seconds:.3f}",
+    )
+    elements = "".join(_format_case(case) for case in cases)
+    return f"<testsuite{attributes}>\n{properties}\n{elements}</testsuite>\n"
+
+
+def _format_case(case: _JUnitCase) -> str:
+    attributes = _format_attributes(
+        classname=case.class_name, name=case.name, time=f"{case.seconds:.3f}"
+    )
+    body = _format_outcome_element(case)
+    if case.output:
+        body += f"<system-out>{_escape_text(case.output)}</system-out>"
+    if not body:
+        return f"<testcase{attributes}/>\n"
+    return f"<testcase{attributes}>{body}</testcase>\n"
+
+
+def _format_outcome_element(case: _JUnitCase) -> str:
+    """Return the element that says how a case did not pass, or "" if it did."""
+    tag = _TAGS_BY_OUTCOME.get(case.outcome)
+    if not tag:
+        return ""
+    paragraphs = []
+    if case.details:
+        paragraphs.append(case.details)
+    if case.entry:
+        notes = [*case.entry.finding_lines, f"rerun: {case.entry.rerun_command}"]
+        paragraphs.append("\n".join(notes))
+    text = _escape_text("\n\n".join(paragraphs))
+    if tag == "flakyFailure":
+        text = f"<stackTrace>{text}</stackTrace>"
+
+    message = case.message or case.outcome.replace("_", " ")
+    attributes = _format_attributes(type=case.outcome, message=message)
+    return f"<{tag}{attributes}>{text}</{tag}>"
+
+
+def _format_attributes(**values: object) -> str:
+    """Return XML attributes, each after a space."""
+    return "".join(f' {name}="{_escape_attribute(str(value))}"' for name, value in values.items())
+
+
+def _escape_text(text: str) -> str:
+    text = make_printable(text).replace("&", "&amp;")
+    return text.replace("<", "&lt;").replace(">", "&gt;").replace('"', "&quot;")
+
+
+def _escape_attribute(text: str) -> str:
+    # A parser would turn a plain newline or tab in an attribute into a space.
+    return _escape_text(text).replace("\n", "&#10;").replace("\t", "&#9;")

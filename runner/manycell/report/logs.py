@@ -1,8 +1,6 @@
-"""The part of a failed stage's log that goes into the page."""
+"""The excerpt of a failed stage's log that goes into the page."""
 
 import re
-from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,52 +8,93 @@ from manycell.builders import diagnostics
 from manycell.model.results import BAD, CellResult, Stage
 from manycell.system.files import read_text
 
-BEFORE = 60
-AFTER = 140
-LONGEST_LINE = 1000
-_TROUBLE = re.compile(
-    r"(?m)^(?!\$ ).*(?:\bFAIL|\bERROR\b"
-    r"|\*\*\*(?:Failed|Exception|Timeout|Not Run)|\bnot ok\b|\w+Error:)"
+_EXCERPT_LINES = 200
+_LINES_BEFORE_ERROR = 60
+_MAX_LINE_LENGTH = 1000
+_FAILURE_LINE = re.compile(
+    r"""
+    ^ (?!\$[ ]) .*                                    # any line but that of a command
+    (?: \bFAIL | \bERROR\b
+      | \*\*\*(?:Failed|Exception|Timeout|Not[ ]Run)  # CTest
+      | \bnot[ ]ok\b                                  # TAP
+      | \w+Error:                                     # Python
+    )
+    """,
+    re.MULTILINE | re.VERBOSE,
 )
 
 
-class LogPart(NamedTuple):
-    first: int
-    """The number of its first line, from 1."""
+class LogExcerpt(NamedTuple):
+    """The lines of a log around its first error. The page's data has this as an array."""
+
+    first_line: int
+    """The number of the excerpt's first line in the log, from 1."""
     lines: list[str]
-    error: int
+    error_line: int
     """The number of the line with the first error, or else of the last."""
-    total: int
+    total_lines: int
 
 
-def part(reports: Path, cell: CellResult, stage: Stage) -> LogPart | None:
+def read_log_excerpt(reports: Path, cell_result: CellResult, stage: Stage) -> LogExcerpt | None:
+    """Return the lines around the first error in a stage's log, or None if it cannot be read."""
     file = (reports / stage.log).resolve()
     # results.json may be someone else's, and name any file.
-    if file.is_relative_to(reports.resolve()):
-        with suppress(OSError):
-            text = read_text(file).rstrip("\n")
-            lines = text.split("\n")
-            at = text.count("\n", 0, _first_error(text, cell, stage))
-            start = max(0, min(at - BEFORE, len(lines) - BEFORE - AFTER))
-            shown = [_cut(line) for line in lines[start : start + BEFORE + AFTER]]
-            return LogPart(start + 1, shown, at + 1, len(lines))
-    return None
+    if not file.is_relative_to(reports.resolve()):
+        return None
+    try:
+        text = read_text(file).rstrip("\n")
+    except OSError:
+        return None
+
+    lines = text.split("\n")
+    error_offset = _find_first_error(text, cell_result, stage)
+    error_index = text.count("\n", 0, error_offset)
+    latest_start = len(lines) - _EXCERPT_LINES
+    start = max(0, min(error_index - _LINES_BEFORE_ERROR, latest_start))
+    return LogExcerpt(
+        first_line=start + 1,
+        lines=[_shorten_line(line) for line in lines[start : start + _EXCERPT_LINES]],
+        error_line=error_index + 1,
+        total_lines=len(lines),
+    )
 
 
-def _cut(line: str) -> str:
-    return line if len(line) <= LONGEST_LINE else f"{line[:LONGEST_LINE]} [...]"
+def _shorten_line(line: str) -> str:
+    if len(line) <= _MAX_LINE_LENGTH:
+        return line
+    return f"{line[:_MAX_LINE_LENGTH]} [...]"
 
 
-def _first_error(text: str, cell: CellResult, stage: Stage) -> int:
-    if not stage.suite or stage.message:
+def _find_first_error(text: str, cell_result: CellResult, stage: Stage) -> int:
+    """Return the offset of the first error in a log, or the log's end if none is found."""
+    have_only_tests_failed = stage.suite and not stage.message
+    if not have_only_tests_failed:
         # A build's earlier commands may have failed on purpose, as a probe does.
-        start = max(text.rfind("\n$ "), 0)
-        if found := diagnostics.first_error(text[start:]):
-            return start + found.offset
-    bad = (test for test in cell.tests if test.suite == stage.suite and test.outcome in BAD)
-    retried = [f" {test.id} " for test in cell.tests if test.outcome == "flaky"]
-    lasting = (line for line in _TROUBLE.finditer(text) if not any(map(line[0].count, retried)))
-    places = [line.end() for line in islice(lasting, 1)]
-    if (test := next(bad, None)) and (words := test.message.partition("\n")[0]):
-        places += [text.index(words)] if words in text else []
-    return min(places, default=len(text))
+        last_command_offset = max(text.rfind("\n$ "), 0)
+        error = diagnostics.first_error(text[last_command_offset:])
+        if error:
+            return last_command_offset + error.offset
+    return min(_find_failure_line(text, cell_result), _find_test_message(text, cell_result, stage))
+
+
+def _find_failure_line(text: str, cell_result: CellResult) -> int:
+    """Return an offset in the first line that reports a failure, or else the log's end.
+
+    The failure of a test that has passed on a retry does not count.
+    """
+    flaky_ids = [test.id for test in cell_result.tests if test.outcome == "flaky"]
+    for match in _FAILURE_LINE.finditer(text):
+        if not any(f" {test_id} " in match[0] for test_id in flaky_ids):
+            return match.end()
+    return len(text)
+
+
+def _find_test_message(text: str, cell_result: CellResult, stage: Stage) -> int:
+    """Return the offset of the message of a suite's first failed test, or else the log's end."""
+    for test in cell_result.tests:
+        if test.suite == stage.suite and test.outcome in BAD:
+            first_line = test.message.partition("\n")[0]
+            if first_line and first_line in text:
+                return text.index(first_line)
+            break
+    return len(text)

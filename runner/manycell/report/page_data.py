@@ -1,178 +1,277 @@
-"""The data that the page's script draws. page/data.js has its types."""
+"""The data that the page's script draws. page/data.js describes each of its fields."""
 
 import shlex
-from collections.abc import Iterator
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import asdict, replace
 
-from manycell.model.history import PastRun
-from manycell.model.results import LETTERS, CellResult, Test, signature
+from manycell.analysis.problems import CellFailure, FailedStage
+from manycell.analysis.trends import NewResult, Sighting
+from manycell.model.history import PastCell, PastRun
+from manycell.model.results import LETTERS, Binary, CellResult, Finding, Stage, signature
 from manycell.model.status import exit_code
-from manycell.report import failures, logs
-from manycell.report.contents import Contents, ProblemEntry, revision, since_when
+from manycell.report import failures
+from manycell.report.contents import Contents, format_run_name, format_since
 from manycell.report.failures import FailureEntry
+from manycell.report.logs import LogExcerpt, read_log_excerpt
+from manycell.report.problem_entries import ProblemEntry
 from manycell.system.keys import compute_key
 from manycell.system.process.output import shorten_middle
 
-MOST_EXPORTS = 200
-MOST_RUNS = 20
-MOST_WARNINGS = 2000
-MOST_PROBLEMS = 2000
-MOST_FAILURES = 10_000
-MOST_ERRORS = 20
-LONGEST_TEXT = 8000
-LONGEST_NOTE = 1000
-ROOM_FOR_OUTPUT = 6_000_000
-ROOM_FOR_LOGS = 3_000_000
+# These limits keep the page of a huge run small enough for a browser.
+_MAX_EXPORTS = 200
+_MAX_EARLIER_RUNS = 19
+_MAX_WARNINGS = 2000
+_MAX_PROBLEMS = 2000
+_MAX_FAILURES = 10_000
+_MAX_OTHER_ERRORS = 20
+_MAX_WARNINGS_PER_PROBLEM = 3
+_MAX_TEXT_LENGTH = 8000
+_MAX_NOTE_LENGTH = 1000
+_MAX_TOTAL_TEXT_LENGTH = 6_000_000
+_MAX_MESSAGE_LENGTH_WHEN_FULL = 200
+_MAX_TOTAL_LOG_LENGTH = 3_000_000
+
+_PROBLEM_ID_LENGTH = 8
+
+_JsonObject = dict[str, object]
 
 
-class _Texts:
-    """Cells repeat each other, so each text is stored once and referred to by its number."""
+def encode_page_data(contents: Contents, reports: Path) -> str:
+    """Return the page's data as JSON. The logs that it quotes are read from `reports`."""
+    data = _PageDataBuilder(contents).build_data(reports)
+    return msgspec.json.encode(data).decode()
+
+
+class _TextTable:
+    """Cells repeat each other, so each text is stored once and referred to by its index."""
 
     def __init__(self) -> None:
-        self.numbers = {"": 0}
-        self.size = 0
+        self.indexes = {"": 0}
+        self.total_length = 0
 
-    def __call__(self, text: str) -> int:
-        if text not in self.numbers:
-            self.numbers[text] = len(self.numbers)
-            self.size += len(text)
-        return self.numbers[text]
+    def add(self, text: str) -> int:
+        """Store a text if it is new, and return its index."""
+        if text not in self.indexes:
+            self.indexes[text] = len(self.indexes)
+            self.total_length += len(text)
+        return self.indexes[text]
 
 
-def of(contents: Contents, reports: Path) -> dict[str, object]:
-    run = contents.run
-    now = contents.now
-    trends = contents.trends
-    texts = _Texts()
-    numbers = {test: number for number, test in enumerate(now.tests)}
-    # Each problem's first failure comes before any problem's second, while there is room.
-    problems = list(enumerate(contents.problems[:MOST_PROBLEMS]))
-    entries = [(number, problem.first) for number, problem in problems]
-    entries += [(number, entry) for number, problem in problems for entry in problem.failures[1:]]
-    failed = [
-        _failure(entry, texts)
-        | {"problem": number, "test": numbers.get((entry.test.suite, entry.test.id))}
-        for number, entry in entries[:MOST_FAILURES]
-    ]
-    parts = dict(_logs(contents, reports))
-    cells = []
-    for cell, own, seen in zip(run.cells, now.cells, trends.sightings, strict=True):
-        past = [(each.run, texts(each.outcomes)) for each in seen[1 - MOST_RUNS :]]
-        cells.append(_cell(cell, numbers, texts) | {"outcomes": own.outcomes, "past": past})
+class _PageDataBuilder:
+    """Turns a report's contents into JSON objects that refer to tests and texts by index."""
+
+    def __init__(self, contents: Contents) -> None:
+        self._contents = contents
+        self._problems = contents.problems[:_MAX_PROBLEMS]
+        self._texts = _TextTable()
+        self._test_indexes = {
+            suite_and_id: index for index, suite_and_id in enumerate(contents.condensed_run.tests)
+        }
+        self._cell_indexes = {result.id: index for index, result in enumerate(contents.run.cells)}
+
+    def build_data(self, reports: Path) -> _JsonObject:
+        """Return the whole of the page's data."""
+        contents = self._contents
+        run = contents.run
+        # The failures come first, so that the room for texts goes to theirs.
+        described_failures = self._describe_failures()
+        described_cells = self._describe_cells()
+        all_runs = [*contents.trends.runs, contents.condensed_run]
+        return {
+            "headline": failures.format_headline(run),
+            "exit": int(exit_code(run)),
+            "run": {"project": run.project, "seconds": run.seconds, "seed": run.seed},
+            "selection": shlex.join(run.selection),
+            "caution": failures.on_mixed_commits(run),
+            "snippets": run.snippets,
+            "runs": [_describe_run(past_run) for past_run in all_runs],
+            "letters": {letter: outcome for outcome, letter in LETTERS.items()},
+            "tests": contents.condensed_run.tests,
+            "cells": described_cells,
+            "problems": [self._describe_problem(problem) for problem in self._problems],
+            "problem_count": len(contents.problems),
+            "failures": described_failures,
+            "shortfalls": contents.shortfalls,
+            "logs": _read_log_excerpts(contents, reports),
+            "warnings": contents.warnings[:_MAX_WARNINGS],
+            "warning_count": len(contents.warnings),
+            "changes": [self._describe_change(change) for change in contents.changes],
+            "flaky": contents.trends.flaky,
+            "series": contents.series,
+            "texts": list(self._texts.indexes),
+        }
+
+    def _get_test_index(self, failure: CellFailure) -> int | None:
+        """Return the index of a failed test, or None for a failed stage."""
+        if isinstance(failure, FailedStage):
+            return None
+        return self._test_indexes[failure.test.suite, failure.test.id]
+
+    def _describe_failures(self) -> list[_JsonObject]:
+        """Describe each problem's first failure, and then the others while there is room."""
+        first_entries = []
+        other_entries = []
+        for problem_index, problem in enumerate(self._problems):
+            first_entries.append((problem_index, problem.first))
+            for entry in problem.entries[1:]:
+                other_entries.append((problem_index, entry))
+        shown_entries = (first_entries + other_entries)[:_MAX_FAILURES]
+        return [self._describe_failure(entry, index) for index, entry in shown_entries]
+
+    def _describe_failure(self, entry: FailureEntry, problem_index: int) -> _JsonObject:
+        failure = entry.failure
+        if isinstance(failure, FailedStage):
+            stage_name = failure.stage.name
+        else:
+            stage_name = f"test:{failure.test.suite}"
+        return {
+            "cell": entry.cell_id,
+            "stage": stage_name,
+            "texts": self._add_failure_texts(failure),
+            "place": entry.place,
+            "location": failure.record.location,
+            "rerun": entry.rerun_command,
+            "problem": problem_index,
+            "test": self._get_test_index(failure),
+        }
+
+    def _add_failure_texts(self, failure: CellFailure) -> list[int]:
+        """Store a failure's message and, if there is room, its details and its output."""
+        texts = failures.get_failure_texts(failure.record)
+        if self._texts.total_length >= _MAX_TOTAL_TEXT_LENGTH:
+            return [self._texts.add(texts.message[:_MAX_MESSAGE_LENGTH_WHEN_FULL])]
+        if texts.details == texts.message:
+            texts = texts._replace(details="")
+        return [self._texts.add(shorten_middle(text, _MAX_TEXT_LENGTH)) for text in texts]
+
+    def _describe_cells(self) -> list[_JsonObject]:
+        contents = self._contents
+        described_cells = []
+        for index, cell_result in enumerate(contents.run.cells):
+            condensed_cell = contents.condensed_run.cells[index]
+            past_results = contents.trends.sightings[index]
+            described_cells.append(self._describe_cell(cell_result, condensed_cell, past_results))
+        return described_cells
+
+    def _describe_cell(
+        self, cell_result: CellResult, condensed_cell: PastCell, past_results: list[Sighting]
+    ) -> _JsonObject:
+        past_outcomes = [
+            (past_result.run, self._texts.add(past_result.outcomes))
+            for past_result in past_results[-_MAX_EARLIER_RUNS:]
+        ]
+        milliseconds = [0] * len(self._test_indexes)
+        notes = {}
+        for test in cell_result.tests:
+            test_index = self._test_indexes[test.suite, test.id]
+            milliseconds[test_index] = round(test.seconds * 1000)
+            if test.outcome != "passed" and test.message:
+                notes[test_index] = self._texts.add(shorten_middle(test.message, _MAX_NOTE_LENGTH))
+        return {
+            **asdict(cell_result),
+            # The page has the tests and the warnings in more compact forms.
+            "tests": [],
+            "warnings": [],
+            "label": failures.format_status(cell_result),
+            "rerun": shlex.join(cell_result.rerun),
+            "counts": failures.format_outcome_counts(cell_result),
+            "stages": [asdict(replace(stage, output="")) for stage in cell_result.stages],
+            "binaries": [_describe_binary(binary) for binary in cell_result.binaries],
+            "milliseconds": milliseconds,
+            "notes": notes,
+            "outcomes": condensed_cell.outcomes,
+            "past": past_outcomes,
+        }
+
+    def _describe_problem(self, problem: ProblemEntry) -> _JsonObject:
+        first_failure = problem.first.failure
+        last_pass = self._contents.trends.last_pass(
+            self._cell_indexes[first_failure.cell.id],
+            first_failure.name,
+            self._get_test_index(first_failure),
+        )
+        test_indexes = [self._get_test_index(entry.failure) for entry in problem.entries]
+        other_errors = problem.other_errors
+        return {
+            "id": _compute_problem_id(first_failure),
+            "tests": [index for index in dict.fromkeys(test_indexes) if index is not None],
+            "failure_count": len(problem.entries),
+            "last_pass": last_pass,
+            "kind": problem.title.kind,
+            "error": problem.title.error[:_MAX_NOTE_LENGTH],
+            "cells": problem.cell_ids,
+            "place": problem.place,
+            "findings": [_describe_finding(finding, problem) for finding in problem.findings],
+            "other_errors": [
+                self._describe_other_error(entry) for entry in other_errors[:_MAX_OTHER_ERRORS]
+            ],
+            "other_error_count": len(other_errors),
+            "warnings": problem.warnings[:_MAX_WARNINGS_PER_PROBLEM],
+            "warning_count": len(problem.warnings),
+            "explain": problem.explain_command,
+        }
+
+    def _describe_other_error(self, entry: FailureEntry) -> list[object]:
+        test_index = self._get_test_index(entry.failure)
+        return [entry.cell_id, test_index, entry.error_line[:_MAX_NOTE_LENGTH]]
+
+    def _describe_change(self, change: NewResult) -> _JsonObject:
+        return {**asdict(change), "when": format_since(change, self._contents.trends)}
+
+
+def _describe_run(past_run: PastRun) -> _JsonObject:
     return {
-        "headline": failures.headline(run),
-        "exit": int(exit_code(run)),
-        "run": {"project": run.project, "seconds": run.seconds, "seed": run.seed},
-        "selection": shlex.join(run.selection),
-        "caution": failures.on_mixed_commits(run),
-        "snippets": run.snippets,
-        "runs": list(map(_run, [*trends.runs, now])),
-        "letters": {letter: outcome for outcome, letter in LETTERS.items()},
-        "tests": now.tests,
-        "cells": cells,
-        "problems": [_problem(problem, contents, numbers) for _, problem in problems],
-        "problem_count": len(contents.problems),
-        "failures": failed,
-        "shortfalls": contents.shortfalls,
-        "logs": parts,
-        "warnings": contents.warnings[:MOST_WARNINGS],
-        "warning_count": len(contents.warnings),
-        "changes": [asdict(each) | {"when": since_when(each, trends)} for each in contents.changes],
-        "flaky": trends.flaky,
-        "series": contents.series,
-        "texts": list(texts.numbers),
+        "started": past_run.started,
+        "commit": past_run.commit,
+        "dirty": past_run.dirty,
+        "title": past_run.commit_title,
+        "name": format_run_name(past_run),
     }
 
 
-def _run(past: PastRun) -> dict[str, object]:
-    about = {"started": past.started, "commit": past.commit, "dirty": past.dirty}
-    return about | {"title": past.commit_title, "name": revision(past)}
+def _describe_binary(binary: Binary) -> _JsonObject:
+    exports = binary.exports
+    return {**asdict(binary), "exports": exports[:_MAX_EXPORTS], "export_count": len(exports)}
 
 
-def _cell(
-    cell: CellResult, numbers: dict[tuple[str, str], int], texts: _Texts
-) -> dict[str, object]:
-    binaries = [
-        asdict(file) | {"exports": file.exports[:MOST_EXPORTS], "export_count": len(file.exports)}
-        for file in cell.binaries
-    ]
-    milliseconds = [0] * len(numbers)
-    notes = {}
-    for test in cell.tests:
-        milliseconds[number := numbers[test.suite, test.id]] = round(test.seconds * 1000)
-        if test.outcome != "passed" and test.message:
-            notes[number] = texts(shorten_middle(test.message, LONGEST_NOTE))
-    return asdict(replace(cell, tests=[], warnings=[])) | {
-        "label": failures.status(cell),
-        "rerun": shlex.join(cell.rerun),
-        "counts": failures.counts(cell),
-        "stages": [asdict(replace(stage, output="")) for stage in cell.stages],
-        "binaries": binaries,
-        "milliseconds": milliseconds,
-        "notes": notes,
-    }
+def _describe_finding(finding: Finding, problem: ProblemEntry) -> _JsonObject:
+    return {**asdict(finding), "cells": [], "tests": [], "scope": problem.format_scope(finding)}
 
 
-def _failure(entry: FailureEntry, texts: _Texts) -> dict[str, object]:
-    test: Test = entry.test
-    has_room = texts.size < ROOM_FOR_OUTPUT
-    shown = [test.message, "" if test.details == test.message else test.details, test.output]
-    shown = (
-        [shorten_middle(text, LONGEST_TEXT) for text in shown] if has_room else [test.message[:200]]
-    )
-    return {
-        "cell": entry.cell,
-        "stage": f"test:{test.suite}" if test.suite else test.id,
-        "texts": list(map(texts, shown)),
-        "place": entry.place,
-        "location": test.location,
-        "rerun": entry.rerun,
-    }
+def _compute_problem_id(first_failure: CellFailure) -> str:
+    """Return the id in a problem's URL, which must not lead to another one in a later report."""
+    if isinstance(first_failure, FailedStage):
+        stage = first_failure.stage
+        key = compute_key("", stage.name, stage.location, "", signature(stage))
+    else:
+        test = first_failure.test
+        key = compute_key(test.suite, test.id, test.location, test.native_location, signature(test))
+    return key[:_PROBLEM_ID_LENGTH]
 
 
-def _problem(
-    problem: ProblemEntry, contents: Contents, numbers: dict[tuple[str, str], int]
-) -> dict[str, object]:
-    first = problem.first.test
-    others = problem.other_errors
-    cell = next(n for n, each in enumerate(contents.run.cells) if each.id == problem.first.cell)
-    tests = dict.fromkeys((entry.test.suite, entry.test.id) for entry in problem.failures)
-    return {
-        # For its address, which must not lead to another problem in a later report.
-        "id": compute_key(
-            first.suite, first.id, first.location, first.native_location, signature(first)
-        )[:8],
-        "tests": [numbers[test] for test in tests if test in numbers],
-        "failure_count": len(problem.failures),
-        "last_pass": contents.trends.last_pass(
-            cell, first.id, numbers.get((first.suite, first.id))
-        ),
-        "kind": problem.title[0],
-        "error": problem.title[1][:LONGEST_NOTE],
-        "cells": problem.cells,
-        "place": problem.place,
-        "findings": [
-            asdict(replace(each, cells=[], tests=[])) | {"scope": problem.scope(each)}
-            for each in problem.findings
-        ],
-        "other_errors": [
-            (entry.cell, numbers.get((entry.test.suite, entry.test.id)), words[:LONGEST_NOTE])
-            for entry, words in others[:MOST_ERRORS]
-        ],
-        "other_error_count": len(others),
-        "warnings": problem.warnings[:3],
-        "warning_count": len(problem.warnings),
-        "explain": problem.explain,
-    }
+def _read_log_excerpts(contents: Contents, reports: Path) -> dict[str, LogExcerpt]:
+    """Return an excerpt of each failed stage's log by its path, while there is room.
 
+    The logs of the failures that the page shows first have the first claim to that room.
+    """
+    failed_stages: list[tuple[CellResult, Stage]] = []
+    for cell_result in contents.run.cells:
+        for stage in cell_result.stages:
+            if stage.status == "failed" and stage.log:
+                failed_stages.append((cell_result, stage))
+    first_logs = {problem.first.log for problem in contents.problems}
+    urgent = [(result, stage) for result, stage in failed_stages if stage.log in first_logs]
+    others = [(result, stage) for result, stage in failed_stages if stage.log not in first_logs]
 
-def _logs(contents: Contents, reports: Path) -> Iterator[tuple[str, logs.LogPart]]:
-    leading = {problem.first.log for problem in contents.problems}
-    room = ROOM_FOR_LOGS
-    failed = [(cell, s) for cell in contents.run.cells for s in cell.stages if s.status == "failed"]
-    for cell, stage in sorted(failed, key=lambda pair: pair[1].log not in leading):
-        if room > 0 and stage.log and (part := logs.part(reports, cell, stage)):
-            room -= sum(map(len, part.lines))
-            yield stage.log, part
+    excerpts = {}
+    total_length = 0
+    for cell_result, stage in urgent + others:
+        if total_length >= _MAX_TOTAL_LOG_LENGTH:
+            break
+        excerpt = read_log_excerpt(reports, cell_result, stage)
+        if excerpt:
+            excerpts[stage.log] = excerpt
+            total_length += sum(len(line) for line in excerpt.lines)
+    return excerpts

@@ -1,14 +1,13 @@
-"""Keeping the lines around each location in the record, since a report outlives its sources."""
+"""The source lines around each location, which are stored since a report outlives its sources."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from functools import cache
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from manycell.analysis import problems
+from manycell.analysis.problems import FailedTest
 from manycell.model.masking import hider
 from manycell.model.results import Run, Snippet
 from manycell.pipeline.plan import Plan
@@ -16,43 +15,88 @@ from manycell.system.files import read_text
 from manycell.system.process import environment
 from manycell.system.process.output import make_printable
 
-AROUND = 2
-LONGEST_LINE = 300
-MOST_SNIPPETS = 2000
+_CONTEXT_LINES = 2
+_MAX_LINE_LENGTH = 300
+_MAX_SNIPPETS = 2000
 
 
 def added(run: Run, plans: Sequence[Plan]) -> Run:
-    """A test can name any file as its location, so only the project's are read."""
-    root = plans[0].matrix_folder
-    homes = {root.resolve(), *(Path(top) for plan in plans for top in plan.snapshot.scanned)}
-    hide = hider(environment.find_secrets({name for p in plans for name in p.settings.pass_env}))
+    """Return the run with a snippet for each location of its findings, failures and warnings."""
+    reader = _SnippetReader(plans)
+    new_snippets = {}
+    for location in _list_locations(run)[:_MAX_SNIPPETS]:
+        snippet = reader.read_snippet(location)
+        if snippet:
+            new_snippets[location] = snippet
 
-    @cache
-    def lines_of(name: str) -> list[str]:
-        with suppress(OSError, ValueError):
-            file = Path(root, name).resolve()
-            if any(map(file.is_relative_to, homes)) and file.is_file():
-                # Not splitlines(), which also takes a form feed for the end of a line.
-                return re.split(r"\r\n?|\n", read_text(file).rstrip())
-        return []
-
-    found = {}
-    for location in list(dict.fromkeys(_locations(run)))[:MOST_SNIPPETS]:
-        name, _, line = location.rpartition(":")
-        if line.isdecimal() and 0 < int(line) <= len(lines_of(name)):
-            first = max(int(line) - AROUND, 1)
-            lines = lines_of(name)[first - 1 : int(line) + AROUND]
-            found[location] = Snippet(
-                first, [make_printable(hide(t))[:LONGEST_LINE] for t in lines]
-            )
-    # A file may have been edited since the run, and experiments use it as it is now.
-    fresh = {each.location: found[each.location] for each in run.findings if each.location in found}
-    return replace(run, snippets=found | run.snippets | fresh)
+    # A file may have been edited since the run, so the snippets that the run has stored stay.
+    snippets = new_snippets | run.snippets
+    # But experiments use the file as it is now.
+    for finding in run.findings:
+        if finding.location in new_snippets:
+            snippets[finding.location] = new_snippets[finding.location]
+    return replace(run, snippets=snippets)
 
 
-def _locations(run: Run) -> Iterator[str]:
-    yield from (finding.location for finding in run.findings)
-    tests = [[test for _, test in problem.failures] for problem in problems.find(run)]
-    for test in [*(first for first, *_ in tests), *(test for group in tests for test in group)]:
-        yield from (test.native_location, test.location)
-    yield from (warning.location for cell in run.cells for warning in cell.warnings)
+def _list_locations(run: Run) -> list[str]:
+    """Return each location that a run names, the most important first."""
+    run_problems = problems.find(run)
+    failures = [problem.failures[0] for problem in run_problems]
+    for problem in run_problems:
+        failures += problem.failures[1:]
+
+    locations = [finding.location for finding in run.findings]
+    for failure in failures:
+        if isinstance(failure, FailedTest):
+            locations.append(failure.test.native_location)
+        locations.append(failure.record.location)
+    for cell_result in run.cells:
+        locations += [warning.location for warning in cell_result.warnings]
+    return list(dict.fromkeys(locations))
+
+
+class _SnippetReader:
+    """Reads snippets from the project's files, and masks the secrets in them."""
+
+    def __init__(self, plans: Sequence[Plan]) -> None:
+        self._matrix_folder = plans[0].matrix_folder
+        self._project_folders = {self._matrix_folder.resolve()}
+        passed_variables: set[str] = set()
+        for plan in plans:
+            self._project_folders.update(Path(folder) for folder in plan.snapshot.scanned)
+            passed_variables.update(plan.settings.pass_env)
+        self._mask_secrets = hider(environment.find_secrets(passed_variables))
+        self._lines_by_file: dict[str, list[str]] = {}
+
+    def read_snippet(self, location: str) -> Snippet | None:
+        """Return the lines around a FILE:LINE, or None if the project has no such line."""
+        file_name, _, line_text = location.rpartition(":")
+        if not line_text.isdecimal():
+            return None
+        if file_name not in self._lines_by_file:
+            self._lines_by_file[file_name] = self._read_lines(file_name)
+        lines = self._lines_by_file[file_name]
+        line_number = int(line_text)
+        if not 1 <= line_number <= len(lines):
+            return None
+
+        first_number = max(line_number - _CONTEXT_LINES, 1)
+        shown_lines = []
+        for line in lines[first_number - 1 : line_number + _CONTEXT_LINES]:
+            safe_line = make_printable(self._mask_secrets(line))
+            shown_lines.append(safe_line[:_MAX_LINE_LENGTH])
+        return Snippet(first=first_number, lines=shown_lines)
+
+    def _read_lines(self, file_name: str) -> list[str]:
+        """Return the lines of one of the project's files, and none for any other name."""
+        try:
+            file = Path(self._matrix_folder, file_name).resolve()
+            # A test can name any file as its location.
+            is_in_project = any(file.is_relative_to(folder) for folder in self._project_folders)
+            if not is_in_project or not file.is_file():
+                return []
+            text = read_text(file)
+        except (OSError, ValueError):
+            return []
+        # Not splitlines(), which also takes a form feed for the end of a line.
+        return re.split(r"\r\n?|\n", text.rstrip())

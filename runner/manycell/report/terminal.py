@@ -1,110 +1,170 @@
-"""The end of a run in the terminal: the cells, then one block for each problem."""
+"""The text at the end of a run: a table of the cells, and then one block for each problem."""
 
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from manycell.model.results import Finding, Test
+from manycell.analysis.problems import FailedStage, FailedTest
+from manycell.model.results import CellResult, Finding, Stage, Test
 from manycell.report import failures
-from manycell.report.contents import Contents, ProblemEntry
+from manycell.report.contents import Contents
+from manycell.report.problem_entries import ProblemEntry
 from manycell.system.words import abbreviate_list, format_count
 
-COLOURS = {"passed": "green", "failed": "red", "missing": "red", "interrupted": "magenta"}
-MOST_IN_FULL = 10
-MOST_LISTED = 100
-MOST_LINES = 30
-MOST_WORDINGS = 3
-_ANSI = {None: 39, "red": 31, "green": 32, "yellow": 33, "magenta": 35, "cyan": 36}
+_MAX_PROBLEMS = 100
+_MAX_PROBLEMS_IN_FULL = 10
+_MAX_FINDINGS = 10
+_MAX_OTHER_ERRORS = 3
+_MAX_TEST_NAMES = 3
+_MAX_QUOTED_LINES = 30
+_MAX_QUOTED_LINE_LENGTH = 500
+
+_CELL_HEADINGS = ["cell", "status", "runtime", "time", "tests"]
+_COLOURS_BY_STATUS = {
+    "passed": "green",
+    "failed": "red",
+    "missing": "red",
+    "interrupted": "magenta",
+}
+_ANSI_CODES = {"default": 39, "red": 31, "green": 32, "yellow": 33, "magenta": 35, "cyan": 36}
 
 
-def _bold(text: str, colour: str | None = None) -> str:
-    """The console takes the codes out again where it is no terminal."""
-    return f"\x1b[1;{_ANSI[colour]}m{text}\x1b[0m"
+class TableRow(NamedTuple):
+    """A row of a table in the terminal."""
+
+    columns: list[str]
+    colour: str | None = None
+    """The colour of the second column, which has the row's status or verdict."""
 
 
-def table(rows: Sequence[Sequence[str]], colours: Sequence[str | None] = ()) -> Iterator[str]:
-    """Aligned columns. `colours` has one for each row's second column."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for number, row in enumerate(rows):
-        cells = [text.ljust(width) for text, width in zip(row, widths, strict=True)]
-        if number < len(colours) and colours[number]:
-            cells[1] = _bold(cells[1], colours[number])
-        yield "  ".join(cells).rstrip()
+def format_table(headings: list[str], rows: Sequence[TableRow]) -> Iterator[str]:
+    """Yield the lines of a table with aligned columns."""
+    all_rows = [TableRow(columns=headings), *rows]
+    widths = []
+    for index in range(len(headings)):
+        widths.append(max(len(row.columns[index]) for row in all_rows))
+    for row in all_rows:
+        padded = [text.ljust(width) for text, width in zip(row.columns, widths, strict=True)]
+        if row.colour:
+            padded[1] = _make_bold(padded[1], row.colour)
+        yield "  ".join(padded).rstrip()
 
 
 def summary(contents: Contents, reports: Path) -> Iterator[str]:
+    """Yield the lines that end a run. `reports` is the reports folder, as it is to be shown."""
     run = contents.run
-    found = contents.problems
-    rows = [["cell", "status", "runtime", "time", "tests"]]
-    for cell in run.cells:
-        status = failures.status(cell)
-        seconds = f"{cell.seconds:.1f} s"
-        rows.append([cell.id, status, cell.runtime or "", seconds, failures.counts(cell)])
     yield ""
-    yield from table(rows, [None, *(COLOURS.get(cell.status, "yellow") for cell in run.cells)])
-    for status, reason, cells in contents.shortfalls:
-        yield f"\n{status}: {abbreviate_list(cells)}\n  {reason}"
-    for number, problem in enumerate(found[:MOST_LISTED]):
-        yield from _block(problem, reports, is_whole=number < MOST_IN_FULL)
-    if len(found) > MOST_LISTED:
-        yield f"\nThe report has {format_count(len(found) - MOST_LISTED, 'more problem')}."
-    yield f"\n{_bold(failures.headline(run))} ({run.seconds:.1f} s, seed {run.seed})"
+    yield from format_table(_CELL_HEADINGS, [_build_cell_row(result) for result in run.cells])
+    for shortfall in contents.shortfalls:
+        yield f"\n{shortfall.status}: {abbreviate_list(shortfall.cell_ids)}\n  {shortfall.reason}"
+
+    for index, problem in enumerate(contents.problems[:_MAX_PROBLEMS]):
+        yield from _format_problem(problem, reports, is_in_full=index < _MAX_PROBLEMS_IN_FULL)
+    hidden_count = len(contents.problems) - _MAX_PROBLEMS
+    if hidden_count > 0:
+        yield f"\nThe report has {format_count(hidden_count, 'more problem')}."
+
+    headline = _make_bold(failures.format_headline(run))
+    yield f"\n{headline} ({run.seconds:.1f} s, seed {run.seed})"
     yield f"Report: {reports / 'index.html'}"
 
 
-def _block(problem: ProblemEntry, reports: Path, *, is_whole: bool) -> Iterator[str]:
+def _build_cell_row(cell_result: CellResult) -> TableRow:
+    columns = [
+        cell_result.id,
+        failures.format_status(cell_result),
+        cell_result.runtime or "",
+        f"{cell_result.seconds:.1f} s",
+        failures.format_outcome_counts(cell_result),
+    ]
+    return TableRow(columns=columns, colour=_COLOURS_BY_STATUS.get(cell_result.status, "yellow"))
+
+
+def _format_problem(problem: ProblemEntry, reports: Path, *, is_in_full: bool) -> Iterator[str]:
+    """Yield a problem's block, which says what has failed, where, why, and what to run next."""
     first = problem.first
-    test = problem.first.test
-    yield "\n" + _bold(f"{test.outcome.upper()} {first.cell} {test.id}", "red")
-    yield from in_full(test) if is_whole else _quoted(_headline(test))
-    others = [entry for entry, _ in problem.other_errors if entry.test.id == test.id]
-    for entry in others[:MOST_WORDINGS]:
-        yield f"  in {entry.cell}:"
-        yield from _quoted(_headline(entry.test))
-    if len(problem.cells) > 1:
-        yield f"  cells: {abbreviate_list(problem.cells)}"
-    if len(problem.tests) > 1:
-        yield f"  tests: {abbreviate_list(problem.tests, 3)}"
-    if test.native_location:
-        yield f"  at: {test.native_location}"
-    for finding in problem.findings[:MOST_IN_FULL]:
-        yield from described(finding, problem.scope(finding))
-    if first.log and not test.suite:
+    failure = first.failure
+    label = "ERROR" if isinstance(failure, FailedStage) else failure.test.outcome.upper()
+    yield "\n" + _make_bold(f"{label} {first.cell_id} {failure.name}", "red")
+    if is_in_full:
+        yield from in_full(failure.record)
+    else:
+        yield from _quote_message(failure.record)
+
+    same_elsewhere = [entry for entry in problem.other_errors if entry.failure.name == failure.name]
+    for entry in same_elsewhere[:_MAX_OTHER_ERRORS]:
+        yield f"  in {entry.cell_id}:"
+        yield from _quote_message(entry.failure.record)
+
+    if len(problem.cell_ids) > 1:
+        yield f"  cells: {abbreviate_list(problem.cell_ids)}"
+    if len(problem.test_ids) > 1:
+        yield f"  tests: {abbreviate_list(problem.test_ids, _MAX_TEST_NAMES)}"
+    if isinstance(failure, FailedTest) and failure.test.native_location:
+        yield f"  at: {failure.test.native_location}"
+    for finding in problem.findings[:_MAX_FINDINGS]:
+        yield from _format_finding(finding, problem.format_scope(finding))
+    yield from _format_next_steps(problem, reports)
+
+
+def _format_next_steps(problem: ProblemEntry, reports: Path) -> Iterator[str]:
+    first = problem.first
+    if isinstance(first.failure, FailedStage) and first.log:
         yield f"  log: {reports / first.log}"
-    yield f"  rerun: {first.rerun}"
-    if problem.explain:
-        folder = "" if reports == Path("reports") else f" --reports {shlex.quote(str(reports))}"
-        yield f"  next: {problem.explain}{folder}"
+    yield f"  rerun: {first.rerun_command}"
+    if problem.explain_command:
+        command = problem.explain_command
+        if reports != Path("reports"):
+            command += f" --reports {shlex.quote(str(reports))}"
+        yield f"  next: {command}"
 
 
-def in_full(test: Test) -> Iterator[str]:
-    yield from _quoted(_headline(test))
-    yield from _quoted("" if test.details == test.message else test.details)
-    yield from _quoted(test.output)
+def in_full(record: Stage | Test) -> Iterator[str]:
+    """Yield the message, the details and the output of a stage or a test, as quoted lines."""
+    texts = failures.get_failure_texts(record)
+    yield from _quote_message(record)
+    if texts.details != texts.message:
+        yield from _quote_text(texts.details)
+    yield from _quote_text(texts.test_output)
 
 
 def explanations(findings: Sequence[Finding]) -> Iterator[str]:
+    """Yield the lines in which `manycell explain` presents its findings."""
     for finding in findings:
-        subject = abbreviate_list(finding.tests, 3) or "the build"
-        yield "\n" + _bold(f"{subject} in {abbreviate_list(finding.cells)}", "red")
-        yield from described(finding)
+        subject = abbreviate_list(finding.tests, _MAX_TEST_NAMES) or "the build"
+        yield "\n" + _make_bold(f"{subject} in {abbreviate_list(finding.cells)}", "red")
+        yield from _format_finding(finding)
 
 
-def described(finding: Finding, ending: str = "") -> Iterator[str]:
-    headline, *rest = finding.lines
-    label = _bold("fix:" if finding.kind == "remedy" else "why:", "cyan")
-    yield f"  {label} {headline}{ending}"
-    yield from (f"     {line}" for line in rest)
+def _format_finding(finding: Finding, scope: str = "") -> Iterator[str]:
+    headline, *other_lines = finding.lines
+    label = "fix:" if finding.kind == "remedy" else "why:"
+    yield f"  {_make_bold(label, 'cyan')} {headline}{scope}"
+    for line in other_lines:
+        yield f"     {line}"
 
 
-def _headline(test: Test) -> str:
-    first = test.message.partition("\n")[0] if test.details else test.message
-    return first if test.location in first else f"{test.location}: {first}"
+def _quote_message(record: Stage | Test) -> Iterator[str]:
+    """Quote a message with its location. Where details follow, its first line is enough."""
+    message = record.message
+    if failures.get_failure_texts(record).details:
+        message = message.partition("\n")[0]
+    if record.location not in message:
+        message = f"{record.location}: {message}"
+    return _quote_text(message)
 
 
-def _quoted(text: str) -> Iterator[str]:
+def _quote_text(text: str) -> Iterator[str]:
+    """Yield the lines of a text, each after a bar. A long text loses its middle."""
     lines = text.strip("\n").splitlines()
-    if len(lines) > MOST_LINES:
-        lines[MOST_LINES // 2 : -MOST_LINES // 2] = ["[...]"]
+    if len(lines) > _MAX_QUOTED_LINES:
+        half = _MAX_QUOTED_LINES // 2
+        lines = [*lines[:half], "[...]", *lines[-half:]]
     for line in lines:
-        yield f"  | {line[:500]}".rstrip()
+        yield f"  | {line[:_MAX_QUOTED_LINE_LENGTH]}".rstrip()
+
+
+def _make_bold(text: str, colour: str = "default") -> str:
+    """Return text between ANSI codes. The console takes them out where it is no terminal."""
+    return f"\x1b[1;{_ANSI_CODES[colour]}m{text}\x1b[0m"

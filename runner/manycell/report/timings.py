@@ -1,42 +1,61 @@
-"""timings.json, and the same benchmarks for github-action-benchmark."""
+"""timings.json, and benchmarks.json with the same benchmarks for github-action-benchmark."""
 
-from manycell.model.results import Run
+import msgspec
 
-FORMAT = 1
+from manycell.model.results import Benchmark, CellResult, Run
 
-
-def timings(run: Run) -> object:
-    cells = [
-        {
-            "id": cell.id,
-            "axes": cell.axes,
-            "compiler": cell.facts.get("compiler"),
-            "flags": cell.flags,
-            "asserts": cell.asserts,
-            "runtime": cell.runtime,
-            "machine": cell.machine,
-            "cached": cell.cached,
-            "seconds": round(cell.seconds, 3),
-            "waiting_seconds": round(cell.waiting_seconds, 3),
-            "stages": {stage.name: stage.seconds for stage in cell.stages},
-            "benchmarks": cell.benchmarks,
-        }
-        for cell in run.cells
-    ]
-    return {"format": FORMAT, "started": run.started, "seconds": run.seconds, "cells": cells}
+_TIMINGS_FORMAT = 1
+_NANOSECONDS_PER_SECOND = 1e9
 
 
-def for_github_action(run: Run) -> object:
-    return [
-        {
-            "name": f"{cell.id} {benchmark.id}"
-            + (" (asserts)" if "-UNDEBUG" in cell.flags else ""),
-            "unit": "ns",
-            "value": round(benchmark.median_seconds * 1e9, 3),
-            "range": f"± {benchmark.iqr_seconds * 1e9 / 2:.3f}",
-            "extra": f"{cell.facts.get('compiler')} {' '.join(cell.flags)}\n"
-            f"{cell.runtime} on {cell.machine}",
-        }
-        for cell in run.cells
-        for benchmark in cell.benchmarks
-    ]
+def encode_timings(run: Run) -> bytes:
+    """Return the content of timings.json."""
+    timings = {
+        "format": _TIMINGS_FORMAT,
+        "started": run.started,
+        "seconds": run.seconds,
+        "cells": [_describe_cell_timings(cell_result) for cell_result in run.cells],
+    }
+    return msgspec.json.format(msgspec.json.encode(timings))
+
+
+def _describe_cell_timings(cell_result: CellResult) -> dict[str, object]:
+    return {
+        "id": cell_result.id,
+        "axes": cell_result.axes,
+        "compiler": cell_result.facts.get("compiler"),
+        "flags": cell_result.flags,
+        "asserts": cell_result.asserts,
+        "runtime": cell_result.runtime,
+        "machine": cell_result.machine,
+        "cached": cell_result.cached,
+        "seconds": round(cell_result.seconds, 3),
+        "waiting_seconds": round(cell_result.waiting_seconds, 3),
+        "stages": {stage.name: stage.seconds for stage in cell_result.stages},
+        "benchmarks": cell_result.benchmarks,
+    }
+
+
+def encode_github_benchmarks(run: Run) -> bytes:
+    """Return the content of benchmarks.json."""
+    entries = []
+    for cell_result in run.cells:
+        for benchmark in cell_result.benchmarks:
+            entries.append(_describe_github_benchmark(cell_result, benchmark))
+    return msgspec.json.encode(entries)
+
+
+def _describe_github_benchmark(cell_result: CellResult, benchmark: Benchmark) -> dict[str, object]:
+    name = f"{cell_result.id} {benchmark.id}"
+    if "-UNDEBUG" in cell_result.flags:
+        name += " (asserts)"
+    half_range = benchmark.iqr_seconds * _NANOSECONDS_PER_SECOND / 2
+    compiler = cell_result.facts.get("compiler")
+    flags = " ".join(cell_result.flags)
+    return {
+        "name": name,
+        "unit": "ns",
+        "value": round(benchmark.median_seconds * _NANOSECONDS_PER_SECOND, 3),
+        "range": f"± {half_range:.3f}",
+        "extra": f"{compiler} {flags}\n{cell_result.runtime} on {cell_result.machine}",
+    }

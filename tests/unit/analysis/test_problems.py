@@ -16,11 +16,11 @@ def failed(name, message="assert 1 == 2", outcome="failed", **more):
 
 
 def grouped(*cells):
-    return [(problem.cells, problem.tests) for problem in problems.find(run(*cells))]
+    return [(problem.cell_ids, problem.test_ids) for problem in problems.find(run(*cells))]
 
 
 def shown(whole):
-    return "\n".join(terminal.summary(contents.of(analysed(whole)), Path("reports")))
+    return "\n".join(terminal.summary(contents.build_contents(analysed(whole)), Path("reports")))
 
 
 def test_the_worst_come_first_and_each_is_there_once():

@@ -1,3 +1,5 @@
+import json
+
 from msgspec.structs import replace
 from samples import cell, run
 
@@ -9,7 +11,9 @@ from manycell.report import contents, markdown, page_data
 def test_tests_that_the_run_did_not_reach_are_listed_and_removed_ones_are_not():
     def listed(result, **fields):
         earlier = condense(run(cell("linux-64-gcc", "passed", "passed")))
-        return contents.of(run(replace(result, suites=["s"]), **fields), [earlier]).now.cells[0]
+        return contents.build_contents(
+            run(replace(result, suites=["s"]), **fields), [earlier]
+        ).condensed_run.cells[0]
 
     broken = cell("linux-64-gcc", stages=[Stage("build", "failed", 1, "no")])
     assert listed(broken).outcomes == "  "
@@ -22,7 +26,9 @@ def test_each_error_of_one_problem_is_shown():
     tests = [
         Test("s", name, "failed", 0, text, location="t.py:2") for name, text in messages.items()
     ]
-    text = markdown.summary(contents.of(run(cell("linux-64-gcc", *tests))))
+    text = markdown.format_markdown_summary(
+        contents.build_contents(run(cell("linux-64-gcc", *tests)))
+    )
     assert "### ` failed: Error: 17 is not 99 `" in text and "b: Error: 0 is not 64" in text
 
 
@@ -31,11 +37,14 @@ def test_a_benchmark_that_steps_at_this_commit_is_a_change():
         run(replace(cell("linux-64-gcc"), benchmarks=[Benchmark("dot", seconds)]), commit=name)
         for name, seconds in {"a": 1, "b": 1, "c": 3}.items()
     )
-    text = markdown.summary(contents.of(now, list(map(condense, earlier))))
+    text = markdown.format_markdown_summary(
+        contents.build_contents(now, list(map(condense, earlier)))
+    )
     assert "**slower**: ` dot ` in ` linux-64-gcc `, ` since commit b `" in text
 
 
 def test_the_page_holds_a_bounded_number_of_failures_and_knows_how_many_there_are(tmp_path):
     tests = [Test("s", str(n), "failed", 0, "no", location="t.py:1") for n in range(10_001)]
-    data = page_data.of(contents.of(run(cell("linux-64-gcc", *tests))), tmp_path)
+    shown = contents.build_contents(run(cell("linux-64-gcc", *tests)))
+    data = json.loads(page_data.encode_page_data(shown, tmp_path))
     assert (len(data["failures"]), data["problems"][0]["failure_count"]) == (10_000, 10_001)

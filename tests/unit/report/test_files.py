@@ -78,18 +78,14 @@ def test_a_timing_says_how_it_was_taken(reports):
 @given(ANY_TEXT)
 def test_any_text_stays_text(text):
     results = with_text(text + "<b>[x](y)")
-    failed = list(failures.of(results))
-    assert (
-        len(
-            list(
-                ElementTree.fromstring(junit.document([junit.suites(results.cells[0], {})])).iter(
-                    "failure"
-                )
-            )
-        )
-        == 1
+    failed = failures.build_failure_entries(results)
+    xml = junit.format_junit_document([junit.format_cell_xml(results.cells[0], {})])
+    assert len(ElementTree.fromstring(xml).findall(".//failure")) == 1
+    page = (
+        MarkdownIt()
+        .enable("table")
+        .render(markdown.format_markdown_summary(contents.build_contents(results)))
     )
-    page = MarkdownIt().enable("table").render(markdown.summary(contents.of(results)))
     assert "<b>" not in page
     assert "<a " not in page
     (annotation,) = github.format_annotations(failed, Path())
@@ -102,8 +98,8 @@ def test_any_text_stays_text(text):
 def test_the_summary_and_annotations_keep_within_githubs_limits():
     tests = [Test("s", f"t::{n}", "failed", 0, "é" * 5000, location=f"t:{n}") for n in range(400)]
     results = run(cell("linux-64-gcc", *tests))
-    failed = list(failures.of(results))
-    assert len(markdown.summary(contents.of(results)).encode()) < 2**20
+    failed = failures.build_failure_entries(results)
+    assert len(markdown.format_markdown_summary(contents.build_contents(results)).encode()) < 2**20
     assert len(list(github.format_annotations(failed, Path()))) == 10
 
 
@@ -117,7 +113,9 @@ def test_the_summary_has_the_pages_order_and_says_what_it_leaves_out():
         cell("windows-64-msvc", stages=[Stage("provision", "skipped", 0, "no MSVC")]),
         snippets={"a.c:2": Snippet(1, ["int y;", "int z = x;"])},
     )
-    text = markdown.summary(contents.of(analysed(now), [condense(earlier)]))
+    text = markdown.format_markdown_summary(
+        contents.build_contents(analysed(now), [condense(earlier)])
+    )
     assert [line for line in text.splitlines() if line.startswith("##")] == [
         "## Problems",
         "### ` building failed: a.c:2: no x `",
@@ -129,3 +127,13 @@ def test_the_summary_has_the_pages_order_and_says_what_it_leaves_out():
     ]
     assert ">    2 | int z = x;" in text and "These are 50 of 60." in text
     assert "**newly broken**: ` build ` in ` windows-64-mingw `, ` since it passed at" in text
+
+
+def test_a_failed_stage_is_an_error_of_the_cell_with_its_output_as_the_details(tmp_path):
+    broken = Stage("build", "failed", 1, "no x", output="a.c:2: error: no x")
+    files.write_all(run(cell("linux-64-gcc", stages=[broken])), ReportFolder(tmp_path), 0)
+    (case,) = ElementTree.parse(tmp_path / "junit.xml").iter("testcase")
+    (error,) = case
+    assert (case.get("classname"), case.get("name")) == ("linux-64-gcc", "build")
+    assert (error.tag, error.get("message")) == ("error", "no x")
+    assert error.text == "a.c:2: error: no x\n\nrerun: manycell run linux-64-gcc"

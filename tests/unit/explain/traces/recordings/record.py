@@ -102,7 +102,7 @@ def record_case(name, case, project):
 def main():
     cases = yaml.safe_load((HERE / "cases.yaml").read_text())
     # Only the cells that a case names are to run.
-    cells.MOST_ADDED = 0
+    cells.MAX_ADDED_CELLS = 0
     for name in sys.argv[1:] or cases:
         with tempfile.TemporaryDirectory() as folder:
             record_case(name, cases[name], Path(folder).resolve() / "project")

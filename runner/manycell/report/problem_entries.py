@@ -1,0 +1,152 @@
+"""What every report says about a problem: its failures, its findings and the related warnings."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from manycell.analysis import problems
+from manycell.analysis.problems import FailedTest
+from manycell.analysis.warnings import WarnedLine
+from manycell.model.results import Finding, Run
+from manycell.report.failures import FailureEntry
+from manycell.system.words import abbreviate_list
+
+_MAX_CELLS_IN_SCOPE = 3
+# Matches a stage's message such as "building failed: a.c:2: no x".
+_STAGE_MESSAGE = re.compile(r"(?P<kind>\w+ failed): (?P<error>.+)")
+
+
+class ProblemTitle(NamedTuple):
+    """The two parts of a problem's heading."""
+
+    kind: str
+    """What has happened, such as "crashed" or "building failed"."""
+    error: str
+    """The error in one line."""
+
+
+class ProblemEntry(Struct, frozen=True):
+    """A problem, with all that the reports add to it."""
+
+    entries: list[FailureEntry]
+    cell_ids: list[str]
+    test_ids: list[str]
+    findings: list[Finding]
+    warnings: list[WarnedLine]
+    """The compiler warnings that point at its line, or that exactly its cells give."""
+
+    @property
+    def first(self) -> FailureEntry:
+        """The failure that is shown."""
+        return self.entries[0]
+
+    @property
+    def title(self) -> ProblemTitle:
+        failure = self.first.failure
+        error = self.first.error_line
+        if isinstance(failure, FailedTest):
+            return ProblemTitle(kind=failure.test.outcome, error=error)
+        match = _STAGE_MESSAGE.fullmatch(error)
+        if match:
+            return ProblemTitle(kind=match["kind"], error=match["error"])
+        stage_name = failure.stage.name.replace("test:", "suite ")
+        return ProblemTitle(kind=f"{stage_name} failed", error=error)
+
+    @property
+    def place(self) -> str:
+        """The known FILE:LINE that is nearest to the cause, or else empty."""
+        for finding in self.findings:
+            if finding.location:
+                return finding.location
+        return self.first.place
+
+    @property
+    def other_errors(self) -> list[FailureEntry]:
+        """The first failure with each error that differs from the one that is shown."""
+        first_entry_by_error: dict[str, FailureEntry] = {}
+        for entry in self.entries:
+            first_entry_by_error.setdefault(entry.error_line, entry)
+        return list(first_entry_by_error.values())[1:]
+
+    @property
+    def explain_command(self) -> str:
+        """The command that looks for the cause. It is empty once that has been run."""
+        if any(finding.is_by_experiment for finding in self.findings):
+            return ""
+        return self.first.explain_command
+
+    def format_scope(self, finding: Finding) -> str:
+        """Return " (in CELLS)" for a finding that is about only some of the cells, or else ""."""
+        covered_ids = [cell_id for cell_id in self.cell_ids if cell_id in finding.cells]
+        if covered_ids == self.cell_ids:
+            return ""
+        return f" (in {abbreviate_list(covered_ids, _MAX_CELLS_IN_SCOPE)})"
+
+
+def build_problem_entries(
+    run: Run, failure_entries: Sequence[FailureEntry], warned_lines: Sequence[WarnedLine]
+) -> list[ProblemEntry]:
+    """Return an entry for each problem of a run, the worst first."""
+    entries_by_key = {entry.failure.key: entry for entry in failure_entries}
+    warning_index = _WarningIndex(warned_lines)
+    problem_entries = []
+    for problem in problems.find(run):
+        entries = [entries_by_key[failure.key] for failure in problem.failures]
+        findings = _merge_findings(entries)
+        problem_entry = ProblemEntry(
+            entries=entries,
+            cell_ids=problem.cell_ids,
+            test_ids=problem.test_ids,
+            findings=findings,
+            warnings=warning_index.find_related(entries[0], problem.cell_ids, findings),
+        )
+        problem_entries.append(problem_entry)
+    return problem_entries
+
+
+def _merge_findings(entries: Sequence[FailureEntry]) -> list[Finding]:
+    """Return the failures' findings. Those with the same words become one, for all their cells."""
+    # Many failures share one finding, which cannot be in a set since it has lists.
+    findings_by_identity = {}
+    for entry in entries:
+        for finding in entry.findings:
+            findings_by_identity[id(finding)] = finding
+
+    merged_by_headline: dict[str, Finding] = {}
+    for finding in findings_by_identity.values():
+        earlier = merged_by_headline.get(finding.headline)
+        if earlier:
+            finding = replace(earlier, cells=earlier.cells + finding.cells)
+        merged_by_headline[finding.headline] = finding
+    return list(merged_by_headline.values())
+
+
+class _WarningIndex:
+    """The compiler warnings that only some cells give, by their location and by their cells."""
+
+    def __init__(self, warned_lines: Sequence[WarnedLine]) -> None:
+        self._by_location: dict[str, WarnedLine] = {}
+        self._by_cell_ids: dict[frozenset[str], list[WarnedLine]] = defaultdict(list)
+        for warned_line in warned_lines:
+            if not warned_line.everywhere:
+                self._by_location[warned_line.location] = warned_line
+                self._by_cell_ids[frozenset(warned_line.cells)].append(warned_line)
+
+    def find_related(
+        self, first: FailureEntry, cell_ids: Sequence[str], findings: Sequence[Finding]
+    ) -> list[WarnedLine]:
+        """Return the warnings that may have to do with a problem.
+
+        That is the one at its line. For a wrong value whose line no experiment has found, it is
+        otherwise those that exactly its cells give.
+        """
+        if first.place in self._by_location:
+            return [self._by_location[first.place]]
+        is_located = any(finding.location for finding in findings)
+        if first.explain_command and not is_located:
+            return self._by_cell_ids.get(frozenset(cell_ids), [])
+        return []
