@@ -105,7 +105,7 @@ def _select_problems(run: Run, cell_ids: set[str], test_globs: Sequence[str]) ->
     def is_selected(failure: FailedTest) -> bool:
         if cell_ids and failure.cell.id not in cell_ids:
             return False
-        return not test_globs or covers_id(failure.test.id, test_globs)
+        return not test_globs or covers_id(failure.name, test_globs)
 
     selected_problems = []
     for problem in problems.find(run):
