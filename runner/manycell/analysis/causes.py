@@ -96,7 +96,7 @@ class _CauseFinder:
         """Return what separates the cells, in a finding that has no tests yet."""
         failing = [self._results[index] for index in split.failing]
         passing = [self._results[index] for index in split.passing]
-        found = conditions(failing, passing, of_values=split.may_be_wrong_value)
+        found = conditions(failing, passing, blames_data_types=split.may_be_wrong_value)
         if not found:
             return None
         message = f"fails exactly where {listed(found)}"
@@ -141,19 +141,19 @@ def _group_alike_failures(failures: list[FailureInCell]) -> list[list[FailureInC
 
 
 def conditions(
-    failing: Sequence[CellResult], passing: Sequence[CellResult], *, of_values: bool
+    failing: Sequence[CellResult], passing: Sequence[CellResult], *, blames_data_types: bool
 ) -> list[Condition]:
     """Return the simplest conditions that hold in each failing cell, and in no passing one.
 
     One main trait is simpler than one finer trait, which is simpler than two main traits.
-    `of_values` says whether the failure may be a wrong value. If not, no data type is blamed.
+    `blames_data_types` says whether the failure may be a wrong value. If not, no data type is blamed.
     """
     if not passing:
         return []
 
     def describe_cells(results: Sequence[CellResult], describe: _Describer) -> list[Traits]:
         described = [describe(Cell(result.id, result.axes), result.facts) for result in results]
-        if of_values:
+        if blames_data_types:
             return described
         return [traits.drop_data_type_traits(cell_traits) for cell_traits in described]
 

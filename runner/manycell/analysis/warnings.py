@@ -146,7 +146,7 @@ class _WarningComparer:
         """Return what sets the cells that give a warning apart from the silent ones, or ""."""
         warning = [self._results[index] for index in warning_cells]
         silent = [self._results[index] for index in self._list_silent_cells(warning_cells)]
-        conditions = causes.conditions(warning, silent, of_values=True)
+        conditions = causes.conditions(warning, silent, blames_data_types=True)
         return causes.listed(conditions[:_MOST_CONDITIONS])
 
     def _list_silent_cells(self, warning_cells: tuple[int, ...]) -> list[int]:

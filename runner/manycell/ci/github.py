@@ -26,12 +26,12 @@ def _is_in_github_actions() -> bool:
 
 
 @contextmanager
-def suspend_workflow_commands(*, is_wanted: bool = True) -> Iterator[None]:
+def suspend_workflow_commands() -> Iterator[None]:
     """Make the Actions runner ignore workflow commands in all that is printed during the block.
 
-    This does nothing outside GitHub Actions, or if `is_wanted` is false.
+    This does nothing outside GitHub Actions.
     """
-    if not is_wanted or not _is_in_github_actions():
+    if not _is_in_github_actions():
         yield
         return
     # The token turns commands on again, so a test must not be able to guess it.

@@ -80,7 +80,7 @@ def _find_conditions(subject: Subject, cells: CellsByVerdict) -> list[Condition]
     # A wrong value can also keep a loop from ending.
     hangs = isinstance(subject, FailedTestSubject) and subject.test.outcome == "timeout"
     may_be_wrong_value = hangs or causes.may_be_of_values(subject.record)
-    return causes.conditions(cells.failing, cells.passing, of_values=may_be_wrong_value)
+    return causes.conditions(cells.failing, cells.passing, blames_data_types=may_be_wrong_value)
 
 
 def _choose_next_cell(cells: CellsByVerdict, conditions: list[Condition]) -> Cell | None:

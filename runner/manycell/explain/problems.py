@@ -192,7 +192,7 @@ def _have_common_trait(
 ) -> bool:
     """Return whether something that could cause a failure sets all its cells apart."""
     may_be_wrong_value = causes.may_be_of_values(failure.record)
-    return bool(causes.conditions(failing, passing, of_values=may_be_wrong_value))
+    return bool(causes.conditions(failing, passing, blames_data_types=may_be_wrong_value))
 
 
 def _classify_cells(

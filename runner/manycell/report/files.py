@@ -17,7 +17,7 @@ def write_all(run: Run, folder: ReportFolder, keep_history: int) -> Contents:
     folder.save(run)
     history = History(folder.path)
     contents = build_contents(run, list(history.before(run)))
-    write_junit(run, folder, contents.failed, each=True)
+    write_junit(run, folder, contents.failed, per_cell=True)
     folder.write("timings.json", timings.encode_timings(run))
     folder.write("benchmarks.json", timings.encode_github_benchmarks(run))
     folder.write(SUMMARY, markdown.format_markdown_summary(contents))
@@ -27,13 +27,13 @@ def write_all(run: Run, folder: ReportFolder, keep_history: int) -> Contents:
 
 
 def write_junit(
-    run: Run, folder: ReportFolder, failed: Sequence[FailureEntry], *, each: bool
+    run: Run, folder: ReportFolder, failed: Sequence[FailureEntry], *, per_cell: bool
 ) -> None:
-    """Write the run's junit.xml. If `each` is true, also write one for each cell."""
+    """Write the run's junit.xml. If `per_cell` is true, also write one for each cell."""
     entries_by_key = {entry.failure.key: entry for entry in failed}
     cell_xmls = [junit.format_cell_xml(cell_result, entries_by_key) for cell_result in run.cells]
     folder.write("junit.xml", junit.format_junit_document(cell_xmls))
-    if each:
+    if per_cell:
         for cell_result, cell_xml in zip(run.cells, cell_xmls, strict=True):
             document = junit.format_junit_document([cell_xml])
             folder.write(f"cells/{cell_result.id}/junit.xml", document)

@@ -117,7 +117,7 @@ def _clear_earlier_reports(folder: ReportFolder, matrix: Matrix, plans: Sequence
 def _write_initial_reports(initial_run: Run, folder: ReportFolder) -> None:
     """Write reports which say that nothing has run, in case nothing more is ever written."""
     folder.save(initial_run)
-    files.write_junit(initial_run, folder, [], each=False)
+    files.write_junit(initial_run, folder, [], per_cell=False)
 
 
 def _run_cells(
