@@ -1,4 +1,5 @@
 import pytest
+from build_samples import read_recording
 
 from manycell.builders.diagnostics import explain
 from manycell.diagnosis.symptoms import classified
@@ -61,3 +62,81 @@ def test_the_error_has_a_kind(line, kind, subject):
     error = explain("failed", ProcessResult(1, line, 0), lambda name: name.removeprefix("/p/"))
     stage = Stage("build", "failed", 0, str(error), error.output, failure=error.failure)
     assert classified(stage).failure == Failure(kind, subject)
+
+
+def explain_recording(name):
+    result = ProcessResult(2, read_recording(name), 0)
+    return explain("failed", result, lambda name: name.removeprefix("/p/"))
+
+
+@pytest.mark.parametrize(
+    ("recording", "kind", "message"),
+    [
+        (
+            "gcc-error",
+            Kind.COMPILE_ERROR,
+            "bad.c:4: \u2018y\u2019 undeclared (first use in this function)",
+        ),
+        ("gcc-no-header", Kind.COMPILE_ERROR, "header.c:1: absent.h: No such file or directory"),
+        ("clang-error", Kind.COMPILE_ERROR, "bad.c:4: use of undeclared identifier 'y'"),
+        ("gfortran-error", Kind.COMPILE_ERROR, "bad.f90:3: Symbol 'x' at (1) has no IMPLICIT type"),
+        ("ld-undefined-with-line", Kind.LINK_ERROR, "main.c:3: undefined reference to `f'"),
+        ("ld-undefined", Kind.LINK_ERROR, "undefined reference to `f'"),
+        (
+            "ld-duplicate",
+            Kind.LINK_ERROR,
+            "multiple definition of `main'; one.o:one.c:(.text+0x0): first defined here",
+        ),
+        ("ld-no-library", Kind.LINK_ERROR, "cannot find -labsent: No such file or directory"),
+        ("lld-undefined-with-line", Kind.LINK_ERROR, "main.c:3: undefined symbol: f"),
+        ("lld-undefined", Kind.LINK_ERROR, "undefined symbol: f"),
+        ("lld-no-library", Kind.LINK_ERROR, "unable to find library -labsent"),
+        ("make-no-program", Kind.OTHER, "flexx: No such file or directory"),
+        ("sh-no-program", Kind.OTHER, "bisonn: not found"),
+        (
+            "cmake-message",
+            Kind.CONFIGURE_ERROR,
+            "CMakeLists.txt:3: This project needs a compiler that supports atomic operations on sixteen bytes, and this one does not",
+        ),
+        (
+            "cmake-no-package",
+            Kind.CONFIGURE_ERROR,
+            'Could NOT find BISON (missing: BISON_EXECUTABLE) (Required is at least version "99")',
+        ),
+        (
+            "cmake-broken-compiler",
+            Kind.LINK_ERROR,
+            "cannot find -labsent: No such file or directory",
+        ),
+        (
+            "meson-no-program",
+            Kind.COMPILE_ERROR,
+            "meson.build:2: Program 'flexx' not found or not executable",
+        ),
+    ],
+)
+def test_the_error_of_a_real_tool_is_found(recording, kind, message):
+    error = explain_recording(recording)
+    assert str(error) == f"failed: {message}"
+    assert error.failure == Failure(kind)
+
+
+@pytest.mark.parametrize(
+    ("recording", "location", "first_line"),
+    [
+        ("clang-error", "bad.c:4", "bad.c:4:14: error: use of undeclared identifier 'y'"),
+        ("gfortran-error", "bad.f90:3", "bad.f90:3:3:"),
+        ("lld-undefined-with-line", "main.c:3", "ld.lld: error: undefined symbol: f"),
+        ("make-no-program", "", "make: flexx: No such file or directory"),
+    ],
+)
+def test_the_excerpt_starts_where_the_error_does(recording, location, first_line):
+    error = explain_recording(recording)
+    assert error.location == location
+    assert error.output.splitlines()[0] == first_line
+
+
+def test_without_a_known_error_the_end_of_the_output_is_shown():
+    error = explain_recording("make-no-reason")
+    assert str(error) == "failed (exit code 2)"
+    assert error.output == "checking\nmake: *** [Makefile:8: quiet] Error 3"

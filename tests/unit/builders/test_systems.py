@@ -1,4 +1,5 @@
 import pytest
+from build_samples import build_in
 
 from manycell.builders import systems
 
@@ -12,6 +13,9 @@ BACKEND = '[build-system]\nrequires = ["%s"]'
         ({"CMakeLists.txt": "", "pyproject.toml": BACKEND % "scikit-build-core"}, "python"),
         ({"meson.build": "", "Makefile": ""}, "meson"),
         ({"setup.py": "", "Makefile": ""}, "python"),
+        ({"Makefile": "", "pyproject.toml": BACKEND % "hatchling"}, "command"),
+        ({"pyproject.toml": BACKEND % "hatchling"}, "python"),
+        ({"configure.in": "", "Makefile": ""}, "autotools"),
         ({"Makefile": ""}, "command"),
         ({}, "none"),
     ],
@@ -20,3 +24,15 @@ def test_detection(tmp_path, files, system):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     assert systems.detect(tmp_path) == system
+
+
+def test_subprojects_are_found_nearest_first(tmp_path):
+    files = {
+        "a/deep/configure.ac": "",
+        "lib/CMakeLists.txt": "PROJECT (lib)",
+        "part/CMakeLists.txt": "add_library(part part.c)",
+        "examples/meson.build": "project('example')",
+        "much/too/far/down/configure.ac": "",
+    }
+    source_files = build_in(tmp_path, files=files).folders.source_files
+    assert systems.elsewhere(source_files) == [tmp_path / "lib", tmp_path / "a/deep"]
