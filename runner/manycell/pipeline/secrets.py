@@ -27,9 +27,11 @@ def scrub(plan: Plan) -> None:
         with suppress(OSError):
             remove_path(plan.work / name)
     for wheel in plan.folders.build_tree.glob("*.whl"):
-        with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(wheel) as archive:
-            contents = map(archive.read, archive.namelist())
-            if any(secret in content for content in contents for secret in secrets):
+        with suppress(OSError, zipfile.BadZipFile):
+            with zipfile.ZipFile(wheel) as archive:
+                contents = map(archive.read, archive.namelist())
+                has_secret = any(secret in content for content in contents for secret in secrets)
+            if has_secret:
                 remove_path(plan.work / "venv")
                 remove_path(plan.work / BACKUP_FOLDER)
                 wheel.unlink()
