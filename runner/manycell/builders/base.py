@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from manycell.builders import diagnostics
 from manycell.builders.environment import BuildEnvironment
 from manycell.builders.tools import Tool
 from manycell.config.settings import BuildSettings
@@ -20,32 +21,42 @@ from manycell.system.process import Argv
 from manycell.workspace.copy import CellCopy
 from manycell.workspace.snapshot import FileList
 
+_SAVED_LOG = "manycell-log.txt"
+_NO_BUILD_KEY = "none"
+
 
 class MesonContext(Struct, frozen=True):
+    """The programs that have made a Meson build, with which a suite runs that build's tests."""
+
     command: Argv
+    """The command that starts Meson."""
     ninja: Path
 
 
 class BuildOutput(Struct, frozen=True):
+    """What a build has made, and what the later stages need to know of it."""
+
     files: list[Path]
     """The libraries and programs."""
     wheel: Path | None = None
     compiled: Sequence[Path] = ()
-    """The files of the cell's folder that a compiler is known to have read."""
+    """The files in the cell's folder that a compiler is known to have read."""
     with_ndebug: Sequence[Path] = ()
-    """Those that were compiled with NDEBUG, or may have been."""
+    """The sources that were compiled with NDEBUG, or may have been."""
     make_variables: dict[str, str] | None = None
-    """With these a suite's `make` goes on from a build that was make's."""
+    """After a build with make, the variables with which a suite's `make` goes on from it."""
     for_meson: MesonContext | None = None
 
 
 class BuildSteps(Struct, frozen=True):
+    """The means by which a build system runs its commands in one cell."""
+
     build: BuildEnvironment
     provisioner: Provisioner
     copy: CellCopy
     cores: int = 1
     virtualenvs: VenvFactory | None = None
-    """For a build system that needs the cell's Python."""
+    """The virtualenvs of the cell's Python, if the build system needs that."""
     with_tests: bool = False
     """Whether a suite will run the build system's own tests, which `all` may leave out."""
 
@@ -55,56 +66,72 @@ class BuildSteps(Struct, frozen=True):
         argv: Argv,
         env: Mapping[str, str],
         cwd: Path | None = None,
-        on_output: Callable[[str], object] = len,
+        on_output: Callable[[str], None] | None = None,
     ) -> None:
-        """Run one tool. If it fails, the error says what its first real complaint was."""
-        folders = self.build.folders
-        limit = self.build.settings.timeout
-        runtime = self.build.runtime or make_native_runtime(self.build.platform)
+        """Run one command, by default in the build tree. If it fails, raise its first real error.
+
+        `what` names the step in messages, such as "configuring". `on_output` gets all that the
+        command has printed, also after a failure.
+        """
+        build = self.build
+        runtime = build.runtime or make_native_runtime(build.platform)
         launcher = self.provisioner.launcher.with_view(runtime.view)
-        env = env if runtime.is_emulated(argv) else runtime.for_scripts(env)
-        done = launcher.run(argv, env=env, cwd=cwd or folders.build_tree, timeout=limit)
-        on_output(done.output)
-        if done.overrun_limit:
-            raise StageError(f"{what}: {done.overrun_limit}; raise `build: timeout`", done.output)
-        if not done.ok:
-            from manycell.builders import diagnostics
+        if not runtime.is_emulated(argv):
+            env = runtime.for_scripts(env)
+        result = launcher.run(
+            argv, env=env, cwd=cwd or build.folders.build_tree, timeout=build.settings.timeout
+        )
+        if on_output:
+            on_output(result.output)
+        if result.overrun_limit:
+            message = f"{what}: {result.overrun_limit}; raise `build: timeout`"
+            raise StageError(message, result.output)
+        if not result.ok:
+            raise diagnostics.explain(f"{what} failed", result, build.folders.format_reported_path)
 
-            raise diagnostics.explain(f"{what} failed", done, folders.format_reported_path)
-
-    def once(self, key: str, make: Callable[[], object]) -> str:
+    def build_if_changed(self, key: str, run_build: Callable[[], None]) -> str:
         """Build from nothing if the key or any file has changed, and return the build's log."""
         log = self.provisioner.launcher.log
         tree = self.build.folders.build_tree
-        key = compute_key(key, self.copy.mirror.compute_version())
-        file = tree / "manycell-log.txt"
-        if is_folder_complete(tree, key) and not self.copy.edits.names:
-            log.add_line(f"Nothing has changed since this build:\n{read_text(file)}")
+        saved_log = tree / _SAVED_LOG
+        full_key = compute_key(key, self.copy.mirror.compute_version())
+        if is_folder_complete(tree, full_key) and not self.copy.edits.names:
+            log.add_line(f"Nothing has changed since this build:\n{read_text(saved_log)}")
         else:
             self.copy.discard_build()
-            make()
-            write_atomic(file, log.get_text())
-            write_atomic(tree / COMPLETION_MARKER, key)
-        return read_text(file)
+            run_build()
+            write_atomic(saved_log, log.get_text())
+            write_atomic(tree / COMPLETION_MARKER, full_key)
+        return read_text(saved_log)
 
 
 class BuildSystem:
+    """The base class of the build systems. By itself it is `system: none`, and builds nothing."""
+
     tools: tuple[Tool, ...] = ()
+    """The build tools that it calls, such as CMake."""
     needs_python = False
+    """Whether it needs the cell's Python."""
     compiles = True
+    """Whether the cell's binaries come from the cell's compilers."""
     keeps_times = True
-    """Whether the copy's files have the user's times. Otherwise an edited file is the newest."""
+    """Whether the copy's files have the user's mtimes. Otherwise an edited file is the newest."""
 
     def check(self, platform: Platform, settings: BuildSettings) -> None:
-        """Unavailable if the project cannot be built for that platform on this host."""
+        """Raise Unavailable if this host cannot build the project for a platform."""
 
     def programs(self, settings: BuildSettings, source: FileList, host_tools: bool) -> list[str]:
-        """conda-forge's names for those that it needs and the host lacks."""
+        """Return conda-forge's packages for the programs that the build needs and the host lacks.
+
+        Without `host_tools`, the host counts as having none.
+        """
         return []
 
     def run(self, build: BuildEnvironment, steps: BuildSteps) -> BuildOutput:
+        """Build the cell's copy of the project, or bring its last build up to date."""
+        tree = build.folders.build_tree
         # Another build system may have worked here before.
-        if not is_folder_complete(build.folders.build_tree, "none"):
+        if not is_folder_complete(tree, _NO_BUILD_KEY):
             steps.copy.discard_build()
-            write_atomic(build.folders.build_tree / COMPLETION_MARKER, "none")
-        return BuildOutput([])
+            write_atomic(tree / COMPLETION_MARKER, _NO_BUILD_KEY)
+        return BuildOutput(files=[])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from manycell.builders import outside
+from manycell.builders.external_files import stamp_external_files
 from manycell.config.settings import BuildSettings
 from manycell.config.shapes import split_words
 from manycell.host import machine
@@ -21,125 +21,197 @@ from manycell.toolchains.cuda import Toolkit
 from manycell.toolchains.dialects import BUILD_TYPES, BuildType, Dialect, words
 from manycell.workspace.folders import CellFolders
 
-_PREPROCESSED = ("CFLAGS", "CXXFLAGS", "CUDAFLAGS")
+_FLAG_VARIABLES = ("CFLAGS", "CXXFLAGS", "FFLAGS", "CUDAFLAGS", "LDFLAGS")
+_VARIABLES_WITH_ASSERT_FLAGS = ("CFLAGS", "CXXFLAGS", "CUDAFLAGS")
+_VARIABLES_WITH_LEADING_FLAGS = ("CFLAGS", "CXXFLAGS", "FFLAGS")
 
 _BUILD_VERSION = 1
 """Raise it when a change to a builder makes the files of earlier builds unfit to keep."""
 
 
 class BuildEnvironment(Struct, frozen=True):
+    """The settings, folders and tools of one cell's build, whichever build system it has."""
+
     settings: BuildSettings
     platform: Platform
     folders: CellFolders
     compilers: Compilers
     dialect: Dialect
     toolkit: Toolkit | None
+    """The CUDA toolkit, in a cell that has one."""
     runtime: Runtime | None
+    """What starts the cell's programs, unless this host cannot."""
     deps: SearchPaths
+    """The folders of the `native_deps`."""
     env: Mapping[str, str]
+    """The cell's variables, before the build's flags and tools are added."""
     chosen_env: Mapping[str, str]
     """The part of `env` that the settings and the axes give."""
     axis_flags: Sequence[str] = ()
+    """The flags that the cell's axes add, both for compiling and for linking."""
     other_nvccs: Sequence[str] = ()
-    """The folders of PATH that had one."""
+    """The folders of the user's PATH that have an nvcc."""
     driver_python: Path | None = None
-    """What the build must take for Python, where its tests load libraries with it."""
+    """The Python that the build must find, if its tests load the cell's libraries with Python."""
 
     @property
     def foreign(self) -> bool:
+        """Whether the cell's platform is not the host's."""
         return self.platform != machine.detect_host()
 
     @property
-    def has_own_system(self) -> bool:
-        """Whether the host's headers and libraries are wrong for it."""
-        return self.foreign or bool(self.runtime and self.runtime.libc)
+    def needs_own_libraries(self) -> bool:
+        """Whether the host's headers and libraries are wrong for the cell."""
+        has_other_libc = bool(self.runtime and self.runtime.libc)
+        return self.foreign or has_other_libc
 
     @property
     def triple(self) -> str:
-        triple = self.platform.triple
-        return self.runtime.libc.adapt_triple(triple) if self.runtime else triple
+        """The target triple, which also names the cell's C library."""
+        if not self.runtime:
+            return self.platform.triple
+        return self.runtime.libc.adapt_triple(self.platform.triple)
 
     @property
-    def other_triple(self) -> str | None:
-        """None if it is the host's."""
-        return self.triple if self.triple != machine.detect_host().triple else None
+    def has_foreign_triple(self) -> bool:
+        """Whether the target triple is not the host's."""
+        return self.triple != machine.detect_host().triple
 
     @property
     def tools_key(self) -> str:
-        """Changes when nothing that was compiled can be kept."""
+        """A key that changes when nothing that was compiled can be kept."""
         return compute_key(self.compilers.key, self.toolkit, self.folders.source, _BUILD_VERSION)
 
     @property
     def key(self) -> str:
-        """Changes with anything but the sources."""
+        """A key that changes with all that the build depends on, except the project's files."""
         settings = self.settings
-        relevant = [
+        users_flags = [*settings.cflags, *settings.cxxflags, *settings.cudaflags, *settings.ldflags]
+        emulator = self.runtime.emulator if self.runtime else None
+        return compute_key(
+            self.tools_key,
+            self.flags(),
             settings.system,
             settings.type,
             settings.options,
             settings.command,
             settings.cuda_architectures,
             settings.requires,
-        ]
-        emulator = self.runtime and self.runtime.emulator
-        helpers = self.compilers.for_build, self.compilers.changes_key
-        given = [*settings.cflags, *settings.cxxflags, *settings.cudaflags, *settings.ldflags]
-        around = self.chosen_env, emulator, helpers, outside.signatures(given)
-        return compute_key(self.tools_key, self.flags(), relevant, around)
+            self.chosen_env,
+            emulator,
+            self.compilers.for_build,
+            self.compilers.changes_key,
+            stamp_external_files(users_flags),
+        )
 
     @property
     def build_type(self) -> BuildType:
+        """The build type, in the words of each build system and compiler."""
         return BUILD_TYPES[self.settings.type or "release"]
 
     @property
     def assert_flags(self) -> list[str]:
-        return {None: [], True: ["-UNDEBUG"], False: ["-DNDEBUG"]}[self.settings.asserts]
+        """The flag that `build: asserts` stands for, if that is set."""
+        if self.settings.asserts is None:
+            return []
+        return ["-UNDEBUG"] if self.settings.asserts else ["-DNDEBUG"]
 
     @property
     def type_flags(self) -> list[str]:
-        """With no word on NDEBUG where `asserts` has one. Meson's types leave it alone."""
+        """The build type's flags, without NDEBUG if something else decides on that."""
         flags = self.dialect.type_flags(self.build_type).split()
-        by_option = self.settings.options.get("b_ndebug", "false") != "false"
-        decides = not self.assert_flags and (self.settings.system != "meson" or by_option)
-        return [flag for flag in flags if decides or not flag.endswith("NDEBUG")]
+        if self._is_ndebug_up_to_build_type():
+            return flags
+        return [flag for flag in flags if not flag.endswith("NDEBUG")]
+
+    def _is_ndebug_up_to_build_type(self) -> bool:
+        if self.settings.asserts is not None:
+            return False
+        if self.settings.system == "meson":
+            # Meson's build types leave NDEBUG alone, unless this option says otherwise.
+            return self.settings.options.get("b_ndebug", "false") != "false"
+        return True
 
     def flags(self) -> dict[str, list[str]]:
-        """By the usual variable: what the cell's environment has in it, then the file's flags."""
+        """Return the flags for CFLAGS and the other usual variables, except the build type's.
+
+        What the cell's environment has in a variable comes before the flags of the settings.
+        """
+        configured_flags = self._list_configured_flags()
+        flags_by_variable = {}
+        for variable in _FLAG_VARIABLES:
+            flags = []
+            if variable in _VARIABLES_WITH_ASSERT_FLAGS:
+                flags += self.assert_flags
+            flags += self._split_variable(variable)
+            flags += configured_flags[variable]
+            flags_by_variable[variable] = flags
+        return flags_by_variable
+
+    def _list_configured_flags(self) -> dict[str, list[str]]:
+        """Return the flags of the native dependencies, the axes and the settings, by variable."""
         settings = self.settings
         includes = words(self.dialect.include, *self.deps.includes)
-        search = words(self.dialect.library, *self.deps.libraries)
+        cuda_includes = words("-I{}", *self.deps.includes)
+        libraries = words(self.dialect.library, *self.deps.libraries)
         fast_math = ["--use_fast_math"] if settings.cuda_fast_math else []
-        flags = {
+        return {
             "CFLAGS": [*includes, *self.axis_flags, *settings.cflags],
             "CXXFLAGS": [*includes, *self.axis_flags, *settings.cxxflags],
             "FFLAGS": [*self.axis_flags, *settings.fflags],
-            "CUDAFLAGS": [*words("-I{}", *self.deps.includes), *fast_math, *settings.cudaflags],
-            "LDFLAGS": [*self.compilers.ldflags, *search, *self.axis_flags, *settings.ldflags],
+            "CUDAFLAGS": [*cuda_includes, *fast_math, *settings.cudaflags],
+            "LDFLAGS": [*self.compilers.ldflags, *libraries, *self.axis_flags, *settings.ldflags],
         }
+
+    def _split_variable(self, variable: str) -> list[str]:
+        """Return the words in one of the cell's variables, as a shell would split them."""
         try:
-            flags = {name: split_words(self.env.get(name, "")) + flags[name] for name in flags}
+            return list(split_words(self.env.get(variable, "")))
         except ValueError as error:
             raise StageError(f"{error}. Correct that variable") from None
-        return flags | {name: self.assert_flags + flags[name] for name in _PREPROCESSED}
 
-    def variables(self, *, first: Sequence[str] = (), tools: Sequence[Path] = ()) -> dict[str, str]:
-        """For a build step, with `tools` on its PATH and `first` before the compilers' flags."""
-        fetched = [tool.parent for tool in tools if machine.find_host_program(tool.name) != tool]
-        env = self.compilers.added_to(self.env, fetched)
-        for name, flags in self.flags().items():
-            before = () if name in ("CUDAFLAGS", "LDFLAGS") else first
-            env[name] = environment.join_shell_words([*before, *flags])
-        # The build may start what it has linked. The host's tools must not load these libraries.
+    def variables(
+        self, *, leading_flags: Sequence[str] = (), tools: Sequence[Path] = ()
+    ) -> dict[str, str]:
+        """Return the whole environment for a build's command.
+
+        `leading_flags` come before the other flags for C, C++ and Fortran. `tools` are programs
+        that the command must find on PATH.
+        """
+        folders_for_path = [
+            tool.parent for tool in tools if machine.find_host_program(tool.name) != tool
+        ]
+        env = self.compilers.added_to(self.env, folders_for_path)
+        for variable, flags in self.flags().items():
+            if variable in _VARIABLES_WITH_LEADING_FLAGS:
+                flags = [*leading_flags, *flags]
+            env[variable] = environment.join_shell_words(flags)
+        self._add_library_folders(env)
+        self._add_cuda_variables(env)
+        self._add_pkg_config_folders(env)
+        # An empty variable stays only if the cell's environment already had it.
+        return {name: value for name, value in env.items() if value or name in self.env}
+
+    def _add_library_folders(self, env: dict[str, str]) -> None:
+        """Let the programs that the build links, and may start, find the native dependencies."""
         if self.runtime and self.foreign:
             self.runtime.loader.add_folders(env, self.deps.libraries)
         else:
+            # On the loader's path, the host's own tools would load these libraries too.
             environment.prepend_to_search_path(env, "LD_RUN_PATH", self.deps.libraries)
-        if self.toolkit:
-            env |= dict.fromkeys(("CUDA_PATH", "CUDA_HOME"), str(self.toolkit.root))
-            env["CUDACXX"] = str(self.toolkit.nvcc)
-            env["CUDAHOSTCXX"] = str(self.compilers.tools["cxx"])
-        if self.has_own_system:
-            own = self.deps.pkg_config_folders or [self.folders.build_tree]
-            env["PKG_CONFIG_LIBDIR"] = os.pathsep.join(map(str, own))
+
+    def _add_cuda_variables(self, env: dict[str, str]) -> None:
+        if not self.toolkit:
+            return
+        env["CUDA_PATH"] = str(self.toolkit.root)
+        env["CUDA_HOME"] = str(self.toolkit.root)
+        env["CUDACXX"] = str(self.toolkit.nvcc)
+        env["CUDAHOSTCXX"] = str(self.compilers.tools["cxx"])
+
+    def _add_pkg_config_folders(self, env: dict[str, str]) -> None:
+        """Let pkg-config find the native dependencies, and the host's packages only if they fit."""
+        if self.needs_own_libraries:
+            # This variable replaces the host's folders, so it must name some other one.
+            folders = self.deps.pkg_config_folders or [self.folders.build_tree]
+            env["PKG_CONFIG_LIBDIR"] = os.pathsep.join(str(folder) for folder in folders)
         environment.prepend_to_search_path(env, "PKG_CONFIG_PATH", self.deps.pkg_config_folders)
-        return {name: value for name, value in env.items() if value or name in self.env}

@@ -1,4 +1,4 @@
-"""CMake, Ninja and their like: the host's where they are new enough, and otherwise PyPI's."""
+"""CMake, Ninja and the other build tools: the host's if they are new enough, or else PyPI's."""
 
 import re
 from collections.abc import Iterable
@@ -14,50 +14,77 @@ from manycell.system.errors import StageError
 
 
 class Tool(Struct, frozen=True):
+    """A build tool that PyPI has a wheel of."""
+
     name: str
-    oldest: tuple[int, ...]
-    in_wheel: str
-    """Where the wheel puts the program."""
-    host_will_do: bool = True
+    """The name both of the program and of its package on PyPI."""
+    oldest_version: tuple[int, ...]
+    path_in_wheel: str
+    may_come_from_host: bool = True
 
     @property
     def bundle(self) -> Bundle:
-        spec = f"{self.name}>={'.'.join(map(str, self.oldest))}"
-        return Bundle(self.name, "pypi", (spec,), str(machine.detect_host()))
+        """The request for the tool's wheel."""
+        oldest = ".".join(str(part) for part in self.oldest_version)
+        return Bundle(
+            name=self.name,
+            registry="pypi",
+            specs=(f"{self.name}>={oldest}",),
+            platform=str(machine.detect_host()),
+        )
 
     @property
     def installed(self) -> Path | None:
-        path = machine.find_host_tool(self.name) if self.host_will_do else None
-        return path if path and _version(path) >= self.oldest else None
+        """The host's own program, if there is one that will do."""
+        if not self.may_come_from_host:
+            return None
+        program = machine.find_host_tool(self.name)
+        if program and _query_tool_version(program) >= self.oldest_version:
+            return program
+        return None
 
     def get(self, provisioner: Provisioner) -> Path:
-        if found := self.installed:
-            return found
+        """Return the tool's path, after fetching it if the host's will not do."""
+        host_program = self.installed
+        if host_program:
+            return host_program
         folder = provisioner.fetch_bundle(self.bundle)
-        for name in (self.in_wheel, f"{self.in_wheel}.exe"):
-            if (folder / name).exists():
-                return folder / name
+        for path in (folder / self.path_in_wheel, folder / f"{self.path_in_wheel}.exe"):
+            if path.exists():
+                return path
         raise StageError(
-            f"PyPI's {self.name} holds no {self.in_wheel}. Install {self.name} yourself"
+            f"PyPI's {self.name} holds no {self.path_in_wheel}. Install {self.name} yourself"
         )
 
 
+# CMake 3.21 brought `ctest --output-junit`.
+CMAKE = Tool(name="cmake", oldest_version=(3, 21), path_in_wheel="cmake/data/bin/cmake")
+NINJA = Tool(name="ninja", oldest_version=(1, 10), path_in_wheel="bin/ninja")
+PATCHELF = Tool(name="patchelf", oldest_version=(0, 11), path_in_wheel="bin/patchelf")
+# Meson's path is that of its Python package, which runs in manycell's own Python.
+MESON = Tool(
+    name="meson", oldest_version=(1, 3), path_in_wheel="mesonbuild", may_come_from_host=False
+)
+
+
 @cache
-def _version(program: Path) -> tuple[int, ...]:
-    found = re.search(r"\d+(\.\d+)+", answers.probe_with_cache(program, "--version") or "")
-    return tuple(map(int, found[0].split("."))) if found else ()
+def _query_tool_version(program: Path) -> tuple[int, ...]:
+    """Return the version that a program reports, or an empty tuple if it reports none."""
+    output = answers.probe_with_cache(program, "--version") or ""
+    match = re.search(r"\d+(\.\d+)+", output)
+    if not match:
+        return ()
+    return tuple(int(part) for part in match[0].split("."))
 
 
 def lacking(names: Iterable[str], host_tools: bool) -> list[str]:
-    """Of programs that conda-forge has under their own names. It has few for Windows."""
-    can_fetch = machine.detect_host().system.has_posix_tools
-    return [
-        name for name in names if can_fetch and not (host_tools and machine.find_host_program(name))
-    ]
+    """Return which of some programs have to be fetched from conda-forge.
 
-
-# 3.21 brought `ctest --output-junit`.
-CMAKE = Tool("cmake", (3, 21), "cmake/data/bin/cmake")
-NINJA = Tool("ninja", (1, 10), "bin/ninja")
-PATCHELF = Tool("patchelf", (0, 11), "bin/patchelf")
-MESON = Tool("meson", (1, 3), "mesonbuild", host_will_do=False)
+    Without `host_tools`, the host counts as having none of them.
+    """
+    # conda-forge has few such programs for Windows.
+    if not machine.detect_host().system.has_posix_tools:
+        return []
+    if not host_tools:
+        return list(names)
+    return [name for name in names if not machine.find_host_program(name)]

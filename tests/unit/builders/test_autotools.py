@@ -4,7 +4,7 @@ import pytest
 from build_samples import build_in, steps_in
 from samples import write
 
-from manycell.builders.autotools import Autotools, _option, needs_autoreconf
+from manycell.builders.autotools import Autotools, format_configure_option, needs_autoreconf
 from manycell.host import machine
 from manycell.system.errors import StageError
 
@@ -28,7 +28,7 @@ CONFIGURE = 'echo "$@" > arguments\n'
     ],
 )
 def test_an_option_of_configure(name, value, word):
-    assert _option(name, value) == word
+    assert format_configure_option(name, value) == word
 
 
 @pytest.mark.parametrize(

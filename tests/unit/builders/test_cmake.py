@@ -6,8 +6,11 @@ from build_samples import DEPS, RECORDED, TOOLKIT, build_in, read_recording, ste
 from msgspec.structs import replace
 from samples import write
 
-from manycell.builders import presets
-from manycell.builders.cmake import _artifacts, _for_tests, _options, quote, toolchain_file
+from manycell.builders.cmake import quote
+from manycell.builders.cmake.file_api import list_cmake_binaries, list_unbuilt_test_targets
+from manycell.builders.cmake.presets import read_preset
+from manycell.builders.cmake.system import combine_cmake_options
+from manycell.builders.cmake.toolchain import write_toolchain_file
 from manycell.driver.orders import ProgramAdapter
 from manycell.host import machine
 from manycell.system.errors import StageError
@@ -17,7 +20,7 @@ FOREIGN = "matrix: {arch: s390x}"
 
 
 def read_toolchain(build, emulator=True):
-    return toolchain_file(build, emulator=emulator).read_text().splitlines()
+    return write_toolchain_file(build, with_emulator=emulator).read_text().splitlines()
 
 
 def read_project_include(build, emulator=True):
@@ -129,7 +132,7 @@ def test_the_settings_beat_a_preset_and_that_beats_the_default(
 ):
     build = build_in(tmp_path, f"build: {settings}")
     monkeypatch.setattr(machine, "find_host_tool", lambda name: None)
-    assert _options(build, Path("/ninja"), of_preset) == {
+    assert combine_cmake_options(build, Path("/ninja"), of_preset) == {
         "CMAKE_BUILD_TYPE": build_type,
         "CMAKE_MAKE_PROGRAM": "/ninja",
     }
@@ -139,7 +142,7 @@ def read_recorded_preset(folder, monkeypatch, recording, exit_code):
     steps = steps_in(folder, "build: {preset: ci}")
     result = ProcessResult(exit_code, read_recording(recording), 0)
     monkeypatch.setattr(Launcher, "run", lambda *args, **kwargs: result)
-    return presets.read(Path("cmake"), steps.build, {"CFLAGS": "-DTWO=2"}, steps)
+    return read_preset(Path("cmake"), {"CFLAGS": "-DTWO=2"}, steps)
 
 
 def test_a_preset_gives_options_and_flags_but_not_the_compiler(tmp_path, monkeypatch):
@@ -172,8 +175,8 @@ def built_tree(tmp_path):
 
 
 def test_the_binaries_are_those_that_exist_and_are_no_objects(built_tree):
-    assert _artifacts(built_tree) == [built_tree / "libdemo.so"]
+    assert list_cmake_binaries(built_tree) == [built_tree / "libdemo.so"]
 
 
 def test_the_tests_need_what_check_depends_on_and_is_not_built(built_tree):
-    assert _for_tests(built_tree) == ["unit"]
+    assert list_unbuilt_test_targets(built_tree) == ["unit"]

@@ -3,7 +3,7 @@ from build_samples import TOOLKIT, steps_in, with_warnings
 from msgspec.structs import replace
 
 from manycell.builders.base import BuildOutput
-from manycell.builders.command import Command
+from manycell.builders.command import CommandBuild
 from manycell.model.failures import DiagnosedError, Failure, Kind
 
 
@@ -12,14 +12,14 @@ def run_script(folder, script, settings="") -> tuple[BuildOutput, list[str]]:
     warnings: list[str] = []
     matrix = f"build: {{command: sh build.sh, {settings}}}"
     steps = with_warnings(steps_in(folder, matrix, {"build.sh": script}), warnings)
-    return Command().run(steps.build, steps), warnings
+    return CommandBuild().run(steps.build, steps), warnings
 
 
 def test_make_is_told_the_cells_compilers_flags_and_triple(tmp_path):
     matrix = "matrix: {arch: s390x}\nbuild: {command: ['true'], options: {V: 1}, cuda_architectures: [80-real]}"
     steps = steps_in(tmp_path, matrix)
     steps = replace(steps, build=replace(steps.build, toolkit=TOOLKIT), cores=3)
-    variables = Command().run(steps.build, steps).make_variables
+    variables = CommandBuild().run(steps.build, steps).make_variables
     expected = {
         "MAKEFLAGS": "-- CC=gcc CXX=g++ AR=ar",
         "CFLAGS": "-O3 -DNDEBUG -fPIC",
@@ -78,7 +78,7 @@ def test_a_build_is_repeated_only_after_a_change(tmp_path):
     script = f"printf x >> '{runs}'"
     run_script(tmp_path, script)
     unchanged = steps_in(tmp_path)
-    Command().run(unchanged.build, unchanged)
+    CommandBuild().run(unchanged.build, unchanged)
     assert runs.read_text() == "x"
     run_script(tmp_path, f"{script} # changed")
     assert runs.read_text() == "xx"
@@ -87,5 +87,5 @@ def test_a_build_is_repeated_only_after_a_change(tmp_path):
 def test_a_missing_program_is_named(tmp_path):
     steps = steps_in(tmp_path, "build: {command: [no-such-builder]}")
     with pytest.raises(DiagnosedError) as caught:
-        Command().run(steps.build, steps)
+        CommandBuild().run(steps.build, steps)
     assert caught.value.failure == Failure(Kind.MISSING_TOOL, "no-such-builder")

@@ -50,7 +50,7 @@ def test_the_build_type_decides_on_ndebug_only_if_nothing_else_does(
 
 def test_the_variables_of_a_native_cell(tmp_path):
     build = replace(build_in(tmp_path, "build: {cflags: -c1}"), env={"PATH": "/bin", "EMPTY": ""})
-    env = build.variables(first=["-O1"], tools=[Path("/fetched/ninja")])
+    env = build.variables(leading_flags=["-O1"], tools=[Path("/fetched/ninja")])
     assert env["PATH"] == "/tools:/fetched:/bin"
     assert (env["CC"], env["CXX"], env["AR"]) == ("gcc", "g++", "ar")
     assert (env["CFLAGS"], env["CXXFLAGS"], env["FFLAGS"]) == ("-O1 -c1", "-O1", "-O1")

@@ -13,7 +13,7 @@ NARROW = PLATFORMS["windows", "x86", 32]
 
 
 def read_machine_file(build, option):
-    first_argument = meson.arguments(build)[0]
+    first_argument = meson.prepare_setup_options(build)[0]
     return Path(first_argument.removeprefix(f"{option}=")).read_text().splitlines()
 
 
@@ -76,4 +76,4 @@ def test_only_programs_that_the_host_cannot_start_need_a_wrapper(tmp_path, runti
     ],
 )
 def test_the_build_type_and_asserts_become_options(tmp_path, settings, options):
-    assert meson.type_options(build_in(tmp_path, f"build: {settings}")) == options
+    assert meson.list_build_type_options(build_in(tmp_path, f"build: {settings}")) == options

@@ -6,7 +6,7 @@ import pytest
 from build_samples import read_recording, steps_in
 
 from manycell.builders.ninja import edits, queries
-from manycell.builders.ninja.messages import Messages
+from manycell.builders.ninja.messages import StepMessages
 from manycell.builders.ninja.queries import NinjaQueries
 from manycell.builders.ninja.state import BuildState, save_state, take_state
 from manycell.system.process import Launcher
@@ -29,7 +29,8 @@ def ninja(monkeypatch):
 
 
 def test_the_objects_and_the_generated_files_are_known(ninja):
-    objects, generated = ninja.targets()
+    objects = ninja.list_objects()
+    generated = ninja.list_generator_targets()
     names = ["parts.dir/parts.c.o", "unit.dir/unit.c.o", "bench.dir/unit.c.o"]
     assert objects == [TREE / "CMakeFiles" / name for name in names]
     assert generated[TREE / "table.h"] == "/p/b/table.h"
@@ -41,7 +42,7 @@ def test_a_custom_target_is_told_from_a_program(ninja: NinjaQueries):
 
 
 def test_the_inputs_are_what_the_compiler_and_cmake_have_read(ninja):
-    assert sorted(map(str, ninja.inputs())) == [
+    assert sorted(map(str, ninja.list_inputs())) == [
         "/p/b/CMakeCache.txt",
         "/p/b/table.h",
         "/p/src/CMakeLists.txt",
@@ -52,14 +53,14 @@ def test_the_inputs_are_what_the_compiler_and_cmake_have_read(ninja):
 
 
 def test_a_source_has_ndebug_if_any_of_its_commands_has(ninja):
-    assert ninja.with_ndebug() == {Path("/p/src/parts.c"), Path("/p/src/unit.c")}
+    assert ninja.list_ndebug_sources() == {Path("/p/src/parts.c"), Path("/p/src/unit.c")}
 
 
 def test_only_steps_that_print_something_have_a_message(ninja):
-    messages = Messages()
-    messages.of_configuring("-- Configuring done")
-    messages.of_ninja(read_recording("ninja-build"))
-    kept = messages.with_earlier({}, ninja, Launcher())
+    messages = StepMessages()
+    messages.add_configure_output("-- Configuring done")
+    messages.add_ninja_output(read_recording("ninja-build"))
+    kept = messages.merge_with_earlier({}, ninja, Launcher())
     assert list(kept) == [COMPILING]
     assert kept[COMPILING].startswith('/p/src/parts.c:2:2: warning: #warning "look here"')
 
@@ -70,20 +71,20 @@ def test_a_message_is_repeated_until_its_step_runs_again_or_is_gone(ninja):
         "Linking C shared library libdemo.so": "is replaced\n",
         "Building C object gone.c.o": "has no target any more\n",
     }
-    messages = Messages()
-    messages.of_configuring("CMake Warning: new")
-    messages.of_ninja("[1/1] Linking C shared library libdemo.so\n")
+    messages = StepMessages()
+    messages.add_configure_output("CMake Warning: new")
+    messages.add_ninja_output("[1/1] Linking C shared library libdemo.so\n")
     launcher = Launcher()
-    kept = messages.with_earlier(earlier, ninja, launcher)
+    kept = messages.merge_with_earlier(earlier, ninja, launcher)
     assert kept == {COMPILING: "stays\n", "Configuring": "CMake Warning: new"}
     assert launcher.log.get_text().strip() == f"[as before] {COMPILING}\nstays"
 
 
 def test_the_state_can_be_taken_only_once(tmp_path):
-    state = BuildState(tools="key", complete=True)
+    state = BuildState(tools_key="key", is_complete=True)
     save_state(state, tmp_path)
     assert take_state(tmp_path) == state
-    assert take_state(tmp_path) == BuildState()
+    assert take_state(tmp_path) is None
 
 
 def edit_copy(folder, files, changes) -> CellCopy:
@@ -118,7 +119,7 @@ def test_an_edit_is_only_in_sources_unless_configuring_may_read_it(tmp_path, cha
 )
 def test_ninja_cannot_see_what_the_assembler_includes(tmp_path, source, changes, expected):
     copy = edit_copy(tmp_path, {"a.s": source, "data": ""}, changes)
-    assert edits.are_unseen_by_ninja(copy, [str(copy.folders.source / "a.s")]) == expected
+    assert edits.may_be_missed_by_ninja(copy, [str(copy.folders.source / "a.s")]) == expected
 
 
 @pytest.mark.parametrize(
@@ -130,4 +131,4 @@ def test_ninja_cannot_see_what_the_assembler_includes(tmp_path, source, changes,
     ],
 )
 def test_downloads_are_kept_unless_patched_or_replaced(tmp_path, changes, expected):
-    assert edits.spare_downloads(edit_copy(tmp_path, {}, changes)) == expected
+    assert edits.can_keep_downloads(edit_copy(tmp_path, {}, changes)) == expected

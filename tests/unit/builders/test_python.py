@@ -62,8 +62,8 @@ class FakeBackend:
 
     def _answer(self, what, argv, env, cwd):
         self.env = env
-        self.settings = json.loads(Path(argv[-1]).read_text())[-1]
-        (self.tree / "needs.json").write_text('["asked-for"]')
+        self.settings = json.loads(Path(argv[-1]).read_text())["config_settings"]
+        (self.tree / "requirements.json").write_text('["asked-for"]')
         with zipfile.ZipFile(self.tree / WHEEL, "w") as wheel:
             wheel.writestr("a/native.so", self.content)
 

@@ -9,7 +9,8 @@ from build_samples import steps_in
 from msgspec.structs import replace
 from samples import write
 
-from manycell.builders.cmake import CMake, for_inner_builds
+from manycell.builders.cmake import for_inner_builds
+from manycell.builders.cmake.system import CMake
 from manycell.builders.tools import CMAKE, NINJA
 from manycell.system.errors import StageError
 from manycell.toolchains.base import Compilers

@@ -1,4 +1,4 @@
-"""What Ninja knows of a build."""
+"""Asking Ninja about the targets and the inputs of a build."""
 
 import json
 import os
@@ -10,41 +10,73 @@ from msgspec import Struct
 from manycell.builders import asserts
 from manycell.system.process import query_program
 
+_OBJECT_SUFFIXES = (".o", ".obj")
+_EXTERNAL_PROJECT_STAMP = re.compile(r"-(stamp/|complete$)")
+# `ninja -t deps` and `ninja -t query` both indent each input like this.
+_INPUT_INDENT = "    "
+
 
 class NinjaQueries(Struct, frozen=True):
+    """The questions that Ninja can answer about a configured build tree."""
+
     ninja: Path
     tree: Path
 
-    def _ask(self, *words: str) -> str:
-        return query_program([self.ninja, "-C", self.tree, "-t", *words]) or ""
+    def list_rules_by_target(self) -> dict[str, str]:
+        """Return each target's name, with the name of the rule that makes it."""
+        rules_by_target = {}
+        for line in self._run_ninja_tool("targets", "all").splitlines():
+            target, _, rule = line.rpartition(": ")
+            rules_by_target[target] = rule
+        return rules_by_target
 
-    def _file(self, name: str) -> Path:
-        return Path(os.path.normpath(self.tree / name))
+    def list_objects(self) -> list[Path]:
+        """Return the object files of the build, whether they exist or not."""
+        targets = self.list_rules_by_target()
+        return [self._resolve(target) for target in targets if target.endswith(_OBJECT_SUFFIXES)]
 
-    def rules(self) -> dict[str, str]:
-        """By the name of each target."""
-        lines = (line.rpartition(": ") for line in self._ask("targets", "all").splitlines())
-        return {name: rule for name, _, rule in lines}
-
-    def targets(self) -> tuple[list[Path], dict[Path, str]]:
-        """The objects; and the files of generators, each with Ninja's name for it."""
-        rules = self.rules()
-        # Without its stamps, an ExternalProject would be downloaded again.
-        own = [name for name in rules if not re.search(r"-(stamp/|complete$)", name)]
-        generated = {self._file(name): name for name in own if rules[name].startswith("CUSTOM_")}
-        return [self._file(name) for name in rules if name.endswith((".o", ".obj"))], generated
+    def list_generator_targets(self) -> dict[Path, str]:
+        """Return the files that custom commands make, each with the name of its target."""
+        targets_by_file = {}
+        for target, rule in self.list_rules_by_target().items():
+            # Without its stamps, an ExternalProject would be downloaded again.
+            if rule.startswith("CUSTOM_") and not _EXTERNAL_PROJECT_STAMP.search(target):
+                targets_by_file[self._resolve(target)] = target
+        return targets_by_file
 
     def custom_targets(self) -> set[str]:
-        """Those of CMake's `add_custom_target` that have a command."""
-        commands = (Path(name) for name, rule in self.rules().items() if rule == "CUSTOM_COMMAND")
-        return {file.name for file in commands if file.parent.name == "CMakeFiles"}
+        """Return the names of the targets from CMake's `add_custom_target` that have a command."""
+        names = set()
+        for target, rule in self.list_rules_by_target().items():
+            path = Path(target)
+            if rule == "CUSTOM_COMMAND" and path.parent.name == "CMakeFiles":
+                names.add(path.name)
+        return names
 
-    def inputs(self) -> set[Path]:
-        """All that a compiler or the configure step is known to have read."""
-        lines = self._ask("deps").splitlines()
-        lines += self._ask("query", "build.ninja").partition("outputs:")[0].splitlines()
-        return {self._file(line.strip(" |")) for line in lines if line.startswith("    ")}
+    def list_inputs(self) -> set[Path]:
+        """Return all files that a compiler or the configure step is known to have read."""
+        compiler_inputs = self._run_ninja_tool("deps")
+        configure_inputs, _, _ = self._run_ninja_tool("query", "build.ninja").partition("outputs:")
+        files = set()
+        for line in [*compiler_inputs.splitlines(), *configure_inputs.splitlines()]:
+            if line.startswith(_INPUT_INDENT):
+                # A bar marks an implicit input.
+                files.add(self._resolve(line.strip(" |")))
+        return files
 
-    def with_ndebug(self) -> set[Path]:
-        entries = json.loads(self._ask("compdb") or "[]", strict=False)
-        return {self._file(entry["file"]) for entry in entries if asserts.are_off(entry["command"])}
+    def list_ndebug_sources(self) -> set[Path]:
+        """Return the sources that any command compiles with NDEBUG defined."""
+        compilation_database = self._run_ninja_tool("compdb") or "[]"
+        sources = set()
+        for entry in json.loads(compilation_database, strict=False):
+            if asserts.are_off(entry["command"]):
+                sources.add(self._resolve(entry["file"]))
+        return sources
+
+    def _run_ninja_tool(self, *arguments: str) -> str:
+        """Return the output of `ninja -t`, or an empty string if that fails."""
+        return query_program([self.ninja, "-C", self.tree, "-t", *arguments]) or ""
+
+    def _resolve(self, name: str) -> Path:
+        """Return the absolute path for one of Ninja's names."""
+        return Path(os.path.normpath(self.tree / name))

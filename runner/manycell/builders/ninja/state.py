@@ -1,4 +1,4 @@
-"""What a rerun needs to know of the last build with Ninja."""
+"""The record of a build with Ninja, from which the next run learns what it can keep."""
 
 import json
 import os
@@ -10,36 +10,51 @@ import msgspec
 from manycell.system.files import write_atomic
 from manycell.system.keys import stamp_file
 
-_FILE = "build-state.json"
+_STATE_FILE = "build-state.json"
 
 
-class BuildState(msgspec.Struct, frozen=True):
-    tools: str = ""
-    settings: str = ""
-    """Empty unless the configure step ended well."""
-    sources: str = ""
+class BuildState(msgspec.Struct):
+    """What a build was made from, and how far it has come."""
+
+    tools_key: str = ""
+    """The key of the compilers and of the build system."""
+    settings_key: str = ""
+    """The key of the settings. It is empty unless the configure step has succeeded."""
+    sources_version: str = ""
     """The version of the user's files."""
-    complete: bool = False
-    outside: dict[str, str] = {}
-    """The stamps of the files outside the cell that the build has read."""
-    compiled: list[str] = []
-    with_ndebug: list[str] = []
+    is_complete: bool = False
+    own_inputs: list[str] = []
+    """The paths of the files in the cell's folder that the build has read."""
+    external_inputs: dict[str, str] = {}
+    """The stamps of the other files that it has read, by their paths."""
+    ndebug_sources: list[str] = []
+    """The paths of the sources that it compiles with NDEBUG."""
     messages: dict[str, str] = {}
+    """What each step printed when it last ran, by the step's description."""
 
 
-def take_state(work: Path) -> BuildState:
-    """Read the state and delete it, so that a build that is killed starts afresh."""
+def take_state(work: Path) -> BuildState | None:
+    """Return the state of the last build in a cell's folder, if there is one, and delete it.
+
+    So if this build is killed, the next one starts afresh.
+    """
+    state_file = work / _STATE_FILE
     try:
-        return msgspec.convert(json.loads((work / _FILE).read_bytes()), BuildState)
+        return msgspec.convert(json.loads(state_file.read_bytes()), BuildState)
     except (OSError, ValueError, msgspec.ValidationError):
-        return BuildState()
+        return None
     finally:
-        (work / _FILE).unlink(missing_ok=True)
+        state_file.unlink(missing_ok=True)
 
 
 def save_state(state: BuildState, work: Path) -> None:
-    write_atomic(work / _FILE, json.dumps(msgspec.to_builtins(state)))
+    """Write a build's state into the cell's folder."""
+    write_atomic(work / _STATE_FILE, json.dumps(msgspec.to_builtins(state)))
 
 
-def stamp_files(names: Iterable[str]) -> dict[str, str]:
-    return {name: str(os.path.exists(name) and stamp_file(name)) for name in names}
+def stamp_files(paths: Iterable[str]) -> dict[str, str]:
+    """Return the stamp of each file by its path. That of a missing file is empty."""
+    stamps = {}
+    for path in paths:
+        stamps[path] = str(stamp_file(path)) if os.path.exists(path) else ""
+    return stamps
