@@ -1,7 +1,8 @@
-"""What this host can do for each cell, found out without fetching or building."""
+"""Predicting how far this host can take a cell, without fetching or building anything."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -9,6 +10,7 @@ from manycell.axes import PYTHON
 from manycell.host import machine
 from manycell.pipeline.plan import Plan
 from manycell.pipeline.recipe import Recipe, make_recipe
+from manycell.provision.bundle import Bundle
 from manycell.provision.store import ResolvedBundle, Store
 from manycell.runtimes.base import RuntimeSource
 from manycell.suites import kinds
@@ -16,79 +18,151 @@ from manycell.system.errors import StageError, Unavailable
 from manycell.system.process import Launcher
 from manycell.toolchains.base import PROGRAMS
 
-REACHES = ("broken", "skipped", "built", "partial", "full")
-Limit = tuple[str, str]
-"""What a cell can reach at most, and why."""
+# How far a cell can get, from the worst to the best.
+_REACHES = ("broken", "skipped", "built", "partial", "full")
+
+
+class ReachLimit(NamedTuple):
+    """One thing that holds a cell back."""
+
+    reach: str
+    """How far the cell can get at most."""
+    reason: str
 
 
 class CellForecast(Struct, frozen=True):
-    limits: list[Limit]
+    """What is to be expected of a cell on this host."""
+
+    limits: list[ReachLimit]
     runtime: str = ""
+    """The name of what would start the cell's programs, if anything can."""
     times: bool = False
     """Whether benchmarks would be measured."""
     bundles: Sequence[ResolvedBundle] = ()
+    """The bundles that the cell needs, as far as they have been resolved."""
     source: RuntimeSource | None = None
+    """Where the runtime would come from."""
 
     @property
     def reach(self) -> str:
-        return min((reach for reach, _ in self.limits), key=REACHES.index, default="full")
+        """How far the cell can get: "broken", "skipped", "built", "partial" or "full"."""
+        reaches = [limit.reach for limit in self.limits]
+        return min(reaches, key=_REACHES.index, default="full")
 
     @property
     def notes(self) -> list[str]:
-        return [note for _, note in self.limits]
+        """The reasons why it cannot get further."""
+        return [limit.reason for limit in self.limits]
 
 
 def forecast(plan: Plan, store: Store | None = None) -> CellForecast:
-    """Without a store, no registry is asked whether it has the tools."""
-    limits = list[Limit]()
-    found = list[ResolvedBundle]()
+    """Return how far a cell can get. Only with a store are the registries asked for its tools."""
+    limits = []
+    resolved_bundles = []
     try:
         recipe = make_recipe(plan)
-        needs = recipe.to_build, recipe.to_execute, recipe.for_python
-        for reach, bundles in zip(("skipped", "built", "partial"), needs, strict=True):
+        for reach, bundles in _group_bundles_by_reach(recipe):
             try:
-                found += [store.resolve(bundle, Launcher()) for bundle in bundles] if store else []
+                if store:
+                    resolved_bundles += [store.resolve(bundle, Launcher()) for bundle in bundles]
             except Unavailable as error:
-                limits.append(("skipped" if recipe.system.needs_python else reach, str(error)))
+                limits.append(ReachLimit(reach, str(error)))
     except (Unavailable, StageError) as error:
-        limits.append(("skipped" if isinstance(error, Unavailable) else "broken", str(error)))
-        return CellForecast(limits, bundles=found)
-    limits += [*_shortfalls(recipe, found), *(("broken", note) for note in _missing(recipe))]
-    times = bool(recipe.python and recipe.can_time)
+        reach = "skipped" if isinstance(error, Unavailable) else "broken"
+        limits.append(ReachLimit(reach, str(error)))
+        return CellForecast(limits=limits, bundles=resolved_bundles)
+
+    limits += _list_host_limits(recipe)
+    limits += _list_debian_python_limits(plan, resolved_bundles)
+    for reason in [*_describe_missing_programs(recipe), *_describe_missing_test_paths(plan)]:
+        limits.append(ReachLimit("broken", reason))
     return CellForecast(
-        limits, recipe.runtime.name if recipe.runtime else "", times, found, recipe.runtime
+        limits=limits,
+        runtime=recipe.runtime.name if recipe.runtime else "",
+        times=recipe.python is not None and recipe.can_time,
+        bundles=resolved_bundles,
+        source=recipe.runtime,
     )
 
 
-def _shortfalls(recipe: Recipe, bundles: list[ResolvedBundle]) -> Iterator[Limit]:
+def _group_bundles_by_reach(recipe: Recipe) -> list[tuple[str, list[Bundle]]]:
+    """Return the groups of a cell's bundles, each after how far the cell gets without it."""
+    # A Python package cannot even be built without the runtime and the cell's Python.
+    builds_in_python = recipe.system.needs_python
+    without_runtime = "skipped" if builds_in_python else "built"
+    without_python = "skipped" if builds_in_python else "partial"
+    return [
+        ("skipped", recipe.to_build),
+        (without_runtime, recipe.to_execute),
+        (without_python, recipe.for_python),
+    ]
+
+
+def _list_host_limits(recipe: Recipe) -> list[ReachLimit]:
+    """Return the limits from a runtime, a Python or a GPU that this host cannot provide."""
+    limits = []
     if not recipe.runtime:
-        yield "built", recipe.shortfall
+        limits.append(ReachLimit("built", recipe.shortfall))
     elif not recipe.python and recipe.needs_python:
-        yield "partial", recipe.shortfall
+        limits.append(ReachLimit("partial", recipe.shortfall))
     if recipe.cuda and recipe.no_gpu:
-        yield "partial", f"gpu tests would be skipped: {recipe.no_gpu}"
-    wanted = None if recipe.plan.settings.interpreter else recipe.plan.cell[PYTHON]
-    for package in (package for bundle in bundles for package in bundle.packages):
-        if wanted and package.name == "python3" and not package.version.startswith(f"{wanted}."):
-            advice = f"Debian has Python {package.version}, not {wanted}; set `interpreter:`"
-            yield "partial", advice
+        limits.append(ReachLimit("partial", f"gpu tests would be skipped: {recipe.no_gpu}"))
+    return limits
 
 
-def _missing(recipe: Recipe) -> Iterator[str]:
-    plan = recipe.plan
+def _list_debian_python_limits(
+    plan: Plan, resolved_bundles: Iterable[ResolvedBundle]
+) -> list[ReachLimit]:
+    """Return a limit if the cell's Python comes from Debian, and has the wrong version."""
+    wanted = plan.cell[PYTHON]
+    if not wanted or plan.settings.interpreter:
+        return []
+    limits = []
+    for resolved in resolved_bundles:
+        for package in resolved.packages:
+            if package.name == "python3" and not package.version.startswith(f"{wanted}."):
+                reason = f"Debian has Python {package.version}, not {wanted}; set `interpreter:`"
+                limits.append(ReachLimit("partial", reason))
+    return limits
+
+
+def _describe_missing_programs(recipe: Recipe) -> list[str]:
+    """Return a message for each program that the cell needs and that the user must provide."""
     build = recipe.plan.settings.build
+    messages = []
     if build.system == "command":
-        program = (build.command or ["make"])[0]
-        fetched = recipe.programs.specs if recipe.programs else ()
-        at_hand = program in (*PROGRAMS, *fetched) or shutil.which(program)
-        if not (at_hand or (plan.matrix_folder / build.source / program).exists()):
-            yield f"the build calls {program}, which is not on PATH; install it"
+        program = build.command[0] if build.command else "make"
+        if not _will_find_build_program(program, recipe):
+            messages.append(f"the build calls {program}, which is not on PATH; install it")
     if recipe.python and recipe.python.path and not recipe.python.path.is_file():
-        yield f"there is no {recipe.python.path}; correct `interpreter:`"
-    for name in recipe.runtime.needs if recipe.runtime else ():
-        if not machine.find_host_program(name):
-            yield f"this cell needs {name}, which is not on PATH; install it"
+        messages.append(f"there is no {recipe.python.path}; correct `interpreter:`")
+    if recipe.runtime:
+        for name in recipe.runtime.needs:
+            if not machine.find_host_program(name):
+                messages.append(f"this cell needs {name}, which is not on PATH; install it")
+    return messages
+
+
+def _will_find_build_program(program: str, recipe: Recipe) -> bool:
+    """Return whether the cell, the host or the project itself has a program."""
+    if program in PROGRAMS:
+        return True
+    if recipe.programs and program in recipe.programs.specs:
+        return True
+    if shutil.which(program):
+        return True
+    plan = recipe.plan
+    return (plan.matrix_folder / plan.settings.build.source / program).exists()
+
+
+def _describe_missing_test_paths(plan: Plan) -> list[str]:
+    """Return a message for each `path` of a Python suite that is no glob and does not exist."""
+    messages = []
     for name, suite in plan.suites.items():
-        for path in suite.path if kinds.needs_python(suite) else ():
-            if "*" not in path and not (plan.matrix_folder / path.partition("::")[0]).exists():
-                yield f"there is no {path}; correct the `path` of '{name}'"
+        if not kinds.needs_python(suite):
+            continue
+        for path in suite.path:
+            file_name = path.partition("::")[0]
+            if "*" not in path and not (plan.matrix_folder / file_name).exists():
+                messages.append(f"there is no {path}; correct the `path` of '{name}'")
+    return messages

@@ -1,4 +1,7 @@
-"""`keep`: bringing a suite's output files into the reports, before the next suite resets them."""
+"""The setting `keep`, which brings a suite's output files into the reports.
+
+They are taken right after the suite, because the next one resets the cell's files.
+"""
 
 import os
 from collections.abc import Iterator
@@ -12,53 +15,69 @@ from manycell.system.process.output import make_printable
 from manycell.system.words import format_size
 from manycell.workspace.checkpoint import CHECKPOINT_AREAS
 
-MOST_BYTES = 100_000_000
-"""For each suite of each cell."""
-_OWN_FILES = ("manycell-", ".manycell", ".git")
+_MAX_BYTES_PER_SUITE = 100_000_000
+# The starts of the names of manycell's own files in a cell's copy and build tree.
+_OWN_FILE_PREFIXES = ("manycell-", ".manycell", ".git")
 
 
 class FileKeeper:
+    """The sender of one cell's kept files, which gives each of them a name of its own."""
+
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._taken: set[str] = set()
+        self._used_names: set[str] = set()
 
-    def keep(self, suite: str, context: StageContext) -> None:
-        """Send out the files that a suite's globs match."""
-        plan = self._plan
-        warn = context.provisioner.warn
-        files: dict[str, Path] = {}
-        for pattern in plan.suites[suite].keep:
-            found = list(self._find(pattern))
-            if not found and not plan.options.selection:
-                warn(f"'{suite}' has left no file that matches {pattern}. Correct `keep`.")
-            for name, file in found:
-                files.setdefault(name, file)
-        room = MOST_BYTES
-        for name, file in files.items():
+    def keep(self, suite_name: str, context: StageContext) -> None:
+        """Emit the files that a suite's `keep` matches, as far as the size limit allows."""
+        bytes_left = _MAX_BYTES_PER_SUITE
+        for name, file in self._find_suite_files(suite_name, context).items():
             size = file.stat().st_size
-            if size > room:
-                warn(
-                    f"`keep` of '{suite}' is past {format_size(MOST_BYTES)}, so {name} is not kept."
+            if size > bytes_left:
+                limit = format_size(_MAX_BYTES_PER_SUITE)
+                context.provisioner.warn(
+                    f"`keep` of '{suite_name}' is past {limit}, so {name} is not kept."
                 )
                 continue
-            room -= size
-            own = f"{suite}/{name}" if name in self._taken else name
-            self._taken.add(own)
-            context.emit(events.FileKept(plan.id, own, file.read_bytes()))
+            bytes_left -= size
+            unique_name = f"{suite_name}/{name}" if name in self._used_names else name
+            self._used_names.add(unique_name)
+            context.emit(events.FileKept(self._plan.id, unique_name, content=file.read_bytes()))
 
-    def _find(self, pattern: str) -> Iterator[tuple[str, Path]]:
-        """Yield the files that match in a folder where tests start, each with its name there."""
+    def _find_suite_files(self, suite_name: str, context: StageContext) -> dict[str, Path]:
+        """Return the files that a suite's globs match by name, and warn of a glob without any."""
+        files_by_name: dict[str, Path] = {}
+        for pattern in self._plan.suites[suite_name].keep:
+            matches = list(self._find_matches(pattern))
+            # The test that writes the file may have been left out of this run.
+            if not matches and not self._plan.options.selection:
+                context.provisioner.warn(
+                    f"'{suite_name}' has left no file that matches {pattern}. Correct `keep`."
+                )
+            for name, file in matches:
+                files_by_name.setdefault(name, file)
+        return files_by_name
+
+    def _find_matches(self, pattern: str) -> Iterator[tuple[str, Path]]:
+        """Yield the name and the path of each match in the folders where tests start."""
         folders = self._plan.folders
-        areas = [(folders.work / area).resolve() for area in CHECKPOINT_AREAS]
-        for folder in dict.fromkeys([folders.project, folders.source, folders.build_tree]):
+        start_folders = dict.fromkeys([folders.project, folders.source, folders.build_tree])
+        for folder in start_folders:
             for match in trees.expand_glob(pattern, folder):
                 for file in trees.walk_files(folder / match):
-                    is_inside = any(map(file.resolve().is_relative_to, areas))
-                    if is_inside and not file.name.startswith(_OWN_FILES):
-                        yield _name_file(file, folder), file
+                    if self._may_keep(file):
+                        yield _name_kept_file(file, folder), file
+
+    def _may_keep(self, file: Path) -> bool:
+        """Return whether a file really lies in the cell's copy or build, and is not manycell's."""
+        if file.name.startswith(_OWN_FILE_PREFIXES):
+            return False
+        real_path = file.resolve()
+        areas = [(self._plan.folders.work / area).resolve() for area in CHECKPOINT_AREAS]
+        return any(real_path.is_relative_to(area) for area in areas)
 
 
-def _name_file(file: Path, folder: Path) -> str:
+def _name_kept_file(file: Path, folder: Path) -> str:
+    """Return a file's name in the reports: its path from a folder, without any `..`."""
     parts = Path(os.path.relpath(file, folder)).parts
     name = "/".join(part for part in parts if part != "..")
     # The list of the reports' files has one name on each line.

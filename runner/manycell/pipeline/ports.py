@@ -1,4 +1,4 @@
-"""Noticing that a suite has met a port in use, which another cell's tests may have held."""
+"""Noticing that a suite has met a network port in use, which another cell's tests may hold."""
 
 import re
 from collections.abc import Iterable
@@ -6,32 +6,46 @@ from collections.abc import Iterable
 from manycell.model.results import GOOD, Test
 from manycell.system.errors import StartOver
 
-# In the words of glibc, musl, Windows and some servers.
-_IN_USE = re.compile(
-    r"(?i)(address|port( \d+)?)( is)?( already)? in use|Only one usage of each socket address"
+# The message, in the words of glibc, musl, Windows and some servers.
+_IN_USE_MESSAGE = re.compile(
+    r"(?i)(address|port( \d+)?)( is)?( already)? in use"
+    r"|Only one usage of each socket address"
     r"|WinError 10048"
 )
-# These also occur in the names and the output of tests that provoke the error, and pass.
-_ERROR_CODE = re.compile(
-    r"(?i)E?ADDR_?INUSE|\b10048\b|\b(errno|error)\W{1,3}98\b|\bbind\b.*\b(fail|98\b)"
+# The error's name or number, or a failed `bind`. These are weaker signs: they also occur in the
+# names and the output of tests that provoke the error, and pass.
+_IN_USE_HINT = re.compile(
+    r"(?i)E?ADDR_?INUSE"
+    r"|\b10048\b"
+    r"|\b(errno|error)\W{1,3}98\b"
+    r"|\bbind\b.*\b(fail|98\b)"
 )
 
 
 class PortInUse(StartOver):
-    pass
+    """A suite has met a port in use, so it must run again while no other cell tests."""
 
 
 class PortWatch:
+    """The search through one suite's output for signs of a port in use."""
+
     def __init__(self) -> None:
-        self._has_seen = False
+        self._has_found_in_test = False
 
     def look_at(self, tests: Iterable[Test]) -> None:
-        """A test that passes counts too: it may have talked to the other cell's server."""
-        for test in tests:
-            text = "\n".join([test.message, test.details, test.output])
-            has_passed = test.outcome in GOOD and test.outcome != "flaky"
-            if _IN_USE.search(text) or (not has_passed and _ERROR_CODE.search(text)):
-                self._has_seen = True
+        """Search the messages and the output of some tests."""
+        if any(_has_met_used_port(test) for test in tests):
+            self._has_found_in_test = True
 
     def has_met_used_port(self, log: str) -> bool:
-        return self._has_seen or bool(_IN_USE.search(log))
+        """Return whether any test so far, or the suite's log, shows a port in use."""
+        return self._has_found_in_test or bool(_IN_USE_MESSAGE.search(log))
+
+
+def _has_met_used_port(test: Test) -> bool:
+    text = "\n".join([test.message, test.details, test.output])
+    # A test that passes counts too: it may have talked to the other cell's server.
+    if _IN_USE_MESSAGE.search(text):
+        return True
+    has_passed_at_once = test.outcome in GOOD and test.outcome != "flaky"
+    return not has_passed_at_once and bool(_IN_USE_HINT.search(text))

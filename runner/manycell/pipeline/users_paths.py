@@ -1,6 +1,4 @@
-"""What leaves a cell speaks of the user's files, and not of their copies."""
-
-from functools import partial
+"""Rewriting a cell's events so that they name the user's files, and not the cell's copies."""
 
 from msgspec.structs import replace
 
@@ -12,61 +10,72 @@ from manycell.system.process.output import make_printable
 from manycell.workspace.folders import CellFolders
 from manycell.workspace.left_out import MissingFileFinder
 
-# What such a failure's output calls missing is not what has caused it.
-_OF_OTHER_CAUSES = (Kind.SANITIZER, Kind.DEVICE_FAULT)
+# A file that the output of such a failure calls missing is not what has caused it.
+_KINDS_WITH_OTHER_CAUSES = (Kind.SANITIZER, Kind.DEVICE_FAULT)
 
 
 class UsersPaths:
+    """The translation of the paths in the events that leave one cell."""
+
     def __init__(self, folders: CellFolders) -> None:
-        self._show = folders.translate_to_users_paths
-        self._finder = MissingFileFinder(folders)
+        self._translate_text = folders.translate_to_users_paths
+        self._missing_files = MissingFileFinder(folders)
 
     def translate(self, event: events.Event) -> events.Event:
-        """Return the event with the user's paths, and with any file that the copy lacked."""
-        show = self._show
+        """Return an event with the user's paths, and with a note on any file the copy lacked."""
         match event:
             case events.TestsRecorded():
-                benchmarks = [replace(each, id=show(each.id)) for each in event.benchmarks]
-                tests = list(map(self._translate_test, event.tests))
+                tests = [self._translate_test(test) for test in event.tests]
+                benchmarks = [
+                    replace(benchmark, id=self._translate_text(benchmark.id))
+                    for benchmark in event.benchmarks
+                ]
                 return replace(event, tests=tests, benchmarks=benchmarks)
             case events.StageEnded():
-                return replace(event, stage=self._translate_stage(event.stage), log=show(event.log))
+                stage = self._translate_stage(event.stage)
+                return replace(event, stage=stage, log=self._translate_text(event.log))
             case events.WarningIssued():
-                return replace(event, message=make_printable(show(event.message)))
+                message = self._translate_text(event.message)
+                return replace(event, message=make_printable(message))
         return event
 
     def _translate_test(self, test: Test) -> Test:
-        show = self._show
         if test.outcome in BAD:
-            test = self._name_missing_file(test, test.details, test.output)
+            test = self._add_missing_file_note(test, f"{test.details}\n{test.output}")
         return replace(
             test,
-            id=show(test.id),
-            message=show(test.message),
-            details=show(test.details),
-            output=show(test.output),
-            location=show(test.location),
+            id=self._translate_text(test.id),
+            message=self._translate_text(test.message),
+            details=self._translate_text(test.details),
+            output=self._translate_text(test.output),
+            location=self._translate_text(test.location),
         )
 
     def _translate_stage(self, stage: Stage) -> Stage:
-        show = self._show
-        # Before the build there is no copy yet.
+        # While the cell is provisioned, there is no copy yet that could lack a file.
         if stage.status == "failed" and stage.message and stage.name != "provision":
-            stage = self._name_missing_file(stage, stage.output)
-        message, output, location = map(show, (stage.message, stage.output, stage.location))
-        return replace(stage, message=message, output=output, location=location)
+            stage = self._add_missing_file_note(stage, stage.output)
+        return replace(
+            stage,
+            message=self._translate_text(stage.message),
+            output=self._translate_text(stage.output),
+            location=self._translate_text(stage.location),
+        )
 
-    def _name_missing_file(self, record: Failed, *more_texts: str) -> Failed:
-        if record.failure.kind in _OF_OTHER_CAUSES:
+    def _add_missing_file_note(self, record: Failed, output: str) -> Failed:
+        """Return a failed test or stage with a note, if it misses a file that was not copied."""
+        if record.failure.kind in _KINDS_WITH_OTHER_CAUSES:
             return record
-        find = partial(self._finder.find, is_of_test=isinstance(record, Test))
-        in_message = find(record.message)
-        missing = in_message or find("\n".join(more_texts))
+        is_test = isinstance(record, Test)
+        missing_in_message = self._missing_files.find(record.message, is_of_test=is_test)
+        missing = missing_in_message or self._missing_files.find(output, is_of_test=is_test)
         if not missing:
             return record
-        # Deep in a test's output, the complaint may not be why it failed.
-        is_the_cause = in_message or isinstance(record, Stage)
-        failure = Failure(Kind.LEFT_OUT, missing.name) if is_the_cause else record.failure
+
+        failure = record.failure
+        # Deep in a test's output, the complaint may not be why the test has failed.
+        if missing_in_message or not is_test:
+            failure = Failure(kind=Kind.LEFT_OUT, subject=missing.name)
         first_line, newline, rest = record.message.partition("\n")
         message = f"{first_line} ({missing.describe()}){newline}{rest}"
         return replace(record, message=message, failure=failure)

@@ -7,7 +7,7 @@ from samples import commit, git, plan_in, updated_copy, write
 from manycell.builders.base import BuildOutput
 from manycell.model import events
 from manycell.model.results import Stage, Test
-from manycell.pipeline.pass_cache import FILE, PassCache
+from manycell.pipeline.pass_cache import PASS_FILE, PassCache
 from manycell.workspace.checkpoint import Checkpoint
 
 WORK = ".manycell/cells/linux-64-gcc"
@@ -61,7 +61,8 @@ def test_a_pass_is_recalled_without_its_logs_whatever_only_looks_different(cell)
 
 
 @pytest.mark.parametrize(
-    "change", [{"a.c": "int b;"}, {"data.bin": ""}, {"../more/t.py": "1"}, {f"{WORK}/{FILE}": "{"}]
+    "change",
+    [{"a.c": "int b;"}, {"data.bin": ""}, {"../more/t.py": "1"}, {f"{WORK}/{PASS_FILE}": "{"}],
 )
 def test_a_changed_file_ends_a_pass(cell, change):
     cell.run()
