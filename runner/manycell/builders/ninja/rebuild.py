@@ -135,6 +135,7 @@ class _NinjaBuild:
         """Go on from the last build, whose objects can be kept."""
         has_same_settings = last_state.settings_key == self._settings_key
         if has_same_settings and last_state.is_complete and not self._copy.edits.names:
+            self._state.sources_version = self._copy.mirror.compute_version()
             self._state.settings_key = self._settings_key
             self._run_ninja()
             return
@@ -197,6 +198,7 @@ class _NinjaBuild:
             generated_sources.restore_mtimes()
 
     def _configure(self, *, is_new_tree: bool) -> None:
+        self._state.sources_version = self._copy.mirror.compute_version()
         command = self._project.prepare_configure_command(is_new_tree=is_new_tree)
         self._steps.run(
             "configuring", command, self._project.env, on_output=self._messages.add_configure_output
@@ -232,7 +234,6 @@ class _NinjaBuild:
         self._state.ndebug_sources = sorted(ndebug_sources)
 
     def _save_state(self) -> None:
-        self._state.sources_version = self._copy.mirror.compute_version()
         self._state.messages = self._messages.merge_with_earlier(
             self._state.messages, self._queries, self._steps.provisioner.launcher
         )
