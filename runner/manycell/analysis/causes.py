@@ -146,7 +146,7 @@ def conditions(
     """Return the simplest conditions that hold in each failing cell, and in no passing one.
 
     One main trait is simpler than one finer trait, which is simpler than two main traits.
-    `blames_data_types` says whether the failure may be a wrong value. If not, no data type is blamed.
+    `blames_data_types` is for a failure that may be a wrong value.
     """
     if not passing:
         return []

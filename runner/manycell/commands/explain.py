@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from manycell.analysis import problems
 from manycell.analysis.findings import analysed, updated
-from manycell.analysis.problems import FailedTest, Problem
+from manycell.analysis.problems import CellFailure, Problem
 from manycell.axes import Cell
 from manycell.ci import github
 from manycell.commands.invocation import Invocation
@@ -102,7 +102,7 @@ def main(invocation: Invocation, options: ExplainOptions) -> ExitCode:
 def _select_problems(run: Run, cell_ids: set[str], test_globs: Sequence[str]) -> list[Problem]:
     """Return the run's problems, narrowed to these cells and tests. An empty filter takes all."""
 
-    def is_selected(failure: FailedTest) -> bool:
+    def is_selected(failure: CellFailure) -> bool:
         if cell_ids and failure.cell.id not in cell_ids:
             return False
         return not test_globs or covers_id(failure.name, test_globs)
