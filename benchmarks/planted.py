@@ -94,10 +94,10 @@ def try_bug(name: str, bug: Bug, folder: Path) -> str:
     if "project" in bug:
         planted_location = write_changed_release(bug, project, releases_folder=folder)
     else:
-        planted_location = write_small(bug, project)
+        planted_location = write_small_project(bug, project)
 
     explanation = run_and_explain(project)
-    verdict = judge(planted_location, explanation.location)
+    verdict = judge_location(planted_location, explanation.location)
     print_table_row(
         name,
         bug["kind"],
@@ -110,7 +110,7 @@ def try_bug(name: str, bug: Bug, folder: Path) -> str:
     return verdict
 
 
-def write_small(bug: Bug, project: Path) -> str:
+def write_small_project(bug: Bug, project: Path) -> str:
     """Write a small project around a bug's code, and return the bug's `file:line`."""
     build_system = bug.get("system", "cmake")
     is_python_package = build_system == "python"
@@ -216,7 +216,7 @@ def find_first_failed_test_id(cell_result: CellResult) -> str | None:
     return None
 
 
-def judge(planted_location: str, found_location: str) -> Literal["right", "wrong", "none"]:
+def judge_location(planted_location: str, found_location: str) -> Literal["right", "wrong", "none"]:
     """Return whether the `file:line` that was found is that of the planted bug."""
     if not found_location:
         return "none"

@@ -12,7 +12,7 @@ from manycell.commands.invocation import Invocation
 from manycell.config.file import find_matrix_file, load_matrix
 from manycell.host import machine
 from manycell.model.results import Run
-from manycell.model.status import fails_run
+from manycell.model.status import does_cell_fail_run
 from manycell.system.errors import ExitCode, ManycellError
 
 
@@ -45,7 +45,7 @@ class _SharedRun:
         return cell_id not in self._failed_cell_ids
 
     def _note_failed_cells(self, run: Run) -> None:
-        self._failed_cell_ids = {result.id for result in run.cells if fails_run(result)}
+        self._failed_cell_ids = {result.id for result in run.cells if does_cell_fail_run(result)}
 
 
 def register(matrix: str | Path | None = None) -> None:

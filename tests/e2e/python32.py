@@ -60,7 +60,9 @@ def make_archive(folder):
         ):
             (python / name).write_bytes(content)
     compiler = (
-        mingw.choose(CompilerRequest(PLATFORMS["windows", "x86", 32], "mingw")).prepare(tools).c
+        mingw.choose_mingw(CompilerRequest(PLATFORMS["windows", "x86", 32], "mingw"))
+        .prepare(tools)
+        .c
     )
     command = [compiler, "-municode", "-xc", "-", "-xnone", "python314.dll", "-o", "python.exe"]
     subprocess.run(command, input=LAUNCHER, text=True, cwd=python, check=True)

@@ -39,7 +39,9 @@ def test_a_toolkit_that_cannot_read_the_hosts_glibc_gets_another_compiler(tmp_pa
 
 @pytest.mark.parametrize(("patched", "origin"), [(False, "(conda-forge)"), (True, "(host)")])
 def test_an_installed_toolkit_is_tried_with_the_hosts_glibc(tmp_path, new_glibc, patched, origin):
-    root = cuda.choose("12.9", machine.detect_host(), None, False).prepare(provisioner()).root
+    root = (
+        cuda.choose_toolkit("12.9", machine.detect_host(), None, False).prepare(provisioner()).root
+    )
     if patched:
         (tmp_path / "bin/new/bits/mathcalls.h").unlink()
     project = Project(tmp_path / "project", "matrix: {cuda: 12.9}", KERNEL)

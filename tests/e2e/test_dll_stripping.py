@@ -13,7 +13,7 @@ from manycell.toolchains.base import CompilerRequest
 
 def test_a_dll_loses_its_debug_sections_and_nothing_else(tmp_path):
     request = CompilerRequest(PLATFORMS["windows", "x86", 32], "mingw")
-    compiler = mingw.choose(request).prepare(provisioner()).c
+    compiler = mingw.choose_mingw(request).prepare(provisioner()).c
     dll = tmp_path / "a.dll"
     source = b"int answer(void) { return 42; }"
     subprocess.run([compiler, "-g", "-shared", "-xc", "-", "-o", dll], input=source, check=True)

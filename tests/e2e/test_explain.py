@@ -36,11 +36,11 @@ def contents(root):
 
 @pytest.mark.parametrize("name", SAID)
 def test_a_planted_bug_is_found(tmp_path, name):
-    line = planted.write_small(BUGS[name], tmp_path)
+    line = planted.write_small_project(BUGS[name], tmp_path)
     project = Project(tmp_path)
     assert project.run().code == 1
     done, (finding,) = explain(project)
-    assert (done.code, planted.judge(line, finding["location"])) == (0, "right"), done
+    assert (done.code, planted.judge_location(line, finding["location"])) == (0, "right"), done
     assert SAID[name] in finding["message"]
 
 

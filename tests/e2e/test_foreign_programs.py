@@ -144,7 +144,11 @@ def test_programs_start_from_configure_make_scripts_tests_and_each_other(tmp_pat
         (kept,) = (ran.reports / "cells" / name).rglob("machine")
         assert kept.read_text() == f"{machine}\n"
         assert len(ran.cells[name]["binaries"]) == 3
-    way = "launchers, since MANYCELL_BINFMT is 0" if binfmt == "0" else namespaces.way_to_start()
+    way = (
+        "launchers, since MANYCELL_BINFMT is 0"
+        if binfmt == "0"
+        else namespaces.describe_program_start()
+    )
     tools = ran.cells["linux-64-gcc-s390x"]["tools"]
     assert tools["programs start through"] == way and tools["emulator"].startswith("QEMU")
     assert f"start through {way}" in project.call("doctor", MANYCELL_BINFMT=binfmt).out
@@ -152,7 +156,7 @@ def test_programs_start_from_configure_make_scripts_tests_and_each_other(tmp_pat
 
 def test_the_kernels_way_is_taken_where_unshare_can_take_it():
     mount = "unshare -rm mount -t binfmt_misc none /proc/sys/fs/binfmt_misc 2> /dev/null"
-    assert (os.system(mount) == 0) == (namespaces.why_no_binfmt() is None)
+    assert (os.system(mount) == 0) == (namespaces.explain_missing_binfmt() is None)
 
 
 @pytest.mark.parametrize("system", ["cmake", "meson"])

@@ -64,7 +64,7 @@ def test_a_host_without_compilers_or_apt_runs_the_same_cells(tmp_path, release):
             "windows-64-mingw": ("gcc 12", "Wine 8.0 (Debian)"),
         }
         way = ran.cells["linux-64-gcc-s390x"]["tools"]["programs start through"]
-        has_binfmt = has_namespaces and not namespaces.why_no_binfmt()
+        has_binfmt = has_namespaces and not namespaces.explain_missing_binfmt()
         assert way.startswith(
             "a private binfmt_misc" if has_binfmt else "launchers, since the kernel refuses"
         )

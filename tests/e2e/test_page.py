@@ -13,9 +13,9 @@ from samples import cell, run
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.select import Select
 
-from manycell.analysis.findings import analysed
-from manycell.model.failures import Failure, Kind
-from manycell.model.results import Benchmark, CompilerWarning, Snippet, Stage, Test
+from manycell.analysis.findings import analyse_run
+from manycell.model.failures import Failure, FailureKind
+from manycell.model.results import Benchmark, CompilerWarning, SourceSnippet, Stage, Test
 from manycell.report import files
 from manycell.report.folder import ReportFolder
 
@@ -52,7 +52,7 @@ def sample(number):
         return replace(result, benchmarks=timings)
 
     broken = Stage("build", "failed", 1, "building failed: map.c:2: no mmap", location="map.c:2")
-    broken = replace(broken, failure=Failure(Kind.MISSING_HEADER, "mman.h"), log="build.log")
+    broken = replace(broken, failure=Failure(FailureKind.MISSING_HEADER, "mman.h"), log="build.log")
     waited = [Stage("build", "passed", 1, waiting_seconds=40), Stage("test:s", "passed", 1)]
     common = CompilerWarning("a.c:1", MARKUP)
     cut = CompilerWarning("pack.c:8", "a pointer is cut")
@@ -72,13 +72,13 @@ def sample(number):
         commit=str(number) * 40,
         commit_title=MARKUP,
         dirty=is_last,
-        snippets={"pack.c:8": Snippet(7, [MARKUP, "return *at;", "}"])},
+        snippets={"pack.c:8": SourceSnippet(7, [MARKUP, "return *at;", "}"])},
     )
 
 
 def written(folder, *runs):
     for results in runs:
-        files.write_all(analysed(results), ReportFolder(folder), 9)
+        files.write_reports(analyse_run(results), ReportFolder(folder), 9)
     return (folder / "index.html").as_uri()
 
 

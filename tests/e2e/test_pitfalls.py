@@ -69,7 +69,7 @@ def test_pitfall(tmp_path, name):
     path = os.environ["PATH"]
     if name == "nvcc-compiler":
         tools = (
-            gcc.choose(CompilerRequest(PLATFORMS["linux", "x86", 64], "gcc", "15"))
+            gcc.choose_gcc(CompilerRequest(PLATFORMS["linux", "x86", 64], "gcc", "15"))
             .prepare(provisioner())
             .tools
         )

@@ -39,7 +39,7 @@ SCRIPT = """
 def test_a_prebuilt_dylib_is_looked_for_as_dyld_would(tmp_path, name, env, status):
     matrix = f"matrix: {{os: macos}}\nbuild: {{command: sh build.sh}}\nenv: {{{env}}}"
     project = Project(tmp_path, matrix, SOURCES | {"build.sh": SCRIPT, "vendor/README": ""})
-    zig = apple.choose(CompilerRequest(PLATFORMS["macos", "arm", 64], "clang"))
+    zig = apple.choose_macos_toolchain(CompilerRequest(PLATFORMS["macos", "arm", 64], "clang"))
     options = ["-shared", f"-Wl,-install_name,{name}/libinner.dylib", "-o", "vendor/libinner.dylib"]
     subprocess.run([zig.prepare(provisioner()).c, "inner.c", *options], cwd=tmp_path, check=True)
     ran = project.run()

@@ -74,7 +74,7 @@ def what_uv_needs(folder):
 
 def mingw_gcc():
     return (
-        mingw.choose(CompilerRequest(PLATFORMS["windows", "x86", 64], "mingw"))
+        mingw.choose_mingw(CompilerRequest(PLATFORMS["windows", "x86", 64], "mingw"))
         .prepare(provisioner())
         .c
     )
@@ -135,7 +135,9 @@ def scripts(tmp_path):
     """vswhere and cl are stand-ins that start scripts of the host; cl's is clang in MSVC's mode."""
     tools = provisioner()
     studio = tmp_path / "Visual Studio"
-    real = clang.choose(CompilerRequest(PLATFORMS["linux", "x86", 64], "clang")).prepare(tools).c
+    real = (
+        clang.choose_clang(CompilerRequest(PLATFORMS["linux", "x86", 64], "clang")).prepare(tools).c
+    )
     build = studio / "VC/Auxiliary/Build"
     scripts = (
         Project(tmp_path / "scripts")

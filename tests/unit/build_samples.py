@@ -58,7 +58,7 @@ def _describe_build(plan: Plan) -> BuildEnvironment:
         platform=platform,
         folders=plan.folders,
         compilers=compilers,
-        dialect=dialects.of(plan.cell),
+        dialect=dialects.get_dialect(plan.cell),
         toolkit=None,
         runtime=Runtime(loader=Loader(platform), emulator=None if platform == LINUX else EMULATOR),
         deps=SearchPaths(),

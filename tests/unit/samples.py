@@ -7,8 +7,8 @@ from textwrap import dedent
 
 from manycell.axes import COMPILER, resolve_cell
 from manycell.config import file
-from manycell.model.results import FORMAT, CellResult, Run, Stage, Test
-from manycell.model.status import judged
+from manycell.model.results import RESULTS_FORMAT, CellResult, Run, Stage, Test
+from manycell.model.status import update_cell_status
 from manycell.pipeline import planner
 from manycell.pipeline.options import CellOptions
 from manycell.pipeline.plan import get_work_root
@@ -36,7 +36,7 @@ def plan_in(folder, text=None, warn=print, **options):
     if text is not None or not (folder / "matrix.yaml").exists():
         write(folder, {"matrix.yaml": text or "{}"})
     read = file.load_matrix(folder / "matrix.yaml", LINUX)
-    return planner.make(read, read.cells, CellOptions(**options), warn)[0]
+    return planner.make_plans(read, read.cells, CellOptions(**options), warn)[0]
 
 
 def updated_copy(plan, keeps_times=True):
@@ -86,8 +86,10 @@ def cell(name, *outcomes, stages=None, **axes):
         runtime="native",
         rerun=["manycell", "run", made.id],
     )
-    return judged(result)
+    return update_cell_status(result)
 
 
 def run(*cells, **fields):
-    return Run(FORMAT, 666, list(cells), **{"started": "2026-01-02T03:04:05.678+00:00"} | fields)
+    return Run(
+        RESULTS_FORMAT, 666, list(cells), **{"started": "2026-01-02T03:04:05.678+00:00"} | fields
+    )

@@ -3,7 +3,7 @@
 import math
 import struct
 
-from manycell.model.results import Agreement
+from manycell.model.results import AgreementValue
 
 _HASH_PREFIX = "sha256:"
 _SHOWN_HASH_DIGITS = 16
@@ -13,12 +13,12 @@ _BYTES_PER_ROW = 16
 """An excerpt of bytes starts at a multiple of this, as a row of a hex dump does."""
 
 
-def do_values_agree(first: Agreement, second: Agreement) -> bool:
+def do_values_agree(first: AgreementValue, second: AgreementValue) -> bool:
     """Return whether two values are the same, within the tolerance that both allow."""
     return find_first_difference(first, second) is None
 
 
-def find_first_difference(first: Agreement, second: Agreement) -> int | None:
+def find_first_difference(first: AgreementValue, second: AgreementValue) -> int | None:
     """Return the index of the first number or byte that differs, or None if the values agree."""
     if first.kind != second.kind:
         return 0
@@ -38,7 +38,7 @@ def _find_differing_byte(first_hex: str, second_hex: str) -> int | None:
     return 0
 
 
-def _find_differing_number(first: Agreement, second: Agreement) -> int | None:
+def _find_differing_number(first: AgreementValue, second: AgreementValue) -> int | None:
     ulps = min(first.ulps, second.ulps)
     is_single_precision = first.single and second.single
     text_pairs = zip(first.values, second.values, strict=False)
@@ -88,7 +88,7 @@ def _count_ulps_from_zero(number: float, is_single_precision: bool) -> int:
     return -count if number < 0 else count
 
 
-def format_value(value: Agreement, index: int) -> str:
+def format_value(value: AgreementValue, index: int) -> str:
     """Return a value for a message. Of a long one, it has the part at the given index."""
     if value.kind == "number":
         return repr(_parse_number(value.values[0]))

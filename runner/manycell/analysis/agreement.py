@@ -11,9 +11,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.analysis.agreed_values import do_values_agree, find_first_difference, format_value
-from manycell.model.failures import UNCLASSIFIED, Failure, Kind
-from manycell.model.results import BAD, Agreement, CellResult, Finding, Run, Test
-from manycell.model.status import judged
+from manycell.model.failures import UNCLASSIFIED, Failure, FailureKind
+from manycell.model.results import FAILING_OUTCOMES, AgreementValue, CellResult, Finding, Run, Test
+from manycell.model.status import update_cell_status
 
 _MOST_SHOWN_VALUES = 12
 
@@ -27,13 +27,13 @@ class _Vote(Struct, frozen=True):
     test_index: int
     """The position of the test in the cell's `tests`."""
     test: Test
-    value: Agreement
+    value: AgreementValue
 
 
 class _VoteGroup(Struct, frozen=True):
     """The votes for exactly the same value."""
 
-    value: Agreement
+    value: AgreementValue
     votes: list[_Vote]
 
 
@@ -60,14 +60,14 @@ def compare_agreed_values(run: Run) -> tuple[Run, list[Finding]]:
         findings.append(_make_disagreement_finding(disagreement))
         for vote in disagreement.outvoted:
             # A test that has failed by itself keeps its own failure.
-            if vote.test.outcome not in BAD:
+            if vote.test.outcome not in FAILING_OUTCOMES:
                 tests = tests_by_cell[vote.cell_index]
                 so_far = tests[vote.test_index]
                 tests[vote.test_index] = _fail_outvoted_test(so_far, vote, disagreement.message)
 
     compared = []
     for result, tests in zip(results, tests_by_cell, strict=True):
-        compared.append(judged(replace(result, tests=tests)))
+        compared.append(update_cell_status(replace(result, tests=tests)))
     return replace(run, cells=compared), findings
 
 
@@ -89,7 +89,7 @@ def _fail_outvoted_test(so_far: Test, vote: _Vote, message: str) -> Test:
         message=f"{so_far.message}\n{message}".lstrip(),
         outcome_alone=vote.test.outcome,
         message_alone=vote.test.message,
-        failure=Failure(kind=Kind.DISAGREEMENT, subject=vote.value.name),
+        failure=Failure(kind=FailureKind.DISAGREEMENT, subject=vote.value.name),
     )
 
 
@@ -111,7 +111,7 @@ def _restore_own_outcome(test: Test) -> Test:
     )
 
 
-def conflict(one: Test, other: Test) -> str | None:
+def find_conflicting_value(one: Test, other: Test) -> str | None:
     """Return the name of the first value in which two results of one test differ, if any does."""
     for value, other_value in zip(one.agreements, other.agreements, strict=False):
         if not do_values_agree(value, other_value):
@@ -188,7 +188,7 @@ def _group_votes_by_value(votes: list[_Vote]) -> list[_VoteGroup]:
     return [_VoteGroup(value=same[0].value, votes=same) for same in largest_first]
 
 
-def _count_supporters(value: Agreement, groups: list[_VoteGroup]) -> int:
+def _count_supporters(value: AgreementValue, groups: list[_VoteGroup]) -> int:
     """Return the number of votes for a value, or for one that is within its tolerance."""
     return sum(len(group.votes) for group in groups if do_values_agree(group.value, value))
 

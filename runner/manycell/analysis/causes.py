@@ -15,7 +15,7 @@ from manycell.analysis import traits
 from manycell.analysis.failure_spread import FailureInCell, FailureSpread, list_failure_spreads
 from manycell.analysis.traits import Statement, Traits
 from manycell.axes import COMPILER, Cell, usual
-from manycell.model.failures import WRONG_VALUE_KINDS, Kind
+from manycell.model.failures import WRONG_VALUE_KINDS, FailureKind
 from manycell.model.results import (
     CellResult,
     Fact,
@@ -23,8 +23,8 @@ from manycell.model.results import (
     Run,
     Stage,
     Test,
+    compute_failure_signature,
     make_axes_key,
-    signature,
 )
 
 Condition = tuple[Statement, ...]
@@ -79,7 +79,7 @@ class _CauseFinder:
         split = _CellSplit(
             failing=tuple(failure.cell_index for failure in failures),
             passing=tuple(spread.passing_cells),
-            may_be_wrong_value=may_be_of_values(failures[0].record),
+            may_be_wrong_value=may_be_wrong_value(failures[0].record),
         )
         if split not in self._cause_by_split:
             self._cause_by_split[split] = self._find_cause(split)
@@ -96,11 +96,13 @@ class _CauseFinder:
         """Return what separates the cells, in a finding that has no tests yet."""
         failing = [self._results[index] for index in split.failing]
         passing = [self._results[index] for index in split.passing]
-        found = conditions(failing, passing, blames_data_types=split.may_be_wrong_value)
+        found = find_separating_conditions(
+            failing, passing, blames_data_types=split.may_be_wrong_value
+        )
         if not found:
             return None
-        message = f"fails exactly where {listed(found)}"
-        deciding_cells = splitting(found, failing[0], passing[0], self._results)
+        message = f"fails exactly where {format_conditions(found)}"
+        deciding_cells = generate_deciding_cells(found, failing[0], passing[0], self._results)
         deciding_cell = next(deciding_cells, None)
         if deciding_cell is not None:
             message += f"; {deciding_cell.id} would tell them apart"
@@ -116,16 +118,16 @@ def find_causes(run: Run) -> list[Cause]:
     return finder.list_causes()
 
 
-def may_be_of_values(record: Stage | Test) -> bool:
+def may_be_wrong_value(record: Stage | Test) -> bool:
     """Return whether the width, sign or byte order of a data type could lead to such a failure."""
     if isinstance(record, Test) and record.outcome in ("failed", "crashed"):
         return record.failure.kind in WRONG_VALUE_KINDS
-    return record.failure.kind in (Kind.WRONG_WIDTH, Kind.LONG_OVERFLOW)
+    return record.failure.kind in (FailureKind.WRONG_WIDTH, FailureKind.LONG_OVERFLOW)
 
 
 def _could_share_a_cause(failures: list[FailureInCell]) -> bool:
     """Return whether the failures are all possible wrong values, or all of one other kind."""
-    are_wrong_values = [may_be_of_values(failure.record) for failure in failures]
+    are_wrong_values = [may_be_wrong_value(failure.record) for failure in failures]
     if any(are_wrong_values):
         return all(are_wrong_values)
     kinds = {failure.record.failure.kind for failure in failures}
@@ -136,11 +138,13 @@ def _group_alike_failures(failures: list[FailureInCell]) -> list[list[FailureInC
     """Return the failures in groups that have the same kind and nearly the same message."""
     groups = defaultdict(list)
     for failure in failures:
-        groups[may_be_of_values(failure.record), signature(failure.record)].append(failure)
+        groups[
+            may_be_wrong_value(failure.record), compute_failure_signature(failure.record)
+        ].append(failure)
     return list(groups.values())
 
 
-def conditions(
+def find_separating_conditions(
     failing: Sequence[CellResult], passing: Sequence[CellResult], *, blames_data_types: bool
 ) -> list[Condition]:
     """Return the simplest conditions that hold in each failing cell, and in no passing one.
@@ -157,8 +161,8 @@ def conditions(
             return described
         return [traits.drop_data_type_traits(cell_traits) for cell_traits in described]
 
-    failing_traits = describe_cells(failing, traits.of)
-    passing_traits = describe_cells(passing, traits.of)
+    failing_traits = describe_cells(failing, traits.describe_cell)
+    passing_traits = describe_cells(passing, traits.describe_cell)
     found = _separate_by_one_statement(failing_traits, passing_traits)
     if not found:
         failing_details = describe_cells(failing, traits.describe_cell_in_detail)
@@ -229,13 +233,13 @@ def _evaluate_condition(condition: Condition, cell_traits: Traits) -> bool | Non
     return True
 
 
-def listed(found: list[Condition]) -> str:
+def format_conditions(found: list[Condition]) -> str:
     """Return conditions in words that can follow "where", as in "os is windows, or where ..."."""
     alternatives = [" and ".join(map(str, condition)) for condition in found]
     return ", or where ".join(alternatives)
 
 
-def splitting(
+def generate_deciding_cells(
     found: list[Condition], failing: CellResult, passing: CellResult, tried: Sequence[CellResult]
 ) -> Iterator[Cell]:
     """Yield the untried cells in which some of the conditions hold and others do not.
@@ -244,7 +248,7 @@ def splitting(
     """
     if len(found) < 2:
         return
-    tried_keys = {result.key for result in tried}
+    tried_keys = {result.axes_key for result in tried}
     for cell in usual.generate_similar_cells(failing.axes, passing.axes):
         if make_axes_key(cell.axes) in tried_keys:
             continue
@@ -257,5 +261,5 @@ def splitting(
 def _predict_traits(cell: Cell) -> Traits:
     """Return the main traits that a cell would have if it ran, in both wordings of its bitness."""
     facts = cell.platform.expected_facts | {"compiler": cell[COMPILER].reported_family}
-    cell_traits = traits.of(cell, facts)
+    cell_traits = traits.describe_cell(cell, facts)
     return cell_traits | traits.drop_data_type_traits(cell_traits)

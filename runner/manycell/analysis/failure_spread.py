@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from manycell.model.failures import NEVER_RAN, Kind
-from manycell.model.results import BAD, GOOD, CellResult, Run, Stage, Test
+from manycell.model.failures import NOT_STARTED_KINDS, FailureKind
+from manycell.model.results import FAILING_OUTCOMES, PASSING_OUTCOMES, CellResult, Run, Stage, Test
 
 _RecordKey = tuple[str, str]
 """For a test, the name of its suite and its id. For a stage, its name and ""."""
 
-_UNINFORMATIVE_KINDS = (*NEVER_RAN, Kind.MISSING_TOOL)
+_UNINFORMATIVE_KINDS = (*NOT_STARTED_KINDS, FailureKind.MISSING_TOOL)
 """The kinds of failure that say something about the host, and nothing about the target."""
 
 
@@ -56,7 +56,7 @@ def list_failure_spreads(run: Run) -> list[FailureSpread]:
 def _generate_failed_records(result: CellResult) -> Iterator[tuple[_RecordKey, Stage | Test]]:
     """Yield the failed tests and stages of a cell, each with its key."""
     for test in result.tests:
-        if test.outcome in BAD:
+        if test.outcome in FAILING_OUTCOMES:
             yield (test.suite, test.id), test
     for stage in result.stages:
         # A download that broke says nothing about a platform.
@@ -68,7 +68,7 @@ def _collect_passed_keys(result: CellResult) -> set[_RecordKey]:
     """Return the keys of the tests, test modules and stages that have passed in a cell."""
     keys = set()
     for test in result.tests:
-        if test.outcome in GOOD:
+        if test.outcome in PASSING_OUTCOMES:
             keys.add((test.suite, test.id))
             # A module has a record only where it cannot be imported. Elsewhere its tests show that
             # it can.

@@ -11,7 +11,7 @@ FailureKey = tuple[str, str]
 """The id of a cell, and that of a test that has failed in it. For a stage, the test's id is ""."""
 
 
-def analysed(run: Run) -> Run:
+def analyse_run(run: Run) -> Run:
     """Return a run with all its findings.
 
     Those of `manycell explain` are kept, and all the others are worked out anew.
@@ -24,14 +24,14 @@ def analysed(run: Run) -> Run:
     if not run.mixed_commits:
         found_causes = causes.find_causes(run)
 
-    findings = [finding for finding in run.findings if finding.is_by_experiment]
+    findings = [finding for finding in run.findings if finding.is_from_experiment]
     findings += [cause.finding for cause in found_causes]
     findings += remedies.find_remedies(run, found_causes)
     findings += disagreements
     return replace(run, findings=findings)
 
 
-def by_failure(run: Run) -> dict[FailureKey, list[Finding]]:
+def index_findings_by_failure(run: Run) -> dict[FailureKey, list[Finding]]:
     """Return the findings to show with each failure."""
     findings_by_failure = defaultdict(list)
     for finding in run.findings:
@@ -53,7 +53,7 @@ def _drop_superseded_causes(findings: list[Finding]) -> list[Finding]:
     return findings
 
 
-def updated(earlier: list[Finding], found: list[Finding]) -> list[Finding]:
+def merge_experiment_findings(earlier: list[Finding], found: list[Finding]) -> list[Finding]:
     """Return the findings of new experiments, followed by what remains of the earlier findings.
 
     A new finding replaces those of earlier experiments on the same failures, unless it has found
@@ -68,7 +68,7 @@ def updated(earlier: list[Finding], found: list[Finding]) -> list[Finding]:
 
 def _prepend_experiment_finding(new: Finding, findings: list[Finding]) -> list[Finding]:
     """Return the findings with a new one in front, in place of what it supersedes."""
-    rivals = [old for old in findings if old.is_by_experiment and _share_a_failure(old, new)]
+    rivals = [old for old in findings if old.is_from_experiment and _share_a_failure(old, new)]
     has_earlier_answer = any(rival.kind != "unexplained" for rival in rivals)
     if new.kind == "unexplained" and has_earlier_answer:
         return findings

@@ -8,19 +8,19 @@ from msgspec.structs import replace
 
 from manycell import __version__
 from manycell.analysis import agreement
-from manycell.analysis.findings import updated
+from manycell.analysis.findings import merge_experiment_findings
 from manycell.analysis.merge_cell import JobResult, MergedCell, merge_cell_results
 from manycell.axes import ARCH, Cell, append_axes_hash
 from manycell.model.results import (
-    FORMAT,
+    RESULTS_FORMAT,
     AxesKey,
     CellResult,
     Finding,
     Run,
-    Snippet,
+    SourceSnippet,
     make_axes_key,
 )
-from manycell.model.status import judged
+from manycell.model.status import update_cell_status
 
 
 def merge_runs(runs: Sequence[Run], expected: Sequence[Cell]) -> tuple[Run, list[int | None]]:
@@ -44,9 +44,9 @@ def _merge_reported_cells(runs: Sequence[Run]) -> dict[AxesKey, MergedCell]:
     for job_index, run in enumerate(runs):
         for result in run.cells:
             # The job's own majority in `cell.agree` does not count: the merged run has another.
-            own_result = judged(agreement.restore_own_outcomes(result))
+            own_result = update_cell_status(agreement.restore_own_outcomes(result))
             job_result = JobResult(job_index=job_index, run=run, result=own_result)
-            results_by_cell[result.key].append(job_result)
+            results_by_cell[result.axes_key].append(job_result)
     return {key: merge_cell_results(job_results) for key, job_results in results_by_cell.items()}
 
 
@@ -97,9 +97,9 @@ def _merge_run_fields(runs: Sequence[Run], results: list[CellResult]) -> Run:
     experiment_findings: list[Finding] = []
     selection: list[str] = []
     ignored_by: set[str] = set()
-    snippets: dict[str, Snippet] = {}
+    snippets: dict[str, SourceSnippet] = {}
     for run in runs:
-        experiment_findings += [finding for finding in run.findings if finding.is_by_experiment]
+        experiment_findings += [finding for finding in run.findings if finding.is_from_experiment]
         selection += run.selection
         ignored_by.update(run.ignored_by)
         snippets |= run.snippets
@@ -107,10 +107,10 @@ def _merge_run_fields(runs: Sequence[Run], results: list[CellResult]) -> Run:
     untracked_hashes = {run.untracked for run in runs}
     now = datetime.now(UTC).isoformat()
     return Run(
-        format=FORMAT,
+        format=RESULTS_FORMAT,
         seed=runs[0].seed if runs else 0,
         cells=results,
-        findings=updated([], experiment_findings),
+        findings=merge_experiment_findings([], experiment_findings),
         started=max((run.started for run in runs), default=now),
         seconds=max((run.seconds for run in runs), default=0),
         build_only=all(run.build_only for run in runs),

@@ -9,9 +9,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.analysis import agreement
-from manycell.model.failures import Failure, Kind
-from manycell.model.results import BAD, GOOD, Benchmark, CellResult, Run, Stage, Test
-from manycell.model.status import judged
+from manycell.model.failures import Failure, FailureKind
+from manycell.model.results import (
+    FAILING_OUTCOMES,
+    PASSING_OUTCOMES,
+    Benchmark,
+    CellResult,
+    Run,
+    Stage,
+    Test,
+)
+from manycell.model.status import update_cell_status
 
 _STATUSES_BY_PRECEDENCE = (
     "missing",
@@ -73,7 +81,7 @@ def merge_cell_results(jobs: list[JobResult]) -> MergedCell:
         benchmarks=_merge_benchmarks(main, others),
         finished=is_finished,
     )
-    merged = judged(merged)
+    merged = update_cell_status(merged)
     if merged.status == "interrupted":
         reason = "its job ended before the cell did; run it again"
         merged = replace(merged, status="missing", reason=reason)
@@ -125,26 +133,26 @@ def _merge_tests(main: CellResult, others: list[CellResult]) -> list[Test]:
 def _merge_test_records(first: Test, second: Test) -> Test:
     """Return the more telling of two records of a test, as failed if their values disagree."""
     chosen = max(first, second, key=_rank_outcome)
-    if chosen.outcome in BAD:
+    if chosen.outcome in FAILING_OUTCOMES:
         return chosen
-    value_name = agreement.conflict(first, second)
+    value_name = agreement.find_conflicting_value(first, second)
     if not value_name:
         return chosen
     return replace(
         chosen,
         outcome="failed",
         message=f"two jobs disagree on {value_name!r} in this cell",
-        failure=Failure(kind=Kind.DISAGREEMENT, subject=value_name),
+        failure=Failure(kind=FailureKind.DISAGREEMENT, subject=value_name),
     )
 
 
 def _rank_outcome(test: Test) -> int:
     """Return a number that is higher for the outcome that must not be hidden by the other."""
-    if test.outcome in BAD:
+    if test.outcome in FAILING_OUTCOMES:
         return 4
     if test.outcome == "flaky":
         return 3
-    if test.outcome in GOOD:
+    if test.outcome in PASSING_OUTCOMES:
         return 2
     if test.outcome != "not_run":
         return 1

@@ -9,9 +9,16 @@ from collections.abc import Hashable, Iterable
 
 from msgspec import Struct
 
-from manycell.analysis.causes import may_be_of_values
-from manycell.model.failures import Kind
-from manycell.model.results import BAD, CellResult, Run, Stage, Test, signature
+from manycell.analysis.causes import may_be_wrong_value
+from manycell.model.failures import FailureKind
+from manycell.model.results import (
+    FAILING_OUTCOMES,
+    CellResult,
+    Run,
+    Stage,
+    Test,
+    compute_failure_signature,
+)
 
 _OUTCOMES_WORST_FIRST = ("crashed", "timeout", "failed", "error")
 
@@ -19,7 +26,7 @@ _OUTCOMES_WORST_FIRST = ("crashed", "timeout", "failed", "error")
 class _FailureInCell(Struct, frozen=True):
     """The base class of a failed stage and a failed test."""
 
-    cell: CellResult
+    cell_result: CellResult
 
 
 class FailedStage(_FailureInCell, frozen=True):
@@ -40,7 +47,7 @@ class FailedStage(_FailureInCell, frozen=True):
     @property
     def key(self) -> Hashable:
         """What tells this failure from the others of its run."""
-        return self.cell.id, self.stage.name
+        return self.cell_result.id, self.stage.name
 
 
 class FailedTest(_FailureInCell, frozen=True):
@@ -61,7 +68,7 @@ class FailedTest(_FailureInCell, frozen=True):
     @property
     def key(self) -> Hashable:
         """What tells this failure from the others of its run."""
-        return self.cell.id, self.test.suite, self.test.id
+        return self.cell_result.id, self.test.suite, self.test.id
 
 
 CellFailure = FailedStage | FailedTest
@@ -76,7 +83,7 @@ class Problem(Struct, frozen=True):
     @property
     def cell_ids(self) -> list[str]:
         """The ids of the cells that have the problem, each once."""
-        return list(dict.fromkeys(failure.cell.id for failure in self.failures))
+        return list(dict.fromkeys(failure.cell_result.id for failure in self.failures))
 
     @property
     def test_ids(self) -> list[str]:
@@ -94,7 +101,7 @@ def list_failed_stages(cell_result: CellResult) -> list[FailedStage]:
     failures = []
     for stage in cell_result.stages:
         if stage.status == "failed" and stage.message:
-            failures.append(FailedStage(cell=cell_result, stage=stage))
+            failures.append(FailedStage(cell_result=cell_result, stage=stage))
     return failures
 
 
@@ -104,12 +111,12 @@ def list_failures(run: Run) -> list[CellFailure]:
     for cell_result in run.cells:
         failures += list_failed_stages(cell_result)
         for test in cell_result.tests:
-            if test.outcome in BAD:
-                failures.append(FailedTest(cell=cell_result, test=test))
+            if test.outcome in FAILING_OUTCOMES:
+                failures.append(FailedTest(cell_result=cell_result, test=test))
     return failures
 
 
-def find(run: Run) -> list[Problem]:
+def find_problems(run: Run) -> list[Problem]:
     """Return the problems of a run, the worst first, and among equals the most frequent."""
     failures = sorted(list_failures(run), key=_rank_failure)
     groups = _group_by_fingerprints(failures)
@@ -122,14 +129,14 @@ def _rank_failure(failure: CellFailure) -> tuple[bool, bool, int]:
 
     A stage comes before any test, since its failure has kept tests from running at all.
     """
-    if failure.record.failure.kind is Kind.SANITIZER:
+    if failure.record.failure.kind is FailureKind.SANITIZER:
         outcome = "crashed"
     elif isinstance(failure, FailedStage):
         outcome = "error"
     else:
         outcome = failure.test.outcome
     is_test = isinstance(failure, FailedTest)
-    return failure.cell.allow_failure, is_test, _OUTCOMES_WORST_FIRST.index(outcome)
+    return failure.cell_result.allow_failure, is_test, _OUTCOMES_WORST_FIRST.index(outcome)
 
 
 class _DisjointSets:
@@ -170,7 +177,7 @@ def _group_by_fingerprints(failures: list[CellFailure]) -> list[list[CellFailure
 def _list_stage_fingerprints(stage: Stage) -> list[Hashable]:
     """Return values of which a failed stage must share one with a failure of the same problem."""
     return [
-        ("same stage and error", stage.name, stage.location, signature(stage)),
+        ("same stage and error", stage.name, stage.location, compute_failure_signature(stage)),
         ("same error", stage.location, stage.failure, stage.message),
     ]
 
@@ -179,15 +186,15 @@ def _list_test_fingerprints(test: Test) -> list[Hashable]:
     """Return values of which a failed test must share one with a failure of the same problem."""
     if test.native_location:
         return _list_native_fingerprints(test)
-    if test.outcome == "crashed" and may_be_of_values(test):
+    if test.outcome == "crashed" and may_be_wrong_value(test):
         return [("same test crashes", test.suite, test.id)]
 
-    kind, message_without_numbers = signature(test)
+    kind, message_without_numbers = compute_failure_signature(test)
     fingerprints: list[Hashable] = [
         ("same test and error", test.suite, test.id, test.location, kind, message_without_numbers)
     ]
     # A bare "exit code 1" says nothing about what two tests have in common.
-    if test.location or kind is not Kind.OTHER:
+    if test.location or kind is not FailureKind.OTHER:
         fingerprints.append(("same error", test.location, test.failure, message_without_numbers))
     elif test.output.strip():
         fingerprints.append(("same output", test.outcome, test.message, test.output))

@@ -43,28 +43,28 @@ _THREADS_WORK_MORE = (
 )
 
 
-class Sample(NamedTuple):
+class TimingSample(NamedTuple):
     """The times of one turn of one version, in seconds."""
 
-    wall: float
-    thread: float
+    wall_seconds: float
+    thread_seconds: float
     """The CPU time of the thread that has made the calls."""
-    process: float
+    process_seconds: float
     """The CPU time of all the threads."""
     sleeps: float = -1
     """How often the thread has given up its core of its own will, or -1 if that is not known."""
 
 
-class Round(NamedTuple):
+class TimingRound(NamedTuple):
     """One turn of each version."""
 
-    old: Sample
-    new: Sample
+    old: TimingSample
+    new: TimingSample
     calls: int = 1
     """How often each version has called the benchmark in its turn."""
 
 
-class Question(NamedTuple):
+class SlowdownCriteria(NamedTuple):
     """What counts as a slowdown, and what is known about the cell that measures it."""
 
     threshold: float
@@ -85,7 +85,7 @@ class Question(NamedTuple):
         return 1 + self.threshold - margin
 
 
-class Judgement(Struct, frozen=True):
+class TimingVerdict(Struct, frozen=True):
     """The verdict on one benchmark, with its figures. The fields are keys in `compare --json`."""
 
     verdict: Verdict
@@ -103,7 +103,7 @@ class Judgement(Struct, frozen=True):
     """Why the verdict is "inconclusive", if more measuring would not change that."""
 
 
-class Comparison(Judgement, frozen=True, kw_only=True):
+class BenchmarkComparison(TimingVerdict, frozen=True, kw_only=True):
     """A verdict, with the benchmark and the cell that it is about."""
 
     cell: str
@@ -112,10 +112,10 @@ class Comparison(Judgement, frozen=True, kw_only=True):
     """The id of the benchmark."""
 
 
-class Comparisons(Struct):
+class ComparisonReport(Struct):
     """All that `manycell compare` has found. `--json` prints it as it is."""
 
-    comparisons: list[Comparison] = field(default_factory=list)
+    comparisons: list[BenchmarkComparison] = field(default_factory=list)
     """The verdict on each benchmark in each cell."""
     notes: list[str] = field(default_factory=list)
     """Remarks that do not fail the command, such as a benchmark that only one version has."""
@@ -124,7 +124,7 @@ class Comparisons(Struct):
     identical: list[str] = field(default_factory=list)
     """The ids of the cells in which both versions have the same machine code."""
 
-    def exit_code(self, *, strict: bool) -> ExitCode:
+    def compute_exit_code(self, *, strict: bool) -> ExitCode:
         """Return the command's exit code. With `strict`, every verdict has to be conclusive."""
         verdicts = {comparison.verdict for comparison in self.comparisons}
         if "slower" in verdicts or self.problems:
@@ -144,18 +144,20 @@ class _RatioEstimate(Struct, frozen=True):
     high: float
 
 
-def judge(starts: Sequence[Sequence[Round]], criteria: Question, looks: int) -> Judgement:
+def compute_timing_verdict(
+    starts: Sequence[Sequence[TimingRound]], criteria: SlowdownCriteria, looks: int
+) -> TimingVerdict:
     """Return the verdict on one benchmark, from the rounds of each start so far.
 
     `looks` is the number of verdicts that the whole command may ask for. They share the risk of a
     false alarm, so more of them make the interval wider.
     """
-    rounds: list[Round] = []
+    rounds: list[TimingRound] = []
     for rounds_of_start in starts:
         rounds += rounds_of_start
     clock = _choose_clock(rounds, criteria)
     estimate = _estimate_ratio(starts, clock, looks)
-    inconclusive = Judgement(
+    inconclusive = TimingVerdict(
         verdict="inconclusive",
         ratio=estimate.ratio,
         low=estimate.low,
@@ -187,7 +189,7 @@ def judge(starts: Sequence[Sequence[Round]], criteria: Question, looks: int) -> 
     return replace(inconclusive, verdict="unchanged")
 
 
-def are_enough(rounds: Sequence[Round], criteria: Question) -> bool:
+def has_enough_rounds(rounds: Sequence[TimingRound], criteria: SlowdownCriteria) -> bool:
     """Return whether one start has enough rounds. Near the limit, its median must be more exact."""
     ratios = _compute_ratios(rounds, _choose_clock(rounds, criteria))
     low, high = compute_median_interval(ratios, risk=1 - _CONFIDENCE)
@@ -196,30 +198,34 @@ def are_enough(rounds: Sequence[Round], criteria: Question) -> bool:
     return high - low < widest_interval
 
 
-def _estimate_native_share(rounds: Sequence[Round]) -> float:
+def _estimate_native_share(rounds: Sequence[TimingRound]) -> float:
     """Return the share of a call's time that is surely not Python's, from 0 to 1."""
-    call_seconds = statistics.median(round_.old.wall / round_.calls for round_ in rounds)
+    call_seconds = statistics.median(round_.old.wall_seconds / round_.calls for round_ in rounds)
     if call_seconds <= _CALL_OVERHEAD_SECONDS:
         return 0
     return 1 - _CALL_OVERHEAD_SECONDS / call_seconds
 
 
-def _choose_clock(rounds: Sequence[Round], criteria: Question) -> _Clock:
+def _choose_clock(rounds: Sequence[TimingRound], criteria: SlowdownCriteria) -> _Clock:
     """Return the thread's CPU clock if it measures all the work of both versions."""
     old_samples = [round_.old for round_ in rounds]
     new_samples = [round_.new for round_ in rounds]
-    if criteria.has_cpu_clock and uses_cpu_time(old_samples) and uses_cpu_time(new_samples):
+    if (
+        criteria.has_cpu_clock
+        and is_one_busy_thread(old_samples)
+        and is_one_busy_thread(new_samples)
+    ):
         return "thread"
     return "wall"
 
 
-def uses_cpu_time(samples: Sequence[Sample]) -> bool:
+def is_one_busy_thread(samples: Sequence[TimingSample]) -> bool:
     """Return whether the samples are of one thread that never waits.
 
     Then its CPU time is the better measure, since other load hardly changes it. But CPU time misses
     what other threads do, and all that is waited for.
     """
-    has_cpu_times = all(sample.thread > 0 for sample in samples)
+    has_cpu_times = all(sample.thread_seconds > 0 for sample in samples)
     if not has_cpu_times or _uses_several_threads(samples):
         return False
     # Other load delays only some samples, or at least puts none to sleep. A wait is in all of them.
@@ -227,17 +233,17 @@ def uses_cpu_time(samples: Sequence[Sample]) -> bool:
     return len(without_wait) >= len(samples) / 4
 
 
-def _is_free_of_waits(sample: Sample) -> bool:
-    return sample.sleeps == 0 or sample.thread > _BUSY_SHARE * sample.wall
+def _is_free_of_waits(sample: TimingSample) -> bool:
+    return sample.sleeps == 0 or sample.thread_seconds > _BUSY_SHARE * sample.wall_seconds
 
 
-def _uses_several_threads(samples: Sequence[Sample]) -> bool:
-    process_seconds = sum(sample.process for sample in samples)
-    thread_seconds = sum(sample.thread for sample in samples)
+def _uses_several_threads(samples: Sequence[TimingSample]) -> bool:
+    process_seconds = sum(sample.process_seconds for sample in samples)
+    thread_seconds = sum(sample.thread_seconds for sample in samples)
     return process_seconds > _THREADED_CPU_RATIO * thread_seconds
 
 
-def _compute_ratios(rounds: Sequence[Round], clock: _Clock) -> list[float]:
+def _compute_ratios(rounds: Sequence[TimingRound], clock: _Clock) -> list[float]:
     """Return each round's new time divided by its old time."""
     ratios = []
     for round_ in rounds:
@@ -247,15 +253,17 @@ def _compute_ratios(rounds: Sequence[Round], clock: _Clock) -> list[float]:
     return ratios
 
 
-def _read_clock(sample: Sample, clock: _Clock) -> float:
+def _read_clock(sample: TimingSample, clock: _Clock) -> float:
     if clock == "thread":
-        return sample.thread
+        return sample.thread_seconds
     if clock == "process":
-        return sample.process
-    return sample.wall
+        return sample.process_seconds
+    return sample.wall_seconds
 
 
-def _estimate_ratio(starts: Sequence[Sequence[Round]], clock: _Clock, looks: int) -> _RatioEstimate:
+def _estimate_ratio(
+    starts: Sequence[Sequence[TimingRound]], clock: _Clock, looks: int
+) -> _RatioEstimate:
     """Return the ratio, with an interval that covers the noise within and between the starts.
 
     Where its memory happens to lie can make a process several percent faster for all its life. No

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from statistics import median
 from typing import NamedTuple
 
-from manycell.analysis.trends import NewResult, Trends
+from manycell.analysis.trends import ResultChange, Trends
 from manycell.model.history import PastCell, PastRun
 from manycell.model.results import Benchmark, CellResult, Run
 
@@ -41,7 +41,7 @@ class Point(NamedTuple):
     """The ratio of the new time to the old if a step begins here, and otherwise 0."""
 
 
-Series = dict[str, dict[str, list[Point]]]
+BenchmarkSeries = dict[str, dict[str, list[Point]]]
 """The points of each benchmark in each cell, oldest first, by benchmark id and then by cell id."""
 
 
@@ -52,18 +52,18 @@ class _RunTiming(NamedTuple):
     seconds: float
 
 
-def by_benchmark(run: Run, now: PastRun, trends: Trends) -> Series:
+def compute_benchmark_series(run: Run, now: PastRun, trends: Trends) -> BenchmarkSeries:
     """Return the series of each benchmark of a run. `now` is that run in its condensed form.
 
     A series has only the times that were measured under the same conditions as in this run.
     """
-    all_runs = [*trends.runs, now]
+    all_runs = [*trends.earlier_runs, now]
     present_index = len(all_runs) - 1
-    series: Series = defaultdict(dict)
+    series: BenchmarkSeries = defaultdict(dict)
     for cell_index, result in enumerate(run.cells):
         cell_by_run = [
-            (past.run, past.cell)
-            for past in trends.sightings[cell_index]
+            (past.run_index, past.cell)
+            for past in trends.past_results[cell_index]
             if _has_comparable_timings(past.cell, result)
         ]
         cell_by_run.append((present_index, now.cells[cell_index]))
@@ -165,7 +165,7 @@ def _do_most_rounds_show_step(benchmark: Benchmark, point: Point) -> bool:
     return upper_quartile < old_level / limit
 
 
-def recent_steps(run: Run, series: Series) -> list[NewResult]:
+def list_recent_steps(run: Run, series: BenchmarkSeries) -> list[ResultChange]:
     """Return a change for each benchmark that has a step at its last point, the slowdowns first."""
     suite_by_benchmark = {}
     for result in run.cells:
@@ -175,7 +175,7 @@ def recent_steps(run: Run, series: Series) -> list[NewResult]:
     changes = []
     for benchmark_id, points_by_cell in series.items():
         for kind, run_before_by_cell in _group_last_steps(points_by_cell).items():
-            change = NewResult(
+            change = ResultChange(
                 kind=kind,
                 suite=suite_by_benchmark[benchmark_id],
                 name=benchmark_id,

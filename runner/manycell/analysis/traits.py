@@ -61,7 +61,7 @@ class Statement(NamedTuple):
         return f"{self.subject} {verb} {self.value}"
 
 
-def of(cell: Cell, facts: Mapping[str, Fact]) -> Traits:
+def describe_cell(cell: Cell, facts: Mapping[str, Fact]) -> Traits:
     """Return the main traits of a cell, the simplest first.
 
     Where a measured fact says the same as an axis, the fact is used.

@@ -10,27 +10,35 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from manycell.model.history import NO_RECORD, PastCell, PastRun, summarise_stages
-from manycell.model.results import BAD, GOOD, LETTERS, AxesKey, CellResult, Run, make_axes_key
+from manycell.model.history import NO_RECORD_LETTER, PastCell, PastRun, summarise_stages
+from manycell.model.results import (
+    FAILING_OUTCOMES,
+    OUTCOME_LETTERS,
+    PASSING_OUTCOMES,
+    AxesKey,
+    CellResult,
+    Run,
+    make_axes_key,
+)
 from manycell.system.words import format_count
 
-_FAILING_LETTERS = {LETTERS[outcome] for outcome in BAD}
-_PASSING_LETTERS = {LETTERS[outcome] for outcome in GOOD}
+_FAILING_LETTERS = {OUTCOME_LETTERS[outcome] for outcome in FAILING_OUTCOMES}
+_PASSING_LETTERS = {OUTCOME_LETTERS[outcome] for outcome in PASSING_OUTCOMES}
 _KINDS_IN_ORDER = ("newly broken", "newly failing", "flaky", "fixed")
 _SHORT_COMMIT_LENGTH = 7
 
 
-class Sighting(NamedTuple):
+class PastResult(NamedTuple):
     """The result that a cell of the present run had in one earlier run."""
 
-    run: int
+    run_index: int
     """The index of the earlier run."""
     cell: PastCell
     outcomes: str
     """The letter of the outcome that each test of the present run had then."""
 
 
-class NewResult(Struct, frozen=True):
+class ResultChange(Struct, frozen=True):
     """A test, a stage or a benchmark whose result has changed. The page gets these fields."""
 
     kind: str
@@ -51,21 +59,21 @@ class NewResult(Struct, frozen=True):
 class Trends(Struct, frozen=True):
     """What the history says about the present run."""
 
-    runs: Sequence[PastRun]
+    earlier_runs: Sequence[PastRun]
     """The earlier runs, oldest first."""
-    sightings: list[list[Sighting]]
+    past_results: list[list[PastResult]]
     """For each cell of the present run, its results in the earlier runs, oldest first."""
-    changes: list[NewResult]
+    changes: list[ResultChange]
     """The tests and stages whose results have changed, the worst changes first."""
-    flaky: dict[int, str]
+    flaky_tests: dict[int, str]
     """The evidence that a test is flaky, by the index of the test."""
 
-    def last_pass(self, cell_index: int, stage: str, test_index: int | None) -> int | None:
+    def find_last_pass(self, cell_index: int, stage: str, test_index: int | None) -> int | None:
         """Return the index of the last run in which a test has passed in a cell, if there is one.
 
         Without a test, it is the last run in which the named stage has worked.
         """
-        past_results = self.sightings[cell_index]
+        past_results = self.past_results[cell_index]
         if test_index is None:
             verdicts = _generate_stage_verdicts(past_results, stage)
         else:
@@ -92,22 +100,22 @@ class _ChangeKey(NamedTuple):
     since: int | None
 
 
-def since(run: Run, now: PastRun, earlier: Sequence[PastRun]) -> Trends:
+def compute_trends(run: Run, now: PastRun, earlier: Sequence[PastRun]) -> Trends:
     """Compare a run with the earlier ones. `now` is the run in its condensed form."""
     past_results = _collect_past_results(run, now, earlier)
     return Trends(
-        runs=earlier,
-        sightings=past_results,
+        earlier_runs=earlier,
+        past_results=past_results,
         changes=_ChangeFinder(now, earlier).find_changes(run, past_results),
-        flaky=_find_flaky_tests(run, now, earlier, past_results),
+        flaky_tests=_find_flaky_tests(run, now, earlier, past_results),
     )
 
 
 def _collect_past_results(
     run: Run, now: PastRun, earlier: Sequence[PastRun]
-) -> list[list[Sighting]]:
+) -> list[list[PastResult]]:
     """Return, for each cell of a run, its results in the earlier runs."""
-    past_results: dict[AxesKey, list[Sighting]] = {result.key: [] for result in run.cells}
+    past_results: dict[AxesKey, list[PastResult]] = {result.axes_key: [] for result in run.cells}
     for run_index, past_run in enumerate(earlier):
         old_index_by_test = {test_key: index for index, test_key in enumerate(past_run.tests)}
         old_indexes = [old_index_by_test.get(test_key) for test_key in now.tests]
@@ -117,37 +125,39 @@ def _collect_past_results(
             key = make_axes_key(past_cell.axes)
             if key not in past_results:
                 continue
-            outcomes = past_cell.outcomes.ljust(len(past_run.tests), NO_RECORD)
+            outcomes = past_cell.outcomes.ljust(len(past_run.tests), NO_RECORD_LETTER)
             if not has_same_tests:
                 outcomes = _reorder_outcomes(outcomes, old_indexes)
-            past_results[key].append(Sighting(run=run_index, cell=past_cell, outcomes=outcomes))
-    return [past_results[result.key] for result in run.cells]
+            past_results[key].append(
+                PastResult(run_index=run_index, cell=past_cell, outcomes=outcomes)
+            )
+    return [past_results[result.axes_key] for result in run.cells]
 
 
 def _reorder_outcomes(outcomes: str, old_indexes: list[int | None]) -> str:
     """Return the letters at the given indexes. None stands for a test that the run did not have."""
-    letters = [NO_RECORD if index is None else outcomes[index] for index in old_indexes]
+    letters = [NO_RECORD_LETTER if index is None else outcomes[index] for index in old_indexes]
     return "".join(letters)
 
 
-def _generate_stage_verdicts(past_results: list[Sighting], stage: str) -> Iterator[_PastVerdict]:
+def _generate_stage_verdicts(past_results: list[PastResult], stage: str) -> Iterator[_PastVerdict]:
     """Yield whether a stage has worked in each run that has executed it, newest first."""
     for past in reversed(past_results):
         has_worked = past.cell.known_stages.get(stage)
         if has_worked is not None:
-            yield _PastVerdict(run_index=past.run, has_passed=has_worked)
+            yield _PastVerdict(run_index=past.run_index, has_passed=has_worked)
 
 
 def _generate_test_verdicts(
-    past_results: list[Sighting], test_index: int
+    past_results: list[PastResult], test_index: int
 ) -> Iterator[_PastVerdict]:
     """Yield whether a test has passed in each run that has executed it, newest first."""
     for past in reversed(past_results):
         letter = past.outcomes[test_index]
         if letter in _PASSING_LETTERS:
-            yield _PastVerdict(run_index=past.run, has_passed=True)
+            yield _PastVerdict(run_index=past.run_index, has_passed=True)
         elif letter in _FAILING_LETTERS:
-            yield _PastVerdict(run_index=past.run, has_passed=False)
+            yield _PastVerdict(run_index=past.run_index, has_passed=False)
 
 
 class _ChangeFinder:
@@ -163,7 +173,7 @@ class _ChangeFinder:
             if past_run.clean_commit
         }
 
-    def find_changes(self, run: Run, past_results: list[list[Sighting]]) -> list[NewResult]:
+    def find_changes(self, run: Run, past_results: list[list[PastResult]]) -> list[ResultChange]:
         """Return each change once, with all the cells that have it, the worst changes first."""
         cell_ids_by_change = defaultdict(list)
         for result, own_past in zip(run.cells, past_results, strict=True):
@@ -172,13 +182,13 @@ class _ChangeFinder:
             for key in self._generate_test_changes(result, own_past):
                 cell_ids_by_change[key].append(result.id)
         changes = [
-            NewResult(kind=key.kind, suite=key.suite, name=key.name, cells=ids, since=key.since)
+            ResultChange(kind=key.kind, suite=key.suite, name=key.name, cells=ids, since=key.since)
             for key, ids in cell_ids_by_change.items()
         ]
         return sorted(changes, key=lambda change: _KINDS_IN_ORDER.index(change.kind))
 
     def _generate_stage_changes(
-        self, result: CellResult, past_results: list[Sighting]
+        self, result: CellResult, past_results: list[PastResult]
     ) -> Iterator[_ChangeKey]:
         for stage, has_worked in summarise_stages(result).items():
             verdicts = _generate_stage_verdicts(past_results, stage)
@@ -188,14 +198,14 @@ class _ChangeFinder:
                 yield _ChangeKey(kind=kind, suite="", name=stage, since=run_index)
 
     def _generate_test_changes(
-        self, result: CellResult, past_results: list[Sighting]
+        self, result: CellResult, past_results: list[PastResult]
     ) -> Iterator[_ChangeKey]:
         for test in result.tests:
             if test.outcome == "flaky":
                 yield _ChangeKey(kind="flaky", suite=test.suite, name=test.id, since=None)
                 continue
-            has_passed = test.outcome in GOOD
-            has_run = has_passed or test.outcome in BAD
+            has_passed = test.outcome in PASSING_OUTCOMES
+            has_run = has_passed or test.outcome in FAILING_OUTCOMES
             if not has_run or not past_results:
                 continue
             test_index = self._index_by_test[test.suite, test.id]
@@ -221,7 +231,7 @@ class _ChangeFinder:
 
 
 def _find_flaky_tests(
-    run: Run, now: PastRun, earlier: Sequence[PastRun], past_results: list[list[Sighting]]
+    run: Run, now: PastRun, earlier: Sequence[PastRun], past_results: list[list[PastResult]]
 ) -> dict[int, str]:
     """Return the evidence for each test that is flaky. Of several pieces, the last one is kept."""
     all_runs = [*earlier, now]
@@ -232,7 +242,7 @@ def _find_flaky_tests(
 
     evidence = {}
     for cell, own_past in zip(now.cells, past_results, strict=True):
-        present = Sighting(run=len(all_runs) - 1, cell=cell, outcomes=cell.outcomes)
+        present = PastResult(run_index=len(all_runs) - 1, cell=cell, outcomes=cell.outcomes)
         results = [*own_past, present]
         for test_index, commit in _generate_mixed_outcomes(results, all_runs):
             _, test_id = now.tests[test_index]
@@ -245,12 +255,12 @@ def _find_flaky_tests(
 
 
 def _generate_mixed_outcomes(
-    results: list[Sighting], runs: Sequence[PastRun]
+    results: list[PastResult], runs: Sequence[PastRun]
 ) -> Iterator[tuple[int, str]]:
     """Yield each test that has both passed and failed on the same inputs, with the commit."""
     outcomes_by_inputs = defaultdict(set)
     for result in results:
-        past_run = runs[result.run]
+        past_run = runs[result.run_index]
         if past_run.clean_commit:
             outcomes_by_inputs[past_run.clean_commit, past_run.inputs].add(result.outcomes)
     for (commit, _), distinct_outcomes in outcomes_by_inputs.items():
@@ -259,13 +269,13 @@ def _generate_mixed_outcomes(
         letters_by_test = zip(*distinct_outcomes, strict=True)
         for test_index, letters in enumerate(letters_by_test):
             has_failed = not _FAILING_LETTERS.isdisjoint(letters)
-            if has_failed and LETTERS["passed"] in letters:
+            if has_failed and OUTCOME_LETTERS["passed"] in letters:
                 yield test_index, commit
 
 
-def _describe_retries(results: list[Sighting], cell_id: str) -> dict[int, str]:
+def _describe_retries(results: list[PastResult], cell_id: str) -> dict[int, str]:
     """Return the evidence for each test that has needed a retry in any run of a cell."""
-    flaky_letter = LETTERS["flaky"]
+    flaky_letter = OUTCOME_LETTERS["flaky"]
     with_retries = [result.outcomes for result in results if flaky_letter in result.outcomes]
     letters_by_test = zip(*with_retries, strict=True)
     runs = format_count(len(results), "run")

@@ -17,7 +17,7 @@ _WarningsByCell = dict[int, list[CompilerWarning]]
 _MOST_CONDITIONS = 2
 
 
-class WarnedLine(Struct, frozen=True):
+class WarningGroup(Struct, frozen=True):
     """The warnings about one line of source. The page gets these fields.
 
     Compilers word the same fault differently, so warnings are grouped by line and not by text.
@@ -44,7 +44,7 @@ class _WarningRank(NamedTuple):
     has_no_failed_cell: bool
 
 
-def by_line(run: Run) -> list[WarnedLine]:
+def group_warnings_by_line(run: Run) -> list[WarningGroup]:
     """Return the warnings of a run by line, the most suspicious first.
 
     First comes what one compiler says in only some of its cells, and last what all cells say.
@@ -59,7 +59,7 @@ def by_line(run: Run) -> list[WarnedLine]:
         for group in comparer.split_off_rare_warnings(at_location):
             cell_indexes = tuple(group)
             rank = rank_cells(cell_indexes)
-            line = WarnedLine(
+            line = WarningGroup(
                 location=location,
                 warnings=_list_distinct_warnings(group),
                 cells=[run.cells[index].id for index in cell_indexes],
@@ -146,8 +146,8 @@ class _WarningComparer:
         """Return what sets the cells that give a warning apart from the silent ones, or ""."""
         warning = [self._results[index] for index in warning_cells]
         silent = [self._results[index] for index in self._list_silent_cells(warning_cells)]
-        conditions = causes.conditions(warning, silent, blames_data_types=True)
-        return causes.listed(conditions[:_MOST_CONDITIONS])
+        conditions = causes.find_separating_conditions(warning, silent, blames_data_types=True)
+        return causes.format_conditions(conditions[:_MOST_CONDITIONS])
 
     def _list_silent_cells(self, warning_cells: tuple[int, ...]) -> list[int]:
         return sorted(self._complete_cells.difference(warning_cells))

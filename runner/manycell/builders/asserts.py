@@ -19,13 +19,13 @@ _MAIN_FUNCTION = re.compile(r"\bmain\s*\(")
 _TEST_NAME = re.compile("test|check", re.IGNORECASE)
 
 
-def are_off(command: str) -> bool:
+def defines_ndebug(command: str) -> bool:
     """Return whether a compiler's command defines NDEBUG. The last flag that names it decides."""
     actions = _NDEBUG_FLAG.findall(command)
     return bool(actions) and actions[-1] == "D"
 
 
-def in_tests(
+def find_tests_using_assert(
     sources: Iterable[Path], headers: Iterable[Path], top: Path, *, any_program: bool
 ) -> list[str]:
     """Return the names, relative to `top`, of the test sources that rely on `assert`.

@@ -54,8 +54,10 @@ _PACKAGES_BY_MACRO = {
 class Autotools(CommandBuild):
     """A build that runs autoreconf if need be, then configure, and then make."""
 
-    def programs(self, settings: BuildSettings, source: FileList, host_tools: bool) -> list[str]:
-        names = tools.lacking(["make"], host_tools)
+    def list_programs_to_fetch(
+        self, settings: BuildSettings, source: FileList, host_tools: bool
+    ) -> list[str]:
+        names = tools.list_missing_programs(["make"], host_tools)
         autoconf_input = _find_autoconf_input(source)
         if not autoconf_input or not needs_autoreconf(source):
             return names
@@ -136,7 +138,7 @@ def _must_be_fetched(package: _AutotoolsPackage, host_tools: bool) -> bool:
     sign = package.host_sign
     if host_tools and os.path.isabs(sign) and os.path.exists(sign):
         return False
-    return bool(tools.lacking([sign], host_tools))
+    return bool(tools.list_missing_programs([sign], host_tools))
 
 
 def _generate_configure(steps: BuildSteps, env: dict[str, str]) -> None:

@@ -39,13 +39,13 @@ class BuildOutput(Struct, frozen=True):
     files: list[Path]
     """The libraries and programs."""
     wheel: Path | None = None
-    compiled: Sequence[Path] = ()
+    compiler_inputs: Sequence[Path] = ()
     """The files in the cell's folder that a compiler is known to have read."""
-    with_ndebug: Sequence[Path] = ()
+    ndebug_sources: Sequence[Path] = ()
     """The sources that were compiled with NDEBUG, or may have been."""
     make_variables: dict[str, str] | None = None
     """After a build with make, the variables with which a suite's `make` goes on from it."""
-    for_meson: MesonContext | None = None
+    meson_context: MesonContext | None = None
 
 
 class BuildSteps(Struct, frozen=True):
@@ -77,7 +77,7 @@ class BuildSteps(Struct, frozen=True):
         runtime = build.runtime or make_native_runtime(build.platform)
         launcher = self.provisioner.launcher.with_view(runtime.view)
         if not runtime.is_emulated(argv):
-            env = runtime.for_scripts(env)
+            env = runtime.make_script_environment(env)
         result = launcher.run(
             argv, env=env, cwd=cwd or build.folders.build_tree, timeout=build.settings.timeout
         )
@@ -87,7 +87,9 @@ class BuildSteps(Struct, frozen=True):
             message = f"{what}: {result.overrun_limit}; raise `build: timeout`"
             raise StageError(message, result.output)
         if not result.ok:
-            raise diagnostics.explain(f"{what} failed", result, build.folders.format_reported_path)
+            raise diagnostics.make_build_error(
+                f"{what} failed", result, build.folders.format_reported_path
+            )
 
     def build_if_changed(self, key: str, run_build: Callable[[], None]) -> str:
         """Build from nothing if the key or any file has changed, and return the build's log."""
@@ -117,10 +119,12 @@ class BuildSystem:
     keeps_times = True
     """Whether the copy's files have the user's mtimes. Otherwise an edited file is the newest."""
 
-    def check(self, platform: Platform, settings: BuildSettings) -> None:
+    def check_platform(self, platform: Platform, settings: BuildSettings) -> None:
         """Raise Unavailable if this host cannot build the project for a platform."""
 
-    def programs(self, settings: BuildSettings, source: FileList, host_tools: bool) -> list[str]:
+    def list_programs_to_fetch(
+        self, settings: BuildSettings, source: FileList, host_tools: bool
+    ) -> list[str]:
         """Return conda-forge's packages for the programs that the build needs and the host lacks.
 
         Without `host_tools`, the host counts as having none.

@@ -12,11 +12,11 @@ from manycell.builders import asserts, tools
 from manycell.builders.base import BuildOutput, BuildSteps, BuildSystem
 from manycell.builders.environment import BuildEnvironment
 from manycell.config.settings import BuildSettings
-from manycell.model.failures import DiagnosedError, Failure, Kind
+from manycell.model.failures import DiagnosedError, Failure, FailureKind
 from manycell.system.keys import compute_key
 from manycell.system.process import environment
 from manycell.toolchains import makeflags
-from manycell.toolchains.base import PROGRAMS
+from manycell.toolchains.base import CELL_COMPILER_NAMES
 from manycell.workspace.placing import STALE_MTIME_NS
 from manycell.workspace.snapshot import FileList
 
@@ -25,7 +25,7 @@ _IGNORED_FLAGS_WARNING = (
     "the build does not pass {} to the compiler. Let it use CFLAGS and CXXFLAGS: a Makefile adds "
     "to them with `+=`."
 )
-_COMPILER_NAME = "|".join(re.escape(name) for name in PROGRAMS)
+_COMPILER_NAME = "|".join(re.escape(name) for name in CELL_COMPILER_NAMES)
 # A line of the log such as `/usr/bin/s390x-linux-gnu-gcc -c a.cpp`.
 _COMPILER_COMMAND = re.compile(rf"^(?:\S*[/-])?(?:{_COMPILER_NAME}) .*\.c\w*\b.*", re.MULTILINE)
 # A flag without quotes, paths or the like, which the log would show just as it is.
@@ -35,11 +35,13 @@ _SIMPLE_FLAG = re.compile(r"-[\w=+-]+")
 class CommandBuild(BuildSystem):
     """A build that runs `build: command`, and starts afresh whenever anything has changed."""
 
-    def programs(self, settings: BuildSettings, source: FileList, host_tools: bool) -> list[str]:
+    def list_programs_to_fetch(
+        self, settings: BuildSettings, source: FileList, host_tools: bool
+    ) -> list[str]:
         command_line = " ".join(settings.command or _DEFAULT_COMMAND)
         if "make" not in command_line:
             return []
-        return tools.lacking(["make"], host_tools)
+        return tools.list_missing_programs(["make"], host_tools)
 
     def run(self, build: BuildEnvironment, steps: BuildSteps) -> BuildOutput:
         folders = build.folders
@@ -56,14 +58,14 @@ class CommandBuild(BuildSystem):
             steps.provisioner.warn(_IGNORED_FLAGS_WARNING.format(" ".join(ignored_flags)))
         return BuildOutput(
             files=_list_built_binaries(steps),
-            with_ndebug=ndebug_sources,
+            ndebug_sources=ndebug_sources,
             make_variables=self.compute_make_variables(steps),
         )
 
     def _build_afresh(self, steps: BuildSteps) -> None:
         output_folder = _get_output_folder(steps.build)
         output_folder.mkdir()
-        env = steps.build.variables()
+        env = steps.build.compute_variables()
         env["MANYCELL_LIB_DIR"] = str(output_folder)
         env |= self.compute_make_variables(steps)
         self.run_commands(steps, env)
@@ -71,13 +73,15 @@ class CommandBuild(BuildSystem):
     def compute_make_variables(self, steps: BuildSteps) -> dict[str, str]:
         """Return the variables that both the build and a suite's `make` get."""
         build = steps.build
-        build_env = build.variables()
-        tool_names = ("CC", "CXX", "FC", "AR", *build.compilers.for_build)
+        build_env = build.compute_variables()
+        tool_names = ("CC", "CXX", "FC", "AR", *build.compilers.for_build_variables)
         tool_variables = {name: build_env[name] for name in tool_names if name in build_env}
 
         variables = compute_target_variables(steps)
         # A Makefile's own `CC = gcc` beats the environment, but not MAKEFLAGS.
-        variables |= makeflags.forcing(tool_variables, has_nmake=build.dialect.has_nmake)
+        variables |= makeflags.make_override_variable(
+            tool_variables, has_nmake=build.dialect.has_nmake
+        )
         variables |= build.settings.options
         return variables
 
@@ -90,7 +94,7 @@ class CommandBuild(BuildSystem):
             program = str(own_script)
         elif not environment.find_program(program, env["PATH"]):
             message = f"building failed: {program}: not found, or not executable"
-            raise DiagnosedError(message, Failure(kind=Kind.MISSING_TOOL, subject=program))
+            raise DiagnosedError(message, Failure(kind=FailureKind.MISSING_TOOL, subject=program))
         steps.run("building", [program, *arguments], env, source)
 
 
@@ -98,10 +102,12 @@ def compute_target_variables(steps: BuildSteps) -> dict[str, str]:
     """Return the variables that tell a Makefile or a script which tools and target it has."""
     build = steps.build
     system = build.platform.system
-    env = build.variables(leading_flags=[*build.type_flags, *system.pic_flags])
+    env = build.compute_variables(leading_flags=[*build.type_flags, *system.pic_flags])
     if build.toolkit:
-        architecture_flags = build.toolkit.architecture_flags(build.settings.cuda_architectures)
-        cuda_flags = [*architecture_flags, *build.flags()["CUDAFLAGS"]]
+        architecture_flags = build.toolkit.list_architecture_flags(
+            build.settings.cuda_architectures
+        )
+        cuda_flags = [*architecture_flags, *build.compute_flags()["CUDAFLAGS"]]
         env["CUDAFLAGS"] = environment.join_shell_words(cuda_flags)
 
     variables = {}
@@ -159,9 +165,9 @@ def _may_define_ndebug(build: BuildEnvironment, log: str) -> bool:
         evidence = re.sub("#.*", "", f"{log}\n{build.folders.source_files.script_text}")
     lines = [line for line in evidence.splitlines() if "NDEBUG" in line]
     if lines:
-        return any(asserts.are_off(line) for line in lines)
-    given_flags = [*build.type_flags, *build.flags()["CFLAGS"]]
-    return asserts.are_off(" ".join(given_flags))
+        return any(asserts.defines_ndebug(line) for line in lines)
+    given_flags = [*build.type_flags, *build.compute_flags()["CFLAGS"]]
+    return asserts.defines_ndebug(" ".join(given_flags))
 
 
 def _list_ignored_flags(build: BuildEnvironment, log: str) -> list[str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from manycell.model.failures import DiagnosedError, Failure, Kind
+from manycell.model.failures import DiagnosedError, Failure, FailureKind
 from manycell.system.errors import StageError
 from manycell.system.process import ProcessResult
 
@@ -21,7 +21,7 @@ _FILE = r"(?P<file>(?:[A-Za-z]:)?[^:\n]+?)"
 class _ErrorPattern(NamedTuple):
     """One form of error message. It has the group `text`, and may have `file` and `line`."""
 
-    kind: Kind
+    kind: FailureKind
     regex: str
 
 
@@ -29,57 +29,57 @@ class _ErrorPattern(NamedTuple):
 _ERROR_PATTERNS = (
     # Most compilers: `a.c:3:9: error: ...` or `a.c(3,9): fatal error C1083: ...`
     _ErrorPattern(
-        Kind.COMPILE_ERROR,
+        FailureKind.COMPILE_ERROR,
         rf"^\s*{_FILE}[:(](?P<line>\d+)(?:[:,]\d+)?\)?: ?"
         r"(?:fatal |catastrophic )?(?i:error)(?: \w+\d)?: (?P<text>.+)",
     ),
     # The Fortran compiler: `a.f90:3:9:`, then some lines of source, and then `Error: ...`
     _ErrorPattern(
-        Kind.COMPILE_ERROR,
+        FailureKind.COMPILE_ERROR,
         rf"^{_FILE}:(?P<line>\d+):\d+:\n"
         r"(?:.*\n){1,6}?"
         r"(?:Fatal )?Error: (?P<text>.+)",
     ),
-    _ErrorPattern(Kind.COMPILE_ERROR, r"^(?P<text>nvcc fatal.+)"),
+    _ErrorPattern(FailureKind.COMPILE_ERROR, r"^(?P<text>nvcc fatal.+)"),
     # GNU ld, with debug information: `ld: a.c:3:(.text+0x9): undefined reference to ...`
     _ErrorPattern(
-        Kind.LINK_ERROR,
+        FailureKind.LINK_ERROR,
         r"(?:^|: |\.obj:)(?P<file>(?:[A-Za-z]:)?[^:\n]+):(?P<line>\d+):(?:\(\S+\):)? "
         r"(?P<text>undefined reference to.+)",
     ),
     # lld, with debug information: `undefined symbol: f`, and then `>>> referenced by a.c:3`
     _ErrorPattern(
-        Kind.LINK_ERROR,
+        FailureKind.LINK_ERROR,
         r"(?P<text>undefined symbol:.+)\n"
         r">>> referenced by (?:.*\()?(?P<file>[^(\n]+):(?P<line>\d+)\)?$",
     ),
     # Any linker, without a place in the source.
     _ErrorPattern(
-        Kind.LINK_ERROR,
+        FailureKind.LINK_ERROR,
         r"(?P<text>(?:undefined reference to|undefined symbol:|multiple definition of"
         r"|cannot find -l|unable to find library|unresolved external symbol).+)",
     ),
     # A shell: `/bin/sh: 1: flex: not found` or `build.sh: line 3: flex: command not found`
     _ErrorPattern(
-        Kind.OTHER,
+        FailureKind.OTHER,
         r"^\s*(?:\S+: )?(?:\d+: |line \d+: )?(?P<text>\S+: (?:command )?not found)$",
     ),
     # make, when a program is missing: `make[1]: flex: No such file or directory`
-    _ErrorPattern(Kind.OTHER, r"^make\S*: (?P<text>\S+: No such file or directory)"),
+    _ErrorPattern(FailureKind.OTHER, r"^make\S*: (?P<text>\S+: No such file or directory)"),
     # CMake, at a place that is not in one of its own modules.
     _ErrorPattern(
-        Kind.CONFIGURE_ERROR,
+        FailureKind.CONFIGURE_ERROR,
         rf"^CMake Error at (?!.*/Modules/){_FILE}:(?P<line>\d+).*\n(?P<text>.+)",
     ),
     # Any other tool: `tool: error: ...` or `ValueError: ...`. Autoconf's `error: in '/folder':`
     # only introduces the real one.
     _ErrorPattern(
-        Kind.OTHER,
+        FailureKind.OTHER,
         r"^\s*(?P<text>(?:\S+ ?:? )?(?:[Ff]atal [Ee]rror|[Ee]rror|ERROR|\w+Error):\s+"
         r"(?!in [`'].*':$).+)",
     ),
     # CMake, anywhere else.
-    _ErrorPattern(Kind.CONFIGURE_ERROR, r"^CMake Error.*\n(?P<text>.+)"),
+    _ErrorPattern(FailureKind.CONFIGURE_ERROR, r"^CMake Error.*\n(?P<text>.+)"),
 )
 
 # The body consists of indented lines and empty lines.
@@ -90,7 +90,7 @@ _CMAKE_LINE_WRAP = re.compile(r"(?<=\S)\n  (?=\S)")
 class FirstError(Struct, frozen=True):
     """The message in a build's output that best explains why the build failed."""
 
-    kind: Kind
+    kind: FailureKind
     text: str
     file: str
     """The source file that the message names. It is empty if there is none, and so is `line`."""
@@ -99,7 +99,7 @@ class FirstError(Struct, frozen=True):
     """Where in the output the first line to show starts."""
 
 
-def first_error(output: str) -> FirstError | None:
+def find_first_error(output: str) -> FirstError | None:
     """Return the error that is nearest to the cause of a failed build, if any has a known form."""
     for pattern in _ERROR_PATTERNS:
         match = re.search(pattern.regex, output, re.MULTILINE)
@@ -108,18 +108,20 @@ def first_error(output: str) -> FirstError | None:
     return None
 
 
-def _parse_error_match(match: re.Match[str], kind: Kind) -> FirstError:
+def _parse_error_match(match: re.Match[str], kind: FailureKind) -> FirstError:
     groups = match.groupdict()
     file = groups.get("file", "").strip()
     # A compiler names the file before its message, but a linker may name it on a later line.
-    first_group = "file" if file and kind is not Kind.LINK_ERROR else "text"
+    first_group = "file" if file and kind is not FailureKind.LINK_ERROR else "text"
     line_start = match.string.rfind("\n", 0, match.start(first_group)) + 1
     return FirstError(
         kind=kind, text=groups["text"], file=file, line=groups.get("line", ""), offset=line_start
     )
 
 
-def explain(what: str, result: ProcessResult, format_path: Callable[[str], str]) -> StageError:
+def make_build_error(
+    what: str, result: ProcessResult, format_path: Callable[[str], str]
+) -> StageError:
     """Return the exception for a failed build command, with its first error if that is found.
 
     `what` starts the message, such as "building failed". `format_path` turns a path in the output
@@ -127,7 +129,7 @@ def explain(what: str, result: ProcessResult, format_path: Callable[[str], str])
     """
     # CMake wraps its messages, and with them any compiler's error that it quotes.
     output = _CMAKE_ERROR.sub(_unwrap_cmake_error, result.output)
-    error = first_error(output)
+    error = find_first_error(output)
     if not error:
         last_lines = result.output.splitlines()[-CONTEXT_LINES:]
         return StageError(f"{what} ({result.exit_description})", "\n".join(last_lines))

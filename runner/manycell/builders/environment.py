@@ -18,7 +18,7 @@ from manycell.system.keys import compute_key
 from manycell.system.process import environment
 from manycell.toolchains.base import Compilers
 from manycell.toolchains.cuda import Toolkit
-from manycell.toolchains.dialects import BUILD_TYPES, BuildType, Dialect, words
+from manycell.toolchains.dialects import BUILD_TYPES, BuildType, Dialect, expand_flag_template
 from manycell.workspace.folders import CellFolders
 
 _FLAG_VARIABLES = ("CFLAGS", "CXXFLAGS", "FFLAGS", "CUDAFLAGS", "LDFLAGS")
@@ -49,13 +49,13 @@ class BuildEnvironment(Struct, frozen=True):
     """The part of `env` that the settings and the axes give."""
     axis_flags: Sequence[str] = ()
     """The flags that the cell's axes add, both for compiling and for linking."""
-    other_nvccs: Sequence[str] = ()
+    host_nvcc_folders: Sequence[str] = ()
     """The folders of the user's PATH that have an nvcc."""
     driver_python: Path | None = None
     """The Python that the build must find, if its tests load the cell's libraries with Python."""
 
     @property
-    def foreign(self) -> bool:
+    def is_foreign(self) -> bool:
         """Whether the cell's platform is not the host's."""
         return self.platform != machine.detect_host()
 
@@ -63,7 +63,7 @@ class BuildEnvironment(Struct, frozen=True):
     def needs_own_libraries(self) -> bool:
         """Whether the host's headers and libraries are wrong for the cell."""
         has_other_libc = bool(self.runtime and self.runtime.libc)
-        return self.foreign or has_other_libc
+        return self.is_foreign or has_other_libc
 
     @property
     def triple(self) -> str:
@@ -90,7 +90,7 @@ class BuildEnvironment(Struct, frozen=True):
         emulator = self.runtime.emulator if self.runtime else None
         return compute_key(
             self.tools_key,
-            self.flags(),
+            self.compute_flags(),
             settings.system,
             settings.type,
             settings.options,
@@ -99,7 +99,7 @@ class BuildEnvironment(Struct, frozen=True):
             settings.requires,
             self.chosen_env,
             emulator,
-            self.compilers.for_build,
+            self.compilers.for_build_variables,
             self.compilers.changes_key,
             stamp_external_files(users_flags),
         )
@@ -119,7 +119,7 @@ class BuildEnvironment(Struct, frozen=True):
     @property
     def type_flags(self) -> list[str]:
         """The build type's flags, without NDEBUG if something else decides on that."""
-        flags = self.dialect.type_flags(self.build_type).split()
+        flags = self.dialect.get_type_flags(self.build_type).split()
         if self._is_ndebug_up_to_build_type():
             return flags
         return [flag for flag in flags if not flag.endswith("NDEBUG")]
@@ -132,7 +132,7 @@ class BuildEnvironment(Struct, frozen=True):
             return self.settings.options.get("b_ndebug", "false") != "false"
         return True
 
-    def flags(self) -> dict[str, list[str]]:
+    def compute_flags(self) -> dict[str, list[str]]:
         """Return the flags for CFLAGS and the other usual variables, except the build type's.
 
         What the cell's environment has in a variable comes before the flags of the settings.
@@ -151,9 +151,9 @@ class BuildEnvironment(Struct, frozen=True):
     def _list_configured_flags(self) -> dict[str, list[str]]:
         """Return the flags of the native dependencies, the axes and the settings, by variable."""
         settings = self.settings
-        includes = words(self.dialect.include, *self.deps.includes)
-        cuda_includes = words("-I{}", *self.deps.includes)
-        libraries = words(self.dialect.library, *self.deps.libraries)
+        includes = expand_flag_template(self.dialect.include_template, *self.deps.includes)
+        cuda_includes = expand_flag_template("-I{}", *self.deps.includes)
+        libraries = expand_flag_template(self.dialect.library_template, *self.deps.libraries)
         fast_math = ["--use_fast_math"] if settings.cuda_fast_math else []
         return {
             "CFLAGS": [*includes, *self.axis_flags, *settings.cflags],
@@ -170,7 +170,7 @@ class BuildEnvironment(Struct, frozen=True):
         except ValueError as error:
             raise StageError(f"{error}. Correct that variable") from None
 
-    def variables(
+    def compute_variables(
         self, *, leading_flags: Sequence[str] = (), tools: Sequence[Path] = ()
     ) -> dict[str, str]:
         """Return the whole environment for a build's command.
@@ -181,8 +181,8 @@ class BuildEnvironment(Struct, frozen=True):
         folders_for_path = [
             tool.parent for tool in tools if machine.find_host_program(tool.name) != tool
         ]
-        env = self.compilers.added_to(self.env, folders_for_path)
-        for variable, flags in self.flags().items():
+        env = self.compilers.add_to_environment(self.env, folders_for_path)
+        for variable, flags in self.compute_flags().items():
             if variable in _VARIABLES_WITH_LEADING_FLAGS:
                 flags = [*leading_flags, *flags]
             env[variable] = environment.join_shell_words(flags)
@@ -194,7 +194,7 @@ class BuildEnvironment(Struct, frozen=True):
 
     def _add_library_folders(self, env: dict[str, str]) -> None:
         """Let the programs that the build links, and may start, find the native dependencies."""
-        if self.runtime and self.foreign:
+        if self.runtime and self.is_foreign:
             self.runtime.loader.add_folders(env, self.deps.libraries)
         else:
             # On the loader's path, the host's own tools would load these libraries too.

@@ -49,8 +49,8 @@ class Meson(BuildSystem):
     keeps_times = False
 
     def run(self, build: BuildEnvironment, steps: BuildSteps) -> BuildOutput:
-        meson_package = MESON.get(steps.provisioner)
-        ninja = NINJA.get(steps.provisioner)
+        meson_package = MESON.ensure_available(steps.provisioner)
+        ninja = NINJA.ensure_available(steps.provisioner)
         script_text = _START_SCRIPT.format(folder=str(meson_package.parent))
         script_folder = steps.provisioner.ensure_scripts("meson", {"meson.py": script_text})
         start_script = script_folder / "meson.py"
@@ -59,12 +59,12 @@ class Meson(BuildSystem):
         project = _MesonProject(
             build=build,
             ninja=ninja,
-            env=drop_flag_variables(build, build.variables(tools=[ninja])),
+            env=drop_flag_variables(build, build.compute_variables(tools=[ninja])),
             tools_key=str(start_script),
             meson_command=meson_command,
         )
         output = build_with_ninja(project, steps)
-        return replace(output, for_meson=MesonContext(command=meson_command, ninja=ninja))
+        return replace(output, meson_context=MesonContext(command=meson_command, ninja=ninja))
 
 
 class _MesonProject(NinjaProject, frozen=True, kw_only=True):
@@ -99,7 +99,7 @@ def drop_flag_variables(build: BuildEnvironment, env: Mapping[str, str]) -> dict
 
     The machine file has the flags, and Meson would add those of the environment a second time.
     """
-    flag_variables = build.flags()
+    flag_variables = build.compute_flags()
     return {name: value for name, value in env.items() if name not in flag_variables}
 
 
@@ -147,10 +147,12 @@ def _describe_programs(build: BuildEnvironment) -> dict[str, _MachineValue]:
 
 
 def _describe_flags(build: BuildEnvironment) -> dict[str, _MachineValue]:
-    flags = build.flags()
+    flags = build.compute_flags()
     if build.toolkit:
         flags["CUDAFLAGS"].append(f"-ccbin={build.compilers.tools['cxx']}")
-        flags["CUDAFLAGS"] += build.toolkit.architecture_flags(build.settings.cuda_architectures)
+        flags["CUDAFLAGS"] += build.toolkit.list_architecture_flags(
+            build.settings.cuda_architectures
+        )
     options: dict[str, _MachineValue] = {}
     for variable, language in _LANGUAGES_BY_VARIABLE.items():
         options[f"{language}_args"] = flags[variable]

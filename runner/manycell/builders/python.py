@@ -52,7 +52,7 @@ class PythonProject(BuildSystem):
         self._supported_pythons = read_supported_pythons(source)
         self.tools = list_backend_tools(self._table.backend_name)
 
-    def check(self, platform: Platform, settings: BuildSettings) -> None:
+    def check_platform(self, platform: Platform, settings: BuildSettings) -> None:
         lines = _override_requirements(self._table.requires, settings)
         uses_rust = any(_parse_package_name(line) in _RUST_BUILD_PACKAGES for line in lines)
         if uses_rust and platform != machine.detect_host():
@@ -72,7 +72,7 @@ class PythonProject(BuildSystem):
         key = compute_key(build.key, repositories, identify_file(python.exe))
         log = steps.build_if_changed(key, lambda: self._build_and_unpack_wheel(steps))
 
-        dropped_flags = forwarder.dropped_flags(tree)
+        dropped_flags = forwarder.read_dropped_flags(tree)
         if dropped_flags:
             steps.provisioner.warn(
                 f"MinGW and clang have nothing for MSVC's {' '.join(dropped_flags)}; dropped."

@@ -82,16 +82,18 @@ class BuildBackend:
         env = self._prepare_environment(venv)
         request = {
             "action": action,
-            "source": runtime.path(source),
-            "output_folder": runtime.path(self._tree),
+            "source": runtime.spell_path(source),
+            "output_folder": runtime.spell_path(self._tree),
             "config_settings": self._prepare_config_settings(venv),
         }
         script_file = self._tree / "driver.py"
         request_file = self._tree / "request.json"
         write_atomic(script_file, _DRIVER_SCRIPT)
         write_atomic(request_file, json.dumps(request))
-        command = venv.make_command(runtime.path(script_file), runtime.path(request_file))
-        with runtime.awake(self._steps.provisioner.launcher, env):
+        command = venv.make_command(
+            runtime.spell_path(script_file), runtime.spell_path(request_file)
+        )
+        with runtime.keep_awake(self._steps.provisioner.launcher, env):
             self._steps.run("building the wheel", command, env, source)
 
     def _prepare_config_settings(self, venv: Venv) -> _ConfigSettings:
@@ -112,8 +114,10 @@ class BuildBackend:
         """Return the backend's environment, after writing any file that it names."""
         build = self._build
         default_flags = self._list_default_flags()
-        tool_paths = [tool.get(self._steps.provisioner) for tool in self._tools]
-        env = OLD_PROJECT_VARIABLES | build.variables(leading_flags=default_flags, tools=tool_paths)
+        tool_paths = [tool.ensure_available(self._steps.provisioner) for tool in self._tools]
+        env = OLD_PROJECT_VARIABLES | build.compute_variables(
+            leading_flags=default_flags, tools=tool_paths
+        )
         env["CMAKE_BUILD_PARALLEL_LEVEL"] = str(self._steps.cores)
         env = venv.activate(env)
 
@@ -123,10 +127,12 @@ class BuildBackend:
             elif self._name == _SCIKIT_BUILD:
                 env["CMAKE_TOOLCHAIN_FILE"] = str(self._write_cmake_toolchain(venv))
 
-        if build.dialect.setuptools:
+        if build.dialect.setuptools_compiler:
             return self._adapt_to_mingw(env, venv)
         if build.dialect.reads_cl_variables and not self._tools:
-            env |= cl_variables.of(build.flags(), default_flags, env, self._tree)
+            env |= cl_variables.make_cl_variables(
+                build.compute_flags(), default_flags, env, self._tree
+            )
         return env
 
     def _list_default_flags(self) -> list[str]:
@@ -151,7 +157,7 @@ class BuildBackend:
         """
         flags = self._list_mingw_flags()
         env = {name: value for name, value in env.items() if name not in flags}
-        env["DIST_EXTRA_CONFIG"] = venv.python.runtime.path(self._write_setuptools_config())
+        env["DIST_EXTRA_CONFIG"] = venv.python.runtime.spell_path(self._write_setuptools_config())
         if venv.python.runs_on_host:
             for compiler_variable, flag_variable in (("CC", "CFLAGS"), ("CXX", "CXXFLAGS")):
                 command = [env[compiler_variable], *flags[flag_variable], *flags["LDFLAGS"]]
@@ -159,7 +165,7 @@ class BuildBackend:
         else:
             # Under Wine, small programs forward each call to the host's tools, and add the flags.
             venv.python.runtime.loader.add_folders(env, [self._ensure_forwarders()])
-            env |= forwarder.variables(flags, self._tree)
+            env |= forwarder.make_forwarder_variables(flags, self._tree)
         return env
 
     def _list_mingw_flags(self) -> dict[str, list[str]]:
@@ -168,7 +174,7 @@ class BuildBackend:
         if self._build.platform.bits == 64:
             # pyconfig.h defines it for MSVC alone, and would take size_t for 32 bits without it.
             leading_flags.append("-DMS_WIN64=")
-        flags = self._build.flags()
+        flags = self._build.compute_flags()
         for variable in ("CFLAGS", "CXXFLAGS"):
             flags[variable] = leading_flags + flags[variable]
         return flags
@@ -177,7 +183,7 @@ class BuildBackend:
         """Write the file that tells setuptools which kind of compiler to use."""
         text = ""
         for command in ("build", "build_ext", "config"):
-            text += f"[{command}]\ncompiler = {self._build.dialect.setuptools}\n"
+            text += f"[{command}]\ncompiler = {self._build.dialect.setuptools_compiler}\n"
         config_file = self._tree / "setuptools.cfg"
         write_atomic(config_file, text)
         return config_file
@@ -187,4 +193,6 @@ class BuildBackend:
         build = self._build
         # A tool may be given with a version, as in `flex>=2.6`.
         tool_names = [re.split(r"[\s=<>]", spec)[0] for spec in build.settings.tools]
-        return forwarder.stand_ins(build.compilers, tool_names, self._steps.provisioner, build.env)
+        return forwarder.build_stand_ins(
+            build.compilers, tool_names, self._steps.provisioner, build.env
+        )

@@ -42,7 +42,7 @@ class _WheelRank(NamedTuple):
     path: Path
 
 
-class ReadyMade(BuildSystem):
+class PrebuiltWheels(BuildSystem):
     """A stand-in for a build, which takes a wheel from a folder."""
 
     needs_python = True

@@ -40,7 +40,7 @@ _MAX_SUBPROJECT_DEPTH = 3
 _FORTRAN_SUFFIXES = (".f", ".for", ".f77", ".f90", ".f95", ".f03", ".f08")
 
 
-def detect(source: Path) -> BuildSystemName:
+def detect_build_system(source: Path) -> BuildSystemName:
     """Return the build system of the project in a folder, or "none"."""
     if (source / "setup.py").exists():
         return "python"
@@ -52,13 +52,13 @@ def detect(source: Path) -> BuildSystemName:
     if is_package and _NATIVE_PACKAGE_SIGN.search(pyproject_text):
         return "python"
 
-    native_names = native_systems(source)
+    native_names = list_native_build_systems(source)
     if native_names:
         return native_names[0]
     return "python" if is_package else "none"
 
 
-def native_systems(source: Path) -> list[BuildSystemName]:
+def list_native_build_systems(source: Path) -> list[BuildSystemName]:
     """Return the build systems other than Python's that a folder has files for, best first."""
     names = []
     for name, build_files in _BUILD_FILES.items():
@@ -67,7 +67,7 @@ def native_systems(source: Path) -> list[BuildSystemName]:
     return names
 
 
-def elsewhere(files: FileList) -> list[Path]:
+def find_subprojects(files: FileList) -> list[Path]:
     """Return the subfolders that hold a project of their own, the nearest first."""
     folders = []
     for name in files:
@@ -90,7 +90,7 @@ def _is_top_build_file(files: FileList, name: str) -> bool:
     return base_name in AUTOCONF_INPUTS
 
 
-def choose(system: str, source: Path) -> BuildSystem:
+def create_build_system(system: str, source: Path) -> BuildSystem:
     """Return the build system that has this name, for the project in a folder."""
     if not source.is_dir():
         raise StageError(f"there is no folder {source}. Correct `build: source`")

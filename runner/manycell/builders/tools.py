@@ -34,7 +34,7 @@ class Tool(Struct, frozen=True):
         )
 
     @property
-    def installed(self) -> Path | None:
+    def host_program(self) -> Path | None:
         """The host's own program, if there is one that will do."""
         if not self.may_come_from_host:
             return None
@@ -43,9 +43,9 @@ class Tool(Struct, frozen=True):
             return program
         return None
 
-    def get(self, provisioner: Provisioner) -> Path:
+    def ensure_available(self, provisioner: Provisioner) -> Path:
         """Return the tool's path, after fetching it if the host's will not do."""
-        host_program = self.installed
+        host_program = self.host_program
         if host_program:
             return host_program
         folder = provisioner.fetch_bundle(self.bundle)
@@ -77,7 +77,7 @@ def _query_tool_version(program: Path) -> tuple[int, ...]:
     return tuple(int(part) for part in match[0].split("."))
 
 
-def lacking(names: Iterable[str], host_tools: bool) -> list[str]:
+def list_missing_programs(names: Iterable[str], host_tools: bool) -> list[str]:
     """Return which of some programs have to be fetched from conda-forge.
 
     Without `host_tools`, the host counts as having none of them.

@@ -36,7 +36,7 @@ class _SortableWarning(NamedTuple):
     warning: CompilerWarning
 
 
-def in_log(log: str, find_source: Callable[[str], str]) -> list[CompilerWarning]:
+def find_compiler_warnings(log: str, find_source: Callable[[str], str]) -> list[CompilerWarning]:
     """Return the compilers' warnings in a log, each once, sorted by file and line.
 
     `find_source` returns the name of a path in the project, or an empty string if it has none.

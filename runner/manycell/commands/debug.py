@@ -13,7 +13,7 @@ from manycell.instruments.debugger import starts
 from manycell.instruments.debugger.gdb import why_gdb_cannot_run
 from manycell.instruments.debugger.instrument import DebugBuild
 from manycell.instruments.debugger.session import GdbSession
-from manycell.model.results import BAD, Test
+from manycell.model.results import FAILING_OUTCOMES, Test
 from manycell.pipeline.options import CellOptions
 from manycell.pipeline.plan import Plan, Variant, ensure_work_root
 from manycell.pipeline.products import PreparedCell
@@ -63,7 +63,7 @@ def main(invocation: Invocation, options: DebugOptions) -> int:
         console.print_err(f"{users_test_id}: {test.outcome}")
 
         if why_no_gdb:
-            details = "\n".join(terminal.in_full(test))
+            details = "\n".join(terminal.quote_in_full(test))
             console.print_out(plan.folders.translate_to_users_paths(details))
             console.print_err(f"{why_no_gdb}. `manycell explain {plan.id}` works for this cell.")
             return ExitCode.INCOMPLETE
@@ -104,6 +104,6 @@ def _rank_candidate(candidate: _Candidate) -> int:
     """Return a test's place in the order of choice, in which the lowest number comes first."""
     if candidate.test.outcome == "crashed":
         return 0
-    if candidate.test.outcome in BAD:
+    if candidate.test.outcome in FAILING_OUTCOMES:
         return 1
     return 2

@@ -6,7 +6,7 @@ from manycell.commands.invocation import Invocation
 from manycell.commands.planning import plan_selected_cells
 from manycell.host import gpus, machine
 from manycell.pipeline import downloads
-from manycell.pipeline.forecast import CellForecast, forecast
+from manycell.pipeline.forecast import CellForecast, forecast_cell
 from manycell.pipeline.options import CellOptions
 from manycell.provision.store import Store
 from manycell.system.errors import ExitCode
@@ -36,21 +36,23 @@ def main(invocation: Invocation, options: DoctorOptions) -> ExitCode:
     matrix = invocation.load_matrix()
     cell_options = CellOptions(offline=options.offline)
     plans = plan_selected_cells(matrix, options.selectors, cell_options, console)
-    store = downloads.store_for(plans[0])
+    store = downloads.open_store(plans[0])
     console.print_out(f"{_describe_host()}; cache in {store.cache}\n")
 
-    resolved_bundles = downloads.resolve_all(downloads.bundles_of(plans), store, Launcher())
+    resolved_bundles = downloads.resolve_bundles(
+        downloads.list_needed_bundles(plans), store, Launcher()
+    )
     reaches = set()
     for plan in plans:
-        cell_forecast = forecast(plan, store)
+        cell_forecast = forecast_cell(plan, store)
         reaches.add(cell_forecast.reach)
         console.print_out(f"{plan.id}: {_describe_reach(cell_forecast)}")
         for note in _list_notes(cell_forecast, store):
             console.print_out(f"  {note}")
 
-    all_downloads = downloads.describe(resolved_bundles, store) or "nothing"
+    all_downloads = downloads.describe_downloads(resolved_bundles, store) or "nothing"
     console.print_out(f"\nTo download: {all_downloads}")
-    lock_warning = downloads.stale_lock(plans[0], resolved_bundles)
+    lock_warning = downloads.describe_stale_lock(plans[0], resolved_bundles)
     if lock_warning:
         console.warn(lock_warning)
 
@@ -71,18 +73,18 @@ def _describe_host() -> str:
 def _describe_reach(cell_forecast: CellForecast) -> str:
     """Return a text such as "runs (native)" or "builds only"."""
     description = _REACH_DESCRIPTIONS[cell_forecast.reach]
-    if cell_forecast.runtime:
-        description += f" ({cell_forecast.runtime})"
+    if cell_forecast.runtime_name:
+        description += f" ({cell_forecast.runtime_name})"
     return description
 
 
 def _list_notes(cell_forecast: CellForecast, store: Store) -> list[str]:
     """Return what limits a cell, how its programs start, and what it would download."""
     notes = list(cell_forecast.notes)
-    runtime_source = cell_forecast.source
-    if runtime_source and runtime_source.start:
-        notes.append(f"its programs start through {runtime_source.start}")
-    cell_downloads = downloads.describe(cell_forecast.bundles, store)
+    runtime_source = cell_forecast.runtime_source
+    if runtime_source and runtime_source.start_description:
+        notes.append(f"its programs start through {runtime_source.start_description}")
+    cell_downloads = downloads.describe_downloads(cell_forecast.bundles, store)
     if cell_downloads:
         notes.append(f"downloads {cell_downloads}")
     return notes

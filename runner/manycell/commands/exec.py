@@ -45,7 +45,7 @@ def main(invocation: Invocation, options: ExecOptions) -> int:
         if not runtime.is_emulated(command):
             env = testbed.adapt_for_scripts(env)
 
-        with runtime.awake(testbed.launcher, env):
+        with runtime.keep_awake(testbed.launcher, env):
             return run_interactively(
                 [*testbed.prefix, *command],
                 env=env,

@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.analysis import problems
-from manycell.analysis.findings import analysed, updated
+from manycell.analysis.findings import analyse_run, merge_experiment_findings
 from manycell.analysis.problems import CellFailure, Problem
 from manycell.axes import Cell
 from manycell.ci import github
@@ -22,7 +22,7 @@ from manycell.config.file import Matrix
 from manycell.config.selectors import select_cells
 from manycell.explain import problems as explaining
 from manycell.explain.lab import Lab
-from manycell.model.masking import masked_finding
+from manycell.model.masking import mask_finding
 from manycell.model.results import Finding, Run
 from manycell.pipeline import downloads, planner
 from manycell.pipeline.options import CellOptions, read_stored_options
@@ -74,7 +74,7 @@ def main(invocation: Invocation, options: ExplainOptions) -> ExitCode:
     reports_path = choose_reports_path(options.reports, matrix)
     require_stored_run(reports_path)
     with stop_on_signals() as stop, lock_report_folder(reports_path, stop, console) as folder:
-        run = analysed(folder.load())
+        run = analyse_run(folder.load())
         chosen_problems = _select_problems(run, cell_ids, options.tests)
         if chosen_problems:
             run, findings = explain_problems(
@@ -103,12 +103,12 @@ def _select_problems(run: Run, cell_ids: set[str], test_globs: Sequence[str]) ->
     """Return the run's problems, narrowed to these cells and tests. An empty filter takes all."""
 
     def is_selected(failure: CellFailure) -> bool:
-        if cell_ids and failure.cell.id not in cell_ids:
+        if cell_ids and failure.cell_result.id not in cell_ids:
             return False
         return not test_globs or covers_id(failure.name, test_globs)
 
     selected_problems = []
-    for problem in problems.find(run):
+    for problem in problems.find_problems(run):
         failures = [failure for failure in problem.failures if is_selected(failure)]
         if failures:
             selected_problems.append(Problem(failures=failures))
@@ -132,10 +132,12 @@ def _publish_findings(
     as_json: bool,
 ) -> None:
     """Write the reports of the explained run, and print its new findings."""
-    report_contents = files.write_all(run, folder, matrix.project.history)
+    report_contents = files.write_reports(run, folder, matrix.project.history)
     _print_findings(findings, console, as_json=as_json)
     if not as_json:
-        github.publish_results(folder.path / files.SUMMARY, report_contents.failed, matrix.folder)
+        github.publish_results(
+            folder.path / files.SUMMARY, report_contents.failure_entries, matrix.folder
+        )
 
 
 def _print_findings(findings: list[Finding], console: Console, *, as_json: bool) -> None:
@@ -144,7 +146,7 @@ def _print_findings(findings: list[Finding], console: Console, *, as_json: bool)
         return
     with github.suspend_workflow_commands():
         if findings:
-            console.print_out("\n".join(terminal.explanations(findings)))
+            console.print_out("\n".join(terminal.format_explanations(findings)))
 
 
 def explain_problems(
@@ -160,19 +162,19 @@ def explain_problems(
     """Make experiments on one or more of a run's problems, and return what they have shown."""
     cell_options = replace(read_stored_options(run, matrix.folder), offline=offline)
     plan_cell = _make_cell_planner(matrix, cell_options)
-    first_result = chosen_problems[0].failures[0].cell
+    first_result = chosen_problems[0].failures[0].cell_result
     work_root = ensure_work_root(matrix.folder)
     first_plan = plan_cell(Cell(first_result.id, first_result.axes))
 
-    lab = Lab(downloads.store_for(first_plan), stop, console.print_err)
-    with _reserve_experiments_folder(work_root, stop, console), lab.within(max_seconds):
-        findings = list(explaining.explain(run, chosen_problems, lab, plan_cell))
-        findings = explaining.merged(findings)
+    lab = Lab(downloads.open_store(first_plan), stop, console.print_err)
+    with _reserve_experiments_folder(work_root, stop, console), lab.limit_time(max_seconds):
+        findings = list(explaining.explain_problems(run, chosen_problems, lab, plan_cell))
+        findings = explaining.merge_findings_by_line(findings)
 
     secrets = environment.find_secrets(first_plan.settings.pass_env)
-    findings = [masked_finding(finding, secrets) for finding in findings]
-    run = replace(run, findings=updated(run.findings, findings))
-    run = snippets.added(run, [first_plan])
+    findings = [mask_finding(finding, secrets) for finding in findings]
+    run = replace(run, findings=merge_experiment_findings(run.findings, findings))
+    run = snippets.add_snippets(run, [first_plan])
     return ExplainedRun(run, findings)
 
 
@@ -185,7 +187,7 @@ def _make_cell_planner(matrix: Matrix, cell_options: CellOptions) -> Callable[[C
     @cache
     def plan_once(cell_id: str, axes: tuple[tuple[str, str], ...]) -> Plan:
         cell = Cell(cell_id, dict(axes))
-        return planner.make(matrix, [cell], cell_options, _ignore_warning, scanner)[0]
+        return planner.make_plans(matrix, [cell], cell_options, _ignore_warning, scanner)[0]
 
     def plan_cell(cell: Cell) -> Plan:
         return plan_once(cell.id, tuple(cell.axes.items()))

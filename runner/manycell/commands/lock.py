@@ -75,11 +75,14 @@ def _add_tool_pins(
     pins: HostPins, plans: Sequence[Plan], launcher: Launcher, *, upgrade: bool
 ) -> HostPins:
     """Return the pins with those of every tool that the cells may download."""
-    store = downloads.store_for(plans[0])
+    store = downloads.open_store(plans[0])
     tool_pins = dict(pins.tools)
     debian_pins = dict(pins.debian)
     # A tool that is installed on this host is pinned too, because the next host may lack it.
-    bundles = [*downloads.bundles_of(plans, host_tools=False), *downloads.bundles_of(plans)]
+    bundles = [
+        *downloads.list_needed_bundles(plans, host_tools=False),
+        *downloads.list_needed_bundles(plans),
+    ]
     for bundle in dict.fromkeys(bundles):
         try:
             resolved = _resolve_bundle(bundle, store, launcher, upgrade=upgrade)

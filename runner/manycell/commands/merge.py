@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manycell.analysis.findings import analysed
+from manycell.analysis.findings import analyse_run
 from manycell.analysis.merge import merge_runs
 from manycell.commands.invocation import Invocation
 from manycell.commands.reporting import choose_reports_path, lock_report_folder, publish_run
@@ -48,7 +48,7 @@ def main(invocation: Invocation, options: MergeOptions) -> ExitCode:
     expected_cells = matrix.cells if matrix else []
     run, job_indexes = merge_runs(job_runs, expected_cells)
     if run.mixed_commits:
-        console.warn(failures.on_mixed_commits(run))
+        console.warn(failures.format_mixed_commits_warning(run))
 
     with lock_report_folder(reports_path, threading.Event(), console) as folder:
         folder.clear()
@@ -59,7 +59,7 @@ def main(invocation: Invocation, options: MergeOptions) -> ExitCode:
                 results.append(result)
             else:
                 results.append(_copy_cell_files(result, job_paths[job_index].resolve(), folder))
-        run = analysed(replace(run, cells=results, strict=options.strict))
+        run = analyse_run(replace(run, cells=results, strict=options.strict))
         return publish_run(run, folder, matrix, console)
 
 

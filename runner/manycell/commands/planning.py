@@ -18,7 +18,7 @@ def plan_selected_cells(
     cells = select_cells(matrix, selectors)
     if not cells:
         raise UsageError(f"{matrix.path.name} has no cell. `manycell list --all` says why.")
-    return planner.make(matrix, cells, cell_options, console.warn)
+    return planner.make_plans(matrix, cells, cell_options, console.warn)
 
 
 def plan_single_cell(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from manycell.analysis.findings import analysed
+from manycell.analysis.findings import analyse_run
 from manycell.commands.invocation import Invocation
 from manycell.commands.reporting import (
     choose_reports_path,
@@ -27,5 +27,5 @@ def main(invocation: Invocation, options: ReportOptions) -> None:
     reports_path = choose_reports_path(options.reports, matrix)
     require_stored_run(reports_path)
     with lock_report_folder(reports_path, threading.Event(), invocation.console) as folder:
-        run = analysed(folder.load())
+        run = analyse_run(folder.load())
         publish_run(run, folder, matrix, invocation.console)

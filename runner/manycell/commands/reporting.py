@@ -9,7 +9,7 @@ from manycell.ci import github
 from manycell.config.file import Matrix
 from manycell.config.settings import ProjectSettings
 from manycell.model.results import Run
-from manycell.model.status import exit_code
+from manycell.model.status import compute_exit_code
 from manycell.report import files, terminal
 from manycell.report.folder import LOCK, ReportFolder
 from manycell.system.console import Console
@@ -60,7 +60,7 @@ def publish_run(
 ) -> ExitCode:
     """Write a run's reports, print its summary, and return the exit code that it calls for."""
     project_settings = matrix.project if matrix else ProjectSettings()
-    report_contents = files.write_all(run, folder, project_settings.history)
+    report_contents = files.write_reports(run, folder, project_settings.history)
 
     here = Path.cwd()
     project_folder = matrix.folder if matrix else here
@@ -71,6 +71,10 @@ def publish_run(
     # A reader that stops early, as `head` does, must not change the exit code.
     with suppress(BrokenPipeError):
         with github.suspend_workflow_commands():
-            console.print_out("\n".join(terminal.summary(report_contents, shown_path)))
-        github.publish_results(folder.path / files.SUMMARY, report_contents.failed, project_folder)
-    return exit_code(run)
+            console.print_out(
+                "\n".join(terminal.format_terminal_summary(report_contents, shown_path))
+            )
+        github.publish_results(
+            folder.path / files.SUMMARY, report_contents.failure_entries, project_folder
+        )
+    return compute_exit_code(run)

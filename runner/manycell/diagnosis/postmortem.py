@@ -8,9 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.builders import diagnostics
-from manycell.diagnosis.symptoms import SYMPTOMS, classify
-from manycell.model.failures import UNCLASSIFIED, Failure, Kind, get_failure
-from manycell.model.results import BAD, Outcome, Test
+from manycell.diagnosis.symptoms import SYMPTOM_PATTERNS, classify_texts
+from manycell.model.failures import UNCLASSIFIED, Failure, FailureKind, get_failure
+from manycell.model.results import FAILING_OUTCOMES, Outcome, Test
 from manycell.runtimes.base import Runtime
 from manycell.system.process import ProcessResult, exits
 from manycell.system.process.output import shorten_middle
@@ -59,8 +59,11 @@ _NO_COMPLAINT = re.compile(
 # What make itself prints around a recipe that has failed.
 _BY_MAKE = re.compile(r"(?m)^g?make(\[\d+\])?: (\*\*\*|Leaving|Target ).*\n?|^rm .*\n?\Z")
 _START_SYMPTOMS = {
-    Kind.FOREIGN_PROGRAM: SYMPTOMS[Kind.FOREIGN_PROGRAM],
-    Kind.NOT_STARTED: rf"{SYMPTOMS[Kind.NOT_STARTED]}|error while loading shared libraries: (\S+):"
+    FailureKind.FOREIGN_PROGRAM: SYMPTOM_PATTERNS[FailureKind.FOREIGN_PROGRAM],
+    FailureKind.NOT_STARTED: (
+        rf"{SYMPTOM_PATTERNS[FailureKind.NOT_STARTED]}"
+        r"|error while loading shared libraries: (\S+):"
+    ),
     r"|version `(.*)' not found|err:module:import_dll Library (\S+)",
 }
 
@@ -95,15 +98,19 @@ class Postmortem(Struct, frozen=True):
         """Say whether make was compiling or running a test. Its exit code is always 2."""
         lines = _BY_MAKE.sub("", result.output).strip().splitlines()
         ending = replace(result, output="\n".join(lines[-diagnostics.CONTEXT_LINES :]))
-        error = diagnostics.explain("make failed", ending, self.folders.format_reported_path)
+        error = diagnostics.make_build_error(
+            "make failed", ending, self.folders.format_reported_path
+        )
         failure = get_failure(error)
-        if failure.kind in (Kind.COMPILE_ERROR, Kind.LINK_ERROR):
+        if failure.kind in (FailureKind.COMPILE_ERROR, FailureKind.LINK_ERROR):
             return replace(test, message=str(error), location=error.location, failure=failure)
         return self.add_complaint(test, result.exit_description, _BY_MAKE.sub("", test.output))
 
     def add_build_error(self, test: Test, result: ProcessResult) -> Test:
         """Return a test with the first error of a `make` that was building its program."""
-        error = diagnostics.explain("make failed", result, self.folders.format_reported_path)
+        error = diagnostics.make_build_error(
+            "make failed", result, self.folders.format_reported_path
+        )
         output = f"{error.output}\n[...]\n{shorten_middle(result.output, FAILED_OUTPUT_LIMIT // 2)}"
         return replace(test, message=str(error), location=error.location, output=output)
 
@@ -116,7 +123,9 @@ class Postmortem(Struct, frozen=True):
 
     def mark_crashed(self, test: Test, crash: str) -> Test:
         """Return a test as crashed, with the place of the `assert` if one has ended its program."""
-        test = replace(test, outcome="crashed", message=crash, failure=Failure(Kind.CRASH, crash))
+        test = replace(
+            test, outcome="crashed", message=crash, failure=Failure(FailureKind.CRASH, crash)
+        )
         if not crash.startswith("SIGABRT"):
             return test
         for pattern in _ASSERTIONS:
@@ -148,7 +157,7 @@ class Postmortem(Struct, frozen=True):
     def trim_output(self, outcome: Outcome, output: str) -> str:
         """Return as much of a test's output as its record keeps."""
         # Under Wine's debugger a program that has crashed may end with 0, and its stack is wanted.
-        if outcome in BAD or self.runtime.crashes.find_crash(output, 0):
+        if outcome in FAILING_OUTCOMES or self.runtime.crashes.find_crash(output, 0):
             return shorten_middle(output, FAILED_OUTPUT_LIMIT)
         return shorten_middle(output, PASSED_OUTPUT_LIMIT)
 
@@ -161,7 +170,7 @@ def get_last_line(output: str) -> str:
 def mark_not_started(test: Test) -> Test | None:
     """Return a failed test as an error, if its last words are that a program did not start."""
     for line in reversed(_list_last_lines(test.output, 5)):
-        failure = classify(line, symptoms=_START_SYMPTOMS)
+        failure = classify_texts(line, symptoms=_START_SYMPTOMS)
         if failure != UNCLASSIFIED:
             message = f"a program could not start: {line.strip()[:_LONGEST_QUOTE]}"
             return replace(test, outcome="error", message=message, failure=failure)

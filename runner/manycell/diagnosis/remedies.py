@@ -1,7 +1,7 @@
 """The advice that manycell gives for each kind of failure."""
 
 from manycell.axes import CPU, LIBC, Cell
-from manycell.model.failures import Kind
+from manycell.model.failures import FailureKind
 from manycell.model.results import Stage, Test
 
 # A literal brace is written twice, since `find_remedy` fills in these placeholders:
@@ -10,108 +10,116 @@ from manycell.model.results import Stage, Test
 #   {caller}       a clause that says where the failure is, if that is known
 #   {export_hint}  how to export a function on the cell's operating system
 REMEDIES = {
-    Kind.HOST_COMPILER_REFUSED: (
+    FailureKind.HOST_COMPILER_REFUSED: (
         "This nvcc refuses the host compiler. Name an older one, or write the compiler without a "
         "version and manycell picks one that the toolkit accepts. An older MSVC comes from the "
         "Visual Studio Installer."
     ),
-    Kind.GLIBC_TOO_NEW: (
+    FailureKind.GLIBC_TOO_NEW: (
         "This compiler's glibc is too new for the CUDA toolkit: CUDA 12 accepts up to 2.40, and "
         "13.0 and 13.1 up to 2.41. Use CUDA 13.2 or later, or write the compiler as gcc or clang "
         "and manycell fetches one with an older glibc."
     ),
-    Kind.UNKNOWN_SM: (
+    FailureKind.UNKNOWN_SM: (
         "This CUDA toolkit has no such sm target. Set `cuda_architectures` for each toolkit in an "
         "override; `nvcc --list-gpu-code` lists its targets."
     ),
-    Kind.NO_KERNEL_IMAGE: (
+    FailureKind.NO_KERNEL_IMAGE: (
         "The library has no code for this GPU. Add its sm target to `cuda_architectures`."
     ),
-    Kind.PTX_TOO_NEW: (
+    FailureKind.PTX_TOO_NEW: (
         "The driver is older than the CUDA toolkit, and cannot compile its PTX. Add this GPU's sm "
         "target to `cuda_architectures`, or update the driver."
     ),
-    Kind.DEVICE_FAULT: (
+    FailureKind.DEVICE_FAULT: (
         "A kernel that this test launched has failed. A cell with `sanitizer: memcheck` names its "
         "line."
     ),
-    Kind.NOT_INSTRUMENTED: (
+    FailureKind.NOT_INSTRUMENTED: (
         "Let the build use $CC and $CXX, and take any -fno-sanitize out of its flags."
     ),
-    Kind.NO_NVCC: (
+    FailureKind.NO_NVCC: (
         "A cell without CUDA has no nvcc. Give it a `cuda` version, or guard the CUDA parts with "
         "check_language(CUDA)."
     ),
-    Kind.NO_FORTRAN: "Set `build: {{fortran: true}}`, and the cell gets gfortran.",
-    Kind.MISSING_TOOL: (
+    FailureKind.NO_FORTRAN: "Set `build: {{fortran: true}}`, and the cell gets gfortran.",
+    FailureKind.MISSING_TOOL: (
         "This host lacks {subject}. Add its conda-forge package to `build: tools`, or install it."
     ),
-    Kind.FOREIGN_PROGRAM: (
+    FailureKind.FOREIGN_PROGRAM: (
         "This host could not start a program for the target; that says nothing about its code. Put "
         "$MANYCELL_EMULATOR before it. `manycell doctor` says how programs start."
     ),
-    Kind.NOT_STARTED: (
+    FailureKind.NOT_STARTED: (
         "A program did not start, so its code was not tested. Check its path and its libraries. "
         "One that the cell has not linked itself may need $MANYCELL_EMULATOR before it."
     ),
-    Kind.WRONG_PLATFORM: (
+    FailureKind.WRONG_PLATFORM: (
         "A binary is for another width or processor than the cell. Remove a fixed -m32, -m64 or "
         "compiler from the build, or a prebuilt library."
     ),
-    Kind.WRONG_COMPILER: (
+    FailureKind.WRONG_COMPILER: (
         "The build names a compiler by its path. Let it use $CC, or CMake's own choice, or give "
         "that path a name under `compilers:`."
     ),
-    Kind.MISSING_DEPENDENCY: (
+    FailureKind.MISSING_DEPENDENCY: (
         "Build {subject} as part of the project, add it to `native_deps`, or link it statically."
     ),
-    Kind.LOAD_FAILED: (
+    FailureKind.LOAD_FAILED: (
         "A library, or one that it needs, is not where the loader looks. Use cell.load(), and see "
         "the `binaries` in the results for what each needs."
     ),
-    Kind.NOT_EXPORTED: '{subject} is not exported. {export_hint}; C++ also needs extern "C".',
-    Kind.MISSING_FUNCTION: (
+    FailureKind.NOT_EXPORTED: (
+        '{subject} is not exported. {export_hint}; C++ also needs extern "C".'
+    ),
+    FailureKind.MISSING_FUNCTION: (
         "{system} has no {subject}{caller}. Guard the call with #if, and give that platform "
         "another way."
     ),
-    Kind.UNDECLARED: (
+    FailureKind.UNDECLARED: (
         "No header declares {subject} here. Include the one that does, or guard its use with #if "
         "where this platform lacks it."
     ),
-    Kind.UNDEFINED_SOCKET: "{subject} is in Winsock. Link with -lws2_32.",
-    Kind.NO_SANITIZER_LIBRARY: (
+    FailureKind.UNDEFINED_SOCKET: "{subject} is in Winsock. Link with -lws2_32.",
+    FailureKind.NO_SANITIZER_LIBRARY: (
         "The build asks for {subject}, which this cell's compiler lacks. Take -fsanitize out of "
         "the build, and use the axis `sanitizer`, which fetches the libraries."
     ),
-    Kind.UNDEFINED_PTHREAD: "Link with -pthread; in CMake, with Threads::Threads.",
-    Kind.UNDEFINED_ATOMIC: "This processor has no such atomic instruction. Link with -latomic.",
-    Kind.UNDEFINED_SYMBOL: "Nothing that is linked defines {subject}. Add its source or library.",
-    Kind.MISSING_LIBRARY: "The cell's target lacks a library. Add its package to `native_deps`.",
-    Kind.FOREIGN_HEADER: (
+    FailureKind.UNDEFINED_PTHREAD: "Link with -pthread; in CMake, with Threads::Threads.",
+    FailureKind.UNDEFINED_ATOMIC: (
+        "This processor has no such atomic instruction. Link with -latomic."
+    ),
+    FailureKind.UNDEFINED_SYMBOL: (
+        "Nothing that is linked defines {subject}. Add its source or library."
+    ),
+    FailureKind.MISSING_LIBRARY: (
+        "The cell's target lacks a library. Add its package to `native_deps`."
+    ),
+    FailureKind.FOREIGN_HEADER: (
         "{subject} exists for one processor family only. Guard it with #if, and keep a portable "
         "path."
     ),
-    Kind.MISSING_HEADER: (
+    FailureKind.MISSING_HEADER: (
         "This platform has no {subject}. Guard it with #if, or add its package to `native_deps`."
     ),
-    Kind.UNKNOWN_FLAG: (
+    FailureKind.UNKNOWN_FLAG: (
         "This compiler or processor has no {subject}. Give the flag only to some cells, in "
         "`overrides`."
     ),
-    Kind.NOT_PIC: "Compile with -fPIC; in CMake, set POSITION_INDEPENDENT_CODE.",
-    Kind.NO_INT128: "32-bit targets and MSVC have no __int128. Test for __SIZEOF_INT128__.",
-    Kind.ILLEGAL_INSTRUCTION: (
+    FailureKind.NOT_PIC: "Compile with -fPIC; in CMake, set POSITION_INDEPENDENT_CODE.",
+    FailureKind.NO_INT128: "32-bit targets and MSVC have no __int128. Test for __SIZEOF_INT128__.",
+    FailureKind.ILLEGAL_INSTRUCTION: (
         "The code uses an instruction that this CPU lacks. Drop -march=native and -mavx, or choose "
         "such paths at run time."
     ),
-    Kind.PATH_IN_PATTERN: (
+    FailureKind.PATH_IN_PATTERN: (
         "A Windows path has backslashes. Pass it through re.escape() before it enters a pattern."
     ),
-    Kind.OTHER_DRIVE: (
+    FailureKind.OTHER_DRIVE: (
         "On Windows two paths can be on different drives, with no common or relative path. Catch "
         "the ValueError."
     ),
-    Kind.LONG_OVERFLOW: (
+    FailureKind.LONG_OVERFLOW: (
         "A C long has 32 bits on Windows and on 32-bit systems. Use long long or int64_t."
     ),
 }
@@ -124,7 +132,7 @@ def find_remedy(record: Stage | Test, cell: Cell) -> str | None:
         return None
     # Compilers also emit an illegal instruction on purpose, for a trap. So the CPU is blamed only
     # in a cell that names one.
-    if kind is Kind.ILLEGAL_INSTRUCTION and not cell[CPU]:
+    if kind is FailureKind.ILLEGAL_INSTRUCTION and not cell[CPU]:
         return None
     system = cell.platform.system
     caller = f", which {record.location} calls" if record.location else ""

@@ -53,7 +53,7 @@ def read_crash_notes(lines: Iterable[str], work: Path, runtime: Runtime) -> list
 
     A line for a frame has a word, the offset in hexadecimal, and the binary's path.
     """
-    spelt_work = runtime.path(work)
+    spelt_work = runtime.spell_path(work)
     addresses = []
     for line in lines:
         fields = line.split(" ", 2)

@@ -6,10 +6,10 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from manycell.model.failures import UNCLASSIFIED, Failure, Kind
+from manycell.model.failures import UNCLASSIFIED, Failure, FailureKind
 from manycell.model.results import Stage, Test
 
-Failed = TypeVar("Failed", Stage, Test)
+StageOrTest = TypeVar("StageOrTest", Stage, Test)
 """The record of a stage or of a test, for a function that returns the type that it is given."""
 
 
@@ -21,24 +21,24 @@ def _join_alternatives(*patterns: str) -> str:
 # The first kind whose pattern is found wins, so a special kind comes before a general one. The
 # text that a pattern captures is the failure's subject. A "." before a name stands for a quotation
 # mark, which differs between tools and locales.
-SYMPTOMS = {
-    Kind.HOST_COMPILER_REFUSED: r"unsupported (?:GNU|clang|Microsoft Visual Studio) version",
-    Kind.GLIBC_TOO_NEW: r"mathcalls\.h\S* (?:error: )?exception\s+specification",
-    Kind.UNKNOWN_SM: r"Unsupported gpu architecture '\w+?_(\d+)",
-    Kind.NO_KERNEL_IMAGE: r"no kernel image is available",
-    Kind.PTX_TOO_NEW: _join_alternatives(
+SYMPTOM_PATTERNS = {
+    FailureKind.HOST_COMPILER_REFUSED: r"unsupported (?:GNU|clang|Microsoft Visual Studio) version",
+    FailureKind.GLIBC_TOO_NEW: r"mathcalls\.h\S* (?:error: )?exception\s+specification",
+    FailureKind.UNKNOWN_SM: r"Unsupported gpu architecture '\w+?_(\d+)",
+    FailureKind.NO_KERNEL_IMAGE: r"no kernel image is available",
+    FailureKind.PTX_TOO_NEW: _join_alternatives(
         r"PTX was compiled with an unsupported toolchain",
         r"UnsupportedPtxVersion",
         r"UNSUPPORTED_PTX_VERSION",
     ),
-    Kind.DEVICE_FAULT: r"the GPU's work ended in error (\d+)",
-    Kind.NO_NVCC: _join_alternatives(
+    FailureKind.DEVICE_FAULT: r"the GPU's work ended in error (\d+)",
+    FailureKind.NO_NVCC: _join_alternatives(
         r"No CMAKE_CUDA_COMPILER could be found",
         r"CUDA_COMPILER:\s+NOTFOUND",
         r"nvcc: (?:No such|not)",
     ),
-    Kind.NO_FORTRAN: r"No CMAKE_Fortran_COMPILER could be found",
-    Kind.NOT_STARTED: _join_alternatives(
+    FailureKind.NO_FORTRAN: r"No CMAKE_Fortran_COMPILER could be found",
+    FailureKind.NOT_STARTED: _join_alternatives(
         # Example: sh: 1: ./generate: not found
         r"(?:sh|make\S*): (?:(?:line )?\d+: )?(\S*/\S+): "
         r"(?:not found|No such file|cannot execute: required)",
@@ -46,80 +46,84 @@ SYMPTOMS = {
         r"manycell: (?:QEMU|valgrind) could not be started",
         r"wine: (?:cannot find|failed to open) L?(\S+)",
     ),
-    Kind.MISSING_TOOL: _join_alternatives(
+    FailureKind.MISSING_TOOL: _join_alternatives(
         # Example: flex: command not found
         r"(?<![\w.+-])([\w.+-]+): (?:command )?not found",
         r"make\S*: ([\w.+-]+): No such file",
         r"Program '(.+)' not found",
     ),
-    Kind.FOREIGN_PROGRAM: _join_alternatives(
+    FailureKind.FOREIGN_PROGRAM: _join_alternatives(
         r"Exec format error",
         r"cannot execute binary file",
     ),
-    Kind.WRONG_PLATFORM: _join_alternatives(
+    FailureKind.WRONG_PLATFORM: _join_alternatives(
         r"wrong ELF class",
         r"WinError 193",
         r"file in wrong format",
         r"is incompatible with",
     ),
-    Kind.LOAD_FAILED: _join_alternatives(
+    FailureKind.LOAD_FAILED: _join_alternatives(
         r"Could not find module",
         r"DLL load failed",
         r"cannot open shared object",
         r"STATUS_DLL_NOT_FOUND",
     ),
     # These are the errors of ctypes, on Windows and elsewhere.
-    Kind.NOT_EXPORTED: _join_alternatives(
+    FailureKind.NOT_EXPORTED: _join_alternatives(
         r"function '(\w+)' not found",
         r"AttributeError: .*: undefined symbol: (\w+)",
     ),
-    Kind.UNDECLARED: _join_alternatives(
+    FailureKind.UNDECLARED: _join_alternatives(
         r"(?:implicit declaration of|call to undeclared(?: library)?) function .(\w+)",
         r"use of undeclared identifier .(\w+)",
         r".(\w+). (?:undeclared|was not declared in this scope)",
     ),
     # Example: undefined reference to `__imp_WSAStartup'
-    Kind.UNDEFINED_SOCKET: (
+    FailureKind.UNDEFINED_SOCKET: (
         r"undefined (?:reference to .|symbol: )(?:__imp_+|__declspec\S+ _?)"
         r"(WSA\w+|socket|closesocket|connect|bind|select"
         r"|[hn]to[hn][sl]|inet_\w+|get(?:addr|host)\w+)\b"
     ),
-    Kind.UNDEFINED_PTHREAD: r"undefined reference to .(pthread_\w+)",
-    Kind.UNDEFINED_ATOMIC: r"undefined reference to .(__atomic_\w+)",
-    Kind.UNDEFINED_SYMBOL: (
+    FailureKind.UNDEFINED_PTHREAD: r"undefined reference to .(pthread_\w+)",
+    FailureKind.UNDEFINED_ATOMIC: r"undefined reference to .(__atomic_\w+)",
+    FailureKind.UNDEFINED_SYMBOL: (
         r"(?:undefined reference to .|undefined symbol: |unresolved external symbol )([\w:@]+)"
     ),
     # Example: ld: cannot find -lasan
-    Kind.NO_SANITIZER_LIBRARY: r"cannot (?:find|open) (?:-l|\S*lib(?:clang_rt\.)?)([a-z]+san)",
-    Kind.MISSING_LIBRARY: _join_alternatives(
+    FailureKind.NO_SANITIZER_LIBRARY: (
+        r"cannot (?:find|open) (?:-l|\S*lib(?:clang_rt\.)?)([a-z]+san)"
+    ),
+    FailureKind.MISSING_LIBRARY: _join_alternatives(
         r"(?:cannot find|unable to find library) -l(\S+?):?\s",
         r"Could NOT find (\w+)",
     ),
-    Kind.FOREIGN_HEADER: r"(\w+intrin\.h|cpuid\.h|arm_neon\.h)'?:? (?:No such file|file not found)",
+    FailureKind.FOREIGN_HEADER: (
+        r"(\w+intrin\.h|cpuid\.h|arm_neon\.h)'?:? (?:No such file|file not found)"
+    ),
     # Example: fatal error: sys/mman.h: No such file or directory
-    Kind.MISSING_HEADER: (
+    FailureKind.MISSING_HEADER: (
         r"(?:fatal error|failed: .+:\d+): (?:Cannot open include file: )?"
         r"'?([\w/.+-]+)'?:? (?:No such file|file not found)"
     ),
-    Kind.UNKNOWN_FLAG: (
+    FailureKind.UNKNOWN_FLAG: (
         r"(?:unrecognized command.line option|unsupported option|unknown argument:?) .(-[\w=+-]+)"
     ),
-    Kind.NOT_PIC: r"recompile with -fPIC",
-    Kind.NO_INT128: _join_alternatives(
+    FailureKind.NOT_PIC: r"recompile with -fPIC",
+    FailureKind.NO_INT128: _join_alternatives(
         r"__u?int128.* not supported",
         r"(?:unknown type name|expected).*__u?int128",
     ),
-    Kind.ILLEGAL_INSTRUCTION: _join_alternatives(
+    FailureKind.ILLEGAL_INSTRUCTION: _join_alternatives(
         r"\A(SIGILL|STATUS_ILLEGAL_INSTRUCTION)",
         r": (SIGILL)\b",
     ),
-    Kind.PATH_IN_PATTERN: r"(?:bad|incomplete) escape \\",
-    Kind.OTHER_DRIVE: _join_alternatives(
+    FailureKind.PATH_IN_PATTERN: r"(?:bad|incomplete) escape \\",
+    FailureKind.OTHER_DRIVE: _join_alternatives(
         r"Paths don't have the same drive",
         r"path is on mount",
     ),
-    Kind.LONG_OVERFLOW: r"int too large to convert to C long",
-    Kind.WRONG_WIDTH: _join_alternatives(
+    FailureKind.LONG_OVERFLOW: r"int too large to convert to C long",
+    FailureKind.WRONG_WIDTH: _join_alternatives(
         r"of different size",
         r"smaller integer type",
         r"loses precision",
@@ -128,7 +132,7 @@ SYMPTOMS = {
         r"overflow in conversion",
         r"due to limited range",
     ),
-    Kind.ENVIRONMENT: _join_alternatives(
+    FailureKind.ENVIRONMENT: _join_alternatives(
         r"No such file or directory",
         r"Permission denied",
         r"Function not implemented",
@@ -140,11 +144,11 @@ SYMPTOMS = {
 }
 
 _GENERAL_KINDS = (
-    Kind.OTHER,
-    Kind.CRASH,
-    Kind.COMPILE_ERROR,
-    Kind.LINK_ERROR,
-    Kind.CONFIGURE_ERROR,
+    FailureKind.OTHER,
+    FailureKind.CRASH,
+    FailureKind.COMPILE_ERROR,
+    FailureKind.LINK_ERROR,
+    FailureKind.CONFIGURE_ERROR,
 )
 """The kinds that say so little that a symptom may replace them."""
 
@@ -160,7 +164,7 @@ _HARMLESS_LINE = re.compile(
 )
 
 
-def classified(record: Failed) -> Failed:
+def classify_record(record: StageOrTest) -> StageOrTest:
     """Return a failed test or stage with the kind of failure that its texts show.
 
     A record that already has a specific kind keeps it, since manycell has found that out itself.
@@ -171,15 +175,17 @@ def classified(record: Failed) -> Failed:
     texts = [record.message]
     # For these two kinds, the message is the first error. The later ones in the output are other
     # problems, or follow from the first.
-    is_first_error_known = kind in (Kind.COMPILE_ERROR, Kind.LINK_ERROR)
+    is_first_error_known = kind in (FailureKind.COMPILE_ERROR, FailureKind.LINK_ERROR)
     if isinstance(record, Stage) and not is_first_error_known:
         texts.append(_HARMLESS_LINE.sub("", record.output))
-    failure = classify(*texts, otherwise=record.failure)
+    failure = classify_texts(*texts, otherwise=record.failure)
     return replace(record, failure=failure)
 
 
-def classify(
-    *texts: str, otherwise: Failure = UNCLASSIFIED, symptoms: Mapping[Kind, str] = SYMPTOMS
+def classify_texts(
+    *texts: str,
+    otherwise: Failure = UNCLASSIFIED,
+    symptoms: Mapping[FailureKind, str] = SYMPTOM_PATTERNS,
 ) -> Failure:
     """Return the failure that the first text with a symptom shows, or else `otherwise`."""
     for text in texts:

@@ -5,20 +5,20 @@ That release stored a failure only as a message, so the kind of failure is read 
 
 from msgspec.structs import replace
 
-from manycell.diagnosis.symptoms import classified, classify
-from manycell.model.failures import Failure, Kind
-from manycell.model.results import BAD, CellResult, Run, Stage, Test
+from manycell.diagnosis.symptoms import classify_record, classify_texts
+from manycell.model.failures import Failure, FailureKind
+from manycell.model.results import FAILING_OUTCOMES, CellResult, Run, Stage, Test
 
 _OLD_MESSAGE_PATTERNS = {
-    Kind.UNKNOWN_SM: r"cannot compile for sm_(\d+)",
-    Kind.WRONG_PLATFORM: r"(\S+) is \d+-bit \w+ [\w-]+, and the cell is",
-    Kind.MISSING_DEPENDENCY: r"needs (\S+), which will not be found",
-    Kind.NOT_EXPORTED: r"no library exports (\w+)",
+    FailureKind.UNKNOWN_SM: r"cannot compile for sm_(\d+)",
+    FailureKind.WRONG_PLATFORM: r"(\S+) is \d+-bit \w+ [\w-]+, and the cell is",
+    FailureKind.MISSING_DEPENDENCY: r"needs (\S+), which will not be found",
+    FailureKind.NOT_EXPORTED: r"no library exports (\w+)",
 }
 """The words in which release 0.1.0 reported the failures that it had found itself."""
 
 
-def upgraded(run: Run) -> Run:
+def upgrade_old_results(run: Run) -> Run:
     """Return stored results with the fields that their release did not write."""
     if run.version != "0.1.0":
         return run
@@ -37,9 +37,9 @@ def _upgrade_stage(stage: Stage) -> Stage:
     """Return a stage with its kind of failure, from manycell's words or another program's."""
     if stage.status != "failed":
         return stage
-    failure = classify(stage.message, symptoms=_OLD_MESSAGE_PATTERNS)
+    failure = classify_texts(stage.message, symptoms=_OLD_MESSAGE_PATTERNS)
     stage = replace(stage, failure=failure)
-    return classified(stage)
+    return classify_record(stage)
 
 
 def _upgrade_test(test: Test) -> Test:
@@ -47,7 +47,9 @@ def _upgrade_test(test: Test) -> Test:
     if test.outcome_alone:
         # The text of the disagreement was appended to the test's own message.
         own_message = test.message.partition("cell.agree(")[0].rstrip()
-        return replace(test, failure=Failure(kind=Kind.DISAGREEMENT), message_alone=own_message)
-    if test.outcome in BAD:
-        return classified(test)
+        return replace(
+            test, failure=Failure(kind=FailureKind.DISAGREEMENT), message_alone=own_message
+        )
+    if test.outcome in FAILING_OUTCOMES:
+        return classify_record(test)
     return test

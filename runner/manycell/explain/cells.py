@@ -51,7 +51,7 @@ def get_cell(cell_result: CellResult) -> Cell:
 
 
 def _describe_traits(cell_result: CellResult) -> traits.Traits:
-    return traits.of(get_cell(cell_result), cell_result.facts)
+    return traits.describe_cell(get_cell(cell_result), cell_result.facts)
 
 
 def compare_cells(subject: Subject, run_cells: CellsByVerdict) -> CellComparison:
@@ -79,15 +79,19 @@ def compare_cells(subject: Subject, run_cells: CellsByVerdict) -> CellComparison
 def _find_conditions(subject: Subject, cells: CellsByVerdict) -> list[Condition]:
     # A wrong value can also keep a loop from ending.
     hangs = isinstance(subject, FailedTestSubject) and subject.test.outcome == "timeout"
-    may_be_wrong_value = hangs or causes.may_be_of_values(subject.record)
-    return causes.conditions(cells.failing, cells.passing, blames_data_types=may_be_wrong_value)
+    may_be_wrong_value = hangs or causes.may_be_wrong_value(subject.record)
+    return causes.find_separating_conditions(
+        cells.failing, cells.passing, blames_data_types=may_be_wrong_value
+    )
 
 
 def _choose_next_cell(cells: CellsByVerdict, conditions: list[Condition]) -> Cell | None:
     """Return an untried cell whose result would tell more, or None if there is none."""
     tried = [*cells.failing, *cells.passing, *cells.unclear]
     if cells.passing:
-        telling_cells = causes.splitting(conditions, cells.failing[0], cells.passing[0], tried)
+        telling_cells = causes.generate_deciding_cells(
+            conditions, cells.failing[0], cells.passing[0], tried
+        )
         return next(telling_cells, None)
 
     tried_axes = [cell_result.axes for cell_result in tried]

@@ -27,7 +27,7 @@ def investigate_subject(subject: Subject, run_cells: CellsByVerdict) -> Finding:
         return _make_finding(subject, "flaky", "flaky: it fails only some of the time")
 
     # Most of the time is kept for finding the line.
-    with subject.lab.within(subject.lab.seconds_left / 3):
+    with subject.lab.limit_time(subject.lab.seconds_left / 3):
         comparison = compare_cells(subject, run_cells)
     baseline = trials[0]
     explanation = _search_for_line(subject, baseline, comparison)
@@ -81,8 +81,8 @@ def _explain_failed_stage(stage: Stage) -> Explanation | None:
 def _explain_without_line(subject: Subject, comparison: CellComparison) -> Explanation | None:
     """Return the circumstances in which a subject fails, if they alone tell something."""
     # A missing file in one cell is no better understood for knowing which cell that is.
-    if len(comparison.conditions) == 1 and causes.may_be_of_values(subject.record):
-        condition = causes.listed(comparison.conditions)
+    if len(comparison.conditions) == 1 and causes.may_be_wrong_value(subject.record):
+        condition = causes.format_conditions(comparison.conditions)
         return Explanation(message=f"fails exactly where {condition}; no line was found")
     if isinstance(subject, FailedTestSubject) and subject.needs_whole_suite:
         message = "it fails only beside other tests of its suite; no line was found"
@@ -95,7 +95,7 @@ def _describe_failed_search(subject: Subject, comparison: CellComparison) -> str
     if not subject.lab.has_time:
         message += " in the time"
     if comparison.conditions:
-        message += f"; it fails where {causes.listed(comparison.conditions)}"
+        message += f"; it fails where {causes.format_conditions(comparison.conditions)}"
     return message
 
 

@@ -11,7 +11,7 @@ from typing import TypeVar
 from manycell.host import machine
 from manycell.model import events
 from manycell.model.builder import RunBuilder
-from manycell.model.results import FORMAT, CellResult, Run
+from manycell.model.results import RESULTS_FORMAT, CellResult, Run
 from manycell.pipeline import downloads
 from manycell.pipeline.cell import run_cell
 from manycell.pipeline.plan import Plan
@@ -55,7 +55,7 @@ class Lab:
         return self._deadline - time.monotonic()
 
     @contextmanager
-    def within(self, seconds: float) -> Iterator[None]:
+    def limit_time(self, seconds: float) -> Iterator[None]:
         """Limit the time for a block's experiments, and stop those that are still running then.
 
         The limit of an enclosing block holds too.
@@ -90,18 +90,20 @@ class Lab:
     def run_plan(self, plan: Plan) -> CellResult:
         """Run a cell and return its result, which is unfinished if the time has run out."""
         empty_result = CellResult(id=plan.id, axes=plan.cell.axes)
-        builder = RunBuilder(Run(format=FORMAT, seed=plan.options.seed, cells=[empty_result]))
+        builder = RunBuilder(
+            Run(format=RESULTS_FORMAT, seed=plan.options.seed, cells=[empty_result])
+        )
         builder_lock = threading.Lock()
 
         def apply_event(event: events.Event) -> None:
             with builder_lock:
-                builder.apply(event)
+                builder.apply_event(event)
 
         if self.has_time:
             self._announce_downloads(plan)
             leases = CellLeases(self._machine, self._stop_experiments)
             run_cell(plan, leases, self._store, apply_event)
-        return builder.snapshot().cells[0]
+        return builder.build_run().cells[0]
 
     def map_in_parallel(
         self, experiment: Callable[[_Item], _Result], items: Sequence[_Item]
@@ -120,11 +122,11 @@ class Lab:
     def _announce_downloads(self, plan: Plan) -> None:
         """Say what a plan must download, unless that has been said for an earlier plan."""
         with self._announcement_lock:
-            bundles = downloads.bundles_of([plan])
+            bundles = downloads.list_needed_bundles([plan])
             new_bundles = [bundle for bundle in bundles if bundle not in self._announced_bundles]
             self._announced_bundles.update(new_bundles)
             launcher = Launcher(self._stop_experiments)
-            resolved = downloads.resolve_all(new_bundles, self._store, launcher)
-            description = downloads.describe(resolved, self._store)
+            resolved = downloads.resolve_bundles(new_bundles, self._store, launcher)
+            description = downloads.describe_downloads(resolved, self._store)
             if description:
                 self.print_line(f"  downloading, once, {description}")

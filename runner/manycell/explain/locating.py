@@ -14,7 +14,7 @@ from manycell.explain.flags import FixingFlag
 from manycell.explain.subject import FailedTestSubject, Trial
 from manycell.explain.traces.wording import Divergence
 from manycell.instruments.flags.changes import ALIASING
-from manycell.model.failures import NEVER_RAN
+from manycell.model.failures import NOT_STARTED_KINDS
 from manycell.model.results import Test
 from manycell.workspace import file_kinds
 
@@ -33,12 +33,12 @@ class Explanation(NamedTuple):
 def can_locate_cause(baseline: Trial) -> bool:
     """Return whether the cell's own code has run in a trial, and can be built in other ways."""
     test = baseline.record
-    if not isinstance(test, Test) or test.failure.kind in NEVER_RAN:
+    if not isinstance(test, Test) or test.failure.kind in NOT_STARTED_KINDS:
         return False
     if baseline.plan.options.wheels:
         return False
     # In a trial, a test whose failure is a disagreement with other cells has "passed".
-    is_suspect = causes.may_be_of_values(test) or test.outcome in ("timeout", "crashed", "passed")
+    is_suspect = causes.may_be_wrong_value(test) or test.outcome in ("timeout", "crashed", "passed")
     return is_suspect and is_driver_available()
 
 
@@ -56,7 +56,7 @@ def locate_cause(
         subject.add_evidence("the cell compiles no C or C++, so no flag and no trace can tell more")
         return None
 
-    with subject.lab.within(subject.lab.seconds_left / 2):
+    with subject.lab.limit_time(subject.lab.seconds_left / 2):
         fix = flags.find_fixing_flag(subject, baseline, comparison.cells.passing)
 
     divergence = _trace_test(subject, baseline, comparison, fix)
@@ -117,7 +117,7 @@ def _describe_divergence(
     ]
     conditions = conditions_on_trait or comparison.conditions
     if len(conditions) == 1:
-        return f"{divergence.summary}: {causes.listed(conditions)}"
+        return f"{divergence.summary}: {causes.format_conditions(conditions)}"
     return divergence.summary
 
 
@@ -171,7 +171,7 @@ def _explain_by_flag(fix: FixingFlag) -> Explanation:
 def _explain_by_crash(test: Test, comparison: CellComparison) -> Explanation:
     message = "it crashes here"
     if len(comparison.conditions) == 1:
-        message += f" where {causes.listed(comparison.conditions)}"
+        message += f" where {causes.format_conditions(comparison.conditions)}"
     message += f": {_format_headline(test)}"
     return Explanation(message=message, location=test.native_location)
 

@@ -26,7 +26,7 @@ from manycell.explain.subject import (
     find_stage,
     list_tests_in_module,
 )
-from manycell.model.results import GOOD, CellResult, Finding, Run, Test
+from manycell.model.results import PASSING_OUTCOMES, CellResult, Finding, Run, Test
 from manycell.pipeline.plan import Plan
 from manycell.system.errors import explain_os_error
 
@@ -43,7 +43,7 @@ class Subproblem(Struct, frozen=True):
     """The run's cells, by what that stage or test has done in each."""
 
 
-def explain(
+def explain_problems(
     run: Run, problems: Sequence[Problem], lab: Lab, plan_cell: Callable[[Cell], Plan]
 ) -> Iterator[Finding]:
     """Make experiments on each problem, and yield a finding for each part of it."""
@@ -60,12 +60,12 @@ def explain(
             continue
 
         failure = subproblem.problem.failures[0]
-        lab.print_line(f"[{number}/{len(subproblems)}] {failure.name} in {failure.cell.id}")
+        lab.print_line(f"[{number}/{len(subproblems)}] {failure.name} in {failure.cell_result.id}")
         subject = _make_subject(failure, subproblem.cells, lab, plan_cell)
         # Each of the others is left some time, and what one does not use goes to the next.
         is_last = number == len(subproblems)
         seconds = lab.seconds_left if is_last else lab.seconds_left / 2
-        with lab.within(seconds):
+        with lab.limit_time(seconds):
             finding = _investigate_without_raising(subject, subproblem.cells)
         if lab.is_interrupted:
             return
@@ -125,11 +125,13 @@ def split_problem(run: Run, problem: Problem) -> Iterator[Subproblem]:
     A test that fails in cells with nothing in common may do so for a reason in each.
     """
     # Experiments are quickest in a native cell.
-    remaining = sorted(problem.failures, key=lambda failure: failure.cell.runtime != "native")
+    remaining = sorted(
+        problem.failures, key=lambda failure: failure.cell_result.runtime != "native"
+    )
     while remaining:
         first = remaining[0]
         same_failures = [failure for failure in remaining if failure.name == first.name]
-        failing = [failure.cell for failure in same_failures]
+        failing = [failure.cell_result for failure in same_failures]
         passing = [cell_result for cell_result in run.cells if _passes_in(cell_result, first)]
 
         if _is_disagreement(first) and not passing:
@@ -137,18 +139,18 @@ def split_problem(run: Run, problem: Problem) -> Iterator[Subproblem]:
             passing = _list_cells_agreeing_with_first(problem, same_failures)
             if failing != passing:
                 failing = [cell_result for cell_result in failing if cell_result not in passing]
-                remaining = [failure for failure in remaining if failure.cell not in passing]
+                remaining = [failure for failure in remaining if failure.cell_result not in passing]
                 remaining = _move_to_front(remaining, first.name)
 
         if passing and not _have_common_trait(failing, passing, first):
             failing = failing[:1]
 
         failing_ids = {cell_result.id for cell_result in failing}
-        covered = [failure for failure in remaining if failure.cell.id in failing_ids]
+        covered = [failure for failure in remaining if failure.cell_result.id in failing_ids]
         yield Subproblem(
             problem=Problem(failures=covered), cells=_classify_cells(run, failing, passing)
         )
-        remaining = [failure for failure in remaining if failure.cell.id not in failing_ids]
+        remaining = [failure for failure in remaining if failure.cell_result.id not in failing_ids]
 
 
 def _is_disagreement(failure: CellFailure) -> bool:
@@ -163,9 +165,9 @@ def _passes_in(cell_result: CellResult, failure: CellFailure) -> bool:
         return stage is not None and stage.status in ("passed", "partial")
     same_test = find_same_test(cell_result, failure.test)
     if same_test:
-        return same_test.outcome in GOOD
+        return same_test.outcome in PASSING_OUTCOMES
     inner_tests = list_tests_in_module(cell_result, failure.test.id)
-    return any(test.outcome in GOOD for test in inner_tests)
+    return any(test.outcome in PASSING_OUTCOMES for test in inner_tests)
 
 
 def _list_cells_agreeing_with_first(
@@ -177,8 +179,8 @@ def _list_cells_agreeing_with_first(
     reference = next(test for test in all_records if test.id == test_id)
     agreeing = []
     for failure in select_failed_tests(same_failures):
-        if agreement.conflict(failure.test, reference) is None:
-            agreeing.append(failure.cell)
+        if agreement.find_conflicting_value(failure.test, reference) is None:
+            agreeing.append(failure.cell_result)
     return agreeing
 
 
@@ -191,8 +193,10 @@ def _have_common_trait(
     failing: Sequence[CellResult], passing: Sequence[CellResult], failure: CellFailure
 ) -> bool:
     """Return whether something that could cause a failure sets all its cells apart."""
-    may_be_wrong_value = causes.may_be_of_values(failure.record)
-    return bool(causes.conditions(failing, passing, blames_data_types=may_be_wrong_value))
+    may_be_wrong_value = causes.may_be_wrong_value(failure.record)
+    return bool(
+        causes.find_separating_conditions(failing, passing, blames_data_types=may_be_wrong_value)
+    )
 
 
 def _classify_cells(
@@ -203,7 +207,7 @@ def _classify_cells(
     return CellsByVerdict(failing=failing, passing=passing, unclear=unclear)
 
 
-def merged(findings: Sequence[Finding]) -> list[Finding]:
+def merge_findings_by_line(findings: Sequence[Finding]) -> list[Finding]:
     """Return the findings with those that blame one line made into one."""
     merged_findings: list[Finding] = []
     indexes_by_location: dict[str, int] = {}

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from manycell.axes import Cell, usual
 from manycell.explain.subject import Subject, Trial
-from manycell.model.failures import Kind
+from manycell.model.failures import FailureKind
 from manycell.model.results import Test
 
 
@@ -54,4 +54,4 @@ def _get_report(trial: Trial) -> Test | None:
 
 def has_sanitizer_report(test: Test) -> bool:
     """Return whether a sanitizer has failed a test at a line of the project."""
-    return test.failure.kind is Kind.SANITIZER and bool(test.native_location)
+    return test.failure.kind is FailureKind.SANITIZER and bool(test.native_location)

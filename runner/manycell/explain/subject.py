@@ -13,7 +13,7 @@ from manycell.analysis import agreement
 from manycell.axes import Cell
 from manycell.explain.lab import Lab
 from manycell.model.failures import WRONG_VALUE_KINDS
-from manycell.model.results import BAD, GOOD, CellResult, Stage, Test
+from manycell.model.results import FAILING_OUTCOMES, PASSING_OUTCOMES, CellResult, Stage, Test
 from manycell.pipeline.plan import Plan, Variant
 from manycell.suites.kinds import KINDS
 
@@ -146,12 +146,15 @@ class FailedTestSubject(Subject):
 
     def _judge_record(self, test: Test) -> Verdict:
         # A test inside the module shows, even by failing, that the module has been imported.
-        has_imported_module = test.id != self.test.id and test.outcome in BAD
-        if test.outcome in GOOD or has_imported_module:
-            if self.reference and agreement.conflict(test, self.reference) is not None:
+        has_imported_module = test.id != self.test.id and test.outcome in FAILING_OUTCOMES
+        if test.outcome in PASSING_OUTCOMES or has_imported_module:
+            if (
+                self.reference
+                and agreement.find_conflicting_value(test, self.reference) is not None
+            ):
                 return "fails"
             return "passes"
-        if test.outcome in BAD and self._has_failed_alike(test):
+        if test.outcome in FAILING_OUTCOMES and self._has_failed_alike(test):
             return "fails"
         return "unclear"
 

@@ -17,7 +17,7 @@ def compile_helper(
     tools.provisioner.launcher.check_output(
         f"compiling {source.name}",
         [compilers.c, "-O1", "-fPIC", "-std=gnu99", *defines, action, source, "-o", output.name],
-        env=compilers.added_to({"PATH": os.defpath}),
+        env=compilers.add_to_environment({"PATH": os.defpath}),
         cwd=output.parent,
     )
     return output

@@ -6,7 +6,7 @@ from msgspec.structs import asdict, replace
 
 from manycell.model import events
 from manycell.model.results import Benchmark, CellResult, Run, Test, TestKey
-from manycell.model.status import judged
+from manycell.model.status import update_cell_status
 
 
 class _TestRecords:
@@ -44,14 +44,14 @@ class RunBuilder:
     def __init__(self, run: Run) -> None:
         """Start from a run that has not begun: it lists its cells, which have no results yet."""
         self._initial_run = run
-        self.cells = {result.id: result for result in run.cells}
+        self.results_by_cell_id = {result.id: result for result in run.cells}
         """What is known of each cell, by its id. A cell gets its tests and status as it ends."""
         self._records_by_cell: dict[str, _TestRecords] = defaultdict(_TestRecords)
 
-    def apply(self, event: events.Event) -> None:
+    def apply_event(self, event: events.Event) -> None:
         """Update the result of the event's cell. Events for the display change nothing."""
         cell_id = event.cell
-        result = self.cells[cell_id]
+        result = self.results_by_cell_id[cell_id]
         match event:
             case events.CellInfoUpdated():
                 result = _update_cell_info(result, event)
@@ -69,16 +69,16 @@ class RunBuilder:
             case events.CellReset():
                 result = _clear_stage_results(result)
                 self._records_by_cell[cell_id] = _TestRecords()
-        self.cells[cell_id] = result
+        self.results_by_cell_id[cell_id] = result
 
-    def snapshot(self) -> Run:
+    def build_run(self) -> Run:
         """Return the run as far as it has come.
 
         A cell that has not ended has the tests that it has recorded so far. Its status is
         "interrupted", unless something in it has already failed.
         """
         results = []
-        for result in self.cells.values():
+        for result in self.results_by_cell_id.values():
             if not result.finished:
                 result = self._add_tests_and_status(result)
             results.append(result)
@@ -92,7 +92,7 @@ class RunBuilder:
             tests=list(records.tests.values()),
             benchmarks=list(records.benchmarks.values()),
         )
-        return judged(result)
+        return update_cell_status(result)
 
 
 def _update_cell_info(result: CellResult, event: events.CellInfoUpdated) -> CellResult:

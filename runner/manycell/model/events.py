@@ -30,18 +30,18 @@ class _Event(Struct, frozen=True, tag=True, omit_defaults=True):
 class StageStarted(_Event, frozen=True):
     """A stage has begun its work. This is only for the progress display, and is not stored."""
 
-    activity: str
+    stage_name: str
     """The name of the stage."""
 
 
-class Downloading(_Event, frozen=True):
+class DownloadProgressed(_Event, frozen=True):
     """A download has advanced. This is only for the progress display, and is not stored."""
 
     name: str
     """What is being downloaded."""
-    done: int
+    done_bytes: int
     """The number of bytes that have arrived."""
-    total: int
+    total_bytes: int
     """The number of bytes in all, or 0 if no size is known."""
 
 
@@ -119,7 +119,7 @@ class CellReset(_Event, frozen=True):
 
 Event = (
     StageStarted
-    | Downloading
+    | DownloadProgressed
     | WarningIssued
     | CellInfoUpdated
     | TestsRecorded
@@ -131,5 +131,5 @@ Event = (
 )
 """Any event. This is the type to decode one with."""
 
-Emit = Callable[[Event], None]
+EventSink = Callable[[Event], None]
 """A function to which a cell sends its events."""

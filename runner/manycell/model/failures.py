@@ -10,7 +10,7 @@ from msgspec import Struct
 from manycell.system.errors import StageError
 
 
-class Kind(StrEnum):
+class FailureKind(StrEnum):
     """The way in which a test or a stage has failed.
 
     results.json stores the names in lower case, so a member cannot be renamed or removed.
@@ -110,7 +110,7 @@ class Kind(StrEnum):
     """A file of the user's, the subject, was needed and is not in the cell's copy."""
 
     @classmethod
-    def _missing_(cls, value: object) -> "Kind":
+    def _missing_(cls, value: object) -> "FailureKind":
         """Read an unknown kind as OTHER, so that the results of a later release still open."""
         return cls.OTHER
 
@@ -118,24 +118,24 @@ class Kind(StrEnum):
 class Failure(Struct, frozen=True, omit_defaults=True):
     """How a test or a stage has failed, as results.json stores it."""
 
-    kind: Kind
+    kind: FailureKind
     subject: str = ""
     """The symbol, file, flag or signal that the failure concerns, if there is one."""
 
 
-UNCLASSIFIED = Failure(kind=Kind.OTHER)
+UNCLASSIFIED = Failure(kind=FailureKind.OTHER)
 """The `failure` of a record that has not failed, or has failed in no known way."""
 
-NEVER_RAN = (Kind.FOREIGN_PROGRAM, Kind.NOT_STARTED)
+NOT_STARTED_KINDS = (FailureKind.FOREIGN_PROGRAM, FailureKind.NOT_STARTED)
 """The kinds in which a program did not start, so that the failure says nothing about its code."""
 
 WRONG_VALUE_KINDS = (
-    Kind.OTHER,
-    Kind.CRASH,
-    Kind.DISAGREEMENT,
-    Kind.SANITIZER,
-    Kind.LONG_OVERFLOW,
-    Kind.WRONG_WIDTH,
+    FailureKind.OTHER,
+    FailureKind.CRASH,
+    FailureKind.DISAGREEMENT,
+    FailureKind.SANITIZER,
+    FailureKind.LONG_OVERFLOW,
+    FailureKind.WRONG_WIDTH,
 )
 """The kinds in which a test may have failed because its code has computed a wrong value."""
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from manycell.model.results import LETTERS, CellResult, Run, Status, TestKey
+from manycell.model.results import OUTCOME_LETTERS, CellResult, CellStatus, Run, TestKey
 from manycell.system.files import write_atomic
 from manycell.system.keys import compute_key
 
-NO_RECORD = " "
+NO_RECORD_LETTER = " "
 """The letter in `PastCell.outcomes` for a test of which the cell has no record."""
 
 _FORMAT = 1
@@ -30,7 +30,7 @@ class PastCell(Struct, frozen=True):
     """The cell's id."""
     axes: dict[str, str]
     """The cell's value on each axis, by which it is recognised in a later run."""
-    status: Status
+    status: CellStatus
     """How the cell has ended."""
     machine: str
     """A description of the computer that has run the cell."""
@@ -84,7 +84,7 @@ class PastRun(Struct, frozen=True):
         return self.commit
 
 
-def condense(run: Run) -> PastRun:
+def condense_run(run: Run) -> PastRun:
     """Return what the history keeps of a run."""
     test_keys = _list_test_keys(run)
     inputs_hash = compute_key(run.seed, run.selection, run.untracked)
@@ -110,8 +110,8 @@ def _list_test_keys(run: Run) -> list[TestKey]:
 
 def _condense_cell(result: CellResult, test_keys: list[TestKey]) -> PastCell:
     """Return what the history keeps of a cell, with a letter for each of the run's tests."""
-    letter_by_test = {(test.suite, test.id): LETTERS[test.outcome] for test in result.tests}
-    outcomes = "".join(letter_by_test.get(test_key, NO_RECORD) for test_key in test_keys)
+    letter_by_test = {(test.suite, test.id): OUTCOME_LETTERS[test.outcome] for test in result.tests}
+    outcomes = "".join(letter_by_test.get(test_key, NO_RECORD_LETTER) for test_key in test_keys)
     timings = {}
     # The timings of a cached cell were measured by an earlier run.
     if not result.cached:
@@ -144,7 +144,7 @@ class History:
     def __init__(self, reports: Path) -> None:
         self._folder = reports / "history"
 
-    def before(self, run: Run) -> Iterator[PastRun]:
+    def read_other_runs(self, run: Run) -> Iterator[PastRun]:
         """Yield the stored runs other than this one, oldest first.
 
         A file that is damaged, or has the format of a later release, is skipped.
@@ -160,7 +160,7 @@ class History:
             if past_run.format <= _FORMAT:
                 yield past_run
 
-    def add(self, run: Run, past: PastRun, keep: int) -> None:
+    def add_run(self, run: Run, past: PastRun, keep: int) -> None:
         """Store `past`, the condensed form of a run, and delete all but the `keep` newest runs."""
         if keep:
             write_atomic(self._name_file(run), msgspec.json.encode(past))

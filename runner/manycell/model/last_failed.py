@@ -20,7 +20,7 @@ class _LastFailedFile(Struct):
     """The ids of the cells that have failed, and have not been cleared since."""
 
 
-def read(file: Path) -> set[str]:
+def read_failed_cell_ids(file: Path) -> set[str]:
     """Return the ids of the failed cells. A file that is missing or damaged has none."""
     try:
         content = msgspec.json.decode(file.read_bytes(), type=_LastFailedFile)
@@ -29,9 +29,9 @@ def read(file: Path) -> set[str]:
     return content.cells
 
 
-def update(file: Path, run: Run) -> None:
+def update_failed_cell_ids(file: Path, run: Run) -> None:
     """Add the cells that have failed in a run, and remove the others that it has finished."""
-    cell_ids = read(file)
+    cell_ids = read_failed_cell_ids(file)
 
     # A run of only some tests clears no cell: it may have left out the test that failed.
     has_run_all_tests = not run.selection and not run.build_only

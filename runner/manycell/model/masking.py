@@ -36,7 +36,7 @@ _FREE_TEXT_FIELDS = {
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s@]+(?=@)")
 
 
-def forms_of(secrets: Mapping[str, str]) -> dict[str, str]:
+def index_secret_spellings(secrets: Mapping[str, str]) -> dict[str, str]:
     """Return each text that would give a secret away, with the name of the secret's variable.
 
     These spellings are the value and each of its lines: as they are, and escaped for Python, JSON
@@ -71,12 +71,12 @@ def _mask_url_credentials(text: str) -> str:
     return _URL_CREDENTIALS.sub("***", text)
 
 
-def hider(secrets: Mapping[str, str]) -> Callable[[str], str]:
+def make_text_masker(secrets: Mapping[str, str]) -> Callable[[str], str]:
     """Return a function that masks a text, such as a line of source or a finding.
 
     It also masks the first bytes of a secret in hex, which is how a trace would show them.
     """
-    variable_by_spelling = forms_of(secrets)
+    variable_by_spelling = index_secret_spellings(secrets)
     for spelling, variable in list(variable_by_spelling.items()):
         first_bytes = os.fsencode(spelling)[:_BYTES_IN_A_TRACE]
         variable_by_spelling[first_bytes.hex(" ")] = variable
@@ -90,9 +90,9 @@ def hider(secrets: Mapping[str, str]) -> Callable[[str], str]:
     return mask_text
 
 
-def masked_finding(finding: Finding, secrets: Mapping[str, str]) -> Finding:
+def mask_finding(finding: Finding, secrets: Mapping[str, str]) -> Finding:
     """Return a finding with its texts masked."""
-    mask_text = hider(secrets)
+    mask_text = make_text_masker(secrets)
     return replace(
         finding,
         message=mask_text(finding.message),
@@ -101,7 +101,7 @@ def masked_finding(finding: Finding, secrets: Mapping[str, str]) -> Finding:
     )
 
 
-def masked(emit: events.Emit, secrets: Mapping[str, str]) -> events.Emit:
+def make_masking_sink(emit: events.EventSink, secrets: Mapping[str, str]) -> events.EventSink:
     """Return a function that masks each event, and then passes it on to `emit`."""
     masker = _EventMasker(secrets)
 
@@ -115,7 +115,7 @@ class _EventMasker:
     """Masks the texts in events, however deep they lie."""
 
     def __init__(self, secrets: Mapping[str, str]) -> None:
-        self._variable_by_spelling = forms_of(secrets)
+        self._variable_by_spelling = index_secret_spellings(secrets)
         self._spellings = _sort_longest_first(self._variable_by_spelling)
         self._any_spelling = re.compile("|".join(map(re.escape, self._spellings)))
 

@@ -20,12 +20,12 @@ from typing import Literal
 
 from msgspec import Struct
 
-from manycell.model.failures import UNCLASSIFIED, Failure, Kind
+from manycell.model.failures import UNCLASSIFIED, Failure, FailureKind
 
-FORMAT = 1
+RESULTS_FORMAT = 1
 """The version of this structure, which the file has in its field `format`."""
 
-Status = Literal["passed", "partial", "built", "skipped", "failed", "interrupted", "missing"]
+CellStatus = Literal["passed", "partial", "built", "skipped", "failed", "interrupted", "missing"]
 """How a cell has ended. `model.status` has the rules, and docs/reports.md the meanings."""
 
 StageStatus = Literal["passed", "partial", "skipped", "failed", "interrupted"]
@@ -45,13 +45,13 @@ TestKey = tuple[str, str]
 AxesKey = tuple[tuple[str, str], ...]
 """The names and values of a cell's axes, in a form that can be the key of a dict."""
 
-BAD: frozenset[Outcome] = frozenset({"failed", "error", "crashed", "timeout"})
+FAILING_OUTCOMES: frozenset[Outcome] = frozenset({"failed", "error", "crashed", "timeout"})
 """The outcomes that fail a cell."""
 
-GOOD: frozenset[Outcome] = frozenset({"passed", "flaky"})
+PASSING_OUTCOMES: frozenset[Outcome] = frozenset({"passed", "flaky"})
 """The outcomes of a test that has run and passed, be it on a retry."""
 
-LETTERS: dict[Outcome, str] = {
+OUTCOME_LETTERS: dict[Outcome, str] = {
     "passed": "p",
     "failed": "f",
     "error": "e",
@@ -69,7 +69,7 @@ _ADDRESS_OR_NUMBER = re.compile(r"0x\w+|\d+")
 _SIGNATURE_LENGTH = 60
 
 
-class Agreement(Struct, frozen=True):
+class AgreementValue(Struct, frozen=True):
     """A value that a test has given to `cell.agree`, to be compared with those of other cells."""
 
     name: str
@@ -109,7 +109,7 @@ class Test(Struct, frozen=True, omit_defaults=True, gc=False):
     """What the test has printed."""
     location: str = ""
     """The FILE:LINE of the failure."""
-    agreements: tuple[Agreement, ...] = ()
+    agreements: tuple[AgreementValue, ...] = ()
     """The values that the test has given to `cell.agree`, in the order of its calls."""
     outcome_alone: Outcome | None = None
     """The test's own outcome, if it has been failed since other cells have other `agreements`."""
@@ -157,7 +157,7 @@ class CompilerWarning(Struct, frozen=True, order=True):
     """The option or the number by which the compiler knows it, such as "-Wunused"."""
 
 
-class Snippet(Struct, frozen=True):
+class SourceSnippet(Struct, frozen=True):
     """The lines of source around a location, which the reports show without the project."""
 
     first: int
@@ -254,7 +254,7 @@ class CellResult(Struct, frozen=True):
     """The cell's id, such as "linux-32-gcc"."""
     axes: dict[str, str]
     """The cell's value on each axis, by the name of the axis."""
-    status: Status = "interrupted"
+    status: CellStatus = "interrupted"
     """How the cell has ended. It follows from `stages`, `tests` and `finished`."""
     reason: str | None = None
     """Why the status is not "passed"."""
@@ -310,7 +310,7 @@ class CellResult(Struct, frozen=True):
         return sum(stage.waiting_seconds for stage in self.stages)
 
     @property
-    def key(self) -> AxesKey:
+    def axes_key(self) -> AxesKey:
         """The value by which this cell is recognised in other runs."""
         return make_axes_key(self.axes)
 
@@ -347,7 +347,7 @@ class Finding(Struct, frozen=True):
     """The experiments behind the finding, each with its result."""
 
     @property
-    def is_by_experiment(self) -> bool:
+    def is_from_experiment(self) -> bool:
         """Whether `manycell explain` has found it. It then cannot be worked out again."""
         return self.kind in ("explanation", "flaky", "unexplained")
 
@@ -359,7 +359,7 @@ class Finding(Struct, frozen=True):
         return self.message
 
     @property
-    def lines(self) -> list[str]:
+    def text_lines(self) -> list[str]:
         """The headline, the line of source and the evidence, as lines of plain text."""
         lines = [self.headline]
         if self.source:
@@ -410,7 +410,7 @@ class Run(Struct, frozen=True):
     """A hash of the names of the untracked files, or empty if there were none."""
     mixed_commits: list[str] = []
     """In a merge whose jobs did not all run the same commit, the commits that they ran."""
-    snippets: dict[str, Snippet] = {}
+    snippets: dict[str, SourceSnippet] = {}
     """The source around the locations in the results, by FILE:LINE."""
 
 
@@ -422,7 +422,7 @@ def make_axes_key(axes: dict[str, str]) -> AxesKey:
     return tuple(sorted(axes.items()))
 
 
-def signature(record: Test | Stage) -> tuple[Kind, str]:
+def compute_failure_signature(record: Test | Stage) -> tuple[FailureKind, str]:
     """Return a value that is equal for two records that have failed in the same way.
 
     It is the kind of failure and the start of the message, without addresses and numbers.

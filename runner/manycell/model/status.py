@@ -7,11 +7,11 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from manycell.model.results import BAD, GOOD, CellResult, Run, Status
+from manycell.model.results import FAILING_OUTCOMES, PASSING_OUTCOMES, CellResult, CellStatus, Run
 from manycell.system.errors import ExitCode
 from manycell.system.words import format_count
 
-NOT_EXECUTED = "execute"
+EXECUTE_STAGE_NAME = "execute"
 """The name of the skipped stage that says why a built cell's programs were not started."""
 
 _OUTCOME_VERBS = {
@@ -22,7 +22,7 @@ _OUTCOME_VERBS = {
 }
 
 
-def judged(result: CellResult) -> CellResult:
+def update_cell_status(result: CellResult) -> CellResult:
     """Return a cell's result with the status and the reason that its stages and tests give."""
     # Only a merge can tell that a cell is missing.
     if result.status == "missing":
@@ -31,7 +31,7 @@ def judged(result: CellResult) -> CellResult:
     return replace(result, status=status, reason=reason)
 
 
-def _compute_status(result: CellResult) -> tuple[Status, str | None]:
+def _compute_status(result: CellResult) -> tuple[CellStatus, str | None]:
     """Return a cell's status and, unless it has passed, the reason."""
     failures = _describe_failures(result)
     if failures:
@@ -48,12 +48,14 @@ def _compute_status(result: CellResult) -> tuple[Status, str | None]:
     reason = "; ".join(distinct_shortfalls)
     if not is_built(result):
         return "skipped", reason
-    if NOT_EXECUTED in shortfall_by_stage:
+    if EXECUTE_STAGE_NAME in shortfall_by_stage:
         return "built", reason
     if shortfall_by_stage:
         return "partial", reason
 
-    has_run_a_test = any(test.outcome in GOOD or test.outcome == "xfailed" for test in result.tests)
+    has_run_a_test = any(
+        test.outcome in PASSING_OUTCOMES or test.outcome == "xfailed" for test in result.tests
+    )
     if not has_run_a_test:
         return "partial", "no test ran in this cell; check `suites`, --suite, --test, -k and -m"
     return "passed", None
@@ -73,7 +75,7 @@ def _describe_failures(result: CellResult) -> list[str]:
 
 def _describe_failed_tests(result: CellResult) -> str:
     """Return a text such as "2 tests failed, 1 test crashed", or "" if no test has failed."""
-    counts = Counter(test.outcome for test in result.tests if test.outcome in BAD)
+    counts = Counter(test.outcome for test in result.tests if test.outcome in FAILING_OUTCOMES)
     phrases = []
     for outcome, count in counts.items():
         tests = format_count(count, "test")
@@ -86,7 +88,7 @@ def is_built(result: CellResult) -> bool:
     return any(stage.name == "build" and stage.status == "passed" for stage in result.stages)
 
 
-def fails_run(result: CellResult) -> bool:
+def does_cell_fail_run(result: CellResult) -> bool:
     """Return whether a cell makes its run fail.
 
     `allow_failure` excuses a cell that has failed, but not one whose result is unknown.
@@ -96,18 +98,18 @@ def fails_run(result: CellResult) -> bool:
     return result.status == "failed" and not result.allow_failure
 
 
-def exit_code(run: Run) -> ExitCode:
+def compute_exit_code(run: Run) -> ExitCode:
     """Return the code with which manycell exits after a run."""
     if run.interrupted:
         return ExitCode.INTERRUPTED
-    if any(fails_run(result) for result in run.cells):
+    if any(does_cell_fail_run(result) for result in run.cells):
         return ExitCode.FAILED
-    if why_incomplete(run):
+    if explain_incomplete_run(run):
         return ExitCode.INCOMPLETE
     return ExitCode.OK
 
 
-def why_incomplete(run: Run) -> str | None:
+def explain_incomplete_run(run: Run) -> str | None:
     """Return why a run has done too little to count as a success, or None if it has done enough."""
     if run.build_only:
         goal = "built"
@@ -126,4 +128,4 @@ def why_incomplete(run: Run) -> str | None:
 
 
 def _has_passing_test(result: CellResult) -> bool:
-    return any(test.outcome in GOOD for test in result.tests)
+    return any(test.outcome in PASSING_OUTCOMES for test in result.tests)

@@ -13,7 +13,7 @@ from manycell.builders.base import BuildOutput, BuildSteps
 from manycell.builders.environment import BuildEnvironment
 from manycell.host import machine
 from manycell.model import events
-from manycell.model.masking import hider
+from manycell.model.masking import make_text_masker
 from manycell.pipeline.install import open_virtualenvs
 from manycell.pipeline.products import Provisioned
 from manycell.pipeline.stages import StageContext, StageResult
@@ -75,7 +75,7 @@ def _run_build_system(provisioned: Provisioned, steps: BuildSteps) -> BuildOutpu
     output = provisioned.recipe.system.run(build, steps)
     output = replace(output, files=_drop_generators(output.files, build))
     if build.runtime:
-        build.runtime.adapt(output.files)
+        build.runtime.adapt_programs(output.files)
     suspects.drop_leftover_libraries(build.folders, output.files)
     gather_binaries(output.files, build.folders.lib)
     return output
@@ -83,11 +83,13 @@ def _run_build_system(provisioned: Provisioned, steps: BuildSteps) -> BuildOutpu
 
 def _drop_generators(files: list[Path], build: BuildEnvironment) -> list[Path]:
     """Return the binaries without the programs that a cross build has made for its own use."""
-    if not build.foreign:
+    if not build.is_foreign:
         return files
     for_host = [file for file in files if is_binary_for(file, machine.detect_host())]
     # Otherwise they are a mistake, which inspection must see.
-    is_meant = 0 < len(for_host) < len(files) and for_build.is_asked_for(build.folders.source_files)
+    is_meant = 0 < len(for_host) < len(files) and for_build.asks_for_host_compiler(
+        build.folders.source_files
+    )
     if not is_meant:
         return files
     generators = [file for file in for_host if elf.read_interpreter(file) is not None]
@@ -114,8 +116,8 @@ def _report_compiler_warnings(provisioned: Provisioned, context: StageContext) -
     plan = provisioned.plan
     log = context.provisioner.launcher.log.get_text()
     # Masked first: a message that is cut short could end in a part of a secret.
-    hide_secrets = hider(environment.find_secrets(plan.settings.pass_env))
-    found = warnings.in_log(hide_secrets(log), SourceFinder(plan.folders).find)
+    hide_secrets = make_text_masker(environment.find_secrets(plan.settings.pass_env))
+    found = warnings.find_compiler_warnings(hide_secrets(log), SourceFinder(plan.folders).find)
     may_have_more = len(found) > MOST_WARNINGS or has_gap(log)
     if found or may_have_more:
         kept = found[:MOST_WARNINGS]
@@ -126,9 +128,9 @@ def _warn_of_silent_asserts(
     provisioned: Provisioned, output: BuildOutput, context: StageContext
 ) -> None:
     plan = provisioned.plan
-    names = asserts.in_tests(
-        output.with_ndebug,
-        output.compiled or output.with_ndebug,
+    names = asserts.find_tests_using_assert(
+        output.ndebug_sources,
+        output.compiler_inputs or output.ndebug_sources,
         plan.folders.project,
         any_program=kinds.has_native_tests(plan.settings),
     )

@@ -15,7 +15,7 @@ from manycell.pipeline.install import install_packages
 from manycell.pipeline.plan import Plan, ensure_work_root
 from manycell.pipeline.products import InstalledPython, PreparedCell, Provisioned
 from manycell.pipeline.provision import provision_tools
-from manycell.pipeline.secrets import scrub
+from manycell.pipeline.secrets import delete_files_with_secrets
 from manycell.pipeline.stages import Allocation, Leases, StageRunner, StageStopped
 from manycell.pipeline.suites import run_suites
 from manycell.provision.store import Store
@@ -32,7 +32,7 @@ _TRIES_WITH_SHARED_DATA = 2
 Answer = TypeVar("Answer")
 
 
-def run_cell(plan: Plan, leases: Leases, store: Store, emit: events.Emit) -> None:
+def run_cell(plan: Plan, leases: Leases, store: Store, emit: events.EventSink) -> None:
     """Take a cell through all its stages. Everything becomes an event, and nothing is raised."""
 
     def run_stages(attempt: Plan) -> None:
@@ -49,7 +49,7 @@ def run_cell(plan: Plan, leases: Leases, store: Store, emit: events.Emit) -> Non
 
 
 def repeat_if_data_was_written(
-    plan: Plan, run_stages: Callable[[Plan], Answer], emit: events.Emit
+    plan: Plan, run_stages: Callable[[Plan], Answer], emit: events.EventSink
 ) -> Answer:
     """Run a cell again after a write to shared data: with that file private, and then with all."""
     for _ in range(_TRIES_WITH_SHARED_DATA):
@@ -109,6 +109,6 @@ def _take_turn(plan: Plan, stages: StageRunner, held: ExitStack) -> Iterator[All
     waiting = events.WarningIssued(plan.id, f"waiting for another run of {plan.id}")
     lock = hold_lock(locks / plan.work.name, stages.leases.stop, lambda: stages.emit(waiting))
     held.enter_context(lock)
-    held.callback(scrub, plan)
+    held.callback(delete_files_with_secrets, plan)
     with stages.leases.lease_fetching() as share:
         yield share

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from manycell.artifacts import recorded_paths
 from manycell.builders.environment import BuildEnvironment
-from manycell.model.failures import Failure, Kind
+from manycell.model.failures import Failure, FailureKind
 from manycell.model.results import Binary
 from manycell.pyenv.virtualenvs import Venv
 from manycell.runtimes.loader import find_library
@@ -52,7 +52,7 @@ class DependencyResolver:
             if not library:
                 if not self._is_the_systems(name) and not self._is_in_a_package(name):
                     message = f"{binary.name} needs {name}, which will not be found"
-                    problems[message] = Failure(Kind.MISSING_DEPENDENCY, name)
+                    problems[message] = Failure(FailureKind.MISSING_DEPENDENCY, name)
             elif self._build.platform.system.needs_libraries_side_by_side and library.parent != lib:
                 problems |= self._copy_beside(library)
         return problems

@@ -13,17 +13,17 @@ from manycell.system.errors import ManycellError
 from manycell.system.process import Launcher
 from manycell.system.words import format_size
 
-STALE_LOCK = "the lock is out of date: it lacks {}. Run `manycell lock`."
+STALE_LOCK_WARNING = "the lock is out of date: it lacks {}. Run `manycell lock`."
 _PARALLEL_RESOLVES = 3
 _LOCKED_REGISTRIES = ("conda", "pypi")
 
 
-def store_for(plan: Plan) -> Store:
+def open_store(plan: Plan) -> Store:
     """Return the store of downloaded tools, with a plan's pins and its `--offline`."""
     return Store(machine.get_cache_folder(), offline=plan.options.offline, pins=plan.pins.tools)
 
 
-def bundles_of(plans: Iterable[Plan], *, host_tools: bool = True) -> list[Bundle]:
+def list_needed_bundles(plans: Iterable[Plan], *, host_tools: bool = True) -> list[Bundle]:
     """Return the bundles that some cells need, each once.
 
     Without `host_tools`, they include the tools that the host has.
@@ -39,7 +39,7 @@ def bundles_of(plans: Iterable[Plan], *, host_tools: bool = True) -> list[Bundle
     return list(dict.fromkeys(bundles))
 
 
-def resolve_all(
+def resolve_bundles(
     bundles: Sequence[Bundle], store: Store, launcher: Launcher
 ) -> list[ResolvedBundle]:
     """Return the bundles with their packages, except those that cannot be resolved."""
@@ -54,7 +54,7 @@ def resolve_all(
         return [resolved for resolved in pool.map(try_to_resolve, bundles) if resolved]
 
 
-def describe(resolved_bundles: Iterable[ResolvedBundle], store: Store) -> str | None:
+def describe_downloads(resolved_bundles: Iterable[ResolvedBundle], store: Store) -> str | None:
     """Return a summary of what the store lacks of some bundles, or None if it lacks nothing.
 
     An example is "240 MB: clang 19 (206 MB), Debian i386 (34 MB)".
@@ -81,7 +81,7 @@ def _sum_missing_sizes(resolved_bundles: Iterable[ResolvedBundle], store: Store)
     return sizes_by_name
 
 
-def stale_lock(plan: Plan, resolved_bundles: Iterable[ResolvedBundle]) -> str | None:
+def describe_stale_lock(plan: Plan, resolved_bundles: Iterable[ResolvedBundle]) -> str | None:
     """Return a warning if the project has a lock, and that lacks some of the bundles."""
     if not plan.lock:
         return None
@@ -92,4 +92,4 @@ def stale_lock(plan: Plan, resolved_bundles: Iterable[ResolvedBundle]) -> str | 
             unpinned_names.append(bundle.name)
     if not unpinned_names:
         return None
-    return STALE_LOCK.format(", ".join(unpinned_names))
+    return STALE_LOCK_WARNING.format(", ".join(unpinned_names))

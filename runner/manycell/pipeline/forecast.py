@@ -16,7 +16,7 @@ from manycell.runtimes.base import RuntimeSource
 from manycell.suites import kinds
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.process import Launcher
-from manycell.toolchains.base import PROGRAMS
+from manycell.toolchains.base import CELL_COMPILER_NAMES
 
 # How far a cell can get, from the worst to the best.
 _REACHES = ("broken", "skipped", "built", "partial", "full")
@@ -34,13 +34,13 @@ class CellForecast(Struct, frozen=True):
     """What is to be expected of a cell on this host."""
 
     limits: list[ReachLimit]
-    runtime: str = ""
+    runtime_name: str = ""
     """The name of what would start the cell's programs, if anything can."""
-    times: bool = False
+    can_time: bool = False
     """Whether benchmarks would be measured."""
     bundles: Sequence[ResolvedBundle] = ()
     """The bundles that the cell needs, as far as they have been resolved."""
-    source: RuntimeSource | None = None
+    runtime_source: RuntimeSource | None = None
     """Where the runtime would come from."""
 
     @property
@@ -55,7 +55,7 @@ class CellForecast(Struct, frozen=True):
         return [limit.reason for limit in self.limits]
 
 
-def forecast(plan: Plan, store: Store | None = None) -> CellForecast:
+def forecast_cell(plan: Plan, store: Store | None = None) -> CellForecast:
     """Return how far a cell can get. Only with a store are the registries asked for its tools."""
     limits = []
     resolved_bundles = []
@@ -78,10 +78,10 @@ def forecast(plan: Plan, store: Store | None = None) -> CellForecast:
         limits.append(ReachLimit("broken", reason))
     return CellForecast(
         limits=limits,
-        runtime=recipe.runtime.name if recipe.runtime else "",
-        times=recipe.python is not None and recipe.can_time,
+        runtime_name=recipe.runtime.name if recipe.runtime else "",
+        can_time=recipe.python is not None and recipe.can_time,
         bundles=resolved_bundles,
-        source=recipe.runtime,
+        runtime_source=recipe.runtime,
     )
 
 
@@ -137,7 +137,7 @@ def _describe_missing_programs(recipe: Recipe) -> list[str]:
     if recipe.python and recipe.python.path and not recipe.python.path.is_file():
         messages.append(f"there is no {recipe.python.path}; correct `interpreter:`")
     if recipe.runtime:
-        for name in recipe.runtime.needs:
+        for name in recipe.runtime.required_host_programs:
             if not machine.find_host_program(name):
                 messages.append(f"this cell needs {name}, which is not on PATH; install it")
     return messages
@@ -145,7 +145,7 @@ def _describe_missing_programs(recipe: Recipe) -> list[str]:
 
 def _will_find_build_program(program: str, recipe: Recipe) -> bool:
     """Return whether the cell, the host or the project itself has a program."""
-    if program in PROGRAMS:
+    if program in CELL_COMPILER_NAMES:
         return True
     if recipe.programs and program in recipe.programs.specs:
         return True

@@ -10,7 +10,7 @@ from manycell.axes import COMPILER
 from manycell.builders.base import BuildOutput
 from manycell.builders.environment import BuildEnvironment
 from manycell.model import events
-from manycell.model.failures import Failure, Kind
+from manycell.model.failures import Failure, FailureKind
 from manycell.model.results import Binary, Conclusion
 from manycell.pipeline.dependencies import DependencyResolver
 from manycell.pipeline.products import Provisioned
@@ -75,10 +75,10 @@ def _check_platform(file: Path, binary: Binary, build: BuildEnvironment) -> Prob
     found = f"{binary.bits}-bit {binary.arch} {binary.format}"
     if found != wanted:
         message = f"{binary.name} is {found}, and the cell is {wanted}"
-        return {message: Failure(Kind.WRONG_PLATFORM, binary.name)}
+        return {message: Failure(FailureKind.WRONG_PLATFORM, binary.name)}
     if build.runtime and build.runtime.loader.is_for_another_libc(file):
         message = f"{binary.name} is linked for the host's C library, and not {build.runtime.libc}"
-        return {message: Failure(Kind.WRONG_COMPILER, binary.name)}
+        return {message: Failure(FailureKind.WRONG_COMPILER, binary.name)}
     return {}
 
 
@@ -89,7 +89,7 @@ def _check_exports(described: list[Binary], build: BuildEnvironment) -> Problems
         if name not in exported:
             similar = find_closest_match(name, exported)
             hint = f" (Did you mean '{similar}'?)" if similar else ""
-            problems[f"no library exports {name}{hint}"] = Failure(Kind.NOT_EXPORTED, name)
+            problems[f"no library exports {name}{hint}"] = Failure(FailureKind.NOT_EXPORTED, name)
     return problems
 
 
@@ -101,7 +101,7 @@ def _check_compiler(provisioned: Provisioned, files: list[Path]) -> Problems:
     if not others:
         return {}
     message = f"the binaries were made by {others}, and none by {cell.get_text(COMPILER)}"
-    return {message: Failure(Kind.WRONG_COMPILER, others)}
+    return {message: Failure(FailureKind.WRONG_COMPILER, others)}
 
 
 def _ask_instruments(

@@ -6,7 +6,7 @@ from pathlib import Path
 from manycell.axes import PYTHON
 from manycell.model import events
 from manycell.model.results import Conclusion, Fact
-from manycell.pipeline.downloads import STALE_LOCK
+from manycell.pipeline.downloads import STALE_LOCK_WARNING
 from manycell.pipeline.products import InstalledPython, Provisioned
 from manycell.pipeline.stages import StageContext, StageResult
 from manycell.pyenv import interpreter
@@ -30,7 +30,7 @@ def install_packages(
     lines = _list_requirement_lines(provisioned, wheel)
     lock_key = virtualenvs.make_lock_key(Requirements(tuple(lines), folders.project))
     if plan.lock and not plan.options.locking and lock_key not in virtualenvs.locked:
-        context.provisioner.warn(STALE_LOCK.format("some test packages"))
+        context.provisioner.warn(STALE_LOCK_WARNING.format("some test packages"))
     # pip builds a local package in its folder, which must not be the user's.
     lines_for_copy = tuple(map(folders.translate_to_copied_paths, lines))
     requirements = Requirements(lines_for_copy, folders.project, copy=provisioned.copy)
@@ -84,7 +84,7 @@ def open_virtualenvs(provisioned: Provisioned, context: StageContext) -> VenvFac
         provisioner,
         env,
         # The compilers' own PATH has the Windows SDK's tools, without which MSVC cannot link.
-        build_env=compilers.plain.added_to(env | compilers.env),
+        build_env=compilers.without_cell_changes.add_to_environment(env | compilers.env),
         compiler=compilers.key,
         locked=plan.pins.packages,
         renew_before=plan.options.recreate_before,

@@ -27,7 +27,7 @@ class FileKeeper:
         self._plan = plan
         self._used_names: set[str] = set()
 
-    def keep(self, suite_name: str, context: StageContext) -> None:
+    def keep_suite_files(self, suite_name: str, context: StageContext) -> None:
         """Emit the files that a suite's `keep` matches, as far as the size limit allows."""
         bytes_left = _MAX_BYTES_PER_SUITE
         for name, file in self._find_suite_files(suite_name, context).items():

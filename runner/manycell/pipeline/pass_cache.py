@@ -64,7 +64,7 @@ class PassCache:
         with SCAN_LOCK, suppress(OSError):
             self._fingerprint = self._compute_fingerprint(output, surroundings)
 
-    def recall(self) -> list[events.Event] | None:
+    def load_valid_pass(self) -> list[events.Event] | None:
         """Return the events of the last pass, if there is one and it is still valid."""
         try:
             content = (self._plan.work / PASS_FILE).read_bytes()
@@ -78,7 +78,7 @@ class PassCache:
         return saved.events
 
     @staticmethod
-    def forget(plan: Plan) -> None:
+    def delete_saved_pass(plan: Plan) -> None:
         """Delete the record of a cell's last pass."""
         with suppress(OSError):
             (plan.work / PASS_FILE).unlink()
@@ -91,7 +91,7 @@ class PassCache:
         """Note which files a suite has opened, before the next suite resets them."""
         self._watched_files.note_reads()
 
-    def keep(self, sent_events: list[events.Event]) -> None:
+    def save_if_passed(self, sent_events: list[events.Event]) -> None:
         """Save the events of the suites, if they are a clean pass of this very build."""
         if self._fingerprint is None:
             return

@@ -34,7 +34,7 @@ _NO_BUILD_WARNING = (
 _TESTPATHS_SETTING = re.compile(r"(?m)^\s*[\w.]*testpaths\s*[=:]")
 
 
-def make(
+def make_plans(
     matrix: Matrix,
     cells: Sequence[Cell],
     options: CellOptions,
@@ -108,14 +108,15 @@ class _BuildDetector:
 
     def _detect_build(self, source: str, files: FileList) -> _DetectedBuild:
         """Return the build in the source folder, or else that of its only subproject."""
-        system = systems.detect(files.folder)
+        system = systems.detect_build_system(files.folder)
         if system != "none":
             return _DetectedBuild(system=system, source=source)
-        subprojects = systems.elsewhere(files)
+        subprojects = systems.find_subprojects(files)
         if len(subprojects) == 1:
             folder = subprojects[0]
             return _DetectedBuild(
-                system=systems.detect(folder), source=os.path.relpath(folder, self._matrix_folder)
+                system=systems.detect_build_system(folder),
+                source=os.path.relpath(folder, self._matrix_folder),
             )
         self._warn(_NO_BUILD_WARNING.format(files.folder))
         return _DetectedBuild(system="none", source=source)

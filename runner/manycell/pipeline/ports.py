@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from manycell.model.results import GOOD, Test
+from manycell.model.results import PASSING_OUTCOMES, Test
 from manycell.system.errors import StartOver
 
 # The message, in the words of glibc, musl, Windows and some servers.
@@ -32,7 +32,7 @@ class PortWatch:
     def __init__(self) -> None:
         self._has_found_in_test = False
 
-    def look_at(self, tests: Iterable[Test]) -> None:
+    def search_tests(self, tests: Iterable[Test]) -> None:
         """Search the messages and the output of some tests."""
         if any(_has_met_used_port(test) for test in tests):
             self._has_found_in_test = True
@@ -47,5 +47,5 @@ def _has_met_used_port(test: Test) -> bool:
     # A test that passes counts too: it may have talked to the other cell's server.
     if _IN_USE_MESSAGE.search(text):
         return True
-    has_passed_at_once = test.outcome in GOOD and test.outcome != "flaky"
+    has_passed_at_once = test.outcome in PASSING_OUTCOMES and test.outcome != "flaky"
     return not has_passed_at_once and bool(_IN_USE_HINT.search(text))

@@ -57,7 +57,7 @@ def provision_tools(plan: Plan, context: StageContext) -> StageResult[Provisione
     )
     if runtime and runtime.libc:
         # Its programs run on the host, and must not mix two C libraries.
-        compilers = for_build.added(compilers, compilers)
+        compilers = for_build.add_for_build_variables(compilers, compilers)
 
     variables = make_variables(recipe, compilers, toolkit, prepared_runtime, shortfall, provisioner)
     build = BuildEnvironment(
@@ -65,14 +65,14 @@ def provision_tools(plan: Plan, context: StageContext) -> StageResult[Provisione
         platform=plan.cell.platform,
         folders=plan.folders,
         compilers=compilers,
-        dialect=dialects.of(plan.cell),
+        dialect=dialects.get_dialect(plan.cell),
         toolkit=toolkit,
         runtime=runtime,
         deps=native_deps.fetch_native_deps(plan.settings.native_deps, plan.cell, provisioner),
         env=variables.whole,
         chosen_env=variables.chosen,
         axis_flags=combine_contributions(plan.cell).flags,
-        other_nvccs=variables.other_nvccs,
+        host_nvcc_folders=variables.other_nvccs,
         driver_python=variables.script_python,
     )
     copy = _open_copy(recipe, provisioner)
@@ -99,12 +99,12 @@ def _prepare_compilers(recipe: Recipe, provisioner: Provisioner) -> Compilers:
     """Return the cell's compilers, with those for the programs that the build itself runs."""
     compilers = provisioner.compute_once(recipe.toolchain, recipe.toolchain.prepare)
     if recipe.plan.cell.platform == machine.detect_host():
-        return for_build.added(compilers, compilers)
+        return for_build.add_for_build_variables(compilers, compilers)
     host_toolchain = recipe.host_toolchain
     for_host = (
         provisioner.compute_once(host_toolchain, host_toolchain.prepare) if host_toolchain else None
     )
-    return for_build.added(compilers, for_host)
+    return for_build.add_for_build_variables(compilers, for_host)
 
 
 def _prepare_runtime(
@@ -136,7 +136,7 @@ def _prepare_instruments(
         folders=recipe.plan.folders,
         compilers=compilers,
         runtime=runtime,
-        is_emulated=recipe.runtime.emulated,
+        is_emulated=recipe.runtime.is_emulated,
         provisioner=provisioner,
     )
     return [instrument.prepare(tools) for instrument in recipe.instruments]
@@ -197,15 +197,17 @@ def _describe_cell(
         runtime_name = recipe.runtime.name
         if runtime.emulator_origin:
             tools["emulator"] = runtime.emulator_origin
-        if recipe.runtime.start:
-            tools["programs start through"] = recipe.runtime.start
+        if recipe.runtime.start_description:
+            tools["programs start through"] = recipe.runtime.start_description
     for prepared in preparations:
         tools |= prepared.tools
     return events.CellInfoUpdated(
         recipe.plan.id,
         runtime=runtime_name,
         machine=machine.describe_machine(),
-        asserts=not asserts.are_off(" ".join([*build.type_flags, *build.flags()["CFLAGS"]])),
+        asserts=not asserts.defines_ndebug(
+            " ".join([*build.type_flags, *build.compute_flags()["CFLAGS"]])
+        ),
         flags=_list_flags(recipe, build),
         facts=measured,
         tools=tools,
@@ -217,12 +219,16 @@ def _measure_facts(recipe: Recipe, steps: BuildSteps) -> dict[str, Fact]:
     build = steps.build
 
     def compile_in(command: Argv, folder: Path) -> None:
-        output = dialects.words(build.dialect.object_file, facts.OBJECT)
-        steps.run("trying the compiler", [*command, *output], build.variables(), folder)
+        output = dialects.expand_flag_template(
+            build.dialect.object_file_template, facts.PROBE_OBJECT
+        )
+        steps.run("trying the compiler", [*command, *output], build.compute_variables(), folder)
 
-    compilers = build.compilers.plain
-    measured = facts.measure(compilers, build.flags()["CFLAGS"], steps.provisioner, compile_in)
-    facts.check(measured, recipe.plan.cell)
+    compilers = build.compilers.without_cell_changes
+    measured = facts.measure_facts(
+        compilers, build.compute_flags()["CFLAGS"], steps.provisioner, compile_in
+    )
+    facts.check_facts(measured, recipe.plan.cell)
     return measured
 
 

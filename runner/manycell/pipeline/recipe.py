@@ -11,7 +11,7 @@ from manycell.axes import CPU, CUDA, LIBC, PYTHON, combine_contributions
 from manycell.axes.libc import Libc
 from manycell.builders import systems
 from manycell.builders.base import BuildSystem
-from manycell.builders.tools import lacking
+from manycell.builders.tools import list_missing_programs
 from manycell.host import gpus, machine
 from manycell.instruments.base import Effects, Instrument
 from manycell.instruments.choice import choose_instruments
@@ -80,7 +80,7 @@ class Recipe(Struct, frozen=True, dict=True, kw_only=True):
     def can_time(self) -> bool:
         """Whether a benchmark would measure the code itself, and no emulator or instrument."""
         return bool(
-            self.runtime and not self.runtime.emulated and not self.has_intrusive_instrument
+            self.runtime and not self.runtime.is_emulated and not self.has_intrusive_instrument
         )
 
     @cached_property
@@ -145,7 +145,7 @@ class Recipe(Struct, frozen=True, dict=True, kw_only=True):
     @property
     def to_execute(self) -> list[Bundle]:
         """What starting the cell's programs needs fetched."""
-        return self.runtime.bundles() if self.runtime else []
+        return self.runtime.list_bundles() if self.runtime else []
 
     @property
     def for_python(self) -> list[Bundle]:
@@ -172,7 +172,7 @@ def make_recipe(plan: Plan, host_tools: bool = True) -> Recipe:
     python = None
     shortfall = ""
     try:
-        runtime = runtimes.choose(cell, host_tools, libc)
+        runtime = runtimes.choose_runtime(cell, host_tools, libc)
         python = sources.find_configured_python(plan.settings.interpreter, plan.matrix_folder)
         python = python or sources.choose_default_python(
             cell.platform, cell[PYTHON], host_tools, libc
@@ -181,19 +181,21 @@ def make_recipe(plan: Plan, host_tools: bool = True) -> Recipe:
         shortfall = str(error)
     if shortfall and system.needs_python:
         raise Unavailable(f"a Python package is built in the target's Python, and {shortfall}")
-    is_emulated = runtime is not None and runtime.emulated
+    is_emulated = runtime is not None and runtime.is_emulated
     for instrument in instruments:
         instrument.check_possible(compiles=system.compiles, is_emulated=is_emulated)
 
-    host_toolchain = for_build.choose(cell.platform, plan.folders.source_files, host_tools)
+    host_toolchain = for_build.choose_toolchain_for_build(
+        cell.platform, plan.folders.source_files, host_tools
+    )
     programs = _choose_programs(plan, system, host_tools)
     to_build = []
     for source in (toolchain, host_toolchain, toolkit):
         if source:
-            to_build += source.bundles()
+            to_build += source.list_bundles()
     for instrument in instruments:
         to_build += instrument.list_bundles()
-    to_build += [tool.bundle for tool in system.tools if not (host_tools and tool.installed)]
+    to_build += [tool.bundle for tool in system.tools if not (host_tools and tool.host_program)]
     to_build += native_deps.list_native_dep_bundles(plan.settings.native_deps, cell)
     if programs:
         to_build.append(programs)
@@ -218,7 +220,7 @@ def _choose_toolkit(plan: Plan, host_tools: bool) -> cuda.ToolkitSource | None:
         return None
     given = plan.settings.cuda_root
     root = plan.matrix_folder / os.path.expanduser(given) if given else None
-    return cuda.choose(version, plan.cell.platform, root, host_tools)
+    return cuda.choose_toolkit(version, plan.cell.platform, root, host_tools)
 
 
 def _choose_libc(plan: Plan, instruments: Sequence[Instrument]) -> Libc:
@@ -239,7 +241,7 @@ def _choose_toolchain(
     def accepts_host_compiler(request: CompilerRequest) -> bool:
         return all(instrument.accepts_host_compiler(request) for instrument in instruments)
 
-    return toolchains.choose(
+    return toolchains.choose_toolchain(
         plan.cell,
         named=plan.settings.compilers,
         root=plan.matrix_folder,
@@ -254,13 +256,13 @@ def _choose_toolchain(
 
 def _choose_build_system(plan: Plan) -> BuildSystem:
     if plan.options.wheels:
-        from manycell.builders.ready_made import ReadyMade
+        from manycell.builders.ready_made import PrebuiltWheels
 
         folder = plan.matrix_folder / plan.options.wheels
-        return ReadyMade(folder, plan.cell.platform, plan.cell[LIBC])
+        return PrebuiltWheels(folder, plan.cell.platform, plan.cell[LIBC])
     build = plan.settings.build
-    system = systems.choose(build.system or "none", plan.matrix_folder / build.source)
-    system.check(plan.cell.platform, build)
+    system = systems.create_build_system(build.system or "none", plan.matrix_folder / build.source)
+    system.check_platform(plan.cell.platform, build)
     return system
 
 
@@ -271,10 +273,12 @@ def _choose_programs(plan: Plan, system: BuildSystem, host_tools: bool) -> Bundl
     specs = list(combine_contributions(plan.cell).tools)
     if system.compiles:
         specs += build.tools
-    specs += system.programs(build, source, host_tools)
+    specs += system.list_programs_to_fetch(build, source, host_tools)
     if any(suite.kind == "make" for suite in plan.suites.values()):
-        specs += lacking(["make"], host_tools)
-    if lacking(["pkg-config"], host_tools) and source.has_script_matching(_USES_PKG_CONFIG):
+        specs += list_missing_programs(["make"], host_tools)
+    if list_missing_programs(["pkg-config"], host_tools) and source.has_script_matching(
+        _USES_PKG_CONFIG
+    ):
         specs.append("pkg-config")
     if not specs:
         return None

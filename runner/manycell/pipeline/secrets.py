@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from manycell.model.masking import forms_of
+from manycell.model.masking import index_secret_spellings
 from manycell.pipeline.plan import Plan
 from manycell.runtimes.wine import runtime as wine
 from manycell.system.files import remove_path
@@ -19,7 +19,7 @@ _SCRATCH_FOLDERS = ("suites", "tmp", "home")
 _VENV_FOLDER = "venv"
 
 
-def scrub(plan: Plan) -> None:
+def delete_files_with_secrets(plan: Plan) -> None:
     """Delete each file in a cell's folder that holds a secret.
 
     The next run notices what its build lacks, and makes it again.
@@ -42,7 +42,9 @@ def scrub(plan: Plan) -> None:
     for file in _walk_cells_own_files(plan.work):
         # mmap raises ValueError for an empty file.
         with suppress(OSError, ValueError):
-            if _has_secret_in_file(file, secrets) and not wine.needs(file.relative_to(plan.work)):
+            if _has_secret_in_file(file, secrets) and not wine.is_wine_file(
+                file.relative_to(plan.work)
+            ):
                 file.unlink()
 
 
@@ -53,7 +55,9 @@ def _list_secret_bytes(plan: Plan) -> list[bytes]:
     public_names = environment.get_basic_variables()
     secret_variables = {name: value for name, value in passed.items() if name not in public_names}
     # The same goes for any part of the path of the cell's folder.
-    forms = [form for form in forms_of(secret_variables) if form not in str(plan.work)]
+    forms = [
+        form for form in index_secret_spellings(secret_variables) if form not in str(plan.work)
+    ]
     return [os.fsencode(form) for form in forms]
 
 

@@ -11,15 +11,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.axes import LIBC
-from manycell.diagnosis.symptoms import Failed, classified
+from manycell.diagnosis.symptoms import StageOrTest, classify_record
 from manycell.host import machine
 from manycell.host.gpus import Gpu
 from manycell.model import events
-from manycell.model.failures import Failure, Kind, get_failure
-from manycell.model.masking import masked
-from manycell.model.results import BAD, Conclusion, Stage, Test
+from manycell.model.failures import Failure, FailureKind, get_failure
+from manycell.model.masking import make_masking_sink
+from manycell.model.results import FAILING_OUTCOMES, Conclusion, Stage, Test
 from manycell.pipeline.plan import Plan
-from manycell.pipeline.users_paths import UsersPaths
+from manycell.pipeline.users_paths import UsersPathTranslator
 from manycell.provision.provisioner import Provisioner
 from manycell.provision.store import Store
 from manycell.system import errors
@@ -71,7 +71,7 @@ class StageContext(Struct, frozen=True):
     provisioner: Provisioner
     """It has the stage's launcher, and so its log."""
     allocation: Allocation
-    emit: events.Emit
+    emit: events.EventSink
 
 
 class StageResult(Struct, Generic[Product], frozen=True):
@@ -89,7 +89,7 @@ class StageStopped(Exception):
 class StageRunner:
     """Runs the stages of one cell, and is the way out of the cell for all their events."""
 
-    def __init__(self, plan: Plan, leases: Leases, store: Store, send: events.Emit) -> None:
+    def __init__(self, plan: Plan, leases: Leases, store: Store, send: events.EventSink) -> None:
         self.leases = leases
         self.store = store
         self.send = send
@@ -97,10 +97,10 @@ class StageRunner:
         self._cell_id = plan.id
         has_hosts_system = plan.cell.platform.system is machine.detect_host().system
         self._has_hosts_libc = has_hosts_system and not plan.cell[LIBC]
-        self._users_paths = UsersPaths(plan.folders)
+        self._users_paths = UsersPathTranslator(plan.folders)
         secrets = environment.find_secrets(plan.settings.pass_env)
         # In this order, or a failure's subject could be a part of a secret.
-        self._mask_classify_and_send = masked(self._classify_and_send, secrets)
+        self._mask_classify_and_send = make_masking_sink(self._classify_and_send, secrets)
         self._last_end = time.monotonic()
 
     def emit(self, event: events.Event) -> None:
@@ -111,7 +111,7 @@ class StageRunner:
         """Return a context with a new log."""
 
         def report_download(name: str, done: int, total: int) -> None:
-            self.emit(events.Downloading(self._cell_id, name, done, total))
+            self.emit(events.DownloadProgressed(self._cell_id, name, done, total))
 
         def warn(message: str) -> None:
             self.emit(events.WarningIssued(self._cell_id, message))
@@ -178,15 +178,15 @@ class StageRunner:
         self.send(event)
 
     def _classify_if_failed(self, test: Test) -> Test:
-        return self._classify(test) if test.outcome in BAD else test
+        return self._classify(test) if test.outcome in FAILING_OUTCOMES else test
 
-    def _classify(self, record: Failed) -> Failed:
+    def _classify(self, record: StageOrTest) -> StageOrTest:
         """Return a record with its kind of failure."""
-        record = classified(record)
+        record = classify_record(record)
         symbol = record.failure.subject
-        is_undefined = record.failure.kind is Kind.UNDEFINED_SYMBOL
+        is_undefined = record.failure.kind is FailureKind.UNDEFINED_SYMBOL
         if is_undefined and not self._has_hosts_libc and machine.has_glibc_function(symbol):
-            return replace(record, failure=Failure(Kind.MISSING_FUNCTION, symbol))
+            return replace(record, failure=Failure(FailureKind.MISSING_FUNCTION, symbol))
         return record
 
 

@@ -74,12 +74,12 @@ def _make_test_variables(prepared: PreparedCell) -> dict[str, str]:
     if build.chosen_env.keys().isdisjoint(environment.HOME_VARIABLES):
         env |= home.list_home_variables(folders.home, build.env)
     # A suite may compile too.
-    env = build.compilers.added_to(env)
+    env = build.compilers.add_to_environment(env)
     # Last, so that a built program with the name of a tool does not take that tool's place.
     env["PATH"] += f"{os.pathsep}{folders.lib}"
-    env["MANYCELL_LIB_DIR"] = runtime.path(folders.lib)
-    env["HYPOTHESIS_STORAGE_DIRECTORY"] = runtime.path(folders.tmp / "hypothesis")
-    env.setdefault("COVERAGE_FILE", runtime.path(folders.work / "coverage"))
+    env["MANYCELL_LIB_DIR"] = runtime.spell_path(folders.lib)
+    env["HYPOTHESIS_STORAGE_DIRECTORY"] = runtime.spell_path(folders.tmp / "hypothesis")
+    env.setdefault("COVERAGE_FILE", runtime.spell_path(folders.work / "coverage"))
     library_folders = [folders.lib, *build.deps.libraries]
     if build.toolkit:
         library_folders += build.toolkit.libraries
@@ -105,7 +105,7 @@ def _make_crash_tools(prepared: PreparedCell, context: StageContext) -> CrashToo
     variant = prepared.plan.variant
     return CrashTools(
         build_helper=partial(build_crash_helper, prepared.build, context.provisioner),
-        addr2line=prepared.build.compilers.plain.tools.get("addr2line"),
+        addr2line=prepared.build.compilers.without_cell_changes.tools.get("addr2line"),
         reruns_tests=variant.names_crashes if variant else True,
     )
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from manycell.model import events
-from manycell.model.results import BAD, Benchmark, Conclusion, Stage, Test
-from manycell.model.status import NOT_EXECUTED
+from manycell.model.results import FAILING_OUTCOMES, Benchmark, Conclusion, Stage, Test
+from manycell.model.status import EXECUTE_STAGE_NAME
 from manycell.pipeline.kept_files import FileKeeper
 from manycell.pipeline.pass_cache import PassCache
 from manycell.pipeline.ports import PortInUse, PortWatch
@@ -31,7 +31,7 @@ _PORT_IN_USE = (
 class SuiteRecorder:
     """The way from a suite to results.json. Every record of a test passes through `report`."""
 
-    def __init__(self, context: SuiteContext, emit: events.Emit) -> None:
+    def __init__(self, context: SuiteContext, emit: events.EventSink) -> None:
         self.outcomes: dict[str, str] = {}
         """The latest outcome of each test, by its id."""
         self.ports = PortWatch()
@@ -44,7 +44,7 @@ class SuiteRecorder:
         """Let the instruments and then the matrix file have their say, and emit the records."""
         if not tests and not benchmarks:
             return
-        self.ports.look_at(tests)
+        self.ports.search_tests(tests)
         for watch in self._watches:
             tests = list(map(watch.after_test, tests))
         tests = list(map(self._selection.apply_skip_and_expect_fail, tests))
@@ -64,18 +64,18 @@ def run_suites(prepared: PreparedCell, stages: StageRunner) -> None:
     cache = PassCache(
         plan, prepared.provisioned.copy, prepared.output, _list_surroundings(prepared)
     )
-    earlier_events = cache.recall() if plan.options.changed else None
+    earlier_events = cache.load_valid_pass() if plan.options.changed else None
     if earlier_events:
         for event in [events.CellInfoUpdated(plan.id, cached=True), *earlier_events]:
             stages.send(event)
         return
-    PassCache.forget(plan)
+    PassCache.delete_saved_pass(plan)
     cache.watch_reads()
-    cache.keep(_run_each_suite(prepared, stages, cache))
+    cache.save_if_passed(_run_each_suite(prepared, stages, cache))
 
 
 def _record_not_executed(cell_id: str, reason: str, stages: StageRunner) -> None:
-    stages.emit(events.StageEnded(cell_id, Stage(NOT_EXECUTED, "skipped", 0, reason)))
+    stages.emit(events.StageEnded(cell_id, Stage(EXECUTE_STAGE_NAME, "skipped", 0, reason)))
 
 
 def _list_surroundings(prepared: PreparedCell) -> list[object]:
@@ -137,7 +137,7 @@ def _run_suite_stage(
         log = stage.provisioner.launcher.log
         if not is_alone and recorder.ports.has_met_used_port(log.get_text()):
             raise PortInUse
-        keeper.keep(name, stage)
+        keeper.keep_suite_files(name, stage)
         return StageResult(None, conclusion)
 
     if not is_alone:
@@ -165,7 +165,7 @@ def _run_and_conclude(
     if conclusion.status == "failed":
         return conclusion
     _warn_of_unused_globs(context, list(recorder.outcomes))
-    if any(outcome in BAD for outcome in recorder.outcomes.values()):
+    if any(outcome in FAILING_OUTCOMES for outcome in recorder.outcomes.values()):
         return Conclusion("failed")
     if conclusion.status != "passed":
         return conclusion

@@ -2,19 +2,19 @@
 
 from msgspec.structs import replace
 
-from manycell.diagnosis.symptoms import Failed
+from manycell.diagnosis.symptoms import StageOrTest
 from manycell.model import events
-from manycell.model.failures import Failure, Kind
-from manycell.model.results import BAD, Stage, Test
+from manycell.model.failures import Failure, FailureKind
+from manycell.model.results import FAILING_OUTCOMES, Stage, Test
 from manycell.system.process.output import make_printable
 from manycell.workspace.folders import CellFolders
 from manycell.workspace.left_out import MissingFileFinder
 
 # A file that the output of such a failure calls missing is not what has caused it.
-_KINDS_WITH_OTHER_CAUSES = (Kind.SANITIZER, Kind.DEVICE_FAULT)
+_KINDS_WITH_OTHER_CAUSES = (FailureKind.SANITIZER, FailureKind.DEVICE_FAULT)
 
 
-class UsersPaths:
+class UsersPathTranslator:
     """The translation of the paths in the events that leave one cell."""
 
     def __init__(self, folders: CellFolders) -> None:
@@ -40,7 +40,7 @@ class UsersPaths:
         return event
 
     def _translate_test(self, test: Test) -> Test:
-        if test.outcome in BAD:
+        if test.outcome in FAILING_OUTCOMES:
             test = self._add_missing_file_note(test, f"{test.details}\n{test.output}")
         return replace(
             test,
@@ -62,7 +62,7 @@ class UsersPaths:
             location=self._translate_text(stage.location),
         )
 
-    def _add_missing_file_note(self, record: Failed, output: str) -> Failed:
+    def _add_missing_file_note(self, record: StageOrTest, output: str) -> StageOrTest:
         """Return a failed test or stage with a note, if it misses a file that was not copied."""
         if record.failure.kind in _KINDS_WITH_OTHER_CAUSES:
             return record
@@ -75,7 +75,7 @@ class UsersPaths:
         failure = record.failure
         # Deep in a test's output, the complaint may not be why the test has failed.
         if missing_in_message or not is_test:
-            failure = Failure(kind=Kind.LEFT_OUT, subject=missing.name)
+            failure = Failure(kind=FailureKind.LEFT_OUT, subject=missing.name)
         first_line, newline, rest = record.message.partition("\n")
         message = f"{first_line} ({missing.describe()}){newline}{rest}"
         return replace(record, message=message, failure=failure)

@@ -48,7 +48,7 @@ def make_variables(
     # The cell's folder lies in the user's repository, which git must not find from there.
     environment.prepend_to_search_path(env, "GIT_CEILING_DIRECTORIES", [plan.work])
     if prepared:
-        env |= prepared.runtime.variables(env)
+        env |= prepared.runtime.make_variables(env)
 
     path = compilers.env.get("PATH") or env.get("PATH", "")
     env["PATH"], other_nvccs = search_path.replace_nvcc(path, toolkit, provisioner)
@@ -68,14 +68,14 @@ def make_variables(
 
     system = plan.cell.platform.system
     if system.ignores_case and system is not machine.detect_host().system:
-        env |= any_case.variables(compilers, plan.folders, env, provisioner)
+        env |= any_case.make_any_case_variables(compilers, plan.folders, env, provisioner)
     return CellVariables(plain, chosen, env, other_nvccs, script_python)
 
 
 def _make_plain_variables(plan: Plan) -> dict[str, str]:
     env = environment.get_basic_variables()
     env |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(plan.folders.tmp))
-    env |= dialects.own_servers(plan.cell, plan.work)
+    env |= dialects.make_private_server_variables(plan.cell, plan.work)
     if plan.variant:
         # ccache cannot see what a variant's instruments add.
         env["CCACHE_DISABLE"] = "1"
@@ -105,12 +105,12 @@ def _add_stand_ins(
     runtime = prepared.runtime
     if runtime.emulator or runtime.libc or recipe.has_intrusive_instrument:
         # Test scripts use it if they find it, and it cannot start this cell's programs.
-        env["PATH"] = search_path.hiding("valgrind", env["PATH"], provisioner)
+        env["PATH"] = search_path.hide_program("valgrind", env["PATH"], provisioner)
     scripts = dict(prepared.lookalikes)
     # The host's `python3-config` serves only a native cell that has no Python of its own.
     if recipe.needs_python or runtime.emulator:
         python = None if shortfall else _find_python_at_hand(recipe, runtime, provisioner)
-        scripts |= python_config.scripts(python, runtime)
+        scripts |= python_config.make_python_config_scripts(python, runtime)
     if scripts:
         environment.prepend_to_search_path(
             env, "PATH", [provisioner.ensure_scripts("lookalikes", scripts)]

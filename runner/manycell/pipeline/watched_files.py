@@ -100,7 +100,7 @@ class FileReadTracker:
 
         A test that names a file can ask for its size without opening it.
         """
-        sources = [file for file in output.compiled if file_kinds.is_source(file.name)]
+        sources = [file for file in output.compiler_inputs if file_kinds.is_source(file.name)]
         if not sources:
             return []
         texts = [read_text(file) for file in list_ctest_files(self._plan.work, self._built_names)]

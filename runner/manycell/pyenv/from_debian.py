@@ -46,7 +46,7 @@ class DebianPackage(Struct, frozen=True):
             specs=(debian_name,),
             platform=platform.debian,
             release=platform.release,
-            excluded=(*sysroot.UNUSED, *_PROVIDED_BY_SYSROOT),
+            excluded=(*sysroot.EXCLUDED_PACKAGES, *_PROVIDED_BY_SYSROOT),
         )
         root = provisioner.fetch_bundle(bundle)
         provisioner.launcher.log.add_line(

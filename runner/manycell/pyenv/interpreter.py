@@ -88,7 +88,7 @@ class Python(Struct, frozen=True):
     @property
     def runs_on_host(self) -> bool:
         """Whether the host's tools can start it like any program, with no emulator in front."""
-        return self.runtime.command([self.exe]) == [self.exe]
+        return self.runtime.make_command([self.exe]) == [self.exe]
 
     @property
     def library_folders(self) -> list[Path]:
@@ -142,8 +142,8 @@ class Python(Struct, frozen=True):
         # virtualenv would start the real executable, which the host cannot if it needs an emulator.
         if self.runtime.emulator or version < _OLDEST_FOR_VIRTUALENV:
             code = f"{self.runtime.python.startup_fix}\nimport venv; venv.main()"
-            arguments = ["-c", code, "--without-pip", self.runtime.path(venv)]
-            return self.runtime.command([self.exe, *arguments])
+            arguments = ["-c", code, "--without-pip", self.runtime.spell_path(venv)]
+            return self.runtime.make_command([self.exe, *arguments])
         app_data = ensure_client_folder(provisioner.store.cache, "virtualenv")
         options: Argv = ["--no-seed", "--activators=", "--app-data", app_data, "-p", self.exe]
         return [sys.executable, "-m", "virtualenv", *options, venv]
@@ -189,7 +189,9 @@ def _query_traits(
         script = folder / "question.py"
         answer = folder / _TRAITS_FILE
         write_atomic(script, _TRAITS_SCRIPT)
-        command = runtime.command([exe, runtime.path(script), runtime.path(answer)])
+        command = runtime.make_command(
+            [exe, runtime.spell_path(script), runtime.spell_path(answer)]
+        )
         output = provisioner.launcher.check_output(f"starting {exe}", command, env=env, cwd=folder)
         if not answer.exists():
             raise StageError(f"{exe} does not behave like Python. Correct `interpreter:`", output)

@@ -78,7 +78,9 @@ def choose_default_python(
         # The cell asks for an old glibc, which the host's Python may not run on.
         return _describe_conda_python(platform, version or DEFAULT_PYTHON, libc)
     if platform.debian and platform != machine.detect_host():
-        return PythonSource(bundle=sysroot.bundle(platform), globs=("usr/bin/python3",))
+        return PythonSource(
+            bundle=sysroot.make_sysroot_bundle(platform), globs=("usr/bin/python3",)
+        )
     if platform.system is machine.detect_host().system:
         if _is_own_python_suitable(version, platform.bits):
             return PythonSource(path=_locate_own_python())

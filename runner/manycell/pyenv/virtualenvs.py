@@ -68,7 +68,7 @@ class Venv(Struct, frozen=True):
 
     def make_command(self, *arguments: str) -> list[str | Path]:
         """Return the command that runs the virtualenv's Python, under an emulator if need be."""
-        return self.python.runtime.command([self.exe, *arguments])
+        return self.python.runtime.make_command([self.exe, *arguments])
 
     def activate(self, env: Mapping[str, str]) -> dict[str, str]:
         """Return a copy of `env` in which programs find the virtualenv and its libraries."""
@@ -81,7 +81,7 @@ class Venv(Struct, frozen=True):
         else:
             # Under Wine, the search path for libraries is also the one for programs.
             runtime.loader.add_folders(active_env, [self.exe.parent])
-        active_env["VIRTUAL_ENV"] = runtime.path(self.folder)
+        active_env["VIRTUAL_ENV"] = runtime.spell_path(self.folder)
         return active_env
 
 

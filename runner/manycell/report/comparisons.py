@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from manycell.analysis.regressions import Comparisons
+from manycell.analysis.regressions import ComparisonReport
 from manycell.report.terminal import TableRow, format_table
 
 _HEADINGS = ["cell", "verdict", "ratio", "interval", "clock", "rounds", "benchmark"]
@@ -11,7 +11,7 @@ _COLOURS_BY_VERDICT = {"slower": "red", "faster": "green", "inconclusive": "yell
 _IDENTICAL_CODE = "the machine code of both versions is identical, so no difference comes from it"
 
 
-def lines(result: Comparisons, revision: str) -> Iterator[str]:
+def format_comparisons(result: ComparisonReport, revision: str) -> Iterator[str]:
     """Yield the lines that compare the working tree's timings with those of a revision."""
     if result.comparisons:
         yield from format_table(_HEADINGS, _build_table_rows(result))
@@ -27,7 +27,7 @@ def lines(result: Comparisons, revision: str) -> Iterator[str]:
     yield f"\nThe working tree against {revision}: {_format_verdict_counts(result)}."
 
 
-def _build_table_rows(result: Comparisons) -> list[TableRow]:
+def _build_table_rows(result: ComparisonReport) -> list[TableRow]:
     rows = []
     for comparison in result.comparisons:
         columns = [
@@ -43,7 +43,7 @@ def _build_table_rows(result: Comparisons) -> list[TableRow]:
     return rows
 
 
-def _format_verdict_counts(result: Comparisons) -> str:
+def _format_verdict_counts(result: ComparisonReport) -> str:
     if not result.comparisons:
         return "nothing compared"
     verdicts = Counter(comparison.verdict for comparison in result.comparisons)

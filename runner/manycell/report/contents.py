@@ -8,10 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.analysis import series, trends, warnings
-from manycell.analysis.series import Series
-from manycell.analysis.trends import NewResult, Trends
-from manycell.analysis.warnings import WarnedLine
-from manycell.model.history import NO_RECORD, PastRun, condense
+from manycell.analysis.series import BenchmarkSeries
+from manycell.analysis.trends import ResultChange, Trends
+from manycell.analysis.warnings import WarningGroup
+from manycell.model.history import NO_RECORD_LETTER, PastRun, condense_run
 from manycell.model.results import CellResult, Run
 from manycell.report.failures import SHORT_COMMIT_LENGTH, FailureEntry, build_failure_entries
 from manycell.report.problem_entries import ProblemEntry, build_problem_entries
@@ -34,16 +34,16 @@ class Contents(Struct, frozen=True):
     run: Run
     condensed_run: PastRun
     """The run in the form of history. It also lists the tests that the run did not get to."""
-    failed: list[FailureEntry]
+    failure_entries: list[FailureEntry]
     problems: list[ProblemEntry]
-    warnings: list[WarnedLine]
+    warnings: list[WarningGroup]
     trends: Trends
-    series: Series
+    series: BenchmarkSeries
 
     @property
-    def changes(self) -> list[NewResult]:
+    def changes(self) -> list[ResultChange]:
         """The tests, stages and benchmarks whose results differ from those of earlier runs."""
-        return [*self.trends.changes, *series.recent_steps(self.run, self.series)]
+        return [*self.trends.changes, *series.list_recent_steps(self.run, self.series)]
 
     @property
     def shortfalls(self) -> list[Shortfall]:
@@ -76,16 +76,16 @@ def build_contents(run: Run, earlier_runs: Sequence[PastRun] = ()) -> Contents:
     """Derive all that the reports say from a run and from the earlier ones, oldest first."""
     condensed_run = _condense_with_unreached_tests(run, earlier_runs)
     failure_entries = build_failure_entries(run)
-    warned_lines = warnings.by_line(run)
-    run_trends = trends.since(run, condensed_run, earlier_runs)
+    warned_lines = warnings.group_warnings_by_line(run)
+    run_trends = trends.compute_trends(run, condensed_run, earlier_runs)
     return Contents(
         run=run,
         condensed_run=condensed_run,
-        failed=failure_entries,
+        failure_entries=failure_entries,
         problems=build_problem_entries(run, failure_entries, warned_lines),
         warnings=warned_lines,
         trends=run_trends,
-        series=series.by_benchmark(run, condensed_run, run_trends),
+        series=series.compute_benchmark_series(run, condensed_run, run_trends),
     )
 
 
@@ -94,7 +94,7 @@ def _condense_with_unreached_tests(run: Run, earlier_runs: Sequence[PastRun]) ->
 
     A test that is absent from a suite that ran whole has been removed, and is not among them.
     """
-    condensed_run = condense(run)
+    condensed_run = condense_run(run)
     if not earlier_runs:
         return condensed_run
     newest_first = reversed(earlier_runs[-_RUNS_TO_SEARCH_FOR_TESTS:])
@@ -113,7 +113,7 @@ def _condense_with_unreached_tests(run: Run, earlier_runs: Sequence[PastRun]) ->
     tests = list(dict.fromkeys(tests))
 
     padded_cells = [
-        replace(past_cell, outcomes=past_cell.outcomes.ljust(len(tests), NO_RECORD))
+        replace(past_cell, outcomes=past_cell.outcomes.ljust(len(tests), NO_RECORD_LETTER))
         for past_cell in condensed_run.cells
     ]
     return replace(condensed_run, tests=tests, cells=padded_cells)
@@ -130,11 +130,11 @@ def format_run_name(past_run: PastRun) -> str:
     return name
 
 
-def format_since(change: NewResult, run_trends: Trends) -> str:
+def format_since(change: ResultChange, run_trends: Trends) -> str:
     """Return since when a result is new, such as "since it passed at commit 1a2b3c4"; or ""."""
     if change.since is None:
         return ""
-    run_name = format_run_name(run_trends.runs[change.since])
+    run_name = format_run_name(run_trends.earlier_runs[change.since])
     if change.kind == "fixed":
         return f"since it failed at {run_name}"
     if change.kind in ("newly broken", "newly failing"):

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from manycell.analysis.findings import by_failure
+from manycell.analysis.findings import index_findings_by_failure
 from manycell.analysis.problems import CellFailure, FailedStage, FailedTest, list_failures
 from manycell.model.failures import WRONG_VALUE_KINDS
 from manycell.model.results import CellResult, Finding, Run, Stage, Test
-from manycell.model.status import exit_code, why_incomplete
+from manycell.model.status import compute_exit_code, explain_incomplete_run
 from manycell.suites.kinds import KINDS
 from manycell.system.errors import ExitCode
 from manycell.system.words import abbreviate_list, format_count
@@ -32,14 +32,14 @@ class FailureEntry(Struct, frozen=True):
 
     @property
     def cell_id(self) -> str:
-        return self.failure.cell.id
+        return self.failure.cell_result.id
 
     @property
     def finding_lines(self) -> list[str]:
         """The lines of all its findings, as plain text."""
         lines = []
         for finding in self.findings:
-            lines += finding.lines
+            lines += finding.text_lines
         return lines
 
     @property
@@ -81,14 +81,14 @@ def get_failure_texts(record: Stage | Test) -> FailureTexts:
 
 def build_failure_entries(run: Run) -> list[FailureEntry]:
     """Return an entry for each failed stage and each failed test of a run."""
-    findings_by_failure = by_failure(run)
+    findings_by_failure = index_findings_by_failure(run)
     entries = []
     for failure in list_failures(run):
         if isinstance(failure, FailedStage):
-            findings = findings_by_failure.get((failure.cell.id, ""), [])
+            findings = findings_by_failure.get((failure.cell_result.id, ""), [])
             entries.append(_build_stage_entry(failure, findings))
         else:
-            findings = findings_by_failure.get((failure.cell.id, failure.test.id), [])
+            findings = findings_by_failure.get((failure.cell_result.id, failure.test.id), [])
             entries.append(_build_test_entry(failure, findings))
     return entries
 
@@ -97,7 +97,7 @@ def _build_stage_entry(failure: FailedStage, findings: list[Finding]) -> Failure
     return FailureEntry(
         failure=failure,
         findings=findings,
-        rerun_command=shlex.join(failure.cell.rerun),
+        rerun_command=shlex.join(failure.cell_result.rerun),
         log=failure.stage.log,
     )
 
@@ -116,7 +116,7 @@ def _build_test_entry(failure: FailedTest, findings: list[Finding]) -> FailureEn
 
 def _find_suite_stage(failure: FailedTest) -> Stage | None:
     """Return the stage that has run a test. There is none if the run was killed during it."""
-    for stage in reversed(failure.cell.stages):
+    for stage in reversed(failure.cell_result.stages):
         if stage.suite == failure.test.suite:
             return stage
     return None
@@ -125,10 +125,10 @@ def _find_suite_stage(failure: FailedTest) -> Stage | None:
 def _format_rerun_command(failure: FailedTest, *, is_pytest: bool) -> str:
     """Return the command that runs only this test again."""
     test = failure.test
-    words = list(failure.cell.rerun)
+    words = list(failure.cell_result.rerun)
     if test.outcome_alone:
         # A disagreement needs the other cells too.
-        words = [word for word in words if word != failure.cell.id]
+        words = [word for word in words if word != failure.cell_result.id]
     words += ["--suite", test.suite]
     if is_pytest:
         words += ["--", test.id]
@@ -142,11 +142,11 @@ def _format_explain_command(failure: FailedTest) -> str:
     if failure.test.failure.kind not in WRONG_VALUE_KINDS:
         return ""
     words = ["manycell", "explain"]
-    rerun_words = failure.cell.rerun
+    rerun_words = failure.cell_result.rerun
     if "-c" in rerun_words:
         option_index = rerun_words.index("-c")
         words += rerun_words[option_index : option_index + 2]
-    words += [failure.cell.id, "--test", glob.escape(failure.test.id)]
+    words += [failure.cell_result.id, "--test", glob.escape(failure.test.id)]
     return shlex.join(words)
 
 
@@ -170,8 +170,8 @@ def format_headline(run: Run) -> str:
     statuses = Counter(cell_result.status for cell_result in run.cells)
     counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
     headline = f"{format_count(len(run.cells), 'cell')}: {counts}"
-    if exit_code(run) == ExitCode.INCOMPLETE:
-        headline += f"; {why_incomplete(run)}"
+    if compute_exit_code(run) == ExitCode.INCOMPLETE:
+        headline += f"; {explain_incomplete_run(run)}"
     if run.selection:
         headline += f"; only {shlex.join(run.selection)}"
     if run.ignored_by:
@@ -179,7 +179,7 @@ def format_headline(run: Run) -> str:
     return headline
 
 
-def on_mixed_commits(run: Run) -> str:
+def format_mixed_commits_warning(run: Run) -> str:
     """Return a warning if the merged jobs ran different commits, or else ""."""
     if not run.mixed_commits:
         return ""

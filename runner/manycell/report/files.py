@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from manycell.model.history import History, condense
+from manycell.model.history import History, condense_run
 from manycell.model.results import Run
 from manycell.report import html, junit, markdown, timings
 from manycell.report.contents import Contents, build_contents
@@ -12,17 +12,17 @@ from manycell.report.folder import ReportFolder
 SUMMARY = "summary.md"
 
 
-def write_all(run: Run, folder: ReportFolder, keep_history: int) -> Contents:
+def write_reports(run: Run, folder: ReportFolder, keep_history: int) -> Contents:
     """Write all reports of a run, and add it to a history of `keep_history` runs."""
     folder.save(run)
     history = History(folder.path)
-    contents = build_contents(run, list(history.before(run)))
-    write_junit(run, folder, contents.failed, per_cell=True)
+    contents = build_contents(run, list(history.read_other_runs(run)))
+    write_junit(run, folder, contents.failure_entries, per_cell=True)
     folder.write("timings.json", timings.encode_timings(run))
     folder.write("benchmarks.json", timings.encode_github_benchmarks(run))
     folder.write(SUMMARY, markdown.format_markdown_summary(contents))
     folder.write("index.html", html.build_page(contents, folder.path))
-    history.add(run, condense(run), keep_history)
+    history.add_run(run, condense_run(run), keep_history)
     return contents
 
 

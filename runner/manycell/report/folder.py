@@ -8,10 +8,10 @@ from pathlib import Path
 
 import msgspec
 
-from manycell.diagnosis.upgrade import upgraded
+from manycell.diagnosis.upgrade import upgrade_old_results
 from manycell.model.builder import RunBuilder
 from manycell.model.events import Event
-from manycell.model.results import FORMAT, Run
+from manycell.model.results import RESULTS_FORMAT, Run
 from manycell.system.errors import UsageError
 from manycell.system.files import read_text, write_atomic
 
@@ -134,9 +134,9 @@ class ReportFolder:
         if run.interrupted and not has_records and (self.path / EVENTS).exists():
             builder = RunBuilder(run)
             for event in _read_events(self.path / EVENTS):
-                builder.apply(event)
-            run = builder.snapshot()
-        return upgraded(run)
+                builder.apply_event(event)
+            run = builder.build_run()
+        return upgrade_old_results(run)
 
 
 def _read_manifest(file: Path) -> set[str]:
@@ -180,7 +180,7 @@ def _read_results(file: Path) -> Run:
 
     try:
         version = msgspec.json.decode(data, type=_Versioned).format
-        if version > FORMAT:
+        if version > RESULTS_FORMAT:
             raise UsageError(
                 f"{file} has format {version}, from a newer manycell. Upgrade manycell."
             )

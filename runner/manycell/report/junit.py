@@ -93,7 +93,7 @@ def _build_cases_by_suite(
 
 def _build_stage_case(failure: FailedStage, entries: EntriesByKey) -> _JUnitCase:
     return _JUnitCase(
-        class_name=failure.cell.id,
+        class_name=failure.cell_result.id,
         name=failure.stage.name,
         outcome="error",
         message=failure.stage.message,
@@ -129,7 +129,7 @@ def _build_test_case(cell_result: CellResult, test: Test, entries: EntriesByKey)
         seconds=test.seconds,
         details=test.details,
         output=test.output,
-        entry=entries.get(FailedTest(cell=cell_result, test=test).key),
+        entry=entries.get(FailedTest(cell_result=cell_result, test=test).key),
     )
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from manycell.builders import diagnostics
-from manycell.model.results import BAD, CellResult, Stage
+from manycell.model.results import FAILING_OUTCOMES, CellResult, Stage
 from manycell.system.files import read_text
 
 _EXCERPT_LINES = 200
@@ -71,7 +71,7 @@ def _find_first_error(text: str, cell_result: CellResult, stage: Stage) -> int:
     if not have_only_tests_failed:
         # A build's earlier commands may have failed on purpose, as a probe does.
         last_command_offset = max(text.rfind("\n$ "), 0)
-        error = diagnostics.first_error(text[last_command_offset:])
+        error = diagnostics.find_first_error(text[last_command_offset:])
         if error:
             return last_command_offset + error.offset
     return min(_find_failure_line(text, cell_result), _find_test_message(text, cell_result, stage))
@@ -92,7 +92,7 @@ def _find_failure_line(text: str, cell_result: CellResult) -> int:
 def _find_test_message(text: str, cell_result: CellResult, stage: Stage) -> int:
     """Return the offset of the message of a suite's first failed test, or else the log's end."""
     for test in cell_result.tests:
-        if test.suite == stage.suite and test.outcome in BAD:
+        if test.suite == stage.suite and test.outcome in FAILING_OUTCOMES:
             first_line = test.message.partition("\n")[0]
             if first_line and first_line in text:
                 return text.index(first_line)

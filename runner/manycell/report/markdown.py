@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from manycell.analysis.problems import CellFailure
-from manycell.analysis.warnings import WarnedLine
-from manycell.model.results import CellResult, Run, Snippet
+from manycell.analysis.warnings import WarningGroup
+from manycell.model.results import CellResult, Run, SourceSnippet
 from manycell.report import failures
 from manycell.report.contents import Contents, format_run_name, format_since
 from manycell.report.problem_entries import ProblemEntry
@@ -70,7 +70,7 @@ def _format_subtitle(contents: Contents) -> str:
     if run.commit:
         phrases.append(f"at {format_run_name(contents.condensed_run)}")
     if run.mixed_commits:
-        phrases.append(failures.on_mixed_commits(run))
+        phrases.append(failures.format_mixed_commits_warning(run))
     return " ".join(phrases)
 
 
@@ -154,7 +154,7 @@ def _join_failure_texts(failure: CellFailure) -> str:
     return "\n\n".join(text for text in dict.fromkeys(texts) if text)
 
 
-def _format_snippet(location: str, snippet: Snippet) -> str:
+def _format_snippet(location: str, snippet: SourceSnippet) -> str:
     """Return numbered lines of source code, with a mark at the line of a FILE:LINE."""
     lines = [location]
     for number, text in enumerate(snippet.lines, snippet.first):
@@ -184,13 +184,13 @@ def _format_changes(contents: Contents) -> list[str]:
 
 def _format_flaky_tests(contents: Contents) -> list[str]:
     items = []
-    for test_index, evidence in contents.trends.flaky.items():
+    for test_index, evidence in contents.trends.flaky_tests.items():
         _, test_id = contents.condensed_run.tests[test_index]
         items.append(f"{_format_code(test_id)}: {_format_code(evidence)}")
     return items
 
 
-def _format_warning(warned_line: WarnedLine) -> str:
+def _format_warning(warned_line: WarningGroup) -> str:
     messages = abbreviate_list([warning.message for warning in warned_line.warnings], _MAX_NAMES)
     text = _format_code(f"{warned_line.location}: {messages}")
     if warned_line.everywhere:

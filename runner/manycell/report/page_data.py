@@ -7,10 +7,17 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from manycell.analysis.problems import CellFailure, FailedStage
-from manycell.analysis.trends import NewResult, Sighting
+from manycell.analysis.trends import PastResult, ResultChange
 from manycell.model.history import PastCell, PastRun
-from manycell.model.results import LETTERS, Binary, CellResult, Finding, Stage, signature
-from manycell.model.status import exit_code
+from manycell.model.results import (
+    OUTCOME_LETTERS,
+    Binary,
+    CellResult,
+    Finding,
+    Stage,
+    compute_failure_signature,
+)
+from manycell.model.status import compute_exit_code
 from manycell.report import failures
 from manycell.report.contents import Contents, format_run_name, format_since
 from manycell.report.failures import FailureEntry
@@ -78,16 +85,16 @@ class _PageDataBuilder:
         # The failures come first, so that the room for texts goes to theirs.
         described_failures = self._describe_failures()
         described_cells = self._describe_cells()
-        all_runs = [*contents.trends.runs, contents.condensed_run]
+        all_runs = [*contents.trends.earlier_runs, contents.condensed_run]
         return {
             "headline": failures.format_headline(run),
-            "exit": int(exit_code(run)),
+            "exit": int(compute_exit_code(run)),
             "run": {"project": run.project, "seconds": run.seconds, "seed": run.seed},
             "selection": shlex.join(run.selection),
-            "caution": failures.on_mixed_commits(run),
+            "caution": failures.format_mixed_commits_warning(run),
             "snippets": run.snippets,
             "runs": [_describe_run(past_run) for past_run in all_runs],
-            "letters": {letter: outcome for outcome, letter in LETTERS.items()},
+            "letters": {letter: outcome for outcome, letter in OUTCOME_LETTERS.items()},
             "tests": contents.condensed_run.tests,
             "cells": described_cells,
             "problems": [self._describe_problem(problem) for problem in self._problems],
@@ -98,7 +105,7 @@ class _PageDataBuilder:
             "warnings": contents.warnings[:_MAX_WARNINGS],
             "warning_count": len(contents.warnings),
             "changes": [self._describe_change(change) for change in contents.changes],
-            "flaky": contents.trends.flaky,
+            "flaky": contents.trends.flaky_tests,
             "series": contents.series,
             "texts": list(self._texts.indexes),
         }
@@ -151,15 +158,15 @@ class _PageDataBuilder:
         described_cells = []
         for index, cell_result in enumerate(contents.run.cells):
             condensed_cell = contents.condensed_run.cells[index]
-            past_results = contents.trends.sightings[index]
+            past_results = contents.trends.past_results[index]
             described_cells.append(self._describe_cell(cell_result, condensed_cell, past_results))
         return described_cells
 
     def _describe_cell(
-        self, cell_result: CellResult, condensed_cell: PastCell, past_results: list[Sighting]
+        self, cell_result: CellResult, condensed_cell: PastCell, past_results: list[PastResult]
     ) -> _JsonObject:
         past_outcomes = [
-            (past_result.run, self._texts.add(past_result.outcomes))
+            (past_result.run_index, self._texts.add(past_result.outcomes))
             for past_result in past_results[-_MAX_EARLIER_RUNS:]
         ]
         milliseconds = [0] * len(self._test_indexes)
@@ -187,8 +194,8 @@ class _PageDataBuilder:
 
     def _describe_problem(self, problem: ProblemEntry) -> _JsonObject:
         first_failure = problem.first.failure
-        last_pass = self._contents.trends.last_pass(
-            self._cell_indexes[first_failure.cell.id],
+        last_pass = self._contents.trends.find_last_pass(
+            self._cell_indexes[first_failure.cell_result.id],
             first_failure.name,
             self._get_test_index(first_failure),
         )
@@ -217,7 +224,7 @@ class _PageDataBuilder:
         test_index = self._get_test_index(entry.failure)
         return [entry.cell_id, test_index, entry.error_line[:_MAX_NOTE_LENGTH]]
 
-    def _describe_change(self, change: NewResult) -> _JsonObject:
+    def _describe_change(self, change: ResultChange) -> _JsonObject:
         return {**asdict(change), "when": format_since(change, self._contents.trends)}
 
 
@@ -244,10 +251,16 @@ def _compute_problem_id(first_failure: CellFailure) -> str:
     """Return the id in a problem's URL, which must not lead to another one in a later report."""
     if isinstance(first_failure, FailedStage):
         stage = first_failure.stage
-        key = compute_key("", stage.name, stage.location, "", signature(stage))
+        key = compute_key("", stage.name, stage.location, "", compute_failure_signature(stage))
     else:
         test = first_failure.test
-        key = compute_key(test.suite, test.id, test.location, test.native_location, signature(test))
+        key = compute_key(
+            test.suite,
+            test.id,
+            test.location,
+            test.native_location,
+            compute_failure_signature(test),
+        )
     return key[:_PROBLEM_ID_LENGTH]
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from manycell.analysis import problems
 from manycell.analysis.problems import FailedTest
-from manycell.analysis.warnings import WarnedLine
+from manycell.analysis.warnings import WarningGroup
 from manycell.model.results import Finding, Run
 from manycell.report.failures import FailureEntry
 from manycell.system.words import abbreviate_list
@@ -36,7 +36,7 @@ class ProblemEntry(Struct, frozen=True):
     cell_ids: list[str]
     test_ids: list[str]
     findings: list[Finding]
-    warnings: list[WarnedLine]
+    warnings: list[WarningGroup]
     """The compiler warnings that point at its line, or that exactly its cells give."""
 
     @property
@@ -75,7 +75,7 @@ class ProblemEntry(Struct, frozen=True):
     @property
     def explain_command(self) -> str:
         """The command that looks for the cause. It is empty once that has been run."""
-        if any(finding.is_by_experiment for finding in self.findings):
+        if any(finding.is_from_experiment for finding in self.findings):
             return ""
         return self.first.explain_command
 
@@ -88,13 +88,13 @@ class ProblemEntry(Struct, frozen=True):
 
 
 def build_problem_entries(
-    run: Run, failure_entries: Sequence[FailureEntry], warned_lines: Sequence[WarnedLine]
+    run: Run, failure_entries: Sequence[FailureEntry], warned_lines: Sequence[WarningGroup]
 ) -> list[ProblemEntry]:
     """Return an entry for each problem of a run, the worst first."""
     entries_by_key = {entry.failure.key: entry for entry in failure_entries}
     warning_index = _WarningIndex(warned_lines)
     problem_entries = []
-    for problem in problems.find(run):
+    for problem in problems.find_problems(run):
         entries = [entries_by_key[failure.key] for failure in problem.failures]
         findings = _merge_findings(entries)
         problem_entry = ProblemEntry(
@@ -128,9 +128,9 @@ def _merge_findings(entries: Sequence[FailureEntry]) -> list[Finding]:
 class _WarningIndex:
     """The compiler warnings that only some cells give, by their location and by their cells."""
 
-    def __init__(self, warned_lines: Sequence[WarnedLine]) -> None:
-        self._by_location: dict[str, WarnedLine] = {}
-        self._by_cell_ids: dict[frozenset[str], list[WarnedLine]] = defaultdict(list)
+    def __init__(self, warned_lines: Sequence[WarningGroup]) -> None:
+        self._by_location: dict[str, WarningGroup] = {}
+        self._by_cell_ids: dict[frozenset[str], list[WarningGroup]] = defaultdict(list)
         for warned_line in warned_lines:
             if not warned_line.everywhere:
                 self._by_location[warned_line.location] = warned_line
@@ -138,7 +138,7 @@ class _WarningIndex:
 
     def find_related(
         self, first: FailureEntry, cell_ids: Sequence[str], findings: Sequence[Finding]
-    ) -> list[WarnedLine]:
+    ) -> list[WarningGroup]:
         """Return the warnings that may have to do with a problem.
 
         That is the one at its line. For a wrong value whose line no experiment has found, it is

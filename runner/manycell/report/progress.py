@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from manycell.model import events
-from manycell.model.results import BAD, CellResult, Test
+from manycell.model.results import FAILING_OUTCOMES, CellResult, Test
 from manycell.report.failures import format_status
 from manycell.system.words import format_size
 
@@ -21,7 +21,7 @@ class PlainProgress:
     """Prints a line for each stage and cell that ends, and for each quarter of a download."""
 
     def __init__(self, cell_count: int, print_line: Callable[[str], None]) -> None:
-        self.say = print_line
+        self.print_line = print_line
         self._cell_count = cell_count
         self._ended_cell_count = 0
         self._shown_quarters_by_download: dict[str, int] = {}
@@ -29,29 +29,31 @@ class PlainProgress:
     def show_event(self, event: events.Event, cell_result: CellResult) -> None:
         """Show an event. `cell_result` is the state of its cell after it."""
         match event:
-            case events.Downloading():
+            case events.DownloadProgressed():
                 self._show_download(event)
             case events.StageEnded(stage=stage):
-                self.say(f"{cell_result.id}: {stage.name} {stage.status} ({stage.seconds:.1f} s)")
+                self.print_line(
+                    f"{cell_result.id}: {stage.name} {stage.status} ({stage.seconds:.1f} s)"
+                )
             case events.CellEnded():
                 self._show_ended_cell(cell_result)
 
     def close(self) -> None:
         """Give the terminal back. Plain lines leave nothing to undo."""
 
-    def _show_download(self, download: events.Downloading) -> None:
-        if not download.total:
+    def _show_download(self, download: events.DownloadProgressed) -> None:
+        if not download.total_bytes:
             return
-        quarters = min(4 * download.done // download.total, 4)
+        quarters = min(4 * download.done_bytes // download.total_bytes, 4)
         if quarters > self._shown_quarters_by_download.get(download.name, 0):
             self._shown_quarters_by_download[download.name] = quarters
-            size = format_size(download.total)
-            self.say(f"downloading {download.name}: {25 * quarters}% of {size}")
+            size = format_size(download.total_bytes)
+            self.print_line(f"downloading {download.name}: {25 * quarters}% of {size}")
 
     def _show_ended_cell(self, cell_result: CellResult) -> None:
         self._ended_cell_count += 1
         position = f"[{self._ended_cell_count}/{self._cell_count}]"
-        self.say(f"{position} {cell_result.id} {format_status(cell_result)}")
+        self.print_line(f"{position} {cell_result.id} {format_status(cell_result)}")
 
 
 class _SuiteProgress(Struct):
@@ -68,7 +70,7 @@ class _SuiteProgress(Struct):
                 self.listed += 1
             else:
                 self.finished += 1
-            if test.outcome in BAD:
+            if test.outcome in FAILING_OUTCOMES:
                 self.failed += 1
 
 
@@ -94,9 +96,9 @@ class LiveProgress(PlainProgress):
 
     def show_event(self, event: events.Event, cell_result: CellResult) -> None:
         match event:
-            case events.Downloading():
+            case events.DownloadProgressed():
                 self._show_download(event)
-            case events.StageStarted(activity=activity):
+            case events.StageStarted(stage_name=activity):
                 self._bars.update(self._ensure_bar(cell_result.id), note=activity)
             case events.TestsRecorded(tests=tests):
                 self._show_tests(cell_result.id, tests)
@@ -109,13 +111,15 @@ class LiveProgress(PlainProgress):
     def close(self) -> None:
         self._bars.stop()
 
-    def _show_download(self, download: events.Downloading) -> None:
-        if download.done >= download.total:
+    def _show_download(self, download: events.DownloadProgressed) -> None:
+        if download.done_bytes >= download.total_bytes:
             self._remove_bar(download.name)
             return
-        note = f"{format_size(download.done)} of {format_size(download.total)}"
+        note = f"{format_size(download.done_bytes)} of {format_size(download.total_bytes)}"
         bar_id = self._ensure_bar(download.name)
-        self._bars.update(bar_id, completed=download.done, total=download.total, note=note)
+        self._bars.update(
+            bar_id, completed=download.done_bytes, total=download.total_bytes, note=note
+        )
 
     def _show_tests(self, cell_id: str, tests: Sequence[Test]) -> None:
         suite = self._suites_by_cell_id[cell_id]
@@ -140,7 +144,7 @@ class LiveProgress(PlainProgress):
         self._bars.console.print(text, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
-def for_terminal(cell_count: int, print_line: Callable[[str], None]) -> PlainProgress:
+def make_progress_display(cell_count: int, print_line: Callable[[str], None]) -> PlainProgress:
     """Return the live display if a person is watching a terminal, or else the plain one."""
     if not sys.stdout.isatty() or os.environ.get("CI") or os.environ.get("TERM") == "dumb":
         return PlainProgress(cell_count, print_line)

@@ -36,10 +36,10 @@ class Recorder:
         with self._lock:
             if isinstance(event, events.WarningIssued):
                 self._warn_once(event.message)
-            elif not isinstance(event, events.StageStarted | events.Downloading):
+            elif not isinstance(event, events.StageStarted | events.DownloadProgressed):
                 self._record_event(event)
 
-            cell_result = self.builder.cells[event.cell]
+            cell_result = self.builder.results_by_cell_id[event.cell]
             # A reader that has gone, as `head` does, must not end the run.
             with suppress(OSError):
                 self._display.show_event(event, cell_result)
@@ -61,7 +61,7 @@ class Recorder:
             self._journal.write(msgspec.json.encode(small_event) + b"\n")
         except OSError as error:
             self._warn_once(f"cannot write to the reports: {explain_os_error(error)}")
-        self.builder.apply(small_event)
+        self.builder.apply_event(small_event)
 
     def _update_files(self, event: events.Event) -> None:
         """Write the log or the kept file that an event carries, or delete a reset cell's files."""
@@ -70,7 +70,7 @@ class Recorder:
         elif isinstance(event, events.FileKept):
             self._folder.write(name_kept_file(event.cell, event.name), event.content)
         elif isinstance(event, events.CellReset):
-            for name in self.builder.cells[event.cell].files:
+            for name in self.builder.results_by_cell_id[event.cell].files:
                 file = self._folder.claim(name_kept_file(event.cell, name))
                 file.unlink(missing_ok=True)
 
@@ -79,7 +79,7 @@ class Recorder:
             return
         self._shown_warnings.add(message)
         with suppress(OSError):
-            self._display.say(f"warning: {message}")
+            self._display.print_line(f"warning: {message}")
 
 
 def _drop_file_content(event: events.Event) -> events.Event:

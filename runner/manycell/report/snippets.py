@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from manycell.analysis import problems
 from manycell.analysis.problems import FailedTest
-from manycell.model.masking import hider
-from manycell.model.results import Run, Snippet
+from manycell.model.masking import make_text_masker
+from manycell.model.results import Run, SourceSnippet
 from manycell.pipeline.plan import Plan
 from manycell.system.files import read_text
 from manycell.system.process import environment
@@ -20,7 +20,7 @@ _MAX_LINE_LENGTH = 300
 _MAX_SNIPPETS = 2000
 
 
-def added(run: Run, plans: Sequence[Plan]) -> Run:
+def add_snippets(run: Run, plans: Sequence[Plan]) -> Run:
     """Return the run with a snippet for each location of its findings, failures and warnings."""
     reader = _SnippetReader(plans)
     new_snippets = {}
@@ -40,7 +40,7 @@ def added(run: Run, plans: Sequence[Plan]) -> Run:
 
 def _list_locations(run: Run) -> list[str]:
     """Return each location that a run names, the most important first."""
-    run_problems = problems.find(run)
+    run_problems = problems.find_problems(run)
     failures = [problem.failures[0] for problem in run_problems]
     for problem in run_problems:
         failures += problem.failures[1:]
@@ -65,10 +65,10 @@ class _SnippetReader:
         for plan in plans:
             self._project_folders.update(Path(folder) for folder in plan.snapshot.scanned)
             passed_variables.update(plan.settings.pass_env)
-        self._mask_secrets = hider(environment.find_secrets(passed_variables))
+        self._mask_secrets = make_text_masker(environment.find_secrets(passed_variables))
         self._lines_by_file: dict[str, list[str]] = {}
 
-    def read_snippet(self, location: str) -> Snippet | None:
+    def read_snippet(self, location: str) -> SourceSnippet | None:
         """Return the lines around a FILE:LINE, or None if the project has no such line."""
         file_name, _, line_text = location.rpartition(":")
         if not line_text.isdecimal():
@@ -85,7 +85,7 @@ class _SnippetReader:
         for line in lines[first_number - 1 : line_number + _CONTEXT_LINES]:
             safe_line = make_printable(self._mask_secrets(line))
             shown_lines.append(safe_line[:_MAX_LINE_LENGTH])
-        return Snippet(first=first_number, lines=shown_lines)
+        return SourceSnippet(first=first_number, lines=shown_lines)
 
     def _read_lines(self, file_name: str) -> list[str]:
         """Return the lines of one of the project's files, and none for any other name."""

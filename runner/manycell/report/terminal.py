@@ -51,7 +51,7 @@ def format_table(headings: list[str], rows: Sequence[TableRow]) -> Iterator[str]
         yield "  ".join(padded).rstrip()
 
 
-def summary(contents: Contents, reports: Path) -> Iterator[str]:
+def format_terminal_summary(contents: Contents, reports: Path) -> Iterator[str]:
     """Yield the lines that end a run. `reports` is the reports folder, as it is to be shown."""
     run = contents.run
     yield ""
@@ -88,7 +88,7 @@ def _format_problem(problem: ProblemEntry, reports: Path, *, is_in_full: bool) -
     label = "ERROR" if isinstance(failure, FailedStage) else failure.test.outcome.upper()
     yield "\n" + _make_bold(f"{label} {first.cell_id} {failure.name}", "red")
     if is_in_full:
-        yield from in_full(failure.record)
+        yield from quote_in_full(failure.record)
     else:
         yield from _quote_message(failure.record)
 
@@ -120,7 +120,7 @@ def _format_next_steps(problem: ProblemEntry, reports: Path) -> Iterator[str]:
         yield f"  next: {command}"
 
 
-def in_full(record: Stage | Test) -> Iterator[str]:
+def quote_in_full(record: Stage | Test) -> Iterator[str]:
     """Yield the message, the details and the output of a stage or a test, as quoted lines."""
     texts = failures.get_failure_texts(record)
     yield from _quote_message(record)
@@ -129,7 +129,7 @@ def in_full(record: Stage | Test) -> Iterator[str]:
     yield from _quote_text(texts.test_output)
 
 
-def explanations(findings: Sequence[Finding]) -> Iterator[str]:
+def format_explanations(findings: Sequence[Finding]) -> Iterator[str]:
     """Yield the lines in which `manycell explain` presents its findings."""
     for finding in findings:
         subject = abbreviate_list(finding.tests, _MAX_TEST_NAMES) or "the build"
@@ -138,7 +138,7 @@ def explanations(findings: Sequence[Finding]) -> Iterator[str]:
 
 
 def _format_finding(finding: Finding, scope: str = "") -> Iterator[str]:
-    headline, *other_lines = finding.lines
+    headline, *other_lines = finding.text_lines
     label = "fix:" if finding.kind == "remedy" else "why:"
     yield f"  {_make_bold(label, 'cyan')} {headline}{scope}"
     for line in other_lines:

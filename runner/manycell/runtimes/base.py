@@ -45,7 +45,7 @@ class Runtime(Struct, frozen=True, kw_only=True):
         """The platform that its programs are for."""
         return self.loader.platform
 
-    def command(self, argv: Argv) -> list[str | Path]:
+    def make_command(self, argv: Argv) -> list[str | Path]:
         """Return how to start a program, whether it is the target's or a script of the host's."""
         if self.emulator and is_binary_for(Path(argv[0]), self.platform):
             return [self.emulator, *argv]
@@ -55,19 +55,19 @@ class Runtime(Struct, frozen=True, kw_only=True):
         """Return whether a command starts the emulator."""
         return command[0] == self.emulator
 
-    def path(self, path: Path) -> str:
+    def spell_path(self, path: Path) -> str:
         """Return a path of the host as the target's programs spell it."""
         return str(path)
 
-    def variables(self, env: Mapping[str, str]) -> dict[str, str]:
+    def make_variables(self, env: Mapping[str, str]) -> dict[str, str]:
         """Return the variables to add to a cell's, for the build and for the tests."""
         return {"MANYCELL_EMULATOR": str(self.emulator)} if self.emulator else {}
 
-    def for_scripts(self, env: Mapping[str, str]) -> dict[str, str]:
+    def make_script_environment(self, env: Mapping[str, str]) -> dict[str, str]:
         """Return the variables for a program of the host's that may start the target's."""
         return dict(env)
 
-    def adapt(self, files: Iterable[Path]) -> None:
+    def adapt_programs(self, files: Iterable[Path]) -> None:
         """Make programs able to start that were copied, or linked past the cell's compilers."""
         if self.adapter:
             for file in files:
@@ -76,7 +76,9 @@ class Runtime(Struct, frozen=True, kw_only=True):
     def reset_home(self) -> None:
         """Empty the target's own home folder, if it has one beside `HOME`."""
 
-    def awake(self, launcher: Launcher, env: Mapping[str, str]) -> AbstractContextManager[None]:
+    def keep_awake(
+        self, launcher: Launcher, env: Mapping[str, str]
+    ) -> AbstractContextManager[None]:
         """Return a context that keeps running whatever makes programs start quickly."""
         return nullcontext()
 
@@ -104,17 +106,17 @@ class RuntimeSource(Struct, frozen=True):
     """The `runtime` in the results."""
     slowdown: ClassVar[int] = 1
     """What the default time limits are multiplied by."""
-    emulated: ClassVar[bool] = False
+    is_emulated: ClassVar[bool] = False
     """Whether timings would measure an emulator."""
-    needs: ClassVar[tuple[str, ...]] = ()
+    required_host_programs: ClassVar[tuple[str, ...]] = ()
     """Programs that the host itself must have."""
 
-    def bundles(self) -> list[Bundle]:
+    def list_bundles(self) -> list[Bundle]:
         """Return what `prepare` will fetch."""
         return []
 
     @property
-    def start(self) -> str:
+    def start_description(self) -> str:
         """How a built program starts by its path, in words. Empty where that is no question."""
         return ""
 

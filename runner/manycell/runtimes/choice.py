@@ -14,7 +14,7 @@ from manycell.runtimes.wine.runtime import WineSource
 from manycell.system.errors import Unavailable
 
 
-def choose(cell: Cell, host_tools: bool, libc: Libc) -> RuntimeSource:
+def choose_runtime(cell: Cell, host_tools: bool, libc: Libc) -> RuntimeSource:
     """Return the runtime for a cell, or raise Unavailable if this host cannot run its programs."""
     platform = cell.platform
     host = machine.detect_host()

@@ -42,14 +42,14 @@ def _escape_bytes(data: bytes) -> bytes:
     return b"".join(b"\\x%02x" % byte for byte in data)
 
 
-def why_no_binfmt() -> str | None:
+def explain_missing_binfmt() -> str | None:
     """Return why this host gives a cell no private binfmt_misc, or None if it does."""
     return _explain_refusal(MachineView(handlers=(_TRIAL_RULE,)))
 
 
-def way_to_start() -> str:
+def describe_program_start() -> str:
     """Return, in words, how a program for an emulator starts by its path on this host."""
-    reason = why_no_binfmt()
+    reason = explain_missing_binfmt()
     if reason:
         return f"launchers, since {reason}"
     return "a private binfmt_misc"

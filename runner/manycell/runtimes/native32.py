@@ -58,23 +58,23 @@ class Native32Runtime(Runtime, frozen=True, kw_only=True):
     root: Path
     """The sysroot."""
 
-    def command(self, argv: Argv) -> list[str | Path]:
+    def make_command(self, argv: Argv) -> list[str | Path]:
         if self._names_sysroot_loader(Path(argv[0])):
             return list(argv)
-        return super().command(argv)
+        return super().make_command(argv)
 
     def _names_sysroot_loader(self, program: Path) -> bool:
         if not is_binary_for(program, self.platform):
             return False
         return elf.read_interpreter(program) == str(tree.find_loader(self.root, self.platform))
 
-    def variables(self, env: Mapping[str, str]) -> dict[str, str]:
+    def make_variables(self, env: Mapping[str, str]) -> dict[str, str]:
         name = self.platform.system.library_path_variable
         # Libraries that the cell has not linked, such as `native_deps`, need the 32-bit libm too.
         library_path = str(self.root / sysroot.BASIC_LIBRARIES_FOLDER)
         if env.get(name):
             library_path = env[name] + os.pathsep + library_path
-        return super().variables(env) | {name: library_path}
+        return super().make_variables(env) | {name: library_path}
 
 
 class Native32Python(PythonSupport, frozen=True, kw_only=True):
@@ -100,18 +100,18 @@ class Native32Python(PythonSupport, frozen=True, kw_only=True):
 class Native32Source(RuntimeSource, frozen=True):
     """The source of the runtime for 32-bit x86, which needs only a sysroot."""
 
-    def bundles(self) -> list[Bundle]:
-        return [sysroot.bundle(self.platform)]
+    def list_bundles(self) -> list[Bundle]:
+        return [sysroot.make_sysroot_bundle(self.platform)]
 
     @property
-    def start(self) -> str:
+    def start_description(self) -> str:
         return "the sysroot's loader, which they are linked with"
 
     def prepare(
         self, provisioner: Provisioner, work: Path, compilers: Compilers
     ) -> PreparedRuntime:
         platform = self.platform
-        root = provisioner.fetch_bundle(sysroot.bundle(platform))
+        root = provisioner.fetch_bundle(sysroot.make_sysroot_bundle(platform))
         library_folders = tree.list_library_folders(root, platform)
         loader = tree.find_loader(root, platform)
         check_kernel_runs_32_bit(loader)

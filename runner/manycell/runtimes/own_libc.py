@@ -13,7 +13,7 @@ from manycell.runtimes.loader import Loader
 from manycell.runtimes.python import PythonSupport, make_python_prefix
 from manycell.system.errors import StageError
 from manycell.toolchains import musl
-from manycell.toolchains.base import Compilers, own_file
+from manycell.toolchains.base import Compilers, find_compiler_library
 
 
 class OwnLibcLoader(Loader, frozen=True, kw_only=True):
@@ -56,14 +56,14 @@ class OwnLibcSource(RuntimeSource, frozen=True):
     libc: Libc
 
     @property
-    def start(self) -> str:
+    def start_description(self) -> str:
         return f"the loader of {self.libc}, which they are linked with"
 
     def prepare(
         self, provisioner: Provisioner, work: Path, compilers: Compilers
     ) -> PreparedRuntime:
         if self.libc.is_musl:
-            loader = musl.loader(musl.root(provisioner, self.platform))
+            loader = musl.find_musl_loader(musl.fetch_musl_sysroot(provisioner, self.platform))
         else:
             loader = self._find_glibc_loader(compilers)
         # Without inheriting, a library that does not name this folder would get the host's libm.
@@ -82,7 +82,7 @@ class OwnLibcSource(RuntimeSource, frozen=True):
 
     def _find_glibc_loader(self, compilers: Compilers) -> Path:
         """Return the dynamic loader beside the glibc that the compiler links with."""
-        glibc = own_file(compilers.c, "libc.so.6", self.platform)
+        glibc = find_compiler_library(compilers.c, "libc.so.6", self.platform)
         loaders = list(glibc.parent.glob("ld-linux*")) if glibc else []
         if not loaders:
             raise StageError(f"{compilers.c} has no {self.libc}. Run `manycell clean --cache`")

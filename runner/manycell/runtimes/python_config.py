@@ -22,7 +22,7 @@ printf "%s\\n" "$answer"
 """
 
 
-def scripts(python: Path | None, runtime: Runtime) -> dict[str, str]:
+def make_python_config_scripts(python: Path | None, runtime: Runtime) -> dict[str, str]:
     """Return the texts of `python3-config` and `python-config`, or none on a Windows host."""
     if os.name == "nt":
         return {}
@@ -39,5 +39,7 @@ def _make_asking_script(python: Path, runtime: Runtime) -> str:
     if runtime.platform.debian:
         # ld looks for the libraries of libpython only where it is told.
         library_path = ":".join(map(str, runtime.loader.system_folders))
-    command = runtime.command([python, "-I", runtime.path(_ANSWERS_SCRIPT), library_path])
+    command = runtime.make_command(
+        [python, "-I", runtime.spell_path(_ANSWERS_SCRIPT), library_path]
+    )
     return _ASKING_SCRIPT.format(command=quote_command(command))

@@ -13,7 +13,9 @@ from manycell.provision.store import Store
 from manycell.schedulers.leases import CellLeases, SharedMachine
 from manycell.system.process import Launcher
 
-Scheduler = Callable[[Sequence[Plan], events.Emit, threading.Event, Callable[[str], None]], None]
+Scheduler = Callable[
+    [Sequence[Plan], events.EventSink, threading.Event, Callable[[str], None]], None
+]
 """A function that runs cells, and is called as `scheduler(plans, emit, stop, say)`.
 
 It passes the cells' events to `emit` and its own messages to `say`. Setting `stop` ends it early.
@@ -29,7 +31,7 @@ _POLL_SECONDS = 0.5
 def run_locally(
     requested_jobs: int | None,
     plans: Sequence[Plan],
-    emit: events.Emit,
+    emit: events.EventSink,
     stop: threading.Event,
     say: Callable[[str], None],
 ) -> None:
@@ -37,7 +39,7 @@ def run_locally(
 
     `requested_jobs` is the number of cells that may work at once. The default is one for each core.
     """
-    store = downloads.store_for(plans[0])
+    store = downloads.open_store(plans[0])
     _announce_downloads(plans, store, emit, stop, say)
 
     jobs = requested_jobs or machine.count_cores()
@@ -57,21 +59,21 @@ def run_locally(
 def _announce_downloads(
     plans: Sequence[Plan],
     store: Store,
-    emit: events.Emit,
+    emit: events.EventSink,
     stop: threading.Event,
     say: Callable[[str], None],
 ) -> None:
     """Tell the user what the cells will download, and warn if the lock file is out of date."""
-    bundles = downloads.bundles_of(plans)
+    bundles = downloads.list_needed_bundles(plans)
     unknown_names = [bundle.name for bundle in bundles if not store.can_resolve_locally(bundle)]
     if unknown_names:
         say(f"Looking up {', '.join(unknown_names)}")
-    resolved_bundles = downloads.resolve_all(bundles, store, Launcher(stop))
+    resolved_bundles = downloads.resolve_bundles(bundles, store, Launcher(stop))
 
-    lock_warning = downloads.stale_lock(plans[0], resolved_bundles)
+    lock_warning = downloads.describe_stale_lock(plans[0], resolved_bundles)
     if lock_warning:
         emit(events.WarningIssued(plans[0].id, lock_warning))
-    description = downloads.describe(resolved_bundles, store)
+    description = downloads.describe_downloads(resolved_bundles, store)
     if description:
         say(f"Downloading into {store.cache}, once, {description}")
 
@@ -93,7 +95,9 @@ def _read_last_duration(plan: Plan) -> float:
         return 0
 
 
-def _run_and_remove_cell(plan: Plan, leases: CellLeases, store: Store, emit: events.Emit) -> None:
+def _run_and_remove_cell(
+    plan: Plan, leases: CellLeases, store: Store, emit: events.EventSink
+) -> None:
     """Run a cell, and then leave its part of the cores to the remaining cells."""
     run_cell(plan, leases, store, emit)
     leases.machine.remove_cell()

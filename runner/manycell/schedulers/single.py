@@ -35,7 +35,7 @@ def open_cell(
 
     Raise `Unavailable` if this host cannot build the cell, and `StageError` if a stage fails.
     """
-    store = store or downloads.store_for(plan)
+    store = store or downloads.open_store(plan)
     _announce_downloads(plan, store, stop, console)
 
     shared_machine = SharedMachine(jobs=1, cores=machine.count_cores())
@@ -70,9 +70,9 @@ def open_cell(
 
 
 def _announce_downloads(plan: Plan, store: Store, stop: threading.Event, console: Console) -> None:
-    bundles = downloads.bundles_of([plan])
-    resolved_bundles = downloads.resolve_all(bundles, store, Launcher(stop))
-    description = downloads.describe(resolved_bundles, store)
+    bundles = downloads.list_needed_bundles([plan])
+    resolved_bundles = downloads.resolve_bundles(bundles, store, Launcher(stop))
+    description = downloads.describe_downloads(resolved_bundles, store)
     if description:
         console.print_err(f"Downloading {description}")
 

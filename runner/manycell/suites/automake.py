@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from manycell.model.results import BAD, Test
+from manycell.model.results import FAILING_OUTCOMES, Test
 from manycell.suites.automake_results import AutomakeProgram, read_program_results
 from manycell.suites.context import SuiteContext
 from manycell.suites.harness import Harness, Results, list_failed
@@ -124,7 +124,7 @@ class AutomakeHarness(Harness):
         if record.outcome == "failed":
             return postmortem.add_build_error(record, result)
         has_own_rules = any(map(_HAS_OWN_RULE.search, _read_descriptions(self._top)))
-        return record if has_own_rules or record.outcome in BAD else None
+        return record if has_own_rules or record.outcome in FAILING_OUTCOMES else None
 
     def _list_programs(self, folder: Path, *, may_speak_tap: bool) -> None:
         """Ask one Makefile for its tests, and for the log that each has."""
@@ -162,7 +162,7 @@ class AutomakeHarness(Harness):
 
     def _is_shown(self, test: Test) -> bool:
         """Return whether a result is wanted. A program's failure is, if any of its parts may be."""
-        is_failed_program = test.id in self._programs and test.outcome in BAD
+        is_failed_program = test.id in self._programs and test.outcome in FAILING_OUTCOMES
         return is_failed_program or self.context.selection.wants(test.id)
 
     def _run_program(self, program_id: str, env: Mapping[str, str] | None = None) -> Results:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.diagnosis.postmortem import FAILED_OUTPUT_LIMIT, Postmortem, get_last_line
-from manycell.model.results import BAD, Outcome, Test
+from manycell.model.results import FAILING_OUTCOMES, Outcome, Test
 from manycell.suites.harness import Results
 from manycell.system.files import read_text
 from manycell.system.process import ProcessResult, exits
@@ -110,7 +110,7 @@ def _find_result_lines(program: AutomakeProgram, result: ProcessResult) -> list[
         return [_ResultLine(verdict, rest) for verdict, name, rest in lines if base_name in name]
     # The serial harness prints straight after the test's own last word.
     verdicts = re.findall(rf"(?m)({_VERDICT}): {re.escape(program.name)}$", result.output)
-    if verdicts and (result.ok or _OUTCOMES[verdicts[-1]] in BAD):
+    if verdicts and (result.ok or _OUTCOMES[verdicts[-1]] in FAILING_OUTCOMES):
         return [_ResultLine(verdicts[-1], "")]
     return []
 
@@ -125,7 +125,7 @@ def _record_tap_tests(whole: Test, lines: Iterable[_ResultLine]) -> Results:
             test_id += f" ({number})"
         outcome = _OUTCOMES[line.verdict]
         message = "" if outcome == "passed" else note or line.verdict
-        output = whole.output if outcome in BAD else ""
+        output = whole.output if outcome in FAILING_OUTCOMES else ""
         records[test_id] = Test(whole.suite, test_id, outcome, 0, message, output=output)
     return records
 
@@ -144,7 +144,7 @@ def _apply_verdict(test: Test, verdict: str, remarks: str, postmortem: Postmorte
     test = replace(test, outcome=_OUTCOMES[verdict], message="", output=output)
     if verdict == "XPASS":
         return replace(test, message="it passed, although XFAIL_TESTS names it")
-    if test.outcome not in BAD:
+    if test.outcome not in FAILING_OUTCOMES:
         message = "" if test.outcome == "passed" else get_last_line(output)
         return replace(test, message=message, output=postmortem.trim_output(test.outcome, output))
 

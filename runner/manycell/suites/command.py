@@ -81,7 +81,7 @@ class CommandHarness(Harness):
 
         words = list(map(testbed.folders.translate_to_copied_paths, self._words))
         resolved = testbed.resolve_command(words, self._folder, env["PATH"])
-        spell_path: Callable[[Path], str] = testbed.runtime.path
+        spell_path: Callable[[Path], str] = testbed.runtime.spell_path
         if not testbed.runtime.is_emulated(resolved):
             env = testbed.adapt_for_scripts(env)
             spell_path = os.fspath

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from manycell.builders.cmake import for_inner_builds
+from manycell.builders.cmake import get_inner_build_variables
 from manycell.builders.tools import CMAKE
 from manycell.diagnosis.postmortem import (
     FAILED_OUTPUT_LIMIT,
@@ -59,13 +59,13 @@ class CtestHarness(Harness):
         testbed = self.testbed
         if not (testbed.folders.build_tree / "CMakeCache.txt").exists():
             raise StageError(f"'{context.name}' is a ctest suite, and the build is not CMake's")
-        self._cmake = CMAKE.get(testbed.provisioner)
+        self._cmake = CMAKE.ensure_available(testbed.provisioner)
         self._ctest: Argv = [
             self._cmake.with_name(f"ctest{self._cmake.suffix}"),
             *context.suite.args,
         ]
         self.env = {
-            **for_inner_builds(testbed.folders.build_tree),
+            **get_inner_build_variables(testbed.folders.build_tree),
             **testbed.adapt_for_scripts(testbed.env),
             **testbed.list_malloc_variables(),
         }

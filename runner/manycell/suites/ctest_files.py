@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from manycell.builders.cmake import quote
+from manycell.builders.cmake import quote_cmake_argument
 from manycell.suites.context import SuiteContext
 from manycell.system.files import write_atomic
 from manycell.system.scripts import make_wrapper_script
@@ -89,9 +89,12 @@ def _write_test_file(context: SuiteContext, starter: Path | None, disabled: Sequ
     lines = []
     if emulator or starter:
         paths = {"tree": tree, "emulator": emulator or "", "starter": starter or ""}
-        lines.append(_ADD_TEST % {name: quote(path) for name, path in paths.items()})
-    lines += [f"subdirs({quote(folder)})" for folder in _find_test_folders(tree)]
-    lines += [f"set_tests_properties({quote(name)} PROPERTIES DISABLED ON)" for name in disabled]
+        lines.append(_ADD_TEST % {name: quote_cmake_argument(path) for name, path in paths.items()})
+    lines += [f"subdirs({quote_cmake_argument(folder)})" for folder in _find_test_folders(tree)]
+    lines += [
+        f"set_tests_properties({quote_cmake_argument(name)} PROPERTIES DISABLED ON)"
+        for name in disabled
+    ]
     write_atomic(context.folder / "CTestTestfile.cmake", "\n".join(lines) + "\n")
 
 
@@ -101,8 +104,8 @@ def _write_custom_file(context: SuiteContext, cmake: Path, action: str) -> None:
     for name in ("CTestCustom.cmake", "CTestCustom.ctest"):
         file = context.testbed.folders.build_tree / name
         if file.exists():
-            start = quote(f'"{cmake.as_posix()}" -E {action} ')
-            text += _CUSTOM % {"file": quote(file), "start": start}
+            start = quote_cmake_argument(f'"{cmake.as_posix()}" -E {action} ')
+            text += _CUSTOM % {"file": quote_cmake_argument(file), "start": start}
             break
     write_atomic(context.folder / "CTestCustom.cmake", text)
 

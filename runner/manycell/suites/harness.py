@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from typing import NoReturn
 
-from manycell.model.results import BAD, Conclusion, Test
+from manycell.model.results import FAILING_OUTCOMES, Conclusion, Test
 from manycell.suites.context import SuiteContext
 from manycell.suites.selection import SKIPPED
 from manycell.system.errors import StageError
@@ -86,4 +86,4 @@ class Harness(ABC):
 
 def list_failed(results: Mapping[str, Test]) -> list[str]:
     """Return the ids of the tests that have failed, crashed or timed out."""
-    return [test_id for test_id, test in results.items() if test.outcome in BAD]
+    return [test_id for test_id, test in results.items() if test.outcome in FAILING_OUTCOMES]

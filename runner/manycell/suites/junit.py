@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.diagnosis.postmortem import FAILED_OUTPUT_LIMIT
-from manycell.model.results import BAD, Outcome, Test
+from manycell.model.results import FAILING_OUTCOMES, Outcome, Test
 from manycell.system.process.output import make_printable, shorten_middle
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ def _record_element(element: "Element", suite: str, with_class: bool) -> Test:
     # In reverse, so that the first child of each name is the one that stays.
     children = {str(child.tag).rpartition("}")[2]: child for child in reversed(element)}
     for tag, meaning in _OUTCOME_BY_CHILD.items():
-        if tag in children and (meaning in BAD or outcome not in BAD):
+        if tag in children and (meaning in FAILING_OUTCOMES or outcome not in FAILING_OUTCOMES):
             outcome = meaning
             details = children[tag].text or ""
             message = children[tag].get("message") or details.strip().partition("\n")[0]
@@ -116,7 +116,7 @@ def _read_status(element: "Element") -> tuple[Outcome, str]:
     for starts, outcome in _OUTCOME_BY_STATUS.items():
         if status.startswith(starts) or result.startswith(starts):
             words = f"{status} {result}".strip()
-            return outcome, f"its status is {words}" if outcome in BAD else ""
+            return outcome, f"its status is {words}" if outcome in FAILING_OUTCOMES else ""
     return "passed", ""
 
 
@@ -126,8 +126,8 @@ def _record_group_failure(element: "Element", suite: str, members: list[Test]) -
     if element.find("{*}failure") is not None or element.find("{*}error") is not None:
         return record
     counted = _read_number(element, "failures") + _read_number(element, "errors")
-    claims_failure = counted > 0 or record.outcome in BAD
-    if claims_failure and not any(test.outcome in BAD for test in members):
+    claims_failure = counted > 0 or record.outcome in FAILING_OUTCOMES
+    if claims_failure and not any(test.outcome in FAILING_OUTCOMES for test in members):
         message = "the JUnit file counts a failure here that none of its tests shows"
         return replace(record, outcome="error", message=message)
     return None

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 
 from msgspec.structs import replace
 
-from manycell.model.results import BAD, Benchmark, Test
+from manycell.model.results import FAILING_OUTCOMES, Benchmark, Test
 from manycell.suites.context import LockstepAddress, SuiteContext
 from manycell.suites.loop import run_suite
 from manycell.system.errors import ManycellError
@@ -84,7 +84,9 @@ class LockstepSuite:
 
     def _note_results(self, tests: list[Test], benchmarks: Sequence[Benchmark] = ()) -> None:
         self.collected += sum(test.outcome == "not_run" for test in tests)
-        self.problems += [f"{test.id}: {test.message}" for test in tests if test.outcome in BAD]
+        self.problems += [
+            f"{test.id}: {test.message}" for test in tests if test.outcome in FAILING_OUTCOMES
+        ]
 
     def _run_suite(self, context: SuiteContext) -> None:
         try:

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from msgspec.structs import replace
 
 from manycell.model.failures import UNCLASSIFIED
-from manycell.model.results import GOOD, Conclusion, Test
+from manycell.model.results import PASSING_OUTCOMES, Conclusion, Test
 from manycell.suites.context import SuiteContext
 from manycell.suites.crash_stacks import add_crash_stacks
 from manycell.suites.harness import Harness, Results, list_failed
@@ -20,7 +20,7 @@ def run_suite(context: SuiteContext) -> Conclusion:
     context.restore_files()
     make_empty_folder(context.folder)
     with ExitStack() as running:
-        running.enter_context(testbed.runtime.awake(testbed.launcher, testbed.env))
+        running.enter_context(testbed.runtime.keep_awake(testbed.launcher, testbed.env))
         for watch in context.watches:
             running.enter_context(watch.watch_suite())
         return run_tests(KINDS[context.suite.kind].make_harness(context))
@@ -83,7 +83,7 @@ def merge_retry(before: Results, retried: list[str], again: Results, attempt: in
 
 def _mark_if_flaky(first: Test, again: Test, attempt: int) -> Test:
     """Return the record of a test's first failure, as flaky if it has now passed."""
-    if again.outcome not in GOOD:
+    if again.outcome not in PASSING_OUTCOMES:
         return first
     return replace(
         first,

@@ -74,10 +74,10 @@ def _get_named_target(context: SuiteContext) -> str | None:
 
 def _find_cmake_command(context: SuiteContext) -> list[str]:
     """Return the call of Ninja for a custom target. Any other would pass by merely building."""
-    ninja = NINJA.get(context.testbed.provisioner)
+    ninja = NINJA.ensure_available(context.testbed.provisioner)
     tree = context.testbed.folders.build_tree
     command = [str(ninja), "-C", str(tree)]
-    custom_targets = NinjaQueries(ninja, tree).custom_targets()
+    custom_targets = NinjaQueries(ninja, tree).list_custom_targets()
     named = _get_named_target(context)
     usual = [target for target in TARGETS if target in custom_targets]
     if named and named in custom_targets:

@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.diagnosis.postmortem import get_last_line, mark_not_started
-from manycell.model.results import BAD, Conclusion, Outcome, Test
+from manycell.model.results import FAILING_OUTCOMES, Conclusion, Outcome, Test
 from manycell.suites.context import SuiteContext
 from manycell.suites.harness import Harness, Results, list_failed
 from manycell.system.errors import StageError
@@ -78,7 +78,7 @@ class MesonHarness(Harness):
 
     def __init__(self, context: SuiteContext) -> None:
         super().__init__(context)
-        meson = context.build_output.for_meson
+        meson = context.build_output.meson_context
         if not meson:
             raise StageError(f"'{context.name}' is a meson suite, and the build is not Meson's")
         testbed = self.testbed
@@ -209,7 +209,7 @@ class MesonHarness(Harness):
             return mark_not_started(test) or test
         if outcome == "skipped":
             return replace(test, message=get_last_line(output))
-        if outcome not in BAD:
+        if outcome not in FAILING_OUTCOMES:
             return test
 
         code = entry.returncode or 0

@@ -154,7 +154,7 @@ class PytestHarness(Harness):
     ) -> Orders:
         context = self.context
         folders = self.testbed.folders
-        spell = self.testbed.runtime.path
+        spell = self.testbed.runtime.spell_path
         lockstep = context.pytest.lockstep
         return Orders(
             journal_folder=spell(folder),
@@ -193,7 +193,7 @@ class PytestHarness(Harness):
 
     def _list_arguments(self, only_ids: Sequence[str] | None) -> list[str]:
         context = self.context
-        cache = self.testbed.runtime.path(caches.get_pytest_cache(context))
+        cache = self.testbed.runtime.spell_path(caches.get_pytest_cache(context))
         arguments = ["-p", f"{PLUGIN_PACKAGE}.hooks", "--continue-on-collection-errors"]
         arguments += ["-o", f"cache_dir={cache}"]
         workers = context.suite.workers
@@ -213,7 +213,9 @@ class PytestHarness(Harness):
         pattern, separator, rest = folders.translate_to_copied_paths(given).partition("::")
         arguments = []
         for name in trees.expand_glob(pattern, folders.project):
-            spelt = self.testbed.runtime.path(Path(name)) if Path(name).is_absolute() else name
+            spelt = (
+                self.testbed.runtime.spell_path(Path(name)) if Path(name).is_absolute() else name
+            )
             arguments.append(spelt + separator + rest)
         return arguments
 

@@ -7,8 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.config.settings import SuiteSettings
-from manycell.model.failures import NEVER_RAN, UNCLASSIFIED
-from manycell.model.results import BAD, Test
+from manycell.model.failures import NOT_STARTED_KINDS, UNCLASSIFIED
+from manycell.model.results import FAILING_OUTCOMES, Test
 from manycell.plugin.globs import covers_id, matches_id
 
 SKIPPED = "the matrix file's `skip` names it"
@@ -46,7 +46,7 @@ class Selection(Struct, frozen=True):
     def expects_failure(self, test: Test) -> bool:
         """Return whether `expect_fail` excuses a failure. It excuses no program that never ran."""
         is_named = covers_id(self.show_id(test.id), self.suite.expect_fail)
-        return is_named and test.failure.kind not in NEVER_RAN
+        return is_named and test.failure.kind not in NOT_STARTED_KINDS
 
     def apply_skip_and_expect_fail(self, test: Test) -> Test:
         """Return a test's record as those two settings make it."""
@@ -55,7 +55,7 @@ class Selection(Struct, frozen=True):
         # A test that its tool could not leave out counts as skipped all the same.
         if self.skips(test.id):
             return Test(test.suite, test.id, "skipped", 0, SKIPPED)
-        if test.outcome in BAD and self.expects_failure(test):
+        if test.outcome in FAILING_OUTCOMES and self.expects_failure(test):
             message = f"expected to fail: {test.message or test.outcome}"
             return replace(test, outcome="xfailed", message=message, failure=UNCLASSIFIED)
         if test.outcome == "passed" and matches_id(self.show_id(test.id), self.suite.expect_fail):

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from manycell.artifacts import elf
 from manycell.diagnosis.postmortem import Postmortem
-from manycell.model.failures import DiagnosedError, Failure, Kind
+from manycell.model.failures import DiagnosedError, Failure, FailureKind
 from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.virtualenvs import Venv
 from manycell.runtimes.base import Runtime
@@ -54,7 +54,9 @@ class Testbed(Struct, frozen=True, kw_only=True):
     def adapt_for_scripts(self, env: Mapping[str, str]) -> dict[str, str]:
         """Return the variables for a program of the host's that may start the cell's."""
         # A shell cannot follow a Windows path, and a program under Wine can follow the host's.
-        return self.runtime.for_scripts(env) | {"MANYCELL_LIB_DIR": str(self.folders.lib)}
+        return self.runtime.make_script_environment(env) | {
+            "MANYCELL_LIB_DIR": str(self.folders.lib)
+        }
 
     def list_malloc_variables(self) -> dict[str, str]:
         """Return HIGH_MALLOC if a program's heap would lie low, and otherwise nothing.
@@ -82,11 +84,11 @@ class Testbed(Struct, frozen=True, kw_only=True):
             return self.venv.make_command(*arguments)
         program = self._find_built_program(name, folder) or environment.find_program(name, path)
         if program:
-            return self.runtime.command([program, *arguments])
+            return self.runtime.make_command([program, *arguments])
         if self.runtime.emulator and self.runtime.has_own_programs:
             return [self.runtime.emulator, *words]
         message = f"{name}: not found among the built programs, nor on PATH"
-        raise DiagnosedError(message, Failure(Kind.MISSING_TOOL, name))
+        raise DiagnosedError(message, Failure(FailureKind.MISSING_TOOL, name))
 
     def _find_built_program(self, name: str, folder: Path) -> Path | None:
         searched = [self.folders.lib, self.folders.build_tree]

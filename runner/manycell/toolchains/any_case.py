@@ -37,13 +37,14 @@ _RealHeader = str | Path
 """The name of a system header, or the path of one of the project's headers."""
 
 
-def variables(
+def make_any_case_variables(
     compilers: Compilers, folders: CellFolders, env: Mapping[str, str], provisioner: Provisioner
 ) -> dict[str, str]:
     """Write a header for each wrong spelling, and return the include paths that find them."""
     files = folders.project_files
     real_headers = provisioner.compute_once(
-        (files, compilers.plain.key), partial(_find_wrong_spellings, compilers.plain, files)
+        (files, compilers.without_cell_changes.key),
+        partial(_find_wrong_spellings, compilers.without_cell_changes, files),
     )
     texts = {}
     for spelling, header in real_headers.items():

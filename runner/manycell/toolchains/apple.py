@@ -28,7 +28,7 @@ _CMAKE_VARIABLES_FOR_ZIG = {
 }
 
 
-def choose(request: CompilerRequest) -> Toolchain:
+def choose_macos_toolchain(request: CompilerRequest) -> Toolchain:
     """Return the toolchain for a macOS cell, or raise Unavailable if this host has none."""
     host = machine.detect_host()
     if host.os == "macos":
@@ -42,7 +42,7 @@ def choose(request: CompilerRequest) -> Toolchain:
 def _choose_on_mac(request: CompilerRequest) -> Toolchain:
     platform = request.platform
     host = machine.detect_host()
-    compiler = installed.find(replace(request, platform=host, fortran=False))
+    compiler = installed.find_host_compiler(replace(request, platform=host, fortran=False))
     if not compiler:
         raise Unavailable(
             "this Mac has no such compiler; `xcode-select --install` installs clang, and "
@@ -94,7 +94,7 @@ class MacToolchain(Toolchain, frozen=True):
         commands = self.compiler.prepare(provisioner).commands
         for role in ("c", "cxx"):
             commands[role] = commands[role].with_options("-arch", arch)
-        toolset = Toolset(platform=platform, family=self.compiler.found.family, commands=commands)
+        toolset = Toolset(platform=platform, family=self.compiler.info.family, commands=commands)
         compilers = make_compilers(toolset, "host", provisioner)
         return replace(compilers, cmake={"CMAKE_OSX_ARCHITECTURES": arch})
 
@@ -104,7 +104,7 @@ class ZigForMacos(Toolchain, frozen=True):
 
     request: CompilerRequest
 
-    def bundles(self) -> list[Bundle]:
+    def list_bundles(self) -> list[Bundle]:
         return [self._make_bundle()]
 
     def _make_bundle(self) -> Bundle:

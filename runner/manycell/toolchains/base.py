@@ -26,7 +26,7 @@ from manycell.provision.provisioner import Provisioner
 from manycell.system.keys import compute_key, identify_file
 from manycell.system.process import environment, query_program
 
-PROGRAMS = ("cc", "c++", "gcc", "g++", "clang", "clang++", "gfortran", "nvcc")
+CELL_COMPILER_NAMES = ("cc", "c++", "gcc", "g++", "clang", "clang++", "gfortran", "nvcc")
 """The compilers that a cell can put on PATH itself, so that the host need not have them."""
 BINUTILS = (
     "ar",
@@ -90,7 +90,7 @@ class Compilers(Struct, frozen=True, dict=True):
     """The flags that each link needs."""
     cmake: dict[str, str] = {}
     """The variables that CMake must be given for these tools."""
-    for_build: dict[str, str] = {}
+    for_build_variables: dict[str, str] = {}
     """Variables such as CC_FOR_BUILD, which name the compilers for the host."""
     are_mixed: bool = False
     """Whether C++ comes from another family than C."""
@@ -122,7 +122,7 @@ class Compilers(Struct, frozen=True, dict=True):
         return compute_key(identities, self.env)
 
     @property
-    def plain(self) -> "Compilers":
+    def without_cell_changes(self) -> "Compilers":
         """The compilers without this cell's changes, for building what several cells share."""
         return self.unchanged or self
 
@@ -145,12 +145,14 @@ class Compilers(Struct, frozen=True, dict=True):
         changes_key = compute_key(adapter, additions)
         return replace(self, tools=tools, unchanged=self, changes_key=changes_key)
 
-    def added_to(self, env: Mapping[str, str], folders: Sequence[Path] = ()) -> dict[str, str]:
+    def add_to_environment(
+        self, env: Mapping[str, str], folders: Sequence[Path] = ()
+    ) -> dict[str, str]:
         """Return `env` with what a build needs to use these compilers, such as CC.
 
         PATH starts with the compilers' folder, and then `folders`.
         """
-        build_env = {**self.env, **self.for_build, **env}
+        build_env = {**self.env, **self.for_build_variables, **env}
         build_env[STUBS_VARIABLE] = str(self.c.parent)
         environment.prepend_to_search_path(build_env, "PATH", [self.c.parent, *folders])
         for role, variable in _VARIABLES_BY_ROLE.items():
@@ -163,7 +165,7 @@ class Compilers(Struct, frozen=True, dict=True):
 class Toolchain(Struct, frozen=True):
     """The base class of compilers that have been chosen for a cell, and not yet fetched."""
 
-    def bundles(self) -> list[Bundle]:
+    def list_bundles(self) -> list[Bundle]:
         """Return what `prepare` will fetch."""
         return []
 
@@ -204,7 +206,7 @@ def ask_for_library_path(compiler: Path, name: str) -> Path | None:
     return answer if answer.is_absolute() else None
 
 
-def own_file(compiler: Path, name: str, platform: Platform) -> Path | None:
+def find_compiler_library(compiler: Path, name: str, platform: Platform) -> Path | None:
     """Return the real path of a library that the compiler would link, if it is for the platform."""
     library = ask_for_library_path(compiler, name)
     if library and is_binary_for(library, platform):

@@ -17,14 +17,14 @@ from manycell.toolchains.cuda import ToolkitSource
 from manycell.workspace.snapshot import FileList
 
 _CHOOSERS_BY_FAMILY: dict[str, Callable[[CompilerRequest], Toolchain]] = {
-    "clang": clang.choose,
-    "gcc": gcc.choose,
-    "mingw": mingw.choose,
+    "clang": clang.choose_clang,
+    "gcc": gcc.choose_gcc,
+    "mingw": mingw.choose_mingw,
     "msvc": msvc.choose_msvc,
 }
 
 
-def choose(
+def choose_toolchain(
     cell: Cell,
     named: Mapping[str, NamedCompiler],
     root: Path,
@@ -57,7 +57,7 @@ def choose(
         libc=libc,
     )
     if platform.os == "macos":
-        return apple.choose(request)
+        return apple.choose_macos_toolchain(request)
     if platform.os == "linux" and machine.detect_host().os != "linux":
         raise Unavailable("Linux cells need a Linux host; run the cell on one, or in WSL")
     if toolkit and platform.os == "linux" and _has_too_new_glibc(request, toolkit):
@@ -69,7 +69,7 @@ def choose(
     toolchain = _CHOOSERS_BY_FAMILY[family](request)
     if libc.is_musl:
         has_cxx = not source.suffixes.isdisjoint(musl.CXX_SUFFIXES)
-        return musl.ForMusl(request=request, for_glibc=toolchain, has_cxx=has_cxx)
+        return musl.MuslToolchain(request=request, for_glibc=toolchain, has_cxx=has_cxx)
     return toolchain
 
 
@@ -99,7 +99,7 @@ def _find_version_limit(
 
 def _has_too_new_glibc(request: CompilerRequest, toolkit: ToolkitSource) -> bool:
     """Return whether the host's compiler brings headers of glibc that nvcc cannot read."""
-    compiler = installed.find(replace(request, fortran=False))
+    compiler = installed.find_host_compiler(replace(request, fortran=False))
     if not compiler or not compiler.cxx:
         return False
     return not toolkit.accepts_headers_of(compiler.cxx)

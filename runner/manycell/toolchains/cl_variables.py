@@ -15,7 +15,7 @@ _OPTION_WITH_SEPARATE_VALUE = re.compile("[-/]([DUI]|FI)")
 _DEFINE_OPTIONS = ("-D", "/D")
 
 
-def of(
+def make_cl_variables(
     flags: Mapping[str, list[str]], first: Sequence[str], env: Mapping[str, str], folder: Path
 ) -> dict[str, str]:
     """Return _CL_ and _LINK_ of `env`, with the CFLAGS, CXXFLAGS and LDFLAGS in `flags` added.

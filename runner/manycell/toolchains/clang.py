@@ -23,22 +23,22 @@ from manycell.toolchains.base import (
     make_compilers,
 )
 
-USUAL_VERSION = 19
+DEFAULT_VERSION = 19
 """The version that is fetched for a cell that names none."""
 _LLVM_BINUTILS = ("ar", "ranlib", "strip", "nm", "objcopy", "addr2line")
 
 
-def choose(request: CompilerRequest) -> Toolchain:
+def choose_clang(request: CompilerRequest) -> Toolchain:
     """Return the host's clang if it suits the request, or else conda-forge's."""
     host = machine.detect_host()
     without_fortran = replace(request, fortran=False)
     if host.os != "linux":
-        compiler = installed.find(without_fortran)
+        compiler = installed.find_host_compiler(without_fortran)
         if compiler:
             return compiler
         raise Unavailable(f"this host has no clang for {request.platform.triple}; MSYS2 has one")
 
-    host_clang = installed.find(replace(without_fortran, platform=host))
+    host_clang = installed.find_host_compiler(replace(without_fortran, platform=host))
     if host_clang and request.platform != host and not _can_cross_compile(host_clang, request):
         host_clang = None
     return Clang(request=request, host_clang=host_clang, gnu=_choose_gnu_toolchain(request))
@@ -46,10 +46,10 @@ def choose(request: CompilerRequest) -> Toolchain:
 
 def _can_cross_compile(host_clang: installed.HostCompiler, request: CompilerRequest) -> bool:
     """Return whether the host's clang has lld, and a version that fits the target's libraries."""
-    linker = host_clang.found.path.resolve().with_name("ld.lld")
+    linker = host_clang.info.path.resolve().with_name("ld.lld")
     if not linker.exists():
         return False
-    if request.version or host_clang.found.major == USUAL_VERSION:
+    if request.version or host_clang.info.major == DEFAULT_VERSION:
         return True
     return apt_sources.is_host_release(request.platform.release)
 
@@ -58,9 +58,9 @@ def _choose_gnu_toolchain(request: CompilerRequest) -> Toolchain | None:
     """Return the GNU toolchain that clang borrows from, if it needs one."""
     any_version = replace(request, version=None, newest_accepted=None)
     if request.platform.os == "windows":
-        return mingw.choose(replace(any_version, family="mingw"))
+        return mingw.choose_mingw(replace(any_version, family="mingw"))
     if request.fortran:
-        return gcc.choose(replace(any_version, family="gcc"))
+        return gcc.choose_gcc(replace(any_version, family="gcc"))
     return None
 
 
@@ -88,18 +88,18 @@ class Clang(Toolchain, frozen=True):
     def _needs_sysroot(self) -> bool:
         return self._is_cross and self.request.platform.os == "linux"
 
-    def bundles(self) -> list[Bundle]:
+    def list_bundles(self) -> list[Bundle]:
         bundles = []
         if not self.host_clang:
             bundles.append(self._make_conda_bundle())
         if self.gnu:
-            bundles += self.gnu.bundles()
+            bundles += self.gnu.list_bundles()
         if self._needs_sysroot:
-            bundles.append(sysroot.bundle(self.request.platform))
+            bundles.append(sysroot.make_sysroot_bundle(self.request.platform))
         return bundles
 
     def _make_conda_bundle(self) -> Bundle:
-        version = self.request.choose_version_to_fetch(USUAL_VERSION)
+        version = self.request.choose_version_to_fetch(DEFAULT_VERSION)
         subdir = machine.detect_host().conda
         specs = [f"{name}={version}" for name in ("clang", "clangxx", "lld", "llvm-tools")]
         # Every CUDA toolkit from 12.0 on can read the headers of this libstdc++.
@@ -137,7 +137,7 @@ class Clang(Toolchain, frozen=True):
     def _fetch_llvm_tools(self, provisioner: Provisioner) -> dict[str, ToolCommand]:
         """Return clang, clang++ and the binary utilities beside them, by role."""
         if self.host_clang and self.host_clang.cxx:
-            c = self.host_clang.found.path
+            c = self.host_clang.info.path
             cxx = self.host_clang.cxx
         else:
             c = provisioner.fetch_bundle(self._make_conda_bundle()) / "bin/clang"
@@ -154,7 +154,7 @@ class Clang(Toolchain, frozen=True):
         """Return the options for MinGW's files, or for a sysroot, which is fetched first."""
         if self.request.platform.os == "windows":
             return _make_mingw_options(gnu.c)
-        root = provisioner.fetch_bundle(sysroot.bundle(self.request.platform))
+        root = provisioner.fetch_bundle(sysroot.make_sysroot_bundle(self.request.platform))
         options = (f"--sysroot={root}", f"--gcc-toolchain={root}/usr")
         return _LibraryOptions(c=options, cxx=options)
 

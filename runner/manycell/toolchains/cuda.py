@@ -10,7 +10,7 @@ from msgspec import Struct
 from manycell.axes.cuda import find_newest_accepted_glibc
 from manycell.host import machine
 from manycell.host.compilers import detect_glibc_header_version
-from manycell.model.failures import DiagnosedError, Failure, Kind
+from manycell.model.failures import DiagnosedError, Failure, FailureKind
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
@@ -52,7 +52,7 @@ class Toolkit(Struct, frozen=True):
         return self.version.startswith(f"{release}.")
 
     @staticmethod
-    def architecture_flags(wanted: tuple[str, ...]) -> list[str]:
+    def list_architecture_flags(wanted: tuple[str, ...]) -> list[str]:
         """Return the flags that CMake makes of `cuda_architectures`, for other build systems."""
         flags = []
         for architecture in wanted:
@@ -79,7 +79,7 @@ class Toolkit(Struct, frozen=True):
                 raise DiagnosedError(
                     f"CUDA {self.version} cannot compile for sm_{number[0]}. In "
                     f"`cuda_architectures`, choose from: {', '.join(supported)}",
-                    failure=Failure(Kind.UNKNOWN_SM, number[0]),
+                    failure=Failure(FailureKind.UNKNOWN_SM, number[0]),
                 )
 
 
@@ -93,7 +93,7 @@ class ToolkitSource(Struct, frozen=True):
     root: Path | None = None
     """The matrix file's `cuda_root`. Its nvcc may be the project's, so only a build starts it."""
 
-    def bundles(self) -> list[Bundle]:
+    def list_bundles(self) -> list[Bundle]:
         """Return what `prepare` will fetch."""
         if self.installed or self.root:
             return []
@@ -119,7 +119,7 @@ class ToolkitSource(Struct, frozen=True):
         return _fetch_toolkit(self.version, provisioner)
 
 
-def choose(
+def choose_toolkit(
     version: str, platform: Platform, cuda_root: Path | None, host_tools: bool
 ) -> ToolkitSource:
     """Return where a cell's toolkit comes from: `cuda_root`, the host, or a registry."""

@@ -47,19 +47,19 @@ class Dialect(Struct, frozen=True):
     Flags are separated by spaces. In a template, `{}` stands for a file or a folder.
     """
 
-    type_flags: Callable[[BuildType], str]
+    get_type_flags: Callable[[BuildType], str]
     """A function that returns the flags for a build type."""
-    include: str
+    include_template: str
     """The template that adds a folder of a dependency's headers."""
-    library: str
+    library_template: str
     """The template that adds a folder of libraries."""
-    object_file: str
+    object_file_template: str
     """The template that names the object file to write."""
-    shared_library: str
+    shared_library_template: str
     """The template that builds one of manycell's own helpers as a shared library."""
     wrapv: str = ""
     """The flag that makes signed overflow wrap around, if there is one."""
-    setuptools: str = ""
+    setuptools_compiler: str = ""
     """setuptools' name for the compiler, where it would take another by itself."""
     reads_cl_variables: bool = False
     """Whether its tools take flags from _CL_ and _LINK_."""
@@ -70,35 +70,37 @@ class Dialect(Struct, frozen=True):
 
 
 _GNU = Dialect(
-    type_flags=lambda build_type: build_type.gnu_flags,
-    include="-isystem{}",
-    library="-L{}",
-    object_file="-o {}",
-    shared_library="-shared -O1 -o {}",
+    get_type_flags=lambda build_type: build_type.gnu_flags,
+    include_template="-isystem{}",
+    library_template="-L{}",
+    object_file_template="-o {}",
+    shared_library_template="-shared -O1 -o {}",
     wrapv="-fwrapv",
 )
 _GNU_FOR_LINUX = replace(
     _GNU,
     # ld looks for the libraries of libraries only where it is told.
-    library="-L{} -Wl,-rpath-link,{}",
-    shared_library=f"{_GNU.shared_library} -fPIC -ldl",
+    library_template="-L{} -Wl,-rpath-link,{}",
+    shared_library_template=f"{_GNU.shared_library_template} -fPIC -ldl",
 )
 _GNU_FOR_WINDOWS = replace(
-    _GNU, shared_library=f"{_GNU.shared_library} -static-libgcc", setuptools="mingw32"
+    _GNU,
+    shared_library_template=f"{_GNU.shared_library_template} -static-libgcc",
+    setuptools_compiler="mingw32",
 )
 _MSVC = Dialect(
-    type_flags=lambda build_type: build_type.cl_flags,
-    include="-I{}",
-    library="/LIBPATH:{}",
-    object_file="/nologo /Fo{}",
-    shared_library="/nologo /LD /MD /Fe{}",
+    get_type_flags=lambda build_type: build_type.cl_flags,
+    include_template="-I{}",
+    library_template="/LIBPATH:{}",
+    object_file_template="/nologo /Fo{}",
+    shared_library_template="/nologo /LD /MD /Fe{}",
     reads_cl_variables=True,
     has_nmake=True,
     has_servers=True,
 )
 
 
-def of(cell: Cell) -> Dialect:
+def get_dialect(cell: Cell) -> Dialect:
     """Return the dialect of a cell's compiler."""
     if cell[COMPILER].family == "msvc":
         return _MSVC
@@ -109,7 +111,7 @@ def of(cell: Cell) -> Dialect:
     return _GNU
 
 
-def words(text: str, *paths: object) -> list[str]:
+def expand_flag_template(text: str, *paths: object) -> list[str]:
     """Return the flags of a dialect's template, each of them once for each path."""
     flags = []
     for word in text.split():
@@ -117,13 +119,13 @@ def words(text: str, *paths: object) -> list[str]:
     return flags
 
 
-def own_servers(cell: Cell, work: Path) -> dict[str, str]:
+def make_private_server_variables(cell: Cell, work: Path) -> dict[str, str]:
     """Return the variables that keep a cell from sharing MSVC's server processes with others.
 
     mspdbsrv and MSBuild's nodes die with the job that started them, and would fail the builds of
     other cells that had found them running. The values differ for each cell, and belong in no key.
     """
-    if not of(cell).has_servers:
+    if not get_dialect(cell).has_servers:
         return {}
     return {
         "_MSPDBSRV_ENDPOINT_": f"manycell-{compute_key(work)}",

@@ -16,7 +16,7 @@ from manycell.system.keys import compute_sha256
 from manycell.system.process import Argv
 from manycell.toolchains.base import Compilers
 
-OBJECT = "probe.o"
+PROBE_OBJECT = "probe.o"
 """The name of the object file that probe.c is compiled to."""
 _PROBE_SOURCE = Path(__file__).with_name("probe.c")
 _SIZE_FACTS = ("pointer_bits", "long_bits", "wchar_bits", "long_double_bits")
@@ -24,7 +24,7 @@ _SIZE_FACTS = ("pointer_bits", "long_bits", "wchar_bits", "long_double_bits")
 _RELEVANT_FLAG = re.compile(r"-m.*|-f(?!lto|plugin|profile).*|-Ofast|[-/](arch:.*|fp:.*|J)")
 
 
-def measure(
+def measure_facts(
     compilers: Compilers,
     cflags: Iterable[str],
     provisioner: Provisioner,
@@ -42,7 +42,7 @@ def measure(
 
     def compile_and_read(provisioner: Provisioner) -> dict[str, Fact]:
         folder = provisioner.derive_folder("facts", inputs, compile_probe, version=1)
-        return read_facts((folder / OBJECT).read_bytes())
+        return read_facts((folder / PROBE_OBJECT).read_bytes())
 
     return dict(provisioner.compute_once(inputs, compile_and_read))
 
@@ -72,7 +72,7 @@ def read_facts(object_file: bytes) -> dict[str, Fact]:
     return facts
 
 
-def check(facts: Mapping[str, Fact], cell: Cell) -> None:
+def check_facts(facts: Mapping[str, Fact], cell: Cell) -> None:
     """Raise an error unless the facts show the platform, C library and version in a cell's id."""
     platform = cell.platform
     measured_target = f"{facts['pointer_bits']}-bit {facts['arch']} {facts['os']}"

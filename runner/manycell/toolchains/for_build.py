@@ -20,7 +20,9 @@ _TOOL_NAMES_BY_ROLE = {"c": "CC", "cxx": "CXX", "ar": "AR"}
 _MESON_NATIVE_TARGET = r"native *: *true"
 
 
-def choose(platform: Platform, source: FileList, host_tools: bool) -> Toolchain | None:
+def choose_toolchain_for_build(
+    platform: Platform, source: FileList, host_tools: bool
+) -> Toolchain | None:
     """Return a toolchain for the host in a cross build, or None if there is none or no need.
 
     An installed one is always offered. One is fetched only for a project that asks for it.
@@ -31,22 +33,22 @@ def choose(platform: Platform, source: FileList, host_tools: bool) -> Toolchain 
     gnu_family = "mingw" if host.os == "windows" else "gcc"
     for family in (gnu_family, "clang"):
         request = CompilerRequest(platform=host, family=family, host_tools=host_tools)
-        compiler = installed.find(request)
+        compiler = installed.find_host_compiler(request)
         if compiler:
             return compiler
-    if host.os == "linux" and is_asked_for(source):
+    if host.os == "linux" and asks_for_host_compiler(source):
         return gcc.CondaGcc(request=CompilerRequest(platform=host, family="gcc"))
     return None
 
 
-def is_asked_for(source: FileList) -> bool:
+def asks_for_host_compiler(source: FileList) -> bool:
     """Return whether a project's build scripts mention a compiler for the host."""
     patterns = [template.format("(CC|CXX)") for template in _VARIABLE_TEMPLATES]
     patterns.append(_MESON_NATIVE_TARGET)
     return source.has_script_matching("|".join(patterns))
 
 
-def added(compilers: Compilers, for_host: Compilers | None) -> Compilers:
+def add_for_build_variables(compilers: Compilers, for_host: Compilers | None) -> Compilers:
     """Return a cell's compilers with the variables that name the host's, in every spelling."""
     host_tools = for_host.tools if for_host else {}
     variables = {}
@@ -55,4 +57,4 @@ def added(compilers: Compilers, for_host: Compilers | None) -> Compilers:
             continue
         for template in _VARIABLE_TEMPLATES:
             variables[template.format(tool_name)] = shlex.quote(host_tools[role].as_posix())
-    return replace(compilers, for_build=variables)
+    return replace(compilers, for_build_variables=variables)

@@ -30,23 +30,23 @@ NEWEST_VERSION = 16
 """The newest version that is known to be available."""
 
 
-def choose(request: CompilerRequest) -> Toolchain:
+def choose_gcc(request: CompilerRequest) -> Toolchain:
     """Return the host's gcc if it suits the request, or else one to fetch."""
     host = machine.detect_host()
     if request.platform == host:
-        return installed.find(request) or CondaGcc(request=request)
+        return installed.find_host_compiler(request) or CondaGcc(request=request)
 
     # Another release's cross compiler links against a C library that the cell does not have.
     is_same_release = apt_sources.is_host_release(request.platform.release)
     if is_same_release:
-        cross_compiler = installed.find(request)
+        cross_compiler = installed.find_host_compiler(request)
         if cross_compiler:
             return cross_compiler
 
     if host.arch == request.platform.arch == "x86" and not request.fortran:
         host_tools = request.host_tools and is_same_release
-        gcc_64 = choose(replace(request, platform=host, host_tools=host_tools))
-        is_installed = not gcc_64.bundles()
+        gcc_64 = choose_gcc(replace(request, platform=host, host_tools=host_tools))
+        is_installed = not gcc_64.list_bundles()
         if request.version or (is_same_release and is_installed):
             return MultilibGcc(request=request, gcc_64=gcc_64)
     return DebianCrossGcc(request=request)
@@ -77,7 +77,7 @@ class CondaGcc(Toolchain, frozen=True):
 
     request: CompilerRequest
 
-    def bundles(self) -> list[Bundle]:
+    def list_bundles(self) -> list[Bundle]:
         return [self._make_bundle()]
 
     def _make_bundle(self) -> Bundle:
@@ -113,13 +113,13 @@ class MultilibGcc(Toolchain, frozen=True):
     request: CompilerRequest
     gcc_64: Toolchain
 
-    def bundles(self) -> list[Bundle]:
-        return [*self.gcc_64.bundles(), sysroot.bundle(self.request.platform)]
+    def list_bundles(self) -> list[Bundle]:
+        return [*self.gcc_64.list_bundles(), sysroot.make_sysroot_bundle(self.request.platform)]
 
     def prepare(self, provisioner: Provisioner) -> Compilers:
         platform = self.request.platform
         compilers_64 = self.gcc_64.prepare(provisioner)
-        root = provisioner.fetch_bundle(sysroot.bundle(platform))
+        root = provisioner.fetch_bundle(sysroot.make_sysroot_bundle(platform))
         gcc_folder = sysroot.find_gcc_folder(root)
         library_folders = (gcc_folder, *tree.list_library_folders(root, platform))
         headers = root / "usr/include"
@@ -151,7 +151,7 @@ class DebianCrossGcc(Toolchain, frozen=True):
 
     request: CompilerRequest
 
-    def bundles(self) -> list[Bundle]:
+    def list_bundles(self) -> list[Bundle]:
         return [self._make_bundle()]
 
     def _make_bundle(self) -> Bundle:

@@ -41,17 +41,17 @@ class HostCompiler(Toolchain, frozen=True):
     """An installed compiler, with the binary utilities that lie beside it."""
 
     platform: Platform
-    found: CompilerInfo
+    info: CompilerInfo
     """The path of the C compiler, and what it says of itself."""
     cxx: Path | None
     fortran: Path | None
 
     def prepare(self, provisioner: Provisioner) -> Compilers:
-        paths = {"c": self.found.path, "cxx": self.cxx, "fortran": self.fortran}
+        paths = {"c": self.info.path, "cxx": self.cxx, "fortran": self.fortran}
         for name in BINUTILS:
             paths[name] = self._find_binary_utility(name)
         commands = {role: ToolCommand(words=(path,)) for role, path in paths.items() if path}
-        toolset = Toolset(platform=self.platform, family=self.found.family, commands=commands)
+        toolset = Toolset(platform=self.platform, family=self.info.family, commands=commands)
         compilers = make_compilers(toolset, "host", provisioner)
         if self.platform.os == "windows":
             dll_folders = self._list_dll_folders()
@@ -61,8 +61,8 @@ class HostCompiler(Toolchain, frozen=True):
     def _find_binary_utility(self, name: str) -> Path | None:
         """Return a tool from the compiler's folder, preferring the one named for its target."""
         exe_suffix = machine.detect_host().system.exe_suffix
-        for file_name in (f"{self.found.triple}-{name}", f"{name}{exe_suffix}"):
-            path = self.found.path.with_name(file_name)
+        for file_name in (f"{self.info.triple}-{name}", f"{name}{exe_suffix}"):
+            path = self.info.path.with_name(file_name)
             if path.exists():
                 return path
         return None
@@ -71,10 +71,10 @@ class HostCompiler(Toolchain, frozen=True):
         """Return the folders that may hold the DLLs which MinGW's programs need."""
         folders = []
         for name in _MINGW_RUNTIME_DLLS:
-            dll = ask_for_library_path(self.found.path, name)
+            dll = ask_for_library_path(self.info.path, name)
             if dll:
                 folders.append(dll.parent)
-        folders.append(self.found.path.parent)
+        folders.append(self.info.path.parent)
         return tuple(folders)
 
 
@@ -85,7 +85,7 @@ def builds_for(compiler: CompilerInfo, platform: Platform) -> bool:
 
 
 @cache
-def find(request: CompilerRequest) -> HostCompiler | None:
+def find_host_compiler(request: CompilerRequest) -> HostCompiler | None:
     """Return an installed compiler of the requested platform, version and languages, if any."""
     # MinGW is a gcc.
     family = "clang" if request.family == "clang" else "gcc"
@@ -96,7 +96,7 @@ def find(request: CompilerRequest) -> HostCompiler | None:
         cxx = compiler.find_sibling("cxx")
         fortran = compiler.find_sibling("fortran")
         if cxx and (fortran or not request.fortran):
-            return HostCompiler(platform=request.platform, found=compiler, cxx=cxx, fortran=fortran)
+            return HostCompiler(platform=request.platform, info=compiler, cxx=cxx, fortran=fortran)
     return None
 
 
@@ -159,7 +159,7 @@ class NamedToolchain(Toolchain, frozen=True):
             raise StageError(f"{self.c} does not answer like gcc or clang. Check that it runs")
         host_compiler = HostCompiler(
             platform=self.platform,
-            found=compiler,
+            info=compiler,
             cxx=self.cxx or compiler.find_sibling("cxx"),
             fortran=self.fortran or compiler.find_sibling("fortran"),
         )

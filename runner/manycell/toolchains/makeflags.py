@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from manycell.host import machine
 
 
-def forcing(variables: Mapping[str, str], *, has_nmake: bool) -> dict[str, str]:
+def make_override_variable(variables: Mapping[str, str], *, has_nmake: bool) -> dict[str, str]:
     """Return the environment variable that makes GNU make override these variables."""
     words = ["--"]
     for name, value in variables.items():

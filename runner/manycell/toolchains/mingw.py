@@ -27,7 +27,7 @@ _REMEDIES_BY_HOST_OS = {
 }
 
 
-def choose(request: CompilerRequest) -> Toolchain:
+def choose_mingw(request: CompilerRequest) -> Toolchain:
     """Return the host's MinGW if it suits the request, or else one to fetch."""
     host = machine.detect_host()
     release = request.platform.release
@@ -35,7 +35,7 @@ def choose(request: CompilerRequest) -> Toolchain:
     # Each distribution's MinGW has other headers, threads and C runtime.
     prefers_installed = not can_fetch or request.version or apt_sources.is_host_release(release)
     if prefers_installed:
-        compiler = installed.find(request)
+        compiler = installed.find_host_compiler(request)
         if compiler:
             return compiler
     if can_fetch:
@@ -56,7 +56,7 @@ class FetchedMingw(Toolchain, frozen=True):
             return f"MinGW {self.request.version} {width}"
         return f"MinGW {width}"
 
-    def bundles(self) -> list[Bundle]:
+    def list_bundles(self) -> list[Bundle]:
         return [self._make_bundle()]
 
     def _make_bundle(self) -> Bundle:

@@ -15,14 +15,14 @@ from manycell.system.process import Launcher
 from manycell.toolchains import gcc, zig
 from manycell.toolchains.base import CompilerRequest, Compilers, Toolchain, make_compilers
 
-RELEASE = NEWER_RELEASE
+DEBIAN_RELEASE = NEWER_RELEASE
 """The release of Debian that musl is taken from. NumPy's wheels need its musl 1.2.5."""
 CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".C", ".pyx")
 """The suffixes of the files for which a project may need a C++ compiler."""
 _PACKAGES = ("musl", "musl-dev", "linux-libc-dev")
 
 
-class ForMusl(Toolchain, frozen=True):
+class MuslToolchain(Toolchain, frozen=True):
     """A compiler for glibc, pointed at musl's headers and libraries."""
 
     request: CompilerRequest
@@ -30,8 +30,8 @@ class ForMusl(Toolchain, frozen=True):
     has_cxx: bool
     """Whether the project has C++, for which zig is fetched."""
 
-    def bundles(self) -> list[Bundle]:
-        bundles = [*self.for_glibc.bundles(), _make_musl_bundle(self.request.platform)]
+    def list_bundles(self) -> list[Bundle]:
+        bundles = [*self.for_glibc.list_bundles(), _make_musl_bundle(self.request.platform)]
         if self.has_cxx:
             bundles.append(zig.make_zig_bundle())
         return bundles
@@ -40,7 +40,7 @@ class ForMusl(Toolchain, frozen=True):
         platform = self.request.platform
         family = self.request.family
         glibc_compilers = self.for_glibc.prepare(provisioner)
-        sysroot = root(provisioner, platform)
+        sysroot = fetch_musl_sysroot(provisioner, platform)
         options = [f"--sysroot={sysroot}", f"-B{sysroot}/lib/", "-static-libgcc"]
         if family == "clang":
             options.append("-Qunused-arguments")
@@ -59,18 +59,18 @@ class ForMusl(Toolchain, frozen=True):
         return replace(compilers, are_mixed=self.has_cxx)
 
 
-def plain(platform: Platform) -> ForMusl:
+def make_default_musl_toolchain(platform: Platform) -> MuslToolchain:
     """Return a C toolchain for musl that is the same on every host."""
     request = CompilerRequest(platform=platform, family="gcc", libc=Libc("musl"))
-    return ForMusl(request=request, for_glibc=gcc.CondaGcc(request=request), has_cxx=False)
+    return MuslToolchain(request=request, for_glibc=gcc.CondaGcc(request=request), has_cxx=False)
 
 
-def root(provisioner: Provisioner, platform: Platform) -> Path:
+def fetch_musl_sysroot(provisioner: Provisioner, platform: Platform) -> Path:
     """Return the sysroot with musl's headers and libraries, and fetch it first if need be."""
     return provisioner.fetch_bundle(_make_musl_bundle(platform)) / "sysroot"
 
 
-def loader(sysroot: Path) -> Path:
+def find_musl_loader(sysroot: Path) -> Path:
     """Return musl's dynamic loader, which is its C library too, by the name that pip knows."""
     return next(sysroot.glob("lib/ld-musl-*"))
 
@@ -92,7 +92,7 @@ def _make_musl_bundle(platform: Platform) -> Bundle:
         registry="debian",
         specs=_PACKAGES,
         platform=platform.debian,
-        release=RELEASE,
+        release=DEBIAN_RELEASE,
         no_deps=_PACKAGES,
         post_unpack=partial(_arrange_sysroot, platform),
     )

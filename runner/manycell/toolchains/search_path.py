@@ -27,14 +27,14 @@ def _replace_nvcc(
     folders = path.split(os.pathsep)
     with_nvcc = [folder for folder in folders if _has_program(folder, nvcc_name)]
     if is_driver_available():
-        return hiding("nvcc", path, provisioner), with_nvcc
+        return hide_program("nvcc", path, provisioner), with_nvcc
     kept = [folder for folder in folders if folder not in with_nvcc]
     if toolkit:
         kept.insert(0, str(toolkit.nvcc.parent))
     return os.pathsep.join(kept), with_nvcc
 
 
-def hiding(name: str, path: str, provisioner: Provisioner) -> str:
+def hide_program(name: str, path: str, provisioner: Provisioner) -> str:
     """Return a PATH that has all the programs of `path` except those of one name."""
     folders = []
     for folder in path.split(os.pathsep):

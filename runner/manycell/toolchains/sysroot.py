@@ -13,7 +13,7 @@ from manycell.system.process import Launcher
 
 # `g++` is asked for only to get the headers and libraries of Debian's default gcc version.
 _PACKAGES = ("python3", "libpython3-dev", "g++", "libgfortran5")
-UNUSED = (
+EXCLUDED_PACKAGES = (
     "gcc",
     "gcc-[0-9]*",
     "g++*",
@@ -38,7 +38,7 @@ _GLIBC_LIBRARIES = ("m", "mvec", "dl", "rt", "pthread", "util", "resolv", "anl",
 _GCC_LIBRARIES = ("gcc_s", "stdc++", "gfortran", "quadmath", "gomp", "atomic")
 
 
-def bundle(platform: Platform) -> Bundle:
+def make_sysroot_bundle(platform: Platform) -> Bundle:
     """Return the bundle that unpacks to a platform's sysroot."""
     return Bundle(
         name=f"Debian {platform.debian}",
@@ -46,7 +46,7 @@ def bundle(platform: Platform) -> Bundle:
         specs=_PACKAGES,
         platform=platform.debian,
         release=platform.release,
-        excluded=UNUSED,
+        excluded=EXCLUDED_PACKAGES,
         post_unpack=partial(_finish_sysroot, platform),
         revision=3,
     )

@@ -7,7 +7,7 @@ import pytest
 from samples import cell, run
 
 from manycell.analysis import agreement
-from manycell.model.failures import Failure, Kind
+from manycell.model.failures import Failure, FailureKind
 from manycell.model.results import Test
 from manycell.plugin.cell import CellFixture
 from manycell.suites.supervisor.records import record_agreement
@@ -59,7 +59,7 @@ def test_each_value_is_shown_and_comparing_again_changes_nothing():
     results, findings = agreement.compare_agreed_values(before)
     assert agreement.compare_agreed_values(results) == (results, findings)
     assert agreement.restore_own_outcomes(results.cells[2]).tests == before.cells[2].tests
-    assert results.cells[2].tests[0].failure == Failure(Kind.DISAGREEMENT, "x")
+    assert results.cells[2].tests[0].failure == Failure(FailureKind.DISAGREEMENT, "x")
     assert results.cells[2].tests[0].message == (
         "cell.agree('x') differs: [1] = 1.5 (of 2) in linux-64-gcc-n_0, linux-64-gcc-n_1; "
         "[1] = 2.5 (of 2) in linux-64-gcc-n_2"

@@ -2,7 +2,7 @@ import pytest
 from samples import cell, run
 
 from manycell.analysis import causes
-from manycell.diagnosis.symptoms import classified
+from manycell.diagnosis.symptoms import classify_record
 from manycell.model.results import Stage, Test
 
 FOUR = ["linux-64-gcc", "linux-32-gcc", "windows-64-mingw", "linux-64-clang"]
@@ -76,7 +76,7 @@ def test_builds_and_imports_have_causes_too():
 
 
 def failing(name, message, outcome="failed"):
-    return cell(name, classified(Test("s", "t.py::test_0", outcome, 0, message)))
+    return cell(name, classify_record(Test("s", "t.py::test_0", outcome, 0, message)))
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_no_data_type_is_blamed_for_what_it_cannot_cause(message):
     good = cell("linux-64-gcc", "passed")
     names = ("linux-32-gcc", "windows-64-mingw")
     assert find(good, *(failing(name, message) for name in names)) == []
-    broken = classified(Stage("build", "failed", 1, message))
+    broken = classify_record(Stage("build", "failed", 1, message))
     assert find(good, *(cell(name, stages=[broken]) for name in names)) == []
     alone = [finding.message for finding in find(good, failing(names[1], message))]
     assert alone in ([], ["fails exactly where os is windows"])

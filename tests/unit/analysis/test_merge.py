@@ -4,10 +4,10 @@ import pytest
 from msgspec.structs import replace
 from samples import cell, matrix, run
 
-from manycell.analysis.findings import analysed
+from manycell.analysis.findings import analyse_run
 from manycell.analysis.merge import merge_runs
-from manycell.model.results import Agreement, Stage, Test
-from manycell.model.status import exit_code
+from manycell.model.results import AgreementValue, Stage, Test
+from manycell.model.status import compute_exit_code
 
 BUILT = [Stage("build", "passed", 1), Stage("execute", "skipped", 0, "no Mac")]
 
@@ -36,9 +36,9 @@ def test_a_cell_that_nobody_finished_is_missing_and_fails():
     merged, _ = merge_runs(
         [run(cell("linux-64-clang", "passed"), unfinished, interrupted=True)], expected
     )
-    merged = analysed(merged)
+    merged = analyse_run(merged)
     assert [result.status for result in merged.cells] == ["missing", "passed", "missing"]
-    assert exit_code(merged) == 1
+    assert compute_exit_code(merged) == 1
 
 
 def test_one_id_on_two_processors_is_two_cells():
@@ -55,12 +55,13 @@ def test_one_id_on_two_processors_is_two_cells():
 def test_agreement_is_decided_anew():
     def voter(name, value):
         return cell(
-            name, Test("s", "t", "passed", 0, "", agreements=(Agreement("x", "number", [value]),))
+            name,
+            Test("s", "t", "passed", 0, "", agreements=(AgreementValue("x", "number", [value]),)),
         )
 
-    first = analysed(run(voter("linux-64-gcc", "1"), voter("linux-32-gcc", "2")))
+    first = analyse_run(run(voter("linux-64-gcc", "1"), voter("linux-32-gcc", "2")))
     merged, _ = merge_runs([first, run(voter("macos-64-clang", "1"))], [])
-    merged = analysed(merged)
+    merged = analyse_run(merged)
     assert [result.status for result in merged.cells] == ["passed", "failed", "passed"]
 
 
@@ -77,7 +78,7 @@ def test_a_suite_that_one_job_did_not_finish_is_not_passed():
 
 def test_two_jobs_that_give_one_cell_different_values_fail_it():
     tests = [
-        Test("s", "t", "passed", 0, "", agreements=(Agreement("x", "number", [value]),))
+        Test("s", "t", "passed", 0, "", agreements=(AgreementValue("x", "number", [value]),))
         for value in "12"
     ]
     merged, _ = merge_runs([run(cell("linux-64-gcc", test)) for test in tests], [])
@@ -137,6 +138,8 @@ def test_a_merge_names_a_commit_only_if_every_job_ran_it():
 def test_cells_of_different_commits_are_not_compared():
     wide = run(cell("linux-64-gcc", "failed"))
     narrow = run(cell("linux-32-gcc", "passed"))
-    assert analysed(merge_runs([wide, narrow], [])[0]).findings
-    merged = analysed(merge_runs([replace(wide, commit="a"), replace(narrow, commit="b")], [])[0])
+    assert analyse_run(merge_runs([wide, narrow], [])[0]).findings
+    merged = analyse_run(
+        merge_runs([replace(wide, commit="a"), replace(narrow, commit="b")], [])[0]
+    )
     assert (merged.findings, merged.mixed_commits) == ([], ["a", "b"])

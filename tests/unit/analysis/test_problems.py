@@ -3,8 +3,8 @@ from pathlib import Path
 from samples import cell, run
 
 from manycell.analysis import problems
-from manycell.analysis.findings import analysed
-from manycell.model.failures import Failure, Kind
+from manycell.analysis.findings import analyse_run
+from manycell.model.failures import Failure, FailureKind
 from manycell.model.results import Finding, Stage, Test
 from manycell.report import contents, terminal
 
@@ -16,11 +16,15 @@ def failed(name, message="assert 1 == 2", outcome="failed", **more):
 
 
 def grouped(*cells):
-    return [(problem.cell_ids, problem.test_ids) for problem in problems.find(run(*cells))]
+    return [(problem.cell_ids, problem.test_ids) for problem in problems.find_problems(run(*cells))]
 
 
 def shown(whole):
-    return "\n".join(terminal.summary(contents.build_contents(analysed(whole)), Path("reports")))
+    return "\n".join(
+        terminal.format_terminal_summary(
+            contents.build_contents(analyse_run(whole)), Path("reports")
+        )
+    )
 
 
 def test_the_worst_come_first_and_each_is_there_once():
@@ -65,7 +69,7 @@ def test_a_block_says_what_where_why_and_what_to_run():
 
 
 def test_aborts_in_one_helper_are_told_apart_by_their_stacks():
-    abort = {"native_location": "a.c:3", "failure": Failure(Kind.CRASH, "SIGABRT")}
+    abort = {"native_location": "a.c:3", "failure": Failure(FailureKind.CRASH, "SIGABRT")}
     stacks = {"a": "expect\ntotal", "b": "expect\nmask", "c": "expect\nmask"}
     tests = [failed(name, "", "crashed", details=stacks[name], **abort) for name in stacks]
     assert [tests for _, tests in grouped(cell(LONG[0], *tests))] == [["b", "c"], ["a"]]

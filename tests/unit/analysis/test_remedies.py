@@ -3,22 +3,25 @@ import re
 import pytest
 from samples import cell, run
 
-from manycell.analysis.findings import analysed
+from manycell.analysis.findings import analyse_run
 from manycell.diagnosis.remedies import REMEDIES
-from manycell.diagnosis.symptoms import SYMPTOMS, classified, classify
-from manycell.model.failures import Failure, Kind
+from manycell.diagnosis.symptoms import SYMPTOM_PATTERNS, classify_record, classify_texts
+from manycell.model.failures import Failure, FailureKind
 from manycell.model.results import Stage, Test
 
 
 def advice(*cells):
     return [
-        finding.message for finding in analysed(run(*cells)).findings if finding.kind == "remedy"
+        finding.message for finding in analyse_run(run(*cells)).findings if finding.kind == "remedy"
     ]
 
 
 def advice_for(*texts):
     return advice(
-        cell("linux-64-gcc", stages=[Stage("build", "failed", 0, "-", failure=classify(*texts))])
+        cell(
+            "linux-64-gcc",
+            stages=[Stage("build", "failed", 0, "-", failure=classify_texts(*texts))],
+        )
     )
 
 
@@ -69,25 +72,25 @@ def test_an_ordinary_failure_gets_no_advice():
     ],
 )
 def test_what_a_build_only_mentions_gets_no_advice(output):
-    stage = classified(Stage("build", "failed", 0, "building failed", f"{output}\nit broke"))
+    stage = classify_record(Stage("build", "failed", 0, "building failed", f"{output}\nit broke"))
     assert advice(cell("linux-64-gcc", stages=[stage])) == []
 
 
 def test_only_an_old_cpu_is_said_to_lack_an_instruction():
-    test = classified(Test("s", "a", "crashed", 0, "SIGILL in f (liba.so)"))
+    test = classify_record(Test("s", "a", "crashed", 0, "SIGILL in f (liba.so)"))
     assert advice(cell("linux-64-gcc", test)) == []
     assert "this CPU lacks" in advice(cell("linux-64-gcc", test, cpu="Nehalem"))[0]
 
 
 def test_the_kind_decides_and_the_words_do_not():
     worded = Test("s", "a", "failed", 0, "undefined reference to `helper'")
-    known = Test("s", "b", "failed", 0, "", failure=Failure(Kind.MISSING_HEADER, "x.h"))
+    known = Test("s", "b", "failed", 0, "", failure=Failure(FailureKind.MISSING_HEADER, "x.h"))
     (only,) = advice(cell("linux-64-gcc", worded, known))
     assert only.startswith("This platform has no x.h.")
 
 
 def test_each_symptom_has_the_subject_that_its_remedy_names():
-    for kind, pattern in SYMPTOMS.items():
+    for kind, pattern in SYMPTOM_PATTERNS.items():
         assert "{subject}" not in REMEDIES.get(kind, "") or re.compile(pattern).groups, kind
 
 

@@ -6,7 +6,7 @@ from samples import cell, run
 
 from manycell.analysis import series, trends
 from manycell.analysis.series import Point
-from manycell.model.history import History, condense
+from manycell.model.history import History, condense_run
 from manycell.model.results import Benchmark
 
 
@@ -16,8 +16,10 @@ def timed(second, commit=None, **fields):
 
 
 def points(now, earlier):
-    own = condense(now)
-    return series.by_benchmark(now, own, trends.since(now, own, list(earlier)))["b"]["linux-64-gcc"]
+    own = condense_run(now)
+    return series.compute_benchmark_series(
+        now, own, trends.compute_trends(now, own, list(earlier))
+    )["b"]["linux-64-gcc"]
 
 
 def steps(values):
@@ -30,13 +32,13 @@ def test_history_is_bounded_and_trends_stay_on_one_machine(tmp_path):
     (tmp_path / "history").mkdir()
     (tmp_path / "history/mine.json").write_text("kept")
     for second, machine in enumerate("aabaa"):
-        history.add(now := timed(second, machine=machine), condense(now), keep=4)
-    assert [point.median for point in points(now, history.before(now))] == [1, 3, 4]
+        history.add_run(now := timed(second, machine=machine), condense_run(now), keep=4)
+    assert [point.median for point in points(now, history.read_other_runs(now))] == [1, 3, 4]
     assert len(list((tmp_path / "history").iterdir())) == 5
 
 
 def test_timings_with_asserts_are_not_compared_with_those_without():
-    earlier = [condense(timed(n, asserts=each)) for n, each in enumerate((None, False, True))]
+    earlier = [condense_run(timed(n, asserts=each)) for n, each in enumerate((None, False, True))]
     without = timed(3, asserts=False)
     with_ = timed(3, asserts=True, flags=["-UNDEBUG"])
     assert [point.median for point in points(without, earlier)] == [0, 1, 3]
@@ -44,7 +46,7 @@ def test_timings_with_asserts_are_not_compared_with_those_without():
 
 
 def test_the_runs_of_one_commit_are_one_point():
-    earlier = [condense(timed(second, "a")) for second in (1, 2, 6)]
+    earlier = [condense_run(timed(second, "a")) for second in (1, 2, 6)]
     assert points(timed(7, "b"), earlier) == [Point(2, 2, 1, 6), Point(3, 7, 7, 7)]
 
 
@@ -74,4 +76,4 @@ def test_a_step_at_the_last_point_must_show_in_most_rounds(lower_quartile, step)
     now = timed(2, "c")
     slow = Benchmark("b", 2, q1_seconds=lower_quartile)
     now = replace(now, cells=[replace(now.cells[0], benchmarks=[slow])])
-    assert points(now, [condense(timed(1, commit)) for commit in "ab"])[-1].step == step
+    assert points(now, [condense_run(timed(1, commit)) for commit in "ab"])[-1].step == step

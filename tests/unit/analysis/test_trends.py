@@ -2,14 +2,16 @@ from msgspec.structs import replace
 from samples import cell, run
 
 from manycell.analysis import trends
-from manycell.model.history import condense
+from manycell.model.history import condense_run
 from manycell.model.results import Stage, Test
 
 BROKEN = [Stage("build", "failed", 1, "no such header")]
 
 
 def after(*runs):
-    return trends.since(runs[-1], condense(runs[-1]), list(map(condense, runs[:-1])))
+    return trends.compute_trends(
+        runs[-1], condense_run(runs[-1]), list(map(condense_run, runs[:-1]))
+    )
 
 
 def changes(*runs):
@@ -45,22 +47,22 @@ def test_a_build_breaks_once_and_is_fixed():
 
 
 def test_history_without_stages_still_tells_that_a_cell_was_built():
-    past = condense(one("passed"))
+    past = condense_run(one("passed"))
     now = one(stages=BROKEN)
     past = replace(past, cells=[replace(past.cells[0], stages=None)])
-    (change,) = trends.since(now, condense(now), [past]).changes
+    (change,) = trends.compute_trends(now, condense_run(now), [past]).changes
     assert (change.kind, change.cells) == ("newly broken", ["linux-64-gcc"])
 
 
 def test_only_two_results_of_one_clean_commit_or_a_retry_make_a_test_flaky():
     passed = one("passed", "failed", commit="a")
-    assert after(passed, one("failed", "failed", commit="a")).flaky == {
+    assert after(passed, one("failed", "failed", commit="a")).flaky_tests == {
         0: "passed and failed at commit a in linux-64-gcc"
     }
-    assert not after(passed, one("failed", commit="b")).flaky
-    assert not after(passed, one("failed", commit="a", dirty=True)).flaky
-    assert not after(one("passed"), one("failed")).flaky
-    assert after(one("flaky"), one("passed")).flaky == {
+    assert not after(passed, one("failed", commit="b")).flaky_tests
+    assert not after(passed, one("failed", commit="a", dirty=True)).flaky_tests
+    assert not after(one("passed"), one("failed")).flaky_tests
+    assert after(one("flaky"), one("passed")).flaky_tests == {
         0: "passed only on a retry in 1 of 2 runs in linux-64-gcc"
     }
 
@@ -68,8 +70,8 @@ def test_only_two_results_of_one_clean_commit_or_a_retry_make_a_test_flaky():
 def test_another_seed_or_another_untracked_file_is_no_sign_of_flakiness():
     passed = one("passed", commit="a")
     failed = one("failed", commit="a")
-    assert not after(passed, replace(failed, seed=1)).flaky
-    assert not after(passed, replace(failed, untracked="golden.txt")).flaky
+    assert not after(passed, replace(failed, seed=1)).flaky_tests
+    assert not after(passed, replace(failed, untracked="golden.txt")).flaky_tests
 
 
 def test_a_change_is_news_through_reruns_of_its_commit_and_its_last_pass_for_longer():
@@ -77,7 +79,7 @@ def test_a_change_is_news_through_reruns_of_its_commit_and_its_last_pass_for_lon
     bad = one(stages=BROKEN, commit="b")
     assert changes(good, bad, bad) == [("newly broken", "build", 0)]
     later = after(good, bad, replace(bad, commit="c"))
-    assert not later.changes and later.last_pass(0, "build", None) == 0
+    assert not later.changes and later.find_last_pass(0, "build", None) == 0
 
 
 def test_the_runs_of_one_commit_give_one_change():

@@ -21,7 +21,7 @@ ASSERTING = "int main(void) { assert(0); }"
     ],
 )
 def test_the_last_flag_decides_whether_ndebug_is_defined(command, is_defined):
-    assert asserts.are_off(command) == is_defined
+    assert asserts.defines_ndebug(command) == is_defined
 
 
 @pytest.mark.parametrize(
@@ -47,9 +47,13 @@ def test_the_last_flag_decides_whether_ndebug_is_defined(command, is_defined):
 def test_the_tests_that_rely_on_assert_are_found(tmp_path, files, any_program, expected):
     write(tmp_path, files)
     paths = [tmp_path / name for name in [*files, "deleted_test.c"]]
-    assert asserts.in_tests(paths, paths, tmp_path, any_program=any_program) == expected
+    assert (
+        asserts.find_tests_using_assert(paths, paths, tmp_path, any_program=any_program) == expected
+    )
 
 
 def test_a_source_outside_the_project_is_known_by_its_base_name(tmp_path):
     source = write(tmp_path, {"build/check.c": ASSERTING}) / "build/check.c"
-    assert asserts.in_tests([source], [], tmp_path / "src", any_program=False) == ["check.c"]
+    assert asserts.find_tests_using_assert([source], [], tmp_path / "src", any_program=False) == [
+        "check.c"
+    ]

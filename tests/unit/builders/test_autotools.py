@@ -67,7 +67,10 @@ def test_autoreconf_is_needed_if_its_files_are_missing_or_old(tmp_path, mtimes, 
 def test_the_autotools_are_fetched_all_or_none(tmp_path, monkeypatch, macros, missing, packages):
     build = build_in(tmp_path, files={"configure.ac": macros})
     monkeypatch.setattr(machine, "find_host_program", lambda name: name not in missing)
-    assert Autotools().programs(build.settings, build.folders.source_files, True) == packages
+    assert (
+        Autotools().list_programs_to_fetch(build.settings, build.folders.source_files, True)
+        == packages
+    )
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from build_samples import DEPS, RECORDED, TOOLKIT, build_in, read_recording, ste
 from msgspec.structs import replace
 from samples import write
 
-from manycell.builders.cmake import quote
+from manycell.builders.cmake import quote_cmake_argument
 from manycell.builders.cmake.file_api import list_cmake_binaries, list_unbuilt_test_targets
 from manycell.builders.cmake.presets import read_preset
 from manycell.builders.cmake.system import combine_cmake_options
@@ -30,12 +30,12 @@ def read_project_include(build, emulator=True):
 
 
 def test_values_are_quoted_as_one_list():
-    assert quote(Path("/a b"), 'say "$x\\"') == r'"/a b;say \"\$x\\\""'
+    assert quote_cmake_argument(Path("/a b"), 'say "$x\\"') == r'"/a b;say \"\$x\\\""'
 
 
 def test_the_toolchain_file_of_a_native_cell(tmp_path):
     build = replace(
-        build_in(tmp_path), deps=DEPS, other_nvccs=["/cuda/bin"], driver_python=Path("/py")
+        build_in(tmp_path), deps=DEPS, host_nvcc_folders=["/cuda/bin"], driver_python=Path("/py")
     )
     assert read_toolchain(build) == [
         'set(CMAKE_C_COMPILER "/tools/gcc" CACHE FILEPATH "")',
@@ -57,7 +57,7 @@ def test_the_toolchain_file_of_a_native_cell(tmp_path):
 
 def test_the_toolchain_file_of_a_cuda_cell(tmp_path):
     build = build_in(tmp_path, "build: {cuda_architectures: [80, 90]}")
-    lines = read_toolchain(replace(build, toolkit=TOOLKIT, other_nvccs=["/cuda/bin"]))
+    lines = read_toolchain(replace(build, toolkit=TOOLKIT, host_nvcc_folders=["/cuda/bin"]))
     assert [line for line in lines if "CUDA" in line or "IGNORE" in line] == [
         'set(CUDAToolkit_ROOT "/cuda")',
         'set(CUDA_TOOLKIT_ROOT_DIR "/cuda")',

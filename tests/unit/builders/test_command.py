@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from manycell.builders.base import BuildOutput
 from manycell.builders.command import CommandBuild
-from manycell.model.failures import DiagnosedError, Failure, Kind
+from manycell.model.failures import DiagnosedError, Failure, FailureKind
 
 
 def run_script(folder, script, settings="") -> tuple[BuildOutput, list[str]]:
@@ -56,7 +56,7 @@ def test_ndebug_is_looked_for_in_the_log_the_scripts_and_the_flags(
     tmp_path, script, settings, has_ndebug
 ):
     output, _ = run_script(tmp_path, script, settings)
-    assert bool(output.with_ndebug) == has_ndebug
+    assert bool(output.ndebug_sources) == has_ndebug
 
 
 @pytest.mark.parametrize(
@@ -88,4 +88,4 @@ def test_a_missing_program_is_named(tmp_path):
     steps = steps_in(tmp_path, "build: {command: [no-such-builder]}")
     with pytest.raises(DiagnosedError) as caught:
         CommandBuild().run(steps.build, steps)
-    assert caught.value.failure == Failure(Kind.MISSING_TOOL, "no-such-builder")
+    assert caught.value.failure == Failure(FailureKind.MISSING_TOOL, "no-such-builder")

@@ -1,9 +1,9 @@
 import pytest
 from build_samples import read_recording
 
-from manycell.builders.diagnostics import explain
-from manycell.diagnosis.symptoms import classified
-from manycell.model.failures import Failure, Kind
+from manycell.builders.diagnostics import make_build_error
+from manycell.diagnosis.symptoms import classify_record
+from manycell.model.failures import Failure, FailureKind
 from manycell.model.results import Stage
 from manycell.system.process import ProcessResult
 
@@ -36,7 +36,9 @@ def test_the_first_real_error_is_shown(line, message):
     output = (
         f"cc -Werror=format -c error.c\n/p/a.c:1:1: warning: error-prone\n{line}\n" + "noise\n" * 99
     )
-    error = explain("failed", ProcessResult(1, output, 0), lambda name: name.removeprefix("/p/"))
+    error = make_build_error(
+        "failed", ProcessResult(1, output, 0), lambda name: name.removeprefix("/p/")
+    )
     assert str(error) == f"failed: {message}"
     assert error.output.startswith(line.partition("\n")[0])
 
@@ -44,29 +46,35 @@ def test_the_first_real_error_is_shown(line, message):
 @pytest.mark.parametrize(
     ("line", "kind", "subject"),
     [
-        ("/p/a.c:3:9: error: no x", Kind.COMPILE_ERROR, ""),
-        ("/p/a.c:1:10: fatal error: sys/mman.h: No such file", Kind.MISSING_HEADER, "sys/mman.h"),
-        ("/p/a.c:1:10: fatal error: 'bit' file not found", Kind.MISSING_HEADER, "bit"),
+        ("/p/a.c:3:9: error: no x", FailureKind.COMPILE_ERROR, ""),
+        (
+            "/p/a.c:1:10: fatal error: sys/mman.h: No such file",
+            FailureKind.MISSING_HEADER,
+            "sys/mman.h",
+        ),
+        ("/p/a.c:1:10: fatal error: 'bit' file not found", FailureKind.MISSING_HEADER, "bit"),
         (
             "a.c(1): fatal error C1083: Cannot open include file: 'u.h': No such file or directory",
-            Kind.MISSING_HEADER,
+            FailureKind.MISSING_HEADER,
             "u.h",
         ),
-        ("a.c:(.text+0x5): undefined reference to `f'", Kind.UNDEFINED_SYMBOL, "f"),
-        ("ld: b.o: multiple definition of `f'", Kind.LINK_ERROR, ""),
-        ("/bin/sh: 1: flex: not found", Kind.MISSING_TOOL, "flex"),
-        ("CMake Error at CMakeLists.txt:5 (message):\n  no\n", Kind.CONFIGURE_ERROR, ""),
+        ("a.c:(.text+0x5): undefined reference to `f'", FailureKind.UNDEFINED_SYMBOL, "f"),
+        ("ld: b.o: multiple definition of `f'", FailureKind.LINK_ERROR, ""),
+        ("/bin/sh: 1: flex: not found", FailureKind.MISSING_TOOL, "flex"),
+        ("CMake Error at CMakeLists.txt:5 (message):\n  no\n", FailureKind.CONFIGURE_ERROR, ""),
     ],
 )
 def test_the_error_has_a_kind(line, kind, subject):
-    error = explain("failed", ProcessResult(1, line, 0), lambda name: name.removeprefix("/p/"))
+    error = make_build_error(
+        "failed", ProcessResult(1, line, 0), lambda name: name.removeprefix("/p/")
+    )
     stage = Stage("build", "failed", 0, str(error), error.output, failure=error.failure)
-    assert classified(stage).failure == Failure(kind, subject)
+    assert classify_record(stage).failure == Failure(kind, subject)
 
 
 def explain_recording(name):
     result = ProcessResult(2, read_recording(name), 0)
-    return explain("failed", result, lambda name: name.removeprefix("/p/"))
+    return make_build_error("failed", result, lambda name: name.removeprefix("/p/"))
 
 
 @pytest.mark.parametrize(
@@ -74,43 +82,55 @@ def explain_recording(name):
     [
         (
             "gcc-error",
-            Kind.COMPILE_ERROR,
+            FailureKind.COMPILE_ERROR,
             "bad.c:4: \u2018y\u2019 undeclared (first use in this function)",
         ),
-        ("gcc-no-header", Kind.COMPILE_ERROR, "header.c:1: absent.h: No such file or directory"),
-        ("clang-error", Kind.COMPILE_ERROR, "bad.c:4: use of undeclared identifier 'y'"),
-        ("gfortran-error", Kind.COMPILE_ERROR, "bad.f90:3: Symbol 'x' at (1) has no IMPLICIT type"),
-        ("ld-undefined-with-line", Kind.LINK_ERROR, "main.c:3: undefined reference to `f'"),
-        ("ld-undefined", Kind.LINK_ERROR, "undefined reference to `f'"),
+        (
+            "gcc-no-header",
+            FailureKind.COMPILE_ERROR,
+            "header.c:1: absent.h: No such file or directory",
+        ),
+        ("clang-error", FailureKind.COMPILE_ERROR, "bad.c:4: use of undeclared identifier 'y'"),
+        (
+            "gfortran-error",
+            FailureKind.COMPILE_ERROR,
+            "bad.f90:3: Symbol 'x' at (1) has no IMPLICIT type",
+        ),
+        ("ld-undefined-with-line", FailureKind.LINK_ERROR, "main.c:3: undefined reference to `f'"),
+        ("ld-undefined", FailureKind.LINK_ERROR, "undefined reference to `f'"),
         (
             "ld-duplicate",
-            Kind.LINK_ERROR,
+            FailureKind.LINK_ERROR,
             "multiple definition of `main'; one.o:one.c:(.text+0x0): first defined here",
         ),
-        ("ld-no-library", Kind.LINK_ERROR, "cannot find -labsent: No such file or directory"),
-        ("lld-undefined-with-line", Kind.LINK_ERROR, "main.c:3: undefined symbol: f"),
-        ("lld-undefined", Kind.LINK_ERROR, "undefined symbol: f"),
-        ("lld-no-library", Kind.LINK_ERROR, "unable to find library -labsent"),
-        ("make-no-program", Kind.OTHER, "flexx: No such file or directory"),
-        ("sh-no-program", Kind.OTHER, "bisonn: not found"),
+        (
+            "ld-no-library",
+            FailureKind.LINK_ERROR,
+            "cannot find -labsent: No such file or directory",
+        ),
+        ("lld-undefined-with-line", FailureKind.LINK_ERROR, "main.c:3: undefined symbol: f"),
+        ("lld-undefined", FailureKind.LINK_ERROR, "undefined symbol: f"),
+        ("lld-no-library", FailureKind.LINK_ERROR, "unable to find library -labsent"),
+        ("make-no-program", FailureKind.OTHER, "flexx: No such file or directory"),
+        ("sh-no-program", FailureKind.OTHER, "bisonn: not found"),
         (
             "cmake-message",
-            Kind.CONFIGURE_ERROR,
+            FailureKind.CONFIGURE_ERROR,
             "CMakeLists.txt:3: This project needs a compiler that supports atomic operations on sixteen bytes, and this one does not",
         ),
         (
             "cmake-no-package",
-            Kind.CONFIGURE_ERROR,
+            FailureKind.CONFIGURE_ERROR,
             'Could NOT find BISON (missing: BISON_EXECUTABLE) (Required is at least version "99")',
         ),
         (
             "cmake-broken-compiler",
-            Kind.LINK_ERROR,
+            FailureKind.LINK_ERROR,
             "cannot find -labsent: No such file or directory",
         ),
         (
             "meson-no-program",
-            Kind.COMPILE_ERROR,
+            FailureKind.COMPILE_ERROR,
             "meson.build:2: Program 'flexx' not found or not executable",
         ),
     ],

@@ -14,7 +14,7 @@ def test_flags_come_from_asserts_variables_dependencies_axes_and_settings_in_tur
     build = replace(
         build_in(tmp_path, matrix), deps=DEPS, axis_flags=["-axis"], env={"CFLAGS": "-a 'b c'"}
     )
-    assert build.flags() == {
+    assert build.compute_flags() == {
         "CFLAGS": ["-UNDEBUG", "-a", "b c", "-isystem/deps/include", "-axis", "-c1"],
         "CXXFLAGS": ["-UNDEBUG", "-isystem/deps/include", "-axis", "-x1"],
         "FFLAGS": ["-axis", "-f1"],
@@ -26,7 +26,7 @@ def test_flags_come_from_asserts_variables_dependencies_axes_and_settings_in_tur
 def test_a_variable_with_an_open_quote_is_an_error(tmp_path):
     build = replace(build_in(tmp_path), env={"CFLAGS": "'-a"})
     with pytest.raises(StageError, match="Correct that variable"):
-        build.flags()
+        build.compute_flags()
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_the_build_type_decides_on_ndebug_only_if_nothing_else_does(
 
 def test_the_variables_of_a_native_cell(tmp_path):
     build = replace(build_in(tmp_path, "build: {cflags: -c1}"), env={"PATH": "/bin", "EMPTY": ""})
-    env = build.variables(leading_flags=["-O1"], tools=[Path("/fetched/ninja")])
+    env = build.compute_variables(leading_flags=["-O1"], tools=[Path("/fetched/ninja")])
     assert env["PATH"] == "/tools:/fetched:/bin"
     assert (env["CC"], env["CXX"], env["AR"]) == ("gcc", "g++", "ar")
     assert (env["CFLAGS"], env["CXXFLAGS"], env["FFLAGS"]) == ("-O1 -c1", "-O1", "-O1")
@@ -59,8 +59,8 @@ def test_the_variables_of_a_native_cell(tmp_path):
 
 
 def test_only_a_foreign_cells_dependencies_are_on_the_loaders_path(tmp_path):
-    native = replace(build_in(tmp_path), deps=DEPS).variables()
-    foreign = replace(build_in(tmp_path, "matrix: {arch: s390x}"), deps=DEPS).variables()
+    native = replace(build_in(tmp_path), deps=DEPS).compute_variables()
+    foreign = replace(build_in(tmp_path, "matrix: {arch: s390x}"), deps=DEPS).compute_variables()
     assert (native.get("LD_RUN_PATH"), native.get("LD_LIBRARY_PATH")) == ("/deps/lib", None)
     assert (foreign.get("LD_RUN_PATH"), foreign.get("LD_LIBRARY_PATH")) == (None, "/deps/lib")
 
@@ -68,13 +68,13 @@ def test_only_a_foreign_cells_dependencies_are_on_the_loaders_path(tmp_path):
 def test_pkg_config_does_not_find_the_hosts_packages_for_another_libc(tmp_path):
     native = build_in(tmp_path)
     build = replace(native, runtime=replace(native.runtime, libc=Libc("musl")))
-    assert not build.foreign
+    assert not build.is_foreign
     assert build.triple == "x86_64-linux-musl"
-    assert build.variables()["PKG_CONFIG_LIBDIR"] == str(build.folders.build_tree)
+    assert build.compute_variables()["PKG_CONFIG_LIBDIR"] == str(build.folders.build_tree)
 
 
 def test_the_variables_of_a_cuda_cell(tmp_path):
-    env = replace(build_in(tmp_path), toolkit=TOOLKIT).variables()
+    env = replace(build_in(tmp_path), toolkit=TOOLKIT).compute_variables()
     assert (env["CUDA_PATH"], env["CUDA_HOME"]) == ("/cuda", "/cuda")
     assert (env["CUDACXX"], env["CUDAHOSTCXX"]) == ("/cuda/bin/nvcc", "/tools/g++")
 

@@ -38,7 +38,7 @@ def test_the_objects_and_the_generated_files_are_known(ninja):
 
 
 def test_a_custom_target_is_told_from_a_program(ninja: NinjaQueries):
-    assert ninja.custom_targets() == {"check", "edit_cache.util", "rebuild_cache.util"}
+    assert ninja.list_custom_targets() == {"check", "edit_cache.util", "rebuild_cache.util"}
 
 
 def test_the_inputs_are_what_the_compiler_and_cmake_have_read(ninja):

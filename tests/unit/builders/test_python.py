@@ -35,8 +35,12 @@ class FakeBackend:
         self.folder = Path("/venv")
         self.contents = SimpleNamespace(shortfall="")
         monkeypatch.setattr(BuildSteps, "run", self._answer)
-        monkeypatch.setattr(Tool, "get", lambda tool, provisioner: Path("/tools", tool.name))
-        monkeypatch.setattr(forwarder, "stand_ins", lambda *args, **kwargs: Path("/forwarders"))
+        monkeypatch.setattr(
+            Tool, "ensure_available", lambda tool, provisioner: Path("/tools", tool.name)
+        )
+        monkeypatch.setattr(
+            forwarder, "build_stand_ins", lambda *args, **kwargs: Path("/forwarders")
+        )
 
     def build(self, matrix, files, runs_on_host=True):
         steps = steps_in(self._folder, matrix, files)
@@ -137,9 +141,9 @@ def test_a_package_for_a_newer_python_is_skipped(backend):
 def test_a_rust_extension_is_built_only_for_the_host(tmp_path):
     native = build_in(tmp_path, files=describe_package(["maturin>=1"], "maturin"))
     foreign = build_in(tmp_path, "matrix: {arch: s390x}")
-    PythonProject(tmp_path).check(native.platform, native.settings)
+    PythonProject(tmp_path).check_platform(native.platform, native.settings)
     with pytest.raises(Unavailable, match="a Rust extension"):
-        PythonProject(tmp_path).check(foreign.platform, foreign.settings)
+        PythonProject(tmp_path).check_platform(foreign.platform, foreign.settings)
 
 
 @pytest.mark.parametrize(

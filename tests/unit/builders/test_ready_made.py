@@ -4,7 +4,7 @@ import pytest
 from samples import LINUX, write
 
 from manycell.axes.libc import Libc
-from manycell.builders.ready_made import ReadyMade
+from manycell.builders.ready_made import PrebuiltWheels
 from manycell.pyenv.interpreter import PythonTraits
 from manycell.system.errors import StageError, Unavailable
 
@@ -15,7 +15,7 @@ def choose(folder: Path, names, libc="glibc", free_threaded=False):
     """Return the name of the wheel that Python 3.13 on linux-64 with glibc 2.28 gets."""
     write(folder, {f"{name}.whl": "" for name in names})
     python = PythonTraits("3.13.2", 64, False, True, glibc=(2, 28), free_threaded=free_threaded)
-    return ReadyMade(folder, LINUX, Libc(libc)).choose_wheel(python).stem
+    return PrebuiltWheels(folder, LINUX, Libc(libc)).choose_wheel(python).stem
 
 
 @pytest.mark.parametrize(

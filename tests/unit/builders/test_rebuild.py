@@ -9,7 +9,7 @@ from build_samples import steps_in
 from msgspec.structs import replace
 from samples import write
 
-from manycell.builders.cmake import for_inner_builds
+from manycell.builders.cmake import get_inner_build_variables
 from manycell.builders.cmake.system import CMake
 from manycell.builders.tools import CMAKE, NINJA
 from manycell.system.errors import StageError
@@ -37,7 +37,7 @@ FILES = {
 
 @pytest.fixture(autouse=True)
 def host_tools():
-    if not (GCC and CMAKE.installed and NINJA.installed):
+    if not (GCC and CMAKE.host_program and NINJA.host_program):
         pytest.skip("this needs gcc, CMake and Ninja on PATH")
 
 
@@ -67,8 +67,10 @@ class Build:
 def test_the_first_build_reports_its_binaries_and_inputs(tmp_path):
     build = Build(tmp_path, FILES)
     assert build.output.files == [build.tree / "libdemo.a"]
-    assert {"a.c", "b.c", "table.h"} <= {file.name for file in build.output.compiled}
-    inner_toolchain = Path(for_inner_builds(build.tree)["CMAKE_TOOLCHAIN_FILE"]).read_text()
+    assert {"a.c", "b.c", "table.h"} <= {file.name for file in build.output.compiler_inputs}
+    inner_toolchain = Path(
+        get_inner_build_variables(build.tree)["CMAKE_TOOLCHAIN_FILE"]
+    ).read_text()
     assert inner_toolchain.startswith(f'include("{build.tree}/manycell-toolchain.cmake")\n')
 
 

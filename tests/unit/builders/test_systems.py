@@ -23,7 +23,7 @@ BACKEND = '[build-system]\nrequires = ["%s"]'
 def test_detection(tmp_path, files, system):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    assert systems.detect(tmp_path) == system
+    assert systems.detect_build_system(tmp_path) == system
 
 
 def test_subprojects_are_found_nearest_first(tmp_path):
@@ -35,4 +35,4 @@ def test_subprojects_are_found_nearest_first(tmp_path):
         "much/too/far/down/configure.ac": "",
     }
     source_files = build_in(tmp_path, files=files).folders.source_files
-    assert systems.elsewhere(source_files) == [tmp_path / "lib", tmp_path / "a/deep"]
+    assert systems.find_subprojects(source_files) == [tmp_path / "lib", tmp_path / "a/deep"]

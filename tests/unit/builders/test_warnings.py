@@ -6,7 +6,7 @@ from manycell.builders import warnings
 
 
 def found(log, find=lambda name: name.removeprefix("/p/") if name.startswith("/p/") else ""):
-    return list(map(astuple, warnings.in_log(log, find)))
+    return list(map(astuple, warnings.find_compiler_warnings(log, find)))
 
 
 @pytest.mark.parametrize(

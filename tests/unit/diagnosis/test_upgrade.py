@@ -5,7 +5,7 @@ import pytest
 from samples import cell, run
 
 from manycell.analysis import agreement
-from manycell.model.failures import Failure, Kind
+from manycell.model.failures import Failure, FailureKind
 from manycell.model.results import Stage, Test
 from manycell.report.folder import ReportFolder
 
@@ -18,12 +18,16 @@ def reopened(folder, result, version="0.1.0"):
 @pytest.mark.parametrize(
     ("message", "kind", "subject"),
     [
-        ("a.dll needs b.dll, which will not be found", Kind.MISSING_DEPENDENCY, "b.dll"),
-        ("a.so is 64-bit x86 ELF, and the cell is 32-bit x86 ELF", Kind.WRONG_PLATFORM, "a.so"),
-        ("no library exports answer", Kind.NOT_EXPORTED, "answer"),
-        ("CUDA 13.0.88 cannot compile for sm_60. In", Kind.UNKNOWN_SM, "60"),
-        ("building failed: tablegen9: not found", Kind.MISSING_TOOL, "tablegen9"),
-        ("building failed (exit code 2)", Kind.OTHER, ""),
+        ("a.dll needs b.dll, which will not be found", FailureKind.MISSING_DEPENDENCY, "b.dll"),
+        (
+            "a.so is 64-bit x86 ELF, and the cell is 32-bit x86 ELF",
+            FailureKind.WRONG_PLATFORM,
+            "a.so",
+        ),
+        ("no library exports answer", FailureKind.NOT_EXPORTED, "answer"),
+        ("CUDA 13.0.88 cannot compile for sm_60. In", FailureKind.UNKNOWN_SM, "60"),
+        ("building failed: tablegen9: not found", FailureKind.MISSING_TOOL, "tablegen9"),
+        ("building failed (exit code 2)", FailureKind.OTHER, ""),
     ],
 )
 def test_a_stage_gets_its_kind(tmp_path, message, kind, subject):
@@ -33,7 +37,7 @@ def test_a_stage_gets_its_kind(tmp_path, message, kind, subject):
 
 def test_only_the_tests_of_old_results_are_classified(tmp_path):
     crashed = cell("linux-64-gcc", Test("s", "t", "crashed", 0, "SIGILL in half (a.so)"))
-    assert reopened(tmp_path, crashed).tests[0].failure.kind == Kind.ILLEGAL_INSTRUCTION
+    assert reopened(tmp_path, crashed).tests[0].failure.kind == FailureKind.ILLEGAL_INSTRUCTION
     assert reopened(tmp_path, crashed, "0.2.0") == crashed
 
 
@@ -44,7 +48,7 @@ def test_an_outvoted_test_can_have_its_own_outcome_back(tmp_path):
 
 
 def test_a_kind_of_a_later_release_still_opens():
-    assert msgspec.json.decode(b'{"kind": "data_race"}', type=Failure).kind == Kind.OTHER
+    assert msgspec.json.decode(b'{"kind": "data_race"}', type=Failure).kind == FailureKind.OTHER
 
 
 def test_the_events_of_a_killed_old_run_are_recovered(tmp_path):
@@ -58,4 +62,4 @@ def test_the_events_of_a_killed_old_run_are_recovered(tmp_path):
     )
     (found,) = ReportFolder(tmp_path).load().cells
     assert (found.status, found.runtime, found.facts["python"]) == ("failed", "qemu", "3.11.7")
-    assert found.tests[0].failure == Failure(Kind.ILLEGAL_INSTRUCTION, "SIGILL")
+    assert found.tests[0].failure == Failure(FailureKind.ILLEGAL_INSTRUCTION, "SIGILL")

@@ -31,7 +31,7 @@ def test_cells_are_added_until_one_cause_is_left(lab):
     lab.answer = fail_where_long_is_short
     subject = lab.make_subject()
     comparison = compare_cells(subject, make_cells(["linux-32-gcc"], ["linux-64-gcc"]))
-    assert causes.listed(comparison.conditions) == "long is 32 bits"
+    assert causes.format_conditions(comparison.conditions) == "long is 32 bits"
     assert subject.evidence == ["passes in linux-64-gcc", "fails in windows-64-mingw too"]
 
 
@@ -54,6 +54,6 @@ def test_cells_without_an_answer_are_tried_once_and_not_without_end(lab):
 
 
 def test_no_cell_is_added_when_the_time_is_up(lab):
-    with lab.within(0):
+    with lab.limit_time(0):
         compare_cells(lab.make_subject(), make_cells(["linux-32-gcc"], ["linux-64-gcc"]))
     assert list_tried(lab) == []

@@ -3,17 +3,17 @@ from msgspec.structs import replace
 from samples import cell, run
 
 from manycell.analysis import problems
-from manycell.analysis.findings import analysed
+from manycell.analysis.findings import analyse_run
 from manycell.explain import problems as explaining
-from manycell.model.results import Agreement, Finding, Stage, Test
+from manycell.model.results import AgreementValue, Finding, Stage, Test
 
 BROKEN = Stage("build", "failed", 1, "building failed: a.c:2: no x", location="a.c:2")
 
 
 def split(*cell_results):
     """Return the failing and the passing cells' ids of each series of experiments."""
-    results = analysed(run(*cell_results))
-    (problem,) = problems.find(results)
+    results = analyse_run(run(*cell_results))
+    (problem,) = problems.find_problems(results)
     return [
         (part.problem.cell_ids, [result.id for result in part.cells.passing])
         for part in explaining.split_problem(results, problem)
@@ -22,7 +22,9 @@ def split(*cell_results):
 
 def explain(lab, *cell_results):
     results = run(*cell_results)
-    return list(explaining.explain(results, problems.find(results), lab, lab.plan_cell))
+    return list(
+        explaining.explain_problems(results, problems.find_problems(results), lab, lab.plan_cell)
+    )
 
 
 def test_cells_with_a_common_trait_are_explained_together_and_in_a_native_one():
@@ -42,7 +44,7 @@ def test_cells_with_nothing_in_common_are_explained_one_by_one():
 
 def test_without_a_majority_the_first_cells_value_is_taken_to_be_right():
     def agreeing(name, value):
-        agreements = (Agreement("sum", "number", [value]),)
+        agreements = (AgreementValue("sum", "number", [value]),)
         return cell(name, Test("s", "t.py::test_0", "passed", 0, "", agreements=agreements))
 
     assert split(agreeing("linux-64-gcc", "1"), agreeing("linux-32-gcc", "2")) == [
@@ -99,7 +101,7 @@ def test_an_error_in_the_work_on_one_problem_spares_the_next(lab):
 
 
 def test_nothing_is_tried_when_the_time_is_up(lab):
-    with lab.within(0):
+    with lab.limit_time(0):
         (finding,) = explain(lab, cell("linux-64-gcc", "failed"))
     assert (finding.message, lab.plans) == ("not tried: the time ran out before", [])
 
@@ -120,7 +122,7 @@ def test_findings_are_merged_only_if_they_blame_one_line():
         Finding(["x", "y"], ["c"], "second", location="a.c:2"),
         Finding(["y"], ["d"], "no line"),
     ]
-    assert explaining.merged(findings) == [
+    assert explaining.merge_findings_by_line(findings) == [
         Finding(["x", "y"], ["a", "c"], "first", location="a.c:2"),
         findings[1],
         findings[3],

@@ -6,14 +6,14 @@ from manycell.explain import locating, tracing
 from manycell.explain.cells import CellComparison, CellsByVerdict
 from manycell.explain.traces.wording import Divergence
 from manycell.instruments.flags.instrument import ExtraFlags
-from manycell.model.failures import Failure, Kind
+from manycell.model.failures import Failure, FailureKind
 from manycell.model.results import Test
 
 FAILED = Test("s", "t.py::test_0", "failed", 0.5, "assert 1 == 2", location="t.py:4")
 REPORT = replace(
     FAILED,
     message="signed integer overflow (a.c:2)",
-    failure=Failure(Kind.SANITIZER),
+    failure=Failure(FailureKind.SANITIZER),
     native_location="a.c:2",
 )
 DIVERGENCE = Divergence("b.c:2", "f", "`x` is 0 here", "it is read before it is set")
@@ -78,5 +78,5 @@ def test_a_report_must_lie_in_the_code_that_needs_the_flag(lab, locate, location
     ("signal", "expected"), [("SIGSEGV", ("it crashes here: SIGSEGV", "a.c:2")), ("SIGABRT", None)]
 )
 def test_the_line_of_a_crash_is_blamed_and_that_of_an_assert_is_not(locate, signal, expected):
-    failure = Failure(Kind.CRASH, signal)
+    failure = Failure(FailureKind.CRASH, signal)
     assert locate(replace(REPORT, outcome="crashed", message=signal, failure=failure)) == expected

@@ -2,11 +2,11 @@ import pytest
 from msgspec.structs import replace
 from samples import cell
 
-from manycell.model.failures import Failure, Kind
-from manycell.model.results import Agreement, Stage, Test
+from manycell.model.failures import Failure, FailureKind
+from manycell.model.results import AgreementValue, Stage, Test
 
 FAILED = Test("s", "t.py::test_0", "failed", 0.5, "assert 1 == 2")
-BROKEN = Stage("build", "failed", 1, "no x", failure=Failure(Kind.COMPILE_ERROR))
+BROKEN = Stage("build", "failed", 1, "no x", failure=Failure(FailureKind.COMPILE_ERROR))
 
 
 def test_a_test_runs_alone_once_and_in_one_process(lab):
@@ -37,11 +37,11 @@ def test_a_stage_runs_without_any_suite(lab):
     ("changes", "verdict", "why_unclear"),
     [
         ({}, "fails", ""),
-        ({"outcome": "crashed", "failure": Failure(Kind.CRASH)}, "fails", ""),
+        ({"outcome": "crashed", "failure": Failure(FailureKind.CRASH)}, "fails", ""),
         ({"outcome": "passed"}, "passes", ""),
         ({"outcome": "timeout", "message": "60 s\nstack"}, "unclear", "timeout: 60 s"),
         ({"outcome": "skipped", "message": "no GPU"}, "unclear", "skipped: no GPU"),
-        ({"failure": Failure(Kind.LOAD_FAILED)}, "unclear", "failed: assert 1 == 2"),
+        ({"failure": Failure(FailureKind.LOAD_FAILED)}, "unclear", "failed: assert 1 == 2"),
         ({"suite": "native", "outcome": "passed"}, "unclear", "it did not run"),
     ],
 )
@@ -57,7 +57,7 @@ def test_a_test_fails_again_only_if_it_fails_alike(lab, changes, verdict, why_un
         (BROKEN, "fails", ""),
         (Stage("build", "passed", 1), "passes", ""),
         (Stage("build", "partial", 1, "no CUDA"), "passes", ""),
-        (replace(BROKEN, failure=Failure(Kind.LINK_ERROR)), "unclear", "error: no x"),
+        (replace(BROKEN, failure=Failure(FailureKind.LINK_ERROR)), "unclear", "error: no x"),
         (Stage("provision", "skipped", 0, "no MSVC"), "unclear", "no MSVC"),
     ],
 )
@@ -75,7 +75,7 @@ def test_a_module_that_could_not_be_imported_passes_once_a_test_in_it_has_run(la
 
 def test_a_disagreement_is_judged_by_the_value(lab):
     right, wrong = (
-        replace(FAILED, outcome="passed", agreements=(Agreement("sum", "number", [value]),))
+        replace(FAILED, outcome="passed", agreements=(AgreementValue("sum", "number", [value]),))
         for value in ("1", "2")
     )
     subject = lab.make_subject(FAILED, reference=right)

@@ -13,8 +13,8 @@ BUILD_PASSED = events.StageEnded("c", Stage("build", "passed", 1))
 def build_cell(*sent):
     builder = RunBuilder(run(CellResult(id="c", axes={})))
     for event in sent:
-        builder.apply(event)
-    (result,) = builder.snapshot().cells
+        builder.apply_event(event)
+    (result,) = builder.build_run().cells
     return result
 
 

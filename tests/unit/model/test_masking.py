@@ -4,13 +4,13 @@ import msgspec
 import pytest
 
 from manycell.model import events
-from manycell.model.failures import Failure, Kind
-from manycell.model.masking import hider, masked
+from manycell.model.failures import Failure, FailureKind
+from manycell.model.masking import make_masking_sink, make_text_masker
 from manycell.model.results import Stage, Test
 
 
 def through(event, **passed):
-    masked((seen := []).append, passed)(event)
+    make_masking_sink((seen := []).append, passed)(event)
     return seen[0]
 
 
@@ -22,7 +22,7 @@ def message(text, **passed):
 
 def test_no_text_of_an_event_keeps_a_passed_value():
     word = "hunter22"
-    failure = Failure(Kind.MISSING_TOOL, "hunter22")
+    failure = Failure(FailureKind.MISSING_TOOL, "hunter22")
     for event in (
         events.TestsRecorded(
             "c", [Test("s", word, "failed", 0.5, word, word, word, word, failure=failure)]
@@ -68,5 +68,5 @@ def test_a_value_that_is_also_an_outcome_or_a_cell_breaks_no_record():
 @pytest.mark.skipif(os.name == "nt", reason="variables are not bytes on Windows")
 def test_a_value_that_is_not_utf_8_is_masked_as_text_and_as_hex():
     value = os.fsdecode(b"key\xff")
-    mask_text = hider({"KEY": value})
+    mask_text = make_text_masker({"KEY": value})
     assert mask_text(f"{value}, 6b 65 79 ff") == "[$KEY], [$KEY]"

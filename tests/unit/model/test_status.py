@@ -2,7 +2,7 @@ import pytest
 from samples import cell, run
 
 from manycell.model.results import Stage
-from manycell.model.status import exit_code
+from manycell.model.status import compute_exit_code
 
 BUILD = Stage("build", "passed", 1)
 SKIPPED = [Stage("provision", "skipped", 0, "no MSVC")]
@@ -36,4 +36,4 @@ def test_exit_codes():
         run(good, skipped, strict=True),
         run(bad, interrupted=True),
     ]
-    assert list(map(exit_code, runs)) == [0, 1, 3, 3, 130]
+    assert list(map(compute_exit_code, runs)) == [0, 1, 3, 3, 130]

@@ -3,7 +3,7 @@ from samples import LINUX, plan_in
 
 from manycell.host import machine
 from manycell.pipeline import downloads
-from manycell.pipeline.forecast import forecast
+from manycell.pipeline.forecast import forecast_cell
 from manycell.provision.bundle import Bundle, Package
 from manycell.provision.store import ResolvedBundle, Store
 from manycell.system.errors import Unavailable
@@ -30,9 +30,9 @@ pytestmark = pytest.mark.skipif(
     ],
 )
 def test_what_a_cell_will_miss_is_foreseen(tmp_path, matrix, reach, notes):
-    cell_forecast = forecast(plan_in(tmp_path, matrix))
+    cell_forecast = forecast_cell(plan_in(tmp_path, matrix))
     assert (cell_forecast.reach, cell_forecast.notes) == (reach, notes)
-    assert cell_forecast.runtime == "native"
+    assert cell_forecast.runtime_name == "native"
 
 
 def test_a_cell_whose_compiler_no_registry_has_is_skipped(tmp_path, monkeypatch):
@@ -41,7 +41,7 @@ def test_a_cell_whose_compiler_no_registry_has_is_skipped(tmp_path, monkeypatch)
 
     monkeypatch.setenv("MANYCELL_HOST_TOOLS", "0")
     monkeypatch.setattr(Store, "resolve", refuse)
-    cell_forecast = forecast(plan_in(tmp_path), Store(tmp_path / "cache"))
+    cell_forecast = forecast_cell(plan_in(tmp_path), Store(tmp_path / "cache"))
     assert cell_forecast.reach == "skipped"
     assert cell_forecast.notes[0] == "no such package"
 
@@ -58,6 +58,6 @@ def test_a_package_that_two_bundles_share_is_downloaded_once(tmp_path):
         resolve_by_hand("libc", {"libc": 30_000_000}),
         resolve_by_hand("ninja", {"ninja": 0}),
     ]
-    description = downloads.describe(resolved, Store(tmp_path))
+    description = downloads.describe_downloads(resolved, Store(tmp_path))
     assert description == "232 MB: gcc (230 MB), make (2 MB), ninja (size unknown)"
-    assert downloads.describe([], Store(tmp_path)) is None
+    assert downloads.describe_downloads([], Store(tmp_path)) is None

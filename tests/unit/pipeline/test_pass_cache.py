@@ -35,14 +35,14 @@ class Cell:
         write(self.folders.build_tree, {"copied.c": source.read_text()})
         write(self.folders.lib, {"a.so": self.library})
         copy.save()
-        return PassCache(plan, copy, BuildOutput([], compiled=[source]), surroundings)
+        return PassCache(plan, copy, BuildOutput([], compiler_inputs=[source]), surroundings)
 
     def run(self, result=None, tests=lambda folders: None):
         cache = self.build()
         cache.watch_reads()
         tests(self.folders)
         cache.note_reads()
-        cache.keep(result or happened())
+        cache.save_if_passed(result or happened())
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_a_pass_is_recalled_without_its_logs_whatever_only_looks_different(cell)
     cell.run([events.StageStarted("c", "test:s"), tests, replace(ended, log="long")])
     os.utime(cell.root / "a.c", (5, 5))
     write(cell.root, {"tests/__pycache__/t.pyc": ""})
-    assert cell.build(f"{MATRIX}  # a comment", changed=True).recall() == happened()
+    assert cell.build(f"{MATRIX}  # a comment", changed=True).load_valid_pass() == happened()
 
 
 @pytest.mark.parametrize(
@@ -66,15 +66,15 @@ def test_a_pass_is_recalled_without_its_logs_whatever_only_looks_different(cell)
 )
 def test_a_changed_file_ends_a_pass(cell, change):
     cell.run()
-    assert cell.build().recall()
+    assert cell.build().load_valid_pass()
     write(cell.root, change)
-    assert cell.build().recall() is None
+    assert cell.build().load_valid_pass() is None
 
 
 def test_another_binary_ends_a_pass(cell):
     cell.run()
     cell.library = "other code"
-    assert cell.build().recall() is None
+    assert cell.build().load_valid_pass() is None
 
 
 @pytest.mark.parametrize(
@@ -88,18 +88,21 @@ def test_another_binary_ends_a_pass(cell):
 )
 def test_another_way_of_running_ends_a_pass(cell, change):
     cell.run()
-    assert (cell.build(**change).recall(), cell.build().recall()) == (None, happened())
+    assert (cell.build(**change).load_valid_pass(), cell.build().load_valid_pass()) == (
+        None,
+        happened(),
+    )
 
 
 @pytest.mark.parametrize("result", [happened("flaky"), happened("failed", "failed")])
 def test_only_a_clean_pass_is_kept(cell, result):
     cell.run(result)
-    assert cell.build().recall() is None
+    assert cell.build().load_valid_pass() is None
 
 
 def test_a_try_that_does_not_count_is_not_kept(cell):
     cell.run([happened("flaky")[0], events.SuiteReset("c", "s"), *happened()])
-    assert cell.build().recall() == happened()
+    assert cell.build().load_valid_pass() == happened()
 
 
 @pytest.mark.parametrize(
@@ -114,42 +117,42 @@ def test_a_try_that_does_not_count_is_not_kept(cell):
 def test_a_compiled_source_stands_behind_its_binary_unless_a_test_opens_it(cell, tests, recalled):
     for _ in range(2):
         cell.run(tests=tests)
-    assert cell.build().recall()
+    assert cell.build().load_valid_pass()
     write(cell.root, {"compiled.c": "int c; /* a comment */"})
-    assert bool(cell.build().recall()) == recalled
+    assert bool(cell.build().load_valid_pass()) == recalled
 
 
 def test_where_reads_cannot_be_seen_every_source_counts(cell, monkeypatch):
     monkeypatch.setattr(Checkpoint, "has_access_times", lambda self: False)
     cell.run()
-    assert cell.build().recall()
+    assert cell.build().load_valid_pass()
     write(cell.root, {"compiled.c": "int c; /* a comment */"})
-    assert cell.build().recall() is None
+    assert cell.build().load_valid_pass() is None
 
 
 @pytest.mark.parametrize("asks_git", [False, True])
 def test_a_tag_ends_a_pass_only_if_a_test_has_asked_git(cell, asks_git):
     cell.run(tests=lambda folders: asks_git and git(folders.project, "tag"))
     git(cell.root, "tag", "v1")
-    assert bool(cell.build().recall()) != asks_git
+    assert bool(cell.build().load_valid_pass()) != asks_git
 
 
 def test_another_manycell_trusts_no_pass(cell, monkeypatch):
     cell.run()
     monkeypatch.setattr("manycell.pipeline.pass_cache.hash_own_source", lambda: "another")
-    assert cell.build().recall() is None
+    assert cell.build().load_valid_pass() is None
 
 
 def test_a_source_that_a_script_names_counts_although_nothing_opens_it(cell):
     write(cell.root, {"tests/t.py": "os.path.getsize('compiled.c')"})
     cell.run()
     write(cell.root, {"compiled.c": "int c; /* a comment */"})
-    assert cell.build().recall() is None
+    assert cell.build().load_valid_pass() is None
 
 
 def test_data_that_env_names_by_its_absolute_path_counts(cell, tmp_path):
     text = f"{MATRIX}\nenv: {{DATA: {write(tmp_path / 'data', {'a': '1'})}}}"
-    cell.build(text).keep(happened())
-    assert cell.build(text).recall()
+    cell.build(text).save_if_passed(happened())
+    assert cell.build(text).load_valid_pass()
     write(tmp_path, {"data/a": "22"})
-    assert cell.build(text).recall() is None
+    assert cell.build(text).load_valid_pass() is None

@@ -20,5 +20,5 @@ from manycell.pipeline.ports import PortWatch
 )
 def test_a_used_port_is_known_by_the_tests_words(outcome, output, is_met):
     watch = PortWatch()
-    watch.look_at([Test("s", "t", outcome, 0, "", output=output)])
+    watch.search_tests([Test("s", "t", outcome, 0, "", output=output)])
     assert watch.has_met_used_port("") == is_met

@@ -4,7 +4,7 @@ from pathlib import Path
 import psutil
 from samples import plan_in, write
 
-from manycell.pipeline.secrets import scrub
+from manycell.pipeline.secrets import delete_files_with_secrets
 
 SECRET = "made-up-value"
 
@@ -26,7 +26,7 @@ def test_only_the_files_that_may_hold_a_secret_are_deleted(tmp_path, monkeypatch
         "venv/a": SECRET,
     }
     write(plan.work, files)
-    scrub(plan)
+    delete_files_with_secrets(plan)
     assert list_files(plan.work) == ["build/b.o", "build/empty", "venv/a"]
 
 
@@ -41,7 +41,7 @@ def test_a_wheel_with_a_secret_is_deleted_with_the_virtualenv(tmp_path, monkeypa
     plan = plan_in(tmp_path, "pass_env: TOKEN")
     write(plan.work, {"venv/a": ""})
     write_wheel_with_secret(plan)
-    scrub(plan)
+    delete_files_with_secrets(plan)
     assert list_files(plan.work) == []
 
 
@@ -57,7 +57,7 @@ def test_the_wheel_is_deleted_also_where_an_open_file_cannot_be(tmp_path, monkey
     monkeypatch.setenv("TOKEN", SECRET)
     plan = plan_in(tmp_path, "pass_env: TOKEN")
     write_wheel_with_secret(plan)
-    scrub(plan)
+    delete_files_with_secrets(plan)
     assert list_files(plan.work) == []
 
 
@@ -65,5 +65,5 @@ def test_a_variable_that_every_cell_sees_is_no_secret(tmp_path, monkeypatch):
     plan = plan_in(tmp_path, "pass_env: PATH")
     monkeypatch.setenv("PATH", SECRET)
     write(plan.work, {"tmp/a": SECRET})
-    scrub(plan)
+    delete_files_with_secrets(plan)
     assert list_files(plan.work) == ["tmp/a"]

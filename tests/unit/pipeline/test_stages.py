@@ -5,7 +5,7 @@ import pytest
 from samples import plan_in
 
 from manycell.model import events
-from manycell.model.failures import DiagnosedError, Failure, Kind
+from manycell.model.failures import DiagnosedError, Failure, FailureKind
 from manycell.model.results import Test
 from manycell.pipeline.stages import StageRunner, StageStopped
 from manycell.provision.store import Store
@@ -29,12 +29,20 @@ def stages(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("error", "status", "kind"),
     [
-        (Unavailable("no MSVC"), "skipped", Kind.OTHER),
-        (Interrupted(), "interrupted", Kind.OTHER),
-        (StageError("failed", "undefined reference to `f'"), "failed", Kind.UNDEFINED_SYMBOL),
-        (DiagnosedError("__int128", Failure(Kind.NOT_EXPORTED)), "failed", Kind.NOT_EXPORTED),
-        (OSError(28, "No space left"), "failed", Kind.OTHER),
-        (KeyError("a bug"), "failed", Kind.OTHER),
+        (Unavailable("no MSVC"), "skipped", FailureKind.OTHER),
+        (Interrupted(), "interrupted", FailureKind.OTHER),
+        (
+            StageError("failed", "undefined reference to `f'"),
+            "failed",
+            FailureKind.UNDEFINED_SYMBOL,
+        ),
+        (
+            DiagnosedError("__int128", Failure(FailureKind.NOT_EXPORTED)),
+            "failed",
+            FailureKind.NOT_EXPORTED,
+        ),
+        (OSError(28, "No space left"), "failed", FailureKind.OTHER),
+        (KeyError("a bug"), "failed", FailureKind.OTHER),
     ],
 )
 def test_whatever_a_stage_raises_is_recorded(stages, error, status, kind):

@@ -3,14 +3,14 @@ import json
 from msgspec.structs import replace
 from samples import cell, run
 
-from manycell.model.history import condense
+from manycell.model.history import condense_run
 from manycell.model.results import Benchmark, Stage, Test
 from manycell.report import contents, markdown, page_data
 
 
 def test_tests_that_the_run_did_not_reach_are_listed_and_removed_ones_are_not():
     def listed(result, **fields):
-        earlier = condense(run(cell("linux-64-gcc", "passed", "passed")))
+        earlier = condense_run(run(cell("linux-64-gcc", "passed", "passed")))
         return contents.build_contents(
             run(replace(result, suites=["s"]), **fields), [earlier]
         ).condensed_run.cells[0]
@@ -38,7 +38,7 @@ def test_a_benchmark_that_steps_at_this_commit_is_a_change():
         for name, seconds in {"a": 1, "b": 1, "c": 3}.items()
     )
     text = markdown.format_markdown_summary(
-        contents.build_contents(now, list(map(condense, earlier)))
+        contents.build_contents(now, list(map(condense_run, earlier)))
     )
     assert "**slower**: ` dot ` in ` linux-64-gcc `, ` since commit b `" in text
 

@@ -9,10 +9,17 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 from samples import cell, run
 
-from manycell.analysis.findings import analysed
+from manycell.analysis.findings import analyse_run
 from manycell.ci import github
-from manycell.model.history import condense
-from manycell.model.results import LETTERS, Benchmark, CompilerWarning, Snippet, Stage, Test
+from manycell.model.history import condense_run
+from manycell.model.results import (
+    OUTCOME_LETTERS,
+    Benchmark,
+    CompilerWarning,
+    SourceSnippet,
+    Stage,
+    Test,
+)
 from manycell.report import contents, failures, files, junit, markdown
 from manycell.report.folder import ReportFolder
 
@@ -22,16 +29,16 @@ ANY_TEXT = st.text(st.characters(codec="utf-8") | st.sampled_from("<>&\"'`|\n\r\
 def with_text(text):
     failed = cell("linux-64-gcc", Test("s", f"t::{text}", "failed", 0, text, text, text, text))
     warned = replace(failed, warnings=[CompilerWarning(text, text)])
-    return run(warned, project=text, snippets={text: Snippet(1, [text])})
+    return run(warned, project=text, snippets={text: SourceSnippet(1, [text])})
 
 
 @pytest.fixture
 def reports(tmp_path):
-    timed = cell("linux-64-gcc", *LETTERS)
+    timed = cell("linux-64-gcc", *OUTCOME_LETTERS)
     timed = replace(timed, benchmarks=[Benchmark("b", 2e-6)], flags=["-O3"], machine="here")
     skipped = cell("windows-64-msvc", stages=[Stage("provision", "skipped", 0, "no MSVC")])
-    results = analysed(run(timed, skipped))
-    files.write_all(results, ReportFolder(tmp_path), 5)
+    results = analyse_run(run(timed, skipped))
+    files.write_reports(results, ReportFolder(tmp_path), 5)
     return tmp_path
 
 
@@ -111,10 +118,10 @@ def test_the_summary_has_the_pages_order_and_says_what_it_leaves_out():
         replace(cell("linux-64-gcc", "failed"), warnings=warned),
         cell("windows-64-mingw", stages=[broken]),
         cell("windows-64-msvc", stages=[Stage("provision", "skipped", 0, "no MSVC")]),
-        snippets={"a.c:2": Snippet(1, ["int y;", "int z = x;"])},
+        snippets={"a.c:2": SourceSnippet(1, ["int y;", "int z = x;"])},
     )
     text = markdown.format_markdown_summary(
-        contents.build_contents(analysed(now), [condense(earlier)])
+        contents.build_contents(analyse_run(now), [condense_run(earlier)])
     )
     assert [line for line in text.splitlines() if line.startswith("##")] == [
         "## Problems",
@@ -131,7 +138,7 @@ def test_the_summary_has_the_pages_order_and_says_what_it_leaves_out():
 
 def test_a_failed_stage_is_an_error_of_the_cell_with_its_output_as_the_details(tmp_path):
     broken = Stage("build", "failed", 1, "no x", output="a.c:2: error: no x")
-    files.write_all(run(cell("linux-64-gcc", stages=[broken])), ReportFolder(tmp_path), 0)
+    files.write_reports(run(cell("linux-64-gcc", stages=[broken])), ReportFolder(tmp_path), 0)
     (case,) = ElementTree.parse(tmp_path / "junit.xml").iter("testcase")
     (error,) = case
     assert (case.get("classname"), case.get("name")) == ("linux-64-gcc", "build")

@@ -30,7 +30,7 @@ def test_what_format_1_stored_opens_whole(tmp_path, monkeypatch):
     after = json.loads(Path("results.json").read_text())
     assert without_additions(after["cells"], before["cells"]) == before["cells"]
     run = replace(ReportFolder(Path()).load(), started="2099")
-    assert [past.cells[0].outcomes for past in History(STORED).before(run)] == ["pf"]
+    assert [past.cells[0].outcomes for past in History(STORED).read_other_runs(run)] == ["pf"]
     assert lock.read_lock(Path("matrix.lock")).hosts["linux-x86_64"].tools
 
 

@@ -63,7 +63,10 @@ def run_tool(tmp_path):
     def run(tool, arguments):
         write(tmp_path, {tool: PRINT_ARGUMENTS, "out": "", "err": ""})
         (tmp_path / tool).chmod(0o755)
-        env = {"PATH": f"{tmp_path}:{os.defpath}", **forwarder.variables(CELL_FLAGS, tmp_path)}
+        env = {
+            "PATH": f"{tmp_path}:{os.defpath}",
+            **forwarder.make_forwarder_variables(CELL_FLAGS, tmp_path),
+        }
         files = [spell_for_wine(tmp_path / name) for name in ("out", "err", f"{tool}.exe")]
         command = [sys.executable, "-IS", env["MANYCELL_FORWARD_SCRIPT"], *files]
         finished = subprocess.run([*command, *arguments.split()], env=env, cwd=tmp_path)
@@ -96,7 +99,7 @@ def test_response_files_are_expanded(run_tool, tmp_path):
 
 
 def test_msvcs_flags_are_translated_and_the_dropped_ones_are_noted(run_tool, tmp_path):
-    assert forwarder.dropped_flags(tmp_path) == []
+    assert forwarder.read_dropped_flags(tmp_path) == []
     assert run_tool("gcc", "/O2 /MD /IZ:\\nowhere") == ["-O2", "-I/nowhere"]
     run_tool("gcc", "/MD /GL")
-    assert forwarder.dropped_flags(tmp_path) == ["/MD", "/GL"]
+    assert forwarder.read_dropped_flags(tmp_path) == ["/MD", "/GL"]

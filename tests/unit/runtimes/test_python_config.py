@@ -24,7 +24,7 @@ def ask(tmp_path):
 
     def run(options, python=Path(sys.executable)):
         runtime = Runtime(loader=Loader(LINUX, (Path("/a"), Path("/b"))))
-        script = python_config.scripts(python, runtime)["python3-config"]
+        script = python_config.make_python_config_scripts(python, runtime)["python3-config"]
         (tmp_path / "script").write_text(script)
         command = ["/bin/sh", tmp_path / "script", *options.split()]
         return subprocess.run(command, capture_output=True, text=True)

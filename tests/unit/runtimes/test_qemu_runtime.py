@@ -61,7 +61,7 @@ def test_without_binfmt_misc_foreign_programs_become_launchers(prepare, tmp_path
     assert runtime.view.handlers == ()
     assert runtime.adapter.launch_script == str(tmp_path / "work/programs/launch")
     assert runtime.adapter.loader == ""
-    assert runtime.variables({})["MANYCELL_PROGRAMS"] == str(tmp_path / "work/programs")
+    assert runtime.make_variables({})["MANYCELL_PROGRAMS"] == str(tmp_path / "work/programs")
 
 
 def test_a_cpu_cell_names_the_loader_that_starts_qemu_and_is_shown_its_cpuinfo(prepare):

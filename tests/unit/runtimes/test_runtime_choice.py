@@ -22,7 +22,7 @@ def choose_on(monkeypatch):
     def choose(host, axes, host_tools=False):
         monkeypatch.setattr(machine, "detect_host", lambda: host)
         (cell,) = matrix(f"matrix: {{{axes}}}").cells
-        return choice.choose(cell, host_tools, cell[LIBC])
+        return choice.choose_runtime(cell, host_tools, cell[LIBC])
 
     return choose
 
@@ -46,7 +46,7 @@ def choose_on(monkeypatch):
 def test_a_cell_gets_its_runtime(choose_on, host, axes, name, bundle_names):
     source = choose_on(host, axes)
     assert source.name == name
-    assert [bundle.name for bundle in source.bundles()] == bundle_names
+    assert [bundle.name for bundle in source.list_bundles()] == bundle_names
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_a_cell_gets_its_runtime(choose_on, host, axes, name, bundle_names):
     ],
 )
 def test_a_runtime_says_how_programs_start(choose_on, axes, description):
-    assert choose_on(LINUX, axes).start == description
+    assert choose_on(LINUX, axes).start_description == description
 
 
 @pytest.mark.parametrize(
@@ -88,4 +88,4 @@ def test_the_hosts_qemu_serves_only_if_it_is_the_one_that_would_be_fetched(
     monkeypatch.setenv("MANYCELL_HOST_TOOLS", "1")
     monkeypatch.setattr(apt_sources, "is_host_release", lambda release: is_same_release)
     source = choose_on(LINUX, "arch: s390x", host_tools)
-    assert ("QEMU" in [bundle.name for bundle in source.bundles()]) == is_fetched
+    assert ("QEMU" in [bundle.name for bundle in source.list_bundles()]) == is_fetched

@@ -82,4 +82,4 @@ def test_wines_debugger_is_off_unless_stacks_are_wanted(folder, env, is_off):
     [("wine/prefix/system.reg", True), ("wine/prefix/drive_c/users/me/a", False), ("tmp/a", False)],
 )
 def test_wines_own_files_are_told_from_those_of_tests(path, is_wines):
-    assert wine_runtime.needs(Path(path)) == is_wines
+    assert wine_runtime.is_wine_file(Path(path)) == is_wines

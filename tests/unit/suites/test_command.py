@@ -1,6 +1,6 @@
 import pytest
 
-from manycell.model.failures import Failure, Kind
+from manycell.model.failures import Failure, FailureKind
 from manycell.suites.junit import read_junit
 from manycell.system.errors import StageError
 
@@ -70,7 +70,7 @@ def test_the_command_has_a_record_unless_its_junit_file_explains_it(
 def test_a_missing_program_is_a_kind_of_failure(run_suite):
     with pytest.raises(StageError) as caught:
         run_suite({"a": ""}, kind="command", command=("absent",))
-    assert caught.value.failure == Failure(Kind.MISSING_TOOL, "absent")
+    assert caught.value.failure == Failure(FailureKind.MISSING_TOOL, "absent")
 
 
 @pytest.mark.parametrize("encoding", ["Shift_JIS", "EUC-JP", "UTF-16", "GB2312"])

@@ -1,7 +1,7 @@
 import pytest
 
 from manycell.config.settings import SuiteSettings
-from manycell.model.failures import Failure, Kind
+from manycell.model.failures import Failure, FailureKind
 from manycell.model.results import Test
 from manycell.plugin import globs
 from manycell.suites import selection
@@ -26,12 +26,12 @@ def test_a_glob_fits_the_id_or_a_group_that_it_is_in(pattern, fits):
 @pytest.mark.parametrize(
     ("name", "outcome", "kind", "judged"),
     [
-        ("a::b", "crashed", Kind.CRASH, "xfailed"),
-        ("a::b", "passed", Kind.OTHER, "passed"),
-        ("a", "passed", Kind.OTHER, "failed"),
-        ("a", "not_run", Kind.OTHER, "not_run"),
-        ("a", "error", Kind.NOT_STARTED, "error"),
-        ("b", "failed", Kind.OTHER, "failed"),
+        ("a::b", "crashed", FailureKind.CRASH, "xfailed"),
+        ("a::b", "passed", FailureKind.OTHER, "passed"),
+        ("a", "passed", FailureKind.OTHER, "failed"),
+        ("a", "not_run", FailureKind.OTHER, "not_run"),
+        ("a", "error", FailureKind.NOT_STARTED, "error"),
+        ("b", "failed", FailureKind.OTHER, "failed"),
     ],
 )
 def test_only_a_test_that_ran_can_fail_as_expected(name, outcome, kind, judged):

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from manycell.model.failures import Failure, Kind
+from manycell.model.failures import Failure, FailureKind
 from manycell.plugin import protocol
 from manycell.suites.supervisor.journals import JournalReader
 
@@ -33,7 +33,7 @@ def test_each_test_has_its_own_fate_and_the_rest_still_run(run_suite):
         "passed",
     ]
     crash = tests["test_abort"]
-    assert (crash.failure, crash.location) == (Failure(Kind.CRASH, "SIGABRT"), "test_a.py:2")
+    assert (crash.failure, crash.location) == (Failure(FailureKind.CRASH, "SIGABRT"), "test_a.py:2")
     assert (crash.output, tests["test_hang"].location) == ("last words\n", "test_a.py:4")
     assert conclusion.status == "passed"
 
@@ -89,7 +89,7 @@ def test_a_late_pass_is_flaky_and_has_no_failure(run_suite):
     _, tests = run_suite({"test_a.py": source}, retries=1)
     assert outcomes(tests) == {"test_late": "flaky", "test_never": "failed"}
     assert tests["test_late"].message == "passed on attempt 2, after: SIGABRT"
-    assert tests["test_late"].failure.kind == Kind.OTHER
+    assert tests["test_late"].failure.kind == FailureKind.OTHER
 
 
 @pytest.mark.parametrize(

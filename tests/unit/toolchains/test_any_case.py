@@ -30,7 +30,7 @@ def make_variables(tmp_path):
         compilers = Compilers({"c": tmp_path / "gcc"}, "host")
         plan = plan_in(write(tmp_path / "project", files))
         provisioner = Provisioner(Store(tmp_path / "cache"), Launcher())
-        return any_case.variables(compilers, plan.folders, env, provisioner)
+        return any_case.make_any_case_variables(compilers, plan.folders, env, provisioner)
 
     return make
 

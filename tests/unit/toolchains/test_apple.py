@@ -30,10 +30,15 @@ def test_apples_clang_builds_for_the_other_processor(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setenv("MANYCELL_HOST_TOOLS", "1")
     monkeypatch.setattr(machine, "detect_host", lambda: PLATFORMS["macos", "arm", 64])
-    toolchain = apple.choose(CompilerRequest(PLATFORMS["macos", "x86", 64], "clang", "17"))
+    toolchain = apple.choose_macos_toolchain(
+        CompilerRequest(PLATFORMS["macos", "x86", 64], "clang", "17")
+    )
     compilers = toolchain.prepare(Provisioner(Store(tmp_path / "cache"), Launcher()))
     assert subprocess.check_output([compilers.c, "a.c"], text=True) == "-arch x86_64 a.c\n"
-    assert (toolchain.bundles(), compilers.cmake) == ([], {"CMAKE_OSX_ARCHITECTURES": "x86_64"})
+    assert (toolchain.list_bundles(), compilers.cmake) == (
+        [],
+        {"CMAKE_OSX_ARCHITECTURES": "x86_64"},
+    )
 
 
 def gnu(processor):
@@ -50,13 +55,15 @@ def on_mac(tmp_path, monkeypatch):
         write(tmp_path, {"usr/clang": CLANG, "usr/clang++": CLANG} | programs)
         for file in tmp_path.glob("*/*"):
             file.chmod(0o755)
-        return apple.choose(CompilerRequest(PLATFORMS["macos", arch, 64], family, fortran=True))
+        return apple.choose_macos_toolchain(
+            CompilerRequest(PLATFORMS["macos", arch, 64], family, fortran=True)
+        )
 
     monkeypatch.setenv("PATH", f"{tmp_path}/brew:{tmp_path}/intel:{tmp_path}/usr")
     monkeypatch.setenv("MANYCELL_HOST_TOOLS", "1")
     monkeypatch.setattr(machine, "detect_host", lambda: PLATFORMS["macos", "arm", 64])
     yield choose
-    installed.find.cache_clear()
+    installed.find_host_compiler.cache_clear()
 
 
 @pytest.mark.parametrize(

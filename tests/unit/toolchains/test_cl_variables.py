@@ -13,7 +13,7 @@ def quoting_of_windows(monkeypatch):
 
 def variables(folder, c, cxx="", link="", **env):
     flags = {"CFLAGS": c.split(), "CXXFLAGS": cxx.split(), "LDFLAGS": link.split()}
-    return cl_variables.of(flags, ["/Od"], env, folder)
+    return cl_variables.make_cl_variables(flags, ["/Od"], env, folder)
 
 
 def test_both_languages_get_all_flags_and_one_standard(tmp_path):

@@ -26,7 +26,9 @@ def root(tmp_path):
 
 
 def prepare_toolkit(version, cuda_root):
-    return cuda.choose(version, machine.detect_host(), cuda_root, True).prepare(provisioner=None)
+    return cuda.choose_toolkit(version, machine.detect_host(), cuda_root, True).prepare(
+        provisioner=None
+    )
 
 
 def test_a_wrapper_script_leads_to_the_real_toolkit(root, tmp_path, monkeypatch):
@@ -50,7 +52,7 @@ def test_an_architecture_that_nvcc_does_not_know_is_refused(root):
 
 
 def test_architectures_become_the_flags_that_cmake_would_give():
-    assert cuda.Toolkit.architecture_flags(("75", "80-real", "90-virtual", "all-major")) == [
+    assert cuda.Toolkit.list_architecture_flags(("75", "80-real", "90-virtual", "all-major")) == [
         "-gencode=arch=compute_75,code=sm_75",
         "-gencode=arch=compute_75,code=compute_75",
         "-gencode=arch=compute_80,code=sm_80",
@@ -61,5 +63,5 @@ def test_architectures_become_the_flags_that_cmake_would_give():
 
 @pytest.mark.parametrize(("version", "has_fallback"), [("12.9", False), ("13.0", True)])
 def test_wheels_are_a_fallback_only_where_they_have_nvcc(version, has_fallback):
-    (bundle,) = cuda.ToolkitSource(version).bundles()
+    (bundle,) = cuda.ToolkitSource(version).list_bundles()
     assert (bundle.fallback is not None) == has_fallback

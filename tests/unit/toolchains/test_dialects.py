@@ -28,9 +28,9 @@ def make_cell(axes):
     ],
 )
 def test_each_library_folder_gets_its_flags(axes, flags):
-    template = dialects.of(make_cell(axes)).library
-    assert dialects.words(template, "/a b", "/c") == flags
-    assert dialects.words(template) == []
+    template = dialects.get_dialect(make_cell(axes)).library_template
+    assert dialects.expand_flag_template(template, "/a b", "/c") == flags
+    assert dialects.expand_flag_template(template) == []
 
 
 @pytest.mark.parametrize(
@@ -43,17 +43,24 @@ def test_each_library_folder_gets_its_flags(axes, flags):
     ],
 )
 def test_the_flags_for_a_shared_library(axes, flags):
-    assert dialects.words(dialects.of(make_cell(axes)).shared_library, "out") == flags.split()
+    assert (
+        dialects.expand_flag_template(
+            dialects.get_dialect(make_cell(axes)).shared_library_template, "out"
+        )
+        == flags.split()
+    )
 
 
 @pytest.mark.parametrize(("axes", "flags"), [(MINGW, "-g"), (MSVC, "/Od /Z7")])
 def test_the_flags_for_a_debug_build(axes, flags):
-    assert dialects.of(make_cell(axes)).type_flags(dialects.BUILD_TYPES["debug"]) == flags
+    assert (
+        dialects.get_dialect(make_cell(axes)).get_type_flags(dialects.BUILD_TYPES["debug"]) == flags
+    )
 
 
 def test_only_msvc_cells_get_servers_of_their_own():
-    first = dialects.own_servers(make_cell(MSVC), Path("first"))
-    second = dialects.own_servers(make_cell(MSVC), Path("second"))
+    first = dialects.make_private_server_variables(make_cell(MSVC), Path("first"))
+    second = dialects.make_private_server_variables(make_cell(MSVC), Path("second"))
     assert first["_MSPDBSRV_ENDPOINT_"] != second["_MSPDBSRV_ENDPOINT_"]
     assert first["MSBUILDDISABLENODEREUSE"] == "1"
-    assert dialects.own_servers(make_cell(MINGW), Path("first")) == {}
+    assert dialects.make_private_server_variables(make_cell(MINGW), Path("first")) == {}

@@ -70,18 +70,18 @@ def test_the_probe_is_compiled_once_with_only_the_flags_that_matter(tmp_path):
 
     def compile_in(command, folder):
         flags_of_calls.append(command[1:-2])
-        (folder / facts.OBJECT).write_bytes(LINUX_OBJECT)
+        (folder / facts.PROBE_OBJECT).write_bytes(LINUX_OBJECT)
 
     relevant = ["-mavx", "-funsigned-char", "-Ofast", "/arch:AVX2", "/J"]
     for others in (["-O2", "-flto=auto", "-mllvm"], ["-DA", "-fprofile-use", "-fplugin=a"]):
-        measured = facts.measure(compilers, others + relevant, provisioner, compile_in)
+        measured = facts.measure_facts(compilers, others + relevant, provisioner, compile_in)
         assert measured["compiler"] == "gcc 12.2.0"
     assert flags_of_calls == [relevant]
 
 
 @pytest.mark.parametrize("axes", ["compiler: gcc", "compiler: gcc-12", "compiler: gcc-12.2"])
 def test_a_cell_that_is_what_its_id_says_passes(axes):
-    facts.check(facts.read_facts(LINUX_OBJECT), make_cell(axes))
+    facts.check_facts(facts.read_facts(LINUX_OBJECT), make_cell(axes))
 
 
 @pytest.mark.parametrize(
@@ -94,4 +94,4 @@ def test_a_cell_that_is_what_its_id_says_passes(axes):
 )
 def test_any_other_cell_is_refused(axes, error, message):
     with pytest.raises(error, match=message):
-        facts.check(facts.read_facts(LINUX_OBJECT), make_cell(axes))
+        facts.check_facts(facts.read_facts(LINUX_OBJECT), make_cell(axes))

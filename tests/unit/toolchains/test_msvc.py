@@ -46,7 +46,7 @@ def test_the_newest_that_cuda_accepts(tmp_path, monkeypatch, compiler, cuda, stu
     monkeypatch.setattr(machine, "detect_host", lambda: WINDOWS)
     (cell,) = matrix(f"matrix: {{os: windows, compiler: {compiler}, cuda: {cuda}}}").cells
     toolkit = cell[CUDA] and ToolkitSource(cuda, None)
-    found = choice.choose(
+    found = choice.choose_toolchain(
         cell, {}, Path(), False, True, toolkit, Libc(), Path(), lambda request: True
     )
     assert (found.installation.name, found.toolset) == (studio, toolset)

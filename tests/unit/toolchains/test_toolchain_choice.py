@@ -21,7 +21,7 @@ def on_linux(monkeypatch):
 def list_bundle_names(axes, suffix=".c"):
     """Return what is fetched for a project whose sources have this suffix."""
     (cell,) = matrix(f"matrix: {{{axes}}}").cells
-    toolchain = choice.choose(
+    toolchain = choice.choose_toolchain(
         cell,
         named={},
         root=Path(),
@@ -32,7 +32,7 @@ def list_bundle_names(axes, suffix=".c"):
         source=SimpleNamespace(suffixes={suffix}),
         accepts_host_compiler=lambda request: True,
     )
-    return [bundle.name for bundle in toolchain.bundles()]
+    return [bundle.name for bundle in toolchain.list_bundles()]
 
 
 @pytest.mark.parametrize(

@@ -224,7 +224,7 @@ def test_all_cells_share_one_scan(tmp_path, monkeypatch):
     text = "matrix: {n: [1, 2, 3]}\noverrides: [{when: {n: 3}, build: {exclude: a}}]"
     write(tmp_path, {"matrix.yaml": text, "Makefile": "", "src/a": ""})
     matrix = file.load_matrix(tmp_path / "matrix.yaml", LINUX)
-    first, second, third = planner.make(matrix, matrix.cells, CellOptions(), print)
+    first, second, third = planner.make_plans(matrix, matrix.cells, CellOptions(), print)
     assert first.snapshot is second.snapshot
     assert "src/a" not in third.snapshot.files
     assert listed_folders == [str(tmp_path), str(tmp_path / "src")]

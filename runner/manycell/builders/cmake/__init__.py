@@ -15,14 +15,14 @@ INNER_TOOLCHAIN_FILE = "manycell-for-tests.cmake"
 _SPECIAL_IN_QUOTES = re.compile(r'[\\"$]')
 
 
-def quote(*values: object) -> str:
+def quote_cmake_argument(*values: object) -> str:
     """Return one quoted argument in CMake's language. Several values become a list."""
     items = [value.as_posix() if isinstance(value, Path) else str(value) for value in values]
     escaped = _SPECIAL_IN_QUOTES.sub(r"\\\g<0>", ";".join(items))
     return f'"{escaped}"'
 
 
-def for_inner_builds(tree: Path) -> dict[str, str]:
+def get_inner_build_variables(tree: Path) -> dict[str, str]:
     """Return the variables with which a test that runs CMake itself builds for the cell."""
     toolchain_file = tree / INNER_TOOLCHAIN_FILE
     if not toolchain_file.exists():

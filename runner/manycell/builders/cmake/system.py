@@ -22,9 +22,9 @@ class CMake(BuildSystem):
     keeps_times = False
 
     def run(self, build: BuildEnvironment, steps: BuildSteps) -> BuildOutput:
-        cmake = CMAKE.get(steps.provisioner)
-        ninja = NINJA.get(steps.provisioner)
-        env = OLD_PROJECT_VARIABLES | build.variables(tools=[cmake, ninja])
+        cmake = CMAKE.ensure_available(steps.provisioner)
+        ninja = NINJA.ensure_available(steps.provisioner)
+        env = OLD_PROJECT_VARIABLES | build.compute_variables(tools=[cmake, ninja])
         _add_ccache_variables(env, steps)
         preset = read_preset(cmake, env, steps)
         options = combine_cmake_options(build, ninja, preset.options)

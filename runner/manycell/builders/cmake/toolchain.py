@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from manycell.builders.cmake import INNER_TOOLCHAIN_FILE, quote
+from manycell.builders.cmake import INNER_TOOLCHAIN_FILE, quote_cmake_argument
 from manycell.builders.environment import BuildEnvironment
 from manycell.host import machine
 from manycell.system.files import write_atomic
@@ -58,19 +58,19 @@ def write_toolchain_file(
     """
     lines = []
     for name, program in _list_program_variables(build).items():
-        lines.append(f'set({name} {quote(program)} CACHE FILEPATH "")')
+        lines.append(f'set({name} {quote_cmake_argument(program)} CACHE FILEPATH "")')
 
     variables = _list_cuda_variables(build)
     if build.needs_own_libraries:
         variables |= _list_cross_variables(build, more_roots, with_emulator=with_emulator)
     project_include = _write_project_include(build, with_emulator=with_emulator)
-    variables["CMAKE_PROJECT_INCLUDE"] = quote(project_include)
+    variables["CMAKE_PROJECT_INCLUDE"] = quote_cmake_argument(project_include)
     for name, value in variables.items():
         lines.append(f"set({name} {value})")
 
     for name, folders in _list_search_paths(build).items():
         if folders:
-            lines.append(f"list(APPEND {name} {quote(*folders)})")
+            lines.append(f"list(APPEND {name} {quote_cmake_argument(*folders)})")
 
     toolchain_file = build.folders.build_tree / "manycell-toolchain.cmake"
     write_atomic(toolchain_file, _join_lines(lines))
@@ -79,11 +79,11 @@ def write_toolchain_file(
 
 def write_inner_toolchain_file(build: BuildEnvironment, toolchain_file: Path) -> None:
     """Write the toolchain file for tests that run CMake themselves. It adds the cell's flags."""
-    flags = build.flags()
-    lines = [f"include({quote(toolchain_file)})"]
+    flags = build.compute_flags()
+    lines = [f"include({quote_cmake_argument(toolchain_file)})"]
     for name, flag_variable in _FLAG_VARIABLES_BY_INITIAL_VALUE.items():
         value = environment.join_shell_words(flags[flag_variable])
-        lines.append(f"set({name} {quote(value)})")
+        lines.append(f"set({name} {quote_cmake_argument(value)})")
     write_atomic(build.folders.build_tree / INNER_TOOLCHAIN_FILE, _join_lines(lines))
 
 
@@ -108,10 +108,12 @@ def _list_cuda_variables(build: BuildEnvironment) -> dict[str, str]:
             "CMAKE_DISABLE_FIND_PACKAGE_CUDA": "TRUE",
             "CMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit": "TRUE",
         }
-    root = quote(build.toolkit.root)
+    root = quote_cmake_argument(build.toolkit.root)
     variables = {"CUDAToolkit_ROOT": root, "CUDA_TOOLKIT_ROOT_DIR": root}
     if build.settings.cuda_architectures:
-        variables["CMAKE_CUDA_ARCHITECTURES"] = quote(*build.settings.cuda_architectures)
+        variables["CMAKE_CUDA_ARCHITECTURES"] = quote_cmake_argument(
+            *build.settings.cuda_architectures
+        )
     return variables
 
 
@@ -126,7 +128,7 @@ def _list_cross_variables(
         # The host's own SDK serves each of its processors.
         return variables
 
-    if build.foreign:
+    if build.is_foreign:
         variables["CMAKE_SYSTEM_NAME"] = platform.system.cmake
         variables |= platform.system.cmake_variables
 
@@ -141,14 +143,14 @@ def _list_cross_variables(
 
     # The host's own libraries must never be found for another platform, but its programs must.
     unique_roots = dict.fromkeys(roots)
-    variables["CMAKE_FIND_ROOT_PATH"] = quote(*unique_roots)
+    variables["CMAKE_FIND_ROOT_PATH"] = quote_cmake_argument(*unique_roots)
     variables["CMAKE_FIND_ROOT_PATH_MODE_LIBRARY"] = "ONLY"
     variables["CMAKE_FIND_ROOT_PATH_MODE_INCLUDE"] = "ONLY"
     variables["CMAKE_FIND_ROOT_PATH_MODE_PACKAGE"] = "ONLY"
     variables["CMAKE_FIND_ROOT_PATH_MODE_PROGRAM"] = "NEVER"
 
     if with_emulator and runtime and runtime.emulator:
-        variables["CMAKE_CROSSCOMPILING_EMULATOR"] = quote(runtime.emulator)
+        variables["CMAKE_CROSSCOMPILING_EMULATOR"] = quote_cmake_argument(runtime.emulator)
     return variables
 
 
@@ -178,7 +180,7 @@ def _list_search_paths(build: BuildEnvironment) -> dict[str, list[Path]]:
     }
     if not build.toolkit:
         # A cell without CUDA must not find the host's nvcc.
-        search_paths["CMAKE_IGNORE_PATH"] = [Path(folder) for folder in build.other_nvccs]
+        search_paths["CMAKE_IGNORE_PATH"] = [Path(folder) for folder in build.host_nvcc_folders]
     return search_paths
 
 
@@ -191,7 +193,7 @@ def _write_project_include(build: BuildEnvironment, *, with_emulator: bool) -> P
         # Such a project assumes that the target's programs cannot start, but they can.
         lines.append("set(CMAKE_CROSSCOMPILING FALSE)")
     lines.append("include_guard(GLOBAL)")
-    lines += _repeat_overridden_flags(build.flags())
+    lines += _repeat_overridden_flags(build.compute_flags())
     text = _join_lines(lines)
     if runtime and runtime.adapter and runtime.adapter.hides_programs:
         text += _LAUNCHERS_SCRIPT.read_text()

@@ -44,7 +44,7 @@ class NinjaQueries(Struct, frozen=True):
                 targets_by_file[self._resolve(target)] = target
         return targets_by_file
 
-    def custom_targets(self) -> set[str]:
+    def list_custom_targets(self) -> set[str]:
         """Return the names of the targets from CMake's `add_custom_target` that have a command."""
         names = set()
         for target, rule in self.list_rules_by_target().items():
@@ -69,7 +69,7 @@ class NinjaQueries(Struct, frozen=True):
         compilation_database = self._run_ninja_tool("compdb") or "[]"
         sources = set()
         for entry in json.loads(compilation_database, strict=False):
-            if asserts.are_off(entry["command"]):
+            if asserts.defines_ndebug(entry["command"]):
                 sources.add(self._resolve(entry["file"]))
         return sources
 

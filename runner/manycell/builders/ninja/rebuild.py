@@ -76,8 +76,8 @@ def build_with_ninja(project: NinjaProject, steps: BuildSteps) -> BuildOutput:
     state = ninja_build.run()
     return BuildOutput(
         files=project.list_binaries(),
-        compiled=[Path(path) for path in state.own_inputs],
-        with_ndebug=[Path(path) for path in state.ndebug_sources],
+        compiler_inputs=[Path(path) for path in state.own_inputs],
+        ndebug_sources=[Path(path) for path in state.ndebug_sources],
     )
 
 

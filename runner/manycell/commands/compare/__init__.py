@@ -8,14 +8,14 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manycell.analysis.regressions import Comparisons
+from manycell.analysis.regressions import ComparisonReport
 from manycell.artifacts.code_hash import hash_code
 from manycell.ci import github
 from manycell.commands.compare.interleaved import InterleavedComparison
 from manycell.commands.compare.revision import OldVersion
 from manycell.commands.invocation import Invocation
 from manycell.commands.planning import plan_selected_cells
-from manycell.pipeline.forecast import forecast
+from manycell.pipeline.forecast import forecast_cell
 from manycell.pipeline.options import CellOptions, split_pytest_args
 from manycell.pipeline.plan import Plan, ensure_work_root
 from manycell.pipeline.products import PreparedCell
@@ -55,7 +55,7 @@ def main(invocation: Invocation, options: CompareOptions) -> ExitCode:
     )
     plans = plan_selected_cells(matrix, options.selectors, cell_options, console)
 
-    results = Comparisons()
+    results = ComparisonReport()
     lock_file = ensure_work_root(matrix.folder) / "locks/compare"
     with stop_on_signals() as stop, hold_lock(lock_file, stop):
         old_version = OldVersion(options.revision, matrix, plans, Launcher(stop))
@@ -75,10 +75,10 @@ def main(invocation: Invocation, options: CompareOptions) -> ExitCode:
                 results.problems.append(f"{error}\n{error.output}".strip())
 
     _print_results(results, options, console)
-    return results.exit_code(strict=options.strict)
+    return results.compute_exit_code(strict=options.strict)
 
 
-def _select_benchmark_plans(plans: list[Plan], results: Comparisons) -> list[Plan]:
+def _select_benchmark_plans(plans: list[Plan], results: ComparisonReport) -> list[Plan]:
     """Return the plans that this host can time, with only their benchmark suites.
 
     For each other plan, add a note to `results` that says why it is left out.
@@ -97,10 +97,10 @@ def _select_benchmark_plans(plans: list[Plan], results: Comparisons) -> list[Pla
 
 def _find_reason_not_to_time(benchmark_plan: Plan) -> str | None:
     """Return why a cell's benchmarks cannot be timed on this host, or None if they can."""
-    cell_forecast = forecast(benchmark_plan)
+    cell_forecast = forecast_cell(benchmark_plan)
     if not benchmark_plan.suites:
         return "it has no benchmark suite"
-    if cell_forecast.times:
+    if cell_forecast.can_time:
         return None
     if cell_forecast.notes:
         return cell_forecast.notes[0]
@@ -112,7 +112,7 @@ def _compare_cell(
     new_cell: OpenedCell,
     options: CompareOptions,
     cell_count: int,
-    results: Comparisons,
+    results: ComparisonReport,
 ) -> None:
     """Measure each suite in both builds of a cell, and add the verdicts to `results`.
 
@@ -156,11 +156,11 @@ def _make_benchmark_context(suite_name: str, opened_cell: OpenedCell) -> SuiteCo
     return make_suite_context(suite_name, opened_cell.prepared, context)
 
 
-def _print_results(results: Comparisons, options: CompareOptions, console: Console) -> None:
+def _print_results(results: ComparisonReport, options: CompareOptions, console: Console) -> None:
     if options.as_json:
         text = msgspec.json.encode(results).decode()
         # JSON's own escape keeps GitHub's older form of command, `##[`, out of the line.
         console.print_out(text.replace("##[", "#\\u0023["))
         return
     with github.suspend_workflow_commands():
-        console.print_out("\n".join(comparisons.lines(results, options.revision)))
+        console.print_out("\n".join(comparisons.format_comparisons(results, options.revision)))

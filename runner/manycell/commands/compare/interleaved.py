@@ -16,7 +16,13 @@ from typing import NamedTuple
 from msgspec.structs import asdict
 
 from manycell.analysis import regressions
-from manycell.analysis.regressions import Comparison, Comparisons, Question, Round, Sample
+from manycell.analysis.regressions import (
+    BenchmarkComparison,
+    ComparisonReport,
+    SlowdownCriteria,
+    TimingRound,
+    TimingSample,
+)
 from manycell.pipeline.options import USUAL_SEED
 from manycell.suites.context import SuiteContext
 from manycell.suites.lockstep import LockstepSuite
@@ -52,7 +58,7 @@ class InterleavedComparison:
         self,
         old_context: SuiteContext,
         new_context: SuiteContext,
-        results: Comparisons,
+        results: ComparisonReport,
         threshold: float,
         max_seconds: float,
     ) -> None:
@@ -67,12 +73,12 @@ class InterleavedComparison:
         self._max_seconds = max_seconds
         self._cell_id = new_context.cell.id
         self._random = random.Random(USUAL_SEED)
-        self._question = Question(
+        self._question = SlowdownCriteria(
             threshold,
             has_cpu_clock=_can_use_cpu_clock(new_context),
             is_identical=self._cell_id in results.identical,
         )
-        self._rounds_by_start: dict[str, list[list[Round]]] = defaultdict(list)
+        self._rounds_by_start: dict[str, list[list[TimingRound]]] = defaultdict(list)
         """For each benchmark that has not failed, the rounds that each start has taken."""
         self._seconds_spent: dict[str, float] = defaultdict(float)
         self._finished_ids: set[str] = set()
@@ -84,7 +90,7 @@ class InterleavedComparison:
         `suite_count` is the number of suites that the command compares in all. The risk of a false
         alarm is divided among them, and then among each suite's benchmarks and starts.
         """
-        latest_comparisons: dict[str, Comparison] = {}
+        latest_comparisons: dict[str, BenchmarkComparison] = {}
         for start_index in range(regressions.MOST_STARTS):
             benchmark_count = self._run_start(start_index)
             look_count = suite_count * benchmark_count * regressions.MOST_STARTS
@@ -102,13 +108,13 @@ class InterleavedComparison:
     def _list_unfinished_ids(self) -> list[str]:
         return list(self._rounds_by_start.keys() - self._finished_ids)
 
-    def _judge_benchmark(self, benchmark_id: str, look_count: int) -> Comparison:
+    def _judge_benchmark(self, benchmark_id: str, look_count: int) -> BenchmarkComparison:
         """Return the verdict so far. `look_count` judgements share the risk of a false alarm."""
         starts = self._rounds_by_start[benchmark_id]
-        judgement = regressions.judge(starts, self._question, look_count)
-        return Comparison(**asdict(judgement), cell=self._cell_id, id=benchmark_id)
+        judgement = regressions.compute_timing_verdict(starts, self._question, look_count)
+        return BenchmarkComparison(**asdict(judgement), cell=self._cell_id, id=benchmark_id)
 
-    def _is_final(self, comparison: Comparison) -> bool:
+    def _is_final(self, comparison: BenchmarkComparison) -> bool:
         """Return whether a benchmark has a verdict, cannot get one, or has used up its time."""
         if comparison.verdict != "inconclusive" or comparison.why:
             return True
@@ -165,22 +171,22 @@ class InterleavedComparison:
 
     def _take_rounds(
         self, old: LockstepSuite, new: LockstepSuite, calibration: _Calibration, deadline: float
-    ) -> list[Round]:
+    ) -> list[TimingRound]:
         """Take at least one round, and more until their median is precise or the time is up."""
-        rounds: list[Round] = []
+        rounds: list[TimingRound] = []
         for doublings in range(_MAX_DOUBLINGS + 1):
             wanted_count = _INITIAL_ROUNDS * 2**doublings
             while len(rounds) < wanted_count:
                 rounds.append(self._take_round(old, new, calibration, round_index=len(rounds)))
                 if time.monotonic() > deadline:
                     return rounds
-            if regressions.are_enough(rounds, self._question):
+            if regressions.has_enough_rounds(rounds, self._question):
                 break
         return rounds
 
     def _take_round(
         self, old: LockstepSuite, new: LockstepSuite, calibration: _Calibration, round_index: int
-    ) -> Round:
+    ) -> TimingRound:
         """Take one sample from each version, in random order."""
         # Two cores differ, and a process tends to stay on one. So both versions are pinned to the
         # same core, and move on to the next together.
@@ -188,7 +194,7 @@ class InterleavedComparison:
         samples = {}
         for suite in self._random.sample([old, new], k=2):
             samples[suite] = _take_sample(suite, calibration.calls, core)
-        return Round(old=samples[old], new=samples[new], calls=calibration.calls)
+        return TimingRound(old=samples[old], new=samples[new], calls=calibration.calls)
 
 
 def _can_use_cpu_clock(context: SuiteContext) -> bool:
@@ -204,21 +210,21 @@ def _calibrate_samples(old: LockstepSuite, new: LockstepSuite) -> _Calibration:
     for _ in range(_CALIBRATION_STEPS):
         old_samples = [_take_sample(old, calls) for _ in range(_SAMPLES_PER_CALIBRATION_STEP)]
         new_samples = [_take_sample(new, calls) for _ in range(_SAMPLES_PER_CALIBRATION_STEP)]
-        old_seconds = min(sample.wall for sample in old_samples)
-        new_seconds = min(sample.wall for sample in new_samples)
+        old_seconds = min(sample.wall_seconds for sample in old_samples)
+        new_seconds = min(sample.wall_seconds for sample in new_samples)
         slower_seconds = max(old_seconds, new_seconds, _SHORTEST_SAMPLE_SECONDS)
         if slower_seconds > _SAMPLE_SECONDS:
             break
         calls = math.ceil(calls * _SAMPLE_SECONDS / slower_seconds)
 
     is_single_threaded = all(
-        regressions.uses_cpu_time(samples) for samples in (old_samples, new_samples)
+        regressions.is_one_busy_thread(samples) for samples in (old_samples, new_samples)
     )
     return _Calibration(calls, is_single_threaded)
 
 
-def _take_sample(suite: LockstepSuite, calls: int, core: int | None = None) -> Sample:
-    return Sample(*suite.measure(calls, core))
+def _take_sample(suite: LockstepSuite, calls: int, core: int | None = None) -> TimingSample:
+    return TimingSample(*suite.measure(calls, core))
 
 
 def _append_new_lines(lines: list[str], candidates: list[str]) -> None:

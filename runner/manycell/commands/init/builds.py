@@ -56,8 +56,8 @@ def _list_candidates(files: ProjectFiles) -> list[DetectedBuild]:
     """Return every way to build the top folder, a usual source folder or a subproject."""
     root = files.root
     usual_folders = [root / name for name in _USUAL_SOURCE_FOLDERS]
-    subproject_folders = systems.elsewhere(files.all_files)
-    has_native_root = bool(systems.native_systems(root))
+    subproject_folders = systems.find_subprojects(files.all_files)
+    has_native_root = bool(systems.list_native_build_systems(root))
 
     candidates = []
     for folder in dict.fromkeys([root, *usual_folders, *subproject_folders]):
@@ -76,9 +76,9 @@ def _list_candidates(files: ProjectFiles) -> list[DetectedBuild]:
 def _list_build_systems(folder: Path, *, is_part_of_root: bool) -> list[str]:
     """Return the names of the build systems that could build a folder, the usual choice first."""
     names: list[str] = []
-    if systems.detect(folder) == "python":
+    if systems.detect_build_system(folder) == "python":
         names.append("python")
-    native_names = systems.native_systems(folder)
+    native_names = systems.list_native_build_systems(folder)
     if not is_part_of_root:
         names += native_names
     # A hand-written configure script creates the Makefile, so there is none to detect yet.
@@ -104,7 +104,7 @@ def _list_nested_packages(files: ProjectFiles) -> list[DetectedBuild]:
     folders = {posixpath.dirname(name) for name in files.find_names(_NESTED_PACKAGE_FILE)}
     builds = []
     for folder in sorted(folders, key=lambda name: (name.count("/"), name)):
-        if systems.detect(files.root / folder) == "python":
+        if systems.detect_build_system(files.root / folder) == "python":
             builds.append(DetectedBuild(system="python", source=folder))
     return builds
 

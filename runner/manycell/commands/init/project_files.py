@@ -56,7 +56,9 @@ class ProjectFiles:
 
     def _list_vendored_folders(self) -> list[str]:
         """Return the submodules, and copies of a licensed CMake project such as GoogleTest."""
-        if systems.detect(self.root) != "python" and not systems.native_systems(self.root):
+        if systems.detect_build_system(
+            self.root
+        ) != "python" and not systems.list_native_build_systems(self.root):
             # The top folder cannot be built, so one of those folders may be the thing to build.
             return []
         folders = _SUBMODULE_PATH.findall(self.read_file(".gitmodules"))

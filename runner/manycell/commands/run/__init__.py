@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from manycell.analysis import problems
-from manycell.analysis.findings import analysed
+from manycell.analysis.findings import analyse_run
 from manycell.ci import github
 from manycell.ci.jobs import list_job_cell_ids
 from manycell.commands.explain import explain_problems
@@ -41,7 +41,7 @@ def main(invocation: Invocation, options: RunOptions) -> ExitCode:
     matrix = invocation.load_matrix(as_in_ci=bool(options.ci_job))
     plans = _plan_run(invocation, options, matrix)
     if options.last_failed:
-        failed_ids = last_failed.read(_get_last_failed_file(matrix))
+        failed_ids = last_failed.read_failed_cell_ids(_get_last_failed_file(matrix))
         plans = [plan for plan in plans if plan.id in failed_ids]
         if not plans:
             console.print_out("No cell failed when it last ran.")
@@ -59,8 +59,8 @@ def main(invocation: Invocation, options: RunOptions) -> ExitCode:
         seconds = round(time.monotonic() - start_time, 3)
         run = replace(run, interrupted=stop.by_signal, seconds=seconds)
 
-        run = analysed(run)
-        run = snippets.added(run, plans)
+        run = analyse_run(run)
+        run = snippets.add_snippets(run, plans)
         _warn_of_left_out_data(run, console)
         if options.explain and not stop.by_signal:
             run = _explain_failures(run, matrix, folder, console, offline=options.offline)
@@ -131,16 +131,16 @@ def _run_cells(
     fail_fast: bool,
 ) -> Run:
     """Have the scheduler run the cells, show their progress, and return the run with results."""
-    display = progress.for_terminal(len(plans), console.print_out)
+    display = progress.make_progress_display(len(plans), console.print_out)
     stop_on_failure = stop if fail_fast else None
     recorder = Recorder(initial_run, folder, display, stop_on_failure)
     try:
         with github.suspend_workflow_commands():
-            scheduler(plans, recorder, stop, display.say)
+            scheduler(plans, recorder, stop, display.print_line)
     finally:
         stop.set()
         recorder.close()
-    return recorder.builder.snapshot()
+    return recorder.builder.build_run()
 
 
 def _warn_of_left_out_data(run: Run, console: Console) -> None:
@@ -160,11 +160,11 @@ def _explain_failures(
     run: Run, matrix: Matrix, folder: ReportFolder, console: Console, *, offline: bool
 ) -> Run:
     """Do what `manycell explain` does, and return the run with the new findings."""
-    run_problems = problems.find(run)
+    run_problems = problems.find_problems(run)
     if not run_problems:
         return run
     # Experiments take long, and a kill meanwhile must lose no result.
-    files.write_all(run, folder, matrix.project.history)
+    files.write_reports(run, folder, matrix.project.history)
     # The run's own stop event has been set by now, so the experiments need another.
     with stop_on_signals() as stop, github.suspend_workflow_commands():
         return explain_problems(run, run_problems, matrix, stop, console, offline=offline).run
@@ -173,9 +173,9 @@ def _explain_failures(
 def _remember_for_next_run(run: Run, matrix: Matrix, plans: Sequence[Plan]) -> None:
     """Store what `--last-failed`, `--changed` and the order of the next run's cells depend on."""
     ensure_work_root(matrix.folder)
-    last_failed.update(_get_last_failed_file(matrix), run)
+    last_failed.update_failed_cell_ids(_get_last_failed_file(matrix), run)
     for plan, result in zip(plans, run.cells, strict=True):
         if result.status == "failed":
-            PassCache.forget(plan)
+            PassCache.delete_saved_pass(plan)
         if result.finished and not result.cached and plan.work.exists():
             (plan.work / local.DURATION_FILE).write_text(str(result.seconds))

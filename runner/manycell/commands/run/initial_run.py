@@ -10,7 +10,7 @@ from manycell import __version__
 from manycell.commands.invocation import Invocation
 from manycell.host import machine
 from manycell.model.builder import RunBuilder
-from manycell.model.results import FORMAT, CellResult, Run
+from manycell.model.results import RESULTS_FORMAT, CellResult, Run
 from manycell.pipeline.options import USUAL_SEED
 from manycell.pipeline.plan import Plan
 from manycell.suites.kinds import KINDS
@@ -36,7 +36,7 @@ def build_initial_run(invocation: Invocation, plans: Sequence[Plan], *, strict: 
 
     revision = read_revision(matrix_folder)
     run = Run(
-        format=FORMAT,
+        format=RESULTS_FORMAT,
         seed=cell_options.seed,
         cells=[_build_empty_result(invocation, plan) for plan in plans],
         started=datetime.now(UTC).isoformat(timespec="milliseconds"),
@@ -54,7 +54,7 @@ def build_initial_run(invocation: Invocation, plans: Sequence[Plan], *, strict: 
         untracked=revision.untracked,
     )
     # The builder gives each cell its status.
-    return RunBuilder(run).snapshot()
+    return RunBuilder(run).build_run()
 
 
 def _build_empty_result(invocation: Invocation, plan: Plan) -> CellResult:

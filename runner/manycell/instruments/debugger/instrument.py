@@ -22,7 +22,7 @@ class DebugBuild(Instrument):
         link_last: tuple[str, ...] = ()
         if self.notes_starts:
             work = tools.folders.work
-            macros = {"PATH": tools.runtime.path(work / START_NOTES)}
+            macros = {"PATH": tools.runtime.spell_path(work / START_NOTES)}
             source = Path(__file__).with_name("starts.c")
             recorder = compile_helper(source, macros, tools, work / "starts.o", "-c")
             link_last = ("-Xlinker", str(recorder))

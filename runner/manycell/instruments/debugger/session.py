@@ -71,7 +71,7 @@ class GdbSession:
         command = self._make_command(attaching, folder)
 
         launcher = Launcher(on_output=_show_output, view=runtime.view)
-        emulated = runtime.command([start.program, *start.arguments])
+        emulated = runtime.make_command([start.program, *start.arguments])
         with launcher.start(emulated, env=start.env | stub.env, cwd=start.folder) as emulator:
             while not socket.exists():
                 if emulator.wait():

@@ -40,7 +40,7 @@ def collect_results(context: SuiteContext) -> list[Test]:
 
 
 def find_start(context: SuiteContext, test: Test) -> ProgramStart:
-    """Return how a test's process starts. `run` is narrowed to that test."""
+    """Return how a test's process starts. `context` is narrowed to that test."""
     testbed = context.testbed
     if KINDS[context.suite.kind].is_pytest:
         assert testbed.venv

@@ -19,7 +19,7 @@ from manycell.instruments.c_helpers import compile_cached_helper
 from manycell.instruments.sanitizers import files, libraries, programs, python_setup
 from manycell.instruments.sanitizers.settings import HALT_ON_ERROR, SanitizerSettings, quote_path
 from manycell.instruments.sanitizers.watch import SanitizerWatch
-from manycell.model.failures import Failure, Kind
+from manycell.model.failures import Failure, FailureKind
 from manycell.model.results import Binary, Fact
 from manycell.provision.bundle import Bundle
 from manycell.system.errors import Unavailable
@@ -151,7 +151,9 @@ class SanitizerInstrument(Instrument):
         for name in self._chosen.compiled:
             without = [binary.name for binary in binaries if name not in binary.sanitizers]
             if name not in built_with:
-                problems[f"no binary is built with {name}"] = Failure(Kind.NOT_INSTRUMENTED, name)
+                problems[f"no binary is built with {name}"] = Failure(
+                    FailureKind.NOT_INSTRUMENTED, name
+                )
             elif without:
                 warnings.append(
                     f"{name} does not check {abbreviate_list(without)}, built without it."
@@ -164,7 +166,7 @@ class SanitizerInstrument(Instrument):
         active = self._list_active(tested)
         if not active:
             return SuiteSetup(variables=variables)
-        compilers = tested.build.compilers.plain
+        compilers = tested.build.compilers.without_cell_changes
         settings = SanitizerSettings(
             cell=self._cell,
             active=active,

@@ -17,7 +17,7 @@ from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import Unavailable
 from manycell.system.process import query_program
 from manycell.toolchains import clang, installed, sysroot
-from manycell.toolchains.base import CompilerRequest, Compilers, own_file
+from manycell.toolchains.base import CompilerRequest, Compilers, find_compiler_library
 
 _CLANG_LIBRARIES = {"asan": "asan", "ubsan": "ubsan_standalone", "tsan": "tsan"}
 _DEBIAN_GCC_PACKAGES = {"asan": "libasan8", "ubsan": "libubsan1", "tsan": "libtsan2"}
@@ -39,10 +39,15 @@ def host_has_all(request: CompilerRequest, names: Sequence[str]) -> bool:
     """
     if request.family != "gcc":
         return False
-    compiler = installed.find(request) if request.platform == machine.detect_host() else None
+    compiler = (
+        installed.find_host_compiler(request) if request.platform == machine.detect_host() else None
+    )
     if not compiler:
         return True
-    return all(own_file(compiler.found.path, f"lib{name}.so", compiler.platform) for name in names)
+    return all(
+        find_compiler_library(compiler.info.path, f"lib{name}.so", compiler.platform)
+        for name in names
+    )
 
 
 def choose_bundle(cell: Cell) -> Bundle | None:
@@ -52,7 +57,7 @@ def choose_bundle(cell: Cell) -> Bundle | None:
     compiler = cell[COMPILER]
     if not names:
         return None
-    major = (compiler.version or str(clang.USUAL_VERSION)).partition(".")[0]
+    major = (compiler.version or str(clang.DEFAULT_VERSION)).partition(".")[0]
     if compiler.family == "clang" and platform == machine.detect_host():
         spec = f"compiler-rt_{platform.conda}={compiler.version or major}"
         title = f"compiler-rt {major}"
@@ -106,7 +111,7 @@ def find_in_compiler(names: Sequence[str], compilers: Compilers, platform: Platf
     )
     files = []
     for stem in _list_stems(names, compilers):
-        file = own_file(compilers.c, f"{stem}.so", platform)
+        file = find_compiler_library(compilers.c, f"{stem}.so", platform)
         if not file and resources:
             file = _find_below(Path(resources), stem, platform)
         if file:
@@ -153,7 +158,7 @@ def _list_clang_link_words(
     words = ["-fno-sanitize-link-runtime", "-Wl,--push-state,--no-as-needed"]
     words += [*map(str, files), "-Wl,--pop-state"]
     # They need C++'s library, which ld would not look for in a link of C.
-    libstdcxx = own_file(compilers.c, "libstdc++.so", platform)
+    libstdcxx = find_compiler_library(compilers.c, "libstdc++.so", platform)
     if libstdcxx:
         words += ["-Xlinker", f"-rpath-link={libstdcxx.parent}"]
     return words
@@ -161,7 +166,7 @@ def _list_clang_link_words(
 
 def _bind_to_sysroot(files: list[Path], platform: Platform, provisioner: Provisioner) -> list[Path]:
     """Return copies that find the sysroot's libraries, and have the names that gcc links by."""
-    root = provisioner.fetch_bundle(sysroot.bundle(platform))
+    root = provisioner.fetch_bundle(sysroot.make_sysroot_bundle(platform))
 
     def copy_and_bind(folder: Path) -> None:
         for file in files:

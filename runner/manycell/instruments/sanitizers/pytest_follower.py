@@ -37,7 +37,7 @@ class SanitizerFollower(PytestFollower):
         runtime = tested.build.runtime
         assert runtime
         self.env = {
-            topics.REPORTS_VARIABLE: runtime.path(tested.build.folders.work / REPORTS_LINK),
+            topics.REPORTS_VARIABLE: runtime.spell_path(tested.build.folders.work / REPORTS_LINK),
             topics.LEAK_CHECKS_VARIABLE: leak_checks,
         }
         self.results: Mapping[str, Test] = {}

@@ -11,7 +11,7 @@ from manycell.instruments.sanitizers.files import PYTHON_ORDERS
 from manycell.instruments.sanitizers.in_python.startup import PythonOrders
 from manycell.instruments.sanitizers.settings import SanitizerSettings
 from manycell.suites.supervisor.setup import read_package
-from manycell.toolchains.base import own_file
+from manycell.toolchains.base import find_compiler_library
 
 PACKAGE = "manycell_sanitizers"
 """The name that the folder `in_python` has in a cell's virtualenv."""
@@ -95,6 +95,8 @@ def _find_libstdcxx(tested: TestedCell) -> Path:
     """Return the compiler's own library, or else a bare name for the loader to look up."""
     name = "libstdc++.so.6"
     build = tested.build
-    if build.foreign:
+    if build.is_foreign:
         return Path(name)
-    return own_file(build.compilers.plain.c, name, build.platform) or Path(name)
+    return find_compiler_library(
+        build.compilers.without_cell_changes.c, name, build.platform
+    ) or Path(name)

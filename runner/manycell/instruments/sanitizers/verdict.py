@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from manycell.instruments.sanitizers.blame import Blame
 from manycell.instruments.sanitizers.reports import LEAK, SIGNAL, TROUBLE, SanitizerReport
-from manycell.model.failures import Failure, Kind
-from manycell.model.results import BAD, Test
+from manycell.model.failures import Failure, FailureKind
+from manycell.model.results import FAILING_OUTCOMES, Test
 from manycell.system.process.output import make_printable, shorten_middle
 
 MOST_REPORTS = 5
@@ -29,7 +29,9 @@ class ReportSummary(NamedTuple):
 def apply_reports(test: Test, reports: Sequence[SanitizerReport], blame: Blame) -> Test:
     """Return a test as failed by its reports, or the same record if none of them counts."""
     # A signal alone fails nothing: a test may make a child crash on purpose.
-    counting = [report for report in reports if report.kind != SIGNAL or test.outcome in BAD]
+    counting = [
+        report for report in reports if report.kind != SIGNAL or test.outcome in FAILING_OUTCOMES
+    ]
     if not counting or test.outcome == "not_run":
         return test
     counting.sort(key=_rank_report)
@@ -43,7 +45,9 @@ def apply_reports(test: Test, reports: Sequence[SanitizerReport], blame: Blame) 
 
     if first.kind == TROUBLE:
         message = f"{first.tool} could not work: {make_printable(first.headline)}"
-        return replace(test, outcome="error", message=message, failure=Failure(Kind.SANITIZER))
+        return replace(
+            test, outcome="error", message=message, failure=Failure(FailureKind.SANITIZER)
+        )
     if test.outcome == "timeout":
         return test
     if first.kind == SIGNAL:
@@ -53,7 +57,7 @@ def apply_reports(test: Test, reports: Sequence[SanitizerReport], blame: Blame) 
         test,
         outcome="crashed" if has_died_of_signal else "failed",
         message=summary.message,
-        failure=Failure(Kind.SANITIZER, first.kind),
+        failure=Failure(FailureKind.SANITIZER, first.kind),
     )
 
 
@@ -85,7 +89,7 @@ def _join_details(test: Test, reports: Sequence[SanitizerReport], blame: Blame) 
     texts = [shorten_middle(text, _LONGEST_REPORT) for text in distinct.values()][:MOST_REPORTS]
     if test.details:
         texts.append(test.details)
-    elif test.outcome in BAD and test.message:
+    elif test.outcome in FAILING_OUTCOMES and test.message:
         texts.append(test.message)
     return make_printable("\n\n".join(texts))
 
@@ -96,4 +100,6 @@ def _mark_crashed(test: Test, report: SanitizerReport, summary: ReportSummary) -
         return test
     signal = "SIGSEGV" if report.headline == "stack-overflow" else f"SIG{report.headline}"
     message = f"{signal}: {summary.message}"
-    return replace(test, outcome="crashed", message=message, failure=Failure(Kind.CRASH, signal))
+    return replace(
+        test, outcome="crashed", message=message, failure=Failure(FailureKind.CRASH, signal)
+    )

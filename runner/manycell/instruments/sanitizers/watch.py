@@ -20,7 +20,7 @@ from manycell.instruments.sanitizers.python_setup import PythonPlan
 from manycell.instruments.sanitizers.reports import LEAK, SanitizerReport, parse_reports
 from manycell.instruments.sanitizers.settings import SanitizerSettings
 from manycell.instruments.sanitizers.verdict import apply_reports
-from manycell.model.results import GOOD, Test
+from manycell.model.results import PASSING_OUTCOMES, Test
 from manycell.suites.watch import RunTestsAgain, Watch, hash_test_id
 from manycell.system.files import write_atomic
 from manycell.system.scripts import UnquotedWord, quote_command
@@ -156,7 +156,7 @@ class SanitizerWatch(Watch):
             self._write_python_orders(self._python.usual)
 
     def _is_clean(self, test: Test) -> bool:
-        return self.after_test(test).outcome in (*GOOD, "skipped")
+        return self.after_test(test).outcome in (*PASSING_OUTCOMES, "skipped")
 
     def _has_reports(self, test: Test) -> bool:
         return self.after_test(test) is not test

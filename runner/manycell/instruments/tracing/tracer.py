@@ -22,7 +22,7 @@ class Tracer(Instrument):
 
     def prepare(self, tools: ProvisionedTools) -> Preparation:
         work = tools.folders.work
-        macros = {"PATH": tools.runtime.path(work / TRACE)}
+        macros = {"PATH": tools.runtime.spell_path(work / TRACE)}
         source = Path(__file__).with_name("tracer.c")
         recorder = compile_helper(source, macros, tools, work / "tracer.o", "-c")
         additions = Additions(

@@ -26,8 +26,8 @@ class MuslPython(PythonSource, frozen=True):
     """The programs for the build that the host does not provide."""
 
     @property
-    def _toolchain(self) -> musl.ForMusl:
-        return musl.plain(self.platform)
+    def _toolchain(self) -> musl.MuslToolchain:
+        return musl.make_default_musl_toolchain(self.platform)
 
     @property
     def _libraries(self) -> Bundle:
@@ -44,7 +44,7 @@ class MuslPython(PythonSource, frozen=True):
         return [
             *super().list_bundles(),
             self._libraries,
-            *self._toolchain.bundles(),
+            *self._toolchain.list_bundles(),
             *self.build_tools,
         ]
 
@@ -69,8 +69,8 @@ class MuslPython(PythonSource, frozen=True):
             platform=self.platform,
             free_threaded=self.free_threaded,
             compilers=compilers,
-            loader=musl.loader(musl.root(provisioner, self.platform)),
-            env=compilers.added_to(environment.get_basic_variables(), tool_folders),
+            loader=musl.find_musl_loader(musl.fetch_musl_sysroot(provisioner, self.platform)),
+            env=compilers.add_to_environment(environment.get_basic_variables(), tool_folders),
             launcher=provisioner.launcher,
         )
         build.build_and_install()
@@ -88,7 +88,7 @@ def choose_musl_python(platform: Platform, version: str | None, host_tools: bool
         registry="debian",
         specs=(f"python{_VERSION}",),
         platform=SOURCE_ARCHITECTURE,
-        release=musl.RELEASE,
+        release=musl.DEBIAN_RELEASE,
     )
     build_tools = []
     if not host_tools or not machine.find_host_program("make"):

@@ -69,7 +69,7 @@ def prepare_cpu_model(
 
     def fill_folder(folder: Path) -> None:
         model = CpuModel(folder=folder, bare_qemu=qemu)
-        env = compilers.added_to(environment.get_basic_variables())
+        env = compilers.add_to_environment(environment.get_basic_variables())
         _make_root(model, sysroot)
         _compile_helpers(model, compilers.c, env, launcher)
         _link_real_loader(model, platform, sysroot)

@@ -41,8 +41,8 @@ class QemuRuntime(Runtime, frozen=True, kw_only=True):
     program_store: Path
     """The cell's folder in which the scripts keep the files that QEMU loads."""
 
-    def variables(self, env: Mapping[str, str]) -> dict[str, str]:
-        return super().variables(env) | {scripts.STORE_VARIABLE: str(self.program_store)}
+    def make_variables(self, env: Mapping[str, str]) -> dict[str, str]:
+        return super().make_variables(env) | {scripts.STORE_VARIABLE: str(self.program_store)}
 
 
 class QemuLoader(Loader, frozen=True):
@@ -102,7 +102,7 @@ class QemuSource(RuntimeSource, frozen=True):
 
     name = "qemu"
     slowdown = 10
-    emulated = True
+    is_emulated = True
 
     @property
     def _needs_sysroot(self) -> bool:
@@ -116,19 +116,19 @@ class QemuSource(RuntimeSource, frozen=True):
         """
         return bool(self.cpu) and self.platform.arch == machine.detect_host().arch
 
-    def bundles(self) -> list[Bundle]:
+    def list_bundles(self) -> list[Bundle]:
         bundles = []
         if not self.installed:
             bundles.append(_make_qemu_bundle(self.platform.release))
         if self._needs_sysroot:
-            bundles.append(sysroot.bundle(self.platform))
+            bundles.append(sysroot.make_sysroot_bundle(self.platform))
         return bundles
 
     @property
-    def start(self) -> str:
+    def start_description(self) -> str:
         if self._could_run_natively:
             return "a loader that calls QEMU, which they are linked with"
-        return namespaces.way_to_start()
+        return namespaces.describe_program_start()
 
     def prepare(
         self, provisioner: Provisioner, work: Path, compilers: Compilers
@@ -139,7 +139,7 @@ class QemuSource(RuntimeSource, frozen=True):
         library_folders: tuple[Path, ...] = ()
         loader_command: Argv = ()
         if self._needs_sysroot:
-            root = provisioner.fetch_bundle(sysroot.bundle(platform))
+            root = provisioner.fetch_bundle(sysroot.make_sysroot_bundle(platform))
             library_folders = tree.list_library_folders(root, platform)
             loader_command = native32.make_loader_command(root, platform)
 
@@ -167,7 +167,7 @@ class QemuSource(RuntimeSource, frozen=True):
         script_folder = provisioner.ensure_scripts("run", script_texts)
         program_store = make_empty_folder(work / "programs")
         adapter = None
-        if self._could_run_natively or namespaces.why_no_binfmt():
+        if self._could_run_natively or namespaces.explain_missing_binfmt():
             adapter = self._make_adapter(qemu, model, program_store)
         else:
             rule = namespaces.make_binfmt_rule(platform, script_folder / "handler")

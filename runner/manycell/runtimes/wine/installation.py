@@ -210,7 +210,7 @@ def build_missing_dlls(compilers: Compilers, provisioner: Provisioner) -> Path:
     def compile_dll(folder: Path) -> None:
         options = ["-shared", "-Wl,--kill-at", "-ladvapi32", "-o", dll_name]
         command: Argv = [compilers.c, source, *options, *compilers.ldflags]
-        env = compilers.added_to(environment.get_basic_variables())
+        env = compilers.add_to_environment(environment.get_basic_variables())
         provisioner.launcher.check_output(f"building {dll_name}", command, env=env, cwd=folder)
 
     inputs = (compilers.key, compute_sha256(source))

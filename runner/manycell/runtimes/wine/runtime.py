@@ -39,7 +39,7 @@ def spell_for_wine(path: Path) -> str:
     return "Z:" + str(path).replace("/", "\\")
 
 
-def needs(file: Path) -> bool:
+def is_wine_file(file: Path) -> bool:
     """Return whether a path, relative to the cell's folder, is one of Wine's own files.
 
     Within the prefix, tests write only to the user's folder.
@@ -73,16 +73,16 @@ class WineRuntime(Runtime, frozen=True, kw_only=True):
     needs_pipes = True
     has_own_programs = True
 
-    def path(self, path: Path) -> str:
+    def spell_path(self, path: Path) -> str:
         return spell_for_wine(path)
 
-    def variables(self, env: Mapping[str, str]) -> dict[str, str]:
+    def make_variables(self, env: Mapping[str, str]) -> dict[str, str]:
         entries = [spell_for_wine(folder) for folder in self.build_dll_folders]
         if env.get("WINEPATH"):
             entries.insert(0, env["WINEPATH"])
-        return super().variables(env) | {"WINEPATH": ";".join(entries)}
+        return super().make_variables(env) | {"WINEPATH": ";".join(entries)}
 
-    def for_scripts(self, env: Mapping[str, str]) -> dict[str, str]:
+    def make_script_environment(self, env: Mapping[str, str]) -> dict[str, str]:
         script_env = dict(env)
         if self.adapter and self.adapter.makes_pe_scripts:
             environment.prepend_to_search_path(script_env, "PYTHONPATH", [_HOST_PYTHON_FOLDER])
@@ -92,7 +92,7 @@ class WineRuntime(Runtime, frozen=True, kw_only=True):
         cell_folder.reset_user_files(self.folder / "prefix", self.first_prefix)
 
     @contextmanager
-    def awake(self, launcher: Launcher, env: Mapping[str, str]) -> Iterator[None]:
+    def keep_awake(self, launcher: Launcher, env: Mapping[str, str]) -> Iterator[None]:
         ready_file = self.folder / "awake"
         ready_file.unlink(missing_ok=True)
         # From inside one namespace, the server could not reach the processes of another.
@@ -110,14 +110,14 @@ class WineSource(RuntimeSource, frozen=True):
 
     name = "wine"
     slowdown = 3
-    needs = ("sleep",)
+    required_host_programs = ("sleep",)
 
-    def bundles(self) -> list[Bundle]:
+    def list_bundles(self) -> list[Bundle]:
         return [make_wine_bundle(self.platform)]
 
     @property
-    def start(self) -> str:
-        return namespaces.way_to_start()
+    def start_description(self) -> str:
+        return namespaces.describe_program_start()
 
     def prepare(
         self, provisioner: Provisioner, work: Path, compilers: Compilers
@@ -128,14 +128,14 @@ class WineSource(RuntimeSource, frozen=True):
         if platform.bits == 32:
             native32.check_kernel_runs_32_bit(wine.dynamic_loader)
         first_prefix = _ensure_first_prefix(wine, provisioner)
-        extra_dlls = build_missing_dlls(compilers.plain, provisioner)
+        extra_dlls = build_missing_dlls(compilers.without_cell_changes, provisioner)
         folder = work / _WINE_FOLDER
         cell_folder.ensure_cell_folder(folder, platform, wine, first_prefix, extra_dlls)
 
         emulator = folder / "run"
         handler = folder / "handler"
         cell_dlls = work / "dlls"
-        has_binfmt = namespaces.why_no_binfmt() is None
+        has_binfmt = namespaces.explain_missing_binfmt() is None
         view = UNCHANGED_VIEW
         if has_binfmt:
             view = MachineView(handlers=(namespaces.make_binfmt_rule(platform, handler),))

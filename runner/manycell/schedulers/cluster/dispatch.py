@@ -48,7 +48,10 @@ def connect_to_cluster(address: str, tls: connection.TlsFiles, *, insecure: bool
         raise connection.build_unreachable_error(address, error) from None
 
     def run_on_cluster(
-        plans: Sequence[Plan], emit: events.Emit, stop: threading.Event, say: Callable[[str], None]
+        plans: Sequence[Plan],
+        emit: events.EventSink,
+        stop: threading.Event,
+        say: Callable[[str], None],
     ) -> None:
         with client:
             dispatcher = _ClusterDispatcher(client, plans, emit, say)
@@ -64,7 +67,7 @@ class _ClusterDispatcher:
         self,
         client: distributed.Client,
         plans: Sequence[Plan],
-        emit: events.Emit,
+        emit: events.EventSink,
         say: Callable[[str], None],
     ) -> None:
         self._client = client

@@ -20,7 +20,7 @@ from manycell.host import machine
 from manycell.model import events
 from manycell.pipeline import downloads
 from manycell.pipeline.cell import run_cell
-from manycell.pipeline.forecast import forecast
+from manycell.pipeline.forecast import forecast_cell
 from manycell.pipeline.plan import Plan
 from manycell.schedulers.cluster import sources
 from manycell.schedulers.leases import CellLeases, SharedMachine
@@ -68,8 +68,8 @@ def _compute_offer(plan: Plan, client_version: str) -> Offer:
     if client_version != __version__:
         reason = f"it has manycell {__version__}, and the run has {client_version}"
         return Offer(reach="skipped", runtime="", reason=reason)
-    cell_forecast = forecast(_move_to_empty_project(plan))
-    return Offer(cell_forecast.reach, cell_forecast.runtime, "; ".join(cell_forecast.notes))
+    cell_forecast = forecast_cell(_move_to_empty_project(plan))
+    return Offer(cell_forecast.reach, cell_forecast.runtime_name, "; ".join(cell_forecast.notes))
 
 
 def _move_to_empty_project(plan: Plan) -> Plan:
@@ -104,7 +104,7 @@ def run_task(task_key: str, encoded_plan: bytes, shipment: sources.Shipment, job
         with suppress(Interrupted), hold_lock(folder.with_suffix(".lock"), task.stop):
             plan = sources.unpack_shipment(shipment, received_plan, folder)
             leases = CellLeases(shared_machine, task.stop)
-            store = downloads.store_for(plan)
+            store = downloads.open_store(plan)
             run_cell(plan, leases, store, task.outbox.append)
     finally:
         shared_machine.remove_cell()

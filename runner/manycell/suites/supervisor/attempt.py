@@ -36,7 +36,7 @@ def write_orders(orders: protocol.Orders, folder: Path, runtime: Runtime) -> dic
     """Write the plugin's orders into a folder, and return the variable that leads it to them."""
     file = folder / "orders.json"
     write_atomic(file, json.dumps(vars(orders)))
-    return {protocol.ORDERS_VARIABLE: runtime.path(file)}
+    return {protocol.ORDERS_VARIABLE: runtime.spell_path(file)}
 
 
 class Attempt:

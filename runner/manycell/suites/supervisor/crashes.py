@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from manycell.diagnosis.postmortem import SIGNAL_WORDS
 from manycell.diagnosis.stacks import read_crash_notes, resolve_stack
-from manycell.model.failures import UNCLASSIFIED, Failure, Kind
+from manycell.model.failures import UNCLASSIFIED, Failure, FailureKind
 from manycell.plugin.protocol import SESSION_FINISHED
 from manycell.suites.context import SuiteContext
 from manycell.suites.supervisor.journals import JournalReader
@@ -56,7 +56,7 @@ def read_python_stack(process: JournalReader, testbed: Testbed) -> PythonStack:
     dump = dumps[last_start:]
     lines = [line for line in dump.splitlines() if line.strip() and not _NOISE.search(line)]
     # faulthandler writes every character outside ASCII as an escape.
-    project = testbed.runtime.path(testbed.folders.project)
+    project = testbed.runtime.spell_path(testbed.folders.project)
     escaped = project.encode("ascii", "backslashreplace").decode()
     frame = re.search(rf'File "{re.escape(escaped)}.([^."][^"]*)", line (\d+)', dump)
     location = f"{frame[1]}:{frame[2]}".replace("\\", "/") if frame else ""
@@ -70,7 +70,7 @@ def describe_crash(process: JournalReader, exit_code: int | None, context: Suite
     noted_cause, _, noted_frames = last_note.partition("\n")
     cause = _name_cause(noted_cause, process.read_python_stacks(), exit_code)
     message = cause or "the process vanished"
-    failure = Failure(Kind.CRASH, cause)
+    failure = Failure(FailureKind.CRASH, cause)
     python = read_python_stack(process, testbed)
     addresses = read_crash_notes(noted_frames.splitlines(), testbed.folders.work, testbed.runtime)
     native = resolve_stack(addresses, testbed.folders, context.crash_tools.addr2line)

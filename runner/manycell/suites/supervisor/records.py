@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from manycell.diagnosis.postmortem import FAILED_OUTPUT_LIMIT, PASSED_OUTPUT_LIMIT
-from manycell.model.results import BAD, Agreement, Benchmark, Outcome, Test
+from manycell.model.results import FAILING_OUTCOMES, AgreementValue, Benchmark, Outcome, Test
 from manycell.plugin import protocol
 from manycell.suites.supervisor.crashes import Crash
 from manycell.suites.supervisor.journals import JournalReader
@@ -15,7 +15,7 @@ _GIGA = 1e9
 
 def record_test(suite: str, event: protocol.TestEnded, process: JournalReader) -> Test:
     """Return the record of a test that has ended, with its part of the process's output."""
-    limit = FAILED_OUTPUT_LIMIT if event.outcome in BAD else PASSED_OUTPUT_LIMIT
+    limit = FAILED_OUTPUT_LIMIT if event.outcome in FAILING_OUTCOMES else PASSED_OUTPUT_LIMIT
     return Test(
         suite,
         make_printable(event.id),
@@ -29,10 +29,10 @@ def record_test(suite: str, event: protocol.TestEnded, process: JournalReader) -
     )
 
 
-def record_agreement(value: protocol.AgreedValue) -> Agreement:
+def record_agreement(value: protocol.AgreedValue) -> AgreementValue:
     """Return the record of a value that a test has given to `cell.agree`."""
     name = make_printable(value.name)
-    return Agreement(name, value.kind, value.values, value.ulps, value.is_single_precision)
+    return AgreementValue(name, value.kind, value.values, value.ulps, value.is_single_precision)
 
 
 def add_crash(test: Test, crash: Crash) -> Test:

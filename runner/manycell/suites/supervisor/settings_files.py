@@ -43,8 +43,13 @@ def list_confining_options(context: SuiteContext, paths: Iterable[str]) -> list[
         return []
     empty_settings = context.folder / "pytest.ini"
     write_atomic(empty_settings, "[pytest]\n")
-    root = testbed.runtime.path(next(filter(_is_package, searched), folders.project))
-    return ["-c", testbed.runtime.path(empty_settings), f"--rootdir={root}", f"--confcutdir={root}"]
+    root = testbed.runtime.spell_path(next(filter(_is_package, searched), folders.project))
+    return [
+        "-c",
+        testbed.runtime.spell_path(empty_settings),
+        f"--rootdir={root}",
+        f"--confcutdir={root}",
+    ]
 
 
 def _list_searched_folders(paths: Iterable[str], folders: CellFolders) -> list[Path]:

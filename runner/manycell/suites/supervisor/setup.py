@@ -11,7 +11,7 @@ from manycell.pyenv.virtualenvs import Venv, VenvFactory
 from manycell.system.errors import StageError
 from manycell.system.files import read_text, write_atomic
 from manycell.system.keys import compute_key, compute_sha256, identify_file
-from manycell.toolchains.dialects import words
+from manycell.toolchains.dialects import expand_flag_template
 from manycell.workspace.folders import CellFolders
 
 PLUGIN_PACKAGE = "manycell_plugin"
@@ -82,8 +82,10 @@ def _install_wheel(wheel: Path, venv: Venv, virtualenvs: VenvFactory, folders: C
     installer = virtualenvs.make_installer(venv.folder, folders.project)
     options = ["--no-deps", "--no-index", "--no-cache", "--reinstall"]
     installer.run_uv("installing the wheel", "install", [*options, wheel])
-    runtime.adapt(wheels.list_installed_files(wheel, venv.site_packages))
-    call = f"prefer_built({wheels.list_top_level_names(wheel)!a}, {runtime.path(folders.lib)!a})"
+    runtime.adapt_programs(wheels.list_installed_files(wheel, venv.site_packages))
+    call = (
+        f"prefer_built({wheels.list_top_level_names(wheel)!a}, {runtime.spell_path(folders.lib)!a})"
+    )
     line = f"import {PLUGIN_PACKAGE}.imports as imports; imports.{call}\n"
     write_atomic(venv.site_packages / WHEEL_PTH, line)
 
@@ -93,9 +95,9 @@ def build_crash_helper(build: BuildEnvironment, provisioner: Provisioner) -> Pat
 
     Without it a crash is still found, and only the native function's name is missing.
     """
-    compilers = build.compilers.plain
+    compilers = build.compilers.without_cell_changes
     name = f"manycell_helper{build.platform.system.library_suffix}"
-    options = words(build.dialect.shared_library, name)
+    options = expand_flag_template(build.dialect.shared_library_template, name)
     if build.platform.counter:
         options.append(f"-DCOUNTER={build.platform.counter}")
 
@@ -103,7 +105,7 @@ def build_crash_helper(build: BuildEnvironment, provisioner: Provisioner) -> Pat
         provisioner.launcher.check_output(
             "compiling the crash helper",
             [compilers.c, _HELPER_SOURCE, *options],
-            env=compilers.added_to(build.env),
+            env=compilers.add_to_environment(build.env),
             cwd=folder,
         )
 

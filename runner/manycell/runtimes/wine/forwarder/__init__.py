@@ -20,7 +20,7 @@ _HOST_SIDE = Path(__file__).with_name("forward.py")
 _DROPPED_FLAGS_FILE = "dropped-flags.txt"
 
 
-def variables(flags: Mapping[str, list[str]], folder: Path) -> dict[str, str]:
+def make_forwarder_variables(flags: Mapping[str, list[str]], folder: Path) -> dict[str, str]:
     """Return the variables that the forwarder needs.
 
     `flags` has the cell's CFLAGS and the like. The flags that it drops are noted in `folder`.
@@ -34,7 +34,7 @@ def variables(flags: Mapping[str, list[str]], folder: Path) -> dict[str, str]:
     }
 
 
-def dropped_flags(folder: Path) -> list[str]:
+def read_dropped_flags(folder: Path) -> list[str]:
     """Return the flags of MSVC's that a build gave and gcc has no counterpart for, each once."""
     file = folder / _DROPPED_FLAGS_FILE
     if not file.exists():
@@ -42,11 +42,11 @@ def dropped_flags(folder: Path) -> list[str]:
     return list(dict.fromkeys(read_text(file).splitlines()))
 
 
-def stand_ins(
+def build_stand_ins(
     compilers: Compilers, tools: Iterable[str], provisioner: Provisioner, env: Mapping[str, str]
 ) -> Path:
     """Return a folder with an .exe for each compiler, and for those `tools` that are on PATH."""
-    compiler = compilers.plain.c
+    compiler = compilers.without_cell_changes.c
     names = [path.name for path in compiler.parent.iterdir() if not path.name.startswith(".")]
     for name in ("git", "make", *tools):
         if shutil.which(name, path=env.get("PATH")):

@@ -76,7 +76,7 @@ def describe_build(build, code, byte_order):
 
 
 def record_case(name, case, project):
-    planted.write_small(case, project)
+    planted.write_small_project(case, project)
     files = {}
     for source in project.rglob("*.c"):
         files[f"project/{source.relative_to(project)}"] = source.read_text()
