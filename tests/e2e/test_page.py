@@ -51,7 +51,7 @@ def sample(number):
         ]
         return replace(result, benchmarks=timings)
 
-    broken = Stage("build", "failed", 1, "building failed: map.c:2: no mmap", location="map.c:2")
+    broken = Stage("build", "failed", 1, "build failed: map.c:2: no mmap", location="map.c:2")
     broken = replace(broken, failure=Failure(FailureKind.MISSING_HEADER, "mman.h"), log="build.log")
     waited = [Stage("build", "passed", 1, waiting_seconds=40), Stage("test:s", "passed", 1)]
     common = CompilerWarning("a.c:1", MARKUP)
@@ -110,7 +110,7 @@ def page(browser):
 def test_the_first_screen_has_every_problem_and_the_first_ones_remedy(page, url):
     page.open(url)
     assert page.texts(".index li") == [
-        "✗ building failed map.c:2: no mmap in windows-64-mingw",
+        "✗ build failed map.c:2: no mmap in windows-64-mingw",
         "↯ crashed SIGSEGV in unpack at pack.c:8 in linux-64-clang",
         f"✗ failed {MARKUP} in linux-32-gcc",
     ]

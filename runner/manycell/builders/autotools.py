@@ -88,10 +88,10 @@ class Autotools(CommandBuild):
             configure.append(f"--host={build.triple}")
         for name, value in build.settings.options.items():
             configure.append(format_configure_option(name, value))
-        steps.run("configuring", configure, env, source)
+        steps.run("configure", configure, env, source)
 
         make = build.settings.command or ["make", f"-j{steps.cores}"]
-        steps.run("building", list(make), env, source)
+        steps.run("build", list(make), env, source)
 
 
 def needs_autoreconf(source: FileList) -> bool:

@@ -70,7 +70,7 @@ class BuildSteps(Struct, frozen=True):
     ) -> None:
         """Run one command, by default in the build tree. If it fails, raise its first real error.
 
-        `what` names the step in messages, such as "configuring". `on_output` gets all that the
+        `what` names the step in messages, such as "configure". `on_output` gets all that the
         command has printed, also after a failure.
         """
         build = self.build

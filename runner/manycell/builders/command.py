@@ -93,9 +93,9 @@ class CommandBuild(BuildSystem):
         if own_script.is_file() and os.access(own_script, os.X_OK):
             program = str(own_script)
         elif not environment.find_program(program, env["PATH"]):
-            message = f"building failed: {program}: not found, or not executable"
+            message = f"build failed: {program}: not found, or not executable"
             raise DiagnosedError(message, Failure(kind=FailureKind.MISSING_TOOL, subject=program))
-        steps.run("building", [program, *arguments], env, source)
+        steps.run("build", [program, *arguments], env, source)
 
 
 def compute_target_variables(steps: BuildSteps) -> dict[str, str]:

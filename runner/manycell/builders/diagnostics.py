@@ -124,7 +124,7 @@ def make_build_error(
 ) -> StageError:
     """Return the exception for a failed build command, with its first error if that is found.
 
-    `what` starts the message, such as "building failed". `format_path` turns a path in the output
+    `what` starts the message, such as "build failed". `format_path` turns a path in the output
     into the name by which the user knows the file.
     """
     # CMake wraps its messages, and with them any compiler's error that it quotes.

@@ -63,8 +63,8 @@ _START_SYMPTOMS = {
     FailureKind.NOT_STARTED: (
         rf"{SYMPTOM_PATTERNS[FailureKind.NOT_STARTED]}"
         r"|error while loading shared libraries: (\S+):"
+        r"|version `(.*)' not found|err:module:import_dll Library (\S+)"
     ),
-    r"|version `(.*)' not found|err:module:import_dll Library (\S+)",
 }
 
 

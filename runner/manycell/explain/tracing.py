@@ -226,7 +226,7 @@ def _find_divergence(
         return None
     found = wording.describe_origin(origin, traces, passing.build.name)
     subject.add_evidence(
-        f"{compared}, those that the result depends on first part in {found.function}()"
+        f"{compared}, those that the result depends on first diverge in {found.function}()"
     )
     return found
 

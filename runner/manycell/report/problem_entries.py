@@ -16,7 +16,7 @@ from manycell.report.failures import FailureEntry
 from manycell.system.words import abbreviate_list
 
 _MAX_CELLS_IN_SCOPE = 3
-# Matches a stage's message such as "building failed: a.c:2: no x".
+# Matches a stage's message such as "build failed: a.c:2: no x".
 _STAGE_MESSAGE = re.compile(r"(?P<kind>\w+ failed): (?P<error>.+)")
 
 
@@ -24,7 +24,7 @@ class ProblemTitle(NamedTuple):
     """The two parts of a problem's heading."""
 
     kind: str
-    """What has happened, such as "crashed" or "building failed"."""
+    """What has happened, such as "crashed" or "build failed"."""
     error: str
     """The error in one line."""
 

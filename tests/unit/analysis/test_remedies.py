@@ -72,7 +72,7 @@ def test_an_ordinary_failure_gets_no_advice():
     ],
 )
 def test_what_a_build_only_mentions_gets_no_advice(output):
-    stage = classify_record(Stage("build", "failed", 0, "building failed", f"{output}\nit broke"))
+    stage = classify_record(Stage("build", "failed", 0, "build failed", f"{output}\nit broke"))
     assert advice(cell("linux-64-gcc", stages=[stage])) == []
 
 

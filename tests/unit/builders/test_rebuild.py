@@ -118,5 +118,5 @@ def test_a_build_that_writes_to_its_sources_is_configured_afresh(tmp_path):
 
 def test_a_failed_build_is_not_taken_for_up_to_date(tmp_path):
     for files in (FILES | {"b.c": "#error wrong"}, {}):
-        with pytest.raises(StageError, match=r"building failed: b\.c:1: #error wrong"):
+        with pytest.raises(StageError, match=r"build failed: b\.c:1: #error wrong"):
             Build(tmp_path, files)

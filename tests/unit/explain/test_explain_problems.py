@@ -7,7 +7,7 @@ from manycell.analysis.findings import analyse_run
 from manycell.explain import problems as explaining
 from manycell.model.results import AgreementValue, Finding, Stage, Test
 
-BROKEN = Stage("build", "failed", 1, "building failed: a.c:2: no x", location="a.c:2")
+BROKEN = Stage("build", "failed", 1, "build failed: a.c:2: no x", location="a.c:2")
 
 
 def split(*cell_results):

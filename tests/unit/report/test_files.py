@@ -111,7 +111,7 @@ def test_the_summary_and_annotations_keep_within_githubs_limits():
 
 
 def test_the_summary_has_the_pages_order_and_says_what_it_leaves_out():
-    broken = Stage("build", "failed", 1, "building failed: a.c:2: no x", location="a.c:2")
+    broken = Stage("build", "failed", 1, "build failed: a.c:2: no x", location="a.c:2")
     warned = [CompilerWarning(f"a.c:{line}", "unused") for line in range(60)]
     earlier = run(cell("windows-64-mingw", "passed"), commit="abcdef123")
     now = run(
@@ -125,7 +125,7 @@ def test_the_summary_has_the_pages_order_and_says_what_it_leaves_out():
     )
     assert [line for line in text.splitlines() if line.startswith("##")] == [
         "## Problems",
-        "### ` building failed: a.c:2: no x `",
+        "### ` build failed: a.c:2: no x `",
         "### ` failed: failed `",
         "## Not run",
         "## Changes",

@@ -201,7 +201,7 @@ class _NinjaBuild:
         self._state.sources_version = self._copy.mirror.compute_version()
         command = self._project.prepare_configure_command(is_new_tree=is_new_tree)
         self._steps.run(
-            "configuring", command, self._project.env, on_output=self._messages.add_configure_output
+            "configure", command, self._project.env, on_output=self._messages.add_configure_output
         )
         self._state.settings_key = self._settings_key
 
@@ -217,7 +217,7 @@ class _NinjaBuild:
     def _run_ninja(self, *targets: str) -> None:
         command: Argv = [self._project.ninja, f"-j{self._steps.cores}", *targets]
         self._steps.run(
-            "building", command, self._project.env, on_output=self._messages.add_ninja_output
+            "build", command, self._project.env, on_output=self._messages.add_ninja_output
         )
 
     def _record_inputs(self) -> None:
