@@ -223,7 +223,7 @@ class CtestHarness(Harness):
         if test.outcome != "failed" and not may_hide_failure:
             return test
 
-        why_not_started = self._why_not_started(listed, test) if listed else None
+        why_not_started = self._explain_not_started(listed, test) if listed else None
         if why_not_started:
             return replace(test, outcome="error", message=f"it could not start: {why_not_started}")
         if status == "Timeout":
@@ -238,7 +238,7 @@ class CtestHarness(Harness):
             return by_last_words
         return postmortem.add_complaint(test, " ".join(status.split()), test.output)
 
-    def _why_not_started(self, listed: ListedTest, test: Test) -> str | None:
+    def _explain_not_started(self, listed: ListedTest, test: Test) -> str | None:
         program = self._find_program(listed)
         with_suffix = program + self.testbed.runtime.platform.system.exe_suffix
         is_present = os.path.isfile(program) or os.path.isfile(with_suffix)
