@@ -9,7 +9,9 @@ from manycell.platforms.platform import PLATFORMS, Platform
 _ELF_MACHINE_OFFSET = 18
 _ELF_START_SIZE = 20
 """The header of an ELF file has named its processor after this many bytes."""
-_ARCHES = {(row.system.binary_format, int(row.machine, 0)): row.arch for row in PLATFORMS.values()}
+_ARCHES = {
+    (row.system.binary_format, int(row.machine_number, 0)): row.arch for row in PLATFORMS.values()
+}
 
 
 def find_arch(binary_format: str, machine: int) -> str | None:
@@ -55,7 +57,7 @@ def make_program_signature(platform: Platform) -> tuple[bytes, bytes]:
     else:
         layout = ">10xHH"
         prefix = _make_elf_prefix(platform) + b"\2"
-    signature = prefix + struct.pack(layout, elf.ET_EXEC, int(platform.machine, 0))
+    signature = prefix + struct.pack(layout, elf.ET_EXEC, int(platform.machine_number, 0))
     # Of the file's type, the last bit is ignored: it is set in position-independent programs.
     mask = b"\xff" * len(prefix) + struct.pack(layout, 0xFFFE, 0xFFFF)
     return signature, mask
@@ -63,7 +65,7 @@ def make_program_signature(platform: Platform) -> tuple[bytes, bytes]:
 
 def make_od_pattern(platform: Platform) -> str:
     """Return a shell pattern for what `od -An -tx1 -N20` prints of a platform's ELF files."""
-    machine = int(platform.machine, 0).to_bytes(2, platform.byte_order)
+    machine = int(platform.machine_number, 0).to_bytes(2, platform.byte_order)
     return f'" {magic.ELF.hex(" ")}"*" {machine.hex(" ")}"'
 
 

@@ -6,7 +6,7 @@ There is one cell for each kind of bug that is cheap to look for.
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from manycell.platforms.platform import DEFAULT_PYTHON, NEWER_PYTHON
+from manycell.platforms.platform import DEBIAN_13_PYTHON, DEFAULT_PYTHON
 
 _FREE_THREADED_VERSIONS = ("3.13", "3.14")
 """The versions of Python of which conda-forge is known to have a free-threaded build."""
@@ -35,8 +35,8 @@ def choose_starter_cells(
 
     # The cells for other processors take their Python from Debian, which has only two versions.
     debian_python_axis = {}
-    if (python_axis or needs_new_numpy) and NEWER_PYTHON in pythons:
-        debian_python_axis = {"python": NEWER_PYTHON}
+    if (python_axis or needs_new_numpy) and DEBIAN_13_PYTHON in pythons:
+        debian_python_axis = {"python": DEBIAN_13_PYTHON}
 
     yield from _list_platform_cells(python_axis, debian_python_axis)
     yield from _list_toolchain_cells(newest_gcc, python_axis)

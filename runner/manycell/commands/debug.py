@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from manycell.commands.invocation import Invocation
 from manycell.commands.planning import plan_single_cell
 from manycell.instruments.debugger import starts
-from manycell.instruments.debugger.gdb import explain_missing_gdb
+from manycell.instruments.debugger.gdb import explain_unusable_gdb
 from manycell.instruments.debugger.instrument import DebugBuild
 from manycell.instruments.debugger.session import GdbSession
 from manycell.model.results import FAILING_OUTCOMES, Test
@@ -49,7 +49,7 @@ def main(invocation: Invocation, options: DebugOptions) -> int:
     console = invocation.console
     matrix = invocation.load_matrix()
     plan = plan_single_cell(matrix, options.cell, CellOptions(tests=options.tests), console)
-    why_no_gdb = explain_missing_gdb(plan.cell.platform)
+    why_no_gdb = explain_unusable_gdb(plan.cell.platform)
     plan = _make_debug_plan(plan, has_gdb=not why_no_gdb)
 
     stop = threading.Event()

@@ -21,7 +21,7 @@ PLACEHOLDER = re.compile(r"\{([\w-]+)\}")
 
 
 class Template(Struct, frozen=True, eq=False):
-    """The text of a setting, which may have `{axis}` in it, and the way to convert that text."""
+    """The text of a setting, which may have `{axis}` in it, and the function that parses it."""
 
     node: ScalarNode
     name: str
@@ -45,7 +45,8 @@ class Template(Struct, frozen=True, eq=False):
 def merge_settings(base: Any, changes: Any) -> Any:
     """Return `base` with the changes of an override. Neither argument is modified.
 
-    Dicts are merged and lists are joined. Anything else is replaced, and that includes a tuple.
+    Dicts are merged and lists are joined. Anything else is replaced. A command is a tuple so that
+    it is replaced too.
     """
     if isinstance(base, dict) and isinstance(changes, dict):
         merged = dict(base)
@@ -69,7 +70,7 @@ def fill_templates(value: Any, axes: Mapping[str, str]) -> Any:
 
 
 def _flatten(items: list[Any]) -> list[Any]:
-    """Return a list without nested lists, which arise where one item, `-O2 -g`, gives several."""
+    """Flatten a list by one level, since the one item `-O2 -g` is parsed into two arguments."""
     flat_items = []
     for item in items:
         if isinstance(item, list):

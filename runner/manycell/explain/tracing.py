@@ -13,7 +13,7 @@ from manycell.explain.subject import FailedTestSubject, Trial, Verdict
 from manycell.explain.traces import divergence, extents, punning, trace, wording
 from manycell.explain.traces.code import TracedCode
 from manycell.explain.traces.extents import Extents, PartToTrace
-from manycell.explain.traces.memory import Memory
+from manycell.explain.traces.memory import WriteIndex
 from manycell.explain.traces.pair import TracePair
 from manycell.explain.traces.trace import Extent, Trace
 from manycell.explain.traces.wording import Divergence
@@ -243,7 +243,7 @@ def trace_aliasing_violation(
         return None
     recorded = recording.trace
     site_ids = _select_sites_compiled_with(file, recorded.code)
-    violation = punning.find_aliasing_violation(recorded, Memory(recorded), site_ids)
+    violation = punning.find_aliasing_violation(recorded, WriteIndex(recorded), site_ids)
     if not violation:
         return None
 

@@ -36,10 +36,10 @@ _NO_ASSERTS = (
 
 def build_project(provisioned: Provisioned, context: StageContext) -> StageResult[BuildOutput]:
     """Bring the cell's copy up to date, build it, and gather the binaries in one folder."""
-    build = provisioned.build
+    build_env = provisioned.build
     copy = provisioned.copy
-    if build.toolkit:
-        build.toolkit.check_architectures(build.settings.cuda_architectures)
+    if build_env.toolkit:
+        build_env.toolkit.check_architectures(build_env.settings.cuda_architectures)
     steps = _make_steps(provisioned, context)
     copy.update()
     with copy.watch_shared_data():
@@ -49,8 +49,8 @@ def build_project(provisioned: Provisioned, context: StageContext) -> StageResul
             # Also after a failure, so that the next run keeps what did compile.
             copy.save()
             _report_compiler_warnings(provisioned, context)
-    _warn_of_silent_asserts(provisioned, output, context)
-    for warning in suspects.list_leftover_warnings(build.folders, output.files):
+    _warn_of_disabled_asserts(provisioned, output, context)
+    for warning in suspects.list_leftover_warnings(build_env.folders, output.files):
         context.provisioner.warn(warning)
     return StageResult(output)
 
@@ -71,33 +71,32 @@ def _make_steps(provisioned: Provisioned, context: StageContext) -> BuildSteps:
 
 
 def _run_build_system(provisioned: Provisioned, steps: BuildSteps) -> BuildOutput:
-    build = provisioned.build
-    output = provisioned.recipe.system.run(build, steps)
-    output = replace(output, files=_drop_generators(output.files, build))
-    if build.runtime:
-        build.runtime.adapt_programs(output.files)
-    suspects.drop_leftover_libraries(build.folders, output.files)
-    gather_binaries(output.files, build.folders.lib)
+    build_env = provisioned.build
+    output = provisioned.recipe.system.run(build_env, steps)
+    output = replace(output, files=_drop_generators(output.files, build_env))
+    if build_env.runtime:
+        build_env.runtime.adapt_programs(output.files)
+    suspects.drop_leftover_libraries(build_env.folders, output.files)
+    gather_binaries(output.files, build_env.folders.lib)
     return output
 
 
-def _drop_generators(files: list[Path], build: BuildEnvironment) -> list[Path]:
+def _drop_generators(files: list[Path], build_env: BuildEnvironment) -> list[Path]:
     """Return the binaries without the programs that a cross build has made for its own use."""
-    if not build.is_foreign:
+    if not build_env.is_foreign:
         return files
     for_host = [file for file in files if is_binary_for(file, machine.detect_host())]
-    # Otherwise they are a mistake, which inspection must see.
-    is_meant = 0 < len(for_host) < len(files) and for_build.asks_for_host_compiler(
-        build.folders.source_files
-    )
-    if not is_meant:
+    if not for_host or len(for_host) == len(files):
+        return files
+    # Unless the project asks for a host compiler, they are a mistake that inspection must see.
+    if not for_build.asks_for_host_compiler(build_env.folders.source_files):
         return files
     generators = [file for file in for_host if elf.read_interpreter(file) is not None]
     return [file for file in files if file not in generators]
 
 
 def gather_binaries(files: Iterable[Path], lib: Path) -> None:
-    """Fill the cell's library folder, with each name under which the build offers a library."""
+    """Put the binaries into the folder `lib`, and recreate their links, such as libx.so.1."""
     make_empty_folder(lib)
     for file in files:
         real = file.resolve()
@@ -112,7 +111,7 @@ def gather_binaries(files: Iterable[Path], lib: Path) -> None:
 
 
 def _report_compiler_warnings(provisioned: Provisioned, context: StageContext) -> None:
-    """Emit the warnings in the stage's log, which also has the steps that a rerun has left out."""
+    """Emit the warnings in the stage's log. That repeats the output of what was up to date."""
     plan = provisioned.plan
     log = context.provisioner.launcher.log.get_text()
     # Masked first: a message that is cut short could end in a part of a secret.
@@ -124,7 +123,7 @@ def _report_compiler_warnings(provisioned: Provisioned, context: StageContext) -
         context.emit(events.CellInfoUpdated(plan.id, warnings=kept, more_warnings=may_have_more))
 
 
-def _warn_of_silent_asserts(
+def _warn_of_disabled_asserts(
     provisioned: Provisioned, output: BuildOutput, context: StageContext
 ) -> None:
     plan = provisioned.plan

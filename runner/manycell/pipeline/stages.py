@@ -93,7 +93,10 @@ class StageRunner:
         self.leases = leases
         self.store = store
         self.send = send
-        """Takes events that are ready to leave the cell. New ones go through `emit`."""
+        """Takes events that are ready to leave the cell, to the `Recorder` of report/recorder.py.
+
+        New events go through `emit`.
+        """
         self._cell_id = plan.id
         has_hosts_system = plan.cell.platform.system is machine.detect_host().system
         self._has_hosts_libc = has_hosts_system and not plan.cell[LIBC]

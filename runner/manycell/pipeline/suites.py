@@ -96,7 +96,7 @@ def _list_surroundings(prepared: PreparedCell) -> list[object]:
 def _run_each_suite(
     prepared: PreparedCell, stages: StageRunner, cache: PassCache
 ) -> list[events.Event]:
-    """Run the suites, and return the events that have gone out meanwhile."""
+    """Run the suites, and return their events, which `--changed` repeats in a later run."""
     plan = prepared.plan
     sent: list[events.Event] = []
 

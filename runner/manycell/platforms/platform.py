@@ -14,11 +14,11 @@ from manycell.platforms.systems import SYSTEMS, OperatingSystem
 # For most processors other than the host's, Debian's two Pythons are the only ones available.
 DEFAULT_PYTHON = "3.11"
 """The version of Python in Debian 12, and the default version."""
-NEWER_PYTHON = "3.13"
+DEBIAN_13_PYTHON = "3.13"
 """The version of Python in Debian 13."""
-NEWER_RELEASE = "trixie"
+DEBIAN_13_CODENAME = "trixie"
 """The codename of Debian 13."""
-OLDER_NUMPY = "1.24.2"
+DEBIAN_12_NUMPY = "1.24.2"
 """The version of NumPy in Debian 12."""
 
 _TABLE_FILE = Path(__file__).with_name("table.txt")
@@ -43,7 +43,7 @@ class Platform(Struct, frozen=True):
     processor: str
     """The processor's name as `uname -m` prints it on Linux."""
     byte_order: Literal["little", "big"]
-    machine: str
+    machine_number: str
     """The number that stands for the processor in a binary's header, in decimal or hexadecimal."""
     triple: str
     """The target triple, such as `x86_64-linux-gnu`."""
@@ -53,23 +53,23 @@ class Platform(Struct, frozen=True):
     """Meson's name for the processor family."""
     char_signed: bool
     """Whether a plain `char` is signed."""
-    long_double: int
+    long_double_bits: int
     """The size of a `long double`, in bits."""
     aliases: str = ""
     """Other spellings of the processor's name, separated by commas."""
     debian: str = ""
-    """Debian's name for the architecture. If it is set, Debian supplies the sysroot and Python."""
+    """Debian's name for the architecture. Debian supplies a foreign one's sysroot and Python."""
     release: str = ""
     """The release of Debian that the sysroot, the cross compiler and the emulator come from."""
     qemu: str = ""
     """The end of the emulator's name, such as `arm` for `qemu-arm`."""
     conda: str = ""
     """Conda's name for the platform, such as `linux-64`."""
-    wheels: str = ""
+    uv_platform: str = ""
     """The value of uv's `--python-platform`, where uv cannot start the cell's Python to ask it."""
     ci_runner: str = ""
     """The kind of CI runner that has this platform, or empty for the default runner."""
-    counter: str = ""
+    counter_field: str = ""
     """The program counter in `mcontext_t`, which holds the address of a faulting instruction."""
     sanitizers: str = ""
     """The sanitizers that work for this platform on at least one host, separated by commas."""
@@ -97,7 +97,7 @@ class Platform(Struct, frozen=True):
             "pointer_bits": self.bits,
             "long_bits": self.system.long_bits or self.bits,
             "wchar_bits": self.system.wchar_bits,
-            "long_double_bits": self.long_double,
+            "long_double_bits": self.long_double_bits,
             "char_signed": self.char_signed,
             "byte_order": self.byte_order,
         }
@@ -109,8 +109,8 @@ class Platform(Struct, frozen=True):
         release with it.
         """
         is_host_processor = self.processor == stdlib_platform.machine()
-        if self.debian and not is_host_processor and version == NEWER_PYTHON:
-            return replace(self, release=NEWER_RELEASE)
+        if self.debian and not is_host_processor and version == DEBIAN_13_PYTHON:
+            return replace(self, release=DEBIAN_13_CODENAME)
         return self
 
     def accepts_wheel_tag(self, tag: str) -> bool:

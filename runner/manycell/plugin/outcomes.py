@@ -47,7 +47,10 @@ class OutcomePlugin:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Iterator[None]:
-        """Announce a test, let it run, and write its result."""
+        """Announce a test, let it run, and write its result.
+
+        As the outermost hook, it writes the result after the instruments' hooks have had a look.
+        """
         test_id = self._ids[item]
         # In this order: once the supervisor has made the file, it knows of every test that runs.
         self._journal.write(protocol.TestStarted(test_id, self._journal.get_output_size()))

@@ -14,7 +14,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from manycell.host import machine
-from manycell.platforms.platform import NEWER_PYTHON
+from manycell.platforms.platform import DEBIAN_13_PYTHON
 from manycell.provision.provisioner import Provisioner
 from manycell.pyenv import uv_messages
 from manycell.pyenv.from_debian import DebianPackage
@@ -170,10 +170,10 @@ class WheelFallbacks:
 
     def _describe_wrong_version(self, name: str) -> str:
         remedy = f"loosen the requirement of {name}"
-        has_newer_release = self._platform.with_python(NEWER_PYTHON) != self._platform
+        has_newer_release = self._platform.with_python(DEBIAN_13_PYTHON) != self._platform
         if has_newer_release:
             remedy = (
-                f"give this cell `python: {NEWER_PYTHON}`, which brings Debian's next release, "
+                f"give this cell `python: {DEBIAN_13_PYTHON}`, which brings Debian's next release, "
                 f"or {remedy}"
             )
         return (

@@ -49,7 +49,7 @@ class Installer(Struct, frozen=True):
             command += ["--python", exe]
         else:
             # uv cannot ask this Python what it is, so it is told.
-            command.append(f"--python-platform={runtime.platform.wheels}")
+            command.append(f"--python-platform={runtime.platform.uv_platform}")
             command.append(f"--python-version={self.python.traits.version}")
             if is_install:
                 command.append(f"--target={self._site_packages}")

@@ -27,7 +27,7 @@ class Recorder:
         self._folder = folder
         self._display = display
         self._stop = stop
-        self._journal = folder.claim(EVENTS).open("wb", buffering=0)
+        self._events_file = folder.claim(EVENTS).open("wb", buffering=0)
         self._lock = threading.Lock()
         self._shown_warnings: set[str] = set()
 
@@ -51,14 +51,14 @@ class Recorder:
     def close(self) -> None:
         """End the display, and close the file of events."""
         self._display.close()
-        self._journal.close()
+        self._events_file.close()
 
     def _record_event(self, event: events.Event) -> None:
         """Write an event to disk and apply it to the results. It is applied even on a full disk."""
         small_event = _drop_file_content(event)
         try:
             self._update_files(event)
-            self._journal.write(msgspec.json.encode(small_event) + b"\n")
+            self._events_file.write(msgspec.json.encode(small_event) + b"\n")
         except OSError as error:
             self._warn_once(f"cannot write to the reports: {explain_os_error(error)}")
         self.builder.apply_event(small_event)

@@ -86,6 +86,7 @@ class SuiteContext(Struct, frozen=True, kw_only=True):
     restore_files: Callable[[], None] = lambda: None
     """Brings back the cell's files as the build left them."""
     report: ReportResults = ignore_results
+    """The way to results.json. In a run it is `SuiteRecorder.report` of pipeline/suites.py."""
 
     @property
     def selection(self) -> Selection:

@@ -47,7 +47,7 @@ class LockstepSuite:
         self._thread = threading.Thread(target=self._run_suite, args=[in_lockstep])
 
     @contextmanager
-    def started(self) -> Iterator["LockstepSuite"]:
+    def run_in_thread(self) -> Iterator["LockstepSuite"]:
         """Run the suite in a thread for the length of a `with` block."""
         self._thread.start()
         try:

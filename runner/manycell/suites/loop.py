@@ -54,7 +54,10 @@ def _record_skipped(harness: Harness, test_ids: list[str]) -> Results:
 
 
 def _retry_failed(harness: Harness, results: Results) -> None:
-    """Run the failed tests again as often as `retries` allows, and update their results."""
+    """Run the failed tests again as often as `retries` allows, and update their results.
+
+    These are the tool's own results. A test that only an instrument has failed does not run again.
+    """
     for attempt in range(2, harness.context.suite.retries + 2):
         failed = list(filter(harness.can_run_again, list_failed(results)))
         if not failed:

@@ -8,14 +8,14 @@ from msgspec.structs import replace
 
 from manycell.axes.libc import Libc
 from manycell.driver.installation import ToolCommand, Toolset
-from manycell.platforms.platform import NEWER_RELEASE, Platform
+from manycell.platforms.platform import DEBIAN_13_CODENAME, Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.system.process import Launcher
 from manycell.toolchains import gcc, zig
 from manycell.toolchains.base import CompilerRequest, Compilers, Toolchain, make_compilers
 
-DEBIAN_RELEASE = NEWER_RELEASE
+DEBIAN_RELEASE = DEBIAN_13_CODENAME
 """The release of Debian that musl is taken from. NumPy's wheels need its musl 1.2.5."""
 CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".C", ".pyx")
 """The suffixes of the files for which a project may need a C++ compiler."""

@@ -133,7 +133,7 @@ class InterleavedComparison:
         notes = []
         with ExitStack() as running:
             for suite in start_order:
-                running.enter_context(suite.started())
+                running.enter_context(suite.run_in_thread())
                 suite.advance()
             while old.benchmark or new.benchmark:
                 # Both go through their benchmarks in the order of the ids, so the lower id is next.

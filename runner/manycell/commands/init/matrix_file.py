@@ -6,7 +6,7 @@ from manycell.commands.init.builds import DetectedBuild, detect_build, has_exten
 from manycell.commands.init.project_files import ProjectFiles
 from manycell.commands.init.python_tests import PythonTests, detect_python_tests
 from manycell.config.writing import format_flow_yaml
-from manycell.platforms.platform import OLDER_NUMPY
+from manycell.platforms.platform import DEBIAN_12_NUMPY
 from manycell.pyenv.metadata import read_supported_pythons
 from manycell.pyenv.sources import PYTHON_VERSIONS
 from manycell.toolchains.gcc import NEWEST_VERSION
@@ -36,7 +36,7 @@ def _render_matrix_section(
     has_cuda = any(name.endswith(".cu") for name in files.own_names)
     needs_new_numpy = False
     if python_tests:
-        needs_new_numpy = python_tests.excludes_version("numpy", OLDER_NUMPY)
+        needs_new_numpy = python_tests.excludes_version("numpy", DEBIAN_12_NUMPY)
     starter_cells = starter.choose_starter_cells(
         NEWEST_VERSION, python_versions, has_cuda=has_cuda, needs_new_numpy=needs_new_numpy
     )

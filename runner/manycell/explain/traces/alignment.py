@@ -3,6 +3,10 @@
 Two events are counterparts as long as both threads go through sites with the same keys. Where the
 threads go different ways, each is skipped up to the place where they meet again. What is skipped
 is a *gap*.
+
+A site is a place in the code that records events (instruments/tracing/sites.py), and its key is the
+same in two builds (code.py). An event's frame is an address on the stack, so that a higher one
+belongs to an outer call.
 """
 
 from array import array
@@ -42,7 +46,7 @@ class AlignedTrace:
                 self.shared_sites[site_id] = key_numbers[key]
 
     def find_deciding_branch(self, event: int) -> int:
-        """Return the branch that is why only this trace has an event, or NO_EVENT.
+        """Return the branch that has made an event occur in this trace only, or NO_EVENT.
 
         The branch is always an event of the first trace.
         """
@@ -138,7 +142,7 @@ class _Cursor:
         return self.sites[self.position : self.position + _LOOK_AHEAD]
 
     def skip_to(self, position: int, branch: int) -> None:
-        """Move on to a position, and record all that lies before it as a gap."""
+        """Move on to a position, and record the events since the last match as a gap."""
         if position > self.position or branch != NO_EVENT:
             start = self.events[self.position - 1] + 1 if self.position > 0 else self._get_event(0)
             self.side.gaps.append(Gap(start, self._get_event(position), branch))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from manycell.explain.traces.memory import Memory
+from manycell.explain.traces.memory import WriteIndex
 from manycell.explain.traces.trace import NO_EVENT, Trace
 
 _MAX_SOURCE_BYTES = 64
@@ -11,7 +11,7 @@ _MAX_EVENTS_SINCE_BRANCH = 40
 _MAX_POINTER_STEPS = 60
 
 
-def find_sources(event: int, memory: Memory) -> list[int]:
+def find_sources(event: int, memory: WriteIndex) -> list[int]:
     """Return the events that an event's value comes straight from."""
     trace = memory.trace
     site = trace.get_site(event)
@@ -33,7 +33,7 @@ def find_sources(event: int, memory: Memory) -> list[int]:
     return sources
 
 
-def follow_pointer(access: int, memory: Memory) -> Iterator[int]:
+def follow_pointer(access: int, memory: WriteIndex) -> Iterator[int]:
     """Yield the events that the address of a memory access has come through, nearest first."""
     trace = memory.trace
     sources = trace.find_pointers(access)

@@ -27,14 +27,20 @@ _BUFFER_FILLERS = {
     # Matches read, gmtime_r and the like.
     "1": re.compile(r"_?read|.*time\w*_r"),
 }
-"""The library functions that fill a buffer, by the position of the argument that points at it."""
+"""The library functions that fill a buffer, by the position of the argument that points at it.
+
+The position is a text, as in `Site.name`.
+"""
 
 
 class ByteHistory(NamedTuple):
     """Where one byte of memory has come from."""
 
     writer: int
-    """A store, a memset, or the pointer that was given to an untraced function; or NO_EVENT."""
+    """A store, a memset, or the pointer that was given to an untraced function; or NO_EVENT.
+
+    It is a memcpy if the chain of copies is too long to follow.
+    """
     offset: int = 0
     """The byte's position within the value of that store."""
     copies: tuple[int, ...] = ()
@@ -43,7 +49,7 @@ class ByteHistory(NamedTuple):
     """The byte itself, if the trace tells."""
 
 
-class Memory:
+class WriteIndex:
     """An index of all writes in a trace, by their addresses."""
 
     def __init__(self, trace: Trace) -> None:
@@ -64,7 +70,7 @@ class Memory:
                 self._writes_by_word[word].append(event)
 
     def find_bytes_read(self, event: int, limit: int = _MAX_READ_BYTES) -> list[ByteHistory]:
-        """Return the history of each byte that a load or a `bytes` has read, up to a limit."""
+        """Return the history of each byte that an event has read, up to a limit."""
         trace = self.trace
         data = trace.get_bytes(event)
         histories = []
@@ -126,7 +132,7 @@ class Memory:
         return history._replace(copies=(write, *history.copies))
 
     def _list_nearby_writes(self, reader: int, address: int) -> Iterator[int]:
-        """Yield the writes before an event that may cover an address, the last first."""
+        """Yield the recent writes before an event that may cover an address, the last first."""
         short_writes = self._writes_by_word.get(address // _WORD_BYTES, ())
         writes = heapq.merge(
             _iterate_backwards(short_writes, before=reader),

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from manycell.explain.traces.alignment import Alignment
-from manycell.explain.traces.memory import ByteHistory, Memory
+from manycell.explain.traces.memory import ByteHistory, WriteIndex
 from manycell.explain.traces.trace import NO_EVENT, Trace
 
 _MAX_DIFFERING_BYTES = 8
@@ -48,8 +48,8 @@ class TracePair:
         self.failing = failing
         self.passing = passing
         self.byte_order_differs = failing.is_big_endian != passing.is_big_endian
-        self.failing_memory = Memory(failing)
-        self.passing_memory = Memory(passing)
+        self.failing_memory = WriteIndex(failing)
+        self.passing_memory = WriteIndex(passing)
         self._alignment = Alignment(failing, passing)
         self.counterparts = self._alignment.first.counterparts
         """For each event of the failing trace, that of the passing one, or NO_EVENT."""

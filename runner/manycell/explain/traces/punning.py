@@ -8,7 +8,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from manycell.explain.traces import dataflow
-from manycell.explain.traces.memory import ByteHistory, Memory
+from manycell.explain.traces.memory import ByteHistory, WriteIndex
 from manycell.explain.traces.trace import NO_EVENT, Trace
 from manycell.instruments.tracing.sites import NO_COLUMN
 
@@ -32,7 +32,7 @@ class AliasingViolation(NamedTuple):
     """The event whose line is reported."""
 
 
-def find_pointer_cast(access: int, memory: Memory) -> int:
+def find_pointer_cast(access: int, memory: WriteIndex) -> int:
     """Return where an access's pointer was cast, or was taken of a number; or else NO_EVENT."""
     trace = memory.trace
     for event in (access, *dataflow.follow_pointer(access, memory)):
@@ -52,7 +52,7 @@ def _has_cast_on_line(event: int, trace: Trace) -> bool:
     return bool(_POINTER_CAST.search(trace.get_source_line(event)))
 
 
-def choose_access_to_blame(read: int, history: ByteHistory, memory: Memory) -> int:
+def choose_access_to_blame(read: int, history: ByteHistory, memory: WriteIndex) -> int:
     """Return the access that does not fit the object's own type, or the cast that led to it.
 
     `history` is that of one of the bytes that were read. The wider of the read and the store is
@@ -101,7 +101,7 @@ def _uses_declared_type(access: int, trace: Trace) -> bool:
 
 
 def find_aliasing_violation(
-    trace: Trace, memory: Memory, site_ids: set[int]
+    trace: Trace, memory: WriteIndex, site_ids: set[int]
 ) -> AliasingViolation | None:
     """Return the first load that reads what was stored as another type, or None.
 

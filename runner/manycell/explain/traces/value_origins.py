@@ -5,7 +5,7 @@ difference that a cast makes is first seen in the event that uses it.
 """
 
 from manycell.explain.traces import dataflow
-from manycell.explain.traces.memory import Memory
+from manycell.explain.traces.memory import WriteIndex
 from manycell.explain.traces.origin import Origin, Reason
 from manycell.explain.traces.pair import TracePair, Use
 from manycell.explain.traces.trace import NO_EVENT, Trace
@@ -162,7 +162,7 @@ def find_truncated_pointer(use: Use, uncompared: list[int], pair: TracePair) -> 
     return None
 
 
-def _is_made_from_pointer(event: int, memory: Memory) -> bool:
+def _is_made_from_pointer(event: int, memory: WriteIndex) -> bool:
     """Return whether a number comes from a pointer, by steps that hardly change it."""
     trace = memory.trace
     number = trace.values[event]

@@ -25,7 +25,7 @@ class Gdb(Struct, frozen=True):
     env: dict[str, str] = {}
 
 
-def explain_missing_gdb(platform: Platform) -> str | None:
+def explain_unusable_gdb(platform: Platform) -> str | None:
     """Return why gdb cannot follow a platform's programs on this host, if it cannot."""
     if machine.detect_host().os != "linux":
         return (

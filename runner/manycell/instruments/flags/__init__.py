@@ -1,1 +1,4 @@
-"""Building a cell with one more flag, to see whether that cures a failure."""
+"""Building a cell with one more flag, to see whether that cures a failure.
+
+`changes` has the flags that `manycell explain` tries, and `instrument` has the driver add them.
+"""

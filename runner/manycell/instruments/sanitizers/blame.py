@@ -41,6 +41,7 @@ class Blame:
         else:
             # ASan and UBSan see only what was compiled with them.
             return True
+        # The first stack is of the fault, and the second of the other access or the allocation.
         return any(self._reaches_project_before(boundary, stack) for stack in report.stacks[:2])
 
     def is_unclear_leak(self, report: SanitizerReport) -> bool:

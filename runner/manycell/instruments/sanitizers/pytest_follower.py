@@ -54,6 +54,7 @@ class SanitizerFollower(PytestFollower):
         self._leaked_bytes = Counter[LeakSite]()
 
     def on_pause(self, topic: str, busy_with: str, test_id: str | None) -> bool:
+        """Give new reports to the present test or collector. Return whether pytest must restart."""
         if topic != topics.NEW_REPORT:
             self._on_leak_check(topic, test_id)
             return False

@@ -1,7 +1,8 @@
 """Giving each report of a sanitizer to the test that has caused it.
 
 All processes of a cell write their reports into one folder, which is a link. Tests run one at a
-time, and before each the link is turned to a new folder.
+time, and before each native test the link is turned to a new folder. For pytest, see
+`pytest_follower`.
 """
 
 import json
@@ -61,6 +62,7 @@ class SanitizerWatch(Watch):
             files.delete_suite_files(self._work)
 
     def before_test(self, test_id: str) -> None:
+        """Turn the link to the folder of a test that manycell itself is about to start."""
         self._started_ids.append(test_id)
         folder = self._inbox.get_folder(test_id)
         folder.mkdir(parents=True, exist_ok=True)
@@ -68,11 +70,16 @@ class SanitizerWatch(Watch):
         self._settings.reports_link.symlink_to(folder)
 
     def get_before_test_script(self) -> str:
+        """Return the same as a line of shell, in which `$1` is the name of the test's folder."""
         folder = UnquotedWord(f'{quote_command([self._inbox.folder])}/"$1"')
         link = quote_command([self._settings.reports_link])
         return f"command -p mkdir -p {folder} && command -p ln -sfn {folder} {link} || exit"
 
     def after_test(self, test: Test) -> Test:
+        """Return a test's record, failed if the test has caused a report.
+
+        `SuiteRecorder.report` passes every record through here, some more than once.
+        """
         inbox = self._inbox
         if test.outcome != "not_run":
             inbox.assign(test.id, inbox.read_new(inbox.get_folder(test.id)))

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from manycell.host import machine
-from manycell.platforms.platform import NEWER_PYTHON, REFERENCE_HOST, Platform
+from manycell.platforms.platform import DEBIAN_13_PYTHON, REFERENCE_HOST, Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.debian.bundles import SOURCE_ARCHITECTURE
 from manycell.provision.provisioner import Provisioner
@@ -14,7 +14,7 @@ from manycell.system.keys import compute_sha256
 from manycell.system.process import environment
 from manycell.toolchains import musl
 
-_VERSION = NEWER_PYTHON
+_VERSION = DEBIAN_13_PYTHON
 
 
 class MuslPython(PythonSource, frozen=True):

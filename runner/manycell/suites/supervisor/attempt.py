@@ -174,7 +174,7 @@ class Attempt:
 
     def _on_test_ended(self, event: protocol.TestEnded, process: JournalReader) -> None:
         context = self._context
-        test = records.record_test(context.name, event, process)
+        test = records.make_test_record(context.name, event, process)
         if test.outcome == "crashed":
             test = records.add_crash(test, crashes.describe_crash(process, None, context))
         if test.outcome != "not_run":

@@ -13,7 +13,7 @@ SHARE_OF_PEAK = "% of peak bandwidth"
 _GIGA = 1e9
 
 
-def record_test(suite: str, event: protocol.TestEnded, process: JournalReader) -> Test:
+def make_test_record(suite: str, event: protocol.TestEnded, process: JournalReader) -> Test:
     """Return the record of a test that has ended, with its part of the process's output."""
     limit = FAILED_OUTPUT_LIMIT if event.outcome in FAILING_OUTCOMES else PASSED_OUTPUT_LIMIT
     return Test(

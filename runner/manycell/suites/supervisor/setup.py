@@ -98,8 +98,8 @@ def build_crash_helper(build: BuildEnvironment, provisioner: Provisioner) -> Pat
     compilers = build.compilers.without_cell_changes
     name = f"manycell_helper{build.platform.system.library_suffix}"
     options = expand_flag_template(build.dialect.shared_library_template, name)
-    if build.platform.counter:
-        options.append(f"-DCOUNTER={build.platform.counter}")
+    if build.platform.counter_field:
+        options.append(f"-DCOUNTER={build.platform.counter_field}")
 
     def compile_helper(folder: Path) -> None:
         provisioner.launcher.check_output(

@@ -3,7 +3,7 @@
 import pytest
 
 from manycell.explain.traces import divergence, punning, wording
-from manycell.explain.traces.memory import Memory
+from manycell.explain.traces.memory import WriteIndex
 from manycell.explain.traces.origin import Reason
 from manycell.explain.traces.pair import TracePair, Use
 from manycell.explain.traces.trace import Trace
@@ -153,7 +153,7 @@ def test_a_value_whose_inputs_were_not_recorded_is_not_blamed(load_recording):
 def test_a_break_of_the_aliasing_rule_is_blamed_on_the_cast(load_recording):
     recording = load_recording("float-through-int")
     trace: Trace = recording.failing[0]
-    violation = punning.find_aliasing_violation(trace, Memory(trace), set(trace.code.sites))
+    violation = punning.find_aliasing_violation(trace, WriteIndex(trace), set(trace.code.sites))
     lines = [trace.get_source_line(event).strip() for event in violation]
     assert lines == ["return *bits;", "*number = 0;", "return cleared((uint32_t *)number, same);"]
-    assert punning.find_aliasing_violation(trace, Memory(trace), set()) is None
+    assert punning.find_aliasing_violation(trace, WriteIndex(trace), set()) is None

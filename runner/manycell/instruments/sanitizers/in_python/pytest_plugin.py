@@ -71,7 +71,10 @@ class PausingPlugin:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Iterator[None]:
-        """Look after each test, before its result is written."""
+        """Look for reports after each test.
+
+        The hook that writes the test's result is `tryfirst`, so it wraps this one and ends later.
+        """
         is_withdrawn = self._journal.must_stop
         yield
         if _LEAK_CHECKS == topics.AFTER_EACH_TEST and not is_withdrawn:
