@@ -109,6 +109,13 @@ def find_matrix_file(given: Path | None, start: Path) -> Path:
 def load_matrix(path: Path, host: Platform) -> Matrix:
     """Read the matrix file at `path`."""
     try:
+        str(path.absolute()).encode()
+    except UnicodeEncodeError:
+        raise UsageError(
+            f"the path {str(path.absolute())!a} is not UTF-8, so no report could hold it. "
+            "Rename the folder."
+        ) from None
+    try:
         with path.open("rb") as file:
             # One byte more is enough to tell that a file is too large.
             data = file.read(MAX_BYTES + 1)

@@ -84,10 +84,11 @@ SYMPTOM_PATTERNS = {
         r"(WSA\w+|socket|closesocket|connect|bind|select"
         r"|[hn]to[hn][sl]|inet_\w+|get(?:addr|host)\w+)\b"
     ),
-    FailureKind.UNDEFINED_PTHREAD: r"undefined reference to .(pthread_\w+)",
-    FailureKind.UNDEFINED_ATOMIC: r"undefined reference to .(__atomic_\w+)",
+    FailureKind.UNDEFINED_PTHREAD: r"undefined reference to (?:symbol )?.(pthread_\w+)",
+    FailureKind.UNDEFINED_ATOMIC: r"undefined reference to (?:symbol )?.(__atomic_\w+)",
     FailureKind.UNDEFINED_SYMBOL: (
-        r"(?:undefined reference to .|undefined symbol: |unresolved external symbol )([\w:@]+)"
+        r"(?:undefined reference to (?:symbol )?.|undefined symbol: |unresolved external symbol )"
+        r"([\w:@]+)"
     ),
     # Example: ld: cannot find -lasan
     FailureKind.NO_SANITIZER_LIBRARY: (

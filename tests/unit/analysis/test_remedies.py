@@ -32,6 +32,7 @@ def advice_for(*texts):
         ("a.c:1:10: fatal error: 'immintrin.h' file not found", "one processor family"),
         ("ld: a.o: undefined reference to `__atomic_load_8'", "-latomic"),
         ("ld: a.o: undefined reference to `helper'", "defines helper"),
+        ("ld: a.o: undefined reference to symbol 'helper'", "defines helper"),
         ("gcc: error: unrecognized command-line option ‘-mavx2’", "no -mavx2"),  # noqa: RUF001
         ("nvcc fatal   : Unsupported gpu architecture 'compute_52'", "cuda_architectures"),
         ("the provided PTX was compiled with an unsupported toolchain.", "update the driver"),

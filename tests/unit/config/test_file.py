@@ -1,14 +1,16 @@
 """Reading a matrix file: its spellings, errors, limits, overrides and schema."""
 
 import json
+import os
 import time
 from pathlib import Path
 
 import jsonschema
 import pytest
 import yaml
-from samples import ids, matrix
+from samples import LINUX, ids, matrix
 
+from manycell.config.file import load_matrix
 from manycell.config.schema import build_json_schema
 from manycell.system.errors import UsageError
 
@@ -176,3 +178,8 @@ def test_the_schema_accepts_the_examples():
 def test_the_schema_refuses_a_mistake(document):
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate(document, build_json_schema())
+
+
+def test_a_path_that_is_not_utf_8_is_refused_with_a_remedy(tmp_path):
+    with pytest.raises(UsageError, match=r"is not UTF-8.*Rename the folder"):
+        load_matrix(tmp_path / os.fsdecode(b"caf\xe9") / "matrix.yaml", LINUX)
