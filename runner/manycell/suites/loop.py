@@ -62,9 +62,10 @@ def _retry_failed(harness: Harness, results: Results) -> None:
         failed = list(filter(harness.can_run_again, list_failed(results)))
         if not failed:
             return
-        changed = merge_retry(results, failed, harness.run_again(failed), attempt)
-        results |= changed
-        harness.context.report(list(changed.values()))
+        again = harness.run_again(failed)
+        results |= merge_retry(results, failed, again, attempt)
+        # Unchanged records too, since an instrument may have seen something in this attempt.
+        harness.context.report([results[test_id] for test_id in again])
 
 
 def merge_retry(before: Results, retried: list[str], again: Results, attempt: int) -> Results:

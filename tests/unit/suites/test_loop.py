@@ -90,6 +90,16 @@ def test_only_failed_tests_run_again_and_no_more_often_than_allowed():
     assert harness.list_reported("bad")[-1] == "failed"
 
 
+def test_a_fixture_that_has_run_again_passes_the_instruments_again():
+    class WithFixture(ScriptedHarness):
+        def run_again(self, test_ids):
+            return super().run_again({"fixture", *test_ids})
+
+    harness = WithFixture({"fixture": ["passed", "passed"], "a": ["failed", "passed"]}, retries=1)
+    loop.run_tests(harness)
+    assert harness.list_reported("fixture") == ["not_run", "passed", "passed"]
+
+
 def test_a_test_that_fails_only_in_anothers_retry_counts():
     def make_records(**outcomes):
         return {name: results.Test("s", name, outcome, 0, "") for name, outcome in outcomes.items()}
