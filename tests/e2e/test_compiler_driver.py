@@ -149,3 +149,13 @@ def test_flags_that_a_makefile_drops_get_a_warning(tmp_path):
             "--build-only"
         )
         assert ("does not pass -funsigned-char" in ran.out) == warned, ran
+
+
+@pytest.mark.parametrize("folder", ["12:30", "my project"])
+def test_the_cells_compiler_is_found_whatever_the_projects_path(tmp_path, folder):
+    makefile = "FOUND := $(shell command -v cc)\ncheck:\n\t$(FOUND) who.c -o who\n\t@./who"
+    matrix = (
+        "matrix: {compiler: clang}\nbuild: {system: none}\nsuites: {a: {command: make -s check}}"
+    )
+    ran = Project(tmp_path / folder, matrix, {"who.c": WHO, "Makefile": makefile}).run()
+    assert (ran.code, ran.tests()["a"]["output"]) == (0, "clang\n"), ran

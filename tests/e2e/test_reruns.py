@@ -328,3 +328,12 @@ def test_headers_and_libraries_outside_the_project_are_watched(tmp_path, build):
         run_shell(outside, step)
         codes.append(project.run().code)
     assert codes == [0, 1, 0]
+
+
+def test_another_installation_of_manycell_keeps_the_build(tmp_path):
+    project = Project(tmp_path / "project", "matrix:", ANSWER)
+    assert project.run().code == 0
+    before = built(project)
+    elsewhere = Project.copy_of("runner", tmp_path / "runner").root
+    assert project.run(PYTHONPATH=elsewhere, COVERAGE_PROCESS_CONFIG="").code == 0
+    assert before and built(project) == before

@@ -260,3 +260,13 @@ def test_an_extension_that_loses_a_reference(tmp_path):
     }
     ran = Project(tmp_path, "matrix: {sanitizer: asan+ubsan}", files).run()
     assert (blamed(ran), len(ran.tests())) == ({"test_lose": "demo.c:2"}, 2), ran
+
+
+def test_a_partial_link_gets_no_copy_of_clangs_sanitizer(tmp_path):
+    files = {
+        "t.c": "#include <stdlib.h>\nint main(int n, char **_) { return ((volatile char *)malloc(1))[n]; }",
+        "Makefile": "t: t.c\n\t$(CC) -r -nostdlib t.c -o all.o\n\t$(CC) all.o -o t",
+    }
+    matrix = "matrix: {compiler: clang, sanitizer: asan}\nsuites: {a: {command: t}}"
+    ran = Project(tmp_path, matrix, files).run()
+    assert "heap-buffer-overflow" in ran.tests()["a"]["message"], ran

@@ -99,7 +99,9 @@ class BuildEnvironment(Struct, frozen=True):
             settings.requires,
             self.chosen_env,
             emulator,
+            self.compilers.c,
             self.compilers.for_build_variables,
+            self.compilers.for_build_key,
             self.compilers.changes_key,
             stamp_external_files(users_flags),
         )

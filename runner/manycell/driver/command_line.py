@@ -124,7 +124,9 @@ def _find_inputs(words: list[str]) -> list[str]:
     for previous, word in pair_with_previous(words):
         if previous in _OPTIONS_WITH_VALUE:
             continue
-        if word == "-" or word.startswith("-l") or os.path.isfile(word):
+        # A pipe, such as /dev/stdin, is an input too.
+        is_file = os.path.exists(word) and not os.path.isdir(word)
+        if word == "-" or word.startswith("-l") or is_file:
             inputs.append(word)
     return inputs
 

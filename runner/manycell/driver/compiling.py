@@ -7,7 +7,7 @@ from manycell.driver import line_tables, linking
 from manycell.driver.command_line import CommandLine
 from manycell.driver.log import log_compilation, name_source
 from manycell.driver.orders import Additions, DriverOrders, RealTool
-from manycell.driver.spawning import run_tool
+from manycell.driver.spawning import become_tool, run_tool
 
 
 def run_compiler(orders: DriverOrders, tool: RealTool, arguments: list[str]) -> int:
@@ -40,8 +40,10 @@ def _run_changed(
         *list_common_flags(orders),
         *linking.list_last_words(orders, line),
     ]
+    is_last_step = not line.links or not orders.adapter
+    start_tool = become_tool if is_last_step else run_tool
     if not is_on_project:
-        return run_tool([*compiler, *words])
+        return start_tool([*compiler, *words])
 
     if line.sources and any(additions.silences_warnings for additions in orders.additions):
         words.append("-w")
@@ -50,7 +52,7 @@ def _run_changed(
             return _call_delegate(additions, compiler, CommandLine(words), orders.work)
         if additions.only_sources:
             return _compile_chosen_apart(additions, compiler, CommandLine(words), orders.work)
-    return run_tool([*compiler, *words])
+    return start_tool([*compiler, *words])
 
 
 def list_common_flags(orders: DriverOrders) -> list[str]:

@@ -26,6 +26,9 @@ def list_first_words(orders: DriverOrders, line: CommandLine) -> list[str]:
             words += additions.link_first
             if makes_program:
                 words += additions.program_link_first
+    elif line.links:
+        for additions in orders.additions:
+            words += additions.partial_link_first
     return words
 
 

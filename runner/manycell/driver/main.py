@@ -5,6 +5,7 @@ import sys
 
 from manycell.driver.compiling import run_compiler
 from manycell.driver.orders import COMPILER_ROLES, DriverOrders
+from manycell.driver.spawning import restore_signals
 
 
 def run_driver(orders: DriverOrders) -> None:
@@ -12,6 +13,7 @@ def run_driver(orders: DriverOrders) -> None:
 
     The stub's arguments are the tool's role, the caller's LC_CTYPE, and the caller's arguments.
     """
+    restore_signals()
     role, callers_ctype, *arguments = sys.argv[1:]
     # In the C locale Python sets this variable, and gcc would then print other quotation marks.
     if not callers_ctype:

@@ -60,6 +60,8 @@ class Additions(Record):
     """The first words of each link."""
     program_link_first: tuple[str, ...] = ()
     """More first words for a link that makes a program."""
+    partial_link_first: tuple[str, ...] = ()
+    """The first words of a link with -r, which makes an object file and gets none of the others."""
     link_last: tuple[str, ...] = ()
     """The last words of each link but those of a configure step's probes."""
     run_paths: tuple[str, ...] = ()

@@ -1,20 +1,35 @@
 """Running the real tool."""
 
+# The module `signal` imports `enum`, which would add half to the cost of each call.
+import _signal  # type: ignore[import-not-found]
 import os
 import sys
 
-# Python ignores SIGPIPE and SIGXFSZ, and the tool would inherit that.
-_IGNORED_SIGNALS = (13, 25)
 _CANNOT_EXECUTE = 126
+
+
+def restore_signals() -> None:
+    """Undo Python's handling of signals, so that the driver and its tool end as the tool would."""
+    _signal.signal(_signal.SIGPIPE, _signal.SIG_DFL)
+    _signal.signal(_signal.SIGXFSZ, _signal.SIG_DFL)
+    if _signal.getsignal(_signal.SIGINT) is _signal.default_int_handler:
+        _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
+
+
+def become_tool(command: list[str]) -> int:
+    """Replace this process with a command, which then gets its signals. Return only on failure."""
+    try:
+        os.execv(command[0], command)
+    except OSError as error:
+        return _report_failed_start(command, error)
 
 
 def run_tool(command: list[str]) -> int:
     """Run a command on the driver's own streams, and return its exit code as a shell would."""
     try:
-        child = os.posix_spawn(command[0], command, os.environ, setsigdef=_IGNORED_SIGNALS)
+        child = os.posix_spawn(command[0], command, os.environ)
     except OSError as error:
-        print(f"{command[0]}: {error.strerror}", file=sys.stderr)
-        return _CANNOT_EXECUTE
+        return _report_failed_start(command, error)
     code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     return code if code >= 0 else 128 - code
 
@@ -29,3 +44,8 @@ def read_tool_output(command: list[str]) -> bytes:
         output = pipe.read()
     os.waitpid(child, 0)
     return output
+
+
+def _report_failed_start(command: list[str], error: OSError) -> int:
+    print(f"{command[0]}: {error.strerror}", file=sys.stderr)
+    return _CANNOT_EXECUTE

@@ -5,7 +5,7 @@ import os
 from manycell.artifacts import magic
 from manycell.driver import line_tables, programs
 from manycell.driver.orders import DriverOrders, ProgramAdapter
-from manycell.driver.spawning import run_tool
+from manycell.driver.spawning import become_tool, run_tool
 
 WRITERS = ("strip", "objcopy")
 READERS = ("nm", "objdump", "readelf", "size", "file")
@@ -34,7 +34,7 @@ def run_utility(orders: DriverOrders, role: str, arguments: list[str]) -> int:
         command += _list_strip_options(orders, arguments)
     if orders.adapter and role in list_adapted_roles(orders.adapter):
         return _look_through_launchers(orders.adapter, command, arguments)
-    return run_tool([*command, *arguments])
+    return become_tool([*command, *arguments])
 
 
 def _list_strip_options(orders: DriverOrders, arguments: list[str]) -> list[str]:

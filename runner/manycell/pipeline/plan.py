@@ -23,9 +23,13 @@ from manycell.workspace.snapshot import Snapshot
 
 @cache
 def get_work_root(project: Path) -> Path:
-    """Return where a project's cells have their folders. A read-only project's are in the cache."""
+    """Return where a project's cells have their folders.
+
+    They are in the cache if the project is read-only, or if its path could not be a part of PATH.
+    """
     beside_matrix = project / WORK_FOLDER
-    if os.access(beside_matrix if beside_matrix.exists() else project, os.W_OK):
+    is_writable = os.access(beside_matrix if beside_matrix.exists() else project, os.W_OK)
+    if is_writable and os.pathsep not in str(project):
         return beside_matrix
     return machine.get_cache_folder() / "work" / compute_key(project)
 

@@ -54,6 +54,7 @@ def provision_tools(plan: Plan, context: StageContext) -> StageResult[Provisione
         additions=_list_additions(runtime, preparations, plan),
         nvcc=toolkit.nvcc if toolkit else None,
         work=plan.work,
+        provisioner=provisioner,
     )
     if runtime and runtime.libc:
         # Its programs run on the host, and must not mix two C libraries.
@@ -99,11 +100,12 @@ def _prepare_compilers(recipe: Recipe, provisioner: Provisioner) -> Compilers:
     """Return the cell's compilers, with those for the programs that the build itself runs."""
     compilers = provisioner.compute_once(recipe.toolchain, recipe.toolchain.prepare)
     if recipe.plan.cell.platform == machine.detect_host():
-        return for_build.add_for_build_variables(compilers, compilers)
-    host_toolchain = recipe.host_toolchain
-    for_host = (
-        provisioner.compute_once(host_toolchain, host_toolchain.prepare) if host_toolchain else None
-    )
+        for_host = compilers
+    elif recipe.host_toolchain:
+        for_host = provisioner.compute_once(recipe.host_toolchain, recipe.host_toolchain.prepare)
+    else:
+        return compilers
+    for_host = for_host.with_fixed_paths(recipe.plan.work, provisioner)
     return for_build.add_for_build_variables(compilers, for_host)
 
 

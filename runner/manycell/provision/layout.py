@@ -25,6 +25,7 @@ _ENTRY_PATTERNS = {
     "derived": f"{_NAME_WITH_KEY}|inspected",
     "downloads": f"{_DIGEST}|unhashed",
     "index": r"apt|conda|resolved|answers",
+    "links": _DIGEST,
     "sources": rf"{_DIGEST}|contents|none|dask-(worker|scratch)-space(-\d+)?",
     "work": _DIGEST,
 }
@@ -113,6 +114,8 @@ def find_unused_entries(folder: Path, own: list[Path], since: float) -> list[Pat
         return [entry for entry in own if entry.stat().st_mtime < since]
     if folder.name in ("tools", "derived"):
         return [entry for entry in own if _was_last_used_before(entry, since)]
+    if folder.name == "links":
+        return [entry for entry in own if not entry.exists()]
     return []
 
 

@@ -83,6 +83,17 @@ class Provisioner(Struct, frozen=True):
                 stack.enter_context(hold_lock(layout.get_lock_path(folder), self.launcher.stop))
             yield
 
+    def link_folder(self, target: Path, owner: object) -> Path:
+        """Return a link in the cache to a folder. The link's own path depends only on `owner`.
+
+        The caller must be the only one to use that owner at a time.
+        """
+        link = self.store.cache / "links" / compute_key(owner)
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.unlink(missing_ok=True)
+        link.symlink_to(target)
+        return link
+
     def ensure_scripts(self, name: str, texts: Mapping[str, str], inputs: object = None) -> Path:
         """Return a cached folder of executable scripts, which `texts` gives by file name."""
 

@@ -92,6 +92,8 @@ class Compilers(Struct, frozen=True, dict=True):
     """The variables that CMake must be given for these tools."""
     for_build_variables: dict[str, str] = {}
     """Variables such as CC_FOR_BUILD, which name the compilers for the host."""
+    for_build_key: str = ""
+    """A key that changes when those compilers do."""
     are_mixed: bool = False
     """Whether C++ comes from another family than C."""
     toolset: Toolset | None = None
@@ -132,18 +134,32 @@ class Compilers(Struct, frozen=True, dict=True):
         additions: Sequence[Additions],
         nvcc: Path | None,
         work: Path,
+        provisioner: Provisioner,
     ) -> "Compilers":
         """Return these compilers behind a driver in the cell's folder, which applies changes."""
         if not self.toolset:
             return self
+        # The project's path may have a space, at which a script splits `$(command -v cc)`.
+        link = provisioner.link_folder(work / CELL_STUBS, owner=(work, "cell"))
         commands = self.commands
         if nvcc:
-            host_compiler = work / CELL_STUBS / self.tools["cxx"].name
+            host_compiler = link / self.tools["cxx"].name
             commands["nvcc"] = ToolCommand(words=(nvcc,), env={"NVCC_CCBIN": str(host_compiler)})
         toolset = replace(self.toolset, commands=commands)
-        tools = install_cell_driver(toolset, adapter, additions, work)
+        stubs = install_cell_driver(toolset, adapter, additions, work)
+        tools = {role: link / stub.name for role, stub in stubs.items()}
         changes_key = compute_key(adapter, additions)
         return replace(self, tools=tools, unchanged=self, changes_key=changes_key)
+
+    def with_fixed_paths(self, work: Path, provisioner: Provisioner) -> "Compilers":
+        """Return these compilers under paths that a cell's build can remember.
+
+        The shared stubs' own folder differs from one installation of manycell to another.
+        """
+        if not self.toolset:
+            return self
+        link = provisioner.link_folder(self.c.parent, owner=(work, "shared"))
+        return replace(self, tools={role: link / stub.name for role, stub in self.tools.items()})
 
     def add_to_environment(
         self, env: Mapping[str, str], folders: Sequence[Path] = ()

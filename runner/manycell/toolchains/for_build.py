@@ -48,13 +48,13 @@ def asks_for_host_compiler(source: FileList) -> bool:
     return source.has_script_matching("|".join(patterns))
 
 
-def add_for_build_variables(compilers: Compilers, for_host: Compilers | None) -> Compilers:
+def add_for_build_variables(compilers: Compilers, for_host: Compilers) -> Compilers:
     """Return a cell's compilers with the variables that name the host's, in every spelling."""
-    host_tools = for_host.tools if for_host else {}
+    host_tools = for_host.tools
     variables = {}
     for role, tool_name in _TOOL_NAMES_BY_ROLE.items():
         if role not in host_tools:
             continue
         for template in _VARIABLE_TEMPLATES:
             variables[template.format(tool_name)] = shlex.quote(host_tools[role].as_posix())
-    return replace(compilers, for_build_variables=variables)
+    return replace(compilers, for_build_variables=variables, for_build_key=for_host.key)

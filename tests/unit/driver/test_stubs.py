@@ -1,6 +1,7 @@
 """The driver as a build meets it: through its stubs, before a compiler that prints its words."""
 
 import os
+import signal
 import subprocess
 
 import pytest
@@ -49,6 +50,18 @@ def test_the_compilers_exit_code_is_the_drivers(work):
     assert call_compiler(work, "-c a.c", CODE="7").returncode == 7
 
 
+def test_the_compiler_takes_the_drivers_place_and_so_gets_its_signals(work):
+    (work / "real").write_text("#!/bin/sh\necho $PPID; grep SigIgn /proc/$$/status")
+    parent_id, _, ignored = call_compiler(work, "-c a.c").stdout.split()
+    assert int(parent_id) == os.getpid()
+    assert not int(ignored, 16) & 1 << signal.SIGPIPE - 1
+
+
+def test_a_source_from_a_pipe_gets_line_flags(work):
+    os.mkfifo(work / "pipe")
+    assert call_compiler(work, "-xc -c pipe").stdout == "-g1 -xc -c pipe\n"
+
+
 def test_the_log_has_each_sources_last_words_and_no_probe(work):
     for words in ("-O1 a.c b.c", "-O2 -c a.c", "-c conftest.c"):
         call_compiler(work, words)
@@ -61,12 +74,16 @@ def test_the_log_has_each_sources_last_words_and_no_probe(work):
         ("a.c", "-g1 first program a.c last"),
         ("-shared a.c", "-g1 first -shared a.c last"),
         ("conftest.c", "-g1 first program conftest.c"),
+        ("-r a.c", "-g1 partial -r a.c"),
         ("-c a.c", "-g1 -c a.c"),
     ],
 )
 def test_link_words_reach_the_links_that_they_are_for(work, words, expected):
     additions = Additions(
-        link_first=("first",), program_link_first=("program",), link_last=("last",)
+        link_first=("first",),
+        partial_link_first=("partial",),
+        program_link_first=("program",),
+        link_last=("last",),
     )
     assert call_compiler(work, words, additions).stdout.strip() == expected
 

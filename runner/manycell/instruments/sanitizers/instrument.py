@@ -112,6 +112,7 @@ class SanitizerInstrument(Instrument):
         additions = Additions(
             flags=combine_contributions(self._cell).forced_flags,
             link_first=(*runtime_libraries.link_words, "-Xlinker", str(reporting), "-ldl"),
+            partial_link_first=tuple(libraries.list_no_runtime_words(tools.compilers)),
             keeps_symbols=True,
         )
         return Preparation(

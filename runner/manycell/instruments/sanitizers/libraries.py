@@ -132,6 +132,14 @@ def find_symbolizer(compilers: Compilers) -> Path | None:
     return Path(answer) if answer and os.path.isabs(answer) else None
 
 
+def list_no_runtime_words(compilers: Compilers) -> list[str]:
+    """Return the options that keep a compiler from linking a static copy of a sanitizer.
+
+    By itself clang puts one into programs, and even into the object file of a link with -r.
+    """
+    return ["-fno-sanitize-link-runtime"] if _is_clang(compilers) else []
+
+
 def _is_clang(compilers: Compilers) -> bool:
     return compilers.c.name.startswith("clang")
 
@@ -154,8 +162,7 @@ def _find_below(folder: Path, stem: str, platform: Platform) -> Path | None:
 def _list_clang_link_words(
     files: list[Path], compilers: Compilers, platform: Platform
 ) -> list[str]:
-    # By itself clang would link programs with a static copy, and libraries with none.
-    words = ["-fno-sanitize-link-runtime", "-Wl,--push-state,--no-as-needed"]
+    words = [*list_no_runtime_words(compilers), "-Wl,--push-state,--no-as-needed"]
     words += [*map(str, files), "-Wl,--pop-state"]
     # They need C++'s library, which ld would not look for in a link of C.
     libstdcxx = find_compiler_library(compilers.c, "libstdc++.so", platform)
