@@ -13,7 +13,6 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from msgspec import Struct
-from packageurl.contrib.purl2url import build_deb_download_url
 
 from manycell.system.errors import UsageError
 from manycell.system.files import read_text
@@ -174,6 +173,8 @@ def get_default_mirror() -> str:
 
     The address comes from packageurl-python, the library that locates Debian's packages by name.
     """
+    from packageurl.contrib.purl2url import build_deb_download_url
+
     package_url = str(build_deb_download_url("pkg:deb/debian/base-files@1"))
     return package_url.partition("/pool/")[0]
 

@@ -84,6 +84,10 @@ def _hash_file_once(path: Path, file_stamp: FileStamp) -> str:
 @cache
 def hash_own_source() -> str:
     """Return a key that changes with any file of manycell itself."""
-    package = Path(__file__).parents[1]
-    files = [file for file in sorted(package.rglob("*.*")) if "__pycache__" not in file.parts]
-    return compute_key([(file.relative_to(package), compute_sha256(file)) for file in files])
+    digest = hashlib.sha256()
+    for folder, subfolders, names in os.walk(Path(__file__).parents[1]):
+        subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
+        for name in sorted(names):
+            with open(os.path.join(folder, name), "rb") as file:
+                digest.update(os.fsencode(name) + file.read())
+    return digest.hexdigest()[:_KEY_LENGTH]

@@ -12,7 +12,6 @@ from manycell.analysis import problems
 from manycell.analysis.findings import analyse_run
 from manycell.ci import github
 from manycell.ci.jobs import list_job_cell_ids
-from manycell.commands.explain import explain_problems
 from manycell.commands.invocation import Invocation
 from manycell.commands.planning import plan_selected_cells
 from manycell.commands.reporting import choose_reports_path, lock_report_folder, publish_run
@@ -160,6 +159,9 @@ def _explain_failures(
     run: Run, matrix: Matrix, folder: ReportFolder, console: Console, *, offline: bool
 ) -> Run:
     """Do what `manycell explain` does, and return the run with the new findings."""
+    # Few runs need the experiments and the tracer, which are a fifth of all imports.
+    from manycell.commands.explain import explain_problems
+
     run_problems = problems.find_problems(run)
     if not run_problems:
         return run

@@ -1,10 +1,10 @@
 """Environment variables: which of the user's may reach a program, and how to compose values."""
 
+import fnmatch
 import os
 import shlex
 import shutil
 from collections.abc import Iterable
-from fnmatch import fnmatch
 
 HOME_VARIABLES = ("HOME", "USERPROFILE")
 """The variables that name the user's home folder, on POSIX and on Windows."""
@@ -78,12 +78,12 @@ _REGISTRY_VARIABLES = (
 
 def select_variables(patterns: Iterable[str]) -> dict[str, str]:
     """Return the user's variables whose names match one of the globs. Windows ignores case."""
-    globs = list(patterns)
-    return {name: value for name, value in os.environ.items() if _matches_any(name, globs)}
-
-
-def _matches_any(name: str, globs: list[str]) -> bool:
-    return name in globs or any(fnmatch(name, glob) for glob in globs)
+    names = list(os.environ)
+    wanted = set()
+    for pattern in patterns:
+        wanted.add(pattern)
+        wanted.update(fnmatch.filter(names, pattern))
+    return {name: os.environ[name] for name in names if name in wanted}
 
 
 def find_secrets(pass_env: Iterable[str]) -> dict[str, str]:
