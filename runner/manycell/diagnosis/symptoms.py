@@ -76,7 +76,7 @@ SYMPTOM_PATTERNS = {
     FailureKind.UNDECLARED: _join_alternatives(
         r"(?:implicit declaration of|call to undeclared(?: library)?) function .(\w+)",
         r"use of undeclared identifier .(\w+)",
-        r".(\w+). (?:undeclared|was not declared in this scope)",
+        r"\W(\w+)\W (?:undeclared|was not declared in this scope)",
     ),
     # Example: undefined reference to `__imp_WSAStartup'
     FailureKind.UNDEFINED_SOCKET: (
@@ -99,7 +99,7 @@ SYMPTOM_PATTERNS = {
         r"Could NOT find (\w+)",
     ),
     FailureKind.FOREIGN_HEADER: (
-        r"(\w+intrin\.h|cpuid\.h|arm_neon\.h)'?:? (?:No such file|file not found)"
+        r"\b(\w+intrin\.h|cpuid\.h|arm_neon\.h)'?:? (?:No such file|file not found)"
     ),
     # Example: fatal error: sys/mman.h: No such file or directory
     FailureKind.MISSING_HEADER: (

@@ -17,7 +17,7 @@ _FAILURE_LINE = re.compile(
     (?: \bFAIL | \bERROR\b
       | \*\*\*(?:Failed|Exception|Timeout|Not[ ]Run)  # CTest
       | \bnot[ ]ok\b                                  # TAP
-      | \w+Error:                                     # Python
+      | \wError:                                      # Python
     )
     """,
     re.MULTILINE | re.VERBOSE,

@@ -1,3 +1,4 @@
+import pytest
 from samples import cell
 
 from manycell.model.results import Stage, Test
@@ -36,6 +37,12 @@ def test_a_crash_is_an_error_and_a_test_that_passed_on_its_retry_is_not(tmp_path
         logs.read_log_excerpt(tmp_path, flaky, Stage("test:s", "failed", 0, log="a.log")).error_line
         == 2
     )
+
+
+@pytest.mark.timeout(10)
+def test_one_very_long_word_takes_no_time(tmp_path):
+    text = "x" * 200_000 + "\nValueError: no\nend"
+    assert part(tmp_path, text, "test:s", "").error_line == 2
 
 
 def test_a_log_that_is_gone_or_outside_the_folder_is_left_out(tmp_path):
