@@ -17,6 +17,11 @@ def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="run the slow end-to-end tests too")
 
 
+def pytest_xdist_auto_num_workers():
+    """Start one worker more than there are cores, since many tests wait for timeouts or downloads."""
+    return os.cpu_count() + 1
+
+
 def pytest_collection_modifyitems(config, items):
     """Give the end-to-end tests their time limit, and leave out the slow ones unless asked."""
     slow = []

@@ -13,6 +13,7 @@ CHECK = {
 }
 
 
+@pytest.mark.wine
 @pytest.mark.parametrize("system", ["cmake", "meson", "command"])
 def test_a_test_made_of_assert_checks_something(tmp_path, system):
     suite = "{kind: ctest}" if system == "cmake" else "{command: check}"

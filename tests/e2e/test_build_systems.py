@@ -4,6 +4,8 @@ import pytest
 from harness import Project
 
 
+@pytest.mark.quick
+@pytest.mark.wine
 @pytest.mark.parametrize("name", ["cmake", "meson", "command", "python"])
 def test_the_examples(tmp_path, name):
     project = Project.copy_of(f"examples/{name}", tmp_path).commit()

@@ -12,6 +12,7 @@ from snippets import CMAKE_START, NO_BUILD, TWO_CELLS
 from manycell.host import machine
 
 
+@pytest.mark.bits32
 def test_a_scripts_program_is_the_cells_and_not_the_hosts(tmp_path):
     files = {
         "t.c": "int main(void) { return sizeof(long) != 8; }",
@@ -67,6 +68,7 @@ def test_a_build_that_reaches_out_of_the_root_is_told_to_set_it(tmp_path):
     assert project.write({"matrix.yaml": "root: .."}).run("--build-only").code == 0
 
 
+@pytest.mark.wine
 @pytest.mark.parametrize("system", ["linux", "windows"])
 def test_ids_and_messages_have_the_users_paths_in_every_cell(tmp_path, system):
     tests = """
@@ -93,6 +95,7 @@ def test_pytest_is_not_led_to_the_users_files_from_above_the_root(tmp_path, abov
     assert (project.run().code, (project.root / "loaded").exists()) == (0, False)
 
 
+@pytest.mark.wine
 @pytest.mark.parametrize("system", ["linux", "windows"])
 def test_tests_start_with_an_empty_home_and_their_packages_as_installed(tmp_path, system):
     tests = """

@@ -1,9 +1,11 @@
 """`run --changed`, which reuses a cell's pass while nothing that it depends on has changed."""
 
+import pytest
 from harness import ANSWER, Project
 from snippets import CMAKE_START
 
 
+@pytest.mark.wine
 def test_changed_reruns_only_what_differs(tmp_path):
     source = "int answer(void) { return 42; }\n#ifdef _WIN32\nint windows = 1;\n#endif\n"
     project = Project(

@@ -12,6 +12,8 @@ from harness import ANSWER, MANYCELL, Project, environment, eventually
 
 from manycell.host import machine
 
+pytestmark = pytest.mark.dask
+
 
 class Cluster:
     def __init__(self, folder, tls):
@@ -74,6 +76,7 @@ def certificate(folder, name):
     ]
 
 
+@pytest.mark.wine
 def test_cells_go_to_the_worker_that_runs_them_most_fully(tmp_path):
     matrix = "matrix: {os: [linux, windows], include: [{os: windows, compiler: msvc}]}"
     project = Project(tmp_path / "project", matrix, ANSWER | {"unique": str(tmp_path)})

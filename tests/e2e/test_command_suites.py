@@ -1,8 +1,10 @@
 """Suites of the kind `command`."""
 
+import pytest
 from harness import Project
 
 
+@pytest.mark.quick
 def test_command_suites(tmp_path):
     script = """
         import sys

@@ -144,6 +144,7 @@ def test_a_failing_cell_session_does_not_fail_the_others(tmp_path):
     assert re.search(r"n_a\): success.*n_bad\): (failed|aborted)", ran.out, re.DOTALL), ran
 
 
+@pytest.mark.cuda
 def test_looking_runs_none_of_the_projects_programs(tmp_path):
     matrix = "matrix: {compiler: mine, cuda: [none, 12.9]}\ncompilers: {mine: bin/cc}\ncuda_root: .\ninterpreter: bin/python\nbuild: {command: bin/make}"
     names = ("cc", "nvcc", "python", "make")

@@ -48,6 +48,8 @@ def test_a_compiler_that_calls_gcc_by_name_does_not_call_itself(tmp_path):
     assert project.run().code == 0
 
 
+@pytest.mark.qemu
+@pytest.mark.wine
 @pytest.mark.parametrize("host_tools", ["1", "0"])
 def test_the_build_machines_compiler_is_named_by_its_path(tmp_path, host_tools):
     makefile = """

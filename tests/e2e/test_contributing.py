@@ -30,6 +30,7 @@ def follow(tmp_path):
     return follow
 
 
+@pytest.mark.qemu
 def test_a_platform_is_one_row(follow):
     tests = "add_executable(tool tool.c)\nenable_testing()\nadd_test(NAME tool COMMAND tool)"
     tool = "int main(void) { return __mips != 64; }"
@@ -47,6 +48,7 @@ def test_a_platform_is_one_row(follow):
     assert (facts["arch"], facts["char_signed"], library["arch"]) == ("mips64el", True, "mips64el")
 
 
+@pytest.mark.bits32
 def test_an_axis_is_one_module(follow):
     project, env = follow("Adding an axis", WIDTH)
     ran = project.run(**env)

@@ -33,6 +33,9 @@ def project(folder, lists, matrix="", files=(), **suite):
     ).write({"CMakeLists.txt": START + lists})
 
 
+@pytest.mark.bits32
+@pytest.mark.qemu
+@pytest.mark.wine
 @pytest.mark.parametrize("axes", ["{}", "{bits: 32}", "{arch: s390x}", "{os: windows}"])
 def test_crashes_and_programs_that_cannot_start(tmp_path, axes):
     lists = """

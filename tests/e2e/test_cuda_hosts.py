@@ -30,6 +30,7 @@ def new_glibc(tmp_path):
     return f"{folder}:{os.environ['PATH']}"
 
 
+@pytest.mark.cuda
 def test_a_toolkit_that_cannot_read_the_hosts_glibc_gets_another_compiler(tmp_path, new_glibc):
     ran = Project(tmp_path / "project", "matrix: {cuda: [12.9, 13.0]}", KERNEL).run(PATH=new_glibc)
     assert list(ran.statuses.values()) == ["passed"] * 2, ran
@@ -37,6 +38,7 @@ def test_a_toolkit_that_cannot_read_the_hosts_glibc_gets_another_compiler(tmp_pa
     assert origins == ["(conda-forge)", "(host)"]
 
 
+@pytest.mark.cuda
 @pytest.mark.parametrize(("patched", "origin"), [(False, "(conda-forge)"), (True, "(host)")])
 def test_an_installed_toolkit_is_tried_with_the_hosts_glibc(tmp_path, new_glibc, patched, origin):
     root = (
@@ -49,12 +51,14 @@ def test_an_installed_toolkit_is_tried_with_the_hosts_glibc(tmp_path, new_glibc,
     assert (ran.cell["status"], ran.cell["tools"]["compiler"].split()[-1]) == ("built", origin), ran
 
 
+@pytest.mark.cuda
 def test_a_named_compiler_with_too_new_a_glibc_is_blamed(tmp_path, new_glibc):
     matrix = "matrix: {cuda: 12.9, compiler: mine}\ncompilers: {mine: gcc}"
     ran = Project(tmp_path / "project", matrix, KERNEL).run(PATH=new_glibc)
     assert "glibc is too new for the CUDA toolkit" in ran.findings, ran
 
 
+@pytest.mark.cuda
 def test_gpu_tests_are_skipped_where_the_driver_would_refuse_the_ptx(tmp_path):
     matrix = """
         matrix: {cuda: 12.9, code: [ptx, machine]}

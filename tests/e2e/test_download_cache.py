@@ -68,6 +68,7 @@ def test_downloads_are_verified_retried_and_limited(tmp_path, server, faults, co
     assert server.faults == []
 
 
+@pytest.mark.bits32
 def test_kills_and_a_full_disk_leave_a_cache_that_repairs_itself(tmp_path):
     project = Project(tmp_path / "project", "matrix: {bits: 32}", ANSWER)
     cache = tmp_path / "cache"
@@ -89,6 +90,7 @@ def test_kills_and_a_full_disk_leave_a_cache_that_repairs_itself(tmp_path):
     assert project.run(MANYCELL_CACHE=cache).cell["status"] == "passed"
 
 
+@pytest.mark.bits32
 def test_ten_cells_and_three_runs_share_a_cold_cache(tmp_path):
     matrix = f"matrix: {{bits: 32, n: {list(range(10))}}}"
     first, second = (Project(tmp_path / name, matrix, ANSWER) for name in "ab")

@@ -15,6 +15,7 @@ LEAKS = {
 }
 
 
+@pytest.mark.wine
 @pytest.mark.parametrize("system", ["linux", "windows"])
 def test_the_environment_is_an_allow_list(tmp_path, system):
     test = f"""
@@ -36,6 +37,7 @@ def test_the_environment_is_an_allow_list(tmp_path, system):
     assert ran.outcomes() == {"test_answer": "passed", "test_env": "passed"}, ran
 
 
+@pytest.mark.wine
 @pytest.mark.parametrize("system", ["linux", "windows"])
 def test_allocations_are_above_4_gb_unless_switched_off(tmp_path, system):
     source = """

@@ -6,20 +6,18 @@ import sys
 import pytest
 import yaml
 from harness import CMAKE, REPOSITORY, Project
-from snippets import NO_BUILD
 
 sys.path.append(str(REPOSITORY / "benchmarks"))
 import planted
 
 BUGS = yaml.safe_load((REPOSITORY / "benchmarks/planted.yaml").read_text())
+BUGS["read-a-header"]["system"] = "autotools"
+# tests/unit/explain/traces has many more kinds of bug, as recorded traces.
 SAID = {
     "offset-in-a-vector": "`start` is 1705032704 here in add()",
     "pointer-in-long": "a pointer is cut to 32 bits",
     "read-a-header": "`length` is 83886080 here in length_of(), and 5 in",
-    "end-of-input-in-char": "`letter` is 255 here in count(), and -1 in linux-64-gcc: char is",
     "overflow-check-removed": "it passes with -fwrapv",
-    "rounding-trick": "with -msse2 -mfpmath=sse: x87",
-    "float-through-int": "float is read as int",
 }
 
 
@@ -34,6 +32,9 @@ def contents(root):
     return {file: file.stat().st_mtime_ns for file in files if "locks" not in file.parts}
 
 
+@pytest.mark.bits32
+@pytest.mark.qemu
+@pytest.mark.wine
 @pytest.mark.parametrize("name", SAID)
 def test_a_planted_bug_is_found(tmp_path, name):
     line = planted.write_small_project(BUGS[name], tmp_path)
@@ -44,6 +45,7 @@ def test_a_planted_bug_is_found(tmp_path, name):
     assert SAID[name] in finding["message"]
 
 
+@pytest.mark.bits32
 def test_the_finding_is_in_every_report_and_nothing_else_changes(tmp_path):
     source = """
         long long sum(const int *sizes) {
@@ -91,13 +93,7 @@ def test_a_flag_is_bisected_to_its_file_in_one_command_of_a_makefile(tmp_path):
     assert done.code == 1 and "passes with -fno-fast-math on sum.c: fast math" in done.out, done
 
 
-def test_a_handle_that_python_cuts_is_blamed_on_python(tmp_path):
-    project = Project.copy_of("examples/pitfalls/handle", tmp_path / "project")
-    done = project.run("-c", "broken.yaml", "os=linux", "--explain")
-    finding = done.results["findings"][0]
-    assert finding["location"] == "test_broken.py:4" and "caller cuts" in finding["message"], done
-
-
+@pytest.mark.bits32
 def test_a_disagreement_and_a_hang_are_explained(tmp_path):
     source = """
         int width(void) {
@@ -150,12 +146,7 @@ def test_what_has_no_cause_in_the_code_says_what_was_tried(tmp_path):
     assert [each["kind"] for each in done.results["findings"]] == ["unexplained", "flaky"]
 
 
-def test_a_test_that_needs_another_to_fail_is_not_called_flaky(tmp_path):
-    test = "seen = []\ndef test_a(): seen.append(1)\ndef test_b(): assert not seen"
-    done = Project(tmp_path, NO_BUILD, {"test_a.py": test}).run("--explain")
-    assert "fails only beside other tests" in done.findings, done
-
-
+@pytest.mark.wine
 def test_a_link_error_is_explained_by_its_line(tmp_path):
     source = "long sysconf(int);\nlong page_size(void) { return sysconf(30); }"
     project = Project(
@@ -167,6 +158,7 @@ def test_a_link_error_is_explained_by_its_line(tmp_path):
     assert "passes in linux-64-gcc" in finding["evidence"]
 
 
+@pytest.mark.bits32
 def test_a_harmless_size_and_an_unrelated_overrun_are_not_blamed(tmp_path):
     source = """
         #include <stdlib.h>

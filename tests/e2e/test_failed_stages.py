@@ -1,8 +1,10 @@
 """Builds and installs that fail or take too long."""
 
+import pytest
 from harness import ANSWER, Project
 
 
+@pytest.mark.bits32
 def test_a_failed_build_shows_its_first_error_and_spares_other_cells(tmp_path, junit_schema):
     source = b"#if __SIZEOF_POINTER__ == 4\n#error narrow \xff\x01\n#error later\n#endif\nint answer(void) { return 42; }"
     project = Project(tmp_path, "matrix: {bits: [32, 64]}", ANSWER)

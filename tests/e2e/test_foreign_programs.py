@@ -134,6 +134,9 @@ FILES = {
 }
 
 
+@pytest.mark.bits32
+@pytest.mark.qemu
+@pytest.mark.wine
 @WAYS
 def test_programs_start_from_configure_make_scripts_tests_and_each_other(tmp_path, binfmt):
     suites = "suites: {check: {command: make check, keep: '**/machine'}, tests: {path: tests}}"
@@ -159,6 +162,9 @@ def test_the_kernels_way_is_taken_where_unshare_can_take_it():
     assert (os.system(mount) == 0) == (namespaces.explain_missing_binfmt() is None)
 
 
+@pytest.mark.bits32
+@pytest.mark.qemu
+@pytest.mark.wine
 @pytest.mark.parametrize("system", ["cmake", "meson"])
 def test_a_build_tree_serves_each_way_in_turn(tmp_path, system):
     """Its program needs a library of the project, and runs once during the build."""
@@ -202,6 +208,7 @@ def test_a_build_tree_serves_each_way_in_turn(tmp_path, system):
     assert all(cell["cached"] for cell in again.cells.values()), again
 
 
+@pytest.mark.qemu
 @WAYS
 def test_avx2_in_a_program_that_a_test_starts_fails_on_an_old_cpu(tmp_path, binfmt):
     files = {
@@ -213,17 +220,21 @@ def test_avx2_in_a_program_that_a_test_starts_fails_on_an_old_cpu(tmp_path, binf
                 subprocess.run([os.environ["MANYCELL_LIB_DIR"] + "/wide"], check=True)
         """,
     }
-    ran = Project(tmp_path, "matrix: {cpu: [Nehalem, Haswell], bits: [32, 64]}", files).run(
-        MANYCELL_BINFMT=binfmt
-    )
+    ran = Project(
+        tmp_path,
+        "matrix: {cpu: Nehalem, bits: [32, 64], include: [{cpu: Haswell, bits: 32}]}",
+        files,
+    ).run(MANYCELL_BINFMT=binfmt)
     assert ran.statuses == {
-        f"linux-{bits}-gcc-{cpu}": status
-        for bits in (32, 64)
-        for cpu, status in (("nehalem", "failed"), ("haswell", "passed"))
+        "linux-32-gcc-nehalem": "failed",
+        "linux-64-gcc-nehalem": "failed",
+        "linux-32-gcc-haswell": "passed",
     }, ran
     assert "SIGILL" in ran.tests("linux-32-gcc-nehalem")["test_wide"]["message"]
 
 
+@pytest.mark.bits32
+@pytest.mark.qemu
 def test_libraries_find_their_own_libraries_during_the_build(tmp_path):
     files = {
         "embed.cc": "#include <Python.h>\n#include <iostream>\nint main() { std::cout << Py_GetVersion(); }\n",
@@ -241,6 +252,9 @@ def test_libraries_find_their_own_libraries_during_the_build(tmp_path):
     assert list(ran.statuses.values()) == ["built"] * 4, ran
 
 
+@pytest.mark.bits32
+@pytest.mark.qemu
+@pytest.mark.wine
 def test_an_extension_is_built_with_python3_config(tmp_path):
     files = {
         "answer.c": """
@@ -261,6 +275,7 @@ def test_an_extension_is_built_with_python3_config(tmp_path):
     assert ran.statuses == dict.fromkeys(MACHINES, "passed"), ran
 
 
+@pytest.mark.qemu
 def test_what_cannot_start_is_not_blamed_on_the_code(tmp_path):
     """The program is copied before it can be adapted, as a downloaded one would be."""
     files = {

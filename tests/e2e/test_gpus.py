@@ -25,6 +25,7 @@ FAKE_NVML = """
     """
 
 
+@pytest.mark.cuda
 def test_gpus_are_leased_and_a_failure_restarts_the_process(tmp_path):
     test = """
         import os, time, pytest
@@ -75,6 +76,7 @@ WITH_DRIVER = {
 }
 
 
+@pytest.mark.cuda
 def test_a_bad_kernel_fails_its_own_test_and_a_benchmark_waits(tmp_path):
     tests = """
         import ctypes, threading, pytest
@@ -117,6 +119,7 @@ def test_a_bad_kernel_fails_its_own_test_and_a_benchmark_waits(tmp_path):
     assert timed["rates"]["% of peak bandwidth"] == pytest.approx(timed["rates"]["GB/s"] / 33.5232)
 
 
+@pytest.mark.cuda
 def test_device_code_that_the_gpu_cannot_run_makes_the_cell_partial(tmp_path):
     files = {
         "CMakeLists.txt": "cmake_minimum_required(VERSION 3.21)\nproject(k CUDA)\nadd_library(k SHARED k.cu)",
@@ -152,6 +155,7 @@ RECORDED_ON_AN_H100 = """
 """
 
 
+@pytest.mark.cuda
 def test_compute_sanitizers_error_goes_to_the_test_and_the_line(tmp_path):
     tests = """
         import os, pytest

@@ -8,6 +8,9 @@ from harness import REPOSITORY, Project, environment
 from uv import find_uv_bin
 
 
+@pytest.mark.bits32
+@pytest.mark.qemu
+@pytest.mark.wine
 @pytest.mark.parametrize("how", ["wheel", "git"])
 def test_installed_elsewhere_init_works_at_once(tmp_path, how):
     def uv(*arguments):
@@ -43,9 +46,13 @@ def test_installed_elsewhere_init_works_at_once(tmp_path, how):
         )
 
     assert call("manycell", "init").out.count("Wrote") == 2
-    words, count = ([], 12) if how == "wheel" else (["-s", "cell(linux-32-gcc)"], 1)
-    ran = call("nox", *words)
-    assert (ran.code, list(ran.statuses.values())) == (0, ["passed"] * count), ran
+    if how == "wheel":
+        # These cells need the C files and the scripts that the wheel must hold.
+        assert len(call("manycell", "list").out.split()) == 12
+        ran = call("nox", "--", "os=windows,bits=64", "arch=s390x", "sanitizer=asan+ubsan")
+    else:
+        ran = call("nox", "-s", "cell(linux-32-gcc)")
+    assert (ran.code, set(ran.statuses.values())) == (0, {"passed"}), ran
     project.write({"noxfile.py": "mine"})
     assert call("manycell", "init").out.count("Kept") == 2
     assert (project.root / "noxfile.py").read_text() == "mine"

@@ -26,6 +26,9 @@ MAKEFILE = """
 """
 
 
+@pytest.mark.bits32
+@pytest.mark.qemu
+@pytest.mark.wine
 def test_a_crash_has_its_line_though_the_makefile_drops_flags_and_strips(tmp_path):
     test = "import sys\ndef test_work(cell):\n    cell.load('demo').work(None)"
     files = {"src/demo.c": CRASHING, "Makefile": MAKEFILE, "test_a.py": test}
@@ -53,6 +56,7 @@ def test_a_crash_has_its_line_though_the_makefile_drops_flags_and_strips(tmp_pat
         assert hash_code(longer) != hash_code(file)
 
 
+@pytest.mark.wine
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_a_function_that_windows_lacks_is_named_with_its_caller(tmp_path, compiler):
     source = "long sysconf(int);\nlong page_size(void) { return sysconf(30); }"
@@ -71,6 +75,9 @@ def test_strip_still_removes_what_it_is_told_to(tmp_path):
     assert Project(tmp_path, "suites: {native: {kind: make}}", files).run().code == 0
 
 
+@pytest.mark.bits32
+@pytest.mark.qemu
+@pytest.mark.wine
 def test_a_call_of_a_null_pointer_and_endless_recursion_have_their_lines(tmp_path):
     source = """
         int work(int (*step)(void)) {

@@ -26,6 +26,9 @@ GENERATORS = {
 }
 
 
+@pytest.mark.bits32
+@pytest.mark.qemu
+@pytest.mark.wine
 @pytest.mark.parametrize("kind", GENERATORS)
 def test_a_generator_is_built_for_the_build_machine(tmp_path, kind):
     ran = Project(
@@ -34,6 +37,9 @@ def test_a_generator_is_built_for_the_build_machine(tmp_path, kind):
     assert list(ran.statuses.values()) == ["passed"] * 3, ran
 
 
+@pytest.mark.bits32
+@pytest.mark.qemu
+@pytest.mark.wine
 def test_a_build_finds_the_hosts_python_and_the_cells_wine(tmp_path):
     lists = """
         cmake_minimum_required(VERSION 3.21)
@@ -55,6 +61,7 @@ def test_a_build_finds_the_hosts_python_and_the_cells_wine(tmp_path):
     assert list(ran.statuses.values()) == ["passed"] * 3, ran
 
 
+@pytest.mark.qemu
 def test_a_preset_gives_options_and_flags_but_not_the_compiler(tmp_path):
     base = {
         "name": "base",
@@ -93,6 +100,7 @@ def test_a_preset_gives_options_and_flags_but_not_the_compiler(tmp_path):
     assert '"ci". Correct `build: preset`' in project.run().cell["reason"]
 
 
+@pytest.mark.wine
 @pytest.mark.parametrize("binfmt", ["1", "0"])
 def test_tests_are_discovered_under_wine_while_their_dlls_lie_elsewhere(tmp_path, binfmt):
     """The program answers as GoogleTest's do, and CMake's own module asks it."""

@@ -4,6 +4,8 @@ import pytest
 from harness import ANSWER, Project
 
 
+@pytest.mark.bits32
+@pytest.mark.wine
 def test_native_dependencies(tmp_path):
     cmake = """
         cmake_minimum_required(VERSION 3.21)

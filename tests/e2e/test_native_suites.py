@@ -103,6 +103,9 @@ def rerun_words(ran, name):
     return shlex.split(line.partition("manycell run")[2])
 
 
+@pytest.mark.bits32
+@pytest.mark.qemu
+@pytest.mark.wine
 @pytest.mark.parametrize("kind", BUILDS)
 def test_each_test_has_its_record_its_stack_and_its_rerun(tmp_path, kind):
     log = tmp_path / "ran.txt"
@@ -274,6 +277,7 @@ def test_a_plain_make_target_is_one_test(tmp_path, rules, outcome, words):
     assert ran.code == bool(words)
 
 
+@pytest.mark.qemu
 @pytest.mark.parametrize(
     ("line", "outcome", "words"),
     [
@@ -298,6 +302,7 @@ def test_a_custom_target_of_cmake_is_one_test(tmp_path, line, outcome, words):
     assert ran.code == bool(words)
 
 
+@pytest.mark.bits32
 def test_a_script_that_loads_the_library_gets_the_cells_python(tmp_path):
     cmake = """
         cmake_minimum_required(VERSION 3.21)
@@ -319,6 +324,7 @@ def test_a_script_that_loads_the_library_gets_the_cells_python(tmp_path):
     assert list(ran.statuses.values()) == ["passed"] * 2, ran
 
 
+@pytest.mark.wine
 def test_a_test_can_run_cmake_and_call_a_built_program_by_its_name(tmp_path):
     files = {
         "CMakeLists.txt": """

@@ -47,6 +47,9 @@ suites: {native: {kind: ctest}, tests: {path: tests}}
 """
 
 
+@pytest.mark.bits32
+@pytest.mark.qemu
+@pytest.mark.wine
 @pytest.mark.parametrize("release", os.environ.get("OTHER_HOSTS", "bullseye").split())
 def test_a_host_without_compilers_or_apt_runs_the_same_cells(tmp_path, release):
     host = OtherHost(release, tmp_path / "host")

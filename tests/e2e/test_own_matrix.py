@@ -6,7 +6,14 @@ import sys
 import pytest
 from harness import REPOSITORY, Project
 
-pytestmark = [pytest.mark.xdist_group("own"), pytest.mark.timeout(1500)]
+pytestmark = [
+    pytest.mark.bits32,
+    pytest.mark.cuda,
+    pytest.mark.qemu,
+    pytest.mark.wine,
+    pytest.mark.xdist_group("own"),
+    pytest.mark.timeout(1500),
+]
 NOX = (sys.executable, "-m", "nox")
 
 

@@ -19,7 +19,7 @@ from manycell.model.results import Benchmark, CompilerWarning, SourceSnippet, St
 from manycell.report import files
 from manycell.report.folder import ReportFolder
 
-pytestmark = pytest.mark.xdist_group("page")
+pytestmark = [pytest.mark.browser, pytest.mark.xdist_group("page")]
 MARKUP = "</script><img/src=x/onerror=alert(1)><!--&#?%"
 LONG_NAME = "tests/of/the/reader.py::test_reads_a_header_that_is_longer_than_the_buffer[utf8]"
 LOG = "$ make\n" + "cc -c other.c\n" * 700 + "map.c:2:1: error: no mmap\n" + "more\n" * 700 + "end"

@@ -63,6 +63,10 @@ def test_none_is_left_out():
     assert {folder.name for folder in (REPOSITORY / "examples/pitfalls").iterdir()} == set(PITFALLS)
 
 
+@pytest.mark.bits32
+@pytest.mark.cuda
+@pytest.mark.qemu
+@pytest.mark.wine
 @pytest.mark.parametrize("name", PITFALLS)
 def test_pitfall(tmp_path, name):
     project = Project.copy_of(f"examples/pitfalls/{name}", tmp_path / "project")

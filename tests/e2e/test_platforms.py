@@ -11,6 +11,9 @@ def lists(languages, source):
     return f"cmake_minimum_required(VERSION 3.21)\nproject(demo {languages})\nadd_library(demo SHARED {source})\n"
 
 
+@pytest.mark.bits32
+@pytest.mark.qemu
+@pytest.mark.wine
 def test_cxx_with_threads_and_exceptions(tmp_path):
     source = """
         #include <stdexcept>
@@ -37,6 +40,8 @@ def test_cxx_with_threads_and_exceptions(tmp_path):
     assert (tmp_path / ".manycell/cells/windows-64-mingw/lib/libwinpthread-1.dll").exists()
 
 
+@pytest.mark.bits32
+@pytest.mark.wine
 def test_openmp(tmp_path):
     source = "int answer(void) { int n = 0;\n#pragma omp parallel num_threads(2) reduction(+:n)\nn += 21; return n; }"
     matrix = "matrix: {bits: [32, 64], include: [{os: windows}]}\nbuild: {cflags: -fopenmp}"
@@ -44,6 +49,7 @@ def test_openmp(tmp_path):
     assert list(ran.statuses.values()) == ["passed"] * 3, ran
 
 
+@pytest.mark.wine
 def test_fortran(tmp_path):
     source = """
         integer function answer() bind(c)
@@ -57,6 +63,7 @@ def test_fortran(tmp_path):
     assert list(ran.statuses.values()) == ["passed"] * 2, ran
 
 
+@pytest.mark.bits32
 def test_a_version_that_cannot_be_had_is_never_replaced(tmp_path):
     matrix = """
         matrix:
@@ -74,6 +81,7 @@ def test_a_version_that_cannot_be_had_is_never_replaced(tmp_path):
     assert (doctor.count("cannot be built here"), doctor.count("runs in part")) == (3, 1)
 
 
+@pytest.mark.wine
 def test_wine_starts_through_the_preloader_that_keeps_its_addresses_free(tmp_path):
     script = """
         sleep 99 | wine cmd /c pause > /dev/null 2>&1 &
@@ -84,6 +92,10 @@ def test_wine_starts_through_the_preloader_that_keeps_its_addresses_free(tmp_pat
     assert ran.outcomes() == {"a": "passed"}, ran
 
 
+@pytest.mark.quick
+@pytest.mark.bits32
+@pytest.mark.qemu
+@pytest.mark.wine
 @pytest.mark.parametrize(
     "cell", ["{os: linux}", "{bits: 32}", "{arch: s390x}", "{os: windows, bits: 32}"]
 )
@@ -150,6 +162,7 @@ def test_a_cell_without_cuda_finds_no_nvcc(tmp_path):
     assert ran.code == 0, ran
 
 
+@pytest.mark.cuda
 def test_cuda_flags_and_a_toolkit_from_pypi(tmp_path):
     source = """
         #if !defined A || !defined B
@@ -178,6 +191,7 @@ def test_cuda_flags_and_a_toolkit_from_pypi(tmp_path):
     assert "holds no working bin/nvcc" in ran.cell["reason"]
 
 
+@pytest.mark.wine
 def test_a_program_that_windows_lacks_is_named(tmp_path):
     test = "import subprocess\ndef test_diff(): subprocess.run(['diff', 'a', 'b'])"
     ran = Project(tmp_path, "matrix: {os: windows}", {"test_a.py": test}).run()

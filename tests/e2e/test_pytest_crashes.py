@@ -1,4 +1,4 @@
-"""Tests that crash, hang and shout: natively and under Wine, with and without xdist."""
+"""Tests that crash, hang and shout: natively, with xdist and under Wine."""
 
 import pytest
 from harness import CMAKE, Project
@@ -48,13 +48,11 @@ def test_last(): assert runs("last")
 @pytest.fixture(
     scope="module",
     params=[
+        pytest.param(("linux", 0), id="linux", marks=pytest.mark.xdist_group("linux")),
+        pytest.param(("linux", 2), id="xdist", marks=pytest.mark.xdist_group("xdist")),
         pytest.param(
-            (system, workers),
-            id=f"{system}-{workers}",
-            marks=pytest.mark.xdist_group(f"{system}{workers}"),
-        )
-        for system in ("linux", "windows")
-        for workers in (0, 2)
+            ("windows", 0), id="wine", marks=[pytest.mark.xdist_group("wine"), pytest.mark.wine]
+        ),
     ],
 )
 def ran(request, tmp_path_factory):

@@ -45,6 +45,7 @@ BROKEN = {
 }
 
 
+@pytest.mark.wine
 @pytest.mark.parametrize(("system", "workers"), [("linux", 0), ("linux", 2), ("windows", 2)])
 def test_crashes_outside_tests_fail_the_cell_and_do_not_loop(tmp_path, system, workers):
     patience = 20 if system == "windows" else 8
@@ -122,6 +123,7 @@ def test_a_suite_that_skips_itself_is_partial(tmp_path):
     assert project.run("--strict").code == 3
 
 
+@pytest.mark.quick
 def test_benchmarks_are_measured_despite_addopts(tmp_path):
     files = {
         "pytest.ini": "[pytest]\naddopts = -n 4 --benchmark-disable --benchmark-max-time=0.01",

@@ -2,10 +2,14 @@
 
 import zipfile
 
+import pytest
 from harness import Project
 from snippets import FOUR_TARGETS
 
 
+@pytest.mark.bits32
+@pytest.mark.qemu
+@pytest.mark.wine
 def test_numpy_comes_from_debian_where_pypi_has_no_wheel(tmp_path):
     test = "import numpy\ndef test_lapack(): assert numpy.linalg.inv([[2.0]]) == 0.5"
     project = Project(tmp_path, FOUR_TARGETS + "deps: [numpy]", {"test_a.py": test})
@@ -18,6 +22,7 @@ def test_numpy_comes_from_debian_where_pypi_has_no_wheel(tmp_path):
     assert "no fitting wheel of numpy for linux-i686" in reason and "`python: 3.13`" in reason
 
 
+@pytest.mark.bits32
 def test_a_build_that_fails_with_debians_numpy_says_that_it_is_too_old(tmp_path):
     files = {
         "pyproject.toml": "[build-system]\nrequires = ['setuptools', 'numpy>=2']",
@@ -28,6 +33,7 @@ def test_a_build_that_fails_with_debians_numpy_says_that_it_is_too_old(tmp_path)
     assert "no fitting wheel of numpy" in reason and "a.c:1" in reason
 
 
+@pytest.mark.bits32
 def test_a_package_is_built_where_debians_is_too_old(tmp_path):
     test = """
         import importlib.metadata, markupsafe._speedups
@@ -39,12 +45,14 @@ def test_a_package_is_built_where_debians_is_too_old(tmp_path):
     assert ran.outcomes() == {"test_version": "passed"}, ran
 
 
+@pytest.mark.wine
 def test_a_wheel_built_with_rust_loads_under_wine(tmp_path):
     test = "import rpds\ndef test_hashing(): assert rpds.HashTrieMap({1: 2})[1] == 2"
     ran = Project(tmp_path, "matrix: {os: windows}\ndeps: [rpds-py]", {"test_a.py": test}).run()
     assert ran.outcomes() == {"test_hashing": "passed"}, ran
 
 
+@pytest.mark.qemu
 def test_a_dependency_without_wheels_is_built_and_not_avoided(tmp_path):
     """zope.component needs zope.hookable, which has no wheel here. Its releases before 4 do not."""
     test = (

@@ -2,10 +2,12 @@
 
 import hashlib
 
+import pytest
 from harness import ANSWER, Project
 from python32 import make_archive
 
 
+@pytest.mark.wine
 def test_other_pythons(tmp_path):
     test = "import platform\ndef test_version(cell): assert platform.python_version().startswith(cell.axes['python']) and platform.platform()"
     matrix = "matrix: {include: [{python: 3.8}, {os: windows, python: 3.13}]}"
@@ -13,6 +15,7 @@ def test_other_pythons(tmp_path):
     assert list(ran.statuses.values()) == ["passed"] * 2, ran
 
 
+@pytest.mark.wine
 def test_pytest_in_a_32_bit_windows_python(tmp_path):
     test = "import struct, sys\ndef test_width(): assert (sys.platform, struct.calcsize('P')) == ('win32', 4)"
     project = Project(
@@ -27,6 +30,7 @@ def test_pytest_in_a_32_bit_windows_python(tmp_path):
     assert ran.outcomes() == {"test_answer": "passed", "test_width": "passed"}, ran
 
 
+@pytest.mark.bits32
 def test_an_interpreter_of_the_wrong_width_is_refused(tmp_path):
     ran = Project(tmp_path, "matrix: {bits: 32}\ninterpreter: /usr/bin/python3", ANSWER).run()
     assert "is a 64-bit Python" in ran.cell["reason"]
@@ -44,6 +48,7 @@ EXTENSION = """
     """
 
 
+@pytest.mark.wine
 def test_an_extension_that_turns_the_gil_on_gets_a_warning(tmp_path):
     matrix = """
         matrix:

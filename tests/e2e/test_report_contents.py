@@ -34,6 +34,7 @@ def test_warnings_last_through_reruns_until_they_are_mended(tmp_path, file):
     assert warned() == []
 
 
+@pytest.mark.bits32
 def test_a_build_that_breaks_is_a_change_since_a_commit_and_keeps_its_lines(tmp_path):
     files = {"CMakeLists.txt": CMAKE, "demo.c": SOURCE}
     project = Project(tmp_path, "matrix: {bits: [32, 64]}", files).commit()

@@ -4,6 +4,7 @@ import pytest
 from harness import Project
 
 
+@pytest.mark.wine
 @pytest.mark.parametrize("system", ["linux", "windows"])
 def test_a_late_pass_is_flaky(tmp_path, system):
     source = """

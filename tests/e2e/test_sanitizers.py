@@ -116,6 +116,7 @@ def expected(*, ubsan=False, memory=False, leaks=False, tsan=False, pytest=True)
     return {name: line_of(mark) for name, mark in found.items() if pytest or "test_" not in name}
 
 
+@pytest.mark.bits32
 @pytest.mark.parametrize(
     ("axes", "finds"),
     [
@@ -138,6 +139,8 @@ def test_each_fault_fails_its_own_test(tmp_path, axes, finds):
     assert ran.cell["facts"]["sanitizers"] == named
 
 
+@pytest.mark.bits32
+@pytest.mark.qemu
 def test_other_targets(tmp_path):
     matrix = """
         matrix:
@@ -183,6 +186,7 @@ AUTOTOOLS = {
 }
 
 
+@pytest.mark.quick
 @pytest.mark.parametrize(
     ("files", "suite", "guilty", "count"),
     [

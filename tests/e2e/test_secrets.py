@@ -28,6 +28,7 @@ def holders(root, text):
     return [file for file in files if text.encode() in file.read_bytes() or text in file.name]
 
 
+@pytest.mark.wine
 @pytest.mark.parametrize("system", ["linux", "windows"])
 def test_no_file_keeps_a_passed_value(tmp_path, system):
     test = """

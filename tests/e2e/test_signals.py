@@ -22,6 +22,7 @@ STUBBORN = """
     """
 
 
+@pytest.mark.wine
 @pytest.mark.parametrize("system", ["linux", "windows"])
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGKILL"])
 def test_a_signal_ends_every_descendant_and_keeps_the_results(tmp_path, system, name):

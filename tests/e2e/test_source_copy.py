@@ -170,6 +170,8 @@ def test_a_rerun_sees_what_ninja_does_not(tmp_path, kind):
     assert project.run().outcomes() == {"t": "failed"}
 
 
+@pytest.mark.bits32
+@pytest.mark.wine
 def test_spaces_accents_and_a_long_path(tmp_path):
     root = tmp_path / "mon été (2) & co"
     root = root / ("x" * (199 - len(str(root))))

@@ -4,9 +4,12 @@ import os
 import re
 import sys
 
+import pytest
 from harness import REPOSITORY, Project
 
 
+@pytest.mark.bits32
+@pytest.mark.wine
 def test_the_tutorial(tmp_path):
     text = (REPOSITORY / "docs/tutorial.md").read_text("utf-8")
     files = re.findall(r"(?ms)^`([\w.]+)`:\n\n```\w+\n(.*?)^```", text)

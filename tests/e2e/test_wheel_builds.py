@@ -73,13 +73,27 @@ BINDINGS = {
 }
 
 
-@pytest.mark.parametrize("name", BINDINGS)
-def test_it_builds_and_imports_in_foreign_cells(tmp_path, name):
-    """Cython is among the examples."""
-    ran = Project(tmp_path, FOREIGN_TARGETS, TEST | BINDINGS[name]).run()
-    assert list(ran.statuses.values()) == ["passed"] * 3, ran
+@pytest.mark.bits32
+@pytest.mark.qemu
+@pytest.mark.wine
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        ("pybind11", "{os: windows}"),
+        ("cffi", "{bits: 32}"),
+        ("cffi", "{os: windows}"),
+        ("nanobind", "{arch: s390x}"),
+        ("numpy", "{arch: s390x}"),
+        ("numpy", "{os: windows}"),
+    ],
+)
+def test_it_builds_and_imports_in_a_foreign_cell(tmp_path, name, cell):
+    """The backends that these use are tested on every kind of target below."""
+    ran = Project(tmp_path, f"matrix: {cell}", TEST | BINDINGS[name]).run()
+    assert ran.cell["status"] == "passed", ran
 
 
+@pytest.mark.bits32
 def test_the_numpy_of_debians_next_release_has_its_headers(tmp_path):
     """There they are behind a link."""
     matrix = {"matrix.yaml": "matrix: {bits: 32, python: 3.13}\ndeps: [numpy>=2]"}
@@ -113,6 +127,7 @@ def test_tests_inside_a_namespace_package_get_the_built_one(tmp_path, shipped, d
     assert "assert 16 == 0" in ran.out
 
 
+@pytest.mark.wine
 def test_msvcs_flags_and_spellings_serve_mingw_and_clang(tmp_path):
     flags = ["/O2", "/EHsc", "/std:c++17", "/DANSWER=42", "/bigobj", "/wd4996", "/Zc:__cplusplus"]
     arguments = f"extra_compile_args={flags}, extra_link_args=['/LTCG', 'ShLwApi.lib'], libraries=['Ws2_32'], include_dirs=[__import__('os').path.abspath('INCLUDE')]"
@@ -165,6 +180,8 @@ def test_what_cannot_be_built_here_is_skipped_with_its_reason(tmp_path):
     )
 
 
+@pytest.mark.qemu
+@pytest.mark.wine
 def test_ready_made_wheels_are_tested_in_the_cells_that_they_claim(tmp_path):
     source = BY_HAND % (
         "",
@@ -230,6 +247,9 @@ BACKENDS = {
 }
 
 
+@pytest.mark.bits32
+@pytest.mark.qemu
+@pytest.mark.wine
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_python_backends_on_four_targets(tmp_path, backend):
     matrix = FOUR_TARGETS + "build: {cflags: -DBONUS=5}"
@@ -237,6 +257,7 @@ def test_python_backends_on_four_targets(tmp_path, backend):
     assert list(ran.statuses.values()) == ["passed"] * 4, ran
 
 
+@pytest.mark.wine
 def test_a_version_from_git_extras_and_tests_inside_the_package(tmp_path):
     project = Project.copy_of("examples/python", tmp_path)
     project.edit("pyproject.toml", '["setuptools>=74.1"]', '["setuptools>=74.1", "setuptools-scm"]')

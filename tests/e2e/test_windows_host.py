@@ -16,7 +16,7 @@ from manycell.suites.supervisor import setup
 from manycell.toolchains import clang, mingw
 from manycell.toolchains.base import CompilerRequest
 
-pytestmark = pytest.mark.xdist_group("windows-host")
+pytestmark = [pytest.mark.wine, pytest.mark.xdist_group("windows-host")]
 FORWARD = REPOSITORY / "runner/manycell/runtimes/wine/forwarder/forward"
 VCVARSALL = "@set Path=%~dp0%1;C:\\sdk;%PATH%\r\n@set INCLUDE=from vcvarsall %1\r\n"
 # A package that only notes the variables of its build.
