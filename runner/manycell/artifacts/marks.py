@@ -1,6 +1,7 @@
-"""The marks that compilers leave in ELF files. In the other formats, not every compiler does.
+"""Reading the version strings, or "marks", that compilers leave in ELF files.
 
-The C library's start-up code has GCC's mark too, so only the absence of a mark says anything.
+In other formats, not every compiler leaves one. The C library's start-up code has GCC's mark too,
+so only the absence of a mark says anything.
 """
 
 import mmap

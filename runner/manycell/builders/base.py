@@ -44,7 +44,7 @@ class BuildOutput(Struct, frozen=True):
     ndebug_sources: Sequence[Path] = ()
     """The sources that were compiled with NDEBUG, or may have been."""
     make_variables: dict[str, str] | None = None
-    """After a build with make, the variables with which a suite's `make` goes on from it."""
+    """After a build with make, the variables that a suite's `make` needs to continue that build."""
     meson_context: MesonContext | None = None
 
 

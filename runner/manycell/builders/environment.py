@@ -26,7 +26,7 @@ _VARIABLES_WITH_ASSERT_FLAGS = ("CFLAGS", "CXXFLAGS", "CUDAFLAGS")
 _VARIABLES_WITH_LEADING_FLAGS = ("CFLAGS", "CXXFLAGS", "FFLAGS")
 
 _BUILD_VERSION = 1
-"""Raise it when a change to a builder makes the files of earlier builds unfit to keep."""
+"""Increase this when a change to a builder makes the files of earlier builds unfit to keep."""
 
 
 class BuildEnvironment(Struct, frozen=True):

@@ -29,12 +29,12 @@ class CommandLine:
 
     @property
     def writes_text(self) -> bool:
-        """Whether it preprocesses, lists dependencies or writes assembly."""
+        """Whether the command only preprocesses, lists dependencies or writes assembly."""
         return not _TEXT_OPTIONS.isdisjoint(self.words)
 
     @property
     def makes_code(self) -> bool:
-        """Whether no option stops it before it has written an object file."""
+        """Whether the command has no option, such as -E, that stops before an object file."""
         return _NO_OBJECT_OPTIONS.isdisjoint(self.words)
 
     @property
@@ -53,7 +53,7 @@ class CommandLine:
 
     @property
     def links_dynamically(self) -> bool:
-        """Whether a dynamic loader will load what it links."""
+        """Whether the command links dynamically: without -static, -static-pie or -r."""
         return self.links and _STATIC_OPTIONS.isdisjoint(self.words)
 
     @property
@@ -63,7 +63,7 @@ class CommandLine:
 
     @property
     def output(self) -> str:
-        """The file that it is told to write, or an empty string."""
+        """The output file that the command names, or an empty string."""
         output = ""
         for previous, word in pair_with_previous(self.words):
             if previous in ("-o", "--output"):

@@ -14,21 +14,25 @@ def run_compiler(orders: DriverOrders, tool: RealTool, arguments: list[str]) -> 
     """Run a compiler with the cell's changes, and return its exit code."""
     line = CommandLine(arguments)
     if not line.links or not orders.adapter:
-        return _run_changed(orders, tool, arguments, line)
+        return _run_with_cell_changes(orders, tool, arguments, line)
     for flag, message in orders.adapter.refused_flags:
         if line.has_flag(flag):
             print(f"error: {message}", file=sys.stderr)
             return 1
     outputs = linking.watch_outputs(line)
-    code = _run_changed(orders, tool, arguments, line)
+    code = _run_with_cell_changes(orders, tool, arguments, line)
     if code == 0:
         linking.adapt_outputs(orders.adapter, outputs, line)
     return code
 
 
-def _run_changed(
+def _run_with_cell_changes(
     orders: DriverOrders, tool: RealTool, arguments: list[str], line: CommandLine
 ) -> int:
+    """Log the sources, add the cell's flags, and run the real compiler.
+
+    If nothing is left to do afterwards, the compiler replaces this process.
+    """
     is_on_project = line.makes_code and not line.is_probe
     if is_on_project and orders.work and line.sources:
         log_compilation(line, orders.work)
@@ -36,7 +40,7 @@ def _run_changed(
     compiler = _complete_compiler(orders, tool, line)
     words = [
         *linking.list_first_words(orders, line),
-        *_mend_words(orders, arguments, line),
+        *_adapt_build_arguments(orders, arguments, line),
         *list_common_flags(orders),
         *linking.list_last_words(orders, line),
     ]
@@ -51,7 +55,7 @@ def _run_changed(
         if additions.delegate:
             return _call_delegate(additions, compiler, CommandLine(words), orders.work)
         if additions.only_sources:
-            return _compile_chosen_apart(additions, compiler, CommandLine(words), orders.work)
+            return _compile_separately(additions, compiler, CommandLine(words), orders.work)
     return start_tool([*compiler, *words])
 
 
@@ -65,7 +69,7 @@ def list_common_flags(orders: DriverOrders) -> list[str]:
 
 
 def _complete_compiler(orders: DriverOrders, tool: RealTool, line: CommandLine) -> list[str]:
-    """Return the real compiler with the options that the build's own may override."""
+    """Return the real compiler and the default options, which the build's own may override."""
     compiler = list(tool.command)
     if line_tables.wants_line_flags(line):
         compiler += orders.line_flags
@@ -74,18 +78,21 @@ def _complete_compiler(orders: DriverOrders, tool: RealTool, line: CommandLine) 
     return compiler
 
 
-def _mend_words(orders: DriverOrders, arguments: list[str], line: CommandLine) -> list[str]:
-    """Return the build's own words, changed where they would not serve in this cell."""
+def _adapt_build_arguments(
+    orders: DriverOrders, arguments: list[str], line: CommandLine
+) -> list[str]:
+    """Return the build's arguments without strip options, and with `-l` respelt for Windows."""
     words = line.words
     if orders.line_flags:
         words = line_tables.drop_strip_options(words)
     if line.links and orders.adapter and orders.adapter.wine_script:
         words = linking.respell_libraries(words, line)
-    # A response file stays one unless something in it changes.
+    # Unless something has changed, pass on each @FILE as it is, and not its expanded content.
     return arguments if words == line.words else words
 
 
 def _call_delegate(additions: Additions, compiler: list[str], line: CommandLine, work: str) -> int:
+    """Hand the command to an instrument's own `run_compiler`, and return its exit code."""
     from importlib import import_module
 
     delegate = import_module(additions.delegate)
@@ -93,10 +100,10 @@ def _call_delegate(additions: Additions, compiler: list[str], line: CommandLine,
     return code
 
 
-def _compile_chosen_apart(
+def _compile_separately(
     additions: Additions, compiler: list[str], line: CommandLine, work: str
 ) -> int:
-    """Run a command so that only the chosen ones among its sources get the flags."""
+    """Run a command so that only the sources in `additions.only_sources` get the added flags."""
     import tempfile
 
     only_sources = additions.only_sources or ()

@@ -23,9 +23,9 @@ from manycell.system.scripts import UnquotedWord, make_wrapper_script, quote_com
 STUBS_VARIABLE = "MANYCELL_COMPILERS"
 """The variable that names the folder of stubs on a cell's PATH."""
 CELL_STUBS = "compilers"
-"""The name of that folder in the cell's."""
+"""The name of the folder of stubs, inside the cell's folder."""
 DRIVER_VERSION = 1
-"""Raise it when the driver makes other code of the same command, so that cells build anew."""
+"""Increase this when the driver compiles the same command differently, so that cells rebuild."""
 
 _SCRIPT_NAME = ".driver.py"
 _SCRIPT = """import sys
@@ -34,8 +34,9 @@ from manycell.driver.main import run_driver
 from manycell.driver.orders import Additions, DriverOrders, ProgramAdapter, RealTool
 run_driver({orders!a})
 """
-# Starting Python takes as long as compiling a probe, of which ./configure has hundreds. So the stub
-# itself runs those that need no more than the fixed flags.
+# Starting Python takes as long as compiling a probe (a trial program), and ./configure has
+# hundreds. So the stub calls the compiler directly for each probe that needs only the flags of
+# `list_common_flags`.
 _PROBE_SHORTCUT = """mc_parent=; read -r mc_parent 2> /dev/null < /proc/$PPID/comm
 case "$mc_parent: $* " in
     *" -flto"*) ;;
@@ -77,7 +78,7 @@ def is_driver_available() -> bool:
 
 
 def install_shared_driver(toolset: Toolset, provisioner: Provisioner) -> dict[str, Path]:
-    """Return the stubs, by role, of a driver in the cache that has nothing of any one cell."""
+    """Install a driver without any cell's changes in the cache, and return its stubs by role."""
     orders = _make_orders(toolset)
 
     def write_driver(folder: Path) -> None:
@@ -92,7 +93,7 @@ def install_shared_driver(toolset: Toolset, provisioner: Provisioner) -> dict[st
 def install_cell_driver(
     toolset: Toolset, adapter: ProgramAdapter | None, additions: Sequence[Additions], work: Path
 ) -> dict[str, Path]:
-    """Return the stubs, by role, of a driver in a cell's folder that applies the cell's changes."""
+    """Install a driver with a cell's changes in its folder `work`, and return the stubs by role."""
     of_host = {}
     for role in utilities.list_adapted_roles(adapter):
         program = machine.find_host_program(role)
@@ -179,6 +180,7 @@ def _render_stub(role: str, command: ToolCommand, orders: DriverOrders, folder: 
 
 
 def _changes_probe_links(orders: DriverOrders) -> bool:
+    """Return whether linking a configure step's probe needs the driver, and not just flags."""
     if orders.adapter:
         return True
     return any(
@@ -189,9 +191,9 @@ def _changes_probe_links(orders: DriverOrders) -> bool:
 
 @cache
 def _list_names(family: str, role: str) -> list[str]:
-    """Return the names of a role's stubs, its own first.
+    """Return the names of a role's stubs, with the compiler family's own name first.
 
-    The cell's compiler must answer to each name that one of the host's does, such as `gcc-12`.
+    A stub must hide each name that a compiler of the host has, such as `gcc-12`.
     """
     gnu_and_clang = {"c": ["gcc", "clang", "cc"], "cxx": ["g++", "clang++", "c++"]}
     if role == "fortran":

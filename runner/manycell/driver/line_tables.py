@@ -1,4 +1,4 @@
-"""Giving every binary the line numbers of its sources, so that a crash can be placed.
+"""Giving every binary the line numbers of its sources, so that a crash can name its line.
 
 The driver sees to this because many Makefiles drop CFLAGS, and many release builds strip.
 """
@@ -9,12 +9,12 @@ from manycell.driver.spawning import read_tool_output
 
 KEEP_DEBUG_SECTIONS = "--keep-section=.debug_*"
 _LINKER_STRIP_OPTIONS = ("-s", "-S", "--strip-all", "--strip-debug")
-# It stands in for a dropped word, which may have followed -Xlinker. ld ignores it.
+# This replaces a dropped option, so that an -Xlinker before it still has a value. ld ignores -g.
 _PLACEHOLDER = "-g"
 
 
 def wants_line_flags(line: CommandLine) -> bool:
-    """Return whether a command may get debug flags. Text that a script may read stays as it is."""
+    """Return whether to add debug flags. They could alter text output, which scripts may parse."""
     return bool(line.inputs) and not line.writes_text
 
 

@@ -10,13 +10,13 @@ _LIBRARY_ENDINGS = (".a", ".lib", ".dll")
 
 
 def list_first_words(orders: DriverOrders, line: CommandLine) -> list[str]:
-    """Return the words that go before the build's own, which so win over them."""
+    """Return the linker options that go before the build's own, so the build can override them."""
     words: list[str] = []
     makes_program = "-shared" not in line.words
     adapter = orders.adapter
     if adapter and adapter.loader and line.links_dynamically:
         if makes_program:
-            words += _address_to_linker("--dynamic-linker", adapter.loader)
+            words += _make_linker_option("--dynamic-linker", adapter.loader)
         if _list_run_paths(orders):
             # The new tag is RUNPATH, which lets LD_LIBRARY_PATH come first and is not inherited.
             choice = "disable" if adapter.inherits_run_paths else "enable"
@@ -37,7 +37,7 @@ def list_last_words(orders: DriverOrders, line: CommandLine) -> list[str]:
     words: list[str] = []
     if line.links_dynamically:
         for folder in _list_run_paths(orders):
-            words += _address_to_linker("-rpath", folder)
+            words += _make_linker_option("-rpath", folder)
     if line.links_binary and not line.is_probe:
         for additions in orders.additions:
             words += additions.link_last
@@ -51,7 +51,7 @@ def _list_run_paths(orders: DriverOrders) -> list[str]:
     return folders
 
 
-def _address_to_linker(option: str, path: str) -> list[str]:
+def _make_linker_option(option: str, path: str) -> list[str]:
     # Not -Wl, since a path can have a comma in it. zig takes no equals sign.
     return ["-Xlinker", option, "-Xlinker", path]
 
@@ -94,11 +94,12 @@ def watch_outputs(line: CommandLine) -> programs.WatchedFiles:
 def adapt_outputs(
     adapter: ProgramAdapter, outputs: programs.WatchedFiles, line: CommandLine
 ) -> None:
-    """Make what a link has written able to start."""
-    # From its first trial, CMake learns that programs are ELF files.
+    """Adapt each file that a link has written, so that it starts on this host by its path."""
+    # CMake learns the binary format from its CompilerId program, so that must stay an ELF file.
     if os.path.basename(os.getcwd()).startswith("CompilerId"):
         return
-    # A build under Wine starts programs itself, and could not delete a link whose file has gone.
+    # The variable is set when the build itself runs under Wine. Such a build can start Windows
+    # programs as they are, and could not delete a symlink whose target has gone.
     if "MANYCELL_FORWARD_SCRIPT" in os.environ:
         return
     for file in outputs.list_changed():

@@ -26,7 +26,7 @@ def log_compilation(line: CommandLine, work: str) -> None:
 
 
 def read_compilations(work: str | os.PathLike[str]) -> dict[str, list[str]]:
-    """Return the words of each source's last compilation, by the source's name, in their order."""
+    """Return the arguments of each source's last compilation, sorted by the source's name."""
     import ast
 
     try:

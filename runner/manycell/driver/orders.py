@@ -4,7 +4,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from msgspec import Struct as Record
 else:
-    # It takes the same keyword arguments and has the same repr, but costs nothing to import.
+    # SimpleNamespace takes the same keyword arguments as a Struct, and costs nothing to import.
     from types import SimpleNamespace as Record
 
 COMPILER_ROLES = ("c", "cxx", "fortran")
@@ -27,11 +27,11 @@ class ProgramAdapter(Record):
     loader: str = ""
     """The dynamic loader to link with. A program that has it needs no launcher."""
     run_paths: tuple[str, ...] = ()
-    """The folders in which that loader is to look last."""
+    """The folders to pass as -rpath, after the build's own."""
     inherits_run_paths: bool = False
     """Whether the loader looks there for the libraries of libraries too."""
     launch_script: str = ""
-    """The script that launchers call. Without one, ELF programs stay as they are."""
+    """The script that each launcher (see `programs`) calls. If empty, no launcher is written."""
     wine_script: str = ""
     """The script that starts a Windows program, as binfmt_misc would call it."""
     makes_pe_scripts: bool = False
@@ -65,17 +65,17 @@ class Additions(Record):
     link_last: tuple[str, ...] = ()
     """The last words of each link but those of a configure step's probes."""
     run_paths: tuple[str, ...] = ()
-    """More folders in which the loader is to look last."""
+    """More folders to pass as -rpath, after the build's own."""
     keeps_symbols: bool = False
     """Whether `strip` must leave all symbols in."""
     delegate: str = ""
     """A module whose function `run_compiler` takes over each command on the project's code."""
     delegate_option: str = ""
-    """A text that this function is given."""
+    """The last argument for the delegate's `run_compiler`."""
 
 
 class DriverOrders(Record):
-    """All that the driver of one folder knows."""
+    """The driver's configuration. Each folder of stubs has one."""
 
     tools: dict[str, RealTool]
     """The real tools by role, such as `c`, `cxx` or `strip`."""

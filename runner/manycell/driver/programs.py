@@ -1,8 +1,8 @@
-"""Making a built program start by its path, where the kernel would not start it rightly.
+"""Making a built program start by its path, where the kernel alone could not run it.
 
-An ELF program gives its place to a launcher: three lines of shell with the program behind them, so
-that it can be copied like the program. A Windows program gets a link without `.exe`, and can be
-made its own launcher.
+An ELF program is replaced by a "launcher": three lines of shell followed by the program's bytes, so
+that it can still be copied as one file. A Windows program gets a symlink without `.exe`, and can be
+patched to be a shell script as well, which starts Wine.
 """
 
 import os
@@ -10,7 +10,8 @@ import os
 from manycell.artifacts import elf, magic, pe
 from manycell.driver.orders import ProgramAdapter
 
-# A shell takes a file that the kernel refuses for a script, and Windows never reads these bytes.
+# A shell runs a file as a script if the kernel refuses it. These bytes overwrite a part of the DOS
+# header that Windows never reads.
 _SCRIPT_IN_DOS_HEADER = magic.PE_AS_SCRIPT + b'eval "$(command -p tail -n1 "$0")"\n'
 
 
@@ -64,8 +65,9 @@ def _adapt_for_wine(adapter: ProgramAdapter, file: str) -> None:
         _link_dll(file, adapter.dll_folder)
     elif kind == "executable":
         if adapter.makes_pe_scripts:
-            _make_script_too(file, adapter.wine_script)
-        # A link and not a script: Wine would prefer that to the program, and could not wait for it.
+            _make_exe_a_shell_script(file, adapter.wine_script)
+        # Use a symlink. Wine would start a script of that name instead of the .exe, and could not
+        # wait for it to end.
         short_name = file.removesuffix(".exe")
         if not os.path.lexists(short_name):
             os.symlink(os.path.basename(file), short_name)
@@ -78,7 +80,7 @@ def _link_dll(file: str, folder: str) -> None:
     os.replace(draft, f"{folder}/{os.path.basename(file)}")
 
 
-def _make_script_too(file: str, wine_script: str) -> None:
+def _make_exe_a_shell_script(file: str, wine_script: str) -> None:
     """Give a Windows program a first line of shell that runs a last line, which starts Wine."""
     last_line = os.fsencode(f'\nexec {_quote(wine_script)} "$0" "$0" "$@"\n')
     program = _read_bytes(file)

@@ -33,7 +33,7 @@ def run_utility(orders: DriverOrders, role: str, arguments: list[str]) -> int:
     if role == "strip":
         command += _list_strip_options(orders, arguments)
     if orders.adapter and role in list_adapted_roles(orders.adapter):
-        return _look_through_launchers(orders.adapter, command, arguments)
+        return _run_on_unwrapped_programs(orders.adapter, command, arguments)
     return become_tool([*command, *arguments])
 
 
@@ -45,7 +45,7 @@ def _list_strip_options(orders: DriverOrders, arguments: list[str]) -> list[str]
     return []
 
 
-def _look_through_launchers(
+def _run_on_unwrapped_programs(
     adapter: ProgramAdapter, command: list[str], arguments: list[str]
 ) -> int:
     """Run a tool on the program inside each launcher among its arguments."""

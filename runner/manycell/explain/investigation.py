@@ -79,8 +79,8 @@ def _explain_failed_stage(stage: Stage) -> Explanation | None:
 
 
 def _explain_without_line(subject: Subject, comparison: CellComparison) -> Explanation | None:
-    """Return the circumstances in which a subject fails, if they alone tell something."""
-    # A missing file in one cell is no better understood for knowing which cell that is.
+    """Return an explanation from where the failure occurs: in which cells, or with which tests."""
+    # Naming the cells helps only for a wrong value, and not for a failure such as a missing file.
     if len(comparison.conditions) == 1 and causes.may_be_wrong_value(subject.record):
         condition = causes.format_conditions(comparison.conditions)
         return Explanation(message=f"fails exactly where {condition}; no line was found")

@@ -23,8 +23,10 @@ class Effects(Struct, frozen=True, kw_only=True):
     """What having an instrument means for the rest of a cell."""
 
     is_intrusive: bool = False
-    """Whether the cell's code runs under it. Then no benchmark is timed, and neither the host's
-    Python nor its valgrind can take that code."""
+    """Whether the cell's code runs under the instrument.
+
+    If so, no benchmark is timed, and the host's Python and valgrind are not used on that code.
+    """
     slowdown: int = 1
     """What the default time limits are multiplied by."""
     needs_gpu: bool = False
@@ -105,14 +107,17 @@ class Instrument:
         return True
 
     def check_possible(self, *, compiles: bool, is_emulated: bool) -> None:
-        """Raise Unavailable if it cannot work. A cell for ready-made wheels compiles nothing."""
+        """Raise Unavailable if the instrument cannot work in this cell.
+
+        `compiles` is false in a cell that tests ready-made wheels.
+        """
 
     def list_bundles(self) -> list[Bundle]:
         """Return what `prepare` will fetch."""
         return []
 
     def prepare(self, tools: ProvisionedTools) -> Preparation:
-        """Fetch and make what it needs, and return how the build is to change."""
+        """Fetch and build what the instrument needs, and return how the build is to change."""
         return Preparation()
 
     def list_python_files(self) -> Mapping[str, str]:
@@ -120,7 +125,7 @@ class Instrument:
         return {}
 
     def inspect_binaries(self, binaries: Sequence[Binary]) -> BinaryNotes:
-        """Return what it finds in the binaries that the build has made."""
+        """Return the instrument's facts, problems and warnings about the built binaries."""
         return BinaryNotes()
 
     def set_up_suite(self, tested: TestedCell) -> SuiteSetup:

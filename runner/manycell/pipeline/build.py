@@ -82,13 +82,14 @@ def _run_build_system(provisioned: Provisioned, steps: BuildSteps) -> BuildOutpu
 
 
 def _drop_generators(files: list[Path], build_env: BuildEnvironment) -> list[Path]:
-    """Return the binaries without the programs that a cross build has made for its own use."""
+    """Return the binaries without the host programs, such as code generators, of a cross build."""
     if not build_env.is_foreign:
         return files
     for_host = [file for file in files if is_binary_for(file, machine.detect_host())]
     if not for_host or len(for_host) == len(files):
         return files
-    # Unless the project asks for a host compiler, they are a mistake that inspection must see.
+    # If the project asks for no host compiler, host binaries are a mistake. Keep them, so that the
+    # stage `inspect` reports it.
     if not for_build.asks_for_host_compiler(build_env.folders.source_files):
         return files
     generators = [file for file in for_host if elf.read_interpreter(file) is not None]
@@ -111,7 +112,7 @@ def gather_binaries(files: Iterable[Path], lib: Path) -> None:
 
 
 def _report_compiler_warnings(provisioned: Provisioned, context: StageContext) -> None:
-    """Emit the warnings in the stage's log. That repeats the output of what was up to date."""
+    """Emit the compiler warnings in the stage's log, which has those of up-to-date files too."""
     plan = provisioned.plan
     log = context.provisioner.launcher.log.get_text()
     # Masked first: a message that is cut short could end in a part of a secret.

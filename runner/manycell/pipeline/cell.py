@@ -51,7 +51,10 @@ def run_cell(plan: Plan, leases: Leases, store: Store, emit: events.EventSink) -
 def repeat_if_data_was_written(
     plan: Plan, run_stages: Callable[[Plan], Answer], emit: events.EventSink
 ) -> Answer:
-    """Run a cell again after a write to shared data: with that file private, and then with all."""
+    """Call `run_stages`, and again if a cell writes to a large file that cells share.
+
+    The second try has a private copy of the written file, and the third has private copies of all.
+    """
     for _ in range(_TRIES_WITH_SHARED_DATA):
         try:
             return run_stages(plan)
@@ -71,11 +74,11 @@ def repeat_if_data_was_written(
 
 def prepare_cell(plan: Plan, stages: StageRunner, held: ExitStack) -> PreparedCell:
     """Run the stages before the suites. The cell's folder is locked until `held` closes."""
-    turn = _take_turn(plan, stages, held)
+    turn = _lock_and_lease(plan, stages, held)
     provisioned = stages.run("provision", partial(provision_tools, plan), turn).product
-    with stages.leases.lease_cores() as share:
+    with stages.leases.lease_cores() as allocation:
         build = partial(build_project, provisioned)
-        output = stages.run("build", build, nullcontext(share)).product
+        output = stages.run("build", build, nullcontext(allocation)).product
         if not provisioned.needs_venv:
             return _inspect(provisioned, output, InstalledPython(), stages)
     with stages.leases.lease_installing():
@@ -99,7 +102,7 @@ def _inspect(
 
 
 @contextmanager
-def _take_turn(plan: Plan, stages: StageRunner, held: ExitStack) -> Iterator[Allocation]:
+def _lock_and_lease(plan: Plan, stages: StageRunner, held: ExitStack) -> Iterator[Allocation]:
     """Lock the cell's folder against other runs, and then take a lease for fetching.
 
     No lease is held while waiting, since the other run may be waiting for one of this run's cells.
@@ -110,5 +113,5 @@ def _take_turn(plan: Plan, stages: StageRunner, held: ExitStack) -> Iterator[All
     lock = hold_lock(locks / plan.work.name, stages.leases.stop, lambda: stages.emit(waiting))
     held.enter_context(lock)
     held.callback(delete_files_with_secrets, plan)
-    with stages.leases.lease_fetching() as share:
-        yield share
+    with stages.leases.lease_fetching() as allocation:
+        yield allocation

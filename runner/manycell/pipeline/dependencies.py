@@ -22,7 +22,7 @@ _ALWAYS_THERE = re.compile(
 
 
 class DependencyResolver:
-    """Looks for each needed library once, and puts it into the cell's folder where it must be."""
+    """Finds each needed library once, and copies or links it into the cell's `lib` if need be."""
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class DependencyResolver:
             self._seen.add(name)
             library = self._search(name, file, binary) or self._link_by_soname(name)
             if not library:
-                if not self._is_the_systems(name) and not self._is_in_a_package(name):
+                if not self._is_system_library(name) and not self._is_in_a_package(name):
                     message = f"{binary.name} needs {name}, which will not be found"
                     problems[message] = Failure(FailureKind.MISSING_DEPENDENCY, name)
             elif self._build.platform.system.needs_libraries_side_by_side and library.parent != lib:
@@ -91,10 +91,12 @@ class DependencyResolver:
                 return link
         return None
 
-    def _is_the_systems(self, name: str) -> bool:
+    def _is_system_library(self, name: str) -> bool:
         if self._build.runtime:
             return self._build.runtime.loader.has_library(name)
-        # Without the system at hand, only a full path says what belongs to it.
+        # There is no runtime to ask. If the platform names its system libraries by full path,
+        # `_ALWAYS_THERE` has matched those already. Otherwise assume that the library is the
+        # system's.
         return not self._build.platform.system.records_system_library_paths
 
     def _is_in_a_package(self, name: str) -> bool:

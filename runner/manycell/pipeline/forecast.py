@@ -86,7 +86,7 @@ def forecast_cell(plan: Plan, store: Store | None = None) -> CellForecast:
 
 
 def _group_bundles_by_reach(recipe: Recipe) -> list[tuple[str, list[Bundle]]]:
-    """Return the groups of a cell's bundles, each after how far the cell gets without it."""
+    """Return pairs of how far the cell gets without a group of bundles, and that group."""
     # A Python package cannot even be built without the runtime and the cell's Python.
     builds_in_python = recipe.system.needs_python
     without_runtime = "skipped" if builds_in_python else "built"

@@ -48,7 +48,7 @@ def inspect_binaries(
     for file, binary in built.items():
         problems |= _check_platform(file, binary, build) or resolver.resolve(file, binary)
     problems |= _check_exports(described, build)
-    # The resolver has put there what the binaries need beside them.
+    # The resolver may have added libraries and links to `lib`, and the tests need those.
     provisioned.copy.save(["lib"])
     if not problems:
         problems = _check_compiler(provisioned, list(built))

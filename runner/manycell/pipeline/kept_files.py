@@ -21,7 +21,7 @@ _OWN_FILE_PREFIXES = ("manycell-", ".manycell", ".git")
 
 
 class FileKeeper:
-    """The sender of one cell's kept files, which gives each of them a name of its own."""
+    """Emits the files that one cell's suites keep, each under a unique name."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
@@ -44,7 +44,10 @@ class FileKeeper:
             context.emit(events.FileKept(self._plan.id, unique_name, content=file.read_bytes()))
 
     def _find_suite_files(self, suite_name: str, context: StageContext) -> dict[str, Path]:
-        """Return the files that a suite's globs match by name, and warn of a glob without any."""
+        """Return the files that a suite's `keep` matches, by name.
+
+        Warn of a glob without a match.
+        """
         files_by_name: dict[str, Path] = {}
         for pattern in self._plan.suites[suite_name].keep:
             matches = list(self._find_matches(pattern))

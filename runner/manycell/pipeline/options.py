@@ -17,7 +17,7 @@ _TAKES_A_PATH = re.compile(r"-[ckmop]|--(cov|deselect|ignore|basetemp|[\w-]*(dir
 
 
 class CellOptions(Struct, frozen=True, kw_only=True):
-    """The options that a plan takes to its cell."""
+    """The command-line options that affect how a cell runs."""
 
     seed: int = USUAL_SEED
     suites: tuple[str, ...] = ()
@@ -60,7 +60,7 @@ def read_stored_options(run: Run, matrix_folder: Path) -> CellOptions:
 
 
 class PytestWords(NamedTuple):
-    """The words after `--`, sorted into two."""
+    """The arguments after `--`, split into pytest's options and the tests that they name."""
 
     options: tuple[str, ...]
     tests: tuple[str, ...]

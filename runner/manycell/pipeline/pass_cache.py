@@ -46,7 +46,7 @@ class _SavedPass(msgspec.Struct):
 
 
 class PassCache:
-    """The last pass of one cell, as seen from the build that the cell has now."""
+    """Saves the results of a cell that has passed, and says whether they still hold."""
 
     def __init__(
         self, plan: Plan, copy: CellCopy, output: BuildOutput, surroundings: object
@@ -98,7 +98,8 @@ class PassCache:
         kept_events = _select_events_to_replay(sent_events)
         if any(_is_failed_or_flaky(event) for event in kept_events):
             return
-        # A suite may have got other files than the build had.
+        # If the copy's files have changed since the build, the fingerprint is not of what was
+        # tested.
         if self._copy.mirror.compute_version() != self._built_version:
             return
         with SCAN_LOCK, suppress(OSError):

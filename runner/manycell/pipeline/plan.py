@@ -45,10 +45,10 @@ def ensure_work_root(project: Path) -> Path:
 
 
 class Variant(Struct, frozen=True):
-    """What an experiment changes about a cell. It has a folder of its own."""
+    """Changes to a cell for `manycell explain` or `debug`. The changed cell has its own folder."""
 
     instruments: tuple[Instrument, ...] = ()
-    """Those to add to the cell's own. Their reprs name the folder, so they are dataclasses."""
+    """The instruments to add. They must be dataclasses, since their reprs name the folder."""
     names_crashes: bool = False
     """Whether a test that crashes runs once more, for its stack."""
     purpose: str = "explain"
@@ -68,7 +68,7 @@ class Plan(Struct, frozen=True, dict=True):
     shares_data: bool = True
     """Whether large files may be links to the one copy that all cells have."""
     data_folder: str = ""
-    """Where that copy is, if not beside the cells' folders."""
+    """The folder of the shared large files. If empty, they are in `data` under the work root."""
 
     @property
     def id(self) -> str:
@@ -96,7 +96,7 @@ class Plan(Struct, frozen=True, dict=True):
 
     @property
     def pins(self) -> HostPins:
-        """What the lock has for this kind of host."""
+        """The versions that matrix.lock pins for this kind of host."""
         hosts = self.lock.hosts if self.lock else {}
         return hosts.get(str(machine.detect_host()), HostPins())
 

@@ -42,7 +42,7 @@ class InstalledPython(Struct, frozen=True, kw_only=True):
     shortfall: str = ""
     """Why there is none, although the cell needs one."""
     lock_key: str = ""
-    """How the lock knows the virtualenv's packages."""
+    """The key under which matrix.lock lists the virtualenv's packages."""
     restore: Callable[[], object] = lambda: None
     """Makes the virtualenv again if a test has changed it."""
 

@@ -1,4 +1,4 @@
-"""The first stage: a cell's tools, its folders and its variables, and what its compiler makes."""
+"""The first stage: fetching a cell's tools, setting its variables, and measuring its facts."""
 
 from pathlib import Path
 
@@ -57,7 +57,8 @@ def provision_tools(plan: Plan, context: StageContext) -> StageResult[Provisione
         provisioner=provisioner,
     )
     if runtime and runtime.libc:
-        # Its programs run on the host, and must not mix two C libraries.
+        # The cell has its own C library, but its programs run on the host. So its compilers also
+        # build the build's helper programs, which must not mix two C libraries.
         compilers = for_build.add_for_build_variables(compilers, compilers)
 
     variables = make_variables(recipe, compilers, toolkit, prepared_runtime, shortfall, provisioner)
@@ -91,7 +92,7 @@ def _reset_folder(plan: Plan) -> None:
     if plan.options.recreate_before:
         remove_path(plan.work)
     make_empty_folder(plan.folders.tmp)
-    # An experiment runs several times on one build, and asks afterwards what that has compiled.
+    # Keep a variant's log: `manycell explain` reuses one build, and reads later what it compiled.
     if not plan.variant:
         remove_path(plan.work / LOG_NAME)
 
@@ -112,9 +113,9 @@ def _prepare_compilers(recipe: Recipe, provisioner: Provisioner) -> Compilers:
 def _prepare_runtime(
     recipe: Recipe, provisioner: Provisioner, compilers: Compilers
 ) -> tuple[PreparedRuntime | None, str]:
-    """Return what starts the cell's programs, and why it or the cell's Python is missing.
+    """Return the cell's runtime, if any, and why the runtime or the Python is missing, if one is.
 
-    A tool that no registry has for this host lowers what the cell can reach.
+    A tool that cannot be had for this host only limits the tests, unless the build needs Python.
     """
     runtime = None
     try:
@@ -162,7 +163,7 @@ def _list_additions(
 ) -> list[Additions]:
     additions = [prepared.additions for prepared in preparations if prepared.additions]
     if runtime and _isolates_libraries(runtime, preparations):
-        # The folder may be kept off the loader's variable, so the binaries name it themselves.
+        # `lib` may be left out of LD_LIBRARY_PATH, so the binaries get it as a run path.
         additions.append(Additions(run_paths=(str(plan.folders.lib),)))
     return additions
 

@@ -1,4 +1,4 @@
-"""What one cell takes on this host. Working it out fetches nothing and changes nothing."""
+"""Choosing the tools that a cell needs on this host. This fetches nothing and changes nothing."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -33,7 +33,7 @@ _USES_PKG_CONFIG = r"pkg-config|PKG_CHECK_|PkgConfig|\bdependency\("
 
 
 class Recipe(Struct, frozen=True, dict=True, kw_only=True):
-    """Where each of a cell's tools comes from, and what the cell can therefore reach."""
+    """Where each of a cell's tools comes from, and so how much of the cell can run on this host."""
 
     plan: Plan
     toolchain: Toolchain
@@ -45,7 +45,7 @@ class Recipe(Struct, frozen=True, dict=True, kw_only=True):
     """More programs for the build machine's PATH."""
     instruments: Sequence[Instrument]
     to_build: list[Bundle]
-    """What the build needs fetched."""
+    """The bundles to fetch for the build."""
     runtime: RuntimeSource | None
     python: PythonSource | None
     shortfall: str
@@ -54,7 +54,7 @@ class Recipe(Struct, frozen=True, dict=True, kw_only=True):
     """The GPU architectures of the binaries, once they are built."""
 
     def with_binaries(self, binaries: Iterable[Binary]) -> "Recipe":
-        """Return the recipe of a cell that has built these."""
+        """Return the recipe with the GPU architectures of the built binaries."""
         targets = frozenset(target for binary in binaries for target in binary.sm_targets)
         return replace(self, sm_targets=targets)
 
@@ -144,12 +144,12 @@ class Recipe(Struct, frozen=True, dict=True, kw_only=True):
 
     @property
     def to_execute(self) -> list[Bundle]:
-        """What starting the cell's programs needs fetched."""
+        """The bundles to fetch for the cell's runtime, such as QEMU or Wine."""
         return self.runtime.list_bundles() if self.runtime else []
 
     @property
     def for_python(self) -> list[Bundle]:
-        """What the cell's Python needs fetched."""
+        """The bundles to fetch for the cell's Python."""
         return self.python.list_bundles() if self.python and self.needs_python else []
 
 

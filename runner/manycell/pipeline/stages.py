@@ -1,4 +1,7 @@
-"""Running one stage: its lease, its log, its time and its record."""
+"""Running one stage of a cell, and recording its status, its time and its log.
+
+A stage runs under a "lease": a context manager that waits for a share of the machine, and holds it.
+"""
 
 import time
 import traceback
@@ -36,7 +39,7 @@ class Allocation(NamedTuple):
     cores: int = 1
     gpu: Gpu | None = None
     await_quiet: Callable[[], object] | None = None
-    """For a timed suite. It trades the cores for the whole machine, which stays until its end."""
+    """For a benchmark suite: waits for the whole machine, which the lease then holds to its end."""
 
 
 Lease = AbstractContextManager[Allocation]
@@ -69,17 +72,17 @@ class StageContext(Struct, frozen=True):
     """What the code of a stage works with."""
 
     provisioner: Provisioner
-    """It has the stage's launcher, and so its log."""
+    """Fetches tools. Its launcher starts the stage's programs, and keeps the stage's log."""
     allocation: Allocation
     emit: events.EventSink
 
 
 class StageResult(Struct, Generic[Product], frozen=True):
-    """What a stage returns if it has anything to go on with. Otherwise it raises an error."""
+    """What a stage returns for the later stages. A stage with nothing to return raises an error."""
 
     product: Product
     conclusion: Conclusion = Conclusion()
-    """How the stage has fallen short all the same."""
+    """The stage's status. A stage can fail or be partial and still have a product."""
 
 
 class StageStopped(Exception):
@@ -87,7 +90,7 @@ class StageStopped(Exception):
 
 
 class StageRunner:
-    """Runs the stages of one cell, and is the way out of the cell for all their events."""
+    """Runs the stages of one cell. All events of the stages leave the cell through it."""
 
     def __init__(self, plan: Plan, leases: Leases, store: Store, send: events.EventSink) -> None:
         self.leases = leases
@@ -102,7 +105,7 @@ class StageRunner:
         self._has_hosts_libc = has_hosts_system and not plan.cell[LIBC]
         self._users_paths = UsersPathTranslator(plan.folders)
         secrets = environment.find_secrets(plan.settings.pass_env)
-        # In this order, or a failure's subject could be a part of a secret.
+        # Mask before classifying, or a failure's subject could be a part of a secret.
         self._mask_classify_and_send = make_masking_sink(self._classify_and_send, secrets)
         self._last_end = time.monotonic()
 

@@ -121,7 +121,7 @@ def _make_pytest_options(prepared: PreparedCell, context: StageContext) -> Pytes
 
 
 def _restore_files(prepared: PreparedCell) -> None:
-    """Take away all that earlier suites and runs have left."""
+    """Reset the cell's copy, virtualenv, temporary folder and home to undo earlier suites."""
     build = prepared.build
     assert build.runtime
     if prepared.provisioned.copy.reset_for_tests():

@@ -29,7 +29,7 @@ _PORT_IN_USE = (
 
 
 class SuiteRecorder:
-    """The way from a suite to results.json. Every record of a test passes through `report`."""
+    """Sends a suite's test records on to results.json. Every record passes through `report`."""
 
     def __init__(self, context: SuiteContext, emit: events.EventSink) -> None:
         self.outcomes: dict[str, str] = {}
@@ -41,7 +41,7 @@ class SuiteRecorder:
         self._emit = emit
 
     def report(self, tests: list[Test], benchmarks: Sequence[Benchmark] = ()) -> None:
-        """Let the instruments and then the matrix file have their say, and emit the records."""
+        """Apply the instruments' verdicts, then `skip` and `expect_fail`, and emit the records."""
         if not tests and not benchmarks:
             return
         self.ports.search_tests(tests)

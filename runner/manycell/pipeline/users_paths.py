@@ -10,12 +10,12 @@ from manycell.system.process.output import make_printable
 from manycell.workspace.folders import CellFolders
 from manycell.workspace.left_out import MissingFileFinder
 
-# A file that the output of such a failure calls missing is not what has caused it.
+# These failures are not caused by a missing file, even if their output mentions one.
 _KINDS_WITH_OTHER_CAUSES = (FailureKind.SANITIZER, FailureKind.DEVICE_FAULT)
 
 
 class UsersPathTranslator:
-    """The translation of the paths in the events that leave one cell."""
+    """Replaces the paths of a cell's copy with the user's paths, in the cell's events."""
 
     def __init__(self, folders: CellFolders) -> None:
         self._translate_text = folders.translate_to_users_paths

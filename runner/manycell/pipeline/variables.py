@@ -1,4 +1,4 @@
-"""A cell's environment variables, and the stand-ins that come first on its PATH."""
+"""A cell's environment variables, and the scripts on its PATH that replace host programs."""
 
 from pathlib import Path
 
@@ -22,14 +22,14 @@ class CellVariables(Struct, frozen=True):
     """A cell's variables, whole and in the parts that caches are keyed by."""
 
     plain: dict[str, str]
-    """What starts the target's programs, with nothing of the cell's settings."""
+    """The basic variables for starting the target's programs, without any from the settings."""
     chosen: dict[str, str]
-    """What the settings and the axes give."""
+    """The variables that the settings and the axes give."""
     whole: dict[str, str]
     other_nvccs: list[str]
     """The folders of the user's PATH that have an nvcc."""
     script_python: Path | None
-    """What the build must take for Python, where its tests load the cell's libraries with it."""
+    """The Python that the build must find, if its tests load the cell's libraries with Python."""
 
 
 def make_variables(
@@ -104,7 +104,7 @@ def _add_stand_ins(
     """Hide or replace the host's programs on PATH that would be wrong for the cell."""
     runtime = prepared.runtime
     if runtime.emulator or runtime.libc or recipe.has_intrusive_instrument:
-        # Test scripts use it if they find it, and it cannot start this cell's programs.
+        # Test scripts use valgrind if they find it, and the host's cannot run this cell's programs.
         env["PATH"] = search_path.hide_program("valgrind", env["PATH"], provisioner)
     scripts = dict(prepared.lookalikes)
     # The host's `python3-config` serves only a native cell that has no Python of its own.

@@ -1,12 +1,12 @@
 """The files whose changes matter to `--changed` only if a test has opened them.
 
-A change in any of the user's files ends a cell's last pass, with these exceptions:
+A change in any of the user's files makes a cell's tests run again, with these exceptions:
 
-- A compiled source, for which its binary stands, unless a test's command or a script names it.
-- The matrix file, for which the settings stand.
+- A compiled source that no test's command and no script names. Its binary is compared instead.
+- The matrix file. The cell's settings are compared instead.
 - The state of a git repository.
 
-Those are watched, and so is what the build has made beside its binaries, which may come from them.
+These are the "watched" files, together with all that the build has made other than binaries.
 The files' access times show which of them the tests have opened.
 """
 
@@ -34,7 +34,8 @@ _SCRIPT_SUFFIXES = (".py", ".sh", ".bat", ".ps1")
 class FileReadTracker:
     """The watched files of one built cell, and which of them its tests have opened.
 
-    Names are relative to the cell's folder, unless they are called snapshot names.
+    Names are relative to the cell's folder. Only "snapshot names" are relative to the top of the
+    copy.
     """
 
     def __init__(

@@ -66,7 +66,7 @@ class CollectionPlugin:
         collector_id = self._make_id(collector)
         if collector_id in self._orders.broken:
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
-        # Such a file may not even import here.
+        # A skipped file may not even be importable in this cell.
         if isinstance(collector, pytest.File) and collector_id in self._orders.skip_globs:
             reason = ("", 0, self._orders.skip_reason)
             return pytest.CollectReport(collector.nodeid, "skipped", reason, [])
@@ -105,14 +105,15 @@ class CollectionPlugin:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Iterator[None]:
-        """Once all other plugins have had their say, name the tests and apply the orders."""
+        """After all other plugins, give the tests ids, and deselect or skip them as ordered."""
         yield
         self._assign_ids(items)
         self._restore_earlier_ids(items)
         kept = self._choose(items)
         self._deselected += len(items) - len(kept)
         if self._orders.lockstep_port:
-            # Both versions must go through their benchmarks in one order.
+            # `manycell compare` needs the old and the new version to run their benchmarks in one
+            # order.
             kept.sort(key=self.ids.__getitem__)
         items[:] = kept
         for item in items:
@@ -171,5 +172,5 @@ class CollectionPlugin:
 
 
 def _escape_like_pytest(text: str) -> str:
-    """Return text as pytest writes it into an id, but for its backslashes."""
+    """Return text with non-ASCII characters escaped as in pytest's ids. Backslashes stay single."""
     return text.encode("ascii", "backslashreplace").decode()

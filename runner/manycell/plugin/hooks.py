@@ -31,7 +31,7 @@ BYTE_CODE = ByteCodeRedirector(ORDERS.copy, ORDERS.work)
 CELL = CellFixture(ORDERS.axes)
 watch_gil(lambda module: JOURNAL.write(protocol.GilEnabled(module)))
 if os.name == "nt" and "WINELOADER" in os.environ:
-    # Wine needs it to be a Unix path, which tempfile would prefer to Windows' own TEMP.
+    # Wine needs TMPDIR to be a Unix path, and tempfile would prefer that to Windows' own TEMP.
     os.environ.pop("TMPDIR", None)
 
 
@@ -144,5 +144,5 @@ def pytest_testnodedown(node: Any, error: object) -> None:
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_benchmark_generate_machine_info() -> dict[str, str]:
-    """Spare pytest-benchmark a second's look at the machine, which the results describe anyway."""
+    """Skip pytest-benchmark's slow survey of the machine, which the results describe anyway."""
     return {"node": os.environ["MANYCELL_ID"]}

@@ -13,7 +13,7 @@ _dll_folder_handles: list[object] = []
 
 
 def is_inside(path: str, folder: str) -> bool:
-    """Return whether a path is a folder or lies in it."""
+    """Return whether `path` is `folder` itself or lies inside it, ignoring letter case."""
     # Without `os.path`, which a test may have replaced.
     return _normalise_folder(path).startswith(_normalise_folder(folder))
 
@@ -26,7 +26,8 @@ def _is_namespace_package(folder: str) -> bool:
     init_file = os.path.join(folder, "__init__.py")
     if not os.path.exists(init_file):
         return True
-    # The older kind has an `__init__.py` that says so. Another package may bring one.
+    # A pkgutil or pkg_resources namespace has an `__init__.py` that declares it. Another package
+    # may have installed that file.
     with open(init_file, "rb") as stream:
         text = stream.read()
     return b"declare_namespace(" in text or b"extend_path(" in text

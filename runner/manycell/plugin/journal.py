@@ -38,7 +38,7 @@ REAL = SimpleNamespace(
     sleep=time.sleep,
     encode_json=json.JSONEncoder(default=vars).encode,
 )
-"""What tests may replace, as it was at the start. pyfakefs would find a module's own names."""
+"""The originals of what tests may mock. As module globals, pyfakefs would patch them too."""
 
 
 class Journal:
@@ -94,7 +94,7 @@ class Journal:
     def await_turn(self) -> None:
         """Wait until the machine is quiet enough for benchmarks."""
         self.write(protocol.ReadyToMeasure())
-        # It looks seldom, since another cell is being timed.
+        # Poll slowly, so as not to disturb another cell's benchmark.
         self._await_file(protocol.GO_FILE, 0.1)
 
     def pause(self, topic: str) -> None:
@@ -108,7 +108,7 @@ class Journal:
             REAL.sleep(poll_seconds)
 
     def reopen_streams(self) -> None:
-        """Open again what a test has closed. pytest itself would fail at its next word."""
+        """Reopen stdout and stderr if a test has closed them, or pytest's next write would fail."""
         for stream in _STDOUT_AND_STDERR:
             try:
                 REAL.fstat(stream)

@@ -1,8 +1,9 @@
 """For `manycell compare`: a benchmark waits, and runs whenever manycell says so.
 
-The two sides exchange lines of JSON. This side sends its token, and then for each benchmark its id.
-manycell sends `[calls, core]` for each sample, and `[0, null]` to go on to the next benchmark. The
-answer to a sample is the list of clocks, or `false` if the benchmark has failed.
+suites/lockstep.py is the other side, and the two exchange lines of JSON. This side sends its token,
+and then for each benchmark its id. manycell sends `[calls, core]` for each sample, and `[0, null]`
+to go on to the next benchmark. The answer to a sample is the list from `_TimedFunction.measure`, or
+`false` if the benchmark has failed.
 """
 
 from __future__ import annotations

@@ -52,7 +52,8 @@ class OutcomePlugin:
         As the outermost hook, it writes the result after the instruments' hooks have had a look.
         """
         test_id = self._ids[item]
-        # In this order: once the supervisor has made the file, it knows of every test that runs.
+        # Announce the test before checking for the stop file. Then the supervisor, once it has made
+        # that file, knows of every test that still runs.
         self._journal.write(protocol.TestStarted(test_id, self._journal.get_output_size()))
         if self._journal.must_stop:
             self._journal.write(protocol.TestWithdrawn())
@@ -84,7 +85,7 @@ class OutcomePlugin:
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_runtest_protocol")
     def pytest_withdraw(self) -> bool | None:
-        """Keep pytest from running a test that was withdrawn."""
+        """Keep pytest from running a test if the stop file was there when it was announced."""
         return True if self._result is None else None
 
     def _record_device_fault(self, result: protocol.TestEnded, item: pytest.Item) -> None:
@@ -181,9 +182,9 @@ class OutcomePlugin:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Iterator[None]:
-        """Where a retry may yet pass the failed tests, let the session end as if it had.
+        """If failed tests will be retried, keep them from counting towards pytest's exit status.
 
-        Its exit status is then the verdict of plugins and conftest files alone.
+        The exit status then shows only whether a plugin or a conftest.py has failed the session.
         """
         call: Any = yield
         is_worker = hasattr(session.config, "workerinput")

@@ -58,7 +58,7 @@ class Orders:
     skip_globs: list[str]
     skip_reason: str
     broken: dict[str, str]
-    """The collectors and shared fixtures that have ended an earlier process, and how."""
+    """The collectors and shared fixtures that crashed or hung an earlier process, with messages."""
     no_gpu: str | None
     """Why `gpu` tests cannot run, if they cannot."""
     timeout: float
@@ -75,7 +75,7 @@ class Orders:
     """Where `manycell compare` listens, if it is what times the benchmarks."""
     lockstep_token: str = ""
     is_attended: bool = False
-    """Whether a person at a debugger is to see the output."""
+    """Whether pytest runs under `manycell debug`, so that its output must not be redirected."""
 
 
 @dataclass
@@ -190,11 +190,11 @@ class TestEnded(JournalEvent):
 
 @dataclass
 class Paused(JournalEvent):
-    """An instrument's plugin waits until the supervisor has let that instrument have a look."""
+    """An instrument's plugin waits until the supervisor has called that instrument's `on_pause`."""
 
     number: int
     topic: str
-    """A word whose meaning only the instrument knows."""
+    """Why the plugin has paused. The supervisor passes this text on to the instrument."""
 
 
 @dataclass

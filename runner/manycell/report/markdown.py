@@ -1,4 +1,4 @@
-"""summary.md, which is also GitHub's step summary. Its sections have the order of the page's."""
+"""Formatting summary.md, which is also GitHub's step summary. It has index.html's order."""
 
 import re
 from collections.abc import Iterator, Sequence

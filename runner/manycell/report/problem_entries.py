@@ -74,7 +74,7 @@ class ProblemEntry(Struct, frozen=True):
 
     @property
     def explain_command(self) -> str:
-        """The command that looks for the cause. It is empty once that has been run."""
+        """The `manycell explain` command. It is empty if that has been run, or cannot help."""
         if any(finding.is_from_experiment for finding in self.findings):
             return ""
         return self.first.explain_command
@@ -141,8 +141,8 @@ class _WarningIndex:
     ) -> list[WarningGroup]:
         """Return the warnings that may have to do with a problem.
 
-        That is the one at its line. For a wrong value whose line no experiment has found, it is
-        otherwise those that exactly its cells give.
+        A warning at the problem's line is returned alone. Failing that, a wrong value with no known
+        line gets the warnings that occur in exactly the problem's cells.
         """
         if first.place in self._by_location:
             return [self._by_location[first.place]]

@@ -19,7 +19,8 @@ from manycell.system.process import ProcessResult
 _LISTS_TESTS = re.compile(r"(?m)^[^#\n]*\bTESTS\s*\+?=")
 _HAS_OWN_RULE = re.compile(r"(?m)^(check(-local|-am)?\s*:|DEJATOOL)")
 _LISTING_RULE = "manycell-list:\n\t@:$(info TESTS $(TESTS))$(info LOGS $(TEST_LOGS))\n"
-# Each make reads this first. A project can turn off make's own "Entering directory".
+# Through MAKEFILES, each make runs this line first, and so notes its folder. make's own "Entering
+# directory" will not do, since a project can turn it off.
 _NOTE_FOLDER = '$(shell pwd -P >> "$$MANYCELL_ENTERED")\n'
 _LONGEST_BUILD_OUTPUT = 1 << 26
 
@@ -28,11 +29,11 @@ def has_tests(folder: Path) -> bool:
     """Return whether a folder is an Automake project whose `make check` does anything."""
     if not (folder / "Makefile.am").exists():
         return False
-    texts = _read_descriptions(folder)
+    texts = _read_makefile_sources(folder)
     return any(_LISTS_TESTS.search(text) or _HAS_OWN_RULE.search(text) for text in texts)
 
 
-def _read_descriptions(folder: Path) -> list[str]:
+def _read_makefile_sources(folder: Path) -> list[str]:
     return [read_text(file) for file in trees.walk_files(folder) if file.suffix in (".am", ".mk")]
 
 
@@ -119,11 +120,12 @@ class AutomakeHarness(Harness):
         return result, list(map(Path, entered))
 
     def _record_rules(self, result: ProcessResult) -> Test | None:
+        """Return the record of `make check` without tests, if it failed or ran project rules."""
         postmortem = self.testbed.postmortem
         record = postmortem.record_program(self.context.name, self.context.name, result)
         if record.outcome == "failed":
             return postmortem.add_build_error(record, result)
-        has_own_rules = any(map(_HAS_OWN_RULE.search, _read_descriptions(self._top)))
+        has_own_rules = any(map(_HAS_OWN_RULE.search, _read_makefile_sources(self._top)))
         return record if has_own_rules or record.outcome in FAILING_OUTCOMES else None
 
     def _list_programs(self, folder: Path, *, may_speak_tap: bool) -> None:
@@ -161,7 +163,7 @@ class AutomakeHarness(Harness):
         return shown
 
     def _is_shown(self, test: Test) -> bool:
-        """Return whether a result is wanted. A program's failure is, if any of its parts may be."""
+        """Return whether to report a result: if `--test` selects it, or if a program has failed."""
         is_failed_program = test.id in self._programs and test.outcome in FAILING_OUTCOMES
         return is_failed_program or self.context.selection.wants(test.id)
 

@@ -88,7 +88,7 @@ class CommandHarness(Harness):
         env = {**env, "MANYCELL_JUNIT": spell_path(junit), **testbed.list_malloc_variables()}
         command = [str(word).replace(JUNIT_WORD, spell_path(offered_junit)) for word in resolved]
 
-        with self._take_turn_at(junit):
+        with self._lock_junit_file(junit):
             junit.unlink(missing_ok=True)
             result = testbed.launcher.run(
                 [*testbed.prefix, *command], env=env, cwd=self._folder, timeout=context.timeout
@@ -96,8 +96,8 @@ class CommandHarness(Harness):
             junit_file = read_junit(junit, context.name) if junit.exists() else None
         return self._combine(result, junit_file)
 
-    def _take_turn_at(self, junit: Path) -> AbstractContextManager[None]:
-        """Return a context that keeps other cells away, if the file lies outside this one."""
+    def _lock_junit_file(self, junit: Path) -> AbstractContextManager[None]:
+        """Return a lock against other cells, if the JUnit file lies outside this cell's folder."""
         work = self.testbed.folders.work
         if Path(os.path.normpath(junit)).is_relative_to(work):
             return nullcontext()
@@ -146,7 +146,8 @@ class CommandHarness(Harness):
 def choose_folder_and_env(context: SuiteContext, program: str) -> tuple[Path, dict[str, str]]:
     """Return the folder in which a suite's program starts, and its variables.
 
-    A make goes on from the build, if that was make's.
+    If both the build and the suite use make, the suite gets the build's variables, so that it
+    continues that build.
     """
     folders = context.testbed.folders
     env = context.testbed.activate_venv()

@@ -49,7 +49,7 @@ class CrashTools(Struct, frozen=True, kw_only=True):
 
 
 class LockstepAddress(NamedTuple):
-    """Where `manycell compare` waits for a benchmark's process, and how it knows that process."""
+    """The port on which `manycell compare` listens, and the token that a benchmark must send."""
 
     port: int
     token: str
@@ -65,7 +65,7 @@ class PytestOptions(Struct, frozen=True, kw_only=True):
     can_time: bool = True
     """Whether a benchmark would measure the code itself, and no emulator or instrument."""
     await_quiet: Callable[[], object] | None = None
-    """Is to be called before anything is timed."""
+    """Waits until no other cell uses the machine. Call it before anything is timed."""
     lockstep: LockstepAddress | None = None
 
 
@@ -86,7 +86,7 @@ class SuiteContext(Struct, frozen=True, kw_only=True):
     restore_files: Callable[[], None] = lambda: None
     """Brings back the cell's files as the build left them."""
     report: ReportResults = ignore_results
-    """The way to results.json. In a run it is `SuiteRecorder.report` of pipeline/suites.py."""
+    """Takes the suite's records. In a run it is `SuiteRecorder.report` of pipeline/suites.py."""
 
     @property
     def selection(self) -> Selection:
@@ -118,7 +118,7 @@ class SuiteContext(Struct, frozen=True, kw_only=True):
         return self.suite.collect_timeout or USUAL_TIMEOUT * self.resources.slowdown
 
     def conclude_gpu_skips(self) -> Conclusion:
-        """Return what skipping `gpu` tests means. In a cell without CUDA it is as it should be."""
+        """Return the status after `gpu` tests were skipped: partial with CUDA, and else passed."""
         if self.cell[CUDA]:
             return Conclusion("partial", f"gpu tests skipped: {self.resources.no_gpu}")
         return Conclusion()

@@ -16,12 +16,13 @@ from manycell.suites.harness import Harness, Results
 from manycell.system.files import read_text
 
 ALWAYS_RUN_AGAIN = 10
-"""So many crashes of a suite get their stacks, however long that takes."""
+"""The number of a suite's crashed tests that run again for a stack, however long that takes."""
 SECONDS_FOR_MORE = 60
+"""Further crashed tests run again only until this time has passed since the first rerun began."""
 
 
 def add_crash_stacks(harness: Harness, results: Results) -> None:
-    """Report the tests that have crashed once more, with their stacks. No verdict changes."""
+    """Rerun each crashed test to get its stack, and report it again. No outcome changes."""
     context = harness.context
     if harness.env is None or not context.crash_tools.reruns_tests:
         return

@@ -145,7 +145,7 @@ class CtestHarness(Harness):
         ctest_files.write_files_for_running(self.context, self._cmake, sorted(disabled))
 
     def _run_ctest(self, more_options: list[str], *, reports: bool) -> Results:
-        """Start ctest once. With `reports`, report each progress line, in case of a kill."""
+        """Run ctest once. With `reports`, report each test as it ends, so a kill loses nothing."""
         context = self.context
         junit = context.folder / "junit.xml"
         junit.unlink(missing_ok=True)
@@ -175,7 +175,7 @@ class CtestHarness(Harness):
         results = {}
         for test in junit_file.tests:
             if test.id in self._chosen or test.outcome != "skipped":
-                results[test.id] = self._refine(test, statuses.get(test.id, ""))
+                results[test.id] = self._correct_outcome(test, statuses.get(test.id, ""))
         is_due_to_tests = list_failed(results) and not _find_problem(result)
         if not result.ok and not is_due_to_tests:
             self._note_trouble(result)
@@ -206,9 +206,9 @@ class CtestHarness(Harness):
         elif line.status.startswith(("Skipped", "Not Run (Disabled)")):
             outcome = "skipped"
         test = Test(self.context.name, line.test_id, outcome, float(line.seconds), "")
-        return self._refine(test, line.status)
+        return self._correct_outcome(test, line.status)
 
-    def _refine(self, test: Test, status: str) -> Test:
+    def _correct_outcome(self, test: Test, status: str) -> Test:
         """Return a record with its true outcome, given the status from ctest's progress line.
 
         ctest's JUnit file calls a crash a failure, and a test that could not start skipped.
@@ -247,7 +247,7 @@ class CtestHarness(Harness):
         return None if test.outcome == "failed" else find_start_failure(test.output)
 
     def _find_program(self, listed: ListedTest) -> str:
-        """Return the first word of a test's command after those that only start it."""
+        """Return a test's program, skipping an emulator, `env` or `cmake -E env` in front of it."""
         starters = (str(self.testbed.runtime.emulator), str(self._cmake))
         for word in listed.command:
             if word not in starters and not _ENV_WORD.fullmatch(word):

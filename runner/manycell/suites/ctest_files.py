@@ -1,4 +1,7 @@
-"""The files through which ctest, started in a folder of the suite's, finds the build's tests."""
+"""Writing the CTestTestfile.cmake and CTestCustom.cmake with which ctest runs a build's tests.
+
+ctest starts in the suite's own folder, and these files lead it to the build tree.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +12,8 @@ from manycell.system.files import write_atomic
 from manycell.system.scripts import make_wrapper_script
 
 # This replaces CMake's own `add_test`, which adds the emulator only where a test names a target,
-# and not for $<TARGET_FILE:...>. It also adds the starter, with the hash of the test's id.
+# and not for $<TARGET_FILE:...>. It also puts the script of `_write_starter` and the hash of the
+# test's id in front of each command.
 _ADD_TEST = """
 function(add_test name program)
   set(words "")
@@ -45,7 +49,8 @@ function(add_test name program)
   cmake_language(EVAL CODE "_add_test([====[${name}]====] ${words})")
 endfunction()
 """
-# ctest reads this file in its own folder only, and the commands in it expect the build's.
+# ctest reads CTestCustom.cmake only from the folder that it starts in. So this includes the
+# project's file, whose commands expect to run in the build tree.
 _CUSTOM = """
 include(%(file)s)
 foreach(when PRE POST)
@@ -75,7 +80,10 @@ def write_files_for_running(context: SuiteContext, cmake: Path, disabled: Sequen
 
 
 def _write_starter(context: SuiteContext) -> Path:
-    """Write a script that takes the hash of a test's id and its command, and tells the watches."""
+    """Write the script that starts each test, after running each watch's `before_test` lines.
+
+    Its arguments are the hash of the test's id, and then the test's command.
+    """
     lines = [watch.get_before_test_script() for watch in context.watches]
     script = make_wrapper_script(context.testbed.prefix, before="\n".join([*lines, "shift"]))
     starter = context.folder / "start-test"

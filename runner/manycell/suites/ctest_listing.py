@@ -28,7 +28,7 @@ class ListedTest(Struct, frozen=True):
 
 
 def read_listing(output: str) -> dict[str, ListedTest]:
-    """Return the tests of `ctest --show-only=json-v1` by their ids, which number equal names."""
+    """Return the tests of `ctest --show-only=json-v1` by id. A repeated name gets " (2)" etc."""
     try:
         entries = json.loads(output[output.find("{") :], strict=False)["tests"]
     except ValueError:
@@ -57,7 +57,7 @@ def _read_entry(entry: Mapping[str, Any]) -> ListedTest:
 
 
 def add_fixture_tests(test_ids: Iterable[str], tests: Mapping[str, ListedTest]) -> list[str]:
-    """Return these ids, and after them those of all tests that serve the fixtures they need."""
+    """Return these ids, followed by the tests that set up or clean up the fixtures they need."""
     chosen = dict.fromkeys(test_ids)
     while True:
         required = {fixture for test_id in chosen for fixture in tests[test_id].required_fixtures}

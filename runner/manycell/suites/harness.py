@@ -23,7 +23,7 @@ class Harness(ABC):
         self.context = context
         self.testbed = context.testbed
         self.trouble: Conclusion | None = None
-        """How the tool has failed beside its tests, once it has."""
+        """The first failure of the test tool itself, as opposed to that of a test."""
 
     def list_tests(self) -> list[str]:
         """Return the ids of the tests that are known before any of them runs."""
@@ -50,14 +50,14 @@ class Harness(ABC):
 
     @abstractmethod
     def run_again(self, test_ids: list[str]) -> Results:
-        """Run tests that have failed once more, and report nothing."""
+        """Run failed tests again, and return their results without reporting them."""
 
     def run_for_stack(self, test: Test, env: dict[str, str]) -> str:
-        """Run a test that has crashed with other variables, and return its output."""
+        """Rerun a crashed test with `env`, which makes it leave a stack, and return its output."""
         return ""
 
     def conclude(self, results: Results) -> Conclusion:
-        """Return how the suite as a whole has ended. Failed tests speak for themselves."""
+        """Return the suite's own status. The caller adds the effect of failed tests."""
         return self.conclude_if_all_skipped(results.values()) or Conclusion()
 
     def conclude_if_all_skipped(self, tests: Iterable[Test]) -> Conclusion | None:
@@ -85,5 +85,5 @@ class Harness(ABC):
 
 
 def list_failed(results: Mapping[str, Test]) -> list[str]:
-    """Return the ids of the tests that have failed, crashed or timed out."""
+    """Return the ids of the tests that have failed, had an error, crashed or timed out."""
     return [test_id for test_id, test in results.items() if test.outcome in FAILING_OUTCOMES]

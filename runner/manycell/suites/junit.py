@@ -68,10 +68,10 @@ def read_junit(file: Path, suite: str, *, with_class: bool = True) -> JunitFile:
         group_failure = _record_group_failure(element, suite, members)
         if group_failure:
             tests.append(group_failure)
-    return JunitFile(_number_namesakes(tests), damage)
+    return JunitFile(_number_duplicate_ids(tests), damage)
 
 
-def _number_namesakes(tests: list[Test]) -> list[Test]:
+def _number_duplicate_ids(tests: list[Test]) -> list[Test]:
     uses = Counter[str]()
     numbered = []
     for test in tests:

@@ -74,7 +74,10 @@ class LockstepSuite:
                 return
 
     def measure(self, calls: int, core: int | None = None) -> list[float]:
-        """Return the fields of a Sample, or raise EOFError if the benchmark fails or crashes."""
+        """Time some calls of the benchmark, and return the clocks that plugin/lockstep.py sends.
+
+        Raise EOFError if the benchmark fails or crashes.
+        """
         self._ask_for_calls(calls, core)
         answer = self._read_message() if self._connection else None
         if not isinstance(answer, list):

@@ -69,10 +69,10 @@ def _retry_failed(harness: Harness, results: Results) -> None:
 
 
 def merge_retry(before: Results, retried: list[str], again: Results, attempt: int) -> Results:
-    """Return the records that a retry gives.
+    """Return the records that a retry changes or adds.
 
-    A late pass is flaky. What fails only in the retry counts too, such as a fixture that has run
-    again with its tests.
+    A test that passes on a retry is flaky. A failure that is new in the retry counts too, such as
+    that of a ctest fixture which has run again with its tests.
     """
     retried_ids = set(retried)
     failed_again = set(list_failed(again))

@@ -73,7 +73,7 @@ def _get_named_target(context: SuiteContext) -> str | None:
 
 
 def _find_cmake_command(context: SuiteContext) -> list[str]:
-    """Return the call of Ninja for a custom target. Any other would pass by merely building."""
+    """Return the Ninja command for a custom target. Any other target would pass by building."""
     ninja = NINJA.ensure_available(context.testbed.provisioner)
     tree = context.testbed.folders.build_tree
     command = [str(ninja), "-C", str(tree)]

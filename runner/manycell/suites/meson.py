@@ -109,7 +109,7 @@ class MesonHarness(Harness):
 
     def run_tests(self, test_ids: list[str]) -> Results:
         results = self._run_meson(test_ids, self.env, reports=True)
-        # An instrument may have seen more since a test's own report.
+        # Report all again, since an instrument may have found more after a test was first reported.
         self.context.report(list(results.values()))
         return results
 

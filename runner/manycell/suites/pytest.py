@@ -40,7 +40,7 @@ class PytestHarness(Harness):
         self._undone: list[str] = []
         self._rerunnable: set[str] = set()
         self._broken: dict[str, str] = {}
-        """The collectors and shared fixtures that have ended a process, and how."""
+        """The collectors and shared fixtures that crashed or hung a process, with messages."""
 
     def run_tests(self, test_ids: list[str]) -> Results:
         context = self.context
@@ -48,13 +48,14 @@ class PytestHarness(Harness):
             if not self._expand_path(path):
                 raise StageError(f"there is no {path}. Correct the `path` of '{context.name}'")
         caches.forget_earlier_runs(context)
-        self._first_results, self._undone = self._run_to_the_end(None, reports=True)
+        self._first_results, self._undone = self._run_with_restarts(None, reports=True)
         self._first_pass = list(self._attempts)
         self._report_undone()
 
         for attempt in self._first_pass:
             self._rerunnable.update(attempt.collected or ())
-        # Alone, such a test would pass without the fixture that has failed.
+        # A teardown failure may come from a fixture of another test. A rerun without that test
+        # would pass and hide the failure.
         for attempt in self._first_pass:
             self._rerunnable -= attempt.failed_in_teardown
         for watch in context.watches:
@@ -69,7 +70,7 @@ class PytestHarness(Harness):
         self._broken = {
             name: how for name, how in self._broken.items() if name in self._first_results
         }
-        results, _ = self._run_to_the_end(test_ids, reports=False)
+        results, _ = self._run_with_restarts(test_ids, reports=False)
         return {test_id: results[test_id] for test_id in test_ids if test_id in results}
 
     def conclude(self, results: Results) -> Conclusion:
@@ -106,14 +107,15 @@ class PytestHarness(Harness):
         self.testbed.launcher.log.add_line(
             f"{format_count(len(test_ids), 'test')} once more, for {purpose}"
         )
-        self._run_to_the_end(test_ids, reports=False)
+        self._run_with_restarts(test_ids, reports=False)
 
-    def _run_to_the_end(
+    def _run_with_restarts(
         self, only_ids: list[str] | None, *, reports: bool
     ) -> tuple[Results, list[str]]:
         """Run these tests, or all, and return the results and the ids that are left without one.
 
-        Each attempt either gets further or is the last, so this cannot go on for ever.
+        pytest is restarted after a crash or a hang, but only if it gave a new result, so the loop
+        ends.
         """
         results: Results = {}
         remaining = only_ids
@@ -140,7 +142,8 @@ class PytestHarness(Harness):
         folder = make_empty_folder(self.context.folder / str(len(self._attempts) + 1))
         attempt = Attempt(self.context, folder, announces=only_ids is None, reports=reports)
         self._attempts.append(attempt)
-        # A retry with other parameters would say nothing about those that have failed.
+        # Only a restart maps changed test ids to the earlier ones. A retry must not: a pass with
+        # other parameters would say nothing about those that have failed.
         earlier_ids = self._attempts[0].collected if reports else None
         orders = self._make_orders(folder, only_ids, earlier_ids or [])
         command = self._venv.make_command("-m", "pytest", *self._list_arguments(only_ids))

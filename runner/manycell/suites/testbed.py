@@ -23,7 +23,7 @@ HIGH_MALLOC = {"MALLOC_MMAP_THRESHOLD_": "0", "MALLOC_MMAP_MAX_": str(2**31 - 1)
 
 
 class Testbed(Struct, frozen=True, kw_only=True):
-    """A built cell, as the programs that test it meet it."""
+    """The folders, runtime and variables with which a built cell's tests are started."""
 
     __test__ = False
 
@@ -35,7 +35,7 @@ class Testbed(Struct, frozen=True, kw_only=True):
     prefix: Sequence[str] = ()
     """What the axes and the instruments put in front of a suite's command."""
     high_addresses: bool = False
-    """Whether allocations are to lie above 4 GB, so that a pointer that is cut crashes."""
+    """Whether to allocate above 4 GB, so that a pointer that is cut to 32 bits crashes."""
 
     @property
     def launcher(self) -> Launcher:
@@ -59,9 +59,9 @@ class Testbed(Struct, frozen=True, kw_only=True):
         }
 
     def list_malloc_variables(self) -> dict[str, str]:
-        """Return HIGH_MALLOC if a program's heap would lie low, and otherwise nothing.
+        """Return HIGH_MALLOC if `high_addresses` is set and a heap would lie below 4 GB.
 
-        Tests that allocate much could overrun their limits with it.
+        It is not set otherwise, since it could make tests that allocate a lot time out.
         """
         if not self.high_addresses:
             return {}

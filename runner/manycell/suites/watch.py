@@ -11,35 +11,36 @@ from contextlib import AbstractContextManager, nullcontext
 from manycell.model.results import Test
 
 RunTestsAgain = Callable[[list[str], str], None]
-"""Runs some tests of a pytest suite once more, and reports nothing. The text says what for."""
+"""Reruns pytest tests by id, and reports nothing. The second argument is a reason for the log."""
 
 
 class PytestFollower:
-    """A watch's part in one start of pytest, which runs many tests in one process."""
+    """A watch's hooks for one start of pytest, which runs many tests in one process."""
 
     arguments: Sequence[str] = ()
     """More arguments for pytest, such as a plugin that calls the journal's `pause`."""
     env: Mapping[str, str] = {}
 
     def on_pause(self, topic: str, busy_with: str, test_id: str | None) -> bool:
-        """Have a look while the process waits, and return whether it must start no more tests.
+        """Handle a pause of the pytest process, and return whether it must start no more tests.
 
-        `busy_with` is the id of the present test or collector, if there is one.
+        `topic` is what the instrument's plugin gave to `Journal.pause`. `busy_with` is the id of
+        the present test or collector, if there is one. `test_id` is None outside a test.
         """
         return False
 
     def on_process_lost(self, busy_with: str) -> None:
-        """Have a look after the process has crashed or hung in a test or a collector."""
+        """Handle a crash or a hang of the process in the test or collector with this id."""
 
     def on_exit(self, tests: Mapping[str, Test]) -> None:
-        """Have a last look after pytest has ended with these results."""
+        """Handle the end of pytest, which has given these results."""
 
 
 class Watch:
-    """An instrument's view of one suite. Each hook does nothing unless it is overridden."""
+    """An instrument's hooks for one suite. Each does nothing unless it is overridden."""
 
     reports_crashes = False
-    """Whether it gives a crash its stack, so that the test need not run again for that."""
+    """Whether the instrument reports a crash's stack, so that the test need not run again."""
 
     def watch_suite(self) -> AbstractContextManager[None]:
         """Return a context in which all of the suite runs."""
@@ -71,7 +72,7 @@ class Watch:
         return []
 
     def list_more_tests(self, recorded_ids: Collection[str]) -> list[Test]:
-        """Return records for what it has seen outside any recorded test, once the suite is over."""
+        """Return records for what was found outside any recorded test, once the suite is over."""
         return []
 
     def find_shortfall(self) -> str | None:

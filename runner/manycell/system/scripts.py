@@ -11,7 +11,7 @@ class UnquotedWord(str):
 
 
 def quote_command(words: Argv) -> str:
-    """Return a command as a line of shell. Each word is quoted unless it is marked as expanded."""
+    """Return a command as a line of shell. Each word is quoted unless it is an `UnquotedWord`."""
     return " ".join(_quote_word(word) for word in words)
 
 

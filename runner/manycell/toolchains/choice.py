@@ -61,7 +61,7 @@ def choose_toolchain(
     if platform.os == "linux" and machine.detect_host().os != "linux":
         raise Unavailable("Linux cells need a Linux host; run the cell on one, or in WSL")
     if toolkit and platform.os == "linux" and _has_too_new_glibc(request, toolkit):
-        # conda-forge's compilers bring an older one.
+        # conda-forge's compilers bring an older glibc.
         request = replace(request, host_tools=False)
     if not accepts_host_compiler(request):
         request = replace(request, host_tools=False)
@@ -89,7 +89,7 @@ def _check_libc_cell(cell: Cell, fortran: bool) -> None:
 def _find_version_limit(
     family: str, version: str | None, toolkit: ToolkitSource | None
 ) -> int | None:
-    """Return the newest compiler that a CUDA toolkit accepts, if the cell leaves a choice."""
+    """Return the newest compiler version that a CUDA toolkit accepts, if there is a choice."""
     # A year of Visual Studio still leaves a choice of toolsets.
     leaves_choice = not version or family == "msvc"
     if toolkit and leaves_choice:

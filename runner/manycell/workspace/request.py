@@ -1,4 +1,4 @@
-"""What a cell's settings ask of its copy: the paths that they name, `include` and `exclude`."""
+"""Working out from a cell's settings which files its copy of the project must have or omit."""
 
 import fnmatch
 import glob
@@ -85,9 +85,9 @@ def _compile_globs(patterns: Iterable[str]) -> re.Pattern[str]:
 
 
 class CopyRequest(Struct, frozen=True):
-    """What a cell asks of the scan. Cells with equal requests share one snapshot.
+    """The paths and globs that decide which files a cell's copy gets.
 
-    All paths are absolute, and they exist.
+    Cells with equal requests share one snapshot. All paths are absolute, and they exist.
     """
 
     named: frozenset[Path] = frozenset()

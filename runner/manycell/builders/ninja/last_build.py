@@ -32,7 +32,7 @@ class GeneratedSources:
         }
 
     def restore_mtimes(self) -> None:
-        """Give its old mtime to each source that is as before, so that it is not compiled again."""
+        """Restore the mtime of each source whose content is unchanged, to avoid a recompile."""
         for file, version in self._versions.items():
             if _is_regular_file(file) and compute_sha256(file) == version.sha256:
                 os.utime(file, ns=(version.mtime_ns, version.mtime_ns))

@@ -1,4 +1,4 @@
-"""A gdb that reads a cell's programs, and the commands that bring one of them under it."""
+"""Finding a gdb for a cell's platform, and the gdb commands that start or attach to a program."""
 
 import re
 from collections.abc import Mapping
@@ -104,7 +104,7 @@ def _list_register_fix(platform: Platform, file: Path) -> list[str]:
 
 
 def add_run_command(arguments: list[str]) -> list[str]:
-    """Return the user's arguments for gdb, after a `run` unless they run the test themselves."""
+    """Return the user's arguments for gdb, with `-ex run` in front unless they start the test."""
     if any(map(_RESUMING.fullmatch, arguments)):
         return arguments
     return ["-ex", "run", *arguments]

@@ -8,7 +8,7 @@ from manycell.instruments.base import Instrument, Preparation, ProvisionedTools
 from manycell.instruments.c_helpers import compile_helper
 
 START_NOTES = "starts"
-"""While this folder exists in the cell's, each program notes there how it was started."""
+"""A folder inside the cell's folder. While it exists, programs note there how they started."""
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ class GdbSession:
         library_folders: Sequence[Path],
         users_arguments: list[str],
     ) -> None:
-        """`library_folders` has those of the cell's `native_deps`."""
+        """`library_folders` are the library folders of the cell's `native_deps`."""
         self._testbed = testbed
         self._runtime = testbed.runtime
         self._start = start

@@ -1,4 +1,4 @@
-"""The flags that each take away one liberty of the compiler or one trait of the target."""
+"""The flags that `manycell explain` tries. Each turns off an optimisation or a target's quirk."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -14,11 +14,11 @@ class FlagChange(NamedTuple):
 
     flags: tuple[str, ...]
     meaning: str
-    """What is wrong with code that needs them."""
+    """The cause to report if the flags make the test pass."""
     precision: str = ""
-    """The model with which a traced build imitates what they turn off."""
+    """The floating-point behaviour that the flags turn off, as `tracing.precision` names it."""
     undefined: str = ""
-    """A pattern for the reports of undefined behaviour that they would hide."""
+    """A regex for the sanitizer messages about undefined behaviour that the flags would hide."""
 
     def __str__(self) -> str:
         return " ".join(self.flags)

@@ -34,7 +34,8 @@ class Blame:
             report.kind in (LEAK, "Invalid read", "Invalid write") or "free" in report.kind
         )
         if is_about_heap:
-            # The project may have gone through Python's API, but not through Python code.
+            # Blame the project if it has made the call, directly or through Python's C API, but not
+            # if the interpreter was running Python code in between.
             boundary = _BYTE_CODE_LOOP
         elif report.tool in ("ThreadSanitizer", "valgrind"):
             boundary = _ANY_OF_PYTHON
@@ -55,6 +56,7 @@ class Blame:
     def _reaches_project_before(
         self, boundary: re.Pattern[str], stack: Sequence[StackFrame]
     ) -> bool:
+        """Return whether a stack, innermost first, has a project frame before the boundary."""
         for frame in stack:
             # In this order, since an extension's own functions may be named like Python's.
             if self.project.contains(frame):

@@ -8,9 +8,9 @@ from pathlib import Path
 REPORTS_LINK = "sanitizer"
 """A link to the folder that gets the reports."""
 VALGRIND_COMMAND = "sanitizer-command"
-"""The words with which under_valgrind.c starts a program again."""
+"""The valgrind command line with which under_valgrind.c restarts a program."""
 PYTHON_ORDERS = "sanitizer-python.json"
-"""The orders for in_python/startup.py."""
+"""The `PythonOrders` that in_python/startup.py reads, as JSON."""
 
 
 def delete_suite_files(work: Path) -> None:

@@ -25,11 +25,14 @@ class Inbox:
         return self.folder / hash_test_id(test_id)
 
     def assign(self, test_id: str, reports: Sequence[SanitizerReport]) -> None:
-        """Give reports to a test. They reach its record when that is next reported."""
+        """Give reports to a test. `SanitizerWatch.after_test` then applies them to its record."""
         self.assigned[test_id] += reports
 
     def read_new(self, folder: Path, *, with_unclear_leaks: bool = False) -> list[SanitizerReport]:
-        """Return what has been written to a folder since the last call, without Python's own."""
+        """Return a folder's new reports, except those from Python that are not the project's fault.
+
+        `with_unclear_leaks` also keeps the leaks whose stacks are too short to tell.
+        """
         reports = []
         for file in sorted(folder.glob("*")):
             is_from_python = file.name.startswith("python")

@@ -75,7 +75,7 @@ class SanitizerInstrument(Instrument):
         return [bundle] if bundle else []
 
     def prepare(self, tools: ProvisionedTools) -> Preparation:
-        # A run that was killed may have left them.
+        # A run that was killed may have left the files that say that a suite is running.
         files.delete_suite_files(tools.folders.work)
         self._is_emulated = tools.is_emulated
         if self._chosen.compiled:
@@ -142,7 +142,7 @@ class SanitizerInstrument(Instrument):
         return python_setup.list_python_files()
 
     def inspect_binaries(self, binaries: Sequence[Binary]) -> BinaryNotes:
-        """Refuse a cell that is named after a sanitizer, and would pass without it."""
+        """Fail the cell if no binary has its sanitizer, and warn if only some have it."""
         if not binaries:
             return BinaryNotes()
         built_with = _list_built_with(binaries)
@@ -190,7 +190,7 @@ class SanitizerInstrument(Instrument):
         )
 
     def _list_active(self, tested: TestedCell) -> Sanitizers:
-        """Return the sanitizers that will see the tests. One for the GPU needs a GPU."""
+        """Return the sanitizers that will check the tests. compute-sanitizer needs a GPU."""
         present = {*_list_built_with(tested.binaries), *self._chosen.names}
         names = [name for name in COMPILED_SANITIZERS if name in present]
         if self._chosen.has_valgrind or (self._chosen.gpu_tool and tested.has_gpu):

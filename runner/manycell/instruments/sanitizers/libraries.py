@@ -164,7 +164,7 @@ def _list_clang_link_words(
 ) -> list[str]:
     words = [*list_no_runtime_words(compilers), "-Wl,--push-state,--no-as-needed"]
     words += [*map(str, files), "-Wl,--pop-state"]
-    # They need C++'s library, which ld would not look for in a link of C.
+    # The sanitizers' libraries need libstdc++, which ld would not look for when it links C.
     libstdcxx = find_compiler_library(compilers.c, "libstdc++.so", platform)
     if libstdcxx:
         words += ["-Xlinker", f"-rpath-link={libstdcxx.parent}"]

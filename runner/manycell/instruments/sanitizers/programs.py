@@ -44,7 +44,8 @@ def choose_program(cell: Cell, host_tools: bool) -> ProgramSource | None:
         return ProgramSource("valgrind", _find_installed_valgrind(host_tools), bundle)
     if not cell[SANITIZER].gpu_tool:
         return None
-    # A newer one also checks the programs of an older toolkit, and not every toolkit has one.
+    # Allow a newer compute-sanitizer: it checks an older toolkit's programs too, and not every
+    # toolkit comes with one.
     toolkit = str(cell[CUDA])
     next_major = int(toolkit.partition(".")[0]) + 1
     specs = ("cuda-sanitizer-api", f"cuda-version>={toolkit},<{next_major}")
@@ -54,9 +55,10 @@ def choose_program(cell: Cell, host_tools: bool) -> ProgramSource | None:
 
 
 def choose_libc(cell: Cell, host_tools: bool) -> Libc:
-    """Return conda-forge's glibc for a fetched valgrind, and otherwise the usual one.
+    """Return conda-forge's glibc for a fetched valgrind, and otherwise the default C library.
 
-    valgrind needs the symbols of the loader, which a host has only beside its own valgrind.
+    valgrind needs the dynamic loader's debug symbols, which a host usually has only if valgrind is
+    installed there.
     """
     is_fetched = cell[SANITIZER].has_valgrind and not _find_installed_valgrind(host_tools)
     can_change = (

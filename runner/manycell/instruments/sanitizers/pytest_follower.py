@@ -1,4 +1,4 @@
-"""Giving out the reports that come during one start of pytest.
+"""Assigning the sanitizer reports of one pytest process to its tests.
 
 All of them land in the suite's own folder. in_python/pytest_plugin.py pauses the process whenever
 there is a new one, so it belongs to the test that the process is in.
@@ -33,7 +33,10 @@ class SanitizerFollower(PytestFollower):
     def __init__(
         self, tested: TestedCell, inbox: Inbox, leak_checks: str, *, can_clear_up_leaks: bool
     ) -> None:
-        """`can_clear_up_leaks` says whether a slower run could give a leak its whole stack."""
+        """`leak_checks` is `topics.AROUND_SESSION`, `topics.AFTER_EACH_TEST`, or empty for never.
+
+        `can_clear_up_leaks` says whether a slower run could give a leak its whole stack.
+        """
         runtime = tested.build.runtime
         assert runtime
         self.env = {
@@ -42,7 +45,10 @@ class SanitizerFollower(PytestFollower):
         }
         self.results: Mapping[str, Test] = {}
         self.may_have_leaked = bool(leak_checks)
-        """It stays true if the process does not live to look."""
+        """Whether the session may have leaked.
+
+        It stays true if pytest dies before its last check.
+        """
         self.new_leaks: list[SanitizerReport] = []
         """The leaks of the whole session."""
         self.tests_with_unclear_leaks: list[str] = []
@@ -76,6 +82,7 @@ class SanitizerFollower(PytestFollower):
         return reports
 
     def _on_leak_check(self, topic: str, test_id: str | None) -> None:
+        """Keep a session's new leaks, assign a test's, and warn of those before any test."""
         growth = self._read_leak_growth()
         has_unclear_leak = growth.pop(_UNCLEAR, None) is not None
         leaks = list(growth.values())

@@ -30,14 +30,17 @@ class PythonPlan(Struct, frozen=True):
 
     usual: PythonOrders
     with_whole_stacks: PythonOrders | None
-    """For finding an extension's leaks, since it allocates through Python. Python has no frame
-    pointers, and with these orders it allocates about ten times as slowly."""
+    """Slower orders that record whole allocation stacks, or None if no extension was built.
+
+    An extension allocates through Python, which has no frame pointers, so the usual stacks end
+    before the extension's frame. With these orders Python allocates about ten times as slowly.
+    """
 
 
 def list_python_files() -> dict[str, str]:
     """Return the files for a cell's site-packages. They do nothing while no sanitizer watches."""
     modules = read_package(Path(__file__).with_name("in_python"), PACKAGE)
-    # Its name comes before those of other such files, which may load native code.
+    # The "0-" makes Python run this before other .pth files, which may load native code.
     return modules | {"0-manycell-sanitizers.pth": _STARTUP_PTH}
 
 
@@ -83,7 +86,8 @@ def _make_env(
     if not python.traits.free_threaded and settings.active.names != ("ubsan",):
         env["PYTHONMALLOC"] = "malloc"
     if library_files and settings.active.has_shadow_memory:
-        # ASan looks for C++'s `throw` as it starts, and aborts at the first if there was none.
+        # ASan looks up C++'s `throw` as it starts. If libstdc++ is not loaded by then, ASan aborts
+        # at the first exception.
         preloaded = [*library_files, _find_libstdcxx(tested)]
         env |= python.runtime.loader.list_preload_variables(
             preloaded, tested.venv.activate(settings.env)

@@ -1,4 +1,4 @@
-"""What each sanitizer is told, with the user's own options between manycell's."""
+"""The options for each sanitizer: manycell's defaults, then the user's, then the required ones."""
 
 import re
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ ProcessKind = Literal["program", "python"]
 """What a sanitizer runs in. The names of its reports' files start with this."""
 
 HALT_ON_ERROR = "halt_on_error=1"
-"""For a UBSan whose reports cannot be had in a file, and must fail the program."""
+"""Makes UBSan end the program at an error, for cases where its report cannot go to a file."""
 _USUAL_OPTIONS = {
     # A test may ask for too much memory on purpose.
     "asan": "allocator_may_return_null=1:detect_stack_use_after_return=1",
@@ -67,7 +67,7 @@ class SanitizerSettings(Struct, frozen=True, kw_only=True):
     def list_variables(
         self, kind: ProcessKind, more_options: Mapping[str, str] | None = None
     ) -> dict[str, str]:
-        """Return ASAN_OPTIONS and its like. `more_options` is by the sanitizer's name."""
+        """Return variables such as ASAN_OPTIONS. `more_options` is keyed by sanitizer name."""
         variables = {}
         for name in self.active.compiled:
             variable = f"{name.upper()}_OPTIONS"
@@ -83,7 +83,7 @@ class SanitizerSettings(Struct, frozen=True, kw_only=True):
         return variables
 
     def list_valgrind_words(self, kind: ProcessKind) -> list[str]:
-        """Return the command that starts a process under valgrind, or none in another cell."""
+        """Return the command that starts a process under valgrind, or [] without valgrind."""
         if not self.active.has_valgrind:
             return []
         return [
@@ -162,7 +162,10 @@ class SanitizerSettings(Struct, frozen=True, kw_only=True):
         return words
 
     def _find_suppressions(self, variable: str, name: str) -> Path:
-        """Return a file beside the matrix file, since tests run in several folders."""
+        """Return the full path of a suppressions file, since tests run in several folders.
+
+        `name` is relative to the matrix file's folder.
+        """
         file = self.folders.users_project / name
         if not file.is_file():
             raise StageError(f"there is no {file}. Correct `suppressions` in {variable}")

@@ -12,9 +12,9 @@ from manycell.model.results import FAILING_OUTCOMES, Test
 from manycell.system.process.output import make_printable, shorten_middle
 
 MOST_REPORTS = 5
-"""So many different reports are kept in a test's details."""
+"""The most distinct reports that a test's details keep."""
 _LONGEST_REPORT = 8000
-# An error in the code comes before all of these.
+# The lowest rank gives the test its message. Any other kind is an error in the code, of rank 0.
 _RANK = {LEAK: 1, SIGNAL: 2, TROUBLE: 3}
 
 
@@ -77,7 +77,7 @@ def summarise_report(report: SanitizerReport, blame: Blame) -> ReportSummary:
 
 
 def _rank_report(report: SanitizerReport) -> tuple[int, bool]:
-    # Of one bad access ASan says more than UBSan.
+    # If both report the same bad access, ASan's report says more than UBSan's.
     return _RANK.get(report.kind, 0), report.tool == "UBSan"
 
 

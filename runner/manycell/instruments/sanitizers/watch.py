@@ -1,8 +1,7 @@
 """Giving each report of a sanitizer to the test that has caused it.
 
-All processes of a cell write their reports into one folder, which is a link. Tests run one at a
-time, and before each native test the link is turned to a new folder. For pytest, see
-`pytest_follower`.
+All processes of a cell write their reports through one symlink. Tests run one at a time, and before
+each native test the symlink is pointed at that test's folder. For pytest, see `pytest_follower`.
 """
 
 import json
@@ -28,7 +27,7 @@ from manycell.system.scripts import UnquotedWord, quote_command
 
 
 class SanitizerWatch(Watch):
-    """The sanitizers' view of one suite."""
+    """The hooks that collect one suite's sanitizer reports, and fail the tests that caused them."""
 
     def __init__(
         self, tested: TestedCell, settings: SanitizerSettings, python: PythonPlan | None
@@ -62,7 +61,7 @@ class SanitizerWatch(Watch):
             files.delete_suite_files(self._work)
 
     def before_test(self, test_id: str) -> None:
-        """Turn the link to the folder of a test that manycell itself is about to start."""
+        """Point the symlink at the folder of a test that manycell itself is about to start."""
         self._started_ids.append(test_id)
         folder = self._inbox.get_folder(test_id)
         folder.mkdir(parents=True, exist_ok=True)
@@ -70,7 +69,7 @@ class SanitizerWatch(Watch):
         self._settings.reports_link.symlink_to(folder)
 
     def get_before_test_script(self) -> str:
-        """Return the same as a line of shell, in which `$1` is the name of the test's folder."""
+        """Return `before_test` as a line of shell, in which `$1` names the test's folder."""
         folder = UnquotedWord(f'{quote_command([self._inbox.folder])}/"$1"')
         link = quote_command([self._settings.reports_link])
         return f"command -p mkdir -p {folder} && command -p ln -sfn {folder} {link} || exit"
@@ -137,7 +136,7 @@ class SanitizerWatch(Watch):
         checked: list[Test] = []
         for session in sessions:
             tests = {key: test for key, test in session.results.items() if key in rerunnable}
-            # One that fails may not get as far as freeing.
+            # Leave out failed tests, which may have stopped before they could free their memory.
             clean = {key: test for key, test in tests.items() if self._is_clean(test)}
             if not clean:
                 continue
@@ -150,6 +149,7 @@ class SanitizerWatch(Watch):
         return checked
 
     def _check_each_test(self, test_ids: list[str], run_again: RunTestsAgain) -> None:
+        """Rerun tests with a leak check after each, and again with whole stacks where needed."""
         assert self._python
         self._leak_checks = topics.AFTER_EACH_TEST
         earlier_followers = len(self._followers)

@@ -45,8 +45,10 @@ class Attempt:
     def __init__(
         self, context: SuiteContext, folder: Path, *, announces: bool, reports: bool
     ) -> None:
-        """With `announces` the collected tests are reported as not run, and with `reports` each
-        result as it comes. `folder` is empty, and gets the journals.
+        """`folder` must be empty, and gets the journals.
+
+        With `announces`, each collected test is first reported as `not_run`. With `reports`, each
+        result is reported as it comes.
         """
         self.collected: list[str] | None = None
         """The ids of the tests to run. None if pytest did not get to the end of its collection."""
@@ -56,15 +58,15 @@ class Attempt:
         self.has_measured = False
         self.gpu_skips = 0
         self.broken: dict[str, str] = {}
-        """The collectors and shared fixtures that took the process with them, and how."""
+        """The collectors and shared fixtures that crashed or hung a process, with messages."""
         self.failed_in_teardown: set[str] = set()
-        """The tests that took the blame for a teardown, which may be of another's fixture."""
+        """The tests whose teardown failed. The failing fixture may belong to another test."""
         self.was_disturbed = False
-        """Whether something other than pytest's own will has left tests undone."""
+        """Whether a crash, a hang or the stop file has cut the run short."""
         self.ids_vary = False
-        """Whether xdist's workers collected different tests, after which it runs none."""
+        """Whether xdist's workers collected different tests. xdist then runs no test."""
         self.trouble: Conclusion | None = None
-        """How pytest has failed beside its tests."""
+        """The first failure of pytest itself, as opposed to that of a test."""
 
         self._context = context
         self._testbed = context.testbed
@@ -123,7 +125,7 @@ class Attempt:
                     self._processes[name].test_id = None
                 return pytest.finish("a test timed out")
             if time.monotonic() - self._last_event_time > self._context.collect_timeout:
-                return self._give_up(pytest)
+                return self._end_stalled_pytest(pytest)
         return pytest.finish()
 
     def _read_journals(self) -> None:
@@ -228,7 +230,7 @@ class Attempt:
                 self._read_journals()
         return late
 
-    def _give_up(self, pytest: Process) -> ProcessResult:
+    def _end_stalled_pytest(self, pytest: Process) -> ProcessResult:
         """End a pytest that hangs outside any test, and blame the module that it is importing."""
         limit = self._context.collect_timeout
         importing = [process for process in self._processes.values() if process.collector_id]
@@ -267,13 +269,13 @@ class Attempt:
         self._add_result(busy_with, test)
 
     def _check_processes(self, result: ProcessResult) -> None:
-        """Make sure that every process has ended the way that its journal announced."""
+        """Record a crash for each process that did not end as its journal announced."""
         if not result.overrun_limit:
             self._exit_codes[protocol.MAIN_PROCESS] = result.exit_code
         for name, process in self._processes.items():
             code = self._exit_codes.get(name)
             if result.overrun_limit and code is None:
-                continue  # It was ended from here.
+                continue  # The supervisor has killed it.
             if process.busy_with:
                 if process.busy_with not in self.results:
                     crash = crashes.describe_crash(process, code, self._context)
@@ -294,7 +296,7 @@ class Attempt:
         self._note_trouble(message, f"{crash.details}\n{output}", crash.failure)
 
     def _check_exit_code(self, result: ProcessResult) -> None:
-        """Make sure that pytest's own verdict is one that the results account for."""
+        """Fail the suite if pytest's exit code shows a failure that no test's result explains."""
         if result.overrun_limit or self.was_disturbed:
             return
         main = self._processes.get(protocol.MAIN_PROCESS)

@@ -23,7 +23,8 @@ _NOISE = re.compile(
 )
 # On Windows, faulthandler also reports exceptions that are handled. Their codes start with 8 or e.
 _FATAL_DUMP = re.compile(r"Fatal Python error|Windows fatal exception: (?!code 0x[8e])")
-# The surest first. A traceback also shows source lines, which may hold any of these words.
+# Patterns for the line that says why pytest failed, the most reliable first. A traceback also shows
+# source lines, which may hold any of these words.
 _SIGNS_OF_TROUBLE = (
     r"^E |^(INTERNALERROR> )?[\w.]*(Error|Exception|Warning): ",
     r"^!|^ERROR\b|^FAIL|^\S+( -m pytest)?: error:",
@@ -106,7 +107,7 @@ def _name_cause(noted: str, python_stacks: str, exit_code: int | None) -> str:
 
 
 def has_died_unannounced(process: JournalReader, exit_code: int | None) -> bool:
-    """Return whether a process that was in no test has ended otherwise than it meant to."""
+    """Return whether a process crashed outside any test, or exited with an unannounced code."""
     if process.announced_exit_code is None:
         # A usage error also ends pytest without a session, but in good order.
         has_notes = bool(process.read_native_notes() or process.read_python_stacks())

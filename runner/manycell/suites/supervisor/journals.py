@@ -18,7 +18,7 @@ from manycell.plugin import protocol
 from manycell.system.process.output import decode_output
 
 KEPT_ON_DISK = 1 << 24
-"""Of one test's endless output, so many bytes at each end stay on the disk."""
+"""When a test prints without end, this many bytes at each end of its output stay on disk."""
 _LONGEST_NOTES = 1 << 16
 _EVENT_TYPES = {kind.__name__: kind for kind in protocol.JournalEvent.__subclasses__()}
 
@@ -60,7 +60,7 @@ class JournalReader:
         return time.monotonic() - self._test_start_time
 
     def read_new_events(self) -> Iterator[protocol.JournalEvent]:
-        """Yield the events that have been written since the last call, and keep up with them."""
+        """Yield the events written since the last call, and update the state from each."""
         with self._stem.with_suffix(".events").open("rb") as file:
             file.seek(self._bytes_read)
             *whole_lines, _ = file.read().split(b"\n")
@@ -123,7 +123,7 @@ class JournalReader:
         self._output_file.unlink()
 
     def free_disk(self) -> None:
-        """Punch a hole into a test's endless output, of which only the two ends are reported."""
+        """Free the disk space of the middle of a huge output. Only its two ends are reported."""
         start = _round_to_page(self.output_at + KEPT_ON_DISK)
         # Only Linux has MADV_REMOVE, and not on every file system.
         with suppress(OSError, AttributeError, ValueError):

@@ -9,7 +9,7 @@ from manycell.suites.context import SuiteContext
 from manycell.system.files import read_text, write_atomic
 from manycell.workspace.folders import CellFolders
 
-# By its name, what a file must hold for pytest to take it.
+# For each file name, a regex that the content must match for pytest to read its settings there.
 _SECTIONS = {
     "pytest.ini": "",
     ".pytest.ini": "",
@@ -19,7 +19,7 @@ _SECTIONS = {
     "tox.ini": r"^\[pytest\]",
     "setup.cfg": r"^\[tool:pytest\]",
 }
-_OWN_CHOICE = ("-c", "--config-file", "--rootdir")
+_CONFIG_OPTIONS = ("-c", "--config-file", "--rootdir")
 
 
 def find_pytest_settings(folder: Path) -> list[Path]:
@@ -36,7 +36,7 @@ def list_confining_options(context: SuiteContext, paths: Iterable[str]) -> list[
         *context.pytest.arguments,
         *testbed.env.get("PYTEST_ADDOPTS", "").split(),
     ]
-    if any(word.startswith(_OWN_CHOICE) for word in words):
+    if any(word.startswith(_CONFIG_OPTIONS) for word in words):
         return []
     searched = _list_searched_folders(paths, folders)
     if any(map(_has_settings, searched)) or not any(map(_has_settings, folders.work.parents)):

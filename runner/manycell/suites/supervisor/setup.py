@@ -20,8 +20,9 @@ PYTEST_PACKAGES = ("pytest>=7", "pytest-xdist", "pytest-benchmark")
 WHEEL_PTH = "manycell.pth"
 """A file in site-packages that makes imports prefer the cell's wheel to its sources."""
 
-# Until the plugin takes over, and in processes that tests start, nothing is written beside sources.
-_TIDY_PTH = "import os, sys; sys.dont_write_bytecode = 'MANYCELL_SEED' in os.environ\n"
+# This keeps .pyc files out of the sources until the plugin loads, and in processes that tests
+# start.
+_NO_BYTE_CODE_PTH = "import os, sys; sys.dont_write_bytecode = 'MANYCELL_SEED' in os.environ\n"
 _WARM_UP_TEST = f"""
 import compileall, {PLUGIN_PACKAGE}.outcomes
 compileall.compile_dir({PLUGIN_PACKAGE}.__path__[0], quiet=2)
@@ -40,8 +41,8 @@ def read_package(source: Path, name: str) -> dict[str, str]:
 def install_shared_venv(
     virtualenvs: VenvFactory, requirements: Requirements, more_files: Mapping[str, str]
 ) -> Venv:
-    """Return the cache's virtualenv with these packages, the plugin, and more in site-packages."""
-    files = read_package(_PLUGIN_SOURCE, PLUGIN_PACKAGE) | {"manycell-tidy.pth": _TIDY_PTH}
+    """Return a cached virtualenv with these packages, the plugin, and `more_files`."""
+    files = read_package(_PLUGIN_SOURCE, PLUGIN_PACKAGE) | {"manycell-tidy.pth": _NO_BYTE_CODE_PTH}
     files |= more_files
 
     def add_files(venv: Venv) -> None:

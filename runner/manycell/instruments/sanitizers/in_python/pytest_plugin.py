@@ -18,7 +18,8 @@ from . import startup, topics
 if TYPE_CHECKING:
     from manycell.plugin.journal import Journal
 
-# Tests replace these, and pyfakefs would find them among a module's own names.
+# Tests may mock these functions. They are kept in a namespace because pyfakefs also patches a
+# module's globals.
 _REAL = SimpleNamespace(listdir=os.listdir, stat=os.stat)
 _REPORTS_FOLDER = os.environ[topics.REPORTS_VARIABLE]
 _LEAK_CHECKS = os.environ[topics.LEAK_CHECKS_VARIABLE]
@@ -29,7 +30,7 @@ def pytest_configure(config: pytest.Config) -> None:
     journal = config.pluginmanager.get_plugin("manycell-journal")
     assert journal
     config.pluginmanager.register(PausingPlugin(journal), "manycell-sanitizers")
-    # In pytest the hooks look for leaks.
+    # The hooks below check for leaks, so the check at exit is not needed.
     atexit.unregister(startup.check_for_leaks)
 
 
@@ -60,7 +61,7 @@ class PausingPlugin:
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_make_collect_report(self) -> Iterator[None]:
-        """Look after each collector, since importing a module can run native code."""
+        """Check for reports after each collector, since importing a module can run native code."""
         yield
         self._pause_if_reported()
 
@@ -78,7 +79,7 @@ class PausingPlugin:
         is_withdrawn = self._journal.must_stop
         yield
         if _LEAK_CHECKS == topics.AFTER_EACH_TEST and not is_withdrawn:
-            # What a fixture holds is no leak, so none may be left.
+            # Memory that a fixture still holds would not show as a leak, so tear down all fixtures.
             item.session._setupstate.teardown_exact(None)
             self._check_for_leaks(topics.LEAKS_AFTER_TEST)
         self._pause_if_reported()

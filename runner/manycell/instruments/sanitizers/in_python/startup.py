@@ -14,7 +14,7 @@ import sys
 from typing import Any, NamedTuple
 
 _EARLIER_VARIABLES = "MANYCELL_BEFORE_SANITIZER"
-"""It is set in a Python that has been started again, and holds the variables to put back."""
+"""A variable that marks a restarted Python. It holds the earlier variables, as JSON."""
 _LOWEST_ADDRESS = 4096
 
 
@@ -24,12 +24,12 @@ class PythonOrders(NamedTuple):
     env: dict[str, str]
     """The variables to start again with."""
     command: list[str]
-    """The words to put in front of Python, which are valgrind's."""
+    """The valgrind command line to put in front of Python. It is empty without valgrind."""
     finds_leaks: bool
     leak_helper: str | None
     """The library through which to ask valgrind for a leak check."""
     second_library: str | None
-    """gcc's UBSan, where it runs beside ASan and must be told of its file separately."""
+    """gcc's libubsan, if it is loaded beside ASan. Its report path must then be set separately."""
     second_report_path: str
     copy: str
     """The top of the cell's copy of the user's files."""
@@ -39,7 +39,7 @@ _orders: PythonOrders | None = None
 
 
 def enter_sanitizer(orders_file: str) -> None:
-    """Bring this Python under the sanitizer. A .pth file calls this, at times twice."""
+    """Restart this Python under the sanitizer. A .pth file calls this, sometimes twice."""
     global _orders
     if _orders:
         return
@@ -89,7 +89,8 @@ def check_for_leaks() -> None:
 
     assert _orders
     gc.collect()
-    # ctypes gives a pointer as an int, in whose digits the sanitizer would not find it.
+    # ctypes keeps a pointer as a Python int, which the leak checker does not recognise. Copy such
+    # ints into a C array, so that the memory they point at does not count as leaked.
     addresses = _list_possible_addresses(_orders.copy)
     as_pointers = (ctypes.c_size_t * len(addresses))(*addresses)
     del addresses
