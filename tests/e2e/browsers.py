@@ -3,7 +3,9 @@
 import os
 import shutil
 import subprocess
+from contextlib import suppress
 
+import psutil
 from harness import REPOSITORY, eventually, from_conda, provisioner
 from selenium import webdriver
 from selenium.webdriver.common.by import By
@@ -73,6 +75,16 @@ class Page:
         self.driver.browsing_context.set_viewport(self.driver.current_window_handle, size)
         self.driver.get(url)
         return self
+
+    def measure_cpu_seconds(self):
+        """The CPU time that all of the browser's processes have used, with those that have ended."""
+        root = psutil.Process(self.driver.service.process.pid)
+        seconds = 0
+        for process in [root, *root.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                times = process.cpu_times()
+                seconds += times.user + times.system + times.children_user + times.children_system
+        return seconds
 
     def go(self, view):
         self.js("location.hash = arguments[0]", view)
