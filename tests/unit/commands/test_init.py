@@ -347,3 +347,8 @@ def test_a_value_of_the_wrong_type_is_passed_over(tmp_path):
     pyproject = "[dependency-groups]\ntest = 3\n[tool.cibuildwheel]\ntest-requires = 3"
     settings = init_settings(tmp_path, PACKAGE | {"pyproject.toml": pyproject})
     assert settings.deps == ()
+
+
+def test_a_folder_named_configure_is_no_script(tmp_path):
+    settings = init_settings(tmp_path, {"Makefile": "all:", "a.c": "", "configure/notes.txt": ""})
+    assert not settings.build.command

@@ -96,7 +96,8 @@ def _choose_command(system: str, folder: Path) -> tuple[str, ...]:
 
 
 def _has_configure_script(folder: Path) -> bool:
-    return os.access(folder / "configure", os.X_OK)
+    script = folder / "configure"
+    return script.is_file() and os.access(script, os.X_OK)
 
 
 def _list_nested_packages(files: ProjectFiles) -> list[DetectedBuild]:
