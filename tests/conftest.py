@@ -39,6 +39,16 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if item not in slow]
 
 
+@pytest.fixture(autouse=True)
+def spare_children_from_coverage(request, monkeypatch):
+    """Extend pytest-cov's marker `no_cover` to manycell's processes.
+
+    It is for tests that start manycell many times on the same lines, at half a second more each.
+    """
+    if request.node.get_closest_marker("no_cover"):
+        monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
+
+
 @pytest.fixture(scope="session")
 def junit_schema():
     import xmlschema

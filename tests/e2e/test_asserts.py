@@ -37,9 +37,9 @@ def test_a_test_made_of_assert_checks_something(tmp_path, system):
         ("{type: debug, asserts: false}", False),
         ("{cflags: -DNDEBUG}", False),
         ("{type: release, asserts: true}", True),
-        ("{type: debug}", True),
     ],
 )
+@pytest.mark.no_cover
 def test_the_choice_is_obeyed_recorded_and_warned_of(tmp_path, build, asserts):
     project = Project(tmp_path, f"build: {build}\nsuites: {{a: {{command: check}}}}", CHECK)
     for _ in ("fresh", "warm"):

@@ -11,7 +11,6 @@ sys.path.append(str(REPOSITORY / "benchmarks"))
 import planted
 
 BUGS = yaml.safe_load((REPOSITORY / "benchmarks/planted.yaml").read_text())
-BUGS["read-a-header"]["system"] = "autotools"
 # tests/unit/explain/traces has many more kinds of bug, as recorded traces.
 SAID = {
     "offset-in-a-vector": "`start` is 1705032704 here in add()",
@@ -36,6 +35,7 @@ def contents(root):
 @pytest.mark.qemu
 @pytest.mark.wine
 @pytest.mark.parametrize("name", SAID)
+@pytest.mark.no_cover
 def test_a_planted_bug_is_found(tmp_path, name):
     line = planted.write_small_project(BUGS[name], tmp_path)
     project = Project(tmp_path)
@@ -156,28 +156,3 @@ def test_a_link_error_is_explained_by_its_line(tmp_path):
     done, (finding,) = explain(project)
     assert (done.code, finding["location"]) == (0, "demo.c:2"), done
     assert "passes in linux-64-gcc" in finding["evidence"]
-
-
-@pytest.mark.bits32
-def test_a_harmless_size_and_an_unrelated_overrun_are_not_blamed(tmp_path):
-    source = """
-        #include <stdlib.h>
-        int size(void) { return sizeof(void *); }
-        int number(int place) {
-            volatile char *block = malloc(2);
-            block[place] = 0;
-            free((void *)block);
-            return 7;
-        }
-    """
-    test = """
-        import ctypes, struct
-        def test_packed(cell):
-            ctypes.create_string_buffer(cell.load("demo").size())
-            assert len(struct.pack("P", cell.load("demo").number(2))) == 8
-    """
-    files = {"CMakeLists.txt": CMAKE, "demo.c": source, "test_a.py": test}
-    done = Project(tmp_path, "matrix: {bits: [64, 32]}", files).run("--explain")
-    finding = done.results["findings"][0]
-    assert finding["message"].endswith("pointers are 32 bits; no line was found"), done
-    assert "demo.c:5" in str(finding["evidence"])

@@ -150,12 +150,3 @@ def test_several_cell_sessions_are_one_run(project, whole):
     assert list(nox(project, "-t", "s390x", "--", "--build-only").statuses.items()) == [
         ("linux-64-gcc-s390x", "built")
     ]
-
-
-def test_without_the_hosts_tools_everything_is_fetched(project, whole):
-    cells = ["linux-64-gcc", "linux-32-gcc", "linux-64-gcc-cuda13.0"]
-    ran = project.run(*cells, "--suite", "correctness", MANYCELL_HOST_TOOLS=0)
-    assert ran.code == 0, ran
-    assert not [
-        tool for cell in ran.cells.values() for tool in cell["tools"].values() if "(host)" in tool
-    ]

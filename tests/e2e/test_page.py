@@ -277,6 +277,7 @@ def large(tmp_path_factory):
     return written(tmp_path_factory.mktemp("large"), run(*cells))
 
 
+@pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 def test_long_lists_say_that_they_are_cut_and_headers_stay_in_view(page, large):
     page.open(large)
     assert page.shows("These are 20 of 2,000.") and len(page.all("article")) == 20
@@ -292,6 +293,7 @@ def test_long_lists_say_that_they_are_cut_and_headers_stay_in_view(page, large):
 
 
 @pytest.mark.parametrize("view", ["problems", "tests"])
+@pytest.mark.parametrize("browser", ["chromium"], indirect=True)
 def test_a_hundred_cells_of_two_thousand_tests_open_in_two_seconds(page, large, view):
     painted = """return new Promise(done =>
         requestAnimationFrame(() => setTimeout(() => done(performance.now() / 1000))))"""

@@ -58,6 +58,9 @@ PITFALLS = {
     "gil": (["linux-64-gcc-py3.13t"], ["importing demo turned the GIL back on"]),
 }
 
+NEED_ALL_CELLS = ("stored-long", "byte-order", "nvcc-compiler")
+"""Their fix changes the matrix, or shows only when cells are compared."""
+
 
 def test_none_is_left_out():
     assert {folder.name for folder in (REPOSITORY / "examples/pitfalls").iterdir()} == set(PITFALLS)
@@ -68,6 +71,7 @@ def test_none_is_left_out():
 @pytest.mark.qemu
 @pytest.mark.wine
 @pytest.mark.parametrize("name", PITFALLS)
+@pytest.mark.no_cover
 def test_pitfall(tmp_path, name):
     project = Project.copy_of(f"examples/pitfalls/{name}", tmp_path / "project")
     path = os.environ["PATH"]
@@ -92,5 +96,6 @@ def test_pitfall(tmp_path, name):
     findings = broken.findings.splitlines()
     assert findings
     assert [finding for finding in findings if finding not in in_junit] == []
-    fixed = project.run("-c", "fixed.yaml", "--strict")
+    selectors = [] if name in NEED_ALL_CELLS else failing
+    fixed = project.run("-c", "fixed.yaml", "--strict", *selectors)
     assert (fixed.code, fixed.findings) == (0, ""), fixed

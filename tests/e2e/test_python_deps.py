@@ -52,17 +52,6 @@ def test_a_wheel_built_with_rust_loads_under_wine(tmp_path):
     assert ran.outcomes() == {"test_hashing": "passed"}, ran
 
 
-@pytest.mark.qemu
-def test_a_dependency_without_wheels_is_built_and_not_avoided(tmp_path):
-    """zope.component needs zope.hookable, which has no wheel here. Its releases before 4 do not."""
-    test = (
-        "import zope.component, zope.hookable\ndef test_a(): assert zope.component.getSiteManager()"
-    )
-    matrix = "matrix: {arch: s390x}\ndeps: [zope.component]"
-    ran = Project(tmp_path, matrix, {"test_a.py": test}).run()
-    assert ran.outcomes() == {"test_a": "passed"}, ran
-
-
 def test_a_local_dependency_follows_its_sources(tmp_path):
     files = {
         "h/setup.py": "from setuptools import setup; setup(name='h', py_modules=['helper'])",

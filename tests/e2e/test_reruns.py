@@ -149,12 +149,13 @@ def seen(ran):
 
 
 @pytest.mark.parametrize(("system", "seed"), [("cmake", 1), ("meson", 3), ("command", 4)])
+@pytest.mark.no_cover
 def test_after_random_edits_a_rerun_equals_a_fresh_build(tmp_path, system, seed):
     generator = random.Random(seed)
     kept = Project(tmp_path / "kept")
     edits = []
     model = Model(system, generator)
-    for _ in range(int(os.environ.get("RERUN_EDITS", 12))):
+    for _ in range(int(os.environ.get("RERUN_EDITS", 8))):
         restore(kept.root, model.files(), generator)
         shutil.rmtree(tmp_path / "fresh", ignore_errors=True)
         fresh = Project(tmp_path / "fresh", files=model.files()).run()

@@ -106,6 +106,7 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.no_cover
 def test_a_layout_builds_twice_and_stays_clean(tmp_path, layout):
     Project(tmp_path, files=LAYOUTS[layout])
     project = Project(tmp_path / "app", f"{CTEST}\nroot: ..\nbuild: {{include: build/mine.cmake}}")

@@ -161,10 +161,11 @@ def verdict(cell, top):
     return cell["status"], [(*test[:3], test[3].replace(str(top.root), "TOP")) for test in tests]
 
 
-SEEDS = range(int(os.environ.get("MISDEED_SEEDS", 6)))
+SEEDS = range(int(os.environ.get("MISDEED_SEEDS", len(BUILDS))))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.no_cover
 def test_the_users_files_stay_and_each_verdict_is_that_of_a_fresh_clone(tmp_path, seed):
     generator = random.Random(seed)
     system = list(BUILDS)[seed % len(BUILDS)]
