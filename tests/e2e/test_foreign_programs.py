@@ -197,7 +197,7 @@ def test_a_build_tree_serves_each_way_in_turn(tmp_path, system):
     }
     settings = f"build: {{system: {system}}}\nsuites: {{script: {{command: sh check.sh}}}}"
     project = Project(tmp_path, MATRIX + settings, builds | files)
-    for binfmt in "010" if system == "cmake" else "01":
+    for binfmt in "010" if system == "cmake" else "10":
         ran = project.run(MANYCELL_BINFMT=binfmt)
         assert ran.statuses == dict.fromkeys(MACHINES, "passed"), ran
     assert {each["name"] for each in ran.cells["linux-64-gcc-s390x"]["binaries"]} == {
