@@ -54,7 +54,7 @@ BINDINGS = {
     | {
         "build_ffi.py": "import cffi\nffi = cffi.FFI()\nffi.cdef('int value(void);')\nffi.set_source('answer', 'int value(void) { return 42; }')\n",
         "tests/test_answer.py": "from answer import lib\n\ndef test_value():\n    assert lib.value() == 42\n",
-        "matrix.yaml": f"{FOREIGN_TARGETS}deps: [cffi]\n",
+        "matrix.yaml": "deps: [cffi]\n",
     },
     "numpy": package(
         ["setuptools", "numpy"],
@@ -68,7 +68,7 @@ BINDINGS = {
             "return PyArray_Arange(42, 43, 1, NPY_INT);",
             "import_array();",
         ),
-        "matrix.yaml": f"{FOREIGN_TARGETS}deps: [numpy]\n",
+        "matrix.yaml": "deps: [numpy]\n",
     },
 }
 
@@ -87,7 +87,9 @@ BINDINGS = {
 )
 def test_it_builds_and_imports_in_a_foreign_cell(tmp_path, name, cell):
     """The backends that these use are tested on every kind of target below."""
-    ran = Project(tmp_path, f"matrix: {cell}", TEST | BINDINGS[name]).run()
+    files = TEST | BINDINGS[name]
+    settings = files.pop("matrix.yaml", "")
+    ran = Project(tmp_path, f"matrix: {cell}\n{settings}", files).run()
     assert ran.cell["status"] == "passed", ran
 
 
