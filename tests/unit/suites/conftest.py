@@ -44,12 +44,15 @@ def run_suite(tmp_path):
         plan = plan_in(write(tmp_path / "project", files))
         tests = {}
         updated_copy(plan)
+        # In the machine's own folder, a pytest that exits deletes what earlier runs have left.
+        plan.folders.tmp.mkdir(parents=True, exist_ok=True)
         testbed = Testbed(
             folders=plan.folders,
             runtime=make_native_runtime(LINUX),
             provisioner=Provisioner(Store(tmp_path / "cache"), Launcher()),
             env={
                 "PATH": os.defpath,
+                "TMPDIR": str(plan.folders.tmp),
                 "MANYCELL_ID": "c",
                 "MANYCELL_SEED": "1",
                 "MANYCELL_LIB_DIR": ".",
