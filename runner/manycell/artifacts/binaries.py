@@ -81,6 +81,9 @@ def _parse_binary(file: Path) -> _LiefBinary | None:
     """Parse a binary, or the program inside a launcher. Return None if lief cannot."""
     import lief
 
+    # It would list, as leaks, the objects that `cli.main` does not collect at its exit.
+    lief.disable_leak_warning()
+
     lief.logging.disable()
     launched_program = magic.read_launched_program(file)
     return lief.parse(launched_program or file)

@@ -1,5 +1,6 @@
 """The command line, which parses the arguments, calls one command and reports its errors."""
 
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -38,7 +39,10 @@ def program(context: click.Context, config: Path | None) -> None:
 
 def main() -> None:
     """Run this process's command line, and exit with the command's code."""
-    sys.exit(invoke(sys.argv[1:]))
+    exit_code = invoke(sys.argv[1:])
+    # Otherwise Python's exit searches all modules for garbage, which takes a fifth of a short run.
+    gc.freeze()
+    sys.exit(exit_code)
 
 
 def invoke(arguments: Sequence[str], invocation: Invocation = DEFAULT_INVOCATION) -> int:

@@ -11,7 +11,7 @@ from manycell.pipeline.cell import run_cell
 from manycell.pipeline.plan import Plan
 from manycell.provision.store import Store
 from manycell.schedulers.leases import CellLeases, SharedMachine
-from manycell.system.process import Launcher
+from manycell.system.process import Launcher, prepare_to_launch
 
 Scheduler = Callable[
     [Sequence[Plan], events.EventSink, threading.Event, Callable[[str], None]], None
@@ -39,6 +39,7 @@ def run_locally(
 
     `requested_jobs` is the number of cells that may work at once. The default is one for each core.
     """
+    prepare_to_launch()
     store = downloads.open_store(plans[0])
     _announce_downloads(plans, store, emit, stop, say)
 

@@ -1,5 +1,7 @@
 """The one package that starts programs, and makes sure that they end."""
 
+import sys
+
 from manycell.system.process.interactive import run_interactively
 from manycell.system.process.launcher import (
     Argv,
@@ -11,6 +13,11 @@ from manycell.system.process.launcher import (
 )
 from manycell.system.process.view import UNCHANGED_VIEW, MachineView
 
+if sys.platform == "win32":
+    from manycell.system.process.windows import prepare_to_launch
+else:
+    from manycell.system.process.posix import prepare_to_launch
+
 __all__ = [
     "UNCHANGED_VIEW",
     "Argv",
@@ -18,6 +25,7 @@ __all__ = [
     "MachineView",
     "Process",
     "ProcessResult",
+    "prepare_to_launch",
     "query_program",
     "read_raw_output",
     "run_interactively",

@@ -30,6 +30,11 @@ class _KeeperServer:
         self._process: subprocess.Popen[bytes] | None = None
         self._requests: socket.socket
 
+    def start(self) -> None:
+        """Start the server if it is not running, without waiting until it is ready."""
+        with self._lock:
+            self._ensure_running()
+
     def request_keeper(self, channel: int, output: int) -> None:
         """Have the server fork a keeper, which gets copies of the two descriptors."""
         with self._lock:
@@ -68,6 +73,11 @@ class _KeeperServer:
 
 _SERVER = _KeeperServer()
 atexit.register(_SERVER.stop)
+
+
+def prepare_to_launch() -> None:
+    """Start the keepers' server now, so that the first command does not have to wait for it."""
+    _SERVER.start()
 
 
 class ProcessTree:

@@ -45,6 +45,10 @@ class _ExtendedLimits(ctypes.Structure):
     )
 
 
+def prepare_to_launch() -> None:
+    """Do nothing, since Windows starts commands without a helper process."""
+
+
 class ProcessTree:
     """A running command and all its descendants.
 
