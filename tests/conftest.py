@@ -43,7 +43,8 @@ def pytest_collection_modifyitems(config, items):
 def spare_children_from_coverage(request, monkeypatch):
     """Extend pytest-cov's marker `no_cover` to manycell's processes.
 
-    It is for tests that start manycell many times on the same lines, at half a second more each.
+    Measuring adds half a second to each start. So the marker is for tests whose lines are reached
+    by other tests too, or run where nothing measures them, as the driver's and the plugin's do.
     """
     if request.node.get_closest_marker("no_cover"):
         monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)

@@ -5,6 +5,8 @@ import json
 import pytest
 from harness import ANSWER, Project
 
+pytestmark = pytest.mark.no_cover
+
 CHECK = {
     "CMakeLists.txt": "cmake_minimum_required(VERSION 3.21)\nproject(a C)\nenable_testing()\nadd_executable(check check.c)\nadd_test(NAME sums COMMAND check)",
     "meson.build": "project('a', 'c', default_options: 'b_ndebug=if-release')\nexecutable('check', 'check.c')",
@@ -39,7 +41,6 @@ def test_a_test_made_of_assert_checks_something(tmp_path, system):
         ("{type: release, asserts: true}", True),
     ],
 )
-@pytest.mark.no_cover
 def test_the_choice_is_obeyed_recorded_and_warned_of(tmp_path, build, asserts):
     project = Project(tmp_path, f"build: {build}\nsuites: {{a: {{command: check}}}}", CHECK)
     for _ in ("fresh", "warm"):

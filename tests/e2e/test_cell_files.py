@@ -11,6 +11,8 @@ from snippets import CMAKE_START, NO_BUILD, TWO_CELLS
 
 from manycell.host import machine
 
+pytestmark = pytest.mark.no_cover
+
 
 @pytest.mark.bits32
 def test_a_scripts_program_is_the_cells_and_not_the_hosts(tmp_path):

@@ -4,6 +4,8 @@ import pytest
 from harness import ANSWER, Project
 from snippets import CMAKE_START
 
+pytestmark = pytest.mark.no_cover
+
 
 @pytest.mark.wine
 def test_changed_reruns_only_what_differs(tmp_path):

@@ -8,6 +8,8 @@ import pytest
 from harness import ANSWER, Project, from_conda
 from snippets import FAILS_UNDER_CLANG, MAKEFILE_FOR_T
 
+pytestmark = pytest.mark.no_cover
+
 WHO = """
     #include <stdio.h>
     int main(void) {

@@ -7,6 +7,8 @@ import subprocess
 import pytest
 from harness import ANSWER, CMAKE, REPOSITORY, Project
 
+pytestmark = pytest.mark.no_cover
+
 WIDTH = {
     "CMakeLists.txt": CMAKE,
     "demo.c": "#include <time.h>\nint width(void) { return 8 * sizeof(time_t); }",

@@ -4,6 +4,8 @@ import pytest
 from harness import ANSWER, CMAKE, Project
 from snippets import ANSWER_UNLESS_LEAKED
 
+pytestmark = pytest.mark.no_cover
+
 LEAKS = {
     "CC": "/no/such/cc",
     "CFLAGS": "-DLEAKED",

@@ -11,6 +11,7 @@ sys.path.append(str(REPOSITORY / "benchmarks"))
 import planted
 
 BUGS = yaml.safe_load((REPOSITORY / "benchmarks/planted.yaml").read_text())
+BUGS["read-a-header"]["system"] = "autotools"
 # tests/unit/explain/traces has many more kinds of bug, as recorded traces.
 SAID = {
     "offset-in-a-vector": "`start` is 1705032704 here in add()",

@@ -8,6 +8,8 @@ from harness import Project
 
 from manycell.runtimes import namespaces
 
+pytestmark = pytest.mark.no_cover
+
 WAYS = pytest.mark.parametrize("binfmt", ["1", "0"], ids=["binfmt", "launchers"])
 MACHINES = {
     "linux-32-gcc": "i686",

@@ -4,6 +4,8 @@ import pytest
 from harness import ANSWER, Project, run_shell
 from snippets import CMAKE_FOR_T, FAILS_UNDER_CLANG, MAKEFILE_FOR_T
 
+pytestmark = pytest.mark.no_cover
+
 
 @pytest.mark.parametrize("system", ["command", "none"])
 def test_make_test_uses_no_other_builds_program(tmp_path, system):

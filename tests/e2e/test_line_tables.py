@@ -5,6 +5,8 @@ from harness import CMAKE, Project
 
 from manycell.artifacts.code_hash import hash_code
 
+pytestmark = pytest.mark.no_cover
+
 CELLS = (
     "matrix: {include: [{bits: 64}, {bits: 32}, {compiler: clang}, {arch: s390x}, {os: windows}]}\n"
 )

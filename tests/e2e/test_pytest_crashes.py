@@ -6,12 +6,13 @@ from harness import CMAKE, Project
 LIBRARY = r"""
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 static int *volatile nowhere;
 void segfault(void) { printf("about to fault"); *nowhere = 1; }
 void give_up(void) { abort(); }
 void illegal(void) { __builtin_trap(); }
 void leave(void) { exit(0); }
-void spin(void) { for (volatile int forever = 1; forever;) {} }
+void hang(void) { for (;;) sleep(1); }
 void say(void) { printf("buffered in C"); }
 """
 TESTS = r"""
@@ -33,7 +34,7 @@ def test_abort(cell): cell.load("demo").give_up()
 def test_illegal(cell): cell.load("demo").illegal()
 def test_os_exit(): os._exit(0)
 def test_killed(): os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
-def test_hang_with_the_gil(cell): ctypes.PyDLL(cell.load("demo")._name).spin()
+def test_hang_with_the_gil(cell): ctypes.PyDLL(cell.load("demo")._name).hang()
 def test_printf(cell): cell.load("demo").say()
 
 @pytest.mark.parametrize("_", [0], ids=["<&é>"])

@@ -6,6 +6,8 @@ import sys
 import pytest
 from harness import ANSWER, MANYCELL, Project
 
+pytestmark = pytest.mark.no_cover
+
 GOOD = "def test_good(): assert True\n"
 
 ABORT = "import os; os.abort()\n"
@@ -21,7 +23,7 @@ BROKEN = {
     "at_import/test_a.py": ABORT,
     "at_import/test_b.py": GOOD,
     "at_import/test_c.py": "import no_such_module\n",
-    "at_import/test_d.py": "while True: pass\n",
+    "at_import/test_d.py": "import time\ntime.sleep(999)\n",
     "in_conftest/conftest.py": ABORT,
     "in_conftest/test_e.py": GOOD,
     "in_fixture/test_f.py": """

@@ -9,6 +9,8 @@ import pytest
 from harness import ANSWER, CMAKE, Project, run_shell
 from snippets import ANSWER_UNLESS_LEAKED, CMAKE_FOR_T, MAKEFILE_FOR_T
 
+pytestmark = pytest.mark.no_cover
+
 PROGRAM = """
     #include <stdio.h>
     #include "value.h"
@@ -149,7 +151,6 @@ def seen(ran):
 
 
 @pytest.mark.parametrize(("system", "seed"), [("cmake", 1), ("meson", 3), ("command", 4)])
-@pytest.mark.no_cover
 def test_after_random_edits_a_rerun_equals_a_fresh_build(tmp_path, system, seed):
     generator = random.Random(seed)
     kept = Project(tmp_path / "kept")

@@ -9,6 +9,8 @@ from manycell.platforms.platform import PLATFORMS
 from manycell.toolchains import apple
 from manycell.toolchains.base import CompilerRequest
 
+pytestmark = pytest.mark.no_cover
+
 SOURCES = {
     "inner.c": "int inner(void) { return 0; }",
     "outer.c": "int inner(void);\nint outer(void) { return inner(); }",

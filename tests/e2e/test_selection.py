@@ -1,7 +1,10 @@
 """Choosing cells and tests: filters, `--fail-fast` and `--last-failed`."""
 
+import pytest
 from harness import ANSWER, Project
 from snippets import FAILS_WHERE_N_IS_BAD
+
+pytestmark = pytest.mark.no_cover
 
 
 def test_fail_fast_and_last_failed(tmp_path):

@@ -10,6 +10,8 @@ from snippets import CMAKE_START
 
 from manycell.system import trees
 
+pytestmark = pytest.mark.no_cover
+
 PROGRAM = "add_executable(t t.c)\nadd_test(NAME t COMMAND t)\n"
 
 CTEST = "suites: {a: {kind: ctest}}"
@@ -106,7 +108,6 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.no_cover
 def test_a_layout_builds_twice_and_stays_clean(tmp_path, layout):
     Project(tmp_path, files=LAYOUTS[layout])
     project = Project(tmp_path / "app", f"{CTEST}\nroot: ..\nbuild: {{include: build/mine.cmake}}")

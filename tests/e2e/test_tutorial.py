@@ -7,10 +7,11 @@ import sys
 import pytest
 from harness import REPOSITORY, Project
 
+pytestmark = pytest.mark.no_cover
+
 
 @pytest.mark.bits32
 @pytest.mark.wine
-@pytest.mark.no_cover
 def test_the_tutorial(tmp_path):
     text = (REPOSITORY / "docs/tutorial.md").read_text("utf-8")
     files = re.findall(r"(?ms)^`([\w.]+)`:\n\n```\w+\n(.*?)^```", text)

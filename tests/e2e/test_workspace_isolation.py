@@ -10,6 +10,8 @@ from harness import Project
 
 from manycell.host import machine
 
+pytestmark = pytest.mark.no_cover
+
 WHO = "-c user.name=a -c user.email=a@example.invalid"
 # Each starts in app/, and works in a fresh clone.
 MISDEEDS = [
@@ -165,7 +167,6 @@ SEEDS = range(int(os.environ.get("MISDEED_SEEDS", len(BUILDS))))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.no_cover
 def test_the_users_files_stay_and_each_verdict_is_that_of_a_fresh_clone(tmp_path, seed):
     generator = random.Random(seed)
     system = list(BUILDS)[seed % len(BUILDS)]

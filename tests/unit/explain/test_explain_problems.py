@@ -83,6 +83,19 @@ def test_the_reruns_decide_whether_a_cause_is_looked_for(lab, outcomes, kind, me
     assert (finding.kind, finding.message, finding.tests) == (kind, message, ["t.py::test_0"])
 
 
+def test_a_test_that_needs_another_to_fail_is_not_called_flaky(lab):
+    lab.answer = lambda plan: "passed" if plan.options.chosen else "failed"
+    (finding,) = explain(lab, cell("linux-64-gcc", "failed"))
+    assert finding.message == "it fails only beside other tests of its suite; no line was found"
+
+
+def test_a_wrong_value_without_a_line_is_explained_by_the_cells_that_have_it(lab):
+    wrong = Test("s", "t.py::test_0", "failed", 0.5, "assert 4 == 8")
+    lab.answer = lambda plan: wrong if plan.cell.platform.bits == 32 else "passed"
+    (finding,) = explain(lab, cell("linux-32-gcc", wrong), cell("linux-64-gcc", "passed"))
+    assert finding.message == "fails exactly where pointers are 32 bits; no line was found"
+
+
 @pytest.mark.parametrize(("seconds", "limit"), [(0.001, 5), (0.1, 20), (10, 60)])
 def test_a_test_that_hangs_gets_a_limit_from_its_time_where_it_passes(lab, seconds, limit):
     hung = Test("s", "t.py::test_0", "timeout", 60, "timed out")
