@@ -35,9 +35,12 @@ from manycell.driver.orders import Additions, DriverOrders, ProgramAdapter, Real
 run_driver({orders!a})
 """
 # Starting Python takes as long as compiling a probe (a trial program), and ./configure has
-# hundreds. So the stub calls the compiler directly for each probe that needs only the flags of
-# `list_common_flags`.
-_PROBE_SHORTCUT = """mc_parent=; read -r mc_parent 2> /dev/null < /proc/$PPID/comm
+# hundreds. So the stub calls the compiler directly for a question such as `cc --version`, and for
+# each probe that needs only the flags of `list_common_flags`.
+_PROBE_SHORTCUT = """case $#:$1 in
+    1:-[vV]|1:-*version|1:-print-*|1:-dump*) exec {compiler} "$@" {flags};;
+esac
+mc_parent=; read -r mc_parent 2> /dev/null < /proc/$PPID/comm
 case "$mc_parent: $* " in
     *" -flto"*) ;;
     configure:*|*" conftest."*) case " $* " in {pattern}) exec {compiler} "$@" {flags};; esac;;

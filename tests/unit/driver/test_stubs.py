@@ -41,6 +41,10 @@ def test_line_flags_come_before_the_builds_own_and_an_instruments_after(work):
     assert called.stdout == "-g1 -g3 -c a.c -fadded\n"
 
 
+def test_a_verbose_compilation_is_not_taken_for_a_question(work):
+    assert call_compiler(work, "-v -c a.c").stdout == "-g1 -v -c a.c\n"
+
+
 def test_preprocessing_gets_no_line_flags_and_is_not_logged(work):
     assert call_compiler(work, "-E a.c").stdout == "-E a.c\n"
     assert read_compilations(work) == {}
@@ -88,9 +92,10 @@ def test_link_words_reach_the_links_that_they_are_for(work, words, expected):
     assert call_compiler(work, words, additions).stdout.strip() == expected
 
 
-def test_a_probe_gets_the_instruments_flags_without_starting_python(work):
-    called = call_compiler(work, "-c conftest.c", Additions(flags=("-fadded",)))
-    assert called.stdout == "-c conftest.c -fadded\n"
+@pytest.mark.parametrize("words", ["-c conftest.c", "--version", "-v", "-print-search-dirs"])
+def test_a_probe_gets_the_instruments_flags_without_starting_python(work, words):
+    called = call_compiler(work, words, Additions(flags=("-fadded",)))
+    assert called.stdout == f"{words} -fadded\n"
     assert not (work / "compilers/.pycache").exists()
 
 
