@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,7 +15,7 @@ from manycell.driver.orders import COMPILER_ROLES, Additions, DriverOrders, Prog
 from manycell.host import machine
 from manycell.platforms.platform import Platform
 from manycell.provision.provisioner import Provisioner
-from manycell.system.files import write_atomic
+from manycell.system.files import link_or_copy, write_atomic
 from manycell.system.folders import ensure_folder
 from manycell.system.keys import compute_key, identify_file
 from manycell.system.scripts import UnquotedWord, make_wrapper_script, quote_command
@@ -60,7 +60,7 @@ class ToolCommand(Struct, frozen=True):
         return replace(self, words=(*self.words, *options))
 
 
-class Toolset(Struct, frozen=True):
+class Toolset(Struct, frozen=True, dict=True):
     """The real compilers and binary utilities for one platform."""
 
     platform: Platform
@@ -69,8 +69,9 @@ class Toolset(Struct, frozen=True):
     commands: Mapping[str, ToolCommand]
     """The tools by role: `c`, `cxx`, `fortran`, or a tool's usual name."""
 
-    def compute_key(self) -> str:
-        """Return a key that changes with any of the tools."""
+    @cached_property
+    def key(self) -> str:
+        """A key that changes with any of the tools."""
         programs = [identify_file(Path(command.words[0])) for command in self.commands.values()]
         return compute_key(DRIVER_VERSION, self.family, self.commands, programs)
 
@@ -135,8 +136,14 @@ def _choose_line_flags(toolset: Toolset) -> tuple[str, ...]:
 
 
 def _write_files(folder: Path, files: Mapping[str, str]) -> None:
+    """Write each text once, and link its other names to that file."""
+    written: dict[str, Path] = {}
     for name, text in files.items():
-        write_atomic(folder / name, text, executable=True)
+        if text in written:
+            link_or_copy(written[text], folder / name)
+        else:
+            write_atomic(folder / name, text, executable=True)
+            written[text] = folder / name
 
 
 def _list_stubs(toolset: Toolset, folder: Path) -> dict[str, Path]:

@@ -119,7 +119,7 @@ class Compilers(Struct, frozen=True, dict=True):
     def key(self) -> str:
         """A key that changes when a compiler does."""
         if self.toolset:
-            return self.toolset.compute_key()
+            return self.toolset.key
         identities = {role: identify_file(path) for role, path in self.tools.items()}
         return compute_key(identities, self.env)
 
