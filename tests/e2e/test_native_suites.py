@@ -249,7 +249,12 @@ def test_automakes_harnesses_with_every_tool_fetched(tmp_path):
     assert "too few tests" in ran.tests()["t/short.tap"]["message"]
     assert project.run("--test", "*::adds", MANYCELL_HOST_TOOLS=0).outcomes()["adds"] == "passed"
     project.edit("matrix.yaml", "timeout: 5", "expect_fail: [t/parts.tap]")
-    assert project.run("--test", "t/parts.tap", MANYCELL_HOST_TOOLS=0).code == 0
+    assert project.run("--test", "t/parts.tap", MANYCELL_HOST_TOOLS=0).outcomes() == {
+        "t/parts.tap": "xfailed",
+        "adds": "failed",
+        "divides": "xfailed",
+        "3": "skipped",
+    }
     assert not (tmp_path / "configure").exists()
     project.edit("matrix.yaml", "true", "false")
     assert "has no test" in project.run(MANYCELL_HOST_TOOLS=0).cell["reason"]

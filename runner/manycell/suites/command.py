@@ -29,8 +29,8 @@ class CommandHarness(Harness):
         super().__init__(context)
         if not context.suite.command:
             raise StageError(f"the suite '{context.name}' has no `command`. Add one")
-        self._words = [*context.suite.command, *context.suite.args]
-        self._promises_junit = bool(context.suite.junit) or JUNIT_WORD in " ".join(self._words)
+        self.words = [*context.suite.command, *context.suite.args]
+        self._promises_junit = bool(context.suite.junit) or JUNIT_WORD in " ".join(self.words)
         self._folder, env = choose_folder_and_env(context, context.suite.command[0])
         self.env = env | self._make_googletest_filter()
 
@@ -39,7 +39,7 @@ class CommandHarness(Harness):
         if context.selection.skips(context.name):
             results = {context.name: Test(context.name, context.name, "skipped", 0, SKIPPED)}
         elif context.selection.wants(context.name) or self._promises_junit:
-            results = self._run_command(self.env)
+            results = self.run_command(self.env)
         else:
             results = {}
         context.report(list(results.values()))
@@ -47,19 +47,19 @@ class CommandHarness(Harness):
 
     def run_again(self, test_ids: list[str]) -> Results:
         suite = self.context.name
-        results = self._run_command(self.env)
+        results = self.run_command(self.env)
         if suite in test_ids and not list_failed(results):
             # Beside a JUnit file, the command has a record of its own only where it has failed.
             results.setdefault(suite, Test(suite, suite, "passed", 0, ""))
         return results
 
     def run_for_stack(self, test: Test, env: dict[str, str]) -> str:
-        return self._run_command(env).get(test.id, test).output
+        return self.run_command(env).get(test.id, test).output
 
     def _make_googletest_filter(self) -> dict[str, str]:
         """Return the variable that selects GoogleTest's tests. Other programs run whole."""
         context = self.context
-        if not any(word.startswith("--gtest_output") for word in self._words):
+        if not any(word.startswith("--gtest_output") for word in self.words):
             return {}
         wanted = (
             ""
@@ -71,7 +71,8 @@ class CommandHarness(Harness):
             return {}
         return {"GTEST_FILTER": f"{wanted or '*'}-{skipped}"}
 
-    def _run_command(self, env: Mapping[str, str]) -> Results:
+    def run_command(self, env: Mapping[str, str]) -> Results:
+        """Run `words` once, and return its records."""
         context = self.context
         testbed = self.testbed
         offered_junit = context.folder / "junit.xml"
@@ -79,7 +80,7 @@ class CommandHarness(Harness):
         if context.suite.junit:
             junit = self._folder / testbed.folders.translate_to_copied_paths(context.suite.junit)
 
-        words = list(map(testbed.folders.translate_to_copied_paths, self._words))
+        words = list(map(testbed.folders.translate_to_copied_paths, self.words))
         resolved = testbed.resolve_command(words, self._folder, env["PATH"])
         spell_path: Callable[[Path], str] = testbed.runtime.spell_path
         if not testbed.runtime.is_emulated(resolved):

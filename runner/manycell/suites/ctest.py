@@ -60,8 +60,11 @@ class CtestHarness(Harness):
         if not (testbed.folders.build_tree / "CMakeCache.txt").exists():
             raise StageError(f"'{context.name}' is a ctest suite, and the build is not CMake's")
         self._cmake = CMAKE.ensure_available(testbed.provisioner)
+        # The suite's own options come last, and so override these.
         self._ctest: Argv = [
             self._cmake.with_name(f"ctest{self._cmake.suffix}"),
+            f"-j{context.workers}",
+            *("--timeout", f"{self._choose_timeout():g}"),
             *context.suite.args,
         ]
         self.env = {
@@ -117,13 +120,7 @@ class CtestHarness(Harness):
     def run_for_stack(self, test: Test, env: dict[str, str]) -> str:
         self._enable_only(add_fixture_tests([test.id], self._listed))
         # Under Wine's debugger the test may seem to pass, and its output is wanted all the same.
-        command = [
-            *self._prefix,
-            *self._ctest,
-            "--verbose",
-            "--timeout",
-            f"{self.context.timeout:g}",
-        ]
+        command = [*self._prefix, *self._ctest, "--verbose"]
         result = self.testbed.launcher.run(
             command, env=env, cwd=self.context.folder, timeout=math.inf
         )
@@ -185,13 +182,22 @@ class CtestHarness(Harness):
         context = self.context
         # A watch may yet fail a test that has passed.
         passed_limit = FAILED_OUTPUT_LIMIT if context.watches else PASSED_OUTPUT_LIMIT
-        return [
-            f"-j{context.workers}",
-            *("--timeout", f"{context.timeout:g}"),
+        options = [
             *("--max-width", "300"),
             *("--test-output-size-passed", str(passed_limit)),
             *("--test-output-size-failed", str(FAILED_OUTPUT_LIMIT)),
         ]
+        if context.watches:
+            options.append("-j1")
+        return options
+
+    def _choose_timeout(self) -> float:
+        """Return the seconds for a test without a TIMEOUT. The project may have a lower default."""
+        context = self.context
+        projects_timeout = ctest_files.read_default_timeout(self.testbed.folders.build_tree)
+        if context.suite.timeout or not projects_timeout:
+            return context.timeout
+        return min(context.timeout, projects_timeout * context.resources.slowdown)
 
     def _note_trouble(self, result: ProcessResult) -> None:
         if not self.trouble:

@@ -3,12 +3,13 @@
 ctest starts in the suite's own folder, and these files lead it to the build tree.
 """
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from manycell.builders.cmake import quote_cmake_argument
 from manycell.suites.context import SuiteContext
-from manycell.system.files import write_atomic
+from manycell.system.files import read_text, write_atomic
 from manycell.system.scripts import make_wrapper_script
 
 # This replaces CMake's own `add_test`, which adds the emulator only where a test names a target,
@@ -79,8 +80,15 @@ def write_files_for_running(context: SuiteContext, cmake: Path, disabled: Sequen
     )
 
 
+def read_default_timeout(tree: Path) -> float | None:
+    """Return a project's DART_TESTING_TIMEOUT, which ctest reads only if it starts in `tree`."""
+    file = tree / "DartConfiguration.tcl"
+    setting = re.search(r"(?m)^TimeOut: (\d+(\.\d+)?)", read_text(file)) if file.exists() else None
+    return float(setting[1]) if setting else None
+
+
 def _write_starter(context: SuiteContext) -> Path:
-    """Write the script that starts each test, after running each watch's `before_test` lines.
+    """Write the script that starts each test, after running each watch's lines for that.
 
     Its arguments are the hash of the test's id, and then the test's command.
     """

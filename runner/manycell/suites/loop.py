@@ -1,6 +1,6 @@
 """The one loop that lists, selects, runs and retries the tests of any kind of suite."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from msgspec.structs import replace
 
@@ -10,8 +10,13 @@ from manycell.suites.context import SuiteContext
 from manycell.suites.crash_stacks import add_crash_stacks
 from manycell.suites.harness import Harness, Results, list_failed
 from manycell.suites.kinds import KINDS
+from manycell.system import trees
 from manycell.system.files import make_empty_folder
+from manycell.system.process.output import shorten_file
 from manycell.system.words import format_count
+
+LARGEST_KEPT_LOG = 1 << 24
+"""The bytes that are kept of each log of a test tool, once its suite has ended."""
 
 
 def run_suite(context: SuiteContext) -> Conclusion:
@@ -23,7 +28,16 @@ def run_suite(context: SuiteContext) -> Conclusion:
         running.enter_context(testbed.runtime.keep_awake(testbed.launcher, testbed.env))
         for watch in context.watches:
             running.enter_context(watch.watch_suite())
-        return run_tests(KINDS[context.suite.kind].make_harness(context))
+        harness = KINDS[context.suite.kind].make_harness(context)
+        running.callback(_shorten_logs, harness)
+        return run_tests(harness)
+
+
+def _shorten_logs(harness: Harness) -> None:
+    """Cut the logs that stay on disk, since a test may print gigabytes."""
+    for file in [*trees.walk_files(harness.context.folder), *harness.list_log_files()]:
+        with suppress(OSError):
+            shorten_file(file, LARGEST_KEPT_LOG)
 
 
 def run_tests(harness: Harness) -> Conclusion:

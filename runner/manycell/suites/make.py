@@ -1,19 +1,24 @@
 """`make check`, or `make test`. Automake's tests each get a record; any other target is one."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from manycell.builders.ninja.queries import NinjaQueries
 from manycell.builders.tools import NINJA
-from manycell.model.results import Conclusion
-from manycell.suites import automake
+from manycell.config.settings import SuiteSettings
+from manycell.model.results import Conclusion, Test
+from manycell.suites import run_marker
+from manycell.suites.automake import listing as automake
+from manycell.suites.automake.harness import AutomakeHarness
 from manycell.suites.command import CommandHarness, choose_folder_and_env
 from manycell.suites.context import SuiteContext
-from manycell.suites.harness import Harness, Results
+from manycell.suites.harness import Harness, Results, list_failed
 from manycell.system.errors import StageError
 from manycell.system.process import Launcher
+from manycell.workspace.snapshot import FileList
 
 TARGETS = (
     "check",
@@ -35,18 +40,52 @@ _LONGEST_DATABASE = 1 << 26
 
 
 class TargetHarness(CommandHarness):
-    """One target of make or Ninja, as one test."""
+    """A target of make or Ninja, as one test. It must run some of the cell's code."""
 
-    def __init__(self, context: SuiteContext, command: list[str]) -> None:
-        super().__init__(replace(context, suite=replace(context.suite, command=tuple(command))))
+    def __init__(self, context: SuiteContext, commands: list[list[str]]) -> None:
+        """Each of the `commands` is tried only if those before it have run none of that code."""
+        super().__init__(replace(context, suite=replace(context.suite, command=tuple(commands[0]))))
+        self._commands = commands
+        self._idle_commands: list[str] = []
+        self._has_build_run_code = run_marker.take_mark(self.testbed.folders)
+
+    def run_command(self, env: Mapping[str, str]) -> Results:
+        folders = self.testbed.folders
+        self._idle_commands.clear()
+        for command in self._commands:
+            self.words = [*command, *self.context.suite.args]
+            results = super().run_command(env)
+            if list_failed(results):
+                return {test_id: self._explain_choice(test) for test_id, test in results.items()}
+            if run_marker.may_have_run_code(folders, env) and not _find_idle_output(results):
+                return results
+            self._idle_commands.append(f"`{' '.join(self.words)}`")
+        return results
 
     def conclude(self, results: Results) -> Conclusion:
-        for test in results.values():
-            output = test.output.strip()
-            if _IDLE.fullmatch(output):
-                command = " ".join(self.context.suite.command)
-                return Conclusion("failed", f"`{command}` ran nothing: {output}")
-        return super().conclude(results)
+        if len(self._idle_commands) < len(self._commands):
+            return super().conclude(results)
+        idle_output = _find_idle_output(results)
+        if idle_output:
+            return Conclusion("failed", f"{self._idle_commands[-1]} ran nothing: {idle_output}")
+        if self._has_build_run_code:
+            return super().conclude(results)
+        return run_marker.conclude_without_code(" and ".join(self._idle_commands))
+
+    def _explain_choice(self, test: Test) -> Test:
+        if not self._idle_commands:
+            return test
+        idle = " and ".join(self._idle_commands)
+        note = f"from `{' '.join(self.words)}`, since {idle} ran none of the cell's code"
+        return replace(test, message=f"{test.message} ({note})")
+
+
+def _find_idle_output(results: Results) -> str | None:
+    """Return the output of a make that had nothing to do."""
+    for test in results.values():
+        if _IDLE.fullmatch(test.output.strip()):
+            return test.output.strip()
+    return None
 
 
 def choose_make_harness(context: SuiteContext) -> Harness:
@@ -54,44 +93,55 @@ def choose_make_harness(context: SuiteContext) -> Harness:
     folders = context.testbed.folders
     if context.build_output.make_variables is None:
         if (folders.build_tree / "CMakeCache.txt").exists():
-            return TargetHarness(context, _find_cmake_command(context))
+            return TargetHarness(context, _list_cmake_commands(context))
         if any(folders.lib.iterdir()):
             raise StageError(f"'{context.name}' is a make suite, and the build is not make's")
-    if _get_named_target(context):
-        return TargetHarness(context, ["make"])
+    if _get_named_target(context.suite):
+        return TargetHarness(context, [["make"]])
     folder, env = choose_folder_and_env(context, "make")
     if automake.has_tests(folder):
-        return automake.AutomakeHarness(context, folder, env)
-    return TargetHarness(context, ["make", _find_target(context, folder, env)])
+        return AutomakeHarness(context, folder, env)
+    targets = _list_targets(context, folder, env)
+    return TargetHarness(context, [["make", target] for target in targets])
 
 
-def _get_named_target(context: SuiteContext) -> str | None:
+def needs_run_marker(suite: SuiteSettings, source: FileList) -> bool:
+    """Return whether a suite runs a make target that gives no results of its own."""
+    if not suite.enabled or suite.kind != "make":
+        return False
+    if _get_named_target(suite) or "Makefile.am" not in source:
+        return True
+    makefiles = [name for name in source if name.endswith((".am", ".mk"))]
+    return not any(automake.lists_tests(source.read_text(name)) for name in makefiles)
+
+
+def _get_named_target(suite: SuiteSettings) -> str | None:
     """Return the first word of the suite's `args`, unless that is an option or a variable."""
-    if context.suite.args and re.fullmatch(r"[A-Za-z][^=]*", context.suite.args[0]):
-        return context.suite.args[0]
+    if suite.args and re.fullmatch(r"[A-Za-z][^=]*", suite.args[0]):
+        return suite.args[0]
     return None
 
 
-def _find_cmake_command(context: SuiteContext) -> list[str]:
-    """Return the Ninja command for a custom target. Any other target would pass by building."""
+def _list_cmake_commands(context: SuiteContext) -> list[list[str]]:
+    """Return the Ninja commands for custom targets. Any other target would pass by building."""
     ninja = NINJA.ensure_available(context.testbed.provisioner)
     tree = context.testbed.folders.build_tree
     command = [str(ninja), "-C", str(tree)]
     custom_targets = NinjaQueries(ninja, tree).list_custom_targets()
-    named = _get_named_target(context)
+    named = _get_named_target(context.suite)
     usual = [target for target in TARGETS if target in custom_targets]
     if named and named in custom_targets:
-        return command
+        return [command]
     if not named and usual:
-        return [*command, usual[0]]
+        return [[*command, target] for target in usual]
     raise StageError(
         f"the suite '{context.name}' has no test: CMake has no such custom target with a command. "
         "Name one in `args`, or use `kind: ctest`"
     )
 
 
-def _find_target(context: SuiteContext, folder: Path, env: dict[str, str]) -> str:
-    """Return the first of the usual targets that the Makefile has."""
+def _list_targets(context: SuiteContext, folder: Path, env: dict[str, str]) -> list[str]:
+    """Return those of the usual targets that the Makefile has."""
     testbed = context.testbed
     print_database = ["make", "-pqr", *context.suite.args, "--", ".DEFAULT"]
     unlogged = Launcher(
@@ -100,13 +150,15 @@ def _find_target(context: SuiteContext, folder: Path, env: dict[str, str]) -> st
     database = unlogged.run(
         print_database, env=env | {"LC_ALL": "C"}, cwd=folder, timeout=context.collect_timeout
     ).output
-    targets = list(TARGETS)
-    # Automake gives every project a `check`, also one that has only a `test` of its own.
-    if (folder / "Makefile.am").exists():
-        targets.remove("check")
-    for target in targets:
+    targets = []
+    for target in TARGETS:
         if re.search(rf"(?m)(?<!^# Not a target:\n)^{target}:", database):
-            return target
+            targets.append(target)
+    # Automake gives every project a `check`, also one that has only a `test` of its own.
+    if "check" in targets and (folder / "Makefile.am").exists():
+        targets.remove("check")
+    if targets:
+        return targets
     raise StageError(
         f"the suite '{context.name}' has no test: the Makefile has none under `check` or `test`. "
         "Name the target in `args`"

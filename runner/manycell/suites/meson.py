@@ -4,20 +4,22 @@ import glob
 import json
 import math
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.diagnosis.postmortem import get_last_line, mark_not_started
 from manycell.model.results import FAILING_OUTCOMES, Conclusion, Outcome, Test
 from manycell.suites.context import SuiteContext
-from manycell.suites.harness import Harness, Results, list_failed
+from manycell.suites.harness import Harness, Results
+from manycell.suites.meson_log import LOG_BASE, GrowingLogs, LogEntry, list_log_files
+from manycell.suites.watch import hash_test_id
 from manycell.system.errors import StageError
-from manycell.system.process import Launcher, Process, environment, exits
+from manycell.system.files import write_atomic
+from manycell.system.process import Argv, Launcher, Process, environment, exits
 from manycell.system.process.output import make_printable
+from manycell.system.scripts import quote_command
 
 _MESONS_TIMEOUT = 30
 """The seconds that Meson gives a test that has no `timeout`."""
@@ -30,45 +32,7 @@ _OUTCOMES: dict[str, Outcome] = {
     "UNEXPECTEDPASS": "failed",
     "TIMEOUT": "timeout",
 }
-_LOG_BASE = "manycell"
 _LONGEST_LISTING = 1 << 30
-
-
-class _LogEntry(Struct, frozen=True):
-    """One line of Meson's JSON log."""
-
-    name: str
-    """The test's title, which has the project and the suites in it."""
-    result: str
-    duration: float
-    returncode: int | None = None
-    stdout: str | None = None
-    stderr: str | None = None
-
-
-class _GrowingLog:
-    """Meson's JSON log of one run, read while Meson writes it."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._offset = 0
-        for earlier in self._find_files():
-            earlier.unlink()
-
-    def _find_files(self) -> list[Path]:
-        # Meson adds the name of a setup or of a wrapper to that of the file.
-        return list(self._folder.glob(f"{_LOG_BASE}*.json"))
-
-    def read_new_entries(self) -> list[_LogEntry]:
-        entries = []
-        for file in self._find_files():
-            with file.open("rb") as opened:
-                opened.seek(self._offset)
-                *whole_lines, _ = opened.read().split(b"\n")
-            for line in whole_lines:
-                self._offset += len(line) + 1
-                entries.append(msgspec.convert(json.loads(line), _LogEntry))
-        return entries
 
 
 class MesonHarness(Harness):
@@ -84,7 +48,7 @@ class MesonHarness(Harness):
         testbed = self.testbed
         self.env = testbed.adapt_for_scripts(testbed.env) | testbed.list_malloc_variables()
         environment.prepend_to_search_path(self.env, "PATH", [meson.ninja.parent])
-        self._command = [*meson.command, "test", "--no-rebuild", *context.suite.args]
+        self._meson = meson.command
         self._tree = testbed.folders.build_tree
         self._names: dict[str, str] = {}
         """The name by which Meson selects each test, by the test's id."""
@@ -119,6 +83,9 @@ class MesonHarness(Harness):
     def run_for_stack(self, test: Test, env: dict[str, str]) -> str:
         return self._run_meson([test.id], env, reports=False).get(test.id, test).output
 
+    def list_log_files(self) -> list[Path]:
+        return list_log_files(self._tree / "meson-logs")
+
     def _list_titles_and_names(self) -> list[tuple[str, str]]:
         """Return the tests that `meson test` would run with the suite's `args`."""
         declared = json.loads((self._tree / "meson-info/intro-tests.json").read_bytes())
@@ -127,7 +94,7 @@ class MesonHarness(Harness):
         longest_first = sorted({test["name"] for test in declared}, key=len, reverse=True)
         unlogged = Launcher(self.testbed.launcher.stop, output_limit=_LONGEST_LISTING)
         listing = unlogged.check_output(
-            "listing Meson's tests", [*self._command, "--list"], env=self.env, cwd=self._tree
+            "listing Meson's tests", self._make_command("--list"), env=self.env, cwd=self._tree
         )
         titles_and_names = []
         for title in listing.splitlines():
@@ -137,64 +104,91 @@ class MesonHarness(Harness):
         return titles_and_names
 
     def _run_meson(self, test_ids: list[str], env: Mapping[str, str], *, reports: bool) -> Results:
-        if test_ids and not self.context.watches:
-            return self._run_together(set(test_ids), env, reports)
-        results: Results = {}
-        for test_id in test_ids:
-            self.announce_test(test_id)
-            results |= self._run_together([test_id], env, reports)
-        return results
-
-    def _run_together(
-        self, test_ids: Collection[str], env: Mapping[str, str], reports: bool
-    ) -> Results:
-        """Start Meson once. With `reports`, report each result as it comes."""
-        log = _GrowingLog(self._tree / "meson-logs")
+        """Run these tests. With `reports`, report each result as it comes."""
+        if not test_ids:
+            return {}
+        chosen_ids = set(test_ids)
+        logs = GrowingLogs(self._tree / "meson-logs")
         seen_titles = Counter[str]()
+        failed_titles = []
         results: Results = {}
 
-        def read_log(_: Process | None = None) -> None:
-            new = []
-            for entry in log.read_new_entries():
-                namesakes = self._ids.get(entry.name, [])
-                position = seen_titles[entry.name]
+        def read_logs(_: Process | None = None) -> None:
+            new = {}
+            for entry in logs.read_new_entries():
+                if _OUTCOMES.get(entry.result, "error") in FAILING_OUTCOMES:
+                    failed_titles.append(entry.name)
+                test_id = self._identify_test(entry.name, seen_titles[entry.name])
                 seen_titles[entry.name] += 1
-                if position < len(namesakes) and namesakes[position] in test_ids:
-                    new.append(self._record_entry(namesakes[position], entry))
-            results.update({test.id: test for test in new})
+                # With --repeat a test has several entries, and any failure counts.
+                has_failed = test_id in results and results[test_id].outcome in FAILING_OUTCOMES
+                if test_id in chosen_ids and not has_failed:
+                    results[test_id] = self._record_entry(test_id, entry)
+                    new[test_id] = results[test_id]
             if reports:
-                self.context.report(new)
+                self.context.report(list(new.values()))
 
-        command = [*self.testbed.prefix, *self._command, *self._list_options(test_ids)]
+        if self.context.watches:
+            command = self._write_script_for_watches(test_ids)
+        else:
+            command = self._make_running_command(chosen_ids, LOG_BASE)
         result = self.testbed.launcher.run(
-            command, env=env, cwd=self._tree, timeout=math.inf, watch=read_log
+            command, env=env, cwd=self._tree, timeout=math.inf, watch=read_logs
         )
-        read_log()
-        ran_only_these = len(results) == seen_titles.total()
-        if not result.ok and ran_only_these and not list_failed(results):
+        read_logs()
+        if not result.ok and not failed_titles:
             message = (
                 f"meson test failed ({result.exit_description}): {get_last_line(result.output)}"
             )
             self.trouble = Conclusion("failed", message, result.output)
         return results
 
-    def _list_options(self, test_ids: Collection[str]) -> list[str]:
+    def _identify_test(self, title: str, earlier_entries: int) -> str:
+        """Return the id for an entry of the log. Tests with the same title take turns."""
+        namesakes = self._ids.get(title, [""])
+        return namesakes[earlier_entries % len(namesakes)]
+
+    def _write_script_for_watches(self, test_ids: Sequence[str]) -> Argv:
+        """Return a command that starts Meson once for each name, after telling the instruments.
+
+        It is one script, so that a server which one test has started is still there for the next.
+        """
+        first_ids: dict[str, str] = {}
+        for test_id in test_ids:
+            first_ids.setdefault(self._names[test_id], test_id)
+        lines = ["status=0"]
+        for number, test_id in enumerate(first_ids.values()):
+            lines.append(f"set -- {hash_test_id(test_id)}")
+            lines += [watch.get_before_test_script() for watch in self.context.watches]
+            command = self._make_running_command([test_id], f"{LOG_BASE}-{number:06}")
+            lines.append(f"{quote_command(command)} || status=$?")
+        script = self.context.folder / "run-tests"
+        write_atomic(script, "\n".join([*lines, "exit $status\n"]))
+        return ["/bin/sh", script]
+
+    def _make_running_command(self, test_ids: Collection[str], log_base: str) -> Argv:
+        options = [f"--logbase={log_base}"]
+        if self.context.watches:
+            options.append("--num-processes=1")
+        if len(test_ids) < len(self._names):
+            names = [name for test_id, name in self._names.items() if test_id in test_ids]
+            # Meson takes what stands before a colon for the project.
+            options += ["--", *(f"*:{glob.escape(name)}" for name in dict.fromkeys(names))]
+        return [*self.testbed.prefix, *self._make_command(*options)]
+
+    def _make_command(self, *options: str) -> Argv:
+        """Return `meson test` with manycell's defaults, then the suite's `args`, then `options`."""
         context = self.context
+        defaults = ["--no-rebuild", f"--num-processes={context.workers}"]
         multiplier: float = context.resources.slowdown
         if context.suite.timeout:
             multiplier = context.suite.timeout / _MESONS_TIMEOUT
-        options = [
-            f"--logbase={_LOG_BASE}",
-            f"--num-processes={context.workers}",
-            f"--timeout-multiplier={multiplier:g}",
-        ]
-        if len(test_ids) == len(self._names):
-            return options
-        names = [name for test_id, name in self._names.items() if test_id in test_ids]
-        # Meson takes what stands before a colon for the project.
-        return [*options, "--", *(f"*:{glob.escape(name)}" for name in dict.fromkeys(names))]
+        # The option would replace the multiplier of the project's test setup.
+        if multiplier != 1:
+            defaults.append(f"--timeout-multiplier={multiplier:g}")
+        return [*self._meson, "test", *defaults, *context.suite.args, *options]
 
-    def _record_entry(self, test_id: str, entry: _LogEntry) -> Test:
+    def _record_entry(self, test_id: str, entry: LogEntry) -> Test:
         postmortem = self.testbed.postmortem
         outcome = _OUTCOMES.get(entry.result, "error")
         seconds = round(entry.duration, 6)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from manycell.config.settings import SuiteSettings
 from manycell.model.failures import NOT_STARTED_KINDS, UNCLASSIFIED
 from manycell.model.results import FAILING_OUTCOMES, Test
-from manycell.plugin.globs import covers_id, matches_id
+from manycell.plugin.globs import covers_id
 
 SKIPPED = "the matrix file's `skip` names it"
 _UNEXPECTED_PASS = "it passed, although `expect_fail` names it. Take it off that list"
@@ -58,7 +58,7 @@ class Selection(Struct, frozen=True):
         if test.outcome in FAILING_OUTCOMES and self.expects_failure(test):
             message = f"expected to fail: {test.message or test.outcome}"
             return replace(test, outcome="xfailed", message=message, failure=UNCLASSIFIED)
-        if test.outcome == "passed" and matches_id(self.show_id(test.id), self.suite.expect_fail):
+        if test.outcome == "passed" and self.expects_failure(test):
             return replace(test, outcome="failed", message=_UNEXPECTED_PASS)
         return test
 

@@ -352,3 +352,21 @@ def test_a_value_of_the_wrong_type_is_passed_over(tmp_path):
 def test_a_folder_named_configure_is_no_script(tmp_path):
     settings = init_settings(tmp_path, {"Makefile": "all:", "a.c": "", "configure/notes.txt": ""})
     assert not settings.build.command
+
+
+@pytest.mark.parametrize(
+    ("makefile", "args"),
+    [
+        ("check: t\n\t./t\ntest: t\n\t./t", ()),
+        ("test: t.c\n\t/usr/bin/gcc -o test t.c\nruntest: test\n\t./test", ("runtest",)),
+        ("check:\n\t./scripts/lint.sh\ntest: t\n\t@cd t && X=1 ./run", ("test",)),
+        ("check:\n\tcppcheck .\nT = out/t\ntest: unit-test\nunit-test: ; -$(T) -v", ("test",)),
+        ("tests: $(T)\nrun-unit-tests:\n\tfor t in $(T); do \\\n $$t; done", ("run-unit-tests",)),
+        ("check:\n\t$(MAKE) -C tests\ntest:\n\t$(MAKE) -C tests run", ("test",)),
+        ("check:\n\t$(MAKE) -C tests\nmemcheck:\n\tvalgrind ./t", ()),
+        ("A = $(A) $(A) $(A) $(A)\ncheck: check\n\t$(A)", ()),
+    ],
+)
+def test_it_names_the_make_target_that_runs_the_tests(tmp_path, makefile, args):
+    suite = init_settings(tmp_path, {"Makefile": makefile, "t.c": ""}).suites["native"]
+    assert (suite.kind, suite.args) == ("make", args)

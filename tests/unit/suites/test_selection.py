@@ -27,7 +27,7 @@ def test_a_glob_fits_the_id_or_a_group_that_it_is_in(pattern, fits):
     ("name", "outcome", "kind", "judged"),
     [
         ("a::b", "crashed", FailureKind.CRASH, "xfailed"),
-        ("a::b", "passed", FailureKind.OTHER, "passed"),
+        ("a::b", "passed", FailureKind.OTHER, "failed"),
         ("a", "passed", FailureKind.OTHER, "failed"),
         ("a", "not_run", FailureKind.OTHER, "not_run"),
         ("a", "error", FailureKind.NOT_STARTED, "error"),

@@ -82,7 +82,9 @@ def _render_suites_section(build: DetectedBuild, python_tests: PythonTests | Non
     if python_tests:
         lines.append(f"  tests: {format_flow_yaml(python_tests.suite_settings)}")
     if build.native_tests.suite_kind:
-        native_settings = {"kind": build.native_tests.suite_kind}
+        native_settings: dict[str, object] = {"kind": build.native_tests.suite_kind}
+        if build.native_tests.suite_args:
+            native_settings["args"] = build.native_tests.suite_args
         lines.append(f"  native: {format_flow_yaml(native_settings)}")
     if not python_tests and not build.native_tests.suite_kind:
         lines += [

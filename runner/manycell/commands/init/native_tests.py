@@ -4,8 +4,9 @@ import re
 
 from msgspec import Struct
 
+from manycell.commands.init.make_targets import Makefile
 from manycell.commands.init.project_files import BUILD_FILE_PATTERNS, ProjectFiles
-from manycell.suites import automake
+from manycell.suites.automake import listing as automake
 from manycell.suites.make import TARGETS
 
 _TEST_TARGET = "|".join(TARGETS)
@@ -63,6 +64,8 @@ class NativeTests(Struct, frozen=True):
     """The kind of suite that runs the tests, or None if there are no tests."""
     build_options: dict[str, str] = {}
     """The options that the build needs, chiefly in order to build the tests."""
+    suite_args: list[str] = []
+    """The suite's `args`, which name a make target if the usual one does not run the tests."""
 
 
 def detect_native_tests(files: ProjectFiles, system: str, source: str) -> NativeTests:
@@ -172,6 +175,10 @@ def _choose_configure_options(files: ProjectFiles, source: str) -> dict[str, str
 
 def _detect_make_tests(files: ProjectFiles, source: str) -> NativeTests:
     for name in _MAKEFILE_NAMES:
-        if _MAKE_TEST_RULE.search(files.read_file(f"{source}/{name}")):
+        makefile = Makefile(files.read_file(f"{source}/{name}"))
+        target = makefile.find_test_target()
+        if target and makefile.usual_targets[:1] != [target]:
+            return NativeTests("make", suite_args=[target])
+        if makefile.usual_targets:
             return NativeTests("make")
     return NativeTests()

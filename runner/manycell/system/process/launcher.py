@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -93,6 +94,26 @@ class Process:
             return len(psutil.Process(self._tree.pid).children(recursive=True))
         except psutil.Error:
             return 0
+
+    def is_descendant_running(self, pid: int) -> bool:
+        """Return whether a process that the program has started, directly or not, still runs."""
+        import psutil
+
+        try:
+            return any(parent.pid == self._tree.pid for parent in psutil.Process(pid).parents())
+        except psutil.Error:
+            return False
+
+    def kill_descendants_of(self, pid: int) -> None:
+        """Kill all that one of the program's processes has started, and leave that one running."""
+        import psutil
+
+        if not self.is_descendant_running(pid):
+            return
+        with suppress(psutil.Error):
+            for descendant in psutil.Process(pid).children(recursive=True):
+                with suppress(psutil.Error):
+                    descendant.kill()
 
     def wait(self, seconds: float = _POLL_SECONDS) -> bool:
         """Wait up to `seconds` for the program to end, and return whether it has.

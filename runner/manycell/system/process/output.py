@@ -1,6 +1,8 @@
 """The output of programs, which is bounded in size and decoded without ever failing."""
 
+import os
 import re
+from pathlib import Path
 
 CHUNK_BYTES = 64 * 1024
 """How much is read from a pipe at a time."""
@@ -46,6 +48,26 @@ def shorten_middle(text: str, limit: int) -> str:
     half = limit // 2
     left_out = len(text) - 2 * half
     return f"{text[:half]}\n[... {left_out:,} characters left out ...]\n{text[-half:]}"
+
+
+def read_both_ends(file: Path, limit: int) -> bytes:
+    """Return a file's content, without its middle if it has more than `limit` bytes."""
+    with file.open("rb") as opened:
+        left_out = os.fstat(opened.fileno()).st_size - limit
+        if left_out <= 0:
+            return opened.read(limit)
+        head = opened.read(limit // 2)
+        opened.seek(left_out, os.SEEK_CUR)
+        return head + f"\n[... {left_out:,}{_GAP_ENDING}".encode() + opened.read(limit - len(head))
+
+
+def shorten_file(file: Path, limit: int) -> None:
+    """Take the middle out of a log file that has more than `limit` bytes."""
+    if file.is_file() and not file.is_symlink() and file.stat().st_size > limit:
+        content = read_both_ends(file, limit)
+        # The file may have other names, under which it must not change.
+        file.unlink()
+        file.write_bytes(content)
 
 
 def has_gap(text: str) -> bool:

@@ -4,18 +4,17 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable
-from pathlib import Path
 from typing import NamedTuple
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.diagnosis.postmortem import FAILED_OUTPUT_LIMIT, Postmortem, get_last_line
 from manycell.model.results import FAILING_OUTCOMES, Outcome, Test
+from manycell.suites.automake.listing import AutomakeProgram
 from manycell.suites.harness import Results
 from manycell.system.files import read_text
-from manycell.system.process import ProcessResult, exits
-from manycell.system.process.output import shorten_middle
+from manycell.system.process import exits
+from manycell.system.process.output import decode_output, read_both_ends, shorten_middle
 
 # From the best to the worst.
 _OUTCOMES: dict[str, Outcome] = {
@@ -34,36 +33,8 @@ _TRS_VERDICT = re.compile(r"(?m)^\s*:test-result:\s*(\w+)")
 _LOG_ENDING = re.compile(r"\n?\w+ \S+ \(exit status: (\d+)\)\n?\Z")
 _SIGNAL_CODES = range(129, 160)
 """A shell's exit codes for a program that a signal has ended."""
-
-
-class AutomakeProgram(Struct, frozen=True):
-    """One entry of a Makefile's TESTS."""
-
-    folder: Path
-    name: str
-    log: str | None
-    """The target that runs it. It is None with the old, serial harness."""
-    may_speak_tap: bool
-
-    @property
-    def make_arguments(self) -> list[str]:
-        """The words with which make runs this program alone."""
-        return [self.log] if self.log else ["check-TESTS", f"TESTS={self.name}"]
-
-    def delete_results(self) -> None:
-        """Delete the files of an earlier run, so that make runs the program again."""
-        if self.log:
-            (self.folder / self.log).unlink(missing_ok=True)
-            (self.folder / self.log).with_suffix(".trs").unlink(missing_ok=True)
-
-    def read_file(self, suffix: str | None = None) -> str | None:
-        """Return the text of its log, or of the file beside that with another suffix."""
-        if not self.log:
-            return None
-        file = self.folder / self.log
-        if suffix:
-            file = file.with_suffix(suffix)
-        return read_text(file) if file.exists() else None
+_READ_LOG_BYTES = 1 << 23
+"""How much of a log is searched for TAP results. The verdicts of any others count all the same."""
 
 
 class _ResultLine(NamedTuple):
@@ -76,43 +47,66 @@ class _ResultLine(NamedTuple):
         return bool(re.match(r" \d", self.rest))
 
 
-def read_program_results(
-    program: AutomakeProgram, no_result: Test, result: ProcessResult, postmortem: Postmortem
-) -> Results:
-    """Return the record of a program that make has run, and those of its TAP tests.
+def read_log(program: AutomakeProgram) -> str | None:
+    """Return the start and the end of a program's log, or None if it has none."""
+    if not program.log or not (program.folder / program.log).is_file():
+        return None
+    return decode_output(read_both_ends(program.folder / program.log, _READ_LOG_BYTES))
 
-    `no_result` is the program's record if the harness has said nothing about it.
+
+def shorten_output(output: str) -> str:
+    """Return as much of a program's output as the record of a failure keeps."""
+    return shorten_middle(output, FAILED_OUTPUT_LIMIT)
+
+
+def read_logged_results(program: AutomakeProgram, blank: Test, postmortem: Postmortem) -> Results:
+    """Return the record of a program that has a log, and those of its TAP tests.
+
+    `blank` is the record to fill in. The result is empty if the harness has left no verdict.
     """
-    log = program.read_file()
-    output = shorten_middle(result.output if log is None else log, FAILED_OUTPUT_LIMIT)
-    whole = replace(no_result, output=output)
-    if result.overrun_limit:
-        return {whole.id: replace(whole, outcome="timeout", message=result.overrun_limit)}
-
-    lines = _find_result_lines(program, result)
-    verdicts = _TRS_VERDICT.findall(program.read_file(".trs") or "")
-    verdicts = verdicts or [line.verdict for line in lines]
+    log = read_log(program)
+    if log is None:
+        return {}
+    verdicts = Counter(_read_verdicts(program, log))
     if not verdicts:
-        return {whole.id: whole if result.ok else postmortem.add_build_error(whole, result)}
-
+        return {}
+    whole = replace(blank, output=shorten_output(log))
+    lines = _find_result_lines(program, log)
     tap_lines = [line for line in lines if line.is_of_tap_test]
+    tap_verdicts = Counter(line.verdict for line in tap_lines)
+    if not tap_verdicts <= verdicts:
+        # The program itself has printed these lines, and not its driver.
+        tap_lines = []
+        tap_verdicts.clear()
     # What is left concerns the program as a whole, such as a missing plan.
-    own_verdicts = Counter(verdicts) - Counter(line.verdict for line in tap_lines)
+    own_verdict = _find_worst(verdicts - tap_verdicts)
     remarks = [line.rest.removeprefix(" - ") for line in lines if line.rest.startswith(" - ")]
-    record = _apply_verdict(whole, _find_worst(own_verdicts), "; ".join(remarks), postmortem)
+    record = apply_verdict(whole, own_verdict, "; ".join(remarks), postmortem)
     return {whole.id: record, **_record_tap_tests(whole, tap_lines)}
 
 
-def _find_result_lines(program: AutomakeProgram, result: ProcessResult) -> list[_ResultLine]:
-    if program.log:
-        base_name = os.path.basename(program.name)
-        lines = _RESULT_LINE.findall(result.output)
-        return [_ResultLine(verdict, rest) for verdict, name, rest in lines if base_name in name]
-    # The serial harness prints straight after the test's own last word.
-    verdicts = re.findall(rf"(?m)({_VERDICT}): {re.escape(program.name)}$", result.output)
-    if verdicts and (result.ok or _OUTCOMES[verdicts[-1]] in FAILING_OUTCOMES):
-        return [_ResultLine(verdicts[-1], "")]
-    return []
+def _read_verdicts(program: AutomakeProgram, log: str) -> list[str]:
+    summary = (program.folder / program.make_name).with_suffix(".trs")
+    if summary.exists():
+        return _TRS_VERDICT.findall(read_text(summary))
+    # Automake 1.11 has no such file, and starts the log with the verdict.
+    first_line = re.match(rf"({_VERDICT}): \S+ \(exit: \d+\)", log)
+    return [first_line[1]] if first_line else []
+
+
+def _find_result_lines(program: AutomakeProgram, log: str) -> list[_ResultLine]:
+    base_name = os.path.basename(program.name)
+    lines = _RESULT_LINE.findall(log)
+    return [_ResultLine(verdict, rest) for verdict, name, rest in lines if base_name in name]
+
+
+def find_serial_verdict(line: bytes, program: AutomakeProgram) -> str | None:
+    """Return the verdict that ends a line. The harness prints straight after the test's output."""
+    ending = b": " + os.fsencode(program.name)
+    if not line.endswith(ending):
+        return None
+    verdict = re.search(rf"({_VERDICT})$", decode_output(line.removesuffix(ending)))
+    return verdict[1] if verdict else None
 
 
 def _record_tap_tests(whole: Test, lines: Iterable[_ResultLine]) -> Results:
@@ -137,7 +131,7 @@ def _find_worst(verdicts: Iterable[str]) -> str:
     return max(known, key=order.index, default="PASS")
 
 
-def _apply_verdict(test: Test, verdict: str, remarks: str, postmortem: Postmortem) -> Test:
+def apply_verdict(test: Test, verdict: str, remarks: str, postmortem: Postmortem) -> Test:
     """Return a program's record with the outcome of a verdict, and a message that explains it."""
     ending = _LOG_ENDING.search(test.output)
     output = test.output[: ending.start()] if ending else test.output
