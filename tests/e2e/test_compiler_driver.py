@@ -6,7 +6,7 @@ import tarfile
 
 import pytest
 from harness import ANSWER, Project, from_conda
-from snippets import FAILS_UNDER_CLANG, MAKEFILE_FOR_T
+from snippets import FAILS_UNDER_CLANG
 
 pytestmark = pytest.mark.no_cover
 
@@ -144,15 +144,6 @@ def test_a_compiler_named_by_its_path(tmp_path, recipe, expected):
     assert (
         kinds(Project(tmp_path, "matrix: {compiler: clang}", files).run("--build-only")) == expected
     )
-
-
-def test_flags_that_a_makefile_drops_get_a_warning(tmp_path):
-    project = Project(tmp_path, "build: {cflags: -funsigned-char}", {"t.c": FAILS_UNDER_CLANG})
-    for sign, warned in (("=", True), ("+=", False)):
-        ran = project.write({"Makefile": f"CFLAGS {sign} -O2\n{MAKEFILE_FOR_T}"}).run(
-            "--build-only"
-        )
-        assert ("does not pass -funsigned-char" in ran.out) == warned, ran
 
 
 @pytest.mark.parametrize("folder", ["12:30", "my project"])

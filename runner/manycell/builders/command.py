@@ -158,6 +158,10 @@ def _is_built_binary(file: Path) -> bool:
 
 def _may_define_ndebug(build: BuildEnvironment, log: str) -> bool:
     """Return whether any source may have been compiled with NDEBUG."""
+    # The driver gives these the last word.
+    matrix_flags = " ".join([*build.settings.cflags, *build.settings.cxxflags])
+    if "NDEBUG" in matrix_flags:
+        return asserts.defines_ndebug(matrix_flags)
     if _COMPILER_COMMAND.search(log):
         evidence = log
     else:
@@ -173,7 +177,8 @@ def _may_define_ndebug(build: BuildEnvironment, log: str) -> bool:
 def _list_ignored_flags(build: BuildEnvironment, log: str) -> list[str]:
     """Return the settings' and the axes' flags, if the log's compiler commands have none."""
     commands = " ".join(_COMPILER_COMMAND.findall(log))
-    if not commands:
+    # Where a host can run the driver, that adds the flags.
+    if not commands or build.compilers.toolset:
         return []
     flags = [*build.axis_flags, *build.settings.cflags, *build.settings.cxxflags]
     simple_flags = [flag for flag in dict.fromkeys(flags) if _SIMPLE_FLAG.fullmatch(flag)]

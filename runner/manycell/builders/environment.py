@@ -1,6 +1,7 @@
 """What one cell's build is given: its folders, tools, flags and variables."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -19,11 +20,13 @@ from manycell.system.process import environment
 from manycell.toolchains.base import Compilers
 from manycell.toolchains.cuda import Toolkit
 from manycell.toolchains.dialects import BUILD_TYPES, BuildType, Dialect, expand_flag_template
+from manycell.toolchains.flag_sorting import join_values_to_options
 from manycell.workspace.folders import CellFolders
 
 _FLAG_VARIABLES = ("CFLAGS", "CXXFLAGS", "FFLAGS", "CUDAFLAGS", "LDFLAGS")
 _VARIABLES_WITH_ASSERT_FLAGS = ("CFLAGS", "CXXFLAGS", "CUDAFLAGS")
 _VARIABLES_WITH_LEADING_FLAGS = ("CFLAGS", "CXXFLAGS", "FFLAGS")
+_NVCC_VARIABLE = "NVCC_APPEND_FLAGS"
 
 _BUILD_VERSION = 1
 """Increase this when a change to a builder makes the files of earlier builds unfit to keep."""
@@ -80,7 +83,14 @@ class BuildEnvironment(Struct, frozen=True):
     @property
     def tools_key(self) -> str:
         """A key that changes when nothing that was compiled can be kept."""
-        return compute_key(self.compilers.key, self.toolkit, self.folders.source, _BUILD_VERSION)
+        return compute_key(
+            self.compilers.key,
+            self.compilers.flags_key,
+            self._list_nvcc_flags(),
+            self.toolkit,
+            self.folders.source,
+            _BUILD_VERSION,
+        )
 
     @property
     def key(self) -> str:
@@ -145,7 +155,7 @@ class BuildEnvironment(Struct, frozen=True):
             flags = []
             if variable in _VARIABLES_WITH_ASSERT_FLAGS:
                 flags += self.assert_flags
-            flags += self._split_variable(variable)
+            flags += split_flag_variable(self.env, variable)
             flags += configured_flags[variable]
             flags_by_variable[variable] = flags
         return flags_by_variable
@@ -156,21 +166,18 @@ class BuildEnvironment(Struct, frozen=True):
         includes = expand_flag_template(self.dialect.include_template, *self.deps.includes)
         cuda_includes = expand_flag_template("-I{}", *self.deps.includes)
         libraries = expand_flag_template(self.dialect.library_template, *self.deps.libraries)
-        fast_math = ["--use_fast_math"] if settings.cuda_fast_math else []
         return {
             "CFLAGS": [*includes, *self.axis_flags, *settings.cflags],
             "CXXFLAGS": [*includes, *self.axis_flags, *settings.cxxflags],
             "FFLAGS": [*self.axis_flags, *settings.fflags],
-            "CUDAFLAGS": [*cuda_includes, *fast_math, *settings.cudaflags],
+            "CUDAFLAGS": [*cuda_includes, *self._list_nvcc_flags()],
             "LDFLAGS": [*self.compilers.ldflags, *libraries, *self.axis_flags, *settings.ldflags],
         }
 
-    def _split_variable(self, variable: str) -> list[str]:
-        """Return the words in one of the cell's variables, as a shell would split them."""
-        try:
-            return list(split_words(self.env.get(variable, "")))
-        except ValueError as error:
-            raise StageError(f"{error}. Correct that variable") from None
+    def _list_nvcc_flags(self) -> list[str]:
+        """Return the flags that the matrix file names for nvcc."""
+        fast_math = ["--use_fast_math"] if self.settings.cuda_fast_math else []
+        return [*fast_math, *self.settings.cudaflags]
 
     def compute_variables(
         self, *, leading_flags: Sequence[str] = (), tools: Sequence[Path] = ()
@@ -209,6 +216,13 @@ class BuildEnvironment(Struct, frozen=True):
         env["CUDA_HOME"] = str(self.toolkit.root)
         env["CUDACXX"] = str(self.toolkit.nvcc)
         env["CUDAHOSTCXX"] = str(self.compilers.tools["cxx"])
+        # nvcc reads this variable itself, so the flags arrive by whichever path a build calls it.
+        words = [env.get(_NVCC_VARIABLE, "")]
+        for flag in join_values_to_options(self._list_nvcc_flags()):
+            # nvcc would keep any quotation marks that were added here, as a part of the value.
+            if not any(" " in re.sub('"[^"]*"', "", word) for word in flag):
+                words += flag
+        env[_NVCC_VARIABLE] = " ".join(words).strip()
 
     def _add_pkg_config_folders(self, env: dict[str, str]) -> None:
         """Let pkg-config find the native dependencies, and the host's packages only if they fit."""
@@ -217,3 +231,11 @@ class BuildEnvironment(Struct, frozen=True):
             folders = self.deps.pkg_config_folders or [self.folders.build_tree]
             env["PKG_CONFIG_LIBDIR"] = os.pathsep.join(str(folder) for folder in folders)
         environment.prepend_to_search_path(env, "PKG_CONFIG_PATH", self.deps.pkg_config_folders)
+
+
+def split_flag_variable(env: Mapping[str, str], variable: str) -> list[str]:
+    """Return the words in a variable such as CFLAGS, as a shell would split them."""
+    try:
+        return split_words(env.get(variable, ""))
+    except ValueError as error:
+        raise StageError(f"{error}. Correct that variable") from None

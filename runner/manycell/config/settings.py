@@ -60,6 +60,7 @@ class BuildSettings(Struct, frozen=True):
     fflags: Annotated[Flags, "Flags for Fortran."] = ()
     cudaflags: Annotated[Flags, "Flags for nvcc."] = ()
     ldflags: Annotated[Flags, "Flags for linking."] = ()
+    keep_own_flags: Annotated[Strings, "Globs of sources that the flags are not forced on."] = ()
     options: Annotated[Variables, "Options of the build system."] = {}
     preset: Annotated[str | None, "For system: cmake, a configure preset."] = None
     tools: Annotated[Strings, "Programs for the build machine, from conda-forge."] = ()

@@ -17,6 +17,13 @@ _JOINED_OUTPUT_OPTIONS = ("--output=", "-Wl,-o,", "-o")
 # In the paths of the files with which CMake and Meson try a compiler.
 _PROBE_FOLDERS = ("/CMakeTmp/", "/CMakeScratch/", "/CompilerId", "/share/cmake", "meson-private")
 _AUTOCONF_PROBE_NAME = "conftest"
+PROBE_VARIABLE = "MANYCELL_PROBE"
+"""A stub sets this if a script named `configure` has called it."""
+_WITHOUT_C_LIBRARY = {"-nostdlib", "-nodefaultlibs", "-nostartfiles", "-nolibc"}
+_OTHER_TARGET_OPTIONS = (
+    *("-m16", "-m31", "-m32", "-m64", "-mx32", "-mabi=", "-mfloat-abi="),
+    *("-target", "--target", "-arch"),
+)
 
 
 class CommandLine:
@@ -57,9 +64,16 @@ class CommandLine:
         return self.links and _STATIC_OPTIONS.isdisjoint(self.words)
 
     @property
+    def links_usual_binary(self) -> bool:
+        """Whether it links with the C library, and has no option that may choose another target."""
+        if not self.links_binary or not _WITHOUT_C_LIBRARY.isdisjoint(self.words):
+            return False
+        return not any(word.startswith(_OTHER_TARGET_OPTIONS) for word in self.words)
+
+    @property
     def is_probe(self) -> bool:
         """Whether a configure step is trying the compiler on a file of its own."""
-        return any(map(_is_probe_source, self.sources))
+        return PROBE_VARIABLE in os.environ or any(map(_is_probe_source, self.sources))
 
     @property
     def output(self) -> str:

@@ -3,16 +3,27 @@
 import os
 import sys
 
-from manycell.driver import line_tables, linking
+from manycell.driver import line_tables, linking, matrix_flags
 from manycell.driver.command_line import CommandLine
 from manycell.driver.log import log_compilation, name_source
-from manycell.driver.orders import Additions, DriverOrders, RealTool
+from manycell.driver.orders import Additions, DriverOrders, MatrixFlags, RealTool
 from manycell.driver.spawning import become_tool, run_tool
 
 
-def run_compiler(orders: DriverOrders, tool: RealTool, arguments: list[str]) -> int:
-    """Run a compiler with the cell's changes, and return its exit code."""
+def run_compiler(orders: DriverOrders, role: str, arguments: list[str]) -> int:
+    """Run the compiler of a role with the cell's changes, and return its exit code."""
+    tool = orders.tools[role]
     line = CommandLine(arguments)
+    flags = find_matrix_flags(orders)
+    if flags:
+        sources = matrix_flags.list_sources(line)
+        exempt = matrix_flags.list_exempt_sources(flags, sources)
+        if exempt and exempt != sources and line.makes_code:
+            driver = sys.orig_argv[: -len(arguments)]
+            return _compile_apart(line, exempt, driver, [])
+        arguments = matrix_flags.add_matrix_flags(flags, role, arguments, line, orders.work)
+        line = CommandLine(arguments)
+
     if not line.links or not orders.adapter:
         return _run_with_cell_changes(orders, tool, arguments, line)
     for flag, message in orders.adapter.refused_flags:
@@ -24,6 +35,14 @@ def run_compiler(orders: DriverOrders, tool: RealTool, arguments: list[str]) -> 
     if code == 0:
         linking.adapt_outputs(orders.adapter, outputs, line)
     return code
+
+
+def find_matrix_flags(orders: DriverOrders) -> MatrixFlags | None:
+    """Return the flags that the cell's settings and axes name, if there are any."""
+    for additions in orders.additions:
+        if additions.matrix_flags:
+            return additions.matrix_flags
+    return None
 
 
 def _run_with_cell_changes(
@@ -42,6 +61,7 @@ def _run_with_cell_changes(
         *linking.list_first_words(orders, line),
         *_adapt_build_arguments(orders, arguments, line),
         *list_common_flags(orders),
+        *_list_added_objects(orders, line),
         *linking.list_last_words(orders, line),
     ]
     is_last_step = not line.links or not orders.adapter
@@ -66,6 +86,15 @@ def list_common_flags(orders: DriverOrders) -> list[str]:
         if additions.only_sources is None:
             flags += additions.flags
     return flags
+
+
+def _list_added_objects(orders: DriverOrders, line: CommandLine) -> list[str]:
+    words: list[str] = []
+    if line.links_usual_binary and not line.is_probe:
+        for additions in orders.additions:
+            for file in additions.objects:
+                words += ["-Xlinker", file]
+    return words
 
 
 def _complete_compiler(orders: DriverOrders, tool: RealTool, line: CommandLine) -> list[str]:
@@ -104,17 +133,23 @@ def _compile_separately(
     additions: Additions, compiler: list[str], line: CommandLine, work: str
 ) -> int:
     """Run a command so that only the sources in `additions.only_sources` get the added flags."""
-    import tempfile
-
     only_sources = additions.only_sources or ()
     chosen = [source for source in line.sources if name_source(source, work) in only_sources]
     if chosen and chosen == line.sources and not line.links:
         return run_tool([*compiler, *line.words, *additions.flags])
+    return _compile_apart(line, chosen, compiler, [*additions.flags, "-w"])
+
+
+def _compile_apart(
+    line: CommandLine, sources: list[str], compiler: list[str], flags: list[str]
+) -> int:
+    """Compile some of a command's sources one by one, with more flags, and then run the rest."""
+    import tempfile
 
     words = list(line.words)
     with tempfile.TemporaryDirectory() as folder:
-        for number, source in enumerate(chosen):
-            command = [*compiler, *line.isolate_source(source), *additions.flags, "-w", "-c"]
+        for number, source in enumerate(sources):
+            command = [*compiler, *line.isolate_source(source), *flags, "-c"]
             if line.links:
                 object_file = os.path.join(folder, f"{number}.o")
                 command += ["-o", object_file]

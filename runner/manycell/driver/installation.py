@@ -9,9 +9,17 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manycell.driver import utilities
-from manycell.driver.compiling import list_common_flags
-from manycell.driver.orders import COMPILER_ROLES, Additions, DriverOrders, ProgramAdapter, RealTool
+from manycell.driver import bypass, utilities
+from manycell.driver.command_line import PROBE_VARIABLE
+from manycell.driver.compiling import find_matrix_flags, list_common_flags
+from manycell.driver.orders import (
+    COMPILER_ROLES,
+    Additions,
+    DriverOrders,
+    ProgramAdapter,
+    RealTool,
+    SortedFlags,
+)
 from manycell.host import machine
 from manycell.platforms.platform import Platform
 from manycell.provision.provisioner import Provisioner
@@ -24,24 +32,25 @@ STUBS_VARIABLE = "MANYCELL_COMPILERS"
 """The variable that names the folder of stubs on a cell's PATH."""
 CELL_STUBS = "compilers"
 """The name of the folder of stubs, inside the cell's folder."""
-DRIVER_VERSION = 1
+DRIVER_VERSION = 2
 """Increase this when the driver compiles the same command differently, so that cells rebuild."""
 
 _SCRIPT_NAME = ".driver.py"
 _SCRIPT = """import sys
 sys.path.append({root!a})
 from manycell.driver.main import run_driver
-from manycell.driver.orders import Additions, DriverOrders, ProgramAdapter, RealTool
+from manycell.driver.orders import *
 run_driver({orders!a})
 """
 # Starting Python takes as long as compiling a probe (a trial program), and ./configure has
 # hundreds. So the stub calls the compiler directly for a question such as `cc --version`, and for
-# each probe that needs only the flags of `list_common_flags`.
-_PROBE_SHORTCUT = """case $#:$1 in
+# each probe that needs only fixed flags.
+_QUESTION_SHORTCUT = """case $#:$1 in
     1:-[vV]|1:-*version|1:-print-*|1:-dump*) exec {compiler} "$@" {flags};;
 esac
 mc_parent=; read -r mc_parent 2> /dev/null < /proc/$PPID/comm
-case "$mc_parent: $* " in
+case $mc_parent in configure) export {probe_variable}=1;; esac"""
+_PROBE_SHORTCUT = """case "$mc_parent: $* " in
     *" -flto"*) ;;
     configure:*|*" conftest."*) case " $* " in {pattern}) exec {compiler} "$@" {flags};; esac;;
 esac"""
@@ -95,7 +104,11 @@ def install_shared_driver(toolset: Toolset, provisioner: Provisioner) -> dict[st
 
 
 def install_cell_driver(
-    toolset: Toolset, adapter: ProgramAdapter | None, additions: Sequence[Additions], work: Path
+    toolset: Toolset,
+    adapter: ProgramAdapter | None,
+    additions: Sequence[Additions],
+    work: Path,
+    name: str = CELL_STUBS,
 ) -> dict[str, Path]:
     """Install a driver with a cell's changes in its folder `work`, and return the stubs by role."""
     of_host = {}
@@ -109,8 +122,8 @@ def install_cell_driver(
     orders.adapter = adapter
     orders.additions = tuple(additions)
     orders.work = str(work)
-    folder = work / CELL_STUBS
-    files = _render_files(with_host_tools, orders, folder)
+    folder = work / name
+    files = _render_files(with_host_tools, orders, folder) | bypass.FILES
     for role in of_host:
         # Under the target's name, a build would take the host's tool for the target's.
         del files[f"{toolset.platform.triple}-{role}"]
@@ -173,13 +186,9 @@ def _render_stub(role: str, command: ToolCommand, orders: DriverOrders, folder: 
         UnquotedWord('"${LC_CTYPE-}"'),
     ]
     if role in COMPILER_ROLES:
-        shortcut = _PROBE_SHORTCUT.format(
-            pattern='*" -"[cE]" "*' if _changes_probe_links(orders) else "*",
-            compiler=quote_command(command.words),
-            flags=quote_command(list_common_flags(orders)),
-        )
+        lines = "\n".join([bypass.UNSET_VARIABLES, *_render_shortcuts(role, command, orders)])
         # A compiler may be a script or ccache, which must not find this stub as `gcc` on PATH.
-        return make_wrapper_script(driver, command.env, off_path=STUBS_VARIABLE, before=shortcut)
+        return make_wrapper_script(driver, command.env, off_path=STUBS_VARIABLE, before=lines)
     if role in utilities.COPIERS:
         return make_wrapper_script(
             driver, before=_COPY_SHORTCUT.format(copier=quote_command(command.words))
@@ -187,6 +196,26 @@ def _render_stub(role: str, command: ToolCommand, orders: DriverOrders, folder: 
     if role == "strip" or role in utilities.list_adapted_roles(orders.adapter):
         return make_wrapper_script(driver, command.env)
     return make_wrapper_script(command.words, command.env)
+
+
+def _render_shortcuts(role: str, command: ToolCommand, orders: DriverOrders) -> list[str]:
+    """Return the shell with which a compiler's stub does without the driver where it can."""
+    compiler = quote_command(command.words)
+    common_flags = list_common_flags(orders)
+    for_questions = _QUESTION_SHORTCUT.format(
+        compiler=compiler, flags=quote_command(common_flags), probe_variable=PROBE_VARIABLE
+    )
+    matrix_flags = find_matrix_flags(orders)
+    own_flags = matrix_flags.by_language[role] if matrix_flags else SortedFlags()
+    if own_flags.once:
+        return [for_questions]
+    has_link_flags = matrix_flags is not None and matrix_flags.for_links != SortedFlags()
+    for_probes = _PROBE_SHORTCUT.format(
+        pattern='*" -"[cE]" "*' if has_link_flags or _changes_probe_links(orders) else "*",
+        compiler=quote_command([*command.words, *own_flags.defaults]),
+        flags=quote_command([*own_flags.deciding, *common_flags]),
+    )
+    return [for_questions, for_probes]
 
 
 def _changes_probe_links(orders: DriverOrders) -> bool:

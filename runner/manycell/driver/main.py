@@ -21,7 +21,7 @@ def run_driver(orders: DriverOrders) -> None:
     else:
         os.environ["LC_CTYPE"] = callers_ctype
     if role in COMPILER_ROLES:
-        code = run_compiler(orders, orders.tools[role], arguments)
+        code = run_compiler(orders, role, arguments)
     else:
         from manycell.driver.utilities import run_utility
 

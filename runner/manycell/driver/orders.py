@@ -47,9 +47,40 @@ class ProgramAdapter(Record):
         return bool(self.launch_script and not self.loader)
 
 
-class Additions(Record):
-    """What one instrument adds to the build's compilations and links."""
+class SortedFlags(Record):
+    """The matrix's flags for one language or for links, by their place in a command."""
 
+    warnings: tuple[str, ...] = ()
+    """They come first, so that a project can still turn a warning off for a file."""
+    silencers: tuple[str, ...] = ()
+    """The flags that turn warnings off. They come last."""
+    defaults: tuple[str, ...] = ()
+    """More flags that come first, such as -fPIE."""
+    deciding: tuple[str, ...] = ()
+    """The flags of which the last one counts, such as -O0. They come last."""
+    once: tuple[tuple[str, ...], ...] = ()
+    """Any other flag with its value. It comes last, unless the command has it already."""
+
+
+class MatrixFlags(Record):
+    """The flags that a cell's settings and axes name."""
+
+    by_language: dict[str, SortedFlags]
+    """The flags for `c`, `cxx` and `fortran`."""
+    for_links: SortedFlags
+    exempt_globs: tuple[str, ...] = ()
+    """The sources that are compiled just as the build says."""
+    project: str = ""
+    """The folder that those globs start from."""
+
+
+class Additions(Record):
+    """What one instrument, or the matrix, adds to the build's compilations and links."""
+
+    matrix_flags: MatrixFlags | None = None
+    """The flags that count as the build's own, and so come before those of any instrument."""
+    variables: dict[str, str] = {}
+    """What the added code needs in the environment of the build and the tests."""
     flags: tuple[str, ...] = ()
     """The last words of each call of a compiler."""
     only_sources: tuple[str, ...] | None = None
@@ -64,6 +95,8 @@ class Additions(Record):
     """The first words of a link with -r, which makes an object file and gets none of the others."""
     link_last: tuple[str, ...] = ()
     """The last words of each link but those of a configure step's probes."""
+    objects: tuple[str, ...] = ()
+    """Object files for each link but a probe's, if it is for the cell's platform and C library."""
     run_paths: tuple[str, ...] = ()
     """More folders to pass as -rpath, after the build's own."""
     keeps_symbols: bool = False

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from manycell.axes import arch
 from manycell.host import answers
@@ -82,6 +83,13 @@ def identify_compiler(path: Path) -> CompilerInfo | None:
     version = ".".join(macros.get(name, "0") for name in version_macros)
     triple = answers.probe_with_cache(path, "-dumpmachine") or ""
     return CompilerInfo(path, family, version, triple)
+
+
+def is_same_compiler(one: Path, other: Path) -> bool:
+    """Return whether two programs are one version of gcc or clang, for one target."""
+    first = identify_compiler(one)
+    second = identify_compiler(other)
+    return first is not None and second is not None and first == replace(second, path=one)
 
 
 @cache

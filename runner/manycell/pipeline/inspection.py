@@ -12,6 +12,7 @@ from manycell.builders.environment import BuildEnvironment
 from manycell.model import events
 from manycell.model.failures import Failure, FailureKind
 from manycell.model.results import Binary, Conclusion
+from manycell.pipeline.bypassed_code import check_built_binaries
 from manycell.pipeline.dependencies import DependencyResolver
 from manycell.pipeline.products import Provisioned
 from manycell.pipeline.provenance import find_other_compilers
@@ -52,6 +53,8 @@ def inspect_binaries(
     provisioned.copy.save(["lib"])
     if not problems:
         problems = _check_compiler(provisioned, list(built))
+    if not problems:
+        problems = check_built_binaries(provisioned, output)
     if not problems:
         problems = _ask_instruments(provisioned, described, context)
     return StageResult(described, _conclude(problems))

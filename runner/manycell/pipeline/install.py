@@ -78,13 +78,13 @@ def open_virtualenvs(provisioned: Provisioned, context: StageContext) -> VenvFac
         facts["free_threaded"] = True
     context.emit(events.CellInfoUpdated(plan.id, facts=facts))
 
-    compilers = provisioned.build.compilers
+    compilers = provisioned.build.compilers.without_cell_changes
     return VenvFactory(
         python,
         provisioner,
         env,
         # The compilers' own PATH has the Windows SDK's tools, without which MSVC cannot link.
-        build_env=compilers.without_cell_changes.add_to_environment(env | compilers.env),
+        build_env=compilers.add_to_environment(env | compilers.env),
         compiler=compilers.key,
         locked=plan.pins.packages,
         renew_before=plan.options.recreate_before,

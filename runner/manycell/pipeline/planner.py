@@ -135,6 +135,11 @@ def _set_command_suite_kinds(settings: Settings) -> Settings:
     """Return the settings with the kind `command` for each suite that has a command."""
     suites = {}
     for name, suite in settings.suites.items():
+        if suite.command and kinds.KINDS[suite.kind].timed:
+            raise UsageError(
+                f"the benchmark suite '{name}' has a `command`, which would measure nothing. "
+                "Use pytest's `benchmark` fixture, or run it as a test with `kind: command`."
+            )
         suites[name] = replace(suite, kind="command") if suite.command else suite
     return replace(settings, suites=suites)
 

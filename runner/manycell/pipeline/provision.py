@@ -14,6 +14,7 @@ from manycell.host import machine
 from manycell.instruments.base import Preparation, ProvisionedTools
 from manycell.model import events
 from manycell.model.results import Fact
+from manycell.pipeline.matrix_flags import list_flag_additions
 from manycell.pipeline.plan import Plan, get_work_root
 from manycell.pipeline.products import Provisioned
 from manycell.pipeline.recipe import Recipe, make_recipe
@@ -27,6 +28,7 @@ from manycell.system.files import make_empty_folder, remove_path
 from manycell.system.process import Argv
 from manycell.toolchains import dialects, facts, for_build
 from manycell.toolchains.base import Compilers
+from manycell.toolchains.cuda import Toolkit
 from manycell.workspace.copy import CellCopy
 from manycell.workspace.shared_data import SharedDataStore
 
@@ -49,17 +51,8 @@ def provision_tools(plan: Plan, context: StageContext) -> StageResult[Provisione
             recipe, compilers, prepared_runtime.runtime, provisioner
         )
         runtime = _adjust_runtime(prepared_runtime.runtime, preparations, plan)
-    compilers = compilers.with_cell_driver(
-        adapter=runtime.adapter if runtime else None,
-        additions=_list_additions(runtime, preparations, plan),
-        nvcc=toolkit.nvcc if toolkit else None,
-        work=plan.work,
-        provisioner=provisioner,
-    )
-    if runtime and runtime.libc:
-        # The cell has its own C library, but its programs run on the host. So its compilers also
-        # build the build's helper programs, which must not mix two C libraries.
-        compilers = for_build.add_for_build_variables(compilers, compilers)
+    additions = _list_additions(runtime, preparations, plan)
+    compilers = _install_driver(compilers, runtime, additions, toolkit, plan, provisioner)
 
     variables = make_variables(recipe, compilers, toolkit, prepared_runtime, shortfall, provisioner)
     build = BuildEnvironment(
@@ -108,6 +101,38 @@ def _prepare_compilers(recipe: Recipe, provisioner: Provisioner) -> Compilers:
         return compilers
     for_host = for_host.with_fixed_paths(recipe.plan.work, provisioner)
     return for_build.add_for_build_variables(compilers, for_host)
+
+
+def _install_driver(
+    compilers: Compilers,
+    runtime: Runtime | None,
+    additions: list[Additions],
+    toolkit: Toolkit | None,
+    plan: Plan,
+    provisioner: Provisioner,
+) -> Compilers:
+    """Return the compilers behind the cell's own driver."""
+    adapter = runtime.adapter if runtime else None
+    for_cell = compilers.with_cell_driver(
+        adapter=adapter,
+        additions=[*list_flag_additions(plan), *additions],
+        nvcc=toolkit.nvcc if toolkit else None,
+        folders=plan.folders,
+        provisioner=provisioner,
+    )
+    if not runtime or not runtime.libc:
+        return for_cell
+    # The cell has its own C library, but its programs run on the host. So its compilers also build
+    # the build's helper programs, which must not mix two C libraries. They get none of its flags.
+    for_host = compilers.with_cell_driver(
+        adapter=adapter,
+        additions=additions,
+        nvcc=None,
+        folders=plan.folders,
+        provisioner=provisioner,
+        name="compilers-for-build",
+    )
+    return for_build.add_for_build_variables(for_cell, for_host)
 
 
 def _prepare_runtime(

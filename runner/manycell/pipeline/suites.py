@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from manycell.model import events
 from manycell.model.results import FAILING_OUTCOMES, Benchmark, Conclusion, Stage, Test
 from manycell.model.status import EXECUTE_STAGE_NAME
+from manycell.pipeline.bypassed_code import BypassGuard
 from manycell.pipeline.kept_files import FileKeeper
 from manycell.pipeline.pass_cache import PassCache
 from manycell.pipeline.ports import PortInUse, PortWatch
@@ -159,9 +160,16 @@ def _run_and_conclude(
     context: SuiteContext, recorder: SuiteRecorder, prepared: PreparedCell
 ) -> Conclusion:
     """Run a suite, and return how its stage has ended."""
-    conclusion = run_suite(replace(context, report=recorder.report))
+    guard = BypassGuard(prepared.provisioned)
+
+    def restore_files() -> None:
+        context.restore_files()
+        guard.prepare_files()
+
+    conclusion = run_suite(replace(context, report=recorder.report, restore_files=restore_files))
     for watch in context.watches:
         recorder.report(watch.list_more_tests(set(recorder.outcomes)))
+    conclusion = guard.conclude() or conclusion
     if conclusion.status == "failed":
         return conclusion
     _warn_of_unused_globs(context, list(recorder.outcomes))

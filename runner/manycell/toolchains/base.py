@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from manycell.artifacts.headers import is_binary_for
 from manycell.axes.libc import Libc
+from manycell.driver import bypass
 from manycell.driver.installation import (
     CELL_STUBS,
     STUBS_VARIABLE,
@@ -25,6 +26,7 @@ from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.system.keys import compute_key, identify_file
 from manycell.system.process import environment, query_program
+from manycell.workspace.folders import CellFolders
 
 CELL_COMPILER_NAMES = ("cc", "c++", "gcc", "g++", "clang", "clang++", "gfortran", "nvcc")
 """The compilers that a cell can put on PATH itself, so that the host need not have them."""
@@ -102,6 +104,8 @@ class Compilers(Struct, frozen=True, dict=True):
     """The same compilers without the cell's changes, if `tools` apply any."""
     changes_key: str = ""
     """A key of those changes."""
+    flags_key: str = ""
+    """A key of the matrix's flags among them, if any. A build's own commands may not show those."""
 
     @property
     def c(self) -> Path:
@@ -133,23 +137,41 @@ class Compilers(Struct, frozen=True, dict=True):
         adapter: ProgramAdapter | None,
         additions: Sequence[Additions],
         nvcc: Path | None,
-        work: Path,
+        folders: CellFolders,
         provisioner: Provisioner,
+        name: str = CELL_STUBS,
     ) -> "Compilers":
-        """Return these compilers behind a driver in the cell's folder, which applies changes."""
+        """Return these compilers behind a driver in the cell's folder, which applies changes.
+
+        `name` is that of the driver's own folder there.
+        """
         if not self.toolset:
             return self
+        work = folders.work
         # The project's path may have a space, at which a script splits `$(command -v cc)`.
-        link = provisioner.link_folder(work / CELL_STUBS, owner=(work, "cell"))
+        link = provisioner.link_folder(work / name, owner=(work, name))
         commands = self.commands
         if nvcc:
             host_compiler = link / self.tools["cxx"].name
             commands["nvcc"] = ToolCommand(words=(nvcc,), env={"NVCC_CCBIN": str(host_compiler)})
         toolset = replace(self.toolset, commands=commands)
-        stubs = install_cell_driver(toolset, adapter, additions, work)
-        tools = {role: link / stub.name for role, stub in stubs.items()}
+        stubs = install_cell_driver(toolset, adapter, additions, work, name)
+
         changes_key = compute_key(adapter, additions)
-        return replace(self, tools=tools, unchanged=self, changes_key=changes_key)
+        env = self.env | bypass.make_variables(link, folders.build_tree)
+        # ccache would tell compilers apart by the size and time of their stubs.
+        env["CCACHE_COMPILERCHECK"] = f"string:{self.key}{changes_key}"
+        for added in additions:
+            env |= added.variables
+        matrix_flags = [added.matrix_flags for added in additions if added.matrix_flags]
+        return replace(
+            self,
+            tools={role: link / stub.name for role, stub in stubs.items()},
+            env=env,
+            unchanged=self,
+            changes_key=changes_key,
+            flags_key=compute_key(matrix_flags) if matrix_flags else "",
+        )
 
     def with_fixed_paths(self, work: Path, provisioner: Provisioner) -> "Compilers":
         """Return these compilers under paths that a cell's build can remember.

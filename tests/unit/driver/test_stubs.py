@@ -9,7 +9,8 @@ from samples import LINUX
 
 from manycell.driver.installation import ToolCommand, Toolset, install_cell_driver
 from manycell.driver.log import read_compilations
-from manycell.driver.orders import Additions, ProgramAdapter
+from manycell.driver.orders import Additions, MatrixFlags, ProgramAdapter
+from manycell.toolchains.flag_sorting import sort_flags
 
 PRINTS_ITS_WORDS = '#!/bin/sh\necho "$*"\nexit "${CODE-0}"\n'
 
@@ -17,7 +18,7 @@ PRINTS_ITS_WORDS = '#!/bin/sh\necho "$*"\nexit "${CODE-0}"\n'
 @pytest.fixture
 def work(tmp_path_factory):
     folder = tmp_path_factory.mktemp("a cell's folder")
-    for name in ("a.c", "b.c", "conftest.c"):
+    for name in ("a.c", "b.c", "conftest.c", "a.cpp", "a.o", "a.S", "map.in"):
         (folder / name).touch()
     (folder / "real").write_text(PRINTS_ITS_WORDS)
     (folder / "real").chmod(0o755)
@@ -123,3 +124,73 @@ def test_the_compiler_answers_to_every_usual_name(work):
     call_compiler(work, "-v")
     names = {file.name for file in (work / "compilers").iterdir()}
     assert {"cc", "gcc", "clang", "x86_64-linux-gnu-gcc"} <= names
+
+
+def with_flags(work, c="", cxx="", links="", exempt=()):
+    by_language = {"c": sort_flags(c.split()), "cxx": sort_flags(cxx.split())}
+    flags = MatrixFlags(
+        by_language=by_language,
+        for_links=sort_flags(links.split()),
+        exempt_globs=exempt,
+        project=str(work),
+    )
+    return Additions(matrix_flags=flags)
+
+
+@pytest.mark.parametrize(
+    ("flags", "words", "expected"),
+    [
+        ({"c": "-O0 -D A"}, "-O2 -c a.c", "-O2 -c a.c -O0 -D A"),
+        ({"c": "-O0"}, "-O0 -O2 -c a.c", "-O0 -O2 -c a.c -O0"),
+        ({"c": "-Wall -Wno-error"}, "-Wno-x -c a.c", "-Wall -Wno-x -c a.c -Wno-error"),
+        ({"c": "-Wno-error -Werror"}, "-c a.c", "-Werror -c a.c"),
+        ({"c": "-include x.h"}, "-c a.c", "-c a.c -include x.h"),
+        ({"c": "-include x.h -mllvm -y"}, "-include x.h -c a.c", "-include x.h -c a.c -mllvm -y"),
+        ({"c": "-std=c99", "cxx": "-std=c++20"}, "-c a.cpp", "-c a.cpp -std=c++20"),
+        ({"c": "-std=c99", "cxx": "-std=c++20"}, "-x c++ -c a.c", "-x c++ -c a.c -std=c++20"),
+        ({"c": "-std=c99 -O0", "cxx": "-std=c++20"}, "-c a.c a.cpp", "-c a.c a.cpp -O0"),
+        ({"c": "-O0"}, "-c a.S", "-c a.S"),
+        ({"c": "-Wall --coverage", "links": "-lm"}, "a.o", "a.o --coverage -lm"),
+        ({"links": "-lm"}, "-c a.c", "-c a.c"),
+        ({"links": "-Wl,-T,x"}, "a.o -Wl,-T -Wl,x", "a.o -Wl,-T -Wl,x"),
+        ({"c": "-fPIE", "links": "-pie"}, "-fPIC -shared a.c", "-fPIE -fPIC -shared a.c"),
+        ({"c": "-DA -include x.h -Wall"}, "-E -x c map.in", "-E -x c map.in -DA"),
+        ({"c": "-Werror -w -O0"}, "-c conftest.c", "-c conftest.c -O0"),
+        ({"c": "-Werror -O0 -Ix"}, "-c conftest.c", "-c conftest.c -O0 -Ix"),
+        ({"c": "-Werror -O0"}, "-x c -c -", "-x c -c - -O0"),
+        ({"c": "-O0"}, "--version", "--version"),
+    ],
+)
+def test_the_matrixs_flags_take_effect_whatever_the_build_passes(work, flags, words, expected):
+    called = call_compiler(work, words, with_flags(work, **flags))
+    assert called.stdout.removeprefix("-g1").split() == expected.split(), called.stderr
+
+
+def test_nvccs_calls_of_its_host_compiler_get_no_flags(work):
+    called = call_compiler(work, "-c a.cpp", with_flags(work, cxx="-O0"), _NVVM_BRANCH_="nvvm")
+    assert called.stdout == "-g1 -c a.cpp\n"
+
+
+@pytest.mark.parametrize("glob", ["vendor", "vendor/", "vendor/*", "./vendor/z", "v.c", "**/z/*.c"])
+def test_an_exempt_source_keeps_its_flags_also_in_a_command_with_others(work, glob):
+    (work / "vendor/z").mkdir(parents=True)
+    (work / "vendor/z/v.c").touch()
+    called = call_compiler(work, "-c a.c vendor/z/v.c", with_flags(work, c="-O0", exempt=(glob,)))
+    assert called.stdout.splitlines() == ["-g1 -c vendor/z/v.c -c", "-g1 -c a.c -O0"]
+
+
+@pytest.mark.parametrize(
+    ("words", "is_added"),
+    [
+        ("a.c", True),
+        ("-shared a.o", True),
+        ("-c a.c", False),
+        ("conftest.c", False),
+        ("-m32 a.c", False),
+        ("-nostdlib a.o", False),
+    ],
+)
+def test_an_added_object_goes_only_into_links_that_it_fits(work, words, is_added):
+    assert (
+        "added.o" in call_compiler(work, words, Additions(objects=("added.o",))).stdout
+    ) == is_added

@@ -57,3 +57,8 @@ def test_the_default_suite_leaves_pytests_testpaths_alone(tmp_path, settings, pa
 def test_an_unknown_suite_is_refused(tmp_path):
     with pytest.raises(UsageError, match="--suite tets: these cells have no such suite"):
         plan_in(tmp_path, suites=("tests", "tets"))
+
+
+def test_a_benchmark_suite_cannot_be_a_command(tmp_path):
+    with pytest.raises(UsageError, match="would measure nothing"):
+        plan_in(tmp_path, "suites: {speed: {kind: benchmark, command: bench}}")

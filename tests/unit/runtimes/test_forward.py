@@ -78,19 +78,21 @@ def run_tool(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("tool", "arguments", "added"),
+    ("tool", "arguments", "expected"),
     [
-        ("gcc", "-c a.c -o a.o", "-DC"),
-        ("gcc", "-c a.cpp -o a.o", "-DCXX"),
-        ("gcc", "-E a.c", "-DC"),
-        ("g++", "a.o -o a.pyd", "-DCXX -lcell"),
-        ("gfortran", "-S a.f90 -o a.s", "-DF"),
-        ("gcc", "--version", ""),
-        ("windres", "a.rc -o a.o", ""),
+        ("gcc", "-O -c a.c -o a.o -O1", "-O -DC -c a.c -o a.o -O1"),
+        ("gcc", "-c a.cpp -o a.o", "-DCXX -c a.cpp -o a.o"),
+        ("gcc", "-E a.c", "-E a.c -DC"),
+        ("g++", "a.o -o a.pyd", "a.o -o a.pyd -DCXX -lcell"),
+        ("gfortran", "-S a.f90 -o a.s", "-S a.f90 -o a.s -DF"),
+        ("gcc", "--version", "--version"),
+        ("windres", "a.rc -o a.o", "a.rc -o a.o"),
     ],
 )
-def test_a_compiler_gets_the_cells_flags_last(run_tool, tool, arguments, added):
-    assert run_tool(tool, arguments) == [*arguments.split(), *added.split()]
+def test_the_cells_flags_come_after_setuptools_own_and_before_the_projects(
+    run_tool, tool, arguments, expected
+):
+    assert run_tool(tool, arguments) == expected.split()
 
 
 def test_response_files_are_expanded(run_tool, tmp_path):

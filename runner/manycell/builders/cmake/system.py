@@ -66,8 +66,6 @@ class _CMakeProject(NinjaProject, frozen=True, kw_only=True):
 
 
 def _add_ccache_variables(env: dict[str, str], steps: BuildSteps) -> None:
-    # ccache would tell compilers apart by the size and time of manycell's small wrapper scripts.
-    env.setdefault("CCACHE_COMPILERCHECK", f"string:{steps.build.compilers.key}")
     if machine.find_host_tool("ccache"):
         ccache_folder = ensure_client_folder(steps.provisioner.store.cache, "ccache")
         env.setdefault("CCACHE_DIR", str(ccache_folder))

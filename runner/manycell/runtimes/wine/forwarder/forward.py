@@ -119,8 +119,10 @@ def main() -> None:
         words = replace_msvc_flags(tool, words)
     words = [translate_paths(word) for word in words]
     if is_compiler(tool):
-        # The cell's flags come last, so that they win over the backend's own.
-        words += list_cell_flags(tool, words)
+        # The cell's flags must win over setuptools' own, which come before -c. The project's own
+        # come after it, and must win over the build type's.
+        position = words.index("-c") if "-c" in words else len(words)
+        words[position:position] = list_cell_flags(tool, words)
     os.execvp(tool, [tool, *words])
 
 

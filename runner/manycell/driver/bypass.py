@@ -1,0 +1,79 @@
+"""Marking the code that a build compiles past the driver, by a path such as /usr/bin/gcc.
+
+Every gcc looks for its compiler proper in COMPILER_PATH first, and every clang edits its options
+as CCC_OVERRIDE_OPTIONS says. A cell sets both, so that such a compiler notes its path in a log, and
+leaves a stamp in what it makes. The cell's own stubs unset them. The stamp follows the code through
+archives and links, and changes nothing that runs.
+"""
+
+import mmap
+import os
+import re
+from pathlib import Path
+
+from manycell.system.files import read_text
+
+STAMP = "manycell-bypass"
+"""The text that such code has in it. From gcc, " of " and the source's name follow."""
+_FOLDER = "manycell-stamping"
+LOG_NAME = "manycell-bypass.log"
+"""The name of the log, in the build tree."""
+
+UNSET_VARIABLES = f"""case ${{COMPILER_PATH-}} in */{_FOLDER}) unset COMPILER_PATH;; esac
+case ${{CCC_OVERRIDE_OPTIONS-}} in *{STAMP}*) unset CCC_OVERRIDE_OPTIONS CC_PRINT_OPTIONS;; esac"""
+"""The lines of shell with which a stub keeps its own compiler from being stamped."""
+
+# It writes the log in the form that clang uses. Text from -E may be for something other than C.
+_COMPILER_PROPER = """#!/bin/sh
+unset COMPILER_PATH
+real=$("$COLLECT_GCC" -print-prog-name="${0##*/}")
+case " $* " in *" -E "*) exec "$real" "$@";; esac
+echo " \\"$(command -v "$COLLECT_GCC")\\" \\"-cc1\\"" 2> /dev/null >> "$CC_PRINT_OPTIONS_FILE"
+exec "$real" "$@" -include "${0%/*}/stamp.h"
+"""
+# Code for a microcontroller or a kernel is not the cell's to compile.
+_STAMP_HEADER = f"""#pragma GCC system_header
+#if __STDC_HOSTED__ && (defined __linux__ || defined _WIN32)
+__asm__(".ident \\"{STAMP} of " __BASE_FILE__ "\\"");
+#endif
+"""
+FILES = {
+    f"{_FOLDER}/cc1": _COMPILER_PROPER,
+    f"{_FOLDER}/cc1plus": _COMPILER_PROPER,
+    f"{_FOLDER}/stamp.h": _STAMP_HEADER,
+}
+"""The files that a cell's folder of stubs needs for this, by their paths there."""
+
+_LOGGED_COMPILER = re.compile(r'(?m)^ "([^"]+)" "-cc1"(?!.* "-E" )')
+_LONGEST_SOURCE_NAME = 4096
+
+
+def make_variables(stubs: Path, build_tree: Path) -> dict[str, str]:
+    """Return the variables with which compilers stamp their code. `stubs` has FILES."""
+    clang_options = ("-Xclang", "-record-command-line", "-Xclang", STAMP, "-Qunused-arguments")
+    return {
+        "COMPILER_PATH": str(stubs / _FOLDER),
+        # The `#` keeps clang from announcing its edits, and each `+` appends a word.
+        "CCC_OVERRIDE_OPTIONS": "# " + " ".join(f"+{option}" for option in clang_options),
+        "CC_PRINT_OPTIONS": "1",
+        "CC_PRINT_OPTIONS_FILE": str(build_tree / LOG_NAME),
+    }
+
+
+def list_logged_compilers(build_tree: Path) -> list[str]:
+    """Return the paths of the compilers that have compiled something past the driver."""
+    log = build_tree / LOG_NAME
+    if not log.exists():
+        return []
+    return sorted(set(_LOGGED_COMPILER.findall(read_text(log))))
+
+
+def read_stamp(file: Path) -> str | None:
+    """Return the source that a binary's stamp names, if any, or None if it has no stamp."""
+    from_gcc = f"{STAMP} of ".encode()
+    with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        start = data.find(from_gcc)
+        if start < 0:
+            return "" if data.find(f"{STAMP}\0".encode()) >= 0 else None
+        text = data[start : start + _LONGEST_SOURCE_NAME].partition(b"\0")[0]
+        return os.fsdecode(text.removeprefix(from_gcc))

@@ -1,0 +1,66 @@
+"""Sorting the flags of gcc and clang by where the driver must put them in a build's command."""
+
+import re
+from collections.abc import Sequence
+
+from manycell.driver.orders import SortedFlags
+
+# The next word is their value, even if it starts with a dash.
+_FORWARDING_OPTION = re.compile(r"-X\w+|-mllvm|--\w+-options")
+_SILENCER = re.compile(r"-w|-Wno-.*")
+_WARNING = re.compile(r"-W(?![lap],).*|-?-pedantic(-errors)?")
+# A shared library needs the -fPIC that the build gives it, whatever programs are to get.
+_POSITION_INDEPENDENCE = re.compile(r"-f(no-)?(pic|PIC|pie|PIE)")
+_DECIDING = re.compile(r"-(O|f(?!plugin|ramework|pass-plugin)|m(?!llvm)|g|std=|D|U).*|-ansi")
+
+
+def sort_flags(words: Sequence[str]) -> SortedFlags:
+    """Return the flags in their groups, each of which keeps their order."""
+    warnings: list[str] = []
+    silencers: list[str] = []
+    defaults: list[str] = []
+    deciding: list[str] = []
+    once = []
+    for flag in join_values_to_options(words):
+        option = flag[0]
+        if _SILENCER.fullmatch(option):
+            silencers += flag
+        elif _WARNING.fullmatch(option):
+            warnings += flag
+            # Silencers come last, and must not undo a warning that was asked for after them.
+            opposite = "-Wno-" + option.removeprefix("-W")
+            silencers = [silencer for silencer in silencers if silencer != opposite]
+        elif _POSITION_INDEPENDENCE.fullmatch(option):
+            defaults += flag
+        elif _DECIDING.fullmatch(option):
+            deciding += flag
+        else:
+            once.append(tuple(flag))
+    return SortedFlags(
+        warnings=tuple(warnings),
+        silencers=tuple(silencers),
+        defaults=tuple(defaults),
+        deciding=tuple(deciding),
+        once=tuple(once),
+    )
+
+
+def join_values_to_options(words: Sequence[str]) -> list[list[str]]:
+    """Return each option with the words that belong to it, such as `-include` and `config.h`."""
+    flags: list[list[str]] = []
+    for word in words:
+        awaits_value = flags and len(flags[-1]) == 1 and _FORWARDING_OPTION.fullmatch(flags[-1][0])
+        # Only an option of one word, such as -D, has a separate value. Any other word is a file.
+        may_be_value = flags and len(flags[-1]) == 1 and _may_have_value(flags[-1][0])
+        if awaits_value or (may_be_value and not word.startswith("-")):
+            flags[-1].append(word)
+        else:
+            flags.append([word])
+    return flags
+
+
+def _may_have_value(option: str) -> bool:
+    if option in ("-D", "-U"):
+        return True
+    kinds = (_SILENCER, _WARNING, _POSITION_INDEPENDENCE, _DECIDING)
+    return option.startswith("-") and not any(kind.fullmatch(option) for kind in kinds)

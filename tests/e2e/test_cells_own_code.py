@@ -1,0 +1,123 @@
+"""All code that a cell tests has the cell's compiler and the matrix's flags."""
+
+import pytest
+from harness import Project, provisioner
+
+from manycell.host import machine
+from manycell.toolchains import clang
+from manycell.toolchains.base import CompilerRequest
+
+pytestmark = pytest.mark.no_cover
+
+FAILS_WITH_FAST_MATH = "int main(void) {\n#ifdef __FAST_MATH__\nreturn 1;\n#endif\nreturn 0; }\n"
+
+
+def test_a_change_of_flags_reaches_a_build_that_sets_its_own(tmp_path):
+    lists = """
+        cmake_minimum_required(VERSION 3.21)
+        project(demo C)
+        set(CMAKE_C_FLAGS -Wall)
+        add_executable(t t.c)
+        enable_testing()
+        add_test(t t)
+    """
+    matrix = "build: {cflags: -fno-fast-math}\nsuites: {native: {kind: ctest}}"
+    project = Project(tmp_path, matrix, {"CMakeLists.txt": lists, "t.c": FAILS_WITH_FAST_MATH})
+    assert project.run().outcomes() == {"t": "passed"}
+    project.edit("matrix.yaml", "-fno-fast-math", "-ffast-math")
+    assert project.run().outcomes() == {"t": "failed"}
+
+
+def test_a_generator_and_an_exempt_file_get_none_of_the_flags(tmp_path):
+    makefile = """
+        CFLAGS = -O2
+        all: t vendor/t ; $(CC_FOR_BUILD) t.c -o generator && ./generator
+        check: ; ! ./t && vendor/t
+    """
+    matrix = """
+        matrix: {libc: [default, musl]}
+        build: {cflags: -Ofast, keep_own_flags: vendor}
+        suites: {native: {kind: make}}
+    """
+    files = {"Makefile": makefile, "t.c": FAILS_WITH_FAST_MATH, "vendor/t.c": FAILS_WITH_FAST_MATH}
+    ran = Project(tmp_path, matrix, files).run()
+    assert list(ran.statuses.values()) == ["passed"] * 2, ran
+
+
+@pytest.mark.cuda
+def test_nvcc_gets_the_cuda_flags_and_its_host_compiler_none_of_cxx(tmp_path):
+    files = {
+        "Makefile": "k: k.cu ; $(CUDA_PATH)/bin/nvcc -c k.cu && nvcc -std=c++17 -O3 k.o -o k",
+        "k.cu": "#ifdef FOR_CXX\n#error\n#endif\nstatic_assert(sizeof WORDS == 4);\nint main() {}\n",
+    }
+    matrix = """
+        matrix: {cuda: 12.9}
+        build: {cudaflags: ['-DWORDS="a b"', -O3, '-Imy folder'], cxxflags: -DFOR_CXX}
+    """
+    ran = Project(tmp_path, matrix, files).run("--build-only")
+    assert ran.cell["status"] == "built", ran
+
+
+def fetch_clang():
+    request = CompilerRequest(machine.detect_host(), "clang", host_tools=False)
+    return clang.choose_clang(request).prepare(provisioner()).commands["c"].words[0]
+
+
+BY_PATH = """
+    all: own mixed.o
+    \t$(OTHER) t.c -o generator && ./generator
+    \t$(OTHER) t.c -o prebuilt
+    mixed.o: ; $(OTHER) -c t.c -o moved.o && mv moved.o mixed.o && ar rc libt.a mixed.o
+    own: ; $(CC) t.c -o own
+    uses-own: ; ./own
+    uses-prebuilt: ; ./own; ./prebuilt || true
+    links: ; $(CC) libt.a -o linked && ./linked
+    compiles: ; ./own && $(OTHER) t.c -o new && ./new
+"""
+
+
+@pytest.mark.parametrize("other", ["gcc", "clang"])
+def test_a_suite_that_uses_code_from_a_compilers_path_fails(tmp_path, other):
+    path = "/usr/bin/gcc" if other == "gcc" else fetch_clang()
+    matrix = f"""
+        matrix: {{include: [{{bits: 64}}, {{sanitizer: asan}}]}}
+        env: {{OTHER: '{path}'}}
+        suites:
+          own: {{kind: make, args: uses-own}}
+          prebuilt: {{kind: make, args: uses-prebuilt}}
+          links: {{kind: make, args: links}}
+          compiles: {{kind: make, args: compiles}}
+    """
+    ran = Project(
+        tmp_path, matrix, {"Makefile": BY_PATH, "t.c": "int main(void) { return 0; }"}
+    ).run()
+    assert len(ran.cells) == 2, ran
+    for cell in ran.cells.values():
+        failed = {
+            stage["name"]: stage["failure"]["kind"]
+            for stage in cell["stages"]
+            if stage["status"] != "passed"
+        }
+        is_the_cells_own = (cell["id"], other) == ("linux-64-gcc", "gcc")
+        guilty = [] if is_the_cells_own else ["test:prebuilt", "test:links", "test:compiles"]
+        assert failed == dict.fromkeys(guilty, "wrong_compiler"), ran
+
+
+@pytest.mark.bits32
+@pytest.mark.parametrize(
+    ("makefile", "cell", "stage"),
+    [
+        ("all:\ncheck: ; /usr/bin/gcc t.c -o t && ./t", "{bits: 32}", "test:native"),
+        (
+            "all: ; /usr/bin/gcc -c t.c && $(CC) -shared t.o t2.c -o libt.so",
+            "{compiler: clang}",
+            "inspect",
+        ),
+    ],
+)
+def test_the_message_names_the_source_and_the_compiler(tmp_path, makefile, cell, stage):
+    files = {"Makefile": makefile, "t.c": "int main(void) { return 0; }", "t2.c": "int two;"}
+    ran = Project(tmp_path, f"matrix: {cell}\nsuites: {{native: {{kind: make}}}}", files).run()
+    last = ran.cell["stages"][-1]
+    assert (last["name"], last["status"]) == (stage, "failed"), ran
+    assert "has t.c as /usr/bin/gcc compiled it" in last["message"]
