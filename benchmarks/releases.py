@@ -3,18 +3,22 @@
 python benchmarks/releases.py FOLDER [--fresh [N]] [--only NAME]... [-- ARGUMENTS OF RUN]
 
 corpus.py has the rule that chooses them. `--fresh` takes the next ten in its order, and `--fresh 2`
-the ten after those.
+the ten after those. The last column says whether linux-64 has the verdict of the project's bare
+commands, and the exit code is 1 if it has not.
 """
 
 import argparse
 import json
+import re
 import subprocess
+import sys
 from collections import Counter
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
+from bare_commands import find_bare_verdict
 from common import MANYCELL_COMMAND, print_table_row
 from corpus import Corpus
 
@@ -61,11 +65,30 @@ def main() -> None:
 
     folder = options.folder.absolute()
     folder.mkdir(parents=True, exist_ok=True)
+    differing_names = []
     for group, name in ensure_releases(folder, batch=options.fresh):
         if options.only and group not in options.only and name not in options.only:
             continue
-        columns = try_release(folder / name, options.arguments)
+        cell_results = try_release(folder / name, options.arguments)
+        columns = list(map(describe_cell_result, cell_results)) or [f"no results; see {name}.log"]
+        native = find_plain_cell(cell_results)
+        if native:
+            bare_verdict = find_bare_verdict(folder / name)
+            is_same = bare_verdict == native.status
+            columns.append("as bare" if is_same else f"DIFFERS: bare commands {bare_verdict}")
+            if not is_same:
+                differing_names.append(name)
         print_table_row(name, group, *columns)
+    if differing_names:
+        sys.exit(f"linux-64 has another verdict than the bare commands in: {differing_names}")
+
+
+def find_plain_cell(cell_results: list[CellResult]) -> CellResult | None:
+    """Return the result of the cell that is like the host, if it has run."""
+    for cell_result in cell_results:
+        if re.fullmatch(r"linux-64-gcc(-py[\d.]+)?", cell_result.id):
+            return cell_result
+    return None
 
 
 def ensure_releases(folder: Path, batch: int) -> list[Release]:
@@ -95,8 +118,8 @@ def fetch_releases(folder: Path, batch: int) -> list[Release]:
     return releases
 
 
-def try_release(project: Path, run_arguments: list[str]) -> list[str]:
-    """Run `manycell init` and `manycell run` in a project, and return a column for each cell."""
+def try_release(project: Path, run_arguments: list[str]) -> list[CellResult]:
+    """Run `manycell init` and `manycell run` in a project, and return the cells' results."""
     results_file = project / "reports/results.json"
     results_file.unlink(missing_ok=True)
     (project / "matrix.yaml").unlink(missing_ok=True)
@@ -113,9 +136,8 @@ def try_release(project: Path, run_arguments: list[str]) -> list[str]:
             process.terminate()
 
     if not results_file.exists():
-        return [f"no results; see {log_file}"]
-    run = ReportFolder(results_file.parent).load()
-    return [describe_cell_result(cell_result) for cell_result in run.cells]
+        return []
+    return ReportFolder(results_file.parent).load().cells
 
 
 def list_default_cell_ids(project: Path) -> list[str]:
