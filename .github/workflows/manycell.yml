@@ -105,10 +105,10 @@ jobs:
       contents: read
       pages: write
       id-token: write
-    concurrency: report-${{ github.ref }}
-    environment: ${{ github.ref_name == github.event.repository.default_branch && 'github-pages' || '' }}
+    environment: ${{ github.ref == format('refs/heads/{0}', github.event.repository.default_branch) && github.event.repository.visibility == 'public' && github.event.repository.has_pages && 'github-pages' || '' }}
     env:
-      PUBLISH: ${{ github.ref_name == github.event.repository.default_branch }}
+      PUBLISH: ${{ github.ref == format('refs/heads/{0}', github.event.repository.default_branch) && github.event.repository.visibility == 'public' && github.event.repository.has_pages }}
+    concurrency: report-${{ github.ref }}
     steps:
       - uses: actions/checkout@v7
         with:
@@ -137,7 +137,7 @@ jobs:
           name: report
           path: ${{ runner.temp }}/site
           overwrite: true
-      - if: always() && env.PUBLISH == 'true'
+      - if: always() && github.ref == format('refs/heads/{0}', github.event.repository.default_branch)
         uses: actions/cache/save@v5
         with:
           path: ${{ runner.temp }}/site/history

@@ -135,7 +135,7 @@ def test_gitlab(project, tmp_path):
     child = check("vendor.gitlab-ci", (project.root / "manycell-jobs.yml").read_text(), tmp_path)
     jobs = [job for job in child.values() if isinstance(job, dict) and "script" in job]
     codes = [shell(project, "\n".join(job["script"]), **env).returncode for job in jobs]
-    assert codes == [0, 1, 3, 0, 1, 0]
+    assert codes == [0, 1, 3, 0, 1, 0, 0]
     assert len(list((project.root / "public/history").iterdir())) == 1
 
 

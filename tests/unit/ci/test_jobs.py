@@ -42,7 +42,7 @@ def test_unprotected_branches_get_the_history_and_cannot_change_the_protected_on
         pipelines.render_pipeline(matrix("matrix:"), "gitlab", only_jobs=True)
     )
     history = pipeline["merge"]["cache"]
-    unprotected_copy = pipeline["pages"]["cache"]
+    unprotected_copy = pipeline["share-history"]["cache"]
 
     default_branch_key = unprotected_copy["key"].replace("COMMIT_REF", "DEFAULT_BRANCH")
     assert history["fallback_keys"] == [default_branch_key]
@@ -68,3 +68,56 @@ def test_gitlabs_paid_runners_are_used_only_when_asked_for(runners, expected_tag
     assert job.labels == expected_tags
     assert len(list(jobs.find_paid_runner_warnings(macos_matrix, "gitlab"))) == warning_count
     assert list(jobs.find_paid_runner_warnings(macos_matrix, "github")) == []
+
+
+ON_DEFAULT_BRANCH = "github.ref == format('refs/heads/{0}', github.event.repository.default_branch)"
+HAS_PUBLIC_PAGES = (
+    "github.event.repository.visibility == 'public' && github.event.repository.has_pages"
+)
+
+
+def render(settings, service):
+    text = pipelines.render_pipeline(
+        matrix(f"ci: {settings}"), service, only_jobs=service == "gitlab"
+    )
+    return yaml.safe_load(text)
+
+
+def list_conditions(job, action):
+    return [step["if"] for step in job["steps"] if action in step.get("uses", "")]
+
+
+@pytest.mark.parametrize(
+    ("settings", "condition"),
+    [("{}", f"{ON_DEFAULT_BRANCH} && {HAS_PUBLIC_PAGES}"), ("{pages: always}", ON_DEFAULT_BRANCH)],
+)
+def test_github_publishes_only_a_public_repository_unless_told(settings, condition):
+    report = render(settings, "github")["jobs"]["report"]
+    assert report["env"]["PUBLISH"] == "${{ " + condition + " }}"
+    assert report["environment"] == "${{ " + condition + " && 'github-pages' || '' }}"
+    assert list_conditions(report, "pages") == ["always() && env.PUBLISH == 'true'"] * 2
+
+
+@pytest.mark.parametrize(
+    ("settings", "more"),
+    [("{}", ' && $CI_PROJECT_VISIBILITY == "public"'), ("{pages: always}", "")],
+)
+def test_gitlab_publishes_only_a_public_project_unless_told(settings, more):
+    (rule,) = render(settings, "gitlab")["pages"]["rules"]
+    assert rule["if"] == f"$CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH{more}"
+
+
+def test_without_pages_a_pipeline_has_no_right_to_publish():
+    report = render("{pages: never}", "github")["jobs"]["report"]
+    assert report["permissions"] == {"contents": "read"}
+    assert "environment" not in report
+    assert list_conditions(report, "pages") == []
+    assert "pages" not in render("{pages: never}", "gitlab")
+
+
+@pytest.mark.parametrize("settings", ["{}", "{pages: never}"])
+def test_the_history_is_kept_whether_or_not_it_is_published(settings):
+    report = render(settings, "github")["jobs"]["report"]
+    assert list_conditions(report, "cache/save") == [f"always() && {ON_DEFAULT_BRANCH}"]
+    (rule,) = render(settings, "gitlab")["share-history"]["rules"]
+    assert rule["if"] == "$CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH"
