@@ -13,6 +13,7 @@ import platformdirs
 
 from manycell.axes import arch
 from manycell.axes import os as os_axis
+from manycell.host import cgroups
 from manycell.platforms.platform import PLATFORMS, Platform
 from manycell.system.errors import UsageError
 from manycell.system.keys import compute_key
@@ -42,7 +43,20 @@ def detect_host() -> Platform:
 
 
 def count_cores() -> int:
-    """Return the number of cores that this process may use."""
+    """Return the number of cores that this process may use, and that its quota can keep busy."""
+    return find_core_quota() or _count_visible_cores()
+
+
+@cache
+def find_core_quota() -> int | None:
+    """Return the cores that a cgroup's quota allows, if they are fewer than programs see."""
+    quota = cgroups.count_quota_cores()
+    if quota and quota < _count_visible_cores():
+        return quota
+    return None
+
+
+def _count_visible_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1

@@ -17,6 +17,17 @@ from manycell.toolchains import any_case, dialects, search_path
 from manycell.toolchains.base import Compilers
 from manycell.toolchains.cuda import Toolkit
 
+_CORE_COUNT_VARIABLES = (
+    # OpenBLAS and `nproc` follow this one too.
+    "OMP_NUM_THREADS",
+    "PYTHON_CPU_COUNT",
+    "PYTEST_XDIST_AUTO_NUM_WORKERS",
+    "MESON_NUM_PROCESSES",
+)
+"""The variables that give the number of cores to programs that do not look at a cgroup's quota."""
+_FEWEST_CORES_SHOWN = 2
+"""With one thread, a test of parallel code could pass in spite of a race."""
+
 
 class CellVariables(Struct, frozen=True):
     """A cell's variables, whole and in the parts that caches are keyed by."""
@@ -76,6 +87,9 @@ def _make_plain_variables(plan: Plan) -> dict[str, str]:
     env = environment.get_basic_variables()
     env |= dict.fromkeys(("TMPDIR", "TEMP", "TMP"), str(plan.folders.tmp))
     env |= dialects.make_private_server_variables(plan.cell, plan.work)
+    quota = machine.find_core_quota()
+    if quota:
+        env |= dict.fromkeys(_CORE_COUNT_VARIABLES, str(max(quota, _FEWEST_CORES_SHOWN)))
     if plan.variant:
         # ccache cannot see what a variant's instruments add.
         env["CCACHE_DISABLE"] = "1"
