@@ -22,8 +22,15 @@ _VCVARSALL_ARCH_NAMES = {
     ("arm", 64): "arm64",
     ("arm", 32): "arm",
 }
-# The minor version of each year's first toolset: 30 is 14.30.
-_FIRST_TOOLSET_BY_YEAR = {"2017": 10, "2019": 20, "2022": 30, "2026": 50}
+# A toolset is known by its minor version: 30 is 14.30.
+_LAST_MINOR_VERSION = 99
+_ALL_TOOLSETS = range(_LAST_MINOR_VERSION + 1)
+_TOOLSETS_BY_YEAR = {
+    "2017": range(10, 20),
+    "2019": range(20, 30),
+    "2022": range(30, 50),
+    "2026": range(50, _LAST_MINOR_VERSION + 1),
+}
 # A batch file avoids cmd's quoting rules.
 _DUMP_VARIABLES_SCRIPT = (
     '@call "%MANYCELL_VCVARSALL%" %*\r\n@if errorlevel 1 exit /b 1\r\n@set > variables.txt\r\n'
@@ -107,28 +114,29 @@ def _run_vcvarsall(
 
 
 def choose_msvc(request: CompilerRequest) -> Msvc:
-    """Return the newest installed MSVC that suits the request, or raise Unavailable."""
+    """Return the newest installed MSVC that suits the request, or raise Unavailable.
+
+    A year names a range of toolsets, which a later Visual Studio can hold beside its own.
+    """
     if machine.detect_host().os != "windows":
         raise Unavailable("MSVC runs only on Windows; run the cell on a Windows host")
-    vswhere = _find_vswhere()
-    options = _list_vswhere_options(request)
 
     if request.newest_accepted:
-        listing = query_program([vswhere, *options]) or ""
-        accepted = []
-        for line in listing.splitlines():
-            accepted += _list_accepted_toolsets(request, Path(line), request.newest_accepted)
+        accepted = _find_newest_toolset(request, request.newest_accepted)
         if accepted:
-            return max(accepted, key=lambda msvc: msvc.toolset)
-
+            return accepted
     # If CUDA accepts no toolset, nvcc will say so, unless it has -allow-unsupported-compiler.
-    latest = query_program([vswhere, "-latest", *options])
-    if not latest:
-        wanted = f"Visual Studio {request.version}" if request.version else "Visual Studio"
+    msvc = _find_default_toolset(request) or _find_newest_toolset(request, _LAST_MINOR_VERSION)
+    if msvc:
+        return msvc
+    if request.version:
         raise Unavailable(
-            f"vswhere finds no {wanted}; install its Build Tools with the C++ workload"
+            f"vswhere finds no Visual Studio {request.version}, nor its toolset in a later one; "
+            "add that toolset with the Visual Studio Installer"
         )
-    return Msvc(request=request, installation=Path(latest.splitlines()[0]))
+    raise Unavailable(
+        "vswhere finds no Visual Studio; install its Build Tools with the C++ workload"
+    )
 
 
 def _find_vswhere() -> Path:
@@ -140,31 +148,34 @@ def _find_vswhere() -> Path:
     return Path(program_files, "Microsoft Visual Studio/Installer/vswhere.exe")
 
 
-def _list_vswhere_options(request: CompilerRequest) -> list[str]:
-    """Return the options with which vswhere prints the folder of each suitable installation."""
+def _list_installations(*filters: str) -> list[Path]:
+    """Return the folder of each Visual Studio that passes these options of vswhere."""
+    options = ["-products", "*", "-utf8", "-property", "installationPath", *filters]
+    listing = query_program([_find_vswhere(), *options]) or ""
+    return [Path(line) for line in listing.splitlines()]
+
+
+def _find_default_toolset(request: CompilerRequest) -> Msvc | None:
+    """Return the own toolset of the requested year's Visual Studio, or of the newest one."""
     component = "ARM64" if request.platform.arch == "arm" else "x86.x64"
-    options = ["-products", "*", "-utf8", "-property", "installationPath"]
-    options += ["-requires", f"Microsoft.VisualStudio.Component.VC.Tools.{component}"]
+    filters = ["-latest", "-requires", f"Microsoft.VisualStudio.Component.VC.Tools.{component}"]
     if request.version:
         major = VISUAL_STUDIO_VERSIONS[request.version]
-        options += ["-version", f"[{major}.0,{major + 1}.0)"]
-    return options
+        filters += ["-version", f"[{major}.0,{major + 1}.0)"]
+    installations = _list_installations(*filters)
+    return Msvc(request=request, installation=installations[0]) if installations else None
 
 
-def _list_accepted_toolsets(
-    request: CompilerRequest, installation: Path, newest_minor: int
-) -> list[Msvc]:
-    """Return an installation's toolsets from the requested year up to 14.`newest_minor`.
-
-    One Visual Studio can hold older toolsets beside its own.
-    """
-    oldest_minor = _FIRST_TOOLSET_BY_YEAR.get(request.version or "", 0)
+def _find_newest_toolset(request: CompilerRequest, newest_minor: int) -> Msvc | None:
+    """Return the requested year's newest toolset up to 14.`newest_minor`, in any Visual Studio."""
+    minors = _TOOLSETS_BY_YEAR[request.version] if request.version else _ALL_TOOLSETS
     target = "arm64" if request.platform.arch == "arm" else "x64"
-    toolsets_folder = installation / "VC/Tools/MSVC"
-    accepted = []
-    for cl in toolsets_folder.glob(f"14.*/bin/*/{target}/cl.exe"):
-        toolset = cl.relative_to(toolsets_folder).parts[0]
-        minor = toolset.split(".")[1]
-        if minor.isdecimal() and oldest_minor <= int(minor) <= newest_minor:
-            accepted.append(Msvc(request=request, installation=installation, toolset=toolset))
-    return accepted
+    found = []
+    for installation in _list_installations():
+        toolsets_folder = installation / "VC/Tools/MSVC"
+        for cl in toolsets_folder.glob(f"14.*/bin/*/{target}/cl.exe"):
+            toolset = cl.relative_to(toolsets_folder).parts[0]
+            minor = toolset.split(".")[1]
+            if minor.isdecimal() and int(minor) in minors and int(minor) <= newest_minor:
+                found.append(Msvc(request=request, installation=installation, toolset=toolset))
+    return max(found, key=lambda msvc: msvc.toolset, default=None)
