@@ -35,20 +35,49 @@ class Gpu(Struct, frozen=True):
     """The newest version of the CUDA toolkit whose PTX the driver can compile."""
 
 
-@cache
+class _Inventory(Struct, frozen=True):
+    """What NVML says about the host's GPUs."""
+
+    gpus: tuple[Gpu, ...] = ()
+    refusals: tuple[str, ...] = ()
+    """For each GPU that NVML counts and cannot open, a text such as "GPU 1 (GPU is lost)"."""
+
+
 def list_installed_gpus() -> tuple[Gpu, ...]:
-    """Return all of the host's GPUs, including those that CUDA_VISIBLE_DEVICES hides."""
+    """Return the GPUs that NVML can open, including those that CUDA_VISIBLE_DEVICES hides."""
+    return _take_inventory().gpus
+
+
+@cache
+def _take_inventory() -> _Inventory:
     import pynvml
 
     try:
         pynvml.nvmlInit()
         try:
-            gpu_count = pynvml.nvmlDeviceGetCount()
-            return tuple(_query_gpu(pynvml, index) for index in range(gpu_count))
+            return _query_each_gpu(pynvml)
         finally:
             pynvml.nvmlShutdown()
     except pynvml.NVMLError:
-        return ()
+        return _Inventory()
+
+
+def _query_each_gpu(nvml: ModuleType) -> _Inventory:
+    gpus = []
+    refusals = []
+    # The count includes GPUs that belong to another user's job, or that have fallen off the bus.
+    for index in range(nvml.nvmlDeviceGetCount()):
+        try:
+            gpus.append(_query_gpu(nvml, index))
+        except nvml.NVMLError as error:
+            refusals.append(f"GPU {index} ({error})")
+    return _Inventory(tuple(gpus), tuple(refusals))
+
+
+def _describe_refusals() -> str | None:
+    """Return a clause that names the GPUs that NVML cannot open, if there are any."""
+    refusals = _take_inventory().refusals
+    return f"NVML cannot open {', '.join(refusals)}" if refusals else None
 
 
 def _query_gpu(nvml: ModuleType, index: int) -> Gpu:
@@ -91,8 +120,11 @@ def _require_gpu(device: str) -> Gpu:
         choices = ", ".join(f"{choice.index} ({choice.name})" for choice in list_installed_gpus())
         advice = f"Choose from: {choices}."
     else:
-        advice = "NVML finds none; leave the option out."
-    raise UsageError(f"--device {device} is no GPU of this host. {advice}")
+        advice = "There is none; leave the option out."
+    refusals = _describe_refusals()
+    if refusals:
+        advice = f"{refusals}. {advice}"
+    raise UsageError(f"--device {device} is no usable GPU of this host. {advice}")
 
 
 def _find_gpu(device_id: str) -> Gpu | None:
@@ -120,12 +152,18 @@ def _resolve_visible_devices(device_ids: list[str]) -> list[Gpu]:
 
     visible_gpus = []
     for device_id in device_ids:
-        gpu = _find_gpu(device_id)
+        gpu = _find_gpu_by_position(device_id) if device_id.isdecimal() else _find_gpu(device_id)
         if gpu is None:
             # Like CUDA, stop at the first entry that names no device.
             break
         visible_gpus.append(gpu)
     return visible_gpus
+
+
+def _find_gpu_by_position(number: str) -> Gpu | None:
+    """Return the GPU with a number of CUDA's, which counts only the GPUs that it can open."""
+    gpus = list_installed_gpus()
+    return gpus[int(number)] if int(number) < len(gpus) else None
 
 
 @cache
@@ -158,6 +196,9 @@ def explain_unusable_gpus(
     if not gpus:
         if list_installed_gpus():
             return "CUDA_VISIBLE_DEVICES hides every GPU; name one in it"
+        refusals = _describe_refusals()
+        if refusals:
+            return f"{refusals}; check `nvidia-smi`, and your access to /dev/nvidia*"
         return "this host has no NVIDIA GPU; run the cell on one that has"
 
     driver = gpus[0].driver

@@ -1,11 +1,14 @@
 """Tests for choosing GPUs, with stand-ins for NVML's answers and for the driver's library."""
 
 import subprocess
+import sys
+from types import SimpleNamespace
 
 import pytest
 
 from manycell.host import gpus
 from manycell.host.gpus import Gpu
+from manycell.system.errors import UsageError
 
 SLOW = Gpu(0, "GPU-00000000-0000-0000-0000-000000000000", "slow", "570.1")
 FAST = Gpu(1, "GPU-11111111-1111-1111-1111-111111111111", "fast", "570.1")
@@ -99,3 +102,51 @@ def test_which_device_code_a_gpu_can_run(sm, runnable, not_runnable):
         assert gpus.explain_missing_device_code("13.0", gpu, [target]) is None
     for target in not_runnable.split():
         assert gpus.explain_missing_device_code("13.0", gpu, [target])
+
+
+@pytest.fixture
+def refused(monkeypatch):
+    """Put a stand-in for NVML with three GPUs in place, and return the set that it cannot open."""
+    refused = set()
+
+    def open_gpu(index):
+        if index in refused:
+            raise PermissionError("Insufficient Permissions")
+        return index
+
+    nvml = SimpleNamespace(
+        NVMLError=PermissionError,
+        nvmlInit=lambda: None,
+        nvmlShutdown=lambda: None,
+        nvmlDeviceGetCount=lambda: 3,
+        nvmlDeviceGetHandleByIndex=open_gpu,
+        nvmlSystemGetDriverVersion=lambda: "570.1",
+        nvmlDeviceGetUUID=lambda handle: f"GPU-{handle}",
+        nvmlDeviceGetName=lambda handle: "card",
+        nvmlDeviceGetCudaComputeCapability=lambda handle: (8, 6),
+        nvmlSystemGetCudaDriverVersion_v2=lambda: 12080,
+    )
+    monkeypatch.setitem(sys.modules, "pynvml", nvml)
+    monkeypatch.setattr(gpus, "_take_inventory", gpus._take_inventory.__wrapped__)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    return refused
+
+
+def test_a_gpu_that_cannot_be_opened_hides_no_other(refused):
+    refused.add(1)
+    assert [gpu.index for gpu in gpus.list_usable_gpus()] == [0, 2]
+    assert gpus.list_usable_gpus("2")[0].uuid == "GPU-2"
+    with pytest.raises(UsageError, match=r"cannot open GPU 1 \(Insufficient Permissions\)"):
+        gpus.list_usable_gpus("1")
+
+
+def test_cuda_numbers_only_the_gpus_that_it_can_open(refused, monkeypatch):
+    refused.update([0, 1])
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    assert [gpu.uuid for gpu in gpus.list_usable_gpus()] == ["GPU-2"]
+
+
+def test_the_reason_names_the_gpus_that_cannot_be_opened(refused):
+    refused.update([0, 1, 2])
+    reason = gpus.explain_unusable_gpus("12.9", gpus.list_usable_gpus())
+    assert reason.startswith("NVML cannot open GPU 0 (Insufficient Permissions), GPU 1")
