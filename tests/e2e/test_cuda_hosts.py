@@ -32,8 +32,9 @@ def new_glibc(tmp_path):
 
 @pytest.mark.cuda
 def test_a_toolkit_that_cannot_read_the_hosts_glibc_gets_another_compiler(tmp_path, new_glibc):
-    ran = Project(tmp_path / "project", "matrix: {cuda: [12.9, 13.0]}", KERNEL).run(PATH=new_glibc)
-    assert list(ran.statuses.values()) == ["passed"] * 2, ran
+    project = Project(tmp_path / "project", "matrix: {cuda: [12.9, 13.0]}", KERNEL)
+    ran = project.run(PATH=new_glibc, CUDA_VISIBLE_DEVICES="")
+    assert (ran.code, list(ran.statuses.values())) == (0, ["partial"] * 2), ran
     origins = [cell["tools"]["compiler"].split()[-1] for cell in ran.cells.values()]
     assert origins == ["(conda-forge)", "(host)"]
 

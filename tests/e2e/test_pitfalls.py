@@ -85,9 +85,10 @@ def test_pitfall(tmp_path, name):
         (tmp_path / "g++-15").symlink_to(tools["cxx"])
         path = f"{tmp_path}:{path}"
     failing, words = PITFALLS[name]
-    broken = project.run("-c", "broken.yaml", PATH=path)
+    best_status = "partial" if "cuda" in failing[0] else "passed"
+    broken = project.run("-c", "broken.yaml", PATH=path, CUDA_VISIBLE_DEVICES="")
     assert {
-        cell: status for cell, status in broken.statuses.items() if status != "passed"
+        cell: status for cell, status in broken.statuses.items() if status != best_status
     } == dict.fromkeys(failing, "failed"), broken
     assert [word for word in words if word not in broken.out] == [], broken
     in_junit = "\n".join(
@@ -97,5 +98,6 @@ def test_pitfall(tmp_path, name):
     assert findings
     assert [finding for finding in findings if finding not in in_junit] == []
     selectors = [] if name in NEED_ALL_CELLS else failing
-    fixed = project.run("-c", "fixed.yaml", "--strict", *selectors)
+    fixed = project.run("-c", "fixed.yaml", *selectors, CUDA_VISIBLE_DEVICES="")
     assert (fixed.code, fixed.findings) == (0, ""), fixed
+    assert set(fixed.statuses.values()) == {best_status}, fixed

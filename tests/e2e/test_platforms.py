@@ -181,8 +181,9 @@ def test_cuda_flags_and_a_toolkit_from_pypi(tmp_path):
     project = Project(
         tmp_path, matrix, ANSWER | {"CMakeLists.txt": lists("CUDA", "a.cu"), "a.cu": source}
     )
-    ran = project.run()
-    assert (ran.cell["status"], ran.cell["tools"]["cuda"][-6:]) == ("passed", "(PyPI)"), ran
+    ran = project.run(CUDA_VISIBLE_DEVICES="")
+    assert (ran.code, ran.cell["status"]) == (0, "partial"), ran
+    assert ran.cell["tools"]["cuda"].endswith("(PyPI)")
     assert (
         "--use_fast_math"
         in next(tmp_path.glob(".manycell/cells/*-cuda13.4/build/**/build.ninja")).read_text()

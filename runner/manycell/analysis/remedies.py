@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from manycell.analysis.causes import Cause, Condition
 from manycell.analysis.traits import Statement
 from manycell.axes import Cell
-from manycell.diagnosis.remedies import find_remedy
-from manycell.model.results import Finding, Run
+from manycell.diagnosis.remedies import GPU_MARKER_ADVICE, find_remedy
+from manycell.model.failures import FailureKind
+from manycell.model.results import FAILING_OUTCOMES, MISSING_GPU_ROLE, Finding, Run
 
 _REMEDY_BY_CONDITION: dict[Condition, str] = {
     (Statement("long", "32 bits"),): (
@@ -25,11 +26,19 @@ _WIDE_POINTERS = Statement("pointers", "64 bits")
 _TRUNCATED_POINTER_REMEDY = (
     "A pointer may be cut to 32 bits. With ctypes, declare restype and argtypes as c_void_p."
 )
+_MISSING_GPU_REMEDY = (
+    "The cell had no usable GPU, so a kernel's launch does nothing there, and a test that needs "
+    f"its result fails. {GPU_MARKER_ADVICE}"
+)
 
 
 def find_remedies(run: Run, causes: list[Cause]) -> list[Finding]:
     """Return the findings of the kind "remedy" for a run's failures and their causes."""
-    remedies = [*_generate_failure_remedies(run), *_generate_cause_remedies(run, causes)]
+    remedies = [
+        *_generate_failure_remedies(run),
+        *_generate_missing_gpu_remedies(run),
+        *_generate_cause_remedies(run, causes),
+    ]
     return _combine_remedies(remedies)
 
 
@@ -49,6 +58,21 @@ def _generate_failure_remedies(run: Run) -> Iterator[Finding]:
             advice = find_remedy(test, cell)
             if advice:
                 yield _make_remedy(advice, [result.id], [test.id])
+
+
+def _generate_missing_gpu_remedies(run: Run) -> Iterator[Finding]:
+    """Yield a remedy for each test that fails, without saying why, only where a GPU is missing."""
+    failing_elsewhere: set[str] = set()
+    for result in run.cells:
+        if MISSING_GPU_ROLE not in result.tools:
+            failing_elsewhere.update(
+                test.id for test in result.tests if test.outcome in FAILING_OUTCOMES
+            )
+    for result in run.cells:
+        for test in result.tests:
+            is_suspect = test.outcome in FAILING_OUTCOMES and test.id not in failing_elsewhere
+            if is_suspect and test.failure.kind in (FailureKind.OTHER, FailureKind.CRASH):
+                yield _make_remedy(_MISSING_GPU_REMEDY, [result.id], [test.id])
 
 
 def _generate_cause_remedies(run: Run, causes: list[Cause]) -> Iterator[Finding]:

@@ -4,6 +4,17 @@ from manycell.axes import CPU, LIBC, Cell
 from manycell.model.failures import FailureKind
 from manycell.model.results import Stage, Test
 
+FIXED_LAYOUT_ADVICE = (
+    "start the container with `--security-opt seccomp=unconfined`, or run "
+    "`sysctl vm.mmap_rnd_bits=28` on its host"
+)
+"""What to do where a sanitizer cannot start with random addresses, and they cannot be fixed."""
+GPU_MARKER_ADVICE = (
+    "Run the cell on a host with an NVIDIA GPU and its driver. A test with pytest's marker or "
+    "ctest's label `gpu` is skipped elsewhere."
+)
+"""What to do about a test that needs a GPU, and has run without one."""
+
 # A literal brace is written twice, since `find_remedy` fills in these placeholders:
 #   {subject}      the subject of the failure, such as the name of a header
 #   {system}       the cell's C library, or else its operating system
@@ -30,6 +41,14 @@ REMEDIES = {
     FailureKind.PTX_TOO_NEW: (
         "The driver is older than the CUDA toolkit, and cannot compile its PTX. Add this GPU's sm "
         "target to `cuda_architectures`, or update the driver."
+    ),
+    FailureKind.NO_GPU: (
+        f"CUDA has found no usable driver or GPU, so no kernel has run. {GPU_MARKER_ADVICE}"
+    ),
+    FailureKind.RANDOM_ADDRESSES: (
+        "The sanitizer cannot start with this kernel's random addresses. A cell with the axis "
+        "`sanitizer` turns them off, but Docker refuses that `personality` call; there, "
+        f"{FIXED_LAYOUT_ADVICE}."
     ),
     FailureKind.DEVICE_FAULT: (
         "A kernel that this test launched has failed. A cell with `sanitizer: memcheck` names its "

@@ -31,6 +31,22 @@ SYMPTOM_PATTERNS = {
         r"UnsupportedPtxVersion",
         r"UNSUPPORTED_PTX_VERSION",
     ),
+    # The texts and the names of CUDA's errors 34, 35 and 100, the loader's words, and PyTorch's.
+    FailureKind.NO_GPU: _join_alternatives(
+        r"CUDA driver is a stub library",
+        r"CUDA driver version is insufficient",
+        r"no CUDA-capable device",
+        r"cudaError(?:StubLibrary|InsufficientDriver|NoDevice)",
+        r"CUDA_ERROR_(?:STUB_LIBRARY|NO_DEVICE)",
+        r"libcuda\.so(?:\.1)?: cannot open shared object",
+        r"Found no NVIDIA driver",
+    ),
+    # TSan's words, from its oldest to its newest.
+    FailureKind.RANDOM_ADDRESSES: _join_alternatives(
+        r"Sanitizer: unexpected memory mapping",
+        r"Sanitizer: CHECK failed: .*ADDR_NO_RANDOMIZE",
+        r"Sanitizer: .*unable to disable ASLR",
+    ),
     FailureKind.DEVICE_FAULT: r"the GPU's work ended in error (\d+)",
     FailureKind.NO_NVCC: _join_alternatives(
         r"No CMAKE_CUDA_COMPILER could be found",
@@ -153,6 +169,13 @@ _GENERAL_KINDS = (
 )
 """The kinds that say so little that a symptom may replace them."""
 
+HOST_SYMPTOMS = {
+    kind: SYMPTOM_PATTERNS[kind] for kind in (FailureKind.NO_GPU, FailureKind.RANDOM_ADDRESSES)
+}
+"""The faults of the host that explain a test's failure, wherever in its output they stand."""
+_RECOVERY_LINE = re.compile(r"(?im)^.*(?:warning|skip|fall(?:ing|s)?[ -]?back).*")
+"""A line with which a test says that it goes on without something."""
+
 # These lines of a build's output can have the words of a symptom, and are not what has failed.
 _HARMLESS_LINE = re.compile(
     _join_alternatives(
@@ -171,6 +194,11 @@ def classify_record(record: StageOrTest) -> StageOrTest:
     A record that already has a specific kind keeps it, since manycell has found that out itself.
     """
     kind = record.failure.kind
+    if isinstance(record, Test) and kind in (*_GENERAL_KINDS, FailureKind.NOT_STARTED):
+        output = _RECOVERY_LINE.sub("", record.output)
+        host_fault = classify_texts(record.message, output, symptoms=HOST_SYMPTOMS)
+        if host_fault != UNCLASSIFIED:
+            return replace(record, failure=host_fault)
     if kind not in _GENERAL_KINDS:
         return record
     texts = [record.message]

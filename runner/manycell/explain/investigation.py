@@ -8,14 +8,24 @@ from manycell.explain.cells import CellComparison, CellsByVerdict, compare_cells
 from manycell.explain.locating import Explanation
 from manycell.explain.reruns import rerun_subject
 from manycell.explain.subject import FailedTestSubject, Subject, Trial
+from manycell.model.failures import FailureKind
 from manycell.model.results import Finding, Stage
 from manycell.system.files import read_text
 
 _MAX_SOURCE_LINE_LENGTH = 300
+_HOST_CAUSES = {
+    FailureKind.NO_GPU: "CUDA has found no usable driver or GPU on the host",
+    FailureKind.RANDOM_ADDRESSES: "the sanitizer cannot start with the kernel's random addresses",
+}
+"""The kinds of failure that are their own explanation."""
 
 
 def investigate_subject(subject: Subject, run_cells: CellsByVerdict) -> Finding:
     """Make the experiments on a failure, and return a finding that names no cells or tests yet."""
+    host_cause = _HOST_CAUSES.get(subject.record.failure.kind)
+    if host_cause:
+        return _make_finding(subject, "explanation", host_cause)
+
     subject, trials = rerun_subject(subject, get_cell(run_cells.failing[0]))
     verdicts = {trial.verdict for trial in trials}
     if "unclear" in verdicts:

@@ -29,8 +29,6 @@ class Effects(Struct, frozen=True, kw_only=True):
     """
     slowdown: int = 1
     """What the default time limits are multiplied by."""
-    needs_gpu: bool = False
-    """Whether the cell is only `partial` without a GPU."""
     libc: Libc = Libc()
     """The C library that the cell must have, if its matrix names none."""
     passed_variables: tuple[str, ...] = ()

@@ -108,6 +108,10 @@ class FailureKind(StrEnum):
     """A file, a permission, a module or a system call is missing. No value was computed wrongly."""
     LEFT_OUT = auto()
     """A file of the user's, the subject, was needed and is not in the cell's copy."""
+    NO_GPU = auto()
+    """CUDA has found no driver, one that is too old, or no device."""
+    RANDOM_ADDRESSES = auto()
+    """A sanitizer could not start, since the kernel has put a library where it needs its memory."""
 
     @classmethod
     def _missing_(cls, value: object) -> "FailureKind":
@@ -126,8 +130,13 @@ class Failure(Struct, frozen=True, omit_defaults=True):
 UNCLASSIFIED = Failure(kind=FailureKind.OTHER)
 """The `failure` of a record that has not failed, or has failed in no known way."""
 
-NOT_STARTED_KINDS = (FailureKind.FOREIGN_PROGRAM, FailureKind.NOT_STARTED)
-"""The kinds in which a program did not start, so that the failure says nothing about its code."""
+NOT_STARTED_KINDS = (
+    FailureKind.FOREIGN_PROGRAM,
+    FailureKind.NOT_STARTED,
+    FailureKind.NO_GPU,
+    FailureKind.RANDOM_ADDRESSES,
+)
+"""The kinds in which a program or a kernel did not start, which says nothing about its code."""
 
 WRONG_VALUE_KINDS = (
     FailureKind.OTHER,

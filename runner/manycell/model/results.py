@@ -247,6 +247,10 @@ class Binary(Struct, frozen=True):
     """The sanitizers that its code was compiled with."""
 
 
+MISSING_GPU_ROLE = "no gpu"
+"""The key in a CUDA cell's `tools` that says why it had no GPU, if it had none."""
+
+
 class CellResult(Struct, frozen=True):
     """The result of one cell. `builder.RunBuilder` fills it in from the cell's events."""
 

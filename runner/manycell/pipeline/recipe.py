@@ -110,13 +110,10 @@ class Recipe(Struct, frozen=True, dict=True, kw_only=True):
     @property
     def no_gpu(self) -> str | None:
         """Why `gpu` tests cannot run, if they cannot."""
-        return self._explain_no_gpu(self.sm_targets)
-
-    def _explain_no_gpu(self, sm_targets: frozenset[str]) -> str | None:
         if not self.cuda:
             return "this cell has no CUDA"
         usable = gpus.list_usable_gpus(self.plan.options.device)
-        return gpus.explain_unusable_gpus(self.cuda.version, usable, sm_targets)
+        return gpus.explain_unusable_gpus(self.cuda.version, usable, self.sm_targets)
 
     @property
     def gpus(self) -> list[gpus.Gpu]:
@@ -133,14 +130,11 @@ class Recipe(Struct, frozen=True, dict=True, kw_only=True):
 
     @property
     def device_shortfall(self) -> str | None:
-        """What makes the cell `partial`, whether or not a test has the `gpu` marker.
+        """Why no kernel of a CUDA cell can run, if none can.
 
-        That is an instrument without its GPU, or a GPU for which the build has made no code.
+        The cell is then `partial` whatever its tests report, since they may skip themselves.
         """
-        has_usable_gpu = not self._explain_no_gpu(frozenset())
-        if has_usable_gpu or any(effects.needs_gpu for effects in self.effects):
-            return self.no_gpu
-        return None
+        return self.no_gpu if self.cuda else None
 
     @property
     def to_execute(self) -> list[Bundle]:

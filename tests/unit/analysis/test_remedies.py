@@ -1,13 +1,14 @@
 import re
 
 import pytest
+from msgspec.structs import replace
 from samples import cell, run
 
 from manycell.analysis.findings import analyse_run
 from manycell.diagnosis.remedies import REMEDIES
 from manycell.diagnosis.symptoms import SYMPTOM_PATTERNS, classify_record, classify_texts
 from manycell.model.failures import Failure, FailureKind
-from manycell.model.results import Stage, Test
+from manycell.model.results import MISSING_GPU_ROLE, Stage, Test
 
 
 def advice(*cells):
@@ -107,3 +108,40 @@ def test_a_cause_has_a_remedy_of_its_own(failing, outcome, words):
     names = ("linux-64-gcc", "linux-32-gcc", "windows-64-mingw")
     given = advice(*(cell(name, outcome if name in failing else "passed") for name in names))
     assert all(word in text for word, text in zip(words, given, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("line", "kind"),
+    [
+        ("cudaMalloc: CUDA driver version is insufficient for CUDA runtime version", "no_gpu"),
+        ("k.cu:7 code=100(cudaErrorNoDevice)", "no_gpu"),
+        (
+            "k: error while loading shared libraries: libcuda.so.1: cannot open shared object file",
+            "no_gpu",
+        ),
+        ("no CUDA-capable device is detected; falling back to the CPU", "other"),
+        (
+            "FATAL: ThreadSanitizer: unexpected memory mapping 0x642538257000-0x64253825f000",
+            "random_addresses",
+        ),
+        (
+            'ThreadSanitizer: CHECK failed: a.cpp:282 "((personality(old | ADDR_NO_RANDOMIZE))) != ((-1))"',
+            "random_addresses",
+        ),
+        (
+            "FATAL: ThreadSanitizer: unable to disable ASLR (perhaps sandboxing is enabled?).",
+            "random_addresses",
+        ),
+    ],
+)
+def test_a_fault_of_the_host_is_found_anywhere_in_a_tests_output(line, kind):
+    test = Test("s", "a", "failed", 0, "exit code 1: 1 failed", output=f"{line}\n1 failed")
+    assert classify_record(test).failure.kind == kind
+
+
+def test_a_silent_failure_is_put_down_to_a_missing_gpu_unless_other_cells_have_it_too():
+    with_gpu = cell("linux-64-gcc", "failed", cuda="12.9")
+    without_gpu = replace(with_gpu, tools={MISSING_GPU_ROLE: "this host has no NVIDIA GPU"})
+    assert "had no usable GPU" in advice(without_gpu, cell("linux-64-gcc", "passed"))[0]
+    assert advice(without_gpu, cell("linux-64-gcc", "failed")) == []
+    assert advice(with_gpu) == []

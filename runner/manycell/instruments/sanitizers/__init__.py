@@ -14,4 +14,5 @@ A sanitizer's report fails a test in five steps:
 5. `verdict` rewrites the test's record: it is now failed, with the report and its line.
 
 `libraries` and `programs` find the sanitizers themselves, and `python_setup` gets one into Python.
+`layout` checks that they can start in a container.
 """

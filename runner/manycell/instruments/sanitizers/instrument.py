@@ -16,7 +16,7 @@ from manycell.instruments.base import (
     TestedCell,
 )
 from manycell.instruments.c_helpers import compile_cached_helper
-from manycell.instruments.sanitizers import files, libraries, programs, python_setup
+from manycell.instruments.sanitizers import files, layout, libraries, programs, python_setup
 from manycell.instruments.sanitizers.settings import HALT_ON_ERROR, SanitizerSettings, quote_path
 from manycell.instruments.sanitizers.watch import SanitizerWatch
 from manycell.model.failures import Failure, FailureKind
@@ -50,7 +50,6 @@ class SanitizerInstrument(Instrument):
         return Effects(
             is_intrusive=True,
             slowdown=self._chosen.slowdown,
-            needs_gpu=bool(self._chosen.gpu_tool),
             libc=programs.choose_libc(self._cell, self._host_tools),
             passed_variables=SANITIZER_VARIABLES,
         )
@@ -96,6 +95,8 @@ class SanitizerInstrument(Instrument):
             self._cell, tools.compilers, tools.provisioner
         )
         self._library_files = runtime_libraries.files
+        if self._chosen.has_shadow_memory:
+            layout.check_sanitizer_starts(tools, runtime_libraries.link_words)
         reports = tools.folders.work / files.REPORTS_LINK
         symbolizer = libraries.find_symbolizer(tools.compilers)
         macros = {

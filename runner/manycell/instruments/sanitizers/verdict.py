@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from manycell.diagnosis.symptoms import HOST_SYMPTOMS, classify_texts
 from manycell.instruments.sanitizers.blame import Blame
 from manycell.instruments.sanitizers.reports import LEAK, SIGNAL, TROUBLE, SanitizerReport
 from manycell.model.failures import Failure, FailureKind
@@ -45,9 +46,10 @@ def apply_reports(test: Test, reports: Sequence[SanitizerReport], blame: Blame) 
 
     if first.kind == TROUBLE:
         message = f"{first.tool} could not work: {make_printable(first.headline)}"
-        return replace(
-            test, outcome="error", message=message, failure=Failure(FailureKind.SANITIZER)
+        failure = classify_texts(
+            first.headline, otherwise=Failure(FailureKind.SANITIZER), symptoms=HOST_SYMPTOMS
         )
+        return replace(test, outcome="error", message=message, failure=failure)
     if test.outcome == "timeout":
         return test
     if first.kind == SIGNAL:
