@@ -1,8 +1,6 @@
 """`gpu` tests, with stand-ins for NVML, the driver and compute-sanitizer."""
 
-import json
 import os
-import subprocess
 import sys
 from pathlib import Path
 
@@ -137,9 +135,8 @@ def test_device_code_that_the_gpu_cannot_run_makes_the_cell_partial(tmp_path):
 # Like the real one, it starts the command as its child, and its log grows before the call returns.
 COMPUTE_SANITIZER = f"""
     #!{sys.executable}
-    import json, os, subprocess, sys
+    import os, subprocess, sys
     end = sys.argv.index("--log-file") + 2
-    json.dump(sys.argv[1:end], open("options.json", "w"))
     log = sys.argv[end - 1].replace("%p", str(os.getpid()))
     open(log, "w").write("========= COMPUTE-SANITIZER\\n")
     sys.exit(subprocess.call(sys.argv[end:], env=dict(os.environ, GPU_LOG=log), close_fds=False))
@@ -176,11 +173,87 @@ def test_compute_sanitizers_error_goes_to_the_test_and_the_line(tmp_path):
     test = ran.tests()["test_past_the_end"]
     assert test["native_location"] == "native/k.cu:4"
     assert "Invalid __global__ write of size 4 bytes in over(int *, int)" in test["message"]
-    real = next(from_conda("cuda-sanitizer-api", "cuda-version=12.9").glob("bin/compute-sanitizer"))
-    options = json.loads(project.in_copies("options.json")[0].read_text())
-    command = [real, *options[:-1], tmp_path / "real.log", "/bin/true"]
-    # Without a driver it gets no further than to accept its options.
-    subprocess.run(command, check=False)
-    assert (tmp_path / "real.log").read_text().startswith("========= COMPUTE-SANITIZER")
     ran = project.run(PATH=path, PYTHONPATH=tmp_path / "fake", CUDA_VISIBLE_DEVICES="")
     assert (ran.cell["status"], set(ran.outcomes().values())) == ("partial", {"skipped"}), ran
+
+
+OWN_SKIPS = """
+    cmake_minimum_required(VERSION 3.21)
+    project(k C)
+    enable_testing()
+    add_test(NAME host COMMAND true)
+    add_test(NAME skips_itself COMMAND sh -c "exit 77")
+    set_tests_properties(skips_itself PROPERTIES SKIP_RETURN_CODE 77)
+    add_test(NAME fails_on_purpose COMMAND false)
+    set_tests_properties(fails_on_purpose PROPERTIES WILL_FAIL ON)
+    """
+
+
+@pytest.mark.cuda
+def test_a_cell_without_a_gpu_is_partial_whatever_its_tests_say(tmp_path):
+    matrix = """
+        matrix: {cuda: 12.9}
+        suites:
+          native: {kind: ctest}
+          silent: {command: 'false'}
+          loud: {command: [sh, -c, echo no CUDA-capable device is detected; exit 1]}
+        """
+    project = Project(tmp_path, matrix, {"CMakeLists.txt": OWN_SKIPS})
+    ran = project.run("--suite", "native", CUDA_VISIBLE_DEVICES="")
+    assert ran.cell["status"] == "partial", ran
+    assert "GPU" in ran.cell["reason"]
+    ran = project.run("--suite", "silent", CUDA_VISIBLE_DEVICES="")
+    assert "had no usable GPU" in ran.findings, ran
+    ran = project.run("--suite", "loud", CUDA_VISIBLE_DEVICES="")
+    assert "no kernel has run" in ran.findings, ran
+    assert "why: CUDA has found no usable driver" in project.call("explain").out
+
+
+# It runs the program, and says what the real one says of a program that makes no CUDA call.
+WITHOUT_CUDA_CALLS = f"""
+    #!{sys.executable}
+    import os, subprocess, sys
+    end = sys.argv.index("--log-file") + 2
+    subprocess.call(sys.argv[end:])
+    with open(sys.argv[end - 1].replace("%p", str(os.getpid())), "w") as log:
+        log.write("========= Target application terminated before first instrumented API call\\n")
+    """
+
+
+@pytest.mark.cuda
+def test_under_compute_sanitizer_a_program_without_cuda_calls_keeps_its_own_result(tmp_path):
+    matrix = """
+        matrix: {cuda: 12.9, sanitizer: memcheck}
+        suites: {native: {kind: ctest}, dies: {command: [sh, -c, kill -SEGV $$]}}
+        """
+    files = {
+        "CMakeLists.txt": OWN_SKIPS,
+        "bin/compute-sanitizer": WITHOUT_CUDA_CALLS,
+        "fake/pynvml.py": FAKE_NVML % "570.1",
+    }
+    project = Project(tmp_path, matrix, files)
+    (tmp_path / "bin/compute-sanitizer").chmod(0o755)
+    ran = project.run(PATH=f"{tmp_path}/bin:{os.environ['PATH']}", PYTHONPATH=tmp_path / "fake")
+    assert ran.outcomes() == {
+        "host": "passed",
+        "skips_itself": "skipped",
+        "fails_on_purpose": "passed",
+        "dies": "crashed",
+    }, ran
+    (native,) = (stage for stage in ran.cell["stages"] if stage["name"] == "test:native")
+    assert native["status"] == "partial"
+    assert "has seen no CUDA call in 'native'" in native["message"]
+
+
+@pytest.mark.cuda
+def test_no_test_passes_that_the_real_compute_sanitizer_has_not_run(tmp_path):
+    """Without a driver the tool crashes each program before its `main`, and exits with 0."""
+    if gpus.list_installed_gpus():
+        pytest.skip("this host has a driver")
+    tools = from_conda("cuda-sanitizer-api", "cuda-version=12.9") / "bin"
+    matrix = "matrix: {cuda: 12.9, sanitizer: memcheck}\nsuites: {native: {kind: ctest}}"
+    files = {"CMakeLists.txt": OWN_SKIPS, "fake/pynvml.py": FAKE_NVML % "570.1"}
+    project = Project(tmp_path, matrix, files)
+    ran = project.run(PATH=f"{tools}:{os.environ['PATH']}", PYTHONPATH=tmp_path / "fake")
+    assert list(ran.outcomes().values()) == ["error"] * 3, ran
+    assert "the tool exited with 0, and has not run true" in ran.tests()["host"]["message"]

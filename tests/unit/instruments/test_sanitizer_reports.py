@@ -71,8 +71,23 @@ def test_a_report_has_its_kind_and_its_frames(text, name, kind, frame):
         ("==7==LeakSanitizer has encountered a fatal error.", ""),
         ("FATAL: ThreadSanitizer: unexpected memory mapping", ""),
         ("valgrind:  Fatal error at startup", "valgrind"),
-        ("========= Error: process didn't terminate successfully", "gpu"),
+        ("========= Error: No attachable process found. compute-sanitizer timed-out.", "gpu"),
     ],
 )
 def test_a_tool_that_could_not_work_is_no_clean_result(text, name):
     assert [report.kind for report in reports.parse_reports(text, name)] == [reports.TROUBLE]
+
+
+# As compute-sanitizer 2025.2 and 2026.1 write it on a host without a driver.
+WITHOUT_CUDA_CALL = """
+========= COMPUTE-SANITIZER
+========= Error: process didn't terminate successfully
+=========     The application may have hit an error when dereferencing Unified Memory from the host.
+========= Target application terminated before first instrumented API call
+"""
+
+
+def test_a_program_without_a_cuda_call_is_neither_an_error_nor_checked():
+    assert list(reports.parse_reports(WITHOUT_CUDA_CALL, "gpu.7")) == []
+    assert not reports.has_seen_cuda_call(WITHOUT_CUDA_CALL.encode())
+    assert reports.has_seen_cuda_call(RACECHECK.encode())

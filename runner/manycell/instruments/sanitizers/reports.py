@@ -73,7 +73,12 @@ _DEVICE_FRAME = re.compile(
 )
 # A line with the indented ones below it.
 _GPU_PARAGRAPH = re.compile(r"(?m)^\S.*(?:\n[ \t].*)*")
-_GPU_NOTICE = re.compile(r"COMPUTE-SANITIZER|\w+ SUMMARY|Program hit|Target application ret")
+_NO_CUDA_CALL = "Target application terminated before first instrumented API call"
+# The last three are about how a program has ended, which its own exit code tells more exactly.
+_GPU_NOTICE = re.compile(
+    r"COMPUTE-SANITIZER|\w+ SUMMARY|Program hit|Target application returned"
+    rf"|process didn't terminate successfully|{_NO_CUDA_CALL}"
+)
 _IN_KERNEL = re.compile(r"\bat \S|by thread|Host API memory access")
 
 
@@ -84,6 +89,11 @@ def parse_reports(text: str, file_name: str = "") -> Iterator[SanitizerReport]:
     if file_name.startswith("gpu"):
         return _parse_compute_sanitizer(text)
     return _parse_compiler_sanitizers(text)
+
+
+def has_seen_cuda_call(log: bytes) -> bool:
+    """Return whether a log of compute-sanitizer is about a program that has used CUDA."""
+    return _NO_CUDA_CALL.encode() not in log
 
 
 def _parse_stacks(text: str, frame_pattern: re.Pattern[str]) -> tuple[Stack, ...]:

@@ -13,6 +13,7 @@ from manycell.config.shapes import split_words
 from manycell.instruments.sanitizers.files import REPORTS_LINK
 from manycell.instruments.sanitizers.reports import VALGRIND_BEGIN, VALGRIND_END
 from manycell.system.errors import StageError
+from manycell.system.process.exit_relay import make_relay_prefix
 from manycell.workspace.folders import CellFolders
 
 ProcessKind = Literal["program", "python"]
@@ -98,11 +99,11 @@ class SanitizerSettings(Struct, frozen=True, kw_only=True):
         ]
 
     def list_gpu_tool_words(self) -> list[str]:
-        """Return the command that starts a test under compute-sanitizer, if the cell has it."""
-        tool = self.cell[SANITIZER].gpu_tool
+        """Return the command that starts a test under compute-sanitizer, if that is active."""
+        tool = self.active.gpu_tool
         if not tool:
             return []
-        return [
+        words = [
             str(self.program),
             *("--tool", tool),
             *("--target-processes", "all"),
@@ -113,6 +114,7 @@ class SanitizerSettings(Struct, frozen=True, kw_only=True):
             *self._read_users_words("COMPUTE_SANITIZER_OPTIONS"),
             *("--log-file", self._name_log_file("gpu")),
         ]
+        return make_relay_prefix(words, note=self.reports_link / "gpu-relay")
 
     def _list_overridable_options(self, name: str, kind: ProcessKind) -> list[str]:
         options = []

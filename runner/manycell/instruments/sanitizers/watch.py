@@ -17,7 +17,12 @@ from manycell.instruments.sanitizers.in_python.startup import PythonOrders
 from manycell.instruments.sanitizers.inbox import Inbox
 from manycell.instruments.sanitizers.pytest_follower import SanitizerFollower
 from manycell.instruments.sanitizers.python_setup import PythonPlan
-from manycell.instruments.sanitizers.reports import LEAK, SanitizerReport, parse_reports
+from manycell.instruments.sanitizers.reports import (
+    LEAK,
+    SanitizerReport,
+    has_seen_cuda_call,
+    parse_reports,
+)
 from manycell.instruments.sanitizers.settings import SanitizerSettings
 from manycell.instruments.sanitizers.verdict import apply_reports
 from manycell.model.results import PASSING_OUTCOMES, Test
@@ -111,11 +116,16 @@ class SanitizerWatch(Watch):
 
     def find_shortfall(self) -> str | None:
         # valgrind and compute-sanitizer leave a file for each process that they have checked.
-        program = self._settings.program
-        if not program or any(self._inbox.folder.glob("*/*")):
-            return None
-        advice = "let the build link with $CC"
-        return f"{program.name} has checked no program of '{self._suite}'; {advice}"
+        logs = list(self._inbox.folder.glob("*/*"))
+        active = self._settings.active
+        if active.has_valgrind and not logs:
+            advice = "let the build link with $CC"
+            return f"valgrind has checked no program of '{self._suite}'; {advice}"
+        gpu_logs = [log for log in logs if log.name.startswith("gpu.")]
+        if active.gpu_tool and not any(has_seen_cuda_call(log.read_bytes()) for log in gpu_logs):
+            advice = "leave the suite out of this cell, or check that the tool suits the driver"
+            return f"compute-sanitizer has seen no CUDA call in '{self._suite}'; {advice}"
+        return None
 
     def follow_pytest(self) -> SanitizerFollower:
         follower = SanitizerFollower(
