@@ -48,8 +48,8 @@ def parse_axis_value(axis_name: str, text: str, named_compilers: Collection[str]
 def resolve_cell(given: AxisValues, host: Platform, user_defaults: AxisValues) -> Cell:
     """Return the cell that has the given values, and the default on every other axis.
 
-    `user_defaults` has the default of each user axis. If the cell cannot exist, its `pruned`
-    says why.
+    `user_defaults` has the default of each user axis that the cell is to have. If the cell cannot
+    exist, its `pruned` says why.
     """
     built_in_items = tuple((name, text) for name, text in given.items() if name in AXES)
     base_cell = _resolve_built_in_axes(built_in_items, host)
@@ -110,7 +110,9 @@ def list_matching_values(axis_name: str, cell: Cell) -> set[str]:
     """Return every value of one axis by which a rule or a selector can match a cell."""
     if axis_name in AXES:
         return set(AXES[axis_name].list_matching_values(cell))
-    return {cell.axes[axis_name]}
+    if axis_name in cell.axes:
+        return {cell.axes[axis_name]}
+    return set()
 
 
 def combine_contributions(cell: Cell) -> Contribution:

@@ -26,7 +26,7 @@ class GridExpansion(NamedTuple):
 class _CellKey(NamedTuple):
     """What two cells have in common if one is a duplicate of the other."""
 
-    values: tuple[str, ...]
+    values: tuple[tuple[str, str], ...]
     pruned_id: str | None
     """The id of a pruned cell, which is listed under each of its ids. None for a cell that runs."""
 
@@ -56,9 +56,14 @@ def _generate_cells(
 ) -> Iterator[Cell]:
     """Yield a cell for each combination of the values of `axes`.
 
-    A user axis of the grid that `axes` lacks has its first value.
+    A user axis of the grid that `axes` lacks has its first value. If only `include` names it, the
+    cells do not have it.
     """
-    user_defaults = {name: grid.axes[name][0] for name in grid.user_axes}
+    user_defaults = {}
+    for name in grid.user_axes:
+        possible_values = grid.axes.get(name) or axes.get(name)
+        if possible_values:
+            user_defaults[name] = possible_values[0]
     for values in itertools.product(*axes.values()):
         given = dict(zip(axes, values, strict=True))
         yield resolve_cell(given, host, user_defaults)
@@ -87,7 +92,7 @@ def _drop_duplicates(cells: list[Cell]) -> list[Cell]:
     """Return the cells without those that repeat the values of an earlier one."""
     cells_by_key: dict[_CellKey, Cell] = {}
     for cell in cells:
-        values = tuple(cell.axes.values())
+        values = tuple(cell.axes.items())
         key_if_pruned = _CellKey(values, pruned_id=cell.id)
         key_if_run = _CellKey(values, pruned_id=None)
         if cell.pruned:

@@ -19,7 +19,12 @@ from manycell.config.nodes import (
     flatten_items,
 )
 from manycell.config.pasted import find_paste_artifacts
-from manycell.config.raw_settings import RawSettings, fill_templates, merge_settings
+from manycell.config.raw_settings import (
+    RawSettings,
+    fill_templates,
+    list_placeholders,
+    merge_settings,
+)
 from manycell.config.rules import CellIndex, Rule
 from manycell.config.settings import PROJECT_SHAPE, SETTINGS_SHAPE, ProjectSettings, Settings
 from manycell.config.shapes import SectionField, SectionShape, UnreadShape
@@ -82,7 +87,8 @@ class Matrix(Struct, frozen=True):
         for override in self.overrides:
             if override.when.matches(cell):
                 raw_settings = merge_settings(raw_settings, override.changes)
-        return msgspec.convert(fill_templates(raw_settings, cell.axes), Settings)
+        absent_axes = [name for name in self.grid.include_only_axes if name not in cell.axes]
+        return msgspec.convert(fill_templates(raw_settings, cell.axes, absent_axes), Settings)
 
 
 def find_matrix_file(given: Path | None, start: Path) -> Path:
@@ -168,7 +174,11 @@ def _build_matrix(data: bytes, path: Path, host: Platform) -> Matrix:
         if key in settings:
             project_settings[key] = settings.pop(key)
 
-    grid = read_grid(matrix_node, named_compilers=list(settings.get("compilers", {})))
+    grid = read_grid(
+        matrix_node,
+        named_compilers=list(settings.get("compilers", {})),
+        placeholders=list_placeholders(settings),
+    )
     overrides = [_read_override(node, grid) for node in flatten_items(overrides_node)]
     expansion = expand_grid(grid, host, file_name)
     override_warnings = _list_override_warnings(overrides, expansion.cells, file_name)

@@ -7,7 +7,15 @@ from collections.abc import Collection, Mapping, Sequence
 from msgspec import Struct
 
 from manycell.axes import AXES, RESERVED_AXIS_NAMES, format_axis_variable, parse_axis_value
-from manycell.config.nodes import Node, ScalarNode, expect_mapping, expect_scalar, flatten_items
+from manycell.config import axis_names
+from manycell.config.nodes import (
+    MappingNode,
+    Node,
+    ScalarNode,
+    expect_mapping,
+    expect_scalar,
+    flatten_items,
+)
 from manycell.config.rules import Rule
 from manycell.system.errors import suggest_choice
 
@@ -23,15 +31,19 @@ class Grid(Struct):
 
     named_compilers: Collection[str] = ()
     """The names under `compilers:`, which are valid values of the axis `compiler`."""
+    placeholders: Collection[str] = ()
+    """The names that the settings have in braces. Such a name of an axis is no typo."""
     axes: dict[str, list[str]] = {}
     """The canonical values of each axis that the section sets."""
+    include_only_axes: list[str] = []
+    """The user axes that only `include` names. A cell has one only if its entry gives it."""
     exclude: list[Rule] = []
     include: list[Rule] = []
 
     @property
     def user_axes(self) -> list[str]:
         """The names of the axes that are not built in."""
-        return [name for name in self.axes if name not in AXES]
+        return [name for name in self.axes if name not in AXES] + self.include_only_axes
 
     @property
     def known_axes(self) -> list[str]:
@@ -74,15 +86,17 @@ class Grid(Struct):
         return Rule(values_by_axis, node.line)
 
 
-def read_grid(node: Node, named_compilers: Collection[str]) -> Grid:
+def read_grid(node: Node, named_compilers: Collection[str], placeholders: Collection[str]) -> Grid:
     """Return the grid that the node of the `matrix:` section describes."""
-    grid = Grid(named_compilers)
+    grid = Grid(named_compilers, placeholders)
     entries = expect_mapping(node, "matrix")
 
     # The axes are read first, because a rule may name a user axis that stands below it.
     for name, entry in entries.items():
         if name not in _RULE_KEYS:
             _add_axis(grid, entry.key, entry.value)
+    if "include" in entries:
+        _add_include_only_axes(grid, entries["include"].value)
     if "exclude" in entries:
         grid.exclude = _read_rules(grid, entries["exclude"].value, "exclude")
     if "include" in entries:
@@ -94,9 +108,9 @@ def read_grid(node: Node, named_compilers: Collection[str]) -> Grid:
 
 def _add_axis(grid: Grid, key: ScalarNode, values_node: Node) -> None:
     name = key.text
-    if len(grid.axes) >= _MAX_AXES:
-        raise key.build_error(f"a matrix has at most {_MAX_AXES} axes. Remove one.")
+    _check_axis_count(grid, key)
     if name not in AXES:
+        _refuse_misspelled_key(grid, key, values_node)
         _check_user_axis_name(key, grid.axes)
 
     values = grid.read_values(name, values_node)
@@ -106,6 +120,21 @@ def _add_axis(grid: Grid, key: ScalarNode, values_node: Node) -> None:
     is_left_at_default = name in AXES and values_node.is_null
     if not is_left_at_default:
         raise key.build_error(f"the axis '{name}' has no values. Add one, or remove it.")
+
+
+def _add_include_only_axes(grid: Grid, include_node: Node) -> None:
+    for rule_node in flatten_items(include_node):
+        for name, entry in expect_mapping(rule_node, "include").items():
+            if name not in grid.known_axes:
+                _check_axis_count(grid, entry.key)
+                _refuse_misspelled_include_key(grid, entry.key, entry.value)
+                _check_user_axis_name(entry.key, grid.user_axes)
+                grid.include_only_axes.append(name)
+
+
+def _check_axis_count(grid: Grid, new_key: ScalarNode) -> None:
+    if len(grid.axes) + len(grid.include_only_axes) >= _MAX_AXES:
+        raise new_key.build_error(f"a matrix has at most {_MAX_AXES} axes. Remove one.")
 
 
 def _read_rules(grid: Grid, node: Node, keyword: str) -> list[Rule]:
@@ -129,9 +158,9 @@ def _count_combinations(axes: Mapping[str, Sequence[str]]) -> int:
 
 
 def _check_user_axis_name(key: ScalarNode, earlier_axes: Collection[str]) -> None:
-    """Refuse a name that is reserved, malformed, a likely typo, or too like an earlier axis's."""
+    """Refuse a name that is reserved, malformed, or too like an earlier axis's."""
     name = key.text
-    if name.lower() in RESERVED_AXIS_NAMES:
+    if name.lower() in RESERVED_AXIS_NAMES or name in _RULE_KEYS:
         raise key.build_error(
             f"the axis name '{name}' is reserved. Choose another, such as 'my_{name}'."
         )
@@ -139,27 +168,48 @@ def _check_user_axis_name(key: ScalarNode, earlier_axes: Collection[str]) -> Non
         raise key.build_error(
             f"'{name}' cannot name an axis. Use a letter, then letters, digits, _ or -."
         )
-    for known_key in (*AXES, *_RULE_KEYS):
-        # A reserved name may be resembled: files may have an axis `lib` from before `libc` existed.
-        if known_key not in RESERVED_AXIS_NAMES and _is_within_one_typo(name.lower(), known_key):
-            raise key.build_error(
-                f"unknown axis '{name}'. Did you mean '{known_key}'? "
-                "An axis of your own needs a name that is less alike."
-            )
     for other in earlier_axes:
         if format_axis_variable(other) == format_axis_variable(name):
             raise key.build_error(f"'{name}' and '{other}' would share a variable. Rename one.")
 
 
-def _is_within_one_typo(typed: str, word: str) -> bool:
-    """Return whether two words are equal but for one letter added, dropped, changed or swapped."""
-    # Drop what both start with, so that a typo can only be at the front.
-    while typed and word and typed[0] == word[0]:
-        typed = typed[1:]
-        word = word[1:]
+def _refuse_misspelled_key(grid: Grid, key: ScalarNode, values_node: Node) -> None:
+    """Refuse a key of `matrix:` that stands for a built-in axis, `exclude` or `include`."""
+    name = key.text
+    items = flatten_items(values_node)
+    has_rules = any(isinstance(item, MappingNode) for item in items)
+    for rule_key in _RULE_KEYS:
+        is_similar = axis_names.is_within_one_typo(name, rule_key)
+        if axis_names.is_surely_typo(name, rule_key) or (is_similar and has_rules):
+            raise key.build_error(f"unknown axis '{name}'. Did you mean '{rule_key}'?")
+    if name in grid.placeholders and name.lower() not in AXES:
+        return
 
-    is_added = typed[1:] == word
-    is_dropped = typed == word[1:]
-    is_changed = typed[1:] == word[1:]
-    is_swapped = typed[:2] == word[:2][::-1] and typed[2:] == word[2:]
-    return is_added or is_dropped or is_changed or is_swapped
+    # A reserved name may be resembled: files may have an axis `lib` from before `libc` existed.
+    candidates = [axis_name for axis_name in AXES if axis_name not in RESERVED_AXIS_NAMES]
+    values = [item.text for item in items if isinstance(item, ScalarNode)]
+    meant = axis_names.find_misspelled_axis(name, values, candidates, grid.named_compilers)
+    if meant:
+        raise key.build_error(
+            f"unknown axis '{name}'. Did you mean '{meant}'? "
+            f"If it is an axis of your own, use {{{name}}} in a setting, or rename it."
+        )
+
+
+def _refuse_misspelled_include_key(grid: Grid, key: ScalarNode, values_node: Node) -> None:
+    """Refuse a new key in an entry of `include` that stands for an axis which exists already."""
+    name = key.text
+    if name in grid.placeholders and name.lower() not in AXES:
+        return
+    values = grid.read_values(name, values_node)
+    meant = axis_names.find_misspelled_axis(name, values, AXES, grid.named_compilers)
+    if not meant:
+        meant = axis_names.find_renamed_axis(name, values, grid.named_compilers)
+    for user_axis in grid.user_axes:
+        if axis_names.is_within_one_typo(name, user_axis):
+            meant = user_axis
+    if meant:
+        raise key.build_error(
+            f"`include` names no axis '{name}'. Did you mean '{meant}'? "
+            f"If it is an axis of your own, use {{{name}}} in a setting, or rename it."
+        )

@@ -6,7 +6,7 @@ the result is converted into a `Settings` object.
 """
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from msgspec import Struct
@@ -58,15 +58,40 @@ def merge_settings(base: Any, changes: Any) -> Any:
     return changes
 
 
-def fill_templates(value: Any, axes: Mapping[str, str]) -> Any:
-    """Return a raw value with its templates filled for a cell with these axes."""
+def fill_templates(value: Any, axes: Mapping[str, str], absent_axes: Collection[str] = ()) -> Any:
+    """Return a raw value with its templates filled for a cell with these axes.
+
+    Each of `absent_axes` stands for no text, and an item of a list that is only that is left out.
+    """
     if isinstance(value, Template):
-        return value.fill(axes)
+        return value.fill({**dict.fromkeys(absent_axes, ""), **axes})
     if isinstance(value, dict):
-        return {key: fill_templates(item, axes) for key, item in value.items()}
+        return {key: fill_templates(item, axes, absent_axes) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return _flatten([fill_templates(item, axes) for item in value])
+        items = [item for item in value if not _is_only_placeholder(item, absent_axes)]
+        return _flatten([fill_templates(item, axes, absent_axes) for item in items])
     return value
+
+
+def list_placeholders(value: Any) -> set[str]:
+    """Return each word that stands in braces somewhere in a raw value."""
+    if isinstance(value, Template):
+        return set(PLACEHOLDER.findall(value.node.text))
+    if isinstance(value, dict):
+        return list_placeholders(list(value.values()))
+    names: set[str] = set()
+    if isinstance(value, list | tuple):
+        for item in value:
+            names |= list_placeholders(item)
+    return names
+
+
+def _is_only_placeholder(value: Any, axis_names: Collection[str]) -> bool:
+    """Return whether a value is nothing but the name of one of these axes in braces."""
+    if not isinstance(value, Template):
+        return False
+    placeholder = PLACEHOLDER.fullmatch(value.node.text)
+    return placeholder is not None and placeholder[1] in axis_names
 
 
 def _flatten(items: list[Any]) -> list[Any]:
