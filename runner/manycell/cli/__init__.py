@@ -2,6 +2,7 @@
 
 import gc
 import io
+import signal
 import sys
 from collections.abc import Sequence
 from functools import partial
@@ -40,6 +41,8 @@ def program(context: click.Context, config: Path | None) -> None:
 def main() -> None:
     """Run this process's command line, and exit with the command's code."""
     exit_code = invoke(sys.argv[1:])
+    # The work is done, and a KeyboardInterrupt during Python's exit would print a traceback.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     # Otherwise Python's exit searches all modules for garbage, which takes a fifth of a short run.
     gc.freeze()
     sys.exit(exit_code)

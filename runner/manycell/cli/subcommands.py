@@ -27,6 +27,7 @@ from manycell.cli.options import (
     parse_seed,
 )
 from manycell.pipeline.options import USUAL_SEED
+from manycell.system.signals import exit_on_interrupt
 
 
 class Subcommand(click.Command):
@@ -44,7 +45,8 @@ class Subcommand(click.Command):
             invocation = replace(invocation, config=config)
 
         # Importing all commands up front would slow each start, and `worker` needs an extra.
-        main = import_module(f"manycell.commands.{self.name}").main
+        with exit_on_interrupt():
+            main = import_module(f"manycell.commands.{self.name}").main
         options_class = get_type_hints(main).get("options")
         if options_class is None:
             return main(invocation)

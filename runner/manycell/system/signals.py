@@ -1,9 +1,12 @@
 """The handling of Ctrl-C and SIGTERM, which turns them into an orderly stop."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from manycell.system.errors import ExitCode
 
 _STOP_SIGNAL_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
@@ -37,6 +40,25 @@ def stop_on_signals() -> Iterator[StopEvent]:
     finally:
         for number, handler in previous_handlers.items():
             signal.signal(number, handler)
+
+
+@contextmanager
+def exit_on_interrupt() -> Iterator[None]:
+    """Make Ctrl-C end the process at once and silently, for the length of a `with` block.
+
+    This is for imports, which leave nothing to clean up. Inside one, a KeyboardInterrupt can turn
+    into another error, or be printed and then ignored.
+    """
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    # A shell has its background jobs ignore Ctrl-C, and a caller may have a handler of its own.
+    if not is_main_thread or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda number, frame: os._exit(ExitCode.INTERRUPTED))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def _list_stop_signals() -> list[signal.Signals]:
