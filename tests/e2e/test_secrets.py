@@ -1,7 +1,7 @@
 """Values from `pass_env` reach the tests, and no file or report."""
 
 import pytest
-from harness import ANSWER, CMAKE, Project
+from harness import ANSWER, CMAKE, Project, eventually
 from snippets import ANSWER_UNLESS_LEAKED
 
 
@@ -70,3 +70,28 @@ def test_hiding_passwords_merges_no_tests(tmp_path):
     test = "import pytest\n@pytest.mark.parametrize('url', ['http://bad@h/', 'http://ok@h/'])\ndef test_a(url): assert 'ok' in url"
     ran = Project(tmp_path, "pass_env: TOKEN", {"test_a.py": test}).run(TOKEN="secret")
     assert list(ran.outcomes().values()) == ["failed", "passed"]
+
+
+LONG_TOKEN = "ghp_9fK2mQ7xLw4ZbN8vRt1YcH5jD3sA6uE0pGiO"
+
+
+def test_what_pytest_shortens_is_masked_and_ids_stay_whole(tmp_path):
+    test = "import os\ndef test_a(): assert os.environ['TOKEN'] == 'x'"
+    project = Project(tmp_path, "pass_env: [TOKEN, DB_PASSWORD]", {"tests/test_a.py": test})
+    ran = project.run(TOKEN=LONG_TOKEN, DB_PASSWORD="test")
+    assert "'[$TOKEN]...[$TOKEN]' == 'x'" in ran.out
+    assert "-- tests/test_a.py::test_a" in ran.out
+    assert holders(tmp_path, LONG_TOKEN[:8]) == holders(tmp_path, LONG_TOKEN[-8:]) == []
+
+
+def test_after_sigkill_the_keeper_deletes_the_files_with_a_secret(tmp_path):
+    script = 'touch harmless; while :; do echo "$TOKEN" > leak; touch started; sleep 0.01; done'
+    matrix = "pass_env: TOKEN\nsuites: {a: {command: sh leak.sh}}"
+    project = Project(tmp_path, matrix, {"leak.sh": script})
+    process = project.start("run", TOKEN=LONG_TOKEN)
+    eventually(lambda: project.in_copies("started"))
+    process.kill()
+    project.finish(process)
+    eventually(lambda: not list(tmp_path.glob(".manycell/unswept/*")), 30)
+    assert holders(tmp_path, LONG_TOKEN) == []
+    assert project.in_copies("harmless")

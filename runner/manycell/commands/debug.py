@@ -17,6 +17,7 @@ from manycell.model.results import FAILING_OUTCOMES, Test
 from manycell.pipeline.options import CellOptions
 from manycell.pipeline.plan import Plan, Variant, ensure_work_root
 from manycell.pipeline.products import PreparedCell
+from manycell.pipeline.secrets import make_masker
 from manycell.pipeline.stages import StageContext
 from manycell.pipeline.suite_context import make_suite_context
 from manycell.report import terminal
@@ -60,11 +61,12 @@ def main(invocation: Invocation, options: DebugOptions) -> int:
             raise Unavailable(f"{plan.id}: {prepared.shortfall}")
         suite_context, test = _choose_test(prepared, context)
         users_test_id = plan.folders.translate_to_users_paths(test.id)
-        console.print_err(f"{users_test_id}: {test.outcome}")
+        masker = make_masker([plan])
+        console.print_err(f"{masker.admit_test_id(users_test_id)}: {test.outcome}")
 
         if why_no_gdb:
             details = "\n".join(terminal.quote_in_full(test))
-            console.print_out(plan.folders.translate_to_users_paths(details))
+            console.print_out(masker.mask_text(plan.folders.translate_to_users_paths(details)))
             console.print_err(f"{why_no_gdb}. `manycell explain {plan.id}` works for this cell.")
             return ExitCode.INCOMPLETE
 

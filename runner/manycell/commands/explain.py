@@ -22,11 +22,12 @@ from manycell.config.file import Matrix
 from manycell.config.selectors import select_cells
 from manycell.explain import problems as explaining
 from manycell.explain.lab import Lab
-from manycell.model.masking import mask_finding
+from manycell.model.event_masking import mask_finding
 from manycell.model.results import Finding, Run
 from manycell.pipeline import downloads, planner
 from manycell.pipeline.options import CellOptions, read_stored_options
 from manycell.pipeline.plan import Plan, Variant, ensure_work_root
+from manycell.pipeline.secrets import make_masker
 from manycell.plugin.globs import covers_id
 from manycell.report import files, snippets, terminal
 from manycell.report.folder import ReportFolder
@@ -34,7 +35,6 @@ from manycell.system.console import Console
 from manycell.system.errors import ExitCode, UsageError
 from manycell.system.files import remove_path
 from manycell.system.locks import hold_lock
-from manycell.system.process import environment
 from manycell.system.signals import stop_on_signals
 from manycell.workspace.root import ProjectScanner
 
@@ -166,16 +166,28 @@ def explain_problems(
     work_root = ensure_work_root(matrix.folder)
     first_plan = plan_cell(Cell(first_result.id, first_result.axes))
 
-    lab = Lab(downloads.open_store(first_plan), stop, console.print_err)
+    masker = make_masker([first_plan], _list_pass_env(run, matrix))
+
+    def print_progress(line: str) -> None:
+        console.print_err(masker.mask_text_with_hex(line))
+
+    lab = Lab(downloads.open_store(first_plan), stop, print_progress)
     with _reserve_experiments_folder(work_root, stop, console), lab.limit_time(max_seconds):
         findings = list(explaining.explain_problems(run, chosen_problems, lab, plan_cell))
         findings = explaining.merge_findings_by_line(findings)
 
-    secrets = environment.find_secrets(first_plan.settings.pass_env)
-    findings = [mask_finding(finding, secrets) for finding in findings]
+    findings = [mask_finding(finding, masker) for finding in findings]
     run = replace(run, findings=merge_experiment_findings(run.findings, findings))
     run = snippets.add_snippets(run, [first_plan])
     return ExplainedRun(run, findings)
+
+
+def _list_pass_env(run: Run, matrix: Matrix) -> set[str]:
+    """Return what `pass_env` names in any cell of a run, since overrides can add to it."""
+    pass_env: set[str] = set()
+    for result in run.cells:
+        pass_env.update(matrix.resolve_settings(Cell(result.id, result.axes)).pass_env)
+    return pass_env
 
 
 def _make_cell_planner(matrix: Matrix, cell_options: CellOptions) -> Callable[[Cell], Plan]:

@@ -10,6 +10,7 @@ from manycell.host import machine
 from manycell.model.results import Run
 from manycell.platforms.platform import REFERENCE_HOST
 from manycell.system.console import Console
+from manycell.system.signals import exit_on_interrupt
 
 
 class Invocation(Struct, frozen=True):
@@ -30,12 +31,15 @@ class Invocation(Struct, frozen=True):
 
         With `as_in_ci`, the axes' defaults are those of one fixed kind of host and not of this
         one, so that all jobs of a pipeline see the same cells.
+
+        Any secrets that a killed command has left in the project's work folder are deleted.
         """
         host = REFERENCE_HOST if as_in_ci else machine.detect_host()
         matrix_file = find_matrix_file(self.config, Path.cwd())
         matrix = load_matrix(matrix_file, host)
         for warning in matrix.warnings:
             self.console.warn(warning)
+        _delete_leftover_secrets(matrix.folder)
         return matrix
 
     def load_matrix_if_present(self) -> Matrix | None:
@@ -43,6 +47,15 @@ class Invocation(Struct, frozen=True):
         if self.config or _has_matrix_file_at_or_above(Path.cwd()):
             return self.load_matrix()
         return None
+
+
+def _delete_leftover_secrets(project: Path) -> None:
+    # At the top, these imports would slow down `--help` and the shell's completion.
+    with exit_on_interrupt():
+        from manycell.pipeline.plan import get_work_root
+        from manycell.pipeline.unswept import delete_unswept_folders
+
+    delete_unswept_folders(get_work_root(project))
 
 
 def _has_matrix_file_at_or_above(start: Path) -> bool:

@@ -3,7 +3,7 @@
 The result of one test takes this way:
 
 1. A suite makes a `results.Test`, and the cell sends it out in an `events.TestsRecorded`. On its
-   way out, `masking` takes secrets out of it, and a failure gets its kind (`failures`).
+   way out, `event_masking` takes secrets out of it, and a failure gets its kind (`failures`).
 2. `report.recorder` appends the event to events.jsonl, and hands it to a `builder.RunBuilder`.
 3. The builder keeps the latest record of each test. When the cell ends, it puts the records in the
    cell's `results.CellResult`, and `status` works out whether the cell has passed.

@@ -13,13 +13,12 @@ from manycell.builders.base import BuildOutput, BuildSteps
 from manycell.builders.environment import BuildEnvironment
 from manycell.host import machine
 from manycell.model import events
-from manycell.model.masking import make_text_masker
 from manycell.pipeline.install import open_virtualenvs
 from manycell.pipeline.products import Provisioned
+from manycell.pipeline.secrets import make_masker
 from manycell.pipeline.stages import StageContext, StageResult
 from manycell.suites import kinds
 from manycell.system.files import link_or_copy, make_empty_folder
-from manycell.system.process import environment
 from manycell.system.process.output import has_gap
 from manycell.system.words import abbreviate_list
 from manycell.toolchains import for_build
@@ -116,8 +115,8 @@ def _report_compiler_warnings(provisioned: Provisioned, context: StageContext) -
     plan = provisioned.plan
     log = context.provisioner.launcher.log.get_text()
     # Masked first: a message that is cut short could end in a part of a secret.
-    hide_secrets = make_text_masker(environment.find_secrets(plan.settings.pass_env))
-    found = warnings.find_compiler_warnings(hide_secrets(log), SourceFinder(plan.folders).find)
+    masked_log = make_masker([plan]).mask_text(log)
+    found = warnings.find_compiler_warnings(masked_log, SourceFinder(plan.folders).find)
     may_have_more = len(found) > MOST_WARNINGS or has_gap(log)
     if found or may_have_more:
         kept = found[:MOST_WARNINGS]

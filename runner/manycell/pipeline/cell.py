@@ -15,7 +15,7 @@ from manycell.pipeline.install import install_packages
 from manycell.pipeline.plan import Plan, ensure_work_root
 from manycell.pipeline.products import InstalledPython, PreparedCell, Provisioned
 from manycell.pipeline.provision import provision_tools
-from manycell.pipeline.secrets import delete_files_with_secrets
+from manycell.pipeline.secrets import sweep_secrets_afterwards
 from manycell.pipeline.stages import Allocation, Leases, StageRunner, StageStopped
 from manycell.pipeline.suites import run_suites
 from manycell.provision.store import Store
@@ -110,8 +110,9 @@ def _lock_and_lease(plan: Plan, stages: StageRunner, held: ExitStack) -> Iterato
     root = ensure_work_root(plan.matrix_folder)
     locks = root / plan.variant.purpose / "locks" if plan.variant else root / "locks"
     waiting = events.WarningIssued(plan.id, f"waiting for another run of {plan.id}")
-    lock = hold_lock(locks / plan.work.name, stages.leases.stop, lambda: stages.emit(waiting))
+    lock_file = locks / plan.work.name
+    lock = hold_lock(lock_file, stages.leases.stop, lambda: stages.emit(waiting))
     held.enter_context(lock)
-    held.callback(delete_files_with_secrets, plan)
+    held.enter_context(sweep_secrets_afterwards(plan, lock_file))
     with stages.leases.lease_fetching() as allocation:
         yield allocation

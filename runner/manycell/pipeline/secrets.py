@@ -1,89 +1,86 @@
-"""Making sure that no value from `pass_env` stays behind in a cell's folder."""
+"""Keeping a cell's secrets out of what it reports, and out of its folder once it has ended."""
 
-import mmap
 import os
-import zipfile
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
-from manycell.model.masking import index_secret_spellings
-from manycell.pipeline.plan import Plan
-from manycell.runtimes.wine import runtime as wine
-from manycell.system.files import remove_path
-from manycell.system.process import environment
-from manycell.workspace.checkpoint import BACKUP_FOLDER
+from manycell.host import machine
+from manycell.model.masking import SecretMasker
+from manycell.model.secret_values import find_secrets
+from manycell.pipeline.plan import Plan, get_work_root
+from manycell.pipeline.secret_files import SecretSweep
+from manycell.pipeline.unswept import UnsweptFolder
+from manycell.system.locks import hold_lock_if_free
+from manycell.system.process import call_if_killed
 
-# The folders that only tests write to, and that no later run needs.
-_SCRATCH_FOLDERS = ("suites", "tmp", "home")
-_VENV_FOLDER = "venv"
+_LOCK_RELEASE_SECONDS = 1
+"""How long the system may take to release the locks of a process that it has killed."""
 
 
-def delete_files_with_secrets(plan: Plan) -> None:
-    """Delete each file in a cell's folder that holds a secret.
+def make_masker(plans: Sequence[Plan], more_pass_env: Iterable[str] = ()) -> SecretMasker:
+    """Return a masker of the secrets of some cells of one project."""
+    pass_env = set(more_pass_env)
+    for plan in plans:
+        pass_env.update(plan.settings.pass_env)
+    secrets = find_secrets(pass_env, plans[0].matrix_folder)
+    return SecretMasker(secrets, _generate_project_paths(plans[0]))
 
-    The next run notices what its build lacks, and makes it again.
+
+def _generate_project_paths(plan: Plan) -> Iterator[str]:
+    """Yield the paths of the user's files and of manycell's folders, with either separator."""
+    top = Path(plan.snapshot.users_top or plan.snapshot.top).as_posix()
+    folders = [plan.folders.copy, plan.folders.build_tree, machine.get_cache_folder()]
+    paths = [f"{folder.as_posix()}/" for folder in folders]
+    paths += [f"{top}/{name}" for name in plan.snapshot.files]
+    for separator in {"/", os.sep}:
+        for path in paths:
+            yield path.replace("/", separator)
+
+
+def plan_sweep(plan: Plan) -> SecretSweep | None:
+    """Return the sweep that rids a cell's folder of its secrets, or None if it has none."""
+    masker = make_masker([plan])
+    # A part of the folder's own path would be in every file.
+    own_path = os.fsencode(plan.work)
+    spellings = [text for text in masker.variable_by_spelling if text not in own_path]
+    if not spellings:
+        return None
+    return SecretSweep(
+        work=plan.work,
+        build_tree=plan.folders.build_tree,
+        copy=plan.folders.copy,
+        users_top=Path(plan.snapshot.top),
+        spellings=spellings,
+        piece_finder=masker.piece_finder,
+    )
+
+
+@contextmanager
+def sweep_secrets_afterwards(plan: Plan, lock_file: Path) -> Iterator[None]:
+    """Delete the cell's files that hold a secret when a `with` block ends, or manycell is killed.
+
+    The caller holds `lock_file`, the lock of the cell's folder, for the length of the block.
     """
-    secrets = _list_secret_bytes(plan)
-    if not secrets:
+    unswept = UnsweptFolder(get_work_root(plan.matrix_folder), plan.work, lock_file)
+    unswept.delete_if_marked()
+    sweep = plan_sweep(plan)
+    if not sweep:
+        yield
         return
-    for name in _SCRATCH_FOLDERS:
-        with suppress(OSError):
-            remove_path(plan.work / name)
-
-    for wheel in plan.folders.build_tree.glob("*.whl"):
-        with suppress(OSError, zipfile.BadZipFile):
-            if _has_secret_in_wheel(wheel, secrets):
-                # The virtualenv has the wheel's content, and the backups have the wheel itself.
-                remove_path(plan.work / _VENV_FOLDER)
-                remove_path(plan.work / BACKUP_FOLDER)
-                wheel.unlink()
-
-    for file in _walk_cells_own_files(plan.work):
-        # mmap raises ValueError for an empty file.
-        with suppress(OSError, ValueError):
-            if _has_secret_in_file(file, secrets) and not wine.is_wine_file(
-                file.relative_to(plan.work)
-            ):
-                file.unlink()
+    unswept.mark()
+    with call_if_killed(partial(_sweep_after_kill, sweep, unswept)):
+        try:
+            yield
+        finally:
+            sweep.delete_files()
+            unswept.unmark()
 
 
-def _list_secret_bytes(plan: Plan) -> list[bytes]:
-    """Return each form in which a file could hold the value of a passed variable."""
-    passed = environment.find_secrets(plan.settings.pass_env)
-    # What every cell sees anyway, such as PATH, is no secret, and would be in every file.
-    public_names = environment.get_basic_variables()
-    secret_variables = {name: value for name, value in passed.items() if name not in public_names}
-    # The same goes for any part of the path of the cell's folder.
-    forms = [
-        form for form in index_secret_spellings(secret_variables) if form not in str(plan.work)
-    ]
-    return [os.fsencode(form) for form in forms]
-
-
-def _walk_cells_own_files(work: Path) -> Iterator[Path]:
-    """Yield the files in a cell's folder, except those from the cache, which sees no secret."""
-    folders_from_cache = (work / _VENV_FOLDER, work / wine.SYSTEM_FOLDER)
-    for folder, subfolders, file_names in os.walk(work):
-        subfolders[:] = [
-            name for name in subfolders if Path(folder, name) not in folders_from_cache
-        ]
-        for name in file_names:
-            yield Path(folder, name)
-
-
-def _has_secret_in_wheel(wheel: Path, secrets: Sequence[bytes]) -> bool:
-    """Return whether a wheel holds a secret, which its compression would hide from a search."""
-    with zipfile.ZipFile(wheel) as archive:
-        for name in archive.namelist():
-            content = archive.read(name)
-            if any(secret in content for secret in secrets):
-                return True
-    return False
-
-
-def _has_secret_in_file(file: Path, secrets: Sequence[bytes]) -> bool:
-    if file.is_symlink() or not file.is_file():
-        return False
-    with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        return any(data.find(secret) >= 0 for secret in secrets)
+def _sweep_after_kill(sweep: SecretSweep, unswept: UnsweptFolder) -> None:
+    # Another command that has the lock by now deletes the folder itself.
+    with hold_lock_if_free(unswept.lock_file, _LOCK_RELEASE_SECONDS) as is_held:
+        if is_held and unswept.is_marked:
+            sweep.delete_files()
+            unswept.unmark()

@@ -18,15 +18,16 @@ from manycell.diagnosis.symptoms import StageOrTest, classify_record
 from manycell.host import machine
 from manycell.host.gpus import Gpu
 from manycell.model import events
+from manycell.model.event_masking import mask_event
 from manycell.model.failures import Failure, FailureKind, get_failure
-from manycell.model.masking import make_masking_sink
 from manycell.model.results import FAILING_OUTCOMES, Conclusion, Stage, Test
 from manycell.pipeline.plan import Plan
+from manycell.pipeline.secrets import make_masker
 from manycell.pipeline.users_paths import UsersPathTranslator
 from manycell.provision.provisioner import Provisioner
 from manycell.provision.store import Store
 from manycell.system import errors
-from manycell.system.process import Launcher, environment
+from manycell.system.process import Launcher
 from manycell.system.process.output import make_printable, shorten_middle
 
 _LONGEST_OUTPUT = 1 << 15
@@ -104,14 +105,14 @@ class StageRunner:
         has_hosts_system = plan.cell.platform.system is machine.detect_host().system
         self._has_hosts_libc = has_hosts_system and not plan.cell[LIBC]
         self._users_paths = UsersPathTranslator(plan.folders)
-        secrets = environment.find_secrets(plan.settings.pass_env)
-        # Mask before classifying, or a failure's subject could be a part of a secret.
-        self._mask_classify_and_send = make_masking_sink(self._classify_and_send, secrets)
+        self._masker = make_masker([plan])
         self._last_end = time.monotonic()
 
     def emit(self, event: events.Event) -> None:
         """Send an event out of the cell: with the user's paths, masked, and classified."""
-        self._mask_classify_and_send(self._users_paths.translate(event))
+        event = self._users_paths.translate(event)
+        # Mask before classifying, or a failure's subject could be a part of a secret.
+        self._classify_and_send(mask_event(event, self._masker))
 
     def make_context(self, share: Allocation) -> StageContext:
         """Return a context with a new log."""

@@ -8,11 +8,10 @@ from msgspec.structs import replace
 
 from manycell.analysis import problems
 from manycell.analysis.problems import FailedTest
-from manycell.model.masking import make_text_masker
 from manycell.model.results import Run, SourceSnippet
 from manycell.pipeline.plan import Plan
+from manycell.pipeline.secrets import make_masker
 from manycell.system.files import read_text
-from manycell.system.process import environment
 from manycell.system.process.output import make_printable
 
 _CONTEXT_LINES = 2
@@ -61,11 +60,9 @@ class _SnippetReader:
     def __init__(self, plans: Sequence[Plan]) -> None:
         self._matrix_folder = plans[0].matrix_folder
         self._project_folders = {self._matrix_folder.resolve()}
-        passed_variables: set[str] = set()
         for plan in plans:
             self._project_folders.update(Path(folder) for folder in plan.snapshot.scanned)
-            passed_variables.update(plan.settings.pass_env)
-        self._mask_secrets = make_text_masker(environment.find_secrets(passed_variables))
+        self._masker = make_masker(plans)
         self._lines_by_file: dict[str, list[str]] = {}
 
     def read_snippet(self, location: str) -> SourceSnippet | None:
@@ -83,7 +80,7 @@ class _SnippetReader:
         first_number = max(line_number - _CONTEXT_LINES, 1)
         shown_lines = []
         for line in lines[first_number - 1 : line_number + _CONTEXT_LINES]:
-            safe_line = make_printable(self._mask_secrets(line))
+            safe_line = make_printable(self._masker.mask_text(line))
             shown_lines.append(safe_line[:_MAX_LINE_LENGTH])
         return SourceSnippet(first=first_number, lines=shown_lines)
 

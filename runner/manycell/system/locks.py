@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import filelock
@@ -21,6 +21,18 @@ def is_locked(path: Path) -> bool:
             return False
     except filelock.Timeout:
         return True
+
+
+@contextmanager
+def hold_lock_if_free(path: Path, wait_seconds: float = 0) -> Iterator[bool]:
+    """Hold a lock for the length of a `with` block unless it is taken. Yield whether it is held."""
+    lock = filelock.FileLock(path, timeout=wait_seconds)
+    with suppress(filelock.Timeout):
+        lock.acquire(poll_interval=_POLL_SECONDS)
+    try:
+        yield lock.is_locked
+    finally:
+        lock.release()
 
 
 @contextmanager

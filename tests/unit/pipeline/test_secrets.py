@@ -2,11 +2,20 @@ import zipfile
 from pathlib import Path
 
 import psutil
+import pytest
 from samples import plan_in, write
 
-from manycell.pipeline.secrets import delete_files_with_secrets
+from manycell import cli
+from manycell.pipeline.secrets import sweep_secrets_afterwards
+from manycell.pipeline.unswept import UnsweptFolder, delete_unswept_folders
+from manycell.system.locks import hold_lock_if_free
 
 SECRET = "made-up-value"
+
+
+def delete_files_with_secrets(plan):
+    with sweep_secrets_afterwards(plan, plan.matrix_folder / ".manycell/locks" / plan.id):
+        pass
 
 
 def list_files(folder):
@@ -20,7 +29,8 @@ def test_only_the_files_that_may_hold_a_secret_are_deleted(tmp_path, monkeypatch
     plan = plan_in(tmp_path, "pass_env: TOKEN")
     files = {
         "build/a.o": f"x{SECRET}x",
-        "build/b.o": "x",
+        "build/b.o": f"\0{SECRET[:8]}",
+        "build/test.log": f"{SECRET[:8]}...",
         "build/empty": "",
         "tmp/a": "",
         "venv/a": SECRET,
@@ -67,3 +77,55 @@ def test_a_variable_that_every_cell_sees_is_no_secret(tmp_path, monkeypatch):
     write(plan.work, {"tmp/a": SECRET})
     delete_files_with_secrets(plan)
     assert list_files(plan.work) == ["tmp/a"]
+
+
+def test_an_ordinary_value_deletes_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("VERBOSE", "true")
+    plan = plan_in(tmp_path, "pass_env: VERBOSE")
+    write(plan.work, {"build/state": "true"})
+    delete_files_with_secrets(plan)
+    assert list_files(plan.work) == ["build/state"]
+
+
+def test_a_source_that_happens_to_have_a_piece_stays(tmp_path, monkeypatch):
+    monkeypatch.setenv("DATABASE", "postgres://me:pw@localhost/db")
+    write(tmp_path, {"a.c": "localhost"})
+    plan = plan_in(tmp_path, "pass_env: DATABASE")
+    write(plan.folders.project, {"a.c": "localhost", "a.log": "pw@localhost"})
+    delete_files_with_secrets(plan)
+    assert list_files(plan.folders.project) == ["a.c"]
+
+
+def mark_as_killed(plan):
+    root = plan.matrix_folder / ".manycell"
+    unswept = UnsweptFolder(root, plan.work, root / "locks" / plan.id)
+    write(plan.work, {"build/a.o": SECRET})
+    unswept.mark()
+    return unswept
+
+
+def test_the_next_command_deletes_what_a_killed_one_has_left(tmp_path):
+    plan = plan_in(tmp_path)
+    unswept = mark_as_killed(plan)
+    with hold_lock_if_free(unswept.lock_file):
+        assert cli.invoke(["list", "-c", str(tmp_path)]) == 0
+    assert plan.work.exists()
+    assert cli.invoke(["list", "-c", str(tmp_path)]) == 0
+    assert not plan.work.exists()
+    assert not unswept.is_marked
+
+
+def test_a_cell_does_not_start_in_the_folder_that_a_killed_run_has_left(tmp_path):
+    plan = plan_in(tmp_path)
+    with sweep_secrets_afterwards(plan, mark_as_killed(plan).lock_file):
+        assert not plan.work.exists()
+
+
+@pytest.mark.parametrize("name", ["../mine", "link/a"])
+def test_a_mark_deletes_nothing_outside_the_work_folder(tmp_path, name):
+    write(tmp_path, {"mine/a": ""})
+    root = tmp_path / ".manycell"
+    UnsweptFolder(root, root / name, root / "lock").mark()
+    (root / "link").symlink_to(tmp_path / "mine")
+    delete_unswept_folders(root)
+    assert (tmp_path / "mine/a").exists()

@@ -2,15 +2,17 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
+import threading
 from textwrap import dedent
 
 import psutil
 import pytest
 
 from manycell.system.errors import StageError
-from manycell.system.process import Launcher, run_interactively
+from manycell.system.process import Launcher, keeper, posix, run_interactively
 
 
 def run_python(code, folder, timeout=30, **launcher_options):
@@ -98,3 +100,35 @@ def test_an_interactive_program_can_reach_a_plain_file_through_a_pipe(tmp_path, 
     command = ["sh", "-c", "test -p /dev/stdout && echo piped"]
     run_interactively(command, env=os.environ, cwd=tmp_path, piped=True)
     assert capfd.readouterr().out == "piped\n"
+
+
+def test_descriptors_stay_open_until_the_keepers_server_has_them(tmp_path):
+    run_python("", tmp_path)
+    server = posix._SERVER._process
+    with socket.socket() as channel, open(os.devnull) as output:
+        arguments = (keeper.RUN_COMMAND, [channel.fileno(), output.fileno()])
+        sender = threading.Thread(target=posix._SERVER.request_keeper, args=arguments)
+        server.send_signal(signal.SIGSTOP)
+        try:
+            sender.start()
+            sender.join(0.2)
+            assert sender.is_alive()
+        finally:
+            server.send_signal(signal.SIGCONT)
+        sender.join(10)
+        assert not sender.is_alive()
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_cleanup_is_called_only_after_a_kill(tmp_path, is_killed):
+    code = f"""
+        import functools, os, pathlib, subprocess
+        from manycell.system.process import call_if_killed
+        # The keepers inherit this pipe, so that the test waits until they have ended.
+        subprocess.Popen = functools.partial(subprocess.Popen, pass_fds=[os.dup(1)])
+        with call_if_killed(pathlib.Path("cleaned").touch):
+            if {is_killed}:
+                os.kill(os.getpid(), 9)
+        """
+    subprocess.run([sys.executable, "-c", dedent(code)], cwd=tmp_path, stdout=subprocess.PIPE)
+    assert (tmp_path / "cleaned").exists() == is_killed

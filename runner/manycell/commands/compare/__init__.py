@@ -4,6 +4,10 @@ Each cell is built twice, from the old version of the project and from the new o
 builds are then measured in turns.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,15 +16,18 @@ from manycell.analysis.regressions import ComparisonReport
 from manycell.artifacts.code_hash import hash_code
 from manycell.ci import github
 from manycell.commands.compare.interleaved import InterleavedComparison
-from manycell.commands.compare.revision import OldVersion
+from manycell.commands.compare.revision import REVISION_FOLDER, OldVersion
 from manycell.commands.invocation import Invocation
 from manycell.commands.planning import plan_selected_cells
+from manycell.model.secret_values import find_secrets
 from manycell.pipeline.forecast import forecast_cell
 from manycell.pipeline.options import CellOptions, split_pytest_args
 from manycell.pipeline.plan import Plan, ensure_work_root
 from manycell.pipeline.products import PreparedCell
+from manycell.pipeline.secrets import make_masker
 from manycell.pipeline.stages import Allocation
 from manycell.pipeline.suite_context import make_suite_context
+from manycell.pipeline.unswept import UnsweptFolder
 from manycell.report import comparisons
 from manycell.schedulers.single import OpenedCell, open_cell
 from manycell.suites.context import SuiteContext
@@ -57,7 +64,7 @@ def main(invocation: Invocation, options: CompareOptions) -> ExitCode:
 
     results = ComparisonReport()
     lock_file = ensure_work_root(matrix.folder) / "locks/compare"
-    with stop_on_signals() as stop, hold_lock(lock_file, stop):
+    with stop_on_signals() as stop, hold_lock(lock_file, stop), _mark_old_version(plans, lock_file):
         old_version = OldVersion(options.revision, matrix, plans, Launcher(stop))
         benchmark_plans = _select_benchmark_plans(plans, results)
         for new_plan in benchmark_plans:
@@ -74,8 +81,37 @@ def main(invocation: Invocation, options: CompareOptions) -> ExitCode:
             except StageError as error:
                 results.problems.append(f"{error}\n{error.output}".strip())
 
+    _mask_results(results, plans)
     _print_results(results, options, console)
     return results.compute_exit_code(strict=options.strict)
+
+
+@contextmanager
+def _mark_old_version(plans: list[Plan], lock_file: Path) -> Iterator[None]:
+    """Have the next command delete the old version if this one is killed while it has secrets.
+
+    The marks of its cells lie inside its clone, where no other command looks.
+    """
+    project = plans[0].matrix_folder
+    work_root = ensure_work_root(project)
+    unswept = UnsweptFolder(work_root, work_root / REVISION_FOLDER, lock_file)
+    if any(find_secrets(plan.settings.pass_env, project) for plan in plans):
+        unswept.mark()
+    try:
+        yield
+    finally:
+        unswept.unmark()
+
+
+def _mask_results(results: ComparisonReport, plans: list[Plan]) -> None:
+    """Mask the secrets in the results, which have not passed through a cell's events."""
+    masker = make_masker(plans)
+    results.comparisons = [
+        replace(comparison, id=masker.admit_test_id(comparison.id))
+        for comparison in results.comparisons
+    ]
+    results.notes = [masker.mask_text(note) for note in results.notes]
+    results.problems = [masker.mask_text(problem) for problem in results.problems]
 
 
 def _select_benchmark_plans(plans: list[Plan], results: ComparisonReport) -> list[Plan]:

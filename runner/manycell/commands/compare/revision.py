@@ -15,6 +15,9 @@ from manycell.system.keys import compute_key
 from manycell.system.process import Launcher, environment, query_program
 from manycell.workspace.root import ProjectScanner
 
+REVISION_FOLDER = "revision"
+"""The folder in the work folder that has the clone."""
+
 
 class OldVersion:
     """The project as it was at a git revision, in a clone inside the project's work folder."""
@@ -32,7 +35,7 @@ class OldVersion:
             _clone_commit(repository, commit, folder, launcher)
             _link_files(included_files, repository, folder / repository.name)
 
-        revision_folder = ensure_work_root(matrix.folder) / "revision"
+        revision_folder = ensure_work_root(matrix.folder) / REVISION_FOLDER
         key = compute_key(commit, repository.name, included_files)
         clone = ensure_folder(revision_folder, key, fill_folder) / repository.name
 

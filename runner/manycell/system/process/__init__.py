@@ -14,9 +14,9 @@ from manycell.system.process.launcher import (
 from manycell.system.process.view import UNCHANGED_VIEW, MachineView
 
 if sys.platform == "win32":
-    from manycell.system.process.windows import prepare_to_launch
+    from manycell.system.process.windows import call_if_killed, prepare_to_launch
 else:
-    from manycell.system.process.posix import prepare_to_launch
+    from manycell.system.process.posix import call_if_killed, prepare_to_launch
 
 __all__ = [
     "UNCHANGED_VIEW",
@@ -25,6 +25,7 @@ __all__ = [
     "MachineView",
     "Process",
     "ProcessResult",
+    "call_if_killed",
     "prepare_to_launch",
     "query_program",
     "read_raw_output",

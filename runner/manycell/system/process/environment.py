@@ -86,13 +86,9 @@ def select_variables(patterns: Iterable[str]) -> dict[str, str]:
     return {name: os.environ[name] for name in names if name in wanted}
 
 
-def find_secrets(pass_env: Iterable[str]) -> dict[str, str]:
-    """Return the passed variables whose values must be masked.
-
-    The home folder is not masked, since most paths start with it.
-    """
-    passed = select_variables(pass_env)
-    return {name: value for name, value in passed.items() if name not in HOME_VARIABLES}
+def get_system_variables() -> dict[str, str]:
+    """Return the user's variables that describe the system, such as PATH and the locale."""
+    return select_variables(_SYSTEM_VARIABLES)
 
 
 def get_basic_variables() -> dict[str, str]:

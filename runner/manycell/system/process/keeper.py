@@ -7,12 +7,16 @@ subreaper it also inherits those that left their session, as Wine's processes an
 
 The module `posix` is the client, and the two talk as follows:
 
-1. manycell sends two descriptors to the server's standard input, which is a socket. They are the
-   *channel*, a socket for this command alone, and the pipe for the command's output.
+1. manycell sends RUN_COMMAND and two descriptors to the server's standard input, which is a socket.
+   They are the *channel*, a socket for this command alone, and the pipe for the command's output.
+   The server answers with RECEIPT, and until then manycell keeps them open.
 2. manycell writes the fields of a KeeperCommand to the channel, as a marshalled dictionary.
 3. The keeper answers with its process id, padded to PID_WIDTH bytes.
 4. If the command cannot start, a line follows with ERROR_PREFIX and the reason.
 5. Once the command and all its descendants are gone, a line follows with the exit code.
+
+With AWAIT_KILL, manycell sends only a channel, and writes a KeeperCleanup to it. The keeper answers
+with its id, and calls the function if the channel ends before DISMISSAL has come.
 """
 
 import ctypes
@@ -26,8 +30,12 @@ import sys
 import threading
 from collections import defaultdict
 from contextlib import suppress
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
+RUN_COMMAND = b"r"
+AWAIT_KILL = b"k"
+RECEIPT = b"+"
+DISMISSAL = b"-"
 PID_WIDTH = 10
 ERROR_PREFIX = "!"
 
@@ -51,24 +59,73 @@ class KeeperCommand(NamedTuple):
     """The fields of the MachineView to enter, or None to leave the machine as it is."""
 
 
+class KeeperCleanup(NamedTuple):
+    """The function that manycell asks a keeper to call if manycell is killed."""
+
+    import_path: list[str]
+    pickled_function: bytes
+
+
 def serve() -> NoReturn:
     """Fork a keeper for each request, until manycell closes the socket on standard input."""
     requests = socket.socket(fileno=_STDIN)
+    # The server and each command's keeper hold the write end, so the pipe ends when they all have.
+    commands_ended, commands_running = os.pipe()
     while True:
-        _message, descriptors, _flags, _address = socket.recv_fds(requests, bufsize=1, maxfds=2)
+        job, descriptors = _receive_request(requests)
         if not descriptors:
             break
-        channel, output = descriptors
         if os.fork() == 0:
             try:
-                _run_keeper(channel, output)
+                if job == RUN_COMMAND:
+                    _run_keeper(*descriptors)
+                else:
+                    requests.close()
+                    os.close(commands_running)
+                    _clean_up_after_kill(descriptors[0], commands_ended)
             finally:
                 os._exit(0)
-        os.close(channel)
-        os.close(output)
+        for descriptor in descriptors:
+            os.close(descriptor)
         _reap_keepers(block=False)
+    os.close(commands_running)
     _reap_keepers(block=True)
     os._exit(0)
+
+
+def _receive_request(requests: socket.socket) -> tuple[bytes, list[int]]:
+    """Return the next job and its descriptors, of which there are none if manycell has gone."""
+    try:
+        job, descriptors, _flags, _address = socket.recv_fds(requests, bufsize=1, maxfds=2)
+        requests.sendall(RECEIPT)
+    except ConnectionError:
+        return b"", []
+    return job, descriptors
+
+
+def _clean_up_after_kill(channel: int, commands_ended: int) -> None:
+    """Call the function that arrives on the channel, if manycell hangs up without a dismissal."""
+    os.setsid()
+    cleanup = KeeperCleanup(**_receive_orders(channel))
+    with suppress(ConnectionError):
+        if os.read(channel, len(DISMISSAL)):
+            return
+    # A command that still runs could write the very files that the function deletes.
+    os.read(commands_ended, 1)
+    # At the top, this import would delay the first command of every run.
+    import pickle
+
+    sys.path[:] = cleanup.import_path
+    function = pickle.loads(cleanup.pickled_function)
+    function()
+
+
+def _receive_orders(channel: int) -> Any:
+    """Return the dictionary that arrives on the channel, and answer with the keeper's id."""
+    with open(channel, "rb", closefd=False) as file:
+        orders = marshal.load(file)
+    os.write(channel, str(os.getpid()).rjust(PID_WIDTH).encode())
+    return orders
 
 
 def _reap_keepers(*, block: bool) -> None:
@@ -87,9 +144,7 @@ def _run_keeper(channel: int, output: int) -> None:
     os.set_inheritable(channel, False)
     _redirect_streams(output)
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
-    with open(channel, "rb", closefd=False) as file:
-        command = KeeperCommand(**marshal.load(file))
-    os.write(channel, str(os.getpid()).rjust(PID_WIDTH).encode())
+    command = KeeperCommand(**_receive_orders(channel))
 
     pid = os.fork()
     if pid == 0:

@@ -6,14 +6,17 @@ This is the client of the script `keeper`, whose docstring describes how the two
 import atexit
 import marshal
 import os
+import pickle
 import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
+import manycell
 from manycell.system.process import keeper
 from manycell.system.process.exits import KILLED_EXIT_CODE
 from manycell.system.process.output import CHUNK_BYTES
@@ -35,12 +38,16 @@ class _KeeperServer:
         with self._lock:
             self._ensure_running()
 
-    def request_keeper(self, channel: int, output: int) -> None:
-        """Have the server fork a keeper, which gets copies of the two descriptors."""
+    def request_keeper(self, job: bytes, descriptors: list[int]) -> None:
+        """Have the server fork a keeper, and wait until it has its copies of the descriptors.
+
+        macOS can shut down a socket that its sender closes before the receiver has it.
+        """
         with self._lock:
             self._ensure_running()
-            # Descriptors can travel only together with some data.
-            socket.send_fds(self._requests, [b"!"], [channel, output])
+            socket.send_fds(self._requests, [job], descriptors)
+            # If the server dies instead, this returns too, and the keeper's channel is closed.
+            self._requests.recv(len(keeper.RECEIPT))
 
     def stop(self) -> None:
         """Tell the server to exit, and wait briefly until it has."""
@@ -80,6 +87,45 @@ def prepare_to_launch() -> None:
     _SERVER.start()
 
 
+@contextmanager
+def call_if_killed(function: Callable[[], object]) -> Iterator[None]:
+    """Have a keeper call a function if manycell dies during a `with` block, even by SIGKILL.
+
+    The call comes once all of manycell's commands have ended. The function must be picklable.
+    """
+    # An editable install may be found by a hook, which the keeper's Python does not load.
+    package_parent = str(Path(manycell.__file__).parents[1])
+    cleanup = keeper.KeeperCleanup([package_parent, *sys.path], pickle.dumps(function))
+    channel, _pid = _start_keeper(keeper.AWAIT_KILL, [], cleanup._asdict())
+    with channel:
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                channel.sendall(keeper.DISMISSAL)
+
+
+def _start_keeper(
+    job: bytes, descriptors: list[int], orders: dict[str, Any]
+) -> tuple[socket.socket, int]:
+    """Start a keeper, and return the channel to it and its process id.
+
+    The keeper has its own copies of the descriptors by then, so the caller may close them.
+    """
+    channel, keeper_end = socket.socketpair()
+    try:
+        with keeper_end:
+            _SERVER.request_keeper(job, [keeper_end.fileno(), *descriptors])
+        channel.sendall(marshal.dumps(orders))
+        digits = channel.recv(keeper.PID_WIDTH, socket.MSG_WAITALL)
+        if not digits:
+            raise OSError("the system refuses another process")
+    except BaseException:
+        channel.close()
+        raise
+    return channel, int(digits)
+
+
 class ProcessTree:
     """A running command and all its descendants.
 
@@ -92,27 +138,17 @@ class ProcessTree:
     ) -> None:
         view_fields = None if view == UNCHANGED_VIEW else view._asdict()
         command = keeper.KeeperCommand(list(argv), dict(env), str(cwd), view_fields)
-        self._channel, keeper_end = socket.socketpair()
         read_end, write_end = os.pipe()
         self.output = os.fdopen(read_end, "rb", buffering=0)
         try:
-            try:
-                _SERVER.request_keeper(keeper_end.fileno(), write_end)
-            finally:
-                os.close(write_end)
-                keeper_end.close()
-            self._channel.sendall(marshal.dumps(command._asdict()))
-            self.pid = self._receive_keeper_pid()
+            self._channel, self.pid = _start_keeper(
+                keeper.RUN_COMMAND, [write_end], command._asdict()
+            )
         except BaseException:
             self.output.close()
-            self._channel.close()
             raise
-
-    def _receive_keeper_pid(self) -> int:
-        digits = self._channel.recv(keeper.PID_WIDTH, socket.MSG_WAITALL)
-        if not digits:
-            raise OSError("the system refuses another process")
-        return int(digits)
+        finally:
+            os.close(write_end)
 
     def has_ended(self, seconds: float) -> bool:
         """Wait up to `seconds` for the command to end, and return whether it has."""

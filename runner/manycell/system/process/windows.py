@@ -4,8 +4,8 @@ import ctypes
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
@@ -47,6 +47,12 @@ class _ExtendedLimits(ctypes.Structure):
 
 def prepare_to_launch() -> None:
     """Do nothing, since Windows starts commands without a helper process."""
+
+
+@contextmanager
+def call_if_killed(function: Callable[[], object]) -> Iterator[None]:
+    """Do nothing, since on Windows no helper process outlives manycell."""
+    yield
 
 
 class ProcessTree:
