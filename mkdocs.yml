@@ -22,6 +22,7 @@ nav:
       - builds.md
       - tests.md
       - files.md
+      - secrets.md
       - platforms.md
       - sanitizers.md
       - gpus.md

@@ -6,14 +6,17 @@ from pathlib import Path
 import nox
 from msgspec.structs import replace
 
-from manycell import cli
-from manycell.axes import Cell
-from manycell.commands.invocation import Invocation
-from manycell.config.file import find_matrix_file, load_matrix
-from manycell.host import machine
-from manycell.model.results import Run
-from manycell.model.status import does_cell_fail_run
-from manycell.system.errors import ExitCode, ManycellError
+from manycell.system.signals import exit_on_interrupt
+
+with exit_on_interrupt():
+    from manycell import cli
+    from manycell.axes import Cell
+    from manycell.commands.invocation import Invocation
+    from manycell.config.file import find_matrix_file, load_matrix
+    from manycell.host import machine
+    from manycell.model.results import Run
+    from manycell.model.status import does_cell_fail_run
+    from manycell.system.errors import ExitCode, ManycellError
 
 
 class _SharedRun:

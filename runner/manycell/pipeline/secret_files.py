@@ -14,6 +14,7 @@ from msgspec import Struct
 from manycell.model.pieces import PieceFinder
 from manycell.runtimes.wine import runtime as wine
 from manycell.system.files import remove_path
+from manycell.system.folders import COMPLETION_MARKER
 from manycell.workspace.checkpoint import BACKUP_FOLDER
 
 # The folders that only tests write to, and that no later run needs.
@@ -54,7 +55,14 @@ class SecretSweep(Struct, frozen=True):
             # mmap raises ValueError for an empty file.
             with suppress(OSError, ValueError):
                 if self._has_secret_in_file(file):
+                    self._expire_folders_above(file)
                     _delete_file(file)
+
+    def _expire_folders_above(self, file: Path) -> None:
+        """Have the next run remake any folder that loses a file, such as that of the stubs."""
+        for folder in file.relative_to(self.work).parents:
+            with suppress(OSError):
+                (self.work / folder / COMPLETION_MARKER).unlink()
 
     def _walk_cells_own_files(self) -> Iterator[Path]:
         """Yield the cell's files, except those from the cache, which sees no secret."""

@@ -8,6 +8,7 @@ from samples import plan_in, write
 from manycell import cli
 from manycell.pipeline.secrets import sweep_secrets_afterwards
 from manycell.pipeline.unswept import UnsweptFolder, delete_unswept_folders
+from manycell.system.folders import ensure_folder, is_folder_complete
 from manycell.system.locks import hold_lock_if_free
 
 SECRET = "made-up-value"
@@ -94,6 +95,14 @@ def test_a_source_that_happens_to_have_a_piece_stays(tmp_path, monkeypatch):
     write(plan.folders.project, {"a.c": "localhost", "a.log": "pw@localhost"})
     delete_files_with_secrets(plan)
     assert list_files(plan.folders.project) == ["a.c"]
+
+
+def test_a_folder_that_loses_a_file_is_made_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("TOKEN", SECRET)
+    plan = plan_in(tmp_path, "pass_env: TOKEN")
+    stubs = ensure_folder(plan.work / "stubs", "key", lambda new: write(new, {"bin/cc": SECRET}))
+    delete_files_with_secrets(plan)
+    assert not is_folder_complete(stubs, "key")
 
 
 def mark_as_killed(plan):
