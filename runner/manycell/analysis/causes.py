@@ -14,7 +14,7 @@ from msgspec import Struct
 from manycell.analysis import traits
 from manycell.analysis.failure_spread import FailureInCell, FailureSpread, list_failure_spreads
 from manycell.analysis.traits import Statement, Traits
-from manycell.axes import COMPILER, Cell, usual
+from manycell.axes import AXES, COMPILER, Cell, usual
 from manycell.model.failures import WRONG_VALUE_KINDS, FailureKind
 from manycell.model.results import (
     CellResult,
@@ -155,8 +155,15 @@ def find_separating_conditions(
     if not passing:
         return []
 
+    # Some cells lack an axis that only `include` names.
+    unset_axes: dict[str, str] = {}
+    for result in (*failing, *passing):
+        unset_axes |= {name: traits.UNSET_AXIS for name in result.axes if name not in AXES}
+
     def describe_cells(results: Sequence[CellResult], describe: _Describer) -> list[Traits]:
-        described = [describe(Cell(result.id, result.axes), result.facts) for result in results]
+        described = [
+            describe(Cell(result.id, unset_axes | result.axes), result.facts) for result in results
+        ]
         if blames_data_types:
             return described
         return [traits.drop_data_type_traits(cell_traits) for cell_traits in described]

@@ -167,6 +167,9 @@ def explain_problems(
     first_plan = plan_cell(Cell(first_result.id, first_result.axes))
 
     masker = make_masker([first_plan], _list_pass_env(run, matrix))
+    for problem in chosen_problems:
+        for failure in problem.failures:
+            masker.admit_test_id(failure.name)
 
     def print_progress(line: str) -> None:
         console.print_err(masker.mask_text_with_hex(line))

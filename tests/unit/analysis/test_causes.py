@@ -40,6 +40,11 @@ def test_several_fit_and_a_cell_would_tell_them_apart():
     ]
 
 
+def test_an_axis_that_only_some_cells_have_is_a_cause():
+    (finding,) = find(cell("linux-64-gcc", "failed", blas="mkl"), cell("linux-64-gcc", "passed"))
+    assert finding.message == "fails exactly where blas is mkl"
+
+
 def test_a_cell_that_skipped_the_test_is_no_evidence():
     cells = [cell("linux-32-gcc", "failed"), cell("linux-64-gcc", "skipped")]
     assert find(*cells) == []
