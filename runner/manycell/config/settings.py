@@ -145,6 +145,10 @@ class CiSettings(Struct, frozen=True):
     runners: Annotated[Runners, "The machines that jobs run on."] = {}
     install: Annotated[Strings, "What pip installs to get manycell, such as a git URL."] = ()
     jobs: Annotated[int, "Among how many jobs each runner's cells are shared at most."] = 4
+    pages: Annotated[
+        Literal["auto", "always", "never"],
+        "When the report is published to Pages; `auto` is only from a public repository.",
+    ] = "auto"
 
 
 class ProjectSettings(Struct, frozen=True):

@@ -13,7 +13,7 @@ from manycell.driver.orders import Additions
 from manycell.host import machine
 from manycell.instruments.base import Preparation, ProvisionedTools
 from manycell.model import events
-from manycell.model.results import Fact
+from manycell.model.results import MISSING_GPU_ROLE, Fact
 from manycell.pipeline.matrix_flags import list_flag_additions
 from manycell.pipeline.plan import Plan, get_work_root
 from manycell.pipeline.products import Provisioned
@@ -220,6 +220,8 @@ def _describe_cell(
     if build.toolkit:
         measured["cuda"] = build.toolkit.version
         tools["cuda"] = f"{build.toolkit.version} ({build.toolkit.origin})"
+    if recipe.device_shortfall:
+        tools[MISSING_GPU_ROLE] = recipe.device_shortfall
     runtime_name = None
     if recipe.runtime and runtime:
         runtime_name = recipe.runtime.name
