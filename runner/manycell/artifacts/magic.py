@@ -14,11 +14,9 @@ X86_COFF_OBJECTS = (b"\x64\x86", b"\x4c\x01")
 """The machine numbers with which 64-bit and 32-bit x86 object files for Windows start."""
 LAUNCHER = b"#!/bin/sh\n#manycell\n"
 """The start of a shell script that has taken an ELF program's place, and has it behind line 3."""
-PE_AS_SCRIPT = b"MZ=;"
-"""The start of a Windows program that has been made a shell script as well."""
 
-# A text file can start with "MZ" too, so these are the three DOS headers that are in use.
-_PE_HEADERS = (PE_AS_SCRIPT, b"MZ\x90", b"MZx")
+# A text file can start with "MZ" too, so these are the two DOS headers that are in use.
+_PE_HEADERS = (b"MZ\x90", b"MZx")
 _PROGRAMS_AND_LIBRARIES = (ELF, *_PE_HEADERS, MACH_O, ARCHIVE, LAUNCHER)
 _OBJECT_ENDINGS = (".o", ".obj", ".gch", ".pch", ".mod")
 

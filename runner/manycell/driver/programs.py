@@ -1,18 +1,13 @@
 """Making a built program start by its path, where the kernel alone could not run it.
 
 An ELF program is replaced by a "launcher": three lines of shell followed by the program's bytes, so
-that it can still be copied as one file. A Windows program gets a symlink without `.exe`, and can be
-patched to be a shell script as well, which starts Wine.
+that it can still be copied as one file. A Windows program gets a symlink without `.exe`.
 """
 
 import os
 
 from manycell.artifacts import elf, magic, pe
 from manycell.driver.orders import ProgramAdapter
-
-# A shell runs a file as a script if the kernel refuses it. These bytes overwrite a part of the DOS
-# header that Windows never reads.
-_SCRIPT_IN_DOS_HEADER = magic.PE_AS_SCRIPT + b'eval "$(command -p tail -n1 "$0")"\n'
 
 
 class WatchedFiles:
@@ -64,8 +59,6 @@ def _adapt_for_wine(adapter: ProgramAdapter, file: str) -> None:
     if kind == "library":
         _link_dll(file, adapter.dll_folder)
     elif kind == "executable":
-        if adapter.makes_pe_scripts:
-            _make_exe_a_shell_script(file, adapter.wine_script)
         # Use a symlink. Wine would start a script of that name instead of the .exe, and could not
         # wait for it to end.
         short_name = file.removesuffix(".exe")
@@ -78,15 +71,6 @@ def _link_dll(file: str, folder: str) -> None:
     draft = f"{folder}/{os.getpid()}.tmp"
     os.symlink(os.path.abspath(file), draft)
     os.replace(draft, f"{folder}/{os.path.basename(file)}")
-
-
-def _make_exe_a_shell_script(file: str, wine_script: str) -> None:
-    """Give a Windows program a first line of shell that runs a last line, which starts Wine."""
-    last_line = os.fsencode(f'\nexec {_quote(wine_script)} "$0" "$0" "$@"\n')
-    program = _read_bytes(file)
-    if not program.endswith(last_line):
-        rest = program[len(_SCRIPT_IN_DOS_HEADER) :]
-        _replace_file(file, _SCRIPT_IN_DOS_HEADER + rest + last_line)
 
 
 def _read_bytes(file: str) -> bytes:

@@ -20,8 +20,6 @@ def list_adapted_roles(adapter: ProgramAdapter | None) -> list[str]:
     roles: list[str] = []
     if adapter.launch_script:
         roles += WRITERS + READERS
-    elif adapter.makes_pe_scripts:
-        roles += WRITERS
     if adapter.wine_script:
         roles += COPIERS
     return roles

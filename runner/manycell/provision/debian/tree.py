@@ -82,11 +82,10 @@ def set_loader(program: Path, to: Path, folders: Sequence[str | Path], launcher:
 
     Of the program's old search path, only the entries relative to the program itself are kept.
     """
-    old_rpath = _run_patchelf(["--print-rpath", program], launcher).strip()
-    entries = [entry for entry in old_rpath.split(":") if entry.startswith("$ORIGIN")]
+    entries = [entry for entry in read_run_path(program, launcher) if entry.startswith("$ORIGIN")]
     entries += map(str, folders)
     # --force-rpath writes an RPATH, which unlike a RUNPATH also serves the libraries of libraries.
-    _run_patchelf(
+    run_patchelf(
         ["--set-interpreter", to, "--force-rpath", "--set-rpath", ":".join(entries), program],
         launcher,
     )
@@ -97,10 +96,16 @@ def bind_libraries(
 ) -> None:
     """Make some libraries find their own dependencies in a tree, whichever program loads them."""
     rpath = ":".join(map(str, list_library_folders(root, platform)))
-    _run_patchelf(["--set-rpath", rpath, *files], launcher)
+    run_patchelf(["--set-rpath", rpath, *files], launcher)
 
 
-def _run_patchelf(arguments: Argv, launcher: Launcher) -> str:
+def read_run_path(file: Path, launcher: Launcher) -> list[str]:
+    """Return the entries of a binary's RUNPATH or RPATH."""
+    text = run_patchelf(["--print-rpath", file], launcher).strip()
+    return [entry for entry in text.split(":") if entry]
+
+
+def run_patchelf(arguments: Argv, launcher: Launcher) -> str:
     """Run patchelf and return its output. The last argument is a file to read or to change."""
     description = f"preparing {Path(arguments[-1]).name}"
     # A new launcher has neither the cell's log nor the cell's view of the machine.

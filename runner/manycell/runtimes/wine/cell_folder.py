@@ -3,7 +3,7 @@
 Beside `prefix` and the scripts `wine` and `wineserver` of the installation, it holds:
 
 - `run`, the emulator, which takes a program and its arguments;
-- `handler`, for binfmt_misc, which also takes the name that the program was called by;
+- `handler`, for binfmt_misc or the exec hook, which also takes the name that it was called by;
 - `stay-awake`, which keeps Wine running until it is killed.
 """
 

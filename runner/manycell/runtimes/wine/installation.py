@@ -12,6 +12,7 @@ from manycell.platforms.platform import PLATFORMS, Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.debian import tree
 from manycell.provision.provisioner import Provisioner
+from manycell.runtimes.wine import exec_hook
 from manycell.system.errors import StageError
 from manycell.system.files import link_or_copy, remove_path, write_atomic
 from manycell.system.keys import compute_sha256
@@ -148,9 +149,12 @@ class WineInstallation(Struct, frozen=True):
             "LOCPATH": str(self.root / "usr/lib/locale"),
             "FONTCONFIG_FILE": str(self.root / "fonts.conf"),
             "PYTHONUTF8": "1",
+            exec_hook.UNDER_WINE_VARIABLE: "1",
         }
         lines = [
-            f'[ -n "${DEBUGGER_VARIABLE}" ] || WINEDLLOVERRIDES="$WINEDLLOVERRIDES;winedbg.exe=d"'
+            f'[ -n "${DEBUGGER_VARIABLE}" ] || WINEDLLOVERRIDES="$WINEDLLOVERRIDES;winedbg.exe=d"',
+            # A 32-bit Wine would complain that it cannot load the hook.
+            "unset LD_PRELOAD",
         ]
         # Debian's Wine 10 aborts if TMPDIR is set. Unlike Wine 8, it has no libwine.so.
         has_libwine = any(self.dll_folder.parent.glob("*/libwine.so.*"))

@@ -12,7 +12,7 @@ from manycell.runtimes import lookalikes, namespaces, native32
 from manycell.runtimes.base import PreparedRuntime, Runtime, RuntimeSource
 from manycell.runtimes.loader import Loader
 from manycell.runtimes.python import PythonSupport
-from manycell.runtimes.wine import cell_folder
+from manycell.runtimes.wine import cell_folder, exec_hook
 from manycell.runtimes.wine.crashes import WineCrashSupport
 from manycell.runtimes.wine.installation import (
     WineInstallation,
@@ -29,7 +29,6 @@ SYSTEM_FOLDER = Path(_WINE_FOLDER, "prefix/drive_c/windows")
 """The prefix's C:\\windows, relative to the cell's folder."""
 _WAKE_TIMEOUT_SECONDS = 120
 _WAKE_POLL_SECONDS = 0.02
-_HOST_PYTHON_FOLDER = Path(__file__).with_name("for_host_python")
 # Wine 8 aborts in this function, which shutil uses from Python 3.12 on if it is there.
 _PYTHON_STARTUP_FIX = "import _winapi; vars(_winapi).pop('CopyFile2', None)"
 
@@ -69,6 +68,8 @@ class WineRuntime(Runtime, frozen=True, kw_only=True):
     """The prefix in the cache, of which each cell has a clone."""
     build_dll_folders: tuple[Path, ...] = ()
     """The folders with the DLLs that a program needs when the build starts it."""
+    hook: Path | None = None
+    """The library with which the host's programs start Wine, for want of binfmt_misc."""
 
     needs_pipes = True
     has_own_programs = True
@@ -84,8 +85,8 @@ class WineRuntime(Runtime, frozen=True, kw_only=True):
 
     def make_script_environment(self, env: Mapping[str, str]) -> dict[str, str]:
         script_env = dict(env)
-        if self.adapter and self.adapter.makes_pe_scripts:
-            environment.prepend_to_search_path(script_env, "PYTHONPATH", [_HOST_PYTHON_FOLDER])
+        if self.hook:
+            exec_hook.add_hook_variables(script_env, self.hook)
         return script_env
 
     def reset_home(self) -> None:
@@ -113,7 +114,10 @@ class WineSource(RuntimeSource, frozen=True):
     required_host_programs = ("sleep",)
 
     def list_bundles(self) -> list[Bundle]:
-        return [make_wine_bundle(self.platform)]
+        bundles = [make_wine_bundle(self.platform)]
+        if namespaces.explain_missing_binfmt():
+            bundles.append(exec_hook.make_compiler_bundle(self.platform.release))
+        return bundles
 
     @property
     def start_description(self) -> str:
@@ -135,13 +139,15 @@ class WineSource(RuntimeSource, frozen=True):
         emulator = folder / "run"
         handler = folder / "handler"
         cell_dlls = work / "dlls"
-        has_binfmt = namespaces.explain_missing_binfmt() is None
         view = UNCHANGED_VIEW
-        if has_binfmt:
+        hook = None
+        if namespaces.explain_missing_binfmt():
+            # The loader would split the project's path at a colon.
+            link = provisioner.link_folder(folder, owner=(work, _WINE_FOLDER))
+            hook = exec_hook.ensure_hook(link / "hook", handler, platform.release, provisioner)
+        else:
             view = MachineView(handlers=(namespaces.make_binfmt_rule(platform, handler),))
-        adapter = ProgramAdapter(
-            wine_script=str(handler), makes_pe_scripts=not has_binfmt, dll_folder=str(cell_dlls)
-        )
+        adapter = ProgramAdapter(wine_script=str(handler), dll_folder=str(cell_dlls))
         runtime = WineRuntime(
             loader=WineLoader(platform=platform, system_folders=(wine.dll_folder, extra_dlls)),
             crashes=WineCrashSupport(),
@@ -152,6 +158,7 @@ class WineSource(RuntimeSource, frozen=True):
             folder=folder,
             first_prefix=first_prefix,
             build_dll_folders=(cell_dlls, *compilers.libraries),
+            hook=hook,
         )
         return PreparedRuntime(
             runtime=runtime,
