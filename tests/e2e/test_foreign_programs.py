@@ -242,16 +242,19 @@ def test_libraries_find_their_own_libraries_during_the_build(tmp_path):
         "embed.cc": "#include <Python.h>\n#include <iostream>\nint main() { std::cout << Py_GetVersion(); }\n",
         "solve.c": "void ilaver_(int *, int *, int *);\nint main(void) { int a, b, c; ilaver_(&a, &b, &c); return a != 3; }\n",
         "Makefile": "all:\n\t$(CXX) `python3-config --includes` embed.cc `python3-config --ldflags --embed` -o embed\n"
-        "\tenv -i ./embed\nsolve:\n\t$(CC) solve.c $(LDFLAGS) -llapack -o solve\n\t./solve\n",
+        "\tenv -i ./embed\nsolve:\n\t$(CC) solve.c $(LDFLAGS) -Wl,-rpath,/own -llapack -o solve\n"
+        "\tenv -i ./solve\n",
     }
     matrix = """
-        matrix: {include: [{bits: 32}, {arch: armhf}, {bits: 32, cpu: Nehalem}, {bits: 64}]}
+        matrix:
+          include: [{bits: 32}, {arch: armhf}, {bits: 32, cpu: Nehalem}, {bits: 64}, {bits: 64, compiler: clang}]
         overrides:
           - {when: {arch: x86, bits: 32}, native_deps: {debian: [zlib1g-dev, liblapack-dev]}, build: {command: make all solve}}
           - {when: {bits: 64}, native_deps: {conda: [zlib, "liblapack=*=*openblas"]}, build: {command: make solve}}
+          - {when: {compiler: clang}, native_deps: {conda: [], debian: [zlib1g-dev, liblapack-dev]}}
     """
     ran = Project(tmp_path, matrix, files).run("--build-only")
-    assert list(ran.statuses.values()) == ["built"] * 4, ran
+    assert list(ran.statuses.values()) == ["built"] * 5, ran
 
 
 @pytest.mark.bits32

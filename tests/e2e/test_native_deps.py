@@ -11,7 +11,6 @@ def test_native_dependencies(tmp_path):
         cmake_minimum_required(VERSION 3.21)
         project(demo C)
         find_package(ZLIB REQUIRED)
-        list(APPEND CMAKE_FIND_LIBRARY_SUFFIXES .dll)
         find_package(LAPACK REQUIRED)
         find_package(Threads REQUIRED)
         add_library(demo SHARED demo.c)
@@ -63,3 +62,42 @@ def test_a_name_that_the_source_does_not_know_is_an_error(tmp_path, axes, deps, 
         cell
     )
     assert project.call("doctor").code == (status == "failed")
+
+
+@pytest.mark.wine
+@pytest.mark.no_cover
+def test_a_windows_build_imports_its_extension_and_tests_do_not_get_its_folders(tmp_path):
+    files = {
+        "setup.py": """
+            import subprocess, sys
+            from setuptools import Extension, setup
+            from setuptools.command.build_ext import build_ext
+
+            class BuildAndImport(build_ext):
+                def run(self):
+                    super().run()
+                    subprocess.check_call([sys.executable, "-c", "import m"], cwd=self.build_lib)
+
+            extension = Extension("m", ["m.cpp"], libraries=["z"])
+            setup(name="m", py_modules=[], ext_modules=[extension], cmdclass={"build_ext": BuildAndImport})
+        """,
+        "m.cpp": """
+            #include <Python.h>
+            #include <zlib.h>
+            static PyModuleDef module = {PyModuleDef_HEAD_INIT, "m"};
+            PyMODINIT_FUNC PyInit_m() {
+                try { throw zlibVersion(); } catch (const char *version) { module.m_doc = version; }
+                return PyModule_Create(&module);
+            }
+        """,
+        "tests/test_m.py": """
+            import ctypes, m, pytest
+            def test_only_the_needed_dlls_are_there():
+                assert m.__doc__.startswith("1.")
+                with pytest.raises(FileNotFoundError):
+                    ctypes.CDLL("openblas.dll")
+        """,
+    }
+    matrix = "matrix: {os: windows}\nnative_deps: {conda: [zlib, libopenblas]}"
+    ran = Project(tmp_path, matrix, files).run()
+    assert ran.statuses == {"windows-64-mingw": "passed"}, ran

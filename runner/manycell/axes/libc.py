@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from manycell.axes.base import Axis, AxisValues, Contribution
+from manycell.axes.base import Axis, AxisValues
 from manycell.axes.cell import Cell
 from manycell.axes.cuda import CUDA
 from manycell.axes.os import OS
@@ -87,9 +87,6 @@ class LibcAxis(Axis[Libc]):
         if libc.is_musl and cell[SANITIZER]:
             return f"there is no {cell.get_text(SANITIZER)} for musl"
         return None
-
-    def contribute(self, cell: Cell) -> Contribution:
-        return Contribution(constraints=cell[LIBC].conda_specs)
 
 
 LIBC = LibcAxis()

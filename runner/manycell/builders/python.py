@@ -11,6 +11,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from manycell.artifacts import magic
+from manycell.builders import build_dlls
 from manycell.builders.base import BuildOutput, BuildSteps, BuildSystem
 from manycell.builders.environment import BuildEnvironment
 from manycell.builders.python_backend import BuildBackend, list_backend_tools
@@ -128,7 +129,11 @@ class PythonProject(BuildSystem):
             for_building=True,
             copy=steps.copy,
         )
-        return steps.virtualenvs.ensure_shared(requirements)
+        if not steps.build.platform.system.needs_libraries_side_by_side:
+            return steps.virtualenvs.ensure_shared(requirements)
+        return steps.virtualenvs.ensure_shared(
+            requirements, finish=build_dlls.install_startup_line, key=build_dlls.STARTUP_LINE
+        )
 
 
 def _read_build_system_table(pyproject: Path) -> _BuildSystemTable:

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from manycell.builders import meson
+from manycell.builders import build_dlls, meson
 from manycell.builders.base import BuildSteps
 from manycell.builders.cmake import OLD_PROJECT_VARIABLES
 from manycell.builders.cmake.toolchain import write_toolchain_file
@@ -120,6 +120,8 @@ class BuildBackend:
         )
         env["CMAKE_BUILD_PARALLEL_LEVEL"] = str(self._steps.cores)
         env = venv.activate(env)
+        if build.platform.system.needs_libraries_side_by_side:
+            env |= build_dlls.make_variables(build, venv.python.runtime)
 
         if venv.python.runs_on_host:
             if self._name == _MESON_PYTHON:
@@ -166,6 +168,9 @@ class BuildBackend:
             # Under Wine, small programs forward each call to the host's tools, and add the flags.
             venv.python.runtime.loader.add_folders(env, [self._ensure_forwarders()])
             env |= forwarder.make_forwarder_variables(flags, self._tree)
+            # This CMake gets no toolchain file, which has the host's paths.
+            prefixes = map(venv.python.runtime.spell_path, self._build.deps.roots)
+            environment.prepend_to_search_path(env, "CMAKE_PREFIX_PATH", prefixes, ";")
         return env
 
     def _list_mingw_flags(self) -> dict[str, list[str]]:

@@ -19,7 +19,9 @@ from manycell.pipeline.products import Provisioned
 from manycell.pipeline.recipe import Recipe, make_recipe
 from manycell.pipeline.stages import StageContext, StageResult
 from manycell.pipeline.variables import make_variables
+from manycell.platforms.platform import Platform
 from manycell.provision import native_deps
+from manycell.provision.native_deps import SearchPaths
 from manycell.provision.provisioner import Provisioner
 from manycell.runtimes.base import PreparedRuntime, Runtime
 from manycell.system.errors import Unavailable
@@ -49,9 +51,13 @@ def provision_tools(plan: Plan, context: StageContext) -> StageResult[Provisione
             recipe, compilers, prepared_runtime.runtime, provisioner
         )
         runtime = _adjust_runtime(prepared_runtime.runtime, preparations, plan)
+    system_folders = runtime.loader.system_folders if runtime else ()
+    deps = native_deps.fetch_native_deps(
+        recipe.native_deps, plan.cell.platform, system_folders, provisioner
+    )
     compilers = compilers.with_cell_driver(
         adapter=runtime.adapter if runtime else None,
-        additions=_list_additions(runtime, preparations, plan),
+        additions=_list_additions(runtime, preparations, deps, plan),
         nvcc=toolkit.nvcc if toolkit else None,
         work=plan.work,
         provisioner=provisioner,
@@ -70,7 +76,7 @@ def provision_tools(plan: Plan, context: StageContext) -> StageResult[Provisione
         dialect=dialects.get_dialect(plan.cell),
         toolkit=toolkit,
         runtime=runtime,
-        deps=native_deps.fetch_native_deps(plan.settings.native_deps, plan.cell, provisioner),
+        deps=deps,
         env=variables.whole,
         chosen_env=variables.chosen,
         axis_flags=combine_contributions(plan.cell).flags,
@@ -159,13 +165,30 @@ def _adjust_runtime(runtime: Runtime, preparations: list[Preparation], plan: Pla
 
 
 def _list_additions(
-    runtime: Runtime | None, preparations: list[Preparation], plan: Plan
+    runtime: Runtime | None, preparations: list[Preparation], deps: SearchPaths, plan: Plan
 ) -> list[Additions]:
     additions = [prepared.additions for prepared in preparations if prepared.additions]
     if runtime and _isolates_libraries(runtime, preparations):
         # `lib` may be left out of LD_LIBRARY_PATH, so the binaries get it as a run path.
         additions.append(Additions(run_paths=(str(plan.folders.lib),)))
+    if deps.libraries and not plan.cell.platform.system.needs_libraries_side_by_side:
+        additions.append(_make_additions_for_deps(deps, runtime, plan.cell.platform))
     return additions
+
+
+def _make_additions_for_deps(
+    deps: SearchPaths, runtime: Runtime | None, platform: Platform
+) -> Additions:
+    """Return what lets each linked binary find the native dependencies, whatever its variables."""
+    folders = tuple(map(str, deps.libraries))
+    words = []
+    if platform.system.binary_format == "ELF":
+        # A cross linker looks for the libraries of libraries only there.
+        words += ["-Xlinker", "-rpath-link", "-Xlinker", ":".join(folders)]
+        if not (runtime and runtime.adapter and runtime.adapter.inherits_run_paths):
+            # With the old tag, a dependency would win over the project's own library of that name.
+            words.append("-Wl,--enable-new-dtags")
+    return Additions(link_first=tuple(words), run_paths=folders)
 
 
 def _open_copy(recipe: Recipe, provisioner: Provisioner) -> CellCopy:

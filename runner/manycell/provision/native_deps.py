@@ -1,18 +1,23 @@
 """The setting `native_deps`: libraries for a cell's target, from conda-forge or Debian."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from manycell.axes import LIBC, Cell, combine_contributions
+from manycell.axes import LIBC, SANITIZER, Cell, combine_contributions
+from manycell.axes.libc import Libc
 from manycell.config.settings import NativeDeps
 from manycell.host import machine
 from manycell.platforms.platform import REFERENCE_HOST, Platform
+from manycell.provision import relocation
 from manycell.provision.bundle import Bundle
 from manycell.provision.debian import tree
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import Unavailable
+from manycell.system.files import link_or_copy
+from manycell.system.process import Launcher
 
 # The toolchain brings these, and a second copy on the search path would not fit it.
 _TOOLCHAIN_PACKAGES = (
@@ -47,38 +52,32 @@ class SearchPaths(Struct, frozen=True):
         return _keep_existing(folder / "pkgconfig" for folder in self.libraries)
 
 
-def list_native_dep_bundles(deps: NativeDeps, cell: Cell) -> Iterator[Bundle]:
-    """Yield one bundle for each registry that `deps` names."""
-    _check_available(deps, cell)
-    platform = cell.platform
+def list_native_dep_bundles(deps: NativeDeps, cell: Cell, libc: Libc) -> list[Bundle]:
+    """Return one bundle for each registry that `deps` names.
+
+    `libc` is the C library that the cell runs on, which an instrument may have chosen for it.
+    """
+    _check_available(deps, cell, libc)
+    bundles = []
     if deps.conda:
-        yield Bundle(
-            name=", ".join(deps.conda),
-            registry="conda",
-            specs=(*deps.conda, *combine_contributions(cell).constraints),
-            platform=platform.conda,
-            setting="native_deps",
-        )
+        bundles.append(_make_conda_bundle(deps.conda, cell, libc))
     if deps.debian:
-        yield Bundle(
-            name=", ".join(deps.debian),
-            registry="debian",
-            specs=deps.debian,
-            # Debian files its libraries for another system under the host's processor.
-            platform=platform.debian or machine.detect_host().debian,
-            release=platform.release or REFERENCE_HOST.release,
-            excluded=_TOOLCHAIN_PACKAGES,
-            setting="native_deps",
-        )
+        bundles.append(_make_debian_bundle(deps.debian, cell.platform))
+    return bundles
 
 
-def _check_available(deps: NativeDeps, cell: Cell) -> None:
+def _check_available(deps: NativeDeps, cell: Cell, libc: Libc) -> None:
     """Raise Unavailable if a registry that `deps` names has no libraries for such a cell at all."""
     if deps.conda and cell.platform.bits == 32:
         raise Unavailable(
             "conda-forge has no 32-bit packages; give this cell `native_deps: debian` instead"
         )
-    libc = cell[LIBC]
+    if deps.debian and libc != cell[LIBC]:
+        tool = cell.get_text(SANITIZER)
+        raise Unavailable(
+            f"a fetched {tool} needs {libc}, for which Debian has no libraries; give this cell "
+            f"`native_deps: conda` instead, or install {tool} with its headers"
+        )
     advice = "leave them out of this cell's `native_deps`"
     if deps.debian and not libc.is_default:
         raise Unavailable(f"Debian has no libraries for {libc}; {advice}")
@@ -86,15 +85,63 @@ def _check_available(deps: NativeDeps, cell: Cell) -> None:
         raise Unavailable(f"conda-forge has no libraries for {libc}; {advice}")
 
 
-def fetch_native_deps(deps: NativeDeps, cell: Cell, provisioner: Provisioner) -> SearchPaths:
-    """Fetch a cell's native dependencies, and return the folders in which a build finds them."""
-    platform = cell.platform
+def _make_conda_bundle(specs: tuple[str, ...], cell: Cell, libc: Libc) -> Bundle:
+    bundle = Bundle(
+        name=", ".join(specs),
+        registry="conda",
+        specs=(*specs, *combine_contributions(cell).constraints, *libc.conda_specs),
+        platform=cell.platform.conda,
+        setting="native_deps",
+    )
+    if cell.platform.system.needs_libraries_side_by_side:
+        return replace(bundle, post_unpack=_add_import_libraries, revision=2)
+    return bundle
+
+
+def _add_import_libraries(folder: Path, launcher: Launcher) -> None:
+    """Give each DLL that has no import library, such as OpenBLAS, the name of one for MinGW.
+
+    MinGW's linkers read a DLL as well as an import library, but CMake looks only for the latter.
+    """
+    lib = folder / "Library/lib"
+    for dll in sorted(folder.glob("Library/bin/*.dll")):
+        name = dll.stem.removeprefix("lib")
+        usual_names = [f"lib{name}.dll.a", f"{name}.lib", f"lib{name}.lib"]
+        if not any((lib / usual).exists() for usual in usual_names):
+            lib.mkdir(exist_ok=True)
+            link_or_copy(dll, lib / f"lib{name}.dll.a")
+
+
+def _make_debian_bundle(specs: tuple[str, ...], platform: Platform) -> Bundle:
+    return Bundle(
+        name=", ".join(specs),
+        registry="debian",
+        specs=specs,
+        # Debian files its libraries for another system under the host's processor.
+        platform=platform.debian or machine.detect_host().debian,
+        release=platform.release or REFERENCE_HOST.release,
+        excluded=_TOOLCHAIN_PACKAGES,
+        setting="native_deps",
+    )
+
+
+def fetch_native_deps(
+    bundles: Iterable[Bundle],
+    platform: Platform,
+    system_folders: Sequence[Path],
+    provisioner: Provisioner,
+) -> SearchPaths:
+    """Fetch a cell's native dependencies, and return the folders in which a build finds them.
+
+    `system_folders` have the target's C library and the like, unless those are the host's.
+    """
     roots: list[Path] = []
     includes: list[Path] = []
     libraries: list[Path] = []
-    for bundle in list_native_dep_bundles(deps, cell):
+    for bundle in bundles:
         folder = provisioner.fetch_bundle(bundle)
         if bundle.registry == "debian" and platform.debian:
+            folder = relocation.relocate_libraries(folder, platform, system_folders, provisioner)
             # Debian keeps each processor's files in folders of their own.
             multiarch_includes = folder / "usr/include" / platform.multiarch
             includes.append(multiarch_includes)

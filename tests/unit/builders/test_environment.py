@@ -58,11 +58,11 @@ def test_the_variables_of_a_native_cell(tmp_path):
     assert env.keys().isdisjoint(["CUDAFLAGS", "LDFLAGS", "PKG_CONFIG_LIBDIR", "CUDACXX"])
 
 
-def test_only_a_foreign_cells_dependencies_are_on_the_loaders_path(tmp_path):
-    native = replace(build_in(tmp_path), deps=DEPS).compute_variables()
-    foreign = replace(build_in(tmp_path, "matrix: {arch: s390x}"), deps=DEPS).compute_variables()
-    assert (native.get("LD_RUN_PATH"), native.get("LD_LIBRARY_PATH")) == ("/deps/lib", None)
-    assert (foreign.get("LD_RUN_PATH"), foreign.get("LD_LIBRARY_PATH")) == (None, "/deps/lib")
+def test_only_a_windows_cells_dependencies_are_on_the_loaders_path(tmp_path):
+    linux = replace(build_in(tmp_path, "matrix: {arch: s390x}"), deps=DEPS).compute_variables()
+    windows = replace(build_in(tmp_path, "matrix: {os: windows}"), deps=DEPS).compute_variables()
+    assert "LD_LIBRARY_PATH" not in linux
+    assert "/deps/lib" in windows["PATH"].split(":")
 
 
 def test_pkg_config_does_not_find_the_hosts_packages_for_another_libc(tmp_path):

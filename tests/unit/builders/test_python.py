@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from manycell.builders.base import BuildSteps
 from manycell.builders.python import PythonProject
 from manycell.builders.tools import Tool
+from manycell.provision.native_deps import SearchPaths
 from manycell.runtimes.wine import forwarder
 from manycell.system.errors import StageError, Unavailable
 
@@ -33,6 +34,7 @@ class FakeBackend:
         self._folder = folder
         self.content = Path("/bin/sh").read_bytes()
         self.folder = Path("/venv")
+        self.deps = SearchPaths()
         self.contents = SimpleNamespace(shortfall="")
         monkeypatch.setattr(BuildSteps, "run", self._answer)
         monkeypatch.setattr(
@@ -44,6 +46,7 @@ class FakeBackend:
 
     def build(self, matrix, files, runs_on_host=True):
         steps = steps_in(self._folder, matrix, files)
+        steps = replace(steps, build=replace(steps.build, deps=self.deps))
         self.tree = steps.build.folders.build_tree
         self.python = SimpleNamespace(
             exe=Path(sys.executable),
@@ -54,7 +57,7 @@ class FakeBackend:
         system = PythonProject(steps.build.folders.source)
         return system.run(steps.build, replace(steps, virtualenvs=self))
 
-    def ensure_shared(self, requirements):
+    def ensure_shared(self, requirements, finish=None, key=""):
         self.installed_lines = list(requirements.lines)
         return self
 
@@ -123,6 +126,12 @@ def test_under_wine_mingw_gets_its_flags_from_the_forwarder(backend):
     flags = json.loads(backend.env["MANYCELL_FORWARD_FLAGS"])
     assert flags["CFLAGS"] == ["-O3", "-DNDEBUG", "-fwrapv", "-DMS_WIN64=", "-c1"]
     assert backend.env["PATH"].startswith("/forwarders:")
+
+
+def test_under_wine_cmake_is_told_where_the_native_dependencies_are(backend):
+    backend.deps = SearchPaths(roots=(Path("/a"), Path("/b")))
+    backend.build(WINDOWS, describe_package([], "scikit_build_core.build"), runs_on_host=False)
+    assert backend.env["CMAKE_PREFIX_PATH"] == "/a;/b"
 
 
 def test_a_wheel_without_native_code_fails_unless_allowed(backend):
