@@ -203,11 +203,9 @@ class BuildEnvironment(Struct, frozen=True):
 
     def _add_library_folders(self, env: dict[str, str]) -> None:
         """Let the programs that the build links, and may start, find the native dependencies."""
-        if self.runtime and self.is_foreign:
+        # Other systems have run paths, which the driver adds, and which spare the host's tools.
+        if self.runtime and self.platform.system.needs_libraries_side_by_side:
             self.runtime.loader.add_folders(env, self.deps.libraries)
-        else:
-            # On the loader's path, the host's own tools would load these libraries too.
-            environment.prepend_to_search_path(env, "LD_RUN_PATH", self.deps.libraries)
 
     def _add_cuda_variables(self, env: dict[str, str]) -> None:
         if not self.toolkit:

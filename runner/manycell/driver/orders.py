@@ -34,8 +34,6 @@ class ProgramAdapter(Record):
     """The script that each launcher (see `programs`) calls. If empty, no launcher is written."""
     wine_script: str = ""
     """The script that starts a Windows program, as binfmt_misc would call it."""
-    makes_pe_scripts: bool = False
-    """Whether a Windows program must be a shell script too, for want of binfmt_misc."""
     dll_folder: str = ""
     """A folder that gets a link to each DLL, since Windows has no run paths."""
     refused_flags: tuple[tuple[str, str], ...] = ()

@@ -50,6 +50,8 @@ class Recipe(Struct, frozen=True, dict=True, kw_only=True):
     python: PythonSource | None
     shortfall: str
     """Why there is no runtime, or no Python."""
+    native_deps: Sequence[Bundle] = ()
+    """The bundles of `to_build` that the setting `native_deps` asks for."""
     sm_targets: frozenset[str] = frozenset()
     """The GPU architectures of the binaries, once they are built."""
 
@@ -190,7 +192,8 @@ def make_recipe(plan: Plan, host_tools: bool = True) -> Recipe:
     for instrument in instruments:
         to_build += instrument.list_bundles()
     to_build += [tool.bundle for tool in system.tools if not (host_tools and tool.host_program)]
-    to_build += native_deps.list_native_dep_bundles(plan.settings.native_deps, cell)
+    libraries = native_deps.list_native_dep_bundles(plan.settings.native_deps, cell, libc)
+    to_build += libraries
     if programs:
         to_build.append(programs)
     return Recipe(
@@ -202,6 +205,7 @@ def make_recipe(plan: Plan, host_tools: bool = True) -> Recipe:
         programs=programs,
         instruments=instruments,
         to_build=to_build,
+        native_deps=libraries,
         runtime=runtime,
         python=python,
         shortfall=shortfall,
