@@ -72,7 +72,7 @@ BY_PATH = """
     uses-own: ; ./own
     uses-prebuilt: ; ./own; ./prebuilt || true
     links: ; $(CC) libt.a -o linked && ./linked
-    compiles: ; ./own && $(OTHER) t.c -o new && ./new
+    compiles: ; ./own && $(OTHER) t.c -o new && ./new && rm new
 """
 
 

@@ -155,6 +155,15 @@ def test_a_make_target_must_run_or_load_the_cells_code(tmp_path):
     assert "from `make runtest`" in tests["usual"]["message"] and "loads" in tests
 
 
+def test_a_generator_does_not_make_a_lint_count_as_the_tests(tmp_path):
+    files = {
+        "Makefile": "all: t ; $(CC_FOR_BUILD) t.c -o generator\ncheck: ; wc t.c\ntest: ; ./t\n",
+        "t.c": "int main(void) { return 1; }",
+    }
+    ran = Project(tmp_path, "suites: {native: {kind: make}}", files).run()
+    assert ran.outcomes() == {"native": "failed"}, ran
+
+
 def test_a_build_may_run_the_tests_itself(tmp_path):
     files = {
         "Makefile": "passed: t\n\t./t && touch passed\ncheck: passed\n\t@echo done\n",

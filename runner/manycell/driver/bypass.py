@@ -10,6 +10,7 @@ import mmap
 import os
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from manycell.system.files import read_text
 
@@ -27,8 +28,14 @@ case ${{CCC_OVERRIDE_OPTIONS-}} in *{STAMP}*) unset CCC_OVERRIDE_OPTIONS CC_PRIN
 _COMPILER_PROPER = """#!/bin/sh
 unset COMPILER_PATH
 real=$("$COLLECT_GCC" -print-prog-name="${0##*/}")
-case " $* " in *" -E "*) exec "$real" "$@";; esac
-echo " \\"$(command -v "$COLLECT_GCC")\\" \\"-cc1\\"" 2> /dev/null >> "$CC_PRINT_OPTIONS_FILE"
+case " $* " in *" -E "*|*" -fsyntax-only "*) exec "$real" "$@";; esac
+source=
+for word; do
+    case $word in *.c|*.cc|*.cpp|*.cxx|*.C) source=${source:-${word##*/}};; esac
+done
+printf ' "%s" "-cc1" "-triple" "%s" "-emit-obj" "-main-file-name" "%s"\\n' \\
+    "$(command -v "$COLLECT_GCC")" "$("$COLLECT_GCC" -dumpmachine)" "$source" \\
+    2> /dev/null >> "$CC_PRINT_OPTIONS_FILE"
 exec "$real" "$@" -include "${0%/*}/stamp.h"
 """
 # Code for a microcontroller or a kernel is not the cell's to compile.
@@ -44,8 +51,20 @@ FILES = {
 }
 """The files that a cell's folder of stubs needs for this, by their paths there."""
 
-_LOGGED_COMPILER = re.compile(r'(?m)^ "([^"]+)" "-cc1"(?!.* "-E" )')
+_LOGGED_COMPILATION = re.compile(
+    r'(?m)^ "(?P<compiler>[^"]+)" "-cc1" "-triple" "[^"]*(?:linux|mingw|windows|apple)[^"]*"'
+    r'.* "-(?:emit-obj|emit-llvm-bc|S)".* "-main-file-name" "(?P<source>[^"]*)"'
+)
 _LONGEST_SOURCE_NAME = 4096
+
+
+class Compilation(NamedTuple):
+    """One source that has been compiled past the driver."""
+
+    compiler: str
+    """The compiler's path."""
+    source: str
+    """The source's name, without its folder."""
 
 
 def make_variables(stubs: Path, build_tree: Path) -> dict[str, str]:
@@ -60,12 +79,12 @@ def make_variables(stubs: Path, build_tree: Path) -> dict[str, str]:
     }
 
 
-def list_logged_compilers(build_tree: Path) -> list[str]:
-    """Return the paths of the compilers that have compiled something past the driver."""
+def read_log(build_tree: Path) -> list[Compilation]:
+    """Return what has been compiled past the driver for an operating system, in its order."""
     log = build_tree / LOG_NAME
     if not log.exists():
         return []
-    return sorted(set(_LOGGED_COMPILER.findall(read_text(log))))
+    return list(map(Compilation._make, _LOGGED_COMPILATION.findall(read_text(log))))
 
 
 def read_stamp(file: Path) -> str | None:

@@ -22,6 +22,7 @@ from manycell.system.files import read_text, write_atomic
 from manycell.system.keys import FileIdentity, identify_file
 
 _CANNOT_EXECUTE = 126
+_WITHOUT_THE_CELL = "without the cell's compiler and flags"
 
 
 def check_built_binaries(provisioned: Provisioned, output: BuildOutput) -> dict[str, Failure]:
@@ -46,10 +47,12 @@ class BypassGuard:
         self._folders = provisioned.build.folders
         self._started_log = self._folders.work / "bypassed-programs"
         self._of_build: dict[Path, FileIdentity] = {}
+        self._compilations_of_build = 0
 
     def prepare_files(self) -> None:
         """Put a script that notes its start, and fails, in the place of each such program."""
         self._started_log.unlink(missing_ok=True)
+        self._compilations_of_build = len(bypass.read_log(self._folders.build_tree))
         for file in self._find_stamped_binaries():
             if _is_host_program(file):
                 self._replace_program(file)
@@ -63,8 +66,10 @@ class BypassGuard:
             messages += read_text(self._started_log).splitlines()
         for file in self._find_stamped_binaries():
             is_new = self._of_build.get(file) != identify_file(file)
-            if is_new and self._is_of_project(file):
+            # A temporary binary may be another tool's, such as a JIT's.
+            if is_new and not file.is_relative_to(self._folders.tmp):
                 messages.append(_describe_file(file, self._provisioned))
+        messages += self._describe_new_compilations()
         if not messages:
             return None
         output = "\n".join(dict.fromkeys(messages))
@@ -72,18 +77,20 @@ class BypassGuard:
 
     def _find_stamped_binaries(self) -> list[Path]:
         folders = self._folders
-        has_log = bool(bypass.list_logged_compilers(folders.build_tree))
+        has_log = bool(bypass.read_log(folders.build_tree))
         if not has_log or _is_bypass_harmless(self._provisioned):
             return []
         tops = (folders.copy_area, folders.build_tree, folders.lib, folders.tmp)
         return list(filter(_has_stamp, walk_loadable_binaries(tops)))
 
-    def _is_of_project(self, file: Path) -> bool:
-        """Return whether a binary is no temporary one of some other tool's, such as a JIT's."""
-        if not file.is_relative_to(self._folders.tmp):
-            return True
-        source_name = os.path.basename(bypass.read_stamp(file) or "")
-        return source_name in self._folders.snapshot.names_by_base_name
+    def _describe_new_compilations(self) -> list[str]:
+        """Return a message for each of the project's sources, whose binary may be gone by now."""
+        messages = []
+        log = bypass.read_log(self._folders.build_tree)
+        for compiler, source in log[self._compilations_of_build :]:
+            if source in self._folders.snapshot.names_by_base_name:
+                messages.append(f"{compiler} has compiled {source}, {_WITHOUT_THE_CELL}")
+        return [] if messages and _is_bypass_harmless(self._provisioned) else messages
 
     def _replace_program(self, file: Path) -> None:
         message = shlex.quote(_describe_file(file, self._provisioned))
@@ -114,22 +121,24 @@ def _is_bypass_harmless(provisioned: Provisioned) -> bool:
     has_flags = compilers.flags_key or provisioned.plan.cell[SANITIZER]
     if has_flags or build.needs_own_libraries:
         return False
-    paths = bypass.list_logged_compilers(build.folders.build_tree)
+    paths = _list_compilers(provisioned)
     own_compiler = compilers.commands["c"].words[0]
     return bool(paths) and all(is_same_compiler(Path(path), Path(own_compiler)) for path in paths)
 
 
+def _list_compilers(provisioned: Provisioned) -> list[str]:
+    log = bypass.read_log(provisioned.build.folders.build_tree)
+    return sorted({compilation.compiler for compilation in log})
+
+
 def _name_compilers(provisioned: Provisioned) -> str:
-    paths = bypass.list_logged_compilers(provisioned.build.folders.build_tree)
-    return " or ".join(paths) or "a compiler that is named by its path"
+    return " or ".join(_list_compilers(provisioned)) or "a compiler that is named by its path"
 
 
 def _describe_file(file: Path, provisioned: Provisioned) -> str:
     source = os.path.basename(bypass.read_stamp(file) or "") or "code"
-    return (
-        f"{file.name} has {source} as {_name_compilers(provisioned)} compiled it, "
-        "without the cell's compiler and flags"
-    )
+    compilers = _name_compilers(provisioned)
+    return f"{file.name} has {source} as {compilers} compiled it, {_WITHOUT_THE_CELL}"
 
 
 def _make_failure(provisioned: Provisioned) -> Failure:

@@ -14,13 +14,12 @@ from manycell.host import machine
 from manycell.instruments.base import Preparation, ProvisionedTools
 from manycell.model import events
 from manycell.model.results import MISSING_GPU_ROLE, Fact
-from manycell.pipeline.matrix_flags import list_flag_additions
+from manycell.pipeline import cell_driver
 from manycell.pipeline.plan import Plan, get_work_root
 from manycell.pipeline.products import Provisioned
 from manycell.pipeline.recipe import Recipe, make_recipe
 from manycell.pipeline.stages import StageContext, StageResult
 from manycell.pipeline.variables import make_variables
-from manycell.platforms.platform import Platform
 from manycell.provision import native_deps
 from manycell.provision.native_deps import SearchPaths
 from manycell.provision.provisioner import Provisioner
@@ -30,7 +29,6 @@ from manycell.system.files import make_empty_folder, remove_path
 from manycell.system.process import Argv
 from manycell.toolchains import dialects, facts, for_build
 from manycell.toolchains.base import Compilers
-from manycell.toolchains.cuda import Toolkit
 from manycell.workspace.copy import CellCopy
 from manycell.workspace.shared_data import SharedDataStore
 
@@ -58,7 +56,9 @@ def provision_tools(plan: Plan, context: StageContext) -> StageResult[Provisione
         recipe.native_deps, plan.cell.platform, system_folders, provisioner
     )
     additions = _list_additions(runtime, preparations, deps, plan)
-    compilers = _install_driver(compilers, runtime, additions, toolkit, plan, provisioner)
+    compilers = cell_driver.install_driver(
+        compilers, runtime, additions, toolkit, plan, provisioner
+    )
 
     variables = make_variables(recipe, compilers, toolkit, prepared_runtime, shortfall, provisioner)
     build = BuildEnvironment(
@@ -107,38 +107,6 @@ def _prepare_compilers(recipe: Recipe, provisioner: Provisioner) -> Compilers:
         return compilers
     for_host = for_host.with_fixed_paths(recipe.plan.work, provisioner)
     return for_build.add_for_build_variables(compilers, for_host)
-
-
-def _install_driver(
-    compilers: Compilers,
-    runtime: Runtime | None,
-    additions: list[Additions],
-    toolkit: Toolkit | None,
-    plan: Plan,
-    provisioner: Provisioner,
-) -> Compilers:
-    """Return the compilers behind the cell's own driver."""
-    adapter = runtime.adapter if runtime else None
-    for_cell = compilers.with_cell_driver(
-        adapter=adapter,
-        additions=[*list_flag_additions(plan), *additions],
-        nvcc=toolkit.nvcc if toolkit else None,
-        folders=plan.folders,
-        provisioner=provisioner,
-    )
-    if not runtime or not runtime.libc:
-        return for_cell
-    # The cell has its own C library, but its programs run on the host. So its compilers also build
-    # the build's helper programs, which must not mix two C libraries. They get none of its flags.
-    for_host = compilers.with_cell_driver(
-        adapter=adapter,
-        additions=additions,
-        nvcc=None,
-        folders=plan.folders,
-        provisioner=provisioner,
-        name="compilers-for-build",
-    )
-    return for_build.add_for_build_variables(for_cell, for_host)
 
 
 def _prepare_runtime(
@@ -197,23 +165,8 @@ def _list_additions(
         # `lib` may be left out of LD_LIBRARY_PATH, so the binaries get it as a run path.
         additions.append(Additions(run_paths=(str(plan.folders.lib),)))
     if deps.libraries and not plan.cell.platform.system.needs_libraries_side_by_side:
-        additions.append(_make_additions_for_deps(deps, runtime, plan.cell.platform))
+        additions.append(cell_driver.make_additions_for_deps(deps, runtime, plan.cell.platform))
     return additions
-
-
-def _make_additions_for_deps(
-    deps: SearchPaths, runtime: Runtime | None, platform: Platform
-) -> Additions:
-    """Return what lets each linked binary find the native dependencies, whatever its variables."""
-    folders = tuple(map(str, deps.libraries))
-    words = []
-    if platform.system.binary_format == "ELF":
-        # A cross linker looks for the libraries of libraries only there.
-        words += ["-Xlinker", "-rpath-link", "-Xlinker", ":".join(folders)]
-        if not (runtime and runtime.adapter and runtime.adapter.inherits_run_paths):
-            # With the old tag, a dependency would win over the project's own library of that name.
-            words.append("-Wl,--enable-new-dtags")
-    return Additions(link_first=tuple(words), run_paths=folders)
 
 
 def _open_copy(recipe: Recipe, provisioner: Provisioner) -> CellCopy:

@@ -46,36 +46,47 @@ class TargetHarness(CommandHarness):
         """Each of the `commands` is tried only if those before it have run none of that code."""
         super().__init__(replace(context, suite=replace(context.suite, command=tuple(commands[0]))))
         self._commands = commands
-        self._idle_commands: list[str] = []
         self._has_build_run_code = run_marker.take_mark(self.testbed.folders)
+        self._unmarked_commands: list[str] = []
+        """The commands that have passed, and have not been seen to run the cell's code."""
+        self._has_run_nothing = False
 
     def run_command(self, env: Mapping[str, str]) -> Results:
         folders = self.testbed.folders
-        self._idle_commands.clear()
+        self._unmarked_commands.clear()
+        # Those of a command that may have run code which leaves no mark.
+        uncertain_results: Results = {}
         for command in self._commands:
             self.words = [*command, *self.context.suite.args]
             results = super().run_command(env)
+            has_mark = run_marker.get_mark(folders).exists()
+            if uncertain_results and not has_mark:
+                continue
             if list_failed(results):
                 return {test_id: self._explain_choice(test) for test_id, test in results.items()}
-            if run_marker.may_have_run_code(folders, env) and not _find_idle_output(results):
-                return results
-            self._idle_commands.append(f"`{' '.join(self.words)}`")
-        return results
+            if not _find_idle_output(results):
+                if has_mark or run_marker.VARIABLE not in env:
+                    return results
+                if run_marker.has_unmarked_binary(folders):
+                    uncertain_results = results
+            self._unmarked_commands.append(f"`{' '.join(self.words)}`")
+        self._has_run_nothing = not uncertain_results
+        return uncertain_results or results
 
     def conclude(self, results: Results) -> Conclusion:
-        if len(self._idle_commands) < len(self._commands):
+        if not self._has_run_nothing:
             return super().conclude(results)
         idle_output = _find_idle_output(results)
         if idle_output:
-            return Conclusion("failed", f"{self._idle_commands[-1]} ran nothing: {idle_output}")
+            return Conclusion("failed", f"{self._unmarked_commands[-1]} ran nothing: {idle_output}")
         if self._has_build_run_code:
             return super().conclude(results)
-        return run_marker.conclude_without_code(" and ".join(self._idle_commands))
+        return run_marker.conclude_without_code(" and ".join(self._unmarked_commands))
 
     def _explain_choice(self, test: Test) -> Test:
-        if not self._idle_commands:
+        if not self._unmarked_commands:
             return test
-        idle = " and ".join(self._idle_commands)
+        idle = " and ".join(self._unmarked_commands)
         note = f"from `{' '.join(self.words)}`, since {idle} ran none of the cell's code"
         return replace(test, message=f"{test.message} ({note})")
 

@@ -28,9 +28,12 @@ def take_mark(folders: CellFolders) -> bool:
 
 
 def may_have_run_code(folders: CellFolders, env: Mapping[str, str]) -> bool:
-    """Return whether there is a mark, or a binary that would leave none, as one that `ld` links."""
-    if VARIABLE not in env or get_mark(folders).exists():
-        return True
+    """Return whether there is a mark, or its absence says nothing."""
+    return VARIABLE not in env or get_mark(folders).exists() or has_unmarked_binary(folders)
+
+
+def has_unmarked_binary(folders: CellFolders) -> bool:
+    """Return whether the cell has made a binary that leaves no mark, as one that `ld` links."""
     return any(not _has_marker(file) for file in _walk_built_binaries(folders))
 
 

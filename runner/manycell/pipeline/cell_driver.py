@@ -1,0 +1,89 @@
+"""Installing a cell's own driver, with the matrix's flags and the paths of its dependencies."""
+
+from manycell.axes import combine_contributions
+from manycell.builders.environment import split_flag_variable
+from manycell.driver.orders import Additions, MatrixFlags
+from manycell.pipeline.plan import Plan
+from manycell.platforms.platform import Platform
+from manycell.provision.native_deps import SearchPaths
+from manycell.provision.provisioner import Provisioner
+from manycell.runtimes.base import Runtime
+from manycell.toolchains import for_build
+from manycell.toolchains.base import Compilers
+from manycell.toolchains.cuda import Toolkit
+from manycell.toolchains.flag_sorting import sort_flags
+
+
+def install_driver(
+    compilers: Compilers,
+    runtime: Runtime | None,
+    additions: list[Additions],
+    toolkit: Toolkit | None,
+    plan: Plan,
+    provisioner: Provisioner,
+) -> Compilers:
+    """Return the compilers behind the cell's own driver."""
+    adapter = runtime.adapter if runtime else None
+    for_cell = compilers.with_cell_driver(
+        adapter=adapter,
+        additions=[*_list_flag_additions(plan), *additions],
+        nvcc=toolkit.nvcc if toolkit else None,
+        folders=plan.folders,
+        provisioner=provisioner,
+    )
+    if not runtime or not runtime.libc:
+        return for_cell
+    # The cell has its own C library, but its programs run on the host. So its compilers also build
+    # the build's helper programs, which must not mix two C libraries. They get none of its flags.
+    for_host = compilers.with_cell_driver(
+        adapter=adapter,
+        additions=additions,
+        nvcc=None,
+        folders=plan.folders,
+        provisioner=provisioner,
+        name="compilers-for-build",
+    )
+    return for_build.add_for_build_variables(for_cell, for_host)
+
+
+def make_additions_for_deps(
+    deps: SearchPaths, runtime: Runtime | None, platform: Platform
+) -> Additions:
+    """Return what lets each linked binary find the native dependencies, whatever its variables."""
+    folders = tuple(map(str, deps.libraries))
+    words = []
+    if platform.system.binary_format == "ELF":
+        # A cross linker looks for the libraries of libraries only there.
+        words += ["-Xlinker", "-rpath-link", "-Xlinker", ":".join(folders)]
+        if not (runtime and runtime.adapter and runtime.adapter.inherits_run_paths):
+            # With the old tag, a dependency would win over the project's own library of that name.
+            words.append("-Wl,--enable-new-dtags")
+    return Additions(link_first=tuple(words), run_paths=folders)
+
+
+def _list_flag_additions(plan: Plan) -> list[Additions]:
+    """Return the order to add the flags of the settings and the axes, if there are any.
+
+    The build type's flags are not among them, since they must not override the project's own.
+    """
+    build = plan.settings.build
+    axis_flags = combine_contributions(plan.cell).flags
+
+    def list_flags(variable: str, configured: tuple[str, ...]) -> list[str]:
+        return [*split_flag_variable(plan.settings.env, variable), *axis_flags, *configured]
+
+    by_language = {
+        "c": list_flags("CFLAGS", build.cflags),
+        "cxx": list_flags("CXXFLAGS", build.cxxflags),
+        "fortran": list_flags("FFLAGS", build.fflags),
+    }
+    for_links = list_flags("LDFLAGS", build.ldflags)
+    if not for_links and not any(by_language.values()):
+        return []
+    flags = MatrixFlags(
+        by_language={language: sort_flags(words) for language, words in by_language.items()},
+        for_links=sort_flags(for_links),
+        exempt_globs=build.keep_own_flags,
+        project=str(plan.folders.project),
+    )
+    return [Additions(matrix_flags=flags)]
