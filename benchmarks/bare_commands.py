@@ -55,6 +55,8 @@ class BareShell:
         # manycell's own virtualenv, which comes first, has programs that a cell lacks.
         _, _, hosts_path = self._env["PATH"].partition(":")
         self._env |= {"VIRTUAL_ENV": str(venv), "PATH": f"{venv}/bin:{hosts_path}"}
+        # Without this, CMake 4 refuses the projects that were written for an older one.
+        self._env["CMAKE_POLICY_VERSION_MINIMUM"] = "3.5"
 
     def install_tools(self) -> None:
         """Make the virtualenv, with the build tools that PyPI has."""
