@@ -109,7 +109,7 @@ def test_a_suite_that_uses_code_from_a_compilers_path_fails(tmp_path, other):
     [
         ("all:\ncheck: ; /usr/bin/gcc t.c -o t && ./t", "{bits: 32}", "test:native"),
         (
-            "all: ; /usr/bin/gcc -c t.c && $(CC) -shared t.o t2.c -o libt.so",
+            "all: ; /usr/bin/gcc -save-temps -ffreestanding -c t.c && $(CC) -shared t.o t2.c -o libt.so",
             "{compiler: clang}",
             "inspect",
         ),
@@ -121,3 +121,21 @@ def test_the_message_names_the_source_and_the_compiler(tmp_path, makefile, cell,
     last = ran.cell["stages"][-1]
     assert (last["name"], last["status"]) == (stage, "failed"), ran
     assert "has t.c as /usr/bin/gcc compiled it" in last["message"]
+
+
+def test_a_build_that_uses_cflags_keeps_them_from_exempt_files_and_warnings_from_probes(tmp_path):
+    files = {
+        "Makefile": "all: t vendor/t conftest\ncheck: ; ! ./t && vendor/t\n",
+        "t.c": FAILS_WITH_FAST_MATH,
+        "vendor/t.c": FAILS_WITH_FAST_MATH,
+        "conftest.c": "int main(void) { int unused; }",
+    }
+    matrix = """
+        matrix: {exempt: [vendor, nothing]}
+        build: {cflags: -Ofast -Wall -Werror}
+        suites: {native: {kind: make}}
+        overrides: [{when: {exempt: vendor}, build: {keep_own_flags: vendor}}]
+    """
+    ran = Project(tmp_path, matrix, files).run()
+    assert [ran.outcomes(cell)["native"] for cell in ran.cells] == ["passed", "failed"], ran
+    assert all(cell["facts"]["fast_math"] for cell in ran.cells.values())

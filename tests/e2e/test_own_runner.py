@@ -125,7 +125,7 @@ TARGETS = """
     test: ; $(CC) t.c -L. -ll -o linked
     runtest: ; ./t one
     inner: ; $(MAKE) t
-    deletes: ; $(CC) t.c -o gone && ./gone && rm gone
+    deletes: ; $(CC) $(MOCKS) t.c -o gone && ./gone && rm gone
     loads: ; LD_PRELOAD=./libl.so sh -c :
 """
 
@@ -140,10 +140,11 @@ def test_a_make_target_must_run_or_load_the_cells_code(tmp_path):
           inner: {kind: make, args: inner}
           deletes: {kind: make, args: deletes}
         overrides:
-          - {when: {os: linux, arch: x86, libc: default}, suites: {loads: {kind: make, args: loads}}}
+          - {when: {os: linux, arch: x86, libc: default}, suites: {loads: {kind: make, args: loads}}, env: {MOCKS: -DMOCKS}}
           - {when: {os: windows}, suites: {usual: {enabled: false}}}
     """
-    files = {"Makefile": TARGETS, "t.c": "int main(int n, char **w) { return n != 1; }"}
+    mocks = "#ifdef MOCKS\nchar *getenv(const char *name) { return *(char **)8; }\n#endif\n"
+    files = {"Makefile": TARGETS, "t.c": mocks + "int main(int n, char **w) { return n != 1; }"}
     ran = Project(tmp_path, matrix, files).run()
     expected = {"usual": "failed", "inner": "partial", "deletes": "passed", "loads": "passed"}
     assert len(ran.cells) == 4, ran
@@ -160,13 +161,13 @@ def test_a_generator_does_not_make_a_lint_count_as_the_tests(tmp_path):
         "Makefile": "all: t ; $(CC_FOR_BUILD) t.c -o generator\ncheck: ; wc t.c\ntest: ; ./t\n",
         "t.c": "int main(void) { return 1; }",
     }
-    ran = Project(tmp_path, "suites: {native: {kind: make}}", files).run()
+    ran = Project(tmp_path, "suites: {native: {kind: make, retries: 1}}", files).run()
     assert ran.outcomes() == {"native": "failed"}, ran
 
 
 def test_a_build_may_run_the_tests_itself(tmp_path):
     files = {
-        "Makefile": "passed: t\n\t./t && touch passed\ncheck: passed\n\t@echo done\n",
+        "Makefile": "passed: t\n\t./t && touch passed\ncheck: passed\n\t@echo done\ntests: t\n",
         "t.c": "int main(void) { return 0; }",
     }
     project = Project(tmp_path, "suites: {native: {kind: make}}", files)

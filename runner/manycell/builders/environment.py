@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -20,7 +20,7 @@ from manycell.system.process import environment
 from manycell.toolchains.base import Compilers
 from manycell.toolchains.cuda import Toolkit
 from manycell.toolchains.dialects import BUILD_TYPES, BuildType, Dialect, expand_flag_template
-from manycell.toolchains.flag_sorting import join_values_to_options
+from manycell.toolchains.flag_sorting import drop_warning_flags, join_values_to_options
 from manycell.workspace.folders import CellFolders
 
 _FLAG_VARIABLES = ("CFLAGS", "CXXFLAGS", "FFLAGS", "CUDAFLAGS", "LDFLAGS")
@@ -149,7 +149,22 @@ class BuildEnvironment(Struct, frozen=True):
 
         What the cell's environment has in a variable comes before the flags of the settings.
         """
-        configured_flags = self._list_configured_flags()
+        return self._combine_flags(self._list_configured_flags(self._drop_drivers_flags))
+
+    def list_effective_cflags(self) -> list[str]:
+        """Return the flags of CFLAGS, together with those that only the driver adds."""
+        return self._combine_flags(self._list_configured_flags(list))["CFLAGS"]
+
+    def _drop_drivers_flags(self, flags: Sequence[str]) -> list[str]:
+        """Return the matrix's flags without those that must not reach all that the build compiles.
+
+        The driver adds those where they belong: no warnings to a probe, and none to an exempt file.
+        """
+        if not self.compilers.toolset:
+            return list(flags)
+        return [] if self.settings.keep_own_flags else drop_warning_flags(flags)
+
+    def _combine_flags(self, configured_flags: Mapping[str, list[str]]) -> dict[str, list[str]]:
         flags_by_variable = {}
         for variable in _FLAG_VARIABLES:
             flags = []
@@ -160,16 +175,21 @@ class BuildEnvironment(Struct, frozen=True):
             flags_by_variable[variable] = flags
         return flags_by_variable
 
-    def _list_configured_flags(self) -> dict[str, list[str]]:
-        """Return the flags of the native dependencies, the axes and the settings, by variable."""
+    def _list_configured_flags(
+        self, select: Callable[[Sequence[str]], list[str]]
+    ) -> dict[str, list[str]]:
+        """Return the flags of the native dependencies, the axes and the settings, by variable.
+
+        `select` chooses among the matrix's flags for each language.
+        """
         settings = self.settings
         includes = expand_flag_template(self.dialect.include_template, *self.deps.includes)
         cuda_includes = expand_flag_template("-I{}", *self.deps.includes)
         libraries = expand_flag_template(self.dialect.library_template, *self.deps.libraries)
         return {
-            "CFLAGS": [*includes, *self.axis_flags, *settings.cflags],
-            "CXXFLAGS": [*includes, *self.axis_flags, *settings.cxxflags],
-            "FFLAGS": [*self.axis_flags, *settings.fflags],
+            "CFLAGS": [*includes, *select([*self.axis_flags, *settings.cflags])],
+            "CXXFLAGS": [*includes, *select([*self.axis_flags, *settings.cxxflags])],
+            "FFLAGS": select([*self.axis_flags, *settings.fflags]),
             "CUDAFLAGS": [*cuda_includes, *self._list_nvcc_flags()],
             "LDFLAGS": [*self.compilers.ldflags, *libraries, *self.axis_flags, *settings.ldflags],
         }

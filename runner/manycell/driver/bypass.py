@@ -24,11 +24,15 @@ UNSET_VARIABLES = f"""case ${{COMPILER_PATH-}} in */{_FOLDER}) unset COMPILER_PA
 case ${{CCC_OVERRIDE_OPTIONS-}} in *{STAMP}*) unset CCC_OVERRIDE_OPTIONS CC_PRINT_OPTIONS;; esac"""
 """The lines of shell with which a stub keeps its own compiler from being stamped."""
 
-# It writes the log in the form that clang uses. Text from -E may be for something other than C.
+# It writes the log in the form that clang uses. Text from -E may be for something other than C,
+# unless it is the first step of -save-temps, which has -fpch-preprocess.
 _COMPILER_PROPER = """#!/bin/sh
 unset COMPILER_PATH
 real=$("$COLLECT_GCC" -print-prog-name="${0##*/}")
-case " $* " in *" -E "*|*" -fsyntax-only "*) exec "$real" "$@";; esac
+case " $* " in
+    *" -E "*" -fpch-preprocess "*) ;;
+    *" -E "*|*" -fsyntax-only "*) exec "$real" "$@";;
+esac
 source=
 for word; do
     case $word in *.c|*.cc|*.cpp|*.cxx|*.C) source=${source:-${word##*/}};; esac
@@ -38,9 +42,9 @@ printf ' "%s" "-cc1" "-triple" "%s" "-emit-obj" "-main-file-name" "%s"\\n' \\
     2> /dev/null >> "$CC_PRINT_OPTIONS_FILE"
 exec "$real" "$@" -include "${0%/*}/stamp.h"
 """
-# Code for a microcontroller or a kernel is not the cell's to compile.
+# Code for a microcontroller is not the cell's to compile.
 _STAMP_HEADER = f"""#pragma GCC system_header
-#if __STDC_HOSTED__ && (defined __linux__ || defined _WIN32)
+#if defined __linux__ || defined _WIN32
 __asm__(".ident \\"{STAMP} of " __BASE_FILE__ "\\"");
 #endif
 """

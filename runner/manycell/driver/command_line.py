@@ -64,13 +64,6 @@ class CommandLine:
         return self.links and _STATIC_OPTIONS.isdisjoint(self.words)
 
     @property
-    def links_usual_binary(self) -> bool:
-        """Whether it links with the C library, and has no option that may choose another target."""
-        if not self.links_binary or not _WITHOUT_C_LIBRARY.isdisjoint(self.words):
-            return False
-        return not any(word.startswith(_OTHER_TARGET_OPTIONS) for word in self.words)
-
-    @property
     def is_probe(self) -> bool:
         """Whether a configure step is trying the compiler on a file of its own."""
         return PROBE_VARIABLE in os.environ or any(map(_is_probe_source, self.sources))
@@ -88,6 +81,13 @@ class CommandLine:
                     output = word.removeprefix(option)
                     break
         return output
+
+    def links_usual_binary(self, bits: int) -> bool:
+        """Return whether it links with the C library, and names no other target than the cell's."""
+        if not self.links_binary or not _WITHOUT_C_LIBRARY.isdisjoint(self.words):
+            return False
+        target_options = {word for word in self.words if word.startswith(_OTHER_TARGET_OPTIONS)}
+        return target_options <= {f"-m{bits}"}
 
     def list_values(self, option: str) -> list[str]:
         """Return the values of a short option, whether it is written `-Lx` or `-L x`."""

@@ -20,7 +20,8 @@ def run_compiler(orders: DriverOrders, role: str, arguments: list[str]) -> int:
         exempt = matrix_flags.list_exempt_sources(flags, sources)
         if exempt and exempt != sources and line.makes_code:
             driver = sys.orig_argv[: -len(arguments)]
-            return _compile_apart(line, exempt, driver, [])
+            # clang would warn of the options for the link.
+            return _compile_apart(line, exempt, driver, ["-Wno-unused-command-line-argument"])
         arguments = matrix_flags.add_matrix_flags(flags, role, arguments, line, orders.work)
         line = CommandLine(arguments)
 
@@ -90,7 +91,7 @@ def list_common_flags(orders: DriverOrders) -> list[str]:
 
 def _list_added_objects(orders: DriverOrders, line: CommandLine) -> list[str]:
     words: list[str] = []
-    if line.links_usual_binary and not line.is_probe:
+    if line.links_usual_binary(orders.bits) and not line.is_probe:
         for additions in orders.additions:
             for file in additions.objects:
                 words += ["-Xlinker", file]

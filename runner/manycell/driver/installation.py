@@ -136,7 +136,9 @@ def _make_orders(toolset: Toolset) -> DriverOrders:
     for role, command in toolset.commands.items():
         words = tuple(map(str, command.words))
         tools[role] = RealTool(command=words, needs_lld_for_lto=command.needs_lld_for_lto)
-    return DriverOrders(tools=tools, line_flags=_choose_line_flags(toolset))
+    return DriverOrders(
+        tools=tools, bits=toolset.platform.bits, line_flags=_choose_line_flags(toolset)
+    )
 
 
 def _choose_line_flags(toolset: Toolset) -> tuple[str, ...]:

@@ -110,6 +110,8 @@ class DriverOrders(Record):
 
     tools: dict[str, RealTool]
     """The real tools by role, such as `c`, `cxx` or `strip`."""
+    bits: int
+    """The width of the cell's pointers."""
     line_flags: tuple[str, ...] = ()
     """The flags that put the sources' line numbers into a binary, where binaries can hold them."""
     adapter: ProgramAdapter | None = None

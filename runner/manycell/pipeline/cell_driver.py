@@ -11,7 +11,7 @@ from manycell.runtimes.base import Runtime
 from manycell.toolchains import for_build
 from manycell.toolchains.base import Compilers
 from manycell.toolchains.cuda import Toolkit
-from manycell.toolchains.flag_sorting import sort_flags
+from manycell.toolchains.flag_sorting import select_flags_for_links, sort_flags
 
 
 def install_driver(
@@ -77,7 +77,9 @@ def _list_flag_additions(plan: Plan) -> list[Additions]:
         "cxx": list_flags("CXXFLAGS", build.cxxflags),
         "fortran": list_flags("FFLAGS", build.fflags),
     }
-    for_links = list_flags("LDFLAGS", build.ldflags)
+    # The compiler of one language may link the objects of the other.
+    for_links = select_flags_for_links([*by_language["c"], *by_language["cxx"]])
+    for_links += list_flags("LDFLAGS", build.ldflags)
     if not for_links and not any(by_language.values()):
         return []
     flags = MatrixFlags(

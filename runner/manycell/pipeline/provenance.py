@@ -42,7 +42,7 @@ def _would_compiler_leave_mark(build: BuildEnvironment) -> bool:
     files = build.folders.project_files
     if files.suffixes.isdisjoint(_C_FAMILY_SUFFIXES):
         return False
-    if any(_NO_MARK_FLAG in flags for flags in build.compute_flags().values()):
+    if _NO_MARK_FLAG in [*build.list_effective_cflags(), *build.settings.cxxflags]:
         return False
     possible_scripts = [name for name in files if not file_kinds.is_source(name)]
     return not any(_NO_MARK_FLAG in files.read_text(name) for name in possible_scripts)

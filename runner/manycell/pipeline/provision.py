@@ -212,7 +212,7 @@ def _describe_cell(
         runtime=runtime_name,
         machine=machine.describe_machine(),
         asserts=not asserts.defines_ndebug(
-            " ".join([*build.type_flags, *build.compute_flags()["CFLAGS"]])
+            " ".join([*build.type_flags, *build.list_effective_cflags()])
         ),
         flags=_list_flags(recipe, build),
         facts=measured,
@@ -232,7 +232,7 @@ def _measure_facts(recipe: Recipe, steps: BuildSteps) -> dict[str, Fact]:
 
     compilers = build.compilers.without_cell_changes
     measured = facts.measure_facts(
-        compilers, build.compute_flags()["CFLAGS"], steps.provisioner, compile_in
+        compilers, build.list_effective_cflags(), steps.provisioner, compile_in
     )
     facts.check_facts(measured, recipe.plan.cell)
     return measured

@@ -54,12 +54,14 @@ class TargetHarness(CommandHarness):
     def run_command(self, env: Mapping[str, str]) -> Results:
         folders = self.testbed.folders
         self._unmarked_commands.clear()
+        first_results: Results = {}
         # Those of a command that may have run code which leaves no mark.
         uncertain_results: Results = {}
         for command in self._commands:
             self.words = [*command, *self.context.suite.args]
             results = super().run_command(env)
-            has_mark = run_marker.get_mark(folders).exists()
+            first_results = first_results or results
+            has_mark = run_marker.take_mark(folders)
             if uncertain_results and not has_mark:
                 continue
             if list_failed(results):
@@ -71,14 +73,14 @@ class TargetHarness(CommandHarness):
                     uncertain_results = results
             self._unmarked_commands.append(f"`{' '.join(self.words)}`")
         self._has_run_nothing = not uncertain_results
-        return uncertain_results or results
+        return uncertain_results or first_results
 
     def conclude(self, results: Results) -> Conclusion:
         if not self._has_run_nothing:
             return super().conclude(results)
         idle_output = _find_idle_output(results)
         if idle_output:
-            return Conclusion("failed", f"{self._unmarked_commands[-1]} ran nothing: {idle_output}")
+            return Conclusion("failed", f"{self._unmarked_commands[0]} ran nothing: {idle_output}")
         if self._has_build_run_code:
             return super().conclude(results)
         return run_marker.conclude_without_code(" and ".join(self._unmarked_commands))

@@ -11,6 +11,8 @@ _SILENCER = re.compile(r"-w|-Wno-.*")
 _WARNING = re.compile(r"-W(?![lap],).*|-?-pedantic(-errors)?")
 # A shared library needs the -fPIC that the build gives it, whatever programs are to get.
 _POSITION_INDEPENDENCE = re.compile(r"-f(no-)?(pic|PIC|pie|PIE)")
+_FOR_LATER_LIBRARIES = re.compile(r"-Wl,--(no-)?as-needed")
+_NEEDED_IN_LINKS = re.compile(r"--coverage|-pg|-pthread|-f(no-)?(openmp|sanitize=|profile-|lto).*")
 _DECIDING = re.compile(r"-(O|f(?!plugin|ramework|pass-plugin)|m(?!llvm)|g|std=|D|U).*|-ansi")
 
 
@@ -32,10 +34,16 @@ def sort_flags(words: Sequence[str]) -> SortedFlags:
             silencers = [silencer for silencer in silencers if silencer != opposite]
         elif _POSITION_INDEPENDENCE.fullmatch(option):
             defaults += flag
+        elif option.startswith("-D"):
+            # A project's own value for the macro would otherwise cause a warning.
+            name = re.split("[=(]", "".join(flag).removeprefix("-D"))[0]
+            deciding += [f"-U{name}", *flag]
         elif _DECIDING.fullmatch(option):
             deciding += flag
         else:
             once.append(tuple(flag))
+            if _FOR_LATER_LIBRARIES.fullmatch(option):
+                defaults += flag
     return SortedFlags(
         warnings=tuple(warnings),
         silencers=tuple(silencers),
@@ -43,6 +51,21 @@ def sort_flags(words: Sequence[str]) -> SortedFlags:
         deciding=tuple(deciding),
         once=tuple(once),
     )
+
+
+def drop_warning_flags(words: Sequence[str]) -> list[str]:
+    """Return flags without those that turn a warning on or off."""
+    kept = []
+    for flag in join_values_to_options(words):
+        if not _WARNING.fullmatch(flag[0]) and not _SILENCER.fullmatch(flag[0]):
+            kept += flag
+    return kept
+
+
+def select_flags_for_links(words: Sequence[str]) -> list[str]:
+    """Return the compiler flags whose objects do not link without them."""
+    flags = join_values_to_options(words)
+    return [flag[0] for flag in flags if _NEEDED_IN_LINKS.fullmatch(flag[0])]
 
 
 def join_values_to_options(words: Sequence[str]) -> list[list[str]]:

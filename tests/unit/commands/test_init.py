@@ -364,6 +364,9 @@ def test_a_folder_named_configure_is_no_script(tmp_path):
         ("tests: $(T)\nrun-unit-tests:\n\tfor t in $(T); do \\\n $$t; done", ("run-unit-tests",)),
         ("check:\n\t$(MAKE) -C tests\ntest:\n\t$(MAKE) -C tests run", ("test",)),
         ("check:\n\t$(MAKE) -C tests\nmemcheck:\n\tvalgrind ./t", ()),
+        ("test:\n\t./test_dist\ntest-quick:\n\t./quick", ()),
+        ("test:\n\t./distances\ntest-quick:\n\t./quick", ()),
+        ("include a.mk\ntest:\n\t$(RUN) all\ntest-quick:\n\t./quick", ()),
         ("A = $(A) $(A) $(A) $(A)\ncheck: check\n\t$(A)", ()),
     ],
 )

@@ -140,7 +140,7 @@ def with_flags(work, c="", cxx="", links="", exempt=()):
 @pytest.mark.parametrize(
     ("flags", "words", "expected"),
     [
-        ({"c": "-O0 -D A"}, "-O2 -c a.c", "-O2 -c a.c -O0 -D A"),
+        ({"c": "-O0 -D A"}, "-O2 -c a.c", "-O2 -c a.c -O0 -UA -D A"),
         ({"c": "-O0"}, "-O0 -O2 -c a.c", "-O0 -O2 -c a.c -O0"),
         ({"c": "-Wall -Wno-error"}, "-Wno-x -c a.c", "-Wall -Wno-x -c a.c -Wno-error"),
         ({"c": "-Wno-error -Werror"}, "-c a.c", "-Werror -c a.c"),
@@ -151,10 +151,11 @@ def with_flags(work, c="", cxx="", links="", exempt=()):
         ({"c": "-std=c99 -O0", "cxx": "-std=c++20"}, "-c a.c a.cpp", "-c a.c a.cpp -O0"),
         ({"c": "-O0"}, "-c a.S", "-c a.S"),
         ({"c": "-Wall --coverage", "links": "-lm"}, "a.o", "a.o --coverage -lm"),
+        ({"links": "-Wl,--as-needed"}, "a.o -lm", "-Wl,--as-needed a.o -lm -Wl,--as-needed"),
         ({"links": "-lm"}, "-c a.c", "-c a.c"),
         ({"links": "-Wl,-T,x"}, "a.o -Wl,-T -Wl,x", "a.o -Wl,-T -Wl,x"),
         ({"c": "-fPIE", "links": "-pie"}, "-fPIC -shared a.c", "-fPIE -fPIC -shared a.c"),
-        ({"c": "-DA -include x.h -Wall"}, "-E -x c map.in", "-E -x c map.in -DA"),
+        ({"c": "-DA -include x.h -Wall"}, "-E -x c map.in", "-E -x c map.in -UA -DA"),
         ({"c": "-Werror -w -O0"}, "-c conftest.c", "-c conftest.c -O0"),
         ({"c": "-Werror -O0 -Ix"}, "-c conftest.c", "-c conftest.c -O0 -Ix"),
         ({"c": "-Werror -O0"}, "-x c -c -", "-x c -c - -O0"),
@@ -176,7 +177,10 @@ def test_an_exempt_source_keeps_its_flags_also_in_a_command_with_others(work, gl
     (work / "vendor/z").mkdir(parents=True)
     (work / "vendor/z/v.c").touch()
     called = call_compiler(work, "-c a.c vendor/z/v.c", with_flags(work, c="-O0", exempt=(glob,)))
-    assert called.stdout.splitlines() == ["-g1 -c vendor/z/v.c -c", "-g1 -c a.c -O0"]
+    assert called.stdout.splitlines() == [
+        "-g1 -c vendor/z/v.c -Wno-unused-command-line-argument -c",
+        "-g1 -c a.c -O0",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -187,6 +191,7 @@ def test_an_exempt_source_keeps_its_flags_also_in_a_command_with_others(work, gl
         ("-c a.c", False),
         ("conftest.c", False),
         ("-m32 a.c", False),
+        ("-m64 a.c", True),
         ("-nostdlib a.o", False),
     ],
 )

@@ -14,7 +14,7 @@ END = "make: *** [Makefile:1: check-recursive] Error 1"
 def read_lines(*lines):
     errors = MakeErrors(["test-suite.log"])
     for line in lines:
-        errors.add_line(line)
+        errors.add_lines(f"{line}\n".encode())
     return errors
 
 
@@ -27,6 +27,7 @@ def test_the_makes_above_a_failed_test_only_pass_its_failure_on():
     "line",
     [
         "make[1]: *** [Makefile:5: check] Error 1",
+        "make: *** [Makefile:5: check-local] Error 2",
         "no newlinegmake[2]: *** [check-local] Segmentation fault",
         "make[2]: *** No rule to make target 'data', needed by 'check-local'.",
     ],

@@ -21,10 +21,12 @@ _RUNS_PROGRAM = re.compile(
 _RUNS_INNER_TESTS = re.compile(r"(?:\$[({]MAKE[)}]|make\b).*(?<!-C) (?:\S*(?:test|check)|run)")
 _PLAIN_NAME = re.compile(r"(?i)[a-z][\w-]*")
 _IS_ABOUT_TESTS = re.compile(r"(?i)test|check")
-_IS_SOMETHING_ELSE = re.compile(
-    r"(?i)lint|format|style|spell|tidy|cppcheck|install|dist|clean|valgrind|memcheck|cov|fuzz"
-    r"|bench|perf|update|gen"
+_IS_ANOTHER_CHECK = re.compile(
+    r"(?i)(?<![a-z])(lint\w*|format\w*|style|spell\w*|tidy|(cpp|shell|mem|dist|install)check"
+    r"|install|dist|clean|valgrind|cov|coverage|fuzz\w*|bench\w*|perf|update|gen|generate)(?![a-z])"
 )
+# This matches "$(CC)" and "$(LINK.c)", which make itself defines.
+_IS_BUILD_TOOL = re.compile(r"\$[({](CC|CXX|FC|AR|LD|RM|RANLIB|MAKE|(LINK|COMPILE)\.\w+)[)}]")
 _MOST_EXPANSIONS = 5
 _LONGEST_EXPANSION = 10_000
 
@@ -57,7 +59,7 @@ class Makefile:
             if _PLAIN_NAME.fullmatch(target) and _IS_ABOUT_TESTS.search(target)
         ]
         for target in [*self.usual_targets, *others]:
-            if not _IS_SOMETHING_ELSE.search(target) and self._starts_program(target, set()):
+            if not _IS_ANOTHER_CHECK.search(target) and self._starts_program(target, set()):
                 return target
         return None
 
@@ -92,12 +94,20 @@ class Makefile:
         seen.add(target)
         for line in self._recipes.get(target, []):
             for command in _COMMAND_SEPARATOR.split(self._expand(line)):
-                words = _BEFORE_PROGRAM.sub("", command)
-                is_run = _RUNS_PROGRAM.match(words) or _RUNS_INNER_TESTS.match(words)
-                if is_run and not _IS_SOMETHING_ELSE.search(" ".join(words.split()[:2])):
+                if _may_run_tests(_BEFORE_PROGRAM.sub("", command)):
                     return True
         # Other prerequisites may run a generator, which is no test.
         return any(
             name not in seen and _IS_ABOUT_TESTS.search(name) and self._starts_program(name, seen)
             for name in self._prerequisites.get(target, [])
         )
+
+
+def _may_run_tests(command: str) -> bool:
+    """Return whether a command starts a program that is no build tool and no lint."""
+    is_unknown = _VARIABLE.match(command) and not _IS_BUILD_TOOL.match(command)
+    if not (is_unknown or _RUNS_PROGRAM.match(command) or _RUNS_INNER_TESTS.match(command)):
+        return False
+    # The second word may be the script that the first one runs.
+    names = " ".join(command.split()[:2])
+    return "test" in names.lower() or not _IS_ANOTHER_CHECK.search(names)

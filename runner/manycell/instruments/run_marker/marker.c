@@ -14,6 +14,29 @@ __attribute__((constructor)) static void manycell_mark_run(void) {
     SetLastError(error);
 }
 
+#elif defined __linux__
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+extern char **environ;
+
+/* A test may have mocks for getenv, mkdir and the string functions, which must not be called. */
+__attribute__((constructor)) static void manycell_mark_run(void) {
+    static const volatile char start[] = "MANYCELL_RAN=";
+    int error = errno;
+    for (char **entry = environ; entry && *entry; entry++) {
+        int length = 0;
+        while (start[length] && start[length] == (*entry)[length])
+            length++;
+        if (!start[length])
+            syscall(SYS_mkdirat, AT_FDCWD, *entry + length, 0777);
+    }
+    errno = error;
+}
+
 #else
 
 #include <errno.h>

@@ -19,7 +19,7 @@ from manycell.suites.automake.make_errors import MakeErrors
 from manycell.suites.context import SuiteContext
 from manycell.suites.harness import Results
 from manycell.system.process import Argv, Process, ProcessResult
-from manycell.system.process.output import StreamExcerpt, decode_output
+from manycell.system.process.output import StreamExcerpt
 
 LARGEST_LOG = 4 << 30
 """The bytes that a test may print. Automake writes all of them to disk."""
@@ -91,31 +91,32 @@ class MakeFollower:
         return result
 
     def _add_output(self, chunk: bytes) -> None:
-        *lines, rest = (self._unfinished_line + chunk).split(b"\n")
+        """Take the next bytes. A test may print millions of lines, so none is looked at alone."""
+        text = self._unfinished_line + chunk
+        end = max(text.rfind(b"\n") + 1, len(text) - _LONGEST_LINE)
+        self._unfinished_line = text[end:]
+        position = 0
         with self._lock:
-            for line in lines:
-                self._add_line(line)
-            if self._printing:
-                self._printing.output.add(rest[:-_LONGEST_LINE])
-            self._unfinished_line = rest[-_LONGEST_LINE:]
+            for announcement in ANNOUNCEMENT.finditer(text, 0, end):
+                self._add_lines(text[position : announcement.start()])
+                self._start_test(announcement)
+                position = announcement.end()
+            self._add_lines(text[position:end])
 
-    def _add_line(self, line: bytes) -> None:
-        announcement = ANNOUNCEMENT.search(line)
-        if announcement:
-            self._start_test(announcement)
-            return
+    def _add_lines(self, lines: bytes) -> None:
         test = self._printing
-        # A test's own output may look like make's.
-        is_of_test = test is not None and not test.verdict
         if test:
-            test.output.add(line + b"\n")
-            verdict = verdicts.find_serial_verdict(line, test.program)
+            verdict, end = verdicts.find_serial_verdict(lines, test.program)
             if verdict:
+                test.output.add(lines[:end])
                 test.verdict = verdict
                 test.output_with_verdict = test.output.get_text()
                 test.verdict_at = time.time()
-        if not is_of_test:
-            self.errors.add_line(decode_output(line))
+            lines = lines[end:]
+            test.output.add(lines)
+        # A test's own output may look like make's.
+        if not test or test.verdict:
+            self.errors.add_lines(lines)
 
     def _start_test(self, announcement: re.Match[bytes]) -> None:
         self._last_progress = time.monotonic()

@@ -16,7 +16,7 @@ from manycell.suites.watch import hash_test_id
 from manycell.system.files import write_atomic
 
 ANNOUNCEMENT = re.compile(
-    rb"manycell: in folder (?P<folder>\d+), process (?P<pid>\d+) starts (?P<name>\S+)"
+    rb"manycell: in folder (?P<folder>\d+), process (?P<pid>\d+) starts (?P<name>\S+)\n"
 )
 """The line that precedes a test. The process is the shell of its recipe."""
 

@@ -33,6 +33,8 @@ _TRS_VERDICT = re.compile(r"(?m)^\s*:test-result:\s*(\w+)")
 _LOG_ENDING = re.compile(r"\n?\w+ \S+ \(exit status: (\d+)\)\n?\Z")
 _SIGNAL_CODES = range(129, 160)
 """A shell's exit codes for a program that a signal has ended."""
+_LONGEST_VERDICT = 32
+"""In bytes, with its colour codes."""
 _READ_LOG_BYTES = 1 << 23
 """How much of a log is searched for TAP results. The verdicts of any others count all the same."""
 
@@ -100,13 +102,20 @@ def _find_result_lines(program: AutomakeProgram, log: str) -> list[_ResultLine]:
     return [_ResultLine(verdict, rest) for verdict, name, rest in lines if base_name in name]
 
 
-def find_serial_verdict(line: bytes, program: AutomakeProgram) -> str | None:
-    """Return the verdict that ends a line. The harness prints straight after the test's output."""
-    ending = b": " + os.fsencode(program.name)
-    if not line.endswith(ending):
-        return None
-    verdict = re.search(rf"({_VERDICT})$", decode_output(line.removesuffix(ending)))
-    return verdict[1] if verdict else None
+def find_serial_verdict(lines: bytes, program: AutomakeProgram) -> tuple[str, int]:
+    """Return a program's last verdict in some lines, and where it ends, or else "" and 0.
+
+    The serial harness prints it straight after the test's own last word.
+    """
+    ending = b": " + os.fsencode(program.name) + b"\n"
+    position = lines.rfind(ending)
+    while position >= 0:
+        before = lines[max(position - _LONGEST_VERDICT, 0) : position]
+        verdict = re.search(rf"({_VERDICT})$", decode_output(before))
+        if verdict:
+            return verdict[1], position + len(ending)
+        position = lines.rfind(ending, 0, position)
+    return "", 0
 
 
 def _record_tap_tests(whole: Test, lines: Iterable[_ResultLine]) -> Results:
