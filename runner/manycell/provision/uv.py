@@ -4,6 +4,7 @@ import configparser
 import os
 import sys
 import sysconfig
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -43,6 +44,13 @@ def run_uv(
     if env:
         uv_env.update(env)
     return run_client(what, command, launcher, cwd=cwd or cache, extra_env=uv_env)
+
+
+def clean_cache(uv_cache: Path, package_names: Sequence[str], launcher: Launcher) -> None:
+    """Have uv remove all that one of its caches holds of some packages."""
+    command = [find_uv_bin(), "cache", "clean", f"--cache-dir={uv_cache}", "--", *package_names]
+    # uv refuses to run inside its cache.
+    run_client("cleaning uv's cache", command, launcher, cwd=uv_cache.parent, extra_env={})
 
 
 def build_uv_environment(cache: Path) -> dict[str, str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 from packaging.utils import canonicalize_name
 
-from manycell.provision import uv
+from manycell.provision import uv, uv_cache
 from manycell.provision.provisioner import Provisioner
 from manycell.pyenv import launchers, uv_messages
 from manycell.pyenv.fallbacks import Installation, WheelFallbacks
@@ -62,6 +62,10 @@ class Installer(Struct, frozen=True):
         if is_install and not can_start_python:
             launchers.write_console_scripts(self._site_packages, exe, runtime.platform.bits)
         return output
+
+    def remove_damaged_packages(self, cache: Path) -> None:
+        """Remove from one of uv's caches the packages that it would install damaged."""
+        uv_cache.remove_damaged_packages(cache, self.provisioner.launcher, self.provisioner.warn)
 
     def install(self, arguments: Argv, *, any_version: bool) -> Installation:
         """Install packages, and fall back on Debian's or on a build where PyPI has no wheel.

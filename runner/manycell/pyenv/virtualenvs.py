@@ -173,6 +173,8 @@ class VenvFactory(Struct, frozen=True):
         venv_folder = folder / _VENV_FOLDER
         build_env = self._prepare_build_env(folder, is_for_one_compiler=is_for_one_compiler)
         installer = replace(self.make_installer(venv_folder, wanted.folder), build_env=build_env)
+        uv_cache = self._get_uv_cache(is_for_one_compiler=is_for_one_compiler)
+        installer.remove_damaged_packages(uv_cache)
         self.python.create_venv(venv_folder, self.provisioner, self.env)
         if pins:
             _install_pins(installer, pins, folder / "locked.txt")
@@ -196,15 +198,20 @@ class VenvFactory(Struct, frozen=True):
     def _prepare_build_env(self, folder: Path, *, is_for_one_compiler: bool) -> dict[str, str]:
         """Return `build_env` with what keeps a build from reusing another compiler's output."""
         env = dict(self.build_env)
-        if is_for_one_compiler:
-            # uv keeps what it has built, whichever compiler did that.
-            uv_cache = ensure_client_folder(self.provisioner.store.cache, "uv")
-            env["UV_CACHE_DIR"] = str(uv_cache / f"with-{self.compiler}")
+        env["UV_CACHE_DIR"] = str(self._get_uv_cache(is_for_one_compiler=is_for_one_compiler))
         # In a local folder, setuptools would keep the objects of another cell.
         setuptools_config = folder / "setuptools.cfg"
         write_atomic(setuptools_config, _ALWAYS_REBUILD_CONFIG)
         env["DIST_EXTRA_CONFIG"] = str(setuptools_config)
         return env
+
+    def _get_uv_cache(self, *, is_for_one_compiler: bool) -> Path:
+        uv_cache = ensure_client_folder(self.provisioner.store.cache, "uv")
+        # uv keeps what it has built, whichever compiler did that. For a Python that it cannot
+        # start, it is not given the cell's compiler.
+        if is_for_one_compiler and self.python.runs_on_host:
+            return uv_cache / f"with-{self.compiler}"
+        return uv_cache
 
     def _identify_compiler(self, installer: "Installer", *, is_for_one_compiler: bool) -> str:
         """Return the key of the compiler that built the installed packages, or "" if none did."""

@@ -25,7 +25,9 @@ def make_wheel(tmp_path):
             f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
             **(files or {}),
         }
-        members[f"{info}/RECORD"] = "".join(f"{member},,\n" for member in members)
+        members[f"{info}/RECORD"] = "".join(
+            f"{member},,{len(text)}\n" for member, text in members.items()
+        )
         wheel = tmp_path / "wheels" / f"{name}-{version}-py3-none-any.whl"
         wheel.parent.mkdir(exist_ok=True)
         with zipfile.ZipFile(wheel, "w") as archive:

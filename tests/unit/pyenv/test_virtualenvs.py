@@ -1,5 +1,6 @@
 """Real virtualenvs of the Python that runs the tests, with packages from a local folder."""
 
+import os
 import platform
 import sys
 from pathlib import Path
@@ -9,12 +10,15 @@ from msgspec.structs import replace
 from samples import write
 
 from manycell.host import machine
+from manycell.provision.provisioner import Provisioner
+from manycell.provision.store import Store
 from manycell.pyenv import interpreter
 from manycell.pyenv.requirements import Requirements
 from manycell.pyenv.virtualenvs import VenvFactory
 from manycell.runtimes.base import make_native_runtime
 from manycell.system.errors import StageError, Unavailable
-from manycell.system.files import write_atomic
+from manycell.system.files import remove_path, write_atomic
+from manycell.system.process import Launcher
 
 COPYING_PYPROJECT = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]'
 COPYING_BACKEND = """
@@ -73,6 +77,38 @@ def test_packages_are_installed_once_and_a_changed_copy_is_made_again(virtualenv
     write(copy.site_packages, {"tiny.py": "changed by a test"})
     virtualenvs.ensure_copy(shared, tmp_path / "copy", None, copies.append)
     assert (copy.site_packages / "tiny.py").read_text() == "ANSWER = 42"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "damage"),
+    [
+        ("tiny.py", remove_path),
+        ("tiny.py", lambda file: os.truncate(file, 3)),
+        ("tiny-1.dist-info/RECORD", lambda file: os.truncate(file, 0)),
+        ("tiny-1.dist-info", remove_path),
+    ],
+)
+def test_a_package_is_not_installed_from_a_damaged_copy_in_uvs_cache(
+    virtualenvs, tmp_path, pattern, damage
+):
+    requirements = Requirements(("tiny",), tmp_path)
+    first = virtualenvs.ensure_shared(requirements)
+    (in_uv_cache,) = (tmp_path / "cache/uv").glob(f"archive-*/*/{pattern}")
+    damage(in_uv_cache)
+    damage(first.site_packages / pattern)
+
+    next_run = Provisioner(Store(tmp_path / "cache", offline=True), Launcher())
+    second = replace(virtualenvs, provisioner=next_run).ensure_shared(requirements)
+    assert (second.site_packages / "tiny.py").read_text() == "ANSWER = 42"
+    assert second.contents.packages == ["tiny==1"]
+
+
+def test_an_intact_package_stays_in_uvs_cache(virtualenvs, tmp_path):
+    virtualenvs.ensure_shared(Requirements(("tiny",), tmp_path))
+    (in_uv_cache,) = (tmp_path / "cache/uv").glob("archive-*/*/tiny.py")
+    before = in_uv_cache.stat()
+    virtualenvs.ensure_shared(Requirements(("tiny>=1",), tmp_path))
+    assert in_uv_cache.stat().st_ctime_ns == before.st_ctime_ns
 
 
 def test_what_one_compiler_has_built_is_not_shared_with_another(virtualenvs, make_wheel, tmp_path):
