@@ -32,13 +32,16 @@ def has_driver_scripts(files: FileList) -> bool:
     return any(_LOADS_LIBRARY.search(files.read_text(name)) for name in test_scripts)
 
 
-def make_python_scripts() -> dict[str, str]:
-    """Return the scripts that stand for Python, by name. A host without a Python gets none."""
-    host_python = machine.find_host_program(PYTHON_NAME)
-    if not host_python:
+def make_python_scripts(for_build: Path | None = None) -> dict[str, str]:
+    """Return the scripts that stand for Python, by name, or none if there is no Python to start.
+
+    During the build they start `for_build`, or else the host's Python.
+    """
+    build_python = for_build or machine.find_host_program(PYTHON_NAME)
+    if not build_python:
         return {}
     switch = f'[ -z "${_SWITCH_VARIABLE}" ] || exec "${_SWITCH_VARIABLE}" "$@"'
-    script = make_wrapper_script([host_python], before=switch)
+    script = make_wrapper_script([build_python], before=switch)
     return {PYTHON_NAME: script, "python": script}
 
 

@@ -14,7 +14,7 @@ from manycell.host import machine
 from manycell.platforms.platform import DEFAULT_PYTHON, Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.layout import ensure_client_folder
-from manycell.pyenv import for_musl
+from manycell.pyenv import for_musl, headers
 from manycell.pyenv.python_source import PythonSource
 from manycell.system.errors import StageError, Unavailable
 from manycell.toolchains import sysroot
@@ -66,11 +66,16 @@ def _describe_archived_python(interpreter: InterpreterSettings, root: Path) -> P
 
 
 def choose_default_python(
-    platform: Platform, version: str | None, host_tools: bool, libc: Libc
+    platform: Platform,
+    version: str | None,
+    host_tools: bool,
+    libc: Libc,
+    for_fetched_compiler: bool = False,
 ) -> PythonSource:
     """Return the Python for a platform that is cheapest to get, or raise Unavailable.
 
     With no `version`, any will do. `host_tools` says whether the host may be searched for one.
+    An installed Python is taken only if the cell's compiler can use its headers.
     """
     if libc.is_musl:
         return for_musl.choose_musl_python(platform, version, host_tools)
@@ -83,17 +88,27 @@ def choose_default_python(
         )
     if platform.system is machine.detect_host().system:
         if _is_own_python_suitable(version, platform.bits):
-            return PythonSource(path=_locate_own_python())
-        installed = _discover_python(version, platform.bits) if host_tools else None
-        if installed:
-            return PythonSource(path=installed)
-    if platform.bits == 32:
+            has_headers = headers.has_own_python_headers(for_fetched_compiler)
+            if has_headers or not _can_fetch_python(platform.bits):
+                return PythonSource(path=_locate_own_python())
+            # The cell's version must not depend on whether the host has the headers.
+            version = _get_own_version()
+        if host_tools:
+            installed = _discover_python(version, platform.bits, for_fetched_compiler)
+            if installed:
+                return PythonSource(path=installed)
+    if not _can_fetch_python(platform.bits):
         raise Unavailable(
             f"no registry has a 32-bit Python for {platform.os}. Download the 32-bit embeddable "
             "package from python.org, and add an override with `interpreter: {archive: FILE.zip, "
             "sha256: ...}`"
         )
     return _describe_conda_python(platform, version or DEFAULT_PYTHON, libc)
+
+
+def _can_fetch_python(bits: int) -> bool:
+    """Return whether conda-forge has Pythons of this width."""
+    return bits == 64
 
 
 def _describe_conda_python(platform: Platform, version: str, libc: Libc) -> PythonSource:
@@ -112,13 +127,16 @@ def _describe_conda_python(platform: Platform, version: str, libc: Libc) -> Pyth
     return PythonSource(bundle=bundle, globs=("python.exe", f"bin/python{version}"))
 
 
+def _get_own_version() -> str:
+    """Return the version of the Python that runs manycell, as the axis `python` spells it."""
+    version = f"{sys.version_info.major}.{sys.version_info.minor}"
+    return f"{version}t" if sysconfig.get_config_var("Py_GIL_DISABLED") else version
+
+
 def _is_own_python_suitable(version: str | None, bits: int) -> bool:
     """Return whether the Python that runs manycell has this version and width."""
-    own_version = f"{sys.version_info.major}.{sys.version_info.minor}"
-    if sysconfig.get_config_var("Py_GIL_DISABLED"):
-        own_version += "t"
     own_bits = 8 * struct.calcsize("P")
-    if version and version != own_version:
+    if version and version != _get_own_version():
         return False
     return bits == own_bits
 
@@ -129,13 +147,26 @@ def _locate_own_python() -> Path:
 
 
 @cache
-def _discover_python(version: str | None, bits: int) -> Path | None:
-    """Search the host for an installed CPython of this version and width."""
-    from python_discovery import DiskCache, get_interpreter
+def _discover_python(version: str | None, bits: int, for_fetched_compiler: bool) -> Path | None:
+    """Search the host for an installed CPython of this version and width.
+
+    One without its headers counts only if none can be fetched instead.
+    """
+    from python_discovery import DiskCache, PythonInfo, get_interpreter
 
     logging.getLogger("python_discovery").setLevel(logging.CRITICAL)
     known_pythons = DiskCache(ensure_client_folder(machine.get_cache_folder(), "virtualenv"))
-    interpreter = get_interpreter(f"cpython{version or '3'}-{bits}", cache=known_pythons)
+
+    def will_do(found: PythonInfo) -> bool:
+        if not _can_fetch_python(bits):
+            return True
+        return headers.has_headers(found.system_include, for_fetched_compiler)
+
+    interpreter = get_interpreter(
+        f"cpython{version or '3'}-{bits}",
+        cache=known_pythons,
+        predicate=will_do,
+    )
     if not interpreter or not interpreter.system_executable:
         return None
     return Path(interpreter.system_executable).resolve()

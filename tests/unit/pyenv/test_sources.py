@@ -4,12 +4,13 @@ import sys
 from pathlib import Path
 
 import pytest
+from samples import plan_in, write
 
 from manycell.axes.libc import Libc
 from manycell.config.settings import InterpreterSettings
 from manycell.host import machine
 from manycell.platforms.platform import PLATFORMS
-from manycell.pyenv import sources
+from manycell.pyenv import headers, sources
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.files import write_atomic
 
@@ -67,6 +68,47 @@ def test_the_host_takes_the_python_that_runs_manycell(version):
     source = choose(HOST, version)
     assert source.path == Path(sys._base_executable).resolve()
     assert source.list_bundles() == []
+
+
+@pytest.mark.parametrize("version", [None, OWN_VERSION])
+def test_a_python_without_headers_gives_way_to_a_fetched_one_of_its_version(monkeypatch, version):
+    monkeypatch.setattr(headers, "has_headers", lambda *arguments: False)
+    sources._discover_python.cache_clear()
+    source = sources.choose_default_python(HOST, version, host_tools=True, libc=Libc())
+    sources._discover_python.cache_clear()
+    assert source.bundle.specs == (f"python={OWN_VERSION}",)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("CMakeLists.txt", "find_package(Python3 COMPONENTS\n Development.Module)", True),
+        ("CMakeLists.txt", "add_subdirectory(third)\npybind11_add_module(a a.cpp)", True),
+        ("CMakeLists.txt", "find_package(Python3 COMPONENTS Interpreter)", False),
+        ("meson.build", "py.extension_module('a', 'a.c')", True),
+        ("configure.ac", "AX_PYTHON_DEVEL", True),
+        ("Makefile", "a.c:\n\tpython3 generate.py", False),
+    ],
+)
+def test_only_a_build_of_an_extension_misses_the_headers(
+    tmp_path, monkeypatch, name, text, expected
+):
+    write(tmp_path, {name: text})
+    files = plan_in(tmp_path).folders.source_files
+    monkeypatch.setattr(headers, "has_headers", lambda *arguments: False)
+    assert headers.would_miss_headers(files, for_fetched_compiler=False) == expected
+    monkeypatch.setattr(headers, "has_headers", lambda *arguments: True)
+    assert not headers.would_miss_headers(files, for_fetched_compiler=False)
+
+
+def test_a_fetched_compiler_cannot_use_headers_that_are_split_as_debians_are(tmp_path):
+    folder = str(tmp_path / "python3.11")
+    assert not headers.has_headers(folder, for_fetched_compiler=False)
+    write(tmp_path, {"python3.11/Python.h": "", "python3.11/pyconfig.h": ""})
+    assert headers.has_headers(folder, for_fetched_compiler=True)
+    write(tmp_path, {"x86_64-linux-gnu/python3.11/pyconfig.h": ""})
+    assert headers.has_headers(folder, for_fetched_compiler=False)
+    assert not headers.has_headers(folder, for_fetched_compiler=True)
 
 
 def test_another_processor_takes_the_python_of_its_sysroot():
