@@ -116,6 +116,8 @@ class Clang(Toolchain, frozen=True):
     def prepare(self, provisioner: Provisioner) -> Compilers:
         platform = self.request.platform
         commands = self._fetch_llvm_tools(provisioner)
+        if not self.host_clang:
+            commands = gcc.keep_plain_path(commands, provisioner)
         gnu = self.gnu.prepare(provisioner) if self.gnu else Compilers(tools={}, origin="")
         for role in ("fortran", *BINUTILS):
             if role in gnu.tools:
@@ -142,7 +144,8 @@ class Clang(Toolchain, frozen=True):
         else:
             c = provisioner.fetch_bundle(self._make_conda_bundle()) / "bin/clang"
             cxx = c.with_name("clang++")
-        llvm_tools = find_prefixed_tools(c.resolve().parent, "llvm-")
+        llvm_folder = c.resolve().parent if self.host_clang else c.parent
+        llvm_tools = find_prefixed_tools(llvm_folder, "llvm-")
         commands = {role: llvm_tools[role] for role in _LLVM_BINUTILS if role in llvm_tools}
         # conda-forge's clang has no plugin for GNU ld.
         needs_lld_for_lto = not self.host_clang

@@ -7,7 +7,7 @@ from platform import libc_ver
 from msgspec.structs import replace
 
 from manycell.axes.libc import Libc
-from manycell.driver.installation import Toolset
+from manycell.driver.installation import ToolCommand, Toolset
 from manycell.host import apt_sources, machine
 from manycell.provision.bundle import Bundle
 from manycell.provision.debian import tree
@@ -72,6 +72,23 @@ def list_conda_ldflags(folder: Path) -> tuple[str, ...]:
     return (f"-Wl,-rpath-link,{folder / 'lib'}",)
 
 
+def keep_plain_path(
+    commands: dict[str, ToolCommand], provisioner: Provisioner
+) -> dict[str, ToolCommand]:
+    """Return a fetched gcc's or clang's commands, made to go by the path that the store has.
+
+    A compiler would follow the link to a cache with a space in its path. CMake and libtool then
+    misread what it prints of its linker and its libraries.
+    """
+    if provisioner.store.cache == provisioner.store.location:
+        return commands
+    kept = dict(commands)
+    for role, command in commands.items():
+        if role not in BINUTILS:
+            kept[role] = command.with_options("-no-canonical-prefixes")
+    return kept
+
+
 class CondaGcc(Toolchain, frozen=True):
     """conda-forge's gcc for the host's own platform."""
 
@@ -101,7 +118,7 @@ class CondaGcc(Toolchain, frozen=True):
     def prepare(self, provisioner: Provisioner) -> Compilers:
         folder = provisioner.fetch_bundle(self._make_bundle())
         prefix = f"{machine.detect_host().processor}-conda-linux-gnu-"
-        commands = find_prefixed_tools(folder / "bin", prefix)
+        commands = keep_plain_path(find_prefixed_tools(folder / "bin", prefix), provisioner)
         toolset = Toolset(platform=self.request.platform, family="gcc", commands=commands)
         compilers = make_compilers(toolset, "conda-forge", provisioner)
         return replace(compilers, ldflags=list_conda_ldflags(folder))
@@ -174,6 +191,7 @@ class DebianCrossGcc(Toolchain, frozen=True):
         folder = provisioner.fetch_bundle(self._make_bundle())
         env = tree.build_tree_environment(folder, machine.detect_host())
         commands = find_prefixed_tools(folder / "usr/bin", f"{platform.triple}-", env)
+        commands = keep_plain_path(commands, provisioner)
         for role in commands:
             if role not in BINUTILS:
                 commands[role] = commands[role].with_options(f"--sysroot={folder}")

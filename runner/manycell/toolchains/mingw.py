@@ -11,7 +11,7 @@ from manycell.provision.debian import tree
 from manycell.provision.debian.bundles import create_host_bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import Unavailable
-from manycell.toolchains import installed
+from manycell.toolchains import gcc, installed
 from manycell.toolchains.base import (
     REPRODUCIBLE_DLL_FLAGS,
     CompilerRequest,
@@ -98,6 +98,7 @@ class FetchedMingw(Toolchain, frozen=True):
             prefix = folder
         env = tree.build_tree_environment(folder, machine.detect_host())
         commands = find_prefixed_tools(prefix / "bin", f"{platform.triple}-", env)
+        commands = gcc.keep_plain_path(commands, provisioner)
         toolset = Toolset(platform=platform, family="gcc", commands=commands)
         compilers = make_compilers(toolset, origin, provisioner)
         dll_folders = _list_dll_folders(prefix, platform.triple)
