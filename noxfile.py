@@ -1,7 +1,7 @@
 # /// script
 # requires-python = ">=3.11"
 # dependencies = [
-#     "certifi",
+#     "certifi>=2024.7.4",
 #     "click>=8.2",
 #     "filelock>=3.16",
 #     "httpx>=0.28",
@@ -14,7 +14,7 @@
 #     "nvidia-ml-py>=12",
 #     "packageurl-python>=0.17.6",
 #     "packaging>=24",
-#     "patchelf>=0.17; sys_platform == 'linux'",
+#     "patchelf>=0.19.3; sys_platform == 'linux'",
 #     "platformdirs>=4",
 #     "psutil>=6",
 #     "py-rattler>=0.30,<0.31",
@@ -24,7 +24,7 @@
 #     "pyyaml>=6",
 #     "rich>=14",
 #     "truststore>=0.10",
-#     "uv>=0.9",
+#     "uv>=0.11",
 #     "virtualenv>=20.31",
 # ]
 # ///
@@ -42,6 +42,18 @@ import manycell.sessions
 
 manycell.sessions.register()
 
+TESTS_OF_DEPENDENCIES = [
+    "tests/unit/artifacts",
+    "tests/unit/ci",
+    "tests/unit/config",
+    "tests/unit/host",
+    "tests/unit/provision",
+    "tests/unit/pyenv",
+    "tests/unit/report",
+    "tests/unit/system",
+    "tests/unit/test_cli.py",
+]
+
 
 @nox.session(venv_backend="uv", reuse_venv=True, default=False)
 def tests(session: nox.Session) -> None:
@@ -53,6 +65,18 @@ def tests(session: nox.Session) -> None:
     if "--all" in session.posargs:
         command.append("--cov")
     session.run(*command, env=env)
+
+
+# Not all of those versions have wheels for a later Python.
+@nox.session(python="3.11", venv_backend="uv", default=False)
+def lowest(session: nox.Session) -> None:
+    """The tests that reach manycell's dependencies, with the oldest versions that it allows."""
+    session.install("--resolution=lowest-direct", "-e", ".[cluster]")
+    # The whole group `test` would bring newer versions of click and certifi.
+    session.install("pytest>=9", "pytest-timeout", "pytest-xdist")
+    session.install("hypothesis", "jsonschema", "xmlschema")
+    command = ["pytest", "-nauto", "--dist=loadgroup", *TESTS_OF_DEPENDENCIES, *session.posargs]
+    session.run(*command, env={"PYTHONDONTWRITEBYTECODE": None})
 
 
 @nox.session(venv_backend="uv", reuse_venv=True, default=False)
