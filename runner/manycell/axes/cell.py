@@ -34,6 +34,8 @@ class Cell(Struct, frozen=True, omit_defaults=True, dict=True):
     """The values as text, by the name of the axis, as results store them. Unset axes are absent."""
     pruned: str | None = None
     """Why the cell is not run, if it was excluded or cannot exist."""
+    debian_release: str = ""
+    """The release of Debian that has been chosen for the cell. Empty means its platform's first."""
 
     def __getitem__(self, axis: AxisKey[ValueT]) -> ValueT:
         return axis.convert(self.get_text(axis))
@@ -46,6 +48,8 @@ class Cell(Struct, frozen=True, omit_defaults=True, dict=True):
     def platform(self) -> Platform:
         """The platform that the cell builds for."""
         platform = PLATFORMS[self.axes["os"], self.axes["arch"], int(self.axes["bits"])]
+        if self.debian_release:
+            platform = platform.with_release(self.debian_release)
         if self.axes.get("libc", "glibc") != "glibc":
             # With another C library, Python is not Debian's, and has no say in Debian's release.
             return platform

@@ -5,7 +5,7 @@ from msgspec import Struct
 from manycell.commands.invocation import Invocation
 from manycell.commands.planning import plan_selected_cells
 from manycell.host import gpus, machine
-from manycell.pipeline import downloads
+from manycell.pipeline import downloads, releases
 from manycell.pipeline.forecast import CellForecast, forecast_cell
 from manycell.pipeline.options import CellOptions
 from manycell.provision.store import Store
@@ -37,16 +37,20 @@ def main(invocation: Invocation, options: DoctorOptions) -> ExitCode:
     cell_options = CellOptions(offline=options.offline)
     plans = plan_selected_cells(matrix, options.selectors, cell_options, console)
     store = downloads.open_store(plans[0])
-    console.print_out(f"{_describe_host()}; cache in {store.cache}\n")
+    console.print_out(f"{_describe_host()}; cache in {store.location}\n")
 
+    settled_plans = [releases.settle_release(plan, store, Launcher()) for plan in plans]
     resolved_bundles = downloads.resolve_bundles(
-        downloads.list_needed_bundles(plans), store, Launcher()
+        downloads.list_needed_bundles(settled_plans), store, Launcher()
     )
     reaches = set()
-    for plan in plans:
-        cell_forecast = forecast_cell(plan, store)
+    for plan, settled in zip(plans, settled_plans, strict=True):
+        cell_forecast = forecast_cell(settled, store)
         reaches.add(cell_forecast.reach)
         console.print_out(f"{plan.id}: {_describe_reach(cell_forecast)}")
+        move = releases.describe_move(plan, settled)
+        if move:
+            console.print_out(f"  {move}")
         for note in _list_notes(cell_forecast, store):
             console.print_out(f"  {note}")
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from manycell.commands.invocation import Invocation
 from manycell.commands.planning import plan_selected_cells
 from manycell.host import machine
-from manycell.pipeline import downloads
+from manycell.pipeline import downloads, releases
 from manycell.pipeline.install import install_packages, open_virtualenvs
 from manycell.pipeline.options import CellOptions
 from manycell.pipeline.plan import Plan
@@ -51,9 +51,11 @@ def main(invocation: Invocation, options: LockOptions) -> None:
     # With selectors, the cells that are not selected may need any of the old pins.
     pins = old_pins if options.selectors else HostPins()
     with stop_on_signals() as stop:
+        if options.upgrade:
+            plans = [_unpin_releases(plan) for plan in plans]
         pins = _add_tool_pins(pins, plans, Launcher(stop), upgrade=options.upgrade)
         reusable_packages = {} if options.upgrade else old_pins.packages
-        known_pins = HostPins(tools=pins.tools, packages=reusable_packages)
+        known_pins = replace(pins, packages=reusable_packages)
         package_pins = _pin_test_packages(known_pins, plans, stop, console)
         pins = replace(pins, packages=pins.packages | package_pins)
 
@@ -71,11 +73,18 @@ def _set_host_pins(lock: Lock | None, pins: HostPins) -> Lock:
     return Lock(format=FORMAT, hosts=hosts)
 
 
+def _unpin_releases(plan: Plan) -> Plan:
+    """Return a plan whose lock names no release of Debian."""
+    return replace(plan, lock=_set_host_pins(plan.lock, replace(plan.pins, debian_releases={})))
+
+
 def _add_tool_pins(
     pins: HostPins, plans: Sequence[Plan], launcher: Launcher, *, upgrade: bool
 ) -> HostPins:
     """Return the pins with those of every tool that the cells may download."""
     store = downloads.open_store(plans[0])
+    release_pins = pins.debian_releases | releases.collect_release_pins(plans, store, launcher)
+    plans = [releases.settle_release(plan, store, launcher) for plan in plans]
     tool_pins = dict(pins.tools)
     debian_pins = dict(pins.debian)
     # A tool that is installed on this host is pinned too, because the next host may lack it.
@@ -95,7 +104,7 @@ def _add_tool_pins(
             ]
         elif resolved.bundle.registry != "archive":
             tool_pins[key] = strip_urls(resolved.packages)
-    return replace(pins, tools=tool_pins, debian=debian_pins)
+    return replace(pins, tools=tool_pins, debian=debian_pins, debian_releases=release_pins)
 
 
 def _resolve_bundle(

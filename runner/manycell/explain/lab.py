@@ -12,7 +12,7 @@ from manycell.host import machine
 from manycell.model import events
 from manycell.model.builder import RunBuilder
 from manycell.model.results import RESULTS_FORMAT, CellResult, Run
-from manycell.pipeline import downloads
+from manycell.pipeline import downloads, releases
 from manycell.pipeline.cell import run_cell
 from manycell.pipeline.plan import Plan
 from manycell.provision.store import Store
@@ -122,10 +122,11 @@ class Lab:
     def _announce_downloads(self, plan: Plan) -> None:
         """Say what a plan must download, unless that has been said for an earlier plan."""
         with self._announcement_lock:
-            bundles = downloads.list_needed_bundles([plan])
+            launcher = Launcher(self._stop_experiments)
+            settled = releases.settle_release(plan, self._store, launcher)
+            bundles = downloads.list_needed_bundles([settled])
             new_bundles = [bundle for bundle in bundles if bundle not in self._announced_bundles]
             self._announced_bundles.update(new_bundles)
-            launcher = Launcher(self._stop_experiments)
             resolved = downloads.resolve_bundles(new_bundles, self._store, launcher)
             description = downloads.describe_downloads(resolved, self._store)
             if description:

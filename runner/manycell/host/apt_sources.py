@@ -80,7 +80,7 @@ def list_source_choices(release: str, settings: Path = APT_FOLDER) -> Iterator[l
     If the user has given sources, they are the only choice. Otherwise the Debian mirrors that the
     host's apt uses come first, and the default mirror last. `settings` is apt's folder.
     """
-    user_lines = _read_user_lines()
+    user_lines = read_user_lines()
     if user_lines:
         yield [_parse_user_line(line, release) for line in user_lines]
         return
@@ -94,7 +94,7 @@ def list_apt_suites(release: str) -> list[str]:
 
     The suites alone decide which versions are fetched, since all mirrors of a suite are alike.
     """
-    user_lines = _read_user_lines()
+    user_lines = read_user_lines()
     if not user_lines:
         return [release]
     return [_parse_user_line(line, release).suite for line in user_lines]
@@ -111,10 +111,10 @@ def is_host_release(release: str) -> bool:
 
 def has_user_sources() -> bool:
     """Return whether the user has given sources in MANYCELL_APT_SOURCES."""
-    return bool(_read_user_lines())
+    return bool(read_user_lines())
 
 
-def _read_user_lines() -> list[str]:
+def read_user_lines() -> list[str]:
     """Return the lines of MANYCELL_APT_SOURCES, without comments and `deb-src` lines."""
     lines = []
     for raw_line in re.split(r"[;\n]", os.environ.get(SOURCES_VARIABLE, "")):

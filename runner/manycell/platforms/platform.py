@@ -18,6 +18,8 @@ DEBIAN_13_PYTHON = "3.13"
 """The version of Python in Debian 13."""
 DEBIAN_13_CODENAME = "trixie"
 """The codename of Debian 13."""
+DEBIAN_RELEASES = ("bookworm", DEBIAN_13_CODENAME)
+"""The releases of Debian that tools come from, with the oldest first."""
 DEBIAN_12_NUMPY = "1.24.2"
 """The version of NumPy in Debian 12."""
 
@@ -59,8 +61,11 @@ class Platform(Struct, frozen=True):
     """Other spellings of the processor's name, separated by commas."""
     debian: str = ""
     """Debian's name for the architecture. Debian supplies a foreign one's sysroot and Python."""
-    release: str = ""
-    """The release of Debian that the sysroot, the cross compiler and the emulator come from."""
+    releases: str = ""
+    """The releases of Debian that have the platform's tools, separated by commas.
+
+    A cell takes the first that the mirrors still serve.
+    """
     qemu: str = ""
     """The end of the emulator's name, such as `arm` for `qemu-arm`."""
     conda: str = ""
@@ -83,6 +88,11 @@ class Platform(Struct, frozen=True):
         return SYSTEMS[self.os]
 
     @property
+    def release(self) -> str:
+        """The release of Debian that the sysroot, the cross compiler and the emulator come from."""
+        return self.releases.partition(",")[0]
+
+    @property
     def multiarch(self) -> str:
         """The name of the folder under /usr/lib in Debian's packages for this processor."""
         return self.triple.replace("i686", "i386")
@@ -102,6 +112,16 @@ class Platform(Struct, frozen=True):
             "byte_order": self.byte_order,
         }
 
+    def list_releases(self) -> list[str]:
+        """Return this platform's release of Debian, and then those that could take its place."""
+        return self.releases.split(",") if self.releases else []
+
+    def with_release(self, release: str) -> "Platform":
+        """Return this platform without the releases that come before one of its releases."""
+        releases = self.list_releases()
+        remaining = releases[releases.index(release) :]
+        return replace(self, releases=",".join(remaining))
+
     def with_python(self, version: str | None) -> "Platform":
         """Return this platform with the release of Debian that has the given version of Python.
 
@@ -110,7 +130,7 @@ class Platform(Struct, frozen=True):
         """
         is_host_processor = self.processor == stdlib_platform.machine()
         if self.debian and not is_host_processor and version == DEBIAN_13_PYTHON:
-            return replace(self, release=DEBIAN_13_CODENAME)
+            return replace(self, releases=DEBIAN_13_CODENAME)
         return self
 
     def accepts_wheel_tag(self, tag: str) -> bool:

@@ -24,6 +24,8 @@ class HostPins(Struct, frozen=True):
 
     These are only recorded and not enforced, because old versions leave Debian's mirrors.
     """
+    debian_releases: dict[str, str] = {}
+    """The release of Debian for each target platform. No cell takes an earlier one."""
 
 
 class Lock(Struct, frozen=True):

@@ -14,16 +14,17 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manycell.host import apt_sources
-from manycell.platforms.platform import REFERENCE_HOST
-from manycell.provision import layout, pruning
+from manycell.host import apt_sources, machine
+from manycell.provision import layout, pruning, spelling
 from manycell.provision.bundle import Bundle, Package, Registry
+from manycell.provision.debian.releases import DropRecord, ReleaseDropped, get_next_release
 from manycell.provision.downloader import (
     BundleDownloader,
     DownloadReport,
     build_offline_error,
     get_download_path,
 )
+from manycell.provision.plain_path import ensure_plain_path
 from manycell.provision.registries import create_registry
 from manycell.system.errors import NotInRegistry, StageError, Unavailable
 from manycell.system.files import write_atomic
@@ -62,7 +63,10 @@ class Store:
     def __init__(
         self, cache: Path, *, offline: bool = False, pins: Mapping[str, list[Package]] | None = None
     ) -> None:
-        self.cache = cache
+        self.location = cache
+        """The cache's folder as the user knows it."""
+        self.cache = ensure_plain_path(cache)
+        """The path to the cache that tools are given."""
         self.offline = offline
         self.shared_results: dict[Hashable, Any] = {}
         """The values that one cell has computed through the provisioner for all the others."""
@@ -80,16 +84,49 @@ class Store:
         with launcher.wait_stopwatch, self._resolution_locks[bundle]:
             if bundle not in self._resolutions:
                 try:
-                    resolved = self._resolve_locally(bundle) or self.resolve_newest(
-                        bundle, launcher
-                    )
-                    self._resolutions[bundle] = resolved
+                    self._resolutions[bundle] = self._resolve_anywhere(bundle, launcher)
                 except (Unavailable, StageError) as error:
                     self._resolutions[bundle] = error
         resolution = self._resolutions[bundle]
         if isinstance(resolution, Exception):
             raise resolution
         return resolution
+
+    def _resolve_anywhere(self, bundle: Bundle, launcher: Launcher) -> ResolvedBundle:
+        """Resolve a bundle locally, or else from its registry.
+
+        A bundle for the host's own processor needs no sysroot, so it can follow Debian to its next
+        release by itself. Any other must move together with its cell.
+        """
+        resolved = self._resolve_locally(bundle)
+        if resolved:
+            return resolved
+        try:
+            if self.is_dropped(bundle, launcher):
+                raise DropRecord(self.cache, bundle.release, bundle.platform).build_error()
+            return self.resolve_newest(bundle, launcher)
+        except ReleaseDropped:
+            next_release = get_next_release(bundle.release)
+            if not next_release or bundle.platform != machine.detect_host().debian:
+                raise
+            return self._resolve_anywhere(replace(bundle, release=next_release), launcher)
+
+    def is_dropped(self, bundle: Bundle, launcher: Launcher) -> bool:
+        """Return whether Debian's mirrors are known to have dropped a bundle's release.
+
+        An old record is checked again, and stands unless a mirror now serves the release.
+        """
+        if not bundle.release:
+            return False
+        record = DropRecord(self.cache, bundle.release, bundle.platform)
+        if record.is_due_for_recheck() and not self.offline:
+            try:
+                self._get_registry(bundle).resolve(replace(bundle, specs=()), launcher)
+            except StageError:
+                record.write()
+            else:
+                record.delete()
+        return record.exists()
 
     def can_resolve_locally(self, bundle: Bundle) -> bool:
         """Return whether a bundle can be resolved without asking its registry."""
@@ -128,7 +165,7 @@ class Store:
             packages = self._get_registry(bundle).resolve(bundle, launcher)
         except Unavailable as error:
             if bundle.setting and isinstance(error, NotInRegistry):
-                self._check_spelling(bundle, launcher)
+                spelling.check_spelling(bundle, self._get_registry(bundle), launcher)
             if not bundle.fallback:
                 raise
             try:
@@ -136,36 +173,6 @@ class Store:
             except Unavailable as fallback_error:
                 raise Unavailable(f"{error}, and {fallback_error}") from None
         return ResolvedBundle(bundle, packages)
-
-    def _check_spelling(self, bundle: Bundle, launcher: Launcher) -> None:
-        """Raise StageError if the user's packages do not exist for the reference platform either.
-
-        The registries serve that platform best. What it lacks is the user's mistake, which fails
-        the cell. What only the cell's platform lacks is a gap, which does not.
-        """
-        if bundle.registry == "conda":
-            registry_title = "conda-forge"
-            reference_platform = REFERENCE_HOST.conda
-        else:
-            registry_title = "Debian"
-            reference_platform = REFERENCE_HOST.debian
-
-        if bundle.platform != reference_platform:
-            reference_bundle = replace(bundle, platform=reference_platform)
-            if self._is_in_registry(reference_bundle, launcher):
-                return
-        raise StageError(
-            f"{registry_title} has nothing that fits `{bundle.name}`, "
-            f"for this cell or for {reference_platform}. "
-            f"Correct the name or the version in `{bundle.setting}`"
-        )
-
-    def _is_in_registry(self, bundle: Bundle, launcher: Launcher) -> bool:
-        try:
-            self._get_registry(bundle).resolve(bundle, launcher)
-        except NotInRegistry:
-            return False
-        return True
 
     def list_missing_packages(self, resolved: ResolvedBundle) -> list[Package]:
         """Return the packages that installing a bundle would have to download."""

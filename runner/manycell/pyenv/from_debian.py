@@ -15,6 +15,7 @@ from packaging.utils import canonicalize_name
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.debian import tree
+from manycell.provision.debian.releases import CellReleaseDropped, ReleaseDropped
 from manycell.provision.provisioner import Provisioner
 from manycell.system.files import remove_path
 from manycell.toolchains import sysroot
@@ -48,7 +49,13 @@ class DebianPackage(Struct, frozen=True):
             release=platform.release,
             excluded=(*sysroot.EXCLUDED_PACKAGES, *_PROVIDED_BY_SYSROOT),
         )
-        root = provisioner.fetch_bundle(bundle)
+        try:
+            root = provisioner.fetch_bundle(bundle)
+        except ReleaseDropped:
+            # The cache had all that the cell needed so far. Offline, it cannot go anywhere else.
+            if provisioner.store.offline or len(platform.list_releases()) == 1:
+                raise
+            raise CellReleaseDropped from None
         provisioner.launcher.log.add_line(
             f"PyPI has no wheel of {name}; taking Debian's {debian_name}"
         )

@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from manycell.host import machine
 from manycell.model import events
-from manycell.pipeline import downloads
+from manycell.pipeline import downloads, releases
 from manycell.pipeline.cell import run_cell
 from manycell.pipeline.plan import Plan
 from manycell.provision.store import Store
@@ -65,18 +65,24 @@ def _announce_downloads(
     say: Callable[[str], None],
 ) -> None:
     """Tell the user what the cells will download, and warn if the lock file is out of date."""
+    launcher = Launcher(stop)
+    plans = [releases.choose_known_release(plan, store, launcher) for plan in plans]
     bundles = downloads.list_needed_bundles(plans)
     unknown_names = [bundle.name for bundle in bundles if not store.can_resolve_locally(bundle)]
     if unknown_names:
         say(f"Looking up {', '.join(unknown_names)}")
-    resolved_bundles = downloads.resolve_bundles(bundles, store, Launcher(stop))
+        # Looking them up shows whether a release of Debian is still served.
+        downloads.resolve_bundles(bundles, store, launcher)
+        plans = [releases.settle_release(plan, store, launcher) for plan in plans]
+        bundles = downloads.list_needed_bundles(plans)
+    resolved_bundles = downloads.resolve_bundles(bundles, store, launcher)
 
     lock_warning = downloads.describe_stale_lock(plans[0], resolved_bundles)
     if lock_warning:
         emit(events.WarningIssued(plans[0].id, lock_warning))
     description = downloads.describe_downloads(resolved_bundles, store)
     if description:
-        say(f"Downloading into {store.cache}, once, {description}")
+        say(f"Downloading into {store.location}, once, {description}")
 
 
 def _order_plans(plans: Sequence[Plan], jobs: int) -> Sequence[Plan]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from manycell.host import machine
 from manycell.model import events
 from manycell.model.results import Stage
-from manycell.pipeline import downloads
+from manycell.pipeline import downloads, releases
 from manycell.pipeline.cell import prepare_cell, repeat_if_data_was_written
 from manycell.pipeline.plan import Plan
 from manycell.pipeline.products import PreparedCell
@@ -70,8 +70,9 @@ def open_cell(
 
 
 def _announce_downloads(plan: Plan, store: Store, stop: threading.Event, console: Console) -> None:
-    bundles = downloads.list_needed_bundles([plan])
-    resolved_bundles = downloads.resolve_bundles(bundles, store, Launcher(stop))
+    launcher = Launcher(stop)
+    bundles = downloads.list_needed_bundles([releases.settle_release(plan, store, launcher)])
+    resolved_bundles = downloads.resolve_bundles(bundles, store, launcher)
     description = downloads.describe_downloads(resolved_bundles, store)
     if description:
         console.print_err(f"Downloading {description}")

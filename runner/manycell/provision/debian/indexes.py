@@ -4,6 +4,7 @@ A trusted key signs the Release file. That file has the hash of each package lis
 the hash of each package.
 """
 
+import itertools
 import time
 from collections.abc import Iterator
 from email.utils import mktime_tz, parsedate_tz
@@ -19,6 +20,7 @@ from manycell.platforms.platform import REFERENCE_HOST
 from manycell.provision.debian import keys
 from manycell.provision.debian.bundles import SOURCE_ARCHITECTURE
 from manycell.provision.debian.catalogue import Catalogue
+from manycell.provision.debian.releases import NotInRelease, NotServed
 from manycell.provision.debian.repository import AptRepository, FetchedList, parse_release
 from manycell.system.errors import StageError
 from manycell.system.folders import ensure_folder, expire_folder, is_folder_complete
@@ -37,7 +39,8 @@ _APT_FALSE_WORDS = ("no", "false", "0", "off")
 def load_catalogue(release: str, architecture: str, cache: Path, launcher: Launcher) -> Catalogue:
     """Return a release's catalogue, from the first set of sources that gives a valid index.
 
-    Sources whose index is still in the cache are tried before the others.
+    Sources whose index is still in the cache are tried before the others. The error is
+    NotServed if the release is gone for this architecture, and not merely out of reach.
     """
     indexes = [
         _AptIndex(sources, architecture, cache, launcher)
@@ -47,13 +50,14 @@ def load_catalogue(release: str, architecture: str, cache: Path, launcher: Launc
         index.expire_if_old()
     indexes.sort(key=lambda index: index.is_cached, reverse=True)
 
-    reasons = []
+    errors = []
     for index in indexes:
         try:
             return index.load_catalogue()
         except StageError as error:
-            reasons.append(str(error))
+            errors.append(error)
 
+    reasons = [str(error) for error in errors]
     if apt_sources.has_user_sources():
         advice = f"Correct {apt_sources.SOURCES_VARIABLE}"
     else:
@@ -62,7 +66,19 @@ def load_catalogue(release: str, architecture: str, cache: Path, launcher: Launc
             "host can reach"
         )
     message = f"Debian's packages cannot be listed: {reasons[0]}. {advice}"
-    raise StageError(message, "\n".join(reasons))
+    error_class = NotServed if _is_release_gone(errors) else StageError
+    raise error_class(message, "\n".join(reasons))
+
+
+def _is_release_gone(errors: list[StageError]) -> bool:
+    """Return whether the errors of all mirrors show that an index no longer exists.
+
+    A signed Release file speaks for all mirrors. A missing file speaks only for its own, and a
+    mirror that is down may well have it.
+    """
+    if any(isinstance(error, NotInRelease) for error in errors):
+        return True
+    return all(isinstance(error, NotServed) for error in errors)
 
 
 class _AptIndex:
@@ -83,6 +99,11 @@ class _AptIndex:
     @property
     def is_cached(self) -> bool:
         return is_folder_complete(self._folder, _FOLDER_KEY)
+
+    @property
+    def _is_whole_archive(self) -> bool:
+        """Whether the sources are mirrors of Debian, and not the user's `deb` lines."""
+        return all(repository.source.options is None for repository in self._repositories)
 
     def expire_if_old(self) -> None:
         """Mark the cached lists as incomplete if it is time to fetch them again."""
@@ -105,6 +126,9 @@ class _AptIndex:
             if repository.serves(self._architecture):
                 release = self._fetch_verified_release(repository)
                 fetched_lists += repository.fetch_lists(release, self._architecture)
+        if not fetched_lists and self._is_whole_archive:
+            url = self._repositories[0].describe_file("InRelease")
+            raise NotInRelease(f"{url} lists no packages for {self._architecture}")
         self._manifest.write_bytes(msgspec.json.encode(fetched_lists))
 
     def _fetch_verified_release(self, repository: AptRepository) -> Release:
@@ -115,7 +139,7 @@ class _AptIndex:
 
         url = repository.describe_file("InRelease")
         if not release_file.data:
-            raise StageError(f"there is no {url}")
+            raise NotServed(f"there is no {url}")
         if b"SHA256:" not in release_file.data:
             raise StageError(f"{url} is no Release file with SHA-256 hashes")
 
@@ -141,13 +165,11 @@ class _AptIndex:
         """
         yield keys.read_debian_keyring(Path("/"))
 
-        # The keyring is a binary package, which the list of source packages does not have.
-        architecture = (
-            REFERENCE_HOST.debian
-            if self._architecture == SOURCE_ARCHITECTURE
-            else self._architecture
-        )
-        for repository in self._repositories:
+        # The keyring is a binary package, which the list of source packages does not have. Nor can
+        # it come from an architecture that the release has dropped.
+        architectures = dict.fromkeys([self._architecture, REFERENCE_HOST.debian])
+        architectures.pop(SOURCE_ARCHITECTURE, None)
+        for architecture, repository in itertools.product(architectures, self._repositories):
             keyring = repository.fetch_untrusted_keys(architecture)
             if keyring is not None:
                 yield keyring

@@ -9,6 +9,7 @@ from manycell.host import apt_sources
 from manycell.provision.bundle import Bundle, Package, ProgressCallback, Registry
 from manycell.provision.debian import indexes, unpacking
 from manycell.provision.debian.catalogue import Catalogue
+from manycell.provision.debian.releases import DropRecord, NotServed, get_next_release
 from manycell.provision.debian.repository import download_with_apt_settings
 from manycell.system.errors import NotInRegistry, StageError
 from manycell.system.process import Launcher
@@ -18,13 +19,23 @@ class DebianRegistry(Registry):
     """The registry for bundles from Debian."""
 
     def __init__(self, cache: Path) -> None:
+        self._cache = cache
         self._index_cache = cache / "index" / "apt"
         self._catalogues: dict[tuple[str, str], Catalogue | StageError] = {}
         """The catalogue of each release and architecture, or the error that loading it gave."""
         self._catalogues_lock = threading.Lock()
 
     def resolve(self, bundle: Bundle, launcher: Launcher) -> list[Package]:
-        catalogue = self._get_catalogue(bundle.release, bundle.platform, launcher)
+        try:
+            catalogue = self._get_catalogue(bundle.release, bundle.platform, launcher)
+        except NotServed:
+            # A mirror that has lost the next release as well is broken, and has dropped nothing.
+            next_release = get_next_release(bundle.release)
+            if not next_release or not self._serves(next_release, bundle.platform, launcher):
+                raise
+            record = DropRecord(self._cache, bundle.release, bundle.platform)
+            record.write()
+            raise record.build_error() from None
         try:
             packages = catalogue.resolve(bundle.specs, no_deps=bundle.no_deps)
         except (KeyError, ValueError) as error:
@@ -37,6 +48,14 @@ class DebianRegistry(Registry):
             launcher.log.add_line(f"Debian {bundle.release} has nothing that fits {error.args[0]}")
             raise NotInRegistry(f"Debian has no {bundle.name} for {bundle.platform}") from None
         return [package for package in packages if not _is_excluded(package, bundle)]
+
+    def _serves(self, release: str, architecture: str, launcher: Launcher) -> bool:
+        """Return whether a mirror gives a valid index of a release for an architecture."""
+        try:
+            self._get_catalogue(release, architecture, launcher)
+        except StageError:
+            return False
+        return True
 
     def download(
         self, package: Package, destination: Path, launcher: Launcher, progress: ProgressCallback

@@ -20,6 +20,7 @@ from manycell.provision.clients import NoSuchFile, retry_download
 from manycell.provision.debian import keys, unpacking
 from manycell.provision.debian.bundles import SOURCE_ARCHITECTURE
 from manycell.provision.debian.catalogue import Catalogue
+from manycell.provision.debian.releases import NotServed
 from manycell.provision.debian.stanzas import PackageList
 from manycell.system.errors import StageError
 from manycell.system.files import remove_path
@@ -153,7 +154,7 @@ class AptRepository(Struct, frozen=True):
                     f"{self.describe_file(name)} does not have its Release file's SHA-256"
                 )
             return name
-        raise StageError(f"there is no {self.describe_file(names[0])}")
+        raise NotServed(f"there is no {self.describe_file(names[0])}")
 
     def read_list(self, fetched: FetchedList) -> PackageList:
         """Decompress a package list that has been downloaded."""
@@ -186,7 +187,7 @@ class AptRepository(Struct, frozen=True):
             unpacking.unpack_package(file, root)
             certificates = keys.read_debian_keyring(root)
             remove_path(root)
-        except (LookupError, ValueError):
+        except (LookupError, ValueError, NotServed):
             return None
         return certificates
 
