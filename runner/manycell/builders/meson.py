@@ -139,6 +139,9 @@ def _describe_programs(build: BuildEnvironment) -> dict[str, _MachineValue]:
             programs[meson_name] = tools[role]
     if build.toolkit:
         programs["cuda"] = build.toolkit.nvcc
+    if build.driver_python and not build.needs_own_libraries:
+        # Meson would take the Python that runs it, and not the one on PATH.
+        programs["python"] = build.driver_python
     if build.needs_own_libraries:
         programs["pkg-config"] = "pkg-config"
         if build.runtime and build.runtime.emulator:

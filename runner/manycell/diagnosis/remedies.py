@@ -144,6 +144,19 @@ REMEDIES = {
 }
 
 
+_MISSING_PYTHON_HEADERS = (
+    (FailureKind.MISSING_HEADER, "Python.h"),
+    (FailureKind.MISSING_LIBRARY, "Python"),
+    (FailureKind.MISSING_LIBRARY, "Python3"),
+    (FailureKind.MISSING_LIBRARY, "PythonLibs"),
+)
+_PYTHON_HEADERS_ADVICE = (
+    "The build has found no Python with headers. A cell with a pytest suite has one, unless "
+    "`interpreter` names a Python without them, and `python3-config --includes` prints their "
+    "folder. For the host's Python, install python3-dev or python3-devel."
+)
+
+
 def find_remedy(record: Stage | Test, cell: Cell) -> str | None:
     """Return the advice for a failed stage or test of a cell, if its kind of failure has any."""
     kind = record.failure.kind
@@ -153,6 +166,8 @@ def find_remedy(record: Stage | Test, cell: Cell) -> str | None:
     # in a cell that names one.
     if kind is FailureKind.ILLEGAL_INSTRUCTION and not cell[CPU]:
         return None
+    if (kind, record.failure.subject) in _MISSING_PYTHON_HEADERS:
+        return _PYTHON_HEADERS_ADVICE
     system = cell.platform.system
     caller = f", which {record.location} calls" if record.location else ""
     return REMEDIES[kind].format(

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from manycell.builders.base import BuildOutput
 from manycell.model import events
+from manycell.pipeline import releases
 from manycell.pipeline.build import build_project
 from manycell.pipeline.inspection import inspect_binaries
 from manycell.pipeline.install import install_packages
@@ -55,6 +56,7 @@ def repeat_if_data_was_written(
 
     The second try has a private copy of the written file, and the third has private copies of all.
     """
+    run_stages = partial(releases.repeat_if_release_was_dropped, run_stages, emit)
     for _ in range(_TRIES_WITH_SHARED_DATA):
         try:
             return run_stages(plan)

@@ -14,7 +14,7 @@ from manycell.host import machine
 from manycell.instruments.base import Preparation, ProvisionedTools
 from manycell.model import events
 from manycell.model.results import MISSING_GPU_ROLE, Fact
-from manycell.pipeline import cell_driver
+from manycell.pipeline import cell_driver, releases
 from manycell.pipeline.plan import Plan, get_work_root
 from manycell.pipeline.products import Provisioned
 from manycell.pipeline.recipe import Recipe, make_recipe
@@ -36,6 +36,7 @@ from manycell.workspace.shared_data import SharedDataStore
 def provision_tools(plan: Plan, context: StageContext) -> StageResult[Provisioned]:
     """Fetch and set up all that a cell's build needs, and report what the cell turns out to be."""
     provisioner = context.provisioner
+    plan = releases.settle_and_warn(plan, provisioner)
     recipe = make_recipe(plan)
     _reset_folder(plan)
     for bundle in recipe.to_build:
@@ -205,6 +206,7 @@ def _describe_cell(
             tools["emulator"] = runtime.emulator_origin
         if recipe.runtime.start_description:
             tools["programs start through"] = recipe.runtime.start_description
+    tools |= releases.describe_used_releases(recipe, steps.provisioner)
     for prepared in preparations:
         tools |= prepared.tools
     return events.CellInfoUpdated(

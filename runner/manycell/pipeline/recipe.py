@@ -171,7 +171,11 @@ def make_recipe(plan: Plan, host_tools: bool = True) -> Recipe:
         runtime = runtimes.choose_runtime(cell, host_tools, libc)
         python = sources.find_configured_python(plan.settings.interpreter, plan.matrix_folder)
         python = python or sources.choose_default_python(
-            cell.platform, cell[PYTHON], host_tools, libc
+            cell.platform,
+            cell[PYTHON],
+            host_tools,
+            libc,
+            for_fetched_compiler=bool(toolchain.list_bundles()),
         )
     except Unavailable as error:
         shortfall = str(error)

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from manycell.axes import combine_contributions
+from manycell.axes import LIBC, combine_contributions
 from manycell.host import machine
 from manycell.pipeline.plan import Plan
 from manycell.pipeline.recipe import Recipe
 from manycell.provision.provisioner import Provisioner
-from manycell.pyenv import drivers
+from manycell.pyenv import drivers, headers
 from manycell.runtimes import python_config
 from manycell.runtimes.base import PreparedRuntime, Runtime
 from manycell.system.process import environment
@@ -40,7 +40,7 @@ class CellVariables(Struct, frozen=True):
     other_nvccs: list[str]
     """The folders of the user's PATH that have an nvcc."""
     script_python: Path | None
-    """The Python that the build must find, if its tests load the cell's libraries with Python."""
+    """The Python that the build must find, if the host's will not do for it or for its tests."""
 
 
 def make_variables(
@@ -66,12 +66,14 @@ def make_variables(
     if prepared:
         _add_stand_ins(env, recipe, prepared, shortfall, provisioner)
     script_python = None
-    if recipe.has_python_scripts and drivers.make_python_scripts():
-        script_python = (
-            provisioner.ensure_scripts("drivers", drivers.make_python_scripts())
-            / drivers.PYTHON_NAME
-        )
+    with_headers = None if shortfall else _find_python_with_headers(recipe, provisioner)
+    python_scripts = drivers.make_python_scripts(with_headers)
+    if python_scripts and (with_headers or recipe.has_python_scripts):
+        script_python = provisioner.ensure_scripts("drivers", python_scripts) / drivers.PYTHON_NAME
         environment.prepend_to_search_path(env, "PATH", [script_python.parent])
+        if with_headers:
+            # A build that has found another Python must start afresh.
+            environment.prepend_to_search_path(chosen, "PATH", [script_python.parent])
     if recipe.programs:
         programs = provisioner.fetch_bundle(recipe.programs) / "bin"
         environment.prepend_to_search_path(env, "PATH", [programs])
@@ -129,6 +131,22 @@ def _add_stand_ins(
         environment.prepend_to_search_path(
             env, "PATH", [provisioner.ensure_scripts("lookalikes", scripts)]
         )
+
+
+def _find_python_with_headers(recipe: Recipe, provisioner: Provisioner) -> Path | None:
+    """Return a native cell's Python, if its build needs headers that the host's Python lacks."""
+    plan = recipe.plan
+    host = machine.detect_host()
+    is_native = plan.cell.platform == host and not plan.cell[LIBC].is_musl
+    if not is_native or not host.system.has_posix_tools:
+        return None
+    # A Python package is built in the cell's Python in any case.
+    if not recipe.python or not recipe.needs_python or recipe.system.needs_python:
+        return None
+    is_compiler_fetched = bool(recipe.toolchain.list_bundles())
+    if not headers.would_miss_headers(plan.folders.source_files, is_compiler_fetched):
+        return None
+    return recipe.python.locate(provisioner)
 
 
 def _find_python_at_hand(recipe: Recipe, runtime: Runtime, provisioner: Provisioner) -> Path | None:
