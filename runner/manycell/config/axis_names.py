@@ -22,6 +22,8 @@ def find_misspelled_axis(
     for axis_name in candidates:
         if not is_within_one_typo(name, axis_name):
             continue
+        if name.lower() == f"{axis_name}s":
+            return axis_name
         if is_surely_typo(name, axis_name) or _has_value_of(axis_name, values, compilers):
             return axis_name
     return None

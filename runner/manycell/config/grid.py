@@ -17,11 +17,13 @@ from manycell.config.nodes import (
     flatten_items,
 )
 from manycell.config.rules import Rule
+from manycell.config.settings import BuildSettings, Settings
 from manycell.system.errors import suggest_choice
 
 AXIS_NAME_PATTERN = r"[A-Za-z][A-Za-z0-9_-]*"
 _MAX_CELLS = 200_000
 _MAX_AXES = 32
+_SETTING_NAMES = (*Settings.__struct_fields__, *BuildSettings.__struct_fields__)
 _RULE_KEYS = ("exclude", "include")
 """The keys of the `matrix:` section that are not axes."""
 
@@ -201,6 +203,11 @@ def _refuse_misspelled_include_key(grid: Grid, key: ScalarNode, values_node: Nod
     name = key.text
     if name in grid.placeholders and name.lower() not in AXES:
         return
+    if name in _SETTING_NAMES:
+        raise key.build_error(
+            f"'{name}' is a setting, and an entry of `include` has only axes. Set it under "
+            f"`overrides`. If it is an axis of your own, use {{{name}}} in a setting, or rename it."
+        )
     values = grid.read_values(name, values_node)
     meant = axis_names.find_misspelled_axis(name, values, AXES, grid.named_compilers)
     if not meant:

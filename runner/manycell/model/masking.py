@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from manycell.model.pieces import PIECE_BYTES, PieceFinder, list_pieces
-from manycell.model.secret_values import is_surely_credential
+from manycell.model.secret_values import has_only_plain_parts, is_surely_credential
 
 _SHORTEST_SECRET = 4
 """A shorter text, not counting spaces around it, would be found everywhere."""
@@ -84,13 +84,28 @@ class SecretMasker:
         return _replace_spans(content, self._find_secret_spans(content))
 
     def mask_credentials(self, label: str) -> str:
-        """Return a label without whole passwords and tokens. Different labels stay different."""
+        """Return a label without passwords and tokens. Different labels stay different."""
         if not self._credential_placeholders:
             return label
         data = _encode_text(label)
         for spelling, placeholder in self._credential_placeholders.items():
             data = data.replace(spelling, placeholder)
-        return data.decode(errors="surrogatepass")
+        spans = []
+        for run in self._find_runs_of_pieces(data):
+            text = data[run.start : run.end]
+            # A database's URL has pieces such as `postgres`, which are ordinary parameters.
+            if not has_only_plain_parts(text.decode(errors="ignore")):
+                spans.append(run._replace(replacement=self._name_part_of_secret(text)))
+        if not spans:
+            return data.decode(errors="surrogatepass")
+        return _replace_spans(data, spans).decode(errors="ignore")
+
+    def _name_part_of_secret(self, text: bytes) -> bytes:
+        """Return a placeholder that says where in its secret a run of pieces starts and ends."""
+        first_piece = text[:PIECE_BYTES]
+        variable = self.piece_finder.variable_by_piece[first_piece]
+        start = max(spelling.find(first_piece) for spelling in self.variable_by_spelling)
+        return _format_placeholder(f"{variable}:{start}-{start + len(text)}")
 
     def admit_test_id(self, test_id: str) -> str:
         """Return the id under which a test is reported, and leave it whole in all later texts.
@@ -115,7 +130,9 @@ class SecretMasker:
             placeholder = _format_placeholder(self.variable_by_spelling[spelling])
             start = data.find(spelling)
             while start >= 0:
-                spans.append(_Span(start, start + len(spelling), placeholder))
+                span = _Span(start, start + len(spelling), placeholder)
+                if not _is_inside_word(data, span):
+                    spans.append(span)
                 start = data.find(spelling, start + len(spelling))
         return [span for span in spans if not self._is_in_public_name(data, span)]
 
@@ -158,6 +175,17 @@ class SecretMasker:
         return before_name.endswith(_NAME_SEPARATORS) or after_name.startswith(_NAME_SEPARATORS)
 
 
+def _is_inside_word(data: bytes, span: _Span) -> bool:
+    """Return whether a short secret is only some letters of a word, as `test` is of `pytest`."""
+    found = data[span.start : span.end]
+    if len(found) >= PIECE_BYTES or not found.isalpha():
+        return False
+    before = data[max(span.start - 2, 0) : span.start]
+    # A backslash and a letter are an escape, such as a line's end inside quotes.
+    follows_letter = before[-1:].isalpha() and not before.startswith(b"\\")
+    return follows_letter or data[span.end : span.end + 1].isalpha()
+
+
 def _encode_text(text: str) -> bytes:
     return text.encode(errors="surrogatepass")
 
@@ -181,12 +209,13 @@ def _index_spellings(secrets: Mapping[str, str], listed_paths: bytes) -> dict[by
 
 
 def _list_spellings(text: str) -> list[bytes]:
-    """Return a text as it is, and as it looks inside Python's and JSON's quotes and in HTML."""
+    """Return a text and its looks in Python's and JSON's quotes, in HTML and in an id."""
     raw_bytes = os.fsencode(text)
     in_python_quotes = repr(text)[1:-1]
     in_bytes_quotes = repr(raw_bytes)[2:-1]
     in_json_quotes = json.dumps(text)[1:-1]
-    texts = [text, in_python_quotes, in_bytes_quotes, in_json_quotes, html.escape(text)]
+    in_test_id = text.encode("unicode_escape").decode()
+    texts = [text, in_python_quotes, in_bytes_quotes, in_json_quotes, html.escape(text), in_test_id]
     return [raw_bytes, *map(_encode_text, texts)]
 
 

@@ -26,8 +26,10 @@ _RANDOM_RUN = re.compile(r"[A-Za-z0-9]{16}|[0-9a-fA-F-]{32}")
 """What a generated token has: a long run of letters and digits, or a UUID."""
 # Matches a URL that has no user name or password before its host.
 _URL_WITHOUT_USER = re.compile(
-    r"[A-Za-z][\w+.-]*://[\w.:\[\]-]*(?:/[\w./~+%:@-]*)?(?:\?(?P<query>[^#]*))?"
+    r"[A-Za-z][\w+.-]*://[\w.:\[\]-]*(?P<path>/[\w./~+%:@-]*)?(?:\?(?P<query>[^#]*))?"
 )
+# Matches "v2", "sha256" and "7b".
+_WORD_WITH_NUMBER = re.compile(r"[A-Za-z][a-z]*[0-9]{1,4}|[0-9]{1,4}[A-Za-z]")
 _URL_WITH_USER = re.compile(r"://[^/\s@]+@")
 
 
@@ -53,7 +55,15 @@ def is_surely_credential(name: str, value: str) -> bool:
         return False
     if _SECRET_NAME.search(name):
         return True
-    return bool(_RANDOM_RUN.search(value) or _URL_WITH_USER.search(value))
+    if _RANDOM_RUN.search(value) or _URL_WITH_USER.search(value):
+        return True
+    return not has_only_plain_parts(value)
+
+
+def has_only_plain_parts(text: str) -> bool:
+    """Return whether a text has only words and numbers between its signs, as "v2/resnet-50" has."""
+    parts = re.findall(r"[A-Za-z0-9]+", text)
+    return all(_is_number_or_word(part) or _WORD_WITH_NUMBER.fullmatch(part) for part in parts)
 
 
 def _is_ordinary_value(value: str, project: Path) -> bool:
@@ -72,7 +82,7 @@ def _is_number_or_word(value: str) -> bool:
 def _is_url_without_credentials(value: str) -> bool:
     """Return whether a value is a URL with no password or token, in its path and query either."""
     url = _URL_WITHOUT_USER.fullmatch(value)
-    if not url or _RANDOM_RUN.search(value):
+    if not url or _RANDOM_RUN.search(value) or not has_only_plain_parts(url["path"] or ""):
         return False
     if not url["query"]:
         return True

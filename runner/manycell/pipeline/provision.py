@@ -56,6 +56,8 @@ def provision_tools(plan: Plan, context: StageContext) -> StageResult[Provisione
     deps = native_deps.fetch_native_deps(
         recipe.native_deps, plan.cell.platform, system_folders, provisioner
     )
+    if runtime:
+        native_deps.check_glibc_fits(deps, runtime.libc, plan.cell)
     additions = _list_additions(runtime, preparations, deps, plan)
     compilers = cell_driver.install_driver(
         compilers, runtime, additions, toolkit, plan, provisioner

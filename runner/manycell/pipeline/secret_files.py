@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from manycell.model.pieces import PieceFinder
 from manycell.runtimes.wine import runtime as wine
+from manycell.system import trees
 from manycell.system.files import remove_path
 from manycell.system.folders import COMPLETION_MARKER
 from manycell.workspace.checkpoint import BACKUP_FOLDER
@@ -66,6 +67,7 @@ class SecretSweep(Struct, frozen=True):
 
     def _walk_cells_own_files(self) -> Iterator[Path]:
         """Yield the cell's files, except those from the cache, which sees no secret."""
+        yield from self._walk_new_files_of_venv()
         folders_from_cache = (self.work / _VENV_FOLDER, self.work / wine.SYSTEM_FOLDER)
         for folder, subfolders, file_names in os.walk(self.work):
             subfolders[:] = [
@@ -74,6 +76,15 @@ class SecretSweep(Struct, frozen=True):
             for name in file_names:
                 file = Path(folder, name)
                 if not wine.is_wine_file(file.relative_to(self.work)):
+                    yield file
+
+    def _walk_new_files_of_venv(self) -> Iterator[Path]:
+        """Yield what has been written into the virtualenv since it was made."""
+        venv = self.work / _VENV_FOLDER
+        with suppress(OSError):
+            made_at = (venv / "pyvenv.cfg").stat().st_mtime_ns
+            for file in trees.walk_files(venv):
+                if file.lstat().st_mtime_ns >= made_at:
                     yield file
 
     def _has_secret_in_wheel(self, wheel: Path) -> bool:

@@ -1,11 +1,14 @@
 """The setting `native_deps`: libraries for a cell's target, from conda-forge or Debian."""
 
-from collections.abc import Iterable, Sequence
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from manycell.artifacts import magic
 from manycell.axes import LIBC, SANITIZER, Cell, combine_contributions
 from manycell.axes.libc import Libc
 from manycell.config.settings import NativeDeps
@@ -36,6 +39,8 @@ _TOOLCHAIN_PACKAGES = (
     "tar",
     "perl*",
 )
+_LIBRARY_NAME = re.compile(rb"\0(lib[\w.+-]+\.so[\d.]*)(?=\0)")
+_GLIBC_VERSION = re.compile(rb"\0GLIBC_2\.(\d+)")
 
 
 class SearchPaths(Struct, frozen=True):
@@ -72,14 +77,8 @@ def _check_available(deps: NativeDeps, cell: Cell, libc: Libc) -> None:
         raise Unavailable(
             "conda-forge has no 32-bit packages; give this cell `native_deps: debian` instead"
         )
-    if deps.debian and libc != cell[LIBC]:
-        tool = cell.get_text(SANITIZER)
-        raise Unavailable(
-            f"a fetched {tool} needs {libc}, for which Debian has no libraries; give this cell "
-            f"`native_deps: conda` instead, or install {tool} with its headers"
-        )
     advice = "leave them out of this cell's `native_deps`"
-    if deps.debian and not libc.is_default:
+    if deps.debian and not cell[LIBC].is_default:
         raise Unavailable(f"Debian has no libraries for {libc}; {advice}")
     if deps.conda and libc.is_musl:
         raise Unavailable(f"conda-forge has no libraries for {libc}; {advice}")
@@ -156,6 +155,36 @@ def fetch_native_deps(
         includes=_keep_existing(includes),
         libraries=_keep_existing(libraries),
     )
+
+
+def check_glibc_fits(paths: SearchPaths, libc: Libc, cell: Cell) -> None:
+    """Raise Unavailable if a library is too new for the glibc that an instrument has chosen."""
+    if libc == cell[LIBC] or not libc.version:
+        return
+    newest_minor = int(libc.version.partition(".")[2])
+    for library, content in _read_linkable_libraries(paths):
+        needed_minors = map(int, _GLIBC_VERSION.findall(content))
+        if max(needed_minors, default=0) > newest_minor:
+            tool = cell.get_text(SANITIZER)
+            raise Unavailable(
+                f"a fetched {tool} needs {libc}, which is too old for {library}; give "
+                f"this cell `native_deps: conda` instead, or install {tool} with its headers"
+            )
+
+
+def _read_linkable_libraries(paths: SearchPaths) -> Iterator[tuple[str, bytes]]:
+    """Yield the name and the content of each library that `-l` finds, and of those that they need.
+
+    A package brings others too, which nothing will load.
+    """
+    unread = {file.name: file for folder in paths.libraries for file in folder.glob("*.so*")}
+    pending = [name for name in unread if name.endswith(".so")]
+    while pending:
+        file = unread.pop(pending.pop(), None)
+        if file and magic.is_elf(file):
+            content = file.read_bytes()
+            yield file.name, content
+            pending += map(os.fsdecode, _LIBRARY_NAME.findall(content))
 
 
 def _list_prefixes(bundle: Bundle, folder: Path, platform: Platform) -> list[Path]:

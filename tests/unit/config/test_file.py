@@ -183,3 +183,16 @@ def test_the_schema_refuses_a_mistake(document):
 def test_a_path_that_is_not_utf_8_is_refused_with_a_remedy(tmp_path):
     with pytest.raises(UsageError, match=r"is not UTF-8.*Rename the folder"):
         load_matrix(tmp_path / os.fsdecode(b"caf\xe9") / "matrix.yaml", LINUX)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("matrix: {compilers: [g++, clang++]}", "Did you mean 'compiler'"),
+        ("matrix: {include: [{cflags: -Ofast}]}", "is a setting"),
+        ("matrix: {include: [{env: {A: b}}]}", "is a setting"),
+    ],
+)
+def test_a_key_that_would_give_a_cell_a_false_name_is_refused(text, words):
+    with pytest.raises(UsageError, match=words):
+        matrix(text)

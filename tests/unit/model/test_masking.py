@@ -139,3 +139,21 @@ def test_a_token_among_the_parameters_is_masked_and_merges_no_tests():
     masker = SecretMasker({"A": f"{TOKEN}\nsecond line"})
     shown = [masker.admit_test_id(f"t[{line}]") for line in (TOKEN, "second line")]
     assert shown == ["t[[$A:2]]", "t[[$A:3]]"]
+
+
+@pytest.mark.parametrize(
+    ("name", "secret", "parameter", "shown"),
+    [
+        ("LOGIN", "alice:Tr0ub4dor-3xyz", "alice:Tr0ub4dor-3xyz", "[$LOGIN]"),
+        ("KEY", "Sommer-ä-Xk29", "Sommer-\\xe4-Xk29", "[$KEY:3]"),
+        ("KEY", TOKEN, TOKEN[:-1], "[$KEY:0-39]"),
+        ("DB", "postgres://me:Xk29vQ77a@localhost", "Xk29vQ77a", "[$DB:14-23]"),
+        ("DB", "postgres://me:Xk29vQ77a@localhost", "localhost", "localhost"),
+    ],
+)
+def test_a_password_among_the_parameters_is_masked_in_any_form(name, secret, parameter, shown):
+    assert SecretMasker({name: secret}).admit_test_id(f"t[{parameter}]") == f"t[{shown}]"
+
+
+def test_a_short_word_is_not_masked_inside_another():
+    assert message("pytest 'a\\ntest'", KEY="test") == "pytest 'a\\n[$KEY]'"

@@ -1,6 +1,8 @@
 """Which passed values are secrets."""
 
+import base64
 import os
+import random
 
 import pytest
 
@@ -55,3 +57,11 @@ def test_a_plainly_ordinary_value_is_no_secret(tmp_path, monkeypatch, name, valu
 def test_any_other_value_is_a_secret(tmp_path, monkeypatch, name, value):
     monkeypatch.setenv(name, value)
     assert find_secrets([name], tmp_path) == {name: value}
+
+
+def test_a_token_in_a_urls_path_is_a_secret_whatever_signs_it_has(tmp_path, monkeypatch):
+    chance = random.Random(1)
+    for _ in range(500):
+        token = base64.urlsafe_b64encode(chance.randbytes(15)).decode()
+        monkeypatch.setenv("SERVER", f"https://example.org/v2/{token}")
+        assert find_secrets(["SERVER"], tmp_path), token

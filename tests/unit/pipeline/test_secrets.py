@@ -138,3 +138,11 @@ def test_a_mark_deletes_nothing_outside_the_work_folder(tmp_path, name):
     (root / "link").symlink_to(tmp_path / "mine")
     delete_unswept_folders(root)
     assert (tmp_path / "mine/a").exists()
+
+
+def test_a_secret_that_a_test_has_put_into_the_virtualenv_is_deleted(tmp_path, monkeypatch):
+    monkeypatch.setenv("TOKEN", SECRET)
+    plan = plan_in(tmp_path, "pass_env: TOKEN")
+    write(plan.work, {"venv/pyvenv.cfg": "", "venv/lib/auth.cfg": SECRET})
+    delete_files_with_secrets(plan)
+    assert list_files(plan.work) == ["venv/pyvenv.cfg"]

@@ -3,7 +3,9 @@
 import pytest
 from samples import plan_in, write
 
+from manycell.axes.libc import Libc
 from manycell.pipeline.recipe import make_recipe
+from manycell.provision.native_deps import SearchPaths, check_glibc_fits
 from manycell.system.errors import Unavailable
 from manycell.system.process import Launcher
 
@@ -27,9 +29,15 @@ def test_conda_is_asked_for_the_glibc_that_the_cell_runs_on(tmp_path, axes, spec
     assert bundle.specs == specs
 
 
-def test_debians_libraries_do_not_fit_a_fetched_valgrind(tmp_path):
-    with pytest.raises(Unavailable, match=r"valgrind needs glibc 2.28.*`native_deps: conda`"):
-        list_bundles(tmp_path, "sanitizer: valgrind", "debian: zlib1g-dev")
+def test_only_a_library_that_needs_a_newer_glibc_keeps_a_fetched_valgrind_out(tmp_path):
+    cell = plan_in(tmp_path, "matrix: {sanitizer: valgrind}").cell
+    paths = SearchPaths(libraries=(tmp_path,))
+    (tmp_path / "libold.so").write_bytes(b"\x7fELF\0GLIBC_2.3.4\0GLIBC_2.28\0")
+    (tmp_path / "libnew.so.1").write_bytes(b"\x7fELF\0GLIBC_2.34\0")
+    check_glibc_fits(paths, Libc(version="2.28"), cell)
+    (tmp_path / "libuser.so").write_bytes(b"\x7fELF\0libnew.so.1\0")
+    with pytest.raises(Unavailable, match=r"glibc 2.28, which is too old for libnew.*conda"):
+        check_glibc_fits(paths, Libc(version="2.28"), cell)
 
 
 def test_only_a_dll_without_an_import_library_gets_one(tmp_path):
