@@ -91,6 +91,7 @@ class CommandHarness(Harness):
 
         with self._lock_junit_file(junit):
             junit.unlink(missing_ok=True)
+            self.announce_test(context.name)
             result = testbed.launcher.run(
                 [*testbed.prefix, *command], env=env, cwd=self._folder, timeout=context.timeout
             )

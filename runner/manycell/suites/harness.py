@@ -79,6 +79,11 @@ class Harness(ABC):
         """End the suite, because its tool knows of no test."""
         raise StageError(f"the suite '{self.context.name}' has no test. {advice}")
 
+    def announce_test(self, test_id: str) -> None:
+        """Tell the instruments that a test's program is about to start."""
+        for watch in self.context.watches:
+            watch.before_test(test_id)
+
     def list_log_files(self) -> list[Path]:
         """Return the files outside the suite's folder into which the tool copies tests' output."""
         return []

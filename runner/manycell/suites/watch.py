@@ -46,8 +46,11 @@ class Watch:
         """Return a context in which all of the suite runs."""
         return nullcontext()
 
+    def before_test(self, test_id: str) -> None:
+        """Get ready for a test whose program manycell is about to start."""
+
     def get_before_test_script(self) -> str:
-        """Return the lines of shell that a tool is to run before it starts a native test.
+        """Return `before_test` as lines of shell, for a tool that starts the tests itself.
 
         `$1` is the `hash_test_id` of the test.
         """
