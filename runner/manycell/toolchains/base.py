@@ -163,7 +163,12 @@ class Compilers(Struct, frozen=True, dict=True):
         env["CCACHE_COMPILERCHECK"] = f"string:{self.key}{changes_key}"
         for added in additions:
             env |= added.variables
-        matrix_flags = [added.matrix_flags for added in additions if added.matrix_flags]
+        # A change in the flags for links leaves the objects fit to keep.
+        matrix_flags = [
+            (added.matrix_flags.by_language, added.matrix_flags.exempt_globs)
+            for added in additions
+            if added.matrix_flags
+        ]
         return replace(
             self,
             tools={role: link / stub.name for role, stub in stubs.items()},
