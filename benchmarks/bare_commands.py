@@ -19,9 +19,9 @@ _MANYCELLS_FILES = (".manycell", "reports", "matrix.yaml", "noxfile.py")
 
 
 def find_bare_verdict(project: Path) -> str:
-    """Return `passed`, `failed` or `built` for a copy of a project that has a matrix file.
+    """Return `passed` or `failed` for a copy of a project, or `partial` if it has no tests.
 
-    Only the choices of `manycell init` are taken from that file: options, packages and paths.
+    Only the choices of `manycell init` are taken from its matrix file: options, packages and paths.
     """
     matrix = load_matrix(project / "matrix.yaml", machine.detect_host())
     settings = matrix.resolve_settings(matrix.cells[0])
@@ -36,7 +36,7 @@ def find_bare_verdict(project: Path) -> str:
         return "failed"
     finally:
         shutil.rmtree(shell.folder, ignore_errors=True)
-    return "passed" if suites else "built"
+    return "passed" if suites else "partial"
 
 
 class BareShell:
