@@ -21,7 +21,7 @@ _MANYCELLS_FILES = (".manycell", "reports", "matrix.yaml", "noxfile.py")
 def find_bare_verdict(project: Path) -> str:
     """Return `passed` or `failed` for a copy of a project, or `partial` if it has no tests.
 
-    Only the choices of `manycell init` are taken from its matrix file: options, packages and paths.
+    Only the choices of `manycell init` are taken from its matrix file: options, packages and tests.
     """
     matrix = load_matrix(project / "matrix.yaml", machine.detect_host())
     settings = matrix.resolve_settings(matrix.cells[0])
@@ -126,7 +126,9 @@ def run_suite(suite: SuiteSettings, build: BuildSettings, shell: BareShell) -> N
         folder = shell.copy / build.source
         shell.run("make", *(suite.args or [find_make_target(folder)]), folder=build.source)
     else:
-        shell.run("python", "-m", "pytest", *suite.path, *suite.args)
+        # `init` skips tests by globs such as "*::test_main".
+        kept = " and ".join(f"not {glob.rpartition('::')[2]}" for glob in suite.skip)
+        shell.run("python", "-m", "pytest", "-k", kept, *suite.path, *suite.args)
 
 
 def find_make_target(folder: Path) -> str:
