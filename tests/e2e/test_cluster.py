@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+import uuid
 from contextlib import contextmanager
 
 import pytest
@@ -79,7 +80,9 @@ def certificate(folder, name):
 @pytest.mark.wine
 def test_cells_go_to_the_worker_that_runs_them_most_fully(tmp_path):
     matrix = "matrix: {os: [linux, windows], include: [{os: windows, compiler: msvc}]}"
-    project = Project(tmp_path / "project", matrix, ANSWER | {"unique": str(tmp_path)})
+    # The workers' cache outlives a run of the tests, and may have any content that is not new.
+    unique = str(uuid.uuid4())
+    project = Project(tmp_path / "project", matrix, ANSWER | {"unique": unique})
     (tools := tmp_path / "tools").mkdir()
     for name in ("gcc", "g++", "as", "ld", "cmake", "ninja"):
         (tools / name).symlink_to(machine.find_host_program(name) or "absent")
@@ -93,7 +96,7 @@ def test_cells_go_to_the_worker_that_runs_them_most_fully(tmp_path):
         assert "MSVC runs only on Windows" in ran.cells["windows-64-msvc"]["reason"]
         assert "demo.c" in (ran.reports / "cells/windows-64-mingw/build.log").read_text()
         assert not (project.root / ".manycell/cells").exists()
-        project.edit("demo.c", "42; }", f"41; }} // {tmp_path}")
+        project.edit("demo.c", "42; }", f"41; }} // {unique}")
         ran = project.run("windows-64-mingw", *running.options)
         assert (ran.code, "sent whole 1 of 5 files" in ran.out) == (1, True), ran
         stranger = project.call("worker", running.address, *certificate(tmp_path, "other"))
