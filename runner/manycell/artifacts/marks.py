@@ -4,12 +4,12 @@ In other formats, not every compiler leaves one. The C library's start-up code h
 so only the absence of a mark says anything.
 """
 
-import mmap
 import re
 from pathlib import Path
 from typing import NamedTuple
 
 from manycell.artifacts import magic
+from manycell.system.files import map_file
 
 PATTERNS_BY_FAMILY = {
     # As in "GCC: (Debian 12.2.0-14) 12.2.0".
@@ -32,7 +32,7 @@ def read_compiler_marks(file: Path) -> list[CompilerMark]:
     if not magic.read_start(file).startswith((magic.ELF, magic.LAUNCHER)):
         return []
     marks = []
-    with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
+    with map_file(file) as data:
         for family, pattern in PATTERNS_BY_FAMILY.items():
             for version in re.findall(pattern, data):
                 marks.append(CompilerMark(family, version.decode()))

@@ -36,7 +36,7 @@ class Contribution(Struct, frozen=True):
     constraints: tuple[str, ...] = ()
     """Conda specs that the cell's `native_deps` from conda-forge must fit."""
     forced_flags: tuple[str, ...] = ()
-    """Flags that the cell's compilers add by themselves, for a build that would drop `flags`."""
+    """Flags that only the driver adds, also to probes and to the files of `keep_own_flags`."""
 
     def combine(self, other: "Contribution") -> "Contribution":
         """Return this contribution followed by another, whose variables take priority."""

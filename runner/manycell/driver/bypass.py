@@ -6,13 +6,12 @@ leaves a stamp in what it makes. The cell's own stubs unset them. The stamp foll
 archives and links, and changes nothing that runs.
 """
 
-import mmap
 import os
 import re
 from pathlib import Path
 from typing import NamedTuple
 
-from manycell.system.files import read_text
+from manycell.system.files import map_file, read_text
 
 STAMP = "manycell-bypass"
 """The text that such code has in it. From gcc, " of " and the source's name follow."""
@@ -94,7 +93,7 @@ def read_log(build_tree: Path) -> list[Compilation]:
 def read_stamp(file: Path) -> str | None:
     """Return the source that a binary's stamp names, if any, or None if it has no stamp."""
     from_gcc = f"{STAMP} of ".encode()
-    with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
+    with map_file(file) as data:
         start = data.find(from_gcc)
         if start < 0:
             return "" if data.find(f"{STAMP}\0".encode()) >= 0 else None

@@ -22,11 +22,11 @@ from manycell.system.files import read_text, write_atomic
 from manycell.system.keys import FileIdentity, identify_file
 
 _CANNOT_EXECUTE = 126
-_WITHOUT_THE_CELL = "without the cell's compiler and flags"
+_MESSAGE_ENDING = "without the cell's compiler and flags"
 
 
 def check_built_binaries(provisioned: Provisioned, output: BuildOutput) -> dict[str, Failure]:
-    """Return a message for each built binary that has such code, and cannot be a generator."""
+    """Return a message for each stamped binary of a build that cannot be a generator."""
     if not provisioned.recipe.system.compiles or _is_bypass_harmless(provisioned):
         return {}
     problems = {}
@@ -40,32 +40,35 @@ def check_built_binaries(provisioned: Provisioned, output: BuildOutput) -> dict[
 
 
 class BypassGuard:
-    """Finds out whether one suite runs or makes a binary with such code."""
+    """Finds out whether one suite runs or makes a binary whose code has bypassed the driver."""
 
     def __init__(self, provisioned: Provisioned) -> None:
         self._provisioned = provisioned
         self._folders = provisioned.build.folders
         self._started_log = self._folders.work / "bypassed-programs"
-        self._of_build: dict[Path, FileIdentity] = {}
-        self._compilations_of_build = 0
+        self._earlier_binaries: dict[Path, FileIdentity] = {}
+        """The stamped binaries that were there before the suite, other than host programs."""
+        self._earlier_log_length = 0
 
     def prepare_files(self) -> None:
-        """Put a script that notes its start, and fails, in the place of each such program."""
+        """Replace each stamped host program with a script that notes its start, and fails."""
         self._started_log.unlink(missing_ok=True)
-        self._compilations_of_build = len(bypass.read_log(self._folders.build_tree))
+        self._earlier_log_length = len(bypass.read_log(self._folders.build_tree))
         for file in self._find_stamped_binaries():
             if _is_host_program(file):
                 self._replace_program(file)
             else:
-                self._of_build[file] = identify_file(file)
+                self._earlier_binaries[file] = identify_file(file)
 
     def conclude(self) -> Conclusion | None:
-        """Return the suite's failure, if it has used such code."""
+        """Return the suite's failure, if it has used code that has bypassed the driver."""
+        if _is_bypass_harmless(self._provisioned):
+            return None
         messages = []
         if self._started_log.exists():
             messages += read_text(self._started_log).splitlines()
         for file in self._find_stamped_binaries():
-            is_new = self._of_build.get(file) != identify_file(file)
+            is_new = self._earlier_binaries.get(file) != identify_file(file)
             # A temporary binary may be another tool's, such as a JIT's.
             if is_new and not file.is_relative_to(self._folders.tmp):
                 messages.append(_describe_file(file, self._provisioned))
@@ -87,10 +90,10 @@ class BypassGuard:
         """Return a message for each of the project's sources, whose binary may be gone by now."""
         messages = []
         log = bypass.read_log(self._folders.build_tree)
-        for compiler, source in log[self._compilations_of_build :]:
+        for compiler, source in log[self._earlier_log_length :]:
             if source in self._folders.snapshot.names_by_base_name:
-                messages.append(f"{compiler} has compiled {source}, {_WITHOUT_THE_CELL}")
-        return [] if messages and _is_bypass_harmless(self._provisioned) else messages
+                messages.append(f"{compiler} has compiled {source}, {_MESSAGE_ENDING}")
+        return messages
 
     def _replace_program(self, file: Path) -> None:
         message = shlex.quote(_describe_file(file, self._provisioned))
@@ -138,7 +141,7 @@ def _name_compilers(provisioned: Provisioned) -> str:
 def _describe_file(file: Path, provisioned: Provisioned) -> str:
     source = os.path.basename(bypass.read_stamp(file) or "") or "code"
     compilers = _name_compilers(provisioned)
-    return f"{file.name} has {source} as {compilers} compiled it, {_WITHOUT_THE_CELL}"
+    return f"{file.name} has {source} as {compilers} compiled it, {_MESSAGE_ENDING}"
 
 
 def _make_failure(provisioned: Provisioned) -> Failure:

@@ -14,7 +14,7 @@ from msgspec import Struct
 from manycell.model.pieces import PieceFinder
 from manycell.runtimes.wine import runtime as wine
 from manycell.system import trees
-from manycell.system.files import remove_path
+from manycell.system.files import map_file, remove_path
 from manycell.system.folders import COMPLETION_MARKER
 from manycell.workspace.checkpoint import BACKUP_FOLDER
 
@@ -95,10 +95,7 @@ class SecretSweep(Struct, frozen=True):
     def _has_secret_in_file(self, file: Path) -> bool:
         if file.is_symlink() or not file.is_file():
             return False
-        with (
-            file.open("rb") as opened,
-            mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data,
-        ):
+        with map_file(file) as data:
             if self._has_spelling(data):
                 return True
             # Only logs shorten a value. In a source or a binary, a piece such as the `localhost`

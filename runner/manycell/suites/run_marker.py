@@ -1,11 +1,11 @@
 """The mark that a cell's binaries leave when they start. See `instruments.run_marker`."""
 
-import mmap
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from manycell.artifacts.headers import walk_loadable_binaries
 from manycell.model.results import Conclusion
+from manycell.system.files import map_file
 from manycell.workspace.folders import CellFolders
 
 VARIABLE = "MANYCELL_RAN"
@@ -53,5 +53,5 @@ def _walk_built_binaries(folders: CellFolders) -> Iterator[Path]:
 
 
 def _has_marker(file: Path) -> bool:
-    with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as data:
+    with map_file(file) as data:
         return any(data.find(VARIABLE.encode(encoding)) >= 0 for encoding in ("ascii", "utf-16-le"))

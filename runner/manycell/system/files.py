@@ -1,11 +1,13 @@
 """File operations that stay correct when a run is killed, or two run at once."""
 
 import json
+import mmap
 import os
 import shutil
 import stat
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 SCAN_LOCK = threading.RLock()
@@ -24,6 +26,13 @@ def read_text(path: Path) -> str:
     data = path.read_bytes()
     encoding = json.detect_encoding(data)
     return data.decode(encoding, "replace")
+
+
+@contextmanager
+def map_file(path: Path) -> Iterator[mmap.mmap]:
+    """Give a file's bytes to search without reading them in. An empty file raises ValueError."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        yield data
 
 
 def write_atomic(path: Path, data: bytes | str, *, executable: bool = False) -> None:

@@ -53,8 +53,6 @@ _CONFIGURE_FEATURE = re.compile(r"--enable-([\w-]+)")
 _CONFIGURE_NO_BINDINGS = re.compile(r"--(?:without|disable)-[cp]ython(?:[-_]bindings?)?(?![\w-])")
 
 _MAKEFILE_NAMES = ("GNUmakefile", "Makefile", "makefile", "Makefile.in")
-# This matches the rule "check:" or "all test: program", but not the assignment "test := 1".
-_MAKE_TEST_RULE = re.compile(rf"(?m)^([\w.-]+ +)*({_TEST_TARGET})( +[\w.-]+)* *:(?!=)")
 
 
 class NativeTests(Struct, frozen=True):
@@ -155,7 +153,7 @@ def _detect_meson_tests(files: ProjectFiles, source: str) -> NativeTests:
 def _detect_autotools_tests(files: ProjectFiles, source: str) -> NativeTests:
     options = _choose_configure_options(files, source)
     rules = files.read_file(f"{source}/Makefile.am") or files.read_file(f"{source}/Makefile.in")
-    if automake.has_tests(files.root / source) or _MAKE_TEST_RULE.search(rules):
+    if automake.has_tests(files.root / source) or Makefile(rules).usual_targets:
         return NativeTests("make", options)
     return NativeTests(build_options=options)
 

@@ -5,7 +5,6 @@ plugin/journal.py writes them.
 
 import json
 import mmap
-import os
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -15,7 +14,7 @@ from pathlib import Path
 import msgspec
 
 from manycell.plugin import protocol
-from manycell.system.process.output import decode_output
+from manycell.system.process.output import decode_output, read_both_ends
 
 KEPT_ON_DISK = 1 << 24
 """When a test prints without end, this many bytes at each end of its output stay on disk."""
@@ -152,17 +151,4 @@ def _round_to_page(size: int) -> int:
 
 
 def _read_spans(file: Path, spans: Sequence[tuple[int, int]], limit: int) -> str:
-    data = b""
-    with file.open("rb") as opened:
-        size = os.fstat(opened.fileno()).st_size
-        for start, end in spans:
-            length = max(min(end, size) - start, 0)
-            opened.seek(start)
-            if length <= limit:
-                data += opened.read(length)
-                continue
-            data += opened.read(limit // 2)
-            data += f"\n[... {length - limit:,} bytes left out ...]\n".encode()
-            opened.seek(start + length - limit // 2)
-            data += opened.read(limit // 2)
-    return decode_output(data)
+    return decode_output(b"".join(read_both_ends(file, limit, start, end) for start, end in spans))

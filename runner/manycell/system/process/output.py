@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 
 CHUNK_BYTES = 64 * 1024
@@ -50,13 +51,15 @@ def shorten_middle(text: str, limit: int) -> str:
     return f"{text[:half]}\n[... {left_out:,} characters left out ...]\n{text[-half:]}"
 
 
-def read_both_ends(file: Path, limit: int) -> bytes:
-    """Return a file's content, without its middle if it has more than `limit` bytes."""
+def read_both_ends(file: Path, limit: int, start: int = 0, end: int = sys.maxsize) -> bytes:
+    """Return a file's bytes from `start` to `end`, without the middle if they exceed `limit`."""
     with file.open("rb") as opened:
-        left_out = os.fstat(opened.fileno()).st_size - limit
-        if left_out <= 0:
-            return opened.read(limit)
+        length = max(min(end, os.fstat(opened.fileno()).st_size) - start, 0)
+        opened.seek(start)
+        if length <= limit:
+            return opened.read(length)
         head = opened.read(limit // 2)
+        left_out = length - limit
         opened.seek(left_out, os.SEEK_CUR)
         return head + f"\n[... {left_out:,}{_GAP_ENDING}".encode() + opened.read(limit - len(head))
 
