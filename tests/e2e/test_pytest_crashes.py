@@ -120,3 +120,43 @@ def test_any_bytes_give_valid_readable_xml(ran, junit_schema):
 
 def test_nothing_is_left_running(ran):
     assert ran.project.processes() == []
+
+
+THREADS = """
+import threading, time, pytest
+
+def descend(depth):
+    return depth and descend(depth - 1)
+
+def keep_busy():
+    while True:
+        descend(600)
+
+@pytest.mark.parametrize("attempt", range(8))
+def test_beside_a_busy_thread(cell, attempt):
+    library = cell.load("demo")
+    threading.Thread(target=keep_busy, daemon=True).start()
+    library.give_up_soon()
+
+def test_on_a_native_thread(cell):
+    cell.load("demo").give_up_elsewhere()
+"""
+ABORTS = """
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+static void *give_up(void *unused) { abort(); }
+void give_up_soon(void) { usleep(20000); abort(); }
+void give_up_elsewhere(void) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, give_up, NULL);
+    pthread_join(thread, NULL);
+}
+"""
+
+
+def test_a_crash_among_threads_keeps_its_signal_and_the_tests_line(tmp_path):
+    files = {"CMakeLists.txt": CMAKE, "demo.c": ABORTS, "test_all.py": THREADS}
+    ran = Project(tmp_path, "suites: {all: {}}", files).run()
+    found = [("SIGABRT" in test["message"], test["location"]) for test in ran.tests().values()]
+    assert sorted(found) == [(True, "test_all.py:14")] * 8 + [(True, "test_all.py:17")], ran

@@ -121,7 +121,10 @@ class Journal:
 
     def watch_for_crashes(self) -> None:
         """Have a crash leave Python's stack and the native one in their files."""
-        faulthandler.enable(self._stack)
+        # faulthandler can crash on the stack of a running thread, before it comes to the test's.
+        # Where it can, the helper asks for all stacks only if another thread has crashed.
+        all_threads = not self._helper or sys.platform == "win32"
+        faulthandler.enable(self._stack, all_threads)
         if sys.platform != "win32":
             # The supervisor sends this one to a test that hangs.
             faulthandler.register(signal.SIGURG, self._stack)

@@ -53,8 +53,9 @@ class PythonStack(NamedTuple):
 def read_python_stack(process: JournalReader, testbed: Testbed) -> PythonStack:
     """Return the last stack that a process has written."""
     dumps = process.read_python_stacks()
-    last_start = max((match.start() for match in _DUMP_START.finditer(dumps)), default=0)
-    dump = dumps[last_start:]
+    starts = [match.start() for match in _DUMP_START.finditer(dumps)]
+    # The stacks that the crash helper asks for have no first line, and precede faulthandler's own.
+    dump = dumps[starts[-1] :] if len(starts) > 1 else dumps
     lines = [line for line in dump.splitlines() if line.strip() and not _NOISE.search(line)]
     # faulthandler writes every character outside ASCII as an escape.
     project = testbed.runtime.spell_path(testbed.folders.project)

@@ -178,6 +178,7 @@ EXPORT void manycell_raise_heap(void) {
 #else
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <unistd.h>
 #ifdef __linux__
 #include <sys/auxv.h>
@@ -209,7 +210,9 @@ static const char *const names[] = {"SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE", "SI
 static struct sigaction before[5];
 static int notes;
 static pid_t owner;
+static pthread_t test_thread;
 static int is_preloaded;
+static volatile sig_atomic_t signal_being_dumped;
 
 /* The loader knows the program by the name that it was called by, and a library by any path. */
 static const char *file_of(const Dl_info *found) {
@@ -282,23 +285,37 @@ static void *instruction(ucontext_t *context) {
 #endif
 }
 
+/* faulthandler shows only the thread that has crashed, and another thread's stack lacks the test.
+ * Reading the stack of a running thread can itself crash, which must not count as the cause. */
+static void dump_if_on_other_thread(int number) {
+    if (!python_is_alive || pthread_equal(pthread_self(), test_thread))
+        return;
+    signal_being_dumped = number;
+    dump_python_stack();
+    signal_being_dumped = 0;
+}
+
 #ifdef __x86_64__
 /* QEMU 7 enters a signal handler with a misaligned stack. */
 __attribute__((force_align_arg_pointer))
 #endif
 static void on_signal(int number, siginfo_t *about, void *context) {
     (void)about;
+    if (signal_being_dumped)
+        raise(signal_being_dumped);
     for (int i = 0; i < 5; i++)
         if (fatal[i] == number) {
             sigaction(number, &before[i], NULL);
             note_backtrace(names[i], instruction(context));
         }
+    dump_if_on_other_thread(number);
     raise(number);
 }
 
 EXPORT void manycell_watch(const char *file, const char *output) {
     struct sigaction action = {0}, old;
     (void)output;
+    test_thread = pthread_self();
     action.sa_sigaction = on_signal;
     action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
     for (int i = 0; i < 5; i++)
