@@ -48,6 +48,9 @@ def run_uv(
 
 def clean_cache(uv_cache: Path, package_names: Sequence[str], launcher: Launcher) -> None:
     """Have uv remove all that one of its caches holds of some packages."""
+    if not package_names:
+        # Without a name, uv would remove everything.
+        return
     command = [find_uv_bin(), "cache", "clean", f"--cache-dir={uv_cache}", "--", *package_names]
     # uv refuses to run inside its cache.
     run_client("cleaning uv's cache", command, launcher, cwd=uv_cache.parent, extra_env={})

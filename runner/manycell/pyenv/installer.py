@@ -1,6 +1,7 @@
 """The installing of packages into a virtualenv with the host's uv, for any platform."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from msgspec import Struct
@@ -63,9 +64,9 @@ class Installer(Struct, frozen=True):
             launchers.write_console_scripts(self._site_packages, exe, runtime.platform.bits)
         return output
 
-    def remove_damaged_packages(self, cache: Path) -> None:
-        """Remove from one of uv's caches the packages that it would install damaged."""
-        uv_cache.remove_damaged_packages(cache, self.provisioner.launcher, self.provisioner.warn)
+    def guard_cache(self, cache: Path) -> AbstractContextManager[None]:
+        """Return a context in which nothing damaged is installed from one of uv's caches."""
+        return uv_cache.guard_installation(cache, self.provisioner)
 
     def install(self, arguments: Argv, *, any_version: bool) -> Installation:
         """Install packages, and fall back on Debian's or on a build where PyPI has no wheel.

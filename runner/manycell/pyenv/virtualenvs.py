@@ -173,17 +173,16 @@ class VenvFactory(Struct, frozen=True):
         venv_folder = folder / _VENV_FOLDER
         build_env = self._prepare_build_env(folder, is_for_one_compiler=is_for_one_compiler)
         installer = replace(self.make_installer(venv_folder, wanted.folder), build_env=build_env)
-        uv_cache = self._get_uv_cache(is_for_one_compiler=is_for_one_compiler)
-        installer.remove_damaged_packages(uv_cache)
         self.python.create_venv(venv_folder, self.provisioner, self.env)
-        if pins:
-            _install_pins(installer, pins, folder / "locked.txt")
 
         arguments = wanted.write_uv_arguments(folder)
         if self.renew_before and not self.provisioner.store.offline:
             # uv would go by the index and the wheels as it last saw them.
             arguments.append("--refresh")
-        installation = installer.install(arguments, any_version=wanted.for_building)
+        with installer.guard_cache(self._get_uv_cache(is_for_one_compiler=is_for_one_compiler)):
+            if pins:
+                _install_pins(installer, pins, folder / "locked.txt")
+            installation = installer.install(arguments, any_version=wanted.for_building)
 
         contents = VenvContents(
             packages=installer.list_index_packages(),

@@ -18,14 +18,14 @@ def provisioner(tmp_path):
 def make_wheel(tmp_path):
     """Return a function that writes a wheel into the folder `wheels`, and returns its path."""
 
-    def make_wheel(name, version="1", metadata="", files=None):
+    def make_wheel(name, version="1", metadata="", files=None, record=""):
         info = f"{name}-{version}.dist-info"
         members = {
             f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{metadata}",
             f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
             **(files or {}),
         }
-        members[f"{info}/RECORD"] = "".join(
+        members[f"{info}/RECORD"] = record or "".join(
             f"{member},,{len(text)}\n" for member, text in members.items()
         )
         wheel = tmp_path / "wheels" / f"{name}-{version}-py3-none-any.whl"

@@ -103,12 +103,49 @@ def test_a_package_is_not_installed_from_a_damaged_copy_in_uvs_cache(
     assert second.contents.packages == ["tiny==1"]
 
 
+def install_in_new_run(virtualenvs, tmp_path, requirement):
+    """Install a package with the cache of the earlier runs. Return its text and the warnings."""
+    warnings = []
+    store = Store(tmp_path / "cache", offline=True)
+    next_run = replace(
+        virtualenvs, provisioner=Provisioner(store, Launcher(), warn=warnings.append)
+    )
+    venv = next_run.ensure_shared(Requirements((requirement,), tmp_path))
+    return (venv.site_packages / "tiny.py").read_text(), warnings
+
+
 def test_an_intact_package_stays_in_uvs_cache(virtualenvs, tmp_path):
-    virtualenvs.ensure_shared(Requirements(("tiny",), tmp_path))
+    install_in_new_run(virtualenvs, tmp_path, "tiny")
     (in_uv_cache,) = (tmp_path / "cache/uv").glob("archive-*/*/tiny.py")
     before = in_uv_cache.stat()
-    virtualenvs.ensure_shared(Requirements(("tiny>=1",), tmp_path))
+    install_in_new_run(virtualenvs, tmp_path, "tiny>=1")
     assert in_uv_cache.stat().st_ctime_ns == before.st_ctime_ns
+
+
+def test_a_damaged_copy_that_uv_has_no_link_to_is_removed_too(virtualenvs, tmp_path):
+    install_in_new_run(virtualenvs, tmp_path, "tiny")
+    (in_uv_cache,) = (tmp_path / "cache/uv").glob("archive-*/*/tiny.py")
+    os.truncate(in_uv_cache, 3)
+    # A later uv has another number in the name of this folder.
+    (links,) = (tmp_path / "cache/uv").glob("wheels-v*")
+    links.rename(links.with_name("wheels-v1"))
+
+    text, (warning,) = install_in_new_run(virtualenvs, tmp_path, "tiny>=1")
+    assert text == "ANSWER = 42"
+    assert "tiny.py has 3 of 11 bytes" in warning
+    assert install_in_new_run(virtualenvs, tmp_path, "tiny<2") == ("ANSWER = 42", [])
+
+
+def test_a_wheel_that_came_with_a_wrong_record_is_not_damaged(virtualenvs, make_wheel, tmp_path):
+    make_wheel("tiny", "2", files={"tiny.py": "ANSWER = 43"}, record="tiny.py,,300\ngone.pyc,,\n")
+    install_in_new_run(virtualenvs, tmp_path, "tiny")
+    assert install_in_new_run(virtualenvs, tmp_path, "tiny>=1") == ("ANSWER = 43", [])
+
+    (in_uv_cache,) = (tmp_path / "cache/uv").glob("archive-*/*/tiny.py")
+    os.truncate(in_uv_cache, 3)
+    text, (warning,) = install_in_new_run(virtualenvs, tmp_path, "tiny>=2")
+    assert text == "ANSWER = 43"
+    assert "tiny.py has 3 of 300 bytes" in warning
 
 
 def test_what_one_compiler_has_built_is_not_shared_with_another(virtualenvs, make_wheel, tmp_path):
