@@ -51,8 +51,6 @@ def main(invocation: Invocation, options: LockOptions) -> None:
     # With selectors, the cells that are not selected may need any of the old pins.
     pins = old_pins if options.selectors else HostPins()
     with stop_on_signals() as stop:
-        if options.upgrade:
-            plans = [_unpin_releases(plan) for plan in plans]
         pins = _add_tool_pins(pins, plans, Launcher(stop), upgrade=options.upgrade)
         reusable_packages = {} if options.upgrade else old_pins.packages
         known_pins = replace(pins, packages=reusable_packages)
@@ -71,11 +69,6 @@ def _set_host_pins(lock: Lock | None, pins: HostPins) -> Lock:
     hosts = dict(lock.hosts) if lock else {}
     hosts[str(machine.detect_host())] = pins
     return Lock(format=FORMAT, hosts=hosts)
-
-
-def _unpin_releases(plan: Plan) -> Plan:
-    """Return a plan whose lock names no release of Debian."""
-    return replace(plan, lock=_set_host_pins(plan.lock, replace(plan.pins, debian_releases={})))
 
 
 def _add_tool_pins(

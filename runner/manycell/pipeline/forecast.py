@@ -73,7 +73,7 @@ def forecast_cell(plan: Plan, store: Store | None = None) -> CellForecast:
         return CellForecast(limits=limits, bundles=resolved_bundles)
 
     limits += _list_host_limits(recipe)
-    limits += _list_debian_python_limits(plan, resolved_bundles)
+    limits += _list_debian_python_limits(recipe, resolved_bundles)
     for reason in [*_describe_missing_programs(recipe), *_describe_missing_test_paths(plan)]:
         limits.append(ReachLimit("broken", reason))
     return CellForecast(
@@ -111,19 +111,19 @@ def _list_host_limits(recipe: Recipe) -> list[ReachLimit]:
 
 
 def _list_debian_python_limits(
-    plan: Plan, resolved_bundles: Iterable[ResolvedBundle]
+    recipe: Recipe, resolved_bundles: Iterable[ResolvedBundle]
 ) -> list[ReachLimit]:
     """Return a limit if the cell's Python comes from Debian, and has the wrong version."""
-    wanted = plan.cell[PYTHON]
-    if not wanted or plan.settings.interpreter:
+    wanted = recipe.plan.cell[PYTHON]
+    if not wanted or recipe.plan.settings.interpreter:
         return []
-    limits = []
+    reach = "skipped" if recipe.system.needs_python else "partial"
     for resolved in resolved_bundles:
         for package in resolved.packages:
             if package.name == "python3" and not package.version.startswith(f"{wanted}."):
                 reason = f"Debian has Python {package.version}, not {wanted}; set `interpreter:`"
-                limits.append(ReachLimit("partial", reason))
-    return limits
+                return [ReachLimit(reach, reason)]
+    return []
 
 
 def _describe_missing_programs(recipe: Recipe) -> list[str]:

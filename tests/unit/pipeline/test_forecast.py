@@ -46,6 +46,19 @@ def test_a_cell_whose_compiler_no_registry_has_is_skipped(tmp_path, monkeypatch)
     assert cell_forecast.notes[0] == "no such package"
 
 
+@pytest.mark.parametrize(("system", "reach"), [("none", "partial"), ("python", "skipped")])
+def test_a_python_that_debian_lacks_is_foreseen_once(tmp_path, monkeypatch, system, reach):
+    def resolve(store, bundle, launcher):
+        return ResolvedBundle(bundle, [Package("python3", "3.13.5-1", "python3.deb", "", 1)])
+
+    monkeypatch.setattr(Store, "resolve", resolve)
+    (tmp_path / "setup.py").touch()
+    matrix = f"matrix: {{arch: s390x, python: '3.11'}}\nbuild: {{system: {system}}}"
+    cell_forecast = forecast_cell(plan_in(tmp_path, matrix), Store(tmp_path / "cache"))
+    assert cell_forecast.reach == reach
+    assert cell_forecast.notes == ["Debian has Python 3.13.5-1, not 3.11; set `interpreter:`"]
+
+
 def resolve_by_hand(name, sizes):
     packages = [Package(file, "1", file, "", size) for file, size in sizes.items()]
     return ResolvedBundle(Bundle(name, "conda", (name,), "linux-64"), packages)

@@ -14,6 +14,8 @@ from msgspec.structs import replace
 from pysequoia import SignatureMode, Tsk, sign
 from samples import LINUX, plan_in
 
+from manycell.commands import lock as lock_command
+from manycell.commands.invocation import Invocation
 from manycell.host import apt_sources, machine
 from manycell.pipeline import downloads, releases
 from manycell.provision import lock
@@ -22,6 +24,7 @@ from manycell.provision.debian.bundles import create_host_bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.provision.store import Store
 from manycell.pyenv.from_debian import DebianPackage
+from manycell.system.console import Console
 from manycell.system.errors import StageError
 from manycell.system.process import Launcher
 
@@ -266,6 +269,16 @@ def test_a_cell_takes_no_earlier_release_than_the_locks(tmp_path, mirror):
     run = Run(tmp_path)
     assert run.fetch_tools() == {"trixie"}
     assert run.warnings == []
+
+
+def test_upgrading_the_lock_keeps_its_later_release(tmp_path, mirror, monkeypatch):
+    assert Run(tmp_path).fetch_tools() == {"bookworm"}
+    write_lock(tmp_path, "trixie")
+    monkeypatch.setenv("MANYCELL_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(lock_command, "_pin_test_packages", lambda *arguments: {})
+    invocation = Invocation(Console(print, print), config=tmp_path / "project/matrix.yaml")
+    lock_command.main(invocation, lock_command.LockOptions(selectors=(), upgrade=True))
+    assert Run(tmp_path).plan.pins.debian_releases == {"linux-s390x": "trixie"}
 
 
 def test_a_lock_cannot_hold_a_cell_on_a_dropped_release(tmp_path, mirror):
