@@ -10,6 +10,7 @@ from manycell.toolchains.base import CompilerRequest
 pytestmark = pytest.mark.no_cover
 
 FAILS_WITH_FAST_MATH = "int main(void) {\n#ifdef __FAST_MATH__\nreturn 1;\n#endif\nreturn 0; }\n"
+EXEMPT = "#ifdef TYPE\n#error\n#endif\n"
 
 
 def test_a_change_of_flags_reaches_a_build_that_sets_its_own(tmp_path):
@@ -46,14 +47,42 @@ def test_a_generator_and_an_exempt_file_get_none_of_the_flags(tmp_path):
 
 @pytest.mark.cuda
 def test_nvcc_gets_the_cuda_flags_and_its_host_compiler_none_of_cxx(tmp_path):
-    files = {
-        "Makefile": "k: k.cu ; $(CUDA_PATH)/bin/nvcc -c k.cu && nvcc -std=c++17 -O3 k.o -o k",
-        "k.cu": "#ifdef FOR_CXX\n#error\n#endif\nstatic_assert(sizeof WORDS == 4);\nint main() {}\n",
-    }
+    makefile = """
+        all:
+        \t$(CUDA_PATH)/bin/nvcc -c k.cu
+        \tNVCC_APPEND_FLAGS=-lineinfo nvcc -c k.cu && nvcc -std=c++17 -O3 k.o -o k
+        \t$(CUDACXX) $(CUDAFLAGS) -c vendor/v.cu
+    """
+    kernel = """
+        #include "found.h"
+        #ifdef FOR_CXX
+        #error
+        #endif
+        static_assert(sizeof WORDS == 4 && sizeof TEXTS == 3 && sizeof(TYPE) == 1);
+        int main() {}
+    """
+    files = {"Makefile": makefile, "k.cu": kernel, "my folder/found.h": "", "vendor/v.cu": EXEMPT}
     matrix = """
         matrix: {cuda: 12.9}
-        build: {cudaflags: ['-DWORDS="a b"', -O3, '-Imy folder'], cxxflags: -DFOR_CXX}
+        build:
+          cudaflags: ['-DWORDS="a b"', '-DTEXTS="a" "b"', -DTYPE=signed char, -O3, '-Imy folder']
+          cxxflags: -DFOR_CXX
+          keep_own_flags: vendor
     """
+    ran = Project(tmp_path, matrix, files).run("--build-only")
+    assert ran.cell["status"] == "built", ran
+
+
+@pytest.mark.cuda
+def test_cmake_keeps_the_cuda_flags_from_an_exempt_file(tmp_path):
+    lists = """
+        cmake_minimum_required(VERSION 3.21)
+        project(demo CXX CUDA)
+        find_package(CUDAToolkit REQUIRED)
+        add_executable(k k.cu vendor/v.cu)
+    """
+    files = {"CMakeLists.txt": lists, "k.cu": "int main() { return TYPE; }", "vendor/v.cu": EXEMPT}
+    matrix = "matrix: {cuda: 12.9}\nbuild: {cudaflags: -DTYPE=0, keep_own_flags: vendor}"
     ran = Project(tmp_path, matrix, files).run("--build-only")
     assert ran.cell["status"] == "built", ran
 
@@ -139,3 +168,75 @@ def test_a_build_that_uses_cflags_keeps_them_from_exempt_files_and_warnings_from
     ran = Project(tmp_path, matrix, files).run()
     assert [ran.outcomes(cell)["native"] for cell in ran.cells] == ["passed", "failed"], ran
     assert all(cell["facts"]["fast_math"] for cell in ran.cells.values())
+
+
+CLEARED_GCC = "env -i PATH=/usr/bin gcc"
+LIBRARY_AND_TEST = {
+    "l.c": "int f(void) { return 0; }",
+    "t.c": "int f(void); int main(void) { return f(); }",
+}
+
+
+@pytest.mark.parametrize(
+    ("makefile", "stage", "message"),
+    [
+        ("t: ; $(G) -c l.c && $(CC) t.c l.o -o t && rm l.o", "inspect", "l.o has l.c as gcc"),
+        (
+            "t: ; $(G) -c l.c && ar rc libl.a l.o && $(CC) t.c -L. -ll -o t",
+            "inspect",
+            "libl.a has l.c",
+        ),
+        ("t: ; $(G) -s t.c l.c -o t", "inspect", "the binaries were made by gcc"),
+        ("all: ; $(CC) t.c l.c -o own; $(G) t.c l.c -o t", "test:native", "t has t.c as gcc"),
+        ("all:\nt: ; $(G) t.c l.c -o t", "test:native", "t has t.c as gcc"),
+    ],
+)
+def test_a_build_that_clears_its_environment_does_not_pass_without_the_flags(
+    tmp_path, makefile, stage, message
+):
+    matrix = """
+        matrix: {flags: [no_flags, own_flags]}
+        suites: {native: {command: [make, check]}}
+        overrides: [{when: {flags: own_flags}, build: {cflags: -O0}}]
+    """
+    files = {"Makefile": f"G = {CLEARED_GCC}\n{makefile}\ncheck: t ; ./t\n"} | LIBRARY_AND_TEST
+    project = Project(tmp_path, matrix, files)
+    # The second run reuses the build.
+    for _ in range(2):
+        ran = project.run()
+        plain, with_flags = ran.cells.values()
+        last = with_flags["stages"][-1]
+        assert (plain["status"], last["name"], last["status"]) == ("passed", stage, "failed"), ran
+        assert message in last["message"]
+
+
+def test_code_that_reaches_a_link_by_a_detour_is_still_the_cells(tmp_path):
+    makefile = f"""
+        all:
+        \t{CLEARED_GCC} t.c l.c -o generator && ./generator
+        \t$(CC) -S l.c && $(CC) -c l.s -o assembled.o && $(CC) t.c assembled.o -o t1
+        \t$(CC) -E l.c | $(CC) -x c -c - -o piped.o && $(CC) t.c piped.o -o t2
+        \t$(CC) -flto -c t.c l.c && $(CC) -flto t.o l.o -o t3
+        \t$(CC) -fPIC -c l.c && ld -shared l.o -o libl.so && cp t3 t4
+        \t$(CC_FOR_BUILD) t.c l.c -o helper
+        check: ; ./t1 && ./t2 && ./t4 && ./helper
+    """
+    matrix = """
+        matrix: {compiler: [gcc, clang]}
+        build: {cflags: -O1 -Werror}
+        suites: {native: {kind: make}}
+    """
+    ran = Project(tmp_path, matrix, {"Makefile": makefile} | LIBRARY_AND_TEST).run()
+    assert list(ran.statuses.values()) == ["passed"] * 2, ran
+
+
+@pytest.mark.qemu
+@pytest.mark.wine
+def test_a_cross_build_can_make_a_generator_with_the_hosts_gcc(tmp_path):
+    makefile = """
+        t: ; /usr/bin/gcc t.c l.c -o generator && ./generator && rm generator && $(CC) t.c l.c -o t
+        check: ; ./t
+    """
+    matrix = "matrix: {include: [{arch: s390x}, {os: windows}]}\nsuites: {native: {kind: make}}"
+    ran = Project(tmp_path, matrix, {"Makefile": makefile} | LIBRARY_AND_TEST).run()
+    assert list(ran.statuses.values()) == ["passed"] * 2, ran

@@ -125,7 +125,7 @@ TARGETS = """
     test: ; $(CC) t.c -L. -ll -o linked
     runtest: ; ./t one
     inner: ; $(MAKE) t
-    deletes: ; $(CC) $(MOCKS) t.c -o gone && ./gone && rm gone
+    deletes: ; $(CC) $(MOCKS) t.c -o gone && env -i PATH="$$PATH" ./gone && rm gone
     loads: ; LD_PRELOAD=./libl.so sh -c :
 """
 
@@ -143,7 +143,9 @@ def test_a_make_target_must_run_or_load_the_cells_code(tmp_path):
           - {when: {os: linux, arch: x86, libc: default}, suites: {loads: {kind: make, args: loads}}, env: {MOCKS: -DMOCKS}}
           - {when: {os: windows}, suites: {usual: {enabled: false}}}
     """
-    mocks = "#ifdef MOCKS\nchar *getenv(const char *name) { return *(char **)8; }\n#endif\n"
+    mocks = (
+        "#ifdef MOCKS\nint mkdir(const char *name, unsigned mode) { return *(int *)8; }\n#endif\n"
+    )
     files = {"Makefile": TARGETS, "t.c": mocks + "int main(int n, char **w) { return n != 1; }"}
     ran = Project(tmp_path, matrix, files).run()
     expected = {"usual": "failed", "inner": "partial", "deletes": "passed", "loads": "passed"}
@@ -172,3 +174,36 @@ def test_a_build_may_run_the_tests_itself(tmp_path):
     }
     project = Project(tmp_path, "suites: {native: {kind: make}}", files)
     assert [project.run().cell["status"] for _ in range(2)] == ["passed"] * 2
+
+
+def test_a_make_target_is_judged_however_the_binaries_are_linked(tmp_path):
+    makefile = """
+        all:
+        \t$(CC_FOR_BUILD) t.c -o generator && ./generator
+        \t$(CC) -fPIC -c t.c && ld -shared t.o -o libdirect.so
+        \t$(CC) -shared -nostdlib t.o -lc -o liblibtool.so
+        \t/usr/bin/gcc t.c -o by-path
+        lint: ; wc *.so by-path && ./generator
+        direct: ; LD_PRELOAD=./libdirect.so sh -c :
+        libtool: ; LD_PRELOAD=./liblibtool.so sh -c :
+        runs: ; ./by-path
+    """
+    expected = {"lint": "partial", "direct": "passed", "libtool": "passed", "runs": "passed"}
+    suites = {name: {"kind": "make", "args": name} for name in expected}
+    files = {"Makefile": makefile, "t.c": "int main(void) { return 0; }"}
+    ran = Project(tmp_path, f"suites: {suites}", files).run()
+    stages = [stage for stage in ran.cell["stages"] if stage["name"].startswith("test:")]
+    assert [stage["status"] for stage in stages] == list(expected.values()), ran
+
+
+def test_a_lint_in_automakes_tests_does_not_stand_in_for_the_projects_others(tmp_path):
+    files = {
+        "configure.ac": CONFIGURE.replace(" old/Makefile", ""),
+        "Makefile.am": "LOG_COMPILER = sh\nTESTS = lint\ncheck_PROGRAMS = t\n",
+        "lint": "wc t.c",
+        "t.c": "int main(void) { return 1; }",
+    }
+    project = Project(tmp_path, "suites: {check: {kind: make}}", files)
+    assert project.run().cell["status"] == "partial"
+    project.edit("Makefile.am", "check_PROGRAMS = t", "bin_PROGRAMS = t\ntest: ; ./t")
+    assert project.run().cell["status"] == "partial"

@@ -11,11 +11,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from manycell.artifacts import elf, magic, pe
+from manycell.artifacts import archives, elf, magic, pe
 from manycell.system.keys import FileStamp, hash_content, stamp_file
 
 _MAX_HASHED_BYTES = 64 * 1024 * 1024
 _DEBUG_SECTIONS = (b".debug", b".rela.debug", b".rel.debug", b".note.gnu.build-id", b".buildid")
+# The compiler's options, and the path of the run marker, name the cell's folder.
+_IGNORED_SECTIONS = (*_DEBUG_SECTIONS, b".GCC.command.line", b".mcran")
 
 # These fields of a PE file's optional header count. Between them are the sizes and the checksum,
 # which change with the debug information.
@@ -24,10 +26,6 @@ _OPTIONAL_HEADER_FIELDS = (
     slice(16, 56),  # from AddressOfEntryPoint to Win32VersionValue
     slice(68, None),  # from Subsystem to the end
 )
-
-_ARCHIVE_MEMBER_HEADER = struct.Struct("16s32x10s2x")
-"""The header of a member of a static library, of which this reads the name and the size."""
-_ARCHIVE_INDEX_NAMES = (b"/", b"/SYM64/")
 
 
 class _ByteRange(NamedTuple):
@@ -94,9 +92,8 @@ def _split_elf(data: bytes) -> Iterator[bytes]:
     for section in sections:
         content = _locate_elf_content(section)
         known_ranges.append(content)
-        names_offset = sections[header.names_section_index].offset
-        name = _read_c_string(data, names_offset + section.name_offset)
-        if not name.startswith(_DEBUG_SECTIONS):
+        name = elf.read_string(data, sections[header.names_section_index], section.name_offset)
+        if not name.startswith(_IGNORED_SECTIONS):
             yield b"%s %d %d %d" % (name, section.flags, section.address, section.size)
             yield content.read(data)
     # The rest is the program headers, a payload behind the end, or all of a file without sections.
@@ -107,10 +104,6 @@ def _locate_elf_content(section: elf.ElfSection) -> _ByteRange:
     if section.section_type == elf.SHT_NOBITS:
         return _ByteRange(0, 0)
     return _ByteRange(section.offset, section.size)
-
-
-def _read_c_string(data: bytes, start: int) -> bytes:
-    return data[start : data.index(b"\0", start)]
 
 
 def _split_coff(data: bytes, header_offset: int) -> Iterator[bytes]:
@@ -133,7 +126,7 @@ def _split_coff(data: bytes, header_offset: int) -> Iterator[bytes]:
         relocations = _ByteRange(section.relocations_offset, relocations_size)
         known_ranges += [content, relocations]
         name = pe.read_section_name(data, header, section)
-        if not name.startswith(_DEBUG_SECTIONS):
+        if not name.startswith(_IGNORED_SECTIONS):
             yield name
             yield b"%d %d %d" % (section.size_in_memory, section.address, section.size_in_file)
             yield content.read(data)
@@ -161,19 +154,9 @@ def _locate_symbols_and_strings(data: bytes, header: pe.CoffHeader) -> _ByteRang
 
 def _split_archive(data: bytes) -> Iterator[bytes]:
     """Yield the name of each member of a static library, and the member's parts that count."""
-    offset = len(magic.ARCHIVE)
-    while offset < len(data):
-        padded_name, size_digits = _ARCHIVE_MEMBER_HEADER.unpack_from(data, offset)
-        name = padded_name.strip()
-        size = int(size_digits)
-        content_offset = offset + _ARCHIVE_MEMBER_HEADER.size
-        member = data[content_offset : content_offset + size]
-        # A member is padded to an even size.
-        offset = content_offset + size + size % 2
-
-        # The index holds the members' places, which move with their debug information.
-        if name in _ARCHIVE_INDEX_NAMES:
-            continue
+    # The index is left out. It holds the members' places, which move with their debug information.
+    for name, place in archives.list_members(data):
+        member = data[place]
         yield name
         if member.startswith(magic.X86_COFF_OBJECTS):
             yield from _split_coff(member, header_offset=0)

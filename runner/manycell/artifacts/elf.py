@@ -9,6 +9,8 @@ import struct
 
 from manycell.artifacts import magic
 
+ET_REL = 1
+"""The file type of an object file."""
 ET_EXEC = 2
 """The file type of a program that is not position-independent."""
 SHT_NOBITS = 8
@@ -20,6 +22,8 @@ _EI_DATA = 5
 _ELFCLASS64 = 2
 _ELFDATA2MSB = 2
 _PT_INTERP = 3
+_SHT_SYMTAB = 2
+_STT_FILE = 4
 
 
 class ElfHeader:
@@ -49,7 +53,7 @@ class ElfSection:
     """The first fields of an entry in an ELF file's section table."""
 
     def __init__(self, data: bytes, entry_offset: int) -> None:
-        layout = "IIQQQQ" if is_64_bit(data) else "IIIIII"
+        layout = "IIQQQQI" if is_64_bit(data) else "IIIIIII"
         (
             self.name_offset,
             self.section_type,
@@ -57,6 +61,7 @@ class ElfSection:
             self.address,
             self.offset,
             self.size,
+            self.linked_index,  # For a table of symbols, the section that holds their names.
         ) = struct.unpack_from(get_byte_order(data) + layout, data, entry_offset)
 
 
@@ -76,6 +81,44 @@ def parse_sections(data: bytes, header: ElfHeader) -> list[ElfSection]:
         ElfSection(data, header.section_table_offset + index * header.section_entry_size)
         for index in range(header.section_count)
     ]
+
+
+def read_string(data: bytes, table: ElfSection, offset: int) -> bytes:
+    """Return one entry of a table of strings, given the whole file."""
+    start = table.offset + offset
+    return data[start : data.index(b"\0", start)]
+
+
+def read_section(data: bytes, name: bytes) -> bytes:
+    """Return the content of a section, given the whole file. It is empty if there is none."""
+    header = ElfHeader(data)
+    sections = parse_sections(data, header)
+    for section in sections:
+        if read_string(data, sections[header.names_section_index], section.name_offset) == name:
+            return data[section.offset : section.offset + section.size]
+    return b""
+
+
+def list_source_names(data: bytes) -> list[str]:
+    """Return the base names of the sources that an ELF file's symbols say it was made from."""
+    sections = parse_sections(data, ElfHeader(data))
+    # Of each symbol, this reads the place of its name, and the byte that has its type.
+    layout = get_byte_order(data) + ("IB19x" if is_64_bit(data) else "I8xB3x")
+    names = []
+    for section in sections:
+        if section.section_type != _SHT_SYMTAB:
+            continue
+        table = data[section.offset : section.offset + section.size]
+        for name_offset, info in struct.iter_unpack(layout, table):
+            if info == _STT_FILE:
+                name = read_string(data, sections[section.linked_index], name_offset)
+                names.append(os.path.basename(os.fsdecode(name)))
+    return names
+
+
+def is_object(start: bytes) -> bool:
+    """Return whether some bytes are the start of an ELF object file."""
+    return _is_header(start[:_HEADER_SIZE]) and ElfHeader(start).file_type == ET_REL
 
 
 def has_fixed_address(file: str | os.PathLike[str]) -> bool:

@@ -1,12 +1,10 @@
 """The platform of a binary, as its first bytes tell it. Importing lief would take 0.5 s."""
 
 import struct
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from manycell.artifacts import elf, magic
 from manycell.platforms.platform import PLATFORMS, Platform
-from manycell.system import trees
 
 _ELF_MACHINE_OFFSET = 18
 _ELF_START_SIZE = 20
@@ -45,14 +43,11 @@ def is_binary_for(file: Path, platform: Platform) -> bool:
     return read_object_arch(start) == platform.arch
 
 
-def walk_loadable_binaries(folders: Iterable[Path]) -> Iterator[Path]:
-    """Yield the programs and shared libraries below some folders, without links to them."""
-    for folder in folders:
-        for file in trees.walk_files(folder):
-            if file.is_symlink() or magic.is_named_like_object(file.name):
-                continue
-            if magic.is_compiled(file) and not magic.read_start(file).startswith(magic.ARCHIVE):
-                yield file
+def is_loadable_binary(file: Path) -> bool:
+    """Return whether a file is a program or a shared library, and no link to one."""
+    if magic.is_named_like_object(file.name) or file.is_symlink() or not file.is_file():
+        return False
+    return magic.is_compiled(file) and not magic.read_start(file).startswith(magic.ARCHIVE)
 
 
 def make_program_signature(platform: Platform) -> tuple[bytes, bytes]:

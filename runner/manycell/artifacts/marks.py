@@ -1,21 +1,13 @@
-"""Reading the version strings, or "marks", that compilers leave in ELF files.
-
-In other formats, not every compiler leaves one. The C library's start-up code has GCC's mark too,
-so only the absence of a mark says anything.
-"""
+"""Reading the version strings, or "marks", that compilers leave in ELF files."""
 
 import re
-from pathlib import Path
 from typing import NamedTuple
 
-from manycell.artifacts import magic
-from manycell.system.files import map_file
-
-PATTERNS_BY_FAMILY = {
-    # As in "GCC: (Debian 12.2.0-14) 12.2.0".
-    "gcc": rb"GCC: \([^\0]*?\) (\d[\d.]*)",
+_PATTERNS_BY_FAMILY = {
     # As in "Debian clang version 19.1.7 (3)".
-    "clang": rb"clang version (\d[\d.]*)",
+    "clang": r"clang version (\d[\d.]*)",
+    # As in "GCC: (Debian 12.2.0-14) 12.2.0".
+    "gcc": r"GCC: \([^\0]*?\) (\d[\d.]*)",
 }
 """The pattern of each compiler family's mark, whose group is the compiler's version."""
 
@@ -26,14 +18,17 @@ class CompilerMark(NamedTuple):
     family: str
     version: str
 
+    def __str__(self) -> str:
+        return f"{self.family} {self.version}"
 
-def read_compiler_marks(file: Path) -> list[CompilerMark]:
-    """Return the marks in an ELF file or a launcher. A file in any other format has none."""
-    if not magic.read_start(file).startswith((magic.ELF, magic.LAUNCHER)):
-        return []
-    marks = []
-    with map_file(file) as data:
-        for family, pattern in PATTERNS_BY_FAMILY.items():
-            for version in re.findall(pattern, data):
-                marks.append(CompilerMark(family, version.decode()))
-    return marks
+
+def find_compiler_marks(comment: str) -> list[CompilerMark]:
+    """Return the marks in the text of a section `.comment`.
+
+    Beside clang's, those of GCC are left out, since the C library's start-up code has them too.
+    """
+    for family, pattern in _PATTERNS_BY_FAMILY.items():
+        versions = sorted(set(re.findall(pattern, comment)))
+        if versions:
+            return [CompilerMark(family, version) for version in versions]
+    return []

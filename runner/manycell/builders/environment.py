@@ -1,7 +1,6 @@
 """What one cell's build is given: its folders, tools, flags and variables."""
 
 import os
-import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from msgspec import Struct
 from manycell.builders.external_files import stamp_external_files
 from manycell.config.settings import BuildSettings
 from manycell.config.shapes import split_words
+from manycell.driver import nvcc
 from manycell.host import machine
 from manycell.platforms.platform import Platform
 from manycell.provision.native_deps import SearchPaths
@@ -20,13 +20,13 @@ from manycell.system.process import environment
 from manycell.toolchains.base import Compilers
 from manycell.toolchains.cuda import Toolkit
 from manycell.toolchains.dialects import BUILD_TYPES, BuildType, Dialect, expand_flag_template
-from manycell.toolchains.flag_sorting import drop_warning_flags, join_values_to_options
+from manycell.toolchains.flag_sorting import drop_warning_flags
+from manycell.toolchains.nvcc_flags import list_nvcc_flags
 from manycell.workspace.folders import CellFolders
 
 _FLAG_VARIABLES = ("CFLAGS", "CXXFLAGS", "FFLAGS", "CUDAFLAGS", "LDFLAGS")
 _VARIABLES_WITH_ASSERT_FLAGS = ("CFLAGS", "CXXFLAGS", "CUDAFLAGS")
 _VARIABLES_WITH_LEADING_FLAGS = ("CFLAGS", "CXXFLAGS", "FFLAGS")
-_NVCC_VARIABLE = "NVCC_APPEND_FLAGS"
 
 _BUILD_VERSION = 1
 """Increase this when a change to a builder makes the files of earlier builds unfit to keep."""
@@ -52,6 +52,8 @@ class BuildEnvironment(Struct, frozen=True):
     """The part of `env` that the settings and the axes give."""
     axis_flags: Sequence[str] = ()
     """The flags that the cell's axes add, both for compiling and for linking."""
+    spelt_nvcc_flags: str = ""
+    """The matrix's flags for nvcc, as a part of its variable NVCC_APPEND_FLAGS."""
     host_nvcc_folders: Sequence[str] = ()
     """The folders of the user's PATH that have an nvcc."""
     driver_python: Path | None = None
@@ -81,12 +83,25 @@ class BuildEnvironment(Struct, frozen=True):
         return self.triple != machine.detect_host().triple
 
     @property
+    def nvcc(self) -> Path | None:
+        """The nvcc to name to the build, in a cell with CUDA.
+
+        That is the real one where possible, since projects look for the toolkit beside it.
+        """
+        if not self.toolkit:
+            return None
+        needs_driver = self.spelt_nvcc_flags and self._has_exempt_sources()
+        return self.compilers.tools["nvcc"] if needs_driver else self.toolkit.nvcc
+
+    @property
     def tools_key(self) -> str:
         """A key that changes when nothing that was compiled can be kept."""
         return compute_key(
             self.compilers.key,
             self.compilers.flags_key,
-            self._list_nvcc_flags(),
+            list_nvcc_flags(self.settings),
+            self.nvcc,
+            self.settings.keep_own_flags,
             self.toolkit,
             self.folders.source,
             _BUILD_VERSION,
@@ -162,7 +177,11 @@ class BuildEnvironment(Struct, frozen=True):
         """
         if not self.compilers.toolset:
             return list(flags)
-        return [] if self.settings.keep_own_flags else drop_warning_flags(flags)
+        return [] if self._has_exempt_sources() else drop_warning_flags(flags)
+
+    def _has_exempt_sources(self) -> bool:
+        """Return whether there is a driver, and it must keep the matrix's flags from some files."""
+        return bool(self.compilers.toolset and self.settings.keep_own_flags)
 
     def _combine_flags(self, configured_flags: Mapping[str, list[str]]) -> dict[str, list[str]]:
         flags_by_variable = {}
@@ -186,18 +205,14 @@ class BuildEnvironment(Struct, frozen=True):
         includes = expand_flag_template(self.dialect.include_template, *self.deps.includes)
         cuda_includes = expand_flag_template("-I{}", *self.deps.includes)
         libraries = expand_flag_template(self.dialect.library_template, *self.deps.libraries)
+        nvcc_flags = [] if self._has_exempt_sources() else list_nvcc_flags(settings)
         return {
             "CFLAGS": [*includes, *select([*self.axis_flags, *settings.cflags])],
             "CXXFLAGS": [*includes, *select([*self.axis_flags, *settings.cxxflags])],
             "FFLAGS": select([*self.axis_flags, *settings.fflags]),
-            "CUDAFLAGS": [*cuda_includes, *self._list_nvcc_flags()],
+            "CUDAFLAGS": [*cuda_includes, *nvcc_flags],
             "LDFLAGS": [*self.compilers.ldflags, *libraries, *self.axis_flags, *settings.ldflags],
         }
-
-    def _list_nvcc_flags(self) -> list[str]:
-        """Return the flags that the matrix file names for nvcc."""
-        fast_math = ["--use_fast_math"] if self.settings.cuda_fast_math else []
-        return [*fast_math, *self.settings.cudaflags]
 
     def compute_variables(
         self, *, leading_flags: Sequence[str] = (), tools: Sequence[Path] = ()
@@ -232,15 +247,11 @@ class BuildEnvironment(Struct, frozen=True):
             return
         env["CUDA_PATH"] = str(self.toolkit.root)
         env["CUDA_HOME"] = str(self.toolkit.root)
-        env["CUDACXX"] = str(self.toolkit.nvcc)
+        env["CUDACXX"] = str(self.nvcc)
         env["CUDAHOSTCXX"] = str(self.compilers.tools["cxx"])
         # nvcc reads this variable itself, so the flags arrive by whichever path a build calls it.
-        words = [env.get(_NVCC_VARIABLE, "")]
-        for flag in join_values_to_options(self._list_nvcc_flags()):
-            # nvcc would keep any quotation marks that were added here, as a part of the value.
-            if not any(" " in re.sub('"[^"]*"', "", word) for word in flag):
-                words += flag
-        env[_NVCC_VARIABLE] = " ".join(words).strip()
+        earlier = env.get(nvcc.FLAGS_VARIABLE, "")
+        env[nvcc.FLAGS_VARIABLE] = f"{earlier} {self.spelt_nvcc_flags}".strip()
 
     def _add_pkg_config_folders(self, env: dict[str, str]) -> None:
         """Let pkg-config find the native dependencies, and the host's packages only if they fit."""

@@ -137,8 +137,8 @@ def _describe_programs(build: BuildEnvironment) -> dict[str, _MachineValue]:
     for role, meson_name in _MESON_NAMES_BY_ROLE.items():
         if role in tools:
             programs[meson_name] = tools[role]
-    if build.toolkit:
-        programs["cuda"] = build.toolkit.nvcc
+    if build.nvcc:
+        programs["cuda"] = build.nvcc
     if build.driver_python and not build.needs_own_libraries:
         # Meson would take the Python that runs it, and not the one on PATH.
         programs["python"] = build.driver_python

@@ -1,4 +1,4 @@
-"""The one program behind a cell's cc, c++, ar and strip. nvcc calls it as its host compiler.
+"""The one program behind a cell's cc, c++, nvcc, ld and strip.
 
 `installation` writes a folder with a stub for each tool, and that folder comes first on PATH. A
 stub starts `main`, which reads the command line, applies the cell's changes, logs what is compiled,

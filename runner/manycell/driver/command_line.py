@@ -20,6 +20,7 @@ _AUTOCONF_PROBE_NAME = "conftest"
 PROBE_VARIABLE = "MANYCELL_PROBE"
 """A stub sets this if a script named `configure` has called it."""
 _WITHOUT_C_LIBRARY = {"-nostdlib", "-nodefaultlibs", "-nostartfiles", "-nolibc"}
+_C_LIBRARIES = {"-lc", "-lmsvcrt"}
 _OTHER_TARGET_OPTIONS = (
     *("-m16", "-m31", "-m32", "-m64", "-mx32", "-mabi=", "-mfloat-abi="),
     *("-target", "--target", "-arch"),
@@ -66,7 +67,7 @@ class CommandLine:
     @property
     def is_probe(self) -> bool:
         """Whether a configure step is trying the compiler on a file of its own."""
-        return PROBE_VARIABLE in os.environ or any(map(_is_probe_source, self.sources))
+        return PROBE_VARIABLE in os.environ or any(map(is_probe_file, self.sources))
 
     @property
     def output(self) -> str:
@@ -84,7 +85,11 @@ class CommandLine:
 
     def links_usual_binary(self, bits: int) -> bool:
         """Return whether it links with the C library, and names no other target than the cell's."""
-        if not self.links_binary or not _WITHOUT_C_LIBRARY.isdisjoint(self.words):
+        # libtool links C++ with -nostdlib, and names the C library itself.
+        has_c_library = _WITHOUT_C_LIBRARY.isdisjoint(self.words) or not _C_LIBRARIES.isdisjoint(
+            self.words
+        )
+        if not self.links_binary or not has_c_library:
             return False
         target_options = {word for word in self.words if word.startswith(_OTHER_TARGET_OPTIONS)}
         return target_options <= {f"-m{bits}"}
@@ -125,10 +130,11 @@ def pair_with_previous(words: list[str]) -> list[tuple[str, str]]:
     return list(zip(["", *words], words, strict=False))
 
 
-def _is_probe_source(source: str) -> bool:
-    if os.path.basename(source).startswith(_AUTOCONF_PROBE_NAME):
+def is_probe_file(file: str) -> bool:
+    """Return whether a file is one with which a configure step tries the compiler."""
+    if os.path.basename(file).startswith(_AUTOCONF_PROBE_NAME):
         return True
-    path = os.path.abspath(source)
+    path = os.path.abspath(file)
     return any(folder in path for folder in _PROBE_FOLDERS)
 
 

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from manycell.driver import line_tables, linking, matrix_flags
+from manycell.driver import line_tables, linking, matrix_flags, tags
 from manycell.driver.command_line import CommandLine
 from manycell.driver.log import log_compilation, name_source
 from manycell.driver.orders import Additions, DriverOrders, MatrixFlags, RealTool
@@ -56,13 +56,15 @@ def _run_with_cell_changes(
     is_on_project = line.makes_code and not line.is_probe
     if is_on_project and orders.work and line.sources:
         log_compilation(line, orders.work)
+    if is_on_project and orders.link_log and line.links:
+        tags.log_link(line, orders.link_log, orders.work)
 
     compiler = _complete_compiler(orders, tool, line)
     words = [
         *linking.list_first_words(orders, line),
+        *_list_added_objects(orders, line),
         *_adapt_build_arguments(orders, arguments, line),
         *list_common_flags(orders),
-        *_list_added_objects(orders, line),
         *linking.list_last_words(orders, line),
     ]
     is_last_step = not line.links or not orders.adapter
@@ -103,6 +105,8 @@ def _complete_compiler(orders: DriverOrders, tool: RealTool, line: CommandLine) 
     compiler = list(tool.command)
     if line_tables.wants_line_flags(line):
         compiler += orders.line_flags
+    if orders.tags_objects and tags.wants_tag(line):
+        compiler.append(tags.TAG_FLAG)
     if tool.needs_lld_for_lto and any(word.startswith("-flto") for word in line.words):
         compiler += ["-fuse-ld=lld", "-Qunused-arguments"]
     return compiler

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manycell.driver import bypass, utilities
+from manycell.driver import bypass, tags, utilities
 from manycell.driver.command_line import PROBE_VARIABLE
 from manycell.driver.compiling import find_matrix_flags, list_common_flags
 from manycell.driver.orders import (
@@ -32,7 +32,7 @@ STUBS_VARIABLE = "MANYCELL_COMPILERS"
 """The variable that names the folder of stubs on a cell's PATH."""
 CELL_STUBS = "compilers"
 """The name of the folder of stubs, inside the cell's folder."""
-DRIVER_VERSION = 2
+DRIVER_VERSION = 3
 """Increase this when the driver compiles the same command differently, so that cells rebuild."""
 
 _SCRIPT_NAME = ".driver.py"
@@ -52,8 +52,15 @@ mc_parent=; read -r mc_parent 2> /dev/null < /proc/$PPID/comm
 case $mc_parent in configure) export {probe_variable}=1;; esac"""
 _PROBE_SHORTCUT = """case "$mc_parent: $* " in
     *" -flto"*) ;;
-    configure:*|*" conftest."*) case " $* " in {pattern}) exec {compiler} "$@" {flags};; esac;;
+    configure:*|*" conftest."*) case " $* " in {pattern})
+        {tagging}
+        exec {compiler} "$@" {flags};;
+    esac;;
 esac"""
+# What configure compiles may be a program of the project, which the tests use.
+_TAGGING = f'case "$* " in *".c "*|*".cc "*|*".cpp "*) set -- {tags.TAG_FLAG} "$@";; esac'
+# A gcc that a build names by its path, as for a generator, looks for `as` and `ld` on PATH.
+_HOST_TOOL_SHORTCUT = 'case ${{0##*/}}:${{COLLECT_GCC-}} in {role}:?*) exec {tool} "$@";; esac'
 _COPY_SHORTCUT = 'case "$* " in *".exe "*) ;; *) exec {copier} "$@";; esac'
 
 
@@ -108,6 +115,7 @@ def install_cell_driver(
     adapter: ProgramAdapter | None,
     additions: Sequence[Additions],
     work: Path,
+    build_tree: Path,
     name: str = CELL_STUBS,
 ) -> dict[str, Path]:
     """Install a driver with a cell's changes in its folder `work`, and return the stubs by role."""
@@ -122,6 +130,7 @@ def install_cell_driver(
     orders.adapter = adapter
     orders.additions = tuple(additions)
     orders.work = str(work)
+    orders.link_log = str(build_tree / tags.LOG_NAME)
     folder = work / name
     files = _render_files(with_host_tools, orders, folder) | bypass.FILES
     for role in of_host:
@@ -137,7 +146,10 @@ def _make_orders(toolset: Toolset) -> DriverOrders:
         words = tuple(map(str, command.words))
         tools[role] = RealTool(command=words, needs_lld_for_lto=command.needs_lld_for_lto)
     return DriverOrders(
-        tools=tools, bits=toolset.platform.bits, line_flags=_choose_line_flags(toolset)
+        tools=tools,
+        bits=toolset.platform.bits,
+        line_flags=_choose_line_flags(toolset),
+        tags_objects=toolset.platform.system.binary_format == "ELF",
     )
 
 
@@ -195,9 +207,25 @@ def _render_stub(role: str, command: ToolCommand, orders: DriverOrders, folder: 
         return make_wrapper_script(
             driver, before=_COPY_SHORTCUT.format(copier=quote_command(command.words))
         )
-    if role == "strip" or role in utilities.list_adapted_roles(orders.adapter):
-        return make_wrapper_script(driver, command.env)
-    return make_wrapper_script(command.words, command.env)
+    words = driver if _needs_driver(role, orders) else command.words
+    return make_wrapper_script(words, command.env, before=_render_host_tool_shortcut(role, command))
+
+
+def _needs_driver(role: str, orders: DriverOrders) -> bool:
+    """Return whether the driver has work with a tool that is no compiler of C, C++ or Fortran."""
+    if role == "ld":
+        return bool(orders.link_log)
+    if role == "nvcc":
+        return any(additions.nvcc_flags for additions in orders.additions)
+    return role == "strip" or role in utilities.list_adapted_roles(orders.adapter)
+
+
+def _render_host_tool_shortcut(role: str, command: ToolCommand) -> str:
+    """Return the shell that gives the host's gcc its own tool, where the cell has another."""
+    of_host = machine.find_host_program(role) if role in ("as", "ld") else None
+    if not of_host or of_host.resolve() == Path(command.words[0]).resolve():
+        return ""
+    return _HOST_TOOL_SHORTCUT.format(role=role, tool=quote_command([of_host]))
 
 
 def _render_shortcuts(role: str, command: ToolCommand, orders: DriverOrders) -> list[str]:
@@ -211,9 +239,10 @@ def _render_shortcuts(role: str, command: ToolCommand, orders: DriverOrders) -> 
     own_flags = matrix_flags.by_language[role] if matrix_flags else SortedFlags()
     if own_flags.once:
         return [for_questions]
-    has_link_flags = matrix_flags is not None and matrix_flags.for_links != SortedFlags()
+    has_link_flags = matrix_flags is not None and any(vars(matrix_flags.for_links).values())
     for_probes = _PROBE_SHORTCUT.format(
         pattern='*" -"[cE]" "*' if has_link_flags or _changes_probe_links(orders) else "*",
+        tagging=_TAGGING if orders.tags_objects else "",
         compiler=quote_command([*command.words, *own_flags.defaults]),
         flags=quote_command([*own_flags.deciding, *common_flags]),
     )

@@ -22,6 +22,14 @@ def run_driver(orders: DriverOrders) -> None:
         os.environ["LC_CTYPE"] = callers_ctype
     if role in COMPILER_ROLES:
         code = run_compiler(orders, role, arguments)
+    elif role == "nvcc":
+        from manycell.driver.nvcc import run_nvcc
+
+        code = run_nvcc(orders, arguments)
+    elif role == "ld":
+        from manycell.driver.linker import run_linker
+
+        code = run_linker(orders, arguments)
     else:
         from manycell.driver.utilities import run_utility
 

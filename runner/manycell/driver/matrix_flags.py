@@ -3,7 +3,7 @@
 import os
 
 from manycell.driver.command_line import CommandLine, pair_with_previous
-from manycell.driver.orders import MatrixFlags, SortedFlags
+from manycell.driver.orders import MatrixFlags, NvccFlags, SortedFlags
 
 _LANGUAGES_BY_ENDING = {
     ".c": "c",
@@ -62,14 +62,14 @@ def list_sources(line: CommandLine) -> list[str]:
     return [name for name in line.inputs if os.path.splitext(name)[1] in _LANGUAGES_BY_ENDING]
 
 
-def list_exempt_sources(flags: MatrixFlags, sources: list[str]) -> list[str]:
+def list_exempt_sources(flags: MatrixFlags | NvccFlags, sources: list[str]) -> list[str]:
     """Return the sources that `build: keep_own_flags` names, by themselves or by their folder."""
     if not flags.exempt_globs:
         return []
     return [source for source in sources if _is_exempt(source, flags)]
 
 
-def _is_exempt(source: str, flags: MatrixFlags) -> bool:
+def _is_exempt(source: str, flags: MatrixFlags | NvccFlags) -> bool:
     from fnmatch import fnmatchcase
 
     parts = os.path.relpath(os.path.realpath(source), os.path.realpath(flags.project)).split("/")

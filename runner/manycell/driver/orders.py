@@ -72,13 +72,21 @@ class MatrixFlags(Record):
     """The folder that those globs start from."""
 
 
+class NvccFlags(Record):
+    """The flags that a cell's settings name for nvcc."""
+
+    text: str
+    """The flags as a part of nvcc's variable NVCC_APPEND_FLAGS."""
+    exempt_globs: tuple[str, ...] = ()
+    project: str = ""
+
+
 class Additions(Record):
     """What one instrument, or the matrix, adds to the build's compilations and links."""
 
     matrix_flags: MatrixFlags | None = None
     """The flags that count as the build's own, and so come before those of any instrument."""
-    variables: dict[str, str] = {}
-    """What the added code needs in the environment of the build and the tests."""
+    nvcc_flags: NvccFlags | None = None
     flags: tuple[str, ...] = ()
     """The last words of each call of a compiler."""
     only_sources: tuple[str, ...] | None = None
@@ -114,7 +122,11 @@ class DriverOrders(Record):
     """The width of the cell's pointers."""
     line_flags: tuple[str, ...] = ()
     """The flags that put the sources' line numbers into a binary, where binaries can hold them."""
+    tags_objects: bool = False
+    """Whether the cell's objects can hold the tag that `tags` describes."""
     adapter: ProgramAdapter | None = None
     additions: tuple[Additions, ...] = ()
     work: str = ""
     """The cell's folder, which has the log. It is empty for compilers that cells share."""
+    link_log: str = ""
+    """The path of the log of links, which lasts as long as the build's binaries."""

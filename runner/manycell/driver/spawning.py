@@ -16,10 +16,10 @@ def restore_signals() -> None:
         _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
 
 
-def become_tool(command: list[str]) -> int:
+def become_tool(command: list[str], variables: dict[str, str] | None = None) -> int:
     """Replace this process with a command, which then gets its signals. Return only on failure."""
     try:
-        os.execv(command[0], command)
+        os.execve(command[0], command, os.environ | (variables or {}))
     except OSError as error:
         return _report_failed_start(command, error)
 

@@ -1,7 +1,8 @@
 """Failing a cell whose tests would use code that was compiled past its driver.
 
-Such code has neither the cell's compiler nor its flags. `driver.bypass` gives it a stamp. A program
-for the host may be a generator, so that fails the cell only if a suite runs it or makes it.
+Such code has neither the cell's compiler nor its flags. It is known by the stamp that
+`driver.bypass` gives it, or else through `provenance`. A program for the host may be a generator,
+so that fails the cell only if a suite runs it or makes it.
 """
 
 import os
@@ -9,8 +10,7 @@ import shlex
 from pathlib import Path
 
 from manycell.artifacts import elf, magic
-from manycell.artifacts.headers import is_binary_for, walk_loadable_binaries
-from manycell.axes import SANITIZER
+from manycell.artifacts.headers import is_binary_for, is_loadable_binary
 from manycell.builders.base import BuildOutput
 from manycell.driver import bypass
 from manycell.host import machine
@@ -18,6 +18,7 @@ from manycell.host.compilers import is_same_compiler
 from manycell.model.failures import Failure, FailureKind
 from manycell.model.results import Conclusion
 from manycell.pipeline.products import Provisioned
+from manycell.pipeline.provenance import UNKNOWN_COMPILER, ForeignCode, Provenance, needs_driver
 from manycell.system.files import read_text, write_atomic
 from manycell.system.keys import FileIdentity, identify_file
 
@@ -25,18 +26,52 @@ _CANNOT_EXECUTE = 126
 _MESSAGE_ENDING = "without the cell's compiler and flags"
 
 
+class ForeignCodeFinder:
+    """Looks for foreign code in binaries, as of what the cell's logs say so far."""
+
+    def __init__(self, provisioned: Provisioned) -> None:
+        self.provenance = Provenance(provisioned)
+        self.compilations = bypass.read_log(provisioned.build.folders.build_tree)
+        self._compilers = sorted({compilation.compiler for compilation in self.compilations})
+        own_compiler = Path(provisioned.build.compilers.commands["c"].words[0])
+        self.is_bypass_harmless = (
+            bool(self._compilers)
+            and not needs_driver(provisioned)
+            and all(is_same_compiler(Path(path), own_compiler) for path in self._compilers)
+        )
+        """Whether the paths have led to the cell's own compilers, which need no flags."""
+
+    def find_code_in(self, binary: Path) -> ForeignCode | None:
+        """Return the foreign code in a program or a library, if it has any."""
+        source = bypass.read_stamp(binary) if magic.is_compiled(binary) else None
+        if source is None:
+            return self.provenance.find_code_in(binary)
+        if self.is_bypass_harmless:
+            return None
+        compilers = " or ".join(self._compilers) or "a compiler that is named by its path"
+        return ForeignCode(binary.name, os.path.basename(source) or "code", compilers)
+
+
 def check_built_binaries(provisioned: Provisioned, output: BuildOutput) -> dict[str, Failure]:
-    """Return a message for each stamped binary of a build that cannot be a generator."""
-    if not provisioned.recipe.system.compiles or _is_bypass_harmless(provisioned):
+    """Return a message for each file of a build that has foreign code, and is no generator."""
+    if not provisioned.recipe.system.compiles or not provisioned.build.compilers.toolset:
         return {}
-    problems = {}
-    for file in output.files:
-        is_archive = magic.read_start(file).startswith(magic.ARCHIVE)
-        if not output.wheel and (is_archive or _is_host_program(file)):
-            continue
-        if _has_stamp(file):
-            problems[_describe_file(file, provisioned)] = _make_failure(provisioned)
-    return problems
+    finder = ForeignCodeFinder(provisioned)
+    loadable = [
+        file for file in output.files if not magic.read_start(file).startswith(magic.ARCHIVE)
+    ]
+    checked = output.files
+    if not output.wheel:
+        checked = [file for file in loadable if not _is_host_program(file)]
+    found = list(filter(None, map(finder.find_code_in, checked)))
+    found = found or finder.provenance.list_linked_code()
+    if found:
+        return {_describe_code(code): _make_failure(code.compiler) for code in found}
+
+    others = "" if finder.is_bypass_harmless else finder.provenance.name_other_compilers(loadable)
+    if others:
+        return {f"the binaries were made by {others}, {_MESSAGE_ENDING}": _make_failure(others)}
+    return {}
 
 
 class BypassGuard:
@@ -46,67 +81,83 @@ class BypassGuard:
         self._provisioned = provisioned
         self._folders = provisioned.build.folders
         self._started_log = self._folders.work / "bypassed-programs"
+        self._replaced_programs: list[ForeignCode] = []
+        """The host programs with foreign code. The log has the number of each that has started."""
         self._earlier_binaries: dict[Path, FileIdentity] = {}
-        """The stamped binaries that were there before the suite, other than host programs."""
-        self._earlier_log_length = 0
+        """The other binaries with foreign code that were there before the suite."""
+        self._earlier_compilations = 0
+        self._earlier_links = 0
 
     def prepare_files(self) -> None:
-        """Replace each stamped host program with a script that notes its start, and fails."""
+        """Replace each foreign host program with a script that notes its start, and fails."""
         self._started_log.unlink(missing_ok=True)
-        self._earlier_log_length = len(bypass.read_log(self._folders.build_tree))
-        for file in self._find_stamped_binaries():
+        finder = ForeignCodeFinder(self._provisioned)
+        self._earlier_compilations = len(finder.compilations)
+        self._earlier_links = finder.provenance.link_count
+        for file, code in self._find_foreign_binaries(finder).items():
             if _is_host_program(file):
-                self._replace_program(file)
+                self._replace_program(file, code)
             else:
                 self._earlier_binaries[file] = identify_file(file)
 
     def conclude(self) -> Conclusion | None:
         """Return the suite's failure, if it has used code that has bypassed the driver."""
-        if _is_bypass_harmless(self._provisioned):
+        finder = ForeignCodeFinder(self._provisioned)
+        found = self._list_started_programs() + self._list_new_code(finder)
+        problems = {_describe_code(code): code.compiler for code in found}
+        if not finder.is_bypass_harmless:
+            # The binary that has such a source may be gone by now.
+            for compiler, source in finder.compilations[self._earlier_compilations :]:
+                if source in self._folders.snapshot.names_by_base_name:
+                    problems[f"{compiler} has compiled {source}, {_MESSAGE_ENDING}"] = compiler
+        if not problems:
             return None
-        messages = []
-        if self._started_log.exists():
-            messages += read_text(self._started_log).splitlines()
-        for file in self._find_stamped_binaries():
+        message, compiler = next(iter(problems.items()))
+        return Conclusion("failed", message, "\n".join(problems), failure=_make_failure(compiler))
+
+    def _list_started_programs(self) -> list[ForeignCode]:
+        if not self._started_log.exists():
+            return []
+        numbers = read_text(self._started_log).split()
+        return [self._replaced_programs[int(number)] for number in numbers]
+
+    def _list_new_code(self, finder: ForeignCodeFinder) -> list[ForeignCode]:
+        found = []
+        for file, code in self._find_foreign_binaries(finder).items():
             is_new = self._earlier_binaries.get(file) != identify_file(file)
             # A temporary binary may be another tool's, such as a JIT's.
             if is_new and not file.is_relative_to(self._folders.tmp):
-                messages.append(_describe_file(file, self._provisioned))
-        messages += self._describe_new_compilations()
-        if not messages:
-            return None
-        output = "\n".join(dict.fromkeys(messages))
-        return Conclusion("failed", messages[0], output, failure=_make_failure(self._provisioned))
+                found.append(code)
+        found = found or finder.provenance.list_linked_code(self._earlier_links)
+        # If the project is a compiler, its tests use what it makes of their sources.
+        return [code for code in found if code.compiler != UNKNOWN_COMPILER]
 
-    def _find_stamped_binaries(self) -> list[Path]:
-        folders = self._folders
-        has_log = bool(bypass.read_log(folders.build_tree))
-        if not has_log or _is_bypass_harmless(self._provisioned):
-            return []
-        tops = (folders.copy_area, folders.build_tree, folders.lib, folders.tmp)
-        return list(filter(_has_stamp, walk_loadable_binaries(tops)))
+    def _find_foreign_binaries(self, finder: ForeignCodeFinder) -> dict[Path, ForeignCode]:
+        if not self._provisioned.build.compilers.toolset:
+            return {}
+        # Looking for a stamp means reading each binary whole.
+        find_code_in = (
+            finder.find_code_in if finder.compilations else finder.provenance.find_code_in
+        )
+        found = {}
+        for file in filter(is_loadable_binary, self._folders.walk_generated_files()):
+            code = find_code_in(file)
+            if code:
+                found[file] = code
+        return found
 
-    def _describe_new_compilations(self) -> list[str]:
-        """Return a message for each of the project's sources, whose binary may be gone by now."""
-        messages = []
-        log = bypass.read_log(self._folders.build_tree)
-        for compiler, source in log[self._earlier_log_length :]:
-            if source in self._folders.snapshot.names_by_base_name:
-                messages.append(f"{compiler} has compiled {source}, {_MESSAGE_ENDING}")
-        return messages
-
-    def _replace_program(self, file: Path) -> None:
-        message = shlex.quote(_describe_file(file, self._provisioned))
-        log = shlex.quote(str(self._started_log))
-        script = f"#!/bin/sh\necho {message} >> {log}\necho {message} >&2\nexit {_CANNOT_EXECUTE}\n"
+    def _replace_program(self, file: Path, code: ForeignCode) -> None:
+        lines = [
+            "#!/bin/sh",
+            f"echo {len(self._replaced_programs)} >> {shlex.quote(str(self._started_log))}",
+            f"echo {shlex.quote(_describe_code(code))} >&2",
+            f"exit {_CANNOT_EXECUTE}",
+        ]
+        self._replaced_programs.append(code)
         status = file.stat()
-        write_atomic(file, script, executable=True)
+        write_atomic(file, "\n".join(lines) + "\n", executable=True)
         # With another time, make would build the program again, or what it has generated.
         os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
-
-
-def _has_stamp(file: Path) -> bool:
-    return magic.is_compiled(file) and bypass.read_stamp(file) is not None
 
 
 def _is_host_program(file: Path) -> bool:
@@ -117,32 +168,9 @@ def _is_host_program(file: Path) -> bool:
     return not file.suffix
 
 
-def _is_bypass_harmless(provisioned: Provisioned) -> bool:
-    """Return whether the paths have led to the cell's own compilers, which need no flags."""
-    build = provisioned.build
-    compilers = build.compilers
-    has_flags = compilers.flags_key or provisioned.plan.cell[SANITIZER]
-    if has_flags or build.needs_own_libraries:
-        return False
-    paths = _list_compilers(provisioned)
-    own_compiler = compilers.commands["c"].words[0]
-    return bool(paths) and all(is_same_compiler(Path(path), Path(own_compiler)) for path in paths)
+def _describe_code(code: ForeignCode) -> str:
+    return f"{code.file} has {code.source} as {code.compiler} compiled it, {_MESSAGE_ENDING}"
 
 
-def _list_compilers(provisioned: Provisioned) -> list[str]:
-    log = bypass.read_log(provisioned.build.folders.build_tree)
-    return sorted({compilation.compiler for compilation in log})
-
-
-def _name_compilers(provisioned: Provisioned) -> str:
-    return " or ".join(_list_compilers(provisioned)) or "a compiler that is named by its path"
-
-
-def _describe_file(file: Path, provisioned: Provisioned) -> str:
-    source = os.path.basename(bypass.read_stamp(file) or "") or "code"
-    compilers = _name_compilers(provisioned)
-    return f"{file.name} has {source} as {compilers} compiled it, {_MESSAGE_ENDING}"
-
-
-def _make_failure(provisioned: Provisioned) -> Failure:
-    return Failure(FailureKind.WRONG_COMPILER, _name_compilers(provisioned))
+def _make_failure(compiler: str) -> Failure:
+    return Failure(FailureKind.WRONG_COMPILER, compiler)

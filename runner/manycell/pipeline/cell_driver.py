@@ -2,7 +2,7 @@
 
 from manycell.axes import combine_contributions
 from manycell.builders.environment import split_flag_variable
-from manycell.driver.orders import Additions, MatrixFlags
+from manycell.driver.orders import Additions, MatrixFlags, NvccFlags
 from manycell.pipeline.plan import Plan
 from manycell.platforms.platform import Platform
 from manycell.provision.native_deps import SearchPaths
@@ -59,6 +59,16 @@ def make_additions_for_deps(
             # With the old tag, a dependency would win over the project's own library of that name.
             words.append("-Wl,--enable-new-dtags")
     return Additions(link_first=tuple(words), run_paths=folders)
+
+
+def make_additions_for_nvcc(spelt_flags: str, plan: Plan) -> Additions:
+    """Return the order to give nvcc the matrix's flags."""
+    flags = NvccFlags(
+        text=spelt_flags,
+        exempt_globs=plan.settings.build.keep_own_flags,
+        project=str(plan.folders.project),
+    )
+    return Additions(nvcc_flags=flags)
 
 
 def _list_flag_additions(plan: Plan) -> list[Additions]:

@@ -6,7 +6,6 @@ from pathlib import Path
 import msgspec
 
 from manycell.artifacts import binaries
-from manycell.axes import COMPILER
 from manycell.builders.base import BuildOutput
 from manycell.builders.environment import BuildEnvironment
 from manycell.model import events
@@ -15,7 +14,6 @@ from manycell.model.results import Binary, Conclusion
 from manycell.pipeline.bypassed_code import check_built_binaries
 from manycell.pipeline.dependencies import DependencyResolver
 from manycell.pipeline.products import Provisioned
-from manycell.pipeline.provenance import find_other_compilers
 from manycell.pipeline.stages import StageContext, StageResult
 from manycell.pyenv.virtualenvs import Venv
 from manycell.system.errors import find_closest_match
@@ -51,8 +49,6 @@ def inspect_binaries(
     problems |= _check_exports(described, build)
     # The resolver may have added libraries and links to `lib`, and the tests need those.
     provisioned.copy.save(["lib"])
-    if not problems:
-        problems = _check_compiler(provisioned, list(built))
     if not problems:
         problems = check_built_binaries(provisioned, output)
     if not problems:
@@ -94,17 +90,6 @@ def _check_exports(described: list[Binary], build: BuildEnvironment) -> Problems
             hint = f" (Did you mean '{similar}'?)" if similar else ""
             problems[f"no library exports {name}{hint}"] = Failure(FailureKind.NOT_EXPORTED, name)
     return problems
-
-
-def _check_compiler(provisioned: Provisioned, files: list[Path]) -> Problems:
-    cell = provisioned.plan.cell
-    if not provisioned.recipe.system.compiles:
-        return {}
-    others = find_other_compilers(files, cell[COMPILER], provisioned.build)
-    if not others:
-        return {}
-    message = f"the binaries were made by {others}, and none by {cell.get_text(COMPILER)}"
-    return {message: Failure(FailureKind.WRONG_COMPILER, others)}
 
 
 def _ask_instruments(

@@ -29,6 +29,7 @@ from manycell.system.files import make_empty_folder, remove_path
 from manycell.system.process import Argv
 from manycell.toolchains import dialects, facts, for_build
 from manycell.toolchains.base import Compilers
+from manycell.toolchains.nvcc_flags import spell_nvcc_flags
 from manycell.workspace.copy import CellCopy
 from manycell.workspace.shared_data import SharedDataStore
 
@@ -59,6 +60,9 @@ def provision_tools(plan: Plan, context: StageContext) -> StageResult[Provisione
     if runtime:
         native_deps.check_glibc_fits(deps, runtime.libc, plan.cell)
     additions = _list_additions(runtime, preparations, deps, plan)
+    nvcc_flags = spell_nvcc_flags(plan.settings.build, provisioner) if toolkit else ""
+    if nvcc_flags:
+        additions.append(cell_driver.make_additions_for_nvcc(nvcc_flags, plan))
     compilers = cell_driver.install_driver(
         compilers, runtime, additions, toolkit, plan, provisioner
     )
@@ -76,6 +80,7 @@ def provision_tools(plan: Plan, context: StageContext) -> StageResult[Provisione
         env=variables.whole,
         chosen_env=variables.chosen,
         axis_flags=combine_contributions(plan.cell).flags,
+        spelt_nvcc_flags=nvcc_flags,
         host_nvcc_folders=variables.other_nvccs,
         driver_python=variables.script_python,
     )

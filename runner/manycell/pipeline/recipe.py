@@ -156,7 +156,7 @@ def make_recipe(plan: Plan, host_tools: bool = True) -> Recipe:
     """
     cell = plan.cell
     host_tools = host_tools and machine.uses_host_tools()
-    instruments = choose_instruments(cell, plan.settings, plan.folders.source_files, host_tools)
+    instruments = choose_instruments(cell, plan.settings, host_tools)
     if plan.variant:
         instruments += plan.variant.instruments
     toolkit = _choose_toolkit(plan, host_tools)

@@ -18,7 +18,6 @@ from manycell.suites.context import SuiteContext
 from manycell.suites.harness import Harness, Results, list_failed
 from manycell.system.errors import StageError
 from manycell.system.process import Launcher
-from manycell.workspace.snapshot import FileList
 
 TARGETS = (
     "check",
@@ -55,25 +54,18 @@ class TargetHarness(CommandHarness):
         folders = self.testbed.folders
         self._unmarked_commands.clear()
         first_results: Results = {}
-        # Those of a command that may have run code which leaves no mark.
-        uncertain_results: Results = {}
         for command in self._commands:
             self.words = [*command, *self.context.suite.args]
             results = super().run_command(env)
             first_results = first_results or results
             has_mark = run_marker.take_mark(folders)
-            if uncertain_results and not has_mark:
-                continue
             if list_failed(results):
                 return {test_id: self._explain_choice(test) for test_id, test in results.items()}
-            if not _find_idle_output(results):
-                if has_mark or run_marker.VARIABLE not in env:
-                    return results
-                if run_marker.has_unmarked_binary(folders):
-                    uncertain_results = results
+            if has_mark and not _find_idle_output(results):
+                return results
             self._unmarked_commands.append(f"`{' '.join(self.words)}`")
-        self._has_run_nothing = not uncertain_results
-        return uncertain_results or first_results
+        self._has_run_nothing = True
+        return first_results
 
     def conclude(self, results: Results) -> Conclusion:
         if not self._has_run_nothing:
@@ -113,19 +105,14 @@ def choose_make_harness(context: SuiteContext) -> Harness:
         return TargetHarness(context, [["make"]])
     folder, env = choose_folder_and_env(context, "make")
     if automake.has_tests(folder):
-        return AutomakeHarness(context, folder, env)
+        return AutomakeHarness(context, folder, env, lambda: _list_targets(context, folder, env))
     targets = _list_targets(context, folder, env)
+    if not targets:
+        raise StageError(
+            f"the suite '{context.name}' has no test: the Makefile has none under `check` or "
+            "`test`. Name the target in `args`"
+        )
     return TargetHarness(context, [["make", target] for target in targets])
-
-
-def needs_run_marker(suite: SuiteSettings, source: FileList) -> bool:
-    """Return whether a suite runs a make target that gives no results of its own."""
-    if not suite.enabled or suite.kind != "make":
-        return False
-    if _get_named_target(suite) or "Makefile.am" not in source:
-        return True
-    makefiles = [name for name in source if name.endswith((".am", ".mk"))]
-    return not any(automake.lists_tests(source.read_text(name)) for name in makefiles)
 
 
 def _get_named_target(suite: SuiteSettings) -> str | None:
@@ -170,9 +157,4 @@ def _list_targets(context: SuiteContext, folder: Path, env: dict[str, str]) -> l
     # Automake gives every project a `check`, also one that has only a `test` of its own.
     if "check" in targets and (folder / "Makefile.am").exists():
         targets.remove("check")
-    if targets:
-        return targets
-    raise StageError(
-        f"the suite '{context.name}' has no test: the Makefile has none under `check` or `test`. "
-        "Name the target in `args`"
-    )
+    return targets

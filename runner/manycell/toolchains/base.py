@@ -155,14 +155,12 @@ class Compilers(Struct, frozen=True, dict=True):
             host_compiler = link / self.tools["cxx"].name
             commands["nvcc"] = ToolCommand(words=(nvcc,), env={"NVCC_CCBIN": str(host_compiler)})
         toolset = replace(self.toolset, commands=commands)
-        stubs = install_cell_driver(toolset, adapter, additions, work, name)
+        stubs = install_cell_driver(toolset, adapter, additions, work, folders.build_tree, name)
 
         changes_key = compute_key(adapter, additions)
         env = self.env | bypass.make_variables(link, folders.build_tree)
         # ccache would tell compilers apart by the size and time of their stubs.
         env["CCACHE_COMPILERCHECK"] = f"string:{self.key}{changes_key}"
-        for added in additions:
-            env |= added.variables
         # A change in the flags for links leaves the objects fit to keep.
         matrix_flags = [
             (added.matrix_flags.by_language, added.matrix_flags.exempt_globs)

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -120,6 +121,17 @@ class CellFolders(Struct, frozen=True, dict=True, eq=False):
             return False
         name = format_relative_path(path.resolve(), self.copy.resolve())
         return name in self.snapshot.files
+
+    def walk_generated_files(self) -> Iterator[Path]:
+        """Yield the files that the build or the tests have made, outside `.git` and `home`."""
+        for top in (self.copy_area, self.build_tree, self.lib, self.tmp):
+            for folder, subfolders, names in os.walk(top):
+                subfolders[:] = sorted(set(subfolders) - {".git"})
+                place = format_relative_path(Path(folder), self.copy)
+                prefix = "" if place == "." else f"{place}/"
+                for name in sorted(names):
+                    if prefix + name not in self.snapshot.files:
+                        yield Path(folder, name)
 
     def format_path_for_user(self, path: Path) -> str:
         """Return a path as messages show it.

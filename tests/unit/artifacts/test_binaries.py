@@ -6,7 +6,7 @@ import subprocess
 import lief
 import pytest
 
-from manycell.artifacts import binaries, marks
+from manycell.artifacts import binaries, elf, marks
 from manycell.artifacts.code_hash import hash_code
 from manycell.host import machine
 
@@ -104,11 +104,12 @@ def test_sm_targets_come_from_the_fat_binary(compile_c):
     assert binary.sm_targets == ["compute_75", "sm_75", "sm_90"]
 
 
-def test_a_compilers_mark_has_its_family_and_version(compile_c):
-    source = 'const char mark[] = "Debian clang version 99.1.7 (3)";'
-    assert ("clang", "99.1.7") in marks.read_compiler_marks(
-        compile_c("a.so", *AS_LIBRARY, source=source)
-    )
+def test_a_binary_names_its_sources_and_the_compiler_that_made_them(compile_c):
+    source = '__asm__(".ident \\"Debian clang version 99.1.7 (3)\\"");'
+    content = compile_c("a.so", *AS_LIBRARY, source=source).read_bytes()
+    comment = elf.read_section(content, b".comment").decode()
+    assert "GCC" in comment and marks.find_compiler_marks(comment) == [("clang", "99.1.7")]
+    assert "crtstuff.c" in elf.list_source_names(content)
 
 
 @pytest.mark.parametrize("options", [AS_LIBRARY, ["-c"]])

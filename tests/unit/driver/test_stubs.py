@@ -10,9 +10,11 @@ from samples import LINUX
 from manycell.driver.installation import ToolCommand, Toolset, install_cell_driver
 from manycell.driver.log import read_compilations
 from manycell.driver.orders import Additions, MatrixFlags, ProgramAdapter
+from manycell.driver.tags import TAG_FLAG
 from manycell.toolchains.flag_sorting import sort_flags
 
-PRINTS_ITS_WORDS = '#!/bin/sh\necho "$*"\nexit "${CODE-0}"\n'
+# The tag has tests of its own.
+PRINTS_ITS_WORDS = f'#!/bin/sh\necho "$*" | sed "s/{TAG_FLAG} //"\nexit "${{CODE-0}}"\n'
 
 
 @pytest.fixture
@@ -27,7 +29,7 @@ def work(tmp_path_factory):
 
 def call_compiler(work, words, *additions, adapter=None, **variables):
     toolset = Toolset(LINUX, "gcc", {"c": ToolCommand((work / "real",))})
-    stubs = install_cell_driver(toolset, adapter, additions, work)
+    stubs = install_cell_driver(toolset, adapter, additions, work, work)
     return subprocess.run(
         [stubs["c"], *words.split()],
         cwd=work,
@@ -40,6 +42,18 @@ def call_compiler(work, words, *additions, adapter=None, **variables):
 def test_line_flags_come_before_the_builds_own_and_an_instruments_after(work):
     called = call_compiler(work, "-g3 -c a.c", Additions(flags=("-fadded",)))
     assert called.stdout == "-g1 -g3 -c a.c -fadded\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "is_tagged"),
+    [
+        *[("-c a.c", True), ("-S a.cpp", True), ("-x c -c -", True), ("conftest.c", True)],
+        *[("-E a.c", False), ("-c a.S", False), ("a.o", False)],
+    ],
+)
+def test_only_a_compilation_of_c_or_cxx_gets_the_tag(work, words, is_tagged):
+    (work / "real").write_text('#!/bin/sh\necho "$*"')
+    assert (TAG_FLAG in call_compiler(work, words).stdout) == is_tagged
 
 
 def test_a_verbose_compilation_is_not_taken_for_a_question(work):

@@ -16,6 +16,6 @@ class RunMarker(Instrument):
     def prepare(self, tools: ProvisionedTools) -> Preparation:
         if not tools.compilers.toolset:
             return Preparation()
-        marker = compile_cached_helper(_MARKER_C, {}, tools)
-        variables = {run_marker.VARIABLE: str(run_marker.get_mark(tools.folders))}
-        return Preparation(additions=Additions(objects=(str(marker),), variables=variables))
+        folder = tools.runtime.spell_path(run_marker.get_mark(tools.folders))
+        marker = compile_cached_helper(_MARKER_C, {"FOLDER": folder}, tools)
+        return Preparation(additions=Additions(objects=(str(marker),)))

@@ -1,53 +1,40 @@
-/* Makes the folder that the variable MANYCELL_RAN names, as the binary that has this code starts.
- * A folder takes one call, and no descriptor. */
+/* Makes the folder FOLDER, as the binary that has this code starts. A folder takes one call, and no
+ * descriptor. Its path is compiled in, since a test may clear its environment. */
+
+/* With a section of its own and a round size, the path leaves the hash of the code as it is. */
+#ifndef __APPLE__
+__attribute__((section(".mcran")))
+#endif
+static const char folder[(sizeof FOLDER + 1023) / 1024 * 1024] = FOLDER;
 
 #ifdef _WIN32
 
 #include <windows.h>
 
 __attribute__((constructor)) static void manycell_mark_run(void) {
-    WCHAR folder[1024];
+    WCHAR wide[sizeof folder];
     DWORD error = GetLastError();
-    DWORD length = GetEnvironmentVariableW(L"MANYCELL_RAN", folder, ARRAYSIZE(folder));
-    if (length > 0 && length < ARRAYSIZE(folder))
-        CreateDirectoryW(folder, NULL);
+    if (MultiByteToWideChar(CP_UTF8, 0, folder, -1, wide, sizeof folder))
+        CreateDirectoryW(wide, NULL);
     SetLastError(error);
-}
-
-#elif defined __linux__
-
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-extern char **environ;
-
-/* A test may have mocks for getenv, mkdir and the string functions, which must not be called. */
-__attribute__((constructor)) static void manycell_mark_run(void) {
-    static const volatile char start[] = "MANYCELL_RAN=";
-    int error = errno;
-    for (char **entry = environ; entry && *entry; entry++) {
-        int length = 0;
-        while (start[length] && start[length] == (*entry)[length])
-            length++;
-        if (!start[length])
-            syscall(SYS_mkdirat, AT_FDCWD, *entry + length, 0777);
-    }
-    errno = error;
 }
 
 #else
 
 #include <errno.h>
-#include <stdlib.h>
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 __attribute__((constructor)) static void manycell_mark_run(void) {
     int error = errno;
-    const char *folder = getenv("MANYCELL_RAN");
-    if (folder)
-        mkdir(folder, 0777);
+#ifdef __linux__
+    /* A test may have a mock for mkdir, which must not be called. */
+    syscall(SYS_mkdirat, AT_FDCWD, folder, 0777);
+#else
+    mkdir(folder, 0777);
+#endif
     errno = error;
 }
 

@@ -19,6 +19,7 @@ from manycell.system.words import abbreviate_list
 _LONGEST_LISTING = 1 << 26
 _NOT_RUN_BY_MAKE = "`make check` gives no result for it"
 _IGNORED_BY_MAKE = "; `make check` ignores that, but a failed test always fails a suite"
+_ONLY_SCRIPTS = "no test of '{}' ran or loaded the cell's code. Add one to TESTS that does."
 
 
 class AutomakeHarness(Harness):
@@ -26,8 +27,16 @@ class AutomakeHarness(Harness):
 
     env: dict[str, str]
 
-    def __init__(self, context: SuiteContext, top: Path, env: dict[str, str]) -> None:
+    def __init__(
+        self,
+        context: SuiteContext,
+        top: Path,
+        env: dict[str, str],
+        list_other_targets: Callable[[], list[str]],
+    ) -> None:
+        """`list_other_targets` returns the project's own targets for tests, such as `test`."""
         super().__init__(context)
+        self._list_other_targets = list_other_targets
         self.env = self.testbed.adapt_for_scripts(env) | self.testbed.list_malloc_variables()
         # make's errors are read, so they must be in English.
         self.env["LANGUAGE"] = "C"
@@ -103,9 +112,21 @@ class AutomakeHarness(Harness):
         tests = [test for test in results.values() if test.id != context.name]
         if tests and all(test.message == _NOT_RUN_BY_MAKE for test in tests):
             return Conclusion("partial", "`make check` has run none of the project's TESTS")
-        if not self._programs and not run_marker.may_have_run_code(self.testbed.folders, self.env):
+        has_run_code = run_marker.take_mark(self.testbed.folders)
+        if has_run_code or context.test_globs or list_failed(results):
+            return super().conclude(results)
+        return self._conclude_without_code() or super().conclude(results)
+
+    def _conclude_without_code(self) -> Conclusion | None:
+        """Return the status of a `make check` that has passed without running the cell's code.
+
+        Scripts in TESTS are the project's tests, unless it has others that did not run.
+        """
+        has_test_programs = any(folder.test_builds for folder in self._folders)
+        if not self._programs or has_test_programs or self._list_other_targets():
             return run_marker.conclude_without_code("`make check`")
-        return super().conclude(results)
+        self.testbed.provisioner.warn(_ONLY_SCRIPTS.format(self.context.name))
+        return None
 
     def list_log_files(self) -> list[Path]:
         files = [folder.path / folder.summary_log for folder in self._folders]

@@ -58,16 +58,11 @@ class AutomakeFolder(Struct, frozen=True, kw_only=True):
     """Whether SUBDIRS leads here. A rule of the project's own may enter other folders too."""
 
 
-def lists_tests(makefile_text: str) -> bool:
-    """Return whether the text of a Makefile.am sets TESTS."""
-    return bool(_LISTS_TESTS.search(makefile_text))
-
-
 def has_tests(top: Path) -> bool:
     """Return whether a folder is an Automake project whose `make check` does anything."""
     if not (top / "Makefile.am").exists():
         return False
-    return any(map(lists_tests, _read_makefile_sources(top))) or has_own_rules(top)
+    return any(map(_LISTS_TESTS.search, _read_makefile_sources(top))) or has_own_rules(top)
 
 
 def has_own_rules(top: Path) -> bool:

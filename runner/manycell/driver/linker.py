@@ -1,0 +1,64 @@
+"""What the driver does with a call of `ld` that does not come from the cell's compilers."""
+
+import os
+
+from manycell.artifacts import elf, magic
+from manycell.driver import tags
+from manycell.driver.command_line import CommandLine, is_probe_file
+from manycell.driver.orders import COMPILER_ROLES, DriverOrders
+from manycell.driver.spawning import become_tool
+
+# With one of these, a shared library may be for a loader that has no C library, such as firmware.
+_WITHOUT_C_LIBRARY = ("-T", "--script", "-nostdlib", "--no-undefined", "defs", "-zdefs")
+_PARTIAL_LINK_OPTIONS = {"-r", "-i", "-Ur", "--relocatable"}
+_ELF_HEADER_SIZE = 64
+
+
+def run_linker(orders: DriverOrders, arguments: list[str]) -> int:
+    """Log a link, add the instruments' objects to it, and run the real linker."""
+    line = CommandLine(arguments)
+    # A gcc that a build names by its path finds its linker on PATH.
+    calling_compiler = os.environ.get("COLLECT_GCC")
+    if not calling_compiler and line.inputs and not line.is_probe:
+        tags.log_link(line, orders.link_log, orders.work)
+
+    objects: list[str] = []
+    is_cells_link = not calling_compiler or _is_cells_compiler(orders, calling_compiler)
+    if is_cells_link and _can_call_c_library(line) and not _is_probe(line):
+        for additions in orders.additions:
+            objects += [file for file in additions.objects if _fits_link(file, line)]
+    return become_tool([*orders.tools["ld"].command, *objects, *arguments])
+
+
+def _is_cells_compiler(orders: DriverOrders, path: str) -> bool:
+    commands = [tool.command for role, tool in orders.tools.items() if role in COMPILER_ROLES]
+    plain = [os.path.realpath(command[0]) for command in commands if len(command) == 1]
+    return os.path.realpath(path) in plain
+
+
+def _is_probe(line: CommandLine) -> bool:
+    """Return whether a configure step links a trial program, whose source the linker never sees."""
+    return line.is_probe or is_probe_file(line.output)
+
+
+def _can_call_c_library(line: CommandLine) -> bool:
+    if not _PARTIAL_LINK_OPTIONS.isdisjoint(line.words):
+        return False
+    if "-lc" in line.words:
+        return True
+    is_shared = "-shared" in line.words or "--shared" in line.words
+    return is_shared and not any(word.startswith(_WITHOUT_C_LIBRARY) for word in line.words)
+
+
+def _fits_link(file: str, line: CommandLine) -> bool:
+    """Return whether an object is in the ELF format, and for the same processor as a link's."""
+    targets = {_read_target(name) for name in line.inputs if os.path.isfile(name)}
+    target = _read_target(file)
+    return target is not None and targets - {None} == {target}
+
+
+def _read_target(file: str) -> tuple[bool, int] | None:
+    start = magic.read_start(file, _ELF_HEADER_SIZE)
+    if not elf.is_object(start):
+        return None
+    return elf.is_64_bit(start), elf.ElfHeader(start).machine
