@@ -1,5 +1,7 @@
 """All code that a cell tests has the cell's compiler and the matrix's flags."""
 
+import subprocess
+
 import pytest
 from harness import Project, provisioner
 
@@ -210,6 +212,7 @@ def test_a_build_that_clears_its_environment_does_not_pass_without_the_flags(
         assert message in last["message"]
 
 
+@pytest.mark.bits32
 def test_code_that_reaches_a_link_by_a_detour_is_still_the_cells(tmp_path):
     makefile = f"""
         all:
@@ -219,15 +222,44 @@ def test_code_that_reaches_a_link_by_a_detour_is_still_the_cells(tmp_path):
         \t$(CC) -flto -c t.c l.c && $(CC) -flto t.o l.o -o t3
         \t$(CC) -fPIC -c l.c && ld -shared l.o -o libl.so && cp t3 t4
         \t$(CC_FOR_BUILD) t.c l.c -o helper
+        \t$(CC) -fno-builtin-memset -S l.c && ! grep memset l.s
         check: ; ./t1 && ./t2 && ./t4 && ./helper
     """
     matrix = """
-        matrix: {compiler: [gcc, clang]}
+        matrix: {include: [{compiler: gcc}, {compiler: clang}, {bits: 32}]}
         build: {cflags: -O1 -Werror}
         suites: {native: {kind: make}}
     """
     ran = Project(tmp_path, matrix, {"Makefile": makefile} | LIBRARY_AND_TEST).run()
-    assert list(ran.statuses.values()) == ["passed"] * 2, ran
+    assert list(ran.statuses.values()) == ["passed"] * 3, ran
+
+
+def test_a_binary_that_the_project_ships_is_exempt_also_as_a_copy(tmp_path):
+    makefile = """
+        t: ; cp vendor/libl.a . && cp vendor/sample . && $(CC) t.c libl.a -o t
+        check: ; ./t && cmp sample vendor/sample && cp sample scratch
+    """
+    matrix = "build: {cflags: -O1}\nsuites: {native: {kind: make}}"
+    project = Project(tmp_path, matrix, {"Makefile": makefile} | LIBRARY_AND_TEST)
+    script = (
+        "mkdir vendor; gcc -c l.c; ar rc vendor/libl.a l.o; gcc t.c l.o -o vendor/sample; rm l.o"
+    )
+    subprocess.run(f"{script}; git init -q; git add .", shell=True, cwd=tmp_path, check=True)
+    ran = project.run()
+    assert ran.cell["status"] == "passed", ran
+
+
+def test_cmake_optimises_a_static_library_at_link_time_with_the_cells_archiver(tmp_path):
+    lists = """
+        cmake_minimum_required(VERSION 3.21)
+        project(demo C)
+        set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+        add_library(l STATIC l.c)
+    """
+    ran = Project(
+        tmp_path, "matrix: {compiler: clang}", {"CMakeLists.txt": lists} | LIBRARY_AND_TEST
+    ).run("--build-only")
+    assert ran.cell["status"] == "built", ran
 
 
 @pytest.mark.qemu

@@ -143,9 +143,7 @@ def test_a_make_target_must_run_or_load_the_cells_code(tmp_path):
           - {when: {os: linux, arch: x86, libc: default}, suites: {loads: {kind: make, args: loads}}, env: {MOCKS: -DMOCKS}}
           - {when: {os: windows}, suites: {usual: {enabled: false}}}
     """
-    mocks = (
-        "#ifdef MOCKS\nint mkdir(const char *name, unsigned mode) { return *(int *)8; }\n#endif\n"
-    )
+    mocks = "#ifdef MOCKS\nlong syscall(long number, ...) { return *(long *)8; }\n#endif\n"
     files = {"Makefile": TARGETS, "t.c": mocks + "int main(int n, char **w) { return n != 1; }"}
     ran = Project(tmp_path, matrix, files).run()
     expected = {"usual": "failed", "inner": "partial", "deletes": "passed", "loads": "passed"}

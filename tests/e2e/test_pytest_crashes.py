@@ -143,9 +143,15 @@ def test_on_a_native_thread(cell):
 """
 ABORTS = """
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
-static void *give_up(void *unused) { abort(); }
+static void *give_up(void *unused) {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    abort();
+}
 void give_up_soon(void) { usleep(20000); abort(); }
 void give_up_elsewhere(void) {
     pthread_t thread;

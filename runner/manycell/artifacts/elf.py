@@ -15,8 +15,9 @@ ET_EXEC = 2
 """The file type of a program that is not position-independent."""
 SHT_NOBITS = 8
 """The type of a section that takes no room in the file, such as .bss."""
+HEADER_SIZE = 64
+"""The bytes that hold the header of an ELF file of either width."""
 
-_HEADER_SIZE = 64
 _EI_CLASS = 4
 _EI_DATA = 5
 _ELFCLASS64 = 2
@@ -118,12 +119,12 @@ def list_source_names(data: bytes) -> list[str]:
 
 def is_object(start: bytes) -> bool:
     """Return whether some bytes are the start of an ELF object file."""
-    return _is_header(start[:_HEADER_SIZE]) and ElfHeader(start).file_type == ET_REL
+    return _is_header(start[:HEADER_SIZE]) and ElfHeader(start).file_type == ET_REL
 
 
 def has_fixed_address(file: str | os.PathLike[str]) -> bool:
     """Return whether a file is an ELF program that is not position-independent."""
-    start = magic.read_start(file, _HEADER_SIZE)
+    start = magic.read_start(file, HEADER_SIZE)
     return _is_header(start) and ElfHeader(start).file_type == ET_EXEC
 
 
@@ -136,7 +137,7 @@ def read_interpreter(file: str | os.PathLike[str]) -> str | None:
     if os.path.basename(file).rstrip("0123456789.").endswith(".so"):
         return None
     with open(file, "rb") as opened:
-        start = opened.read(_HEADER_SIZE)
+        start = opened.read(HEADER_SIZE)
         if not _is_header(start):
             return None
         header = ElfHeader(start)
@@ -154,4 +155,4 @@ def read_interpreter(file: str | os.PathLike[str]) -> str | None:
 
 
 def _is_header(start: bytes) -> bool:
-    return start.startswith(magic.ELF) and len(start) == _HEADER_SIZE
+    return start.startswith(magic.ELF) and len(start) == HEADER_SIZE

@@ -47,7 +47,7 @@ def is_loadable_binary(file: Path) -> bool:
     """Return whether a file is a program or a shared library, and no link to one."""
     if magic.is_named_like_object(file.name) or file.is_symlink() or not file.is_file():
         return False
-    return magic.is_compiled(file) and not magic.read_start(file).startswith(magic.ARCHIVE)
+    return magic.is_compiled(file) and not magic.is_archive(file)
 
 
 def make_program_signature(platform: Platform) -> tuple[bytes, bytes]:

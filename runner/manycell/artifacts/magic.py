@@ -10,6 +10,8 @@ PE = b"MZ"
 MACH_O = b"\xcf\xfa\xed\xfe"
 FAT_MACH_O = b"\xca\xfe\xba\xbe"
 ARCHIVE = b"!<arch>\n"
+THIN_ARCHIVE = b"!<thin>\n"
+"""The start of a static library that has only the paths of its members."""
 X86_COFF_OBJECTS = (b"\x64\x86", b"\x4c\x01")
 """The machine numbers with which 64-bit and 32-bit x86 object files for Windows start."""
 LAUNCHER = b"#!/bin/sh\n#manycell\n"
@@ -47,6 +49,11 @@ def is_compiler_output(file: str | os.PathLike[str]) -> bool:
 def is_named_like_object(name: str) -> bool:
     """Return whether a file name has the ending of an object or a precompiled header."""
     return name.endswith(_OBJECT_ENDINGS)
+
+
+def is_archive(file: str | os.PathLike[str]) -> bool:
+    """Return whether a file is a static library."""
+    return read_start(file).startswith(ARCHIVE)
 
 
 def is_elf(file: str | os.PathLike[str]) -> bool:

@@ -32,3 +32,12 @@ def find_compiler_marks(comment: str) -> list[CompilerMark]:
         if versions:
             return [CompilerMark(family, version) for version in versions]
     return []
+
+
+def spell_part_of_mark(family: str, version: str | None) -> bytes:
+    """Return a text that is in the mark of such a compiler, or nothing for an unknown family."""
+    if family == "clang":
+        return f"clang version {version or ''}".encode()
+    if family == "gcc":
+        return f") {version}".encode() if version else b"GCC: ("
+    return b""

@@ -7,7 +7,7 @@ _INPUT_ENDINGS = (*C_AND_CXX_ENDINGS, ".o", ".obj", ".lo", ".a", ".so", ".dll", 
 _HEADER_ENDINGS = (".h", ".hh", ".hpp", ".hxx")
 _TEXT_OPTIONS = {"-E", "-S", "-M", "-MM"}
 """With one of these, the compiler writes text that a script may read."""
-_NO_OBJECT_OPTIONS = {*_TEXT_OPTIONS, "-fsyntax-only"}
+_NO_OBJECT_OPTIONS = {*_TEXT_OPTIONS, "-fsyntax-only", "--analyze"}
 _STATIC_OPTIONS = {"-static", "--static", "-static-pie", "-r"}
 _OPTIONS_WITH_VALUE = {
     *("-o", "-MF", "-MT", "-include", "-imacros"),
@@ -89,10 +89,12 @@ class CommandLine:
         has_c_library = _WITHOUT_C_LIBRARY.isdisjoint(self.words) or not _C_LIBRARIES.isdisjoint(
             self.words
         )
-        if not self.links_binary or not has_c_library:
-            return False
+        return self.links_binary and has_c_library and not self.names_other_target(bits)
+
+    def names_other_target(self, bits: int) -> bool:
+        """Return whether an option, such as -m32 or --target, may aim it at another platform."""
         target_options = {word for word in self.words if word.startswith(_OTHER_TARGET_OPTIONS)}
-        return target_options <= {f"-m{bits}"}
+        return not target_options <= {f"-m{bits}"}
 
     def list_values(self, option: str) -> list[str]:
         """Return the values of a short option, whether it is written `-Lx` or `-L x`."""

@@ -56,8 +56,7 @@ def _run_with_cell_changes(
     is_on_project = line.makes_code and not line.is_probe
     if is_on_project and orders.work and line.sources:
         log_compilation(line, orders.work)
-    if is_on_project and orders.link_log and line.links:
-        tags.log_link(line, orders.link_log, orders.work)
+    _log_link_or_assembly(orders, line)
 
     compiler = _complete_compiler(orders, tool, line)
     words = [
@@ -80,6 +79,18 @@ def _run_with_cell_changes(
         if additions.only_sources:
             return _compile_separately(additions, compiler, CommandLine(words), orders.work)
     return start_tool([*compiler, *words])
+
+
+def _log_link_or_assembly(orders: DriverOrders, line: CommandLine) -> None:
+    writes_assembly = "-S" in line.words and bool(line.sources)
+    if not orders.link_log or line.is_probe or not (line.links or writes_assembly):
+        return
+    from manycell.driver import link_log
+
+    if writes_assembly:
+        link_log.log_assembly(orders.link_log, line)
+    else:
+        link_log.log_link(orders.link_log, line, orders.work)
 
 
 def list_common_flags(orders: DriverOrders) -> list[str]:
@@ -105,8 +116,8 @@ def _complete_compiler(orders: DriverOrders, tool: RealTool, line: CommandLine) 
     compiler = list(tool.command)
     if line_tables.wants_line_flags(line):
         compiler += orders.line_flags
-    if orders.tags_objects and tags.wants_tag(line):
-        compiler.append(tags.TAG_FLAG)
+    if line.makes_code and tool is not orders.tools.get("fortran") and tags.needs_tag(orders, line):
+        compiler += orders.tag_flags
     if tool.needs_lld_for_lto and any(word.startswith("-flto") for word in line.words):
         compiler += ["-fuse-ld=lld", "-Qunused-arguments"]
     return compiler

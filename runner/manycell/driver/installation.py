@@ -10,12 +10,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.driver import bypass, tags, utilities
-from manycell.driver.command_line import PROBE_VARIABLE
+from manycell.driver.command_line import C_AND_CXX_ENDINGS, PROBE_VARIABLE
 from manycell.driver.compiling import find_matrix_flags, list_common_flags
 from manycell.driver.orders import (
     COMPILER_ROLES,
     Additions,
     DriverOrders,
+    LinkLog,
     ProgramAdapter,
     RealTool,
     SortedFlags,
@@ -57,8 +58,6 @@ _PROBE_SHORTCUT = """case "$mc_parent: $* " in
         exec {compiler} "$@" {flags};;
     esac;;
 esac"""
-# What configure compiles may be a program of the project, which the tests use.
-_TAGGING = f'case "$* " in *".c "*|*".cc "*|*".cpp "*) set -- {tags.TAG_FLAG} "$@";; esac'
 # A gcc that a build names by its path, as for a generator, looks for `as` and `ld` on PATH.
 _HOST_TOOL_SHORTCUT = 'case ${{0##*/}}:${{COLLECT_GCC-}} in {role}:?*) exec {tool} "$@";; esac'
 _COPY_SHORTCUT = 'case "$* " in *".exe "*) ;; *) exec {copier} "$@";; esac'
@@ -115,7 +114,7 @@ def install_cell_driver(
     adapter: ProgramAdapter | None,
     additions: Sequence[Additions],
     work: Path,
-    build_tree: Path,
+    link_log: LinkLog,
     name: str = CELL_STUBS,
 ) -> dict[str, Path]:
     """Install a driver with a cell's changes in its folder `work`, and return the stubs by role."""
@@ -130,7 +129,7 @@ def install_cell_driver(
     orders.adapter = adapter
     orders.additions = tuple(additions)
     orders.work = str(work)
-    orders.link_log = str(build_tree / tags.LOG_NAME)
+    orders.link_log = link_log
     folder = work / name
     files = _render_files(with_host_tools, orders, folder) | bypass.FILES
     for role in of_host:
@@ -145,11 +144,12 @@ def _make_orders(toolset: Toolset) -> DriverOrders:
     for role, command in toolset.commands.items():
         words = tuple(map(str, command.words))
         tools[role] = RealTool(command=words, needs_lld_for_lto=command.needs_lld_for_lto)
+    is_elf = toolset.platform.system.binary_format == "ELF"
     return DriverOrders(
         tools=tools,
         bits=toolset.platform.bits,
         line_flags=_choose_line_flags(toolset),
-        tags_objects=toolset.platform.system.binary_format == "ELF",
+        tag_flags=tags.FLAGS_BY_FAMILY[toolset.family] if is_elf else (),
     )
 
 
@@ -223,7 +223,8 @@ def _needs_driver(role: str, orders: DriverOrders) -> bool:
 def _render_host_tool_shortcut(role: str, command: ToolCommand) -> str:
     """Return the shell that gives the host's gcc its own tool, where the cell has another."""
     of_host = machine.find_host_program(role) if role in ("as", "ld") else None
-    if not of_host or of_host.resolve() == Path(command.words[0]).resolve():
+    program, *options = command.words
+    if not of_host or (of_host.resolve() == Path(program).resolve() and not options):
         return ""
     return _HOST_TOOL_SHORTCUT.format(role=role, tool=quote_command([of_host]))
 
@@ -242,11 +243,20 @@ def _render_shortcuts(role: str, command: ToolCommand, orders: DriverOrders) -> 
     has_link_flags = matrix_flags is not None and any(vars(matrix_flags.for_links).values())
     for_probes = _PROBE_SHORTCUT.format(
         pattern='*" -"[cE]" "*' if has_link_flags or _changes_probe_links(orders) else "*",
-        tagging=_TAGGING if orders.tags_objects else "",
+        tagging=_render_tagging(role, orders),
         compiler=quote_command([*command.words, *own_flags.defaults]),
         flags=quote_command([*own_flags.deciding, *common_flags]),
     )
     return [for_questions, for_probes]
+
+
+def _render_tagging(role: str, orders: DriverOrders) -> str:
+    """Return the shell that tags what configure compiles, which may be a helper of the tests."""
+    has_own_mark = orders.link_log is not None and orders.link_log.own_mark
+    if not orders.tag_flags or has_own_mark or role == "fortran":
+        return ""
+    pattern = "|".join(f'*"{ending} "*' for ending in C_AND_CXX_ENDINGS)
+    return f'case "$* " in {pattern}) set -- {quote_command(orders.tag_flags)} "$@";; esac'
 
 
 def _changes_probe_links(orders: DriverOrders) -> bool:

@@ -3,15 +3,14 @@
 import os
 
 from manycell.artifacts import elf, magic
-from manycell.driver import tags
+from manycell.driver import link_log
 from manycell.driver.command_line import CommandLine, is_probe_file
 from manycell.driver.orders import COMPILER_ROLES, DriverOrders
 from manycell.driver.spawning import become_tool
 
-# With one of these, a shared library may be for a loader that has no C library, such as firmware.
-_WITHOUT_C_LIBRARY = ("-T", "--script", "-nostdlib", "--no-undefined", "defs", "-zdefs")
+# Such a library may be firmware, whose script has no place for more sections.
+_SCRIPT_OPTIONS = ("-T", "--script")
 _PARTIAL_LINK_OPTIONS = {"-r", "-i", "-Ur", "--relocatable"}
-_ELF_HEADER_SIZE = 64
 
 
 def run_linker(orders: DriverOrders, arguments: list[str]) -> int:
@@ -19,12 +18,12 @@ def run_linker(orders: DriverOrders, arguments: list[str]) -> int:
     line = CommandLine(arguments)
     # A gcc that a build names by its path finds its linker on PATH.
     calling_compiler = os.environ.get("COLLECT_GCC")
-    if not calling_compiler and line.inputs and not line.is_probe:
-        tags.log_link(line, orders.link_log, orders.work)
+    if orders.link_log and not calling_compiler and line.inputs and not _is_probe(line):
+        link_log.log_link(orders.link_log, line, orders.work)
 
     objects: list[str] = []
     is_cells_link = not calling_compiler or _is_cells_compiler(orders, calling_compiler)
-    if is_cells_link and _can_call_c_library(line) and not _is_probe(line):
+    if is_cells_link and _runs_constructors(line) and not _is_probe(line):
         for additions in orders.additions:
             objects += [file for file in additions.objects if _fits_link(file, line)]
     return become_tool([*orders.tools["ld"].command, *objects, *arguments])
@@ -41,13 +40,13 @@ def _is_probe(line: CommandLine) -> bool:
     return line.is_probe or is_probe_file(line.output)
 
 
-def _can_call_c_library(line: CommandLine) -> bool:
+def _runs_constructors(line: CommandLine) -> bool:
     if not _PARTIAL_LINK_OPTIONS.isdisjoint(line.words):
         return False
     if "-lc" in line.words:
         return True
     is_shared = "-shared" in line.words or "--shared" in line.words
-    return is_shared and not any(word.startswith(_WITHOUT_C_LIBRARY) for word in line.words)
+    return is_shared and not any(word.startswith(_SCRIPT_OPTIONS) for word in line.words)
 
 
 def _fits_link(file: str, line: CommandLine) -> bool:
@@ -58,7 +57,7 @@ def _fits_link(file: str, line: CommandLine) -> bool:
 
 
 def _read_target(file: str) -> tuple[bool, int] | None:
-    start = magic.read_start(file, _ELF_HEADER_SIZE)
+    start = magic.read_start(file, elf.HEADER_SIZE)
     if not elf.is_object(start):
         return None
     return elf.is_64_bit(start), elf.ElfHeader(start).machine

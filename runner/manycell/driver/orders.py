@@ -2,7 +2,9 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from msgspec import Struct as Record
+    from msgspec import Struct
+
+    Record = Struct
 else:
     # SimpleNamespace takes the same keyword arguments as a Struct, and costs nothing to import.
     from types import SimpleNamespace as Record
@@ -113,6 +115,15 @@ class Additions(Record):
     """The last argument for the delegate's `run_compiler`."""
 
 
+class LinkLog(Record):
+    """Where a cell's driver logs its links, and how it knows the cell's own code in them."""
+
+    path: str
+    """It lies in the build tree, and so lasts as long as the build's binaries."""
+    own_mark: bytes = b""
+    """A part of the mark that the cell's compiler leaves, if code with that mark needs no tag."""
+
+
 class DriverOrders(Record):
     """The driver's configuration. Each folder of stubs has one."""
 
@@ -122,11 +133,10 @@ class DriverOrders(Record):
     """The width of the cell's pointers."""
     line_flags: tuple[str, ...] = ()
     """The flags that put the sources' line numbers into a binary, where binaries can hold them."""
-    tags_objects: bool = False
-    """Whether the cell's objects can hold the tag that `tags` describes."""
+    tag_flags: tuple[str, ...] = ()
+    """The flags that tag an object as the driver's, where objects can hold a tag; see `tags`."""
     adapter: ProgramAdapter | None = None
     additions: tuple[Additions, ...] = ()
     work: str = ""
     """The cell's folder, which has the log. It is empty for compilers that cells share."""
-    link_log: str = ""
-    """The path of the log of links, which lasts as long as the build's binaries."""
+    link_log: LinkLog | None = None

@@ -1,8 +1,10 @@
 """Installing a cell's own driver, with the matrix's flags and the paths of its dependencies."""
 
-from manycell.axes import combine_contributions
+from manycell.artifacts.marks import spell_part_of_mark
+from manycell.axes import COMPILER, SANITIZER, combine_contributions
 from manycell.builders.environment import split_flag_variable
-from manycell.driver.orders import Additions, MatrixFlags, NvccFlags
+from manycell.driver.link_log import LOG_NAME
+from manycell.driver.orders import Additions, LinkLog, MatrixFlags, NvccFlags
 from manycell.pipeline.plan import Plan
 from manycell.platforms.platform import Platform
 from manycell.provision.native_deps import SearchPaths
@@ -24,10 +26,17 @@ def install_driver(
 ) -> Compilers:
     """Return the compilers behind the cell's own driver."""
     adapter = runtime.adapter if runtime else None
+    flag_additions = _list_flag_additions(plan)
+    changes_code = any([flag_additions, plan.cell[SANITIZER], runtime and runtime.libc])
+    link_log = LinkLog(
+        path=str(plan.folders.build_tree / LOG_NAME),
+        own_mark=b"" if changes_code else _choose_own_mark(plan),
+    )
     for_cell = compilers.with_cell_driver(
         adapter=adapter,
-        additions=[*_list_flag_additions(plan), *additions],
+        additions=[*flag_additions, *additions],
         nvcc=toolkit.nvcc if toolkit else None,
+        link_log=link_log,
         folders=plan.folders,
         provisioner=provisioner,
     )
@@ -39,11 +48,21 @@ def install_driver(
         adapter=adapter,
         additions=additions,
         nvcc=None,
+        link_log=link_log,
         folders=plan.folders,
         provisioner=provisioner,
         name="compilers-for-build",
     )
     return for_build.add_for_build_variables(for_cell, for_host)
+
+
+def _choose_own_mark(plan: Plan) -> bytes:
+    """Return a part of the mark that the cell's compiler leaves, if that is known."""
+    # A compiler of the user's own may be a derivative that has another mark.
+    if plan.settings.compilers:
+        return b""
+    compiler = plan.cell[COMPILER]
+    return spell_part_of_mark(compiler.reported_family, compiler.version)
 
 
 def make_additions_for_deps(

@@ -11,8 +11,8 @@ from manycell.builders.environment import BuildEnvironment
 from manycell.model import events
 from manycell.model.failures import Failure, FailureKind
 from manycell.model.results import Binary, Conclusion
-from manycell.pipeline.bypassed_code import check_built_binaries
 from manycell.pipeline.dependencies import DependencyResolver
+from manycell.pipeline.foreign_code import check_built_binaries
 from manycell.pipeline.products import Provisioned
 from manycell.pipeline.stages import StageContext, StageResult
 from manycell.pyenv.virtualenvs import Venv

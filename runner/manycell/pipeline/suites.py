@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from manycell.model import events
 from manycell.model.results import FAILING_OUTCOMES, Benchmark, Conclusion, Stage, Test
 from manycell.model.status import EXECUTE_STAGE_NAME
-from manycell.pipeline.bypassed_code import BypassGuard
+from manycell.pipeline.foreign_code import ForeignCodeGuard
 from manycell.pipeline.kept_files import FileKeeper
 from manycell.pipeline.pass_cache import PassCache
 from manycell.pipeline.ports import PortInUse, PortWatch
@@ -160,7 +160,7 @@ def _run_and_conclude(
     context: SuiteContext, recorder: SuiteRecorder, prepared: PreparedCell
 ) -> Conclusion:
     """Run a suite, and return how its stage has ended."""
-    guard = BypassGuard(prepared.provisioned)
+    guard = ForeignCodeGuard(prepared.provisioned)
 
     def restore_files() -> None:
         context.restore_files()

@@ -20,7 +20,7 @@ from manycell.driver.installation import (
     install_shared_driver,
     is_driver_available,
 )
-from manycell.driver.orders import Additions, ProgramAdapter
+from manycell.driver.orders import Additions, LinkLog, ProgramAdapter
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
@@ -96,8 +96,6 @@ class Compilers(Struct, frozen=True, dict=True):
     """Variables such as CC_FOR_BUILD, which name the compilers for the host."""
     for_build_key: str = ""
     """A key that changes when those compilers do."""
-    are_mixed: bool = False
-    """Whether C++ comes from another family than C."""
     toolset: Toolset | None = None
     """The real tools behind `tools`. It is None on a host that has no driver."""
     unchanged: "Compilers | None" = None
@@ -137,6 +135,7 @@ class Compilers(Struct, frozen=True, dict=True):
         adapter: ProgramAdapter | None,
         additions: Sequence[Additions],
         nvcc: Path | None,
+        link_log: LinkLog,
         folders: CellFolders,
         provisioner: Provisioner,
         name: str = CELL_STUBS,
@@ -155,7 +154,7 @@ class Compilers(Struct, frozen=True, dict=True):
             host_compiler = link / self.tools["cxx"].name
             commands["nvcc"] = ToolCommand(words=(nvcc,), env={"NVCC_CCBIN": str(host_compiler)})
         toolset = replace(self.toolset, commands=commands)
-        stubs = install_cell_driver(toolset, adapter, additions, work, folders.build_tree, name)
+        stubs = install_cell_driver(toolset, adapter, additions, work, link_log, name)
 
         changes_key = compute_key(adapter, additions)
         env = self.env | bypass.make_variables(link, folders.build_tree)

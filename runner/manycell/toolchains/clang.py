@@ -118,6 +118,7 @@ class Clang(Toolchain, frozen=True):
         commands = self._fetch_llvm_tools(provisioner)
         if not self.host_clang:
             commands = gcc.keep_plain_path(commands, provisioner)
+        for_cmake = _list_archivers_for_cmake(commands)
         gnu = self.gnu.prepare(provisioner) if self.gnu else Compilers(tools={}, origin="")
         for role in ("fortran", *BINUTILS):
             if role in gnu.tools:
@@ -134,7 +135,7 @@ class Clang(Toolchain, frozen=True):
         toolset = Toolset(platform=platform, family="clang", commands=commands)
         origin = "host" if self.host_clang else "conda-forge"
         compilers = make_compilers(toolset, origin, provisioner)
-        return replace(compilers, libraries=gnu.libraries, ldflags=ldflags)
+        return replace(compilers, libraries=gnu.libraries, ldflags=ldflags, cmake=for_cmake)
 
     def _fetch_llvm_tools(self, provisioner: Provisioner) -> dict[str, ToolCommand]:
         """Return clang, clang++ and the binary utilities beside them, by role."""
@@ -165,6 +166,17 @@ class Clang(Toolchain, frozen=True):
         target = f"--target={self.request.platform.triple}"
         # A call that only compiles would warn of the options for the linker.
         return command.with_options(target, "-fuse-ld=lld", *library_options, "-Qunused-arguments")
+
+
+def _list_archivers_for_cmake(llvm_tools: dict[str, ToolCommand]) -> dict[str, str]:
+    """Return the variables for link-time optimisation. CMake would take any llvm-ar from PATH."""
+    variables = {}
+    for role in ("ar", "ranlib"):
+        if role in llvm_tools:
+            for language in ("C", "CXX"):
+                name = f"CMAKE_{language}_COMPILER_{role.upper()}"
+                variables[name] = Path(llvm_tools[role].words[0]).as_posix()
+    return variables
 
 
 def _escape_folder_in_config_files(folder: Path, launcher: Launcher) -> None:

@@ -28,6 +28,7 @@ DEFAULT_VERSION = 14
 """The version that is fetched for a cell that names none."""
 NEWEST_VERSION = 16
 """The newest version that is known to be available."""
+_BINUTILS_OPTIONS_FOR_32_BITS = {"as": ("--32",), "ld": ("-m", "elf_i386")}
 
 
 def choose_gcc(request: CompilerRequest) -> Toolchain:
@@ -155,6 +156,9 @@ class MultilibGcc(Toolchain, frozen=True):
         commands.pop("fortran", None)
         commands["c"] = commands["c"].with_options(*c_options)
         commands["cxx"] = commands["cxx"].with_options(*cxx_options)
+        for role, options in _BINUTILS_OPTIONS_FOR_32_BITS.items():
+            if role in commands:
+                commands[role] = commands[role].with_options(*options)
 
         toolset = Toolset(platform=platform, family="gcc", commands=commands)
         compilers = make_compilers(toolset, compilers_64.origin, provisioner)

@@ -4,8 +4,6 @@ import shutil
 from functools import partial
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from manycell.axes.libc import Libc
 from manycell.driver.installation import ToolCommand, Toolset
 from manycell.platforms.platform import DEBIAN_13_CODENAME, Platform
@@ -55,8 +53,7 @@ class MuslToolchain(Toolchain, frozen=True):
             # CMake tries the C++ compiler even in a project that has no use for it.
             commands["cxx"] = commands["c"]
         toolset = Toolset(platform=platform, family=family, commands=commands)
-        compilers = make_compilers(toolset, origin, provisioner)
-        return replace(compilers, are_mixed=self.has_cxx)
+        return make_compilers(toolset, origin, provisioner)
 
 
 def make_default_musl_toolchain(platform: Platform) -> MuslToolchain:

@@ -9,12 +9,10 @@ from samples import LINUX
 
 from manycell.driver.installation import ToolCommand, Toolset, install_cell_driver
 from manycell.driver.log import read_compilations
-from manycell.driver.orders import Additions, MatrixFlags, ProgramAdapter
-from manycell.driver.tags import TAG_FLAG
+from manycell.driver.orders import Additions, LinkLog, MatrixFlags, ProgramAdapter
 from manycell.toolchains.flag_sorting import sort_flags
 
-# The tag has tests of its own.
-PRINTS_ITS_WORDS = f'#!/bin/sh\necho "$*" | sed "s/{TAG_FLAG} //"\nexit "${{CODE-0}}"\n'
+PRINTS_ITS_WORDS = '#!/bin/sh\necho "$*"\nexit "${CODE-0}"\n'
 
 
 @pytest.fixture
@@ -27,9 +25,10 @@ def work(tmp_path_factory):
     return folder
 
 
-def call_compiler(work, words, *additions, adapter=None, **variables):
+def call_compiler(work, words, *additions, adapter=None, own_mark=b"GCC", **variables):
     toolset = Toolset(LINUX, "gcc", {"c": ToolCommand((work / "real",))})
-    stubs = install_cell_driver(toolset, adapter, additions, work, work)
+    link_log = LinkLog(path=str(work / "links"), own_mark=own_mark)
+    stubs = install_cell_driver(toolset, adapter, additions, work, link_log)
     return subprocess.run(
         [stubs["c"], *words.split()],
         cwd=work,
@@ -47,13 +46,23 @@ def test_line_flags_come_before_the_builds_own_and_an_instruments_after(work):
 @pytest.mark.parametrize(
     ("words", "is_tagged"),
     [
-        *[("-c a.c", True), ("-S a.cpp", True), ("-x c -c -", True), ("conftest.c", True)],
-        *[("-E a.c", False), ("-c a.S", False), ("a.o", False)],
+        *[("-c a.c", True), ("-x c -c -", True), ("conftest.c", True)],
+        *[
+            ("-E a.c", False),
+            ("-S a.c", False),
+            ("-m32 -c a.c", False),
+            ("-c a.S", False),
+            ("a.o", False),
+        ],
     ],
 )
 def test_only_a_compilation_of_c_or_cxx_gets_the_tag(work, words, is_tagged):
-    (work / "real").write_text('#!/bin/sh\necho "$*"')
-    assert (TAG_FLAG in call_compiler(work, words).stdout) == is_tagged
+    assert ("-frecord" in call_compiler(work, words, own_mark=b"").stdout) == is_tagged
+
+
+def test_the_compilers_own_mark_serves_as_the_tag_unless_it_is_turned_off(work):
+    assert "-frecord" not in call_compiler(work, "-c a.c").stdout
+    assert "-frecord" in call_compiler(work, "-fno-ident -c a.c").stdout
 
 
 def test_a_verbose_compilation_is_not_taken_for_a_question(work):

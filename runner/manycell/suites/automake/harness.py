@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from manycell.artifacts import magic
 from manycell.model.results import FAILING_OUTCOMES, Conclusion, Test
 from manycell.suites import run_marker
 from manycell.suites.automake import hooks, listing
@@ -112,10 +113,18 @@ class AutomakeHarness(Harness):
         tests = [test for test in results.values() if test.id != context.name]
         if tests and all(test.message == _NOT_RUN_BY_MAKE for test in tests):
             return Conclusion("partial", "`make check` has run none of the project's TESTS")
-        has_run_code = run_marker.take_mark(self.testbed.folders)
+        has_run_code = run_marker.take_mark(self.testbed.folders) or self._has_run_binary(results)
         if has_run_code or context.test_globs or list_failed(results):
             return super().conclude(results)
         return self._conclude_without_code() or super().conclude(results)
+
+    def _has_run_binary(self, results: Results) -> bool:
+        """Return whether a test that has run is itself a binary, which may leave no mark."""
+        return any(
+            magic.is_compiled(program.folder / program.name)
+            for program in self._programs.values()
+            if program.id in results and results[program.id].outcome != "skipped"
+        )
 
     def _conclude_without_code(self) -> Conclusion | None:
         """Return the status of a `make check` that has passed without running the cell's code.

@@ -255,8 +255,14 @@ static void note_backtrace(const char *name, void *address) {
 }
 
 static void dump_python_stack(void) {
-    if (getpid() == owner)
-        raise(SIGURG);
+    sigset_t urgent;
+    if (getpid() != owner)
+        return;
+    /* The threads of a pool often block all signals. */
+    sigemptyset(&urgent);
+    sigaddset(&urgent, SIGURG);
+    sigprocmask(SIG_UNBLOCK, &urgent, NULL);
+    raise(SIGURG);
 }
 
 /* After a call of a bad pointer nothing can be unwound, so the call is taken back. */

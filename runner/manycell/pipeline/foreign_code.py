@@ -1,6 +1,6 @@
 """Failing a cell whose tests would use code that was compiled past its driver.
 
-Such code has neither the cell's compiler nor its flags. It is known by the stamp that
+Such "foreign" code has neither the cell's compiler nor its flags. It is known by the stamp that
 `driver.bypass` gives it, or else through `provenance`. A program for the host may be a generator,
 so that fails the cell only if a suite runs it or makes it.
 """
@@ -57,24 +57,25 @@ def check_built_binaries(provisioned: Provisioned, output: BuildOutput) -> dict[
     if not provisioned.recipe.system.compiles or not provisioned.build.compilers.toolset:
         return {}
     finder = ForeignCodeFinder(provisioned)
-    loadable = [
-        file for file in output.files if not magic.read_start(file).startswith(magic.ARCHIVE)
-    ]
     checked = output.files
     if not output.wheel:
-        checked = [file for file in loadable if not _is_host_program(file)]
+        checked = [
+            file for file in checked if not (magic.is_archive(file) or _is_host_program(file))
+        ]
     found = list(filter(None, map(finder.find_code_in, checked)))
     found = found or finder.provenance.list_linked_code()
     if found:
         return {_describe_code(code): _make_failure(code.compiler) for code in found}
 
-    others = "" if finder.is_bypass_harmless else finder.provenance.name_other_compilers(loadable)
+    others = (
+        "" if finder.is_bypass_harmless else finder.provenance.name_other_compilers(output.files)
+    )
     if others:
         return {f"the binaries were made by {others}, {_MESSAGE_ENDING}": _make_failure(others)}
     return {}
 
 
-class BypassGuard:
+class ForeignCodeGuard:
     """Finds out whether one suite runs or makes a binary whose code has bypassed the driver."""
 
     def __init__(self, provisioned: Provisioned) -> None:
@@ -86,14 +87,14 @@ class BypassGuard:
         self._earlier_binaries: dict[Path, FileIdentity] = {}
         """The other binaries with foreign code that were there before the suite."""
         self._earlier_compilations = 0
-        self._earlier_links = 0
+        self._earlier_link_log_length = 0
 
     def prepare_files(self) -> None:
         """Replace each foreign host program with a script that notes its start, and fails."""
         self._started_log.unlink(missing_ok=True)
         finder = ForeignCodeFinder(self._provisioned)
         self._earlier_compilations = len(finder.compilations)
-        self._earlier_links = finder.provenance.link_count
+        self._earlier_link_log_length = finder.provenance.log_length
         for file, code in self._find_foreign_binaries(finder).items():
             if _is_host_program(file):
                 self._replace_program(file, code)
@@ -128,7 +129,7 @@ class BypassGuard:
             # A temporary binary may be another tool's, such as a JIT's.
             if is_new and not file.is_relative_to(self._folders.tmp):
                 found.append(code)
-        found = found or finder.provenance.list_linked_code(self._earlier_links)
+        found = found or finder.provenance.list_linked_code(self._earlier_link_log_length)
         # If the project is a compiler, its tests use what it makes of their sources.
         return [code for code in found if code.compiler != UNKNOWN_COMPILER]
 

@@ -1,0 +1,153 @@
+"""The log of a cell's links, with the inputs of each that lack the tag of `tags`.
+
+Each line is a Python dict, with the fields of an `Entry`.
+"""
+
+import os
+import struct
+
+from manycell.artifacts import archives, elf, magic
+from manycell.driver.command_line import C_AND_CXX_ENDINGS, CommandLine
+from manycell.driver.orders import LinkLog, Record
+from manycell.driver.tags import TAG_SECTION
+
+LOG_NAME = "manycell-links.log"
+# The start-up code that a compiler adds to each link.
+_START_UP_SOURCES = {"crtstuff.c", "init.c", "elf-init.c", "abi-note.c", "static-reloc.c"}
+_DAMAGE = (struct.error, ValueError, IndexError)
+
+
+class UntaggedFile(Record):
+    """An object, a library or a program with code that lacks the tag."""
+
+    path: str
+    sources: list[str]
+    """The base names of that code's C and C++ sources."""
+    comment: str
+    """The marks of its compilers."""
+
+
+class Entry(Record):
+    """One link, or one command that writes assembly."""
+
+    output: str
+    """The real path."""
+    untagged_inputs: list[UntaggedFile]
+    assembly_sources: list[str]
+    """The sources that became assembly, which gets no tag because scripts read it."""
+
+
+def log_link(log: LinkLog, line: CommandLine, work: str) -> None:
+    """Add a link to the log. Of its inputs, only those in the folder `work` are read."""
+    inside = os.path.join(os.path.realpath(work), "")
+    untagged = []
+    for path in _list_linked_files(line):
+        if path.startswith(inside):
+            found = describe_untagged(path, _read_untagged_objects(path, log.own_mark))
+            if found.sources:
+                untagged.append(vars(found))
+    _append_entry(log, line, untagged, [])
+
+
+def log_assembly(log: LinkLog, line: CommandLine) -> None:
+    """Add a command with -S to the log."""
+    _append_entry(log, line, [], [os.path.basename(source) for source in line.sources])
+
+
+def _append_entry(
+    log: LinkLog, line: CommandLine, untagged: list[dict[str, object]], sources: list[str]
+) -> None:
+    output = os.path.realpath(line.output or "a.out")
+    entry = {"output": output, "untagged_inputs": untagged, "assembly_sources": sources}
+    try:
+        # One unbuffered write, since links run side by side.
+        with open(log.path, "ab", buffering=0) as opened:
+            opened.write(f"{entry!a}\n".encode())
+    except OSError:
+        # A test may link as a user who cannot write here.
+        return
+
+
+def read_log(build_tree: str | os.PathLike[str]) -> list[Entry]:
+    """Return the entries in their order."""
+    import ast
+
+    path = os.path.join(build_tree, LOG_NAME)
+    if not os.path.exists(path):
+        return []
+    entries = []
+    with open(path, encoding="ascii") as log:
+        for fields in map(ast.literal_eval, log):
+            fields["untagged_inputs"] = [UntaggedFile(**file) for file in fields["untagged_inputs"]]
+            entries.append(Entry(**fields))
+    return entries
+
+
+def describe_untagged(path: str, contents: list[bytes]) -> UntaggedFile:
+    """Return the sources and the marks of some ELF files, which `path` holds."""
+    sources = []
+    comments = set()
+    for content in contents:
+        try:
+            names = elf.list_source_names(content)
+            comment = elf.read_section(content, b".comment")
+        except _DAMAGE:
+            # A test may have damaged the file on purpose.
+            continue
+        if not elf.is_object(content):
+            names = [name for name in names if name not in _START_UP_SOURCES]
+        sources += [name for name in names if name.endswith(C_AND_CXX_ENDINGS)]
+        comments.add(comment.decode(errors="replace"))
+    return UntaggedFile(path=path, sources=sources, comment="\0".join(sorted(comments)))
+
+
+def _list_linked_files(line: CommandLine) -> list[str]:
+    """Return the real paths of the inputs, with those behind `-Wl,` and those that `-l` finds."""
+    files = list(line.inputs)
+    for word in line.words:
+        if word.startswith("-Wl,"):
+            files += [part for part in word.split(",") if part.endswith((".a", ".o"))]
+    folders = line.list_values("-L")
+    for name in line.list_values("-l"):
+        names = [name[1:]] if name.startswith(":") else [f"lib{name}.so", f"lib{name}.a"]
+        candidates = [f"{folder}/{file}" for folder in folders for file in names]
+        files += list(filter(os.path.isfile, candidates))[:1]
+
+    paths = [os.path.realpath(file) for file in files if os.path.isfile(file)]
+    for path in list(paths):
+        if magic.read_start(path).startswith(magic.THIN_ARCHIVE):
+            paths += _list_thin_members(path)
+    return paths
+
+
+def _list_thin_members(path: str) -> list[str]:
+    with open(path, "rb") as file:
+        try:
+            names = archives.list_thin_members(file.read())
+        except _DAMAGE:
+            return []
+    folder = os.path.dirname(path)
+    return [os.path.realpath(os.path.join(folder, os.fsdecode(name))) for name in names]
+
+
+def _read_untagged_objects(path: str, own_mark: bytes) -> list[bytes]:
+    """Return the objects that are not the cell's own in an object file or a static library."""
+    import mmap
+
+    start = magic.read_start(path, elf.HEADER_SIZE)
+    is_archive = start.startswith(magic.ARCHIVE)
+    if not is_archive and not elf.is_object(start):
+        return []
+    signs = [own_mark, TAG_SECTION] if own_mark else [TAG_SECTION]
+    contents = []
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        try:
+            members = archives.list_members(data) if is_archive else [(b"", slice(0, len(data)))]
+        except _DAMAGE:
+            # The linker will say that the library is damaged.
+            return []
+        for _, place in members:
+            # Both signs are near an object's end.
+            if all(data.rfind(sign, place.start, place.stop) < 0 for sign in signs):
+                contents.append(data[place])
+    return list(filter(elf.is_object, contents))
