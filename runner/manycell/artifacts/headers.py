@@ -1,5 +1,6 @@
 """The platform of a binary, as its first bytes tell it. Importing lief would take 0.5 s."""
 
+import os
 import struct
 from pathlib import Path
 
@@ -45,7 +46,7 @@ def is_binary_for(file: Path, platform: Platform) -> bool:
 
 def is_loadable_binary(file: Path) -> bool:
     """Return whether a file is a program or a shared library, and no link to one."""
-    if magic.is_named_like_object(file.name) or file.is_symlink() or not file.is_file():
+    if magic.is_named_like_object(file.name) or os.path.islink(file) or not os.path.isfile(file):
         return False
     return magic.is_compiled(file) and not magic.is_archive(file)
 

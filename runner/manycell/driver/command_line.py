@@ -21,10 +21,7 @@ PROBE_VARIABLE = "MANYCELL_PROBE"
 """A stub sets this if a script named `configure` has called it."""
 _WITHOUT_C_LIBRARY = {"-nostdlib", "-nodefaultlibs", "-nostartfiles", "-nolibc"}
 _C_LIBRARIES = {"-lc", "-lmsvcrt"}
-_OTHER_TARGET_OPTIONS = (
-    *("-m16", "-m31", "-m32", "-m64", "-mx32", "-mabi=", "-mfloat-abi="),
-    *("-target", "--target", "-arch"),
-)
+_WIDTH_OPTIONS = {"-m16", "-m31", "-m32", "-m64", "-mx32"}
 
 
 class CommandLine:
@@ -83,18 +80,18 @@ class CommandLine:
                     break
         return output
 
-    def links_usual_binary(self, bits: int) -> bool:
+    def links_usual_binary(self, bits: int, triple: str) -> bool:
         """Return whether it links with the C library, and names no other target than the cell's."""
         # libtool links C++ with -nostdlib, and names the C library itself.
         has_c_library = _WITHOUT_C_LIBRARY.isdisjoint(self.words) or not _C_LIBRARIES.isdisjoint(
             self.words
         )
-        return self.links_binary and has_c_library and not self.names_other_target(bits)
-
-    def names_other_target(self, bits: int) -> bool:
-        """Return whether an option, such as -m32 or --target, may aim it at another platform."""
-        target_options = {word for word in self.words if word.startswith(_OTHER_TARGET_OPTIONS)}
-        return not target_options <= {f"-m{bits}"}
+        if not self.links_binary or not has_c_library:
+            return False
+        if _WIDTH_OPTIONS.intersection(self.words) - {f"-m{bits}"}:
+            return False
+        targets = self.list_values("--target=") + self.list_values("-target")
+        return all(_is_same_target(target, triple) for target in targets)
 
     def list_values(self, option: str) -> list[str]:
         """Return the values of a short option, whether it is written `-Lx` or `-L x`."""
@@ -130,6 +127,12 @@ class CommandLine:
 def pair_with_previous(words: list[str]) -> list[tuple[str, str]]:
     """Return each word with the one before it, which is empty for the first."""
     return list(zip(["", *words], words, strict=False))
+
+
+def _is_same_target(target: str, triple: str) -> bool:
+    """Return whether a target is a triple such as x86_64-linux-gnu, perhaps with a vendor in it."""
+    processor, _, system = triple.partition("-")
+    return target.startswith(f"{processor}-") and target.endswith(f"-{system}")
 
 
 def is_probe_file(file: str) -> bool:

@@ -104,7 +104,7 @@ def list_common_flags(orders: DriverOrders) -> list[str]:
 
 def _list_added_objects(orders: DriverOrders, line: CommandLine) -> list[str]:
     words: list[str] = []
-    if line.links_usual_binary(orders.bits) and not line.is_probe:
+    if line.links_usual_binary(orders.bits, orders.triple) and not line.is_probe:
         for additions in orders.additions:
             for file in additions.objects:
                 words += ["-Xlinker", file]

@@ -148,6 +148,7 @@ def _make_orders(toolset: Toolset) -> DriverOrders:
     return DriverOrders(
         tools=tools,
         bits=toolset.platform.bits,
+        triple=toolset.platform.triple,
         line_flags=_choose_line_flags(toolset),
         tag_flags=tags.FLAGS_BY_FAMILY[toolset.family] if is_elf else (),
     )

@@ -131,6 +131,7 @@ class DriverOrders(Record):
     """The real tools by role, such as `c`, `cxx` or `strip`."""
     bits: int
     """The width of the cell's pointers."""
+    triple: str
     line_flags: tuple[str, ...] = ()
     """The flags that put the sources' line numbers into a binary, where binaries can hold them."""
     tag_flags: tuple[str, ...] = ()

@@ -21,7 +21,7 @@ _WITHOUT_MARK = {"-fno-ident", "-Qn"}
 
 def needs_tag(orders: DriverOrders, line: CommandLine) -> bool:
     """Return whether a command compiles C or C++ that could not be told from foreign code."""
-    if not orders.tag_flags or line.names_other_target(orders.bits):
+    if not orders.tag_flags:
         return False
     if orders.link_log and orders.link_log.own_mark and _WITHOUT_MARK.isdisjoint(line.words):
         return False

@@ -7,6 +7,7 @@ so that fails the cell only if a suite runs it or makes it.
 
 import os
 import shlex
+from contextlib import suppress
 from pathlib import Path
 
 from manycell.artifacts import elf, magic
@@ -67,9 +68,9 @@ def check_built_binaries(provisioned: Provisioned, output: BuildOutput) -> dict[
     if found:
         return {_describe_code(code): _make_failure(code.compiler) for code in found}
 
-    others = (
-        "" if finder.is_bypass_harmless else finder.provenance.name_other_compilers(output.files)
-    )
+    if finder.is_bypass_harmless:
+        return {}
+    others = finder.provenance.name_other_compilers(output.files)
     if others:
         return {f"the binaries were made by {others}, {_MESSAGE_ENDING}": _make_failure(others)}
     return {}
@@ -142,9 +143,11 @@ class ForeignCodeGuard:
         )
         found = {}
         for file in filter(is_loadable_binary, self._folders.walk_generated_files()):
-            code = find_code_in(file)
-            if code:
-                found[file] = code
+            # A process that a test has left may still be deleting its files.
+            with suppress(FileNotFoundError):
+                code = find_code_in(file)
+                if code:
+                    found[file] = code
         return found
 
     def _replace_program(self, file: Path, code: ForeignCode) -> None:

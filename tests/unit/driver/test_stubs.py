@@ -50,7 +50,6 @@ def test_line_flags_come_before_the_builds_own_and_an_instruments_after(work):
         *[
             ("-E a.c", False),
             ("-S a.c", False),
-            ("-m32 -c a.c", False),
             ("-c a.S", False),
             ("a.o", False),
         ],
@@ -58,6 +57,23 @@ def test_line_flags_come_before_the_builds_own_and_an_instruments_after(work):
 )
 def test_only_a_compilation_of_c_or_cxx_gets_the_tag(work, words, is_tagged):
     assert ("-frecord" in call_compiler(work, words, own_mark=b"").stdout) == is_tagged
+
+
+@pytest.mark.parametrize(
+    ("options", "is_added"),
+    [
+        *[("-m64 -mabi=ms", True), ("--target=x86_64-unknown-linux-gnu", True)],
+        *[
+            ("-nostdlib -lc", True),
+            ("-nostdlib", False),
+            ("-m32", False),
+            ("-target wasm32", False),
+        ],
+    ],
+)
+def test_an_instruments_object_goes_only_into_links_that_it_fits(work, options, is_added):
+    called = call_compiler(work, f"{options} a.o", Additions(objects=("added.o",)))
+    assert ("added.o" in called.stdout) == is_added
 
 
 def test_the_compilers_own_mark_serves_as_the_tag_unless_it_is_turned_off(work):
