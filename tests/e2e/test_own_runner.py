@@ -205,3 +205,14 @@ def test_a_lint_in_automakes_tests_does_not_stand_in_for_the_projects_others(tmp
     assert project.run().cell["status"] == "partial"
     project.edit("Makefile.am", "check_PROGRAMS = t", "bin_PROGRAMS = t\ntest: ; ./t")
     assert project.run().cell["status"] == "partial"
+
+
+@pytest.mark.qemu
+def test_a_program_is_seen_to_run_on_each_processor(tmp_path):
+    matrix = """
+        matrix: {arch: [aarch64, armv7l, ppc64le, riscv64]}
+        suites: {native: {kind: make}}
+    """
+    files = {"Makefile": "t:\ncheck: t ; ./t\n", "t.c": "int main(void) { return 0; }"}
+    ran = Project(tmp_path, matrix, files).run()
+    assert list(ran.statuses.values()) == ["passed"] * 4, ran
