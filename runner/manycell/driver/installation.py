@@ -33,8 +33,8 @@ STUBS_VARIABLE = "MANYCELL_COMPILERS"
 """The variable that names the folder of stubs on a cell's PATH."""
 CELL_STUBS = "compilers"
 """The name of the folder of stubs, inside the cell's folder."""
-DRIVER_VERSION = 3
-"""Increase this when the driver compiles the same command differently, so that cells rebuild."""
+DRIVER_VERSION = 4
+"""Increase this when the driver compiles or logs a command differently, so that cells rebuild."""
 
 _SCRIPT_NAME = ".driver.py"
 _SCRIPT = """import sys
