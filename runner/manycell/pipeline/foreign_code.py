@@ -137,12 +137,14 @@ class ForeignCodeGuard:
     def _find_foreign_binaries(self, finder: ForeignCodeFinder) -> dict[Path, ForeignCode]:
         if not self._provisioned.build.compilers.toolset:
             return {}
-        # Looking for a stamp means reading each binary whole.
-        find_code_in = (
-            finder.find_code_in if finder.compilations else finder.provenance.find_code_in
-        )
+        files = self._folders.walk_generated_files()
+        find_code_in = finder.find_code_in
+        if not finder.compilations:
+            # Nothing has a stamp. `--changed` takes each file that is opened for a test's input.
+            files = (file for file in files if os.access(file, os.X_OK))
+            find_code_in = finder.provenance.find_code_in
         found = {}
-        for file in filter(is_loadable_binary, self._folders.walk_generated_files()):
+        for file in filter(is_loadable_binary, files):
             # A process that a test has left may still be deleting its files.
             with suppress(FileNotFoundError):
                 code = find_code_in(file)
