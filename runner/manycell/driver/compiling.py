@@ -83,7 +83,7 @@ def _run_with_cell_changes(
 
 def _log_link_or_assembly(orders: DriverOrders, line: CommandLine) -> None:
     writes_assembly = "-S" in line.words and bool(line.sources)
-    if not orders.link_log or line.is_probe or not (line.links or writes_assembly):
+    if not orders.link_log or line.is_probe_link or not (line.links or writes_assembly):
         return
     from manycell.driver import link_log
 

@@ -4,7 +4,7 @@ import os
 
 from manycell.artifacts import elf, magic
 from manycell.driver import link_log
-from manycell.driver.command_line import CommandLine, is_probe_file
+from manycell.driver.command_line import CommandLine
 from manycell.driver.orders import COMPILER_ROLES, DriverOrders
 from manycell.driver.spawning import become_tool
 
@@ -18,12 +18,12 @@ def run_linker(orders: DriverOrders, arguments: list[str]) -> int:
     line = CommandLine(arguments)
     # A gcc that a build names by its path finds its linker on PATH.
     calling_compiler = os.environ.get("COLLECT_GCC")
-    if orders.link_log and not calling_compiler and line.inputs and not _is_probe(line):
+    if orders.link_log and not calling_compiler and line.inputs and not line.is_probe_link:
         link_log.log_link(orders.link_log, line, orders.work)
 
     objects: list[str] = []
     is_cells_link = not calling_compiler or _is_cells_compiler(orders, calling_compiler)
-    if is_cells_link and _runs_constructors(line) and not _is_probe(line):
+    if is_cells_link and _runs_constructors(line) and not line.is_probe_link:
         for additions in orders.additions:
             objects += [file for file in additions.objects if _fits_link(file, line)]
     return become_tool([*orders.tools["ld"].command, *objects, *arguments])
@@ -33,11 +33,6 @@ def _is_cells_compiler(orders: DriverOrders, path: str) -> bool:
     commands = [tool.command for role, tool in orders.tools.items() if role in COMPILER_ROLES]
     plain = [os.path.realpath(command[0]) for command in commands if len(command) == 1]
     return os.path.realpath(path) in plain
-
-
-def _is_probe(line: CommandLine) -> bool:
-    """Return whether a configure step links a trial program, whose source the linker never sees."""
-    return line.is_probe or is_probe_file(line.output)
 
 
 def _runs_constructors(line: CommandLine) -> bool:

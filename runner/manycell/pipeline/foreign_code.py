@@ -7,6 +7,7 @@ so that fails the cell only if a suite runs it or makes it.
 
 import os
 import shlex
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from manycell.model.results import Conclusion
 from manycell.pipeline.products import Provisioned
 from manycell.pipeline.provenance import UNKNOWN_COMPILER, ForeignCode, Provenance, needs_driver
 from manycell.system.files import read_text, write_atomic
-from manycell.system.keys import FileIdentity, identify_file
+from manycell.system.keys import FileStamp, stamp_file
 
 _CANNOT_EXECUTE = 126
 _MESSAGE_ENDING = "without the cell's compiler and flags"
@@ -77,30 +78,32 @@ def check_built_binaries(provisioned: Provisioned, output: BuildOutput) -> dict[
 
 
 class ForeignCodeGuard:
-    """Finds out whether one suite runs or makes a binary whose code has bypassed the driver."""
+    """Finds out whether each suite runs or makes a binary whose code has bypassed the driver.
+
+    It reads the build's files only as it is made. Later, `--changed` would take them for the tests'
+    inputs.
+    """
 
     def __init__(self, provisioned: Provisioned) -> None:
         self._provisioned = provisioned
         self._folders = provisioned.build.folders
         self._started_log = self._folders.work / "bypassed-programs"
-        self._replaced_programs: list[ForeignCode] = []
+        finder = ForeignCodeFinder(provisioned)
+        self._earlier_compilations = len(finder.compilations)
+        self._earlier_link_log_length = finder.provenance.log_length
+        built = self._find_foreign_binaries(finder, self._folders.walk_generated_files())
+        self._programs = [(file, code) for file, code in built.items() if _is_host_program(file)]
         """The host programs with foreign code. The log has the number of each that has started."""
-        self._earlier_binaries: dict[Path, FileIdentity] = {}
-        """The other binaries with foreign code that were there before the suite."""
-        self._earlier_compilations = 0
-        self._earlier_link_log_length = 0
+        self._earlier_files: dict[Path, FileStamp] = {}
 
     def prepare_files(self) -> None:
         """Replace each foreign host program with a script that notes its start, and fails."""
         self._started_log.unlink(missing_ok=True)
-        finder = ForeignCodeFinder(self._provisioned)
-        self._earlier_compilations = len(finder.compilations)
-        self._earlier_link_log_length = finder.provenance.log_length
-        for file, code in self._find_foreign_binaries(finder).items():
-            if _is_host_program(file):
-                self._replace_program(file, code)
-            else:
-                self._earlier_binaries[file] = identify_file(file)
+        for number, (file, code) in enumerate(self._programs):
+            # A temporary file of the build is gone by now.
+            if file.exists():
+                self._replace_program(file, number, code)
+        self._earlier_files = self._stamp_files()
 
     def conclude(self) -> Conclusion | None:
         """Return the suite's failure, if it has used code that has bypassed the driver."""
@@ -121,28 +124,40 @@ class ForeignCodeGuard:
         if not self._started_log.exists():
             return []
         numbers = read_text(self._started_log).split()
-        return [self._replaced_programs[int(number)] for number in numbers]
+        return [self._programs[int(number)][1] for number in numbers]
 
     def _list_new_code(self, finder: ForeignCodeFinder) -> list[ForeignCode]:
+        new_files = [
+            file
+            for file, file_stamp in self._stamp_files().items()
+            if self._earlier_files.get(file) != file_stamp
+        ]
         found = []
-        for file, code in self._find_foreign_binaries(finder).items():
-            is_new = self._earlier_binaries.get(file) != identify_file(file)
+        for file, code in self._find_foreign_binaries(finder, new_files).items():
             # A temporary binary may be another tool's, such as a JIT's.
-            if is_new and not file.is_relative_to(self._folders.tmp):
+            if not file.is_relative_to(self._folders.tmp):
                 found.append(code)
         found = found or finder.provenance.list_linked_code(self._earlier_link_log_length)
         # If the project is a compiler, its tests use what it makes of their sources.
         return [code for code in found if code.compiler != UNKNOWN_COMPILER]
 
-    def _find_foreign_binaries(self, finder: ForeignCodeFinder) -> dict[Path, ForeignCode]:
+    def _stamp_files(self) -> dict[Path, FileStamp]:
+        file_stamps = {}
+        for file in self._folders.walk_generated_files():
+            # It may be a link that leads nowhere.
+            with suppress(OSError):
+                file_stamps[file] = stamp_file(file)
+        return file_stamps
+
+    def _find_foreign_binaries(
+        self, finder: ForeignCodeFinder, files: Iterable[Path]
+    ) -> dict[Path, ForeignCode]:
         if not self._provisioned.build.compilers.toolset:
             return {}
-        files = self._folders.walk_generated_files()
-        find_code_in = finder.find_code_in
-        if not finder.compilations:
-            # Nothing has a stamp. `--changed` takes each file that is opened for a test's input.
-            files = (file for file in files if os.access(file, os.X_OK))
-            find_code_in = finder.provenance.find_code_in
+        # Looking for a stamp means reading each binary whole.
+        find_code_in = (
+            finder.find_code_in if finder.compilations else finder.provenance.find_code_in
+        )
         found = {}
         for file in filter(is_loadable_binary, files):
             # A process that a test has left may still be deleting its files.
@@ -152,14 +167,13 @@ class ForeignCodeGuard:
                     found[file] = code
         return found
 
-    def _replace_program(self, file: Path, code: ForeignCode) -> None:
+    def _replace_program(self, file: Path, number: int, code: ForeignCode) -> None:
         lines = [
             "#!/bin/sh",
-            f"echo {len(self._replaced_programs)} >> {shlex.quote(str(self._started_log))}",
+            f"echo {number} >> {shlex.quote(str(self._started_log))}",
             f"echo {shlex.quote(_describe_code(code))} >&2",
             f"exit {_CANNOT_EXECUTE}",
         ]
-        self._replaced_programs.append(code)
         status = file.stat()
         write_atomic(file, "\n".join(lines) + "\n", executable=True)
         # With another time, make would build the program again, or what it has generated.

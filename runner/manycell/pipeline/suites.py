@@ -71,8 +71,9 @@ def run_suites(prepared: PreparedCell, stages: StageRunner) -> None:
             stages.send(event)
         return
     PassCache.delete_saved_pass(plan)
+    guard = ForeignCodeGuard(prepared.provisioned)
     cache.watch_reads()
-    cache.save_if_passed(_run_each_suite(prepared, stages, cache))
+    cache.save_if_passed(_run_each_suite(prepared, stages, cache, guard))
 
 
 def _record_not_executed(cell_id: str, reason: str, stages: StageRunner) -> None:
@@ -95,7 +96,7 @@ def _list_surroundings(prepared: PreparedCell) -> list[object]:
 
 
 def _run_each_suite(
-    prepared: PreparedCell, stages: StageRunner, cache: PassCache
+    prepared: PreparedCell, stages: StageRunner, cache: PassCache, guard: ForeignCodeGuard
 ) -> list[events.Event]:
     """Run the suites, and return their events, which `--changed` repeats in a later run."""
     plan = prepared.plan
@@ -110,7 +111,7 @@ def _run_each_suite(
     missing_data = left_out.list_missing_data(plan.folders)
     for name in plan.suites:
         with suppress(StageStopped):
-            _run_suite_stage(name, prepared, remembering, keeper)
+            _run_suite_stage(name, prepared, remembering, keeper, guard)
         cache.note_reads()
         still_missing = set(left_out.list_missing_data(plan.folders))
         missing_data = [file for file in missing_data if file in still_missing]
@@ -120,7 +121,11 @@ def _run_each_suite(
 
 
 def _run_suite_stage(
-    name: str, prepared: PreparedCell, stages: StageRunner, keeper: FileKeeper
+    name: str,
+    prepared: PreparedCell,
+    stages: StageRunner,
+    keeper: FileKeeper,
+    guard: ForeignCodeGuard,
 ) -> None:
     """Run a suite beside the other cells, and again alone if it meets a port in use."""
     plan = prepared.plan
@@ -134,7 +139,7 @@ def _run_suite_stage(
         context = make_suite_context(name, prepared, stage)
         recorder = SuiteRecorder(context, stage.emit)
         with prepared.provisioned.copy.watch_shared_data():
-            conclusion = _run_and_conclude(context, recorder, prepared)
+            conclusion = _run_and_conclude(context, recorder, prepared, guard)
         log = stage.provisioner.launcher.log
         if not is_alone and recorder.ports.has_met_used_port(log.get_text()):
             raise PortInUse
@@ -157,10 +162,9 @@ def _run_suite_stage(
 
 
 def _run_and_conclude(
-    context: SuiteContext, recorder: SuiteRecorder, prepared: PreparedCell
+    context: SuiteContext, recorder: SuiteRecorder, prepared: PreparedCell, guard: ForeignCodeGuard
 ) -> Conclusion:
     """Run a suite, and return how its stage has ended."""
-    guard = ForeignCodeGuard(prepared.provisioned)
 
     def restore_files() -> None:
         context.restore_files()
