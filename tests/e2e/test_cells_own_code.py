@@ -1,12 +1,14 @@
 """All code that a cell tests has the cell's compiler and the matrix's flags."""
 
+import shlex
 import subprocess
 
 import pytest
 from harness import Project, provisioner
 
 from manycell.host import machine
-from manycell.toolchains import clang
+from manycell.platforms.platform import PLATFORMS
+from manycell.toolchains import clang, mingw
 from manycell.toolchains.base import CompilerRequest
 
 pytestmark = pytest.mark.no_cover
@@ -191,6 +193,13 @@ LIBRARY_AND_TEST = {
         ("t: ; $(G) -s t.c l.c -o t", "inspect", "the binaries were made by gcc"),
         ("all: ; $(CC) t.c l.c -o own; $(G) t.c l.c -o t", "test:native", "t has t.c as gcc"),
         ("all:\nt: ; $(G) t.c l.c -o t", "test:native", "t has t.c as gcc"),
+        ("all: ; $(CC) t.c l.c -o own; $(G) -s t.c l.c -o t", "test:native", "t has code as gcc"),
+        (
+            "all: ; $(CC) -c l.c && $(CC) t.c -Df=rand -o own && $(G) t.c l.o -o t",
+            "test:native",
+            "t has t.c as gcc",
+        ),
+        ("t: ; cp l.c g.c && $(G) -c g.c && $(CC) t.c g.o -o t", "inspect", "g.o has g.c as gcc"),
     ],
 )
 def test_a_build_that_clears_its_environment_does_not_pass_without_the_flags(
@@ -222,31 +231,56 @@ def test_code_that_reaches_a_link_by_a_detour_is_still_the_cells(tmp_path):
         \t$(CC) -flto -c t.c l.c && $(CC) -flto t.o l.o -o t3
         \t$(CC) -fPIC -c l.c && ld -shared l.o -o libl.so && cp t3 t4
         \t$(CC_FOR_BUILD) t.c l.c -o helper
+        \t$(CC) -c l.c -o plain.o && $(CC) main.c plain.o -o t5 && cp t5 t6 && strip t6
+        \t$(CC) main.c plain.o -o t7.tmp && mv t7.tmp t7
+        \t$(LD) --orphan-handling=error -T strict.ld -e f plain.o -o firmware
         \t$(CC) -fno-builtin-memset -S l.c && ! grep memset l.s
-        check: ; ./t1 && ./t2 && ./t4 && ./helper
+        check: ; ./t1 && ./t2 && ./t4 && ./t6 && ./t7 && ./helper && cp /bin/true . && ./true
     """
     matrix = """
         matrix: {include: [{compiler: gcc}, {compiler: clang}, {bits: 32}]}
         build: {cflags: -O1 -Werror}
         suites: {native: {kind: make}}
     """
-    ran = Project(tmp_path, matrix, {"Makefile": makefile} | LIBRARY_AND_TEST).run()
+    script = """SECTIONS {
+        .text : { *(.text* .iplt) }
+        .data : { *(.data* .bss* .got* .igot* .rel*) }
+        /DISCARD/ : { *(.note* .comment .eh_frame .debug* .llvm*) }
+    }"""
+    files = {"Makefile": makefile, "main.c": LIBRARY_AND_TEST["t.c"], "strict.ld": script}
+    ran = Project(tmp_path, matrix, files | LIBRARY_AND_TEST).run()
     assert list(ran.statuses.values()) == ["passed"] * 3, ran
 
 
-def test_a_binary_that_the_project_ships_is_exempt_also_as_a_copy(tmp_path):
+def test_a_binary_that_the_project_ships_is_exempt_also_as_a_copy_or_from_an_archive(tmp_path):
     makefile = """
         t: ; cp vendor/libl.a . && cp vendor/sample . && $(CC) t.c libl.a -o t
-        check: ; ./t && cmp sample vendor/sample && cp sample scratch
+        check: ; ./t && cmp sample vendor/sample && cp sample scratch && tar xf a.tar && ./packed
     """
     matrix = "build: {cflags: -O1}\nsuites: {native: {kind: make}}"
     project = Project(tmp_path, matrix, {"Makefile": makefile} | LIBRARY_AND_TEST)
-    script = (
-        "mkdir vendor; gcc -c l.c; ar rc vendor/libl.a l.o; gcc t.c l.o -o vendor/sample; rm l.o"
-    )
-    subprocess.run(f"{script}; git init -q; git add .", shell=True, cwd=tmp_path, check=True)
+    script = """
+        mkdir vendor; gcc -c l.c; ar rc vendor/libl.a l.o; gcc t.c l.o -o vendor/sample
+        gcc -s t.c l.o -o packed; tar cf a.tar packed; rm l.o packed; git init -q; git add .
+    """
+    subprocess.run(script, shell=True, cwd=tmp_path, check=True)
     ran = project.run()
     assert ran.cell["status"] == "passed", ran
+
+
+@pytest.mark.wine
+@pytest.mark.parametrize("source", ["l.c", "a_source_with_a_long_name.c"])
+def test_an_object_from_mingws_path_fails_a_windows_cell_of_clang(tmp_path, source):
+    request = CompilerRequest(PLATFORMS["windows", "x86", 64], "mingw")
+    gcc = mingw.choose_mingw(request).prepare(provisioner()).commands["c"]
+    variables = [f"{name}={value}" for name, value in gcc.env.items()]
+    other = shlex.join(["env", "-i", "PATH=/usr/bin", *variables, *map(str, gcc.words)])
+    makefile = f"t: ; {other} -c {source} -o l.o && $(CC) -g0 -c t.c && $(CC) t.o l.o -o t"
+    files = {"Makefile": makefile, source: LIBRARY_AND_TEST["l.c"], "t.c": LIBRARY_AND_TEST["t.c"]}
+    matrix = "matrix: {os: windows, compiler: [mingw, clang]}"
+    with_mingw, with_clang = Project(tmp_path, matrix, files).run("--build-only").cells.values()
+    assert with_mingw["status"] == "built"
+    assert f"l.o has {source} as gcc" in with_clang["stages"][-1]["message"]
 
 
 def test_cmake_optimises_a_static_library_at_link_time_with_the_cells_archiver(tmp_path):

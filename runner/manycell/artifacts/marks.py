@@ -10,6 +10,7 @@ _PATTERNS_BY_FAMILY = {
     "gcc": r"GCC: \([^\0]*?\) (\d[\d.]*)",
 }
 """The pattern of each compiler family's mark, whose group is the compiler's version."""
+_LINKER_PATTERN = "^Linker: |^mold "
 
 
 class CompilerMark(NamedTuple):
@@ -32,6 +33,12 @@ def find_compiler_marks(comment: str) -> list[CompilerMark]:
         if versions:
             return [CompilerMark(family, version) for version in versions]
     return []
+
+
+def has_only_c_marks(comment: str) -> bool:
+    """Return whether a section `.comment` names no other compiler, such as rustc."""
+    known = "|".join([*_PATTERNS_BY_FAMILY.values(), _LINKER_PATTERN])
+    return all(re.search(known, text) for text in comment.split("\0") if text)
 
 
 def spell_part_of_mark(family: str, version: str | None) -> bytes:

@@ -15,6 +15,7 @@ IMAGE_SYM_CLASS_EXTERNAL = 2
 """The storage class of a symbol that other object files can refer to."""
 RELOCATION_SIZE = 10
 
+_IMAGE_SYM_CLASS_FILE = 103
 _COFF_HEADER_SIZE = 20
 _SECTION_HEADER_SIZE = 40
 _SYMBOL_SIZE = 18
@@ -110,6 +111,25 @@ def read_section_name(data: bytes, header: CoffHeader, section: CoffSection) -> 
     start = header.string_table_offset + int(name.removeprefix(b"/"))
     end = data.find(b"\0", start)
     return data[start:end]
+
+
+def list_source_names(data: bytes) -> list[str]:
+    """Return the base name of the source that an object file's symbols name, if they do."""
+    header = CoffHeader(data, 0)
+    index = 0
+    while index < header.symbol_count:
+        offset = header.symbol_table_offset + index * _SYMBOL_SIZE
+        symbol = CoffSymbol(data, offset)
+        index += 1 + symbol.auxiliary_count
+        if symbol.storage_class != _IMAGE_SYM_CLASS_FILE:
+            continue
+        # The auxiliary entries hold the name. For a long one, GNU tools give its place instead.
+        name = data[offset + _SYMBOL_SIZE : header.symbol_table_offset + index * _SYMBOL_SIZE]
+        if name.startswith(b"\0"):
+            start = header.string_table_offset + int.from_bytes(name[4:8], "little")
+            name = data[start : data.index(b"\0", start)]
+        return [os.path.basename(os.fsdecode(name.partition(b"\0")[0]))]
+    return []
 
 
 def read_kind(file: str | os.PathLike[str]) -> str | None:

@@ -21,6 +21,8 @@ PROBE_VARIABLE = "MANYCELL_PROBE"
 """A stub sets this if a script named `configure` has called it."""
 _WITHOUT_C_LIBRARY = {"-nostdlib", "-nodefaultlibs", "-nostartfiles", "-nolibc"}
 _C_LIBRARIES = {"-lc", "-lmsvcrt"}
+_SCRIPT_OPTIONS = ("-T", "--script")
+_ADDRESS_OPTIONS = ("-Ttext", "-Tdata", "-Tbss")
 _WIDTH_OPTIONS = {"-m16", "-m31", "-m32", "-m64", "-mx32"}
 
 
@@ -60,6 +62,15 @@ class CommandLine:
     def links_dynamically(self) -> bool:
         """Whether the command links dynamically: without -static, -static-pie or -r."""
         return self.links and _STATIC_OPTIONS.isdisjoint(self.words)
+
+    @property
+    def has_linker_script(self) -> bool:
+        """Whether the command replaces the linker's own script."""
+        options = [part for word in self.words for part in word.split(",")]
+        return any(
+            option.startswith(_SCRIPT_OPTIONS) and not option.startswith(_ADDRESS_OPTIONS)
+            for option in options
+        )
 
     @property
     def is_probe(self) -> bool:

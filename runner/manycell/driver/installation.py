@@ -33,7 +33,7 @@ STUBS_VARIABLE = "MANYCELL_COMPILERS"
 """The variable that names the folder of stubs on a cell's PATH."""
 CELL_STUBS = "compilers"
 """The name of the folder of stubs, inside the cell's folder."""
-DRIVER_VERSION = 4
+DRIVER_VERSION = 5
 """Increase this when the driver compiles or logs a command differently, so that cells rebuild."""
 
 _SCRIPT_NAME = ".driver.py"
@@ -98,7 +98,7 @@ def is_driver_available() -> bool:
 
 def install_shared_driver(toolset: Toolset, provisioner: Provisioner) -> dict[str, Path]:
     """Install a driver without any cell's changes in the cache, and return its stubs by role."""
-    orders = _make_orders(toolset)
+    orders = _make_orders(toolset, tags.HELPER_TAG)
 
     def write_driver(folder: Path) -> None:
         _write_files(folder, _render_files(toolset, orders, folder))
@@ -118,20 +118,26 @@ def install_cell_driver(
     name: str = CELL_STUBS,
 ) -> dict[str, Path]:
     """Install a driver with a cell's changes in its folder `work`, and return the stubs by role."""
+    host_roles = list(utilities.list_adapted_roles(adapter))
+    if toolset.platform.system.binary_format == "ELF":
+        # clang brings no `ld`, so a build that calls one gets the host's.
+        host_roles.append("ld")
     of_host = {}
-    for role in utilities.list_adapted_roles(adapter):
+    for role in host_roles:
         program = machine.find_host_program(role)
         if program and role not in toolset.commands:
             of_host[role] = ToolCommand((program,))
     with_host_tools = replace(toolset, commands={**toolset.commands, **of_host})
 
-    orders = _make_orders(with_host_tools)
+    folder = work / name
+    orders = _make_orders(with_host_tools, tags.TAG)
+    orders.tag_script = str(folder / tags.SCRIPT_NAME)
     orders.adapter = adapter
     orders.additions = tuple(additions)
     orders.work = str(work)
     orders.link_log = link_log
-    folder = work / name
     files = _render_files(with_host_tools, orders, folder) | bypass.FILES
+    files[tags.SCRIPT_NAME] = tags.SCRIPT
     for role in of_host:
         # Under the target's name, a build would take the host's tool for the target's.
         del files[f"{toolset.platform.triple}-{role}"]
@@ -139,7 +145,7 @@ def install_cell_driver(
     return _list_stubs(toolset, folder)
 
 
-def _make_orders(toolset: Toolset) -> DriverOrders:
+def _make_orders(toolset: Toolset, tag: str) -> DriverOrders:
     tools = {}
     for role, command in toolset.commands.items():
         words = tuple(map(str, command.words))
@@ -150,7 +156,7 @@ def _make_orders(toolset: Toolset) -> DriverOrders:
         bits=toolset.platform.bits,
         triple=toolset.platform.triple,
         line_flags=_choose_line_flags(toolset),
-        tag_flags=tags.FLAGS_BY_FAMILY[toolset.family] if is_elf else (),
+        tag_flags=tags.list_tag_flags(toolset.family, tag) if is_elf else (),
     )
 
 

@@ -6,14 +6,15 @@ Each line is a Python dict, with the fields of an `Entry`.
 import os
 import struct
 
-from manycell.artifacts import archives, elf, magic
+from manycell.artifacts import archives, elf, magic, pe
 from manycell.driver.command_line import C_AND_CXX_ENDINGS, CommandLine
 from manycell.driver.orders import LinkLog, Record
-from manycell.driver.tags import TAG_SECTION
+from manycell.driver.tags import TAG
 
 LOG_NAME = "manycell-links.log"
 # The start-up code that a compiler adds to each link.
 _START_UP_SOURCES = {"crtstuff.c", "init.c", "elf-init.c", "abi-note.c", "static-reloc.c"}
+_STARTS_OF_MARKS = (b"GCC: (", b"clang version ")
 _DAMAGE = (struct.error, ValueError, IndexError)
 
 
@@ -84,21 +85,35 @@ def read_log(build_tree: str | os.PathLike[str]) -> list[Entry]:
 
 
 def describe_untagged(path: str, contents: list[bytes]) -> UntaggedFile:
-    """Return the sources and the marks of some ELF files, which `path` holds."""
+    """Return the sources and the marks of some ELF files or COFF objects, which `path` holds."""
     sources = []
     comments = set()
     for content in contents:
+        describe = _describe_elf if content.startswith(magic.ELF) else _describe_coff
         try:
-            names = elf.list_source_names(content)
-            comment = elf.read_section(content, b".comment")
+            names, comment = describe(content)
         except _DAMAGE:
             # A test may have damaged the file on purpose.
             continue
-        if not elf.is_object(content):
-            names = [name for name in names if name not in _START_UP_SOURCES]
         sources += [name for name in names if name.endswith(C_AND_CXX_ENDINGS)]
         comments.add(comment.decode(errors="replace"))
     return UntaggedFile(path=path, sources=sources, comment="\0".join(sorted(comments)))
+
+
+def _describe_elf(content: bytes) -> tuple[list[str], bytes]:
+    names = elf.list_source_names(content)
+    if not elf.is_object(content):
+        names = [name for name in names if name not in _START_UP_SOURCES]
+    return names, elf.read_section(content, b".comment")
+
+
+def _describe_coff(content: bytes) -> tuple[list[str], bytes]:
+    """Return an object's source and mark. With no room for a tag, one without a mark is let be."""
+    for start_of_mark in _STARTS_OF_MARKS:
+        start = content.rfind(start_of_mark)
+        if start >= 0:
+            return pe.list_source_names(content), content[start : content.index(b"\0", start)]
+    return [], b""
 
 
 def _list_linked_files(line: CommandLine) -> list[str]:
@@ -132,13 +147,19 @@ def _list_thin_members(path: str) -> list[str]:
 
 def _read_untagged_objects(path: str, own_mark: bytes) -> list[bytes]:
     """Return the objects that are not the cell's own in an object file or a static library."""
+    if own_mark:
+        return read_objects(path, without=(own_mark, TAG.encode()))
+    return list(filter(elf.is_object, read_objects(path, without=(TAG.encode(),))))
+
+
+def read_objects(path: str, without: tuple[bytes, ...] = ()) -> list[bytes]:
+    """Return the objects of an object file or a static library that have none of some texts."""
     import mmap
 
     start = magic.read_start(path, elf.HEADER_SIZE)
     is_archive = start.startswith(magic.ARCHIVE)
-    if not is_archive and not elf.is_object(start):
+    if not is_archive and not _is_object(start):
         return []
-    signs = [own_mark, TAG_SECTION] if own_mark else [TAG_SECTION]
     contents = []
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         try:
@@ -147,7 +168,11 @@ def _read_untagged_objects(path: str, own_mark: bytes) -> list[bytes]:
             # The linker will say that the library is damaged.
             return []
         for _, place in members:
-            # Both signs are near an object's end.
-            if all(data.rfind(sign, place.start, place.stop) < 0 for sign in signs):
+            # A tag and a mark are both near an object's end.
+            if all(data.rfind(text, place.start, place.stop) < 0 for text in without):
                 contents.append(data[place])
-    return list(filter(elf.is_object, contents))
+    return list(filter(_is_object, contents))
+
+
+def _is_object(start: bytes) -> bool:
+    return elf.is_object(start) or start.startswith(magic.X86_COFF_OBJECTS)

@@ -3,13 +3,11 @@
 import os
 
 from manycell.artifacts import elf, magic
-from manycell.driver import link_log
+from manycell.driver import link_log, tags
 from manycell.driver.command_line import CommandLine
 from manycell.driver.orders import COMPILER_ROLES, DriverOrders
 from manycell.driver.spawning import become_tool
 
-# Such a library may be firmware, whose script has no place for more sections.
-_SCRIPT_OPTIONS = ("-T", "--script")
 _PARTIAL_LINK_OPTIONS = {"-r", "-i", "-Ur", "--relocatable"}
 
 
@@ -26,7 +24,8 @@ def run_linker(orders: DriverOrders, arguments: list[str]) -> int:
     if is_cells_link and _runs_constructors(line) and not line.is_probe_link:
         for additions in orders.additions:
             objects += [file for file in additions.objects if _fits_link(file, line)]
-    return become_tool([*orders.tools["ld"].command, *objects, *arguments])
+    script_options = tags.list_script_options(orders, line)
+    return become_tool([*orders.tools["ld"].command, *objects, *arguments, *script_options])
 
 
 def _is_cells_compiler(orders: DriverOrders, path: str) -> bool:
@@ -41,7 +40,8 @@ def _runs_constructors(line: CommandLine) -> bool:
     if "-lc" in line.words:
         return True
     is_shared = "-shared" in line.words or "--shared" in line.words
-    return is_shared and not any(word.startswith(_SCRIPT_OPTIONS) for word in line.words)
+    # With a script, the library may be firmware that has no place for more sections.
+    return is_shared and not line.has_linker_script
 
 
 def _fits_link(file: str, line: CommandLine) -> bool:

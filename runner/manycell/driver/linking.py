@@ -2,7 +2,7 @@
 
 import os
 
-from manycell.driver import programs
+from manycell.driver import programs, tags
 from manycell.driver.command_line import CommandLine
 from manycell.driver.orders import DriverOrders, ProgramAdapter
 
@@ -41,6 +41,8 @@ def list_last_words(orders: DriverOrders, line: CommandLine) -> list[str]:
     if line.links_binary and not line.is_probe:
         for additions in orders.additions:
             words += additions.link_last
+    if line.links:
+        words += tags.list_script_options(orders, line)
     return words
 
 

@@ -136,6 +136,8 @@ class DriverOrders(Record):
     """The flags that put the sources' line numbers into a binary, where binaries can hold them."""
     tag_flags: tuple[str, ...] = ()
     """The flags that tag an object as the driver's, where objects can hold a tag; see `tags`."""
+    tag_script: str = ""
+    """The path of the linker script that gives the tag a place."""
     adapter: ProgramAdapter | None = None
     additions: tuple[Additions, ...] = ()
     work: str = ""

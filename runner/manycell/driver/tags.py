@@ -1,7 +1,7 @@
 """Telling the code that the driver has compiled from any other.
 
 `bypass` needs a build's environment, which SCons clears, and knows only gcc and clang. So the
-driver also tags its own ELF objects, with the section in which a compiler records its options.
+driver also tags its own ELF objects, in the section where a compiler records its options.
 Unlike an entry in a log, a tag also comes back from ccache. Where a cell is no more than its
 compiler, that compiler's own mark serves as the tag, and the objects stay as they are.
 """
@@ -9,14 +9,24 @@ compiler, that compiler's own mark serves as the tag, and the objects stay as th
 from manycell.driver.command_line import CommandLine
 from manycell.driver.orders import DriverOrders
 
-TAG_SECTION = b".GCC.command.line"
-FLAGS_BY_FAMILY = {
-    "gcc": ("-frecord-gcc-switches",),
-    # With gcc's flag, clang would record its whole command line.
-    "clang": ("-Xclang", "-record-command-line", "-Xclang", "manycell"),
-}
+TAG = "manycell_tag"
+HELPER_TAG = f"{TAG}_of_helper"
+"""The tag of the compilers that cells share, which make generators and dependencies."""
+SCRIPT_NAME = ".tag.ld"
+SCRIPT = "SECTIONS { .GCC.command.line 0 : { *(.GCC.command.line) } }\n"
+"""The linker script that gives the tag's section a place."""
+
 _PREPROCESSED_ENDINGS = (".i", ".ii")
 _WITHOUT_MARK = {"-fno-ident", "-Qn"}
+
+
+def list_tag_flags(family: str, tag: str) -> tuple[str, ...]:
+    """Return the flags with which a compiler puts a tag into an ELF object."""
+    if family == "clang":
+        # With gcc's flag, clang would record its whole command line.
+        return ("-Xclang", "-record-command-line", "-Xclang", tag)
+    # The second flag only has the tag recorded, since no function has such a name.
+    return ("-frecord-gcc-switches", f"-finstrument-functions-exclude-function-list={tag}")
 
 
 def needs_tag(orders: DriverOrders, line: CommandLine) -> bool:
@@ -28,3 +38,11 @@ def needs_tag(orders: DriverOrders, line: CommandLine) -> bool:
     if line.sources or any(name.endswith(_PREPROCESSED_ENDINGS) for name in line.inputs):
         return True
     return any(name in ("c", "c++") for name in line.list_values("-x"))
+
+
+def list_script_options(orders: DriverOrders, line: CommandLine) -> list[str]:
+    """Return the last options for a link whose own script must name each section."""
+    is_strict = any("-orphan-handling" in word for word in line.words)
+    if orders.tag_script and is_strict and line.has_linker_script:
+        return ["-T", orders.tag_script]
+    return []

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.axes import arch
-from manycell.host import answers
+from manycell.host import answers, machine
 from manycell.system.process import query_program
 
 # The names of the compilers for other languages, by the name of the C compiler.
@@ -90,6 +90,16 @@ def is_same_compiler(one: Path, other: Path) -> bool:
     first = identify_compiler(one)
     second = identify_compiler(other)
     return first is not None and second is not None and first == replace(second, path=one)
+
+
+def is_installed(family: str, version: str, banner: str) -> bool:
+    """Return whether PATH has a gcc or a clang whose `--version` has this text."""
+    major = version.partition(".")[0]
+    for name in (family, f"{family}-{major}", "cc"):
+        path = machine.find_host_program(name)
+        if path and banner in (answers.probe_with_cache(path, "--version") or ""):
+            return True
+    return False
 
 
 @cache

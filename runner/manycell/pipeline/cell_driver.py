@@ -28,9 +28,10 @@ def install_driver(
     adapter = runtime.adapter if runtime else None
     flag_additions = _list_flag_additions(plan)
     changes_code = any([flag_additions, plan.cell[SANITIZER], runtime and runtime.libc])
+    needs_tags = changes_code and plan.cell.platform.system.binary_format == "ELF"
     link_log = LinkLog(
         path=str(plan.folders.build_tree / LOG_NAME),
-        own_mark=b"" if changes_code else _choose_own_mark(plan),
+        own_mark=b"" if needs_tags else _choose_own_mark(plan),
     )
     for_cell = compilers.with_cell_driver(
         adapter=adapter,

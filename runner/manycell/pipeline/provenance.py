@@ -3,9 +3,9 @@
 This needs nothing from the build's environment, and works for any compiler; see `driver.tags`.
 """
 
-import filecmp
 import os
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 from msgspec import Struct
@@ -16,13 +16,15 @@ from manycell.artifacts.marks import find_compiler_marks
 from manycell.axes import COMPILER, SANITIZER
 from manycell.driver import link_log
 from manycell.driver.command_line import C_AND_CXX_ENDINGS
-from manycell.driver.tags import TAG_SECTION
+from manycell.driver.tags import HELPER_TAG, TAG
+from manycell.pipeline.ownership import Ownership
 from manycell.pipeline.products import Provisioned
 from manycell.system.files import map_file
 
 UNKNOWN_COMPILER = "another compiler"
 _C_FAMILY_SUFFIXES = (*C_AND_CXX_ENDINGS, ".pyx")
-_ASSEMBLY_ENDINGS = (".s", ".S")
+# A distribution's binaries have the first section, and those that the driver strips the second.
+_SECTIONS_OF_OTHER_ORIGINS = (".gnu_debuglink", ".debug_line")
 
 
 class ForeignCode(Struct, frozen=True):
@@ -43,7 +45,9 @@ class Provenance:
         self._folders = provisioned.build.folders
         self._log = link_log.read_log(self._folders.build_tree)
         self._outputs = {entry.output for entry in self._log}
-        self._assembly_sources = {name for entry in self._log for name in entry.assembly_sources}
+        self._sources_by_output: dict[Path, list[str]] = {}
+        assembly_sources = {name for entry in self._log for name in entry.assembly_sources}
+        self._ownership = Ownership(self._folders, assembly_sources)
 
     @property
     def log_length(self) -> int:
@@ -55,20 +59,23 @@ class Provenance:
         found = []
         for entry in self._log[first_entry:]:
             for file in entry.untagged_inputs:
-                if file.path not in self._outputs and not self._is_as_good_as_driver(file):
+                if file.path not in self._outputs and not self._is_own_mark(file.comment):
                     found += self._list_projects_code(file)
         return found
 
     def find_code_in(self, binary: Path) -> ForeignCode | None:
-        """Return the foreign code of a program or a library that the driver has had no part in."""
+        """Return the foreign code of a program or a library that the driver has not linked."""
         if os.path.realpath(binary) in self._outputs:
             return None
-        if not magic.is_elf(binary) or _has_tag(binary):
+        if not magic.is_elf(binary) or _has_text(binary, HELPER_TAG):
             return None
         file = _describe_binary(binary)
-        if self._is_as_good_as_driver(file) and self._is_for_cell(binary):
-            return None
-        return next(iter(self._list_projects_code(file)), None)
+        is_cells_own = self._is_own_mark(file.comment) and self._is_for_cell(binary)
+        if is_cells_own or _has_text(binary, TAG):
+            return self._find_mixed_code(file)
+        if file.sources:
+            return next(iter(self._list_projects_code(file)), None)
+        return self._find_stripped_code(file)
 
     def name_other_compilers(self, binaries: Sequence[Path]) -> str:
         """Return what has made a build's binaries, if the driver has had no part in any of them.
@@ -79,54 +86,81 @@ class Provenance:
         if self._log or not binaries or not has_c_code:
             return ""
         # The members of a static library are judged when they are linked.
-        if any(magic.is_archive(file) or _has_tag(file) for file in binaries):
+        if any(magic.is_archive(file) or _has_text(file, TAG) for file in binaries):
             return ""
         files = [_describe_binary(binary) for binary in binaries if magic.is_elf(binary)]
         if not files:
             # In other formats, not every compiler leaves a mark.
             return UNKNOWN_COMPILER if needs_driver(self._provisioned) else ""
-        if any(map(self._is_as_good_as_driver, files)):
+        if any(self._is_own_mark(file.comment) for file in files):
             return ""
         return _name_compilers("\0".join(file.comment for file in files))
 
     def _list_projects_code(self, file: link_log.UntaggedFile) -> list[ForeignCode]:
         """Return a file as foreign code if it is made of the project's sources."""
-        of_project = list(filter(self._is_projects_source, file.sources))
-        # A ready-made library of other people may well have some sources of the same names.
-        is_mostly_projects = len(of_project) > len(file.sources) / 2
-        if not is_mostly_projects or self._is_copy_of_users_file(Path(file.path)):
-            return []
-        name = os.path.basename(file.path)
-        return [ForeignCode(name, of_project[0], _name_compilers(file.comment))]
+        sources = self._ownership.list_projects_sources(file)
+        return [_make_foreign_code(file, sources[0])] if sources else []
 
-    def _is_projects_source(self, name: str) -> bool:
-        names = self._folders.snapshot.names_by_base_name
-        if name not in names or name in self._assembly_sources:
-            return False
-        # Assembly that the project keeps may still name the source that it was once made from.
-        stem = os.path.splitext(name)[0]
-        return not any(stem + ending in names for ending in _ASSEMBLY_ENDINGS)
+    def _find_stripped_code(self, file: link_log.UntaggedFile) -> ForeignCode | None:
+        if any(_has_text(Path(file.path), name) for name in _SECTIONS_OF_OTHER_ORIGINS):
+            return None
+        return _make_foreign_code(file, "code") if self._ownership.is_compiled_here(file) else None
 
-    def _is_copy_of_users_file(self, path: Path) -> bool:
-        """Return whether a file is one that the project ships, in its own place or in another."""
-        if not path.exists():
-            # The build has deleted its copy again.
-            return path.name in self._folders.snapshot.names_by_base_name
-        size = path.stat().st_size
-        for name, file in self._folders.snapshot.files.items():
-            shipped = self._folders.copy / name
-            if file.size != size or file.may_be_stale or not shipped.exists():
-                continue
-            if filecmp.cmp(path, shipped, shallow=False):
+    def _find_mixed_code(self, file: link_log.UntaggedFile) -> ForeignCode | None:
+        """Return the source that another compiler has added as it linked the cell's objects."""
+        other_marks = [
+            text
+            for text in file.comment.split("\0")
+            if find_compiler_marks(text) and not self._is_own_mark(text)
+        ]
+        sources = list(filter(self._ownership.is_users_source, file.sources))
+        if not other_marks or not sources or self._may_be_copy_of_output(file):
+            return None
+        # A helper that `configure` has made is not in the log either, and has none of the objects.
+        added = [name for name in sources if name not in self._sources_of_objects]
+        if added in ([], sources) or self._ownership.is_ready_made(Path(file.path)):
+            return None
+        compiler = _name_compilers("\0".join(other_marks))
+        return ForeignCode(os.path.basename(file.path), added[0], compiler)
+
+    def _may_be_copy_of_output(self, file: link_log.UntaggedFile) -> bool:
+        """Return whether the build may have copied or moved a binary that the driver has linked."""
+        path = Path(os.path.realpath(file.path))
+        # One of the same name is the likeliest, and each must be read whole.
+        for output in sorted(map(Path, self._outputs), key=lambda other: other.name != path.name):
+            sources = self._list_sources(output)
+            if sources == file.sources:
+                return True
+            # It has been moved or stripped since.
+            if not sources and (output.parent == path.parent or output.name == path.name):
                 return True
         return False
 
-    def _is_as_good_as_driver(self, file: link_log.UntaggedFile) -> bool:
+    def _list_sources(self, output: Path) -> list[str]:
+        if output not in self._sources_by_output:
+            is_readable = output.is_file() and magic.is_elf(output)
+            sources = _describe_binary(output).sources if is_readable else []
+            self._sources_by_output[output] = sources
+        return self._sources_by_output[output]
+
+    @cached_property
+    def _sources_of_objects(self) -> set[str]:
+        """The sources of the cell's own code in the build's objects and static libraries."""
+        names = set()
+        for path in self._folders.walk_generated_files():
+            if path.is_file() and (magic.is_archive(path) or path.suffix == ".o"):
+                for content in link_log.read_objects(str(path)):
+                    file = link_log.describe_untagged(str(path), [content])
+                    if TAG.encode() in content or self._is_own_mark(file.comment):
+                        names.update(file.sources)
+        return names
+
+    def _is_own_mark(self, comment: str) -> bool:
         """Return whether code is from the cell's own compiler, and the driver would add nothing."""
         compiler = self._provisioned.plan.cell[COMPILER]
         return not _does_driver_change_code(self._provisioned) and any(
             mark.family == compiler.reported_family and compiler.accepts_version(mark.version)
-            for mark in find_compiler_marks(file.comment)
+            for mark in find_compiler_marks(comment)
         )
 
     def _is_for_cell(self, binary: Path) -> bool:
@@ -144,9 +178,13 @@ def _does_driver_change_code(provisioned: Provisioned) -> bool:
     return bool(build.compilers.flags_key or provisioned.plan.cell[SANITIZER] or has_other_libc)
 
 
-def _has_tag(binary: Path) -> bool:
+def _has_text(binary: Path, text: str) -> bool:
     with map_file(binary) as data:
-        return data.rfind(TAG_SECTION) >= 0
+        return data.rfind(text.encode()) >= 0
+
+
+def _make_foreign_code(file: link_log.UntaggedFile, source: str) -> ForeignCode:
+    return ForeignCode(os.path.basename(file.path), source, _name_compilers(file.comment))
 
 
 def _describe_binary(binary: Path) -> link_log.UntaggedFile:

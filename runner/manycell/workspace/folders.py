@@ -122,6 +122,10 @@ class CellFolders(Struct, frozen=True, dict=True, eq=False):
         name = format_relative_path(path.resolve(), self.copy.resolve())
         return name in self.snapshot.files
 
+    def find_creation_time(self) -> int:
+        """Return when these folders were made, in nanoseconds. A build rarely writes this high."""
+        return min(top.stat().st_mtime_ns for top in (self.copy_area, self.work / "build"))
+
     def walk_generated_files(self) -> Iterator[Path]:
         """Yield the files that the build or the tests have made, outside `.git` and `home`."""
         for top in (self.copy_area, self.build_tree, self.lib, self.tmp):

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from manycell.driver import link_log
+from manycell.driver import link_log, tags
 from manycell.driver.command_line import CommandLine
 from manycell.driver.orders import LinkLog
 
@@ -14,8 +14,9 @@ def log_link(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "own.c").write_text("int own;")
     (tmp_path / "other.c").write_text("int other;")
-    script = """
-        gcc -frecord-gcc-switches -c own.c && gcc -c other.c
+    script = f"""
+        gcc {" ".join(tags.list_tag_flags("gcc", tags.TAG))} -c own.c
+        gcc -frecord-gcc-switches -c other.c
         ar rc libboth.a own.o other.o && mkdir out && ar rcT out/libthin.a own.o other.o
     """
     subprocess.run(script, shell=True, check=True)

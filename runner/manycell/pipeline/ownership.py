@@ -1,0 +1,84 @@
+"""Telling whether a cell's build has compiled a file, or has only copied or unpacked it."""
+
+import filecmp
+import os
+from functools import cached_property
+from pathlib import Path
+
+from manycell.artifacts.marks import find_compiler_marks, has_only_c_marks
+from manycell.driver.command_line import C_AND_CXX_ENDINGS
+from manycell.driver.link_log import UntaggedFile
+from manycell.host.compilers import is_installed
+from manycell.workspace.folders import CellFolders
+
+_ASSEMBLY_ENDINGS = (".s", ".S")
+
+
+class Ownership:
+    """Knows the project's code from the ready-made binaries that a build may use."""
+
+    def __init__(self, folders: CellFolders, assembly_sources: set[str]) -> None:
+        """`assembly_sources` are those that have been compiled to assembly, and so have no tag."""
+        self._folders = folders
+        self._assembly_sources = assembly_sources
+
+    def list_projects_sources(self, file: UntaggedFile) -> list[str]:
+        """Return those of a file's sources that the build has compiled, if they are most of all."""
+        sources = list(filter(self.is_users_source, file.sources))
+        # A package of other people may bring both binaries and sources.
+        if len(sources) < len(file.sources) and _is_from_hosts_compilers(file):
+            sources += filter(self._is_generated_source, file.sources)
+        # A ready-made library of other people may well have some sources of the same names.
+        if len(sources) <= len(file.sources) / 2 or self.is_ready_made(Path(file.path)):
+            return []
+        return sources
+
+    def is_compiled_here(self, stripped: UntaggedFile) -> bool:
+        """Return whether a binary that names no source has been compiled on this host."""
+        return _is_from_hosts_compilers(stripped) and not self.is_ready_made(Path(stripped.path))
+
+    def is_users_source(self, name: str) -> bool:
+        """Return whether the project has a source of this base name, and compiles it directly."""
+        names = self._folders.snapshot.names_by_base_name
+        if name not in names or name in self._assembly_sources:
+            return False
+        # Assembly that the project keeps may still name the source that it was once made from.
+        stem = os.path.splitext(name)[0]
+        return not any(stem + ending in names for ending in _ASSEMBLY_ENDINGS)
+
+    def is_ready_made(self, path: Path) -> bool:
+        """Return whether a file is one that the project ships, or is older than the cell."""
+        if not path.exists():
+            # The build has deleted its copy again.
+            return path.name in self._folders.snapshot.names_by_base_name
+        status = path.stat()
+        if status.st_mtime_ns < self._folders.find_creation_time():
+            return True
+        for name, file in self._folders.snapshot.files.items():
+            shipped = self._folders.copy / name
+            if file.size != status.st_size or file.may_be_stale or not shipped.exists():
+                continue
+            if filecmp.cmp(path, shipped, shallow=False):
+                return True
+        return False
+
+    def _is_generated_source(self, name: str) -> bool:
+        if name in self._folders.snapshot.names_by_base_name or name in self._assembly_sources:
+            return False
+        return name in self._generated_sources
+
+    @cached_property
+    def _generated_sources(self) -> set[str]:
+        names = (file.name for file in self._folders.walk_generated_files())
+        return {name for name in names if name.endswith(C_AND_CXX_ENDINGS)}
+
+
+def _is_from_hosts_compilers(file: UntaggedFile) -> bool:
+    """Return whether a file has the mark of a compiler on PATH, down to its vendor's revision."""
+    if not has_only_c_marks(file.comment):
+        return False
+    return any(
+        is_installed(mark.family, mark.version, banner=text.removeprefix("GCC: "))
+        for text in file.comment.split("\0")
+        for mark in find_compiler_marks(text)
+    )
