@@ -193,12 +193,8 @@ LIBRARY_AND_TEST = {
         ("t: ; $(G) -s t.c l.c -o t", "inspect", "the binaries were made by gcc"),
         ("all: ; $(CC) t.c l.c -o own; $(G) t.c l.c -o t", "test:native", "t has t.c as gcc"),
         ("all:\nt: ; $(G) t.c l.c -o t", "test:native", "t has t.c as gcc"),
-        ("all: ; $(CC) t.c l.c -o own; $(G) -s t.c l.c -o t", "test:native", "t has code as gcc"),
-        (
-            "all: ; $(CC) -c l.c && $(CC) t.c -Df=rand -o own && $(G) t.c l.o -o t",
-            "test:native",
-            "t has t.c as gcc",
-        ),
+        ("all: ; $(CC) -shared l.c -o own; $(G) -s t.c l.c -o t", "test:native", "t has t.c as"),
+        ("all: ; $(CC) -c l.c && $(G) t.c l.o -o t", "test:native", "t has t.c as gcc"),
         ("t: ; cp l.c g.c && $(G) -c g.c && $(CC) t.c g.o -o t", "inspect", "g.o has g.c as gcc"),
     ],
 )
@@ -231,11 +227,9 @@ def test_code_that_reaches_a_link_by_a_detour_is_still_the_cells(tmp_path):
         \t$(CC) -flto -c t.c l.c && $(CC) -flto t.o l.o -o t3
         \t$(CC) -fPIC -c l.c && ld -shared l.o -o libl.so && cp t3 t4
         \t$(CC_FOR_BUILD) t.c l.c -o helper
-        \t$(CC) -c l.c -o plain.o && $(CC) main.c plain.o -o t5 && cp t5 t6 && strip t6
-        \t$(CC) main.c plain.o -o t7.tmp && mv t7.tmp t7
-        \t$(LD) --orphan-handling=error -T strict.ld -e f plain.o -o firmware
+        \t$(CC) -c l.c -o plain.o && $(LD) --orphan-handling=error -T strict.ld -e f plain.o -o firmware
         \t$(CC) -fno-builtin-memset -S l.c && ! grep memset l.s
-        check: ; ./t1 && ./t2 && ./t4 && ./t6 && ./t7 && ./helper && cp /bin/true . && ./true
+        check: ; ./t1 && ./t2 && ./t4 && ./helper
     """
     matrix = """
         matrix: {include: [{compiler: gcc}, {compiler: clang}, {bits: 32}]}
@@ -247,9 +241,37 @@ def test_code_that_reaches_a_link_by_a_detour_is_still_the_cells(tmp_path):
         .data : { *(.data* .bss* .got* .igot* .rel*) }
         /DISCARD/ : { *(.note* .comment .eh_frame .debug* .llvm*) }
     }"""
-    files = {"Makefile": makefile, "main.c": LIBRARY_AND_TEST["t.c"], "strict.ld": script}
+    files = {"Makefile": makefile, "strict.ld": script}
     ran = Project(tmp_path, matrix, files | LIBRARY_AND_TEST).run()
     assert list(ran.statuses.values()) == ["passed"] * 3, ran
+
+
+def test_a_binary_of_the_cell_may_be_moved_and_stripped_and_anothers_copied(tmp_path):
+    subprocess.run(
+        ["gcc", "-s", "-shared", "-xc", "/dev/null", "-o", tmp_path / "libl.so"], check=True
+    )
+    makefile = f"""
+        all:
+        \tmkdir bin && $(CC) -c l.c && $(CC) t.c l.o && mv a.out bin/t
+        \t$(CC) -c main.c && $(CC) main.o l.o && rm main.o && mv a.out bin/main
+        \tobjcopy --strip-all -R .GCC.command.line bin/t t
+        check: ; bin/t && bin/main && ./t && cp {tmp_path}/libl.so .
+    """
+    matrix = """
+        matrix: {include: [{compiler: gcc}, {compiler: clang}]}
+        suites: {native: {command: [make, check]}}
+        overrides: [{when: {compiler: gcc}, build: {cflags: -O1}}]
+    """
+    files = {"Makefile": makefile, "main.c": LIBRARY_AND_TEST["t.c"]} | LIBRARY_AND_TEST
+    ran = Project(tmp_path / "project", matrix, files).run()
+    assert list(ran.statuses.values()) == ["passed"] * 2, ran
+
+
+def test_the_run_marker_does_not_vouch_for_a_link_past_the_driver(tmp_path):
+    makefile = "all: ; env -i PATH=$$PATH /usr/bin/gcc t.c l.c -o t\ncheck: ; ./t"
+    matrix = "build: {cflags: -O1}\nsuites: {native: {kind: make}}"
+    ran = Project(tmp_path, matrix, {"Makefile": makefile} | LIBRARY_AND_TEST).run()
+    assert ran.cell["stages"][-1]["failure"]["kind"] == "wrong_compiler", ran
 
 
 def test_a_binary_that_the_project_ships_is_exempt_also_as_a_copy_or_from_an_archive(tmp_path):
@@ -261,7 +283,7 @@ def test_a_binary_that_the_project_ships_is_exempt_also_as_a_copy_or_from_an_arc
     project = Project(tmp_path, matrix, {"Makefile": makefile} | LIBRARY_AND_TEST)
     script = """
         mkdir vendor; gcc -c l.c; ar rc vendor/libl.a l.o; gcc t.c l.o -o vendor/sample
-        gcc -s t.c l.o -o packed; tar cf a.tar packed; rm l.o packed; git init -q; git add .
+        gcc t.c l.o -o packed; tar cf a.tar packed; rm l.o packed; git init -q; git add .
     """
     subprocess.run(script, shell=True, cwd=tmp_path, check=True)
     ran = project.run()

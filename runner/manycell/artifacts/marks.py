@@ -1,4 +1,4 @@
-"""Reading the version strings, or "marks", that compilers leave in ELF files."""
+"""Reading the version strings, or "marks", that compilers leave in their code."""
 
 import re
 from typing import NamedTuple
@@ -10,7 +10,6 @@ _PATTERNS_BY_FAMILY = {
     "gcc": r"GCC: \([^\0]*?\) (\d[\d.]*)",
 }
 """The pattern of each compiler family's mark, whose group is the compiler's version."""
-_LINKER_PATTERN = "^Linker: |^mold "
 
 
 class CompilerMark(NamedTuple):
@@ -35,10 +34,10 @@ def find_compiler_marks(comment: str) -> list[CompilerMark]:
     return []
 
 
-def has_only_c_marks(comment: str) -> bool:
-    """Return whether a section `.comment` names no other compiler, such as rustc."""
-    known = "|".join([*_PATTERNS_BY_FAMILY.values(), _LINKER_PATTERN])
-    return all(re.search(known, text) for text in comment.split("\0") if text)
+def search_mark(content: bytes) -> bytes:
+    """Return the first mark in an object that has no section `.comment`, if there is one."""
+    match = re.search("|".join(_PATTERNS_BY_FAMILY.values()).encode(), content)
+    return match[0] if match else b""
 
 
 def spell_part_of_mark(family: str, version: str | None) -> bytes:

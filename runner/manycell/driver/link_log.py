@@ -14,7 +14,6 @@ from manycell.driver.tags import TAG
 LOG_NAME = "manycell-links.log"
 # The start-up code that a compiler adds to each link.
 _START_UP_SOURCES = {"crtstuff.c", "init.c", "elf-init.c", "abi-note.c", "static-reloc.c"}
-_STARTS_OF_MARKS = (b"GCC: (", b"clang version ")
 _DAMAGE = (struct.error, ValueError, IndexError)
 
 
@@ -33,6 +32,8 @@ class Entry(Record):
 
     output: str
     """The real path."""
+    input_names: list[str]
+    """The base names of the sources, objects and libraries on the command line."""
     untagged_inputs: list[UntaggedFile]
     assembly_sources: list[str]
     """The sources that became assembly, which gets no tag because scripts read it."""
@@ -58,8 +59,12 @@ def log_assembly(log: LinkLog, line: CommandLine) -> None:
 def _append_entry(
     log: LinkLog, line: CommandLine, untagged: list[dict[str, object]], sources: list[str]
 ) -> None:
-    output = os.path.realpath(line.output or "a.out")
-    entry = {"output": output, "untagged_inputs": untagged, "assembly_sources": sources}
+    entry = {
+        "output": os.path.realpath(line.output or "a.out"),
+        "input_names": [os.path.basename(name) for name in line.inputs],
+        "untagged_inputs": untagged,
+        "assembly_sources": sources,
+    }
     try:
         # One unbuffered write, since links run side by side.
         with open(log.path, "ab", buffering=0) as opened:
@@ -109,11 +114,10 @@ def _describe_elf(content: bytes) -> tuple[list[str], bytes]:
 
 def _describe_coff(content: bytes) -> tuple[list[str], bytes]:
     """Return an object's source and mark. With no room for a tag, one without a mark is let be."""
-    for start_of_mark in _STARTS_OF_MARKS:
-        start = content.rfind(start_of_mark)
-        if start >= 0:
-            return pe.list_source_names(content), content[start : content.index(b"\0", start)]
-    return [], b""
+    from manycell.artifacts.marks import search_mark
+
+    mark = search_mark(content)
+    return (pe.list_source_names(content) if mark else []), mark
 
 
 def _list_linked_files(line: CommandLine) -> list[str]:
@@ -149,6 +153,7 @@ def _read_untagged_objects(path: str, own_mark: bytes) -> list[bytes]:
     """Return the objects that are not the cell's own in an object file or a static library."""
     if own_mark:
         return read_objects(path, without=(own_mark, TAG.encode()))
+    # An object for Windows has no tag, so only a mark could show that it is the cell's.
     return list(filter(elf.is_object, read_objects(path, without=(TAG.encode(),))))
 
 

@@ -11,7 +11,7 @@ from manycell.driver.orders import DriverOrders
 
 TAG = "manycell_tag"
 HELPER_TAG = f"{TAG}_of_helper"
-"""The tag of the compilers that cells share, which make generators and dependencies."""
+"""The tag of the compilers that cells share, as for generators. A search for TAG finds it too."""
 SCRIPT_NAME = ".tag.ld"
 SCRIPT = "SECTIONS { .GCC.command.line 0 : { *(.GCC.command.line) } }\n"
 """The linker script that gives the tag's section a place."""

@@ -26,16 +26,15 @@ def install_driver(
 ) -> Compilers:
     """Return the compilers behind the cell's own driver."""
     adapter = runtime.adapter if runtime else None
-    flag_additions = _list_flag_additions(plan)
-    changes_code = any([flag_additions, plan.cell[SANITIZER], runtime and runtime.libc])
-    needs_tags = changes_code and plan.cell.platform.system.binary_format == "ELF"
+    is_elf = plan.cell.platform.system.binary_format == "ELF"
+    needs_tags = is_elf and does_driver_change_code(plan, runtime)
     link_log = LinkLog(
         path=str(plan.folders.build_tree / LOG_NAME),
         own_mark=b"" if needs_tags else _choose_own_mark(plan),
     )
     for_cell = compilers.with_cell_driver(
         adapter=adapter,
-        additions=[*flag_additions, *additions],
+        additions=[*_list_flag_additions(plan), *additions],
         nvcc=toolkit.nvcc if toolkit else None,
         link_log=link_log,
         folders=plan.folders,
@@ -55,6 +54,11 @@ def install_driver(
         name="compilers-for-build",
     )
     return for_build.add_for_build_variables(for_cell, for_host)
+
+
+def does_driver_change_code(plan: Plan, runtime: Runtime | None) -> bool:
+    """Return whether a cell has flags, a sanitizer or another C library."""
+    return any([_list_flag_additions(plan), plan.cell[SANITIZER], runtime and runtime.libc])
 
 
 def _choose_own_mark(plan: Plan) -> bytes:

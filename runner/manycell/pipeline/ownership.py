@@ -5,7 +5,7 @@ import os
 from functools import cached_property
 from pathlib import Path
 
-from manycell.artifacts.marks import find_compiler_marks, has_only_c_marks
+from manycell.artifacts.marks import find_compiler_marks
 from manycell.driver.command_line import C_AND_CXX_ENDINGS
 from manycell.driver.link_log import UntaggedFile
 from manycell.host.compilers import is_installed
@@ -33,9 +33,13 @@ class Ownership:
             return []
         return sources
 
-    def is_compiled_here(self, stripped: UntaggedFile) -> bool:
-        """Return whether a binary that names no source has been compiled on this host."""
-        return _is_from_hosts_compilers(stripped) and not self.is_ready_made(Path(stripped.path))
+    def guess_sources(self, stripped: UntaggedFile) -> list[str]:
+        """Return the sources that a binary is named after, if it has been compiled on this host."""
+        stem = os.path.basename(stripped.path).partition(".")[0]
+        stems = dict.fromkeys([stem, stem.removeprefix("lib")])
+        names = [start + ending for start in stems for ending in C_AND_CXX_ENDINGS]
+        sources = list(filter(self.is_users_source, names))
+        return sources if sources and _is_from_hosts_compilers(stripped) else []
 
     def is_users_source(self, name: str) -> bool:
         """Return whether the project has a source of this base name, and compiles it directly."""
@@ -75,8 +79,6 @@ class Ownership:
 
 def _is_from_hosts_compilers(file: UntaggedFile) -> bool:
     """Return whether a file has the mark of a compiler on PATH, down to its vendor's revision."""
-    if not has_only_c_marks(file.comment):
-        return False
     return any(
         is_installed(mark.family, mark.version, banner=text.removeprefix("GCC: "))
         for text in file.comment.split("\0")

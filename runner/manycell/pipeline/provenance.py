@@ -13,18 +13,17 @@ from msgspec import Struct
 from manycell.artifacts import magic
 from manycell.artifacts.headers import is_binary_for
 from manycell.artifacts.marks import find_compiler_marks
-from manycell.axes import COMPILER, SANITIZER
+from manycell.axes import COMPILER
 from manycell.driver import link_log
 from manycell.driver.command_line import C_AND_CXX_ENDINGS
 from manycell.driver.tags import HELPER_TAG, TAG
+from manycell.pipeline.cell_driver import does_driver_change_code
 from manycell.pipeline.ownership import Ownership
 from manycell.pipeline.products import Provisioned
 from manycell.system.files import map_file
 
 UNKNOWN_COMPILER = "another compiler"
 _C_FAMILY_SUFFIXES = (*C_AND_CXX_ENDINGS, ".pyx")
-# A distribution's binaries have the first section, and those that the driver strips the second.
-_SECTIONS_OF_OTHER_ORIGINS = (".gnu_debuglink", ".debug_line")
 
 
 class ForeignCode(Struct, frozen=True):
@@ -45,7 +44,8 @@ class Provenance:
         self._folders = provisioned.build.folders
         self._log = link_log.read_log(self._folders.build_tree)
         self._outputs = {entry.output for entry in self._log}
-        self._sources_by_output: dict[Path, list[str]] = {}
+        runtime = provisioned.build.runtime
+        self._does_driver_change_code = does_driver_change_code(provisioned.plan, runtime)
         assembly_sources = {name for entry in self._log for name in entry.assembly_sources}
         self._ownership = Ownership(self._folders, assembly_sources)
 
@@ -72,10 +72,10 @@ class Provenance:
         file = _describe_binary(binary)
         is_cells_own = self._is_own_mark(file.comment) and self._is_for_cell(binary)
         if is_cells_own or _has_text(binary, TAG):
-            return self._find_mixed_code(file)
-        if file.sources:
-            return next(iter(self._list_projects_code(file)), None)
-        return self._find_stripped_code(file)
+            return self._find_unknown_source(file, self._list_sources_beside_objects(file))
+        if not file.sources:
+            return self._find_unknown_source(file, self._ownership.guess_sources(file))
+        return next(iter(self._list_projects_code(file)), None)
 
     def name_other_compilers(self, binaries: Sequence[Path]) -> str:
         """Return what has made a build's binaries, if the driver has had no part in any of them.
@@ -99,49 +99,45 @@ class Provenance:
     def _list_projects_code(self, file: link_log.UntaggedFile) -> list[ForeignCode]:
         """Return a file as foreign code if it is made of the project's sources."""
         sources = self._ownership.list_projects_sources(file)
-        return [_make_foreign_code(file, sources[0])] if sources else []
+        name = os.path.basename(file.path)
+        return [ForeignCode(name, sources[0], _name_compilers(file.comment))] if sources else []
 
-    def _find_stripped_code(self, file: link_log.UntaggedFile) -> ForeignCode | None:
-        if any(_has_text(Path(file.path), name) for name in _SECTIONS_OF_OTHER_ORIGINS):
-            return None
-        return _make_foreign_code(file, "code") if self._ownership.is_compiled_here(file) else None
-
-    def _find_mixed_code(self, file: link_log.UntaggedFile) -> ForeignCode | None:
-        """Return the source that another compiler has added as it linked the cell's objects."""
-        other_marks = [
-            text
-            for text in file.comment.split("\0")
-            if find_compiler_marks(text) and not self._is_own_mark(text)
-        ]
+    def _list_sources_beside_objects(self, file: link_log.UntaggedFile) -> list[str]:
+        """Return a binary's sources, if another compiler may have linked the cell's objects."""
         sources = list(filter(self._ownership.is_users_source, file.sources))
-        if not other_marks or not sources or self._may_be_copy_of_output(file):
-            return None
-        # A helper that `configure` has made is not in the log either, and has none of the objects.
-        added = [name for name in sources if name not in self._sources_of_objects]
-        if added in ([], sources) or self._ownership.is_ready_made(Path(file.path)):
-            return None
-        compiler = _name_compilers("\0".join(other_marks))
-        return ForeignCode(os.path.basename(file.path), added[0], compiler)
+        if not sources or not self._list_other_marks(file):
+            return []
+        # A helper that `configure` has made is in no log, and has none of those objects.
+        return [] if self._sources_of_objects.isdisjoint(sources) else sources
 
-    def _may_be_copy_of_output(self, file: link_log.UntaggedFile) -> bool:
-        """Return whether the build may have copied or moved a binary that the driver has linked."""
-        path = Path(os.path.realpath(file.path))
-        # One of the same name is the likeliest, and each must be read whole.
-        for output in sorted(map(Path, self._outputs), key=lambda other: other.name != path.name):
-            sources = self._list_sources(output)
-            if sources == file.sources:
-                return True
-            # It has been moved or stripped since.
-            if not sources and (output.parent == path.parent or output.name == path.name):
-                return True
-        return False
+    def _find_unknown_source(
+        self, file: link_log.UntaggedFile, sources: list[str]
+    ) -> ForeignCode | None:
+        """Return the first of a binary's sources that no link of the driver accounts for.
 
-    def _list_sources(self, output: Path) -> list[str]:
-        if output not in self._sources_by_output:
-            is_readable = output.is_file() and magic.is_elf(output)
-            sources = _describe_binary(output).sources if is_readable else []
-            self._sources_by_output[output] = sources
-        return self._sources_by_output[output]
+        If there is none, the binary may be one of the driver's that the build has moved.
+        """
+        for source in sources:
+            if source.partition(".")[0] in self._linked_stems or source in self._sources_of_objects:
+                continue
+            if self._ownership.is_ready_made(Path(file.path)):
+                return None
+            compiler = _name_compilers("\0".join(self._list_other_marks(file)))
+            return ForeignCode(os.path.basename(file.path), source, compiler)
+        return None
+
+    def _list_other_marks(self, file: link_log.UntaggedFile) -> list[str]:
+        marks = filter(find_compiler_marks, file.comment.split("\0"))
+        return [mark for mark in marks if not self._is_own_mark(mark)]
+
+    @cached_property
+    def _linked_stems(self) -> set[str]:
+        """The names of all that the driver has linked, without their endings."""
+        names = []
+        for entry in self._log:
+            names += entry.input_names
+            names += [source for file in entry.untagged_inputs for source in file.sources]
+        return {name.partition(".")[0] for name in names}
 
     @cached_property
     def _sources_of_objects(self) -> set[str]:
@@ -158,7 +154,7 @@ class Provenance:
     def _is_own_mark(self, comment: str) -> bool:
         """Return whether code is from the cell's own compiler, and the driver would add nothing."""
         compiler = self._provisioned.plan.cell[COMPILER]
-        return not _does_driver_change_code(self._provisioned) and any(
+        return not self._does_driver_change_code and any(
             mark.family == compiler.reported_family and compiler.accepts_version(mark.version)
             for mark in find_compiler_marks(comment)
         )
@@ -169,22 +165,13 @@ class Provenance:
 
 def needs_driver(provisioned: Provisioned) -> bool:
     """Return whether a cell's code needs more than its compiler, such as flags or a target."""
-    return _does_driver_change_code(provisioned) or provisioned.build.is_foreign
-
-
-def _does_driver_change_code(provisioned: Provisioned) -> bool:
     build = provisioned.build
-    has_other_libc = build.runtime and build.runtime.libc
-    return bool(build.compilers.flags_key or provisioned.plan.cell[SANITIZER] or has_other_libc)
+    return build.is_foreign or does_driver_change_code(provisioned.plan, build.runtime)
 
 
 def _has_text(binary: Path, text: str) -> bool:
     with map_file(binary) as data:
         return data.rfind(text.encode()) >= 0
-
-
-def _make_foreign_code(file: link_log.UntaggedFile, source: str) -> ForeignCode:
-    return ForeignCode(os.path.basename(file.path), source, _name_compilers(file.comment))
 
 
 def _describe_binary(binary: Path) -> link_log.UntaggedFile:
