@@ -305,6 +305,23 @@ def test_an_object_from_mingws_path_fails_a_windows_cell_of_clang(tmp_path, sour
     assert f"l.o has {source} as gcc" in with_clang["stages"][-1]["message"]
 
 
+@pytest.mark.qemu
+@pytest.mark.wine
+def test_the_flag_for_link_time_optimisation_works_with_a_static_library(tmp_path):
+    makefile = """
+        t: ; $(CC) -c l.c && $(AR) rc libl.a l.o && $(RANLIB) libl.a && $(CC) t.c libl.a -o t
+        check: ; ./t && nm libl.a | grep 'T f'
+    """
+    matrix = """
+        matrix:
+          include: [{compiler: gcc-14}, {arch: s390x}, {os: windows}, {os: windows, compiler: clang}]
+        build: {cflags: -flto}
+        suites: {native: {kind: make}}
+    """
+    ran = Project(tmp_path, matrix, {"Makefile": makefile} | LIBRARY_AND_TEST).run()
+    assert list(ran.statuses.values()) == ["passed"] * 4, ran
+
+
 def test_cmake_optimises_a_static_library_at_link_time_with_the_cells_archiver(tmp_path):
     lists = """
         cmake_minimum_required(VERSION 3.21)

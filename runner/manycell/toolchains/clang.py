@@ -121,7 +121,9 @@ class Clang(Toolchain, frozen=True):
         for_cmake = _list_archivers_for_cmake(commands)
         gnu = self.gnu.prepare(provisioner) if self.gnu else Compilers(tools={}, origin="")
         for role in ("fortran", *BINUTILS):
-            if role in gnu.tools:
+            # Only LLVM's own tools can read what clang makes with -flto.
+            keeps_own = role in gcc.BINUTILS_THAT_READ_SYMBOLS and role in commands
+            if role in gnu.tools and not keeps_own:
                 commands[role] = gnu.commands[role]
 
         ldflags = gnu.ldflags

@@ -1,6 +1,7 @@
 """gcc for Linux: conda-forge's, any x86-64 one with -m32, and Debian's cross compilers."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from platform import libc_ver
 
@@ -28,6 +29,7 @@ DEFAULT_VERSION = 14
 """The version that is fetched for a cell that names none."""
 NEWEST_VERSION = 16
 """The newest version that is known to be available."""
+BINUTILS_THAT_READ_SYMBOLS = ("ar", "ranlib", "nm")
 _BINUTILS_OPTIONS_FOR_32_BITS = {"as": ("--32",), "ld": ("-m", "elf_i386")}
 
 
@@ -90,6 +92,19 @@ def keep_plain_path(
     return kept
 
 
+def find_fetched_tools(
+    prefix: Path, triple: str, provisioner: Provisioner, env: Mapping[str, str] | None = None
+) -> dict[str, ToolCommand]:
+    """Return, by role, the tools of a fetched gcc, whose folder `bin` is in `prefix`."""
+    commands = find_prefixed_tools(prefix / "bin", f"{triple}-", env)
+    # Without gcc's plugin, they see no symbol in an object from -flto. A distribution installs it.
+    plugin = min(prefix.glob(f"lib*/gcc*/{triple}/*/liblto_plugin.so"), default=None)
+    for role in BINUTILS_THAT_READ_SYMBOLS:
+        if plugin and role in commands:
+            commands[role] = commands[role].with_options(f"--plugin={plugin}")
+    return keep_plain_path(commands, provisioner)
+
+
 class CondaGcc(Toolchain, frozen=True):
     """conda-forge's gcc for the host's own platform."""
 
@@ -118,8 +133,8 @@ class CondaGcc(Toolchain, frozen=True):
 
     def prepare(self, provisioner: Provisioner) -> Compilers:
         folder = provisioner.fetch_bundle(self._make_bundle())
-        prefix = f"{machine.detect_host().processor}-conda-linux-gnu-"
-        commands = keep_plain_path(find_prefixed_tools(folder / "bin", prefix), provisioner)
+        triple = f"{machine.detect_host().processor}-conda-linux-gnu"
+        commands = find_fetched_tools(folder, triple, provisioner)
         toolset = Toolset(platform=self.request.platform, family="gcc", commands=commands)
         compilers = make_compilers(toolset, "conda-forge", provisioner)
         return replace(compilers, ldflags=list_conda_ldflags(folder))
@@ -194,8 +209,7 @@ class DebianCrossGcc(Toolchain, frozen=True):
         platform = self.request.platform
         folder = provisioner.fetch_bundle(self._make_bundle())
         env = tree.build_tree_environment(folder, machine.detect_host())
-        commands = find_prefixed_tools(folder / "usr/bin", f"{platform.triple}-", env)
-        commands = keep_plain_path(commands, provisioner)
+        commands = find_fetched_tools(folder / "usr", platform.triple, provisioner, env)
         for role in commands:
             if role not in BINUTILS:
                 commands[role] = commands[role].with_options(f"--sysroot={folder}")

@@ -17,7 +17,6 @@ from manycell.toolchains.base import (
     CompilerRequest,
     Compilers,
     Toolchain,
-    find_prefixed_tools,
     make_compilers,
 )
 
@@ -97,8 +96,7 @@ class FetchedMingw(Toolchain, frozen=True):
             origin = "conda-forge"
             prefix = folder
         env = tree.build_tree_environment(folder, machine.detect_host())
-        commands = find_prefixed_tools(prefix / "bin", f"{platform.triple}-", env)
-        commands = gcc.keep_plain_path(commands, provisioner)
+        commands = gcc.find_fetched_tools(prefix, platform.triple, provisioner, env)
         toolset = Toolset(platform=platform, family="gcc", commands=commands)
         compilers = make_compilers(toolset, origin, provisioner)
         dll_folders = _list_dll_folders(prefix, platform.triple)
