@@ -274,6 +274,13 @@ def test_the_run_marker_does_not_vouch_for_a_link_past_the_driver(tmp_path):
     assert ran.cell["stages"][-1]["failure"]["kind"] == "wrong_compiler", ran
 
 
+def test_the_cells_compiler_may_link_the_drivers_objects_by_its_path(tmp_path):
+    makefile = "all: ; $(CC) -c t.c l.c && /usr/bin/gcc t.o l.o -o t\ncheck: ; ./t"
+    matrix = "build: {cflags: -O1}\nsuites: {native: {kind: make}}"
+    ran = Project(tmp_path, matrix, {"Makefile": makefile} | LIBRARY_AND_TEST).run()
+    assert ran.cell["status"] == "passed", ran
+
+
 def test_a_binary_that_the_project_ships_is_exempt_also_as_a_copy_or_from_an_archive(tmp_path):
     makefile = """
         t: ; cp vendor/libl.a . && cp vendor/sample . && $(CC) t.c libl.a -o t

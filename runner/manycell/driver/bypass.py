@@ -16,6 +16,7 @@ from manycell.system.files import map_file, read_text
 STAMP = "manycell-bypass"
 """The text that such code has in it. From gcc, " of " and the source's name follow."""
 _FOLDER = "manycell-stamping"
+_LOG_VARIABLE = "CC_PRINT_OPTIONS_FILE"
 LOG_NAME = "manycell-bypass.log"
 """The name of the log, in the build tree."""
 
@@ -78,8 +79,13 @@ def make_variables(stubs: Path, build_tree: Path) -> dict[str, str]:
         # The `#` keeps clang from announcing its edits, and each `+` appends a word.
         "CCC_OVERRIDE_OPTIONS": "# " + " ".join(f"+{option}" for option in clang_options),
         "CC_PRINT_OPTIONS": "1",
-        "CC_PRINT_OPTIONS_FILE": str(build_tree / LOG_NAME),
+        _LOG_VARIABLE: str(build_tree / LOG_NAME),
     }
+
+
+def is_stamping() -> bool:
+    """Return whether this process still has those variables, which a build may have cleared."""
+    return _LOG_VARIABLE in os.environ
 
 
 def read_log(build_tree: Path) -> list[Compilation]:

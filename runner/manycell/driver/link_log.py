@@ -113,7 +113,7 @@ def _describe_elf(content: bytes) -> tuple[list[str], bytes]:
 
 
 def _describe_coff(content: bytes) -> tuple[list[str], bytes]:
-    """Return an object's source and mark. With no room for a tag, one without a mark is let be."""
+    """Return an object's source and its mark. Without a mark, it may be the cell's own."""
     from manycell.artifacts.marks import search_mark
 
     mark = search_mark(content)

@@ -20,7 +20,9 @@ def run_linker(orders: DriverOrders, arguments: list[str]) -> int:
         link_log.log_link(orders.link_log, line, orders.work)
 
     objects: list[str] = []
-    is_cells_link = not calling_compiler or _is_as_good_as_driver(orders, calling_compiler)
+    is_cells_link = not calling_compiler or (
+        _is_cells_compiler(orders, calling_compiler) and not _would_hide_foreign_code(orders)
+    )
     if is_cells_link and _runs_constructors(line) and not line.is_probe_link:
         for additions in orders.additions:
             objects += [file for file in additions.objects if _fits_link(file, line)]
@@ -28,10 +30,15 @@ def run_linker(orders: DriverOrders, arguments: list[str]) -> int:
     return become_tool([*orders.tools["ld"].command, *objects, *arguments, *script_options])
 
 
-def _is_as_good_as_driver(orders: DriverOrders, path: str) -> bool:
-    """Return whether a path is the cell's own compiler, in a cell whose code needs no tag."""
-    if not orders.link_log or not orders.link_log.own_mark:
-        return False
+def _would_hide_foreign_code(orders: DriverOrders) -> bool:
+    """Return whether the tag in an instrument's object would vouch for code without the flags."""
+    from manycell.driver import bypass
+
+    needs_tags = orders.link_log is not None and not orders.link_log.own_mark
+    return needs_tags and not bypass.is_stamping()
+
+
+def _is_cells_compiler(orders: DriverOrders, path: str) -> bool:
     commands = [tool.command for role, tool in orders.tools.items() if role in COMPILER_ROLES]
     plain = [os.path.realpath(command[0]) for command in commands if len(command) == 1]
     return os.path.realpath(path) in plain

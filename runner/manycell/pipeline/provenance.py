@@ -67,6 +67,7 @@ class Provenance:
         """Return the foreign code of a program or a library that the driver has not linked."""
         if os.path.realpath(binary) in self._outputs:
             return None
+        # A generator has that tag, and so has a binary into which the driver has linked a helper.
         if not magic.is_elf(binary) or _has_text(binary, HELPER_TAG):
             return None
         file = _describe_binary(binary)

@@ -123,7 +123,8 @@ class CellFolders(Struct, frozen=True, dict=True, eq=False):
         return name in self.snapshot.files
 
     def find_creation_time(self) -> int:
-        """Return when these folders were made, in nanoseconds. A build rarely writes this high."""
+        """Return when the copy and the build folder were first made, in nanoseconds."""
+        # These two lie above the folders that a build writes in, and so keep their times.
         return min(top.stat().st_mtime_ns for top in (self.copy_area, self.work / "build"))
 
     def walk_generated_files(self) -> Iterator[Path]:
