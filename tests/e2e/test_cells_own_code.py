@@ -96,6 +96,17 @@ def fetch_clang():
     return clang.choose_clang(request).prepare(provisioner()).commands["c"].words[0]
 
 
+def test_a_cxx_compiler_of_another_family_gets_its_own_tag(tmp_path):
+    matrix = f"""
+        compilers: {{mixed: {{c: gcc, cxx: '{fetch_clang()}'}}}}
+        matrix: {{compiler: mixed}}
+        suites: {{native: {{kind: make}}}}
+    """
+    makefile = "all: ; $(CXX) -c t.cpp && $(CC) t.o -o t\ncheck: ; ./t"
+    ran = Project(tmp_path, matrix, {"Makefile": makefile, "t.cpp": "int main() {}"}).run()
+    assert ran.cell["status"] == "passed", ran
+
+
 BY_PATH = """
     all: own mixed.o
     \t$(OTHER) t.c -o generator && ./generator

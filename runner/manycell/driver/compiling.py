@@ -116,8 +116,8 @@ def _complete_compiler(orders: DriverOrders, tool: RealTool, line: CommandLine) 
     compiler = list(tool.command)
     if line_tables.wants_line_flags(line):
         compiler += orders.line_flags
-    if line.makes_code and tool is not orders.tools.get("fortran") and tags.needs_tag(orders, line):
-        compiler += orders.tag_flags
+    if line.makes_code and tags.needs_tag(orders, line):
+        compiler += tool.tag_flags
     if tool.needs_lld_for_lto and any(word.startswith("-flto") for word in line.words):
         compiler += ["-fuse-ld=lld", "-Qunused-arguments"]
     return compiler

@@ -69,6 +69,8 @@ class ToolCommand(Struct, frozen=True):
     words: tuple[str | Path, ...]
     env: Mapping[str, str] = {}
     needs_lld_for_lto: bool = False
+    family: str = ""
+    """`gcc` or `clang`, for a compiler that may not be of its toolset's family."""
 
     def with_options(self, *options: str) -> "ToolCommand":
         """Return the same command with more options."""
@@ -146,17 +148,20 @@ def install_cell_driver(
 
 
 def _make_orders(toolset: Toolset, tag: str) -> DriverOrders:
+    is_elf = toolset.platform.system.binary_format == "ELF"
     tools = {}
     for role, command in toolset.commands.items():
-        words = tuple(map(str, command.words))
-        tools[role] = RealTool(command=words, needs_lld_for_lto=command.needs_lld_for_lto)
-    is_elf = toolset.platform.system.binary_format == "ELF"
+        can_tag = is_elf and role in ("c", "cxx")
+        tools[role] = RealTool(
+            command=tuple(map(str, command.words)),
+            needs_lld_for_lto=command.needs_lld_for_lto,
+            tag_flags=tags.list_tag_flags(command.family or toolset.family, tag) if can_tag else (),
+        )
     return DriverOrders(
         tools=tools,
         bits=toolset.platform.bits,
         triple=toolset.platform.triple,
         line_flags=_choose_line_flags(toolset),
-        tag_flags=tags.list_tag_flags(toolset.family, tag) if is_elf else (),
     )
 
 
@@ -260,10 +265,11 @@ def _render_shortcuts(role: str, command: ToolCommand, orders: DriverOrders) -> 
 def _render_tagging(role: str, orders: DriverOrders) -> str:
     """Return the shell that tags what configure compiles, which may be a helper of the tests."""
     has_own_mark = orders.link_log is not None and orders.link_log.own_mark
-    if not orders.tag_flags or has_own_mark or role == "fortran":
+    tag_flags = orders.tools[role].tag_flags
+    if not tag_flags or has_own_mark:
         return ""
     pattern = "|".join(f'*"{ending} "*' for ending in C_AND_CXX_ENDINGS)
-    return f'case "$* " in {pattern}) set -- {quote_command(orders.tag_flags)} "$@";; esac'
+    return f'case "$* " in {pattern}) set -- {quote_command(tag_flags)} "$@";; esac'
 
 
 def _changes_probe_links(orders: DriverOrders) -> bool:

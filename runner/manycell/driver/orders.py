@@ -18,6 +18,8 @@ class RealTool(Record):
     command: tuple[str, ...]
     needs_lld_for_lto: bool = False
     """Whether the compiler has no plugin with which GNU ld could link its -flto objects."""
+    tag_flags: tuple[str, ...] = ()
+    """The flags that tag an object as the driver's, where objects can hold a tag; see `tags`."""
 
 
 class ProgramAdapter(Record):
@@ -134,8 +136,6 @@ class DriverOrders(Record):
     triple: str
     line_flags: tuple[str, ...] = ()
     """The flags that put the sources' line numbers into a binary, where binaries can hold them."""
-    tag_flags: tuple[str, ...] = ()
-    """The flags that tag an object as the driver's, where objects can hold a tag; see `tags`."""
     tag_script: str = ""
     """The path of the linker script that gives the tag a place."""
     adapter: ProgramAdapter | None = None

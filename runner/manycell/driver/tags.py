@@ -31,8 +31,6 @@ def list_tag_flags(family: str, tag: str) -> tuple[str, ...]:
 
 def needs_tag(orders: DriverOrders, line: CommandLine) -> bool:
     """Return whether a command compiles C or C++ that could not be told from foreign code."""
-    if not orders.tag_flags:
-        return False
     if orders.link_log and orders.link_log.own_mark and _WITHOUT_MARK.isdisjoint(line.words):
         return False
     if line.sources or any(name.endswith(_PREPROCESSED_ENDINGS) for name in line.inputs):

@@ -45,12 +45,16 @@ class HostCompiler(Toolchain, frozen=True):
     """The path of the C compiler, and what it says of itself."""
     cxx: Path | None
     fortran: Path | None
+    cxx_family: str = ""
+    """The family of a C++ compiler that the matrix file names, which may not be the C one's."""
 
     def prepare(self, provisioner: Provisioner) -> Compilers:
         paths = {"c": self.info.path, "cxx": self.cxx, "fortran": self.fortran}
         for name in BINUTILS:
             paths[name] = self._find_binary_utility(name)
         commands = {role: ToolCommand(words=(path,)) for role, path in paths.items() if path}
+        if self.cxx_family:
+            commands["cxx"] = replace(commands["cxx"], family=self.cxx_family)
         toolset = Toolset(platform=self.platform, family=self.info.family, commands=commands)
         compilers = make_compilers(toolset, "host", provisioner)
         if self.platform.os == "windows":
@@ -157,11 +161,13 @@ class NamedToolchain(Toolchain, frozen=True):
         compiler = identify_compiler(self.c)
         if not compiler:
             raise StageError(f"{self.c} does not answer like gcc or clang. Check that it runs")
+        named_cxx = identify_compiler(self.cxx) if self.cxx else None
         host_compiler = HostCompiler(
             platform=self.platform,
             info=compiler,
             cxx=self.cxx or compiler.find_sibling("cxx"),
             fortran=self.fortran or compiler.find_sibling("fortran"),
+            cxx_family=named_cxx.family if named_cxx else "",
         )
         return host_compiler.prepare(provisioner)
 

@@ -4,6 +4,8 @@ import shutil
 from functools import partial
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from manycell.axes.libc import Libc
 from manycell.driver.installation import ToolCommand, Toolset
 from manycell.platforms.platform import DEBIAN_13_CODENAME, Platform
@@ -76,7 +78,7 @@ def _fetch_cxx_compiler(platform: Platform, provisioner: Provisioner) -> ToolCom
     zig_command = zig.fetch_zig(zig.make_zig_bundle(), provisioner)
     options = zig.list_target_options(_format_musl_triple(platform))
     # Without -fPIC, zig would build its libc++ a second time, for position-dependent code.
-    return zig_command.with_options("c++", *options, "-dynamic", "-fPIC")
+    return replace(zig_command.with_options("c++", *options, "-dynamic", "-fPIC"), family="clang")
 
 
 def _format_musl_triple(platform: Platform) -> str:
