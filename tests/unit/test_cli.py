@@ -20,7 +20,7 @@ from manycell import cli
 from manycell.axes import AXES, RESERVED_AXIS_NAMES
 from manycell.config.schema import build_json_schema
 from manycell.platforms.platform import PLATFORMS
-from manycell.provision.layout import ensure_client_folder
+from manycell.provision.layout import CacheFolder, ensure_client_folder
 from manycell.provision.provisioner import Provisioner
 from manycell.provision.store import Store
 from manycell.suites.kinds import KINDS
@@ -164,6 +164,12 @@ def test_clean_can_drop_only_what_no_recent_run_has_used(tmp_path, monkeypatch):
     assert not list(cache.glob("downloads/*"))
     assert (recent_entry / "a").exists()
     assert (cache / "tools/hammer/a").exists()
+
+
+def test_clean_passes_over_a_file_that_another_run_has_just_renamed(tmp_path, monkeypatch):
+    listing = [CacheFolder(tmp_path, [tmp_path / "gone"])]
+    monkeypatch.setattr("manycell.commands.clean.list_cache_folders", lambda cache: listing)
+    assert cli.invoke(["clean", "-n"]) == 0
 
 
 def test_the_noxfile_declares_the_packages_dependencies():

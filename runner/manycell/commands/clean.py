@@ -170,7 +170,11 @@ def _refuse_if_in_use(folder: Path, lock_files: Sequence[Path]) -> None:
 def _stat_files(path: Path) -> list[os.stat_result]:
     """Return the status of a file, or of each file below a folder. Links are not followed."""
     if not _is_real_folder(path):
-        return [path.lstat()]
+        try:
+            return [path.lstat()]
+        except FileNotFoundError:
+            # Another run has renamed its temporary file since the cache was listed.
+            return []
     # `stat_tree` ends the name of a folder in a slash.
     return [status for name, status in stat_tree(path).items() if not name.endswith("/")]
 
