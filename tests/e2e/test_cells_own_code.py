@@ -204,8 +204,13 @@ LIBRARY_AND_TEST = {
         ("t: ; $(G) -s t.c l.c -o t", "inspect", "the binaries were made by gcc"),
         ("all: ; $(CC) t.c l.c -o own; $(G) t.c l.c -o t", "test:native", "t has t.c as gcc"),
         ("all:\nt: ; $(G) t.c l.c -o t", "test:native", "t has t.c as gcc"),
-        ("all: ; $(CC) -shared l.c -o own; $(G) -s t.c l.c -o t", "test:native", "t has t.c as"),
         ("all: ; $(CC) -c l.c && $(G) t.c l.o -o t", "test:native", "t has t.c as gcc"),
+        ("all: ; $(CC) t.c l.c -o t && $(G) t.c l.c -o t", "test:native", "t has t.c as gcc"),
+        (
+            "t: ; $(G) -c l.c && $(CC) -c t.c && /usr/bin/gcc t.o l.o -o t",
+            "test:native",
+            "t has l.c",
+        ),
         ("t: ; cp l.c g.c && $(G) -c g.c && $(CC) t.c g.o -o t", "inspect", "g.o has g.c as gcc"),
     ],
 )
@@ -215,7 +220,7 @@ def test_a_build_that_clears_its_environment_does_not_pass_without_the_flags(
     matrix = """
         matrix: {flags: [no_flags, own_flags]}
         suites: {native: {command: [make, check]}}
-        overrides: [{when: {flags: own_flags}, build: {cflags: -O0}}]
+        overrides: [{when: {flags: own_flags}, build: {cflags: -O1}}]
     """
     files = {"Makefile": f"G = {CLEARED_GCC}\n{makefile}\ncheck: t ; ./t\n"} | LIBRARY_AND_TEST
     project = Project(tmp_path, matrix, files)
@@ -226,6 +231,43 @@ def test_a_build_that_clears_its_environment_does_not_pass_without_the_flags(
         last = with_flags["stages"][-1]
         assert (plain["status"], last["name"], last["status"]) == ("passed", stage, "failed"), ran
         assert message in last["message"]
+
+
+def test_a_binary_that_does_not_show_its_compiler_makes_the_suite_partial(tmp_path):
+    makefile = f"""
+        G = {CLEARED_GCC}
+        all: ; $(CC) -c t.c l.c && $(CC) t.o l.o -o own
+        stripped: ; $(G) -s t.c l.c -o program && ./program
+        mixed: ; $(G) t.o l.c -o program && ./program
+        library: ; $(G) -s -shared l.c -o libx.so && ./own
+        failing: ; $(G) -s t.c l.c -o program && false
+    """
+    suites = {
+        name: {"command": ["make", name]} for name in ("stripped", "mixed", "library", "failing")
+    }
+    matrix = f"""
+        matrix: {{compiler: [gcc, clang]}}
+        suites: {suites}
+        overrides: [{{when: {{compiler: gcc}}, build: {{cflags: -O1}}}}]
+    """
+    ran = Project(tmp_path, matrix, {"Makefile": makefile} | LIBRARY_AND_TEST).run()
+    assert len(ran.cells) == 2, ran
+    for cell in ran.cells.values():
+        stages = cell["stages"][-4:]
+        assert [stage["status"] for stage in stages] == ["partial"] * 3 + ["failed"], ran
+        assert "has not linked program" in stages[0]["message"]
+
+
+def test_the_cells_ld_does_not_vouch_for_a_clang_in_a_cleared_environment(tmp_path):
+    makefile = f"""
+        all: ; $(CC) t.c l.c -o own
+        t: ; env -i PATH=$$PATH {fetch_clang()} --ld-path=ld t.c l.c -o t
+        check: t ; ./own && ./t
+    """
+    ran = Project(
+        tmp_path, "suites: {native: {kind: make}}", {"Makefile": makefile} | LIBRARY_AND_TEST
+    ).run()
+    assert ran.cell["status"] in ("failed", "partial"), ran
 
 
 @pytest.mark.bits32
@@ -265,8 +307,10 @@ def test_a_binary_of_the_cell_may_be_moved_and_stripped_and_anothers_copied(tmp_
         all:
         \tmkdir bin && $(CC) -c l.c && $(CC) t.c l.o && mv a.out bin/t
         \t$(CC) -c main.c && $(CC) main.o l.o && rm main.o && mv a.out bin/main
-        \tobjcopy --strip-all -R .GCC.command.line bin/t t
-        check: ; bin/t && bin/main && ./t && cp {tmp_path}/libl.so .
+        \tobjcopy --strip-all -R .GCC.command.line bin/t t && objcopy --only-keep-debug bin/t t.debug
+        \tcp l.o l.os && ld -shared l.os -o unnamed && install -s unnamed libown.so
+        \tinstall script configure && ./configure
+        check: ; bin/t && bin/main && ./t && cp -p {tmp_path}/libl.so . && ./helper
     """
     matrix = """
         matrix: {include: [{compiler: gcc}, {compiler: clang}]}
@@ -274,6 +318,7 @@ def test_a_binary_of_the_cell_may_be_moved_and_stripped_and_anothers_copied(tmp_
         overrides: [{when: {compiler: gcc}, build: {cflags: -O1}}]
     """
     files = {"Makefile": makefile, "main.c": LIBRARY_AND_TEST["t.c"]} | LIBRARY_AND_TEST
+    files["script"] = "#!/bin/sh\n$CC t.c l.c -o helper\nexit\n"
     ran = Project(tmp_path / "project", matrix, files).run()
     assert list(ran.statuses.values()) == ["passed"] * 2, ran
 
@@ -295,7 +340,7 @@ def test_the_cells_compiler_may_link_the_drivers_objects_by_its_path(tmp_path):
 def test_a_binary_that_the_project_ships_is_exempt_also_as_a_copy_or_from_an_archive(tmp_path):
     makefile = """
         t: ; cp vendor/libl.a . && cp vendor/sample . && $(CC) t.c libl.a -o t
-        check: ; ./t && cmp sample vendor/sample && cp sample scratch && tar xf a.tar && ./packed
+        check: ; ./t && cmp sample vendor/sample && cp sample scratch && tar xf a.tar && ./packed && install -s vendor/sample .
     """
     matrix = "build: {cflags: -O1}\nsuites: {native: {kind: make}}"
     project = Project(tmp_path, matrix, {"Makefile": makefile} | LIBRARY_AND_TEST)
@@ -308,19 +353,53 @@ def test_a_binary_that_the_project_ships_is_exempt_also_as_a_copy_or_from_an_arc
     assert ran.cell["status"] == "passed", ran
 
 
-@pytest.mark.wine
-@pytest.mark.parametrize("source", ["l.c", "a_source_with_a_long_name.c"])
-def test_an_object_from_mingws_path_fails_a_windows_cell_of_clang(tmp_path, source):
+def spell_cleared_mingw():
     request = CompilerRequest(PLATFORMS["windows", "x86", 64], "mingw")
     gcc = mingw.choose_mingw(request).prepare(provisioner()).commands["c"]
     variables = [f"{name}={value}" for name, value in gcc.env.items()]
-    other = shlex.join(["env", "-i", "PATH=/usr/bin", *variables, *map(str, gcc.words)])
-    makefile = f"t: ; {other} -c {source} -o l.o && $(CC) -g0 -c t.c && $(CC) t.o l.o -o t"
+    return shlex.join(["env", "-i", "PATH=/usr/bin", *variables, *map(str, gcc.words)])
+
+
+WINDOWS_CELLS = """
+    matrix: {os: windows, compiler: [mingw, clang], flags: [no_flags, own_flags]}
+    overrides: [{when: {flags: own_flags}, build: {cflags: -O1}}]
+    suites: {native: {kind: make}}
+"""
+
+
+@pytest.mark.wine
+@pytest.mark.parametrize("source", ["l.c", "a_source_with_a_long_name.c"])
+def test_an_object_from_mingws_path_fails_a_windows_cell_of_clang_or_with_flags(tmp_path, source):
+    makefile = f"""
+        t: ; {spell_cleared_mingw()} -c {source} -o l.o && $(CC) -g0 -c t.c && $(CC) t.o l.o -o t
+        check:
+    """
     files = {"Makefile": makefile, source: LIBRARY_AND_TEST["l.c"], "t.c": LIBRARY_AND_TEST["t.c"]}
-    matrix = "matrix: {os: windows, compiler: [mingw, clang]}"
-    with_mingw, with_clang = Project(tmp_path, matrix, files).run("--build-only").cells.values()
-    assert with_mingw["status"] == "built"
-    assert f"l.o has {source} as gcc" in with_clang["stages"][-1]["message"]
+    plain, *others = Project(tmp_path, WINDOWS_CELLS, files).run("--build-only").cells.values()
+    assert plain["status"] == "built"
+    assert len(others) == 3
+    for cell in others:
+        assert f"l.o has {source} as gcc" in cell["stages"][-1]["message"]
+
+
+@pytest.mark.wine
+@pytest.mark.parametrize("is_foreign", [False, True])
+def test_a_windows_program_is_the_cells_only_if_its_compiler_has_linked_it(tmp_path, is_foreign):
+    makefile = f"""
+        all: ; $(CC) -c l.c && $(CXX) -c s.cpp && $(CC) -c t.c && $(CXX) t.o l.o s.o -o own.exe
+        \t{spell_cleared_mingw() if is_foreign else "$(CC)"} t.c l.c -o made.exe
+        \tmv made.exe t.exe && cp own.exe small.exe && strip --strip-all -K main small.exe
+        check: ; ./small.exe && ./t.exe
+    """
+    # The C++ library's DLL has sources of these names.
+    files = {
+        "s.cpp": "#include <string>\nstd::string s;",
+        "string-inst.cc": "",
+        "cp-demangle.c": "",
+    }
+    ran = Project(tmp_path, WINDOWS_CELLS, {"Makefile": makefile} | files | LIBRARY_AND_TEST).run()
+    others = "partial" if is_foreign else "passed"
+    assert list(ran.statuses.values()) == ["passed", *[others] * 3], ran
 
 
 @pytest.mark.qemu

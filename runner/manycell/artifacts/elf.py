@@ -1,9 +1,10 @@
 """The headers of ELF files.
 
-The compiler driver imports this module at each link, so it uses only `os` and `struct`. That is
-why its records are plain classes and not NamedTuples.
+The compiler driver imports this module at each link, so it uses only modules that load quickly.
+That is why its records are plain classes and not NamedTuples.
 """
 
+import mmap
 import os
 import struct
 
@@ -17,6 +18,10 @@ SHT_NOBITS = 8
 """The type of a section that takes no room in the file, such as .bss."""
 HEADER_SIZE = 64
 """The bytes that hold the header of an ELF file of either width."""
+DAMAGE = (struct.error, ValueError, IndexError)
+"""The errors that parsing a damaged file can raise."""
+
+Content = bytes | mmap.mmap
 
 _EI_CLASS = 4
 _EI_DATA = 5
@@ -30,7 +35,7 @@ _STT_FILE = 4
 class ElfHeader:
     """The header at the start of an ELF file."""
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: Content) -> None:
         layout = "16sHHIQQQIHHHHHH" if is_64_bit(data) else "16sHHIIIIIHHHHHH"
         (
             self.identification,
@@ -53,7 +58,7 @@ class ElfHeader:
 class ElfSection:
     """The first fields of an entry in an ELF file's section table."""
 
-    def __init__(self, data: bytes, entry_offset: int) -> None:
+    def __init__(self, data: Content, entry_offset: int) -> None:
         layout = "IIQQQQI" if is_64_bit(data) else "IIIIIII"
         (
             self.name_offset,
@@ -66,17 +71,17 @@ class ElfSection:
         ) = struct.unpack_from(get_byte_order(data) + layout, data, entry_offset)
 
 
-def get_byte_order(header: bytes) -> str:
+def get_byte_order(header: Content) -> str:
     """Return the character with which `struct` reads the numbers of an ELF file."""
     return ">" if header[_EI_DATA] == _ELFDATA2MSB else "<"
 
 
-def is_64_bit(header: bytes) -> bool:
+def is_64_bit(header: Content) -> bool:
     """Return whether an ELF file has 64-bit addresses."""
     return header[_EI_CLASS] == _ELFCLASS64
 
 
-def parse_sections(data: bytes, header: ElfHeader) -> list[ElfSection]:
+def parse_sections(data: Content, header: ElfHeader) -> list[ElfSection]:
     """Return the section table of an ELF file, given the whole file."""
     return [
         ElfSection(data, header.section_table_offset + index * header.section_entry_size)
@@ -84,17 +89,22 @@ def parse_sections(data: bytes, header: ElfHeader) -> list[ElfSection]:
     ]
 
 
-def read_string(data: bytes, table: ElfSection, offset: int) -> bytes:
+def read_string(data: Content, table: ElfSection, offset: int) -> bytes:
     """Return one entry of a table of strings, given the whole file."""
     start = table.offset + offset
-    return data[start : data.index(b"\0", start)]
+    end = data.find(b"\0", start)
+    if end < 0:
+        raise ValueError("a table of strings has no end")
+    return data[start:end]
 
 
-def read_section(data: bytes, name: bytes) -> bytes:
+def read_section(data: Content, name: bytes) -> bytes:
     """Return the content of a section, given the whole file. It is empty if there is none."""
     header = ElfHeader(data)
     sections = parse_sections(data, header)
     for section in sections:
+        if section.section_type == SHT_NOBITS:
+            continue
         if read_string(data, sections[header.names_section_index], section.name_offset) == name:
             return data[section.offset : section.offset + section.size]
     return b""

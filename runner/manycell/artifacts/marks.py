@@ -34,10 +34,12 @@ def find_compiler_marks(comment: str) -> list[CompilerMark]:
     return []
 
 
-def search_mark(content: bytes) -> bytes:
-    """Return the first mark in an object that has no section `.comment`, if there is one."""
-    match = re.search("|".join(_PATTERNS_BY_FAMILY.values()).encode(), content)
-    return match[0] if match else b""
+def search_marks(content: bytes) -> list[bytes]:
+    """Return the marks in a file that has no section `.comment`, each up to the end of its text."""
+    marks = set()
+    for pattern in _PATTERNS_BY_FAMILY.values():
+        marks |= {match[0] for match in re.finditer(rf"{pattern}[^\0]*".encode(), content)}
+    return sorted(marks)
 
 
 def spell_part_of_mark(family: str, version: str | None) -> bytes:

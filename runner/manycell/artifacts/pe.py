@@ -1,9 +1,10 @@
 """The headers of Windows programs and DLLs (PE), and of their object files (COFF).
 
-The compiler driver imports this module at each link, so it uses only `os` and `struct`. That is
-why its records are plain classes and not NamedTuples.
+The compiler driver imports this module at each link, so it uses only modules that load quickly.
+That is why its records are plain classes and not NamedTuples.
 """
 
+import mmap
 import os
 import struct
 
@@ -15,6 +16,8 @@ IMAGE_SYM_CLASS_EXTERNAL = 2
 """The storage class of a symbol that other object files can refer to."""
 RELOCATION_SIZE = 10
 
+_HEADERS_SIZE = 4096
+"""The bytes that hold the headers and the section table of a PE file."""
 _IMAGE_SYM_CLASS_FILE = 103
 _COFF_HEADER_SIZE = 20
 _SECTION_HEADER_SIZE = 40
@@ -114,8 +117,9 @@ def read_section_name(data: bytes, header: CoffHeader, section: CoffSection) -> 
 
 
 def list_source_names(data: bytes) -> list[str]:
-    """Return the base name of the source that an object file's symbols name, if they do."""
-    header = CoffHeader(data, 0)
+    """Return the base names of the sources that the symbols of a PE file or an object name."""
+    header = CoffHeader(data, find_coff_header(data) or 0)
+    names = []
     index = 0
     while index < header.symbol_count:
         offset = header.symbol_table_offset + index * _SYMBOL_SIZE
@@ -128,13 +132,25 @@ def list_source_names(data: bytes) -> list[str]:
         if name.startswith(b"\0"):
             start = header.string_table_offset + int.from_bytes(name[4:8], "little")
             name = data[start : data.index(b"\0", start)]
-        return [os.path.basename(os.fsdecode(name.partition(b"\0")[0]))]
-    return []
+        names.append(os.path.basename(os.fsdecode(name.partition(b"\0")[0])))
+    return names
+
+
+def read_section(data: bytes | mmap.mmap, name: bytes) -> bytes:
+    """Return the content of a section with a short name, given a whole PE file. It may be empty."""
+    start = data[:_HEADERS_SIZE]
+    header_offset = find_coff_header(start)
+    sections = parse_sections(start, CoffHeader(start, header_offset)) if header_offset else []
+    for section in sections:
+        if section.short_name.rstrip(b"\0") == name and section.offset:
+            size = min(section.size_in_memory, section.size_in_file)
+            return data[section.offset : section.offset + size]
+    return b""
 
 
 def read_kind(file: str | os.PathLike[str]) -> str | None:
     """Return "library" for a DLL, "executable" for a Windows program, and None for other files."""
-    start = magic.read_start(file, 4096)
+    start = magic.read_start(file, _HEADERS_SIZE)
     header_offset = find_coff_header(start)
     if header_offset is None:
         return None

@@ -25,16 +25,18 @@ def run_compiler(orders: DriverOrders, role: str, arguments: list[str]) -> int:
         arguments = matrix_flags.add_matrix_flags(flags, role, arguments, line, orders.work)
         line = CommandLine(arguments)
 
-    if not line.links or not orders.adapter:
+    if not line.links:
         return _run_with_cell_changes(orders, tool, arguments, line)
-    for flag, message in orders.adapter.refused_flags:
+    for flag, message in orders.adapter.refused_flags if orders.adapter else ():
         if line.has_flag(flag):
             print(f"error: {message}", file=sys.stderr)
             return 1
     outputs = linking.watch_outputs(line)
     code = _run_with_cell_changes(orders, tool, arguments, line)
     if code == 0:
-        linking.adapt_outputs(orders.adapter, outputs, line)
+        linking.log_outputs(orders, outputs)
+        if orders.adapter:
+            linking.adapt_outputs(orders.adapter, outputs, line)
     return code
 
 
@@ -51,7 +53,7 @@ def _run_with_cell_changes(
 ) -> int:
     """Log the sources, add the cell's flags, and run the real compiler.
 
-    If nothing is left to do afterwards, the compiler replaces this process.
+    The compiler replaces this process, unless it links: a link's output needs more work.
     """
     is_on_project = line.makes_code and not line.is_probe
     if is_on_project and orders.work and line.sources:
@@ -66,8 +68,7 @@ def _run_with_cell_changes(
         *list_common_flags(orders),
         *linking.list_last_words(orders, line),
     ]
-    is_last_step = not line.links or not orders.adapter
-    start_tool = become_tool if is_last_step else run_tool
+    start_tool = run_tool if line.links else become_tool
     if not is_on_project:
         return start_tool([*compiler, *words])
 

@@ -33,7 +33,7 @@ STUBS_VARIABLE = "MANYCELL_COMPILERS"
 """The variable that names the folder of stubs on a cell's PATH."""
 CELL_STUBS = "compilers"
 """The name of the folder of stubs, inside the cell's folder."""
-DRIVER_VERSION = 5
+DRIVER_VERSION = 6
 """Increase this when the driver compiles or logs a command differently, so that cells rebuild."""
 
 _SCRIPT_NAME = ".driver.py"
@@ -45,7 +45,8 @@ run_driver({orders!a})
 """
 # Starting Python takes as long as compiling a probe (a trial program), and ./configure has
 # hundreds. So the stub calls the compiler directly for a question such as `cc --version`, and for
-# each probe that needs only fixed flags.
+# each probe that needs only fixed flags. Any link but that of `conftest` may make a helper of the
+# tests, which needs a fingerprint.
 _QUESTION_SHORTCUT = """case $#:$1 in
     1:-[vV]|1:-*version|1:-print-*|1:-dump*) exec {compiler} "$@" {flags};;
 esac
@@ -53,7 +54,7 @@ mc_parent=; read -r mc_parent 2> /dev/null < /proc/$PPID/comm
 case $mc_parent in configure) export {probe_variable}=1;; esac"""
 _PROBE_SHORTCUT = """case "$mc_parent: $* " in
     *" -flto"*) ;;
-    configure:*|*" conftest."*) case " $* " in {pattern})
+    configure:*" -"[cE]" "*|*" conftest."*) case " $* " in {pattern})
         {tagging}
         exec {compiler} "$@" {flags};;
     esac;;
@@ -148,14 +149,14 @@ def install_cell_driver(
 
 
 def _make_orders(toolset: Toolset, tag: str) -> DriverOrders:
-    is_elf = toolset.platform.system.binary_format == "ELF"
+    binary_format = toolset.platform.system.binary_format
     tools = {}
     for role, command in toolset.commands.items():
-        can_tag = is_elf and role in ("c", "cxx")
+        tag_flags = tags.list_tag_flags(command.family or toolset.family, binary_format, tag)
         tools[role] = RealTool(
             command=tuple(map(str, command.words)),
             needs_lld_for_lto=command.needs_lld_for_lto,
-            tag_flags=tags.list_tag_flags(command.family or toolset.family, tag) if can_tag else (),
+            tag_flags=tag_flags if role in ("c", "cxx") else (),
         )
     return DriverOrders(
         tools=tools,

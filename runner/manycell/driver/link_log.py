@@ -3,18 +3,18 @@
 Each line is a Python dict, with the fields of an `Entry`.
 """
 
+import mmap
 import os
-import struct
 
 from manycell.artifacts import archives, elf, magic, pe
 from manycell.driver.command_line import C_AND_CXX_ENDINGS, CommandLine
+from manycell.driver.log import append_lines
 from manycell.driver.orders import LinkLog, Record
 from manycell.driver.tags import TAG
 
 LOG_NAME = "manycell-links.log"
 # The start-up code that a compiler adds to each link.
 _START_UP_SOURCES = {"crtstuff.c", "init.c", "elf-init.c", "abi-note.c", "static-reloc.c"}
-_DAMAGE = (struct.error, ValueError, IndexError)
 
 
 class UntaggedFile(Record):
@@ -32,23 +32,26 @@ class Entry(Record):
 
     output: str
     """The real path."""
-    input_names: list[str]
-    """The base names of the sources, objects and libraries on the command line."""
     untagged_inputs: list[UntaggedFile]
     assembly_sources: list[str]
     """The sources that became assembly, which gets no tag because scripts read it."""
 
 
 def log_link(log: LinkLog, line: CommandLine, work: str) -> None:
-    """Add a link to the log. Of its inputs, only those in the folder `work` are read."""
+    """Add a link to the log."""
+    _append_entry(log, line, list_untagged_inputs(log, line, work), [])
+
+
+def list_untagged_inputs(log: LinkLog, line: CommandLine, work: str) -> list[UntaggedFile]:
+    """Return those of a link's inputs in the folder `work` that have code without the tag."""
     inside = os.path.join(os.path.realpath(work), "")
     untagged = []
     for path in _list_linked_files(line):
         if path.startswith(inside):
             found = describe_untagged(path, _read_untagged_objects(path, log.own_mark))
             if found.sources:
-                untagged.append(vars(found))
-    _append_entry(log, line, untagged, [])
+                untagged.append(found)
+    return untagged
 
 
 def log_assembly(log: LinkLog, line: CommandLine) -> None:
@@ -57,21 +60,14 @@ def log_assembly(log: LinkLog, line: CommandLine) -> None:
 
 
 def _append_entry(
-    log: LinkLog, line: CommandLine, untagged: list[dict[str, object]], sources: list[str]
+    log: LinkLog, line: CommandLine, untagged: list[UntaggedFile], sources: list[str]
 ) -> None:
     entry = {
         "output": os.path.realpath(line.output or "a.out"),
-        "input_names": [os.path.basename(name) for name in line.inputs],
-        "untagged_inputs": untagged,
+        "untagged_inputs": list(map(vars, untagged)),
         "assembly_sources": sources,
     }
-    try:
-        # One unbuffered write, since links run side by side.
-        with open(log.path, "ab", buffering=0) as opened:
-            opened.write(f"{entry!a}\n".encode())
-    except OSError:
-        # A test may link as a user who cannot write here.
-        return
+    append_lines(os.path.join(log.folder, LOG_NAME), [ascii(entry)])
 
 
 def read_log(build_tree: str | os.PathLike[str]) -> list[Entry]:
@@ -90,14 +86,14 @@ def read_log(build_tree: str | os.PathLike[str]) -> list[Entry]:
 
 
 def describe_untagged(path: str, contents: list[bytes]) -> UntaggedFile:
-    """Return the sources and the marks of some ELF files or COFF objects, which `path` holds."""
+    """Return the sources and the marks of some files for Linux or Windows, which `path` holds."""
     sources = []
     comments = set()
     for content in contents:
         describe = _describe_elf if content.startswith(magic.ELF) else _describe_coff
         try:
             names, comment = describe(content)
-        except _DAMAGE:
+        except elf.DAMAGE:
             # A test may have damaged the file on purpose.
             continue
         sources += [name for name in names if name.endswith(C_AND_CXX_ENDINGS)]
@@ -113,11 +109,11 @@ def _describe_elf(content: bytes) -> tuple[list[str], bytes]:
 
 
 def _describe_coff(content: bytes) -> tuple[list[str], bytes]:
-    """Return an object's source and its mark. Without a mark, it may be the cell's own."""
-    from manycell.artifacts.marks import search_mark
+    """Return the sources and marks of a file for Windows. Without a mark, it may be the cell's."""
+    from manycell.artifacts.marks import search_marks
 
-    mark = search_mark(content)
-    return (pe.list_source_names(content) if mark else []), mark
+    marks = search_marks(content)
+    return (pe.list_source_names(content) if marks else []), b"\0".join(marks)
 
 
 def _list_linked_files(line: CommandLine) -> list[str]:
@@ -143,7 +139,7 @@ def _list_thin_members(path: str) -> list[str]:
     with open(path, "rb") as file:
         try:
             names = archives.list_thin_members(file.read())
-        except _DAMAGE:
+        except elf.DAMAGE:
             return []
     folder = os.path.dirname(path)
     return [os.path.realpath(os.path.join(folder, os.fsdecode(name))) for name in names]
@@ -151,16 +147,11 @@ def _list_thin_members(path: str) -> list[str]:
 
 def _read_untagged_objects(path: str, own_mark: bytes) -> list[bytes]:
     """Return the objects that are not the cell's own in an object file or a static library."""
-    if own_mark:
-        return read_objects(path, without=(own_mark, TAG.encode()))
-    # An object for Windows has no tag, so only a mark could show that it is the cell's.
-    return list(filter(elf.is_object, read_objects(path, without=(TAG.encode(),))))
+    return read_objects(path, without=(TAG.encode(), own_mark) if own_mark else (TAG.encode(),))
 
 
 def read_objects(path: str, without: tuple[bytes, ...] = ()) -> list[bytes]:
     """Return the objects of an object file or a static library that have none of some texts."""
-    import mmap
-
     start = magic.read_start(path, elf.HEADER_SIZE)
     is_archive = start.startswith(magic.ARCHIVE)
     if not is_archive and not _is_object(start):
@@ -169,7 +160,7 @@ def read_objects(path: str, without: tuple[bytes, ...] = ()) -> list[bytes]:
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         try:
             members = archives.list_members(data) if is_archive else [(b"", slice(0, len(data)))]
-        except _DAMAGE:
+        except elf.DAMAGE:
             # The linker will say that the library is damaged.
             return []
         for _, place in members:

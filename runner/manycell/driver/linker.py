@@ -3,10 +3,10 @@
 import os
 
 from manycell.artifacts import elf, magic
-from manycell.driver import link_log, tags
+from manycell.driver import link_log, linking, tags
 from manycell.driver.command_line import CommandLine
 from manycell.driver.orders import COMPILER_ROLES, DriverOrders
-from manycell.driver.spawning import become_tool
+from manycell.driver.spawning import become_tool, run_tool
 
 _PARTIAL_LINK_OPTIONS = {"-r", "-i", "-Ur", "--relocatable"}
 
@@ -19,23 +19,34 @@ def run_linker(orders: DriverOrders, arguments: list[str]) -> int:
     if orders.link_log and not calling_compiler and line.inputs and not line.is_probe_link:
         link_log.log_link(orders.link_log, line, orders.work)
 
-    objects: list[str] = []
-    is_cells_link = not calling_compiler or (
-        _is_cells_compiler(orders, calling_compiler) and not _would_hide_foreign_code(orders)
-    )
-    if is_cells_link and _runs_constructors(line) and not line.is_probe_link:
+    command = list(orders.tools["ld"].command)
+    last_words = [*arguments, *tags.list_script_options(orders, line)]
+    if not _is_cells_link(orders, line, calling_compiler):
+        return become_tool([*command, *last_words])
+
+    if _runs_constructors(line) and not line.is_probe_link:
         for additions in orders.additions:
-            objects += [file for file in additions.objects if _fits_link(file, line)]
-    script_options = tags.list_script_options(orders, line)
-    return become_tool([*orders.tools["ld"].command, *objects, *arguments, *script_options])
+            command += [file for file in additions.objects if _fits_link(file, line)]
+    outputs = linking.watch_outputs(line)
+    code = run_tool([*command, *last_words])
+    if code == 0:
+        linking.log_outputs(orders, outputs)
+    return code
 
 
-def _would_hide_foreign_code(orders: DriverOrders) -> bool:
-    """Return whether the tag in an instrument's object would vouch for code without the flags."""
+def _is_cells_link(orders: DriverOrders, line: CommandLine, calling_compiler: str | None) -> bool:
+    """Return whether the driver can vouch for a link, as a fingerprint or an object's tag does."""
     from manycell.driver import bypass
 
-    needs_tags = orders.link_log is not None and not orders.link_log.own_mark
-    return needs_tags and not bypass.is_stamping()
+    if not calling_compiler:
+        # The caller may be a clang, whose code has no stamp once the environment is cleared.
+        return bypass.is_stamping()
+    if not orders.link_log or not _is_cells_compiler(orders, calling_compiler):
+        return False
+    if not orders.link_log.own_mark and not bypass.is_stamping():
+        return False
+    # The link may make a generator, and so its inputs are in no log.
+    return not link_log.list_untagged_inputs(orders.link_log, line, orders.work)
 
 
 def _is_cells_compiler(orders: DriverOrders, path: str) -> bool:

@@ -93,6 +93,14 @@ def watch_outputs(line: CommandLine) -> programs.WatchedFiles:
     return programs.WatchedFiles(["a.out", "a.exe"])
 
 
+def log_outputs(orders: DriverOrders, outputs: programs.WatchedFiles) -> None:
+    """Log the fingerprint of each file that a link has written."""
+    if orders.link_log:
+        from manycell.driver import fingerprints
+
+        fingerprints.log_fingerprints(orders.link_log, outputs.list_changed())
+
+
 def adapt_outputs(
     adapter: ProgramAdapter, outputs: programs.WatchedFiles, line: CommandLine
 ) -> None:

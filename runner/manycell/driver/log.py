@@ -15,11 +15,16 @@ def name_source(source: str, work: str) -> str:
 
 def log_compilation(line: CommandLine, work: str) -> None:
     """Add each source of a command to the log, with the words that the build has given."""
-    entries = [f"{(name_source(source, work), line.words)!a}\n" for source in line.sources]
+    entries = [ascii((name_source(source, work), line.words)) for source in line.sources]
+    append_lines(os.path.join(work, LOG_NAME), entries)
+
+
+def append_lines(path: str, lines: list[str]) -> None:
+    """Add lines to one of the driver's logs."""
     try:
         # One unbuffered write, since compilers run side by side.
-        with open(os.path.join(work, LOG_NAME), "ab", buffering=0) as log:
-            log.write("".join(entries).encode())
+        with open(path, "ab", buffering=0) as log:
+            log.write("".join(f"{line}\n" for line in lines).encode())
     except OSError:
         # A test may compile as a user who cannot write here.
         return

@@ -120,8 +120,8 @@ class Additions(Record):
 class LinkLog(Record):
     """Where a cell's driver logs its links, and how it knows the cell's own code in them."""
 
-    path: str
-    """It lies in the build tree, and so lasts as long as the build's binaries."""
+    folder: str
+    """It is the build tree, so that the logs last as long as the build's binaries."""
     own_mark: bytes = b""
     """A part of the mark that the cell's compiler leaves, if code with that mark needs no tag."""
 

@@ -1,7 +1,7 @@
 """Telling the code that the driver has compiled from any other.
 
 `bypass` needs a build's environment, which SCons clears, and knows only gcc and clang. So the
-driver also tags its own ELF objects, in the section where a compiler records its options.
+driver also tags its own objects, where a compiler records its options or as a local symbol.
 Unlike an entry in a log, a tag also comes back from ccache. Where a cell is no more than its
 compiler, that compiler's own mark serves as the tag, and the objects stay as they are.
 """
@@ -20,13 +20,23 @@ _PREPROCESSED_ENDINGS = (".i", ".ii")
 _WITHOUT_MARK = {"-fno-ident", "-Qn"}
 
 
-def list_tag_flags(family: str, tag: str) -> tuple[str, ...]:
-    """Return the flags with which a compiler puts a tag into an ELF object."""
+def list_tag_flags(family: str, binary_format: str, tag: str) -> tuple[str, ...]:
+    """Return the flags with which a compiler puts a tag into an object. Mach-O gets none."""
+    by_format: dict[str, tuple[str, ...]]
     if family == "clang":
-        # With gcc's flag, clang would record its whole command line.
-        return ("-Xclang", "-record-command-line", "-Xclang", tag)
-    # The second flag only has the tag recorded, since no function has such a name.
-    return ("-frecord-gcc-switches", f"-finstrument-functions-exclude-function-list={tag}")
+        by_format = {
+            # With gcc's flag, clang would record its whole command line.
+            "ELF": ("-Xclang", "-record-command-line", "-Xclang", tag),
+            # The tag follows clang's mark, which is in the debug information or nowhere.
+            "PE": ("-Xclang", "-dwarf-debug-flags", "-Xclang", tag),
+        }
+    else:
+        by_format = {
+            # The second flag only has the tag recorded, since no function has such a name.
+            "ELF": ("-frecord-gcc-switches", f"-finstrument-functions-exclude-function-list={tag}"),
+            "PE": (f"-Wa,--defsym,{tag}=0",),
+        }
+    return by_format.get(binary_format, ())
 
 
 def needs_tag(orders: DriverOrders, line: CommandLine) -> bool:

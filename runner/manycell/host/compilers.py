@@ -92,10 +92,12 @@ def is_same_compiler(one: Path, other: Path) -> bool:
     return first is not None and second is not None and first == replace(second, path=one)
 
 
-def is_installed(family: str, version: str, banner: str) -> bool:
-    """Return whether PATH has a gcc or a clang whose `--version` has this text."""
+def is_installed(family: str, version: str, mark: str, triple: str) -> bool:
+    """Return whether PATH has the gcc or the clang that leaves a mark, for the host or a target."""
+    # The mark has the text of `--version`, but for the name of a gcc that has no vendor.
+    banner = mark.removeprefix("GCC: ").replace("(GNU)", "(GCC)")
     major = version.partition(".")[0]
-    for name in (family, f"{family}-{major}", "cc"):
+    for name in (family, f"{family}-{major}", "cc", f"{triple}-{family}"):
         path = machine.find_host_program(name)
         if path and banner in (answers.probe_with_cache(path, "--version") or ""):
             return True

@@ -3,7 +3,6 @@
 from manycell.artifacts.marks import spell_part_of_mark
 from manycell.axes import COMPILER, SANITIZER, combine_contributions
 from manycell.builders.environment import split_flag_variable
-from manycell.driver.link_log import LOG_NAME
 from manycell.driver.orders import Additions, LinkLog, MatrixFlags, NvccFlags
 from manycell.pipeline.plan import Plan
 from manycell.platforms.platform import Platform
@@ -26,11 +25,9 @@ def install_driver(
 ) -> Compilers:
     """Return the compilers behind the cell's own driver."""
     adapter = runtime.adapter if runtime else None
-    is_elf = plan.cell.platform.system.binary_format == "ELF"
-    needs_tags = is_elf and does_driver_change_code(plan, runtime)
     link_log = LinkLog(
-        path=str(plan.folders.build_tree / LOG_NAME),
-        own_mark=b"" if needs_tags else _choose_own_mark(plan),
+        folder=str(plan.folders.build_tree),
+        own_mark=b"" if does_driver_change_code(plan, runtime) else _choose_own_mark(plan),
     )
     for_cell = compilers.with_cell_driver(
         adapter=adapter,

@@ -2,7 +2,8 @@
 
 Such "foreign" code has neither the cell's compiler nor its flags. It is known by the stamp that
 `driver.bypass` gives it, or else through `provenance`. A program for the host may be a generator,
-so that fails the cell only if a suite runs it or makes it.
+so that fails the cell only if a suite runs it or makes it. A binary that does not show where its
+code is from makes a suite `partial`.
 """
 
 import os
@@ -20,12 +21,25 @@ from manycell.host.compilers import is_same_compiler
 from manycell.model.failures import Failure, FailureKind
 from manycell.model.results import Conclusion
 from manycell.pipeline.products import Provisioned
-from manycell.pipeline.provenance import UNKNOWN_COMPILER, ForeignCode, Provenance, needs_driver
+from manycell.pipeline.provenance import (
+    UNKNOWN_COMPILER,
+    ForeignCode,
+    Provenance,
+    UnknownCode,
+    needs_driver,
+)
 from manycell.system.files import read_text, write_atomic
 from manycell.system.keys import FileStamp, stamp_file
+from manycell.system.words import abbreviate_list
 
 _CANNOT_EXECUTE = 126
 _MESSAGE_ENDING = "without the cell's compiler and flags"
+_UNKNOWN_CODE = (
+    "the cell's compiler has not linked {}, whose code may lack that compiler or its flags; "
+    "link with `$CC`, or copy a ready-made binary with `cp -p`"
+)
+
+_Findings = dict[Path, ForeignCode | UnknownCode]
 
 
 class ForeignCodeFinder:
@@ -43,8 +57,8 @@ class ForeignCodeFinder:
         )
         """Whether the paths have led to the cell's own compilers, which need no flags."""
 
-    def find_code_in(self, binary: Path) -> ForeignCode | None:
-        """Return the foreign code in a program or a library, if it has any."""
+    def find_code_in(self, binary: Path) -> ForeignCode | UnknownCode | None:
+        """Return the foreign or unknown code in a program or a library, if it has any."""
         source = bypass.read_stamp(binary) if magic.is_compiled(binary) else None
         if source is None:
             return self.provenance.find_code_in(binary)
@@ -64,7 +78,7 @@ def check_built_binaries(provisioned: Provisioned, output: BuildOutput) -> dict[
         checked = [
             file for file in checked if not (magic.is_archive(file) or _is_host_program(file))
         ]
-    found = list(filter(None, map(finder.find_code_in, checked)))
+    found = [code for code in map(finder.find_code_in, checked) if isinstance(code, ForeignCode)]
     found = found or finder.provenance.list_linked_code()
     if found:
         return {_describe_code(code): _make_failure(code.compiler) for code in found}
@@ -91,9 +105,14 @@ class ForeignCodeGuard:
         finder = ForeignCodeFinder(provisioned)
         self._earlier_compilations = len(finder.compilations)
         self._earlier_link_log_length = finder.provenance.log_length
-        built = self._find_foreign_binaries(finder, self._folders.walk_generated_files())
-        self._programs = [(file, code) for file, code in built.items() if _is_host_program(file)]
+        built = self._examine_binaries(finder, self._folders.walk_generated_files())
+        self._programs = [
+            (file, code)
+            for file, code in built.items()
+            if isinstance(code, ForeignCode) and _is_host_program(file)
+        ]
         """The host programs with foreign code. The log has the number of each that has started."""
+        self._built = built
         self._earlier_files: dict[Path, FileStamp] = {}
 
     def prepare_files(self) -> None:
@@ -106,9 +125,13 @@ class ForeignCodeGuard:
         self._earlier_files = self._stamp_files()
 
     def conclude(self) -> Conclusion | None:
-        """Return the suite's failure, if it has used code that has bypassed the driver."""
+        """Return the suite's failure if it has used foreign code, or `partial` if it may have."""
         finder = ForeignCodeFinder(self._provisioned)
-        found = self._list_started_programs() + self._list_new_code(finder)
+        made = self._examine_binaries(finder, self._list_new_files())
+        return self._find_failure(finder, made) or self._find_doubt(self._built | made)
+
+    def _find_failure(self, finder: ForeignCodeFinder, made: _Findings) -> Conclusion | None:
+        found = self._list_started_programs() + self._list_new_code(finder, made)
         problems = {_describe_code(code): code.compiler for code in found}
         if not finder.is_bypass_harmless:
             # The binary that has such a source may be gone by now.
@@ -120,26 +143,41 @@ class ForeignCodeGuard:
         message, compiler = next(iter(problems.items()))
         return Conclusion("failed", message, "\n".join(problems), failure=_make_failure(compiler))
 
+    def _find_doubt(self, findings: _Findings) -> Conclusion | None:
+        # No compiler of the cell has had a part in a ready-made wheel.
+        if not self._provisioned.recipe.system.compiles:
+            return None
+        names = [
+            code.file for code in self._drop_temporary(findings) if isinstance(code, UnknownCode)
+        ]
+        if not names:
+            return None
+        return Conclusion("partial", _UNKNOWN_CODE.format(abbreviate_list(sorted(set(names)), 3)))
+
     def _list_started_programs(self) -> list[ForeignCode]:
         if not self._started_log.exists():
             return []
         numbers = read_text(self._started_log).split()
         return [self._programs[int(number)][1] for number in numbers]
 
-    def _list_new_code(self, finder: ForeignCodeFinder) -> list[ForeignCode]:
-        new_files = [
+    def _list_new_files(self) -> list[Path]:
+        return [
             file
             for file, file_stamp in self._stamp_files().items()
             if self._earlier_files.get(file) != file_stamp
         ]
-        found = []
-        for file, code in self._find_foreign_binaries(finder, new_files).items():
-            # A temporary binary may be another tool's, such as a JIT's.
-            if not file.is_relative_to(self._folders.tmp):
-                found.append(code)
+
+    def _list_new_code(self, finder: ForeignCodeFinder, made: _Findings) -> list[ForeignCode]:
+        found = [code for code in self._drop_temporary(made) if isinstance(code, ForeignCode)]
         found = found or finder.provenance.list_linked_code(self._earlier_link_log_length)
         # If the project is a compiler, its tests use what it makes of their sources.
         return [code for code in found if code.compiler != UNKNOWN_COMPILER]
+
+    def _drop_temporary(self, findings: _Findings) -> list[ForeignCode | UnknownCode]:
+        """Return the findings but for temporary binaries, which may be a JIT's or a tool's."""
+        return [
+            code for file, code in findings.items() if not file.is_relative_to(self._folders.tmp)
+        ]
 
     def _stamp_files(self) -> dict[Path, FileStamp]:
         file_stamps = {}
@@ -149,9 +187,7 @@ class ForeignCodeGuard:
                 file_stamps[file] = stamp_file(file)
         return file_stamps
 
-    def _find_foreign_binaries(
-        self, finder: ForeignCodeFinder, files: Iterable[Path]
-    ) -> dict[Path, ForeignCode]:
+    def _examine_binaries(self, finder: ForeignCodeFinder, files: Iterable[Path]) -> _Findings:
         if not self._provisioned.build.compilers.toolset:
             return {}
         # Looking for a stamp means reading each binary whole.

@@ -6,10 +6,11 @@ from functools import cached_property
 from pathlib import Path
 
 from manycell.artifacts.marks import find_compiler_marks
+from manycell.builders.environment import BuildEnvironment
 from manycell.driver.command_line import C_AND_CXX_ENDINGS
+from manycell.driver.fingerprints import take_fingerprint
 from manycell.driver.link_log import UntaggedFile
 from manycell.host.compilers import is_installed
-from manycell.workspace.folders import CellFolders
 
 _ASSEMBLY_ENDINGS = (".s", ".S")
 
@@ -17,29 +18,30 @@ _ASSEMBLY_ENDINGS = (".s", ".S")
 class Ownership:
     """Knows the project's code from the ready-made binaries that a build may use."""
 
-    def __init__(self, folders: CellFolders, assembly_sources: set[str]) -> None:
+    def __init__(self, build: BuildEnvironment, assembly_sources: set[str]) -> None:
         """`assembly_sources` are those that have been compiled to assembly, and so have no tag."""
-        self._folders = folders
+        self._build = build
+        self._folders = build.folders
         self._assembly_sources = assembly_sources
 
     def list_projects_sources(self, file: UntaggedFile) -> list[str]:
         """Return those of a file's sources that the build has compiled, if they are most of all."""
         sources = list(filter(self.is_users_source, file.sources))
         # A package of other people may bring both binaries and sources.
-        if len(sources) < len(file.sources) and _is_from_hosts_compilers(file):
+        if len(sources) < len(file.sources) and self.is_from_hosts_compilers(file):
             sources += filter(self._is_generated_source, file.sources)
         # A ready-made library of other people may well have some sources of the same names.
         if len(sources) <= len(file.sources) / 2 or self.is_ready_made(Path(file.path)):
             return []
         return sources
 
-    def guess_sources(self, stripped: UntaggedFile) -> list[str]:
-        """Return the sources that a binary is named after, if it has been compiled on this host."""
-        stem = os.path.basename(stripped.path).partition(".")[0]
-        stems = dict.fromkeys([stem, stem.removeprefix("lib")])
-        names = [start + ending for start in stems for ending in C_AND_CXX_ENDINGS]
-        sources = list(filter(self.is_users_source, names))
-        return sources if sources and _is_from_hosts_compilers(stripped) else []
+    def is_from_hosts_compilers(self, file: UntaggedFile) -> bool:
+        """Return whether a file has the mark of a compiler on PATH, with its vendor's revision."""
+        return any(
+            is_installed(mark.family, mark.version, text, self._build.platform.triple)
+            for text in file.comment.split("\0")
+            for mark in find_compiler_marks(text)
+        )
 
     def is_users_source(self, name: str) -> bool:
         """Return whether the project has a source of this base name, and compiles it directly."""
@@ -51,7 +53,10 @@ class Ownership:
         return not any(stem + ending in names for ending in _ASSEMBLY_ENDINGS)
 
     def is_ready_made(self, path: Path) -> bool:
-        """Return whether a file is one that the project ships, or is older than the cell."""
+        """Return whether the project or a tool brings a file, or it is older than the cell."""
+        library_folders = [*self._build.compilers.libraries, *self._build.deps.libraries]
+        if any(_is_copy(path, folder / path.name) for folder in library_folders):
+            return True
         if not path.exists():
             # The build has deleted its copy again.
             return path.name in self._folders.snapshot.names_by_base_name
@@ -59,10 +64,8 @@ class Ownership:
         if status.st_mtime_ns < self._folders.find_creation_time():
             return True
         for name, file in self._folders.snapshot.files.items():
-            shipped = self._folders.copy / name
-            if file.size != status.st_size or file.may_be_stale or not shipped.exists():
-                continue
-            if filecmp.cmp(path, shipped, shallow=False):
+            is_similar = file.size == status.st_size or os.path.basename(name) == path.name
+            if is_similar and not file.may_be_stale and _is_copy(path, self._folders.copy / name):
                 return True
         return False
 
@@ -77,10 +80,11 @@ class Ownership:
         return {name for name in names if name.endswith(C_AND_CXX_ENDINGS)}
 
 
-def _is_from_hosts_compilers(file: UntaggedFile) -> bool:
-    """Return whether a file has the mark of a compiler on PATH, down to its vendor's revision."""
-    return any(
-        is_installed(mark.family, mark.version, banner=text.removeprefix("GCC: "))
-        for text in file.comment.split("\0")
-        for mark in find_compiler_marks(text)
-    )
+def _is_copy(path: Path, original: Path) -> bool:
+    """Return whether two files are equal, or are binaries with the same code."""
+    if not path.is_file() or not original.is_file():
+        return False
+    if filecmp.cmp(path, original, shallow=False):
+        return True
+    fingerprint = take_fingerprint(original)
+    return fingerprint is not None and fingerprint == take_fingerprint(path)

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from manycell.artifacts import magic
+from manycell.artifacts import elf, magic
 from manycell.artifacts.headers import is_binary_for
 from manycell.artifacts.marks import find_compiler_marks
 from manycell.axes import COMPILER
-from manycell.driver import link_log
+from manycell.driver import fingerprints, link_log
 from manycell.driver.command_line import C_AND_CXX_ENDINGS
 from manycell.driver.tags import HELPER_TAG, TAG
 from manycell.pipeline.cell_driver import does_driver_change_code
@@ -36,6 +36,13 @@ class ForeignCode(Struct, frozen=True):
     """The path or the version of what has compiled it, as far as that is known."""
 
 
+class UnknownCode(Struct, frozen=True):
+    """A binary that was linked past the driver, and does not show what has compiled its code."""
+
+    file: str
+    """The file's name."""
+
+
 class Provenance:
     """Says where the code in a cell's binaries is from, as of the links that are logged so far."""
 
@@ -44,10 +51,11 @@ class Provenance:
         self._folders = provisioned.build.folders
         self._log = link_log.read_log(self._folders.build_tree)
         self._outputs = {entry.output for entry in self._log}
+        self._fingerprints = fingerprints.read_log(self._folders.build_tree)
         runtime = provisioned.build.runtime
         self._does_driver_change_code = does_driver_change_code(provisioned.plan, runtime)
         assembly_sources = {name for entry in self._log for name in entry.assembly_sources}
-        self._ownership = Ownership(self._folders, assembly_sources)
+        self._ownership = Ownership(provisioned.build, assembly_sources)
 
     @property
     def log_length(self) -> int:
@@ -63,19 +71,28 @@ class Provenance:
                     found += self._list_projects_code(file)
         return found
 
-    def find_code_in(self, binary: Path) -> ForeignCode | None:
-        """Return the foreign code of a program or a library that the driver has not linked."""
-        if os.path.realpath(binary) in self._outputs:
+    def find_code_in(self, binary: Path) -> ForeignCode | UnknownCode | None:
+        """Return what is amiss with a program or a library that the driver has not linked."""
+        fingerprint = fingerprints.take_fingerprint(binary)
+        if fingerprint is None or fingerprint in self._fingerprints:
             return None
         # A generator has that tag, and so has a binary into which the driver has linked a helper.
-        if not magic.is_elf(binary) or _has_text(binary, HELPER_TAG):
+        if _has_text(binary, HELPER_TAG) or self._ownership.is_ready_made(binary):
             return None
         file = _describe_binary(binary)
-        is_cells_own = self._is_own_mark(file.comment) and self._is_for_cell(binary)
-        if is_cells_own or _has_text(binary, TAG):
-            return self._find_unknown_source(file, self._list_sources_beside_objects(file))
+        is_for_cell = is_binary_for(binary, self._provisioned.build.platform)
+        has_cells_code = (is_for_cell and self._is_own_mark(file.comment)) or _has_text(binary, TAG)
+        if has_cells_code and (_is_object(binary) or not self._list_other_marks(file)):
+            return None
         if not file.sources:
-            return self._find_unknown_source(file, self._ownership.guess_sources(file))
+            is_made_here = self._ownership.is_from_hosts_compilers(file)
+            return UnknownCode(binary.name) if is_made_here else None
+        if not magic.is_elf(binary):
+            # Most of its sources are those of MinGW's start-up code, whoever has made the rest.
+            has_users_source = any(map(self._ownership.is_users_source, file.sources))
+            return UnknownCode(binary.name) if has_users_source else None
+        if has_cells_code:
+            return self._judge_mixed(file)
         return next(iter(self._list_projects_code(file)), None)
 
     def name_other_compilers(self, binaries: Sequence[Path]) -> str:
@@ -103,42 +120,22 @@ class Provenance:
         name = os.path.basename(file.path)
         return [ForeignCode(name, sources[0], _name_compilers(file.comment))] if sources else []
 
-    def _list_sources_beside_objects(self, file: link_log.UntaggedFile) -> list[str]:
-        """Return a binary's sources, if another compiler may have linked the cell's objects."""
+    def _judge_mixed(self, file: link_log.UntaggedFile) -> ForeignCode | UnknownCode | None:
+        """Judge a binary that has both the cell's code and the mark of another compiler."""
         sources = list(filter(self._ownership.is_users_source, file.sources))
-        if not sources or not self._list_other_marks(file):
-            return []
-        # A helper that `configure` has made is in no log, and has none of those objects.
-        return [] if self._sources_of_objects.isdisjoint(sources) else sources
-
-    def _find_unknown_source(
-        self, file: link_log.UntaggedFile, sources: list[str]
-    ) -> ForeignCode | None:
-        """Return the first of a binary's sources that no link of the driver accounts for.
-
-        If there is none, the binary may be one of the driver's that the build has moved.
-        """
-        for source in sources:
-            if source.partition(".")[0] in self._linked_stems or source in self._sources_of_objects:
-                continue
-            if self._ownership.is_ready_made(Path(file.path)):
-                return None
-            compiler = _name_compilers("\0".join(self._list_other_marks(file)))
-            return ForeignCode(os.path.basename(file.path), source, compiler)
-        return None
+        if not sources:
+            return None
+        name = os.path.basename(file.path)
+        without_object = [source for source in sources if source not in self._sources_of_objects]
+        # If all sources lack an object, the build has not kept the cell's objects either.
+        if not without_object or without_object == sources:
+            return UnknownCode(name)
+        compiler = _name_compilers("\0".join(self._list_other_marks(file)))
+        return ForeignCode(name, without_object[0], compiler)
 
     def _list_other_marks(self, file: link_log.UntaggedFile) -> list[str]:
         marks = filter(find_compiler_marks, file.comment.split("\0"))
         return [mark for mark in marks if not self._is_own_mark(mark)]
-
-    @cached_property
-    def _linked_stems(self) -> set[str]:
-        """The names of all that the driver has linked, without their endings."""
-        names = []
-        for entry in self._log:
-            names += entry.input_names
-            names += [source for file in entry.untagged_inputs for source in file.sources]
-        return {name.partition(".")[0] for name in names}
 
     @cached_property
     def _sources_of_objects(self) -> set[str]:
@@ -160,9 +157,6 @@ class Provenance:
             for mark in find_compiler_marks(comment)
         )
 
-    def _is_for_cell(self, binary: Path) -> bool:
-        return is_binary_for(binary, self._provisioned.build.platform)
-
 
 def needs_driver(provisioned: Provisioned) -> bool:
     """Return whether a cell's code needs more than its compiler, such as flags or a target."""
@@ -173,6 +167,11 @@ def needs_driver(provisioned: Provisioned) -> bool:
 def _has_text(binary: Path, text: str) -> bool:
     with map_file(binary) as data:
         return data.rfind(text.encode()) >= 0
+
+
+def _is_object(file: Path) -> bool:
+    """Return whether a file is an ELF object, which may have any name, such as SCons's `.os`."""
+    return elf.is_object(magic.read_start(file, elf.HEADER_SIZE))
 
 
 def _describe_binary(binary: Path) -> link_log.UntaggedFile:

@@ -18,7 +18,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from manycell.builders.base import BuildOutput
-from manycell.driver import link_log
+from manycell.driver import fingerprints, link_log
 from manycell.pipeline.plan import Plan
 from manycell.system.files import SCAN_LOCK, read_text
 from manycell.system.keys import compute_key
@@ -132,8 +132,9 @@ class FileReadTracker:
             os.path.relpath(file, self._plan.work).replace(os.sep, "/") for file in output.files
         }
         names = [name for name in self._built_names if name in backups and name not in binary_names]
-        # manycell itself reads this log around each suite, and its order differs between builds.
-        return [name for name in names if os.path.basename(name) != link_log.LOG_NAME]
+        # manycell itself reads these logs around each suite, and their order varies by build.
+        logs = (link_log.LOG_NAME, fingerprints.LOG_NAME)
+        return [name for name in names if os.path.basename(name) not in logs]
 
 
 def list_ctest_files(work: Path, built_names: Iterable[str]) -> list[Path]:

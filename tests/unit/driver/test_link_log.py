@@ -15,14 +15,14 @@ def log_link(tmp_path, monkeypatch):
     (tmp_path / "own.c").write_text("int own;")
     (tmp_path / "other.c").write_text("int other;")
     script = f"""
-        gcc {" ".join(tags.list_tag_flags("gcc", tags.TAG))} -c own.c
+        gcc {" ".join(tags.list_tag_flags("gcc", "ELF", tags.TAG))} -c own.c
         gcc -frecord-gcc-switches -c other.c
         ar rc libboth.a own.o other.o && mkdir out && ar rcT out/libthin.a own.o other.o
     """
     subprocess.run(script, shell=True, check=True)
 
     def log(words, work=tmp_path, own_mark=b""):
-        orders = LinkLog(path=str(tmp_path / link_log.LOG_NAME), own_mark=own_mark)
+        orders = LinkLog(folder=str(tmp_path), own_mark=own_mark)
         link_log.log_link(orders, CommandLine([*words.split(), "-o", "./program"]), str(work))
         entry = link_log.read_log(tmp_path)[-1]
         assert entry.output == str(tmp_path / "program")

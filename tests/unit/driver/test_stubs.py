@@ -27,7 +27,7 @@ def work(tmp_path_factory):
 
 def call_compiler(work, words, *additions, adapter=None, own_mark=b"GCC", **variables):
     toolset = Toolset(LINUX, "gcc", {"c": ToolCommand((work / "real",))})
-    link_log = LinkLog(path=str(work / "links"), own_mark=own_mark)
+    link_log = LinkLog(folder=str(work), own_mark=own_mark)
     stubs = install_cell_driver(toolset, adapter, additions, work, link_log)
     return subprocess.run(
         [stubs["c"], *words.split()],
