@@ -8,7 +8,7 @@ from harness import Project, provisioner
 
 from manycell.host import machine
 from manycell.platforms.platform import PLATFORMS
-from manycell.toolchains import clang, mingw
+from manycell.toolchains import clang, gcc, mingw
 from manycell.toolchains.base import CompilerRequest
 
 pytestmark = pytest.mark.no_cover
@@ -233,6 +233,32 @@ def test_a_build_that_clears_its_environment_does_not_pass_without_the_flags(
         assert message in last["message"]
 
 
+FORTRAN = {"t.f90": "call s()\nend\n", "s.f90": "subroutine s()\nend\n"}
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        ("$(FC) -c s.f90 && $(FC) t.f90 s.o -o t", ""),
+        ("$(OTHER) -c s.f90 && $(FC) t.f90 s.o -o t", "has s.f90"),
+        ("$(OTHER) t.f90 s.f90 -o t", "t has t.f90"),
+    ],
+)
+def test_fortran_from_a_compilers_path_does_not_pass_without_the_flags(tmp_path, rule, message):
+    request = CompilerRequest(machine.detect_host(), "gcc", fortran=True)
+    other = gcc.choose_gcc(request).prepare(provisioner()).commands["fortran"].words[0]
+    matrix = """
+        matrix: {flags: [no_flags, own_flags]}
+        suites: {native: {command: ./t}}
+        overrides: [{when: {flags: own_flags}, build: {fflags: -O1}}]
+    """
+    files = {"Makefile": f"OTHER = {other}\nt: ; {rule}\n"} | FORTRAN
+    plain, with_flags = Project(tmp_path, matrix, files).run().cells.values()
+    assert (plain["status"], with_flags["status"]) == ("passed", "failed" if message else "passed")
+    if message:
+        assert message in with_flags["reason"]
+
+
 def test_a_binary_that_does_not_show_its_compiler_makes_the_suite_partial(tmp_path):
     makefile = f"""
         G = {CLEARED_GCC}
@@ -309,6 +335,7 @@ def test_a_binary_of_the_cell_may_be_moved_and_stripped_and_anothers_copied(tmp_
         \t$(CC) -c main.c && $(CC) main.o l.o && rm main.o && mv a.out bin/main
         \tobjcopy --strip-all -R .GCC.command.line bin/t t && objcopy --only-keep-debug bin/t t.debug
         \tcp l.o l.os && ld -shared l.os -o unnamed && install -s unnamed libown.so
+        \tcp bin/t edited && sed -i s/VERSION/1.2.3.4/ edited && /usr/bin/gcc m.s -o assembled
         \tinstall script configure && ./configure
         check: ; bin/t && bin/main && ./t && cp -p {tmp_path}/libl.so . && ./helper
     """
@@ -318,6 +345,8 @@ def test_a_binary_of_the_cell_may_be_moved_and_stripped_and_anothers_copied(tmp_
         overrides: [{when: {compiler: gcc}, build: {cflags: -O1}}]
     """
     files = {"Makefile": makefile, "main.c": LIBRARY_AND_TEST["t.c"]} | LIBRARY_AND_TEST
+    files["l.c"] += 'char version[] = "VERSION";'
+    files["m.s"] = ".globl main\nmain: ret\n"
     files["script"] = "#!/bin/sh\n$CC t.c l.c -o helper\nexit\n"
     ran = Project(tmp_path / "project", matrix, files).run()
     assert list(ran.statuses.values()) == ["passed"] * 2, ran
@@ -355,9 +384,9 @@ def test_a_binary_that_the_project_ships_is_exempt_also_as_a_copy_or_from_an_arc
 
 def spell_cleared_mingw():
     request = CompilerRequest(PLATFORMS["windows", "x86", 64], "mingw")
-    gcc = mingw.choose_mingw(request).prepare(provisioner()).commands["c"]
-    variables = [f"{name}={value}" for name, value in gcc.env.items()]
-    return shlex.join(["env", "-i", "PATH=/usr/bin", *variables, *map(str, gcc.words)])
+    tool = mingw.choose_mingw(request).prepare(provisioner()).commands["c"]
+    variables = [f"{name}={value}" for name, value in tool.env.items()]
+    return shlex.join(["env", "-i", "PATH=/usr/bin", *variables, *map(str, tool.words)])
 
 
 WINDOWS_CELLS = """
@@ -386,7 +415,7 @@ def test_an_object_from_mingws_path_fails_a_windows_cell_of_clang_or_with_flags(
 @pytest.mark.parametrize("is_foreign", [False, True])
 def test_a_windows_program_is_the_cells_only_if_its_compiler_has_linked_it(tmp_path, is_foreign):
     makefile = f"""
-        all: ; $(CC) -c l.c && $(CXX) -c s.cpp && $(CC) -c t.c && $(CXX) t.o l.o s.o -o own.exe
+        all: ; $(CC) -c l.c && $(CXX) -c s.cpp && $(CC) -c t.c && strip -x l.o && $(CXX) t.o l.o s.o -o own.exe
         \t{spell_cleared_mingw() if is_foreign else "$(CC)"} t.c l.c -o made.exe
         \tmv made.exe t.exe && cp own.exe small.exe && strip --strip-all -K main small.exe
         check: ; ./small.exe && ./t.exe

@@ -18,8 +18,6 @@ SHT_NOBITS = 8
 """The type of a section that takes no room in the file, such as .bss."""
 HEADER_SIZE = 64
 """The bytes that hold the header of an ELF file of either width."""
-DAMAGE = (struct.error, ValueError, IndexError)
-"""The errors that parsing a damaged file can raise."""
 
 Content = bytes | mmap.mmap
 

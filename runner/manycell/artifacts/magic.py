@@ -4,6 +4,7 @@ The compiler driver imports this module at each link, so it uses only the standa
 """
 
 import os
+import struct
 
 ELF = b"\x7fELF"
 PE = b"MZ"
@@ -16,6 +17,8 @@ X86_COFF_OBJECTS = (b"\x64\x86", b"\x4c\x01")
 """The machine numbers with which 64-bit and 32-bit x86 object files for Windows start."""
 LAUNCHER = b"#!/bin/sh\n#manycell\n"
 """The start of a shell script that has taken an ELF program's place, and has it behind line 3."""
+DAMAGE = (struct.error, ValueError, IndexError, OverflowError)
+"""The errors that parsing the rest of a damaged binary can raise."""
 
 # A text file can start with "MZ" too, so these are the two DOS headers that are in use.
 _PE_HEADERS = (b"MZ\x90", b"MZx")

@@ -9,6 +9,7 @@ from manycell.builders.cmake.system import CMake
 from manycell.builders.command import CommandBuild
 from manycell.builders.meson import Meson
 from manycell.config.settings import BuildSystemName
+from manycell.driver.command_line import FORTRAN_ENDINGS
 from manycell.system.errors import StageError
 from manycell.system.files import read_text
 from manycell.workspace.snapshot import FileList
@@ -37,7 +38,6 @@ _SIDE_FOLDER = re.compile(
     r"(?i)(example|sample|test|doc|bench|fuzz|third|3rd|vendor|extern|dep|subproject|contrib).*"
 )
 _MAX_SUBPROJECT_DEPTH = 3
-_FORTRAN_SUFFIXES = (".f", ".for", ".f77", ".f90", ".f95", ".f03", ".f08")
 
 
 def detect_build_system(source: Path) -> BuildSystemName:
@@ -105,4 +105,4 @@ def create_build_system(system: str, source: Path) -> BuildSystem:
 
 def has_fortran(source: FileList) -> bool:
     """Return whether any of the files is a Fortran source."""
-    return any(suffix.lower() in _FORTRAN_SUFFIXES for suffix in source.suffixes)
+    return not source.suffixes.isdisjoint(FORTRAN_ENDINGS)

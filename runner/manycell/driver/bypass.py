@@ -1,9 +1,10 @@
 """Marking the code that a build compiles past the driver, by a path such as /usr/bin/gcc.
 
-Every gcc looks for its compiler proper in COMPILER_PATH first, and every clang edits its options
-as CCC_OVERRIDE_OPTIONS says. A cell sets both, so that such a compiler notes its path in a log, and
-leaves a stamp in what it makes. The cell's own stubs unset them. The stamp follows the code through
-archives and links, and changes nothing that runs.
+A gcc looks for its compiler proper in COMPILER_PATH first, unless it has been moved from the place
+that it was built for. Every clang edits its options as CCC_OVERRIDE_OPTIONS says. A cell sets both,
+so that such a compiler notes its path in a log, and leaves a stamp in what it makes. The cell's own
+stubs unset them. The stamp follows the code through archives and links, and changes nothing that
+runs.
 """
 
 import os
@@ -35,12 +36,24 @@ case " $* " in
 esac
 source=
 for word; do
-    case $word in *.c|*.cc|*.cpp|*.cxx|*.C) source=${source:-${word##*/}};; esac
+    case $word in *.c|*.cc|*.cpp|*.cxx|*.C|*.[fF]|*.[fF][0-9][0-9]|*.for|*.FOR)
+        source=${source:-${word##*/}};;
+    esac
 done
 printf ' "%s" "-cc1" "-triple" "%s" "-emit-obj" "-main-file-name" "%s"\\n' \\
     "$(command -v "$COLLECT_GCC")" "$("$COLLECT_GCC" -dumpmachine)" "$source" \\
     2> /dev/null >> "$CC_PRINT_OPTIONS_FILE"
-exec "$real" "$@" -include "${0%/*}/stamp.h"
+"""
+_C_ENDING = """exec "$real" "$@" -include "${0%/*}/stamp.h"
+"""
+# Fortran has no inline assembly, so the stamp is added to the compiler's output.
+_FORTRAN_ENDING = f""""$real" "$@" || exit
+stamp=$(printf %s "{STAMP} of $source" | tr -d '"\\\\')
+while [ $# -gt 1 ] && [ "$1" != -o ]; do shift; done
+case $1:${{2-}} in
+    -o:-) printf '.ident "%s"\\n' "$stamp";;
+    -o:*) printf '.ident "%s"\\n' "$stamp" >> "$2";;
+esac
 """
 # Code for a microcontroller is not the cell's to compile.
 _STAMP_HEADER = f"""#pragma GCC system_header
@@ -49,8 +62,9 @@ __asm__(".ident \\"{STAMP} of " __BASE_FILE__ "\\"");
 #endif
 """
 FILES = {
-    f"{_FOLDER}/cc1": _COMPILER_PROPER,
-    f"{_FOLDER}/cc1plus": _COMPILER_PROPER,
+    f"{_FOLDER}/cc1": _COMPILER_PROPER + _C_ENDING,
+    f"{_FOLDER}/cc1plus": _COMPILER_PROPER + _C_ENDING,
+    f"{_FOLDER}/f951": _COMPILER_PROPER + _FORTRAN_ENDING,
     f"{_FOLDER}/stamp.h": _STAMP_HEADER,
 }
 """The files that a cell's folder of stubs needs for this, by their paths there."""

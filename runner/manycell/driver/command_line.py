@@ -3,6 +3,10 @@
 import os
 
 C_AND_CXX_ENDINGS = (".c", ".cc", ".cpp", ".cxx", ".c++", ".C")
+FORTRAN_ENDINGS = (
+    *(".f", ".for", ".f77", ".f90", ".f95", ".f03", ".f08"),
+    *(".F", ".FOR", ".F77", ".F90", ".F95", ".F03", ".F08"),
+)
 _INPUT_ENDINGS = (*C_AND_CXX_ENDINGS, ".o", ".obj", ".lo", ".a", ".so", ".dll", ".s", ".S", ".def")
 _HEADER_ENDINGS = (".h", ".hh", ".hpp", ".hxx")
 _TEXT_OPTIONS = {"-E", "-S", "-M", "-MM"}
@@ -33,16 +37,26 @@ class CommandLine:
         self.words = _expand_response_files(arguments)
         self.inputs = _find_inputs(self.words)
         self.sources = [name for name in self.inputs if name.endswith(C_AND_CXX_ENDINGS)]
+        # The linker has an -E, an -M and an -S too.
+        self._own_words = {
+            word for previous, word in pair_with_previous(self.words) if previous != "-Xlinker"
+        }
+
+    @property
+    def inputs_of_linker(self) -> list[str]:
+        """The objects and static libraries behind `-Wl,`, which are not among the `inputs`."""
+        parts = [part for word in self.words if word.startswith("-Wl,") for part in word.split(",")]
+        return [part for part in parts if part.endswith((".a", ".o")) and os.path.isfile(part)]
 
     @property
     def writes_text(self) -> bool:
         """Whether the command only preprocesses, lists dependencies or writes assembly."""
-        return not _TEXT_OPTIONS.isdisjoint(self.words)
+        return not _TEXT_OPTIONS.isdisjoint(self._own_words)
 
     @property
     def makes_code(self) -> bool:
         """Whether the command has no option, such as -E, that stops before an object file."""
-        return _NO_OBJECT_OPTIONS.isdisjoint(self.words)
+        return _NO_OBJECT_OPTIONS.isdisjoint(self._own_words)
 
     @property
     def links(self) -> bool:
@@ -51,7 +65,8 @@ class CommandLine:
             return False
         if any(word.endswith(("c-header", "c++-header")) for word in self.words):
             return False
-        return any(not name.endswith(_HEADER_ENDINGS) for name in self.inputs)
+        inputs = [*self.inputs, *self.inputs_of_linker]
+        return any(not name.endswith(_HEADER_ENDINGS) for name in inputs)
 
     @property
     def links_binary(self) -> bool:

@@ -27,7 +27,8 @@ def run_compiler(orders: DriverOrders, role: str, arguments: list[str]) -> int:
 
     if not line.links:
         return _run_with_cell_changes(orders, tool, arguments, line)
-    for flag, message in orders.adapter.refused_flags if orders.adapter else ():
+    refused_flags = orders.adapter.refused_flags if orders.adapter else ()
+    for flag, message in refused_flags:
         if line.has_flag(flag):
             print(f"error: {message}", file=sys.stderr)
             return 1
@@ -83,7 +84,7 @@ def _run_with_cell_changes(
 
 
 def _log_link_or_assembly(orders: DriverOrders, line: CommandLine) -> None:
-    writes_assembly = "-S" in line.words and bool(line.sources)
+    writes_assembly = "-S" in line.words and not line.makes_code
     if not orders.link_log or line.is_probe_link or not (line.links or writes_assembly):
         return
     from manycell.driver import link_log

@@ -23,17 +23,26 @@ def take_fingerprint(path: str | os.PathLike[str]) -> str | None:
     start = magic.read_start(path) if os.path.isfile(path) else b""
     if not start.startswith((magic.ELF, magic.PE)):
         return None
-    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        try:
-            if start.startswith(magic.ELF):
-                sections = [elf.read_section(data, name) for name in _ELF_SECTIONS]
-            else:
-                sections = [pe.read_section(data, name) for name in _PE_SECTIONS]
-        except elf.DAMAGE:
-            return None
+    try:
+        sections = _read_sections(path, is_elf=start.startswith(magic.ELF))
+    except (OSError, *magic.DAMAGE):
+        # A test may have damaged the file, or another process may be replacing it.
+        return None
     if not any(sections):
         return None
     return ",".join(f"{len(section)}:{zlib.crc32(section):08x}" for section in sections)
+
+
+def _read_sections(path: str | os.PathLike[str], *, is_elf: bool) -> list[bytes]:
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        if is_elf:
+            return [elf.read_section(data, name) for name in _ELF_SECTIONS]
+        return [pe.read_section(data, name) for name in _PE_SECTIONS]
+
+
+def get_code_part(fingerprint: str) -> str:
+    """Return the part of a fingerprint that stays the same if a build edits the binary's data."""
+    return fingerprint.partition(",")[0]
 
 
 def log_fingerprints(log: LinkLog, paths: list[str]) -> None:

@@ -87,6 +87,12 @@ class Toolset(Struct, frozen=True, dict=True):
     commands: Mapping[str, ToolCommand]
     """The tools by role: `c`, `cxx`, `fortran`, or a tool's usual name."""
 
+    @property
+    def has_gfortran(self) -> bool:
+        """Whether there is a Fortran compiler, and it is GNU's. A user may name any other."""
+        fortran = self.commands.get("fortran")
+        return fortran is not None and "gfortran" in Path(fortran.words[0]).name
+
     @cached_property
     def key(self) -> str:
         """A key that changes with any of the tools."""
@@ -149,14 +155,12 @@ def install_cell_driver(
 
 
 def _make_orders(toolset: Toolset, tag: str) -> DriverOrders:
-    binary_format = toolset.platform.system.binary_format
     tools = {}
     for role, command in toolset.commands.items():
-        tag_flags = tags.list_tag_flags(command.family or toolset.family, binary_format, tag)
         tools[role] = RealTool(
             command=tuple(map(str, command.words)),
             needs_lld_for_lto=command.needs_lld_for_lto,
-            tag_flags=tag_flags if role in ("c", "cxx") else (),
+            tag_flags=_list_tag_flags(toolset, role, tag),
         )
     return DriverOrders(
         tools=tools,
@@ -164,6 +168,16 @@ def _make_orders(toolset: Toolset, tag: str) -> DriverOrders:
         triple=toolset.platform.triple,
         line_flags=_choose_line_flags(toolset),
     )
+
+
+def _list_tag_flags(toolset: Toolset, role: str, tag: str) -> tuple[str, ...]:
+    binary_format = toolset.platform.system.binary_format
+    if role in ("c", "cxx"):
+        family = toolset.commands[role].family or toolset.family
+        return tags.list_tag_flags(family, binary_format, tag)
+    if role == "fortran" and toolset.has_gfortran:
+        return tags.list_tag_flags("gcc", binary_format, tag)
+    return ()
 
 
 def _choose_line_flags(toolset: Toolset) -> tuple[str, ...]:

@@ -7,12 +7,13 @@ import mmap
 import os
 
 from manycell.artifacts import archives, elf, magic, pe
-from manycell.driver.command_line import C_AND_CXX_ENDINGS, CommandLine
+from manycell.driver.command_line import C_AND_CXX_ENDINGS, FORTRAN_ENDINGS, CommandLine
 from manycell.driver.log import append_lines
 from manycell.driver.orders import LinkLog, Record
 from manycell.driver.tags import TAG
 
 LOG_NAME = "manycell-links.log"
+_SOURCE_ENDINGS = (*C_AND_CXX_ENDINGS, *FORTRAN_ENDINGS)
 # The start-up code that a compiler adds to each link.
 _START_UP_SOURCES = {"crtstuff.c", "init.c", "elf-init.c", "abi-note.c", "static-reloc.c"}
 
@@ -22,7 +23,7 @@ class UntaggedFile(Record):
 
     path: str
     sources: list[str]
-    """The base names of that code's C and C++ sources."""
+    """The base names of that code's C, C++ and Fortran sources."""
     comment: str
     """The marks of its compilers."""
 
@@ -56,7 +57,7 @@ def list_untagged_inputs(log: LinkLog, line: CommandLine, work: str) -> list[Unt
 
 def log_assembly(log: LinkLog, line: CommandLine) -> None:
     """Add a command with -S to the log."""
-    _append_entry(log, line, [], [os.path.basename(source) for source in line.sources])
+    _append_entry(log, line, [], [os.path.basename(name) for name in line.inputs])
 
 
 def _append_entry(
@@ -93,10 +94,10 @@ def describe_untagged(path: str, contents: list[bytes]) -> UntaggedFile:
         describe = _describe_elf if content.startswith(magic.ELF) else _describe_coff
         try:
             names, comment = describe(content)
-        except elf.DAMAGE:
+        except magic.DAMAGE:
             # A test may have damaged the file on purpose.
             continue
-        sources += [name for name in names if name.endswith(C_AND_CXX_ENDINGS)]
+        sources += [name for name in names if name.endswith(_SOURCE_ENDINGS)]
         comments.add(comment.decode(errors="replace"))
     return UntaggedFile(path=path, sources=sources, comment="\0".join(sorted(comments)))
 
@@ -118,10 +119,7 @@ def _describe_coff(content: bytes) -> tuple[list[str], bytes]:
 
 def _list_linked_files(line: CommandLine) -> list[str]:
     """Return the real paths of the inputs, with those behind `-Wl,` and those that `-l` finds."""
-    files = list(line.inputs)
-    for word in line.words:
-        if word.startswith("-Wl,"):
-            files += [part for part in word.split(",") if part.endswith((".a", ".o"))]
+    files = [*line.inputs, *line.inputs_of_linker]
     folders = line.list_values("-L")
     for name in line.list_values("-l"):
         names = [name[1:]] if name.startswith(":") else [f"lib{name}.so", f"lib{name}.a"]
@@ -139,7 +137,7 @@ def _list_thin_members(path: str) -> list[str]:
     with open(path, "rb") as file:
         try:
             names = archives.list_thin_members(file.read())
-        except elf.DAMAGE:
+        except magic.DAMAGE:
             return []
     folder = os.path.dirname(path)
     return [os.path.realpath(os.path.join(folder, os.fsdecode(name))) for name in names]
@@ -160,7 +158,7 @@ def read_objects(path: str, without: tuple[bytes, ...] = ()) -> list[bytes]:
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         try:
             members = archives.list_members(data) if is_archive else [(b"", slice(0, len(data)))]
-        except elf.DAMAGE:
+        except magic.DAMAGE:
             # The linker will say that the library is damaged.
             return []
         for _, place in members:

@@ -45,7 +45,7 @@ def _is_cells_link(orders: DriverOrders, line: CommandLine, calling_compiler: st
         return False
     if not orders.link_log.own_mark and not bypass.is_stamping():
         return False
-    # The link may make a generator, and so its inputs are in no log.
+    # Other objects are no fault yet, since the link may make a generator.
     return not link_log.list_untagged_inputs(orders.link_log, line, orders.work)
 
 

@@ -2,14 +2,13 @@
 
 import os
 
-from manycell.driver.command_line import CommandLine, pair_with_previous
+from manycell.driver.command_line import FORTRAN_ENDINGS, CommandLine, pair_with_previous
 from manycell.driver.orders import MatrixFlags, NvccFlags, SortedFlags
 
 _LANGUAGES_BY_ENDING = {
     ".c": "c",
     **dict.fromkeys((".cc", ".cp", ".cpp", ".cxx", ".c++", ".C", ".CPP", ".hh", ".hpp"), "cxx"),
-    **dict.fromkeys((".f", ".for", ".f77", ".f90", ".f95", ".f03", ".f08"), "fortran"),
-    **dict.fromkeys((".F", ".FOR", ".F77", ".F90", ".F95", ".F03", ".F08"), "fortran"),
+    **dict.fromkeys(FORTRAN_ENDINGS, "fortran"),
     **dict.fromkeys((".s", ".S", ".sx", ".asm", ".m", ".mm", ".cu", ".cl", ".ll"), "other"),
 }
 _LANGUAGES_BY_X_OPTION = {
@@ -27,7 +26,7 @@ def add_matrix_flags(
 ) -> list[str]:
     """Return the arguments for the compiler of this role, with the matrix's flags around them."""
     # nvcc sets this variable. What it gives its host compiler is its own generated code.
-    if not line.inputs or "_NVVM_BRANCH_" in os.environ:
+    if not (line.inputs or line.links) or "_NVVM_BRANCH_" in os.environ:
         return arguments
     chosen = []
     sources = list_sources(line)

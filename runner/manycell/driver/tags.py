@@ -1,12 +1,12 @@
 """Telling the code that the driver has compiled from any other.
 
 `bypass` needs a build's environment, which SCons clears, and knows only gcc and clang. So the
-driver also tags its own objects, where a compiler records its options or as a local symbol.
+driver also tags its own objects, with a text among the recorded options or the local symbols.
 Unlike an entry in a log, a tag also comes back from ccache. Where a cell is no more than its
 compiler, that compiler's own mark serves as the tag, and the objects stay as they are.
 """
 
-from manycell.driver.command_line import CommandLine
+from manycell.driver.command_line import FORTRAN_ENDINGS, CommandLine
 from manycell.driver.orders import DriverOrders
 
 TAG = "manycell_tag"
@@ -16,7 +16,9 @@ SCRIPT_NAME = ".tag.ld"
 SCRIPT = "SECTIONS { .GCC.command.line 0 : { *(.GCC.command.line) } }\n"
 """The linker script that gives the tag's section a place."""
 
-_PREPROCESSED_ENDINGS = (".i", ".ii")
+_OTHER_SOURCE_ENDINGS = (".i", ".ii", *FORTRAN_ENDINGS)
+_LANGUAGES = ("c", "c++", "f77", "f77-cpp-input", "f95", "f95-cpp-input")
+_DEFINE_SYMBOL = "-Wa,--defsym,"
 _WITHOUT_MARK = {"-fno-ident", "-Qn"}
 
 
@@ -34,18 +36,25 @@ def list_tag_flags(family: str, binary_format: str, tag: str) -> tuple[str, ...]
         by_format = {
             # The second flag only has the tag recorded, since no function has such a name.
             "ELF": ("-frecord-gcc-switches", f"-finstrument-functions-exclude-function-list={tag}"),
-            "PE": (f"-Wa,--defsym,{tag}=0",),
+            "PE": (f"{_DEFINE_SYMBOL}{tag}=0",),
         }
     return by_format.get(binary_format, ())
 
 
 def needs_tag(orders: DriverOrders, line: CommandLine) -> bool:
-    """Return whether a command compiles C or C++ that could not be told from foreign code."""
+    """Return whether a command compiles code that could not be told from foreign code."""
     if orders.link_log and orders.link_log.own_mark and _WITHOUT_MARK.isdisjoint(line.words):
         return False
-    if line.sources or any(name.endswith(_PREPROCESSED_ENDINGS) for name in line.inputs):
+    if line.sources or any(name.endswith(_OTHER_SOURCE_ENDINGS) for name in line.inputs):
         return True
-    return any(name in ("c", "c++") for name in line.list_values("-x"))
+    return any(name in _LANGUAGES for name in line.list_values("-x"))
+
+
+def list_strip_options(orders: DriverOrders, arguments: list[str]) -> list[str]:
+    """Return the options with which `strip` keeps a tag that is a local symbol."""
+    is_symbol = any(flag.startswith(_DEFINE_SYMBOL) for flag in orders.tools["c"].tag_flags)
+    drops_local_symbols = "-x" in arguments or "--discard-all" in arguments
+    return [f"--keep-symbol={TAG}"] if is_symbol and drops_local_symbols else []
 
 
 def list_script_options(orders: DriverOrders, line: CommandLine) -> list[str]:

@@ -3,7 +3,7 @@
 import os
 
 from manycell.artifacts import magic
-from manycell.driver import line_tables, programs
+from manycell.driver import line_tables, programs, tags
 from manycell.driver.orders import DriverOrders, ProgramAdapter
 from manycell.driver.spawning import become_tool, run_tool
 
@@ -30,6 +30,7 @@ def run_utility(orders: DriverOrders, role: str, arguments: list[str]) -> int:
     command = list(orders.tools[role].command)
     if role == "strip":
         command += _list_strip_options(orders, arguments)
+        command += tags.list_strip_options(orders, arguments)
     if orders.adapter and role in list_adapted_roles(orders.adapter):
         return _run_on_unwrapped_programs(orders.adapter, command, arguments)
     return become_tool([*command, *arguments])

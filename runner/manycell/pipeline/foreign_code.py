@@ -16,6 +16,7 @@ from manycell.artifacts import elf, magic
 from manycell.artifacts.headers import is_binary_for, is_loadable_binary
 from manycell.builders.base import BuildOutput
 from manycell.driver import bypass
+from manycell.driver.command_line import FORTRAN_ENDINGS
 from manycell.host import machine
 from manycell.host.compilers import is_same_compiler
 from manycell.model.failures import Failure, FailureKind
@@ -49,11 +50,11 @@ class ForeignCodeFinder:
         self.provenance = Provenance(provisioned)
         self.compilations = bypass.read_log(provisioned.build.folders.build_tree)
         self._compilers = sorted({compilation.compiler for compilation in self.compilations})
-        own_compiler = Path(provisioned.build.compilers.commands["c"].words[0])
+        self._commands = provisioned.build.compilers.commands
         self.is_bypass_harmless = (
-            bool(self._compilers)
+            bool(self.compilations)
             and not needs_driver(provisioned)
-            and all(is_same_compiler(Path(path), own_compiler) for path in self._compilers)
+            and all(map(self._is_by_own_compiler, self.compilations))
         )
         """Whether the paths have led to the cell's own compilers, which need no flags."""
 
@@ -66,6 +67,11 @@ class ForeignCodeFinder:
             return None
         compilers = " or ".join(self._compilers) or "a compiler that is named by its path"
         return ForeignCode(binary.name, os.path.basename(source) or "code", compilers)
+
+    def _is_by_own_compiler(self, compilation: bypass.Compilation) -> bool:
+        role = "fortran" if compilation.source.endswith(FORTRAN_ENDINGS) else "c"
+        own = self._commands.get(role)
+        return own is not None and is_same_compiler(Path(compilation.compiler), Path(own.words[0]))
 
 
 def check_built_binaries(provisioned: Provisioned, output: BuildOutput) -> dict[str, Failure]:
@@ -105,14 +111,13 @@ class ForeignCodeGuard:
         finder = ForeignCodeFinder(provisioned)
         self._earlier_compilations = len(finder.compilations)
         self._earlier_link_log_length = finder.provenance.log_length
-        built = self._examine_binaries(finder, self._folders.walk_generated_files())
+        self._built = self._examine_binaries(finder, self._folders.walk_generated_files())
         self._programs = [
             (file, code)
-            for file, code in built.items()
+            for file, code in self._built.items()
             if isinstance(code, ForeignCode) and _is_host_program(file)
         ]
         """The host programs with foreign code. The log has the number of each that has started."""
-        self._built = built
         self._earlier_files: dict[Path, FileStamp] = {}
 
     def prepare_files(self) -> None:
@@ -127,8 +132,10 @@ class ForeignCodeGuard:
     def conclude(self) -> Conclusion | None:
         """Return the suite's failure if it has used foreign code, or `partial` if it may have."""
         finder = ForeignCodeFinder(self._provisioned)
-        made = self._examine_binaries(finder, self._list_new_files())
-        return self._find_failure(finder, made) or self._find_doubt(self._built | made)
+        new_files = self._list_new_files()
+        made = self._examine_binaries(finder, new_files)
+        kept = {file: code for file, code in self._built.items() if file not in new_files}
+        return self._find_failure(finder, made) or self._find_doubt(kept | made)
 
     def _find_failure(self, finder: ForeignCodeFinder, made: _Findings) -> Conclusion | None:
         found = self._list_started_programs() + self._list_new_code(finder, made)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from manycell.artifacts.marks import find_compiler_marks
 from manycell.builders.environment import BuildEnvironment
-from manycell.driver.command_line import C_AND_CXX_ENDINGS
+from manycell.driver.command_line import C_AND_CXX_ENDINGS, FORTRAN_ENDINGS
 from manycell.driver.fingerprints import take_fingerprint
 from manycell.driver.link_log import UntaggedFile
 from manycell.host.compilers import is_installed
@@ -18,20 +18,27 @@ _ASSEMBLY_ENDINGS = (".s", ".S")
 class Ownership:
     """Knows the project's code from the ready-made binaries that a build may use."""
 
-    def __init__(self, build: BuildEnvironment, assembly_sources: set[str]) -> None:
-        """`assembly_sources` are those that have been compiled to assembly, and so have no tag."""
+    def __init__(
+        self, build: BuildEnvironment, assembly_sources: set[str], tags_fortran: bool
+    ) -> None:
+        """`assembly_sources` are those that have been compiled to assembly, and so have no tag.
+
+        Fortran sources count only with `tags_fortran`.
+        """
         self._build = build
         self._folders = build.folders
         self._assembly_sources = assembly_sources
+        self._ignored_endings = () if tags_fortran else FORTRAN_ENDINGS
 
     def list_projects_sources(self, file: UntaggedFile) -> list[str]:
         """Return those of a file's sources that the build has compiled, if they are most of all."""
-        sources = list(filter(self.is_users_source, file.sources))
+        names = [name for name in file.sources if not name.endswith(self._ignored_endings)]
+        sources = list(filter(self.is_users_source, names))
         # A package of other people may bring both binaries and sources.
-        if len(sources) < len(file.sources) and self.is_from_hosts_compilers(file):
-            sources += filter(self._is_generated_source, file.sources)
+        if len(sources) < len(names) and self.is_from_hosts_compilers(file):
+            sources += filter(self._is_generated_source, names)
         # A ready-made library of other people may well have some sources of the same names.
-        if len(sources) <= len(file.sources) / 2 or self.is_ready_made(Path(file.path)):
+        if len(sources) <= len(names) / 2 or self.is_ready_made(Path(file.path)):
             return []
         return sources
 
@@ -46,7 +53,11 @@ class Ownership:
     def is_users_source(self, name: str) -> bool:
         """Return whether the project has a source of this base name, and compiles it directly."""
         names = self._folders.snapshot.names_by_base_name
-        if name not in names or name in self._assembly_sources:
+        if (
+            name not in names
+            or name in self._assembly_sources
+            or name.endswith(self._ignored_endings)
+        ):
             return False
         # Assembly that the project keeps may still name the source that it was once made from.
         stem = os.path.splitext(name)[0]

@@ -55,7 +55,10 @@ class Provenance:
         runtime = provisioned.build.runtime
         self._does_driver_change_code = does_driver_change_code(provisioned.plan, runtime)
         assembly_sources = {name for entry in self._log for name in entry.assembly_sources}
-        self._ownership = Ownership(provisioned.build, assembly_sources)
+        toolset = provisioned.build.compilers.toolset
+        # gfortran's mark is that of gcc, so only a tag tells whether it is the cell's.
+        tags_fortran = self._does_driver_change_code and bool(toolset and toolset.has_gfortran)
+        self._ownership = Ownership(provisioned.build, assembly_sources, tags_fortran)
 
     @property
     def log_length(self) -> int:
@@ -82,18 +85,9 @@ class Provenance:
         file = _describe_binary(binary)
         is_for_cell = is_binary_for(binary, self._provisioned.build.platform)
         has_cells_code = (is_for_cell and self._is_own_mark(file.comment)) or _has_text(binary, TAG)
-        if has_cells_code and (_is_object(binary) or not self._list_other_marks(file)):
+        if has_cells_code and self._has_only_cells_code(file, fingerprint):
             return None
-        if not file.sources:
-            is_made_here = self._ownership.is_from_hosts_compilers(file)
-            return UnknownCode(binary.name) if is_made_here else None
-        if not magic.is_elf(binary):
-            # Most of its sources are those of MinGW's start-up code, whoever has made the rest.
-            has_users_source = any(map(self._ownership.is_users_source, file.sources))
-            return UnknownCode(binary.name) if has_users_source else None
-        if has_cells_code:
-            return self._judge_mixed(file)
-        return next(iter(self._list_projects_code(file)), None)
+        return self._judge(file, has_cells_code)
 
     def name_other_compilers(self, binaries: Sequence[Path]) -> str:
         """Return what has made a build's binaries, if the driver has had no part in any of them.
@@ -119,6 +113,32 @@ class Provenance:
         sources = self._ownership.list_projects_sources(file)
         name = os.path.basename(file.path)
         return [ForeignCode(name, sources[0], _name_compilers(file.comment))] if sources else []
+
+    def _has_only_cells_code(self, file: link_log.UntaggedFile, fingerprint: str) -> bool:
+        # An object may have any name, such as SCons's `.os`.
+        if elf.is_object(magic.read_start(file.path, elf.HEADER_SIZE)):
+            return True
+        if not self._list_other_marks(file):
+            return True
+        # A build may write a version or a checksum into a binary that the driver has linked.
+        linked_code = map(fingerprints.get_code_part, self._fingerprints)
+        return fingerprints.get_code_part(fingerprint) in linked_code
+
+    def _judge(
+        self, file: link_log.UntaggedFile, has_cells_code: bool
+    ) -> ForeignCode | UnknownCode | None:
+        """Judge a binary in which another compiler has had a part."""
+        binary = Path(file.path)
+        if not file.sources:
+            is_unknown = self._ownership.is_from_hosts_compilers(file) and _is_stripped(binary)
+            return UnknownCode(binary.name) if is_unknown else None
+        if not magic.is_elf(binary):
+            # Most of its sources are those of MinGW's start-up code, whoever has made the rest.
+            has_users_source = any(map(self._ownership.is_users_source, file.sources))
+            return UnknownCode(binary.name) if has_users_source else None
+        if has_cells_code:
+            return self._judge_mixed(file)
+        return next(iter(self._list_projects_code(file)), None)
 
     def _judge_mixed(self, file: link_log.UntaggedFile) -> ForeignCode | UnknownCode | None:
         """Judge a binary that has both the cell's code and the mark of another compiler."""
@@ -169,9 +189,9 @@ def _has_text(binary: Path, text: str) -> bool:
         return data.rfind(text.encode()) >= 0
 
 
-def _is_object(file: Path) -> bool:
-    """Return whether a file is an ELF object, which may have any name, such as SCons's `.os`."""
-    return elf.is_object(magic.read_start(file, elf.HEADER_SIZE))
+def _is_stripped(binary: Path) -> bool:
+    """Return whether a binary without sources lacks even the names of its start-up files."""
+    return not magic.is_elf(binary) or not elf.list_source_names(binary.read_bytes())
 
 
 def _describe_binary(binary: Path) -> link_log.UntaggedFile:

@@ -173,9 +173,9 @@ def _run_and_conclude(
     conclusion = run_suite(replace(context, report=recorder.report, restore_files=restore_files))
     for watch in context.watches:
         recorder.report(watch.list_more_tests(set(recorder.outcomes)))
-    of_guard = guard.conclude()
-    if of_guard and of_guard.status == "failed":
-        return of_guard
+    guard_conclusion = guard.conclude()
+    if guard_conclusion and guard_conclusion.status == "failed":
+        return guard_conclusion
     if conclusion.status == "failed":
         return conclusion
     _warn_of_unused_globs(context, list(recorder.outcomes))
@@ -190,7 +190,7 @@ def _run_and_conclude(
             return Conclusion("partial", shortfall)
     if prepared.recipe.device_shortfall:
         return Conclusion("partial", f"gpu tests skipped: {prepared.recipe.device_shortfall}")
-    return of_guard or conclusion
+    return guard_conclusion or conclusion
 
 
 def _warn_of_unused_globs(context: SuiteContext, test_ids: list[str]) -> None:

@@ -35,6 +35,7 @@ def test_other_code_or_data_has_another_fingerprint(build, flags):
         "truncate -s 0 liba.so",
         "truncate -s 30 liba.so",
         "truncate -s 5000 liba.so",
+        r"printf '\377\377\377\377' | dd of=liba.so bs=1 seek=44 conv=notrunc",
         "echo MZ > liba.so",
         "rm liba.so && mkfifo liba.so",
     ],
