@@ -96,6 +96,11 @@ def fetch_clang():
     return clang.choose_clang(request).prepare(provisioner()).commands["c"].words[0]
 
 
+def fetch_condas_gcc():
+    request = CompilerRequest(machine.detect_host(), "gcc-14", host_tools=False)
+    return gcc.choose_gcc(request).prepare(provisioner()).commands["c"].words[0]
+
+
 def test_a_cxx_compiler_of_another_family_gets_its_own_tag(tmp_path):
     matrix = f"""
         compilers: {{mixed: {{c: gcc, cxx: '{fetch_clang()}'}}}}
@@ -120,9 +125,9 @@ BY_PATH = """
 """
 
 
-@pytest.mark.parametrize("other", ["gcc", "clang"])
+@pytest.mark.parametrize("other", ["gcc", "clang", "conda's gcc"])
 def test_a_suite_that_uses_code_from_a_compilers_path_fails(tmp_path, other):
-    path = "/usr/bin/gcc" if other == "gcc" else fetch_clang()
+    path = {"gcc": "/usr/bin/gcc", "clang": fetch_clang(), "conda's gcc": fetch_condas_gcc()}[other]
     matrix = f"""
         matrix: {{include: [{{bits: 64}}, {{sanitizer: asan}}]}}
         env: {{OTHER: '{path}'}}

@@ -1,10 +1,10 @@
 """Marking the code that a build compiles past the driver, by a path such as /usr/bin/gcc.
 
-A gcc looks for its compiler proper in COMPILER_PATH first, unless it has been moved from the place
-that it was built for. Every clang edits its options as CCC_OVERRIDE_OPTIONS says. A cell sets both,
-so that such a compiler notes its path in a log, and leaves a stamp in what it makes. The cell's own
-stubs unset them. The stamp follows the code through archives and links, and changes nothing that
-runs.
+A gcc looks for its compiler proper and its assembler in COMPILER_PATH first. One that has been
+moved from the place that it was built for, as conda's has, does so only for the assembler. Every
+clang edits its options as CCC_OVERRIDE_OPTIONS says. A cell sets both variables, so that such a
+compiler notes its path in a log, and leaves a stamp in what it makes. The cell's own stubs unset
+them. The stamp follows the code through archives and links, and changes nothing that runs.
 """
 
 import os
@@ -25,25 +25,28 @@ UNSET_VARIABLES = f"""case ${{COMPILER_PATH-}} in */{_FOLDER}) unset COMPILER_PA
 case ${{CCC_OVERRIDE_OPTIONS-}} in *{STAMP}*) unset CCC_OVERRIDE_OPTIONS CC_PRINT_OPTIONS;; esac"""
 """The lines of shell with which a stub keeps its own compiler from being stamped."""
 
-# It writes the log in the form that clang uses. Text from -E may be for something other than C,
-# unless it is the first step of -save-temps, which has -fpch-preprocess.
-_COMPILER_PROPER = """#!/bin/sh
+_SOURCE_PATTERNS = "*.c|*.cc|*.cpp|*.cxx|*.C|*.[fF]|*.[fF][0-9][0-9]|*.for|*.FOR"
+# This is the form in which clang writes the log.
+_LOG_SOURCE = """printf ' "%s" "-cc1" "-triple" "%s" "-emit-obj" "-main-file-name" "%s"\\n' \\
+    "$(command -v "$COLLECT_GCC")" "$("$COLLECT_GCC" -dumpmachine)" "$source" \\
+    2> /dev/null >> "$CC_PRINT_OPTIONS_FILE"
+"""
+# Text from -E may be for something other than C, unless it is the first step of -save-temps, which
+# has -fpch-preprocess.
+_COMPILER_PROPER = f"""#!/bin/sh
 unset COMPILER_PATH
-real=$("$COLLECT_GCC" -print-prog-name="${0##*/}")
+real=$("$COLLECT_GCC" -print-prog-name="${{0##*/}}")
 case " $* " in
     *" -E "*" -fpch-preprocess "*) ;;
     *" -E "*|*" -fsyntax-only "*) exec "$real" "$@";;
 esac
 source=
 for word; do
-    case $word in *.c|*.cc|*.cpp|*.cxx|*.C|*.[fF]|*.[fF][0-9][0-9]|*.for|*.FOR)
-        source=${source:-${word##*/}};;
+    case $word in {_SOURCE_PATTERNS})
+        source=${{source:-${{word##*/}}}};;
     esac
 done
-printf ' "%s" "-cc1" "-triple" "%s" "-emit-obj" "-main-file-name" "%s"\\n' \\
-    "$(command -v "$COLLECT_GCC")" "$("$COLLECT_GCC" -dumpmachine)" "$source" \\
-    2> /dev/null >> "$CC_PRINT_OPTIONS_FILE"
-"""
+{_LOG_SOURCE}"""
 _C_ENDING = """exec "$real" "$@" -include "${0%/*}/stamp.h"
 """
 # Fortran has no inline assembly, so the stamp is added to the compiler's output.
@@ -55,6 +58,31 @@ case $1:${{2-}} in
     -o:*) printf '.ident "%s"\\n' "$stamp" >> "$2";;
 esac
 """
+# It stamps for a gcc that has been moved. gcc names the input last, or none under -pipe, and the
+# input's first `.file` names the source, with octal escapes. The stamp is one more input.
+_ASSEMBLER = rf"""#!/bin/sh
+[ -n "${{COLLECT_GCC-}}" ] || exec as "$@"
+compiler_proper=$("$COLLECT_GCC" -print-prog-name=cc1)
+unset COMPILER_PATH
+real=$("$COLLECT_GCC" -print-prog-name=as)
+case $compiler_proper in */{_FOLDER}/cc1) exec "$real" "$@";; esac
+case $("$COLLECT_GCC" -dumpmachine) in *linux*|*mingw*) ;; *) exec "$real" "$@";; esac
+input=
+for word; do
+    word_before=$input
+    input=$word
+done
+if [ "$word_before" = -o ] || [ "$input" = - ]; then
+    input=$(command -p mktemp) || exit
+    trap 'command -p rm -f "$input"' EXIT
+    command -p cat > "$input" || exit
+    set -- "$@" "$input"
+fi
+escaped=$(command -p sed -n '/^[[:space:]]*\.file[[:space:]]*"\(.*\)"$/{{s//\1/p;q;}}' "$input")
+source=$(printf %b "$escaped")
+case $source in {_SOURCE_PATTERNS}) ;; *) "$real" "$@"; exit;; esac
+{_LOG_SOURCE}printf '.ident "%s"\n' "{STAMP} of $escaped" | "$real" "$@" -
+"""
 # Code for a microcontroller is not the cell's to compile.
 _STAMP_HEADER = f"""#pragma GCC system_header
 #if defined __linux__ || defined _WIN32
@@ -65,6 +93,7 @@ FILES = {
     f"{_FOLDER}/cc1": _COMPILER_PROPER + _C_ENDING,
     f"{_FOLDER}/cc1plus": _COMPILER_PROPER + _C_ENDING,
     f"{_FOLDER}/f951": _COMPILER_PROPER + _FORTRAN_ENDING,
+    f"{_FOLDER}/as": _ASSEMBLER,
     f"{_FOLDER}/stamp.h": _STAMP_HEADER,
 }
 """The files that a cell's folder of stubs needs for this, by their paths there."""
