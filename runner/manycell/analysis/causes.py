@@ -5,27 +5,18 @@ the cells' traits and their results, and no experiment is run for it.
 """
 
 import itertools
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from manycell.analysis import traits
 from manycell.analysis.failure_spread import FailureInCell, FailureSpread, list_failure_spreads
+from manycell.analysis.grouping import group_records, may_be_wrong_value
 from manycell.analysis.traits import Statement, Traits
 from manycell.axes import AXES, COMPILER, Cell, usual
-from manycell.model.failures import WRONG_VALUE_KINDS, FailureKind
-from manycell.model.results import (
-    CellResult,
-    Fact,
-    Finding,
-    Run,
-    Stage,
-    Test,
-    compute_failure_signature,
-    make_axes_key,
-)
+from manycell.model.results import CellResult, Fact, Finding, Run, Test, make_axes_key
 
 Condition = tuple[Statement, ...]
 """One or more statements about a cell, joined by "and"."""
@@ -46,7 +37,11 @@ class _CellSplit(NamedTuple):
     """The cells to tell apart, by their positions in the run."""
 
     failing: tuple[int, ...]
+    expected: tuple[int, ...]
+    """More cells that fail, and where that is expected."""
     passing: tuple[int, ...]
+    otherwise_failing: tuple[int, ...]
+    """The cells that fail in another way. The cause must not hold in them either."""
     may_be_wrong_value: bool
     """Whether a data type could be to blame for the failures."""
 
@@ -56,8 +51,8 @@ class _CauseFinder:
 
     def __init__(self, run: Run) -> None:
         self._results = run.cells
-        self._causes: dict[tuple[tuple[int, ...], str], Cause] = {}
-        """The causes so far, by their failing cells and their message."""
+        self._causes: dict[Hashable, Cause] = {}
+        """The causes so far, by their failing cells, their message and their suite."""
         # Thousands of tests may fail in the same cells, and the search is the same for them all.
         self._cause_by_split: dict[_CellSplit, Cause | None] = {}
 
@@ -67,18 +62,28 @@ class _CauseFinder:
     def add_failure(self, spread: FailureSpread) -> None:
         """Find the cause of a test's or a stage's failures, or else one for each way it fails."""
         if _could_share_a_cause(spread.failures):
-            is_explained = self._explain_failures(spread.failures, spread)
+            is_explained = self._explain_failures(spread.failures, spread, spread.expected_cells)
             if is_explained:
                 return
         # One test can fail for two reasons, and then each has a cause of its own.
-        for alike in _group_alike_failures(spread.failures):
-            self._explain_failures(alike, spread)
+        for indexes in group_records([failure.record for failure in spread.failures]):
+            alike = [spread.failures[index] for index in indexes]
+            self._explain_failures(alike, spread, expected_cells=[])
 
-    def _explain_failures(self, failures: list[FailureInCell], spread: FailureSpread) -> bool:
-        """Add the test to the cause of some of its failures. Return whether they have one."""
+    def _explain_failures(
+        self, failures: list[FailureInCell], spread: FailureSpread, expected_cells: list[int]
+    ) -> bool:
+        """Add the test to the cause of some of its failures. Return whether they have one.
+
+        `expected_cells` are taken to have those failures too.
+        """
+        failing = [failure.cell_index for failure in failures]
+        all_failing = [failure.cell_index for failure in spread.failures] + spread.expected_cells
         split = _CellSplit(
-            failing=tuple(failure.cell_index for failure in failures),
+            failing=tuple(failing),
+            expected=tuple(expected_cells),
             passing=tuple(spread.passing_cells),
+            otherwise_failing=tuple(sorted(set(all_failing) - {*failing, *expected_cells})),
             may_be_wrong_value=may_be_wrong_value(failures[0].record),
         )
         if split not in self._cause_by_split:
@@ -87,27 +92,31 @@ class _CauseFinder:
         if cause is None:
             return False
         # Tests that pass in different cells can still come to the same finding.
-        cause = self._causes.setdefault((split.failing, cause.finding.message), cause)
+        key = (split.failing, cause.finding.message, spread.suite, bool(spread.test_id))
+        if key not in self._causes:
+            finding = replace(cause.finding, tests=[])
+            self._causes[key] = replace(cause, finding=finding)
         if spread.test_id:
-            cause.finding.tests.append(spread.test_id)
+            self._causes[key].finding.tests.append(spread.test_id)
         return True
 
     def _find_cause(self, split: _CellSplit) -> Cause | None:
         """Return what separates the cells, in a finding that has no tests yet."""
-        failing = [self._results[index] for index in split.failing]
-        passing = [self._results[index] for index in split.passing]
+        failing = [self._results[index] for index in split.failing + split.expected]
+        others = [self._results[index] for index in split.passing + split.otherwise_failing]
         found = find_separating_conditions(
-            failing, passing, blames_data_types=split.may_be_wrong_value
+            failing, others, blames_data_types=split.may_be_wrong_value
         )
         if not found:
             return None
-        message = f"fails exactly where {format_conditions(found)}"
-        deciding_cells = generate_deciding_cells(found, failing[0], passing[0], self._results)
+        manner = "in this way " if split.otherwise_failing else ""
+        message = f"fails {manner}exactly where {format_conditions(found)}"
+        deciding_cells = generate_deciding_cells(found, failing[0], others[0], self._results)
         deciding_cell = next(deciding_cells, None)
         if deciding_cell is not None:
             message += f"; {deciding_cell.id} would tell them apart"
-        finding = Finding(cells=[result.id for result in failing], tests=[], message=message)
-        return Cause(finding=finding, conditions=found)
+        cell_ids = [self._results[index].id for index in split.failing]
+        return Cause(finding=Finding(cells=cell_ids, tests=[], message=message), conditions=found)
 
 
 def find_causes(run: Run) -> list[Cause]:
@@ -118,30 +127,12 @@ def find_causes(run: Run) -> list[Cause]:
     return finder.list_causes()
 
 
-def may_be_wrong_value(record: Stage | Test) -> bool:
-    """Return whether the width, sign or byte order of a data type could lead to such a failure."""
-    if isinstance(record, Test) and record.outcome in ("failed", "crashed"):
-        return record.failure.kind in WRONG_VALUE_KINDS
-    return record.failure.kind in (FailureKind.WRONG_WIDTH, FailureKind.LONG_OVERFLOW)
-
-
 def _could_share_a_cause(failures: list[FailureInCell]) -> bool:
-    """Return whether the failures are all possible wrong values, or all of one other kind."""
-    are_wrong_values = [may_be_wrong_value(failure.record) for failure in failures]
-    if any(are_wrong_values):
-        return all(are_wrong_values)
-    kinds = {failure.record.failure.kind for failure in failures}
-    return len(kinds) == 1
-
-
-def _group_alike_failures(failures: list[FailureInCell]) -> list[list[FailureInCell]]:
-    """Return the failures in groups that have the same kind and nearly the same message."""
-    groups = defaultdict(list)
-    for failure in failures:
-        groups[
-            may_be_wrong_value(failure.record), compute_failure_signature(failure.record)
-        ].append(failure)
-    return list(groups.values())
+    """Return whether the failures are one problem, or could all come from one wrong value."""
+    records = [failure.record for failure in failures]
+    if all(isinstance(record, Test) and may_be_wrong_value(record) for record in records):
+        return True
+    return len(group_records(records)) == 1
 
 
 def find_separating_conditions(

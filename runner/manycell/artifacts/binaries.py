@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
-from manycell.artifacts import fatbin, magic, pe
+from manycell.artifacts import fatbin, instructions, magic, pe
 from manycell.artifacts.headers import find_arch
 from manycell.model.results import Binary
 
@@ -75,6 +75,21 @@ def find_function_at(file: Path, offset: int) -> str | None:
     if parsed.format.name == "PE":
         return _find_pe_function(parsed, offset)
     return None
+
+
+def name_extension_at(file: Path, offset: int) -> str | None:
+    """Return the extension, such as "AVX-512", of the instruction at an offset, if it is known."""
+    parsed = _parse_binary(file) if file.is_file() else None
+    if not parsed or parsed.format.name not in ("ELF", "PE"):
+        return None
+    header = parsed.header
+    machine = header.machine_type if parsed.format.name == "ELF" else header.machine
+    if _name_arch(parsed.format.name, machine) != "x86":
+        return None
+    code = parsed.get_content_from_virtual_address(
+        parsed.imagebase + offset, instructions.LONGEST_PREFIX
+    )
+    return instructions.name_x86_extension(bytes(code))
 
 
 def _parse_binary(file: Path) -> _LiefBinary | None:

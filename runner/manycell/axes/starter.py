@@ -82,6 +82,10 @@ def _list_platform_cells(
             "unsigned char; x86 intrinsics; fused multiply-add",
         ),
         StarterCell(
+            {"os": "linux", "arch": "armhf", **debian_python_axis},
+            "pointers that are not aligned for their type",
+        ),
+        StarterCell(
             {"os": "linux", "cpu": "Nehalem", **python_axis},
             "AVX and other instructions that an old CPU lacks",
         ),

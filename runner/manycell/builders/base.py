@@ -4,17 +4,20 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from manycell.builders import diagnostics
+from manycell.builders.diagnostics import last_step
 from manycell.builders.environment import BuildEnvironment
 from manycell.builders.tools import Tool
 from manycell.config.settings import BuildSettings
+from manycell.driver import failed_calls
 from manycell.platforms.platform import Platform
 from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.virtualenvs import VenvFactory
 from manycell.runtimes.base import make_native_runtime
 from manycell.system.errors import StageError
-from manycell.system.files import read_text, write_atomic
+from manycell.system.files import make_empty_folder, read_text, remove_path, write_atomic
 from manycell.system.folders import COMPLETION_MARKER, is_folder_complete
 from manycell.system.keys import compute_key
 from manycell.system.process import Argv
@@ -23,6 +26,8 @@ from manycell.workspace.snapshot import FileList
 
 _SAVED_LOG = "manycell-log.txt"
 _NO_BUILD_KEY = "none"
+_LONGEST_OUTPUT = 1 << 25
+"""The bytes of a command's output that are searched for its error."""
 
 
 class MesonContext(Struct, frozen=True):
@@ -68,7 +73,7 @@ class BuildSteps(Struct, frozen=True):
         cwd: Path | None = None,
         on_output: Callable[[str], None] | None = None,
     ) -> None:
-        """Run one command, by default in the build tree. If it fails, raise its first real error.
+        """Run one command, by default in the build tree. If it fails, raise what has stopped it.
 
         `what` names the step in messages, such as "configure". `on_output` gets all that the
         command has printed, also after a failure.
@@ -78,18 +83,29 @@ class BuildSteps(Struct, frozen=True):
         launcher = self.provisioner.launcher.with_view(runtime.view)
         if not runtime.is_emulated(argv):
             env = runtime.make_script_environment(env)
-        result = launcher.run(
-            argv, env=env, cwd=cwd or build.folders.build_tree, timeout=build.settings.timeout
-        )
+        launcher = replace(launcher, output_limit=_LONGEST_OUTPUT)
+
+        calls_folder = make_empty_folder(build.folders.work / failed_calls.FOLDER_NAME)
+        try:
+            result = launcher.run(
+                argv, env=env, cwd=cwd or build.folders.build_tree, timeout=build.settings.timeout
+            )
+            calls = last_step.read_failed_calls(build.folders.work)
+        finally:
+            remove_path(calls_folder)
+
         if on_output:
             on_output(result.output)
         if result.overrun_limit:
             message = f"{what}: {result.overrun_limit}; raise `build: timeout`"
             raise StageError(message, result.output)
         if not result.ok:
-            raise diagnostics.make_build_error(
-                f"{what} failed", result, build.folders.format_reported_path
-            )
+            format_path = build.folders.format_reported_path
+            error = diagnostics.make_build_error(f"{what} failed", result, format_path, calls)
+            # The log lacks the middle of a long output, and what a build has hidden.
+            if error.output not in launcher.log.get_text():
+                launcher.log.add_line(f"\nThe step that failed has printed:\n{error.output}")
+            raise error
 
     def build_if_changed(self, key: str, run_build: Callable[[], None]) -> str:
         """Build from nothing if the key or any file has changed, and return the build's log."""

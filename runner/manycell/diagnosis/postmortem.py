@@ -8,8 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.builders import diagnostics
-from manycell.diagnosis.symptoms import SYMPTOM_PATTERNS, classify_texts
-from manycell.model.failures import UNCLASSIFIED, Failure, FailureKind, get_failure
+from manycell.diagnosis.symptoms import START_SYMPTOMS, classify_texts
+from manycell.model.failures import UNCLASSIFIED, Failure, FailureKind
 from manycell.model.results import FAILING_OUTCOMES, Outcome, Test
 from manycell.runtimes.base import Runtime
 from manycell.system.process import ProcessResult, exits
@@ -51,7 +51,7 @@ _SHELL_ON_SIGNAL = re.compile(
 _CHECK = re.compile(
     r"(?m)^[ \t]*(?P<file>(?:[A-Za-z]:)?[^\s:(]+\.\w+)[:(](?P<line>\d+)\)?: ?(?P<text>.*\S)"
 )
-_COMPLAINT = re.compile(r"(?i)\b(?:fail|error\b|assert|expected\b|mismatch|not ok\b)")
+_COMPLAINT = re.compile(r"(?i)\b(?:fail|error\b|assert|expected\b|mismatch|not ok\b|No such file)")
 _NO_COMPLAINT = re.compile(
     r"(?i)\b(?:(?:0|no) (?:tests? )?(?:fail|error)|(?:fail\w*|errors?):? +0\b"
     r"|pass(?:ed)?$|warning:)"
@@ -59,9 +59,9 @@ _NO_COMPLAINT = re.compile(
 # What make itself prints around a recipe that has failed.
 _BY_MAKE = re.compile(r"(?m)^g?make(\[\d+\])?: (\*\*\*|Leaving|Target ).*\n?|^rm .*\n?\Z")
 _START_SYMPTOMS = {
-    FailureKind.FOREIGN_PROGRAM: SYMPTOM_PATTERNS[FailureKind.FOREIGN_PROGRAM],
+    **START_SYMPTOMS,
     FailureKind.NOT_STARTED: (
-        rf"{SYMPTOM_PATTERNS[FailureKind.NOT_STARTED]}"
+        rf"{START_SYMPTOMS[FailureKind.NOT_STARTED]}"
         r"|error while loading shared libraries: (\S+):"
         r"|version `(.*)' not found|err:module:import_dll Library (\S+)"
     ),
@@ -101,7 +101,7 @@ class Postmortem(Struct, frozen=True):
         error = diagnostics.make_build_error(
             "make failed", ending, self.folders.format_reported_path
         )
-        failure = get_failure(error)
+        failure = error.failure
         if failure.kind in (FailureKind.COMPILE_ERROR, FailureKind.LINK_ERROR):
             return replace(test, message=str(error), location=error.location, failure=failure)
         return self.add_complaint(test, result.exit_description, _BY_MAKE.sub("", test.output))
@@ -112,7 +112,9 @@ class Postmortem(Struct, frozen=True):
             "make failed", result, self.folders.format_reported_path
         )
         output = f"{error.output}\n[...]\n{shorten_middle(result.output, FAILED_OUTPUT_LIMIT // 2)}"
-        return replace(test, message=str(error), location=error.location, output=output)
+        return replace(
+            test, message=str(error), location=error.location, output=output, failure=error.failure
+        )
 
     def read_last_words(self, test: Test) -> Test:
         """Return a failed test as crashed or as not started, if a shell or make has said so."""

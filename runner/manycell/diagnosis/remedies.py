@@ -1,7 +1,7 @@
 """The advice that manycell gives for each kind of failure."""
 
 from manycell.axes import CPU, LIBC, Cell
-from manycell.model.failures import FailureKind
+from manycell.model.failures import Failure, FailureKind
 from manycell.model.results import Stage, Test
 
 FIXED_LAYOUT_ADVICE = (
@@ -65,6 +65,14 @@ REMEDIES = {
     FailureKind.MISSING_TOOL: (
         "This host lacks {subject}. Add its conda-forge package to `build: tools`, or install it."
     ),
+    FailureKind.NOT_ON_PATH: (
+        "{subject} exists, but not on the PATH of the command that calls it. Name it by its path, "
+        "or leave PATH as the cell sets it."
+    ),
+    FailureKind.UNUSABLE_VALGRIND: (
+        "valgrind cannot run this cell's programs, so it is not on the cell's PATH. Run the tests "
+        "without it here; a cell with `sanitizer: valgrind` checks them all."
+    ),
     FailureKind.FOREIGN_PROGRAM: (
         "This host could not start a program for the target; that says nothing about its code. Put "
         "$MANYCELL_EMULATOR before it. `manycell doctor` says how programs start."
@@ -112,7 +120,7 @@ REMEDIES = {
         "Nothing that is linked defines {subject}. Add its source or library."
     ),
     FailureKind.MISSING_LIBRARY: (
-        "The cell's target lacks a library. Add its package to `native_deps`."
+        "The build has found no {subject} for the cell's target. Add its package to `native_deps`."
     ),
     FailureKind.FOREIGN_HEADER: (
         "{subject} exists for one processor family only. Guard it with #if, and keep a portable "
@@ -121,6 +129,14 @@ REMEDIES = {
     FailureKind.MISSING_HEADER: (
         "This platform has no {subject}. Guard it with #if, or add its package to `native_deps`."
     ),
+    FailureKind.UNSEARCHED_HEADER: (
+        "The project has {subject}, but the compiler does not search there. Add the folder with "
+        "-I, or correct the #include."
+    ),
+    FailureKind.MISSING_FILE: (
+        "The build has found no {subject}. Add the file or the step that makes it, or correct its "
+        "path. If it is a library's, add that to `native_deps`."
+    ),
     FailureKind.UNKNOWN_FLAG: (
         "This compiler or processor has no {subject}. Give the flag only to some cells, in "
         "`overrides`."
@@ -128,8 +144,8 @@ REMEDIES = {
     FailureKind.NOT_PIC: "Compile with -fPIC; in CMake, set POSITION_INDEPENDENT_CODE.",
     FailureKind.NO_INT128: "32-bit targets and MSVC have no __int128. Test for __SIZEOF_INT128__.",
     FailureKind.ILLEGAL_INSTRUCTION: (
-        "The code uses an instruction that this CPU lacks. Drop -march=native and -mavx, or choose "
-        "such paths at run time."
+        "The processor lacks {subject}, or at least this instruction of it. Drop -march=native "
+        "and any flag that asks for it, or choose such paths at run time."
     ),
     FailureKind.PATH_IN_PATTERN: (
         "A Windows path has backslashes. Pass it through re.escape() before it enters a pattern."
@@ -157,15 +173,26 @@ _PYTHON_HEADERS_ADVICE = (
 )
 
 
+_OLD_CPU_ADVICE = (
+    "The code may use an instruction that this CPU lacks. Drop -march=native and -mavx, or choose "
+    "such paths at run time."
+)
+_ALIGNMENT_ADVICE = (
+    "On Arm, SIGBUS most often comes from a pointer without the alignment that its type needs, as "
+    "after a cast from `char *`. Copy such a value with memcpy()."
+)
+
+
 def find_remedy(record: Stage | Test, cell: Cell) -> str | None:
     """Return the advice for a failed stage or test of a cell, if its kind of failure has any."""
     kind = record.failure.kind
+    if record.failure == Failure(FailureKind.CRASH, "SIGBUS") and cell.platform.checks_alignment:
+        return _ALIGNMENT_ADVICE
     if kind not in REMEDIES:
         return None
-    # Compilers also emit an illegal instruction on purpose, for a trap. So the CPU is blamed only
-    # in a cell that names one.
-    if kind is FailureKind.ILLEGAL_INSTRUCTION and not cell[CPU]:
-        return None
+    # Compilers also emit an illegal instruction on purpose, for a trap.
+    if kind is FailureKind.ILLEGAL_INSTRUCTION and not record.failure.missing_extension:
+        return _OLD_CPU_ADVICE if cell[CPU] else None
     if (kind, record.failure.subject) in _MISSING_PYTHON_HEADERS:
         return _PYTHON_HEADERS_ADVICE
     system = cell.platform.system

@@ -4,13 +4,16 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
+from manycell.artifacts import binaries
 from manycell.diagnosis.symbols import StackFrame, symbolize
+from manycell.model.failures import Failure, FailureKind
 from manycell.runtimes.base import Runtime
 from manycell.runtimes.crashes import CodeAddress
 from manycell.system.process.output import make_printable
 from manycell.workspace.folders import CellFolders
 from manycell.workspace.source_finder import SourceFinder
 
+_ILLEGAL_INSTRUCTION_CRASHES = ("SIGILL", "STATUS_ILLEGAL_INSTRUCTION")
 _SHOWN_FRAMES = 8
 _SHOWN_ABOVE_PROJECT = 2
 """Of the frames above the project's innermost one. What a header has inlined can fill many."""
@@ -67,6 +70,14 @@ def read_crash_notes(lines: Iterable[str], work: Path, runtime: Runtime) -> list
         if not is_python_itself:
             addresses.append(CodeAddress(binary, int(offset, 16)))
     return addresses
+
+
+def classify_crash(failure: Failure, addresses: Sequence[CodeAddress]) -> Failure:
+    """Return a crash as one of a missing instruction, if its innermost address has such a one."""
+    if not addresses or not failure.subject.startswith(_ILLEGAL_INSTRUCTION_CRASHES):
+        return failure
+    extension = binaries.name_extension_at(*addresses[0])
+    return Failure(FailureKind.ILLEGAL_INSTRUCTION, extension) if extension else failure
 
 
 class _NamedFrame(NamedTuple):

@@ -13,6 +13,7 @@ _OLD_MESSAGE_PATTERNS = {
     FailureKind.UNKNOWN_SM: r"cannot compile for sm_(\d+)",
     FailureKind.WRONG_PLATFORM: r"(\S+) is \d+-bit \w+ [\w-]+, and the cell is",
     FailureKind.MISSING_DEPENDENCY: r"needs (\S+), which will not be found",
+    FailureKind.MISSING_TOOL: r" failed: ([\w.+-]+): (?:command )?not found",
     FailureKind.NOT_EXPORTED: r"no library exports (\w+)",
 }
 """The words in which release 0.1.0 reported the failures that it had found itself."""

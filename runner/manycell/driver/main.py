@@ -4,6 +4,7 @@ import os
 import sys
 
 from manycell.driver.compiling import run_compiler
+from manycell.driver.failed_calls import watch_call
 from manycell.driver.orders import COMPILER_ROLES, DriverOrders
 from manycell.driver.spawning import restore_signals
 
@@ -20,6 +21,8 @@ def run_driver(orders: DriverOrders) -> None:
         os.environ.pop("LC_CTYPE", None)
     else:
         os.environ["LC_CTYPE"] = callers_ctype
+    if orders.work and role in (*COMPILER_ROLES, "nvcc"):
+        watch_call(orders.work, arguments)
     if role in COMPILER_ROLES:
         code = run_compiler(orders, role, arguments)
     elif role == "nvcc":

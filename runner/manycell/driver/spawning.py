@@ -30,6 +30,11 @@ def run_tool(command: list[str]) -> int:
         child = os.posix_spawn(command[0], command, os.environ)
     except OSError as error:
         return _report_failed_start(command, error)
+    return wait_for_tool(child)
+
+
+def wait_for_tool(child: int) -> int:
+    """Wait for a child process, and return its exit code as a shell would."""
     code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     return code if code >= 0 else 128 - code
 

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from manycell.analysis import causes, traits
+from manycell.analysis import causes, grouping, traits
 from manycell.analysis.causes import Condition
 from manycell.axes import Cell, usual
 from manycell.explain.subject import FailedTestSubject, Subject
@@ -79,7 +79,7 @@ def compare_cells(subject: Subject, run_cells: CellsByVerdict) -> CellComparison
 def _find_conditions(subject: Subject, cells: CellsByVerdict) -> list[Condition]:
     # A wrong value can also keep a loop from ending.
     hangs = isinstance(subject, FailedTestSubject) and subject.test.outcome == "timeout"
-    may_be_wrong_value = hangs or causes.may_be_wrong_value(subject.record)
+    may_be_wrong_value = hangs or grouping.may_be_wrong_value(subject.record)
     return causes.find_separating_conditions(
         cells.failing, cells.passing, blames_data_types=may_be_wrong_value
     )

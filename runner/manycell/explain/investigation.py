@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from manycell.analysis import causes
+from manycell.analysis import causes, grouping
 from manycell.explain import locating
 from manycell.explain.cells import CellComparison, CellsByVerdict, compare_cells, get_cell
 from manycell.explain.locating import Explanation
@@ -91,7 +91,7 @@ def _explain_failed_stage(stage: Stage) -> Explanation | None:
 def _explain_without_line(subject: Subject, comparison: CellComparison) -> Explanation | None:
     """Return an explanation from where the failure occurs: in which cells, or with which tests."""
     # Naming the cells helps only for a wrong value, and not for a failure such as a missing file.
-    if len(comparison.conditions) == 1 and causes.may_be_wrong_value(subject.record):
+    if len(comparison.conditions) == 1 and grouping.may_be_wrong_value(subject.record):
         condition = causes.format_conditions(comparison.conditions)
         return Explanation(message=f"fails exactly where {condition}; no line was found")
     if isinstance(subject, FailedTestSubject) and subject.needs_whole_suite:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from manycell.analysis import causes
+from manycell.analysis import causes, grouping
 from manycell.driver.installation import is_driver_available
 from manycell.driver.log import read_compilations
 from manycell.explain import flags, sanitizer, tracing
@@ -38,7 +38,11 @@ def can_locate_cause(baseline: Trial) -> bool:
     if baseline.plan.options.wheels:
         return False
     # In a trial, a test whose failure is a disagreement with other cells has "passed".
-    is_suspect = causes.may_be_wrong_value(test) or test.outcome in ("timeout", "crashed", "passed")
+    is_suspect = grouping.may_be_wrong_value(test) or test.outcome in (
+        "timeout",
+        "crashed",
+        "passed",
+    )
     return is_suspect and is_driver_available()
 
 

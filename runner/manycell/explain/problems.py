@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manycell.analysis import agreement, causes
+from manycell.analysis import agreement, causes, grouping
 from manycell.analysis.problems import (
     CellFailure,
     FailedStage,
@@ -193,7 +193,7 @@ def _have_common_trait(
     failing: Sequence[CellResult], passing: Sequence[CellResult], failure: CellFailure
 ) -> bool:
     """Return whether something that could cause a failure sets all its cells apart."""
-    may_be_wrong_value = causes.may_be_wrong_value(failure.record)
+    may_be_wrong_value = grouping.may_be_wrong_value(failure.record)
     return bool(
         causes.find_separating_conditions(failing, passing, blames_data_types=may_be_wrong_value)
     )

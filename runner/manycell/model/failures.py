@@ -45,7 +45,11 @@ class FailureKind(StrEnum):
     NO_FORTRAN = auto()
     """The build wants a Fortran compiler in a cell that has none."""
     MISSING_TOOL = auto()
-    """A program, the subject, is not on PATH."""
+    """The host lacks a program, the subject."""
+    NOT_ON_PATH = auto()
+    """A program, the subject, is on the host or in the project, and was not found all the same."""
+    UNUSABLE_VALGRIND = auto()
+    """A command has called valgrind in a cell whose programs the host's valgrind cannot run."""
     FOREIGN_PROGRAM = auto()
     """A program for the target was started on the host without its emulator."""
     NOT_STARTED = auto()
@@ -74,6 +78,10 @@ class FailureKind(StrEnum):
     """The code includes a header of another processor family, such as immintrin.h on Arm."""
     MISSING_HEADER = auto()
     """The compiler did not find some other header, the subject."""
+    UNSEARCHED_HEADER = auto()
+    """The compiler did not find a header of the project's own, the subject."""
+    MISSING_FILE = auto()
+    """The build did not find some other file that it needs, the subject."""
     UNKNOWN_FLAG = auto()
     """The compiler does not know an option, the subject."""
     NOT_PIC = auto()
@@ -81,7 +89,10 @@ class FailureKind(StrEnum):
     NO_INT128 = auto()
     """The code uses __int128 on a target that lacks it."""
     ILLEGAL_INSTRUCTION = auto()
-    """The process died of an instruction that the CPU lacks, or of a trap."""
+    """The process died of an instruction that the CPU lacks, or of a trap.
+
+    The subject is the instruction's extension, such as "AVX-512", or else the signal.
+    """
     PATH_IN_PATTERN = auto()
     """A regular expression has a bad escape, as it does if a Windows path is put in it."""
     OTHER_DRIVE = auto()
@@ -126,6 +137,14 @@ class Failure(Struct, frozen=True, omit_defaults=True):
     subject: str = ""
     """The symbol, file, flag or signal that the failure concerns, if there is one."""
 
+    @property
+    def missing_extension(self) -> str | None:
+        """The extension, such as "AVX-512", of an instruction that the processor has refused."""
+        is_signal = self.subject.startswith(("SIG", "STATUS_"))
+        if self.kind is FailureKind.ILLEGAL_INSTRUCTION and self.subject and not is_signal:
+            return self.subject
+        return None
+
 
 UNCLASSIFIED = Failure(kind=FailureKind.OTHER)
 """The `failure` of a record that has not failed, or has failed in no known way."""
@@ -133,6 +152,9 @@ UNCLASSIFIED = Failure(kind=FailureKind.OTHER)
 NOT_STARTED_KINDS = (
     FailureKind.FOREIGN_PROGRAM,
     FailureKind.NOT_STARTED,
+    FailureKind.MISSING_TOOL,
+    FailureKind.NOT_ON_PATH,
+    FailureKind.UNUSABLE_VALGRIND,
     FailureKind.NO_GPU,
     FailureKind.RANDOM_ADDRESSES,
 )

@@ -13,14 +13,12 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manycell.axes import LIBC
-from manycell.diagnosis.symptoms import StageOrTest, classify_record
-from manycell.host import machine
 from manycell.host.gpus import Gpu
 from manycell.model import events
 from manycell.model.event_masking import mask_event
-from manycell.model.failures import Failure, FailureKind, get_failure
+from manycell.model.failures import get_failure
 from manycell.model.results import FAILING_OUTCOMES, Conclusion, Stage, Test
+from manycell.pipeline.classification import FailureClassifier
 from manycell.pipeline.plan import Plan
 from manycell.pipeline.secrets import make_masker
 from manycell.pipeline.users_paths import UsersPathTranslator
@@ -102,8 +100,7 @@ class StageRunner:
         New events go through `emit`.
         """
         self._cell_id = plan.id
-        has_hosts_system = plan.cell.platform.system is machine.detect_host().system
-        self._has_hosts_libc = has_hosts_system and not plan.cell[LIBC]
+        self._classifier = FailureClassifier(plan)
         self._users_paths = UsersPathTranslator(plan.folders)
         self._masker = make_masker([plan])
         self._last_end = time.monotonic()
@@ -179,22 +176,13 @@ class StageRunner:
 
     def _classify_and_send(self, event: events.Event) -> None:
         if isinstance(event, events.StageEnded) and event.stage.status == "failed":
-            event = replace(event, stage=self._classify(event.stage))
+            event = replace(event, stage=self._classifier.classify(event.stage))
         elif isinstance(event, events.TestsRecorded):
             event = replace(event, tests=list(map(self._classify_if_failed, event.tests)))
         self.send(event)
 
     def _classify_if_failed(self, test: Test) -> Test:
-        return self._classify(test) if test.outcome in FAILING_OUTCOMES else test
-
-    def _classify(self, record: StageOrTest) -> StageOrTest:
-        """Return a record with its kind of failure."""
-        record = classify_record(record)
-        symbol = record.failure.subject
-        is_undefined = record.failure.kind is FailureKind.UNDEFINED_SYMBOL
-        if is_undefined and not self._has_hosts_libc and machine.has_glibc_function(symbol):
-            return replace(record, failure=Failure(FailureKind.MISSING_FUNCTION, symbol))
-        return record
+        return self._classifier.classify(test) if test.outcome in FAILING_OUTCOMES else test
 
 
 def _conclude_from_error(error: Exception) -> Conclusion:

@@ -17,6 +17,14 @@ _LONGEST_SECTION = 8000
 _ERROR_FILE_NOT_FOUND = 2
 
 
+class _BrokenFixture(pytest.fail.Exception):  # type: ignore[misc, name-defined]
+    """What a fixture raises in place of crashing again. pytest repeats it for each of its tests."""
+
+    def __init__(self, fixture_id: str, reason: str) -> None:
+        super().__init__(reason, pytrace=False)
+        self.fixture_id = fixture_id
+
+
 class OutcomePlugin:
     """The hooks that fill in a `TestEnded` while a test is set up, called and torn down."""
 
@@ -156,15 +164,21 @@ class OutcomePlugin:
         original = fixturedef.func
         if fixture_id in self._orders.broken:
             reason = f"the fixture '{name}' broke earlier: {self._orders.broken[fixture_id]}"
-            fixturedef.func = lambda *args, **kwargs: pytest.fail(reason, pytrace=False)
+
+            def fail_again(*args: object, **kwargs: object) -> None:
+                raise _BrokenFixture(fixture_id, reason)
+
+            fixturedef.func = fail_again
         self._journal.write(protocol.SharedFixtureChanged(fixture_id))
         yield
         self._journal.write(protocol.SharedFixtureChanged(""))
         fixturedef.func = original
 
     def pytest_runtest_makereport(self, call: Any) -> None:
-        """Notice a crash on Windows, where ctypes turns a fault into an ordinary exception."""
+        """Notice a broken fixture, and a crash that ctypes on Windows turns into an exception."""
         error = call.excinfo.value if call.excinfo else None
+        if self._result and isinstance(error, _BrokenFixture):
+            self._result.broken_fixture = error.fixture_id
         if not self._result or not isinstance(error, OSError) or REAL.os_name != "nt":
             return
         status = (getattr(error, "winerror", 0) or 0) & 0xFFFFFFFF

@@ -183,6 +183,8 @@ class TestEnded(JournalEvent):
     """The start and the end of each part of the process's output that is this test's."""
     needs_gpu: bool = False
     failed_in_teardown: bool = False
+    broken_fixture: str = ""
+    """The fixture that the test could not have, since it has crashed or hung before."""
     agreed_values: list[AgreedValue] = field(default_factory=list)
     used_benchmark: bool = False
     timing: Timing | None = None

@@ -126,6 +126,10 @@ class CtestHarness(Harness):
         )
         return re.sub(r"(?m)^\d+: ", "", result.output)
 
+    @property
+    def stops_at_failure(self) -> bool:
+        return "--stop-on-failure" in self.context.suite.args
+
     def conclude(self, results: Results) -> Conclusion:
         gpu_ids = {test_id for test_id, test in self._chosen.items() if test.needs_gpu}
         if not gpu_ids or not self.context.resources.no_gpu:

@@ -9,6 +9,7 @@ from manycell.model.results import FAILING_OUTCOMES, Conclusion, Test
 from manycell.suites.context import SuiteContext
 from manycell.suites.selection import SKIPPED
 from manycell.system.errors import StageError
+from manycell.system.words import format_count
 
 Results = dict[str, Test]
 """Records by the id under which the harness knows each test."""
@@ -60,6 +61,21 @@ class Harness(ABC):
     def conclude(self, results: Results) -> Conclusion:
         """Return the suite's own status. The caller adds the effect of failed tests."""
         return self.conclude_if_all_skipped(results.values()) or Conclusion()
+
+    @property
+    def stops_at_failure(self) -> bool:
+        """Whether the suite's tool has been told to leave out the tests after a failure."""
+        return False
+
+    def conclude_with_undone_tests(self, undone_count: int, results: Results) -> Conclusion:
+        """Return the failure of a suite in which some tests have got no result."""
+        failed = [results[test_id] for test_id in list_failed(results)]
+        has_real_failure = not all(map(self.context.selection.expects_failure, failed))
+        if self.stops_at_failure and has_real_failure:
+            # The failed test is the whole problem.
+            return Conclusion("failed")
+        undone = format_count(undone_count, "test")
+        return Conclusion("failed", f"{undone} of '{self.context.name}' did not run")
 
     def conclude_if_all_skipped(self, tests: Iterable[Test]) -> Conclusion | None:
         """Return `partial` if there are tests, and each of them was skipped."""

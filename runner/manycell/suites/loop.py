@@ -13,10 +13,10 @@ from manycell.suites.kinds import KINDS
 from manycell.system import trees
 from manycell.system.files import make_empty_folder
 from manycell.system.process.output import shorten_file
-from manycell.system.words import format_count
 
 LARGEST_KEPT_LOG = 1 << 24
 """The bytes that are kept of each log of a test tool, once its suite has ended."""
+_STOPPED = "the suite stopped at a failure, as its `args` say"
 
 
 def run_suite(context: SuiteContext) -> Conclusion:
@@ -114,9 +114,10 @@ def _mark_if_flaky(first: Test, again: Test, attempt: int) -> Test:
 
 
 def _conclude(harness: Harness, chosen: list[str], results: Results) -> Conclusion:
-    missing = len(set(chosen) - results.keys())
-    if missing:
-        return Conclusion(
-            "failed", f"{format_count(missing, 'test')} of '{harness.context.name}' did not run"
-        )
+    undone = [test_id for test_id in chosen if test_id not in results]
+    if undone and harness.stops_at_failure:
+        context = harness.context
+        context.report([Test(context.name, test_id, "not_run", 0, _STOPPED) for test_id in undone])
+    if undone:
+        return harness.conclude_with_undone_tests(len(undone), results)
     return harness.conclude(results)

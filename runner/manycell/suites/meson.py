@@ -3,6 +3,7 @@
 import glob
 import json
 import math
+import signal
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -32,6 +33,8 @@ _OUTCOMES: dict[str, Outcome] = {
     "UNEXPECTEDPASS": "failed",
     "TIMEOUT": "timeout",
 }
+_OWN_CRASH_CODES = (-signal.SIGABRT, -signal.SIGFPE, -signal.SIGILL, -signal.SIGSEGV)
+"""The exit codes for the signals that Meson never sends to a test."""
 _LONGEST_LISTING = 1 << 30
 
 
@@ -82,6 +85,10 @@ class MesonHarness(Harness):
 
     def run_for_stack(self, test: Test, env: dict[str, str]) -> str:
         return self._run_meson([test.id], env, reports=False).get(test.id, test).output
+
+    @property
+    def stops_at_failure(self) -> bool:
+        return any(word.startswith("--maxfail") for word in self.context.suite.args)
 
     def list_log_files(self) -> list[Path]:
         return list_log_files(self._tree / "meson-logs")
@@ -197,6 +204,9 @@ class MesonHarness(Harness):
         test = Test(self.context.name, test_id, outcome, seconds, "", output=kept_output)
         if entry.result == "UNEXPECTEDPASS":
             return replace(test, message="it passed, although it has `should_fail`")
+        if outcome == "timeout" and entry.returncode in _OWN_CRASH_CODES:
+            # Meson has waited for a child of the program, which has kept its output open.
+            return postmortem.mark_crashed(test, exits.describe_exit_code(entry.returncode))
         if outcome == "timeout":
             return replace(test, message=f"no end within {seconds:.0f} s")
         if outcome == "xfailed":

@@ -11,6 +11,7 @@ from manycell.suites.harness import Harness, Results, list_failed
 from manycell.suites.selection import SKIPPED
 from manycell.suites.supervisor import caches, settings_files
 from manycell.suites.supervisor.attempt import Attempt, write_orders
+from manycell.suites.supervisor.crashes import Crash
 from manycell.suites.supervisor.setup import PLUGIN_PACKAGE, WHEEL_PTH
 from manycell.suites.testbed import HIGH_MALLOC
 from manycell.system import trees
@@ -39,8 +40,8 @@ class PytestHarness(Harness):
         self._first_results: Results = {}
         self._undone: list[str] = []
         self._rerunnable: set[str] = set()
-        self._broken: dict[str, str] = {}
-        """The collectors and shared fixtures that crashed or hung a process, with messages."""
+        self._broken: dict[str, Crash] = {}
+        """The collectors and shared fixtures that crashed or hung a process, and how."""
 
     def run_tests(self, test_ids: list[str]) -> Results:
         context = self.context
@@ -76,8 +77,7 @@ class PytestHarness(Harness):
     def conclude(self, results: Results) -> Conclusion:
         context = self.context
         if self._undone:
-            undone = format_count(len(self._undone), "test")
-            return Conclusion("failed", f"{undone} of '{context.name}' did not run")
+            return self.conclude_with_undone_tests(len(self._undone), results)
         if not results:
             return self._conclude_without_tests()
         gpu_skips = sum(attempt.gpu_skips for attempt in self._first_pass)
@@ -92,6 +92,10 @@ class PytestHarness(Harness):
             message = f"the benchmark suite '{context.name}' measured nothing. {advice}"
             return Conclusion("failed", message)
         return conclusion
+
+    @property
+    def stops_at_failure(self) -> bool:
+        return _has_reached_maxfail(self._first_pass[-1], self._first_results)
 
     def prepare_attended_start(self) -> tuple[list[str], dict[str, str]]:
         """Return Python's arguments and variables for a start under a debugger, unsupervised."""
@@ -140,7 +144,9 @@ class PytestHarness(Harness):
     def _start_pytest(self, only_ids: list[str] | None, reports: bool) -> Attempt:
         """Run pytest once, to its end or until it has to be ended."""
         folder = make_empty_folder(self.context.folder / str(len(self._attempts) + 1))
-        attempt = Attempt(self.context, folder, announces=only_ids is None, reports=reports)
+        attempt = Attempt(
+            self.context, folder, self._broken, announces=only_ids is None, reports=reports
+        )
         self._attempts.append(attempt)
         # Only a restart maps changed test ids to the earlier ones. A retry must not: a pass with
         # other parameters would say nothing about those that have failed.
@@ -148,7 +154,7 @@ class PytestHarness(Harness):
         orders = self._make_orders(folder, only_ids, earlier_ids or [])
         command = self._venv.make_command("-m", "pytest", *self._list_arguments(only_ids))
         attempt.run([*self.testbed.prefix, *command], self._make_env(), orders)
-        self._broken |= attempt.broken
+        self._broken = attempt.broken
         self.trouble = self.trouble or attempt.trouble
         return attempt
 
@@ -173,7 +179,7 @@ class PytestHarness(Harness):
             test_globs=list(context.test_globs),
             skip_globs=list(context.suite.skip),
             skip_reason=SKIPPED,
-            broken=self._broken,
+            broken={name: crash.message for name, crash in self._broken.items()},
             no_gpu=context.resources.no_gpu,
             timeout=context.timeout,
             has_retries=context.suite.retries > 0,

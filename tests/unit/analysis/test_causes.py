@@ -3,6 +3,7 @@ from samples import cell, run
 
 from manycell.analysis import causes
 from manycell.diagnosis.symptoms import classify_record
+from manycell.model.failures import Failure, FailureKind
 from manycell.model.results import Stage, Test
 
 FOUR = ["linux-64-gcc", "linux-32-gcc", "windows-64-mingw", "linux-64-clang"]
@@ -68,9 +69,36 @@ def test_the_same_failures_are_one_finding_and_two_kinds_are_two():
     cells = [cell("linux-32-gcc", "failed", "failed"), cell("linux-64-clang", "passed", "crashed")]
     cells += [cell(name, "passed", "passed") for name in ("linux-64-gcc", "windows-64-mingw")]
     assert [(finding.cells, finding.tests) for finding in find(*cells)] == [
-        (["linux-32-gcc"], ["t.py::test_0", "t.py::test_1"]),
+        (["linux-32-gcc"], ["t.py::test_0"]),
+        (["linux-32-gcc"], ["t.py::test_1"]),
         (["linux-64-clang"], ["t.py::test_1"]),
     ]
+    assert find(*cells)[2].message == "fails in this way exactly where the compiler is clang"
+
+
+def test_a_cause_holds_in_the_cells_that_fail_in_another_way_too():
+    cells = [cell("linux-64-gcc", "passed"), failing("linux-32-gcc", "assert 1 == 2")]
+    cells.append(failing("windows-64-mingw", "FileNotFoundError: a"))
+    assert [finding.message for finding in find(*cells)] == [
+        "fails in this way exactly where pointers are 32 bits",
+        "fails in this way exactly where os is windows",
+    ]
+
+
+def test_an_expected_failure_counts_as_a_failure():
+    cells = [cell("linux-64-gcc", "passed"), cell("linux-32-gcc", "xfailed")]
+    (only,) = find(*cells, cell("windows-64-mingw", "failed"))
+    assert only.message == "fails exactly where long is 32 bits"
+    assert only.cells == ["windows-64-mingw"]
+
+
+def test_the_target_is_not_blamed_for_what_the_hosts_processor_lacks():
+    failure = Failure(FailureKind.ILLEGAL_INSTRUCTION, "AVX-512")
+    crash = Test("s", "t.py::test_0", "crashed", 0, "SIGILL", failure=failure)
+    good = cell("linux-64-gcc", "passed", arch="aarch64")
+    assert find(good, cell("linux-64-gcc", crash)) == []
+    (only,) = find(cell("linux-64-gcc", "passed"), cell("linux-64-gcc", crash, cpu="Haswell"))
+    assert only.message == "fails exactly where cpu is Haswell"
 
 
 def test_builds_and_imports_have_causes_too():
@@ -87,11 +115,10 @@ def failing(name, message, outcome="failed"):
 @pytest.mark.parametrize(
     "message",
     [
-        "sh: 1: ./t: No such file",
+        "sh: 1: ./t: not found",
         "./t: No such file or directory",
-        "ld: cannot find -lasan",
-        "a.c:2: undefined reference to `f'",
-        "flex: not found",
+        "ImportError: a.so: undefined symbol: f",
+        "sh: 1: flex: not found",
         "ModuleNotFoundError: No module named 'fcntl'",
         "OSError: [Errno 38] Function not implemented",
     ],
@@ -104,12 +131,6 @@ def test_no_data_type_is_blamed_for_what_it_cannot_cause(message):
     assert find(good, *(cell(name, stages=[broken]) for name in names)) == []
     alone = [finding.message for finding in find(good, failing(names[1], message))]
     assert alone in ([], ["fails exactly where os is windows"])
-
-
-def test_a_wrong_value_and_a_missing_file_share_no_cause():
-    cells = [failing("linux-32-gcc", "assert 1 == 2"), failing(FOUR[2], "FileNotFoundError: a")]
-    messages = [finding.message for finding in find(cell("linux-64-gcc", "passed"), *cells)]
-    assert messages[1:] == ["fails exactly where os is windows"]
 
 
 def test_a_timeout_under_an_emulator_is_not_blamed_on_byte_order():

@@ -79,3 +79,27 @@ def test_native_tests_with_the_same_output_are_one_problem():
     outputs = {"a": "cannot open config", "b": "cannot open config", "c": "3 is not 4"}
     tests = [failed(name, "exit code 1", output=text) for name, text in outputs.items()]
     assert [tests for _, tests in grouped(cell(LONG[0], *tests))] == [["a", "b"], ["c"]]
+
+
+def broken(name, message, location="", kind=FailureKind.OTHER, subject=""):
+    stage = Stage("build", "failed", 1, message, location=location, failure=Failure(kind, subject))
+    return cell(name, stages=[stage])
+
+
+def test_two_errors_of_make_are_two_problems():
+    start = "build failed: Makefile:3: the command for 'a-long-name' ended after printing: no "
+    assert len(grouped(broken(LONG[0], f"{start}x86.c"), broken(LONG[1], f"{start}x64.c"))) == 2
+
+
+def test_a_fault_is_one_problem_in_the_words_of_any_compiler():
+    kind = FailureKind.MISSING_HEADER
+    gcc = broken(LONG[0], "a.c:1: u.h: No such file", "a.c:1", kind, "u.h")
+    clang = broken(LONG[1], "b.c:2: 'u.h' file not found", "b.c:2", kind, "u.h")
+    other = broken("linux-64-gcc", "a.c:1: v.h: No such file", "a.c:1", kind, "v.h")
+    assert [cells for cells, _ in grouped(gcc, clang, other)] == [[*LONG], ["linux-64-gcc"]]
+
+
+def test_one_crash_in_three_parameters_is_one_problem():
+    crash = {"location": "t.py:4", "failure": Failure(FailureKind.CRASH, "SIGSEGV")}
+    tests = [failed(f"a[{n}]", "SIGSEGV", "crashed", details=f"thread {n}", **crash) for n in "123"]
+    assert len(grouped(cell(LONG[0], *tests))) == 1

@@ -5,10 +5,13 @@ from msgspec.structs import replace
 from samples import cell, run
 
 from manycell.analysis.findings import analyse_run
+from manycell.builders.diagnostics import make_build_error
+from manycell.diagnosis import symptoms
 from manycell.diagnosis.remedies import REMEDIES
-from manycell.diagnosis.symptoms import SYMPTOM_PATTERNS, classify_record, classify_texts
+from manycell.diagnosis.symptoms import classify_record
 from manycell.model.failures import Failure, FailureKind
 from manycell.model.results import MISSING_GPU_ROLE, Stage, Test
+from manycell.system.process import ProcessResult
 
 
 def advice(*cells):
@@ -17,13 +20,11 @@ def advice(*cells):
     ]
 
 
-def advice_for(*texts):
-    return advice(
-        cell(
-            "linux-64-gcc",
-            stages=[Stage("build", "failed", 0, "-", failure=classify_texts(*texts))],
-        )
-    )
+def advice_for(output):
+    """The advice for a build that has printed this."""
+    error = make_build_error("build failed", ProcessResult(2, output, 0), str)
+    stage = Stage("build", "failed", 0, str(error), error.output, failure=error.failure)
+    return advice(cell("linux-64-gcc", stages=[classify_record(stage)]))
 
 
 @pytest.mark.parametrize(
@@ -39,14 +40,20 @@ def advice_for(*texts):
         ("the provided PTX was compiled with an unsupported toolchain.", "update the driver"),
         ("AttributeError: function 'answer' not found", "answer is not exported"),
         ("/bin/sh: 1: ./generate: Exec format error", "$MANYCELL_EMULATOR"),
-        ("error: implicit declaration of function 'sysconf'", "No header declares sysconf"),
-        ("error: call to undeclared function 'f'; ISO C99", "No header declares f"),
+        (
+            "a.c:1:1: error: implicit declaration of function 'sysconf'",
+            "No header declares sysconf",
+        ),
+        ("a.c:1:1: error: call to undeclared function 'f'; ISO C99", "No header declares f"),
         ("ld.lld: error: undefined symbol: helper", "defines helper"),
         ("ImportError: a.so: undefined symbol: helper", "defines helper"),
         ("AttributeError: a.so: undefined symbol: answer", "hidden visibility"),
         ("undefined reference to `__imp_WSAStartup'", "-lws2_32"),
         ("ld: cannot find -lasan: No such file or directory", "the axis `sanitizer`"),
-        ("No CMAKE_Fortran_COMPILER could be found.", "Set `build: {fortran: true}`"),
+        (
+            "CMake Error at a.txt:1 (project):\n  No CMAKE_Fortran_COMPILER could be found.",
+            "Set `build: {fortran: true}`",
+        ),
     ],
 )
 def test_known_errors(error, words):
@@ -60,8 +67,35 @@ def test_each_kind_with_a_remedy_gets_its_advice():
         assert len(advice(cell("linux-64-gcc", stages=[stage], cpu="Nehalem"))) == 1, kind
 
 
-def test_an_ordinary_failure_gets_no_advice():
-    assert advice_for("assert 1 == 2", "KeyError: key not found") == []
+@pytest.mark.parametrize(
+    "message",
+    [
+        "assert 1 == 2",
+        "KeyError: key not found",
+        "ValueError: not found",
+        "exit code 1: lookup: not found",
+        "ValueError: shape (2,) is incompatible with (3,)",
+        "ValueError: operands of different size",
+        "NameError: 'x' undeclared",
+        "RuntimeError: Could NOT find user",
+        "RuntimeError: undefined reference to `chapter'",
+        "KeyError: function 'f' not found",
+        "AssertionError: assert 'sh: 1: flex: not found' in ''",
+        "assert 'a: No such file or directory' == 'b'",
+        "Failed: DID NOT RAISE <class 'FileNotFoundError'>",
+        "ValueError: bad escape \\q in my own parser",
+    ],
+)
+def test_an_ordinary_failure_gets_no_advice(message):
+    test = classify_record(Test("s", "a", "failed", 0, message))
+    assert test.failure.kind is FailureKind.OTHER
+    assert advice(cell("linux-64-gcc", test)) == []
+
+
+def test_a_bus_error_is_put_down_to_alignment_only_on_arm():
+    test = Test("s", "a", "crashed", 0, "SIGBUS", failure=Failure(FailureKind.CRASH, "SIGBUS"))
+    assert "alignment" in advice(cell("linux-32-gcc", test, arch="armhf"))[0]
+    assert advice(cell("linux-32-gcc", test)) == []
 
 
 @pytest.mark.parametrize(
@@ -92,8 +126,11 @@ def test_the_kind_decides_and_the_words_do_not():
 
 
 def test_each_symptom_has_the_subject_that_its_remedy_names():
-    for kind, pattern in SYMPTOM_PATTERNS.items():
-        assert "{subject}" not in REMEDIES.get(kind, "") or re.compile(pattern).groups, kind
+    tables = [table for name, table in vars(symptoms).items() if name.endswith("_SYMPTOMS")]
+    assert len(tables) > 4
+    for table in tables:
+        for kind, pattern in table.items():
+            assert "{subject}" not in REMEDIES.get(kind, "") or re.compile(pattern).groups, kind
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,10 @@
+from textwrap import dedent
+
 import pytest
 from build_samples import read_recording
 
 from manycell.builders.diagnostics import make_build_error
+from manycell.builders.diagnostics.last_step import FailedCall
 from manycell.diagnosis.symptoms import classify_record
 from manycell.model.failures import Failure, FailureKind
 from manycell.model.results import Stage
@@ -130,7 +133,7 @@ def explain_recording(name):
         ),
         (
             "meson-no-program",
-            FailureKind.COMPILE_ERROR,
+            FailureKind.CONFIGURE_ERROR,
             "meson.build:2: Program 'flexx' not found or not executable",
         ),
     ],
@@ -158,5 +161,81 @@ def test_the_excerpt_starts_where_the_error_does(recording, location, first_line
 
 def test_without_a_known_error_the_end_of_the_output_is_shown():
     error = explain_recording("make-no-reason")
-    assert str(error) == "failed (exit code 2)"
+    assert str(error) == (
+        "failed: Makefile:8: the command for 'quiet' ended with exit code 3 after printing: checking"
+    )
     assert error.output == "checking\nmake: *** [Makefile:8: quiet] Error 3"
+
+
+def describe(output, *calls, code=2):
+    result = ProcessResult(code, dedent(output).lstrip("\n"), 0)
+    return str(make_build_error("failed", result, lambda name: name, calls)).removeprefix(
+        "failed: "
+    )
+
+
+def test_a_probe_that_configure_has_survived_is_not_the_error():
+    output = """
+        checking for epoll... probe.c:1:10: fatal error: sys/epoll2.h: No such file or directory
+        no
+        ./configure: line 9: git: command not found
+        checking for zlib... no
+        configure: error: zlib is needed
+    """
+    assert describe(output, code=1) == "configure: error: zlib is needed"
+
+
+def test_a_make_that_a_script_has_survived_is_not_the_error():
+    output = """
+        make: *** No rule to make target 'clean'.  Stop.
+        gen: error: no input
+    """
+    assert describe(output, code=1) == "gen: error: no input"
+
+
+def test_the_first_failure_of_a_parallel_make_is_the_error():
+    output = """
+        p.y:3.1-4: error: syntax error
+        make[1]: *** [Makefile:4: p.c] Error 1
+        make[1]: *** Waiting for unfinished jobs....
+        b.c:9:1: error: later
+        make[1]: *** [Makefile:7: b.o] Error 1
+        make: *** [Makefile:2: all] Error 2
+    """
+    assert describe(output) == "p.y:3: syntax error"
+
+
+def test_only_ninjas_failed_step_is_searched():
+    output = """
+        [1/3] Generating a.h
+        gen: error: harmless
+        [2/3] Generating b.h
+        FAILED: b.h
+        cd /p && gen b.h
+        the table is full
+        ninja: build stopped: subcommand failed.
+    """
+    assert describe(output) == "the command for 'b.h' failed after printing: the table is full"
+
+
+def test_a_compiler_that_setuptools_blames_is_the_error_although_others_have_gone_on():
+    messages = "a.c:1:1: error: no x\n"
+    output = f"{messages}gcc -c b.c\nerror: command '/bin/gcc' failed with exit code 1\n"
+    assert describe(output, FailedCall(1, "", "a.o", messages, True), code=1) == "a.c:1: no x"
+
+
+def test_a_probe_of_setup_py_is_not_the_error():
+    messages = "omp.c:1:1: fatal error: omp.h: No such file or directory\n"
+    output = f"{messages}Traceback (most recent call last):\nRuntimeError: needs libfoo\n"
+    call = FailedCall(1, "", "omp.o", messages, False)
+    assert describe(output, call, code=1) == "RuntimeError: needs libfoo"
+
+
+def test_an_unrelated_missing_program_is_not_blamed_for_a_missing_header():
+    output = """
+        git describe > version.txt
+        /bin/sh: 1: git: not found
+        a.c:1:10: fatal error: zlib.h: No such file or directory
+        make: *** [Makefile:3: a.o] Error 1
+    """
+    assert describe(output) == "a.c:1: zlib.h: No such file or directory"

@@ -49,6 +49,7 @@ def test_each_cheap_way_to_find_bugs_has_a_cell_and_a_comment(tmp_path):
     cells = init_matrix(tmp_path, files).cells
     assert {cell.id for cell in cells} == {
         "linux-32-gcc",
+        "linux-32-gcc-armhf",
         "linux-64-clang",
         "linux-64-gcc",
         "linux-64-gcc-16",

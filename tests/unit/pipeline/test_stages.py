@@ -55,7 +55,9 @@ def test_whatever_a_stage_raises_is_recorded(stages, error, status, kind):
 
 
 def test_no_part_of_a_secret_becomes_a_subject(stages):
-    messages = "function 'first/second' not found", "function 'answer' not found"
+    messages = [
+        f"AttributeError: function '{name}' not found" for name in ("first/second", "answer")
+    ]
     stages.emit(events.TestsRecorded("c", [Test("s", "t", "failed", 0, text) for text in messages]))
     assert [test.failure.subject for test in stages.seen[0].tests] == ["", "answer"]
 

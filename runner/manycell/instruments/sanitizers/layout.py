@@ -15,7 +15,7 @@ from pathlib import Path
 
 from manycell.axes import SANITIZER, combine_contributions
 from manycell.diagnosis.remedies import FIXED_LAYOUT_ADVICE
-from manycell.diagnosis.symptoms import SYMPTOM_PATTERNS
+from manycell.diagnosis.symptoms import HOST_SYMPTOMS
 from manycell.instruments.base import ProvisionedTools
 from manycell.model.failures import FailureKind
 from manycell.system.errors import Unavailable
@@ -79,4 +79,4 @@ def _build_empty_program(tools: ProvisionedTools, link_words: Sequence[str], fol
 def _has_met_bad_layout(result: ProcessResult) -> bool:
     if result.exit_code == -signal.SIGSEGV:
         return True
-    return bool(re.search(SYMPTOM_PATTERNS[FailureKind.RANDOM_ADDRESSES], result.output))
+    return bool(re.search(HOST_SYMPTOMS[FailureKind.RANDOM_ADDRESSES], result.output))

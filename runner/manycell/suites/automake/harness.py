@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from manycell.artifacts import magic
+from manycell.model.failures import FailureKind
 from manycell.model.results import FAILING_OUTCOMES, Conclusion, Test
 from manycell.suites import run_marker
 from manycell.suites.automake import hooks, listing
@@ -204,7 +205,8 @@ class AutomakeHarness(Harness):
         of_rule = replace(result, output=rule_output or result.output)
         record = postmortem.record_program(name, record_id, of_rule)
         as_build_error = postmortem.add_build_error(record, of_rule)
-        if record.outcome == "failed" and as_build_error.location:
+        has_failed_to_build = as_build_error.failure.kind is not FailureKind.OTHER
+        if record.outcome == "failed" and has_failed_to_build:
             return {record_id: as_build_error}
         return {record_id: record}
 

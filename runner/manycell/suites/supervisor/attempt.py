@@ -43,9 +43,15 @@ class Attempt:
     """Runs pytest once, and turns the events in its processes' journals into results."""
 
     def __init__(
-        self, context: SuiteContext, folder: Path, *, announces: bool, reports: bool
+        self,
+        context: SuiteContext,
+        folder: Path,
+        broken: Mapping[str, crashes.Crash],
+        *,
+        announces: bool,
+        reports: bool,
     ) -> None:
-        """`folder` must be empty, and gets the journals.
+        """`folder` must be empty, and gets the journals. `broken` is that of earlier attempts.
 
         With `announces`, each collected test is first reported as `not_run`. With `reports`, each
         result is reported as it comes.
@@ -57,8 +63,8 @@ class Attempt:
         self.results: Results = {}
         self.has_measured = False
         self.gpu_skips = 0
-        self.broken: dict[str, str] = {}
-        """The collectors and shared fixtures that crashed or hung a process, with messages."""
+        self.broken = dict(broken)
+        """The collectors and shared fixtures that crashed or hung a process, and how."""
         self.failed_in_teardown: set[str] = set()
         """The tests whose teardown failed. The failing fixture may belong to another test."""
         self.was_disturbed = False
@@ -179,6 +185,8 @@ class Attempt:
         test = records.make_test_record(context.name, event, process)
         if test.outcome == "crashed":
             test = records.add_crash(test, crashes.describe_crash(process, None, context))
+        if event.broken_fixture in self.broken:
+            test = records.add_earlier_crash(test, self.broken[event.broken_fixture])
         if test.outcome != "not_run":
             self._add_result(event.id, test)
         if event.failed_in_teardown:
@@ -261,7 +269,7 @@ class Attempt:
             follower.on_process_lost(busy_with)
         culprit = process.shared_fixture if process.test_id else busy_with
         if culprit:
-            self.broken[culprit] = crash.message
+            self.broken[culprit] = crash
         if process.is_in_teardown:
             self.failed_in_teardown.add(busy_with)
         self.was_disturbed = True

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from manycell.diagnosis.postmortem import SIGNAL_WORDS
-from manycell.diagnosis.stacks import read_crash_notes, resolve_stack
+from manycell.diagnosis.stacks import classify_crash, read_crash_notes, resolve_stack
 from manycell.model.failures import UNCLASSIFIED, Failure, FailureKind
 from manycell.plugin.protocol import SESSION_FINISHED
 from manycell.suites.context import SuiteContext
@@ -82,7 +82,7 @@ def describe_crash(process: JournalReader, exit_code: int | None, context: Suite
         message=f"{message} in {native.function}",
         details=f"{native.listing}\n{python.text}",
         location=python.location,
-        failure=failure,
+        failure=classify_crash(failure, addresses),
         native_location=native.location,
     )
 

@@ -46,6 +46,17 @@ def add_crash(test: Test, crash: Crash) -> Test:
     )
 
 
+def add_earlier_crash(test: Test, crash: Crash) -> Test:
+    """Return a test with the crash or the hang of a fixture that it could therefore not have."""
+    return replace(
+        test,
+        details=crash.details,
+        location=crash.location,
+        failure=crash.failure,
+        native_location=crash.native_location,
+    )
+
+
 def record_lost_process(
     suite: str, test_id: str, outcome: Outcome, crash: Crash, process: JournalReader
 ) -> Test:

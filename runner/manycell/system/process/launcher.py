@@ -35,6 +35,7 @@ Argv = Sequence[str | Path]
 
 _POLL_SECONDS = 0.05
 _PROBE_TIMEOUT_SECONDS = 60
+_LONGEST_QUOTE = 300
 
 
 class ProcessResult(Struct, frozen=True):
@@ -219,7 +220,11 @@ class Launcher(Struct):
         """
         result = self.run(argv, env=env, cwd=cwd, timeout=timeout)
         if not result.ok:
-            raise StageError(f"{what} failed ({result.exit_description})", result.output)
+            message = f"{what} failed ({result.exit_description})"
+            last_line = result.output.strip().rpartition("\n")[2].strip()
+            if last_line:
+                message += f" after printing: {last_line[:_LONGEST_QUOTE]}"
+            raise StageError(message, result.output)
         return result.output
 
 

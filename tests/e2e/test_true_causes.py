@@ -1,0 +1,145 @@
+"""What a run says about a failure, for failures that invite a wrong statement."""
+
+import pytest
+from harness import Project
+
+TARGETS = {
+    "probe": ("$(CC) -c absent.c || echo fallback; $(CC) -c bad.c", "bad.c:1: expected"),
+    "survived": ('@$(CC) -c absent.c || echo no; echo "need foo"; exit 1', "printing: need foo"),
+    "generator": ("bisonx -o cfg.h p.y | cat; $(CC) -c quoted.c", "bisonx: not found, so cfg.h"),
+    "hidden": ("@$(CC) -c bad.c > log 2>&1", "bad.c:1: expected"),
+    "huge": ("@seq 200000; $(CC) -c bad.c; s=$$?; seq 200000; exit $$s", "bad.c:1: expected"),
+    "inner": ("$(MAKE) -j2 -C sub", "sub/bad.c:2: expected"),
+    "template": ("$(CXX) -c sort.cpp", "sort.cpp:4: no match for"),
+    "object": ("$(CC) gone.obj -o t", "cannot find gone.obj"),
+    "rule": ("$(MAKE) -C sub needs", "No rule to make target 'gone.c'"),
+    "own": ("$(CC) -c own.c", "own.c:1: util.h: No such file"),
+    "quoted": ("$(CC) -c quoted.c", "quoted.c:1: cfg.h: No such file"),
+    "script": ("python3 gen.py", "gen.py:1: ModuleNotFoundError: No module named 'absent'"),
+}
+FILES = {
+    "Makefile": "".join(f"{name}:\n\t{recipe}\n" for name, (recipe, _) in TARGETS.items()),
+    "absent.c": "#include <absent.h>\n",
+    "bad.c": "int a = ;\n",
+    "quoted.c": '#include "cfg.h"\n',
+    "own.c": '#include "util.h"\n',
+    "include/util.h": "",
+    "sort.cpp": "#include <algorithm>\nstruct P {};\nvoid f(P *p) {\n  std::sort(p, p + 9);\n}\n",
+    "gen.py": "import absent\n",
+    "sub/Makefile": "all: good.o bad.o\nneeds: gone.c\n",
+    "sub/good.c": "int b;\n",
+    "sub/bad.c": "int c;\nint d = ;\n",
+}
+
+
+def get_remedy(ran, cell_id):
+    findings = [finding for finding in ran.results["findings"] if cell_id in finding["cells"]]
+    return " ".join(finding["message"] for finding in findings if finding["kind"] == "remedy")
+
+
+def test_a_build_fails_with_the_error_that_has_stopped_it(tmp_path):
+    matrix = f"matrix: {{case: [{', '.join(TARGETS)}]}}\nbuild: {{command: 'make {{case}}'}}"
+    ran = Project(tmp_path, matrix, FILES).run()
+    for name, (_, words) in TARGETS.items():
+        result = ran.cells[f"linux-64-gcc-case_{name}"]
+        assert words in result["reason"]
+        stage = result["stages"][-1]
+        assert stage["output"].partition("\n")[0] in (ran.reports / stage["log"]).read_text()
+    assert "The project has include/util.h" in get_remedy(ran, "linux-64-gcc-case_own")
+    assert "The build has found no cfg.h" in get_remedy(ran, "linux-64-gcc-case_quoted")
+    assert "This host lacks bisonx" in get_remedy(ran, "linux-64-gcc-case_generator")
+
+
+def test_a_valgrind_that_the_cell_hides_is_not_said_to_be_missing(tmp_path):
+    files = {"Makefile": "t: t.c\ncheck: t\n\tvalgrind ./t\n", "t.c": "int main(void) {}\n"}
+    ran = Project(tmp_path, "matrix: {libc: [musl]}\nsuites: {s: {kind: make}}", files).run()
+    assert ran.findings.startswith("valgrind cannot run this cell's programs")
+
+
+@pytest.mark.parametrize("fault", ["ctypes.string_at(0)", "os.abort()", "time.sleep(60)"])
+def test_a_broken_fixture_is_one_problem(tmp_path, fault):
+    tests = f"""
+        import ctypes, os, time, pytest
+        @pytest.fixture(scope="session")
+        def server():
+            {fault}
+        def test_a(server): pass
+        def test_b(server): pass
+        def test_c(server): pass
+    """
+    ran = Project(tmp_path, "suites: {s: {timeout: 3}}", {"tests/test_a.py": tests}).run()
+    assert len(ran.tests()) == 3
+    assert ran.out.count("  rerun: ") == 1, ran
+
+
+def test_tests_that_x_leaves_out_are_no_problem(tmp_path):
+    tests = "def test_a(): assert 0\ndef test_b(): pass\n"
+    project = Project(tmp_path, "{}", {"tests/test_a.py": tests})
+    ran = project.run("--", "-x")
+    assert ran.outcomes() == {"test_a": "failed", "test_b": "not_run"}
+    assert (ran.cell["reason"], ran.out.count("  rerun: ")) == ("1 test failed", 1)
+    # An expected failure stops pytest too, and must not make the cell pass.
+    project.write({"matrix.yaml": "suites: {s: {expect_fail: ['*test_a']}}"})
+    assert project.run("--", "-x").code == 1
+
+
+def test_tests_that_ctest_leaves_out_are_no_problem(tmp_path):
+    cmake = """
+        cmake_minimum_required(VERSION 3.21)
+        project(p C)
+        enable_testing()
+        add_executable(t t.c)
+        add_test(NAME a COMMAND t 1)
+        add_test(NAME b COMMAND t)
+    """
+    files = {"CMakeLists.txt": cmake, "t.c": "int main(int c, char **v) { return c - 1; }"}
+    matrix = "suites: {s: {kind: ctest, workers: 1, args: [--stop-on-failure]}}"
+    ran = Project(tmp_path, matrix, files).run()
+    assert ran.outcomes() == {"a": "failed", "b": "not_run"}
+    assert ran.cell["reason"] == "1 test failed"
+
+
+def test_a_crash_whose_child_lives_on_is_no_timeout(tmp_path):
+    source = """
+        #include <stdlib.h>
+        #include <unistd.h>
+        int main(void) {
+            if (fork() == 0) sleep(100);
+            abort();
+        }
+    """
+    meson = "project('p', 'c')\ntest('t', executable('t', 't.c'), protocol: 'tap')\n"
+    files = {"meson.build": meson, "t.c": source}
+    test = Project(tmp_path, "suites: {s: {kind: meson, timeout: 2}}", files).run().tests()["t"]
+    assert (test["outcome"], test["native_location"]) == ("crashed", "t.c:5")
+
+
+@pytest.mark.qemu
+def test_an_illegal_instruction_is_named_and_a_trap_is_not(tmp_path):
+    source = """
+        int main(int count, char **words) {
+            if (count > 1) __builtin_trap();
+            __asm__("vpxord %zmm0, %zmm0, %zmm0");
+        }
+    """
+    matrix = """
+        matrix: {cpu: [Haswell]}
+        suites: {wide: {command: [t]}, trap: {command: [t, x]}}
+    """
+    tests = Project(tmp_path, matrix, {"Makefile": "t: t.c\n", "t.c": source}).run().tests()
+    assert tests["wide"]["failure"] == {"kind": "illegal_instruction", "subject": "AVX-512"}
+    assert tests["trap"]["failure"]["subject"] == "SIGILL"
+
+
+@pytest.mark.qemu
+def test_a_bus_error_on_arm_names_alignment(tmp_path):
+    source = """
+        static char bytes[16] __attribute__((aligned(8)));
+        int main(int count, char **words) {
+            return *(volatile double *)(bytes + count) > 0;
+        }
+    """
+    matrix = "matrix: {arch: [armhf]}\nsuites: {t: {command: [t]}}"
+    ran = Project(tmp_path, matrix, {"Makefile": "t: t.c\n", "t.c": source}).run()
+    assert ran.tests()["t"]["native_location"] == "t.c:3"
+    assert "alignment" in ran.findings
