@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from manycell.axes import AXES, resolve_cell
+from manycell.axes import AXES, PYTHON, resolve_cell
 from manycell.axes.base import AxisValues
 from manycell.axes.cell import Cell
-from manycell.platforms.platform import REFERENCE_HOST
+from manycell.platforms.platform import DEBIAN_13_PYTHON, DEFAULT_PYTHON, REFERENCE_HOST
 
 _PLATFORM_AXES = ("os", "bits", "compiler", "arch")
 MACHINE_AXES = (*_PLATFORM_AXES, "cpu", "libc")
@@ -40,14 +40,19 @@ def generate_similar_cells(first: AxisValues, second: AxisValues) -> Iterator[Ce
     for platform in _CHEAP_PLATFORMS:
         for options in all_options:
             cell = resolve_cell(platform | options, REFERENCE_HOST, _select_user_axes(options))
-            if not cell.pruned:
+            if not cell.pruned and _can_have_its_python(cell):
                 yield cell
 
 
-def replace_compiler(cell: Cell, compiler: str) -> Cell:
-    """Return a cell with the same id, but with another compiler and no sanitizer."""
-    changed_cell = _replace_values(cell, compiler=compiler, sanitizer="none")
-    return Cell(cell.id, changed_cell.axes)
+def _can_have_its_python(cell: Cell) -> bool:
+    """Return False for a cell whose Python must come from Debian, and is not one of Debian's."""
+    is_from_debian = bool(cell.platform.debian) and cell.platform != REFERENCE_HOST
+    return not is_from_debian or cell[PYTHON] in (None, DEFAULT_PYTHON, DEBIAN_13_PYTHON)
+
+
+def drop_sanitizer(cell: Cell) -> Cell:
+    """Return a cell with the same id, but with no sanitizer."""
+    return Cell(cell.id, _replace_values(cell, sanitizer="none").axes)
 
 
 def find_sanitized_cell(cell: Cell) -> Cell | None:

@@ -1,5 +1,7 @@
 """The advice that manycell gives for each kind of failure."""
 
+import re
+
 from manycell.axes import CPU, LIBC, Cell
 from manycell.model.failures import Failure, FailureKind
 from manycell.model.results import Stage, Test
@@ -173,6 +175,12 @@ _PYTHON_HEADERS_ADVICE = (
 )
 
 
+_MISSING_NAME_KINDS = (FailureKind.UNDEFINED_SYMBOL, FailureKind.UNDECLARED)
+_PYTHON_API_NAME = re.compile(r"_*(imp_+)?Py[A-Z_]")
+_PYTHON_API_ADVICE = (
+    "{subject} is named like a part of Python's C API. If this cell's Python lacks it, guard its "
+    "use with PY_VERSION_HEX; if it has it, include Python.h and link with that Python."
+)
 _OLD_CPU_ADVICE = (
     "The code may use an instruction that this CPU lacks. Drop -march=native and -mavx, or choose "
     "such paths at run time."
@@ -195,6 +203,8 @@ def find_remedy(record: Stage | Test, cell: Cell) -> str | None:
         return _OLD_CPU_ADVICE if cell[CPU] else None
     if (kind, record.failure.subject) in _MISSING_PYTHON_HEADERS:
         return _PYTHON_HEADERS_ADVICE
+    if kind in _MISSING_NAME_KINDS and _PYTHON_API_NAME.match(record.failure.subject):
+        return _PYTHON_API_ADVICE.format(subject=record.failure.subject)
     system = cell.platform.system
     caller = f", which {record.location} calls" if record.location else ""
     return REMEDIES[kind].format(

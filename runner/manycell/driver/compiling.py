@@ -5,7 +5,7 @@ import sys
 
 from manycell.driver import line_tables, linking, matrix_flags, tags
 from manycell.driver.command_line import CommandLine
-from manycell.driver.log import log_compilation, name_source
+from manycell.driver.log import log_compilation
 from manycell.driver.orders import Additions, DriverOrders, MatrixFlags, RealTool
 from manycell.driver.spawning import become_tool, run_tool
 
@@ -21,7 +21,7 @@ def run_compiler(orders: DriverOrders, role: str, arguments: list[str]) -> int:
         if exempt and exempt != sources and line.makes_code:
             driver = sys.orig_argv[: -len(arguments)]
             # clang would warn of the options for the link.
-            return _compile_apart(line, exempt, driver, ["-Wno-unused-command-line-argument"])
+            return compile_apart(line, exempt, driver, ["-Wno-unused-command-line-argument"])
         arguments = matrix_flags.add_matrix_flags(flags, role, arguments, line, orders.work)
         line = CommandLine(arguments)
 
@@ -78,8 +78,6 @@ def _run_with_cell_changes(
     for additions in orders.additions:
         if additions.delegate:
             return _call_delegate(additions, compiler, CommandLine(words), orders.work)
-        if additions.only_sources:
-            return _compile_separately(additions, compiler, CommandLine(words), orders.work)
     return start_tool([*compiler, *words])
 
 
@@ -99,8 +97,7 @@ def list_common_flags(orders: DriverOrders) -> list[str]:
     """Return the instruments' flags for every call of a compiler."""
     flags: list[str] = []
     for additions in orders.additions:
-        if additions.only_sources is None:
-            flags += additions.flags
+        flags += additions.flags
     return flags
 
 
@@ -147,18 +144,7 @@ def _call_delegate(additions: Additions, compiler: list[str], line: CommandLine,
     return code
 
 
-def _compile_separately(
-    additions: Additions, compiler: list[str], line: CommandLine, work: str
-) -> int:
-    """Run a command so that only the sources in `additions.only_sources` get the added flags."""
-    only_sources = additions.only_sources or ()
-    chosen = [source for source in line.sources if name_source(source, work) in only_sources]
-    if chosen and chosen == line.sources and not line.links:
-        return run_tool([*compiler, *line.words, *additions.flags])
-    return _compile_apart(line, chosen, compiler, [*additions.flags, "-w"])
-
-
-def _compile_apart(
+def compile_apart(
     line: CommandLine, sources: list[str], compiler: list[str], flags: list[str]
 ) -> int:
     """Compile some of a command's sources one by one, with more flags, and then run the rest."""
@@ -177,4 +163,6 @@ def _compile_apart(
             code = run_tool(command)
             if code != 0:
                 return code
+        if sources and not CommandLine(words).inputs:
+            return 0
         return run_tool([*compiler, *words])

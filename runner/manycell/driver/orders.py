@@ -93,8 +93,6 @@ class Additions(Record):
     nvcc_flags: NvccFlags | None = None
     flags: tuple[str, ...] = ()
     """The last words of each call of a compiler."""
-    only_sources: tuple[str, ...] | None = None
-    """The sources that get `flags`, as the log names them. By default all do."""
     silences_warnings: bool = False
     """Whether to add -w, so that -Werror does not end a build over a warning of `flags`."""
     link_first: tuple[str, ...] = ()

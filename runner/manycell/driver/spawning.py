@@ -33,6 +33,17 @@ def run_tool(command: list[str]) -> int:
     return wait_for_tool(child)
 
 
+def run_tool_silently(command: list[str]) -> tuple[int, str]:
+    """Run a command, and return its exit code and what it has written to standard error."""
+    import tempfile
+
+    with tempfile.TemporaryFile() as messages:
+        to_file = [(os.POSIX_SPAWN_DUP2, messages.fileno(), 2)]
+        code = wait_for_tool(os.posix_spawn(command[0], command, os.environ, file_actions=to_file))
+        messages.seek(0)
+        return code, os.fsdecode(messages.read())
+
+
 def wait_for_tool(child: int) -> int:
     """Wait for a child process, and return its exit code as a shell would."""
     code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])

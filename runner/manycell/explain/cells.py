@@ -9,6 +9,7 @@ from manycell.explain.subject import FailedTestSubject, Subject
 from manycell.model.results import CellResult
 
 MAX_ADDED_CELLS = 4
+_MAX_COMPARED_CELLS = 3
 _MAX_CELLS_IN_EVIDENCE = 3
 _COMMON_PLATFORM_COUNT = 2
 
@@ -20,6 +21,15 @@ class CellsByVerdict(Struct, frozen=True):
     """The first is the one that experiments are made in."""
     passing: list[CellResult]
     unclear: list[CellResult]
+
+    @property
+    def tried(self) -> list[CellResult]:
+        """All the cells."""
+        return [*self.failing, *self.passing, *self.unclear]
+
+    def copy(self) -> "CellsByVerdict":
+        """Return the same cells, in lists that can be added to."""
+        return CellsByVerdict(list(self.failing), list(self.passing), list(self.unclear))
 
     @property
     def passing_nearest_first(self) -> list[CellResult]:
@@ -37,14 +47,6 @@ class CellsByVerdict(Struct, frozen=True):
         return sorted(self.passing, key=measure_distance)
 
 
-class CellComparison(Struct, frozen=True):
-    """All cells that a subject has run in, and what sets the failing ones apart."""
-
-    cells: CellsByVerdict
-    conditions: list[Condition]
-    """Each of these holds in every failing cell, and in no passing one."""
-
-
 def get_cell(cell_result: CellResult) -> Cell:
     """Return the cell that a result is of."""
     return Cell(cell_result.id, cell_result.axes)
@@ -54,51 +56,63 @@ def _describe_traits(cell_result: CellResult) -> traits.Traits:
     return traits.describe_cell(get_cell(cell_result), cell_result.facts)
 
 
-def compare_cells(subject: Subject, run_cells: CellsByVerdict) -> CellComparison:
-    """Find what sets the failing cells apart, and try more cells while several things do."""
+def find_passing_cell(subject: Subject, run_cells: CellsByVerdict) -> CellsByVerdict:
+    """Return the run's cells. If the subject passes in none, add common ones until it does."""
     for cell_result in run_cells.failing[1:_MAX_CELLS_IN_EVIDENCE]:
         subject.add_evidence(f"fails in {cell_result.id} too")
     for cell_result in run_cells.passing_nearest_first[:_MAX_CELLS_IN_EVIDENCE]:
         subject.add_evidence(f"passes in {cell_result.id}")
 
-    cells = CellsByVerdict(
-        failing=list(run_cells.failing),
-        passing=list(run_cells.passing),
-        unclear=list(run_cells.unclear),
-    )
-    conditions = _find_conditions(subject, cells)
+    cells = run_cells.copy()
+    tried_axes = [cell_result.axes for cell_result in cells.tried]
+    for cell in _list_common_cells(cells.failing[0]):
+        if not cells.passing and cell.axes not in tried_axes and subject.lab.has_time:
+            _try_cell(subject, cell, cells)
+    return cells
+
+
+def narrow_conditions(subject: Subject, known_cells: CellsByVerdict) -> list[Condition]:
+    """Return what sets the failing cells apart, and try more cells while several things do."""
+    cells = known_cells.copy()
+    conditions = find_conditions(subject, cells)
     for _ in range(MAX_ADDED_CELLS):
-        new_cell = _choose_next_cell(cells, conditions)
-        if not new_cell or not subject.lab.has_time:
+        if not conditions or not subject.lab.has_time:
+            break
+        telling_cells = causes.generate_deciding_cells(
+            conditions, cells.failing[0], cells.passing[0], cells.tried
+        )
+        new_cell = next(telling_cells, None)
+        if not new_cell:
             break
         _try_cell(subject, new_cell, cells)
-        conditions = _find_conditions(subject, cells)
-    return CellComparison(cells=cells, conditions=conditions)
+        conditions = find_conditions(subject, cells)
+    return conditions
 
 
-def _find_conditions(subject: Subject, cells: CellsByVerdict) -> list[Condition]:
+def list_cells_to_compare(cells: CellsByVerdict) -> list[Cell]:
+    """Return the cells whose traces may show how the failing one should have run, the best first.
+
+    After the nearest passing cell come those for other processors, since code for one processor is
+    the usual reason why the nearest will not do.
+    """
+    nearest, *others = map(get_cell, cells.passing_nearest_first)
+    others.sort(key=lambda cell: cell.platform.arch == nearest.platform.arch)
+    chosen = [nearest, *others[: _MAX_COMPARED_CELLS - 1]]
+    tried_platforms = [get_cell(cell_result).platform for cell_result in cells.tried]
+    for cell in usual.generate_similar_cells(nearest.axes, nearest.axes):
+        if cell.platform.arch != nearest.platform.arch:
+            return chosen if cell.platform in tried_platforms else [*chosen, cell]
+    return chosen
+
+
+def find_conditions(subject: Subject, cells: CellsByVerdict) -> list[Condition]:
+    """Return the conditions that each hold in every failing cell, and in no passing one."""
     # A wrong value can also keep a loop from ending.
     hangs = isinstance(subject, FailedTestSubject) and subject.test.outcome == "timeout"
     may_be_wrong_value = hangs or grouping.may_be_wrong_value(subject.record)
     return causes.find_separating_conditions(
         cells.failing, cells.passing, blames_data_types=may_be_wrong_value
     )
-
-
-def _choose_next_cell(cells: CellsByVerdict, conditions: list[Condition]) -> Cell | None:
-    """Return an untried cell whose result would tell more, or None if there is none."""
-    tried = [*cells.failing, *cells.passing, *cells.unclear]
-    if cells.passing:
-        telling_cells = causes.generate_deciding_cells(
-            conditions, cells.failing[0], cells.passing[0], tried
-        )
-        return next(telling_cells, None)
-
-    tried_axes = [cell_result.axes for cell_result in tried]
-    for cell in _list_common_cells(cells.failing[0]):
-        if cell.axes not in tried_axes:
-            return cell
-    return None
 
 
 def _list_common_cells(failing: CellResult) -> list[Cell]:

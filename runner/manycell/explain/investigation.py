@@ -1,18 +1,29 @@
 """The experiments on one failure, in their order, and the finding that they give."""
 
+import re
 from pathlib import Path
 
 from manycell.analysis import causes, grouping
+from manycell.analysis.causes import Condition
 from manycell.explain import locating
-from manycell.explain.cells import CellComparison, CellsByVerdict, compare_cells, get_cell
+from manycell.explain.cells import (
+    CellsByVerdict,
+    find_conditions,
+    find_passing_cell,
+    get_cell,
+    narrow_conditions,
+)
 from manycell.explain.locating import Explanation
 from manycell.explain.reruns import rerun_subject
 from manycell.explain.subject import FailedTestSubject, Subject, Trial
 from manycell.model.failures import FailureKind
-from manycell.model.results import Finding, Stage
+from manycell.model.results import Finding, Stage, Test
 from manycell.system.files import read_text
 
 _MAX_SOURCE_LINE_LENGTH = 300
+_QUICK_CELL_SECONDS = 20
+"""Once the line is known, more cells are tried for its reason only if a cell takes no longer."""
+_MISSING_FILE = re.compile("No such file or directory|FileNotFoundError")
 _HOST_CAUSES = {
     FailureKind.NO_GPU: "CUDA has found no usable driver or GPU on the host",
     FailureKind.RANDOM_ADDRESSES: "the sanitizer cannot start with the kernel's random addresses",
@@ -36,16 +47,29 @@ def investigate_subject(subject: Subject, run_cells: CellsByVerdict) -> Finding:
     if "passes" in verdicts:
         return _make_finding(subject, "flaky", "flaky: it fails only some of the time")
 
+    baseline = trials[0]
+    plain_cause = _explain_by_kind(subject.record)
+    if plain_cause:
+        return _make_explained_finding(subject, baseline, plain_cause)
+
     # Most of the time is kept for finding the line.
     with subject.lab.limit_time(subject.lab.seconds_left / 3):
-        comparison = compare_cells(subject, run_cells)
-    baseline = trials[0]
-    explanation = _search_for_line(subject, baseline, comparison)
-    if not explanation:
-        explanation = _explain_without_line(subject, comparison)
-    if not explanation:
-        return _make_finding(subject, "unexplained", _describe_failed_search(subject, comparison))
+        cells = find_passing_cell(subject, run_cells)
+    explanation = _search_for_line(subject, baseline, cells)
+    if explanation and explanation.lacks_reason:
+        explanation = _add_reason(explanation, subject, baseline, cells)
+    if explanation:
+        return _make_explained_finding(subject, baseline, explanation)
 
+    conditions = narrow_conditions(subject, cells)
+    crash_location = _get_crash_location(subject.record)
+    explanation = None if crash_location else _explain_without_line(subject, conditions)
+    if explanation:
+        return _make_explained_finding(subject, baseline, explanation)
+    return _make_finding(subject, "unexplained", _describe_failed_search(subject, conditions))
+
+
+def _make_explained_finding(subject: Subject, baseline: Trial, explanation: Explanation) -> Finding:
     source = _read_source_line(baseline.plan.matrix_folder, explanation.location)
     return _make_finding(subject, "explanation", explanation.message, explanation.location, source)
 
@@ -69,30 +93,67 @@ def _make_finding(
     )
 
 
+def _explain_by_kind(record: Stage | Test) -> Explanation | None:
+    """Return the cause of a test's failure whose kind leaves nothing for experiments to find."""
+    if not isinstance(record, Test):
+        return None
+    extension = record.failure.missing_extension
+    if extension:
+        message = f"the processor lacks {extension}, or at least this instruction of it"
+        return Explanation(message, record.native_location)
+    first_line = record.message.partition("\n")[0]
+    if record.failure.kind is FailureKind.ENVIRONMENT and _MISSING_FILE.search(first_line):
+        return Explanation(f"a file is missing: {first_line.removeprefix('Failed: ')}")
+    return None
+
+
 def _search_for_line(
-    subject: Subject, baseline: Trial, comparison: CellComparison
+    subject: Subject, baseline: Trial, cells: CellsByVerdict
 ) -> Explanation | None:
     if isinstance(baseline.record, Stage):
         return _explain_failed_stage(baseline.record)
     if isinstance(subject, FailedTestSubject) and locating.can_locate_cause(baseline):
-        return locating.locate_cause(subject, baseline, comparison)
+        return locating.locate_cause(subject, baseline, cells)
     return None
+
+
+def _add_reason(
+    explanation: Explanation, subject: Subject, baseline: Trial, cells: CellsByVerdict
+) -> Explanation:
+    """Return an explanation with what sets the failing cells apart, if one thing does."""
+    conditions = find_conditions(subject, cells)
+    on_trait = [condition for condition in conditions if condition[0].subject == explanation.trait]
+    if on_trait:
+        conditions = on_trait
+    elif baseline.cell_result.seconds < _QUICK_CELL_SECONDS:
+        conditions = narrow_conditions(subject, cells)
+    if len(conditions) != 1:
+        return explanation
+    reason = causes.format_conditions(conditions)
+    return explanation._replace(message=f"{explanation.message}: {reason}")
+
+
+def _get_crash_location(record: Stage | Test) -> str:
+    """Return the line at which a test has crashed, unless an `assert` has ended it."""
+    if isinstance(record, Test) and locating.has_crashed_without_abort(record):
+        return record.native_location
+    return ""
 
 
 def _explain_failed_stage(stage: Stage) -> Explanation | None:
     """Return the error of the compiler or the linker, if that has named a line itself."""
-    if not stage.location:
+    if not stage.location or stage.failure.kind is FailureKind.OTHER:
         return None
     first_line = stage.message.partition("\n")[0]
     error = first_line.rpartition(f"{stage.location}: ")[2]
     return Explanation(message=error, location=stage.location)
 
 
-def _explain_without_line(subject: Subject, comparison: CellComparison) -> Explanation | None:
+def _explain_without_line(subject: Subject, conditions: list[Condition]) -> Explanation | None:
     """Return an explanation from where the failure occurs: in which cells, or with which tests."""
     # Naming the cells helps only for a wrong value, and not for a failure such as a missing file.
-    if len(comparison.conditions) == 1 and grouping.may_be_wrong_value(subject.record):
-        condition = causes.format_conditions(comparison.conditions)
+    if len(conditions) == 1 and grouping.may_be_wrong_value(subject.record):
+        condition = causes.format_conditions(conditions)
         return Explanation(message=f"fails exactly where {condition}; no line was found")
     if isinstance(subject, FailedTestSubject) and subject.needs_whole_suite:
         message = "it fails only beside other tests of its suite; no line was found"
@@ -100,12 +161,15 @@ def _explain_without_line(subject: Subject, comparison: CellComparison) -> Expla
     return None
 
 
-def _describe_failed_search(subject: Subject, comparison: CellComparison) -> str:
+def _describe_failed_search(subject: Subject, conditions: list[Condition]) -> str:
     message = "no cause was found"
     if not subject.lab.has_time:
         message += " in the time"
-    if comparison.conditions:
-        message += f"; it fails where {causes.format_conditions(comparison.conditions)}"
+    crash_location = _get_crash_location(subject.record)
+    if crash_location:
+        message += f"; it crashes at {crash_location}, but the fault may lie anywhere before that"
+    if conditions:
+        message += f"; it fails where {causes.format_conditions(conditions)}"
     return message
 
 

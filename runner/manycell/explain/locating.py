@@ -1,19 +1,22 @@
 """The experiments that look for a line of native code, and which of their answers to believe."""
 
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from manycell.analysis import causes, grouping
+from manycell.analysis import grouping
+from manycell.axes import CPU, LIBC
 from manycell.driver.installation import is_driver_available
 from manycell.driver.log import read_compilations
 from manycell.explain import flags, sanitizer, tracing
-from manycell.explain.cells import CellComparison, get_cell
+from manycell.explain.cells import CellsByVerdict, get_cell, list_cells_to_compare
 from manycell.explain.flags import FixingFlag
 from manycell.explain.subject import FailedTestSubject, Trial
 from manycell.explain.traces.wording import Divergence
-from manycell.instruments.flags.changes import ALIASING
+from manycell.explain.tracing import TraceComparison
+from manycell.instruments.flags.changes import ALIASING, asks_for_fast_math
 from manycell.model.failures import NOT_STARTED_KINDS
 from manycell.model.results import Test
 from manycell.workspace import file_kinds
@@ -28,6 +31,10 @@ class Explanation(NamedTuple):
     message: str
     location: str = ""
     """FILE:LINE, if one was found."""
+    lacks_reason: bool = False
+    """Whether it says only what differs, and the cells have to tell why."""
+    trait: str = ""
+    """The trait of the cells that would be that reason, such as "byte order"."""
 
 
 def can_locate_cause(baseline: Trial) -> bool:
@@ -47,9 +54,9 @@ def can_locate_cause(baseline: Trial) -> bool:
 
 
 def locate_cause(
-    subject: FailedTestSubject, baseline: Trial, comparison: CellComparison
+    subject: FailedTestSubject, baseline: Trial, cells: CellsByVerdict
 ) -> Explanation | None:
-    """Try flags, traces and sanitizers on a test, and return the most precise of their answers.
+    """Try traces, flags and sanitizers on a test, and return the most precise of their answers.
 
     `baseline` is a trial in which the test has failed again.
     """
@@ -59,74 +66,127 @@ def locate_cause(
     if not read_compilations(baseline.plan.work):
         subject.add_evidence("the cell compiles no C or C++, so no flag and no trace can tell more")
         return None
+    misalignment = _explain_by_alignment(subject, baseline)
+    if misalignment:
+        return misalignment
 
-    with subject.lab.limit_time(subject.lab.seconds_left / 2):
-        fix = flags.find_fixing_flag(subject, baseline, comparison.cells.passing)
-
-    divergence = _trace_test(subject, baseline, comparison, fix)
-    if divergence and (divergence.is_callers_fault or divergence.location):
+    fix, divergence = _trace_and_try_flags(subject, baseline, cells)
+    if divergence and divergence.has_line:
         location = test.location if divergence.is_callers_fault else divergence.location
-        message = _describe_divergence(divergence, comparison, fix)
-        return Explanation(message=message, location=location)
+        return _explain_by_divergence(divergence, fix)._replace(location=location)
 
     report = sanitizer.find_sanitizer_report(subject, baseline.plan.cell)
-    if report and _is_report_the_cause(subject, report, comparison, fix):
+    if report and _is_report_the_cause(subject, report, cells, fix):
         return _explain_by_report(report, fix)
     if fix:
         return _explain_by_flag(fix)
     if divergence:
-        return Explanation(message=_describe_divergence(divergence, comparison, fix))
-    if _has_crashed_without_abort(test) and test.native_location:
-        return _explain_by_crash(test, comparison)
+        return _explain_by_divergence(divergence, fix)
     return None
 
 
-def _trace_test(
-    subject: FailedTestSubject, baseline: Trial, comparison: CellComparison, fix: FixingFlag | None
-) -> Divergence | None:
-    """Trace the failing cell, and compare it with the nearest build in which the test passes."""
-    cell = baseline.plan.cell
-    precision = fix.change.precision if fix else ""
-    failing = tracing.plan_traced_build(subject, cell, precision=precision)
-    if fix and fix.change is ALIASING:
-        return tracing.trace_aliasing_violation(subject, failing, fix.file)
+def _trace_and_try_flags(
+    subject: FailedTestSubject, baseline: Trial, cells: CellsByVerdict
+) -> tuple[FixingFlag | None, Divergence | None]:
+    """Make the likelier of the two experiments, and the other one unless that has settled it."""
 
-    if fix and precision:
+    def try_flags(idle_sources: Collection[str] = ()) -> FixingFlag | None:
+        with subject.lab.limit_time(subject.lab.seconds_left * 2 / 3):
+            return flags.find_fixing_flag(subject, baseline, cells.passing, idle_sources)
+
+    if _does_evidence_suggest_flags(baseline, cells):
+        fix = try_flags()
+        if fix and _needs_own_trace(fix, cells):
+            return fix, _trace_with_flag(subject, baseline, fix)
+        return fix, _compare_with_passing_cells(subject, baseline, cells).divergence
+
+    comparison = _compare_with_passing_cells(subject, baseline, cells)
+    divergence = comparison.divergence
+    if divergence and divergence.has_line and not divergence.is_rounding:
+        return None, divergence
+    fix = try_flags(comparison.idle_sources)
+    if fix and _needs_own_trace(fix, cells):
+        return fix, _trace_with_flag(subject, baseline, fix) or divergence
+    return fix, divergence
+
+
+def _does_evidence_suggest_flags(baseline: Trial, cells: CellsByVerdict) -> bool:
+    """Return whether the optimiser is a likelier cause than the target. A trace turns it off."""
+    if not cells.passing or asks_for_fast_math(flags.collect_given_flags(baseline.plan)):
+        return True
+    failing = baseline.plan.cell
+    passing = get_cell(cells.passing_nearest_first[0])
+    has_same_machine = all(failing[axis] == passing[axis] for axis in (CPU, LIBC))
+    return has_same_machine and failing.platform == passing.platform
+
+
+def _needs_own_trace(fix: FixingFlag, cells: CellsByVerdict) -> bool:
+    """Return whether a flag calls for another trace than the comparison with a passing cell."""
+    if fix.change is ALIASING or fix.change.precision:
+        return True
+    return not cells.passing and not fix.change.undefined
+
+
+def _trace_with_flag(
+    subject: FailedTestSubject, baseline: Trial, fix: FixingFlag
+) -> Divergence | None:
+    """Trace the failing cell, and look for what a flag changes in it."""
+    cell = baseline.plan.cell
+    failing = tracing.plan_traced_build(subject, cell, precision=fix.change.precision)
+    if fix.change is ALIASING:
+        return tracing.trace_aliasing_violation(subject, failing, fix.file)
+    if fix.change.precision:
         # A traced build that imitates no extra precision computes what the flag would give.
         strict = tracing.plan_traced_build(subject, cell)
         passing = replace(strict, name=f"{cell.id} with {fix.change}")
-    elif comparison.cells.passing:
-        nearest = comparison.cells.passing_nearest_first[0]
-        passing = tracing.plan_traced_build(subject, get_cell(nearest))
-    elif fix and not fix.change.undefined:
-        passing = tracing.plan_traced_build(subject, cell, flags=fix.change.flags)
     else:
+        passing = tracing.plan_traced_build(subject, cell, flags=fix.change.flags)
+    return tracing.compare_traced_builds(subject, failing, passing).divergence
+
+
+def _compare_with_passing_cells(
+    subject: FailedTestSubject, baseline: Trial, cells: CellsByVerdict
+) -> TraceComparison:
+    """Compare the failing cell's trace with that of the nearest cell that runs the same code."""
+    if not cells.passing:
         subject.add_evidence(
             "it passes in no known cell, so there is nothing to compare a trace with"
         )
-        return None
-    return tracing.compare_traced_builds(subject, failing, passing)
+        return TraceComparison()
+    failing = tracing.plan_traced_build(subject, baseline.plan.cell)
+    comparison = TraceComparison()
+    for cell in list_cells_to_compare(cells):
+        passing = tracing.plan_traced_build(subject, cell)
+        comparison = tracing.compare_traced_builds(subject, failing, passing)
+        if not comparison.needs_other_cell or not subject.lab.has_time:
+            break
+    return comparison
 
 
-def _describe_divergence(
-    divergence: Divergence, comparison: CellComparison, fix: FixingFlag | None
-) -> str:
+def _explain_by_divergence(divergence: Divergence, fix: FixingFlag | None) -> Explanation:
     """Return what differs between two traces, and the best known reason for that."""
     if divergence.explanation:
-        return f"{divergence.summary}: {divergence.explanation}"
+        return Explanation(f"{divergence.summary}: {divergence.explanation}")
     if fix:
-        return f"{divergence.summary}: {fix.change.meaning}"
-    conditions_on_trait = [
-        condition for condition in comparison.conditions if condition[0].subject == divergence.trait
-    ]
-    conditions = conditions_on_trait or comparison.conditions
-    if len(conditions) == 1:
-        return f"{divergence.summary}: {causes.format_conditions(conditions)}"
-    return divergence.summary
+        return Explanation(f"{divergence.summary}: {fix.change.meaning}")
+    return Explanation(divergence.summary, lacks_reason=True, trait=divergence.trait)
+
+
+def _explain_by_alignment(subject: FailedTestSubject, baseline: Trial) -> Explanation | None:
+    """Return the line of a bus error, if UBSan finds a misaligned pointer in the test."""
+    test = subject.test
+    cell = baseline.plan.cell
+    if test.failure.subject != "SIGBUS" or not cell.platform.checks_alignment:
+        return None
+    report = sanitizer.find_sanitizer_report(subject, cell)
+    if not report or "misaligned" not in report.message:
+        return None
+    message = f"{_format_headline(test)}: the address lacks the alignment that its type needs"
+    return Explanation(message=message, location=test.native_location or report.native_location)
 
 
 def _is_report_the_cause(
-    subject: FailedTestSubject, report: Test, comparison: CellComparison, fix: FixingFlag | None
+    subject: FailedTestSubject, report: Test, cells: CellsByVerdict, fix: FixingFlag | None
 ) -> bool:
     """Return whether there is reason to blame a failure on what a sanitizer has reported.
 
@@ -134,13 +194,14 @@ def _is_report_the_cause(
     """
     if fix:
         return _would_flag_hide_report(fix, report)
-    if _has_crashed_without_abort(subject.test):
+    if has_crashed_without_abort(subject.test):
+        # A null pointer that is used where the test crashes is the crash itself, and no cause.
         is_same_line = report.native_location == subject.test.native_location
-        return is_same_line or bool(_MEMORY_ERROR.search(report.message))
-    if not comparison.cells.passing:
+        is_the_crash = "null pointer" in report.message
+        return (is_same_line and not is_the_crash) or bool(_MEMORY_ERROR.search(report.message))
+    if not cells.passing:
         return False
-    nearest = comparison.cells.passing_nearest_first[0]
-    return sanitizer.is_free_of_report(subject, get_cell(nearest), report)
+    return sanitizer.is_free_of_report(subject, get_cell(cells.passing_nearest_first[0]), report)
 
 
 def _would_flag_hide_report(fix: FixingFlag, report: Test) -> bool:
@@ -153,8 +214,8 @@ def _would_flag_hide_report(fix: FixingFlag, report: Test) -> bool:
     return not fix.file or fix.file == reported_file or file_kinds.is_header(reported_file)
 
 
-def _has_crashed_without_abort(test: Test) -> bool:
-    # A failed assert aborts. That is where a wrong value is noticed, and seldom where it is made.
+def has_crashed_without_abort(test: Test) -> bool:
+    """Return whether a test has crashed, and not at a check that has noticed a wrong value."""
     return test.outcome == "crashed" and test.failure.subject != "SIGABRT"
 
 
@@ -170,14 +231,6 @@ def _explain_by_flag(fix: FixingFlag) -> Explanation:
     if fix.file:
         message += f" on {fix.file}"
     return Explanation(message=f"{message}: {fix.change.meaning}")
-
-
-def _explain_by_crash(test: Test, comparison: CellComparison) -> Explanation:
-    message = "it crashes here"
-    if len(comparison.conditions) == 1:
-        message += f" where {causes.format_conditions(comparison.conditions)}"
-    message += f": {_format_headline(test)}"
-    return Explanation(message=message, location=test.native_location)
 
 
 def _format_headline(test: Test) -> str:

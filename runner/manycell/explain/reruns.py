@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from manycell.axes import Cell
 from manycell.explain.subject import FailedTestSubject, Subject, Trial
+from manycell.instruments.flags.instrument import FlagTrial
+from manycell.pipeline.plan import Variant
 
 _MIN_RERUNS = 2
 _MAX_RERUNS = 6
@@ -61,11 +63,13 @@ def _rerun_test(subject: FailedTestSubject, cell: Cell) -> Reruns:
 
 def _repeat_trials(subject: Subject, cell: Cell) -> list[Trial]:
     """Run a test often if it is quick, and twice if it is slow. Stop at an unclear trial."""
-    trials = [subject.run_trial(subject.make_plan(cell))]
+    # The trials of flags go on from this build.
+    plan = subject.make_plan(cell, Variant(instruments=(FlagTrial(),)))
+    trials = [subject.run_trial(plan)]
     # The first trial has built the cell, so its time does not count.
     deadline = time.monotonic() + _SECONDS_FOR_EXTRA_RERUNS
     while len(trials) < _MAX_RERUNS and trials[-1].verdict != "unclear":
         if len(trials) >= _MIN_RERUNS and time.monotonic() > deadline:
             break
-        trials.append(subject.run_trial(subject.make_plan(cell)))
+        trials.append(subject.run_trial(plan))
     return trials

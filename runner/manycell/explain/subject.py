@@ -80,12 +80,16 @@ class FailedStageSubject(Subject):
 
     def make_plan(self, cell: Cell, variant: Variant = _UNCHANGED) -> Plan:
         plan = self.plan_cell(cell)
-        return replace(plan, options=replace(plan.options, build_only=True), variant=variant)
+        if self.stage.suite:
+            options = replace(plan.options, suites=(self.stage.suite,), build_only=False)
+        else:
+            options = replace(plan.options, build_only=True)
+        return replace(plan, options=options, variant=variant)
 
     def run_trial(self, plan: Plan) -> Trial:
         cell_result = self.lab.run_plan(plan)
         stage = find_stage(cell_result, self.stage.name)
-        if stage and stage.status in ("passed", "partial"):
+        if stage and has_stage_worked(stage):
             return Trial(plan=plan, cell_result=cell_result, verdict="passes", record=stage)
         if not stage or stage.status != "failed":
             return _make_unclear_trial(plan, cell_result, stage, cell_result.reason)
@@ -170,6 +174,11 @@ def find_stage(cell_result: CellResult, name: str) -> Stage | None:
         if stage.name == name:
             return stage
     return None
+
+
+def has_stage_worked(stage: Stage) -> bool:
+    """Return whether a stage has run to its end without a failure, whatever its tests did."""
+    return stage.status not in ("skipped", "interrupted") and not stage.has_own_failure
 
 
 def find_same_test(cell_result: CellResult, test: Test) -> Test | None:

@@ -3,6 +3,7 @@
 This module makes the recordings. The package `traces` reads and compares them.
 """
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 
 from manycell.axes import Cell, usual
 from manycell.explain.subject import FailedTestSubject, Trial, Verdict
-from manycell.explain.traces import divergence, extents, punning, trace, wording
+from manycell.explain.traces import divergence, extents, paths, punning, trace, wording
 from manycell.explain.traces.code import TracedCode
 from manycell.explain.traces.extents import Extents, PartToTrace
 from manycell.explain.traces.memory import WriteIndex
@@ -20,10 +21,12 @@ from manycell.explain.traces.wording import Divergence
 from manycell.instruments.base import Instrument
 from manycell.instruments.flags.instrument import ExtraFlags
 from manycell.instruments.tracing.sites import get_unit
-from manycell.instruments.tracing.tracer import CLANG, TRACE, Tracer
+from manycell.instruments.tracing.tracer import TRACE, Tracer
 from manycell.pipeline.plan import Plan, Variant
 from manycell.suites.kinds import KINDS
+from manycell.system.words import abbreviate_list
 
+_MAX_NAMES = 3
 _WHOLE_TEST = (Extent(), Extent())
 _ALIASING_EXTENT = Extent(max_per_site=20_000)
 
@@ -52,10 +55,20 @@ class _RecordingPair(NamedTuple):
     passing: _Recording
 
 
+class TraceComparison(NamedTuple):
+    """What the traces of a failing and of a passing build have shown."""
+
+    divergence: Divergence | None = None
+    needs_other_cell: bool = False
+    """Whether the passing build was no use, and that of another cell may be."""
+    idle_sources: Collection[str] = ()
+    """The sources of which the test runs no code in the failing build."""
+
+
 def plan_traced_build(
     subject: FailedTestSubject, cell: Cell, *, flags: tuple[str, ...] = (), precision: str = ""
 ) -> TracedBuild:
-    """Plan a cell that keeps its id and its settings, and gets the compiler that can trace."""
+    """Plan a cell whose sources are compiled with probes. It keeps its id and its settings."""
     name = cell.id
     instruments: list[Instrument] = []
     if flags:
@@ -63,30 +76,40 @@ def plan_traced_build(
         instruments.append(ExtraFlags(flags))
     instruments.append(Tracer(precision))
     plan = subject.make_plan(cell, Variant(instruments=tuple(instruments)))
-    return TracedBuild(name=name, plan=replace(plan, cell=usual.replace_compiler(cell, CLANG)))
+    return TracedBuild(name=name, plan=replace(plan, cell=usual.drop_sanitizer(cell)))
 
 
 def compare_traced_builds(
     subject: FailedTestSubject, failing: TracedBuild, passing: TracedBuild
-) -> Divergence | None:
-    """Trace a test in two builds, and return the place where its values diverge."""
-    pair = _pair_if_comparable(subject, *_record_both(subject, failing, passing, _WHOLE_TEST))
+) -> TraceComparison:
+    """Trace a test in two builds, and look for the place where its values diverge."""
+    failing_run, passing_run = _record_both(subject, failing, passing, _WHOLE_TEST)
+    idle_sources = _list_idle_sources(failing_run)
+    pair = _pair_if_comparable(subject, failing_run, passing_run)
     if not pair:
-        return None
+        is_failure_traced = failing_run is not None and failing_run.verdict == "fails"
+        needs_other_cell = is_failure_traced and not passing_run
+        return TraceComparison(needs_other_cell=needs_other_cell, idle_sources=idle_sources)
     if _is_long_enough(subject, pair):
-        return _find_divergence(subject, pair)
+        return _find_divergence(subject, pair)._replace(idle_sources=idle_sources)
     # Full traces take much memory, which the next ones need.
-    del pair
+    del pair, failing_run, passing_run
 
     subject.add_evidence(f"computes more than the {trace.MAX_EVENTS:,} values that a trace holds")
     for part in _survey_test(subject, failing, passing):
         pair = _pair_if_not_empty(*_record_both(subject, failing, passing, part.extents))
         if not pair:
-            return None
-        found = _find_divergence(subject, pair, part.description)
-        if found:
-            return found
-    return None
+            break
+        comparison = _find_divergence(subject, pair, part.description)
+        if comparison.divergence or comparison.needs_other_cell:
+            return comparison
+    return TraceComparison()
+
+
+def _list_idle_sources(recording: _Recording | None) -> set[str]:
+    if not recording or recording.trace.is_truncated or len(recording.trace) == 0:
+        return set()
+    return recording.trace.code.list_idle_sources(set(recording.trace.site_ids))
 
 
 def _is_long_enough(subject: FailedTestSubject, pair: _RecordingPair) -> bool:
@@ -154,6 +177,10 @@ def _record_trace(
     if recorded is None:
         subject.add_evidence(f"{build.name} cannot be traced: {trial.why_unclear}")
         return None
+    untraced = list(map(recorded.code.get_display_path, recorded.code.untraced_sources))
+    if untraced:
+        names = abbreviate_list(untraced, _MAX_NAMES)
+        subject.add_evidence(f"clang cannot compile {names}, which the trace leaves out")
     return _Recording(build=build, extent=extent, verdict=trial.verdict, trace=recorded)
 
 
@@ -199,7 +226,7 @@ def _pair_if_not_empty(
 
 def _find_divergence(
     subject: FailedTestSubject, pair: _RecordingPair, part_description: str = ""
-) -> Divergence | None:
+) -> TraceComparison:
     """Return the first difference between two traces that the test's result depends on."""
     failing, passing = pair
     traces = TracePair(failing.trace, passing.trace)
@@ -209,6 +236,13 @@ def _find_divergence(
     if control and len(control.trace) > 0:
         origin = divergence.find_origin(traces, control.trace)
 
+    if paths.has_taken_other_path(origin, traces):
+        own_functions = [f"{name}()" for name in paths.list_own_functions(traces)]
+        own_code = abbreviate_list(own_functions, _MAX_NAMES) or "code"
+        subject.add_evidence(
+            f"{failing.build.name} runs {own_code}, and {passing.build.name} takes another path"
+        )
+        return TraceComparison(needs_other_cell=True)
     if passing.verdict == "fails" and not passing.trace.is_truncated:
         subject.add_evidence(f"fails in {passing.build.name} too when clang builds it for tracing")
         # With no pass to go by, only a difference that is seldom harmless counts.
@@ -223,12 +257,12 @@ def _find_divergence(
         compared += f", {part_description}"
     if not origin:
         subject.add_evidence(f"{compared}, none that the result depends on was found to differ")
-        return None
+        return TraceComparison()
     found = wording.describe_origin(origin, traces, passing.build.name)
     subject.add_evidence(
         f"{compared}, those that the result depends on first diverge in {found.function}()"
     )
-    return found
+    return TraceComparison(found)
 
 
 def trace_aliasing_violation(

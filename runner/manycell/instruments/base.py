@@ -27,6 +27,8 @@ class Effects(Struct, frozen=True, kw_only=True):
 
     If so, no benchmark is timed, and the host's Python and valgrind are not used on that code.
     """
+    has_own_compiler: bool = False
+    """Whether the instrument compiles the cell's code itself, so that code is not foreign."""
     slowdown: int = 1
     """What the default time limits are multiplied by."""
     libc: Libc = Libc()

@@ -76,7 +76,7 @@ class ForeignCodeFinder:
 
 def check_built_binaries(provisioned: Provisioned, output: BuildOutput) -> dict[str, Failure]:
     """Return a message for each file of a build that has foreign code, and is no generator."""
-    if not provisioned.recipe.system.compiles or not provisioned.build.compilers.toolset:
+    if not provisioned.recipe.system.compiles or not _can_tell_foreign_code(provisioned):
         return {}
     finder = ForeignCodeFinder(provisioned)
     checked = output.files
@@ -195,7 +195,7 @@ class ForeignCodeGuard:
         return file_stamps
 
     def _examine_binaries(self, finder: ForeignCodeFinder, files: Iterable[Path]) -> _Findings:
-        if not self._provisioned.build.compilers.toolset:
+        if not _can_tell_foreign_code(self._provisioned):
             return {}
         # Looking for a stamp means reading each binary whole.
         find_code_in = (
@@ -221,6 +221,12 @@ class ForeignCodeGuard:
         write_atomic(file, "\n".join(lines) + "\n", executable=True)
         # With another time, make would build the program again, or what it has generated.
         os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+
+def _can_tell_foreign_code(provisioned: Provisioned) -> bool:
+    """Return whether a cell has a driver, and no instrument that compiles in its place."""
+    has_other_compiler = any(effects.has_own_compiler for effects in provisioned.recipe.effects)
+    return bool(provisioned.build.compilers.toolset) and not has_other_compiler
 
 
 def _is_host_program(file: Path) -> bool:

@@ -7,9 +7,12 @@ import subprocess
 import pytest
 from samples import LINUX
 
+from manycell.builders.diagnostics.last_step import read_failed_calls
+from manycell.driver import failed_calls
 from manycell.driver.installation import ToolCommand, Toolset, install_cell_driver
 from manycell.driver.log import read_compilations
 from manycell.driver.orders import Additions, LinkLog, MatrixFlags, ProgramAdapter
+from manycell.instruments.flags.instrument import FlagTrial
 from manycell.toolchains.flag_sorting import sort_flags
 
 PRINTS_ITS_WORDS = '#!/bin/sh\necho "$*"\nexit "${CODE-0}"\n'
@@ -140,9 +143,38 @@ def test_a_probe_gets_the_instruments_flags_without_starting_python(work, words)
 
 
 def test_flags_for_one_source_leave_the_others_of_its_command_alone(work):
-    additions = Additions(flags=("-fadded",), only_sources=("b.c",))
+    additions = FlagTrial(("-fadded",), ("b.c",)).prepare(None).additions
     called = call_compiler(work, "-c a.c b.c", additions)
     assert called.stdout.splitlines() == ["-g1 -c b.c -fadded -w -c", "-g1 -c a.c"]
+
+
+def test_a_trial_of_flags_compiles_only_what_no_earlier_trial_has(work):
+    (work / "real").write_text('#!/bin/sh\necho "$*" >> calls\nexec gcc "$@"\n')
+
+    def count_compilations(*flagged):
+        (work / "calls").write_text("")
+        additions = FlagTrial(("-O1",), flagged).prepare(None).additions
+        for name in "ab":
+            (work / f"{name}.o").unlink(missing_ok=True)
+            assert call_compiler(work, f"-c {name}.c -o {name}.o", additions).returncode == 0
+            assert (work / f"{name}.o").read_bytes().startswith(b"\x7fELF")
+        return sum(not call.endswith("-E") for call in (work / "calls").read_text().splitlines())
+
+    assert [count_compilations(), count_compilations("b.c"), count_compilations()] == [2, 1, 0]
+    (work / "a.c").write_text("int generated_anew;")
+    assert count_compilations("b.c") == 1
+
+
+def test_a_failed_call_is_logged_only_during_a_build(work):
+    (work / "real").write_text("#!/bin/sh\necho made; echo wrong >&2; exit 3\n")
+    call_compiler(work, "-c b.c")
+    (work / failed_calls.FOLDER_NAME).mkdir()
+    call_compiler(work, "-c conftest.c")
+    called = call_compiler(work, "-c a.c -o a.o")
+    assert (called.returncode, called.stdout, called.stderr) == (3, "made\n", "wrong\n")
+    assert read_failed_calls(work) == [(3, str(work), "a.o", "wrong\n", False)]
+    call_compiler(work, "-c b.c")
+    assert read_failed_calls(work)[0].has_build_gone_on
 
 
 def test_a_link_gets_the_runtimes_loader_and_run_paths(work):

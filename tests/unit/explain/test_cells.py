@@ -2,7 +2,12 @@ from msgspec.structs import replace
 from samples import cell
 
 from manycell.analysis import causes
-from manycell.explain.cells import CellsByVerdict, compare_cells
+from manycell.explain.cells import (
+    CellsByVerdict,
+    find_passing_cell,
+    list_cells_to_compare,
+    narrow_conditions,
+)
 
 
 def make_cells(failing, passing=()):
@@ -11,6 +16,10 @@ def make_cells(failing, passing=()):
         passing=[cell(name, "passed") for name in passing],
         unclear=[],
     )
+
+
+def compare_cells(subject, cells):
+    return narrow_conditions(subject, find_passing_cell(subject, cells))
 
 
 def list_tried(lab):
@@ -30,8 +39,8 @@ def test_cells_are_added_until_one_cause_is_left(lab):
 
     lab.answer = fail_where_long_is_short
     subject = lab.make_subject()
-    comparison = compare_cells(subject, make_cells(["linux-32-gcc"], ["linux-64-gcc"]))
-    assert causes.format_conditions(comparison.conditions) == "long is 32 bits"
+    conditions = compare_cells(subject, make_cells(["linux-32-gcc"], ["linux-64-gcc"]))
+    assert causes.format_conditions(conditions) == "long is 32 bits"
     assert subject.evidence == ["passes in linux-64-gcc", "fails in windows-64-mingw too"]
 
 
@@ -42,9 +51,9 @@ def test_no_cell_is_added_where_the_run_leaves_one_cause(lab):
 
 
 def test_what_passes_nowhere_is_tried_on_the_commonest_platforms(lab):
-    comparison = compare_cells(lab.make_subject(), make_cells(["windows-64-mingw"]))
+    conditions = compare_cells(lab.make_subject(), make_cells(["windows-64-mingw"]))
     assert list_tried(lab) == ["linux-64-gcc", "linux-32-gcc"]
-    assert comparison.conditions == []
+    assert conditions == []
 
 
 def test_cells_without_an_answer_are_tried_once_and_not_without_end(lab):
@@ -57,3 +66,12 @@ def test_no_cell_is_added_when_the_time_is_up(lab):
     with lab.limit_time(0):
         compare_cells(lab.make_subject(), make_cells(["linux-32-gcc"], ["linux-64-gcc"]))
     assert list_tried(lab) == []
+
+
+def test_after_the_nearest_cell_one_for_another_processor_is_compared():
+    cells = make_cells(["linux-32-gcc"], ["linux-64-gcc", "linux-64-clang"])
+    compared = [each.id for each in list_cells_to_compare(cells)]
+    assert compared == ["linux-64-gcc", "linux-64-clang", "linux-64-gcc-aarch64"]
+    cells.passing.append(cell("linux-64-gcc", "passed", arch="aarch64"))
+    compared = [each.id for each in list_cells_to_compare(cells)]
+    assert compared == ["linux-64-gcc", "linux-64-gcc-aarch64", "linux-64-clang"]

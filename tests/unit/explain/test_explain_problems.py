@@ -5,9 +5,17 @@ from samples import cell, run
 from manycell.analysis import problems
 from manycell.analysis.findings import analyse_run
 from manycell.explain import problems as explaining
+from manycell.model.failures import Failure, FailureKind
 from manycell.model.results import AgreementValue, Finding, Stage, Test
 
-BROKEN = Stage("build", "failed", 1, "build failed: a.c:2: no x", location="a.c:2")
+BROKEN = Stage(
+    "build",
+    "failed",
+    1,
+    "build failed: a.c:2: no x",
+    location="a.c:2",
+    failure=Failure(FailureKind.COMPILE_ERROR),
+)
 
 
 def split(*cell_results):
@@ -140,3 +148,28 @@ def test_findings_are_merged_only_if_they_blame_one_line():
         findings[1],
         findings[3],
     ]
+
+
+def test_a_suite_that_has_itself_failed_is_run_again_and_not_only_built(lab):
+    stage = Stage("test:s", "failed", 1, "pytest crashed at exit: SIGSEGV")
+    lab.answer = lambda plan: stage
+    (finding,) = explain(lab, cell("linux-64-gcc", stages=[stage]))
+    assert (lab.plans[0].options.suites, lab.plans[0].options.build_only) == (("s",), False)
+    assert "fails again in linux-64-gcc" in finding.evidence
+
+
+def test_the_line_of_a_crash_is_not_called_its_cause(lab):
+    failure = Failure(FailureKind.CRASH, "SIGSEGV")
+    crash = Test("s", "t.py::test_0", "crashed", 0, "", failure=failure, native_location="a.c:2")
+    lab.answer = lambda plan: crash
+    (finding,) = explain(lab, cell("linux-64-gcc", crash))
+    assert (finding.kind, finding.location) == ("unexplained", "")
+    assert finding.message.startswith("no cause was found; it crashes at a.c:2")
+
+
+def test_a_missing_file_is_not_put_down_to_the_cells_data_types(lab):
+    message = "exit code 1: /lib/i386/a: No such file or directory"
+    test = Test("s", "t.py::test_0", "failed", 0, message, failure=Failure(FailureKind.ENVIRONMENT))
+    lab.answer = lambda plan: test
+    (finding,) = explain(lab, cell("linux-32-gcc", test), cell("linux-64-gcc", "passed"))
+    assert finding.message == f"a file is missing: {message}"

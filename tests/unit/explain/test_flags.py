@@ -21,8 +21,7 @@ def pass_with(flags, needed_sources):
 
     def answer(plan):
         for added in plan.variant.instruments:
-            covered = needed_sources if added.only_sources is None else added.only_sources
-            if added.flags[0] in flags and set(needed_sources) <= set(covered):
+            if flags.intersection(added.flags) and set(needed_sources) <= set(added.sources):
                 return "passed"
         return "failed"
 
@@ -42,8 +41,6 @@ def test_the_most_telling_flag_and_its_file_are_found(lab, sources, index, name)
     assert (str(fix.change), fix.file) == ("-fwrapv", name)
     assert evidence == [
         "passes with -fwrapv",
-        "still fails with -fno-strict-aliasing",
-        "passes with -O0",
         f"passes with -fwrapv on {name} alone",
     ]
 
@@ -75,6 +72,14 @@ def test_one_lucky_pass_or_an_unclear_trial_is_no_fix(lab, sources):
 
 
 def test_an_unclear_trial_ends_the_search_for_the_file(lab, sources):
-    lab.answer_in_turn("failed", "passed", "passed", "failed", "failed", "skipped")
+    lab.answer_in_turn("failed", "passed", "passed", "skipped")
     fix, _ = search(lab)
     assert (str(fix.change), fix.file) == ("-fwrapv", "")
+
+
+def test_all_trials_share_a_folder_and_leave_out_what_the_test_does_not_run(lab, sources):
+    subject = lab.make_subject()
+    find_fixing_flag(subject, lab.run_once(subject), passing=[], idle_sources=sources[:2])
+    trials = lab.plans[-3:]
+    assert len({plan.work for plan in trials}) == 1
+    assert {plan.variant.instruments[0].sources for plan in trials} == {(sources[2],)}

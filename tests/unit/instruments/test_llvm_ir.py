@@ -2,7 +2,7 @@
 
 import pytest
 
-from manycell.instruments.tracing import llvm_ir, readers
+from manycell.instruments.tracing import formats, llvm_ir, readers
 from manycell.instruments.tracing.llvm_ir import Operand
 
 
@@ -57,7 +57,8 @@ def test_two_ways_meet_behind_a_loop_and_never_at_an_abort():
 def test_only_what_a_format_surely_reads_is_read(function, format_text, other_types, pointers):
     arguments = [Operand("ptr", "@format")]
     arguments += [Operand(other_type, "%1") for other_type in other_types]
-    reads = readers.find_buffer_reads(function, arguments, {"@format": format_text})
+    units = formats.find_format_units(function, arguments, {"@format": format_text})
+    reads = readers.find_buffer_reads(function, arguments, units)
     assert [read.pointer for read in reads] == pointers
 
 
@@ -65,3 +66,19 @@ def test_a_function_with_a_known_name_and_other_parameters_is_not_taken_to_read(
     arguments = [Operand("i32", "%1"), Operand("ptr", "%2"), Operand("i64", "%3")]
     assert readers.find_buffer_reads("write", arguments, {})
     assert not readers.find_buffer_reads("write", arguments[:2], {})
+
+
+@pytest.mark.parametrize(
+    ("function", "format_text", "types"),
+    [
+        (
+            "printf",
+            "%ld %s %08llX %zu",
+            [("long", True), None, ("long long", False), ("pointer", False)],
+        ),
+        ("Py_BuildValue", "(lOK)", [("long", True), None, ("long long", False)]),
+    ],
+)
+def test_a_format_gives_the_types_of_its_integers(function, format_text, types):
+    units = formats.find_format_units(function, [Operand("ptr", "@f")], {"@f": format_text})
+    assert [unit.integer for unit in units.values()] == types

@@ -1,9 +1,11 @@
 """The sites of one traced build, their source files, and their names in any other build."""
 
+import ast
+import os
 import re
 from collections import defaultdict
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Collection, Mapping
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +13,8 @@ import msgspec
 
 from manycell.diagnosis.stacks import ProjectCode
 from manycell.diagnosis.symbols import StackFrame
-from manycell.instruments.tracing.compiling import SITES
+from manycell.driver.log import name_source
+from manycell.instruments.tracing.compiling import SITES, UNTRACED_LOG
 from manycell.instruments.tracing.sites import NO_COLUMN, Role, Site, get_unit, make_site_id
 from manycell.model.results import Fact
 from manycell.system.files import read_text
@@ -91,6 +94,38 @@ class TracedCode:
         if not self.is_in_project(site):
             return False
         return self._is_from_cython(site.file) or not self._get_user_path(site.file)
+
+    def list_idle_sources(self, sites_run: Collection[int]) -> set[str]:
+        """Return the files of which no code has run, as the driver's log names them."""
+        busy_units = set(map(get_unit, sites_run))
+        all_files = set()
+        busy_files = set()
+        for site_id, site in self.sites.items():
+            all_files.add(site.file)
+            if get_unit(site_id) in busy_units:
+                busy_files.add(site.file)
+        return {name_source(file, str(self._folders.work)) for file in all_files - busy_files}
+
+    @cached_property
+    def untraced_sources(self) -> list[str]:
+        """The paths of the sources that the cell's own compiler had to compile, without probes."""
+        log = self._folders.work / UNTRACED_LOG
+        entries = read_text(log).splitlines() if log.exists() else []
+        # A build's own probes fail on purpose, and are gone by now.
+        return sorted(filter(os.path.exists, set(map(ast.literal_eval, entries))))
+
+    def may_be_untraced(self, function: str) -> bool:
+        """Return whether a function without probes may be the project's own, and no library's."""
+        call = re.compile(rf"\b{re.escape(function)}\s*\(")
+        for source in self.untraced_sources:
+            # A call through a pointer, or one in C++, has no name to look for.
+            if (
+                not function
+                or function.startswith("_Z")
+                or any(map(call.search, self._get_lines(source)))
+            ):
+                return True
+        return False
 
     def get_display_path(self, file: str) -> str:
         """Return a file's path as the user knows it, or else its base name."""

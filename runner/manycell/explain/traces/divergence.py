@@ -125,6 +125,11 @@ def _is_in_users_code(origin: Origin, trace: Trace) -> bool:
     # Generated code has constants of its own, such as the flags of Python's calls.
     if origin.reason.may_be_harmless and trace.code.is_generated(trace.get_site(origin.blamed)):
         return False
+    if origin.reason is Reason.LIBRARY_CALL:
+        site = trace.get_site(origin.blamed)
+        call = trace.find_call(origin.blamed) if site.role == "argument" else origin.blamed
+        if trace.code.may_be_untraced(trace.get_site(call).name):
+            return False
     return bool(trace.locate(origin.blamed).location)
 
 

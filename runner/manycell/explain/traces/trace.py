@@ -135,6 +135,16 @@ class Trace:
         return self.find_events(self.code.is_in_project)
 
     @cached_property
+    def sites_run(self) -> list[Site]:
+        """The sites that have recorded an event."""
+        return [self.code.sites[site_id] for site_id in set(self.site_ids)]
+
+    @cached_property
+    def functions_run(self) -> set[str]:
+        """The names of the project's functions that have run."""
+        return {site.function for site in self.sites_run if self.code.is_in_project(site)}
+
+    @cached_property
     def template_branches(self) -> list[int]:
         """The branches in templates from outside the project."""
         is_in_project = self.code.is_in_project

@@ -66,6 +66,13 @@ class Divergence(NamedTuple):
     """The trait of the cells that would explain it, such as "byte order"."""
     is_callers_fault: bool = False
     """Whether the fault is in the code that calls the native code."""
+    is_rounding: bool = False
+    """Whether it is in floating point, where a flag may tell more."""
+
+    @property
+    def has_line(self) -> bool:
+        """Whether some line is to blame, in the native code or in its caller."""
+        return self.is_callers_fault or bool(self.location)
 
 
 class _ShownValues(NamedTuple):
@@ -96,6 +103,7 @@ def describe_origin(origin: Origin, pair: TracePair, passing_name: str) -> Diver
         summary=summary,
         explanation=_explain_reason(origin, shown.event, pair),
         trait=_name_trait(origin.reason, pair),
+        is_rounding=origin.reason is Reason.ROUNDING,
     )
 
 

@@ -40,6 +40,12 @@ _SSE = FlagChange(
 )
 _EXACT = FlagChange(("-fno-fast-math",), "fast math reorders sums and assumes away NaN")
 _UNOPTIMISED = FlagChange(("-O0",), "the optimiser changes what the code does", undefined=".")
+_FAST_MATH_FLAGS = ("-Ofast", "-ffast-math", "-ffinite-math-only", "-funsafe-math-optimizations")
+
+
+def asks_for_fast_math(given_flags: Collection[str]) -> bool:
+    """Return whether the words of a build's commands let the compiler change what a sum gives."""
+    return any(flag in given_flags for flag in _FAST_MATH_FLAGS)
 
 
 def list_changes_to_try(
@@ -60,12 +66,12 @@ def list_changes_to_try(
     is_signed = facts.get("char_signed")
     passes_where_unsigned = any(not other.get("char_signed", True) for other in passing_facts)
     changes = []
+    if asks_for_fast_math(given_flags):
+        changes.append(_EXACT)
     if not is_signed or was_given("-funsigned-char"):
         changes.append(_SIGNED)
     if is_signed and passes_where_unsigned:
         changes.append(_UNSIGNED)
-    if was_given("-Ofast|-ffast-math|-ffinite-math-only|-funsafe-math-optimizations"):
-        changes.append(_EXACT)
     if is_x86 and (cell.platform.bits == 32 or was_given("-mfpmath=387")):
         changes.append(_SSE)
     if not is_x86 or was_given("-march=.*|-mfma|-mavx512.*"):

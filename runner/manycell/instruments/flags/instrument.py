@@ -1,9 +1,11 @@
-"""The instrument that adds flags, whatever flags the project's build passes on."""
+"""The instruments that add flags, whatever flags the project's build passes on."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, field
 
 from manycell.driver.orders import Additions
 from manycell.instruments.base import Instrument, Preparation, ProvisionedTools
+from manycell.instruments.flags.compiling import FlagOrders
 
 
 @dataclass(frozen=True)
@@ -11,11 +13,25 @@ class ExtraFlags(Instrument):
     """Ends each call of a compiler with some flags."""
 
     flags: tuple[str, ...]
-    only_sources: tuple[str, ...] | None = None
-    """The sources that get them, as the driver's log names them. By default all do."""
 
     def prepare(self, tools: ProvisionedTools) -> Preparation:
+        return Preparation(additions=Additions(flags=self.flags, silences_warnings=True))
+
+
+@dataclass(frozen=True)
+class FlagTrial(Instrument):
+    """Gives flags to some sources. By default it changes nothing, and only keeps the objects.
+
+    No field is in the repr, so all trials of a cell have one folder, and share its objects.
+    """
+
+    flags: tuple[str, ...] = field(default=(), repr=False)
+    sources: tuple[str, ...] = field(default=(), repr=False)
+    covers_other_commands: bool = field(default=False, repr=False)
+
+    def prepare(self, tools: ProvisionedTools) -> Preparation:
+        orders = FlagOrders(list(self.flags), list(self.sources), self.covers_other_commands)
         additions = Additions(
-            flags=self.flags, only_sources=self.only_sources, silences_warnings=True
+            delegate="manycell.instruments.flags.compiling", delegate_option=json.dumps(orders)
         )
         return Preparation(additions=additions)

@@ -1,67 +1,166 @@
-"""Compiling the project's sources with tracing. The driver hands its commands to this module."""
+"""Compiling the project's sources with tracing. The driver hands its commands to this module.
+
+clang only turns each source into an object, with the headers that the cell's compiler would see.
+All else, such as a configure step's probes and each link, is the work of the cell's compiler.
+"""
 
 import json
 import os
+import re
 import tempfile
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from manycell.driver.command_line import CommandLine, pair_with_previous
-from manycell.driver.spawning import run_tool
+from manycell.driver.log import append_lines
+from manycell.driver.spawning import run_tool, run_tool_silently
 from manycell.instruments.tracing.rewriter import rewrite_module
 
 SITES = "sites"
 """The folder, in the cell's, that gets a table of the traced places for each compiled source."""
+UNTRACED_LOG = "untraced.log"
+"""The file, in the cell's folder, that lists the sources which clang could not compile."""
 
 # -O1 makes clang say which types may alias, and the next option keeps it from optimising.
 _TO_IR = [
     *("-S", "-emit-llvm", "-gdwarf-4", "-gcolumn-info", "-O1", "-Xclang", "-disable-llvm-passes"),
-    *("-fno-fast-math", "-Xclang", "-disable-lifetime-markers"),
+    *("-fno-fast-math", "-Xclang", "-disable-lifetime-markers", "-fno-openmp"),
     *("-U__OPTIMIZE__", "-U_FORTIFY_SOURCE", "-D__NO_INLINE__", "-ffp-contract=off"),
     *("-g", "-fno-lto", "-fno-sanitize=all", "-Wno-everything", "-Qunused-arguments"),
 ]
-_FROM_IR = ["-O0", "-fno-lto", "-w", "-Qunused-arguments"]
+# The cell's linker may be older than what clang assumes.
+_FROM_IR = ["-c", "-O0", "-fno-lto", "-fno-addrsig", "-gz=none", "-w", "-Qunused-arguments"]
+_CXX_ENDINGS = (".cc", ".cpp", ".cxx", ".c++", ".C")
+# Such as `clang: error: unknown argument: '-fno-tree-vrp'`, for an option of gcc's.
+_REFUSAL = re.compile(r"(?m)^(?:\S*clang\S*: )?error: (?:unknown|unsupported|invalid) .*")
 
 
-def run_compiler(compiler: list[str], line: CommandLine, work: str, precision: str) -> int:
-    """Run a command with each source replaced by its rewritten IR, and return the exit code."""
+class TracingOrders(NamedTuple):
+    """What this module is told about a cell, as the JSON in `Additions.delegate_option`."""
+
+    clang: list[str]
+    """The command of the clang that can trace, aimed at the cell's platform."""
+    c_includes: list[str]
+    """The options that give it the cell's headers for C."""
+    cxx_includes: list[str]
+    cxx_compiler: list[str]
+    """The start of the command of the cell's C++ compiler, which takes any source for C++."""
+    precision: str
+
+
+def run_compiler(compiler: list[str], line: CommandLine, work: str, option: str) -> int:
+    """Run a command with each source replaced by a traced object, and return the exit code."""
+    orders = TracingOrders(*json.loads(option))
+    words = list(line.words)
     with tempfile.TemporaryDirectory() as folder:
-        ir_files = {}
         for number, source in enumerate(line.sources):
-            # Without -o, the object file is named after its input.
-            stem = os.path.splitext(os.path.basename(source))[0]
-            ir_file = os.path.join(folder, str(number), f"{stem}.ll")
-            os.mkdir(os.path.dirname(ir_file))
-            code = run_tool([*compiler, *line.isolate_source(source), *_TO_IR, "-o", ir_file])
-            if code != 0:
-                return code
-            _rewrite_file(ir_file, work, precision)
-            ir_files[source] = ir_file
-        return run_tool([*compiler, *_replace_sources(line, ir_files)])
+            object_file = os.path.join(folder, f"{number}.o")
+            if not line.links:
+                stem = os.path.splitext(os.path.basename(source))[0]
+                object_file = line.output or f"{stem}.o"
+            is_cxx = _is_cxx(source, line, compiler, orders)
+            if not _compile_traced(source, object_file, line, is_cxx, work, orders):
+                append_lines(os.path.join(work, UNTRACED_LOG), [ascii(os.path.abspath(source))])
+            elif line.links:
+                index = words.index(source)
+                words[index : index + 1] = _name_object(object_file, line)
+            else:
+                words.remove(source)
+
+        rest = CommandLine(words)
+        if line.sources and not line.links and not rest.inputs:
+            return 0
+        return run_tool([*compiler, *words])
 
 
-def _replace_sources(line: CommandLine, ir_files: dict[str, str]) -> list[str]:
-    words = []
-    for previous, word in pair_with_previous(line.words):
-        names_language = previous == "-x" or word.startswith("-x")
-        if not (ir_files and names_language):
-            words.append(ir_files.get(word, word))
-    words += _FROM_IR
-    # lld would refuse a version script that GNU ld takes.
-    if any("version-script" in word for word in line.words):
-        words.append("-Wl,--undefined-version")
-    return words
+def _name_object(object_file: str, line: CommandLine) -> list[str]:
+    """Return the words for an object among sources, whose language the command may name."""
+    languages = line.list_values("-x")
+    if not languages:
+        return [object_file]
+    return ["-x", "none", object_file, "-x", languages[-1]]
 
 
-def _rewrite_file(ir_file: str, work: str, precision: str) -> None:
+def _is_cxx(source: str, line: CommandLine, compiler: list[str], orders: TracingOrders) -> bool:
+    languages = line.list_values("-x")
+    if languages and languages[-1] != "none":
+        return "++" in languages[-1]
+    is_called_as_cxx = compiler[: len(orders.cxx_compiler)] == orders.cxx_compiler
+    return source.endswith(_CXX_ENDINGS) or (is_called_as_cxx and bool(orders.cxx_compiler))
+
+
+def _compile_traced(
+    source: str, object_file: str, line: CommandLine, is_cxx: bool, work: str, orders: TracingOrders
+) -> bool:
+    """Make a traced object from a source, and return whether clang could."""
+    includes = orders.cxx_includes if is_cxx else orders.c_includes
+    language = ["-x", "c++" if is_cxx else "c"]
+    options = [
+        word
+        for previous, word in pair_with_previous(line.isolate_source(source))
+        if word != source and previous != "-x" and not word.startswith("-x")
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        ir_file = os.path.join(folder, "source.ll")
+        dependencies = _list_dependency_options(line, object_file)
+        to_ir = [*includes, *_TO_IR, *dependencies, *language, source, "-o", ir_file]
+        while True:
+            code, messages = run_tool_silently([*orders.clang, *options, *to_ir])
+            if code == 0:
+                break
+            accepted = _drop_refused_options(options, messages)
+            if accepted == options:
+                return False
+            options = accepted
+
+        table_file = _rewrite_file(ir_file, work, orders.precision)
+        from_ir = [*_drop_dependency_options(options), *_FROM_IR, ir_file, "-o", object_file]
+        code, _ = run_tool_silently([*orders.clang, *from_ir])
+        if code != 0:
+            os.truncate(table_file, 0)
+        return code == 0
+
+
+def _list_dependency_options(line: CommandLine, object_file: str) -> list[str]:
+    """Return the options that name a list of dependencies after the object, and not the IR."""
+    if "-MD" not in line.words and "-MMD" not in line.words:
+        return []
+    options = []
+    if not line.list_values("-MF"):
+        options += ["-MF", f"{os.path.splitext(object_file)[0]}.d"]
+    if not line.list_values("-MT") and not line.list_values("-MQ"):
+        options += ["-MQ", object_file]
+    return options
+
+
+def _drop_dependency_options(options: list[str]) -> list[str]:
+    return [
+        word
+        for previous, word in pair_with_previous(options)
+        if not word.startswith("-M") and previous not in ("-MF", "-MT", "-MQ")
+    ]
+
+
+def _drop_refused_options(options: list[str], messages: str) -> list[str]:
+    """Return the options without those that clang's messages call unknown or unsupported."""
+    quoted = re.findall(r"'(-[^']+)'", "\n".join(_REFUSAL.findall(messages)))
+    # For a value that it does not know, clang quotes the option up to its equals sign.
+    starts = tuple(text for text in quoted if text.endswith("="))
+    return [word for word in options if word not in quoted and not word.startswith(starts)]
+
+
+def _rewrite_file(ir_file: str, work: str, precision: str) -> str:
+    """Add the probes to a file of IR, and return the path of its table of sites."""
+
     def is_projects_file(name: str) -> bool:
         return name.startswith(work) and "site-packages" not in name
 
     unit, table = _claim_unit(os.path.join(work, SITES))
     with table, open(ir_file, "r+", encoding="utf-8") as ir:
         text, sites = rewrite_module(ir.read(), unit, is_projects_file, precision)
-        json.dump(sites, table)
+        table.write(json.dumps(sites))
         ir.seek(0)
         ir.write(text)
+    return table.name
 
 
 def _claim_unit(folder: str) -> tuple[int, TextIO]:

@@ -16,8 +16,8 @@ from manycell.instruments.tracing.sites import BYTE_POINTER, Variable
 # Matches `line: 6` and `name: "total"`.
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]+)')
 _NODE = re.compile(r"!\d+")
-# Matches the start of a list such as `!{!13, !14}`, but not of `!{null, !14}`.
-_FIRST_IN_LIST = re.compile(r"!\{(!\d+)")
+# Matches each item of a list such as `!{null, !14}`.
+_LIST_ITEM = re.compile(r"!\d+|null")
 # Matches the tags of the types that only wrap another, such as DW_TAG_const_type.
 _WRAPPER_TAG = re.compile("typedef|const|volatile|enum")
 # Matches `\C3`. That is how a byte outside ASCII is written.
@@ -124,15 +124,15 @@ class DebugInfo:
             is_local=is_local,
         )
 
-    def is_result_signed(self, function_node: str) -> bool | None:
-        """Return whether a function's result is signed, or None if that is not an integer."""
+    def list_signs_in_signature(self, function_node: str) -> list[bool | None]:
+        """Return whether a function's result, and then each parameter, is a signed integer.
+
+        The answer is None for any other type.
+        """
         signature_node = self._get_fields(function_node).get("type", "")
-        # This list has the type of the result, and then those of the parameters.
         types_node = self._get_fields(signature_node).get("types", "")
-        result_type = _FIRST_IN_LIST.match(self._nodes.get(types_node, ""))
-        if not result_type:
-            return None
-        return self._resolve_type(result_type[1]).signed
+        type_nodes = _LIST_ITEM.findall(self._nodes.get(types_node, "")) or ["null"]
+        return [self._resolve_type(node).signed for node in type_nodes]
 
     def _resolve_type(self, node: str) -> _ResolvedType:
         fields = self._get_fields(node)

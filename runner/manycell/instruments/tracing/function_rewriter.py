@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from manycell.instruments.tracing import computations, llvm_ir, readers
+from manycell.instruments.tracing import computations, formats, llvm_ir, readers
 from manycell.instruments.tracing.debug_info import SourcePosition
 from manycell.instruments.tracing.llvm_ir import NAME, SCALAR_TYPE, Instruction, Operand
 from manycell.instruments.tracing.precision import ExtraPrecision
@@ -166,7 +166,7 @@ class FunctionRewriter:
         value = llvm_ir.parse_scalar(llvm_ir.split_operands(instruction.body)[0])
         inputs = [value.text] if value else []
         if instruction.opcode == "ret":
-            signed = self._unit.debug_info.is_result_signed(self._debug_node)
+            signed = self._unit.debug_info.list_signs_in_signature(self._debug_node)[0]
             is_exit_code = self._name == "main"
             probe = Probe("return", value, inputs=inputs, signed=signed, is_output=is_exit_code)
             self._writer.add_probe(probe)
@@ -236,18 +236,28 @@ class FunctionRewriter:
         """Record a call's arguments and the memory that it will read, and return those sites."""
         is_output = bool(OUTPUT_FUNCTIONS.fullmatch(function) or EXIT_FUNCTIONS.fullmatch(function))
         scalars = {number: argument for number, argument in enumerate(arguments) if argument}
+        format_units = formats.find_format_units(function, arguments, self._unit.strings)
+        signs = dict(enumerate(self._unit.list_parameter_signs(function)))
         sites = []
         for number, argument in scalars.items():
+            value = argument
+            unit = format_units.get(number)
+            if unit and unit.integer and argument.type.startswith("i"):
+                # The function reads what its format names, whatever it is given.
+                bits = self._unit.bits_by_width[unit.integer.width]
+                value = self._writer.resize_integer(argument, bits)
+                signs[number] = unit.integer.signed
             probe = Probe(
                 "argument",
-                argument,
+                value,
+                signed=signs.get(number),
                 inputs=[argument.text],
                 name=str(number),
                 variable=self._find_variable(argument.text),
                 is_output=is_output and argument.type != "ptr",
             )
             sites.append(self._writer.add_probe(probe))
-        for read in readers.find_buffer_reads(function, arguments, self._unit.strings):
+        for read in readers.find_buffer_reads(function, arguments, format_units):
             address = scalars[read.pointer].text
             probe = Probe(
                 "bytes",

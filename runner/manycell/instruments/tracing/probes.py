@@ -103,6 +103,15 @@ class ProbeWriter:
         )
         return bytes_index
 
+    def resize_integer(self, value: Operand, bits: int) -> Operand:
+        """Return an integer that is cut to a width, or filled up to it with zeros."""
+        own_bits = int(value.type.removeprefix("i"))
+        if own_bits == bits:
+            return value
+        opcode = "zext" if own_bits < bits else "trunc"
+        instruction = f"{opcode} {value.type} {value.text} to i{bits}"
+        return Operand(f"i{bits}", self._add_temporary(instruction))
+
     def _add_site(self, probe: Probe, value_type: str) -> int:
         site = Site(
             role=probe.role,
@@ -147,14 +156,10 @@ class ProbeWriter:
 
     def _convert_to_i64(self, value: Operand) -> str:
         """Return a value as the 64 bits of an event. Any floating-point number becomes a double."""
-        if value.type == "i64":
-            return value.text
         if value.type == "ptr":
             return self._add_temporary(f"ptrtoint ptr {value.text} to i64")
         if value.type.startswith("i"):
-            bits = int(value.type.removeprefix("i"))
-            opcode = "zext" if bits < 64 else "trunc"
-            return self._add_temporary(f"{opcode} {value.type} {value.text} to i64")
+            return self.resize_integer(value, 64).text
         double = self._convert_to_double(value)
         return self._add_temporary(f"bitcast double {double} to i64")
 

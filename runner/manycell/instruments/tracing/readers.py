@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from manycell.instruments.tracing.formats import FormatUnit
 from manycell.instruments.tracing.llvm_ir import Operand
 
 
@@ -40,25 +41,23 @@ _KNOWN_READS = {
     r"Py\w+_FromString": [_describe_string(0)],
     r"Py\w+_FromStringAndSize": [BufferRead(0, size_factors=(1,))],
 }
-# Matches `%d`, `%-8s` and `%llx`.
-_PRINTF_CONVERSION = re.compile(r"%[^a-z%]*[hlzjt]*[a-zA-Z]")
-# Matches the start of `%*s` and of `%2$s`, which do not simply take the next argument.
-_PRINTF_OUT_OF_ORDER = re.compile(r"%[^a-z%]*[*$]")
-# Matches vprintf, vsnprintf and the others that take a `va_list` in the place of arguments.
-_VA_LIST_PRINTF = re.compile(r"vs?n?f?printf")
-# Matches each character that takes an argument in a format of Py_BuildValue, such as "(iy#)".
-_BUILD_VALUE_UNIT = re.compile(r"[A-Za-z#&]")
 
 
 def find_buffer_reads(
-    function: str, arguments: Sequence[Operand | None], strings: Mapping[str, str]
+    function: str, arguments: Sequence[Operand | None], format_units: Mapping[int, FormatUnit]
 ) -> list[BufferRead]:
     """Return the memory that a call surely reads through its arguments.
 
-    `strings` has the module's string constants by their names. An argument that is not a number
-    or a pointer is None.
+    `format_units` has what a format says of each argument, by its position. An argument that is
+    not a number or a pointer is None.
     """
-    reads = _look_up_known_reads(function) + _find_reads_by_format(function, arguments, strings)
+    reads = list(_look_up_known_reads(function))
+    for position, unit in format_units.items():
+        if unit.text == "%s":
+            reads.append(_describe_string(position))
+        elif unit.text == "#":
+            # Py_BuildValue's `y#` takes a pointer and then a length.
+            reads.append(BufferRead(position - 1, size_factors=(position,)))
     return [read for read in reads if _fits_arguments(read, arguments)]
 
 
@@ -67,43 +66,6 @@ def _look_up_known_reads(function: str) -> list[BufferRead]:
         if re.fullmatch(pattern, function):
             return reads
     return []
-
-
-def _find_reads_by_format(
-    function: str, arguments: Sequence[Operand | None], strings: Mapping[str, str]
-) -> list[BufferRead]:
-    """Return what a format asks the function to read. The first string constant is the format."""
-    for position, argument in enumerate(arguments):
-        if argument is None or argument.text not in strings:
-            continue
-        format_text = strings[argument.text]
-        if function.endswith("printf") and not _VA_LIST_PRINTF.search(function):
-            return _parse_printf_format(format_text, first_argument=position + 1)
-        if "Py_BuildValue" in function:
-            return _parse_build_value_format(format_text, first_argument=position + 1)
-    return []
-
-
-def _parse_printf_format(format_text: str, first_argument: int) -> list[BufferRead]:
-    """Return a read for each plain `%s`."""
-    if _PRINTF_OUT_OF_ORDER.search(format_text):
-        return []
-    conversions = _PRINTF_CONVERSION.findall(format_text.replace("%%", ""))
-    reads = []
-    for position, conversion in enumerate(conversions, first_argument):
-        if conversion == "%s":
-            reads.append(_describe_string(position))
-    return reads
-
-
-def _parse_build_value_format(format_text: str, first_argument: int) -> list[BufferRead]:
-    """Return a read for each unit such as `y#`, which takes a pointer and then a length."""
-    units = _BUILD_VALUE_UNIT.findall(format_text.removesuffix("\\00"))
-    reads = []
-    for position, unit in enumerate(units, first_argument):
-        if unit == "#":
-            reads.append(BufferRead(position - 1, size_factors=(position,)))
-    return reads
 
 
 def _fits_arguments(read: BufferRead, arguments: Sequence[Operand | None]) -> bool:

@@ -111,7 +111,7 @@ class Site(NamedTuple):
     has_constant: bool = False
     """Whether one of its operands is a constant, and so has no site."""
     signed: bool | None = None
-    """For a `return`, whether the function is declared to return a signed integer."""
+    """For a `return` or an `argument`, whether the function declares it as a signed integer."""
 
     @property
     def kind(self) -> Literal["int", "float", "pointer", ""]:
