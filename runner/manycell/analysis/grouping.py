@@ -29,9 +29,6 @@ _KINDS_WITHOUT_FAULTY_LINE = (FailureKind.OTHER, FailureKind.CONFIGURE_ERROR)
 
 def may_be_wrong_value(record: Stage | Test) -> bool:
     """Return whether the width, sign or byte order of a data type could lead to such a failure."""
-    # Whether a misaligned access faults is up to the processor.
-    if record.failure.subject == "SIGBUS":
-        return False
     if isinstance(record, Test) and record.outcome in ("failed", "crashed"):
         return record.failure.kind in WRONG_VALUE_KINDS
     return record.failure.kind in (FailureKind.WRONG_WIDTH, FailureKind.LONG_OVERFLOW)
@@ -106,7 +103,7 @@ def _list_test_fingerprints(test: Test) -> list[Hashable]:
         fingerprints.append(("same stack", test.location, test.details))
     if test.native_location:
         return fingerprints + _list_native_fingerprints(test)
-    if test.outcome == "crashed" and test.failure.kind in WRONG_VALUE_KINDS:
+    if test.outcome == "crashed" and may_be_wrong_value(test):
         fingerprints.append(("same test crashes", test.suite, test.id))
         if test.location:
             fingerprints.append(("same call crashes", test.location, test.message))

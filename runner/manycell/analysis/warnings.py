@@ -1,5 +1,6 @@
 """Grouping the compilers' warnings across cells. One that only some cells give is often the bug."""
 
+import re
 from collections import defaultdict
 from functools import cache
 from typing import NamedTuple
@@ -15,6 +16,10 @@ _WarningsByCell = dict[int, list[CompilerWarning]]
 """Warnings about one line of source, by the position in the run of the cell that has given them."""
 
 _MOST_CONDITIONS = 2
+_HARMLESS_FLAG = re.compile(
+    r"-W(unused|deprecated|unknown-|missing-(prototypes|declarations|braces)|strict-prototypes"
+    r"|old-style|redundant|shadow|pedantic|comment|documentation|cpp|#warnings|psabi)"
+)
 
 
 class WarningGroup(Struct, frozen=True):
@@ -69,6 +74,11 @@ def group_warnings_by_line(run: Run) -> list[WarningGroup]:
             ranked.append((rank, line))
     ranked.sort(key=lambda rank_and_line: rank_and_line[0])
     return [line for _, line in ranked]
+
+
+def may_change_result(warning: CompilerWarning) -> bool:
+    """Return False for a warning about style or dead code, which cannot make a test fail."""
+    return not _HARMLESS_FLAG.match(warning.flag)
 
 
 def _index_warnings(run: Run) -> dict[str, _WarningsByCell]:

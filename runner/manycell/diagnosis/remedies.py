@@ -3,7 +3,7 @@
 import re
 
 from manycell.axes import CPU, LIBC, Cell
-from manycell.model.failures import Failure, FailureKind
+from manycell.model.failures import FailureKind
 from manycell.model.results import Stage, Test
 
 FIXED_LAYOUT_ADVICE = (
@@ -149,6 +149,10 @@ REMEDIES = {
         "The processor lacks {subject}, or at least this instruction of it. Drop -march=native "
         "and any flag that asks for it, or choose such paths at run time."
     ),
+    FailureKind.MISALIGNED_ACCESS: (
+        "A pointer lacks the alignment that its type needs, as after a cast from `char *`. Copy "
+        "such a value with memcpy()."
+    ),
     FailureKind.PATH_IN_PATTERN: (
         "A Windows path has backslashes. Pass it through re.escape() before it enters a pattern."
     ),
@@ -185,17 +189,11 @@ _OLD_CPU_ADVICE = (
     "The code may use an instruction that this CPU lacks. Drop -march=native and -mavx, or choose "
     "such paths at run time."
 )
-_ALIGNMENT_ADVICE = (
-    "On Arm, SIGBUS most often comes from a pointer without the alignment that its type needs, as "
-    "after a cast from `char *`. Copy such a value with memcpy()."
-)
 
 
 def find_remedy(record: Stage | Test, cell: Cell) -> str | None:
     """Return the advice for a failed stage or test of a cell, if its kind of failure has any."""
     kind = record.failure.kind
-    if record.failure == Failure(FailureKind.CRASH, "SIGBUS") and cell.platform.checks_alignment:
-        return _ALIGNMENT_ADVICE
     if kind not in REMEDIES:
         return None
     # Compilers also emit an illegal instruction on purpose, for a trap.

@@ -72,8 +72,10 @@ def read_crash_notes(lines: Iterable[str], work: Path, runtime: Runtime) -> list
     return addresses
 
 
-def classify_crash(failure: Failure, addresses: Sequence[CodeAddress]) -> Failure:
-    """Return a crash as one of a missing instruction, if its innermost address has such a one."""
+def classify_crash(failure: Failure, notes: str, addresses: Sequence[CodeAddress]) -> Failure:
+    """Return a crash as of a misaligned access or a missing instruction, if its notes show that."""
+    if failure.subject == "SIGBUS" and "misaligned" in notes.splitlines():
+        return Failure(FailureKind.MISALIGNED_ACCESS, failure.subject)
     if not addresses or not failure.subject.startswith(_ILLEGAL_INSTRUCTION_CRASHES):
         return failure
     extension = binaries.name_extension_at(*addresses[0])

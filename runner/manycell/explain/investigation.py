@@ -101,6 +101,9 @@ def _explain_by_kind(record: Stage | Test) -> Explanation | None:
     if extension:
         message = f"the processor lacks {extension}, or at least this instruction of it"
         return Explanation(message, record.native_location)
+    if record.failure.kind is FailureKind.MISALIGNED_ACCESS:
+        message = "SIGBUS: the address lacks the alignment that its type needs"
+        return Explanation(message, record.native_location)
     first_line = record.message.partition("\n")[0]
     if record.failure.kind is FailureKind.ENVIRONMENT and _MISSING_FILE.search(first_line):
         return Explanation(f"a file is missing: {first_line.removeprefix('Failed: ')}")

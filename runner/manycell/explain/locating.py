@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from manycell.analysis import grouping
+from manycell.analysis.warnings import may_change_result
 from manycell.axes import CPU, LIBC
 from manycell.driver.installation import is_driver_available
 from manycell.driver.log import read_compilations
@@ -18,7 +19,7 @@ from manycell.explain.traces.wording import Divergence
 from manycell.explain.tracing import TraceComparison
 from manycell.instruments.flags.changes import ALIASING, asks_for_fast_math
 from manycell.model.failures import NOT_STARTED_KINDS
-from manycell.model.results import Test
+from manycell.model.results import CompilerWarning, Test
 from manycell.workspace import file_kinds
 
 # Matches a sanitizer's message such as "heap-buffer-overflow" or "index 4 out of bounds".
@@ -66,20 +67,19 @@ def locate_cause(
     if not read_compilations(baseline.plan.work):
         subject.add_evidence("the cell compiles no C or C++, so no flag and no trace can tell more")
         return None
-    misalignment = _explain_by_alignment(subject, baseline)
-    if misalignment:
-        return misalignment
 
-    fix, divergence = _trace_and_try_flags(subject, baseline, cells)
+    fix, comparison = _trace_and_try_flags(subject, baseline, cells)
+    divergence = comparison.divergence
     if divergence and divergence.has_line:
         location = test.location if divergence.is_callers_fault else divergence.location
         return _explain_by_divergence(divergence, fix)._replace(location=location)
 
+    warnings = _list_telling_warnings(subject, cells, comparison.lines_run)
     report = sanitizer.find_sanitizer_report(subject, baseline.plan.cell)
     if report and _is_report_the_cause(subject, report, cells, fix):
         return _explain_by_report(report, fix)
     if fix:
-        return _explain_by_flag(fix)
+        return _explain_by_flag(fix, warnings)
     if divergence:
         return _explain_by_divergence(divergence, fix)
     return None
@@ -87,27 +87,32 @@ def locate_cause(
 
 def _trace_and_try_flags(
     subject: FailedTestSubject, baseline: Trial, cells: CellsByVerdict
-) -> tuple[FixingFlag | None, Divergence | None]:
+) -> tuple[FixingFlag | None, TraceComparison]:
     """Make the likelier of the two experiments, and the other one unless that has settled it."""
 
     def try_flags(idle_sources: Collection[str] = ()) -> FixingFlag | None:
         with subject.lab.limit_time(subject.lab.seconds_left * 2 / 3):
             return flags.find_fixing_flag(subject, baseline, cells.passing, idle_sources)
 
+    comparison = TraceComparison()
     if _does_evidence_suggest_flags(baseline, cells):
         fix = try_flags()
-        if fix and _needs_own_trace(fix, cells):
-            return fix, _trace_with_flag(subject, baseline, fix)
-        return fix, _compare_with_passing_cells(subject, baseline, cells).divergence
+        if not fix or not _has_own_kind_of_trace(fix):
+            comparison = _compare_with_passing_cells(subject, baseline, cells)
+    else:
+        comparison = _compare_with_passing_cells(subject, baseline, cells)
+        divergence = comparison.divergence
+        is_settled = divergence and divergence.has_line and not divergence.is_rounding
+        fix = None if is_settled else try_flags(comparison.idle_sources)
+    if not fix:
+        return None, comparison
 
-    comparison = _compare_with_passing_cells(subject, baseline, cells)
-    divergence = comparison.divergence
-    if divergence and divergence.has_line and not divergence.is_rounding:
-        return None, divergence
-    fix = try_flags(comparison.idle_sources)
-    if fix and _needs_own_trace(fix, cells):
-        return fix, _trace_with_flag(subject, baseline, fix) or divergence
-    return fix, divergence
+    # A traced build is unoptimised, so a flag for the optimiser would change nothing in it.
+    has_line = comparison.divergence and comparison.divergence.has_line
+    if _has_own_kind_of_trace(fix) or not (has_line or fix.change.undefined):
+        divergence = _trace_with_flag(subject, baseline, fix) or comparison.divergence
+        comparison = comparison._replace(divergence=divergence)
+    return fix, comparison
 
 
 def _does_evidence_suggest_flags(baseline: Trial, cells: CellsByVerdict) -> bool:
@@ -120,11 +125,9 @@ def _does_evidence_suggest_flags(baseline: Trial, cells: CellsByVerdict) -> bool
     return has_same_machine and failing.platform == passing.platform
 
 
-def _needs_own_trace(fix: FixingFlag, cells: CellsByVerdict) -> bool:
-    """Return whether a flag calls for another trace than the comparison with a passing cell."""
-    if fix.change is ALIASING or fix.change.precision:
-        return True
-    return not cells.passing and not fix.change.undefined
+def _has_own_kind_of_trace(fix: FixingFlag) -> bool:
+    """Return whether a flag turns off what no comparison with a passing cell would show."""
+    return fix.change is ALIASING or bool(fix.change.precision)
 
 
 def _trace_with_flag(
@@ -172,19 +175,6 @@ def _explain_by_divergence(divergence: Divergence, fix: FixingFlag | None) -> Ex
     return Explanation(divergence.summary, lacks_reason=True, trait=divergence.trait)
 
 
-def _explain_by_alignment(subject: FailedTestSubject, baseline: Trial) -> Explanation | None:
-    """Return the line of a bus error, if UBSan finds a misaligned pointer in the test."""
-    test = subject.test
-    cell = baseline.plan.cell
-    if test.failure.subject != "SIGBUS" or not cell.platform.checks_alignment:
-        return None
-    report = sanitizer.find_sanitizer_report(subject, cell)
-    if not report or "misaligned" not in report.message:
-        return None
-    message = f"{_format_headline(test)}: the address lacks the alignment that its type needs"
-    return Explanation(message=message, location=test.native_location or report.native_location)
-
-
 def _is_report_the_cause(
     subject: FailedTestSubject, report: Test, cells: CellsByVerdict, fix: FixingFlag | None
 ) -> bool:
@@ -226,7 +216,30 @@ def _explain_by_report(report: Test, fix: FixingFlag | None) -> Explanation:
     return Explanation(message=message, location=report.native_location)
 
 
-def _explain_by_flag(fix: FixingFlag) -> Explanation:
+def _list_telling_warnings(
+    subject: FailedTestSubject, cells: CellsByVerdict, lines_run: Collection[str]
+) -> list[CompilerWarning]:
+    """Return the warnings that no passing cell gives, at lines which the test runs."""
+    harmless_locations: set[str] = set()
+    for cell_result in cells.passing:
+        harmless_locations.update(warning.location for warning in cell_result.warnings)
+    failing = cells.failing[0]
+    warnings = []
+    for warning in filter(may_change_result, failing.warnings):
+        if warning.location in lines_run and warning.location not in harmless_locations:
+            warnings.append(warning)
+            subject.add_evidence(
+                f"it runs {warning.location}, where only {failing.id} warns: {warning.message}"
+            )
+    return warnings
+
+
+def _explain_by_flag(fix: FixingFlag, warnings: list[CompilerWarning]) -> Explanation:
+    """Return the flag and its file, or the one line of that file that only this cell warns of."""
+    in_file = [warning for warning in warnings if warning.location.startswith(f"{fix.file}:")]
+    if len({warning.location for warning in in_file}) == 1:
+        message = f"only this cell warns: {in_file[0].message}; it passes with {fix.change}"
+        return Explanation(message=message, location=in_file[0].location)
     message = f"passes with {fix.change}"
     if fix.file:
         message += f" on {fix.file}"

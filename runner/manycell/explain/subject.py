@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from manycell.analysis import agreement
 from manycell.axes import Cell
 from manycell.explain.lab import Lab
-from manycell.model.failures import WRONG_VALUE_KINDS
+from manycell.model.failures import WRONG_VALUE_KINDS, FailureKind
 from manycell.model.results import FAILING_OUTCOMES, PASSING_OUTCOMES, CellResult, Stage, Test
 from manycell.pipeline.plan import Plan, Variant
 from manycell.suites.kinds import KINDS
@@ -201,6 +201,9 @@ def list_tests_in_module(cell_result: CellResult, module_id: str) -> list[Test]:
 def _have_similar_kinds(first: Stage | Test, second: Stage | Test) -> bool:
     """Return whether two failures are of one kind, or could both come from a wrong value."""
     if first.failure.kind is second.failure.kind:
+        return True
+    # A trial does not run a native test again to learn the reason for its signal.
+    if first.failure.kind is FailureKind.CRASH and first.failure.subject == second.failure.subject:
         return True
     return first.failure.kind in WRONG_VALUE_KINDS and second.failure.kind in WRONG_VALUE_KINDS
 

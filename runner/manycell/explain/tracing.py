@@ -63,6 +63,8 @@ class TraceComparison(NamedTuple):
     """Whether the passing build was no use, and that of another cell may be."""
     idle_sources: Collection[str] = ()
     """The sources of which the test runs no code in the failing build."""
+    lines_run: Collection[str] = ()
+    """Each FILE:LINE that the test runs there."""
 
 
 def plan_traced_build(
@@ -84,14 +86,15 @@ def compare_traced_builds(
 ) -> TraceComparison:
     """Trace a test in two builds, and look for the place where its values diverge."""
     failing_run, passing_run = _record_both(subject, failing, passing, _WHOLE_TEST)
-    idle_sources = _list_idle_sources(failing_run)
+    reach = _describe_reach(failing_run)
     pair = _pair_if_comparable(subject, failing_run, passing_run)
     if not pair:
         is_failure_traced = failing_run is not None and failing_run.verdict == "fails"
         needs_other_cell = is_failure_traced and not passing_run
-        return TraceComparison(needs_other_cell=needs_other_cell, idle_sources=idle_sources)
+        return reach._replace(needs_other_cell=needs_other_cell)
     if _is_long_enough(subject, pair):
-        return _find_divergence(subject, pair)._replace(idle_sources=idle_sources)
+        found = _find_divergence(subject, pair)
+        return reach._replace(divergence=found.divergence, needs_other_cell=found.needs_other_cell)
     # Full traces take much memory, which the next ones need.
     del pair, failing_run, passing_run
 
@@ -103,13 +106,20 @@ def compare_traced_builds(
         comparison = _find_divergence(subject, pair, part.description)
         if comparison.divergence or comparison.needs_other_cell:
             return comparison
-    return TraceComparison()
+    return reach
 
 
-def _list_idle_sources(recording: _Recording | None) -> set[str]:
-    if not recording or recording.trace.is_truncated or len(recording.trace) == 0:
-        return set()
-    return recording.trace.code.list_idle_sources(set(recording.trace.site_ids))
+def _describe_reach(recording: _Recording | None) -> TraceComparison:
+    """Return a comparison that says only which code the test runs in the failing build."""
+    if not recording or len(recording.trace) == 0:
+        return TraceComparison()
+    recorded = recording.trace
+    code = recorded.code
+    lines_run = {f"{code.get_display_path(site.file)}:{site.line}" for site in recorded.sites_run}
+    if recorded.is_truncated:
+        return TraceComparison(lines_run=lines_run)
+    idle_sources = code.list_idle_sources(set(recorded.site_ids))
+    return TraceComparison(idle_sources=idle_sources, lines_run=lines_run)
 
 
 def _is_long_enough(subject: FailedTestSubject, pair: _RecordingPair) -> bool:

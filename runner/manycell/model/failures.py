@@ -93,6 +93,8 @@ class FailureKind(StrEnum):
 
     The subject is the instruction's extension, such as "AVX-512", or else the signal.
     """
+    MISALIGNED_ACCESS = auto()
+    """The process died of an address that lacks the alignment of its type."""
     PATH_IN_PATTERN = auto()
     """A regular expression has a bad escape, as it does if a Windows path is put in it."""
     OTHER_DRIVE = auto()

@@ -88,11 +88,6 @@ class Platform(Struct, frozen=True):
         return SYSTEMS[self.os]
 
     @property
-    def checks_alignment(self) -> bool:
-        """Whether some loads and stores at a misaligned address end a program with SIGBUS."""
-        return self.arch == "arm"
-
-    @property
     def release(self) -> str:
         """The release of Debian that the sysroot, the cross compiler and the emulator come from."""
         return self.releases.partition(",")[0]

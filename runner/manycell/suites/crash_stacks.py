@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from manycell.diagnosis.stacks import NativeStack, classify_crash, read_crash_notes, resolve_stack
 from manycell.model.results import Test
-from manycell.runtimes.crashes import CodeAddress
 from manycell.suites.harness import Harness, Results
 from manycell.system.files import read_text
 
@@ -34,11 +33,9 @@ def add_crash_stacks(harness: Harness, results: Results) -> None:
     for number, test in enumerate(crashed):
         if number >= ALWAYS_RUN_AGAIN and time.monotonic() > deadline:
             return
-        addresses = _crash_again(harness, test, harness.env)
-        stack = resolve_stack(addresses, harness.testbed.folders, context.crash_tools.addr2line)
-        if stack:
-            classified = replace(test, failure=classify_crash(test.failure, addresses))
-            context.report([_attach_stack(classified, stack)])
+        with_stack = _crash_again(harness, test, harness.env)
+        if with_stack:
+            context.report([with_stack])
 
 
 def _wants_stack(harness: Harness, test: Test) -> bool:
@@ -47,8 +44,8 @@ def _wants_stack(harness: Harness, test: Test) -> bool:
     return harness.can_run_again(test.id) and not harness.context.selection.expects_failure(test)
 
 
-def _crash_again(harness: Harness, test: Test, env: Mapping[str, str]) -> list[CodeAddress]:
-    """Run a test so that a crash leaves its stack, and return that stack's addresses."""
+def _crash_again(harness: Harness, test: Test, env: Mapping[str, str]) -> Test | None:
+    """Run a test so that a crash leaves its stack, and return its record with that stack."""
     tools = harness.context.crash_tools
     runtime = harness.testbed.runtime
     folders = harness.testbed.folders
@@ -61,7 +58,11 @@ def _crash_again(harness: Harness, test: Test, env: Mapping[str, str]) -> list[C
     last_crash = read_text(notes).rpartition("crash ")[2] if notes.exists() else ""
     addresses = read_crash_notes(last_crash.splitlines(), folders.work, runtime)
     addresses += runtime.crashes.read_printed_stack(output, [folders.source, folders.build_tree])
-    return addresses
+    stack = resolve_stack(addresses, folders, tools.addr2line)
+    if not stack:
+        return None
+    failure = classify_crash(test.failure, last_crash, addresses)
+    return _attach_stack(replace(test, failure=failure), stack)
 
 
 def _attach_stack(test: Test, stack: NativeStack) -> Test:

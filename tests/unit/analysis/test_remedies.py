@@ -92,12 +92,6 @@ def test_an_ordinary_failure_gets_no_advice(message):
     assert advice(cell("linux-64-gcc", test)) == []
 
 
-def test_a_bus_error_is_put_down_to_alignment_only_on_arm():
-    test = Test("s", "a", "crashed", 0, "SIGBUS", failure=Failure(FailureKind.CRASH, "SIGBUS"))
-    assert "alignment" in advice(cell("linux-32-gcc", test, arch="armhf"))[0]
-    assert advice(cell("linux-32-gcc", test)) == []
-
-
 @pytest.mark.parametrize(
     "output",
     [

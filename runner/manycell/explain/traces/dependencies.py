@@ -116,6 +116,11 @@ def _find_inputs_of_read(read: int, pair: TracePair) -> list[int]:
         inputs += copies
         for access in (read, *stray_writes):
             inputs += trace.find_pointers(access)
+    # A store may also miss the bytes by being too narrow.
+    for write in stray_writes:
+        is_store = trace.get_site(write).role == "store"
+        if is_store and trace.get_size(write) != pair.passing.get_size(pair.counterparts[write]):
+            inputs.append(write)
 
     if trace.get_site(read).role == "bytes":
         length_event = read - 1

@@ -17,12 +17,6 @@ from manycell.explain.traces.trace import NO_EVENT, Trace
 
 _MAX_VISITED = 200_000
 _MAX_CHECKED_BYTES = 8
-_SEEN_IN_FAILING_TRACE = (
-    Reason.TRUNCATED_POINTER,
-    Reason.TRUNCATED_BY_CALLER,
-    Reason.UNINITIALISED,
-)
-"""The faults that show without a comparison, so it does not matter whether their values vary."""
 _OFTEN_BY_CHANCE = (Reason.LIBRARY_CALL, Reason.INPUT, Reason.ROUNDING)
 
 
@@ -96,7 +90,7 @@ class _OriginSearch:
 
     def _differs_by_chance(self, origin: Origin) -> bool:
         """Return whether an origin's value varies between the two passing runs too."""
-        if origin.reason in _SEEN_IN_FAILING_TRACE:
+        if origin.reason.shows_in_one_trace:
             return False
         passing = self._pair.passing
         counterpart = self._pair.counterparts[origin.shown.event]
@@ -134,9 +128,9 @@ def _is_in_users_code(origin: Origin, trace: Trace) -> bool:
 
 
 def _is_intermediate_result(event: int, trace: Trace) -> bool:
-    """Return whether an event is a result after which its thread calls the native code again."""
+    """Return whether an event is a number after which its thread calls the native code again."""
     site = trace.get_site(event)
-    if site.role != "return" or site.function == "main":
+    if site.role != "return" or site.kind == "pointer" or site.function == "main":
         return False
     return all(event != thread[-1] for thread in trace.threads)
 

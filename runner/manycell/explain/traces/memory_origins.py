@@ -6,6 +6,8 @@ from manycell.explain.traces.origin import Origin, Reason
 from manycell.explain.traces.pair import ComparedBytes, TracePair, Use
 from manycell.explain.traces.trace import NO_EVENT, Trace
 
+_EVENTS_TO_COMPARISON = 4
+
 
 def diagnose_read(use: Use, uncompared: list[int], pair: TracePair) -> Origin | None:
     """Return why a load or a `bytes` differs, or None if that cannot be told.
@@ -24,6 +26,9 @@ def diagnose_read(use: Use, uncompared: list[int], pair: TracePair) -> Origin | 
     is_written = history.writer != NO_EVENT
     is_resized = trace.get_size(read) != pair.passing.get_size(pair.counterparts[read])
 
+    if pair.byte_order_differs and _is_test_of_byte_order(read, history, trace):
+        return Origin(Reason.BYTE_ORDER_TEST, read, use)
+
     if site.variable and site.role == "load":
         if site.variable.is_local and _is_from_before_the_call(history, read, trace):
             return Origin(Reason.UNINITIALISED, read, use)
@@ -33,6 +38,10 @@ def diagnose_read(use: Use, uncompared: list[int], pair: TracePair) -> Origin | 
 
     if is_written and trace.get_site(history.writer).role == "argument":
         return Origin(Reason.LIBRARY_CALL, history.writer, use)
+
+    idle_argument = _find_argument_written_only_in_passing(read, pair)
+    if idle_argument != NO_EVENT:
+        return Origin(Reason.LIBRARY_CALL, idle_argument, use)
 
     conditional = pair.find_conditional_code(uncompared)
     if conditional != NO_EVENT:
@@ -51,8 +60,33 @@ def diagnose_read(use: Use, uncompared: list[int], pair: TracePair) -> Origin | 
     if not is_written and not is_resized and not is_only_byte_order:
         return Origin(Reason.INPUT, read, use)
 
-    blamed = punning.choose_access_to_blame(read, history, pair.failing_memory)
+    blamed = punning.choose_access_to_blame(
+        read, history, pair.failing_memory, is_for_byte_order=pair.byte_order_differs
+    )
     return Origin(Reason.REINTERPRETED_BYTES, blamed, use)
+
+
+def _find_argument_written_only_in_passing(read: int, pair: TracePair) -> int:
+    """Return the address through which a library has changed a variable in the other run alone."""
+    site = pair.failing.get_site(read)
+    if site.role != "load" or not site.variable:
+        return NO_EVENT
+    for history in pair.passing_memory.find_bytes_read(pair.counterparts[read]):
+        if history.writer != NO_EVENT and pair.passing.get_site(history.writer).role == "argument":
+            return pair.find_in_failing(history.writer)
+    return NO_EVENT
+
+
+def _is_test_of_byte_order(read: int, history: ByteHistory, trace: Trace) -> bool:
+    """Return whether a read takes one byte of a constant, only to compare it or to return it."""
+    site = trace.get_site(read)
+    if site.role != "load" or site.bits != 8 or not site.variable:
+        return False
+    if history.writer != NO_EVENT and trace.find_operands(history.writer):
+        return False
+    following = range(read + 1, min(read + _EVENTS_TO_COMPARISON, len(trace)))
+    roles = [trace.get_site(event).role for event in following]
+    return next((role for role in roles if role != "cast"), "") in ("compare", "return")
 
 
 def _is_from_before_the_call(history: ByteHistory, read: int, trace: Trace) -> bool:

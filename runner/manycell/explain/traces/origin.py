@@ -35,6 +35,8 @@ class Reason(Enum):
     """A field or an element lies at another offset."""
     CONSTANT = auto()
     """A constant, such as a `sizeof`, has another value."""
+    BYTE_ORDER_TEST = auto()
+    """The code looks at a byte of a constant on purpose, to learn the machine's byte order."""
     INPUT = auto()
     """A value differs already as it comes into the native code."""
 
@@ -47,6 +49,11 @@ class Reason(Enum):
     def may_be_harmless(self) -> bool:
         return self.harmlessness > 0
 
+    @property
+    def shows_in_one_trace(self) -> bool:
+        """Whether the failing run alone shows the fault, whatever the passing one does."""
+        return self in (Reason.TRUNCATED_POINTER, Reason.TRUNCATED_BY_CALLER, Reason.UNINITIALISED)
+
 
 # A `sizeof` that differs is nearly always harmless.
 _HARMLESSNESS = {
@@ -54,7 +61,8 @@ _HARMLESSNESS = {
     Reason.TRUNCATED_BY_CALLER: 2,
     Reason.LAYOUT: 3,
     Reason.CONSTANT: 4,
-    Reason.INPUT: 5,
+    Reason.BYTE_ORDER_TEST: 5,
+    Reason.INPUT: 6,
 }
 
 

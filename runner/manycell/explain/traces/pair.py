@@ -58,6 +58,10 @@ class TracePair:
         """Return whether the passing trace has an event that stands for this one."""
         return self.counterparts[event] != NO_EVENT
 
+    def find_in_failing(self, passing_event: int) -> int:
+        """Return the event of the failing trace that stands for a passing one, or NO_EVENT."""
+        return self._alignment.second.counterparts[passing_event]
+
     def find_deciding_branch(self, event: int) -> int:
         """Return the branch that is why only the failing run has an event, or NO_EVENT."""
         return self._alignment.first.find_deciding_branch(event)
@@ -148,11 +152,10 @@ class TracePair:
 
         They are events of the failing trace, the last first.
         """
-        back_to_failing = self._alignment.second.counterparts
         reach_in_failing = {
             write for write in compared.failing_writes if self.has_counterpart(write)
         }
-        reach_in_passing = {back_to_failing[write] for write in compared.passing_writes}
+        reach_in_passing = set(map(self.find_in_failing, compared.passing_writes))
         reach_in_passing.discard(NO_EVENT)
         return sorted(reach_in_failing ^ reach_in_passing, reverse=True)
 

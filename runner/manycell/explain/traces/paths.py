@@ -5,11 +5,12 @@ Their values then differ from the call or the `#if` on, which says nothing about
 
 import re
 
+from manycell.explain.traces import dependencies
 from manycell.explain.traces.origin import Origin, Reason
 from manycell.explain.traces.pair import TracePair
 
-_MAX_CONDITIONAL_LINES = 3
-"""Code that only one cell compiles is blamed only if it is no longer than this."""
+_MAX_UNMATCHED_LINES = 3
+"""Code that only one run has is blamed only if it is no longer than this, and has no loop."""
 _CPU_DETECTION = re.compile(r"(?i)cpuid|cpu_supports|cpu_is|getauxval|ProcessorFeature|xgetbv")
 # These are what is left when no fault of a known sort was seen.
 _REASONS_WITHOUT_FAULT = (
@@ -22,18 +23,25 @@ _REASONS_WITHOUT_FAULT = (
 
 def has_taken_other_path(origin: Origin | None, pair: TracePair) -> bool:
     """Return whether the passing run has used other code, and so cannot show where the fault is."""
-    failing = pair.failing
-    if origin and _is_result_of_own_function(origin.blamed, pair):
-        return True
-    if origin and origin.reason not in _REASONS_WITHOUT_FAULT:
+    own_functions = list_own_functions(pair)
+    has_replacement = bool(own_functions) and _has_run_missing_function(pair)
+    if not origin:
+        return has_replacement
+    if origin.reason.shows_in_one_trace:
         return False
-    if origin and _is_in_long_conditional_code(origin, pair):
+    if origin.reason is Reason.BYTE_ORDER_TEST:
         return True
-    if not list_own_functions(pair):
+    trace = pair.failing
+    unmatched = [trace.get_site(event) for event in _list_unmatched_inputs(origin, pair)]
+    if has_replacement and any(site.function in own_functions for site in unmatched):
+        return True
+    operations = [site for site in unmatched if site.role == "compute"]
+    has_loop = len({id(site) for site in operations}) < len(operations)
+    if has_loop or len({(site.file, site.line) for site in operations}) > _MAX_UNMATCHED_LINES:
+        return True
+    if origin.reason not in _REASONS_WITHOUT_FAULT:
         return False
-    if origin and _CPU_DETECTION.search(failing.get_source_line(origin.blamed)):
-        return True
-    return not pair.passing.functions_run <= failing.code.functions
+    return has_replacement or bool(_CPU_DETECTION.search(trace.get_source_line(origin.blamed)))
 
 
 def list_own_functions(pair: TracePair) -> list[str]:
@@ -41,22 +49,17 @@ def list_own_functions(pair: TracePair) -> list[str]:
     return sorted(pair.failing.functions_run - pair.passing.functions_run)
 
 
-def _is_result_of_own_function(event: int, pair: TracePair) -> bool:
-    """Return whether an event only hands on what a function of the failing run alone returns."""
-    trace = pair.failing
-    if trace.get_site(event).role != "result" or not trace.is_traced_result(event):
-        return False
-    return trace.get_site(event - 1).function not in pair.passing.functions_run
+def _has_run_missing_function(pair: TracePair) -> bool:
+    """Return whether the passing run has entered a function that the failing build lacks."""
+    return not pair.passing.functions_run <= pair.failing.code.functions
 
 
-def _is_in_long_conditional_code(origin: Origin, pair: TracePair) -> bool:
-    """Return whether an origin's call has run many lines that the passing build lacks."""
-    if origin.reason is not Reason.CONDITIONAL_CODE:
-        return False
+def _list_unmatched_inputs(origin: Origin, pair: TracePair) -> list[int]:
+    """Return the events of the project that an origin is computed from in the failing run alone."""
     trace = pair.failing
-    lines = set()
-    for event in range(max(trace.find_entry(origin.blamed), 0), origin.blamed + 1):
-        if pair.find_conditional_code([event]) == event:
-            site = trace.get_site(event)
-            lines.add((site.file, site.line))
-    return len(lines) > _MAX_CONDITIONAL_LINES
+    inputs = dependencies.find_inputs(origin.shown, pair)
+    return [
+        event
+        for event in dependencies.find_nearest_differences(inputs, pair).uncompared
+        if trace.code.is_in_project(trace.get_site(event)) and not pair.has_counterpart(event)
+    ]

@@ -52,11 +52,14 @@ def _has_cast_on_line(event: int, trace: Trace) -> bool:
     return bool(_POINTER_CAST.search(trace.get_source_line(event)))
 
 
-def choose_access_to_blame(read: int, history: ByteHistory, memory: WriteIndex) -> int:
+def choose_access_to_blame(
+    read: int, history: ByteHistory, memory: WriteIndex, *, is_for_byte_order: bool = False
+) -> int:
     """Return the access that does not fit the object's own type, or the cast that led to it.
 
     `history` is that of one of the bytes that were read. The wider of the read and the store is
-    suspected first, then a copy between them, and then the narrower.
+    suspected first, then a copy between them, and then the narrower. A byte order is mended where
+    the whole word is read or written, so then that access is blamed, and not its cast.
     """
     trace = memory.trace
     store = history.writer
@@ -79,7 +82,7 @@ def choose_access_to_blame(read: int, history: ByteHistory, memory: WriteIndex) 
             continue
         cast = find_pointer_cast(suspect, memory)
         if cast != NO_EVENT:
-            return cast
+            return suspect if is_for_byte_order and suspect == suspects[0] else cast
     return read if copy == NO_EVENT else copy
 
 

@@ -196,7 +196,7 @@ def _find_in_memory(pair: TracePair, *, in_callers_memory: bool) -> Iterator[Sym
             # The same number is stored, and only its bytes differ.
             cast = punning.find_pointer_cast(write, pair.failing_memory)
             if cast != NO_EVENT:
-                yield Origin(Reason.REINTERPRETED_BYTES, cast, Use(write))
+                yield Origin(Reason.REINTERPRETED_BYTES, write, Use(write))
 
 
 def _may_be_read_as_bytes(pointers: list[int], trace: Trace) -> bool:

@@ -19,7 +19,7 @@ _EXPLANATIONS = {
     Reason.TRUNCATED_BY_CALLER: "the caller cuts the pointer to 32 bits",
     Reason.LAYOUT: "the data lies at another offset",
     Reason.CONDITIONAL_CODE: "only this cell compiles this line",
-    Reason.CONSTANT: "a constant, such as a sizeof, has another value",
+    Reason.CONSTANT: "a constant, such as a sizeof or a bit-field's place, has another value",
     Reason.UNINITIALISED: "it is read before it is set",
     Reason.INPUT: "it differs already as it comes into the native code",
 }

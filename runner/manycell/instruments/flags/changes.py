@@ -70,7 +70,7 @@ def list_changes_to_try(
         changes.append(_EXACT)
     if not is_signed or was_given("-funsigned-char"):
         changes.append(_SIGNED)
-    if is_signed and passes_where_unsigned:
+    if (is_signed and passes_where_unsigned) or was_given("-fsigned-char"):
         changes.append(_UNSIGNED)
     if is_x86 and (cell.platform.bits == 32 or was_given("-mfpmath=387")):
         changes.append(_SSE)

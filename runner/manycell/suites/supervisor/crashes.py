@@ -82,7 +82,7 @@ def describe_crash(process: JournalReader, exit_code: int | None, context: Suite
         message=f"{message} in {native.function}",
         details=f"{native.listing}\n{python.text}",
         location=python.location,
-        failure=classify_crash(failure, addresses),
+        failure=classify_crash(failure, noted_frames, addresses),
         native_location=native.location,
     )
 

@@ -3,6 +3,7 @@
  * where native code crashed, as lines of
  *   crash NAME_OR_STATUS
  *   frame OFFSET FILE
+ *   misaligned            (if the kernel gives that as the reason for a SIGBUS)
  */
 #define _GNU_SOURCE
 #include <signal.h>
@@ -254,6 +255,12 @@ static void note_backtrace(const char *name, void *address) {
             note_frame((char *)frames[i] - 1);
 }
 
+static void note_misalignment(void) {
+    static const char line[] = "misaligned\n";
+    if ((getpid() != owner && !is_preloaded) || write(notes, line, sizeof line - 1) < 0)
+        return;
+}
+
 static void dump_python_stack(void) {
     sigset_t urgent;
     if (getpid() != owner)
@@ -306,7 +313,6 @@ static void dump_if_on_other_thread(int number) {
 __attribute__((force_align_arg_pointer))
 #endif
 static void on_signal(int number, siginfo_t *about, void *context) {
-    (void)about;
     if (signal_being_dumped)
         raise(signal_being_dumped);
     for (int i = 0; i < 5; i++)
@@ -314,6 +320,8 @@ static void on_signal(int number, siginfo_t *about, void *context) {
             sigaction(number, &before[i], NULL);
             note_backtrace(names[i], instruction(context));
         }
+    if (number == SIGBUS && about->si_code == BUS_ADRALN)
+        note_misalignment();
     dump_if_on_other_thread(number);
     raise(number);
 }

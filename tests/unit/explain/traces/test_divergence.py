@@ -2,7 +2,7 @@
 
 import pytest
 
-from manycell.explain.traces import divergence, punning, wording
+from manycell.explain.traces import divergence, paths, punning, wording
 from manycell.explain.traces.memory import WriteIndex
 from manycell.explain.traces.origin import Reason
 from manycell.explain.traces.pair import TracePair, Use
@@ -29,6 +29,10 @@ CAUSES = {
     "pointer-in-int": (Reason.TRUNCATED_POINTER, "unsigned handle = (uintptr_t)pointer;"),
     "struct-over-bytes": (Reason.LAYOUT, "return record.stamp;"),
     "size-of-a-struct": (Reason.CONSTANT, "return bytes / (int)sizeof(struct entry);"),
+    "same-bits-other-sign": (Reason.WIDTH, 'sprintf(text, "%ld", (long)word);'),
+    "one-byte-into-an-int": (Reason.LIBRARY_CALL, 'sscanf(text, "%hhd", (signed char *)&flag);'),
+    "double-from-a-long": (Reason.WIDTH, "both.word = bits;"),
+    "word-read-in-a-helper": (Reason.REINTERPRETED_BYTES, "return words[0];"),
     # No line of the native code is at fault in these two.
     "pointer-cut-by-ctypes": (Reason.TRUNCATED_BY_CALLER, ""),
     "wrong-argument-from-python": (Reason.INPUT, ""),
@@ -53,10 +57,18 @@ def test_the_cause_and_its_line_are_found(load_recording, case):
     origin = divergence.find_origin(recording.make_pair(), recording.passing[1])
     line = recording.read_line(describe_failure(recording).location)
     assert (origin.reason, line) == CAUSES[case]
+    assert not paths.has_taken_other_path(origin, recording.make_pair())
+
+
+@pytest.mark.parametrize("case", ["fault-behind-a-test-of-byte-order", "other-function-for-sse"])
+def test_a_run_that_takes_another_path_is_not_believed(load_recording, case):
+    recording = load_recording(case)
+    pair = recording.make_pair()
+    assert paths.has_taken_other_path(divergence.find_origin(pair, recording.passing[1]), pair)
 
 
 def test_each_reason_has_a_case():
-    assert {reason for reason, _ in CAUSES.values()} == set(Reason)
+    assert {reason for reason, _ in CAUSES.values()} == set(Reason) - {Reason.BYTE_ORDER_TEST}
 
 
 @pytest.mark.parametrize(
@@ -89,7 +101,7 @@ def test_each_reason_has_a_case():
         (
             "size-of-a-struct",
             "the result is 4 here in count_entries(), and 3 in the other",
-            "a constant, such as a sizeof, has another value",
+            "a constant, such as a sizeof or a bit-field's place, has another value",
             "",
         ),
     ],

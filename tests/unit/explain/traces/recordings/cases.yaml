@@ -299,3 +299,89 @@ long-test:
     for (int round = 0; round < 50; round++)
         spin();
     assert(square(1 << 20) == 1ll << 40);
+
+same-bits-other-sign:
+  fails: {bits: 32}
+  code: |
+    void show(char *text, uint32_t word) {
+        sprintf(text, "%ld", (long)word);
+    }
+  check: |
+    void show(char *, uint32_t);
+    char text[32];
+    show(text, 0x80000001u);
+    assert(strcmp(text, "2147483649") == 0);
+
+one-byte-into-an-int:
+  fails: {arch: s390x}
+  code: |
+    int parse_flag(const char *text) {
+        int flag = 1;
+        sscanf(text, "%hhd", (signed char *)&flag);
+        return flag;
+    }
+  check: |
+    int parse_flag(const char *);
+    assert(parse_flag("0") == 0);
+
+double-from-a-long:
+  fails: {bits: 32}
+  code: |
+    double from_bits(uint64_t bits) {
+        union { double number; unsigned long word; } both = {0};
+        both.word = bits;
+        return both.number;
+    }
+  check: |
+    double from_bits(uint64_t);
+    assert(from_bits(0x400a000000000000u) == 3.25);
+
+word-read-in-a-helper:
+  fails: {arch: s390x}
+  code: |
+    static uint32_t get_word(const uint32_t *words) {
+        return words[0];
+    }
+    uint32_t first_word(const char *text) {
+        const uint32_t *words = (const uint32_t *)text;
+        return get_word(words);
+    }
+  check: |
+    uint32_t first_word(const char *);
+    _Alignas(4) char text[] = {1, 0, 0, 0};
+    assert(first_word(text) == 1);
+
+fault-behind-a-test-of-byte-order:
+  fails: {arch: s390x}
+  code: |
+    int weigh(int number) {
+        int one = 1;
+        if (*(char *)&one == 0)
+            return number * 3;
+        return number * 2;
+    }
+  check: |
+    int weigh(int);
+    assert(weigh(4) == 8);
+
+other-function-for-sse:
+  fails: {arch: s390x}
+  code: |
+    #ifdef __x86_64__
+    static uint32_t fast_sum(const char *text) { return text[0]; }
+    #endif
+    static uint32_t plain_sum(const char *text) {
+        uint32_t word;
+        memcpy(&word, text, 4);
+        return word;
+    }
+    uint32_t sum(const char *text) {
+    #ifdef __x86_64__
+        if (__builtin_cpu_supports("sse2"))
+            return fast_sum(text);
+    #endif
+        return plain_sum(text);
+    }
+  check: |
+    uint32_t sum(const char *);
+    assert(sum("a\0\0") == 'a');

@@ -23,7 +23,7 @@ from unittest import mock
 import yaml
 
 from manycell import cli
-from manycell.explain import cells, tracing
+from manycell.explain import cells, locating, tracing
 from manycell.explain.traces.pair import TracePair
 from manycell.explain.traces.trace import Trace
 
@@ -103,6 +103,7 @@ def main():
     cases = yaml.safe_load((HERE / "cases.yaml").read_text())
     # Only the cells that a case names are to run.
     cells.MAX_ADDED_CELLS = 0
+    locating.list_cells_to_compare = lambda known: cells.list_cells_to_compare(known)[:1]
     for name in sys.argv[1:] or cases:
         with tempfile.TemporaryDirectory() as folder:
             record_case(name, cases[name], Path(folder).resolve() / "project")
