@@ -14,7 +14,7 @@ _TEXT_OPTIONS = {"-E", "-S", "-M", "-MM"}
 _NO_OBJECT_OPTIONS = {*_TEXT_OPTIONS, "-fsyntax-only", "--analyze"}
 _STATIC_OPTIONS = {"-static", "--static", "-static-pie", "-r"}
 _OPTIONS_WITH_VALUE = {
-    *("-o", "-MF", "-MT", "-include", "-imacros"),
+    *("-o", "-MF", "-MT", "-MQ", "-include", "-imacros"),
     *("-isystem", "-I", "-L", "-x", "-specs"),
 }
 _JOINED_OUTPUT_OPTIONS = ("--output=", "-Wl,-o,", "-o")

@@ -246,6 +246,11 @@ class CtestHarness(Harness):
         by_last_words = postmortem.read_last_words(test)
         if by_last_words.outcome != "failed":
             return by_last_words
+        # The program's own words may well say that it has passed.
+        if "regular expression" in test.message:
+            return replace(test, message=" ".join(test.message.split()).replace(" ]", "]"))
+        if listed and listed.must_fail:
+            return replace(test, message="it passed, although it has WILL_FAIL")
         return postmortem.add_complaint(test, " ".join(status.split()), test.output)
 
     def _explain_not_started(self, listed: ListedTest, test: Test) -> str | None:

@@ -22,6 +22,7 @@ class ListedTest(Struct, frozen=True):
     needs_gpu: bool
     is_lenient: bool
     """Whether it can pass, or be skipped, with a bad exit code."""
+    must_fail: bool
     required_fixtures: frozenset[str]
     served_fixtures: frozenset[str]
     """The fixtures that it sets up or cleans up."""
@@ -51,6 +52,7 @@ def _read_entry(entry: Mapping[str, Any]) -> ListedTest:
         command=entry.get("command", []),
         needs_gpu="gpu" in properties.get("LABELS", []),
         is_lenient=any(map(properties.get, _LENIENT)),
+        must_fail=bool(properties.get("WILL_FAIL")),
         required_fixtures=frozenset(properties.get("FIXTURES_REQUIRED", [])),
         served_fixtures=frozenset(served),
     )

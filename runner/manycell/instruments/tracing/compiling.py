@@ -67,7 +67,9 @@ def run_compiler(compiler: list[str], line: CommandLine, work: str, option: str)
                 words.remove(source)
 
         rest = CommandLine(words)
-        if line.sources and not line.links and not rest.inputs:
+        # With -c and -o, a command has only one source.
+        has_other_inputs = rest.sources or (rest.inputs and not line.output)
+        if line.sources and not line.links and not has_other_inputs:
             return 0
         return run_tool([*compiler, *words])
 

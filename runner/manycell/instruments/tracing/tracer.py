@@ -45,6 +45,9 @@ class Tracer(Instrument):
         source = Path(__file__).with_name("tracer.c")
         recorder = compile_helper(source, macros, tools, work / "tracer.o", "-c")
         link_last = ["-Xlinker", str(recorder)]
+        if tools.cell.platform.system.binary_format == "PE":
+            # GNU ld exports even hidden symbols from a DLL, and each binary needs its own recorder.
+            link_last += ["-Xlinker", "--exclude-symbols=manycell_record,manycell_record_bytes"]
         # Where gcc has an instruction for a 64-bit atomic, clang may call this library.
         is_32_bit = tools.cell.platform.bits == 32
         libatomic = ask_for_library_path(tools.compilers.c, "libatomic.a") if is_32_bit else None
