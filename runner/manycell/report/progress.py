@@ -6,12 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from msgspec import Struct
-
 from manycell.model import events
-from manycell.model.results import FAILING_OUTCOMES, CellResult, Test
+from manycell.model.results import FAILING_OUTCOMES, CellResult, Stage, Test
 from manycell.report.failures import format_status
-from manycell.system.words import format_size
+from manycell.system.words import format_count, format_size
 
 if TYPE_CHECKING:
     from rich.progress import TaskID
@@ -32,9 +30,7 @@ class PlainProgress:
             case events.DownloadProgressed():
                 self._show_download(event)
             case events.StageEnded(stage=stage):
-                self.print_line(
-                    f"{cell_result.id}: {stage.name} {stage.status} ({stage.seconds:.1f} s)"
-                )
+                self._show_ended_stage(stage, cell_result)
             case events.CellEnded():
                 self._show_ended_cell(cell_result)
 
@@ -50,28 +46,55 @@ class PlainProgress:
             size = format_size(download.total_bytes)
             self.print_line(f"downloading {download.name}: {25 * quarters}% of {size}")
 
+    def _show_ended_stage(self, stage: Stage, cell_result: CellResult) -> None:
+        note = f"{stage.seconds:.1f} s"
+        if cell_result.cached:
+            note = "cached"
+        elif stage.status == "failed" and cell_result.allow_failure:
+            note = f"allowed, {note}"
+        self.print_line(f"{cell_result.id}: {stage.name} {stage.status} ({note})")
+
     def _show_ended_cell(self, cell_result: CellResult) -> None:
         self._ended_cell_count += 1
         position = f"[{self._ended_cell_count}/{self._cell_count}]"
         self.print_line(f"{position} {cell_result.id} {format_status(cell_result)}")
 
 
-class _SuiteProgress(Struct):
-    """The numbers of tests in the suite that a cell is running."""
+class SuiteProgress:
+    """Counts the tests of the suite that a cell is running.
 
-    listed: int = 0
-    finished: int = 0
-    failed: int = 0
+    A test can be recorded several times: when it is listed, when it ends, after a retry, and with
+    the stack of its crash. Only its latest record counts.
+    """
+
+    def __init__(self) -> None:
+        self.known_ids: set[str] = set()
+        self.finished_ids: set[str] = set()
+        self._failed_ids: set[str] = set()
+        self.has_listing = False
+        """Whether the suite has listed its tests before running them, and so has a total."""
 
     def count_tests(self, tests: Sequence[Test]) -> None:
+        """Take new records, in place of any earlier ones of the same tests."""
         for test in tests:
-            # A suite first records each of its tests as not run.
+            self.known_ids.add(test.id)
+            self.finished_ids.discard(test.id)
+            self._failed_ids.discard(test.id)
             if test.outcome == "not_run":
-                self.listed += 1
+                self.has_listing = True
             else:
-                self.finished += 1
+                self.finished_ids.add(test.id)
             if test.outcome in FAILING_OUTCOMES:
-                self.failed += 1
+                self._failed_ids.add(test.id)
+
+    def format_note(self) -> str:
+        """Return the counts in words, such as "2 of 5 tests, 1 failed"."""
+        note = format_count(len(self.known_ids), "test")
+        if self.has_listing:
+            note = f"{len(self.finished_ids):,} of {note}"
+        if self._failed_ids:
+            note += f", {len(self._failed_ids):,} failed"
+        return note
 
 
 class LiveProgress(PlainProgress):
@@ -91,7 +114,7 @@ class LiveProgress(PlainProgress):
             refresh_per_second=4,
         )
         self._bar_ids_by_name: dict[str, TaskID] = {}
-        self._suites_by_cell_id: dict[str, _SuiteProgress] = defaultdict(_SuiteProgress)
+        self._suites_by_cell_id: dict[str, SuiteProgress] = defaultdict(SuiteProgress)
         self._bars.start()
 
     def show_event(self, event: events.Event, cell_result: CellResult) -> None:
@@ -124,11 +147,12 @@ class LiveProgress(PlainProgress):
     def _show_tests(self, cell_id: str, tests: Sequence[Test]) -> None:
         suite = self._suites_by_cell_id[cell_id]
         suite.count_tests(tests)
-        note = f"{suite.finished} of {suite.listed} tests"
-        if suite.failed:
-            note += f", {suite.failed} failed"
-        bar_id = self._ensure_bar(cell_id)
-        self._bars.update(bar_id, completed=suite.finished, total=suite.listed or None, note=note)
+        self._bars.update(
+            self._ensure_bar(cell_id),
+            completed=len(suite.finished_ids),
+            total=len(suite.known_ids) if suite.has_listing else None,
+            note=suite.format_note(),
+        )
 
     def _ensure_bar(self, name: str) -> "TaskID":
         """Return the id of the bar with a name, after adding it if there is none."""
