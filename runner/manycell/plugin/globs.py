@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+WHOLE_ID_MARK = "::$"
+"""At the end of a glob, this keeps it from matching the tests in a group of that name."""
+
 
 def matches_id(test_id: str, globs: Sequence[str]) -> bool:
     """Return whether a glob matches the id itself."""
@@ -16,5 +19,8 @@ def covers_id(test_id: str, globs: Sequence[str]) -> bool:
     """Return whether a glob matches the id, or the file or the group that the test is in."""
     if not globs:
         return False
+    for glob in globs:
+        if glob.endswith(WHOLE_ID_MARK) and fnmatchcase(test_id, glob[: -len(WHOLE_ID_MARK)]):
+            return True
     parts = test_id.split("::")
     return any(matches_id("::".join(parts[:end]), globs) for end in range(1, len(parts) + 1))
