@@ -9,7 +9,7 @@ import browsers
 import pytest
 from harness import REPOSITORY, Project, eventually
 from msgspec.structs import replace
-from samples import cell, run
+from samples import cell, run, with_options
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.select import Select
 
@@ -76,9 +76,9 @@ def sample(number):
     )
 
 
-def written(folder, *runs):
+def written(folder, *runs, keep=9):
     for results in runs:
-        files.write_reports(analyse_run(results), ReportFolder(folder), 9)
+        files.write_reports(analyse_run(results), ReportFolder(folder), keep)
     return (folder / "index.html").as_uri()
 
 
@@ -316,3 +316,99 @@ def test_a_cell_links_to_its_kept_files_and_lists_what_its_copy_lacked(page, tmp
     assert page.shows(MARKUP)
     page.click(name)
     assert page.shows("what was kept", "body")
+
+
+def test_back_puts_the_focus_where_it_was(page, url):
+    page.open(url)
+    link = page.all("article a[href^='#cell']")[1]
+    text = link.text
+    link.send_keys(Keys.ENTER)
+    assert page.shows(text, "h2")
+    page.driver.back()
+    assert page.shows("3 problems", "h2")
+    assert page.driver.switch_to.active_element == page.all("article a[href^='#cell']")[1]
+
+
+@pytest.mark.parametrize(
+    ("selectors", "expected"),
+    [
+        ("os=Win,compiler=gcc", ["windows-64-mingw"]),
+        ("bits=32-bit '*-clang'", ["linux-32-gcc", "linux-64-clang"]),
+        ("compiler=clang,compiler=msvc", ["linux-64-clang", "windows-64-msvc"]),
+        ("linux-[!6]?-*", ["linux-32-gcc"]),
+        ("msvc", ["windows-64-msvc"]),
+        ("constructor=x [z-a] (", []),
+    ],
+)
+def test_the_tests_view_takes_the_command_lines_selectors(page, url, selectors, expected):
+    page.open(f"{url}#tests").one("[name=cells]").send_keys(selectors)
+    assert sorted(page.texts("thead a")) == expected
+
+
+def test_a_cell_that_ran_nothing_does_not_count_in_the_filters(page, url):
+    page.open(f"{url}#tests?show=skipped or not run")
+    assert page.texts("tbody th") == [LONG_NAME]
+
+
+def test_each_problems_log_opens_at_its_own_test(page, tmp_path):
+    lines = [f"FAIL: t{n}\n" + "noise\n" * 500 for n in range(30)]
+    (tmp_path / "s.log").write_text("".join(lines))
+    tests = [Test("s", f"t{n}", "failed", 0, "no", location=f"t.c:{n}") for n in (0, 17, 29, 99)]
+    stages = [Stage("test:s", "failed", 1, log="s.log")]
+    url = written(tmp_path, run(cell("linux-64-gcc", *tests, stages=stages)))
+    for position, name in enumerate(["t0", "t17", "t29"]):
+        page.open(url).all("article a[href^='#log']")[position].click()
+        assert page.shows(f"FAIL: {name}", "mark") and page.sees(page.one("mark"))
+    page.open(url).all("article a[href^='#log']")[3].click()
+    assert page.shows("The log has no line about t99.") and not page.all("mark")
+
+
+def test_benchmarks_name_the_cells_without_a_figure_and_survive_one_that_is_long_cached(
+    page, tmp_path
+):
+    def timed(name, **fields):
+        tests = [Test(suite, "dot", "passed", 0, "") for suite in ("s", "big")]
+        benchmarks = [Benchmark("dot", 1e-6, "s"), Benchmark("dot", 5e-6, "big")]
+        return replace(cell(name, *tests), benchmarks=benchmarks, **fields)
+
+    emulated = replace(timed("linux-64-clang", runtime="qemu"), benchmarks=[])
+    skipped = cell("windows-64-msvc", stages=[Stage("provision", "skipped", 0, "no MSVC here")])
+    runs = [
+        run(
+            *(timed("linux-64-gcc"), timed("linux-32-gcc", cached=n > 1), emulated, skipped),
+            started=f"2026-01-01T00:00:{n:02}.000+00:00",
+            commit=f"{n:07}",
+        )
+        for n in range(43)
+    ]
+    page.open(written(tmp_path, *runs, keep=50) + "#benchmarks")
+    assert page.texts("[name=name] option") == ["dot (s)", "dot (big)"]
+    assert page.shows("linux-32-gcc (cached)", "tbody th")
+    assert page.shows("Not timed at any of them: linux-32-gcc")
+    assert page.shows("linux-64-clang: it passed, but is not timed under QEMU")
+    assert page.shows("windows-64-msvc: no MSVC here")
+
+
+def test_earlier_results_are_marked_in_every_view(page, tmp_path, axe):
+    failed = Test("s", "t.py::test_1", "failed", 0, "no", location="t.py:1")
+    allowed = replace(cell("linux-32-gcc", "passed", failed), allow_failure=True)
+    rest = cell("linux-64-gcc", failed)
+    before = run(allowed, rest, commit="a" * 40, snippets={"t.py:1": SourceSnippet(1, ["old"])})
+    one_test = with_options(cell("linux-64-gcc", "passed"), filters={"globs": ("*_0",)})
+    now = run(one_test, commit="b" * 40, snippets={"t.py:1": SourceSnippet(1, ["new"])})
+    files.write_reports(now, ReportFolder(tmp_path), 0, [before])
+
+    page.open((tmp_path / "index.html").as_uri())
+    assert page.shows("No problem in this run, and 1 in earlier results", "h2")
+    assert page.shows("linux-64-gcc (earlier), linux-32-gcc (earlier, allowed)", "article")
+    assert page.shows("Last run commit aaaaaaa") and page.texts("article mark") == ["old"]
+    assert [square.accessible_name for square in page.all(".square")] == [
+        "linux-32-gcc: failed (earlier, allowed)",
+        "linux-64-gcc: passed, with 1 earlier failure",
+    ]
+    assert page.go("tests").shows("failed (earlier) in linux-64-gcc")
+    assert page.go("cell?id=linux-32-gcc").shows("Not in this run. It last ran at commit aaaaaaa")
+    check = "return axe.run().then(r => r.violations.map(v => v.id + ': ' + v.nodes[0].html))"
+    page.js(axe)
+    for view in ("problems", "tests", "cells", "test?suite=s&id=t.py::test_1"):
+        assert page.go(view).js(check) == [], view

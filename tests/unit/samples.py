@@ -5,8 +5,11 @@ import threading
 from pathlib import Path
 from textwrap import dedent
 
+from msgspec.structs import replace
+
 from manycell.axes import COMPILER, resolve_cell
 from manycell.config import file
+from manycell.model.options import RecordedOptions, TestFilters
 from manycell.model.results import RESULTS_FORMAT, CellResult, Run, Stage, Test
 from manycell.model.status import update_cell_status
 from manycell.pipeline import planner
@@ -87,6 +90,12 @@ def cell(name, *outcomes, stages=None, **axes):
         rerun=["manycell", "run", made.id],
     )
     return update_cell_status(result)
+
+
+def with_options(result, filters=None, **options):
+    """The result as if its cell had run with these options. `filters` has fields of TestFilters."""
+    recorded = RecordedOptions(cell_id=result.id, filters=TestFilters(**filters or {}), **options)
+    return replace(result, options=recorded)
 
 
 def run(*cells, **fields):

@@ -95,12 +95,10 @@ def _make_ids_unique(results: list[CellResult]) -> list[CellResult]:
 def _merge_run_fields(runs: Sequence[Run], results: list[CellResult]) -> Run:
     """Return a run of the given cells, with the other fields merged from the jobs' runs."""
     experiment_findings: list[Finding] = []
-    selection: list[str] = []
     ignored_by: set[str] = set()
     snippets: dict[str, SourceSnippet] = {}
     for run in runs:
         experiment_findings += [finding for finding in run.findings if finding.is_from_experiment]
-        selection += run.selection
         ignored_by.update(run.ignored_by)
         snippets |= run.snippets
     project_names = [run.project for run in runs if run.project]
@@ -114,7 +112,7 @@ def _merge_run_fields(runs: Sequence[Run], results: list[CellResult]) -> Run:
         started=max((run.started for run in runs), default=now),
         seconds=max((run.seconds for run in runs), default=0),
         build_only=all(run.build_only for run in runs),
-        selection=list(dict.fromkeys(selection)),
+        selection=_merge_selections(runs),
         version=__version__,
         ignored_by=sorted(ignored_by),
         project=project_names[0] if project_names else "",
@@ -122,6 +120,14 @@ def _merge_run_fields(runs: Sequence[Run], results: list[CellResult]) -> Run:
         untracked="".join(sorted(untracked_hashes)),
         snippets=snippets,
     )
+
+
+def _merge_selections(runs: Sequence[Run]) -> list[str]:
+    """Return the words of each distinct selection, one selection after the other."""
+    words: list[str] = []
+    for selection in dict.fromkeys(tuple(run.selection) for run in runs):
+        words += selection
+    return words
 
 
 def _add_commit(merged: Run, runs: Sequence[Run]) -> Run:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from manycell.analysis import agreement
 from manycell.model.failures import Failure, FailureKind
+from manycell.model.options import Conditions, RecordedOptions, TestFilters, extract_conditions
 from manycell.model.results import (
     FAILING_OUTCOMES,
     PASSING_OUTCOMES,
@@ -58,15 +59,16 @@ class _JobScope(Struct, frozen=True):
 
     suites: list[str] | None
     """The names of the suites, or None if they are not known."""
-    filters: list[str]
-    """The words of the command line that have narrowed the suites' tests, such as -k."""
+    filters: TestFilters
+    """What has narrowed the tests within those suites, such as -k."""
+    conditions: Conditions
 
 
 def merge_cell_results(jobs: list[JobResult]) -> MergedCell:
     """Return the result with the highest precedence, with every test that any job has run."""
     main_job, *other_jobs = sorted(jobs, key=_rank_job_result, reverse=True)
     main = main_job.result
-    others = [job.result for job in other_jobs]
+    others = [_note_own_options(job.result, main.options) for job in other_jobs]
 
     has_any_job_finished = any(job.result.finished for job in jobs)
     is_finished = has_any_job_finished and all(_is_fully_covered(job, jobs) for job in jobs)
@@ -80,6 +82,8 @@ def merge_cell_results(jobs: list[JobResult]) -> MergedCell:
         tests=_merge_tests(main, others),
         benchmarks=_merge_benchmarks(main, others),
         finished=is_finished,
+        suites=_merge_suites(main, others),
+        options=replace(main.options, filters=_merge_filters(main, others)),
     )
     merged = update_cell_status(merged)
     if merged.status == "interrupted":
@@ -91,6 +95,44 @@ def merge_cell_results(jobs: list[JobResult]) -> MergedCell:
 def _rank_job_result(job: JobResult) -> tuple[int, bool]:
     """Return the sort key of a result: its status, and then whether it ran without an emulator."""
     return _STATUSES_BY_PRECEDENCE.index(job.result.status), job.result.runtime == "native"
+
+
+def _note_own_options(result: CellResult, main_options: RecordedOptions) -> CellResult:
+    """Return a job's result, in which each record has the job's options if the merge has others.
+
+    Tests need them only where they could change a result, since a test's command has own filters.
+    """
+    options = result.options
+    if options == main_options:
+        return result
+    stages = [replace(stage, options=stage.options or options) for stage in result.stages]
+    tests = result.tests
+    if extract_conditions(options) != extract_conditions(main_options):
+        tests = [replace(test, options=test.options or options) for test in tests]
+    return replace(result, stages=stages, tests=tests)
+
+
+def _merge_filters(main: CellResult, others: list[CellResult]) -> TestFilters:
+    """Return the main result's filters, widened by the jobs that have run more."""
+    filters = main.options.filters
+    for other in others:
+        other_filters = other.options.filters
+        if other.options.runs_all_tests:
+            return other_filters
+        if filters.suites and replace(other_filters, suites=filters.suites) == filters:
+            suites = filters.suites + other_filters.suites if other_filters.suites else ()
+            filters = replace(filters, suites=tuple(dict.fromkeys(suites)))
+    return filters
+
+
+def _merge_suites(main: CellResult, others: list[CellResult]) -> list[str] | None:
+    """Return the suites that any job set out to run, or None if that is not known."""
+    if main.suites is None:
+        return None
+    suites = list(main.suites)
+    for other in others:
+        suites += other.suites or ()
+    return list(dict.fromkeys(suites))
 
 
 def _merge_stages(main: CellResult, others: list[CellResult]) -> list[Stage]:
@@ -174,7 +216,9 @@ def _is_fully_covered(job: JobResult, all_jobs: list[JobResult]) -> bool:
     for other in all_jobs:
         other_scope = _find_job_scope(other)
         # With other filters, it may have left out tests that this job was to run.
-        if other_scope.filters and other_scope.filters != scope.filters:
+        if not other_scope.filters.is_empty and other_scope.filters != scope.filters:
+            continue
+        if other_scope.conditions.pytest_args not in ((), scope.conditions.pytest_args):
             continue
         undone_suites -= _collect_completed_suites(other.result)
         if not _can_stand_in(other, job):
@@ -212,16 +256,15 @@ def _collect_completed_suites(result: CellResult) -> set[str]:
 
 def _find_job_scope(job: JobResult) -> _JobScope:
     """Return what a job set out to run in its cell."""
-    # A selection starts with "--suite NAME" for each suite that was chosen.
-    named_suites = []
-    filters = job.run.selection
-    while filters[:1] == ["--suite"]:
-        named_suites += filters[1:2]
-        filters = filters[2:]
-
-    if job.result.suites is not None:
-        return _JobScope(suites=job.result.suites, filters=filters)
+    options = job.result.options
+    suites = job.result.suites
     # The results of release 0.1.0 do not list a cell's suites, so only the options can tell.
-    if job.run.build_only:
-        return _JobScope(suites=[], filters=filters)
-    return _JobScope(suites=named_suites or None, filters=filters)
+    if suites is None and options.build_only:
+        suites = []
+    elif suites is None and options.filters.suites:
+        suites = list(options.filters.suites)
+    return _JobScope(
+        suites=suites,
+        filters=replace(options.filters, suites=()),
+        conditions=extract_conditions(options),
+    )

@@ -4,14 +4,16 @@ A step is a lasting change of the time that stands out from the noise. docs/repo
 """
 
 import itertools
-from collections import defaultdict
-from collections.abc import Sequence
-from statistics import median
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import median, median_low
 from typing import NamedTuple
 
-from manycell.analysis.trends import ResultChange, Trends
+from manycell.analysis.changes import ResultChange
+from manycell.analysis.earlier import CellPart, KnownCell
+from manycell.analysis.trends import PastResult, Trends
 from manycell.model.history import PastCell, PastRun
-from manycell.model.results import Benchmark, CellResult, Run
+from manycell.model.results import Benchmark, CellResult
 
 _SMALLEST_STEP = 0.1
 """The smallest relative change that can be a step."""
@@ -24,7 +26,7 @@ _MOST_POINTS_AFTER = 3
 
 
 class Point(NamedTuple):
-    """A benchmark's seconds at one clean commit that ran once or more in a row, or in one run.
+    """A benchmark's seconds at one clean commit that ran once or more, or in one other run.
 
     The page gets a point as an array, so the order of the fields matters.
     """
@@ -41,8 +43,16 @@ class Point(NamedTuple):
     """The ratio of the new time to the old if a step begins here, and otherwise 0."""
 
 
-BenchmarkSeries = dict[str, dict[str, list[Point]]]
-"""The points of each benchmark in each cell, oldest first, by benchmark id and then by cell id."""
+class SeriesKey(NamedTuple):
+    """The name of a benchmark in one cell."""
+
+    suite: str
+    benchmark_id: str
+    cell_id: str
+
+
+BenchmarkSeries = dict[SeriesKey, list[Point]]
+"""The points of each benchmark in each cell, oldest first."""
 
 
 class _RunTiming(NamedTuple):
@@ -52,26 +62,57 @@ class _RunTiming(NamedTuple):
     seconds: float
 
 
-def compute_benchmark_series(run: Run, now: PastRun, trends: Trends) -> BenchmarkSeries:
-    """Return the series of each benchmark of a run. `now` is that run in its condensed form.
+def compute_benchmark_series(
+    known_cells: Sequence[KnownCell], now: PastRun, trends: Trends
+) -> BenchmarkSeries:
+    """Return the series of each known benchmark. `now` is the present run in its condensed form.
 
-    A series has only the times that were measured under the same conditions as in this run.
+    A series has only the times that were measured under the same conditions as the latest.
     """
     all_runs = [*trends.earlier_runs, now]
-    present_index = len(all_runs) - 1
-    series: BenchmarkSeries = defaultdict(dict)
-    for cell_index, result in enumerate(run.cells):
-        cell_by_run = [
-            (past.run_index, past.cell)
-            for past in trends.past_results[cell_index]
-            if _has_comparable_timings(past.cell, result)
-        ]
-        cell_by_run.append((present_index, now.cells[cell_index]))
-        for benchmark in result.benchmarks:
-            timings = _list_timings(benchmark.id, cell_by_run)
-            points = mark_steps(_make_points(timings, all_runs))
-            series[benchmark.id][result.id] = _drop_doubtful_last_step(points, benchmark)
-    return dict(series)
+    columns = _assign_columns(all_runs)
+    series: BenchmarkSeries = {}
+    for cell in known_cells:
+        past_results = trends.past_results[cell.result.axes_key]
+        shared_ids = _collect_shared_ids(cell.result, past_results)
+        for part in cell.parts:
+            comparable = [
+                past for past in past_results if _has_comparable_timings(past.cell, part.result)
+            ]
+            for benchmark in part.result.benchmarks:
+                timings = _list_past_timings(benchmark, comparable, shared_ids)
+                if _is_measured_now(part):
+                    timings.append(_RunTiming(len(all_runs) - 1, benchmark.median_seconds))
+                points = _mark_steps_of_commits(_make_points(timings, columns), all_runs)
+                key = SeriesKey(benchmark.suite, benchmark.id, cell.result.id)
+                series[key] = _drop_doubtful_last_step(points, benchmark)
+    return series
+
+
+def _is_measured_now(part: CellPart) -> bool:
+    return part.earlier_index is None and not part.result.cached
+
+
+def _assign_columns(runs: Sequence[PastRun]) -> list[int]:
+    """Return, for each run, the index of the first run that is known to have had the same code."""
+    first_run_by_commit: dict[str, int] = {}
+    columns = []
+    for run_index, run in enumerate(runs):
+        if run.clean_commit:
+            columns.append(first_run_by_commit.setdefault(run.clean_commit, run_index))
+        else:
+            columns.append(run_index)
+    return columns
+
+
+def _collect_shared_ids(result: CellResult, past_results: list[PastResult]) -> set[str]:
+    """Return the ids that benchmarks of several suites have had in a cell."""
+    keys = {(benchmark.suite, benchmark.id) for benchmark in result.benchmarks}
+    for past in past_results:
+        for suite, timings in past.cell.suite_timings.items():
+            keys.update((suite, benchmark_id) for benchmark_id in timings)
+    uses = Counter(benchmark_id for _, benchmark_id in keys)
+    return {benchmark_id for benchmark_id, count in uses.items() if count > 1}
 
 
 def _has_comparable_timings(past: PastCell, result: CellResult) -> bool:
@@ -84,30 +125,51 @@ def _has_comparable_timings(past: PastCell, result: CellResult) -> bool:
     return past.asserts == result.asserts
 
 
-def _list_timings(benchmark_id: str, cell_by_run: list[tuple[int, PastCell]]) -> list[_RunTiming]:
-    """Return a benchmark's time in each of the runs in which the cell has measured it."""
+def _list_past_timings(
+    benchmark: Benchmark, past_results: list[PastResult], shared_ids: set[str]
+) -> list[_RunTiming]:
+    """Return a benchmark's time in each of the earlier runs that have measured it."""
     timings = []
-    for run_index, past_cell in cell_by_run:
-        if benchmark_id in past_cell.timings:
-            timings.append(_RunTiming(run_index=run_index, seconds=past_cell.timings[benchmark_id]))
+    for past in past_results:
+        seconds = past.cell.suite_timings.get(benchmark.suite, {}).get(benchmark.id)
+        # An older file does not say from which suite a time is.
+        if seconds is None and benchmark.id not in shared_ids:
+            seconds = past.cell.timings.get(benchmark.id)
+        if seconds is not None:
+            timings.append(_RunTiming(run_index=past.run_index, seconds=seconds))
     return timings
 
 
-def _make_points(timings: list[_RunTiming], runs: Sequence[PastRun]) -> list[Point]:
-    """Return one point for all the runs in a row of a clean commit, and one for each other run."""
-
-    def identify_code(timing: _RunTiming) -> str | int:
-        return runs[timing.run_index].clean_commit or timing.run_index
+def _make_points(timings: list[_RunTiming], columns: list[int]) -> list[Point]:
+    """Return one point for all the runs of a clean commit, and one for each other run."""
+    timings_by_column = defaultdict(list)
+    for timing in timings:
+        timings_by_column[columns[timing.run_index]].append(timing)
 
     points = []
-    for _, group in itertools.groupby(timings, key=identify_code):
-        of_same_code = list(group)
+    for _, of_same_code in sorted(timings_by_column.items()):
         seconds = [timing.seconds for timing in of_same_code]
         last_run = of_same_code[-1].run_index
         points.append(
             Point(run_index=last_run, median=median(seconds), low=min(seconds), high=max(seconds))
         )
     return points
+
+
+def _mark_steps_of_commits(points: list[Point], runs: Sequence[PastRun]) -> list[Point]:
+    """Return the points with their steps, which begin at a commit wherever one has followed.
+
+    Edits that came before the latest run of a clean commit have been committed or thrown away.
+    """
+    clean_runs = [point.run_index for point in points if runs[point.run_index].clean_commit]
+    last_clean_run = max(clean_runs, default=0)
+    counting = [
+        point
+        for point in points
+        if not runs[point.run_index].dirty or point.run_index >= last_clean_run
+    ]
+    marked_by_run = {point.run_index: point for point in mark_steps(counting)}
+    return [marked_by_run.get(point.run_index, point) for point in points]
 
 
 def mark_steps(points: list[Point]) -> list[Point]:
@@ -118,27 +180,42 @@ def mark_steps(points: list[Point]) -> list[Point]:
     if 0 in times:
         return marked
 
+    old_level_by_step = _find_steps(times)
+    for index, end in itertools.pairwise([*old_level_by_step, len(times)]):
+        # The points from the next step on belong to another level.
+        new_level = median(times[index : min(end, index + _MOST_POINTS_AFTER)])
+        marked[index] = points[index]._replace(step=new_level / old_level_by_step[index])
+    return marked
+
+
+def _find_steps(times: list[float]) -> dict[int, float]:
+    """Return the time before each step, by the index of the step's first point."""
+    old_level_by_step = {}
     last_step_index = 0
-    for index, point in enumerate(points):
+    for index in range(1, len(times)):
+        # A single point before the first step is enough only if all the points after it are there.
+        if index < _FEWEST_POINTS_BEFORE and len(times) < index + _MOST_POINTS_AFTER:
+            continue
         # The points before the last step belong to another level.
         first_index = max(last_step_index, index - _MOST_POINTS_BEFORE)
-        times_before = times[first_index:index]
-        if len(times_before) < _FEWEST_POINTS_BEFORE:
-            continue
-        old_level = median(times_before)
+        old_level = median(times[first_index:index])
         ratios = [time / old_level for time in times[index : index + _MOST_POINTS_AFTER]]
         limit = 1 + max(_SMALLEST_STEP, _NOISE_FACTOR * _estimate_noise(times, index))
-        if min(ratios) > limit or max(ratios) < 1 / limit:
-            marked[index] = point._replace(step=median(ratios))
+        # If the point before is nearer to the new level, the change did not begin here.
+        previous = times[index - 1]
+        begins_here = abs(previous - old_level) < abs(previous - times[index])
+        if begins_here and (min(ratios) > limit or max(ratios) < 1 / limit):
+            old_level_by_step[index] = old_level
             last_step_index = index
-    return marked
+    return old_level_by_step
 
 
 def _estimate_noise(times: list[float], step_index: int) -> float:
     """Return the usual relative change between neighbours, apart from that into the given point."""
     changes = [abs(new / old - 1) for old, new in itertools.pairwise(times)]
     del changes[step_index - 1]
-    return median(changes)
+    # In a short series, a second step must not pass for noise.
+    return median_low(changes)
 
 
 def _drop_doubtful_last_step(points: list[Point], benchmark: Benchmark) -> list[Point]:
@@ -165,33 +242,45 @@ def _do_most_rounds_show_step(benchmark: Benchmark, point: Point) -> bool:
     return upper_quartile < old_level / limit
 
 
-def list_recent_steps(run: Run, series: BenchmarkSeries) -> list[ResultChange]:
-    """Return a change for each benchmark that has a step at its last point, the slowdowns first."""
-    suite_by_benchmark = {}
-    for result in run.cells:
-        for benchmark in result.benchmarks:
-            suite_by_benchmark[benchmark.id] = benchmark.suite
+def list_recent_steps(series: BenchmarkSeries, runs: Sequence[PastRun]) -> list[ResultChange]:
+    """Return a change for each step that is still news, the slowdowns first.
 
-    changes = []
-    for benchmark_id, points_by_cell in series.items():
-        for kind, run_before_by_cell in _group_last_steps(points_by_cell).items():
-            change = ResultChange(
-                kind=kind,
-                suite=suite_by_benchmark[benchmark_id],
-                name=benchmark_id,
-                cells=list(run_before_by_cell),
-                since=max(run_before_by_cell.values()),
-            )
-            changes.append(change)
-    # In reverse, "slower" comes before "faster".
-    return sorted(changes, key=lambda change: (change.kind, change.name), reverse=True)
+    `runs` are those of the history, and then the present one.
+    """
+    columns = _assign_columns(runs)
+    cell_ids_by_step = defaultdict(list)
+    for key, points in series.items():
+        for before, point in _generate_recent_steps(points, runs):
+            kind = "slower" if point.step > 1 else "faster"
+            dates = (columns[before.run_index], columns[point.run_index])
+            cell_ids_by_step[kind, key.suite, key.benchmark_id, dates].append(key.cell_id)
+
+    changes = [
+        ResultChange(kind=kind, suite=suite, name=name, cells=cell_ids, since=since, first=first)
+        for (kind, suite, name, (since, first)), cell_ids in cell_ids_by_step.items()
+    ]
+    return sorted(changes, key=lambda change: (change.kind != "slower", change.name, change.suite))
 
 
-def _group_last_steps(points_by_cell: dict[str, list[Point]]) -> dict[str, dict[str, int]]:
-    """Return the cells that have just become "slower" and "faster", each with its run before."""
-    cells_by_kind: dict[str, dict[str, int]] = defaultdict(dict)
-    for cell_id, points in points_by_cell.items():
-        if points and points[-1].step:
-            kind = "slower" if points[-1].step > 1 else "faster"
-            cells_by_kind[kind][cell_id] = points[-2].run_index
-    return cells_by_kind
+def _generate_recent_steps(
+    points: list[Point], runs: Sequence[PastRun]
+) -> Iterator[tuple[Point, Point]]:
+    """Yield the point before each recent step, and its own.
+
+    A step is recent at its own commit, and for as many runs or commits as it takes to confirm one.
+    """
+    present_commit = runs[-1].commit
+    for index, point in enumerate(points):
+        if not point.step:
+            continue
+        run = runs[point.run_index]
+        later_runs = range(point.run_index + 1, len(runs))
+        later_code = {runs[later].commit or later for later in later_runs}
+        is_at_present_commit = run.commit is not None and run.commit == present_commit
+        if not is_at_present_commit and len(later_code - {run.commit}) >= _MOST_POINTS_AFTER:
+            continue
+        earlier_points = points[:index]
+        if not run.dirty:
+            # A commit's step is measured against commits, and not against the edits between them.
+            earlier_points = [old for old in earlier_points if not runs[old.run_index].dirty]
+        yield earlier_points[-1], point

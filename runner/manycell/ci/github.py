@@ -59,19 +59,24 @@ def publish_results(summary: Path, failed: Sequence[FailureEntry], root: Path) -
 
 
 def format_annotations(failed: Sequence[FailureEntry], root: Path) -> Iterator[str]:
-    """Yield one `::error` command for each test or stage at each location, for all its cells."""
+    """Yield one annotation for each test or stage at each location, for all its cells."""
     entries_by_place_and_name = defaultdict(list)
     for entry in failed:
         entries_by_place_and_name[entry.place, entry.failure.name].append(entry)
-    groups = list(entries_by_place_and_name.values())
+    # Allowed failures must not take the room of the others.
+    groups = sorted(entries_by_place_and_name.values(), key=_are_all_allowed)
     for group in groups[:MAX_ANNOTATIONS]:
         yield _format_annotation(group, root)
 
 
+def _are_all_allowed(entries: Sequence[FailureEntry]) -> bool:
+    return all(entry.failure.cell_result.allow_failure for entry in entries)
+
+
 def _format_annotation(entries: Sequence[FailureEntry], root: Path) -> str:
-    """Return the `::error` command for the failures of one test or stage at one location."""
+    """Return the command for the failures of one test or stage at one location."""
     first = entries[0]
-    cell_ids = [entry.cell_id for entry in entries]
+    cell_ids = [entry.cell_name for entry in entries]
     listed_cells = abbreviate_list(cell_ids, _MAX_CELLS_IN_TITLE)
     properties = _build_location_properties(first.place, root)
     properties["title"] = f"{first.failure.name} in {listed_cells}"
@@ -79,7 +84,8 @@ def _format_annotation(entries: Sequence[FailureEntry], root: Path) -> str:
 
     error = first.failure.record.message[:_MAX_MESSAGE_LENGTH]
     message = "\n".join([error, *first.finding_lines])
-    return f"::error {','.join(assignments)}::{_escape_message(message)}"
+    level = "warning" if _are_all_allowed(entries) else "error"
+    return f"::{level} {','.join(assignments)}::{_escape_message(message)}"
 
 
 def _build_location_properties(location: str, root: Path) -> dict[str, str]:

@@ -26,7 +26,7 @@ from manycell.cli.options import (
     UNCHECKED_PATH,
     parse_seed,
 )
-from manycell.pipeline.options import USUAL_SEED
+from manycell.model.options import USUAL_SEED
 from manycell.system.signals import exit_on_interrupt
 
 
@@ -114,9 +114,7 @@ SUBCOMMANDS = [
     ),
     Subcommand(
         "explain",
-        help=(
-            "Find the causes of the last run's failures by experiment, and add them to the reports."
-        ),
+        help=("Find the causes of the latest failures by experiment, and add them to the reports."),
         params=[
             SELECTORS,
             CONFIG,

@@ -15,6 +15,7 @@ from manycell.commands.invocation import Invocation
 from manycell.commands.reporting import choose_reports_path, lock_report_folder, publish_run
 from manycell.model.results import CellResult
 from manycell.report import failures
+from manycell.report.command_lines import point_commands_at
 from manycell.report.folder import RESULTS, ReportFolder, name_kept_file
 from manycell.system.errors import ExitCode, UsageError
 
@@ -60,6 +61,8 @@ def main(invocation: Invocation, options: MergeOptions) -> ExitCode:
             else:
                 results.append(_copy_cell_files(result, job_paths[job_index].resolve(), folder))
         run = analyse_run(replace(run, cells=results, strict=options.strict))
+        # The jobs' own folders may be on other machines.
+        run = point_commands_at(run, None)
         return publish_run(run, folder, matrix, console)
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from manycell.analysis.findings import analyse_run
 from manycell.commands.invocation import Invocation
 from manycell.commands.reporting import (
     choose_reports_path,
+    load_stored_run,
     lock_report_folder,
     publish_run,
     require_stored_run,
@@ -27,5 +27,5 @@ def main(invocation: Invocation, options: ReportOptions) -> None:
     reports_path = choose_reports_path(options.reports, matrix)
     require_stored_run(reports_path)
     with lock_report_folder(reports_path, threading.Event(), invocation.console) as folder:
-        run = analyse_run(folder.load())
+        run = load_stored_run(folder, options.reports)
         publish_run(run, folder, matrix, invocation.console)

@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from manycell.analysis.findings import analyse_run
 from manycell.ci import github
 from manycell.config.file import Matrix
 from manycell.config.settings import ProjectSettings
 from manycell.model.results import Run
 from manycell.model.status import compute_exit_code
 from manycell.report import files, terminal
+from manycell.report.command_lines import point_commands_at, spell_path
+from manycell.report.earlier_file import read_earlier_results
 from manycell.report.folder import LOCK, ReportFolder
 from manycell.system.console import Console
 from manycell.system.errors import ExitCode, UsageError, explain_os_error
@@ -32,6 +35,13 @@ def require_stored_run(reports_path: Path) -> None:
     created in it.
     """
     ReportFolder(reports_path).load()
+
+
+def load_stored_run(folder: ReportFolder, requested_path: Path | None) -> Run:
+    """Return the folder's run with its findings. `requested_path` is the value of `--reports`."""
+    run = analyse_run(folder.load())
+    # The folder may have been moved, or downloaded from CI.
+    return point_commands_at(run, spell_path(requested_path))
 
 
 @contextmanager
@@ -60,7 +70,8 @@ def publish_run(
 ) -> ExitCode:
     """Write a run's reports, print its summary, and return the exit code that it calls for."""
     project_settings = matrix.project if matrix else ProjectSettings()
-    report_contents = files.write_reports(run, folder, project_settings.history)
+    earlier_results = read_earlier_results(folder, run, matrix)
+    report_contents = files.write_reports(run, folder, project_settings.history, earlier_results)
 
     here = Path.cwd()
     project_folder = matrix.folder if matrix else here

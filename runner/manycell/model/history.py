@@ -1,12 +1,14 @@
 """The outcomes and timings of earlier runs, kept as one small file for each in reports/history."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
+from manycell.model.options import Conditions, RecordedOptions, extract_conditions
 from manycell.model.results import OUTCOME_LETTERS, CellResult, CellStatus, Run, TestKey
 from manycell.system.files import write_atomic
 from manycell.system.keys import compute_key
@@ -39,11 +41,24 @@ class PastCell(Struct, frozen=True):
     outcomes: str
     """The letter of the outcome of each test in `PastRun.tests`, in that order."""
     timings: dict[str, float]
-    """The median seconds of each benchmark that the run has measured, by its id."""
+    """Only in older files: the median seconds of each benchmark by its id, of whichever suite."""
     asserts: bool | None = None
     """Whether the build has left NDEBUG undefined, or None if that was not recorded."""
     stages: dict[str, bool] | None = None
     """Whether each stage that ended has worked, by its name. Older files have None."""
+    suite_timings: dict[str, dict[str, float]] = {}
+    """The median seconds of each benchmark that the run has measured, by its suite and its id."""
+    conditions: dict[str, str] | None = None
+    """A key for the options that could change a stage's results, by the name of the stage.
+
+    A stage with the usual options has no entry. Older files have None.
+    """
+    runs_all_tests: bool = True
+    """Whether the cell was to run every test of every suite."""
+    cached: bool = False
+    """Whether the outcomes are those of an earlier pass."""
+    allow_failure: bool = False
+    """Whether the matrix file let the cell fail."""
 
     @property
     def known_stages(self) -> dict[str, bool]:
@@ -75,6 +90,8 @@ class PastRun(Struct, frozen=True):
     """Whether the project had uncommitted changes."""
     inputs: str = ""
     """A hash of what else can change a result: the seed, the options and the untracked files."""
+    has_all_cells: bool = True
+    """Whether the run has left out no cell of the matrix."""
 
     @property
     def clean_commit(self) -> str | None:
@@ -87,17 +104,22 @@ class PastRun(Struct, frozen=True):
 def condense_run(run: Run) -> PastRun:
     """Return what the history keeps of a run."""
     test_keys = _list_test_keys(run)
-    inputs_hash = compute_key(run.seed, run.selection, run.untracked)
     return PastRun(
         format=_FORMAT,
         started=run.started,
         tests=test_keys,
-        cells=[_condense_cell(result, test_keys) for result in run.cells],
+        cells=[condense_cell(result, run, test_keys) for result in run.cells],
         commit=run.commit,
         commit_title=run.commit_title,
         dirty=run.dirty,
-        inputs=inputs_hash[:_INPUTS_HASH_LENGTH],
+        inputs=compute_inputs_key(run.seed, run.selection, run.untracked),
+        has_all_cells=run.has_all_cells,
     )
+
+
+def compute_inputs_key(seed: int, selection: list[str], untracked: str) -> str:
+    """Return the value of `PastRun.inputs` for a run with these fields."""
+    return compute_key(seed, selection, untracked)[:_INPUTS_HASH_LENGTH]
 
 
 def _list_test_keys(run: Run) -> list[TestKey]:
@@ -108,14 +130,15 @@ def _list_test_keys(run: Run) -> list[TestKey]:
     return list(dict.fromkeys(test_keys))
 
 
-def _condense_cell(result: CellResult, test_keys: list[TestKey]) -> PastCell:
+def condense_cell(result: CellResult, run: Run, test_keys: list[TestKey]) -> PastCell:
     """Return what the history keeps of a cell, with a letter for each of the run's tests."""
     letter_by_test = {(test.suite, test.id): OUTCOME_LETTERS[test.outcome] for test in result.tests}
     outcomes = "".join(letter_by_test.get(test_key, NO_RECORD_LETTER) for test_key in test_keys)
-    timings = {}
+    timings: dict[str, dict[str, float]] = {}
     # The timings of a cached cell were measured by an earlier run.
     if not result.cached:
-        timings = {benchmark.id: benchmark.median_seconds for benchmark in result.benchmarks}
+        for benchmark in result.benchmarks:
+            timings.setdefault(benchmark.suite, {})[benchmark.id] = benchmark.median_seconds
     return PastCell(
         id=result.id,
         axes=result.axes,
@@ -123,10 +146,43 @@ def _condense_cell(result: CellResult, test_keys: list[TestKey]) -> PastCell:
         machine=result.machine,
         runtime=result.runtime,
         outcomes=outcomes,
-        timings=timings,
+        timings={},
         asserts=result.asserts,
         stages=summarise_stages(result),
+        suite_timings=timings,
+        conditions=summarise_conditions(result, run),
+        runs_all_tests=result.options.runs_all_tests,
+        cached=result.cached,
+        allow_failure=result.allow_failure,
     )
+
+
+def summarise_conditions(result: CellResult, run: Run) -> dict[str, str]:
+    """Return a key for each stage that has run with unusual options, which is equal if they are."""
+    options_by_stage: dict[str, set[RecordedOptions]] = defaultdict(set)
+    for stage in result.stages:
+        options_by_stage[stage.name].add(stage.options or result.options)
+    # In a merge, a suite's tests can come from jobs with different options.
+    for suite, options in {(test.suite, test.options) for test in result.tests}:
+        options_by_stage[f"test:{suite}"].add(options or result.options)
+
+    keys = {}
+    for stage_name, all_options in options_by_stage.items():
+        conditions = {_select_conditions(options, stage_name, run) for options in all_options}
+        if conditions != {Conditions()}:
+            key = compute_key(sorted(compute_key(each) for each in conditions))
+            keys[stage_name] = key[:_INPUTS_HASH_LENGTH]
+    return keys
+
+
+def _select_conditions(options: RecordedOptions, stage_name: str, run: Run) -> Conditions:
+    """Return those of a cell's options that can change the results of one stage."""
+    conditions = extract_conditions(options)
+    if not stage_name.startswith("test:"):
+        return Conditions(wheels=conditions.wheels, device=conditions.device)
+    if stage_name.removeprefix("test:") in run.ignored_by:
+        return conditions._replace(pytest_args=())
+    return conditions
 
 
 def summarise_stages(result: CellResult) -> dict[str, bool]:

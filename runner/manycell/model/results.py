@@ -9,6 +9,7 @@ The file is one `Run`, and the fields of these classes are its keys:
             benchmarks: Benchmark
             binaries: Binary
             warnings: CompilerWarning
+            options: RecordedOptions
         findings: Finding
 
 A field may be added if it has a default. Any other change needs a new format number. A class with
@@ -21,6 +22,7 @@ from typing import Literal
 from msgspec import Struct
 
 from manycell.model.failures import UNCLASSIFIED, Failure, FailureKind
+from manycell.model.options import RecordedOptions
 
 RESULTS_FORMAT = 1
 """The version of this structure, which the file has in its field `format`."""
@@ -119,6 +121,8 @@ class Test(Struct, frozen=True, omit_defaults=True, gc=False):
     """The way in which the test has failed, if it is a known one."""
     native_location: str = ""
     """The FILE:LINE of the innermost frame in the project's own native code."""
+    options: RecordedOptions | None = None
+    """In a merge, the options of the test's job, if they are not those of its cell."""
 
 
 class Benchmark(Struct, frozen=True):
@@ -202,6 +206,8 @@ class Stage(Struct, frozen=True, omit_defaults=True):
     """The way in which the stage has failed, if it is a known one."""
     waiting_seconds: float = 0
     """How long the stage has waited for its turn on the machine, and for what all cells share."""
+    options: RecordedOptions | None = None
+    """In a merge, the options of the stage's job, if they are not those of its cell."""
 
     @property
     def suite(self) -> str | None:
@@ -302,6 +308,13 @@ class CellResult(Struct, frozen=True):
     """The output files that `keep` has chosen, relative to cells/ID/files in the reports."""
     left_out: list[str] = []
     """The user's files that the cell's copy has lacked, and that no build has made."""
+    options: RecordedOptions = RecordedOptions()
+    """The options with which the cell has run. The reports make their commands from these."""
+
+    @property
+    def is_allowed_failure(self) -> bool:
+        """Whether the cell has failed, and the matrix file excuses that."""
+        return self.status == "failed" and self.allow_failure
 
     @property
     def seconds(self) -> float:
@@ -395,7 +408,7 @@ class Run(Struct, frozen=True):
     strict: bool = False
     """Whether --strict was given, with which a cell that falls short changes the exit code."""
     selection: list[str] = []
-    """The words of the command line that have narrowed the tests, such as --suite or -k."""
+    """The command line's --suite and --test, and its words after `--`, for people to read."""
     version: str = ""
     """The release of manycell that has written the results."""
     host: str = ""
@@ -416,6 +429,15 @@ class Run(Struct, frozen=True):
     """In a merge whose jobs did not all run the same commit, the commits that they ran."""
     snippets: dict[str, SourceSnippet] = {}
     """The source around the locations in the results, by FILE:LINE."""
+    has_all_cells: bool = True
+    """Whether the run has left out no cell of the matrix."""
+
+    @property
+    def clean_commit(self) -> str | None:
+        """The commit, if the run has tested exactly that, without uncommitted changes."""
+        if self.dirty:
+            return None
+        return self.commit
 
 
 def make_axes_key(axes: dict[str, str]) -> AxesKey:

@@ -14,6 +14,7 @@ from manycell.system.words import format_count
 EXECUTE_STAGE_NAME = "execute"
 """The name of the skipped stage that says why a built cell's programs were not started."""
 
+_EARLY_END = "the run ended before this cell did; run it again"
 _OUTCOME_VERBS = {
     "failed": "failed",
     "error": "had an error",
@@ -35,9 +36,11 @@ def _compute_status(result: CellResult) -> tuple[CellStatus, str | None]:
     """Return a cell's status and, unless it has passed, the reason."""
     failures = _describe_failures(result)
     if failures:
+        if not result.finished:
+            failures.append(describe_early_end(result))
         return "failed", "; ".join(failures)
     if not result.finished:
-        return "interrupted", "the run ended before this cell did; run it again"
+        return "interrupted", _EARLY_END
 
     shortfall_by_stage = {
         stage.name: stage.message
@@ -59,6 +62,35 @@ def _compute_status(result: CellResult) -> tuple[CellStatus, str | None]:
     if not has_run_a_test:
         return "partial", "no test ran in this cell; check `suites`, --suite, --test, -k and -m"
     return "passed", None
+
+
+def describe_early_end(result: CellResult) -> str:
+    """Return what a cell that has failed, and was then cut short, did not get to."""
+    status_by_suite = {stage.suite: stage.status for stage in result.stages}
+    suites_with_results = {test.suite for test in result.tests if test.outcome != "not_run"}
+    unfinished = []
+    unstarted = []
+    for suite in result.suites or ():
+        if status_by_suite.get(suite, "interrupted") != "interrupted":
+            continue
+        if suite in suites_with_results:
+            unfinished.append(suite)
+        else:
+            unstarted.append(suite)
+
+    phrases = []
+    if unfinished:
+        phrases.append(f"{_name_suites(unfinished)} did not finish")
+    if unstarted:
+        phrases.append(f"{_name_suites(unstarted)} did not run")
+    if not phrases:
+        return _EARLY_END
+    return f"{' and '.join(phrases)}, since {_EARLY_END}"
+
+
+def _name_suites(names: list[str]) -> str:
+    noun = "suite" if len(names) == 1 else "suites"
+    return f"the {noun} {', '.join(names)}"
 
 
 def _describe_failures(result: CellResult) -> list[str]:

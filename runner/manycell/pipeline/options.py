@@ -8,12 +8,15 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from manycell.model.results import Run
+from manycell.model.options import USUAL_SEED, RecordedOptions
 from manycell.system.errors import UsageError
 
-USUAL_SEED = 666
 # The options of pytest whose value may look like the path of a test.
-_TAKES_A_PATH = re.compile(r"-[ckmop]|--(cov|deselect|ignore|basetemp|[\w-]*(dir|path|storage))")
+_TAKES_A_PATH = re.compile(
+    r"-[xvqsl]*[ckmop]|--(cov|deselect|ignore|basetemp|[\w-]*(dir|path|storage))"
+)
+# Matches what a masked secret has become, such as "[$API_TOKEN]".
+_SECRET_PLACEHOLDER = re.compile(r"\[\$(\w+)\]")
 
 
 class CellOptions(Struct, frozen=True, kw_only=True):
@@ -39,7 +42,7 @@ class CellOptions(Struct, frozen=True, kw_only=True):
 
     @property
     def selection(self) -> list[str]:
-        """The options that narrow the tests, as results.json stores them."""
+        """The filters and the words after `--`, as results.json shows them to people."""
         words = []
         for suite in self.suites:
             words += ["--suite", suite]
@@ -48,15 +51,19 @@ class CellOptions(Struct, frozen=True, kw_only=True):
         return [*words, *self.pytest_args, *self.chosen]
 
 
-def read_stored_options(run: Run, matrix_folder: Path) -> CellOptions:
-    """Return a stored run's options without its test filters."""
-    words = run.selection
-    while words[:1] in (["--suite"], ["--test"]):
-        words = words[2:]
-    rerun = run.cells[0].rerun
-    wheels = rerun[rerun.index("--wheels") + 1] if "--wheels" in rerun else None
-    pytest_args = split_pytest_args(words, matrix_folder).options
-    return CellOptions(seed=run.seed, pytest_args=pytest_args, wheels=wheels)
+def restore_cell_options(recorded: RecordedOptions) -> CellOptions:
+    """Return the options with which a cell has run, without its test filters."""
+    return CellOptions(
+        seed=recorded.seed,
+        pytest_args=tuple(_restore_secrets(word) for word in recorded.pytest_args),
+        wheels=recorded.wheels,
+        device=recorded.device,
+    )
+
+
+def _restore_secrets(word: str) -> str:
+    """Return a stored word with each variable's value in the place of its placeholder."""
+    return _SECRET_PLACEHOLDER.sub(lambda match: os.environ.get(match[1], match[0]), word)
 
 
 class PytestWords(NamedTuple):
@@ -94,4 +101,7 @@ def _find_test_path(word: str, matrix_folder: Path) -> Path | None:
     for path in (Path.cwd() / name, matrix_folder / name):
         if os.path.exists(path):
             return path if separator or name.endswith(".py") or path.is_dir() else None
+    # The build may write this module, and then only the cells have it.
+    if separator and name.endswith(".py"):
+        return Path.cwd() / name
     return None

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from manycell.model import events
 from manycell.model.results import FAILING_OUTCOMES, Benchmark, Conclusion, Stage, Test
 from manycell.model.status import EXECUTE_STAGE_NAME
+from manycell.pipeline.failure_log import log_untold_failures
 from manycell.pipeline.foreign_code import ForeignCodeGuard
 from manycell.pipeline.kept_files import FileKeeper
 from manycell.pipeline.pass_cache import PassCache
@@ -35,6 +36,8 @@ class SuiteRecorder:
     def __init__(self, context: SuiteContext, emit: events.EventSink) -> None:
         self.outcomes: dict[str, str] = {}
         """The latest outcome of each test, by its id."""
+        self.failed_tests: dict[str, Test] = {}
+        """The latest record of each test whose latest outcome is a failure, by its id."""
         self.ports = PortWatch()
         self._cell_id = context.cell.id
         self._watches = context.watches
@@ -50,6 +53,11 @@ class SuiteRecorder:
             tests = list(map(watch.after_test, tests))
         tests = list(map(self._selection.apply_skip_and_expect_fail, tests))
         self.outcomes |= {test.id: test.outcome for test in tests}
+        for test in tests:
+            if test.outcome in FAILING_OUTCOMES:
+                self.failed_tests[test.id] = test
+            else:
+                self.failed_tests.pop(test.id, None)
         self._emit(events.TestsRecorded(self._cell_id, tests, list(benchmarks)))
 
 
@@ -143,6 +151,7 @@ def _run_suite_stage(
         log = stage.provisioner.launcher.log
         if not is_alone and recorder.ports.has_met_used_port(log.get_text()):
             raise PortInUse
+        log_untold_failures(log, list(recorder.failed_tests.values()))
         keeper.keep_suite_files(name, stage)
         return StageResult(None, conclusion)
 
@@ -179,7 +188,7 @@ def _run_and_conclude(
     if conclusion.status == "failed":
         return conclusion
     _warn_of_unused_globs(context, list(recorder.outcomes))
-    if any(outcome in FAILING_OUTCOMES for outcome in recorder.outcomes.values()):
+    if recorder.failed_tests:
         return Conclusion("failed")
     if conclusion.status != "passed":
         return conclusion

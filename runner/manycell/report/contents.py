@@ -2,19 +2,29 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.analysis import series, trends, warnings
+from manycell.analysis.changes import ResultChange
+from manycell.analysis.earlier import KnownCell, list_known_cells
 from manycell.analysis.series import BenchmarkSeries
-from manycell.analysis.trends import ResultChange, Trends
+from manycell.analysis.trends import Trends
 from manycell.analysis.warnings import WarningGroup
 from manycell.model.history import NO_RECORD_LETTER, PastRun, condense_run
-from manycell.model.results import CellResult, Run
-from manycell.report.failures import SHORT_COMMIT_LENGTH, FailureEntry, build_failure_entries
+from manycell.model.results import CellResult, Run, TestKey
+from manycell.model.status import describe_early_end
+from manycell.report.failures import (
+    SHORT_COMMIT_LENGTH,
+    FailureEntry,
+    append_mark,
+    build_failure_entries,
+)
 from manycell.report.problem_entries import ProblemEntry, build_problem_entries
+from manycell.system.words import abbreviate_list
 
 _RUNS_TO_SEARCH_FOR_TESTS = 20
 _LENGTH_TO_THE_MINUTE = len("2026-01-02T03:04")
@@ -28,10 +38,14 @@ class Shortfall(NamedTuple):
     cell_ids: list[str]
 
 
-class Contents(Struct, frozen=True):
+class Contents(Struct, frozen=True, dict=True):
     """A run, with all that the reports derive from it and from earlier runs."""
 
     run: Run
+    earlier_results: Sequence[Run]
+    """The results of earlier runs that no later one has replaced, newest first."""
+    known_cells: list[KnownCell]
+    """The run's cells, and then those that have only earlier results."""
     condensed_run: PastRun
     """The run in the form of history. It also lists the tests that the run did not get to."""
     failure_entries: list[FailureEntry]
@@ -39,11 +53,23 @@ class Contents(Struct, frozen=True):
     warnings: list[WarningGroup]
     trends: Trends
     series: BenchmarkSeries
+    changes: list[ResultChange]
+    """The tests, stages and benchmarks whose results differ from those of earlier runs."""
 
     @property
-    def changes(self) -> list[ResultChange]:
-        """The tests, stages and benchmarks whose results differ from those of earlier runs."""
-        return [*self.trends.changes, *series.list_recent_steps(self.run, self.series)]
+    def all_runs(self) -> list[PastRun]:
+        """The runs of the history, oldest first, and then this one."""
+        return [*self.trends.earlier_runs, self.condensed_run]
+
+    @cached_property
+    def _marked_ids(self) -> dict[str, str]:
+        return {
+            cell.result.id: append_mark(cell.result.id, cell.result) for cell in self.known_cells
+        }
+
+    def mark_cell_ids(self, cell_ids: Sequence[str]) -> list[str]:
+        """Return cells' ids with their marks, such as "linux-32-gcc (allowed)"."""
+        return [self._marked_ids[cell_id] for cell_id in cell_ids]
 
     @property
     def shortfalls(self) -> list[Shortfall]:
@@ -51,9 +77,12 @@ class Contents(Struct, frozen=True):
         cell_ids_by_cause: dict[tuple[str, str], list[str]] = defaultdict(list)
         for cell_result in self.run.cells:
             if cell_result.status == "failed":
-                # A failed cell's own reason names only its failures.
+                # A failed cell's own reason is about its failures.
                 for reason in _list_incomplete_stage_messages(cell_result):
                     cell_ids_by_cause["partial", reason].append(cell_result.id)
+                if not cell_result.finished:
+                    reason = describe_early_end(cell_result)
+                    cell_ids_by_cause["interrupted", reason].append(cell_result.id)
             elif cell_result.reason:
                 cell_ids_by_cause[cell_result.status, cell_result.reason].append(cell_result.id)
         return [
@@ -72,44 +101,41 @@ def _list_incomplete_stage_messages(cell_result: CellResult) -> list[str]:
     return messages
 
 
-def build_contents(run: Run, earlier_runs: Sequence[PastRun] = ()) -> Contents:
-    """Derive all that the reports say from a run and from the earlier ones, oldest first."""
-    condensed_run = _condense_with_unreached_tests(run, earlier_runs)
+def build_contents(
+    run: Run, earlier_runs: Sequence[PastRun] = (), earlier_results: Sequence[Run] = ()
+) -> Contents:
+    """Derive all that the reports say from a run, its history, and the earlier results."""
+    known_cells = list_known_cells(run, earlier_results)
+    condensed_run = _condense_with_unreached_tests(run, earlier_runs, earlier_results)
     failure_entries = build_failure_entries(run)
     warned_lines = warnings.group_warnings_by_line(run)
-    run_trends = trends.compute_trends(run, condensed_run, earlier_runs)
+    run_trends = trends.compute_trends(run, condensed_run, earlier_runs, known_cells)
+    run_series = series.compute_benchmark_series(known_cells, condensed_run, run_trends)
+    steps = series.list_recent_steps(run_series, [*earlier_runs, condensed_run])
     return Contents(
         run=run,
+        earlier_results=earlier_results,
+        known_cells=known_cells,
         condensed_run=condensed_run,
         failure_entries=failure_entries,
         problems=build_problem_entries(run, failure_entries, warned_lines),
         warnings=warned_lines,
         trends=run_trends,
-        series=series.compute_benchmark_series(run, condensed_run, run_trends),
+        series=run_series,
+        changes=[*run_trends.changes, *steps],
     )
 
 
-def _condense_with_unreached_tests(run: Run, earlier_runs: Sequence[PastRun]) -> PastRun:
-    """Return a run in the form of history, with the earlier tests that it did not get to.
-
-    A test that is absent from a suite that ran whole has been removed, and is not among them.
-    """
+def _condense_with_unreached_tests(
+    run: Run, earlier_runs: Sequence[PastRun], earlier_results: Sequence[Run]
+) -> PastRun:
+    """Return a run in the form of history, with the earlier tests that it did not get to."""
     condensed_run = condense_run(run)
-    if not earlier_runs:
-        return condensed_run
-    newest_first = reversed(earlier_runs[-_RUNS_TO_SEARCH_FOR_TESTS:])
-    fullest_run = max(newest_first, key=lambda past_run: len(past_run.tests))
-
-    planned_suites: set[str] = set()
-    for cell_result in run.cells:
-        planned_suites.update(cell_result.suites or ())
-    reached_suites = {suite for suite, _ in condensed_run.tests}
-    unreached_suites = planned_suites - reached_suites
-
     tests = list(condensed_run.tests)
-    for suite, test_id in fullest_run.tests:
-        if run.selection or suite in unreached_suites:
-            tests.append((suite, test_id))
+    for earlier_run in earlier_results:
+        for result in earlier_run.cells:
+            tests += [(test.suite, test.id) for test in result.tests]
+    tests += _list_unreached_tests(run, {suite for suite, _ in tests}, earlier_runs)
     tests = list(dict.fromkeys(tests))
 
     padded_cells = [
@@ -119,24 +145,59 @@ def _condense_with_unreached_tests(run: Run, earlier_runs: Sequence[PastRun]) ->
     return replace(condensed_run, tests=tests, cells=padded_cells)
 
 
-def format_run_name(past_run: PastRun) -> str:
+def _list_unreached_tests(
+    run: Run, known_suites: set[str], earlier_runs: Sequence[PastRun]
+) -> list[TestKey]:
+    """Return the tests that the planned suites had, for each suite of which no test is known."""
+    if not earlier_runs:
+        return []
+    newest_first = reversed(earlier_runs[-_RUNS_TO_SEARCH_FOR_TESTS:])
+    fullest_run = max(newest_first, key=lambda past_run: len(past_run.tests))
+    planned_suites: set[str] = set()
+    for cell_result in run.cells:
+        planned_suites.update(cell_result.suites or ())
+    unreached_suites = planned_suites - known_suites
+    return [(suite, test_id) for suite, test_id in fullest_run.tests if suite in unreached_suites]
+
+
+def format_run_name(run: PastRun | Run) -> str:
     """Return the words by which people know a run: its commit, or else its time."""
-    if not past_run.commit:
-        start_time = past_run.started[:_LENGTH_TO_THE_MINUTE].replace("T", " ")
+    if not run.commit:
+        start_time = run.started[:_LENGTH_TO_THE_MINUTE].replace("T", " ")
         return f"the run of {start_time} UTC"
-    name = f"commit {past_run.commit[:SHORT_COMMIT_LENGTH]}"
-    if past_run.dirty:
+    name = f"commit {run.commit[:SHORT_COMMIT_LENGTH]}"
+    if run.dirty:
         name += " with uncommitted changes"
     return name
 
 
-def format_since(change: ResultChange, run_trends: Trends) -> str:
-    """Return since when a result is new, such as "since it passed at commit 1a2b3c4"; or ""."""
+def format_when(change: ResultChange, runs: Sequence[PastRun]) -> str:
+    """Return the words that date a change, such as "since it passed at commit 1a2b3c4"; or ""."""
+    if change.first is not None:
+        return f"from {format_run_name(runs[change.first])}"
     if change.since is None:
         return ""
-    run_name = format_run_name(run_trends.earlier_runs[change.since])
-    if change.kind == "fixed":
-        return f"since it failed at {run_name}"
-    if change.kind in ("newly broken", "newly failing"):
-        return f"since it passed at {run_name}"
-    return f"since {run_name}"
+    old_result = "failed" if change.kind == "fixed" else "passed"
+    return f"since it {old_result} at {format_run_name(runs[change.since])}"
+
+
+def format_change_note(change: ResultChange, runs: Sequence[PastRun]) -> str:
+    """Return the words that follow a change's date, such as "with other options"; or ""."""
+    if change.first is not None and change.since is not None:
+        return f"compared with {format_run_name(runs[change.since])}"
+    return change.note
+
+
+def format_earlier_failures(contents: Contents) -> str:
+    """Return a sentence about the failures that the run has not tried again, or "" if none."""
+    cell_ids = [
+        cell.result.id
+        for cell in contents.known_cells
+        if any(
+            part.earlier_index is not None and part.result.status == "failed" for part in cell.parts
+        )
+    ]
+    if not cell_ids:
+        return ""
+    cells = abbreviate_list(contents.mark_cell_ids(cell_ids))
+    return f"Earlier failures in {cells} were not run again. index.html has them."

@@ -1,6 +1,5 @@
 """What every report says about a failure, a cell's status and a whole run, in the same words."""
 
-import glob
 import shlex
 from collections import Counter
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from manycell.analysis.problems import CellFailure, FailedStage, FailedTest, lis
 from manycell.model.failures import WRONG_VALUE_KINDS
 from manycell.model.results import CellResult, Finding, Run, Stage, Test
 from manycell.model.status import compute_exit_code, explain_incomplete_run
-from manycell.suites.kinds import KINDS
+from manycell.report.command_lines import CellCommands
 from manycell.system.errors import ExitCode
 from manycell.system.words import abbreviate_list, format_count
 
@@ -33,6 +32,11 @@ class FailureEntry(Struct, frozen=True):
     @property
     def cell_id(self) -> str:
         return self.failure.cell_result.id
+
+    @property
+    def cell_name(self) -> str:
+        """The cell's id with its mark, such as "linux-32-gcc (allowed)"."""
+        return append_mark(self.cell_id, self.failure.cell_result)
 
     @property
     def finding_lines(self) -> list[str]:
@@ -82,35 +86,43 @@ def get_failure_texts(record: Stage | Test) -> FailureTexts:
 def build_failure_entries(run: Run) -> list[FailureEntry]:
     """Return an entry for each failed stage and each failed test of a run."""
     findings_by_failure = index_findings_by_failure(run)
+    commands_by_cell = {result.id: CellCommands(result) for result in run.cells}
     entries = []
     for failure in list_failures(run):
+        commands = commands_by_cell[failure.cell_result.id]
         if isinstance(failure, FailedStage):
             findings = findings_by_failure.get((failure.cell_result.id, ""), [])
-            entries.append(_build_stage_entry(failure, findings))
+            entries.append(_build_stage_entry(failure, findings, commands))
         else:
             findings = findings_by_failure.get((failure.cell_result.id, failure.test.id), [])
-            entries.append(_build_test_entry(failure, findings))
+            entries.append(_build_test_entry(failure, findings, commands))
     return entries
 
 
-def _build_stage_entry(failure: FailedStage, findings: list[Finding]) -> FailureEntry:
+def _build_stage_entry(
+    failure: FailedStage, findings: list[Finding], commands: CellCommands
+) -> FailureEntry:
     return FailureEntry(
         failure=failure,
         findings=findings,
-        rerun_command=shlex.join(failure.cell_result.rerun),
+        rerun_command=shlex.join(commands.build_stage_rerun(failure.stage)),
         log=failure.stage.log,
     )
 
 
-def _build_test_entry(failure: FailedTest, findings: list[Finding]) -> FailureEntry:
+def _build_test_entry(
+    failure: FailedTest, findings: list[Finding], commands: CellCommands
+) -> FailureEntry:
     stage = _find_suite_stage(failure)
-    is_pytest = stage is not None and stage.kind in KINDS and KINDS[stage.kind].is_pytest
+    explain_command = ""
+    if failure.test.failure.kind in WRONG_VALUE_KINDS:
+        explain_command = shlex.join(commands.build_explain(failure.test))
     return FailureEntry(
         failure=failure,
         findings=findings,
-        rerun_command=_format_rerun_command(failure, is_pytest=is_pytest),
+        rerun_command=shlex.join(commands.build_test_rerun(failure.test)),
         log=stage.log if stage else "",
-        explain_command=_format_explain_command(failure),
+        explain_command=explain_command,
     )
 
 
@@ -122,60 +134,48 @@ def _find_suite_stage(failure: FailedTest) -> Stage | None:
     return None
 
 
-def _format_rerun_command(failure: FailedTest, *, is_pytest: bool) -> str:
-    """Return the command that runs only this test again."""
-    test = failure.test
-    words = list(failure.cell_result.rerun)
-    if test.outcome_alone:
-        # A disagreement needs the other cells too.
-        words = [word for word in words if word != failure.cell_result.id]
-    words += ["--suite", test.suite]
-    if is_pytest:
-        words += ["--", test.id]
-    elif test.id != test.suite:
-        words += ["--test", glob.escape(test.id)]
-    return shlex.join(words)
-
-
-def _format_explain_command(failure: FailedTest) -> str:
-    """Return the command that looks for a test's wrong value, or "" for another kind of failure."""
-    if failure.test.failure.kind not in WRONG_VALUE_KINDS:
-        return ""
-    words = ["manycell", "explain"]
-    rerun_words = failure.cell_result.rerun
-    if "-c" in rerun_words:
-        option_index = rerun_words.index("-c")
-        words += rerun_words[option_index : option_index + 2]
-    words += [failure.cell_result.id, "--test", glob.escape(failure.test.id)]
-    return shlex.join(words)
-
-
 def format_outcome_counts(cell_result: CellResult) -> str:
     """Return how many tests have each outcome, such as "112 passed, 38 skipped"."""
     outcomes = Counter(test.outcome.replace("_", " ") for test in cell_result.tests)
     return ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.most_common())
 
 
-def format_status(cell_result: CellResult) -> str:
-    """Return a cell's status, with a note if it is an allowed failure or comes from the cache."""
-    if cell_result.status == "failed" and cell_result.allow_failure:
-        return "failed (allowed)"
+def format_mark(cell_result: CellResult) -> str:
+    """Return "allowed" or "cached" for a result that is not to be taken at face value, or ""."""
+    if cell_result.is_allowed_failure:
+        return "allowed"
     if cell_result.cached:
-        return f"{cell_result.status} (cached)"
-    return cell_result.status
+        return "cached"
+    return ""
+
+
+def append_mark(text: str, cell_result: CellResult) -> str:
+    """Return a text about a cell, with a note if it is an allowed failure or is from the cache."""
+    mark = format_mark(cell_result)
+    return f"{text} ({mark})" if mark else text
+
+
+def format_status(cell_result: CellResult) -> str:
+    """Return a cell's status with its mark, such as "failed (allowed)"."""
+    return append_mark(cell_result.status, cell_result)
 
 
 def format_headline(run: Run) -> str:
     """Return a run's result in one line, such as "3 cells: 2 passed, 1 failed"."""
-    statuses = Counter(cell_result.status for cell_result in run.cells)
+    statuses = Counter(format_status(cell_result) for cell_result in run.cells)
     counts = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
     headline = f"{format_count(len(run.cells), 'cell')}: {counts}"
     if compute_exit_code(run) == ExitCode.INCOMPLETE:
         headline += f"; {explain_incomplete_run(run)}"
-    if run.selection:
-        headline += f"; only {shlex.join(run.selection)}"
+
+    is_narrowed = any(not result.options.filters.is_empty for result in run.cells)
+    has_pytest_args = any(result.options.pytest_args for result in run.cells)
+    if not run.selection or not (is_narrowed or has_pytest_args):
+        return headline
+    headline += f"; {'only' if is_narrowed else 'with'} {shlex.join(run.selection)}"
     if run.ignored_by:
-        headline += f", but all of {abbreviate_list(run.ignored_by)}"
+        exception = "all of" if is_narrowed else "not in"
+        headline += f", but {exception} {abbreviate_list(run.ignored_by)}"
     return headline
 
 

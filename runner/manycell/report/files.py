@@ -12,11 +12,16 @@ from manycell.report.folder import ReportFolder
 SUMMARY = "summary.md"
 
 
-def write_reports(run: Run, folder: ReportFolder, keep_history: int) -> Contents:
-    """Write all reports of a run, and add it to a history of `keep_history` runs."""
+def write_reports(
+    run: Run, folder: ReportFolder, keep_history: int, earlier_results: Sequence[Run] = ()
+) -> Contents:
+    """Write all reports of a run, and add it to a history of `keep_history` runs.
+
+    The earlier results go into the page, and into none of the files that programs read.
+    """
     folder.save(run)
     history = History(folder.path)
-    contents = build_contents(run, list(history.read_other_runs(run)))
+    contents = build_contents(run, list(history.read_other_runs(run)), earlier_results)
     write_junit(run, folder, contents.failure_entries, per_cell=True)
     folder.write("timings.json", timings.encode_timings(run))
     folder.write("benchmarks.json", timings.encode_github_benchmarks(run))

@@ -11,6 +11,7 @@ import msgspec
 from manycell.diagnosis.upgrade import upgrade_old_results
 from manycell.model.builder import RunBuilder
 from manycell.model.events import Event
+from manycell.model.old_options import recover_options
 from manycell.model.results import RESULTS_FORMAT, Run
 from manycell.system.errors import UsageError
 from manycell.system.files import read_text, write_atomic
@@ -18,6 +19,8 @@ from manycell.system.files import read_text, write_atomic
 RESULTS = "results.json"
 EVENTS = "events.jsonl"
 """The events of the run in progress, from which the results of a killed run are recovered."""
+EARLIER = "history/earlier.json"
+"""The results of earlier runs that no later run has replaced."""
 MANIFEST = "manycell-files.txt"
 """The list of the files that manycell has written."""
 LOCK = ".manycell-lock"
@@ -38,8 +41,8 @@ _GITIGNORE_PATTERNS = (
     "cells/*/junit.xml",
     "history/run-*.json",
     "cells/*/files/",
+    EARLIER,
 )
-_LOG_NAME = re.compile(r"cells/(?P<cell_id>[^/]+)/[^/]+\.log")
 # A cell's id becomes the name of a folder, so it has no slash and does not start with a dot.
 _VALID_CELL_ID = re.compile(r"[\w+-][\w.+-]*")
 
@@ -58,18 +61,18 @@ class ReportFolder:
         self._warn = warn
         self._owned_names = _read_manifest(path / MANIFEST)
 
-    def clear(self, keep_logs_of: Collection[str] = ()) -> None:
-        """Delete the earlier run's files, except for the logs of the cells with the given ids."""
-        kept_names = set()
-        for name in self._owned_names:
-            log_match = _LOG_NAME.fullmatch(name)
-            if log_match and log_match["cell_id"] in keep_logs_of:
-                kept_names.add(name)
-            else:
-                self._delete_file(name)
+    def clear(self, keep: Collection[str] = ()) -> None:
+        """Delete the earlier run's files, except for those with the given names."""
+        kept_names = self._owned_names.intersection(keep)
+        for name in self._owned_names - kept_names:
+            self._delete_file(name)
         # The manifest changes last, so that a kill cannot leave a file that it does not list.
         write_atomic(self.path / MANIFEST, "".join(f"{name}\n" for name in sorted(kept_names)))
         self._owned_names = kept_names
+
+    def owns(self, name: str) -> bool:
+        """Return whether manycell has written a file of this name inside the folder."""
+        return name in self._owned_names and self._contains(self.path / name)
 
     def _delete_file(self, name: str) -> None:
         """Delete a file, and the folders that this leaves empty."""
@@ -136,7 +139,7 @@ class ReportFolder:
             for event in _read_events(self.path / EVENTS):
                 builder.apply_event(event)
             run = builder.build_run()
-        return upgrade_old_results(run)
+        return recover_options(upgrade_old_results(run))
 
 
 def _read_manifest(file: Path) -> set[str]:

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from manycell.analysis.problems import FailedStage, FailedTest, list_failed_stages
 from manycell.model.results import CellResult, Outcome, Test
+from manycell.model.status import describe_early_end
 from manycell.report.failures import FailureEntry
 from manycell.system.process.output import make_printable
 
@@ -21,6 +22,9 @@ _TAGS_BY_OUTCOME: dict[Outcome, str] = {
     "flaky": "flakyFailure",
 }
 """The element that a <testcase> holds. That of a passed test holds none."""
+
+_CACHED_NOTE = "cached: this result is from an earlier run"
+_ALLOWED_NOTE = "allowed: this failure does not fail the run"
 
 EntriesByKey = Mapping[Hashable, FailureEntry]
 """A run's entries, each by the `key` of its failure."""
@@ -86,6 +90,8 @@ def _build_cases_by_suite(
         cases[cell_result.id].append(_build_stage_case(failure, entries))
     if cell_result.status not in ("passed", "failed"):
         cases[cell_result.id].append(_build_status_case(cell_result))
+    elif cell_result.status == "failed" and not cell_result.finished:
+        cases[cell_result.id].append(_build_early_end_case(cell_result))
     for test in cell_result.tests:
         cases[f"{cell_result.id}.{test.suite}"].append(_build_test_case(cell_result, test, entries))
     return cases
@@ -114,6 +120,16 @@ def _build_status_case(cell_result: CellResult) -> _JUnitCase:
     )
 
 
+def _build_early_end_case(cell_result: CellResult) -> _JUnitCase:
+    """Return a case that names the suites which a failed cell did not get to."""
+    return _JUnitCase(
+        class_name=cell_result.id,
+        name="cell",
+        outcome="error",
+        message=f"interrupted: {describe_early_end(cell_result)}",
+    )
+
+
 def _build_test_case(cell_result: CellResult, test: Test, entries: EntriesByKey) -> _JUnitCase:
     # GitLab keeps only one of the tests with the same class and name.
     class_name = f"{cell_result.id}.{test.suite}"
@@ -121,6 +137,9 @@ def _build_test_case(cell_result: CellResult, test: Test, entries: EntriesByKey)
     module = file.removesuffix(".py").replace("/", ".")
     if separator and module:
         class_name += f".{module}"
+    output = test.output
+    if cell_result.cached:
+        output = f"{_CACHED_NOTE}\n{output}".rstrip()
     return _JUnitCase(
         class_name=class_name,
         name=name_in_file or test.id,
@@ -128,7 +147,7 @@ def _build_test_case(cell_result: CellResult, test: Test, entries: EntriesByKey)
         message=test.message,
         seconds=test.seconds,
         details=test.details,
-        output=test.output,
+        output=output,
         entry=entries.get(FailedTest(cell_result=cell_result, test=test).key),
     )
 
@@ -143,6 +162,7 @@ def _format_properties(cell_result: CellResult) -> str:
         "status": cell_result.status,
         "runtime": cell_result.runtime,
         "cached": cell_result.cached,
+        "allow_failure": cell_result.allow_failure,
         **cell_result.facts,
         **cell_result.axes,
     }
@@ -188,6 +208,8 @@ def _format_outcome_element(case: _JUnitCase) -> str:
         paragraphs.append(case.details)
     if case.entry:
         notes = [*case.entry.finding_lines, f"rerun: {case.entry.rerun_command}"]
+        if case.entry.failure.cell_result.allow_failure:
+            notes.insert(0, _ALLOWED_NOTE)
         paragraphs.append("\n".join(notes))
     text = _escape_text("\n\n".join(paragraphs))
     if tag == "flakyFailure":

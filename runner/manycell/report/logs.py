@@ -25,7 +25,7 @@ _FAILURE_LINE = re.compile(
 
 
 class LogExcerpt(NamedTuple):
-    """The lines of a log around its first error. The page's data has this as an array."""
+    """The lines of a log around its first error."""
 
     first_line: int
     """The number of the excerpt's first line in the log, from 1."""
@@ -35,15 +35,22 @@ class LogExcerpt(NamedTuple):
     total_lines: int
 
 
+def read_log(reports: Path, name: str) -> str | None:
+    """Return the text of a log in the reports folder, or None if it cannot be read."""
+    try:
+        file = (reports / name).resolve()
+        # results.json may be someone else's, and name any file.
+        if not file.is_relative_to(reports.resolve()):
+            return None
+        return read_text(file).rstrip("\n")
+    except (OSError, ValueError):
+        return None
+
+
 def read_log_excerpt(reports: Path, cell_result: CellResult, stage: Stage) -> LogExcerpt | None:
     """Return the lines around the first error in a stage's log, or None if it cannot be read."""
-    file = (reports / stage.log).resolve()
-    # results.json may be someone else's, and name any file.
-    if not file.is_relative_to(reports.resolve()):
-        return None
-    try:
-        text = read_text(file).rstrip("\n")
-    except OSError:
+    text = read_log(reports, stage.log)
+    if text is None:
         return None
 
     lines = text.split("\n")
@@ -53,13 +60,14 @@ def read_log_excerpt(reports: Path, cell_result: CellResult, stage: Stage) -> Lo
     start = max(0, min(error_index - _LINES_BEFORE_ERROR, latest_start))
     return LogExcerpt(
         first_line=start + 1,
-        lines=[_shorten_line(line) for line in lines[start : start + _EXCERPT_LINES]],
+        lines=[shorten_line(line) for line in lines[start : start + _EXCERPT_LINES]],
         error_line=error_index + 1,
         total_lines=len(lines),
     )
 
 
-def _shorten_line(line: str) -> str:
+def shorten_line(line: str) -> str:
+    """Return a line of a log, cut off if it is too long for the page."""
     if len(line) <= _MAX_LINE_LENGTH:
         return line
     return f"{line[:_MAX_LINE_LENGTH]} [...]"

@@ -1,13 +1,20 @@
 """Formatting summary.md, which is also GitHub's step summary. It has index.html's order."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from manycell.analysis.problems import CellFailure
 from manycell.analysis.warnings import WarningGroup
 from manycell.model.results import CellResult, Run, SourceSnippet
 from manycell.report import failures
-from manycell.report.contents import Contents, format_run_name, format_since
+from manycell.report.contents import (
+    Contents,
+    format_change_note,
+    format_earlier_failures,
+    format_run_name,
+    format_when,
+)
 from manycell.report.problem_entries import ProblemEntry
 from manycell.system.process.output import shorten_middle
 from manycell.system.words import abbreviate_list, format_count
@@ -52,6 +59,9 @@ def _generate_parts(contents: Contents) -> Iterator[str]:
     subtitle = _format_subtitle(contents)
     if subtitle:
         yield f"\n{_format_code(subtitle)}"
+    earlier_failures = format_earlier_failures(contents)
+    if earlier_failures:
+        yield f"\n{_format_code(earlier_failures)}"
     yield from _format_problems_section(contents)
     yield from _format_list_section("Not run", _format_shortfalls(contents))
     yield from _format_list_section("Changes", _format_changes(contents))
@@ -92,17 +102,18 @@ def _format_list_section(title: str, items: Sequence[str]) -> Iterator[str]:
 def _format_problems_section(contents: Contents) -> Iterator[str]:
     texts = []
     for problem in contents.problems[:_MAX_PROBLEMS]:
-        texts.append("\n".join(_format_problem(problem, contents.run)))
+        texts.append("\n".join(_format_problem(problem, contents)))
     shown_texts = _take_within_size(texts, _MAX_BYTES_FOR_PROBLEMS)
     return _format_section("Problems", shown_texts, len(contents.problems))
 
 
-def _format_problem(problem: ProblemEntry, run: Run) -> Iterator[str]:
+def _format_problem(problem: ProblemEntry, contents: Contents) -> Iterator[str]:
+    run = contents.run
     title = problem.title.kind
     if problem.title.error:
         title += f": {problem.title.error}"
     yield f"### {_format_code(title)}\n"
-    yield f"- Cells: {_format_code(abbreviate_list(problem.cell_ids))}"
+    yield f"- Cells: {_format_code(abbreviate_list(contents.mark_cell_ids(problem.cell_ids)))}"
     if problem.test_ids:
         yield f"- Tests: {_format_code(abbreviate_list(problem.test_ids, _MAX_NAMES))}"
     yield from _format_findings(problem, run)
@@ -141,7 +152,7 @@ def _format_findings(problem: ProblemEntry, run: Run) -> Iterator[str]:
 def _format_other_errors(problem: ProblemEntry) -> Iterator[str]:
     other_errors = problem.other_errors
     for entry in other_errors[:_MAX_OTHER_ERRORS]:
-        error = f"{entry.cell_id} {entry.failure.name}: {entry.error_line}"
+        error = f"{entry.cell_name} {entry.failure.name}: {entry.error_line}"
         yield f"- Also: {_format_code(error)}"
     hidden_count = len(other_errors) - _MAX_OTHER_ERRORS
     if hidden_count > 0:
@@ -166,18 +177,30 @@ def _format_snippet(location: str, snippet: SourceSnippet) -> str:
 def _format_shortfalls(contents: Contents) -> list[str]:
     items = []
     for shortfall in contents.shortfalls:
-        cells = _format_code(abbreviate_list(shortfall.cell_ids))
+        cells = _format_code(abbreviate_list(contents.mark_cell_ids(shortfall.cell_ids)))
         items.append(f"**{shortfall.status}**: {cells}: {_format_code(shortfall.reason)}")
     return items
 
 
 def _format_changes(contents: Contents) -> list[str]:
+    runs = contents.all_runs
+    suites_by_name = defaultdict(set)
+    for change in contents.changes:
+        suites_by_name[change.name].add(change.suite)
+
     items = []
     for change in contents.changes:
-        cells = _format_code(abbreviate_list(change.cells))
-        item = f"**{change.kind}**: {_format_code(change.name)} in {cells}"
-        if change.since is not None:
-            item += f", {_format_code(format_since(change, contents.trends))}"
+        name = change.name
+        if change.suite and len(suites_by_name[name]) > 1:
+            name += f" ({change.suite})"
+        cells = _format_code(abbreviate_list(contents.mark_cell_ids(change.cells)))
+        phrases = [format_when(change, runs), format_change_note(change, runs)]
+        if change.earlier is not None:
+            run_name = format_run_name(contents.earlier_results[change.earlier])
+            phrases.append(f"an earlier result from {run_name}")
+        item = f"**{change.kind}**: {_format_code(name)} in {cells}"
+        if any(phrases):
+            item += f", {_format_code(', '.join(filter(None, phrases)))}"
         items.append(item)
     return items
 

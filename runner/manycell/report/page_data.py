@@ -1,27 +1,34 @@
 """The data that the page's script draws. page/data.js describes each of its fields."""
 
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import asdict, replace
 
+from manycell.analysis.changes import ResultChange
+from manycell.analysis.earlier import CellPart, KnownCell
 from manycell.analysis.problems import CellFailure, FailedStage
-from manycell.analysis.trends import PastResult, ResultChange
-from manycell.model.history import PastCell, PastRun
+from manycell.analysis.series import SeriesKey
+from manycell.analysis.verdicts import CellVerdicts, find_last_pass
+from manycell.model.history import NO_RECORD_LETTER, PastRun
 from manycell.model.results import (
+    FAILING_OUTCOMES,
     OUTCOME_LETTERS,
     Binary,
     CellResult,
     Finding,
-    Stage,
+    Run,
     compute_failure_signature,
 )
 from manycell.model.status import compute_exit_code
-from manycell.report import failures
-from manycell.report.contents import Contents, format_run_name, format_since
+from manycell.report import failures, page_selectors
+from manycell.report.command_lines import build_run_command, spell_filters
+from manycell.report.contents import Contents, format_change_note, format_run_name, format_when
 from manycell.report.failures import FailureEntry
-from manycell.report.logs import LogExcerpt, read_log_excerpt
+from manycell.report.known_problems import find_known_problems
+from manycell.report.page_logs import PageLogs, collect_page_logs
 from manycell.report.problem_entries import ProblemEntry
 from manycell.system.keys import compute_key
 from manycell.system.process.output import shorten_middle
@@ -38,7 +45,6 @@ _MAX_TEXT_LENGTH = 8000
 _MAX_NOTE_LENGTH = 1000
 _MAX_TOTAL_TEXT_LENGTH = 6_000_000
 _MAX_MESSAGE_LENGTH_WHEN_FULL = 200
-_MAX_TOTAL_LOG_LENGTH = 3_000_000
 
 _PROBLEM_ID_LENGTH = 8
 
@@ -71,42 +77,60 @@ class _PageDataBuilder:
 
     def __init__(self, contents: Contents) -> None:
         self._contents = contents
-        self._problems = contents.problems[:_MAX_PROBLEMS]
+        self._known = find_known_problems(contents)
+        self._problems = self._known.problems[:_MAX_PROBLEMS]
+        self._all_runs = contents.all_runs
+        self._past_by_result: dict[tuple[str, int | None], CellVerdicts] = {}
         self._texts = _TextTable()
         self._test_indexes = {
             suite_and_id: index for index, suite_and_id in enumerate(contents.condensed_run.tests)
         }
-        self._cell_indexes = {result.id: index for index, result in enumerate(contents.run.cells)}
 
     def build_data(self, reports: Path) -> _JsonObject:
         """Return the whole of the page's data."""
         contents = self._contents
         run = contents.run
         # The failures come first, so that the room for texts goes to theirs.
-        described_failures = self._describe_failures()
-        described_cells = self._describe_cells()
-        all_runs = [*contents.trends.earlier_runs, contents.condensed_run]
+        shown_entries = self._choose_failures()
+        page_logs = self._collect_logs(reports, [entry for _, entry in shown_entries])
+        described_failures = [
+            self._describe_failure(entry, problem_index, page_logs)
+            for problem_index, entry in shown_entries
+        ]
+        selectable = [
+            page_selectors.list_selectable_values(cell.result) for cell in contents.known_cells
+        ]
+        described_cells = [
+            self._describe_cell(cell, values)
+            for cell, values in zip(contents.known_cells, selectable, strict=True)
+        ]
+        own_problems = [
+            problem
+            for problem in self._known.problems
+            if self._known.get_earlier_index(problem.first) is None
+        ]
         return {
             "headline": failures.format_headline(run),
             "exit": int(compute_exit_code(run)),
             "run": {"project": run.project, "seconds": run.seconds, "seed": run.seed},
-            "selection": shlex.join(run.selection),
             "caution": failures.format_mixed_commits_warning(run),
             "snippets": run.snippets,
-            "runs": [_describe_run(past_run) for past_run in all_runs],
+            "runs": [_describe_run(past_run) for past_run in self._all_runs],
+            "earlier": [_describe_earlier_run(earlier) for earlier in contents.earlier_results],
+            "spellings": page_selectors.collect_spellings(selectable),
             "letters": {letter: outcome for outcome, letter in OUTCOME_LETTERS.items()},
             "tests": contents.condensed_run.tests,
             "cells": described_cells,
             "problems": [self._describe_problem(problem) for problem in self._problems],
-            "problem_count": len(contents.problems),
+            "problem_count": len(own_problems),
+            "earlier_problem_count": len(self._known.problems) - len(own_problems),
             "failures": described_failures,
             "shortfalls": contents.shortfalls,
-            "logs": _read_log_excerpts(contents, reports),
+            "logs": page_logs.logs_by_path,
             "warnings": contents.warnings[:_MAX_WARNINGS],
             "warning_count": len(contents.warnings),
             "changes": [self._describe_change(change) for change in contents.changes],
             "flaky": contents.trends.flaky_tests,
-            "series": contents.series,
             "texts": list(self._texts.indexes),
         }
 
@@ -116,32 +140,37 @@ class _PageDataBuilder:
             return None
         return self._test_indexes[failure.test.suite, failure.test.id]
 
-    def _describe_failures(self) -> list[_JsonObject]:
-        """Describe each problem's first failure, and then the others while there is room."""
+    def _choose_failures(self) -> list[tuple[int, FailureEntry]]:
+        """Return each problem's first failure, and then others, each with its problem's index."""
         first_entries = []
         other_entries = []
         for problem_index, problem in enumerate(self._problems):
             first_entries.append((problem_index, problem.first))
             for entry in problem.entries[1:]:
                 other_entries.append((problem_index, entry))
-        shown_entries = (first_entries + other_entries)[:_MAX_FAILURES]
-        return [self._describe_failure(entry, index) for index, entry in shown_entries]
+        return (first_entries + other_entries)[:_MAX_FAILURES]
 
-    def _describe_failure(self, entry: FailureEntry, problem_index: int) -> _JsonObject:
+    def _collect_logs(self, reports: Path, entries: Sequence[FailureEntry]) -> PageLogs:
+        results = [part.result for cell in self._contents.known_cells for part in cell.parts]
+        first_count = len(self._problems)
+        return collect_page_logs(reports, results, entries[:first_count], entries[first_count:])
+
+    def _describe_failure(
+        self, entry: FailureEntry, problem_index: int, page_logs: PageLogs
+    ) -> _JsonObject:
         failure = entry.failure
-        if isinstance(failure, FailedStage):
-            stage_name = failure.stage.name
-        else:
-            stage_name = f"test:{failure.test.suite}"
         return {
             "cell": entry.cell_id,
-            "stage": stage_name,
+            "stage": _get_stage_name(failure),
             "texts": self._add_failure_texts(failure),
             "place": entry.place,
             "location": failure.record.location,
             "rerun": entry.rerun_command,
             "problem": problem_index,
             "test": self._get_test_index(failure),
+            "log": entry.log,
+            "log_line": page_logs.line_by_failure.get(failure.key),
+            "earlier": self._known.get_earlier_index(entry),
         }
 
     def _add_failure_texts(self, failure: CellFailure) -> list[int]:
@@ -153,62 +182,130 @@ class _PageDataBuilder:
             texts = texts._replace(details="")
         return [self._texts.add(shorten_middle(text, _MAX_TEXT_LENGTH)) for text in texts]
 
-    def _describe_cells(self) -> list[_JsonObject]:
-        contents = self._contents
-        described_cells = []
-        for index, cell_result in enumerate(contents.run.cells):
-            condensed_cell = contents.condensed_run.cells[index]
-            past_results = contents.trends.past_results[index]
-            described_cells.append(self._describe_cell(cell_result, condensed_cell, past_results))
-        return described_cells
-
-    def _describe_cell(
-        self, cell_result: CellResult, condensed_cell: PastCell, past_results: list[PastResult]
-    ) -> _JsonObject:
+    def _describe_cell(self, cell: KnownCell, selectable: dict[str, list[str]]) -> _JsonObject:
+        shown = _choose_status_result(cell)
+        past_results = self._contents.trends.past_results[shown.axes_key]
         past_outcomes = [
-            (past_result.run_index, self._texts.add(past_result.outcomes))
-            for past_result in past_results[-_MAX_EARLIER_RUNS:]
+            (
+                past.run_index,
+                self._texts.add(past.outcomes),
+                past.cell.cached,
+                past.cell.allow_failure,
+            )
+            for past in past_results[-_MAX_EARLIER_RUNS:]
         ]
-        milliseconds = [0] * len(self._test_indexes)
-        notes = {}
-        for test in cell_result.tests:
-            test_index = self._test_indexes[test.suite, test.id]
-            milliseconds[test_index] = round(test.seconds * 1000)
-            if test.outcome != "passed" and test.message:
-                notes[test_index] = self._texts.add(shorten_middle(test.message, _MAX_NOTE_LENGTH))
         return {
-            **asdict(cell_result),
+            **asdict(shown),
             # The page has the tests and the warnings in more compact forms.
             "tests": [],
             "warnings": [],
-            "label": failures.format_status(cell_result),
-            "rerun": shlex.join(cell_result.rerun),
-            "counts": failures.format_outcome_counts(cell_result),
-            "stages": [asdict(replace(stage, output="")) for stage in cell_result.stages],
-            "binaries": [_describe_binary(binary) for binary in cell_result.binaries],
+            "options": None,
+            "filters": shlex.join(spell_filters(shown.options)),
+            "mark": failures.format_mark(shown),
+            "earlier": cell.parts[0].earlier_index,
+            "earlier_failure_count": _count_earlier_failures(cell),
+            "selectable": selectable,
+            "rerun": shlex.join(
+                build_run_command(shown.options) if shown.options.cell_id else shown.rerun
+            ),
+            "counts": failures.format_outcome_counts(shown),
+            "stages": [asdict(replace(stage, output="", options=None)) for stage in shown.stages],
+            "binaries": [_describe_binary(binary) for binary in shown.binaries],
+            "benchmarks": [
+                timing for part in cell.parts for timing in self._describe_timings(part)
+            ],
+            "past": past_outcomes,
+            **self._describe_tests(cell),
+        }
+
+    def _describe_tests(self, cell: KnownCell) -> _JsonObject:
+        """Return the fields with the latest result of each test in a cell."""
+        letters = [NO_RECORD_LETTER] * len(self._test_indexes)
+        milliseconds = [0] * len(self._test_indexes)
+        notes = {}
+        for test in cell.result.tests:
+            test_index = self._test_indexes[test.suite, test.id]
+            letters[test_index] = OUTCOME_LETTERS[test.outcome]
+            milliseconds[test_index] = round(test.seconds * 1000)
+            if test.outcome != "passed" and test.message:
+                notes[test_index] = self._texts.add(shorten_middle(test.message, _MAX_NOTE_LENGTH))
+
+        older_parts = []
+        for part in cell.parts[1:]:
+            test_indexes = [
+                self._test_indexes[test.suite, test.id]
+                for test in part.result.tests
+                if test.outcome != "not_run"
+            ]
+            older_parts.append((part.earlier_index, part.result.cached, test_indexes))
+        return {
+            "outcomes": "".join(letters),
             "milliseconds": milliseconds,
             "notes": notes,
-            "outcomes": condensed_cell.outcomes,
-            "past": past_outcomes,
+            "older_parts": older_parts,
         }
+
+    def _describe_timings(self, part: CellPart) -> list[_JsonObject]:
+        timings = []
+        for benchmark in part.result.benchmarks:
+            key = SeriesKey(benchmark.suite, benchmark.id, part.result.id)
+            additions = {
+                "points": self._contents.series[key],
+                "earlier": part.earlier_index,
+                "cached": part.result.cached,
+            }
+            timings.append(asdict(benchmark) | additions)
+        return timings
+
+    def _describe_last_pass(self, entry: FailureEntry) -> tuple[int, bool] | None:
+        """Return the last run in which a failure has passed, and whether it had other options."""
+        failure = entry.failure
+        earlier_index = self._known.get_earlier_index(entry)
+        run = self._contents.run
+        if earlier_index is not None:
+            run = self._contents.earlier_results[earlier_index]
+        # Problems can be thousands, in few cells.
+        key = (failure.cell_result.id, earlier_index)
+        if key not in self._past_by_result:
+            self._past_by_result[key] = self._contents.trends.verdicts.select_cell(
+                failure.cell_result, run, is_present=earlier_index is None
+            )
+        past = self._past_by_result[key]
+
+        if isinstance(failure, FailedStage):
+            last_pass = find_last_pass(past.generate_for_stage(failure.stage.name))
+        else:
+            last_pass = find_last_pass(
+                past.generate_for_test((failure.test.suite, failure.test.id))
+            )
+        if last_pass is None:
+            return None
+        return last_pass.run_index, past.has_same_conditions(
+            last_pass, _get_stage_name(failure)
+        ) is False
 
     def _describe_problem(self, problem: ProblemEntry) -> _JsonObject:
         first_failure = problem.first.failure
-        last_pass = self._contents.trends.find_last_pass(
-            self._cell_indexes[first_failure.cell_result.id],
-            first_failure.name,
-            self._get_test_index(first_failure),
-        )
+        own_cell_ids = {
+            entry.cell_id
+            for entry in problem.entries
+            if self._known.get_earlier_index(entry) is None
+        }
         test_indexes = [self._get_test_index(entry.failure) for entry in problem.entries]
         other_errors = problem.other_errors
         return {
             "id": _compute_problem_id(first_failure),
             "tests": [index for index in dict.fromkeys(test_indexes) if index is not None],
             "failure_count": len(problem.entries),
-            "last_pass": last_pass,
+            "last_pass": self._describe_last_pass(problem.first),
+            "earlier": self._known.get_earlier_index(problem.first),
+            "earlier_cells": [
+                cell_id for cell_id in problem.cell_ids if cell_id not in own_cell_ids
+            ],
+            "is_allowed": all(entry.failure.cell_result.allow_failure for entry in problem.entries),
             "kind": problem.title.kind,
             "error": problem.title.error[:_MAX_NOTE_LENGTH],
-            "cells": problem.cell_ids,
+            "cells": list(dict.fromkeys(entry.cell_id for entry in problem.entries)),
             "place": problem.place,
             "findings": [_describe_finding(finding, problem) for finding in problem.findings],
             "other_errors": [
@@ -222,13 +319,49 @@ class _PageDataBuilder:
 
     def _describe_other_error(self, entry: FailureEntry) -> list[object]:
         test_index = self._get_test_index(entry.failure)
-        return [entry.cell_id, test_index, entry.error_line[:_MAX_NOTE_LENGTH]]
+        return [
+            entry.cell_id,
+            test_index,
+            entry.error_line[:_MAX_NOTE_LENGTH],
+            self._known.get_earlier_index(entry),
+        ]
 
     def _describe_change(self, change: ResultChange) -> _JsonObject:
-        return {**asdict(change), "when": format_since(change, self._contents.trends)}
+        return {
+            **asdict(change),
+            "when": format_when(change, self._all_runs),
+            "note": format_change_note(change, self._all_runs),
+        }
 
 
-def _describe_run(past_run: PastRun) -> _JsonObject:
+def _get_stage_name(failure: CellFailure) -> str:
+    if isinstance(failure, FailedStage):
+        return failure.stage.name
+    return f"test:{failure.test.suite}"
+
+
+def _choose_status_result(cell: KnownCell) -> CellResult:
+    """Return the result whose status the page shows. For a cell of the run, it is the run's own."""
+    newest = cell.parts[0]
+    return newest.result if newest.earlier_index is None else cell.result
+
+
+def _count_earlier_failures(cell: KnownCell) -> int:
+    """Return how many failures a cell of the run has in what the run has left out."""
+    if cell.parts[0].earlier_index is not None:
+        return 0
+    count = 0
+    for part in cell.parts[1:]:
+        count += sum(test.outcome in FAILING_OUTCOMES for test in part.result.tests)
+        count += sum(stage.has_own_failure for stage in part.result.stages)
+    return count
+
+
+def _describe_earlier_run(run: Run) -> _JsonObject:
+    return {**_describe_run(run), "snippets": run.snippets}
+
+
+def _describe_run(past_run: PastRun | Run) -> _JsonObject:
     return {
         "started": past_run.started,
         "commit": past_run.commit,
@@ -262,29 +395,3 @@ def _compute_problem_id(first_failure: CellFailure) -> str:
             compute_failure_signature(test),
         )
     return key[:_PROBLEM_ID_LENGTH]
-
-
-def _read_log_excerpts(contents: Contents, reports: Path) -> dict[str, LogExcerpt]:
-    """Return an excerpt of each failed stage's log by its path, while there is room.
-
-    The logs of the failures that the page shows first have the first claim to that room.
-    """
-    failed_stages: list[tuple[CellResult, Stage]] = []
-    for cell_result in contents.run.cells:
-        for stage in cell_result.stages:
-            if stage.status == "failed" and stage.log:
-                failed_stages.append((cell_result, stage))
-    first_logs = {problem.first.log for problem in contents.problems}
-    urgent = [(result, stage) for result, stage in failed_stages if stage.log in first_logs]
-    others = [(result, stage) for result, stage in failed_stages if stage.log not in first_logs]
-
-    excerpts = {}
-    total_length = 0
-    for cell_result, stage in urgent + others:
-        if total_length >= _MAX_TOTAL_LOG_LENGTH:
-            break
-        excerpt = read_log_excerpt(reports, cell_result, stage)
-        if excerpt:
-            excerpts[stage.log] = excerpt
-            total_length += sum(len(line) for line in excerpt.lines)
-    return excerpts

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from manycell.analysis.problems import FailedStage, FailedTest
 from manycell.model.results import CellResult, Finding, Stage, Test
 from manycell.report import failures
-from manycell.report.contents import Contents
+from manycell.report.contents import Contents, format_earlier_failures
 from manycell.report.problem_entries import ProblemEntry
 from manycell.system.words import abbreviate_list, format_count
 
@@ -57,7 +57,8 @@ def format_terminal_summary(contents: Contents, reports: Path) -> Iterator[str]:
     yield ""
     yield from format_table(_CELL_HEADINGS, [_build_cell_row(result) for result in run.cells])
     for shortfall in contents.shortfalls:
-        yield f"\n{shortfall.status}: {abbreviate_list(shortfall.cell_ids)}\n  {shortfall.reason}"
+        cells = abbreviate_list(contents.mark_cell_ids(shortfall.cell_ids))
+        yield f"\n{shortfall.status}: {cells}\n  {shortfall.reason}"
 
     for index, problem in enumerate(contents.problems[:_MAX_PROBLEMS]):
         yield from _format_problem(problem, reports, is_in_full=index < _MAX_PROBLEMS_IN_FULL)
@@ -67,6 +68,9 @@ def format_terminal_summary(contents: Contents, reports: Path) -> Iterator[str]:
 
     headline = _make_bold(failures.format_headline(run))
     yield f"\n{headline} ({run.seconds:.1f} s, seed {run.seed})"
+    earlier_failures = format_earlier_failures(contents)
+    if earlier_failures:
+        yield earlier_failures
     yield f"Report: {reports / 'index.html'}"
 
 
@@ -86,7 +90,7 @@ def _format_problem(problem: ProblemEntry, reports: Path, *, is_in_full: bool) -
     first = problem.first
     failure = first.failure
     label = "ERROR" if isinstance(failure, FailedStage) else failure.test.outcome.upper()
-    yield "\n" + _make_bold(f"{label} {first.cell_id} {failure.name}", "red")
+    yield "\n" + _make_bold(f"{label} {first.cell_name} {failure.name}", "red")
     if is_in_full:
         yield from quote_in_full(failure.record)
     else:
@@ -94,11 +98,12 @@ def _format_problem(problem: ProblemEntry, reports: Path, *, is_in_full: bool) -
 
     same_elsewhere = [entry for entry in problem.other_errors if entry.failure.name == failure.name]
     for entry in same_elsewhere[:_MAX_OTHER_ERRORS]:
-        yield f"  in {entry.cell_id}:"
+        yield f"  in {entry.cell_name}:"
         yield from _quote_message(entry.failure.record)
 
     if len(problem.cell_ids) > 1:
-        yield f"  cells: {abbreviate_list(problem.cell_ids)}"
+        cell_names = dict.fromkeys(entry.cell_name for entry in problem.entries)
+        yield f"  cells: {abbreviate_list(list(cell_names))}"
     if len(problem.test_ids) > 1:
         yield f"  tests: {abbreviate_list(problem.test_ids, _MAX_TEST_NAMES)}"
     if isinstance(failure, FailedTest) and failure.test.native_location:
@@ -115,7 +120,8 @@ def _format_next_steps(problem: ProblemEntry, reports: Path) -> Iterator[str]:
     yield f"  rerun: {first.rerun_command}"
     if problem.explain_command:
         command = problem.explain_command
-        if reports != Path("reports"):
+        # The commands of a merge, or of a job in CI, name no folder.
+        if reports != Path("reports") and not first.failure.cell_result.options.reports:
             command += f" --reports {shlex.quote(str(reports))}"
         yield f"  next: {command}"
 

@@ -1,5 +1,7 @@
 """timings.json, and benchmarks.json with the same benchmarks for github-action-benchmark."""
 
+from collections import Counter
+
 import msgspec
 
 from manycell.model.results import Benchmark, CellResult, Run
@@ -40,22 +42,30 @@ def encode_github_benchmarks(run: Run) -> bytes:
     """Return the content of benchmarks.json."""
     entries = []
     for cell_result in run.cells:
+        uses = Counter(benchmark.id for benchmark in cell_result.benchmarks)
         for benchmark in cell_result.benchmarks:
-            entries.append(_describe_github_benchmark(cell_result, benchmark))
+            name = f"{cell_result.id} {benchmark.id}"
+            if uses[benchmark.id] > 1:
+                name += f" ({benchmark.suite})"
+            entries.append(_describe_github_benchmark(name, cell_result, benchmark))
     return msgspec.json.encode(entries)
 
 
-def _describe_github_benchmark(cell_result: CellResult, benchmark: Benchmark) -> dict[str, object]:
-    name = f"{cell_result.id} {benchmark.id}"
+def _describe_github_benchmark(
+    name: str, cell_result: CellResult, benchmark: Benchmark
+) -> dict[str, object]:
     if "-UNDEBUG" in cell_result.flags:
         name += " (asserts)"
     half_range = benchmark.iqr_seconds * _NANOSECONDS_PER_SECOND / 2
     compiler = cell_result.facts.get("compiler")
     flags = " ".join(cell_result.flags)
+    extra = f"{compiler} {flags}\n{cell_result.runtime} on {cell_result.machine}"
+    if cell_result.cached:
+        extra += "\ncached: measured in an earlier run"
     return {
         "name": name,
         "unit": "ns",
         "value": round(benchmark.median_seconds * _NANOSECONDS_PER_SECOND, 3),
         "range": f"± {half_range:.3f}",
-        "extra": f"{compiler} {flags}\n{cell_result.runtime} on {cell_result.machine}",
+        "extra": extra,
     }

@@ -2,12 +2,15 @@ import itertools
 
 import pytest
 from msgspec.structs import replace
-from samples import cell, matrix, run
+from samples import cell, matrix, run, with_options
 
 from manycell.analysis.findings import analyse_run
 from manycell.analysis.merge import merge_runs
+from manycell.model.old_options import recover_options
+from manycell.model.options import RecordedOptions
 from manycell.model.results import AgreementValue, Stage, Test
 from manycell.model.status import compute_exit_code
+from manycell.report.failures import build_failure_entries
 
 BUILT = [Stage("build", "passed", 1), Stage("execute", "skipped", 0, "no Mac")]
 
@@ -92,7 +95,7 @@ def job(planned, ended, *words, host="linux"):
         "linux-64-gcc", *(Test(name, "t", "passed", 0, "") for name in ended), stages=stages
     )
     result = replace(result, suites=list(planned), finished=planned == ended)
-    return run(result, selection=list(words), host=host)
+    return recover_options(run(result, selection=list(words), host=host))
 
 
 @pytest.mark.parametrize(
@@ -121,7 +124,8 @@ def test_only_the_same_kind_of_host_makes_up_for_a_job_by_building(host, status)
 def test_a_killed_job_of_the_first_release_is_known_by_its_options():
     def old(name, ended):
         (result,) = job(name, ended).cells
-        return run(replace(result, suites=None), selection=["--suite", name])
+        stored = replace(result, suites=None, options=RecordedOptions())
+        return recover_options(run(stored, selection=["--suite", name]))
 
     jobs = [old("a", "a"), old("b", ""), old("b", "b")]
     assert [merge_runs(jobs[:n], [])[0].cells[0].status for n in (2, 3)] == ["missing", "passed"]
@@ -143,3 +147,23 @@ def test_cells_of_different_commits_are_not_compared():
         merge_runs([replace(wide, commit="a"), replace(narrow, commit="b")], [])[0]
     )
     assert (merged.findings, merged.mixed_commits) == ([], ["a", "b"])
+
+
+def test_each_failure_of_a_merged_cell_keeps_the_options_of_its_own_job():
+    plain = with_options(cell("linux-64-gcc", "failed", "passed"))
+    strict = with_options(cell("linux-64-gcc", "passed", "failed"), pytest_args=("-Werror",))
+    merged, _ = merge_runs([run(plain), run(strict)], [])
+    assert [entry.rerun_command for entry in build_failure_entries(merged)] == [
+        "manycell run linux-64-gcc --suite s -- t.py::test_0",
+        "manycell run linux-64-gcc --suite s -- t.py::test_1 -Werror",
+    ]
+
+
+def test_a_merged_cell_has_run_the_suites_of_all_its_jobs():
+    def merge_suites(*suites_of_jobs):
+        result = cell("linux-64-gcc", "passed")
+        jobs = [run(with_options(result, filters={"suites": names})) for names in suites_of_jobs]
+        return merge_runs(jobs, [])[0].cells[0].options.filters.suites
+
+    assert merge_suites(("a",), ("b",)) == ("a", "b")
+    assert merge_suites(("a",), ()) == ()

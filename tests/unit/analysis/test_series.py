@@ -4,10 +4,11 @@ import pytest
 from msgspec.structs import replace
 from samples import cell, run
 
-from manycell.analysis import series, trends
+from manycell.analysis import series
 from manycell.analysis.series import Point
 from manycell.model.history import History, condense_run
 from manycell.model.results import Benchmark
+from manycell.report.contents import build_contents
 
 
 def timed(second, commit=None, **fields):
@@ -16,10 +17,7 @@ def timed(second, commit=None, **fields):
 
 
 def points(now, earlier):
-    own = condense_run(now)
-    return series.compute_benchmark_series(
-        now, own, trends.compute_trends(now, own, list(earlier))
-    )["b"]["linux-64-gcc"]
+    return build_contents(now, list(earlier)).series["", "b", "linux-64-gcc"]
 
 
 def steps(values):
@@ -59,6 +57,10 @@ def test_the_runs_of_one_commit_are_one_point():
         ([10, 10.1, 9.9, 20, 10, 10.1], {}),
         ([10, 13, 9, 12, 14], {}),
         ([10, 20], {}),
+        ([10, 20, 20], {}),
+        ([10, 20, 20, 20], {1: 2}),
+        ([10, 10.1, 20, 40], {2: 2, 3: 2}),
+        ([10, 10.1, 9.9, 20, 60, 60.1, 60], {3: 2, 4: 3}),
     ],
 )
 def test_a_step_lasts_and_stands_out_from_the_noise(values, expected):
@@ -77,3 +79,25 @@ def test_a_step_at_the_last_point_must_show_in_most_rounds(lower_quartile, step)
     slow = Benchmark("b", 2, q1_seconds=lower_quartile)
     now = replace(now, cells=[replace(now.cells[0], benchmarks=[slow])])
     assert points(now, [condense_run(timed(1, commit)) for commit in "ab"])[-1].step == step
+
+
+def in_suites(commit, **seconds_by_suite):
+    benchmarks = [Benchmark("b", seconds, suite) for suite, seconds in seconds_by_suite.items()]
+    return run(replace(cell("linux-64-gcc", "passed"), benchmarks=benchmarks), commit=commit)
+
+
+def test_one_benchmark_in_two_suites_has_two_series():
+    earlier = [condense_run(in_suites(commit, small=1, large=50)) for commit in "ab"]
+    contents = build_contents(in_suites("c", small=2, large=50), earlier)
+    medians = {key.suite: [point.median for point in line] for key, line in contents.series.items()}
+    assert medians == {"small": [1, 1, 2], "large": [50, 50, 50]}
+    assert [(change.kind, change.suite) for change in contents.changes] == [("slower", "small")]
+
+
+def test_a_time_of_an_older_history_counts_unless_two_suites_could_have_had_it():
+    past = condense_run(in_suites("a"))
+    past = replace(past, cells=[replace(past.cells[0], timings={"b": 7})])
+    (alone,) = build_contents(in_suites("b", small=1), [past]).series.values()
+    assert [point.median for point in alone] == [7, 1]
+    shared = build_contents(in_suites("b", small=1, large=7), [past]).series.values()
+    assert [len(line) for line in shared] == [1, 1]

@@ -42,7 +42,7 @@ def test_a_cell_that_has_not_ended_keeps_its_tests():
     result = build_cell(BUILD_PASSED, record("a", "passed"), record("b", "not_run"))
     assert list_outcomes(result) == [("a", "passed"), ("b", "not_run")]
     assert result.status == "interrupted"
-    assert build_cell(BUILD_PASSED, record("a", "crashed")).reason == "1 test crashed"
+    assert build_cell(BUILD_PASSED, record("a", "crashed")).reason.startswith("1 test crashed; ")
 
 
 def test_a_suite_that_starts_again_loses_only_its_own_records():

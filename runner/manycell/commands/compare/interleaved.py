@@ -23,7 +23,7 @@ from manycell.analysis.regressions import (
     TimingRound,
     TimingSample,
 )
-from manycell.pipeline.options import USUAL_SEED
+from manycell.model.options import USUAL_SEED
 from manycell.suites.context import SuiteContext
 from manycell.suites.lockstep import LockstepSuite
 

@@ -24,7 +24,7 @@ from manycell.model.results import Run
 from manycell.pipeline.pass_cache import PassCache
 from manycell.pipeline.plan import Plan, ensure_work_root, get_work_root
 from manycell.provision import clients
-from manycell.report import files, progress, snippets
+from manycell.report import earlier_file, files, progress, snippets
 from manycell.report.folder import EVENTS, ReportFolder
 from manycell.report.recorder import Recorder
 from manycell.schedulers import local
@@ -50,8 +50,8 @@ def main(invocation: Invocation, options: RunOptions) -> ExitCode:
     start_time = time.monotonic()
     reports_path = choose_reports_path(options.reports, matrix)
     with stop_on_signals() as stop, lock_report_folder(reports_path, stop, console) as folder:
-        _clear_earlier_reports(folder, matrix, plans)
-        run = build_initial_run(invocation, plans, strict=options.strict)
+        run = build_initial_run(invocation, options, matrix, plans)
+        earlier_file.clear_for_run(folder, run, matrix)
         _write_initial_reports(run, folder)
 
         run = _run_cells(run, plans, scheduler, folder, stop, console, fail_fast=options.fail_fast)
@@ -106,13 +106,6 @@ def _choose_scheduler(options: RunOptions) -> local.Scheduler:
     return connect_to_cluster(options.scheduler, tls_files, insecure=options.insecure)
 
 
-def _clear_earlier_reports(folder: ReportFolder, matrix: Matrix, plans: Sequence[Plan]) -> None:
-    """Delete the earlier run's reports, except for the logs of the cells that do not run now."""
-    all_ids = {cell.id for cell in matrix.cells}
-    planned_ids = {plan.id for plan in plans}
-    folder.clear(keep_logs_of=all_ids - planned_ids)
-
-
 def _write_initial_reports(initial_run: Run, folder: ReportFolder) -> None:
     """Write reports which say that nothing has run, in case nothing more is ever written."""
     folder.save(initial_run)
@@ -160,16 +153,20 @@ def _explain_failures(
 ) -> Run:
     """Do what `manycell explain` does, and return the run with the new findings."""
     # Few runs need the experiments and the tracer, which are a fifth of all imports.
-    from manycell.commands.explain import explain_problems
+    from manycell.commands.explain import explain_failures
 
-    run_problems = problems.find_problems(run)
-    if not run_problems:
+    failures = problems.list_failures(run)
+    if not failures:
         return run
     # Experiments take long, and a kill meanwhile must lose no result.
-    files.write_reports(run, folder, matrix.project.history)
+    earlier = earlier_file.read_earlier_results(folder, run, matrix)
+    files.write_reports(run, folder, matrix.project.history, earlier)
     # The run's own stop event has been set by now, so the experiments need another.
     with stop_on_signals() as stop, github.suspend_workflow_commands():
-        return explain_problems(run, run_problems, matrix, stop, console, offline=offline).run
+        explained = explain_failures(
+            [run, *earlier], failures, matrix, stop, console, offline=offline
+        )
+    return explained.runs[0]
 
 
 def _remember_for_next_run(run: Run, matrix: Matrix, plans: Sequence[Plan]) -> None:

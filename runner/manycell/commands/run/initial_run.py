@@ -8,16 +8,23 @@ from msgspec.structs import replace
 
 from manycell import __version__
 from manycell.commands.invocation import Invocation
+from manycell.commands.run.options import RunOptions
+from manycell.commands.run.recorded_options import record_options
+from manycell.config.file import Matrix
 from manycell.host import machine
 from manycell.model.builder import RunBuilder
+from manycell.model.options import RecordedOptions
 from manycell.model.results import RESULTS_FORMAT, CellResult, Run
-from manycell.pipeline.options import USUAL_SEED
 from manycell.pipeline.plan import Plan
+from manycell.pipeline.secrets import make_masker
+from manycell.report.command_lines import build_run_command
 from manycell.suites.kinds import KINDS
 from manycell.workspace.revision import find_project_name, read_revision
 
 
-def build_initial_run(invocation: Invocation, plans: Sequence[Plan], *, strict: bool) -> Run:
+def build_initial_run(
+    invocation: Invocation, options: RunOptions, matrix: Matrix, plans: Sequence[Plan]
+) -> Run:
     """Return a run that lists the planned cells, and counts as interrupted until it has ended.
 
     Warn if there are arguments for pytest, and no suite that takes them.
@@ -34,16 +41,18 @@ def build_initial_run(invocation: Invocation, plans: Sequence[Plan], *, strict: 
         cell_options = replace(cell_options, pytest_args=())
     suites_ignoring_args = _list_non_pytest_suites(plans) if cell_options.pytest_args else []
 
+    masker = make_masker(plans)
+    recorded = record_options(invocation, options, cell_options, matrix_folder, masker)
     revision = read_revision(matrix_folder)
     run = Run(
         format=RESULTS_FORMAT,
         seed=cell_options.seed,
-        cells=[_build_empty_result(invocation, plan) for plan in plans],
+        cells=[_build_empty_result(plan, recorded) for plan in plans],
         started=datetime.now(UTC).isoformat(timespec="milliseconds"),
         interrupted=True,
         build_only=cell_options.build_only,
-        strict=strict,
-        selection=cell_options.selection,
+        strict=options.strict,
+        selection=[masker.mask_text(word) for word in cell_options.selection],
         version=__version__,
         host=str(machine.detect_host()),
         ignored_by=suites_ignoring_args,
@@ -52,32 +61,22 @@ def build_initial_run(invocation: Invocation, plans: Sequence[Plan], *, strict: 
         commit_title=revision.title,
         dirty=revision.dirty,
         untracked=revision.untracked,
+        has_all_cells=len(plans) == len(matrix.cells),
     )
     # The builder gives each cell its status.
     return RunBuilder(run).build_run()
 
 
-def _build_empty_result(invocation: Invocation, plan: Plan) -> CellResult:
+def _build_empty_result(plan: Plan, run_options: RecordedOptions) -> CellResult:
+    options = replace(run_options, cell_id=plan.id)
     return CellResult(
         id=plan.id,
         axes=plan.cell.axes,
         allow_failure=plan.settings.allow_failure,
-        rerun=_build_rerun_command(invocation, plan),
+        rerun=build_run_command(options),
         suites=list(plan.suites),
+        options=options,
     )
-
-
-def _build_rerun_command(invocation: Invocation, plan: Plan) -> list[str]:
-    """Return the command with which the user can run this one cell again."""
-    command = list(invocation.run_command)
-    if invocation.config:
-        command += ["-c", str(invocation.config)]
-    if plan.options.wheels:
-        command += ["--wheels", str(plan.matrix_folder / plan.options.wheels)]
-    command.append(plan.id)
-    if plan.options.seed != USUAL_SEED:
-        command += ["--seed", str(plan.options.seed)]
-    return command
 
 
 def _has_pytest_suite(plans: Sequence[Plan]) -> bool:

@@ -1,4 +1,5 @@
 // The page keeps all of its state in its address, which has the form #VIEW?NAME=VALUE.
+import { findFocusPlace, restoreFocus } from "./focus.js";
 
 /** @typedef {Record<string, string | number | undefined>} AddressParameters */
 
@@ -56,6 +57,7 @@ function buildChangedAddress(changes) {
  * @param {AddressParameters} changes
  */
 export function pushParameters(changes) {
+  savePlace();
   history.pushState(null, "", buildChangedAddress(changes));
 }
 
@@ -73,16 +75,19 @@ function findScrollingElements() {
   return [document.documentElement, ...tableFrames];
 }
 
-/** Store how far the page and its tables are scrolled in the current entry of the history. */
-function saveScrollPositions() {
+/** Store the focus, and how far the page and its tables are scrolled, in the browser's history. */
+function savePlace() {
   const elements = findScrollingElements();
   const positions = elements.map((element) => [element.scrollLeft, element.scrollTop]);
-  history.replaceState(positions, "");
+  history.replaceState({ positions, focus: findFocusPlace() }, "");
 }
 
-/** Scroll the page and its tables to their stored positions, or else to their start. */
-function restoreScrollPositions() {
-  const positions = history.state ?? [];
+/** Put the focus back, and scroll the page and its tables to where they were or to their start. */
+function restorePlace() {
+  if (history.state?.focus) {
+    restoreFocus(history.state.focus);
+  }
+  const positions = history.state?.positions ?? [];
   for (const [index, element] of findScrollingElements().entries()) {
     const [left, top] = positions[index] ?? [0, 0];
     element.scrollTo(left, top);
@@ -92,27 +97,28 @@ function restoreScrollPositions() {
 /**
  * Draw the view now, and again whenever the user goes to another address.
  *
- * Back and reload return to where the page and its tables were scrolled.
+ * Back and reload return to where the page and its tables were scrolled, and to what had the focus.
  * @param {() => void} drawView
  */
 export function followAddress(drawView) {
   let saveTimer = 0;
 
-  /** Save once scrolling pauses. Browsers refuse to change the history many times a second. */
+  /** Save once the user pauses. Browsers refuse to change the history many times a second. */
   function scheduleSave() {
     clearTimeout(saveTimer);
-    saveTimer = setTimeout(saveScrollPositions, SAVE_SCROLL_DELAY_MS);
+    saveTimer = setTimeout(savePlace, SAVE_SCROLL_DELAY_MS);
   }
 
   /** Draw the view of the current address, as the user last saw it. */
   function visitAddress() {
     drawView();
-    restoreScrollPositions();
+    restorePlace();
   }
 
   history.scrollRestoration = "manual";
   addEventListener("scroll", scheduleSave, { capture: true });
-  addEventListener("click", saveScrollPositions, { capture: true });
+  addEventListener("click", savePlace, { capture: true });
+  addEventListener("focusin", scheduleSave);
   addEventListener("popstate", visitAddress);
   visitAddress();
 }

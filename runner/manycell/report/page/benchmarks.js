@@ -6,6 +6,7 @@ import { createElement, replaceContent } from "./dom.js";
 import { renderNote, renderSection, renderTitle } from "./parts.js";
 import { timingsByFamily } from "./timings.js";
 import { renderTrend } from "./trend.js";
+import { renderUntimedCells, renderUntimedRun } from "./untimed.js";
 
 /** @import { Timing } from "./timings.js" */
 
@@ -16,7 +17,7 @@ const ALL_CELLS = "all cells";
 export function renderBenchmarksView() {
   const familyNames = [...timingsByFamily.keys()];
   if (familyNames.length === 0) {
-    return [renderTitle("Benchmarks"), renderNote("This run timed nothing.")];
+    return [renderTitle("Benchmarks"), renderNote("This run timed nothing."), renderUntimedRun()];
   }
   const filterMenus = createElement("span", { class: "controls" });
   const charts = createElement("div");
@@ -28,7 +29,10 @@ export function renderBenchmarksView() {
 
     /** Draw the charts of the selected variant and cell. */
     function drawCharts() {
-      replaceContent(charts, renderCharts(selectTimings(familyTimings)));
+      replaceContent(
+        charts,
+        renderCharts(selectTimings(familyTimings), selectVariant(familyTimings)),
+      );
     }
 
     replaceContent(filterMenus, renderFilterMenus(familyTimings, drawCharts));
@@ -73,24 +77,34 @@ function renderFilterMenus(familyTimings, onChange) {
 }
 
 /**
+ * Return those of a family's timings that have the selected variant.
+ * @param {Timing[]} familyTimings
+ */
+function selectVariant(familyTimings) {
+  const variant = getSelectedOption("variant", [ALL_VARIANTS, ...listVariants(familyTimings)]);
+  return familyTimings.filter((timing) => variant === ALL_VARIANTS || timing.variant === variant);
+}
+
+/**
  * Return those of a family's timings that have the selected variant and cell.
  * @param {Timing[]} familyTimings
  */
 function selectTimings(familyTimings) {
-  const variant = getSelectedOption("variant", [ALL_VARIANTS, ...listVariants(familyTimings)]);
   const cellId = getSelectedOption("cell", [ALL_CELLS, ...listTimedCellIds(familyTimings)]);
-  return familyTimings
-    .filter((timing) => variant === ALL_VARIANTS || timing.variant === variant)
-    .filter((timing) => cellId === ALL_CELLS || timing.cell.id === cellId);
+  return selectVariant(familyTimings).filter(
+    (timing) => cellId === ALL_CELLS || timing.cell.id === cellId,
+  );
 }
 
 /**
  * Render the comparison of some timings, and their trend over the recent commits.
  * @param {Timing[]} timings
+ * @param {Timing[]} timingsOfAllCells
  */
-function renderCharts(timings) {
+function renderCharts(timings, timingsOfAllCells) {
+  const untimedCells = renderUntimedCells(timingsOfAllCells);
   if (timings.length === 0) {
-    return renderNote("That cell did not time that variant.");
+    return [renderNote("That cell did not time that variant."), untimedCells];
   }
-  return [renderComparison(timings), renderSection("Trend", renderTrend(timings))];
+  return [renderComparison(timings), untimedCells, renderSection("Trend", renderTrend(timings))];
 }

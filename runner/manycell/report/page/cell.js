@@ -1,12 +1,18 @@
 // This module renders the view #cell?id=ID, which shows everything about one cell.
 import { buildAddress, getParameter } from "./address.js";
 import { renderBadge } from "./badges.js";
-import { renderTimeColumns, renderTimeHeaders, renderWaitingNote } from "./cells.js";
+import {
+  renderEarlierResultNote,
+  renderTimeColumns,
+  renderTimeHeaders,
+  renderWaitingNote,
+} from "./cells.js";
 import { renderCommand } from "./command.js";
 import { cellsById, data } from "./data.js";
 import { createElement, joinChildren, renderWrappable } from "./dom.js";
 import { formatCount, formatNumber } from "./format.js";
 import { encodePath, renderLink, renderLogLink, renderNotFound } from "./links.js";
+import { appendMarks, formatCellMarks, formatMarks } from "./marks.js";
 import { renderProblemSummary } from "./overview.js";
 import { renderPagedList } from "./paging.js";
 import {
@@ -28,8 +34,12 @@ export function renderCellView() {
     return renderNotFound("cell");
   }
   return [
-    renderTitle(renderBadge(cell.status, cell.label), ` ${cell.id}`),
+    renderTitle(
+      renderBadge(cell.status, appendMarks(cell.status, formatCellMarks(cell))),
+      ` ${cell.id}`,
+    ),
     renderParagraph(renderWrappable(cell.reason ?? "")),
+    renderEarlierResultNote(cell),
     renderTestAndWarningLinks(cell),
     renderCommand("Rerun", cell.rerun),
     renderSection("Problems", renderCellProblems(cell)),
@@ -97,10 +107,15 @@ function renderStageTable(cell) {
  */
 function renderStageRow(cell, stage) {
   const logLink = renderLogLink(cell.id, stage.name, stage.name);
+  const cached = cell.cached && stage.name.startsWith("test:");
+  const marks = formatMarks(
+    { earlier: null, cached },
+    cell.allow_failure && stage.status === "failed",
+  );
   const messageClass = stage.message ? "words" : "";
   return [
     renderRowHeader(logLink ?? stage.name),
-    createElement("td", {}, renderBadge(stage.status)),
+    createElement("td", {}, renderBadge(stage.status, appendMarks(stage.status, marks))),
     renderTimeColumns([stage]),
     createElement("td", { class: messageClass }, renderWrappable(stage.message)),
   ];

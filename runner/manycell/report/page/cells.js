@@ -2,8 +2,10 @@
 import { renderBadge } from "./badges.js";
 import { data } from "./data.js";
 import { createElement, renderWrappable } from "./dom.js";
+import { formatCount } from "./format.js";
 import { putFailedCellsFirst, renderGrid } from "./grid.js";
 import { renderCellLink } from "./links.js";
+import { appendMarks, formatCellMarks, renderEarlierRun } from "./marks.js";
 import { renderNote, renderTitle } from "./parts.js";
 import { renderColumnHeader, renderRowHeader, renderTable } from "./table.js";
 
@@ -29,11 +31,36 @@ export function renderCellsView() {
 function renderCellRow(cell) {
   const reason = cell.reason && renderNote(renderWrappable(cell.reason));
   return [
-    renderRowHeader(renderCellLink(cell.id)),
-    createElement("td", {}, renderBadge(cell.status, cell.label)),
+    renderRowHeader(renderCellLink(cell.id, "")),
+    createElement(
+      "td",
+      {},
+      renderBadge(cell.status, appendMarks(cell.status, formatCellMarks(cell))),
+    ),
     renderTimeColumns(cell.stages),
-    createElement("td", { class: "words" }, cell.counts, reason),
+    createElement("td", { class: "words" }, cell.counts, reason, renderEarlierResultNote(cell)),
   ];
+}
+
+/**
+ * Render where a cell's result is from if it is an earlier one, or else its earlier failures.
+ * @param {Cell} cell
+ */
+export function renderEarlierResultNote(cell) {
+  if (cell.earlier !== null) {
+    const older = cell.older_parts.length > 0 && " Some of its tests' results are older still.";
+    return renderNote(
+      "Not in this run. It last ran at ",
+      renderEarlierRun(cell.earlier),
+      ".",
+      older,
+    );
+  }
+  if (cell.earlier_failure_count === 0) {
+    return null;
+  }
+  const failures = formatCount(cell.earlier_failure_count, "earlier failure");
+  return renderNote(`It has ${failures} in what this run left out.`);
 }
 
 /** Render the headers of the two columns with the time spent working and waiting. */

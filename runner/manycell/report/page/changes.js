@@ -1,13 +1,14 @@
 // This module renders the view #changes, which shows what differs from earlier runs.
 import { buildAddress } from "./address.js";
-import { renderBadge } from "./badges.js";
-import { data, findTestIndex } from "./data.js";
-import { renderWrappable } from "./dom.js";
-import { renderCellLinks, renderLink, renderLogLink, renderTestLink } from "./links.js";
-import { renderPagedList } from "./paging.js";
-import { renderNote, renderSection, renderTitle } from "./parts.js";
+import { isFailureStatus, renderBadge } from "./badges.js";
+import { cellsById, data, findTestIndex } from "./data.js";
+import { joinChildren, renderWrappable } from "./dom.js";
+import { renderCellLink, renderLink, renderLogLink, renderTestLink } from "./links.js";
+import { formatMarks } from "./marks.js";
+import { renderInlineList, renderPagedList } from "./paging.js";
+import { renderCode, renderNote, renderSection, renderTitle } from "./parts.js";
 import { renderRunName } from "./runs.js";
-import { getFamilyName } from "./timings.js";
+import { appendSuiteIfShared, nameFamily } from "./timings.js";
 
 /** @import { Change } from "./data.js" */
 
@@ -29,7 +30,9 @@ export function renderChangesView() {
 function renderNoChangesNote() {
   const hasHistory = data.cells.some((cell) => cell.past.length > 0);
   if (hasHistory) {
-    return renderNote("No test and no stage has another result than when it last ran.");
+    const hasProblems = data.problems.length > 0;
+    const hint = hasProblems && " The problems were there before.";
+    return renderNote("Nothing is newly failing or fixed.", hint);
   }
   return renderNote(
     "The reports folder has no earlier run of these cells. In CI, keep its history folder.",
@@ -41,14 +44,36 @@ function renderNoChangesNote() {
  * @param {Change} change
  */
 export function renderChange(change) {
-  const cellLinks = renderCellLinks(change.cells, CELL_LINKS_PER_CHANGE);
-  const since = change.since !== null && [", ", renderRunName(change.since, change.when)];
+  const cellLinks = renderInlineList(
+    change.cells,
+    (cellId) => renderChangedCell(cellId, change),
+    CELL_LINKS_PER_CHANGE,
+  );
+  const runIndex = change.first ?? change.since;
+  const phrases = [
+    ["in ", cellLinks],
+    runIndex !== null && renderRunName(data.runs[runIndex], change.when),
+    change.note,
+  ];
   return [
     renderBadge(change.kind),
     " ",
     renderChangeSubject(change),
-    renderNote("in ", cellLinks, since),
+    renderNote(joinChildren(phrases, ", ")),
   ];
+}
+
+/**
+ * Render a link to a cell that has a change, with the marks of the new result.
+ * @param {string} cellId
+ * @param {Change} change
+ */
+function renderChangedCell(cellId, { kind, earlier }) {
+  if (isFailureStatus(kind) || earlier !== null) {
+    const isAllowed = isFailureStatus(kind) && Boolean(cellsById.get(cellId)?.allow_failure);
+    return renderCellLink(cellId, formatMarks({ earlier, cached: false }, isAllowed));
+  }
+  return renderCellLink(cellId);
 }
 
 /**
@@ -57,13 +82,15 @@ export function renderChange(change) {
  */
 function renderChangeSubject({ kind, suite, name, cells }) {
   if (kind === "slower" || kind === "faster") {
-    const href = buildAddress("benchmarks", { name: getFamilyName(name) });
-    return renderLink(href, renderWrappable(name));
+    const href = buildAddress("benchmarks", { name: nameFamily(suite, name) });
+    return renderLink(href, renderWrappable(appendSuiteIfShared(name, suite)));
   }
-  if (suite) {
-    return renderTestLink(findTestIndex(suite, name), cells[0]);
+  if (!suite) {
+    return renderLogLink(cells[0], name, name) ?? name;
   }
-  return renderLogLink(cells[0], name, name) ?? name;
+  const testIndex = findTestIndex(suite, name);
+  // A module that can be imported again has no record of its own.
+  return testIndex === -1 ? renderCode(renderWrappable(name)) : renderTestLink(testIndex, cells[0]);
 }
 
 /**

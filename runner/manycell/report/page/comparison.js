@@ -1,8 +1,10 @@
 // This module renders a bar chart that compares a benchmark's variants and cells on one scale.
 import { groupBy, removeDuplicates } from "./arrays.js";
+import { data } from "./data.js";
 import { createElement, createSvgElement, joinChildren, renderWrappable } from "./dom.js";
 import { formatDuration, roundToSignificant } from "./format.js";
 import { renderCellLink } from "./links.js";
+import { formatMarks } from "./marks.js";
 import { renderBold, renderNote } from "./parts.js";
 import { createScale } from "./scale.js";
 import { renderColumnHeader, renderRowHeader, renderTable } from "./table.js";
@@ -75,15 +77,17 @@ function renderAxisHeader(scale) {
  * @param {Timing} timing
  * @param {{showsMachine: boolean}} options
  */
-function renderTimingHeader({ cell, variant, device }, { showsMachine }) {
+function renderTimingHeader(timing, { showsMachine }) {
+  const { cell, variant, device, earlier } = timing;
   const circumstances = [
     cell.runtime !== "native" && cell.runtime,
     showsMachine && cell.machine,
     device,
+    earlier !== null && `from ${data.earlier[earlier].name}`,
   ];
   return renderRowHeader(
     variant && [renderBold(renderWrappable(variant)), " "],
-    renderCellLink(cell.id),
+    renderCellLink(cell.id, formatMarks(timing, false)),
     renderNote(joinChildren(circumstances, ", ")),
   );
 }

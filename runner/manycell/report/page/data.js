@@ -1,7 +1,8 @@
 // This module loads the report's data, which page_data.py writes into the page, and has its types.
 //
 // The data refers to things by their position, to stay small. A "test index" is a position in
-// `data.tests`, and likewise for `data.runs`, `data.problems` and `data.texts`.
+// `data.tests`, and likewise for `data.runs`, `data.problems` and `data.texts`. A field `earlier` is
+// a position in `data.earlier` for a result that an earlier run has left, and null for this run's.
 
 /**
  * One step of a cell, such as its build or one of its suites.
@@ -10,6 +11,7 @@
  * @property {string} status
  * @property {number} seconds
  * @property {number} waiting_seconds
+ * @property {string} kind The kind of a suite's stage, such as "pytest".
  * @property {string} message
  * @property {string} log The path of the log file, relative to the page, or "" if there is none.
  */
@@ -17,12 +19,16 @@
 /**
  * The timing of one benchmark in one cell.
  * @typedef {object} Benchmark
+ * @property {string} suite
  * @property {string} id
  * @property {number} median_seconds
  * @property {number} q1_seconds The first quartile.
  * @property {number} iqr_seconds The distance from the first quartile to the third.
  * @property {Record<string, number>} rates The throughput by its unit, such as "GB/s".
  * @property {string} device
+ * @property {Point[]} points The times from commit to commit.
+ * @property {number?} earlier
+ * @property {boolean} cached
  */
 
 /**
@@ -43,12 +49,19 @@
  */
 
 /**
- * The result of one cell.
+ * The result of one cell. If the run had the cell, its status and its stages are the run's own.
  * @typedef {object} Cell
  * @property {string} id
  * @property {Record<string, string>} axes
  * @property {string} status
- * @property {string} label The status, and whether it is an allowed failure or was cached.
+ * @property {string} mark "allowed", "cached" or "".
+ * @property {boolean} cached
+ * @property {boolean} allow_failure
+ * @property {number?} earlier
+ * @property {number} earlier_failure_count The failures in what this run has left out of the cell.
+ * @property {OlderPart[]} older_parts The tests whose results are older than the cell's own.
+ * @property {string} filters The arguments that selected the cell's tests, or "" for all tests.
+ * @property {Record<string, string[]>} selectable The values by which a selector matches, by axis.
  * @property {string} counts The number of tests with each outcome, in words.
  * @property {string?} reason The explanation of why the cell did not run fully.
  * @property {string?} runtime
@@ -65,11 +78,14 @@
  * @property {string[]} files The files that the cell's suites have kept.
  * @property {string[]} left_out The project's files that the cell's copy did not have.
  * @property {string} rerun The command that runs the cell again.
- * @property {string} outcomes An outcome letter for each test, or a space where it has no record.
+ * @property {string} outcomes Each test's latest outcome letter, or a space where it has no record.
  * @property {number[]} milliseconds The duration of each test.
  * @property {Record<number, number>} notes The text index of each test's message, by test index.
- * @property {[runIndex: number, textIndex: number][]} past The `outcomes` of earlier runs.
+ * @property {PastOutcomes[]} past The `outcomes` of earlier runs.
  */
+
+/** @typedef {[earlier: number, cached: boolean, testIndexes: number[]]} OlderPart */
+/** @typedef {[runIndex: number, text: number, cached: boolean, allowed: boolean]} PastOutcomes */
 
 /**
  * One test or stage that failed in one cell.
@@ -82,6 +98,9 @@
  * @property {string} place The FILE:LINE that is nearest to the cause.
  * @property {string} location The FILE:LINE at which the failure was reported.
  * @property {string} rerun The command that repeats the failure.
+ * @property {string} log The path of its stage's log, or "".
+ * @property {number?} log_line The line of that log that tells of a failed test, if one does.
+ * @property {number?} earlier
  */
 
 /**
@@ -105,7 +124,7 @@
  * @property {string} where The words that say what sets these cells apart, or "".
  */
 
-/** @typedef {[cellId: string, testIndex: number | null, message: string]} OtherError */
+/** @typedef {[cell: string, test: number | null, text: string, earlier: number | null]} OtherError */
 
 /**
  * A group of failures that seem to have the same cause.
@@ -118,7 +137,10 @@
  * @property {string} id
  * @property {number[]} tests The indexes of the tests that failed.
  * @property {number} failure_count
- * @property {number?} last_pass The index of the last run in which the first failure passed.
+ * @property {[runIndex: number, hadOtherOptions: boolean]?} last_pass That of the first failure.
+ * @property {number?} earlier That of its newest failure.
+ * @property {string[]} earlier_cells Those of its cells that did not have it in this run.
+ * @property {boolean} is_allowed Whether all its cells are allowed to fail.
  * @property {OtherError[]} other_errors Some of the failures whose errors read differently.
  * @property {number} other_error_count
  * @property {WarnedLine[]} warnings Some of the warnings that may have to do with the problem.
@@ -134,7 +156,10 @@
  * @property {string} name The id of the test or benchmark, or the name of the stage.
  * @property {string[]} cells
  * @property {number?} since The index of the earlier run.
- * @property {string} when The words that name the earlier run.
+ * @property {number?} first For a benchmark, the index of the first run with the new time.
+ * @property {string} when The words that name the run `first`, or else the run `since`.
+ * @property {string} note The words that follow those.
+ * @property {number?} earlier
  */
 
 /**
@@ -148,7 +173,9 @@
  */
 
 /** @typedef {[status: string, reason: string, cellIds: string[]]} Shortfall */
-/** @typedef {[firstLine: number, lines: string[], errorLine: number, total: number]} LogPart */
+/** @typedef {Record<string, {first: number, lines: string[]}>} Snippets */
+/** @typedef {[firstLine: number, lines: string[]]} LogPassage */
+/** @typedef {{error_line: number, total_lines: number, passages: LogPassage[]}} EmbeddedLog */
 /** @typedef {[runIndex: number, median: number, low: number, high: number, step: number]} Point */
 
 /**
@@ -157,23 +184,24 @@
  * @property {string} headline
  * @property {number} exit The exit code of the run.
  * @property {{project: string, seconds: number, seed: number}} run
- * @property {Record<string, {first: number, lines: string[]}>} snippets Source code by FILE:LINE.
+ * @property {Snippets} snippets Source code by FILE:LINE.
  * @property {Run[]} runs The runs from the oldest to this one.
+ * @property {(Run & {snippets: Snippets})[]} earlier The runs of earlier results, newest first.
+ * @property {Record<string, Record<string, string>>} spellings The values of the built-in axes.
  * @property {Record<string, string>} letters The name of each outcome, by its letter.
  * @property {[suite: string, id: string][]} tests
  * @property {Cell[]} cells
- * @property {string} selection The arguments that selected the run's tests, or "" for all tests.
  * @property {string} caution A warning that the results come from different commits, or "".
- * @property {Problem[]} problems
- * @property {number} problem_count
+ * @property {Problem[]} problems Those that this run has come first.
+ * @property {number} problem_count The number of problems that this run has.
+ * @property {number} earlier_problem_count The number of problems that only earlier results have.
  * @property {Failure[]} failures A problem's first failure has the same index as the problem.
  * @property {Shortfall[]} shortfalls The cells that did not run fully, grouped by their reason.
- * @property {Record<string, LogPart>} logs An excerpt of each failed stage's log, by its path.
+ * @property {Record<string, EmbeddedLog>} logs Passages of each failed stage's log, by its path.
  * @property {WarnedLine[]} warnings
  * @property {number} warning_count
  * @property {Change[]} changes
  * @property {Record<number, string>} flaky The evidence that a test is flaky, by test index.
- * @property {Record<string, Record<string, Point[]>>} series The timings by benchmark and cell.
  * @property {string[]} texts
  */
 
@@ -182,10 +210,19 @@ export const data = JSON.parse(document.getElementById("data")?.textContent ?? "
 
 // These are maps, because a plain object would also answer to a key such as "constructor".
 export const cellsById = new Map(data.cells.map((cell) => [cell.id, cell]));
-export const snippetsByLocation = new Map(Object.entries(data.snippets));
-export const logPartsByPath = new Map(Object.entries(data.logs));
+export const embeddedLogsByPath = new Map(Object.entries(data.logs));
 
 export const currentRunIndex = data.runs.length - 1;
+
+/**
+ * Return the source code around a FILE:LINE as a run has seen it, or undefined if there is none.
+ * @param {string} fileAndLine
+ * @param {number?} earlier
+ */
+export function findSnippet(fileAndLine, earlier = null) {
+  const { snippets } = earlier === null ? data : data.earlier[earlier];
+  return Object.getOwnPropertyDescriptor(snippets, fileAndLine) && snippets[fileAndLine];
+}
 
 /**
  * Return the suite and the id of a test.

@@ -7,10 +7,16 @@ import { groupBy, moveToFront, removeDuplicates } from "./arrays.js";
 import { getStatusStyle, isFailureStatus, renderLegend } from "./badges.js";
 import { data } from "./data.js";
 import { createElement, joinChildren } from "./dom.js";
-import { renderUnbroken } from "./parts.js";
+import { formatCount } from "./format.js";
+import { renderCellLink } from "./links.js";
+import { appendMarks, formatCellMarks, renderEarlierRun } from "./marks.js";
+import { renderInlineList, renderPagedList } from "./paging.js";
+import { renderNote, renderUnbroken } from "./parts.js";
 import { renderColumnHeader, renderRowHeader, renderTable } from "./table.js";
 
 /** @import { Cell } from "./data.js" */
+
+const CELL_LINKS_PER_RUN = 2;
 
 /**
  * Return a new array of cells in which those that failed come first.
@@ -37,7 +43,7 @@ export function renderGrid() {
     (rowCells) => renderGridRow(rowCells, rowAxes, compilers),
     { name: "rows", pageSize: 16 },
   );
-  return [table, renderLegend(cells.map((cell) => cell.status))];
+  return [table, renderLegend(cells.map((cell) => cell.status)), renderEarlierCellNotes()];
 }
 
 /**
@@ -114,12 +120,47 @@ function renderGridRow(rowCells, rowAxes, compilers) {
  */
 function renderCellSquare(cell) {
   const { symbol, className } = getStatusStyle(cell.status);
-  const description = `${cell.id}: ${cell.label}`;
+  const marks = formatCellMarks(cell);
+  const description = `${cell.id}: ${describeCellStatus(cell)}`;
   const attributes = {
-    class: `square ${className}`,
+    class: `square ${className}${cell.earlier === null ? "" : " earlier"}`,
     href: buildAddress("cell", { id: cell.id }),
     title: description,
     "aria-label": description,
   };
-  return createElement("a", attributes, symbol);
+  const failureCount = cell.earlier_failure_count;
+  const notes = [marks, failureCount > 0 && formatCount(failureCount, "earlier failure")];
+  const note = notes.filter(Boolean).join(", ");
+  return [
+    createElement("a", attributes, symbol),
+    note && createElement("p", { class: "dim", "aria-hidden": "true" }, note),
+  ];
+}
+
+/**
+ * Return a cell's status with its marks, such as "failed (earlier, allowed)".
+ * @param {Cell} cell
+ */
+function describeCellStatus(cell) {
+  const status = appendMarks(cell.status, formatCellMarks(cell));
+  if (cell.earlier_failure_count === 0) {
+    return status;
+  }
+  return `${status}, with ${formatCount(cell.earlier_failure_count, "earlier failure")}`;
+}
+
+/** Render a note for each earlier run that has left the result of some cells. */
+function renderEarlierCellNotes() {
+  const notes = [];
+  for (const [earlier, cells] of groupBy(data.cells, (cell) => cell.earlier)) {
+    if (earlier !== null) {
+      const cellLinks = renderInlineList(
+        cells,
+        (cell) => renderCellLink(cell.id, ""),
+        CELL_LINKS_PER_RUN,
+      );
+      notes.push(["Earlier: ", cellLinks, ", from ", renderEarlierRun(earlier)]);
+    }
+  }
+  return renderPagedList(notes, renderNote, { name: "runs", pageSize: 4 });
 }

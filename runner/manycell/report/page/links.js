@@ -1,10 +1,12 @@
 // This module renders the links from one view to another, and to the files beside the page.
 import { buildAddress } from "./address.js";
-import { findStage, getTest } from "./data.js";
+import { cellsById, findStage, getTest } from "./data.js";
 import { createElement, renderWrappable } from "./dom.js";
+import { formatCellMarks, formatMarks, renderMarks } from "./marks.js";
 import { renderInlineList } from "./paging.js";
 import { renderCode, renderNote, renderTitle } from "./parts.js";
 
+/** @import { Failure } from "./data.js" */
 /** @import { Children } from "./dom.js" */
 
 /**
@@ -25,12 +27,28 @@ export function encodePath(path) {
 }
 
 /**
- * Render a cell's id as a link to its view.
+ * Render a cell's id as a link to its view, with the marks of a result in it.
  * @param {string} cellId
+ * @param {string} [marks] By default they are those of the cell's own result.
  */
-export function renderCellLink(cellId) {
-  const href = buildAddress("cell", { id: cellId });
-  return createElement("a", { class: "id", href }, cellId);
+export function renderCellLink(cellId, marks) {
+  const cell = cellsById.get(cellId);
+  const link = createElement(
+    "a",
+    { class: "id", href: buildAddress("cell", { id: cellId }) },
+    cellId,
+  );
+  return [link, renderMarks(marks ?? (cell ? formatCellMarks(cell) : ""))];
+}
+
+/**
+ * Render a link to a cell that has a failure, with the marks of that failure.
+ * @param {string} cellId
+ * @param {number?} earlier
+ */
+export function renderFailedCellLink(cellId, earlier) {
+  const isAllowed = cellsById.get(cellId)?.allow_failure ?? false;
+  return renderCellLink(cellId, formatMarks({ earlier, cached: false }, isAllowed));
 }
 
 /**
@@ -74,6 +92,19 @@ export function renderLogLink(cellId, stageName, text = "Log") {
     return null;
   }
   return renderLink(buildAddress("log", { cell: cellId, stage: stageName }), text);
+}
+
+/**
+ * Render a link that opens a log at a failure, or nothing if the failure has no log.
+ * @param {Failure} failure
+ * @param {string} text
+ */
+export function renderFailureLogLink({ cell, stage, test, log }, text = "Log") {
+  if (!log) {
+    return null;
+  }
+  const testId = test === null ? undefined : getTest(test).id;
+  return renderLink(buildAddress("log", { cell, stage, test: testId }), text);
 }
 
 /**

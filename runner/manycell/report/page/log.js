@@ -1,13 +1,32 @@
-// This module renders the view #log?cell=ID&stage=NAME, which opens a log at its first error.
+// This module renders the view #log?cell=ID&stage=NAME&test=ID, which opens a log at a test's
+// failure. Without a test, it opens at the first error.
 //
-// The page holds only an excerpt of each failed stage's log. The rest is in a file beside it.
+// The page holds only passages of each failed stage's log. The rest is in a file beside it.
 import { getParameter, replaceParameters } from "./address.js";
 import { renderBadge } from "./badges.js";
-import { findStage, logPartsByPath } from "./data.js";
+import { data, embeddedLogsByPath, findStage, getTest } from "./data.js";
 import { createElement, renderWrappable, replaceContent } from "./dom.js";
 import { formatCount, formatNumber } from "./format.js";
-import { encodePath, renderCellLink, renderLink, renderNotFound } from "./links.js";
-import { renderNote, renderNumberedLines, renderParagraph, renderTitle } from "./parts.js";
+import {
+  encodePath,
+  renderCellLink,
+  renderFailedCellLink,
+  renderLink,
+  renderNotFound,
+} from "./links.js";
+import { renderEarlierRun } from "./marks.js";
+import {
+  renderCode,
+  renderNote,
+  renderNumberedLines,
+  renderParagraph,
+  renderTitle,
+} from "./parts.js";
+
+/** @import { Failure } from "./data.js" */
+
+const MAX_SHOWN_LINES = 400;
+const MAX_LINES_BEFORE_MARK = 100;
 
 /**
  * Consecutive lines of a log, which may be all of it. Lines are numbered from 1.
@@ -21,25 +40,64 @@ import { renderNote, renderNumberedLines, renderParagraph, renderTitle } from ".
 /** Render the log that the address names. */
 export function renderLogView() {
   const cellId = getParameter("cell");
-  const stage = findStage(cellId, getParameter("stage"));
-  if (!stage?.log) {
+  const stageName = getParameter("stage");
+  const testId = getParameter("test");
+  const failure = findLoggedFailure(cellId, stageName, testId);
+  const stage = findStage(cellId, stageName);
+  if (failure) {
+    return renderFailureLog(failure);
+  }
+  if (!stage?.log || testId) {
     return renderNotFound("log");
   }
-  const title = renderTitle(
-    renderBadge(stage.status),
-    ` ${stage.name} in `,
-    renderCellLink(cellId),
-  );
-  return [title, renderLog(stage.log)];
+  return [
+    renderTitle(renderBadge(stage.status), ` ${stage.name} in `, renderCellLink(cellId)),
+    renderLog(stage.log, embeddedLogsByPath.get(stage.log)?.error_line ?? 0),
+  ];
+}
+
+/**
+ * Return the failure of a test in a stage, or else that of the stage itself, if it has a log.
+ * @param {string} cellId
+ * @param {string} stageName
+ * @param {string} testId
+ */
+function findLoggedFailure(cellId, stageName, testId) {
+  return data.failures.find(({ cell, stage, test, log }) => {
+    const failedId = test === null ? "" : getTest(test).id;
+    return log && cell === cellId && stage === stageName && failedId === testId;
+  });
+}
+
+/**
+ * Render the log of a failure, opened where it tells of it.
+ * @param {Failure} failure
+ */
+function renderFailureLog({ cell, stage, test, log, log_line, earlier }) {
+  const parts = [
+    renderTitle(renderBadge("failed"), ` ${stage} in `, renderFailedCellLink(cell, earlier)),
+    earlier !== null && renderNote("This log is from ", renderEarlierRun(earlier), "."),
+  ];
+  const embedded = embeddedLogsByPath.get(log);
+  if (test === null) {
+    return [parts, renderLog(log, embedded?.error_line ?? 0)];
+  }
+  const name = renderCode(renderWrappable(getTest(test).id));
+  if (log_line === null) {
+    // The first error would be that of another test.
+    return [parts, renderNote("The log has no line about ", name, "."), renderLog(log, 0)];
+  }
+  return [parts, renderNote("At ", name), renderLog(log, log_line)];
 }
 
 /**
  * Render a link to a log file, and as much of the log as the page has or can fetch.
  * @param {string} path
+ * @param {number} markedLine The number of the line at which it opens, or 0 for its start.
  */
-function renderLog(path) {
+function renderLog(path, markedLine) {
   const url = `./${encodePath(path)}`;
-  const excerpt = getLogExcerpt(path);
+  const excerpt = getLogExcerpt(path, markedLine);
   // Browsers let no page read another file from the disk.
   const canFetch = location.protocol !== "file:";
 
@@ -60,7 +118,7 @@ function renderLog(path) {
     drawLogExcerpt(container, {
       lines,
       firstLineNumber: 1,
-      errorLineNumber: excerpt?.errorLineNumber ?? 0,
+      errorLineNumber: markedLine,
       totalLineCount: lines.length,
     });
     container.querySelector("pre")?.focus({ preventScroll: true });
@@ -71,7 +129,10 @@ function renderLog(path) {
   if (excerpt) {
     drawLogExcerpt(container, excerpt);
   } else if (!canFetch) {
-    container.append(renderNote("The page holds only the logs of failed stages. Open the file."));
+    const advice = markedLine
+      ? `The page is full. Open the file at line ${formatNumber(markedLine)}.`
+      : "The page holds only the logs of failed stages. Open the file.";
+    container.append(renderNote(advice));
   }
   if (canFetch && (!excerpt || getParameter("whole"))) {
     showWholeLog();
@@ -86,17 +147,26 @@ function renderLog(path) {
 }
 
 /**
- * Return the part of a log that the page holds, or null if it holds none.
+ * Return the lines around one line of a log, or null if the page does not hold that line.
  * @param {string} path
+ * @param {number} markedLine For 0, the first lines that the page holds are returned.
  * @returns {LogExcerpt | null}
  */
-function getLogExcerpt(path) {
-  const part = logPartsByPath.get(path);
-  if (!part) {
+function getLogExcerpt(path, markedLine) {
+  const log = embeddedLogsByPath.get(path);
+  const passage = log?.passages.find(([first, lines]) => markedLine < first + lines.length);
+  if (!log || !passage || (markedLine > 0 && markedLine < passage[0])) {
     return null;
   }
-  const [firstLineNumber, lines, errorLineNumber, totalLineCount] = part;
-  return { lines, firstLineNumber, errorLineNumber, totalLineCount };
+  const [first, lines] = passage;
+  const latestStart = lines.length - MAX_SHOWN_LINES;
+  const start = Math.max(Math.min(markedLine - first - MAX_LINES_BEFORE_MARK, latestStart), 0);
+  return {
+    lines: lines.slice(start, start + MAX_SHOWN_LINES),
+    firstLineNumber: first + start,
+    errorLineNumber: markedLine,
+    totalLineCount: log.total_lines,
+  };
 }
 
 /**

@@ -33,7 +33,7 @@ import { renderWarningsView } from "./warnings.js";
 const TABS = [
   {
     name: "Problems",
-    count: data.problem_count,
+    count: data.problem_count + data.earlier_problem_count,
     views: { problems: renderOverview, problem: renderProblemView },
   },
   {
@@ -69,8 +69,11 @@ function renderRunStatus() {
   if (data.exit !== EXIT_OK) {
     return renderBadge("failed", "Failed");
   }
-  if (data.problems.length > 0) {
+  if (data.problem_count > 0) {
     return renderBadge("partial", "Allowed failures");
+  }
+  if (data.earlier_problem_count > 0) {
+    return renderBadge("partial", "Earlier failures");
   }
   return renderBadge("passed", "No failure");
 }
@@ -144,6 +147,7 @@ function startPage() {
     const titleParts = [heading?.textContent, data.run.project, "manycell"];
     document.title = titleParts.filter(Boolean).join(" · ");
     // After a link has been followed, the keyboard and a screen reader go on in the new view.
+    // After Back, `followAddress` then moves the focus to where it was.
     if (!isFirstView) {
       heading?.focus({ preventScroll: true });
     }

@@ -5,16 +5,17 @@
 //   p passed     f failed     c crashed    s skipped    n not run
 //   k flaky      e error      t timeout    x xfailed    (space) no record
 import { groupBy } from "./arrays.js";
-import { getStatusStyle, isFailureStatus } from "./badges.js";
+import { getStatusStyle, isFailureStatus, renderBadge } from "./badges.js";
 import { data, getTest } from "./data.js";
 import { createElement } from "./dom.js";
 import { formatStatus, getFirstLine } from "./format.js";
+import { appendMarks, findTestOrigin, formatMarks } from "./marks.js";
 
 /** @import { Cell } from "./data.js" */
 
 /**
  * The cells in which a test had the same outcome for the same reason.
- * @typedef {{outcome: string, reason: string, cells: Cell[]}} OutcomeGroup
+ * @typedef {{outcome: string, reason: string, marks: string, cells: Cell[]}} OutcomeGroup
  */
 
 export const NO_RECORD = " ";
@@ -63,11 +64,11 @@ export function hasDifferingLetters(letters) {
 }
 
 /**
- * Return whether a cell has no record of any test.
+ * Return whether no test has a result in a cell.
  * @param {Cell} cell
  */
 export function hasRunNoTests(cell) {
-  return cell.outcomes.trim() === "";
+  return !/[^n ]/.test(cell.outcomes);
 }
 
 /**
@@ -75,7 +76,7 @@ export function hasRunNoTests(cell) {
  * @param {Cell} cell
  * @param {number} testIndex
  */
-function explainOutcome(cell, testIndex) {
+export function explainOutcome(cell, testIndex) {
   if (cell.outcomes[testIndex] === NO_RECORD) {
     return explainMissingRecord(cell, getTest(testIndex).suite);
   }
@@ -93,8 +94,8 @@ function explainMissingRecord(cell, suite) {
   const wasSuitePlanned = cell.suites?.includes(suite);
   // A selection explains it if the suite ran without trouble, or was never meant to run.
   const mayBeDeselected = stage ? !stage.message : !wasSuitePlanned;
-  if (data.selection && mayBeDeselected) {
-    return `the run took only ${data.selection}`;
+  if (cell.filters && mayBeDeselected) {
+    return `the run took only ${cell.filters}`;
   }
   if (cell.suites && !wasSuitePlanned) {
     return `the cell has no suite ${suite}`;
@@ -103,6 +104,16 @@ function explainMissingRecord(cell, suite) {
     return stage.message || `its suite ${suite} did not report this test`;
   }
   return cell.reason ?? `the suite ${suite} did not run`;
+}
+
+/**
+ * Return the marks of a test's result in a cell in words, or "" if it has none.
+ * @param {Cell} cell
+ * @param {number} testIndex
+ */
+export function formatTestMarks(cell, testIndex) {
+  const isAllowedFailure = cell.allow_failure && hasFailureLetter(cell.outcomes[testIndex]);
+  return formatMarks(findTestOrigin(cell, testIndex), isAllowedFailure);
 }
 
 /**
@@ -115,9 +126,12 @@ export function groupCellsByOutcome(cells, testIndex) {
   const worstFirst = [...cells].sort(
     (one, other) => rankOutcome(one, testIndex) - rankOutcome(other, testIndex),
   );
-  const cellsByLetterAndReason = groupBy(
-    worstFirst,
-    (cell) => cell.outcomes[testIndex] + explainOutcome(cell, testIndex),
+  const cellsByLetterAndReason = groupBy(worstFirst, (cell) =>
+    [
+      cell.outcomes[testIndex],
+      formatTestMarks(cell, testIndex),
+      explainOutcome(cell, testIndex),
+    ].join(),
   );
   const groups = [];
   for (const groupCells of cellsByLetterAndReason.values()) {
@@ -125,6 +139,7 @@ export function groupCellsByOutcome(cells, testIndex) {
     groups.push({
       outcome: getOutcomeName(firstCell.outcomes[testIndex]),
       reason: explainOutcome(firstCell, testIndex),
+      marks: formatTestMarks(firstCell, testIndex),
       cells: groupCells,
     });
   }
@@ -141,19 +156,30 @@ function rankOutcome(cell, testIndex) {
 }
 
 /**
+ * Render the outcome that some cells have in common, with its marks.
+ * @param {OutcomeGroup} group
+ */
+export function renderOutcomeBadge({ outcome, marks }) {
+  return renderBadge(outcome, appendMarks(formatStatus(outcome), marks));
+}
+
+/**
  * Render an outcome as a coloured square in a row of a table.
  * @param {string} letter
  * @param {string} cellOrRunName The name of the square's column, for its tooltip.
+ * @param {string} marks
  * @param {string} [failureAddress] The address to which the square links if it shows a failure.
  */
-export function renderOutcomeSquare(letter, cellOrRunName, failureAddress) {
+export function renderOutcomeSquare(letter, cellOrRunName, marks, failureAddress) {
   const outcome = getOutcomeName(letter);
   const { symbol, className } = getStatusStyle(outcome);
-  const description = `${formatStatus(outcome)} in ${cellOrRunName}`;
-  const attributes = { class: `outcome ${className}`, title: description };
+  const description = `${appendMarks(formatStatus(outcome), marks)} in ${cellOrRunName}`;
+  const age = marks.includes("earlier") ? " earlier" : "";
+  const attributes = { class: `outcome ${className}${age}`, title: description };
+  const text = /cached|allowed/.test(marks) ? `(${symbol})` : symbol;
   if (failureAddress && isFailureStatus(outcome)) {
-    const link = createElement("a", { href: failureAddress, "aria-label": description }, symbol);
+    const link = createElement("a", { href: failureAddress, "aria-label": description }, text);
     return createElement("td", attributes, link);
   }
-  return createElement("td", attributes, symbol);
+  return createElement("td", attributes, text);
 }

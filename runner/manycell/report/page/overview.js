@@ -19,11 +19,20 @@ const CELL_LINKS_PER_SHORTFALL = 2;
 export function renderOverview() {
   const grid = renderSection("Cells", renderGrid());
   const notes = [renderShortfalls(), renderRecentChanges(), renderWarningsHint()];
-  if (data.problem_count === 0) {
+  if (data.problem_count + data.earlier_problem_count === 0) {
     return renderTwoColumns([renderTitle("No test or stage failed"), notes], grid);
   }
-  const title = renderTitle(formatCount(data.problem_count, "problem"));
+  const title = renderTitle(describeProblemCounts());
   return renderTwoColumns([title, renderProblemIndex(), renderProblemArticles()], [grid, notes]);
+}
+
+/** Return how many problems the run has, and how many more the earlier results have. */
+function describeProblemCounts() {
+  if (data.earlier_problem_count === 0) {
+    return formatCount(data.problem_count, "problem");
+  }
+  const own = data.problem_count === 0 ? "No problem" : formatCount(data.problem_count, "problem");
+  return `${own} in this run, and ${formatNumber(data.earlier_problem_count)} in earlier results`;
 }
 
 /**
@@ -55,6 +64,9 @@ export function renderProblemSummary(problem) {
   const { cells } = problem;
   const cellWords = cells.length > 1 ? formatCount(cells.length, "cell") : cells[0];
   const whereabouts = [renderProblemOrigin(problem), " in ", renderUnbroken(cellWords)];
+  if (problem.earlier === null && problem.earlier_cells.length > 0) {
+    whereabouts.push(` (${formatNumber(problem.earlier_cells.length)} earlier)`);
+  }
   return [renderProblemLink(problem), createElement("span", { class: "dim" }, whereabouts)];
 }
 
@@ -85,7 +97,7 @@ function renderProblemArticles() {
 
   const storedCount = data.problems.length;
   const truncationNote =
-    data.problem_count > storedCount &&
+    data.problem_count + data.earlier_problem_count > storedCount &&
     renderNote(`The page holds the worst ${formatNumber(storedCount)}, and results.json all.`);
   return [container, footer, truncationNote];
 }

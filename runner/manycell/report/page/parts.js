@@ -1,5 +1,5 @@
 // This module renders the headings, notes and blocks of text that several views show.
-import { snippetsByLocation } from "./data.js";
+import { findSnippet } from "./data.js";
 import { createElement, renderWrappable } from "./dom.js";
 
 /** @import { Child, Children } from "./dom.js" */
@@ -102,14 +102,15 @@ export function renderNumberedLines(lines, firstLineNumber, markedLineNumber) {
 /**
  * Render a location in the source code, with the lines around it if the report has them.
  * @param {string} fileAndLine Such as "pack.c:8". For "", nothing is rendered.
+ * @param {number?} earlier The earlier run whose code is meant, or null for this run.
  */
-export function renderSourceSnippet(fileAndLine) {
+export function renderSourceSnippet(fileAndLine, earlier = null) {
   if (!fileAndLine) {
     return null;
   }
   const caption = createElement("figcaption", {}, renderCode(renderWrappable(fileAndLine)));
   const figure = createElement("figure", {}, caption);
-  const snippet = snippetsByLocation.get(fileAndLine);
+  const snippet = findSnippet(fileAndLine, earlier);
   if (snippet) {
     const lineNumber = Number(fileAndLine.split(":").pop());
     figure.append(renderNumberedLines(snippet.lines, snippet.first, lineNumber));

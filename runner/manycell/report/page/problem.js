@@ -4,17 +4,18 @@
 import { buildAddress, getParameter } from "./address.js";
 import { renderBadge } from "./badges.js";
 import { renderCommand } from "./command.js";
-import { data, snippetsByLocation } from "./data.js";
+import { cellsById, data, findSnippet } from "./data.js";
 import { createElement, joinChildren, renderMatches, renderWrappable } from "./dom.js";
 import { formatCount, formatNumber, truncate } from "./format.js";
 import {
   renderCellLink,
-  renderCellLinks,
+  renderFailedCellLink,
+  renderFailureLogLink,
   renderLink,
-  renderLogLink,
   renderNotFound,
   renderTestLink,
 } from "./links.js";
+import { appendMarks, formatMarks, renderEarlierRun } from "./marks.js";
 import { renderInlineList, renderPagedList } from "./paging.js";
 import {
   renderBold,
@@ -52,7 +53,7 @@ export function renderProblemView() {
   }
   const problem = data.problems[problemIndex];
   return [
-    renderTitle(renderBadge(problem.kind), " ", renderErrorLine(problem)),
+    renderTitle(renderProblemBadge(problem), " ", renderErrorLine(problem)),
     renderProblemDetails(problemIndex, { isInFull: true }),
     renderFailureList(problemIndex),
   ];
@@ -64,7 +65,15 @@ export function renderProblemView() {
  */
 export function renderProblemLink(problem) {
   const link = renderLink(buildProblemAddress(problem), renderErrorLine(problem));
-  return [renderBadge(problem.kind), " ", link];
+  return [renderProblemBadge(problem), " ", link];
+}
+
+/**
+ * Render a problem's kind, with a mark if it is an earlier one or an allowed one.
+ * @param {Problem} problem
+ */
+function renderProblemBadge({ kind, earlier, is_allowed }) {
+  return renderBadge(kind, appendMarks(kind, formatMarks({ earlier, cached: false }, is_allowed)));
 }
 
 /**
@@ -94,19 +103,19 @@ export function renderProblemDetails(problemIndex, { isInFull }) {
   const failure = data.failures[problemIndex];
 
   const wholeError = renderFoldable("The whole error", renderFailureOutput(failure));
-  wholeError.open = isInFull || !snippetsByLocation.has(problem.place);
+  wholeError.open = isInFull || !findSnippet(problem.place, problem.earlier);
   const showsSecondSnippet = isInFull && failure.location !== problem.place;
   const logText = `Log of ${failure.stage} in ${failure.cell}`;
   return [
     renderScopeFacts(problem),
     renderHistoryFacts(problem, failure),
     renderCauseFacts(problem, { isInFull }),
-    renderSourceSnippet(problem.place),
-    showsSecondSnippet && renderSourceSnippet(failure.location),
+    renderSourceSnippet(problem.place, problem.earlier),
+    showsSecondSnippet && renderSourceSnippet(failure.location, problem.earlier),
     wholeError,
     renderCommand("Rerun", failure.rerun),
     renderCommand("Next", problem.explain),
-    renderParagraph(renderLogLink(failure.cell, failure.stage, logText)),
+    renderParagraph(renderFailureLogLink(failure, logText)),
   ];
 }
 
@@ -124,8 +133,14 @@ function renderFact(label, content) {
  * Render the cells and the tests that have a problem.
  * @param {Problem} problem
  */
-function renderScopeFacts({ cells, tests }) {
-  const facts = [renderFact(cells.length > 1 ? "Cells" : "Cell", renderCellLinks(cells))];
+function renderScopeFacts({ cells, earlier_cells, tests }) {
+  const earlierIds = new Set(earlier_cells);
+  const cellLinks = renderInlineList(cells, (cellId) => {
+    const isAllowed = cellsById.get(cellId)?.allow_failure;
+    const marks = [earlierIds.has(cellId) && "earlier", isAllowed && "allowed"];
+    return renderCellLink(cellId, marks.filter(Boolean).join(", "));
+  });
+  const facts = [renderFact(cells.length > 1 ? "Cells" : "Cell", cellLinks)];
   if (tests.length > 0) {
     const testLinks = renderInlineList(tests, renderTestLink, TEST_LINKS_PER_PROBLEM);
     facts.push(renderFact(tests.length > 1 ? "Tests" : "Test", testLinks));
@@ -140,8 +155,13 @@ function renderScopeFacts({ cells, tests }) {
  */
 function renderHistoryFacts(problem, firstFailure) {
   const facts = [];
+  if (problem.earlier !== null) {
+    facts.push(renderFact("Last run", renderEarlierRun(problem.earlier)));
+  }
   if (problem.last_pass !== null) {
-    facts.push(renderFact("Last pass", renderRunName(problem.last_pass)));
+    const [runIndex, hadOtherOptions] = problem.last_pass;
+    const note = hadOtherOptions && ", with other options";
+    facts.push(renderFact("Last pass", [renderRunName(data.runs[runIndex]), note]));
   }
   if (firstFailure.test !== null && data.flaky[firstFailure.test]) {
     facts.push(renderFact("Flaky", data.flaky[firstFailure.test]));
@@ -162,7 +182,7 @@ function renderCauseFacts(problem, { isInFull }) {
     otherErrors = otherErrors.slice(0, OTHER_ERRORS_IN_SHORT_PROBLEM);
   }
   const facts = [
-    findings.map((finding) => renderFindingFact(finding, problem.place)),
+    findings.map((finding) => renderFindingFact(finding, problem)),
     renderWarningFacts(problem),
     otherErrors.map(renderOtherErrorFact),
   ];
@@ -182,12 +202,12 @@ function renderCauseFacts(problem, { isInFull }) {
 /**
  * Render a finding, with its line of code and the experiments behind it.
  * @param {Finding} finding
- * @param {string} problemPlace The FILE:LINE whose snippet is shown with the problem.
+ * @param {Problem} problem
  */
-function renderFindingFact(finding, problemPlace) {
+function renderFindingFact(finding, { place, earlier }) {
   const locationPrefix = finding.location && [renderCode(renderWrappable(finding.location)), ": "];
   const message = renderMatches(finding.message, CODE_IN_BACKTICKS, renderCode);
-  const isLineInSnippet = finding.location === problemPlace && snippetsByLocation.has(problemPlace);
+  const isLineInSnippet = finding.location === place && findSnippet(place, earlier);
   return renderFact(LABELS_BY_FINDING_KIND[finding.kind] ?? "Why", [
     createElement("p", { class: "lines" }, locationPrefix, message, finding.scope),
     !isLineInSnippet && renderOutput(finding.source),
@@ -226,9 +246,9 @@ function renderWarningFacts(problem) {
  * Render an error that reads differently from the problem's own, and where it occurred.
  * @param {OtherError} otherError
  */
-function renderOtherErrorFact([cellId, testIndex, message]) {
+function renderOtherErrorFact([cellId, testIndex, message, earlier]) {
   const testLink = testIndex !== null && [renderTestLink(testIndex, cellId), " "];
-  const whereabouts = renderNote(testLink, "in ", renderCellLink(cellId));
+  const whereabouts = renderNote(testLink, "in ", renderFailedCellLink(cellId, earlier));
   return renderFact("Also", [renderWrappable(message), whereabouts]);
 }
 
@@ -263,10 +283,16 @@ function renderFailureList(problemIndex) {
 }
 
 /**
- * Render links to a failure's cell, and to its test or else the log of its stage.
+ * Render links to a failure's cell, its test and its log.
  * @param {Failure} failure
  */
-function renderFailureLinks({ cell, stage, test }) {
-  const detailLink = test === null ? renderLogLink(cell, stage) : renderTestLink(test, cell);
-  return joinChildren([renderCellLink(cell), detailLink], " · ");
+function renderFailureLinks(failure) {
+  const { cell, test, earlier } = failure;
+  const parts = [
+    renderFailedCellLink(cell, earlier),
+    test !== null && renderTestLink(test, cell),
+    renderFailureLogLink(failure),
+    earlier !== null && createElement("span", { class: "dim" }, renderEarlierRun(earlier)),
+  ];
+  return joinChildren(parts, " · ");
 }

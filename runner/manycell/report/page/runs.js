@@ -7,11 +7,11 @@ import { formatCommit, formatShortTime } from "./format.js";
 
 /**
  * Render the name of a run, followed by the subject of its commit in quotes.
- * @param {number} runIndex
+ * @param {Run} run
  * @param {string} name
  */
-export function renderRunName(runIndex, name = data.runs[runIndex].name) {
-  const subject = data.runs[runIndex].title;
+export function renderRunName(run, name = run.name) {
+  const subject = run.title;
   if (!subject) {
     return name;
   }
@@ -31,30 +31,19 @@ export function formatRunLabel(runIndex) {
 }
 
 /**
- * Return, for each run, the index of the first in its unbroken series of runs of the same code.
+ * Return, for each run, the index of the first run that is known to have tested the same code.
  *
- * A run that has no commit, or has uncommitted changes, is a series of its own.
+ * A run that has no commit, or has uncommitted changes, is the only one of its code.
  */
 export function findFirstRunOfEachCommit() {
-  const firstIndexes = [];
-  let firstIndex = 0;
-  for (const [runIndex, run] of data.runs.entries()) {
-    if (!haveSameCode(run, data.runs[firstIndex])) {
-      firstIndex = runIndex;
+  /** @type {Map<string, number>} */
+  const firstIndexByCommit = new Map();
+  return data.runs.map(({ commit, dirty }, runIndex) => {
+    if (!commit || dirty) {
+      return runIndex;
     }
-    firstIndexes.push(firstIndex);
-  }
-  return firstIndexes;
-}
-
-/**
- * Return whether two runs are known to have tested the same code.
- * @param {Run} run
- * @param {Run} otherRun
- */
-function haveSameCode(run, otherRun) {
-  if (!run.commit || run.dirty || otherRun.dirty) {
-    return false;
-  }
-  return run.commit === otherRun.commit;
+    const firstIndex = firstIndexByCommit.get(commit) ?? runIndex;
+    firstIndexByCommit.set(commit, firstIndex);
+    return firstIndex;
+  });
 }

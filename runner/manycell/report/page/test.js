@@ -6,13 +6,22 @@ import { renderCommand } from "./command.js";
 import { currentRunIndex, data, findTestIndex } from "./data.js";
 import { createElement, renderWrappable } from "./dom.js";
 import { formatDuration, NO_BREAK_SPACE } from "./format.js";
-import { buildTestAddress, renderCellLink, renderLogLink, renderNotFound } from "./links.js";
 import {
+  buildTestAddress,
+  renderCellLink,
+  renderFailedCellLink,
+  renderFailureLogLink,
+  renderNotFound,
+} from "./links.js";
+import { findTestOrigin, formatMarks, renderEarlierRun } from "./marks.js";
+import {
+  formatTestMarks,
   getOutcomeName,
   groupCellsByOutcome,
   hasFailureLetter,
   hasFlakyLetter,
   NO_RECORD,
+  renderOutcomeBadge,
   renderOutcomeSquare,
 } from "./outcomes.js";
 import { renderInlineList, renderPagedList } from "./paging.js";
@@ -32,7 +41,7 @@ import { renderColumnHeader, renderRowHeader, renderTable } from "./table.js";
 
 /**
  * The outcome letters of one test in one cell, by the index of the run.
- * @typedef {{cell: Cell, lettersByRun: Map<number, string>}} TestHistory
+ * @typedef {{cell: Cell, lettersByRun: Map<number, string>, marksByRun: Map<number, string>}} TestHistory
  */
 
 const MAX_HISTORY_RUNS = 20;
@@ -77,17 +86,22 @@ function renderOutcomeGroups(testIndex, failures) {
   function renderCellWithTime(cell) {
     const link = idsWithOutput.has(cell.id)
       ? createElement("a", { class: "id", href: buildTestAddress(testIndex, cell.id) }, cell.id)
-      : renderCellLink(cell.id);
-    return [link, renderTestDuration(cell.milliseconds[testIndex])];
+      : renderCellLink(cell.id, "");
+    const { earlier } = findTestOrigin(cell, testIndex);
+    const age =
+      earlier !== null &&
+      createElement("span", { class: "dim" }, ` at ${data.earlier[earlier].name}`);
+    return [link, renderTestDuration(cell.milliseconds[testIndex]), age];
   }
 
   /**
    * Render one outcome, with its cells and its reason.
    * @param {OutcomeGroup} group
    */
-  function renderGroup({ outcome, reason, cells }) {
+  function renderGroup(group) {
+    const { reason, cells } = group;
     const cellLinks = renderInlineList(cells, renderCellWithTime);
-    return [renderBadge(outcome), " in ", cellLinks, reason && renderNote(reason)];
+    return [renderOutcomeBadge(group), " in ", cellLinks, reason && renderNote(reason)];
   }
 
   const groups = groupCellsByOutcome(data.cells, testIndex);
@@ -116,15 +130,17 @@ function renderSelectedFailure(failures) {
   }
   const cellId = getParameter("cell");
   const failure = failures.find((candidate) => candidate.cell === cellId) ?? failures[0];
-  const heading = ["In ", renderCellLink(failure.cell)];
+  const heading = ["In ", renderFailedCellLink(failure.cell, failure.earlier)];
   const problemLink = renderProblemLink(data.problems[failure.problem]);
   const locations = removeDuplicates([failure.place, failure.location]);
   return renderSection(heading, [
     renderParagraph("Its problem, with what is known of the cause: ", problemLink),
-    locations.map(renderSourceSnippet),
+    failure.earlier !== null &&
+      renderNote("This result is from ", renderEarlierRun(failure.earlier), "."),
+    locations.map((place) => renderSourceSnippet(place, failure.earlier)),
     renderFailureOutput(failure),
     renderCommand("Rerun", failure.rerun),
-    renderParagraph(renderLogLink(failure.cell, failure.stage)),
+    renderParagraph(renderFailureLogLink(failure)),
   ]);
 }
 
@@ -147,7 +163,10 @@ function renderTestHistory(testIndex) {
   );
   const letters = histories.flatMap((testHistory) => listLetters(testHistory, runIndexes));
   return [
-    renderNote(`The last ${runIndexes.length} runs, newest first. A + marks uncommitted changes.`),
+    renderNote(
+      `The last ${runIndexes.length} runs, newest first. A + marks uncommitted changes,`,
+      " and brackets a cached result or an allowed failure.",
+    ),
     table,
     renderLegend(letters.map(getOutcomeName)),
   ];
@@ -161,12 +180,19 @@ function renderTestHistory(testIndex) {
  */
 function collectTestHistory(cell, testIndex) {
   const lettersByRun = new Map();
-  for (const [runIndex, textIndex] of cell.past) {
-    const pastOutcomes = data.texts[textIndex];
-    lettersByRun.set(runIndex, pastOutcomes[testIndex]);
+  const marksByRun = new Map();
+  for (const [runIndex, textIndex, cached, isAllowed] of cell.past) {
+    const letter = data.texts[textIndex][testIndex];
+    lettersByRun.set(runIndex, letter);
+    marksByRun.set(
+      runIndex,
+      formatMarks({ earlier: null, cached }, isAllowed && hasFailureLetter(letter)),
+    );
   }
-  lettersByRun.set(currentRunIndex, cell.outcomes[testIndex]);
-  return { cell, lettersByRun };
+  const isFromThisRun = findTestOrigin(cell, testIndex).earlier === null;
+  lettersByRun.set(currentRunIndex, isFromThisRun ? cell.outcomes[testIndex] : NO_RECORD);
+  marksByRun.set(currentRunIndex, isFromThisRun ? formatTestMarks(cell, testIndex) : "");
+  return { cell, lettersByRun, marksByRun };
 }
 
 /**
@@ -214,7 +240,11 @@ function renderRunHeader(runIndex) {
 function renderHistoryRow(testHistory, runIndexes) {
   const letters = listLetters(testHistory, runIndexes);
   const squares = runIndexes.map((runIndex, column) =>
-    renderOutcomeSquare(letters[column], data.runs[runIndex].name),
+    renderOutcomeSquare(
+      letters[column],
+      data.runs[runIndex].name,
+      testHistory.marksByRun.get(runIndex) ?? "",
+    ),
   );
-  return [renderRowHeader(renderCellLink(testHistory.cell.id)), squares];
+  return [renderRowHeader(renderCellLink(testHistory.cell.id, "")), squares];
 }

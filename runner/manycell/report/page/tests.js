@@ -3,7 +3,7 @@ import { getParameter } from "./address.js";
 import { groupBy, moveToFront, removeDuplicates } from "./arrays.js";
 import { renderBadge, renderLegend } from "./badges.js";
 import { getSelectedOption, renderMenu, renderSearchBox } from "./controls.js";
-import { cellsById, data, getTest } from "./data.js";
+import { data, getTest } from "./data.js";
 import { createElement, replaceContent } from "./dom.js";
 import { formatCount, formatNumber, truncate } from "./format.js";
 import { putFailedCellsFirst } from "./grid.js";
@@ -15,22 +15,25 @@ import {
   renderTestLink,
 } from "./links.js";
 import {
+  formatTestMarks,
   getOutcomeName,
   groupCellsByOutcome,
   hasDifferingLetters,
   hasFailureLetter,
   hasRunNoTests,
   hasSkippedLetter,
+  renderOutcomeBadge,
   renderOutcomeSquare,
 } from "./outcomes.js";
 import { renderNote, renderParagraph, renderTitle, renderUnbroken } from "./parts.js";
+import { selectCells } from "./selectors.js";
 import { renderColumnHeader, renderRowHeader, renderTable } from "./table.js";
 
 /** @import { Cell } from "./data.js" */
 /** @import { OutcomeGroup } from "./outcomes.js" */
 
 /**
- * A test, with its outcome letter in each of the cells that the table shows.
+ * A test, with its outcome letter in each of the table's cells that have run any test.
  * @typedef {{testIndex: number, letters: string}} TestRow
  */
 
@@ -56,7 +59,7 @@ export function renderTestsView() {
 
   /** Draw the table of the cells and tests that the controls select. */
   function drawTable() {
-    const cells = selectCells();
+    const cells = putFailedCellsFirst(selectCells(getParameter("cells")));
     const rows = selectTestRows(cells);
     const testCount = `${formatNumber(rows.length)} of ${formatCount(data.tests.length, "test")}`;
     countLine.textContent = `${testCount}, in ${formatCount(cells.length, "cell")}`;
@@ -72,17 +75,6 @@ export function renderTestsView() {
   return [renderTitle("Tests"), controls, countLine, container];
 }
 
-/** Return the cell whose id is the text in the box "Cells", or else all whose ids contain it. */
-function selectCells() {
-  const query = getParameter("cells").trim();
-  const exactMatch = cellsById.get(query);
-  if (exactMatch) {
-    return [exactMatch];
-  }
-  const matches = data.cells.filter((cell) => cell.id.toLowerCase().includes(query.toLowerCase()));
-  return putFailedCellsFirst(matches);
-}
-
 /**
  * Return a row for each test that the box "Search" and the menu "Show" select, failures first.
  * @param {Cell[]} cells
@@ -95,11 +87,13 @@ function selectTestRows(cells) {
   const filterName = getSelectedOption("show", Object.keys(TEST_FILTERS));
   const passesFilter = TEST_FILTERS[filterName];
 
+  // A cell that ran nothing would make every test one that has not run.
+  const activeCells = cells.filter((cell) => !hasRunNoTests(cell));
   const rows = [];
   for (const [testIndex, [suite, id]] of data.tests.entries()) {
     const searchedText = `${suite} ${id}`.toLowerCase();
     if (searchWords.every((word) => searchedText.includes(word))) {
-      const letters = cells.map((cell) => cell.outcomes[testIndex]).join("");
+      const letters = activeCells.map((cell) => cell.outcomes[testIndex]).join("");
       rows.push({ testIndex, letters });
     }
   }
@@ -112,7 +106,7 @@ function selectTestRows(cells) {
  */
 function renderIdleCellNotes(cells) {
   const idleCells = cells.filter(hasRunNoTests);
-  const cellsByReason = groupBy(idleCells, (cell) => cell.reason ?? cell.label);
+  const cellsByReason = groupBy(idleCells, (cell) => cell.reason ?? cell.status);
   const notes = [];
   for (const [reason, groupCells] of cellsByReason) {
     const cellIds = groupCells.map((cell) => cell.id);
@@ -150,7 +144,12 @@ function renderTestTable(rows, cells) {
 function renderTestRow(testIndex, cells) {
   const words = createElement("td", { class: "words" }, renderOutcomesInWords(testIndex, cells));
   const squares = cells.map((cell) =>
-    renderOutcomeSquare(cell.outcomes[testIndex], cell.id, buildTestAddress(testIndex, cell.id)),
+    renderOutcomeSquare(
+      cell.outcomes[testIndex],
+      cell.id,
+      formatTestMarks(cell, testIndex),
+      buildTestAddress(testIndex, cell.id),
+    ),
   );
   return [renderTestRowHeader(testIndex), words, squares];
 }
@@ -181,7 +180,7 @@ function renderOutcomesInWords(testIndex, cells) {
   const idleCells = cells.filter(hasRunNoTests);
   if (idleCells.length > 0) {
     // The reasons of these cells are given once, above the table.
-    groups.push({ outcome: "not_run", reason: "", cells: idleCells });
+    groups.push({ outcome: "not_run", reason: "", marks: "", cells: idleCells });
   }
 
   const lines = groups.slice(0, MAX_OUTCOME_GROUPS_PER_ROW).map(renderOutcomeLine);
@@ -197,9 +196,10 @@ function renderOutcomesInWords(testIndex, cells) {
  * Render one outcome as a line such as "skipped in 3 cells: there is no GPU".
  * @param {OutcomeGroup} group
  */
-function renderOutcomeLine({ outcome, reason, cells }) {
+function renderOutcomeLine(group) {
+  const { reason, cells } = group;
   const cellWords =
     cells.length > 1 ? formatCount(cells.length, "cell") : renderUnbroken(cells[0].id);
   const reasonWords = reason && `: ${truncate(reason, MAX_REASON_LENGTH)}`;
-  return renderParagraph(renderBadge(outcome), " in ", cellWords, reasonWords);
+  return renderParagraph(renderOutcomeBadge(group), " in ", cellWords, reasonWords);
 }

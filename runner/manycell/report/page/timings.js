@@ -14,9 +14,43 @@ import { data } from "./data.js";
 // This matches "[simd]" at the end of an id, and captures "simd".
 const VARIANT_SUFFIX = /\[(.*)\]$/s;
 
-export const timingsByFamily = groupBy(collectTimings(), (timing) => getFamilyName(timing.id));
+const allTimings = collectTimings();
+const timingsByBareName = groupBy(allTimings, (timing) => removeVariant(timing.id));
+const sharedNames = new Set(
+  [...timingsByBareName.keys()].filter(
+    (name) => countSuites(timingsByBareName.get(name) ?? []) > 1,
+  ),
+);
 
-/** Return every timing of this run. */
+export const timingsByFamily = groupBy(allTimings, (timing) => nameFamily(timing.suite, timing.id));
+
+/**
+ * Return from how many suites some timings are.
+ * @param {Timing[]} timings
+ */
+function countSuites(timings) {
+  return new Set(timings.map((timing) => timing.suite)).size;
+}
+
+/**
+ * Return a benchmark's id, followed by its suite if another suite has a family of that name.
+ * @param {string} benchmarkId
+ * @param {string} suite
+ */
+export function appendSuiteIfShared(benchmarkId, suite) {
+  return sharedNames.has(removeVariant(benchmarkId)) ? `${benchmarkId} (${suite})` : benchmarkId;
+}
+
+/**
+ * Return the name of a benchmark's family, which no family of another suite has.
+ * @param {string} suite
+ * @param {string} benchmarkId
+ */
+export function nameFamily(suite, benchmarkId) {
+  return appendSuiteIfShared(removeVariant(benchmarkId), suite);
+}
+
+/** Return the latest timing of each benchmark in each cell. */
 function collectTimings() {
   /** @type {Timing[]} */
   const timings = [];
@@ -32,7 +66,7 @@ function collectTimings() {
  * Return a benchmark's id without its variant.
  * @param {string} benchmarkId
  */
-export function getFamilyName(benchmarkId) {
+function removeVariant(benchmarkId) {
   return benchmarkId.replace(VARIANT_SUFFIX, "");
 }
 

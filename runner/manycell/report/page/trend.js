@@ -5,6 +5,7 @@ import { moveToFront, removeDuplicates, sortNumbers } from "./arrays.js";
 import { data } from "./data.js";
 import { createElement, createSvgElement, renderWrappable } from "./dom.js";
 import { formatDuration, roundToSignificant } from "./format.js";
+import { renderInlineList } from "./paging.js";
 import { renderBold, renderNote, renderParagraph } from "./parts.js";
 import { findFirstRunOfEachCommit, formatRunLabel } from "./runs.js";
 import { createScale } from "./scale.js";
@@ -53,7 +54,12 @@ export function renderTrend(timings) {
   }
   const allCommits = listCommits(allLines);
   const commits = allCommits.slice(-MAX_TREND_COMMITS);
-  const lines = chooseTrendLines(allLines, commits[0]);
+  // A cell that has been cached for long, or has not run, has no point among those commits.
+  const recentLines = cutTrendLines(allLines, commits[0]);
+  const stepsFirst = moveToFront(recentLines, (line) => line.points.some(isStep));
+  const lines = stepsFirst.slice(0, MAX_TREND_LINES);
+  const recentNames = new Set(recentLines.map((line) => line.name));
+  const staleNames = allLines.map((line) => line.name).filter((name) => !recentNames.has(name));
 
   const points = lines.flatMap((line) => line.points);
   const scale = createScale(points.flatMap((point) => [point.low, point.high]));
@@ -61,13 +67,15 @@ export function renderTrend(timings) {
     renderTrendCaption(scale),
     renderTrendChart(lines, { commits, scale }),
     createElement("ul", { class: "list key" }, lines.map(renderKeyEntry)),
-    allLines.length > lines.length &&
+    recentLines.length > lines.length &&
       renderNote(
-        `These are ${lines.length} of ${allLines.length} lines, steps first. `,
+        `These are ${lines.length} of ${recentLines.length} lines, steps first. `,
         "Choose a cell or a variant for the others.",
       ),
     allCommits.length > commits.length &&
       renderNote(`These are the last ${commits.length} of ${allCommits.length} commits.`),
+    staleNames.length > 0 &&
+      renderNote("Not timed at any of them: ", renderInlineList(staleNames, renderWrappable)),
   ];
 }
 
@@ -78,7 +86,7 @@ export function renderTrend(timings) {
  */
 function buildTrendLine(timing) {
   const points = [];
-  for (const [runIndex, median, low, high, stepRatio] of data.series[timing.id][timing.cell.id]) {
+  for (const [runIndex, median, low, high, stepRatio] of timing.points) {
     points.push({ runIndex, commit: firstRunOfCommit[runIndex], median, low, high, stepRatio });
   }
   const name = `${timing.variant} ${timing.cell.id}`.trim();
@@ -96,18 +104,16 @@ function listCommits(lines) {
 }
 
 /**
- * Return as many lines as the chart can show, preferring those with a step, and cut them to fit.
- * @param {TrendLine[]} allLines
+ * Return the lines without their points before a commit, and without those that are then empty.
+ * @param {TrendLine[]} lines
  * @param {number} oldestCommit
  */
-function chooseTrendLines(allLines, oldestCommit) {
-  const stepsFirst = moveToFront(allLines, (line) => line.points.some(isStep));
-  const lines = [];
-  for (const { name, points } of stepsFirst.slice(0, MAX_TREND_LINES)) {
-    const recentPoints = points.filter((point) => point.commit >= oldestCommit);
-    lines.push({ name, points: recentPoints });
-  }
-  return lines;
+function cutTrendLines(lines, oldestCommit) {
+  const cutLines = lines.map(({ name, points }) => ({
+    name,
+    points: points.filter((point) => point.commit >= oldestCommit),
+  }));
+  return cutLines.filter((line) => line.points.length > 0);
 }
 
 /**

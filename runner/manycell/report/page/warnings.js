@@ -27,7 +27,7 @@ export function renderWarningsView() {
   }
 
   drawWarnings();
-  const cellIds = data.cells.map((cell) => cell.id);
+  const cellIds = data.cells.filter((cell) => cell.earlier === null).map((cell) => cell.id);
   const menu = renderMenu("Cell", "cell", ["all cells", ...cellIds], drawWarnings);
   return [
     renderTitle("Compiler warnings"),
@@ -49,7 +49,10 @@ function selectWarnedLines() {
 /** Render notes on the warnings that were not recorded, or for which the page had no room. */
 function renderMissingWarningNotes() {
   const notes = [];
-  const incompleteCells = data.cells.filter((cell) => cell.more_warnings);
+  if (data.cells.some((cell) => cell.earlier !== null)) {
+    notes.push(renderNote("These are only the warnings of this run's cells."));
+  }
+  const incompleteCells = data.cells.filter((cell) => cell.more_warnings && cell.earlier === null);
   if (incompleteCells.length > 0) {
     const links = renderCellLinks(incompleteCells.map((cell) => cell.id));
     notes.push(renderNote("There may be more in ", links, ", whose list or log is cut short."));
