@@ -130,7 +130,7 @@ def test_a_terminal_gets_a_live_view(tmp_path):
     finally:
         process.kill()
     assert b"Report:" in seen
-    assert b"0 of 1 tests" in seen
+    assert b"0 of 1 test" in seen
     assert b"provision passed" not in seen
 
 

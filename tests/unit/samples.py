@@ -88,6 +88,7 @@ def cell(name, *outcomes, stages=None, **axes):
         finished=True,
         runtime="native",
         rerun=["manycell", "run", made.id],
+        options=RecordedOptions(cell_id=made.id),
     )
     return update_cell_status(result)
 

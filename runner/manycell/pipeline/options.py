@@ -57,7 +57,8 @@ def restore_cell_options(recorded: RecordedOptions) -> CellOptions:
         seed=recorded.seed,
         pytest_args=tuple(_restore_secrets(word) for word in recorded.pytest_args),
         wheels=recorded.wheels,
-        device=recorded.device,
+        # A worker's GPU is none of this machine's.
+        device=None if recorded.cluster else recorded.device,
     )
 
 

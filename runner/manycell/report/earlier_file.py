@@ -44,6 +44,8 @@ def read_earlier_results(folder: ReportFolder, run: Run, matrix: Matrix | None) 
         return []
     # A run that was killed just after it wrote the file has left the run before it in both files.
     runs = [earlier for earlier in content.runs if earlier.started != run.started]
+    # Two projects may have been given the same folder.
+    runs = [earlier for earlier in runs if earlier.project == run.project]
     if matrix:
         runs = _keep_cells_of_matrix(runs, matrix)
     if run.cells:

@@ -94,7 +94,9 @@ def job(planned, ended, *words, host="linux"):
     result = cell(
         "linux-64-gcc", *(Test(name, "t", "passed", 0, "") for name in ended), stages=stages
     )
-    result = replace(result, suites=list(planned), finished=planned == ended)
+    result = replace(
+        result, suites=list(planned), finished=planned == ended, options=RecordedOptions()
+    )
     return recover_options(run(result, selection=list(words), host=host))
 
 

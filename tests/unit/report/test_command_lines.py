@@ -99,7 +99,9 @@ def test_the_options_of_older_results_are_recovered():
     result = cell("linux-64-gcc", Test("s", "tests/t.py::a", "failed", 0, ""))
     command = ["nox", "-s", "matrix", "--", "-c", "m.yaml", "linux-64-gcc", "--seed", "3"]
     selection = ["--suite", "s", "-W", "error", "--ignore", "tests/old.py", "tests"]
-    (recovered,) = recover_options(run(replace(result, rerun=command), selection=selection)).cells
+    (recovered,) = recover_options(
+        run(replace(result, rerun=command, options=RecordedOptions()), selection=selection)
+    ).cells
     assert rerun(recovered) == f"{shlex.join(command)} --suite s -- tests/t.py::a -W error"
     assert recovered.options.filters.chosen == ("tests",)
 

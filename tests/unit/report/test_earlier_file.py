@@ -113,3 +113,9 @@ def test_a_damaged_file_only_loses_the_earlier_results(reports, name, text):
     reports.add(cell(WIDE, "passed"))
     (reports.path / name).write_text(text)
     assert [each["id"] for each in reports.add(cell(WIDE, "passed"))["cells"]] == [WIDE]
+
+
+def test_the_results_of_another_project_in_the_same_folder_are_not_shown(reports):
+    reports.add(cell(NARROW, "failed"), cell(WIDE, "passed"), project="one")
+    data = reports.add(cell(WIDE, "passed"), project="another")
+    assert [each["id"] for each in data["cells"]] == [WIDE]
