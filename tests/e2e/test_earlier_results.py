@@ -55,3 +55,10 @@ def test_explain_takes_an_earlier_failure_and_compares_it_with_an_earlier_pass(t
     assert (list(explained.cells), explained.findings) == (["windows-64-msvc"], "")
     project.run("bits=64")
     assert '"location":"t.c:3"' in (tmp_path / "reports/index.html").read_text()
+
+
+def test_a_module_that_cannot_be_imported_does_not_fail_the_rerun_of_another_test(tmp_path):
+    project = Project(tmp_path, "{}", {"test_a.py": WARNS, "test_b.py": "import nothing"})
+    ran = project.run("--", "test_a.py::test_other")
+    assert (ran.code, ran.outcomes()) == (0, {"test_other": "passed"})
+    assert project.run("--", "test_b.py").outcomes() == {"test_b.py": "error"}

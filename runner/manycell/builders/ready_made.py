@@ -54,7 +54,9 @@ class PrebuiltWheels(BuildSystem):
         self._wheels = [wheel for wheel in wheels if wheel.platform_tags]
         if not self._wheels:
             target = f"{platform} with {libc}" if libc else str(platform)
-            raise Unavailable(f"no wheel in {folder.name} is for {target}")
+            raise Unavailable(
+                f"no wheel in {folder.name} is for {target}; add one, or leave out the cell"
+            )
         packages = sorted({wheel.package for wheel in self._wheels})
         if len(packages) > 1:
             raise StageError(

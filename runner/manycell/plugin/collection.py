@@ -60,17 +60,27 @@ class CollectionPlugin:
 
     @pytest.hookimpl(tryfirst=True, specname="pytest_make_collect_report")
     def pytest_leave_out(self, collector: pytest.Collector) -> Any:
-        """Do not import a module that has crashed before, or that `skip` names."""
+        """Do not import a module that has crashed before, that `skip` names, or is not chosen."""
         if isinstance(collector, pytest.Session):
             return None
         collector_id = self._make_id(collector)
         if collector_id in self._orders.broken:
+            return pytest.CollectReport(collector.nodeid, "passed", None, [])
+        # A module that cannot be imported must not fail a run of the tests in another.
+        is_module = isinstance(collector, pytest.File) and not isinstance(collector, pytest.Package)
+        if is_module and not self._may_have_chosen_test(collector_id):
+            self._deselected += 1
             return pytest.CollectReport(collector.nodeid, "passed", None, [])
         # A skipped file may not even be importable in this cell.
         if isinstance(collector, pytest.File) and collector_id in self._orders.skip_globs:
             reason = ("", 0, self._orders.skip_reason)
             return pytest.CollectReport(collector.nodeid, "skipped", reason, [])
         return None
+
+    def _may_have_chosen_test(self, file_id: str) -> bool:
+        """Return whether a file is, or lies in, what the words after `--` have named."""
+        paths = [name.partition("::")[0] for name in self._orders.chosen]
+        return not paths or any(f"{file_id}/".startswith(f"{path}/") for path in paths)
 
     @pytest.hookimpl(specname="pytest_make_collect_report")
     def pytest_import_early(self, collector: pytest.Collector) -> None:

@@ -43,7 +43,9 @@ class PyPIRegistry(Registry):
             entries = self._lock_with_uv(bundle.name, bundle.specs, launcher)
         except StageError as error:
             if "No solution found" in error.output:
-                raise Unavailable(f"PyPI has no {bundle.name} for this host") from None
+                raise Unavailable(
+                    f"PyPI has no {bundle.name} for this host; run the cell on another"
+                ) from None
             raise
         return [_convert_wheel(entry, entry.wheels[0]) for entry in entries]
 

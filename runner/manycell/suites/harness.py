@@ -87,8 +87,9 @@ class Harness(ABC):
         if not reasons:
             return None
         first = min(filter(None, reasons), default="no reason given").splitlines()[0]
+        advice = "give the tests what they need, or turn the suite off for this cell"
         return Conclusion(
-            "partial", f"every test of '{self.context.name}' skipped itself ({first})"
+            "partial", f"every test of '{self.context.name}' skipped itself ({first}); {advice}"
         )
 
     def fail_for_no_tests(self, advice: str) -> NoReturn:

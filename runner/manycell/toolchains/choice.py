@@ -78,12 +78,15 @@ def _check_libc_cell(cell: Cell, fortran: bool) -> None:
     libc = cell[LIBC]
     if cell.platform != machine.detect_host() or cell[CPU]:
         raise Unavailable(
-            f"{libc} cells run only on the host's own processor and width, with no emulator"
+            f"{libc} cells run only on the host's own processor and width, with no emulator; "
+            "run the cell on such a host"
         )
     if not cell[COMPILER].is_built_in or cell[CUDA]:
-        raise Unavailable(f"{libc} cells take gcc or clang, and no CUDA")
+        raise Unavailable(
+            f"{libc} cells take gcc or clang, and no CUDA; change the cell, or exclude it"
+        )
     if fortran and libc.is_musl:
-        raise Unavailable("there is no Fortran library for musl")
+        raise Unavailable("there is no Fortran library for musl; exclude the cell")
 
 
 def _find_version_limit(

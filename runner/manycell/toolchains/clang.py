@@ -36,7 +36,7 @@ def choose_clang(request: CompilerRequest) -> Toolchain:
         compiler = installed.find_host_compiler(without_fortran)
         if compiler:
             return compiler
-        raise Unavailable(f"this host has no clang for {request.platform.triple}; MSYS2 has one")
+        raise Unavailable(f"this host has no clang for {request.platform.triple}; install MSYS2's")
 
     host_clang = installed.find_host_compiler(replace(without_fortran, platform=host))
     if host_clang and request.platform != host and not _can_cross_compile(host_clang, request):

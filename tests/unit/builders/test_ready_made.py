@@ -47,8 +47,8 @@ def test_a_free_threaded_python_takes_neither_the_usual_nor_the_stable_abi(tmp_p
 @pytest.mark.parametrize(
     ("names", "libc", "error", "message"),
     [
-        (["a-1-cp313-cp313-win_amd64"], "glibc", Unavailable, "is for linux-x86_64$"),
-        ([f"a-1-cp313-cp313-{MANYLINUX}"], "musl", Unavailable, "is for linux-x86_64 with musl$"),
+        (["a-1-cp313-cp313-win_amd64"], "glibc", Unavailable, "is for linux-x86_64;"),
+        ([f"a-1-cp313-cp313-{MANYLINUX}"], "musl", Unavailable, "is for linux-x86_64 with musl;"),
         (
             [f"a-1-cp312-cp312-{MANYLINUX}"],
             "glibc",

@@ -71,7 +71,7 @@ def test_an_unwanted_test_has_no_record_and_a_skipped_one_does_not_run():
 
 def test_a_suite_whose_tests_all_skip_is_partial():
     conclusion = loop.run_tests(ScriptedHarness({"a": ["skipped"], "b": ["skipped"]}))
-    reason = "every test of 's' skipped itself (it has skipped)"
+    reason = "every test of 's' skipped itself (it has skipped); give the tests what they need, or turn the suite off for this cell"
     assert conclusion == results.Conclusion("partial", reason)
 
 

@@ -60,7 +60,8 @@ class SanitizerInstrument(Instrument):
     def check_possible(self, *, compiles: bool, is_emulated: bool) -> None:
         if self._chosen.compiled and not compiles:
             raise Unavailable(
-                f"ready-made wheels are not built with {self._cell.get_text(SANITIZER)}"
+                f"ready-made wheels are not built with {self._cell.get_text(SANITIZER)}; "
+                "run the cell without --wheels"
             )
         for name in ("tsan", "valgrind"):
             if is_emulated and name in self._chosen.names:

@@ -110,10 +110,15 @@ class AutomakeHarness(Harness):
             self.fail_for_no_tests("See which libraries or options its configure step asks for")
         if self._unreached_rules and self._wants_rules():
             rules = abbreviate_list(self._unreached_rules)
-            return Conclusion("partial", f"make has left out {rules}, since a test had failed")
+            return Conclusion(
+                "partial",
+                f"make has left out {rules}, since a test had failed; fix it, or `skip` it",
+            )
         tests = [test for test in results.values() if test.id != context.name]
         if tests and all(test.message == _NOT_RUN_BY_MAKE for test in tests):
-            return Conclusion("partial", "`make check` has run none of the project's TESTS")
+            return Conclusion(
+                "partial", "`make check` has run none of the project's TESTS; check `args`"
+            )
         has_run_code = run_marker.take_mark(self.testbed.folders) or self._has_run_binary(results)
         if has_run_code or context.test_globs or list_failed(results):
             return super().conclude(results)
