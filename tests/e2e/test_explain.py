@@ -70,7 +70,8 @@ def test_the_finding_is_in_every_report_and_nothing_else_changes(tmp_path):
     said = "`total` is -2147483648 here in sum(), and 2147483648 in linux-64-gcc: long is 32 bits"
     finding = done.results["findings"][0]
     assert (done.code, finding["location"], finding["message"]) == (0, "demo.c:3", said), done
-    assert {"fails in windows-64-mingw too", "still fails with -O0"} <= set(finding["evidence"])
+    assert "passes in linux-64-gcc" in finding["evidence"]
+    assert not any("-O0" in experiment for experiment in finding["evidence"])
     assert done.results["cells"] == ran.results["cells"] and contents(project.root) == before
     assert "::error file=demo.c,line=3," in done.out and "total += sizes[1];" in done.out
     for shown in (done, project.call("report"), project.call("merge", "reports", "--reports", "m")):
@@ -157,3 +158,51 @@ def test_a_link_error_is_explained_by_its_line(tmp_path):
     done, (finding,) = explain(project)
     assert (done.code, finding["location"]) == (0, "demo.c:2"), done
     assert "passes in linux-64-gcc" in finding["evidence"]
+
+
+@pytest.mark.bits32
+@pytest.mark.no_cover
+def test_the_traced_build_has_all_that_the_cells_own_build_has(tmp_path):
+    source = """
+        #include <stdatomic.h>
+        #include <zlib.h>
+        static _Atomic long long calls;
+        int nested(int);
+        long long sum(const int *sizes) {
+            long total = sizes[0] + nested(Z_OK) * calls++;
+            total += sizes[1];
+            return total;
+        }
+    """
+    files = {
+        "sum.c": source,
+        "only_gcc.c": "int nested(int a) { int inner(void) { return a; } return inner(); }",
+        "t.c": """
+            long long sum(const int *);
+            int main(void) { return sum((int[]){1 << 30, 1 << 30}) < 0; }
+        """,
+        "Makefile": "t:\n\t$(CC) -fno-tree-pre -fconserve-stack *.c -o t\ncheck: t\n\t./t",
+    }
+    project = Project(tmp_path, "matrix: {bits: [32, 64]}\nsuites: {s: {kind: make}}", files)
+    project.run()
+    done, (finding,) = explain(project)
+    assert finding["source"] == "total += sizes[1];", done
+
+
+@pytest.mark.no_cover
+def test_cxx_is_traced_in_a_musl_cell(tmp_path):
+    source = """
+        #include <string>
+        #include <sys/socket.h>
+        int main() {
+            std::string name("abc");
+            msghdr header{};
+            header.msg_iovlen = (1ull << 32) + name.size();
+            return header.msg_iovlen == name.size();
+        }
+    """
+    matrix = "matrix: {include: [{os: linux}, {libc: musl}]}\nsuites: {t: {command: [t]}}"
+    project = Project(tmp_path, matrix, {"Makefile": "t: t.cpp\n", "t.cpp": source})
+    project.run()
+    done, (finding,) = explain(project)
+    assert finding["source"].startswith("header.msg_iovlen = "), done

@@ -143,3 +143,58 @@ def test_a_bus_error_on_arm_names_alignment(tmp_path):
     ran = Project(tmp_path, matrix, {"Makefile": "t: t.c\n", "t.c": source}).run()
     assert ran.tests()["t"]["native_location"] == "t.c:3"
     assert "alignment" in ran.findings
+
+
+def test_ctests_own_reasons_for_a_failure_are_named(tmp_path):
+    cmake = """
+        cmake_minimum_required(VERSION 3.21)
+        project(p C)
+        enable_testing()
+        add_executable(t t.c)
+        add_test(NAME lacks COMMAND t)
+        add_test(NAME has COMMAND t)
+        add_test(NAME must_fail COMMAND t)
+        set_tests_properties(lacks PROPERTIES PASS_REGULAR_EXPRESSION goodbye)
+        set_tests_properties(has PROPERTIES FAIL_REGULAR_EXPRESSION hello)
+        set_tests_properties(must_fail PROPERTIES WILL_FAIL ON)
+    """
+    source = '#include <stdio.h>\nint main(void) { puts("hello"); }'
+    files = {"CMakeLists.txt": cmake, "t.c": source}
+    tests = Project(tmp_path, "suites: {s: {kind: ctest}}", files).run().tests()
+    assert "goodbye" in tests["lacks"]["message"]
+    assert "hello" in tests["has"]["message"]
+    assert "WILL_FAIL" in tests["must_fail"]["message"]
+
+
+@pytest.mark.bits32
+@pytest.mark.parametrize("kind", ["ctest", "meson", "make"])
+def test_a_failure_has_the_warnings_of_the_code_that_its_test_reaches(tmp_path, kind):
+    builds = {
+        "CMakeLists.txt": """
+            cmake_minimum_required(VERSION 3.21)
+            project(p C)
+            enable_testing()
+            add_library(big SHARED big.c)
+            add_executable(one one.c)
+            target_link_libraries(one big)
+            add_executable(tool tool.c)
+            add_test(NAME size COMMAND one)
+        """,
+        "meson.build": """
+            project('p', 'c')
+            executable('tool', 'tool.c')
+            test('size', executable('one', 'one.c', link_with: static_library('big', 'big.c')))
+        """,
+        "Makefile": "all: one tool\none: one.c big.c\ncheck: one\n\t./one\n",
+    }
+    build_file = {"ctest": "CMakeLists.txt", "meson": "meson.build", "make": "Makefile"}[kind]
+    files = {
+        build_file: builds[build_file],
+        "big.c": "long big(void) { return 5000000000; }",
+        "one.c": "long big(void);\nint main(void) { return big() < 5e9; }",
+        "tool.c": "int main(void) { long n = 6000000000; return !n; }",
+    }
+    matrix = f"matrix: {{bits: [32, 64]}}\nsuites: {{s: {{kind: {kind}}}}}"
+    ran = Project(tmp_path, matrix, files).run()
+    assert "  warning: big.c:1: overflow in conversion" in ran.out, ran
+    assert "  warning: tool.c" not in ran.out

@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.analysis.agreed_values import do_values_agree, find_first_difference, format_value
+from manycell.analysis.finding_scope import apply_to_failures, make_failure_key
 from manycell.model.failures import UNCLASSIFIED, Failure, FailureKind
 from manycell.model.results import FAILING_OUTCOMES, AgreementValue, CellResult, Finding, Run, Test
 from manycell.model.status import update_cell_status
@@ -57,7 +58,7 @@ def compare_agreed_values(run: Run) -> tuple[Run, list[Finding]]:
         disagreement = _find_disagreement(votes)
         if disagreement is None:
             continue
-        findings.append(_make_disagreement_finding(disagreement))
+        findings += _make_disagreement_findings(disagreement)
         for vote in disagreement.outvoted:
             # A test that has failed by itself keeps its own failure.
             if vote.test.outcome not in FAILING_OUTCOMES:
@@ -71,14 +72,10 @@ def compare_agreed_values(run: Run) -> tuple[Run, list[Finding]]:
     return replace(run, cells=compared), findings
 
 
-def _make_disagreement_finding(disagreement: _Disagreement) -> Finding:
-    test_ids = [vote.test.id for vote in disagreement.outvoted]
-    return Finding(
-        cells=[vote.cell_id for vote in disagreement.outvoted],
-        tests=list(dict.fromkeys(test_ids)),
-        message=disagreement.message,
-        kind="agreement",
-    )
+def _make_disagreement_findings(disagreement: _Disagreement) -> list[Finding]:
+    finding = Finding(cells=[], tests=[], message=disagreement.message, kind="agreement")
+    failures = [make_failure_key(vote.cell_id, vote.test) for vote in disagreement.outvoted]
+    return apply_to_failures(finding, failures)
 
 
 def _fail_outvoted_test(so_far: Test, vote: _Vote, message: str) -> Test:

@@ -94,7 +94,7 @@ class _CauseFinder:
         # Tests that pass in different cells can still come to the same finding.
         key = (split.failing, cause.finding.message, spread.suite, bool(spread.test_id))
         if key not in self._causes:
-            finding = replace(cause.finding, tests=[])
+            finding = replace(cause.finding, suite=spread.suite, tests=[])
             self._causes[key] = replace(cause, finding=finding)
         if spread.test_id:
             self._causes[key].finding.tests.append(spread.test_id)

@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from manycell.analysis import problems
 from manycell.analysis.earlier import CellPart, KnownCell, list_known_cells, select_comparable_cells
+from manycell.analysis.finding_scope import list_covered_failures, make_failure_key
 from manycell.analysis.problems import CellFailure, Problem
 from manycell.model.options import Conditions, RecordedOptions, extract_conditions
-from manycell.model.results import FAILING_OUTCOMES, Finding, Run
+from manycell.model.results import Finding, Run
 
 
 class ComparisonRun(Struct, frozen=True):
@@ -27,7 +28,7 @@ class ComparisonRun(Struct, frozen=True):
         parts = []
         for cell in self.cells:
             if finding.tests:
-                parts += [part for part in cell.parts if _has_any_test(part, finding.tests)]
+                parts += [part for part in cell.parts if _has_any_test(part, finding)]
             else:
                 parts.append(cell.parts[0])
         return parts
@@ -51,19 +52,17 @@ class ComparisonRun(Struct, frozen=True):
         }
 
 
-def _has_any_test(part: CellPart, test_ids: Sequence[str]) -> bool:
-    """Return whether a result has one of some tests, or a test of one of some modules."""
-    wanted = set(test_ids)
-    return any(
-        test.id in wanted or test.id.partition("::")[0] in wanted for test in part.result.tests
-    )
+def _has_any_test(part: CellPart, finding: Finding) -> bool:
+    """Return whether a result has one of a finding's tests, or a test of one of its modules."""
+    wanted = set(finding.tests)
+    test_ids = [test.id for test in part.result.tests if test.suite == finding.suite]
+    return any(test_id in wanted or test_id.partition("::")[0] in wanted for test_id in test_ids)
 
 
 def _has_any_failure(part: CellPart, finding: Finding) -> bool:
-    if not finding.tests:
-        return any(stage.has_own_failure for stage in part.result.stages)
-    wanted = set(finding.tests)
-    return any(test.id in wanted and test.outcome in FAILING_OUTCOMES for test in part.result.tests)
+    covered = set(list_covered_failures(finding))
+    failures = problems.list_cell_failures(part.result)
+    return any(make_failure_key(part.result.id, failure.record) in covered for failure in failures)
 
 
 def list_comparison_runs(

@@ -5,10 +5,8 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from manycell.analysis import agreement, causes, remedies
+from manycell.analysis.finding_scope import FailureKey, apply_to_failures, list_covered_failures
 from manycell.model.results import Finding, Run
-
-FailureKey = tuple[str, str]
-"""The id of a cell, and that of a test that has failed in it. For a stage, the test's id is ""."""
 
 
 def analyse_run(run: Run) -> Run:
@@ -38,7 +36,7 @@ def index_findings_by_failure(run: Run) -> dict[FailureKey, list[Finding]]:
         # The message of an outvoted test already has this text.
         if finding.kind == "agreement":
             continue
-        for failure in _list_covered_failures(finding):
+        for failure in list_covered_failures(finding):
             findings_by_failure[failure].append(finding)
     return {
         failure: _drop_superseded_causes(findings)
@@ -78,35 +76,16 @@ def _prepend_experiment_finding(new: Finding, findings: list[Finding]) -> list[F
         if old not in rivals:
             kept.append(old)
             continue
-        remainder = _subtract_failures(old, new)
-        if remainder is not None:
-            kept.append(remainder)
+        kept += _subtract_failures(old, new)
     return kept
 
 
-def _list_covered_failures(finding: Finding) -> list[FailureKey]:
-    """Return the failures that a finding is about: each of its tests in each of its cells."""
-    test_ids = finding.tests or [""]
-    failures = []
-    for cell_id in finding.cells:
-        failures += [(cell_id, test_id) for test_id in test_ids]
-    return failures
-
-
 def _share_a_failure(first: Finding, second: Finding) -> bool:
-    first_failures = set(_list_covered_failures(first))
-    return not first_failures.isdisjoint(_list_covered_failures(second))
+    return not set(list_covered_failures(first)).isdisjoint(list_covered_failures(second))
 
 
-def _subtract_failures(old: Finding, new: Finding) -> Finding | None:
-    """Return `old` with only the cells and tests that `new` leaves open, or None if it has none."""
-    remaining = set(_list_covered_failures(old)) - set(_list_covered_failures(new))
-    if not remaining:
-        return None
-    cell_ids = {cell_id for cell_id, _ in remaining}
-    test_ids = {test_id for _, test_id in remaining}
-    return replace(
-        old,
-        cells=[cell_id for cell_id in old.cells if cell_id in cell_ids],
-        tests=[test_id for test_id in old.tests if test_id in test_ids],
-    )
+def _subtract_failures(old: Finding, new: Finding) -> list[Finding]:
+    """Return what `old` says about those of its failures that `new` leaves open."""
+    covered = set(list_covered_failures(new))
+    remaining = [failure for failure in list_covered_failures(old) if failure not in covered]
+    return apply_to_failures(old, remaining)

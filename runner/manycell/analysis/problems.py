@@ -97,14 +97,20 @@ def list_failed_stages(cell_result: CellResult) -> list[FailedStage]:
     return failures
 
 
+def list_cell_failures(cell_result: CellResult) -> list[CellFailure]:
+    """Return the failed stages and then the failed tests of a cell."""
+    failures: list[CellFailure] = list(list_failed_stages(cell_result))
+    for test in cell_result.tests:
+        if test.outcome in FAILING_OUTCOMES:
+            failures.append(FailedTest(cell_result=cell_result, test=test))
+    return failures
+
+
 def list_failures(run: Run) -> list[CellFailure]:
-    """Return the failed stages and then the failed tests of each cell of a run."""
-    failures: list[CellFailure] = []
+    """Return the failures of each cell of a run."""
+    failures = []
     for cell_result in run.cells:
-        failures += list_failed_stages(cell_result)
-        for test in cell_result.tests:
-            if test.outcome in FAILING_OUTCOMES:
-                failures.append(FailedTest(cell_result=cell_result, test=test))
+        failures += list_cell_failures(cell_result)
     return failures
 
 

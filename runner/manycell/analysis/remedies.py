@@ -2,13 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from manycell.analysis.causes import Cause, Condition
+from manycell.analysis.finding_scope import (
+    FailureKey,
+    apply_to_failures,
+    list_covered_failures,
+    make_failure_key,
+)
 from manycell.analysis.traits import Statement
 from manycell.axes import Cell
 from manycell.diagnosis.remedies import GPU_MARKER_ADVICE, find_remedy
 from manycell.model.failures import FailureKind
-from manycell.model.results import FAILING_OUTCOMES, MISSING_GPU_ROLE, Finding, Run
+from manycell.model.results import FAILING_OUTCOMES, MISSING_GPU_ROLE, Finding, Run, Stage, Test
 
 _REMEDY_BY_CONDITION: dict[Condition, str] = {
     (Statement("long", "32 bits"),): (
@@ -32,100 +39,77 @@ _MISSING_GPU_REMEDY = (
 )
 
 
+class _Remedy(NamedTuple):
+    """A piece of advice for one failure."""
+
+    advice: str
+    failure: FailureKey
+
+
 def find_remedies(run: Run, causes: list[Cause]) -> list[Finding]:
     """Return the findings of the kind "remedy" for a run's failures and their causes."""
-    remedies = [
+    failures_by_advice = defaultdict(list)
+    for remedy in (
         *_generate_failure_remedies(run),
         *_generate_missing_gpu_remedies(run),
         *_generate_cause_remedies(run, causes),
-    ]
-    return _combine_remedies(remedies)
+    ):
+        failures_by_advice[remedy.advice].append(remedy.failure)
+    findings = []
+    for advice, failures in failures_by_advice.items():
+        finding = Finding(cells=[], tests=[], message=advice, kind="remedy")
+        findings += apply_to_failures(finding, failures)
+    return findings
 
 
-def _make_remedy(advice: str, cell_ids: list[str], test_ids: list[str]) -> Finding:
-    return Finding(cells=cell_ids, tests=test_ids, message=advice, kind="remedy")
-
-
-def _generate_failure_remedies(run: Run) -> Iterator[Finding]:
+def _generate_failure_remedies(run: Run) -> Iterator[_Remedy]:
     """Yield a remedy for each stage and test whose kind of failure has one."""
     for result in run.cells:
         cell = Cell(result.id, result.axes)
-        for stage in result.stages:
-            advice = find_remedy(stage, cell)
+        records: list[Stage | Test] = [*result.stages, *result.tests]
+        for record in records:
+            advice = find_remedy(record, cell)
             if advice:
-                yield _make_remedy(advice, [result.id], [])
-        for test in result.tests:
-            advice = find_remedy(test, cell)
-            if advice:
-                yield _make_remedy(advice, [result.id], [test.id])
+                yield _Remedy(advice, make_failure_key(result.id, record))
 
 
-def _generate_missing_gpu_remedies(run: Run) -> Iterator[Finding]:
+def _generate_missing_gpu_remedies(run: Run) -> Iterator[_Remedy]:
     """Yield a remedy for each test that fails, without saying why, only where a GPU is missing."""
-    failing_elsewhere: set[str] = set()
+    failing_elsewhere: set[tuple[str, str]] = set()
     for result in run.cells:
         if MISSING_GPU_ROLE not in result.tools:
             failing_elsewhere.update(
-                test.id for test in result.tests if test.outcome in FAILING_OUTCOMES
+                (test.suite, test.id) for test in result.tests if test.outcome in FAILING_OUTCOMES
             )
     for result in run.cells:
         for test in result.tests:
-            is_suspect = test.outcome in FAILING_OUTCOMES and test.id not in failing_elsewhere
-            if is_suspect and test.failure.kind in (FailureKind.OTHER, FailureKind.CRASH):
-                yield _make_remedy(_MISSING_GPU_REMEDY, [result.id], [test.id])
+            if test.outcome not in FAILING_OUTCOMES or (test.suite, test.id) in failing_elsewhere:
+                continue
+            if test.failure.kind in (FailureKind.OTHER, FailureKind.CRASH):
+                yield _Remedy(_MISSING_GPU_REMEDY, make_failure_key(result.id, test))
 
 
-def _generate_cause_remedies(run: Run, causes: list[Cause]) -> Iterator[Finding]:
-    """Yield a remedy for each cause that points to a well-known mistake."""
+def _generate_cause_remedies(run: Run, causes: list[Cause]) -> Iterator[_Remedy]:
+    """Yield a remedy for each failure whose cause points to a well-known mistake."""
     crashed_in_pytest = _collect_pytest_crashes(run)
     for cause in causes:
-        finding = cause.finding
+        failures = list_covered_failures(cause.finding)
         if len(cause.conditions) == 1 and cause.conditions[0] in _REMEDY_BY_CONDITION:
-            advice = _REMEDY_BY_CONDITION[cause.conditions[0]]
-            yield _make_remedy(advice, finding.cells, finding.tests)
-            continue
-        # ctypes takes a value for an int unless it is told otherwise, and a pointer does not fit.
-        crashed_ids = [test_id for test_id in finding.tests if test_id in crashed_in_pytest]
-        blames_wide_pointers = any(_WIDE_POINTERS in condition for condition in cause.conditions)
-        if crashed_ids and blames_wide_pointers:
-            yield _make_remedy(_TRUNCATED_POINTER_REMEDY, finding.cells, crashed_ids)
+            for failure in failures:
+                yield _Remedy(_REMEDY_BY_CONDITION[cause.conditions[0]], failure)
+        elif any(_WIDE_POINTERS in condition for condition in cause.conditions):
+            # Unless told otherwise, ctypes takes a value for an int, and a pointer does not fit.
+            for failure in failures:
+                if (failure.suite, failure.test_id) in crashed_in_pytest:
+                    yield _Remedy(_TRUNCATED_POINTER_REMEDY, failure)
 
 
-def _collect_pytest_crashes(run: Run) -> set[str]:
-    """Return the ids of the tests of pytest suites that have crashed in any cell."""
-    test_ids = set()
+def _collect_pytest_crashes(run: Run) -> set[tuple[str, str]]:
+    """Return the suite and the id of each test of pytest's that has crashed in any cell."""
+    crashed = set()
     for result in run.cells:
         pytest_suites = {stage.suite for stage in result.stages if stage.kind == "pytest"}
         for test in result.tests:
             if test.outcome == "crashed" and test.suite in pytest_suites:
-                test_ids.add(test.id)
-    return test_ids
-
-
-def _combine_remedies(remedies: list[Finding]) -> list[Finding]:
-    """Return the same advice in fewer findings.
-
-    A finding holds for each of its tests in each of its cells. So cells share a finding only if
-    they get its advice for the same tests.
-    """
-    combined: dict[tuple[str, frozenset[str]], Finding] = {}
-    for remedy in _gather_remedies_by_cell(remedies):
-        key = (remedy.message, frozenset(remedy.tests))
-        if key in combined:
-            combined[key].cells.extend(remedy.cells)
-        else:
-            combined[key] = remedy
-    return list(combined.values())
-
-
-def _gather_remedies_by_cell(remedies: list[Finding]) -> Iterator[Finding]:
-    """Yield a finding for each piece of advice in each cell, with all the tests that get it."""
-    test_ids_by_key = defaultdict(list)
-    for remedy in remedies:
-        # Only a finding without tests is about a stage, so that one has to stay apart.
-        is_for_stage = not remedy.tests
-        for cell_id in remedy.cells:
-            test_ids_by_key[remedy.message, cell_id, is_for_stage].extend(remedy.tests)
-    for (advice, cell_id, _), test_ids in test_ids_by_key.items():
-        distinct_test_ids = list(dict.fromkeys(test_ids))
-        yield _make_remedy(advice, [cell_id], distinct_test_ids)
+                crashed.add((test.suite, test.id))
+    return crashed

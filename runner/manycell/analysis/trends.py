@@ -174,7 +174,7 @@ def _describe_flaky_findings(run: Run, now: PastRun) -> dict[int, str]:
     for finding in run.findings:
         if finding.kind != "flaky":
             continue
-        for test_index, (_, test_id) in enumerate(now.tests):
-            if test_id in finding.tests:
+        for test_index, (suite, test_id) in enumerate(now.tests):
+            if suite == finding.suite and test_id in finding.tests:
                 evidence[test_index] = finding.message
     return evidence

@@ -48,6 +48,8 @@ class BuildOutput(Struct, frozen=True):
     """The files in the cell's folder that a compiler is known to have read."""
     ndebug_sources: Sequence[Path] = ()
     """The sources that were compiled with NDEBUG, or may have been."""
+    warned_files: Sequence[str] = ()
+    """The files that a compiler has warned about, by the names that the user knows."""
     make_variables: dict[str, str] | None = None
     """After a build with make, the variables that a suite's `make` needs to continue that build."""
     meson_context: MesonContext | None = None

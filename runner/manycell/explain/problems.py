@@ -1,12 +1,17 @@
 """The way from the problems of a run to one finding for each."""
 
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from manycell.analysis import agreement, causes, grouping
+from manycell.analysis.finding_scope import (
+    apply_to_failures,
+    list_covered_failures,
+    make_failure_key,
+)
 from manycell.analysis.problems import (
     CellFailure,
     FailedStage,
@@ -47,17 +52,20 @@ class Subproblem(Struct, frozen=True):
 def explain_problems(
     run: Run, problems: Sequence[Problem], lab: Lab, plan_cell: Callable[[Cell], Plan]
 ) -> Iterator[Finding]:
-    """Make experiments on each problem, and yield a finding for each part of it."""
+    """Make experiments on each problem, and yield what is found for each part of it."""
     subproblems: list[Subproblem] = []
     for problem in problems:
         subproblems += split_problem(run, problem)
 
     for number, subproblem in enumerate(subproblems, 1):
-        cell_ids = subproblem.problem.cell_ids
-        test_ids = subproblem.problem.test_ids
+        covered = [
+            make_failure_key(failure.cell_result.id, failure.record)
+            for failure in subproblem.problem.failures
+        ]
         if not lab.has_time:
             message = "not tried: the time ran out before"
-            yield Finding(cells=cell_ids, tests=test_ids, message=message, kind="unexplained")
+            finding = Finding(cells=[], tests=[], message=message, kind="unexplained")
+            yield from apply_to_failures(finding, covered)
             continue
 
         failure = subproblem.problem.failures[0]
@@ -70,7 +78,7 @@ def explain_problems(
             finding = _investigate_without_raising(subject, subproblem.cells)
         if lab.is_interrupted:
             return
-        yield replace(finding, cells=cell_ids, tests=test_ids)
+        yield from apply_to_failures(finding, covered)
 
 
 def _make_subject(
@@ -131,7 +139,7 @@ def split_problem(run: Run, problem: Problem) -> Iterator[Subproblem]:
     )
     while remaining:
         first = remaining[0]
-        same_failures = [failure for failure in remaining if failure.name == first.name]
+        same_failures = [failure for failure in remaining if _is_same_record(failure, first)]
         failing = [failure.cell_result for failure in same_failures]
         passing = [cell_result for cell_result in run.cells if _passes_in(cell_result, first)]
 
@@ -141,7 +149,7 @@ def split_problem(run: Run, problem: Problem) -> Iterator[Subproblem]:
             if failing != passing:
                 failing = [cell_result for cell_result in failing if cell_result not in passing]
                 remaining = [failure for failure in remaining if failure.cell_result not in passing]
-                remaining = _move_to_front(remaining, first.name)
+                remaining = _move_to_front(remaining, first)
 
         if passing and not _have_common_trait(failing, passing, first):
             failing = failing[:1]
@@ -167,7 +175,7 @@ def _passes_in(cell_result: CellResult, failure: CellFailure) -> bool:
     same_test = find_same_test(cell_result, failure.test)
     if same_test:
         return same_test.outcome in PASSING_OUTCOMES
-    inner_tests = list_tests_in_module(cell_result, failure.test.id)
+    inner_tests = list_tests_in_module(cell_result, failure.test)
     return any(test.outcome in PASSING_OUTCOMES for test in inner_tests)
 
 
@@ -175,9 +183,11 @@ def _list_cells_agreeing_with_first(
     problem: Problem, same_failures: Sequence[CellFailure]
 ) -> list[CellResult]:
     """Return those cells of one test's failures that have the values of its first in a problem."""
-    test_id = same_failures[0].name
-    all_records = [failure.test for failure in select_failed_tests(problem.failures)]
-    reference = next(test for test in all_records if test.id == test_id)
+    reference = next(
+        failure.test
+        for failure in select_failed_tests(problem.failures)
+        if _is_same_record(failure, same_failures[0])
+    )
     agreeing = []
     for failure in select_failed_tests(same_failures):
         if agreement.find_conflicting_value(failure.test, reference) is None:
@@ -185,9 +195,14 @@ def _list_cells_agreeing_with_first(
     return agreeing
 
 
-def _move_to_front(failures: Sequence[CellFailure], name: str) -> list[CellFailure]:
+def _is_same_record(failure: CellFailure, other: CellFailure) -> bool:
+    """Return whether two failures are of the same stage, or of the same test of one suite."""
+    return failure.name == other.name and failure.record.suite == other.record.suite
+
+
+def _move_to_front(failures: Sequence[CellFailure], first: CellFailure) -> list[CellFailure]:
     """Return the failures with those of one stage or test first, and otherwise in their order."""
-    return sorted(failures, key=lambda failure: failure.name != name)
+    return sorted(failures, key=lambda failure: not _is_same_record(failure, first))
 
 
 def _have_common_trait(
@@ -209,23 +224,14 @@ def _classify_cells(
 
 
 def merge_findings_by_line(findings: Sequence[Finding]) -> list[Finding]:
-    """Return the findings with those that blame one line made into one."""
-    merged_findings: list[Finding] = []
-    indexes_by_location: dict[str, int] = {}
-    for finding in findings:
-        if finding.location in indexes_by_location:
-            index = indexes_by_location[finding.location]
-            merged_findings[index] = _add_cells_and_tests(merged_findings[index], finding)
-            continue
-        if finding.location:
-            indexes_by_location[finding.location] = len(merged_findings)
-        merged_findings.append(finding)
-    return merged_findings
-
-
-def _add_cells_and_tests(finding: Finding, other: Finding) -> Finding:
-    return replace(
-        finding,
-        cells=list(dict.fromkeys(finding.cells + other.cells)),
-        tests=list(dict.fromkeys(finding.tests + other.tests)),
-    )
+    """Return the findings, with those that blame one line in as few as can be."""
+    groups: dict[Hashable, list[Finding]] = defaultdict(list)
+    for index, finding in enumerate(findings):
+        groups[finding.location or index].append(finding)
+    merged = []
+    for group in groups.values():
+        failures = []
+        for finding in group:
+            failures += list_covered_failures(finding)
+        merged += apply_to_failures(group[0], failures)
+    return merged

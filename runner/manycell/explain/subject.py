@@ -145,7 +145,7 @@ class FailedTestSubject(Subject):
         same_test = find_same_test(cell_result, self.test)
         if same_test:
             return same_test
-        inner_tests = list_tests_in_module(cell_result, self.test.id)
+        inner_tests = list_tests_in_module(cell_result, self.test)
         return inner_tests[0] if inner_tests else None
 
     def _judge_record(self, test: Test) -> Verdict:
@@ -189,13 +189,17 @@ def find_same_test(cell_result: CellResult, test: Test) -> Test | None:
     return None
 
 
-def list_tests_in_module(cell_result: CellResult, module_id: str) -> list[Test]:
+def list_tests_in_module(cell_result: CellResult, module: Test) -> list[Test]:
     """Return a cell's records of the tests inside a module.
 
     A module that cannot be imported is recorded like a test. Where it can be imported, only the
     tests inside it have records.
     """
-    return [test for test in cell_result.tests if test.id.startswith(f"{module_id}::")]
+    return [
+        test
+        for test in cell_result.tests
+        if test.suite == module.suite and test.id.startswith(f"{module.id}::")
+    ]
 
 
 def _have_similar_kinds(first: Stage | Test, second: Stage | Test) -> bool:

@@ -16,12 +16,11 @@ A field may be added if it has a default. Any other change needs a new format nu
 `omit_defaults` leaves the fields that have their default value out of the file.
 """
 
-import re
 from typing import Literal
 
 from msgspec import Struct
 
-from manycell.model.failures import UNCLASSIFIED, Failure, FailureKind
+from manycell.model.failures import UNCLASSIFIED, Failure
 from manycell.model.options import RecordedOptions
 
 RESULTS_FORMAT = 1
@@ -67,8 +66,6 @@ OUTCOME_LETTERS: dict[Outcome, str] = {
 """The letter that stands for each outcome in the history files and in the page's data."""
 
 _SUITE_STAGE_PREFIX = "test:"
-_ADDRESS_OR_NUMBER = re.compile(r"0x\w+|\d+")
-_SIGNATURE_LENGTH = 60
 
 
 class AgreementValue(Struct, frozen=True):
@@ -121,6 +118,8 @@ class Test(Struct, frozen=True, omit_defaults=True, gc=False):
     """The way in which the test has failed, if it is a known one."""
     native_location: str = ""
     """The FILE:LINE of the innermost frame in the project's own native code."""
+    warned_files: tuple[str, ...] = ()
+    """For a failed test, the files with compiler warnings whose code it can reach."""
     options: RecordedOptions | None = None
     """In a merge, the options of the test's job, if they are not those of its cell."""
 
@@ -159,6 +158,11 @@ class CompilerWarning(Struct, frozen=True, order=True):
     """The compiler's text."""
     flag: str = ""
     """The option or the number by which the compiler knows it, such as "-Wunused"."""
+
+    @property
+    def file(self) -> str:
+        """The file that it is about."""
+        return self.location.rpartition(":")[0]
 
 
 class SourceSnippet(Struct, frozen=True):
@@ -362,6 +366,8 @@ class Finding(Struct, frozen=True):
     """The text of that line."""
     evidence: list[str] = []
     """The experiments behind the finding, each with its result."""
+    suite: str = ""
+    """The suite of its tests or of its stage. It is empty for any other stage."""
 
     @property
     def is_from_experiment(self) -> bool:
@@ -446,13 +452,3 @@ def make_axes_key(axes: dict[str, str]) -> AxesKey:
     Its id will not do: an id without an `arch` means the processor of whichever host runs it.
     """
     return tuple(sorted(axes.items()))
-
-
-def compute_failure_signature(record: Test | Stage) -> tuple[FailureKind, str]:
-    """Return a value that is equal for two records that have failed in the same way.
-
-    It is the kind of failure and the start of the message, without addresses and numbers.
-    """
-    first_line = record.message.partition("\n")[0]
-    words = _ADDRESS_OR_NUMBER.sub("", first_line)
-    return record.failure.kind, words[:_SIGNATURE_LENGTH]

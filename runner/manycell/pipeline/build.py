@@ -13,6 +13,7 @@ from manycell.builders.base import BuildOutput, BuildSteps
 from manycell.builders.environment import BuildEnvironment
 from manycell.host import machine
 from manycell.model import events
+from manycell.model.results import CompilerWarning
 from manycell.pipeline.install import open_virtualenvs
 from manycell.pipeline.products import Provisioned
 from manycell.pipeline.secrets import make_masker
@@ -47,11 +48,12 @@ def build_project(provisioned: Provisioned, context: StageContext) -> StageResul
         finally:
             # Also after a failure, so that the next run keeps what did compile.
             copy.save()
-            _report_compiler_warnings(provisioned, context)
+            compiler_warnings = _report_compiler_warnings(provisioned, context)
     _warn_of_disabled_asserts(provisioned, output, context)
     for warning in suspects.list_leftover_warnings(build_env.folders, output.files):
         context.provisioner.warn(warning)
-    return StageResult(output)
+    warned_files = sorted({warning.file for warning in compiler_warnings})
+    return StageResult(replace(output, warned_files=warned_files))
 
 
 def _make_steps(provisioned: Provisioned, context: StageContext) -> BuildSteps:
@@ -110,17 +112,20 @@ def gather_binaries(files: Iterable[Path], lib: Path) -> None:
                 (lib / name).symlink_to(real.name)
 
 
-def _report_compiler_warnings(provisioned: Provisioned, context: StageContext) -> None:
-    """Emit the compiler warnings in the stage's log, which has those of up-to-date files too."""
+def _report_compiler_warnings(
+    provisioned: Provisioned, context: StageContext
+) -> list[CompilerWarning]:
+    """Emit and return the warnings in the stage's log, which has those of up-to-date files too."""
     plan = provisioned.plan
     log = context.provisioner.launcher.log.get_text()
     # Masked first: a message that is cut short could end in a part of a secret.
     masked_log = make_masker([plan]).mask_text(log)
     found = warnings.find_compiler_warnings(masked_log, SourceFinder(plan.folders).find)
     may_have_more = len(found) > MOST_WARNINGS or has_gap(log)
-    if found or may_have_more:
-        kept = found[:MOST_WARNINGS]
+    kept = found[:MOST_WARNINGS]
+    if kept or may_have_more:
         context.emit(events.CellInfoUpdated(plan.id, warnings=kept, more_warnings=may_have_more))
+    return kept
 
 
 def _warn_of_disabled_asserts(

@@ -16,6 +16,7 @@ from manycell.pipeline.ports import PortInUse, PortWatch
 from manycell.pipeline.products import PreparedCell
 from manycell.pipeline.stages import StageContext, StageResult, StageRunner, StageStopped
 from manycell.pipeline.suite_context import make_suite_context
+from manycell.pipeline.warned_code import WarnedCodeFinder
 from manycell.suites import kinds
 from manycell.suites.context import SuiteContext
 from manycell.suites.loop import run_suite
@@ -151,6 +152,7 @@ def _run_suite_stage(
         log = stage.provisioner.launcher.log
         if not is_alone and recorder.ports.has_met_used_port(log.get_text()):
             raise PortInUse
+        _report_warned_files(list(recorder.failed_tests.values()), context, prepared, stage.emit)
         log_untold_failures(log, list(recorder.failed_tests.values()))
         keeper.keep_suite_files(name, stage)
         return StageResult(None, conclusion)
@@ -200,6 +202,22 @@ def _run_and_conclude(
     if prepared.recipe.device_shortfall:
         return Conclusion("partial", f"gpu tests skipped: {prepared.recipe.device_shortfall}")
     return guard_conclusion or conclusion
+
+
+def _report_warned_files(
+    failed_tests: list[Test], context: SuiteContext, prepared: PreparedCell, emit: events.EventSink
+) -> None:
+    """Record the failed tests again, with the files that they reach and a compiler warned about."""
+    lib = prepared.build.folders.lib
+    finder = WarnedCodeFinder(prepared.output.warned_files, prepared.binaries, lib)
+    tests = []
+    for test in failed_tests:
+        command = context.commands.get(test.id, context.suite.command or ())
+        files = finder.find_reached_files(test, command)
+        if files:
+            tests.append(replace(test, warned_files=files))
+    if tests:
+        emit(events.TestsRecorded(context.cell.id, tests, []))
 
 
 def _warn_of_unused_globs(context: SuiteContext, test_ids: list[str]) -> None:

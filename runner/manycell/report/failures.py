@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from manycell.analysis.finding_scope import make_failure_key
 from manycell.analysis.findings import index_findings_by_failure
 from manycell.analysis.problems import CellFailure, FailedStage, FailedTest, list_failures
 from manycell.model.failures import WRONG_VALUE_KINDS
@@ -90,11 +91,11 @@ def build_failure_entries(run: Run) -> list[FailureEntry]:
     entries = []
     for failure in list_failures(run):
         commands = commands_by_cell[failure.cell_result.id]
+        key = make_failure_key(failure.cell_result.id, failure.record)
+        findings = findings_by_failure.get(key, [])
         if isinstance(failure, FailedStage):
-            findings = findings_by_failure.get((failure.cell_result.id, ""), [])
             entries.append(_build_stage_entry(failure, findings, commands))
         else:
-            findings = findings_by_failure.get((failure.cell_result.id, failure.test.id), [])
             entries.append(_build_test_entry(failure, findings, commands))
     return entries
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from manycell.analysis.finding_scope import recover_suites
 from manycell.diagnosis.upgrade import upgrade_old_results
 from manycell.model.builder import RunBuilder
 from manycell.model.events import Event
@@ -139,7 +140,7 @@ class ReportFolder:
             for event in _read_events(self.path / EVENTS):
                 builder.apply_event(event)
             run = builder.build_run()
-        return recover_options(upgrade_old_results(run))
+        return recover_suites(recover_options(upgrade_old_results(run)))
 
 
 def _read_manifest(file: Path) -> set[str]:

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from manycell.builders import diagnostics
+from manycell.builders.diagnostics import last_step, patterns
 from manycell.model.results import FAILING_OUTCOMES, CellResult, Stage
 from manycell.system.files import read_text
 
@@ -75,14 +75,22 @@ def shorten_line(line: str) -> str:
 
 def _find_first_error(text: str, cell_result: CellResult, stage: Stage) -> int:
     """Return the offset of the first error in a log, or the log's end if none is found."""
-    have_only_tests_failed = stage.suite and not stage.message
-    if not have_only_tests_failed:
-        # A build's earlier commands may have failed on purpose, as a probe does.
-        last_command_offset = max(text.rfind("\n$ "), 0)
-        error = diagnostics.find_first_error(text[last_command_offset:])
-        if error:
-            return last_command_offset + error.offset
+    if stage.message:
+        # The stage's output is that of the step which has stopped it. Earlier steps may have failed
+        # on purpose, as a probe does.
+        error_line = _choose_error_line(stage.output)
+        if error_line and error_line in text:
+            return text.rindex(error_line)
     return min(_find_failure_line(text, cell_result), _find_test_message(text, cell_result, stage))
+
+
+def _choose_error_line(output: str) -> str:
+    """Return the line of a failed step's output that has its error, or else its last words."""
+    error = patterns.find_first_error(output)
+    if error:
+        return output.split("\n")[error.line_index].strip()
+    lines = last_step.list_telling_lines(output)
+    return lines[-1] if lines else ""
 
 
 def _find_failure_line(text: str, cell_result: CellResult) -> int:

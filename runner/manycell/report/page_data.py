@@ -9,6 +9,7 @@ from msgspec.structs import asdict, replace
 
 from manycell.analysis.changes import ResultChange
 from manycell.analysis.earlier import CellPart, KnownCell
+from manycell.analysis.grouping import summarise_error
 from manycell.analysis.problems import CellFailure, FailedStage
 from manycell.analysis.series import SeriesKey
 from manycell.analysis.verdicts import CellVerdicts, find_last_pass
@@ -20,7 +21,7 @@ from manycell.model.results import (
     CellResult,
     Finding,
     Run,
-    compute_failure_signature,
+    Stage,
 )
 from manycell.model.status import compute_exit_code
 from manycell.report import failures, page_selectors
@@ -382,16 +383,14 @@ def _describe_finding(finding: Finding, problem: ProblemEntry) -> _JsonObject:
 
 def _compute_problem_id(first_failure: CellFailure) -> str:
     """Return the id in a problem's URL, which must not lead to another one in a later report."""
-    if isinstance(first_failure, FailedStage):
-        stage = first_failure.stage
-        key = compute_key("", stage.name, stage.location, "", compute_failure_signature(stage))
-    else:
-        test = first_failure.test
-        key = compute_key(
-            test.suite,
-            test.id,
-            test.location,
-            test.native_location,
-            compute_failure_signature(test),
-        )
+    record = first_failure.record
+    native_location = "" if isinstance(record, Stage) else record.native_location
+    key = compute_key(
+        record.suite,
+        first_failure.name,
+        record.location,
+        native_location,
+        record.failure.kind,
+        summarise_error(record),
+    )
     return key[:_PROBLEM_ID_LENGTH]

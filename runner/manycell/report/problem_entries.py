@@ -9,8 +9,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.analysis import problems
+from manycell.analysis.failure_spread import list_failure_spreads
 from manycell.analysis.problems import FailedTest
-from manycell.analysis.warnings import WarningGroup
+from manycell.analysis.warnings import WarningGroup, may_change_result
 from manycell.model.results import Finding, Run
 from manycell.report.failures import FailureEntry
 from manycell.system.words import abbreviate_list
@@ -37,7 +38,7 @@ class ProblemEntry(Struct, frozen=True):
     test_ids: list[str]
     findings: list[Finding]
     warnings: list[WarningGroup]
-    """The compiler warnings that point at its line, or that exactly its cells give."""
+    """The compiler warnings that point at its line, or that may be behind its wrong value."""
 
     @property
     def first(self) -> FailureEntry:
@@ -92,7 +93,7 @@ def build_problem_entries(
 ) -> list[ProblemEntry]:
     """Return an entry for each problem of a run, the worst first."""
     entries_by_key = {entry.failure.key: entry for entry in failure_entries}
-    warning_index = _WarningIndex(warned_lines)
+    warning_index = _WarningIndex(run, warned_lines)
     problem_entries = []
     for problem in problems.find_problems(run):
         entries = [entries_by_key[failure.key] for failure in problem.failures]
@@ -102,7 +103,7 @@ def build_problem_entries(
             cell_ids=problem.cell_ids,
             test_ids=problem.test_ids,
             findings=findings,
-            warnings=warning_index.find_related(entries[0], problem.cell_ids, findings),
+            warnings=warning_index.find_related(entries, findings),
         )
         problem_entries.append(problem_entry)
     return problem_entries
@@ -126,27 +127,54 @@ def _merge_findings(entries: Sequence[FailureEntry]) -> list[Finding]:
 
 
 class _WarningIndex:
-    """The compiler warnings that only some cells give, by their location and by their cells."""
+    """The compiler warnings that only some cells give, by their location and by their file."""
 
-    def __init__(self, warned_lines: Sequence[WarningGroup]) -> None:
+    def __init__(self, run: Run, warned_lines: Sequence[WarningGroup]) -> None:
         self._by_location: dict[str, WarningGroup] = {}
-        self._by_cell_ids: dict[frozenset[str], list[WarningGroup]] = defaultdict(list)
+        self._by_file: dict[str, list[WarningGroup]] = defaultdict(list)
         for warned_line in warned_lines:
-            if not warned_line.everywhere:
-                self._by_location[warned_line.location] = warned_line
-                self._by_cell_ids[frozenset(warned_line.cells)].append(warned_line)
+            if warned_line.everywhere:
+                continue
+            self._by_location[warned_line.location] = warned_line
+            if any(map(may_change_result, warned_line.warnings)):
+                self._by_file[warned_line.warnings[0].file].append(warned_line)
+
+        self._passing_cells: dict[tuple[str, str], set[str]] = {}
+        """The ids of the cells where a failed test passes, by its suite and its id."""
+        for spread in list_failure_spreads(run) if self._by_file else []:
+            cell_ids = {run.cells[index].id for index in spread.passing_cells}
+            self._passing_cells[spread.suite, spread.test_id] = cell_ids
 
     def find_related(
-        self, first: FailureEntry, cell_ids: Sequence[str], findings: Sequence[Finding]
+        self, entries: Sequence[FailureEntry], findings: Sequence[Finding]
     ) -> list[WarningGroup]:
         """Return the warnings that may have to do with a problem.
 
         A warning at the problem's line is returned alone. Failing that, a wrong value with no known
-        line gets the warnings that occur in exactly the problem's cells.
+        line gets the warnings in the code that its test reaches, which no passing cell gives.
         """
-        if first.place in self._by_location:
-            return [self._by_location[first.place]]
-        is_located = any(finding.location for finding in findings)
-        if first.explain_command and not is_located:
-            return self._by_cell_ids.get(frozenset(cell_ids), [])
-        return []
+        first = entries[0]
+        at_place = self._by_location.get(first.place)
+        if at_place and any(entry.cell_id in at_place.cells for entry in entries):
+            return [at_place]
+        if not first.explain_command or any(finding.location for finding in findings):
+            return []
+        related = {}
+        for entry in entries:
+            if isinstance(entry.failure, FailedTest) and entry.failure.name == first.failure.name:
+                for warned_line in self._list_suspects(entry.failure):
+                    related[warned_line.location] = warned_line
+        return list(related.values())
+
+    def _list_suspects(self, failure: FailedTest) -> list[WarningGroup]:
+        test = failure.test
+        passing_cells = self._passing_cells.get((test.suite, test.id))
+        if not passing_cells:
+            return []
+        suspects = []
+        for file in test.warned_files:
+            for warned_line in self._by_file.get(file, []):
+                is_given_here = failure.cell_result.id in warned_line.cells
+                if is_given_here and passing_cells.isdisjoint(warned_line.cells):
+                    suspects.append(warned_line)
+        return suspects

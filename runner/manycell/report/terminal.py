@@ -14,6 +14,8 @@ from manycell.system.words import abbreviate_list, format_count
 
 _MAX_PROBLEMS = 100
 _MAX_PROBLEMS_IN_FULL = 10
+_LABELS_BY_FINDING_KIND = {"remedy": "fix:", "unexplained": "tried:"}
+_MAX_WARNINGS = 3
 _MAX_FINDINGS = 10
 _MAX_OTHER_ERRORS = 3
 _MAX_TEST_NAMES = 3
@@ -110,6 +112,8 @@ def _format_problem(problem: ProblemEntry, reports: Path, *, is_in_full: bool) -
         yield f"  at: {failure.test.native_location}"
     for finding in problem.findings[:_MAX_FINDINGS]:
         yield from _format_finding(finding, problem.format_scope(finding))
+    for warned_line in problem.warnings[:_MAX_WARNINGS]:
+        yield f"  warning: {warned_line.location}: {warned_line.warnings[0].message}"
     yield from _format_next_steps(problem, reports)
 
 
@@ -138,14 +142,15 @@ def quote_in_full(record: Stage | Test) -> Iterator[str]:
 def format_explanations(findings: Sequence[Finding]) -> Iterator[str]:
     """Yield the lines in which `manycell explain` presents its findings."""
     for finding in findings:
-        subject = abbreviate_list(finding.tests, _MAX_TEST_NAMES) or "the build"
+        stage = f"the suite '{finding.suite}'" if finding.suite else "the build"
+        subject = abbreviate_list(finding.tests, _MAX_TEST_NAMES) or stage
         yield "\n" + _make_bold(f"{subject} in {abbreviate_list(finding.cells)}", "red")
         yield from _format_finding(finding)
 
 
 def _format_finding(finding: Finding, scope: str = "") -> Iterator[str]:
     headline, *other_lines = finding.text_lines
-    label = "fix:" if finding.kind == "remedy" else "why:"
+    label = _LABELS_BY_FINDING_KIND.get(finding.kind, "why:")
     yield f"  {_make_bold(label, 'cyan')} {headline}{scope}"
     for line in other_lines:
         yield f"     {line}"

@@ -85,6 +85,8 @@ class SuiteContext(Struct, frozen=True, kw_only=True):
     watches: Sequence[Watch] = ()
     restore_files: Callable[[], None] = lambda: None
     """Brings back the cell's files as the build left them."""
+    commands: dict[str, Sequence[str]] = {}
+    """The harness notes here the command of each test that has one of its own, by the test's id."""
     report: ReportResults = ignore_results
     """Takes the suite's records. In a run it is `SuiteRecorder.report` of pipeline/suites.py."""
 

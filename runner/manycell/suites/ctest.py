@@ -93,6 +93,7 @@ class CtestHarness(Harness):
             self.fail_for_no_tests(
                 "Call enable_testing() and add_test(), or turn on the option for the tests"
             )
+        context.commands.update({test_id: test.command for test_id, test in self._listed.items()})
         return list(self._listed)
 
     def choose_tests(self, test_ids: list[str]) -> list[str]:

@@ -59,7 +59,9 @@ class MesonHarness(Harness):
         """The ids of the tests that Meson shows under each title."""
 
     def list_tests(self) -> list[str]:
-        titles_and_names = self._list_titles_and_names()
+        declared = json.loads((self._tree / "meson-info/intro-tests.json").read_bytes())
+        commands = {test["name"]: test["cmd"] for test in declared}
+        titles_and_names = self._list_titles_and_names(commands.keys())
         uses = Counter(name for _, name in titles_and_names)
         for title, name in titles_and_names:
             test_id = make_printable(name if uses[name] == 1 else title)
@@ -68,6 +70,8 @@ class MesonHarness(Harness):
                 test_id += f" ({len(namesakes) + 1})"
             namesakes.append(test_id)
             self._names[test_id] = name
+            if uses[name] == 1:
+                self.context.commands[test_id] = commands[name]
         if not self._names:
             self.fail_for_no_tests(
                 "Call test() in meson.build, or turn on the option for the tests"
@@ -93,12 +97,11 @@ class MesonHarness(Harness):
     def list_log_files(self) -> list[Path]:
         return list_log_files(self._tree / "meson-logs")
 
-    def _list_titles_and_names(self) -> list[tuple[str, str]]:
+    def _list_titles_and_names(self, declared_names: Collection[str]) -> list[tuple[str, str]]:
         """Return the tests that `meson test` would run with the suite's `args`."""
-        declared = json.loads((self._tree / "meson-info/intro-tests.json").read_bytes())
-        if not declared:
+        if not declared_names:
             return []
-        longest_first = sorted({test["name"] for test in declared}, key=len, reverse=True)
+        longest_first = sorted(declared_names, key=len, reverse=True)
         unlogged = Launcher(self.testbed.launcher.stop, output_limit=_LONGEST_LISTING)
         listing = unlogged.check_output(
             "listing Meson's tests", self._make_command("--list"), env=self.env, cwd=self._tree

@@ -103,7 +103,7 @@ class Compilers(Struct, frozen=True, dict=True):
     changes_key: str = ""
     """A key of those changes."""
     flags_key: str = ""
-    """A key of the matrix's flags among them, if any. A build's own commands may not show those."""
+    """A key of those changes that alter an object file, which a build's commands do not show."""
 
     @property
     def c(self) -> Path:
@@ -166,13 +166,16 @@ class Compilers(Struct, frozen=True, dict=True):
             for added in additions
             if added.matrix_flags
         ]
+        delegates = [
+            (added.delegate, added.delegate_option) for added in additions if added.delegate
+        ]
         return replace(
             self,
             tools={role: link / stub.name for role, stub in stubs.items()},
             env=env,
             unchanged=self,
             changes_key=changes_key,
-            flags_key=compute_key(matrix_flags) if matrix_flags else "",
+            flags_key=compute_key(matrix_flags, delegates) if matrix_flags or delegates else "",
         )
 
     def with_fixed_paths(self, work: Path, provisioner: Provisioner) -> "Compilers":

@@ -3,6 +3,7 @@ from pathlib import Path
 from samples import cell, run
 
 from manycell.analysis import problems
+from manycell.analysis.finding_scope import recover_suites
 from manycell.analysis.findings import analyse_run
 from manycell.model.failures import Failure, FailureKind
 from manycell.model.results import Finding, Stage, Test
@@ -62,7 +63,9 @@ def test_a_block_says_what_where_why_and_what_to_run():
     )
     places = [text.index(part) for part in (*parts, "next: manycell explain linux-32-gcc --test")]
     assert places == sorted(places)
-    found = Finding([*LONG], ["t.py::a"], "`n` is 0", "explanation", "a.c:3", "n++;", ["tried"])
+    found = Finding(
+        [*LONG], ["t.py::a"], "`n` is 0", "explanation", "a.c:3", "n++;", ["tried"], "s"
+    )
     text = shown(run(*cells, findings=[found]))
     assert all(part in text for part in ("a.c:3: `n` is 0", "n++;", "- tried"))
     assert "fails exactly" not in text and "next:" not in text
@@ -103,3 +106,29 @@ def test_one_crash_in_three_parameters_is_one_problem():
     crash = {"location": "t.py:4", "failure": Failure(FailureKind.CRASH, "SIGSEGV")}
     tests = [failed(f"a[{n}]", "SIGSEGV", "crashed", details=f"thread {n}", **crash) for n in "123"]
     assert len(grouped(cell(LONG[0], *tests))) == 1
+
+
+def test_a_finding_stays_with_the_test_of_its_own_suite():
+    def in_suites(name, first, second):
+        return cell(name, Test("one", "t", first, 0, "no"), Test("two", "t", second, 0, "no!"))
+
+    cells = [
+        in_suites("linux-32-gcc", "failed", "failed"),
+        in_suites("windows-64-mingw", "failed", "failed"),
+        in_suites("linux-64-gcc", "passed", "failed"),
+    ]
+    entries = contents.build_contents(analyse_run(run(*cells))).failure_entries
+    assert {(entry.failure.test.suite, bool(entry.findings)) for entry in entries} == {
+        ("one", True),
+        ("two", False),
+    }
+
+
+def test_a_stored_finding_without_a_suite_gets_that_of_its_test():
+    stored = Finding([LONG[0]], ["a"], "why", "explanation")
+    of_build = Finding([LONG[1]], [], "why", "explanation")
+    whole = run(cell(LONG[0], failed("a")), broken(LONG[1], "no"), findings=[stored, of_build])
+    assert recover_suites(whole).findings == [
+        Finding([LONG[0]], ["a"], "why", "explanation", suite="s"),
+        of_build,
+    ]

@@ -144,7 +144,8 @@ def test_findings_are_merged_only_if_they_blame_one_line():
         Finding(["y"], ["d"], "no line"),
     ]
     assert explaining.merge_findings_by_line(findings) == [
-        Finding(["x", "y"], ["a", "c"], "first", location="a.c:2"),
+        Finding(["x"], ["a", "c"], "first", location="a.c:2"),
+        Finding(["y"], ["c"], "first", location="a.c:2"),
         findings[1],
         findings[3],
     ]

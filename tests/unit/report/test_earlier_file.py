@@ -98,7 +98,7 @@ def test_experiments_compare_with_earlier_cells_and_their_findings_go_to_the_rig
     reports.add(cell(WIDE, "passed"))
     (comparison,) = list_comparison_runs(reports.runs, problems.list_failures(reports.runs[1]))
     assert [result.status for result in comparison.run.cells] == ["passed", "failed"]
-    finding = Finding([NARROW], ["t.py::test_0"], "why", "explanation")
+    finding = Finding([NARROW], ["t.py::test_0"], "why", "explanation", suite="s")
     assert comparison.divide_finding(finding) == {1: finding}
 
     reports.add(with_options(cell(WIDE, "passed"), seed=1))

@@ -5,19 +5,19 @@ from manycell.model.results import Stage, Test
 from manycell.report import logs
 
 
-def part(folder, text, stage="build", message="failed", log="a.log"):
+def part(folder, text, stage="build", message="failed", log="a.log", output=""):
     (folder / "a.log").write_text(text)
     return logs.read_log_excerpt(
-        folder, cell("linux-64-gcc"), Stage(stage, "failed", 0, message, log=log)
+        folder, cell("linux-64-gcc"), Stage(stage, "failed", 0, message, output, log=log)
     )
 
 
-def test_the_part_is_around_the_first_error_of_the_last_command(tmp_path):
+def test_the_part_is_around_the_error_that_has_stopped_the_stage(tmp_path):
     probe = "$ ./configure\nt.c:1:1: error: on purpose\n"
     text = (
         probe + "$ make\n" + "cc\n" * 500 + "a.c:3:1: error: no x\n" + "b.c:1:1: error: no\n" * 500
     )
-    found = part(tmp_path, text)
+    found = part(tmp_path, text, output="a.c:3:1: error: no x\n")
     assert (found.error_line, found.total_lines, len(found.lines)) == (504, 1004, 200)
     assert found.lines[found.error_line - found.first_line] == "a.c:3:1: error: no x"
 

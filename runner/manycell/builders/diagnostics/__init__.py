@@ -14,7 +14,6 @@ from manycell.builders.diagnostics.patterns import FirstError, Place
 from manycell.model.failures import UNCLASSIFIED, DiagnosedError, Failure, FailureKind
 from manycell.system.process import ProcessResult
 
-find_first_error = patterns.find_first_error
 CONTEXT_LINES = 25
 """How many lines of a build's output are shown with its error."""
 _MAX_MESSAGE_LENGTH = 300

@@ -146,7 +146,6 @@ class FirstError(Struct, frozen=True):
     """The line that the message names, if any, and then the lines that have led to that one."""
     line_index: int
     """The position of the message's first line among the lines of the output."""
-    offset: int
 
 
 def find_first_error(output: str) -> FirstError | None:
@@ -188,7 +187,6 @@ def _parse_error_match(match: re.Match[str], kind: FailureKind) -> FirstError:
         kind=kind,
         text=" ".join(groups[text_group].removeprefix("error: ").split()),
         places=places,
-        offset=start,
         line_index=output.count("\n", 0, start),
     )
 

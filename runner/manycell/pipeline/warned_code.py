@@ -1,0 +1,73 @@
+"""Finding the files with compiler warnings whose code a failed test can reach."""
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from manycell.model.results import Binary, Test
+
+_WORD = re.compile(r"[\w.+-]+")
+
+
+class WarnedCodeFinder:
+    """Looks for the names of the warned files in a cell's binaries, whose line tables have them."""
+
+    def __init__(self, warned_files: Sequence[str], binaries: Sequence[Binary], lib: Path) -> None:
+        """`lib` is the folder that has all the binaries."""
+        self._warned_files = warned_files
+        self._binaries = binaries
+        self._lib = lib
+        self._files_by_binary: dict[str, set[str]] = {}
+
+    def find_reached_files(self, test: Test, command: Sequence[str]) -> tuple[str, ...]:
+        """Return the warned files that have code in a test's programs, or in their libraries.
+
+        A test that starts no known program, such as one of pytest, may load any library.
+        """
+        if not self._warned_files:
+            return ()
+        # An Automake test is named after its program, and make prints the commands that it runs.
+        programs = self._find_programs([*command, test.id]) or self._find_programs([test.output])
+        if programs:
+            binaries = self._add_dependencies(programs)
+        else:
+            binaries = [binary for binary in self._binaries if binary.kind == "library"]
+        reached: set[str] = set()
+        for binary in binaries:
+            if binary.name not in self._files_by_binary:
+                self._files_by_binary[binary.name] = self._read_warned_files(binary)
+            reached |= self._files_by_binary[binary.name]
+        return tuple(sorted(reached))
+
+    def _find_programs(self, texts: Iterable[str]) -> list[Binary]:
+        """Return the built programs whose names are among the words of some texts."""
+        words = {word.removesuffix(".exe") for word in _WORD.findall(" ".join(texts))}
+        return [
+            binary
+            for binary in self._binaries
+            if binary.kind == "executable" and binary.name.removesuffix(".exe") in words
+        ]
+
+    def _add_dependencies(self, programs: list[Binary]) -> list[Binary]:
+        """Return programs, followed by the built libraries that they need, directly or not."""
+        needed = list(programs)
+        # The list grows while it is gone through.
+        for binary in needed:
+            names = {PurePosixPath(name).name for name in binary.dependencies}
+            for library in self._binaries:
+                if library not in needed and (library.name in names or library.soname in names):
+                    needed.append(library)
+        return needed
+
+    def _read_warned_files(self, binary: Binary) -> set[str]:
+        content = b""
+        # A test may have deleted the binary.
+        with suppress(OSError):
+            content = (self._lib / binary.name).read_bytes()
+        files = set()
+        for file in self._warned_files:
+            name = PurePosixPath(file).name.encode() + b"\0"
+            if b"/" + name in content or b"\0" + name in content:
+                files.add(file)
+        return files
