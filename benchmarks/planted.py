@@ -2,7 +2,7 @@
 
 python benchmarks/planted.py FOLDER [--only NAME]... [--bugs FILE]
 
-FOLDER is that of releases.py: the bugs in other people's projects go into copies of its releases.
+Each bug becomes a small project in FOLDER. real_bugs.py does the same with bugs of real releases.
 """
 
 import argparse
@@ -18,14 +18,11 @@ from typing import Literal, NamedTuple, TypedDict
 import planted_templates as templates
 import yaml
 from common import MANYCELL_COMMAND, print_table_row, write_files
-from releases import ensure_releases
 
 from manycell.model.results import CellResult
 from manycell.report.folder import ReportFolder
 
 BUG_MARKER = " /* BUG */"
-RELEASE_BATCHES = (0, 1, 2)
-"""The batches of releases.py in which the projects with planted bugs are found."""
 LINE_TOLERANCE = 1
 """The number of lines by which a finding may miss the bug and still be right."""
 
@@ -33,7 +30,7 @@ Axes = dict[str, str | int]
 
 
 class Bug(TypedDict, total=False):
-    """An entry of planted.yaml, which is a bug in either a small project or a release."""
+    """An entry of planted.yaml."""
 
     kind: str
     fails: Axes
@@ -41,20 +38,12 @@ class Bug(TypedDict, total=False):
     passes: Axes
     """The axes of a cell that does not show it."""
 
-    # A small project has `code`, and the body of a test in C (`check`) or Python (`pytest`).
+    # It has `code`, and the body of a test in C (`check`) or Python (`pytest`).
     code: str
     check: str
     pytest: str
     system: str
     language: str
-
-    # In the release `project`, the text `old` in `file` is replaced by `new`.
-    project: str
-    file: str
-    old: str
-    new: str
-    build: dict[str, str]
-    """Build settings that are added to those of `manycell init`."""
 
 
 class Explanation(NamedTuple):
@@ -91,10 +80,7 @@ def try_bug(name: str, bug: Bug, folder: Path) -> str:
     """Plant a bug, have it explained, print its row, and return the verdict on the explanation."""
     project = folder / "planted" / name
     shutil.rmtree(project, ignore_errors=True)
-    if "project" in bug:
-        planted_location = write_changed_release(bug, project, releases_folder=folder)
-    else:
-        planted_location = write_small_project(bug, project)
+    planted_location = write_small_project(bug, project)
 
     explanation = run_and_explain(project)
     verdict = judge_location(planted_location, explanation.location)
@@ -149,27 +135,6 @@ def render_python_test(body: str, *, is_package: bool) -> str:
     """Return a pytest file whose one test has this body, in which `lib` is the code under test."""
     load_statement = "import lib" if is_package else "lib = cell.load('lib')"
     return templates.PYTEST_FILE_START + indent(f"{load_statement}\n{body}", "    ")
-
-
-def write_changed_release(bug: Bug, project: Path, releases_folder: Path) -> str:
-    """Copy a release, plant a bug in the copy, and return the bug's `file:line`."""
-    for batch in RELEASE_BATCHES:
-        ensure_releases(releases_folder, batch)
-    ignored = shutil.ignore_patterns(".manycell", "reports", "matrix.yaml")
-    shutil.copytree(releases_folder / bug["project"], project, ignore=ignored, symlinks=True)
-
-    source_file = project / bug["file"]
-    source = source_file.read_text()
-    assert bug["old"] in source, f"{bug['project']} has changed"
-    source_file.write_text(source.replace(bug["old"], bug["new"], 1))
-
-    subprocess.run([*MANYCELL_COMMAND, "init"], cwd=project, capture_output=True, check=True)
-    matrix_file = project / "matrix.yaml"
-    matrix = yaml.safe_load(matrix_file.read_text())
-    matrix["matrix"] = {"include": list_cells(bug)}
-    matrix["build"].update(bug.get("build", {}))
-    matrix_file.write_text(json.dumps(matrix))
-    return f"{bug['file']}:{find_line_number(source, bug['old'])}"
 
 
 def list_cells(bug: Bug) -> list[Axes]:

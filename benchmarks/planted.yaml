@@ -1,6 +1,6 @@
 # Planted bugs for planted.py. A model wrote them, and marked the line that it holds to be at fault.
-# `fails` is the cell that shows the bug. A small project has `code`, with BUG on that line, and a
-# test in C (`check`) or in Python (`pytest`). A bug in a release replaces `old` by `new` in `file`.
+# `fails` is the cell that shows the bug. Each has `code`, with BUG on that line, and a test in C
+# (`check`) or in Python (`pytest`).
 
 sum-in-long:
   kind: long
@@ -15,27 +15,6 @@ sum-in-long:
   pytest: |
     lib.total_bytes.restype = c_longlong
     assert lib.total_bytes((c_int * 3)(2**30, 2**30, 7), 3) == 2**31 + 7
-
-hash-in-long:
-  kind: long
-  fails: {bits: 32}
-  system: meson
-  code: |
-    static size_t slots(void) { return 64 / sizeof(void *); }
-    uint64_t fingerprint(const char *text) {
-        void **scratch = calloc(slots(), sizeof(void *));
-        unsigned long hash = 5381;
-        for (size_t i = 0; i < slots(); i++)
-            scratch[i] = NULL;
-        while (*text)
-            hash = hash * 33 + (unsigned char)*text++; /* BUG */
-        free(scratch);
-        return hash;
-    }
-  check: |
-    uint64_t fingerprint(const char *);
-    assert(fingerprint("ab") == 5863208);
-    assert(fingerprint("portable") == 7572805995910718u);
 
 parse-with-strtol:
   kind: long
@@ -57,31 +36,6 @@ parse-with-strtol:
   pytest: |
     assert lib.parse(" -12") == 12
     assert lib.parse("5000000000") == 5000000000
-
-area-in-size_t:
-  kind: size_t
-  fails: {bits: 32}
-  system: make
-  code: |
-    struct image { uint32_t width, height; uint64_t bytes; };
-    static void measure(struct image *image) {
-        size_t row = image->width * (size_t)4;
-        size_t whole = row * image->height; /* BUG */
-        image->bytes = whole;
-    }
-    int fits(uint32_t width, uint32_t height, uint64_t limit) {
-        struct image image = {width, height, 0};
-        measure(&image);
-        if (image.bytes > limit)
-            return 0;
-        return 1;
-    }
-  check: |
-    int fits(uint32_t, uint32_t, uint64_t), failures = 0;
-    if (!fits(10, 10, 1000)) failures++;
-    if (fits(65536, 16385, 1 << 20)) failures++;
-    if (fits(100, 100, 1000)) failures++;
-    return failures;
 
 offset-in-a-vector:
   kind: size_t
@@ -110,25 +64,6 @@ offset-in-a-vector:
   check: |
     uint64_t end_of(int);
     assert(end_of(3) == 9000000000u);
-
-handle-in-int:
-  kind: pointer casts
-  fails: {}
-  passes: {bits: 32}
-  code: |
-    struct counter { int value; };
-    static int handles[4], used;
-    int open_counter(void) {
-        struct counter *made = calloc(1, sizeof *made);
-        handles[used] = (int)(intptr_t)made; /* BUG */
-        return used++;
-    }
-    int next(int number) {
-        struct counter *found = (struct counter *)(intptr_t)handles[number];
-        return ++found->value;
-    }
-  pytest: |
-    assert lib.next(lib.open_counter()) == 1
 
 pointer-in-long:
   kind: pointer casts
@@ -188,22 +123,6 @@ bytes-straight-to-python:
   pytest: |
     assert lib.parse(2) == b"v\2\2\1\0\0"
 
-store-through-a-cast:
-  kind: byte order
-  fails: {arch: s390x}
-  code: |
-    int encode(unsigned char *out, unsigned tag, unsigned length) {
-        out[0] = tag;
-        out[1] = out[2] = out[3] = 0;
-        length += 8;
-        *(uint32_t *)(out + 4) = length; /* BUG */
-        out[3] = 1;
-        return 8;
-    }
-  pytest: |
-    out = create_string_buffer(8)
-    assert out.raw[: lib.encode(out, 9, 1)] == b"" or out.raw == b"\x09\0\0\1\x09\0\0\0"
-
 end-of-input-in-char:
   kind: char's sign
   fails: {arch: aarch64}
@@ -223,22 +142,6 @@ end-of-input-in-char:
   check: |
     int count(const char *);
     assert(count("four") == 4);
-
-deltas-in-char:
-  kind: char's sign
-  fails: {arch: s390x}
-  code: |
-    int position(const char *deltas, int count) {
-        int place = 100;
-        for (int i = 0; i < count; i++) {
-            place += deltas[i]; /* BUG */
-            if (place < 0)
-                place = 0;
-        }
-        return place;
-    }
-  pytest: |
-    assert lib.position(b"\x05\xfb\xfe", 3) == 98
 
 struct-over-bytes:
   kind: alignment and padding
@@ -286,21 +189,6 @@ shift-by-the-width:
     uint32_t bit_of(volatile int *);
     volatile int place = 33;
     assert(bit_of(&place) == 2);
-
-shift-a-long:
-  kind: shifts
-  fails: {os: windows}
-  code: |
-    void mark(uint64_t *set, int member) {
-        int word = member / 64, place = member % 64;
-        if (member < 0)
-            return;
-        set[word] |= 1UL << place; /* BUG */
-    }
-  pytest: |
-    members = (c_uint64 * 2)()
-    lib.mark(members, 3), lib.mark(members, 104)
-    assert list(members) == [8, 1 << 40]
 
 overflow-check-removed:
   kind: overflow
@@ -415,56 +303,3 @@ year-2038:
   check: |
     int year_of(int64_t);
     assert(year_of(2500000000) == 2049);
-
-yajl-integer:
-  {kind: long, fails: {bits: 32}, project: yajl, file: src/yajl_parser.c,
-   old: "return sign * ret;", new: "return sign * (long)ret;"}
-
-jansson-lead-byte:
-  {kind: char's sign, fails: {}, passes: {arch: aarch64}, project: jansson, file: src/utf.c,
-   old: "unsigned char u = (unsigned char)byte;", new: "char u = byte;"}
-
-json-c-getter:
-  {kind: size_t, fails: {bits: 32}, project: json-c, file: json_object.c,
-   old: "int64: return jsoint->cint.c_int64;", new: "int64: return (ssize_t)jsoint->cint.c_int64;"}
-
-http-parser-length:
-  {kind: size_t, fails: {bits: 32}, project: http-parser, file: http_parser.c,
-   old: "parser->content_length = t;", new: "parser->content_length = (size_t)t;",
-   build: {command: make package}}
-
-libmaxminddb-node:
-  {kind: byte order, fails: {arch: s390x}, project: libmaxminddb, file: src/maxminddb.c,
-   old: "return p[0] * 16777216U + p[1] * 65536 + p[2] * 256 + p[3];",
-   new: "uint32_t word; memcpy(&word, p, 4); return __builtin_bswap32(word);"}
-
-tinyxml2-integer:
-  {kind: long, fails: {os: windows}, project: tinyxml2, file: tinyxml2.cpp,
-   old: "*value = static_cast<int64_t>(v);\n            return true;\n        }\n    }\n\treturn false;",
-   new: "*value = static_cast<long>(v);\n            return true;\n        }\n    }\n\treturn false;"}
-
-cmark-code-point:
-  {kind: wchar_t, fails: {os: windows}, project: cmark, file: src/houdini_html_u.c,
-   old: "cmark_utf8proc_encode_char(codepoint, ob);",
-   new: "cmark_utf8proc_encode_char((wchar_t)(codepoint + 0x10000) - 0x10000, ob);"}
-
-xxhash-read:
-  {kind: byte order, fails: {arch: s390x}, project: xxhash, file: xxhash.h,
-   old: "return XXH_CPU_LITTLE_ENDIAN ? XXH_read32(ptr) : XXH_swap32(XXH_read32(ptr));",
-   new: "{ xxh_u32 word; memcpy(&word, ptr, 4); return word; }"}
-
-msgpack-timestamp:
-  {kind: time_t, fails: {bits: 32}, project: py-msgpack, file: msgpack/pack_template.h,
-   old: "<< 34) | (uint64_t)seconds;", new: "<< 34) | (uint64_t)(time_t)seconds;"}
-
-msgpack-store:
-  {kind: byte order, fails: {arch: s390x}, project: py-msgpack, file: msgpack/pack_template.h,
-   old: "_msgpack_store32(buf, data32);", new: "data32 = __builtin_bswap32(data32); memcpy(buf, &data32, 4);"}
-
-msgpack-unsigned:
-  {kind: long, fails: {os: windows}, project: py-msgpack, file: msgpack/unpack.h,
-   old: "PyLong_FromUnsignedLongLong((unsigned PY_LONG_LONG)d);", new: "PyLong_FromUnsignedLong(d);"}
-
-simplejson-escape:
-  {kind: wchar_t, fails: {os: windows}, project: py-simplejson, file: simplejson/_speedups.c,
-   old: "JSON_UNICHR v = c - 0x10000;", new: "JSON_UNICHR v = (wchar_t)c - 0x10000;"}

@@ -201,8 +201,37 @@ def test_cxx_is_traced_in_a_musl_cell(tmp_path):
             return header.msg_iovlen == name.size();
         }
     """
-    matrix = "matrix: {include: [{os: linux}, {libc: musl}]}\nsuites: {t: {command: [t]}}"
-    project = Project(tmp_path, matrix, {"Makefile": "t: t.cpp\n", "t.cpp": source})
+    matrix = "matrix: {include: [{os: linux}, {libc: musl}]}\nsuites: {t: {kind: make}}"
+    files = {"Makefile": "t: t.cpp\ncheck: t\n\t./t\n", "t.cpp": source}
+    project = Project(tmp_path, matrix, files)
     project.run()
     done, (finding,) = explain(project)
     assert finding["source"].startswith("header.msg_iovlen = "), done
+
+
+@pytest.mark.qemu
+@pytest.mark.no_cover
+def test_a_cell_that_takes_another_path_is_not_the_one_to_compare_with(tmp_path):
+    source = """
+        #include <stdint.h>
+        #include <string.h>
+        #ifdef __x86_64__
+        __attribute__((target("sse4.2"))) uint32_t crc(const char *text) {
+            return __builtin_ia32_crc32si(0, *(const uint32_t *)text);
+        }
+        #else
+        static uint32_t crc(const char *text) {
+            uint32_t sum;
+            memcpy(&sum, text, 4);
+            for (int i = 0; i < 32; i++)
+                sum = (sum >> 1) ^ (0x82f63b78u & -(sum & 1));
+            return sum;
+        }
+        #endif
+        int main(void) { return crc("abcd") != 0xdaaf41f6; }
+    """
+    matrix = "matrix: {arch: [x86, aarch64, s390x]}\nsuites: {t: {command: [t]}}"
+    project = Project(tmp_path, matrix, {"Makefile": "t: t.c\n", "t.c": source})
+    project.run()
+    done, (finding,) = explain(project)
+    assert finding["source"] == "memcpy(&sum, text, 4);", done

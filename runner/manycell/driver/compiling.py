@@ -69,6 +69,8 @@ def _run_with_cell_changes(
         *list_common_flags(orders),
         *linking.list_last_words(orders, line),
     ]
+    if tool.refuses_linker_files:
+        words = linking.unwrap_linker_files(words)
     start_tool = run_tool if line.links else become_tool
     if not is_on_project:
         return start_tool([*compiler, *words])

@@ -72,6 +72,7 @@ class ToolCommand(Struct, frozen=True):
     needs_lld_for_lto: bool = False
     family: str = ""
     """`gcc` or `clang`, for a compiler that may not be of its toolset's family."""
+    refuses_linker_files: bool = False
 
     def with_options(self, *options: str) -> "ToolCommand":
         """Return the same command with more options."""
@@ -160,6 +161,7 @@ def _make_orders(toolset: Toolset, tag: str) -> DriverOrders:
         tools[role] = RealTool(
             command=tuple(map(str, command.words)),
             needs_lld_for_lto=command.needs_lld_for_lto,
+            refuses_linker_files=command.refuses_linker_files,
             tag_flags=_list_tag_flags(toolset, role, tag),
         )
     return DriverOrders(

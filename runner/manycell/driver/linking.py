@@ -3,7 +3,7 @@
 import os
 
 from manycell.driver import programs, tags
-from manycell.driver.command_line import CommandLine
+from manycell.driver.command_line import CommandLine, pair_with_previous
 from manycell.driver.orders import DriverOrders, ProgramAdapter
 
 _LIBRARY_ENDINGS = (".a", ".lib", ".dll")
@@ -56,6 +56,22 @@ def _list_run_paths(orders: DriverOrders) -> list[str]:
 def _make_linker_option(option: str, path: str) -> list[str]:
     # Not -Wl, since a path can have a comma in it. zig takes no equals sign.
     return ["-Xlinker", option, "-Xlinker", path]
+
+
+def unwrap_linker_files(words: list[str]) -> list[str]:
+    """Return the words with the files after -Xlinker as the compiler's own inputs."""
+    unwrapped: list[str] = []
+    language = "none"
+    for previous, word in pair_with_previous(words):
+        if previous == "-x":
+            language = word
+        if previous != "-Xlinker" or not word.endswith((".o", ".a")):
+            unwrapped.append(word)
+        elif language == "none":
+            unwrapped[-1] = word
+        else:
+            unwrapped[-1:] = ["-x", "none", word, "-x", language]
+    return unwrapped
 
 
 def respell_libraries(words: list[str], line: CommandLine) -> list[str]:

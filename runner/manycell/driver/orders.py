@@ -18,6 +18,8 @@ class RealTool(Record):
     command: tuple[str, ...]
     needs_lld_for_lto: bool = False
     """Whether the compiler has no plugin with which GNU ld could link its -flto objects."""
+    refuses_linker_files: bool = False
+    """Whether it takes no object file or static library after -Xlinker, as zig does not."""
     tag_flags: tuple[str, ...] = ()
     """The flags that tag an object as the driver's, where objects can hold a tag; see `tags`."""
 

@@ -27,12 +27,14 @@ def compile_cached_helper(
     source: Path, macros: Mapping[str, object], tools: ProvisionedTools, action: str = "-c"
 ) -> Path:
     """Return a file in the cache that `compile_helper` has made once for these arguments."""
+    # zig knows an object file only by its ending.
+    name = "made.o" if action == "-c" else "made"
 
     def fill(folder: Path) -> None:
-        compile_helper(source, macros, tools, folder / "made", action)
+        compile_helper(source, macros, tools, folder / name, action)
 
     inputs = (tools.compilers.key, macros, action, compute_sha256(source))
-    return tools.provisioner.derive_folder(source.stem, inputs, fill, version=1) / "made"
+    return tools.provisioner.derive_folder(source.stem, inputs, fill, version=2) / name
 
 
 def _spell_macro(name: str, value: object) -> str:

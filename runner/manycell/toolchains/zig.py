@@ -48,7 +48,7 @@ def fetch_zig(bundle: Bundle, provisioner: Provisioner) -> ToolCommand:
     cache = str(ensure_client_folder(provisioner.store.cache, "zig"))
     env = {"ZIG_GLOBAL_CACHE_DIR": cache, "ZIG_LOCAL_CACHE_DIR": cache}
     program = provisioner.fetch_bundle(bundle) / "ziglang/zig"
-    return ToolCommand(words=(program,), env=env)
+    return ToolCommand(words=(program,), env=env, refuses_linker_files=True)
 
 
 def list_target_options(target: str) -> list[str]:

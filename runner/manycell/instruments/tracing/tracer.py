@@ -21,6 +21,8 @@ TRACE = "trace.bin"
 """The file in the cell's folder that traced programs write to, if it exists."""
 
 _SEARCH_LIST = re.compile(r"#include <\.\.\.> search starts here:\n(.*?)^End of", re.M | re.S)
+# zig configures the headers of its C++ library with macros, and not with a file.
+_LIBCXX_SETTING = re.compile(r" -D ?(_LIBC(?:PP|XX)[\w=]+)")
 # A compiler's own folder of headers has this one, and a C library's has not.
 _COMPILERS_OWN_HEADER = "stdarg.h"
 _C_LIBRARY_HEADER = "stdio.h"
@@ -93,10 +95,10 @@ def _list_include_options(tools: ProvisionedTools, role: str, clangs_headers: st
     if not compiler:
         return []
     language = "c++" if role == "cxx" else "c"
-    listing = _SEARCH_LIST.search(
-        _run_query([compiler, "-E", "-v", "-x", language, os.devnull], tools)
-    )
+    description = _run_query([compiler, "-E", "-v", "-x", language, os.devnull], tools)
+    listing = _SEARCH_LIST.search(description)
     options = ["-nostdinc"]
+    options += [f"-D{setting}" for setting in _LIBCXX_SETTING.findall(description)]
     for line in listing[1].splitlines() if listing else []:
         folder = Path(line.strip())
         has_own_header = (folder / _COMPILERS_OWN_HEADER).exists()
