@@ -120,4 +120,4 @@ def test_words_that_a_suite_ignored_are_not_reported_as_applied(tmp_path):
         True,
     ), ran
     made.edit("matrix.yaml", "suites: {", "suites: {py: test_a.py, ")
-    assert "only -k test_a, but all of a (" in made.run("--", "-k", "test_a").out
+    assert "only -k test_a, but all of the suite a (" in made.run("--", "-k", "test_a").out

@@ -235,3 +235,32 @@ def test_a_cell_that_takes_another_path_is_not_the_one_to_compare_with(tmp_path)
     project.run()
     done, (finding,) = explain(project)
     assert finding["source"] == "memcpy(&sum, text, 4);", done
+
+
+@pytest.mark.bits32
+@pytest.mark.no_cover
+def test_each_test_of_one_problem_gets_its_own_line(tmp_path):
+    source = """
+        long long first(void) {
+            return (long)5000000000;
+        }
+        long long second(void) {
+            return (long)6000000000;
+        }
+    """
+    test = """
+        import ctypes, pytest
+        @pytest.mark.parametrize("name", ["first", "second"])
+        def test_big(cell, name):
+            (function := getattr(cell.load("demo"), name)).restype = ctypes.c_longlong
+            assert function() > 2**32
+    """
+    files = {"CMakeLists.txt": CMAKE, "demo.c": source, "test_a.py": test}
+    project = Project(tmp_path, "matrix: {bits: [32, 64]}", files)
+    assert project.run().out.count("  rerun: ") == 1
+    done, findings = explain(project)
+    assert {finding["location"]: finding["tests"] for finding in findings} == {
+        "demo.c:2": ["test_a.py::test_big[first]"],
+        "demo.c:5": ["test_a.py::test_big[second]"],
+    }, done
+    assert "(for test_a.py::test_big[first])" in (done.reports / "summary.md").read_text()

@@ -6,6 +6,10 @@ from harness import Project
 TARGETS = {
     "probe": ("$(CC) -c absent.c || echo fallback; $(CC) -c bad.c", "bad.c:1: expected"),
     "survived": ('@$(CC) -c absent.c || echo no; echo "need foo"; exit 1', "printing: need foo"),
+    "own_words": ("@$(CC) -c absent.c || :; echo no VERSION; exit 1", "printing: no VERSION"),
+    "silent": ("@$(CC) -c absent.c -o /dev/null || :; test -f VERSION", "gave no reason"),
+    "recovered": ("@echo Error: no file, using defaults; echo odd; exit 1", "printing: odd"),
+    "configured": ("$(CC) -c angled.c", "angled.c:1: config.h: No such file"),
     "generator": ("bisonx -o cfg.h p.y | cat; $(CC) -c quoted.c", "bisonx: not found, so cfg.h"),
     "hidden": ("@$(CC) -c bad.c > log 2>&1", "bad.c:1: expected"),
     "huge": ("@seq 200000; $(CC) -c bad.c; s=$$?; seq 200000; exit $$s", "bad.c:1: expected"),
@@ -22,6 +26,8 @@ FILES = {
     "absent.c": "#include <absent.h>\n",
     "bad.c": "int a = ;\n",
     "quoted.c": '#include "cfg.h"\n',
+    "angled.c": "#include <config.h>\n",
+    "config.h.in": "",
     "own.c": '#include "util.h"\n',
     "include/util.h": "",
     "sort.cpp": "#include <algorithm>\nstruct P {};\nvoid f(P *p) {\n  std::sort(p, p + 9);\n}\n",
@@ -47,6 +53,8 @@ def test_a_build_fails_with_the_error_that_has_stopped_it(tmp_path):
         assert stage["output"].partition("\n")[0] in (ran.reports / stage["log"]).read_text()
     assert "The project has include/util.h" in get_remedy(ran, "linux-64-gcc-case_own")
     assert "The build has found no cfg.h" in get_remedy(ran, "linux-64-gcc-case_quoted")
+    assert "The build has found no config.h" in get_remedy(ran, "linux-64-gcc-case_configured")
+    assert get_remedy(ran, "linux-64-gcc-case_silent") == ""
     assert "This host lacks bisonx" in get_remedy(ran, "linux-64-gcc-case_generator")
 
 
@@ -174,27 +182,52 @@ def test_a_failure_has_the_warnings_of_the_code_that_its_test_reaches(tmp_path, 
             cmake_minimum_required(VERSION 3.21)
             project(p C)
             enable_testing()
-            add_library(big SHARED big.c)
+            add_library(big SHARED lib/big.c)
             add_executable(one one.c)
             target_link_libraries(one big)
-            add_executable(tool tool.c)
+            add_executable(other tool/big.c)
             add_test(NAME size COMMAND one)
         """,
         "meson.build": """
             project('p', 'c')
-            executable('tool', 'tool.c')
-            test('size', executable('one', 'one.c', link_with: static_library('big', 'big.c')))
+            executable('other', 'tool/big.c')
+            test('size', executable('one', 'one.c', link_with: static_library('big', 'lib/big.c')))
         """,
-        "Makefile": "all: one tool\none: one.c big.c\ncheck: one\n\t./one\n",
+        "Makefile": "all: one tool/big\none: one.c lib/big.c\ncheck: one\n\t./one\n",
     }
     build_file = {"ctest": "CMakeLists.txt", "meson": "meson.build", "make": "Makefile"}[kind]
     files = {
         build_file: builds[build_file],
-        "big.c": "long big(void) { return 5000000000; }",
+        "lib/big.c": "long big(void) { return 5000000000; }",
         "one.c": "long big(void);\nint main(void) { return big() < 5e9; }",
-        "tool.c": "int main(void) { long n = 6000000000; return !n; }",
+        "tool/big.c": "int main(void) { long n = 6000000000; return !n; }",
     }
     matrix = f"matrix: {{bits: [32, 64]}}\nsuites: {{s: {{kind: {kind}}}}}"
     ran = Project(tmp_path, matrix, files).run()
-    assert "  warning: big.c:1: overflow in conversion" in ran.out, ran
-    assert "  warning: tool.c" not in ran.out
+    assert "  warning: lib/big.c:1: overflow in conversion" in ran.out, ran
+    assert "  warning: tool/big.c" not in ran.out
+
+
+def test_cmakes_headline_names_the_missing_input(tmp_path):
+    cmake = "cmake_minimum_required(VERSION 3.21)\nproject(p NONE)\nconfigure_file(c.h.in c.h)\n"
+    ran = Project(tmp_path, "suites: {s: {kind: ctest}}", {"CMakeLists.txt": cmake}).run()
+    assert ran.cell["reason"].endswith("c.h.in does not exist")
+
+
+def test_a_pass_with_no_file_written_is_no_fix(tmp_path):
+    tests = "seen = []\ndef test_a(): seen.append(1)\ndef test_b(): assert not seen\n"
+    project = Project(tmp_path, "suites: {s: {workers: 0}}", {"tests/test_a.py": tests})
+    assert project.run().code == 1
+    alone = project.run("--", "tests/test_a.py::test_b")
+    assert alone.code == 0
+    assert "fixed" not in (alone.reports / "summary.md").read_text()
+    assert "newly failing" not in (project.run().reports / "summary.md").read_text()
+    project.write({"tests/test_a.py": tests.replace("not seen", "True")})
+    assert "fixed" in (project.run().reports / "summary.md").read_text()
+
+
+def test_a_cell_that_fail_fast_does_not_reach_keeps_its_failure(tmp_path):
+    project = Project(tmp_path, "matrix: {case: [a, b]}\nsuites: {s: {command: ['false']}}")
+    project.run()
+    ran = project.run("-j1", "--fail-fast")
+    assert "Earlier failures in linux-64-gcc-case_b" in ran.out, ran

@@ -114,7 +114,8 @@ class _CauseFinder:
         deciding_cells = generate_deciding_cells(found, failing[0], others[0], self._results)
         deciding_cell = next(deciding_cells, None)
         if deciding_cell is not None:
-            message += f"; {deciding_cell.id} would tell them apart"
+            effect = "tell them apart" if len(found) == 2 else "narrow that down"
+            message += f"; {deciding_cell.id} would {effect}"
         cell_ids = [self._results[index].id for index in split.failing]
         return Cause(finding=Finding(cells=cell_ids, tests=[], message=message), conditions=found)
 

@@ -110,7 +110,11 @@ class _ChangeFinder:
                 candidates.append(_ChangeKey(kind="flaky", suite=test.suite, name=test.id))
             elif test.outcome in FAILING_OUTCOMES:
                 change = _ChangeKey(kind="newly failing", suite=test.suite, name=test.id)
-                verdicts = list(self._past.generate_for_test((test.suite, test.id)))
+                verdicts = [
+                    verdict
+                    for verdict in self._past.generate_for_test((test.suite, test.id))
+                    if not self._is_pass_without_other_tests(verdict, test.suite)
+                ]
                 candidates.append(self._date_failure(change, verdicts, f"test:{test.suite}"))
         candidates += map(self._find_test_fix, self._past.list_failed_tests())
         return filter(None, candidates)
@@ -199,8 +203,19 @@ class _ChangeFinder:
         return _ChangeKey(kind="fixed", suite=suite, name=test_id, since=failure.run_index)
 
     def _has_failed_on_same_code(self, verdict: PastVerdict, suite: str) -> bool:
-        commit = self._run.clean_commit
-        if verdict.kind != "failed" or commit is None or verdict.run.clean_commit != commit:
+        return verdict.kind == "failed" and self._has_same_code_and_options(verdict, suite)
+
+    def _is_pass_without_other_tests(self, verdict: PastVerdict, suite: str) -> bool:
+        """Return whether a test has passed in a run whose only difference was fewer tests."""
+        is_narrower = self._result.options.runs_all_tests and not verdict.cell.runs_all_tests
+        is_pass = verdict.kind == "passed"
+        return is_pass and is_narrower and self._has_same_code_and_options(verdict, suite)
+
+    def _has_same_code_and_options(self, verdict: PastVerdict, suite: str) -> bool:
+        run = self._run
+        has_same_files = run.files_key and verdict.run.files_key == run.files_key
+        has_same_commit = run.clean_commit and verdict.run.clean_commit == run.clean_commit
+        if not has_same_files and not has_same_commit:
             return False
         return self._past.has_same_conditions(verdict, f"test:{suite}") is not False
 

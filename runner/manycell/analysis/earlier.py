@@ -70,7 +70,7 @@ class _NewerResult:
 
     def subtract_from(self, older: CellResult) -> CellResult | None:
         """Return what remains of an older result of the cell, or None if nothing does."""
-        if self._result.options.runs_all_tests:
+        if self._result.options.runs_all_tests and self._result.status != "interrupted":
             return None
         tests = [test for test in older.tests if not self._replaces_test(test)]
         failing_suites = {test.suite for test in tests if test.outcome in FAILING_OUTCOMES}
@@ -186,7 +186,7 @@ def _combine_parts(parts: Sequence[CellPart]) -> CellResult:
 
 def have_same_code(run: Run, other: Run) -> bool:
     """Return whether two runs are known to have tested the same files."""
-    if run is other:
+    if run is other or (run.files_key and run.files_key == other.files_key):
         return True
     if run.clean_commit is None:
         return False

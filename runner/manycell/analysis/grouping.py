@@ -13,6 +13,10 @@ from manycell.model.results import Stage, Test
 # The digits in a name such as `simd_x86.c` are a part of it.
 _ADDRESS_OR_NUMBER = re.compile(r"\b0x\w+|(?<![\w.])-?\d[\d.]*(?:e[-+]?\d+)?L?\b")
 _QUOTED_VALUE = re.compile(r"""\bb?(?:'[^']*'|"[^"]*")|(?<=\W)(?:'[^']*'|"[^"]*")""")
+# An output of nothing but these says that a test has failed, and not why.
+_STOCK_WORDS = re.compile(
+    r"(?i)\b(?:fail\w*|errors?|tests?|checks?|assert\w*|passed|not|ok|of|out|some)\b|[\W\d_]+"
+)
 # Each of these is one fault, wherever the code meets it, and whatever each tool calls it.
 _KINDS_OF_ONE_THING = (
     (FailureKind.MISSING_HEADER, FailureKind.FOREIGN_HEADER, FailureKind.MISSING_FILE),
@@ -119,7 +123,7 @@ def _list_test_fingerprints(test: Test) -> list[Hashable]:
     # A bare "exit code 1" says nothing about what two tests have in common.
     if test.location or kind is not FailureKind.OTHER:
         fingerprints.append(("same error", test.location, test.failure, error))
-    elif test.output.strip():
+    elif _STOCK_WORDS.sub("", test.output):
         fingerprints.append(("same output", test.outcome, test.message, test.output))
     return fingerprints
 

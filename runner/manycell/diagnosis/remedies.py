@@ -122,7 +122,8 @@ REMEDIES = {
         "Nothing that is linked defines {subject}. Add its source or library."
     ),
     FailureKind.MISSING_LIBRARY: (
-        "The build has found no {subject} for the cell's target. Add its package to `native_deps`."
+        "The build has found no {subject} for the cell's target. If the project does not build it, "
+        "add its package to `native_deps`."
     ),
     FailureKind.FOREIGN_HEADER: (
         "{subject} exists for one processor family only. Guard it with #if, and keep a portable "
@@ -199,6 +200,9 @@ def find_remedy(record: Stage | Test, cell: Cell) -> str | None:
     # Compilers also emit an illegal instruction on purpose, for a trap.
     if kind is FailureKind.ILLEGAL_INSTRUCTION and not record.failure.missing_extension:
         return _OLD_CPU_ADVICE if cell[CPU] else None
+    # The compiler's own guess at a misspelt name is better advice.
+    if kind is FailureKind.UNDECLARED and "; did you mean" in record.message:
+        return None
     if (kind, record.failure.subject) in _MISSING_PYTHON_HEADERS:
         return _PYTHON_HEADERS_ADVICE
     if kind in _MISSING_NAME_KINDS and _PYTHON_API_NAME.match(record.failure.subject):

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from manycell.builders.diagnostics.patterns import find_first_error
+from manycell.builders.diagnostics.patterns import RECOVERY, SHELL, find_first_error
 from manycell.model.failures import UNCLASSIFIED, Failure, FailureKind
 from manycell.model.results import Stage, Test
 
@@ -37,7 +37,7 @@ def _match_exception(types: str, text: str = "") -> str:
 
 def _match_shell(program: str, complaint: str) -> str:
     """Return a regular expression for what a shell, make or `env` says of a program."""
-    speaker = r"(?:\S+: (?:line )?\d+|\S*\b(?:(?:ba|da|a|z)?sh|env|g?make(?:\[\d+\])?))"
+    speaker = rf"(?:{SHELL}|\S*\b(?:env|g?make(?:\[\d+\])?))"
     return rf"(?:^|: ){speaker}: (?:exec: )?\W?(?<![\w./]){program}\W?: (?:{complaint})"
 
 
@@ -232,10 +232,10 @@ _SYMPTOMS_BY_GENERAL_KIND = {
 }
 """The kinds that say only which program has failed, each with that program's table."""
 
-_RECOVERY_LINE = re.compile(r"(?im)^.*(?:warning|skip|fall(?:ing|s)?[ -]?back).*")
+_RECOVERY_LINE = re.compile(rf"(?im)^.*(?:warning|skip|{RECOVERY}).*")
 """A line with which a test says that it goes on without something."""
 # What such a message quotes is a value that the test has compared, and no program's complaint.
-_COMPARISON = re.compile(r"(?:AssertionError: )?assert ")
+_COMPARISON = re.compile(r"AssertionError: |assert ")
 
 
 def classify_record(record: StageOrTest) -> StageOrTest:

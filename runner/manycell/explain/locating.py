@@ -144,7 +144,9 @@ def _trace_with_flag(
         passing = replace(strict, name=f"{cell.id} with {fix.change}")
     else:
         passing = tracing.plan_traced_build(subject, cell, flags=fix.change.flags)
-    return tracing.compare_traced_builds(subject, failing, passing).divergence
+    divergence = tracing.compare_traced_builds(subject, failing, passing).divergence
+    # The two builds differ in nothing but the flag, so that is the reason.
+    return divergence._replace(explanation="") if divergence else None
 
 
 def _compare_with_passing_cells(

@@ -1,5 +1,6 @@
 """The way from the problems of a run to one finding for each."""
 
+import itertools
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -32,10 +33,11 @@ from manycell.explain.subject import (
     has_stage_worked,
     list_tests_in_module,
 )
-from manycell.model.results import PASSING_OUTCOMES, CellResult, Finding, Run, Test
+from manycell.model.results import PASSING_OUTCOMES, CellResult, Finding, Run, Stage, Test
 from manycell.pipeline.plan import Plan
 from manycell.system.errors import explain_os_error
 
+_MOST_TESTS_PER_PROBLEM = 4
 _MIN_TIMEOUT_SECONDS = 5
 _TIMEOUT_PER_SECOND_OF_PASS = 200
 
@@ -44,7 +46,7 @@ class Subproblem(Struct, frozen=True):
     """The failures of a problem that one series of experiments is to explain."""
 
     problem: Problem
-    """Those failures. The first is the subject of the experiments."""
+    """Those failures, which are of one test or stage. The first is the subject."""
     cells: CellsByVerdict
     """The run's cells, by what that stage or test has done in each."""
 
@@ -54,8 +56,10 @@ def explain_problems(
 ) -> Iterator[Finding]:
     """Make experiments on each problem, and yield what is found for each part of it."""
     subproblems: list[Subproblem] = []
-    for problem in problems:
-        subproblems += split_problem(run, problem)
+    # Each problem's first test comes before the second of any.
+    for one_of_each in itertools.zip_longest(*map(_choose_subjects, problems)):
+        for problem in filter(None, one_of_each):
+            subproblems += split_problem(run, problem)
 
     for number, subproblem in enumerate(subproblems, 1):
         covered = [
@@ -79,6 +83,22 @@ def explain_problems(
         if lab.is_interrupted:
             return
         yield from apply_to_failures(finding, covered)
+
+
+def _choose_subjects(problem: Problem) -> list[Problem]:
+    """Return the failures of each of those tests of a problem that are worth experiments.
+
+    Tests that fail with the same words may still do so because of different lines. Those that crash
+    at one line, or that lack one thing, have shown their common cause.
+    """
+    failures_by_record: dict[Hashable, list[CellFailure]] = defaultdict(list)
+    for failure in problem.failures:
+        failures_by_record[failure.record.suite, failure.name].append(failure)
+    subjects = [Problem(failures=failures) for failures in failures_by_record.values()]
+    first = problem.failures[0].record
+    if isinstance(first, Stage) or first.native_location or not grouping.may_be_wrong_value(first):
+        return subjects[:1]
+    return subjects[:_MOST_TESTS_PER_PROBLEM]
 
 
 def _make_subject(
@@ -129,7 +149,7 @@ def _investigate_without_raising(subject: Subject, cells: CellsByVerdict) -> Fin
 
 
 def split_problem(run: Run, problem: Problem) -> Iterator[Subproblem]:
-    """Yield the parts of a problem that each need experiments of their own.
+    """Yield the parts of one test's or stage's failures that each need experiments of their own.
 
     A test that fails in cells with nothing in common may do so for a reason in each.
     """
@@ -139,17 +159,15 @@ def split_problem(run: Run, problem: Problem) -> Iterator[Subproblem]:
     )
     while remaining:
         first = remaining[0]
-        same_failures = [failure for failure in remaining if _is_same_record(failure, first)]
-        failing = [failure.cell_result for failure in same_failures]
+        failing = [failure.cell_result for failure in remaining]
         passing = [cell_result for cell_result in run.cells if _passes_in(cell_result, first)]
 
         if _is_disagreement(first) and not passing:
             # With no majority all cells fail. The first one's value is taken for the right one.
-            passing = _list_cells_agreeing_with_first(problem, same_failures)
+            passing = _list_cells_agreeing_with_first(problem, remaining)
             if failing != passing:
                 failing = [cell_result for cell_result in failing if cell_result not in passing]
                 remaining = [failure for failure in remaining if failure.cell_result not in passing]
-                remaining = _move_to_front(remaining, first)
 
         if passing and not _have_common_trait(failing, passing, first):
             failing = failing[:1]
@@ -180,29 +198,15 @@ def _passes_in(cell_result: CellResult, failure: CellFailure) -> bool:
 
 
 def _list_cells_agreeing_with_first(
-    problem: Problem, same_failures: Sequence[CellFailure]
+    problem: Problem, failures: Sequence[CellFailure]
 ) -> list[CellResult]:
-    """Return those cells of one test's failures that have the values of its first in a problem."""
-    reference = next(
-        failure.test
-        for failure in select_failed_tests(problem.failures)
-        if _is_same_record(failure, same_failures[0])
-    )
+    """Return the cells of those failures that have the values of a problem's first failure."""
+    reference = select_failed_tests(problem.failures)[0].test
     agreeing = []
-    for failure in select_failed_tests(same_failures):
+    for failure in select_failed_tests(failures):
         if agreement.find_conflicting_value(failure.test, reference) is None:
             agreeing.append(failure.cell_result)
     return agreeing
-
-
-def _is_same_record(failure: CellFailure, other: CellFailure) -> bool:
-    """Return whether two failures are of the same stage, or of the same test of one suite."""
-    return failure.name == other.name and failure.record.suite == other.record.suite
-
-
-def _move_to_front(failures: Sequence[CellFailure], first: CellFailure) -> list[CellFailure]:
-    """Return the failures with those of one stage or test first, and otherwise in their order."""
-    return sorted(failures, key=lambda failure: not _is_same_record(failure, first))
 
 
 def _have_common_trait(

@@ -92,6 +92,8 @@ class PastRun(Struct, frozen=True):
     """A hash of what else can change a result: the seed, the options and the untracked files."""
     has_all_cells: bool = True
     """Whether the run has left out no cell of the matrix."""
+    files_key: str = ""
+    """A hash that changes when any of the project's files is written, or empty if unknown."""
 
     @property
     def clean_commit(self) -> str | None:
@@ -114,6 +116,7 @@ def condense_run(run: Run) -> PastRun:
         dirty=run.dirty,
         inputs=compute_inputs_key(run.seed, run.selection, run.untracked),
         has_all_cells=run.has_all_cells,
+        files_key=run.files_key,
     )
 
 

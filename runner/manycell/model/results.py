@@ -431,6 +431,8 @@ class Run(Struct, frozen=True):
     """Whether a tracked file had been changed, or an untracked source file added."""
     untracked: str = ""
     """A hash of the names of the untracked files, or empty if there were none."""
+    files_key: str = ""
+    """A hash that changes when any of the project's files is written, or empty if unknown."""
     mixed_commits: list[str] = []
     """In a merge whose jobs did not all run the same commit, the commits that they ran."""
     snippets: dict[str, SourceSnippet] = {}

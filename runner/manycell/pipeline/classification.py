@@ -12,6 +12,7 @@ from manycell.model.failures import Failure, FailureKind
 from manycell.pipeline.plan import Plan
 
 _HOST_HEADERS = Path("/usr/include")
+_TEMPLATE_ENDINGS = (".in", ".cmake", ".cmake.in", ".meson")
 
 
 class FailureClassifier:
@@ -49,8 +50,9 @@ class FailureClassifier:
         own_file = self._find_own_file(header)
         if own_file:
             return Failure(FailureKind.UNSEARCHED_HEADER, own_file)
+        has_template = any(self._find_own_file(header + ending) for ending in _TEMPLATE_ENDINGS)
         # The compiler quotes the line of source.
-        if re.search(rf'include\s*"{re.escape(header)}"', output):
+        if has_template or re.search(rf'include\s*"{re.escape(header)}"', output):
             return Failure(FailureKind.MISSING_FILE, header)
         return failure
 

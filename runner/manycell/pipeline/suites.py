@@ -208,8 +208,8 @@ def _report_warned_files(
     failed_tests: list[Test], context: SuiteContext, prepared: PreparedCell, emit: events.EventSink
 ) -> None:
     """Record the failed tests again, with the files that they reach and a compiler warned about."""
-    lib = prepared.build.folders.lib
-    finder = WarnedCodeFinder(prepared.output.warned_files, prepared.binaries, lib)
+    folders = prepared.build.folders
+    finder = WarnedCodeFinder(prepared.output.warned_files, prepared.binaries, folders)
     tests = []
     for test in failed_tests:
         command = context.commands.get(test.id, context.suite.command or ())

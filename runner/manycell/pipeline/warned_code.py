@@ -1,11 +1,13 @@
 """Finding the files with compiler warnings whose code a failed test can reach."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from manycell.model.results import Binary, Test
+from manycell.workspace.folders import CellFolders
 
 _WORD = re.compile(r"[\w.+-]+")
 
@@ -13,11 +15,12 @@ _WORD = re.compile(r"[\w.+-]+")
 class WarnedCodeFinder:
     """Looks for the names of the warned files in a cell's binaries, whose line tables have them."""
 
-    def __init__(self, warned_files: Sequence[str], binaries: Sequence[Binary], lib: Path) -> None:
-        """`lib` is the folder that has all the binaries."""
+    def __init__(
+        self, warned_files: Sequence[str], binaries: Sequence[Binary], folders: CellFolders
+    ) -> None:
         self._warned_files = warned_files
         self._binaries = binaries
-        self._lib = lib
+        self._folders = folders
         self._files_by_binary: dict[str, set[str]] = {}
 
     def find_reached_files(self, test: Test, command: Sequence[str]) -> tuple[str, ...]:
@@ -64,10 +67,13 @@ class WarnedCodeFinder:
         content = b""
         # A test may have deleted the binary.
         with suppress(OSError):
-            content = (self._lib / binary.name).read_bytes()
-        files = set()
-        for file in self._warned_files:
-            name = PurePosixPath(file).name.encode() + b"\0"
-            if b"/" + name in content or b"\0" + name in content:
-                files.add(file)
-        return files
+            content = (self._folders.lib / binary.name).read_bytes()
+        return {file for file in self._warned_files if self._names_file(content, file)}
+
+    def _names_file(self, content: bytes, file: str) -> bool:
+        """Return whether a binary names a source, and not just another of the same base name."""
+        path = self._folders.project / file
+        namesakes = self._folders.snapshot.names_by_base_name.get(path.name, [])
+        name = f"{path.parent.name}/{path.name}" if len(namesakes) > 1 else path.name
+        ending = os.fsencode(name) + b"\0"
+        return b"/" + ending in content or b"\0" + ending in content

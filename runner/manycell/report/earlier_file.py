@@ -60,18 +60,26 @@ def write_earlier_results(folder: ReportFolder, earlier: Sequence[Run]) -> None:
         folder.write(EARLIER, msgspec.json.encode(content) + b"\n")
 
 
-def clear_for_run(folder: ReportFolder, initial_run: Run, matrix: Matrix) -> None:
+def clear_for_run(
+    folder: ReportFolder, initial_run: Run, matrix: Matrix, *, may_stop_early: bool = False
+) -> None:
     """Delete the folder's reports, except for the results and logs that a run may not replace."""
-    will_replace_all = initial_run.has_all_cells and initial_run.cells[0].options.runs_all_tests
-    if will_replace_all:
+    running_cells = {result.axes_key for result in initial_run.cells}
+    will_replace_its_cells = initial_run.cells[0].options.runs_all_tests and not may_stop_early
+    if will_replace_its_cells and initial_run.has_all_cells:
         folder.clear()
         return
 
-    running_cells = {result.axes_key for result in initial_run.cells}
+    replaced_cells = running_cells if will_replace_its_cells else set()
     earlier = []
     for run in subtract_newer_run(_read_latest_results(folder, matrix), initial_run):
-        results = [_keep_logs(result, run, folder, running_cells) for result in run.cells]
-        earlier.append(replace(run, cells=results))
+        results = [
+            _keep_logs(result, run, folder, running_cells)
+            for result in run.cells
+            if result.axes_key not in replaced_cells
+        ]
+        if results:
+            earlier.append(replace(run, cells=results))
     write_earlier_results(folder, earlier)
 
     kept_names = {EARLIER} if earlier else set()

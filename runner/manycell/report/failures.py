@@ -176,7 +176,8 @@ def format_headline(run: Run) -> str:
     headline += f"; {'only' if is_narrowed else 'with'} {shlex.join(run.selection)}"
     if run.ignored_by:
         exception = "all of" if is_narrowed else "not in"
-        headline += f", but {exception} {abbreviate_list(run.ignored_by)}"
+        suites = "the suite" if len(run.ignored_by) == 1 else "the suites"
+        headline += f", but {exception} {suites} {abbreviate_list(run.ignored_by)}"
     return headline
 
 

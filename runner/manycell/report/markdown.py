@@ -115,7 +115,7 @@ def _format_problem(problem: ProblemEntry, contents: Contents) -> Iterator[str]:
     yield f"### {_format_code(title)}\n"
     yield f"- Cells: {_format_code(abbreviate_list(contents.mark_cell_ids(problem.cell_ids)))}"
     if problem.test_ids:
-        yield f"- Tests: {_format_code(abbreviate_list(problem.test_ids, _MAX_NAMES))}"
+        yield f"- Tests: {_format_code(abbreviate_list(problem.test_names, _MAX_NAMES))}"
     yield from _format_findings(problem, run)
     yield from _format_other_errors(problem)
     if problem.warnings:

@@ -16,7 +16,7 @@ from manycell.model.results import Finding, Run
 from manycell.report.failures import FailureEntry
 from manycell.system.words import abbreviate_list
 
-_MAX_CELLS_IN_SCOPE = 3
+_MAX_NAMES_IN_SCOPE = 3
 # Matches a stage's message such as "build failed: a.c:2: no x".
 _STAGE_MESSAGE = re.compile(r"(?P<kind>\w+ failed): (?P<error>.+)")
 
@@ -80,12 +80,26 @@ class ProblemEntry(Struct, frozen=True):
             return ""
         return self.first.explain_command
 
+    @property
+    def test_names(self) -> list[str]:
+        """The ids of its tests, each with its suite if they are of several."""
+        failures = problems.select_failed_tests(entry.failure for entry in self.entries)
+        tests = [failure.test for failure in failures]
+        if len({test.suite for test in tests}) == 1:
+            return self.test_ids
+        return list(dict.fromkeys(f"{test.id} ({test.suite})" for test in tests))
+
     def format_scope(self, finding: Finding) -> str:
-        """Return " (in CELLS)" for a finding that is about only some of the cells, or else ""."""
-        covered_ids = [cell_id for cell_id in self.cell_ids if cell_id in finding.cells]
-        if covered_ids == self.cell_ids:
-            return ""
-        return f" (in {abbreviate_list(covered_ids, _MAX_CELLS_IN_SCOPE)})"
+        """Return " (for TESTS in CELLS)" for a finding that is about only some, or else ""."""
+        scopes = []
+        own_test_ids = set(finding.tests)
+        test_ids = [test_id for test_id in self.test_ids if test_id in own_test_ids]
+        if test_ids and test_ids != self.test_ids and finding.is_from_experiment:
+            scopes.append(f"for {abbreviate_list(test_ids, _MAX_NAMES_IN_SCOPE)}")
+        cell_ids = [cell_id for cell_id in self.cell_ids if cell_id in finding.cells]
+        if cell_ids != self.cell_ids:
+            scopes.append(f"in {abbreviate_list(cell_ids, _MAX_NAMES_IN_SCOPE)}")
+        return f" ({' '.join(scopes)})" if scopes else ""
 
 
 def build_problem_entries(
@@ -121,7 +135,9 @@ def _merge_findings(entries: Sequence[FailureEntry]) -> list[Finding]:
     for finding in findings_by_identity.values():
         earlier = merged_by_headline.get(finding.headline)
         if earlier:
-            finding = replace(earlier, cells=earlier.cells + finding.cells)
+            finding = replace(
+                earlier, cells=earlier.cells + finding.cells, tests=earlier.tests + finding.tests
+            )
         merged_by_headline[finding.headline] = finding
     return list(merged_by_headline.values())
 

@@ -106,8 +106,8 @@ def _format_problem(problem: ProblemEntry, reports: Path, *, is_in_full: bool) -
     if len(problem.cell_ids) > 1:
         cell_names = dict.fromkeys(entry.cell_name for entry in problem.entries)
         yield f"  cells: {abbreviate_list(list(cell_names))}"
-    if len(problem.test_ids) > 1:
-        yield f"  tests: {abbreviate_list(problem.test_ids, _MAX_TEST_NAMES)}"
+    if len(problem.test_names) > 1:
+        yield f"  tests: {abbreviate_list(problem.test_names, _MAX_TEST_NAMES)}"
     if isinstance(failure, FailedTest) and failure.test.native_location:
         yield f"  at: {failure.test.native_location}"
     for finding in problem.findings[:_MAX_FINDINGS]:
@@ -141,9 +141,13 @@ def quote_in_full(record: Stage | Test) -> Iterator[str]:
 
 def format_explanations(findings: Sequence[Finding]) -> Iterator[str]:
     """Yield the lines in which `manycell explain` presents its findings."""
+    has_several_suites = len({finding.suite for finding in findings if finding.tests}) > 1
     for finding in findings:
-        stage = f"the suite '{finding.suite}'" if finding.suite else "the build"
-        subject = abbreviate_list(finding.tests, _MAX_TEST_NAMES) or stage
+        subject = abbreviate_list(finding.tests, _MAX_TEST_NAMES)
+        if not subject:
+            subject = f"the suite '{finding.suite}'" if finding.suite else "the build"
+        elif has_several_suites:
+            subject += f" ({finding.suite})"
         yield "\n" + _make_bold(f"{subject} in {abbreviate_list(finding.cells)}", "red")
         yield from _format_finding(finding)
 

@@ -79,9 +79,9 @@ def test_aborts_in_one_helper_are_told_apart_by_their_stacks():
 
 
 def test_native_tests_with_the_same_output_are_one_problem():
-    outputs = {"a": "cannot open config", "b": "cannot open config", "c": "3 is not 4"}
+    outputs = {"a": "cannot open config", "b": "cannot open config", "c": "FAIL", "d": "FAIL"}
     tests = [failed(name, "exit code 1", output=text) for name, text in outputs.items()]
-    assert [tests for _, tests in grouped(cell(LONG[0], *tests))] == [["a", "b"], ["c"]]
+    assert [tests for _, tests in grouped(cell(LONG[0], *tests))] == [["a", "b"], ["c"], ["d"]]
 
 
 def broken(name, message, location="", kind=FailureKind.OTHER, subject=""):

@@ -58,7 +58,7 @@ def _describe_error(
     if text == _UNNAMED_PACKAGE and checked_packages:
         text += f": {checked_packages[-1]}"
 
-    locations = [_format_place(place, step, format_path) for place in error.places]
+    locations = [_format_place(place, step.folder, format_path) for place in error.places]
     own_locations = [location for location in locations if _is_in_project(location)]
     location = ""
     if own_locations:
@@ -76,8 +76,8 @@ def _describe_error(
     return DiagnosedError(message, Failure(error.kind), excerpt.strip("\n"), location)
 
 
-def _format_place(place: Place, step: FailedStep, format_path: PathFormatter) -> str:
-    path = os.path.join(step.folder, place.file)
+def _format_place(place: Place, folder: str, format_path: PathFormatter) -> str:
+    path = os.path.join(folder, place.file)
     if not os.path.exists(path):
         path = place.file
     return f"{format_path(path)}:{place.line}"
@@ -106,12 +106,24 @@ def _describe_unknown_error(
         text = f"{subject} {ending} after printing: {lines[-1][:_MAX_MESSAGE_LENGTH]}"
     else:
         text = f"{subject} {ending}, and gave no reason"
-    location = _format_place(step.rule, step, format_path) if step.rule else ""
+        text += _describe_doubtful_call(step, format_path)
+    location = _format_place(step.rule, step.folder, format_path) if step.rule else ""
     if not _is_in_project(location):
         location = ""
     message = ": ".join(part for part in (what, location, text) if part)
     excerpt = "\n".join(step.output.strip("\n").split("\n")[-CONTEXT_LINES:])
     return DiagnosedError(message, UNCLASSIFIED, excerpt, location)
+
+
+def _describe_doubtful_call(step: FailedStep, format_path: PathFormatter) -> str:
+    """Return a clause on the compiler's error that may or may not have ended a step, or ""."""
+    call = step.doubtful_call
+    error = patterns.find_first_error(call.messages) if call else None
+    if not call or not error:
+        return ""
+    places = [_format_place(place, call.folder, format_path) for place in error.places[:1]]
+    words = ": ".join([*places, error.text[:_MAX_MESSAGE_LENGTH]])
+    return f" (the last error of a compiler, perhaps on purpose, was {words})"
 
 
 def _blame_missing_generator(

@@ -16,6 +16,7 @@ from manycell.system.process import ProcessResult
 from manycell.system.process.output import decode_output
 
 _PROGRAM_NOT_FOUND_CODE = 127
+_MOST_LINES_OF_REASON = 3
 _SUBMAKE_EXIT_CODES = (1, 2)
 """make itself ends with 2, and Automake's loop over the subfolders then ends with 1."""
 
@@ -49,6 +50,9 @@ _BOILERPLATE = re.compile(
 )
 # setuptools, on a compiler that has failed.
 _BLAME_ON_COMPILER = re.compile(r"[Cc]ommand '[^']*(?:cc|\+\+|clang|cl\.exe)[^']*' failed with")
+# What a script may say about a compiler that has failed, as opposed to a reason of its own.
+_COMMENT_ON_FAILURE = re.compile(r"(?i)compil|link|build|fail|abort|error")
+_PROBE_NAME = re.compile(r"(?i)probe|conftest|feature|try_?compile|have_|<stdin>")
 
 
 class FailedCall(NamedTuple):
@@ -76,6 +80,8 @@ class FailedStep(Struct, frozen=True):
     """The line of the Makefile that has its command."""
     folder: str = ""
     """The folder that it ran in, if that is known."""
+    doubtful_call: FailedCall | None = None
+    """A call that has failed just before the step did, perhaps on purpose."""
 
 
 def read_failed_calls(work: Path) -> list[FailedCall]:
@@ -103,12 +109,15 @@ def find_failed_step(result: ProcessResult, calls: Sequence[FailedCall]) -> Fail
         end = _find_end_of_messages(call, step.output)
         if end < 0:
             continue
+        is_last_word = not list_telling_lines(step.output[end:])
+        if is_last_word and _may_be_probe(call, step):
+            return replace(step, output=step.output[end:], doubtful_call=call)
         if _has_ended_step(call, step, later_output=step.output[end:]):
             return _blame_call(call, step)
         return _drop_earlier_steps(replace(step, output=step.output[end:]))
 
     if calls and not calls[-1].has_build_gone_on and not list_telling_lines(step.output):
-        return _blame_call(calls[-1], step)
+        return replace(step, doubtful_call=calls[-1])
     return _drop_earlier_steps(step)
 
 
@@ -219,7 +228,23 @@ def _has_ended_step(call: FailedCall, step: FailedStep, later_output: str) -> bo
         return True
     if call.has_build_gone_on or step.exit_code not in (None, call.exit_code):
         return False
+    if _may_be_probe(call, step) or _is_own_reason(later_output):
+        return False
     return not _shows_later_step(later_output)
+
+
+def _is_own_reason(output: str) -> bool:
+    """Return whether a script's last output reads like a reason that is not the compiler's."""
+    lines = list_telling_lines(output)
+    return len(lines) <= _MOST_LINES_OF_REASON and not any(map(_COMMENT_ON_FAILURE.search, lines))
+
+
+def _may_be_probe(call: FailedCall, step: FailedStep) -> bool:
+    """Return whether the names of a call's files suggest that it has only tried the compiler."""
+    if _makes_target(call, step.target):
+        return False
+    first_file = PurePath(call.messages.partition(":")[0]).name
+    return call.output_file == os.devnull or bool(_PROBE_NAME.search(first_file))
 
 
 def _blame_call(call: FailedCall, step: FailedStep) -> FailedStep:

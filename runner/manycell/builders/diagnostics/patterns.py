@@ -12,11 +12,12 @@ _FILE = r"(?P<file>(?:[A-Za-z]:)?[^:\n]+?)"
 _COMPILER = r"\S*(?:cc1\w*|f951|gcc|g\+\+|cc|c\+\+|clang[+\w]*|gfortran)(?:-[\w.]+)?(?:\.exe)?"
 _LINKER = r"\S*(?:\bld(?:64)?(?:\.\w+)?|\blld(?:-link)?|\bLINK)"
 _MAKE = r"\S*make(?:\.exe)?(?:\[\d+\])?"
-_SHELL = r"\S+: (?:line )?\d+|\S*\b(?:ba|da|a|z)?sh"
+SHELL = r"(?:\S*[./]\S*|configure|\S*sh): (?:line )?\d+|\S*\b(?:ba|da|a|z)?sh"
+"""The start of a shell's complaint: its own name, or a script's name and line."""
 
 MISSING_PROGRAM = (
-    rf"^\s*(?:(?:{_SHELL})(?:: \S+)?: (?P<text>\S+: (?:command )?not found)"
-    rf"|(?:{_MAKE}|\S*\benv|{_SHELL}): (?P<other_text>\S+: No such file or directory))$"
+    rf"^\s*(?:(?:{SHELL})(?:: \S+)?: (?P<text>\S+: (?:command )?not found)"
+    rf"|(?:{_MAKE}|\S*\benv|{SHELL}): (?P<other_text>\S+: No such file or directory))$"
 )
 """The words of a shell, of make and of `env` for a program that they could not find."""
 
@@ -83,6 +84,8 @@ _ERROR_PATTERNS = (
         FailureKind.COMPILE_ERROR,
         rf"^[ \t]*{_COMPILER}: (?:fatal )?error: (?!linker command failed)(?P<text>.+)",
     ),
+    # CMake names a missing input before the command that has needed it.
+    _ErrorPattern(FailureKind.CONFIGURE_ERROR, r"^CMake Error: (?P<text>File .+ does not exist)"),
     # CMake, at a place that is not in one of its own modules.
     _ErrorPattern(
         FailureKind.CONFIGURE_ERROR,
@@ -106,6 +109,8 @@ _OTHER_ERROR = re.compile(
     r"\s+(?!in [`'].*':$).+)",
     re.MULTILINE,
 )
+RECOVERY = r"(?i:fall(?:ing|s)?[ -]?back|using (?:the )?(?:default|CPU)|continuing|ignoring)"
+"""The words with which a program says that it goes on without something."""
 # These only repeat that some other program has failed.
 _ECHO_OF_FAILURE = re.compile(
     r"returned (?:non-zero|\d+) exit status|(?:failed|exited) with (?:exit )?(?:code|status)"
@@ -157,7 +162,9 @@ def find_first_error(output: str) -> FirstError | None:
             return _parse_error_match(match, pattern.kind)
 
     matches = [
-        match for match in _OTHER_ERROR.finditer(output) if not is_echo_of_failure(match["text"])
+        match
+        for match in _OTHER_ERROR.finditer(output)
+        if not is_echo_of_failure(match["text"]) and not re.search(RECOVERY, match["text"])
     ]
     if not matches:
         return None

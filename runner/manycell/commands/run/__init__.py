@@ -51,7 +51,7 @@ def main(invocation: Invocation, options: RunOptions) -> ExitCode:
     reports_path = choose_reports_path(options.reports, matrix)
     with stop_on_signals() as stop, lock_report_folder(reports_path, stop, console) as folder:
         run = build_initial_run(invocation, options, matrix, plans)
-        earlier_file.clear_for_run(folder, run, matrix)
+        earlier_file.clear_for_run(folder, run, matrix, may_stop_early=options.fail_fast)
         _write_initial_reports(run, folder)
 
         run = _run_cells(run, plans, scheduler, folder, stop, console, fail_fast=options.fail_fast)

@@ -19,6 +19,7 @@ from manycell.pipeline.plan import Plan
 from manycell.pipeline.secrets import make_masker
 from manycell.report.command_lines import build_run_command
 from manycell.suites.kinds import KINDS
+from manycell.system.keys import compute_key
 from manycell.workspace.revision import find_project_name, read_revision
 
 
@@ -61,6 +62,7 @@ def build_initial_run(
         commit_title=revision.title,
         dirty=revision.dirty,
         untracked=revision.untracked,
+        files_key=compute_key(plans[0].snapshot.files) if plans else "",
         has_all_cells=len(plans) == len(matrix.cells),
     )
     # The builder gives each cell its status.

@@ -224,6 +224,21 @@ export function findSnippet(fileAndLine, earlier = null) {
   return Object.getOwnPropertyDescriptor(snippets, fileAndLine) && snippets[fileAndLine];
 }
 
+/** The ids that tests of more than one suite have. */
+export const sharedTestIds = collectSharedTestIds();
+
+/** Return the ids that occur more than once among the tests. */
+function collectSharedTestIds() {
+  /** @type {Set<string>} */
+  const seen = new Set();
+  /** @type {Set<string>} */
+  const shared = new Set();
+  for (const [, id] of data.tests) {
+    (seen.has(id) ? shared : seen).add(id);
+  }
+  return shared;
+}
+
 /**
  * Return the suite and the id of a test.
  * @param {number} testIndex

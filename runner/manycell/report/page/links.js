@@ -1,6 +1,6 @@
 // This module renders the links from one view to another, and to the files beside the page.
 import { buildAddress } from "./address.js";
-import { cellsById, findStage, getTest } from "./data.js";
+import { cellsById, findStage, getTest, sharedTestIds } from "./data.js";
 import { createElement, renderWrappable } from "./dom.js";
 import { formatCellMarks, formatMarks, renderMarks } from "./marks.js";
 import { renderInlineList } from "./paging.js";
@@ -76,7 +76,8 @@ export function buildTestAddress(testIndex, cellId) {
  * @param {string} [cellId] The cell whose failure the view should show.
  */
 export function renderTestLink(testIndex, cellId) {
-  const name = renderCode(renderWrappable(getTest(testIndex).id));
+  const { suite, id } = getTest(testIndex);
+  const name = renderCode(renderWrappable(sharedTestIds.has(id) ? `${id} (${suite})` : id));
   return renderLink(buildTestAddress(testIndex, cellId), name);
 }
 

@@ -91,6 +91,9 @@ export function explainOutcome(cell, testIndex) {
  */
 function explainMissingRecord(cell, suite) {
   const stage = cell.stages.find((candidate) => candidate.name === `test:${suite}`);
+  if (cell.status === "built" && cell.reason) {
+    return cell.reason;
+  }
   const wasSuitePlanned = cell.suites?.includes(suite);
   // A selection explains it if the suite ran without trouble, or was never meant to run.
   const mayBeDeselected = stage ? !stage.message : !wasSuitePlanned;
