@@ -98,6 +98,9 @@ def _find_inputs_of_read(read: int, pair: TracePair) -> list[int]:
     """Return what a load or a `bytes` depends on, as far as it differs from its counterpart."""
     trace = pair.failing
     compared = pair.compare_bytes(read)
+    # The struct's other size, and all that follows from that, is then no fault.
+    if pair.find_read_at_fixed_offset(read, compared) != NO_EVENT:
+        return []
     writes = compared.failing_writes
     copies = _select_copies(writes, trace)
     inputs = _replace_library_writers([write for write in writes if write not in copies], pair)

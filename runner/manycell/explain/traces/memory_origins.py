@@ -102,6 +102,9 @@ def _find_misplaced_access(read: int, compared: ComparedBytes, pair: TracePair) 
     """
     if not compared.failing:
         return NO_EVENT
+    fixed_read = pair.find_read_at_fixed_offset(read, compared)
+    if fixed_read != NO_EVENT:
+        return fixed_read
     history = compared.failing[0]
     stray_writes = pair.find_stray_writes(compared)
     if history.writer != NO_EVENT and not stray_writes:
@@ -120,7 +123,7 @@ def _reads_other_part_of_copy(read: int, copy: int, pair: TracePair) -> bool:
     """Return whether a read is at another distance from the start of a copy in the two runs."""
     if not pair.has_counterpart(copy):
         return False
-    return _subtract_addresses(read, pair) != _subtract_addresses(copy, pair)
+    return pair.subtract_addresses(read) != pair.subtract_addresses(copy)
 
 
 def _find_differing_offset(access: int, pair: TracePair) -> int:
@@ -130,7 +133,7 @@ def _find_differing_offset(access: int, pair: TracePair) -> int:
     """
     if not pair.has_counterpart(access):
         return NO_EVENT
-    distance = _subtract_addresses(access, pair)
+    distance = pair.subtract_addresses(access)
     derived = access
     for pointer in dataflow.follow_pointer(access, pair.failing_memory):
         if not pair.has_counterpart(pointer):
@@ -140,8 +143,3 @@ def _find_differing_offset(access: int, pair: TracePair) -> int:
             return derived
         derived = pointer
     return NO_EVENT
-
-
-def _subtract_addresses(access: int, pair: TracePair) -> int:
-    """Return how far the memory of an access lies from that of its counterpart."""
-    return pair.failing.addresses[access] - pair.passing.addresses[pair.counterparts[access]]

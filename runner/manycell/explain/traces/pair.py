@@ -159,6 +159,33 @@ class TracePair:
         reach_in_passing.discard(NO_EVENT)
         return sorted(reach_in_failing ^ reach_in_passing, reverse=True)
 
+    def find_read_at_fixed_offset(self, read: int, compared: ComparedBytes) -> int:
+        """Return an access that takes a field from one offset of a struct with two layouts.
+
+        The struct's copy has another size in each run, and yet has the bytes in both. The result
+        is `read` or a copy on the way to it, or else NO_EVENT.
+        """
+        roles = [self.failing.get_site(write).role for write in self.find_stray_writes(compared)]
+        if "store" not in roles:
+            return NO_EVENT
+        reader = source = read
+        for copy in compared.failing[0].copies if compared.failing else ():
+            counterpart = self.counterparts[copy]
+            is_in_failing = all(copy in history.copies for history in compared.failing)
+            is_in_passing = all(counterpart in history.copies for history in compared.passing)
+            if not is_in_failing or not is_in_passing or not self.has_counterpart(source):
+                break
+            if self.failing.get_size(copy) != self.passing.get_size(counterpart):
+                is_fixed = self.subtract_addresses(source) == self.subtract_addresses(copy)
+                return reader if is_fixed else NO_EVENT
+            # A copy's source is the event before it.
+            reader, source = copy, copy - 1
+        return NO_EVENT
+
+    def subtract_addresses(self, access: int) -> int:
+        """Return how far the memory of an access lies from that of its counterpart."""
+        return self.failing.addresses[access] - self.passing.addresses[self.counterparts[access]]
+
 
 def _select_suspect_bytes(
     failing_bytes: list[ByteHistory], passing_bytes: list[ByteHistory]

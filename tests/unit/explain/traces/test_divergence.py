@@ -28,6 +28,7 @@ CAUSES = {
     "read-before-set": (Reason.UNINITIALISED, "return count;"),
     "pointer-in-int": (Reason.TRUNCATED_POINTER, "unsigned handle = (uintptr_t)pointer;"),
     "struct-over-bytes": (Reason.LAYOUT, "return record.stamp;"),
+    "field-at-a-fixed-offset": (Reason.LAYOUT, "memcpy(&value, bytes + 8, sizeof value);"),
     "size-of-a-struct": (Reason.CONSTANT, "return bytes / (int)sizeof(struct entry);"),
     "same-bits-other-sign": (Reason.WIDTH, 'sprintf(text, "%ld", (long)word);'),
     "one-byte-into-an-int": (Reason.LIBRARY_CALL, 'sscanf(text, "%hhd", (signed char *)&flag);'),

@@ -385,3 +385,21 @@ other-function-for-sse:
   check: |
     uint32_t sum(const char *);
     assert(sum("a\0\0") == 'a');
+
+field-at-a-fixed-offset:
+  fails: {bits: 32}
+  code: |
+    struct sample { uint32_t id; double value; uint16_t flags; };
+    double stored(double value) {
+        unsigned char bytes[32] = {0};
+        struct sample sample;
+        memset(&sample, 0, sizeof sample);
+        sample.value = value;
+        sample.flags = 3;
+        memcpy(bytes, &sample, sizeof sample);
+        memcpy(&value, bytes + 8, sizeof value);
+        return value;
+    }
+  check: |
+    double stored(double);
+    assert(stored(0.5) == 0.5);
