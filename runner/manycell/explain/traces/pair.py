@@ -168,7 +168,8 @@ class TracePair:
         roles = [self.failing.get_site(write).role for write in self.find_stray_writes(compared)]
         if "store" not in roles:
             return NO_EVENT
-        reader = source = read
+        reader = read
+        source = read
         for copy in compared.failing[0].copies if compared.failing else ():
             counterpart = self.counterparts[copy]
             is_in_failing = all(copy in history.copies for history in compared.failing)
@@ -178,8 +179,9 @@ class TracePair:
             if self.failing.get_size(copy) != self.passing.get_size(counterpart):
                 is_fixed = self.subtract_addresses(source) == self.subtract_addresses(copy)
                 return reader if is_fixed else NO_EVENT
+            reader = copy
             # A copy's source is the event before it.
-            reader, source = copy, copy - 1
+            source = copy - 1
         return NO_EVENT
 
     def subtract_addresses(self, access: int) -> int:
