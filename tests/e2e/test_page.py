@@ -51,7 +51,8 @@ def sample(number):
         ]
         return replace(result, benchmarks=timings)
 
-    broken = Stage("build", "failed", 1, "build failed: map.c:2: no mmap", location="map.c:2")
+    error = "map.c:2:1: error: no mmap"
+    broken = Stage("build", "failed", 1, "build failed: map.c:2: no mmap", error, "map.c:2")
     broken = replace(broken, failure=Failure(FailureKind.MISSING_HEADER, "mman.h"), log="build.log")
     waited = [Stage("build", "passed", 1, waiting_seconds=40), Stage("test:s", "passed", 1)]
     common = CompilerWarning("a.c:1", MARKUP)
