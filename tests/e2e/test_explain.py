@@ -264,3 +264,37 @@ def test_each_test_of_one_problem_gets_its_own_line(tmp_path):
         "demo.c:5": ["test_a.py::test_big[second]"],
     }, done
     assert "(for test_a.py::test_big[first])" in (done.reports / "summary.md").read_text()
+
+
+@pytest.mark.bits32
+@pytest.mark.no_cover
+def test_a_constant_of_the_module_is_not_blamed_for_a_call(tmp_path):
+    source = """
+        #include <Python.h>
+        static PyObject *width(PyObject *self, PyObject *unused) {
+            return PyLong_FromLong(sizeof(long));
+        }
+        static PyMethodDef methods[] = {{"width", width, METH_NOARGS}, {0}};
+        static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "demo", 0, -1, methods};
+        PyMODINIT_FUNC PyInit_demo(void) {
+            PyObject *module = PyModule_Create(&definition);
+            PyModule_AddIntConstant(module, "MAGIC", 0xFD2FB528);
+            return module;
+        }
+    """
+    files = {
+        "demo.c": source,
+        "setup.py": """
+            from setuptools import Extension, setup
+            setup(name="demo", ext_modules=[Extension("demo", ["demo.c"])])
+        """,
+        "test_a.py": """
+            import demo
+            def test_call(): assert demo.width() == 8
+            def test_magic(): assert demo.MAGIC > 0
+        """,
+    }
+    project = Project(tmp_path, "matrix: {bits: [32, 64]}", files)
+    project.run()
+    done, findings = explain(project)
+    assert [finding["location"] for finding in findings] == ["demo.c:3", "demo.c:9"], done

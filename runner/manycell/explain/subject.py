@@ -83,7 +83,8 @@ class FailedStageSubject(Subject):
         if self.stage.suite:
             options = replace(plan.options, suites=(self.stage.suite,), build_only=False)
         else:
-            options = replace(plan.options, build_only=True)
+            # A run that only builds makes no virtualenv.
+            options = replace(plan.options, build_only=self.stage.name != "environment")
         return replace(plan, options=options, variant=variant)
 
     def run_trial(self, plan: Plan) -> Trial:

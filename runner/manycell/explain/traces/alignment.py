@@ -2,7 +2,8 @@
 
 Two events are counterparts as long as both threads go through sites with the same keys. Where the
 threads go different ways, each is skipped up to the place where they meet again. What is skipped
-is a *gap*.
+is a *gap*. Calls from untraced code that both threads get in the same order are aligned one by
+one, so that a thread which is lost in one call is found again in the next.
 
 A site is a place in the code that records events (instruments/tracing/sites.py), and its key is the
 same in two builds (code.py). An event's frame is an address on the stack, so that a higher one
@@ -10,7 +11,7 @@ belongs to an outer call.
 """
 
 from array import array
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -93,10 +94,27 @@ class _Cursor:
         """For each of the events, the number that its site has in both builds."""
         self.position = 0
         self.end = len(self.events)
+        """The position after the stretch that is being aligned."""
+
+    def list_outermost_calls(self) -> list[int]:
+        """Return the position at which each call begins that is in no other traced call."""
+        if self._trace.has_holes:
+            return []
+        starts = []
+        depth = 0
+        for event in self._thread:
+            role = self._trace.get_site(event).role
+            if role == "enter":
+                if depth == 0 and self._trace.site_ids[event] in self.side.shared_sites:
+                    starts.append(bisect_left(self.events, event))
+                depth += 1
+            elif role == "return":
+                depth -= 1
+        return starts
 
     def _get_event(self, position: int) -> int:
         """Return the event at a position. At the end, that is the first event after the thread."""
-        return self.events[position] if position < self.end else self._thread.stop
+        return self.events[position] if position < len(self.events) else self._thread.stop
 
     def find_last_branch(self) -> int:
         """Return the branch that has led from the previous position to this one, or NO_EVENT."""
@@ -139,7 +157,7 @@ class _Cursor:
 
     def get_upcoming_sites(self) -> list[int]:
         """Return the sites of the next few thousand events."""
-        return self.sites[self.position : self.position + _LOOK_AHEAD]
+        return self.sites[self.position : min(self.position + _LOOK_AHEAD, self.end)]
 
     def skip_to(self, position: int, branch: int) -> None:
         """Move on to a position, and record the events since the last match as a gap."""
@@ -157,6 +175,17 @@ class _MeetingPoint(NamedTuple):
 
 
 def _align_threads(first: _Cursor, second: _Cursor) -> None:
+    starts = zip(first.list_outermost_calls(), second.list_outermost_calls(), strict=False)
+    for first_start, second_start in starts:
+        if first.sites[first_start] != second.sites[second_start]:
+            break
+        _align_up_to(first, second, _MeetingPoint(first_start, second_start))
+    _align_up_to(first, second, _MeetingPoint(len(first.events), len(second.events)))
+
+
+def _align_up_to(first: _Cursor, second: _Cursor, end: _MeetingPoint) -> None:
+    first.end = end.first
+    second.end = end.second
     while True:
         _pair_matching_events(first, second)
         branch = first.find_last_branch()

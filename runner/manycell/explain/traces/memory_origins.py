@@ -56,6 +56,11 @@ def diagnose_read(use: Use, uncompared: list[int], pair: TracePair) -> Origin | 
         casts = value_origins.select_casts_before(history.writer, uncompared, trace)
         return value_origins.diagnose_casts(use, casts, pair)
 
+    # The source of a copy has another size only because a `sizeof` has.
+    is_copied = read + 1 < len(trace) and trace.get_site(read + 1).role == "copy"
+    if site.role == "bytes" and is_copied and is_resized:
+        return Origin(Reason.CONSTANT, read, use)
+
     is_only_byte_order = pair.byte_order_differs and not compared.failing
     if not is_written and not is_resized and not is_only_byte_order:
         return Origin(Reason.INPUT, read, use)

@@ -79,16 +79,20 @@ def _find_pointers_truncated_by_caller(last_event: int, trace: Trace) -> Iterato
 
 def _find_pointers_from_caller(event: int, trace: Trace) -> list[int]:
     """Return the pointer parameters of the outermost traced call that an event is in."""
-    outermost = event
-    while trace.find_caller(outermost) != NO_EVENT:
-        outermost = trace.find_caller(outermost)
-    start = trace.find_entry(outermost) + 1
+    start = _find_outermost_entry(event, trace) + 1
     parameters = []
     for candidate in range(start, min(start + _MAX_PARAMETERS, len(trace))):
         site = trace.get_site(candidate)
         if site.role == "param" and site.kind == "pointer":
             parameters.append(candidate)
     return parameters
+
+
+def _find_outermost_entry(event: int, trace: Trace) -> int:
+    """Return the event at which untraced code has called the code that an event is in."""
+    while trace.find_caller(event) != NO_EVENT:
+        event = trace.find_caller(event)
+    return trace.find_entry(event)
 
 
 def _find_inputs_of_crash(last_event: int, trace: Trace) -> list[int]:
@@ -121,7 +125,8 @@ def find_in_results(pair: TracePair) -> Iterator[Symptom]:
     for event in _find_last_events(
         pair.failing, roles, lambda event: _is_suspect_result(event, pair)
     ):
-        yield [Use(event)]
+        if not _is_idle_part_of_import(event, pair.failing):
+            yield [Use(event)]
     yield from _find_skipped_events(pair, "call", is_output_call)
     yield from _find_in_memory(pair, in_callers_memory=True)
 
@@ -156,6 +161,23 @@ def _is_suspect_result(event: int, pair: TracePair) -> bool:
     if trace.is_traced_call(call):
         return False
     return bool(OUTPUT_FUNCTIONS.fullmatch(trace.get_site(call).name))
+
+
+def _is_idle_part_of_import(event: int, trace: Trace) -> bool:
+    """Return whether an event sets up a Python module that the test goes on to call.
+
+    A module has many constants, and such a test has hardly failed for one of them.
+    """
+    entry = _find_outermost_entry(event, trace)
+    if entry == NO_EVENT:
+        return False
+    is_argument = trace.get_site(event).role == "argument"
+    callee = trace.get_site(trace.find_call(event)).name if is_argument else ""
+    if not callee.startswith("PyModule_") and not trace.get_site(entry).function.startswith(
+        "PyInit_"
+    ):
+        return False
+    return entry != _find_outermost_entry(len(trace) - 1, trace)
 
 
 def _find_skipped_events(
