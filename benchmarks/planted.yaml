@@ -76,9 +76,10 @@ pointer-in-long:
         return (char *)(uintptr_t)address;
     }
     int first_of_block(void) {
-        char *start = aligned(calloc(64, 1));
+        char *block = calloc(64, 1);
+        char *start = aligned(block);
         start[0] = 7;
-        return start[0];
+        return block[0];
     }
   pytest: |
     assert lib.first_of_block() == 7

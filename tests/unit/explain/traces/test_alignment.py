@@ -58,3 +58,10 @@ def test_each_thread_is_aligned_with_the_one_that_began_at_the_same_turn(load_re
     failing_starts = [thread[0] for thread in pair.failing.threads]
     passing_starts = [thread[0] for thread in pair.passing.threads]
     assert [pair.counterparts[start] for start in failing_starts] == passing_starts
+
+
+def test_a_shortcut_in_one_call_does_not_pair_it_with_the_next(load_recording):
+    pair: TracePair = load_recording("shortcut-in-an-earlier-call").make_pair()
+    failing_sums = find_on_line(pair.failing, "total += step", "store")
+    passing_sums = find_on_line(pair.passing, "total += step", "store")
+    assert [pair.counterparts[store] for store in failing_sums] == passing_sums[3:]

@@ -403,3 +403,21 @@ field-at-a-fixed-offset:
   check: |
     double stored(double);
     assert(stored(0.5) == 0.5);
+
+shortcut-in-an-earlier-call:
+  fails: {bits: 32}
+  code: |
+    long long repeat(int step) {
+    #ifdef __i386__
+        if (step == 0)
+            return 0;
+    #endif
+        long total = 0;
+        for (int i = 0; i < 3; i++)
+            total += step;
+        return total;
+    }
+  pytest: |
+    lib.repeat.restype = c_longlong
+    assert lib.repeat(0) == 0
+    assert lib.repeat(2**30) == 3 * 2**30
