@@ -45,7 +45,7 @@ LOOK = """
 cd ..
 find . -name .git -prune -o -type f ! -name t ! -name '*.o' ! -name '*.bin' -print | sort | xargs cksum
 find . -name .git -prune -o -type d -print | sort
-git log --all --format=%s; git tag; ls -A ~
+git log --all --format=%s | sort; git tag; ls -A ~
 cd app
 """
 BUILDS = {
