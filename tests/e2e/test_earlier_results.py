@@ -2,9 +2,10 @@
 
 import re
 import shlex
+import signal
 
 import pytest
-from harness import Project
+from harness import Project, eventually
 
 pytestmark = pytest.mark.no_cover
 WARNS = "import warnings\ndef test_warns(): warnings.warn('old')\ndef test_other(): pass"
@@ -62,3 +63,18 @@ def test_a_module_that_cannot_be_imported_does_not_fail_the_rerun_of_another_tes
     ran = project.run("--", "test_a.py::test_other")
     assert (ran.code, ran.outcomes()) == (0, {"test_other": "passed"})
     assert project.run("--", "test_b.py").outcomes() == {"test_b.py": "error"}
+
+
+def test_ctrl_c_keeps_the_results_that_the_run_did_not_reach_and_a_whole_run_leaves_none(tmp_path):
+    script = 'if [ -n "$STARTED" ]; then touch "$STARTED"; sleep 60; fi; echo odd; false'
+    matrix = "matrix: {n: [1, 2]}\npass_env: [STARTED]\nsuites: {s: {command: [sh, t.sh]}}"
+    project = Project(tmp_path / "project", matrix, {"t.sh": script})
+    project.run()
+    process = project.start("run", "-j1", STARTED=tmp_path / "started")
+    eventually((tmp_path / "started").exists)
+    process.send_signal(signal.SIGINT)
+    interrupted = project.finish(process)
+    assert "Earlier failures in linux-64-gcc-n_1, linux-64-gcc-n_2 were" in interrupted.out
+    assert len(list(interrupted.reports.glob("cells/*/earlier-*.log"))) == 2
+
+    assert list(project.run().reports.rglob("earlier*")) == []

@@ -231,3 +231,10 @@ def test_a_cell_that_fail_fast_does_not_reach_keeps_its_failure(tmp_path):
     project.run()
     ran = project.run("-j1", "--fail-fast")
     assert "Earlier failures in linux-64-gcc-case_b" in ran.out, ran
+
+
+def test_a_crash_in_a_return_statement_is_not_at_the_closing_brace(tmp_path):
+    source = "int *volatile p;\nint main(void) {\n  return *p;\n}\n"
+    files = {"Makefile": "t: t.c\n\t$(CC) -O2 t.c -o t\n", "t.c": source}
+    ran = Project(tmp_path, "suites: {s: {command: [t]}}", files).run()
+    assert ran.tests()["s"]["native_location"] == "t.c:3"

@@ -5,6 +5,7 @@ nothing for good, since its results belong to no commit. Nor does a run that has
 tests which the present one has, since it has not shown the whole.
 """
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -127,7 +128,7 @@ class _ChangeFinder:
         # The status of an earlier result may be only that of what remains of it.
         if not self._is_present:
             return None
-        verdicts = list(self._past.generate_for_status())
+        verdicts = list(self._past.generate_for_shortfall(result.status))
         # Of these statuses, only "missing" fails a run. The others are news only after a pass.
         before = [verdict.kind for verdict in verdicts if verdict.kind != "failed"]
         if result.status != "missing" and before[:1] != ["passed"]:
@@ -152,34 +153,30 @@ class _ChangeFinder:
         self, change: _ChangeKey, verdicts: list[PastVerdict], stage_name: str | None
     ) -> _ChangeKey | None:
         """Return the change for a failure with its last pass, or None if the failure is no news."""
-        note = ""
-        first_start = self._run.started
-        has_turned = False
-        for verdict in verdicts:
-            if verdict.kind != "failed":
-                has_turned = True
-                break
-            if verdict.cell.allow_failure and not self._result.allow_failure and stage_name:
+        failures = list(itertools.takewhile(lambda verdict: verdict.kind == "failed", verdicts))
+        for failure in failures:
+            if failure.cell.allow_failure and not self._result.allow_failure and stage_name:
                 return change._replace(note="and its failure is no longer allowed")
-            if self._has_reported(verdict):
+            if self._has_reported(failure):
                 return None
-            first_start = verdict.run.started
-        if not has_turned and not self._has_run_before(first_start, len(verdicts)):
+        if failures == verdicts and self._goes_back_to_first_run(failures):
             return None
 
         last_pass = find_last_pass(verdicts)
         if last_pass is None:
             return change._replace(note="with no earlier pass in the history")
         if stage_name and self._past.has_same_conditions(last_pass, stage_name) is False:
-            note = "with other options"
-        return change._replace(since=last_pass.run_index, note=note)
+            change = change._replace(note="with other options")
+        return change._replace(since=last_pass.run_index)
 
-    def _has_run_before(self, first_start: str, failure_count: int) -> bool:
-        """Return whether the history has a run from before the first of some failures."""
+    def _goes_back_to_first_run(self, past_failures: list[PastVerdict]) -> bool:
+        """Return whether the history has no run from before a failure first occurred."""
         runs = self._history.runs
-        if self._is_present and failure_count == 0:
-            return bool(runs)
-        return bool(runs) and runs[0].started < first_start
+        if not runs:
+            return True
+        if past_failures:
+            return past_failures[-1].run.started <= runs[0].started
+        return not self._is_present and self._run.started <= runs[0].started
 
     def _find_test_fix(self, test_key: TestKey) -> _ChangeKey | None:
         """Return a change if a test that has once failed is now fixed."""

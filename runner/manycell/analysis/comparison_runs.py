@@ -77,7 +77,7 @@ def list_comparison_runs(
     own_keys = {failure.key for failure in problems.list_failures(last_run)}
     failures_by_conditions: dict[Conditions, list[CellFailure]] = defaultdict(list)
     for failure in chosen_failures:
-        failures_by_conditions[extract_conditions(failure.cell_result.options)].append(failure)
+        failures_by_conditions[extract_conditions(_get_options(failure))].append(failure)
 
     comparisons = []
     for conditions, failures in failures_by_conditions.items():
@@ -91,8 +91,13 @@ def list_comparison_runs(
             if kept:
                 chosen_problems.append(Problem(failures=kept))
         chosen_problems.sort(key=lambda problem: problem.failures[0].key not in own_keys)
-        options = failures[0].cell_result.options
+        options = _get_options(failures[0])
         comparisons.append(
             ComparisonRun(options=options, cells=cells, run=run, problems=chosen_problems)
         )
     return comparisons
+
+
+def _get_options(failure: CellFailure) -> RecordedOptions:
+    """Return the options of the job that has had a failure."""
+    return failure.record.options or failure.cell_result.options

@@ -70,7 +70,7 @@ class _NewerResult:
 
     def subtract_from(self, older: CellResult) -> CellResult | None:
         """Return what remains of an older result of the cell, or None if nothing does."""
-        if self._result.options.runs_all_tests and self._result.status != "interrupted":
+        if self._result.options.runs_all_tests and self._result.finished:
             return None
         tests = [test for test in older.tests if not self._replaces_test(test)]
         failing_suites = {test.suite for test in tests if test.outcome in FAILING_OUTCOMES}
@@ -197,9 +197,32 @@ def select_comparable_cells(cells: Sequence[KnownCell], conditions: Conditions) 
     """Return the cells with only those of their results that were had under some conditions."""
     comparable = []
     for cell in cells:
-        parts = [
-            part for part in cell.parts if extract_conditions(part.result.options) == conditions
-        ]
+        parts = []
+        for part in cell.parts:
+            result = _select_records(part.result, conditions)
+            if result:
+                parts.append(replace(part, result=result))
         if parts:
             comparable.append(KnownCell(parts=parts, result=_combine_parts(parts)))
     return comparable
+
+
+def _select_records(result: CellResult, conditions: Conditions) -> CellResult | None:
+    """Return a result with only its tests and stages under some conditions, or None if it has none.
+
+    In a merge, they can come from jobs with different options.
+    """
+    has_conditions = extract_conditions(result.options) == conditions
+
+    def is_wanted(record: Stage | Test) -> bool:
+        if record.options:
+            return extract_conditions(record.options) == conditions
+        return has_conditions
+
+    tests = list(filter(is_wanted, result.tests))
+    stages = list(filter(is_wanted, result.stages))
+    if has_conditions and tests == result.tests and stages == result.stages:
+        return result
+    if not tests and not stages:
+        return None
+    return update_cell_status(replace(result, tests=tests, stages=stages))

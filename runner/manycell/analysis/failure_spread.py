@@ -92,7 +92,6 @@ def _collect_passed_keys(result: CellResult) -> set[_RecordKey]:
             module = test.id.partition("::")[0]
             keys.add(_RecordKey(test.suite, module))
     for stage in result.stages:
-        # A suite in which only tests have failed has itself worked.
-        if stage.status not in ("skipped", "interrupted") and not stage.has_own_failure:
+        if stage.has_worked:
             keys.add(_RecordKey(stage.suite or "", stage=stage.name))
     return keys

@@ -15,7 +15,7 @@ from manycell.analysis.earlier import KnownCell, list_known_cells
 from manycell.analysis.verdicts import FAILING_LETTERS, PastVerdicts
 from manycell.model.history import NO_RECORD_LETTER, PastCell, PastRun
 from manycell.model.results import OUTCOME_LETTERS, AxesKey, Run, make_axes_key
-from manycell.system.words import format_count
+from manycell.system.words import abbreviate_list, format_count
 
 _SHORT_COMMIT_LENGTH = 7
 
@@ -108,7 +108,7 @@ def _find_flaky_tests(
     earlier: Sequence[PastRun],
     past_results: dict[AxesKey, list[PastResult]],
 ) -> dict[int, str]:
-    """Return the evidence for each test that is flaky. Of several pieces, the last one is kept."""
+    """Return the evidence for each test that is flaky, with each cell's latest piece."""
     all_runs = [*earlier, now]
     # These tests pass or fail with the choice of cells that they are compared with.
     compared_test_ids = set()
@@ -120,15 +120,22 @@ def _find_flaky_tests(
         present = PastResult(run_index=len(all_runs) - 1, cell=cell, outcomes=cell.outcomes)
         results_by_cell[make_axes_key(cell.axes)].append(present)
 
-    evidence = {}
+    cell_ids_by_evidence: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for results in filter(None, results_by_cell.values()):
-        cell = results[-1].cell
+        words_by_test = {}
         for test_index, commit in _generate_mixed_outcomes(results, all_runs):
             _, test_id = now.tests[test_index]
             if test_id not in compared_test_ids:
                 short_commit = commit[:_SHORT_COMMIT_LENGTH]
-                evidence[test_index] = f"passed and failed at commit {short_commit} in {cell.id}"
-        evidence |= _describe_retries(results, cell.id)
+                words_by_test[test_index] = f"passed and failed at commit {short_commit}"
+        words_by_test |= _describe_retries(results)
+        for test_index, words in words_by_test.items():
+            cell_ids_by_evidence[test_index][words].append(results[-1].cell.id)
+
+    evidence = {}
+    for test_index, cell_ids_by_words in cell_ids_by_evidence.items():
+        phrases = [f"{words} in {abbreviate_list(ids)}" for words, ids in cell_ids_by_words.items()]
+        evidence[test_index] = "; ".join(phrases)
     evidence |= _describe_flaky_findings(run, now)
     return evidence
 
@@ -154,7 +161,7 @@ def _generate_mixed_outcomes(
                 yield test_index, commit
 
 
-def _describe_retries(results: list[PastResult], cell_id: str) -> dict[int, str]:
+def _describe_retries(results: list[PastResult]) -> dict[int, str]:
     """Return the evidence for each test that has needed a retry in any run of a cell."""
     flaky_letter = OUTCOME_LETTERS["flaky"]
     with_retries = [result.outcomes for result in results if flaky_letter in result.outcomes]
@@ -164,7 +171,7 @@ def _describe_retries(results: list[PastResult], cell_id: str) -> dict[int, str]
     for test_index, letters in enumerate(letters_by_test):
         times = letters.count(flaky_letter)
         if times:
-            evidence[test_index] = f"passed only on a retry in {times} of {runs} in {cell_id}"
+            evidence[test_index] = f"passed only on a retry in {times} of {runs}"
     return evidence
 
 

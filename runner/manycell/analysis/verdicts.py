@@ -20,6 +20,7 @@ from manycell.model.results import (
     PASSING_OUTCOMES,
     AxesKey,
     CellResult,
+    CellStatus,
     Run,
     TestKey,
     make_axes_key,
@@ -150,13 +151,17 @@ class CellVerdicts:
                 continue
             yield PastVerdict(kind, indexed.run_index, indexed.run, cell)
 
-    def generate_for_status(self) -> Iterator[PastVerdict]:
-        """Yield the runs of all the cell's tests. It has "failed" where it had the same status."""
+    def generate_for_shortfall(self, status: CellStatus) -> Iterator[PastVerdict]:
+        """Yield how the cell has fared in each run of all its tests.
+
+        `status` is one that falls short of a pass, such as "skipped", and counts as the failure.
+        Any other status but a pass is excused.
+        """
         for indexed, cell in self._past:
             if not cell.runs_all_tests or cell.status == "interrupted":
                 continue
             kind: VerdictKind = "excused"
-            if cell.status == self._result.status:
+            if cell.status == status:
                 kind = "failed"
             elif cell.status == "passed":
                 kind = "passed"

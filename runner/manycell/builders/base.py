@@ -86,12 +86,11 @@ class BuildSteps(Struct, frozen=True):
         if not runtime.is_emulated(argv):
             env = runtime.make_script_environment(env)
         launcher = replace(launcher, output_limit=_LONGEST_OUTPUT)
+        cwd = cwd or build.folders.build_tree
 
         calls_folder = make_empty_folder(build.folders.work / failed_calls.FOLDER_NAME)
         try:
-            result = launcher.run(
-                argv, env=env, cwd=cwd or build.folders.build_tree, timeout=build.settings.timeout
-            )
+            result = launcher.run(argv, env=env, cwd=cwd, timeout=build.settings.timeout)
             calls = last_step.read_failed_calls(build.folders.work)
         finally:
             remove_path(calls_folder)
@@ -103,7 +102,7 @@ class BuildSteps(Struct, frozen=True):
             raise StageError(message, result.output)
         if not result.ok:
             format_path = build.folders.format_reported_path
-            error = diagnostics.make_build_error(f"{what} failed", result, format_path, calls)
+            error = diagnostics.make_build_error(f"{what} failed", result, format_path, calls, cwd)
             # The log lacks the middle of a long output, and what a build has hidden.
             if error.output not in launcher.log.get_text():
                 launcher.log.add_line(f"\nThe step that failed has printed:\n{error.output}")

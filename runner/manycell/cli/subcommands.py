@@ -114,7 +114,7 @@ SUBCOMMANDS = [
     ),
     Subcommand(
         "explain",
-        help=("Find the causes of the latest failures by experiment, and add them to the reports."),
+        help="Find the causes of the latest failures by experiment, and add them to the reports.",
         params=[
             SELECTORS,
             CONFIG,

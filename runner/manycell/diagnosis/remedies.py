@@ -179,7 +179,6 @@ _PYTHON_HEADERS_ADVICE = (
     "folder. For the host's Python, install python3-dev or python3-devel."
 )
 
-
 _MISSING_NAME_KINDS = (FailureKind.UNDEFINED_SYMBOL, FailureKind.UNDECLARED)
 _PYTHON_API_NAME = re.compile(r"_*(imp_+)?Py[A-Z_]")
 _PYTHON_API_ADVICE = (

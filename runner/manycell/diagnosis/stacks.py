@@ -1,5 +1,6 @@
 """Native stacks: which frames are the project's own, and how a stack is shown."""
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
@@ -9,11 +10,13 @@ from manycell.diagnosis.symbols import StackFrame, symbolize
 from manycell.model.failures import Failure, FailureKind
 from manycell.runtimes.base import Runtime
 from manycell.runtimes.crashes import CodeAddress
+from manycell.system.files import read_text
 from manycell.system.process.output import make_printable
 from manycell.workspace.folders import CellFolders
 from manycell.workspace.source_finder import SourceFinder
 
 _ILLEGAL_INSTRUCTION_CRASHES = ("SIGILL", "STATUS_ILLEGAL_INSTRUCTION")
+_RETURN_AND_BRACE = re.compile(r"\s*return\b.*\w.*;.*\n\s*\}\s*")
 _SHOWN_FRAMES = 8
 _SHOWN_ABOVE_PROJECT = 2
 """Of the frames above the project's innermost one. What a header has inlined can fill many."""
@@ -100,12 +103,31 @@ def resolve_stack(
             frames.append(_NamedFrame(title, project.locate(frame), frame))
     if not frames:
         return None
+    frames[0] = _move_to_return_statement(frames[0], project, folders)
     innermost = next((named for named in frames if named.project_location), frames[0])
     first_shown = max(frames.index(innermost) - _SHOWN_ABOVE_PROJECT, 0)
     listing = "Native stack, innermost first:\n"
     for named in frames[first_shown : first_shown + _SHOWN_FRAMES]:
         listing += f"  {_describe_frame(named)}\n"
     return NativeStack(innermost.title, innermost.project_location, make_printable(listing))
+
+
+def _move_to_return_statement(
+    named: _NamedFrame, project: ProjectCode, folders: CellFolders
+) -> _NamedFrame:
+    """Return a frame at a function's closing brace as at the `return` just above it.
+
+    gcc gives the brace's line to the instruction that loads the result, as in `return *p;`.
+    """
+    file = folders.project / named.project_location.rpartition(":")[0]
+    line = named.frame.line
+    if not named.project_location or not file.is_file():
+        return named
+    text = "\n".join(read_text(file).split("\n")[max(line - 2, 0) : line])
+    if not _RETURN_AND_BRACE.fullmatch(text):
+        return named
+    frame = named.frame._replace(line=line - 1)
+    return _NamedFrame(named.title, project.locate(frame), frame)
 
 
 def _describe_frame(named: _NamedFrame) -> str:

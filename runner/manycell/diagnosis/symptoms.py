@@ -60,7 +60,7 @@ COMPILER_SYMPTOMS: Symptoms = {
         r":\d+: (?:Cannot open include file: )?'?([\w/.+-]+)'?:? (?:No such file|file not found)"
     ),
     FailureKind.MISSING_FILE: _join_alternatives(
-        r"failed: ([^:]+): No such file or directory", r"no such file or directory: '(.+)'"
+        r"(?:^|failed: )([^:]+): No such file or directory", r"no such file or directory: '(.+)'"
     ),
     FailureKind.UNKNOWN_FLAG: (
         r"(?:unrecognized command.line option|unsupported option|unknown argument:?) .(-[\w=+-]+)"
@@ -268,9 +268,7 @@ def _classify_stage(stage: Stage) -> Failure:
         return failure
     if error.kind is FailureKind.OTHER:
         return _classify_message(stage.output.split("\n")[error.line_index].strip(), failure)
-    words = ["failed", *(f"{place.file}:{place.line}" for place in error.places[:1]), error.text]
-    symptoms = _SYMPTOMS_BY_GENERAL_KIND[error.kind]
-    return classify_texts(": ".join(words), symptoms=symptoms)
+    return classify_texts(error.headline, symptoms=_SYMPTOMS_BY_GENERAL_KIND[error.kind])
 
 
 def _classify_message(message: str, known: Failure) -> Failure:

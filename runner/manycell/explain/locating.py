@@ -46,11 +46,8 @@ def can_locate_cause(baseline: Trial) -> bool:
     if baseline.plan.options.wheels:
         return False
     # In a trial, a test whose failure is a disagreement with other cells has "passed".
-    is_suspect = grouping.may_be_wrong_value(test) or test.outcome in (
-        "timeout",
-        "crashed",
-        "passed",
-    )
+    has_suspect_outcome = test.outcome in ("timeout", "crashed", "passed")
+    is_suspect = has_suspect_outcome or grouping.may_be_wrong_value(test)
     return is_suspect and is_driver_available()
 
 

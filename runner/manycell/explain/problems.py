@@ -30,7 +30,6 @@ from manycell.explain.subject import (
     Subject,
     find_same_test,
     find_stage,
-    has_stage_worked,
     list_tests_in_module,
 )
 from manycell.model.results import PASSING_OUTCOMES, CellResult, Finding, Run, Stage, Test
@@ -189,7 +188,7 @@ def _passes_in(cell_result: CellResult, failure: CellFailure) -> bool:
     """Return whether the stage or the test that has failed in one cell passes in another."""
     if isinstance(failure, FailedStage):
         stage = find_stage(cell_result, failure.stage.name)
-        return stage is not None and has_stage_worked(stage)
+        return stage is not None and stage.has_worked
     same_test = find_same_test(cell_result, failure.test)
     if same_test:
         return same_test.outcome in PASSING_OUTCOMES

@@ -90,7 +90,7 @@ class FailedStageSubject(Subject):
     def run_trial(self, plan: Plan) -> Trial:
         cell_result = self.lab.run_plan(plan)
         stage = find_stage(cell_result, self.stage.name)
-        if stage and has_stage_worked(stage):
+        if stage and stage.has_worked:
             return Trial(plan=plan, cell_result=cell_result, verdict="passes", record=stage)
         if not stage or stage.status != "failed":
             return _make_unclear_trial(plan, cell_result, stage, cell_result.reason)
@@ -175,11 +175,6 @@ def find_stage(cell_result: CellResult, name: str) -> Stage | None:
         if stage.name == name:
             return stage
     return None
-
-
-def has_stage_worked(stage: Stage) -> bool:
-    """Return whether a stage has run to its end without a failure, whatever its tests did."""
-    return stage.status not in ("skipped", "interrupted") and not stage.has_own_failure
 
 
 def find_same_test(cell_result: CellResult, test: Test) -> Test | None:

@@ -221,6 +221,11 @@ class Stage(Struct, frozen=True, omit_defaults=True):
         return None
 
     @property
+    def has_worked(self) -> bool:
+        """Whether the stage has run to its end without a failure, whatever its tests did."""
+        return self.status not in ("skipped", "interrupted") and not self.has_own_failure
+
+    @property
     def has_own_failure(self) -> bool:
         """Whether the stage itself has failed, and not just some of its tests."""
         return self.status == "failed" and bool(self.message)

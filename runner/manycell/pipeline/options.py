@@ -9,6 +9,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from manycell.model.options import USUAL_SEED, RecordedOptions
+from manycell.pipeline import conftest_options
 from manycell.system.errors import UsageError
 
 # The options of pytest whose value may look like the path of a test.
@@ -84,7 +85,7 @@ def split_pytest_args(words: Sequence[str], matrix_folder: Path) -> PytestWords:
             raise UsageError(f"the argument {word!a} is not valid text. Type it again.")
         is_option = word.startswith("-") or _TAKES_A_PATH.fullmatch(previous)
         path = None if is_option else _find_test_path(word, matrix_folder)
-        if not path:
+        if not path or conftest_options.takes_value(previous, matrix_folder):
             options.append(word)
             continue
         name = Path(os.path.relpath(path.resolve(), matrix_folder)).as_posix()

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 WHOLE_ID_MARK = "::$"
 """At the end of a glob, this keeps it from matching the tests in a group of that name."""
+_ESCAPED_CHARACTER = re.compile(r"\[([*?[])\]")
 
 
 def matches_id(test_id: str, globs: Sequence[str]) -> bool:
@@ -24,3 +26,11 @@ def covers_id(test_id: str, globs: Sequence[str]) -> bool:
             return True
     parts = test_id.split("::")
     return any(matches_id("::".join(parts[:end]), globs) for end in range(1, len(parts) + 1))
+
+
+def read_literal_id(glob: str) -> str | None:
+    """Return the one id that a glob stands for, or None if it has a wildcard."""
+    glob = glob.removesuffix(WHOLE_ID_MARK)
+    if re.search(r"[*?]", _ESCAPED_CHARACTER.sub("", glob)):
+        return None
+    return _ESCAPED_CHARACTER.sub(r"\1", glob)

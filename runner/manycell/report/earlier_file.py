@@ -1,13 +1,13 @@
 """history/earlier.json, which keeps the results that the latest run has not replaced.
 
 A run writes the file as it starts, and so a kill loses nothing. What the run itself replaces is
-taken out when the file is read.
+taken out at its end, and whenever the file is read.
 """
 
 import re
 import shutil
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import msgspec
 from msgspec.structs import replace
@@ -60,33 +60,43 @@ def write_earlier_results(folder: ReportFolder, earlier: Sequence[Run]) -> None:
         folder.write(EARLIER, msgspec.json.encode(content) + b"\n")
 
 
-def clear_for_run(
-    folder: ReportFolder, initial_run: Run, matrix: Matrix, *, may_stop_early: bool = False
-) -> None:
-    """Delete the folder's reports, except for the results and logs that a run may not replace."""
-    running_cells = {result.axes_key for result in initial_run.cells}
-    will_replace_its_cells = initial_run.cells[0].options.runs_all_tests and not may_stop_early
-    if will_replace_its_cells and initial_run.has_all_cells:
-        folder.clear()
-        return
+def clear_for_run(folder: ReportFolder, initial_run: Run, matrix: Matrix) -> None:
+    """Delete the folder's reports, except for the results and logs that a run may not replace.
 
-    replaced_cells = running_cells if will_replace_its_cells else set()
+    That may be any of them, since a run can be cut short.
+    """
+    running_cells = {result.axes_key for result in initial_run.cells}
     earlier = []
     for run in subtract_newer_run(_read_latest_results(folder, matrix), initial_run):
-        results = [
-            _keep_logs(result, run, folder, running_cells)
-            for result in run.cells
-            if result.axes_key not in replaced_cells
-        ]
-        if results:
-            earlier.append(replace(run, cells=results))
+        results = [_keep_logs(result, run, folder, running_cells) for result in run.cells]
+        earlier.append(replace(run, cells=results))
     write_earlier_results(folder, earlier)
+    folder.clear(keep=_collect_needed_names(earlier))
 
-    kept_names = {EARLIER} if earlier else set()
+
+def delete_replaced_results(folder: ReportFolder, run: Run, matrix: Matrix) -> None:
+    """Delete the earlier results and logs that a run has replaced, once its own are stored."""
+    earlier = read_earlier_results(folder, run, matrix)
+    write_earlier_results(folder, earlier)
+    needed_names = _collect_needed_names(earlier)
+    kept_names = [
+        name for name in folder.list_names() if name in needed_names or not _is_set_aside(name)
+    ]
+    folder.clear(keep=kept_names)
+
+
+def _collect_needed_names(earlier: Sequence[Run]) -> set[str]:
+    """Return the names of the files that hold some earlier results and their logs."""
+    names = {EARLIER} if earlier else set()
     for run in earlier:
         for result in run.cells:
-            kept_names.update(stage.log for stage in result.stages)
-    folder.clear(keep=kept_names)
+            names.update(stage.log for stage in result.stages)
+    return names
+
+
+def _is_set_aside(name: str) -> bool:
+    """Return whether a file of the reports is there only for earlier results."""
+    return name == EARLIER or PurePosixPath(name).match(f"cells/*/{_EARLIER_LOG_PREFIX}*.log")
 
 
 def _read_latest_results(folder: ReportFolder, matrix: Matrix) -> list[Run]:
@@ -141,11 +151,11 @@ def _keep_logs(
 
 def _set_log_aside(stage: Stage, run: Run, folder: ReportFolder) -> str:
     """Copy a failed stage's log to a name that no run writes to, and return that name or ""."""
-    cell_folder, _, file_name = stage.log.rpartition("/")
-    if file_name.startswith(_EARLIER_LOG_PREFIX):
+    if _is_set_aside(stage.log):
         return stage.log
     if stage.status != "failed":
         return ""
+    cell_folder, _, file_name = stage.log.rpartition("/")
     start_digits = re.sub(r"\D", "", run.started.partition("+")[0])
     name = f"{cell_folder}/{_EARLIER_LOG_PREFIX}{start_digits}-{file_name}"
     try:

@@ -71,6 +71,10 @@ class ReportFolder:
         write_atomic(self.path / MANIFEST, "".join(f"{name}\n" for name in sorted(kept_names)))
         self._owned_names = kept_names
 
+    def list_names(self) -> list[str]:
+        """Return the names of the files that manycell has written."""
+        return sorted(self._owned_names)
+
     def owns(self, name: str) -> bool:
         """Return whether manycell has written a file of this name inside the folder."""
         return name in self._owned_names and self._contains(self.path / name)

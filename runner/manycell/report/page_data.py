@@ -281,9 +281,8 @@ class _PageDataBuilder:
             )
         if last_pass is None:
             return None
-        return last_pass.run_index, past.has_same_conditions(
-            last_pass, _get_stage_name(failure)
-        ) is False
+        has_same_conditions = past.has_same_conditions(last_pass, _get_stage_name(failure))
+        return last_pass.run_index, has_same_conditions is False
 
     def _describe_problem(self, problem: ProblemEntry) -> _JsonObject:
         first_failure = problem.first.failure

@@ -93,9 +93,8 @@ def collect_page_logs(
             if excerpt is None:
                 continue
             excerpts[stage.log] = excerpt
-            for key, (number, passage) in _locate_tests(
-                reports, entries_by_path[stage.log]
-            ).items():
+            places = _locate_tests(reports, entries_by_path[stage.log])
+            for key, (number, passage) in places.items():
                 line_by_failure[key] = number
                 passage_by_failure[key] = passage
 

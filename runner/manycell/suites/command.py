@@ -1,14 +1,14 @@
 """Suites that are one program, which may write a JUnit file."""
 
 import os
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from manycell.model.results import Test
+from manycell.suites import frameworks
 from manycell.suites.context import SuiteContext
 from manycell.suites.harness import Harness, Results, list_failed
 from manycell.suites.junit import JunitFile, read_junit
@@ -32,7 +32,7 @@ class CommandHarness(Harness):
         self.words = [*context.suite.command, *context.suite.args]
         self._promises_junit = bool(context.suite.junit) or JUNIT_WORD in " ".join(self.words)
         self._folder, env = choose_folder_and_env(context, context.suite.command[0])
-        self.env = env | self._make_googletest_filter()
+        self.env = env | self._make_googletest_variables()
 
     def run_tests(self, test_ids: list[str]) -> Results:
         context = self.context
@@ -56,23 +56,39 @@ class CommandHarness(Harness):
     def run_for_stack(self, test: Test, env: dict[str, str]) -> str:
         return self.run_command(env).get(test.id, test).output
 
-    def _make_googletest_filter(self) -> dict[str, str]:
-        """Return the variable that selects GoogleTest's tests. Other programs run whole."""
+    def _make_googletest_variables(self) -> dict[str, str]:
         context = self.context
         if not any(word.startswith("--gtest_output") for word in self.words):
             return {}
-        wanted = (
-            ""
-            if context.selection.wants(context.name)
-            else _spell_for_googletest(context.test_globs)
-        )
-        skipped = _spell_for_googletest(context.suite.skip)
-        if not wanted and not skipped:
-            return {}
-        return {"GTEST_FILTER": f"{wanted or '*'}-{skipped}"}
+        wanted = () if context.selection.wants(context.name) else context.test_globs
+        return frameworks.make_googletest_variables(wanted, context.suite.skip)
 
     def run_command(self, env: Mapping[str, str]) -> Results:
-        """Run `words` once, and return its records."""
+        """Run the wanted tests, and return their records."""
+        test_filter = self._make_filter_for_one_test()
+        if test_filter:
+            results = self._run_words([*self.words, *test_filter.words], {**env, **test_filter.env})
+            if self._has_found_test(results):
+                return results
+        return self._run_words(self.words, env)
+
+    def _make_filter_for_one_test(self) -> frameworks.CommandFilter | None:
+        context = self.context
+        name = self.testbed.folders.translate_to_copied_paths(self.words[0])
+        program = self.testbed.find_built_program(name, self._folder)
+        if not program or context.selection.wants(context.name):
+            return None
+        return frameworks.make_filter_for_one_test(program, context.test_globs)
+
+    def _has_found_test(self, results: Results) -> bool:
+        """Return whether a filter has matched. A framework exits with an error if it has not."""
+        for test in results.values():
+            if test.outcome in ("crashed", "timeout") or self.context.selection.wants(test.id):
+                return True
+        return False
+
+    def _run_words(self, words: list[str], env: Mapping[str, str]) -> Results:
+        """Run a command once, and return its records."""
         context = self.context
         testbed = self.testbed
         offered_junit = context.folder / "junit.xml"
@@ -80,7 +96,7 @@ class CommandHarness(Harness):
         if context.suite.junit:
             junit = self._folder / testbed.folders.translate_to_copied_paths(context.suite.junit)
 
-        words = list(map(testbed.folders.translate_to_copied_paths, self.words))
+        words = list(map(testbed.folders.translate_to_copied_paths, words))
         resolved = testbed.resolve_command(words, self._folder, env["PATH"])
         spell_path: Callable[[Path], str] = testbed.runtime.spell_path
         if not testbed.runtime.is_emulated(resolved):
@@ -159,14 +175,3 @@ def choose_folder_and_env(context: SuiteContext, program: str) -> tuple[Path, di
     folder = folders.source if context.suite.kind == "make" else folders.project
     out = os.path.relpath(folders.build_tree / "out", folder)
     return folder, env | make_variables | {"MANYCELL_OUT": out}
-
-
-def _spell_for_googletest(globs: Sequence[str]) -> str:
-    """Return globs as one side of GoogleTest's filter, or nothing if it cannot express them."""
-    patterns = []
-    for glob in globs:
-        pattern = glob.replace("::", ".")
-        if re.search(r"[-:[]", pattern):
-            return ""
-        patterns += [pattern, f"{pattern}.*"]
-    return ":".join(patterns)

@@ -82,7 +82,7 @@ class Testbed(Struct, frozen=True, kw_only=True):
             if name == "pytest":
                 return self.venv.make_command("-m", "pytest", *arguments)
             return self.venv.make_command(*arguments)
-        program = self._find_built_program(name, folder) or environment.find_program(name, path)
+        program = self.find_built_program(name, folder) or environment.find_program(name, path)
         if program:
             return self.runtime.make_command([program, *arguments])
         if self.runtime.emulator and self.runtime.has_own_programs:
@@ -90,7 +90,8 @@ class Testbed(Struct, frozen=True, kw_only=True):
         message = f"{name}: not found among the built programs, nor on PATH"
         raise DiagnosedError(message, Failure(FailureKind.MISSING_TOOL, name))
 
-    def _find_built_program(self, name: str, folder: Path) -> Path | None:
+    def find_built_program(self, name: str, folder: Path) -> Path | None:
+        """Return the cell's own program that a command in `folder` starts by this name, if any."""
         searched = [self.folders.lib, self.folders.build_tree]
         if os.path.dirname(name):
             searched.append(folder)

@@ -4,8 +4,10 @@ import pytest
 from msgspec.structs import replace
 from samples import cell, matrix, run, with_options
 
+from manycell.analysis.comparison_runs import list_comparison_runs
 from manycell.analysis.findings import analyse_run
 from manycell.analysis.merge import merge_runs
+from manycell.analysis.problems import list_failures
 from manycell.model.old_options import recover_options
 from manycell.model.options import RecordedOptions
 from manycell.model.results import AgreementValue, Stage, Test
@@ -169,3 +171,18 @@ def test_a_merged_cell_has_run_the_suites_of_all_its_jobs():
 
     assert merge_suites(("a",), ("b",)) == ("a", "b")
     assert merge_suites(("a",), ()) == ()
+
+
+def test_a_merged_failure_is_explained_with_the_options_of_its_own_job():
+    usual = run(cell("linux-64-gcc", "failed", "passed"), cell("linux-32-gcc", "passed", "passed"))
+    strict = run(with_options(cell("linux-64-gcc", "passed", "failed"), pytest_args=("-Werror",)))
+    for order in itertools.permutations([usual, strict]):
+        merged, _ = merge_runs(order, [])
+        found = {
+            comparison.options.pytest_args: (
+                [problem.test_ids for problem in comparison.problems],
+                len(comparison.run.cells),
+            )
+            for comparison in list_comparison_runs([merged], list_failures(merged))
+        }
+        assert found == {(): ([["t.py::test_0"]], 2), ("-Werror",): ([["t.py::test_1"]], 1)}

@@ -157,3 +157,12 @@ def test_each_way_of_turning_red_is_a_change():
     allowed = run(replace(cell("linux-64-gcc", "failed"), allow_failure=True), commit="a")
     (change,) = after(allowed, one("failed", commit="b")).changes
     assert change.note == "and its failure is no longer allowed"
+
+
+def test_a_flaky_test_is_listed_for_each_cell_that_has_shown_it():
+    def both(outcome):
+        return run(cell("linux-32-gcc", outcome), cell("linux-64-gcc", outcome), commit="a")
+
+    assert after(both("passed"), both("failed")).flaky_tests == {
+        0: "passed and failed at commit a in linux-32-gcc, linux-64-gcc"
+    }

@@ -239,3 +239,32 @@ def test_an_unrelated_missing_program_is_not_blamed_for_a_missing_header():
         make: *** [Makefile:3: a.o] Error 1
     """
     assert describe(output) == "a.c:1: zlib.h: No such file or directory"
+
+
+@pytest.mark.parametrize(
+    ("last_words", "message"),
+    [
+        ("the table is odd", "exit code 127 after printing: the table is odd"),
+        ("WARNING: 'gen' is missing on your system.", "gen: not found"),
+    ],
+)
+def test_a_missing_program_ends_a_script_only_if_the_script_says_no_more_of_other_things(
+    last_words, message
+):
+    output = f"/bin/sh: 1: gen: not found\n{last_words}\nmake: *** [Makefile:3: all] Error 127\n"
+    assert describe(output).endswith(message)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "printed", "ending"),
+    [
+        ("$(CC) t.c && false", "gcc t.c && false", "and gave no reason"),
+        ("true && \\\n\t./check $@", "true && \\\n./check all", "and gave no reason"),
+        ("./check $@", "./check all\nit is odd", "after printing: it is odd"),
+        ("$(CHECK)", "it is odd", "after printing: it is odd"),
+    ],
+)
+def test_makes_echo_of_a_command_is_not_what_the_command_printed(tmp_path, recipe, printed, ending):
+    (tmp_path / "Makefile").write_text(f"all:\n\t{recipe}\n")
+    result = ProcessResult(2, f"{printed}\nmake: *** [Makefile:2: all] Error 1\n", 0)
+    assert str(make_build_error("failed", result, str, cwd=tmp_path)).endswith(ending)

@@ -6,9 +6,9 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
-from manycell.builders.diagnostics import last_step, patterns
+from manycell.builders.diagnostics import last_step, patterns, recipes
 from manycell.builders.diagnostics.last_step import FailedCall, FailedStep
 from manycell.builders.diagnostics.patterns import FirstError, Place
 from manycell.model.failures import UNCLASSIFIED, DiagnosedError, Failure, FailureKind
@@ -31,16 +31,21 @@ PathFormatter = Callable[[str], str]
 
 
 def make_build_error(
-    what: str, result: ProcessResult, format_path: PathFormatter, calls: Sequence[FailedCall] = ()
+    what: str,
+    result: ProcessResult,
+    format_path: PathFormatter,
+    calls: Sequence[FailedCall] = (),
+    cwd: Path = Path(),
 ) -> DiagnosedError:
     """Return the exception for a failed build command, with the error that has stopped it.
 
-    `what` starts the message, such as "build failed". `calls` are those in the driver's log.
+    `what` starts the message, such as "build failed". `calls` are those in the driver's log,
+    and `cwd` is the folder in which the command has run.
     """
     step = last_step.find_failed_step(result, calls)
     error = patterns.find_first_error(step.output)
     if not error:
-        return _describe_unknown_error(what, step, result, format_path)
+        return _describe_unknown_error(what, step, result, format_path, cwd)
     return _blame_missing_generator(what, error, result) or _describe_error(
         what, error, step, result, format_path
     )
@@ -88,7 +93,7 @@ def _is_in_project(location: str) -> bool:
 
 
 def _describe_unknown_error(
-    what: str, step: FailedStep, result: ProcessResult, format_path: PathFormatter
+    what: str, step: FailedStep, result: ProcessResult, format_path: PathFormatter, cwd: Path
 ) -> DiagnosedError:
     """Return an error that names the failed step and its last words, and claims no cause."""
     if step.signal:
@@ -102,6 +107,8 @@ def _describe_unknown_error(
     subject = f"the command for '{step.target}'" if step.target else "it"
 
     lines = last_step.list_telling_lines(step.output)
+    if step.rule:
+        lines = recipes.drop_echoed_command(lines, cwd / step.folder, step.rule)
     if lines:
         text = f"{subject} {ending} after printing: {lines[-1][:_MAX_MESSAGE_LENGTH]}"
     else:
@@ -136,7 +143,7 @@ def _blame_missing_generator(
     file_name = PurePath(missing_file[1] or missing_file[2]).name
     output = result.output
     for complaint in re.finditer(patterns.MISSING_PROGRAM, output, re.MULTILINE):
-        program = (complaint["text"] or complaint["other_text"]).partition(": ")[0]
+        program = patterns.get_missing_program(complaint)
         if PurePath(program).name == file_name:
             continue
         # bison and its like also write a header beside the source that the command names.

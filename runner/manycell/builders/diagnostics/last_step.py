@@ -263,15 +263,20 @@ def _drop_earlier_steps(step: FailedStep) -> FailedStep:
     start = 0
     for sign in _SIGN_OF_PROGRESS.finditer(output):
         start = sign.start()
-    if step.exit_code != _PROGRAM_NOT_FOUND_CODE:
-        start = _skip_missing_programs(output, start)
-    return replace(step, output=output[start:])
+    return replace(step, output=output[_skip_missing_programs(step, start) :])
 
 
-def _skip_missing_programs(output: str, start: int) -> int:
+def _skip_missing_programs(step: FailedStep, start: int) -> int:
     """Return the offset after the programs that a script has done without, as with `git`."""
+    output = step.output
     for missing in re.compile(patterns.MISSING_PROGRAM, re.MULTILINE).finditer(output, start):
-        if not list_telling_lines(output[missing.end() :]):
+        later_lines = list_telling_lines(output[missing.end() :])
+        if not later_lines:
+            break
+        # A wrapper, such as Automake's `missing`, adds its advice and passes on the exit code.
+        program = PurePath(patterns.get_missing_program(missing)).name
+        is_named_again = any(program in line for line in later_lines)
+        if step.exit_code == _PROGRAM_NOT_FOUND_CODE and is_named_again:
             break
         start = missing.end()
     return start

@@ -152,6 +152,13 @@ class FirstError(Struct, frozen=True):
     line_index: int
     """The position of the message's first line among the lines of the output."""
 
+    @property
+    def headline(self) -> str:
+        """The text, after the file and the line that it is about, if it names any."""
+        if not self.places:
+            return self.text
+        return f"{self.places[0].file}:{self.places[0].line}: {self.text}"
+
 
 def find_first_error(output: str) -> FirstError | None:
     """Return the error that is nearest to the cause of a failure, if any has a known form."""
@@ -169,6 +176,11 @@ def find_first_error(output: str) -> FirstError | None:
     if not matches:
         return None
     return _parse_error_match(matches[0], FailureKind.OTHER)
+
+
+def get_missing_program(complaint: re.Match[str]) -> str:
+    """Return the program that a match of MISSING_PROGRAM names."""
+    return (complaint["text"] or complaint["other_text"]).partition(": ")[0]
 
 
 def is_echo_of_failure(line: str) -> bool:

@@ -51,7 +51,7 @@ def main(invocation: Invocation, options: RunOptions) -> ExitCode:
     reports_path = choose_reports_path(options.reports, matrix)
     with stop_on_signals() as stop, lock_report_folder(reports_path, stop, console) as folder:
         run = build_initial_run(invocation, options, matrix, plans)
-        earlier_file.clear_for_run(folder, run, matrix, may_stop_early=options.fail_fast)
+        earlier_file.clear_for_run(folder, run, matrix)
         _write_initial_reports(run, folder)
 
         run = _run_cells(run, plans, scheduler, folder, stop, console, fail_fast=options.fail_fast)
@@ -65,6 +65,7 @@ def main(invocation: Invocation, options: RunOptions) -> ExitCode:
             run = _explain_failures(run, matrix, folder, console, offline=options.offline)
 
         exit_code = publish_run(run, folder, matrix, console)
+        earlier_file.delete_replaced_results(folder, run, matrix)
         # The events serve only to recover the results of a run that was killed.
         (folder.path / EVENTS).unlink()
         with suppress(OSError):

@@ -116,14 +116,12 @@ class TracedCode:
 
     def may_be_untraced(self, function: str) -> bool:
         """Return whether a function without probes may be the project's own, and no library's."""
+        # A call through a pointer, or one in C++, has no name to look for.
+        if not function or function.startswith("_Z"):
+            return bool(self.untraced_sources)
         call = re.compile(rf"\b{re.escape(function)}\s*\(")
         for source in self.untraced_sources:
-            # A call through a pointer, or one in C++, has no name to look for.
-            if (
-                not function
-                or function.startswith("_Z")
-                or any(map(call.search, self._get_lines(source)))
-            ):
+            if any(map(call.search, self._get_lines(source))):
                 return True
         return False
 

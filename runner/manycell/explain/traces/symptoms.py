@@ -173,9 +173,8 @@ def _is_idle_part_of_import(event: int, trace: Trace) -> bool:
         return False
     is_argument = trace.get_site(event).role == "argument"
     callee = trace.get_site(trace.find_call(event)).name if is_argument else ""
-    if not callee.startswith("PyModule_") and not trace.get_site(entry).function.startswith(
-        "PyInit_"
-    ):
+    is_in_init = trace.get_site(entry).function.startswith("PyInit_")
+    if not is_in_init and not callee.startswith("PyModule_"):
         return False
     return entry != _find_outermost_entry(len(trace) - 1, trace)
 
