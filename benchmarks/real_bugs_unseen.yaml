@@ -148,6 +148,49 @@ ripser-largest-index:
     suites: {tests: {command: [ripser-coeff, --modulus, "3", examples/projective_plane.lower_distance_matrix]}}
   right_lines: ["ripser.cpp:85", "ripser.cpp:90"]
 
+tinyexr-header:
+  registry: debian
+  package: tinyexr
+  buggy: 1.0.1+dfsg
+  fixed: 1.0.1+dfsg-4
+  patch: 0005-Properly-check-for-Big-Endian.patch
+  kind: byte order
+  note: >-
+    A macro that is always defined, as 0 or 1, is tested with #ifdef. So a big-endian machine never
+    swaps the numbers that it reads from a file. Named in the patch's subject.
+  fails: {arch: s390x}
+  passes: {}
+  settings:
+    build: {system: command, command: make -f bug.mk}
+    # Debian's tarball lacks the project's copy of miniz.
+    native_deps: {debian: [zlib1g-dev]}
+    suites: {tests: {command: [check_bug]}}
+  appended:
+    bug.mk: |
+      check_bug: check_bug.cc ; $(CXX) $(CXXFLAGS) $^ -o $@ $(LDFLAGS) -lz
+    check_bug.cc: |
+      #include <cassert>
+      #include <zlib.h>
+      #define TINYEXR_USE_MINIZ 0
+      #define TINYEXR_IMPLEMENTATION
+      #include "tinyexr.h"
+
+      int main() {
+          EXRVersion version = {};
+          ParseEXRVersionFromFile(&version, "asakusa.exr");
+          EXRHeader header;
+          InitEXRHeader(&header);
+          int status = ParseEXRHeaderFromFile(&header, &version, "asakusa.exr", nullptr);
+          assert(status == TINYEXR_SUCCESS && header.data_window.max_x == 659);
+      }
+  right_lines:
+    - tinyexr.h:687
+    - tinyexr.h:746
+    - tinyexr.h:761
+    - tinyexr.h:776
+    - tinyexr.h:807
+    - tinyexr.h:995
+
 phipack-end-of-file:
   registry: debian
   package: phipack
