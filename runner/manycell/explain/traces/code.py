@@ -48,7 +48,8 @@ class TracedCode:
         self._folders = folders
         self._own_code = ProjectCode(folders)
         self._get_user_path = cache(self._find_user_path)
-        self._get_lines = cache(_read_lines)
+        self.get_lines = cache(_read_lines)
+        """Returns the lines of a source file."""
         self.pointer_bytes = int(str(facts["pointer_bits"])) // 8
         self.char_signed = facts["char_signed"]
         self.sites = _read_site_tables(folders.work / SITES)
@@ -121,7 +122,7 @@ class TracedCode:
             return bool(self.untraced_sources)
         call = re.compile(rf"\b{re.escape(function)}\s*\(")
         for source in self.untraced_sources:
-            if any(map(call.search, self._get_lines(source))):
+            if any(map(call.search, self.get_lines(source))):
                 return True
         return False
 
@@ -131,7 +132,7 @@ class TracedCode:
 
     def get_line(self, file: str, line: int) -> str:
         """Return the text of a line, or nothing if there is no such line."""
-        lines = self._get_lines(file)
+        lines = self.get_lines(file)
         if 1 <= line <= len(lines):
             return lines[line - 1]
         return ""
@@ -150,7 +151,7 @@ class TracedCode:
 
     def _find_cython_location(self, file: str, line: int) -> str:
         """Return the place that Cython's last comment in the same C function names."""
-        for text in reversed(self._get_lines(file)[:line]):
+        for text in reversed(self.get_lines(file)[:line]):
             is_end_of_function = text.startswith("}")
             if is_end_of_function:
                 break

@@ -4,6 +4,7 @@ import math
 import re
 from typing import NamedTuple
 
+from manycell.explain.traces.byte_order_branches import SharedBranch, find_shared_branch
 from manycell.explain.traces.memory import ByteHistory
 from manycell.explain.traces.origin import Origin, Reason
 from manycell.explain.traces.pair import TracePair, Use
@@ -97,7 +98,7 @@ def describe_origin(origin: Origin, pair: TracePair, passing_name: str) -> Diver
         values = _format_both_values(shown, origin.reason, pair)
         shown_function = trace.locate(shown.event).function
         summary = _join_values(values, function, shown_function, passing_name)
-    return Divergence(
+    divergence = Divergence(
         location=_choose_location(origin, trace),
         function=function,
         summary=summary,
@@ -105,6 +106,20 @@ def describe_origin(origin: Origin, pair: TracePair, passing_name: str) -> Diver
         trait=_name_trait(origin.reason, pair),
         is_rounding=origin.reason is Reason.ROUNDING,
     )
+    shared = find_shared_branch(origin, pair)
+    return _blame_branch(divergence, shared, origin, trace) if shared else divergence
+
+
+def _blame_branch(
+    divergence: Divergence, shared: SharedBranch, origin: Origin, trace: Trace
+) -> Divergence:
+    """Return a divergence at a line of a branch that was meant for the other byte order."""
+    explanation = f"`{shared.branch.condition}` chooses the same code for both byte orders"
+    location = divergence.location
+    if shared.event != origin.blamed:
+        file = trace.get_site(shared.event).file
+        location = trace.code.find_user_location(file, shared.branch.line) or location
+    return divergence._replace(location=location, explanation=explanation)
 
 
 def _describe_truncation_by_caller(origin: Origin, trace: Trace) -> Divergence:

@@ -34,6 +34,7 @@ CAUSES = {
     "one-byte-into-an-int": (Reason.LIBRARY_CALL, 'sscanf(text, "%hhd", (signed char *)&flag);'),
     "double-from-a-long": (Reason.WIDTH, "both.word = bits;"),
     "word-read-in-a-helper": (Reason.REINTERPRETED_BYTES, "return words[0];"),
+    "branch-for-the-other-byte-order": (Reason.REINTERPRETED_BYTES, "#else"),
     # No line of the native code is at fault in these two.
     "pointer-cut-by-ctypes": (Reason.TRUNCATED_BY_CALLER, ""),
     "wrong-argument-from-python": (Reason.INPUT, ""),

@@ -421,3 +421,20 @@ shortcut-in-an-earlier-call:
     lib.repeat.restype = c_longlong
     assert lib.repeat(0) == 0
     assert lib.repeat(2**30) == 3 * 2**30
+
+branch-for-the-other-byte-order:
+  fails: {arch: s390x}
+  code: |
+    void write_magic(unsigned char *out) {
+    #ifdef WORDS_BIGENDIAN
+        uint16_t magic = 0x4100;
+    #else
+        uint16_t magic = 0x0041;
+    #endif
+        memcpy(out, &magic, 2);
+    }
+  check: |
+    void write_magic(unsigned char *);
+    unsigned char out[2];
+    write_magic(out);
+    assert(out[0] == 'A');
