@@ -5,8 +5,8 @@ from msgspec import Struct
 from manycell.analysis import causes, grouping, traits
 from manycell.analysis.causes import Condition
 from manycell.axes import Cell, usual
-from manycell.explain.subject import FailedTestSubject, Subject
-from manycell.model.results import CellResult
+from manycell.explain.subject import FailedTestSubject, Subject, Trial
+from manycell.model.results import FAILING_OUTCOMES, CellResult, Test
 
 MAX_ADDED_CELLS = 4
 _MAX_COMPARED_CELLS = 3
@@ -125,7 +125,10 @@ def _list_common_cells(failing: CellResult) -> list[Cell]:
 def _try_cell(subject: Subject, cell: Cell, cells: CellsByVerdict) -> None:
     """Run the subject in a new cell, and add the result to `cells`."""
     trial = subject.run_trial(subject.make_plan(cell))
-    if trial.verdict == "fails":
+    if trial.verdict == "fails" and _has_other_error(trial, subject):
+        cells.unclear.append(trial.cell_result)
+        subject.add_evidence(f"fails in another way in {cell.id}")
+    elif trial.verdict == "fails":
         cells.failing.append(trial.cell_result)
         subject.add_evidence(f"fails in {cell.id} too")
     elif trial.verdict == "passes":
@@ -134,3 +137,11 @@ def _try_cell(subject: Subject, cell: Cell, cells: CellsByVerdict) -> None:
     else:
         cells.unclear.append(trial.cell_result)
         subject.add_evidence(f"gives no answer in {cell.id}: {trial.why_unclear}")
+
+
+def _has_other_error(trial: Trial, subject: Subject) -> bool:
+    """Return whether a test's failure in a cell that the project may not support is its own."""
+    # A test that disagrees with other cells has passed by itself.
+    if not isinstance(trial.record, Test) or trial.record.outcome not in FAILING_OUTCOMES:
+        return False
+    return grouping.summarise_error(trial.record) != grouping.summarise_error(subject.record)

@@ -131,3 +131,11 @@ class Instrument:
     def set_up_suite(self, tested: TestedCell) -> SuiteSetup:
         """Return the variables and the hooks for one suite."""
         return SuiteSetup()
+
+
+def list_maths_library(tools: ProvisionedTools) -> tuple[str, ...]:
+    """Return the option that links libm, where that is a library of its own.
+
+    A project may get by without it only as long as the optimiser inlines `sin` or `sqrt`.
+    """
+    return ("-lm",) if tools.cell.platform.system.binary_format == "ELF" else ()

@@ -6,6 +6,7 @@ way, such as a byte swap that is meant, is never reached.
 
 import heapq
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from manycell.explain.traces import dependencies, memory_origins, symptoms, value_origins
 from manycell.explain.traces.alignment import Alignment
@@ -17,6 +18,7 @@ from manycell.explain.traces.trace import NO_EVENT, Trace
 
 _MAX_VISITED = 200_000
 _MAX_CHECKED_BYTES = 8
+_MAX_RANDOM_NUMBERS = 16
 _OFTEN_BY_CHANCE = (Reason.LIBRARY_CALL, Reason.INPUT, Reason.ROUNDING)
 
 
@@ -43,6 +45,20 @@ def find_origin(pair: TracePair, second_passing: Trace) -> Origin | None:
     return None
 
 
+class _Step(NamedTuple):
+    """A differing value that a symptom depends on. Steps sort by their events."""
+
+    event: int
+    random_count: int
+    """How many of the numbers on the way to it vary by chance."""
+    use: Use
+
+    @property
+    def is_behind_chance(self) -> bool:
+        """Whether it only stirs what is random anyway, as a byte order in a generator does."""
+        return self.random_count > _MAX_RANDOM_NUMBERS
+
+
 class _OriginSearch:
     """The walk backwards from the symptoms. No event is visited for more than one of them."""
 
@@ -51,7 +67,8 @@ class _OriginSearch:
         self._second_passing = second_passing
         self._repeats = Alignment(pair.passing, second_passing).first.counterparts
         """For each event of the passing trace, that of the second passing trace, or NO_EVENT."""
-        self._visited: set[int] = set()
+        self._visited: set[tuple[int, bool]] = set()
+        """The events, each with whether the way to it has led through chance."""
 
     def find_likeliest_origin(self, symptom: Symptom) -> Origin | None:
         """Return the origin that best explains a symptom, or None if there is no credible one."""
@@ -67,23 +84,37 @@ class _OriginSearch:
         """Return the origins of all differences that some values depend on."""
         pair = self._pair
         origins = []
-        earliest_first: list[Use] = []
-        self._enqueue(dependencies.find_nearest_differences(uses, pair).differing, earliest_first)
+        earliest_first: list[_Step] = []
+        differing = dependencies.find_nearest_differences(uses, pair).differing
+        self._enqueue(differing, 0, earliest_first)
         while earliest_first and len(self._visited) < _MAX_VISITED:
-            use = heapq.heappop(earliest_first)
-            inputs = dependencies.find_inputs(use, pair)
+            step = heapq.heappop(earliest_first)
+            inputs = dependencies.find_inputs(step.use, pair)
             behind = dependencies.find_nearest_differences(inputs, pair)
-            origin = _diagnose_difference(use, behind, pair)
-            if origin:
+            origin = _diagnose_difference(step.use, behind, pair)
+            if origin and (origin.reason.shows_in_one_trace or not step.is_behind_chance):
                 origins.append(origin)
-            self._enqueue(behind.differing, earliest_first)
+            random_count = step.random_count
+            if self._is_random_number(step.event):
+                random_count += 1
+            self._enqueue(behind.differing, random_count, earliest_first)
         return origins
 
-    def _enqueue(self, uses: Iterable[Use], heap: list[Use]) -> None:
+    def _enqueue(self, uses: Iterable[Use], random_count: int, heap: list[_Step]) -> None:
         for use in uses:
-            if use.event not in self._visited:
-                self._visited.add(use.event)
-                heapq.heappush(heap, use)
+            step = _Step(use.event, random_count, use)
+            if (use.event, step.is_behind_chance) not in self._visited:
+                self._visited.add((use.event, step.is_behind_chance))
+                heapq.heappush(heap, step)
+
+    def _is_random_number(self, event: int) -> bool:
+        """Return whether an event is a number that differs between the two passing runs."""
+        passing = self._pair.passing
+        counterpart = self._pair.counterparts[event]
+        repeat = self._repeats[counterpart]
+        if repeat == NO_EVENT or passing.get_site(counterpart).kind == "pointer":
+            return False
+        return self._second_passing.values[repeat] != passing.values[counterpart]
 
     def _is_credible(self, origin: Origin) -> bool:
         return not self._differs_by_chance(origin) and _is_in_users_code(origin, self._pair.failing)

@@ -101,6 +101,9 @@ class WriteIndex:
                 continue
             history = self._follow_write(write, address - addresses.start, value, depth)
             explains_value = value is not None and history.value == value
+            # The trace does not have what a memset writes, as when a buffer is cleared for fread.
+            if suspected_argument != NO_EVENT and self._is_filled_by_callee(suspected_argument):
+                explains_value = explains_value and self.trace.get_site(write).role == "store"
             if suspected_argument == NO_EVENT or explains_value:
                 return history
             break

@@ -37,7 +37,7 @@ def diagnose_read(use: Use, uncompared: list[int], pair: TracePair) -> Origin | 
             return Origin(Reason.WIDTH if is_resized else Reason.CONSTANT, read, use)
 
     if is_written and trace.get_site(history.writer).role == "argument":
-        return Origin(Reason.LIBRARY_CALL, history.writer, use)
+        return _diagnose_librarys_bytes(use, history, pair)
 
     idle_argument = _find_argument_written_only_in_passing(read, pair)
     if idle_argument != NO_EVENT:
@@ -69,6 +69,23 @@ def diagnose_read(use: Use, uncompared: list[int], pair: TracePair) -> Origin | 
         read, history, pair.failing_memory, is_for_byte_order=pair.byte_order_differs
     )
     return Origin(Reason.REINTERPRETED_BYTES, blamed, use)
+
+
+def _diagnose_librarys_bytes(use: Use, history: ByteHistory, pair: TracePair) -> Origin:
+    """Return why a read differs of what a library has written, such as the content of a file."""
+    trace = pair.failing
+    read = use.event
+    data = trace.get_bytes(read)
+    has_same_bytes = bool(data) and data == pair.passing.get_bytes(pair.counterparts[read])
+    if not pair.byte_order_differs or not has_same_bytes:
+        return Origin(Reason.LIBRARY_CALL, history.writer, use)
+
+    # The bytes become a number where they are copied into one, or else where they are read as one.
+    for copy in reversed(history.copies):
+        if trace.get_size(copy) == trace.get_size(read):
+            return Origin(Reason.REINTERPRETED_BYTES, copy, use)
+    is_cast = not history.copies and punning.has_cast_on_line(read, trace)
+    return Origin(Reason.REINTERPRETED_BYTES, read if is_cast else history.writer, use)
 
 
 def _find_argument_written_only_in_passing(read: int, pair: TracePair) -> int:

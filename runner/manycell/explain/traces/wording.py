@@ -44,8 +44,8 @@ _SUBJECTS_BY_OPERATION = {
 # Finds `out[i]` in `{ out[i] `, which is the text of a line up to an assignment's operator.
 _ASSIGNMENT_TARGET = re.compile(
     r"""
-    (?:^|[;{]|\belse) \s*    # the start of a statement
-    (?!if|for|while|case)
+    (?:^|[;{]|\belse|\)\s) \s*  # the start of a statement, which may follow a condition
+    (?!\s|(?:if|for|while|case)\b)
     (?P<target>[^;{=]{1,40}?)
     \s* [-+*/%|&^<>]* $      # what comes before the `=` in an operator such as `+=`
     """,
@@ -168,6 +168,8 @@ def _explain_reason(origin: Origin, shown_event: int, pair: TracePair) -> str:
         return _explain_width(origin.blamed, shown_event, pair)
     if origin.reason is Reason.REINTERPRETED_BYTES and not pair.byte_order_differs:
         return "the memory has another size or layout"
+    if origin.reason is Reason.INPUT and pair.failing.get_site(origin.blamed).reads_memory:
+        return "untraced code has written it, such as the caller or a library"
     return _EXPLANATIONS.get(origin.reason, "")
 
 

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 
 from manycell.driver.orders import Additions
-from manycell.instruments.base import Instrument, Preparation, ProvisionedTools
+from manycell.instruments.base import Instrument, Preparation, ProvisionedTools, list_maths_library
 from manycell.instruments.flags.compiling import FlagOrders
 
 
@@ -32,6 +32,8 @@ class FlagTrial(Instrument):
     def prepare(self, tools: ProvisionedTools) -> Preparation:
         orders = FlagOrders(list(self.flags), list(self.sources), self.covers_other_commands)
         additions = Additions(
-            delegate="manycell.instruments.flags.compiling", delegate_option=json.dumps(orders)
+            link_last=list_maths_library(tools),
+            delegate="manycell.instruments.flags.compiling",
+            delegate_option=json.dumps(orders),
         )
         return Preparation(additions=additions)

@@ -8,7 +8,13 @@ from pathlib import Path
 
 from manycell.driver.orders import Additions
 from manycell.host import machine
-from manycell.instruments.base import Effects, Instrument, Preparation, ProvisionedTools
+from manycell.instruments.base import (
+    Effects,
+    Instrument,
+    Preparation,
+    ProvisionedTools,
+    list_maths_library,
+)
 from manycell.instruments.c_helpers import compile_helper
 from manycell.instruments.tracing.compiling import TracingOrders
 from manycell.provision.bundle import Bundle
@@ -46,7 +52,7 @@ class Tracer(Instrument):
         macros = {"PATH": tools.runtime.spell_path(work / TRACE)}
         source = Path(__file__).with_name("tracer.c")
         recorder = compile_helper(source, macros, tools, work / "tracer.o", "-c")
-        link_last = ["-Xlinker", str(recorder)]
+        link_last = ["-Xlinker", str(recorder), *list_maths_library(tools)]
         if tools.cell.platform.system.binary_format == "PE":
             # GNU ld exports even hidden symbols from a DLL, and each binary needs its own recorder.
             link_last += ["-Xlinker", "--exclude-symbols=manycell_record,manycell_record_bytes"]
