@@ -298,3 +298,19 @@ def test_a_constant_of_the_module_is_not_blamed_for_a_call(tmp_path):
     project.run()
     done, findings = explain(project)
     assert [finding["location"] for finding in findings] == ["demo.c:3", "demo.c:9"], done
+
+
+@pytest.mark.bits32
+def test_a_project_that_needs_no_libm_only_when_optimised_is_traced(tmp_path):
+    source = """
+        #include <math.h>
+        volatile long side = 100000;
+        volatile double four = 4;
+        int main(void) {
+            long area = side * side;
+            return area < 9e9 * (sqrt(four) - 1);
+        }
+    """
+    files = {"Makefile": "t: t.c\n\t$(CC) -O2 -ffast-math t.c -o t\n", "t.c": source}
+    project = Project(tmp_path, "matrix: {bits: [32, 64]}\nsuites: {s: {command: [t]}}", files)
+    assert "long area = side * side;" in project.run("--explain").out

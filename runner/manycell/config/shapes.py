@@ -23,6 +23,7 @@ from manycell.system.errors import suggest_choice
 _OPTION_NAME = re.compile(r"--?[\w-]+")
 # Matches the start of an option whose value follows its letter, such as "-Imy" or "-DNAME".
 _OPTION_WITH_JOINED_VALUE = re.compile(r"-[DILU].")
+_QUOTED_TEXT = re.compile(r"""(['"]).*?\1""", re.DOTALL)
 
 
 class Shape(Protocol):
@@ -83,7 +84,8 @@ class ArgumentsShape(Struct, frozen=True, eq=False):
     """Whether an override replaces the arguments. It makes no sense to append to a command."""
 
     def read(self, node: Node, name: str) -> list[Any] | tuple[Any, ...]:
-        item_shape = ScalarShape(split_words) if isinstance(node, ScalarNode) else self.item_shape
+        split_text = split_command if self.is_replaced_by_override else split_words
+        item_shape = ScalarShape(split_text) if isinstance(node, ScalarNode) else self.item_shape
         arguments = ListShape(item_shape).read(node, name)
         if self.is_replaced_by_override:
             # `merge_settings` appends to a list, but replaces a tuple.
@@ -104,6 +106,15 @@ def split_words(text: str) -> list[str]:
         return list(lexer)
     except ValueError:
         raise ValueError(f"a quote is not closed in: {text}") from None
+
+
+def split_command(text: str) -> list[str]:
+    """Return the words of a command, which no shell is going to run."""
+    unquoted_words = _QUOTED_TEXT.sub("''", text).split()
+    for operator in ("&&", "||", "|"):
+        if operator in unquoted_words:
+            raise ValueError(f"a command runs without a shell; for `{operator}`, write sh -c '...'")
+    return split_words(text)
 
 
 def split_flag_item(text: str) -> list[str]:

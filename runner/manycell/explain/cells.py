@@ -6,7 +6,7 @@ from manycell.analysis import causes, grouping, traits
 from manycell.analysis.causes import Condition
 from manycell.axes import Cell, usual
 from manycell.explain.subject import FailedTestSubject, Subject, Trial
-from manycell.model.results import FAILING_OUTCOMES, CellResult, Test
+from manycell.model.results import CellResult, Test
 
 MAX_ADDED_CELLS = 4
 _MAX_COMPARED_CELLS = 3
@@ -141,7 +141,7 @@ def _try_cell(subject: Subject, cell: Cell, cells: CellsByVerdict) -> None:
 
 def _has_other_error(trial: Trial, subject: Subject) -> bool:
     """Return whether a test's failure in a cell that the project may not support is its own."""
-    # A test that disagrees with other cells has passed by itself.
-    if not isinstance(trial.record, Test) or trial.record.outcome not in FAILING_OUTCOMES:
+    # Each system has its own words for a crash.
+    if not isinstance(trial.record, Test) or trial.record.outcome != "failed":
         return False
-    return grouping.summarise_error(trial.record) != grouping.summarise_error(subject.record)
+    return len(grouping.group_records([subject.record, trial.record])) > 1

@@ -70,7 +70,7 @@ def _announce_downloads(
     bundles = downloads.list_needed_bundles(plans)
     unknown_names = [bundle.name for bundle in bundles if not store.can_resolve_locally(bundle)]
     if unknown_names:
-        say(f"Looking up {', '.join(unknown_names)}")
+        say(f"Looking up {', '.join(dict.fromkeys(unknown_names))}")
         # Looking them up shows whether a release of Debian is still served.
         downloads.resolve_bundles(bundles, store, launcher)
         plans = [releases.settle_release(plan, store, launcher) for plan in plans]

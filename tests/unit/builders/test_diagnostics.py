@@ -19,6 +19,7 @@ from manycell.system.process import ProcessResult
         ("/p/a.c(7,2): fatal error C1083: no z", "a.c:7: no z"),
         ("/p/a.f90:4:2:\n\n    4 | x\n      | 1\nError: no w", "a.f90:4: no w"),
         ("CMake Error at CMakeLists.txt:5 (message):\n  no\n  v\n", "CMakeLists.txt:5: no v"),
+        ("CMake Error at CMakeLists.txt:5 (message):\n  \n\n  no t\n", "CMakeLists.txt:5: no t"),
         ("/p/a.c:2: undefined reference to `f'", "a.c:2: undefined reference to `f'"),
         (
             "ld: /p/a.c:2:(.text+0x9): undefined reference to `f'",

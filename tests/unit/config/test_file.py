@@ -58,6 +58,8 @@ def test_other_spellings_of_a_file_mean_the_same(variant):
         ("matrix:\n\tos: linux", 2, "tab"),
         ("matrix:\nbiuld: {}", 2, "'build'"),
         ("cflags: -O2", 1, "under `build:`"),
+        ("build:\n  command: make && make check", 2, "sh -c"),
+        ("suites:\n  s: {command: t | grep ok}", 2, "sh -c"),
         ("matrix:\n  os: [linux,\n    windoze]", 3, "'windows'"),
         ("matrix:\n  compilr: gcc", 2, "'compiler'"),
         ("matrix:\n  abi: time64", 2, "reserved"),

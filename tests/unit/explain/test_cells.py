@@ -8,6 +8,7 @@ from manycell.explain.cells import (
     list_cells_to_compare,
     narrow_conditions,
 )
+from manycell.model.results import Test
 
 
 def make_cells(failing, passing=()):
@@ -75,3 +76,16 @@ def test_after_the_nearest_cell_one_for_another_processor_is_compared():
     cells.passing.append(cell("linux-64-gcc", "passed", arch="aarch64"))
     compared = [each.id for each in list_cells_to_compare(cells)]
     assert compared == ["linux-64-gcc", "linux-64-gcc-aarch64", "linux-64-clang"]
+
+
+def test_a_cell_that_fails_with_another_error_tells_nothing(lab):
+    def fail_for_line_endings(plan):
+        if plan.cell.axes["os"] != "windows":
+            return "failed"
+        return Test("s", "t.py::test_0", "failed", 0, "the line endings differ")
+
+    lab.answer = fail_for_line_endings
+    subject = lab.make_subject()
+    conditions = compare_cells(subject, make_cells(["linux-32-gcc"], ["linux-64-gcc"]))
+    assert len(conditions) == 2
+    assert "fails in another way in windows-64-mingw" in subject.evidence

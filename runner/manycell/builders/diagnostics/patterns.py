@@ -89,10 +89,10 @@ _ERROR_PATTERNS = (
     # CMake, at a place that is not in one of its own modules.
     _ErrorPattern(
         FailureKind.CONFIGURE_ERROR,
-        rf"^CMake Error at (?!.*/Modules/){_FILE}:(?P<line>\d+).*\n(?P<text>.+)",
+        rf"^CMake Error at (?!.*/Modules/){_FILE}:(?P<line>\d+).*\n\s*(?P<text>.+)",
     ),
     # CMake, anywhere else.
-    _ErrorPattern(FailureKind.CONFIGURE_ERROR, r"^CMake Error(?:: |.*\n)(?P<text>.+)"),
+    _ErrorPattern(FailureKind.CONFIGURE_ERROR, r"^CMake Error(?:: |.*\n\s*)(?P<text>.+)"),
     # make's own errors: `Makefile:4: *** why.  Stop.` and `make: *** No rule to make target ...`
     _ErrorPattern(FailureKind.OTHER, rf"^{_FILE}:(?P<line>\d+): \*\*\* (?P<text>.+)\.  Stop\.$"),
     _ErrorPattern(

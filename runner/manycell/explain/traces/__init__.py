@@ -13,7 +13,7 @@ Read the modules in this order:
 5. divergence.py follows each symptom backwards, with dependencies.py, to an *origin*: an event
    that differs although its inputs do not.
 6. value_origins.py, memory_origins.py and punning.py say why it differs, and wording.py puts that
-   into words.
+   into words, with byte_order_branches.py. paths.py tells whether the two runs are comparable.
 
 extents.py chooses a part of a test that is too long for one trace.
 """

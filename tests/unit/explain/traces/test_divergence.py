@@ -34,6 +34,7 @@ CAUSES = {
     "one-byte-into-an-int": (Reason.LIBRARY_CALL, 'sscanf(text, "%hhd", (signed char *)&flag);'),
     "double-from-a-long": (Reason.WIDTH, "both.word = bits;"),
     "word-read-in-a-helper": (Reason.REINTERPRETED_BYTES, "return words[0];"),
+    "number-from-a-file": (Reason.REINTERPRETED_BYTES, "memcpy(&length, header + 4, 4);"),
     "branch-for-the-other-byte-order": (Reason.REINTERPRETED_BYTES, "#else"),
     # No line of the native code is at fault in these two.
     "pointer-cut-by-ctypes": (Reason.TRUNCATED_BY_CALLER, ""),
@@ -171,3 +172,9 @@ def test_a_break_of_the_aliasing_rule_is_blamed_on_the_cast(load_recording):
     lines = [trace.get_source_line(event).strip() for event in violation]
     assert lines == ["return *bits;", "*number = 0;", "return cleared((uint32_t *)number, same);"]
     assert punning.find_aliasing_violation(trace, WriteIndex(trace), set()) is None
+
+
+def test_what_only_feeds_a_random_generator_is_not_blamed(load_recording):
+    recording = load_recording("byte-order-in-a-random-generator")
+    assert "salt" in list_differing_lines(recording.make_pair())
+    assert divergence.find_origin(recording.make_pair(), recording.passing[1]) is None

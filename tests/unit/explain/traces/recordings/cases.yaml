@@ -438,3 +438,43 @@ branch-for-the-other-byte-order:
     unsigned char out[2];
     write_magic(out);
     assert(out[0] == 'A');
+
+number-from-a-file:
+  fails: {arch: s390x}
+  code: |
+    #include <stdio.h>
+    uint32_t read_length(void) {
+        FILE *file = fmemopen("head\5\0\0\0", 8, "r");
+        unsigned char header[8];
+        uint32_t length;
+        memset(header, 0, sizeof header);
+        fread(header, 1, sizeof header, file);
+        memcpy(&length, header + 4, 4);
+        return length;
+    }
+  check: |
+    uint32_t read_length(void);
+    assert(read_length() == 5);
+
+# The generator reads its salt in the machine's byte order, which does no harm.
+byte-order-in-a-random-generator:
+  fails: {arch: s390x}
+  code: |
+    #include <unistd.h>
+    uint32_t draw(void) {
+        uint32_t salt;
+        memcpy(&salt, "salt", 4);
+        uint32_t state = salt;
+        for (int round = 0; round < 9; round++)
+            state = state * 69069 + getpid();
+        return state;
+    }
+    int survives_packing(uint32_t number) {
+        unsigned char bytes[4];
+        *(uint32_t *)bytes = number;
+        return (bytes[0] | bytes[1] << 8 | bytes[2] << 16 | (uint32_t)bytes[3] << 24) == number;
+    }
+  check: |
+    uint32_t draw(void);
+    int survives_packing(uint32_t);
+    assert(survives_packing(draw()));
