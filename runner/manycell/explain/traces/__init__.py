@@ -10,8 +10,8 @@ Read the modules in this order:
 2. memory.py and dataflow.py tell, within one trace, where a value has come from.
 3. alignment.py finds the counterparts, and pair.py says whether an event differs from its own.
 4. symptoms.py lists the differences that a test can see.
-5. divergence.py follows each symptom backwards, with dependencies.py, to an *origin*: an event
-   that differs although its inputs do not.
+5. divergence.py follows each symptom backwards, with dependencies.py and file_flow.py, to an
+   *origin*: an event that differs although its inputs do not.
 6. value_origins.py, memory_origins.py and punning.py say why it differs, and wording.py puts that
    into words, with byte_order_branches.py. paths.py tells whether the two runs are comparable.
 

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from manycell.explain.traces import dataflow
+from manycell.explain.traces import dataflow, file_flow
 from manycell.explain.traces.pair import TracePair, Use
 from manycell.explain.traces.trace import NO_EVENT, Trace
 
@@ -154,7 +154,7 @@ def _replace_library_writers(writers: Iterable[int], pair: TracePair) -> list[in
 def _find_library_inputs(call_or_result: int, pair: TracePair) -> list[int]:
     """Return the numbers that an untraced function is given, and the values that it may read."""
     trace = pair.failing
-    inputs = []
+    inputs = file_flow.find_differences_in_files(call_or_result, pair)
     for argument in trace.find_operands(call_or_result):
         site = trace.get_site(argument)
         if site.kind != "pointer" or pair.differs(Use(argument)):

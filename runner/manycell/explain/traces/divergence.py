@@ -5,6 +5,7 @@ way, such as a byte swap that is meant, is never reached.
 """
 
 import heapq
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ from manycell.explain.traces.trace import NO_EVENT, Trace
 _MAX_VISITED = 200_000
 _MAX_CHECKED_BYTES = 8
 _MAX_RANDOM_NUMBERS = 16
+# These do the same on every target, or give the name of a folder, which each cell has its own of.
+_INNOCENT_FUNCTION = re.compile(r"_*(?:st[rp]n?(?:cpy|cat|dup|len)|getcwd|realpath)(?:_chk)?")
 _OFTEN_BY_CHANCE = (Reason.LIBRARY_CALL, Reason.INPUT, Reason.ROUNDING)
 
 
@@ -153,7 +156,8 @@ def _is_in_users_code(origin: Origin, trace: Trace) -> bool:
     if origin.reason is Reason.LIBRARY_CALL:
         site = trace.get_site(origin.blamed)
         call = trace.find_call(origin.blamed) if site.role == "argument" else origin.blamed
-        if trace.code.may_be_untraced(trace.get_site(call).name):
+        callee = trace.get_site(call).name
+        if _INNOCENT_FUNCTION.fullmatch(callee) or trace.code.may_be_untraced(callee):
             return False
     return bool(trace.locate(origin.blamed).location)
 

@@ -95,14 +95,14 @@ class WriteIndex:
             if address not in addresses:
                 continue
             if self.trace.get_site(write).role == "argument":
-                is_plausible = value is not None or self._is_filled_by_callee(write)
+                is_plausible = value is not None or self.is_buffer(write)
                 if suspected_argument == NO_EVENT and is_plausible:
                     suspected_argument = write
                 continue
             history = self._follow_write(write, address - addresses.start, value, depth)
             explains_value = value is not None and history.value == value
             # The trace does not have what a memset writes, as when a buffer is cleared for fread.
-            if suspected_argument != NO_EVENT and self._is_filled_by_callee(suspected_argument):
+            if suspected_argument != NO_EVENT and self.is_buffer(suspected_argument):
                 explains_value = explains_value and self.trace.get_site(write).role == "store"
             if suspected_argument == NO_EVENT or explains_value:
                 return history
@@ -163,7 +163,7 @@ class WriteIndex:
         variable = trace.get_site(argument).variable
         if variable and variable.size:
             return range(start, start + variable.size)
-        if self._is_filled_by_callee(argument):
+        if self.is_buffer(argument):
             return range(start, start + _GUESSED_BUFFER_BYTES)
         return range(0)
 
@@ -175,7 +175,7 @@ class WriteIndex:
                 return True
         return False
 
-    def _is_filled_by_callee(self, argument: int) -> bool:
+    def is_buffer(self, argument: int) -> bool:
         """Return whether an argument is the buffer of a function such as `snprintf`."""
         trace = self.trace
         fillers = _BUFFER_FILLERS.get(trace.get_site(argument).name)

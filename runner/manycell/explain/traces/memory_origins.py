@@ -1,5 +1,7 @@
 """The diagnosis of a read from memory that differs, although no value that was written does."""
 
+import re
+
 from manycell.explain.traces import dataflow, punning, value_origins
 from manycell.explain.traces.memory import ByteHistory
 from manycell.explain.traces.origin import Origin, Reason
@@ -7,6 +9,9 @@ from manycell.explain.traces.pair import ComparedBytes, TracePair, Use
 from manycell.explain.traces.trace import NO_EVENT, Trace
 
 _EVENTS_TO_COMPARISON = 4
+_EVENTS_IN_COMPARISON = 8
+# Matches `&header,` in a call that reads straight into a struct or a number.
+_OBJECT_AS_ARGUMENT = re.compile(r"&\s*[\w.>-]+\s*,")
 
 
 def diagnose_read(use: Use, uncompared: list[int], pair: TracePair) -> Origin | None:
@@ -27,6 +32,8 @@ def diagnose_read(use: Use, uncompared: list[int], pair: TracePair) -> Origin | 
     is_resized = trace.get_size(read) != pair.passing.get_size(pair.counterparts[read])
 
     if pair.byte_order_differs and _is_test_of_byte_order(read, history, trace):
+        return Origin(Reason.BYTE_ORDER_TEST, read, use)
+    if pair.byte_order_differs and _is_compared_with_own_first_byte(read, trace):
         return Origin(Reason.BYTE_ORDER_TEST, read, use)
 
     if site.variable and site.role == "load":
@@ -76,16 +83,21 @@ def _diagnose_librarys_bytes(use: Use, history: ByteHistory, pair: TracePair) ->
     trace = pair.failing
     read = use.event
     data = trace.get_bytes(read)
-    has_same_bytes = bool(data) and data == pair.passing.get_bytes(pair.counterparts[read])
-    if not pair.byte_order_differs or not has_same_bytes:
+    other_data = pair.passing.get_bytes(pair.counterparts[read])
+    common_size = min(len(data), len(other_data))
+    has_same_bytes = common_size > 0 and data[:common_size] == other_data[:common_size]
+    is_load = trace.get_site(read).role == "load"
+    if not has_same_bytes or not is_load or not pair.failing_memory.is_buffer(history.writer):
         return Origin(Reason.LIBRARY_CALL, history.writer, use)
 
-    # The bytes become a number where they are copied into one, or else where they are read as one.
+    # The bytes become a number where they are first copied into one, or else where they are read.
     for copy in reversed(history.copies):
-        if trace.get_size(copy) == trace.get_size(read):
+        if trace.get_size(copy) == len(data):
             return Origin(Reason.REINTERPRETED_BYTES, copy, use)
-    is_cast = not history.copies and punning.has_cast_on_line(read, trace)
-    return Origin(Reason.REINTERPRETED_BYTES, read if is_cast else history.writer, use)
+    if _OBJECT_AS_ARGUMENT.search(trace.get_source_line(history.writer)):
+        return Origin(Reason.REINTERPRETED_BYTES, history.writer, use)
+    reason = Reason.REINTERPRETED_BYTES if len(data) == len(other_data) else Reason.WIDTH
+    return Origin(reason, read, use)
 
 
 def _find_argument_written_only_in_passing(read: int, pair: TracePair) -> int:
@@ -109,6 +121,24 @@ def _is_test_of_byte_order(read: int, history: ByteHistory, trace: Trace) -> boo
     following = range(read + 1, min(read + _EVENTS_TO_COMPARISON, len(trace)))
     roles = [trace.get_site(event).role for event in following]
     return next((role for role in roles if role != "cast"), "") in ("compare", "return")
+
+
+def _is_compared_with_own_first_byte(read: int, trace: Trace) -> bool:
+    """Return whether a line reads one address both as a word and as a byte, and then compares."""
+    site = trace.get_site(read)
+    if site.role != "load" or site.bits == 8:
+        return False
+    has_byte = False
+    has_comparison = False
+    end = min(read + _EVENTS_IN_COMPARISON, len(trace))
+    for event in range(max(read - _EVENTS_IN_COMPARISON, 0), end):
+        other = trace.get_site(event)
+        if other.line != site.line:
+            continue
+        if other.role == "load" and other.bits == 8:
+            has_byte = has_byte or trace.addresses[event] == trace.addresses[read]
+        has_comparison = has_comparison or other.role == "compare"
+    return has_byte and has_comparison
 
 
 def _is_from_before_the_call(history: ByteHistory, read: int, trace: Trace) -> bool:

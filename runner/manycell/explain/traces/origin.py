@@ -31,6 +31,8 @@ class Reason(Enum):
     """An address is cut to 32 bits."""
     TRUNCATED_BY_CALLER = auto()
     """Untraced code, such as ctypes, hands back only 32 bits of an address that it was given."""
+    UNDECLARED_FUNCTION = auto()
+    """A call takes the pointer that a function returns for an int."""
     LAYOUT = auto()
     """A field or an element lies at another offset."""
     CONSTANT = auto()
@@ -52,9 +54,15 @@ class Reason(Enum):
     @property
     def shows_in_one_trace(self) -> bool:
         """Whether the failing run alone shows the fault, whatever the passing one does."""
-        return self in (Reason.TRUNCATED_POINTER, Reason.TRUNCATED_BY_CALLER, Reason.UNINITIALISED)
+        return self in _SHOWN_BY_ONE_TRACE
 
 
+_SHOWN_BY_ONE_TRACE = (
+    Reason.TRUNCATED_POINTER,
+    Reason.TRUNCATED_BY_CALLER,
+    Reason.UNDECLARED_FUNCTION,
+    Reason.UNINITIALISED,
+)
 # A `sizeof` that differs is nearly always harmless.
 _HARMLESSNESS = {
     Reason.TRUNCATED_POINTER: 1,

@@ -41,13 +41,12 @@ def find_pointer_cast(access: int, memory: WriteIndex) -> int:
             return event
         # A line that only loads the pointer may have a cast of something else.
         hands_pointer_on = site.role in ("store", "argument", "return")
-        if (event == access or hands_pointer_on) and has_cast_on_line(event, trace):
+        if (event == access or hands_pointer_on) and _has_cast_on_line(event, trace):
             return event
     return NO_EVENT
 
 
-def has_cast_on_line(event: int, trace: Trace) -> bool:
-    """Return whether the text of an event's line casts a pointer."""
+def _has_cast_on_line(event: int, trace: Trace) -> bool:
     if trace.get_site(event).column == NO_COLUMN:
         return False
     return bool(_POINTER_CAST.search(trace.get_source_line(event)))

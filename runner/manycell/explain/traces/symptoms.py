@@ -21,6 +21,8 @@ _MAX_FOUND_PER_SITE = 3
 _MAX_CHECKS_PER_SITE = 5000
 _MAX_RETURNED_POINTERS_PER_SITE = 9
 _MAX_PARAMETERS = 20
+_MAX_OFFSET_IN_OBJECT = 4096
+_EVENTS_IN_CRASH = 8
 
 Symptom = list[Use] | Origin
 """The values to go back from, or an origin where the symptom alone shows one."""
@@ -49,6 +51,7 @@ def _find_in_end_of_thread(last_event: int, pair: TracePair) -> Iterator[Symptom
     elif site.role != "return":
         # The thread has crashed, or has called `abort`.
         yield from _find_pointers_truncated_by_caller(last_event, trace)
+        yield from _find_pointers_taken_for_ints(last_event, trace)
         if branch != NO_EVENT:
             yield [Use(branch)]
         else:
@@ -75,6 +78,24 @@ def _find_pointers_truncated_by_caller(last_event: int, trace: Trace) -> Iterato
             received = trace.values[parameter]
             if whole != received and whole % 2**32 == received % 2**32:
                 yield Origin(Reason.TRUNCATED_BY_CALLER, parameter, Use(returned))
+
+
+def _find_pointers_taken_for_ints(last_event: int, trace: Trace) -> Iterator[Origin]:
+    """Yield an origin if the code has crashed on half of what an undeclared function returned."""
+
+    def has_lost_half(result: int) -> bool:
+        if trace.get_site(result).kind != "int" or not trace.is_traced_result(result):
+            return False
+        returned = result - 1
+        return trace.get_site(returned).kind == "pointer" and trace.values[returned] >= 2**32
+
+    # The recorder itself may crash, as it reads a string that a call is about to get.
+    last_events = range(max(last_event - _EVENTS_IN_CRASH, 0), last_event + 1)
+    pointers = [event for event in last_events if trace.get_site(event).kind == "pointer"]
+    used_halves = [trace.values[pointer] % 2**32 for pointer in pointers]
+    for result in _find_last_events(trace, ["result"], has_lost_half):
+        if any(0 <= half - trace.values[result] < _MAX_OFFSET_IN_OBJECT for half in used_halves):
+            yield Origin(Reason.UNDECLARED_FUNCTION, result, Use(result - 1))
 
 
 def _find_pointers_from_caller(event: int, trace: Trace) -> list[int]:

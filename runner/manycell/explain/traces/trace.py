@@ -26,6 +26,7 @@ _VALUE_BYTES = 8
 _MAX_EVENTS_BEFORE_CALL = 200
 """How many events may lie between an argument and its call."""
 _SITE_AND_FRAME = struct.Struct("=2I")
+_FILE_CHANGING_FUNCTION = re.compile(r"_*(?:f?write|f?putc|fputs|fprintf|[fl]seek\w*)(?:_\w+)?")
 # Matches `__pyx_pf_3lib_2` in `__pyx_pf_3lib_2total`, which is Cython's name for `total`.
 _CYTHON_PREFIX = re.compile(r"^__pyx_\w+_\d+(?=[A-Za-z_])")
 
@@ -143,6 +144,13 @@ class Trace:
     def functions_run(self) -> set[str]:
         """The names of the project's functions that have run."""
         return {site.function for site in self.sites_run if self.code.is_in_project(site)}
+
+    @cached_property
+    def file_changes(self) -> list[int]:
+        """The calls that write to a file, or move to another place in one."""
+        return self.find_events(
+            lambda site: site.role == "call" and bool(_FILE_CHANGING_FUNCTION.fullmatch(site.name))
+        )
 
     @cached_property
     def template_branches(self) -> list[int]:

@@ -18,6 +18,7 @@ _EXPLANATIONS = {
     Reason.OUT_OF_RANGE_CONVERSION: "the number does not fit the integer type, which is undefined",
     Reason.TRUNCATED_POINTER: "a pointer is cut to 32 bits",
     Reason.TRUNCATED_BY_CALLER: "the caller cuts the pointer to 32 bits",
+    Reason.UNDECLARED_FUNCTION: "the function is not declared here, so its result is cut to an int",
     Reason.LAYOUT: "the data lies at another offset",
     Reason.CONDITIONAL_CODE: "only this cell compiles this line",
     Reason.CONSTANT: "a constant, such as a sizeof or a bit-field's place, has another value",
@@ -88,7 +89,7 @@ class _ShownValues(NamedTuple):
 def describe_origin(origin: Origin, pair: TracePair, passing_name: str) -> Divergence:
     """Put an origin into words. `passing_name` is what the user is to call the passing run."""
     trace = pair.failing
-    if origin.reason is Reason.TRUNCATED_BY_CALLER:
+    if origin.reason in (Reason.TRUNCATED_BY_CALLER, Reason.UNDECLARED_FUNCTION):
         return _describe_truncation_by_caller(origin, trace)
     function = trace.locate(origin.blamed).function
     shown = _choose_value_to_show(origin, pair)
@@ -127,12 +128,13 @@ def _describe_truncation_by_caller(origin: Origin, trace: Trace) -> Divergence:
     whole = trace.values[origin.shown.event]
     receiver = trace.locate(origin.blamed).function
     truncated = trace.values[origin.blamed]
+    is_caller_traced = origin.reason is Reason.UNDECLARED_FUNCTION
     return Divergence(
-        location="",
+        location=trace.locate(origin.blamed).location if is_caller_traced else "",
         function=receiver,
         summary=f"{giver}() returns {whole:#x}, and {receiver}() gets {truncated:#x}",
         explanation=_EXPLANATIONS[origin.reason],
-        is_callers_fault=True,
+        is_callers_fault=not is_caller_traced,
     )
 
 

@@ -36,6 +36,9 @@ CAUSES = {
     "word-read-in-a-helper": (Reason.REINTERPRETED_BYTES, "return words[0];"),
     "number-from-a-file": (Reason.REINTERPRETED_BYTES, "memcpy(&length, header + 4, 4);"),
     "branch-for-the-other-byte-order": (Reason.REINTERPRETED_BYTES, "#else"),
+    "undeclared-function": (Reason.UNDECLARED_FUNCTION, "char *name = (char *)copy_name();"),
+    "value-through-a-file": (Reason.WIDTH, "long area = (long)side * side;"),
+    "long-from-a-file": (Reason.WIDTH, "unsigned long stored = GET_LONG(header);"),
     # No line of the native code is at fault in these two.
     "pointer-cut-by-ctypes": (Reason.TRUNCATED_BY_CALLER, ""),
     "wrong-argument-from-python": (Reason.INPUT, ""),
@@ -63,7 +66,14 @@ def test_the_cause_and_its_line_are_found(load_recording, case):
     assert not paths.has_taken_other_path(origin, recording.make_pair())
 
 
-@pytest.mark.parametrize("case", ["fault-behind-a-test-of-byte-order", "other-function-for-sse"])
+@pytest.mark.parametrize(
+    "case",
+    [
+        "fault-behind-a-test-of-byte-order",
+        "word-compared-with-its-first-byte",
+        "other-function-for-sse",
+    ],
+)
 def test_a_run_that_takes_another_path_is_not_believed(load_recording, case):
     recording = load_recording(case)
     pair = recording.make_pair()

@@ -478,3 +478,56 @@ byte-order-in-a-random-generator:
     uint32_t draw(void);
     int survives_packing(uint32_t);
     assert(survives_packing(draw()));
+
+undeclared-function:
+  fails: {}
+  passes: {bits: 32}
+  code: |
+    char *copy_name(void) { return strdup("name"); }
+  check: |
+    char *name = (char *)copy_name();
+    assert(name[0] == 'n');
+
+value-through-a-file:
+  fails: {bits: 32}
+  code: |
+    #include <stdio.h>
+    int store_and_load(int side) {
+        FILE *file = tmpfile();
+        long area = (long)side * side;
+        fputc(area > 0, file);
+        rewind(file);
+        return fgetc(file);
+    }
+  check: |
+    int store_and_load(int);
+    assert(store_and_load(50000) == 1);
+
+long-from-a-file:
+  fails: {}
+  passes: {bits: 32}
+  code: |
+    #include <stdio.h>
+    #define GET_LONG(at) (*(unsigned long *)(at))
+    int has_size(unsigned size) {
+        unsigned char header[16];
+        fread(header, 1, 8, fmemopen("\5\0\0\0next", 8, "r"));
+        unsigned long stored = GET_LONG(header);
+        return stored == size;
+    }
+  check: |
+    int has_size(unsigned);
+    assert(has_size(5));
+
+word-compared-with-its-first-byte:
+  fails: {arch: s390x}
+  code: |
+    int weigh(const char *text) {
+        const uint32_t *word = (const uint32_t *)text;
+        if (*text != (char)(*word & 0xff))
+            return 3;
+        return 2;
+    }
+  check: |
+    int weigh(const char *);
+    assert(weigh("abcd") == 2);
