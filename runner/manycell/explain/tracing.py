@@ -248,9 +248,10 @@ def _find_divergence(
 
     if paths.has_taken_other_path(origin, traces):
         own_functions = [f"{name}()" for name in paths.list_own_functions(traces)]
-        own_code = abbreviate_list(own_functions, _MAX_NAMES) or "code"
+        own_code = abbreviate_list(own_functions, _MAX_NAMES)
+        own_path = f"runs {own_code}" if own_code else "takes one path"
         subject.add_evidence(
-            f"{failing.build.name} runs {own_code}, and {passing.build.name} takes another path"
+            f"{failing.build.name} {own_path}, and {passing.build.name} takes another path"
         )
         return TraceComparison(needs_other_cell=True)
     if passing.verdict == "fails" and not passing.trace.is_truncated:
