@@ -3,9 +3,6 @@
 #
 # The labels are model-labelled: a model chose the bugs, wrote the notes, and took `right_lines` from
 # each fix's diff, without reading the tracer or running `manycell explain`.
-#
-# `TRIM` links one file of a project without the rest. It has -no-pie because the line tables of the
-# discarded functions start at address 0, where they would overlap the code that is kept.
 
 ea-utils-last-option:
   registry: debian
@@ -109,7 +106,7 @@ unadf-swapped-block:
     suites: {tests: {command: [check_bug]}}
   appended:
     bug.mk: |
-      TRIM = -ffunction-sections -Wl,--gc-sections -no-pie
+      TRIM = -ffunction-sections -Wl,--gc-sections
       check_bug: check_bug.c Lib/adf_raw.c ; $(CC) $(CFLAGS) $(TRIM) -ILib $^ -o $@
     Lib/defendian.h: |
       #define LITT_ENDIAN 1
@@ -217,7 +214,7 @@ segemehl-whole-file:
   appended:
     bug.mk: |
       SOURCES = check_bug.c libs/fileio.c libs/memory.c
-      TRIM = -ffunction-sections -Wl,--gc-sections -no-pie
+      TRIM = -ffunction-sections -Wl,--gc-sections
       check_bug: $(SOURCES) ; $(CC) $(CFLAGS) $(TRIM) -Iinclude $^ -o $@
     bases.txt: |
       ACGT
@@ -388,7 +385,7 @@ cpl-misaligned-row:
     suites: {tests: {command: [check_bug]}}
   appended:
     bug.mk: |
-      TRIM = -ffunction-sections -Wl,--gc-sections -no-pie
+      TRIM = -ffunction-sections -Wl,--gc-sections
       FOLDERS = -I. -Icplcore -Ilibcext/cext
       check_bug: check_bug.c cplcore/cpl_mask.c
       	cd libcext && ./configure --host=$$($(CC) -dumpmachine)

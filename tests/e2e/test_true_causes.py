@@ -238,3 +238,13 @@ def test_a_crash_in_a_return_statement_is_not_at_the_closing_brace(tmp_path):
     files = {"Makefile": "t: t.c\n\t$(CC) -O2 t.c -o t\n", "t.c": source}
     ran = Project(tmp_path, "suites: {s: {command: [t]}}", files).run()
     assert ran.tests()["s"]["native_location"] == "t.c:3"
+
+
+@pytest.mark.qemu
+def test_a_crash_is_not_placed_in_a_function_that_the_linker_has_discarded(tmp_path):
+    source = "volatile int v, *volatile p;\nint main(void) { v = *p; return 0; }\n"
+    source += "void unused(void) {\n" + "v = v * 3 + 1;\n" * 900 + "}\n"
+    makefile = "t: t.c\n\t$(CC) -fPIE -pie -ffunction-sections -Wl,--gc-sections t.c -o t\n"
+    matrix = "matrix: {include: [{bits: 64}, {arch: armhf}]}\nsuites: {s: {command: [t]}}"
+    ran = Project(tmp_path, matrix, {"Makefile": makefile, "t.c": source}).run()
+    assert [ran.tests(cell)["s"]["native_location"] for cell in ran.cells] == ["t.c:2"] * 2

@@ -63,6 +63,15 @@ def read_image_base(file: Path) -> int:
     return int(parsed.imagebase) if parsed else 0
 
 
+def find_line_table(file: Path) -> range:
+    """Return the offsets of an ELF binary's DWARF line table, which is empty if it has none."""
+    parsed = _parse_binary(file) if file.is_file() else None
+    if not parsed or parsed.format.name != "ELF" or not parsed.has_section(".debug_line"):
+        return range(0)
+    section = parsed.get_section(".debug_line")
+    return range(section.offset, section.offset + section.size)
+
+
 def find_function_at(file: Path, offset: int) -> str | None:
     """Return the name of the function at an offset from where a binary was loaded, if known."""
     if not file.is_file():

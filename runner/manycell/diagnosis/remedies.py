@@ -123,7 +123,7 @@ REMEDIES = {
     ),
     FailureKind.MISSING_LIBRARY: (
         "The build has found no {subject} for the cell's target. If the project does not build it, "
-        "add its package to `native_deps`."
+        "add its package to `native_deps`, and link with LDFLAGS."
     ),
     FailureKind.FOREIGN_HEADER: (
         "{subject} exists for one processor family only. Guard it with #if, and keep a portable "
