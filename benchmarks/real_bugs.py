@@ -1,6 +1,6 @@
 """Run `manycell explain` on each bug of real_bugs.yaml, and print a table and the score.
 
-python benchmarks/real_bugs.py FOLDER [--only NAME]... [--bugs FILE] [--verify]
+python benchmarks/real_bugs.py FOLDER [--only NAME]... [--verify]
 
 The releases are downloaded into FOLDER, where each bug becomes a project of its own. `--verify`
 explains nothing. It checks that each test fails as listed, and passes with the fixed release.
@@ -34,6 +34,7 @@ from manycell.report.folder import ReportFolder
 from manycell.system import archives
 from manycell.system.process import Launcher
 
+BUGS_FILE = Path(__file__).with_suffix(".yaml")
 DEBIAN_RELEASE = "bookworm"
 DEFAULT_AXES: Axes = {"os": "linux"}
 
@@ -70,15 +71,14 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", action="append", metavar="NAME")
-    parser.add_argument("--bugs", type=Path, default=Path(__file__).with_suffix(".yaml"))
     parser.add_argument("--verify", action="store_true")
     options = parser.parse_args()
 
-    bugs = msgspec.convert(yaml.safe_load(options.bugs.read_text()), dict[str, Bug])
+    bugs = msgspec.convert(yaml.safe_load(BUGS_FILE.read_text()), dict[str, Bug])
     names = options.only or list(bugs)
     for name in names:
         if name not in bugs:
-            parser.error(f"{options.bugs.name} has no bug {name}")
+            parser.error(f"{BUGS_FILE.name} has no bug {name}")
 
     folder = options.folder.absolute()
     try_bug = verify_bug if options.verify else explain_bug

@@ -43,6 +43,9 @@ def find_origin(pair: TracePair, second_passing: Trace) -> Origin | None:
             origin = search.find_likeliest_origin(symptom)
             if origin:
                 origins.append(origin)
+        if find_symptoms is symptoms.find_in_own_memory:
+            # Each struct with a pointer in it leaves other bytes there, by its other size.
+            origins = [origin for origin in origins if origin.reason is not Reason.CONSTANT]
         if origins:
             return min(origins, key=lambda origin: origin.reason.harmlessness)
     return None

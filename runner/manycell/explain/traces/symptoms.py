@@ -83,19 +83,20 @@ def _find_pointers_truncated_by_caller(last_event: int, trace: Trace) -> Iterato
 def _find_pointers_taken_for_ints(last_event: int, trace: Trace) -> Iterator[Origin]:
     """Yield an origin if the code has crashed on half of what an undeclared function returned."""
 
-    def has_lost_half(result: int) -> bool:
-        if trace.get_site(result).kind != "int" or not trace.is_traced_result(result):
+    def becomes_pointer(result: int) -> bool:
+        if trace.get_site(result).type != "i32" or trace.code.pointer_bytes == 4:
             return False
-        returned = result - 1
-        return trace.get_site(returned).kind == "pointer" and trace.values[returned] >= 2**32
+        # The int is widened, and then made a pointer.
+        following = range(result + 1, min(result + 3, len(trace)))
+        return any(trace.get_site(event).name == "inttoptr" for event in following)
 
     # The recorder itself may crash, as it reads a string that a call is about to get.
     last_events = range(max(last_event - _EVENTS_IN_CRASH, 0), last_event + 1)
     pointers = [event for event in last_events if trace.get_site(event).kind == "pointer"]
     used_halves = [trace.values[pointer] % 2**32 for pointer in pointers]
-    for result in _find_last_events(trace, ["result"], has_lost_half):
+    for result in _find_last_events(trace, ["result"], becomes_pointer):
         if any(0 <= half - trace.values[result] < _MAX_OFFSET_IN_OBJECT for half in used_halves):
-            yield Origin(Reason.UNDECLARED_FUNCTION, result, Use(result - 1))
+            yield Origin(Reason.UNDECLARED_FUNCTION, result, Use(result))
 
 
 def _find_pointers_from_caller(event: int, trace: Trace) -> list[int]:

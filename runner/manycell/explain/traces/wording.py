@@ -18,7 +18,7 @@ _EXPLANATIONS = {
     Reason.OUT_OF_RANGE_CONVERSION: "the number does not fit the integer type, which is undefined",
     Reason.TRUNCATED_POINTER: "a pointer is cut to 32 bits",
     Reason.TRUNCATED_BY_CALLER: "the caller cuts the pointer to 32 bits",
-    Reason.UNDECLARED_FUNCTION: "the function is not declared here, so its result is cut to an int",
+    Reason.UNDECLARED_FUNCTION: "a pointer does not fit the int that an undeclared function gives",
     Reason.LAYOUT: "the data lies at another offset",
     Reason.CONDITIONAL_CODE: "only this cell compiles this line",
     Reason.CONSTANT: "a constant, such as a sizeof or a bit-field's place, has another value",
@@ -89,12 +89,15 @@ class _ShownValues(NamedTuple):
 def describe_origin(origin: Origin, pair: TracePair, passing_name: str) -> Divergence:
     """Put an origin into words. `passing_name` is what the user is to call the passing run."""
     trace = pair.failing
-    if origin.reason in (Reason.TRUNCATED_BY_CALLER, Reason.UNDECLARED_FUNCTION):
+    if origin.reason is Reason.TRUNCATED_BY_CALLER:
         return _describe_truncation_by_caller(origin, trace)
     function = trace.locate(origin.blamed).function
     shown = _choose_value_to_show(origin, pair)
     if origin.reason is Reason.TRUNCATED_POINTER:
         summary = f"{_describe_truncation(origin.blamed, trace)} here in {function}()"
+    elif origin.reason is Reason.UNDECLARED_FUNCTION:
+        subject = _name_subject(origin.blamed, trace)
+        summary = f"{subject} the int {trace.values[origin.blamed]:#x} here in {function}()"
     else:
         values = _format_both_values(shown, origin.reason, pair)
         shown_function = trace.locate(shown.event).function
@@ -128,13 +131,12 @@ def _describe_truncation_by_caller(origin: Origin, trace: Trace) -> Divergence:
     whole = trace.values[origin.shown.event]
     receiver = trace.locate(origin.blamed).function
     truncated = trace.values[origin.blamed]
-    is_caller_traced = origin.reason is Reason.UNDECLARED_FUNCTION
     return Divergence(
-        location=trace.locate(origin.blamed).location if is_caller_traced else "",
+        location="",
         function=receiver,
         summary=f"{giver}() returns {whole:#x}, and {receiver}() gets {truncated:#x}",
         explanation=_EXPLANATIONS[origin.reason],
-        is_callers_fault=not is_caller_traced,
+        is_callers_fault=True,
     )
 
 

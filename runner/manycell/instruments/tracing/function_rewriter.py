@@ -19,6 +19,10 @@ _ATTRIBUTE_GROUP = re.compile(r" (#\d+) ")
 _AVAILABLE_EXTERNALLY = re.compile(r"available_externally( dso_local| hidden| dllimport)*")
 # Matches `#dbg_declare(ptr %3, !16`: the address of a variable, and its node.
 _VARIABLE_DECLARATION = re.compile(rf"#dbg_declare\(ptr ({NAME}), (!\d+)")
+# Matches `%5 = getelementptr inbounds [2 x i8], ptr %3, i64 0, i64 0,`, as for `&array[0]`.
+_START_OF_ARRAY = re.compile(
+    rf"({NAME}) = getelementptr [a-z ]*\[.*\], ptr ({NAME}), i\d+ 0, i\d+ 0,"
+)
 # Matches `  store i32 %0, ptr %3,`.
 _STORE_OF_NAME = re.compile(rf"  store \S+ (?P<value>{NAME}), ptr (?P<address>{NAME}),")
 # These two match the extra words in `atomic volatile i32, ptr %3 seq_cst`.
@@ -61,6 +65,8 @@ class FunctionRewriter:
         """The variable at each address such as "%3"."""
         for address, node in _VARIABLE_DECLARATION.findall("\n".join(lines)):
             self._local_variables[address] = unit.debug_info.get_variable(node, is_local=True)
+        self._array_by_start: dict[str, str] = dict(_START_OF_ARRAY.findall("\n".join(lines)))
+        """The address of each array, by that of its first element."""
         self._writer = ProbeWriter(unit, self._name, self._declaration)
         self._label = ""
         """The label of the basic block that is being rewritten."""
@@ -247,13 +253,14 @@ class FunctionRewriter:
                 bits = self._unit.bits_by_width[unit.integer.width]
                 value = self._writer.resize_integer(argument, bits)
                 signs[number] = unit.integer.signed
+            pointed_at = self._array_by_start.get(argument.text, argument.text)
             probe = Probe(
                 "argument",
                 value,
                 signed=signs.get(number),
                 inputs=[argument.text],
                 name=str(number),
-                variable=self._find_variable(argument.text),
+                variable=self._find_variable(pointed_at),
                 is_output=is_output and argument.type != "ptr",
             )
             sites.append(self._writer.add_probe(probe))

@@ -39,6 +39,7 @@ CAUSES = {
     "undeclared-function": (Reason.UNDECLARED_FUNCTION, "char *name = (char *)copy_name();"),
     "value-through-a-file": (Reason.WIDTH, "long area = (long)side * side;"),
     "long-from-a-file": (Reason.WIDTH, "unsigned long stored = GET_LONG(header);"),
+    "library-fills-a-local-array": (Reason.CONSTANT, "gcvt(1.0 / 3, sizeof(long), &text[0]);"),
     # No line of the native code is at fault in these two.
     "pointer-cut-by-ctypes": (Reason.TRUNCATED_BY_CALLER, ""),
     "wrong-argument-from-python": (Reason.INPUT, ""),

@@ -531,3 +531,15 @@ word-compared-with-its-first-byte:
   check: |
     int weigh(const char *);
     assert(weigh("abcd") == 2);
+
+library-fills-a-local-array:
+  fails: {bits: 32}
+  code: |
+    int has_many_digits(void) {
+        char text[16];
+        gcvt(1.0 / 3, sizeof(long), &text[0]);
+        return text[6] == '3';
+    }
+  check: |
+    int has_many_digits(void);
+    assert(has_many_digits());
