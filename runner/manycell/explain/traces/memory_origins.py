@@ -79,7 +79,7 @@ def diagnose_read(use: Use, uncompared: list[int], pair: TracePair) -> Origin | 
 
 
 def _diagnose_librarys_bytes(use: Use, history: ByteHistory, pair: TracePair) -> Origin:
-    """Return why a read differs of what a library has written, such as the content of a file."""
+    """Return why a read differs, given that a function such as `fread` has filled its memory."""
     trace = pair.failing
     read = use.event
     data = trace.get_bytes(read)
