@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 from samples import LINUX
@@ -142,8 +143,16 @@ def test_a_probe_gets_the_instruments_flags_without_starting_python(work, words)
     assert not (work / "compilers/.pycache").exists()
 
 
+LINUX_TOOLS = SimpleNamespace(cell=SimpleNamespace(platform=LINUX))
+
+
+def test_only_a_trial_with_flags_links_the_maths_library():
+    assert FlagTrial().prepare(LINUX_TOOLS).additions.link_last == ()
+    assert FlagTrial(("-O0",)).prepare(LINUX_TOOLS).additions.link_last == ("-lm",)
+
+
 def test_flags_for_one_source_leave_the_others_of_its_command_alone(work):
-    additions = FlagTrial(("-fadded",), ("b.c",)).prepare(None).additions
+    additions = FlagTrial(("-fadded",), ("b.c",)).prepare(LINUX_TOOLS).additions
     called = call_compiler(work, "-c a.c b.c", additions)
     assert called.stdout.splitlines() == ["-g1 -c b.c -fadded -w -c", "-g1 -c a.c"]
 
@@ -153,7 +162,7 @@ def test_a_trial_of_flags_compiles_only_what_no_earlier_trial_has(work):
 
     def count_compilations(*flagged):
         (work / "calls").write_text("")
-        additions = FlagTrial(("-O1",), flagged).prepare(None).additions
+        additions = FlagTrial(("-O1",), flagged).prepare(LINUX_TOOLS).additions
         for name in "ab":
             (work / f"{name}.o").unlink(missing_ok=True)
             assert call_compiler(work, f"-c {name}.c -o {name}.o", additions).returncode == 0

@@ -32,7 +32,8 @@ class FlagTrial(Instrument):
     def prepare(self, tools: ProvisionedTools) -> Preparation:
         orders = FlagOrders(list(self.flags), list(self.sources), self.covers_other_commands)
         additions = Additions(
-            link_last=list_maths_library(tools),
+            # Without flags, a build that lacks the library has to fail as it did in the run.
+            link_last=list_maths_library(tools) if self.flags else (),
             delegate="manycell.instruments.flags.compiling",
             delegate_option=json.dumps(orders),
         )
