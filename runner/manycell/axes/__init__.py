@@ -15,13 +15,14 @@ from manycell.axes.cell import MAX_ID_LENGTH, Cell, append_axes_hash, format_axi
 from manycell.axes.compiler import COMPILER
 from manycell.axes.cpu import CPU
 from manycell.axes.cuda import CUDA
+from manycell.axes.gpu import GPU
 from manycell.axes.libc import LIBC
 from manycell.axes.os import OS
 from manycell.axes.python import PYTHON
 from manycell.axes.sanitizer import SANITIZER
 from manycell.platforms.platform import Platform
 
-_IN_ORDER: list[Axis[object]] = [OS, BITS, COMPILER, CUDA, ARCH, PYTHON, CPU, LIBC, SANITIZER]
+_IN_ORDER: list[Axis[object]] = [OS, BITS, COMPILER, CUDA, ARCH, PYTHON, CPU, LIBC, GPU, SANITIZER]
 AXES = {axis.name: axis for axis in _IN_ORDER}
 """The built-in axes by name, in the order in which a cell lists their values."""
 RESERVED_AXIS_NAMES = ("libc", "abi", "sanitizer", "gpu")

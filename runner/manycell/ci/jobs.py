@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterator
 
 from msgspec import Struct
 
-from manycell.axes import COMPILER, CUDA, Cell
+from manycell.axes import COMPILER, CUDA, GPU, Cell
+from manycell.axes.gpu import EMULATED
 from manycell.config.file import Matrix
 from manycell.platforms.runners import (
     DEFAULT_RUNNER,
@@ -85,7 +86,7 @@ def _list_suitable_runners(cell: Cell) -> list[str]:
         return [compiler_runner]
     if cell.platform.ci_runner:
         return [cell.platform.ci_runner]
-    if cell[CUDA]:
+    if cell[CUDA] and cell[GPU] != EMULATED:
         return ["gpu"]
     return [DEFAULT_RUNNER]
 

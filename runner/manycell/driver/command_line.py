@@ -90,12 +90,12 @@ class CommandLine:
     @property
     def is_probe(self) -> bool:
         """Whether a configure step is trying the compiler on a file of its own."""
-        return PROBE_VARIABLE in os.environ or any(map(_is_probe_file, self.sources))
+        return PROBE_VARIABLE in os.environ or any(map(is_probe_file, self.sources))
 
     @property
     def is_probe_link(self) -> bool:
         """Whether it is a probe, or links one from objects, as CMake does."""
-        return self.is_probe or _is_probe_file(self.output)
+        return self.is_probe or is_probe_file(self.output)
 
     @property
     def output(self) -> str:
@@ -166,7 +166,7 @@ def _is_same_target(target: str, triple: str) -> bool:
     return target.startswith(f"{processor}-") and target.endswith(f"-{system}")
 
 
-def _is_probe_file(file: str) -> bool:
+def is_probe_file(file: str) -> bool:
     """Return whether a file is one with which a configure step tries the compiler."""
     if os.path.basename(file).startswith(_AUTOCONF_PROBE_NAME):
         return True

@@ -75,6 +75,12 @@ def describe_machine() -> str:
     return f"{name}: {cpu_model}, {count_cores()} cores"
 
 
+def list_cpu_features() -> set[str]:
+    """Return the flags that Linux lists for an x86 processor, such as "avx2"."""
+    flags = re.search(r"(?m)^flags\s*: (.+)", Path("/proc/cpuinfo").read_text())
+    return set(flags[1].split()) if flags else set()
+
+
 def _read_cpu_model() -> str | None:
     try:
         cpuinfo = Path("/proc/cpuinfo").read_text()

@@ -1,6 +1,7 @@
 """The hooks of an instrument, in the order in which a cell calls them."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -16,6 +17,7 @@ from manycell.pyenv.virtualenvs import Venv
 from manycell.runtimes.base import Runtime
 from manycell.suites.watch import Watch
 from manycell.toolchains.base import CompilerRequest, Compilers
+from manycell.toolchains.cuda import Toolkit
 from manycell.workspace.folders import CellFolders
 
 
@@ -29,6 +31,8 @@ class Effects(Struct, frozen=True, kw_only=True):
     """
     has_own_compiler: bool = False
     """Whether the instrument compiles the cell's code itself, so that code is not foreign."""
+    runs_kernels: bool = False
+    """Whether the instrument runs CUDA kernels itself, so that the cell needs no GPU."""
     slowdown: int = 1
     """What the default time limits are multiplied by."""
     libc: Libc = Libc()
@@ -44,6 +48,9 @@ class ProvisionedTools(Struct, frozen=True, kw_only=True):
     folders: CellFolders
     compilers: Compilers
     runtime: Runtime
+    toolkit: Toolkit | None
+    library_folders: Sequence[Path]
+    """The folders with the libraries of `native_deps`."""
     is_emulated: bool
     provisioner: Provisioner
 
@@ -53,6 +60,8 @@ class Preparation(Struct, frozen=True, kw_only=True):
 
     additions: Additions | None = None
     """What the driver adds to each compilation and link."""
+    toolkit: Toolkit | None = None
+    """The CUDA toolkit that the build gets in the place of the real one."""
     isolates_libraries: bool = False
     """Whether the cell's libraries would break the host's programs, which must not find them."""
     needs_fixed_layout: bool = False
@@ -120,6 +129,9 @@ class Instrument:
         """Fetch and build what the instrument needs, and return how the build is to change."""
         return Preparation()
 
+    def check_failed_build(self) -> None:
+        """Raise Unavailable if a build has failed for a limit of the instrument."""
+
     def list_python_files(self) -> Mapping[str, str]:
         """Return the texts of files for the cell's site-packages, by their paths there."""
         return {}
@@ -131,6 +143,10 @@ class Instrument:
     def set_up_suite(self, tested: TestedCell) -> SuiteSetup:
         """Return the variables and the hooks for one suite."""
         return SuiteSetup()
+
+    def find_shortfall(self) -> str | None:
+        """Return why a cell that has run all its tests counts only as `partial`, if it does."""
+        return None
 
 
 def list_maths_library(tools: ProvisionedTools) -> tuple[str, ...]:

@@ -1,8 +1,10 @@
 """Which instruments a cell has."""
 
-from manycell.axes import Cell
+from manycell.axes import GPU, Cell
+from manycell.axes.gpu import EMULATED
 from manycell.config.settings import Settings
 from manycell.instruments.base import Instrument
+from manycell.instruments.gpu_emulation.instrument import GpuEmulator
 from manycell.instruments.run_marker.instrument import RunMarker
 from manycell.instruments.sanitizers.instrument import SanitizerInstrument
 
@@ -11,6 +13,9 @@ def choose_instruments(cell: Cell, settings: Settings, host_tools: bool) -> list
     """Return a cell's own instruments. An experiment adds more through its `Variant`."""
     # Even without the axis, a project's own flags can ask for a sanitizer.
     instruments: list[Instrument] = [SanitizerInstrument(cell, host_tools)]
+    # Its watch comes after the sanitizers', since it knows better why a program has crashed.
+    if cell[GPU] == EMULATED:
+        instruments.append(GpuEmulator(cell))
     if any(suite.enabled and suite.kind == "make" for suite in settings.suites.values()):
         instruments.append(RunMarker())
     return instruments

@@ -125,6 +125,8 @@ class FailureKind(StrEnum):
     """CUDA has found no driver, one that is too old, or no device."""
     RANDOM_ADDRESSES = auto()
     """A sanitizer could not start, since the kernel has put a library where it needs its memory."""
+    KERNEL_FAULT = auto()
+    """The GPU emulator has found a fault. The subject is the sort of fault, such as "race"."""
 
     @classmethod
     def _missing_(cls, value: object) -> "FailureKind":

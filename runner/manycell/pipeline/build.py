@@ -19,6 +19,7 @@ from manycell.pipeline.products import Provisioned
 from manycell.pipeline.secrets import make_masker
 from manycell.pipeline.stages import StageContext, StageResult
 from manycell.suites import kinds
+from manycell.system.errors import StageError
 from manycell.system.files import link_or_copy, make_empty_folder
 from manycell.system.process.output import has_gap
 from manycell.system.words import abbreviate_list
@@ -45,6 +46,10 @@ def build_project(provisioned: Provisioned, context: StageContext) -> StageResul
     with copy.watch_shared_data():
         try:
             output = _run_build_system(provisioned, steps)
+        except StageError:
+            for instrument in provisioned.recipe.instruments:
+                instrument.check_failed_build()
+            raise
         finally:
             # Also after a failure, so that the next run keeps what did compile.
             copy.save()

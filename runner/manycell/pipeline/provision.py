@@ -29,6 +29,7 @@ from manycell.system.files import make_empty_folder, remove_path
 from manycell.system.process import Argv
 from manycell.toolchains import dialects, facts, for_build
 from manycell.toolchains.base import Compilers
+from manycell.toolchains.cuda import Toolkit
 from manycell.toolchains.nvcc_flags import spell_nvcc_flags
 from manycell.workspace.copy import CellCopy
 from manycell.workspace.shared_data import SharedDataStore
@@ -46,19 +47,18 @@ def provision_tools(plan: Plan, context: StageContext) -> StageResult[Provisione
     toolkit = recipe.cuda.prepare(provisioner) if recipe.cuda else None
     prepared_runtime, shortfall = _prepare_runtime(recipe, provisioner, compilers)
 
-    runtime = None
-    preparations = []
-    if prepared_runtime:
-        preparations = _prepare_instruments(
-            recipe, compilers, prepared_runtime.runtime, provisioner
-        )
-        runtime = _adjust_runtime(prepared_runtime.runtime, preparations, plan)
+    runtime = prepared_runtime.runtime if prepared_runtime else None
     system_folders = runtime.loader.system_folders if runtime else ()
     deps = native_deps.fetch_native_deps(
         recipe.native_deps, plan.cell.platform, system_folders, provisioner
     )
+    preparations = []
     if runtime:
         native_deps.check_glibc_fits(deps, runtime.libc, plan.cell)
+        preparations = _prepare_instruments(recipe, compilers, runtime, toolkit, deps, provisioner)
+        runtime = _adjust_runtime(runtime, preparations, plan)
+    for prepared in preparations:
+        toolkit = prepared.toolkit or toolkit
     additions = _list_additions(runtime, preparations, deps, plan)
     nvcc_flags = spell_nvcc_flags(plan.settings.build, provisioner) if toolkit else ""
     if nvcc_flags:
@@ -138,7 +138,12 @@ def _prepare_runtime(
 
 
 def _prepare_instruments(
-    recipe: Recipe, compilers: Compilers, runtime: Runtime, provisioner: Provisioner
+    recipe: Recipe,
+    compilers: Compilers,
+    runtime: Runtime,
+    toolkit: Toolkit | None,
+    deps: SearchPaths,
+    provisioner: Provisioner,
 ) -> list[Preparation]:
     assert recipe.runtime
     tools = ProvisionedTools(
@@ -146,6 +151,8 @@ def _prepare_instruments(
         folders=recipe.plan.folders,
         compilers=compilers,
         runtime=runtime,
+        toolkit=toolkit,
+        library_folders=deps.libraries,
         is_emulated=recipe.runtime.is_emulated,
         provisioner=provisioner,
     )

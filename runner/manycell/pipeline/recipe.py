@@ -110,17 +110,24 @@ class Recipe(Struct, frozen=True, dict=True, kw_only=True):
         return self.has_python_scripts
 
     @property
+    def emulates_gpu(self) -> bool:
+        """Whether the cell's kernels run on the processor."""
+        return any(effects.runs_kernels for effects in self.effects)
+
+    @property
     def no_gpu(self) -> str | None:
         """Why `gpu` tests cannot run, if they cannot."""
         if not self.cuda:
             return "this cell has no CUDA"
+        if self.emulates_gpu:
+            return None
         usable = gpus.list_usable_gpus(self.plan.options.device)
         return gpus.explain_unusable_gpus(self.cuda.version, usable, self.sm_targets)
 
     @property
     def gpus(self) -> list[gpus.Gpu]:
         """The GPUs that can run the cell's device code."""
-        if not self.cuda or self.no_gpu:
+        if not self.cuda or self.no_gpu or self.emulates_gpu:
             return []
         version = self.cuda.version
         usable = gpus.list_usable_gpus(self.plan.options.device)

@@ -1,7 +1,9 @@
 """The last stages: one for each suite."""
 
+import glob
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -25,6 +27,7 @@ from manycell.system.words import abbreviate_list
 from manycell.workspace import left_out
 
 MOST_LEFT_OUT = 1000
+_INSTRUMENT_STAGE_NAME = "conclude"
 _PORT_IN_USE = (
     "the suite '{}' met a port that is in use, so it runs again while no other cell tests. "
     "Give it `exclusive: true` to save the first try."
@@ -124,6 +127,11 @@ def _run_each_suite(
         cache.note_reads()
         still_missing = set(left_out.list_missing_data(plan.folders))
         missing_data = [file for file in missing_data if file in still_missing]
+    for instrument in prepared.recipe.instruments:
+        shortfall = instrument.find_shortfall()
+        if shortfall and not plan.options.selection:
+            stage = Stage(_INSTRUMENT_STAGE_NAME, "partial", 0, shortfall)
+            remembering.emit(events.StageEnded(plan.id, stage))
     if missing_data:
         remembering.emit(events.CellInfoUpdated(plan.id, left_out=missing_data[:MOST_LEFT_OUT]))
     return sent
@@ -152,9 +160,14 @@ def _run_suite_stage(
         log = stage.provisioner.launcher.log
         if not is_alone and recorder.ports.has_met_used_port(log.get_text()):
             raise PortInUse
+        keeper.keep_suite_files(name, stage)
+        if not (conclusion.status == "failed" and conclusion.message):
+            with prepared.provisioned.copy.watch_shared_data():
+                for watch in context.watches:
+                    recorder.report(watch.cross_check(partial(_run_again, name, prepared, stage)))
+            conclusion = Conclusion("failed") if recorder.failed_tests else conclusion
         _report_warned_files(list(recorder.failed_tests.values()), context, prepared, stage.emit)
         log_untold_failures(log, list(recorder.failed_tests.values()))
-        keeper.keep_suite_files(name, stage)
         return StageResult(None, conclusion)
 
     if not is_alone:
@@ -202,6 +215,32 @@ def _run_and_conclude(
     if prepared.recipe.device_shortfall:
         return Conclusion("partial", f"gpu tests skipped: {prepared.recipe.device_shortfall}")
     return guard_conclusion or conclusion
+
+
+def _run_again(
+    name: str, prepared: PreparedCell, stage: StageContext, groups: Sequence[str], purpose: str
+) -> dict[str, Test]:
+    """Run a suite once more for an instrument, and return what its watches make of the records."""
+    stage.provisioner.launcher.log.add_line(f"the suite once more, {purpose}")
+    context = make_suite_context(name, prepared, stage)
+    records = {}
+
+    def keep_records(tests: list[Test], benchmarks: Sequence[Benchmark] = ()) -> None:
+        for watch in context.watches:
+            tests = list(map(watch.after_test, tests))
+        records.update({test.id: test for test in tests})
+
+    run_suite(
+        replace(
+            context,
+            test_globs=context.test_globs or list(map(glob.escape, groups)),
+            crash_tools=replace(context.crash_tools, reruns_tests=False),
+            report=keep_records,
+        )
+    )
+    for watch in context.watches:
+        keep_records(watch.list_more_tests(set(records)))
+    return records
 
 
 def _report_warned_files(

@@ -19,6 +19,7 @@ from .collection import CollectionPlugin
 from .gil import watch_gil
 from .imports import ByteCodeRedirector, is_inside
 from .journal import PLUGIN_NAME, Journal
+from .new_reports import NewReportsPlugin
 from .outcomes import OutcomePlugin
 
 _WORKER_EXIT_SECONDS = 5
@@ -85,6 +86,9 @@ def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(JOURNAL, PLUGIN_NAME)
     config.pluginmanager.register(collection, "manycell-collection")
     config.pluginmanager.register(outcomes, "manycell-outcomes")
+    if ORDERS.report_folders:
+        new_reports = NewReportsPlugin(ORDERS.report_folders, JOURNAL)
+        config.pluginmanager.register(new_reports, "manycell-new-reports")
     # pytest takes faulthandler over at its start, and turns it off at its end.
     config.add_cleanup(JOURNAL.watch_for_crashes)
 

@@ -46,7 +46,8 @@ class OutcomePlugin:
         """Whether a phase of that test has failed."""
         self._device_fault = ""
         """What has gone wrong on the GPU during that test."""
-        self._cuda = None if orders.no_gpu else CudaDriver()
+        has_driver = not orders.no_gpu and orders.axes.get("gpu") != "emulated"
+        self._cuda = CudaDriver() if has_driver else None
         self._lockstep = None
         if orders.lockstep_port:
             from .lockstep import Lockstep

@@ -14,6 +14,8 @@ ORDERS_VARIABLE = "MANYCELL_ORDERS"
 """The variable that names the file with the orders."""
 MAIN_PROCESS = "main"
 """The name of the files of a process that is not one of xdist's workers."""
+NEW_REPORT = "a new report"
+"""The topic of the pause after a change in one of the `report_folders`."""
 STOP_FILE = "stop"
 """While the journals' folder has a file of this name, no process starts another test."""
 GO_FILE = "go"
@@ -71,6 +73,8 @@ class Orders:
     """Whether the first test must wait until the machine is quiet."""
     high_addresses: bool
     """Whether the heap is to lie above 4 GB, so that a pointer that is cut to 32 bits crashes."""
+    report_folders: list[str] = field(default_factory=list)
+    """Where instruments write their reports. A change there makes the process pause."""
     lockstep_port: int = 0
     """Where `manycell compare` listens, if it is what times the benchmarks."""
     lockstep_token: str = ""

@@ -7,11 +7,18 @@ import hashlib
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 
 from manycell.model.results import Test
 
 RunTestsAgain = Callable[[list[str], str], None]
 """Reruns pytest tests by id, and reports nothing. The second argument is a reason for the log."""
+RunSuiteAgain = Callable[[Sequence[str], str], dict[str, Test]]
+"""Runs a suite again from its start, reports nothing, and returns the records by id.
+
+The first argument has the files or groups to run, or none for all. The second is a reason for the
+log.
+"""
 
 
 class PytestFollower:
@@ -20,6 +27,8 @@ class PytestFollower:
     arguments: Sequence[str] = ()
     """More arguments for pytest, such as a plugin that calls the journal's `pause`."""
     env: Mapping[str, str] = {}
+    report_folder: Path | None = None
+    """A folder in which any change makes pytest pause after the test, with the topic NEW_REPORT."""
 
     def on_pause(self, topic: str, busy_with: str, test_id: str | None) -> bool:
         """Handle a pause of the pytest process, and return whether it must start no more tests.
@@ -73,6 +82,10 @@ class Watch:
 
     def list_more_tests(self, recorded_ids: Collection[str]) -> list[Test]:
         """Return records for what was found outside any recorded test, once the suite is over."""
+        return []
+
+    def cross_check(self, run_again: RunSuiteAgain) -> list[Test]:
+        """Run a finished suite in other ways if need be, and return the records that change."""
         return []
 
     def find_shortfall(self) -> str | None:

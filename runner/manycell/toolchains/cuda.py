@@ -19,6 +19,7 @@ from manycell.system.process import Launcher, query_program
 
 _ROOT_VARIABLES = ("CUDA_ROOT", "CUDA_PATH", "CUDA_HOME")
 _LIBRARY_FOLDER_GLOBS = ("targets/*/lib", "lib64", "lib/x64", "bin/x64")
+_HEADER_FOLDER_GLOBS = ("targets/*/include", "include")
 _FIRST_MAJOR_WITH_NVCC_ON_PYPI = 13
 
 
@@ -46,6 +47,22 @@ class Toolkit(Struct, frozen=True):
             # The DLLs lie beside the programs.
             folders.append(self.nvcc.parent)
         return tuple(folders)
+
+    @property
+    def stub_folders(self) -> tuple[Path, ...]:
+        """The folders with the libraries that stand for NVIDIA's driver in a link."""
+        folders = [folder / "stubs" for folder in self.libraries]
+        return tuple(folder for folder in folders if folder.is_dir())
+
+    @property
+    def headers(self) -> Path:
+        """The folder with the toolkit's headers."""
+        for pattern in _HEADER_FOLDER_GLOBS:
+            for header in sorted(self.root.glob(f"{pattern}/cuda_runtime.h")):
+                return header.parent.resolve()
+        raise Unavailable(
+            f"the CUDA toolkit in {self.root} has no folder of headers; set `cuda_root`"
+        )
 
     def is_release(self, release: str) -> bool:
         """Return whether this is a release such as "12.9", at any patch level."""
@@ -221,7 +238,13 @@ def _make_toolkit_bundle(version: str) -> Bundle:
     return Bundle(
         name=name,
         registry="conda",
-        specs=(f"cuda-version={version}", "cuda-nvcc-impl"),
+        specs=(
+            f"cuda-version={version}",
+            "cuda-nvcc-impl",
+            "cuda-driver-dev",
+            "cuda-nvml-dev",
+            "cuda-cuobjdump",
+        ),
         platform=host.conda,
         fallback=wheels,
     )

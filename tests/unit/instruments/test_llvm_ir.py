@@ -2,8 +2,9 @@
 
 import pytest
 
-from manycell.instruments.tracing import formats, llvm_ir, readers
-from manycell.instruments.tracing.llvm_ir import Operand
+from manycell.instruments import llvm_ir
+from manycell.instruments.llvm_ir import Operand
+from manycell.instruments.tracing import formats, readers
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Assigning the sanitizer reports of one pytest process to its tests.
 
-All of them land in the suite's own folder. in_python/pytest_plugin.py pauses the process whenever
+All of them land in the suite's own folder. plugin/new_reports.py pauses the process whenever
 there is a new one, so it belongs to the test that the process is in.
 """
 
@@ -11,13 +11,13 @@ from msgspec.structs import replace
 
 from manycell.diagnosis.symbols import StackFrame
 from manycell.instruments.base import TestedCell
-from manycell.instruments.sanitizers.files import REPORTS_LINK
 from manycell.instruments.sanitizers.in_python import topics
 from manycell.instruments.sanitizers.inbox import Inbox
 from manycell.instruments.sanitizers.python_setup import PACKAGE
 from manycell.instruments.sanitizers.reports import LEAK, SIGNAL, SanitizerReport
 from manycell.instruments.sanitizers.verdict import summarise_report
 from manycell.model.results import Test
+from manycell.plugin.protocol import NEW_REPORT
 from manycell.suites.watch import PytestFollower
 
 LeakSite = tuple[StackFrame, ...]
@@ -37,12 +37,8 @@ class SanitizerFollower(PytestFollower):
 
         `can_clear_up_leaks` says whether a slower run could give a leak its whole stack.
         """
-        runtime = tested.build.runtime
-        assert runtime
-        self.env = {
-            topics.REPORTS_VARIABLE: runtime.spell_path(tested.build.folders.work / REPORTS_LINK),
-            topics.LEAK_CHECKS_VARIABLE: leak_checks,
-        }
+        self.report_folder = inbox.get_folder(tested.suite)
+        self.env = {topics.LEAK_CHECKS_VARIABLE: leak_checks}
         self.results: Mapping[str, Test] = {}
         self.may_have_leaked = bool(leak_checks)
         """Whether the session may have leaked.
@@ -61,7 +57,7 @@ class SanitizerFollower(PytestFollower):
 
     def on_pause(self, topic: str, busy_with: str, test_id: str | None) -> bool:
         """Give new reports to the present test or collector. Return whether pytest must restart."""
-        if topic != topics.NEW_REPORT:
+        if topic != NEW_REPORT:
             self._on_leak_check(topic, test_id)
             return False
         reports = self._assign_new_reports(busy_with or self._suite)

@@ -28,7 +28,6 @@ from manycell.instruments.sanitizers.verdict import apply_reports
 from manycell.model.results import PASSING_OUTCOMES, Test
 from manycell.suites.watch import RunTestsAgain, Watch, hash_test_id
 from manycell.system.files import write_atomic
-from manycell.system.scripts import UnquotedWord, quote_command
 
 
 class SanitizerWatch(Watch):
@@ -45,7 +44,7 @@ class SanitizerWatch(Watch):
         self._python = python
         self._work = settings.folders.work
         folder = settings.folders.tmp / f"sanitizer-{hash_test_id(self._suite)}"
-        self._inbox = Inbox(folder, Blame(settings.folders))
+        self._inbox = Inbox(folder, settings.reports_link, Blame(settings.folders))
         self._started_ids: list[str] = []
         self._followers: list[SanitizerFollower] = []
         self._leak_checks = topics.AROUND_SESSION if python and python.usual.finds_leaks else ""
@@ -68,16 +67,10 @@ class SanitizerWatch(Watch):
     def before_test(self, test_id: str) -> None:
         """Point the symlink at the folder of a test that manycell itself is about to start."""
         self._started_ids.append(test_id)
-        folder = self._inbox.get_folder(test_id)
-        folder.mkdir(parents=True, exist_ok=True)
-        self._settings.reports_link.unlink(missing_ok=True)
-        self._settings.reports_link.symlink_to(folder)
+        self._inbox.point_link_at(test_id)
 
     def get_before_test_script(self) -> str:
-        """Return `before_test` as a line of shell, in which `$1` names the test's folder."""
-        folder = UnquotedWord(f'{quote_command([self._inbox.folder])}/"$1"')
-        link = quote_command([self._settings.reports_link])
-        return f"command -p mkdir -p {folder} && command -p ln -sfn {folder} {link} || exit"
+        return self._inbox.make_pointing_script()
 
     def after_test(self, test: Test) -> Test:
         """Return a test's record, failed if the test has caused a report.
@@ -103,10 +96,8 @@ class SanitizerWatch(Watch):
     def list_more_tests(self, recorded_ids: Collection[str]) -> list[Test]:
         """Return records for the reports that no test has, such as one from a module's import."""
         inbox = self._inbox
-        known_folders = set(map(inbox.get_folder, [*self._started_ids, *recorded_ids]))
-        for folder in sorted(inbox.folder.glob("*/")):
-            if folder not in known_folders:
-                inbox.assign(self._suite, inbox.read_new(folder))
+        for folder in inbox.list_other_folders([*self._started_ids, *recorded_ids]):
+            inbox.assign(self._suite, inbox.read_new(folder))
         unrecorded = []
         for test_id in dict.fromkeys([*self._started_ids, *inbox.assigned]):
             test = Test(self._suite, test_id, "passed", 0, "")
@@ -116,7 +107,7 @@ class SanitizerWatch(Watch):
 
     def find_shortfall(self) -> str | None:
         # valgrind and compute-sanitizer leave a file for each process that they have checked.
-        logs = list(self._inbox.folder.glob("*/*"))
+        logs = list(self._inbox.root.glob("*/*"))
         active = self._settings.active
         if active.has_valgrind and not logs:
             advice = "let the build link with $CC"

@@ -6,13 +6,13 @@ All else, such as a configure step's probes and each link, is the work of the ce
 
 import json
 import os
-import re
 import tempfile
 from typing import NamedTuple, TextIO
 
 from manycell.driver.command_line import CommandLine, pair_with_previous
 from manycell.driver.log import append_lines
 from manycell.driver.spawning import run_tool, run_tool_silently
+from manycell.instruments.clang_options import run_without_refused_options
 from manycell.instruments.tracing.rewriter import rewrite_module
 
 SITES = "sites"
@@ -30,8 +30,6 @@ _TO_IR = [
 # The cell's linker may be older than what clang assumes.
 _FROM_IR = ["-c", "-O0", "-fno-lto", "-fno-addrsig", "-gz=none", "-w", "-Qunused-arguments"]
 _CXX_ENDINGS = (".cc", ".cpp", ".cxx", ".c++", ".C")
-# Such as `clang: error: unknown argument: '-fno-tree-vrp'`, for an option of gcc's.
-_REFUSAL = re.compile(r"(?m)^(?:\S*clang\S*: )?error: (?:unknown|unsupported|invalid) .*")
 
 
 class TracingOrders(NamedTuple):
@@ -105,14 +103,9 @@ def _compile_traced(
         ir_file = os.path.join(folder, "source.ll")
         dependencies = _list_dependency_options(line, object_file)
         to_ir = [*includes, *_TO_IR, *dependencies, *language, source, "-o", ir_file]
-        while True:
-            code, messages = run_tool_silently([*orders.clang, *options, *to_ir])
-            if code == 0:
-                break
-            accepted = _drop_refused_options(options, messages)
-            if accepted == options:
-                return False
-            options = accepted
+        code, _, options = run_without_refused_options(orders.clang, options, to_ir)
+        if code != 0:
+            return False
 
         table_file = _rewrite_file(ir_file, work, orders.precision)
         from_ir = [*_drop_dependency_options(options), *_FROM_IR, ir_file, "-o", object_file]
@@ -140,14 +133,6 @@ def _drop_dependency_options(options: list[str]) -> list[str]:
         for previous, word in pair_with_previous(options)
         if not word.startswith("-M") and previous not in ("-MF", "-MT", "-MQ")
     ]
-
-
-def _drop_refused_options(options: list[str], messages: str) -> list[str]:
-    """Return the options without those that clang's messages call unknown or unsupported."""
-    quoted = re.findall(r"'(-[^']+)'", "\n".join(_REFUSAL.findall(messages)))
-    # For a value that it does not know, clang quotes the option up to its equals sign.
-    starts = tuple(text for text in quoted if text.endswith("="))
-    return [word for word in options if word not in quoted and not word.startswith(starts)]
 
 
 def _rewrite_file(ir_file: str, work: str, precision: str) -> str:

@@ -2,8 +2,8 @@
 
 import re
 
-from manycell.instruments.tracing import llvm_ir
-from manycell.instruments.tracing.llvm_ir import SCALAR_TYPE, Instruction, Operand
+from manycell.instruments import llvm_ir
+from manycell.instruments.llvm_ir import SCALAR_TYPE, Instruction, Operand
 from manycell.instruments.tracing.probes import Probe
 from manycell.instruments.tracing.sites import FIELD, Role
 

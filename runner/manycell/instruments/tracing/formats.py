@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from manycell.instruments.tracing.llvm_ir import Operand
+from manycell.instruments.llvm_ir import Operand
 
 Width = Literal["int", "long", "long long", "pointer"]
 

@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from manycell.instruments.tracing import computations, formats, llvm_ir, readers
+from manycell.instruments import llvm_ir
+from manycell.instruments.llvm_ir import NAME, SCALAR_TYPE, Instruction, Operand
+from manycell.instruments.tracing import computations, formats, readers
 from manycell.instruments.tracing.debug_info import SourcePosition
-from manycell.instruments.tracing.llvm_ir import NAME, SCALAR_TYPE, Instruction, Operand
 from manycell.instruments.tracing.precision import ExtraPrecision
 from manycell.instruments.tracing.probes import Probe, ProbeWriter
 from manycell.instruments.tracing.sites import EXIT_FUNCTIONS, NO_COLUMN, OUTPUT_FUNCTIONS, Variable

@@ -11,7 +11,7 @@ local variable gets a *shadow*, a second variable that holds its wide value.
 import re
 from collections.abc import Sequence
 
-from manycell.instruments.tracing.llvm_ir import NAME
+from manycell.instruments.llvm_ir import NAME
 
 EXTENDED = "extended"
 """The model of x87's registers."""

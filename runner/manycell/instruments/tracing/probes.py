@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from manycell.instruments.llvm_ir import Operand
 from manycell.instruments.tracing.debug_info import SourcePosition
-from manycell.instruments.tracing.llvm_ir import Operand
 from manycell.instruments.tracing.sites import Role, Site, Variable, make_site_id
 from manycell.instruments.tracing.unit import TranslationUnit
 

@@ -7,8 +7,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from manycell.instruments.llvm_ir import Operand
 from manycell.instruments.tracing.formats import FormatUnit
-from manycell.instruments.tracing.llvm_ir import Operand
 
 
 class BufferRead(NamedTuple):

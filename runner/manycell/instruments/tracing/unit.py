@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from manycell.instruments.llvm_ir import NAME
 from manycell.instruments.tracing.debug_info import DebugInfo
 from manycell.instruments.tracing.formats import Width
-from manycell.instruments.tracing.llvm_ir import NAME
 from manycell.instruments.tracing.sites import Site, Variable
 
 # Matches `attributes #0 = { nounwind uwtable }`.

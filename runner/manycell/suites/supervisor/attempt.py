@@ -94,6 +94,8 @@ class Attempt:
         """Start pytest, follow it to its end, and account for how each of its processes ended."""
         launcher = self._testbed.launcher
         command = list(command)
+        folders = [follower.report_folder for follower in self._followers]
+        orders.report_folders = list(map(self._testbed.runtime.spell_path, filter(None, folders)))
         env = {**env, **write_orders(orders, self._folder, self._testbed.runtime)}
         for follower in self._followers:
             command += follower.arguments

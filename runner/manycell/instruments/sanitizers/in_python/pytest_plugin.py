@@ -1,4 +1,4 @@
-"""A pytest plugin that pauses after each test that a sanitizer has reported on.
+"""A pytest plugin that looks for leaks, and pauses after each check.
 
 Meanwhile `pytest_follower` reads the report, outside this process. PYTEST_DONT_REWRITE
 """
@@ -8,7 +8,6 @@ from __future__ import annotations
 import atexit
 import os
 from collections.abc import Iterator
-from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 import pytest
@@ -17,53 +16,34 @@ from . import startup, topics
 
 if TYPE_CHECKING:
     from manycell.plugin.journal import Journal
+    from manycell.plugin.new_reports import NewReportsPlugin
 
-# Tests may mock these functions. They are kept in a namespace because pyfakefs also patches a
-# module's globals.
-_REAL = SimpleNamespace(listdir=os.listdir, stat=os.stat)
-_REPORTS_FOLDER = os.environ[topics.REPORTS_VARIABLE]
 _LEAK_CHECKS = os.environ[topics.LEAK_CHECKS_VARIABLE]
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    """Register the hooks, once manycell's main plugin has registered its journal."""
+    """Register the hooks, once manycell's main plugin has registered its own."""
     journal = config.pluginmanager.get_plugin("manycell-journal")
-    assert journal
-    config.pluginmanager.register(PausingPlugin(journal), "manycell-sanitizers")
+    reports = config.pluginmanager.get_plugin("manycell-new-reports")
+    assert journal and reports
+    config.pluginmanager.register(LeakCheckPlugin(journal, reports), "manycell-sanitizers")
     # The hooks below check for leaks, so the check at exit is not needed.
     atexit.unregister(startup.check_for_leaks)
 
 
-class PausingPlugin:
-    """The hooks that look for new reports after each collector and each test."""
+class LeakCheckPlugin:
+    """The hooks that look for leaks around the session, or after each test."""
 
-    def __init__(self, journal: Journal) -> None:
+    def __init__(self, journal: Journal, reports: NewReportsPlugin) -> None:
         self._journal = journal
-        self._known_size = 0
-
-    def _measure_reports(self) -> int:
-        names = _REAL.listdir(_REPORTS_FOLDER)
-        return sum(_REAL.stat(f"{_REPORTS_FOLDER}/{name}").st_size for name in names)
-
-    def _pause_if_reported(self) -> None:
-        size = self._measure_reports()
-        if size != self._known_size:
-            self._known_size = size
-            self._journal.pause(topics.NEW_REPORT)
+        self._reports = reports
 
     def _check_for_leaks(self, topic: str) -> None:
         # Any earlier report must be read first, so that it is not taken for one of the check's.
-        self._pause_if_reported()
+        self._reports.pause_if_reported()
         if _LEAK_CHECKS:
             startup.check_for_leaks()
-            self._known_size = self._measure_reports()
-            self._journal.pause(topic)
-
-    @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_make_collect_report(self) -> Iterator[None]:
-        """Check for reports after each collector, since importing a module can run native code."""
-        yield
-        self._pause_if_reported()
+            self._reports.pause(topic)
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_finish(self) -> None:
@@ -72,7 +52,7 @@ class PausingPlugin:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Iterator[None]:
-        """Look for reports after each test.
+        """Look for leaks after each test, if that is wanted.
 
         The hook that writes the test's result is `tryfirst`, so it wraps this one and ends later.
         """
@@ -82,7 +62,6 @@ class PausingPlugin:
             # Memory that a fixture still holds would not show as a leak, so tear down all fixtures.
             item.session._setupstate.teardown_exact(None)
             self._check_for_leaks(topics.LEAKS_AFTER_TEST)
-        self._pause_if_reported()
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self) -> None:

@@ -1,6 +1,6 @@
-"""A reader for the text of LLVM's IR, as clang writes it before any optimisation.
+"""A reader for the text of LLVM's IR.
 
-It parses only as much as the rewriter needs. debug_info.py reads the metadata.
+It parses only as much as the instruments need. tracing/debug_info.py reads the metadata.
 """
 
 import re

@@ -1,0 +1,48 @@
+// What nvcc gives each CUDA source, and clang does not. It is read before the source.
+#pragma once
+#pragma clang system_header
+
+// nvcc's own headers include these, and sources rely on that.
+#include <assert.h>
+#include <math.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "manycell_textures.h"
+
+// The translator knows a managed variable by this section.
+#undef __managed__
+#define __managed__ __attribute__((device, section("manycell_managed")))
+#undef __grid_constant__
+#define __grid_constant__
+
+// To clang, a __device__ lambda is a lambda like any other.
+#define __nv_is_extended_device_lambda_closure_type(...) false
+#define __nv_is_extended_host_device_lambda_closure_type(...) false
+#define __nv_is_extended_device_lambda_with_preserved_return_type(...) false
+
+#define MANYCELL_CHOICE(name, comparison, Result, A, B)                                            \
+    static inline __host__ Result name(A a, B b) {                                                 \
+        const Result first = a, second = b;                                                        \
+        return second comparison first || first != first ? second : first;                         \
+    }
+#define MANYCELL_MIN_AND_MAX(Result, A, B)                                                         \
+    MANYCELL_CHOICE(min, <, Result, A, B) MANYCELL_CHOICE(max, >, Result, A, B)
+#define MANYCELL_MIXED_MIN_AND_MAX(Narrow, Wide)                                                   \
+    MANYCELL_MIN_AND_MAX(Narrow, Narrow, Narrow) MANYCELL_MIN_AND_MAX(Wide, Wide, Wide)            \
+    MANYCELL_MIN_AND_MAX(Wide, Narrow, Wide) MANYCELL_MIN_AND_MAX(Wide, Wide, Narrow)
+MANYCELL_MIXED_MIN_AND_MAX(int, unsigned)
+MANYCELL_MIXED_MIN_AND_MAX(long, unsigned long)
+MANYCELL_MIXED_MIN_AND_MAX(long long, unsigned long long)
+MANYCELL_MIXED_MIN_AND_MAX(float, double)
+
+// clang's intrinsics for these do not say whether the numbers have a sign. The emulator's atomic
+// operations hold for the whole system anyway.
+#define atomicMin_block atomicMin
+#define atomicMin_system atomicMin
+#define atomicMax_block atomicMax
+#define atomicMax_system atomicMax
+#define atomicInc_block atomicInc
+#define atomicInc_system atomicInc
+#define atomicDec_block atomicDec
+#define atomicDec_system atomicDec

@@ -1,0 +1,99 @@
+"""Small pieces of IR that several steps of the translation read or write."""
+
+import re
+from typing import NamedTuple
+
+from manycell.instruments.llvm_ir import NAME, split_operands
+
+DEVICE_SUFFIX = ".device"
+"""The ending of each symbol of device code. The host's code may have one of the same name."""
+DYNAMIC_SHARED = "@manycell_dynamic_shared"
+"""The variable that every `extern __shared__` array stands for."""
+MOST_DYNAMIC_SHARED = 228 << 10
+PARAMETERS = "%manycell.parameters"
+"""The one parameter of a kernel, which points to all that the source gives it."""
+FUNCTION_START = re.compile(
+    rf"(?P<start>(?:define|declare) [^@]*)(?P<name>{NAME})\((?P<parameters>.*)\)(?P<end>[^)]*)"
+)
+"""The first line of a function, or its declaration."""
+
+# Matches `@table = internal constant ` or `@s = external addrspace(3) global `.
+_VARIABLE_START = re.compile(
+    rf"(?P<name>{NAME}) = (?P<qualifiers>(?:[a-z_]+(?:\(\d+\))? )*?(?:global|constant) )"
+)
+_PLAIN_TYPE = re.compile(rf"{NAME}|\w+")
+_TYPE_PUNCTUATION = re.compile(r'"[^"]*"|[][{}<>]')
+_ESCAPE = re.compile(r"\\([0-9A-F]{2}|\\)")
+
+
+class GlobalVariable(NamedTuple):
+    """The parts of the line that defines or declares a global variable."""
+
+    name: str
+    qualifiers: str
+    """Such as "internal addrspace(3) global "."""
+    type: str
+    attributes: list[str]
+    """What follows the initial value, such as "comdat" and "align 4"."""
+
+    @property
+    def is_defined(self) -> bool:
+        """Whether this module defines it."""
+        return not self.qualifiers.startswith(("external ", "extern_weak "))
+
+
+def parse_global_variable(line: str) -> GlobalVariable | None:
+    """Return the parts of a global variable's line, or None for any other line."""
+    start = _VARIABLE_START.match(line)
+    if not start:
+        return None
+    rest = line[start.end() :]
+    attributes = split_operands(rest)[1:]
+    return GlobalVariable(start["name"], start["qualifiers"], take_type(rest), attributes)
+
+
+def take_type(text: str) -> str:
+    """Return the type with which a text starts, such as "[4 x i32]" or "%struct.Pair"."""
+    plain = _PLAIN_TYPE.match(text)
+    if plain:
+        return plain[0]
+    depth = 0
+    for mark in _TYPE_PUNCTUATION.finditer(text):
+        if mark[0] in "[{<":
+            depth += 1
+        elif mark[0] in "]}>":
+            depth -= 1
+        if depth == 0:
+            return text[: mark.end()]
+    raise ValueError(f"no type at the start of {text!r}")
+
+
+def spell_size(type_: str) -> str:
+    """Return a constant of type i64 with the number of bytes that a type takes."""
+    if re.fullmatch(r"i\d+", type_):
+        return str((int(type_[1:]) + 7) // 8)
+    return f"ptrtoint (ptr getelementptr ({type_}, ptr null, i32 1) to i64)"
+
+
+def define_array(name: str, element_type: str, elements: list[str]) -> str:
+    """Return the line for a constant array."""
+    values = ", ".join(f"{element_type} {element}" for element in elements)
+    return f"{name} = private constant [{len(elements)} x {element_type}] [{values}]"
+
+
+def define_text(name: str, text: str) -> str:
+    """Return the line for a constant C string."""
+    content = text.encode() + b"\0"
+    escaped = "".join(f"\\{byte:02X}" for byte in content)
+    return f'{name} = private constant [{len(content)} x i8] c"{escaped}"'
+
+
+def unescape(text: str) -> str:
+    """Return what stands between the quotation marks of a name or a string in the IR."""
+    content = _ESCAPE.sub(lambda code: code[1] if code[1] == "\\" else chr(int(code[1], 16)), text)
+    return content.encode("latin-1").decode(errors="replace")
+
+
+def get_source_name(name: str) -> str:
+    """Return the symbol by which the host's code knows a name such as `@counter.device`."""
+    return unescape(name[1:].strip('"')).removesuffix(DEVICE_SUFFIX)
