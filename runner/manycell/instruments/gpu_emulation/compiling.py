@@ -148,7 +148,7 @@ class CudaCompiler:
             *list_nvcc_macros(orders),
             *(f"-D{macro}" for macro in macros),
             f"-I{orders.device_library}/include",
-            *("-include", os.path.join(SOURCES, "include", "manycell_nvcc.h")),
+            *(f"-I{SOURCES}/include", "-include", "manycell_nvcc.h"),
         ]
 
     def _list_last_words(self) -> list[str]:
@@ -174,7 +174,7 @@ class CudaCompiler:
             *self._orders.sanitizer_flags,
             *_FOR_ANY_SANITIZER_LIBRARY,
             *("--cuda-host-only", "-fPIC", "-fno-addrsig", "-gz=none", "-ffp-contract=off"),
-            *("-Xclang", "-fcuda-include-gpubinary", "-Xclang", self._write("name", unit_name)),
+            *("-Xclang", "-fcuda-include-gpubinary", "-Xclang", self._write("name", f"{unit_name}\0")),
             *dependency_options,
             *("-c", self._source, "-o", output),
         ]

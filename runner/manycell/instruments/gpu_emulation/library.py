@@ -36,7 +36,7 @@ _ERROR_NAME = re.compile(r"(?m)^\s*(cudaSuccess|cudaError\w+)\s*=\s*(\d+),?\s*$"
 @cache
 def compute_sources_key() -> str:
     """Return a key that changes with any file that decides what a CUDA source becomes."""
-    files = sorted(path for path in _SOURCES.rglob("*.*") if "__pycache__" not in path.parts)
+    files = sorted(path for path in _SOURCES.rglob("*") if "__pycache__" not in path.parts)
     return compute_key([compute_sha256(path) for path in files if path.is_file()])
 
 

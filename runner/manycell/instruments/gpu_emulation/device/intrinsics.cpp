@@ -63,6 +63,10 @@ template <class T> static T exchange_if_equal(T *address, T expected, T value) {
     return expected;
 }
 
+INTRINSIC u16 manycell_exchange_short_if_equal(u16 *address, u16 expected, u16 value) {
+    return exchange_if_equal(address, expected, value);
+}
+
 #define ATOMIC(name, scope, suffix, T, builtin)                                                    \
     INTRINSIC T nvvm_atomic_##name##_##scope##_##suffix##_p0(T *address, T value) {                \
         return builtin(address, value, __ATOMIC_RELAXED);                                          \

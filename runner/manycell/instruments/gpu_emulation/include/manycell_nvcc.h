@@ -35,6 +35,28 @@ MANYCELL_MIXED_MIN_AND_MAX(int, unsigned)
 MANYCELL_MIXED_MIN_AND_MAX(long, unsigned long)
 MANYCELL_MIXED_MIN_AND_MAX(long long, unsigned long long)
 MANYCELL_MIXED_MIN_AND_MAX(float, double)
+MANYCELL_CHOICE(umin, <, unsigned, unsigned, unsigned)
+MANYCELL_CHOICE(umax, >, unsigned, unsigned, unsigned)
+MANYCELL_CHOICE(llmin, <, long long, long long, long long)
+MANYCELL_CHOICE(llmax, >, long long, long long, long long)
+MANYCELL_CHOICE(ullmin, <, unsigned long long, unsigned long long, unsigned long long)
+MANYCELL_CHOICE(ullmax, >, unsigned long long, unsigned long long, unsigned long long)
+
+// These tell a GPU how to use its caches.
+#define MANYCELL_LOAD(name)                                                                        \
+    template <class T> static inline __device__ T name(const T *address) { return *address; }
+#define MANYCELL_STORE(name)                                                                       \
+    template <class T, class Value> static inline __device__ void name(T *address, Value value) {  \
+        *address = value;                                                                          \
+    }
+MANYCELL_LOAD(__ldca) MANYCELL_LOAD(__ldcg) MANYCELL_LOAD(__ldcs) MANYCELL_LOAD(__ldlu)
+MANYCELL_STORE(__stwb) MANYCELL_STORE(__stcg) MANYCELL_STORE(__stcs) MANYCELL_STORE(__stwt)
+
+// A thread may wait for another with this one.
+template <class T> static inline __device__ T __ldcv(const T *address) {
+    asm volatile("nanosleep.u32 0;" : : : "memory");
+    return *address;
+}
 
 // clang's intrinsics for these do not say whether the numbers have a sign. The emulator's atomic
 // operations hold for the whole system anyway.

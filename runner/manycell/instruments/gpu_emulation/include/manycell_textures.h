@@ -24,8 +24,8 @@ extern "C" __device__ void manycell_lack(const char *name);
 namespace manycell_textures {
 
 // The type of the channels of `T`, which is a number or a vector such as float4.
-template <class T> auto get_channel(T *value, int) -> decltype(value->x);
-template <class T> T get_channel(T *, long);
+template <class T> __device__ auto get_channel(T *value, int) -> decltype(value->x);
+template <class T> __device__ T get_channel(T *, long);
 
 static inline __device__ void convert(unsigned bits, float &channel) { channel = __uint_as_float(bits); }
 template <class Integer> __device__ void convert(unsigned bits, Integer &channel) {

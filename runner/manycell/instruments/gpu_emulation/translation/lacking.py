@@ -17,7 +17,7 @@ _FEATURES = {
     "the runtime API inside kernels": r"^_*cuda",
 }
 # The functions that nvcc would have supplied. Any other must come from the project's own files.
-_NVIDIAS = re.compile(r"nvvm_|__nv_|_*cuda[A-Z]|__[a-z]*mma_|__[a-zA-Z]+_\w*$")
+_NVIDIAS = re.compile(r"nvvm_|__|cuda[A-Z]")
 
 
 def name_lacking_feature(name: str, otherwise: str) -> str:

@@ -174,6 +174,13 @@ def _shift_funnel(instruction: PtxInstruction) -> str:
     )
 
 
+def _make_mask(instruction: PtxInstruction) -> str:
+    target, *sources = instruction.operands
+    instruction.take("clamp")
+    values = [instruction.spell_value(source, "u32") for source in sources]
+    return instruction.assign(target, _spell_call("shift_left(shift_left(1u, b) - 1, a)", "u32", values))
+
+
 def _shift_and_add(instruction: PtxInstruction) -> str:
     """Translate the one form of `vshl` and `vshr` that CUB has."""
     if instruction.name.partition(".")[2] != "u32.u32.u32.clamp.add":
@@ -316,6 +323,7 @@ TRANSLATORS: dict[str, Callable[[PtxInstruction], str]] = {
     "shl": _shift,
     "shr": _shift,
     "shf": _shift_funnel,
+    "bmsk": _make_mask,
     "vshl": _shift_and_add,
     "vshr": _shift_and_add,
     "mov": _move,

@@ -2,10 +2,18 @@
 
 from collections.abc import Callable
 
-from manycell.instruments.gpu_emulation.translation.ptx_text import PtxInstruction, name_in_cxx
+from manycell.instruments.gpu_emulation.translation.ptx_text import PtxInstruction, is_float, name_in_cxx
 
 _ACTIVE_LANES = "manycell_find_active_lanes(0)"
 _VOTES = {"ballot": "ballot", "any": "vote_any", "all": "vote_all", "uni": "vote_uni"}
+_REDUCTIONS = {
+    "add": "a + b",
+    "and": "a & b",
+    "or": "a | b",
+    "xor": "a ^ b",
+    "min": "choose_smaller(a, b)",
+    "max": "choose_larger(a, b)",
+}
 _CALLS = {
     "exit": "manycell_exit_thread();",
     "trap": "manycell_trap();",
@@ -47,6 +55,17 @@ def _match(instruction: PtxInstruction) -> str:
     return instruction.assign(target, f"match_any({arguments})")
 
 
+def _reduce(instruction: PtxInstruction) -> str:
+    [type_] = instruction.types
+    target, source, mask = instruction.operands
+    instruction.take("sync")
+    if is_float(type_):
+        raise instruction.refuse()
+    combine = f"[](auto a, auto b) {{ return {_REDUCTIONS[instruction.take(*_REDUCTIONS)]}; }}"
+    arguments = f"{instruction.spell_bits(mask)}, {instruction.spell_value(source, type_)}"
+    return instruction.assign(target, f"reduce_warp({arguments}, {combine})")
+
+
 def _find_active_lanes(instruction: PtxInstruction) -> str:
     return instruction.assign(instruction.operands[0], _ACTIVE_LANES)
 
@@ -78,6 +97,7 @@ TRANSLATORS: dict[str, Callable[[PtxInstruction], str]] = {
     "shfl": _shuffle,
     "vote": _vote,
     "match": _match,
+    "redux": _reduce,
     "activemask": _find_active_lanes,
     "bar": _wait,
     "barrier": _wait,

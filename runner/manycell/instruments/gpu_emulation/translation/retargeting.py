@@ -9,6 +9,7 @@ from manycell.instruments.gpu_emulation.translation.inline_assembly import Inlin
 from manycell.instruments.gpu_emulation.translation.spelling import (
     DEVICE_SUFFIX,
     DYNAMIC_SHARED,
+    FUNCTION_START,
     GlobalVariable,
     parse_global_variable,
 )
@@ -22,11 +23,12 @@ _TARGET = [
     '-n8:16:32:64-S128"',
     'target triple = "x86_64-unknown-linux-gnu"',
 ]
-_FROM_RUNTIME = {
+_OWN_FUNCTIONS = {
     "vprintf": "manycell_vprintf",
     "malloc": "manycell_malloc",
     "free": "manycell_free",
     "__assertfail": "manycell_assertfail",
+    "__usAtomicCAS": "manycell_exchange_short_if_equal",
     "__cxa_pure_virtual": "manycell_trap",
     "llvm.trap": "manycell_trap",
 }
@@ -159,21 +161,24 @@ def _rename_symbols(lines: list[str]) -> list[str]:
 
 
 def _choose_name(name: str) -> str:
-    if name in _FROM_RUNTIME:
-        return _FROM_RUNTIME[name]
+    if name in _OWN_FUNCTIONS:
+        return _OWN_FUNCTIONS[name]
     if name.startswith("llvm.nvvm."):
         return name.removeprefix("llvm.").replace(".", "_")
     return name if name.startswith(_KEPT_PREFIXES) else name + DEVICE_SUFFIX
 
 
 def _drop_repeated_declarations(lines: list[str]) -> list[str]:
-    """Keep one declaration of `manycell_trap`, which several functions have become."""
-    numbers = [
-        number
-        for number, line in enumerate(lines)
-        if line.startswith("declare") and "@manycell_trap(" in line
-    ]
-    return [line for number, line in enumerate(lines) if number not in numbers[1:]]
+    """Keep one declaration of each function of the runtime, for which a source has two names."""
+    declared = set()
+    kept_lines = []
+    for line in lines:
+        start = FUNCTION_START.fullmatch(line) if line.startswith("declare ") else None
+        if not start or start["name"] not in declared:
+            kept_lines.append(line)
+        if start:
+            declared.add(start["name"])
+    return kept_lines
 
 
 def _find_space(variable: GlobalVariable) -> Space:
