@@ -14,6 +14,7 @@ matrix:
     - {os: linux, arch: s390x}
     - {os: linux, arch: ppc64le}
     - {os: linux, cpu: Nehalem}
+    - {os: linux, cuda: 12.9, gpu: emulated}
     - {os: linux, sanitizer: asan+ubsan}
     - {os: linux, libc: glibc-2.28, python: 3.14t}
     - {os: linux, compiler: gcc-9, python: 3.13}

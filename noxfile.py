@@ -3,6 +3,7 @@
 # dependencies = [
 #     "certifi>=2024.7.4",
 #     "click>=8.2",
+#     "cramjam>=2.9",
 #     "filelock>=3.16",
 #     "httpx>=0.28",
 #     "installer>=0.7",

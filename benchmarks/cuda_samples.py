@@ -3,8 +3,8 @@
     nox -s bench -- cuda_samples FOLDER [COUNT] [--skip N] [--sanitizer NAME]
 
 The samples come from Debian 13's contrib, and are unpacked into FOLDER. The rule takes each that has
-a .cu file and a Makefile which links no library, in the order of the SHA-256 of their names.
-Each checks its own result, and is built by its own Makefile.
+a .cu file, and that neither links a library nor includes one's header, in the order of the SHA-256
+of their names. Each checks its own result, and is built by its own Makefile.
 """
 
 import argparse
@@ -26,6 +26,8 @@ _RELEASE = "trixie"
 _ARCHIVE = "pool/contrib/n/nvidia-cuda-samples/nvidia-cuda-samples_12.4.1~dfsg.orig.tar.xz"
 # A Makefile names a library with -l, or includes a script that looks for one, or calls mpicxx.
 _NEEDS_LIBRARY = re.compile(r"(?m)^\s*(LIBRARIES \+=.* -l(?!pthread|rt\b)|include \S*find|MPICXX)")
+# These need a library too, which their Makefiles do not show.
+_INCLUDES_LIBRARY = re.compile(rb"(?i)#include <(d3d|boost/)")
 _OWN_TARGETS = re.compile(r"(?m)^SMS \?= (.*)")
 _OLDEST_TARGET = 75
 _MATRIX = """\
@@ -78,9 +80,15 @@ def _choose_samples(top: Path) -> list[Path]:
     samples = [
         makefile.parent
         for makefile in top.glob("Samples/*/*/Makefile")
-        if any(makefile.parent.glob("*.cu")) and not _NEEDS_LIBRARY.search(makefile.read_text())
+        if any(makefile.parent.glob("*.cu")) and not _needs_library(makefile)
     ]
     return sorted(samples, key=lambda sample: hashlib.sha256(sample.name.encode()).digest())
+
+
+def _needs_library(makefile: Path) -> bool:
+    sources = [file for file in makefile.parent.iterdir() if file.suffix in (".h", ".cpp", ".cu")]
+    has_include = any(_INCLUDES_LIBRARY.search(source.read_bytes()) for source in sources)
+    return has_include or bool(_NEEDS_LIBRARY.search(makefile.read_text()))
 
 
 def _run_sample(sample: Path, top: Path, project: Path, sanitizer: str) -> tuple[str, str, float]:

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
-from manycell.artifacts import fatbin, instructions, magic, pe
+from manycell.artifacts import cubins, fatbin, instructions, magic, pe
 from manycell.artifacts.headers import find_arch
-from manycell.model.results import Binary
+from manycell.model.results import Binary, KernelUsage
 
-READER_VERSION = 1
+READER_VERSION = 2
 """The version of the cached descriptions. Raise it when the same file gets another description."""
 CLONE_SUFFIX = re.compile(r"( \[clone )?\.(cold|part|isra|constprop|lto_priv)\b.*")
 """The ending that a compiler gives to a part or a variant of a function.
@@ -25,6 +26,11 @@ _LiefBinary: TypeAlias = Any
 _SYMBOLS_BY_SANITIZER = {"asan": "__asan_init", "tsan": "__tsan_init", "ubsan": "__ubsan_handle_"}
 _UBSAN_TURNED_OFF = re.compile(rb"-fno-sanitize=(all|undef)")
 _GLIBC_SYMBOL_VERSION = re.compile(r"\bGLIBC_([\d.]+)")
+# nvcc, CUB and Thrust put hashes, versions and targets into names.
+_STATIC_KERNEL_PREFIX = re.compile(r"^__nv_static_\w+?_(?=_Z)")
+_HIDDEN_NAMESPACE = re.compile(
+    r"(?:\(anonymous namespace\)|\b(?:THRUST|CUB)_\d+\w*|\b_V_\d+\w*|\b_INTERNAL\w+|\b__\d)::"
+)
 _THUMB_BIT = 1
 """The bit of a function's address that marks Thumb code on 32-bit Arm."""
 
@@ -52,7 +58,13 @@ def describe_binary(file: Path) -> Binary | None:
             return None
     if binary is None:
         return None
-    return replace(binary, exports=sorted(set(binary.exports)), sm_targets=_list_sm_targets(parsed))
+    entries = _list_fatbin_entries(parsed)
+    return replace(
+        binary,
+        exports=sorted(set(binary.exports)),
+        sm_targets=sorted({entry.target for entry in entries}),
+        kernels=_list_kernels(entries),
+    )
 
 
 def read_image_base(file: Path) -> int:
@@ -125,12 +137,40 @@ def _format_version(numbers: Iterable[int]) -> str:
     return ".".join(str(number) for number in numbers)
 
 
-def _list_sm_targets(parsed: _LiefBinary) -> list[str]:
-    targets: set[str] = set()
+def _list_fatbin_entries(parsed: _LiefBinary) -> list[fatbin.FatbinEntry]:
+    entries: list[fatbin.FatbinEntry] = []
     for section in parsed.sections:
         if str(section.name).startswith(fatbin.SECTION_PREFIX):
-            targets.update(fatbin.find_sm_targets(bytes(section.content)))
-    return sorted(targets)
+            entries += fatbin.list_entries(bytes(section.content))
+    return entries
+
+
+def _list_kernels(entries: list[fatbin.FatbinEntry]) -> list[KernelUsage]:
+    """Return each kernel once for each target, although several sources may have a template's."""
+    kernels = set()
+    for entry in entries:
+        # The figures are no reason to refuse a binary that has a form of a later toolkit.
+        with suppress(*magic.DAMAGE):
+            for kernel in cubins.list_kernels(entry.read_code()) if entry.is_machine_code else ():
+                usage = KernelUsage(
+                    name=_name_kernel(kernel.symbol),
+                    sm=entry.target.removeprefix("sm_"),
+                    registers=kernel.registers,
+                    stack_bytes=kernel.stack_bytes,
+                    shared_bytes=kernel.shared_bytes,
+                )
+                kernels.add(usage)
+    return sorted(kernels)
+
+
+def _name_kernel(mangled: str) -> str:
+    """Return a kernel's name as the source has it, which is the same with any toolkit."""
+    import lief
+
+    symbol = lief.ELF.Symbol()
+    symbol.name = _STATIC_KERNEL_PREFIX.sub("", mangled)
+    name = str(symbol.demangled_name or symbol.name)
+    return _HIDDEN_NAMESPACE.sub("", name).removeprefix("void ")
 
 
 def _describe_elf(name: str, parsed: _LiefBinary) -> Binary | None:

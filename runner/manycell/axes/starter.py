@@ -53,6 +53,8 @@ def choose_starter_cells(
             {"os": "linux", "cuda": "12.9", **python_axis},
             "the CUDA sources; the other cells have no nvcc",
         )
+        emulated = {"os": "linux", "cuda": "12.9", "gpu": "emulated", **python_axis}
+        yield StarterCell(emulated, "runs the kernels without a GPU")
 
 
 def _list_platform_cells(

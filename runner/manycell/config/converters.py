@@ -50,6 +50,11 @@ def parse_workers(text: str) -> int | str:
         raise ValueError(f"'{text}' is neither a whole number nor auto.") from None
 
 
+def parse_glob_or_all(text: str) -> str:
+    """Return a glob on test ids. `true` is one for all tests, and `false` one for none."""
+    return {"true": "*", "false": ""}.get(text.lower(), text)
+
+
 def parse_sha256(text: str) -> str:
     """Return a SHA-256 hash in lower case."""
     if not re.fullmatch("[0-9a-f]{64}", text.lower()):

@@ -9,7 +9,12 @@ from typing import Annotated, ClassVar, Literal
 from msgspec import Struct
 
 from manycell.config.annotations import derive_section_shape
-from manycell.config.converters import parse_cuda_architectures, parse_sha256, parse_workers
+from manycell.config.converters import (
+    parse_cuda_architectures,
+    parse_glob_or_all,
+    parse_sha256,
+    parse_workers,
+)
 from manycell.config.shapes import (
     TEXT,
     ArgumentsShape,
@@ -29,6 +34,7 @@ Flags = Annotated[Strings, ArgumentsShape(ScalarShape(split_flag_item))]
 Arguments = Annotated[Strings, ArgumentsShape(TEXT)]
 Command = Annotated[Strings, ArgumentsShape(TEXT, is_replaced_by_override=True)]
 Architectures = Annotated[Strings, ListShape(ScalarShape(parse_cuda_architectures))]
+GlobsOrAll = Annotated[Strings, ListShape(ScalarShape(parse_glob_or_all))]
 Sha256 = Annotated[str | None, ScalarShape(parse_sha256, {"type": "string"})]
 Variables = Annotated[
     dict[str, str],
@@ -91,6 +97,7 @@ class SuiteSettings(Struct, frozen=True):
     retries: Annotated[int, "How often to run a failed test again. A late pass is flaky."] = 0
     expect_fail: Annotated[Strings, "Globs on the ids of tests that must fail."] = ()
     skip: Annotated[Strings, "Globs on the ids of tests that are not to run."] = ()
+    gpu: Annotated[GlobsOrAll, "Globs on the ids of tests that need a GPU, or true for all."] = ()
     keep: Annotated[Strings, "Globs of output files to copy into the reports."] = ()
     exclusive: Annotated[bool, "true lets no other cell test while this suite runs."] = False
     enabled: Annotated[bool, "false in an override leaves the suite out of some cells."] = True

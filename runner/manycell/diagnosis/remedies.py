@@ -2,7 +2,8 @@
 
 import re
 
-from manycell.axes import CPU, LIBC, Cell
+from manycell.axes import CPU, CUDA, LIBC, Cell
+from manycell.diagnosis.cuda_packages import find_cuda_package
 from manycell.model.failures import FailureKind
 from manycell.model.results import Stage, Test
 
@@ -12,8 +13,9 @@ FIXED_LAYOUT_ADVICE = (
 )
 """What to do where a sanitizer cannot start with random addresses, and they cannot be fixed."""
 GPU_MARKER_ADVICE = (
-    "Run the cell on a host with an NVIDIA GPU and its driver. A test with pytest's marker or "
-    "ctest's label `gpu` is skipped elsewhere."
+    "Run the cell on a host with an NVIDIA GPU and its driver, or add one with `gpu: emulated`. "
+    "Elsewhere a test is skipped if it has pytest's marker or ctest's label `gpu`, or if its "
+    "suite's `gpu` names it."
 )
 """What to do about a test that needs a GPU, and has run without one."""
 
@@ -185,6 +187,10 @@ _PYTHON_API_ADVICE = (
     "{subject} is named like a part of Python's C API. If this cell's Python lacks it, guard its "
     "use with PY_VERSION_HEX; if it has it, include Python.h and link with that Python."
 )
+_CUDA_PACKAGE_ADVICE = (
+    "{subject} is not in the bare CUDA toolkit, but in the package {package}. Add "
+    "`native_deps: {{conda: [{package}]}}` for the cells with CUDA."
+)
 _OLD_CPU_ADVICE = (
     "The code may use an instruction that this CPU lacks. Drop -march=native and -mavx, or choose "
     "such paths at run time."
@@ -206,6 +212,9 @@ def find_remedy(record: Stage | Test, cell: Cell) -> str | None:
         return _PYTHON_HEADERS_ADVICE
     if kind in _MISSING_NAME_KINDS and _PYTHON_API_NAME.match(record.failure.subject):
         return _PYTHON_API_ADVICE.format(subject=record.failure.subject)
+    cuda_package = find_cuda_package(record.failure.subject) if cell[CUDA] else None
+    if kind in (FailureKind.MISSING_HEADER, FailureKind.MISSING_LIBRARY) and cuda_package:
+        return _CUDA_PACKAGE_ADVICE.format(subject=record.failure.subject, package=cuda_package)
     system = cell.platform.system
     caller = f", which {record.location} calls" if record.location else ""
     return REMEDIES[kind].format(

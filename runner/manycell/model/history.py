@@ -9,7 +9,14 @@ import msgspec
 from msgspec import Struct
 
 from manycell.model.options import Conditions, RecordedOptions, extract_conditions
-from manycell.model.results import OUTCOME_LETTERS, CellResult, CellStatus, Run, TestKey
+from manycell.model.results import (
+    OUTCOME_LETTERS,
+    CellResult,
+    CellStatus,
+    KernelUsage,
+    Run,
+    TestKey,
+)
 from manycell.system.files import write_atomic
 from manycell.system.keys import compute_key
 
@@ -59,6 +66,8 @@ class PastCell(Struct, frozen=True):
     """Whether the outcomes are those of an earlier pass."""
     allow_failure: bool = False
     """Whether the matrix file let the cell fail."""
+    kernels: dict[str, tuple[int, int, int]] = {}
+    """The `figures` of each CUDA kernel, by its `name_kernel_key`."""
 
     @property
     def known_stages(self) -> dict[str, bool]:
@@ -157,7 +166,13 @@ def condense_cell(result: CellResult, run: Run, test_keys: list[TestKey]) -> Pas
         runs_all_tests=result.options.runs_all_tests,
         cached=result.cached,
         allow_failure=result.allow_failure,
+        kernels={name_kernel_key(kernel): kernel.figures for kernel in result.kernels},
     )
+
+
+def name_kernel_key(kernel: KernelUsage) -> str:
+    """Return a short key for a kernel and its target, since a template's name can take pages."""
+    return compute_key(kernel.name, kernel.sm)[:_INPUTS_HASH_LENGTH]
 
 
 def summarise_conditions(result: CellResult, run: Run) -> dict[str, str]:

@@ -8,6 +8,7 @@ The file is one `Run`, and the fields of these classes are its keys:
             tests: Test
             benchmarks: Benchmark
             binaries: Binary
+                kernels: KernelUsage
             warnings: CompilerWarning
             options: RecordedOptions
         findings: Finding
@@ -231,6 +232,26 @@ class Stage(Struct, frozen=True, omit_defaults=True):
         return self.status == "failed" and bool(self.message)
 
 
+class KernelUsage(Struct, frozen=True, order=True):
+    """What a CUDA kernel uses of a GPU, as nvcc has compiled it for one target."""
+
+    name: str
+    """The name with the types of its parameters, such as "gemm(float*)"."""
+    sm: str
+    """The target, such as "90" or "90a"."""
+    registers: int
+    """For each thread."""
+    stack_bytes: int
+    """For each thread. This has local arrays, and the registers that did not fit."""
+    shared_bytes: int
+    """For each block, without dynamic shared memory."""
+
+    @property
+    def figures(self) -> tuple[int, int, int]:
+        """The registers, the stack and the shared memory."""
+        return self.registers, self.stack_bytes, self.shared_bytes
+
+
 class Binary(Struct, frozen=True):
     """A shared library or a program that a cell has built, as read from its file."""
 
@@ -260,6 +281,8 @@ class Binary(Struct, frozen=True):
     """The folders that it tells the loader to search, such as those of its RPATH."""
     sanitizers: list[str] = []
     """The sanitizers that its code was compiled with."""
+    kernels: list[KernelUsage] = []
+    """Its CUDA kernels, once for each target for which it has machine code."""
 
 
 MISSING_GPU_ROLE = "no gpu"
@@ -334,6 +357,12 @@ class CellResult(Struct, frozen=True):
     def waiting_seconds(self) -> float:
         """The time that all the stages have waited."""
         return sum(stage.waiting_seconds for stage in self.stages)
+
+    @property
+    def kernels(self) -> list[KernelUsage]:
+        """The kernels of all binaries. Of several with one name and target, the largest counts."""
+        ascending = sorted(kernel for binary in self.binaries for kernel in binary.kernels)
+        return list({(kernel.name, kernel.sm): kernel for kernel in ascending}.values())
 
     @property
     def axes_key(self) -> AxesKey:

@@ -9,7 +9,7 @@ from manycell.platforms.platform import Platform
 from manycell.provision.native_deps import SearchPaths
 from manycell.provision.provisioner import Provisioner
 from manycell.runtimes.base import Runtime
-from manycell.toolchains import for_build
+from manycell.toolchains import cuda_stubs, for_build
 from manycell.toolchains.base import Compilers
 from manycell.toolchains.cuda import Toolkit
 from manycell.toolchains.flag_sorting import select_flags_for_links, sort_flags
@@ -80,6 +80,13 @@ def make_additions_for_deps(
             # With the old tag, a dependency would win over the project's own library of that name.
             words.append("-Wl,--enable-new-dtags")
     return Additions(link_first=tuple(words), run_paths=folders)
+
+
+def make_additions_for_stubs(toolkit: Toolkit, provisioner: Provisioner) -> Additions:
+    """Return what lets a binary link with NVIDIA's driver. It gets no run path to the stubs."""
+    loaded = cuda_stubs.link_under_loaded_names(toolkit.stub_folders, provisioner)
+    words = [f"-L{folder}" for folder in toolkit.stub_folders]
+    return Additions(link_first=(*words, "-Xlinker", "-rpath-link", "-Xlinker", str(loaded)))
 
 
 def make_additions_for_nvcc(spelt_flags: str, plan: Plan) -> Additions:

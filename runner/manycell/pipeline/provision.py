@@ -60,6 +60,11 @@ def provision_tools(plan: Plan, context: StageContext) -> StageResult[Provisione
     for prepared in preparations:
         toolkit = prepared.toolkit or toolkit
     additions = _list_additions(runtime, preparations, deps, plan)
+    if toolkit and toolkit.stub_folders:
+        additions.append(cell_driver.make_additions_for_stubs(toolkit, provisioner))
+    if toolkit and toolkit.stubs_prefix:
+        # This has nvml.h.
+        deps = replace(deps, includes=(*deps.includes, toolkit.stubs_prefix / "include"))
     nvcc_flags = spell_nvcc_flags(plan.settings.build, provisioner) if toolkit else ""
     if nvcc_flags:
         additions.append(cell_driver.make_additions_for_nvcc(nvcc_flags, plan))

@@ -7,7 +7,8 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manycell.axes import CPU, CUDA, LIBC, PYTHON, combine_contributions
+from manycell.axes import CPU, CUDA, GPU, LIBC, PYTHON, combine_contributions
+from manycell.axes.gpu import EMULATED
 from manycell.axes.libc import Libc
 from manycell.builders import systems
 from manycell.builders.base import BuildSystem
@@ -26,7 +27,7 @@ from manycell.runtimes.base import RuntimeSource
 from manycell.suites import kinds
 from manycell.system.errors import Unavailable
 from manycell.toolchains import choice as toolchains
-from manycell.toolchains import cuda, for_build
+from manycell.toolchains import cuda, cuda_stubs, for_build
 from manycell.toolchains.base import CompilerRequest, Toolchain
 
 _USES_PKG_CONFIG = r"pkg-config|PKG_CHECK_|PkgConfig|\bdependency\("
@@ -229,7 +230,12 @@ def _choose_toolkit(plan: Plan, host_tools: bool) -> cuda.ToolkitSource | None:
         return None
     given = plan.settings.cuda_root
     root = plan.matrix_folder / os.path.expanduser(given) if given else None
-    return cuda.choose_toolkit(version, plan.cell.platform, root, host_tools)
+    toolkit = cuda.choose_toolkit(version, plan.cell.platform, root, host_tools)
+    # The emulator learns from the stubs which functions the driver has.
+    needs_stubs = plan.cell[GPU] == EMULATED or plan.folders.source_files.has_script_matching(
+        cuda_stubs.USES_DRIVER
+    )
+    return toolkit.with_stubs(are_needed=needs_stubs)
 
 
 def _choose_libc(plan: Plan, instruments: Sequence[Instrument]) -> Libc:

@@ -7,6 +7,7 @@ from manycell.axes import combine_contributions
 from manycell.instruments.base import TestedCell
 from manycell.pipeline.products import PreparedCell
 from manycell.pipeline.stages import StageContext
+from manycell.provision.provisioner import Provisioner
 from manycell.pyenv import drivers
 from manycell.suites import kinds
 from manycell.suites.context import CrashTools, PytestOptions, Resources, SuiteContext
@@ -14,6 +15,7 @@ from manycell.suites.supervisor.setup import build_crash_helper
 from manycell.suites.testbed import Testbed
 from manycell.system.files import make_empty_folder
 from manycell.system.process import environment
+from manycell.toolchains import cuda_stubs
 from manycell.workspace import home
 
 
@@ -23,7 +25,7 @@ def make_suite_context(name: str, prepared: PreparedCell, context: StageContext)
     recipe = prepared.recipe
     build = prepared.build
     assert build.runtime
-    env = _make_test_variables(prepared)
+    env = _make_test_variables(prepared, context.provisioner)
     prefix = list(combine_contributions(plan.cell).prefix)
     watches = []
     for instrument in recipe.instruments:
@@ -63,7 +65,7 @@ def make_suite_context(name: str, prepared: PreparedCell, context: StageContext)
     )
 
 
-def _make_test_variables(prepared: PreparedCell) -> dict[str, str]:
+def _make_test_variables(prepared: PreparedCell, provisioner: Provisioner) -> dict[str, str]:
     build = prepared.build
     folders = build.folders
     runtime = build.runtime
@@ -83,8 +85,25 @@ def _make_test_variables(prepared: PreparedCell) -> dict[str, str]:
     library_folders = [folders.lib, *build.deps.libraries]
     if build.toolkit:
         library_folders += build.toolkit.libraries
+        if _needs_missing_driver(prepared):
+            stubs = cuda_stubs.link_under_loaded_names(build.toolkit.stub_folders, provisioner)
+            library_folders.append(stubs)
     runtime.loader.add_folders(env, library_folders)
     return env
+
+
+def _needs_missing_driver(prepared: PreparedCell) -> bool:
+    """Return whether a binary is linked with NVIDIA's driver, and the host has none.
+
+    Its tests that need no GPU could then not even start.
+    """
+    runtime = prepared.build.runtime
+    assert runtime
+    linked = {name for binary in prepared.binaries for name in binary.dependencies}
+    needed = linked & cuda_stubs.DRIVER_LIBRARIES.keys()
+    return bool(needed and prepared.recipe.no_gpu) and not any(
+        map(runtime.loader.has_library, needed)
+    )
 
 
 def _describe_to_instruments(

@@ -264,7 +264,7 @@ def _warn_of_unused_globs(context: SuiteContext, test_ids: list[str]) -> None:
         return
     unused = context.selection.list_unused_globs(test_ids)
     if unused:
-        advice = "Correct `skip` or `expect_fail`."
+        advice = "Correct `skip`, `gpu` or `expect_fail`."
         context.testbed.provisioner.warn(
             f"no test of '{context.name}' matches {abbreviate_list(unused)}. {advice}"
         )

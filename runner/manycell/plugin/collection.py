@@ -127,6 +127,8 @@ class CollectionPlugin:
             kept.sort(key=self.ids.__getitem__)
         items[:] = kept
         for item in items:
+            if covers_id(self.ids[item], self._orders.gpu_globs):
+                item.add_marker(pytest.mark.gpu)
             if covers_id(self.ids[item], self._orders.skip_globs):
                 item.add_marker(pytest.mark.skip(reason=self._orders.skip_reason), append=False)
             if self._orders.no_gpu and item.get_closest_marker("gpu"):

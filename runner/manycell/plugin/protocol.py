@@ -59,6 +59,8 @@ class Orders:
     """The globs of `--test`."""
     skip_globs: list[str]
     skip_reason: str
+    gpu_globs: list[str]
+    """The tests that need a GPU, although they may lack the marker."""
     broken: dict[str, str]
     """The collectors and shared fixtures that crashed or hung an earlier process, with messages."""
     no_gpu: str | None

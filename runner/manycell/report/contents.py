@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from manycell.analysis import series, trends, warnings
 from manycell.analysis.changes import ResultChange
 from manycell.analysis.earlier import KnownCell, list_known_cells
+from manycell.analysis.kernels import KernelNote, list_kernel_notes
 from manycell.analysis.series import BenchmarkSeries
 from manycell.analysis.trends import Trends
 from manycell.analysis.warnings import WarningGroup
@@ -51,6 +52,7 @@ class Contents(Struct, frozen=True, dict=True):
     failure_entries: list[FailureEntry]
     problems: list[ProblemEntry]
     warnings: list[WarningGroup]
+    kernel_notes: list[KernelNote]
     trends: Trends
     series: BenchmarkSeries
     changes: list[ResultChange]
@@ -120,6 +122,7 @@ def build_contents(
         failure_entries=failure_entries,
         problems=build_problem_entries(run, failure_entries, warned_lines),
         warnings=warned_lines,
+        kernel_notes=list_kernel_notes(run, earlier_runs),
         trends=run_trends,
         series=run_series,
         changes=[*run_trends.changes, *steps],

@@ -68,6 +68,7 @@ def _generate_parts(contents: Contents) -> Iterator[str]:
     yield from _format_list_section("Flaky tests", _format_flaky_tests(contents))
     warnings = [_format_warning(warned_line) for warned_line in contents.warnings]
     yield from _format_list_section("Compiler warnings", warnings)
+    yield from _format_list_section("Kernels", _format_kernel_notes(contents))
     yield from _format_cells_section(contents.run)
 
 
@@ -219,6 +220,17 @@ def _format_warning(warned_line: WarningGroup) -> str:
     if warned_line.everywhere:
         return f"{text} in every cell that was built"
     return f"{text} only in {_format_code(abbreviate_list(warned_line.cells, _MAX_NAMES))}"
+
+
+def _format_kernel_notes(contents: Contents) -> list[str]:
+    texts = []
+    for note in contents.kernel_notes:
+        text = f"{_format_code(note.name)} for sm_{note.sm}: {note.text}"
+        if note.since is not None:
+            cells = _format_code(abbreviate_list(note.cell_ids))
+            text += f", in {cells} since {format_run_name(contents.all_runs[note.since])}"
+        texts.append(text)
+    return texts
 
 
 def _format_cells_section(run: Run) -> Iterator[str]:

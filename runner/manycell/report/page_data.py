@@ -10,6 +10,7 @@ from msgspec.structs import asdict, replace
 from manycell.analysis.changes import ResultChange
 from manycell.analysis.earlier import CellPart, KnownCell
 from manycell.analysis.grouping import summarise_error
+from manycell.analysis.kernels import KernelNote
 from manycell.analysis.problems import CellFailure, FailedStage
 from manycell.analysis.series import SeriesKey
 from manycell.analysis.verdicts import CellVerdicts, find_last_pass
@@ -37,6 +38,7 @@ from manycell.system.process.output import shorten_middle
 # These limits keep the page of a huge run small enough for a browser.
 _MAX_EXPORTS = 200
 _MAX_EARLIER_RUNS = 19
+_MAX_KERNELS = 500
 _MAX_WARNINGS = 2000
 _MAX_PROBLEMS = 2000
 _MAX_FAILURES = 10_000
@@ -130,10 +132,18 @@ class _PageDataBuilder:
             "logs": page_logs.logs_by_path,
             "warnings": contents.warnings[:_MAX_WARNINGS],
             "warning_count": len(contents.warnings),
+            "kernel_notes": list(
+                map(self._describe_kernel_note, contents.kernel_notes[:_MAX_KERNELS])
+            ),
+            "kernel_note_count": len(contents.kernel_notes),
             "changes": [self._describe_change(change) for change in contents.changes],
             "flaky": contents.trends.flaky_tests,
             "texts": list(self._texts.indexes),
         }
+
+    def _describe_kernel_note(self, note: KernelNote) -> _JsonObject:
+        since = "" if note.since is None else format_run_name(self._all_runs[note.since])
+        return {**note._asdict(), "since": since}
 
     def _get_test_index(self, failure: CellFailure) -> int | None:
         """Return the index of a failed test, or None for a failed stage."""
@@ -373,7 +383,13 @@ def _describe_run(past_run: PastRun | Run) -> _JsonObject:
 
 def _describe_binary(binary: Binary) -> _JsonObject:
     exports = binary.exports
-    return {**asdict(binary), "exports": exports[:_MAX_EXPORTS], "export_count": len(exports)}
+    return {
+        **asdict(binary),
+        "exports": exports[:_MAX_EXPORTS],
+        "export_count": len(exports),
+        "kernels": binary.kernels[:_MAX_KERNELS],
+        "kernel_count": len(binary.kernels),
+    }
 
 
 def _describe_finding(finding: Finding, problem: ProblemEntry) -> _JsonObject:

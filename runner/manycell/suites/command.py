@@ -12,7 +12,6 @@ from manycell.suites import frameworks
 from manycell.suites.context import SuiteContext
 from manycell.suites.harness import Harness, Results, list_failed
 from manycell.suites.junit import JunitFile, read_junit
-from manycell.suites.selection import SKIPPED
 from manycell.system.errors import StageError
 from manycell.system.process import ProcessResult
 from manycell.workspace.request import MAKE_PROGRAMS
@@ -36,8 +35,9 @@ class CommandHarness(Harness):
 
     def run_tests(self, test_ids: list[str]) -> Results:
         context = self.context
-        if context.selection.skips(context.name):
-            results = {context.name: Test(context.name, context.name, "skipped", 0, SKIPPED)}
+        reason = self.explain_skip(context.name)
+        if reason:
+            results = {context.name: Test(context.name, context.name, "skipped", 0, reason)}
         elif context.selection.wants(context.name) or self._promises_junit:
             results = self.run_command(self.env)
         else:
@@ -61,7 +61,7 @@ class CommandHarness(Harness):
         if not any(word.startswith("--gtest_output") for word in self.words):
             return {}
         wanted = () if context.selection.wants(context.name) else context.test_globs
-        return frameworks.make_googletest_variables(wanted, context.suite.skip)
+        return frameworks.make_googletest_variables(wanted, context.selection.skipped_globs)
 
     def run_command(self, env: Mapping[str, str]) -> Results:
         """Run the wanted tests, and return their records."""

@@ -93,7 +93,8 @@ class SuiteContext(Struct, frozen=True, kw_only=True):
     @property
     def selection(self) -> Selection:
         """Which of the suite's tests are wanted, skipped or expected to fail."""
-        return Selection(self.suite, self.test_globs, self.testbed.folders.translate_to_users_paths)
+        show_id = self.testbed.folders.translate_to_users_paths
+        return Selection(self.suite, self.test_globs, show_id, self.resources.no_gpu)
 
     @property
     def folder(self) -> Path:

@@ -131,16 +131,6 @@ class CtestHarness(Harness):
     def stops_at_failure(self) -> bool:
         return "--stop-on-failure" in self.context.suite.args
 
-    def conclude(self, results: Results) -> Conclusion:
-        gpu_ids = {test_id for test_id, test in self._chosen.items() if test.needs_gpu}
-        if not gpu_ids or not self.context.resources.no_gpu:
-            return super().conclude(results)
-        conclusion = self.context.conclude_gpu_skips()
-        if conclusion.status == "partial":
-            return conclusion
-        others = {test_id: test for test_id, test in results.items() if test_id not in gpu_ids}
-        return super().conclude(others)
-
     def _enable_only(self, test_ids: Iterable[str]) -> None:
         enabled = {self._listed[test_id].name for test_id in test_ids}
         disabled = {test.name for test in self._listed.values()} - enabled

@@ -7,7 +7,6 @@ from typing import NoReturn
 
 from manycell.model.results import FAILING_OUTCOMES, Conclusion, Test
 from manycell.suites.context import SuiteContext
-from manycell.suites.selection import SKIPPED
 from manycell.system.errors import StageError
 from manycell.system.words import format_count
 
@@ -37,7 +36,7 @@ class Harness(ABC):
 
     def explain_skip(self, test_id: str) -> str | None:
         """Return why a chosen test is not to run, if it is not."""
-        return SKIPPED if self.context.selection.skips(test_id) else None
+        return self.context.selection.explain_skip(test_id)
 
     @abstractmethod
     def run_tests(self, test_ids: list[str]) -> Results:
@@ -83,7 +82,9 @@ class Harness(ABC):
         for test in tests:
             if test.outcome != "skipped":
                 return None
-            reasons.append(test.message)
+            # That a cell has no GPU is a shortfall only if it has CUDA, and the cell then says so.
+            if test.message != self.context.resources.no_gpu:
+                reasons.append(test.message)
         if not reasons:
             return None
         first = min(filter(None, reasons), default="no reason given").splitlines()[0]

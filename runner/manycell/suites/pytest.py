@@ -179,6 +179,7 @@ class PytestHarness(Harness):
             test_globs=list(context.test_globs),
             skip_globs=list(context.suite.skip),
             skip_reason=SKIPPED,
+            gpu_globs=list(context.suite.gpu),
             broken={name: crash.message for name, crash in self._broken.items()},
             no_gpu=context.resources.no_gpu,
             timeout=context.timeout,

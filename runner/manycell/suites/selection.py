@@ -1,4 +1,4 @@
-"""`--test`, `skip` and `expect_fail`, which mean the same in every kind of suite."""
+"""`--test`, `skip`, `gpu` and `expect_fail`, which mean the same in every kind of suite."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -23,6 +23,8 @@ class Selection(Struct, frozen=True):
     """The globs of `--test`."""
     show_id: Callable[[str], str] = str
     """Returns an id as the user knows it, in case it holds a path of the cell's copy."""
+    no_gpu: str | None = None
+    """Why the tests that need a GPU cannot run, if they cannot."""
 
     def wants(self, test_id: str) -> bool:
         """Return whether `--test` lets a test run."""
@@ -39,9 +41,20 @@ class Selection(Struct, frozen=True):
                 return True
         return False
 
+    @property
+    def skipped_globs(self) -> list[str]:
+        """The globs of the tests that are not to run."""
+        return [*self.suite.skip, *filter(None, self.suite.gpu if self.no_gpu else ())]
+
     def skips(self, test_id: str) -> bool:
-        """Return whether `skip` names a test."""
-        return covers_id(self.show_id(test_id), self.suite.skip)
+        """Return whether a test is not to run."""
+        return covers_id(self.show_id(test_id), self.skipped_globs)
+
+    def explain_skip(self, test_id: str) -> str | None:
+        """Return why a test is not to run, if it is not."""
+        if covers_id(self.show_id(test_id), self.suite.skip):
+            return SKIPPED
+        return self.no_gpu if self.skips(test_id) else None
 
     def expects_failure(self, test: Test) -> bool:
         """Return whether `expect_fail` excuses a failure. It excuses no program that never ran."""
@@ -49,12 +62,13 @@ class Selection(Struct, frozen=True):
         return is_named and test.failure.kind not in NOT_STARTED_KINDS
 
     def apply_skip_and_expect_fail(self, test: Test) -> Test:
-        """Return a test's record as those two settings make it."""
-        if not self.suite.skip and not self.suite.expect_fail:
+        """Return a test's record as `skip`, `gpu` and `expect_fail` make it."""
+        if not self.skipped_globs and not self.suite.expect_fail:
             return test
         # A test that its tool could not leave out counts as skipped all the same.
-        if self.skips(test.id):
-            return Test(test.suite, test.id, "skipped", 0, SKIPPED)
+        reason = self.explain_skip(test.id)
+        if reason:
+            return Test(test.suite, test.id, "skipped", 0, reason)
         if test.outcome in FAILING_OUTCOMES and self.expects_failure(test):
             message = f"expected to fail: {test.message or test.outcome}"
             return replace(test, outcome="xfailed", message=message, failure=UNCLASSIFIED)
@@ -63,8 +77,8 @@ class Selection(Struct, frozen=True):
         return test
 
     def list_unused_globs(self, test_ids: Sequence[str]) -> list[str]:
-        """Return the globs of `skip` and `expect_fail` that match none of a whole suite's tests."""
-        globs = [*self.suite.expect_fail, *self.suite.skip]
+        """Return the globs of the suite's settings that match none of all its tests."""
+        globs = [*self.suite.expect_fail, *self.suite.skip, *filter(None, self.suite.gpu)]
         if self.test_globs or not globs:
             return []
         shown_ids = list(map(self.show_id, test_ids))

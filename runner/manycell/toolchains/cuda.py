@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from manycell.axes.cuda import find_newest_accepted_glibc
 from manycell.host import machine
@@ -16,6 +17,7 @@ from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.process import Launcher, query_program
+from manycell.toolchains import cuda_stubs
 
 _ROOT_VARIABLES = ("CUDA_ROOT", "CUDA_PATH", "CUDA_HOME")
 _LIBRARY_FOLDER_GLOBS = ("targets/*/lib", "lib64", "lib/x64", "bin/x64")
@@ -31,6 +33,8 @@ class Toolkit(Struct, frozen=True):
     """The version as nvcc reports it, such as 12.9.86."""
     origin: str
     """Where it is from: "host", "conda-forge" or "PyPI"."""
+    stubs_prefix: Path | None = None
+    """The folder with `lib/stubs` and `include`, if the driver's stubs were fetched for it."""
 
     @property
     def root(self) -> Path:
@@ -52,6 +56,8 @@ class Toolkit(Struct, frozen=True):
     def stub_folders(self) -> tuple[Path, ...]:
         """The folders with the libraries that stand for NVIDIA's driver in a link."""
         folders = [folder / "stubs" for folder in self.libraries]
+        if self.stubs_prefix:
+            folders.append(self.stubs_prefix / "lib/stubs")
         return tuple(folder for folder in folders if folder.is_dir())
 
     @property
@@ -109,12 +115,14 @@ class ToolkitSource(Struct, frozen=True):
     """The host's toolkit of that release, if one was found."""
     root: Path | None = None
     """The matrix file's `cuda_root`. Its nvcc may be the project's, so only a build starts it."""
+    fetches_stubs: bool = False
 
     def list_bundles(self) -> list[Bundle]:
         """Return what `prepare` will fetch."""
-        if self.installed or self.root:
-            return []
-        return [_make_toolkit_bundle(self.version)]
+        bundles = [] if self.installed or self.root else [_make_toolkit_bundle(self.version)]
+        if self.fetches_stubs:
+            bundles.append(cuda_stubs.make_stubs_bundle(self.version))
+        return bundles
 
     def accepts_headers_of(self, cxx: Path) -> bool:
         """Return whether nvcc can read the C library's headers that a compiler brings."""
@@ -130,10 +138,30 @@ class ToolkitSource(Struct, frozen=True):
     def prepare(self, provisioner: Provisioner) -> Toolkit:
         """Return the toolkit, and fetch it first if need be."""
         if self.installed:
-            return self.installed
-        if self.root:
-            return _identify_toolkit_in_root(self.root, self.version)
-        return _fetch_toolkit(self.version, provisioner)
+            toolkit = self.installed
+        elif self.root:
+            toolkit = _identify_toolkit_in_root(self.root, self.version)
+        else:
+            toolkit = _fetch_toolkit(self.version, provisioner)
+        if not self.fetches_stubs:
+            return toolkit
+        folder = provisioner.fetch_bundle(cuda_stubs.make_stubs_bundle(self.version))
+        return replace(toolkit, stubs_prefix=next(folder.glob("targets/*")))
+
+    def with_stubs(self, *, are_needed: bool) -> "ToolkitSource":
+        """Return the source of the toolkit together with the stubs of the driver.
+
+        A toolkit that is at hand and lacks them needs no download unless they `are_needed`.
+        """
+        if machine.detect_host().os != "linux":
+            return self
+        root = self.installed.root if self.installed else self.root
+        if root:
+            has_stubs = any(
+                any(root.glob(f"{pattern}/stubs/libcuda.so")) for pattern in _LIBRARY_FOLDER_GLOBS
+            )
+            return replace(self, fetches_stubs=are_needed and not has_stubs)
+        return replace(self, fetches_stubs=True)
 
 
 def choose_toolkit(
@@ -238,13 +266,7 @@ def _make_toolkit_bundle(version: str) -> Bundle:
     return Bundle(
         name=name,
         registry="conda",
-        specs=(
-            f"cuda-version={version}",
-            "cuda-nvcc-impl",
-            "cuda-driver-dev",
-            "cuda-nvml-dev",
-            "cuda-cuobjdump",
-        ),
+        specs=(f"cuda-version={version}", "cuda-nvcc-impl"),
         platform=host.conda,
         fallback=wheels,
     )

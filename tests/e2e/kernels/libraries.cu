@@ -1,4 +1,5 @@
 #include <thrust/copy.h>
+#include <thrust/count.h>
 #include <thrust/device_vector.h>
 #include <thrust/host_vector.h>
 #include <thrust/scan.h>
@@ -21,6 +22,10 @@ struct IsOdd {
 struct Greater {
     __host__ __device__ bool operator()(int a, int b) const { return a > b; }
 };
+
+__global__ void count_odd(const int *numbers, int *count) {
+    *count = thrust::count_if(thrust::device, numbers, numbers + COUNT, IsOdd());
+}
 
 int main() {
     thrust::host_vector<int> numbers(COUNT), wanted(COUNT);
@@ -47,6 +52,10 @@ int main() {
     thrust::stable_sort(got.begin(), got.end(), Greater());
     std::reverse(wanted.begin(), wanted.end());
     THEN(got == wanted);
+
+    int *in_kernel = make_zeros<int>(1);
+    count_odd<<<1, 1>>>(given.data().get(), in_kernel);
+    THEN(*in_kernel == odd_count);
 
     int *bins = make_zeros<int>(2);
     void *scratch = nullptr;

@@ -47,6 +47,14 @@ __global__ void exchange_in_warp(int *out) {
     out[threadIdx.x] = values[threadIdx.x ^ 31];
 }
 
+__global__ void sum_in_part_of_warp(int *out) {
+    int sum = 1;
+    for (int distance = 16; distance; distance /= 2)
+        sum += __shfl_down_sync(~0u, sum, distance);
+    if (threadIdx.x == 0)
+        out[0] = sum;
+}
+
 __global__ void count_under_lock(int *lock, int *count) {
     while (atomicCAS(lock, 0, 1)) {
     }
@@ -147,6 +155,9 @@ int main() {
 
     exchange_in_warp<<<1, 64>>>(out);
     THEN(out[0] == 31 && out[33] == 62);
+
+    sum_in_part_of_warp<<<1, 8>>>(out);
+    THEN(out[0] == 8);
 
     int *state = make_zeros<int>(8);
     count_under_lock<<<4, 64>>>(state, state + 1);

@@ -178,7 +178,9 @@ def _list_search_paths(build: BuildEnvironment) -> dict[str, list[Path]]:
         "CMAKE_INCLUDE_PATH": list(build.deps.includes),
         "CMAKE_LIBRARY_PATH": list(build.deps.libraries),
     }
-    if not build.toolkit:
+    if build.toolkit:
+        search_paths["CMAKE_LIBRARY_PATH"] += build.toolkit.stub_folders
+    else:
         # A cell without CUDA must not find the host's nvcc.
         search_paths["CMAKE_IGNORE_PATH"] = [Path(folder) for folder in build.host_nvcc_folders]
     return search_paths

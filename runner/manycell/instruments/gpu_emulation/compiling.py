@@ -174,7 +174,12 @@ class CudaCompiler:
             *self._orders.sanitizer_flags,
             *_FOR_ANY_SANITIZER_LIBRARY,
             *("--cuda-host-only", "-fPIC", "-fno-addrsig", "-gz=none", "-ffp-contract=off"),
-            *("-Xclang", "-fcuda-include-gpubinary", "-Xclang", self._write("name", f"{unit_name}\0")),
+            *(
+                "-Xclang",
+                "-fcuda-include-gpubinary",
+                "-Xclang",
+                self._write("name", f"{unit_name}\0"),
+            ),
             *dependency_options,
             *("-c", self._source, "-o", output),
         ]

@@ -19,7 +19,9 @@ from manycell.suites.watch import RunSuiteAgain
 
 # A byte that data seldom has several times in a row.
 _TELLING_FILL = 0xA7
-_ORDER = "the verdict depends on the order of threads: it {} in ascending order, and {} in descending"
+_ORDER = (
+    "the verdict depends on the order of threads: it {} in ascending order, and {} in descending"
+)
 _MEMORY = "the verdict depends on unset memory: it {} if that is all ones, and {} if it is zeros"
 _COMPARED_OUTCOMES = {*PASSING_OUTCOMES, *FAILING_OUTCOMES} - {"timeout"}
 

@@ -23,6 +23,7 @@ from manycell.system.keys import compute_key
 from manycell.system.scripts import make_wrapper_script
 from manycell.toolchains.base import Toolchain
 from manycell.toolchains.cuda import Toolkit
+from manycell.toolchains.cuda_stubs import DRIVER_LIBRARIES
 
 _SCRIPT = """import sys
 sys.path.append({package_parent!a})
@@ -30,8 +31,6 @@ from manycell.instruments.gpu_emulation.nvcc import NvccOrders, run_nvcc
 run_nvcc({orders!a})
 """
 _EMPTY_ARCHIVES = ("libcudadevrt.a", "libculibos.a")
-# The names under which programs load NVIDIA's driver. A toolkit's stubs lack the number.
-_DRIVER_NAMES = ("libcuda.so.1", "libnvidia-ml.so.1")
 # With these a product and a sum are rounded once, as nvcc has it.
 _FUSING_FEATURES = {"avx2", "fma", "bmi1", "bmi2", "f16c", "movbe", "abm"}
 
@@ -109,7 +108,7 @@ def _write_libraries(root: Path, runtime: Path, names: Collection[str]) -> None:
     (root / "lib").symlink_to("lib64")
     (folder / "stubs").symlink_to(".")
     link_or_copy(runtime, folder / runtime.name)
-    for name in {*names, *_DRIVER_NAMES}:
+    for name in {*names, *DRIVER_LIBRARIES}:
         (folder / name).symlink_to(runtime.name)
         # A linker takes a script in the place of a static library.
         static_name = f"{name.partition('.so')[0]}_static.a"

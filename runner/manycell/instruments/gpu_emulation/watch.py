@@ -18,6 +18,7 @@ from manycell.instruments.gpu_emulation.reports import (
     FAULT_RETURNED_MARK,
     LACK,
     LAUNCH_MARK,
+    RACE,
     UNSET,
     EmulatorReport,
     parse_reports,
@@ -107,6 +108,8 @@ class EmulatorWatch(Watch):
         reports = self._seen.reports.get(test.id, [])
         faults = [report for report in reports if self._is_fault(report, test)]
         if faults:
+            # A race may only follow from the fault that has ended the kernel.
+            faults.sort(key=lambda report: report.kind == RACE)
             self._seen.judged_ids.add(test.id)
             return verdict.fail_test(test, faults, self._project)
         lack = self._find_lack(test, reports)

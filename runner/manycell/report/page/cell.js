@@ -11,6 +11,7 @@ import { renderCommand } from "./command.js";
 import { cellsById, data } from "./data.js";
 import { createElement, joinChildren, renderWrappable } from "./dom.js";
 import { formatCount, formatNumber } from "./format.js";
+import { renderKernelUsages } from "./kernels.js";
 import { encodePath, renderLink, renderLogLink, renderNotFound } from "./links.js";
 import { appendMarks, formatCellMarks, formatMarks } from "./marks.js";
 import { renderProblemSummary } from "./overview.js";
@@ -189,5 +190,6 @@ function renderBinary(binary) {
     exports: exportedNames,
   });
   const { name, bits, arch, format, kind } = binary;
-  return renderFoldable(`${name}: ${bits}-bit ${arch} ${format} ${kind}`, details);
+  const summary = `${name}: ${bits}-bit ${arch} ${format} ${kind}`;
+  return renderFoldable(summary, [details, renderKernelUsages(binary)]);
 }

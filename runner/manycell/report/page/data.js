@@ -46,6 +46,28 @@
  * @property {string[]} sm_targets
  * @property {string[]} exports The first of the exported symbols.
  * @property {number} export_count The number of all exported symbols.
+ * @property {KernelUsage[]} kernels The first of its CUDA kernels.
+ * @property {number} kernel_count
+ */
+
+/**
+ * What a CUDA kernel uses of a GPU, for one target.
+ * @typedef {object} KernelUsage
+ * @property {string} name
+ * @property {string} sm
+ * @property {number} registers
+ * @property {number} stack_bytes
+ * @property {number} shared_bytes
+ */
+
+/**
+ * A kernel whose usage differs between toolkits, or from that in an earlier run.
+ * @typedef {object} KernelNote
+ * @property {string} name
+ * @property {string} sm
+ * @property {string} text
+ * @property {string[]} cell_ids
+ * @property {string} since The name of the earlier run, or "" for a difference between toolkits.
  */
 
 /**
@@ -200,6 +222,8 @@
  * @property {Record<string, EmbeddedLog>} logs Passages of each failed stage's log, by its path.
  * @property {WarnedLine[]} warnings
  * @property {number} warning_count
+ * @property {KernelNote[]} kernel_notes
+ * @property {number} kernel_note_count
  * @property {Change[]} changes
  * @property {Record<number, string>} flaky The evidence that a test is flaky, by test index.
  * @property {string[]} texts

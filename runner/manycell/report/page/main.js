@@ -8,6 +8,7 @@ import { renderChangesView } from "./changes.js";
 import { currentRunIndex, data } from "./data.js";
 import { createElement, joinChildren, replaceContent } from "./dom.js";
 import { formatCommit, formatDuration, formatNumber, formatTime } from "./format.js";
+import { renderKernelsView } from "./kernels.js";
 import { renderLink, renderNotFound } from "./links.js";
 import { renderLogView } from "./log.js";
 import { renderOverview } from "./overview.js";
@@ -29,6 +30,14 @@ import { renderWarningsView } from "./warnings.js";
  * @property {Record<string, () => Child>} views The function that renders each view of the tab.
  */
 
+/** @type {Tab} */
+const KERNELS_TAB = {
+  name: "Kernels",
+  count: data.kernel_note_count,
+  views: { kernels: renderKernelsView },
+};
+const hasKernels = data.cells.some((cell) => cell.binaries.some((each) => each.kernel_count > 0));
+
 /** @type {Tab[]} */
 const TABS = [
   {
@@ -47,6 +56,7 @@ const TABS = [
     views: { cells: renderCellsView, cell: renderCellView, log: renderLogView },
   },
   { name: "Warnings", count: data.warning_count, views: { warnings: renderWarningsView } },
+  ...(hasKernels ? [KERNELS_TAB] : []),
   { name: "Changes", count: data.changes.length, views: { changes: renderChangesView } },
   { name: "Benchmarks", count: timingsByFamily.size, views: { benchmarks: renderBenchmarksView } },
 ];

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "block.h"
-#include "settings.h"
 
 namespace manycell {
 namespace {
@@ -139,9 +138,9 @@ u32 Block::find_partners(u32 warp_number, u32 lane) const {
 
 void Block::hold_meeting(u32 warp_number, u32 partners) {
     Thread *lanes = &threads_[warp_number * WARP_SIZE];
-    u64 values[WARP_SIZE];
-    // What a lane reads from one that does not take part is as unset as new memory.
-    memset(values, get_settings().fill, sizeof values);
+    // CUDA leaves open what a lane reads from one that does not take part. Reductions rely on 0,
+    // among them NVIDIA's own sample.
+    u64 values[WARP_SIZE] = {};
     u32 votes = 0;
     for_each_lane(partners, [&](u32 lane) {
         values[lane] = lanes[lane].value;

@@ -42,7 +42,9 @@ def _mark_function(lines: list[str]) -> list[str]:
         return lines
 
     marked = []
+    own_label = ""
     for number, line in enumerate(lines):
+        own_label = labels.get(number, own_label)
         jump = _JUMP.match(line)
         # An empty line lies between two blocks.
         next_label = labels.get(number + 2, "")
@@ -51,7 +53,8 @@ def _mark_function(lines: list[str]) -> list[str]:
         elif jump and jump[1] == last_label and next_label != last_label:
             has_work = number - 1 not in labels
             is_jump_over_else = next_label.startswith("if.else") and last_label.startswith("if.end")
-            if not (is_jump_over_else and has_work):
+            is_end_of_loop = own_label.startswith("for.cond.cleanup")
+            if not is_end_of_loop and not (is_jump_over_else and has_work):
                 marked.append(_MARK)
         marked.append(line)
     return marked

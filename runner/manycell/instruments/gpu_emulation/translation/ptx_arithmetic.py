@@ -178,7 +178,9 @@ def _make_mask(instruction: PtxInstruction) -> str:
     target, *sources = instruction.operands
     instruction.take("clamp")
     values = [instruction.spell_value(source, "u32") for source in sources]
-    return instruction.assign(target, _spell_call("shift_left(shift_left(1u, b) - 1, a)", "u32", values))
+    return instruction.assign(
+        target, _spell_call("shift_left(shift_left(1u, b) - 1, a)", "u32", values)
+    )
 
 
 def _shift_and_add(instruction: PtxInstruction) -> str:

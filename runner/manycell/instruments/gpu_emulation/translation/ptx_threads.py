@@ -2,7 +2,11 @@
 
 from collections.abc import Callable
 
-from manycell.instruments.gpu_emulation.translation.ptx_text import PtxInstruction, is_float, name_in_cxx
+from manycell.instruments.gpu_emulation.translation.ptx_text import (
+    PtxInstruction,
+    is_float,
+    name_in_cxx,
+)
 
 _ACTIVE_LANES = "manycell_find_active_lanes(0)"
 _VOTES = {"ballot": "ballot", "any": "vote_any", "all": "vote_all", "uni": "vote_uni"}
