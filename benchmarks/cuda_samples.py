@@ -27,7 +27,7 @@ _ARCHIVE = "pool/contrib/n/nvidia-cuda-samples/nvidia-cuda-samples_12.4.1~dfsg.o
 # A Makefile names a library with -l, or includes a script that looks for one, or calls mpicxx.
 _NEEDS_LIBRARY = re.compile(r"(?m)^\s*(LIBRARIES \+=.* -l(?!pthread|rt\b)|include \S*find|MPICXX)")
 # These need a library too, which their Makefiles do not show.
-_INCLUDES_LIBRARY = re.compile(rb"(?i)#include <(d3d|boost/)")
+_INCLUDES_LIBRARY = re.compile(rb"(?i)#include <(windows.h|d3d|boost/)")
 _OWN_TARGETS = re.compile(r"(?m)^SMS \?= (.*)")
 _OLDEST_TARGET = 75
 _MATRIX = """\

@@ -50,6 +50,7 @@ def test_every_cell_is_accounted_for(whole, junit_schema):
             *("windows-64-mingw", "windows-64-clang", "linux-32-gcc-arm", *on_gpu),
             *(f"linux-64-gcc-{ending}" for ending in ("aarch64", "s390x", "nehalem", "9-py3.13")),
             *(f"linux-64-gcc-{end}" for end in ("ppc64le", "asan-ubsan", "glibc2.28-py3.14t")),
+            "linux-64-gcc-cuda12.9-emulated",
         },
         "partial": {"windows-32-mingw", "windows-32-clang"} | with_cuda - on_gpu,
         "built": {"macos-64-clang", "macos-64-clang-x86_64"},
@@ -91,6 +92,15 @@ def test_the_built_code_reports_its_platform(whole, name, runtime, facts, said):
 def test_the_sanitized_cell_is_instrumented_and_times_nothing(whole):
     cell = whole.cells["linux-64-gcc-asan-ubsan"]
     assert (cell["facts"]["sanitizers"], cell["benchmarks"]) == (["asan", "ubsan"], [])
+
+
+def test_the_emulated_cell_runs_every_gpu_test_and_times_nothing(whole):
+    cell = whole.cells["linux-64-gcc-cuda12.9-emulated"]
+    outcomes = [
+        test["outcome"] for test in cell["tests"] if "cuda" in test["id"] or "gpu" in test["id"]
+    ]
+    assert (outcomes, cell["benchmarks"]) == (["passed"] * 13, [])
+    assert cell["tools"]["gpu"].startswith("emulated")
 
 
 def test_binaries_are_described(whole):

@@ -1,7 +1,7 @@
 """The last stages: one for each suite."""
 
 import glob
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -19,6 +19,7 @@ from manycell.pipeline.products import PreparedCell
 from manycell.pipeline.stages import StageContext, StageResult, StageRunner, StageStopped
 from manycell.pipeline.suite_context import make_suite_context
 from manycell.pipeline.warned_code import WarnedCodeFinder
+from manycell.plugin.globs import WHOLE_ID_MARK
 from manycell.suites import kinds
 from manycell.suites.context import SuiteContext
 from manycell.suites.loop import run_suite
@@ -218,7 +219,12 @@ def _run_and_conclude(
 
 
 def _run_again(
-    name: str, prepared: PreparedCell, stage: StageContext, groups: Sequence[str], purpose: str
+    name: str,
+    prepared: PreparedCell,
+    stage: StageContext,
+    groups: Sequence[str],
+    skipped_ids: Collection[str],
+    purpose: str,
 ) -> dict[str, Test]:
     """Run a suite once more for an instrument, and return what its watches make of the records."""
     stage.provisioner.launcher.log.add_line(f"the suite once more, {purpose}")
@@ -230,9 +236,11 @@ def _run_again(
             tests = list(map(watch.after_test, tests))
         records.update({test.id: test for test in tests})
 
+    skipped_globs = [glob.escape(test_id) + WHOLE_ID_MARK for test_id in skipped_ids]
     run_suite(
         replace(
             context,
+            suite=replace(context.suite, skip=(*context.suite.skip, *skipped_globs)),
             test_globs=context.test_globs or list(map(glob.escape, groups)),
             crash_tools=replace(context.crash_tools, reruns_tests=False),
             report=keep_records,

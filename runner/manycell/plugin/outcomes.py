@@ -46,8 +46,7 @@ class OutcomePlugin:
         """Whether a phase of that test has failed."""
         self._device_fault = ""
         """What has gone wrong on the GPU during that test."""
-        has_driver = not orders.no_gpu and orders.axes.get("gpu") != "emulated"
-        self._cuda = CudaDriver() if has_driver else None
+        self._cuda = CudaDriver() if orders.waits_for_gpu else None
         self._lockstep = None
         if orders.lockstep_port:
             from .lockstep import Lockstep

@@ -65,6 +65,8 @@ class Orders:
     """The collectors and shared fixtures that crashed or hung an earlier process, with messages."""
     no_gpu: str | None
     """Why `gpu` tests cannot run, if they cannot."""
+    waits_for_gpu: bool
+    """Whether kernels run on a real GPU, and so may still be running when a test ends."""
     timeout: float
     has_retries: bool
     is_serial: bool

@@ -83,7 +83,7 @@ class Harness(ABC):
             if test.outcome != "skipped":
                 return None
             # That a cell has no GPU is a shortfall only if it has CUDA, and the cell then says so.
-            if test.message != self.context.resources.no_gpu:
+            if test.message != self.context.selection.no_gpu:
                 reasons.append(test.message)
         if not reasons:
             return None

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from manycell.axes.gpu import EMULATED, GPU
 from manycell.host import machine
 from manycell.model.results import Conclusion, Test
 from manycell.plugin.protocol import Orders
@@ -182,6 +183,7 @@ class PytestHarness(Harness):
             gpu_globs=list(context.suite.gpu),
             broken={name: crash.message for name, crash in self._broken.items()},
             no_gpu=context.resources.no_gpu,
+            waits_for_gpu=not context.resources.no_gpu and context.cell[GPU] != EMULATED,
             timeout=context.timeout,
             has_retries=context.suite.retries > 0,
             is_serial=self._is_serial,

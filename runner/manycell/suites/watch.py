@@ -13,11 +13,11 @@ from manycell.model.results import Test
 
 RunTestsAgain = Callable[[list[str], str], None]
 """Reruns pytest tests by id, and reports nothing. The second argument is a reason for the log."""
-RunSuiteAgain = Callable[[Sequence[str], str], dict[str, Test]]
+RunSuiteAgain = Callable[[Sequence[str], Collection[str], str], dict[str, Test]]
 """Runs a suite again from its start, reports nothing, and returns the records by id.
 
-The first argument has the files or groups to run, or none for all. The second is a reason for the
-log.
+The arguments are the files or groups to run, or none for all; the ids of tests to leave out; and a
+reason for the log.
 """
 
 

@@ -42,6 +42,8 @@ def test_an_unset_axis_adds_nothing_to_a_cell_or_its_id():
         ({"arch": "riscv64"}, "riscv64"),
         ({"python": "3.14t"}, "py3.14t"),
         ({"cuda": "12.9", "sanitizer": "memcheck"}, "cuda12.9-memcheck"),
+        ({"cuda": "12.9", "gpu": "Emulated", "sanitizer": "tsan"}, "cuda12.9-emulated-tsan"),
+        ({"cuda": "12.9", "gpu": "device"}, "cuda12.9"),
     ],
 )
 def test_an_id_ends_with_the_canonical_labels(given, ending):
@@ -94,3 +96,17 @@ def test_axes_give_variables_and_cuda_pins_native_deps():
     assert contribution.env["MANYCELL_AXIS_MY_OPT"] == "O2"
     assert contribution.env["MANYCELL_AXIS_BITS"] == "64"
     assert contribution.constraints == ("cuda-version=12.9",)
+
+
+@pytest.mark.parametrize(
+    ("given", "reason"),
+    [
+        ({}, "for cells with CUDA"),
+        ({"cuda": "11.8"}, "CUDA 12.0 or later"),
+        ({"cuda": "12.9", "arch": "aarch64"}, "64-bit x86 Linux"),
+        ({"cuda": "12.9", "os": "windows", "compiler": "msvc"}, "64-bit x86 Linux"),
+        ({"cuda": "12.9", "sanitizer": "racecheck"}, "use asan or tsan"),
+    ],
+)
+def test_an_emulated_gpu_exists_only_in_some_cells(given, reason):
+    assert reason in resolve_typed(gpu="emulated", **given).pruned

@@ -58,10 +58,13 @@ class CrossCheck:
         self._run_again = run_again
         self._project = project
         self._is_one_command = False
+        self._judged_ids: set[str] = set()
 
     def find_changes(self, seen: Observations) -> list[Test]:
         """Return a new record for each test that the further runs have something to say about."""
         self._is_one_command = self._suite in seen.launching_ids
+        # Each of these would only cost the time to start a process again.
+        self._judged_ids = seen.judged_ids
         first = self._choose_tests(seen)
         usual = self._files.usual_settings
         opposite = replace(usual, reverses_order=True, fill=0)
@@ -111,7 +114,7 @@ class CrossCheck:
             return {}
         groups = [] if self._is_one_command else list(dict.fromkeys(map(_get_group, test_ids)))
         with self._files.use_settings(settings):
-            records = self._run_again(groups, purpose)
+            records = self._run_again(groups, self._judged_ids, purpose)
         # A command that a kernel's fault ends early has one record, and none for its tests.
         whole = records.get(self._suite) if self._is_one_command else None
         found = {test_id: records.get(test_id, whole) for test_id in test_ids}

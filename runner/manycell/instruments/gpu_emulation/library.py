@@ -28,7 +28,7 @@ _EMPTIED_HEADERS = (
 _RUNTIME_FLAGS = (
     *("-std=c++17", "-O2", "-fPIC", "-fvisibility=hidden", "-pthread", "-w", "-U_FORTIFY_SOURCE"),
     # A report walks the frame pointers. A shadow stack would refuse the switch between fibers.
-    *("-fno-omit-frame-pointer", "-fcf-protection=none"),
+    *("-fno-omit-frame-pointer", "-fno-optimize-sibling-calls", "-fcf-protection=none"),
 )
 _ERROR_NAME = re.compile(r"(?m)^\s*(cudaSuccess|cudaError\w+)\s*=\s*(\d+),?\s*$")
 

@@ -107,6 +107,11 @@ def _write_libraries(root: Path, runtime: Path, names: Collection[str]) -> None:
     folder.mkdir()
     (root / "lib").symlink_to("lib64")
     (folder / "stubs").symlink_to(".")
+    # Meson looks only here.
+    target = root / "targets/x86_64-linux"
+    target.mkdir(parents=True)
+    for name in ("include", "lib"):
+        (target / name).symlink_to(f"../../{name}")
     link_or_copy(runtime, folder / runtime.name)
     for name in {*names, *DRIVER_LIBRARIES}:
         (folder / name).symlink_to(runtime.name)

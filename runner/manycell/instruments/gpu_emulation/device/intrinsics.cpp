@@ -59,7 +59,8 @@ REDUCTION(umin, u32, a < b ? a : b) REDUCTION(umax, u32, a > b ? a : b)
 // Atomic operations for one block or for the whole system. clang spells most others in plain IR.
 
 template <class T> static T exchange_if_equal(T *address, T expected, T value) {
-    __atomic_compare_exchange_n(address, &expected, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    constexpr int ORDER = __ATOMIC_RELAXED;
+    __atomic_compare_exchange_n(address, &expected, value, false, ORDER, ORDER);
     return expected;
 }
 
@@ -100,7 +101,7 @@ INTRINSIC void nvvm_nanosleep(u32) { manycell_yield(); }
 IS_IN_SPACE(global, GLOBAL) IS_IN_SPACE(shared, SHARED) IS_IN_SPACE(const, CONSTANT)
 IS_IN_SPACE(local, LOCAL)
 
-// Return the position of the `count`th set bit from `start` on, or back from it if that is negative.
+// Return the position of the `count`th set bit from `start` on. A negative count goes back.
 INTRINSIC u32 nvvm_fns(u32 mask, u32 start, s32 count) {
     if (count == 0)
         return shift_right(mask, start) & 1 ? start : ~0u;

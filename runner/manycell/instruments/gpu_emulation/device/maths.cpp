@@ -1,4 +1,4 @@
-// The functions of CUDA's maths library on floating-point numbers, under the names that clang calls.
+// The floating-point functions of CUDA's maths library, under the names that clang calls.
 //
 // They come from the C library, so they are at least as exact as a GPU's, the fast ones too.
 #include "numbers.h"

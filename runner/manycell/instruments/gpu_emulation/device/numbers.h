@@ -75,7 +75,7 @@ template <int FRACTION_BITS> struct Narrow {
         if (magnitude >= INFINITE)
             value = fraction ? __builtin_nan("") : __builtin_inf();
         else if (exponent)
-            value = (fraction + (1 << FRACTION_BITS)) * power_of_two(exponent - BIAS - FRACTION_BITS);
+            value = (1 + fraction * power_of_two(-FRACTION_BITS)) * power_of_two(exponent - BIAS);
         return bits & SIGN ? -value : value;
     }
 

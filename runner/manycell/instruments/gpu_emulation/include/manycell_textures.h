@@ -27,7 +27,9 @@ namespace manycell_textures {
 template <class T> __device__ auto get_channel(T *value, int) -> decltype(value->x);
 template <class T> __device__ T get_channel(T *, long);
 
-static inline __device__ void convert(unsigned bits, float &channel) { channel = __uint_as_float(bits); }
+static inline __device__ void convert(unsigned bits, float &channel) {
+    channel = __uint_as_float(bits);
+}
 template <class Integer> __device__ void convert(unsigned bits, Integer &channel) {
     channel = Integer(bits);
 }

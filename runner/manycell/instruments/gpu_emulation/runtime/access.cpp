@@ -29,12 +29,14 @@ std::string describe_attempt(const Attempt &attempt) {
 
 std::string describe_variable(const Variable &variable) {
     const char *qualifiers[] = {"__device__", "__constant__", "__shared__", "__managed__"};
-    return format("the %s variable `%s`", qualifiers[u64(variable.space)], name_variable(variable).c_str());
+    return format("the %s variable `%s`", qualifiers[u64(variable.space)],
+                  name_variable(variable).c_str());
 }
 
 std::string describe_region(const Region &region) {
     const char *kinds[] = {"device", "managed", "pinned"};
-    return region.variable ? describe_variable(*region.variable) : format("%s memory", kinds[int(region.kind)]);
+    return region.variable ? describe_variable(*region.variable)
+                           : format("%s memory", kinds[int(region.kind)]);
 }
 
 bool is_shared(const Launch &launch, const void *address) {
@@ -46,9 +48,12 @@ bool is_shared(const Launch &launch, const void *address) {
 Variable find_shared_object(const Launch &launch, const void *address) {
     const Unit &unit = *launch.loaded.unit;
     const Variable *variable = find_shared_variable(address);
-    const bool is_dynamic = !variable || !is_shared(launch, variable->address) ||
-                            (variable->address < unit.dynamic_shared && unit.dynamic_shared <= address);
-    return is_dynamic ? Variable{nullptr, unit.dynamic_shared, launch.dynamic_shared_size, Space::SHARED} : *variable;
+    const bool is_dynamic =
+        !variable || !is_shared(launch, variable->address) ||
+        (variable->address < unit.dynamic_shared && unit.dynamic_shared <= address);
+    return is_dynamic
+               ? Variable{nullptr, unit.dynamic_shared, launch.dynamic_shared_size, Space::SHARED}
+               : *variable;
 }
 
 [[noreturn]] void report_overrun(const Attempt &attempt, s64 offset, const std::string &memory,
@@ -57,8 +62,9 @@ Variable find_shared_object(const Launch &launch, const void *address) {
     if (!allocated_at.empty())
         stacks.push_back({"it was allocated", allocated_at});
     running_block->fail(cudaErrorIllegalAddress, "overrun",
-                        format("overrun: %s at offset %ld of %s, which has %s", describe_attempt(attempt).c_str(),
-                               offset, memory.c_str(), count_bytes(memory_size).c_str()),
+                        format("overrun: %s at offset %ld of %s, which has %s",
+                               describe_attempt(attempt).c_str(), offset, memory.c_str(),
+                               count_bytes(memory_size).c_str()),
                         stacks);
 }
 
@@ -75,17 +81,20 @@ char *reach_shared(const Attempt &attempt, const void *object) {
 }
 
 [[noreturn]] void report_foreign_pointer(const Attempt &attempt) {
-    const char *pointer = "a host pointer. Use memory from cudaMalloc, cudaMallocManaged or cudaMallocHost";
+    const char *pointer =
+        "a host pointer. Use memory from cudaMalloc, cudaMallocManaged or cudaMallocHost";
     if (u64(attempt.address) < NULL_RANGE)
         pointer = "a null pointer";
     else if (running_block->is_any_local(attempt.address))
         pointer = "a pointer to another thread's local memory";
-    running_block->fail(cudaErrorIllegalAddress, "host-pointer", describe_attempt(attempt) + " through " + pointer);
+    running_block->fail(cudaErrorIllegalAddress, "host-pointer",
+                        describe_attempt(attempt) + " through " + pointer);
 }
 
 char *reach_global(const Attempt &attempt, const void *object) {
     if (is_in_arena(attempt.address) && !get_settings().finds_overruns)
-        return reinterpret_cast<char *>(get_arena_start() + (u64(attempt.address) - get_arena_start()) % ARENA_HALF);
+        return reinterpret_cast<char *>(get_arena_start() +
+                                        (u64(attempt.address) - get_arena_start()) % ARENA_HALF);
     Place place = locate(object ? object : attempt.address);
     if (object)
         place.real += attempt.address - static_cast<const char *>(object);
@@ -95,9 +104,11 @@ char *reach_global(const Attempt &attempt, const void *object) {
         report_foreign_pointer(attempt);
     const Region &region = *place.region;
     if (!region.is_freed)
-        report_overrun(attempt, place.real - region.start, describe_region(region), region.size, region.allocated_at);
+        report_overrun(attempt, place.real - region.start, describe_region(region), region.size,
+                       region.allocated_at);
     running_block->fail(cudaErrorIllegalAddress, "use-after-free",
-                        format("use after free: %s of %s", describe_attempt(attempt).c_str(), describe_region(region).c_str()),
+                        format("use after free: %s of %s", describe_attempt(attempt).c_str(),
+                               describe_region(region).c_str()),
                         {{"", running_block->capture_stack()},
                          {"it was freed", region.freed_at},
                          {"it was allocated", region.allocated_at}});
@@ -105,11 +116,14 @@ char *reach_global(const Attempt &attempt, const void *object) {
 
 void report_if_unset(const Attempt &attempt, const char *real, void *return_address) {
     static auto &reported = *new std::set<void *>;
-    if (!(attempt.access & READS) || !has_unset_part(real, attempt.size) || !reported.insert(return_address).second)
+    if (!(attempt.access & READS) || !has_unset_part(real, attempt.size) ||
+        !reported.insert(return_address).second)
         return;
     const std::string memory = describe_memory(running_block->get_launch(), attempt.address);
-    report("unset", format("%s of %s that nothing has set", describe_attempt(attempt).c_str(), memory.c_str()),
-           {{"", running_block->capture_stack()}});
+    report(
+        "unset",
+        format("%s of %s that nothing has set", describe_attempt(attempt).c_str(), memory.c_str()),
+        {{"", running_block->capture_stack()}});
 }
 
 } // namespace
@@ -133,7 +147,8 @@ void *manycell_check_access(void *address, u64 size, u32 access, u32 alignment, 
     if (size == 0 || block.is_own_local(address))
         return address;
     // Lanes take turns at each volatile access, which old code relies on in place of __syncwarp.
-    if ((access & VOLATILE) || ((access & ATOMIC) && manycell_running.atomic_count % ATOMICS_PER_TURN == 0))
+    if ((access & VOLATILE) ||
+        ((access & ATOMIC) && manycell_running.atomic_count % ATOMICS_PER_TURN == 0))
         block.yield();
     const Settings &settings = get_settings();
     if (settings.finds_races)
@@ -144,7 +159,8 @@ void *manycell_check_access(void *address, u64 size, u32 access, u32 alignment, 
     char *real = is_in_shared ? reach_shared(attempt, object) : reach_global(attempt, object);
     if (u64(address) % alignment != 0)
         block.fail(cudaErrorMisalignedAddress, "misaligned",
-                   format("%s at an address that is no multiple of %u", describe_attempt(attempt).c_str(), alignment));
+                   format("%s at an address that is no multiple of %u",
+                          describe_attempt(attempt).c_str(), alignment));
     if (settings.finds_unset)
         report_if_unset(attempt, real, __builtin_return_address(0));
     if (settings.finds_races)
@@ -153,10 +169,11 @@ void *manycell_check_access(void *address, u64 size, u32 access, u32 alignment, 
 }
 
 void manycell_report_local_overrun(s64 offset, u64 size, u64 object_size) {
-    running_block->fail(cudaErrorIllegalAddress, "overrun",
-                        format("overrun: %s uses %s at offset %ld of a local variable, which has %s",
-                               running_block->describe_thread().c_str(), count_bytes(size).c_str(), offset,
-                               count_bytes(object_size).c_str()));
+    running_block->fail(
+        cudaErrorIllegalAddress, "overrun",
+        format("overrun: %s uses %s at offset %ld of a local variable, which has %s",
+               running_block->describe_thread().c_str(), count_bytes(size).c_str(), offset,
+               count_bytes(object_size).c_str()));
 }
 
 Space manycell_find_space(const void *address) {
@@ -165,7 +182,8 @@ Space manycell_find_space(const void *address) {
     if (is_shared(running_block->get_launch(), address))
         return Space::SHARED;
     const Region *region = is_in_arena(address) ? nullptr : locate(address).region;
-    const bool is_constant = region && region->variable && region->variable->space == Space::CONSTANT;
+    const bool is_constant =
+        region && region->variable && region->variable->space == Space::CONSTANT;
     return is_constant ? Space::CONSTANT : Space::GLOBAL;
 }
 

@@ -13,7 +13,8 @@ bool has_unset_part(const char *bytes, u64 size);
 
 // For the runtime's own reads on behalf of a kernel.
 template <class T> const T *reach_for_reading(const T *address) {
-    return static_cast<T *>(manycell_check_access(const_cast<T *>(address), sizeof(T), READS, 1, nullptr));
+    return static_cast<T *>(
+        manycell_check_access(const_cast<T *>(address), sizeof(T), READS, 1, nullptr));
 }
 
 } // namespace manycell

@@ -29,7 +29,9 @@ std::map<cudaLimit, size_t> &get_limits() {
     return limits;
 }
 
-cudaError_t check_device(int device) { return device == 0 ? cudaSuccess : remember(cudaErrorInvalidDevice); }
+cudaError_t check_device(int device) {
+    return device == 0 ? cudaSuccess : remember(cudaErrorInvalidDevice);
+}
 
 // Whatever is not listed is 0, which for a feature means that the device lacks it.
 int get_attribute(cudaDeviceAttr attribute) {
@@ -146,7 +148,10 @@ cudaDeviceProp describe_device() {
 
 u64 manycell::get_shared_limit() {
     const u64 architecture = get_architecture();
-    const u64 kibibytes = architecture >= 90 ? 227 : architecture == 80 || architecture == 87 ? 163 : architecture > 80 ? 99 : 64;
+    const u64 kibibytes = architecture >= 90                         ? 227
+                          : architecture == 80 || architecture == 87 ? 163
+                          : architecture > 80                        ? 99
+                                                                     : 64;
     return kibibytes << 10;
 }
 
@@ -217,6 +222,8 @@ API cudaError_t cudaMemGetInfo(size_t *free_bytes, size_t *total_bytes) {
 API cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache) { return cudaSuccess; }
 API cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache *choice) { return answer(choice, 0); }
 API cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig) { return cudaSuccess; }
-API cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *choice) { return answer(choice, 0); }
+API cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *choice) {
+    return answer(choice, 0);
+}
 API cudaError_t cudaProfilerStart() { return cudaSuccess; }
 API cudaError_t cudaProfilerStop() { return cudaSuccess; }

@@ -79,7 +79,8 @@ API cudaError_t cudaGetLastError() {
 API const char *cudaGetErrorName(cudaError_t error) {
     switch (int(error)) {
 // library.py lists them from the toolkit's header.
-#define ERROR(name, number) case number: return #name;
+#define ERROR(name, number)                                                                        \
+    case number: return #name;
 #include "error_names.inc"
     }
     return "unrecognized error code";

@@ -35,9 +35,10 @@ u64 get_most_threads(const LoadedKernel &loaded) {
 
 cudaError_t check_configuration(const LoadedKernel &loaded, const Configuration &wanted) {
     const dim3 grid = wanted.grid, block = wanted.block;
-    const bool is_block_valid = block.x <= MOST_THREADS && block.y <= MOST_THREADS && block.z <= 64 &&
-                                count(block) > 0 && count(block) <= MOST_THREADS;
-    const bool is_grid_valid = grid.x <= INT_MAX && grid.y <= 65535 && grid.z <= 65535 && count(grid) > 0;
+    const bool is_block_valid = block.x <= MOST_THREADS && block.y <= MOST_THREADS &&
+                                block.z <= 64 && count(block) > 0 && count(block) <= MOST_THREADS;
+    const bool is_grid_valid =
+        grid.x <= INT_MAX && grid.y <= 65535 && grid.z <= 65535 && count(grid) > 0;
     if (!is_block_valid || !is_grid_valid)
         return cudaErrorInvalidConfiguration;
     if (count(block) > get_most_threads(loaded) || wanted.shared_size > loaded.dynamic_shared_limit)
@@ -55,7 +56,9 @@ char *copy_arguments(const Kernel &kernel, void **arguments, u64 &end) {
     end = 0;
     for (u64 index = 0; index < kernel.parameter_count; index++)
         end = align_parameter(end + kernel.parameter_sizes[index]);
-    char *copy = static_cast<char *>(allocate(end + GRID_WORKSPACE_SIZE, MemoryKind::PINNED));
+    if (end + GRID_WORKSPACE_SIZE > ARGUMENT_MEMORY_SIZE)
+        manycell_lack("room for a kernel's arguments");
+    char *copy = get_argument_memory();
     memset(copy, 0, end + GRID_WORKSPACE_SIZE);
     for (u64 index = 0, offset = 0; index < kernel.parameter_count; index++) {
         memcpy(copy + offset, arguments[index], kernel.parameter_sizes[index]);
@@ -64,7 +67,8 @@ char *copy_arguments(const Kernel &kernel, void **arguments, u64 &end) {
     return copy;
 }
 
-cudaError_t run_kernel(const void *function, const Configuration &wanted, void **arguments, bool is_cooperative) {
+cudaError_t run_kernel(const void *function, const Configuration &wanted, void **arguments,
+                       bool is_cooperative) {
     const LoadedKernel *loaded = find_kernel(function);
     if (!loaded)
         return cudaErrorInvalidDeviceFunction;
@@ -87,11 +91,11 @@ cudaError_t run_kernel(const void *function, const Configuration &wanted, void *
                            is_cooperative ? u64(parameters + size) : 0};
     // As on a GPU, a fault is the result of a later call.
     set_device_fault(Grid(launch).run());
-    release(parameters);
     return cudaSuccess;
 }
 
-cudaError_t launch(const void *function, const Configuration &wanted, void **arguments, bool is_cooperative) {
+cudaError_t launch(const void *function, const Configuration &wanted, void **arguments,
+                   bool is_cooperative) {
     const std::lock_guard lock(get_api_mutex());
     // Nothing sees the result of `<<<>>>`, so it does not count as telling of an earlier fault.
     const cudaError_t fault = get_device_fault();
@@ -107,12 +111,14 @@ template <class Work> cudaError_t call_on_kernel(const void *function, Work work
 
 } // namespace
 
-API unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_size, cudaStream_t stream) {
+API unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_size,
+                                         cudaStream_t stream) {
     get_configurations().push_back({grid, block, shared_size, stream});
     return 0;
 }
 
-API cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared_size, cudaStream_t *stream) {
+API cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared_size,
+                                           cudaStream_t *stream) {
     auto &configurations = get_configurations();
     if (configurations.empty())
         return remember(cudaErrorMissingConfiguration);
@@ -129,20 +135,24 @@ API cudaError_t cudaLaunchKernel(const void *function, dim3 grid, dim3 block, vo
     return launch(function, {grid, block, shared_size, stream}, arguments, false);
 }
 
-API cudaError_t cudaLaunchCooperativeKernel(const void *function, dim3 grid, dim3 block, void **arguments,
-                                            size_t shared_size, cudaStream_t stream) {
+API cudaError_t cudaLaunchCooperativeKernel(const void *function, dim3 grid, dim3 block,
+                                            void **arguments, size_t shared_size,
+                                            cudaStream_t stream) {
     return launch(function, {grid, block, shared_size, stream}, arguments, true);
 }
 
-API cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *given, const void *function, void **arguments) {
+API cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *given, const void *function,
+                                    void **arguments) {
     bool is_cooperative = false;
     for (unsigned index = 0; index < given->numAttrs; index++) {
         const cudaLaunchAttribute &attribute = given->attrs[index];
         if (attribute.id == cudaLaunchAttributeClusterDimension)
             manycell_lack("clusters of blocks");
-        is_cooperative |= attribute.id == cudaLaunchAttributeCooperative && attribute.val.cooperative;
+        is_cooperative |=
+            attribute.id == cudaLaunchAttributeCooperative && attribute.val.cooperative;
     }
-    const Configuration wanted = {given->gridDim, given->blockDim, given->dynamicSmemBytes, given->stream};
+    const Configuration wanted = {given->gridDim, given->blockDim, given->dynamicSmemBytes,
+                                  given->stream};
     return launch(function, wanted, arguments, is_cooperative);
 }
 
@@ -179,8 +189,8 @@ API cudaError_t cudaFuncSetSharedMemConfig(const void *function, cudaSharedMemCo
     return cudaFuncSetCacheConfig(function, cudaFuncCachePreferNone);
 }
 
-API cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, const void *function, int threads,
-                                                                       size_t shared_size, unsigned) {
+API cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
+    int *blocks, const void *function, int threads, size_t shared_size, unsigned) {
     return call_on_kernel(function, [&](const LoadedKernel &loaded) {
         if (threads <= 0)
             return cudaErrorInvalidValue;
@@ -188,11 +198,15 @@ API cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *bloc
             return answer(blocks, 0);
         int most_blocks;
         cudaDeviceGetAttribute(&most_blocks, cudaDevAttrMaxBlocksPerMultiprocessor, 0);
-        const u64 by_memory = get_shared_limit() / std::max<u64>(loaded.static_shared_size + shared_size, 1);
-        return answer(blocks, std::min(std::min<u64>(most_blocks, MOST_THREADS / threads), by_memory));
+        const u64 by_memory =
+            get_shared_limit() / std::max<u64>(loaded.static_shared_size + shared_size, 1);
+        return answer(blocks,
+                      std::min(std::min<u64>(most_blocks, MOST_THREADS / threads), by_memory));
     });
 }
 
-API cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *function, int threads, size_t shared_size) {
-    return cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, function, threads, shared_size, 0);
+API cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *function,
+                                                              int threads, size_t shared_size) {
+    return cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, function, threads,
+                                                                  shared_size, 0);
 }

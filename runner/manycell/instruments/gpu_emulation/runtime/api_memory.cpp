@@ -29,14 +29,17 @@ cudaError_t free_memory(void *address, bool is_pinned) {
 }
 
 // Call `work` with the address of some bytes of a variable.
-template <class Work> cudaError_t call_on_symbol(const void *symbol, u64 offset, u64 size, cudaStream_t stream, Work work) {
+template <class Work>
+cudaError_t call_on_symbol(const void *symbol, u64 offset, u64 size, cudaStream_t stream,
+                           Work work) {
     return call_in_stream(stream, [&] {
         const Variable *variable = find_variable(symbol);
         if (!variable)
             return cudaErrorInvalidSymbol;
         if (size > variable->size || offset > variable->size - size)
             return cudaErrorInvalidValue;
-        char *start = variable->space == Space::MANAGED ? locate(variable->address).real : variable->address;
+        char *start =
+            variable->space == Space::MANAGED ? locate(variable->address).real : variable->address;
         return work(start + offset, *variable);
     });
 }
@@ -44,7 +47,8 @@ template <class Work> cudaError_t call_on_symbol(const void *symbol, u64 offset,
 cudaError_t check_managed(const void *address, u64 size, cudaStream_t stream) {
     return call_in_stream(stream, [&] {
         const Place place = locate(address);
-        const bool is_managed = place.has_room_for(size) && place.region->kind == MemoryKind::MANAGED;
+        const bool is_managed =
+            place.has_room_for(size) && place.region->kind == MemoryKind::MANAGED;
         return is_managed ? cudaSuccess : cudaErrorInvalidValue;
     });
 }
@@ -53,9 +57,15 @@ cudaError_t check_managed(const void *address, u64 size, cudaStream_t stream) {
 
 // Allocating
 
-API cudaError_t cudaMalloc(void **address, size_t size) { return allocate_into(address, size, MemoryKind::DEVICE); }
-API cudaError_t cudaMallocHost(void **address, size_t size) { return allocate_into(address, size, MemoryKind::PINNED); }
-API cudaError_t cudaHostAlloc(void **address, size_t size, unsigned) { return cudaMallocHost(address, size); }
+API cudaError_t cudaMalloc(void **address, size_t size) {
+    return allocate_into(address, size, MemoryKind::DEVICE);
+}
+API cudaError_t cudaMallocHost(void **address, size_t size) {
+    return allocate_into(address, size, MemoryKind::PINNED);
+}
+API cudaError_t cudaHostAlloc(void **address, size_t size, unsigned) {
+    return cudaMallocHost(address, size);
+}
 
 API cudaError_t cudaMallocManaged(void **address, size_t size, unsigned flags) {
     if (flags != cudaMemAttachGlobal && flags != cudaMemAttachHost)
@@ -96,8 +106,12 @@ API cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *pool, int device) {
     return device == 0 ? answer(pool, &the_pool) : remember(cudaErrorInvalidDevice);
 }
 
-API cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *pool, int device) { return cudaDeviceGetDefaultMemPool(pool, device); }
-API cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t, cudaMemPoolAttr, void *) { return cudaSuccess; }
+API cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *pool, int device) {
+    return cudaDeviceGetDefaultMemPool(pool, device);
+}
+API cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t, cudaMemPoolAttr, void *) {
+    return cudaSuccess;
+}
 API cudaError_t cudaMemPoolTrimTo(cudaMemPool_t, size_t) { return cudaSuccess; }
 
 // The host's own memory
@@ -139,7 +153,8 @@ API cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *answer_place, co
         attributes.device = cudaInvalidDeviceId;
         attributes.hostPointer = const_cast<void *>(address);
         if (place.has_room_for(1)) {
-            const cudaMemoryType types[] = {cudaMemoryTypeDevice, cudaMemoryTypeManaged, cudaMemoryTypeHost};
+            const cudaMemoryType types[] = {cudaMemoryTypeDevice, cudaMemoryTypeManaged,
+                                            cudaMemoryTypeHost};
             attributes.type = types[int(place.region->kind)];
             attributes.device = 0;
             attributes.devicePointer = const_cast<void *>(address);
@@ -153,7 +168,8 @@ API cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *answer_place, co
 // Hints about managed memory
 
 #if CUDART_VERSION >= 13000
-API cudaError_t cudaMemPrefetchAsync(const void *address, size_t size, cudaMemLocation, unsigned, cudaStream_t stream) {
+API cudaError_t cudaMemPrefetchAsync(const void *address, size_t size, cudaMemLocation, unsigned,
+                                     cudaStream_t stream) {
     return check_managed(address, size, stream);
 }
 
@@ -169,28 +185,34 @@ API cudaError_t cudaMemAdvise(const void *address, size_t size, cudaMemoryAdvise
     return check_managed(address, size, nullptr);
 }
 
-API cudaError_t cudaMemPrefetchAsync_v2(const void *address, size_t size, cudaMemLocation, unsigned, cudaStream_t stream) {
+API cudaError_t cudaMemPrefetchAsync_v2(const void *address, size_t size, cudaMemLocation, unsigned,
+                                        cudaStream_t stream) {
     return check_managed(address, size, stream);
 }
 
-API cudaError_t cudaMemAdvise_v2(const void *address, size_t size, cudaMemoryAdvise, cudaMemLocation) {
+API cudaError_t cudaMemAdvise_v2(const void *address, size_t size, cudaMemoryAdvise,
+                                 cudaMemLocation) {
     return check_managed(address, size, nullptr);
 }
 #endif
 
 // Copying
 
-API cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width,
-                                  size_t height, cudaMemcpyKind direction, cudaStream_t stream) {
-    return call_in_stream(stream, [&] { return copy_box({to, to_pitch}, {from, from_pitch}, {width, height, 1}, direction); });
+API cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch,
+                                  size_t width, size_t height, cudaMemcpyKind direction,
+                                  cudaStream_t stream) {
+    return call_in_stream(stream, [&] {
+        return copy_box({to, to_pitch}, {from, from_pitch}, {width, height, 1}, direction);
+    });
 }
 
-API cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width,
-                             size_t height, cudaMemcpyKind direction) {
+API cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch,
+                             size_t width, size_t height, cudaMemcpyKind direction) {
     return cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, width, height, direction, nullptr);
 }
 
-API cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, cudaMemcpyKind direction, cudaStream_t stream) {
+API cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, cudaMemcpyKind direction,
+                                cudaStream_t stream) {
     return cudaMemcpy2DAsync(to, size, from, size, size, 1, direction, stream);
 }
 
@@ -198,25 +220,33 @@ API cudaError_t cudaMemcpy(void *to, const void *from, size_t size, cudaMemcpyKi
     return cudaMemcpyAsync(to, from, size, direction, nullptr);
 }
 
-API cudaError_t cudaMemcpyPeerAsync(void *to, int to_device, const void *from, int from_device, size_t size, cudaStream_t stream) {
+API cudaError_t cudaMemcpyPeerAsync(void *to, int to_device, const void *from, int from_device,
+                                    size_t size, cudaStream_t stream) {
     if (to_device != 0 || from_device != 0)
         return remember(cudaErrorInvalidDevice);
     return cudaMemcpyAsync(to, from, size, cudaMemcpyDeviceToDevice, stream);
 }
 
-API cudaError_t cudaMemcpyPeer(void *to, int to_device, const void *from, int from_device, size_t size) {
+API cudaError_t cudaMemcpyPeer(void *to, int to_device, const void *from, int from_device,
+                               size_t size) {
     return cudaMemcpyPeerAsync(to, to_device, from, from_device, size, nullptr);
 }
 
 // Setting
 
-API cudaError_t cudaMemset3DAsync(cudaPitchedPtr box, int value, cudaExtent extent, cudaStream_t stream) {
-    return call_in_stream(stream, [&] { return set_box({box.ptr, box.pitch, box.pitch * box.ysize}, value, extent); });
+API cudaError_t cudaMemset3DAsync(cudaPitchedPtr box, int value, cudaExtent extent,
+                                  cudaStream_t stream) {
+    return call_in_stream(stream, [&] {
+        return set_box({box.ptr, box.pitch, box.pitch * box.ysize}, value, extent);
+    });
 }
 
-API cudaError_t cudaMemset3D(cudaPitchedPtr box, int value, cudaExtent extent) { return cudaMemset3DAsync(box, value, extent, nullptr); }
+API cudaError_t cudaMemset3D(cudaPitchedPtr box, int value, cudaExtent extent) {
+    return cudaMemset3DAsync(box, value, extent, nullptr);
+}
 
-API cudaError_t cudaMemset2DAsync(void *address, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream) {
+API cudaError_t cudaMemset2DAsync(void *address, size_t pitch, int value, size_t width,
+                                  size_t height, cudaStream_t stream) {
     return cudaMemset3DAsync({address, pitch, width, height}, value, {width, height, 1}, stream);
 }
 
@@ -228,20 +258,26 @@ API cudaError_t cudaMemsetAsync(void *address, int value, size_t size, cudaStrea
     return cudaMemset2DAsync(address, size, value, size, 1, stream);
 }
 
-API cudaError_t cudaMemset(void *address, int value, size_t size) { return cudaMemsetAsync(address, value, size, nullptr); }
+API cudaError_t cudaMemset(void *address, int value, size_t size) {
+    return cudaMemsetAsync(address, value, size, nullptr);
+}
 
 // Symbols
 
 API cudaError_t cudaGetSymbolAddress(void **address, const void *symbol) {
-    return call_on_symbol(symbol, 0, 0, nullptr, [&](char *start, const Variable &) { return answer(address, start); });
+    return call_on_symbol(symbol, 0, 0, nullptr,
+                          [&](char *start, const Variable &) { return answer(address, start); });
 }
 
 API cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol) {
-    return call_on_symbol(symbol, 0, 0, nullptr, [&](char *, const Variable &variable) { return answer(size, variable.size); });
+    return call_on_symbol(symbol, 0, 0, nullptr, [&](char *, const Variable &variable) {
+        return answer(size, variable.size);
+    });
 }
 
-API cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *from, size_t size, size_t offset,
-                                        cudaMemcpyKind direction, cudaStream_t stream) {
+API cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *from, size_t size,
+                                        size_t offset, cudaMemcpyKind direction,
+                                        cudaStream_t stream) {
     return call_on_symbol(symbol, offset, size, stream, [&](char *start, const Variable &) {
         if (direction == cudaMemcpyHostToHost || direction == cudaMemcpyDeviceToHost)
             return cudaErrorInvalidMemcpyDirection;
@@ -249,7 +285,8 @@ API cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *from, si
     });
 }
 
-API cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *from, size_t size, size_t offset, cudaMemcpyKind direction) {
+API cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *from, size_t size, size_t offset,
+                                   cudaMemcpyKind direction) {
     return cudaMemcpyToSymbolAsync(symbol, from, size, offset, direction, nullptr);
 }
 
@@ -262,6 +299,7 @@ API cudaError_t cudaMemcpyFromSymbolAsync(void *to, const void *symbol, size_t s
     });
 }
 
-API cudaError_t cudaMemcpyFromSymbol(void *to, const void *symbol, size_t size, size_t offset, cudaMemcpyKind direction) {
+API cudaError_t cudaMemcpyFromSymbol(void *to, const void *symbol, size_t size, size_t offset,
+                                     cudaMemcpyKind direction) {
     return cudaMemcpyFromSymbolAsync(to, symbol, size, offset, direction, nullptr);
 }

@@ -54,7 +54,8 @@ bool is_built_in(cudaStream_t stream) {
 }
 
 bool has_time(cudaEvent_t event) {
-    return check_event(event) == cudaSuccess && event->is_recorded && !(event->flags & cudaEventDisableTiming);
+    return check_event(event) == cudaSuccess && event->is_recorded &&
+           !(event->flags & cudaEventDisableTiming);
 }
 
 } // namespace
@@ -73,7 +74,9 @@ API cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags) 
     return cudaStreamCreateWithPriority(stream, flags, 0);
 }
 
-API cudaError_t cudaStreamCreate(cudaStream_t *stream) { return cudaStreamCreateWithFlags(stream, 0); }
+API cudaError_t cudaStreamCreate(cudaStream_t *stream) {
+    return cudaStreamCreateWithFlags(stream, 0);
+}
 API cudaError_t cudaStreamDestroy(cudaStream_t stream) { return destroy(stream); }
 API cudaError_t cudaStreamQuery(cudaStream_t stream) { return call_in_stream(stream, succeed); }
 
@@ -87,11 +90,13 @@ API cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsi
 }
 
 API cudaError_t cudaStreamGetFlags(cudaStream_t stream, unsigned *flags) {
-    return call_in_stream(stream, [&] { return answer(flags, is_built_in(stream) ? 0 : stream->flags); });
+    return call_in_stream(stream,
+                          [&] { return answer(flags, is_built_in(stream) ? 0 : stream->flags); });
 }
 
 API cudaError_t cudaStreamGetPriority(cudaStream_t stream, int *priority) {
-    return call_in_stream(stream, [&] { return answer(priority, is_built_in(stream) ? 0 : stream->priority); });
+    return call_in_stream(
+        stream, [&] { return answer(priority, is_built_in(stream) ? 0 : stream->priority); });
 }
 
 API cudaError_t cudaStreamGetDevice(cudaStream_t stream, int *device) {
@@ -114,7 +119,8 @@ API cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *, size_t, un
     return cudaStreamQuery(stream);
 }
 
-API cudaError_t cudaStreamSetAttribute(cudaStream_t stream, cudaStreamAttrID, const cudaStreamAttrValue *) {
+API cudaError_t cudaStreamSetAttribute(cudaStream_t stream, cudaStreamAttrID,
+                                       const cudaStreamAttrValue *) {
     return cudaStreamQuery(stream);
 }
 
@@ -125,7 +131,8 @@ API cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, v
     return result;
 }
 
-API cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t function, void *argument, unsigned) {
+API cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t function,
+                                      void *argument, unsigned) {
     const cudaError_t result = cudaStreamSynchronize(stream);
     if (result == cudaErrorInvalidResourceHandle)
         return result;
@@ -167,7 +174,8 @@ API cudaError_t cudaEventElapsedTime(float *milliseconds, cudaEvent_t start, cud
     return call([&] {
         if (!has_time(start) || !has_time(end))
             return cudaErrorInvalidResourceHandle;
-        return answer(milliseconds, std::chrono::duration<float, std::milli>(end->time - start->time).count());
+        return answer(milliseconds,
+                      std::chrono::duration<float, std::milli>(end->time - start->time).count());
     });
 }
 

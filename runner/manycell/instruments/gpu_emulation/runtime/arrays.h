@@ -16,6 +16,8 @@ namespace manycell {
 
 bool is_array(cudaArray_const_t array);
 
-inline u64 measure_element(const cudaChannelFormatDesc &format) { return (format.x + format.y + format.z + format.w) / 8; }
+inline u64 measure_element(const cudaChannelFormatDesc &format) {
+    return (format.x + format.y + format.z + format.w) / 8;
+}
 
 } // namespace manycell

@@ -206,7 +206,8 @@ u32 Block::choose_after_round() {
     round_count_ = 0;
     while (true) {
         for (u32 step = 1; step <= warp_count_; step++) {
-            const u32 number = (own_warp + (reverses_order_ ? warp_count_ - step : step)) % warp_count_;
+            const u32 number =
+                (own_warp + (reverses_order_ ? warp_count_ - step : step)) % warp_count_;
             if (warps_[number].ready)
                 return number * WARP_SIZE + choose_first_lane(warps_[number].ready);
         }
@@ -235,8 +236,8 @@ void Block::fail(cudaError_t error, const char *kind, const std::string &message
     leave();
 }
 
-Stack Block::capture_stack(void *frame) const {
-    return capture_stack_of(manycell_running.thread.rank, frame);
+Stack Block::capture_stack() const {
+    return capture_stack_of(manycell_running.thread.rank, __builtin_frame_address(0));
 }
 
 Stack Block::capture_stack_of(u32 rank, void *frame) const {

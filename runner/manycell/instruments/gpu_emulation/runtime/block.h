@@ -33,8 +33,7 @@ class Block {
     [[noreturn]] void fail(cudaError_t error, const char *kind, const std::string &message,
                            std::vector<TitledStack> stacks = {});
 
-    // Return the running thread's stack, from a frame pointer on if one is given.
-    Stack capture_stack(void *frame = __builtin_frame_address(0)) const;
+    Stack capture_stack() const;
     std::string describe_thread() const;
     bool is_own_local(const void *address) const;
     bool is_any_local(const void *address) const { return stacks_.is_on_any_stack(address); }

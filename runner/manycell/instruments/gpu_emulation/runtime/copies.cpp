@@ -19,7 +19,8 @@ bool has_room_for_rows(Box box, cudaExtent extent) {
 // Return where the bytes of a box really start, or null if CUDA would refuse it.
 char *reach_box(Box box, cudaExtent extent, bool must_be_for_device) {
     const Place place = locate(box.start);
-    const u64 size = (extent.depth - 1) * box.slice_pitch + (extent.height - 1) * box.pitch + extent.width;
+    const u64 size =
+        (extent.depth - 1) * box.slice_pitch + (extent.height - 1) * box.pitch + extent.width;
     if (place.has_room_for(size))
         return place.real;
     const bool is_hosts_own = !is_in_arena(box.start) && !(place.region && place.region->variable);
@@ -48,12 +49,14 @@ cudaError_t copy_box(Box to, Box from, cudaExtent extent, cudaMemcpyKind directi
         return cudaErrorInvalidPitchValue;
     const bool is_on_device = direction == cudaMemcpyDeviceToDevice;
     char *target = reach_box(to, extent, is_on_device || direction == cudaMemcpyHostToDevice);
-    const char *source = reach_box(from, extent, is_on_device || direction == cudaMemcpyDeviceToHost);
+    const char *source =
+        reach_box(from, extent, is_on_device || direction == cudaMemcpyDeviceToHost);
     if (!target || !source)
         return cudaErrorInvalidValue;
 
     flush_kernel_output();
-    const bool finds_unset = get_settings().finds_unset && is_device_pointer(from.start) && !is_device_pointer(to.start);
+    const bool finds_unset =
+        get_settings().finds_unset && is_device_pointer(from.start) && !is_device_pointer(to.start);
     bool has_unset = false;
     for_each_row(extent, [&](auto find_offset) {
         has_unset |= finds_unset && has_unset_part(source + find_offset(from), extent.width);
@@ -70,7 +73,8 @@ cudaError_t set_box(Box box, int value, cudaExtent extent) {
     char *target = reach_box(box, extent, true);
     if (!target || !has_room_for_rows(box, extent))
         return cudaErrorInvalidValue;
-    for_each_row(extent, [&](auto find_offset) { memset(target + find_offset(box), value, extent.width); });
+    for_each_row(extent,
+                 [&](auto find_offset) { memset(target + find_offset(box), value, extent.width); });
     return cudaSuccess;
 }
 

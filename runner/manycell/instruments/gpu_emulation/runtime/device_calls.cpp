@@ -97,7 +97,8 @@ u64 manycell_read_clock() {
 }
 
 void manycell_trap() {
-    running_block->fail(cudaErrorLaunchFailure, "trap", running_block->describe_thread() + " has trapped");
+    running_block->fail(cudaErrorLaunchFailure, "trap",
+                        running_block->describe_thread() + " has trapped");
 }
 
 } // namespace manycell
@@ -140,5 +141,6 @@ API void *manycell_malloc(u64 size) { return allocate(size, MemoryKind::DEVICE);
 API void manycell_free(void *address) {
     if (address && !release(address))
         running_block->fail(cudaErrorLaunchFailure, "bad-free",
-                            running_block->describe_thread() + " frees memory that is not allocated");
+                            running_block->describe_thread() +
+                                " frees memory that is not allocated");
 }

@@ -35,7 +35,9 @@ constexpr u64 MOST_HELD_BACK = u64(1) << 30;
 u64 round_up(u64 value, u64 step) { return (value + step - 1) / step * step; }
 
 // An allocation is followed by a gap, so that an overrun does not land in the next one.
-u64 measure_with_gap(u64 size) { return round_up(size + std::min(size, WIDEST_GAP), ALIGNMENT) + ALIGNMENT; }
+u64 measure_with_gap(u64 size) {
+    return round_up(size + std::min(size, WIDEST_GAP), ALIGNMENT) + ALIGNMENT;
+}
 
 struct Arena {
     char *start;
@@ -55,7 +57,10 @@ struct Arena {
         if (range == MAP_FAILED)
             manycell_lack("room for its 32 GiB of addresses; raise `ulimit -v`");
         start = mapped_end = static_cast<char *>(range);
-        holes[start + WIDEST_GAP] = ARENA_HALF - WIDEST_GAP;
+        holes[start] = ARENA_HALF;
+        if (!take_range(measure_with_gap(ARGUMENT_MEMORY_SIZE)))
+            manycell_lack("memory");
+        regions[start] = {start, ARGUMENT_MEMORY_SIZE, MemoryKind::PINNED};
         watch_for_bad_addresses(u64(start));
     }
 
@@ -137,7 +142,8 @@ void *find_programs_address(const Region &region) {
 void return_pages_to_system(const Region &region) {
     const u64 first_page = round_up(u64(region.start), PAGE);
     if (region.size >= 16 * MAPPING_STEP)
-        madvise(reinterpret_cast<void *>(first_page), region.size / PAGE * PAGE - PAGE, MADV_DONTNEED);
+        madvise(reinterpret_cast<void *>(first_page), region.size / PAGE * PAGE - PAGE,
+                MADV_DONTNEED);
 }
 
 const Region *find_nearest_region(char *real) {
@@ -166,6 +172,8 @@ bool is_device_pointer(const void *address) {
     return u64(address) - get_arena_start() - ARENA_HALF < ARENA_HALF;
 }
 
+char *get_argument_memory() { return get_arena().start; }
+
 u64 get_total_memory() {
     static const u64 total = std::min(MOST_MEMORY, sysconf(_SC_PHYS_PAGES) / 2 * PAGE);
     return total;
@@ -183,7 +191,8 @@ void *allocate(u64 size, MemoryKind kind) {
         start = arena.take_range(measure_with_gap(size));
     if (!start)
         manycell_lack(format("the memory for %lu MiB more; its device has %lu MiB", size >> 20,
-                             get_total_memory() >> 20).c_str());
+                             get_total_memory() >> 20)
+                          .c_str());
     if (__asan_poison_memory_region) {
         __asan_poison_memory_region(start, measure_with_gap(size));
         __asan_unpoison_memory_region(start, size);
@@ -200,7 +209,7 @@ bool release(void *address) {
     Arena &arena = get_arena();
     const std::lock_guard lock(arena.mutex);
     const auto found = arena.regions.find(find_real_address(address));
-    if (found == arena.regions.end())
+    if (found == arena.regions.end() || address == get_argument_memory())
         return false;
     Region &region = found->second;
     if (region.is_freed || find_programs_address(region) != address)

@@ -33,6 +33,10 @@ u64 get_arena_start();
 bool is_in_arena(const void *address);
 bool is_device_pointer(const void *address);
 
+// Return the memory for the arguments of the running kernel.
+char *get_argument_memory();
+constexpr u64 ARGUMENT_MEMORY_SIZE = 1 << 20;
+
 u64 get_total_memory();
 u64 get_used_memory();
 

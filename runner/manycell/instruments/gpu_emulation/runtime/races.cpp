@@ -72,7 +72,8 @@ bool comes_before(const Touch &earlier, const Touch &own, bool is_shared) {
             return true;
     } else if (earlier.rank == own.rank || earlier.clock < history.last_barrier) {
         return true;
-    } else if (earlier.rank / WARP_SIZE == own.rank / WARP_SIZE && own.rank < history.warp_clocks.size() &&
+    } else if (earlier.rank / WARP_SIZE == own.rank / WARP_SIZE &&
+               own.rank < history.warp_clocks.size() &&
                earlier.clock < history.warp_clocks[own.rank][earlier.rank % WARP_SIZE]) {
         return true;
     }
@@ -130,10 +131,12 @@ void report_race(const Launch &launch, const CheckedAccess &access, const Touch 
                  const Touch &other, const Stack &stack) {
     auto &reported = get_state().reported;
     void *other_place = find_place(launch, other);
-    if (reported.size() >= MOST_REPORTS || !reported.insert(std::minmax(access.return_address, other_place)).second)
+    if (reported.size() >= MOST_REPORTS ||
+        !reported.insert(std::minmax(access.return_address, other_place)).second)
         return;
     auto describe = [&](const Touch &touch) {
-        return describe_thread(launch, touch.block_number, touch.rank) + (touch.access & WRITES ? " writes it" : " reads it");
+        return describe_thread(launch, touch.block_number, touch.rank) +
+               (touch.access & WRITES ? " writes it" : " reads it");
     };
     report("race", "data race on " + describe_memory(launch, access.address) + ": " + describe(own),
            {{"", stack}, {describe(other), {other_place}}});
@@ -174,7 +177,8 @@ void check(const CheckedAccess &access) {
             rival = shadow.write;
         if (!writes) {
             Touch &oldest = shadow.reads[0];
-            const bool is_outdated = !oldest.access || (!is_strong(own) && comes_before(oldest, own, access.is_shared));
+            const bool is_outdated =
+                !oldest.access || (!is_strong(own) && comes_before(oldest, own, access.is_shared));
             (is_outdated ? oldest : shadow.reads[1]) = own;
             return;
         }
@@ -185,8 +189,8 @@ void check(const CheckedAccess &access) {
     });
     history.has_listened |= is_strong(own) && (own.access & READS);
     if (rival && writes)
-        get_state().suspect = {access, std::string(access.real, access.size), own, *rival,
-                               running_block->capture_stack(), &launch};
+        get_state().suspect = {access, std::string(access.real, access.size), own,
+                               *rival, running_block->capture_stack(),        &launch};
     else if (rival)
         report_race(launch, access, own, *rival, running_block->capture_stack());
 }

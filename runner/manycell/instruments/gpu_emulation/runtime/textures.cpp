@@ -35,7 +35,8 @@ struct Texture {
     cudaTextureDesc rules;
 
     bool gives_floats() const {
-        return format.f == cudaChannelFormatKindFloat || rules.readMode == cudaReadModeNormalizedFloat;
+        return format.f == cudaChannelFormatKindFloat ||
+               rules.readMode == cudaReadModeNormalizedFloat;
     }
 };
 
@@ -50,25 +51,40 @@ std::set<u64> &get_handles() {
 const Texture &get_texture(u64 handle) {
     if (!get_handles().count(handle))
         running_block->fail(cudaErrorIllegalAddress, "host-pointer",
-                            running_block->describe_thread() + " uses a texture or surface that does not exist");
+                            running_block->describe_thread() +
+                                " uses a texture or surface that does not exist");
     return *reinterpret_cast<Texture *>(handle);
 }
 
-cudaError_t create(unsigned long long *handle, const cudaResourceDesc *resource, const cudaTextureDesc &rules) {
+cudaError_t create(unsigned long long *handle, const cudaResourceDesc *resource,
+                   const cudaTextureDesc &rules) {
     if (!handle || !resource)
         return cudaErrorInvalidValue;
     Texture texture;
     if (resource->resType == cudaResourceTypeArray && is_array(resource->res.array.array)) {
         const cudaArray &array = *resource->res.array.array;
         const cudaExtent extent = array.extent;
-        texture = {array.data, array.format, {s64(extent.width), std::max<s64>(extent.height, 1), std::max<s64>(extent.depth, 1)},
-                   extent.width * measure_element(array.format), rules};
-    } else if (resource->resType == cudaResourceTypeLinear && measure_element(resource->res.linear.desc)) {
+        texture = {
+            array.data,
+            array.format,
+            {s64(extent.width), std::max<s64>(extent.height, 1), std::max<s64>(extent.depth, 1)},
+            extent.width * measure_element(array.format),
+            rules};
+    } else if (resource->resType == cudaResourceTypeLinear &&
+               measure_element(resource->res.linear.desc)) {
         const auto &memory = resource->res.linear;
-        texture = {static_cast<char *>(memory.devPtr), memory.desc, {s64(memory.sizeInBytes / measure_element(memory.desc)), 1, 1}, 0, rules};
+        texture = {static_cast<char *>(memory.devPtr),
+                   memory.desc,
+                   {s64(memory.sizeInBytes / measure_element(memory.desc)), 1, 1},
+                   0,
+                   rules};
     } else if (resource->resType == cudaResourceTypePitch2D) {
         const auto &memory = resource->res.pitch2D;
-        texture = {static_cast<char *>(memory.devPtr), memory.desc, {s64(memory.width), s64(memory.height), 1}, memory.pitchInBytes, rules};
+        texture = {static_cast<char *>(memory.devPtr),
+                   memory.desc,
+                   {s64(memory.width), s64(memory.height), 1},
+                   memory.pitchInBytes,
+                   rules};
     } else {
         return cudaErrorInvalidValue;
     }
@@ -106,7 +122,8 @@ double decode_channel(const Texture &texture, const char *bytes) {
     }
     const bool is_signed = texture.format.f == cudaChannelFormatKindSigned;
     const double value = is_signed ? double(s32(bits << (32 - width)) >> (32 - width)) : bits;
-    return texture.gives_floats() ? std::max(value / (ldexp(1, width - is_signed) - 1), -1.0) : value;
+    return texture.gives_floats() ? std::max(value / (ldexp(1, width - is_signed) - 1), -1.0)
+                                  : value;
 }
 
 Texel read_element(const Texture &texture, const s64 (&at)[3]) {
@@ -117,7 +134,8 @@ Texel read_element(const Texture &texture, const s64 (&at)[3]) {
     }
     const u64 size = measure_element(texture.format);
     char *element = texture.data + (at[2] * texture.size[1] + at[1]) * texture.pitch + at[0] * size;
-    const char *bytes = static_cast<char *>(manycell_check_access(element, size, READS, 1, nullptr));
+    const char *bytes =
+        static_cast<char *>(manycell_check_access(element, size, READS, 1, nullptr));
     const u64 channel_size = texture.format.x / 8;
     for (u64 channel = 0; channel < size / channel_size; channel++)
         texel[channel] = decode_channel(texture, bytes + channel * channel_size);
@@ -142,10 +160,12 @@ Texel sample(const Texture &texture, const TexturePlace &place) {
     s64 first[3] = {};
     float weights[3] = {};
     for (int axis = 0; axis < place.dimensions; axis++) {
-        float position = place.coordinates[axis] * (texture.rules.normalizedCoords ? texture.size[axis] : 1);
+        float position =
+            place.coordinates[axis] * (texture.rules.normalizedCoords ? texture.size[axis] : 1);
         position = fmaxf(fminf(position - (is_linear ? 0.5f : 0), 1e15f), -1e15f);
         first[axis] = s64(floorf(position));
-        weights[axis] = is_linear ? roundf((position - floorf(position)) * WEIGHT_STEPS) / WEIGHT_STEPS : 0;
+        weights[axis] =
+            is_linear ? roundf((position - floorf(position)) * WEIGHT_STEPS) / WEIGHT_STEPS : 0;
     }
     Texel sum = {};
     for (int corner = 0; corner < 1 << place.dimensions; corner++) {
@@ -181,7 +201,9 @@ Texel sample_cube(Texture texture, const TexturePlace &place) {
     }
     texture.rules.normalizedCoords = true;
     texture.rules.addressMode[0] = texture.rules.addressMode[1] = cudaAddressModeClamp;
-    return sample(texture, {{(across / largest + 1) / 2, (down / largest + 1) / 2}, place.layer * CUBE_FACES + face, 2});
+    return sample(texture, {{(across / largest + 1) / 2, (down / largest + 1) / 2},
+                            place.layer * CUBE_FACES + face,
+                            2});
 }
 
 } // namespace
@@ -217,21 +239,29 @@ API void *manycell_find_in_surface(u64 handle, int x, int y, int z, u32 size, in
         if (mode == cudaBoundaryModeZero)
             return nullptr;
         running_block->fail(cudaErrorIllegalAddress, "overrun",
-                            format("overrun: %s uses (%d,%d,%d) of a surface", running_block->describe_thread().c_str(), x, y, z));
+                            format("overrun: %s uses (%d,%d,%d) of a surface",
+                                   running_block->describe_thread().c_str(), x, y, z));
     }
     return surface.data + (at[2] * surface.size[1] + at[1]) * surface.pitch + at[0];
 }
 
-API cudaError_t cudaCreateTextureObject(cudaTextureObject_t *handle, const cudaResourceDesc *resource,
-                                        const cudaTextureDesc *rules, const cudaResourceViewDesc *view) {
+API cudaError_t cudaCreateTextureObject(cudaTextureObject_t *handle,
+                                        const cudaResourceDesc *resource,
+                                        const cudaTextureDesc *rules,
+                                        const cudaResourceViewDesc *view) {
     if (view)
         manycell_lack("views of a texture's resource");
     return call([&] { return rules ? create(handle, resource, *rules) : cudaErrorInvalidValue; });
 }
 
-API cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *handle, const cudaResourceDesc *resource) {
+API cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *handle,
+                                        const cudaResourceDesc *resource) {
     return call([&] { return create(handle, resource, {}); });
 }
 
-API cudaError_t cudaDestroyTextureObject(cudaTextureObject_t handle) { return call([&] { return destroy(handle); }); }
-API cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t handle) { return call([&] { return destroy(handle); }); }
+API cudaError_t cudaDestroyTextureObject(cudaTextureObject_t handle) {
+    return call([&] { return destroy(handle); });
+}
+API cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t handle) {
+    return call([&] { return destroy(handle); });
+}

@@ -40,7 +40,8 @@ Registry &get_registry() {
     return registry;
 }
 
-template <class Entry> const Entry *find_by_name(const Entry *entries, u64 count, const char *name) {
+template <class Entry>
+const Entry *find_by_name(const Entry *entries, u64 count, const char *name) {
     for (u64 index = 0; index < count; index++)
         if (strcmp(entries[index].name, name) == 0)
             return &entries[index];
@@ -54,7 +55,8 @@ LoadedKernel load_kernel(const Unit *unit, const char *name) {
     u64 shared_size = 0;
     for (u64 index = 0; index < kernel->shared_variable_count; index++)
         shared_size += unit->variables[kernel->shared_variables[index]].size;
-    return {unit, kernel, shared_size, USUAL_SHARED_LIMIT - std::min(shared_size, USUAL_SHARED_LIMIT)};
+    return {unit, kernel, shared_size,
+            USUAL_SHARED_LIMIT - std::min(shared_size, USUAL_SHARED_LIMIT)};
 }
 
 // Make the host's copy of a __managed__ variable the one that kernels use too.
@@ -127,7 +129,8 @@ API void **__cudaRegisterFatBinary(const FatBinaryWrapper *wrapper) {
     const std::lock_guard lock(get_api_mutex());
     const auto &units = get_registry().latest_units;
     const auto found = units.find(wrapper->content);
-    return reinterpret_cast<void **>(new LoadedUnit{found == units.end() ? nullptr : found->second, {}});
+    return reinterpret_cast<void **>(
+        new LoadedUnit{found == units.end() ? nullptr : found->second, {}});
 }
 
 API void __cudaRegisterFatBinaryEnd(void **) {}
@@ -141,7 +144,8 @@ API void __cudaRegisterFunction(LoadedUnit *loaded, const void *host_address, co
 API void __cudaRegisterVar(LoadedUnit *loaded, char *host_address, const char *name) {
     const std::lock_guard lock(get_api_mutex());
     const Unit *unit = loaded->unit;
-    const Variable *variable = unit ? find_by_name(unit->variables, unit->variable_count, name) : nullptr;
+    const Variable *variable =
+        unit ? find_by_name(unit->variables, unit->variable_count, name) : nullptr;
     get_registry().variables[host_address] = variable;
     loaded->host_addresses.push_back(host_address);
     if (variable && variable->space == Space::MANAGED)

@@ -32,8 +32,7 @@ u32 Block::wait_at_barrier(BarrierWait wait) {
         barrier.first_rank = rank;
         barrier.site = wait.site;
     } else if (wait.site != barrier.site && wait.site && barrier.site) {
-        fail(cudaErrorLaunchFailure, "barrier",
-             "not all threads reach this barrier",
+        fail(cudaErrorLaunchFailure, "barrier", "not all threads reach this barrier",
              {{"", describe_wait(barrier.first_rank).stack}, describe_wait(rank)});
     }
     const u32 lane_bit = 1u << rank % WARP_SIZE;
@@ -60,8 +59,9 @@ bool Block::release_if_complete(Barrier &barrier, u32 thread_count) {
     if (!thread_count) {
         if (stray_rank_ != NOBODY)
             fail(cudaErrorLaunchFailure, "barrier",
-                 format("not all threads reach this barrier: %s has gone past it to the kernel's end",
-                        describe_thread(stray_rank_).c_str()),
+                 format(
+                     "not all threads reach this barrier: %s has gone past it to the kernel's end",
+                     describe_thread(stray_rank_).c_str()),
                  {{"", describe_wait(barrier.first_rank).stack}});
         memset(has_returned_early_, false, grid_->start_order.size());
     }
@@ -174,15 +174,17 @@ void Block::report_deadlock() {
         const u32 rank = number * WARP_SIZE + lane;
         const u32 absent = threads_[rank].mask & warp.live & ~find_partners(number, lane);
         const u32 absent_rank = number * WARP_SIZE + __builtin_ctz(absent);
-        fail(cudaErrorLaunchFailure, "barrier",
-             format("not all lanes in the mask 0x%x reach this warp operation", threads_[rank].mask),
-             {{"", describe_wait(rank).stack}, describe_wait(absent_rank)});
+        fail(
+            cudaErrorLaunchFailure, "barrier",
+            format("not all lanes in the mask 0x%x reach this warp operation", threads_[rank].mask),
+            {{"", describe_wait(rank).stack}, describe_wait(absent_rank)});
     }
     std::vector<TitledStack> stacks;
     for (const Barrier &barrier : barriers_)
         if (barrier.is_awaited)
             stacks.push_back(describe_wait(barrier.first_rank));
-    fail(cudaErrorLaunchFailure, "barrier", "fewer threads reach this barrier than it waits for", stacks);
+    fail(cudaErrorLaunchFailure, "barrier", "fewer threads reach this barrier than it waits for",
+         stacks);
 }
 
 TitledStack Block::describe_wait(u32 rank) const {

@@ -139,7 +139,8 @@ def _list_references(lines: list[str]) -> dict[str, set[str]]:
     for line in lines:
         if line.startswith(("define ", "@")):
             start = FUNCTION_START.fullmatch(line)
-            mentioned = references[start["name"] if start else line.partition(" ")[0]] = set()
+            name = start["name"] if start else line.partition(" ")[0]
+            mentioned = references.setdefault(name, set())
         if line.startswith((" ", "@")):
             mentioned.update(_GLOBAL_NAME.findall(line))
     return references

@@ -6,8 +6,13 @@
 #include_next <thrust/system/cuda/detail/cdp_dispatch.h>
 
 #ifdef __CUDA_ARCH__
+// That code may have any `return` statements.
+struct manycell_any_result {
+    template <class... Parts> manycell_any_result(Parts &&...) {}
+};
+
 #undef THRUST_CDP_DISPATCH
 #define THRUST_CDP_DISPATCH(for_host, for_device)                                                  \
-    (void)[&] __host__ { NV_IF_TARGET(NV_ANY_TARGET, for_host); };                                 \
+    (void)[&] __host__() -> manycell_any_result { NV_IF_TARGET(NV_ANY_TARGET, for_host); };        \
     NV_IF_TARGET(NV_ANY_TARGET, for_device)
 #endif

@@ -1,0 +1,351 @@
+"""Cells with `gpu: emulated`: that correct kernels pass, and that faults go to their test and line."""
+
+import os
+from pathlib import Path
+
+import pytest
+from harness import REPOSITORY, Project
+
+pytestmark = pytest.mark.cuda
+
+PROGRAMS = """
+    cmake_minimum_required(VERSION 3.21)
+    project(programs CUDA)
+    enable_testing()
+    file(GLOB sources *.cu)
+    foreach(source ${sources})
+      get_filename_component(name ${source} NAME_WE)
+      add_executable(${name} ${source})
+      add_test(NAME ${name} COMMAND ${name})
+    endforeach()
+    """
+LIBRARY = """
+    cmake_minimum_required(VERSION 3.21)
+    project(demo CUDA)
+    add_library(demo SHARED k.cu)
+    target_link_libraries(demo PRIVATE cuda)
+    """
+EMULATED = "linux-64-gcc-cuda12.9-emulated"
+ONE_CELL = "matrix: {cuda: 12.9, gpu: emulated}\n"
+CTEST = "suites: {native: {kind: ctest}}\n"
+
+
+def copy_programs(folder, root, matrix):
+    project = Project.copy_of(folder, root)
+    settings = "build: {cudaflags: [--extended-lambda]}\n"
+    return project.write({"CMakeLists.txt": PROGRAMS, "matrix.yaml": matrix + settings + CTEST})
+
+
+@pytest.mark.no_cover
+def test_correct_programs_pass_under_each_check(tmp_path):
+    matrix = """\
+matrix:
+  include:
+    - {cuda: 12.9, gpu: emulated, sanitizer: tsan}
+    - {cuda: 13.0, gpu: emulated}
+    - {cuda: 12.9, gpu: emulated, compiler: clang, sanitizer: asan+ubsan}
+"""
+    ran = copy_programs(Path(__file__).with_name("kernels"), tmp_path, matrix).run()
+    assert list(ran.statuses.values()) == ["passed"] * 3, ran
+    for name in ran.cells:
+        tests = ran.tests(name)
+        assert sorted(tests) == ["api", "language", "libraries", "numbers", "threads"]
+        assert tests["language"]["output"] == "[   42|ab |1.50|1099511627776|z|0xff|  7|%]\n"
+
+
+@pytest.mark.no_cover
+def test_the_shared_cases_pass(tmp_path):
+    cases = REPOSITORY.parent / "shared/cases/features/cuda-kernels"
+    if not cases.exists() and not os.environ.get("CI"):
+        pytest.skip("there is no ../shared")
+    project = copy_programs(cases, tmp_path, ONE_CELL)
+    (tmp_path / "bugs.cu").unlink()
+    ran = project.run()
+    assert ran.outcomes() == dict.fromkeys(["cub", "features", "groups", "thrust"], "passed"), ran
+
+
+# Each line that a report must name has a comment with the name of its test.
+FAULTS = """\
+#undef NDEBUG
+#include <assert.h>
+#include <cuda.h>
+#include <mma.h>
+__global__ void fill(int *p, int n) { if (threadIdx.x < n) p[threadIdx.x] = 1; }
+__global__ void past_end(int *p) { p[threadIdx.x + 1] = 1; } // past_end
+__global__ void past_shared(int *p) { __shared__ int s[63]; s[threadIdx.x] = 1; } // past_shared
+__global__ void past_dynamic(int *p) { extern __shared__ int d[]; d[threadIdx.x] = 1; } // past_dynamic
+__global__ void past_local(int *p) { int own[2] = {}; own[p[0] + 2] = 1; p[1] = own[p[2]]; } // past_local
+__global__ void freed(int *p) { p[threadIdx.x] = 1; } // freed
+__global__ void no_atomic(int *p) { p[63] += 1; } // no_atomic
+__global__ void order(int *p) {
+    if (threadIdx.x == 0) p[0] = 7;
+    if (threadIdx.x == 63) p[63] = p[0]; // order
+}
+__global__ void unset(int *p) { __shared__ int s[64]; if (threadIdx.x == 63) p[63] = s[5]; } // unset
+__global__ void gone_past(int *p) {
+    if (threadIdx.x < 16) __syncthreads(); // gone_past
+    p[threadIdx.x] = 0;
+}
+__global__ void short_loop(int *p) {
+    for (int i = threadIdx.x; i < 100; i += 64) __syncthreads(); // short_loop
+}
+__global__ void two_barriers(int *p) {
+    if (threadIdx.x < 32) __syncthreads(); // two_barriers
+    else __syncthreads();
+}
+__global__ void host_pointer(int *p) { p[0] = 1; } // host_pointer
+__global__ void far_away(int *p) { p[1 << 30] = 1; } // far_away
+__global__ void misaligned(int *p) { *(long *)(p + 1) = 1; } // misaligned
+__global__ void assertion(int *p) { assert(p[0] == 1); } // assertion
+__global__ void tensor_cores(int *p) {
+    nvcuda::wmma::fragment<nvcuda::wmma::accumulator, 16, 16, 16, float> tile;
+    nvcuda::wmma::load_matrix_sync(tile, (float *)p, 16, nvcuda::wmma::mem_row_major);
+    p[0] = tile.x[0];
+}
+__global__ void unknown_ptx(int *p) { asm("add.cc.u32 %0, 1, 2;" : "=r"(p[0])); }
+static int *make() { int *p; cudaMalloc(&p, 256); cudaMemset(p, 0, 256); return p; }
+static int last(int *p) { int got = -1; cudaMemcpy(&got, p + 63, 4, cudaMemcpyDeviceToHost); return got; }
+#define RUN(name) extern "C" int run_##name() { int *p = make(); name<<<1, 64, 64>>>(p); return last(p); }
+RUN(past_end) RUN(past_shared) RUN(past_dynamic) RUN(past_local) RUN(no_atomic) RUN(order) RUN(unset)
+RUN(gone_past) RUN(short_loop) RUN(two_barriers) RUN(misaligned) RUN(assertion) RUN(tensor_cores)
+RUN(unknown_ptx) RUN(far_away)
+extern "C" int run_fill() { int *p = make(); fill<<<1, 64>>>(p, 64); return last(p); }
+extern "C" int run_freed() { int *p = make(); cudaFree(p); freed<<<1, 64>>>(p); return 0; }
+extern "C" int run_host_pointer() { int own; host_pointer<<<1, 1>>>(&own); return 0; }
+extern "C" int run_device_pointer() { return make()[1]; } // device_pointer
+extern "C" int run_driver() { return cuInit(0); }
+extern "C" int run_graph() { cudaGraph_t graph; return cudaGraphCreate(&graph, 0); }
+"""
+ALWAYS = {
+    "past_local": "at offset 8 of a local variable, which has 8 bytes",
+    "order": "data race on device memory",
+    "unset": "depends on unset memory: it fails if that is all ones, and passes if it is zeros",
+    "gone_past": "thread (16,0,0) of block (0,0,0) has gone past it",
+    "short_loop": "thread (36,0,0) of block (0,0,0) has gone past it",
+    "two_barriers": "not all threads reach this barrier; thread (32,0,0) of block (0,0,0) waits at",
+    "host_pointer": "writes 4 bytes through a host pointer",
+    "device_pointer": "the host uses a device pointer",
+    "far_away": "overrun: ",
+    "misaligned": "no multiple of 8",
+    "assertion": "the assertion `p[0] == 1` has failed",
+}
+WITH_ASAN = {
+    "past_end": "thread (63,0,0) of block (0,0,0) writes 4 bytes at offset 256 of device memory",
+    "past_shared": "at offset 252 of the __shared__ variable `s`, which has 252 bytes",
+    "past_dynamic": "at offset 64 of dynamic shared memory, which has 64 bytes",
+    "freed": "use after free",
+}
+WITH_TSAN = {"no_atomic": "data race on device memory"}
+LACKS = {
+    "tensor_cores": "tensor cores (",
+    "unknown_ptx": "the PTX instruction add.cc.u32",
+    "driver": "the driver API (cuInit)",
+    "graph": "graphs (cudaGraphCreate)",
+}
+FAULT_TESTS = f"""
+    import pytest
+    pytestmark = pytest.mark.gpu
+    WANTED = dict(order=7, unset=0, no_atomic=64)
+    @pytest.mark.parametrize("name", {[*ALWAYS, *WITH_ASAN, *WITH_TSAN, *LACKS]})
+    def test_kernel(cell, name):
+        got = getattr(cell.load("demo"), "run_" + name)()
+        assert got == WANTED.get(name, got)
+    def test_innocent(cell):
+        assert cell.load("demo").run_fill() == 1
+    @pytest.fixture(scope="module")
+    def driver(cell):
+        cell.load("demo").run_driver()
+    def test_first_of_fixture(driver): pass
+    def test_second_of_fixture(driver): pass
+    """
+
+
+@pytest.fixture(scope="module")
+def faults(tmp_path_factory):
+    matrix = "matrix: {cuda: 12.9, gpu: emulated, sanitizer: [none, asan, tsan]}"
+    files = {"CMakeLists.txt": LIBRARY, "k.cu": FAULTS, "tests/test_k.py": FAULT_TESTS}
+    return Project(tmp_path_factory.mktemp("faults"), matrix, files).run()
+
+
+@pytest.mark.xdist_group("faults")
+@pytest.mark.parametrize(
+    ("cell", "found"),
+    [
+        (EMULATED, ALWAYS),
+        (f"{EMULATED}-asan", ALWAYS | WITH_ASAN),
+        (f"{EMULATED}-tsan", ALWAYS | WITH_TSAN),
+    ],
+)
+def test_each_fault_fails_its_own_test_with_its_line(faults, cell, found):
+    tests = faults.tests(cell)
+    failed = {name for name, test in tests.items() if test["outcome"] not in ("passed", "skipped")}
+    assert failed == {f"test_kernel[{name}]" for name in found}, faults
+    lines = {line.rpartition("// ")[2]: number for number, line in enumerate(FAULTS.split("\n"), 1)}
+    for name, words in found.items():
+        test = tests[f"test_kernel[{name}]"]
+        assert words in test["message"]
+        assert (test["native_location"], test["failure"]["kind"]) == (
+            f"k.cu:{lines[name]}",
+            "kernel_fault",
+        )
+    assert tests["test_innocent"]["outcome"] == "passed"
+
+
+@pytest.mark.xdist_group("faults")
+def test_what_the_emulator_lacks_skips_the_test_and_is_named(faults):
+    tests = faults.tests(EMULATED)
+    wanted = {f"test_kernel[{name}]": words for name, words in LACKS.items()}
+    wanted |= dict.fromkeys(["test_first_of_fixture", "test_second_of_fixture"], LACKS["driver"])
+    for name, words in wanted.items():
+        assert tests[name]["outcome"] == "skipped", tests[name]
+        assert tests[name]["message"].startswith(f"the GPU emulator lacks {words}")
+
+
+@pytest.mark.xdist_group("faults")
+def test_a_verdict_that_changes_with_the_order_is_called_that(faults):
+    message = faults.tests(EMULATED)["test_kernel[order]"]["message"]
+    assert message.startswith("the verdict depends on the order of threads: it passes in ascending")
+
+
+MAIN = """\
+#include "value.h"
+__device__ int add(int, int);
+extern __device__ int addend;
+extern "C" int from_c(void);
+__global__ void compute(int *out) { *out = add(VALUE, addend); }
+int main() {
+    int *out;
+    cudaMallocManaged(&out, 4);
+    compute<<<1, 1>>>(out);
+    return cudaDeviceSynchronize() || *out + from_c() != 42;
+}
+"""
+SEPARATE = {
+    "main.cu": MAIN,
+    "value.h": '#ifdef __CUDA_ARCH__\n#include "device.h"\n#else\n#define VALUE 0\n#endif',
+    "device.h": "#define VALUE 30",
+    "add.cu": "__device__ int addend = 10;\n__device__ int add(int a, int b) { return a + b; }",
+    "plain.c": "int from_c(void) { return 2; }",
+}
+BUILDS = {
+    "cmake": {
+        "CMakeLists.txt": """
+            cmake_minimum_required(VERSION 3.24)
+            set(CMAKE_CUDA_ARCHITECTURES native)
+            project(demo C CUDA)
+            find_package(CUDAToolkit REQUIRED)
+            add_library(add STATIC add.cu plain.c)
+            add_executable(demo main.cu)
+            set_target_properties(add demo PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+            target_link_libraries(demo add CUDA::cudart_static CUDA::cuda_driver)
+            """
+    },
+    "meson": {
+        "meson.build": """
+            project('demo', 'c', 'cuda')
+            executable('demo', 'main.cu', 'add.cu', 'plain.c', cuda_args: '-rdc=true', dependencies: dependency('cuda'))
+            """
+    },
+    "command": {
+        "Makefile": """\
+demo: main.o add.o plain.o
+\t$(CUDA_HOME)/bin/nvcc -dlink main.o add.o -o linked.o
+\t$(CC) $^ linked.o -o $@ -L$(CUDA_HOME)/lib64 -lcudart
+%.o: %.cu
+\tnvcc -dc -MMD -gencode arch=compute_61,code=sm_61 -Xcompiler -Wall,-fno-tree-vrp $< -o $@
+-include main.d
+"""
+    },
+}
+
+
+@pytest.mark.parametrize("system", BUILDS)
+def test_separately_compiled_sources_build_and_follow_an_edit(tmp_path, system):
+    suites = "suites: {demo: {kind: command, command: [demo], gpu: true}}"
+    matrix = f"{ONE_CELL}build: {{system: {system}}}\n{suites}"
+    project = Project(tmp_path / "a folder", matrix, SEPARATE | BUILDS[system])
+    ran = project.run()
+    assert ran.cell["status"] == "passed", ran
+    assert [name for name in ran.cell["binaries"][0]["dependencies"] if "cuda" in name] == [
+        "libmanycell_cuda.so"
+    ]
+    # Only the device's half reads this header.
+    assert project.write({"device.h": "#define VALUE 31"}).run().outcomes() == {"demo": "failed"}
+
+
+def test_a_wheels_backend_builds_the_kernels(tmp_path):
+    files = {
+        "pyproject.toml": """
+            [build-system]
+            requires = ["scikit-build-core"]
+            build-backend = "scikit_build_core.build"
+            [project]
+            name = "demo"
+            version = "1"
+            """,
+        "CMakeLists.txt": """
+            cmake_minimum_required(VERSION 3.21)
+            project(demo CXX CUDA)
+            find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+            python_add_library(demo MODULE demo.cu WITH_SOABI)
+            install(TARGETS demo DESTINATION .)
+            """,
+        "demo.cu": """
+            #include <Python.h>
+            __managed__ int total;
+            __global__ void count() { atomicAdd(&total, 1); }
+            static PyObject *run(PyObject *, PyObject *) {
+                count<<<3, 14>>>();
+                cudaDeviceSynchronize();
+                return PyLong_FromLong(total);
+            }
+            static PyMethodDef methods[] = {{"run", run, METH_NOARGS}, {}};
+            static PyModuleDef module = {PyModuleDef_HEAD_INIT, "demo", nullptr, -1, methods};
+            PyMODINIT_FUNC PyInit_demo() { return PyModule_Create(&module); }
+            """,
+        "tests/test_demo.py": "import demo, pytest\n@pytest.mark.gpu\ndef test_run(): assert demo.run() == 42",
+    }
+    ran = Project(tmp_path, ONE_CELL + "build: {system: python}", files).run()
+    assert (ran.cell["status"], ran.outcomes()) == ("passed", {"test_run": "passed"}), ran
+
+
+def test_a_cell_is_partial_if_a_test_lacks_something_or_none_has_launched_a_kernel(tmp_path):
+    files = {"CMakeLists.txt": PROGRAMS, "plain.cu": "int main() {}"}
+    project = Project(tmp_path, ONE_CELL + CTEST, files)
+    ran = project.run()
+    assert (ran.cell["status"], ran.cell["reason"][:29]) == (
+        "partial",
+        "no test has launched a kernel",
+    ), ran
+    ran = project.write({"graph.cu": "int main() { cudaGraph_t g; cudaGraphCreate(&g, 0); }"}).run()
+    assert (ran.code, ran.cell["status"], ran.outcomes()["graph"]) == (0, "partial", "skipped"), ran
+    assert (
+        ran.cell["reason"] == "gpu tests skipped: the GPU emulator lacks graphs (cudaGraphCreate)"
+    )
+
+
+def test_a_source_that_only_nvcc_compiles_is_not_the_users_fault(tmp_path):
+    files = {
+        "CMakeLists.txt": PROGRAMS,
+        "a.cu": "#ifdef __clang__\n#error not clang\n#endif\nint main() {}",
+    }
+    project = Project(tmp_path, ONE_CELL + CTEST, files)
+    ran = project.run()
+    assert ran.cell["status"] == "skipped", ran
+    assert ran.cell["reason"].endswith(
+        "a.cu, which nvcc accepts: " + f"{tmp_path}/a.cu:2:2: error: not clang"
+    )
+    ran = project.write({"a.cu": "int main() {\n  return missing;\n}"}).run()
+    assert (ran.cell["status"], ran.cell["stages"][-1]["location"]) == ("failed", "a.cu:2"), ran
+
+
+def test_a_test_that_is_flaky_anyway_is_not_blamed_on_its_kernel(tmp_path):
+    source = f"""
+        #include <sys/stat.h>
+        __global__ void nothing() {{}}
+        int main() {{ nothing<<<1, 1>>>(); return mkdir("{tmp_path}/once", 0700) != 0; }}
+        """
+    ran = Project(
+        tmp_path / "p", ONE_CELL + CTEST, {"CMakeLists.txt": PROGRAMS, "once.cu": source}
+    ).run()
+    assert ran.cell["status"] == "passed", ran
