@@ -26,6 +26,7 @@ nav:
       - platforms.md
       - sanitizers.md
       - gpus.md
+      - emulated-gpu.md
       - ci.md
       - cluster.md
   - Reading results:

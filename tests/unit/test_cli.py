@@ -187,7 +187,7 @@ def test_the_docs_list_the_axes_and_the_names_that_are_still_reserved():
     assert axes_without_row == []
 
     # Example: "... value. `a`, `b` and `c` are reserved"
-    enumeration = re.search(r"value\. ([^.]+) are reserved", page)[1]
+    enumeration = re.search(r"value\. ([^.]+) (?:is|are) reserved", page)[1]
     documented_names = re.findall(r"`(\w+)`", enumeration)
     assert documented_names == [name for name in RESERVED_AXIS_NAMES if name not in AXES]
 

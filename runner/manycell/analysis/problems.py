@@ -129,7 +129,7 @@ def _rank_failure(failure: CellFailure) -> tuple[bool, bool, int]:
 
     A stage comes before any test, since its failure has kept tests from running at all.
     """
-    if failure.record.failure.kind is FailureKind.SANITIZER:
+    if failure.record.failure.kind in (FailureKind.SANITIZER, FailureKind.KERNEL_FAULT):
         outcome = "crashed"
     elif isinstance(failure, FailedStage):
         outcome = "error"

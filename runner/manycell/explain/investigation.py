@@ -105,6 +105,8 @@ def _explain_by_kind(record: Stage | Test) -> Explanation | None:
         message = "SIGBUS: the address lacks the alignment that its type needs"
         return Explanation(message, record.native_location)
     first_line = record.message.partition("\n")[0]
+    if record.failure.kind is FailureKind.KERNEL_FAULT:
+        return Explanation(first_line, record.native_location)
     if record.failure.kind is FailureKind.ENVIRONMENT and _MISSING_FILE.search(first_line):
         return Explanation(f"a file is missing: {first_line.removeprefix('Failed: ')}")
     return None

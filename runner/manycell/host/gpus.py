@@ -199,7 +199,7 @@ def explain_unusable_gpus(
         refusals = _describe_refusals()
         if refusals:
             return f"{refusals}; check `nvidia-smi`, and your access to /dev/nvidia*"
-        return "this host has no NVIDIA GPU; run the cell on one that has"
+        return "this host has no NVIDIA GPU; run the cell on one that has, or add `gpu: emulated`"
 
     driver = gpus[0].driver
     toolkit_major = toolkit.partition(".")[0]

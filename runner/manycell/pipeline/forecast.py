@@ -78,7 +78,7 @@ def forecast_cell(plan: Plan, store: Store | None = None) -> CellForecast:
         limits.append(ReachLimit("broken", reason))
     return CellForecast(
         limits=limits,
-        runtime_name=recipe.runtime.name if recipe.runtime else "",
+        runtime_name=recipe.runtime_name,
         can_time=recipe.python is not None and recipe.can_time,
         bundles=resolved_bundles,
         runtime_source=recipe.runtime,

@@ -220,7 +220,7 @@ def _describe_cell(
         tools[MISSING_GPU_ROLE] = recipe.device_shortfall
     runtime_name = None
     if recipe.runtime and runtime:
-        runtime_name = recipe.runtime.name
+        runtime_name = recipe.runtime_name
         if runtime.emulator_origin:
             tools["emulator"] = runtime.emulator_origin
         if recipe.runtime.start_description:

@@ -116,6 +116,13 @@ class Recipe(Struct, frozen=True, dict=True, kw_only=True):
         return any(effects.runs_kernels for effects in self.effects)
 
     @property
+    def runtime_name(self) -> str:
+        """What runs the cell's code, in a word or two. It is empty if nothing can."""
+        if not self.runtime:
+            return ""
+        return "emulated GPU" if self.emulates_gpu else self.runtime.name
+
+    @property
     def no_gpu(self) -> str | None:
         """Why `gpu` tests cannot run, if they cannot."""
         if not self.cuda:

@@ -11,7 +11,11 @@ from manycell.workspace.folders import CellFolders
 from manycell.workspace.left_out import MissingFileFinder
 
 # These failures are not caused by a missing file, even if their output mentions one.
-_KINDS_WITH_OTHER_CAUSES = (FailureKind.SANITIZER, FailureKind.DEVICE_FAULT)
+_KINDS_WITH_OTHER_CAUSES = (
+    FailureKind.SANITIZER,
+    FailureKind.DEVICE_FAULT,
+    FailureKind.KERNEL_FAULT,
+)
 
 
 class UsersPathTranslator:

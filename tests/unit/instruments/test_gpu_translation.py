@@ -43,7 +43,17 @@ def test_a_string_keeps_what_looks_like_a_name_or_an_address_space():
 
 
 def test_each_access_gets_the_check_for_what_its_address_comes_from():
-    module = ["@tile = internal global [4 x i32] undef, align 4", "define void @f(ptr %given) {", "  %own = alloca [2 x i16], align 2", "  %part = getelementptr [2 x i16], ptr %own, i64 0, i64 1", "  store i16 1, ptr %part, align 2", "  %a = load volatile i32, ptr getelementptr inbounds (i8, ptr @tile, i64 4), align 4", "  %b = atomicrmw add ptr %given, i64 1 seq_cst, align 8", "  call void @g(ptr byval(i32) align 4 %given)", "}"]
+    module = [
+        "@tile = internal global [4 x i32] undef, align 4",
+        "define void @f(ptr %given) {",
+        "  %own = alloca [2 x i16], align 2",
+        "  %part = getelementptr [2 x i16], ptr %own, i64 0, i64 1",
+        "  store i16 1, ptr %part, align 2",
+        "  %a = load volatile i32, ptr getelementptr inbounds (i8, ptr @tile, i64 4), align 4",
+        "  %b = atomicrmw add ptr %given, i64 1 seq_cst, align 8",
+        "  call void @g(ptr byval(i32) align 4 %given)",
+        "}",
+    ]
     text = "\n".join(accesses.check_accesses(module, {"@tile": retargeting.Space.SHARED}))
     checks = re.findall(r"call ptr @manycell_(\w+)\(.*?, i64 (\d+), i32 (\d+), i32 (\d+)", text)
     assert checks == [

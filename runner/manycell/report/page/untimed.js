@@ -80,6 +80,9 @@ function explainMissingFigure(cell, testIndex) {
   if (outcome !== "passed") {
     return [formatStatus(outcome), reason].filter(Boolean).join(": ");
   }
+  if (cell.axes.gpu === "emulated") {
+    return "it passed, but is not timed with an emulated GPU; run a CUDA cell on a real one";
+  }
   if (cell.axes.sanitizer) {
     return `it passed, but is not timed with ${cell.axes.sanitizer}; use a cell without a sanitizer`;
   }
