@@ -15,7 +15,15 @@ from selenium.webdriver.support.select import Select
 
 from manycell.analysis.findings import analyse_run
 from manycell.model.failures import Failure, FailureKind
-from manycell.model.results import Benchmark, CompilerWarning, SourceSnippet, Stage, Test
+from manycell.model.results import (
+    Benchmark,
+    Binary,
+    CompilerWarning,
+    KernelUsage,
+    SourceSnippet,
+    Stage,
+    Test,
+)
 from manycell.report import files
 from manycell.report.folder import ReportFolder
 
@@ -198,6 +206,37 @@ def test_changes_history_flaky_tests_and_warnings(page, url):
     assert page.texts("thead th") == ["Cell", "this run", "2222222", "1111111", "0000000"]
     telling, common = page.go("warnings").texts("main li")
     assert "a pointer is cut Only in linux-64-clang" in telling and common == f"a.c:1: {MARKUP}"
+
+
+def test_kernels_that_differ_are_listed_and_a_cell_has_all_of_its_own(page, url, tmp_path, axe):
+    def built(toolkit, registers):
+        kernels = [
+            KernelUsage(MARKUP, "90", registers, 0, 0),
+            KernelUsage("same()", "90", 8, 0, 1024),
+        ]
+        binary = Binary("libk.so", "library", "ELF", "x86", 64, kernels=kernels)
+        result = cell(f"linux-64-gcc-cuda{toolkit}")
+        return replace(result, axes=result.axes | {"cuda": toolkit}, binaries=[binary])
+
+    assert not any(text.startswith("Kernels") for text in page.open(url).texts("nav a"))
+    runs = [
+        run(
+            built("12.9", 32),
+            built("13.0", registers),
+            started=f"2026-01-0{day}T00:00:00.000+00:00",
+            commit=str(day) * 40,
+        )
+        for day, registers in ((1, 32), (2, 40))
+    ]
+    page.open(f"{written(tmp_path, *runs)}#kernels").js(axe)
+    assert page.texts("tbody th") == [MARKUP, MARKUP] and not page.all("img")
+    assert page.shows("registers: 32 → 40, since commit 1111111")
+    assert page.shows("registers: 32 with CUDA 12.9, 40 with CUDA 13.0")
+    assert page.js("return axe.run().then(r => r.violations.map(v => v.id))") == []
+    page.go("cell?id=linux-64-gcc-cuda13.0").js(
+        "for (const d of document.querySelectorAll('details')) d.open = true"
+    )
+    assert page.shows("same() sm_90 8 0 1,024", "tbody tr")
 
 
 def test_variants_and_cells_share_a_scale_and_a_step_is_marked(page, url):

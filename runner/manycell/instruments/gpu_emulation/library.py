@@ -18,9 +18,8 @@ from manycell.system.process import Argv
 LIBRARY_NAME = "libmanycell_cuda.so"
 
 _SOURCES = Path(compiling.SOURCES)
-# clang's own headers include these. include/manycell_textures.h takes the place of the last three.
+# clang's own headers include these. include/manycell_textures.h takes their place.
 _EMPTIED_HEADERS = (
-    "curand_mtgp32_kernel.h",
     "__clang_cuda_texture_intrinsics.h",
     "texture_fetch_functions.h",
     "texture_indirect_functions.h",
@@ -59,7 +58,12 @@ def build_device_library(clang: str, tools: ProvisionedTools) -> Path:
         for name in _EMPTIED_HEADERS:
             write_atomic(folder / "include" / name, "")
 
-    inputs = (identify_file(Path(clang)), compiling.DEVICE_FLAGS, _hash_folders("device"))
+    inputs = (
+        identify_file(Path(clang)),
+        compiling.DEVICE_FLAGS,
+        _EMPTIED_HEADERS,
+        _hash_folders("device"),
+    )
     return tools.provisioner.derive_folder("gpu-device-library", inputs, fill, version=1)
 
 

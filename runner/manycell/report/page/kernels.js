@@ -31,7 +31,9 @@ function renderKernelNotes(notes, name) {
   if (notes.length === 0) {
     return null;
   }
-  const headers = ["Kernel", "Target", "Difference", "Cells"].map((text) => renderColumnHeader(text));
+  const headers = ["Kernel", "Target", "Difference", "Cells"].map((text) =>
+    renderColumnHeader(text),
+  );
   return renderTable(headers, notes, renderKernelNote, { name, pageSize: 50 });
 }
 
