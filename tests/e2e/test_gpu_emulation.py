@@ -89,6 +89,21 @@ __global__ void gone_past(int *p) {
 __global__ void short_loop(int *p) {
     for (int i = threadIdx.x; i < 100; i += 64) __syncthreads(); // short_loop
 }
+__device__ void store_some(int *p) { if (threadIdx.x > 15) return; p[threadIdx.x] = 0; }
+__global__ void after_helper(int *p) {
+    store_some(p);
+    if (threadIdx.x < 16) __syncthreads(); // after_helper
+}
+__global__ void left_by_break(int *p) {
+    while (true) {
+        if (threadIdx.x >= 32 >> p[0]++ / 64) break;
+        __syncthreads(); // left_by_break
+    }
+}
+__global__ void constant_index(int *p) { int own[3] = {1, 2, 3}; p[threadIdx.x] = own[3]; } // constant_index
+__device__ int table[4] = {1, 2, 3, 4}, neighbour[4];
+__global__ void past_variable(int *p) { for (int *at = table; at != table + 5 + p[0]; at++) neighbour[0] = *at; } // past_variable
+__global__ void set_and_add(int *p) { if (threadIdx.x == 0) p[1] = 5; atomicAdd(p + 1, 1); } // set_and_add
 __global__ void two_barriers(int *p) {
     if (threadIdx.x < 32) __syncthreads(); // two_barriers
     else __syncthreads();
@@ -108,7 +123,8 @@ static int last(int *p) { int got = -1; cudaMemcpy(&got, p + 63, 4, cudaMemcpyDe
 #define RUN(name) extern "C" int run_##name() { int *p = make(); name<<<1, 64, 64>>>(p); return last(p); }
 RUN(past_end) RUN(past_shared) RUN(past_dynamic) RUN(past_local) RUN(no_atomic) RUN(order) RUN(unset)
 RUN(gone_past) RUN(short_loop) RUN(two_barriers) RUN(misaligned) RUN(assertion) RUN(tensor_cores)
-RUN(unknown_ptx) RUN(far_away)
+RUN(unknown_ptx) RUN(far_away) RUN(after_helper) RUN(left_by_break) RUN(constant_index)
+RUN(past_variable) RUN(set_and_add)
 extern "C" int run_fill() { int *p = make(); fill<<<1, 64>>>(p, 64); return last(p); }
 extern "C" int run_freed() { int *p = make(); cudaFree(p); freed<<<1, 64>>>(p); return 0; }
 extern "C" int run_host_pointer() { int own; host_pointer<<<1, 1>>>(&own); return 0; }
@@ -122,6 +138,10 @@ ALWAYS = {
     "unset": "depends on unset memory: it fails if that is all ones, and passes if it is zeros",
     "gone_past": "thread (16,0,0) of block (0,0,0) has gone past it",
     "short_loop": "thread (36,0,0) of block (0,0,0) has gone past it",
+    "after_helper": "thread (16,0,0) of block (0,0,0) has gone past it",
+    "left_by_break": "has gone past it",
+    "constant_index": "at offset 12 of a local variable",
+    "past_variable": "at offset 16 of the __device__ variable `table`",
     "two_barriers": "not all threads reach this barrier; thread (32,0,0) of block (0,0,0) waits at",
     "host_pointer": "writes 4 bytes through a host pointer",
     "device_pointer": "the host uses a device pointer",
@@ -135,7 +155,7 @@ WITH_ASAN = {
     "past_dynamic": "at offset 64 of dynamic shared memory, which has 64 bytes",
     "freed": "use after free",
 }
-WITH_TSAN = {"no_atomic": "data race on device memory"}
+WITH_TSAN = {"set_and_add": "data race on device memory", "no_atomic": "data race on device memory"}
 LACKS = {
     "tensor_cores": "tensor cores (",
     "unknown_ptx": "the PTX instruction add.cc.u32",
@@ -337,6 +357,24 @@ def test_a_source_that_only_nvcc_compiles_is_not_the_users_fault(tmp_path):
     )
     ran = project.write({"a.cu": "int main() {\n  return missing;\n}"}).run()
     assert (ran.cell["status"], ran.cell["stages"][-1]["location"]) == ("failed", "a.cu:2"), ran
+
+
+def test_a_test_that_only_checks_what_another_has_computed_is_run_again_too(tmp_path):
+    files = {
+        "CMakeLists.txt": PROGRAMS
+        + """set_tests_properties(write PROPERTIES FIXTURES_SETUP result)
+    add_test(NAME check COMMAND grep 7 result.txt)
+    set_tests_properties(check PROPERTIES FIXTURES_REQUIRED result)
+    """,
+        "write.cu": """
+            __managed__ int first, second;
+            __global__ void pass_on() { if (threadIdx.x == 0) first = 7; else second = first; }
+            int main() { pass_on<<<1, 2>>>(); cudaDeviceSynchronize(); fprintf(fopen("result.txt", "w"), "%d", second); }
+            """,
+    }
+    ran = Project(tmp_path, ONE_CELL + CTEST, files).run()
+    assert ran.outcomes() == {"write": "passed", "check": "failed"}, ran
+    assert ran.tests()["check"]["native_location"] == "write.cu:2"
 
 
 def test_a_test_that_is_flaky_anyway_is_not_blamed_on_its_kernel(tmp_path):

@@ -91,6 +91,14 @@ void check_memory() {
     cudaPointerGetAttributes(&attributes, rows);
     THEN(!strcmp(text, "a-cd-f") && pitch > 3 && attributes.type == cudaMemoryTypeDevice);
 
+    // A pool takes much more than it uses.
+    int *pool, last = 0;
+    cudaMalloc(&pool, 1 << 30);
+    cudaMemset(pool + (1 << 27), 0, 4);
+    add_one<<<1, 1>>>(pool + (1 << 27));
+    cudaMemcpy(&last, pool + (1 << 27), 4, cudaMemcpyDeviceToHost);
+    THEN(last == 1 && cudaFree(pool) == cudaSuccess);
+
     int *out = make_zeros<int>(1);
     cudaFuncSetAttribute(use_dynamic, cudaFuncAttributeMaxDynamicSharedMemorySize, 60000);
     use_dynamic<<<1, 1, 60000>>>(out, 14999);

@@ -51,7 +51,8 @@ __global__ void leave_cxx_open(unsigned *out, int zero, float huge) {
     out[2] = int(huge);
     out[3] = unsigned(-huge);
     out[4] = int(huge * huge * zero);
-    out[5] = 7 / zero;
+    out[5] = (unsigned char)(zero - 5.0f);
+    out[6] = 7 / zero;
 }
 
 __global__ void read_through_cache(const float4 *in, float *out) {
@@ -99,9 +100,10 @@ int main() {
     take_structs<<<1, 2>>>({}, *wide, 10, wide, doubles);
     THEN(doubles[0] == 16 && doubles[1] == 16 && wide->values[19] == 2);
 
-    unsigned *words = make_zeros<unsigned>(6);
+    unsigned *words = make_zeros<unsigned>(7);
     leave_cxx_open<<<1, 1>>>(words, 0, 1e30f);
     THEN(words[0] == ~0u && words[1] == 0 && words[2] == 0x7fffffff && words[3] == 0 && words[4] == 0);
+    EXPECT(words[5] == 0);
 
     float4 *vector = make_zeros<float4>(2);
     *vector = {1, 2, 3, 4};

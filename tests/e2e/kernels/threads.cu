@@ -28,6 +28,45 @@ __global__ void return_early_with_work(int *out) {
     atomicAdd(out, 100);
 }
 
+#define LEAVE_IF(condition) do { if (condition) return; } while (0)
+
+__global__ void return_from_loop(int *out) {
+    for (int count = 64;; count /= 2) {
+        if (threadIdx.x >= count)
+            return;
+        atomicAdd(out, 1);
+        __syncthreads();
+    }
+}
+
+__global__ void return_from_else() {
+    if (threadIdx.x < 32) {
+        __syncthreads();
+    } else {
+        return;
+    }
+}
+
+__global__ void return_from_switch_and_macro() {
+    switch (threadIdx.x / 32) {
+    case 0:
+        LEAVE_IF(threadIdx.x > 7);
+        __syncthreads();
+        break;
+    default:
+        return;
+    }
+}
+
+__device__ bool wait_if_low() {
+    if (threadIdx.x >= 32)
+        return false;
+    __syncthreads();
+    return true;
+}
+
+__global__ void return_from_helper() { wait_if_low(); }
+
 // Before __syncwarp, this was the usual end of a reduction.
 __global__ void sum_in_lockstep(int *out) {
     __shared__ volatile int parts[64];
@@ -149,6 +188,13 @@ int main() {
     out[0] = 0;
     return_early_with_work<<<1, 64>>>(out);
     THEN(out[0] == 3232);
+
+    out[0] = 0;
+    return_from_loop<<<1, 64>>>(out);
+    return_from_else<<<1, 64>>>();
+    return_from_switch_and_macro<<<1, 64>>>();
+    return_from_helper<<<1, 64>>>();
+    THEN(out[0] == 127);
 
     sum_in_lockstep<<<1, 64>>>(out);
     THEN(out[0] == 2016);

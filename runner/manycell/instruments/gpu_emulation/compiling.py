@@ -218,6 +218,8 @@ class CudaCompiler:
         self._run([
             *(orders.clang, "--no-default-config", "--target=x86_64-unknown-linux-gnu"),
             *("-O2", "-fPIC", "-w", "-fno-addrsig", "-fno-unroll-loops", "-fno-vectorize"),
+            # Otherwise code whose behaviour is undefined may run on into the next function.
+            *("-mllvm", "-trap-unreachable"),
             *orders.processor_flags,
             *("-Xclang", "-mlink-builtin-bitcode", "-Xclang", hooks_bitcode),
             *("-c", self._write("checked.ll", "\n".join(lines)), "-o", output),

@@ -1,10 +1,10 @@
 """Finding the tests whose verdict depends on the order of threads, or on unset memory.
 
-The tests that launch kernels run a second time, in the opposite order and with zeros in new memory.
-Only a test that fails in either run needs more runs, which tell why.
+A suite that has launched a kernel runs a second time, in the opposite order and with zeros in new
+memory. Only a test that fails in either run needs more runs, which tell why.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
@@ -25,6 +25,8 @@ _ORDER = (
 _MEMORY = "the verdict depends on unset memory: it {} if that is all ones, and {} if it is zeros"
 _COMPARED_OUTCOMES = {*PASSING_OUTCOMES, *FAILING_OUTCOMES} - {"timeout"}
 
+_ReportsById = dict[str, list[EmulatorReport]]
+
 
 @dataclass
 class Observations:
@@ -32,12 +34,10 @@ class Observations:
 
     tests: dict[str, Test] = field(default_factory=dict)
     """The records, before the emulator has changed any."""
-    reports: dict[str, list[EmulatorReport]] = field(default_factory=dict)
+    reports: _ReportsById = field(default_factory=dict)
     launching_ids: set[str] = field(default_factory=set)
     judged_ids: set[str] = field(default_factory=set)
     """The tests that a report has failed or skipped."""
-    cross_checked: dict[str, Test] = field(default_factory=dict)
-    """The records that the cross-check has changed."""
 
 
 class CrossCheck:
@@ -51,70 +51,97 @@ class CrossCheck:
         run_again: RunSuiteAgain,
         project: ProjectCode,
     ) -> None:
-        """Each call of `run_again` adds to `history`."""
+        """The last of `history` is the suite's own run, and each call of `run_again` adds one."""
         self._suite = suite
         self._files = files
         self._history = history
         self._run_again = run_again
         self._project = project
-        self._is_one_command = False
-        self._judged_ids: set[str] = set()
+        self._seen = history[-1]
+        self._usual = files.usual_settings
+        self._opposite = replace(self._usual, reverses_order=True, fill=0)
+        self._is_one_command = suite in self._seen.launching_ids
+        """Whether the emulator cannot tell the suite's tests apart."""
 
-    def find_changes(self, seen: Observations) -> list[Test]:
+    def find_changes(self) -> list[Test]:
         """Return a new record for each test that the further runs have something to say about."""
-        self._is_one_command = self._suite in seen.launching_ids
-        # Each of these would only cost the time to start a process again.
-        self._judged_ids = seen.judged_ids
-        first = self._choose_tests(seen)
-        usual = self._files.usual_settings
-        opposite = replace(usual, reverses_order=True, fill=0)
-        second = self._run(
-            first, opposite, "in the opposite order of threads, and with zeros in new memory"
-        )
-        changed = _list_changed(first, second)
-        # A test that is flaky for some other reason says nothing about the kernels.
-        repeated = self._run(changed, usual, "as at first, to see that the verdict repeats")
-        unsteady = _list_changed(first, repeated)
-        changed = [
-            test_id for test_id in changed if test_id in repeated and test_id not in unsteady
-        ]
-        in_order = self._run(changed, replace(usual, fill=0), "with zeros in new memory")
-        by_memory = _list_changed(first, in_order)
-
-        failing = [test_id for test_id in first if test_id in changed or _fails(first[test_id])]
-        causes = self._look_for_causes(failing)
-        records = []
-        for test_id in failing:
-            reports = causes.get(test_id, [])
-            if test_id in changed:
-                records.append(
-                    self._blame(first[test_id], second[test_id], reports, test_id in by_memory)
-                )
-            elif reports:
-                records.append(self._add_hints(first[test_id], reports))
-        return records
-
-    def _choose_tests(self, seen: Observations) -> dict[str, Test]:
-        """Return the tests that may depend on a launch, be it that of a fixture in their file."""
-        groups = set(map(_get_group, seen.launching_ids))
-        return {
+        seen = self._seen
+        first = {
             test_id: test
             for test_id, test in seen.tests.items()
-            if (self._is_one_command or _get_group(test_id) in groups)
-            and test_id not in seen.judged_ids
+            if test_id not in seen.judged_ids
             and test.outcome in _COMPARED_OUTCOMES
             and test.failure.kind != FailureKind.SANITIZER
         }
+        if not first or not seen.launching_ids - seen.judged_ids:
+            return []
+        # All tests run, since one may check what a kernel of another has computed.
+        purpose = "in the opposite order of threads, and with zeros in new memory"
+        second = self._run(first, self._opposite, purpose, groups=[])
+        changed = _list_changed(first, second)
+        failing = [
+            test_id
+            for test_id, test in first.items()
+            if _fails(test)
+            and test_id not in changed
+            and (self._is_one_command or test_id in seen.launching_ids)
+        ]
+        reports = self._look_for_causes([*changed, *failing], self._usual)
+        records = []
+        for test_id in failing:
+            own = self._list_own_reports(test_id, reports)
+            if own:
+                records.append(self._add_hints(first[test_id], own))
+        if changed:
+            records += self._blame_changed({key: first[key] for key in changed}, second, reports)
+        return records
 
-    def _run(
+    def _blame_changed(
+        self, first: dict[str, Test], second: dict[str, Test], reports: _ReportsById
+    ) -> list[Test]:
+        """Return the records of those tests whose verdict has changed because of a kernel."""
+        for test_id, more in self._look_for_causes(first, self._opposite).items():
+            reports.setdefault(test_id, []).extend(more)
+        steady = self._list_steady(first, self._usual) & self._list_steady(
+            {key: second[key] for key in first}, self._opposite
+        )
+        with_zeros = self._run_some(first, replace(self._usual, fill=0), "with zeros in new memory")
+        by_memory = _list_changed(first, with_zeros)
+        records = []
+        for test_id in first:
+            own = self._list_own_reports(test_id, reports)
+            # A test that is flaky for some other reason says nothing about the kernels.
+            if test_id in steady or any(report.kind == RACE for report in own):
+                of_suite = [report for each in reports.values() for report in each]
+                records.append(
+                    self._blame(
+                        first[test_id], second[test_id], own or of_suite, test_id in by_memory
+                    )
+                )
+        return records
+
+    def _list_steady(self, tests: dict[str, Test], settings: RuntimeSettings) -> set[str]:
+        again = self._run_some(tests, settings, "to see whether a verdict repeats")
+        return set(again) - set(_list_changed(tests, again))
+
+    def _run_some(
         self, test_ids: Collection[str], settings: RuntimeSettings, purpose: str
     ) -> dict[str, Test]:
+        """Run the files of these tests, and all others with a launch if one of them has none."""
+        launching_ids = self._seen.launching_ids
+        wanted: Iterable[str] = (
+            test_ids if launching_ids.issuperset(test_ids) else [*test_ids, *launching_ids]
+        )
+        groups = sorted({test_id.partition("::")[0] for test_id in wanted})
+        return self._run(test_ids, settings, purpose, [] if self._is_one_command else groups)
+
+    def _run(
+        self, test_ids: Collection[str], settings: RuntimeSettings, purpose: str, groups: list[str]
+    ) -> dict[str, Test]:
         """Return the records of these tests from another run, if they have got a verdict."""
-        if not test_ids:
-            return {}
-        groups = [] if self._is_one_command else list(dict.fromkeys(map(_get_group, test_ids)))
         with self._files.use_settings(settings):
-            records = self._run_again(groups, self._judged_ids, purpose)
+            # A test that is judged would only cost the time to start a process again.
+            records = self._run_again(groups, self._seen.judged_ids, purpose)
         # A command that a kernel's fault ends early has one record, and none for its tests.
         whole = records.get(self._suite) if self._is_one_command else None
         found = {test_id: records.get(test_id, whole) for test_id in test_ids}
@@ -124,20 +151,21 @@ class CrossCheck:
             if test and test.outcome not in ("skipped", "not_run")
         }
 
-    def _look_for_causes(self, test_ids: list[str]) -> dict[str, list[EmulatorReport]]:
-        """Return the races and the uses of unset memory in each of these tests."""
+    def _look_for_causes(
+        self, test_ids: Collection[str], settings: RuntimeSettings
+    ) -> _ReportsById:
+        """Return the races and the uses of unset memory in a run of these tests."""
         if not test_ids:
             return {}
-        usual = self._files.usual_settings
-        settings = replace(usual, finds_races=True, finds_unset=True, fill=_TELLING_FILL)
-        self._run(test_ids, settings, "to look for races and unset memory")
-        reports = self._history[-1].reports
-        causes = {}
-        for test_id in test_ids:
-            # A command's reports cannot be told apart by test.
-            own = reports.get(self._suite if self._is_one_command else test_id, [])
-            causes[test_id] = [report for report in own if report.kind != LACK]
-        return causes
+        searching = replace(settings, finds_races=True, finds_unset=True, fill=_TELLING_FILL)
+        self._run_some(test_ids, searching, "to look for races and unset memory")
+        return {
+            test_id: [report for report in reports if report.kind != LACK]
+            for test_id, reports in self._history[-1].reports.items()
+        }
+
+    def _list_own_reports(self, test_id: str, reports: _ReportsById) -> list[EmulatorReport]:
+        return reports.get(self._suite if self._is_one_command else test_id, [])
 
     def _blame(
         self, first: Test, second: Test, reports: list[EmulatorReport], is_by_memory: bool
@@ -145,10 +173,9 @@ class CrossCheck:
         """Return the record of a test whose verdict has changed."""
         verbs = ("fails", "passes") if _fails(first) else ("passes", "fails")
         message = (_MEMORY if is_by_memory else _ORDER).format(*verbs)
-        telling = [report for report in reports if report.kind == (UNSET if is_by_memory else RACE)]
         # A thread that reads before another has written also reads unset memory.
         races = [report for report in reports if report.kind == RACE]
-        causes = races or telling
+        causes = races or reports
         if causes:
             message += f". {verdict.summarise_report(causes[0], self._project)}"
         failed = first if _fails(first) else second
@@ -169,11 +196,6 @@ class CrossCheck:
         summary, newline, rest = test.message.partition("\n")
         message = f"{summary}. The GPU emulator has also seen this: {hint}{newline}{rest}"
         return replace(verdict.add_reports(test, reports, self._project), message=message)
-
-
-def _get_group(test_id: str) -> str:
-    """Return the file or the program that a test is in."""
-    return test_id.partition("::")[0]
 
 
 def _fails(test: Test) -> bool:

@@ -66,9 +66,7 @@ def install_toolkit(files: EmulatorFiles, toolchain: Toolchain, tools: Provision
             *borrowed_clang.list_include_options(tools, "cxx", clangs_headers),
         ],
         cuda_includes=[
-            str(root / name)
-            for name in ("include", "include/cccl")
-            if (real.headers.parent / name).is_dir()
+            str(folder) for folder in (real.headers, real.headers / "cccl") if folder.is_dir()
         ],
         device_library=str(device_library),
         processor_flags=processor_flags,

@@ -43,7 +43,8 @@ def add_reports(test: Test, reports: Sequence[EmulatorReport], project: ProjectC
 
 def skip_test(test: Test, reason: str) -> Test:
     """Return a test as skipped, since it needs something that the emulator lacks."""
-    return Test(test.suite, test.id, "skipped", test.seconds, make_printable(reason))
+    message = make_printable(reason)
+    return Test(test.suite, test.id, "skipped", test.seconds, message, output=test.output)
 
 
 def summarise_report(report: EmulatorReport, project: ProjectCode) -> str:

@@ -56,6 +56,8 @@ class EmulatorWatch(Watch):
         self._started_ids: list[str] = []
         self._marks: dict[str, set[str]] = defaultdict(set)
         self._is_pytest = False
+        self._cross_checked: dict[str, Test] = {}
+        """The records that the cross-check has changed, which are final."""
         self._lacks: dict[str, str] = {}
         """Why a test is skipped, by its id."""
         self._lacks_by_crash: dict[str, str] = {}
@@ -101,7 +103,7 @@ class EmulatorWatch(Watch):
         return symbolize(binary, offset, self._addr2line) if is_cells_own else []
 
     def after_test(self, test: Test) -> Test:
-        if test.outcome == "not_run" or test is self._seen.cross_checked.get(test.id):
+        if test.outcome == "not_run" or test is self._cross_checked.get(test.id):
             return test
         self.assign_new_reports(self._folders.get_folder(test.id), test.id)
         self._seen.tests[test.id] = test
@@ -159,8 +161,8 @@ class EmulatorWatch(Watch):
 
     def cross_check(self, run_again: RunSuiteAgain) -> list[Test]:
         check = CrossCheck(self._suite, self._files, self._history, run_again, self._project)
-        self._seen.cross_checked = {test.id: test for test in check.find_changes(self._seen)}
-        return list(self._seen.cross_checked.values())
+        self._cross_checked = {test.id: test for test in check.find_changes()}
+        return list(self._cross_checked.values())
 
     def find_shortfall(self) -> str | None:
         if not self._lacks:

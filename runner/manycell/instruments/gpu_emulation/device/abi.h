@@ -71,6 +71,9 @@ struct Variable {
     Space space;
 };
 
+// The unused bytes after each variable of the source.
+constexpr u64 VARIABLE_GAP = 256;
+
 struct Kernel {
     const char *name;
     void (*entry)(const char *parameters);

@@ -67,6 +67,8 @@ HOOK void *manycell_reach_local(void *address, u64 size, u32, u32, void *object,
                                                      object_size);
 }
 
+HOOK s64 manycell_hide(s64 index) { return index; }
+
 HOOK void manycell_note_early_return() {
     manycell_running.has_returned_early[manycell_running.thread.rank] = true;
 }

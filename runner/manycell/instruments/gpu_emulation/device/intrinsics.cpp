@@ -126,11 +126,15 @@ INTRINSIC u32 nvvm_fns(u32 mask, u32 start, s32 count) {
     INTRINSIC s##bits manycell_srem_i##bits(s##bits a, s##bits b) { return take_remainder(a, b); }
 DEFINED_INSTRUCTIONS(32) DEFINED_INSTRUCTIONS(64)
 
-#define CONVERSION(name, To, From)                                                                 \
-    INTRINSIC To manycell_##name##_##From(From value) {                                            \
-        return convert_to_integer<To>(value, Rounding::rz, sizeof(From) == 8);                     \
+// nvcc converts to at least 32 bits, and then drops the upper ones.
+#define CONVERSION(name, bits, To, Wide, From)                                                     \
+    INTRINSIC To manycell_##name##_i##bits##_##From(From value) {                                  \
+        return To(convert_to_integer<Wide>(value, Rounding::rz, sizeof(From) == 8));               \
     }
-#define CONVERSIONS(From)                                                                          \
-    CONVERSION(fptosi_i32, s32, From) CONVERSION(fptosi_i64, s64, From)                            \
-    CONVERSION(fptoui_i32, u32, From) CONVERSION(fptoui_i64, u64, From)
-CONVERSIONS(float) CONVERSIONS(double)
+#define CONVERSIONS(bits, wide_bits, From)                                                         \
+    CONVERSION(fptosi, bits, s##bits, s##wide_bits, From)                                          \
+    CONVERSION(fptoui, bits, u##bits, u##wide_bits, From)
+#define ALL_CONVERSIONS(From)                                                                      \
+    CONVERSIONS(8, 32, From) CONVERSIONS(16, 32, From) CONVERSIONS(32, 32, From)                   \
+    CONVERSIONS(64, 64, From)
+ALL_CONVERSIONS(float) ALL_CONVERSIONS(double)

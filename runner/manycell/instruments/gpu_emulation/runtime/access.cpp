@@ -13,6 +13,7 @@ namespace {
 
 // An address below this is a null pointer with an offset.
 constexpr u64 NULL_RANGE = 1 << 16;
+constexpr u64 END_OF_ADDRESSES = u64(1) << 56;
 // A shorter run of the fill may well be data.
 constexpr u64 UNSET_RUN = 4;
 
@@ -24,7 +25,7 @@ struct Attempt {
 
 std::string describe_attempt(const Attempt &attempt) {
     return format("%s %s %s", running_block->describe_thread().c_str(),
-                  attempt.access & WRITES ? "writes" : "reads", count_bytes(attempt.size).c_str());
+                  attempt.access & READS ? "reads" : "writes", count_bytes(attempt.size).c_str());
 }
 
 std::string describe_variable(const Variable &variable) {
@@ -81,10 +82,18 @@ char *reach_shared(const Attempt &attempt, const void *object) {
 }
 
 [[noreturn]] void report_foreign_pointer(const Attempt &attempt) {
+    for (u64 distance = 1; distance <= VARIABLE_GAP; distance++) {
+        const Place place = locate(attempt.address - distance);
+        if (place.region && place.region->variable)
+            report_overrun(attempt, place.real + distance - place.region->start,
+                           describe_region(*place.region), place.region->size);
+    }
     const char *pointer =
         "a host pointer. Use memory from cudaMalloc, cudaMallocManaged or cudaMallocHost";
     if (u64(attempt.address) < NULL_RANGE)
         pointer = "a null pointer";
+    else if (u64(attempt.address) >= END_OF_ADDRESSES)
+        pointer = "a pointer that is unset or damaged";
     else if (running_block->is_any_local(attempt.address))
         pointer = "a pointer to another thread's local memory";
     running_block->fail(cudaErrorIllegalAddress, "host-pointer",

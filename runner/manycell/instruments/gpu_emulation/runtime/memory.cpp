@@ -1,7 +1,9 @@
 #include "memory.h"
 
+#include <linux/memfd.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -26,6 +28,8 @@ constexpr u64 ALIGNMENT = 512;
 constexpr u64 WIDEST_GAP = 1 << 16;
 constexpr u64 MAPPING_STEP = 1 << 21;
 constexpr u64 PAGE = 4096;
+constexpr u64 FILL_STEP = 8 << 20;
+constexpr u64 LARGE_SIZE = 32 * FILL_STEP;
 constexpr u64 MOST_MEMORY = u64(8) << 30;
 // The largest GPUs have less. A request for more fails as it would there.
 constexpr u64 MORE_THAN_ANY_GPU = u64(300) << 30;
@@ -139,11 +143,42 @@ void *find_programs_address(const Region &region) {
     return region.kind == MemoryKind::DEVICE ? region.start + ARENA_HALF : region.start;
 }
 
+// Return the whole steps of a large region, whose pages are mapped by themselves.
+std::pair<char *, u64> find_large_part(const Region &region) {
+    char *start = reinterpret_cast<char *>(round_up(u64(region.start), PAGE));
+    return {start, region.size < LARGE_SIZE ? 0 : (region.size - PAGE) / FILL_STEP * FILL_STEP};
+}
+
+int make_fill_file() {
+    const int file = int(syscall(SYS_memfd_create, "manycell-fill", MFD_CLOEXEC));
+    const std::vector<u8> bytes(FILL_STEP, get_settings().fill);
+    if (write(file, bytes.data(), FILL_STEP) != FILL_STEP)
+        manycell_lack("memory");
+    return file;
+}
+
+// A pool may take nearly all memory and use little of it, so a large region gets its fill as
+// private copies of one file's pages.
+void fill_region(const Region &region) {
+    const auto [large_start, large_size] = find_large_part(region);
+    if (large_size == 0) {
+        memset(region.start, get_settings().fill, region.size);
+        return;
+    }
+    static const int file = make_fill_file();
+    for (char *step = large_start; step < large_start + large_size; step += FILL_STEP)
+        if (mmap(step, FILL_STEP, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE,
+                 file, 0) == MAP_FAILED)
+            manycell_lack("memory");
+    char *rest = large_start + large_size;
+    memset(region.start, get_settings().fill, large_start - region.start);
+    memset(rest, get_settings().fill, region.start + region.size - rest);
+}
+
 void return_pages_to_system(const Region &region) {
-    const u64 first_page = round_up(u64(region.start), PAGE);
-    if (region.size >= 16 * MAPPING_STEP)
-        madvise(reinterpret_cast<void *>(first_page), region.size / PAGE * PAGE - PAGE,
-                MADV_DONTNEED);
+    const auto [large_start, large_size] = find_large_part(region);
+    if (large_size)
+        madvise(large_start, large_size, MADV_DONTNEED);
 }
 
 const Region *find_nearest_region(char *real) {
@@ -197,10 +232,10 @@ void *allocate(u64 size, MemoryKind kind) {
         __asan_poison_memory_region(start, measure_with_gap(size));
         __asan_unpoison_memory_region(start, size);
     }
-    memset(start, get_settings().fill, size);
     arena.used += size;
     Region &region = arena.regions[start];
     region = {start, size, kind};
+    fill_region(region);
     region.allocated_at = Arena::capture_stack();
     return find_programs_address(region);
 }

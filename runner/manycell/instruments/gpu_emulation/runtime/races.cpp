@@ -32,7 +32,8 @@ struct Touch {
 
 struct Shadow {
     Touch write;
-    // The oldest read that no later one follows, and the latest.
+    // The oldest read that no later one follows, and the latest. The first may also be a plain
+    // write that an atomic one has followed.
     Touch reads[2];
 };
 
@@ -185,7 +186,12 @@ void check(const CheckedAccess &access) {
         for (const Touch &read : shadow.reads)
             if (!rival && is_race(read, own, access.is_shared))
                 rival = read;
-        shadow = {own, {}};
+        // Other threads' atomic operations do not race with this one, but with a plain write.
+        if (!is_strong(own))
+            shadow.reads[0] = shadow.reads[1] = {};
+        else if (shadow.write.access && !is_strong(shadow.write))
+            shadow.reads[0] = shadow.write;
+        shadow.write = own;
     });
     history.has_listened |= is_strong(own) && (own.access & READS);
     if (rival && writes)

@@ -1,60 +1,110 @@
-"""Marking each `return` that leaves a function before its end.
+"""Marking each `return` with which a thread may leave a barrier behind.
 
 A thread that has ended is excused from later barriers, and `if (i >= n) return;` relies on that.
-A thread that only goes round a barrier, and so comes to the kernel's end, shows a fault. After
-optimisation the two look alike, so the first is marked while the IR still has the source's shape.
+A thread that only goes round a barrier, and so comes to the kernel's end, shows a fault. In the IR
+the two look alike, so this looks at the word of the source that each jump stands for.
 """
 
+import os
 import re
+from functools import cache
 
+from manycell.instruments.gpu_emulation.translation.spelling import (
+    FUNCTION_START,
+    find_reachable,
+    list_references,
+    unescape,
+)
 from manycell.instruments.llvm_ir import LABEL
 
 _MARK = "  call void @manycell_note_early_return()"
 _DECLARATION = "declare void @manycell_note_early_return() nounwind memory(inaccessiblemem: write)"
-_JUMP = re.compile(r"  br label %([\w.]+)")
+_MAY_BE_BARRIER = re.compile(r"@(?:nvvm_bar(?!_warp)|manycell_asm_)")
+_JUMP = re.compile(r"  (?:br label %(?P<target>[\w.]+)|ret .*?), !dbg (?P<location>!\d+)")
 # Where a destructor must run first, clang notes where to go next. 1 stands for the function's end.
 _RETURN_AFTER_CLEANUP = "  store i32 1, ptr %cleanup.dest.slot"
+# A function ends in such a block only if a `return` is the one way out of a loop.
+_BRANCHES = ("if.then", "if.else", "sw.bb", "sw.default")
+_OTHER_STATEMENTS = {"", "break", "continue", "do", "else", "for", "goto", "if", "switch", "while"}
+_PLACE = re.compile(r"line: (\d+), column: (\d+), scope: (!\d+)")
+_FILE_OF_SCOPE = re.compile(r"\bfile: (!\d+)")
+_FILE = re.compile(r'filename: "([^"]*)", directory: "([^"]*)"')
 
 
 def mark_early_returns(lines: list[str]) -> list[str]:
-    """Return a module with a call before each early `return` of a function without a result."""
+    """Return a module with a call before each `return` of the functions that reach a barrier."""
+    nodes = dict(line.split(" = ", 1) for line in lines if line.startswith("!"))
+    references = list_references(lines)
+    callers: dict[str, set[str]] = {}
+    for caller, names in references.items():
+        for name in names:
+            callers.setdefault("barrier" if _MAY_BE_BARRIER.match(name) else name, set()).add(
+                caller
+            )
+    with_barrier = find_reachable("barrier", callers)
+
     marked: list[str] = []
-    function_start = 0
+    function_start = None
     for line in lines:
-        if line.startswith("define "):
-            function_start = len(marked)
-        elif line == "}":
-            marked[function_start:] = _mark_function(marked[function_start:])
+        start = FUNCTION_START.fullmatch(line) if line.startswith("define ") else None
+        if start:
+            function_start = len(marked) if start["name"] in with_barrier else None
+        elif line == "}" and function_start is not None:
+            marked[function_start:] = _mark_function(marked[function_start:], nodes)
         marked.append(line)
     return [*marked, _DECLARATION]
 
 
-def _mark_function(lines: list[str]) -> list[str]:
-    labels = {}
-    last_label = ""
+def _mark_function(lines: list[str], nodes: dict[str, str]) -> list[str]:
+    labels = []
+    label = ""
+    for line in lines:
+        block_start = LABEL.match(line)
+        label = block_start[1] if block_start else label
+        labels.append(label)
+    last_labels = {
+        label for label, line in zip(labels, lines, strict=True) if line.startswith("  ret ")
+    }
+
+    returns = []
     for number, line in enumerate(lines):
-        label = LABEL.match(line)
-        if label:
-            labels[number] = label[1]
-        if line.startswith("  ret void"):
-            last_label = list(labels.values())[-1]
-    if not last_label:
-        return lines
+        jump = _JUMP.match(line)
+        if not jump:
+            continue
+        word = _read_word(jump["location"], nodes)
+        # Any other word may be a macro with a `return` in it.
+        may_be_macro = (
+            word not in _OTHER_STATEMENTS and (jump["target"] or labels[number]) in last_labels
+        )
+        is_in_branch = not jump["target"] and labels[number].startswith(_BRANCHES)
+        is_after_cleanup = lines[number - 1].startswith(_RETURN_AFTER_CLEANUP)
+        if word == "return" or may_be_macro or is_in_branch or is_after_cleanup:
+            returns.append(number)
+    # Each thread that goes through a function with a result takes its last `return`.
+    if not any(line.startswith("  ret void") for line in lines):
+        returns = returns[:-1]
 
     marked = []
-    own_label = ""
     for number, line in enumerate(lines):
-        own_label = labels.get(number, own_label)
-        jump = _JUMP.match(line)
-        # An empty line lies between two blocks.
-        next_label = labels.get(number + 2, "")
-        if line.startswith(_RETURN_AFTER_CLEANUP):
-            marked.append(_MARK)
-        elif jump and jump[1] == last_label and next_label != last_label:
-            has_work = number - 1 not in labels
-            is_jump_over_else = next_label.startswith("if.else") and last_label.startswith("if.end")
-            is_end_of_loop = own_label.startswith("for.cond.cleanup")
-            if not is_end_of_loop and not (is_jump_over_else and has_work):
-                marked.append(_MARK)
-        marked.append(line)
+        marked += [_MARK, line] if number in returns else [line]
     return marked
+
+
+def _read_word(location: str, nodes: dict[str, str]) -> str:
+    """Return the word that starts at a place in the source. If that is unreadable, "unknown"."""
+    place = _PLACE.search(nodes[location])
+    if not place:
+        return ""
+    line_number, column, scope = place.groups()
+    name, folder = _FILE.findall(nodes[_FILE_OF_SCOPE.findall(nodes[scope])[0]])[0]
+    try:
+        line = _read_lines(os.path.join(unescape(folder), unescape(name)))[int(line_number) - 1]
+    except (OSError, IndexError):
+        return "unknown"
+    return re.split(r"\W", line[int(column) - 1 :].decode("latin-1"))[0]
+
+
+@cache
+def _read_lines(path: str) -> list[bytes]:
+    with open(path, "rb") as file:
+        return file.read().splitlines()

@@ -48,7 +48,12 @@ _UNDEFINED_OPERATION = re.compile(
     r"(?P<first>[^\s,]+), (?P<second>%[^\s,]+)"
 )
 _TO_INTEGER = re.compile(
-    r"= (?P<opcode>fpto[su]i) (?P<source>float|double) (?P<value>\S+) to (?P<type>i32|i64)"
+    r"= (?P<opcode>fpto[su]i) (?P<source>float|double) (?P<value>\S+) "
+    r"to (?P<type>i(?:8|16|32|64))\b"
+)
+_CONSTANT_ELEMENT = re.compile(
+    r"(?P<start>  \S+ = getelementptr (?:inbounds )?\[(?P<length>\d+) x .*, i64 0, i64 )"
+    r"(?P<index>-?\d+)(?P<end>(?:, !.*)?)"
 )
 # Matches `= call float @llvm.nvvm.ldg.global.f.f32.p0(ptr %p, i32 4)`.
 _CACHED_LOAD = re.compile(r"= call (?:contract )?(.+?) @llvm\.nvvm\.ld[gu]\.global\.[\w.]+\((.*)\)")
@@ -82,6 +87,7 @@ def retarget_module(text: str) -> RetargetedModule:
     lines = [assembly.replace_call(line) for line in lines]
     declarations = {f"{DYNAMIC_SHARED} = external hidden global [0 x i8], align 1024"}
     lines = [_replace_instruction(line, declarations) for line in lines]
+    lines = _hide_bad_indexes(lines)
     lines = _rename_symbols(lines)
 
     module = RetargetedModule(assembly_source=assembly.render_source())
@@ -130,6 +136,20 @@ def _replace_instruction(line: str, declarations: set[str]) -> str:
         plain = f"= load {load[1]}, {address}, align {alignment.removeprefix('i32 ')}"
         return line[: load.start()] + plain + line[load.end() :]
     return line
+
+
+def _hide_bad_indexes(lines: list[str]) -> list[str]:
+    """Keep the optimiser from removing an access at a constant index outside an array."""
+    hidden = []
+    for number, line in enumerate(lines):
+        element = _CONSTANT_ELEMENT.fullmatch(line)
+        if element and not 0 <= int(element["index"]) < int(element["length"]):
+            name = f"%manycell.index.{number}"
+            hidden.append(f"  {name} = call i64 @manycell_hide(i64 {element['index']})")
+            hidden.append(f"{element['start']}{name}{element['end']}")
+        else:
+            hidden.append(line)
+    return [*hidden, "declare i64 @manycell_hide(i64) nounwind willreturn memory(none)"]
 
 
 def _rename_symbols(lines: list[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """Small pieces of IR that several steps of the translation read or write."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from manycell.instruments.llvm_ir import NAME, split_operands
@@ -21,6 +22,7 @@ FUNCTION_START = re.compile(
 _VARIABLE_START = re.compile(
     rf"(?P<name>{NAME}) = (?P<qualifiers>(?:[a-z_]+(?:\(\d+\))? )*?(?:global|constant) )"
 )
+_GLOBAL_NAME = re.compile(r'@(?:"[^"]*"|[\w.$-]+)')
 _PLAIN_TYPE = re.compile(rf"{NAME}|\w+")
 _TYPE_PUNCTUATION = re.compile(r'"[^"]*"|[][{}<>]')
 _ESCAPE = re.compile(r"\\([0-9A-F]{2}|\\)")
@@ -33,6 +35,8 @@ class GlobalVariable(NamedTuple):
     qualifiers: str
     """Such as "internal addrspace(3) global "."""
     type: str
+    value: str
+    """The initial value, or nothing in a declaration."""
     attributes: list[str]
     """What follows the initial value, such as "comdat" and "align 4"."""
 
@@ -48,8 +52,10 @@ def parse_global_variable(line: str) -> GlobalVariable | None:
     if not start:
         return None
     rest = line[start.end() :]
-    attributes = split_operands(rest)[1:]
-    return GlobalVariable(start["name"], start["qualifiers"], take_type(rest), attributes)
+    typed_value, *attributes = split_operands(rest)
+    type_ = take_type(rest)
+    value = typed_value.removeprefix(type_).strip()
+    return GlobalVariable(start["name"], start["qualifiers"], type_, value, attributes)
 
 
 def take_type(text: str) -> str:
@@ -97,3 +103,28 @@ def unescape(text: str) -> str:
 def get_source_name(name: str) -> str:
     """Return the symbol by which the host's code knows a name such as `@counter.device`."""
     return unescape(name[1:].strip('"')).removesuffix(DEVICE_SUFFIX)
+
+
+def list_references(lines: list[str]) -> dict[str, set[str]]:
+    """Return the global names that each function or variable mentions, by its own."""
+    references: dict[str, set[str]] = {}
+    mentioned: set[str] = set()
+    for line in lines:
+        if line.startswith(("define ", "@")):
+            start = FUNCTION_START.fullmatch(line)
+            name = start["name"] if start else line.partition(" ")[0]
+            mentioned = references.setdefault(name, set())
+        if line.startswith((" ", "@")):
+            mentioned.update(_GLOBAL_NAME.findall(line))
+    return references
+
+
+def find_reachable(name: str, references: Mapping[str, set[str]]) -> set[str]:
+    """Return a name, and all to which a chain of references leads from it."""
+    reachable = {name}
+    unvisited = [name]
+    while unvisited:
+        new_names = references.get(unvisited.pop(), set()) - reachable
+        reachable |= new_names
+        unvisited += new_names
+    return reachable

@@ -1,6 +1,5 @@
 """Listing a module's kernels and variables for the runtime, in the structs of device/abi.h."""
 
-import re
 from collections.abc import Mapping
 
 from manycell.instruments.gpu_emulation.translation.retargeting import (
@@ -10,21 +9,21 @@ from manycell.instruments.gpu_emulation.translation.retargeting import (
 )
 from manycell.instruments.gpu_emulation.translation.spelling import (
     DYNAMIC_SHARED,
-    FUNCTION_START,
     MOST_DYNAMIC_SHARED,
     GlobalVariable,
     define_array,
     define_text,
+    find_reachable,
     get_source_name,
+    list_references,
     parse_global_variable,
     spell_size,
 )
 
 _SHARED_SECTION = "manycell_shared"
 """All __shared__ variables of a binary lie in this section. Each block has a copy of it."""
-# An overrun must not land in the next variable.
+# An overrun must not land in the next variable. device/abi.h has the same size.
 _GAP = "[256 x i8]"
-_GLOBAL_NAME = re.compile(r'@(?:"[^"]*"|[\w.$-]+)')
 _VARIABLE = "{ ptr, ptr, i64, i64 }"
 _KERNEL = "{ ptr, ptr, ptr, i64, i64, ptr, i64 }"
 # The priority puts this before the constructor of the host's half.
@@ -60,8 +59,11 @@ def add_tables(
             and not variable.name.startswith(("@llvm.", "@manycell."))
         ):
             variables.append(variable)
-        is_shared = variable and module.spaces.get(variable.name) == Space.SHARED
-        placed_lines.append(_place_shared_variable(variable) if variable and is_shared else line)
+        space = module.spaces.get(variable.name) if variable else None
+        if variable and (space == Space.SHARED or "externally_initialized" in variable.qualifiers):
+            placed_lines.append(_place_variable(variable, is_shared=space == Space.SHARED))
+        else:
+            placed_lines.append(line)
 
     unit_fields = [
         "ptr @manycell.name",
@@ -85,14 +87,18 @@ def add_tables(
     ]
 
 
-def _place_shared_variable(variable: GlobalVariable) -> str:
-    start = f"{variable.name} = {variable.qualifiers}{{ {variable.type}, {_GAP} }} zeroinitializer"
-    # Sources cast shared arrays to vectors, and nvcc happens to align them well enough.
+def _place_variable(variable: GlobalVariable, *, is_shared: bool) -> str:
+    """Return the line for one of the source's variables, with a gap after it."""
+    value = "zeroinitializer"
+    if not is_shared and variable.value not in (value, "undef"):
+        value = f"{{ {variable.type} {variable.value}, {_GAP} zeroinitializer }}"
+    parts = [f"{variable.name} = {variable.qualifiers}{{ {variable.type}, {_GAP} }} {value}"]
+    if is_shared:
+        parts.append(f'section "{_SHARED_SECTION}"')
+    parts += [word for word in variable.attributes if word.startswith("comdat")]
+    # Sources cast arrays to vectors, and nvcc happens to align them well enough.
     alignments = [int(word[6:]) for word in variable.attributes if word.startswith("align ")]
-    others = [word for word in variable.attributes if word.startswith("comdat")]
-    return ", ".join(
-        [start, f'section "{_SHARED_SECTION}"', *others, f"align {max(16, *alignments)}"]
-    )
+    return ", ".join([*parts, f"align {max([16, *alignments])}"])
 
 
 def _list_variables(variables: list[GlobalVariable], spaces: Mapping[str, Space]) -> list[str]:
@@ -110,11 +116,11 @@ def _list_variables(variables: list[GlobalVariable], spaces: Mapping[str, Space]
 def _list_kernels(
     module_lines: list[str], module: RetargetedModule, variables: list[GlobalVariable]
 ) -> list[str]:
-    references = _list_references(module_lines)
+    references = list_references(module_lines)
     lines = []
     entries = []
     for number, kernel in enumerate(module.kernel_list):
-        reachable = _find_reachable(kernel.name, references)
+        reachable = find_reachable(kernel.name, references)
         positions = [
             str(position)
             for position, variable in enumerate(variables)
@@ -130,27 +136,3 @@ def _list_kernels(
             f"ptr {shared}, i64 {len(positions)} }}"
         )
     return [*lines, define_array("@manycell.kernels", _KERNEL, entries)]
-
-
-def _list_references(lines: list[str]) -> dict[str, set[str]]:
-    """Return the global names that each function or variable mentions, by its own."""
-    references: dict[str, set[str]] = {}
-    mentioned: set[str] = set()
-    for line in lines:
-        if line.startswith(("define ", "@")):
-            start = FUNCTION_START.fullmatch(line)
-            name = start["name"] if start else line.partition(" ")[0]
-            mentioned = references.setdefault(name, set())
-        if line.startswith((" ", "@")):
-            mentioned.update(_GLOBAL_NAME.findall(line))
-    return references
-
-
-def _find_reachable(name: str, references: Mapping[str, set[str]]) -> set[str]:
-    reachable = {name}
-    unvisited = [name]
-    while unvisited:
-        new_names = references.get(unvisited.pop(), set()) - reachable
-        reachable |= new_names
-        unvisited += new_names
-    return reachable
