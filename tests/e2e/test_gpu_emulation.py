@@ -387,3 +387,12 @@ def test_a_test_that_is_flaky_anyway_is_not_blamed_on_its_kernel(tmp_path):
         tmp_path / "p", ONE_CELL + CTEST, {"CMakeLists.txt": PROGRAMS, "once.cu": source}
     ).run()
     assert ran.cell["status"] == "passed", ran
+
+
+def test_init_writes_an_emulated_cell(tmp_path):
+    source = "__global__ void nothing() {}\nint main() { nothing<<<1, 1>>>(); }"
+    project = Project(tmp_path, files={"CMakeLists.txt": PROGRAMS, "a.cu": source})
+    assert project.call("init").code == 0
+    ran = project.run("gpu=emulated")
+    assert ran.statuses == {EMULATED: "passed"}, ran
+    assert ran.cell["runtime"] == "emulated GPU"
