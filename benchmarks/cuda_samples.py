@@ -17,6 +17,7 @@ import tarfile
 from pathlib import Path
 
 from common import MANYCELL_COMMAND, build_environment, print_table_header, print_table_row
+
 from manycell.host import apt_sources
 from manycell.provision import web
 from manycell.system import archives
@@ -27,7 +28,7 @@ _ARCHIVE = "pool/contrib/n/nvidia-cuda-samples/nvidia-cuda-samples_12.4.1~dfsg.o
 # A Makefile names a library with -l, or includes a script that looks for one, or calls mpicxx.
 _NEEDS_LIBRARY = re.compile(r"(?m)^\s*(LIBRARIES \+=.* -l(?!pthread|rt\b)|include \S*find|MPICXX)")
 # These need a library too, which their Makefiles do not show.
-_INCLUDES_LIBRARY = re.compile(rb"(?i)#include <(windows.h|d3d|boost/)")
+_INCLUDES_LIBRARY = re.compile(rb"(?i)#include <(cuda_d3d|d3d|boost/)")
 _OWN_TARGETS = re.compile(r"(?m)^SMS \?= (.*)")
 _OLDEST_TARGET = 75
 _MATRIX = """\
@@ -98,10 +99,14 @@ def _run_sample(sample: Path, top: Path, project: Path, sanitizer: str) -> tuple
     shutil.copytree(top / "Common", project / "Common", dirs_exist_ok=True)
     # Some of a Makefile's own targets are too old for the toolkit.
     targets = " ".join(_OWN_TARGETS.findall((sample / "Makefile").read_text())).split()
-    target = min((int(number) for number in targets if int(number) >= _OLDEST_TARGET), default=_OLDEST_TARGET)
+    target = min(
+        (int(number) for number in targets if int(number) >= _OLDEST_TARGET), default=_OLDEST_TARGET
+    )
     matrix = _MATRIX.format(name=sample.name, sanitizer=sanitizer, target=target, timeout=_TIMEOUT)
     (folder / "matrix.yaml").write_text(matrix)
-    subprocess.run([*MANYCELL_COMMAND, "run"], cwd=folder, env=build_environment(), capture_output=True)
+    subprocess.run(
+        [*MANYCELL_COMMAND, "run"], cwd=folder, env=build_environment(), capture_output=True
+    )
 
     [cell] = json.loads((folder / "reports/results.json").read_text())["cells"]
     seconds = sum(stage["seconds"] for stage in cell["stages"] if stage["name"] == "test:sample")

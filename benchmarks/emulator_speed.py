@@ -132,7 +132,9 @@ def main() -> None:
     )
     print_table_header(["kernel"], ["plain C", "emulated", "ratio", "with asan", "with tsan"])
     for (name, emulated, loop), asan, tsan in zip(plain, with_asan, with_tsan, strict=True):
-        times = [f"{1000 * float(seconds):.1f} ms" for seconds in (loop, emulated, asan[1], tsan[1])]
+        times = [
+            f"{1000 * float(seconds):.1f} ms" for seconds in (loop, emulated, asan[1], tsan[1])
+        ]
         print_table_row(name, *times[:2], f"{float(emulated) / float(loop):.1f}", *times[2:])
 
 

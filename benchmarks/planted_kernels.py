@@ -66,7 +66,9 @@ def main() -> None:
         files[f"correct{number}.cu"] = correct
         files[f"wrong{number}.cu"] = correct.replace(*bug["bug"])
     write_files(project, files)
-    subprocess.run([*MANYCELL_COMMAND, "run"], cwd=project, env=build_environment(), capture_output=True)
+    subprocess.run(
+        [*MANYCELL_COMMAND, "run"], cwd=project, env=build_environment(), capture_output=True
+    )
     cells = json.loads((project / "reports/results.json").read_text())["cells"]
     tests_by_cell = [{test["id"]: test for test in cell["tests"]} for cell in cells]
 
@@ -77,7 +79,9 @@ def main() -> None:
         answers = [_judge(tests[f"wrong{number}"], bug, files) for tests in tests_by_cell]
         print_table_row(bug["name"], *answers)
         found_count += "found" in answers
-        alarm_count += any(tests[f"correct{number}"]["outcome"] != "passed" for tests in tests_by_cell)
+        alarm_count += any(
+            tests[f"correct{number}"]["outcome"] != "passed" for tests in tests_by_cell
+        )
     print(f"\n{found_count} of {len(bugs)} are found. {alarm_count} correct programs do not pass.")
 
 

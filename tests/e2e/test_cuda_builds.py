@@ -35,13 +35,20 @@ def test_the_driver_links_against_its_stubs(tmp_path, toolkit):
     assert (ran.code, ran.outcomes()) == (0, {"on_host": "passed", "on_device": on_device}), ran
 
 
-def test_a_missing_header_names_its_package(tmp_path):
-    files = {"Makefile": "a: a.cu\n\tnvcc a.cu -o a", "a.cu": "#include <cublas_v2.h>"}
+def test_a_missing_header_names_the_package_that_mends_the_build(tmp_path):
+    files = {
+        "Makefile": "a: a.cu\n\tnvcc a.cu -o a",
+        "a.cu": "#include <cuda_profiler_api.h>\nint main() {}",
+    }
     matrix = (
         "matrix: {cuda: 12.9}\nbuild: {system: command}\nsuites: {a: {kind: command, command: [a]}}"
     )
-    ran = Project(tmp_path, matrix, files).run()
-    assert "`native_deps: {conda: [libcublas-dev]}`" in ran.findings, ran
+    project = Project(tmp_path, matrix, files)
+    ran = project.run()
+    line = "native_deps: {conda: [cuda-profiler-api]}"
+    assert f"`{line}`" in ran.findings, ran
+    ran = project.write({"matrix.yaml": f"{matrix}\n{line}"}).run()
+    assert ran.outcomes() == {"a": "passed"}, ran
 
 
 def test_a_suites_gpu_key_marks_tests_of_any_kind(tmp_path):

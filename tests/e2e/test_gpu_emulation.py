@@ -44,6 +44,8 @@ matrix:
     - {cuda: 12.9, gpu: emulated, sanitizer: tsan}
     - {cuda: 13.0, gpu: emulated}
     - {cuda: 12.9, gpu: emulated, compiler: clang, sanitizer: asan+ubsan}
+overrides:
+  - {when: {compiler: clang}, build: {cuda_architectures: [86]}}
 """
     ran = copy_programs(Path(__file__).with_name("kernels"), tmp_path, matrix).run()
     assert list(ran.statuses.values()) == ["passed"] * 3, ran

@@ -251,7 +251,10 @@ class BuildEnvironment(Struct, frozen=True):
         env["CUDAHOSTCXX"] = str(self.compilers.tools["cxx"])
         # nvcc reads this variable itself, so the flags arrive by whichever path a build calls it.
         earlier = env.get(nvcc.FLAGS_VARIABLE, "")
-        env[nvcc.FLAGS_VARIABLE] = f"{earlier} {self.spelt_nvcc_flags}".strip()
+        # A Makefile seldom gives nvcc CFLAGS or LDFLAGS, which have the dependencies' folders.
+        folders = [f'-I"{folder}"' for folder in self.deps.includes]
+        folders += [f'-L"{folder}"' for folder in self.deps.libraries]
+        env[nvcc.FLAGS_VARIABLE] = " ".join([earlier, *folders, self.spelt_nvcc_flags]).strip()
 
     def _add_pkg_config_folders(self, env: dict[str, str]) -> None:
         """Let pkg-config find the native dependencies, and the host's packages only if they fit."""

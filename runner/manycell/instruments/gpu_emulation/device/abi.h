@@ -43,6 +43,7 @@ struct Running {
     u64 shared_start, shared_size;
     // What leads from a __shared__ variable, which is only a placeholder, to this block's copy.
     u64 shared_shift;
+    u64 reserved_shared;
     bool checks_each_access;
     // By rank: whether a thread has left a function by `return` since its last barrier.
     bool *has_returned_early;
@@ -87,6 +88,10 @@ struct Kernel {
 };
 
 constexpr u64 PARAMETER_ALIGNMENT = 64;
+
+// From sm_80 on, cooperative groups have some shared memory of their own, which starts with zeros.
+// It follows the most dynamic shared memory that a kernel can have.
+constexpr u64 RESERVED_SHARED_OFFSET = 227 << 10, RESERVED_SHARED_SIZE = 1 << 10;
 
 struct Unit {
     const char *name;

@@ -48,8 +48,9 @@ INTRINSIC u32 manycell_match_all(u32 mask, u64 value) {
     return match_any(mask, value) == ballot(mask, true) ? mask : 0;
 }
 
+// LLVM wants the mask last, but clang 19's header passes it first.
 #define REDUCTION(name, T, expression)                                                             \
-    INTRINSIC T nvvm_redux_sync_##name(T value, u32 mask) {                                        \
+    INTRINSIC T nvvm_redux_sync_##name(u32 mask, T value) {                                        \
         return reduce_warp(mask, value, [](T a, T b) { return expression; });                      \
     }
 REDUCTION(add, u32, a + b) REDUCTION(and, u32, a & b) REDUCTION(or, u32, a | b)

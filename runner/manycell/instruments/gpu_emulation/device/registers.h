@@ -26,6 +26,7 @@
     each(lanemask_gt, ~((2u << LANE) - 1))                                                         \
     each(lanemask_ge, ~((1u << LANE) - 1))                                                         \
     each(dynamic_smem_size, running.dynamic_shared_size)                                           \
+    each(reserved_smem_offset_1, running.reserved_shared)                                          \
     each(envreg1, running.grid_workspace >> 32)                                                    \
     each(envreg2, running.grid_workspace)                                                          \
     each(shared_start_low, running.shared_start)                                                   \

@@ -48,6 +48,9 @@ bool is_shared(const Launch &launch, const void *address) {
 // The dynamic shared memory is described as if it were a variable.
 Variable find_shared_object(const Launch &launch, const void *address) {
     const Unit &unit = *launch.loaded.unit;
+    char *reserved = unit.dynamic_shared + RESERVED_SHARED_OFFSET;
+    if (u64(address) - u64(reserved) < RESERVED_SHARED_SIZE)
+        return {"reserved", reserved, RESERVED_SHARED_SIZE, Space::SHARED};
     const Variable *variable = find_shared_variable(address);
     const bool is_dynamic =
         !variable || !is_shared(launch, variable->address) ||
@@ -200,6 +203,9 @@ void manycell_fence() {
     std::atomic_thread_fence(std::memory_order_seq_cst);
     if (get_settings().finds_races)
         running_block->history.note_fence();
+    // A thread may wait in a loop that has only a fence and a plain read.
+    if (++manycell_running.atomic_count % ATOMICS_PER_TURN == 0)
+        running_block->yield();
 }
 
 } // namespace manycell

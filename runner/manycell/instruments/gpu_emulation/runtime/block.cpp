@@ -50,6 +50,7 @@ void Block::join(Grid &grid) {
     running.shared_start = u64(unit.shared_start);
     running.shared_size = running.checks_each_access ? 0 : shared_size;
     running.shared_shift = (distance + SHARED_ALIGNMENT - 1) & ~(SHARED_ALIGNMENT - 1);
+    running.reserved_shared = u64(unit.dynamic_shared) + RESERVED_SHARED_OFFSET;
     running.has_returned_early = has_returned_early_;
     running.grid_workspace = launch.grid_workspace;
 }
@@ -83,6 +84,9 @@ void Block::fill_shared_memory() {
     }
     if (launch.dynamic_shared_size)
         fill(unit.dynamic_shared, launch.dynamic_shared_size);
+    const u64 reserved = manycell_running.reserved_shared + manycell_running.shared_shift;
+    if (unit.architecture >= 80)
+        memset(reinterpret_cast<void *>(reserved), 0, RESERVED_SHARED_SIZE);
 }
 
 void Block::run_in_line() {

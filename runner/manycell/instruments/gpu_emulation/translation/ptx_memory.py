@@ -10,8 +10,9 @@ from manycell.instruments.gpu_emulation.translation.ptx_text import (
 
 _SCOPES = ("cta", "gpu", "sys", "gl")
 _RELEASING = ("release", "acq_rel", "sc")
-_STRONG = ("volatile", "relaxed", "acquire", *_RELEASING, "cv", "wt")
-_CACHE_HINTS = ("weak", "nc", "ca", "cg", "cs", "lu", "wb", "L2::64B", "L2::128B", "L2::256B")
+# The last three pass by the cache of one multiprocessor, and older CUB signals with them.
+_STRONG = ("volatile", "relaxed", "acquire", *_RELEASING, "cg", "cv", "wt")
+_CACHE_HINTS = ("weak", "nc", "ca", "cs", "lu", "wb", "L2::64B", "L2::128B", "L2::256B")
 # In these expressions `old` is the value in memory, and a and b are the operands' values.
 _ATOMIC_CHANGES = {
     "add": "old + a",
@@ -122,7 +123,7 @@ def _test_space(instruction: PtxInstruction) -> str:
 
 def _copy(instruction: PtxInstruction) -> str:
     """Translate `cp.async`. The copy is done at once, so there is nothing to wait for."""
-    instruction.take("async", "shared", "shared::cta", "global", *_CACHE_HINTS)
+    instruction.take("async", "shared", "shared::cta", "global", "cg", *_CACHE_HINTS)
     if instruction.take("commit_group", "wait_group", "wait_all"):
         return ""
     target, source, size, *source_size = instruction.operands

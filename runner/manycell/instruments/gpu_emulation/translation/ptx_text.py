@@ -19,7 +19,8 @@ _FLOAT_BITS = re.compile(r"0[fFdD]([\da-fA-F]+)")
 _DECIMAL = re.compile(r"-?\d+\.\d*(?:[eE][-+]?\d+)?")
 _ADDRESS = re.compile(r"\[\s*([^\s+\]]+)\s*(?:\+\s*([^\s\]]+)\s*)?\]")
 _CONSTANT_REGISTER = re.compile(
-    r"%(n?(?:tid|ctaid)\.[xyz]|laneid|warpid|lanemask_(?:eq|[lg][te])|dynamic_smem_size|envreg[12])"
+    r"%(n?(?:tid|ctaid)\.[xyz]|laneid|warpid|lanemask_(?:eq|[lg][te])|dynamic_smem_size|envreg[12]"
+    r"|reserved_smem_offset_1)"
 )
 _OTHER_REGISTERS = {
     "WARP_SZ": "u64(WARP_SIZE)",
