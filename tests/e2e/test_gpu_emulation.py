@@ -1,6 +1,7 @@
 """Cells with `gpu: emulated`: that correct kernels pass, and that faults go to their test and line."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -51,7 +52,7 @@ overrides:
     assert list(ran.statuses.values()) == ["passed"] * 3, ran
     for name in ran.cells:
         tests = ran.tests(name)
-        assert sorted(tests) == ["api", "language", "libraries", "numbers", "threads"]
+        assert sorted(tests) == ["api", "language", "libraries", "numbers", "streams", "threads"]
         assert tests["language"]["output"] == "[   42|ab |1.50|1099511627776|z|0xff|  7|%]\n"
 
 
@@ -120,22 +121,81 @@ __global__ void tensor_cores(int *p) {
     p[0] = tile.x[0];
 }
 __global__ void unknown_ptx(int *p) { asm("add.cc.u32 %0, 1, 2;" : "=r"(p[0])); }
+__global__ void walked_local(int *p) { int own[4]; for (int *at = own; at != own + 5 + p[0]; at++) *at = 1; p[1] = own[p[2]]; } // walked_local
+__device__ int add_up(int *at, int n) { return n ? at[n] * 3 % add_up(at, n - 1) - add_up(at, n - 1) : 9; } // local_in_callee
+__global__ void local_in_callee(int *p) { int own[2] = {}; p[1] = add_up(own, p[0] + 2); }
+__global__ void only_shuffled(int *p) {
+    __shared__ int s[64];
+    s[threadIdx.x] = 1;
+    int own = __shfl_sync(~0u, 1, 0);
+    p[threadIdx.x] = own + s[threadIdx.x ^ 1]; // only_shuffled
+}
+__global__ void wait_for_host(volatile int *p) { while (!*p); }
+__managed__ int variable[64];
+__global__ void set_variable() { variable[threadIdx.x] = 1; }
+__global__ void copy_last(int *to, int *from) { to[63] = from[63]; } // two_streams
 static int *make() { int *p; cudaMalloc(&p, 256); cudaMemset(p, 0, 256); return p; }
 static int last(int *p) { int got = -1; cudaMemcpy(&got, p + 63, 4, cudaMemcpyDeviceToHost); return got; }
 #define RUN(name) extern "C" int run_##name() { int *p = make(); name<<<1, 64, 64>>>(p); return last(p); }
 RUN(past_end) RUN(past_shared) RUN(past_dynamic) RUN(past_local) RUN(no_atomic) RUN(order) RUN(unset)
 RUN(gone_past) RUN(short_loop) RUN(two_barriers) RUN(misaligned) RUN(assertion) RUN(tensor_cores)
 RUN(unknown_ptx) RUN(far_away) RUN(after_helper) RUN(left_by_break) RUN(constant_index)
-RUN(past_variable) RUN(set_and_add)
+RUN(past_variable) RUN(set_and_add) RUN(walked_local) RUN(local_in_callee) RUN(only_shuffled)
 extern "C" int run_fill() { int *p = make(); fill<<<1, 64>>>(p, 64); return last(p); }
 extern "C" int run_freed() { int *p = make(); cudaFree(p); freed<<<1, 64>>>(p); return 0; }
 extern "C" int run_host_pointer() { int own; host_pointer<<<1, 1>>>(&own); return 0; }
 extern "C" int run_device_pointer() { return make()[1]; } // device_pointer
+static cudaStream_t make_stream() { cudaStream_t s; cudaStreamCreateWithFlags(&s, cudaStreamNonBlocking); return s; }
+static int *make_pinned() { int *p; cudaMallocHost(&p, 256); memset(p, 0, 256); return p; }
+extern "C" int run_no_wait() {
+    int *p;
+    cudaMallocManaged(&p, 256);
+    fill<<<1, 64>>>(p, 64);
+    return p[63]; // no_wait
+}
+extern "C" int run_no_wait_for_variable() { set_variable<<<1, 64>>>(); return variable[63]; } // no_wait_for_variable
+extern "C" int run_wrong_wait() {
+    int *p = make(), *back = make_pinned();
+    fill<<<1, 64>>>(p, 64);
+    cudaMemcpyAsync(back, p, 256, cudaMemcpyDeviceToHost);
+    cudaStreamSynchronize(make_stream());
+    return back[63]; // wrong_wait
+}
+extern "C" int run_reused_buffer() {
+    int *p = make(), *buffer = make_pinned();
+    cudaMemcpyAsync(p, buffer, 256, cudaMemcpyHostToDevice);
+    fill<<<1, 1>>>(p, 1);
+    buffer[63] = 5; // reused_buffer
+    return last(p);
+}
+extern "C" int run_two_streams() {
+    int *p = make(), *other = make();
+    cudaDeviceSynchronize();
+    fill<<<1, 64, 0, make_stream()>>>(p, 64);
+    copy_last<<<1, 1, 0, make_stream()>>>(other, p);
+    cudaDeviceSynchronize();
+    return last(other);
+}
+extern "C" int run_copy_in_other_stream() {
+    int *p = make();
+    cudaDeviceSynchronize();
+    fill<<<1, 64, 0, make_stream()>>>(p, 64);
+    cudaMemsetAsync(p, 0, 256, make_stream()); // copy_in_other_stream
+    return cudaDeviceSynchronize();
+}
+extern "C" int run_wait_for_host() { int *p = make_pinned(); wait_for_host<<<1, 1>>>(p); *p = 1; return cudaDeviceSynchronize(); }
 extern "C" int run_driver() { return cuInit(0); }
 extern "C" int run_graph() { cudaGraph_t graph; return cudaGraphCreate(&graph, 0); }
 """
 ALWAYS = {
     "past_local": "at offset 8 of a local variable, which has 8 bytes",
+    "walked_local": "at offset 16 of a local variable, which has 16 bytes",
+    "local_in_callee": "at offset 8 of a local variable, which has 8 bytes",
+    "no_wait": "the host reads managed memory too early; a launch that it has not waited for writes it at k.cu:",
+    "no_wait_for_variable": "the host reads the __managed__ variable `variable` too early",
+    "wrong_wait": "the host reads pinned memory too early; a copy that it has not waited for writes",
+    "reused_buffer": "the host writes pinned memory too early; a copy that it has not waited for reads",
+    "two_streams": "reads it; a launch in another stream writes it at k.cu:",
     "order": "data race on device memory",
     "unset": "depends on unset memory: it fails if that is all ones, and passes if it is zeros",
     "gone_past": "thread (16,0,0) of block (0,0,0) has gone past it",
@@ -157,17 +217,23 @@ WITH_ASAN = {
     "past_dynamic": "at offset 64 of dynamic shared memory, which has 64 bytes",
     "freed": "use after free",
 }
-WITH_TSAN = {"set_and_add": "data race on device memory", "no_atomic": "data race on device memory"}
+WITH_TSAN = {
+    "only_shuffled": "data race on the __shared__ variable `s`",
+    "copy_in_other_stream": "a memset writes it; a launch in another stream writes it",
+    "set_and_add": "data race on device memory",
+    "no_atomic": "data race on device memory",
+}
 LACKS = {
     "tensor_cores": "tensor cores (",
     "unknown_ptx": "the PTX instruction add.cc.u32",
     "driver": "the driver API (cuInit)",
+    "wait_for_host": "kernels that wait for the host",
     "graph": "graphs (cudaGraphCreate)",
 }
 FAULT_TESTS = f"""
     import pytest
     pytestmark = pytest.mark.gpu
-    WANTED = dict(order=7, unset=0, no_atomic=64)
+    WANTED = dict(order=7, unset=0, no_atomic=64, no_wait=1, no_wait_for_variable=1, wrong_wait=1, reused_buffer=0, two_streams=1)
     @pytest.mark.parametrize("name", {[*ALWAYS, *WITH_ASAN, *WITH_TSAN, *LACKS]})
     def test_kernel(cell, name):
         got = getattr(cell.load("demo"), "run_" + name)()
@@ -224,7 +290,13 @@ def test_what_the_emulator_lacks_skips_the_test_and_is_named(faults):
 
 
 @pytest.mark.xdist_group("faults")
-def test_a_verdict_that_changes_with_the_order_is_called_that(faults):
+def test_a_verdict_that_changes_with_timing_or_order_is_called_that(faults):
+    message = faults.tests(EMULATED)["test_kernel[no_wait]"]["message"]
+    launch = FAULTS.split("\n").index("    return p[63]; // no_wait")
+    assert message.startswith(
+        "the verdict depends on timing: it passes if launches and copies end at once"
+    )
+    assert message.endswith(f"at k.cu:{launch}")
     message = faults.tests(EMULATED)["test_kernel[order]"]["message"]
     assert message.startswith("the verdict depends on the order of threads: it passes in ascending")
 
@@ -344,6 +416,83 @@ def test_a_cell_is_partial_if_a_test_lacks_something_or_none_has_launched_a_kern
     assert (
         ran.cell["reason"] == "gpu tests skipped: the GPU emulator lacks graphs (cudaGraphCreate)"
     )
+
+
+def test_a_failure_before_a_lack_stays_a_failure(tmp_path):
+    files = {
+        "CMakeLists.txt": LIBRARY,
+        "k.cu": 'extern "C" int lack() { cudaGraph_t graph; return cudaGraphCreate(&graph, 0); }',
+        "tests/test_k.py": """
+            import pytest
+            @pytest.fixture
+            def lack_at_the_end(cell):
+                yield
+                cell.load("demo").lack()
+            def test_right(lack_at_the_end): pass
+            def test_wrong(lack_at_the_end): assert 1 + 1 == 3
+            """,
+    }
+    ran = Project(tmp_path, ONE_CELL, files).run()
+    assert ran.outcomes() == {"test_right": "skipped", "test_wrong": "failed"}, ran
+    assert "(1 + 1) == 3" in ran.tests()["test_wrong"]["message"]
+
+
+def test_openmp_and_flushing_are_as_nvcc_has_them(tmp_path):
+    files = {
+        "CMakeLists.txt": PROGRAMS
+        + """enable_language(CXX)
+    find_package(OpenMP REQUIRED COMPONENTS CXX)
+    target_sources(parallel PRIVATE count.cpp)
+    target_compile_options(parallel PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fopenmp>)
+    target_link_libraries(parallel OpenMP::OpenMP_CXX)
+    target_compile_options(flushing PRIVATE --use_fast_math)
+    """,
+        "count.cpp": """
+            int count() {
+                int threads = 0;
+            #pragma omp parallel num_threads(2) reduction(+ : threads)
+                threads++;
+                return threads;
+            }
+            """,
+        "parallel.cu": """
+            #include <omp.h>
+            int count();
+            __managed__ int total;
+            __global__ void add(int value) { atomicAdd(&total, value); }
+            int main() {
+            #pragma omp parallel num_threads(3)
+                add<<<1, 1>>>(1 << omp_get_thread_num());
+                return cudaDeviceSynchronize() || total != 7 || count() != 2;
+            }
+            """,
+        "flushing.cu": """
+            __managed__ float tiny = 1e-40f, small = 1e-20f, close = 1 + 0x1p-12f, got[5];
+            __managed__ double tiny_double = 1e-310;
+            __global__ void compute() {
+                got[0] = small * small;
+                got[1] = tiny * 1e30f + sqrtf(tiny) + (tiny > 0) + double(tiny);
+                got[2] = tiny;
+                got[3] = close * close - 1 - fmaf(close, close, -1);
+                got[4] = float(tiny_double * 1e270);
+                tiny_double *= 2;
+            }
+            int main() {
+                compute<<<1, 1>>>();
+                cudaDeviceSynchronize();
+                return got[0] || got[1] || !got[2] || got[3] || got[4] || !tiny_double;
+            }
+            """,
+    }
+    ran = Project(tmp_path, ONE_CELL + CTEST, files).run()
+    assert ran.outcomes() == {"parallel": "passed", "flushing": "passed"}, ran
+
+
+def test_exec_prints_the_line_of_a_fault(tmp_path):
+    source = "__global__ void fill(int *p) {\n  *p = 1;\n}\nint main() { fill<<<1, 1>>>(nullptr); }"
+    project = Project(tmp_path, ONE_CELL + CTEST, {"CMakeLists.txt": PROGRAMS, "a.cu": source})
+    ran = project.call("exec", EMULATED, "--", "a")
+    assert re.search(r"through a null pointer\n.*fill.* at .*a\.cu:2\n", str(ran), re.DOTALL), ran
 
 
 def test_a_source_that_only_nvcc_compiles_is_not_the_users_fault(tmp_path):

@@ -102,6 +102,12 @@ class NvccLine:
         """Whether device code may use that of other files."""
         return self.has("dc") or self.get_value("rdc") == "true"
 
+    @property
+    def flushes_subnormals(self) -> bool:
+        """Whether device code takes the smallest floats for zero."""
+        given = self.get_value("ftz")
+        return given == "true" if given else self.has("use_fast_math")
+
     def is_cuda(self, source: str) -> bool:
         """Return whether an input is CUDA source."""
         language = self.get_value("x")

@@ -148,8 +148,10 @@ class OutcomePlugin:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_teardown(self) -> Iterator[None]:
         """Watch the teardown of a test's fixtures."""
-        if self._orders.has_retries:
-            self._journal.write(protocol.TeardownStarted())
+        result = self._result
+        failure = result.message if result and result.outcome in ("failed", "error") else ""
+        if failure or self._orders.has_retries:
+            self._journal.write(protocol.TeardownStarted(failure))
         yield from self._wrap_phase()
 
     @pytest.hookimpl(hookwrapper=True)

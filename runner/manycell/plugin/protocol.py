@@ -175,6 +175,9 @@ class SharedFixtureChanged(JournalEvent):
 class TeardownStarted(JournalEvent):
     """The present test's fixtures are being torn down."""
 
+    failure: str = ""
+    """The test's message, if it has already failed."""
+
 
 @dataclass
 class TestEnded(JournalEvent):

@@ -11,6 +11,9 @@ from pathlib import Path
 
 from manycell.model.results import Test
 
+EARLIER_FAILURE = "The test had already failed: "
+"""Starts a line in the details of a test whose process was lost in its teardown."""
+
 RunTestsAgain = Callable[[list[str], str], None]
 """Reruns pytest tests by id, and reports nothing. The second argument is a reason for the log."""
 RunSuiteAgain = Callable[[Sequence[str], Collection[str], str], dict[str, Test]]

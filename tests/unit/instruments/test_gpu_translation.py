@@ -4,10 +4,12 @@ import re
 
 import pytest
 
+from manycell.instruments.gpu_emulation import verdict
 from manycell.instruments.gpu_emulation.nvidia_libraries import find_nvidia_libraries
 from manycell.instruments.gpu_emulation.translation import accesses, retargeting, spelling
 from manycell.instruments.gpu_emulation.translation.ptx_instructions import translate_ptx
 from manycell.instruments.gpu_emulation.translation.ptx_text import UnknownPtx
+from manycell.model import results
 
 
 @pytest.mark.parametrize(
@@ -38,7 +40,7 @@ def test_a_type_is_taken_whole(type_):
 
 def test_a_string_keeps_what_looks_like_a_name_or_an_address_space():
     line = '@.str = private constant [30 x i8] c"@x addrspace(3) noalias $y\\00"'
-    module = retargeting.retarget_module(line)
+    module = retargeting.retarget_module(line, flushes_subnormals=False)
     assert line.replace("@.str", "@.str.device") in module.text
 
 
@@ -70,3 +72,23 @@ def test_only_nvidias_libraries_get_stand_ins(tmp_path):
     for name in [*nvidias, "libcudamine.so", "libcurl.so", "libz.so.1", "libcublas_static.a"]:
         (tmp_path / name).touch()
     assert set(find_nvidia_libraries([tmp_path])) == nvidias
+
+
+@pytest.mark.parametrize(
+    ("line", "outcome"),
+    [
+        ("/a b/t.cu:12: Failure", "failed"),
+        ("t.cu:12: FAILED:", "failed"),
+        ("t.cu:12: ERROR: CHECK( 1 == 2 ) is NOT correct!", "failed"),
+        ('t.cu(12): error: in "sum": check 1 == 2 has failed', "failed"),
+        ("t.cu:12:test_sum:FAIL: Expected 1 Was 2", "failed"),
+        ("not ok 2 - sum", "failed"),
+        ("not ok 2 - sum # TODO", "skipped"),
+        ("t.cu:12: FAILED - but was ok:", "skipped"),
+        ("t.cu:12: largest error: 1e-7", "skipped"),
+    ],
+)
+def test_a_test_that_a_lack_has_ended_is_skipped_unless_a_check_had_failed(line, outcome):
+    test = results.Test("suite", "sum", "failed", 0, "exit code 78", output=f"first\n{line}\nlast")
+    judged = verdict.judge_unfinished_test(test, "the GPU emulator lacks graphs")
+    assert (judged.outcome, judged.message[-12:]) == (outcome, "lacks graphs")

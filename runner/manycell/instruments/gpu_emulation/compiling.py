@@ -167,8 +167,7 @@ class CudaCompiler:
 
     def _compile_host_half(self, unit_name: str, dependency_options: list[str]) -> str:
         output = os.path.join(self._folder, "host.o")
-        # clang's OpenMP needs a library of its own, so the host's half runs those parts in turn.
-        options = ["-g1", *(word for word in self._options if not word.startswith("-fopenmp"))]
+        options = ["-g1", *self._options]
         last_words = [
             *self._list_last_words(),
             *self._orders.sanitizer_flags,
@@ -208,7 +207,9 @@ class CudaCompiler:
     def _translate(self, for_gpu: str, unit_name: str) -> str:
         """Return the path of an object file that has the device's half."""
         orders = self._orders
-        module = retargeting.retarget_module(for_gpu)
+        module = retargeting.retarget_module(
+            for_gpu, flushes_subnormals=self._line.flushes_subnormals
+        )
         lines = self._link_and_inline(module).split("\n")
         lines = lacking.define_lacking_functions(lines, _list_register_hooks())
         lines = accesses.check_accesses(lines, module.spaces)

@@ -1,7 +1,8 @@
-"""Finding the tests whose verdict depends on the order of threads, or on unset memory.
+"""Finding the tests whose verdict depends on the order of threads, on timing, or on unset memory.
 
-A suite that has launched a kernel runs a second time, in the opposite order and with zeros in new
-memory. Only a test that fails in either run needs more runs, which tell why.
+A suite that has launched a kernel runs a second time: in the opposite order, with each launch and
+copy as late as CUDA allows, and with zeros in new memory. Only a test that fails in either run
+needs more runs, which tell why.
 """
 
 from collections.abc import Collection, Iterable, Mapping
@@ -12,17 +13,26 @@ from msgspec.structs import replace
 from manycell.diagnosis.stacks import ProjectCode
 from manycell.instruments.gpu_emulation import verdict
 from manycell.instruments.gpu_emulation.files import EmulatorFiles, RuntimeSettings
-from manycell.instruments.gpu_emulation.reports import LACK, RACE, UNSET, EmulatorReport
+from manycell.instruments.gpu_emulation.reports import (
+    LACK,
+    MISSING_WAIT,
+    RACE,
+    UNSET,
+    EmulatorReport,
+)
 from manycell.model.failures import Failure, FailureKind
 from manycell.model.results import FAILING_OUTCOMES, PASSING_OUTCOMES, Test
 from manycell.suites.watch import RunSuiteAgain
 
 # A byte that data seldom has several times in a row.
 _TELLING_FILL = 0xA7
-_ORDER = (
-    "the verdict depends on the order of threads: it {} in ascending order, and {} in descending"
-)
-_MEMORY = "the verdict depends on unset memory: it {} if that is all ones, and {} if it is zeros"
+_ORDER = "order"
+# By the detail of the failure.
+_MESSAGES = {
+    _ORDER: "the order of threads: it {} in ascending order, and {} in descending",
+    UNSET: "unset memory: it {} if that is all ones, and {} if it is zeros",
+    MISSING_WAIT: "timing: it {} if launches and copies end at once, and {} if they end late",
+}
 _COMPARED_OUTCOMES = {*PASSING_OUTCOMES, *FAILING_OUTCOMES} - {"timeout"}
 
 _ReportsById = dict[str, list[EmulatorReport]]
@@ -59,7 +69,7 @@ class CrossCheck:
         self._project = project
         self._seen = history[-1]
         self._usual = files.usual_settings
-        self._opposite = replace(self._usual, reverses_order=True, fill=0)
+        self._opposite = replace(self._usual, reverses_order=True, runs_late=True, fill=0)
         self._is_one_command = suite in self._seen.launching_ids
         """Whether the emulator cannot tell the suite's tests apart."""
 
@@ -76,7 +86,9 @@ class CrossCheck:
         if not first or not seen.launching_ids - seen.judged_ids:
             return []
         # All tests run, since one may check what a kernel of another has computed.
-        purpose = "in the opposite order of threads, and with zeros in new memory"
+        purpose = (
+            "in the opposite order of threads, with late launches and with zeros in new memory"
+        )
         second = self._run(first, self._opposite, purpose, groups=[])
         changed = _list_changed(first, second)
         failing = [
@@ -106,18 +118,19 @@ class CrossCheck:
             {key: second[key] for key in first}, self._opposite
         )
         with_zeros = self._run_some(first, replace(self._usual, fill=0), "with zeros in new memory")
-        by_memory = _list_changed(first, with_zeros)
+        late = self._run_some(first, replace(self._usual, runs_late=True), "with late launches")
+        dependences = dict.fromkeys(first, _ORDER)
+        dependences |= dict.fromkeys(_list_changed(first, with_zeros), UNSET)
+        dependences |= dict.fromkeys(_list_changed(first, late), MISSING_WAIT)
         records = []
         for test_id in first:
             own = self._list_own_reports(test_id, reports)
             # A test that is flaky for some other reason says nothing about the kernels.
             if test_id in steady or any(report.kind == RACE for report in own):
                 of_suite = [report for each in reports.values() for report in each]
-                records.append(
-                    self._blame(
-                        first[test_id], second[test_id], own or of_suite, test_id in by_memory
-                    )
-                )
+                causes = own or of_suite
+                dependence = dependences[test_id]
+                records.append(self._blame(first[test_id], second[test_id], causes, dependence))
         return records
 
     def _list_steady(self, tests: dict[str, Test], settings: RuntimeSettings) -> set[str]:
@@ -154,10 +167,17 @@ class CrossCheck:
     def _look_for_causes(
         self, test_ids: Collection[str], settings: RuntimeSettings
     ) -> _ReportsById:
-        """Return the races and the uses of unset memory in a run of these tests."""
+        """Return the races, the missing waits and the uses of unset memory in these tests."""
         if not test_ids:
             return {}
-        searching = replace(settings, finds_races=True, finds_unset=True, fill=_TELLING_FILL)
+        searching = replace(
+            settings,
+            fill=_TELLING_FILL,
+            runs_late=False,
+            finds_races=True,
+            finds_unset=True,
+            finds_missing_waits=True,
+        )
         self._run_some(test_ids, searching, "to look for races and unset memory")
         return {
             test_id: [report for report in reports if report.kind != LACK]
@@ -168,14 +188,19 @@ class CrossCheck:
         return reports.get(self._suite if self._is_one_command else test_id, [])
 
     def _blame(
-        self, first: Test, second: Test, reports: list[EmulatorReport], is_by_memory: bool
+        self, first: Test, second: Test, reports: list[EmulatorReport], dependence: str
     ) -> Test:
         """Return the record of a test whose verdict has changed."""
         verbs = ("fails", "passes") if _fails(first) else ("passes", "fails")
-        message = (_MEMORY if is_by_memory else _ORDER).format(*verbs)
-        # A thread that reads before another has written also reads unset memory.
+        message = "the verdict depends on " + _MESSAGES[dependence].format(*verbs)
+        waits = [report for report in reports if report.kind == MISSING_WAIT]
         races = [report for report in reports if report.kind == RACE]
+        # A thread that reads before another has written also reads unset memory.
         causes = races or reports
+        if dependence == MISSING_WAIT:
+            causes = waits or races
+        elif races:
+            dependence = _ORDER
         if causes:
             message += f". {verdict.summarise_report(causes[0], self._project)}"
         failed = first if _fails(first) else second
@@ -184,9 +209,7 @@ class CrossCheck:
             id=first.id,
             outcome="failed",
             message=message,
-            failure=Failure(
-                FailureKind.KERNEL_FAULT, UNSET if is_by_memory and not races else "order"
-            ),
+            failure=Failure(FailureKind.KERNEL_FAULT, dependence),
         )
 
     def _add_hints(self, test: Test, reports: list[EmulatorReport]) -> Test:

@@ -16,9 +16,11 @@ class RuntimeSettings(Struct, frozen=True, kw_only=True):
     cores: int
     fill: int = 0xFF
     reverses_order: bool = False
+    runs_late: bool = False
     finds_overruns: bool = False
     finds_races: bool = False
     finds_unset: bool = False
+    finds_missing_waits: bool = False
 
 
 class EmulatorFiles(Struct, frozen=True):

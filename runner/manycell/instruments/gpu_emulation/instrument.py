@@ -102,6 +102,9 @@ class GpuEmulator(Instrument):
         environment.prepend_to_search_path(
             variables, "LD_LIBRARY_PATH", tested.build.toolkit.libraries
         )
+        if self._files.usual_settings.finds_races:
+            # ThreadSanitizer cannot see the barriers in OpenMP's library, and would report races.
+            variables["OMP_THREAD_LIMIT"] = "1"
         return SuiteSetup(
             variables=variables, watch=EmulatorWatch(tested, self._files, self._history)
         )

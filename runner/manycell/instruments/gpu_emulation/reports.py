@@ -9,6 +9,7 @@ from manycell.diagnosis.symbols import StackFrame
 LACK = "lack"
 """The kind of a report that names something the emulator does not have."""
 RACE = "race"
+MISSING_WAIT = "missing-wait"
 UNSET = "unset"
 """The kind of a report about memory that nothing has set. By itself that is no fault."""
 DELIBERATE_KINDS = ("assert", "trap")

@@ -81,6 +81,9 @@ def install_toolkit(files: EmulatorFiles, toolchain: Toolchain, tools: Provision
         _write_programs(root, real, script)
         files.addr2line.symlink_to(Path(clang).with_name(files.addr2line.name))
         _write_libraries(root, runtime, libraries)
+        # clang's code needs LLVM's library for OpenMP. It serves gcc's code too.
+        for name in ("libomp.so", "libgomp.so"):
+            (files.library_folder / name).symlink_to(Path(clang).parents[1] / "lib/libomp.so")
 
     ensure_folder(files.root, compute_key(owner, script, sys.executable), fill)
     return replace(real, nvcc=root / "bin/nvcc")

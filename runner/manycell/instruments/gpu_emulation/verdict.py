@@ -1,5 +1,6 @@
 """What a test's record becomes once the emulator has reported on it."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -7,13 +8,25 @@ from msgspec.structs import replace
 from manycell.diagnosis.stacks import ProjectCode
 from manycell.diagnosis.symbols import StackFrame
 from manycell.instruments.gpu_emulation.reports import EmulatorReport, TitledStack
-from manycell.model.failures import Failure, FailureKind
+from manycell.model.failures import UNCLASSIFIED, Failure, FailureKind
 from manycell.model.results import FAILING_OUTCOMES, Test
+from manycell.suites.watch import EARLIER_FAILURE
 from manycell.system.process.output import make_printable
 
 MOST_REPORTS = 5
 """The most distinct reports that a test's details keep."""
 _LONGEST_FUNCTION = 100
+# The lines that show a failed check, by the framework that prints them.
+_FAILED_CHECKS = {
+    "pytest": rf"(?<={EARLIER_FAILURE}).*",
+    "GoogleTest": r"^.+:\d+: Failure$",
+    "Catch2": r"^.+:\d+: FAILED:",
+    "doctest": r"^.+:\d+: (?:FATAL )?ERROR: [A-Z_]+\(.*",
+    "Boost.Test": r'^.+\(\d+\): (?:fatal )?error: in ".*',
+    "Unity": r"^.+:\d+:\w+:FAIL\b.*",
+    "TAP": r"^not ok\b(?!.*# *(?i:todo)).*",
+}
+_FAILED_CHECK = re.compile("|".join(_FAILED_CHECKS.values()), re.MULTILINE)
 
 
 def fail_test(test: Test, reports: Sequence[EmulatorReport], project: ProjectCode) -> Test:
@@ -29,9 +42,8 @@ def fail_test(test: Test, reports: Sequence[EmulatorReport], project: ProjectCod
 
 def add_reports(test: Test, reports: Sequence[EmulatorReport], project: ProjectCode) -> Test:
     """Return a test with some reports in its details, and with the first one's line."""
-    texts = list(dict.fromkeys(_format_report(report, project) for report in reports))[
-        :MOST_REPORTS
-    ]
+    distinct_texts = dict.fromkeys(_format_report(report, project) for report in reports)
+    texts = list(distinct_texts)[:MOST_REPORTS]
     if test.details:
         texts.append(test.details)
     elif test.outcome in FAILING_OUTCOMES and test.message:
@@ -41,10 +53,15 @@ def add_reports(test: Test, reports: Sequence[EmulatorReport], project: ProjectC
     return replace(test, details=details, native_location=location or test.native_location)
 
 
-def skip_test(test: Test, reason: str) -> Test:
-    """Return a test as skipped, since it needs something that the emulator lacks."""
-    message = make_printable(reason)
-    return Test(test.suite, test.id, "skipped", test.seconds, message, output=test.output)
+def judge_unfinished_test(test: Test, lack: str) -> Test:
+    """Return a test that a lack of the emulator has ended. It is skipped, unless it had failed."""
+    failed_check = _FAILED_CHECK.search(f"{test.output}\n{test.details}")
+    if failed_check:
+        message = make_printable(f"{failed_check[0].strip()}; the test then ended, since {lack}")
+        return replace(test, outcome="failed", message=message, failure=UNCLASSIFIED)
+    return Test(
+        test.suite, test.id, "skipped", test.seconds, make_printable(lack), output=test.output
+    )
 
 
 def summarise_report(report: EmulatorReport, project: ProjectCode) -> str:

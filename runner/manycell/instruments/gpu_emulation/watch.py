@@ -100,7 +100,9 @@ class EmulatorWatch(Watch):
 
     def _find_calls(self, binary: Path, offset: int) -> list[StackFrame]:
         is_cells_own = binary.is_relative_to(self._work) and binary.is_file()
-        return symbolize(binary, offset, self._addr2line) if is_cells_own else []
+        frames = symbolize(binary, offset, self._addr2line) if is_cells_own else []
+        # The function that clang writes for a launch has the line of the kernel itself.
+        return [frame for frame in frames if "__device_stub__" not in frame.function]
 
     def after_test(self, test: Test) -> Test:
         if test.outcome == "not_run" or test is self._cross_checked.get(test.id):
@@ -115,11 +117,11 @@ class EmulatorWatch(Watch):
             self._seen.judged_ids.add(test.id)
             return verdict.fail_test(test, faults, self._project)
         lack = self._find_lack(test, reports)
-        if lack and test.failure.kind != FailureKind.SANITIZER:
-            self._seen.judged_ids.add(test.id)
-            self._lacks[test.id] = lack
-            return verdict.skip_test(test, lack)
-        return test
+        if not lack or test.failure.kind == FailureKind.SANITIZER:
+            return test
+        self._seen.judged_ids.add(test.id)
+        self._lacks[test.id] = lack
+        return verdict.judge_unfinished_test(test, lack)
 
     def _is_fault(self, report: EmulatorReport, test: Test) -> bool:
         if report.kind in DELIBERATE_KINDS:

@@ -33,6 +33,7 @@ class JournalReader:
         self.shared_fixture = ""
         """The fixture of a wider scope that it is setting up."""
         self.is_in_teardown = False
+        self.failure_before_teardown = ""
         self.output_at = 0
         """Where in the output the present test, collector or exit began."""
         self.announced_exit_code: int | None = None
@@ -88,9 +89,11 @@ class JournalReader:
                 self.shared_fixture = event.id
             case protocol.TeardownStarted():
                 self.is_in_teardown = True
+                self.failure_before_teardown = event.failure
             case protocol.TestEnded() | protocol.TestWithdrawn():
                 self.test_id = None
                 self.is_in_teardown = False
+                self.failure_before_teardown = ""
             case protocol.SessionFinished():
                 self.announced_exit_code = event.exit_code
                 self.output_at = event.output_at

@@ -7,6 +7,7 @@ from manycell.model.results import FAILING_OUTCOMES, AgreementValue, Benchmark, 
 from manycell.plugin import protocol
 from manycell.suites.supervisor.crashes import Crash
 from manycell.suites.supervisor.journals import JournalReader
+from manycell.suites.watch import EARLIER_FAILURE
 from manycell.system.process.output import make_printable
 
 SHARE_OF_PEAK = "% of peak bandwidth"
@@ -62,13 +63,16 @@ def record_lost_process(
 ) -> Test:
     """Return the record of a test or a collector in which a process has died or hung."""
     is_test = bool(process.test_id)
+    details = crash.details
+    if process.failure_before_teardown:
+        details += f"\n\n{EARLIER_FAILURE}{make_printable(process.failure_before_teardown)}"
     return Test(
         suite,
         make_printable(test_id),
         outcome,
         seconds=round(process.seconds_in_test, 3) if is_test else 0,
         message=crash.message if is_test else f"{crash.message}, while importing",
-        details=crash.details,
+        details=details,
         output=process.read_output_from(process.output_at, FAILED_OUTPUT_LIMIT),
         location=crash.location,
         failure=crash.failure,

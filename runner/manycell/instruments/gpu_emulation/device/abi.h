@@ -58,6 +58,8 @@ enum Access : u32 {
     ATOMIC = 4,
     VOLATILE = 8,
     COMPARES = 16,
+    // Either makes an access one that other threads are meant to see.
+    STRONG = ATOMIC | VOLATILE,
 };
 
 enum class WarpOperation : u32 { SYNC, SHUFFLE, BALLOT, MATCH, ACTIVE_MASK };
@@ -124,6 +126,8 @@ void manycell_register_unit(const Unit *unit);
 // Check an access, and return the address at which its memory really is. `object` is the variable
 // that the address was computed from, if that is known.
 void *manycell_check_access(void *address, u64 size, u32 access, u32 alignment, void *object);
+// Tell of a local variable that is reached through pointers, with `gap` unused bytes on each side.
+void manycell_add_local(const char *start, u64 size, u64 gap);
 [[noreturn]] void manycell_report_local_overrun(s64 offset, u64 size, u64 object_size);
 
 // Return the number of threads that voted true.

@@ -95,6 +95,8 @@ INTRINSIC u32 nvvm_read_ptx_sreg_clock() { return u32(manycell_read_clock()); }
 INTRINSIC u64 nvvm_read_ptx_sreg_clock64() { return manycell_read_clock(); }
 INTRINSIC void nvvm_nanosleep(u32) { manycell_yield(); }
 
+INTRINSIC float manycell_flush_to_zero(float value) { return flush_to_zero(value); }
+
 #define IS_IN_SPACE(name, space)                                                                   \
     INTRINSIC bool nvvm_isspacep_##name(const void *address) {                                     \
         return manycell_find_space(address) == Space::space;                                       \

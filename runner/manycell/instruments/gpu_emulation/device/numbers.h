@@ -102,6 +102,11 @@ using BrainFloat = Narrow<7>;
 
 template <class T> INLINE T saturate(T value) { return value > 1 ? 1 : value > 0 ? value : 0; }
 
+// What `.ftz` does to a float.
+INLINE float flush_to_zero(float value) {
+    return __builtin_fabsf(value) < __FLT_MIN__ ? __builtin_copysignf(0, value) : value;
+}
+
 // NaN loses against any number, and -0 is less than +0.
 template <class T> INLINE T choose_smaller(T a, T b) {
     if (a == b)

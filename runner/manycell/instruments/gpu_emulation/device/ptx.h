@@ -51,11 +51,6 @@ using BF16 = NarrowFloat<BrainFloat>;
 
 INLINE u64 join_halves(u64 low, u64 high) { return u32(u16(high)) << 16 | u16(low); }
 
-// What `.ftz` does to a float.
-INLINE float flush_to_zero(float value) {
-    return __builtin_fabsf(value) < __FLT_MIN__ ? __builtin_copysignf(0, value) : value;
-}
-
 // What `.relu` does.
 template <class T> INLINE T clamp_negative(T value) { return value <= 0 ? 0 : value; }
 

@@ -10,9 +10,9 @@
 
 #include "manycell_textures.h"
 
-// The translator knows a managed variable by this section.
+// The translator knows a managed variable by this section. On a page of its own it can be guarded.
 #undef __managed__
-#define __managed__ __attribute__((device, section("manycell_managed")))
+#define __managed__ __attribute__((device, section("manycell_managed"), aligned(4096)))
 #undef __grid_constant__
 #define __grid_constant__
 

@@ -16,6 +16,8 @@ constexpr u64 NULL_RANGE = 1 << 16;
 constexpr u64 END_OF_ADDRESSES = u64(1) << 56;
 // A shorter run of the fill may well be data.
 constexpr u64 UNSET_RUN = 4;
+// A kernel that still watches pinned memory after this time is taken to wait for the host.
+constexpr std::chrono::seconds LONGEST_WATCH(5);
 
 struct Attempt {
     char *address;
@@ -105,8 +107,7 @@ char *reach_shared(const Attempt &attempt, const void *object) {
 
 char *reach_global(const Attempt &attempt, const void *object) {
     if (is_in_arena(attempt.address) && !get_settings().finds_overruns)
-        return reinterpret_cast<char *>(get_arena_start() +
-                                        (u64(attempt.address) - get_arena_start()) % ARENA_HALF);
+        return find_real_address(attempt.address);
     Place place = locate(object ? object : attempt.address);
     if (object)
         place.real += attempt.address - static_cast<const char *>(object);
@@ -138,6 +139,23 @@ void report_if_unset(const Attempt &attempt, const char *real, void *return_addr
         {{"", running_block->capture_stack()}});
 }
 
+void check_local(const Attempt &attempt) {
+    const Local local = running_block->get_own_locals().find_nearest(attempt.address);
+    const s64 offset = attempt.address - local.start;
+    if (offset < 0 || offset + attempt.size > local.size)
+        manycell_report_local_overrun(offset, attempt.size, local.size);
+}
+
+// The host cannot go on while a kernel runs.
+void give_up_if_waiting_for_host(const Attempt &attempt) {
+    const char *address = attempt.address;
+    if (!(attempt.access & WRITES) && !is_device_pointer(address) &&
+        !is_shared(running_block->get_launch(), address) && !is_argument_memory(address) &&
+        std::chrono::steady_clock::now() - running_block->get_launch().start_time > LONGEST_WATCH &&
+        find_memory_kind(address) == MemoryKind::PINNED)
+        manycell_lack("kernels that wait for the host");
+}
+
 } // namespace
 
 std::string describe_memory(const Launch &launch, const void *address) {
@@ -145,6 +163,10 @@ std::string describe_memory(const Launch &launch, const void *address) {
         const Variable variable = find_shared_object(launch, address);
         return variable.name ? describe_variable(variable) : "dynamic shared memory";
     }
+    return describe_global_memory(address);
+}
+
+std::string describe_global_memory(const void *address) {
     const Region *region = locate(address).region;
     return region ? describe_region(*region) : "device memory";
 }
@@ -156,17 +178,23 @@ bool has_unset_part(const char *bytes, u64 size) {
 
 void *manycell_check_access(void *address, u64 size, u32 access, u32 alignment, void *object) {
     Block &block = *running_block;
-    if (size == 0 || block.is_own_local(address))
+    const Attempt attempt = {static_cast<char *>(address), size, access};
+    if (size == 0)
         return address;
+    if (block.is_own_local(address)) {
+        check_local(attempt);
+        return address;
+    }
     // Lanes take turns at each volatile access, which old code relies on in place of __syncwarp.
     if ((access & VOLATILE) ||
-        ((access & ATOMIC) && manycell_running.atomic_count % ATOMICS_PER_TURN == 0))
+        ((access & ATOMIC) && manycell_running.atomic_count % ATOMICS_PER_TURN == 0)) {
         block.yield();
+        give_up_if_waiting_for_host(attempt);
+    }
     const Settings &settings = get_settings();
     if (settings.finds_races)
         races::judge_last_write();
 
-    const Attempt attempt = {static_cast<char *>(address), size, access};
     const bool is_in_shared = is_shared(block.get_launch(), object ? object : address);
     char *real = is_in_shared ? reach_shared(attempt, object) : reach_global(attempt, object);
     if (u64(address) % alignment != 0)
@@ -178,6 +206,10 @@ void *manycell_check_access(void *address, u64 size, u32 access, u32 alignment, 
     if (settings.finds_races)
         races::check({address, real, size, access, is_in_shared, __builtin_return_address(0)});
     return real;
+}
+
+void manycell_add_local(const char *start, u64 size, u64 gap) {
+    running_block->get_own_locals().add({start, size}, gap);
 }
 
 void manycell_report_local_overrun(s64 offset, u64 size, u64 object_size) {

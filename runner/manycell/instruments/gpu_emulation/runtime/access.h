@@ -7,6 +7,7 @@ namespace manycell {
 
 // Return a text such as "the __shared__ variable `tile`", for an address that a kernel may use.
 std::string describe_memory(const Launch &launch, const void *address);
+std::string describe_global_memory(const void *address);
 
 // Return whether some bytes have a part that still has the fill of new memory.
 bool has_unset_part(const char *bytes, u64 size);

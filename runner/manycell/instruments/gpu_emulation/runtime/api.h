@@ -1,7 +1,6 @@
 // What the functions of CUDA's runtime API have in common.
 //
-// All work is done before the call that asks for it returns, so streams and events only have to be
-// valid. The calls of several threads of the host take turns.
+// The calls of several threads of the host take turns.
 #pragma once
 
 // The toolkit's header declares the functions, and so decides that they are exported.
@@ -29,10 +28,11 @@ void set_device_fault(cudaError_t fault);
 // Return that fault as the result of a call.
 cudaError_t give_device_fault();
 
-// Do the work of a call, unless a kernel has failed before.
+// Do the work of a call, unless a kernel has failed before. One may also fail while it waits.
 template <class Work> cudaError_t call(Work work) {
     const std::lock_guard lock(get_api_mutex());
-    return get_device_fault() ? give_device_fault() : remember(work());
+    const cudaError_t result = get_device_fault() ? cudaSuccess : work();
+    return get_device_fault() ? give_device_fault() : remember(result);
 }
 
 bool is_stream(cudaStream_t stream);

@@ -5,6 +5,7 @@
 #include "arrays.h"
 #include "copies.h"
 #include "memory.h"
+#include "tasks.h"
 
 using namespace manycell;
 
@@ -47,6 +48,37 @@ char *find_byte(cudaArray_const_t array, size_t x, size_t y) {
         static_cast<const char *>(find_box(array, {x, y, 0}, {0, 1, 1}).start));
 }
 
+cudaError_t copy_3d(const cudaMemcpy3DParms *copy, AsyncIn stream) {
+    return call([&] {
+        if (!copy)
+            return cudaErrorInvalidValue;
+        // Where an array takes part, the width counts its elements, and so does its own x.
+        const cudaArray_const_t array = copy->srcArray ? copy->srcArray : copy->dstArray;
+        const u64 element = is_array(array) ? measure_element(array->format) : 1;
+        const cudaExtent extent = {copy->extent.width * element, copy->extent.height,
+                                   copy->extent.depth};
+        auto find_side = [&](cudaArray_const_t side, cudaPitchedPtr memory, cudaPos at) {
+            return side ? find_box(side, {at.x * element, at.y, at.z}, extent)
+                        : find_box(memory, at);
+        };
+        return copy_box(find_side(copy->dstArray, copy->dstPtr, copy->dstPos),
+                        find_side(copy->srcArray, copy->srcPtr, copy->srcPos), extent, copy->kind,
+                        stream);
+    });
+}
+
+cudaError_t copy_to_array(cudaArray_t to, cudaPos at, Box from, cudaExtent extent,
+                          cudaMemcpyKind direction, AsyncIn stream) {
+    return call(
+        [&] { return copy_box(find_box(to, at, extent), from, extent, direction, stream); });
+}
+
+cudaError_t copy_from_array(Box to, cudaArray_const_t from, cudaPos at, cudaExtent extent,
+                            cudaMemcpyKind direction, AsyncIn stream) {
+    return call(
+        [&] { return copy_box(to, find_box(from, at, extent), extent, direction, stream); });
+}
+
 } // namespace
 
 bool manycell::is_array(cudaArray_const_t array) { return get_arrays().count(array); }
@@ -86,6 +118,7 @@ API cudaError_t cudaFreeArray(cudaArray_t array) {
             return cudaSuccess;
         if (!get_arrays().erase(array))
             return cudaErrorInvalidValue;
+        wait_for_device();
         release(array->data);
         delete array;
         return cudaSuccess;
@@ -112,56 +145,34 @@ API cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc *format, cudaExtent *exte
     });
 }
 
+API cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *copy) { return copy_3d(copy, NOT_ASYNC); }
+
 API cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *copy, cudaStream_t stream) {
-    return call_in_stream(stream, [&] {
-        if (!copy)
-            return cudaErrorInvalidValue;
-        // Where an array takes part, the width counts its elements, and so does its own x.
-        const cudaArray_const_t array = copy->srcArray ? copy->srcArray : copy->dstArray;
-        const u64 element = is_array(array) ? measure_element(array->format) : 1;
-        const cudaExtent extent = {copy->extent.width * element, copy->extent.height,
-                                   copy->extent.depth};
-        auto find_side = [&](cudaArray_const_t side, cudaPitchedPtr memory, cudaPos at) {
-            return side ? find_box(side, {at.x * element, at.y, at.z}, extent)
-                        : find_box(memory, at);
-        };
-        return copy_box(find_side(copy->dstArray, copy->dstPtr, copy->dstPos),
-                        find_side(copy->srcArray, copy->srcPtr, copy->srcPos), extent, copy->kind);
-    });
-}
-
-API cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *copy) {
-    return cudaMemcpy3DAsync(copy, nullptr);
-}
-
-API cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t to, size_t x, size_t y, const void *from,
-                                         size_t pitch, size_t width, size_t height,
-                                         cudaMemcpyKind direction, cudaStream_t stream) {
-    const cudaExtent extent = {width, height, 1};
-    return call_in_stream(stream, [&] {
-        return copy_box(find_box(to, {x, y, 0}, extent), {from, pitch}, extent, direction);
-    });
+    return copy_3d(copy, stream);
 }
 
 API cudaError_t cudaMemcpy2DToArray(cudaArray_t to, size_t x, size_t y, const void *from,
                                     size_t pitch, size_t width, size_t height,
                                     cudaMemcpyKind direction) {
-    return cudaMemcpy2DToArrayAsync(to, x, y, from, pitch, width, height, direction, nullptr);
+    return copy_to_array(to, {x, y, 0}, {from, pitch}, {width, height, 1}, direction, NOT_ASYNC);
 }
 
-API cudaError_t cudaMemcpy2DFromArrayAsync(void *to, size_t pitch, cudaArray_const_t from, size_t x,
-                                           size_t y, size_t width, size_t height,
-                                           cudaMemcpyKind direction, cudaStream_t stream) {
-    const cudaExtent extent = {width, height, 1};
-    return call_in_stream(stream, [&] {
-        return copy_box({to, pitch}, find_box(from, {x, y, 0}, extent), extent, direction);
-    });
+API cudaError_t cudaMemcpy2DToArrayAsync(cudaArray_t to, size_t x, size_t y, const void *from,
+                                         size_t pitch, size_t width, size_t height,
+                                         cudaMemcpyKind direction, cudaStream_t stream) {
+    return copy_to_array(to, {x, y, 0}, {from, pitch}, {width, height, 1}, direction, stream);
 }
 
 API cudaError_t cudaMemcpy2DFromArray(void *to, size_t pitch, cudaArray_const_t from, size_t x,
                                       size_t y, size_t width, size_t height,
                                       cudaMemcpyKind direction) {
-    return cudaMemcpy2DFromArrayAsync(to, pitch, from, x, y, width, height, direction, nullptr);
+    return copy_from_array({to, pitch}, from, {x, y, 0}, {width, height, 1}, direction, NOT_ASYNC);
+}
+
+API cudaError_t cudaMemcpy2DFromArrayAsync(void *to, size_t pitch, cudaArray_const_t from, size_t x,
+                                           size_t y, size_t width, size_t height,
+                                           cudaMemcpyKind direction, cudaStream_t stream) {
+    return copy_from_array({to, pitch}, from, {x, y, 0}, {width, height, 1}, direction, stream);
 }
 
 API cudaError_t cudaMemcpyToArray(cudaArray_t to, size_t x, size_t y, const void *from, size_t size,

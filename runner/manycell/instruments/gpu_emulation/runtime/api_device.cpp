@@ -5,10 +5,10 @@
 #include <map>
 
 #include "api.h"
-#include "device_calls.h"
 #include "fibers.h"
 #include "grid.h"
 #include "memory.h"
+#include "tasks.h"
 
 using namespace manycell;
 
@@ -192,15 +192,17 @@ API cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
 }
 
 API cudaError_t cudaDeviceSynchronize() {
-    flush_kernel_output();
-    return call(succeed);
+    return call([] {
+        wait_for_device();
+        return cudaSuccess;
+    });
 }
 
 API cudaError_t cudaThreadSynchronize() { return cudaDeviceSynchronize(); }
 
 API cudaError_t cudaDeviceReset() {
     const std::lock_guard lock(get_api_mutex());
-    flush_kernel_output();
+    wait_for_device();
     release_all();
     set_device_fault(cudaSuccess);
     return cudaSuccess;

@@ -1,5 +1,6 @@
 // The runtime API's errors.
 #include "api.h"
+#include "device_calls.h"
 #include "reports.h"
 
 using namespace manycell;
@@ -56,6 +57,7 @@ void set_device_fault(cudaError_t fault) {
 }
 
 cudaError_t give_device_fault() {
+    flush_kernel_output();
     if (!is_fault_known)
         leave_mark("fault-returned");
     is_fault_known = true;

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "api.h"
-#include "device_calls.h"
 #include "fibers.h"
 #include "grid.h"
 #include "memory.h"
+#include "tasks.h"
 
 using namespace manycell;
 
@@ -50,25 +50,35 @@ u64 align_parameter(u64 offset) {
     return (offset + PARAMETER_ALIGNMENT - 1) / PARAMETER_ALIGNMENT * PARAMETER_ALIGNMENT;
 }
 
-// Return memory that kernels can reach, with the arguments as the kernel's entry expects them.
-// The grid's workspace follows them.
-char *copy_arguments(const Kernel &kernel, void **arguments, u64 &end) {
-    end = 0;
-    for (u64 index = 0; index < kernel.parameter_count; index++)
-        end = align_parameter(end + kernel.parameter_sizes[index]);
-    if (end + GRID_WORKSPACE_SIZE > ARGUMENT_MEMORY_SIZE)
-        manycell_lack("room for a kernel's arguments");
-    char *copy = get_argument_memory();
-    memset(copy, 0, end + GRID_WORKSPACE_SIZE);
-    for (u64 index = 0, offset = 0; index < kernel.parameter_count; index++) {
-        memcpy(copy + offset, arguments[index], kernel.parameter_sizes[index]);
-        offset = align_parameter(offset + kernel.parameter_sizes[index]);
+// Return the arguments as the kernel's entry expects them.
+std::string pack_arguments(const Kernel &kernel, void **arguments) {
+    std::string packed;
+    for (u64 index = 0; index < kernel.parameter_count; index++) {
+        packed.append(static_cast<const char *>(arguments[index]), kernel.parameter_sizes[index]);
+        packed.resize(align_parameter(packed.size()));
     }
-    return copy;
+    if (packed.size() + GRID_WORKSPACE_SIZE > ARGUMENT_MEMORY_SIZE)
+        manycell_lack("room for a kernel's arguments");
+    return packed;
 }
 
-cudaError_t run_kernel(const void *function, const Configuration &wanted, void **arguments,
-                       bool is_cooperative) {
+void run_kernel(const LoadedKernel &loaded, const Configuration &wanted,
+                const std::string &arguments, bool is_cooperative) {
+    char *parameters = get_argument_memory();
+    char *workspace = std::copy(arguments.begin(), arguments.end(), parameters);
+    memset(workspace, 0, GRID_WORKSPACE_SIZE);
+    const Launch launch = {loaded,
+                           {wanted.grid.x, wanted.grid.y, wanted.grid.z},
+                           {wanted.block.x, wanted.block.y, wanted.block.z},
+                           u32(wanted.shared_size),
+                           parameters,
+                           is_cooperative ? u64(workspace) : 0};
+    // As on a GPU, a fault is the result of a later call.
+    set_device_fault(Grid(launch).run());
+}
+
+cudaError_t queue_kernel(const void *function, const Configuration &wanted, void **arguments,
+                         bool is_cooperative) {
     const LoadedKernel *loaded = find_kernel(function);
     if (!loaded)
         return cudaErrorInvalidDeviceFunction;
@@ -79,18 +89,10 @@ cudaError_t run_kernel(const void *function, const Configuration &wanted, void *
     if (is_cooperative && count(wanted.grid) > MOST_RESIDENT_BLOCKS)
         manycell_lack("cooperative launches of more than 16 blocks");
 
-    flush_kernel_output();
     leave_mark("launched");
-    u64 size;
-    char *parameters = copy_arguments(*loaded->kernel, arguments, size);
-    const Launch launch = {*loaded,
-                           {wanted.grid.x, wanted.grid.y, wanted.grid.z},
-                           {wanted.block.x, wanted.block.y, wanted.block.z},
-                           u32(wanted.shared_size),
-                           parameters,
-                           is_cooperative ? u64(parameters + size) : 0};
-    // As on a GPU, a fault is the result of a later call.
-    set_device_fault(Grid(launch).run());
+    const std::string packed = pack_arguments(*loaded->kernel, arguments);
+    queue_task(wanted.stream, "a launch",
+               [=] { run_kernel(*loaded, wanted, packed, is_cooperative); });
     return cudaSuccess;
 }
 
@@ -99,7 +101,7 @@ cudaError_t launch(const void *function, const Configuration &wanted, void **arg
     const std::lock_guard lock(get_api_mutex());
     // Nothing sees the result of `<<<>>>`, so it does not count as telling of an earlier fault.
     const cudaError_t fault = get_device_fault();
-    return remember(fault ? fault : run_kernel(function, wanted, arguments, is_cooperative));
+    return remember(fault ? fault : queue_kernel(function, wanted, arguments, is_cooperative));
 }
 
 template <class Work> cudaError_t call_on_kernel(const void *function, Work work) {

@@ -1,6 +1,8 @@
 // The runtime API's memory and symbols. api_arrays.cpp has the arrays.
 #include "copies.h"
 #include "memory.h"
+#include "settings.h"
+#include "tasks.h"
 #include "units.h"
 
 using namespace manycell;
@@ -18,21 +20,27 @@ cudaError_t allocate_into(void **address, u64 size, MemoryKind kind) {
     });
 }
 
+bool is_allocation(const void *address, bool is_pinned) {
+    const Place place = locate(address);
+    return is_in_arena(address) && place.has_room_for(1) && place.real == place.region->start &&
+           (place.region->kind == MemoryKind::PINNED) == is_pinned;
+}
+
 cudaError_t free_memory(void *address, bool is_pinned) {
     return call([&] {
         if (!address)
             return cudaSuccess;
-        const Region *region = locate(address).region;
-        const bool is_right_kind = region && (region->kind == MemoryKind::PINNED) == is_pinned;
-        return is_right_kind && release(address) ? cudaSuccess : cudaErrorInvalidValue;
+        if (!is_allocation(address, is_pinned))
+            return cudaErrorInvalidValue;
+        wait_for_device();
+        return release(address) ? cudaSuccess : cudaErrorInvalidValue;
     });
 }
 
 // Call `work` with the address of some bytes of a variable.
 template <class Work>
-cudaError_t call_on_symbol(const void *symbol, u64 offset, u64 size, cudaStream_t stream,
-                           Work work) {
-    return call_in_stream(stream, [&] {
+cudaError_t call_on_symbol(const void *symbol, u64 offset, u64 size, Work work) {
+    return call([&] {
         const Variable *variable = find_variable(symbol);
         if (!variable)
             return cudaErrorInvalidSymbol;
@@ -42,6 +50,31 @@ cudaError_t call_on_symbol(const void *symbol, u64 offset, u64 size, cudaStream_
             variable->space == Space::MANAGED ? locate(variable->address).real : variable->address;
         return work(start + offset, *variable);
     });
+}
+
+cudaError_t copy_to_symbol(const void *symbol, const void *from, u64 size, u64 offset,
+                           cudaMemcpyKind direction, AsyncIn stream) {
+    return call_on_symbol(symbol, offset, size, [&](char *start, const Variable &) {
+        if (direction == cudaMemcpyHostToHost || direction == cudaMemcpyDeviceToHost)
+            return cudaErrorInvalidMemcpyDirection;
+        return copy_bytes(start, from, size, direction, stream);
+    });
+}
+
+cudaError_t copy_from_symbol(void *to, const void *symbol, u64 size, u64 offset,
+                             cudaMemcpyKind direction, AsyncIn stream) {
+    return call_on_symbol(symbol, offset, size, [&](char *start, const Variable &) {
+        if (direction == cudaMemcpyHostToHost || direction == cudaMemcpyHostToDevice)
+            return cudaErrorInvalidMemcpyDirection;
+        return copy_bytes(to, start, size, direction, stream);
+    });
+}
+
+cudaError_t copy_to_peer(void *to, int to_device, const void *from, int from_device, u64 size,
+                         AsyncIn stream) {
+    if (to_device != 0 || from_device != 0)
+        return remember(cudaErrorInvalidDevice);
+    return copy_bytes(to, from, size, cudaMemcpyDeviceToDevice, stream);
 }
 
 cudaError_t check_managed(const void *address, u64 size, cudaStream_t stream) {
@@ -93,11 +126,22 @@ API cudaError_t cudaFree(void *address) { return free_memory(address, false); }
 API cudaError_t cudaFreeHost(void *address) { return free_memory(address, true); }
 
 API cudaError_t cudaMallocAsync(void **address, size_t size, cudaStream_t stream) {
-    return call_in_stream(stream, [&] { return cudaMalloc(address, size); });
+    return call_in_stream(stream, [&] {
+        // Late tasks may have much to give back.
+        if (get_settings().runs_late && get_used_memory() > get_total_memory() / 8)
+            wait_for_stream(stream);
+        return cudaMalloc(address, size);
+    });
 }
 
 API cudaError_t cudaFreeAsync(void *address, cudaStream_t stream) {
-    return call_in_stream(stream, [&] { return cudaFree(address); });
+    return call_in_stream(stream, [&] {
+        if (address && !is_allocation(address, false))
+            return cudaErrorInvalidValue;
+        if (address)
+            queue_task(stream, "a release", [=] { release(address); });
+        return cudaSuccess;
+    });
 }
 
 // There is one pool, and it keeps nothing.
@@ -133,6 +177,7 @@ API cudaError_t cudaHostUnregister(void *address) {
         const Region *region = locate(address).region;
         if (!region || region->start != address || region->variable || is_in_arena(address))
             return cudaErrorHostMemoryNotRegistered;
+        wait_for_device();
         remove_outside_region(address);
         return cudaSuccess;
     });
@@ -198,108 +243,94 @@ API cudaError_t cudaMemAdvise_v2(const void *address, size_t size, cudaMemoryAdv
 
 // Copying
 
-API cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch,
-                                  size_t width, size_t height, cudaMemcpyKind direction,
-                                  cudaStream_t stream) {
-    return call_in_stream(stream, [&] {
-        return copy_box({to, to_pitch}, {from, from_pitch}, {width, height, 1}, direction);
-    });
-}
-
-API cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch,
-                             size_t width, size_t height, cudaMemcpyKind direction) {
-    return cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, width, height, direction, nullptr);
+API cudaError_t cudaMemcpy(void *to, const void *from, size_t size, cudaMemcpyKind direction) {
+    return copy_bytes(to, from, size, direction, NOT_ASYNC);
 }
 
 API cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, cudaMemcpyKind direction,
                                 cudaStream_t stream) {
-    return cudaMemcpy2DAsync(to, size, from, size, size, 1, direction, stream);
+    return copy_bytes(to, from, size, direction, stream);
 }
 
-API cudaError_t cudaMemcpy(void *to, const void *from, size_t size, cudaMemcpyKind direction) {
-    return cudaMemcpyAsync(to, from, size, direction, nullptr);
+API cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch,
+                             size_t width, size_t height, cudaMemcpyKind direction) {
+    return copy_box({to, to_pitch}, {from, from_pitch}, {width, height, 1}, direction, NOT_ASYNC);
 }
 
-API cudaError_t cudaMemcpyPeerAsync(void *to, int to_device, const void *from, int from_device,
-                                    size_t size, cudaStream_t stream) {
-    if (to_device != 0 || from_device != 0)
-        return remember(cudaErrorInvalidDevice);
-    return cudaMemcpyAsync(to, from, size, cudaMemcpyDeviceToDevice, stream);
+API cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch,
+                                  size_t width, size_t height, cudaMemcpyKind direction,
+                                  cudaStream_t stream) {
+    return copy_box({to, to_pitch}, {from, from_pitch}, {width, height, 1}, direction, stream);
 }
 
 API cudaError_t cudaMemcpyPeer(void *to, int to_device, const void *from, int from_device,
                                size_t size) {
-    return cudaMemcpyPeerAsync(to, to_device, from, from_device, size, nullptr);
+    return copy_to_peer(to, to_device, from, from_device, size, NOT_ASYNC);
+}
+
+API cudaError_t cudaMemcpyPeerAsync(void *to, int to_device, const void *from, int from_device,
+                                    size_t size, cudaStream_t stream) {
+    return copy_to_peer(to, to_device, from, from_device, size, stream);
 }
 
 // Setting
 
-API cudaError_t cudaMemset3DAsync(cudaPitchedPtr box, int value, cudaExtent extent,
-                                  cudaStream_t stream) {
-    return call_in_stream(stream, [&] {
-        return set_box({box.ptr, box.pitch, box.pitch * box.ysize}, value, extent);
-    });
+API cudaError_t cudaMemset(void *address, int value, size_t size) {
+    return set_box({address}, value, {size, 1, 1}, NOT_ASYNC);
 }
 
-API cudaError_t cudaMemset3D(cudaPitchedPtr box, int value, cudaExtent extent) {
-    return cudaMemset3DAsync(box, value, extent, nullptr);
+API cudaError_t cudaMemsetAsync(void *address, int value, size_t size, cudaStream_t stream) {
+    return set_box({address}, value, {size, 1, 1}, stream);
+}
+
+API cudaError_t cudaMemset2D(void *address, size_t pitch, int value, size_t width, size_t height) {
+    return set_box({address, pitch}, value, {width, height, 1}, NOT_ASYNC);
 }
 
 API cudaError_t cudaMemset2DAsync(void *address, size_t pitch, int value, size_t width,
                                   size_t height, cudaStream_t stream) {
-    return cudaMemset3DAsync({address, pitch, width, height}, value, {width, height, 1}, stream);
+    return set_box({address, pitch}, value, {width, height, 1}, stream);
 }
 
-API cudaError_t cudaMemset2D(void *address, size_t pitch, int value, size_t width, size_t height) {
-    return cudaMemset2DAsync(address, pitch, value, width, height, nullptr);
+API cudaError_t cudaMemset3D(cudaPitchedPtr box, int value, cudaExtent extent) {
+    return set_box({box.ptr, box.pitch, box.pitch * box.ysize}, value, extent, NOT_ASYNC);
 }
 
-API cudaError_t cudaMemsetAsync(void *address, int value, size_t size, cudaStream_t stream) {
-    return cudaMemset2DAsync(address, size, value, size, 1, stream);
-}
-
-API cudaError_t cudaMemset(void *address, int value, size_t size) {
-    return cudaMemsetAsync(address, value, size, nullptr);
+API cudaError_t cudaMemset3DAsync(cudaPitchedPtr box, int value, cudaExtent extent,
+                                  cudaStream_t stream) {
+    return set_box({box.ptr, box.pitch, box.pitch * box.ysize}, value, extent, stream);
 }
 
 // Symbols
 
 API cudaError_t cudaGetSymbolAddress(void **address, const void *symbol) {
-    return call_on_symbol(symbol, 0, 0, nullptr,
+    return call_on_symbol(symbol, 0, 0,
                           [&](char *start, const Variable &) { return answer(address, start); });
 }
 
 API cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol) {
-    return call_on_symbol(symbol, 0, 0, nullptr, [&](char *, const Variable &variable) {
+    return call_on_symbol(symbol, 0, 0, [&](char *, const Variable &variable) {
         return answer(size, variable.size);
-    });
-}
-
-API cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *from, size_t size,
-                                        size_t offset, cudaMemcpyKind direction,
-                                        cudaStream_t stream) {
-    return call_on_symbol(symbol, offset, size, stream, [&](char *start, const Variable &) {
-        if (direction == cudaMemcpyHostToHost || direction == cudaMemcpyDeviceToHost)
-            return cudaErrorInvalidMemcpyDirection;
-        return cudaMemcpy(start, from, size, direction);
     });
 }
 
 API cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *from, size_t size, size_t offset,
                                    cudaMemcpyKind direction) {
-    return cudaMemcpyToSymbolAsync(symbol, from, size, offset, direction, nullptr);
+    return copy_to_symbol(symbol, from, size, offset, direction, NOT_ASYNC);
 }
 
-API cudaError_t cudaMemcpyFromSymbolAsync(void *to, const void *symbol, size_t size, size_t offset,
-                                          cudaMemcpyKind direction, cudaStream_t stream) {
-    return call_on_symbol(symbol, offset, size, stream, [&](char *start, const Variable &) {
-        if (direction == cudaMemcpyHostToHost || direction == cudaMemcpyHostToDevice)
-            return cudaErrorInvalidMemcpyDirection;
-        return cudaMemcpy(to, start, size, direction);
-    });
+API cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *from, size_t size,
+                                        size_t offset, cudaMemcpyKind direction,
+                                        cudaStream_t stream) {
+    return copy_to_symbol(symbol, from, size, offset, direction, stream);
 }
 
 API cudaError_t cudaMemcpyFromSymbol(void *to, const void *symbol, size_t size, size_t offset,
                                      cudaMemcpyKind direction) {
-    return cudaMemcpyFromSymbolAsync(to, symbol, size, offset, direction, nullptr);
+    return copy_from_symbol(to, symbol, size, offset, direction, NOT_ASYNC);
+}
+
+API cudaError_t cudaMemcpyFromSymbolAsync(void *to, const void *symbol, size_t size, size_t offset,
+                                          cudaMemcpyKind direction, cudaStream_t stream) {
+    return copy_from_symbol(to, symbol, size, offset, direction, stream);
 }

@@ -34,6 +34,8 @@ void Block::join(Grid &grid) {
     reverses_order_ = settings.reverses_order;
     finds_races_ = settings.finds_races;
     warp_count_ = (grid.start_order.size() + WARP_SIZE - 1) / WARP_SIZE;
+    for (Locals &locals : locals_)
+        locals.clear();
 
     const u64 shared_size = unit.shared_end - unit.shared_start;
     if (shared_memory_.size() < shared_size + 2 * SHARED_ALIGNMENT)
@@ -245,7 +247,7 @@ Stack Block::capture_stack() const {
 }
 
 Stack Block::capture_stack_of(u32 rank, void *frame) const {
-    const u32 stack = is_interleaved_ ? threads_[rank].stack : first_stack_;
+    const u32 stack = get_stack(rank);
     Stack addresses;
     // A frame starts with the frame pointer of its caller, and then has the return address.
     for (void **words = static_cast<void **>(frame);
@@ -256,8 +258,7 @@ Stack Block::capture_stack_of(u32 rank, void *frame) const {
 }
 
 bool Block::is_own_local(const void *address) const {
-    const u32 rank = manycell_running.thread.rank;
-    return stacks_.is_on_stack(address, is_interleaved_ ? threads_[rank].stack : first_stack_);
+    return stacks_.is_on_stack(address, get_stack(manycell_running.thread.rank));
 }
 
 std::string Block::describe_thread() const { return describe_thread(manycell_running.thread.rank); }

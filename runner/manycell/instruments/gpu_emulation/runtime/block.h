@@ -6,6 +6,7 @@
 
 #include "fibers.h"
 #include "grid.h"
+#include "locals.h"
 #include "races.h"
 #include "reports.h"
 
@@ -36,6 +37,7 @@ class Block {
     Stack capture_stack() const;
     std::string describe_thread() const;
     bool is_own_local(const void *address) const;
+    Locals &get_own_locals() { return locals_[get_stack(manycell_running.thread.rank)]; }
     bool is_any_local(const void *address) const { return stacks_.is_on_any_stack(address); }
     const Launch &get_launch() const { return grid_->launch; }
 
@@ -83,6 +85,7 @@ class Block {
     u32 choose_after_round();
     u32 choose_first_lane(u32 lanes) const;
     [[noreturn]] void leave();
+    u32 get_stack(u32 rank) const { return is_interleaved_ ? threads_[rank].stack : first_stack_; }
     Stack capture_stack_of(u32 rank, void *frame) const;
 
     // waiting.cpp
@@ -99,6 +102,8 @@ class Block {
     bool reverses_order_ = false, finds_races_ = false;
     u32 warp_count_ = 0;
     FiberStacks stacks_;
+    // By the number of a stack.
+    Locals locals_[MOST_THREADS];
     std::vector<char> shared_memory_;
     void *host_stack_pointer_ = nullptr;
     u32 first_stack_ = 0;

@@ -3,12 +3,27 @@
 #include <string.h>
 
 #include "access.h"
-#include "device_calls.h"
 #include "memory.h"
 #include "settings.h"
+#include "stream_races.h"
 
 namespace manycell {
 namespace {
+
+// An asynchronous copy takes so much of the host's own memory along. With more, the host waits.
+constexpr u64 MOST_STAGED_BYTES = 1 << 20;
+
+// A box whose bytes are known to exist.
+struct Side {
+    Box box;
+    char *real;
+    // There is none for the host's own memory, which CUDA calls pageable.
+    std::optional<MemoryKind> kind;
+
+    char *find_row(u64 slice, u64 row) const {
+        return real + slice * box.slice_pitch + row * box.pitch;
+    }
+};
 
 bool is_empty(cudaExtent extent) { return !extent.width || !extent.height || !extent.depth; }
 
@@ -16,66 +31,156 @@ bool has_room_for_rows(Box box, cudaExtent extent) {
     return (extent.height == 1 && extent.depth == 1) || box.pitch >= extent.width;
 }
 
-// Return where the bytes of a box really start, or null if CUDA would refuse it.
-char *reach_box(Box box, cudaExtent extent, bool must_be_for_device) {
+u64 measure_box(Box box, cudaExtent extent) {
+    return (extent.depth - 1) * box.slice_pitch + (extent.height - 1) * box.pitch + extent.width;
+}
+
+// Return a side whose `real` is null if CUDA would refuse the box.
+Side reach_box(Box box, cudaExtent extent, bool must_be_for_device) {
     const Place place = locate(box.start);
-    const u64 size =
-        (extent.depth - 1) * box.slice_pitch + (extent.height - 1) * box.pitch + extent.width;
-    if (place.has_room_for(size))
-        return place.real;
+    if (place.has_room_for(measure_box(box, extent)))
+        return {box, place.real, place.region->kind};
     const bool is_hosts_own = !is_in_arena(box.start) && !(place.region && place.region->variable);
-    return is_hosts_own && !must_be_for_device ? place.real : nullptr;
+    return {box, is_hosts_own && !must_be_for_device ? place.real : nullptr, std::nullopt};
 }
 
-template <class Visit> void for_each_row(cudaExtent extent, Visit visit) {
-    for (u64 slice = 0; slice < extent.depth; slice++)
-        for (u64 row = 0; row < extent.height; row++)
-            visit([=](Box box) { return slice * box.slice_pitch + row * box.pitch; });
+// Does the rows of one task, and checks them.
+class RowAccess {
+  public:
+    void read(const Side &side, const char *row, u64 size) {
+        if (const auto rival = note(side, row, size, READS))
+            report_race(side, READS, *rival);
+    }
+
+    template <class Write> void write(const Side &side, char *row, u64 size, Write write) {
+        const auto rival = note(side, row, size, WRITES);
+        const std::string old_bytes(row, rival ? size : 0);
+        write();
+        if (rival && memcmp(row, old_bytes.data(), size) != 0)
+            report_race(side, WRITES, *rival);
+        else if (rival)
+            stream_races::forget({row, row + size});
+    }
+
+  private:
+    static std::optional<stream_races::Rival> note(const Side &side, const char *row, u64 size,
+                                                   u32 access) {
+        if (!get_settings().finds_races || !side.kind)
+            return {};
+        return stream_races::note_access({row, row + size}, access, false);
+    }
+
+    void report_race(const Side &side, u32 access, const stream_races::Rival &rival) {
+        if (has_reported_)
+            return;
+        has_reported_ = true;
+        const Task &task = get_running_task();
+        report("race",
+               format("data race on %s: %s %s it", describe_global_memory(side.box.start).c_str(),
+                      task.name, name_access(access)),
+               {{"", task.queued_at}, rival.describe("in another stream")});
+    }
+
+    bool has_reported_ = false;
+};
+
+void copy_rows(const Side &to, const Side &from, cudaExtent extent) {
+    const bool finds_unset = get_settings().finds_unset && is_device_pointer(from.box.start) &&
+                             !is_device_pointer(to.box.start);
+    bool has_unset = false;
+    RowAccess rows;
+    for (u64 slice = 0; slice < extent.depth; slice++) {
+        for (u64 row = 0; row < extent.height; row++) {
+            char *target = to.find_row(slice, row);
+            const char *source = from.find_row(slice, row);
+            has_unset |= finds_unset && has_unset_part(source, extent.width);
+            rows.read(from, source, extent.width);
+            rows.write(to, target, extent.width, [&] { memmove(target, source, extent.width); });
+        }
+    }
+    if (has_unset)
+        report("unset", "the host copies device memory that nothing has set",
+               {{"", get_running_task().queued_at},
+                {"it was allocated", locate(from.box.start).region->allocated_at}});
 }
 
-void report_unset_copy(const void *from) {
-    report("unset", "the host copies device memory that nothing has set",
-           {{"", capture_host_stack()}, {"it was allocated", locate(from).region->allocated_at}});
+void set_rows(const Side &side, int value, cudaExtent extent) {
+    RowAccess rows;
+    for (u64 slice = 0; slice < extent.depth; slice++) {
+        for (u64 row = 0; row < extent.height; row++) {
+            char *target = side.find_row(slice, row);
+            rows.write(side, target, extent.width, [&] { memset(target, value, extent.width); });
+        }
+    }
+}
+
+// This follows "API synchronization behavior" in CUDA's manual. Where that leaves it open, it
+// waits.
+bool must_host_wait(const Side &to, const Side &from, cudaExtent extent, bool is_async) {
+    if (!is_async)
+        return to.kind != MemoryKind::DEVICE || from.kind != MemoryKind::DEVICE;
+    auto is_on_host = [](const Side &side) {
+        return !side.kind || side.kind == MemoryKind::PINNED;
+    };
+    return !to.kind || (is_on_host(to) && is_on_host(from)) ||
+           (!from.kind && measure_box(from.box, extent) > MOST_STAGED_BYTES);
+}
+
+void queue_copy(const Side &to, const Side &from, cudaExtent extent, AsyncIn stream) {
+    const cudaStream_t handle = stream.value_or(nullptr);
+    if (must_host_wait(to, from, extent, stream.has_value())) {
+        wait_for_task(queue_task(handle, "a copy", [=] { copy_rows(to, from, extent); }));
+    } else if (from.kind) {
+        queue_task(handle, "a copy", [=] { copy_rows(to, from, extent); });
+    } else {
+        std::string staged(from.real, measure_box(from.box, extent));
+        queue_task(handle, "a copy", [=]() mutable {
+            copy_rows(to, {from.box, staged.data(), std::nullopt}, extent);
+        });
+    }
 }
 
 } // namespace
 
-cudaError_t copy_box(Box to, Box from, cudaExtent extent, cudaMemcpyKind direction) {
-    if (unsigned(direction) > cudaMemcpyDefault)
-        return cudaErrorInvalidMemcpyDirection;
-    if (is_empty(extent))
+cudaError_t copy_box(Box to, Box from, cudaExtent extent, cudaMemcpyKind direction,
+                     AsyncIn stream) {
+    return call_in_stream(stream.value_or(nullptr), [&] {
+        if (unsigned(direction) > cudaMemcpyDefault)
+            return cudaErrorInvalidMemcpyDirection;
+        if (is_empty(extent))
+            return cudaSuccess;
+        if (!has_room_for_rows(to, extent) || !has_room_for_rows(from, extent))
+            return cudaErrorInvalidPitchValue;
+        const bool is_on_device = direction == cudaMemcpyDeviceToDevice;
+        const Side target =
+            reach_box(to, extent, is_on_device || direction == cudaMemcpyHostToDevice);
+        const Side source =
+            reach_box(from, extent, is_on_device || direction == cudaMemcpyDeviceToHost);
+        if (!target.real || !source.real)
+            return cudaErrorInvalidValue;
+        queue_copy(target, source, extent, stream);
         return cudaSuccess;
-    if (!has_room_for_rows(to, extent) || !has_room_for_rows(from, extent))
-        return cudaErrorInvalidPitchValue;
-    const bool is_on_device = direction == cudaMemcpyDeviceToDevice;
-    char *target = reach_box(to, extent, is_on_device || direction == cudaMemcpyHostToDevice);
-    const char *source =
-        reach_box(from, extent, is_on_device || direction == cudaMemcpyDeviceToHost);
-    if (!target || !source)
-        return cudaErrorInvalidValue;
-
-    flush_kernel_output();
-    const bool finds_unset =
-        get_settings().finds_unset && is_device_pointer(from.start) && !is_device_pointer(to.start);
-    bool has_unset = false;
-    for_each_row(extent, [&](auto find_offset) {
-        has_unset |= finds_unset && has_unset_part(source + find_offset(from), extent.width);
-        memmove(target + find_offset(to), source + find_offset(from), extent.width);
     });
-    if (has_unset)
-        report_unset_copy(from.start);
-    return cudaSuccess;
 }
 
-cudaError_t set_box(Box box, int value, cudaExtent extent) {
-    if (is_empty(extent))
+cudaError_t copy_bytes(void *to, const void *from, u64 size, cudaMemcpyKind direction,
+                       AsyncIn stream) {
+    return copy_box({to}, {from}, {size, 1, 1}, direction, stream);
+}
+
+cudaError_t set_box(Box box, int value, cudaExtent extent, AsyncIn stream) {
+    return call_in_stream(stream.value_or(nullptr), [&] {
+        if (is_empty(extent))
+            return cudaSuccess;
+        const Side side = reach_box(box, extent, true);
+        if (!side.real || !has_room_for_rows(box, extent))
+            return cudaErrorInvalidValue;
+        const TaskPointer task = queue_task(stream.value_or(nullptr), "a memset",
+                                            [=] { set_rows(side, value, extent); });
+        if (!stream && side.kind != MemoryKind::DEVICE)
+            wait_for_task(task);
         return cudaSuccess;
-    char *target = reach_box(box, extent, true);
-    if (!target || !has_room_for_rows(box, extent))
-        return cudaErrorInvalidValue;
-    for_each_row(extent,
-                 [&](auto find_offset) { memset(target + find_offset(box), value, extent.width); });
-    return cudaSuccess;
+    });
 }
 
 } // namespace manycell

@@ -66,11 +66,10 @@ void Grid::work(bool is_first) {
     _mm_setcsr(DEFAULT_FLOAT_MODE);
     await_turn();
     block->join(*this);
-    const auto start_time = std::chrono::steady_clock::now();
     bool may_add_helpers = is_first && !get_settings().checks_each_access();
     for (u64 position; !has_failed() && (position = started_count_++) < block_count_;) {
         block->run(choose_block(position));
-        if (may_add_helpers && std::chrono::steady_clock::now() - start_time > TIME_ALONE) {
+        if (may_add_helpers && std::chrono::steady_clock::now() - launch.start_time > TIME_ALONE) {
             add_helpers(get_settings().cores - 1);
             may_add_helpers = false;
         }

@@ -4,6 +4,7 @@
 #include <driver_types.h>
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -23,6 +24,7 @@ struct Launch {
     const char *parameters;
     // It is 0 unless the launch is cooperative.
     u64 grid_workspace;
+    std::chrono::steady_clock::time_point start_time = std::chrono::steady_clock::now();
 };
 
 class Grid {

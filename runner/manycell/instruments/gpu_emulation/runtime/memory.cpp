@@ -14,6 +14,7 @@
 #include "block.h"
 #include "settings.h"
 #include "signals.h"
+#include "stream_races.h"
 
 // Under AddressSanitizer the host's own accesses to managed and pinned memory are checked too.
 extern "C" __attribute__((weak, visibility("default"))) void
@@ -27,7 +28,6 @@ namespace {
 constexpr u64 ALIGNMENT = 512;
 constexpr u64 WIDEST_GAP = 1 << 16;
 constexpr u64 MAPPING_STEP = 1 << 21;
-constexpr u64 PAGE = 4096;
 constexpr u64 FILL_STEP = 8 << 20;
 constexpr u64 LARGE_SIZE = 32 * FILL_STEP;
 constexpr u64 MOST_MEMORY = u64(8) << 30;
@@ -40,7 +40,9 @@ u64 round_up(u64 value, u64 step) { return (value + step - 1) / step * step; }
 
 // An allocation is followed by a gap, so that an overrun does not land in the next one.
 u64 measure_with_gap(u64 size) {
-    return round_up(size + std::min(size, WIDEST_GAP), ALIGNMENT) + ALIGNMENT;
+    // A page can be guarded for one allocation only if it has no other.
+    const u64 alignment = get_settings().finds_missing_waits ? PAGE_BYTES : ALIGNMENT;
+    return round_up(size + std::min(size, WIDEST_GAP), alignment) + alignment;
 }
 
 struct Arena {
@@ -134,19 +136,15 @@ std::map<const char *, Region> &get_outside_regions() {
     return regions;
 }
 
-char *find_real_address(const void *address) {
-    const Arena &arena = get_arena();
-    return arena.start + (u64(address) - u64(arena.start)) % ARENA_HALF;
-}
-
 void *find_programs_address(const Region &region) {
     return region.kind == MemoryKind::DEVICE ? region.start + ARENA_HALF : region.start;
 }
 
 // Return the whole steps of a large region, whose pages are mapped by themselves.
 std::pair<char *, u64> find_large_part(const Region &region) {
-    char *start = reinterpret_cast<char *>(round_up(u64(region.start), PAGE));
-    return {start, region.size < LARGE_SIZE ? 0 : (region.size - PAGE) / FILL_STEP * FILL_STEP};
+    char *start = reinterpret_cast<char *>(round_up(u64(region.start), PAGE_BYTES));
+    return {start,
+            region.size < LARGE_SIZE ? 0 : (region.size - PAGE_BYTES) / FILL_STEP * FILL_STEP};
 }
 
 int make_fill_file() {
@@ -207,10 +205,19 @@ bool is_device_pointer(const void *address) {
     return u64(address) - get_arena_start() - ARENA_HALF < ARENA_HALF;
 }
 
+char *find_real_address(const void *address) {
+    const Arena &arena = get_arena();
+    return arena.start + (u64(address) - u64(arena.start)) % ARENA_HALF;
+}
+
 char *get_argument_memory() { return get_arena().start; }
 
+bool is_argument_memory(const void *address) {
+    return u64(address) - get_arena_start() < ARGUMENT_MEMORY_SIZE;
+}
+
 u64 get_total_memory() {
-    static const u64 total = std::min(MOST_MEMORY, sysconf(_SC_PHYS_PAGES) / 2 * PAGE);
+    static const u64 total = std::min(MOST_MEMORY, sysconf(_SC_PHYS_PAGES) / 2 * PAGE_BYTES);
     return total;
 }
 
@@ -251,6 +258,8 @@ bool release(void *address) {
         return false;
     arena.used -= region.size;
     return_pages_to_system(region);
+    if (get_settings().finds_races)
+        stream_races::forget({region.start, region.start + region.size});
     if (__asan_poison_memory_region)
         __asan_poison_memory_region(region.start, measure_with_gap(region.size));
     if (get_settings().finds_overruns)
@@ -290,6 +299,23 @@ Place locate(const void *address) {
             return {region.start + (byte - start), &region};
     }
     return {const_cast<char *>(byte), nullptr};
+}
+
+std::optional<MemoryKind> find_memory_kind(const void *address) {
+    const std::lock_guard lock(get_arena().mutex);
+    const Region *region = locate(address).region;
+    return region ? std::optional(region->kind) : std::nullopt;
+}
+
+std::vector<Span> list_host_visible_spans() {
+    std::vector<Span> spans;
+    for (const auto &[start, region] : get_arena().regions)
+        if (region.kind != MemoryKind::DEVICE)
+            spans.push_back({region.start, region.start + region.size});
+    for (const auto &[start, region] : get_outside_regions())
+        if (region.kind == MemoryKind::MANAGED)
+            spans.push_back({region.start, region.start + region.size});
+    return spans;
 }
 
 } // namespace manycell

@@ -1,9 +1,14 @@
 // The memory that kernels can reach: allocations in the arena, and some ranges outside it.
 #pragma once
 
+#include <optional>
+
+#include "footprint.h"
 #include "reports.h"
 
 namespace manycell {
+
+constexpr u64 PAGE_BYTES = 4096;
 
 enum class MemoryKind { DEVICE, MANAGED, PINNED };
 
@@ -32,10 +37,13 @@ struct Place {
 u64 get_arena_start();
 bool is_in_arena(const void *address);
 bool is_device_pointer(const void *address);
+// Return where the byte at an address in the arena really is.
+char *find_real_address(const void *address);
 
 // Return the memory for the arguments of the running kernel.
 char *get_argument_memory();
 constexpr u64 ARGUMENT_MEMORY_SIZE = 1 << 20;
+bool is_argument_memory(const void *address);
 
 u64 get_total_memory();
 u64 get_used_memory();
@@ -51,5 +59,10 @@ void add_outside_region(const void *address, const Region &region);
 void remove_outside_region(const void *address);
 
 Place locate(const void *address);
+// Return nothing for the host's own memory. Blocks may call this while others allocate.
+std::optional<MemoryKind> find_memory_kind(const void *address);
+
+// Return the managed memory, and the pinned memory that CUDA has allocated.
+std::vector<Span> list_host_visible_spans();
 
 } // namespace manycell

@@ -9,6 +9,7 @@
 
 #include "access.h"
 #include "block.h"
+#include "stream_races.h"
 
 namespace manycell::races {
 namespace {
@@ -40,13 +41,19 @@ struct Shadow {
 // It has a shadow for each word, or for each byte once an access has been smaller than a word.
 using ShadowPage = std::vector<Shadow>;
 
-// Many threads may store the same value, as to a flag. That is known only after the store.
-struct SuspectWrite {
+// An access of the running thread, with what it races with. That is a task if `rival_task` is set.
+struct Race {
     CheckedAccess access;
-    std::string old_bytes;
-    Touch own, other;
+    Touch own, rival;
+    std::optional<stream_races::Rival> rival_task;
     Stack stack;
     const Launch *launch;
+};
+
+// Many threads may store the same value, as to a flag. That is known only after the store.
+struct SuspectWrite {
+    Race race;
+    std::string old_bytes;
 };
 
 struct State {
@@ -63,19 +70,19 @@ State &get_state() {
     return state;
 }
 
-bool is_strong(const Touch &touch) { return touch.access & (ATOMIC | VOLATILE); }
+bool is_strong(const Touch &touch) { return touch.access & STRONG; }
 
 bool comes_before(const Touch &earlier, const Touch &own, bool is_shared) {
     const BlockHistory &history = running_block->history;
+    const WarpClocks &clocks = earlier.access & WRITES ? history.after_writes : history.after_reads;
     if (earlier.block_number != own.block_number) {
         // The same memory serves one block after the other.
         if (is_shared)
             return true;
     } else if (earlier.rank == own.rank || earlier.clock < history.last_barrier) {
         return true;
-    } else if (earlier.rank / WARP_SIZE == own.rank / WARP_SIZE &&
-               own.rank < history.warp_clocks.size() &&
-               earlier.clock < history.warp_clocks[own.rank][earlier.rank % WARP_SIZE]) {
+    } else if (earlier.rank / WARP_SIZE == own.rank / WARP_SIZE && own.rank < clocks.size() &&
+               earlier.clock < clocks[own.rank][earlier.rank % WARP_SIZE]) {
         return true;
     }
     // A fence and an atomic flag may have passed the data on. Which flag it was is not followed.
@@ -86,14 +93,8 @@ bool comes_before(const Touch &earlier, const Touch &own, bool is_shared) {
     return fence != fences.end() && earlier.clock < fence->second;
 }
 
-// The usual loop around atomicCAS starts with a plain read, and copes with any value.
-bool is_guess_for_compare(const Touch &read, const Touch &other) {
-    return read.access == READS && (other.access & COMPARES);
-}
-
 bool is_race(const Touch &earlier, const Touch &own, bool is_shared) {
-    return earlier.access && !(is_strong(earlier) && is_strong(own)) &&
-           !is_guess_for_compare(earlier, own) && !is_guess_for_compare(own, earlier) &&
+    return earlier.access && are_in_conflict(earlier.access, own.access) &&
            !comes_before(earlier, own, is_shared);
 }
 
@@ -124,32 +125,28 @@ template <class Visit> void for_each_shadow(const CheckedAccess &access, Visit v
     }
 }
 
-void *find_place(const Launch &launch, const Touch &touch) {
-    return reinterpret_cast<char *>(launch.loaded.kernel->entry) + touch.place;
-}
-
-void report_race(const Launch &launch, const CheckedAccess &access, const Touch &own,
-                 const Touch &other, const Stack &stack) {
+void report_race(const Race &race) {
+    const Launch &launch = *race.launch;
     auto &reported = get_state().reported;
-    void *other_place = find_place(launch, other);
+    void *rivals_place = reinterpret_cast<char *>(launch.loaded.kernel->entry) + race.rival.place;
     if (reported.size() >= MOST_REPORTS ||
-        !reported.insert(std::minmax(access.return_address, other_place)).second)
+        !reported.insert(std::minmax(race.access.return_address, rivals_place)).second)
         return;
     auto describe = [&](const Touch &touch) {
-        return describe_thread(launch, touch.block_number, touch.rank) +
-               (touch.access & WRITES ? " writes it" : " reads it");
+        const std::string thread = describe_thread(launch, touch.block_number, touch.rank);
+        return format("%s %s it", thread.c_str(), name_access(touch.access));
     };
-    report("race", "data race on " + describe_memory(launch, access.address) + ": " + describe(own),
-           {{"", stack}, {describe(other), {other_place}}});
+    const TitledStack rival = race.rival_task ? race.rival_task->describe("in another stream")
+                                              : TitledStack{describe(race.rival), {rivals_place}};
+    const std::string memory = describe_memory(launch, race.access.address);
+    report("race", "data race on " + memory + ": " + describe(race.own), {{"", race.stack}, rival});
 }
 
-} // namespace
-
-void BlockHistory::note_meeting(u32 warp_number, u32 lanes) {
+// Let each of some lanes follow all that any of them has followed, and what they have done so far.
+void join_clocks(WarpClocks &warp_clocks, u32 warp_number, u32 lanes, u32 clock) {
     const u32 first_rank = warp_number * WARP_SIZE;
     if (warp_clocks.size() < first_rank + WARP_SIZE)
         warp_clocks.resize(first_rank + WARP_SIZE);
-    clock++;
     std::array<u32, WARP_SIZE> joined = {};
     for (u32 lane = 0; lane < WARP_SIZE; lane++) {
         if (!(lanes >> lane & 1))
@@ -163,7 +160,19 @@ void BlockHistory::note_meeting(u32 warp_number, u32 lanes) {
             warp_clocks[first_rank + lane] = joined;
 }
 
-void BlockHistory::note_fence() { get_state().last_fences[u32(block_number)] = ++clock; }
+} // namespace
+
+void BlockHistory::note_meeting(u32 warp_number, u32 lanes, WarpOperation operation) {
+    clock++;
+    join_clocks(after_reads, warp_number, lanes, clock);
+    if (operation == WarpOperation::SYNC)
+        join_clocks(after_writes, warp_number, lanes, clock);
+}
+
+void BlockHistory::note_fence() {
+    get_state().last_fences[u32(block_number)] = ++clock;
+    get_running_task().has_fenced = true;
+}
 
 void check(const CheckedAccess &access) {
     BlockHistory &history = running_block->history;
@@ -194,23 +203,33 @@ void check(const CheckedAccess &access) {
         shadow.write = own;
     });
     history.has_listened |= is_strong(own) && (own.access & READS);
-    if (rival && writes)
-        get_state().suspect = {access, std::string(access.real, access.size), own,
-                               *rival, running_block->capture_stack(),        &launch};
-    else if (rival)
-        report_race(launch, access, own, *rival, running_block->capture_stack());
+    std::optional<stream_races::Rival> rival_task;
+    if (!access.is_shared)
+        rival_task = stream_races::note_access({access.real, access.real + access.size},
+                                               access.access, history.has_listened);
+    if (!rival && !rival_task)
+        return;
+    const Race race = {
+        access, own, rival.value_or(Touch{}), rival_task, running_block->capture_stack(), &launch};
+    if (writes)
+        get_state().suspect = {race, std::string(access.real, access.size)};
+    else
+        report_race(race);
 }
 
 void judge_last_write() {
     auto &suspect = get_state().suspect;
     if (!suspect)
         return;
-    const CheckedAccess &access = suspect->access;
-    if (memcmp(access.real, suspect->old_bytes.data(), access.size) == 0)
-        // Either of the threads may now read the value as its own.
+    const CheckedAccess &access = suspect->race.access;
+    if (memcmp(access.real, suspect->old_bytes.data(), access.size) != 0) {
+        report_race(suspect->race);
+    } else {
+        // Either of the two may now read the value as its own.
         for_each_shadow(access, [](Shadow &shadow) { shadow.write = {}; });
-    else
-        report_race(*suspect->launch, access, suspect->own, suspect->other, suspect->stack);
+        if (suspect->race.rival_task)
+            stream_races::forget({access.real, access.real + access.size});
+    }
     suspect.reset();
 }
 

@@ -1,4 +1,4 @@
-// Finding data races between the threads of one launch.
+// Finding data races between the threads of one launch, and between those and other streams.
 //
 // Each place in memory remembers its last write and two reads. A new access races with one of those
 // if either is a write, not both are atomic or volatile, and nothing has put them in order.
@@ -13,18 +13,21 @@
 
 namespace manycell::races {
 
+// By rank, and then by lane: the time up to which a thread follows another of its warp.
+using WarpClocks = std::vector<std::array<u32, WARP_SIZE>>;
+
 // What has put the accesses of a block's threads in order. The clock ticks at each such event.
 struct BlockHistory {
     u64 block_number;
     u32 clock = 0;
     u32 last_barrier = 0;
-    // By rank, and then by lane: the time up to which a thread follows another of its warp.
-    std::vector<std::array<u32, WARP_SIZE>> warp_clocks = {};
+    // Any warp operation ends the reads before it, but only __syncwarp publishes the writes.
+    WarpClocks after_reads = {}, after_writes = {};
     // Whether a thread has read an atomic or volatile value, which may be another's signal.
     bool has_listened = false;
 
     void note_barrier() { last_barrier = ++clock; }
-    void note_meeting(u32 warp_number, u32 lanes);
+    void note_meeting(u32 warp_number, u32 lanes, WarpOperation operation);
     void note_fence();
 };
 

@@ -26,6 +26,9 @@ Stack capture_host_stack();
 
 std::string format(const char *pattern, ...) __attribute__((format(printf, 1, 2)));
 
+// Return "reads" or "writes".
+inline const char *name_access(u32 access) { return access & WRITES ? "writes" : "reads"; }
+
 // Return "1 byte" or "4 bytes".
 std::string count_bytes(u64 count);
 

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include <map>
+
 namespace manycell {
 namespace {
 
@@ -19,6 +21,14 @@ Settings read_settings() {
     FILE *file = fopen(find_own_file("settings").c_str(), "re");
     if (!file)
         return settings;
+    const std::map<std::string, bool *> switches = {
+        {"reverses_order", &settings.reverses_order},
+        {"runs_late", &settings.runs_late},
+        {"finds_overruns", &settings.finds_overruns},
+        {"finds_races", &settings.finds_races},
+        {"finds_unset", &settings.finds_unset},
+        {"finds_missing_waits", &settings.finds_missing_waits},
+    };
     char word[32];
     u32 value;
     while (fscanf(file, "%31s %u", word, &value) == 2) {
@@ -27,14 +37,8 @@ Settings read_settings() {
             settings.cores = value;
         else if (name == "fill")
             settings.fill = u8(value);
-        else if (name == "reverses_order")
-            settings.reverses_order = value;
-        else if (name == "finds_overruns")
-            settings.finds_overruns = value;
-        else if (name == "finds_races")
-            settings.finds_races = value;
-        else if (name == "finds_unset")
-            settings.finds_unset = value;
+        else
+            *switches.at(name) = value;
     }
     fclose(file);
     return settings;

@@ -8,6 +8,7 @@
 
 #include "arrays.h"
 #include "block.h"
+#include "tasks.h"
 
 using namespace manycell;
 
@@ -97,6 +98,8 @@ cudaError_t create(unsigned long long *handle, const cudaResourceDesc *resource,
 }
 
 cudaError_t destroy(u64 handle) {
+    // A kernel may still need it.
+    finish_tasks();
     if (handle && !get_handles().erase(handle))
         return cudaErrorInvalidValue;
     delete reinterpret_cast<Texture *>(handle);

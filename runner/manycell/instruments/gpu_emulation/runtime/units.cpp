@@ -10,6 +10,7 @@
 
 #include "api.h"
 #include "memory.h"
+#include "tasks.h"
 
 namespace manycell {
 namespace {
@@ -154,6 +155,8 @@ API void __cudaRegisterVar(LoadedUnit *loaded, char *host_address, const char *n
 
 API void __cudaUnregisterFatBinary(LoadedUnit *loaded) {
     const std::lock_guard lock(get_api_mutex());
+    // The kernels' code may be about to go.
+    finish_tasks();
     Registry &registry = get_registry();
     for (const void *address : loaded->host_addresses) {
         registry.kernels.erase(address);

@@ -162,7 +162,7 @@ void Block::hold_meeting(u32 warp_number, u32 partners) {
     warps_[warp_number].meeting &= ~partners;
     warps_[warp_number].ready |= partners;
     if (finds_races_)
-        history.note_meeting(warp_number, partners);
+        history.note_meeting(warp_number, partners, lanes[__builtin_ctz(partners)].operation);
 }
 
 void Block::report_deadlock() {

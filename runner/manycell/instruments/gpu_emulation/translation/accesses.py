@@ -8,13 +8,16 @@ from collections.abc import Mapping
 from enum import IntFlag
 from typing import NamedTuple
 
+from manycell.instruments.gpu_emulation.translation import escaping_locals
 from manycell.instruments.gpu_emulation.translation.retargeting import Space
 from manycell.instruments.gpu_emulation.translation.spelling import (
+    BY_VALUE,
     DYNAMIC_SHARED,
     FUNCTION_START,
     MOST_DYNAMIC_SHARED,
     PARAMETERS,
     parse_global_variable,
+    rewrite_functions,
     spell_size,
     take_type,
 )
@@ -25,7 +28,9 @@ _DECLARATIONS = [
     "declare ptr @manycell_reach_shared(ptr, i64, i32, i32, ptr, i64)",
     "declare ptr @manycell_reach_variable(ptr, i64, i32, i32, ptr, i64)",
     "declare ptr @manycell_reach_local(ptr, i64, i32, i32, ptr, i64)",
+    escaping_locals.DECLARATION,
 ]
+_LOCAL_HOOK = "manycell_reach_local"
 # No instruction of a GPU needs more.
 _LARGEST_ALIGNMENT = 16
 
@@ -37,7 +42,7 @@ _POINTER = re.compile(
     r"(?P<end>(?: syncscope\(\S+\))?(?: [a-z_]+)?)"
 )
 _ALIGNMENT = re.compile(r"\balign (\d+)")
-_BY_VALUE = re.compile(r" byval\((.*)\) align ")
+_LOCAL_NAME = re.compile(r'%(?:"[^"]*"|[\w.$-]+)')
 _CONSTANT_BASE = re.compile(rf"getelementptr [\w ]*\(.*?, ptr ({NAME}),")
 _CALLEE = re.compile(rf"({NAME})\(")
 _TAKES_SITE = re.compile(
@@ -79,15 +84,15 @@ _UNCHECKED = _Object(hook="")
 def check_accesses(lines: list[str], spaces: Mapping[str, Space]) -> list[str]:
     """Return a module whose functions check each access."""
     variables = _list_variables(lines, spaces)
-    checked = []
-    function = None
-    for line in lines:
-        if line.startswith("define "):
-            function = _FunctionChecker(line, variables)
-        elif line == "}":
-            function = None
-        checked += function.check_line(line) if function else [line]
-    return [*checked, *_DECLARATIONS]
+
+    def check_function(function_lines: list[str]) -> list[str]:
+        checker = _FunctionChecker(function_lines[0], variables)
+        checked = function_lines[:1]
+        for line in function_lines[1:]:
+            checked += checker.check_line(line)
+        return escaping_locals.announce_locals(checked, checker.list_escaping_locals())
+
+    return [*rewrite_functions(lines, check_function), *_DECLARATIONS]
 
 
 def _list_variables(lines: list[str], spaces: Mapping[str, Space]) -> dict[str, _Object]:
@@ -109,18 +114,20 @@ class _FunctionChecker:
         self._variables = variables
         self._objects = {PARAMETERS: _UNCHECKED}
         """The object that each local name points into, if that is known."""
+        self._unfollowed_names: set[str] = set()
+        """The names that are used in some way other than as an address with a known object."""
         self._check_count = 0
         start = FUNCTION_START.fullmatch(first_line)
         assert start
         for parameter in split_operands(start["parameters"]):
-            struct = _BY_VALUE.search(parameter)
+            struct = BY_VALUE.search(parameter)
             if struct:
-                self._add_local(parameter.rpartition(" ")[2], struct[1])
+                self._add_local(parameter.rpartition(" ")[2], struct["type"])
 
     def check_line(self, line: str) -> list[str]:
         """Return the lines that take the place of one."""
         instruction = parse_instruction(line)
-        if not instruction:
+        if not instruction or "@llvm.lifetime." in line:
             return [line]
         if instruction.opcode in ("alloca", "getelementptr"):
             self._follow_address(instruction)
@@ -137,17 +144,30 @@ class _FunctionChecker:
             check, operands[use.position] = self._check_use(operands[use.position], use)
             if check:
                 checks.append(f"{check}, !dbg {location}" if location else check)
-        return [*checks, line.replace(old_operands, ", ".join(operands))] if checks else [line]
+        if checks:
+            line = line.replace(old_operands, ", ".join(operands))
+        self._unfollowed_names.update(
+            _LOCAL_NAME.findall(line.removeprefix(f"  {instruction.result}"))
+        )
+        return [*checks, line]
+
+    def list_escaping_locals(self) -> set[str]:
+        """Return the local variables that may be reached through pointers of unknown origin."""
+        objects = [self._objects[name] for name in self._unfollowed_names & self._objects.keys()]
+        return {each.name for each in objects if each.hook == _LOCAL_HOOK}
 
     def _add_local(self, name: str, type_: str) -> None:
-        self._objects[name] = _Object("manycell_reach_local", name, spell_size(type_))
+        self._objects[name] = _Object(_LOCAL_HOOK, name, spell_size(type_))
 
     def _follow_address(self, instruction: Instruction) -> None:
         operands = split_operands(instruction.body)
         if instruction.opcode == "getelementptr":
-            base = self._find_object(operands[1].removeprefix("ptr "))
+            address = operands[1].removeprefix("ptr ")
+            base = self._find_object(address)
             if base:
                 self._objects[instruction.result] = base
+            else:
+                self._unfollowed_names.add(address)
         elif operands[1].startswith("align "):
             self._add_local(instruction.result, operands[0])
 
@@ -168,6 +188,8 @@ class _FunctionChecker:
         arguments = f"ptr {address}, i64 {use.size}, i32 {use.access.value}, i32 {alignment}"
         if target:
             arguments += f", ptr {target.name}, i64 {target.size}"
+        else:
+            self._unfollowed_names.add(address)
         self._check_count += 1
         result = f"%manycell.address.{self._check_count}"
         check = f"  {result} = call ptr @{target.hook if target else 'manycell_reach'}({arguments})"
@@ -210,9 +232,9 @@ def _find_uses_of_call(body: str) -> tuple[list[str], list[_Use]]:
             uses.append(_Use(1, size, _Access.READS, _read_alignment(arguments[1])))
         uses.append(_Use(0, size, _Access.WRITES, _read_alignment(arguments[0])))
     for position, argument in enumerate(arguments):
-        struct = _BY_VALUE.search(argument)
+        struct = BY_VALUE.search(argument)
         if struct:
-            size = spell_size(struct[1])
+            size = spell_size(struct["type"])
             uses.append(_Use(position, size, _Access.READS, _read_alignment(argument)))
     return arguments, uses
 

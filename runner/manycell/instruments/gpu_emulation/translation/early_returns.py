@@ -13,6 +13,7 @@ from manycell.instruments.gpu_emulation.translation.spelling import (
     FUNCTION_START,
     find_reachable,
     list_references,
+    rewrite_functions,
     unescape,
 )
 from manycell.instruments.llvm_ir import LABEL
@@ -38,21 +39,17 @@ def mark_early_returns(lines: list[str]) -> list[str]:
     callers: dict[str, set[str]] = {}
     for caller, names in references.items():
         for name in names:
-            callers.setdefault("barrier" if _MAY_BE_BARRIER.match(name) else name, set()).add(
-                caller
-            )
+            callee = "barrier" if _MAY_BE_BARRIER.match(name) else name
+            callers.setdefault(callee, set()).add(caller)
     with_barrier = find_reachable("barrier", callers)
 
-    marked: list[str] = []
-    function_start = None
-    for line in lines:
-        start = FUNCTION_START.fullmatch(line) if line.startswith("define ") else None
-        if start:
-            function_start = len(marked) if start["name"] in with_barrier else None
-        elif line == "}" and function_start is not None:
-            marked[function_start:] = _mark_function(marked[function_start:], nodes)
-        marked.append(line)
-    return [*marked, _DECLARATION]
+    def mark_if_needed(function_lines: list[str]) -> list[str]:
+        start = FUNCTION_START.fullmatch(function_lines[0])
+        if start and start["name"] in with_barrier:
+            return _mark_function(function_lines, nodes)
+        return function_lines
+
+    return [*rewrite_functions(lines, mark_if_needed), _DECLARATION]
 
 
 def _mark_function(lines: list[str], nodes: dict[str, str]) -> list[str]:

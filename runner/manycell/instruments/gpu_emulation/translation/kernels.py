@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from manycell.instruments.gpu_emulation.translation.spelling import (
+    BY_VALUE,
     FUNCTION_START,
     PARAMETERS,
     define_array,
@@ -16,7 +17,6 @@ from manycell.instruments.llvm_ir import NAME, split_operands
 _ANNOTATION = re.compile(
     rf'!\d+ = !\{{ptr (?P<name>{NAME}), !"(?P<key>\w+)", i32 (?P<value>\d+)\}}'
 )
-_STRUCT_PARAMETER = re.compile(r" byval\((?P<type>.*)\) align (?P<alignment>\d+) ")
 _PARAMETER_NAME = re.compile(rf"{NAME}$")
 # Takes no room, and gives the next field the PARAMETER_ALIGNMENT of device/abi.h.
 _SPACER = "[0 x <64 x i8>]"
@@ -67,7 +67,7 @@ def convert_kernels(lines: list[str]) -> tuple[list[str], list[Kernel]]:
 
 
 def _find_type_in_memory(parameter: str) -> str:
-    struct = _STRUCT_PARAMETER.search(parameter)
+    struct = BY_VALUE.search(parameter)
     return struct["type"] if struct else take_type(parameter)
 
 
@@ -82,7 +82,7 @@ def _load_parameters(parameters: list[str], types: list[str]) -> list[str]:
         instructions.append(
             f"  {place} = getelementptr {layout}, ptr {PARAMETERS}, i32 0, i32 {field}"
         )
-        struct = _STRUCT_PARAMETER.search(parameter)
+        struct = BY_VALUE.search(parameter)
         if struct:
             instructions += [
                 f"  {name} = alloca {type_}, align {struct['alignment']}",

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from manycell.instruments.gpu_emulation.translation import early_returns, kernels
+from manycell.instruments.gpu_emulation.translation import early_returns, kernels, subnormals
 from manycell.instruments.gpu_emulation.translation.inline_assembly import InlineAssembly
 from manycell.instruments.gpu_emulation.translation.spelling import (
     DEVICE_SUFFIX,
@@ -80,9 +80,11 @@ class RetargetedModule:
     """The space of each variable that the source defines, by its name in `text`."""
 
 
-def retarget_module(text: str) -> RetargetedModule:
+def retarget_module(text: str, *, flushes_subnormals: bool) -> RetargetedModule:
     """Return the module that has the meaning of one for a GPU."""
     lines = [line for line in text.split("\n") if not line.startswith("target ")]
+    if flushes_subnormals:
+        lines = subnormals.flush_subnormals(lines)
     assembly = InlineAssembly()
     lines = [assembly.replace_call(line) for line in lines]
     declarations = {f"{DYNAMIC_SHARED} = external hidden global [0 x i8], align 1024"}

@@ -1,7 +1,7 @@
 """Small pieces of IR that several steps of the translation read or write."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from manycell.instruments.llvm_ir import NAME, split_operands
@@ -17,6 +17,8 @@ FUNCTION_START = re.compile(
     rf"(?P<start>(?:define|declare) [^@]*)(?P<name>{NAME})\((?P<parameters>.*)\)(?P<end>[^)]*)"
 )
 """The first line of a function, or its declaration."""
+BY_VALUE = re.compile(r" byval\((?P<type>.*)\) align (?P<alignment>\d+) ")
+"""The attributes of a parameter or an argument that is a pointer to a copy of a struct."""
 
 # Matches `@table = internal constant ` or `@s = external addrspace(3) global `.
 _VARIABLE_START = re.compile(
@@ -103,6 +105,19 @@ def unescape(text: str) -> str:
 def get_source_name(name: str) -> str:
     """Return the symbol by which the host's code knows a name such as `@counter.device`."""
     return unescape(name[1:].strip('"')).removesuffix(DEVICE_SUFFIX)
+
+
+def rewrite_functions(lines: list[str], rewrite: Callable[[list[str]], list[str]]) -> list[str]:
+    """Return a module in which `rewrite` has changed each function's lines, but for the last."""
+    rewritten: list[str] = []
+    start = 0
+    for line in lines:
+        if line.startswith("define "):
+            start = len(rewritten)
+        elif line == "}":
+            rewritten[start:] = rewrite(rewritten[start:])
+        rewritten.append(line)
+    return rewritten
 
 
 def list_references(lines: list[str]) -> dict[str, set[str]]:
