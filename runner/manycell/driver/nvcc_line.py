@@ -148,7 +148,7 @@ class NvccLine:
             if name == "input":
                 inputs.append(objects.get(value, value))
             elif name in ("L", "l"):
-                options += [f"-{name}{part.strip(chr(34))}" for part in _split_list(value)]
+                options += [f"-{name}" + part.strip('"') for part in _split_list(value)]
             elif name == "Xlinker":
                 for word in _split_forwarded(value):
                     options += ["-Xlinker", word]

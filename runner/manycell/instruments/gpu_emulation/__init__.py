@@ -9,5 +9,5 @@
 
 The runtime writes what it finds into files. `watch` gives each of those `reports` to its test, and
 `verdict` rewrites the test's record. `cross_check` then runs the tests in another order of threads,
-and with other bytes in new memory.
+with other timing, and with other bytes in new memory.
 """

@@ -14,8 +14,9 @@ from manycell.instruments.gpu_emulation.translation import accesses, lacking, re
 
 SOURCES = os.path.dirname(__file__)
 """The folder that has device/, include/ and runtime/."""
+_FOR_THIS_PROCESSOR = ("--no-default-config", "--target=x86_64-unknown-linux-gnu")
 DEVICE_FLAGS = (
-    *("--no-default-config", "--target=x86_64-unknown-linux-gnu", "-std=c++17", "-O2", "-fPIC"),
+    *(*_FOR_THIS_PROCESSOR, "-std=c++17", "-O2", "-fPIC"),
     *("-fno-math-errno", "-ffp-contract=off", "-fwrapv", "-fno-exceptions", "-fno-strict-aliasing"),
     *("-fno-omit-frame-pointer", "-fno-ident", "-fno-vectorize", "-fno-slp-vectorize"),
     *("-Xclang", "-fconvergent-functions", "-fno-optimize-sibling-calls", "-w", "-emit-llvm"),
@@ -55,6 +56,7 @@ _FIRST_OPTIONS = (
     # This keeps the optimiser from adding loads that the source would not make.
     "-force-attribute=sanitize_thread",
 )
+_PROCESSOR_ATTRIBUTE = re.compile(r' "(?:target-cpu|target-features|tune-cpu)"="[^"]*"')
 
 
 class CompilationFailed(Exception):
@@ -123,9 +125,8 @@ class CudaCompiler:
         return path
 
     def _read(self, name: str) -> str:
-        with open(
-            os.path.join(self._folder, name), encoding="utf-8", errors="surrogateescape"
-        ) as file:
+        path = os.path.join(self._folder, name)
+        with open(path, encoding="utf-8", errors="surrogateescape") as file:
             return file.read()
 
     def _run(self, command: list[str]) -> None:
@@ -138,12 +139,7 @@ class CudaCompiler:
         macros = ["__CUDACC_EXTENDED_LAMBDA__", "__CUDACC_RELAXED_CONSTEXPR__"]
         macros.append(f"__CUDA_ARCH_LIST__={self._architecture}0")
         return [
-            *(
-                orders.clang,
-                "--no-default-config",
-                "--target=x86_64-unknown-linux-gnu",
-                "-std=c++17",
-            ),
+            *(orders.clang, *_FOR_THIS_PROCESSOR, "-std=c++17"),
             *(f"--cuda-path={orders.root}", f"--cuda-gpu-arch=sm_{self._architecture}"),
             *list_nvcc_macros(orders),
             *(f"-D{macro}" for macro in macros),
@@ -167,18 +163,14 @@ class CudaCompiler:
 
     def _compile_host_half(self, unit_name: str, dependency_options: list[str]) -> str:
         output = os.path.join(self._folder, "host.o")
+        name_file = self._write("name", f"{unit_name}\0")
         options = ["-g1", *self._options]
         last_words = [
             *self._list_last_words(),
             *self._orders.sanitizer_flags,
             *_FOR_ANY_SANITIZER_LIBRARY,
             *("--cuda-host-only", "-fPIC", "-fno-addrsig", "-gz=none", "-ffp-contract=off"),
-            *(
-                "-Xclang",
-                "-fcuda-include-gpubinary",
-                "-Xclang",
-                self._write("name", f"{unit_name}\0"),
-            ),
+            *("-Xclang", "-fcuda-include-gpubinary", "-Xclang", name_file),
             *dependency_options,
             *("-c", self._source, "-o", output),
         ]
@@ -217,7 +209,7 @@ class CudaCompiler:
         output = os.path.join(self._folder, "device.o")
         hooks_bitcode = os.path.join(orders.device_library, HOOKS_BITCODE)
         self._run([
-            *(orders.clang, "--no-default-config", "--target=x86_64-unknown-linux-gnu"),
+            *(orders.clang, *_FOR_THIS_PROCESSOR),
             *("-O2", "-fPIC", "-w", "-fno-addrsig", "-fno-unroll-loops", "-fno-vectorize"),
             # Otherwise code whose behaviour is undefined may run on into the next function.
             *("-mllvm", "-trap-unreachable"),
@@ -238,23 +230,11 @@ class CudaCompiler:
             self._run([orders.clang, *DEVICE_FLAGS, include, "-c", source, "-o", inputs[-1]])
         inputs.append(os.path.join(orders.device_library, LIBRARY_BITCODE))
         linked = os.path.join(self._folder, "linked.bc")
-        self._run(
-            [self._find_tool("llvm-link"), "--only-needed", "--internalize", *inputs, "-o", linked]
-        )
+        linker = self._find_tool("llvm-link")
+        self._run([linker, "--only-needed", "--internalize", *inputs, "-o", linked])
         passes = _FIRST_PASSES if self._line.is_relocatable else f"internalize,{_FIRST_PASSES}"
         output = os.path.join(self._folder, "inlined.ll")
-        self._run(
-            [
-                self._find_tool("opt"),
-                f"-passes={passes}",
-                *_FIRST_OPTIONS,
-                "-S",
-                linked,
-                "-o",
-                output,
-            ]
-        )
+        optimiser = self._find_tool("opt")
+        self._run([optimiser, f"-passes={passes}", *_FIRST_OPTIONS, "-S", linked, "-o", output])
         # The flags of the last step decide on the processor.
-        return re.sub(
-            r' "(?:target-cpu|target-features|tune-cpu)"="[^"]*"', "", self._read("inlined.ll")
-        )
+        return _PROCESSOR_ATTRIBUTE.sub("", self._read("inlined.ll"))

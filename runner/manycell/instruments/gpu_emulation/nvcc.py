@@ -37,6 +37,11 @@ def run_nvcc(orders: NvccOrders) -> None:
     sys.exit(code)
 
 
+def _replace_ending(source: str, ending: str) -> str:
+    """Return the name, without a folder, of a file that is made from a source."""
+    return f"{os.path.splitext(os.path.basename(source))[0]}.{ending}"
+
+
 class _Invocation:
     """One call of nvcc."""
 
@@ -75,7 +80,10 @@ class _Invocation:
         return os.path.join(self._line.get_value("odir"), self._line.get_value("o") or default)
 
     def _name_output_for(self, source: str, ending: str) -> str:
-        return self._name_output(f"{os.path.splitext(os.path.basename(source))[0]}.{ending}")
+        return self._name_output(_replace_ending(source, ending))
+
+    def _make_cuda_compiler(self, source: str) -> CudaCompiler:
+        return CudaCompiler(self._orders, self._line, source, self._folder)
 
     def _describe_toolkit(self) -> None:
         """Print the lines of `nvcc -v` from which CMake and Meson learn about a toolkit."""
@@ -110,15 +118,13 @@ class _Invocation:
 
     def _preprocess(self, source: str) -> int:
         line = self._line
-        target = os.path.join(
-            line.get_value("odir"), f"{os.path.splitext(os.path.basename(source))[0]}.o"
-        )
+        target = os.path.join(line.get_value("odir"), _replace_ending(source, "o"))
         options = ["-E", *self._list_dependency_options(target)]
         if line.has("o"):
             options += ["-o", line.get_value("o")]
         if not line.is_cuda(source):
             return run_tool([*self._list_host_compiler_words(source), *options])
-        return CudaCompiler(self._orders, line, source, self._folder).preprocess(options)
+        return self._make_cuda_compiler(source).preprocess(options)
 
     def _write_placeholder(self, source: str, kind: str) -> int:
         """Write a file that a build can copy or embed. To load it, a test needs the driver API."""
@@ -128,8 +134,7 @@ class _Invocation:
         options = self._list_dependency_options(output)
         if not options:
             return 0
-        compiler = CudaCompiler(self._orders, self._line, source, self._folder)
-        return compiler.preprocess(["-E", *options, "-o", os.devnull])
+        return self._make_cuda_compiler(source).preprocess(["-E", *options, "-o", os.devnull])
 
     def _compile_and_link(self) -> int:
         line = self._line
@@ -180,9 +185,7 @@ class _Invocation:
             words = self._list_host_compiler_words(source)
             return run_tool([*words, *dependency_options, "-c", "-o", output])
         try:
-            CudaCompiler(self._orders, self._line, source, self._folder).compile(
-                output, dependency_options
-            )
+            self._make_cuda_compiler(source).compile(output, dependency_options)
         except CompilationFailed as failure:
             print(failure.messages, file=sys.stderr)
             # A build goes on after a failed probe, but not without CMake's first.
@@ -197,13 +200,8 @@ class _Invocation:
         """Return whether the real nvcc compiles the sources, so that the failure is not theirs."""
         line = self._line
         words = [
-            *(
-                "-ccbin",
-                self._orders.cxx_compiler,
-                "-w",
-                "--extended-lambda",
-                "--expt-relaxed-constexpr",
-            ),
+            *("-ccbin", self._orders.cxx_compiler),
+            *("-w", "--extended-lambda", "--expt-relaxed-constexpr"),
             f"-arch=sm_{choose_architecture(line)}",
             "-dc" if line.is_relocatable else "-c",
             *("-x", "cu", "-o", os.path.join(self._folder, "unused.o")),

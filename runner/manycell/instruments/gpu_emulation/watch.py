@@ -59,7 +59,7 @@ class EmulatorWatch(Watch):
         self._cross_checked: dict[str, Test] = {}
         """The records that the cross-check has changed, which are final."""
         self._lacks: dict[str, str] = {}
-        """Why a test is skipped, by its id."""
+        """What has ended a test early, by its id."""
         self._lacks_by_crash: dict[str, str] = {}
         """The same, by the message of the crash that the test seemed to have."""
 

@@ -127,7 +127,7 @@ void manycell_register_unit(const Unit *unit);
 // that the address was computed from, if that is known.
 void *manycell_check_access(void *address, u64 size, u32 access, u32 alignment, void *object);
 // Tell of a local variable that is reached through pointers, with `gap` unused bytes on each side.
-void manycell_add_local(const char *start, u64 size, u64 gap);
+void manycell_add_local(char *start, u64 size, u64 gap);
 [[noreturn]] void manycell_report_local_overrun(s64 offset, u64 size, u64 object_size);
 
 // Return the number of threads that voted true.

@@ -208,7 +208,7 @@ void *manycell_check_access(void *address, u64 size, u32 access, u32 alignment, 
     return real;
 }
 
-void manycell_add_local(const char *start, u64 size, u64 gap) {
+void manycell_add_local(char *start, u64 size, u64 gap) {
     running_block->get_own_locals().add({start, size}, gap);
 }
 

@@ -5,6 +5,9 @@
 namespace manycell {
 namespace {
 
+// Beyond this, the accesses of one kind are forgotten.
+constexpr u64 MOST_SPANS = 1 << 14;
+
 // The usual loop around atomicCAS starts with a plain read, and copes with any value.
 bool is_guess_for_compare(u32 access, u32 other_access) {
     return access == READS && (other_access & COMPARES);
@@ -20,6 +23,8 @@ bool are_in_conflict(u32 access, u32 other_access) {
 
 void Footprint::add(Span span, u32 access) {
     Spans &spans = spans_by_access_[access];
+    if (spans.size() >= MOST_SPANS)
+        spans.clear();
     auto next = spans.upper_bound(span.start);
     const bool continues_one = next != spans.begin() && std::prev(next)->second >= span.start;
     const auto own =

@@ -8,7 +8,7 @@
 namespace manycell {
 
 struct Local {
-    const char *start;
+    char *start;
     u64 size;
 };
 
@@ -17,13 +17,13 @@ class Locals {
   public:
     // `gap` is the number of unused bytes on each side of the variable.
     void add(Local local, u64 gap);
-    void clear() { sizes_.clear(); }
+    void clear() { locals_.clear(); }
 
     // Return the variable that an address is in, or else the nearest. Without any, its size is 0.
-    Local find_nearest(const char *address) const;
+    Local find_nearest(char *address) const;
 
   private:
-    std::map<const char *, u64> sizes_;
+    std::map<char *, Local> locals_;
 };
 
 } // namespace manycell

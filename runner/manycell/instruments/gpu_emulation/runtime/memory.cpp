@@ -12,6 +12,7 @@
 #include <mutex>
 
 #include "block.h"
+#include "nearest.h"
 #include "settings.h"
 #include "signals.h"
 #include "stream_races.h"
@@ -179,17 +180,6 @@ void return_pages_to_system(const Region &region) {
         madvise(large_start, large_size, MADV_DONTNEED);
 }
 
-const Region *find_nearest_region(char *real) {
-    const auto &regions = get_arena().regions;
-    const auto after = regions.upper_bound(real);
-    if (after == regions.begin())
-        return after == regions.end() ? nullptr : &after->second;
-    const Region &before = std::prev(after)->second;
-    const bool is_nearer_to_next =
-        after != regions.end() && after->first - real < real - (before.start + before.size);
-    return is_nearer_to_next ? &after->second : &before;
-}
-
 } // namespace
 
 bool Place::has_room_for(u64 size) const {
@@ -288,7 +278,9 @@ void remove_outside_region(const void *address) {
 Place locate(const void *address) {
     if (is_in_arena(address)) {
         char *real = find_real_address(address);
-        return {real, find_nearest_region(real)};
+        const auto &regions = get_arena().regions;
+        const auto nearest = find_nearest(regions, real);
+        return {real, nearest == regions.end() ? nullptr : &nearest->second};
     }
     const char *byte = static_cast<const char *>(address);
     const auto &regions = get_outside_regions();

@@ -1,4 +1,4 @@
-// Explaining a segmentation fault whose address is one of the emulator's.
+// Explaining a segmentation fault whose address is one of the emulator's, or is guarded.
 #pragma once
 
 #include "../device/abi.h"

@@ -146,9 +146,8 @@ class _FunctionChecker:
                 checks.append(f"{check}, !dbg {location}" if location else check)
         if checks:
             line = line.replace(old_operands, ", ".join(operands))
-        self._unfollowed_names.update(
-            _LOCAL_NAME.findall(line.removeprefix(f"  {instruction.result}"))
-        )
+        without_result = line.removeprefix(f"  {instruction.result}")
+        self._unfollowed_names.update(_LOCAL_NAME.findall(without_result))
         return [*checks, line]
 
     def list_escaping_locals(self) -> set[str]:
