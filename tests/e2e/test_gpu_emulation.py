@@ -488,6 +488,52 @@ def test_openmp_and_flushing_are_as_nvcc_has_them(tmp_path):
     assert ran.outcomes() == {"parallel": "passed", "flushing": "passed"}, ran
 
 
+def test_tsan_blames_only_what_is_wrong_with_streams_and_the_heap(tmp_path):
+    start = """
+        cudaStream_t make() { cudaStream_t s; cudaStreamCreate(&s); return s; }
+        __managed__ int flag, value;
+        """
+    files = {
+        "CMakeLists.txt": PROGRAMS
+        + "set_source_files_properties(team.cu PROPERTIES COMPILE_OPTIONS -fopenmp)\n    target_link_libraries(team gomp)",
+        "consumer.cu": start
+        + """
+        __global__ void give() { value = 5; __threadfence(); atomicExch(&flag, 1); }
+        __global__ void take() { while (!atomicAdd(&flag, 0)); value *= 2; }
+        int main() { give<<<1, 1, 0, make()>>>(); take<<<1, 1, 0, make()>>>(); cudaDeviceSynchronize(); return value != 10; }
+        """,
+        "unchanged.cu": start
+        + """
+        __global__ void use() {
+            int *own = new int(value);
+            if (threadIdx.x == 0) value = *own;
+            atomicAdd(&flag, isnan(nanf("")));
+            delete own;
+        }
+        int main() { use<<<2, 2>>>(); cudaDeviceSynchronize(); return flag != 4; }
+        """,
+        "release.cu": start
+        + """__global__ void set(int *p) { *p = 1; }
+        int main() { int *p; cudaMalloc(&p, 4); set<<<1, 1, 0, make()>>>(p);
+          cudaFreeAsync(p, make()); }
+        """,
+        "team.cu": """
+        int main() {
+            int count = 0;
+        #pragma omp parallel num_threads(2) reduction(+ : count)
+            count++;
+            return count != 2;
+        }
+        """,
+    }
+    matrix = "matrix: {cuda: 12.9, gpu: emulated, sanitizer: tsan}\n"
+    ran = Project(tmp_path, matrix + CTEST, files).run()
+    wanted = {"consumer": "passed", "unchanged": "passed", "release": "failed", "team": "skipped"}
+    assert ran.outcomes() == wanted, ran
+    message = ran.tests()["release"]["message"]
+    assert "(release.cu:5): data race on device memory: a release writes it; a launch" in message
+
+
 def test_exec_prints_the_line_of_a_fault(tmp_path):
     source = "__global__ void fill(int *p) {\n  *p = 1;\n}\nint main() { fill<<<1, 1>>>(nullptr); }"
     project = Project(tmp_path, ONE_CELL + CTEST, {"CMakeLists.txt": PROGRAMS, "a.cu": source})

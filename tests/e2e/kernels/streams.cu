@@ -77,14 +77,25 @@ void check_neighbours_and_flags() {
 }
 
 void check_watching_host() {
-    int *value = make_zeros<int>(1), *flag;
+    int *value = make_zeros<int>(16), *flag, *back;
     cudaMallocHost(&flag, 4);
+    cudaMallocHost(&back, 64);
     *flag = 0;
-    publish<<<1, 1, 0, make_stream()>>>(value, flag);
-    while (!*(volatile int *)flag)
+    cudaStream_t stream = make_stream();
+    cudaMemcpyAsync(back, value, 64, cudaMemcpyDefault, stream);
+    publish<<<1, 1, 0, stream>>>(value, flag);
+    while (!__atomic_load_n(flag, __ATOMIC_ACQUIRE))
+        ;
+    EXPECT(back[15] == 0);
+
+    // A copy may set the flag too.
+    stream = make_stream();
+    triple<<<1, 1, 0, stream>>>(value);
+    cudaMemcpyAsync(flag, value, 4, cudaMemcpyDefault, stream);
+    while (__atomic_load_n(flag, __ATOMIC_ACQUIRE) != 15)
         ;
     triple<<<1, 1, 0, make_stream()>>>(value);
-    THEN(*value == 15);
+    THEN(*value == 45);
 }
 
 int main() {

@@ -90,13 +90,16 @@ class CrossCheck:
             "in the opposite order of threads, with late launches and with zeros in new memory"
         )
         second = self._run(first, self._opposite, purpose, groups=[])
+        # A kernel that waits for one in another stream needs that to have run first.
+        given_up = [test_id for test_id in first if test_id not in second]
+        if given_up:
+            in_turn = replace(self._opposite, runs_late=False)
+            second |= self._run_some(given_up, in_turn, "without late launches")
         changed = _list_changed(first, second)
         failing = [
             test_id
             for test_id, test in first.items()
-            if _fails(test)
-            and test_id not in changed
-            and (self._is_one_command or test_id in seen.launching_ids)
+            if _fails(test) and test_id not in changed and self._has_launched(test_id)
         ]
         reports = self._look_for_causes([*changed, *failing], self._usual)
         records = []
@@ -114,9 +117,8 @@ class CrossCheck:
         """Return the records of those tests whose verdict has changed because of a kernel."""
         for test_id, more in self._look_for_causes(first, self._opposite).items():
             reports.setdefault(test_id, []).extend(more)
-        steady = self._list_steady(first, self._usual) & self._list_steady(
-            {key: second[key] for key in first}, self._opposite
-        )
+        steady = self._list_steady(first, self._usual)
+        steady &= self._list_steady({key: second[key] for key in first}, self._opposite)
         with_zeros = self._run_some(first, replace(self._usual, fill=0), "with zeros in new memory")
         late = self._run_some(first, replace(self._usual, runs_late=True), "with late launches")
         dependences = dict.fromkeys(first, _ORDER)
@@ -128,10 +130,14 @@ class CrossCheck:
             # A test that is flaky for some other reason says nothing about the kernels.
             if test_id in steady or any(report.kind == RACE for report in own):
                 of_suite = [report for each in reports.values() for report in each]
-                causes = own or of_suite
+                # A test without a launch may check what a kernel of another has computed.
+                causes = own if self._has_launched(test_id) else own or of_suite
                 dependence = dependences[test_id]
                 records.append(self._blame(first[test_id], second[test_id], causes, dependence))
         return records
+
+    def _has_launched(self, test_id: str) -> bool:
+        return self._is_one_command or test_id in self._seen.launching_ids
 
     def _list_steady(self, tests: dict[str, Test], settings: RuntimeSettings) -> set[str]:
         again = self._run_some(tests, settings, "to see whether a verdict repeats")
@@ -201,9 +207,11 @@ class CrossCheck:
             causes = waits or races
         elif races:
             dependence = _ORDER
+        failed = first if _fails(first) else second
         if causes:
             message += f". {verdict.summarise_report(causes[0], self._project)}"
-        failed = first if _fails(first) else second
+        elif failed.failure.kind == FailureKind.KERNEL_FAULT or failed.outcome == "timeout":
+            message += f". {failed.message}"
         return replace(
             verdict.add_reports(failed, causes, self._project),
             id=first.id,

@@ -32,6 +32,8 @@ from manycell.system.words import abbreviate_list
 
 # The runtime prints this too, which tells a test of a command's own tool.
 _PRINTED_LACK = re.compile(r"manycell: (the GPU emulator lacks .*)")
+# A warning of LLVM's library for OpenMP.
+_TOO_FEW_THREADS = "Cannot form a team with"
 
 
 class EmulatorWatch(Watch):
@@ -139,9 +141,12 @@ class EmulatorWatch(Watch):
                 return report.message
         if test.outcome not in FAILING_OUTCOMES:
             return None
-        printed = _PRINTED_LACK.search(f"{test.output}\n{test.details}")
+        output = f"{test.output}\n{test.details}"
+        printed = _PRINTED_LACK.search(output)
         if printed:
             return printed[1]
+        if self._files.usual_settings.finds_races and _TOO_FEW_THREADS in output:
+            return "the GPU emulator lacks a second thread for OpenMP under tsan"
         # The other tests of a shared fixture that has ended a process quote that crash.
         quoted = [lack for crash, lack in self._lacks_by_crash.items() if crash in test.message]
         return quoted[-1] if quoted and test.outcome == "error" else None

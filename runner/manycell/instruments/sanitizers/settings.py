@@ -7,7 +7,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from manycell.axes import CUDA, SANITIZER, Cell
+from manycell.axes import CUDA, GPU, SANITIZER, Cell
+from manycell.axes.gpu import EMULATED
 from manycell.axes.sanitizer import Sanitizers
 from manycell.config.shapes import split_words
 from manycell.instruments.sanitizers.files import REPORTS_LINK
@@ -123,6 +124,9 @@ class SanitizerSettings(Struct, frozen=True, kw_only=True):
         is_unmended = self.active.has_shadow_memory and "ubsan" not in self.cell[SANITIZER].names
         if name == "ubsan" and kind == "program" and is_unmended:
             options.append(HALT_ON_ERROR)
+        if name == "tsan" and self.cell[GPU] == EMULATED:
+            # A process would wait for a second at its exit if the emulator's timer still runs.
+            options.append("atexit_sleep_ms=0")
         if self.symbolizer:
             options.append(f"external_symbolizer_path={quote_path(self.symbolizer)}")
         return [*options, _USUAL_OPTIONS[name]]

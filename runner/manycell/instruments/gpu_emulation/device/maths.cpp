@@ -153,7 +153,6 @@ template <class T> INLINE double compute_norm(int count, const T *values) {
     FUNCTION T __nv_powi##f(T x, int n) { return T(pow(x, n)); }                           \
     FUNCTION T __nv_fmin##f(T x, T y) { return choose_smaller(x, y); }                             \
     FUNCTION T __nv_fmax##f(T x, T y) { return choose_larger(x, y); }                              \
-    FUNCTION T __nv_nan##f(const char *) { return T(NOT_A_NUMBER); }                               \
     FUNCTION s32 __nv_ilogb##f(T x) { return __builtin_ilogb##f(x); }                              \
     FUNCTION s64 __nv_llrint##f(T x) { return convert_to_integer<s64>(x, Rounding::rn, true); }    \
     FUNCTION s64 __nv_llround##f(T x) {                                                            \

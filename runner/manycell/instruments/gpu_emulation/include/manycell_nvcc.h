@@ -42,6 +42,10 @@ MANYCELL_CHOICE(llmax, >, long long, long long, long long)
 MANYCELL_CHOICE(ullmin, <, unsigned long long, unsigned long long, unsigned long long)
 MANYCELL_CHOICE(ullmax, >, unsigned long long, unsigned long long, unsigned long long)
 
+// clang declares these two, and does not define them.
+static inline __device__ double nan(const char *) { return __builtin_nan(""); }
+static inline __device__ float nanf(const char *) { return __builtin_nanf(""); }
+
 // These tell a GPU how to use its caches.
 #define MANYCELL_LOAD(name)                                                                        \
     template <class T> static inline __device__ T name(const T *address) { return *address; }

@@ -7,6 +7,7 @@
 #include "block.h"
 #include "memory.h"
 #include "settings.h"
+#include "tasks.h"
 
 namespace manycell {
 namespace {
@@ -16,7 +17,7 @@ constexpr u64 NULL_RANGE = 1 << 16;
 constexpr u64 END_OF_ADDRESSES = u64(1) << 56;
 // A shorter run of the fill may well be data.
 constexpr u64 UNSET_RUN = 4;
-// A kernel that still watches pinned memory after this time is taken to wait for the host.
+// A kernel that still watches memory after this time is taken to wait for someone else.
 constexpr std::chrono::seconds LONGEST_WATCH(5);
 
 struct Attempt {
@@ -146,13 +147,16 @@ void check_local(const Attempt &attempt) {
         manycell_report_local_overrun(offset, attempt.size, local.size);
 }
 
-// The host cannot go on while a kernel runs.
-void give_up_if_waiting_for_host(const Attempt &attempt) {
-    const char *address = attempt.address;
-    if (!(attempt.access & WRITES) && !is_device_pointer(address) &&
-        !is_shared(running_block->get_launch(), address) && !is_argument_memory(address) &&
-        std::chrono::steady_clock::now() - running_block->get_launch().start_time > LONGEST_WATCH &&
-        find_memory_kind(address) == MemoryKind::PINNED)
+// Neither the host nor another task can go on while a kernel runs.
+void give_up_if_waiting_in_vain(const Attempt &attempt) {
+    const Launch &launch = running_block->get_launch();
+    if (!(attempt.access & READS) || is_shared(launch, attempt.address) ||
+        is_argument_memory(attempt.address) ||
+        std::chrono::steady_clock::now() - launch.start_time < LONGEST_WATCH)
+        return;
+    if (is_running_out_of_turn())
+        manycell_lack("kernels that wait for another stream");
+    if (!(attempt.access & WRITES) && find_memory_kind(attempt.address) == MemoryKind::PINNED)
         manycell_lack("kernels that wait for the host");
 }
 
@@ -189,7 +193,7 @@ void *manycell_check_access(void *address, u64 size, u32 access, u32 alignment, 
     if ((access & VOLATILE) ||
         ((access & ATOMIC) && manycell_running.atomic_count % ATOMICS_PER_TURN == 0)) {
         block.yield();
-        give_up_if_waiting_for_host(attempt);
+        give_up_if_waiting_in_vain(attempt);
     }
     const Settings &settings = get_settings();
     if (settings.finds_races)

@@ -2,7 +2,7 @@
 #include "copies.h"
 #include "memory.h"
 #include "settings.h"
-#include "tasks.h"
+#include "stream_races.h"
 #include "units.h"
 
 using namespace manycell;
@@ -24,6 +24,13 @@ bool is_allocation(const void *address, bool is_pinned) {
     const Place place = locate(address);
     return is_in_arena(address) && place.has_room_for(1) && place.real == place.region->start &&
            (place.region->kind == MemoryKind::PINNED) == is_pinned;
+}
+
+// No other stream may use memory before its allocation, or after its release.
+void check_as_write(const void *allocation) {
+    const Place place = locate(allocation);
+    if (get_settings().finds_races && place.has_room_for(1))
+        stream_races::check_access({place.real, place.real + place.region->size}, WRITES);
 }
 
 cudaError_t free_memory(void *address, bool is_pinned) {
@@ -130,7 +137,10 @@ API cudaError_t cudaMallocAsync(void **address, size_t size, cudaStream_t stream
         // Late tasks may have much to give back.
         if (get_settings().runs_late && get_used_memory() > get_total_memory() / 8)
             wait_for_stream(stream);
-        return cudaMalloc(address, size);
+        const cudaError_t result = cudaMalloc(address, size);
+        if (result == cudaSuccess && size)
+            queue_task(stream, "an allocation", [start = *address] { check_as_write(start); });
+        return result;
     });
 }
 
@@ -139,7 +149,10 @@ API cudaError_t cudaFreeAsync(void *address, cudaStream_t stream) {
         if (address && !is_allocation(address, false))
             return cudaErrorInvalidValue;
         if (address)
-            queue_task(stream, "a release", [=] { release(address); });
+            queue_task(stream, "a release", [=] {
+                check_as_write(address);
+                release(address);
+            });
         return cudaSuccess;
     });
 }

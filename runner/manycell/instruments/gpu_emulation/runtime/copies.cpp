@@ -12,6 +12,7 @@ namespace {
 
 // An asynchronous copy takes so much of the host's own memory along. With more, the host waits.
 constexpr u64 MOST_STAGED_BYTES = 1 << 20;
+constexpr u64 LARGEST_FLAG = 8;
 
 // A box whose bytes are known to exist.
 struct Side {
@@ -44,60 +45,37 @@ Side reach_box(Box box, cudaExtent extent, bool must_be_for_device) {
     return {box, is_hosts_own && !must_be_for_device ? place.real : nullptr, std::nullopt};
 }
 
-// Does the rows of one task, and checks them.
-class RowAccess {
-  public:
-    void read(const Side &side, const char *row, u64 size) {
-        if (const auto rival = note(side, row, size, READS))
-            report_race(side, READS, *rival);
-    }
+bool is_checked(const Side &side) { return get_settings().finds_races && side.kind; }
 
-    template <class Write> void write(const Side &side, char *row, u64 size, Write write) {
-        const auto rival = note(side, row, size, WRITES);
-        const std::string old_bytes(row, rival ? size : 0);
-        write();
-        if (rival && memcmp(row, old_bytes.data(), size) != 0)
-            report_race(side, WRITES, *rival);
-        else if (rival)
-            stream_races::forget({row, row + size});
-    }
-
-  private:
-    static std::optional<stream_races::Rival> note(const Side &side, const char *row, u64 size,
-                                                   u32 access) {
-        if (!get_settings().finds_races || !side.kind)
-            return {};
-        return stream_races::note_access({row, row + size}, access, false);
-    }
-
-    void report_race(const Side &side, u32 access, const stream_races::Rival &rival) {
-        if (has_reported_)
-            return;
-        has_reported_ = true;
-        const Task &task = get_running_task();
-        report("race",
-               format("data race on %s: %s %s it", describe_global_memory(side.box.start).c_str(),
-                      task.name, name_access(access)),
-               {{"", task.queued_at}, rival.describe("in another stream")});
-    }
-
-    bool has_reported_ = false;
-};
+// Call `write`, which sets a row. That is no race if it changes nothing.
+template <class Write> void write_row(const Side &side, char *row, u64 size, Write write) {
+    const Span span = {row, row + size};
+    const auto rival =
+        is_checked(side) ? stream_races::note_access(span, WRITES, false) : std::nullopt;
+    const std::string old_bytes(row, rival ? size : 0);
+    write();
+    if (rival && memcmp(row, old_bytes.data(), size) != 0)
+        stream_races::report_race(span, WRITES, *rival);
+    else if (rival)
+        stream_races::forget(span);
+}
 
 void copy_rows(const Side &to, const Side &from, cudaExtent extent) {
     const bool finds_unset = get_settings().finds_unset && is_device_pointer(from.box.start) &&
                              !is_device_pointer(to.box.start);
     bool has_unset = false;
-    RowAccess rows;
     for (u64 slice = 0; slice < extent.depth; slice++) {
         for (u64 row = 0; row < extent.height; row++) {
             char *target = to.find_row(slice, row);
             const char *source = from.find_row(slice, row);
             has_unset |= finds_unset && has_unset_part(source, extent.width);
-            rows.read(from, source, extent.width);
-            rows.write(to, target, extent.width, [&] { memmove(target, source, extent.width); });
+            if (is_checked(from))
+                stream_races::check_access({source, source + extent.width}, READS);
+            write_row(to, target, extent.width, [&] { memmove(target, source, extent.width); });
         }
     }
+    get_running_task().may_signal_host =
+        to.kind == MemoryKind::PINNED && measure_box(to.box, extent) <= LARGEST_FLAG;
     if (has_unset)
         report("unset", "the host copies device memory that nothing has set",
                {{"", get_running_task().queued_at},
@@ -105,11 +83,10 @@ void copy_rows(const Side &to, const Side &from, cudaExtent extent) {
 }
 
 void set_rows(const Side &side, int value, cudaExtent extent) {
-    RowAccess rows;
     for (u64 slice = 0; slice < extent.depth; slice++) {
         for (u64 row = 0; row < extent.height; row++) {
             char *target = side.find_row(slice, row);
-            rows.write(side, target, extent.width, [&] { memset(target, value, extent.width); });
+            write_row(side, target, extent.width, [&] { memset(target, value, extent.width); });
         }
     }
 }

@@ -15,7 +15,6 @@
 #include "nearest.h"
 #include "settings.h"
 #include "signals.h"
-#include "stream_races.h"
 
 // Under AddressSanitizer the host's own accesses to managed and pinned memory are checked too.
 extern "C" __attribute__((weak, visibility("default"))) void
@@ -247,9 +246,9 @@ bool release(void *address) {
     if (region.is_freed || find_programs_address(region) != address)
         return false;
     arena.used -= region.size;
-    return_pages_to_system(region);
     if (get_settings().finds_races)
-        stream_races::forget({region.start, region.start + region.size});
+        races::forget({region.start, region.start + region.size});
+    return_pages_to_system(region);
     if (__asan_poison_memory_region)
         __asan_poison_memory_region(region.start, measure_with_gap(region.size));
     if (get_settings().finds_overruns)

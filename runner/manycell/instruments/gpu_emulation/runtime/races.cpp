@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "access.h"
 #include "block.h"
@@ -50,10 +51,13 @@ struct Race {
     const Launch *launch;
 };
 
-// Many threads may store the same value, as to a flag. That is known only after the store.
-struct SuspectWrite {
-    Race race;
+// A store that changes nothing, as to a flag that is already set, races with nothing. That is known
+// only after the store.
+struct LastWrite {
+    CheckedAccess access;
+    Touch own;
     std::string old_bytes;
+    std::optional<Race> race;
 };
 
 struct State {
@@ -61,7 +65,7 @@ struct State {
     u64 shadow_bytes = 0;
     // By the number of a block: the time of its last fence.
     std::unordered_map<u32, u32> last_fences;
-    std::optional<SuspectWrite> suspect;
+    std::optional<LastWrite> last_write;
     std::set<std::pair<void *, void *>> reported;
 };
 
@@ -98,12 +102,12 @@ bool is_race(const Touch &earlier, const Touch &own, bool is_shared) {
            !comes_before(earlier, own, is_shared);
 }
 
-// Call `visit` with the shadow of each word or byte of an access.
-template <class Visit> void for_each_shadow(const CheckedAccess &access, Visit visit) {
+// Call `visit` with the shadow of each word or byte of a span.
+template <class Visit> void for_each_shadow(Span span, Visit visit) {
     State &state = get_state();
-    const u64 end = u64(access.real) + access.size;
-    const bool is_whole_words = (u64(access.real) | access.size) % WORD == 0;
-    for (u64 address = u64(access.real); address < end;) {
+    const u64 end = u64(span.end);
+    const bool is_whole_words = (u64(span.start) | end) % WORD == 0;
+    for (u64 address = u64(span.start); address < end;) {
         if (state.shadow_bytes > MOST_SHADOW_BYTES) {
             state.pages.clear();
             state.shadow_bytes = 0;
@@ -123,6 +127,22 @@ template <class Visit> void for_each_shadow(const CheckedAccess &access, Visit v
         for (; address < end_in_page; address += step)
             visit(page[address % PAGE / step]);
     }
+}
+
+void record_read(Shadow &shadow, const Touch &own, bool is_shared) {
+    Touch &oldest = shadow.reads[0];
+    const bool is_outdated =
+        !oldest.access || (!is_strong(own) && comes_before(oldest, own, is_shared));
+    (is_outdated ? oldest : shadow.reads[1]) = own;
+}
+
+void record_write(Shadow &shadow, const Touch &own) {
+    // Other threads' atomic operations do not race with this one, but with a plain write.
+    if (!is_strong(own))
+        shadow.reads[0] = shadow.reads[1] = {};
+    else if (shadow.write.access && !is_strong(shadow.write))
+        shadow.reads[0] = shadow.write;
+    shadow.write = own;
 }
 
 void report_race(const Race &race) {
@@ -182,55 +202,57 @@ void check(const CheckedAccess &access) {
                        u16(manycell_running.thread.rank), u16(access.access)};
     const bool writes = own.access & WRITES;
     std::optional<Touch> rival;
-    for_each_shadow(access, [&](Shadow &shadow) {
+    for_each_shadow(access.get_span(), [&](Shadow &shadow) {
         if (is_race(shadow.write, own, access.is_shared))
             rival = shadow.write;
         if (!writes) {
-            Touch &oldest = shadow.reads[0];
-            const bool is_outdated =
-                !oldest.access || (!is_strong(own) && comes_before(oldest, own, access.is_shared));
-            (is_outdated ? oldest : shadow.reads[1]) = own;
+            record_read(shadow, own, access.is_shared);
             return;
         }
         for (const Touch &read : shadow.reads)
             if (!rival && is_race(read, own, access.is_shared))
                 rival = read;
-        // Other threads' atomic operations do not race with this one, but with a plain write.
-        if (!is_strong(own))
-            shadow.reads[0] = shadow.reads[1] = {};
-        else if (shadow.write.access && !is_strong(shadow.write))
-            shadow.reads[0] = shadow.write;
-        shadow.write = own;
     });
     history.has_listened |= is_strong(own) && (own.access & READS);
     std::optional<stream_races::Rival> rival_task;
     if (!access.is_shared)
-        rival_task = stream_races::note_access({access.real, access.real + access.size},
-                                               access.access, history.has_listened);
-    if (!rival && !rival_task)
-        return;
-    const Race race = {
-        access, own, rival.value_or(Touch{}), rival_task, running_block->capture_stack(), &launch};
+        rival_task =
+            stream_races::note_access(access.get_span(), access.access, history.has_listened);
+    std::optional<Race> race;
+    if (rival || rival_task)
+        race = {access, own, rival.value_or(Touch{}), rival_task, running_block->capture_stack(),
+                &launch};
     if (writes)
-        get_state().suspect = {race, std::string(access.real, access.size)};
-    else
-        report_race(race);
+        get_state().last_write = {access, own, std::string(access.real, access.size), race};
+    else if (race)
+        report_race(*race);
 }
 
 void judge_last_write() {
-    auto &suspect = get_state().suspect;
-    if (!suspect)
+    if (!get_state().last_write)
         return;
-    const CheckedAccess &access = suspect->race.access;
-    if (memcmp(access.real, suspect->old_bytes.data(), access.size) != 0) {
-        report_race(suspect->race);
-    } else {
+    const LastWrite write = *std::exchange(get_state().last_write, std::nullopt);
+    const Span span = write.access.get_span();
+    const bool has_changed = memcmp(span.start, write.old_bytes.data(), write.access.size) != 0;
+    if (write.race && !has_changed) {
         // Either of the two may now read the value as its own.
-        for_each_shadow(access, [](Shadow &shadow) { shadow.write = {}; });
-        if (suspect->race.rival_task)
-            stream_races::forget({access.real, access.real + access.size});
+        for_each_shadow(span, [](Shadow &shadow) { shadow.write = {}; });
+        if (write.race->rival_task)
+            stream_races::forget(span);
+        return;
     }
-    suspect.reset();
+    if (write.race)
+        report_race(*write.race);
+    if (has_changed || is_strong(write.own))
+        for_each_shadow(span, [&](Shadow &shadow) { record_write(shadow, write.own); });
+}
+
+void forget(Span span) {
+    stream_races::forget(span);
+    if (!running_block)
+        return;
+    judge_last_write();
+    for_each_shadow(span, [](Shadow &shadow) { shadow = {}; });
 }
 
 void end_launch() {

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "../device/abi.h"
+#include "footprint.h"
 
 namespace manycell::races {
 
@@ -39,12 +39,16 @@ struct CheckedAccess {
     u32 access;
     bool is_shared;
     void *return_address;
+
+    Span get_span() const { return {real, real + size}; }
 };
 
 // Check an access that the running thread is about to make.
 void check(const CheckedAccess &access);
 // Call this before any access, so that the last write can be judged by what it has written.
 void judge_last_write();
+// Let no access to memory that is freed race with one after it is allocated again.
+void forget(Span span);
 void end_launch();
 
 } // namespace manycell::races

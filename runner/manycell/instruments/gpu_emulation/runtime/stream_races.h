@@ -20,6 +20,10 @@ struct Rival {
 // `has_listened` is whether the task has read a flag, which another may have set after a fence.
 std::optional<Rival> note_access(Span span, u32 access, bool has_listened);
 
+// These are for a task that is no kernel. Only its first race is reported.
+void report_race(Span span, u32 access, const Rival &rival);
+void check_access(Span span, u32 access);
+
 // Let no earlier access to these bytes race with a later one.
 void forget(Span span);
 

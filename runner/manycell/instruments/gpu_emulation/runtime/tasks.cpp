@@ -11,6 +11,12 @@
 #include "host_accesses.h"
 #include "settings.h"
 
+// Between calls of these, ThreadSanitizer ignores a thread's reads as well as its writes.
+extern "C" __attribute__((weak, visibility("default"))) void AnnotateIgnoreWritesBegin(const char *,
+                                                                                       int);
+extern "C" __attribute__((weak, visibility("default"))) void AnnotateIgnoreWritesEnd(const char *,
+                                                                                     int);
+
 namespace manycell {
 namespace {
 
@@ -60,6 +66,9 @@ void collect_ancestors(const Task &task, std::set<const Task *> &ancestors) {
 std::vector<const Task *> list_rivals(const Task &task) {
     std::set<const Task *> ancestors;
     collect_ancestors(task, ancestors);
+    for (const TaskPointer &other : get_queue().open_tasks)
+        if (other->may_signal_host && ancestors.insert(other.get()).second)
+            collect_ancestors(*other, ancestors);
     std::vector<const Task *> rivals;
     for (const TaskPointer &other : get_queue().open_tasks)
         if (other->has_run && !other->is_awaited && !ancestors.count(other.get()))
@@ -88,8 +97,6 @@ void run_task(Task &task) {
         get_queue().running_task = nullptr;
     }
     task.has_run = true;
-    if (task.has_signalled_host)
-        mark_awaited(task);
 }
 
 void run_all_tasks() {
@@ -105,6 +112,15 @@ void close_awaited_tasks() {
     guard_host_memory();
 }
 
+// ThreadSanitizer would see this thread's copies, but not the flag that a kernel sets after them.
+void run_all_tasks_unseen() {
+    if (AnnotateIgnoreWritesBegin)
+        AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
+    run_all_tasks();
+    if (AnnotateIgnoreWritesEnd)
+        AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
+}
+
 // This is the timer's thread. It ends once no task is left to run.
 void run_tasks_when_host_is_idle() {
     Queue &queue = get_queue();
@@ -116,7 +132,7 @@ void run_tasks_when_host_is_idle() {
             if (Clock::now() - queue.last_queued < queue.delay)
                 continue;
             queue.delay = std::max(queue.delay / 2, SHORTEST_DELAY);
-            run_all_tasks();
+            run_all_tasks_unseen();
         }
         queue.has_timer = false;
         return;
@@ -175,6 +191,13 @@ void finish_tasks() {
 }
 
 Task &get_running_task() { return *get_queue().running_task; }
+
+bool is_running_out_of_turn() {
+    const auto &tasks = get_queue().open_tasks;
+    const auto first_unfinished = std::find_if(
+        tasks.begin(), tasks.end(), [](const TaskPointer &task) { return !task->has_run; });
+    return first_unfinished->get() != get_queue().running_task;
+}
 
 const std::deque<TaskPointer> &get_open_tasks() { return get_queue().open_tasks; }
 

@@ -42,8 +42,9 @@ struct Task {
     Stack queued_at = {};
     Footprint footprint = {};
     bool has_fenced = false;
-    // Whether it has set a flag by which the host may learn of its end.
-    bool has_signalled_host = false;
+    bool has_reported_race = false;
+    // Whether it has written what may be a flag, by which the host learns of its end.
+    bool may_signal_host = false;
     // While it runs: the earlier tasks that on a GPU might not have ended yet.
     std::vector<const Task *> rivals = {};
 };
@@ -62,6 +63,8 @@ void wait_for_device();
 void finish_tasks();
 
 Task &get_running_task();
+// Return whether the running task has overtaken one that was queued before it.
+bool is_running_out_of_turn();
 // Return the tasks that the host has not waited for, oldest first.
 const std::deque<TaskPointer> &get_open_tasks();
 
