@@ -8,18 +8,7 @@ namespace {
 // Beyond this, the accesses of one kind are forgotten.
 constexpr u64 MOST_SPANS = 1 << 14;
 
-// The usual loop around atomicCAS starts with a plain read, and copes with any value.
-bool is_guess_for_compare(u32 access, u32 other_access) {
-    return access == READS && (other_access & COMPARES);
-}
-
 } // namespace
-
-bool are_in_conflict(u32 access, u32 other_access) {
-    return ((access | other_access) & WRITES) && !((access & STRONG) && (other_access & STRONG)) &&
-           !is_guess_for_compare(access, other_access) &&
-           !is_guess_for_compare(other_access, access);
-}
 
 void Footprint::add(Span span, u32 access) {
     Spans &spans = spans_by_access_[access];

@@ -12,8 +12,17 @@ struct Span {
     const char *start, *end;
 };
 
+// The usual loop around atomicCAS starts with a plain read, and copes with any value.
+inline bool is_guess_for_compare(u32 access, u32 other_access) {
+    return access == READS && (other_access & COMPARES);
+}
+
 // Return whether two accesses to the same byte race, unless something puts them in order.
-bool are_in_conflict(u32 access, u32 other_access);
+inline bool are_in_conflict(u32 access, u32 other_access) {
+    return ((access | other_access) & WRITES) && !((access & STRONG) && (other_access & STRONG)) &&
+           !is_guess_for_compare(access, other_access) &&
+           !is_guess_for_compare(other_access, access);
+}
 
 class Footprint {
   public:

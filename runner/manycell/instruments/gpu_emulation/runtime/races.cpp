@@ -1,12 +1,10 @@
 #include "races.h"
 
-#include <string.h>
-
 #include <algorithm>
+#include <memory>
 #include <optional>
 #include <set>
 #include <unordered_map>
-#include <utility>
 
 #include "access.h"
 #include "block.h"
@@ -54,10 +52,11 @@ struct Race {
 // A store that changes nothing, as to a flag that is already set, races with nothing. That is known
 // only after the store.
 struct LastWrite {
-    CheckedAccess access;
+    // It is null once the write has been judged.
+    Span span;
     Touch own;
-    std::string old_bytes;
-    std::optional<Race> race;
+    u64 old_hash;
+    std::unique_ptr<Race> race;
 };
 
 struct State {
@@ -65,13 +64,22 @@ struct State {
     u64 shadow_bytes = 0;
     // By the number of a block: the time of its last fence.
     std::unordered_map<u32, u32> last_fences;
-    std::optional<LastWrite> last_write;
+    LastWrite last_write = {};
     std::set<std::pair<void *, void *>> reported;
 };
 
 State &get_state() {
     static State &state = *new State;
     return state;
+}
+
+// Under ThreadSanitizer this is much quicker than the C library's copying and comparing.
+u64 hash_bytes(Span span) {
+    constexpr u64 PRIME = 0x100000001b3;
+    u64 hash = 0;
+    for (const char *byte = span.start; byte < span.end; byte++)
+        hash = (hash ^ u8(*byte)) * PRIME;
+    return hash;
 }
 
 bool is_strong(const Touch &touch) { return touch.access & STRONG; }
@@ -218,22 +226,24 @@ void check(const CheckedAccess &access) {
     if (!access.is_shared)
         rival_task =
             stream_races::note_access(access.get_span(), access.access, history.has_listened);
-    std::optional<Race> race;
+    std::unique_ptr<Race> race;
     if (rival || rival_task)
-        race = {access, own, rival.value_or(Touch{}), rival_task, running_block->capture_stack(),
-                &launch};
+        race.reset(new Race{access, own, rival.value_or(Touch{}), rival_task,
+                            running_block->capture_stack(), &launch});
     if (writes)
-        get_state().last_write = {access, own, std::string(access.real, access.size), race};
+        get_state().last_write = {access.get_span(), own, hash_bytes(access.get_span()),
+                                  std::move(race)};
     else if (race)
         report_race(*race);
 }
 
 void judge_last_write() {
-    if (!get_state().last_write)
+    LastWrite &write = get_state().last_write;
+    const Span span = write.span;
+    if (!span.start)
         return;
-    const LastWrite write = *std::exchange(get_state().last_write, std::nullopt);
-    const Span span = write.access.get_span();
-    const bool has_changed = memcmp(span.start, write.old_bytes.data(), write.access.size) != 0;
+    write.span = {};
+    const bool has_changed = hash_bytes(span) != write.old_hash;
     if (write.race && !has_changed) {
         // Either of the two may now read the value as its own.
         for_each_shadow(span, [](Shadow &shadow) { shadow.write = {}; });
