@@ -1,5 +1,7 @@
 #include "grid.h"
 
+#include <pthread.h>
+#include <sched.h>
 #include <xmmintrin.h>
 
 #include <algorithm>
@@ -24,6 +26,17 @@ constexpr u32 DEFAULT_FLOAT_MODE = 0x1f80;
 std::vector<Block *> &get_idle_blocks() {
     static auto &blocks = *new std::vector<Block *>;
     return blocks;
+}
+
+// Linux may leave a new thread waiting on its parent's core for longer than a launch takes.
+void move_to_other_cores(std::thread &thread) {
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) != 0)
+        return;
+    cpu_set_t other_cores = cores;
+    CPU_CLR(sched_getcpu(), &other_cores);
+    pthread_setaffinity_np(thread.native_handle(), sizeof other_cores, &other_cores);
+    pthread_setaffinity_np(thread.native_handle(), sizeof cores, &cores);
 }
 
 } // namespace
@@ -93,7 +106,7 @@ void Grid::add_helpers(u32 count) {
     const std::lock_guard lock(mutex_);
     const u64 wanted = std::min<u64>(helpers_.size() + count, MOST_RESIDENT_BLOCKS - 1);
     while (helpers_.size() < wanted && started_count_ < block_count_ && !has_failed())
-        helpers_.emplace_back([this] { work(false); });
+        move_to_other_cores(helpers_.emplace_back([this] { work(false); }));
 }
 
 void Grid::let_others_run() {
