@@ -184,6 +184,7 @@ extern "C" int run_copy_in_other_stream() {
     return cudaDeviceSynchronize();
 }
 extern "C" int run_wait_for_host() { int *p = make_pinned(); wait_for_host<<<1, 1>>>(p); *p = 1; return cudaDeviceSynchronize(); }
+extern "C" int run_wait_on_managed() { int *p; cudaMallocManaged(&p, 4); *p = 0; wait_for_host<<<1, 1>>>(p); *p = 1; return cudaDeviceSynchronize(); }
 extern "C" int run_driver() { return cuInit(0); }
 extern "C" int run_graph() { cudaGraph_t graph; return cudaGraphCreate(&graph, 0); }
 """
@@ -228,6 +229,7 @@ LACKS = {
     "unknown_ptx": "the PTX instruction add.cc.u32",
     "driver": "the driver API (cuInit)",
     "wait_for_host": "kernels that wait for the host",
+    "wait_on_managed": "kernels that wait for the host",
     "graph": "graphs (cudaGraphCreate)",
 }
 FAULT_TESTS = f"""

@@ -156,7 +156,8 @@ void give_up_if_waiting_in_vain(const Attempt &attempt) {
         return;
     if (is_running_out_of_turn())
         manycell_lack("kernels that wait for another stream");
-    if (!(attempt.access & WRITES) && find_memory_kind(attempt.address) == MemoryKind::PINNED)
+    const auto kind = find_memory_kind(attempt.address);
+    if (!(attempt.access & WRITES) && (kind == MemoryKind::PINNED || kind == MemoryKind::MANAGED))
         manycell_lack("kernels that wait for the host");
 }
 

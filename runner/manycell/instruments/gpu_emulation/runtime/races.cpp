@@ -52,7 +52,7 @@ struct Race {
 // A store that changes nothing, as to a flag that is already set, races with nothing. That is known
 // only after the store.
 struct LastWrite {
-    // It is null once the write has been judged.
+    // Its start is null once the write has been judged.
     Span span;
     Touch own;
     u64 old_hash;
