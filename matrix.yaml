@@ -8,6 +8,8 @@ matrix:
     - {os: macos, compiler: gcc}
     - {compiler: clang, cuda: 13.0}
   include:
+    - {os: windows, compiler: clang-cl, bits: 32}
+    - {os: windows, compiler: clang-cl}
     - {os: macos, arch: x86_64}
     - {os: linux, arch: aarch64}
     - {os: linux, arch: arm, bits: 32}

@@ -12,7 +12,7 @@ add_library(kern SHARED
 target_include_directories(kern PUBLIC include)
 set_target_properties(kern PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
 if(KERNELS_FAST_MATH)
-  target_compile_options(kern PRIVATE $<IF:$<C_COMPILER_ID:MSVC>,/fp:fast,-ffast-math>)
+  target_compile_options(kern PRIVATE $<IF:$<BOOL:${MSVC}>,/fp:fast,-ffast-math>)
 endif()
 
 include(CheckLanguage)

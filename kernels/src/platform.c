@@ -11,7 +11,9 @@ const char *kern_byte_order(void) {
 }
 
 const char *kern_compiler(void) {
-#if defined(__clang__)
+#if defined(__clang__) && defined(_MSC_VER)
+    return "clang-cl-" TEXT(__clang_major__);
+#elif defined(__clang__)
     return "clang-" TEXT(__clang_major__);
 #elif defined(_MSC_VER)
     return "msvc";

@@ -4,14 +4,19 @@
 #ifdef KERN_X86
 #include <immintrin.h>
 
+/* cl takes any intrinsic in any function. clang-cl, like gcc and clang, must be told. */
+#if defined(_MSC_VER) && !defined(__clang__)
+#define TARGET(features)
+#else
+#define TARGET(features) __attribute__((target(features)))
+#endif
+
 #ifdef _MSC_VER
 #include <intrin.h>
-#define TARGET(features)
 #define ask_cpu(leaf, r) __cpuidex((int *)(r), leaf, 0)
-static unsigned saved_registers(void) { return (unsigned)_xgetbv(0); }
+TARGET("xsave") static unsigned saved_registers(void) { return (unsigned)_xgetbv(0); }
 #else
 #include <cpuid.h>
-#define TARGET(features) __attribute__((target(features)))
 #define ask_cpu(leaf, r) __cpuid_count(leaf, 0, (r)[0], (r)[1], (r)[2], (r)[3])
 static unsigned saved_registers(void) {
     unsigned low, high;

@@ -11,10 +11,10 @@ from manycell.platforms.platform import Platform
 from manycell.platforms.systems import SYSTEMS
 from manycell.system.errors import suggest_choice
 
-FAMILIES = ("gcc", "clang", "mingw", "msvc")
+FAMILIES = ("gcc", "clang", "clang-cl", "mingw", "msvc")
 VISUAL_STUDIO_VERSIONS = {"2017": 15, "2019": 16, "2022": 17, "2026": 18}
 """The major version of each Visual Studio, by its year."""
-_WINDOWS_ONLY_TITLES = {"msvc": "MSVC", "mingw": "MinGW"}
+_WINDOWS_ONLY_TITLES = {"msvc": "MSVC", "mingw": "MinGW", "clang-cl": "clang-cl"}
 """The families that build only for Windows, with their names in messages."""
 
 # Matches "13" and "13.2.0".
@@ -42,7 +42,12 @@ class Compiler(NamedTuple):
     @property
     def reported_family(self) -> str:
         """The family that the compiler's own macros name. MinGW is a gcc."""
-        return "gcc" if self.family == "mingw" else self.family
+        return {"mingw": "gcc", "clang-cl": "clang"}.get(self.family, self.family)
+
+    @property
+    def takes_cl_flags(self) -> bool:
+        """Whether it has the command line and the ABI of MSVC."""
+        return self.family in ("msvc", "clang-cl")
 
     @property
     def ci_runner(self) -> str:
@@ -82,7 +87,7 @@ class CompilerAxis(Axis[Compiler]):
         return f"{family}-{version}"
 
     def convert(self, text: str) -> Compiler:
-        family, _, version = text.partition("-")
+        family, _, version = text.rpartition("-")
         if family in FAMILIES and re.fullmatch(_VERSION, version):
             return Compiler(family, version)
         return Compiler(text)
@@ -102,7 +107,11 @@ class CompilerAxis(Axis[Compiler]):
         """Return, for mingw-13.2, `mingw`, `mingw-13` and `mingw-13.2`, and the same for `gcc`."""
         compiler = cell[COMPILER]
         values = []
-        for family in (compiler.family, compiler.reported_family):
+        families = [compiler.family]
+        # The flags that a matrix has for clang would not fit clang-cl.
+        if not compiler.takes_cl_flags:
+            families.append(compiler.reported_family)
+        for family in families:
             values.append(family)
             if compiler.version:
                 values += [f"{family}-{prefix}" for prefix in _list_prefixes(compiler.version)]

@@ -125,7 +125,7 @@ class CudaAxis(Axis[str | None]):
         if cell[ARCH] not in ("x86", "arm"):
             return f"there is no CUDA for {cell[ARCH]}"
         if cell.get_text(OS) == "windows" and compiler.family in ("mingw", "clang"):
-            return "CUDA on Windows needs MSVC"
+            return "CUDA on Windows needs MSVC or clang-cl"
         return _explain_too_new_compiler(toolkit, compiler)
 
     def contribute(self, cell: Cell) -> Contribution:

@@ -20,7 +20,6 @@ from manycell.system.process import environment
 from manycell.toolchains.base import Compilers
 from manycell.toolchains.cuda import Toolkit
 from manycell.toolchains.dialects import BUILD_TYPES, BuildType, Dialect, expand_flag_template
-from manycell.toolchains.flag_sorting import drop_warning_flags
 from manycell.toolchains.nvcc_flags import list_nvcc_flags
 from manycell.workspace.folders import CellFolders
 
@@ -177,7 +176,7 @@ class BuildEnvironment(Struct, frozen=True):
         """
         if not self.compilers.toolset:
             return list(flags)
-        return [] if self._has_exempt_sources() else drop_warning_flags(flags)
+        return [] if self._has_exempt_sources() else self.dialect.drop_warning_flags(flags)
 
     def _has_exempt_sources(self) -> bool:
         """Return whether there is a driver, and it must keep the matrix's flags from some files."""

@@ -22,6 +22,8 @@ _MESON_NAMES_BY_ROLE = {
     "ranlib": "ranlib",
     "strip": "strip",
     "windres": "windres",
+    "llvm-lib": "ar",
+    "llvm-rc": "windres",
 }
 _LANGUAGES_BY_VARIABLE = {
     "CFLAGS": "c",

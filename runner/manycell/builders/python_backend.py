@@ -131,7 +131,12 @@ class BuildBackend:
 
         if build.dialect.setuptools_compiler:
             return self._adapt_to_mingw(env, venv)
-        if build.dialect.reads_cl_variables and not self._tools:
+        if build.compilers.takes_cl_flags:
+            # CMake and Meson read CFLAGS and its like, and setuptools for MSVC does not.
+            flags = {} if self._tools else self._list_clang_cl_flags()
+            # With this, setuptools takes cl.exe from PATH and looks for no Visual Studio.
+            return self._add_forwarders(env | {"DISTUTILS_USE_SDK": "1"}, flags, venv)
+        if build.dialect.takes_cl_flags and not self._tools:
             env |= cl_variables.make_cl_variables(
                 build.compute_flags(), default_flags, env, self._tree
             )
@@ -160,18 +165,31 @@ class BuildBackend:
         flags = self._list_mingw_flags()
         env = {name: value for name, value in env.items() if name not in flags}
         env["DIST_EXTRA_CONFIG"] = venv.python.runtime.spell_path(self._write_setuptools_config())
-        if venv.python.runs_on_host:
-            for compiler_variable, flag_variable in (("CC", "CFLAGS"), ("CXX", "CXXFLAGS")):
-                command = [env[compiler_variable], *flags[flag_variable], *flags["LDFLAGS"]]
-                env[compiler_variable] = environment.join_shell_words(command)
-        else:
-            # Under Wine, small programs forward each call to the host's tools, and add the flags.
-            venv.python.runtime.loader.add_folders(env, [self._ensure_forwarders()])
-            env |= forwarder.make_forwarder_variables(flags, self._tree)
-            # This CMake gets no toolchain file, which has the host's paths.
-            prefixes = map(venv.python.runtime.spell_path, self._build.deps.roots)
-            environment.prepend_to_search_path(env, "CMAKE_PREFIX_PATH", prefixes, ";")
+        if not venv.python.runs_on_host:
+            return self._add_forwarders(env, flags, venv)
+        for compiler_variable, flag_variable in (("CC", "CFLAGS"), ("CXX", "CXXFLAGS")):
+            command = [env[compiler_variable], *flags[flag_variable], *flags["LDFLAGS"]]
+            env[compiler_variable] = environment.join_shell_words(command)
         return env
+
+    def _add_forwarders(
+        self, env: dict[str, str], flags: dict[str, list[str]], venv: Venv
+    ) -> dict[str, str]:
+        """Return the environment in which a backend under Wine starts the host's tools."""
+        runtime = venv.python.runtime
+        env = env | forwarder.make_forwarder_variables(flags, self._tree)
+        runtime.loader.add_folders(env, [self._ensure_forwarders()])
+        # This CMake gets no toolchain file, which has the host's paths.
+        prefixes = map(runtime.spell_path, self._build.deps.roots)
+        environment.prepend_to_search_path(env, "CMAKE_PREFIX_PATH", prefixes, ";")
+        return env
+
+    def _list_clang_cl_flags(self) -> dict[str, list[str]]:
+        """Return the flags that follow those of setuptools, which always defines NDEBUG."""
+        flags = self._build.compute_flags()
+        for variable in ("CFLAGS", "CXXFLAGS"):
+            flags[variable] = ["/UNDEBUG", *self._list_default_flags(), *flags[variable]]
+        return flags
 
     def _list_mingw_flags(self) -> dict[str, list[str]]:
         """Return all the flags that MinGW needs for an extension, by their usual variables."""

@@ -142,6 +142,7 @@ class Settings(Struct, frozen=True):
     compilers: Annotated[dict[str, NamedCompiler], "Compilers given by path, by name."] = {}
     interpreter: Annotated[InterpreterSettings | None, "The cell's Python."] = None
     cuda_root: Annotated[str | None, "An installed CUDA toolkit."] = None
+    windows_sdk: Annotated[str | None, "Microsoft's headers and libraries, for clang-cl."] = None
     high_addresses: Annotated[bool, "Keep allocations above 4 GB in 64-bit cells."] = True
     allow_failure: Annotated[bool, "A failure of the cell does not fail the run."] = False
 

@@ -34,7 +34,7 @@ class CommandLine:
     """The arguments of one call of a compiler, and what they ask for."""
 
     def __init__(self, arguments: list[str]) -> None:
-        self.words = _expand_response_files(arguments)
+        self.words = expand_response_files(arguments)
         self.inputs = _find_inputs(self.words)
         self.sources = [name for name in self.inputs if name.endswith(C_AND_CXX_ENDINGS)]
         # The linker has an -E, an -M and an -S too.
@@ -187,7 +187,8 @@ def _find_inputs(words: list[str]) -> list[str]:
     return inputs
 
 
-def _expand_response_files(arguments: list[str]) -> list[str]:
+def expand_response_files(arguments: list[str]) -> list[str]:
+    """Return the arguments with the words of each `@FILE` in its place."""
     words = []
     for argument in arguments:
         if argument.startswith("@") and os.path.isfile(argument[1:]):

@@ -21,9 +21,8 @@ LoggedCall = tuple[int, str, str, bytes, int]
 """The exit code, the folder, the output file, the messages, and `measure_progress` at its end."""
 
 
-def watch_call(work: str, arguments: list[str]) -> None:
+def watch_call(work: str, line: CommandLine) -> None:
     """Split the driver in two. The child returns to do the work, and the parent logs a failure."""
-    line = CommandLine(arguments)
     if line.is_probe_link:
         return
     folder = os.path.join(work, FOLDER_NAME)

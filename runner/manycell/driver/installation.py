@@ -14,6 +14,7 @@ from manycell.driver.command_line import C_AND_CXX_ENDINGS, PROBE_VARIABLE
 from manycell.driver.compiling import find_matrix_flags, list_common_flags
 from manycell.driver.orders import (
     COMPILER_ROLES,
+    LINKER_ROLE,
     Additions,
     DriverOrders,
     LinkLog,
@@ -36,6 +37,15 @@ CELL_STUBS = "compilers"
 DRIVER_VERSION = 6
 """Increase this when the driver compiles or logs a command differently, so that cells rebuild."""
 
+_MSVC_NAMES_BY_ROLE = {
+    "c": ["clang-cl", "cl"],
+    "cxx": ["clang-cl"],
+    LINKER_ROLE: [LINKER_ROLE, "link"],
+    "llvm-lib": ["llvm-lib", "lib"],
+    "llvm-rc": ["llvm-rc", "rc"],
+    "llvm-mt": ["llvm-mt", "mt"],
+    "llvm-ml": ["llvm-ml", "ml", "ml64"],
+}
 _SCRIPT_NAME = ".driver.py"
 _SCRIPT = """import sys
 sys.path.append({root!a})
@@ -73,6 +83,7 @@ class ToolCommand(Struct, frozen=True):
     family: str = ""
     """`gcc` or `clang`, for a compiler that may not be of its toolset's family."""
     refuses_linker_files: bool = False
+    lacks_debug_runtime: bool = False
 
     def with_options(self, *options: str) -> "ToolCommand":
         """Return the same command with more options."""
@@ -84,7 +95,7 @@ class Toolset(Struct, frozen=True, dict=True):
 
     platform: Platform
     family: str
-    """`gcc` or `clang`."""
+    """`gcc`, `clang` or `clang-cl`."""
     commands: Mapping[str, ToolCommand]
     """The tools by role: `c`, `cxx`, `fortran`, or a tool's usual name."""
 
@@ -162,6 +173,7 @@ def _make_orders(toolset: Toolset, tag: str) -> DriverOrders:
             command=tuple(map(str, command.words)),
             needs_lld_for_lto=command.needs_lld_for_lto,
             refuses_linker_files=command.refuses_linker_files,
+            lacks_debug_runtime=command.lacks_debug_runtime,
             tag_flags=_list_tag_flags(toolset, role, tag),
         )
     return DriverOrders(
@@ -246,7 +258,7 @@ def _needs_driver(role: str, orders: DriverOrders) -> bool:
         return bool(orders.link_log)
     if role == "nvcc":
         return any(additions.nvcc_flags for additions in orders.additions)
-    return role == "strip" or role in utilities.list_adapted_roles(orders.adapter)
+    return role in ("strip", LINKER_ROLE) or role in utilities.list_adapted_roles(orders.adapter)
 
 
 def _render_host_tool_shortcut(role: str, command: ToolCommand) -> str:
@@ -267,7 +279,7 @@ def _render_shortcuts(role: str, command: ToolCommand, orders: DriverOrders) -> 
     )
     matrix_flags = find_matrix_flags(orders)
     own_flags = matrix_flags.by_language[role] if matrix_flags else SortedFlags()
-    if own_flags.once:
+    if own_flags.once or orders.takes_cl_flags:
         return [for_questions]
     has_link_flags = matrix_flags is not None and any(vars(matrix_flags.for_links).values())
     for_probes = _PROBE_SHORTCUT.format(
@@ -305,6 +317,8 @@ def _list_names(family: str, role: str) -> list[str]:
 
     A stub must hide each name that a compiler of the host has, such as `gcc-12`.
     """
+    if family == "clang-cl":
+        return _MSVC_NAMES_BY_ROLE.get(role, [role])
     gnu_and_clang = {"c": ["gcc", "clang", "cc"], "cxx": ["g++", "clang++", "c++"]}
     if role == "fortran":
         names = ["gfortran", "f95"]

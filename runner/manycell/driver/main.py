@@ -3,9 +3,10 @@
 import os
 import sys
 
+from manycell.driver.command_line import CommandLine
 from manycell.driver.compiling import run_compiler
 from manycell.driver.failed_calls import watch_call
-from manycell.driver.orders import COMPILER_ROLES, DriverOrders
+from manycell.driver.orders import COMPILER_ROLES, LINKER_ROLE, DriverOrders
 from manycell.driver.spawning import restore_signals
 
 
@@ -21,21 +22,27 @@ def run_driver(orders: DriverOrders) -> None:
         os.environ.pop("LC_CTYPE", None)
     else:
         os.environ["LC_CTYPE"] = callers_ctype
+    # Python's orderly exit would take as long as all the rest.
+    os._exit(_run_tool_of_role(orders, role, arguments))
+
+
+def _run_tool_of_role(orders: DriverOrders, role: str, arguments: list[str]) -> int:
+    if orders.takes_cl_flags and role in (*COMPILER_ROLES, LINKER_ROLE):
+        from manycell.driver.cl_tools import run_cl_tool
+
+        return run_cl_tool(orders, role, arguments)
     if orders.work and role in (*COMPILER_ROLES, "nvcc"):
-        watch_call(orders.work, arguments)
+        watch_call(orders.work, CommandLine(arguments))
     if role in COMPILER_ROLES:
-        code = run_compiler(orders, role, arguments)
-    elif role == "nvcc":
+        return run_compiler(orders, role, arguments)
+    if role == "nvcc":
         from manycell.driver.nvcc import run_nvcc
 
-        code = run_nvcc(orders, arguments)
-    elif role == "ld":
+        return run_nvcc(orders, arguments)
+    if role == "ld":
         from manycell.driver.linker import run_linker
 
-        code = run_linker(orders, arguments)
-    else:
-        from manycell.driver.utilities import run_utility
+        return run_linker(orders, arguments)
+    from manycell.driver.utilities import run_utility
 
-        code = run_utility(orders, role, arguments)
-    # Python's orderly exit would take as long as all of the above.
-    os._exit(code)
+    return run_utility(orders, role, arguments)

@@ -37,13 +37,12 @@ def add_matrix_flags(
     if line.links_binary:
         chosen.append(flags.for_links)
 
-    wants_warnings = not line.is_probe and any(_is_projects_file(name, work) for name in sources)
     first: list[str] = []
     last: list[str] = []
     for sorted_flags in chosen:
         first += sorted_flags.defaults
         last += sorted_flags.deciding
-        if wants_warnings:
+        if wants_warnings(line, sources, work):
             first += sorted_flags.warnings
             last += sorted_flags.silencers
         # A script may run the preprocessor on text that is no source, and has no use for these.
@@ -54,6 +53,11 @@ def add_matrix_flags(
     if "-shared" in line.words:
         last = [word for word in last if word not in _ONLY_FOR_PROGRAMS]
     return [*first, *arguments, *last]
+
+
+def wants_warnings(line: CommandLine, sources: list[str], work: str) -> bool:
+    """Return whether a command compiles the project's code, and is no trial of the compiler."""
+    return not line.is_probe and any(_is_projects_file(name, work) for name in sources)
 
 
 def list_sources(line: CommandLine) -> list[str]:

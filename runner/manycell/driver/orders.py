@@ -10,6 +10,8 @@ else:
     from types import SimpleNamespace as Record
 
 COMPILER_ROLES = ("c", "cxx", "fortran")
+LINKER_ROLE = "lld-link"
+"""The role of the linker in a toolset that takes cl's flags."""
 
 
 class RealTool(Record):
@@ -20,6 +22,8 @@ class RealTool(Record):
     """Whether the compiler has no plugin with which GNU ld could link its -flto objects."""
     refuses_linker_files: bool = False
     """Whether it takes no object file or static library after -Xlinker, as zig does not."""
+    lacks_debug_runtime: bool = False
+    """Whether programs from /MDd or /MTd could not start, so that they get the usual runtime."""
     tag_flags: tuple[str, ...] = ()
     """The flags that tag an object as the driver's, where objects can hold a tag; see `tags`."""
 
@@ -143,3 +147,8 @@ class DriverOrders(Record):
     work: str = ""
     """The cell's folder, which has the log. It is empty for compilers that cells share."""
     link_log: LinkLog | None = None
+
+    @property
+    def takes_cl_flags(self) -> bool:
+        """Whether the compilers have the command line of MSVC, and not that of gcc."""
+        return LINKER_ROLE in self.tools

@@ -14,9 +14,11 @@ def compile_helper(
     """Compile a source with these macros, and return `output`. `action` is -c or -shared."""
     compilers = tools.compilers
     defines = [f"-D{name}={_spell_macro(name, value)}" for name, value in macros.items()]
+    # With /Zl the object asks for no C runtime, and so fits into any link.
+    flags = ["/Zl", "/GS-"] if compilers.takes_cl_flags else ["-fPIC", "-std=gnu99"]
     tools.provisioner.launcher.check_output(
         f"compiling {source.name}",
-        [compilers.c, "-O1", "-fPIC", "-std=gnu99", *defines, action, source, "-o", output.name],
+        [compilers.c, "-O1", *flags, *defines, action, source, "-o", output.name],
         env=compilers.add_to_environment({"PATH": os.defpath}),
         cwd=output.parent,
     )

@@ -45,6 +45,15 @@ class DownloadProgressed(_Event, frozen=True):
     """The number of bytes in all, or 0 if no size is known."""
 
 
+class ToolBuildProgressed(_Event, frozen=True):
+    """The build of a tool has advanced. This is only for the progress display too."""
+
+    name: str
+    """What is being built."""
+    done_steps: int
+    total_steps: int
+
+
 class WarningIssued(_Event, frozen=True):
     """A warning for the user. It is not stored, and equal messages are shown only once."""
 
@@ -120,6 +129,7 @@ class CellReset(_Event, frozen=True):
 Event = (
     StageStarted
     | DownloadProgressed
+    | ToolBuildProgressed
     | WarningIssued
     | CellInfoUpdated
     | TestsRecorded

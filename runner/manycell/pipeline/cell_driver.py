@@ -9,10 +9,10 @@ from manycell.platforms.platform import Platform
 from manycell.provision.native_deps import SearchPaths
 from manycell.provision.provisioner import Provisioner
 from manycell.runtimes.base import Runtime
-from manycell.toolchains import cuda_stubs, for_build
+from manycell.toolchains import cuda_stubs, dialects, for_build
 from manycell.toolchains.base import Compilers
 from manycell.toolchains.cuda import Toolkit
-from manycell.toolchains.flag_sorting import select_flags_for_links, sort_flags
+from manycell.toolchains.flag_sorting import select_flags_for_links
 
 
 def install_driver(
@@ -115,14 +115,16 @@ def _list_flag_additions(plan: Plan) -> list[Additions]:
         "cxx": list_flags("CXXFLAGS", build.cxxflags),
         "fortran": list_flags("FFLAGS", build.fflags),
     }
-    # The compiler of one language may link the objects of the other.
-    for_links = select_flags_for_links([*by_language["c"], *by_language["cxx"]])
-    for_links += list_flags("LDFLAGS", build.ldflags)
+    dialect = dialects.get_dialect(plan.cell)
+    for_links = list_flags("LDFLAGS", build.ldflags)
+    if not dialect.takes_cl_flags:
+        # The compiler of one language may link the objects of the other.
+        for_links[:0] = select_flags_for_links([*by_language["c"], *by_language["cxx"]])
     if not for_links and not any(by_language.values()):
         return []
     flags = MatrixFlags(
-        by_language={language: sort_flags(words) for language, words in by_language.items()},
-        for_links=sort_flags(for_links),
+        by_language={name: dialect.sort_flags(words) for name, words in by_language.items()},
+        for_links=dialect.sort_flags(for_links),
         exempt_globs=build.keep_own_flags,
         project=str(plan.folders.project),
     )

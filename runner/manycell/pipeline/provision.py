@@ -213,6 +213,8 @@ def _describe_cell(
         "compiler": f"{measured['compiler']} ({build.compilers.origin})",
         "build system": str(build.settings.system),
     }
+    if build.compilers.sdk_origin:
+        tools["headers and libraries"] = build.compilers.sdk_origin
     if build.toolkit:
         measured["cuda"] = build.toolkit.version
         tools["cuda"] = f"{build.toolkit.version} ({build.toolkit.origin})"
@@ -223,6 +225,8 @@ def _describe_cell(
         runtime_name = recipe.runtime_name
         if runtime.emulator_origin:
             tools["emulator"] = runtime.emulator_origin
+        if runtime.ucrt_origin and measured["c_runtime"] == "ucrt":
+            measured["c_runtime"] = f"ucrt ({runtime.ucrt_origin})"
         if recipe.runtime.start_description:
             tools["programs start through"] = recipe.runtime.start_description
     tools |= releases.describe_used_releases(recipe, steps.provisioner)

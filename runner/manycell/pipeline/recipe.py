@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -231,12 +232,16 @@ def make_recipe(plan: Plan, host_tools: bool = True) -> Recipe:
     )
 
 
+def _locate_folder(plan: Plan, given: str | None) -> Path | None:
+    """Return the folder that a setting names, if it is set."""
+    return plan.matrix_folder / os.path.expanduser(given) if given else None
+
+
 def _choose_toolkit(plan: Plan, host_tools: bool) -> cuda.ToolkitSource | None:
     version = plan.cell[CUDA]
     if not version:
         return None
-    given = plan.settings.cuda_root
-    root = plan.matrix_folder / os.path.expanduser(given) if given else None
+    root = _locate_folder(plan, plan.settings.cuda_root)
     toolkit = cuda.choose_toolkit(version, plan.cell.platform, root, host_tools)
     # The emulator learns from the stubs which functions the driver has.
     needs_stubs = plan.cell[GPU] == EMULATED or plan.folders.source_files.has_script_matching(
@@ -272,6 +277,7 @@ def _choose_toolchain(
         toolkit=toolkit,
         libc=libc,
         source=plan.folders.source_files,
+        windows_sdk=_locate_folder(plan, plan.settings.windows_sdk),
         accepts_host_compiler=accepts_host_compiler,
     )
 

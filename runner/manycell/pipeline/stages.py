@@ -117,10 +117,14 @@ class StageRunner:
         def report_download(name: str, done: int, total: int) -> None:
             self.emit(events.DownloadProgressed(self._cell_id, name, done, total))
 
+        def report_build(name: str, done: int, total: int) -> None:
+            self.emit(events.ToolBuildProgressed(self._cell_id, name, done, total))
+
         def warn(message: str) -> None:
             self.emit(events.WarningIssued(self._cell_id, message))
 
-        provisioner = Provisioner(self.store, Launcher(self.leases.stop), report_download, warn)
+        launcher = Launcher(self.leases.stop)
+        provisioner = Provisioner(self.store, launcher, report_download, warn, report_build)
         return StageContext(provisioner, share, self.emit)
 
     def run(

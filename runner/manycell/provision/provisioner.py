@@ -30,6 +30,7 @@ class Provisioner(Struct, frozen=True):
     launcher: Launcher
     report: DownloadReport = lambda name, arrived_bytes, total_bytes: None
     warn: WarningCallback = lambda message: None
+    report_build: Callable[[str, int, int], None] = lambda name, done_steps, total_steps: None
 
     def fetch_bundle(self, bundle: Bundle) -> Path:
         """Return the folder of a bundle, and download and unpack the bundle first if need be."""

@@ -16,19 +16,21 @@ if TYPE_CHECKING:
 
 
 class PlainProgress:
-    """Prints a line for each stage and cell that ends, and for each quarter of a download."""
+    """Prints a line for each stage and cell that ends, and for each quarter of a long task."""
 
     def __init__(self, cell_count: int, print_line: Callable[[str], None]) -> None:
         self.print_line = print_line
         self._cell_count = cell_count
         self._ended_cell_count = 0
-        self._shown_quarters_by_download: dict[str, int] = {}
+        self._shown_quarters_by_task: dict[str, int] = {}
 
     def show_event(self, event: events.Event, cell_result: CellResult) -> None:
         """Show an event. `cell_result` is the state of its cell after it."""
         match event:
             case events.DownloadProgressed():
                 self._show_download(event)
+            case events.ToolBuildProgressed():
+                self._show_tool_build(event)
             case events.StageEnded(stage=stage):
                 self._show_ended_stage(stage, cell_result)
             case events.CellEnded():
@@ -38,13 +40,22 @@ class PlainProgress:
         """Give the terminal back. Plain lines leave nothing to undo."""
 
     def _show_download(self, download: events.DownloadProgressed) -> None:
-        if not download.total_bytes:
+        size = format_size(download.total_bytes)
+        self._show_quarter(
+            f"downloading {download.name}", download.done_bytes, download.total_bytes, size
+        )
+
+    def _show_tool_build(self, build: events.ToolBuildProgressed) -> None:
+        steps = format_count(build.total_steps, "step")
+        self._show_quarter(f"building {build.name}", build.done_steps, build.total_steps, steps)
+
+    def _show_quarter(self, task: str, done: int, total: int, total_text: str) -> None:
+        if not total:
             return
-        quarters = min(4 * download.done_bytes // download.total_bytes, 4)
-        if quarters > self._shown_quarters_by_download.get(download.name, 0):
-            self._shown_quarters_by_download[download.name] = quarters
-            size = format_size(download.total_bytes)
-            self.print_line(f"downloading {download.name}: {25 * quarters}% of {size}")
+        quarters = min(4 * done // total, 4)
+        if quarters > self._shown_quarters_by_task.get(task, 0):
+            self._shown_quarters_by_task[task] = quarters
+            self.print_line(f"{task}: {25 * quarters}% of {total_text}")
 
     def _show_ended_stage(self, stage: Stage, cell_result: CellResult) -> None:
         note = f"{stage.seconds:.1f} s"
@@ -98,7 +109,7 @@ class SuiteProgress:
 
 
 class LiveProgress(PlainProgress):
-    """Shows a bar for each running cell and each download, and a line for each cell that ends."""
+    """Shows a bar for each running cell and each long task, and a line for each cell that ends."""
 
     def __init__(self, cell_count: int) -> None:
         # rich takes long to import, and a run without a terminal does not need it.
@@ -121,6 +132,8 @@ class LiveProgress(PlainProgress):
         match event:
             case events.DownloadProgressed():
                 self._show_download(event)
+            case events.ToolBuildProgressed():
+                self._show_tool_build(event)
             case events.StageStarted(stage_name=activity):
                 self._bars.update(self._ensure_bar(cell_result.id), note=activity)
             case events.TestsRecorded(tests=tests):
@@ -135,14 +148,18 @@ class LiveProgress(PlainProgress):
         self._bars.stop()
 
     def _show_download(self, download: events.DownloadProgressed) -> None:
-        if download.done_bytes >= download.total_bytes:
-            self._remove_bar(download.name)
-            return
         note = f"{format_size(download.done_bytes)} of {format_size(download.total_bytes)}"
-        bar_id = self._ensure_bar(download.name)
-        self._bars.update(
-            bar_id, completed=download.done_bytes, total=download.total_bytes, note=note
-        )
+        self._show_bar(download.name, download.done_bytes, download.total_bytes, note)
+
+    def _show_tool_build(self, build: events.ToolBuildProgressed) -> None:
+        note = f"{build.done_steps:,} of {format_count(build.total_steps, 'step')}"
+        self._show_bar(f"building {build.name}", build.done_steps, build.total_steps, note)
+
+    def _show_bar(self, name: str, done: int, total: int, note: str) -> None:
+        if done >= total:
+            self._remove_bar(name)
+        else:
+            self._bars.update(self._ensure_bar(name), completed=done, total=total, note=note)
 
     def _show_tests(self, cell_id: str, tests: Sequence[Test]) -> None:
         suite = self._suites_by_cell_id[cell_id]

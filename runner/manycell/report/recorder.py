@@ -13,6 +13,8 @@ from manycell.report.folder import EVENTS, ReportFolder, name_kept_file
 from manycell.report.progress import PlainProgress
 from manycell.system.errors import explain_os_error
 
+_ONLY_FOR_DISPLAY = (events.StageStarted, events.DownloadProgressed, events.ToolBuildProgressed)
+
 
 class Recorder:
     """Applies each event to the run's results, writes it to disk, and shows it.
@@ -36,7 +38,7 @@ class Recorder:
         with self._lock:
             if isinstance(event, events.WarningIssued):
                 self._warn_once(event.message)
-            elif not isinstance(event, events.StageStarted | events.DownloadProgressed):
+            elif not isinstance(event, _ONLY_FOR_DISPLAY):
                 self._record_event(event)
 
             cell_result = self.builder.results_by_cell_id[event.cell]

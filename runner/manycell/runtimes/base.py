@@ -96,6 +96,8 @@ class PreparedRuntime(Struct, frozen=True):
     """Scripts by name, which are to come first on PATH."""
     emulator_origin: str = ""
     """The emulator's name and version, and where it is from."""
+    ucrt_origin: str = ""
+    """Whose UCRT the programs run on, where that is not the system's: "Microsoft" or "Wine"."""
 
 
 class RuntimeSource(Struct, frozen=True):

@@ -81,11 +81,16 @@ def _hash_file_once(path: Path, file_stamp: FileStamp) -> str:
     return compute_sha256(path)
 
 
-@cache
 def hash_own_source() -> str:
     """Return a key that changes with any file of manycell itself."""
+    return hash_own_folder(Path(__file__).parents[1])
+
+
+@cache
+def hash_own_folder(top: Path) -> str:
+    """Return a key that changes with any file below one of manycell's own folders."""
     digest = hashlib.sha256()
-    for folder, subfolders, names in os.walk(Path(__file__).parents[1]):
+    for folder, subfolders, names in os.walk(top):
         subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
         for name in sorted(names):
             with open(os.path.join(folder, name), "rb") as file:

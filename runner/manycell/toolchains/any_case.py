@@ -126,7 +126,7 @@ def _may_name_headers(file_name: str) -> bool:
 
 
 def _list_system_headers_once(compilers: Compilers, provisioner: Provisioner) -> list[str]:
-    """Return the names of MinGW's headers, from a list that the cache keeps for each compiler."""
+    """Return the names of Windows' headers, from a list that the cache keeps for each compiler."""
 
     def write_list(folder: Path) -> None:
         write_atomic(folder / "names", "\n".join(_list_system_headers(compilers)))
@@ -137,10 +137,12 @@ def _list_system_headers_once(compilers: Compilers, provisioner: Provisioner) ->
 
 def _list_system_headers(compilers: Compilers) -> list[str]:
     """Return the names of all headers below the folder in which the compiler finds Windows' own."""
+    folders = compilers.system_headers or _ask_for_header_folder(compilers)
+    return [file.relative_to(top).as_posix() for top in folders for file in top.rglob("*.h")]
+
+
+def _ask_for_header_folder(compilers: Compilers) -> list[Path]:
     # -M prints a rule for make with the header's path, in which a space is escaped.
     rule = query_program([compilers.c, "-M", "-include", "winapifamily.h", "-x", "c", os.devnull])
     match = re.search(r"((?:\\ |\S)+)/winapifamily\.h", rule or "")
-    if not match:
-        return []
-    folder = Path(match[1].replace("\\ ", " "))
-    return [file.relative_to(folder).as_posix() for file in folder.rglob("*.h")]
+    return [Path(match[1].replace("\\ ", " "))] if match else []

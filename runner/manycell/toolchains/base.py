@@ -20,7 +20,7 @@ from manycell.driver.installation import (
     install_shared_driver,
     is_driver_available,
 )
-from manycell.driver.orders import Additions, LinkLog, ProgramAdapter
+from manycell.driver.orders import LINKER_ROLE, Additions, LinkLog, ProgramAdapter
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
@@ -92,6 +92,10 @@ class Compilers(Struct, frozen=True, dict=True):
     """The flags that each link needs."""
     cmake: dict[str, str] = {}
     """The variables that CMake must be given for these tools."""
+    system_headers: tuple[Path, ...] = ()
+    """The folders with the target's headers, if the compiler cannot be asked for them."""
+    sdk_origin: str = ""
+    """Where clang-cl's headers and libraries are from."""
     for_build_variables: dict[str, str] = {}
     """Variables such as CC_FOR_BUILD, which name the compilers for the host."""
     for_build_key: str = ""
@@ -109,6 +113,11 @@ class Compilers(Struct, frozen=True, dict=True):
     def c(self) -> Path:
         """The C compiler."""
         return self.tools["c"]
+
+    @property
+    def takes_cl_flags(self) -> bool:
+        """Whether these are clang-cl's tools behind the driver."""
+        return LINKER_ROLE in self.tools
 
     @property
     def commands(self) -> dict[str, ToolCommand]:

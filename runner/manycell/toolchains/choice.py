@@ -13,9 +13,12 @@ from manycell.host import machine
 from manycell.system.errors import Unavailable
 from manycell.toolchains import apple, clang, gcc, installed, mingw, msvc, musl
 from manycell.toolchains.base import CompilerRequest, Toolchain
+from manycell.toolchains.clang_cl.toolchain import choose_clang_cl
 from manycell.toolchains.cuda import ToolkitSource
 from manycell.workspace.snapshot import FileList
 
+_CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C", ".hh", ".hpp", ".pyx")
+"""The suffixes of the files for which a project may need a C++ compiler."""
 _CHOOSERS_BY_FAMILY: dict[str, Callable[[CompilerRequest], Toolchain]] = {
     "clang": clang.choose_clang,
     "gcc": gcc.choose_gcc,
@@ -33,6 +36,7 @@ def choose_toolchain(
     toolkit: ToolkitSource | None,
     libc: Libc,
     source: FileList,
+    windows_sdk: Path | None,
     accepts_host_compiler: Callable[[CompilerRequest], bool],
 ) -> Toolchain:
     """Return the toolchain for a cell, or raise Unavailable if this host cannot build the cell.
@@ -56,6 +60,8 @@ def choose_toolchain(
         host_tools=host_tools and not libc,
         libc=libc,
     )
+    if family == "clang-cl":
+        return choose_clang_cl(request, windows_sdk, has_cxx=bool(toolkit) or _has_cxx(source))
     if platform.os == "macos":
         return apple.choose_macos_toolchain(request)
     if platform.os == "linux" and machine.detect_host().os != "linux":
@@ -68,9 +74,12 @@ def choose_toolchain(
 
     toolchain = _CHOOSERS_BY_FAMILY[family](request)
     if libc.is_musl:
-        has_cxx = not source.suffixes.isdisjoint(musl.CXX_SUFFIXES)
-        return musl.MuslToolchain(request=request, for_glibc=toolchain, has_cxx=has_cxx)
+        return musl.MuslToolchain(request=request, for_glibc=toolchain, has_cxx=_has_cxx(source))
     return toolchain
+
+
+def _has_cxx(source: FileList) -> bool:
+    return not source.suffixes.isdisjoint(_CXX_SUFFIXES)
 
 
 def _check_libc_cell(cell: Cell, fortran: bool) -> None:
@@ -93,6 +102,9 @@ def _find_version_limit(
     family: str, version: str | None, toolkit: ToolkitSource | None
 ) -> int | None:
     """Return the newest compiler version that a CUDA toolkit accepts, if there is a choice."""
+    # With clang-cl, nvcc takes no part.
+    if family == "clang-cl":
+        return None
     # A year of Visual Studio still leaves a choice of toolsets.
     leaves_choice = not version or family == "msvc"
     if toolkit and leaves_choice:

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from manycell.axes.libc import Libc
 from manycell.driver.installation import ToolCommand, Toolset
 from manycell.host import apt_sources, machine
 from manycell.provision.bundle import Bundle
@@ -100,18 +101,7 @@ class Clang(Toolchain, frozen=True):
 
     def _make_conda_bundle(self) -> Bundle:
         version = self.request.choose_version_to_fetch(DEFAULT_VERSION)
-        subdir = machine.detect_host().conda
-        specs = [f"{name}={version}" for name in ("clang", "clangxx", "lld", "llvm-tools")]
-        # Every CUDA toolkit from 12.0 on can read the headers of this libstdc++.
-        specs += [f"{name}-devel_{subdir}=12" for name in ("libstdcxx", "libgcc")]
-        specs += gcc.list_conda_sysroot_specs(self.request.libc)
-        return Bundle(
-            name=f"clang {version}",
-            registry="conda",
-            specs=tuple(specs),
-            platform=subdir,
-            post_unpack=_escape_folder_in_config_files,
-        )
+        return make_clang_bundle(version, self.request.libc)
 
     def prepare(self, provisioner: Provisioner) -> Compilers:
         platform = self.request.platform
@@ -168,6 +158,22 @@ class Clang(Toolchain, frozen=True):
         target = f"--target={self.request.platform.triple}"
         # A call that only compiles would warn of the options for the linker.
         return command.with_options(target, "-fuse-ld=lld", *library_options, "-Qunused-arguments")
+
+
+def make_clang_bundle(version: str, libc: Libc) -> Bundle:
+    """Return conda-forge's clang, with lld and the other tools of LLVM."""
+    subdir = machine.detect_host().conda
+    specs = [f"{name}={version}" for name in ("clang", "clangxx", "lld", "llvm-tools")]
+    # Every CUDA toolkit from 12.0 on can read the headers of this libstdc++.
+    specs += [f"{name}-devel_{subdir}=12" for name in ("libstdcxx", "libgcc")]
+    specs += gcc.list_conda_sysroot_specs(libc)
+    return Bundle(
+        name=f"clang {version}",
+        registry="conda",
+        specs=tuple(specs),
+        platform=subdir,
+        post_unpack=_escape_folder_in_config_files,
+    )
 
 
 def _list_archivers_for_cmake(llvm_tools: dict[str, ToolCommand]) -> dict[str, str]:

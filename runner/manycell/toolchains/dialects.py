@@ -1,6 +1,6 @@
 """How each kind of compiler spells the options that manycell itself gives."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,7 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.axes import COMPILER, Cell
+from manycell.driver.orders import SortedFlags
 from manycell.system.keys import compute_key
+from manycell.toolchains import flag_sorting
 
 
 class BuildType(NamedTuple):
@@ -49,6 +51,9 @@ class Dialect(Struct, frozen=True):
 
     get_type_flags: Callable[[BuildType], str]
     """A function that returns the flags for a build type."""
+    sort_flags: Callable[[Sequence[str]], SortedFlags]
+    """A function that sorts the matrix's flags by where the driver puts them."""
+    drop_warning_flags: Callable[[Sequence[str]], list[str]]
     include_template: str
     """The template that adds a folder of a dependency's headers."""
     library_template: str
@@ -61,8 +66,8 @@ class Dialect(Struct, frozen=True):
     """The flag that makes signed overflow wrap around, if there is one."""
     setuptools_compiler: str = ""
     """setuptools' name for the compiler, where it would take another by itself."""
-    reads_cl_variables: bool = False
-    """Whether its tools take flags from _CL_ and _LINK_."""
+    takes_cl_flags: bool = False
+    """Whether it has the command line of MSVC, whose linker is a program of its own."""
     has_nmake: bool = False
     """Whether a build may start nmake."""
     has_servers: bool = False
@@ -71,6 +76,8 @@ class Dialect(Struct, frozen=True):
 
 _GNU = Dialect(
     get_type_flags=lambda build_type: build_type.gnu_flags,
+    sort_flags=flag_sorting.sort_flags,
+    drop_warning_flags=flag_sorting.drop_warning_flags,
     include_template="-isystem{}",
     library_template="-L{}",
     object_file_template="-o {}",
@@ -90,11 +97,13 @@ _GNU_FOR_WINDOWS = replace(
 )
 _MSVC = Dialect(
     get_type_flags=lambda build_type: build_type.cl_flags,
+    sort_flags=flag_sorting.sort_cl_flags,
+    drop_warning_flags=flag_sorting.drop_cl_warning_flags,
     include_template="-I{}",
     library_template="/LIBPATH:{}",
     object_file_template="/nologo /Fo{}",
     shared_library_template="/nologo /LD /MD /Fe{}",
-    reads_cl_variables=True,
+    takes_cl_flags=True,
     has_nmake=True,
     has_servers=True,
 )
@@ -102,7 +111,7 @@ _MSVC = Dialect(
 
 def get_dialect(cell: Cell) -> Dialect:
     """Return the dialect of a cell's compiler."""
-    if cell[COMPILER].family == "msvc":
+    if cell[COMPILER].takes_cl_flags:
         return _MSVC
     if cell.platform.os == "linux":
         return _GNU_FOR_LINUX

@@ -1,4 +1,4 @@
-"""Sorting the flags of gcc and clang by where the driver must put them in a build's command."""
+"""Sorting the flags of a compiler by where the driver must put them in a build's command."""
 
 import re
 from collections.abc import Sequence
@@ -14,6 +14,8 @@ _POSITION_INDEPENDENCE = re.compile(r"-f(no-)?(pic|PIC|pie|PIE)")
 _FOR_LATER_LIBRARIES = re.compile(r"-Wl,--(no-)?as-needed")
 _NEEDED_IN_LINKS = re.compile(r"--coverage|-pg|-pthread|-f(no-)?(openmp|sanitize=|profile-|lto).*")
 _DECIDING = re.compile(r"-(O|f(?!plugin|ramework|pass-plugin)|m(?!llvm)|g|std=|D|U).*|-ansi")
+_CL_SILENCER = re.compile(r"[-/](w|wd\d+|WX-)|-Wno-.*")
+_CL_WARNING = re.compile(r"[-/](W[0-4X]|Wall|w[1-4e]\d+)|-W(?!no-|X-)[^,]+")
 
 
 def sort_flags(words: Sequence[str]) -> SortedFlags:
@@ -87,3 +89,21 @@ def _may_have_value(option: str) -> bool:
         return True
     kinds = (_SILENCER, _WARNING, _POSITION_INDEPENDENCE, _DECIDING)
     return option.startswith("-") and not any(kind.fullmatch(option) for kind in kinds)
+
+
+def sort_cl_flags(words: Sequence[str]) -> SortedFlags:
+    """Return flags of cl or of its linker in their groups. Those take any flag twice."""
+    return SortedFlags(
+        warnings=tuple(filter(_CL_WARNING.fullmatch, words)),
+        silencers=tuple(filter(_CL_SILENCER.fullmatch, words)),
+        deciding=tuple(drop_cl_warning_flags(words)),
+    )
+
+
+def drop_cl_warning_flags(words: Sequence[str]) -> list[str]:
+    """Return flags of cl without those that turn a warning on or off."""
+    return [
+        word
+        for word in words
+        if not _CL_WARNING.fullmatch(word) and not _CL_SILENCER.fullmatch(word)
+    ]

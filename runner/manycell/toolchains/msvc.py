@@ -119,7 +119,10 @@ def choose_msvc(request: CompilerRequest) -> Msvc:
     A year names a range of toolsets, which a later Visual Studio can hold beside its own.
     """
     if machine.detect_host().os != "windows":
-        raise Unavailable("MSVC runs only on Windows; run the cell on a Windows host")
+        raise Unavailable(
+            "MSVC runs only on Windows; run the cell on a Windows host, or add a cell with "
+            "`compiler: clang-cl`, which has its flags, its macros and its ABI"
+        )
 
     if request.newest_accepted:
         accepted = _find_newest_toolset(request, request.newest_accepted)

@@ -17,8 +17,6 @@ from manycell.toolchains.base import CompilerRequest, Compilers, Toolchain, make
 
 DEBIAN_RELEASE = DEBIAN_13_CODENAME
 """The release of Debian that musl is taken from. NumPy's wheels need its musl 1.2.5."""
-CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".C", ".pyx")
-"""The suffixes of the files for which a project may need a C++ compiler."""
 _PACKAGES = ("musl", "musl-dev", "linux-libc-dev")
 
 

@@ -21,7 +21,9 @@ const unsigned int manycell_order[] = {0x4D434249, 0x47454E44};
 
 /* Pairs of name=value, separated by semicolons. */
 const char manycell_words[] = "MCTXT[compiler="
-#if defined(__clang__)
+#if defined(__clang__) && defined(_MSC_VER)
+    "clang-cl " TEXT(__clang_major__) "." TEXT(__clang_minor__) "." TEXT(__clang_patchlevel__)
+#elif defined(__clang__)
     "clang " TEXT(__clang_major__) "." TEXT(__clang_minor__) "." TEXT(__clang_patchlevel__)
 #elif defined(_MSC_VER)
     "msvc " TEXT(_MSC_VER)

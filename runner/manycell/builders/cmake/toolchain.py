@@ -21,6 +21,11 @@ _CMAKE_VARIABLES_BY_ROLE = {
     "nm": "CMAKE_NM",
     "objcopy": "CMAKE_OBJCOPY",
     "dlltool": "CMAKE_DLLTOOL",
+    "lld-link": "CMAKE_LINKER",
+    "llvm-lib": "CMAKE_AR",
+    "llvm-rc": "CMAKE_RC_COMPILER",
+    "llvm-mt": "CMAKE_MT",
+    "llvm-ml": "CMAKE_ASM_MASM_COMPILER",
 }
 # Each of CMake's modules that find Python has its own.
 _PYTHON_VARIABLES = ("PYTHON_EXECUTABLE", "Python_EXECUTABLE", "Python3_EXECUTABLE")

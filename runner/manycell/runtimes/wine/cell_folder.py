@@ -9,6 +9,7 @@ Beside `prefix` and the scripts `wine` and `wineserver` of the installation, it 
 
 import os
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from manycell.platforms.platform import Platform
@@ -34,16 +35,23 @@ _ADD_EXE_SUFFIX = """mc_program=$1; shift 2
 
 
 def ensure_cell_folder(
-    folder: Path, platform: Platform, wine: WineInstallation, first_prefix: Path, extra_dlls: Path
+    folder: Path,
+    platform: Platform,
+    wine: WineInstallation,
+    first_prefix: Path,
+    system_dlls: Sequence[Path],
 ) -> None:
-    """Fill a cell's folder for Wine, unless an earlier run has done so with the same files."""
+    """Fill a cell's folder for Wine, unless an earlier run has done so with the same files.
+
+    `system_dlls` are added to Wine's own, or replace those of their names.
+    """
     run_script = _make_run_script(folder, platform)
     handler_script = make_wrapper_script(
         [folder / "run", UnquotedWord('"$mc_program"')], before=_ADD_EXE_SUFFIX
     )
 
     def fill_folder(folder: Path) -> None:
-        _clone_prefix(first_prefix, folder / "prefix", extra_dlls)
+        _clone_prefix(first_prefix, folder / "prefix", system_dlls)
         wine.write_scripts(folder)
         write_atomic(folder / "run", run_script, executable=True)
         write_atomic(folder / "handler", handler_script, executable=True)
@@ -51,7 +59,7 @@ def ensure_cell_folder(
 
     key = compute_key(
         identify_file(first_prefix.parent / COMPLETION_MARKER),
-        extra_dlls,
+        system_dlls,
         wine.make_script(wine.loader, folder),
         run_script,
         handler_script,
@@ -86,12 +94,13 @@ def _make_run_script(folder: Path, platform: Platform) -> str:
     return make_wrapper_script([folder / "wine"], before=lines)
 
 
-def _clone_prefix(first_prefix: Path, prefix: Path, extra_dlls: Path) -> None:
+def _clone_prefix(first_prefix: Path, prefix: Path, system_dlls: Sequence[Path]) -> None:
     shutil.copytree(first_prefix, prefix, symlinks=True, copy_function=_share_or_copy)
-    for dll in extra_dlls.glob("*.dll"):
+    for dll in system_dlls:
         target = prefix / "drive_c/windows/system32" / dll.name
-        if not target.exists():
-            shutil.copy(dll, target)
+        # Wine's file is a link to the one in the cache.
+        target.unlink(missing_ok=True)
+        shutil.copy(dll, target)
     # Otherwise Wine would update the prefix, and write through to the shared files.
     write_atomic(prefix / ".update-timestamp", "disable\n")
 

@@ -19,6 +19,7 @@ from manycell.system.keys import compute_sha256
 from manycell.system.process import Argv, Launcher, Process, environment, query_program
 from manycell.system.scripts import make_wrapper_script
 from manycell.toolchains.base import Compilers
+from manycell.toolchains.microsoft_runtime import RUNTIME_DLLS
 
 DEBUGGER_VARIABLE = "MANYCELL_WINEDBG"
 """If this variable is set, a crash starts Wine's debugger, which prints the stack."""
@@ -34,8 +35,8 @@ _DLL_OVERRIDES = (
     "winemenubuilder.exe=d",
     # With this DLL, Python 3.12 crashes in platform.platform().
     "wbemprox=d",
-    # Without Microsoft's own ucrtbase, NumPy 2 crashes.
-    "ucrtbase=n,b",
+    # Wine would prefer its own copies to Microsoft's.
+    ",".join(RUNTIME_DLLS) + "=n,b",
 )
 # With their own FreeType, fontconfig and GnuTLS, the programs load nothing of the host's.
 _PACKAGES_WITHOUT_DEPS = ("libwine", "libz-mingw-w64", "libfontconfig1", "libc-bin")
@@ -212,8 +213,12 @@ def build_missing_dlls(compilers: Compilers, provisioner: Provisioner) -> Path:
     dll_name = f"{source.stem}.dll"
 
     def compile_dll(folder: Path) -> None:
-        options = ["-shared", "-Wl,--kill-at", "-ladvapi32", "-o", dll_name]
-        command: Argv = [compilers.c, source, *options, *compilers.ldflags]
+        # In either case the function's name must lack the `@8` that it gets at 32 bits.
+        if compilers.takes_cl_flags:
+            options = ["/LD", "advapi32.lib", "/link", "/export:ProcessPrng"]
+        else:
+            options = ["-shared", "-Wl,--kill-at", "-ladvapi32"]
+        command: Argv = [compilers.c, source, "-o", dll_name, *options, *compilers.ldflags]
         env = compilers.add_to_environment(environment.get_basic_variables())
         provisioner.launcher.check_output(f"building {dll_name}", command, env=env, cwd=folder)
 

@@ -23,6 +23,7 @@ from manycell.system.errors import StageError
 from manycell.system.process import UNCHANGED_VIEW, Launcher, MachineView, environment
 from manycell.system.scripts import make_wrapper_script
 from manycell.toolchains.base import Compilers
+from manycell.toolchains.microsoft_runtime import RUNTIME_BUNDLE, RUNTIME_DLLS
 
 _WINE_FOLDER = "wine"
 SYSTEM_FOLDER = Path(_WINE_FOLDER, "prefix/drive_c/windows")
@@ -113,8 +114,14 @@ class WineSource(RuntimeSource, frozen=True):
     slowdown = 3
     required_host_programs = ("sleep",)
 
+    @property
+    def _has_microsofts_runtime(self) -> bool:
+        return self.platform.conda == RUNTIME_BUNDLE.platform
+
     def list_bundles(self) -> list[Bundle]:
         bundles = [make_wine_bundle(self.platform)]
+        if self._has_microsofts_runtime:
+            bundles.append(RUNTIME_BUNDLE)
         if namespaces.explain_missing_binfmt():
             bundles.append(exec_hook.make_compiler_bundle(self.platform.release))
         return bundles
@@ -133,8 +140,18 @@ class WineSource(RuntimeSource, frozen=True):
             native32.check_kernel_runs_32_bit(wine.dynamic_loader)
         first_prefix = _ensure_first_prefix(wine, provisioner)
         extra_dlls = build_missing_dlls(compilers.without_cell_changes, provisioner)
+        system_dlls = [
+            dll for dll in extra_dlls.glob("*.dll") if not (wine.dll_folder / dll.name).exists()
+        ]
+        system_folders = [wine.dll_folder, extra_dlls]
+        ucrt_origin = "Wine"
+        if self._has_microsofts_runtime:
+            microsoft_folder = provisioner.fetch_bundle(RUNTIME_BUNDLE)
+            system_dlls += [microsoft_folder / f"{name}.dll" for name in RUNTIME_DLLS]
+            system_folders.append(microsoft_folder)
+            ucrt_origin = "Microsoft"
         folder = work / _WINE_FOLDER
-        cell_folder.ensure_cell_folder(folder, platform, wine, first_prefix, extra_dlls)
+        cell_folder.ensure_cell_folder(folder, platform, wine, first_prefix, system_dlls)
 
         emulator = folder / "run"
         handler = folder / "handler"
@@ -149,7 +166,7 @@ class WineSource(RuntimeSource, frozen=True):
             view = MachineView(handlers=(namespaces.make_binfmt_rule(platform, handler),))
         adapter = ProgramAdapter(wine_script=str(handler), dll_folder=str(cell_dlls))
         runtime = WineRuntime(
-            loader=WineLoader(platform=platform, system_folders=(wine.dll_folder, extra_dlls)),
+            loader=WineLoader(platform=platform, system_folders=tuple(system_folders)),
             crashes=WineCrashSupport(),
             python=PythonSupport(startup_fix=_PYTHON_STARTUP_FIX),
             emulator=emulator,
@@ -164,6 +181,7 @@ class WineSource(RuntimeSource, frozen=True):
             runtime=runtime,
             lookalikes=lookalikes.make_uname_scripts(platform) | _make_wine_commands(emulator),
             emulator_origin=f"Wine {provisioner.get_version(bundle)} (Debian)",
+            ucrt_origin=ucrt_origin,
         )
 
 

@@ -53,7 +53,9 @@ def build_stand_ins(
             names.append(name)
 
     def compile_and_copy(folder: Path) -> None:
-        command: Argv = [compiler, "-O1", "-municode", _WINDOWS_SIDE, "-o", "forward.exe"]
+        # cl's linker finds a `wmain` by itself.
+        options = [] if compilers.takes_cl_flags else ["-municode"]
+        command: Argv = [compiler, "-O1", *options, _WINDOWS_SIDE, "-o", "forward.exe"]
         provisioner.launcher.check_output("compiling the forwarder", command, env=env, cwd=folder)
         for name in names:
             shutil.copy(folder / "forward.exe", folder / f"{name}.exe")

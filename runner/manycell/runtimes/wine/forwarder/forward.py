@@ -16,6 +16,11 @@ _DRIVE = re.compile(r"(?P<before>^-[A-Za-z]*?|^@|^|[=,])(?P<letter>[A-Za-z]):[\\
 _ABSOLUTE_PATH = re.compile(r"(?P<option>-[A-Za-z]+|)(?P<path>/.*)")
 # In a response file, a backslash before a quote or a space escapes it. Any other is in a path.
 _PATH_BACKSLASHES = re.compile(r'\\+(?![" ])')
+# Matches an option of MSVC's tools as far as its value: `/I`, `/Fo`, `-external:I` or `/LIBPATH:`.
+_MSVC_OPTION = re.compile(r"[-/](?:external:I|imsvc|T[cp]|F[adeiIop]:?|f[io]|[Ii](?![A-Za-z]{2,}:)|\w+:|)")
+_CL_NAMES = ("cl", "clang-cl")
+_LINK_NAMES = ("link", "lld-link")
+_MSVC_TOOLS = (*_CL_NAMES, *_LINK_NAMES, "lib", "llvm-lib", "rc", "llvm-rc", "mt", "llvm-mt", "ml", "ml64")
 
 
 def translate_paths(word: str) -> str:
@@ -28,6 +33,16 @@ def translate_paths(word: str) -> str:
     if match:
         return match["option"] + correct_letter_case(match["path"])
     return word
+
+
+def translate_msvc_paths(word: str) -> str:
+    """Return an argument of one of MSVC's tools with its Windows path replaced by the host's."""
+    option = _MSVC_OPTION.match(word)
+    if not option:
+        return translate_paths(word)
+    if option.end() == 1:
+        return word
+    return option[0] + translate_paths(word[option.end() :])
 
 
 def _replace_drive(match: re.Match[str]) -> str:
@@ -104,6 +119,31 @@ def list_cell_flags(tool: str, words: list[str]) -> list[str]:
     return compile_flags + flags["LDFLAGS"]
 
 
+def adapt_gnu_arguments(tool: str, words: list[str]) -> list[str]:
+    """Return the arguments for gcc, clang or any other tool that is not MSVC's."""
+    if not is_compiler(tool):
+        return list(map(translate_paths, words))
+    words = list(map(translate_paths, replace_msvc_flags(tool, words)))
+    # The cell's flags must win over setuptools' own, which come before -c. The project's own
+    # come after it, and must win over the build type's.
+    position = words.index("-c") if "-c" in words else len(words)
+    return [*words[:position], *list_cell_flags(tool, words), *words[position:]]
+
+
+def adapt_msvc_arguments(tool: str, words: list[str]) -> list[str]:
+    """Return the arguments for one of the tools that stand for MSVC's."""
+    words = list(map(translate_msvc_paths, words))
+    flags: dict[str, list[str]] = json.loads(os.environ["MANYCELL_FORWARD_FLAGS"])
+    if tool in _LINK_NAMES:
+        return words + flags.get("LDFLAGS", [])
+    # setuptools' own flags come before the source, and the project's after it.
+    for position, word in enumerate(words):
+        if tool in _CL_NAMES and word.startswith(("/Tc", "/Tp")):
+            variable = "CFLAGS" if word.startswith("/Tc") else "CXXFLAGS"
+            return [*words[:position], *flags.get(variable, []), *words[position:]]
+    return words
+
+
 def redirect_streams(output_file: str, error_file: str) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(os.open(output_file, os.O_WRONLY), 1)
@@ -115,15 +155,8 @@ def main() -> None:
     redirect_streams(output_file, error_file)
     tool, _ = os.path.splitext(os.path.basename(exe))
     words = expand_response_files(sys.argv[4:])
-    if is_compiler(tool):
-        words = replace_msvc_flags(tool, words)
-    words = [translate_paths(word) for word in words]
-    if is_compiler(tool):
-        # The cell's flags must win over setuptools' own, which come before -c. The project's own
-        # come after it, and must win over the build type's.
-        position = words.index("-c") if "-c" in words else len(words)
-        words[position:position] = list_cell_flags(tool, words)
-    os.execvp(tool, [tool, *words])
+    adapt_arguments = adapt_msvc_arguments if tool in _MSVC_TOOLS else adapt_gnu_arguments
+    os.execvp(tool, [tool, *adapt_arguments(tool, words)])
 
 
 if __name__ == "__main__":

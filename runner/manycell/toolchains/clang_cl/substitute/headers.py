@@ -1,0 +1,55 @@
+"""Making headers like those of MSVC out of mingw-w64's.
+
+A name that a project must not see gets a prefix wherever it stands, so the headers still fit each
+other. `include/` has the headers that replace mingw-w64's, and `appended/` what those lack.
+"""
+
+import re
+import shutil
+from pathlib import Path
+
+from manycell.toolchains.clang_cl.substitute import names
+
+OWN_FOLDER = Path(__file__).parent
+_HIDING_PREFIX = rb"__hidden"
+_PRELUDE = b"#include <manycell_sdk.h>\n"
+_FIRST_HEADER = "_mingw_mac.h"
+"""Each of mingw-w64's headers includes this one before it does anything else."""
+
+
+def _match_any(words: str, before: str, after: str) -> re.Pattern[bytes]:
+    """Return a pattern for any of some words or patterns, which are separated by spaces."""
+    return re.compile(f"{before}(?:{'|'.join(words.split())}){after}".encode(), re.MULTILINE)
+
+
+_COMPILER_MACRO = _match_any(names.COMPILER_MACROS, r"", r"\b")
+_NAME_THAT_MSVC_LACKS = _match_any(names.NOT_IN_MSVC, r"\b", r"\b(?!\.h)")
+_KEYWORD_AS_MACRO = _match_any(names.KEYWORDS, r"^[ \t]*#[ \t]*(?:define|undef)[ \t]+", r"\b.*")
+_DROPPED_FILE = re.compile(rf"(?:{'|'.join(names.DROPPED_HEADERS.split())})\.h")
+_CRT_FILE = re.compile(rf"(?:{'|'.join(names.CRT_HEADERS.split())})\.(?:h|inl)")
+_UUIDOF_SETTING = re.compile(rb"(#define USE___UUIDOF\s+)0")
+
+
+def derive_headers(mingw_headers: Path, folder: Path) -> None:
+    """Fill a folder with the headers."""
+    for file in sorted(mingw_headers.rglob("*.*")):
+        name = file.relative_to(mingw_headers).as_posix()
+        if not _DROPPED_FILE.fullmatch(name):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(_adapt_header(name, file.read_bytes()))
+    shutil.copytree(OWN_FOLDER / "include", folder, dirs_exist_ok=True)
+
+
+def _adapt_header(name: str, text: bytes) -> bytes:
+    text = _COMPILER_MACRO.sub(_HIDING_PREFIX + rb"\g<0>", text)
+    if not _CRT_FILE.fullmatch(name):
+        return text
+    text = _NAME_THAT_MSVC_LACKS.sub(_HIDING_PREFIX + rb"\g<0>", text)
+    dropped = f"{names.DROPPED_HEADERS} {names.NEEDLESS_INCLUDES.get(name, '')}"
+    text = _match_any(dropped, r"^[ \t]*#[ \t]*include <", r"\.h>").sub(b"", text)
+    text = _KEYWORD_AS_MACRO.sub(b"", text)
+    text = _UUIDOF_SETTING.sub(rb"\g<1>1", text)
+    if name == _FIRST_HEADER:
+        text = _PRELUDE + text
+    appendix = OWN_FOLDER / "appended" / name
+    return text + appendix.read_bytes() if appendix.exists() else text

@@ -1,0 +1,118 @@
+"""Making libraries under the names of MSVC's and of the Windows SDK's."""
+
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from manycell.artifacts import binaries
+from manycell.provision.provisioner import Provisioner
+from manycell.system.files import link_or_copy, remove_path, write_atomic
+from manycell.system.process import Argv
+from manycell.toolchains.batch import run_batch, run_step
+from manycell.toolchains.clang_cl.sdk import Sdk
+from manycell.toolchains.clang_cl.substitute import names
+
+_SOURCES = Path(__file__).with_name("crt")
+_MINGW_ONLY = re.compile("|".join(names.MINGW_ONLY_LIBRARIES.split()))
+_ENTRY_POINTS = {
+    "main": ("/DWIDE=0", "/DWINDOWED=0"),
+    "wmain": ("/DWIDE=1", "/DWINDOWED=0"),
+    "WinMain": ("/DWIDE=0", "/DWINDOWED=1"),
+    "wWinMain": ("/DWIDE=1", "/DWINDOWED=1"),
+}
+# With builtins, clang would turn the body of `sinf` into a call of `sinf`.
+_FLAGS = ("/c", "/O1", "/Zl", "/GS-", "/Gy", "/w", "-fno-builtin")
+_RUNTIME_NAMES = ("msvcrt", "msvcrtd", "libcmt", "libcmtd")
+"""The libraries that /MD, /MDd, /MT and /MTd ask for. Here they are all the same."""
+_EMPTY_NAMES = ("oldnames", "ucrt", "vcruntime", "legacy_stdio_definitions")
+"""Libraries that a build may name, and whose contents are in the ones above."""
+_DLLTOOL_MACHINES = {32: "i386", 64: "i386:x86-64"}
+
+
+class LibraryBuild(Struct, frozen=True):
+    """What the libraries for one width are made of."""
+
+    sdk: Sdk
+    llvm: Path
+    mingw_libraries: Path
+    microsoft_dlls: Path
+
+    @property
+    def _name(self) -> str:
+        return f"the C library for clang-cl ({self.sdk.platform.bits}-bit)"
+
+    def fill_folder(self, provisioner: Provisioner, folder: Path) -> None:
+        """Put all the libraries into a folder."""
+        for library in self.mingw_libraries.glob("lib*.a"):
+            name = library.stem.removeprefix("lib")
+            if not _MINGW_ONLY.fullmatch(name):
+                link_or_copy(library, folder / f"{name.lower()}.lib")
+
+        scratch = folder / "scratch"
+        scratch.mkdir()
+        commands = self._list_compilations()
+        for dll, exports in self._list_exports().items():
+            commands.append(self._prepare_import_library(dll, exports, scratch))
+        run_batch(self._name, commands, scratch, provisioner)
+
+        parts = sorted(file.name for file in scratch.iterdir() if file.suffix in (".obj", ".lib"))
+        archiver: Argv = [self.llvm / "llvm-lib", "/out:runtime", *parts]
+        run_step(self._name, archiver, scratch, provisioner)
+        for name in _RUNTIME_NAMES:
+            link_or_copy(scratch / "runtime", folder / f"{name}.lib")
+        for name in _EMPTY_NAMES:
+            write_atomic(folder / f"{name}.lib", "!<arch>\n")
+        remove_path(scratch)
+
+    def _list_compilations(self) -> list[Argv]:
+        compiler = [*self.sdk.make_compiler_command(self.llvm), *_FLAGS]
+        program_source = _SOURCES / "start_program.c"
+        commands: list[Argv] = []
+        for main, macros in _ENTRY_POINTS.items():
+            options = [f"/DMAIN={main}", f"/DENTRY={main}CRTStartup", f"/Fo{main}.obj"]
+            commands.append([*compiler, *macros, *options, "--", program_source])
+        for source in sorted(_SOURCES.glob("*.c")):
+            if source != program_source:
+                commands.append([*compiler, "--", source])
+        return commands
+
+    def _list_exports(self) -> dict[str, list[str]]:
+        """Return what each DLL is to give. An entry `a=b` is the name `a` for the export `b`."""
+        vcruntime = self._read_exports("vcruntime140")
+        # The UCRT has older copies of many of those, which keep their own record of exceptions.
+        ucrt = [name for name in self._read_exports("ucrtbase") if name not in vcruntime]
+        ucrt += [f"{name}=_{name}" for name in names.OLD_NAMES.split()]
+        ucrt += [f"{name}l={name}" for name in names.DOUBLE_FUNCTIONS.split()]
+        ucrt += names.WITH_UNUSED_LOCALE.split() + names.OTHER_ALIASES.split()
+        if self.sdk.platform.bits == 64:
+            return {
+                "ucrtbase": ucrt,
+                "vcruntime140": vcruntime + names.VCRUNTIME_AT_64_BITS.split(),
+                "ntdll": names.NTDLL_AT_64_BITS.split(),
+            }
+        return {
+            "ucrtbase": _adapt_to_32_bits(ucrt, names.UCRT_AT_32_BITS),
+            "vcruntime140": _adapt_to_32_bits(vcruntime, names.VCRUNTIME_AT_32_BITS),
+            "ntdll": names.NTDLL_AT_32_BITS.split(),
+        }
+
+    def _prepare_import_library(self, dll: str, exports: list[str], folder: Path) -> Argv:
+        """Write a DLL's .def file, and return the command that makes its library in that folder."""
+        lines = [f"LIBRARY {dll}.dll", "EXPORTS"]
+        lines += [entry.replace("=", " == ") for entry in exports]
+        write_atomic(folder / f"{dll}.def", "\n".join(lines) + "\n")
+        machine = _DLLTOOL_MACHINES[self.sdk.platform.bits]
+        options = ["-m", machine, "--kill-at", "-d", f"{dll}.def", "-l", f"{dll}.lib"]
+        return [self.llvm / "llvm-dlltool", *options]
+
+    def _read_exports(self, dll: str) -> list[str]:
+        described = binaries.describe_binary(self.microsoft_dlls / f"{dll}.dll")
+        assert described
+        # The names with `_o_` are for Windows itself.
+        return [name for name in described.exports if not name.startswith("_o_")]
+
+
+def _adapt_to_32_bits(exports: list[str], more_exports: str) -> list[str]:
+    lacking = names.ONLY_AT_64_BITS.split()
+    return [name for name in exports if name not in lacking] + more_exports.split()
