@@ -14,7 +14,7 @@ from manycell.host import machine
 from manycell.platforms.platform import DEFAULT_PYTHON, Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.layout import ensure_client_folder
-from manycell.pyenv import for_musl, headers
+from manycell.pyenv import for_musl, for_win32, headers
 from manycell.pyenv.python_source import PythonSource
 from manycell.system.errors import StageError, Unavailable
 from manycell.toolchains import sysroot
@@ -82,11 +82,16 @@ def choose_default_python(
     if libc:
         # The cell asks for an old glibc, which the host's Python may not run on.
         return _describe_conda_python(platform, version or DEFAULT_PYTHON, libc)
-    if platform.debian and platform != machine.detect_host():
+    host = machine.detect_host()
+    if (platform.conda, host.os) == ("win-32", "linux"):
+        version = for_win32.choose_win32_version(platform, version)
+        for_host = choose_default_python(host, version, host_tools, libc)
+        return for_win32.Win32Python(platform=platform, version=version, for_host=for_host)
+    if platform.debian and platform != host:
         return PythonSource(
             bundle=sysroot.make_sysroot_bundle(platform), globs=("usr/bin/python3",)
         )
-    if platform.system is machine.detect_host().system:
+    if platform.system is host.system:
         if _is_own_python_suitable(version, platform.bits):
             has_headers = headers.has_own_python_headers(for_fetched_compiler)
             if has_headers or not _can_fetch_python(platform.bits):

@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from manycell.host import machine
+from manycell.platforms.platform import DEBIAN_13_CODENAME
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
 from manycell.system.keys import hash_own_folder
@@ -19,6 +20,8 @@ from manycell.toolchains.clang_cl.substitute import headers, libcxx, libraries
 from manycell.toolchains.microsoft_runtime import RUNTIME_BUNDLE
 
 ORIGIN = "manycell's substitute, from mingw-w64"
+_DEBIAN_RELEASE = DEBIAN_13_CODENAME
+"""It has mingw-w64 12, which knows more of Windows 10 than the 10 of Debian 12 does."""
 
 
 class SubstituteSdk(SdkSource, frozen=True):
@@ -47,7 +50,7 @@ class SubstituteSdk(SdkSource, frozen=True):
             registry="debian",
             specs=(package,),
             platform=machine.detect_host().debian,
-            release=self.platform.release,
+            release=_DEBIAN_RELEASE,
             no_deps=(package,),
         )
 

@@ -88,7 +88,7 @@ WITH_UNUSED_LOCALE = """
 OTHER_ALIASES = """
     strcmpi=_stricmp _strcmpi=_stricmp _mbscat=strcat _mbscpy=strcpy hypotf=_hypotf
     fstat=_fstat64i32 ftime=_ftime64 utime=_utime64 _utime=_utime64 _futime=_futime64
-    _wutime=_wutime64 _wctime=_wctime64 _wctime_s=_wctime64_s at_quick_exit=_crt_at_quick_exit
+    _wutime=_wutime64 at_quick_exit=_crt_at_quick_exit
     _getdcwd_nolock=_getdcwd _wgetdcwd_nolock=_wgetdcwd
 """
 """More functions that Microsoft's headers define through another one."""

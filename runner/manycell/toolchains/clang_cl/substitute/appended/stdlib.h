@@ -10,10 +10,9 @@ __declspec(noreturn) void _invalid_parameter_noinfo_noreturn(void);
 __declspec(noreturn) void _invoke_watson(
     const wchar_t *, const wchar_t *, const wchar_t *, unsigned, uintptr_t);
 int ___mb_cur_max_l_func(_locale_t);
-size_t _aligned_msize(void *, size_t, size_t), _msize(void *);
+size_t _msize(void *);
 void *_expand(void *, size_t);
 long long _atoll_l(const char *, _locale_t);
-float _strtof_l(const char *, char **, _locale_t);
 long double _strtold_l(const char *, char **, _locale_t);
 long long _strtoll_l(const char *, char **, int, _locale_t);
 unsigned long long _strtoull_l(const char *, char **, int, _locale_t);

@@ -46,11 +46,16 @@ BOTH(sprintf, vsprintf, format,
      __stdio_common_vsprintf(AS_BEFORE_C99, text, UNBOUNDED, format, NULL, rest), char *text, Text format)
 BOTH(snprintf, vsnprintf, format, __stdio_common_vsprintf(AS_IN_C99, text, size, format, NULL, rest),
      char *text, size_t size, Text format)
-WITH_LIST(_vsnprintf, __stdio_common_vsprintf(AS_BEFORE_C99, text, size, format, NULL, rest),
-          char *text, size_t size, Text format)
-WITH_LIST(_vsnwprintf, __stdio_common_vswprintf(AS_BEFORE_C99, text, size, format, NULL, rest),
-          wchar_t *text, size_t size, WideText format)
-WITH_LIST(_vscprintf, __stdio_common_vsprintf(AS_IN_C99, NULL, 0, format, NULL, rest), Text format)
+BOTH(_snprintf, _vsnprintf, format,
+     __stdio_common_vsprintf(AS_BEFORE_C99, text, size, format, NULL, rest),
+     char *text, size_t size, Text format)
+BOTH(_snwprintf, _vsnwprintf, format,
+     __stdio_common_vswprintf(AS_BEFORE_C99, text, size, format, NULL, rest),
+     wchar_t *text, size_t size, WideText format)
+VARIADIC(fwprintf, format, __stdio_common_vfwprintf(PRINTING, file, format, NULL, rest),
+         FILE *file, WideText format)
+BOTH(_scprintf, _vscprintf, format,
+     __stdio_common_vsprintf(AS_IN_C99, NULL, 0, format, NULL, rest), Text format)
 
 BOTH(scanf, vscanf, format, __stdio_common_vfscanf(SCANNING, stdin, format, NULL, rest), Text format)
 BOTH(fscanf, vfscanf, format, __stdio_common_vfscanf(SCANNING, file, format, NULL, rest),
@@ -59,11 +64,8 @@ BOTH(sscanf, vsscanf, format, __stdio_common_vsscanf(SCANNING, text, UNBOUNDED, 
      Text text, Text format)
 VARIADIC(_snwscanf, format, __stdio_common_vswscanf(SCANNING, text, size, format, NULL, rest),
          WideText text, size_t size, WideText format)
-WITH_LIST(vscanf_s, __stdio_common_vfscanf(WITH_SIZES, stdin, format, NULL, rest), Text format)
-WITH_LIST(vfscanf_s, __stdio_common_vfscanf(WITH_SIZES, file, format, NULL, rest), FILE *file, Text format)
-WITH_LIST(vwscanf_s, __stdio_common_vfwscanf(WITH_SIZES, stdin, format, NULL, rest), WideText format)
-WITH_LIST(vfwscanf_s, __stdio_common_vfwscanf(WITH_SIZES, file, format, NULL, rest),
-          FILE *file, WideText format)
+VARIADIC(_snscanf, format, __stdio_common_vsscanf(SCANNING, text, size, format, NULL, rest),
+         Text text, size_t size, Text format)
 
 BOTH(_cprintf_s, _vcprintf_s, format, __conio_common_vcprintf_s(PRINTING, format, NULL, rest), Text format)
 BOTH(_cprintf_s_l, _vcprintf_s_l, locale, __conio_common_vcprintf_s(PRINTING, format, locale, rest),
