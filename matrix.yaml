@@ -10,6 +10,7 @@ matrix:
   include:
     - {os: windows, compiler: clang-cl, bits: 32}
     - {os: windows, compiler: clang-cl}
+    - {os: windows, compiler: clang-cl, cuda: 12.9}
     - {os: macos, arch: x86_64}
     - {os: linux, arch: aarch64}
     - {os: linux, arch: arm, bits: 32}

@@ -27,7 +27,7 @@ from manycell.report.folder import ReportFolder
 
 MAX_RUN_SECONDS = 600
 MAX_REASON_LENGTH = 150
-DEFAULT_CELL_COUNT = 4
+DEFAULT_CELL_COUNT = 5
 
 
 class GroupSize(NamedTuple):
@@ -60,7 +60,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--fresh", type=int, nargs="?", const=1, default=0)
     parser.add_argument("--only", action="append", help="a project, or a group such as cmake")
-    parser.add_argument("arguments", nargs="*", help="by default the four cells of the table")
+    parser.add_argument("arguments", nargs="*", help="by default the five cells of the table")
     options = parser.parse_intermixed_args()
 
     folder = options.folder.absolute()
@@ -141,7 +141,7 @@ def try_release(project: Path, run_arguments: list[str]) -> list[CellResult]:
 
 
 def list_default_cell_ids(project: Path) -> list[str]:
-    """Return the ids for linux-64, linux-32, windows-64 and s390x, which `init` lists first.
+    """Return the ids for linux-64, linux-32, two of windows-64 and s390x, which `init` lists first.
 
     They are looked up, because each includes the Python that `init` has chosen.
     """

@@ -74,6 +74,10 @@ def _list_platform_cells(
             {"os": "windows", **python_axis},
             "a 32-bit long beside 64-bit pointers; DLL exports; no POSIX",
         ),
+        StarterCell(
+            {"os": "windows", "compiler": "clang-cl", **python_axis},
+            "MSVC's macros, flags and ABI; Microsoft's C runtime",
+        ),
         # This cell names no Python, because the newer one needs Debian 13, whose s390x is untried.
         StarterCell(
             {"os": "linux", "arch": "s390x"},

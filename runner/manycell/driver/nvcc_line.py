@@ -3,6 +3,8 @@
 import os
 import re
 import shlex
+from collections.abc import Collection
+from typing import NamedTuple
 
 from manycell.driver.nvcc import FLAGS_VARIABLE
 
@@ -50,6 +52,7 @@ _WITHOUT_VALUE = """
     err-no display-error-number, no-err-no no-display-error-number, reloc-ptx relocatable-ptx
 """
 _JOINED_TO_VALUE = ("-D", "-U", "-I", "-L", "-l", "-O")
+_TARGET = re.compile(r"(?:compute|sm|lto)_(\d+[af]?)")
 _JOINED_NUMBER = re.compile(r"-t\d+")
 # A comma ends a value, unless it is escaped or between quotation marks.
 _LISTED_VALUE = re.compile(r'(?:\\.|"[^"]*"|[^,])+')
@@ -72,6 +75,20 @@ _NAMES_WITHOUT_VALUE = _index_spellings(_WITHOUT_VALUE)
 
 class NvccUsageError(Exception):
     """nvcc would refuse the command line."""
+
+
+class GpuTarget(NamedTuple):
+    """One piece of device code that a command asks for."""
+
+    virtual: str
+    """The architecture that the source is compiled for, such as "75" or "90a"."""
+    code: str
+    """What becomes of that: machine code such as "sm_80", or PTX such as "compute_75"."""
+
+    @property
+    def number(self) -> int:
+        """The virtual architecture without any letter."""
+        return int(self.virtual.rstrip("af"))
 
 
 class NvccLine:
@@ -119,10 +136,37 @@ class NvccLine:
         numbers = [re.search(r"(?:compute|sm)_(\d+)", value) for value in named]
         return sorted({int(number[1]) for number in numbers if number})
 
-    def list_compiler_words(self) -> list[str]:
-        """Return the options for the preprocessor and the host compiler, in gcc's dialect."""
+    def list_targets(self) -> list[GpuTarget]:
+        """Return the targets that the command names by their numbers."""
+        descriptions = self.list_values("gencode")
+        architecture = _TARGET.fullmatch(self.get_value("arch"))
+        if architecture:
+            # Without -code, `-arch=sm_80` stands for both kinds, and `-arch=compute_80` for PTX.
+            codes = self.list_values("code") or [architecture[0], f"compute_{architecture[1]}"]
+            descriptions.append(" ".join([architecture[0], *codes]))
+        targets = []
+        for description in descriptions:
+            found = list(_TARGET.finditer(description))
+            targets += [GpuTarget(found[0][1], code[0]) for code in found[1:]]
+        return list(dict.fromkeys(targets))
+
+    def list_items(self, name: str) -> list[str]:
+        """Return the items in the values of an option that takes lists, such as -L."""
+        return [part.strip('"') for value in self.list_values(name) for part in _split_list(value)]
+
+    def list_forwarded_words(self, name: str) -> list[str]:
+        """Return the words that an option such as -Xlinker has for another tool."""
+        return [word for value in self.list_values(name) for word in _split_forwarded(value)]
+
+    def list_compiler_words(self, only: Collection[str] = ()) -> list[str]:
+        """Return the options for the preprocessor and the host compiler, in gcc's dialect.
+
+        With `only`, those of other names are left out.
+        """
         words = []
         for name, value in self.items:
+            if only and name not in only:
+                continue
             if name in ("D", "U", "I"):
                 words += [f"-{name}{part}" for part in _split_list(value)]
             elif name in ("isystem", "include"):

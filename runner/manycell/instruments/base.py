@@ -33,6 +33,8 @@ class Effects(Struct, frozen=True, kw_only=True):
     """Whether the instrument compiles the cell's code itself, so that code is not foreign."""
     runs_kernels: bool = False
     """Whether the instrument runs CUDA kernels itself, so that the cell needs no GPU."""
+    no_gpu: str = ""
+    """Why no kernel of the cell can run on any GPU, if that is so."""
     slowdown: int = 1
     """What the default time limits are multiplied by."""
     libc: Libc = Libc()

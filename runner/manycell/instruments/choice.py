@@ -1,9 +1,10 @@
 """Which instruments a cell has."""
 
-from manycell.axes import GPU, Cell
+from manycell.axes import COMPILER, CUDA, GPU, Cell
 from manycell.axes.gpu import EMULATED
 from manycell.config.settings import Settings
 from manycell.instruments.base import Instrument
+from manycell.instruments.cuda_for_windows.instrument import CudaForWindows
 from manycell.instruments.gpu_emulation.instrument import GpuEmulator
 from manycell.instruments.run_marker.instrument import RunMarker
 from manycell.instruments.sanitizers.instrument import SanitizerInstrument
@@ -16,6 +17,9 @@ def choose_instruments(cell: Cell, settings: Settings, host_tools: bool) -> list
     # Its watch comes after the sanitizers', since it knows better why a program has crashed.
     if cell[GPU] == EMULATED:
         instruments.append(GpuEmulator(cell))
+    toolkit = cell[CUDA]
+    if toolkit and cell[COMPILER].family == "clang-cl":
+        instruments.append(CudaForWindows(toolkit, cell.platform))
     if any(suite.enabled and suite.kind == "make" for suite in settings.suites.values()):
         instruments.append(RunMarker())
     return instruments

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from manycell.axes import CPU, CUDA, GPU, LIBC, PYTHON, combine_contributions
+from manycell.axes import COMPILER, CPU, CUDA, GPU, LIBC, PYTHON, combine_contributions
 from manycell.axes.gpu import EMULATED
 from manycell.axes.libc import Libc
 from manycell.builders import systems
@@ -130,6 +130,9 @@ class Recipe(Struct, frozen=True, dict=True, kw_only=True):
             return "this cell has no CUDA"
         if self.emulates_gpu:
             return None
+        for effects in self.effects:
+            if effects.no_gpu:
+                return effects.no_gpu
         usable = gpus.list_usable_gpus(self.plan.options.device)
         return gpus.explain_unusable_gpus(self.cuda.version, usable, self.sm_targets)
 
@@ -242,6 +245,8 @@ def _choose_toolkit(plan: Plan, host_tools: bool) -> cuda.ToolkitSource | None:
     if not version:
         return None
     root = _locate_folder(plan, plan.settings.cuda_root)
+    if plan.cell[COMPILER].family == "clang-cl":
+        return cuda.choose_toolkit_for_clang_cl(version, root, host_tools)
     toolkit = cuda.choose_toolkit(version, plan.cell.platform, root, host_tools)
     # The emulator learns from the stubs which functions the driver has.
     needs_stubs = plan.cell[GPU] == EMULATED or plan.folders.source_files.has_script_matching(

@@ -9,10 +9,18 @@ from urllib.parse import unquote, urlsplit
 import msgspec
 from msgspec import Struct
 
+from manycell.platforms.platform import PLATFORMS
 from manycell.provision import uv, web
 from manycell.provision.bundle import Bundle, Package, ProgressCallback, Registry
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.process import Launcher
+
+_OPTIONS = {
+    platform: f"--python-platform={platform.uv_platform}"
+    for platform in PLATFORMS.values()
+    if platform.uv_platform
+}
+"""uv's option for each platform whose wheels another host may fetch."""
 
 
 class _PylockWheel(Struct, frozen=True):
@@ -25,7 +33,7 @@ class _PylockWheel(Struct, frozen=True):
 
 
 class _PylockPackage(Struct, frozen=True):
-    """A package in a pylock.toml that uv has written for this host. All its wheels fit the host."""
+    """A package in a pylock.toml that uv has written for one platform. All its wheels fit that."""
 
     name: str
     version: str
@@ -40,7 +48,7 @@ class PyPIRegistry(Registry):
 
     def resolve(self, bundle: Bundle, launcher: Launcher) -> list[Package]:
         try:
-            entries = self._lock_with_uv(bundle.name, bundle.specs, launcher)
+            entries = self._lock_with_uv(bundle.name, bundle.specs, _list_options_for_bundle(bundle), launcher)
         except StageError as error:
             if "No solution found" in error.output:
                 raise Unavailable(
@@ -58,12 +66,12 @@ class PyPIRegistry(Registry):
     def unpack(
         self, bundle: Bundle, files: Sequence[Path], folder: Path, launcher: Launcher
     ) -> None:
-        options = ["--no-index", "--no-deps", "--no-cache", f"--target={folder}"]
+        options = ["--no-index", "--no-deps", "--no-cache", f"--target={folder}", *_list_options_for_bundle(bundle)]
         arguments = ["pip", "install", *options, *map(str, files)]
         uv.run_uv(f"unpacking {bundle.name}", arguments, launcher, self._cache)
 
     def _lock_with_uv(
-        self, name: str, specs: Sequence[str], launcher: Launcher
+        self, name: str, specs: Sequence[str], platform_options: list[str], launcher: Launcher
     ) -> list[_PylockPackage]:
         """Return the packages that uv chooses for some requirements, with their dependencies."""
         self._cache.mkdir(parents=True, exist_ok=True)
@@ -71,7 +79,7 @@ class PyPIRegistry(Registry):
             requirements_file = Path(folder, "wanted.in")
             requirements_file.write_text("\n".join(specs))
             lock_file = Path(folder, "pylock.toml")
-            options = ["-q", "--only-binary=:all:", f"-o{lock_file}"]
+            options = ["-q", "--only-binary=:all:", f"-o{lock_file}", *platform_options]
             arguments = ["pip", "compile", *options, str(requirements_file)]
             uv.run_uv(f"looking up {name} on PyPI", arguments, launcher, self._cache)
             pylock = tomllib.loads(lock_file.read_text("utf-8"))
@@ -80,7 +88,8 @@ class PyPIRegistry(Registry):
     def _find_url(self, package: Package, launcher: Launcher) -> str:
         """Ask the index for the address of a pinned package, since no lock stores addresses."""
         specs = [f"{package.name}=={package.version}"]
-        for entry in self._lock_with_uv(package.name, specs, launcher):
+        platform_options = _list_options_for_wheel(package.file)
+        for entry in self._lock_with_uv(package.name, specs, platform_options, launcher):
             for wheel in entry.wheels:
                 candidate = _convert_wheel(entry, wheel)
                 if candidate.file == package.file:
@@ -95,6 +104,19 @@ class PyPIRegistry(Registry):
         if login and urlsplit(index_url).hostname == urlsplit(url).hostname:
             return login
         return None
+
+
+def _list_options_for_bundle(bundle: Bundle) -> list[str]:
+    """Return uv's options for a bundle's platform. It needs none for Linux or macOS."""
+    return [option for platform, option in _OPTIONS.items() if str(platform) == bundle.platform]
+
+
+def _list_options_for_wheel(file_name: str) -> list[str]:
+    """Return uv's options for the platform of a wheel."""
+    tag = file_name.removesuffix(".whl").rpartition("-")[2]
+    if tag == "any":
+        return []
+    return [option for platform, option in _OPTIONS.items() if platform.accepts_wheel_tag(tag)]
 
 
 def _convert_wheel(entry: _PylockPackage, wheel: _PylockWheel) -> Package:

@@ -169,7 +169,10 @@ def choose_toolkit(
 ) -> ToolkitSource:
     """Return where a cell's toolkit comes from: `cuda_root`, the host, or a registry."""
     if platform != machine.detect_host():
-        raise Unavailable(f"CUDA for {platform} builds only on such a host; run the cell on one")
+        advice = ", or add one with `compiler: clang-cl`" if platform.os == "windows" else ""
+        raise Unavailable(
+            f"CUDA for {platform} builds only on such a host; run the cell on one{advice}"
+        )
     if cuda_root:
         if not _get_nvcc_path(cuda_root).is_file():
             raise _make_wrong_root_error(cuda_root, "no working bin/nvcc", version)
@@ -182,6 +185,20 @@ def choose_toolkit(
     if platform.os != "linux" or version.startswith("11."):
         raise Unavailable(f"CUDA {version} is not installed; install it, or set `cuda_root`")
     return ToolkitSource(version=version)
+
+
+def choose_toolkit_for_clang_cl(
+    version: str, cuda_root: Path | None, host_tools: bool
+) -> ToolkitSource:
+    """Return the toolkit for Linux, whose headers and ptxas also serve for Windows."""
+    host = machine.detect_host()
+    if host.os != "linux":
+        raise Unavailable(
+            "nvcc takes no clang-cl; run the cell on Linux, or give it `compiler: msvc`"
+        )
+    if version.startswith("11."):
+        raise Unavailable("CUDA with clang-cl needs version 12.0 or later; change the cell")
+    return choose_toolkit(version, host, cuda_root, host_tools)
 
 
 def _get_nvcc_path(root: Path) -> Path:

@@ -51,6 +51,7 @@ _TESTS_ONLY_IF_NATIVE = (
     r"(?i)\bif\s*\((?![^)]*EMULATOR)[^)]*NOT\s+CMAKE_CROSSCOMPILING\b(?:.*\n){0,4}.*test"
 )
 _LAUNCHERS_SCRIPT = Path(__file__).with_name("launchers.cmake")
+_VISUAL_STUDIO_SCRIPT = Path(__file__).with_name("no_visual_studio.cmake")
 
 
 def write_toolchain_file(
@@ -171,6 +172,8 @@ def _list_project_roots(build: BuildEnvironment, more_roots: Iterable[Path]) -> 
         *build.deps.roots,
         *more_roots,
     ]
+    if build.toolkit:
+        roots.append(build.toolkit.root)
     for library_folder in [*build.deps.libraries, *build.compilers.libraries]:
         roots.append(library_folder.parent)
     return roots
@@ -204,6 +207,8 @@ def _write_project_include(build: BuildEnvironment, *, with_emulator: bool) -> P
     text = _join_lines(lines)
     if runtime and runtime.adapter and runtime.adapter.hides_programs:
         text += _LAUNCHERS_SCRIPT.read_text()
+    if build.compilers.takes_cl_flags:
+        text += _VISUAL_STUDIO_SCRIPT.read_text()
 
     script = build.folders.build_tree / "manycell-flags.cmake"
     write_atomic(script, text)

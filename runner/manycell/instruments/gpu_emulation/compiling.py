@@ -7,7 +7,9 @@ import traceback
 
 from manycell.driver.command_line import pair_with_previous
 from manycell.driver.nvcc_line import NvccLine
-from manycell.driver.spawning import run_tool, run_tool_silently
+from manycell.driver.spawning import run_tool
+from manycell.instruments.clang_as_nvcc import INCLUDE_FOLDER
+from manycell.instruments.clang_as_nvcc.invocation import CompilationFailed, run_step
 from manycell.instruments.clang_options import run_without_refused_options
 from manycell.instruments.gpu_emulation.orders import NvccOrders
 from manycell.instruments.gpu_emulation.translation import accesses, lacking, retargeting, tables
@@ -59,24 +61,11 @@ _FIRST_OPTIONS = (
 _PROCESSOR_ATTRIBUTE = re.compile(r' "(?:target-cpu|target-features|tune-cpu)"="[^"]*"')
 
 
-class CompilationFailed(Exception):
-    """One of the steps has failed."""
-
-    def __init__(self, messages: str) -> None:
-        self.messages = messages
-
-
 def choose_architecture(line: NvccLine) -> int:
     """Return the target to compile for: the one that an sm_75 would run, or else the oldest."""
     wanted = line.list_architectures() or [_USUAL_ARCHITECTURE]
     chosen = max((number for number in wanted if number <= _USUAL_ARCHITECTURE), default=wanted[0])
     return max((known for known in _KNOWN_ARCHITECTURES if known <= chosen), default=chosen)
-
-
-def list_nvcc_macros(orders: NvccOrders) -> list[str]:
-    """Return the options for the macros that nvcc defines in any language."""
-    parts = zip(("MAJOR", "MINOR", "BUILD"), orders.version.split("."), strict=False)
-    return ["-D__NVCC__", *(f"-D__CUDACC_VER_{name}__={number}" for name, number in parts)]
 
 
 def _list_register_hooks() -> list[str]:
@@ -113,7 +102,7 @@ class CudaCompiler:
             raise CompilationFailed(
                 f"error: its IR is of an unknown form\n{traceback.format_exc()}"
             ) from None
-        self._run([self._find_tool("ld.lld"), "-r", host_half, device_half, "-o", output])
+        run_step([self._find_tool("ld.lld"), "-r", host_half, device_half, "-o", output])
 
     def _find_tool(self, name: str) -> str:
         return os.path.join(os.path.dirname(self._orders.clang), name)
@@ -129,26 +118,21 @@ class CudaCompiler:
         with open(path, encoding="utf-8", errors="surrogateescape") as file:
             return file.read()
 
-    def _run(self, command: list[str]) -> None:
-        code, messages = run_tool_silently(command)
-        if code != 0:
-            raise CompilationFailed(messages)
-
     def _list_first_words(self) -> list[str]:
         orders = self._orders
         macros = ["__CUDACC_EXTENDED_LAMBDA__", "__CUDACC_RELAXED_CONSTEXPR__"]
         macros.append(f"__CUDA_ARCH_LIST__={self._architecture}0")
         return [
             *(orders.clang, *_FOR_THIS_PROCESSOR, "-std=c++17"),
-            *(f"--cuda-path={orders.root}", f"--cuda-gpu-arch=sm_{self._architecture}"),
-            *list_nvcc_macros(orders),
+            *(f"--cuda-path={orders.toolkit.root}", f"--cuda-gpu-arch=sm_{self._architecture}"),
+            *orders.toolkit.list_macros(),
             *(f"-D{macro}" for macro in macros),
             f"-I{orders.device_library}/include",
-            *(f"-I{SOURCES}/include", "-include", "manycell_nvcc.h"),
+            *(f"-I{SOURCES}/include", f"-I{INCLUDE_FOLDER}", "-include", "manycell_nvcc.h"),
         ]
 
     def _list_last_words(self) -> list[str]:
-        includes = [f"-I{folder}" for folder in self._orders.cuda_includes]
+        includes = [f"-I{folder}" for folder in self._orders.toolkit.cuda_includes]
         return [*includes, *self._orders.include_options, *_FOR_BOTH_HALVES]
 
     def _list_device_options(self) -> list[str]:
@@ -189,7 +173,7 @@ class CudaCompiler:
         if dependency_options:
             words += [*dependency_options, "-MF", os.path.join(self._folder, "device.d")]
         output = os.path.join(self._folder, "gpu.ll")
-        self._run([*self._list_first_words(), *words, self._source, "-o", output])
+        run_step([*self._list_first_words(), *words, self._source, "-o", output])
         if "-MF" in dependency_options:
             path = dependency_options[dependency_options.index("-MF") + 1]
             with open(path, "a", encoding="utf-8", errors="surrogateescape") as file:
@@ -208,7 +192,7 @@ class CudaCompiler:
         lines = tables.add_tables(lines, module, unit_name, self._architecture)
         output = os.path.join(self._folder, "device.o")
         hooks_bitcode = os.path.join(orders.device_library, HOOKS_BITCODE)
-        self._run([
+        run_step([
             *(orders.clang, *_FOR_THIS_PROCESSOR),
             *("-O2", "-fPIC", "-w", "-fno-addrsig", "-fno-unroll-loops", "-fno-vectorize"),
             # Otherwise code whose behaviour is undefined may run on into the next function.
@@ -227,14 +211,14 @@ class CudaCompiler:
             source = self._write("assembly.cpp", module.assembly_source)
             inputs.append(os.path.join(self._folder, "assembly.bc"))
             include = f"-I{os.path.join(SOURCES, 'device')}"
-            self._run([orders.clang, *DEVICE_FLAGS, include, "-c", source, "-o", inputs[-1]])
+            run_step([orders.clang, *DEVICE_FLAGS, include, "-c", source, "-o", inputs[-1]])
         inputs.append(os.path.join(orders.device_library, LIBRARY_BITCODE))
         linked = os.path.join(self._folder, "linked.bc")
         linker = self._find_tool("llvm-link")
-        self._run([linker, "--only-needed", "--internalize", *inputs, "-o", linked])
+        run_step([linker, "--only-needed", "--internalize", *inputs, "-o", linked])
         passes = _FIRST_PASSES if self._line.is_relocatable else f"internalize,{_FIRST_PASSES}"
         output = os.path.join(self._folder, "inlined.ll")
         optimiser = self._find_tool("opt")
-        self._run([optimiser, f"-passes={passes}", *_FIRST_OPTIONS, "-S", linked, "-o", output])
+        run_step([optimiser, f"-passes={passes}", *_FIRST_OPTIONS, "-S", linked, "-o", output])
         # The flags of the last step decide on the processor.
         return _PROCESSOR_ATTRIBUTE.sub("", self._read("inlined.ll"))

@@ -16,6 +16,7 @@ from manycell.instruments.base import (
     TestedCell,
     list_maths_library,
 )
+from manycell.instruments.clang_as_nvcc.installation import raise_if_refused
 from manycell.instruments.gpu_emulation.cross_check import Observations
 from manycell.instruments.gpu_emulation.files import EmulatorFiles, RuntimeSettings
 from manycell.instruments.gpu_emulation.toolkit import install_toolkit
@@ -23,7 +24,6 @@ from manycell.instruments.gpu_emulation.watch import EmulatorWatch
 from manycell.model.results import Binary
 from manycell.provision.bundle import Bundle
 from manycell.system.errors import Unavailable
-from manycell.system.files import read_text
 from manycell.system.process import environment
 from manycell.system.words import abbreviate_list
 
@@ -79,11 +79,8 @@ class GpuEmulator(Instrument):
         return Preparation(additions=additions, toolkit=toolkit, tools=described)
 
     def check_failed_build(self) -> None:
-        if not self._files or not self._files.refusal.exists():
-            return
-        source, *messages = read_text(self._files.refusal).split("\n")
-        error = next((line for line in messages if "error: " in line), "see the build's log")
-        raise Unavailable(f"the GPU emulator cannot compile {source}, which nvcc accepts: {error}")
+        if self._files:
+            raise_if_refused(self._files.refusal, "the GPU emulator")
 
     def inspect_binaries(self, binaries: Sequence[Binary]) -> BinaryNotes:
         """Give up on a build that has called the real nvcc, whose kernels need a GPU."""

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from manycell.host import machine
 from manycell.instruments.base import ProvisionedTools
+from manycell.instruments.clang_as_nvcc import INCLUDE_FOLDER
 from manycell.instruments.gpu_emulation import compiling
 from manycell.instruments.gpu_emulation.nvidia_libraries import write_stand_ins
 from manycell.system.files import read_text, write_atomic
-from manycell.system.keys import compute_key, compute_sha256, identify_file
+from manycell.system.keys import compute_key, compute_sha256, hash_own_folder, identify_file
 from manycell.system.process import Argv
 
 LIBRARY_NAME = "libmanycell_cuda.so"
@@ -35,8 +36,7 @@ _ERROR_NAME = re.compile(r"(?m)^\s*(cudaSuccess|cudaError\w+)\s*=\s*(\d+),?\s*$"
 @cache
 def compute_sources_key() -> str:
     """Return a key that changes with any file that decides what a CUDA source becomes."""
-    files = sorted(path for path in _SOURCES.rglob("*") if "__pycache__" not in path.parts)
-    return compute_key([compute_sha256(path) for path in files if path.is_file()])
+    return compute_key(hash_own_folder(_SOURCES), hash_own_folder(Path(INCLUDE_FOLDER).parent))
 
 
 def _hash_folders(*names: str) -> list[str]:

@@ -20,6 +20,7 @@ _STATUS_BY_FAULT = {
 }
 # Matches one of those faults, or else the words up to " at address", or else the rest of the line.
 _UNHANDLED_EXCEPTION = re.compile(rf"wine: Unhandled ({'|'.join(_STATUS_BY_FAULT)}|.+?(?= at)|.+)")
+_STATUS = re.compile(r"exception (0x[\da-f]{8})")
 _ABORT_MESSAGE = re.compile(r"abnormal program termination|Assertion failed: ")
 # Matches a line of winedbg's such as "=>0 0x00000140001564 in check".
 _FRAME_LINE = re.compile(r"(?m)^(?:=>|  ) ?\d+ 0x([\da-f]+) ")
@@ -37,7 +38,8 @@ class WineCrashSupport(CrashSupport, frozen=True):
             exception = unhandled[1]
             if exception in _STATUS_BY_FAULT:
                 return exits.describe_exit_code(_STATUS_BY_FAULT[exception])
-            return exception
+            status = _STATUS.match(exception)
+            return exits.describe_exit_code(int(status[1], 16)) if status else exception
         if exit_code != 0 and _ABORT_MESSAGE.search(output):
             return "SIGABRT"
         return None

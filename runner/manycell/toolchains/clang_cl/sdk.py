@@ -29,6 +29,7 @@ class Sdk(Struct, frozen=True):
     """Where they are from, in words."""
     header_folders: tuple[Path, ...]
     library_folders: tuple[Path, ...] = ()
+    dll_folders: tuple[Path, ...] = ()
     cxx_header_folder: Path | None = None
     """The headers of a C++ library that must come before the compiler's own, as libc++'s must."""
     default_libraries: tuple[str, ...] = ()
@@ -36,12 +37,13 @@ class Sdk(Struct, frozen=True):
     msvc_version: str = DEFAULT_MSVC_VERSION
     lacks_debug_runtime: bool = False
 
-    def with_folders(self, headers: Path, libraries: Path) -> "Sdk":
-        """Return the SDK with the headers and the libraries of one more package."""
+    def with_package(self, prefix: Path) -> "Sdk":
+        """Return the SDK with the `include`, `lib` and `bin` of one more package."""
         return replace(
             self,
-            header_folders=(*self.header_folders, headers),
-            library_folders=(*self.library_folders, libraries),
+            header_folders=(*self.header_folders, prefix / "include"),
+            library_folders=(*self.library_folders, prefix / "lib"),
+            dll_folders=(*self.dll_folders, prefix / "bin"),
         )
 
     def make_compiler_command(self, llvm: Path) -> list[str | Path]:

@@ -74,15 +74,12 @@ class ClangCl(Toolchain, frozen=True):
     def prepare(self, provisioner: Provisioner) -> Compilers:
         llvm = self.fetch_llvm(provisioner)
         sdk = self.sdk.prepare(llvm, provisioner)
-        dll_folders: tuple[Path, ...] = ()
         if self._has_openmp:
-            openmp = provisioner.fetch_bundle(_OPENMP_BUNDLE) / "Library"
-            sdk = sdk.with_folders(openmp / "include", openmp / "lib")
-            dll_folders = (openmp / "bin",)
+            sdk = sdk.with_package(provisioner.fetch_bundle(_OPENMP_BUNDLE) / "Library")
         toolset = Toolset(sdk.platform, "clang-cl", _list_commands(llvm, sdk, provisioner))
         return replace(
             make_compilers(toolset, "conda-forge", provisioner),
-            libraries=dll_folders,
+            libraries=sdk.dll_folders,
             ldflags=("/Brepro",),
             system_headers=sdk.header_folders,
             sdk_origin=sdk.origin,

@@ -17,9 +17,11 @@ from manycell.toolchains.clang_cl.sdk import Sdk
 
 _OWN_FILES = Path(__file__).with_name("libcxx_files")
 _LIBRARY = "libc++.lib"
+_DLL = "libc++.dll"
+"""With a static library, each DLL would have its own locales, and could take no other's stream."""
 _SOURCE_GLOBS = ("*.cpp", "filesystem/*.cpp", "ryu/*.cpp", "support/win32/*.cpp")
 _FLAGS = (
-    *("/c", "/O1", "/EHsc", "/Zl", "/Gy", "/w", "/clang:-std=c++23", "/DNDEBUG"),
+    *("/c", "/O1", "/EHsc", "/MD", "/Gy", "/w", "/clang:-std=c++23", "/DNDEBUG"),
     *("/D_LIBCPP_BUILDING_LIBRARY", "/D_LIBCPP_REMOVE_TRANSITIVE_INCLUDES", "/DLIBC_NAMESPACE=libc"),
 )
 _ZIGS_REMARK = re.compile(rb"/\* zig patch: instead of including __config_site.*")
@@ -42,6 +44,7 @@ def add_libcxx(sdk: Sdk, llvm: Path, provisioner: Provisioner) -> Sdk:
         sdk,
         origin=f"{sdk.origin} and libc++",
         library_folders=(*sdk.library_folders, library_folder),
+        dll_folders=(library_folder,),
         default_libraries=(_LIBRARY,),
     )
 
@@ -67,6 +70,7 @@ def _build_library(
     sources |= {file.name: file for file in _OWN_FILES.glob("*.cpp")}
     commands: list[Argv] = [[*compiler, "--", file] for file in sources.values()]
     run_batch(name, commands, scratch, provisioner)
-    parts = sorted(file.name for file in scratch.iterdir())
-    run_step(name, [llvm / "llvm-lib", f"/out:../{_LIBRARY}", *parts], scratch, provisioner)
+    objects = sorted(file.name for file in scratch.iterdir())
+    output = ["/dll", f"/out:../{_DLL}", f"/implib:../{_LIBRARY}", "/Brepro"]
+    run_step(name, [*sdk.make_linker_command(llvm), *objects, *output], scratch, provisioner)
     remove_path(scratch)
