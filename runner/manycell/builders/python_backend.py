@@ -185,10 +185,12 @@ class BuildBackend:
         return env
 
     def _list_clang_cl_flags(self) -> dict[str, list[str]]:
-        """Return the flags that follow those of setuptools, which always defines NDEBUG."""
+        """Return the flags that follow those of setuptools."""
+        # setuptools always defines NDEBUG, and gives /GL, of which clang-cl would warn.
+        leading_flags = ["/UNDEBUG", "-Qunused-arguments", *self._list_default_flags()]
         flags = self._build.compute_flags()
         for variable in ("CFLAGS", "CXXFLAGS"):
-            flags[variable] = ["/UNDEBUG", *self._list_default_flags(), *flags[variable]]
+            flags[variable] = [*leading_flags, *flags[variable]]
         return flags
 
     def _list_mingw_flags(self) -> dict[str, list[str]]:

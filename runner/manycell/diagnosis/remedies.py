@@ -2,7 +2,7 @@
 
 import re
 
-from manycell.axes import CPU, CUDA, LIBC, Cell
+from manycell.axes import COMPILER, CPU, CUDA, LIBC, Cell
 from manycell.diagnosis.cuda_packages import find_cuda_package
 from manycell.model.failures import FailureKind
 from manycell.model.results import Stage, Test
@@ -24,6 +24,7 @@ GPU_MARKER_ADVICE = (
 #   {system}       the cell's C library, or else its operating system
 #   {caller}       a clause that says where the failure is, if that is known
 #   {export_hint}  how to export a function on the cell's operating system
+#   {winsock}      the name of Winsock's library for the cell's linker
 REMEDIES = {
     FailureKind.HOST_COMPILER_REFUSED: (
         "This nvcc refuses the host compiler. Name an older one, or write the compiler without a "
@@ -111,7 +112,7 @@ REMEDIES = {
         "No header declares {subject} here. Include the one that does, or guard its use with #if "
         "where this platform lacks it."
     ),
-    FailureKind.UNDEFINED_SOCKET: "{subject} is in Winsock. Link with -lws2_32.",
+    FailureKind.UNDEFINED_SOCKET: "{subject} is in Winsock. Link with {winsock}.",
     FailureKind.NO_SANITIZER_LIBRARY: (
         "The build asks for {subject}, which this cell's compiler lacks. Take -fsanitize out of "
         "the build, and use the axis `sanitizer`, which fetches the libraries."
@@ -163,6 +164,19 @@ REMEDIES = {
         "On Windows two paths can be on different drives, with no common or relative path. Catch "
         "the ValueError."
     ),
+    FailureKind.INTRINSIC_WITHOUT_ARCH: (
+        "cl would accept this intrinsic, but clang-cl needs the feature {subject} turned on. Give "
+        'the function __attribute__((target("{subject}"))) where __clang__ is defined, or give the '
+        "file /arch or -m{subject}."
+    ),
+    FailureKind.ACCEPTED_BY_CL: (
+        "cl would accept this, at most with a warning, and only clang-cl refuses it. In CMake, "
+        'clang-cl has the compiler id "Clang", so test for MSVC before that.'
+    ),
+    FailureKind.NOT_IN_WINE: (
+        "Windows has {subject}, but Wine does not, so this says nothing about the code. Name the "
+        "test in its suite's `skip` for these cells."
+    ),
     FailureKind.LONG_OVERFLOW: (
         "A C long has 32 bits on Windows and on 32-bit systems. Use long long or int64_t."
     ),
@@ -191,6 +205,16 @@ _CUDA_PACKAGE_ADVICE = (
     "{subject} is not in the bare CUDA toolkit, but in the package {package}. Add "
     "`native_deps: {{conda: [{package}]}}` for the cells with CUDA."
 )
+_ADVICE_BY_WINDOWS_STATUS = {
+    "STATUS_STACK_BUFFER_OVERRUN": (
+        "Despite its name, this status is how the C runtime of Windows ends a program for abort(), "
+        "for an uncaught exception, and for an invalid argument such as a closed descriptor."
+    ),
+    "STATUS_INVALID_CRUNTIME_PARAMETER": (
+        "The C runtime of Windows ends a program for an invalid argument, such as a closed "
+        "descriptor, where others return an error. Check the argument before the call."
+    ),
+}
 _OLD_CPU_ADVICE = (
     "The code may use an instruction that this CPU lacks. Drop -march=native and -mavx, or choose "
     "such paths at run time."
@@ -200,6 +224,8 @@ _OLD_CPU_ADVICE = (
 def find_remedy(record: Stage | Test, cell: Cell) -> str | None:
     """Return the advice for a failed stage or test of a cell, if its kind of failure has any."""
     kind = record.failure.kind
+    if kind is FailureKind.CRASH:
+        return _ADVICE_BY_WINDOWS_STATUS.get(record.failure.subject.partition(" ")[0])
     if kind not in REMEDIES:
         return None
     # Compilers also emit an illegal instruction on purpose, for a trap.
@@ -221,5 +247,6 @@ def find_remedy(record: Stage | Test, cell: Cell) -> str | None:
         subject=record.failure.subject,
         system=cell[LIBC] or system.title,
         caller=caller,
+        winsock="ws2_32.lib" if cell[COMPILER].takes_cl_flags else "-lws2_32",
         export_hint=system.missing_export_hint,
     )

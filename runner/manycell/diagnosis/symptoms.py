@@ -96,13 +96,15 @@ LINKER_SYMPTOMS: Symptoms = {
     ),
     FailureKind.UNDEFINED_SYMBOL: (
         r"(?:undefined reference to (?:symbol )?.|undefined symbol: |unresolved external symbol )"
-        r"([\w:@]+)"
+        r"(?:__declspec\(dllimport\) )?([\w:@]+)"
     ),
     # Example: ld: cannot find -lasan
     FailureKind.NO_SANITIZER_LIBRARY: (
         r"cannot (?:find|open) (?:-l|\S*lib(?:clang_rt\.)?)([a-z]+san)"
     ),
-    FailureKind.MISSING_LIBRARY: r"(?:cannot find|unable to find library) -l([^\s:]+)",
+    FailureKind.MISSING_LIBRARY: _join_alternatives(
+        r"(?:cannot find|unable to find library) -l([^\s:]+)", r"could not open '([^/]+)\.lib'"
+    ),
     FailureKind.MISSING_FILE: r"cannot (?:find|open) (.+): No such file or directory",
     FailureKind.NOT_PIC: r"recompile with -fPIC",
 }
@@ -146,6 +148,7 @@ HOST_SYMPTOMS: Symptoms = {
         r"libcuda\.so(?:\.1)?: cannot open shared object",
         r"Found no NVIDIA driver",
     ),
+    FailureKind.NOT_IN_WINE: r"wine: (?:Call from \w+ to u|U)nimplemented function ([\w.]+)",
     # TSan's words, from its oldest to its newest.
     FailureKind.RANDOM_ADDRESSES: _join_alternatives(
         r"Sanitizer: unexpected memory mapping",

@@ -21,6 +21,11 @@ def get_option_name(word: str) -> str:
     return word[1:] if word.startswith(("/", "-")) else ""
 
 
+def spell_for_clang_cl(words: list[str]) -> list[str]:
+    """Return options in gcc's dialect as clang-cl takes them."""
+    return [f"/clang:{word}" for word in words]
+
+
 class ClCommandLine(CommandLine):
     """The arguments of one call of cl.
 

@@ -7,8 +7,13 @@ import os
 import sys
 
 from manycell.driver import linking, matrix_flags, tags
-from manycell.driver.cl_line import ClCommandLine, LinkCommandLine, get_option_name
-from manycell.driver.compiling import find_matrix_flags, list_common_flags
+from manycell.driver.cl_line import (
+    ClCommandLine,
+    LinkCommandLine,
+    get_option_name,
+    spell_for_clang_cl,
+)
+from manycell.driver.compiling import call_delegate, find_matrix_flags, list_common_flags
 from manycell.driver.failed_calls import watch_call
 from manycell.driver.log import log_compilation
 from manycell.driver.orders import LINKER_ROLE, DriverOrders
@@ -38,20 +43,25 @@ def _run_compiler(orders: DriverOrders, line: ClCommandLine) -> int:
     options = [*first, *line.options, *last]
     if tool.lacks_debug_runtime:
         options = list(map(_choose_release_runtime, options))
-    complete = ClCommandLine([*options, "--", *line.files])
-
-    added = []
+    is_on_project = bool(line.sources) and line.makes_code and not line.is_probe
+    if is_on_project and orders.work:
+        log_compilation(ClCommandLine([*options, "--", *line.files]), orders.work)
     if line.sources and line.makes_code:
-        if orders.work and not line.is_probe:
-            log_compilation(complete, orders.work)
-        added += _list_object_options(orders, complete)
-        added += list_common_flags(orders)
+        options += spell_for_clang_cl(list_common_flags(orders))
+        options += _list_object_options(orders, ClCommandLine([*options, "--", *line.files]))
     if line.links:
-        added += ["-fuse-ld=lld", f"/clang:-B{os.path.dirname(sys.argv[0])}"]
+        options += ["-fuse-ld=lld", f"/clang:-B{os.path.dirname(sys.argv[0])}"]
         for word in line.linker_words:
-            added += ["/clang:-Xlinker", f"/clang:{word}"]
+            options += spell_for_clang_cl(["-Xlinker", word])
+
     files = ["--", *line.files] if line.files else []
-    return become_tool([*tool.command, *options, *added, *files])
+    for additions in orders.additions if is_on_project else ():
+        if additions.silences_warnings:
+            options.append("-w")
+        if additions.delegate:
+            complete = ClCommandLine([*options, *files])
+            return call_delegate(additions, list(tool.command), complete, orders.work)
+    return become_tool([*tool.command, *options, *files])
 
 
 def _list_matrix_flags(orders: DriverOrders, line: ClCommandLine) -> tuple[list[str], list[str]]:
@@ -76,7 +86,7 @@ def _choose_release_runtime(word: str) -> str:
 
 def _list_object_options(orders: DriverOrders, line: ClCommandLine) -> list[str]:
     options = list(_DWARF)
-    if not line.has_option("Z7", "Zi", "ZI", "g"):
+    if not line.has_option("Z7", "Zi", "ZI", "g", "clang:-g"):
         options += _ONLY_LINES
     if tags.needs_tag(orders, line):
         options += orders.tools["c"].tag_flags
@@ -97,6 +107,7 @@ def _run_linker(orders: DriverOrders, arguments: list[str], line: LinkCommandLin
     if not line.is_probe_link:
         for additions in orders.additions:
             words += additions.objects
+            words += [word for word in additions.link_last if word != "-Xlinker"]
         if orders.link_log:
             from manycell.driver import link_log
 

@@ -79,7 +79,7 @@ def _run_with_cell_changes(
         words.append("-w")
     for additions in orders.additions:
         if additions.delegate:
-            return _call_delegate(additions, compiler, CommandLine(words), orders.work)
+            return call_delegate(additions, compiler, CommandLine(words), orders.work)
     return start_tool([*compiler, *words])
 
 
@@ -137,7 +137,7 @@ def _adapt_build_arguments(
     return arguments if words == line.words else words
 
 
-def _call_delegate(additions: Additions, compiler: list[str], line: CommandLine, work: str) -> int:
+def call_delegate(additions: Additions, compiler: list[str], line: CommandLine, work: str) -> int:
     """Hand the command to an instrument's own `run_compiler`, and return its exit code."""
     from importlib import import_module
 

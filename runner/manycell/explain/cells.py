@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from manycell.analysis import causes, grouping, traits
 from manycell.analysis.causes import Condition
-from manycell.axes import Cell, usual
+from manycell.axes import COMPILER, Cell, usual
 from manycell.explain.subject import FailedTestSubject, Subject, Trial
 from manycell.model.results import CellResult, Test
 
@@ -52,6 +52,11 @@ def get_cell(cell_result: CellResult) -> Cell:
     return Cell(cell_result.id, cell_result.axes)
 
 
+def rank_for_experiments(cell_result: CellResult) -> tuple[bool, bool]:
+    """Return a key that sorts those cells first which can be traced, and then the quickest."""
+    return get_cell(cell_result)[COMPILER].takes_cl_flags, cell_result.runtime != "native"
+
+
 def _describe_traits(cell_result: CellResult) -> traits.Traits:
     return traits.describe_cell(get_cell(cell_result), cell_result.facts)
 
@@ -95,7 +100,8 @@ def list_cells_to_compare(cells: CellsByVerdict) -> list[Cell]:
     After the nearest passing cell come those for other processors, since code for one processor is
     the usual reason why the nearest will not do.
     """
-    nearest, *others = map(get_cell, cells.passing_nearest_first)
+    passing = map(get_cell, cells.passing_nearest_first)
+    nearest, *others = sorted(passing, key=lambda cell: cell[COMPILER].takes_cl_flags)
     others.sort(key=lambda cell: cell.platform.arch == nearest.platform.arch)
     chosen = [nearest, *others[: _MAX_COMPARED_CELLS - 1]]
     tried_platforms = [get_cell(cell_result).platform for cell_result in cells.tried]

@@ -21,7 +21,7 @@ from manycell.analysis.problems import (
     select_failed_tests,
 )
 from manycell.axes import Cell
-from manycell.explain.cells import CellsByVerdict
+from manycell.explain.cells import CellsByVerdict, rank_for_experiments
 from manycell.explain.investigation import investigate_subject, make_unexplained_finding
 from manycell.explain.lab import Lab
 from manycell.explain.subject import (
@@ -152,9 +152,8 @@ def split_problem(run: Run, problem: Problem) -> Iterator[Subproblem]:
 
     A test that fails in cells with nothing in common may do so for a reason in each.
     """
-    # Experiments are quickest in a native cell.
     remaining = sorted(
-        problem.failures, key=lambda failure: failure.cell_result.runtime != "native"
+        problem.failures, key=lambda failure: rank_for_experiments(failure.cell_result)
     )
     while remaining:
         first = remaining[0]

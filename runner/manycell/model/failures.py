@@ -127,6 +127,12 @@ class FailureKind(StrEnum):
     """A sanitizer could not start, since the kernel has put a library where it needs its memory."""
     KERNEL_FAULT = auto()
     """The GPU emulator has found a fault. The subject is the sort of fault, such as "race"."""
+    INTRINSIC_WITHOUT_ARCH = auto()
+    """clang-cl refuses an intrinsic, since no flag has turned on its feature, the subject."""
+    ACCEPTED_BY_CL = auto()
+    """clang-cl refuses some other code or flag, of which cl would at most warn."""
+    NOT_IN_WINE = auto()
+    """A program has called a function of Windows, the subject, that Wine does not implement."""
 
     @classmethod
     def _missing_(cls, value: object) -> "FailureKind":
@@ -161,6 +167,7 @@ NOT_STARTED_KINDS = (
     FailureKind.UNUSABLE_VALGRIND,
     FailureKind.NO_GPU,
     FailureKind.RANDOM_ADDRESSES,
+    FailureKind.NOT_IN_WINE,
 )
 """The kinds in which a program or a kernel did not start, which says nothing about its code."""
 

@@ -11,6 +11,7 @@ from manycell.artifacts.headers import is_binary_for
 from manycell.builders import asserts, warnings
 from manycell.builders.base import BuildOutput, BuildSteps
 from manycell.builders.environment import BuildEnvironment
+from manycell.diagnosis.clang_cl import find_lack_of_substitute_sdk
 from manycell.host import machine
 from manycell.model import events
 from manycell.model.results import CompilerWarning
@@ -19,11 +20,12 @@ from manycell.pipeline.products import Provisioned
 from manycell.pipeline.secrets import make_masker
 from manycell.pipeline.stages import StageContext, StageResult
 from manycell.suites import kinds
-from manycell.system.errors import StageError
+from manycell.system.errors import StageError, Unavailable
 from manycell.system.files import link_or_copy, make_empty_folder
 from manycell.system.process.output import has_gap
 from manycell.system.words import abbreviate_list
 from manycell.toolchains import for_build
+from manycell.toolchains.clang_cl import substitute
 from manycell.workspace import suspects
 from manycell.workspace.source_finder import SourceFinder
 
@@ -46,7 +48,8 @@ def build_project(provisioned: Provisioned, context: StageContext) -> StageResul
     with copy.watch_shared_data():
         try:
             output = _run_build_system(provisioned, steps)
-        except StageError:
+        except StageError as error:
+            _check_substitute_sdk(build_env, error)
             for instrument in provisioned.recipe.instruments:
                 instrument.check_failed_build()
             raise
@@ -59,6 +62,19 @@ def build_project(provisioned: Provisioned, context: StageContext) -> StageResul
         context.provisioner.warn(warning)
     warned_files = sorted({warning.file for warning in compiler_warnings})
     return StageResult(replace(output, warned_files=warned_files))
+
+
+def _check_substitute_sdk(build_env: BuildEnvironment, error: StageError) -> None:
+    """Raise Unavailable if a build has failed for what only Microsoft's SDK has."""
+    if not build_env.compilers.sdk_origin.startswith(substitute.ORIGIN):
+        return
+    own_file_names = build_env.folders.snapshot.names_by_base_name
+    lacking = find_lack_of_substitute_sdk(error.output, own_file_names)
+    if lacking:
+        raise Unavailable(
+            f"manycell's headers and libraries for clang-cl lack {lacking}, which Microsoft's "
+            "have; set `windows_sdk`, or run the cell on Windows"
+        )
 
 
 def _make_steps(provisioned: Provisioned, context: StageContext) -> BuildSteps:

@@ -5,8 +5,9 @@ from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
 
-from manycell.axes import LIBC, SANITIZER
-from manycell.diagnosis.symptoms import StageOrTest, classify_record
+from manycell.axes import COMPILER, LIBC, SANITIZER
+from manycell.diagnosis.clang_cl import CLANG_CL_SYMPTOMS
+from manycell.diagnosis.symptoms import StageOrTest, classify_record, classify_texts
 from manycell.host import machine
 from manycell.model.failures import Failure, FailureKind
 from manycell.pipeline.plan import Plan
@@ -20,6 +21,7 @@ class FailureClassifier:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
+        self._is_clang_cl = plan.cell[COMPILER].family == "clang-cl"
         self._has_hosts_libc = (
             plan.cell.platform.system is machine.detect_host().system and not plan.cell[LIBC]
         )
@@ -28,6 +30,8 @@ class FailureClassifier:
         """Return a failed test or stage with its kind of failure."""
         record = classify_record(record)
         failure = record.failure
+        if failure.kind is FailureKind.COMPILE_ERROR and self._is_clang_cl:
+            failure = classify_texts(record.message, symptoms=CLANG_CL_SYMPTOMS, otherwise=failure)
         match failure.kind:
             case FailureKind.UNDEFINED_SYMBOL:
                 failure = self._check_undefined_symbol(failure)

@@ -48,7 +48,9 @@ class PyPIRegistry(Registry):
 
     def resolve(self, bundle: Bundle, launcher: Launcher) -> list[Package]:
         try:
-            entries = self._lock_with_uv(bundle.name, bundle.specs, _list_options_for_bundle(bundle), launcher)
+            entries = self._lock_with_uv(
+                bundle.name, bundle.specs, _list_options_for_bundle(bundle), launcher
+            )
         except StageError as error:
             if "No solution found" in error.output:
                 raise Unavailable(
@@ -66,7 +68,13 @@ class PyPIRegistry(Registry):
     def unpack(
         self, bundle: Bundle, files: Sequence[Path], folder: Path, launcher: Launcher
     ) -> None:
-        options = ["--no-index", "--no-deps", "--no-cache", f"--target={folder}", *_list_options_for_bundle(bundle)]
+        options = [
+            "--no-index",
+            "--no-deps",
+            "--no-cache",
+            f"--target={folder}",
+            *_list_options_for_bundle(bundle),
+        ]
         arguments = ["pip", "install", *options, *map(str, files)]
         uv.run_uv(f"unpacking {bundle.name}", arguments, launcher, self._cache)
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from manycell.driver.installation import CELL_STUBS
 from manycell.instruments.base import Effects, Instrument, Preparation, ProvisionedTools
-from manycell.instruments.clang_as_nvcc import installation
+from manycell.instruments.clang_as_nvcc import INCLUDE_FOLDER, installation
 from manycell.instruments.cuda_for_windows import nvcc
 from manycell.platforms.platform import Platform
 from manycell.provision.bundle import Bundle
@@ -50,7 +50,7 @@ class CudaForWindows(Instrument):
 
         # The project's path may have a space. With another nvcc the path changes, and so the cell
         # is built again.
-        own_files = [hash_own_folder(Path(module.__file__).parent) for module in (nvcc, installation)]
+        own_files = [hash_own_folder(Path(file).parent) for file in (__file__, INCLUDE_FOLDER)]
         owner = (work, real, runtime, own_files)
         root = tools.provisioner.link_folder(work / _FOLDER, owner)
         clang_cl = list(map(str, tools.compilers.commands["cxx"].words))

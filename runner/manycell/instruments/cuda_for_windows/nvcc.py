@@ -4,6 +4,7 @@ import os
 from functools import cached_property, partial
 from typing import NamedTuple
 
+from manycell.driver.cl_line import spell_for_clang_cl
 from manycell.driver.command_line import pair_with_previous
 from manycell.driver.nvcc_line import GpuTarget, NvccLine
 from manycell.driver.spawning import read_tool_output, run_tool, run_tool_silently
@@ -17,8 +18,28 @@ from manycell.instruments.clang_as_nvcc.invocation import (
 )
 
 _OWN_INCLUDE_FOLDER = os.path.join(os.path.dirname(__file__), "include")
-_CLANGS_ARCHITECTURES = ("50", "52", "53", "60", "61", "62", "70", "72", "75", "80", "86", "87", "89", "90", "90a")
-_MACROS = ("__CUDACC_EXTENDED_LAMBDA__", "__CUDACC_RELAXED_CONSTEXPR__", "__NV_NO_HOST_COMPILER_CHECK")
+_CLANGS_ARCHITECTURES = (
+    "50",
+    "52",
+    "53",
+    "60",
+    "61",
+    "62",
+    "70",
+    "72",
+    "75",
+    "80",
+    "86",
+    "87",
+    "89",
+    "90",
+    "90a",
+)
+_MACROS = (
+    "__CUDACC_EXTENDED_LAMBDA__",
+    "__CUDACC_RELAXED_CONSTEXPR__",
+    "__NV_NO_HOST_COMPILER_CHECK",
+)
 _CL_SPELLINGS = {
     "-isystem": "-imsvc",
     "-include": "-FI",
@@ -50,11 +71,6 @@ class NvccOrders(NamedTuple):
 def run_nvcc(orders: NvccOrders) -> None:
     """Do what the command line asks of nvcc, and exit."""
     run_as_nvcc(orders.toolkit, partial(_WindowsInvocation, orders))
-
-
-def _for_clang(*words: str) -> list[str]:
-    """Return options in gcc's dialect as clang-cl takes them."""
-    return [f"/clang:{word}" for word in words]
 
 
 class _WindowsInvocation(Invocation):
@@ -93,25 +109,25 @@ class _WindowsInvocation(Invocation):
         return self._targets[0].number
 
     def preprocess(self, source: str, dependency_options: list[str], output: str) -> int:
-        options = _for_clang(*dependency_options)
+        options = spell_for_clang_cl(dependency_options)
         options += ["-P", f"-Fi{output}"] if output else ["-E"]
         if not self.line.is_cuda(source):
             return run_tool([*self._list_host_compiler_words(source), *options, "--", source])
         words = self._list_cuda_words(self._targets[0].virtual)
-        return run_tool([*words, *_for_clang("--cuda-host-only"), *options, "--", source])
+        return run_tool([*words, "--cuda-host-only", *options, "--", source])
 
     def compile_cuda(self, source: str, output: str, dependency_options: list[str]) -> None:
         fat_binary = os.path.join(self.folder, "kernels.fatbin")
         self.write_device_code(source, "fatbin", fat_binary)
         run_step([
             *self._list_cuda_words(self._targets[0].virtual),
-            *_for_clang("--cuda-host-only", *dependency_options),
+            *spell_for_clang_cl(["--cuda-host-only", *dependency_options]),
             *("-Xclang", "-fcuda-include-gpubinary", "-Xclang", fat_binary, *_LINE_TABLES),
             *("-c", f"-Fo{output}", "--", source),
         ])  # fmt: skip
 
     def compile_host_source(self, source: str, output: str, dependency_options: list[str]) -> int:
-        words = [*self._list_host_compiler_words(source), *_for_clang(*dependency_options)]
+        words = [*self._list_host_compiler_words(source), *spell_for_clang_cl(dependency_options)]
         return run_tool([*words, "-c", f"-Fo{output}", "--", source])
 
     def write_device_code(self, source: str, kind: str, output: str) -> None:
@@ -198,7 +214,7 @@ class _WindowsInvocation(Invocation):
         return [
             *self._orders.clang_cl,
             *("-std:c++17", "-EHsc", *self._list_cl_words(), *self._list_preprocessor_words()),
-            *_for_clang(*self._list_clang_options(architecture)),
+            *spell_for_clang_cl(self._list_clang_options(architecture)),
             # nvcc's warnings are for the cell that has it. Some of clang's are errors by default.
             *("-Wno-everything", "-WX-", "-Qunused-arguments", "-x", "cuda"),
         ]
@@ -212,7 +228,10 @@ class _WindowsInvocation(Invocation):
             options.append("-fgpu-flush-denormals-to-zero")
         if line.get_value("fmad") == "false":
             options.append("-ffp-contract=off")
-        words = [*self._list_cuda_words(architecture), *_for_clang(*options, f"-o{output}")]
+        words = [
+            *self._list_cuda_words(architecture),
+            *spell_for_clang_cl([*options, f"-o{output}"]),
+        ]
         run_step([*words, "--", source])
 
     def _assemble(self, ptx: str, code: str, output: str) -> None:

@@ -10,6 +10,7 @@ import os
 import shutil
 from typing import NamedTuple
 
+from manycell.driver.cl_line import ClCommandLine, spell_for_clang_cl
 from manycell.driver.command_line import CommandLine
 from manycell.driver.compiling import compile_apart
 from manycell.driver.log import name_source
@@ -37,6 +38,9 @@ def run_compiler(compiler: list[str], line: CommandLine, work: str, option: str)
     # -Werror must not end a build over a warning that the flags bring.
     flags = [*orders.flags, "-w"]
     chosen = [source for source in line.sources if name_source(source, work) in orders.sources]
+    if isinstance(line, ClCommandLine):
+        added = spell_for_clang_cl(flags) if chosen else []
+        return run_tool([*compiler, *added, *line.words])
     if len(line.sources) == 1 and not line.links and line.output:
         command = [*compiler, *line.words, *(flags if chosen else [])]
         return _compile_or_reuse(command, line.output, work)

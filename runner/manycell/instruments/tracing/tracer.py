@@ -17,6 +17,7 @@ from manycell.instruments.base import (
 from manycell.instruments.c_helpers import compile_helper
 from manycell.instruments.tracing.compiling import TracingOrders
 from manycell.provision.bundle import Bundle
+from manycell.system.errors import Unavailable
 from manycell.toolchains.base import Toolchain, ask_for_library_path
 
 TRACE = "trace.bin"
@@ -37,6 +38,8 @@ class Tracer(Instrument):
         return _choose_tracing_clang().list_bundles()
 
     def prepare(self, tools: ProvisionedTools) -> Preparation:
+        if tools.compilers.takes_cl_flags:
+            raise Unavailable("a clang-cl cell cannot be traced")
         work = tools.folders.work
         macros = {"PATH": tools.runtime.spell_path(work / TRACE)}
         source = Path(__file__).with_name("tracer.c")

@@ -76,7 +76,10 @@ class Win32Python(PythonSource, frozen=True, kw_only=True):
             build.build_and_install()
 
         inputs = (python, zlib, libffi, llvm, sdk, hash_own_folder(Path(__file__).parent))
-        return provisioner.derive_folder("win32-python", inputs, build_python, version=1) / "python.exe"
+        return (
+            provisioner.derive_folder("win32-python", inputs, build_python, version=1)
+            / "python.exe"
+        )
 
 
 def choose_win32_version(platform: Platform, version: str | None) -> str:

@@ -13,7 +13,17 @@ from manycell.system.process import Argv
 from manycell.toolchains.batch import run_batch, run_step
 from manycell.toolchains.clang_cl.sdk import Sdk
 
-_COPIED_FOLDERS = ("Include", "Modules", "Objects", "Parser", "PC", "PCbuild", "Programs", "Python", "Tools")
+_COPIED_FOLDERS = (
+    "Include",
+    "Modules",
+    "Objects",
+    "Parser",
+    "PC",
+    "PCbuild",
+    "Programs",
+    "Python",
+    "Tools",
+)
 _UNWANTED_PACKAGES = ("test", "idlelib", "tkinter", "turtledemo", "__pycache__")
 _EXTENSIONS = (
     *("_asyncio", "_ctypes", "_decimal", "_elementtree", "_multiprocessing", "_overlapped"),
@@ -148,7 +158,12 @@ class CPythonBuild(Struct, frozen=True):
         binaries = [
             _Binary("pythoncore", f"{self._dll_name}.dll", core_flags),
             _Binary("python3dll", "python3.dll", (f'/DPYTHON_DLL_NAME="{self._dll_name}"',)),
-            _Binary("python", "python.exe", ("/DPy_BUILD_CORE",), (*with_manifest, "/stack:2000000", f"{self._dll_name}.lib")),
+            _Binary(
+                "python",
+                "python.exe",
+                ("/DPy_BUILD_CORE",),
+                (*with_manifest, "/stack:2000000", f"{self._dll_name}.lib"),
+            ),
             _Binary(
                 "venvlauncher",
                 "Lib/venv/scripts/nt/python.exe",
@@ -189,10 +204,27 @@ class CPythonBuild(Struct, frozen=True):
         """Return the command for libffi's assembly, which is written for MinGW's assembler."""
         target = ("--no-default-config", "--target=i686-w64-windows-gnu")
         source = self.libffi_source / libffi.ASSEMBLY_SOURCE
-        return [self.llvm / "clang", *target, *ffi_flags, "-c", source, "-o", "objects/_ctypes/a.obj"]
+        return [
+            self.llvm / "clang",
+            *target,
+            *ffi_flags,
+            "-c",
+            source,
+            "-o",
+            "objects/_ctypes/a.obj",
+        ]
 
     def _make_byte_code_command(self) -> Argv:
-        return [self.host_python, "-I", "-m", "compileall", "-q", "-x", "tests", self.prefix / "Lib"]
+        return [
+            self.host_python,
+            "-I",
+            "-m",
+            "compileall",
+            "-q",
+            "-x",
+            "tests",
+            self.prefix / "Lib",
+        ]
 
     def _make_link_command(self, binary: _Binary) -> Argv:
         output = self.prefix / binary.output

@@ -21,6 +21,9 @@ _STATUS_BY_FAULT = {
 # Matches one of those faults, or else the words up to " at address", or else the rest of the line.
 _UNHANDLED_EXCEPTION = re.compile(rf"wine: Unhandled ({'|'.join(_STATUS_BY_FAULT)}|.+?(?= at)|.+)")
 _STATUS = re.compile(r"exception (0x[\da-f]{8})")
+# The UCRT ends a process in this way, at which no debugger starts.
+_STATUS_OF_FAIL_FAST = 0xC0000409
+_FAIL_FAST = re.compile(rf"err:seh:\w+ Unhandled exception code {_STATUS_OF_FAIL_FAST:x}")
 _ABORT_MESSAGE = re.compile(r"abnormal program termination|Assertion failed: ")
 # Matches a line of winedbg's such as "=>0 0x00000140001564 in check".
 _FRAME_LINE = re.compile(r"(?m)^(?:=>|  ) ?\d+ 0x([\da-f]+) ")
@@ -42,6 +45,8 @@ class WineCrashSupport(CrashSupport, frozen=True):
             return exits.describe_exit_code(int(status[1], 16)) if status else exception
         if exit_code != 0 and _ABORT_MESSAGE.search(output):
             return "SIGABRT"
+        if exit_code != 0 and _FAIL_FAST.search(output):
+            return exits.describe_exit_code(_STATUS_OF_FAIL_FAST)
         return None
 
     def enable_stacks(
@@ -60,8 +65,9 @@ class WineCrashSupport(CrashSupport, frozen=True):
             return []
         modules = _read_own_modules(module_table, folders)
         addresses = []
-        for hex_address in _FRAME_LINE.findall(backtrace):
-            address = int(hex_address, 16)
+        for depth, hex_address in enumerate(_FRAME_LINE.findall(backtrace)):
+            # A call's return address may belong to the next line already.
+            address = int(hex_address, 16) - min(depth, 1)
             for module in modules:
                 if module.start <= address < module.end:
                     addresses.append(CodeAddress(binary=module.file, offset=address - module.start))

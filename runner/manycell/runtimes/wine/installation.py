@@ -11,14 +11,11 @@ from manycell.artifacts import pe
 from manycell.platforms.platform import PLATFORMS, Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.debian import tree
-from manycell.provision.provisioner import Provisioner
 from manycell.runtimes.wine import exec_hook
 from manycell.system.errors import StageError
 from manycell.system.files import link_or_copy, remove_path, write_atomic
-from manycell.system.keys import compute_sha256
 from manycell.system.process import Argv, Launcher, Process, environment, query_program
 from manycell.system.scripts import make_wrapper_script
-from manycell.toolchains.base import Compilers
 from manycell.toolchains.microsoft_runtime import RUNTIME_DLLS
 
 DEBUGGER_VARIABLE = "MANYCELL_WINEDBG"
@@ -50,9 +47,8 @@ _PACKAGES_WITH_DEPS = (
     "libgnutls30",
 )
 # Wine knows its own DLLs by this text, which follows the DOS header.
-_BUILTIN_MARK = b"Wine builtin DLL".ljust(32, b"\0")
-_BUILTIN_MARK_OFFSET = 64
-_BCRYPTPRIMITIVES_SOURCE = Path(__file__).with_name("bcryptprimitives.c")
+BUILTIN_MARK = b"Wine builtin DLL".ljust(32, b"\0")
+BUILTIN_MARK_OFFSET = 64
 
 
 def make_wine_bundle(platform: Platform) -> Bundle:
@@ -131,8 +127,8 @@ class WineInstallation(Struct, frozen=True):
         """Add MinGW's zlib, marked as one of Wine's own DLLs, as Debian's installer does."""
         triple = PLATFORMS["windows", "x86", self.bits].triple
         zlib = (self.root / "usr" / triple / "lib/zlib1.dll").read_bytes()
-        mark_end = _BUILTIN_MARK_OFFSET + len(_BUILTIN_MARK)
-        marked = zlib[:_BUILTIN_MARK_OFFSET] + _BUILTIN_MARK + zlib[mark_end:]
+        mark_end = BUILTIN_MARK_OFFSET + len(BUILTIN_MARK)
+        marked = zlib[:BUILTIN_MARK_OFFSET] + BUILTIN_MARK + zlib[mark_end:]
         write_atomic(self.dll_folder / "zlib1.dll", marked)
 
     def make_script(self, program: Path, prefix: Path) -> str:
@@ -142,8 +138,8 @@ class WineInstallation(Struct, frozen=True):
             "WINEARCH": f"win{self.bits}",
             "WINELOADER": str(self.loader),
             "WINESERVER": str(self.server),
-            # Otherwise a program that lacks a DLL ends with no message.
-            "WINEDEBUG": "-all,err+module",
+            # Otherwise a program that lacks a DLL, or that aborts, ends with no message.
+            "WINEDEBUG": "-all,err+module,err+seh",
             "WINEDLLOVERRIDES": ";".join(_DLL_OVERRIDES),
             # Wine translates file names through the locale.
             "LC_ALL": "C.UTF-8",
@@ -205,25 +201,6 @@ class WineInstallation(Struct, frozen=True):
             if original and filecmp.cmp(original, file, shallow=False):
                 file.unlink()
                 link_or_copy(original, file)
-
-
-def build_missing_dlls(compilers: Compilers, provisioner: Provisioner) -> Path:
-    """Return a folder of the cache with the DLLs that Windows has and Debian's Wine does not."""
-    source = _BCRYPTPRIMITIVES_SOURCE
-    dll_name = f"{source.stem}.dll"
-
-    def compile_dll(folder: Path) -> None:
-        # In either case the function's name must lack the `@8` that it gets at 32 bits.
-        if compilers.takes_cl_flags:
-            options = ["/LD", "advapi32.lib", "/link", "/export:ProcessPrng"]
-        else:
-            options = ["-shared", "-Wl,--kill-at", "-ladvapi32"]
-        command: Argv = [compilers.c, source, "-o", dll_name, *options, *compilers.ldflags]
-        env = compilers.add_to_environment(environment.get_basic_variables())
-        provisioner.launcher.check_output(f"building {dll_name}", command, env=env, cwd=folder)
-
-    inputs = (compilers.key, compute_sha256(source))
-    return provisioner.derive_folder("dlls", inputs, compile_dll, version=1)
 
 
 def check_font_libraries(can_load: Callable[[str], bool]) -> None:

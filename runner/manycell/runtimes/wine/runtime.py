@@ -14,11 +14,8 @@ from manycell.runtimes.loader import Loader
 from manycell.runtimes.python import PythonSupport
 from manycell.runtimes.wine import cell_folder, exec_hook
 from manycell.runtimes.wine.crashes import WineCrashSupport
-from manycell.runtimes.wine.installation import (
-    WineInstallation,
-    build_missing_dlls,
-    make_wine_bundle,
-)
+from manycell.runtimes.wine.installation import WineInstallation, make_wine_bundle
+from manycell.runtimes.wine.missing_dlls import build_missing_dlls
 from manycell.system.errors import StageError
 from manycell.system.process import UNCHANGED_VIEW, Launcher, MachineView, environment
 from manycell.system.scripts import make_wrapper_script
@@ -139,10 +136,10 @@ class WineSource(RuntimeSource, frozen=True):
         if platform.bits == 32:
             native32.check_kernel_runs_32_bit(wine.dynamic_loader)
         first_prefix = _ensure_first_prefix(wine, provisioner)
-        extra_dlls = build_missing_dlls(compilers.without_cell_changes, provisioner)
-        system_dlls = [
-            dll for dll in extra_dlls.glob("*.dll") if not (wine.dll_folder / dll.name).exists()
-        ]
+        extra_dlls = build_missing_dlls(
+            wine, compilers.without_cell_changes, not self._has_microsofts_runtime, provisioner
+        )
+        system_dlls = sorted(extra_dlls.glob("*.dll"))
         system_folders = [wine.dll_folder, extra_dlls]
         ucrt_origin = "Wine"
         if self._has_microsofts_runtime:

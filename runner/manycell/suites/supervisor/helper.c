@@ -77,7 +77,7 @@ static void note_backtrace(const char *name, void *address) {
 /* Wine passes on only the low byte of an exit code, so the status is noted here. */
 static LONG WINAPI on_exception(EXCEPTION_POINTERS *about) {
     DWORD status = about->ExceptionRecord->ExceptionCode;
-    if (status >> 28 == 0xC) {
+    if (status >> 28 == 0xC || status == STATUS_BREAKPOINT) {
         char name[16];
         snprintf(name, sizeof name, "0x%08lX", status);
         char *address = about->ExceptionRecord->ExceptionAddress;
@@ -108,6 +108,17 @@ static void on_abort(int number) {
         dump_python_stack();
     python_is_alive = 0;
 }
+
+#if defined(_UCRT) || defined(_MSC_VER)
+/* The UCRT would end the process just as this does, but without calling any other handler. */
+static void on_invalid_parameter(
+    const wchar_t *expression, const wchar_t *function, const wchar_t *file, unsigned line, uintptr_t unused) {
+    (void)expression, (void)function, (void)file, (void)line, (void)unused;
+    note_backtrace("0xC0000417", NULL);
+    dump_python_stack();
+    TerminateProcess(GetCurrentProcess(), 0xC0000417);
+}
+#endif
 
 /* msvcrt.dll has streams of its own, which Python neither redirects nor unbuffers. */
 static void redirect(const wchar_t *output) {
@@ -144,6 +155,9 @@ EXPORT void manycell_watch(const wchar_t *file, const wchar_t *output) {
     keep_stack_for_handlers();
     AddVectoredExceptionHandler(1, on_exception);
     atexit(on_exit_call);
+#if defined(_UCRT) || defined(_MSC_VER)
+    _set_invalid_parameter_handler(on_invalid_parameter);
+#endif
     /* A crash must not wait for someone to close a dialog. */
     SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX);
     redirect(output);

@@ -45,7 +45,9 @@ def locate_microsoft_sdk(folder: Path, platform: Platform) -> MicrosoftSdk:
     if not folder.is_dir():
         raise StageError(f"there is no folder {folder}. Correct `windows_sdk`, or remove it")
     msvc_headers = _find_headers(folder, _MSVC_GLOBS, "include/vcruntime.h").parent
-    ucrt_header = _find_headers(folder, _KIT_GLOBS, "include/ucrt/stdio.h", "include/*/ucrt/stdio.h")
+    ucrt_header = _find_headers(
+        folder, _KIT_GLOBS, "include/ucrt/stdio.h", "include/*/ucrt/stdio.h"
+    )
     kit_headers = ucrt_header.parents[1]
     header_folders = [msvc_headers]
     for part in _KIT_HEADER_PARTS:

@@ -55,6 +55,9 @@ class Sdk(Struct, frozen=True):
             f"--target={spell_msvc_triple(self.platform)}",
             f"-fms-compatibility-version={self.msvc_version}",
         ]
+        if self.platform.bits == 32:
+            # There a stack can be walked only by its frame pointers.
+            command.append("/Oy-")
         if self.cxx_header_folder:
             command += ["-Xclang", "-cxx-isystem", "-Xclang", self.cxx_header_folder]
         return command + [f"-imsvc{folder}" for folder in self.header_folders]

@@ -39,7 +39,9 @@ def choose_clang_cl(request: CompilerRequest, sdk_folder: Path | None, has_cxx: 
     if host.os == "windows":
         return choose_installed_clang_cl(request)
     if host.os != "linux" or request.platform.arch != "x86":
-        raise Unavailable(f"this host has no clang-cl for {request.platform}; run the cell on Windows")
+        raise Unavailable(
+            f"this host has no clang-cl for {request.platform}; run the cell on Windows"
+        )
 
     sdk: SdkSource = SubstituteSdk(request.platform, has_cxx)
     if sdk_folder:

@@ -17,10 +17,23 @@ _ABSOLUTE_PATH = re.compile(r"(?P<option>-[A-Za-z]+|)(?P<path>/.*)")
 # In a response file, a backslash before a quote or a space escapes it. Any other is in a path.
 _PATH_BACKSLASHES = re.compile(r'\\+(?![" ])')
 # Matches an option of MSVC's tools as far as its value: `/I`, `/Fo`, `-external:I` or `/LIBPATH:`.
-_MSVC_OPTION = re.compile(r"[-/](?:external:I|imsvc|T[cp]|F[adeiIop]:?|f[io]|[Ii](?![A-Za-z]{2,}:)|\w+:|)")
+_MSVC_OPTION = re.compile(
+    r"[-/](?:external:I|imsvc|T[cp]|F[adeiIop]:?|f[io]|[Ii](?![A-Za-z]{2,}:)|\w+:|)"
+)
 _CL_NAMES = ("cl", "clang-cl")
 _LINK_NAMES = ("link", "lld-link")
-_MSVC_TOOLS = (*_CL_NAMES, *_LINK_NAMES, "lib", "llvm-lib", "rc", "llvm-rc", "mt", "llvm-mt", "ml", "ml64")
+_MSVC_TOOLS = (
+    *_CL_NAMES,
+    *_LINK_NAMES,
+    "lib",
+    "llvm-lib",
+    "rc",
+    "llvm-rc",
+    "mt",
+    "llvm-mt",
+    "ml",
+    "ml64",
+)
 
 
 def translate_paths(word: str) -> str:

@@ -56,7 +56,9 @@ class SubstituteSdk(SdkSource, frozen=True):
 
     def prepare(self, llvm: Path, provisioner: Provisioner) -> Sdk:
         own_files = hash_own_folder(headers.OWN_FOLDER)
-        mingw_headers = provisioner.fetch_bundle(self._headers_bundle) / "usr/share/mingw-w64/include"
+        mingw_headers = (
+            provisioner.fetch_bundle(self._headers_bundle) / "usr/share/mingw-w64/include"
+        )
         header_folder = provisioner.derive_folder(
             "windows-headers",
             (mingw_headers, own_files),

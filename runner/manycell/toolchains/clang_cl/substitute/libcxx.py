@@ -22,7 +22,11 @@ _DLL = "libc++.dll"
 _SOURCE_GLOBS = ("*.cpp", "filesystem/*.cpp", "ryu/*.cpp", "support/win32/*.cpp")
 _FLAGS = (
     *("/c", "/O1", "/EHsc", "/MD", "/Gy", "/w", "/clang:-std=c++23", "/DNDEBUG"),
-    *("/D_LIBCPP_BUILDING_LIBRARY", "/D_LIBCPP_REMOVE_TRANSITIVE_INCLUDES", "/DLIBC_NAMESPACE=libc"),
+    *(
+        "/D_LIBCPP_BUILDING_LIBRARY",
+        "/D_LIBCPP_REMOVE_TRANSITIVE_INCLUDES",
+        "/DLIBC_NAMESPACE=libc",
+    ),
 )
 _ZIGS_REMARK = re.compile(rb"/\* zig patch: instead of including __config_site.*")
 

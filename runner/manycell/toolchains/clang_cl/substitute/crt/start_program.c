@@ -3,6 +3,7 @@
 #include "start_up.h"
 
 #include <float.h>
+#include <signal.h>
 #include <stdlib.h>
 
 #define CONSOLE_APP 1
@@ -23,7 +24,7 @@ typedef char Char;
 void _set_app_type(int type);
 int _seh_filter_exe(unsigned long code, EXCEPTION_POINTERS *about);
 void **__current_exception(void), **__current_exception_context(void);
-__declspec(noreturn) void terminate(void);
+_PVFV _get_terminate(void);
 int OF_WIDTH(_configure_, _argv)(int mode);
 int OF_WIDTH(_initialize_, _environment)(void);
 Char **OF_WIDTH(_get_initial_, _environment)(void);
@@ -43,13 +44,43 @@ static int call_main(void) {
 }
 #endif
 
-/* An exception of C++ that nothing catches leads to std::terminate. */
+/* manycell sets this variable when a test that has crashed runs again for its stack. */
+static BOOL wants_stack(void) { return GetEnvironmentVariableA("MANYCELL_WINEDBG", NULL, 0) != 0; }
+
+/* Ends the program so that Wine's debugger prints its stack. The debugger does not start when the C
+ * runtime ends a program, and goes on after a breakpoint. */
+static void stop_in_debugger(void) {
+    EXCEPTION_RECORD record = {.ExceptionCode = STATUS_STACK_BUFFER_OVERRUN};
+    CONTEXT context = {0};
+    SetUnhandledExceptionFilter(NULL);
+    UnhandledExceptionFilter(&(EXCEPTION_POINTERS){&record, &context});
+    __fastfail(FAST_FAIL_FATAL_APP_EXIT);
+}
+
 static LONG WINAPI on_unhandled_exception(EXCEPTION_POINTERS *about) {
-    if (about->ExceptionRecord->ExceptionCode != CXX_EXCEPTION)
+    DWORD code = about->ExceptionRecord->ExceptionCode;
+    if (code == STATUS_BREAKPOINT && wants_stack()) {
+#ifdef _WIN64
+        stop_in_debugger();
+#else
+        /* From here the frame pointers would skip the function that has the breakpoint. So that
+         * function is made to call the other. */
+        CONTEXT *context = about->ContextRecord;
+        context->Esp -= sizeof(DWORD);
+        *(DWORD *)context->Esp = (DWORD)about->ExceptionRecord->ExceptionAddress + 1;
+        context->Eip = (DWORD)stop_in_debugger;
+        return EXCEPTION_CONTINUE_EXECUTION;
+#endif
+    }
+    if (code != CXX_EXCEPTION)
         return EXCEPTION_CONTINUE_SEARCH;
+    /* An exception of C++ that nothing catches leads to the handler of std::terminate. */
     *__current_exception() = about->ExceptionRecord;
     *__current_exception_context() = about->ContextRecord;
-    terminate();
+    _PVFV handler = _get_terminate();
+    if (handler)
+        handler();
+    abort();
 }
 
 int ENTRY(void) {
@@ -60,6 +91,10 @@ int ENTRY(void) {
     _controlfp_s(NULL, _PC_53, _MCW_PC);
 #endif
     SetUnhandledExceptionFilter(on_unhandled_exception);
+    if (wants_stack()) {
+        signal(SIGABRT, (void *)stop_in_debugger);
+        _set_invalid_parameter_handler((void *)stop_in_debugger);
+    }
     _register_thread_local_exe_atexit_callback(manycell_destroy_thread_objects);
     /* The filter calls what `signal` has set for a fault. */
     __try {
