@@ -2,15 +2,13 @@
 matrix:
   os: [linux, windows, macos]
   bits: [32, 64]
-  compiler: [gcc, clang, msvc]
+  compiler: [gcc, clang, clang-cl, msvc]
   cuda: [none, 12.9, 13.0]
   exclude:
     - {os: macos, compiler: gcc}
-    - {compiler: clang, cuda: 13.0}
+    - {compiler: [clang, clang-cl], cuda: 13.0}
+    - {os: windows, bits: 32, compiler: clang}
   include:
-    - {os: windows, compiler: clang-cl, bits: 32}
-    - {os: windows, compiler: clang-cl}
-    - {os: windows, compiler: clang-cl, cuda: 12.9}
     - {os: macos, arch: x86_64}
     - {os: linux, arch: aarch64}
     - {os: linux, arch: arm, bits: 32}
@@ -36,6 +34,8 @@ suites:
 overrides:
   - when: {compiler: [gcc, clang]}
     build: {cflags: [-Wall, -Wextra]}
+  - when: {compiler: [clang-cl, msvc]}
+    build: {cflags: [/W4]}
   - when: {os: linux, arch: x86, cpu: default}
     suites: {correctness: {workers: 2}}
 

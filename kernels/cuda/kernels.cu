@@ -88,7 +88,9 @@ __global__ void gemm(size_t m, size_t n, size_t k, const float *a, const float *
 
 int kern_cuda_runtime_version(void) {
     int version = 0;
-    cudaRuntimeGetVersion(&version);
+    // Without a driver, CUDA 13's runtime for Windows answers nothing at all.
+    if (cudaRuntimeGetVersion(&version) == cudaErrorNotSupported)
+        return CUDART_VERSION;
     return version;
 }
 

@@ -48,11 +48,12 @@ def test_every_cell_is_accounted_for(whole, junit_schema):
         "passed": {
             *(f"linux-{bits}-{compiler}" for bits in (32, 64) for compiler in ("gcc", "clang")),
             *("windows-64-mingw", "windows-64-clang", "linux-32-gcc-arm", *on_gpu),
+            *("windows-32-mingw", "windows-32-clang-cl", "windows-64-clang-cl"),
             *(f"linux-64-gcc-{ending}" for ending in ("aarch64", "s390x", "nehalem", "9-py3.13")),
             *(f"linux-64-gcc-{end}" for end in ("ppc64le", "asan-ubsan", "glibc2.28-py3.14t")),
             "linux-64-gcc-cuda12.9-emulated",
         },
-        "partial": {"windows-32-mingw", "windows-32-clang"} | with_cuda - on_gpu,
+        "partial": {"windows-64-clang-cl-cuda12.9"} | with_cuda - on_gpu,
         "built": {"macos-64-clang", "macos-64-clang-x86_64"},
         "skipped": {name for name in whole.cells if "msvc" in name},
     }, whole
@@ -72,7 +73,7 @@ def test_every_cell_is_accounted_for(whole, junit_schema):
             "64-bit, little-endian, gcc-9",
         ),
         ("windows-32-mingw", "wine", (32, 32, 16, 96, True), "32-bit, little-endian, mingw"),
-        ("windows-32-clang", "wine", (32, 32, 16, 96, True), "32-bit, little-endian, clang"),
+        ("windows-32-clang-cl", "wine", (32, 32, 16, 64, True), "32-bit, little-endian, clang-cl"),
         ("windows-64-mingw", "wine", (64, 32, 16, 128, True), "64-bit, little-endian, mingw"),
         ("linux-64-gcc-s390x", "qemu", (64, 64, 32, 128, False), "64-bit, big-endian, gcc"),
         ("linux-64-gcc-aarch64", "qemu", (64, 64, 32, 128, False), "64-bit, little-endian, gcc"),
@@ -86,7 +87,16 @@ def test_the_built_code_reports_its_platform(whole, name, runtime, facts, said):
     keys = ("pointer_bits", "long_bits", "wchar_bits", "long_double_bits", "char_signed")
     assert (cell["runtime"], tuple(cell["facts"][key] for key in keys)) == (runtime, facts)
     assert said is None or whole.tests(name)["platform"]["output"].startswith(said)
-    assert bool(cell["benchmarks"]) == (runtime == "native" or name == "windows-64-mingw")
+    assert bool(cell["benchmarks"]) == (runtime in ("native", "wine"))
+
+
+def test_each_linux_and_windows_cell_but_msvc_runs_pytest_and_ctest(whole):
+    for name, cell in whole.cells.items():
+        if "msvc" in name:
+            assert "`compiler: clang-cl`" in cell["reason"]
+        elif "macos" not in name:
+            suites = {test["suite"] for test in cell["tests"] if test["outcome"] == "passed"}
+            assert suites >= {"correctness", "native"}, name
 
 
 def test_the_sanitized_cell_is_instrumented_and_times_nothing(whole):
@@ -124,9 +134,12 @@ def test_binaries_are_described(whole):
     assert (elf["minimum_os"][:8], mac["minimum_os"][:6]) == ("glibc 2.", "macOS ")
     assert library("windows-32-mingw", "libkern.")["exports"] == elf["exports"]
     assert set(elf["exports"]) <= set(mac["exports"])
-    for version in ("12.9", "13.0"):
-        cell = f"linux-64-gcc-cuda{version}"
-        assert library(cell, "libkern_cuda")["sm_targets"] == [
+    for cell, name in (
+        ("linux-64-gcc-cuda12.9", "libkern_cuda"),
+        ("linux-64-gcc-cuda13.0", "libkern_cuda"),
+        ("windows-64-clang-cl-cuda12.9", "kern_cuda.dll"),
+    ):
+        assert library(cell, name)["sm_targets"] == [
             "compute_75",
             "compute_90",
             "sm_75",
@@ -148,7 +161,7 @@ def test_a_bug_at_32_bits_fails_just_those_cells(project, whole):
     )
     project.edit("kernels/src/threefry.c", "(size_t)left", "left")
     failed = {name for name, status in ran.statuses.items() if status == "failed"}
-    assert failed == {"linux-32-gcc", "linux-32-clang", "windows-32-mingw", "windows-32-clang"}
+    assert failed == {"linux-32-gcc", "linux-32-clang", "windows-32-mingw", "windows-32-clang-cl"}
     assert ran.findings == "fails exactly where pointers are 32 bits"
     assert "rerun: nox -s matrix -- linux-32-gcc --suite native" in ran.out
     assert ran.code == 1

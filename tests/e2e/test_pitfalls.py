@@ -52,6 +52,10 @@ PITFALLS = {
     "race": (["linux-64-gcc-tsan"], ["data race in work (broken.c:6)"]),
     "unset-value": (["linux-64-gcc-valgrind"], ["uninitialised value(s) in main (broken.c:9)"]),
     "small-stack": (["linux-64-gcc-musl"], ["SIGSEGV", "where libc is musl"]),
+    "closed-descriptor": (
+        ["windows-64-clang-cl"],
+        ["in close_log", "broken.c:10", "invalid argument", "where the compiler is clang-cl"],
+    ),
     "new-glibc": (["linux-64-gcc-glibc2.17"], ["sys/random.h", "where libc is glibc-2.17"]),
     "long-double": (["linux-64-gcc-ppc64le"], ["where arch is ppc64le"]),
     "nan-sign": (["linux-64-gcc-riscv64"], ["where arch is riscv64"]),

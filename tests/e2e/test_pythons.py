@@ -1,10 +1,15 @@
 """The axis `python` and the setting `interpreter`."""
 
 import hashlib
+import shutil
+from pathlib import Path
 
 import pytest
-from harness import ANSWER, Project
-from python32 import make_archive
+from harness import ANSWER, Project, provisioner
+
+from manycell.axes.libc import Libc
+from manycell.platforms.platform import PLATFORMS
+from manycell.pyenv import sources
 
 
 @pytest.mark.wine
@@ -15,19 +20,64 @@ def test_other_pythons(tmp_path):
     assert list(ran.statuses.values()) == ["passed"] * 2, ran
 
 
+WIN32_TESTS = """
+    import ctypes, struct, sys
+    def test_width():
+        assert (sys.platform, struct.calcsize("P")) == ("win32", 4)
+    def test_callback():
+        assert ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_int)(lambda number: number / 2)(3) == 1.5
+    def test_modules():
+        import _asyncio, _decimal, _elementtree, _multiprocessing, socket, unicodedata, zlib
+        assert zlib.decompress(zlib.compress(b"text")) == b"text"
+    """
+
+
 @pytest.mark.wine
-def test_pytest_in_a_32_bit_windows_python(tmp_path):
-    test = "import struct, sys\ndef test_width(): assert (sys.platform, struct.calcsize('P')) == ('win32', 4)"
-    project = Project(
-        tmp_path / "project", "matrix: {os: windows, bits: 32}", ANSWER | {"tests/test_b.py": test}
-    )
-    assert "python.org" in project.run().cell["reason"]
-    archive = make_archive(tmp_path)
+@pytest.mark.xdist_group("win32-python")
+def test_a_32_bit_windows_cell_has_a_python_for_which_pypis_wheels_work(tmp_path):
+    test = """
+        import cmath, numpy, pytest
+        import psutil  # Its wheel is for the stable ABI, and so needs python3.dll.
+        @pytest.mark.parametrize("name", "exp log sqrt sin cos tan sinh cosh tanh".split())
+        def test_complex(name):
+            for z in (0.5 + 2j, -3 - 0.25j, -4 + 0j, 30 + 1j):
+                assert getattr(numpy, name)(z) == pytest.approx(getattr(cmath, name)(z), rel=1e-14)
+                assert getattr(numpy, name)(numpy.complex64(z)) == pytest.approx(getattr(cmath, name)(z), rel=1e-5)
+        def test_power():
+            assert numpy.power(1 + 2j, 0.5j) == pytest.approx((1 + 2j) ** 0.5j)
+        """
+    matrix = "matrix: {os: windows, bits: 32}\ndeps: [numpy, psutil==7.0.0]"
+    files = ANSWER | {"tests/test_b.py": WIN32_TESTS, "tests/test_c.py": test}
+    ran = Project(tmp_path, matrix, files).run()
+    assert (ran.cell["status"], list(ran.outcomes().values())) == ("passed", ["passed"] * 14), ran
+
+
+@pytest.mark.wine
+def test_python_3_13_for_32_bit_windows(tmp_path):
+    matrix = "matrix: {os: windows, bits: 32, python: 3.13}"
+    ran = Project(tmp_path, matrix, ANSWER | {"tests/test_b.py": WIN32_TESTS}).run()
+    assert (ran.cell["status"], ran.cell["facts"]["python"][:4]) == ("passed", "3.13"), ran
+
+
+@pytest.mark.wine
+@pytest.mark.xdist_group("win32-python")
+def test_an_embeddable_package_serves_as_the_interpreter(tmp_path):
+    source = sources.choose_default_python(PLATFORMS["windows", "x86", 32], None, True, Libc())
+    built = source.locate(provisioner()).parent
+    package = tmp_path / "package"
+    unwanted = shutil.ignore_patterns("venv", "__pycache__")
+    shutil.copytree(built / "Lib", tmp_path / "library", ignore=unwanted)
+    shutil.copytree(built / "DLLs", package)
+    shutil.make_archive(package / "python311", "zip", tmp_path / "library")
+    for name in ("python.exe", "python3.dll", "python311.dll"):
+        shutil.copy(built / name, package)
+    (package / "python311._pth").write_text("python311.zip\n.\n")
+    archive = Path(shutil.make_archive(tmp_path / "python", "zip", package))
+
     given = f"{{archive: '{archive}', sha256: {hashlib.sha256(archive.read_bytes()).hexdigest()}}}"
-    ran = project.write(
-        {"matrix.yaml": f"matrix: {{os: windows, bits: 32}}\ninterpreter: {given}"}
-    ).run()
-    assert ran.outcomes() == {"test_answer": "passed", "test_width": "passed"}, ran
+    matrix = f"matrix: {{os: windows, bits: 32}}\ninterpreter: {given}"
+    ran = Project(tmp_path / "project", matrix, ANSWER | {"tests/test_b.py": WIN32_TESTS}).run()
+    assert list(ran.outcomes().values()) == ["passed"] * 4, ran
 
 
 @pytest.mark.bits32

@@ -50,6 +50,11 @@ class Compiler(NamedTuple):
         return self.family in ("msvc", "clang-cl")
 
     @property
+    def stands_in_for_cl(self) -> bool:
+        """Whether it is clang-cl, which is like MSVC's cl but not the same."""
+        return self.family == "clang-cl"
+
+    @property
     def ci_runner(self) -> str:
         """The only kind of CI runner that has this compiler, or an empty string if any will do."""
         return "windows" if self.family == "msvc" else ""

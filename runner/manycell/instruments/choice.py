@@ -18,7 +18,7 @@ def choose_instruments(cell: Cell, settings: Settings, host_tools: bool) -> list
     if cell[GPU] == EMULATED:
         instruments.append(GpuEmulator(cell))
     toolkit = cell[CUDA]
-    if toolkit and cell[COMPILER].family == "clang-cl":
+    if toolkit and cell[COMPILER].stands_in_for_cl:
         instruments.append(CudaForWindows(toolkit, cell.platform))
     if any(suite.enabled and suite.kind == "make" for suite in settings.suites.values()):
         instruments.append(RunMarker())

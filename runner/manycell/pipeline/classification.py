@@ -21,7 +21,7 @@ class FailureClassifier:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._is_clang_cl = plan.cell[COMPILER].family == "clang-cl"
+        self._stands_in_for_cl = plan.cell[COMPILER].stands_in_for_cl
         self._has_hosts_libc = (
             plan.cell.platform.system is machine.detect_host().system and not plan.cell[LIBC]
         )
@@ -30,7 +30,7 @@ class FailureClassifier:
         """Return a failed test or stage with its kind of failure."""
         record = classify_record(record)
         failure = record.failure
-        if failure.kind is FailureKind.COMPILE_ERROR and self._is_clang_cl:
+        if failure.kind is FailureKind.COMPILE_ERROR and self._stands_in_for_cl:
             failure = classify_texts(record.message, symptoms=CLANG_CL_SYMPTOMS, otherwise=failure)
         match failure.kind:
             case FailureKind.UNDEFINED_SYMBOL:

@@ -245,7 +245,7 @@ def _choose_toolkit(plan: Plan, host_tools: bool) -> cuda.ToolkitSource | None:
     if not version:
         return None
     root = _locate_folder(plan, plan.settings.cuda_root)
-    if plan.cell[COMPILER].family == "clang-cl":
+    if plan.cell[COMPILER].stands_in_for_cl:
         return cuda.choose_toolkit_for_clang_cl(version, root, host_tools)
     toolkit = cuda.choose_toolkit(version, plan.cell.platform, root, host_tools)
     # The emulator learns from the stubs which functions the driver has.

@@ -83,7 +83,8 @@ def choose_default_python(
         # The cell asks for an old glibc, which the host's Python may not run on.
         return _describe_conda_python(platform, version or DEFAULT_PYTHON, libc)
     host = machine.detect_host()
-    if (platform.conda, host.os) == ("win-32", "linux"):
+    if platform.system is not host.system and not _can_fetch_python(platform.bits):
+        # Only Wine runs another system's programs.
         version = for_win32.choose_win32_version(platform, version)
         for_host = choose_default_python(host, version, host_tools, libc)
         return for_win32.Win32Python(platform=platform, version=version, for_host=for_host)

@@ -75,7 +75,7 @@ def test_a_wrong_value_gets_advice(axis, text, advice):
         ({"arch": "s390x", "os": "windows"}, "s390x runs only Linux"),
         ({"arch": "arm", "cpu": "nehalem"}, "Nehalem is an x86 processor"),
         ({"arch": "s390x", "cuda": "12.9"}, "there is no CUDA for s390x"),
-        ({"os": "windows", "cuda": "12.9"}, "CUDA on Windows needs MSVC"),
+        ({"os": "windows", "cuda": "12.9"}, "CUDA on Windows needs MSVC or clang-cl"),
         ({"compiler": "gcc-14", "cuda": "12.5"}, "CUDA 12.5 accepts no gcc newer than 13"),
         ({"compiler": "gcc-14", "cuda": "12.7"}, None),
         ({"os": "windows", "sanitizer": "asan"}, "MinGW has no sanitizer libraries"),

@@ -61,6 +61,7 @@ def test_each_cheap_way_to_find_bugs_has_a_cell_and_a_comment(tmp_path):
         "linux-64-gcc-py3.14t",
         "linux-64-gcc-s390x",
         "windows-64-mingw",
+        "windows-64-clang-cl",
     }
     comment_count = (tmp_path / "matrix.yaml").read_text().count("  # ")
     assert comment_count == len(cells)
@@ -88,7 +89,7 @@ def test_cells_get_a_python_that_the_package_supports(tmp_path):
 )
 def test_foreign_cells_get_the_debian_whose_numpy_will_do(tmp_path, name, text, release):
     cells = init_matrix(tmp_path, PACKAGE | {name: text}).cells
-    usual_cell, cell_32_bit, _windows_cell, _s390x_cell, arm_cell, *_ = cells
+    usual_cell, cell_32_bit, _mingw_cell, _clang_cl_cell, _s390x_cell, arm_cell, *_ = cells
     assert usual_cell.platform.release == "bookworm"
     assert cell_32_bit.platform.release == release
     assert arm_cell.platform.release == release

@@ -134,9 +134,15 @@ def test_other_pythons_come_from_conda_forge(platform, version, libc, specs, pro
     assert source.globs == ("python.exe", program)
 
 
-def test_no_registry_has_a_python_for_32_bit_windows():
-    with pytest.raises(Unavailable, match="no registry has a 32-bit Python for windows"):
-        choose(PLATFORMS["windows", "x86", 32])
+@pytest.mark.parametrize(("version", "built"), [(None, "3.11"), ("3.13", "3.13")])
+def test_the_python_for_32_bit_windows_is_built_from_source(version, built):
+    source = choose(PLATFORMS["windows", "x86", 32], version)
+    assert f"Python {built}'s source" in [bundle.name for bundle in source.list_bundles()]
+
+
+def test_another_python_for_32_bit_windows_needs_an_interpreter():
+    with pytest.raises(Unavailable, match=r"is 3.11 or 3.13, and not 3.12; give one with `interp"):
+        choose(PLATFORMS["windows", "x86", 32], "3.12")
 
 
 @pytest.mark.parametrize(("version", "free_threaded"), [(None, False), ("3.13t", True)])

@@ -35,7 +35,7 @@ def choose_on(monkeypatch):
         (LINUX, "arch: s390x", "qemu", ["QEMU", "Debian s390x"]),
         (LINUX, "cpu: Nehalem", "qemu", ["QEMU"]),
         (LINUX, "cpu: Nehalem, bits: 32", "qemu", ["QEMU", "Debian i386"]),
-        (LINUX, "os: windows", "wine", ["Wine (64-bit)"]),
+        (LINUX, "os: windows", "wine", ["Wine (64-bit)", "Microsoft's C runtime"]),
         (LINUX, "os: windows, bits: 32", "wine", ["Wine (32-bit)"]),
         (LINUX_ARM, "arch: x86_64", "qemu", ["QEMU", "Debian amd64"]),
         (LINUX_ARM, "arch: armhf", "qemu", ["QEMU", "Debian armhf"]),

@@ -21,7 +21,8 @@ FILES = {
     "first/prefix/user.reg": "first",
     "first/prefix/system.reg": "first",
     f"first/prefix/{SYSTEM32}/kernel32.dll": "Wine's",
-    "dlls/kernel32.dll": "extra",
+    f"first/prefix/{SYSTEM32}/ucrtbase.dll": "Wine's",
+    "dlls/ucrtbase.dll": "extra",
     "dlls/bcryptprimitives.dll": "extra",
 }
 
@@ -36,7 +37,7 @@ def folder(tmp_path):
     wine = WineInstallation(root=tmp_path / "debian", bits=64)
     wine.loader.chmod(0o755)
     cell_folder.ensure_cell_folder(
-        tmp_path / "cell", WINDOWS, wine, tmp_path / "first/prefix", tmp_path / "dlls"
+        tmp_path / "cell", WINDOWS, wine, tmp_path / "first/prefix", list(tmp_path.glob("dlls/*"))
     )
     return tmp_path / "cell"
 
@@ -48,9 +49,10 @@ def test_the_clone_shares_the_dlls_and_has_its_own_registry(folder, tmp_path):
     assert not (clone / "user.reg").samefile(first / "user.reg")
 
 
-def test_only_the_dlls_that_wine_lacks_are_added(folder):
+def test_a_dll_that_replaces_wines_leaves_the_first_prefix_as_it_is(folder, tmp_path):
     assert (folder / "prefix" / SYSTEM32 / "bcryptprimitives.dll").read_text() == "extra"
-    assert (folder / "prefix" / SYSTEM32 / "kernel32.dll").read_text() == "Wine's"
+    assert (folder / "prefix" / SYSTEM32 / "ucrtbase.dll").read_text() == "extra"
+    assert (tmp_path / "first/prefix" / SYSTEM32 / "ucrtbase.dll").read_text() == "Wine's"
 
 
 def test_a_reset_undoes_what_tests_wrote_and_leaves_no_link_out_of_the_prefix(folder, tmp_path):

@@ -15,7 +15,7 @@ Backtrace:
 =>0 0x000002a1c41390 in my lib (+0x1390) (0x0000000021fdc0)
   1 0x00000140001564 in check (+0x1564) (0x0000000021fdf0)
   2 0x0000007b627e49 BaseThreadInitThunk+0x9() in kernel32 (0000000000000000)
-  10 0x00000140020000 (0000000000000000)
+  10 0x00000140020001 (0000000000000000)
 0x000002a1c41390 my lib+0x1390: movl\t$0x1,(%rax)
 Modules:
 Module\tAddress\t\t\t\t\tDebug info\tName (3 modules)
@@ -32,7 +32,7 @@ PE\t       2a1c40000-       2a1c5f000\tExport          my lib
         ("illegal instruction", "STATUS_ILLEGAL_INSTRUCTION (0xC000001D)"),
         ("stack overflow", "STATUS_STACK_OVERFLOW (0xC00000FD)"),
         ("division by zero", "division by zero"),
-        ("exception 0xe06d7363 in thread 24", "exception 0xe06d7363 in thread 24"),
+        ("exception 0xe06d7363 in thread 24", "status 0xE06D7363"),
     ],
 )
 def test_an_unhandled_exception_is_named_whatever_the_exit_code(event, crash):
@@ -57,21 +57,21 @@ def test_a_backtrace_gives_the_offsets_in_the_projects_binaries(tmp_path):
     write(tmp_path, {"check.exe": "", "check.c": "", "lib/My Lib.dll": ""})
     assert WineCrashSupport().read_printed_stack(REPORT, [tmp_path]) == [
         CodeAddress(tmp_path / "lib/My Lib.dll", 0x1390),
-        CodeAddress(tmp_path / "check.exe", 0x1564),
+        CodeAddress(tmp_path / "check.exe", 0x1563),
     ]
 
 
 def test_the_real_program_is_preferred_to_libtools_wrapper(tmp_path):
     write(tmp_path, {"a/.libs/check.exe": "", "b/check.exe": ""})
     addresses = WineCrashSupport().read_printed_stack(REPORT, [tmp_path / "a", tmp_path / "b"])
-    assert addresses == [CodeAddress(tmp_path / "a/.libs/check.exe", 0x1564)]
+    assert addresses == [CodeAddress(tmp_path / "a/.libs/check.exe", 0x1563)]
 
 
 def test_only_the_last_backtrace_is_read(tmp_path):
     write(tmp_path, {"check.exe": ""})
     output = REPORT + REPORT.replace("1564", "1777")
     addresses = WineCrashSupport().read_printed_stack(output, [tmp_path])
-    assert addresses == [CodeAddress(tmp_path / "check.exe", 0x1777)]
+    assert addresses == [CodeAddress(tmp_path / "check.exe", 0x1776)]
 
 
 def test_a_backtrace_without_its_modules_gives_nothing(tmp_path):

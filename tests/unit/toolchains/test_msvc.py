@@ -44,7 +44,7 @@ def choose(tmp_path, monkeypatch):
         (cell,) = matrix(f"matrix: {{os: windows, compiler: {compiler}, cuda: {cuda}}}").cells
         toolkit = cell[CUDA] and ToolkitSource(cuda, None)
         found = choice.choose_toolchain(
-            cell, {}, Path(), False, True, toolkit, Libc(), Path(), lambda request: True
+            cell, {}, Path(), False, True, toolkit, Libc(), Path(), None, lambda request: True
         )
         return found.installation.name, found.toolset
 

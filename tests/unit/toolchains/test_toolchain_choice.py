@@ -30,6 +30,7 @@ def list_bundle_names(axes, suffix=".c"):
         toolkit=ToolkitSource(str(cell[CUDA])) if cell[CUDA] else None,
         libc=cell[LIBC],
         source=SimpleNamespace(suffixes={suffix}),
+        windows_sdk=None,
         accepts_host_compiler=lambda request: True,
     )
     return [bundle.name for bundle in toolchain.list_bundles()]

@@ -13,7 +13,7 @@ from manycell.toolchains.cuda import Toolkit
 _SCRIPT = """import sys
 sys.path.append({package_parent!a})
 from manycell.instruments.clang_as_nvcc.invocation import ToolkitOrders
-from {module} import NvccOrders, run_nvcc
+from {module} import {orders_class}, run_nvcc
 run_nvcc({orders!a})
 """
 
@@ -31,9 +31,11 @@ def describe_toolkit(root: Path, real: Toolkit, refusal_file: Path) -> ToolkitOr
 
 
 def render_script(module: str, orders: object) -> str:
-    """Return a Python script that gives a module's `NvccOrders` to its `run_nvcc`."""
+    """Return a Python script that gives the orders to a module's `run_nvcc`."""
     package_parent = str(Path(__file__).parents[3])
-    return _SCRIPT.format(package_parent=package_parent, module=module, orders=orders)
+    return _SCRIPT.format(
+        package_parent=package_parent, module=module, orders_class=type(orders).__name__, orders=orders
+    )
 
 
 def write_programs(root: Path, real: Toolkit, script: str) -> None:

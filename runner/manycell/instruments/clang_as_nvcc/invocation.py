@@ -48,7 +48,7 @@ def run_step(command: list[str]) -> None:
         raise CompilationFailed(messages)
 
 
-class Invocation(ABC):
+class NvccInvocation(ABC):
     """The base class of one call. `folder` is for its temporary files."""
 
     object_ending: ClassVar[str]
@@ -233,7 +233,7 @@ class Invocation(ABC):
         return 1
 
 
-def run_as_nvcc(toolkit: ToolkitOrders, begin: Callable[[NvccLine, str], Invocation]) -> None:
+def run_as_nvcc(toolkit: ToolkitOrders, begin: Callable[[NvccLine, str], NvccInvocation]) -> None:
     """Do what the command line asks of nvcc, and exit. `begin` also takes a temporary folder."""
     restore_signals()
     arguments = sys.argv[1:]

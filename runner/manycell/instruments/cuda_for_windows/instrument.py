@@ -54,7 +54,7 @@ class CudaForWindows(Instrument):
         owner = (work, real, runtime, own_files)
         root = tools.provisioner.link_folder(work / _FOLDER, owner)
         clang_cl = list(map(str, tools.compilers.commands["cxx"].words))
-        orders = nvcc.NvccOrders(
+        orders = nvcc.WindowsNvccOrders(
             toolkit=installation.describe_toolkit(root, real, self._refusal_file),
             clang_cl=clang_cl,
             resource_folder=query_program([clang_cl[0], "-print-resource-dir"]) or "",

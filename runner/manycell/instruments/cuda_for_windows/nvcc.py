@@ -11,7 +11,7 @@ from manycell.driver.spawning import read_tool_output, run_tool, run_tool_silent
 from manycell.instruments.clang_as_nvcc import INCLUDE_FOLDER
 from manycell.instruments.clang_as_nvcc.invocation import (
     CompilationFailed,
-    Invocation,
+    NvccInvocation,
     ToolkitOrders,
     run_as_nvcc,
     run_step,
@@ -57,7 +57,7 @@ _CL_SPELLINGS = {
 _LINE_TABLES = ("-Xclang", "-dwarf-version=4", "-Xclang", "-debug-info-kind=line-tables-only")
 
 
-class NvccOrders(NamedTuple):
+class WindowsNvccOrders(NamedTuple):
     """The tools and the folders of one cell."""
 
     toolkit: ToolkitOrders
@@ -68,19 +68,19 @@ class NvccOrders(NamedTuple):
     """The folder of the cell's own clang-cl and llvm-lib."""
 
 
-def run_nvcc(orders: NvccOrders) -> None:
+def run_nvcc(orders: WindowsNvccOrders) -> None:
     """Do what the command line asks of nvcc, and exit."""
     run_as_nvcc(orders.toolkit, partial(_WindowsInvocation, orders))
 
 
-class _WindowsInvocation(Invocation):
+class _WindowsInvocation(NvccInvocation):
     """One call of nvcc, whose options for the host compiler are in cl's dialect."""
 
     object_ending = "obj"
     archive_name = "a.lib"
     program_name = "a.exe"
 
-    def __init__(self, orders: NvccOrders, line: NvccLine, folder: str) -> None:
+    def __init__(self, orders: WindowsNvccOrders, line: NvccLine, folder: str) -> None:
         super().__init__(orders.toolkit, line, folder)
         self._orders = orders
         self._host_compiler = os.path.join(orders.stubs, "clang-cl")

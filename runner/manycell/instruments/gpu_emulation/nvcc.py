@@ -7,7 +7,7 @@ from functools import partial
 
 from manycell.driver.nvcc_line import NvccLine
 from manycell.driver.spawning import run_tool
-from manycell.instruments.clang_as_nvcc.invocation import Invocation, run_as_nvcc
+from manycell.instruments.clang_as_nvcc.invocation import NvccInvocation, run_as_nvcc
 from manycell.instruments.gpu_emulation.compiling import CudaCompiler, choose_architecture
 from manycell.instruments.gpu_emulation.orders import NvccOrders
 
@@ -19,7 +19,7 @@ def run_nvcc(orders: NvccOrders) -> None:
     run_as_nvcc(orders.toolkit, partial(_EmulatorInvocation, orders))
 
 
-class _EmulatorInvocation(Invocation):
+class _EmulatorInvocation(NvccInvocation):
     """One call of nvcc, whose kernels are to run on the processor."""
 
     object_ending = "o"

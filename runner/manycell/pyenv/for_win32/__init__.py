@@ -12,7 +12,7 @@ from manycell.platforms.platform import (
 from manycell.provision.bundle import Bundle
 from manycell.provision.debian.bundles import SOURCE_ARCHITECTURE
 from manycell.provision.provisioner import Provisioner
-from manycell.pyenv.for_win32.build import CPythonBuild
+from manycell.pyenv.for_win32.build import Win32PythonBuild
 from manycell.pyenv.python_source import PythonSource
 from manycell.system.errors import Unavailable
 from manycell.system.keys import hash_own_folder
@@ -70,7 +70,7 @@ class Win32Python(PythonSource, frozen=True, kw_only=True):
 
         def build_python(prefix: Path) -> None:
             host_python = self.for_host.locate(provisioner)
-            build = CPythonBuild(
+            build = Win32PythonBuild(
                 self.version, python, zlib, libffi, llvm, sdk, host_python, prefix, provisioner
             )
             build.build_and_install()

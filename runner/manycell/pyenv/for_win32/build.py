@@ -48,7 +48,7 @@ _PATCHES = {
 """A pattern for what to delete, by the file."""
 
 
-class _Binary(Struct, frozen=True):
+class _PythonBinary(Struct, frozen=True):
     """A program or a DLL to build."""
 
     project: str
@@ -59,7 +59,7 @@ class _Binary(Struct, frozen=True):
     link_flags: tuple[str, ...] = ()
 
 
-class CPythonBuild(Struct, frozen=True):
+class Win32PythonBuild(Struct, frozen=True):
     """One build, with the folders of the three projects' sources."""
 
     version: str
@@ -147,7 +147,7 @@ class CPythonBuild(Struct, frozen=True):
             output = "Python/deepfreeze/deepfreeze.c"
             self._run([self.host_python, deep_freezer, *modules, "-o", output])
 
-    def _list_binaries(self, ffi_flags: list[str]) -> list[_Binary]:
+    def _list_binaries(self, ffi_flags: list[str]) -> list[_PythonBinary]:
         """Return the binaries in the order in which to link them."""
         core_flags = (
             *("/DPy_BUILD_CORE", "/DPy_BUILD_CORE_BUILTIN", "/DPy_ENABLE_SHARED", "/D_USRDLL"),
@@ -156,15 +156,15 @@ class CPythonBuild(Struct, frozen=True):
         )
         with_manifest = ("/manifest:embed", "/manifestinput:PC/python.manifest", "/manifestuac:no")
         binaries = [
-            _Binary("pythoncore", f"{self._dll_name}.dll", core_flags),
-            _Binary("python3dll", "python3.dll", (f'/DPYTHON_DLL_NAME="{self._dll_name}"',)),
-            _Binary(
+            _PythonBinary("pythoncore", f"{self._dll_name}.dll", core_flags),
+            _PythonBinary("python3dll", "python3.dll", (f'/DPYTHON_DLL_NAME="{self._dll_name}"',)),
+            _PythonBinary(
                 "python",
                 "python.exe",
                 ("/DPy_BUILD_CORE",),
                 (*with_manifest, "/stack:2000000", f"{self._dll_name}.lib"),
             ),
-            _Binary(
+            _PythonBinary(
                 "venvlauncher",
                 "Lib/venv/scripts/nt/python.exe",
                 ("/D_CONSOLE", "/DVENV_REDIRECT", '/DEXENAME=L"python.exe"', "/DUNICODE"),
@@ -178,10 +178,10 @@ class CPythonBuild(Struct, frozen=True):
             "pyexpat": xml_flags,
         }
         for name in _EXTENSIONS:
-            binaries.append(_Binary(name, f"DLLs/{name}.pyd", flags_by_extension.get(name, ())))
+            binaries.append(_PythonBinary(name, f"DLLs/{name}.pyd", flags_by_extension.get(name, ())))
         return binaries
 
-    def _list_compilations(self, binary: _Binary) -> list[Argv]:
+    def _list_compilations(self, binary: _PythonBinary) -> list[Argv]:
         folders = {"zlibDir": self.zlib_source, "mpdecimalDir": self._tree / "Modules/_decimal"}
         sources = projects.list_sources(self._tree / f"PCbuild/{binary.project}.vcxproj", folders)
         if binary.project == "_ctypes":
@@ -201,18 +201,9 @@ class CPythonBuild(Struct, frozen=True):
         return commands
 
     def _make_assembly_command(self, ffi_flags: list[str]) -> Argv:
-        """Return the command for libffi's assembly, which is written for MinGW's assembler."""
-        target = ("--no-default-config", "--target=i686-w64-windows-gnu")
         source = self.libffi_source / libffi.ASSEMBLY_SOURCE
-        return [
-            self.llvm / "clang",
-            *target,
-            *ffi_flags,
-            "-c",
-            source,
-            "-o",
-            "objects/_ctypes/a.obj",
-        ]
+        assembler = self.sdk.make_assembler_command(self.llvm)
+        return [*assembler, *ffi_flags, source, "-o", "objects/_ctypes/assembly.obj"]
 
     def _make_byte_code_command(self) -> Argv:
         return [
@@ -226,7 +217,7 @@ class CPythonBuild(Struct, frozen=True):
             self.prefix / "Lib",
         ]
 
-    def _make_link_command(self, binary: _Binary) -> Argv:
+    def _make_link_command(self, binary: _PythonBinary) -> Argv:
         output = self.prefix / binary.output
         command = [
             *self.sdk.make_linker_command(self.llvm),

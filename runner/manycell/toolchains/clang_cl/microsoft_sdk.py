@@ -85,10 +85,12 @@ def _find_headers(folder: Path, globs: tuple[str, ...], *endings: str) -> Path:
 def _list_library_folders(
     msvc_headers: Path, kit_headers: Path, platform: Platform
 ) -> tuple[Path, ...]:
-    if kit_headers.name.lower() == "include":
-        kit, kit_libraries = kit_headers.parent, "lib"
-    else:
-        kit, kit_libraries = kit_headers.parents[1], f"lib/{kit_headers.name}"
+    kit = kit_headers.parent
+    kit_libraries = "lib"
+    if kit_headers.name.lower() != "include":
+        # Each version of the SDK has a folder of its own.
+        kit = kit.parent
+        kit_libraries += f"/{kit_headers.name}"
     folders = []
     for top, start in (
         (msvc_headers.parent, "lib"),

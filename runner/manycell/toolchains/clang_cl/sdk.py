@@ -62,6 +62,10 @@ class Sdk(Struct, frozen=True):
             command += ["-Xclang", "-cxx-isystem", "-Xclang", self.cxx_header_folder]
         return command + [f"-imsvc{folder}" for folder in self.header_folders]
 
+    def make_assembler_command(self, llvm: Path) -> list[str | Path]:
+        """Return how to start clang on assembly that is written for MinGW."""
+        return [llvm / "clang", "--no-default-config", f"--target={self.platform.triple}", "-c"]
+
     def make_linker_command(self, llvm: Path) -> list[str | Path]:
         """Return how to start the lld-link in the folder `llvm` with these libraries."""
         return [

@@ -42,13 +42,14 @@ def derive_headers(mingw_headers: Path, folder: Path) -> None:
 
 def _adapt_header(name: str, text: bytes) -> bytes:
     text = _COMPILER_MACRO.sub(_HIDING_PREFIX + rb"\g<0>", text)
-    if not _CRT_FILE.fullmatch(name):
-        return text
-    text = _NAME_THAT_MSVC_LACKS.sub(_HIDING_PREFIX + rb"\g<0>", text)
-    dropped = f"{names.DROPPED_HEADERS} {names.NEEDLESS_INCLUDES.get(name, '')}"
-    text = _match_any(dropped, r"^[ \t]*#[ \t]*include <", r"\.h>").sub(b"", text)
-    text = _KEYWORD_AS_MACRO.sub(b"", text)
-    text = _UUIDOF_SETTING.sub(rb"\g<1>1", text)
+    dropped_includes = names.NEEDLESS_INCLUDES.get(name, "")
+    if _CRT_FILE.fullmatch(name):
+        text = _NAME_THAT_MSVC_LACKS.sub(_HIDING_PREFIX + rb"\g<0>", text)
+        text = _KEYWORD_AS_MACRO.sub(b"", text)
+        text = _UUIDOF_SETTING.sub(rb"\g<1>1", text)
+        dropped_includes += names.DROPPED_HEADERS
+    if dropped_includes:
+        text = _match_any(dropped_includes, r"^[ \t]*#[ \t]*include <", r"\.h>").sub(b"", text)
     if name == _FIRST_HEADER:
         text = _PRELUDE + text
     appendix = OWN_FOLDER / "appended" / name

@@ -25,7 +25,7 @@ DROPPED_HEADERS = r"""
 CRT_HEADERS = r"""
     _mingw\w* corecrt\w* crtd\w+ sec_api/[\w/]+ sys/\w+ assert conio ctype direct dos errno excpt
     fcntl fpieee inttypes io limits locale malloc mbctype mbstring memory process search share
-    signal stdint stdio stdlib string swprintf tchar time uchar vadefs wchar wctype winnt
+    signal stdint stdio stdlib string swprintf tchar time uchar vadefs wchar wctype
 """
 """The headers that have the C runtime's names."""
 

@@ -17,3 +17,9 @@ long double _strtold_l(const char *, char **, _locale_t);
 long long _strtoll_l(const char *, char **, int, _locale_t);
 unsigned long long _strtoull_l(const char *, char **, int, _locale_t);
 __END_C_NAMES
+
+/* Microsoft's stdlib.h defines these for C, whatever NOMINMAX says. */
+#if !defined __cplusplus && !defined __STDC__ && !defined max && !defined min
+#define max(a, b) (((a) > (b)) ? (a) : (b))
+#define min(a, b) (((a) < (b)) ? (a) : (b))
+#endif

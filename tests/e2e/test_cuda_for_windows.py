@@ -1,0 +1,72 @@
+"""CUDA in clang-cl cells: the kernels are compiled by clang, and the binaries start under Wine."""
+
+import pytest
+from harness import Project
+
+pytestmark = [pytest.mark.cuda, pytest.mark.wine]
+KERNEL = """
+    #include <cuda_runtime.h>
+    #include <thrust/device_vector.h>
+    #include <thrust/reduce.h>
+    __global__ void scale(float *values) { values[threadIdx.x] *= sqrtf(2); }
+    extern "C" __declspec(dllexport) float add_up() {
+        thrust::device_vector<float> values(32, 1);
+        scale<<<1, 32>>>(thrust::raw_pointer_cast(values.data()));
+        return thrust::reduce(values.begin(), values.end());
+    }
+    extern "C" __declspec(dllexport) int long_bytes() { return sizeof(long); }
+    """
+TESTS = """
+    import pytest
+    def test_host(cell): assert cell.load("demo").long_bytes() == 4
+    @pytest.mark.gpu
+    def test_kernel(cell): cell.load("demo").add_up()
+    """
+
+
+def build_with_nvcc(tmp_path, code, *options):
+    matrix = "matrix: {os: windows, compiler: clang-cl, cuda: 12.9}\n"
+    matrix += f"build: {{command: [nvcc, {', '.join(options)}, main.cu]}}\n"
+    matrix += "suites: {start: {command: [a.exe]}}"
+    return Project(tmp_path, matrix, {"main.cu": code}).run()
+
+
+def test_cmake_builds_a_dll_that_loads_with_either_major_version(tmp_path):
+    files = {
+        "CMakeLists.txt": """
+            cmake_minimum_required(VERSION 3.21)
+            project(demo CXX CUDA)
+            find_package(CUDAToolkit REQUIRED)
+            add_library(demo SHARED demo.cu)
+            set_target_properties(demo PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_STANDARD 17)
+            """,
+        "demo.cu": KERNEL,
+        "test_demo.py": TESTS,
+    }
+    matrix = "matrix: {os: windows, compiler: clang-cl, cuda: [12.9, 13.0]}\n"
+    ran = Project(tmp_path, matrix + "build: {cuda_architectures: [80, 120-real]}", files).run()
+    assert len(ran.cells) == 2
+    for name, cell in ran.cells.items():
+        assert ran.outcomes(name) == {"test_host": "passed", "test_kernel": "skipped"}, ran
+        assert (cell["status"], cell["tools"]["CUDA compiler"][:19]) == ("partial", "clang, and not nvcc")
+        (binary,) = cell["binaries"]
+        assert binary["sm_targets"] == ["compute_80", "sm_120", "sm_80"]
+        assert "scale(float*)" in [kernel["name"] for kernel in binary["kernels"]]
+
+
+def test_nvcc_links_a_program_and_takes_cls_flags_for_the_host(tmp_path):
+    code = "__global__ void idle() {}\nint main() { return (char)255 != 255; }"
+    ran = build_with_nvcc(tmp_path, code, "-Xcompiler", "/J", "-cudart", "shared")
+    assert ran.outcomes() == {"start": "passed"}, ran
+
+
+def test_what_windows_lacks_fails_the_cell(tmp_path):
+    ran = build_with_nvcc(tmp_path, "#include <unistd.h>\nint main() {}", "-O2")
+    assert (ran.cell["status"], ran.cell["stages"][-1]["location"]) == ("failed", "main.cu:1"), ran
+
+
+def test_what_only_nvcc_accepts_skips_the_cell(tmp_path):
+    code = "__global__ void child() {}\n__global__ void parent() { child<<<1, 1>>>(); }\nint main() {}"
+    ran = build_with_nvcc(tmp_path, code, "-rdc=true", "-arch=sm_75")
+    assert ran.cell["status"] == "skipped", ran
+    assert "clang cannot compile main.cu, which nvcc accepts" in ran.cell["reason"]

@@ -1,0 +1,106 @@
+"""The headers and libraries that clang-cl has without Microsoft's: what is there, and what not."""
+
+import json
+import re
+import subprocess
+
+import lief
+import pytest
+from harness import provisioner
+
+from manycell.platforms.platform import PLATFORMS
+from manycell.runtimes.wine.installation import WineInstallation, make_wine_bundle
+from manycell.toolchains.clang_cl.substitute import SubstituteSdk
+from manycell.toolchains.clang_cl.toolchain import ClangCl
+from manycell.toolchains.microsoft_runtime import RUNTIME_BUNDLE
+
+pytestmark = pytest.mark.wine
+HEADERS = """
+    assert complex conio crtdbg ctype direct dos errno fcntl fenv float fpieee inttypes io limits
+    locale malloc math mbctype mbstring memory new process search setjmp share signal stdarg stddef
+    stdint stdio stdlib string tchar time uchar wchar wctype sys/locking sys/stat sys/timeb
+    sys/types sys/utime
+"""
+INCLUDES = "".join(f"#include <{name}.h>\n" for name in HEADERS.split())
+
+
+class Tools:
+    def __init__(self, bits, folder):
+        self.platform = PLATFORMS["windows", "x86", bits]
+        self.folder = folder
+        toolchain = ClangCl(version="19", sdk=SubstituteSdk(self.platform, has_cxx=False))
+        self.llvm = toolchain.fetch_llvm(provisioner())
+        self.sdk = toolchain.sdk.prepare(self.llvm, provisioner())
+
+    def run(self, *command):
+        return subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
+
+    def compile(self, code, *options):
+        (self.folder / "code.c").write_text(code)
+        return self.run(*self.sdk.make_compiler_command(self.llvm), *options, "code.c")
+
+    def list_declared_functions(self):
+        """Return all but those with two underscores, which are private or hidden."""
+        dump = self.compile(INCLUDES, "/Zs", "-Xclang", "-ast-dump=json")
+        nodes = [node for node in json.loads(dump.stdout)["inner"] if not node.get("isImplicit")]
+        names = {node["name"] for node in nodes if node["kind"] == "FunctionDecl"}
+        return {name for name in names if not name.startswith("__")}
+
+
+@pytest.fixture(params=[32, 64])
+def tools(request, tmp_path):
+    return Tools(request.param, tmp_path)
+
+
+def list_exports(dll):
+    return {function.name for function in lief.parse(dll).exported_functions}
+
+
+def test_each_declared_function_links_to_one_that_the_dlls_have(tools):
+    # The compiler itself turns a call of `_setjmp` into one of another function.
+    names = sorted(tools.list_declared_functions() - {"_setjmp"})
+    assert len(names) > 1200
+    undefined = "".join(f"#undef {name}\n" for name in names)
+    code = f"{INCLUDES}{undefined}void *all[] = {{{', '.join(names)}}};\nint main(void) {{ return !all[0]; }}"
+    compiled = tools.compile(code, "/c", "/MD", "-fno-builtin")
+    assert compiled.returncode == 0, compiled.stderr
+    linked = tools.run(*tools.sdk.make_linker_command(tools.llvm), "/errorlimit:0", "code.obj")
+    assert (linked.returncode, linked.stderr) == (0, "")
+
+    wine = provisioner().fetch_bundle(make_wine_bundle(tools.platform))
+    folders = [WineInstallation(wine, tools.platform.bits).dll_folder]
+    if tools.platform.bits == 64:
+        folders.insert(0, provisioner().fetch_bundle(RUNTIME_BUNDLE))
+    program = lief.parse(tools.folder / "code.exe")
+    for library in program.imports:
+        dll = next(file for top in folders for file in top.glob(library.name.lower()))
+        assert {entry.name for entry in library.entries} - list_exports(dll) == set()
+
+
+def test_each_of_the_ucrts_functions_with_a_public_name_is_declared(tmp_path):
+    exports = list_exports(provisioner().fetch_bundle(RUNTIME_BUNDLE) / "ucrtbase.dll")
+    public = {name for name in exports if re.fullmatch(r"[a-z]\w*|_[a-z]\w*_[ls]", name)}
+    undeclared = public - Tools(64, tmp_path).list_declared_functions()
+    assert {name for name in undeclared if not name.startswith("_o_")} == {
+        # A macro, one that needs _CRT_RAND_S, and those of C++.
+        *("setjmp", "rand_s", "terminate", "set_terminate", "unexpected", "set_unexpected")
+    }
+
+
+def test_the_headers_give_no_warning_and_each_stands_alone(tools):
+    for name in (*HEADERS.split(), "windows", "winsock2", "intrin"):
+        compiled = tools.compile(f"#include <{name}.h>\nint used;", "/Zs", "/W4", "/WX")
+        assert compiled.returncode == 0, compiled.stderr
+
+
+def test_what_msvc_lacks_is_refused(tools):
+    headers = "unistd.h dirent.h getopt.h libgen.h strings.h pthread.h sys/time.h sys/param.h"
+    code = "".join(f"#if __has_include(<{name}>)\n#error {name}\n#endif\n" for name in headers.split())
+    macros = "__GNUC__ __MINGW32__ __MINGW64_VERSION_MAJOR M_PI PATH_MAX S_ISDIR S_IRUSR R_OK STDIN_FILENO"
+    code += INCLUDES + "".join(f"#ifdef {name}\n#error {name}\n#endif\n" for name in macros.split())
+    # A project defines these itself where MSVC is its compiler.
+    names = "ssize_t pid_t mode_t off64_t useconds_t strcasecmp strtok_r mkstemp ftello popen sleep"
+    code += "".join(f"typedef struct own {name};\n" for name in names.split())
+    code += "struct timeval { int own; };"
+    compiled = tools.compile(code, "/Zs", "/D_GNU_SOURCE", "/D_POSIX_C_SOURCE=200809")
+    assert (compiled.returncode, compiled.stderr) == (0, "")
