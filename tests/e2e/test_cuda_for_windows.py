@@ -8,7 +8,9 @@ KERNEL = """
     #include <cuda_runtime.h>
     #include <thrust/device_vector.h>
     #include <thrust/reduce.h>
-    __global__ void scale(float *values) { values[threadIdx.x] *= sqrtf(2); }
+    #undef NDEBUG
+    #include <assert.h>
+    __global__ void scale(float *values) { assert(values); values[threadIdx.x] *= sqrtf(2); }
     extern "C" __declspec(dllexport) float add_up() {
         thrust::device_vector<float> values(32, 1);
         scale<<<1, 32>>>(thrust::raw_pointer_cast(values.data()));
@@ -55,7 +57,7 @@ def test_cmake_builds_a_dll_that_loads_with_either_major_version(tmp_path):
 
 
 def test_nvcc_links_a_program_and_takes_cls_flags_for_the_host(tmp_path):
-    code = "__global__ void idle() {}\nint main() { return (char)255 != 255; }"
+    code = "#include <locale.h>\n__global__ void idle() {}\nint main() { return localeconv()->frac_digits != 255; }"
     ran = build_with_nvcc(tmp_path, code, "-Xcompiler", "/J", "-cudart", "shared")
     assert ran.outcomes() == {"start": "passed"}, ran
 

@@ -40,10 +40,13 @@ class Tools:
         return self.run(*self.sdk.make_compiler_command(self.llvm), *options, "code.c")
 
     def list_declared_functions(self):
-        """Return all but those with two underscores, which are private or hidden."""
+        """Return all but the intrinsics and those with two underscores, which are private."""
         dump = self.compile(INCLUDES, "/Zs", "-Xclang", "-ast-dump=json")
         nodes = [node for node in json.loads(dump.stdout)["inner"] if not node.get("isImplicit")]
         names = {node["name"] for node in nodes if node["kind"] == "FunctionDecl"}
+        intrinsics = (self.sdk.header_folders[0] / "psdk_inc/intrin-impl.h").read_text()
+        names -= set(re.findall(r"\w+(?=\()", intrinsics))
+        names -= {"_lrotl", "_lrotr", "_rotl", "_rotl64", "_rotr", "_rotr64"}
         return {name for name in names if not name.startswith("__")}
 
 

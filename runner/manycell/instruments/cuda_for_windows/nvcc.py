@@ -19,21 +19,8 @@ from manycell.instruments.clang_as_nvcc.invocation import (
 
 _OWN_INCLUDE_FOLDER = os.path.join(os.path.dirname(__file__), "include")
 _CLANGS_ARCHITECTURES = (
-    "50",
-    "52",
-    "53",
-    "60",
-    "61",
-    "62",
-    "70",
-    "72",
-    "75",
-    "80",
-    "86",
-    "87",
-    "89",
-    "90",
-    "90a",
+    *("50", "52", "53", "60", "61", "62", "70", "72", "75"),
+    *("80", "86", "87", "89", "90", "90a"),
 )
 _MACROS = (
     "__CUDACC_EXTENDED_LAMBDA__",
@@ -206,7 +193,7 @@ class _WindowsInvocation(NvccInvocation):
             # These must come before the C++ library, some of whose headers they wrap.
             f"-isystem{self._orders.resource_folder}/include/cuda_wrappers",
             *(f"-isystem{_OWN_INCLUDE_FOLDER}", f"-isystem{INCLUDE_FOLDER}"),
-            *("-include", "manycell_like_nvcc.h"),
+            *("-include", "manycell_nvcc_for_windows.h"),
         ]
 
     def _list_cuda_words(self, architecture: str) -> list[str]:

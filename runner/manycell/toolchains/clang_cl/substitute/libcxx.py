@@ -75,6 +75,7 @@ def _build_library(
     commands: list[Argv] = [[*compiler, "--", file] for file in sources.values()]
     run_batch(name, commands, scratch, provisioner)
     objects = sorted(file.name for file in scratch.iterdir())
-    output = ["/dll", f"/out:../{_DLL}", f"/implib:../{_LIBRARY}", "/Brepro"]
+    # libc++ takes exception_pointers.cpp's functions for imports, and lld would drop those.
+    output = ["/dll", f"/out:../{_DLL}", f"/implib:../{_LIBRARY}", "/Brepro", "/opt:noref"]
     run_step(name, [*sdk.make_linker_command(llvm), *objects, *output], scratch, provisioner)
     remove_path(scratch)

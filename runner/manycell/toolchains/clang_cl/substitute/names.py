@@ -55,7 +55,7 @@ NOT_IN_MSVC = r"""
 
     _amblksiz _[gs]et_amblksiz _filbuf _flsbuf _get_os(?:platform|ver) _get_win(?:major|minor|ver)
     _[gs]et_output_format _[gs]et_sbh_threshold _heap(?:add|set|used) _set_malloc_crt_max_wait
-    _unlock_fhandle
+    _unlock_fhandle _?(?:in|out)p[wd]? _(?:dis|en)able
 """
 """What Microsoft's headers lack: the macros that only mingw-w64 obeys, and then types, constants,
 functions of POSIX, and functions of the older msvcrt.dll."""

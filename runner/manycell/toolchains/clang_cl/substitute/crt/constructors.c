@@ -7,8 +7,6 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#define IN_SECTION(name) __attribute__((section(name), used))
-
 IN_SECTION(".CRT$XIA") const _PIFV __xi_a = NULL;
 IN_SECTION(".CRT$XIZ") const _PIFV __xi_z = NULL;
 IN_SECTION(".CRT$XCA") const _PVFV __xc_a = NULL;

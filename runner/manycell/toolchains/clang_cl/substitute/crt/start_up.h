@@ -8,6 +8,7 @@
 
 /* A project may define a function of this name itself, as it may with Microsoft's inline ones. */
 #define REPLACEABLE __attribute__((weak))
+#define IN_SECTION(name) __attribute__((section(name), used))
 
 int _initterm_e(_PIFV *first, _PIFV *last);
 void _initterm(_PVFV *first, _PVFV *last);
