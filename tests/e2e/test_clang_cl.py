@@ -173,7 +173,9 @@ def test_each_kind_of_crash_has_its_line(tmp_path):
     suites = "suites: {native: {kind: ctest}, python: test_demo.py}"
     ran = Project(tmp_path, BOTH_WIDTHS + suites, files).run()
     for cell in CELLS:
-        found = [(test["outcome"], test.get("native_location")) for test in ran.tests(cell).values()]
+        found = [
+            (test["outcome"], test.get("native_location")) for test in ran.tests(cell).values()
+        ]
         assert found == [("crashed", f"demo.c:{line}") for line in (4, 5, 6, 7, 4, 5, 6)], ran
     assert "Despite its name" in ran.findings
 
@@ -235,7 +237,11 @@ def test_a_windows_sdk_gives_the_headers_and_the_libraries(tmp_path):
         #endif
         int main(void) { return printf("%d", FROM_SDK) != 1; }
         """
-    settings = f"{ONE_WIDTH}{CTEST}build: {{type: debug}}\nwindows_sdk: {json.dumps(str(folder.root))}"
-    ran = Project(tmp_path / "project", settings, {"CMakeLists.txt": PROGRAM, "check.c": code}).run()
+    settings = (
+        f"{ONE_WIDTH}{CTEST}build: {{type: debug}}\nwindows_sdk: {json.dumps(str(folder.root))}"
+    )
+    ran = Project(
+        tmp_path / "project", settings, {"CMakeLists.txt": PROGRAM, "check.c": code}
+    ).run()
     assert ran.cell["status"] == "passed", ran
     assert ran.cell["tools"]["headers and libraries"].startswith("Microsoft's")

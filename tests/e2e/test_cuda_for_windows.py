@@ -50,7 +50,10 @@ def test_cmake_builds_a_dll_that_loads_with_either_major_version(tmp_path):
     assert len(ran.cells) == 2
     for name, cell in ran.cells.items():
         assert ran.outcomes(name) == {"test_host": "passed", "test_kernel": "skipped"}, ran
-        assert (cell["status"], cell["tools"]["CUDA compiler"][:19]) == ("partial", "clang, and not nvcc")
+        assert (cell["status"], cell["tools"]["CUDA compiler"][:19]) == (
+            "partial",
+            "clang, and not nvcc",
+        )
         (binary,) = cell["binaries"]
         assert binary["sm_targets"] == ["compute_80", "sm_120", "sm_80"]
         assert "scale(float*)" in [kernel["name"] for kernel in binary["kernels"]]
@@ -68,7 +71,9 @@ def test_what_windows_lacks_fails_the_cell(tmp_path):
 
 
 def test_what_only_nvcc_accepts_skips_the_cell(tmp_path):
-    code = "__global__ void child() {}\n__global__ void parent() { child<<<1, 1>>>(); }\nint main() {}"
+    code = (
+        "__global__ void child() {}\n__global__ void parent() { child<<<1, 1>>>(); }\nint main() {}"
+    )
     ran = build_with_nvcc(tmp_path, code, "-rdc=true", "-arch=sm_75")
     assert ran.cell["status"] == "skipped", ran
     assert "clang cannot compile main.cu, which nvcc accepts" in ran.cell["reason"]

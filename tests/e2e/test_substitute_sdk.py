@@ -98,7 +98,9 @@ def test_the_headers_give_no_warning_and_each_stands_alone(tools):
 
 def test_what_msvc_lacks_is_refused(tools):
     headers = "unistd.h dirent.h getopt.h libgen.h strings.h pthread.h sys/time.h sys/param.h"
-    code = "".join(f"#if __has_include(<{name}>)\n#error {name}\n#endif\n" for name in headers.split())
+    code = "".join(
+        f"#if __has_include(<{name}>)\n#error {name}\n#endif\n" for name in headers.split()
+    )
     macros = "__GNUC__ __MINGW32__ __MINGW64_VERSION_MAJOR M_PI PATH_MAX S_ISDIR S_IRUSR R_OK STDIN_FILENO"
     code += INCLUDES + "".join(f"#ifdef {name}\n#error {name}\n#endif\n" for name in macros.split())
     # A project defines these itself where MSVC is its compiler.

@@ -62,3 +62,17 @@ def test_a_bad_line_is_refused(arguments):
 )
 def test_the_emulator_compiles_for_one_of_the_targets(arguments, architecture):
     assert choose_architecture(NvccLine(arguments.split())) == architecture
+
+
+@pytest.mark.parametrize(
+    ("arguments", "targets"),
+    [
+        ("-arch=sm_80", [("80", "sm_80"), ("80", "compute_80")]),
+        ("-arch=compute_80", [("80", "compute_80")]),
+        ("-arch=compute_75 -code=sm_80,sm_86", [("75", "sm_80"), ("75", "sm_86")]),
+        ("--generate-code=arch=compute_90a,code=[sm_90a]", [("90a", "sm_90a")]),
+        ("-arch=native", []),
+    ],
+)
+def test_the_targets_are_listed(arguments, targets):
+    assert NvccLine(arguments.split()).list_targets() == targets

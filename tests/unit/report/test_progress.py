@@ -1,5 +1,6 @@
+from manycell.model.events import ToolBuildProgressed
 from manycell.model.results import Test
-from manycell.report.progress import SuiteProgress
+from manycell.report.progress import PlainProgress, SuiteProgress
 
 
 def note_after(*batches):
@@ -22,3 +23,11 @@ def test_only_the_latest_record_of_a_test_counts():
 def test_tests_that_were_not_listed_never_exceed_the_total():
     assert note_after({"a": "not_run"}, {"a": "passed", "a::1": "passed"}) == "2 of 2 tests"
     assert note_after({"a": "passed"}) == "1 test"
+
+
+def test_the_build_of_a_tool_gets_a_line_for_each_quarter():
+    lines = []
+    progress = PlainProgress(1, lines.append)
+    for done in range(1, 11):
+        progress.show_event(ToolBuildProgressed("a cell", "Python", done, 10), None)
+    assert lines == [f"building Python: {share}% of 10 steps" for share in (25, 50, 75, 100)]

@@ -1,5 +1,6 @@
 """The host's side of the forwarder, started as forward.c starts it."""
 
+import json
 import os
 import subprocess
 import sys
@@ -105,3 +106,36 @@ def test_msvcs_flags_are_translated_and_the_dropped_ones_are_noted(run_tool, tmp
     assert run_tool("gcc", "/O2 /MD /IZ:\\nowhere") == ["-O2", "-I/nowhere"]
     run_tool("gcc", "/MD /GL")
     assert forwarder.read_dropped_flags(tmp_path) == ["/MD", "/GL"]
+
+
+@pytest.mark.parametrize(
+    ("given", "translated"),
+    [
+        ("/O2", "/O2"),
+        ("-IZ:\\nowhere", "-I/nowhere"),
+        ("/Fobuild\\a.obj", "/Fobuild/a.obj"),
+        ("/TcZ:\\nowhere\\a.c", "/Tc/nowhere/a.c"),
+        ("/LIBPATH:Z:\\nowhere", "/LIBPATH:/nowhere"),
+        ("/IMPLIB:Z:\\nowhere\\a.lib", "/IMPLIB:/nowhere/a.lib"),
+        ('/DROOT="Z:\\a"', '/DROOT="Z:\\a"'),
+        ("Z:\\nowhere\\a.obj", "/nowhere/a.obj"),
+    ],
+)
+def test_paths_in_msvcs_options_are_translated(given, translated):
+    assert forward.translate_msvc_paths(given) == translated
+
+
+@pytest.mark.parametrize(
+    ("tool", "given", "adapted"),
+    [
+        ("cl", "/O2 /Tca.c /Od", "/O2 -DC /Tca.c /Od"),
+        ("cl", "/O2 /Tpa.cc", "/O2 -DCXX /Tpa.cc"),
+        ("link", "/DLL a.obj", "/DLL a.obj -lcell"),
+        ("lib", "a.obj", "a.obj"),
+    ],
+)
+def test_the_cells_flags_stand_between_setuptools_and_the_projects(
+    monkeypatch, tool, given, adapted
+):
+    monkeypatch.setenv("MANYCELL_FORWARD_FLAGS", json.dumps(CELL_FLAGS))
+    assert forward.adapt_msvc_arguments(tool, given.split()) == adapted.split()

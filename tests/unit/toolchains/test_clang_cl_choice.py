@@ -107,7 +107,7 @@ def test_rules_for_clang_or_msvc_leave_clang_cl_alone():
 
 
 def test_cls_flags_are_sorted_by_their_place():
-    flags = flag_sorting.sort_cl_flags("/W4 -WX /wd4996 -Wno-unused /O2 /I /opt -Wextra".split())
+    flags = flag_sorting.sort_cl_flags(["/W4", "-WX", "/wd4996", "-Wno-unused", "/O2", "/I", "/opt", "-Wextra"])
     assert flags.warnings == ("/W4", "-WX", "-Wextra")
     assert flags.silencers == ("/wd4996", "-Wno-unused")
     assert flags.deciding == ("/O2", "/I", "/opt")

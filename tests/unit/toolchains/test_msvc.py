@@ -1,5 +1,6 @@
 """On Windows, with a stand-in for vswhere and the folders of two Visual Studios."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,9 +10,15 @@ from manycell.axes import CUDA
 from manycell.axes.libc import Libc
 from manycell.host import machine
 from manycell.platforms.platform import PLATFORMS
+from manycell.provision.provisioner import Provisioner
+from manycell.provision.store import Store
 from manycell.system.errors import Unavailable
+from manycell.system.process import Launcher
 from manycell.toolchains import choice
+from manycell.toolchains.base import CompilerRequest, Compilers
+from manycell.toolchains.clang_cl.toolchain import choose_clang_cl
 from manycell.toolchains.cuda import ToolkitSource
+from manycell.toolchains.msvc import Msvc
 
 WINDOWS = PLATFORMS["windows", "x86", 64]
 VSWHERE = """#!/bin/sh
@@ -85,3 +92,24 @@ def test_a_years_toolset_is_found_in_a_later_studio(choose, compiler, cuda, tool
 def test_another_years_toolset_never_stands_in(choose):
     with pytest.raises(Unavailable, match="no Visual Studio 2017, nor its toolset"):
         choose(ONLY_2026, "msvc-2017", "none")
+
+
+def test_clang_cl_comes_from_visual_studio_and_can_be_started_as_cl(choose, tmp_path, monkeypatch):
+    choose(TOOLSETS, "msvc", "none")
+    request = CompilerRequest(PLATFORMS["windows", "x86", 32], "clang-cl")
+    with pytest.raises(Unavailable, match=r"add the C\+\+ Clang tools"):
+        choose_clang_cl(request, None, has_cxx=True)
+
+    folder = write(tmp_path / "2026/VC/Tools/Llvm/x64/bin", {"clang-cl.exe": "#!/bin/sh\necho own"})
+    program = folder / "clang-cl.exe"
+    program.chmod(0o755)
+    toolchain = choose_clang_cl(request, None, has_cxx=True)
+    of_msvc = Compilers(tools={}, origin="host", env={"INCLUDE": "from vcvarsall", "PATH": "vc"})
+    monkeypatch.setattr(Msvc, "prepare", lambda *_: of_msvc)
+    compilers = toolchain.prepare(Provisioner(Store(tmp_path / "cache"), Launcher()))
+    assert (compilers.c, toolchain.list_bundles()) == (program, [])
+    assert compilers.env["INCLUDE"] == "from vcvarsall"
+    assert compilers.env["CL"] == "--target=i686-pc-windows-msvc -resource-dir=own"
+    assert (
+        Path(shutil.which("cl.exe", path=compilers.env["PATH"])).read_text() == program.read_text()
+    )

@@ -34,7 +34,10 @@ def render_script(module: str, orders: object) -> str:
     """Return a Python script that gives the orders to a module's `run_nvcc`."""
     package_parent = str(Path(__file__).parents[3])
     return _SCRIPT.format(
-        package_parent=package_parent, module=module, orders_class=type(orders).__name__, orders=orders
+        package_parent=package_parent,
+        module=module,
+        orders_class=type(orders).__name__,
+        orders=orders,
     )
 
 

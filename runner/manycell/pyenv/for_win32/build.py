@@ -178,7 +178,9 @@ class Win32PythonBuild(Struct, frozen=True):
             "pyexpat": xml_flags,
         }
         for name in _EXTENSIONS:
-            binaries.append(_PythonBinary(name, f"DLLs/{name}.pyd", flags_by_extension.get(name, ())))
+            binaries.append(
+                _PythonBinary(name, f"DLLs/{name}.pyd", flags_by_extension.get(name, ()))
+            )
         return binaries
 
     def _list_compilations(self, binary: _PythonBinary) -> list[Argv]:
