@@ -24,6 +24,7 @@ nav:
       - files.md
       - secrets.md
       - platforms.md
+      - clang-cl.md
       - sanitizers.md
       - gpus.md
       - emulated-gpu.md

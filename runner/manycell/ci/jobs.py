@@ -86,7 +86,8 @@ def _list_suitable_runners(cell: Cell) -> list[str]:
         return [compiler_runner]
     if cell.platform.ci_runner:
         return [cell.platform.ci_runner]
-    if cell[CUDA] and cell[GPU] != EMULATED:
+    # clang-cl's kernels are only loaded, under Wine.
+    if cell[CUDA] and cell[GPU] != EMULATED and not cell[COMPILER].stands_in_for_cl:
         return ["gpu"]
     return [DEFAULT_RUNNER]
 

@@ -32,6 +32,12 @@ def test_a_runner_can_be_turned_off():
     assert job.labels == ("ubuntu-24.04",)
 
 
+def test_cuda_under_wine_takes_no_runner_with_a_gpu():
+    cells = "matrix: {os: windows, compiler: clang-cl, cuda: 12.9}\n"
+    (job,) = jobs.plan_jobs(matrix(cells + "ci: {runners: {gpu: [dear]}}"), "github")
+    assert job.labels == ("ubuntu-24.04",)
+
+
 def test_users_text_is_no_expression():
     workflow = pipelines.render_pipeline(matrix("ci: {install: '${{ secrets.X }}'}"), "github")
     assert "\"${{ '${{' }} secrets.X }}\"" in workflow
