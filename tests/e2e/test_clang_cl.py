@@ -42,6 +42,7 @@ def test_c_and_cxx_work_at_both_widths_under_cmake(tmp_path):
             endif()
             set(CMAKE_CXX_STANDARD 20)
             add_library(printer SHARED printer.cpp)
+            set_target_properties(printer PROPERTIES WINDOWS_EXPORT_ALL_SYMBOLS ON)
             add_executable(c c_runtime.c version.rc)
             add_executable(cxx cxx_runtime.cpp)
             add_executable(windowed WIN32 windowed.cpp)
@@ -53,11 +54,11 @@ def test_c_and_cxx_work_at_both_widths_under_cmake(tmp_path):
             set_tests_properties(c cxx PROPERTIES PASS_REGULAR_EXPRESSION "all is well")
             """,
         "version.rc": "#include <winver.h>\nVS_VERSION_INFO VERSIONINFO FILEVERSION 1,2,3,4\nBEGIN\nEND\n",
-        "printer.cpp": "#include <ostream>\n__declspec(dllexport) void print(std::ostream &out) { out << 1.5; }",
+        "printer.cpp": '#include <ostream>\nextern "C" void print(std::ostream &out) { out << 1.5; }',
         "windowed.cpp": """
             #include <sstream>
             #include <windows.h>
-            __declspec(dllimport) void print(std::ostream &);
+            extern "C" void print(std::ostream &);
             int WINAPI wWinMain(HINSTANCE, HINSTANCE, wchar_t *, int) {
                 std::ostringstream text;
                 print(text);
@@ -138,6 +139,31 @@ def test_setuptools_builds_with_msvcs_flags_as_they_are(tmp_path):
     assert ran.statuses == dict.fromkeys(CELLS, "passed"), ran
 
 
+def test_scikit_build_core_builds_a_pybind11_module(tmp_path):
+    files = {
+        "pyproject.toml": """
+            [build-system]
+            requires = ["scikit-build-core", "pybind11"]
+            build-backend = "scikit_build_core.build"
+            [project]
+            name = "demo"
+            version = "1"
+            """,
+        "CMakeLists.txt": """
+            cmake_minimum_required(VERSION 3.21)
+            project(demo CXX)
+            set(PYBIND11_FINDPYTHON ON)
+            find_package(pybind11 CONFIG REQUIRED)
+            pybind11_add_module(demo demo.cpp)
+            install(TARGETS demo DESTINATION .)
+            """,
+        "demo.cpp": '#include <pybind11/pybind11.h>\nPYBIND11_MODULE(demo, module) { module.attr("cl") = _MSC_VER; }',
+        "tests/test_demo.py": "import demo\ndef test_it(): assert demo.cl == 1944",
+    }
+    ran = Project(tmp_path, ONE_WIDTH, files).run()
+    assert ran.outcomes() == {"test_it": "passed"}, ran
+
+
 @pytest.mark.xdist_group("win32-python")
 def test_each_kind_of_crash_has_its_line(tmp_path):
     files = {
@@ -192,6 +218,9 @@ def test_each_kind_of_crash_has_its_line(tmp_path):
         ),
         ("int *address = 4096;", "failed", "cl would accept this, at most with a warning"),
         ("#include <winsock2.h>\nint swap(void) { return htons(1); }", "failed", "ws2_32.lib"),
+        ("int one(void) { return undeclared(); }", "failed", "cl would only warn"),
+        ("#include <amplifier.h>", "failed", "This platform has no amplifier.h"),
+        ("#include <vector>", "failed", "set `build: {cxx: true}`"),
         ("#include <atlbase.h>", "skipped", "lack atlbase.h, which Microsoft's have"),
     ],
 )
@@ -201,6 +230,38 @@ def test_a_failed_build_says_whose_fault_it_is(tmp_path, code, status, words):
     assert ran.cell["status"] == status, ran
     assert words in f"{ran.findings} {ran.cell['reason']}", ran
     assert "building libc++" not in ran.out
+
+
+def test_gccs_flags_in_the_matrix_are_refused_and_not_ignored(tmp_path):
+    flags = "build: {cflags: [/WX, -DA, -ffast-math], ldflags: [-lm, -opt:ref]}"
+    ran = Project(tmp_path, ONE_WIDTH + flags, {"CMakeLists.txt": PROGRAM, "check.c": ""}).run()
+    assert ran.cell["status"] == "failed", ran
+    assert "clang-cl would ignore -ffast-math -lm, since" in ran.cell["reason"]
+
+
+def test_a_debug_build_checks_assertions_and_indexes(tmp_path):
+    files = {
+        "CMakeLists.txt": """
+            cmake_minimum_required(VERSION 3.21)
+            project(demo CXX)
+            configure_file(check.in check.cpp)
+            add_executable(check check.cpp)
+            enable_testing()
+            add_test(NAME assertion COMMAND check a)
+            add_test(NAME index COMMAND check a b)
+            add_test(NAME fine COMMAND check)
+            """,
+        "check.in": """
+            #include <crtdbg.h>
+            #include <vector>
+            int main(int count, char **) {
+                _ASSERTE(count != 2);
+                return std::vector<int>(3)[count];
+            }
+            """,
+    }
+    ran = Project(tmp_path, ONE_WIDTH + CTEST + "build: {type: debug, cxx: true}", files).run()
+    assert ran.outcomes() == {"assertion": "crashed", "index": "crashed", "fine": "passed"}, ran
 
 
 def test_a_function_that_wine_lacks_is_not_blamed_on_the_code(tmp_path):

@@ -60,7 +60,7 @@ def test_cmake_builds_a_dll_that_loads_with_either_major_version(tmp_path):
 
 
 def test_nvcc_links_a_program_and_takes_cls_flags_for_the_host(tmp_path):
-    code = "#include <locale.h>\n__global__ void idle() {}\nint main() { return localeconv()->frac_digits != 255; }"
+    code = "#include <iostream>\n__global__ void idle() {}\nint main() { std::cout << 1; return localeconv()->frac_digits != 255; }"
     ran = build_with_nvcc(tmp_path, code, "-Xcompiler", "/J", "-cudart", "shared")
     assert ran.outcomes() == {"start": "passed"}, ran
 

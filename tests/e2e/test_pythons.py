@@ -43,13 +43,17 @@ def test_a_32_bit_windows_cell_has_a_python_for_which_pypis_wheels_work(tmp_path
             for z in (0.5 + 2j, -3 - 0.25j, -4 + 0j, 30 + 1j):
                 assert getattr(numpy, name)(z) == pytest.approx(getattr(cmath, name)(z), rel=1e-14)
                 assert getattr(numpy, name)(numpy.complex64(z)) == pytest.approx(getattr(cmath, name)(z), rel=1e-5)
+        def test_special_values():
+            for z in (complex(1, cmath.inf), complex(5e-324, 0), complex(-cmath.inf, 1)):
+                assert numpy.sqrt(z) == cmath.sqrt(z)
+            assert numpy.exp(complex(-cmath.inf, cmath.inf)) == 0
         def test_power():
             assert numpy.power(1 + 2j, 0.5j) == pytest.approx((1 + 2j) ** 0.5j)
         """
     matrix = "matrix: {os: windows, bits: 32}\ndeps: [numpy, psutil==7.0.0]"
     files = ANSWER | {"tests/test_b.py": WIN32_TESTS, "tests/test_c.py": test}
     ran = Project(tmp_path, matrix, files).run()
-    assert (ran.cell["status"], list(ran.outcomes().values())) == ("passed", ["passed"] * 14), ran
+    assert (ran.cell["status"], list(ran.outcomes().values())) == ("passed", ["passed"] * 15), ran
 
 
 @pytest.mark.wine

@@ -25,10 +25,10 @@ INCLUDES = "".join(f"#include <{name}.h>\n" for name in HEADERS.split())
 
 
 class Tools:
-    def __init__(self, bits, folder):
+    def __init__(self, bits, folder, has_cxx=False):
         self.platform = PLATFORMS["windows", "x86", bits]
         self.folder = folder
-        toolchain = ClangCl(version="19", sdk=SubstituteSdk(self.platform, has_cxx=False))
+        toolchain = ClangCl(version="19", sdk=SubstituteSdk(self.platform, has_cxx))
         self.llvm = toolchain.fetch_llvm(provisioner())
         self.sdk = toolchain.sdk.prepare(self.llvm, provisioner())
 
@@ -109,3 +109,14 @@ def test_what_msvc_lacks_is_refused(tools):
     code += "struct timeval { int own; };"
     compiled = tools.compile(code, "/Zs", "/D_GNU_SOURCE", "/D_POSIX_C_SOURCE=200809")
     assert (compiled.returncode, compiled.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("standard", ["c++14", "c++latest"])
+def test_all_of_the_cxx_library_compiles(tmp_path, standard):
+    tools = Tools(64, tmp_path, has_cxx=True)
+    headers = [file.name for file in tools.sdk.cxx_header_folder.glob("[a-z]*") if file.is_file()]
+    code = "".join(f"#include <{name}>\n" for name in headers if "." not in name)
+    assert code.count("#include") > 100
+    code += 'static_assert(std::conjunction_v<std::is_same<std::void_t<>, void>>, "");'
+    compiled = tools.compile(code, "/Zs", "/TP", "/EHsc", "/MDd", f"/std:{standard}")
+    assert compiled.returncode == 0, compiled.stderr

@@ -113,6 +113,23 @@ def name_extension_at(file: Path, offset: int) -> str | None:
     return instructions.name_x86_extension(bytes(code))
 
 
+def forward_exports(dll: Path, other_dll: Path, prefix: str) -> bytes:
+    """Return a DLL, changed to take each export from another that has it with a prefix."""
+    import lief
+
+    library = _parse_binary(dll)
+    other = describe_binary(other_dll)
+    assert isinstance(library, lief.PE.Binary) and other
+    exports = library.get_export()
+    assert exports
+    for entry in exports.entries:
+        if f"{prefix}{entry.name!s}" in other.exports:
+            entry.set_forward_info(other_dll.stem, f"{prefix}{entry.name!s}")
+    settings = lief.PE.Builder.config_t()
+    settings.exports = True
+    return library.write_to_bytes(settings)
+
+
 def _parse_binary(file: Path) -> _LiefBinary | None:
     """Parse a binary, or the program inside a launcher. Return None if lief cannot."""
     import lief

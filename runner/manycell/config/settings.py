@@ -70,6 +70,7 @@ class BuildSettings(Struct, frozen=True):
     options: Annotated[Variables, "Options of the build system."] = {}
     preset: Annotated[str | None, "For system: cmake, a configure preset."] = None
     tools: Annotated[Strings, "Programs for the build machine, from conda-forge."] = ()
+    cxx: Annotated[bool | None, "Whether C++ is needed; detected when absent."] = None
     fortran: Annotated[bool | None, "Whether Fortran is needed; detected when absent."] = None
     cuda_architectures: Annotated[Architectures, "The sm targets, such as [80, 90]."] = ()
     cuda_fast_math: Annotated[bool, "Pass --use_fast_math to nvcc."] = False

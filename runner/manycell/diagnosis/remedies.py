@@ -3,6 +3,7 @@
 import re
 
 from manycell.axes import COMPILER, CPU, CUDA, LIBC, Cell
+from manycell.diagnosis.clang_cl import find_clang_cl_remedy
 from manycell.diagnosis.cuda_packages import find_cuda_package
 from manycell.model.failures import FailureKind
 from manycell.model.results import Stage, Test
@@ -170,8 +171,8 @@ REMEDIES = {
         "file /arch or -m{subject}."
     ),
     FailureKind.ACCEPTED_BY_CL: (
-        "cl would accept this, at most with a warning, and only clang-cl refuses it. In CMake, "
-        'clang-cl has the compiler id "Clang", so test for MSVC before that.'
+        "cl would accept this, at most with a warning, and only clang-cl refuses it. Correct the "
+        "types, or turn the error off with -Wno-error= and the name in brackets."
     ),
     FailureKind.NOT_IN_WINE: (
         "Windows has {subject}, but Wine does not, so this says nothing about the code. Name the "
@@ -223,6 +224,9 @@ _OLD_CPU_ADVICE = (
 
 def find_remedy(record: Stage | Test, cell: Cell) -> str | None:
     """Return the advice for a failed stage or test of a cell, if its kind of failure has any."""
+    for_clang_cl = find_clang_cl_remedy(record) if cell[COMPILER].stands_in_for_cl else None
+    if for_clang_cl:
+        return for_clang_cl
     kind = record.failure.kind
     if kind is FailureKind.CRASH:
         return _ADVICE_BY_WINDOWS_STATUS.get(record.failure.subject.partition(" ")[0])

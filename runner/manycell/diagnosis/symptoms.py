@@ -96,7 +96,8 @@ LINKER_SYMPTOMS: Symptoms = {
     ),
     FailureKind.UNDEFINED_SYMBOL: (
         r"(?:undefined reference to (?:symbol )?.|undefined symbol: |unresolved external symbol )"
-        r"(?:__declspec\(dllimport\) )?([\w:@]+)"
+        # MSVC's ABI has the type before a name in C++, as in `class A __cdecl make(void)`.
+        r"(?:.*? __(?:cdecl|thiscall|stdcall) |__declspec\(dllimport\) )?([\w:@]+)"
     ),
     # Example: ld: cannot find -lasan
     FailureKind.NO_SANITIZER_LIBRARY: (

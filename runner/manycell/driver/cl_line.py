@@ -10,7 +10,10 @@ from manycell.driver.command_line import (
 )
 
 _END_OF_OPTIONS = "--"
-_OPTIONS_WITH_VALUE = {"I", "D", "U", "FI", "o", "imsvc", "external:I", "Xclang", "Fo:", "Fe:"}
+_OPTIONS_WITH_VALUE = {
+    *("I", "D", "U", "FI", "o", "imsvc", "external:I", "Fo:", "Fe:", "Fd:", "Fp:", "Fi:"),
+    *("Xclang", "mllvm", "target", "x"),
+}
 _LANGUAGES_BY_OPTION = {"Tc": "c", "Tp": "cxx"}
 _TEXT_OPTIONS = {"E", "EP", "P"}
 _OUTPUT_OPTIONS = ("Fo:", "Fe:", "Fo", "Fe")

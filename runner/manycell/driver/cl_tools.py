@@ -23,6 +23,7 @@ from manycell.driver.spawning import become_tool, run_tool
 # compiler proper, since with -g clang-cl would also change how it links.
 _DWARF = ("-Xclang", "-dwarf-version=4")
 _ONLY_LINES = ("-Xclang", "-debug-info-kind=line-tables-only")
+LINE_TABLE_OPTIONS = (*_DWARF, *_ONLY_LINES)
 # cl names its OpenMP library in each object, and clang-cl does not.
 _OPENMP_LIBRARY = ("-Xclang", "--dependent-lib=libomp")
 
@@ -42,7 +43,7 @@ def _run_compiler(orders: DriverOrders, line: ClCommandLine) -> int:
     first, last = _list_matrix_flags(orders, line)
     options = [*first, *line.options, *last]
     if tool.lacks_debug_runtime:
-        options = list(map(_choose_release_runtime, options))
+        options = list(map(choose_release_runtime, options))
     is_on_project = bool(line.sources) and line.makes_code and not line.is_probe
     if is_on_project and orders.work:
         log_compilation(ClCommandLine([*options, "--", *line.files]), orders.work)
@@ -80,7 +81,8 @@ def _list_matrix_flags(orders: DriverOrders, line: ClCommandLine) -> tuple[list[
     return first, last
 
 
-def _choose_release_runtime(word: str) -> str:
+def choose_release_runtime(word: str) -> str:
+    """Return /MD for /MDd, and so on, and any other word as it is."""
     return word.removesuffix("d") if get_option_name(word) in ("MDd", "MTd", "LDd") else word
 
 

@@ -258,6 +258,8 @@ def _needs_driver(role: str, orders: DriverOrders) -> bool:
         return bool(orders.link_log)
     if role == "nvcc":
         return any(additions.nvcc_flags for additions in orders.additions)
+    if orders.decorates_names and role == "nm":
+        return True
     return role in ("strip", LINKER_ROLE) or role in utilities.list_adapted_roles(orders.adapter)
 
 
@@ -279,7 +281,7 @@ def _render_shortcuts(role: str, command: ToolCommand, orders: DriverOrders) -> 
     )
     matrix_flags = find_matrix_flags(orders)
     own_flags = matrix_flags.by_language[role] if matrix_flags else SortedFlags()
-    if own_flags.once or orders.takes_cl_flags:
+    if own_flags.once or orders.is_clang_cl:
         return [for_questions]
     has_link_flags = matrix_flags is not None and any(vars(matrix_flags.for_links).values())
     for_probes = _PROBE_SHORTCUT.format(

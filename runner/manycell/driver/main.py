@@ -27,10 +27,14 @@ def run_driver(orders: DriverOrders) -> None:
 
 
 def _run_tool_of_role(orders: DriverOrders, role: str, arguments: list[str]) -> int:
-    if orders.takes_cl_flags and role in (*COMPILER_ROLES, LINKER_ROLE):
+    if orders.is_clang_cl and role in (*COMPILER_ROLES, LINKER_ROLE):
         from manycell.driver.cl_tools import run_cl_tool
 
         return run_cl_tool(orders, role, arguments)
+    if orders.decorates_names and role == "nm":
+        from manycell.driver.cl_nm import run_nm
+
+        return run_nm(orders, arguments)
     if orders.work and role in (*COMPILER_ROLES, "nvcc"):
         watch_call(orders.work, CommandLine(arguments))
     if role in COMPILER_ROLES:

@@ -149,6 +149,11 @@ class DriverOrders(Record):
     link_log: LinkLog | None = None
 
     @property
-    def takes_cl_flags(self) -> bool:
-        """Whether the compilers have the command line of MSVC, and not that of gcc."""
+    def is_clang_cl(self) -> bool:
+        """Whether the tools are clang-cl's, which have the command lines of MSVC's."""
         return LINKER_ROLE in self.tools
+
+    @property
+    def decorates_names(self) -> bool:
+        """Whether the name of a C function is spelt otherwise in an object than in a .def file."""
+        return self.is_clang_cl and self.bits == 32

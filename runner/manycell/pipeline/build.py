@@ -25,7 +25,6 @@ from manycell.system.files import link_or_copy, make_empty_folder
 from manycell.system.process.output import has_gap
 from manycell.system.words import abbreviate_list
 from manycell.toolchains import for_build
-from manycell.toolchains.clang_cl import substitute
 from manycell.workspace import suspects
 from manycell.workspace.source_finder import SourceFinder
 
@@ -66,7 +65,7 @@ def build_project(provisioned: Provisioned, context: StageContext) -> StageResul
 
 def _check_substitute_sdk(build_env: BuildEnvironment, error: StageError) -> None:
     """Raise Unavailable if a build has failed for what only Microsoft's SDK has."""
-    if not build_env.compilers.sdk_origin.startswith(substitute.ORIGIN):
+    if not build_env.compilers.has_substitute_sdk:
         return
     own_file_names = build_env.folders.snapshot.names_by_base_name
     lacking = find_lack_of_substitute_sdk(error.output, own_file_names)

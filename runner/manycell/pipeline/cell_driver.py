@@ -3,7 +3,7 @@
 from manycell.artifacts.marks import spell_part_of_mark
 from manycell.axes import COMPILER, SANITIZER, combine_contributions
 from manycell.builders.environment import split_flag_variable
-from manycell.driver.orders import Additions, LinkLog, MatrixFlags, NvccFlags
+from manycell.driver.orders import Additions, LinkLog, MatrixFlags, NvccFlags, SortedFlags
 from manycell.pipeline.plan import Plan
 from manycell.platforms.platform import Platform
 from manycell.provision.native_deps import SearchPaths
@@ -117,14 +117,18 @@ def _list_flag_additions(plan: Plan) -> list[Additions]:
     }
     dialect = dialects.get_dialect(plan.cell)
     for_links = list_flags("LDFLAGS", build.ldflags)
-    if not dialect.takes_cl_flags:
-        # The compiler of one language may link the objects of the other.
-        for_links[:0] = select_flags_for_links([*by_language["c"], *by_language["cxx"]])
     if not for_links and not any(by_language.values()):
         return []
+    if dialect.takes_cl_flags:
+        # The linker is a program of its own, which knows none of the compiler's flags.
+        link_flags = SortedFlags(deciding=tuple(for_links))
+    else:
+        # The compiler of one language may link the objects of the other.
+        needed = select_flags_for_links([*by_language["c"], *by_language["cxx"]])
+        link_flags = dialect.sort_flags([*needed, *for_links])
     flags = MatrixFlags(
         by_language={name: dialect.sort_flags(words) for name, words in by_language.items()},
-        for_links=dialect.sort_flags(for_links),
+        for_links=link_flags,
         exempt_globs=build.keep_own_flags,
         project=str(plan.folders.project),
     )

@@ -29,6 +29,7 @@ from manycell.system.files import make_empty_folder, remove_path
 from manycell.system.process import Argv
 from manycell.toolchains import dialects, facts, for_build
 from manycell.toolchains.base import Compilers
+from manycell.toolchains.clang_cl.flags import check_cl_flags
 from manycell.toolchains.cuda import Toolkit
 from manycell.toolchains.nvcc_flags import spell_nvcc_flags
 from manycell.workspace.copy import CellCopy
@@ -260,6 +261,16 @@ def _measure_facts(recipe: Recipe, steps: BuildSteps) -> dict[str, Fact]:
         compilers, build.list_effective_cflags(), steps.provisioner, compile_in
     )
     facts.check_facts(measured, recipe.plan.cell)
+    if compilers.is_clang_cl:
+        settings = build.settings
+        compile_flags = [*settings.cflags, *settings.cxxflags]
+        check_cl_flags(
+            compilers,
+            compile_flags,
+            settings.ldflags,
+            steps.provisioner.launcher,
+            build.folders.work,
+        )
     return measured
 
 

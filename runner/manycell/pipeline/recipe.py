@@ -278,6 +278,7 @@ def _choose_toolchain(
         named=plan.settings.compilers,
         root=plan.matrix_folder,
         fortran=bool(plan.settings.build.fortran),
+        cxx=plan.settings.build.cxx,
         host_tools=host_tools,
         toolkit=toolkit,
         libc=libc,

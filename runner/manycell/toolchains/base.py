@@ -96,6 +96,8 @@ class Compilers(Struct, frozen=True, dict=True):
     """The folders with the target's headers, if the compiler cannot be asked for them."""
     sdk_origin: str = ""
     """Where clang-cl's headers and libraries are from."""
+    has_substitute_sdk: bool = False
+    """Whether those are not Microsoft's."""
     for_build_variables: dict[str, str] = {}
     """Variables such as CC_FOR_BUILD, which name the compilers for the host."""
     for_build_key: str = ""
@@ -115,7 +117,7 @@ class Compilers(Struct, frozen=True, dict=True):
         return self.tools["c"]
 
     @property
-    def takes_cl_flags(self) -> bool:
+    def is_clang_cl(self) -> bool:
         """Whether these are clang-cl's tools behind the driver."""
         return LINKER_ROLE in self.tools
 

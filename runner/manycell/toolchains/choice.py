@@ -17,7 +17,7 @@ from manycell.toolchains.clang_cl.toolchain import choose_clang_cl
 from manycell.toolchains.cuda import ToolkitSource
 from manycell.workspace.snapshot import FileList
 
-_CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C", ".hh", ".hpp", ".pyx")
+_CXX_SUFFIXES = (".cc", ".cpp", ".cxx", ".c++", ".C", ".CPP", ".hh", ".hpp", ".hxx", ".pyx")
 """The suffixes of the files for which a project may need a C++ compiler."""
 _CHOOSERS_BY_FAMILY: dict[str, Callable[[CompilerRequest], Toolchain]] = {
     "clang": clang.choose_clang,
@@ -38,11 +38,13 @@ def choose_toolchain(
     source: FileList,
     windows_sdk: Path | None,
     accepts_host_compiler: Callable[[CompilerRequest], bool],
+    cxx: bool | None = None,
 ) -> Toolchain:
     """Return the toolchain for a cell, or raise Unavailable if this host cannot build the cell.
 
     `named` is the matrix file's `compilers:`, whose paths start at `root`. `libc` is the C library
     that the cell or one of its instruments asks for, and `source` has the project's files.
+    `cxx` says whether the project has C++, if that is not to be told from those.
     """
     platform = cell.platform
     family, version = cell[COMPILER]
@@ -61,7 +63,7 @@ def choose_toolchain(
         libc=libc,
     )
     if family == "clang-cl":
-        return choose_clang_cl(request, windows_sdk, has_cxx=bool(toolkit) or _has_cxx(source))
+        return choose_clang_cl(request, windows_sdk, has_cxx=bool(toolkit) or _has_cxx(cxx, source))
     if platform.os == "macos":
         return apple.choose_macos_toolchain(request)
     if platform.os == "linux" and machine.detect_host().os != "linux":
@@ -74,11 +76,15 @@ def choose_toolchain(
 
     toolchain = _CHOOSERS_BY_FAMILY[family](request)
     if libc.is_musl:
-        return musl.MuslToolchain(request=request, for_glibc=toolchain, has_cxx=_has_cxx(source))
+        return musl.MuslToolchain(
+            request=request, for_glibc=toolchain, has_cxx=_has_cxx(cxx, source)
+        )
     return toolchain
 
 
-def _has_cxx(source: FileList) -> bool:
+def _has_cxx(setting: bool | None, source: FileList) -> bool:
+    if setting is not None:
+        return setting
     return not source.suffixes.isdisjoint(_CXX_SUFFIXES)
 
 

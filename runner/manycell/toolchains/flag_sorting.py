@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from manycell.driver.command_line import pair_with_previous
 from manycell.driver.orders import SortedFlags
 
 # The next word is their value, even if it starts with a dash.
@@ -92,18 +93,24 @@ def _may_have_value(option: str) -> bool:
 
 
 def sort_cl_flags(words: Sequence[str]) -> SortedFlags:
-    """Return flags of cl or of its linker in their groups. Those take any flag twice."""
+    """Return flags of cl in their groups. It takes any flag twice."""
+    warnings: list[str] = []
+    silencers: list[str] = []
+    deciding: list[str] = []
+    for previous, word in pair_with_previous(list(words)):
+        if _FORWARDING_OPTION.fullmatch(previous):
+            deciding.append(word)
+        elif _CL_SILENCER.fullmatch(word):
+            silencers.append(word)
+        elif _CL_WARNING.fullmatch(word):
+            warnings.append(word)
+        else:
+            deciding.append(word)
     return SortedFlags(
-        warnings=tuple(filter(_CL_WARNING.fullmatch, words)),
-        silencers=tuple(filter(_CL_SILENCER.fullmatch, words)),
-        deciding=tuple(drop_cl_warning_flags(words)),
+        warnings=tuple(warnings), silencers=tuple(silencers), deciding=tuple(deciding)
     )
 
 
 def drop_cl_warning_flags(words: Sequence[str]) -> list[str]:
     """Return flags of cl without those that turn a warning on or off."""
-    return [
-        word
-        for word in words
-        if not _CL_WARNING.fullmatch(word) and not _CL_SILENCER.fullmatch(word)
-    ]
+    return list(sort_cl_flags(words).deciding)

@@ -70,7 +70,24 @@ static void check_threads() {
     CHECK(alive == 1);
 }
 
+static std::atomic<int> allocations;
+
+void *operator new(size_t size) { return allocations++, malloc(size); }
+void operator delete(void *block) noexcept { free(block); }
+
+static DWORD read_exception_code() {
+    __try {
+        RaiseException(0xE0000001, 0, 0, nullptr);
+    } __except (EXCEPTION_EXECUTE_HANDLER) {
+        return GetExceptionCode();
+    }
+    return 0;
+}
+
 int main() {
+    std::string text(100, 'x');
+    CHECK(allocations == 1 && text.append(1000, 'y').size() == 1100 && allocations == 2);
+    CHECK(read_exception_code() == 0xE0000001);
     check_exceptions();
     check_threads();
     std::unique_ptr<Counted> aligned(new Aligned);

@@ -132,10 +132,12 @@ def test_paths_in_msvcs_options_are_translated(given, translated):
         ("cl", "/O2 /Tpa.cc", "/O2 -DCXX /Tpa.cc"),
         ("link", "/DLL a.obj", "/DLL a.obj -lcell"),
         ("lib", "a.obj", "a.obj"),
+        ("llvm-rc", "a.rc", "/I/prefix/dosdevices a.rc"),
     ],
 )
 def test_the_cells_flags_stand_between_setuptools_and_the_projects(
     monkeypatch, tool, given, adapted
 ):
+    monkeypatch.setenv("WINEPREFIX", "/prefix")
     monkeypatch.setenv("MANYCELL_FORWARD_FLAGS", json.dumps(CELL_FLAGS))
     assert forward.adapt_msvc_arguments(tool, given.split()) == adapted.split()

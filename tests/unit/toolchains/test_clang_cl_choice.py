@@ -107,7 +107,14 @@ def test_rules_for_clang_or_msvc_leave_clang_cl_alone():
 
 
 def test_cls_flags_are_sorted_by_their_place():
-    flags = flag_sorting.sort_cl_flags(["/W4", "-WX", "/wd4996", "-Wno-unused", "/O2", "/I", "/opt", "-Wextra"])
+    flags = flag_sorting.sort_cl_flags(
+        ["/W4", "-WX", "/wd4996", "-Wno-unused", "/O2", "/I", "/opt", "-Wextra"]
+    )
     assert flags.warnings == ("/W4", "-WX", "-Wextra")
     assert flags.silencers == ("/wd4996", "-Wno-unused")
     assert flags.deciding == ("/O2", "/I", "/opt")
+
+
+def test_a_flag_for_the_compiler_proper_stays_with_its_option():
+    words = ["-Xclang", "-Wno-unused", "/W4", "/DX"]
+    assert flag_sorting.drop_cl_warning_flags(words) == ["-Xclang", "-Wno-unused", "/DX"]

@@ -53,10 +53,12 @@ class CudaForWindows(Instrument):
         own_files = [hash_own_folder(Path(file).parent) for file in (__file__, INCLUDE_FOLDER)]
         owner = (work, real, runtime, own_files)
         root = tools.provisioner.link_folder(work / _FOLDER, owner)
-        clang_cl = list(map(str, tools.compilers.commands["cxx"].words))
+        compiler = tools.compilers.commands["cxx"]
+        clang_cl = list(map(str, compiler.words))
         orders = nvcc.WindowsNvccOrders(
             toolkit=installation.describe_toolkit(root, real, self._refusal_file),
             clang_cl=clang_cl,
+            lacks_debug_runtime=compiler.lacks_debug_runtime,
             resource_folder=query_program([clang_cl[0], "-print-resource-dir"]) or "",
             stubs=str(work / CELL_STUBS),
         )

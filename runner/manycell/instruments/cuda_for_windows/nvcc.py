@@ -5,6 +5,7 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from manycell.driver.cl_line import spell_for_clang_cl
+from manycell.driver.cl_tools import LINE_TABLE_OPTIONS, choose_release_runtime
 from manycell.driver.command_line import pair_with_previous
 from manycell.driver.nvcc_line import GpuTarget, NvccLine
 from manycell.driver.spawning import read_tool_output, run_tool, run_tool_silently
@@ -41,7 +42,6 @@ _CL_SPELLINGS = {
     "-std=c++17": "-std:c++17",
     "-std=c++20": "-std:c++20",
 }
-_LINE_TABLES = ("-Xclang", "-dwarf-version=4", "-Xclang", "-debug-info-kind=line-tables-only")
 
 
 class WindowsNvccOrders(NamedTuple):
@@ -50,6 +50,7 @@ class WindowsNvccOrders(NamedTuple):
     toolkit: ToolkitOrders
     clang_cl: list[str]
     """The command of the real clang-cl, with the cell's headers."""
+    lacks_debug_runtime: bool
     resource_folder: str
     stubs: str
     """The folder of the cell's own clang-cl and llvm-lib."""
@@ -109,7 +110,7 @@ class _WindowsInvocation(NvccInvocation):
         run_step([
             *self._list_cuda_words(self._targets[0].virtual),
             *spell_for_clang_cl(["--cuda-host-only", *dependency_options]),
-            *("-Xclang", "-fcuda-include-gpubinary", "-Xclang", fat_binary, *_LINE_TABLES),
+            *("-Xclang", "-fcuda-include-gpubinary", "-Xclang", fat_binary, *LINE_TABLE_OPTIONS),
             *("-c", f"-Fo{output}", "--", source),
         ])  # fmt: skip
 
@@ -162,10 +163,13 @@ class _WindowsInvocation(NvccInvocation):
 
     def _list_cl_words(self) -> list[str]:
         """Return the command's options for the host compiler."""
-        return [
+        words = [
             word if previous in ("-isystem", "-include") else _CL_SPELLINGS.get(word, word)
             for previous, word in pair_with_previous(self.line.list_compiler_words())
         ]
+        if self._orders.lacks_debug_runtime:
+            return list(map(choose_release_runtime, words))
+        return words
 
     def _list_preprocessor_words(self) -> list[str]:
         includes = [f"-I{folder}" for folder in self.toolkit.cuda_includes]
@@ -202,6 +206,8 @@ class _WindowsInvocation(NvccInvocation):
             *self._orders.clang_cl,
             *("-std:c++17", "-EHsc", *self._list_cl_words(), *self._list_preprocessor_words()),
             *spell_for_clang_cl(self._list_clang_options(architecture)),
+            # clang defines this for the GPU's format, and libc++ then imports nothing from its DLL.
+            "-U__ELF__",
             # nvcc's warnings are for the cell that has it. Some of clang's are errors by default.
             *("-Wno-everything", "-WX-", "-Qunused-arguments", "-x", "cuda"),
         ]

@@ -38,8 +38,8 @@ class Tracer(Instrument):
         return _choose_tracing_clang().list_bundles()
 
     def prepare(self, tools: ProvisionedTools) -> Preparation:
-        if tools.compilers.takes_cl_flags:
-            raise Unavailable("a clang-cl cell cannot be traced")
+        if tools.compilers.is_clang_cl:
+            raise Unavailable("the tracer does not know MSVC's ABI")
         work = tools.folders.work
         macros = {"PATH": tools.runtime.spell_path(work / TRACE)}
         source = Path(__file__).with_name("tracer.c")

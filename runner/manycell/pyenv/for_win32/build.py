@@ -10,7 +10,7 @@ from manycell.provision.provisioner import Provisioner
 from manycell.pyenv.for_win32 import libffi, projects
 from manycell.system.files import remove_path, write_atomic
 from manycell.system.process import Argv
-from manycell.toolchains.batch import run_batch, run_step
+from manycell.toolchains.batch import run_batch, run_build_step
 from manycell.toolchains.clang_cl.sdk import Sdk
 
 _COPIED_FOLDERS = (
@@ -109,7 +109,7 @@ class Win32PythonBuild(Struct, frozen=True):
         remove_path(self._tree)
 
     def _run(self, command: Argv) -> None:
-        run_step(self._name, command, self._tree, self.provisioner)
+        run_build_step(self._name, command, self._tree, self.provisioner)
 
     def _copy_sources(self) -> None:
         source = self.python_source

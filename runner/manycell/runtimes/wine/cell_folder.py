@@ -101,6 +101,9 @@ def _clone_prefix(first_prefix: Path, prefix: Path, system_dlls: Sequence[Path])
         # Wine's file is a link to the one in the cache.
         target.unlink(missing_ok=True)
         shutil.copy(dll, target)
+    # The host's llvm-rc looks there for a Windows path, in the letter case that it is given.
+    for drive in ("c:", "z:"):
+        (prefix / "dosdevices" / drive.upper()).symlink_to(drive)
     # Otherwise Wine would update the prefix, and write through to the shared files.
     write_atomic(prefix / ".update-timestamp", "disable\n")
 

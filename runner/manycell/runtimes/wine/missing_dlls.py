@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from manycell.artifacts import binaries
 from manycell.provision.provisioner import Provisioner
 from manycell.runtimes.wine.installation import BUILTIN_MARK, WineInstallation
 from manycell.system.files import write_atomic
@@ -22,7 +23,7 @@ def build_missing_dlls(
 
     def compile_dll(source: Path, folder: Path, cl_options: list[str]) -> Path:
         dll = folder / f"{source.stem}.dll"
-        if compilers.takes_cl_flags:
+        if compilers.is_clang_cl:
             options = ["/LD", "advapi32.lib", "/link", *cl_options]
         else:
             options = ["-shared", "-static-libgcc", "-Wl,--kill-at", "-ladvapi32"]
@@ -37,27 +38,10 @@ def build_missing_dlls(
             compile_dll(_RANDOM_SOURCE, folder, ["/export:ProcessPrng"])
         if mends_ucrt:
             extras = compile_dll(_UCRT_SOURCE, folder, [])
-            write_atomic(folder / _UCRT, _forward_to_extras(wine.dll_folder / _UCRT, extras))
+            ucrt = binaries.forward_exports(wine.dll_folder / _UCRT, extras, _EXTRA_PREFIX)
+            # With its mark, Wine would load the original in the file's place.
+            write_atomic(folder / _UCRT, ucrt.replace(BUILTIN_MARK, bytes(len(BUILTIN_MARK)), 1))
 
     sources = [compute_sha256(source) for source in (_RANDOM_SOURCE, _UCRT_SOURCE)]
     inputs = (wine, compilers.key, mends_ucrt, sources)
     return provisioner.derive_folder("dlls", inputs, fill_folder, version=2)
-
-
-def _forward_to_extras(ucrt: Path, extras: Path) -> bytes:
-    """Return Wine's UCRT, changed so that each function which `extras` has is taken from there."""
-    import lief
-
-    library = lief.PE.parse(ucrt)
-    extras_library = lief.PE.parse(extras)
-    assert library and extras_library
-    replaced = {str(function.name) for function in extras_library.exported_functions}
-    exports = library.get_export()
-    assert exports
-    for entry in exports.entries:
-        if f"{_EXTRA_PREFIX}{entry.name!s}" in replaced:
-            entry.set_forward_info(extras.stem, f"{_EXTRA_PREFIX}{entry.name!s}")
-    settings = lief.PE.Builder.config_t()
-    settings.exports = True
-    # With its mark, Wine would load the original in the file's place.
-    return library.write_to_bytes(settings).replace(BUILTIN_MARK, bytes(len(BUILTIN_MARK)), 1)

@@ -51,7 +51,22 @@ static Complex hyperbolic_tangent(Complex z) {
     return make(sinh(z.re) * cosh(z.re) / divisor, sin(z.im) * cos(z.im) / divisor);
 }
 
+static Complex exponential(Complex z) {
+    /* Where the size is zero or infinite, an angle that is no number leaves it so. */
+    if (isinf(z.re) && !isfinite(z.im))
+        return z.re < 0 ? make(0, 0) : make(z.re, NAN);
+    return from_polar(exp(z.re), exp(z.re), z.im);
+}
+
 static Complex square_root(Complex z) {
+    if (isinf(z.im))
+        return make(INFINITY, z.im);
+    /* Halving would round a subnormal number. */
+    double size = hypot(z.re, z.im);
+    if (size > 0 && size < 0x1p-1000) {
+        Complex root = square_root(make(z.re * 0x1p200, z.im * 0x1p200));
+        return make(root.re * 0x1p-100, root.im * 0x1p-100);
+    }
     double larger = sqrt(fabs(z.re) / 2 + hypot(z.re / 2, z.im / 2));
     double smaller = larger == 0 ? 0 : fabs(z.im) / (2 * larger);
     return z.re >= 0 ? make(larger, copysign(smaller, z.im)) : make(smaller, copysign(larger, z.im));
@@ -74,7 +89,7 @@ REAL_FUNCTION(carg, atan2(z.im, z.re))
 REAL_FUNCTION(norm, z.re * z.re + z.im * z.im)
 COMPLEX_FUNCTION(conj, make(z.re, -z.im))
 COMPLEX_FUNCTION(csqrt, square_root(z))
-COMPLEX_FUNCTION(cexp, from_polar(exp(z.re), exp(z.re), z.im))
+COMPLEX_FUNCTION(cexp, exponential(z))
 COMPLEX_FUNCTION(clog, make(log(extra_cabs(z)), extra_carg(z)))
 COMPLEX_FUNCTION(csinh, from_polar(sinh(z.re), cosh(z.re), z.im))
 COMPLEX_FUNCTION(ccosh, from_polar(cosh(z.re), sinh(z.re), z.im))
@@ -84,7 +99,7 @@ COMPLEX_FUNCTION(ccos, extra_ccosh(times_i(z)))
 COMPLEX_FUNCTION(ctan, over_i(extra_ctanh(times_i(z))))
 
 EXPORT Complex extra_cpow(Complex base, Complex power) {
-    if (base.re == 0 && base.im == 0)
+    if (base.re == 0 && base.im == 0 && power.im == 0)
         return make(pow(0, power.re), 0);
     return extra_cexp(multiply(power, extra_clog(base)));
 }

@@ -36,6 +36,7 @@ class Sdk(Struct, frozen=True):
     """The libraries that each link searches, although no object names them."""
     msvc_version: str = DEFAULT_MSVC_VERSION
     lacks_debug_runtime: bool = False
+    is_substitute: bool = False
 
     def with_package(self, prefix: Path) -> "Sdk":
         """Return the SDK with the `include`, `lib` and `bin` of one more package."""

@@ -85,6 +85,7 @@ class ClangCl(Toolchain, frozen=True):
             ldflags=("/Brepro",),
             system_headers=sdk.header_folders,
             sdk_origin=sdk.origin,
+            has_substitute_sdk=sdk.is_substitute,
         )
 
 

@@ -22,17 +22,10 @@ _MSVC_OPTION = re.compile(
 )
 _CL_NAMES = ("cl", "clang-cl")
 _LINK_NAMES = ("link", "lld-link")
+_RC_NAMES = ("rc", "llvm-rc")
 _MSVC_TOOLS = (
-    *_CL_NAMES,
-    *_LINK_NAMES,
-    "lib",
-    "llvm-lib",
-    "rc",
-    "llvm-rc",
-    "mt",
-    "llvm-mt",
-    "ml",
-    "ml64",
+    *(*_CL_NAMES, *_LINK_NAMES, *_RC_NAMES),
+    *("lib", "llvm-lib", "mt", "llvm-mt", "ml", "ml64", "llvm-ml"),
 )
 
 
@@ -149,6 +142,9 @@ def adapt_msvc_arguments(tool: str, words: list[str]) -> list[str]:
     flags: dict[str, list[str]] = json.loads(os.environ["MANYCELL_FORWARD_FLAGS"])
     if tool in _LINK_NAMES:
         return words + flags.get("LDFLAGS", [])
+    if tool in _RC_NAMES:
+        # CMake writes a path such as Z:/a.manifest into a script. Here that is a relative one.
+        return [f"/I{os.environ['WINEPREFIX']}/dosdevices", *words]
     # setuptools' own flags come before the source, and the project's after it.
     for position, word in enumerate(words):
         if tool in _CL_NAMES and word.startswith(("/Tc", "/Tp")):

@@ -19,7 +19,7 @@ from manycell.toolchains.clang_cl.sdk import Sdk, SdkSource
 from manycell.toolchains.clang_cl.substitute import headers, libcxx, libraries
 from manycell.toolchains.microsoft_runtime import RUNTIME_BUNDLE
 
-ORIGIN = "manycell's substitute, from mingw-w64"
+_ORIGIN = "manycell's substitute, from mingw-w64"
 _DEBIAN_RELEASE = DEBIAN_13_CODENAME
 """It has mingw-w64 12, which knows more of Windows 10 than the 10 of Debian 12 does."""
 
@@ -65,7 +65,7 @@ class SubstituteSdk(SdkSource, frozen=True):
             partial(headers.derive_headers, mingw_headers),
             version=1,
         )
-        sdk = Sdk(platform=self.platform, origin=ORIGIN, header_folders=(header_folder,))
+        sdk = Sdk(self.platform, _ORIGIN, header_folders=(header_folder,), is_substitute=True)
 
         mingw = provisioner.fetch_bundle(self._libraries_bundle)
         build = libraries.LibraryBuild(

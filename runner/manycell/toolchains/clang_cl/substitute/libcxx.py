@@ -4,6 +4,7 @@ import re
 import shutil
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,7 +13,7 @@ from manycell.system.files import remove_path
 from manycell.system.keys import hash_own_folder
 from manycell.system.process import Argv
 from manycell.toolchains import zig
-from manycell.toolchains.batch import run_batch, run_step
+from manycell.toolchains.batch import run_batch, run_build_step
 from manycell.toolchains.clang_cl.sdk import Sdk
 
 _OWN_FILES = Path(__file__).with_name("libcxx_files")
@@ -28,7 +29,33 @@ _FLAGS = (
         "/DLIBC_NAMESPACE=libc",
     ),
 )
-_ZIGS_REMARK = re.compile(rb"/\* zig patch: instead of including __config_site.*")
+
+
+class _HeaderPatch(NamedTuple):
+    """One change to some of libc++'s headers."""
+
+    globs: str
+    pattern: bytes
+    replacement: bytes
+
+
+_PATCHES = (
+    _HeaderPatch(
+        "__config __configuration/*.h",
+        rb"/\* zig patch: instead of including __config_site.*",
+        b"#include <__config_site>",
+    ),
+    # libc++ would leave functions such as `isnan` to Microsoft's math.h, which has them for C++.
+    _HeaderPatch("math.h", rb"_LIBCPP_MSVCRT", b"_LIBCPP_MICROSOFTS_MATH"),
+    # Microsoft's strings are all in headers, and so use a program's own `operator new`.
+    _HeaderPatch("string", rb"(define _LIBCPP_DECLARE\(\.\.\.\)).*", rb"\1"),
+    # Microsoft's STL has the type traits of C++17 in C++14 too, and pybind11 relies on that.
+    _HeaderPatch(
+        "type_traits __type_traits/is_*.h */*junction.h */negation.h */void_t.h */*_constant.h",
+        rb"_LIBCPP_STD_VER >= 17(?![^#]*<byte>)",
+        b"_LIBCPP_STD_VER >= 14",
+    ),
+)
 
 
 def add_libcxx(sdk: Sdk, llvm: Path, provisioner: Provisioner) -> Sdk:
@@ -56,11 +83,10 @@ def add_libcxx(sdk: Sdk, llvm: Path, provisioner: Provisioner) -> Sdk:
 def _copy_headers(original: Path, folder: Path) -> None:
     shutil.copytree(original, folder, dirs_exist_ok=True)
     shutil.copy(_OWN_FILES / "__config_site", folder)
-    for header in (folder / "__config", *folder.glob("__configuration/*.h")):
-        header.write_bytes(_ZIGS_REMARK.sub(b"#include <__config_site>", header.read_bytes()))
-    # libc++ would leave functions such as `isnan` to Microsoft's math.h, which has them for C++.
-    math = folder / "math.h"
-    math.write_bytes(math.read_bytes().replace(b"_LIBCPP_MSVCRT", b"_LIBCPP_MICROSOFTS_MATH"))
+    for patch in _PATCHES:
+        for glob in patch.globs.split():
+            for header in folder.glob(glob):
+                header.write_bytes(re.sub(patch.pattern, patch.replacement, header.read_bytes()))
 
 
 def _build_library(
@@ -77,5 +103,5 @@ def _build_library(
     objects = sorted(file.name for file in scratch.iterdir())
     # libc++ takes exception_pointers.cpp's functions for imports, and lld would drop those.
     output = ["/dll", f"/out:../{_DLL}", f"/implib:../{_LIBRARY}", "/Brepro", "/opt:noref"]
-    run_step(name, [*sdk.make_linker_command(llvm), *objects, *output], scratch, provisioner)
+    run_build_step(name, [*sdk.make_linker_command(llvm), *objects, *output], scratch, provisioner)
     remove_path(scratch)

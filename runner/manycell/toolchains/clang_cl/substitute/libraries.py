@@ -9,7 +9,7 @@ from manycell.artifacts import binaries
 from manycell.provision.provisioner import Provisioner
 from manycell.system.files import link_or_copy, remove_path, write_atomic
 from manycell.system.process import Argv
-from manycell.toolchains.batch import run_batch, run_step
+from manycell.toolchains.batch import run_batch, run_build_step
 from manycell.toolchains.clang_cl.sdk import Sdk
 from manycell.toolchains.clang_cl.substitute import names
 
@@ -25,7 +25,10 @@ _ENTRY_POINTS = {
 _FLAGS = ("/c", "/O1", "/Zl", "/GS-", "/Gy", "/w", "-fno-builtin")
 _RUNTIME_NAMES = ("msvcrt", "msvcrtd", "libcmt", "libcmtd")
 """The libraries that /MD, /MDd, /MT and /MTd ask for. Here they are all the same."""
-_EMPTY_NAMES = ("oldnames", "ucrt", "vcruntime", "legacy_stdio_definitions")
+_EMPTY_NAMES = (
+    *("ucrt", "ucrtd", "libucrt", "libucrtd", "oldnames", "legacy_stdio_definitions"),
+    *("vcruntime", "vcruntimed", "libvcruntime", "libvcruntimed"),
+)
 """Libraries that a build may name, and whose contents are in the ones above."""
 _DLLTOOL_MACHINES = {32: "i386", 64: "i386:x86-64"}
 
@@ -48,6 +51,7 @@ class LibraryBuild(Struct, frozen=True):
             name = library.stem.removeprefix("lib")
             if not _MINGW_ONLY.fullmatch(name):
                 link_or_copy(library, folder / f"{name.lower()}.lib")
+        self._hide_exception_handler(folder / "kernel32.lib", provisioner)
 
         scratch = folder / "scratch"
         scratch.mkdir()
@@ -58,12 +62,20 @@ class LibraryBuild(Struct, frozen=True):
 
         parts = sorted(file.name for file in scratch.iterdir() if file.suffix in (".obj", ".lib"))
         archiver: Argv = [self.llvm / "llvm-lib", "/out:runtime", *parts]
-        run_step(self._name, archiver, scratch, provisioner)
+        run_build_step(self._name, archiver, scratch, provisioner)
         for name in _RUNTIME_NAMES:
             link_or_copy(scratch / "runtime", folder / f"{name}.lib")
         for name in _EMPTY_NAMES:
             write_atomic(folder / f"{name}.lib", "!<arch>\n")
         remove_path(scratch)
+
+    def _hide_exception_handler(self, library: Path, provisioner: Provisioner) -> None:
+        """Leave `__except` to vcruntime140. With Wine's handler, GetExceptionCode() gives 0."""
+        library.unlink()
+        original = self.mingw_libraries / f"lib{library.stem}.a"
+        renaming = "--redefine-sym=__C_specific_handler=__hidden_C_specific_handler"
+        command: Argv = [self.llvm / "llvm-objcopy", renaming, original, library]
+        run_build_step(self._name, command, library.parent, provisioner)
 
     def _list_compilations(self) -> list[Argv]:
         compiler = [*self.sdk.make_compiler_command(self.llvm), *_FLAGS]

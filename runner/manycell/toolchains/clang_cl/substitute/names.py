@@ -5,7 +5,7 @@ A list is separated by spaces. Those for the headers may have regular expression
 
 COMPILER_MACROS = r"""
     __GNUC__ __GNUC_MINOR__ __GNUC_PATCHLEVEL__ __GNUG__ __MINGW32__ __MINGW64__ __MSVCRT__
-    __MINGW32_M[A-Z]+_VERSION __MINGW64_VERSION_[A-Z]+ _MSC_VER
+    __MINGW32_M[A-Z]+_VERSION __MINGW64_VERSION_[A-Z]+ __GXX_EXPERIMENTAL_CXX0X__ _MSC_VER
 """
 """The macros that tell one compiler from another."""
 

@@ -7,6 +7,7 @@
 #define __hidden__GNUC__ 4
 #define __hidden__GNUC_MINOR__ 2
 #define __hidden__GNUC_PATCHLEVEL__ 1
+#define __hidden__GXX_EXPERIMENTAL_CXX0X__ 1
 #define __hidden__MINGW32__ 1
 #define __hidden__MSVCRT__ 1
 #ifdef _WIN64
