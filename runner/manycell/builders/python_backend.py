@@ -131,7 +131,7 @@ class BuildBackend:
 
         if build.dialect.setuptools_compiler:
             return self._adapt_to_mingw(env, venv)
-        if build.compilers.is_clang_cl:
+        if build.compilers.stands_in_for_cl:
             # CMake and Meson read CFLAGS and its like, and setuptools for MSVC does not.
             flags = {} if self._tools else self._list_clang_cl_flags()
             # With this, setuptools takes cl.exe from PATH and looks for no Visual Studio.

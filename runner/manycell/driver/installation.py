@@ -281,7 +281,7 @@ def _render_shortcuts(role: str, command: ToolCommand, orders: DriverOrders) -> 
     )
     matrix_flags = find_matrix_flags(orders)
     own_flags = matrix_flags.by_language[role] if matrix_flags else SortedFlags()
-    if own_flags.once or orders.is_clang_cl:
+    if own_flags.once or orders.stands_in_for_cl:
         return [for_questions]
     has_link_flags = matrix_flags is not None and any(vars(matrix_flags.for_links).values())
     for_probes = _PROBE_SHORTCUT.format(

@@ -27,7 +27,7 @@ def run_driver(orders: DriverOrders) -> None:
 
 
 def _run_tool_of_role(orders: DriverOrders, role: str, arguments: list[str]) -> int:
-    if orders.is_clang_cl and role in (*COMPILER_ROLES, LINKER_ROLE):
+    if orders.stands_in_for_cl and role in (*COMPILER_ROLES, LINKER_ROLE):
         from manycell.driver.cl_tools import run_cl_tool
 
         return run_cl_tool(orders, role, arguments)

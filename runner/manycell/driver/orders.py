@@ -149,11 +149,11 @@ class DriverOrders(Record):
     link_log: LinkLog | None = None
 
     @property
-    def is_clang_cl(self) -> bool:
+    def stands_in_for_cl(self) -> bool:
         """Whether the tools are clang-cl's, which have the command lines of MSVC's."""
         return LINKER_ROLE in self.tools
 
     @property
     def decorates_names(self) -> bool:
         """Whether the name of a C function is spelt otherwise in an object than in a .def file."""
-        return self.is_clang_cl and self.bits == 32
+        return self.stands_in_for_cl and self.bits == 32

@@ -15,7 +15,7 @@ def compile_helper(
     compilers = tools.compilers
     defines = [f"-D{name}={_spell_macro(name, value)}" for name, value in macros.items()]
     # With /Zl the object asks for no C runtime, and so fits into any link.
-    flags = ["/Zl", "/GS-"] if compilers.is_clang_cl else ["-fPIC", "-std=gnu99"]
+    flags = ["/Zl", "/GS-"] if compilers.stands_in_for_cl else ["-fPIC", "-std=gnu99"]
     tools.provisioner.launcher.check_output(
         f"compiling {source.name}",
         [compilers.c, "-O1", *flags, *defines, action, source, "-o", output.name],

@@ -261,7 +261,7 @@ def _measure_facts(recipe: Recipe, steps: BuildSteps) -> dict[str, Fact]:
         compilers, build.list_effective_cflags(), steps.provisioner, compile_in
     )
     facts.check_facts(measured, recipe.plan.cell)
-    if compilers.is_clang_cl:
+    if compilers.stands_in_for_cl:
         settings = build.settings
         compile_flags = [*settings.cflags, *settings.cxxflags]
         check_cl_flags(

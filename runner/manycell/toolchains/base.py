@@ -117,7 +117,7 @@ class Compilers(Struct, frozen=True, dict=True):
         return self.tools["c"]
 
     @property
-    def is_clang_cl(self) -> bool:
+    def stands_in_for_cl(self) -> bool:
         """Whether these are clang-cl's tools behind the driver."""
         return LINKER_ROLE in self.tools
 

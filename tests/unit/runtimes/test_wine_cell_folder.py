@@ -18,6 +18,7 @@ FILES = {
     "debian/usr/lib/wine/wine64": '#!/bin/sh\necho "$@"; echo "$WINEPREFIX"; echo "$WINEDLLOVERRIDES"',
     "debian/usr/lib/x86_64-linux-gnu/wine/x86_64-windows/ntdll.dll": "",
     f"first/{COMPLETION_MARKER}": "",
+    "first/prefix/dosdevices/c:/file": "",
     "first/prefix/user.reg": "first",
     "first/prefix/system.reg": "first",
     f"first/prefix/{SYSTEM32}/kernel32.dll": "Wine's",

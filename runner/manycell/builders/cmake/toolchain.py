@@ -207,7 +207,7 @@ def _write_project_include(build: BuildEnvironment, *, with_emulator: bool) -> P
     text = _join_lines(lines)
     if runtime and runtime.adapter and runtime.adapter.hides_programs:
         text += _LAUNCHERS_SCRIPT.read_text()
-    if build.compilers.is_clang_cl:
+    if build.compilers.stands_in_for_cl:
         text += _VISUAL_STUDIO_SCRIPT.read_text()
 
     script = build.folders.build_tree / "manycell-flags.cmake"

@@ -38,7 +38,7 @@ class Tracer(Instrument):
         return _choose_tracing_clang().list_bundles()
 
     def prepare(self, tools: ProvisionedTools) -> Preparation:
-        if tools.compilers.is_clang_cl:
+        if tools.compilers.stands_in_for_cl:
             raise Unavailable("the tracer does not know MSVC's ABI")
         work = tools.folders.work
         macros = {"PATH": tools.runtime.spell_path(work / TRACE)}

@@ -23,7 +23,7 @@ def build_missing_dlls(
 
     def compile_dll(source: Path, folder: Path, cl_options: list[str]) -> Path:
         dll = folder / f"{source.stem}.dll"
-        if compilers.is_clang_cl:
+        if compilers.stands_in_for_cl:
             options = ["/LD", "advapi32.lib", "/link", *cl_options]
         else:
             options = ["-shared", "-static-libgcc", "-Wl,--kill-at", "-ladvapi32"]

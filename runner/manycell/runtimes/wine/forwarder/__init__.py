@@ -54,7 +54,7 @@ def build_stand_ins(
 
     def compile_and_copy(folder: Path) -> None:
         # cl's linker finds a `wmain` by itself.
-        options = [] if compilers.is_clang_cl else ["-municode"]
+        options = [] if compilers.stands_in_for_cl else ["-municode"]
         command: Argv = [compiler, "-O1", *options, _WINDOWS_SIDE, "-o", "forward.exe"]
         provisioner.launcher.check_output("compiling the forwarder", command, env=env, cwd=folder)
         for name in names:
