@@ -7,7 +7,8 @@ matrix:
   exclude:
     - {os: macos, compiler: gcc}
     - {compiler: [clang, clang-cl], cuda: 13.0}
-    - {os: windows, bits: 32, compiler: clang}
+    - {os: windows, compiler: clang}
+    - {bits: 32, compiler: clang}
   include:
     - {os: macos, arch: x86_64}
     - {os: linux, arch: aarch64}

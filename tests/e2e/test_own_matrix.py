@@ -46,8 +46,8 @@ def test_every_cell_is_accounted_for(whole, junit_schema):
     on_gpu = with_cuda & by_status["passed"]
     assert by_status == {
         "passed": {
-            *(f"linux-{bits}-{compiler}" for bits in (32, 64) for compiler in ("gcc", "clang")),
-            *("windows-64-mingw", "windows-64-clang", "linux-32-gcc-arm", *on_gpu),
+            *("linux-32-gcc", "linux-64-gcc", "linux-64-clang"),
+            *("windows-64-mingw", "linux-32-gcc-arm", *on_gpu),
             *("windows-32-mingw", "windows-32-clang-cl", "windows-64-clang-cl"),
             *(f"linux-64-gcc-{ending}" for ending in ("aarch64", "s390x", "nehalem", "9-py3.13")),
             *(f"linux-64-gcc-{end}" for end in ("ppc64le", "asan-ubsan", "glibc2.28-py3.14t")),
@@ -65,7 +65,7 @@ def test_every_cell_is_accounted_for(whole, junit_schema):
 @pytest.mark.parametrize(
     ("name", "runtime", "facts", "said"),
     [
-        ("linux-32-clang", "native", (32, 32, 32, 96, True), "32-bit, little-endian, clang"),
+        ("linux-32-gcc", "native", (32, 32, 32, 96, True), "32-bit, little-endian, gcc"),
         (
             "linux-64-gcc-9-py3.13",
             "native",
@@ -161,7 +161,7 @@ def test_a_bug_at_32_bits_fails_just_those_cells(project, whole):
     )
     project.edit("kernels/src/threefry.c", "(size_t)left", "left")
     failed = {name for name, status in ran.statuses.items() if status == "failed"}
-    assert failed == {"linux-32-gcc", "linux-32-clang", "windows-32-mingw", "windows-32-clang-cl"}
+    assert failed == {"linux-32-gcc", "windows-32-mingw", "windows-32-clang-cl"}
     assert ran.findings == "fails exactly where pointers are 32 bits"
     assert "rerun: nox -s matrix -- linux-32-gcc --suite native" in ran.out
     assert ran.code == 1
