@@ -96,6 +96,12 @@ def test_the_headers_give_no_warning_and_each_stands_alone(tools):
         assert compiled.returncode == 0, compiled.stderr
 
 
+def test_the_protocols_are_an_enum_as_in_microsofts_header(tools):
+    code = "#include <winsock2.h>\n#define IPPROTO_TCP IPPROTO_TCP\nIPPROTO tcp = IPPROTO_TCP;"
+    compiled = tools.compile(code + '_Static_assert(IPPROTO_TCP == 6, "");', "/Zs", "/WX")
+    assert (compiled.returncode, compiled.stderr) == (0, "")
+
+
 def test_what_msvc_lacks_is_refused(tools):
     headers = "unistd.h dirent.h getopt.h libgen.h strings.h pthread.h sys/time.h sys/param.h"
     code = "".join(

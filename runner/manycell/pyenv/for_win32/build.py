@@ -39,13 +39,10 @@ _GETPATH_FLAGS = (
 )
 _MIXED_CASE_HEADERS = ("ProcessSnapshot.h", "Rpc.h", "Unknwn.h")
 _PATCHES = {
-    # These two are for cl alone.
     "Modules/_tracemalloc.c": rb"#pragma pack\(push, 4\)",
     "PC/pyconfig.h": rb"(?<=#define _Py_STRINGIZE1\(X\) _Py_STRINGIZE2 )## ",
-    # Microsoft's headers have an enum for these, and mingw-w64's have macros.
-    "Modules/socketmodule.c": rb"(?m)^# *define (IPPROTO_\w+) \1\b",
 }
-"""A pattern for what to delete, by the file."""
+"""A pattern for what only cl accepts, and is deleted, by the file."""
 
 
 class _PythonBinary(Struct, frozen=True):

@@ -28,6 +28,7 @@ _KEYWORD_AS_MACRO = _match_any(names.KEYWORDS, r"^[ \t]*#[ \t]*(?:define|undef)[
 _DROPPED_FILE = re.compile(rf"(?:{'|'.join(names.DROPPED_HEADERS.split())})\.h")
 _CRT_FILE = re.compile(rf"(?:{'|'.join(names.CRT_HEADERS.split())})\.(?:h|inl)")
 _UUIDOF_SETTING = re.compile(rb"(#define USE___UUIDOF\s+)0")
+_PROTOCOL_MACROS = re.compile(rb"#define IPPROTO_HOPOPTS .*#define IPPROTO_MAX \d+", re.DOTALL)
 
 
 def derive_headers(mingw_headers: Path, folder: Path) -> None:
@@ -52,5 +53,12 @@ def _adapt_header(name: str, text: bytes) -> bytes:
         text = _match_any(dropped_includes, r"^[ \t]*#[ \t]*include <", r"\.h>").sub(b"", text)
     if name == _FIRST_HEADER:
         text = _PRELUDE + text
+    text = _PROTOCOL_MACROS.sub(_make_protocol_enum, text)
     appendix = OWN_FOLDER / "appended" / name
     return text + appendix.read_bytes() if appendix.exists() else text
+
+
+def _make_protocol_enum(macros: re.Match[bytes]) -> bytes:
+    """Return the enum that Microsoft's winsock2.h has in the place of these macros."""
+    members = re.sub(rb"#define (\w+) (\d+)", rb"\1 = \2,", macros[0])
+    return b"typedef enum {\n" + members + b"\n} IPPROTO;"
