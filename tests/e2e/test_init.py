@@ -48,7 +48,7 @@ def test_installed_elsewhere_init_works_at_once(tmp_path, how):
     assert call("manycell", "init").out.count("Wrote") == 2
     if how == "wheel":
         # These cells need the C files and the scripts that the wheel must hold.
-        assert len(call("manycell", "list").out.split()) == 13
+        assert len(call("manycell", "list").out.split()) == 14
         ran = call("nox", "--", "os=windows,bits=64", "arch=s390x", "sanitizer=asan+ubsan")
     else:
         ran = call("nox", "-s", "cell(linux-32-gcc)")
