@@ -46,7 +46,8 @@ def test_c_and_cxx_work_at_both_widths_under_cmake(tmp_path):
             add_executable(c c_runtime.c version.rc)
             add_executable(cxx cxx_runtime.cpp)
             add_executable(windowed WIN32 windowed.cpp)
-            target_link_libraries(windowed printer)
+            target_link_libraries(windowed printer delayimp)
+            target_link_options(windowed PRIVATE /DELAYLOAD:printer.dll)
             enable_testing()
             foreach(name c cxx windowed)
               add_test(NAME ${name} COMMAND ${name})
@@ -58,11 +59,14 @@ def test_c_and_cxx_work_at_both_widths_under_cmake(tmp_path):
         "windowed.cpp": """
             #include <sstream>
             #include <windows.h>
+            #include <delayimp.h>
             extern "C" void print(std::ostream &);
+            static int notices;
+            const PfnDliHook __pfnDliNotifyHook2 = [](unsigned, PDelayLoadInfo) { notices++; return FARPROC(); };
             int WINAPI wWinMain(HINSTANCE, HINSTANCE, wchar_t *, int) {
                 std::ostringstream text;
                 print(text);
-                return max(text.str() != "1.5", 0);
+                return max(text.str() != "1.5", notices == 0);
             }
             """,
     }
@@ -239,29 +243,66 @@ def test_gccs_flags_in_the_matrix_are_refused_and_not_ignored(tmp_path):
     assert "clang-cl would ignore -ffast-math -lm, since" in ran.cell["reason"]
 
 
-def test_a_debug_build_checks_assertions_and_indexes(tmp_path):
+def test_a_debug_build_checks_assertions_indexes_and_the_heap(tmp_path):
     files = {
         "CMakeLists.txt": """
             cmake_minimum_required(VERSION 3.21)
             project(demo CXX)
-            configure_file(check.in check.cpp)
+            set(CMAKE_CXX_STANDARD 17)
+            add_library(leaky SHARED leaky.cpp)
+            add_executable(leaks debug_runtime.cpp)
+            target_link_libraries(leaks leaky)
             add_executable(check check.cpp)
+            set_target_properties(check PROPERTIES MSVC_RUNTIME_LIBRARY MultiThreadedDebug)
             enable_testing()
-            add_test(NAME assertion COMMAND check a)
-            add_test(NAME index COMMAND check a b)
-            add_test(NAME fine COMMAND check)
+            add_test(NAME leaks COMMAND leaks)
+            set_tests_properties(leaks PROPERTIES PASS_REGULAR_EXPRESSION "all is well")
+            foreach(line 0 7 8 9 10)
+              add_test(NAME ${line} COMMAND check ${line})
+            endforeach()
             """,
-        "check.in": """
+        "leaky.cpp": "__declspec(dllexport) int *allocate_in_dll() { return new int; }",
+        "check.cpp": """
             #include <crtdbg.h>
+            #include <cstdlib>
             #include <vector>
-            int main(int count, char **) {
-                _ASSERTE(count != 2);
-                return std::vector<int>(3)[count];
+            int main(int, char **words) {
+                int line = atoi(words[1]);
+                char *bytes = (char *)malloc(4);
+                _ASSERTE(line != 7);
+                if (line == 8) return std::vector<int>(3)[3];
+                if (line == 9) bytes[4] = 0, free(bytes);
+                if (line == 10) free(bytes), free(bytes);
             }
             """,
     }
-    ran = Project(tmp_path, ONE_WIDTH + CTEST + "build: {type: debug, cxx: true}", files).run()
-    assert ran.outcomes() == {"assertion": "crashed", "index": "crashed", "fine": "passed"}, ran
+    project = Project(tmp_path, BOTH_WIDTHS + CTEST + "build: {type: debug}", files)
+    shutil.copy(SOURCES / "debug_runtime.cpp", project.root)
+    ran = project.run()
+    for cell in CELLS:
+        found = [
+            (test["outcome"], test.get("native_location")) for test in ran.tests(cell).values()
+        ]
+        crashes = [("crashed", f"check.cpp:{line}") for line in (7, 8, 9, 10)]
+        assert found == [("passed", None), ("passed", None), *crashes], ran
+        assert "a write past the end of block" in ran.tests(cell)["9"]["output"]
+
+
+def test_generated_cxx_for_two_runtimes_does_not_link(tmp_path):
+    files = {
+        "CMakeLists.txt": """
+            cmake_minimum_required(VERSION 3.21)
+            project(demo CXX)
+            file(WRITE ${CMAKE_BINARY_DIR}/part.cpp "#include <string>\\nstd::string part;")
+            file(WRITE ${CMAKE_BINARY_DIR}/main.cpp "#include <string>\\nint main() {}")
+            add_library(part OBJECT ${CMAKE_BINARY_DIR}/part.cpp)
+            set_target_properties(part PROPERTIES MSVC_RUNTIME_LIBRARY MultiThreaded)
+            add_executable(main ${CMAKE_BINARY_DIR}/main.cpp $<TARGET_OBJECTS:part>)
+            """
+    }
+    ran = Project(tmp_path, ONE_WIDTH + CTEST + "build: {cxx: true}", files).run()
+    assert "mismatch detected for 'RuntimeLibrary'" in ran.cell["reason"], ran
+    assert "Build every part with the same one of /MD" in ran.findings
 
 
 def test_a_function_that_wine_lacks_is_not_blamed_on_the_code(tmp_path):

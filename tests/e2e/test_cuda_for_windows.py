@@ -10,7 +10,8 @@ KERNEL = """
     #include <thrust/reduce.h>
     #undef NDEBUG
     #include <assert.h>
-    __global__ void scale(float *values) { assert(values); values[threadIdx.x] *= sqrtf(2); }
+    __device__ float factor();
+    __global__ void scale(float *values) { assert(values); values[threadIdx.x] *= factor(); }
     extern "C" __declspec(dllexport) float add_up() {
         thrust::device_vector<float> values(32, 1);
         scale<<<1, 32>>>(thrust::raw_pointer_cast(values.data()));
@@ -39,9 +40,12 @@ def test_cmake_builds_a_dll_that_loads_with_either_major_version(tmp_path):
             cmake_minimum_required(VERSION 3.21)
             project(demo CXX CUDA)
             find_package(CUDAToolkit REQUIRED)
+            add_library(part STATIC part.cu)
             add_library(demo SHARED demo.cu)
-            set_target_properties(demo PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_STANDARD 17)
+            target_link_libraries(demo part)
+            set_target_properties(part demo PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_STANDARD 17)
             """,
+        "part.cu": "__device__ float factor() { return sqrtf(2); }",
         "demo.cu": KERNEL,
         "test_demo.py": TESTS,
     }
@@ -77,3 +81,38 @@ def test_what_only_nvcc_accepts_skips_the_cell(tmp_path):
     ran = build_with_nvcc(tmp_path, code, "-rdc=true", "-arch=sm_75")
     assert ran.cell["status"] == "skipped", ran
     assert "clang cannot compile main.cu, which nvcc accepts" in ran.cell["reason"]
+
+
+@pytest.mark.parametrize(
+    ("instruction", "status"),
+    [("tcgen05.fence::before_thread_sync;", "partial"), ("no.such;", "failed")],
+)
+def test_the_branch_for_a_target_that_clang_does_not_know_is_compiled(
+    tmp_path, instruction, status
+):
+    code = f"""
+        __global__ void kernel() {{
+        #if __CUDA_ARCH__ == 1000 && __CUDA_ARCH_SPECIFIC__ && defined __CUDA_ARCH_FEAT_SM100_ALL
+            asm volatile("{instruction}");
+        #endif
+        }}
+        constexpr int targets[] = {{__CUDA_ARCH_LIST__}};
+        int main() {{ return targets[0] != 750 || targets[1] != 1000; }}
+        """
+    targets = ["-arch=sm_75", '"-gencode=arch=compute_100a,code=sm_100a"']
+    ran = build_with_nvcc(tmp_path, code, *targets)
+    assert ran.cell["status"] == status, ran
+
+
+def test_a_device_function_that_no_file_defines_fails_the_cell(tmp_path):
+    code = (
+        "__device__ int part();\n__global__ void kernel(int *to) { *to = part(); }\nint main() {}"
+    )
+    ran = build_with_nvcc(tmp_path, code, "-rdc=true")
+    assert ran.cell["status"] == "failed", ran
+    assert "Nothing that is linked defines _Z4partv" in ran.findings
+
+
+def test_relocatable_code_needs_a_device_link(tmp_path):
+    ran = build_with_nvcc(tmp_path, "int main() {}", "-rdc=true", "-nodlink")
+    assert "undefined symbol: __cudaRegisterLinkedBinary" in ran.cell["reason"], ran

@@ -8,6 +8,7 @@ import lief
 import pytest
 from harness import provisioner
 
+from manycell.diagnosis.clang_cl import find_lack_of_substitute_sdk
 from manycell.platforms.platform import PLATFORMS
 from manycell.runtimes.wine.installation import WineInstallation, make_wine_bundle
 from manycell.toolchains.clang_cl.substitute import SubstituteSdk
@@ -39,9 +40,9 @@ class Tools:
         (self.folder / "code.c").write_text(code)
         return self.run(*self.sdk.make_compiler_command(self.llvm), *options, "code.c")
 
-    def list_declared_functions(self):
+    def list_declared_functions(self, *options):
         """Return all but the intrinsics and those with two underscores, which are private."""
-        dump = self.compile(INCLUDES, "/Zs", "-Xclang", "-ast-dump=json")
+        dump = self.compile(INCLUDES, "/Zs", "-Xclang", "-ast-dump=json", *options)
         nodes = [node for node in json.loads(dump.stdout)["inner"] if not node.get("isImplicit")]
         names = {node["name"] for node in nodes if node["kind"] == "FunctionDecl"}
         intrinsics = (self.sdk.header_folders[0] / "psdk_inc/intrin-impl.h").read_text()
@@ -59,19 +60,20 @@ def list_exports(dll):
     return {function.name for function in lief.parse(dll).exported_functions}
 
 
-def test_each_declared_function_links_to_one_that_the_dlls_have(tools):
+@pytest.mark.parametrize("runtime", ["/MD", "/MDd"])
+def test_each_declared_function_links_to_one_that_the_dlls_have(tools, runtime):
     # The compiler itself turns a call of `_setjmp` into one of another function.
-    names = sorted(tools.list_declared_functions() - {"_setjmp"})
+    names = sorted(tools.list_declared_functions(runtime) - {"_setjmp"})
     assert len(names) > 1200
     undefined = "".join(f"#undef {name}\n" for name in names)
     code = f"{INCLUDES}{undefined}void *all[] = {{{', '.join(names)}}};\nint main(void) {{ return !all[0]; }}"
-    compiled = tools.compile(code, "/c", "/MD", "-fno-builtin")
+    compiled = tools.compile(code, "/c", runtime, "-fno-builtin")
     assert compiled.returncode == 0, compiled.stderr
     linked = tools.run(*tools.sdk.make_linker_command(tools.llvm), "/errorlimit:0", "code.obj")
     assert (linked.returncode, linked.stderr) == (0, "")
 
     wine = provisioner().fetch_bundle(make_wine_bundle(tools.platform))
-    folders = [WineInstallation(wine, tools.platform.bits).dll_folder]
+    folders = [WineInstallation(wine, tools.platform.bits).dll_folder, *tools.sdk.dll_folders]
     if tools.platform.bits == 64:
         folders.insert(0, provisioner().fetch_bundle(RUNTIME_BUNDLE))
     program = lief.parse(tools.folder / "code.exe")
@@ -126,3 +128,16 @@ def test_all_of_the_cxx_library_compiles(tmp_path, standard):
     code += 'static_assert(std::conjunction_v<std::is_same<std::void_t<>, void>>, "");'
     compiled = tools.compile(code, "/Zs", "/TP", "/EHsc", "/MDd", f"/std:{standard}")
     assert compiled.returncode == 0, compiled.stderr
+
+
+def test_no_check_of_the_heap_stays_an_empty_macro_in_a_debug_build(tools):
+    macros = tools.compile("#include <crtdbg.h>", "/MDd", "/E", "-Xclang", "-dM").stdout
+    assert set(re.findall(r"#define (_Crt\w+)", macros)) == {
+        *("_CrtDbgBreak", "_CrtIsValidPointer", "_CrtSetDebugFillThreshold")
+    }
+    compiled = tools.compile(
+        "#include <crtdbg.h>\nint a(void) { return _CrtIsMemoryBlock(0, 0, 0, 0, 0); }",
+        "/MDd",
+        "/Zs",
+    )
+    assert find_lack_of_substitute_sdk(compiled.stderr, ()) == "_CrtIsMemoryBlock"

@@ -37,7 +37,7 @@ _MICROSOFTS_LIBRARIES = (
 )
 _MISSING_HEADER = re.compile(rf"'((?i:{'|'.join(_MICROSOFTS_HEADERS)}))' file not found")
 _MISSING_LIBRARY = re.compile(rf"could not open '((?i:{'|'.join(_MICROSOFTS_LIBRARIES)}))'")
-_MISSING_DELAY_LOADER = re.compile(r"undefined symbol: _?(__delayLoadHelper2)")
+_MISSING_DEBUG_FUNCTION = re.compile(r"undeclared \w+ '(_Crt[A-Z]\w+)'")
 # Microsoft's headers define more variants of printf and scanf than mingw-w64's.
 _MISSING_FUNCTION = re.compile(r"undeclared \w+ '(_\w*(?:printf|scanf)(?:_[cps])?_[lp])'")
 
@@ -59,6 +59,10 @@ _MANIFEST_ADVICE = (
     "This CMake adds a .manifest file in a way that only Microsoft's mt.exe knows. Install a newer "
     "one, or set MANYCELL_HOST_TOOLS=0, and manycell fetches one."
 )
+_MIXED_RUNTIMES_ADVICE = (
+    "Microsoft's linker refuses this too. Build every part with the same one of /MD, /MDd, /MT and "
+    "/MTd. In CMake that is CMAKE_MSVC_RUNTIME_LIBRARY, and in Meson b_vscrt."
+)
 _UNKNOWN_FLAG_ADVICE = (
     "cl would at most warn of this flag, and only clang-cl refuses it. In CMake, clang-cl has the "
     'compiler id "Clang", so test for MSVC before that.'
@@ -70,7 +74,7 @@ def find_lack_of_substitute_sdk(output: str, own_file_names: Container[str]) -> 
     error = find_first_error(output)
     if not error:
         return None
-    for pattern in (_MISSING_HEADER, _MISSING_LIBRARY, _MISSING_DELAY_LOADER, _MISSING_FUNCTION):
+    for pattern in (_MISSING_HEADER, _MISSING_LIBRARY, _MISSING_DEBUG_FUNCTION, _MISSING_FUNCTION):
         match = pattern.search(error.text)
         if match and match[1].rpartition("/")[2] not in own_file_names:
             return match[1]
@@ -81,6 +85,8 @@ def find_clang_cl_remedy(record: Stage | Test) -> str | None:
     """Return the advice for a failure, where a clang-cl cell needs other advice than the rest."""
     if "llvm-mt: error" in record.message:
         return _MANIFEST_ADVICE
+    if "mismatch detected for 'RuntimeLibrary'" in record.message:
+        return _MIXED_RUNTIMES_ADVICE
     subject = record.failure.subject
     match record.failure.kind:
         case FailureKind.MISSING_HEADER if _STANDARD_CXX_HEADER.fullmatch(subject):

@@ -95,7 +95,8 @@ LINKER_SYMPTOMS: Symptoms = {
         r"undefined (?:reference to (?:symbol )?.|symbol: )(__atomic_\w+)"
     ),
     FailureKind.UNDEFINED_SYMBOL: (
-        r"(?:undefined reference to (?:symbol )?.|undefined symbol: |unresolved external symbol )"
+        r"(?:[Uu]ndefined reference to (?:symbol )?.|undefined symbol: "
+        r"|unresolved external symbol )"
         # MSVC's ABI has the type before a name in C++, as in `class A __cdecl make(void)`.
         r"(?:.*? __(?:cdecl|thiscall|stdcall) |__declspec\(dllimport\) )?([\w:@]+)"
     ),
@@ -123,6 +124,7 @@ BUILD_SYSTEM_SYMPTOMS: Symptoms = {
         r'Could not find a package configuration file provided by "(.+?)"',
         r"required packages? (?:was|were) not found: (?:- |')([\w.+-]+)",
         r"""(?:Dependency|library) ["'](.+?)["'] not found""",
+        r'links to:? (?:target ")?(CUDA::\w+)',
     ),
     FailureKind.MISSING_FILE: r"Cannot find source file: (.+)|File (.+) does not exist",
 }

@@ -73,6 +73,7 @@ _ERROR_PATTERNS = (
         r"(?P<text>(?:undefined reference to|error: undefined symbol:|multiple definition of"
         r"|cannot find -l|unable to find library|unresolved external symbol).+)",
     ),
+    _ErrorPattern(FailureKind.LINK_ERROR, r"^nvlink (?:error|fatal) +: (?P<text>.+)"),
     # Any other complaint of a linker: `ld: cannot find a.obj: No such file or directory`
     _ErrorPattern(
         FailureKind.LINK_ERROR,
@@ -123,7 +124,9 @@ _PYTHON_FRAME = re.compile(r'^ *File "(?P<file>.+)", line (?P<line>\d+)', re.MUL
 _CMAKE_ERROR = re.compile(r"^(?P<heading>CMake Error.*\n)(?P<body>(?:(?:  .*)?\n)*)", re.MULTILINE)
 _CMAKE_LINE_WRAP = re.compile(r"(?<=\S)\n  (?=\S)")
 # "Cannot find source file:" has the file in the next paragraph, and a list may follow as well.
-_CMAKE_CONTINUATION = re.compile(r"(?:(?<=file:)|(?<=COMPILER:))\n\n +|\n+ +(?=- \S)")
+_CMAKE_CONTINUATION = re.compile(
+    r"(?:(?<=file:)|(?<=COMPILER:)|(?<=links to:))\n\n +|\n+ +(?=- \S)"
+)
 
 # gcc's lines before an error in a template, and clang's and nvcc's after it.
 _INSTANTIATION = re.compile(

@@ -88,8 +88,8 @@ class NvccInvocation(ABC):
         """Write what an option such as -ptx asks for, or raise CompilationFailed."""
 
     @abstractmethod
-    def write_empty_object(self, output: str) -> int:
-        """Write the result of -dlink, which has no work to do. Return the exit code."""
+    def link_device_code(self, files: list[str], output: str) -> int:
+        """Write the result of -dlink for some objects and libraries. Return the exit code."""
 
     @abstractmethod
     def archive(self, members: list[str], output: str) -> int:
@@ -114,20 +114,23 @@ class NvccInvocation(ABC):
             return 0
         if line.has("E", "M", "MM"):
             return max(map(self._preprocess_source, self.inputs))
-        if line.has("dlink"):
-            return self.write_empty_object(self._name_output(f"a_dlink.{self.object_ending}"))
         kinds = [kind for kind in _DEVICE_OUTPUTS if line.has(kind)]
-        if kinds:
+        if kinds and not line.has("dlink"):
             return max(self._compile_for_device(source, kinds[0]) for source in self.inputs)
         return self._compile_and_link()
 
-    def is_accepted_by_nvcc(self, host_compiler: str, option_names: tuple[str, ...]) -> bool:
-        """Return whether the real nvcc compiles the CUDA sources, given only some options."""
+    def is_accepted_by_nvcc(
+        self, host_compiler: str, option_names: tuple[str, ...], targets: list[str]
+    ) -> bool:
+        """Return whether the real nvcc compiles the CUDA sources, given only some options.
+
+        `targets` are its options for the GPUs.
+        """
         line = self.line
         words = [
             *("-ccbin", host_compiler, "-allow-unsupported-compiler"),
             *("-w", "--extended-lambda", "--expt-relaxed-constexpr"),
-            f"-arch=sm_{self.choose_architecture()}",
+            *targets,
             "-dc" if line.is_relocatable else "-c",
             *("-x", "cu", "-o", os.path.join(self.folder, "unused.o")),
         ]
@@ -202,9 +205,11 @@ class NvccInvocation(ABC):
                 return code
         if only_compiles:
             return 0
+        files = [objects.get(name, name) for name in self.inputs]
+        if line.has("dlink"):
+            return self.link_device_code(files, self._name_output(f"a_dlink.{self.object_ending}"))
         if line.has("lib"):
-            members = [objects.get(name, name) for name in self.inputs]
-            return self.archive(members, self._name_output(self.archive_name))
+            return self.archive(files, self._name_output(self.archive_name))
 
         output = self._name_output(self.program_name)
         code = self.link(objects, output)

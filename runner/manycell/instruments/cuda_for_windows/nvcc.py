@@ -1,14 +1,15 @@
 """The nvcc of a clang-cl cell. It is a program of its own, which the cell's build starts."""
 
 import os
-from functools import cached_property, partial
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from manycell.driver.cl_line import spell_for_clang_cl
 from manycell.driver.cl_tools import LINE_TABLE_OPTIONS, choose_release_runtime
 from manycell.driver.command_line import pair_with_previous
-from manycell.driver.nvcc_line import GpuTarget, NvccLine
-from manycell.driver.spawning import read_tool_output, run_tool, run_tool_silently
+from manycell.driver.nvcc_line import NvccLine
+from manycell.driver.spawning import run_tool
 from manycell.instruments.clang_as_nvcc import INCLUDE_FOLDER
 from manycell.instruments.clang_as_nvcc.invocation import (
     CompilationFailed,
@@ -17,12 +18,10 @@ from manycell.instruments.clang_as_nvcc.invocation import (
     run_as_nvcc,
     run_step,
 )
+from manycell.instruments.cuda_for_windows import device_link
+from manycell.instruments.cuda_for_windows.device_code import DeviceCode
 
 _OWN_INCLUDE_FOLDER = os.path.join(os.path.dirname(__file__), "include")
-_CLANGS_ARCHITECTURES = (
-    *("50", "52", "53", "60", "61", "62", "70", "72", "75"),
-    *("80", "86", "87", "89", "90", "90a"),
-)
 _MACROS = (
     "__CUDACC_EXTENDED_LAMBDA__",
     "__CUDACC_RELAXED_CONSTEXPR__",
@@ -73,65 +72,51 @@ class _WindowsInvocation(NvccInvocation):
         self._orders = orders
         self._host_compiler = os.path.join(orders.stubs, "clang-cl")
         self._library_folder = os.path.join(orders.toolkit.root, "lib/x64")
-
-    @cached_property
-    def _targets(self) -> list[GpuTarget]:
-        named = self.line.list_targets()
-        if named:
-            return named
-        architectures = ["52" if self.toolkit.version.startswith("12.") else "75"]
-        wanted = self.line.get_value("arch")
-        if wanted in ("all", "all-major"):
-            listing = read_tool_output([self.toolkit.real_nvcc, "--list-gpu-code"]).decode()
-            architectures = sorted((name.removeprefix("sm_") for name in listing.split()), key=int)
-        if wanted == "all-major":
-            architectures[1:] = [name for name in architectures[1:] if name.endswith("0")]
-        machine_code = [GpuTarget(name, f"sm_{name}") for name in architectures]
-        return [*machine_code, GpuTarget(architectures[-1], f"compute_{architectures[-1]}")]
+        self._device_code = DeviceCode(orders.toolkit, line, folder)
 
     def describe_link(self) -> tuple[str, str]:
         libraries = f'"/LIBPATH:{self._library_folder}"'
         return libraries, f"link.exe {libraries} cudadevrt.lib cudart_static.lib"
 
     def choose_architecture(self) -> int:
-        return self._targets[0].number
+        return self._device_code.targets[0].number
 
     def preprocess(self, source: str, dependency_options: list[str], output: str) -> int:
         options = spell_for_clang_cl(dependency_options)
         options += ["-P", f"-Fi{output}"] if output else ["-E"]
         if not self.line.is_cuda(source):
             return run_tool([*self._list_host_compiler_words(source), *options, "--", source])
-        words = self._list_cuda_words(self._targets[0].virtual)
-        return run_tool([*words, "--cuda-host-only", *options, "--", source])
+        return run_tool(self._make_cuda_command(source, self._list_host_options(), options))
 
     def compile_cuda(self, source: str, output: str, dependency_options: list[str]) -> None:
         fat_binary = os.path.join(self.folder, "kernels.fatbin")
         self.write_device_code(source, "fatbin", fat_binary)
-        run_step([
-            *self._list_cuda_words(self._targets[0].virtual),
-            *spell_for_clang_cl(["--cuda-host-only", *dependency_options]),
+        options = [
+            *spell_for_clang_cl(dependency_options),
             *("-Xclang", "-fcuda-include-gpubinary", "-Xclang", fat_binary, *LINE_TABLE_OPTIONS),
-            *("-c", f"-Fo{output}", "--", source),
-        ])  # fmt: skip
+            *("-c", f"-Fo{output}"),
+        ]
+        if self.line.is_relocatable:
+            options += ["-Xclang", f"--linker-option=/include:{device_link.LINKED_MARK}"]
+        run_step(self._make_cuda_command(source, self._list_host_options(), options))
 
     def compile_host_source(self, source: str, output: str, dependency_options: list[str]) -> int:
         words = [*self._list_host_compiler_words(source), *spell_for_clang_cl(dependency_options)]
         return run_tool([*words, "-c", f"-Fo{output}", "--", source])
 
     def write_device_code(self, source: str, kind: str, output: str) -> None:
-        first = self._targets[0]
-        if kind == "ptx":
-            self._write_ptx(source, first.virtual, output)
-        elif kind == "cubin":
-            self._write_ptx(source, first.virtual, f"{self.folder}/ptx")
-            self._assemble(f"{self.folder}/ptx", f"sm_{first.code.partition('_')[2]}", output)
-        elif kind == "fatbin":
-            self._write_fat_binary(source, output)
-        else:
-            raise CompilationFailed(f"error: clang cannot write {kind}")
+        self._device_code.write(kind, partial(self._make_cuda_command, source), output)
 
-    def write_empty_object(self, output: str) -> int:
-        return run_tool([*self._orders.clang_cl, "-c", "-Zl", f"-Fo{output}", f"-Tc{os.devnull}"])
+    def link_device_code(self, files: list[str], output: str) -> int:
+        inputs = device_link.find_device_inputs(self.line, files, self._library_folder)
+        nvlink = os.path.join(self.toolkit.root, "bin/nvlink")
+        code = device_link.check_device_link(nvlink, inputs, self._device_code.targets, self.folder)
+        if code != 0:
+            return code
+        source = os.path.join(self.folder, "mark.c")
+        with open(source, "w", encoding="ascii") as file:
+            file.write(f"__declspec(selectany) int {device_link.LINKED_MARK} = 1;")
+        return run_tool([*self._orders.clang_cl, "-c", "-Zl", f"-Fo{output}", "--", source])
 
     def archive(self, members: list[str], output: str) -> int:
         return run_tool([os.path.join(self._orders.stubs, "llvm-lib"), f"/out:{output}", *members])
@@ -139,6 +124,12 @@ class _WindowsInvocation(NvccInvocation):
     def link(self, objects: dict[str, str], output: str) -> int:
         line = self.line
         inputs = [objects.get(name, name) for name in self.inputs]
+        if not line.has("nodlink"):
+            linked = os.path.join(self.folder, "a_dlink.obj")
+            code = self.link_device_code(inputs, linked)
+            if code != 0:
+                return code
+            inputs.append(linked)
         words = [f"/libpath:{folder}" for folder in line.list_items("L")]
         words += [f"{name.removesuffix('.lib')}.lib" for name in line.list_items("l")]
         words += [*line.list_forwarded_words("Xlinker"), f"/libpath:{self._library_folder}"]
@@ -152,14 +143,24 @@ class _WindowsInvocation(NvccInvocation):
         """Return whether nvcc compiles the sources for Linux, and clang does not even that."""
         clang = os.path.join(os.path.dirname(self._orders.clang_cl[0]), "clang++")
         option_names = ("D", "U", "I", "isystem", "include", "std")
-        command = [
-            *(clang, "-std=c++17", "-w", "-x", "cuda", "-fsyntax-only"),
-            *self._list_clang_options(self._targets[0].virtual),
-            *self.line.list_compiler_words(option_names),
-            *self._list_preprocessor_words(),
-            *filter(self.line.is_cuda, self.sources),
-        ]
-        return run_tool_silently(command)[0] != 0 and self.is_accepted_by_nvcc(clang, option_names)
+
+        def make_command(source: str, options: list[str]) -> list[str]:
+            words = [*self.line.list_compiler_words(option_names), *self._list_preprocessor_words()]
+            cuda_words = ["-x", "cuda", *self._list_clang_options(), *options]
+            return [clang, "-std=c++17", "-w", *words, *cuda_words, source]
+
+        try:
+            for source in filter(self.line.is_cuda, self.sources):
+                run_step(make_command(source, [*self._list_host_options(), "-fsyntax-only"]))
+                output = os.path.join(self.folder, "unused.fatbin")
+                self._device_code.write("fatbin", partial(make_command, source), output)
+        except CompilationFailed:
+            targets = [
+                f"-gencode=arch=compute_{target.virtual},code={target.code}"
+                for target in self._device_code.targets
+            ]
+            return self.is_accepted_by_nvcc(clang, (*option_names, "Xptxas"), targets)
+        return False
 
     def _list_cl_words(self) -> list[str]:
         """Return the command's options for the host compiler."""
@@ -181,71 +182,38 @@ class _WindowsInvocation(NvccInvocation):
         options = ["-TC" if language == "c" else "-TP", "-EHsc", *self._list_cl_words()]
         return [self._host_compiler, *options, *self._list_preprocessor_words()]
 
-    def _list_clang_options(self, architecture: str) -> list[str]:
+    def _list_host_options(self) -> list[str]:
+        """Return clang's options for the host's half of a CUDA source, in gcc's dialect."""
+        device_code = self._device_code
+        return ["--cuda-host-only", *device_code.list_target_options(device_code.targets[0])]
+
+    def _list_clang_options(self) -> list[str]:
         """Return what clang needs for any CUDA source, in gcc's dialect."""
-        if architecture not in _CLANGS_ARCHITECTURES:
-            # ptxas takes the PTX of an older architecture for any later one.
-            architecture = "90"
         macros = list(_MACROS)
-        if architecture.startswith("5"):
-            # clang would read this header of CUDA's, whose functions need sm_60.
-            macros.append("__SM_60_ATOMIC_FUNCTIONS_HPP__")
+        if self.line.is_relocatable:
+            macros.append("__CUDACC_RDC__")
+        if self.line.has("G"):
+            macros.append("__CUDACC_DEBUG__")
         return [
-            *(f"--cuda-path={self.toolkit.root}", f"--cuda-gpu-arch=sm_{architecture}"),
+            f"--cuda-path={self.toolkit.root}",
             *(f"-D{macro}" for macro in macros),
-            f"-D__CUDA_ARCH_LIST__={architecture.rstrip('a')}0",
             # These must come before the C++ library, some of whose headers they wrap.
             f"-isystem{self._orders.resource_folder}/include/cuda_wrappers",
             *(f"-isystem{_OWN_INCLUDE_FOLDER}", f"-isystem{INCLUDE_FOLDER}"),
             *("-include", "manycell_nvcc_for_windows.h"),
         ]
 
-    def _list_cuda_words(self, architecture: str) -> list[str]:
-        """Return the start of the command for either half of a CUDA source."""
+    def _make_cuda_command(
+        self, source: str, options: list[str], cl_options: Sequence[str] = ()
+    ) -> list[str]:
+        """Return the command for either half of a CUDA source. `options` are in gcc's dialect."""
         return [
             *self._orders.clang_cl,
             *("-std:c++17", "-EHsc", *self._list_cl_words(), *self._list_preprocessor_words()),
-            *spell_for_clang_cl(self._list_clang_options(architecture)),
+            *spell_for_clang_cl([*self._list_clang_options(), *options]),
             # clang defines this for the GPU's format, and libc++ then imports nothing from its DLL.
             "-U__ELF__",
             # nvcc's warnings are for the cell that has it. Some of clang's are errors by default.
             *("-Wno-everything", "-WX-", "-Qunused-arguments", "-x", "cuda"),
+            *(*cl_options, "--", source),
         ]
-
-    def _write_ptx(self, source: str, architecture: str, output: str) -> None:
-        line = self.line
-        options = ["--cuda-device-only", "-S", "-O0" if line.has("G") else "-O3", "-g0"]
-        if line.is_relocatable:
-            options.append("-fgpu-rdc")
-        if line.flushes_subnormals:
-            options.append("-fgpu-flush-denormals-to-zero")
-        if line.get_value("fmad") == "false":
-            options.append("-ffp-contract=off")
-        words = [
-            *self._list_cuda_words(architecture),
-            *spell_for_clang_cl([*options, f"-o{output}"]),
-        ]
-        run_step([*words, "--", source])
-
-    def _assemble(self, ptx: str, code: str, output: str) -> None:
-        options = ["-m64", f"-arch={code}", *self.line.list_forwarded_words("Xptxas")]
-        if self.line.is_relocatable:
-            options.append("-c")
-        if self.line.has("maxrregcount"):
-            options.append(f"-maxrregcount={self.line.get_value('maxrregcount')}")
-        run_step([f"{self.toolkit.root}/bin/ptxas", *options, ptx, "-o", output])
-
-    def _write_fat_binary(self, source: str, output: str) -> None:
-        for architecture in {target.virtual for target in self._targets}:
-            self._write_ptx(source, architecture, f"{self.folder}/{architecture}.ptx")
-        images = []
-        for target in self._targets:
-            file = f"{self.folder}/{target.virtual}.ptx"
-            kind, _, architecture = target.code.partition("_")
-            if kind == "sm":
-                self._assemble(file, target.code, f"{self.folder}/{target.code}")
-                images.append(f"kind=elf,sm={architecture},file={self.folder}/{target.code}")
-            elif kind == "compute":
-                images.append(f"kind=ptx,sm={architecture},file={file}")
-        options = [f"--create={output}", "-64", *(f"--image3={image}" for image in images)]
-        run_step([f"{self.toolkit.root}/bin/fatbinary", *options])

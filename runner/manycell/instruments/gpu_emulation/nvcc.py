@@ -59,7 +59,7 @@ class _EmulatorInvocation(NvccInvocation):
         with open(output, "w", encoding="ascii") as file:
             file.write(_PLACEHOLDER)
 
-    def write_empty_object(self, output: str) -> int:
+    def link_device_code(self, files: list[str], output: str) -> int:
         # The host's linker joins the device code too.
         empty = ["-fPIC", "-c", "-x", "assembler", os.devnull, "-Wa,--noexecstack"]
         return run_tool([self._orders.c_compiler, *empty, "-o", output])
@@ -76,7 +76,8 @@ class _EmulatorInvocation(NvccInvocation):
 
     def is_limit_of_clang(self) -> bool:
         option_names = ("D", "U", "I", "isystem", "include", "std", "Xcompiler")
-        return self.is_accepted_by_nvcc(self._orders.cxx_compiler, option_names)
+        target = f"-arch=sm_{self.choose_architecture()}"
+        return self.is_accepted_by_nvcc(self._orders.cxx_compiler, option_names, [target])
 
     def _make_cuda_compiler(self, source: str) -> CudaCompiler:
         return CudaCompiler(self._orders, self.line, source, self.folder)

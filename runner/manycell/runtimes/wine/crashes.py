@@ -24,7 +24,7 @@ _STATUS = re.compile(r"exception (0x[\da-f]{8})")
 # The UCRT ends a process in this way, at which no debugger starts.
 _STATUS_OF_FAIL_FAST = 0xC0000409
 _FAIL_FAST = re.compile(rf"err:seh:\w+ Unhandled exception code {_STATUS_OF_FAIL_FAST:x}")
-_ABORT_MESSAGE = re.compile(r"abnormal program termination|Assertion failed: ")
+_ABORT_MESSAGE = re.compile(r"abnormal program termination|Assertion failed: |HEAP CORRUPTION")
 # Matches a line of winedbg's such as "=>0 0x00000140001564 in check".
 _FRAME_LINE = re.compile(r"(?m)^(?:=>|  ) ?\d+ 0x([\da-f]+) ")
 # Matches a line of winedbg's such as "PE  140000000-  140020000  Dwarf-4  check".

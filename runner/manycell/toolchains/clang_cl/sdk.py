@@ -32,8 +32,6 @@ class Sdk(Struct, frozen=True):
     dll_folders: tuple[Path, ...] = ()
     cxx_header_folder: Path | None = None
     """The headers of a C++ library that must come before the compiler's own, as libc++'s must."""
-    default_libraries: tuple[str, ...] = ()
-    """The libraries that each link searches, although no object names them."""
     msvc_version: str = DEFAULT_MSVC_VERSION
     lacks_debug_runtime: bool = False
     is_substitute: bool = False
@@ -69,13 +67,12 @@ class Sdk(Struct, frozen=True):
 
     def make_linker_command(self, llvm: Path) -> list[str | Path]:
         """Return how to start the lld-link in the folder `llvm` with these libraries."""
-        return [
-            llvm / "lld-link",
-            # The libraries from mingw-w64 have no tables for it.
-            "/safeseh:no",
-            *(f"/libpath:{folder}" for folder in self.library_folders),
-            *(f"/defaultlib:{name}" for name in self.default_libraries),
-        ]
+        # The libraries from mingw-w64 have no tables for /safeseh.
+        command: list[str | Path] = [llvm / "lld-link", "/safeseh:no"]
+        if self.platform.bits == 32:
+            # If Wine's debugger finds a PDB file there, it repeats a stack's first frame forever.
+            command.append("/pdbaltpath:unread-by-wine.pdb")
+        return command + [f"/libpath:{folder}" for folder in self.library_folders]
 
 
 class SdkSource(Struct, frozen=True):

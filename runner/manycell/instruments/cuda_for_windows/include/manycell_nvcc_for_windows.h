@@ -31,3 +31,8 @@ __assert_fail(const char *message, const char *file, unsigned line, const char *
 
 // libcu++ names this function unless the compiler is cl. Windows has none, so a call does not link.
 extern "C" void *aligned_alloc(size_t alignment, size_t size);
+
+// clang leaves the device code out of an object that has neither a kernel nor a variable.
+#ifdef __CUDACC_RDC__
+static __device__ __attribute__((used)) char manycell_keeps_device_code;
+#endif

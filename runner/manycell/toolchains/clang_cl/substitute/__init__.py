@@ -1,7 +1,8 @@
 """An SDK for clang-cl that needs none of Microsoft's headers or libraries.
 
 It is made once, in the cache: the headers and most libraries from mingw-w64, the C runtime's
-libraries from the exports of Microsoft's DLLs and from `crt/`, and the C++ library from libc++.
+libraries from the exports of Microsoft's DLLs and from `crt/` and `debug_crt/`, and the C++
+library from libc++.
 """
 
 from functools import partial
@@ -77,5 +78,5 @@ class SubstituteSdk(SdkSource, frozen=True):
         library_folder = provisioner.derive_folder(
             "windows-libraries", build, partial(build.fill_folder, provisioner), version=1
         )
-        sdk = replace(sdk, library_folders=(library_folder,))
+        sdk = replace(sdk, library_folders=(library_folder,), dll_folders=(library_folder,))
         return libcxx.add_libcxx(sdk, llvm, provisioner) if self.has_cxx else sdk

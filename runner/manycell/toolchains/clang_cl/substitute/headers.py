@@ -29,6 +29,12 @@ _DROPPED_FILE = re.compile(rf"(?:{'|'.join(names.DROPPED_HEADERS.split())})\.h")
 _CRT_FILE = re.compile(rf"(?:{'|'.join(names.CRT_HEADERS.split())})\.(?:h|inl)")
 _UUIDOF_SETTING = re.compile(rb"(#define USE___UUIDOF\s+)0")
 _PROTOCOL_MACROS = re.compile(rb"#define IPPROTO_HOPOPTS .*#define IPPROTO_MAX \d+", re.DOTALL)
+_EMPTY_DEBUG_MACRO = _match_any(names.ONLY_WITHOUT_DEBUG, r"^#define ", r"\(.*")
+_REPORT_MACRO = re.compile(rb"#define (_RPTF?W?)([0-4])\(.*")
+_DELAY_LOAD_HOOK = re.compile(rb"ExternC (PfnDliHook __pfn\w+;)")
+_CONSTANT_HOOK = (
+    b"#ifdef DELAYIMP_INSECURE_WRITABLE_HOOKS\n\\g<0>\n#else\nExternC const \\1\n#endif"
+)
 
 
 def derive_headers(mingw_headers: Path, folder: Path) -> None:
@@ -53,6 +59,11 @@ def _adapt_header(name: str, text: bytes) -> bytes:
         text = _match_any(dropped_includes, r"^[ \t]*#[ \t]*include <", r"\.h>").sub(b"", text)
     if name == _FIRST_HEADER:
         text = _PRELUDE + text
+    if name == "crtdbg.h":
+        text = _EMPTY_DEBUG_MACRO.sub(b"#ifndef _DEBUG\n\\g<0>\n#endif", text)
+        text = _REPORT_MACRO.sub(rb"#define \1\2 \1N", text)
+    if name == "delayimp.h":
+        text = _DELAY_LOAD_HOOK.sub(_CONSTANT_HOOK, text)
     text = _PROTOCOL_MACROS.sub(_make_protocol_enum, text)
     appendix = OWN_FOLDER / "appended" / name
     return text + appendix.read_bytes() if appendix.exists() else text

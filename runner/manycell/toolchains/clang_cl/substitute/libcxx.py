@@ -9,20 +9,21 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from manycell.provision.provisioner import Provisioner
-from manycell.system.files import remove_path
+from manycell.system.files import link_or_copy, remove_path
 from manycell.system.keys import hash_own_folder
 from manycell.system.process import Argv
 from manycell.toolchains import zig
 from manycell.toolchains.batch import run_batch, run_build_step
 from manycell.toolchains.clang_cl.sdk import Sdk
+from manycell.toolchains.clang_cl.substitute.libraries import DEBUG_RUNTIMES, RELEASE_RUNTIMES
 
 _OWN_FILES = Path(__file__).with_name("libcxx_files")
-_LIBRARY = "libc++.lib"
-_DLL = "libc++.dll"
-"""With a static library, each DLL would have its own locales, and could take no other's stream."""
+_RUNTIMES_BY_DLL = {"libc++": RELEASE_RUNTIMES, "libc++d": DEBUG_RUNTIMES}
+"""With a static library, each DLL would have its own locales, and could take no other's stream.
+These two differ only in the heap that they allocate from."""
 _SOURCE_GLOBS = ("*.cpp", "filesystem/*.cpp", "ryu/*.cpp", "support/win32/*.cpp")
 _FLAGS = (
-    *("/c", "/O1", "/EHsc", "/MD", "/Gy", "/w", "/clang:-std=c++23", "/DNDEBUG"),
+    *("/c", "/O1", "/EHsc", "/MD", "/Zl", "/Gy", "/w", "/clang:-std=c++23", "/DNDEBUG"),
     *(
         "/D_LIBCPP_BUILDING_LIBRARY",
         "/D_LIBCPP_REMOVE_TRANSITIVE_INCLUDES",
@@ -47,6 +48,10 @@ _PATCHES = (
     ),
     # libc++ would leave functions such as `isnan` to Microsoft's math.h, which has them for C++.
     _HeaderPatch("math.h", rb"_LIBCPP_MSVCRT", b"_LIBCPP_MICROSOFTS_MATH"),
+    # Microsoft's STL has that check only in the headers that are more than those of C.
+    _HeaderPatch(
+        "__memory/allocator.h", rb"#include <__config>", rb"\g<0>\n#include <__runtime_mismatch>"
+    ),
     # Microsoft's strings are all in headers, and so use a program's own `operator new`.
     _HeaderPatch("string", rb"(define _LIBCPP_DECLARE\(\.\.\.\)).*", rb"\1"),
     # Microsoft's STL has the type traits of C++17 in C++14 too, and pybind11 relies on that.
@@ -74,15 +79,15 @@ def add_libcxx(sdk: Sdk, llvm: Path, provisioner: Provisioner) -> Sdk:
     return replace(
         sdk,
         origin=f"{sdk.origin} and libc++",
-        library_folders=(*sdk.library_folders, library_folder),
-        dll_folders=(library_folder,),
-        default_libraries=(_LIBRARY,),
+        library_folders=(library_folder, *sdk.library_folders),
+        dll_folders=(library_folder, *sdk.dll_folders),
     )
 
 
 def _copy_headers(original: Path, folder: Path) -> None:
     shutil.copytree(original, folder, dirs_exist_ok=True)
-    shutil.copy(_OWN_FILES / "__config_site", folder)
+    for own_header in _OWN_FILES.glob("__*"):
+        shutil.copy(own_header, folder)
     for patch in _PATCHES:
         for glob in patch.globs.split():
             for header in folder.glob(glob):
@@ -92,6 +97,7 @@ def _copy_headers(original: Path, folder: Path) -> None:
 def _build_library(
     source: Path, sdk: Sdk, llvm: Path, provisioner: Provisioner, folder: Path
 ) -> None:
+    """Fill a folder with the DLLs, and with libraries of the C runtime that also import those."""
     name = f"libc++ for clang-cl ({sdk.platform.bits}-bit)"
     scratch = folder / "scratch"
     scratch.mkdir()
@@ -101,7 +107,13 @@ def _build_library(
     commands: list[Argv] = [[*compiler, "--", file] for file in sources.values()]
     run_batch(name, commands, scratch, provisioner)
     objects = sorted(file.name for file in scratch.iterdir())
-    # libc++ takes exception_pointers.cpp's functions for imports, and lld would drop those.
-    output = ["/dll", f"/out:../{_DLL}", f"/implib:../{_LIBRARY}", "/Brepro", "/opt:noref"]
-    run_build_step(name, [*sdk.make_linker_command(llvm), *objects, *output], scratch, provisioner)
+    for dll, (runtime_name, other_name) in _RUNTIMES_BY_DLL.items():
+        c_runtime = sdk.library_folders[0] / runtime_name
+        # libc++ takes exception_pointers.cpp's functions for imports, and lld would drop those.
+        output = ["/dll", f"/out:../{dll}.dll", "/implib:imports.lib", "/Brepro", "/opt:noref"]
+        linker = [*sdk.make_linker_command(llvm), *objects, c_runtime, *output]
+        run_build_step(name, linker, scratch, provisioner)
+        archiver: Argv = [llvm / "llvm-lib", f"/out:../{runtime_name}", c_runtime, "imports.lib"]
+        run_build_step(name, archiver, scratch, provisioner)
+        link_or_copy(folder / runtime_name, folder / other_name)
     remove_path(scratch)

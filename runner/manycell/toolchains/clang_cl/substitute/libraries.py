@@ -13,7 +13,15 @@ from manycell.toolchains.batch import run_batch, run_build_step
 from manycell.toolchains.clang_cl.sdk import Sdk
 from manycell.toolchains.clang_cl.substitute import names
 
+RELEASE_RUNTIMES = ("msvcrt.lib", "libcmt.lib")
+"""The libraries that /MD and /MT ask for. Here they are the same."""
+DEBUG_RUNTIMES = ("msvcrtd.lib", "libcmtd.lib")
+"""Those of /MDd and /MTd."""
+
 _SOURCES = Path(__file__).with_name("crt")
+_DEBUG_SOURCES = Path(__file__).with_name("debug_crt")
+_DEBUG_DLL = "debug_crt"
+_REPLACEMENT_PREFIX = "debug_"
 _MINGW_ONLY = re.compile("|".join(names.MINGW_ONLY_LIBRARIES.split()))
 _ENTRY_POINTS = {
     "main": ("/DWIDE=0", "/DWINDOWED=0"),
@@ -23,13 +31,12 @@ _ENTRY_POINTS = {
 }
 # With builtins, clang would turn the body of `sinf` into a call of `sinf`.
 _FLAGS = ("/c", "/O1", "/Zl", "/GS-", "/Gy", "/w", "-fno-builtin")
-_RUNTIME_NAMES = ("msvcrt", "msvcrtd", "libcmt", "libcmtd")
-"""The libraries that /MD, /MDd, /MT and /MTd ask for. Here they are all the same."""
 _EMPTY_NAMES = (
     *("ucrt", "ucrtd", "libucrt", "libucrtd", "oldnames", "legacy_stdio_definitions"),
     *("vcruntime", "vcruntimed", "libvcruntime", "libvcruntimed"),
 )
 """Libraries that a build may name, and whose contents are in the ones above."""
+_DELAY_LOADER_PARTS = ("delayimp", "delay-n", "delay-f")
 _DLLTOOL_MACHINES = {32: "i386", 64: "i386:x86-64"}
 
 
@@ -55,19 +62,60 @@ class LibraryBuild(Struct, frozen=True):
 
         scratch = folder / "scratch"
         scratch.mkdir()
-        commands = self._list_compilations()
-        for dll, exports in self._list_exports().items():
-            commands.append(self._prepare_import_library(dll, exports, scratch))
-        run_batch(self._name, commands, scratch, provisioner)
-
-        parts = sorted(file.name for file in scratch.iterdir() if file.suffix in (".obj", ".lib"))
-        archiver: Argv = [self.llvm / "llvm-lib", "/out:runtime", *parts]
-        run_build_step(self._name, archiver, scratch, provisioner)
-        for name in _RUNTIME_NAMES:
-            link_or_copy(scratch / "runtime", folder / f"{name}.lib")
+        exports = self._list_exports()
+        run_batch(self._name, self._list_compilations(), scratch, provisioner)
+        objects = sorted(scratch.glob("*.obj"))
+        self._make_runtime(RELEASE_RUNTIMES, objects, exports, scratch, provisioner)
+        debug_dll = self._build_debug_dll(scratch, provisioner)
+        debug_exports = _divert_exports(exports, _read_exports(debug_dll))
+        self._make_runtime(DEBUG_RUNTIMES, objects, debug_exports, scratch, provisioner)
+        self._make_delay_loader(scratch, provisioner)
         for name in _EMPTY_NAMES:
             write_atomic(folder / f"{name}.lib", "!<arch>\n")
         remove_path(scratch)
+
+    def _make_runtime(
+        self,
+        file_names: tuple[str, str],
+        objects: list[Path],
+        exports: dict[str, list[str]],
+        scratch: Path,
+        provisioner: Provisioner,
+    ) -> None:
+        """Write one library under two names, into the folder above `scratch`."""
+        commands = [self._prepare_import_library(dll, exports[dll], scratch) for dll in exports]
+        run_batch(self._name, commands, scratch, provisioner)
+        first, second = (scratch.parent / name for name in file_names)
+        parts = [*(file.name for file in objects), *(f"{dll}.lib" for dll in exports)]
+        archiver: Argv = [self.llvm / "llvm-lib", f"/out:{first}", *parts]
+        run_build_step(self._name, archiver, scratch, provisioner)
+        link_or_copy(first, second)
+
+    def _build_debug_dll(self, scratch: Path, provisioner: Provisioner) -> Path:
+        sources = sorted(_DEBUG_SOURCES.glob("*.c"))
+        compiler = [*self.sdk.make_compiler_command(self.llvm), *_FLAGS]
+        run_batch(self._name, [[*compiler, "--", file] for file in sources], scratch, provisioner)
+        dll = scratch.parent / f"{_DEBUG_DLL}.dll"
+        linker: Argv = [
+            *self.sdk.make_linker_command(self.llvm),
+            *("/dll", "/noimplib", "/Brepro", f"/out:{dll}", "/libpath:..", RELEASE_RUNTIMES[0]),
+            *(f"{file.stem}.obj" for file in sources),
+        ]
+        run_build_step(self._name, linker, scratch, provisioner)
+        return dll
+
+    def _make_delay_loader(self, scratch: Path, provisioner: Provisioner) -> None:
+        """Fill the library for /DELAYLOAD. mingw-w64 has its contents in another one."""
+        bits = self.sdk.platform.bits
+        members = [f"lib{bits}_libmingwex_a-{part}.o" for part in _DELAY_LOADER_PARTS]
+        library = scratch.parent / "delayimp.lib"
+        library.unlink()
+        commands: list[Argv] = [
+            [self.llvm / "llvm-ar", "x", self.mingw_libraries / "libmingwex.a", *members],
+            [self.llvm / "llvm-lib", f"/out:{library}", *members],
+        ]
+        for command in commands:
+            run_build_step(self._name, command, scratch, provisioner)
 
     def _hide_exception_handler(self, library: Path, provisioner: Provisioner) -> None:
         """Leave `__except` to vcruntime140. With Wine's handler, GetExceptionCode() gives 0."""
@@ -91,9 +139,10 @@ class LibraryBuild(Struct, frozen=True):
 
     def _list_exports(self) -> dict[str, list[str]]:
         """Return what each DLL is to give. An entry `a=b` is the name `a` for the export `b`."""
-        vcruntime = self._read_exports("vcruntime140")
-        # The UCRT has older copies of many of those, which keep their own record of exceptions.
-        ucrt = [name for name in self._read_exports("ucrtbase") if name not in vcruntime]
+        vcruntime = _read_exports(self.microsoft_dlls / "vcruntime140.dll")
+        ucrt = _read_exports(self.microsoft_dlls / "ucrtbase.dll")
+        # The UCRT has older copies of many of vcruntime's, with their own record of exceptions.
+        ucrt = [name for name in ucrt if name not in vcruntime]
         ucrt += [f"{name}=_{name}" for name in names.OLD_NAMES.split()]
         ucrt += [f"{name}l={name}" for name in names.DOUBLE_FUNCTIONS.split()]
         ucrt += names.WITH_UNUSED_LOCALE.split() + names.OTHER_ALIASES.split()
@@ -118,11 +167,26 @@ class LibraryBuild(Struct, frozen=True):
         options = ["-m", machine, "--kill-at", "-d", f"{dll}.def", "-l", f"{dll}.lib"]
         return [self.llvm / "llvm-dlltool", *options]
 
-    def _read_exports(self, dll: str) -> list[str]:
-        described = binaries.describe_binary(self.microsoft_dlls / f"{dll}.dll")
-        assert described
-        # The names with `_o_` are for Windows itself.
-        return [name for name in described.exports if not name.startswith("_o_")]
+
+def _read_exports(dll: Path) -> list[str]:
+    described = binaries.describe_binary(dll)
+    assert described
+    # The names with `_o_` are for Windows itself.
+    return [name for name in described.exports if not name.startswith("_o_")]
+
+
+def _divert_exports(exports: dict[str, list[str]], own_names: list[str]) -> dict[str, list[str]]:
+    """Return what each DLL gives a debug build, where manycell's own replaces parts of the UCRT."""
+    kept = []
+    diverted = [name for name in own_names if not name.startswith(_REPLACEMENT_PREFIX)]
+    for entry in exports["ucrtbase"]:
+        name, _, export = entry.partition("=")
+        replacement = _REPLACEMENT_PREFIX + (export or name)
+        if replacement in own_names:
+            diverted.append(f"{name}={replacement}")
+        else:
+            kept.append(entry)
+    return exports | {"ucrtbase": kept, _DEBUG_DLL: diverted}
 
 
 def _adapt_to_32_bits(exports: list[str], more_exports: str) -> list[str]:

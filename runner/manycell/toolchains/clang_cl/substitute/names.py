@@ -60,6 +60,12 @@ NOT_IN_MSVC = r"""
 """What Microsoft's headers lack: the macros that only mingw-w64 obeys, and then types, constants,
 functions of POSIX, and functions of the older msvcrt.dll."""
 
+ONLY_WITHOUT_DEBUG = r"""
+    _Crt(?!SetDebugFillThreshold)\w+ _ASSERT\w* _malloc_dbg _calloc_dbg _realloc_dbg
+"""
+"""The macros of crtdbg.h that must not stay empty in a debug build, where a test may rely on them.
+One that appended/crtdbg.h does not replace is then undeclared."""
+
 OLD_NAMES = """
     access cgets chdir chmod chsize close cputs creat cwait dup dup2 ecvt eof execl execle execlp
     execlpe execv execve execvp execvpe fcloseall fcvt fdopen fgetchar filelength fileno flushall

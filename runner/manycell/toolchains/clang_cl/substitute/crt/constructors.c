@@ -66,8 +66,9 @@ struct destructor {
 };
 static __declspec(thread) struct destructor *last_destructor;
 
+/* With malloc, the debug runtime would take these for the program's leaks. */
 int __tlregdtor(_PVFV function) {
-    struct destructor *added = malloc(sizeof *added);
+    struct destructor *added = HeapAlloc(GetProcessHeap(), 0, sizeof *added);
     if (!added)
         return -1;
     *added = (struct destructor){function, last_destructor};
@@ -82,7 +83,7 @@ void NTAPI manycell_destroy_thread_objects(void *module, DWORD reason, void *res
         struct destructor *taken = last_destructor;
         last_destructor = taken->earlier;
         taken->function();
-        free(taken);
+        HeapFree(GetProcessHeap(), 0, taken);
     }
 }
 
