@@ -15,6 +15,7 @@ END_TO_END_SECONDS = 900
 
 def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="run the slow end-to-end tests too")
+    parser.addoption("--slow", action="store_true", help="run only the slow end-to-end tests")
 
 
 def pytest_xdist_auto_num_workers():
@@ -32,6 +33,10 @@ def pytest_collection_modifyitems(config, items):
             if not item.get_closest_marker("quick"):
                 slow.append(item)
 
+    if config.option.slow:
+        config.hook.pytest_deselected(items=[item for item in items if item not in slow])
+        items[:] = slow
+        return
     has_paths = config.args_source is config.ArgsSource.ARGS
     if config.option.all or has_paths or config.option.markexpr or config.option.keyword:
         return

@@ -11,10 +11,12 @@ KERNEL = """
     #undef NDEBUG
     #include <assert.h>
     __device__ float factor();
+    __global__ void idle();
     __global__ void scale(float *values) { assert(values); values[threadIdx.x] *= factor(); }
     extern "C" __declspec(dllexport) float add_up() {
         thrust::device_vector<float> values(32, 1);
         scale<<<1, 32>>>(thrust::raw_pointer_cast(values.data()));
+        idle<<<1, 1>>>();
         return thrust::reduce(values.begin(), values.end());
     }
     extern "C" __declspec(dllexport) int long_bytes() { return sizeof(long); }
@@ -40,12 +42,22 @@ def test_cmake_builds_a_dll_that_loads_with_either_major_version(tmp_path):
             cmake_minimum_required(VERSION 3.21)
             project(demo CXX CUDA)
             find_package(CUDAToolkit REQUIRED)
-            add_library(part STATIC part.cu)
+            add_library(part STATIC part.cu kernel.cu host.cpp)
+            target_link_libraries(part CUDA::toolkit)
             add_library(demo SHARED demo.cu)
             target_link_libraries(demo part)
             set_target_properties(part demo PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_STANDARD 17)
             """,
-        "part.cu": "__device__ float factor() { return sqrtf(2); }",
+        "part.cu": "__device__ float factor() { return *new float(sqrtf(2)); }",
+        "kernel.cu": """
+            struct Shape { __device__ virtual int count() = 0; };
+            struct Square : Shape { __device__ int count() { return 4; } };
+            static __constant__ int table[4];
+            __device__ Shape *shape;
+            __global__ void __launch_bounds__(32) idle() { shape = new Square[table[0]]; }
+            void fill(int *values) { cudaMemcpyToSymbol(table, values, sizeof table); }
+            """,
+        "host.cpp": "#include <builtin_types.h>\n#include <cuda_d3d11_interop.h>\n#include <vector>",
         "demo.cu": KERNEL,
         "test_demo.py": TESTS,
     }

@@ -141,3 +141,20 @@ def test_no_check_of_the_heap_stays_an_empty_macro_in_a_debug_build(tools):
         "/Zs",
     )
     assert find_lack_of_substitute_sdk(compiled.stderr, ()) == "_CrtIsMemoryBlock"
+
+
+@pytest.mark.parametrize("language", ["/TC", "/TP"])
+def test_the_common_headers_of_windows_compile(tmp_path, language):
+    headers = """
+        winsock2 ws2tcpip mswsock windows iphlpapi aclapi audioclient avrt bcrypt cfgmgr32 commctrl
+        d3d11 d3d12 dbghelp dwmapi dxgi1_6 hidsdi knownfolders lm mmdeviceapi mmsystem ntsecapi objbase
+        pathcch pdh powrprof psapi sddl setupapi shellapi shlobj shlwapi strsafe tlhelp32 userenv
+        versionhelpers wbemidl wincrypt winhttp winioctl winusb wtsapi32
+    """
+    code = "".join(f"#include <{name}.h>\n" for name in headers.split())
+    if language == "/TP":
+        code += (
+            "#include <comdef.h>\n#include <wrl/client.h>\nGUID device = __uuidof(ID3D11Device);"
+        )
+    compiled = Tools(64, tmp_path, has_cxx=True).compile(code, "/Zs", "/W3", "/EHsc", language)
+    assert (compiled.returncode, compiled.stderr) == (0, "")

@@ -98,7 +98,8 @@ SYSTEMS = {
         exe_suffix=".exe",
         pic_flags=(),
         conda_prefix="Library",
-        library_folders=("lib", "bin"),
+        # The packages of CUDA 13 have the last two.
+        library_folders=("lib", "bin", "lib/x64", "bin/x64"),
         venv_python="Scripts/python.exe",
         site_packages="Lib/site-packages",
         has_embeddable_python=True,

@@ -61,6 +61,20 @@ def test_known_errors(error, words):
     assert words in only
 
 
+def test_a_library_that_cmake_misses_in_the_cuda_toolkit_has_its_package():
+    output = """CMake Error at CMakeLists.txt:7 (target_link_libraries):
+  Target "main" links to:
+
+    CUDA::cublas
+
+  but the target was not found.  Possible reasons include:
+"""
+    error = make_build_error("build failed", ProcessResult(2, output, 0), str)
+    stage = Stage("build", "failed", 0, str(error), error.output, failure=error.failure)
+    (only,) = advice(cell("linux-64-gcc-cuda12.9", stages=[classify_record(stage)], cuda="12.9"))
+    assert "in the package libcublas-dev" in only
+
+
 def test_each_kind_with_a_remedy_gets_its_advice():
     for kind in REMEDIES:
         stage = Stage("build", "failed", 0, "-", failure=Failure(kind, "x"))

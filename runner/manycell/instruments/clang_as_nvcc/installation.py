@@ -42,14 +42,13 @@ def render_script(module: str, orders: object) -> str:
 
 
 def write_programs(root: Path, real: Toolkit, script: str) -> None:
-    """Write nvcc, and link to the real toolkit's headers and other tools, such as bin2c."""
+    """Write nvcc, and link to the real toolkit's other tools, such as bin2c."""
     write_atomic(root / "nvcc.py", script)
     python = [sys.executable, "-I", "-S", "-X", f"pycache_prefix={root / '.pycache'}"]
     nvcc = make_wrapper_script([*python, root / "nvcc.py"], before=bypass.UNSET_VARIABLES)
     write_atomic(root / "bin/nvcc", nvcc, executable=True)
     for name in ("bin2c", "fatbinary", "nvlink", "ptxas"):
         (root / "bin" / name).symlink_to(real.nvcc.with_name(name))
-    (root / "include").symlink_to(real.headers)
     # CMake knows a toolkit by this folder.
     (root / "nvvm").mkdir()
     (root / "nvvm/libdevice").symlink_to(real.root / "nvvm/libdevice")

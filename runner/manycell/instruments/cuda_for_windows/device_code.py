@@ -14,6 +14,8 @@ _CLANGS_ARCHITECTURES = (
     *("80", "86", "87", "89", "90", "90a"),
 )
 _PTX_HEADER = re.compile(rb"^\.version \S+\s+\.target sm_\w+", re.MULTILINE)
+_LIST_OF_OTHERS_KERNELS = re.compile(rb"^.* __clang_gpu_used_external\[.*", re.MULTILINE)
+_EXPORTED_STATIC = re.compile(rb"^\.visible (.* (\w+))__static__\w+", re.MULTILINE)
 
 MakeClangCommand = Callable[[list[str]], list[str]]
 """Returns the command that compiles one source, given more options in gcc's dialect."""
@@ -98,7 +100,7 @@ class DeviceCode:
         # Inline assembly may use all that ptxas knows, which is more than clang does.
         header = f".version {self._ptx_version}\n.target sm_{target.virtual}".encode()
         with open(clangs_ptx, "rb") as original, open(output, "wb") as file:
-            file.write(_PTX_HEADER.sub(header, original.read(), count=1))
+            file.write(_PTX_HEADER.sub(header, _mend_for_nvlink(original.read()), count=1))
 
     def _assemble(self, ptx: str, code: str, output: str) -> None:
         options = ["-m64", f"-arch={code}", *self._line.list_forwarded_words("Xptxas")]
@@ -135,3 +137,13 @@ def _list_architecture_macros(target: GpuTarget) -> list[str]:
     if target.virtual.endswith("a"):
         macros += [f"__CUDA_ARCH_SPECIFIC__={value}", f"__CUDA_ARCH_FEAT_SM{target.number}_ALL"]
     return ["-U__CUDA_ARCH__", *(f"-D{macro}" for macro in macros)]
+
+
+def _mend_for_nvlink(ptx: bytes) -> bytes:
+    """Undo what clang adds to relocatable code for its own linker."""
+    # This list has the kernels of other files as ordinary functions.
+    ptx = _LIST_OF_OTHERS_KERNELS.sub(b"", ptx)
+    # A static variable that the host uses gets a second name, and the first stays undefined.
+    for _, name in _EXPORTED_STATIC.findall(ptx):
+        ptx = re.sub(rb"(?m)^\.extern .* %b\b.*" % name, b"", ptx)
+    return re.sub(rb"__static__\w+", b"", _EXPORTED_STATIC.sub(rb"\1", ptx))

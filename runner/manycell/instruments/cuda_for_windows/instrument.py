@@ -66,6 +66,11 @@ class CudaForWindows(Instrument):
 
         def fill(_: Path) -> None:
             installation.write_programs(root, real, script)
+            # Only the runtime for Windows has such headers as those for Direct3D.
+            headers = [*runtime.glob("nvidia/*/include/*.h"), *real.headers.iterdir()]
+            (root / "include").mkdir()
+            for name, header in {header.name: header for header in headers}.items():
+                (root / "include" / name).symlink_to(header)
             for pattern, folder in (("*.lib", root / "lib/x64"), ("*.dll", root / "bin/x64")):
                 folder.mkdir(parents=True)
                 for file in runtime.rglob(pattern):

@@ -173,7 +173,8 @@ class _WindowsInvocation(NvccInvocation):
         return words
 
     def _list_preprocessor_words(self) -> list[str]:
-        includes = [f"-I{folder}" for folder in self.toolkit.cuda_includes]
+        folders = [*self.toolkit.cuda_includes, os.path.join(self.toolkit.root, "include")]
+        includes = [f"-I{folder}" for folder in folders]
         return [*self.toolkit.list_macros(), *includes]
 
     def _list_host_compiler_words(self, source: str) -> list[str]:
@@ -198,8 +199,8 @@ class _WindowsInvocation(NvccInvocation):
             f"--cuda-path={self.toolkit.root}",
             *(f"-D{macro}" for macro in macros),
             # These must come before the C++ library, some of whose headers they wrap.
-            f"-isystem{self._orders.resource_folder}/include/cuda_wrappers",
             *(f"-isystem{_OWN_INCLUDE_FOLDER}", f"-isystem{INCLUDE_FOLDER}"),
+            f"-isystem{self._orders.resource_folder}/include/cuda_wrappers",
             *("-include", "manycell_nvcc_for_windows.h"),
         ]
 

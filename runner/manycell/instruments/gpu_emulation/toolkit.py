@@ -67,6 +67,7 @@ def install_toolkit(files: EmulatorFiles, toolchain: Toolchain, tools: Provision
 
     def fill(_: Path) -> None:
         installation.write_programs(root, real, script)
+        (root / "include").symlink_to(real.headers)
         files.addr2line.symlink_to(Path(clang).with_name(files.addr2line.name))
         _write_libraries(root, runtime, libraries)
         # clang's code needs LLVM's library for OpenMP. It serves gcc's code too.

@@ -7,6 +7,12 @@
 #define NOMINMAX
 #endif
 
+// For MSVC, CUDA makes a __declspec of each of its keywords, and clang would ignore some of those.
+#undef __annotate__
+#undef __location__
+#define __annotate__(annotation) __attribute__((annotation))
+#define __location__(place) __annotate__(place)
+
 #include <manycell_like_nvcc.h>
 
 // Microsoft's `assert` calls one of these two, and clang has a kernel's version only of glibc's.
@@ -36,3 +42,6 @@ extern "C" void *aligned_alloc(size_t alignment, size_t size);
 #ifdef __CUDACC_RDC__
 static __device__ __attribute__((used)) char manycell_keeps_device_code;
 #endif
+
+// An abstract class's table has this in it, and nvcc defines it for the device.
+extern "C" inline __device__ __attribute__((used)) void __cxa_pure_virtual() { __builtin_trap(); }

@@ -46,6 +46,8 @@ _PATCHES = (
         rb"/\* zig patch: instead of including __config_site.*",
         b"#include <__config_site>",
     ),
+    # For MSVC, CUDA's headers make a macro of this name even in a source that is not CUDA.
+    _HeaderPatch("__config", rb"__has_attribute\(__noinline__\)", b"0"),
     # libc++ would leave functions such as `isnan` to Microsoft's math.h, which has them for C++.
     _HeaderPatch("math.h", rb"_LIBCPP_MSVCRT", b"_LIBCPP_MICROSOFTS_MATH"),
     # Microsoft's STL has that check only in the headers that are more than those of C.

@@ -3,3 +3,6 @@
 #ifndef small
 #define small char
 #endif
+
+#undef MIDL_INTERFACE
+#define MIDL_INTERFACE(id) struct DECLSPEC_UUID(id)

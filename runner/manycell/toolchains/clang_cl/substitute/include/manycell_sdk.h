@@ -30,6 +30,8 @@
 #ifdef __cplusplus
 #define __BEGIN_C_NAMES extern "C" {
 #define __END_C_NAMES }
+/* mingw-w64 has templates in the place of `__uuidof`, which is a keyword here. */
+#define DECLSPEC_UUID(id) __declspec(uuid(id))
 #else
 #define __BEGIN_C_NAMES
 #define __END_C_NAMES
