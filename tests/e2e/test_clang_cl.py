@@ -257,11 +257,17 @@ def test_a_debug_build_checks_assertions_indexes_and_the_heap(tmp_path):
             enable_testing()
             add_test(NAME leaks COMMAND leaks)
             set_tests_properties(leaks PROPERTIES PASS_REGULAR_EXPRESSION "all is well")
-            foreach(line 0 7 8 9 10)
+            foreach(line 0 7 8 9 10 11)
               add_test(NAME ${line} COMMAND check ${line})
             endforeach()
             """,
-        "leaky.cpp": "__declspec(dllexport) int *allocate_in_dll() { return new int; }",
+        "leaky.cpp": """
+            #define new new(_NORMAL_BLOCK, __FILE__, __LINE__)
+            #include <crtdbg.h>
+            __declspec(dllexport) int *allocate_in_dll() { return new int; }
+            #undef new
+            void *operator new[](size_t, int, const char *, int) { return &_crtDbgFlag; }
+            """,
         "check.cpp": """
             #include <crtdbg.h>
             #include <cstdlib>
@@ -273,6 +279,7 @@ def test_a_debug_build_checks_assertions_indexes_and_the_heap(tmp_path):
                 if (line == 8) return std::vector<int>(3)[3];
                 if (line == 9) bytes[4] = 0, free(bytes);
                 if (line == 10) free(bytes), free(bytes);
+                if (line == 11) bytes = (char *)_aligned_malloc(4, 16), bytes[-1] = 0, _aligned_free(bytes);
             }
             """,
     }
@@ -283,7 +290,7 @@ def test_a_debug_build_checks_assertions_indexes_and_the_heap(tmp_path):
         found = [
             (test["outcome"], test.get("native_location")) for test in ran.tests(cell).values()
         ]
-        crashes = [("crashed", f"check.cpp:{line}") for line in (7, 8, 9, 10)]
+        crashes = [("crashed", f"check.cpp:{line}") for line in (7, 8, 9, 10, 11)]
         assert found == [("passed", None), ("passed", None), *crashes], ran
         assert "a write past the end of block" in ran.tests(cell)["9"]["output"]
 
@@ -294,7 +301,7 @@ def test_generated_cxx_for_two_runtimes_does_not_link(tmp_path):
             cmake_minimum_required(VERSION 3.21)
             project(demo CXX)
             file(WRITE ${CMAKE_BINARY_DIR}/part.cpp "#include <string>\\nstd::string part;")
-            file(WRITE ${CMAKE_BINARY_DIR}/main.cpp "#include <string>\\nint main() {}")
+            file(WRITE ${CMAKE_BINARY_DIR}/main.cpp "#include <stdexcept>\\nint main() {}")
             add_library(part OBJECT ${CMAKE_BINARY_DIR}/part.cpp)
             set_target_properties(part PROPERTIES MSVC_RUNTIME_LIBRARY MultiThreaded)
             add_executable(main ${CMAKE_BINARY_DIR}/main.cpp $<TARGET_OBJECTS:part>)

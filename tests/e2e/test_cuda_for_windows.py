@@ -125,6 +125,21 @@ def test_a_device_function_that_no_file_defines_fails_the_cell(tmp_path):
     assert "Nothing that is linked defines _Z4partv" in ran.findings
 
 
-def test_relocatable_code_needs_a_device_link(tmp_path):
-    ran = build_with_nvcc(tmp_path, "int main() {}", "-rdc=true", "-nodlink")
-    assert "undefined symbol: __cudaRegisterLinkedBinary" in ran.cell["reason"], ran
+def test_each_relocatable_object_needs_a_device_link(tmp_path):
+    script = """
+        set -e
+        nvcc -dc main.cu part.cu
+        nvcc main.obj part.obj
+        nvcc -dlink main.obj
+        nvcc -nodlink main.obj part.obj a_dlink.obj
+        """
+    files = {
+        "build.sh": script,
+        "main.cu": "__global__ void ask(int *device) { cudaGetDevice(device); }\nint main() {}",
+        "part.cu": "__global__ void idle() {}",
+    }
+    matrix = "matrix: {os: windows, compiler: clang-cl, cuda: 12.9}\n"
+    matrix += "build: {command: [sh, build.sh]}\nsuites: {start: {command: [a.exe]}}"
+    ran = Project(tmp_path, matrix, files).run()
+    assert "undefined symbol: __cudaRegisterLinkedBinary_" in ran.cell["reason"], ran
+    assert list(tmp_path.rglob("a_dlink.obj"))

@@ -152,6 +152,7 @@ def test_the_common_headers_of_windows_compile(tmp_path, language):
         versionhelpers wbemidl wincrypt winhttp winioctl winusb wtsapi32
     """
     code = "".join(f"#include <{name}.h>\n" for name in headers.split())
+    code += "void annotated(__in int count, __in_ecount_opt(count) int *values);\n"
     if language == "/TP":
         code += (
             "#include <comdef.h>\n#include <wrl/client.h>\nGUID device = __uuidof(ID3D11Device);"

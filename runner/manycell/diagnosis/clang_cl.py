@@ -37,7 +37,10 @@ _MICROSOFTS_LIBRARIES = (
 )
 _MISSING_HEADER = re.compile(rf"'((?i:{'|'.join(_MICROSOFTS_HEADERS)}))' file not found")
 _MISSING_LIBRARY = re.compile(rf"could not open '((?i:{'|'.join(_MICROSOFTS_LIBRARIES)}))'")
-_MISSING_DEBUG_FUNCTION = re.compile(r"undeclared \w+ '(_Crt[A-Z]\w+)'")
+_MISSING_DEBUG_FUNCTION = re.compile(
+    r"undeclared \w+ '(_Crt(?:IsMemoryBlock|ReportBlockType|DoForAllClientObjects"
+    r"|[GS]etDumpClient|[GS]etCheckCount))'"
+)
 # Microsoft's headers define more variants of printf and scanf than mingw-w64's.
 _MISSING_FUNCTION = re.compile(r"undeclared \w+ '(_\w*(?:printf|scanf)(?:_[cps])?_[lp])'")
 

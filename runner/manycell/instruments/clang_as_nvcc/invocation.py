@@ -197,9 +197,10 @@ class NvccInvocation(ABC):
         only_compiles = line.has("c", "dc", "dw")
         objects = {}
         for number, source in enumerate(self.sources):
-            objects[source] = os.path.join(self.folder, f"{number}.{self.object_ending}")
+            name = _replace_ending(source, self.object_ending)
+            objects[source] = os.path.join(self.folder, f"{number}_{name}")
             if only_compiles:
-                objects[source] = self._name_output(_replace_ending(source, self.object_ending))
+                objects[source] = self._name_output(name)
             code = self._compile(source, objects[source])
             if code != 0:
                 return code

@@ -140,7 +140,7 @@ def _list_architecture_macros(target: GpuTarget) -> list[str]:
 
 
 def _mend_for_nvlink(ptx: bytes) -> bytes:
-    """Undo what clang adds to relocatable code for its own linker."""
+    """Return the PTX without what clang adds for its own linker if the code is relocatable."""
     # This list has the kernels of other files as ordinary functions.
     ptx = _LIST_OF_OTHERS_KERNELS.sub(b"", ptx)
     # A static variable that the host uses gets a second name, and the first stays undefined.

@@ -18,8 +18,8 @@ from manycell.instruments.clang_as_nvcc.invocation import (
     run_as_nvcc,
     run_step,
 )
-from manycell.instruments.cuda_for_windows import device_link
 from manycell.instruments.cuda_for_windows.device_code import DeviceCode
+from manycell.instruments.cuda_for_windows.device_link import DeviceLink, make_mark_option
 
 _OWN_INCLUDE_FOLDER = os.path.join(os.path.dirname(__file__), "include")
 _MACROS = (
@@ -97,7 +97,7 @@ class _WindowsInvocation(NvccInvocation):
             *("-c", f"-Fo{output}"),
         ]
         if self.line.is_relocatable:
-            options += ["-Xclang", f"--linker-option=/include:{device_link.LINKED_MARK}"]
+            options += ["-Xclang", f"--linker-option={make_mark_option(fat_binary)}"]
         run_step(self._make_cuda_command(source, self._list_host_options(), options))
 
     def compile_host_source(self, source: str, output: str, dependency_options: list[str]) -> int:
@@ -108,15 +108,16 @@ class _WindowsInvocation(NvccInvocation):
         self._device_code.write(kind, partial(self._make_cuda_command, source), output)
 
     def link_device_code(self, files: list[str], output: str) -> int:
-        inputs = device_link.find_device_inputs(self.line, files, self._library_folder)
+        link = DeviceLink(self.line, files, self._library_folder)
         nvlink = os.path.join(self.toolkit.root, "bin/nvlink")
-        code = device_link.check_device_link(nvlink, inputs, self._device_code.targets, self.folder)
+        code = link.check(nvlink, self._device_code.targets, self.folder)
         if code != 0:
             return code
-        source = os.path.join(self.folder, "mark.c")
+        source = os.path.join(self.folder, "marks.c")
         with open(source, "w", encoding="ascii") as file:
-            file.write(f"__declspec(selectany) int {device_link.LINKED_MARK} = 1;")
-        return run_tool([*self._orders.clang_cl, "-c", "-Zl", f"-Fo{output}", "--", source])
+            file.write(link.render_marks())
+        options = ["-c", "-Zl", "-Qunused-arguments", f"-Fo{output}"]
+        return run_tool([*self._orders.clang_cl, *options, "--", source])
 
     def archive(self, members: list[str], output: str) -> int:
         return run_tool([os.path.join(self._orders.stubs, "llvm-lib"), f"/out:{output}", *members])
@@ -140,7 +141,7 @@ class _WindowsInvocation(NvccInvocation):
         return run_tool([self._host_compiler, *kind, f"-Fe{output}", *inputs, "/link", *words])
 
     def is_limit_of_clang(self) -> bool:
-        """Return whether nvcc compiles the sources for Linux, and clang does not even that."""
+        """Return whether nvcc compiles the sources for Linux, and clang with ptxas does not."""
         clang = os.path.join(os.path.dirname(self._orders.clang_cl[0]), "clang++")
         option_names = ("D", "U", "I", "isystem", "include", "std")
 

@@ -19,8 +19,10 @@ from manycell.toolchains.clang_cl.substitute.libraries import DEBUG_RUNTIMES, RE
 
 _OWN_FILES = Path(__file__).with_name("libcxx_files")
 _RUNTIMES_BY_DLL = {"libc++": RELEASE_RUNTIMES, "libc++d": DEBUG_RUNTIMES}
-"""With a static library, each DLL would have its own locales, and could take no other's stream.
-These two differ only in the heap that they allocate from."""
+"""The two DLLs, which differ only in their heap, each with the libraries that import it.
+
+With a static libc++, each DLL would have its own locales, and could take no other's stream.
+"""
 _SOURCE_GLOBS = ("*.cpp", "filesystem/*.cpp", "ryu/*.cpp", "support/win32/*.cpp")
 _FLAGS = (
     *("/c", "/O1", "/EHsc", "/MD", "/Zl", "/Gy", "/w", "/clang:-std=c++23", "/DNDEBUG"),
@@ -52,7 +54,9 @@ _PATCHES = (
     _HeaderPatch("math.h", rb"_LIBCPP_MSVCRT", b"_LIBCPP_MICROSOFTS_MATH"),
     # Microsoft's STL has that check only in the headers that are more than those of C.
     _HeaderPatch(
-        "__memory/allocator.h", rb"#include <__config>", rb"\g<0>\n#include <__runtime_mismatch>"
+        "__memory/allocator.h atomic cmath exception stdexcept",
+        rb"# *include <__config>",
+        rb"\g<0>\n#include <__runtime_mismatch>",
     ),
     # Microsoft's strings are all in headers, and so use a program's own `operator new`.
     _HeaderPatch("string", rb"(define _LIBCPP_DECLARE\(\.\.\.\)).*", rb"\1"),

@@ -62,21 +62,29 @@ __END_C_NAMES
 #define _RPTFN(kind, ...)
 #define _RPTFWN(kind, ...)
 #endif
+#define _RPT5 _RPTN
+#define _RPTW5 _RPTWN
+#define _RPTF5 _RPTFN
+#define _RPTFW5 _RPTFWN
 
+/* These are templates, so that a project may define its own. */
 #ifdef __cplusplus
+#pragma push_macro("new")
+#undef new
 extern "C++" {
-inline void *operator new(size_t size, int type, const char *file, int line) {
+template <int = 0> void *operator new(size_t size, int type, const char *file, int line) {
 #ifdef _DEBUG
     if (void *memory = _malloc_dbg(size, type, file, line))
         return memory;
 #endif
     return operator new(size);
 }
-inline void *operator new[](size_t size, int type, const char *file, int line) {
+template <int = 0> void *operator new[](size_t size, int type, const char *file, int line) {
     return operator new(size, type, file, line);
 }
-inline void operator delete(void *memory, int, const char *, int) { operator delete(memory); }
-inline void operator delete[](void *memory, int, const char *, int) { operator delete[](memory); }
+template <int = 0> void operator delete(void *memory, int, const char *, int) { operator delete(memory); }
+template <int = 0> void operator delete[](void *memory, int, const char *, int) { operator delete[](memory); }
 }
+#pragma pop_macro("new")
 #endif
 #endif

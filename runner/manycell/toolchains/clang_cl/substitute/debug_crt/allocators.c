@@ -35,7 +35,9 @@ EXPORT void *debug__recalloc(void *memory, size_t count, size_t size) {
 typedef struct __attribute__((packed)) {
     char *whole;
     size_t size;
+    uint32_t guard;
 } AlignedHead;
+#define ALIGNED_GUARD 0xEDEDEDED
 
 static AlignedHead *get_head(void *memory) { return (AlignedHead *)memory - 1; }
 
@@ -50,12 +52,20 @@ EXPORT void *debug__aligned_offset_malloc(size_t size, size_t alignment, size_t 
     if (!whole)
         return NULL;
     char *memory = whole + slack - (uintptr_t)(whole + slack + offset) % alignment;
-    *get_head(memory) = (AlignedHead){whole, size};
+    *get_head(memory) = (AlignedHead){whole, size, ALIGNED_GUARD};
     debug__expand(whole, memory + size - whole);
     return memory;
 }
 
-EXPORT void debug__aligned_free(void *memory) { debug_free(memory ? get_head(memory)->whole : NULL); }
+EXPORT void debug__aligned_free(void *memory) {
+    if (!memory)
+        return;
+    if (get_head(memory)->guard == ALIGNED_GUARD)
+        debug_free(get_head(memory)->whole);
+    else
+        _RPTN(_CRT_ERROR, "HEAP CORRUPTION DETECTED: %p is no aligned block, or has a write before its start\n", memory);
+}
+
 EXPORT size_t debug__aligned_msize(void *memory, size_t alignment, size_t offset) { return get_head(memory)->size; }
 
 EXPORT void *debug__aligned_offset_realloc(void *memory, size_t size, size_t alignment, size_t offset) {

@@ -42,17 +42,34 @@ EXPORT _CRT_REPORT_HOOK _CrtSetReportHook(_CRT_REPORT_HOOK hook) {
     return InterlockedExchangePointer((void **)&last_hook, hook);
 }
 
-/* Return how many times the function is now installed, or -1. */
-static int change_hook(int action, void *function, BOOL is_wide) {
-    EnterCriticalSection(&heap_lock);
-    struct hook *hook = hooks;
-    while (hook && (hook->function != function || hook->installations == 0))
-        hook = hook->older;
-    if (!hook && action == _CRT_RPTHOOK_INSTALL && (hook = malloc(sizeof *hook))) {
-        *hook = (struct hook){function, is_wide, 0, hooks};
+static struct hook *find_hook(void *function) {
+    for (struct hook *hook = hooks; hook; hook = hook->older)
+        if (hook->function == function && hook->installations > 0)
+            return hook;
+    return NULL;
+}
+
+static struct hook *add_hook(void *function, BOOL is_wide) {
+    struct hook *hook = malloc(sizeof *hook);
+    if (hook) {
+        *hook = (struct hook){.function = function, .is_wide = is_wide, .older = hooks};
         hooks = hook;
     }
-    int count = hook ? (hook->installations += action == _CRT_RPTHOOK_INSTALL ? 1 : -1) : -1;
+    return hook;
+}
+
+/* Return how many times the function is now installed, or -1. */
+static int change_hook(int action, void *function, BOOL is_wide) {
+    BOOL installs = action == _CRT_RPTHOOK_INSTALL;
+    int count = -1;
+    EnterCriticalSection(&heap_lock);
+    struct hook *hook = find_hook(function);
+    if (!hook && installs)
+        hook = add_hook(function, is_wide);
+    if (hook) {
+        hook->installations += installs ? 1 : -1;
+        count = hook->installations;
+    }
     LeaveCriticalSection(&heap_lock);
     return count;
 }
