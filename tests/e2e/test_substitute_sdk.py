@@ -125,8 +125,9 @@ def test_all_of_the_cxx_library_compiles(tmp_path, standard):
     headers = [file.name for file in tools.sdk.cxx_header_folder.glob("[a-z]*") if file.is_file()]
     code = "".join(f"#include <{name}>\n" for name in headers if "." not in name)
     assert code.count("#include") > 100
+    code += "_HFILE declared_by_crtdbg;"
     code += 'static_assert(std::conjunction_v<std::is_same<std::void_t<>, void>>, "");'
-    compiled = tools.compile(code, "/Zs", "/TP", "/EHsc", "/MDd", f"/std:{standard}")
+    compiled = tools.compile(code, "/Zs", "/TP", "/EHsc", "/MDd", f"/std:{standard}", "/D_CRTDBG_MAP_ALLOC")
     assert compiled.returncode == 0, compiled.stderr
 
 

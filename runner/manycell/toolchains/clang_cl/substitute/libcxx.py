@@ -52,11 +52,11 @@ _PATCHES = (
     _HeaderPatch("__config", rb"__has_attribute\(__noinline__\)", b"0"),
     # libc++ would leave functions such as `isnan` to Microsoft's math.h, which has them for C++.
     _HeaderPatch("math.h", rb"_LIBCPP_MSVCRT", b"_LIBCPP_MICROSOFTS_MATH"),
-    # Microsoft's STL has that check only in the headers that are more than those of C.
+    # Microsoft's STL leaves that out of its headers that only wrap those of C.
     _HeaderPatch(
         "__memory/allocator.h atomic cmath exception stdexcept",
         rb"# *include <__config>",
-        rb"\g<0>\n#include <__runtime_mismatch>",
+        rb"\g<0>\n#include <__like_microsoft>",
     ),
     # Microsoft's strings are all in headers, and so use a program's own `operator new`.
     _HeaderPatch("string", rb"(define _LIBCPP_DECLARE\(\.\.\.\)).*", rb"\1"),
