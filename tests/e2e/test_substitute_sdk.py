@@ -98,6 +98,14 @@ def test_the_headers_give_no_warning_and_each_stands_alone(tools):
         assert compiled.returncode == 0, compiled.stderr
 
 
+@pytest.mark.parametrize(
+    ("header", "name"), [("io", "_SH_DENYNO"), ("wchar", "_SH_DENYNO"), ("string", "EINVAL")]
+)
+def test_a_header_brings_what_microsofts_does(tools, header, name):
+    compiled = tools.compile(f"#include <{header}.h>\nint used = {name};", "/Zs")
+    assert compiled.returncode == 0, compiled.stderr
+
+
 def test_the_protocols_are_an_enum_as_in_microsofts_header(tools):
     code = "#include <winsock2.h>\n#define IPPROTO_TCP IPPROTO_TCP\nIPPROTO tcp = IPPROTO_TCP;"
     compiled = tools.compile(code + '_Static_assert(IPPROTO_TCP == 6, "");', "/Zs", "/WX")
@@ -125,9 +133,11 @@ def test_all_of_the_cxx_library_compiles(tmp_path, standard):
     headers = [file.name for file in tools.sdk.cxx_header_folder.glob("[a-z]*") if file.is_file()]
     code = "".join(f"#include <{name}>\n" for name in headers if "." not in name)
     assert code.count("#include") > 100
-    code += "_HFILE declared_by_crtdbg;"
+    code += "#include <__std_stream>\n_HFILE declared_by_crtdbg;"
     code += 'static_assert(std::conjunction_v<std::is_same<std::void_t<>, void>>, "");'
-    compiled = tools.compile(code, "/Zs", "/TP", "/EHsc", "/MDd", f"/std:{standard}", "/D_CRTDBG_MAP_ALLOC")
+    compiled = tools.compile(
+        code, "/Zs", "/TP", "/EHsc", "/MDd", f"/std:{standard}", "/D_CRTDBG_MAP_ALLOC"
+    )
     assert compiled.returncode == 0, compiled.stderr
 
 
@@ -160,3 +170,10 @@ def test_the_common_headers_of_windows_compile(tmp_path, language):
         )
     compiled = Tools(64, tmp_path, has_cxx=True).compile(code, "/Zs", "/W3", "/EHsc", language)
     assert (compiled.returncode, compiled.stderr) == (0, "")
+
+
+def test_a_private_name_of_microsofts_stl_is_not_blamed_on_the_code(tmp_path):
+    tools = Tools(64, tmp_path, has_cxx=True)
+    for member, lack in (("_Myfile", "_Myfile"), ("misspelt", None)):
+        code = f"#include <fstream>\nauto file = &std::filebuf::{member};"
+        assert find_lack_of_substitute_sdk(tools.compile(code, "/Zs", "/TP").stderr, ()) == lack

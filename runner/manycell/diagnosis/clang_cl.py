@@ -43,6 +43,15 @@ _MISSING_DEBUG_FUNCTION = re.compile(
 )
 # Microsoft's headers define more variants of printf and scanf than mingw-w64's.
 _MISSING_FUNCTION = re.compile(r"undeclared \w+ '(_\w*(?:printf|scanf)(?:_[cps])?_[lp])'")
+# The private names of Microsoft's STL look like `_Myfile`.
+_MISSING_STL_MEMBER = re.compile(r"no \w+ named '(_[A-Z][a-z]\w*)' in .*'std\b")
+_LACKS = (
+    _MISSING_HEADER,
+    _MISSING_LIBRARY,
+    _MISSING_DEBUG_FUNCTION,
+    _MISSING_FUNCTION,
+    _MISSING_STL_MEMBER,
+)
 
 _STANDARD_CXX_HEADER = re.compile(r"[a-z_]+")
 _LIBCXX_NAMESPACE = "std::__1::"
@@ -77,7 +86,7 @@ def find_lack_of_substitute_sdk(output: str, own_file_names: Container[str]) -> 
     error = find_first_error(output)
     if not error:
         return None
-    for pattern in (_MISSING_HEADER, _MISSING_LIBRARY, _MISSING_DEBUG_FUNCTION, _MISSING_FUNCTION):
+    for pattern in _LACKS:
         match = pattern.search(error.text)
         if match and match[1].rpartition("/")[2] not in own_file_names:
             return match[1]

@@ -75,7 +75,7 @@ def add_libcxx(sdk: Sdk, llvm: Path, provisioner: Provisioner) -> Sdk:
     headers = provisioner.derive_folder(
         "libcxx-headers",
         (source, hash_own_folder(Path(__file__).parent)),
-        partial(_copy_headers, source / "include"),
+        partial(_copy_headers, source),
         version=1,
     )
     sdk = replace(sdk, cxx_header_folder=headers)
@@ -90,8 +90,10 @@ def add_libcxx(sdk: Sdk, llvm: Path, provisioner: Provisioner) -> Sdk:
     )
 
 
-def _copy_headers(original: Path, folder: Path) -> None:
-    shutil.copytree(original, folder, dirs_exist_ok=True)
+def _copy_headers(source: Path, folder: Path) -> None:
+    shutil.copytree(source / "include", folder, dirs_exist_ok=True)
+    # Code that sees libc++ on Windows may include this by its former name, as fmt 9 does.
+    shutil.copy(source / "src/std_stream.h", folder / "__std_stream")
     for own_header in _OWN_FILES.glob("__*"):
         shutil.copy(own_header, folder)
     for patch in _PATCHES:

@@ -1,0 +1,3 @@
+
+/* Microsoft's header includes this one. */
+#include <share.h>
