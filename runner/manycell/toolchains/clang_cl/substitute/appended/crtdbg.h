@@ -55,6 +55,12 @@ __END_C_NAMES
 #define malloc(size) _malloc_dbg(size, _NORMAL_BLOCK, __FILE__, __LINE__)
 #define calloc(count, size) _calloc_dbg(count, size, _NORMAL_BLOCK, __FILE__, __LINE__)
 #define realloc(memory, size) _realloc_dbg(memory, size, _NORMAL_BLOCK, __FILE__, __LINE__)
+#ifdef __cplusplus
+/* libc++'s headers call `std::realloc`. */
+namespace std {
+using ::_realloc_dbg;
+}
+#endif
 #endif
 #else
 #define _RPTN(kind, ...)
