@@ -10,11 +10,9 @@ matrix:
     - {os: windows, compiler: clang}
     - {bits: 32, compiler: clang}
   include:
-    - {os: macos, arch: x86_64}
     - {os: linux, arch: aarch64}
     - {os: linux, arch: arm, bits: 32}
     - {os: linux, arch: s390x}
-    - {os: linux, arch: ppc64le}
     - {os: linux, cpu: Nehalem}
     - {os: linux, cuda: 12.9, gpu: emulated}
     - {os: linux, sanitizer: asan+ubsan}

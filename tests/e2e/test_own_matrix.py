@@ -50,11 +50,11 @@ def test_every_cell_is_accounted_for(whole, junit_schema):
             *("windows-64-mingw", "linux-32-gcc-arm", *on_gpu),
             *("windows-32-mingw", "windows-32-clang-cl", "windows-64-clang-cl"),
             *(f"linux-64-gcc-{ending}" for ending in ("aarch64", "s390x", "nehalem", "9-py3.13")),
-            *(f"linux-64-gcc-{end}" for end in ("ppc64le", "asan-ubsan", "glibc2.28-py3.14t")),
+            *(f"linux-64-gcc-{end}" for end in ("asan-ubsan", "glibc2.28-py3.14t")),
             "linux-64-gcc-cuda12.9-emulated",
         },
         "partial": {"windows-64-clang-cl-cuda12.9"} | with_cuda - on_gpu,
-        "built": {"macos-64-clang", "macos-64-clang-x86_64"},
+        "built": {"macos-64-clang"},
         "skipped": {name for name in whole.cells if "msvc" in name},
     }, whole
     assert whole.code == 0
@@ -77,7 +77,6 @@ def test_every_cell_is_accounted_for(whole, junit_schema):
         ("windows-64-mingw", "wine", (64, 32, 16, 128, True), "64-bit, little-endian, mingw"),
         ("linux-64-gcc-s390x", "qemu", (64, 64, 32, 128, False), "64-bit, big-endian, gcc"),
         ("linux-64-gcc-aarch64", "qemu", (64, 64, 32, 128, False), "64-bit, little-endian, gcc"),
-        ("linux-64-gcc-ppc64le", "qemu", (64, 64, 32, 128, False), "64-bit, little-endian, gcc"),
         ("linux-32-gcc-arm", "qemu", (32, 32, 32, 64, False), "32-bit, little-endian, gcc"),
         ("macos-64-clang", None, (64, 64, 32, 64, True), None),
     ],
