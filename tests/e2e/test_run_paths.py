@@ -49,6 +49,13 @@ def test_a_prebuilt_dylib_is_looked_for_as_dyld_would(tmp_path, name, env, statu
     assert (f"needs {name}/libinner.dylib" in ran.cell["reason"]) == (status == "failed")
 
 
+def test_a_dylib_for_intel_macs_is_built(tmp_path):
+    matrix = "matrix: {os: macos, arch: x86_64}\nbuild: {command: sh build.sh}"
+    script = "$CC -shared inner.c -o libinner.dylib"
+    ran = Project(tmp_path, matrix, SOURCES | {"build.sh": script}).run()
+    assert (ran.cell["status"], ran.cell["binaries"][0]["arch"]) == ("built", "x86"), ran
+
+
 def test_origin_may_have_braces(tmp_path):
     script = (
         "$CC -shared -fPIC outer.c -Lvendor -linner -o libouter.so -Wl,-rpath,'${ORIGIN}/vendor'"
