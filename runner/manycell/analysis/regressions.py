@@ -10,12 +10,11 @@ import statistics
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from msgspec import Struct, field
+from msgspec import Struct
 from msgspec.structs import replace
 
-from manycell.system.errors import ExitCode
+from manycell.model.comparison import TimingVerdict
 
-Verdict = Literal["slower", "faster", "unchanged", "inconclusive"]
 _Clock = Literal["wall", "thread", "process"]
 
 _CONFIDENCE = 0.95
@@ -28,7 +27,7 @@ MOST_STARTS = max(_STUDENT_T_BY_STARTS)
 
 _CALL_OVERHEAD_SECONDS = 3e-7
 """The time that Python and ctypes may take of each call."""
-_SHORTEST_SECONDS = 1e-9
+_SHORTEST_SECONDS = 1e-15
 """The time that is assumed where a clock shows none, so that each round has a ratio."""
 _THREADED_CPU_RATIO = 1.1
 """A process has other threads at work if its CPU time is more than this times the thread's."""
@@ -73,6 +72,7 @@ class SlowdownCriteria(NamedTuple):
     """Whether the cell's CPU time can be used: its clock is fine enough, and it has no GPU."""
     is_identical: bool = False
     """Whether both versions have the same machine code."""
+    is_called_from_python: bool = True
 
     @property
     def limit(self) -> float:
@@ -83,57 +83,6 @@ class SlowdownCriteria(NamedTuple):
         """
         margin = min(_LARGEST_MARGIN, self.threshold / 5)
         return 1 + self.threshold - margin
-
-
-class TimingVerdict(Struct, frozen=True):
-    """The verdict on one benchmark, with its figures. The fields are keys in `compare --json`."""
-
-    verdict: Verdict
-    ratio: float
-    """The working tree's time divided by the revision's."""
-    low: float
-    """The lower end of the ratio's confidence interval."""
-    high: float
-    """The upper end of the ratio's confidence interval."""
-    clock: str
-    """The clock that the ratio is from, "cpu" or "wall"."""
-    rounds: int
-    """The number of rounds, over all the starts."""
-    why: str = ""
-    """Why the verdict is "inconclusive", if more measuring would not change that."""
-
-
-class BenchmarkComparison(TimingVerdict, frozen=True, kw_only=True):
-    """A verdict, with the benchmark and the cell that it is about."""
-
-    cell: str
-    """The id of the cell."""
-    id: str
-    """The id of the benchmark."""
-
-
-class ComparisonReport(Struct):
-    """All that `manycell compare` has found. `--json` prints it as it is."""
-
-    comparisons: list[BenchmarkComparison] = field(default_factory=list)
-    """The verdict on each benchmark in each cell."""
-    notes: list[str] = field(default_factory=list)
-    """Remarks that do not fail the command, such as a benchmark that only one version has."""
-    problems: list[str] = field(default_factory=list)
-    """The errors that fail the command, such as a benchmark that fails in the working tree."""
-    identical: list[str] = field(default_factory=list)
-    """The ids of the cells in which both versions have the same machine code."""
-
-    def compute_exit_code(self, *, strict: bool) -> ExitCode:
-        """Return the command's exit code. With `strict`, every verdict has to be conclusive."""
-        verdicts = {comparison.verdict for comparison in self.comparisons}
-        if "slower" in verdicts or self.problems:
-            return ExitCode.FAILED
-        if not verdicts:
-            return ExitCode.INCOMPLETE
-        if strict and "inconclusive" in verdicts:
-            return ExitCode.INCOMPLETE
-        return ExitCode.OK
 
 
 class _RatioEstimate(Struct, frozen=True):
@@ -161,7 +110,7 @@ def compute_timing_verdict(
         verdict="inconclusive",
         ratio=estimate.ratio,
         low=estimate.low,
-        high=estimate.high,
+        high=estimate.high if math.isfinite(estimate.high) else None,
         clock="wall" if clock == "wall" else "cpu",
         rounds=len(rounds),
     )
@@ -172,7 +121,9 @@ def compute_timing_verdict(
         return replace(inconclusive, verdict="faster")
 
     # A slowdown of the native code shows only in its share of a call, so the limit is lowered.
-    native_share = 1.0 if criteria.is_identical else _estimate_native_share(rounds)
+    native_share = 1.0
+    if criteria.is_called_from_python and not criteria.is_identical:
+        native_share = _estimate_native_share(rounds)
     lowered_limit = 1 + (limit - 1) * native_share
     if native_share == 0 or estimate.high > lowered_limit:
         is_overhead_the_obstacle = native_share < 0.5 and estimate.high <= limit

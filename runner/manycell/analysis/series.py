@@ -1,6 +1,6 @@
-"""The times of each benchmark from commit to commit, and the steps in them.
+"""The times and the instruction counts of each benchmark from commit to commit, and their steps.
 
-A step is a lasting change of the time that stands out from the noise. docs/reports.md has the rule.
+A step is a lasting change that stands out from the noise. docs/reports.md has the rule.
 """
 
 import itertools
@@ -17,6 +17,8 @@ from manycell.model.results import Benchmark, CellResult
 
 _SMALLEST_STEP = 0.1
 """The smallest relative change that can be a step."""
+_SMALLEST_COUNT_STEP = 0.008
+"""The same for counts. It lies just below 1%, so that a change of exactly that is a step."""
 _NOISE_FACTOR = 5
 """A step is more than this many times the usual change between neighbouring points."""
 _FEWEST_POINTS_BEFORE = 2
@@ -26,7 +28,7 @@ _MOST_POINTS_AFTER = 3
 
 
 class Point(NamedTuple):
-    """A benchmark's seconds at one clean commit that ran once or more, or in one other run.
+    """A benchmark's figure at one clean commit that ran once or more, or in one other run.
 
     The page gets a point as an array, so the order of the fields matters.
     """
@@ -56,21 +58,22 @@ BenchmarkSeries = dict[SeriesKey, list[Point]]
 
 
 class _RunTiming(NamedTuple):
-    """The median time of a benchmark in one run."""
+    """The median time of a benchmark in one run, or its count."""
 
     run_index: int
-    seconds: float
+    figure: float
 
 
 def compute_benchmark_series(
-    known_cells: Sequence[KnownCell], now: PastRun, trends: Trends
+    known_cells: Sequence[KnownCell], now: PastRun, trends: Trends, *, of_counts: bool = False
 ) -> BenchmarkSeries:
     """Return the series of each known benchmark. `now` is the present run in its condensed form.
 
-    A series has only the times that were measured under the same conditions as the latest.
+    A series has only the figures that were measured under the same conditions as the latest.
     """
     all_runs = [*trends.earlier_runs, now]
     columns = _assign_columns(all_runs)
+    smallest_step = _SMALLEST_COUNT_STEP if of_counts else _SMALLEST_STEP
     series: BenchmarkSeries = {}
     for cell in known_cells:
         past_results = trends.past_results[cell.result.axes_key]
@@ -80,12 +83,16 @@ def compute_benchmark_series(
                 past for past in past_results if _has_comparable_timings(past.cell, part.result)
             ]
             for benchmark in part.result.benchmarks:
-                timings = _list_past_timings(benchmark, comparable, shared_ids)
+                figure = benchmark.instructions if of_counts else benchmark.median_seconds
+                if figure is None:
+                    continue
+                timings = _list_past_timings(benchmark, comparable, shared_ids, of_counts)
                 if _is_measured_now(part):
-                    timings.append(_RunTiming(len(all_runs) - 1, benchmark.median_seconds))
-                points = _mark_steps_of_commits(_make_points(timings, columns), all_runs)
+                    timings.append(_RunTiming(len(all_runs) - 1, figure))
+                points = _make_points(timings, columns)
+                points = _mark_steps_of_commits(points, all_runs, smallest_step)
                 key = SeriesKey(benchmark.suite, benchmark.id, cell.result.id)
-                series[key] = _drop_doubtful_last_step(points, benchmark)
+                series[key] = points if of_counts else _drop_doubtful_last_step(points, benchmark)
     return series
 
 
@@ -126,17 +133,18 @@ def _has_comparable_timings(past: PastCell, result: CellResult) -> bool:
 
 
 def _list_past_timings(
-    benchmark: Benchmark, past_results: list[PastResult], shared_ids: set[str]
+    benchmark: Benchmark, past_results: list[PastResult], shared_ids: set[str], of_counts: bool
 ) -> list[_RunTiming]:
-    """Return a benchmark's time in each of the earlier runs that have measured it."""
+    """Return a benchmark's time or count in each of the earlier runs that have measured it."""
     timings = []
     for past in past_results:
-        seconds = past.cell.suite_timings.get(benchmark.suite, {}).get(benchmark.id)
+        figures = past.cell.suite_instructions if of_counts else past.cell.suite_timings
+        figure = figures.get(benchmark.suite, {}).get(benchmark.id)
         # An older file does not say from which suite a time is.
-        if seconds is None and benchmark.id not in shared_ids:
-            seconds = past.cell.timings.get(benchmark.id)
-        if seconds is not None:
-            timings.append(_RunTiming(run_index=past.run_index, seconds=seconds))
+        if figure is None and not of_counts and benchmark.id not in shared_ids:
+            figure = past.cell.timings.get(benchmark.id)
+        if figure is not None:
+            timings.append(_RunTiming(run_index=past.run_index, figure=figure))
     return timings
 
 
@@ -148,15 +156,17 @@ def _make_points(timings: list[_RunTiming], columns: list[int]) -> list[Point]:
 
     points = []
     for _, of_same_code in sorted(timings_by_column.items()):
-        seconds = [timing.seconds for timing in of_same_code]
+        figures = [timing.figure for timing in of_same_code]
         last_run = of_same_code[-1].run_index
         points.append(
-            Point(run_index=last_run, median=median(seconds), low=min(seconds), high=max(seconds))
+            Point(run_index=last_run, median=median(figures), low=min(figures), high=max(figures))
         )
     return points
 
 
-def _mark_steps_of_commits(points: list[Point], runs: Sequence[PastRun]) -> list[Point]:
+def _mark_steps_of_commits(
+    points: list[Point], runs: Sequence[PastRun], smallest_step: float
+) -> list[Point]:
     """Return the points with their steps, which begin at a commit wherever one has followed.
 
     Edits that came before the latest run of a clean commit have been committed or thrown away.
@@ -168,11 +178,11 @@ def _mark_steps_of_commits(points: list[Point], runs: Sequence[PastRun]) -> list
         for point in points
         if not runs[point.run_index].dirty or point.run_index >= last_clean_run
     ]
-    marked_by_run = {point.run_index: point for point in mark_steps(counting)}
+    marked_by_run = {point.run_index: point for point in mark_steps(counting, smallest_step)}
     return [marked_by_run.get(point.run_index, point) for point in points]
 
 
-def mark_steps(points: list[Point]) -> list[Point]:
+def mark_steps(points: list[Point], smallest_step: float = _SMALLEST_STEP) -> list[Point]:
     """Return the points, with `step` set in each at which a lasting change begins."""
     times = [point.median for point in points]
     marked = list(points)
@@ -180,7 +190,7 @@ def mark_steps(points: list[Point]) -> list[Point]:
     if 0 in times:
         return marked
 
-    old_level_by_step = _find_steps(times)
+    old_level_by_step = _find_steps(times, smallest_step)
     for index, end in itertools.pairwise([*old_level_by_step, len(times)]):
         # The points from the next step on belong to another level.
         new_level = median(times[index : min(end, index + _MOST_POINTS_AFTER)])
@@ -188,7 +198,7 @@ def mark_steps(points: list[Point]) -> list[Point]:
     return marked
 
 
-def _find_steps(times: list[float]) -> dict[int, float]:
+def _find_steps(times: list[float], smallest_step: float) -> dict[int, float]:
     """Return the time before each step, by the index of the step's first point."""
     old_level_by_step = {}
     last_step_index = 0
@@ -200,7 +210,7 @@ def _find_steps(times: list[float]) -> dict[int, float]:
         first_index = max(last_step_index, index - _MOST_POINTS_BEFORE)
         old_level = median(times[first_index:index])
         ratios = [time / old_level for time in times[index : index + _MOST_POINTS_AFTER]]
-        limit = 1 + max(_SMALLEST_STEP, _NOISE_FACTOR * _estimate_noise(times, index))
+        limit = 1 + max(smallest_step, _NOISE_FACTOR * _estimate_noise(times, index))
         # If the point before is nearer to the new level, the change did not begin here.
         previous = times[index - 1]
         begins_here = abs(previous - old_level) < abs(previous - times[index])
@@ -235,17 +245,19 @@ def _do_most_rounds_show_step(benchmark: Benchmark, point: Point) -> bool:
     """Return whether three quarters of a benchmark's rounds lie well on the new side of a step."""
     old_level = point.median / point.step
     limit = 1 + _SMALLEST_STEP
-    lower_quartile = benchmark.q1_seconds or benchmark.median_seconds
+    lower_quartile = benchmark.q1_seconds or benchmark.median_seconds or 0
     if point.step > 1:
         return lower_quartile > old_level * limit
     upper_quartile = lower_quartile + benchmark.iqr_seconds
     return upper_quartile < old_level / limit
 
 
-def list_recent_steps(series: BenchmarkSeries, runs: Sequence[PastRun]) -> list[ResultChange]:
+def list_recent_steps(
+    series: BenchmarkSeries, runs: Sequence[PastRun], note: str = ""
+) -> list[ResultChange]:
     """Return a change for each step that is still news, the slowdowns first.
 
-    `runs` are those of the history, and then the present one.
+    `runs` are those of the history, and then the present one. Each change gets the `note`.
     """
     columns = _assign_columns(runs)
     cell_ids_by_step = defaultdict(list)
@@ -256,7 +268,7 @@ def list_recent_steps(series: BenchmarkSeries, runs: Sequence[PastRun]) -> list[
             cell_ids_by_step[kind, key.suite, key.benchmark_id, dates].append(key.cell_id)
 
     changes = [
-        ResultChange(kind=kind, suite=suite, name=name, cells=cell_ids, since=since, first=first)
+        ResultChange(kind, suite, name, cell_ids, since=since, note=note, first=first)
         for (kind, suite, name, (since, first)), cell_ids in cell_ids_by_step.items()
     ]
     return sorted(changes, key=lambda change: (change.kind != "slower", change.name, change.suite))

@@ -1,5 +1,7 @@
 """The reading of ELF, PE and Mach-O files with lief: what they are, and what is at an address."""
 
+import bisect
+import itertools
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -96,6 +98,27 @@ def find_function_at(file: Path, offset: int) -> str | None:
     if parsed.format.name == "PE":
         return _find_pe_function(parsed, offset)
     return None
+
+
+def name_functions_at(file: Path, file_offsets: Iterable[int]) -> dict[int, str]:
+    """Return the name of the function at each offset into an ELF file, as far as it is known."""
+    parsed = _parse_binary(file) if file.is_file() else None
+    if not parsed or parsed.format.name != "ELF":
+        return {}
+    functions = [symbol for symbol in parsed.symbols if symbol.is_function and symbol.size]
+    functions.sort(key=lambda symbol: (symbol.value, symbol.name))
+    starts = [symbol.value & ~_THUMB_BIT for symbol in functions]
+    loaded_segments = [segment for segment in parsed.segments if segment.type.name == "LOAD"]
+
+    names = {}
+    for offset, segment in itertools.product(file_offsets, loaded_segments):
+        if not 0 <= offset - segment.file_offset < segment.physical_size:
+            continue
+        address = segment.virtual_address + offset - segment.file_offset
+        index = bisect.bisect_right(starts, address) - 1
+        if index >= 0 and address < starts[index] + functions[index].size:
+            names[offset] = _name_elf_function(functions[index])
+    return names
 
 
 def name_extension_at(file: Path, offset: int) -> str | None:
@@ -295,8 +318,12 @@ def _find_elf_function(parsed: _LiefBinary, offset: int) -> str | None:
     for symbol in parsed.symbols:
         start = symbol.value & ~_THUMB_BIT
         if symbol.is_function and start <= address < start + symbol.size:
-            return CLONE_SUFFIX.sub("", str(symbol.demangled_name or symbol.name))
+            return _name_elf_function(symbol)
     return None
+
+
+def _name_elf_function(symbol: Any) -> str:
+    return CLONE_SUFFIX.sub("", str(symbol.demangled_name or symbol.name))
 
 
 def _find_pe_function(parsed: _LiefBinary, offset: int) -> str | None:

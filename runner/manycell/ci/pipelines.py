@@ -66,6 +66,7 @@ def _render_template(template_name: str, matrix: Matrix, service: str) -> str:
         variables={"MANYCELL_MATRIX": matrix_file.as_posix(), **install_variables},
         install_command=_format_install_command(list(install_variables)),
         has_requirements=bool(install_variables),
+        compares=matrix.project.ci.compare,
         pages=matrix.project.ci.pages,
     )
 

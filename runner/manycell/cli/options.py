@@ -59,6 +59,7 @@ JOBS = Option(
     type=click.IntRange(1),
     help="Cells at once; by default one for each core.",
 )
+CI_JOB = Option(["--ci-job"], metavar="NAME", help="The cells of one job of `manycell ci`.")
 STRICT = Option(["--strict"], is_flag=True, help="Exit 3 if anything fell short.")
 OFFLINE = Option(["--offline"], is_flag=True, help="Use only the cache.")
 TLS_FILES = (

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from manycell.cli.options import (
     CELL,
+    CI_JOB,
     CONFIG,
     JOBS,
     OFFLINE,
@@ -109,7 +110,7 @@ SUBCOMMANDS = [
                 is_flag=True,
                 help="Send the project to a scheduler off loopback without TLS.",
             ),
-            Option(["--ci-job"], metavar="NAME", help="The cells of one job of `manycell ci`."),
+            CI_JOB,
         ],
     ),
     Subcommand(
@@ -167,26 +168,38 @@ SUBCOMMANDS = [
     ),
     Subcommand(
         "compare",
-        help="Time the working tree's benchmarks against those of a git REVISION.",
+        help="Say whether the working tree's benchmarks are slower than at a git REVISION.",
         params=[
             Argument(["revision"]),
             SELECTORS,
             CONFIG,
             Option(
+                ["--by"],
+                type=click.Choice(["time", "instructions"]),
+                help="Judge by this alone. By default counts serve where the clock cannot.",
+            ),
+            Option(
                 ["--threshold", "threshold_percent"],
                 metavar="PERCENT",
                 type=POSITIVE_NUMBER,
-                default=5.0,
-                help="The slowdown that counts; 5 by default.",
+                help="The slowdown that counts; 5 by default, and 1 where nothing is timed.",
             ),
             Option(
                 ["--max-seconds"],
                 metavar="N",
                 type=POSITIVE_NUMBER,
                 default=20.0,
-                help="How long to measure one benchmark at most; 20 by default.",
+                help="How long to time one benchmark at most; 20 by default.",
+            ),
+            Option(
+                ["--own-benchmarks"],
+                is_flag=True,
+                help="Let the revision run its own benchmarks, and not today's.",
             ),
             SUITES,
+            TESTS,
+            REPORTS,
+            CI_JOB,
             Option(["--json", "as_json"], is_flag=True, help="Print the comparisons as JSON."),
             STRICT,
         ],

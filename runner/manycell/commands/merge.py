@@ -16,6 +16,7 @@ from manycell.commands.reporting import choose_reports_path, lock_report_folder,
 from manycell.model.results import CellResult
 from manycell.report import failures
 from manycell.report.command_lines import point_commands_at
+from manycell.report.comparison_file import merge_comparisons, read_comparison, write_comparison
 from manycell.report.folder import RESULTS, ReportFolder, name_kept_file
 from manycell.system.errors import ExitCode, UsageError
 
@@ -43,6 +44,9 @@ def main(invocation: Invocation, options: MergeOptions) -> ExitCode:
         raise UsageError(f"{reports_path} is both merged and written. Choose another --reports.")
 
     job_runs = [ReportFolder(path).load() for path in job_paths]
+    job_comparisons = list(
+        filter(None, (read_comparison(ReportFolder(path)) for path in job_paths))
+    )
     seeds = {job_run.seed for job_run in job_runs}
     if len(seeds) > 1:
         console.warn("the jobs used different seeds, so `cell.agree` may fail for that alone")
@@ -53,6 +57,8 @@ def main(invocation: Invocation, options: MergeOptions) -> ExitCode:
 
     with lock_report_folder(reports_path, threading.Event(), console) as folder:
         folder.clear()
+        if job_comparisons:
+            write_comparison(folder, merge_comparisons(job_comparisons))
         results = []
         for result, job_index in zip(run.cells, job_indexes, strict=True):
             if job_index is None:

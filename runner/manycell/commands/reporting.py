@@ -9,12 +9,15 @@ from manycell.analysis.findings import analyse_run
 from manycell.ci import github
 from manycell.config.file import Matrix
 from manycell.config.settings import ProjectSettings
-from manycell.model.results import Run
+from manycell.model.comparison import ComparisonReport
+from manycell.model.options import USUAL_SEED
+from manycell.model.results import RESULTS_FORMAT, Run
 from manycell.model.status import compute_exit_code
 from manycell.report import files, terminal
 from manycell.report.command_lines import point_commands_at, spell_path
+from manycell.report.comparison_file import write_comparison
 from manycell.report.earlier_file import read_earlier_results
-from manycell.report.folder import LOCK, ReportFolder
+from manycell.report.folder import LOCK, RESULTS, ReportFolder
 from manycell.system.console import Console
 from manycell.system.errors import ExitCode, UsageError, explain_os_error
 from manycell.system.locks import hold_lock
@@ -89,3 +92,13 @@ def publish_run(
             folder.path / files.SUMMARY, report_contents.failure_entries, project_folder
         )
     return compute_exit_code(run)
+
+
+def publish_comparison(report: ComparisonReport, folder: ReportFolder, matrix: Matrix) -> None:
+    """Store a comparison, and add it to the summary and the page of the folder's run, if any."""
+    write_comparison(folder, report)
+    if folder.owns(RESULTS):
+        run = analyse_run(folder.load())
+        files.write_pages(run, folder, read_earlier_results(folder, run, matrix))
+    else:
+        files.write_pages(Run(RESULTS_FORMAT, USUAL_SEED, cells=[]), folder, [])

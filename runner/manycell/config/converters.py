@@ -9,8 +9,8 @@ import re
 _TRUE_WORDS = ("true", "yes", "on", "1")
 _FALSE_WORDS = ("false", "no", "off", "0")
 
-# Matches "60", "0.5" and ".5".
-_DECIMAL_NUMBER = re.compile(r"\d*\.?\d+")
+# Matches "60", "0.5", ".5" and "2e-6".
+_DECIMAL_NUMBER = re.compile(r"\d*\.?\d+([eE][-+]?\d+)?")
 # Matches what CMake leaves out of an architecture: the "sm_" of "sm_80", and the dot of "8.0".
 _ARCHITECTURE_DECORATION = re.compile(r"^sm_?|\.")
 # Matches "80", "90a", "90-virtual", "all", "all-major" and "native".
@@ -31,6 +31,14 @@ def parse_seconds(text: str) -> float:
     if not _DECIMAL_NUMBER.fullmatch(text) or not 0 < float(text) < math.inf:
         raise ValueError(f"'{text}' is not a time. Write a number of seconds above 0, such as 60.")
     return float(text)
+
+
+def parse_amount(text: str) -> float:
+    """Return a positive and finite number, which may have underscores between its digits."""
+    digits = text.replace("_", "")
+    if not _DECIMAL_NUMBER.fullmatch(digits) or not 0 < float(digits) < math.inf:
+        raise ValueError(f"'{text}' is not a number above 0. Write one such as 20 or 5e6.")
+    return float(digits)
 
 
 def parse_count(text: str) -> int:

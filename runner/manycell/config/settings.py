@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from manycell.config.annotations import derive_section_shape
 from manycell.config.converters import (
+    parse_amount,
     parse_cuda_architectures,
     parse_glob_or_all,
     parse_sha256,
@@ -39,6 +40,13 @@ Sha256 = Annotated[str | None, ScalarShape(parse_sha256, {"type": "string"})]
 Variables = Annotated[
     dict[str, str],
     DictShape(TEXT, key_pattern=r"[^\s=]+", key_advice="Use no spaces and no `=`."),
+]
+
+_AMOUNT_SHAPE = ScalarShape(parse_amount, {"type": "number", "exclusiveMinimum": 0})
+Amount = Annotated[float | None, _AMOUNT_SHAPE]
+Rates = Annotated[
+    dict[str, float],
+    DictShape(_AMOUNT_SHAPE, key_pattern=".+", key_advice="Name a rate or a counter."),
 ]
 
 _WORKERS_SCHEMA = {"anyOf": [{"type": "integer", "minimum": 0}, {"const": "auto"}]}
@@ -82,6 +90,20 @@ class BuildSettings(Struct, frozen=True):
     timeout: Annotated[float, "Seconds for each build step."] = 3600
 
 
+class BenchmarkLimits(Struct, frozen=True):
+    """One entry of a suite's `limits:`, outside which a benchmark fails."""
+
+    max_seconds: Annotated[float | None, "The longest median time of one call."] = None
+    max_instructions: Annotated[Amount, "The most instructions of one call."] = None
+    min_rates: Annotated[Rates, "The least value of each rate or counter, by its name."] = {}
+
+
+_LIMITS_SHAPE = DictShape(
+    derive_section_shape(BenchmarkLimits), key_pattern=".+", key_advice="Write a glob on ids."
+)
+Limits = Annotated[dict[str, BenchmarkLimits], _LIMITS_SHAPE]
+
+
 class SuiteSettings(Struct, frozen=True):
     """One entry of `suites:`, which is a set of tests that are run in one way."""
 
@@ -90,7 +112,7 @@ class SuiteSettings(Struct, frozen=True):
     kind: Annotated[SuiteKindName, "pytest by default."] = "pytest"
     path: Annotated[Strings, "A file, a folder or a list of them."] = ()
     args: Annotated[Arguments, "More arguments for the suite's program."] = ()
-    command: Annotated[Command, "For kind: command, the program and its arguments."] = ()
+    command: Annotated[Command, "For kind: command or benchmark, a program and its arguments."] = ()
     junit: Annotated[str | None, "For kind: command, the JUnit file that it writes."] = None
     timeout: Annotated[float | None, "Seconds for one test."] = None
     collect_timeout: Annotated[float | None, "Seconds for pytest to start, collect or exit."] = None
@@ -101,7 +123,16 @@ class SuiteSettings(Struct, frozen=True):
     gpu: Annotated[GlobsOrAll, "Globs on the ids of tests that need a GPU, or true for all."] = ()
     keep: Annotated[Strings, "Globs of output files to copy into the reports."] = ()
     exclusive: Annotated[bool, "true lets no other cell test while this suite runs."] = False
+    count: Annotated[bool | None, "Count benchmarks' instructions; by default under QEMU."] = None
+    limits: Annotated[Limits, "For kind: benchmark, limits by a glob on the benchmarks' ids."] = {}
     enabled: Annotated[bool, "false in an override leaves the suite out of some cells."] = True
+
+    @property
+    def asks_for_counts(self) -> bool:
+        """Whether instructions are to be counted even in a cell that can be timed."""
+        if self.count is not None:
+            return self.count
+        return any(limits.max_instructions for limits in self.limits.values())
 
 
 class InterpreterSettings(Struct, frozen=True):
@@ -154,6 +185,7 @@ class CiSettings(Struct, frozen=True):
     runners: Annotated[Runners, "The machines that jobs run on."] = {}
     install: Annotated[Strings, "What pip installs to get manycell, such as a git URL."] = ()
     jobs: Annotated[int, "Among how many jobs each runner's cells are shared at most."] = 4
+    compare: Annotated[bool, "Compare a pull request's benchmarks with its base's."] = False
     pages: Annotated[
         Literal["auto", "always", "never"],
         "When the report is published to Pages; `auto` is only from a public repository.",

@@ -15,7 +15,7 @@ from manycell.explain.lab import Lab
 from manycell.model.failures import WRONG_VALUE_KINDS, FailureKind
 from manycell.model.results import FAILING_OUTCOMES, PASSING_OUTCOMES, CellResult, Stage, Test
 from manycell.pipeline.plan import Plan, Variant
-from manycell.suites.kinds import KINDS
+from manycell.suites.kinds import get_kind
 
 Verdict = Literal["fails", "passes", "unclear"]
 """What a subject has done in a trial. It is unclear if it did not run, or failed in another way."""
@@ -123,7 +123,7 @@ class FailedTestSubject(Subject):
             return replace(plan, options=options, variant=variant)
 
         if not self.needs_whole_suite:
-            if KINDS[suite.kind].is_pytest:
+            if get_kind(suite).is_pytest:
                 options = replace(options, chosen=(self.test.id,))
             else:
                 options = replace(options, tests=(glob.escape(self.test.id),))

@@ -23,7 +23,7 @@ from manycell.instruments.flags.instrument import ExtraFlags
 from manycell.instruments.tracing.sites import get_unit
 from manycell.instruments.tracing.tracer import TRACE, Tracer
 from manycell.pipeline.plan import Plan, Variant
-from manycell.suites.kinds import KINDS
+from manycell.suites.kinds import get_kind
 from manycell.system.words import abbreviate_list
 
 _MAX_NAMES = 3
@@ -150,7 +150,7 @@ def _survey_test(
         return []
 
     suite = failing.plan.settings.suites[subject.test.suite]
-    stops_at_failure = KINDS[suite.kind].is_pytest or subject.test.outcome == "crashed"
+    stops_at_failure = get_kind(suite).is_pytest or subject.test.outcome == "crashed"
     parts = extents.choose_parts_to_trace(
         pair.failing.trace, pair.passing.trace, stops_at_failure=stops_at_failure
     )

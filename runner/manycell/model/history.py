@@ -55,6 +55,8 @@ class PastCell(Struct, frozen=True):
     """Whether each stage that ended has worked, by its name. Older files have None."""
     suite_timings: dict[str, dict[str, float]] = {}
     """The median seconds of each benchmark that the run has measured, by its suite and its id."""
+    suite_instructions: dict[str, dict[str, float]] = {}
+    """The instructions of each benchmark that the run has counted, by its suite and its id."""
     conditions: dict[str, str] | None = None
     """A key for the options that could change a stage's results, by the name of the stage.
 
@@ -147,10 +149,14 @@ def condense_cell(result: CellResult, run: Run, test_keys: list[TestKey]) -> Pas
     letter_by_test = {(test.suite, test.id): OUTCOME_LETTERS[test.outcome] for test in result.tests}
     outcomes = "".join(letter_by_test.get(test_key, NO_RECORD_LETTER) for test_key in test_keys)
     timings: dict[str, dict[str, float]] = {}
+    counts: dict[str, dict[str, float]] = {}
     # The timings of a cached cell were measured by an earlier run.
     if not result.cached:
         for benchmark in result.benchmarks:
-            timings.setdefault(benchmark.suite, {})[benchmark.id] = benchmark.median_seconds
+            if benchmark.median_seconds is not None:
+                timings.setdefault(benchmark.suite, {})[benchmark.id] = benchmark.median_seconds
+            if benchmark.instructions is not None:
+                counts.setdefault(benchmark.suite, {})[benchmark.id] = benchmark.instructions
     return PastCell(
         id=result.id,
         axes=result.axes,
@@ -162,6 +168,7 @@ def condense_cell(result: CellResult, run: Run, test_keys: list[TestKey]) -> Pas
         asserts=result.asserts,
         stages=summarise_stages(result),
         suite_timings=timings,
+        suite_instructions=counts,
         conditions=summarise_conditions(result, run),
         runs_all_tests=result.options.runs_all_tests,
         cached=result.cached,

@@ -126,12 +126,12 @@ class Test(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class Benchmark(Struct, frozen=True):
-    """The timing of one benchmark in one cell. Each time is that of one call."""
+    """The figures of one benchmark in one cell. Each is that of one call or iteration."""
 
     id: str
     """The id of the test that has taken the timing."""
-    median_seconds: float
-    """The median of the rounds."""
+    median_seconds: float | None = None
+    """The median of the rounds, or None if the benchmark was not timed."""
     suite: str = ""
     """The name of that test's suite."""
     min_seconds: float = 0
@@ -148,6 +148,10 @@ class Benchmark(Struct, frozen=True):
     """The peak bandwidth of that GPU's memory, in GB/s."""
     q1_seconds: float = 0
     """The lower quartile of the rounds, or 0 in results that did not yet record it."""
+    instructions: int | float | None = None
+    """The instructions that it executes, or None if they were not counted."""
+    counters: dict[str, float] = {}
+    """The other figures that the benchmark's program has reported, by their names."""
 
 
 class CompilerWarning(Struct, frozen=True, order=True):

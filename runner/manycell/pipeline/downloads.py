@@ -33,6 +33,7 @@ def list_needed_bundles(plans: Iterable[Plan], *, host_tools: bool = True) -> li
         try:
             recipe = make_recipe(plan, host_tools=host_tools)
             bundles += [*recipe.to_build, *recipe.to_execute, *recipe.for_python]
+            bundles += recipe.for_counting
         except Exception:
             # The cell meets the same error when it runs, and reports it then.
             continue

@@ -37,7 +37,9 @@ class CellForecast(Struct, frozen=True):
     runtime_name: str = ""
     """The name of what would start the cell's programs, if anything can."""
     can_time: bool = False
-    """Whether benchmarks would be measured."""
+    """Whether benchmarks would be timed."""
+    no_counter: str | None = None
+    """Why their instructions could not be counted, if they could not."""
     bundles: Sequence[ResolvedBundle] = ()
     """The bundles that the cell needs, as far as they have been resolved."""
     runtime_source: RuntimeSource | None = None
@@ -79,7 +81,8 @@ def forecast_cell(plan: Plan, store: Store | None = None) -> CellForecast:
     return CellForecast(
         limits=limits,
         runtime_name=recipe.runtime_name,
-        can_time=recipe.python is not None and recipe.can_time,
+        can_time=recipe.can_time,
+        no_counter=recipe.no_counter,
         bundles=resolved_bundles,
         runtime_source=recipe.runtime,
     )
@@ -95,6 +98,7 @@ def _group_bundles_by_reach(recipe: Recipe) -> list[tuple[str, list[Bundle]]]:
         ("skipped", recipe.to_build),
         (without_runtime, recipe.to_execute),
         (without_python, recipe.for_python),
+        ("partial", recipe.for_counting),
     ]
 
 

@@ -14,7 +14,7 @@ from manycell.host import machine
 from manycell.instruments.base import Instrument
 from manycell.pipeline.options import CellOptions
 from manycell.provision.lock import HostPins, Lock
-from manycell.suites.kinds import KINDS
+from manycell.suites.kinds import get_kind
 from manycell.system.keys import compute_key
 from manycell.workspace.folders import CellFolders
 from manycell.workspace.scan import WORK_FOLDER
@@ -104,11 +104,11 @@ class Plan(Struct, frozen=True, dict=True):
     def suites(self) -> dict[str, SuiteSettings]:
         """The suites to run, with the timed ones last: they wait for a quiet machine."""
         wanted = [pair for pair in self.settings.suites.items() if self._wants_suite(*pair)]
-        return dict(sorted(wanted, key=lambda pair: KINDS[pair[1].kind].timed))
+        return dict(sorted(wanted, key=lambda pair: get_kind(pair[1]).timed))
 
     def _wants_suite(self, name: str, suite: SuiteSettings) -> bool:
         options = self.options
-        kind = KINDS[suite.kind]
+        kind = get_kind(suite)
         if options.build_only or not suite.enabled:
             return False
         if options.suites and name not in options.suites:

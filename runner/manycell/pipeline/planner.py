@@ -132,15 +132,17 @@ def _make_default_suites(matrix_folder: Path) -> dict[str, SuiteSettings]:
 
 
 def _set_command_suite_kinds(settings: Settings) -> Settings:
-    """Return the settings with the kind `command` for each suite that has a command."""
+    """Return the settings with the kind `command` for each test suite that has a command."""
     suites = {}
     for name, suite in settings.suites.items():
-        if suite.command and kinds.KINDS[suite.kind].timed:
+        is_benchmark = kinds.get_kind(suite).timed
+        if not is_benchmark and (suite.limits or suite.count):
             raise UsageError(
-                f"the benchmark suite '{name}' has a `command`, which would measure nothing. "
-                "Use pytest's `benchmark` fixture, or run it as a test with `kind: command`."
+                f"the suite '{name}' has `limits` or `count`, and measures nothing. "
+                "Give it `kind: benchmark`."
             )
-        suites[name] = replace(suite, kind="command") if suite.command else suite
+        is_test_command = suite.command and not is_benchmark
+        suites[name] = replace(suite, kind="command") if is_test_command else suite
     return replace(settings, suites=suites)
 
 

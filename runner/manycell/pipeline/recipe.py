@@ -14,9 +14,11 @@ from manycell.axes.libc import Libc
 from manycell.builders import systems
 from manycell.builders.base import BuildSystem
 from manycell.builders.tools import list_missing_programs
+from manycell.config.settings import SuiteSettings
 from manycell.host import gpus, machine
 from manycell.instruments.base import Effects, Instrument
 from manycell.instruments.choice import choose_instruments
+from manycell.instruments.counting.source import CounterSource, choose_counter
 from manycell.model.results import Binary
 from manycell.pipeline.plan import Plan
 from manycell.provision import native_deps
@@ -52,6 +54,8 @@ class Recipe(Struct, frozen=True, dict=True, kw_only=True):
     python: PythonSource | None
     shortfall: str
     """Why there is no runtime, or no Python."""
+    counter: CounterSource | None = None
+    """What could count the instructions of the cell's benchmarks, if it has any."""
     native_deps: Sequence[Bundle] = ()
     """The bundles of `to_build` that the setting `native_deps` asks for."""
     sm_targets: frozenset[str] = frozenset()
@@ -86,6 +90,21 @@ class Recipe(Struct, frozen=True, dict=True, kw_only=True):
         return bool(
             self.runtime and not self.runtime.is_emulated and not self.has_intrusive_instrument
         )
+
+    def wants_counts(self, suite: SuiteSettings) -> bool:
+        """Return whether a suite's instructions are due to be counted in a run."""
+        if not kinds.get_kind(suite).timed or not self.runtime or self.has_intrusive_instrument:
+            return False
+        return suite.asks_for_counts or (self.runtime.is_emulated and suite.count is None)
+
+    @property
+    def no_counter(self) -> str | None:
+        """Why the cell's instructions cannot be counted, if they cannot."""
+        if self.has_intrusive_instrument:
+            return "it has a sanitizer or an emulated GPU"
+        if self.gpus:
+            return "a count would leave out the GPU's work"
+        return None if self.counter else "only Linux programs can be counted, on a Linux host"
 
     @cached_property
     def has_python_scripts(self) -> bool:
@@ -163,6 +182,13 @@ class Recipe(Struct, frozen=True, dict=True, kw_only=True):
         return self.runtime.list_bundles() if self.runtime else []
 
     @property
+    def for_counting(self) -> list[Bundle]:
+        """The bundles to fetch for counting instructions."""
+        if not self.counter or not any(map(self.wants_counts, self.plan.suites.values())):
+            return []
+        return self.counter.list_bundles()
+
+    @property
     def for_python(self) -> list[Bundle]:
         """The bundles to fetch for the cell's Python."""
         return self.python.list_bundles() if self.python and self.needs_python else []
@@ -219,6 +245,9 @@ def make_recipe(plan: Plan, host_tools: bool = True) -> Recipe:
     to_build += libraries
     if programs:
         to_build.append(programs)
+    counter = None
+    if runtime and any(kinds.get_kind(suite).timed for suite in plan.suites.values()):
+        counter = choose_counter(cell.platform, is_emulated, host_tools)
     return Recipe(
         plan=plan,
         toolchain=toolchain,
@@ -232,6 +261,7 @@ def make_recipe(plan: Plan, host_tools: bool = True) -> Recipe:
         runtime=runtime,
         python=python,
         shortfall=shortfall,
+        counter=counter,
     )
 
 

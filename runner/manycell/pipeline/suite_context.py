@@ -10,9 +10,11 @@ from manycell.pipeline.stages import StageContext
 from manycell.provision.provisioner import Provisioner
 from manycell.pyenv import drivers
 from manycell.suites import kinds
-from manycell.suites.context import CrashTools, PytestOptions, Resources, SuiteContext
+from manycell.suites.context import CrashTools, Measuring, PytestOptions, Resources, SuiteContext
+from manycell.suites.counting import InstructionCounter
 from manycell.suites.supervisor.setup import build_crash_helper
 from manycell.suites.testbed import Testbed
+from manycell.system.errors import StageError, Unavailable
 from manycell.system.files import make_empty_folder
 from manycell.system.process import environment
 from manycell.toolchains import cuda_stubs
@@ -58,7 +60,8 @@ def make_suite_context(name: str, prepared: PreparedCell, context: StageContext)
             cores=context.allocation.cores, slowdown=recipe.slowdown, no_gpu=recipe.no_gpu
         ),
         crash_tools=_make_crash_tools(prepared, context),
-        pytest=_make_pytest_options(prepared, context),
+        pytest=PytestOptions(arguments=plan.options.pytest_args, chosen=plan.options.chosen),
+        measuring=_choose_measuring(name, prepared, context),
         test_globs=plan.options.tests,
         watches=watches,
         restore_files=partial(_restore_files, prepared),
@@ -129,14 +132,27 @@ def _make_crash_tools(prepared: PreparedCell, context: StageContext) -> CrashToo
     )
 
 
-def _make_pytest_options(prepared: PreparedCell, context: StageContext) -> PytestOptions:
-    options = prepared.plan.options
-    return PytestOptions(
-        arguments=options.pytest_args,
-        chosen=options.chosen,
-        can_time=prepared.recipe.can_time,
+def _choose_measuring(name: str, prepared: PreparedCell, context: StageContext) -> Measuring:
+    recipe = prepared.recipe
+    wants_counts = recipe.wants_counts(prepared.plan.suites[name])
+    return Measuring(
+        can_time=recipe.can_time,
         await_quiet=context.allocation.await_quiet,
+        prepare_counter=partial(prepare_counter, prepared, context) if wants_counts else None,
     )
+
+
+def prepare_counter(prepared: PreparedCell, context: StageContext) -> InstructionCounter:
+    """Return what counts a cell's instructions, or raise Unavailable."""
+    recipe = prepared.recipe
+    if recipe.no_counter:
+        raise Unavailable(recipe.no_counter)
+    assert recipe.counter
+    try:
+        return context.provisioner.compute_once(recipe.counter, recipe.counter.prepare)
+    except StageError as error:
+        # The benchmarks can still run, as they can offline or without a mirror.
+        raise Unavailable(str(error)) from None
 
 
 def _restore_files(prepared: PreparedCell) -> None:

@@ -22,6 +22,7 @@ from manycell.pipeline.warned_code import WarnedCodeFinder
 from manycell.plugin.globs import WHOLE_ID_MARK
 from manycell.suites import kinds
 from manycell.suites.context import SuiteContext
+from manycell.suites.limits import check_limits
 from manycell.suites.loop import run_suite
 from manycell.system.errors import Unavailable
 from manycell.system.words import abbreviate_list
@@ -44,6 +45,9 @@ class SuiteRecorder:
         self.failed_tests: dict[str, Test] = {}
         """The latest record of each test whose latest outcome is a failure, by its id."""
         self.ports = PortWatch()
+        self._own_records: dict[str, Test] = {}
+        """The latest record of each test, before `skip` and `expect_fail`."""
+        self._benchmarks: dict[str, Benchmark] = {}
         self._cell_id = context.cell.id
         self._watches = context.watches
         self._selection = context.selection
@@ -56,6 +60,8 @@ class SuiteRecorder:
         self.ports.search_tests(tests)
         for watch in self._watches:
             tests = list(map(watch.after_test, tests))
+        self._own_records |= {test.id: test for test in tests}
+        self._benchmarks |= {benchmark.id: benchmark for benchmark in benchmarks}
         tests = list(map(self._selection.apply_skip_and_expect_fail, tests))
         self.outcomes |= {test.id: test.outcome for test in tests}
         for test in tests:
@@ -64,6 +70,14 @@ class SuiteRecorder:
             else:
                 self.failed_tests.pop(test.id, None)
         self._emit(events.TestsRecorded(self._cell_id, tests, list(benchmarks)))
+
+    def apply_limits(self, *, has_all_tests: bool) -> str | None:
+        """Fail the benchmarks outside the suite's `limits`, and return what was not measured."""
+        results = check_limits(
+            self._selection, self._own_records, self._benchmarks, has_all_tests=has_all_tests
+        )
+        self.report(results.failed_tests)
+        return results.shortfall
 
 
 def run_suites(prepared: PreparedCell, stages: StageRunner) -> None:
@@ -150,6 +164,7 @@ def _run_suite_stage(
     suite = plan.suites[name]
     gpus = prepared.recipe.gpus
     is_alone = suite.exclusive
+    kind_name = kinds.name_kind(suite)
 
     def run_stage(stage: StageContext) -> StageResult[None]:
         if kinds.needs_python(suite) and not prepared.venv:
@@ -172,18 +187,17 @@ def _run_suite_stage(
         return StageResult(None, conclusion)
 
     if not is_alone:
-        is_timed = (
-            bool(prepared.venv) and prepared.recipe.can_time and kinds.KINDS[suite.kind].timed
-        )
+        can_run = bool(prepared.venv) or not kinds.needs_python(suite)
+        is_timed = can_run and prepared.recipe.can_time and kinds.get_kind(suite).timed
         lease = stages.leases.lease_for_suite(gpus, timed=is_timed)
         try:
-            stages.run(f"test:{name}", run_stage, lease, suite.kind)
+            stages.run(f"test:{name}", run_stage, lease, kind_name)
             return
         except PortInUse:
             stages.emit(events.SuiteReset(plan.id, name))
             stages.emit(events.WarningIssued(plan.id, _PORT_IN_USE.format(name)))
             is_alone = True
-    stages.run(f"test:{name}", run_stage, stages.leases.lease_whole_machine(gpus), suite.kind)
+    stages.run(f"test:{name}", run_stage, stages.leases.lease_whole_machine(gpus), kind_name)
 
 
 def _run_and_conclude(
@@ -198,6 +212,8 @@ def _run_and_conclude(
     conclusion = run_suite(replace(context, report=recorder.report, restore_files=restore_files))
     for watch in context.watches:
         recorder.report(watch.list_more_tests(set(recorder.outcomes)))
+    is_narrowed = context.test_globs or context.pytest.chosen or context.pytest.arguments
+    unmeasured_limits = recorder.apply_limits(has_all_tests=not is_narrowed)
     guard_conclusion = guard.conclude()
     if guard_conclusion and guard_conclusion.status == "failed":
         return guard_conclusion
@@ -210,7 +226,7 @@ def _run_and_conclude(
         return conclusion
 
     shortfalls = [watch.find_shortfall() for watch in context.watches if recorder.outcomes]
-    for shortfall in shortfalls:
+    for shortfall in [*shortfalls, unmeasured_limits]:
         if shortfall:
             return Conclusion("partial", shortfall)
     if prepared.recipe.device_shortfall:

@@ -2,7 +2,7 @@
 
 suites/lockstep.py is the other side, and the two exchange lines of JSON. This side sends its token,
 and then for each benchmark its id. manycell sends `[calls, core]` for each sample, and `[0, null]`
-to go on to the next benchmark. The answer to a sample is the list from `_TimedFunction.measure`, or
+to go on to the next benchmark. The answer to a sample is the list from `_time_calls`, or
 `false` if the benchmark has failed.
 """
 
@@ -15,7 +15,8 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+
+from .fixture import BenchmarkCall
 
 
 def _count_sleeps() -> int:
@@ -40,48 +41,18 @@ def _pin_to_core(number: int | None) -> Iterator[None]:
         os.sched_setaffinity(0, cores)
 
 
-class _TimedFunction:
-    """A benchmark's function, with the arguments of pytest-benchmark's `pedantic`."""
+def _time_calls(call: BenchmarkCall, calls: int, wait_for_gpu: Callable[[], object]) -> list[float]:
+    """Return the wall time, the thread's and the process's CPU time, and the sleeps."""
 
-    def __init__(
-        self,
-        wait_for_gpu: Callable[[], object],
-        target: Any,
-        args: Any = (),
-        kwargs: Any = None,
-        setup: Any = None,
-        teardown: Any = None,
-        **ignored_counts: int,
-    ) -> None:
-        self._wait_for_gpu = wait_for_gpu
-        self._target = target
-        self._arguments = (args, kwargs or {})
-        self._setup = setup
-        self._teardown = teardown
-        self.last_result: Any = None
-
-    def measure(self, calls: int) -> list[float]:
-        """Return the wall time, the thread's and the process's CPU time, and the sleeps."""
-        if not self._setup and not self._teardown:
-            return self._measure_batch(calls)
-        batches = [self._measure_batch(1) for _ in range(calls)]
-        return [sum(clock) for clock in zip(*batches)]
-
-    def _measure_batch(self, calls: int) -> list[float]:
-        target = self._target
-        from_setup = self._setup() if self._setup else None
-        args, kwargs = from_setup or self._arguments
-        before = self._read_clocks()
-        for _ in range(calls):
-            self.last_result = target(*args, **kwargs)
-        after = self._read_clocks()
-        if self._teardown:
-            self._teardown(*args, **kwargs)
-        return [end - start for start, end in zip(before, after)]
-
-    def _read_clocks(self) -> tuple[float, ...]:
-        self._wait_for_gpu()
+    def read_clocks() -> tuple[float, ...]:
+        wait_for_gpu()
         return time.perf_counter(), time.thread_time(), time.process_time(), _count_sleeps()
+
+    batches = []
+    for batch_size in [calls] if call.can_repeat else [1] * calls:
+        before, after = call.run(batch_size, read_clocks)
+        batches.append([end - start for start, end in zip(before, after)])
+    return [sum(clock) for clock in zip(*batches)]
 
 
 class Lockstep:
@@ -97,24 +68,9 @@ class Lockstep:
         time.sleep(0.001)
         self._can_count_sleeps = _count_sleeps() > before
 
-    def take_over(self, fixture: Any, test_id: str, wait_for_gpu: Callable[[], object]) -> None:
-        """Replace the two ways in which pytest-benchmark's fixture times a function."""
-
-        def pedantic(_: object, *args: Any, **kwargs: Any) -> Any:
-            function = _TimedFunction(wait_for_gpu, *args, **kwargs)
-            function.measure(1)
-            fixture._mode = "manycell compare"
-            self._serve(test_id, function)
-            return function.last_result
-
-        def call(_: object, target: Any, /, *args: Any, **kwargs: Any) -> Any:
-            return pedantic(_, target, args, kwargs)
-
-        methods = {"__call__": call, "pedantic": pedantic}
-        fixture.__class__ = type("InLockstep", (type(fixture),), methods)
-
-    def _serve(self, test_id: str, function: _TimedFunction) -> None:
-        """Take samples of one benchmark for as long as manycell asks."""
+    def serve(self, test_id: str, wait_for_gpu: Callable[[], object], call: BenchmarkCall) -> None:
+        """Warm one benchmark up, and take samples of it for as long as manycell asks."""
+        _time_calls(call, 1, wait_for_gpu)
         self._send(test_id)
         try:
             for line in iter(self._stream.readline, ""):
@@ -122,7 +78,7 @@ class Lockstep:
                 if not calls:
                     return
                 with _pin_to_core(core):
-                    clocks = function.measure(calls)
+                    clocks = _time_calls(call, calls, wait_for_gpu)
                 self._send(clocks if self._can_count_sleeps else clocks[:-1])
         except Exception:
             self._send(False)

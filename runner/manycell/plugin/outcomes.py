@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import pytest
 
 from . import protocol
 from .cell import CellFixture
+from .counting import count_instructions
+from .fixture import take_over_fixture
 from .gpu import CudaDriver, DeviceFault
 from .journal import REAL, Journal
 from .pytest_reports import name_file, read_skip_reason, read_traceback, record_failure
@@ -138,7 +141,11 @@ class OutcomePlugin:
         if cuda:
             fixture._timer = cuda.make_waiting_clock(fixture._timer)
         if self._lockstep:
-            self._lockstep.take_over(fixture, result.id, cuda.wait if cuda else lambda: None)
+            wait_for_gpu = cuda.wait if cuda else lambda: None
+            take_over_fixture(fixture, partial(self._lockstep.serve, result.id, wait_for_gpu))
+        elif self._orders.counts:
+            samples = result.instructions
+            take_over_fixture(fixture, lambda call: samples.extend(count_instructions(call)))
         yield from self._wrap_phase()
         result.timing = _read_timing(fixture)
         result.used_benchmark = bool(result.timing or fixture._mode)

@@ -22,6 +22,8 @@ GO_FILE = "go"
 """The file with which the supervisor answers `ReadyToMeasure`."""
 SESSION_FINISHED = "The session has finished."
 """A line in the file of Python stacks. Any stack below it is of a crash on the way out."""
+COUNTING_CLOCK = 11
+"""Linux's number for CLOCK_TAI, which shows instructions while they are counted."""
 
 PluginOutcome = Literal[
     "passed", "failed", "error", "skipped", "xfailed", "flaky", "crashed", "not_run"
@@ -79,6 +81,8 @@ class Orders:
     """Whether the heap is to lie above 4 GB, so that a pointer that is cut to 32 bits crashes."""
     report_folders: list[str] = field(default_factory=list)
     """Where instruments write their reports. A change there makes the process pause."""
+    counts: bool = False
+    """Whether the process runs under the counter, and counts its benchmarks' instructions."""
     lockstep_port: int = 0
     """Where `manycell compare` listens, if it is what times the benchmarks."""
     lockstep_token: str = ""
@@ -199,6 +203,8 @@ class TestEnded(JournalEvent):
     agreed_values: list[AgreedValue] = field(default_factory=list)
     used_benchmark: bool = False
     timing: Timing | None = None
+    instructions: list[int] = field(default_factory=list)
+    """Those of each counted call of the benchmark."""
 
 
 @dataclass

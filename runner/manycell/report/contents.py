@@ -15,6 +15,7 @@ from manycell.analysis.kernels import KernelNote, list_kernel_notes
 from manycell.analysis.series import BenchmarkSeries
 from manycell.analysis.trends import Trends
 from manycell.analysis.warnings import WarningGroup
+from manycell.model.comparison import ComparisonReport
 from manycell.model.history import NO_RECORD_LETTER, PastRun, condense_run
 from manycell.model.results import CellResult, Run, TestKey
 from manycell.model.status import describe_early_end
@@ -55,6 +56,9 @@ class Contents(Struct, frozen=True, dict=True):
     kernel_notes: list[KernelNote]
     trends: Trends
     series: BenchmarkSeries
+    count_series: BenchmarkSeries
+    comparison: ComparisonReport | None
+    """What `manycell compare` has found since the run, if it was called."""
     changes: list[ResultChange]
     """The tests, stages and benchmarks whose results differ from those of earlier runs."""
 
@@ -104,7 +108,10 @@ def _list_incomplete_stage_messages(cell_result: CellResult) -> list[str]:
 
 
 def build_contents(
-    run: Run, earlier_runs: Sequence[PastRun] = (), earlier_results: Sequence[Run] = ()
+    run: Run,
+    earlier_runs: Sequence[PastRun] = (),
+    earlier_results: Sequence[Run] = (),
+    comparison: ComparisonReport | None = None,
 ) -> Contents:
     """Derive all that the reports say from a run, its history, and the earlier results."""
     known_cells = list_known_cells(run, earlier_results)
@@ -113,7 +120,12 @@ def build_contents(
     warned_lines = warnings.group_warnings_by_line(run)
     run_trends = trends.compute_trends(run, condensed_run, earlier_runs, known_cells)
     run_series = series.compute_benchmark_series(known_cells, condensed_run, run_trends)
-    steps = series.list_recent_steps(run_series, [*earlier_runs, condensed_run])
+    count_series = series.compute_benchmark_series(
+        known_cells, condensed_run, run_trends, of_counts=True
+    )
+    all_runs = [*earlier_runs, condensed_run]
+    steps = series.list_recent_steps(run_series, all_runs)
+    steps += series.list_recent_steps(count_series, all_runs, note="by instructions")
     return Contents(
         run=run,
         earlier_results=earlier_results,
@@ -125,6 +137,8 @@ def build_contents(
         kernel_notes=list_kernel_notes(run, earlier_runs),
         trends=run_trends,
         series=run_series,
+        count_series=count_series,
+        comparison=comparison,
         changes=[*run_trends.changes, *steps],
     )
 
@@ -187,7 +201,7 @@ def format_when(change: ResultChange, runs: Sequence[PastRun]) -> str:
 def format_change_note(change: ResultChange, runs: Sequence[PastRun]) -> str:
     """Return the words that follow a change's date, such as "with other options"; or ""."""
     if change.first is not None and change.since is not None:
-        return f"compared with {format_run_name(runs[change.since])}"
+        return f"{change.note} compared with {format_run_name(runs[change.since])}".lstrip()
     return change.note
 
 

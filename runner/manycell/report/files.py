@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from manycell.model.history import History, condense_run
 from manycell.model.results import Run
 from manycell.report import html, junit, markdown, timings
+from manycell.report.comparison_file import read_comparison
 from manycell.report.contents import Contents, build_contents
 from manycell.report.failures import FailureEntry
 from manycell.report.folder import ReportFolder
@@ -20,14 +21,20 @@ def write_reports(
     The earlier results go into the page, and into none of the files that programs read.
     """
     folder.save(run)
-    history = History(folder.path)
-    contents = build_contents(run, list(history.read_other_runs(run)), earlier_results)
+    contents = write_pages(run, folder, earlier_results)
     write_junit(run, folder, contents.failure_entries, per_cell=True)
     folder.write("timings.json", timings.encode_timings(run))
     folder.write("benchmarks.json", timings.encode_github_benchmarks(run))
+    History(folder.path).add_run(run, condense_run(run), keep_history)
+    return contents
+
+
+def write_pages(run: Run, folder: ReportFolder, earlier_results: Sequence[Run]) -> Contents:
+    """Write the summary and the page, with the folder's comparison if it has one."""
+    past_runs = list(History(folder.path).read_other_runs(run))
+    contents = build_contents(run, past_runs, earlier_results, read_comparison(folder))
     folder.write(SUMMARY, markdown.format_markdown_summary(contents))
     folder.write("index.html", html.build_page(contents, folder.path))
-    history.add_run(run, condense_run(run), keep_history)
     return contents
 
 

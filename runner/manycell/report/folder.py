@@ -22,6 +22,7 @@ EVENTS = "events.jsonl"
 """The events of the run in progress, from which the results of a killed run are recovered."""
 EARLIER = "history/earlier.json"
 """The results of earlier runs that no later run has replaced."""
+COMPARISON = "comparison.json"
 MANIFEST = "manycell-files.txt"
 """The list of the files that manycell has written."""
 LOCK = ".manycell-lock"
@@ -43,6 +44,7 @@ _GITIGNORE_PATTERNS = (
     "history/run-*.json",
     "cells/*/files/",
     EARLIER,
+    COMPARISON,
 )
 # A cell's id becomes the name of a folder, so it has no slash and does not start with a dot.
 _VALID_CELL_ID = re.compile(r"[\w+-][\w.+-]*")

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from manycell.analysis.problems import CellFailure
 from manycell.analysis.warnings import WarningGroup
+from manycell.model.comparison import ComparisonReport
 from manycell.model.results import CellResult, Run, SourceSnippet
-from manycell.report import failures
+from manycell.report import comparisons, failures
 from manycell.report.contents import (
     Contents,
     format_change_note,
@@ -55,6 +56,10 @@ def _take_within_size(parts: Sequence[str], max_bytes: int) -> list[str]:
 
 def _generate_parts(contents: Contents) -> Iterator[str]:
     """Yield the summary in parts, after each of which it can be cut off."""
+    if contents.comparison and not contents.run.cells:
+        yield "# manycell"
+        yield from _format_comparison_section(contents.comparison)
+        return
     yield f"# manycell\n\n{_format_code(failures.format_headline(contents.run))}"
     subtitle = _format_subtitle(contents)
     if subtitle:
@@ -63,6 +68,8 @@ def _generate_parts(contents: Contents) -> Iterator[str]:
     if earlier_failures:
         yield f"\n{_format_code(earlier_failures)}"
     yield from _format_problems_section(contents)
+    if contents.comparison:
+        yield from _format_comparison_section(contents.comparison)
     yield from _format_list_section("Not run", _format_shortfalls(contents))
     yield from _format_list_section("Changes", _format_changes(contents))
     yield from _format_list_section("Flaky tests", _format_flaky_tests(contents))
@@ -173,6 +180,32 @@ def _format_snippet(location: str, snippet: SourceSnippet) -> str:
         mark = ">" if location.endswith(f":{number}") else " "
         lines.append(f"{mark} {number:4} | {text}".rstrip())
     return "\n".join(lines)
+
+
+def _format_comparison_section(report: ComparisonReport) -> Iterator[str]:
+    """Yield the section with what `manycell compare` has found, the slowdowns first."""
+    yield f"\n## Comparison\n\n{_format_code(comparisons.format_conclusion(report))}\n"
+    rows = comparisons.list_rows_by_urgency(report)
+    if rows:
+        yield f"| {' | '.join(comparisons.HEADINGS)} | details |\n|---|---|--:|---|---|---|---|"
+    for row in rows[:_MAX_LIST_ITEMS]:
+        columns = [
+            _format_code_in_table(row.cell),
+            f"**{row.verdict}**" if row.verdict == "slower" else row.verdict,
+            row.ratio,
+            row.interval,
+            _format_code_in_table(row.by),
+            _format_code_in_table(row.benchmark),
+            "<br>".join(map(_format_code_in_table, row.details)),
+        ]
+        yield f"| {' | '.join(columns)} |"
+    if len(rows) > _MAX_LIST_ITEMS:
+        yield f"\nThese are {_MAX_LIST_ITEMS} of {len(rows):,}. index.html has the others."
+    yield ""
+    for problem in report.problems[:_MAX_LIST_ITEMS]:
+        yield f"- **Error**: {_format_code(problem)}"
+    for note in comparisons.list_notes(report)[:_MAX_LIST_ITEMS]:
+        yield f"- {_format_code(note)}"
 
 
 def _format_shortfalls(contents: Contents) -> list[str]:

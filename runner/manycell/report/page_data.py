@@ -14,6 +14,7 @@ from manycell.analysis.kernels import KernelNote
 from manycell.analysis.problems import CellFailure, FailedStage
 from manycell.analysis.series import SeriesKey
 from manycell.analysis.verdicts import CellVerdicts, find_last_pass
+from manycell.model.comparison import ComparisonReport
 from manycell.model.history import NO_RECORD_LETTER, PastRun
 from manycell.model.results import (
     FAILING_OUTCOMES,
@@ -25,7 +26,7 @@ from manycell.model.results import (
     Stage,
 )
 from manycell.model.status import compute_exit_code
-from manycell.report import failures, page_selectors
+from manycell.report import comparisons, failures, page_selectors
 from manycell.report.command_lines import build_run_command, spell_filters
 from manycell.report.contents import Contents, format_change_note, format_run_name, format_when
 from manycell.report.failures import FailureEntry
@@ -137,6 +138,7 @@ class _PageDataBuilder:
             ),
             "kernel_note_count": len(contents.kernel_notes),
             "changes": [self._describe_change(change) for change in contents.changes],
+            "comparison": _describe_comparison(contents.comparison),
             "flaky": contents.trends.flaky_tests,
             "texts": list(self._texts.indexes),
         }
@@ -261,7 +263,8 @@ class _PageDataBuilder:
         for benchmark in part.result.benchmarks:
             key = SeriesKey(benchmark.suite, benchmark.id, part.result.id)
             additions = {
-                "points": self._contents.series[key],
+                "points": self._contents.series.get(key, []),
+                "count_points": self._contents.count_series.get(key, []),
                 "earlier": part.earlier_index,
                 "cached": part.result.cached,
             }
@@ -342,6 +345,18 @@ class _PageDataBuilder:
             "when": format_when(change, self._all_runs),
             "note": format_change_note(change, self._all_runs),
         }
+
+
+def _describe_comparison(report: ComparisonReport | None) -> _JsonObject | None:
+    if not report:
+        return None
+    return {
+        "conclusion": comparisons.format_conclusion(report),
+        "exit": int(report.compute_exit_code(strict=False)),
+        "rows": comparisons.list_rows_by_urgency(report),
+        "notes": comparisons.list_notes(report),
+        "problems": report.problems,
+    }
 
 
 def _get_stage_name(failure: CellFailure) -> str:

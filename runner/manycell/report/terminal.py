@@ -1,15 +1,16 @@
-"""The text at the end of a run: a table of the cells, and then one block for each problem."""
+"""The text at the end of a run: tables of cells and timings, and a block for each problem."""
 
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from manycell.analysis.problems import FailedStage, FailedTest
 from manycell.model.results import CellResult, Finding, Stage, Test
-from manycell.report import failures
+from manycell.report import comparisons, failures
+from manycell.report.benchmark_table import format_benchmark_tables
 from manycell.report.contents import Contents, format_earlier_failures
 from manycell.report.problem_entries import ProblemEntry
+from manycell.report.tables import TableRow, format_table, make_bold
 from manycell.system.words import abbreviate_list, format_count
 
 _MAX_PROBLEMS = 100
@@ -29,28 +30,6 @@ _COLOURS_BY_STATUS = {
     "missing": "red",
     "interrupted": "magenta",
 }
-_ANSI_CODES = {"default": 39, "red": 31, "green": 32, "yellow": 33, "magenta": 35, "cyan": 36}
-
-
-class TableRow(NamedTuple):
-    """A row of a table in the terminal."""
-
-    columns: list[str]
-    colour: str | None = None
-    """The colour of the second column, which has the row's status or verdict."""
-
-
-def format_table(headings: list[str], rows: Sequence[TableRow]) -> Iterator[str]:
-    """Yield the lines of a table with aligned columns."""
-    all_rows = [TableRow(columns=headings), *rows]
-    widths = []
-    for index in range(len(headings)):
-        widths.append(max(len(row.columns[index]) for row in all_rows))
-    for row in all_rows:
-        padded = [text.ljust(width) for text, width in zip(row.columns, widths, strict=True)]
-        if row.colour:
-            padded[1] = _make_bold(padded[1], row.colour)
-        yield "  ".join(padded).rstrip()
 
 
 def format_terminal_summary(contents: Contents, reports: Path) -> Iterator[str]:
@@ -58,6 +37,7 @@ def format_terminal_summary(contents: Contents, reports: Path) -> Iterator[str]:
     run = contents.run
     yield ""
     yield from format_table(_CELL_HEADINGS, [_build_cell_row(result) for result in run.cells])
+    yield from format_benchmark_tables(run.cells)
     for shortfall in contents.shortfalls:
         cells = abbreviate_list(contents.mark_cell_ids(shortfall.cell_ids))
         yield f"\n{shortfall.status}: {cells}\n  {shortfall.reason}"
@@ -68,11 +48,13 @@ def format_terminal_summary(contents: Contents, reports: Path) -> Iterator[str]:
     if hidden_count > 0:
         yield f"\nThe report has {format_count(hidden_count, 'more problem')}."
 
-    headline = _make_bold(failures.format_headline(run))
+    headline = make_bold(failures.format_headline(run))
     yield f"\n{headline} ({run.seconds:.1f} s, seed {run.seed})"
     earlier_failures = format_earlier_failures(contents)
     if earlier_failures:
         yield earlier_failures
+    if contents.comparison:
+        yield f"{comparisons.format_conclusion(contents.comparison)}."
     yield f"Report: {reports / 'index.html'}"
 
 
@@ -92,7 +74,7 @@ def _format_problem(problem: ProblemEntry, reports: Path, *, is_in_full: bool) -
     first = problem.first
     failure = first.failure
     label = "ERROR" if isinstance(failure, FailedStage) else failure.test.outcome.upper()
-    yield "\n" + _make_bold(f"{label} {first.cell_name} {failure.name}", "red")
+    yield "\n" + make_bold(f"{label} {first.cell_name} {failure.name}", "red")
     if is_in_full:
         yield from quote_in_full(failure.record)
     else:
@@ -148,14 +130,14 @@ def format_explanations(findings: Sequence[Finding]) -> Iterator[str]:
             subject = f"the suite '{finding.suite}'" if finding.suite else "the build"
         elif has_several_suites:
             subject += f" ({finding.suite})"
-        yield "\n" + _make_bold(f"{subject} in {abbreviate_list(finding.cells)}", "red")
+        yield "\n" + make_bold(f"{subject} in {abbreviate_list(finding.cells)}", "red")
         yield from _format_finding(finding)
 
 
 def _format_finding(finding: Finding, scope: str = "") -> Iterator[str]:
     headline, *other_lines = finding.text_lines
     label = _LABELS_BY_FINDING_KIND.get(finding.kind, "why:")
-    yield f"  {_make_bold(label, 'cyan')} {headline}{scope}"
+    yield f"  {make_bold(label, 'cyan')} {headline}{scope}"
     for line in other_lines:
         yield f"     {line}"
 
@@ -178,8 +160,3 @@ def _quote_text(text: str) -> Iterator[str]:
         lines = [*lines[:half], "[...]", *lines[-half:]]
     for line in lines:
         yield f"  | {line[:_MAX_QUOTED_LINE_LENGTH]}".rstrip()
-
-
-def _make_bold(text: str, colour: str = "default") -> str:
-    """Return text between ANSI codes. The console takes them out where it is no terminal."""
-    return f"\x1b[1;{_ANSI_CODES[colour]}m{text}\x1b[0m"

@@ -1,6 +1,7 @@
 """timings.json, and benchmarks.json with the same benchmarks for github-action-benchmark."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 import msgspec
 
@@ -40,20 +41,21 @@ def _describe_cell_timings(cell_result: CellResult) -> dict[str, object]:
 
 def encode_github_benchmarks(run: Run) -> bytes:
     """Return the content of benchmarks.json."""
-    entries = []
+    entries: list[dict[str, object]] = []
     for cell_result in run.cells:
         uses = Counter(benchmark.id for benchmark in cell_result.benchmarks)
         for benchmark in cell_result.benchmarks:
             name = f"{cell_result.id} {benchmark.id}"
             if uses[benchmark.id] > 1:
                 name += f" ({benchmark.suite})"
-            entries.append(_describe_github_benchmark(name, cell_result, benchmark))
+            entries += _describe_github_benchmark(name, cell_result, benchmark)
     return msgspec.json.encode(entries)
 
 
 def _describe_github_benchmark(
     name: str, cell_result: CellResult, benchmark: Benchmark
-) -> dict[str, object]:
+) -> Iterator[dict[str, object]]:
+    """Yield an entry for a benchmark's time, and one for its count."""
     if "-UNDEBUG" in cell_result.flags:
         name += " (asserts)"
     half_range = benchmark.iqr_seconds * _NANOSECONDS_PER_SECOND / 2
@@ -62,10 +64,18 @@ def _describe_github_benchmark(
     extra = f"{compiler} {flags}\n{cell_result.runtime} on {cell_result.machine}"
     if cell_result.cached:
         extra += "\ncached: measured in an earlier run"
-    return {
-        "name": name,
-        "unit": "ns",
-        "value": round(benchmark.median_seconds * _NANOSECONDS_PER_SECOND, 3),
-        "range": f"± {half_range:.3f}",
-        "extra": extra,
-    }
+    if benchmark.median_seconds is not None:
+        yield {
+            "name": name,
+            "unit": "ns",
+            "value": round(benchmark.median_seconds * _NANOSECONDS_PER_SECOND, 3),
+            "range": f"± {half_range:.3f}",
+            "extra": extra,
+        }
+    if benchmark.instructions is not None:
+        yield {
+            "name": f"{name} (instructions)",
+            "unit": "instructions",
+            "value": benchmark.instructions,
+            "extra": extra,
+        }

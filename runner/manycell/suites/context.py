@@ -1,15 +1,19 @@
 """What a suite is given to run with."""
 
-from collections.abc import Callable, Sequence
+import glob
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from manycell.axes import CUDA, Cell
 from manycell.builders.base import BuildOutput
 from manycell.config.settings import SuiteSettings
 from manycell.model.results import Benchmark, Conclusion, Test
+from manycell.plugin.globs import WHOLE_ID_MARK
+from manycell.suites.counting import InstructionCount, InstructionCounter
 from manycell.suites.selection import Selection
 from manycell.suites.testbed import Testbed
 from manycell.suites.watch import Watch
@@ -56,17 +60,26 @@ class LockstepAddress(NamedTuple):
 
 
 class PytestOptions(Struct, frozen=True, kw_only=True):
-    """What only pytest and benchmark suites need."""
+    """What only the suites that pytest runs need."""
 
     arguments: Sequence[str] = ()
     """The options after `--` on the command line."""
     chosen: Sequence[str] = ()
     """The test ids, or their beginnings, after `--`."""
+    lockstep: LockstepAddress | None = None
+
+
+class Measuring(Struct, frozen=True, kw_only=True):
+    """How a benchmark suite is measured."""
+
     can_time: bool = True
     """Whether a benchmark would measure the code itself, and no emulator or instrument."""
     await_quiet: Callable[[], object] | None = None
     """Waits until no other cell uses the machine. Call it before anything is timed."""
-    lockstep: LockstepAddress | None = None
+    prepare_counter: Callable[[], InstructionCounter] | None = None
+    """Returns the counter, or raises Unavailable. It is None if nothing is to be counted."""
+    wants_profiles: bool = False
+    """Whether a count is to say in which functions the instructions are."""
 
 
 class SuiteContext(Struct, frozen=True, kw_only=True):
@@ -80,6 +93,7 @@ class SuiteContext(Struct, frozen=True, kw_only=True):
     resources: Resources = Resources()
     crash_tools: CrashTools = CrashTools()
     pytest: PytestOptions = PytestOptions()
+    measuring: Measuring = Measuring()
     test_globs: Sequence[str] = ()
     """The globs of `--test`."""
     watches: Sequence[Watch] = ()
@@ -87,6 +101,8 @@ class SuiteContext(Struct, frozen=True, kw_only=True):
     """Brings back the cell's files as the build left them."""
     commands: dict[str, Sequence[str]] = {}
     """The harness notes here the command of each test that has one of its own, by the test's id."""
+    counts: dict[str, InstructionCount] = {}
+    """The harness notes here each benchmark's samples and profile, by its id."""
     report: ReportResults = ignore_results
     """Takes the suite's records. In a run it is `SuiteRecorder.report` of pipeline/suites.py."""
 
@@ -119,6 +135,11 @@ class SuiteContext(Struct, frozen=True, kw_only=True):
     def collect_timeout(self) -> float:
         """The seconds that a tool may take to start, to list its tests or to exit."""
         return self.suite.collect_timeout or USUAL_TIMEOUT * self.resources.slowdown
+
+    def narrow_to(self, test_ids: Iterable[str]) -> "SuiteContext":
+        """Return the context for running only the tests with these ids."""
+        shown_ids = map(self.selection.show_id, test_ids)
+        return replace(self, test_globs=[glob.escape(each) + WHOLE_ID_MARK for each in shown_ids])
 
     def conclude_gpu_skips(self) -> Conclusion:
         """Return the status after `gpu` tests were skipped: partial with CUDA, and else passed."""

@@ -71,8 +71,12 @@ def _list_case_patterns(test: _TestName) -> list[str]:
 
 def _filter_for_catch2(test: _TestName) -> CommandFilter:
     names = _list_case_patterns(test)
-    specs = ['"' + re.sub(r'[\\",]', r"\\\g<0>", name) + '"' for name in names]
-    return CommandFilter(words=[",".join(specs)])
+    return CommandFilter(words=[",".join(map(quote_for_catch2, names))])
+
+
+def quote_for_catch2(name: str) -> str:
+    """Return the argument with which Catch2 selects the test case of a name."""
+    return '"' + re.sub(r'[\\",]', r"\\\g<0>", name) + '"'
 
 
 def _filter_for_doctest(test: _TestName) -> CommandFilter:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from manycell.config.settings import Settings, SuiteSettings
+from manycell.suites.benchmarks.harness import BenchmarkHarness
 from manycell.suites.command import CommandHarness
 from manycell.suites.context import SuiteContext
 from manycell.suites.ctest import CtestHarness
@@ -13,6 +14,9 @@ from manycell.suites.make import choose_make_harness
 from manycell.suites.meson import MesonHarness
 from manycell.suites.pytest import PytestHarness
 from manycell.suites.testbed import PYTHON_COMMANDS
+
+NATIVE_BENCHMARK = "native-benchmark"
+"""The kind of a `benchmark` suite that has a `command`."""
 
 
 class SuiteKind(Struct, frozen=True):
@@ -30,6 +34,7 @@ class SuiteKind(Struct, frozen=True):
 KINDS = {
     "pytest": SuiteKind(PytestHarness, is_pytest=True),
     "benchmark": SuiteKind(PytestHarness, is_pytest=True, timed=True),
+    NATIVE_BENCHMARK: SuiteKind(BenchmarkHarness, timed=True),
     "ctest": SuiteKind(CtestHarness, takes_wheels=False),
     "meson": SuiteKind(MesonHarness, takes_wheels=False),
     "make": SuiteKind(choose_make_harness, takes_wheels=False),
@@ -37,13 +42,28 @@ KINDS = {
 }
 
 
+def name_kind(suite: SuiteSettings) -> str:
+    """Return the name under which `KINDS` and the results have a suite's kind."""
+    if suite.command and KINDS[suite.kind].timed:
+        return NATIVE_BENCHMARK
+    return suite.kind
+
+
+def get_kind(suite: SuiteSettings) -> SuiteKind:
+    """Return what there is to know about a suite's kind."""
+    return KINDS[name_kind(suite)]
+
+
 def needs_python(suite: SuiteSettings) -> bool:
     """Return whether a suite runs in the cell's Python."""
-    if KINDS[suite.kind].is_pytest:
+    if get_kind(suite).is_pytest:
         return True
     return bool(suite.command) and suite.command[0] in PYTHON_COMMANDS
 
 
 def has_native_tests(settings: Settings) -> bool:
-    """Return whether any enabled suite runs without the cell's Python."""
-    return any(suite.enabled and not needs_python(suite) for suite in settings.suites.values())
+    """Return whether any enabled suite but a benchmark runs without the cell's Python."""
+    return any(
+        suite.enabled and not needs_python(suite) and not get_kind(suite).timed
+        for suite in settings.suites.values()
+    )

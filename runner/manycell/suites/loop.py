@@ -1,6 +1,7 @@
 """The one loop that lists, selects, runs and retries the tests of any kind of suite."""
 
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from msgspec.structs import replace
 
@@ -9,7 +10,7 @@ from manycell.model.results import PASSING_OUTCOMES, Conclusion, Test
 from manycell.suites.context import SuiteContext
 from manycell.suites.crash_stacks import add_crash_stacks
 from manycell.suites.harness import Harness, Results, list_failed
-from manycell.suites.kinds import KINDS
+from manycell.suites.kinds import get_kind
 from manycell.system import trees
 from manycell.system.files import make_empty_folder
 from manycell.system.process.output import shorten_file
@@ -21,16 +22,23 @@ _STOPPED = "the suite stopped at a failure, as its `args` say"
 
 def run_suite(context: SuiteContext) -> Conclusion:
     """Run a suite on the files as the build left them. Its records go to `context.report`."""
+    with ExitStack() as running:
+        running.enter_context(open_suite(context))
+        for watch in context.watches:
+            running.enter_context(watch.watch_suite())
+        harness = get_kind(context.suite).make_harness(context)
+        running.callback(_shorten_logs, harness)
+        return run_tests(harness)
+
+
+@contextmanager
+def open_suite(context: SuiteContext) -> Iterator[None]:
+    """Reset the cell's files, and keep its runtime ready for the length of a `with` block."""
     testbed = context.testbed
     context.restore_files()
     make_empty_folder(context.folder)
-    with ExitStack() as running:
-        running.enter_context(testbed.runtime.keep_awake(testbed.launcher, testbed.env))
-        for watch in context.watches:
-            running.enter_context(watch.watch_suite())
-        harness = KINDS[context.suite.kind].make_harness(context)
-        running.callback(_shorten_logs, harness)
-        return run_tests(harness)
+    with testbed.runtime.keep_awake(testbed.launcher, testbed.env):
+        yield
 
 
 def _shorten_logs(harness: Harness) -> None:

@@ -1,13 +1,20 @@
-"""pytest and benchmark suites: start pytest again and again, until every test has a result."""
+"""The suites that pytest runs: start pytest again and again, until every test has a result."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from manycell.axes.gpu import EMULATED, GPU
 from manycell.host import machine
-from manycell.model.results import Conclusion, Test
+from manycell.model.results import Benchmark, Conclusion, Test
 from manycell.plugin.protocol import Orders
 from manycell.suites.context import SuiteContext
+from manycell.suites.count_records import CountRecorder
+from manycell.suites.counting import (
+    PYTHON_CLOCK,
+    InstructionCount,
+    InstructionCounter,
+    read_counter_log,
+)
 from manycell.suites.harness import Harness, Results, list_failed
 from manycell.suites.selection import SKIPPED
 from manycell.suites.supervisor import caches, settings_files
@@ -16,7 +23,7 @@ from manycell.suites.supervisor.crashes import Crash
 from manycell.suites.supervisor.setup import PLUGIN_PACKAGE, WHEEL_PTH
 from manycell.suites.testbed import HIGH_MALLOC
 from manycell.system import trees
-from manycell.system.errors import StageError
+from manycell.system.errors import StageError, Unavailable
 from manycell.system.files import make_empty_folder
 from manycell.system.process.output import make_printable
 from manycell.system.words import format_count
@@ -43,6 +50,9 @@ class PytestHarness(Harness):
         self._rerunnable: set[str] = set()
         self._broken: dict[str, Crash] = {}
         """The collectors and shared fixtures that crashed or hung a process, and how."""
+        self._counter: InstructionCounter | None = None
+        """The counter under which pytest starts, for as long as it does."""
+        self._counts = CountRecorder(context)
 
     def run_tests(self, test_ids: list[str]) -> Results:
         context = self.context
@@ -50,9 +60,15 @@ class PytestHarness(Harness):
             if not self._expand_path(path):
                 raise StageError(f"there is no {path}. Correct the `path` of '{context.name}'")
         caches.forget_earlier_runs(context)
+        counter = self._prepare_counter()
+        # Under QEMU anyway, one start gives both the outcomes and the counts.
+        if counter and not counter.prefix:
+            self._counter = counter
         self._first_results, self._undone = self._run_with_restarts(None, reports=True)
         self._first_pass = list(self._attempts)
         self._report_undone()
+        if counter:
+            self._count_benchmarks(counter)
 
         for attempt in self._first_pass:
             self._rerunnable.update(attempt.collected or ())
@@ -92,7 +108,7 @@ class PytestHarness(Harness):
             advice = "Call the `benchmark` fixture in its tests"
             message = f"the benchmark suite '{context.name}' measured nothing. {advice}"
             return Conclusion("failed", message)
-        return conclusion
+        return self._counts.find_shortfall() or conclusion
 
     @property
     def stops_at_failure(self) -> bool:
@@ -107,6 +123,55 @@ class PytestHarness(Harness):
         orders.is_attended = True
         env = self._make_env() | write_orders(orders, folder, self.testbed.runtime)
         return ["-m", "pytest", *self._list_arguments(None)], env
+
+    def _prepare_counter(self) -> InstructionCounter | None:
+        """Return the counter, if the suite is to be counted and can be."""
+        prepare_counter = self.context.measuring.prepare_counter
+        if not prepare_counter:
+            return None
+        try:
+            counter = prepare_counter()
+            counter.wrap_command(self._venv.make_command())
+        except Unavailable as error:
+            self._counts.note_uncounted(["the benchmarks"], str(error))
+            return None
+        return counter
+
+    def _count_benchmarks(self, counter: InstructionCounter) -> None:
+        """Report the counts, for which a native cell's benchmarks run once more."""
+        benchmarks: dict[str, Benchmark] = {}
+        for attempt in self._first_pass:
+            benchmarks |= attempt.benchmarks
+        results: Results = {}
+        if benchmarks and not self._counter:
+            self._counter = counter
+            trouble_so_far = self.trouble
+            self.testbed.launcher.log.add_line("the benchmarks once more, to count instructions")
+            results, _ = self._run_with_restarts(list(benchmarks), reports=False)
+            # What goes wrong only under the counter is no failure of the suite.
+            self.trouble = trouble_so_far
+        self._counter = None
+
+        samples_by_id: dict[str, list[int]] = {}
+        for attempt in self._attempts:
+            samples_by_id |= {name: each for name, each in attempt.instructions.items() if each}
+        profiles = read_counter_log(self._counter_log).profiles
+        for test_id, benchmark in benchmarks.items():
+            if test_id in samples_by_id:
+                samples = samples_by_id[test_id]
+                of_sample = [each for each in profiles if each.instructions == samples[-1]]
+                count = InstructionCount(samples, of_sample[-1] if of_sample else None)
+                self._counts.report_count(benchmark, count)
+            else:
+                reason = results[test_id].message if test_id in results else ""
+                first_line = reason.partition("\n")[0] or "Python gave no count"
+                self._counts.note_uncounted(
+                    [benchmark.id], f"under the counter's QEMU, {first_line}"
+                )
+
+    @property
+    def _counter_log(self) -> Path:
+        return self.context.folder / "counter.log"
 
     def _run_for_watch(self, test_ids: list[str], purpose: str) -> None:
         self.testbed.launcher.log.add_line(
@@ -154,7 +219,15 @@ class PytestHarness(Harness):
         earlier_ids = self._attempts[0].collected if reports else None
         orders = self._make_orders(folder, only_ids, earlier_ids or [])
         command = self._venv.make_command("-m", "pytest", *self._list_arguments(only_ids))
-        attempt.run([*self.testbed.prefix, *command], self._make_env(), orders)
+        env = self._make_env()
+        if self._counter:
+            command = self._counter.wrap_command(command)
+            env |= self._counter.make_variables(
+                PYTHON_CLOCK,
+                self._counter_log,
+                wants_profiles=self.context.measuring.wants_profiles,
+            )
+        attempt.run([*self.testbed.prefix, *command], env, orders)
         self._broken = attempt.broken
         self.trouble = self.trouble or attempt.trouble
         return attempt
@@ -166,6 +239,7 @@ class PytestHarness(Harness):
         folders = self.testbed.folders
         spell = self.testbed.runtime.spell_path
         lockstep = context.pytest.lockstep
+        is_timed = context.measuring.can_time and not self._counter
         return Orders(
             journal_folder=spell(folder),
             project=spell(folders.project),
@@ -187,8 +261,9 @@ class PytestHarness(Harness):
             timeout=context.timeout,
             has_retries=context.suite.retries > 0,
             is_serial=self._is_serial,
-            measures=self._is_benchmark and context.pytest.can_time and not lockstep,
-            awaits_turn=context.pytest.await_quiet is not None,
+            measures=self._is_benchmark and is_timed and not lockstep,
+            counts=self._counter is not None,
+            awaits_turn=context.measuring.await_quiet is not None,
             high_addresses=self._high_addresses,
             lockstep_port=lockstep.port if lockstep else 0,
             lockstep_token=lockstep.token if lockstep else "",

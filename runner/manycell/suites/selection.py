@@ -1,5 +1,6 @@
 """`--test`, `skip`, `gpu` and `expect_fail`, which mean the same in every kind of suite."""
 
+import itertools
 import re
 from collections.abc import Callable, Sequence
 
@@ -30,12 +31,15 @@ class Selection(Struct, frozen=True):
         """Return whether `--test` lets a test run."""
         return not self.test_globs or covers_id(self.show_id(test_id), self.test_globs)
 
-    def may_want_part_of(self, program_id: str) -> bool:
-        """Return whether `--test` may match a test that a program will turn out to have."""
+    def may_want_part_of(self, program_id: str, separators: Sequence[str] = ("::",)) -> bool:
+        """Return whether `--test` may match a test that a program will turn out to have.
+
+        The id of such a test goes on with one of the separators.
+        """
         if self.wants(program_id):
             return True
-        group = f"{program_id}::"
-        for glob in self.test_globs:
+        for glob, separator in itertools.product(self.test_globs, separators):
+            group = program_id + separator
             literal_start = re.split(r"[*?[]", glob)[0]
             if group.startswith(literal_start) or literal_start.startswith(group):
                 return True

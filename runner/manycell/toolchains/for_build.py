@@ -27,16 +27,21 @@ def choose_toolchain_for_build(
 
     An installed one is always offered. One is fetched only for a project that asks for it.
     """
-    host = machine.detect_host()
-    if platform == host:
+    if platform == machine.detect_host():
         return None
+    return choose_host_toolchain(host_tools, may_fetch=asks_for_host_compiler(source))
+
+
+def choose_host_toolchain(host_tools: bool, *, may_fetch: bool) -> Toolchain | None:
+    """Return the host's installed toolchain, or else one to fetch if that is allowed."""
+    host = machine.detect_host()
     gnu_family = "mingw" if host.os == "windows" else "gcc"
     for family in (gnu_family, "clang"):
         request = CompilerRequest(platform=host, family=family, host_tools=host_tools)
         compiler = installed.find_host_compiler(request)
         if compiler:
             return compiler
-    if host.os == "linux" and asks_for_host_compiler(source):
+    if host.os == "linux" and may_fetch:
         return gcc.CondaGcc(request=CompilerRequest(platform=host, family="gcc"))
     return None
 

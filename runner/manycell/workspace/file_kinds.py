@@ -17,6 +17,11 @@ _BUILD_SCRIPT_NAME = re.compile(
     """,
     re.VERBOSE,
 )
+# Matches Google Benchmark's "BENCHMARK(f)" and "BENCHMARK_F(", and Catch2's 'BENCHMARK("name")'.
+_BENCHMARK_DEFINITION = re.compile(
+    r"(?m)^[ \t]*(CATCH_)?BENCHMARK(_[A-Z0-9_]+)?\s*\(|\bbenchmark::RegisterBenchmark\s*\("
+    r'|"MANYCELL_BENCHMARKS"'
+)
 
 
 def is_source(name: str) -> bool:
@@ -37,3 +42,8 @@ def is_header(name: str) -> bool:
 def is_build_script(name: str) -> bool:
     """Return whether a file tells a build what to do, as a Makefile or a shell script does."""
     return bool(_BUILD_SCRIPT_NAME.search(name))
+
+
+def defines_benchmarks(source_text: str) -> bool:
+    """Return whether a source has benchmarks for Google Benchmark, Catch2 or manycell."""
+    return bool(_BENCHMARK_DEFINITION.search(source_text))

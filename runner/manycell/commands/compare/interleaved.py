@@ -1,4 +1,4 @@
-"""The measurement of one benchmark suite in two versions, in turns.
+"""The measurement of one pytest benchmark suite in two versions, in turns.
 
 A *sample* is the time of a few calls of a benchmark. A *round* is one sample from each version, in
 random order, so that a change in the machine's speed affects both alike. A *start* is a new pair of
@@ -13,16 +13,14 @@ from collections import defaultdict
 from contextlib import ExitStack
 from typing import NamedTuple
 
-from msgspec.structs import asdict
-
 from manycell.analysis import regressions
 from manycell.analysis.regressions import (
-    BenchmarkComparison,
-    ComparisonReport,
     SlowdownCriteria,
     TimingRound,
     TimingSample,
 )
+from manycell.commands.compare.measurements import Measurements
+from manycell.model.comparison import TimingVerdict
 from manycell.model.options import USUAL_SEED
 from manycell.suites.context import SuiteContext
 from manycell.suites.lockstep import LockstepSuite
@@ -58,67 +56,49 @@ class InterleavedComparison:
         self,
         old_context: SuiteContext,
         new_context: SuiteContext,
-        results: ComparisonReport,
-        threshold: float,
+        criteria: SlowdownCriteria,
         max_seconds: float,
     ) -> None:
-        """Prepare a comparison that adds its verdicts, notes and problems to `results`.
-
-        `threshold` is the slowdown that counts, as a fraction. `max_seconds` is the time limit for
-        each benchmark.
-        """
+        """`max_seconds` is the time limit for each benchmark."""
         self._old_context = old_context
         self._new_context = new_context
-        self._results = results
+        self._criteria = criteria
         self._max_seconds = max_seconds
-        self._cell_id = new_context.cell.id
         self._random = random.Random(USUAL_SEED)
-        self._question = SlowdownCriteria(
-            threshold,
-            has_cpu_clock=_can_use_cpu_clock(new_context),
-            is_identical=self._cell_id in results.identical,
-        )
+        self._found: Measurements[TimingVerdict] = Measurements()
         self._rounds_by_start: dict[str, list[list[TimingRound]]] = defaultdict(list)
-        """For each benchmark that has not failed, the rounds that each start has taken."""
+        """For each benchmark, the rounds that each start has taken."""
         self._seconds_spent: dict[str, float] = defaultdict(float)
         self._finished_ids: set[str] = set()
         """The benchmarks that later starts do not measure again."""
 
-    def measure_and_judge(self, suite_count: int) -> None:
-        """Start both versions until each benchmark is finished, and record the verdicts.
+    def measure_and_judge(self, suite_count: int) -> Measurements[TimingVerdict]:
+        """Start both versions until each benchmark is finished, and return the verdicts.
 
         `suite_count` is the number of suites that the command compares in all. The risk of a false
         alarm is divided among them, and then among each suite's benchmarks and starts.
         """
-        latest_comparisons: dict[str, BenchmarkComparison] = {}
         for start_index in range(regressions.MOST_STARTS):
             benchmark_count = self._run_start(start_index)
             look_count = suite_count * benchmark_count * regressions.MOST_STARTS
             for benchmark_id in self._list_unfinished_ids():
-                comparison = self._judge_benchmark(benchmark_id, look_count)
-                latest_comparisons[benchmark_id] = comparison
-                if self._is_final(comparison):
+                starts = self._rounds_by_start[benchmark_id]
+                verdict = regressions.compute_timing_verdict(starts, self._criteria, look_count)
+                self._found.verdicts[benchmark_id] = verdict
+                if self._is_final(benchmark_id, verdict):
                     self._finished_ids.add(benchmark_id)
             if not self._list_unfinished_ids():
                 break
-
-        for benchmark_id in sorted(self._rounds_by_start):
-            self._results.comparisons.append(latest_comparisons[benchmark_id])
+        return self._found
 
     def _list_unfinished_ids(self) -> list[str]:
         return list(self._rounds_by_start.keys() - self._finished_ids)
 
-    def _judge_benchmark(self, benchmark_id: str, look_count: int) -> BenchmarkComparison:
-        """Return the verdict so far. `look_count` judgements share the risk of a false alarm."""
-        starts = self._rounds_by_start[benchmark_id]
-        judgement = regressions.compute_timing_verdict(starts, self._question, look_count)
-        return BenchmarkComparison(**asdict(judgement), cell=self._cell_id, id=benchmark_id)
-
-    def _is_final(self, comparison: BenchmarkComparison) -> bool:
+    def _is_final(self, benchmark_id: str, verdict: TimingVerdict) -> bool:
         """Return whether a benchmark has a verdict, cannot get one, or has used up its time."""
-        if comparison.verdict != "inconclusive" or comparison.why:
+        if verdict.verdict != "inconclusive" or verdict.why:
             return True
-        return self._seconds_spent[comparison.id] >= self._max_seconds
+        return self._seconds_spent[benchmark_id] >= self._max_seconds
 
     def _run_start(self, start_index: int) -> int:
         """Start both versions once, and measure the unfinished benchmarks.
@@ -130,7 +110,6 @@ class InterleavedComparison:
         # Whichever allocates first may get slower memory, so they take turns at being first.
         start_order = [old, new] if start_index % 2 == 0 else [new, old]
 
-        notes = []
         with ExitStack() as running:
             for suite in start_order:
                 running.enter_context(suite.run_in_thread())
@@ -139,19 +118,17 @@ class InterleavedComparison:
                 # Both go through their benchmarks in the order of the ids, so the lower id is next.
                 benchmark_id = min(suite.benchmark for suite in start_order if suite.benchmark)
                 waiting_suites = [suite for suite in start_order if suite.benchmark == benchmark_id]
-                if len(waiting_suites) == 1:
-                    version = "the working tree" if new in waiting_suites else "the revision"
-                    notes.append(f"{self._cell_id} {benchmark_id} is only in {version}")
+                if waiting_suites == [new]:
+                    self._found.unpaired_ids.add(benchmark_id)
+                elif waiting_suites == [old]:
+                    self._found.removed_ids.add(benchmark_id)
                 elif benchmark_id not in self._finished_ids:
                     self._measure_benchmark(benchmark_id, old, new)
                 for suite in waiting_suites:
                     suite.advance()
 
-        # A failure at the revision is only a note, because the working tree is not to blame.
-        notes += [f"{self._cell_id}, at the revision: {problem}" for problem in old.problems]
-        problems = [f"{self._cell_id}: {problem}" for problem in new.problems]
-        _append_new_lines(self._results.notes, notes)
-        _append_new_lines(self._results.problems, problems)
+        self._found.old_problems += old.problems
+        self._found.new_problems += new.problems
         return max(new.collected, 1)
 
     def _measure_benchmark(self, benchmark_id: str, old: LockstepSuite, new: LockstepSuite) -> None:
@@ -163,7 +140,9 @@ class InterleavedComparison:
             rounds = self._take_rounds(old, new, calibration, deadline)
         except EOFError:
             # The benchmark has failed or crashed. Its suite reports that, and it gets no verdict.
-            self._rounds_by_start.pop(benchmark_id, None)
+            self._found.verdicts.pop(benchmark_id, None)
+            if new.benchmark:
+                self._found.unpaired_ids.add(benchmark_id)
             self._finished_ids.add(benchmark_id)
             return
         self._rounds_by_start[benchmark_id].append(rounds)
@@ -180,7 +159,7 @@ class InterleavedComparison:
                 rounds.append(self._take_round(old, new, calibration, round_index=len(rounds)))
                 if time.monotonic() > deadline:
                     return rounds
-            if regressions.has_enough_rounds(rounds, self._question):
+            if regressions.has_enough_rounds(rounds, self._criteria):
                 break
         return rounds
 
@@ -195,13 +174,6 @@ class InterleavedComparison:
         for suite in self._random.sample([old, new], k=2):
             samples[suite] = _take_sample(suite, calibration.calls, core)
         return TimingRound(old=samples[old], new=samples[new], calls=calibration.calls)
-
-
-def _can_use_cpu_clock(context: SuiteContext) -> bool:
-    """Return whether CPU time can measure a suite: it has no GPU, and the clock is precise."""
-    if not context.resources.no_gpu:
-        return False
-    return context.testbed.runtime.platform.system.has_fine_cpu_clock
 
 
 def _calibrate_samples(old: LockstepSuite, new: LockstepSuite) -> _Calibration:
@@ -225,9 +197,3 @@ def _calibrate_samples(old: LockstepSuite, new: LockstepSuite) -> _Calibration:
 
 def _take_sample(suite: LockstepSuite, calls: int, core: int | None = None) -> TimingSample:
     return TimingSample(*suite.measure(calls, core))
-
-
-def _append_new_lines(lines: list[str], candidates: list[str]) -> None:
-    """Append the candidates that a list lacks so far, since each start gives the same notes."""
-    new_lines = [line for line in candidates if line not in lines]
-    lines.extend(new_lines)

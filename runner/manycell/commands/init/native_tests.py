@@ -1,6 +1,7 @@
 """This module finds the tests that a build system runs, and the options that turn them on."""
 
 import re
+from collections.abc import Callable
 
 from msgspec import Struct
 
@@ -101,18 +102,18 @@ def _detect_cmake_tests(files: ProjectFiles, source: str) -> NativeTests:
         reachable_code = _read_build_files(files, "cmake", ".")
 
     if _CMAKE_ADDS_TEST.search(reachable_code):
-        return NativeTests("ctest", _choose_cmake_options(code))
+        return NativeTests("ctest", choose_cmake_options(code, _is_test_option))
     if _CMAKE_TEST_TARGET.search(code):
         return NativeTests("make")
     return NativeTests()
 
 
-def _choose_cmake_options(code: str) -> dict[str, str]:
-    """Return options that turn on each of a CMake project's test switches that is off."""
+def choose_cmake_options(code: str, is_wanted: Callable[[str], bool]) -> dict[str, str]:
+    """Return options that turn on each of a CMake project's wanted switches that is off."""
     options = {}
     for name, default in _find_cmake_defaults(code).items():
         is_on = default.strip('"').upper() in _CMAKE_TRUE_VALUES
-        if not is_on and _is_test_option(name):
+        if not is_on and is_wanted(name):
             options[name] = "ON"
     return options
 
@@ -138,6 +139,13 @@ def _detect_meson_tests(files: ProjectFiles, source: str) -> NativeTests:
     code = _read_build_files(files, "meson", source)
     if not _MESON_ADDS_TEST.search(code):
         return NativeTests()
+    return NativeTests("meson", choose_meson_options(files, source, _is_test_option))
+
+
+def choose_meson_options(
+    files: ProjectFiles, source: str, is_wanted: Callable[[str], bool]
+) -> dict[str, str]:
+    """Return options that turn on each of a Meson project's wanted switches that is off."""
     declarations = files.read_file(f"{source}/meson.options")
     if not declarations:
         declarations = files.read_file(f"{source}/meson_options.txt")
@@ -145,9 +153,9 @@ def _detect_meson_tests(files: ProjectFiles, source: str) -> NativeTests:
     options = {}
     for name, arguments in _MESON_OPTION.findall(declarations):
         off_default = _MESON_OFF_DEFAULT.search(arguments)
-        if off_default and _is_test_option(name):
+        if off_default and is_wanted(name):
             options[name] = _MESON_ON_VALUES[off_default["value"]]
-    return NativeTests("meson", options)
+    return options
 
 
 def _detect_autotools_tests(files: ProjectFiles, source: str) -> NativeTests:

@@ -22,9 +22,10 @@ BUILD_FILE_PATTERNS = {
 
 # This matches a path through a folder such as "examples/", "docs/" or "third_party/".
 _IN_UNRELATED_FOLDER = re.compile(
-    r"(?i)(^|/)(examples?|samples?|docs?|bench\w*|third[-_]?party|3rdparty"
+    r"(?i)(^|/)(examples?|samples?|docs?|third[-_]?party|3rdparty"
     r"|_?vendor\w*|extern\w*|deps|subprojects|contrib)/"
 )
+_IN_BENCHMARK_FOLDER = re.compile(r"(?i)(^|/)bench\w*/")
 # This matches "tests/gtest/LICENSE.txt".
 _LICENCE_FILE = re.compile(r"(?i)(?P<folder>.+)/(licen[cs]e|copying)[^/]*")
 # This matches the line "path = lib/zlib/" of .gitmodules, and captures "lib/zlib".
@@ -43,8 +44,12 @@ class ProjectFiles:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.all_files = list_project_files(root)
-        self.own_names = self._list_own_names()
+        self.names_with_benchmarks = self._list_own_names()
         """The names of all files except examples, documentation and other people's code."""
+        self.own_names = [
+            name for name in self.names_with_benchmarks if not _IN_BENCHMARK_FOLDER.search(name)
+        ]
+        """Those of them that are in no folder of benchmarks."""
 
     def _list_own_names(self) -> list[str]:
         vendored_prefixes = tuple(f"{folder}/" for folder in self._list_vendored_folders())
@@ -88,7 +93,7 @@ class ProjectFiles:
     def read_without_comments(self, name_pattern: str) -> str:
         """Return the joined text of all files whose names match, without `#` comments."""
         texts = [self.read_file(name) for name in self.find_names(name_pattern)]
-        return "\n".join(_HASH_COMMENT.sub("", text) for text in texts)
+        return "\n".join(map(remove_comments, texts))
 
     def read_toml_table(self, name: str, *keys: str) -> dict[str, object]:
         """Return the table of a TOML file to which `keys` lead, or {} if there is none."""
@@ -112,3 +117,8 @@ class ProjectFiles:
         if section not in parser:
             return {}
         return dict(parser[section])
+
+
+def remove_comments(text: str) -> str:
+    """Return the text of a build file without its `#` comments."""
+    return _HASH_COMMENT.sub("", text)

@@ -18,7 +18,7 @@ from manycell.model.results import RESULTS_FORMAT, CellResult, Run
 from manycell.pipeline.plan import Plan
 from manycell.pipeline.secrets import make_masker
 from manycell.report.command_lines import build_run_command
-from manycell.suites.kinds import KINDS
+from manycell.suites.kinds import get_kind
 from manycell.system.keys import compute_key
 from manycell.workspace.revision import find_project_name, read_revision
 
@@ -82,8 +82,7 @@ def _build_empty_result(plan: Plan, run_options: RecordedOptions) -> CellResult:
 
 
 def _has_pytest_suite(plans: Sequence[Plan]) -> bool:
-    kinds = {suite.kind for plan in plans for suite in plan.suites.values()}
-    return any(KINDS[kind].is_pytest for kind in kinds)
+    return any(get_kind(suite).is_pytest for plan in plans for suite in plan.suites.values())
 
 
 def _list_non_pytest_suites(plans: Sequence[Plan]) -> list[str]:
@@ -91,6 +90,6 @@ def _list_non_pytest_suites(plans: Sequence[Plan]) -> list[str]:
     names = set()
     for plan in plans:
         for name, suite in plan.suites.items():
-            if not KINDS[suite.kind].is_pytest:
+            if not get_kind(suite).is_pytest:
                 names.add(name)
     return sorted(names)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from manycell.instruments.debugger.instrument import START_NOTES
 from manycell.model.results import Benchmark, Test
 from manycell.suites.context import SuiteContext
-from manycell.suites.kinds import KINDS
+from manycell.suites.kinds import get_kind
 from manycell.suites.loop import run_suite
 from manycell.suites.pytest import PytestHarness
 from manycell.system.errors import StageError
@@ -42,7 +42,7 @@ def collect_results(context: SuiteContext) -> list[Test]:
 def find_start(context: SuiteContext, test: Test) -> ProgramStart:
     """Return how a test's process starts. `context` is narrowed to that test."""
     testbed = context.testbed
-    if KINDS[context.suite.kind].is_pytest:
+    if get_kind(context.suite).is_pytest:
         assert testbed.venv
         context.restore_files()
         arguments, env = PytestHarness(context).prepare_attended_start()

@@ -16,6 +16,8 @@ const STATUS_STYLES = {
   fixed: { symbol: "✓", className: "good" },
   faster: { symbol: "↓", className: "good" },
   slower: { symbol: "↑", className: "doubtful" },
+  unchanged: { symbol: "=", className: "absent" },
+  inconclusive: { symbol: "?", className: "doubtful" },
   error: { symbol: "!", className: "bad" },
   crashed: { symbol: "↯", className: "bad" },
   timeout: { symbol: "T", className: "bad" },

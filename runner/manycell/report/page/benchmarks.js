@@ -1,8 +1,9 @@
 // This module renders the view #benchmarks, which shows one benchmark family at a time.
 import { removeDuplicates } from "./arrays.js";
-import { renderComparison } from "./comparison.js";
+import { renderComparison, renderOtherFigures } from "./comparison.js";
 import { getSelectedOption, renderMenu } from "./controls.js";
 import { createElement, replaceContent } from "./dom.js";
+import { INSTRUCTIONS, TIME } from "./measures.js";
 import { renderNote, renderSection, renderTitle } from "./parts.js";
 import { timingsByFamily } from "./timings.js";
 import { renderTrend } from "./trend.js";
@@ -106,5 +107,15 @@ function renderCharts(timings, timingsOfAllCells) {
   if (timings.length === 0) {
     return [renderNote("That cell did not time that variant."), untimedCells];
   }
-  return [renderComparison(timings), untimedCells, renderSection("Trend", renderTrend(timings))];
+  const timed = timings.filter((timing) => timing.median_seconds !== null);
+  const counted = timings.filter((timing) => timing.instructions !== null);
+  const others = timings.filter((timing) => !timed.includes(timing) && !counted.includes(timing));
+  return [
+    timed.length > 0 && renderComparison(timed, TIME),
+    counted.length > 0 && renderComparison(counted, INSTRUCTIONS),
+    others.length > 0 && renderOtherFigures(others),
+    untimedCells,
+    timed.length > 0 && renderSection("Trend", renderTrend(timed, TIME)),
+    counted.length > 0 && renderSection("Trend of the counts", renderTrend(counted, INSTRUCTIONS)),
+  ];
 }

@@ -17,16 +17,19 @@
  */
 
 /**
- * The timing of one benchmark in one cell.
+ * The figures of one benchmark in one cell.
  * @typedef {object} Benchmark
  * @property {string} suite
  * @property {string} id
- * @property {number} median_seconds
+ * @property {number?} median_seconds
  * @property {number} q1_seconds The first quartile.
  * @property {number} iqr_seconds The distance from the first quartile to the third.
  * @property {Record<string, number>} rates The throughput by its unit, such as "GB/s".
+ * @property {Record<string, number>} counters Its program's other figures, by their names.
+ * @property {number?} instructions
  * @property {string} device
  * @property {Point[]} points The times from commit to commit.
+ * @property {Point[]} count_points The instructions from commit to commit.
  * @property {number?} earlier
  * @property {boolean} cached
  */
@@ -201,6 +204,24 @@
 /** @typedef {[runIndex: number, median: number, low: number, high: number, step: number]} Point */
 
 /**
+ * The verdict on one benchmark in one cell, in words.
+ * @typedef {[
+ *   cellId: string, verdict: string, ratio: string, interval: string, basis: string,
+ *   benchmark: string, details: string[]
+ * ]} VerdictRow
+ */
+
+/**
+ * What `manycell compare` has found.
+ * @typedef {object} Verdicts
+ * @property {string} conclusion
+ * @property {number} exit The exit code of that command.
+ * @property {VerdictRow[]} rows The slowdowns come first.
+ * @property {string[]} notes
+ * @property {string[]} problems
+ */
+
+/**
  * The whole report. A list that has a `_count` beside it may be cut short, to keep the page small.
  * @typedef {object} Data
  * @property {string} headline
@@ -225,6 +246,7 @@
  * @property {KernelNote[]} kernel_notes
  * @property {number} kernel_note_count
  * @property {Change[]} changes
+ * @property {Verdicts?} comparison
  * @property {Record<number, string>} flaky The evidence that a test is flaky, by test index.
  * @property {string[]} texts
  */

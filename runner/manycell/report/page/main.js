@@ -18,6 +18,7 @@ import { renderTestView } from "./test.js";
 import { renderTestsView } from "./tests.js";
 import { setUpThemeButton } from "./theme.js";
 import { timingsByFamily } from "./timings.js";
+import { renderVerdictsView } from "./verdicts.js";
 import { renderWarningsView } from "./warnings.js";
 
 /** @import { Child } from "./dom.js" */
@@ -38,8 +39,17 @@ const KERNELS_TAB = {
 };
 const hasKernels = data.cells.some((cell) => cell.binaries.some((each) => each.kernel_count > 0));
 
+/** @type {Tab} */
+const COMPARISON_TAB = {
+  name: "Comparison",
+  count: data.comparison?.rows.length ?? 0,
+  views: { comparison: renderVerdictsView },
+};
+// `manycell compare` writes a page without cells if the reports folder has no run.
+const isOnlyComparison = data.comparison !== null && data.cells.length === 0;
+
 /** @type {Tab[]} */
-const TABS = [
+const TABS_OF_RUN = [
   {
     name: "Problems",
     count: data.problem_count + data.earlier_problem_count,
@@ -59,17 +69,23 @@ const TABS = [
   ...(hasKernels ? [KERNELS_TAB] : []),
   { name: "Changes", count: data.changes.length, views: { changes: renderChangesView } },
   { name: "Benchmarks", count: timingsByFamily.size, views: { benchmarks: renderBenchmarksView } },
+  ...(data.comparison ? [COMPARISON_TAB] : []),
 ];
+const TABS = isOnlyComparison ? [COMPARISON_TAB] : TABS_OF_RUN;
 
 // Reports of manycell 0.1.0 had these sections, and links to them now lead to the problems.
 const FORMER_VIEWS = ["overview", "failures"];
 
 const EXIT_OK = 0;
+const EXIT_FAILED = 1;
 const EXIT_INCOMPLETE = 3;
 const EXIT_INTERRUPTED = 130;
 
 /** Render the badge that sums up the whole run. */
 function renderRunStatus() {
+  if (data.comparison?.exit === EXIT_FAILED && data.exit !== EXIT_INTERRUPTED) {
+    return renderBadge("failed", data.exit === EXIT_FAILED ? "Failed" : "Comparison failed");
+  }
   if (data.exit === EXIT_INTERRUPTED) {
     return renderBadge("interrupted", "Interrupted");
   }
@@ -118,8 +134,11 @@ function renderTabLink(tab) {
  * @param {HTMLElement[]} tabLinks
  */
 function renderHeader(tabLinks) {
-  const headline = createElement("h1", {}, renderRunStatus(), " ", data.headline);
   const navigation = createElement("nav", {}, tabLinks, setUpThemeButton());
+  if (isOnlyComparison) {
+    return createElement("header", {}, createElement("h1", {}, "manycell compare"), navigation);
+  }
+  const headline = createElement("h1", {}, renderRunStatus(), " ", data.headline);
   return createElement("header", {}, headline, renderRunDetails(), navigation);
 }
 
@@ -129,7 +148,7 @@ function renderHeader(tabLinks) {
  * @param {HTMLElement[]} tabLinks The links in the order of `TABS`.
  */
 function drawCurrentView(container, tabLinks) {
-  const requestedView = getCurrentView();
+  const requestedView = isOnlyComparison ? "comparison" : getCurrentView();
   const view = FORMER_VIEWS.includes(requestedView) ? "problems" : requestedView;
   const currentTab = TABS.find((tab) => Object.keys(tab.views).includes(view));
   if (currentTab) {

@@ -9,6 +9,7 @@ import { renderCellLinks, renderLink } from "./links.js";
 import { appendFirstPage, renderPagedList } from "./paging.js";
 import { renderNote, renderSection, renderTitle, renderUnbroken } from "./parts.js";
 import { renderProblemDetails, renderProblemLink } from "./problem.js";
+import { renderVerdictsHint } from "./verdicts.js";
 
 /** @import { Problem, Shortfall } from "./data.js" */
 /** @import { Child } from "./dom.js" */
@@ -18,7 +19,12 @@ const CELL_LINKS_PER_SHORTFALL = 2;
 /** Render the first screen. Without problems, the notes move into their place. */
 export function renderOverview() {
   const grid = renderSection("Cells", renderGrid());
-  const notes = [renderShortfalls(), renderRecentChanges(), renderWarningsHint()];
+  const notes = [
+    renderVerdictsHint(),
+    renderShortfalls(),
+    renderRecentChanges(),
+    renderWarningsHint(),
+  ];
   if (data.problem_count + data.earlier_problem_count === 0) {
     return renderTwoColumns([renderTitle("No test or stage failed"), notes], grid);
   }

@@ -1,6 +1,7 @@
 // This module collects the benchmarks' timings from all cells.
 //
-// The id "dot[simd]" names the variant "simd" of the benchmark family "dot".
+// The id "dot[simd]" names the variant "simd" of the benchmark family "dot". In a suite with a
+// command, so do "dot/simd" of Google Benchmark and "dot::simd" of Catch2.
 import { groupBy } from "./arrays.js";
 import { data } from "./data.js";
 
@@ -13,9 +14,18 @@ import { data } from "./data.js";
 
 // This matches "[simd]" at the end of an id, and captures "simd".
 const VARIANT_SUFFIX = /\[(.*)\]$/s;
+// This matches "::simd", unless that is in a template's arguments, or else "/simd".
+const NATIVE_VARIANT_SUFFIXES = [/(?<=^[^<]*)::(.*)$/s, /\/(.*)$/s];
+
+const nativeSuites = new Set(
+  data.cells
+    .flatMap((cell) => cell.stages)
+    .filter((stage) => stage.kind === "native-benchmark")
+    .map((stage) => stage.name.slice("test:".length)),
+);
 
 const allTimings = collectTimings();
-const timingsByBareName = groupBy(allTimings, (timing) => removeVariant(timing.id));
+const timingsByBareName = groupBy(allTimings, ({ suite, id }) => splitId(suite, id).family);
 const sharedNames = new Set(
   [...timingsByBareName.keys()].filter(
     (name) => countSuites(timingsByBareName.get(name) ?? []) > 1,
@@ -38,7 +48,9 @@ function countSuites(timings) {
  * @param {string} suite
  */
 export function appendSuiteIfShared(benchmarkId, suite) {
-  return sharedNames.has(removeVariant(benchmarkId)) ? `${benchmarkId} (${suite})` : benchmarkId;
+  return sharedNames.has(splitId(suite, benchmarkId).family)
+    ? `${benchmarkId} (${suite})`
+    : benchmarkId;
 }
 
 /**
@@ -47,7 +59,8 @@ export function appendSuiteIfShared(benchmarkId, suite) {
  * @param {string} benchmarkId
  */
 export function nameFamily(suite, benchmarkId) {
-  return appendSuiteIfShared(removeVariant(benchmarkId), suite);
+  const { family } = splitId(suite, benchmarkId);
+  return sharedNames.has(family) ? `${family} (${suite})` : family;
 }
 
 /** Return the latest timing of each benchmark in each cell. */
@@ -56,27 +69,25 @@ function collectTimings() {
   const timings = [];
   for (const cell of data.cells) {
     for (const benchmark of cell.benchmarks) {
-      timings.push({ ...benchmark, cell, variant: getVariantName(benchmark.id) });
+      timings.push({ ...benchmark, cell, variant: splitId(benchmark.suite, benchmark.id).variant });
     }
   }
   return timings;
 }
 
 /**
- * Return a benchmark's id without its variant.
+ * Return the family and the variant in a benchmark's id. The variant is "" if it has none.
+ * @param {string} suite
  * @param {string} benchmarkId
  */
-function removeVariant(benchmarkId) {
-  return benchmarkId.replace(VARIANT_SUFFIX, "");
-}
-
-/**
- * Return the variant in a benchmark's id, or "" if it has none.
- * @param {string} benchmarkId
- */
-function getVariantName(benchmarkId) {
-  const match = VARIANT_SUFFIX.exec(benchmarkId);
-  return match ? match[1] : "";
+function splitId(suite, benchmarkId) {
+  for (const suffix of nativeSuites.has(suite) ? NATIVE_VARIANT_SUFFIXES : [VARIANT_SUFFIX]) {
+    const match = suffix.exec(benchmarkId);
+    if (match) {
+      return { family: benchmarkId.slice(0, match.index), variant: match[1] };
+    }
+  }
+  return { family: benchmarkId, variant: "" };
 }
 
 /**
@@ -85,6 +96,6 @@ function getVariantName(benchmarkId) {
  */
 export function getQuartiles({ q1_seconds, iqr_seconds, median_seconds }) {
   // Results of manycell 0.1.0 have only the width of the range, so it is centred on the median.
-  const low = q1_seconds || median_seconds - iqr_seconds / 2;
+  const low = q1_seconds || (median_seconds ?? 0) - iqr_seconds / 2;
   return { low, high: low + iqr_seconds };
 }

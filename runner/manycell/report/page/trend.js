@@ -4,24 +4,25 @@
 import { moveToFront, removeDuplicates, sortNumbers } from "./arrays.js";
 import { data } from "./data.js";
 import { createElement, createSvgElement, renderWrappable } from "./dom.js";
-import { formatDuration, roundToSignificant } from "./format.js";
+import { roundToSignificant } from "./format.js";
 import { renderInlineList } from "./paging.js";
 import { renderBold, renderNote, renderParagraph } from "./parts.js";
 import { findFirstRunOfEachCommit, formatRunLabel } from "./runs.js";
 import { createScale } from "./scale.js";
 
+/** @import { Measure } from "./measures.js" */
 /** @import { Scale } from "./scale.js" */
 /** @import { Timing } from "./timings.js" */
 
 /**
- * The times, in seconds, that the runs of one commit have measured.
+ * The figures that the runs of one commit have measured.
  * @typedef {object} TrendPoint
  * @property {number} runIndex The last of those runs.
  * @property {number} commit The first of those runs, which identifies the column.
  * @property {number} median
  * @property {number} low
  * @property {number} high
- * @property {number} stepRatio If the time has stepped to a new level here, new ÷ old. Otherwise 0.
+ * @property {number} stepRatio If the figure has stepped to a new level here, new ÷ old. Otherwise 0.
  */
 
 /**
@@ -31,7 +32,7 @@ import { createScale } from "./scale.js";
 
 /**
  * The axes of the chart.
- * @typedef {{commits: number[], scale: Scale}} TrendAxes
+ * @typedef {{commits: number[], scale: Scale, measure: Measure}} TrendAxes
  */
 
 // The style sheet has a colour for each of this many lines.
@@ -46,9 +47,12 @@ const firstRunOfCommit = findFirstRunOfEachCommit();
 /**
  * Render the chart of some timings' histories, with a key that has its figures in words.
  * @param {Timing[]} timings
+ * @param {Measure} measure
  */
-export function renderTrend(timings) {
-  const allLines = timings.map(buildTrendLine).filter((line) => line.points.length > 1);
+export function renderTrend(timings, measure) {
+  const allLines = timings
+    .map((timing) => buildTrendLine(timing, measure))
+    .filter((line) => line.points.length > 1);
   if (allLines.length === 0) {
     return renderNote("A trend needs runs of two commits in one cell on one machine.");
   }
@@ -64,9 +68,13 @@ export function renderTrend(timings) {
   const points = lines.flatMap((line) => line.points);
   const scale = createScale(points.flatMap((point) => [point.low, point.high]));
   return [
-    renderTrendCaption(scale),
-    renderTrendChart(lines, { commits, scale }),
-    createElement("ul", { class: "list key" }, lines.map(renderKeyEntry)),
+    renderTrendCaption(scale, measure),
+    renderTrendChart(lines, { commits, scale, measure }),
+    createElement(
+      "ul",
+      { class: "list key" },
+      lines.map((line, lineIndex) => renderKeyEntry(line, lineIndex, measure)),
+    ),
     recentLines.length > lines.length &&
       renderNote(
         `These are ${lines.length} of ${recentLines.length} lines, steps first. `,
@@ -82,11 +90,12 @@ export function renderTrend(timings) {
 /**
  * Return the history of a timing.
  * @param {Timing} timing
+ * @param {Measure} measure
  * @returns {TrendLine}
  */
-function buildTrendLine(timing) {
+function buildTrendLine(timing, measure) {
   const points = [];
-  for (const [runIndex, median, low, high, stepRatio] of timing.points) {
+  for (const [runIndex, median, low, high, stepRatio] of measure.getPoints(timing)) {
     points.push({ runIndex, commit: firstRunOfCommit[runIndex], median, low, high, stepRatio });
   }
   const name = `${timing.variant} ${timing.cell.id}`.trim();
@@ -117,7 +126,7 @@ function cutTrendLines(lines, oldestCommit) {
 }
 
 /**
- * Return whether the time has stepped to a new level at a point.
+ * Return whether the figure has stepped to a new level at a point.
  * @param {TrendPoint} point
  */
 function isStep(point) {
@@ -127,11 +136,12 @@ function isStep(point) {
 /**
  * Render the note that explains the chart's marks.
  * @param {Scale} scale
+ * @param {Measure} measure
  */
-function renderTrendCaption(scale) {
+function renderTrendCaption(scale, measure) {
   const scaleWords = scale.isLogarithmic ? ", on a logarithmic scale" : "";
   return renderNote(
-    `Median time by commit${scaleWords}. `,
+    `${measure.title} by commit${scaleWords}. `,
     "A bar spans the runs of one commit, a ring marks a step, and + marks uncommitted changes.",
   );
 }
@@ -147,12 +157,12 @@ function computeTrendX(commit, { commits }) {
 }
 
 /**
- * Return the vertical position of a time. SVG measures it from the top.
- * @param {number} seconds
+ * Return the vertical position of a figure. SVG measures it from the top.
+ * @param {number} value
  * @param {TrendAxes} axes
  */
-function computeTrendY(seconds, { scale }) {
-  return `${100 - scale.toPercent(seconds)}%`;
+function computeTrendY(value, { scale }) {
+  return `${100 - scale.toPercent(value)}%`;
 }
 
 /**
@@ -164,23 +174,23 @@ function renderTrendChart(lines, axes) {
   const attributes = {
     class: "trend",
     role: "img",
-    "aria-label": "Median time by commit. The list below has its figures.",
+    "aria-label": `${axes.measure.title} by commit. The list below has its figures.`,
   };
-  const gridLines = axes.scale.ticks.map((tick) => renderTimeGridLine(tick, axes));
+  const gridLines = axes.scale.ticks.map((tick) => renderValueGridLine(tick, axes));
   const plots = lines.map((line, lineIndex) => renderTrendLine(line, lineIndex, axes));
   return createSvgElement("svg", attributes, gridLines, renderCommitLabels(axes), plots);
 }
 
 /**
- * Render a horizontal line at a time, with its label to the left of the chart.
- * @param {number} seconds
+ * Render a horizontal line at a figure, with its label to the left of the chart.
+ * @param {number} value
  * @param {TrendAxes} axes
  */
-function renderTimeGridLine(seconds, axes) {
-  const y = computeTrendY(seconds, axes);
+function renderValueGridLine(value, axes) {
+  const y = computeTrendY(value, axes);
   return [
     createSvgElement("line", { class: "rule", x1: 0, x2: "100%", y1: y, y2: y }),
-    createSvgElement("text", { x: -6, y, dy: 4, "text-anchor": "end" }, formatDuration(seconds)),
+    createSvgElement("text", { x: -6, y, dy: 4, "text-anchor": "end" }, axes.measure.format(value)),
   ];
 }
 
@@ -244,7 +254,7 @@ function renderTrendPoint(point, lineName, axes) {
   const lowY = computeTrendY(point.low, axes);
   const highY = computeTrendY(point.high, axes);
   const centre = { cx: x, cy: computeTrendY(point.median, axes) };
-  const tooltip = `${lineName}, ${data.runs[point.runIndex].name}: ${formatDuration(point.median)}`;
+  const tooltip = `${lineName}, ${data.runs[point.runIndex].name}: ${axes.measure.format(point.median)}`;
   return [
     createSvgElement("line", { x1: x, y1: lowY, x2: x, y2: highY }),
     isStep(point) && createSvgElement("circle", { ...centre, r: STEP_RING_RADIUS, class: "step" }),
@@ -257,31 +267,33 @@ function renderTrendPoint(point, lineName, axes) {
 }
 
 /**
- * Render a line's entry in the key: its colour, its first and last time, and its steps.
+ * Render a line's entry in the key: its colour, its first and last figure, and its steps.
  * @param {TrendLine} line
  * @param {number} lineIndex
+ * @param {Measure} measure
  */
-function renderKeyEntry({ name, points }, lineIndex) {
+function renderKeyEntry({ name, points }, lineIndex, measure) {
   const swatch = createElement("span", { class: `swatch series-${lineIndex}` });
-  const firstTime = formatDuration(points[0].median);
-  const lastTime = formatDuration(points[points.length - 1].median);
+  const firstValue = measure.format(points[0].median);
+  const lastValue = measure.format(points[points.length - 1].median);
   const steps = points
     .filter(isStep)
-    .map((point) => renderParagraph(renderBold("Step: "), describeStep(point)));
-  const label = [renderWrappable(name), `: ${firstTime} → ${lastTime}`];
+    .map((point) => renderParagraph(renderBold("Step: "), describeStep(point, measure)));
+  const label = [renderWrappable(name), `: ${firstValue} → ${lastValue}`];
   return createElement("li", {}, swatch, label, steps);
 }
 
 /**
  * Return a step in words, such as "2× slower from commit 1a2b3c4 “Unroll the loop”".
  * @param {TrendPoint} point
+ * @param {Measure} measure
  */
-function describeStep({ runIndex, stepRatio }) {
+function describeStep({ runIndex, stepRatio }, { stepWords }) {
   const { name, title } = data.runs[runIndex];
   const change =
     stepRatio > 1
-      ? `${roundToSignificant(stepRatio)}× slower`
-      : `${roundToSignificant(1 / stepRatio)}× faster`;
+      ? `${roundToSignificant(stepRatio)}× ${stepWords.up}`
+      : `${roundToSignificant(1 / stepRatio)}× ${stepWords.down}`;
   const description = `${change} from ${name}`;
   return title ? `${description} “${title}”` : description;
 }

@@ -47,7 +47,7 @@ export function renderUntimedCells(timings) {
 export function renderUntimedRun() {
   const stages = data.cells.flatMap((cell) => cell.stages);
   const timedStages = new Set(
-    stages.filter((stage) => stage.kind === "benchmark").map((stage) => stage.name),
+    stages.filter((stage) => stage.kind.endsWith("benchmark")).map((stage) => stage.name),
   );
   const testIndex = data.tests.findIndex(([suite]) => timedStages.has(`test:${suite}`));
   if (timedStages.size === 0) {
@@ -87,7 +87,7 @@ function explainMissingFigure(cell, testIndex) {
     return `it passed, but is not timed with ${cell.axes.sanitizer}; use a cell without a sanitizer`;
   }
   if (cell.runtime?.includes("qemu")) {
-    return "it passed, but is not timed under QEMU; run the cell on such a processor";
+    return "it passed, but is not timed under QEMU, and has no count of native instructions";
   }
   return "it passed, and reported no timing";
 }

@@ -119,7 +119,7 @@ class QemuSource(RuntimeSource, frozen=True):
     def list_bundles(self) -> list[Bundle]:
         bundles = []
         if not self.installed:
-            bundles.append(_make_qemu_bundle(self.platform.release))
+            bundles.append(make_qemu_bundle(self.platform.release))
         if self._needs_sysroot:
             bundles.append(sysroot.make_sysroot_bundle(self.platform))
         return bundles
@@ -191,7 +191,7 @@ class QemuSource(RuntimeSource, frozen=True):
         """Return the command that starts QEMU as the cell's processor."""
         program = self.installed
         if not program:
-            folder = provisioner.fetch_bundle(_make_qemu_bundle(self.platform.release))
+            folder = provisioner.fetch_bundle(make_qemu_bundle(self.platform.release))
             program = folder / f"usr/bin/qemu-{self.platform.qemu}-static"
         if not self.cpu:
             return [program]
@@ -201,7 +201,7 @@ class QemuSource(RuntimeSource, frozen=True):
     def _describe_origin(self, provisioner: Provisioner) -> str:
         if self.installed:
             return "QEMU (host)"
-        version = provisioner.get_version(_make_qemu_bundle(self.platform.release))
+        version = provisioner.get_version(make_qemu_bundle(self.platform.release))
         return f"QEMU {version} (Debian)"
 
     def _make_adapter(
@@ -218,8 +218,9 @@ class QemuSource(RuntimeSource, frozen=True):
         )
 
 
-def _make_qemu_bundle(release: str) -> Bundle:
-    bundle = create_host_bundle("QEMU", release, "qemu-user-static")
+def make_qemu_bundle(release: str, package: str = "qemu-user-static") -> Bundle:
+    """Return one of Debian's packages of QEMU, for the processors that a cell can have."""
+    bundle = create_host_bundle("QEMU", release, package)
 
     def finish_qemu(folder: Path, launcher: Launcher) -> None:
         _remove_unused_emulators(folder)

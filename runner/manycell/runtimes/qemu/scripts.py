@@ -15,6 +15,8 @@ from manycell.system.scripts import UnquotedWord, make_wrapper_script, quote_com
 
 STORE_VARIABLE = "MANYCELL_PROGRAMS"
 """The variable that names the cell's folder for the files that QEMU loads."""
+QEMU_VARIABLE = "MANYCELL_QEMU"
+"""The variable that names a program to take QEMU's place, with the same options."""
 
 # The path that was started.
 _PROGRAM = UnquotedWord('"$mc_program"')
@@ -59,7 +61,7 @@ def make_emulator_script(qemu: Argv, platform: Platform) -> str:
     lines += f'[ -f "$1" ] || exec {quote_command(qemu)} "$@"\n'
     lines += "mc_program=$1 mc_name=$1; shift\n"
     lines += _MAKE_PATH_ABSOLUTE
-    return make_wrapper_script([*qemu, "-0", _NAME, _PROGRAM], before=lines)
+    return _make_qemu_script(qemu, ["-0", _NAME, _PROGRAM], lines)
 
 
 def make_handler_script(qemu: Argv) -> str:
@@ -68,14 +70,14 @@ def make_handler_script(qemu: Argv) -> str:
     It takes a program, the name that it was called by, and its arguments.
     """
     lines = "mc_program=$1 mc_name=$2; shift 2\n" + _MAKE_PATH_ABSOLUTE
-    return make_wrapper_script([*qemu, "-0", _NAME, _PROGRAM], before=lines)
+    return _make_qemu_script(qemu, ["-0", _NAME, _PROGRAM], lines)
 
 
 def make_launch_script(qemu: Argv, store: Path) -> str:
     """Return the script that a launcher starts, which takes that launcher and its arguments."""
     lines = f"mc_store={quote_command([store])}; mc_program=$1 mc_name=$1; shift\n"
     lines += _MAKE_PATH_ABSOLUTE + _EXTRACT_FROM_LAUNCHER + _DISGUISE_FILE_AS_PROGRAM
-    return make_wrapper_script([*qemu, "-0", _NAME, _FILE], before=lines)
+    return _make_qemu_script(qemu, ["-0", _NAME, _FILE], lines)
 
 
 def make_python_script(qemu: Argv, loader_command: Argv, real_python: Path) -> str:
@@ -85,12 +87,19 @@ def make_python_script(qemu: Argv, loader_command: Argv, real_python: Path) -> s
     """
     script_name = UnquotedWord('"$0"')
     if not loader_command:
-        return make_wrapper_script([*qemu, "-0", script_name, real_python])
+        return _make_qemu_script(qemu, ["-0", script_name, real_python], "")
     loader, *loader_options = loader_command
     lines = f"mc_store=${STORE_VARIABLE} mc_file={quote_command([loader])} mc_program=$0\n"
     lines += _MAKE_PATH_ABSOLUTE + _DISGUISE_FILE_AS_PROGRAM
-    command: Argv = [*qemu, _FILE, *loader_options, "--argv0", script_name, real_python]
-    return make_wrapper_script(command, before=lines)
+    arguments: Argv = [_FILE, *loader_options, "--argv0", script_name, real_python]
+    return _make_qemu_script(qemu, arguments, lines)
+
+
+def _make_qemu_script(qemu: Argv, arguments: Argv, lines: str) -> str:
+    """Return a script that runs some lines of shell, and then QEMU or what takes its place."""
+    program, *options = qemu
+    lines += f"mc_qemu=${{{QEMU_VARIABLE}:-{quote_command([program])}}}\n"
+    return make_wrapper_script([UnquotedWord('"$mc_qemu"'), *options, *arguments], before=lines)
 
 
 def read_real_python(script: Path) -> Path:

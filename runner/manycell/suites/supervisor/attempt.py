@@ -62,6 +62,10 @@ class Attempt:
         self.maxfail = 0
         self.results: Results = {}
         self.has_measured = False
+        self.benchmarks: dict[str, Benchmark] = {}
+        """Each passed test that has used the fixture `benchmark`, with its timing if it has one."""
+        self.instructions: dict[str, list[int]] = {}
+        """The instructions of each counted call of those."""
         self.gpu_skips = 0
         self.broken = dict(broken)
         """The collectors and shared fixtures that crashed or hung a process, and how."""
@@ -196,11 +200,15 @@ class Attempt:
         if event.needs_gpu and context.resources.no_gpu:
             self.gpu_skips += 1
         # Where pytest-benchmark is told to time nothing, a test can only use its fixture.
-        expects_timing = context.pytest.can_time and not context.pytest.lockstep
+        expects_timing = context.measuring.can_time and not context.pytest.lockstep
         if event.timing or (event.used_benchmark and not expects_timing):
             self.has_measured = True
-        if event.timing and test.outcome == "passed":
-            self._unreported_benchmarks.append(records.record_benchmark(test, event.timing))
+        if event.used_benchmark and test.outcome == "passed":
+            self.benchmarks[event.id] = Benchmark(test.id, suite=test.suite)
+            self.instructions[event.id] = event.instructions
+            if event.timing:
+                self.benchmarks[event.id] = records.record_benchmark(test, event.timing)
+                self._unreported_benchmarks.append(self.benchmarks[event.id])
 
     def _on_paused(self, event: protocol.Paused, process: JournalReader) -> None:
         for follower in self._followers:
@@ -216,9 +224,9 @@ class Attempt:
         (self._folder / protocol.STOP_FILE).touch()
 
     def _wait_for_quiet_machine(self) -> None:
-        assert self._context.pytest.await_quiet
+        assert self._context.measuring.await_quiet
         with self._testbed.launcher.wait_stopwatch:
-            self._context.pytest.await_quiet()
+            self._context.measuring.await_quiet()
         self._wants_to_measure = False
         self._last_event_time = time.monotonic()
         (self._folder / protocol.GO_FILE).touch()

@@ -1,0 +1,22 @@
+"""What measuring one suite in two versions gives, whether by time or by counts."""
+
+from typing import Generic, TypeVar
+
+from msgspec import Struct, field
+
+AnyVerdict = TypeVar("AnyVerdict")
+
+
+class Measurements(Struct, Generic[AnyVerdict]):
+    """The verdicts on a suite's benchmarks, and what has kept others from getting one."""
+
+    verdicts: dict[str, AnyVerdict] = field(default_factory=dict)
+    """By the benchmark's id."""
+    unpaired_ids: set[str] = field(default_factory=set)
+    """The working tree's benchmarks that the old version lacks, or in which it has failed."""
+    removed_ids: set[str] = field(default_factory=set)
+    """The benchmarks that only the old version has."""
+    old_problems: list[str] = field(default_factory=list)
+    new_problems: list[str] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)
+    """Why benchmarks that work have no verdict."""
