@@ -100,11 +100,30 @@ def find_function_at(file: Path, offset: int) -> str | None:
     return None
 
 
-def name_functions_at(file: Path, file_offsets: Iterable[int]) -> dict[int, str]:
-    """Return the name of the function at each offset into an ELF file, as far as it is known."""
+def name_functions_at(file: Path, offsets: Iterable[int]) -> dict[int, str]:
+    """Return the name of the function at each offset, as far as it is known.
+
+    An offset is one into an ELF file, or one from where a PE file was loaded.
+    """
     parsed = _parse_binary(file) if file.is_file() else None
-    if not parsed or parsed.format.name != "ELF":
-        return {}
+    if parsed and parsed.format.name == "ELF":
+        return _name_elf_functions_at(parsed, offsets)
+    if parsed and parsed.format.name == "PE":
+        return _name_pe_functions_at(parsed, offsets)
+    return {}
+
+
+def _name_pe_functions_at(parsed: _LiefBinary, offsets: Iterable[int]) -> dict[int, str]:
+    functions = sorted(_list_pe_functions(parsed))
+    names = {}
+    for offset in offsets:
+        index = bisect.bisect_right(functions, offset, key=lambda start: start.offset) - 1
+        if index >= 0:
+            names[offset] = _demangle(functions[index].name)
+    return names
+
+
+def _name_elf_functions_at(parsed: _LiefBinary, file_offsets: Iterable[int]) -> dict[int, str]:
     functions = [symbol for symbol in parsed.symbols if symbol.is_function and symbol.size]
     functions.sort(key=lambda symbol: (symbol.value, symbol.name))
     starts = [symbol.value & ~_THUMB_BIT for symbol in functions]
@@ -205,12 +224,16 @@ def _list_kernels(entries: list[fatbin.FatbinEntry]) -> list[KernelUsage]:
 
 def _name_kernel(mangled: str) -> str:
     """Return a kernel's name as the source has it, which is the same with any toolkit."""
+    name = _demangle(_STATIC_KERNEL_PREFIX.sub("", mangled))
+    return _HIDDEN_NAMESPACE.sub("", name).removeprefix("void ")
+
+
+def _demangle(name: str) -> str:
     import lief
 
     symbol = lief.ELF.Symbol()
-    symbol.name = _STATIC_KERNEL_PREFIX.sub("", mangled)
-    name = str(symbol.demangled_name or symbol.name)
-    return _HIDDEN_NAMESPACE.sub("", name).removeprefix("void ")
+    symbol.name = name
+    return str(symbol.demangled_name or symbol.name)
 
 
 def _describe_elf(name: str, parsed: _LiefBinary) -> Binary | None:

@@ -104,7 +104,7 @@ class Recipe(Struct, frozen=True, dict=True, kw_only=True):
             return "it has a sanitizer or an emulated GPU"
         if self.gpus:
             return "a count would leave out the GPU's work"
-        return None if self.counter else "only Linux programs can be counted, on a Linux host"
+        return None if self.counter else "instructions can be counted only on a Linux host"
 
     @cached_property
     def has_python_scripts(self) -> bool:

@@ -70,6 +70,18 @@ class Venv(Struct, frozen=True):
         """Return the command that runs the virtualenv's Python, under an emulator if need be."""
         return self.python.runtime.make_command([self.exe, *arguments])
 
+    def make_direct_start(self, *arguments: str) -> tuple[list[str | Path], dict[str, str]]:
+        """Return a command and its variables, with which Python is the process that is started.
+
+        Under Wine, the virtualenv's own program would only start the real one.
+        """
+        is_copy_of_python = self.exe.parent == self.folder
+        if self.python.runs_on_host or is_copy_of_python:
+            return self.make_command(*arguments), {}
+        runtime = self.python.runtime
+        variables = {"__PYVENV_LAUNCHER__": runtime.spell_path(self.exe)}
+        return runtime.make_command([self.python.exe, *arguments]), variables
+
     def activate(self, env: Mapping[str, str]) -> dict[str, str]:
         """Return a copy of `env` in which programs find the virtualenv and its libraries."""
         runtime = self.python.runtime

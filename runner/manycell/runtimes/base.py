@@ -20,6 +20,9 @@ from manycell.runtimes.python import PythonSupport
 from manycell.system.process import UNCHANGED_VIEW, Argv, Launcher, MachineView
 from manycell.toolchains.base import Compilers
 
+QEMU_VARIABLE = "MANYCELL_QEMU"
+"""The variable that names another QEMU. Programs that start under QEMU or Wine then get that."""
+
 
 class Runtime(Struct, frozen=True, kw_only=True):
     """What starts a cell's programs."""

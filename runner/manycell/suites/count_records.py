@@ -11,8 +11,6 @@ from manycell.suites.counting import InstructionCount
 from manycell.system.words import abbreviate_list
 
 _MOST_NAMES = 3
-_LEAST_WHOLE_COUNT = 1000
-"""Below this, the fraction of an average is more than a thousandth of it."""
 
 
 class CountRecorder:
@@ -48,7 +46,6 @@ class CountRecorder:
 
 
 def _round_count(instructions: float) -> int | float:
-    rounded = round(instructions, 2)
-    if rounded >= _LEAST_WHOLE_COUNT or rounded == int(rounded):
-        return round(rounded)
-    return rounded
+    """Return an average as a whole number, unless that leaves fewer than four digits."""
+    rounded = round(instructions) if instructions >= 1000 else float(f"{instructions:.4g}")
+    return int(rounded) if rounded == int(rounded) else rounded

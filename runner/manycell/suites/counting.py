@@ -7,6 +7,7 @@ and appends to the file in MANYCELL_COUNTER_LOG. On request that log gets a prof
 says that the program has read the counter's clock, and has stayed under the counter to its exit.
 """
 
+import math
 import os
 import re
 from collections import Counter, defaultdict
@@ -24,6 +25,7 @@ from manycell.system.process import Argv
 _NANOSECONDS_PER_SECOND = 1e9
 _SPAN_LINE = re.compile(r"span (?P<instructions>\d+)")
 _BLOCK_LINE = re.compile(r"(?P<instructions>\d+) (?P<offset>\d+) (?P<file>.*)")
+_SPAN_TOLERANCE = 0.005
 _NO_FILE = "generated code"
 _DELETED_MARK = " (deleted)"
 
@@ -52,7 +54,9 @@ class CountingClock(NamedTuple):
 
 ALL_CLOCKS = CountingClock(clock_ids=tuple(range(8)))
 CPU_STOPWATCH = CountingClock(clock_ids=(2, 3), has_stopwatch=True, shortest_profile=100_000)
-PYTHON_CLOCK = CountingClock((COUNTING_CLOCK,), tick=1, is_python=True, shortest_profile=1)
+_PYTHON_CLOCK = CountingClock((COUNTING_CLOCK,), tick=1, is_python=True, shortest_profile=1)
+_PYTHON_CLOCK_UNDER_WINE = CountingClock((0,), tick=100, is_python=True, shortest_profile=1)
+"""Windows has no clock to spare. This is the time of day, whose unit there is 100 ns."""
 
 
 class InstructionCounter(Struct, frozen=True, kw_only=True):
@@ -61,6 +65,15 @@ class InstructionCounter(Struct, frozen=True, kw_only=True):
     prefix: Argv = ()
     """What goes in front of a program that would run natively."""
     variables: Mapping[str, str] = {}
+    is_usual_runtime: bool = False
+    """Whether the cell's programs run under QEMU anyway, so that counting changes little."""
+    is_under_wine: bool = False
+    """Whether the programs are Windows's, whose CPU times come from no clock."""
+
+    @property
+    def python_clock(self) -> CountingClock:
+        """The clock that plugin/counting.py reads."""
+        return _PYTHON_CLOCK_UNDER_WINE if self.is_under_wine else _PYTHON_CLOCK
 
     def wrap_command(self, command: Argv) -> list[str | Path]:
         """Return a command that counts, or raise Unavailable if its program cannot be counted."""
@@ -91,7 +104,7 @@ class CodePlace(NamedTuple):
 
     file: str
     offset: int
-    """Where in the file it starts."""
+    """Where it starts, as `binaries.name_functions_at` takes that."""
 
 
 class SpanProfile(NamedTuple):
@@ -122,6 +135,15 @@ class InstructionCount(NamedTuple):
     samples: Sequence[float]
     """One figure for each time that it was counted."""
     profile: SpanProfile | None = None
+
+
+def find_spans_of_length(profiles: Sequence[SpanProfile], instructions: float) -> list[int]:
+    """Return the indexes of the profiles with about this many instructions."""
+    return [
+        index
+        for index, profile in enumerate(profiles)
+        if math.isclose(profile.instructions, instructions, rel_tol=_SPAN_TOLERANCE)
+    ]
 
 
 class CounterLog(NamedTuple):

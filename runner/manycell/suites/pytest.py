@@ -10,7 +10,6 @@ from manycell.plugin.protocol import Orders
 from manycell.suites.context import SuiteContext
 from manycell.suites.count_records import CountRecorder
 from manycell.suites.counting import (
-    PYTHON_CLOCK,
     InstructionCount,
     InstructionCounter,
     read_counter_log,
@@ -62,7 +61,7 @@ class PytestHarness(Harness):
         caches.forget_earlier_runs(context)
         counter = self._prepare_counter()
         # Under QEMU anyway, one start gives both the outcomes and the counts.
-        if counter and not counter.prefix:
+        if counter and counter.is_usual_runtime:
             self._counter = counter
         self._first_results, self._undone = self._run_with_restarts(None, reports=True)
         self._first_pass = list(self._attempts)
@@ -218,12 +217,14 @@ class PytestHarness(Harness):
         # other parameters would say nothing about those that have failed.
         earlier_ids = self._attempts[0].collected if reports else None
         orders = self._make_orders(folder, only_ids, earlier_ids or [])
-        command = self._venv.make_command("-m", "pytest", *self._list_arguments(only_ids))
+        arguments = ["-m", "pytest", *self._list_arguments(only_ids)]
+        command = self._venv.make_command(*arguments)
         env = self._make_env()
         if self._counter:
+            command, variables = self._venv.make_direct_start(*arguments)
             command = self._counter.wrap_command(command)
-            env |= self._counter.make_variables(
-                PYTHON_CLOCK,
+            env |= variables | self._counter.make_variables(
+                self._counter.python_clock,
                 self._counter_log,
                 wants_profiles=self.context.measuring.wants_profiles,
             )

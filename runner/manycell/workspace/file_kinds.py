@@ -19,7 +19,7 @@ _BUILD_SCRIPT_NAME = re.compile(
 )
 # Matches Google Benchmark's "BENCHMARK(f)" and "BENCHMARK_F(", and Catch2's 'BENCHMARK("name")'.
 _BENCHMARK_DEFINITION = re.compile(
-    r"(?m)^[ \t]*(CATCH_)?BENCHMARK(_[A-Z0-9_]+)?\s*\(|\bbenchmark::RegisterBenchmark\s*\("
+    r"(?m)(^|[{;])[ \t]*(CATCH_)?BENCHMARK(_[A-Z0-9_]+)?\s*\(|\bbenchmark::RegisterBenchmark\s*\("
     r'|"MANYCELL_BENCHMARKS"'
 )
 

@@ -6,6 +6,7 @@
  *
  * suites/counting.py describes the settings in MANYCELL_COUNTER, and the log. */
 
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -54,18 +55,23 @@ static const struct target TARGETS[] = {
 /* All 32-bit processors have these too, with times of 64 bits. */
 enum { CLOCK_GETTIME64 = 403, CLOCK_NANOSLEEP64 = 407, FUTEX64 = 422 };
 enum { FUTEX_OPERATION_MASK = 127, FUTEX_WAIT_UNTIL = 9 };
+/* The offset of the seek with which plugin/counting.py asks for a count under Wine. */
+enum { COUNT_REQUEST = 0x6d636e74 };
 
-/* Whose instructions a piece of code's are, by the name of its file. The C library works for
+/* Whose instructions a piece of code's are, by the path of its file. The C library works for
  * whichever code has called it. */
 
 enum owner { BENCHMARK, INTERPRETER, CALLER };
 
-static const char *const INTERPRETER_FILES[] = {
-    "python", "python[0-9]*", "libpython*", "libffi*", "_cffi_backend*",
+static const char *const INTERPRETER_FOLDERS[] = {"*/lib-dynload/*", "*/DLLs/*"};
+static const char *const INTERPRETER_NAMES[] = {
+    "python", "python.exe", "python[0-9]*", "libpython*", "libffi*", "ffi*.dll", "_cffi_backend*",
 };
-static const char *const CALLER_FILES[] = {
-    "libc.so*",   "libc-2.*",        "libm.so*",   "libm-2.*",   "ld-*",        "ld64.so*",
-    "libdl[.-]*", "libpthread[.-]*", "librt[.-]*", "libgcc_s.*", "libstdc++.*",
+static const char *const CALLER_FOLDERS[] = {"*/wine/*-unix/*", "*/wine/*-windows/*", "*/system32/*"};
+static const char *const CALLER_NAMES[] = {
+    "libc.so*",     "libc-2.*",        "libm.so*",   "libm-2.*",   "ld-*",          "ld64.so*",
+    "libdl[.-]*",   "libpthread[.-]*", "librt[.-]*", "libgcc_s*",  "libstdc++[.-]*",
+    "ucrtbase.dll", "vcruntime*",      "msvcp*",     "libwinpthread*",
 };
 
 static struct {
@@ -79,6 +85,7 @@ static struct {
 } settings;
 
 static const struct target *target;
+static bool is_under_wine;
 static char *guest_base;
 static time_t start_seconds;
 static pid_t first_process;
@@ -105,6 +112,7 @@ static __thread struct {
     uint64_t instructions;
     bool has_read_clock;
     bool is_in_benchmark;
+    bool has_asked_for_count;
     word arguments[2];
 } thread;
 /* Whether the main thread is between the two readings that start and stop its stopwatch. */
@@ -122,20 +130,37 @@ static struct mapping mappings[4096];
 static size_t mapping_count;
 static bool are_mappings_stale = true;
 
-static bool matches_any(const char *name, const char *const *globs, size_t count) {
+static bool matches_any(const char *text, const char *const *globs, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        if (fnmatch(globs[i], name, 0) == 0)
+        if (fnmatch(globs[i], text, 0) == 0)
             return true;
     }
     return false;
 }
+#define MATCHES_ANY(text, globs) matches_any(text, globs, LENGTH(globs))
 
 static enum owner find_owner(const char *file) {
     const char *name = strrchr(file, '/') + 1;
-    bool is_standard_module = strstr(file, "/lib-dynload/");
-    if (is_standard_module || matches_any(name, INTERPRETER_FILES, LENGTH(INTERPRETER_FILES)))
+    if (MATCHES_ANY(file, INTERPRETER_FOLDERS) || MATCHES_ANY(name, INTERPRETER_NAMES))
         return INTERPRETER;
-    return matches_any(name, CALLER_FILES, LENGTH(CALLER_FILES)) ? CALLER : BENCHMARK;
+    return MATCHES_ANY(file, CALLER_FOLDERS) || MATCHES_ANY(name, CALLER_NAMES) ? CALLER : BENCHMARK;
+}
+
+/* Return the size in memory of the Windows binary whose header is at an address, or 0 if none is.
+ * Wine maps only that header from the file, and copies the code to the pages that follow. */
+static unsigned long read_pe_size(unsigned long address) {
+    enum { PE_HEADER_OFFSET = 0x3c, SIZE_OF_IMAGE_OFFSET = 0x50 };
+    char page[4096] = {0};
+    uint32_t header, size;
+    /* Unlike a plain read, this cannot crash on a page that has nothing behind it. */
+    int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+    bool is_read = pread(memory, page, sizeof page, address) == sizeof page;
+    close(memory);
+    memcpy(&header, page + PE_HEADER_OFFSET, sizeof header);
+    if (!is_read || memcmp(page, "MZ", 2) != 0 || header > sizeof page - 0x100)
+        return 0;
+    memcpy(&size, page + header + SIZE_OF_IMAGE_OFFSET, sizeof size);
+    return size;
 }
 
 static void read_mappings(void) {
@@ -149,6 +174,12 @@ static void read_mappings(void) {
             continue;
         file[strcspn(file, "\n")] = 0;
         sscanf(line, "%lx-%lx %*s %lx", &mapping->start, &mapping->end, &mapping->file_offset);
+        if (mapping_count > 0 && mapping->start < mapping[-1].end)
+            continue;
+        bool may_be_pe = is_under_wine && mapping->file_offset == 0;
+        unsigned long pe_size = may_be_pe ? read_pe_size(mapping->start) : 0;
+        if (pe_size)
+            mapping->end = mapping->start + pe_size;
         /* Blocks keep pointers to the names, so none is freed. */
         if (!mapping->file || strcmp(mapping->file, file) != 0) {
             mapping->file = strdup(file);
@@ -268,6 +299,9 @@ static bool is_cpu_clock(word clock) {
 static bool shows_instructions(word clock, unsigned cpu) {
     if (clock >= 32 || !(settings.clocks >> clock & 1))
         return false;
+    /* Wine needs the real time of day, so Python asks for each reading of the count in its place. */
+    if (settings.is_python && is_under_wine)
+        return thread.has_asked_for_count;
     /* Other threads keep the real time of day, so that they can wait for a deadline. */
     return cpu == 0 || is_cpu_clock(clock);
 }
@@ -283,6 +317,7 @@ static void answer_clock(word clock, unsigned cpu, word address, int field_bytes
         return;
     uint64_t instructions = thread.instructions;
     thread.has_read_clock = true;
+    thread.has_asked_for_count = false;
     has_answered = true;
     if (cpu == 0) {
         instructions += __atomic_load_n(&helper_instructions, __ATOMIC_RELAXED);
@@ -290,7 +325,7 @@ static void answer_clock(word clock, unsigned cpu, word address, int field_bytes
             end_span(instructions);
     }
     uint64_t nanoseconds = instructions * settings.tick;
-    uint64_t origin = clock == CLOCK_REALTIME ? start_seconds : 0;
+    uint64_t origin = clock == CLOCK_REALTIME && !settings.is_python ? start_seconds : 0;
     store_number(address, origin + nanoseconds / NANOSECONDS_PER_SECOND, field_bytes);
     store_number(address + field_bytes, nanoseconds % NANOSECONDS_PER_SECOND / unit, field_bytes);
 }
@@ -304,6 +339,8 @@ static void enter_call(plugin_id id, unsigned cpu, int64_t number, word first, w
     word mask = target->long_bytes == 4 ? UINT32_MAX : UINT64_MAX;
     thread.arguments[0] = first & mask;
     thread.arguments[1] = second & mask;
+    if (second == COUNT_REQUEST || third == COUNT_REQUEST)
+        thread.has_asked_for_count = true;
 
     bool has_deadline = false;
     if (is_call(number, target->futex, FUTEX64))
@@ -344,6 +381,7 @@ int qemu_plugin_install(plugin_id id, const char *const *info, int argc, char **
            &settings.is_python, &settings.shortest_profile, &settings.wants_profiles);
     /* Without this, Google Benchmark sets it and executes itself again, outside this QEMU. */
     personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE);
+    is_under_wine = getenv("WINELOADERNOEXEC");
     start_seconds = time(NULL);
     first_process = getpid();
     qemu_plugin_register_vcpu_tb_trans_cb(id, instrument_block);

@@ -7,11 +7,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from manycell.host import machine
-from manycell.platforms.platform import Platform
+from manycell.platforms.platform import PLATFORMS, Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.provisioner import Provisioner
+from manycell.runtimes.base import QEMU_VARIABLE
 from manycell.runtimes.qemu.runtime import make_qemu_bundle
-from manycell.runtimes.qemu.scripts import QEMU_VARIABLE
 from manycell.suites.counting import InstructionCounter
 from manycell.system.errors import Unavailable
 from manycell.system.keys import compute_sha256
@@ -49,7 +49,10 @@ class CounterSource(Struct, frozen=True, kw_only=True):
                 f"only the QEMU of Debian {_RELEASE_WITH_PLUGINS} can count, and the mirrors no "
                 "longer have it; set MANYCELL_APT_SOURCES to one that does"
             )
-        qemu = provisioner.fetch_bundle(_make_bundle()) / f"usr/bin/qemu-{self.platform.qemu}"
+        qemu = (
+            provisioner.fetch_bundle(_make_bundle())
+            / f"usr/bin/qemu-{_name_processor(self.platform)}"
+        )
         # QEMU takes a comma for the end of the path, unless it is doubled.
         plugin = str(self._compile_plugin(provisioner)).replace(",", ",,")
         command: list[str | Path] = [qemu, "-plugin", f"file={plugin}"]
@@ -58,8 +61,10 @@ class CounterSource(Struct, frozen=True, kw_only=True):
         # The programs that a benchmark starts keep their real clocks.
         text = make_wrapper_script(command, before=f"unset {QEMU_VARIABLE}")
         script = provisioner.ensure_scripts("count", {"qemu": text}) / "qemu"
+        if self.platform.os == "windows":
+            return InstructionCounter(variables={QEMU_VARIABLE: str(script)}, is_under_wine=True)
         if self.is_emulated:
-            return InstructionCounter(variables={QEMU_VARIABLE: str(script)})
+            return InstructionCounter(variables={QEMU_VARIABLE: str(script)}, is_usual_runtime=True)
         return InstructionCounter(prefix=(script,))
 
     def _compile_plugin(self, provisioner: Provisioner) -> Path:
@@ -79,11 +84,16 @@ class CounterSource(Struct, frozen=True, kw_only=True):
 
 def choose_counter(platform: Platform, is_emulated: bool, host_tools: bool) -> CounterSource | None:
     """Return the counter for a platform's programs, or None if this host cannot count them."""
-    if not platform.qemu or not machine.detect_host().qemu:
+    if machine.detect_host().os != "linux":
         return None
     toolchain = for_build.choose_host_toolchain(host_tools, may_fetch=True)
     assert toolchain
     return CounterSource(platform=platform, is_emulated=is_emulated, host_toolchain=toolchain)
+
+
+def _name_processor(platform: Platform) -> str:
+    """Return QEMU's name for a platform's processor. Wine is a Linux program for the same."""
+    return PLATFORMS["linux", platform.arch, platform.bits].qemu
 
 
 def _make_bundle() -> Bundle:

@@ -8,6 +8,7 @@ import shlex
 from pathlib import Path
 
 from manycell.platforms.platform import Platform
+from manycell.runtimes.base import QEMU_VARIABLE
 from manycell.runtimes.host_bypass import make_host_bypass
 from manycell.system.files import read_text
 from manycell.system.process import Argv
@@ -15,8 +16,6 @@ from manycell.system.scripts import UnquotedWord, make_wrapper_script, quote_com
 
 STORE_VARIABLE = "MANYCELL_PROGRAMS"
 """The variable that names the cell's folder for the files that QEMU loads."""
-QEMU_VARIABLE = "MANYCELL_QEMU"
-"""The variable that names a program to take QEMU's place, with the same options."""
 
 # The path that was started.
 _PROGRAM = UnquotedWord('"$mc_program"')

@@ -11,11 +11,12 @@ from manycell.artifacts import pe
 from manycell.platforms.platform import PLATFORMS, Platform
 from manycell.provision.bundle import Bundle
 from manycell.provision.debian import tree
+from manycell.runtimes.base import QEMU_VARIABLE
 from manycell.runtimes.wine import exec_hook
 from manycell.system.errors import StageError
 from manycell.system.files import link_or_copy, remove_path, write_atomic
 from manycell.system.process import Argv, Launcher, Process, environment, query_program
-from manycell.system.scripts import make_wrapper_script
+from manycell.system.scripts import make_wrapper_script, quote_command
 from manycell.toolchains.microsoft_runtime import RUNTIME_DLLS
 
 DEBUGGER_VARIABLE = "MANYCELL_WINEDBG"
@@ -157,6 +158,12 @@ class WineInstallation(Struct, frozen=True):
         has_libwine = any(self.dll_folder.parent.glob("*/libwine.so.*"))
         if not has_libwine:
             lines.append("unset TMPDIR")
+        if program == self.loader:
+            # Wine would execute itself once more, and so leave that QEMU.
+            lines.append(
+                f'[ -z "${QEMU_VARIABLE}" ] || WINELOADERNOEXEC=1 '
+                f'exec "${QEMU_VARIABLE}" {quote_command([program])} "$@"'
+            )
         return make_wrapper_script([program], env, before="\n".join(lines))
 
     def write_scripts(self, folder: Path) -> None:

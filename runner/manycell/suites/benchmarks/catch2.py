@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from manycell.model.results import Benchmark, Test
 from manycell.suites.benchmarks.framework import Effort, Framework, UnitResults
 from manycell.suites.benchmarks.program import BenchmarkProgram
-from manycell.suites.counting import ALL_CLOCKS, InstructionCount, SpanProfile
+from manycell.suites.counting import ALL_CLOCKS, InstructionCount, SpanProfile, find_spans_of_length
 from manycell.suites.frameworks import quote_for_catch2
 
 if TYPE_CHECKING:
@@ -30,7 +30,6 @@ _FLAGS_WITHOUT_VALUE = (
 _OUTPUT_OPTIONS = ("-r", "--reporter", "-o", "--out")
 _FAILURES = "//Expression[@success='false'] | //Exception | //Failure | //FatalErrorCondition"
 _SECONDS_PER_NANOSECOND = 1e-9
-_SPAN_TOLERANCE = 0.005
 
 
 class _Result(NamedTuple):
@@ -188,11 +187,7 @@ def _take_last_sample(
     profiles: list[SpanProfile], instructions: float, samples: int
 ) -> SpanProfile | None:
     """Return the last profile of about this length, and remove those from its first sample on."""
-    matching = [
-        index
-        for index, profile in enumerate(profiles)
-        if abs(profile.instructions - instructions) <= _SPAN_TOLERANCE * instructions
-    ]
+    matching = find_spans_of_length(profiles, instructions)
     if not matching:
         return None
     last = profiles[matching[-1]]

@@ -5,7 +5,7 @@ import math
 import re
 import statistics
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -13,22 +13,20 @@ from msgspec.structs import replace
 
 from manycell.model.results import Benchmark, Test
 from manycell.suites.benchmarks.framework import SECONDS_BY_UNIT, Effort, Framework, UnitResults
-from manycell.suites.counting import CPU_STOPWATCH, InstructionCount
+from manycell.suites.counting import (
+    ALL_CLOCKS,
+    CPU_STOPWATCH,
+    InstructionCount,
+    find_spans_of_length,
+)
 from manycell.system.errors import Unavailable
 from manycell.system.files import read_text
 
 MARKS = (b"_ZN9benchmark", b"@benchmark@@", b"benchmark_list_tests")
 """Parts of symbols and texts, of which a program with this framework has at least one."""
 
-# The times have no "s" at their end, which only releases since 1.8 understand.
-_DEFAULTS_FOR_FULL_EFFORT = ("--benchmark_repetitions=5", "--benchmark_min_time=0.1")
-_OVERRIDES_BY_EFFORT = {
-    Effort.CHECK: ("--benchmark_repetitions=1", "--benchmark_min_time=1e-9"),
-    Effort.SAMPLE: ("--benchmark_repetitions=5", "--benchmark_min_time=0.001"),
-    Effort.FULL: (),
-}
-# The first repetition finds the number of iterations and pays for all that happens only once.
-_OVERRIDES_FOR_COUNTING = ("--benchmark_repetitions=3", "--benchmark_min_time=0.2")
+_SIGN_OF_RELEASE_1_8 = "<integer>x"
+"""A part of the help since that release, which warns of a time without an "s" at its end."""
 _NO_MATCH = "Failed to match any benchmarks"
 _RATES_BY_FIELD = {"bytes_per_second": ("GB/s", 1e-9), "items_per_second": ("items/s", 1)}
 _OTHER_NUMBERS = (
@@ -74,16 +72,36 @@ class _Repetition(Struct, frozen=True):
         return self.cpu_time * SECONDS_BY_UNIT[self.time_unit]
 
 
+class _Duration(NamedTuple):
+    """How long a benchmark is to run."""
+
+    repetitions: int
+    seconds: float
+    """The least time of each repetition."""
+
+
+_DURATIONS_BY_EFFORT = {
+    Effort.CHECK: _Duration(1, 0.01),
+    Effort.SAMPLE: _Duration(5, 0.001),
+    Effort.FULL: _Duration(5, 0.1),
+}
+# The first repetition finds the number of iterations, and pays for all that happens only once.
+_DURATION_OF_COUNTING = _Duration(3, 0.2)
+
+
 class GoogleBenchmark(Framework):
     """Each benchmark is a unit, so that a crash loses no other."""
 
     lists_benchmarks = True
+    _time_suffix = ""
 
     def list_units(self) -> list[str]:
         listing = [*self.program.arguments, "--benchmark_list_tests=true"]
         # What the program prints when no benchmark matches is its own, such as a log with times.
         own_lines = self.read_listing([*listing, "--benchmark_filter=^$"])
         own_shapes = set(map(_remove_digits, own_lines))
+        if _SIGN_OF_RELEASE_1_8 in self.program.run([*listing, "--help"]).output:
+            self._time_suffix = "s"
         names = [
             line
             for line in self.read_listing(listing)
@@ -97,8 +115,11 @@ class GoogleBenchmark(Framework):
     def run_unit(
         self, unit: str, effort: Effort, env: Mapping[str, str] | None = None
     ) -> UnitResults:
-        arguments = self._list_arguments(unit, _OVERRIDES_BY_EFFORT[effort])
-        result = self.program.run([*_DEFAULTS_FOR_FULL_EFFORT, *arguments], env)
+        duration = self._spell_duration(_DURATIONS_BY_EFFORT[effort])
+        own = self.program.arguments
+        # Of two equal options the later counts, and the user's are meant for real timings.
+        arguments = [*duration, *own] if effort == Effort.FULL else [*own, *duration]
+        result = self.program.run([*arguments, *_list_options_for(unit)], env)
         test = self.program.record_run(unit, result)
         if test.outcome in ("crashed", "timeout"):
             return UnitResults([test])
@@ -111,30 +132,31 @@ class GoogleBenchmark(Framework):
         return UnitResults([test], [_summarise_repetitions(test, repetitions)], cpu_seconds)
 
     def count_unit(self, unit: str) -> dict[str, InstructionCount]:
-        arguments = self._list_arguments(unit, _OVERRIDES_FOR_COUNTING)
-        profiles = self.program.run_counted(arguments, CPU_STOPWATCH)
+        is_under_wine = self.program.prepare_counter().is_under_wine
+        clock = ALL_CLOCKS if is_under_wine else CPU_STOPWATCH
+        duration = self._spell_duration(_DURATION_OF_COUNTING)
+        arguments = [*self.program.arguments, *duration, *_list_options_for(unit)]
+        profiles = self.program.run_counted(arguments, clock)
         repetitions = self._read_repetitions()
-        for repetition in repetitions:
-            if repetition.error_occurred or repetition.skipped:
-                message = repetition.error_message or repetition.skip_message
-                raise Unavailable(f"under the counter's QEMU, it reports: {message}")
-        samples = [
-            CPU_STOPWATCH.convert_to_instructions(repetition.cpu_seconds)
-            for repetition in repetitions[1:] or repetitions
-        ]
-        if not samples:
-            raise Unavailable("under the counter's QEMU, it reports no result")
+        trial = _apply_reported_outcome(Test(self.context.name, unit, "passed", 0, ""), repetitions)
+        if trial.outcome != "passed":
+            raise Unavailable(f"under the counter's QEMU, {trial.message}")
+
+        last = repetitions[-1]
+        times = [repetition.cpu_seconds for repetition in repetitions]
+        if is_under_wine:
+            if last.threads > 1 or "/manual_time" in last.name:
+                raise Unavailable("under Wine, only the main thread's own timer can be counted")
+            times = [repetition.real_seconds for repetition in repetitions]
+            length = clock.convert_to_instructions(last.real_seconds * last.iterations)
+            profiles = [profiles[index] for index in find_spans_of_length(profiles, length)]
+        samples = list(map(clock.convert_to_instructions, times[1:] or times))
         return {unit: InstructionCount(samples, profiles[-1] if profiles else None)}
 
-    def _list_arguments(self, unit: str, overrides: Sequence[str]) -> list[str]:
-        """Return the arguments that run one benchmark. Of two equal options, the later counts."""
+    def _spell_duration(self, duration: _Duration) -> list[str]:
         return [
-            *self.program.arguments,
-            *overrides,
-            f"--benchmark_filter=^{_escape_for_regex(unit)}$",
-            "--benchmark_out={benchmarks}",
-            "--benchmark_out_format=json",
-            "--benchmark_report_aggregates_only=false",
+            f"--benchmark_repetitions={duration.repetitions}",
+            f"--benchmark_min_time={duration.seconds}{self._time_suffix}",
         ]
 
     def _read_repetitions(self) -> list[_Repetition]:
@@ -147,6 +169,16 @@ class GoogleBenchmark(Framework):
             return []
         repetitions = [entry for entry in everything if entry.run_type == "iteration"]
         return repetitions or [entry for entry in everything if entry.aggregate_name == "median"]
+
+
+def _list_options_for(name: str) -> list[str]:
+    """Return the options that run one benchmark, and write its results."""
+    return [
+        f"--benchmark_filter=^{_escape_for_regex(name)}$",
+        "--benchmark_out={benchmarks}",
+        "--benchmark_out_format=json",
+        "--benchmark_report_aggregates_only=false",
+    ]
 
 
 def _remove_digits(line: str) -> str:

@@ -6,7 +6,12 @@ from pathlib import Path
 
 from manycell.model.results import Test
 from manycell.suites.context import SuiteContext
-from manycell.suites.counting import CountingClock, SpanProfile, read_counter_log
+from manycell.suites.counting import (
+    CountingClock,
+    InstructionCounter,
+    SpanProfile,
+    read_counter_log,
+)
 from manycell.system.errors import Unavailable
 from manycell.system.process import ProcessResult
 
@@ -34,14 +39,18 @@ class BenchmarkProgram:
         command, variables = self._spell_start(arguments, env or self.env)
         return self._start(command, variables)
 
+    def prepare_counter(self) -> InstructionCounter:
+        """Return the counter of a suite that is to be counted, or raise Unavailable."""
+        assert self.context.measuring.prepare_counter
+        return self.context.measuring.prepare_counter()
+
     def run_counted(self, arguments: Sequence[str], clock: CountingClock) -> list[SpanProfile]:
         """Run the program under the counter, and return its profiles if they are wanted.
 
         Raise Unavailable if that cannot be done, or if the program fails.
         """
         measuring = self.context.measuring
-        assert measuring.prepare_counter
-        counter = measuring.prepare_counter()
+        counter = self.prepare_counter()
         log_file = self.context.folder / "counter.log"
         log_file.unlink(missing_ok=True)
         command, variables = self._spell_start(arguments, self.env)
