@@ -2,8 +2,8 @@
 
 python benchmarks/alarms.py [RUNS]
 
-Each kernel has two forms. `same` does the same work in the commit and in the working tree, so to
-call it slower is a false alarm. `more` does 5% more work in the working tree.
+Each kernel has three forms. `same` does the same work in the commit and in the working tree, so to
+call it slower is a false alarm. In the working tree `more` does 5% more work, and `slight` 1%.
 """
 
 import json
@@ -39,7 +39,7 @@ SOURCE = """
 #include <stdlib.h>
 #include <string.h>
 #define APART __attribute__((noinline))
-volatile int same = 100, more = PERCENT;
+volatile int same = 100, more = 100 + 5 * IS_NEW, slight = 100 + IS_NEW;
 
 APART static unsigned spin(long n) { unsigned x = 3; while (n--) x = x * x + 7; return x | 1; }
 APART static unsigned compute(int percent) { return spin(1000 * percent); }
@@ -64,26 +64,40 @@ APART static unsigned threads(int percent) {
     return own | (unsigned)(long)answer;
 }
 
-#define BOTH(name) unsigned name##_same(void) { return name(same); } \\
-                   unsigned name##_more(void) { return name(more); }
-BOTH(compute) BOTH(memory) BOTH(threads) BOTH(brief)
+#define FORM(name, form) unsigned name##_##form(void) { return name(form); }
+#define FORMS(name) FORM(name, same) FORM(name, more) FORM(name, slight)
+FORMS(compute) FORMS(memory) FORMS(threads) FORM(brief, same) FORM(brief, more)
+
+/* One more round of the loop would be 2.5%. */
+unsigned brief_slight(void) {
+    if (IS_NEW) __asm__ volatile("nop; nop");
+    return brief(same);
+}
 """
 TESTS = f"""
 import ctypes, os, pytest
 demo = ctypes.CDLL(os.path.join(os.environ["MANYCELL_LIB_DIR"], "libdemo.so"))
-@pytest.mark.parametrize("form", ["same", "more"])
+@pytest.mark.parametrize("form", ["same", "more", "slight"])
 @pytest.mark.parametrize("kernel", {list(KERNEL_TITLES)})
 def test_speed(benchmark, kernel, form): assert benchmark(getattr(demo, kernel + "_" + form))
 """
-MATRIX = "build: {ldflags: -pthread}\nsuites: {a: {kind: benchmark}}"
+MATRIX = """
+matrix: {include: [{os: linux}, {arch: aarch64}]}
+build: {ldflags: -pthread}
+suites: {a: {kind: benchmark}}
+"""
 MAX_SECONDS_PER_BENCHMARK = 2
-CELL_FOLDER = ".manycell/cells/linux-64-gcc"
+NATIVE_CELL = "linux-64-gcc"
+EMULATED_CELL = "linux-64-gcc-aarch64"
+TESTS_BY_CELL = {NATIVE_CELL: "not slight", EMULATED_CELL: "compute"}
+"""pytest's `-k` for each cell."""
 
 
 class Verdict(NamedTuple):
     """What one tool has said of one benchmark."""
 
     tool: str
+    cell: str
     benchmark: str
     """A kernel and its form, such as "memory-same"."""
     outcome: str
@@ -99,22 +113,26 @@ def main() -> None:
         write_project(project)
         with keep_all_cores_busy():
             for _ in range(run_count):
-                counts.update(compare_with_manycell(project))
-                counts.update(compare_with_pytest_benchmark(project))
+                for cell, tests in TESTS_BY_CELL.items():
+                    counts.update(compare_with_manycell(project, cell, tests))
+                    counts.update(compare_with_pytest_benchmark(project, cell, tests))
+                counts.update(
+                    compare_with_manycell(project, NATIVE_CELL, "not more", "--by", "instructions")
+                )
     print_table(counts)
 
 
 def write_project(project: Path) -> None:
-    """Write and commit the project, and then give the `more` forms 5% more work."""
+    """Write and commit the project, and then give the forms their extra work."""
     files = {
         "CMakeLists.txt": CMAKE_LISTS,
-        "demo.c": SOURCE.replace("PERCENT", "100"),
+        "demo.c": SOURCE.replace("IS_NEW", "0"),
         "test_speed.py": TESTS,
         "matrix.yaml": MATRIX,
     }
     write_files(project, files)
     commit_all_files(project)
-    write_files(project, {"demo.c": SOURCE.replace("PERCENT", "105")})
+    write_files(project, {"demo.c": SOURCE.replace("IS_NEW", "1")})
 
 
 @contextmanager
@@ -129,30 +147,32 @@ def keep_all_cores_busy() -> Iterator[None]:
             process.kill()
 
 
-def compare_with_manycell(project: Path) -> list[Verdict]:
+def compare_with_manycell(project: Path, cell: str, tests: str, *options: str) -> list[Verdict]:
     """Return the verdicts of one `manycell compare`."""
-    command = f"manycell compare HEAD --json --max-seconds {MAX_SECONDS_PER_BENCHMARK}"
+    command = ["manycell", "compare", "HEAD", cell, "--json", *options]
+    command += ["--max-seconds", str(MAX_SECONDS_PER_BENCHMARK), "--", "-k", tests]
     process = subprocess.run(
-        command.split(), cwd=project, env=build_environment(), capture_output=True, text=True
+        command, cwd=project, env=build_environment(), capture_output=True, text=True
     )
+    tool = " ".join(["manycell", *options])
     verdicts = []
     for comparison in json.loads(process.stdout)["comparisons"]:
         # Example of an id: test_speed.py::test_speed[memory-same]
         benchmark = comparison["id"].partition("[")[2].removesuffix("]")
-        verdicts.append(Verdict("manycell", benchmark, comparison["verdict"]))
+        verdicts.append(Verdict(tool, cell, benchmark, comparison["verdict"]))
     return verdicts
 
 
-def compare_with_pytest_benchmark(project: Path) -> list[Verdict]:
+def compare_with_pytest_benchmark(project: Path, cell: str, tests: str) -> list[Verdict]:
     """Return the verdicts of pytest-benchmark on the libraries that `manycell compare` has built.
 
     A run of the old library is saved, and a run of the new one is judged by it.
     """
-    new_cell = project / CELL_FOLDER
-    old_cell = get_old_checkout(project) / CELL_FOLDER
+    new_cell = project / ".manycell/cells" / cell
+    old_cell = get_old_cell_folder(project, cell)
 
     with tempfile.TemporaryDirectory() as storage:
-        pytest = [str(new_cell / "venv/bin/python"), "-m", "pytest", "test_speed.py"]
+        pytest = [str(new_cell / "venv/bin/python"), "-m", "pytest", "test_speed.py", "-k", tests]
         pytest += ["--benchmark-max-time=0.25", f"--benchmark-storage={storage}"]
         run_with_library([*pytest, "--benchmark-save=old"], project, old_cell / "lib")
         compare_options = ["--benchmark-compare", "--benchmark-compare-fail=median:4%"]
@@ -161,16 +181,17 @@ def compare_with_pytest_benchmark(project: Path) -> list[Verdict]:
 
     slower_benchmarks = re.findall(r"test_speed\[(\S+)\] .* has failed", output)
     verdicts = []
-    for kernel in KERNEL_TITLES:
-        for benchmark in (f"{kernel}-same", f"{kernel}-more"):
-            outcome = "slower" if benchmark in slower_benchmarks else "unchanged"
-            verdicts.append(Verdict("pytest-benchmark", benchmark, outcome))
+    for benchmark in set(re.findall(r"test_speed\[(\S+)\]", output)):
+        outcome = "slower" if benchmark in slower_benchmarks else "unchanged"
+        # With its limit of 4%, it is not asked to catch 1%.
+        if not benchmark.endswith("slight"):
+            verdicts.append(Verdict("pytest-benchmark", cell, benchmark, outcome))
     return verdicts
 
 
-def get_old_checkout(project: Path) -> Path:
-    """Return the folder into which `manycell compare` checks out the revision."""
-    return project / ".manycell/revision" / project.name
+def get_old_cell_folder(project: Path, cell: str) -> Path:
+    """Return the folder in which `manycell compare` builds a cell of the revision."""
+    return project / ".manycell/revision/own" / project.name / ".manycell/cells" / cell
 
 
 def run_with_library(command: list[str], project: Path, library_folder: Path) -> str:
@@ -183,18 +204,26 @@ def run_with_library(command: list[str], project: Path, library_folder: Path) ->
 def print_table(counts: Counter[Verdict]) -> None:
     """Print how often each tool was right and wrong about each kernel."""
     print_table_header(
-        ["kernel", "tool"], ["false alarms", "5% slower: caught", "inconclusive", "missed"]
+        ["kernel", "tool"], ["false alarms", "5% more: caught", "inconclusive", "1% more: caught"]
     )
-    for kernel, title in KERNEL_TITLES.items():
-        same = f"{kernel}-same"
-        more = f"{kernel}-more"
-        for tool in ("manycell", "pytest-benchmark"):
-            false_alarms = counts[Verdict(tool, same, "slower")]
-            caught = counts[Verdict(tool, more, "slower")]
-            inconclusive = counts[Verdict(tool, more, "inconclusive")]
-            missed = counts[Verdict(tool, more, "unchanged")]
-            missed += counts[Verdict(tool, more, "faster")]
-            print_table_row(title, tool, false_alarms, caught, inconclusive, missed)
+    rows = [(NATIVE_CELL, kernel, title) for kernel, title in KERNEL_TITLES.items()]
+    rows.append((EMULATED_CELL, "compute", "compute-bound, under QEMU"))
+    for cell, kernel, title in rows:
+        for tool in ("manycell", "manycell --by instructions", "pytest-benchmark"):
+            same, more, slight = (
+                count_outcomes(counts, tool, cell, f"{kernel}-{form}")
+                for form in ("same", "more", "slight")
+            )
+            if same:
+                caught = [more["slower"], more["inconclusive"]] if more else ["", ""]
+                caught.append(slight["slower"] if slight else "")
+                print_table_row(title, tool, same["slower"], *caught)
+
+
+def count_outcomes(counts: Counter[Verdict], tool: str, cell: str, benchmark: str) -> Counter[str]:
+    """Return how often a tool has given each verdict on a benchmark."""
+    wanted = (tool, cell, benchmark)
+    return Counter({key.outcome: number for key, number in counts.items() if key[:3] == wanted})
 
 
 if __name__ == "__main__":
