@@ -139,6 +139,33 @@ def test_gitlab(project, tmp_path):
     assert len(list((project.root / "public/history").iterdir())) == 1
 
 
+def test_a_pipeline_compares_a_change_with_its_base(tmp_path):
+    matrix = """
+        build: {system: none}
+        suites: {speed: {kind: benchmark, command: [sh, speed.sh]}}
+        ci: {install: [a], compare: true}
+        """
+    script = """echo '[{"name": "b", "unit": "s", "value": 1}]' > "$MANYCELL_BENCHMARKS" """
+    project = Project(tmp_path / "project", matrix, {"speed.sh": script}).commit()
+    project.git("branch", "base")
+    project.git("remote", "add", "origin", project.root)
+    project.edit("speed.sh", ": 1}", ": 2}")
+    project.commit()
+
+    workflow = check("vendor.github-workflows", project.call("ci", "github").out, tmp_path)
+    steps = workflow["jobs"]["cells"]["steps"]
+    (step,) = (step for step in steps if "manycell compare" in step.get("run", ""))
+    done = shell(project, step["run"], **workflow["env"], JOB="linux-1", RUNNER_TEMP=tmp_path)
+    assert (done.returncode, "against HEAD^1: 1 slower" in done.stdout) == (1, True), done
+
+    child = check("vendor.gitlab-ci", project.call("ci", "gitlab", "--jobs").out, tmp_path)
+    env = child["variables"] | {"CI_DEFAULT_BRANCH": "base", "CI_COMMIT_BRANCH": "change"}
+    scripts = ["\n".join(child[job]["script"]) for job in ("linux-1", "merge")]
+    assert [shell(project, script, **env).returncode for script in scripts] == [1, 0]
+    assert "**slower**" in (project.root / "public/summary.md").read_text()
+    assert shell(project, scripts[0], **env | {"CI_COMMIT_BRANCH": "base"}).returncode == 0
+
+
 def test_a_free_gitlab_pipeline_passes_and_shows_that_macos_did_not_run(tmp_path):
     project = Project(tmp_path, "matrix: {os: [linux, macos]}\nci: {install: pytest}", ANSWER)
     planned = shell(project, "python -m manycell ci gitlab --jobs")

@@ -41,26 +41,30 @@ def compare(project, *arguments):
 def test_a_regression_is_found_and_nothing_else(project):
     project.edit("demo.c", "100001", "130000")
     project.edit("demo.c", "2000", "4000")
-    project.write({"test_new.py": "def test_new(benchmark): assert benchmark(int) == 0"})
+    project.write({"test_new.py": "def test_new(benchmark): benchmark(sum, range(9999))"})
     status = project.git("status", "--porcelain")
-    code, found, result = compare(project)
+    code, found, result = compare(project, "--by", "time")
     assert code == 1 and not result["identical"]
     slower = {name: row["clock"] for name, row in found.items() if row["verdict"] == "slower"}
     assert slower == {"speed[changing]": "cpu", "speed[waiting]": "wall"}, result
     assert found["speed[changing]"]["ratio"] == pytest.approx(1.3, rel=0.08)
-    assert "test_new is only in the working tree" in result["notes"][0]
+    assert found["new"]["verdict"] != "slower" and "today's test_new.py" in result["notes"][0]
     assert (project.git("status", "--porcelain"), project.git("worktree", "list").count("\n")) == (
         status,
         1,
     )
 
 
-def test_too_little_time_is_inconclusive(project):
+def test_too_little_time_is_inconclusive_and_counts_then_decide(project):
     project.edit("demo.c", "unsigned steady", "/* A comment. */\n\nunsigned steady")
-    code, found, result = compare(project, "--max-seconds", "0.0001")
+    code, found, result = compare(project, "--max-seconds", "0.0001", "--by", "time")
     assert result["identical"] == ["linux-64-gcc"]
     assert (code, {row["verdict"] for row in found.values()}) == (0, {"inconclusive"})
-    assert compare(project, "--max-seconds", "0.0001", "--strict")[0] == 3
+    assert compare(project, "--max-seconds", "0.0001", "--by", "time", "--strict")[0] == 3
+    code, found, _ = compare(project, "--max-seconds", "0.0001", "--test", "*changing*")
+    assert [(row["verdict"], row["by"]) for row in found.values()] == [
+        ("unchanged", "instructions")
+    ]
 
 
 def test_under_wine_and_with_a_benchmark_that_crashes(project):
@@ -68,7 +72,7 @@ def test_under_wine_and_with_a_benchmark_that_crashes(project):
     project.edit(
         "demo.c", "return usleep(2000) + 1", "static int calls; if (++calls > 9) _exit(0); return 1"
     )
-    code, found, result = compare(project, "--max-seconds", "2")
+    code, found, result = compare(project, "--max-seconds", "2", "--by", "time")
     assert (code, sorted(found)) == (1, ["speed[changing]", "speed[steady]", "with_setup"]), result
     assert "waiting" in result["problems"][0]
 
@@ -86,7 +90,7 @@ def test_a_benchmarks_child_processes_keep_every_core(tmp_path):
         """
     matrix = "build: {system: none}\nsuites: {speed: {kind: benchmark}}"
     project = Project(tmp_path, matrix, {"test_speed.py": test}).commit()
-    _, found, result = compare(project, "--max-seconds", "0.5")
+    _, found, result = compare(project, "--max-seconds", "0.5", "--by", "time")
     assert found["child"]["rounds"] > 3 and not result["problems"]
 
 
@@ -97,6 +101,8 @@ def test_both_versions_work_in_copies_and_get_the_included_data(tmp_path):
     matrix = "build: {system: none, include: data.bin}\nsuites: {speed: {kind: benchmark}}"
     project = Project(tmp_path / "app", matrix, {"test_a.py": tests, ".gitignore": "*.bin"})
     Project(tmp_path).commit()
-    _, found, result = compare(project.write({"data.bin": ""}), "--max-seconds", "1")
+    _, found, result = compare(
+        project.write({"data.bin": ""}), "--max-seconds", "1", "--by", "time"
+    )
     assert (list(found), result["problems"], result["notes"]) == (["a"], [], [])
     assert (project.root / "data.bin").exists()

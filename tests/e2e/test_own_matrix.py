@@ -86,7 +86,8 @@ def test_the_built_code_reports_its_platform(whole, name, runtime, facts, said):
     keys = ("pointer_bits", "long_bits", "wchar_bits", "long_double_bits", "char_signed")
     assert (cell["runtime"], tuple(cell["facts"][key] for key in keys)) == (runtime, facts)
     assert said is None or whole.tests(name)["platform"]["output"].startswith(said)
-    assert bool(cell["benchmarks"]) == (runtime in ("native", "wine"))
+    figure = "instructions" if runtime == "qemu" else "median_seconds"
+    assert cell["benchmarks"] and all(benchmark[figure] for benchmark in cell["benchmarks"])
 
 
 def test_each_linux_and_windows_cell_but_msvc_runs_pytest_and_ctest(whole):

@@ -13,7 +13,9 @@ from samples import cell, run, with_options
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.select import Select
 
+from manycell.analysis.count_verdicts import choose_verdict
 from manycell.analysis.findings import analyse_run
+from manycell.model.comparison import ComparisonReport, CountVerdict, GrownFunction
 from manycell.model.failures import Failure, FailureKind
 from manycell.model.results import (
     Benchmark,
@@ -25,6 +27,7 @@ from manycell.model.results import (
     Test,
 )
 from manycell.report import files
+from manycell.report.comparison_file import write_comparison
 from manycell.report.folder import ReportFolder
 
 pytestmark = [pytest.mark.browser, pytest.mark.xdist_group("page")]
@@ -427,6 +430,39 @@ def test_benchmarks_name_the_cells_without_a_figure_and_survive_one_that_is_long
     assert page.shows("Not timed at any of them: linux-32-gcc")
     assert page.shows("linux-64-clang: it passed, but is not timed under QEMU")
     assert page.shows("windows-64-msvc: no MSVC here")
+
+
+def test_counts_and_a_comparison_are_shown_as_what_they_are(page, tmp_path):
+    def counted(number):
+        benchmarks = [
+            Benchmark("BM_sum/64", suite="s", instructions=2000 if number < 2 else 3000),
+            Benchmark("BM_sum/8", suite="s", counters={MARKUP: 7}),
+        ]
+        stages = [
+            Stage("build", "passed", 1),
+            Stage("test:s", "passed", 1, kind="native-benchmark"),
+        ]
+        result = replace(cell("linux-64-gcc", "passed", stages=stages), benchmarks=benchmarks)
+        return run(result, started=f"2026-01-01T00:00:0{number}.000+00:00", commit=f"{number:07}")
+
+    address = written(tmp_path, *map(counted, range(3)))
+    count = CountVerdict("slower", 1.5, 1.5, 1.5, 2000, 3000, [GrownFunction(MARKUP, 1, 1001)])
+    verdicts = [choose_verdict(None, count, "linux-64-gcc", "s", "BM_sum/64")]
+    folder = ReportFolder(tmp_path)
+    write_comparison(folder, ComparisonReport(revision="main", comparisons=verdicts))
+    files.write_pages(folder.load(), folder, [])
+
+    page.open(address + "#benchmarks")
+    assert page.texts("[name=name] option") == ["BM_sum"]
+    assert page.shows("3,000 instructions") and page.shows(f"{MARKUP}: 7")
+    assert page.shows("1.5× as many instructions")
+    assert "Median time" not in page.texts("main")[0]
+    page.open(address + "#comparison")
+    assert page.shows("Comparison failed", "h1") and page.shows(f"grown from 1 to 1,001: {MARKUP}")
+
+    files.write_pages(run(), folder, [])
+    page.open(address + "?alone")
+    assert page.shows("The working tree against main: 1 slower")
 
 
 def test_earlier_results_are_marked_in_every_view(page, tmp_path, axe):

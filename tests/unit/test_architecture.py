@@ -14,7 +14,7 @@ import manycell
 from manycell.axes import arch, compiler, os
 from manycell.config.settings import BuildType, SuiteKindName
 from manycell.platforms.platform import PLATFORMS
-from manycell.suites.kinds import KINDS
+from manycell.suites.kinds import KINDS, NATIVE_BENCHMARK
 from manycell.toolchains.dialects import BUILD_TYPES
 
 REPOSITORY = Path(__file__).parents[2]
@@ -166,7 +166,7 @@ def test_a_class_name_has_one_meaning():
 
 
 def test_each_choice_in_the_settings_has_its_row():
-    assert set(get_args(SuiteKindName)) == set(KINDS)
+    assert {*get_args(SuiteKindName), NATIVE_BENCHMARK} == set(KINDS)
     assert set(get_args(BuildType)) == set(BUILD_TYPES)
 
 

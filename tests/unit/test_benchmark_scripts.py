@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from manycell.commands.compare.revision import OldVersion
+from manycell.commands.compare.revision import BaseCommit
 from manycell.commands.planning import plan_selected_cells
 from manycell.config.file import load_matrix
 from manycell.pipeline.options import CellOptions
@@ -33,5 +33,7 @@ def test_alarms_looks_for_the_old_build_where_compare_makes_it(tmp_path):
     matrix = load_matrix(tmp_path / "matrix.yaml", REFERENCE_HOST)
     plans = plan_selected_cells(matrix, [], CellOptions(), Console(print, print))
 
-    old_plan = OldVersion("HEAD", matrix, plans, Launcher()).make_plan(plans[0])
-    assert old_plan.work == alarms.get_old_checkout(tmp_path) / alarms.CELL_FOLDER
+    revision = BaseCommit("HEAD", matrix, plans, Launcher())
+    (version,) = revision.list_versions(plans[0], own_benchmarks=False)
+    assert [plan.id for plan in plans] == list(alarms.TESTS_BY_CELL)
+    assert version.make_plan(plans[0]).work == alarms.get_old_cell_folder(tmp_path, plans[0].id)

@@ -101,3 +101,14 @@ def test_a_time_of_an_older_history_counts_unless_two_suites_could_have_had_it()
     assert [point.median for point in alone] == [7, 1]
     shared = build_contents(in_suites("b", small=1, large=7), [past]).series.values()
     assert [len(line) for line in shared] == [1, 1]
+
+
+def test_counts_have_a_series_of_their_own_in_which_one_percent_is_a_step():
+    def counted(second, instructions):
+        benchmarks = [Benchmark("b", instructions=instructions)]
+        result = replace(cell("linux-64-gcc", "passed"), benchmarks=benchmarks)
+        return run(result, started=f"2026-01-01T00:00:0{second}.000+00:00", commit=str(second))
+
+    contents = build_contents(counted(3, 1010), [condense_run(counted(n, 1000)) for n in (1, 2)])
+    (change,) = contents.changes
+    assert (contents.series, change.kind, change.note) == ({}, "slower", "by instructions")

@@ -375,3 +375,49 @@ def test_a_folder_named_configure_is_no_script(tmp_path):
 def test_it_names_the_make_target_that_runs_the_tests(tmp_path, makefile, args):
     suite = init_settings(tmp_path, {"Makefile": makefile, "t.c": ""}).suites["native"]
     assert (suite.kind, suite.args) == ("make", args)
+
+
+@pytest.mark.parametrize(
+    ("calls", "programs"),
+    [
+        ("add_executable(speed a.cc main.cc)\nadd_executable(tool main.cc)", ["speed"]),
+        ('add_executable(speed "")\ntarget_sources(speed PRIVATE ${SOME_DIR}/b.cc)', ["speed"]),
+        ("add_library(parts)\ntarget_sources(parts PRIVATE a.cc)\nmy_benchmark(b)", ["b"]),
+        ("set(S main.cc)\nlist(APPEND S b.cc)\nadd_executable(all-of-it ${S})", ["all-of-it"]),
+        (
+            "file(GLOB ALL *.cc)\nforeach(F IN LISTS ALL)\nget_filename_component(N ${F} NAME_WE)\n"
+            "add_executable(bm_${N} ${F})\nendforeach()",
+            ["bm_a", "bm_b"],
+        ),
+    ],
+)
+def test_benchmark_programs_get_a_suite_and_their_option(tmp_path, calls, programs):
+    options = ["X_BUILD_BENCHMARKS", "X_USE_SYSTEM_BENCHMARK"]
+    files = {
+        "CMakeLists.txt": "".join(f'option({name} "" OFF)\n' for name in options),
+        "bench/CMakeLists.txt": calls,
+        "bench/a.cc": "BENCHMARK(BM_sum)->Arg(8);",
+        "bench/b.cc": 'TEST_CASE("b") { BENCHMARK("sum") { return sum(); }; }',
+        "bench/main.cc": "// BENCHMARK(none)",
+    }
+    settings = init_settings(tmp_path, files)
+    suites = {name: (suite.kind, *suite.command) for name, suite in settings.suites.items()}
+    assert suites == {name: ("benchmark", name) for name in programs}
+    assert settings.build.options == {"X_BUILD_BENCHMARKS": "ON"}
+
+
+def test_benchmarks_are_built_only_in_the_cells_that_can_get_their_framework(tmp_path):
+    files = {
+        "meson.build": "b = dependency('benchmark')\nexecutable('speed', ['a.cc'], dependencies: b)",
+        "meson.options": "option('benchmarks', type: 'boolean', value: false)",
+        "a.cc": "#include <benchmark/benchmark.h>\nBENCHMARK(BM_sum);",
+    }
+    new_matrix = init_matrix(tmp_path, files)
+    found = {}
+    for cell in new_matrix.cells:
+        settings = new_matrix.resolve_settings(cell)
+        suite = settings.suites["speed"]
+        found[cell.id] = (suite.enabled, settings.build.options, settings.native_deps.conda)
+    assert found["linux-64-gcc-aarch64"] == (True, {"benchmarks": "true"}, ("benchmark",))
+    assert found["linux-64-gcc"] == found["linux-64-gcc-aarch64"]
+    assert found["linux-64-gcc-s390x"] == found["linux-64-gcc-musl"] == (False, {}, ())

@@ -59,6 +59,7 @@ def test_an_unknown_suite_is_refused(tmp_path):
         plan_in(tmp_path, suites=("tests", "tets"))
 
 
-def test_a_benchmark_suite_cannot_be_a_command(tmp_path):
-    with pytest.raises(UsageError, match="would measure nothing"):
-        plan_in(tmp_path, "suites: {speed: {kind: benchmark, command: bench}}")
+@pytest.mark.parametrize("setting", ["count: true", "limits: {a: {max_seconds: 2e-6}}"])
+def test_only_a_benchmark_suite_can_measure(tmp_path, setting):
+    with pytest.raises(UsageError, match="Give it `kind: benchmark`"):
+        plan_in(tmp_path, f"suites: {{speed: {{command: bench, {setting}}}}}")

@@ -50,7 +50,7 @@ def test_with_binfmt_misc_the_kernel_starts_foreign_programs(prepare):
     handler = runtime.emulator.with_name("handler")
     assert runtime.view.handlers == (namespaces.make_binfmt_rule(S390X, handler),)
     assert runtime.adapter is None
-    assert "exec /qemu -L /sysroot -0 " in handler.read_text()
+    assert ':-/qemu}\nexec "$mc_qemu" -L /sysroot -0 ' in handler.read_text()
     assert runtime.loader.system_folders == (Path("/sysroot/lib"),)
     assert set(prepared.lookalikes) == {"uname", "arch"}
     assert prepared.emulator_origin == "QEMU (host)"

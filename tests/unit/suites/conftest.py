@@ -38,7 +38,10 @@ class ThisPython:
 
 @pytest.fixture
 def run_suite(tmp_path):
-    """Runs one suite on these files. It gives the conclusion, and the last record of each test."""
+    """Runs one suite on these files. It gives the conclusion, and the last record of each test.
+
+    Its attribute `benchmarks` then has the figures.
+    """
 
     def run(files, **settings):
         plan = plan_in(write(tmp_path / "project", files))
@@ -60,7 +63,10 @@ def run_suite(tmp_path):
             venv=ThisPython(tmp_path / "site"),
         )
 
+        run.benchmarks = {}
+
         def report(new, benchmarks=()):
+            run.benchmarks.update({benchmark.id: benchmark for benchmark in benchmarks})
             tests.update({test.id.rpartition("::")[2]: test for test in new})
 
         context = SuiteContext(

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from manycell.ci import github
 from manycell.ci.jobs import list_job_cell_ids
 from manycell.commands.compare.cell import Basis, CellComparison, Method
-from manycell.commands.compare.revision import REVISION_FOLDER, Revision
+from manycell.commands.compare.revision import REVISION_FOLDER, BaseCommit
 from manycell.commands.invocation import Invocation
 from manycell.commands.planning import plan_selected_cells
 from manycell.commands.reporting import choose_reports_path, lock_report_folder, publish_comparison
@@ -66,7 +66,7 @@ def main(invocation: Invocation, options: CompareOptions) -> ExitCode:
     lock_file = ensure_work_root(matrix.folder) / "locks/compare"
     with stop_on_signals() as stop:
         with hold_lock(lock_file, stop), _mark_old_version(plans, lock_file):
-            revision = Revision(options.revision, matrix, plans, Launcher(stop))
+            revision = BaseCommit(options.revision, matrix, plans, Launcher(stop))
             results = _compare_cells(plans, revision, options, stop, console)
         _mask_results(results, plans)
         _print_results(results, options, console)
@@ -114,7 +114,7 @@ def _mark_old_version(plans: list[Plan], lock_file: Path) -> Iterator[None]:
 
 def _compare_cells(
     plans: list[Plan],
-    revision: Revision,
+    revision: BaseCommit,
     options: CompareOptions,
     stop: threading.Event,
     console: Console,

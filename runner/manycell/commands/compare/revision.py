@@ -28,7 +28,7 @@ _MOST_FILE_NAMES = 3
 _SUBMODULE_ENTRY = re.compile(r"160000 commit (?P<commit>\w+)\t(?P<path>.+)", re.DOTALL)
 
 
-class Revision:
+class BaseCommit:
     """A commit of the project, which can be checked out with some of today's files in it."""
 
     def __init__(
@@ -88,7 +88,7 @@ class Revision:
 class OldVersion(Struct, frozen=True):
     """The project as it was at a revision, except for some files."""
 
-    revision: Revision
+    revision: BaseCommit
     folder_name: str
     todays_files: Sequence[Path] = ()
     is_fallback: bool = False
@@ -169,15 +169,16 @@ def _clone_commit(repository: Path, commit: str, parent: Path, launcher: Launche
     Its submodules come from those of the working tree.
     """
 
-    def run_git(*arguments: str) -> str:
+    def run_git(*arguments: str) -> None:
         env = environment.get_basic_variables()
-        return launcher.check_output("checking out", ["git", *arguments], env=env, cwd=parent)
+        launcher.check_output("checking out", ["git", *arguments], env=env, cwd=parent)
 
     run_git("clone", "--quiet", "--shared", "--no-checkout", str(repository), repository.name)
     run_git("-C", repository.name, "checkout", "--quiet", commit)
     run_git("-C", repository.name, "remote", "remove", "origin")
 
-    for entry in run_git("-C", repository.name, "ls-tree", "-r", "-z", commit).split("\0"):
+    listing = query_program(["git", "-C", repository, "ls-tree", "-r", "-z", commit]) or ""
+    for entry in listing.split("\0"):
         submodule = _SUBMODULE_ENTRY.fullmatch(entry)
         if submodule and _has_commit(repository / submodule["path"], submodule["commit"]):
             place = parent / repository.name / submodule["path"]
