@@ -3,7 +3,7 @@ matrix:
     - {os: linux}
     - {os: linux, arch: aarch64}
 
-native_deps: {conda: [benchmark]}
+native_deps: {debian: [libbenchmark-dev]}
 
 suites:
   speed:

@@ -10,7 +10,7 @@ from manycell.platforms.platform import DEBIAN_13_PYTHON, DEFAULT_PYTHON
 
 _FREE_THREADED_VERSIONS = ("3.13", "3.14")
 """The versions of Python of which conda-forge is known to have a free-threaded build."""
-CELLS_WITH_CONDA_PACKAGES = {"os": "linux", "bits": "64", "arch": ["x86", "arm"], "libc": "default"}
+CELLS_WITH_CONDA_PACKAGES = {"os": "linux", "bits": "64", "arch": "x86", "libc": "default"}
 """A rule for those of the cells that conda-forge's C++ libraries fit."""
 
 

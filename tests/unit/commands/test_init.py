@@ -418,6 +418,6 @@ def test_benchmarks_are_built_only_in_the_cells_that_can_get_their_framework(tmp
         settings = new_matrix.resolve_settings(cell)
         suite = settings.suites["speed"]
         found[cell.id] = (suite.enabled, settings.build.options, settings.native_deps.conda)
-    assert found["linux-64-gcc-aarch64"] == (True, {"benchmarks": "true"}, ("benchmark",))
-    assert found["linux-64-gcc"] == found["linux-64-gcc-aarch64"]
+    assert found["linux-64-gcc-nehalem"] == (True, {"benchmarks": "true"}, ("benchmark",))
+    assert found["linux-64-gcc"] == found["linux-64-gcc-nehalem"]
     assert found["linux-64-gcc-s390x"] == found["linux-64-gcc-musl"] == (False, {}, ())

@@ -1,6 +1,7 @@
 """A checkout of the project at another revision. The user's repository is only read."""
 
 import filecmp
+import os
 import re
 import shutil
 from collections.abc import Iterable, Sequence
@@ -18,7 +19,7 @@ from manycell.system.errors import UsageError
 from manycell.system.files import remove_path
 from manycell.system.folders import ensure_folder
 from manycell.system.keys import compute_key, compute_sha256
-from manycell.system.process import Launcher, environment, query_program
+from manycell.system.process import Launcher, environment, query_program, read_raw_output
 from manycell.system.words import abbreviate_list
 from manycell.workspace.root import ProjectScanner
 
@@ -177,8 +178,8 @@ def _clone_commit(repository: Path, commit: str, parent: Path, launcher: Launche
     run_git("-C", repository.name, "checkout", "--quiet", commit)
     run_git("-C", repository.name, "remote", "remove", "origin")
 
-    listing = query_program(["git", "-C", repository, "ls-tree", "-r", "-z", commit]) or ""
-    for entry in listing.split("\0"):
+    listing = read_raw_output(["git", "-C", repository, "ls-tree", "-r", "-z", commit]) or b""
+    for entry in os.fsdecode(listing).split("\0"):
         submodule = _SUBMODULE_ENTRY.fullmatch(entry)
         if submodule and _has_commit(repository / submodule["path"], submodule["commit"]):
             place = parent / repository.name / submodule["path"]

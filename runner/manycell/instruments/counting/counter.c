@@ -111,6 +111,7 @@ static int profiles_left = 2000;
 static __thread struct {
     uint64_t instructions;
     bool has_read_clock;
+    bool has_just_read_real_time;
     bool is_in_benchmark;
     bool has_asked_for_count;
     word arguments[2];
@@ -321,7 +322,9 @@ static void answer_clock(word clock, unsigned cpu, word address, int field_bytes
     has_answered = true;
     if (cpu == 0) {
         instructions += __atomic_load_n(&helper_instructions, __ATOMIC_RELAXED);
-        if (settings.wants_profiles)
+        /* A stopwatch reads the real time and then the CPU time. Any other reading is not its own. */
+        bool is_by_harness = !settings.has_stopwatch || thread.has_just_read_real_time;
+        if (settings.wants_profiles && is_by_harness)
             end_span(instructions);
     }
     uint64_t nanoseconds = instructions * settings.tick;
@@ -357,14 +360,14 @@ static void enter_call(plugin_id id, unsigned cpu, int64_t number, word first, w
 static void leave_call(plugin_id id, unsigned cpu, int64_t number, int64_t result) {
     if (number == target->mmap)
         are_mappings_stale = true;
-    if (result != 0)
-        return;
-    if (is_call(number, target->clock_gettime, CLOCK_GETTIME64)) {
+    bool is_clock_gettime = is_call(number, target->clock_gettime, CLOCK_GETTIME64);
+    if (is_clock_gettime && result == 0) {
         int field_bytes = number == target->clock_gettime ? target->long_bytes : 8;
         answer_clock(thread.arguments[0], cpu, thread.arguments[1], field_bytes, 1);
     }
-    if (number == target->gettimeofday)
+    if (number == target->gettimeofday && result == 0)
         answer_clock(CLOCK_REALTIME, cpu, thread.arguments[0], target->long_bytes, 1000);
+    thread.has_just_read_real_time = is_clock_gettime && !is_cpu_clock(thread.arguments[0]);
 }
 
 /* `info` points to a structure whose first member is the name of the processor. */
