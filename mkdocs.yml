@@ -21,6 +21,7 @@ nav:
       - matrix.md
       - builds.md
       - tests.md
+      - benchmarks.md
       - files.md
       - secrets.md
       - platforms.md
