@@ -43,8 +43,11 @@ def run_suite(tmp_path):
     Its attribute `benchmarks` then has the figures.
     """
 
-    def run(files, **settings):
-        plan = plan_in(write(tmp_path / "project", files))
+    def run(files, executables=(), **settings):
+        project = write(tmp_path / "project", files)
+        for name in executables:
+            (project / name).chmod(0o755)
+        plan = plan_in(project)
         tests = {}
         updated_copy(plan)
         # In the machine's own folder, a pytest that exits deletes what earlier runs have left.

@@ -90,6 +90,17 @@ def test_catch2s_options_are_told_from_its_test_specs():
     assert _split_arguments(words) == (options, ["[fast]", "b"])
 
 
+def test_a_benchmark_that_throws_fails_although_catch2_2_exits_with_0(run_suite):
+    report = """<Catch><Group><TestCase name="a"><BenchmarkResults name="b">
+        <failed message="boom"/></BenchmarkResults></TestCase></Group></Catch>"""
+    program = """#!/bin/sh
+        # N5Catch
+        case "$*" in *--list-test-names-only) echo a;; *) cp report "$MANYCELL_BENCHMARKS";; esac"""
+    files = {"report": report, "bench": program}
+    _, tests = run_suite(files, kind="benchmark", command=("./bench",), executables=["bench"])
+    assert (tests["b"].outcome, tests["b"].message) == ("failed", "boom")
+
+
 MEASURED = Benchmark("a/8", 0.002, instructions=500, rates={"GB/s": 3}, counters={"hits": 9})
 PASSED = Test("s", "a/8", "passed", 0, "")
 

@@ -132,12 +132,13 @@ class Catch2(Framework):
             return replace(record, outcome="skipped", message=_join_text(skip))
         if record.outcome == "passed" and report.find(".//TestCase") is None:
             return replace(record, outcome="error", message="the program has not run it")
-        if record.outcome != "failed":
-            return record
+        # Version 2 exits with 0 after a benchmark has thrown an exception.
+        has_failed_check = record.outcome == "failed" and failures
         failed_benchmark = report.find(".//BenchmarkResults/failed")
-        if not failures and failed_benchmark is not None:
-            return replace(record, message=failed_benchmark.get("message", ""))
-        if not failures:
+        has_ended = record.outcome in ("passed", "failed")
+        if has_ended and not has_failed_check and failed_benchmark is not None:
+            return replace(record, outcome="failed", message=failed_benchmark.get("message", ""))
+        if not has_failed_check:
             return record
         first: Element = failures[0]
         file = self.context.testbed.folders.format_reported_path(first.get("filename", ""))
