@@ -33,6 +33,7 @@ GOOGLE = r"""
     static void empty(benchmark::State &s) { for (auto _ : s) {} }
     BENCHMARK(crashes); BENCHMARK(plain); BENCHMARK(plain)->Threads(2); BENCHMARK(helped);
     BENCHMARK(paused)->Name("a (b) [c] {d} ^$+*|\\?.");
+    BENCHMARK(plain)->Name("twins"); BENCHMARK(plain)->Name("twins");
     BENCHMARK(errs); BENCHMARK(skips); BENCHMARK(empty);
     BENCHMARK_MAIN();
     """
@@ -105,7 +106,7 @@ def test_google_benchmark_and_catch2_are_timed_counted_and_compared(tmp_path):
     }, ran
     assert tests["crashes"]["native_location"] == "demo.c:6"
     assert (tests["errs"]["message"], tests["wrong"]["location"]) == ("no input", "catch2.cc:9")
-    assert (ran.cell["asserts"], len(ran.cell["benchmarks"])) == (False, 6)
+    assert (ran.cell["asserts"], len(ran.cell["benchmarks"])) == (False, 7)
 
     seconds = figures(ran.cell, "median_seconds")
     assert all(1e-8 < each < 0.1 for each in seconds.values())
@@ -115,6 +116,7 @@ def test_google_benchmark_and_catch2_are_timed_counted_and_compared(tmp_path):
     assert 6000 < counts["plain"] < 20000
     for name in ("plain/threads:2", "a (b) [c] {d} ^$+*|\\?.", "hidden, [odd]/part::work"):
         assert counts[name] == pytest.approx(counts["plain"], rel=0.02), name
+    assert counts["twins"] == pytest.approx(2 * counts["plain"], rel=0.02)
     assert counts["helped"] == pytest.approx(100 * counts["plain"], rel=0.02)
     assert f"{counts['plain']:,}" in ran.out
 
@@ -208,6 +210,27 @@ def test_a_new_program_runs_against_the_old_code_and_the_result_is_reported(tmp_
     code, found, result = compare(project, "--own-benchmarks")
     assert (code, found, result["has_gaps"]) == (3, {}, True)
     assert "own: not found" in result["notes"][1]
+
+
+def test_compare_names_what_it_has_left_out_and_no_report_has_a_secret(tmp_path):
+    matrix = """
+        build: {system: none}
+        pass_env: [MY_TOKEN]
+        suites: {s: {kind: benchmark, command: [sh, speed.sh], expect_fail: [zero]}}
+        """
+    script = """
+        entry() { echo '{"name": "'$1'", "unit": "'$2'", "value": '$3'}'; }
+        echo "[$(entry a s 1), $(entry gone s 1), $(entry zero s 0), $(entry size "$MY_TOKEN" 5)]" > "$MANYCELL_BENCHMARKS"
+        """
+    project = Project(tmp_path, matrix, {"speed.sh": script}).commit()
+    project.edit("speed.sh", "$(entry gone s 1), ", "")
+    secret = "ghp_0123456789abcdef"
+    ran = project.call("compare", "HEAD", "--strict", MY_TOKEN=secret)
+    assert ran.code == 3 and "1 unchanged." in ran.out, ran
+    assert "gone is only in the revision" in ran.out and "no time or rate for size" in ran.out
+    ran = project.run(MY_TOKEN=secret)
+    assert ran.code == 0 and "copies lack" not in ran.out, ran
+    assert secret not in ran.out + json.dumps(ran.results)
 
 
 def test_the_example_gives_a_verdict_on_its_neon_path(tmp_path):

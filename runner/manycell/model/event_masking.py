@@ -63,6 +63,9 @@ def _mask_dict(
     if field_name == "agreements":
         # The name of a value for `cell.agree` is the user's text, and serves as an id.
         return entries | {"name": masker.mask_credentials(str(entries["name"]))}
+    if field_name in ("rates", "counters"):
+        # A benchmark's program has chosen these names.
+        return {masker.mask_text(name): figure for name, figure in entries.items()}
     if field_name in _FREE_TEXT_FIELDS:
         # The keys of such a dict, as of `tools`, are not the names of fields.
         return {key: _mask_value(value, field_name, masker) for key, value in entries.items()}

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 
 from msgspec.structs import replace
 
-from manycell.model.results import FAILING_OUTCOMES, Benchmark, Test
+from manycell.model.results import Benchmark, Test
 from manycell.suites.context import LockstepAddress, SuiteContext
 from manycell.suites.loop import run_suite
 from manycell.system.errors import ManycellError
@@ -34,6 +34,7 @@ class LockstepSuite:
         self._token = secrets.token_hex(16)
         self._connection: socket.socket | None = None
         self._received = b""
+        self._selection = context.selection
         self._launcher = context.testbed.launcher
         # A benchmark stays open while the other version measures, so its limit is for each answer.
         self._answer_timeout = context.timeout
@@ -88,7 +89,9 @@ class LockstepSuite:
     def _note_results(self, tests: list[Test], benchmarks: Sequence[Benchmark] = ()) -> None:
         self.collected += sum(test.outcome == "not_run" for test in tests)
         self.problems += [
-            f"{test.id}: {test.message}" for test in tests if test.outcome in FAILING_OUTCOMES
+            f"{test.id}: {test.message}"
+            for test in tests
+            if self._selection.is_unexcused_failure(test)
         ]
 
     def _run_suite(self, context: SuiteContext) -> None:

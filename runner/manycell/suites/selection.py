@@ -65,6 +65,11 @@ class Selection(Struct, frozen=True):
         is_named = covers_id(self.show_id(test.id), self.suite.expect_fail)
         return is_named and test.failure.kind not in NOT_STARTED_KINDS
 
+    def is_unexcused_failure(self, test: Test) -> bool:
+        """Return whether a test has failed, and neither `skip` nor `expect_fail` excuses that."""
+        is_excused = self.skips(test.id) or self.expects_failure(test)
+        return test.outcome in FAILING_OUTCOMES and not is_excused
+
     def apply_skip_and_expect_fail(self, test: Test) -> Test:
         """Return a test's record as `skip`, `gpu` and `expect_fail` make it."""
         if not self.skipped_globs and not self.suite.expect_fail:

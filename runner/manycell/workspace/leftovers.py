@@ -36,7 +36,7 @@ _REPORT_MARKERS = frozenset({"manycell-files.txt", ".manycell-lock"})
 _REPORT_NAME = re.compile(
     r"""
     \..*    # any hidden file
-    | cells | history | manycell-files\.txt
+    | comparison\.json | cells | history | manycell-files\.txt
     | (index|junit|summary|results|events|timings|benchmarks|compare)\.(html|xml|md|jsonl?)\b.*
     """,
     re.VERBOSE,

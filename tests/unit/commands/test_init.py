@@ -383,6 +383,7 @@ def test_it_names_the_make_target_that_runs_the_tests(tmp_path, makefile, args):
         ("add_executable(speed a.cc main.cc)\nadd_executable(tool main.cc)", ["speed"]),
         ('add_executable(speed "")\ntarget_sources(speed PRIVATE ${SOME_DIR}/b.cc)', ["speed"]),
         ("add_library(parts)\ntarget_sources(parts PRIVATE a.cc)\nmy_benchmark(b)", ["b"]),
+        ("add_executable(a a.cc)\nset_target_properties(a PROPERTIES OUTPUT_NAME x-a)", ["x-a"]),
         ("set(S main.cc)\nlist(APPEND S b.cc)\nadd_executable(all-of-it ${S})", ["all-of-it"]),
         (
             "file(GLOB ALL *.cc)\nforeach(F IN LISTS ALL)\nget_filename_component(N ${F} NAME_WE)\n"

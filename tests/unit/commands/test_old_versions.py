@@ -21,7 +21,8 @@ FILES = {
     "src/sum.c": "",
     "src/speed.cc": "BENCHMARK(sum);",
     "include/benchmark/sum.h": "",
-    "own.c": "",
+    "own.c": "int main() {}",
+    "src/own.c": "int own() {}",
     "bench/data.h": "",
     "checks/test_speed.py": "def test_a(benchmark): pass",
     "checks/kernels.py": "",
@@ -72,8 +73,8 @@ def test_the_code_under_test_is_never_todays(tmp_path, suite, expected):
 
 
 def test_a_program_that_is_the_whole_project_stays_old(tmp_path):
-    commit(write(tmp_path, {"own.c": "old"}))
-    _, (only,) = list_versions(write(tmp_path, {"own.c": "new"}), PROGRAM)
+    commit(write(tmp_path, {"own.c": "main(old)"}))
+    _, (only,) = list_versions(write(tmp_path, {"own.c": "main(new)"}), PROGRAM)
     assert not only.todays_files
 
 

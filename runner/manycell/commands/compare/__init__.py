@@ -125,6 +125,7 @@ def _compare_cells(
         reason = _find_reason_not_to_compare(plan, options.by)
         if reason:
             results.notes.append(f"{plan.id} is not compared: {reason}")
+            results.has_gaps |= bool(plan.suites) and not forecast_cell(plan).runtime_name
         else:
             measurable_plans.append(plan)
 
@@ -142,6 +143,7 @@ def _compare_cells(
                 CellComparison(method, results, new_cell).compare_with(versions, stop, console)
         except Unavailable as error:
             results.notes.append(str(error))
+            results.has_gaps = True
         except StageError as error:
             results.problems.append(f"{error}\n{error.output}".strip())
     return results

@@ -15,6 +15,7 @@ from manycell.workspace.snapshot import FileList
 # Matches a path through "bench/", "benchmarks/" or "tests/perf/".
 _IN_BENCHMARK_FOLDER = re.compile(r"(?i)(tests?/)?(bench(es|marks?|marking)?|perf|performance)/")
 _PYTEST_FILE = re.compile(r"(test_.*|.*_test|bench.*)\.py")
+_DEFINES_MAIN = re.compile(r"\bmain\s*\(")
 _USES_FIXTURE = re.compile(r"\bbenchmark\b")
 
 
@@ -71,10 +72,9 @@ def _find_program_files(suite: SuiteSettings, plan: Plan, files: FileList) -> It
     program_name = PurePosixPath(suite.command[0]).stem
     for name in files:
         file = files.folder / name
-        is_own_source = file_kinds.is_translation_unit(name) and (
-            file.stem == program_name or file_kinds.defines_benchmarks(files.read_text(name))
-        )
-        if is_own_source or _is_in_benchmark_folder(file, plan):
+        text = files.read_text(name) if file_kinds.is_translation_unit(name) else ""
+        is_main = file.stem == program_name and _DEFINES_MAIN.search(text)
+        if is_main or file_kinds.defines_benchmarks(text) or _is_in_benchmark_folder(file, plan):
             yield file
 
 

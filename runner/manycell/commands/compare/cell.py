@@ -102,6 +102,10 @@ class CellComparison:
         compared_ids = [comparison.id for comparison in report.comparisons[verdicts_before:]]
         if compared_ids and is_identical and self._plan.id not in report.identical:
             report.identical.append(self._plan.id)
+        has_program = any(suite.command for suite in self._plan.suites.values())
+        if compared_ids and is_identical and has_program and version.todays_files:
+            # Whatever has changed is in those files, and may be code to measure.
+            report.has_gaps = True
         if compared_ids and version.remark:
             listed = abbreviate_list(compared_ids, _MOST_FILE_NAMES)
             self._add_note(f"for {listed}, {version.remark}")
@@ -124,6 +128,7 @@ class CellComparison:
                 is_identical=is_identical,
             )
             times = _compare_times(old, new, criteria, method)
+            self._note_gaps(times.gaps)
             ids = self._choose_ids_to_count(times, new)
             if ids:
                 counts = compare_counts(old.narrow_to(ids), new.narrow_to(ids), criteria)

@@ -10,7 +10,7 @@ from manycell.analysis import count_verdicts
 from manycell.analysis.regressions import SlowdownCriteria
 from manycell.commands.compare.measurements import Measurements
 from manycell.model.comparison import CountVerdict
-from manycell.model.results import FAILING_OUTCOMES, Benchmark, Test
+from manycell.model.results import Benchmark, Test
 from manycell.suites.context import SuiteContext
 from manycell.suites.counting import InstructionCount
 from manycell.suites.loop import run_suite
@@ -28,8 +28,10 @@ class _CountedRun:
     def __init__(self, context: SuiteContext) -> None:
         self.counts: dict[str, InstructionCount] = {}
         self.passed_ids: set[str] = set()
+        self.skipped_ids: set[str] = set()
         self.problems: list[str] = []
         self.shortfall = ""
+        self._selection = context.selection
         measuring = replace(context.measuring, can_time=False, wants_profiles=True)
         counting = replace(
             context,
@@ -53,7 +55,9 @@ class _CountedRun:
         for test in tests:
             if test.outcome == "passed":
                 self.passed_ids.add(test.id)
-            if test.outcome in FAILING_OUTCOMES:
+            if test.outcome == "skipped":
+                self.skipped_ids.add(test.id)
+            if self._selection.is_unexcused_failure(test):
                 self.problems.append(f"{test.id}: {test.message}")
 
 
@@ -64,10 +68,11 @@ def compare_counts(
     old, new = _count_both(old_context, new_context)
     found: Measurements[CountVerdict] = Measurements(
         unpaired_ids=new.passed_ids - old.passed_ids,
-        removed_ids=set() if new.problems else old.passed_ids - new.passed_ids,
+        removed_ids=set() if new.problems else old.passed_ids - new.passed_ids - new.skipped_ids,
         old_problems=old.problems,
         new_problems=new.problems,
     )
+    found.note_newly_skipped(old.passed_ids & new.skipped_ids)
     paired_ids = old.counts.keys() & new.counts.keys()
     uncounted_ids = sorted((new.passed_ids & old.passed_ids) - paired_ids)
     if uncounted_ids:

@@ -4,6 +4,8 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct, field
 
+from manycell.system.words import abbreviate_list
+
 AnyVerdict = TypeVar("AnyVerdict")
 
 
@@ -20,3 +22,10 @@ class Measurements(Struct, Generic[AnyVerdict]):
     new_problems: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     """Why benchmarks that work have no verdict."""
+
+    def note_newly_skipped(self, benchmark_ids: set[str]) -> None:
+        """Note the benchmarks that skip themselves in the working tree, and did not use to."""
+        if benchmark_ids:
+            self.gaps.append(
+                f"only the working tree skips {abbreviate_list(sorted(benchmark_ids))}"
+            )

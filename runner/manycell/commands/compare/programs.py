@@ -13,12 +13,13 @@ from manycell.analysis.regressions import SlowdownCriteria, TimingRound, TimingS
 from manycell.commands.compare.measurements import Measurements
 from manycell.model.comparison import TimingVerdict
 from manycell.model.options import USUAL_SEED
-from manycell.model.results import FAILING_OUTCOMES, Benchmark
+from manycell.model.results import Benchmark
 from manycell.suites.benchmarks.framework import Effort, Framework
 from manycell.suites.benchmarks.harness import recognise_framework, select_wanted_results
 from manycell.suites.context import SuiteContext
 from manycell.suites.loop import open_suite
 from manycell.system.errors import StageError
+from manycell.system.words import abbreviate_list
 
 _ROUNDS_PER_START = 10
 
@@ -30,6 +31,12 @@ class _Version:
         self._context = context
         self._framework: Framework = recognise_framework(context)
         self._problems = problems
+        self.outcomes: dict[str, str] = {}
+        """The latest outcome of each benchmark, by its id."""
+
+    def list_ids(self, outcome: str) -> set[str]:
+        """Return the ids of the benchmarks whose latest outcome is this one."""
+        return {name for name, latest in self.outcomes.items() if latest == outcome}
 
     def list_units(self) -> list[str]:
         """Return the units that are to be compared."""
@@ -50,7 +57,8 @@ class _Version:
             return {}
         results = select_wanted_results(results, self._context)
         for test in results.tests:
-            if test.outcome in FAILING_OUTCOMES:
+            self.outcomes[test.id] = test.outcome
+            if self._context.selection.is_unexcused_failure(test):
                 self._problems.append(f"{test.id}: {test.message}")
         samples = {}
         for benchmark in results.benchmarks:
@@ -101,7 +109,20 @@ class ProgramComparison:
                 old_ids = set(self._old.take_samples(unit) if unit in old_units else ())
                 self._found.unpaired_ids.update(new_ids - old_ids)
                 self._measure_unit(unit, new_ids & old_ids, suite_count * len(new_units))
+        self._note_missing_verdicts()
         return self._found
+
+    def _note_missing_verdicts(self) -> None:
+        found = self._found
+        old_ids = self._old.list_ids("passed")
+        if not found.new_problems:
+            found.removed_ids.update(old_ids - self._new.outcomes.keys())
+        found.note_newly_skipped(old_ids & self._new.list_ids("skipped"))
+        untimed_ids = self._new.list_ids("passed") - found.verdicts.keys() - found.unpaired_ids
+        if untimed_ids:
+            found.gaps.append(
+                f"there is no time or rate for {abbreviate_list(sorted(untimed_ids))}"
+            )
 
     def _measure_unit(self, unit: str, benchmark_ids: set[str], unit_count: int) -> None:
         """Take starts until each of these benchmarks has a verdict, or the time is up."""

@@ -1,5 +1,6 @@
 """This module finds a project's benchmark programs, and the options that build them."""
 
+import itertools
 import posixpath
 import re
 from collections.abc import Iterator
@@ -85,6 +86,12 @@ def _find_programs(code: str, folder: str, sources: list[str]) -> Iterator[str]:
     stems = {posixpath.splitext(source)[0] for source in relative_sources}
     calls = [call for call in list_build_calls(code, relative_sources) if call.arguments]
     executables = {call.arguments[0] for call in calls if call.command == "add_executable"}
+    output_names = {
+        call.arguments[0]: value
+        for call in calls
+        for key, value in itertools.pairwise(call.arguments)
+        if call.command == "set_target_properties" and key == "OUTPUT_NAME" and "$" not in value
+    }
     for command, (name, *others) in calls:
         if not _MAKES_PROGRAM.fullmatch(command) or not re.fullmatch(r"\w[\w.+-]*", name):
             continue
@@ -92,4 +99,4 @@ def _find_programs(code: str, folder: str, sources: list[str]) -> Iterator[str]:
             continue
         has_source = not set(map(posixpath.normpath, others)).isdisjoint(relative_sources)
         if has_source or ("bench" in command and name in stems):
-            yield name
+            yield output_names.get(name, name)

@@ -33,7 +33,6 @@ _OTHER_NUMBERS = (
     "family_index",
     "per_family_instance_index",
     "repetitions",
-    "repetition_index",
 )
 _MOST_ITERATIONS = 10**9
 """The framework stops at no fewer than this many iterations, if a loop takes no time."""
@@ -48,9 +47,9 @@ class _Repetition(Struct, frozen=True):
     """One entry of the framework's JSON file. Each time is that of one iteration."""
 
     name: str
-    run_name: str = ""
     run_type: str = "iteration"
     aggregate_name: str = ""
+    repetition_index: int = 0
     threads: int = 1
     iterations: float = 0
     real_time: float = 0
@@ -168,7 +167,8 @@ class GoogleBenchmark(Framework):
         except (OSError, ValueError, KeyError):
             return []
         repetitions = [entry for entry in everything if entry.run_type == "iteration"]
-        return repetitions or [entry for entry in everything if entry.aggregate_name == "median"]
+        medians = [entry for entry in everything if entry.aggregate_name == "median"]
+        return _add_up_namesakes(repetitions or medians)
 
 
 def _list_options_for(name: str) -> list[str]:
@@ -198,6 +198,24 @@ def _convert_entry(entry: dict[str, Any]) -> _Repetition:
         if is_number and not is_known and math.isfinite(value):
             other_numbers[name] = value
     return msgspec.convert(entry | {"other_numbers": other_numbers}, _Repetition)
+
+
+def _add_up_namesakes(repetitions: Sequence[_Repetition]) -> list[_Repetition]:
+    """Return each repetition once. Benchmarks with one name run together, and count as one."""
+    totals: dict[int, _Repetition] = {}
+    for each in repetitions:
+        earlier = totals.get(each.repetition_index)
+        if earlier and (earlier.error_occurred or earlier.skipped):
+            continue
+        totals[each.repetition_index] = each
+        if earlier:
+            unit = SECONDS_BY_UNIT[each.time_unit]
+            real_time = each.real_time + earlier.real_seconds / unit
+            cpu_time = each.cpu_time + earlier.cpu_seconds / unit
+            totals[each.repetition_index] = replace(
+                each, real_time=real_time, cpu_time=cpu_time, other_numbers={}
+            )
+    return list(totals.values())
 
 
 def _apply_reported_outcome(test: Test, repetitions: Sequence[_Repetition]) -> Test:

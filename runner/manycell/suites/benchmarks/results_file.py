@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from manycell.model.results import Benchmark, Test
 from manycell.suites.benchmarks.framework import SECONDS_BY_UNIT, Effort, Framework, UnitResults
 from manycell.suites.counting import ALL_CLOCKS, CountingClock, InstructionCount, SpanProfile
+from manycell.suites.testbed import PYTHON_COMMANDS
 from manycell.system.errors import Unavailable
 from manycell.system.files import read_text
 
@@ -84,9 +85,13 @@ class ResultsFile(Framework):
         return UnitResults(list(tests.values()), measured)
 
     def count_unit(self, unit: str) -> dict[str, InstructionCount]:
+        if self.context.suite.command[0] in PYTHON_COMMANDS:
+            raise Unavailable(
+                "it would have Python's instructions; use pytest's fixture `benchmark`"
+            )
         counts, profiles = self._count_on(ALL_CLOCKS)
         if not counts:
-            return {}
+            raise Unavailable("the program reports no time, from which a count would come")
         # A time from a cycle counter, or from a file, would be taken for a count.
         second_counts, _ = self._count_on(_SLOWER_CLOCK)
         for name, instructions in counts.items():
