@@ -29,6 +29,14 @@ ANSWER = {
 }
 # In a workflow these would send the tests' reports to the real job.
 _OF_THE_OUTER_CI = ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY")
+_COVERAGE_VARIABLE = "COVERAGE_PROCESS_CONFIG"
+# Measuring the imports would add a quarter of a second to each start, and the unit tests do that.
+_MEASURE_AFTER_IMPORTS = f"""
+import os, coverage, manycell.__main__, manycell.cli, manycell.commands.run
+os.environ["{_COVERAGE_VARIABLE}"] = os.environ.pop("LATE_COVERAGE")
+coverage.process_startup()
+manycell.__main__.main()
+"""
 
 
 def environment(**changes):
@@ -106,10 +114,14 @@ class Project:
         return sorted(self.root.glob(f".manycell/cells/*/src/**/{pattern}"))
 
     def start(self, *arguments, program=MANYCELL, **env):
+        env = environment(**env)
+        if program == MANYCELL and _COVERAGE_VARIABLE in env:
+            program = (sys.executable, "-c", _MEASURE_AFTER_IMPORTS)
+            env["LATE_COVERAGE"] = env.pop(_COVERAGE_VARIABLE)
         return subprocess.Popen(
             [*program, *map(str, arguments)],
             cwd=self.root,
-            env=environment(**env),
+            env=env,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -72,7 +72,7 @@ def test_under_wine_and_with_a_benchmark_that_crashes(project):
     project.edit(
         "demo.c", "return usleep(2000) + 1", "static int calls; if (++calls > 9) _exit(0); return 1"
     )
-    code, found, result = compare(project, "--max-seconds", "2", "--by", "time")
+    code, found, result = compare(project, "--max-seconds", "0.001", "--by", "time")
     assert (code, sorted(found)) == (1, ["speed[changing]", "speed[steady]", "with_setup"]), result
     assert "waiting" in result["problems"][0]
 

@@ -36,8 +36,8 @@ _REPORT_MARKERS = frozenset({"manycell-files.txt", ".manycell-lock"})
 _REPORT_NAME = re.compile(
     r"""
     \..*    # any hidden file
-    | comparison\.json | cells | history | manycell-files\.txt
-    | (index|junit|summary|results|events|timings|benchmarks|compare)\.(html|xml|md|jsonl?)\b.*
+    | cells | history | manycell-files\.txt
+    | (index|junit|summary|results|events|timings|benchmarks|compare|comparison)\.(html|xml|md|jsonl?)\b.*
     """,
     re.VERBOSE,
 )
