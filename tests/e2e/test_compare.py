@@ -70,7 +70,7 @@ def test_too_little_time_is_inconclusive_and_counts_then_decide(project):
 def test_under_wine_and_with_a_benchmark_that_crashes(project):
     project.write({"matrix.yaml": "matrix: {os: windows}\nsuites: {speed: {kind: benchmark}}"})
     project.edit(
-        "demo.c", "return usleep(2000) + 1", "static int calls; if (++calls > 9) _exit(0); return 1"
+        "demo.c", "return usleep(2000) + 1", "static int calls; if (++calls > 2) _exit(0); return 1"
     )
     code, found, result = compare(project, "--max-seconds", "0.001", "--by", "time")
     assert (code, sorted(found)) == (1, ["speed[changing]", "speed[steady]", "with_setup"]), result

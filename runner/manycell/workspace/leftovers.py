@@ -37,7 +37,8 @@ _REPORT_NAME = re.compile(
     r"""
     \..*    # any hidden file
     | cells | history | manycell-files\.txt
-    | (index|junit|summary|results|events|timings|benchmarks|compare|comparison)\.(html|xml|md|jsonl?)\b.*
+    | (index|junit|summary|results|events|timings|benchmarks|compare|comparison)
+      \.(html|xml|md|jsonl?)\b.*
     """,
     re.VERBOSE,
 )
