@@ -17,10 +17,12 @@ from manycell.model.comparison import (
 
 _MOST_GROWN_FUNCTIONS = 5
 _LEAST_SHARE_OF_GROWTH = 0.05
+_ALLOCATOR_VARIATION = 0.25
+"""Twice the largest difference in the same allocations that docs/benchmarks.md reports."""
 _CLOCK_DISAGREES = (
     "the count is unchanged, but the clock shows some slowdown; caches or waiting may cause that"
 )
-_COUNTS_VARY = "its count varies from call to call, as that of threads that spin does"
+_COUNTS_VARY = "its count varies, as that of the allocator and of threads that spin does"
 
 
 def compute_count_verdict(
@@ -36,21 +38,40 @@ def compute_count_verdict(
     spread = max(ratios) / min(ratios)
     low = min(ratios) / spread
     high = max(ratios) * spread
-    verdict: Verdict = "inconclusive"
-    if low > criteria.limit:
-        verdict = "slower"
-    elif high < 1 / criteria.limit:
-        verdict = "faster"
-    elif high <= criteria.limit:
-        verdict = "unchanged"
     return CountVerdict(
-        verdict=verdict,
+        verdict=_judge_interval(low, high, criteria),
         ratio=statistics.median(ratios),
         low=low,
         high=high,
         old=round(statistics.median(old_samples), 2),
         new=round(statistics.median(new_samples), 2),
     )
+
+
+def _judge_interval(low: float, high: float, criteria: SlowdownCriteria) -> Verdict:
+    if low > criteria.limit:
+        return "slower"
+    if high < 1 / criteria.limit:
+        return "faster"
+    return "unchanged" if high <= criteria.limit else "inconclusive"
+
+
+def allow_for_allocator(
+    count: CountVerdict, old_share: float, new_share: float, criteria: SlowdownCriteria
+) -> CountVerdict:
+    """Return a verdict whose interval also has the ratio with the allocator's part unchanged.
+
+    That part depends on what the process has allocated before, even on the length of a path. The
+    two versions differ in that every time, so counting again would not show it.
+    """
+    old_part = old_share * count.old
+    growth = new_share * count.new - old_part
+    if abs(growth) > _ALLOCATOR_VARIATION * old_part:
+        return count
+    ratio = count.ratio - growth / count.old
+    low = min(count.low, ratio)
+    high = max(count.high or 0, ratio)
+    return replace(count, verdict=_judge_interval(low, high, criteria), low=low, high=high)
 
 
 def add_grown_functions(

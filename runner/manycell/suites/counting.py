@@ -25,6 +25,10 @@ from manycell.system.process import Argv
 _NANOSECONDS_PER_SECOND = 1e9
 _SPAN_LINE = re.compile(r"span (?P<instructions>\d+)")
 _BLOCK_LINE = re.compile(r"(?P<instructions>\d+) (?P<offset>\d+) (?P<file>.*)")
+_ALLOCATOR_FUNCTION = re.compile(
+    r"(^|[_ ])(malloc|calloc|realloc|c?free|memalign|aligned_alloc)($|_)|^(Rtl\w*Heap|heap_)"
+)
+_C_LIBRARY_FILE = re.compile(r"libc[.-]|ld-musl")
 _SPAN_TOLERANCE = 0.005
 _NO_FILE = "generated code"
 _DELETED_MARK = " (deleted)"
@@ -127,6 +131,14 @@ class SpanProfile(NamedTuple):
                 instructions = self.instructions_by_place[CodePlace(file, offset)]
                 shares[names.get(offset, file_name)] += instructions / total
         return dict(shares)
+
+
+def sum_allocator_shares(shares: Mapping[str, float]) -> float:
+    """Return the part of some functions' shares that may be the memory allocator's."""
+    named = [share for name, share in shares.items() if _ALLOCATOR_FUNCTION.search(name)]
+    # The allocator's inner functions have no symbols, and go by the name of the C library.
+    unnamed = [share for name, share in shares.items() if _C_LIBRARY_FILE.match(name)]
+    return sum(named) + sum(unnamed) if named else 0
 
 
 class InstructionCount(NamedTuple):

@@ -2,12 +2,14 @@ import pytest
 
 from manycell.analysis.count_verdicts import (
     add_grown_functions,
+    allow_for_allocator,
     choose_verdict,
     compute_count_verdict,
 )
 from manycell.analysis.regressions import SlowdownCriteria
 from manycell.model.comparison import ComparisonReport, GrownFunction, TimingVerdict
 from manycell.report.comparisons import list_rows
+from manycell.suites.counting import sum_allocator_shares
 
 ONE_PERCENT = SlowdownCriteria(0.01)
 
@@ -31,6 +33,24 @@ def counted(new, old=(1000,)):
 )
 def test_counts_decide_where_they_repeat(old, new, verdict):
     assert counted(new, old).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("own", "allocator", "verdict"),
+    [
+        (500, 560, "inconclusive"),
+        (520, 460, "inconclusive"),
+        (520, 510, "slower"),
+        (500, 700, "slower"),
+        (500, 495, "unchanged"),
+    ],
+)
+def test_what_the_heaps_state_can_explain_decides_nothing(own, allocator, verdict):
+    total = own + allocator
+    shares = {"work": own / total, "malloc": 0.1, "libc.so.6": allocator / total - 0.1}
+    allowed = allow_for_allocator(counted([total]), 0.5, sum_allocator_shares(shares), ONE_PERCENT)
+    assert allowed.verdict == verdict
+    assert sum_allocator_shares({"work": 0.5, "libc.so.6": 0.5}) == 0
 
 
 def test_the_functions_that_have_grown_come_by_their_growth():

@@ -12,7 +12,7 @@ from manycell.commands.compare.measurements import Measurements
 from manycell.model.comparison import CountVerdict
 from manycell.model.results import Benchmark, Test
 from manycell.suites.context import SuiteContext
-from manycell.suites.counting import InstructionCount
+from manycell.suites.counting import InstructionCount, sum_allocator_shares
 from manycell.suites.loop import run_suite
 from manycell.system.errors import StageError
 from manycell.system.words import abbreviate_list
@@ -102,7 +102,9 @@ def compare_counts(
             new_samples[name] += new_again.counts[name].samples
 
     for name, verdict in found.verdicts.items():
-        found.verdicts[name] = _name_grown_functions(verdict, old.counts[name], new.counts[name])
+        found.verdicts[name] = _look_into_profiles(
+            verdict, old.counts[name], new.counts[name], criteria
+        )
     return found
 
 
@@ -120,11 +122,18 @@ def _is_doubtful(verdict: CountVerdict, sample_count: int, run_count: int) -> bo
     return run_count == 1 and verdict.verdict == "slower"
 
 
-def _name_grown_functions(
-    verdict: CountVerdict, old: InstructionCount, new: InstructionCount
+def _look_into_profiles(
+    verdict: CountVerdict, old: InstructionCount, new: InstructionCount, criteria: SlowdownCriteria
 ) -> CountVerdict:
-    if verdict.verdict != "slower" or not old.profile or not new.profile:
+    """Return a verdict that allows for the allocator, with the functions that have grown."""
+    is_same = math.isclose(verdict.ratio, 1, rel_tol=_REPEAT_TOLERANCE)
+    if is_same or not old.profile or not new.profile:
         return verdict
-    return count_verdicts.add_grown_functions(
-        verdict, old.profile.compute_function_shares(), new.profile.compute_function_shares()
+    old_shares = old.profile.compute_function_shares()
+    new_shares = new.profile.compute_function_shares()
+    verdict = count_verdicts.allow_for_allocator(
+        verdict, sum_allocator_shares(old_shares), sum_allocator_shares(new_shares), criteria
     )
+    if verdict.verdict != "slower":
+        return verdict
+    return count_verdicts.add_grown_functions(verdict, old_shares, new_shares)
