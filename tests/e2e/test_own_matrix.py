@@ -87,7 +87,8 @@ def test_the_built_code_reports_its_platform(whole, name, runtime, facts, said):
     assert (cell["runtime"], tuple(cell["facts"][key] for key in keys)) == (runtime, facts)
     assert said is None or whole.tests(name)["platform"]["output"].startswith(said)
     figure = "instructions" if runtime == "qemu" else "median_seconds"
-    assert cell["benchmarks"] and all(benchmark[figure] for benchmark in cell["benchmarks"])
+    assert bool(cell["benchmarks"]) == bool(runtime)
+    assert all(benchmark[figure] for benchmark in cell["benchmarks"])
 
 
 def test_each_linux_and_windows_cell_but_msvc_runs_pytest_and_ctest(whole):

@@ -138,7 +138,9 @@ class ProgramComparison:
             rounds_by_id = self._take_rounds(unit, open_ids, most_rounds, deadline)
             for lost_id in open_ids - rounds_by_id.keys():
                 self._found.verdicts.pop(lost_id, None)
-                self._found.unpaired_ids.add(lost_id)
+                # If the working tree has failed, no other old version can help.
+                if self._new.outcomes[lost_id] == "passed":
+                    self._found.unpaired_ids.add(lost_id)
             open_ids = set()
             for benchmark_id, rounds in rounds_by_id.items():
                 starts = starts_by_id[benchmark_id]

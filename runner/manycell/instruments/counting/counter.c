@@ -28,7 +28,8 @@ int qemu_plugin_version = 1;
 void qemu_plugin_register_vcpu_tb_trans_cb(plugin_id, void (*)(plugin_id, void *));
 void qemu_plugin_register_vcpu_tb_exec_cb(void *, void (*)(unsigned, void *), int, void *);
 void qemu_plugin_register_vcpu_syscall_cb(
-    plugin_id, void (*)(plugin_id, unsigned, int64_t, word, word, word, word, word, word, word, word));
+    plugin_id,
+    void (*)(plugin_id, unsigned, int64_t, word, word, word, word, word, word, word, word));
 void qemu_plugin_register_vcpu_syscall_ret_cb(plugin_id,
                                               void (*)(plugin_id, unsigned, int64_t, int64_t));
 void qemu_plugin_register_atexit_cb(plugin_id, void (*)(plugin_id, void *), void *);
@@ -67,7 +68,9 @@ static const char *const INTERPRETER_FOLDERS[] = {"*/lib-dynload/*", "*/DLLs/*"}
 static const char *const INTERPRETER_NAMES[] = {
     "python", "python.exe", "python[0-9]*", "libpython*", "libffi*", "ffi*.dll", "_cffi_backend*",
 };
-static const char *const CALLER_FOLDERS[] = {"*/wine/*-unix/*", "*/wine/*-windows/*", "*/system32/*"};
+static const char *const CALLER_FOLDERS[] = {
+    "*/wine/*-unix/*", "*/wine/*-windows/*", "*/system32/*",
+};
 static const char *const CALLER_NAMES[] = {
     "libc.so*",     "libc-2.*",        "libm.so*",   "libm-2.*",   "ld-*",          "ld64.so*",
     "libdl[.-]*",   "libpthread[.-]*", "librt[.-]*", "libgcc_s*",  "libstdc++[.-]*",
@@ -144,7 +147,9 @@ static enum owner find_owner(const char *file) {
     const char *name = strrchr(file, '/') + 1;
     if (MATCHES_ANY(file, INTERPRETER_FOLDERS) || MATCHES_ANY(name, INTERPRETER_NAMES))
         return INTERPRETER;
-    return MATCHES_ANY(file, CALLER_FOLDERS) || MATCHES_ANY(name, CALLER_NAMES) ? CALLER : BENCHMARK;
+    if (MATCHES_ANY(file, CALLER_FOLDERS) || MATCHES_ANY(name, CALLER_NAMES))
+        return CALLER;
+    return BENCHMARK;
 }
 
 /* Return the size in memory of the Windows binary whose header is at an address, or 0 if none is.
@@ -300,7 +305,7 @@ static bool is_cpu_clock(word clock) {
 static bool shows_instructions(word clock, unsigned cpu) {
     if (clock >= 32 || !(settings.clocks >> clock & 1))
         return false;
-    /* Wine needs the real time of day, so Python asks for each reading of the count in its place. */
+    /* Wine needs the real time of day, so Python asks each time that it wants the count. */
     if (settings.is_python && is_under_wine)
         return thread.has_asked_for_count;
     /* Other threads keep the real time of day, so that they can wait for a deadline. */
@@ -322,7 +327,7 @@ static void answer_clock(word clock, unsigned cpu, word address, int field_bytes
     has_answered = true;
     if (cpu == 0) {
         instructions += __atomic_load_n(&helper_instructions, __ATOMIC_RELAXED);
-        /* A stopwatch reads the real time and then the CPU time. Any other reading is not its own. */
+        /* A stopwatch reads the real time and then the CPU time. No other reading is its own. */
         bool is_by_harness = !settings.has_stopwatch || thread.has_just_read_real_time;
         if (settings.wants_profiles && is_by_harness)
             end_span(instructions);
