@@ -115,7 +115,7 @@ class Project:
 
     def start(self, *arguments, program=MANYCELL, **env):
         env = environment(**env)
-        if program == MANYCELL and _COVERAGE_VARIABLE in env:
+        if program == MANYCELL and env.get(_COVERAGE_VARIABLE):
             program = (sys.executable, "-c", _MEASURE_AFTER_IMPORTS)
             env["LATE_COVERAGE"] = env.pop(_COVERAGE_VARIABLE)
         return subprocess.Popen(
