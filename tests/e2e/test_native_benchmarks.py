@@ -116,6 +116,7 @@ def test_google_benchmark_and_catch2_are_timed_counted_and_compared(tmp_path):
     assert 6000 < counts["plain"] < 20000
     for name in ("plain/threads:2", "a (b) [c] {d} ^$+*|\\?.", "hidden, [odd]/part::work"):
         assert counts[name] == pytest.approx(counts["plain"], rel=0.02), name
+    assert counts["a (b) [c] {d} ^$+*|\\?."] == pytest.approx(counts["plain"], abs=10)
     assert counts["twins"] == pytest.approx(2 * counts["plain"], rel=0.02)
     assert counts["helped"] == pytest.approx(100 * counts["plain"], rel=0.02)
     assert f"{counts['plain']:,}" in ran.out
@@ -210,6 +211,21 @@ def test_a_new_program_runs_against_the_old_code_and_the_result_is_reported(tmp_
     code, found, result = compare(project, "--own-benchmarks")
     assert (code, found, result["has_gaps"]) == (3, {}, True)
     assert "own: not found" in result["notes"][1]
+
+
+def test_todays_benchmark_hides_no_slowdown_in_its_own_file(tmp_path):
+    files = {"CMakeLists.txt": OWN_CMAKE, "demo.c": KERNELS, "own.c": OWN}
+    project = Project(tmp_path, f"suites: {{{OWN_SUITE}}}", files).commit()
+    project.edit("own.c", "i < 500; i++) work(1000)", "i < 500; ++i) work(1000)")
+    code, found, result = compare(project, "--by", "instructions", "--strict")
+    assert (code, found["work"]["verdict"]) == (0, "unchanged"), result
+
+    project.edit("own.c", "work(1000)", "work(2000)")
+    code, found, result = compare(project, "--by", "instructions", "--strict")
+    assert (code, found["work"]["verdict"]) == (3, "inconclusive"), result
+    assert found["work"]["ratio"] == pytest.approx(1, rel=0.001)
+    assert found["work"]["high"] == pytest.approx(2, rel=0.01)
+    assert "own benchmark it is slower" in found["work"]["why"]
 
 
 def test_compare_names_what_it_has_left_out_and_no_report_has_a_secret(tmp_path):

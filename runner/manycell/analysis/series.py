@@ -36,7 +36,7 @@ class Point(NamedTuple):
     run_index: int
     """The index of the last of the runs. The present run comes after those of the history."""
     median: float
-    """The median of the runs' times."""
+    """The median of the runs' figures."""
     low: float
     """The time of the fastest run."""
     high: float
@@ -57,7 +57,7 @@ BenchmarkSeries = dict[SeriesKey, list[Point]]
 """The points of each benchmark in each cell, oldest first."""
 
 
-class _RunTiming(NamedTuple):
+class _RunFigure(NamedTuple):
     """The median time of a benchmark in one run, or its count."""
 
     run_index: int
@@ -86,10 +86,10 @@ def compute_benchmark_series(
                 figure = benchmark.instructions if of_counts else benchmark.median_seconds
                 if figure is None:
                     continue
-                timings = _list_past_timings(benchmark, comparable, shared_ids, of_counts)
+                measured = _list_past_figures(benchmark, comparable, shared_ids, of_counts)
                 if _is_measured_now(part):
-                    timings.append(_RunTiming(len(all_runs) - 1, figure))
-                points = _make_points(timings, columns)
+                    measured.append(_RunFigure(len(all_runs) - 1, figure))
+                points = _make_points(measured, columns)
                 points = _mark_steps_of_commits(points, all_runs, smallest_step)
                 key = SeriesKey(benchmark.suite, benchmark.id, cell.result.id)
                 series[key] = points if of_counts else _drop_doubtful_last_step(points, benchmark)
@@ -132,11 +132,11 @@ def _has_comparable_timings(past: PastCell, result: CellResult) -> bool:
     return past.asserts == result.asserts
 
 
-def _list_past_timings(
+def _list_past_figures(
     benchmark: Benchmark, past_results: list[PastResult], shared_ids: set[str], of_counts: bool
-) -> list[_RunTiming]:
+) -> list[_RunFigure]:
     """Return a benchmark's time or count in each of the earlier runs that have measured it."""
-    timings = []
+    measured = []
     for past in past_results:
         figures = past.cell.suite_instructions if of_counts else past.cell.suite_timings
         figure = figures.get(benchmark.suite, {}).get(benchmark.id)
@@ -144,19 +144,19 @@ def _list_past_timings(
         if figure is None and not of_counts and benchmark.id not in shared_ids:
             figure = past.cell.timings.get(benchmark.id)
         if figure is not None:
-            timings.append(_RunTiming(run_index=past.run_index, figure=figure))
-    return timings
+            measured.append(_RunFigure(run_index=past.run_index, figure=figure))
+    return measured
 
 
-def _make_points(timings: list[_RunTiming], columns: list[int]) -> list[Point]:
+def _make_points(measured: list[_RunFigure], columns: list[int]) -> list[Point]:
     """Return one point for all the runs of a clean commit, and one for each other run."""
-    timings_by_column = defaultdict(list)
-    for timing in timings:
-        timings_by_column[columns[timing.run_index]].append(timing)
+    by_column = defaultdict(list)
+    for run in measured:
+        by_column[columns[run.run_index]].append(run)
 
     points = []
-    for _, of_same_code in sorted(timings_by_column.items()):
-        figures = [timing.figure for timing in of_same_code]
+    for _, of_same_code in sorted(by_column.items()):
+        figures = [run.figure for run in of_same_code]
         last_run = of_same_code[-1].run_index
         points.append(
             Point(run_index=last_run, median=median(figures), low=min(figures), high=max(figures))
@@ -184,45 +184,45 @@ def _mark_steps_of_commits(
 
 def mark_steps(points: list[Point], smallest_step: float = _SMALLEST_STEP) -> list[Point]:
     """Return the points, with `step` set in each at which a lasting change begins."""
-    times = [point.median for point in points]
+    figures = [point.median for point in points]
     marked = list(points)
-    # A time of zero gives no ratio.
-    if 0 in times:
+    # A figure of zero gives no ratio.
+    if 0 in figures:
         return marked
 
-    old_level_by_step = _find_steps(times, smallest_step)
-    for index, end in itertools.pairwise([*old_level_by_step, len(times)]):
+    old_level_by_step = _find_steps(figures, smallest_step)
+    for index, end in itertools.pairwise([*old_level_by_step, len(figures)]):
         # The points from the next step on belong to another level.
-        new_level = median(times[index : min(end, index + _MOST_POINTS_AFTER)])
+        new_level = median(figures[index : min(end, index + _MOST_POINTS_AFTER)])
         marked[index] = points[index]._replace(step=new_level / old_level_by_step[index])
     return marked
 
 
-def _find_steps(times: list[float], smallest_step: float) -> dict[int, float]:
-    """Return the time before each step, by the index of the step's first point."""
+def _find_steps(figures: list[float], smallest_step: float) -> dict[int, float]:
+    """Return the figure before each step, by the index of the step's first point."""
     old_level_by_step = {}
     last_step_index = 0
-    for index in range(1, len(times)):
+    for index in range(1, len(figures)):
         # A single point before the first step is enough only if all the points after it are there.
-        if index < _FEWEST_POINTS_BEFORE and len(times) < index + _MOST_POINTS_AFTER:
+        if index < _FEWEST_POINTS_BEFORE and len(figures) < index + _MOST_POINTS_AFTER:
             continue
         # The points before the last step belong to another level.
         first_index = max(last_step_index, index - _MOST_POINTS_BEFORE)
-        old_level = median(times[first_index:index])
-        ratios = [time / old_level for time in times[index : index + _MOST_POINTS_AFTER]]
-        limit = 1 + max(smallest_step, _NOISE_FACTOR * _estimate_noise(times, index))
+        old_level = median(figures[first_index:index])
+        ratios = [figure / old_level for figure in figures[index : index + _MOST_POINTS_AFTER]]
+        limit = 1 + max(smallest_step, _NOISE_FACTOR * _estimate_noise(figures, index))
         # If the point before is nearer to the new level, the change did not begin here.
-        previous = times[index - 1]
-        begins_here = abs(previous - old_level) < abs(previous - times[index])
+        previous = figures[index - 1]
+        begins_here = abs(previous - old_level) < abs(previous - figures[index])
         if begins_here and (min(ratios) > limit or max(ratios) < 1 / limit):
             old_level_by_step[index] = old_level
             last_step_index = index
     return old_level_by_step
 
 
-def _estimate_noise(times: list[float], step_index: int) -> float:
+def _estimate_noise(figures: list[float], step_index: int) -> float:
     """Return the usual relative change between neighbours, apart from that into the given point."""
-    changes = [abs(new / old - 1) for old, new in itertools.pairwise(times)]
+    changes = [abs(new / old - 1) for old, new in itertools.pairwise(figures)]
     del changes[step_index - 1]
     # In a short series, a second step must not pass for noise.
     return median_low(changes)

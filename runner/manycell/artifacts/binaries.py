@@ -3,7 +3,7 @@
 import bisect
 import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -41,6 +41,14 @@ class _FunctionStart(NamedTuple):
     """A function, and its offset from where the file is loaded."""
 
     offset: int
+    name: str
+
+
+class FunctionExtent(NamedTuple):
+    """Where a function lies, as offsets into an ELF file or from a loaded PE file's start."""
+
+    start: int
+    end: int
     name: str
 
 
@@ -100,44 +108,43 @@ def find_function_at(file: Path, offset: int) -> str | None:
     return None
 
 
-def name_functions_at(file: Path, offsets: Iterable[int]) -> dict[int, str]:
-    """Return the name of the function at each offset, as far as it is known.
-
-    An offset is one into an ELF file, or one from where a PE file was loaded.
-    """
+def list_function_extents(file: Path) -> list[FunctionExtent]:
+    """Return the functions of an ELF or a PE file that have symbols, by their offsets."""
     parsed = _parse_binary(file) if file.is_file() else None
     if parsed and parsed.format.name == "ELF":
-        return _name_elf_functions_at(parsed, offsets)
+        return sorted(_list_elf_extents(parsed))
     if parsed and parsed.format.name == "PE":
-        return _name_pe_functions_at(parsed, offsets)
-    return {}
+        return sorted(_list_pe_extents(parsed))
+    return []
 
 
-def _name_pe_functions_at(parsed: _LiefBinary, offsets: Iterable[int]) -> dict[int, str]:
-    functions = sorted(_list_pe_functions(parsed))
+def name_functions_at(file: Path, offsets: Iterable[int]) -> dict[int, str]:
+    """Return the name of the function at each offset, as far as it is known."""
+    extents = list_function_extents(file)
     names = {}
     for offset in offsets:
-        index = bisect.bisect_right(functions, offset, key=lambda start: start.offset) - 1
-        if index >= 0:
-            names[offset] = _demangle(functions[index].name)
+        index = bisect.bisect_right(extents, offset, key=lambda extent: extent.start) - 1
+        if index >= 0 and offset < extents[index].end:
+            names[offset] = extents[index].name
     return names
 
 
-def _name_elf_functions_at(parsed: _LiefBinary, file_offsets: Iterable[int]) -> dict[int, str]:
+def _list_elf_extents(parsed: _LiefBinary) -> Iterator[FunctionExtent]:
     functions = [symbol for symbol in parsed.symbols if symbol.is_function and symbol.size]
-    functions.sort(key=lambda symbol: (symbol.value, symbol.name))
-    starts = [symbol.value & ~_THUMB_BIT for symbol in functions]
     loaded_segments = [segment for segment in parsed.segments if segment.type.name == "LOAD"]
+    for symbol, segment in itertools.product(functions, loaded_segments):
+        offset_in_segment = (symbol.value & ~_THUMB_BIT) - segment.virtual_address
+        if 0 <= offset_in_segment < segment.physical_size:
+            start = segment.file_offset + offset_in_segment
+            yield FunctionExtent(start, start + symbol.size, _name_elf_function(symbol))
 
-    names = {}
-    for offset, segment in itertools.product(file_offsets, loaded_segments):
-        if not 0 <= offset - segment.file_offset < segment.physical_size:
-            continue
-        address = segment.virtual_address + offset - segment.file_offset
-        index = bisect.bisect_right(starts, address) - 1
-        if index >= 0 and address < starts[index] + functions[index].size:
-            names[offset] = _name_elf_function(functions[index])
-    return names
+
+def _list_pe_extents(parsed: _LiefBinary) -> Iterator[FunctionExtent]:
+    """Yield each function as reaching to the next, since PE's symbols have no size."""
+    end_of_image = _FunctionStart(parsed.optional_header.sizeof_image, "")
+    starts = sorted(_list_pe_functions(parsed))
+    for function, following in itertools.pairwise([*starts, end_of_image]):
+        yield FunctionExtent(function.offset, following.offset, _demangle(function.name))
 
 
 def name_extension_at(file: Path, offset: int) -> str | None:

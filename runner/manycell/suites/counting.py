@@ -3,8 +3,9 @@
 instruments/counting/counter.c does the counting. It takes a `CountingClock` in MANYCELL_COUNTER,
 and appends to the file in MANYCELL_COUNTER_LOG. On request that log gets a profile for each long
 *span*: what the program has executed between two readings of the clock. A profile is a line
-"span INSTRUCTIONS", and a line "INSTRUCTIONS OFFSET FILE" for each block of code. The line "end"
-says that the program has read the counter's clock, and has stayed under the counter to its exit.
+"span INSTRUCTIONS", and a line "INSTRUCTIONS OFFSET FILE" for each block of code. At the exit,
+each file in the program's memory gets a line "loaded FILE". The line "end" then says that the
+program has read the counter's clock, and has stayed under the counter throughout.
 """
 
 import math
@@ -23,6 +24,7 @@ from manycell.system.errors import Unavailable
 from manycell.system.process import Argv
 
 _NANOSECONDS_PER_SECOND = 1e9
+_LOADED_MARK = "loaded "
 _SPAN_LINE = re.compile(r"span (?P<instructions>\d+)")
 _BLOCK_LINE = re.compile(r"(?P<instructions>\d+) (?P<offset>\d+) (?P<file>.*)")
 _ALLOCATOR_FUNCTION = re.compile(
@@ -32,6 +34,14 @@ _C_LIBRARY_FILE = re.compile(r"libc[.-]|ld-musl")
 _SPAN_TOLERANCE = 0.005
 _NO_FILE = "generated code"
 _DELETED_MARK = " (deleted)"
+
+
+class TimerCode(NamedTuple):
+    """The functions with which a harness pauses and resumes its timer. They are not counted."""
+
+    file: Path
+    pause: binaries.FunctionExtent
+    resume: binaries.FunctionExtent
 
 
 class CountingClock(NamedTuple):
@@ -50,6 +60,7 @@ class CountingClock(NamedTuple):
     """Whether the instructions of Python, and of the C library on its behalf, are left out."""
     shortest_profile: int = 5000
     """The fewest instructions of a span that gets a profile."""
+    timer: TimerCode | None = None
 
     def convert_to_instructions(self, seconds: float) -> float:
         """Return the instructions that a program has taken for this time."""
@@ -91,7 +102,7 @@ class InstructionCounter(Struct, frozen=True, kw_only=True):
     ) -> dict[str, str]:
         """Return the variables for a counted command."""
         clock_bits = sum(1 << clock_id for clock_id in clock.clock_ids)
-        numbers = [
+        fields: list[int | Path] = [
             clock_bits,
             clock.tick,
             int(clock.has_stopwatch),
@@ -99,7 +110,10 @@ class InstructionCounter(Struct, frozen=True, kw_only=True):
             clock.shortest_profile,
             int(wants_profiles),
         ]
-        settings = " ".join(map(str, numbers))
+        if clock.timer:
+            file, pause, resume = clock.timer
+            fields += [pause.start, pause.end, resume.start, resume.end, file]
+        settings = " ".join(map(str, fields))
         return {**self.variables, "MANYCELL_COUNTER": settings, "MANYCELL_COUNTER_LOG": str(log)}
 
 
@@ -108,7 +122,7 @@ class CodePlace(NamedTuple):
 
     file: str
     offset: int
-    """Where it starts, as `binaries.name_functions_at` takes that."""
+    """Where it starts, in the terms of `binaries.FunctionExtent`."""
 
 
 class SpanProfile(NamedTuple):
@@ -163,6 +177,7 @@ class CounterLog(NamedTuple):
 
     profiles: list[SpanProfile]
     """In the order of their spans."""
+    loaded_files: list[Path]
     has_end: bool
     """Whether a program's figures can be counts. Otherwise they are from a real clock."""
 
@@ -180,4 +195,9 @@ def read_counter_log(file: Path) -> CounterLog:
         elif block and profiles:
             place = CodePlace(block["file"], int(block["offset"]))
             profiles[-1].instructions_by_place[place] += int(block["instructions"])
-    return CounterLog(profiles, has_end="end" in lines)
+    loaded_files = [
+        Path(line.removeprefix(_LOADED_MARK))
+        for line in dict.fromkeys(lines)
+        if line.startswith(_LOADED_MARK)
+    ]
+    return CounterLog(profiles, loaded_files, has_end="end" in lines)

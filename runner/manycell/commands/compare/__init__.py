@@ -15,8 +15,9 @@ from msgspec.structs import replace
 
 from manycell.ci import github
 from manycell.ci.jobs import list_job_cell_ids
-from manycell.commands.compare.cell import Basis, CellComparison, Method
+from manycell.commands.compare.cell import CellComparison
 from manycell.commands.compare.revision import REVISION_FOLDER, BaseCommit
+from manycell.commands.compare.suite import Basis, Method
 from manycell.commands.invocation import Invocation
 from manycell.commands.planning import plan_selected_cells
 from manycell.commands.reporting import choose_reports_path, lock_report_folder, publish_comparison

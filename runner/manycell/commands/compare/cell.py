@@ -1,21 +1,16 @@
-"""The comparison of one cell: which old version it takes, and whether by time or by counts."""
+"""The comparison of one cell: which old version each of its benchmarks is held against."""
 
 import threading
 from functools import partial
-from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import Struct
 from msgspec.structs import replace
 
-from manycell.analysis.count_verdicts import choose_verdict
-from manycell.analysis.regressions import SlowdownCriteria
 from manycell.artifacts.code_hash import hash_code
-from manycell.commands.compare.counted import compare_counts
-from manycell.commands.compare.interleaved import InterleavedComparison
 from manycell.commands.compare.measurements import Measurements
-from manycell.commands.compare.programs import ProgramComparison
 from manycell.commands.compare.revision import OldVersion
-from manycell.model.comparison import ComparisonReport, CountVerdict, TimingVerdict
+from manycell.commands.compare.suite import Method, compare_suite
+from manycell.model.comparison import BenchmarkComparison, ComparisonReport
 from manycell.pipeline.plan import Plan
 from manycell.pipeline.products import PreparedCell
 from manycell.pipeline.stages import Allocation
@@ -27,31 +22,15 @@ from manycell.system.console import Console
 from manycell.system.errors import StageError, Unavailable
 from manycell.system.words import abbreviate_list
 
-Basis = Literal["time", "instructions"]
-
-_USUAL_TIME_THRESHOLD = 0.05
-_USUAL_COUNT_THRESHOLD = 0.01
-_MOST_FILE_NAMES = 3
+_MOST_NAMES = 3
 
 
-class Method(Struct, frozen=True, kw_only=True):
-    """How the command is to measure and to judge."""
-
-    by: Basis | None
-    """What alone may be used. With None, counts serve where the clock cannot."""
-    threshold: float | None
-    """The slowdown that counts, as a fraction, if the user has chosen one."""
-    max_seconds: float
-    """The time limit for timing one benchmark."""
-    suite_count: int
-    """How many suites the command compares in all. They share the risk of a false alarm."""
-
-
-class _Remainder(Struct):
+class _Remainder(Struct, frozen=True):
     """What the old versions so far have left without a verdict in one suite."""
 
-    ids: set[str] = field(default_factory=set)
-    old_problems: list[str] = field(default_factory=list)
+    ids: set[str]
+    old_problems: list[str]
+    """Those of the first version, which has today's benchmarks and so says most."""
 
 
 class CellComparison:
@@ -64,104 +43,93 @@ class CellComparison:
         self._plan: Plan = new_cell.prepared.plan
         self._remainders: dict[str, _Remainder | None] = dict.fromkeys(self._plan.suites)
         """For each suite that is not done, what is left of it, or None before its first try."""
+        self._verdicts: dict[str, dict[str, BenchmarkComparison]] = {
+            name: {} for name in self._plan.suites
+        }
+        """By the suite and the benchmark's id."""
+        self._unconfirmed_ids: dict[str, set[str]] = {}
+        """By the suite, the benchmarks whose slowdown today's sources may have hidden."""
 
     def compare_with(
         self, versions: list[OldVersion], stop: threading.Event, console: Console
     ) -> None:
-        """Add the verdicts, notes and problems to the report. The best version comes first."""
+        """Add the verdicts, notes and problems to the report.
+
+        The best version comes first, and the last has the revision's own benchmarks.
+        """
         build_error = ""
         for version in versions:
+            is_to_confirm = bool(self._unconfirmed_ids) and not version.todays_files
+            if not self._remainders and not is_to_confirm:
+                continue
             console.print_err(f"{self._plan.id}: building {version.description}")
             try:
                 with open_cell(version.make_plan(self._plan), stop, console) as old_cell:
-                    self._compare_suites(old_cell, version)
+                    self._compare_remainders(old_cell, version)
+                    if is_to_confirm:
+                        self._confirm_verdicts(old_cell)
             except (StageError, Unavailable) as error:
                 build_error = str(error).removeprefix(f"{self._plan.id}: ")
                 console.print_err(f"{self._plan.id}: {build_error}")
-            if not self._remainders:
-                return
+        for verdicts in self._verdicts.values():
+            self._report.comparisons += verdicts.values()
         self._note_remainders(build_error)
 
-    def _compare_suites(self, old_cell: OpenedCell, version: OldVersion) -> None:
-        report = self._report
-        verdicts_before = len(report.comparisons)
+    def _compare_remainders(self, old_cell: OpenedCell, version: OldVersion) -> None:
+        """Compare the benchmarks that have no verdict yet."""
         new_code = _hash_machine_code(self._new_cell.prepared)
         is_identical = bool(new_code) and new_code == _hash_machine_code(old_cell.prepared)
+        compared_ids: list[str] = []
         for name, remainder in list(self._remainders.items()):
-            contexts = [_make_context(name, cell) for cell in (old_cell, self._new_cell)]
+            old = _make_context(name, old_cell)
+            new = _make_context(name, self._new_cell)
             if remainder:
-                contexts = [context.narrow_to(remainder.ids) for context in contexts]
-            left = self._compare_suite(contexts[0], contexts[1], is_identical)
-            if left.ids:
-                # The first failure is that of today's benchmarks, which says most.
-                left.old_problems = remainder.old_problems if remainder else left.old_problems
-                self._remainders[name] = left
+                old = old.narrow_to(remainder.ids)
+                new = new.narrow_to(remainder.ids)
+            found = compare_suite(old, new, self._method, is_identical=is_identical)
+            self._verdicts[name] |= found.verdicts
+            self._note_findings(found)
+            compared_ids += found.verdicts
+
+            if found.unpaired_ids:
+                old_problems = remainder.old_problems if remainder else found.old_problems
+                self._remainders[name] = _Remainder(found.unpaired_ids, old_problems)
             else:
                 del self._remainders[name]
+            if version.replaces_sources:
+                self._ask_for_confirmation(found)
 
-        compared_ids = [comparison.id for comparison in report.comparisons[verdicts_before:]]
-        if compared_ids and is_identical and self._plan.id not in report.identical:
-            report.identical.append(self._plan.id)
-        has_program = any(suite.command for suite in self._plan.suites.values())
-        if compared_ids and is_identical and has_program and version.todays_files:
-            # Whatever has changed is in those files, and may be code to measure.
-            report.has_gaps = True
+        if compared_ids and is_identical and self._plan.id not in self._report.identical:
+            self._report.identical.append(self._plan.id)
         if compared_ids and version.remark:
-            listed = abbreviate_list(compared_ids, _MOST_FILE_NAMES)
-            self._add_note(f"for {listed}, {version.remark}")
+            self._add_note(f"for {abbreviate_list(compared_ids, _MOST_NAMES)}, {version.remark}")
 
-    def _compare_suite(
-        self, old: SuiteContext, new: SuiteContext, is_identical: bool
-    ) -> _Remainder:
-        """Add a suite's verdicts to the report, and return what this old version could not give."""
-        method = self._method
-        times: Measurements[TimingVerdict] = Measurements()
-        counts: Measurements[CountVerdict] = Measurements()
-        if method.by == "instructions" or not new.measuring.can_time:
-            criteria = SlowdownCriteria(method.threshold or _USUAL_COUNT_THRESHOLD)
-            counts = compare_counts(old, new, criteria)
-            self._note_gaps(counts.gaps)
-        else:
-            criteria = SlowdownCriteria(
-                method.threshold or _USUAL_TIME_THRESHOLD,
-                has_cpu_clock=_can_use_cpu_clock(new),
-                is_identical=is_identical,
-            )
-            times = _compare_times(old, new, criteria, method)
-            self._note_gaps(times.gaps)
-            ids = self._choose_ids_to_count(times, new)
-            if ids:
-                counts = compare_counts(old.narrow_to(ids), new.narrow_to(ids), criteria)
-                for gap in counts.gaps:
-                    self._add_note(gap)
+    def _ask_for_confirmation(self, found: Measurements[BenchmarkComparison]) -> None:
+        for comparison in found.verdicts.values():
+            if comparison.verdict in ("unchanged", "faster"):
+                self._unconfirmed_ids.setdefault(comparison.suite, set()).add(comparison.id)
 
-        for benchmark_id in sorted(times.verdicts.keys() | counts.verdicts.keys()):
-            time = times.verdicts.get(benchmark_id)
-            count = counts.verdicts.get(benchmark_id)
-            self._report.comparisons.append(
-                choose_verdict(time, count, self._plan.id, new.name, benchmark_id)
-            )
-        for problem in [*times.new_problems, *counts.new_problems]:
-            _append_once(self._report.problems, f"{self._plan.id}: {problem}")
-        for benchmark_id in sorted(times.removed_ids | counts.removed_ids):
+    def _confirm_verdicts(self, own_cell: OpenedCell) -> None:
+        """Compare with the revision's own benchmarks, whose files may have code to measure."""
+        for name, ids in self._unconfirmed_ids.items():
+            old = _make_context(name, own_cell).narrow_to(ids)
+            new = _make_context(name, self._new_cell).narrow_to(ids)
+            found = compare_suite(old, new, self._method, is_identical=False)
+            self._note_gaps(found.gaps)
+            verdicts = self._verdicts[name]
+            for benchmark_id in ids & found.verdicts.keys():
+                verdicts[benchmark_id] = _allow_for_own_benchmark(
+                    verdicts[benchmark_id], found.verdicts[benchmark_id]
+                )
+
+    def _note_findings(self, found: Measurements[BenchmarkComparison]) -> None:
+        self._note_gaps(found.gaps)
+        for note in found.notes:
+            self._add_note(note)
+        for benchmark_id in sorted(found.removed_ids):
             self._add_note(f"{benchmark_id} is only in the revision")
-        return _Remainder(
-            ids=(times.unpaired_ids | counts.unpaired_ids) - times.verdicts.keys(),
-            old_problems=[*times.old_problems, *counts.old_problems],
-        )
-
-    def _choose_ids_to_count(
-        self, times: Measurements[TimingVerdict], context: SuiteContext
-    ) -> list[str]:
-        """Return the timed benchmarks that are to be counted too."""
-        no_counter = self._new_cell.prepared.recipe.no_counter
-        if self._method.by == "time" or context.suite.count is False or no_counter:
-            return []
-        return [
-            benchmark_id
-            for benchmark_id, time in times.verdicts.items()
-            if context.suite.asks_for_counts or time.verdict == "inconclusive"
-        ]
+        for problem in found.new_problems:
+            _append_once(self._report.problems, f"{self._plan.id}: {problem}")
 
     def _note_remainders(self, build_error: str) -> None:
         for name, remainder in self._remainders.items():
@@ -183,30 +151,23 @@ class CellComparison:
         _append_once(self._report.notes, f"{self._plan.id}: {text}")
 
 
+def _allow_for_own_benchmark(
+    todays: BenchmarkComparison, own: BenchmarkComparison
+) -> BenchmarkComparison:
+    """Return the verdict with today's benchmark, unless the revision's own casts doubt on it."""
+    if own.verdict in ("unchanged", "faster"):
+        return todays
+    why = (
+        f"against the revision's own benchmark it is {own.verdict}, at {own.ratio:.3f}. Its files "
+        "may ask for more work now, or hold slower code; for the latter, use --own-benchmarks"
+    )
+    low = min(todays.low, own.low)
+    return replace(todays, verdict="inconclusive", low=low, high=own.high, why=why)
+
+
 def _append_once(lines: list[str], line: str) -> None:
     if line not in lines:
         lines.append(line)
-
-
-def _compare_times(
-    old: SuiteContext, new: SuiteContext, criteria: SlowdownCriteria, method: Method
-) -> Measurements[TimingVerdict]:
-    comparison_class = (
-        InterleavedComparison if kinds.get_kind(new.suite).is_pytest else ProgramComparison
-    )
-    old_for_timing, new_for_timing = (
-        replace(context, measuring=replace(context.measuring, prepare_counter=None))
-        for context in (old, new)
-    )
-    comparison = comparison_class(old_for_timing, new_for_timing, criteria, method.max_seconds)
-    return comparison.measure_and_judge(method.suite_count)
-
-
-def _can_use_cpu_clock(context: SuiteContext) -> bool:
-    """Return whether CPU time can measure a suite: it has no GPU, and the clock is precise."""
-    if not context.resources.no_gpu:
-        return False
-    return context.testbed.runtime.platform.system.has_fine_cpu_clock
 
 
 def _hash_machine_code(prepared: PreparedCell) -> dict[str, object]:
@@ -223,7 +184,7 @@ def _hash_machine_code(prepared: PreparedCell) -> dict[str, object]:
 
 
 def _make_context(suite_name: str, opened_cell: OpenedCell) -> SuiteContext:
-    """Return the context for running a suite with one core, the counter, and the first GPU."""
+    """Return the context for running a suite with one core, the first GPU, and any counter."""
     prepared = opened_cell.prepared
     if kinds.needs_python(prepared.plan.suites[suite_name]) and not prepared.venv:
         raise Unavailable(prepared.shortfall)
@@ -231,5 +192,5 @@ def _make_context(suite_name: str, opened_cell: OpenedCell) -> SuiteContext:
     allocation = Allocation(cores=1, gpu=gpus[0] if gpus else None)
     stage = replace(opened_cell.context, allocation=allocation)
     context = make_suite_context(suite_name, prepared, stage)
-    counter = partial(prepare_counter, prepared, stage)
+    counter = None if prepared.recipe.no_counter else partial(prepare_counter, prepared, stage)
     return replace(context, measuring=replace(context.measuring, prepare_counter=counter))

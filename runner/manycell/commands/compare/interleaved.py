@@ -15,14 +15,12 @@ from typing import NamedTuple
 
 from manycell.analysis import regressions
 from manycell.analysis.regressions import (
-    SlowdownCriteria,
     TimingRound,
     TimingSample,
 )
-from manycell.commands.compare.measurements import Measurements
+from manycell.commands.compare.measurements import Measurements, TimingTask
 from manycell.model.comparison import TimingVerdict
 from manycell.model.options import USUAL_SEED
-from manycell.suites.context import SuiteContext
 from manycell.suites.lockstep import LockstepSuite
 
 _SAMPLE_SECONDS = 0.0003
@@ -52,18 +50,8 @@ class _Calibration(NamedTuple):
 class InterleavedComparison:
     """The comparison of one suite's benchmarks between the old and the new build of a cell."""
 
-    def __init__(
-        self,
-        old_context: SuiteContext,
-        new_context: SuiteContext,
-        criteria: SlowdownCriteria,
-        max_seconds: float,
-    ) -> None:
-        """`max_seconds` is the time limit for each benchmark."""
-        self._old_context = old_context
-        self._new_context = new_context
-        self._criteria = criteria
-        self._max_seconds = max_seconds
+    def __init__(self, task: TimingTask) -> None:
+        self._task = task
         self._random = random.Random(USUAL_SEED)
         self._found: Measurements[TimingVerdict] = Measurements()
         self._rounds_by_start: dict[str, list[list[TimingRound]]] = defaultdict(list)
@@ -72,18 +60,19 @@ class InterleavedComparison:
         self._finished_ids: set[str] = set()
         """The benchmarks that later starts do not measure again."""
 
-    def measure_and_judge(self, suite_count: int) -> Measurements[TimingVerdict]:
+    def measure_and_judge(self) -> Measurements[TimingVerdict]:
         """Start both versions until each benchmark is finished, and return the verdicts.
 
-        `suite_count` is the number of suites that the command compares in all. The risk of a false
-        alarm is divided among them, and then among each suite's benchmarks and starts.
+        The suite's part of the risk of a false alarm is divided among its benchmarks and starts.
         """
         for start_index in range(regressions.MOST_STARTS):
             benchmark_count = self._run_start(start_index)
-            look_count = suite_count * benchmark_count * regressions.MOST_STARTS
+            look_count = self._task.suite_count * benchmark_count * regressions.MOST_STARTS
             for benchmark_id in self._list_unfinished_ids():
                 starts = self._rounds_by_start[benchmark_id]
-                verdict = regressions.compute_timing_verdict(starts, self._criteria, look_count)
+                verdict = regressions.compute_timing_verdict(
+                    starts, self._task.criteria, look_count
+                )
                 self._found.verdicts[benchmark_id] = verdict
                 if self._is_final(benchmark_id, verdict):
                     self._finished_ids.add(benchmark_id)
@@ -98,15 +87,15 @@ class InterleavedComparison:
         """Return whether a benchmark has a verdict, cannot get one, or has used up its time."""
         if verdict.verdict != "inconclusive" or verdict.why:
             return True
-        return self._seconds_spent[benchmark_id] >= self._max_seconds
+        return self._seconds_spent[benchmark_id] >= self._task.max_seconds
 
     def _run_start(self, start_index: int) -> int:
         """Start both versions once, and measure the unfinished benchmarks.
 
         Return the number of benchmarks that the new version has, and at least 1.
         """
-        old = LockstepSuite(self._old_context)
-        new = LockstepSuite(self._new_context)
+        old = LockstepSuite(self._task.old)
+        new = LockstepSuite(self._task.new)
         # Whichever allocates first may get slower memory, so they take turns at being first.
         start_order = [old, new] if start_index % 2 == 0 else [new, old]
 
@@ -136,7 +125,7 @@ class InterleavedComparison:
         try:
             calibration = _calibrate_samples(old, new)
             start_time = time.monotonic()
-            deadline = start_time + self._max_seconds / regressions.MOST_STARTS
+            deadline = start_time + self._task.max_seconds / regressions.MOST_STARTS
             rounds = self._take_rounds(old, new, calibration, deadline)
         except EOFError:
             # The benchmark has failed or crashed. Its suite reports that, and it gets no verdict.
@@ -159,7 +148,7 @@ class InterleavedComparison:
                 rounds.append(self._take_round(old, new, calibration, round_index=len(rounds)))
                 if time.monotonic() > deadline:
                     return rounds
-            if regressions.has_enough_rounds(rounds, self._criteria):
+            if regressions.has_enough_rounds(rounds, self._task.criteria):
                 break
         return rounds
 

@@ -1,12 +1,26 @@
-"""What measuring one suite in two versions gives, whether by time or by counts."""
+"""What measuring one suite in two versions takes and gives."""
 
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 from msgspec import Struct, field
 
+from manycell.analysis.regressions import SlowdownCriteria
+from manycell.suites.context import SuiteContext
 from manycell.system.words import abbreviate_list
 
 AnyVerdict = TypeVar("AnyVerdict")
+
+
+class TimingTask(NamedTuple):
+    """One suite that is to be timed in the old and the new build of a cell."""
+
+    old: SuiteContext
+    new: SuiteContext
+    criteria: SlowdownCriteria
+    max_seconds: float
+    """The time limit for each benchmark."""
+    suite_count: int
+    """How many suites the command compares in all. They share the risk of a false alarm."""
 
 
 class Measurements(Struct, Generic[AnyVerdict]):
@@ -22,6 +36,8 @@ class Measurements(Struct, Generic[AnyVerdict]):
     new_problems: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     """Why benchmarks that work have no verdict."""
+    notes: list[str] = field(default_factory=list)
+    """What has gone wrong without costing a verdict."""
 
     def note_newly_skipped(self, benchmark_ids: set[str]) -> None:
         """Note the benchmarks that skip themselves in the working tree, and did not use to."""

@@ -9,8 +9,8 @@ import time
 from collections import defaultdict
 
 from manycell.analysis import regressions
-from manycell.analysis.regressions import SlowdownCriteria, TimingRound, TimingSample
-from manycell.commands.compare.measurements import Measurements
+from manycell.analysis.regressions import TimingRound, TimingSample
+from manycell.commands.compare.measurements import Measurements, TimingTask
 from manycell.model.comparison import TimingVerdict
 from manycell.model.options import USUAL_SEED
 from manycell.model.results import Benchmark
@@ -80,26 +80,17 @@ def _read_seconds(benchmark: Benchmark) -> float | None:
 class ProgramComparison:
     """The comparison of one benchmark program between the old and the new build of a cell."""
 
-    def __init__(
-        self,
-        old_context: SuiteContext,
-        new_context: SuiteContext,
-        criteria: SlowdownCriteria,
-        max_seconds: float,
-    ) -> None:
-        """`max_seconds` is the time limit for each benchmark."""
-        self._contexts = (old_context, new_context)
-        self._criteria = criteria._replace(is_called_from_python=False)
-        self._max_seconds = max_seconds
+    def __init__(self, task: TimingTask) -> None:
+        self._task = task
+        self._criteria = task.criteria._replace(is_called_from_python=False)
         self._random = random.Random(USUAL_SEED)
         self._found: Measurements[TimingVerdict] = Measurements()
-        self._old = _Version(old_context, self._found.old_problems)
-        self._new = _Version(new_context, self._found.new_problems)
+        self._old = _Version(task.old, self._found.old_problems)
+        self._new = _Version(task.new, self._found.new_problems)
 
-    def measure_and_judge(self, suite_count: int) -> Measurements[TimingVerdict]:
-        """Measure each unit in turn. `suite_count` suites share the risk of a false alarm."""
-        old_context, new_context = self._contexts
-        with open_suite(old_context), open_suite(new_context):
+    def measure_and_judge(self) -> Measurements[TimingVerdict]:
+        """Measure each unit in turn, and return the verdicts."""
+        with open_suite(self._task.old), open_suite(self._task.new):
             old_units = self._old.list_units()
             new_units = self._new.list_units()
             self._found.removed_ids.update(set(old_units) - set(new_units))
@@ -108,7 +99,7 @@ class ProgramComparison:
                 new_ids = set(self._new.take_samples(unit))
                 old_ids = set(self._old.take_samples(unit) if unit in old_units else ())
                 self._found.unpaired_ids.update(new_ids - old_ids)
-                self._measure_unit(unit, new_ids & old_ids, suite_count * len(new_units))
+                self._measure_unit(unit, new_ids & old_ids, self._task.suite_count * len(new_units))
         self._note_missing_verdicts()
         return self._found
 
@@ -126,7 +117,7 @@ class ProgramComparison:
 
     def _measure_unit(self, unit: str, benchmark_ids: set[str], unit_count: int) -> None:
         """Take starts until each of these benchmarks has a verdict, or the time is up."""
-        seconds_per_start = self._max_seconds * len(benchmark_ids) / regressions.MOST_STARTS
+        seconds_per_start = self._task.max_seconds * len(benchmark_ids) / regressions.MOST_STARTS
         look_count = unit_count * len(benchmark_ids) * regressions.MOST_STARTS
         starts_by_id: dict[str, list[list[TimingRound]]] = defaultdict(list)
         open_ids = set(benchmark_ids)

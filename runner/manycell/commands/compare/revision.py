@@ -68,10 +68,16 @@ class BaseCommit:
         benchmarks = self._select_changed(benchmark_files.list_benchmark_files(plan))
         if not benchmarks:
             return [OldVersion(self, "own")]
-        versions = [OldVersion(self, "benchmarks", benchmarks)]
+        has_program = any(suite.command for suite in plan.suites.values())
+        replaces_sources = has_program and any(
+            self._find_old_file(file).exists() for file in benchmarks
+        )
+        versions = [OldVersion(self, "benchmarks", benchmarks, replaces_sources)]
         scripts = self._select_changed(benchmark_files.list_build_scripts(plan) - set(benchmarks))
-        if scripts and any(suite.command for suite in plan.suites.values()):
-            versions.append(OldVersion(self, "scripts", [*scripts, *benchmarks]))
+        if scripts and has_program:
+            versions.append(
+                OldVersion(self, "scripts", [*scripts, *benchmarks], replaces_sources=True)
+            )
         return [*versions, OldVersion(self, "own", is_fallback=True)]
 
     def _select_changed(self, files: Iterable[Path]) -> list[Path]:
@@ -80,10 +86,13 @@ class BaseCommit:
         for file in sorted(files):
             if not file.is_relative_to(self.repository) or file in self._included_files:
                 continue
-            old_file = self._pure_clone / file.relative_to(self.repository)
+            old_file = self._find_old_file(file)
             if not old_file.is_file() or not filecmp.cmp(file, old_file, shallow=False):
                 changed.append(file)
         return changed
+
+    def _find_old_file(self, file: Path) -> Path:
+        return self._pure_clone / file.relative_to(self.repository)
 
 
 class OldVersion(Struct, frozen=True):
@@ -92,6 +101,8 @@ class OldVersion(Struct, frozen=True):
     revision: BaseCommit
     folder_name: str
     todays_files: Sequence[Path] = ()
+    replaces_sources: bool = False
+    """Whether those take the place of files from which the revision builds its programs."""
     is_fallback: bool = False
     """Whether this has the revision's own benchmarks only because today's do not work there."""
 
@@ -106,10 +117,7 @@ class OldVersion(Struct, frozen=True):
     def remark(self) -> str:
         """What a reader of the verdicts must know about this version, if anything."""
         if self.todays_files:
-            return (
-                f"the revision has today's {self._list_file_names()}, so what has changed there is "
-                "not compared. --own-benchmarks compares that too"
-            )
+            return f"the revision has today's {self._list_file_names()}"
         if self.is_fallback:
             return "the revision has its own benchmarks, since it cannot run today's"
         return ""

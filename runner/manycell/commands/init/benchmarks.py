@@ -46,13 +46,13 @@ def detect_benchmarks(files: ProjectFiles, system: str, source: str) -> NativeBe
         return NativeBenchmarks()
     sources = [
         name
-        for name in files.names_with_benchmarks
+        for name in files.own_and_benchmark_names
         if file_kinds.is_translation_unit(name)
         and file_kinds.defines_benchmarks(files.all_files.read_text(name))
     ]
     code_by_folder = {
         posixpath.dirname(name): remove_comments(files.read_file(name))
-        for name in files.names_with_benchmarks
+        for name in files.own_and_benchmark_names
         if posixpath.basename(name) == _BUILD_FILE_NAMES[system]
     }
     programs: list[str] = []

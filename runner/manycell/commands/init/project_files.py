@@ -44,10 +44,10 @@ class ProjectFiles:
     def __init__(self, root: Path) -> None:
         self.root = root
         self.all_files = list_project_files(root)
-        self.names_with_benchmarks = self._list_own_names()
+        self.own_and_benchmark_names = self._list_own_names()
         """The names of all files except examples, documentation and other people's code."""
         self.own_names = [
-            name for name in self.names_with_benchmarks if not _IN_BENCHMARK_FOLDER.search(name)
+            name for name in self.own_and_benchmark_names if not _IN_BENCHMARK_FOLDER.search(name)
         ]
         """Those of them that are in no folder of benchmarks."""
 

@@ -4,7 +4,7 @@
  * that reads a clock sees its own instructions. The main thread also sees those of the threads that
  * read none, since they work for it.
  *
- * suites/counting.py describes the settings in MANYCELL_COUNTER, and the log. */
+ * suites/counting.py describes the settings and the log. */
 
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -77,6 +77,10 @@ static const char *const CALLER_NAMES[] = {
     "ucrtbase.dll", "vcruntime*",      "msvcp*",     "libwinpthread*",
 };
 
+struct extent {
+    unsigned long start, end;
+};
+
 static struct {
     unsigned clocks;
     unsigned tick;
@@ -84,6 +88,9 @@ static struct {
     int is_python;
     unsigned long shortest_profile;
     int wants_profiles;
+    /* The harness's functions that pause and resume its timer, and their file. */
+    struct extent pause, resume;
+    char timer_file[4096];
     const char *log;
 } settings;
 
@@ -98,6 +105,7 @@ struct block {
     struct block *next;
     unsigned instructions;
     enum owner owner;
+    bool pauses_timer, resumes_timer;
     const char *file;
     unsigned long file_offset;
     /* Its instructions in the span with this number. A span is what one profile covers. */
@@ -113,6 +121,8 @@ static int profiles_left = 2000;
 
 static __thread struct {
     uint64_t instructions;
+    uint64_t instructions_at_last_reading;
+    bool is_pausing_timer;
     bool has_read_clock;
     bool has_just_read_real_time;
     bool is_in_benchmark;
@@ -197,6 +207,11 @@ static void read_mappings(void) {
         fclose(maps);
 }
 
+static bool is_in_timer(const struct block *block, struct extent function) {
+    bool is_in_extent = function.start <= block->file_offset && block->file_offset < function.end;
+    return is_in_extent && strcmp(block->file, settings.timer_file) == 0;
+}
+
 static void locate_block(struct block *block, unsigned long address) {
     if (are_mappings_stale) {
         are_mappings_stale = false;
@@ -209,6 +224,8 @@ static void locate_block(struct block *block, unsigned long address) {
             block->owner = mappings[i].owner;
         }
     }
+    block->pauses_timer = is_in_timer(block, settings.pause);
+    block->resumes_timer = is_in_timer(block, settings.resume);
 }
 
 /* Counting. */
@@ -221,6 +238,14 @@ static void count_block(unsigned cpu, void *data) {
         if (!thread.is_in_benchmark)
             return;
     }
+    /* The timer's own instructions are those on the way to the reading that pauses it, and those
+     * on the way back from the reading that resumes it. */
+    thread.is_pausing_timer |= block->pauses_timer;
+    if (block->resumes_timer)
+        thread.instructions = thread.instructions_at_last_reading;
+    if (thread.is_pausing_timer || block->resumes_timer)
+        return;
+
     if (cpu == 0 || thread.has_read_clock)
         thread.instructions += block->instructions;
     else
@@ -245,7 +270,7 @@ static void instrument_block(plugin_id id, void *translated) {
     block->instructions = qemu_plugin_tb_n_insns(translated);
     block->owner = CALLER;
     block->file = "";
-    if (settings.is_python || settings.wants_profiles)
+    if (settings.is_python || settings.wants_profiles || settings.timer_file[0])
         locate_block(block, (unsigned long)address);
     block->next = blocks;
     __atomic_store_n(&blocks, block, __ATOMIC_RELEASE);
@@ -255,11 +280,17 @@ static void instrument_block(plugin_id id, void *translated) {
 /* The log. */
 
 static void note_exit(plugin_id id, void *unused) {
-    FILE *file = has_answered && getpid() == first_process ? fopen(settings.log, "ae") : NULL;
-    if (file) {
-        fputs("end\n", file);
-        fclose(file);
+    FILE *file = getpid() == first_process ? fopen(settings.log, "ae") : NULL;
+    if (!file)
+        return;
+    read_mappings();
+    for (size_t i = 0; i < mapping_count; i++) {
+        if (mappings[i].owner == BENCHMARK)
+            fprintf(file, "loaded %s\n", mappings[i].file);
     }
+    if (has_answered)
+        fputs("end\n", file);
+    fclose(file);
 }
 
 static void write_profile(void) {
@@ -322,6 +353,8 @@ static void answer_clock(word clock, unsigned cpu, word address, int field_bytes
     if (!address || !shows_instructions(clock, cpu))
         return;
     uint64_t instructions = thread.instructions;
+    thread.instructions_at_last_reading = instructions;
+    thread.is_pausing_timer = false;
     thread.has_read_clock = true;
     thread.has_asked_for_count = false;
     has_answered = true;
@@ -385,8 +418,10 @@ int qemu_plugin_install(plugin_id id, const char *const *info, int argc, char **
     }
     if (!target || !text || !settings.log)
         return 1;
-    sscanf(text, "%u %u %d %d %lu %d", &settings.clocks, &settings.tick, &settings.has_stopwatch,
-           &settings.is_python, &settings.shortest_profile, &settings.wants_profiles);
+    sscanf(text, "%u %u %d %d %lu %d %lu %lu %lu %lu %4095[^\n]", &settings.clocks, &settings.tick,
+           &settings.has_stopwatch, &settings.is_python, &settings.shortest_profile,
+           &settings.wants_profiles, &settings.pause.start, &settings.pause.end,
+           &settings.resume.start, &settings.resume.end, settings.timer_file);
     /* Without this, Google Benchmark sets it and executes itself again, outside this QEMU. */
     personality(personality(0xffffffff) | ADDR_NO_RANDOMIZE);
     is_under_wine = getenv("WINELOADERNOEXEC");

@@ -5,18 +5,23 @@ import math
 import re
 import statistics
 from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from manycell.artifacts.binaries import list_function_extents
 from manycell.model.results import Benchmark, Test
 from manycell.suites.benchmarks.framework import SECONDS_BY_UNIT, Effort, Framework, UnitResults
 from manycell.suites.counting import (
     ALL_CLOCKS,
     CPU_STOPWATCH,
+    CountingClock,
     InstructionCount,
+    TimerCode,
     find_spans_of_length,
 )
 from manycell.system.errors import Unavailable
@@ -27,6 +32,7 @@ MARKS = (b"_ZN9benchmark", b"@benchmark@@", b"benchmark_list_tests")
 
 _SIGN_OF_RELEASE_1_8 = "<integer>x"
 """A part of the help since that release, which warns of a time without an "s" at its end."""
+_LISTING = "--benchmark_list_tests=true"
 _NO_MATCH = "Failed to match any benchmarks"
 _RATES_BY_FIELD = {"bytes_per_second": ("GB/s", 1e-9), "items_per_second": ("items/s", 1)}
 _OTHER_NUMBERS = (
@@ -34,6 +40,8 @@ _OTHER_NUMBERS = (
     "per_family_instance_index",
     "repetitions",
 )
+_PAUSE_FUNCTION = "benchmark::State::PauseTiming()"
+_RESUME_FUNCTION = "benchmark::State::ResumeTiming()"
 _MOST_ITERATIONS = 10**9
 """The framework stops at no fewer than this many iterations, if a loop takes no time."""
 _SECONDS_OF_NO_WORK = 0.01
@@ -95,7 +103,7 @@ class GoogleBenchmark(Framework):
     _time_suffix = ""
 
     def list_units(self) -> list[str]:
-        listing = [*self.program.arguments, "--benchmark_list_tests=true"]
+        listing = [*self.program.arguments, _LISTING]
         # What the program prints when no benchmark matches is its own, such as a log with times.
         own_lines = self.read_listing([*listing, "--benchmark_filter=^$"])
         own_shapes = set(map(_remove_digits, own_lines))
@@ -132,7 +140,7 @@ class GoogleBenchmark(Framework):
 
     def count_unit(self, unit: str) -> dict[str, InstructionCount]:
         is_under_wine = self.program.prepare_counter().is_under_wine
-        clock = ALL_CLOCKS if is_under_wine else CPU_STOPWATCH
+        clock = self._counting_clock
         duration = self._spell_duration(_DURATION_OF_COUNTING)
         arguments = [*self.program.arguments, *duration, *_list_options_for(unit)]
         profiles = self.program.run_counted(arguments, clock)
@@ -151,6 +159,12 @@ class GoogleBenchmark(Framework):
             profiles = [profiles[index] for index in find_spans_of_length(profiles, length)]
         samples = list(map(clock.convert_to_instructions, times[1:] or times))
         return {unit: InstructionCount(samples, profiles[-1] if profiles else None)}
+
+    @cached_property
+    def _counting_clock(self) -> CountingClock:
+        clock = ALL_CLOCKS if self.program.prepare_counter().is_under_wine else CPU_STOPWATCH
+        files = self.program.list_loaded_files([*self.program.arguments, _LISTING], clock)
+        return clock._replace(timer=_find_timer(files))
 
     def _spell_duration(self, duration: _Duration) -> list[str]:
         return [
@@ -179,6 +193,22 @@ def _list_options_for(name: str) -> list[str]:
         "--benchmark_out_format=json",
         "--benchmark_report_aggregates_only=false",
     ]
+
+
+def _find_timer(files: Sequence[Path]) -> TimerCode | None:
+    """Return the framework's timer, if one of a program's files has symbols for it."""
+    for file in files:
+        # Searching a file is much quicker than parsing it.
+        if not file.is_file() or b"PauseTiming" not in file.read_bytes():
+            continue
+        # A function's rarely used part has the same name, and is shorter.
+        extents = sorted(list_function_extents(file), key=lambda extent: extent.end - extent.start)
+        extent_by_name = {extent.name: extent for extent in extents}
+        if _PAUSE_FUNCTION in extent_by_name and _RESUME_FUNCTION in extent_by_name:
+            return TimerCode(
+                file, extent_by_name[_PAUSE_FUNCTION], extent_by_name[_RESUME_FUNCTION]
+            )
+    return None
 
 
 def _remove_digits(line: str) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from manycell.model.results import Test
 from manycell.suites.context import SuiteContext
 from manycell.suites.counting import (
+    CounterLog,
     CountingClock,
     InstructionCounter,
     SpanProfile,
@@ -49,21 +50,14 @@ class BenchmarkProgram:
 
         Raise Unavailable if that cannot be done, or if the program fails.
         """
-        measuring = self.context.measuring
-        counter = self.prepare_counter()
-        log_file = self.context.folder / "counter.log"
-        log_file.unlink(missing_ok=True)
-        command, variables = self._spell_start(arguments, self.env)
-        variables |= counter.make_variables(
-            clock, log_file, wants_profiles=measuring.wants_profiles
-        )
-        record = self.record_run("", self._start(counter.wrap_command(command), variables))
-        if record.outcome != "passed":
-            raise Unavailable(f"under the counter's QEMU, {record.message}")
-        log = read_counter_log(log_file)
+        log = self._start_under_counter(arguments, clock)
         if not log.has_end:
             raise Unavailable("the program reads no clock of the system, or hands over to another")
         return log.profiles
+
+    def list_loaded_files(self, arguments: Sequence[str], clock: CountingClock) -> list[Path]:
+        """Run the program under the counter, and return its file and its libraries."""
+        return self._start_under_counter(arguments, clock).loaded_files
 
     def record_run(self, test_id: str, result: ProcessResult) -> Test:
         """Return the record of one start, with its last words if it has failed."""
@@ -72,6 +66,18 @@ class BenchmarkProgram:
         if record.outcome == "failed":
             return postmortem.add_complaint(record, record.message, record.output)
         return record
+
+    def _start_under_counter(self, arguments: Sequence[str], clock: CountingClock) -> CounterLog:
+        counter = self.prepare_counter()
+        log_file = self.context.folder / "counter.log"
+        log_file.unlink(missing_ok=True)
+        command, variables = self._spell_start(arguments, self.env)
+        wants_profiles = self.context.measuring.wants_profiles
+        variables |= counter.make_variables(clock, log_file, wants_profiles=wants_profiles)
+        record = self.record_run("", self._start(counter.wrap_command(command), variables))
+        if record.outcome != "passed":
+            raise Unavailable(f"under the counter's QEMU, {record.message}")
+        return read_counter_log(log_file)
 
     def _spell_start(
         self, arguments: Sequence[str], env: Mapping[str, str]
