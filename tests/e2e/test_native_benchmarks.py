@@ -60,6 +60,7 @@ OWN = r"""
         fprintf(fopen(argv[1], "w"), "[{\"name\": \"work\", \"unit\": \"ns\", \"value\": %f}]", each);
     }
     """
+PAUSED = "a (b) [c] {d} ^$+*|\\?."
 OWN_CMAKE = CMAKE + "add_executable(own own.c)\ntarget_link_libraries(own demo)\n"
 OWN_SUITE = 'own: {kind: benchmark, command: [own, "{benchmarks}"], count: true}'
 
@@ -114,23 +115,26 @@ def test_google_benchmark_and_catch2_are_timed_counted_and_compared(tmp_path):
     assert figures(ran.cell, "rates")["plain"]["GB/s"] > 0
     counts = figures(ran.cell, "instructions")
     assert 6000 < counts["plain"] < 20000
-    for name in ("plain/threads:2", "a (b) [c] {d} ^$+*|\\?.", "hidden, [odd]/part::work"):
+    for name in ("plain/threads:2", PAUSED, "hidden, [odd]/part::work"):
         assert counts[name] == pytest.approx(counts["plain"], rel=0.02), name
-    assert counts["a (b) [c] {d} ^$+*|\\?."] == pytest.approx(counts["plain"], abs=10)
+    assert counts[PAUSED] == pytest.approx(counts["plain"], abs=10)
     assert counts["twins"] == pytest.approx(2 * counts["plain"], rel=0.02)
     assert counts["helped"] == pytest.approx(100 * counts["plain"], rel=0.02)
     assert f"{counts['plain']:,}" in ran.out
 
     project.edit("demo.c", "extra = 0", "extra = 40")
-    wanted = ["--test", "plain", "--test", "hidden*"]
+    wanted = ["--test", "plain", "--test", "hidden*", "--test", "a (b)*"]
     code, found, result = compare(project, "--by", "instructions", *wanted)
     grown = {name: [f["name"] for f in row["instructions"]["grown"]] for name, row in found.items()}
     assert (code, result["problems"]) == (1, [])
     assert grown == {
         "plain": ["add"],
+        PAUSED: ["add"],
         "hidden, [odd]::spin": [],
         "hidden, [odd]/part::work": ["add"],
     }
+    paused_add, plain_add = (found[name]["instructions"]["grown"][0] for name in (PAUSED, "plain"))
+    assert paused_add["old"] == pytest.approx(plain_add["old"], abs=3)
     assert found["plain"]["instructions"]["old"] == pytest.approx(counts["plain"], rel=0.001)
 
     project.edit("demo.c", "extra = 40", "extra = 4000")
@@ -225,7 +229,11 @@ def test_todays_benchmark_hides_no_slowdown_in_its_own_file(tmp_path):
     assert (code, found["work"]["verdict"]) == (3, "inconclusive"), result
     assert found["work"]["ratio"] == pytest.approx(1, rel=0.001)
     assert found["work"]["high"] == pytest.approx(2, rel=0.01)
-    assert "own benchmark it is slower" in found["work"]["why"]
+    assert "own benchmark it is slower" in found["work"]["why"] and not result["identical"]
+
+    project.edit("own.c", r"\"work\"", r"\"renamed\"")
+    code, found, result = compare(project, "--by", "instructions", "--strict")
+    assert code == 3 and "cannot run its own renamed" in result["notes"][-1], result
 
 
 def test_compare_names_what_it_has_left_out_and_no_report_has_a_secret(tmp_path):

@@ -4,8 +4,8 @@ instruments/counting/counter.c does the counting. It takes a `CountingClock` in 
 and appends to the file in MANYCELL_COUNTER_LOG. On request that log gets a profile for each long
 *span*: what the program has executed between two readings of the clock. A profile is a line
 "span INSTRUCTIONS", and a line "INSTRUCTIONS OFFSET FILE" for each block of code. At the exit,
-each file in the program's memory gets a line "loaded FILE". The line "end" then says that the
-program has read the counter's clock, and has stayed under the counter throughout.
+each loaded file that may have the benchmark's code gets a line "loaded FILE". The line "end" then
+says that the program has read the counter's clock, and has stayed under the counter throughout.
 """
 
 import math

@@ -97,3 +97,14 @@ def test_a_submodule_is_at_the_revisions_commit(tmp_path):
     commit(write(root / "third_party/a", {"a.h": "new"}))
     plan, (version,) = list_versions(root, PROGRAM)
     assert (version.make_plan(plan).matrix_folder / "third_party/a/a.h").read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    ("changed", "expected"),
+    [("own.c", True), ("bench/new.c", False), ("checks/test_speed.py", False)],
+)
+def test_only_a_programs_replaced_source_calls_for_a_second_comparison(tmp_path, changed, expected):
+    commit(write(tmp_path, FILES))
+    write(tmp_path, {changed: FILES.get(changed, "") + "\n"})
+    _, versions = list_versions(tmp_path, f"{PROGRAM}, other: {PYTEST}")
+    assert versions[0].todays_files and versions[0].replaces_sources == expected

@@ -1,6 +1,7 @@
 """The comparison of one cell: which old version each of its benchmarks is held against."""
 
 import threading
+from collections import defaultdict
 from functools import partial
 
 from msgspec import Struct
@@ -47,7 +48,7 @@ class CellComparison:
             name: {} for name in self._plan.suites
         }
         """By the suite and the benchmark's id."""
-        self._unconfirmed_ids: dict[str, set[str]] = {}
+        self._unconfirmed_ids: dict[str, set[str]] = defaultdict(set)
         """By the suite, the benchmarks whose slowdown today's sources may have hidden."""
 
     def compare_with(
@@ -59,18 +60,20 @@ class CellComparison:
         """
         build_error = ""
         for version in versions:
-            is_to_confirm = bool(self._unconfirmed_ids) and not version.todays_files
-            if not self._remainders and not is_to_confirm:
+            must_confirm = bool(self._unconfirmed_ids) and not version.todays_files
+            if not self._remainders and not must_confirm:
                 continue
             console.print_err(f"{self._plan.id}: building {version.description}")
             try:
                 with open_cell(version.make_plan(self._plan), stop, console) as old_cell:
                     self._compare_remainders(old_cell, version)
-                    if is_to_confirm:
+                    if must_confirm:
                         self._confirm_verdicts(old_cell)
             except (StageError, Unavailable) as error:
                 build_error = str(error).removeprefix(f"{self._plan.id}: ")
                 console.print_err(f"{self._plan.id}: {build_error}")
+                if must_confirm:
+                    self._note_gaps([f"without today's files, {build_error}"])
         for verdicts in self._verdicts.values():
             self._report.comparisons += verdicts.values()
         self._note_remainders(build_error)
@@ -96,31 +99,40 @@ class CellComparison:
                 self._remainders[name] = _Remainder(found.unpaired_ids, old_problems)
             else:
                 del self._remainders[name]
-            if version.replaces_sources:
-                self._ask_for_confirmation(found)
+            if version.replaces_sources and new.suite.command:
+                self._mark_as_unconfirmed(found)
 
-        if compared_ids and is_identical and self._plan.id not in self._report.identical:
-            self._report.identical.append(self._plan.id)
+        if compared_ids and is_identical and not version.replaces_sources:
+            _append_once(self._report.identical, self._plan.id)
         if compared_ids and version.remark:
             self._add_note(f"for {abbreviate_list(compared_ids, _MOST_NAMES)}, {version.remark}")
 
-    def _ask_for_confirmation(self, found: Measurements[BenchmarkComparison]) -> None:
+    def _mark_as_unconfirmed(self, found: Measurements[BenchmarkComparison]) -> None:
         for comparison in found.verdicts.values():
             if comparison.verdict in ("unchanged", "faster"):
-                self._unconfirmed_ids.setdefault(comparison.suite, set()).add(comparison.id)
+                self._unconfirmed_ids[comparison.suite].add(comparison.id)
 
     def _confirm_verdicts(self, own_cell: OpenedCell) -> None:
         """Compare with the revision's own benchmarks, whose files may have code to measure."""
         for name, ids in self._unconfirmed_ids.items():
-            old = _make_context(name, own_cell).narrow_to(ids)
-            new = _make_context(name, self._new_cell).narrow_to(ids)
+            old = _make_context(name, own_cell)
+            new = _make_context(name, self._new_cell)
             found = compare_suite(old, new, self._method, is_identical=False)
-            self._note_gaps(found.gaps)
+            self._note_findings(found)
             verdicts = self._verdicts[name]
             for benchmark_id in ids & found.verdicts.keys():
                 verdicts[benchmark_id] = _allow_for_own_benchmark(
                     verdicts[benchmark_id], found.verdicts[benchmark_id]
                 )
+
+            new_ids = sorted(ids - found.verdicts.keys())
+            if new_ids:
+                self._add_note(
+                    f"the revision cannot run its own {abbreviate_list(new_ids, _MOST_NAMES)}, "
+                    "so a change within today's files is not compared"
+                )
+            may_be_renamed = bool(new_ids and found.removed_ids)
+            self._report.has_gaps |= may_be_renamed
 
     def _note_findings(self, found: Measurements[BenchmarkComparison]) -> None:
         self._note_gaps(found.gaps)
@@ -157,10 +169,12 @@ def _allow_for_own_benchmark(
     """Return the verdict with today's benchmark, unless the revision's own casts doubt on it."""
     if own.verdict in ("unchanged", "faster"):
         return todays
-    why = (
-        f"against the revision's own benchmark it is {own.verdict}, at {own.ratio:.3f}. Its files "
-        "may ask for more work now, or hold slower code; for the latter, use --own-benchmarks"
-    )
+    why = "a change within today's files may have made it slower; measuring that was inconclusive"
+    if own.verdict == "slower":
+        why = (
+            f"against the revision's own benchmark it is slower, at {own.ratio:.3f}. Its files may "
+            "ask for more work now, or hold slower code; for the latter, use --own-benchmarks"
+        )
     low = min(todays.low, own.low)
     return replace(todays, verdict="inconclusive", low=low, high=own.high, why=why)
 

@@ -58,23 +58,24 @@ class BaseCommit:
         return ensure_folder(folder, key, fill_folder) / repository.name
 
     def list_versions(self, plan: Plan, *, own_benchmarks: bool) -> list["OldVersion"]:
-        """Return the old versions to compare a cell with. Each is for what those before cannot run.
+        """Return the old versions to compare a cell with.
 
         Today's benchmarks come first, since a changed benchmark is no change of the code. A new
-        program may need today's build scripts too.
+        program may need today's build scripts too. The last has only the revision's own files.
         """
         if own_benchmarks:
             return [OldVersion(self, "own")]
         benchmarks = self._select_changed(benchmark_files.list_benchmark_files(plan))
         if not benchmarks:
             return [OldVersion(self, "own")]
-        has_program = any(suite.command for suite in plan.suites.values())
-        replaces_sources = has_program and any(
-            self._find_old_file(file).exists() for file in benchmarks
+        programs = {name: suite for name, suite in plan.suites.items() if suite.command}
+        sources = benchmark_files.list_benchmark_files(plan.with_suites(programs))
+        replaces_sources = any(
+            self._find_old_file(file).exists() for file in sources.intersection(benchmarks)
         )
         versions = [OldVersion(self, "benchmarks", benchmarks, replaces_sources)]
         scripts = self._select_changed(benchmark_files.list_build_scripts(plan) - set(benchmarks))
-        if scripts and has_program:
+        if scripts and programs:
             versions.append(
                 OldVersion(self, "scripts", [*scripts, *benchmarks], replaces_sources=True)
             )

@@ -37,7 +37,7 @@ class Method(Struct, frozen=True, kw_only=True):
 def compare_suite(
     old: SuiteContext, new: SuiteContext, method: Method, *, is_identical: bool
 ) -> Measurements[BenchmarkComparison]:
-    """Return the verdict that counts for each benchmark. A context has a counter if it can."""
+    """Return each benchmark's final verdict. A context lacks a counter only if its cell does."""
     times: Measurements[TimingVerdict] = Measurements()
     counts: Measurements[CountVerdict] = Measurements()
     is_only_counted = method.by == "instructions" or not new.measuring.can_time

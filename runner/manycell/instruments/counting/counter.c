@@ -77,6 +77,8 @@ static const char *const CALLER_NAMES[] = {
     "ucrtbase.dll", "vcruntime*",      "msvcp*",     "libwinpthread*",
 };
 
+enum timer_function { NO_TIMER, PAUSE, RESUME };
+
 struct extent {
     unsigned long start, end;
 };
@@ -105,7 +107,7 @@ struct block {
     struct block *next;
     unsigned instructions;
     enum owner owner;
-    bool pauses_timer, resumes_timer;
+    enum timer_function timer_function;
     const char *file;
     unsigned long file_offset;
     /* Its instructions in the span with this number. A span is what one profile covers. */
@@ -122,7 +124,8 @@ static int profiles_left = 2000;
 static __thread struct {
     uint64_t instructions;
     uint64_t instructions_at_last_reading;
-    bool is_pausing_timer;
+    enum timer_function last_timer_function;
+    bool has_read_since_timer;
     bool has_read_clock;
     bool has_just_read_real_time;
     bool is_in_benchmark;
@@ -224,8 +227,10 @@ static void locate_block(struct block *block, unsigned long address) {
             block->owner = mappings[i].owner;
         }
     }
-    block->pauses_timer = is_in_timer(block, settings.pause);
-    block->resumes_timer = is_in_timer(block, settings.resume);
+    if (is_in_timer(block, settings.pause))
+        block->timer_function = PAUSE;
+    if (is_in_timer(block, settings.resume))
+        block->timer_function = RESUME;
 }
 
 /* Counting. */
@@ -240,10 +245,14 @@ static void count_block(unsigned cpu, void *data) {
     }
     /* The timer's own instructions are those on the way to the reading that pauses it, and those
      * on the way back from the reading that resumes it. */
-    thread.is_pausing_timer |= block->pauses_timer;
-    if (block->resumes_timer)
+    if (block->timer_function == RESUME)
         thread.instructions = thread.instructions_at_last_reading;
-    if (thread.is_pausing_timer || block->resumes_timer)
+    if (block->timer_function != NO_TIMER) {
+        thread.last_timer_function = block->timer_function;
+        thread.has_read_since_timer = false;
+        return;
+    }
+    if (thread.last_timer_function == PAUSE && !thread.has_read_since_timer)
         return;
 
     if (cpu == 0 || thread.has_read_clock)
@@ -252,6 +261,8 @@ static void count_block(unsigned cpu, void *data) {
         __atomic_fetch_add(&helper_instructions, block->instructions, __ATOMIC_RELAXED);
 
     if (!settings.wants_profiles || (settings.has_stopwatch && !is_stopwatch_running))
+        return;
+    if (thread.last_timer_function == RESUME && thread.has_read_since_timer)
         return;
     /* Threads may lose some of each other's additions here. Only the shares matter. */
     if (block->span != present_span) {
@@ -354,7 +365,7 @@ static void answer_clock(word clock, unsigned cpu, word address, int field_bytes
         return;
     uint64_t instructions = thread.instructions;
     thread.instructions_at_last_reading = instructions;
-    thread.is_pausing_timer = false;
+    thread.has_read_since_timer = true;
     thread.has_read_clock = true;
     thread.has_asked_for_count = false;
     has_answered = true;
