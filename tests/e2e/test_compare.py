@@ -55,6 +55,20 @@ def test_a_regression_is_found_and_nothing_else(project):
     )
 
 
+def test_todays_test_module_hides_no_slowdown_in_its_own_code(tmp_path):
+    tests = """
+        import time
+        def wait(): time.sleep(0.002)
+        def test_own(benchmark): benchmark(wait)
+        """
+    matrix = "{build: {system: none}, suites: {speed: {kind: benchmark}}}"
+    project = Project(tmp_path, matrix, {"test_speed.py": tests}).commit()
+    project.edit("test_speed.py", "0.002", "0.008")
+    code, found, result = compare(project, "--by", "time", "--threshold", "50", "--strict")
+    assert (code, found["own"]["verdict"]) == (3, "inconclusive"), result
+    assert "own benchmark it is slower" in found["own"]["why"] and found["own"]["high"] > 2
+
+
 def test_too_little_time_is_inconclusive_and_counts_then_decide(project):
     project.edit("demo.c", "unsigned steady", "/* A comment. */\n\nunsigned steady")
     code, found, result = compare(project, "--max-seconds", "0.0001", "--by", "time")

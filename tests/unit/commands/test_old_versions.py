@@ -101,10 +101,10 @@ def test_a_submodule_is_at_the_revisions_commit(tmp_path):
 
 @pytest.mark.parametrize(
     ("changed", "expected"),
-    [("own.c", True), ("bench/new.c", False), ("checks/test_speed.py", False)],
+    [("own.c", True), ("bench/new.c", False), ("checks/test_speed.py", True)],
 )
-def test_only_a_programs_replaced_source_calls_for_a_second_comparison(tmp_path, changed, expected):
+def test_only_a_replaced_file_calls_for_a_second_comparison(tmp_path, changed, expected):
     commit(write(tmp_path, FILES))
     write(tmp_path, {changed: FILES.get(changed, "") + "\n"})
     _, versions = list_versions(tmp_path, f"{PROGRAM}, other: {PYTEST}")
-    assert versions[0].todays_files and versions[0].replaces_sources == expected
+    assert versions[0].todays_files and versions[0].replaces_files == expected

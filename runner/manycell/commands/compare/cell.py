@@ -49,7 +49,7 @@ class CellComparison:
         }
         """By the suite and the benchmark's id."""
         self._unconfirmed_ids: dict[str, set[str]] = defaultdict(set)
-        """By the suite, the benchmarks whose slowdown today's sources may have hidden."""
+        """By the suite, the benchmarks whose slowdown today's files may have hidden."""
 
     def compare_with(
         self, versions: list[OldVersion], stop: threading.Event, console: Console
@@ -99,10 +99,10 @@ class CellComparison:
                 self._remainders[name] = _Remainder(found.unpaired_ids, old_problems)
             else:
                 del self._remainders[name]
-            if version.replaces_sources and new.suite.command:
+            if version.replaces_files:
                 self._mark_as_unconfirmed(found)
 
-        if compared_ids and is_identical and not version.replaces_sources:
+        if compared_ids and is_identical and not version.replaces_files:
             _append_once(self._report.identical, self._plan.id)
         if compared_ids and version.remark:
             self._add_note(f"for {abbreviate_list(compared_ids, _MOST_NAMES)}, {version.remark}")

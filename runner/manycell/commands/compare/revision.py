@@ -68,16 +68,12 @@ class BaseCommit:
         benchmarks = self._select_changed(benchmark_files.list_benchmark_files(plan))
         if not benchmarks:
             return [OldVersion(self, "own")]
-        programs = {name: suite for name, suite in plan.suites.items() if suite.command}
-        sources = benchmark_files.list_benchmark_files(plan.with_suites(programs))
-        replaces_sources = any(
-            self._find_old_file(file).exists() for file in sources.intersection(benchmarks)
-        )
-        versions = [OldVersion(self, "benchmarks", benchmarks, replaces_sources)]
+        replaces_files = any(self._find_old_file(file).exists() for file in benchmarks)
+        versions = [OldVersion(self, "benchmarks", benchmarks, replaces_files)]
         scripts = self._select_changed(benchmark_files.list_build_scripts(plan) - set(benchmarks))
-        if scripts and programs:
+        if scripts and any(suite.command for suite in plan.suites.values()):
             versions.append(
-                OldVersion(self, "scripts", [*scripts, *benchmarks], replaces_sources=True)
+                OldVersion(self, "scripts", [*scripts, *benchmarks], replaces_files=True)
             )
         return [*versions, OldVersion(self, "own", is_fallback=True)]
 
@@ -102,8 +98,8 @@ class OldVersion(Struct, frozen=True):
     revision: BaseCommit
     folder_name: str
     todays_files: Sequence[Path] = ()
-    replaces_sources: bool = False
-    """Whether those take the place of files from which the revision builds its programs."""
+    replaces_files: bool = False
+    """Whether those take the place of files of the revision, which may hold code to measure."""
     is_fallback: bool = False
     """Whether this has the revision's own benchmarks only because today's do not work there."""
 
